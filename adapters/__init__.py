@@ -1,0 +1,1 @@
+"""One folder per agent. `sla.agents` says what a folder holds, and loads it."""
