@@ -1,0 +1,16 @@
+import pytest
+
+from tests.support.sandbox import Sandbox, link_system_programs
+
+
+@pytest.fixture(scope="session")
+def system_bin(tmp_path_factory):
+    return link_system_programs(tmp_path_factory.mktemp("system-bin"))
+
+
+@pytest.fixture
+def box(tmp_path_factory, system_bin):
+    # Not named after the test: a word of its name in a path could satisfy an assertion on some output.
+    sandbox = Sandbox(tmp_path_factory.mktemp("box"), system_bin)
+    yield sandbox
+    sandbox.close()

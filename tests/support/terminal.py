@@ -1,0 +1,71 @@
+"""Drive a program through a pseudo-terminal, and read the screen as a person would see it."""
+
+import time
+
+import pexpect
+import pyte
+
+# Tall, so that nothing a test looks for has scrolled away.
+ROWS, COLUMNS = 200, 120
+ENTER, UP, DOWN, CTRL_C = "\r", "\x1b[A", "\x1b[B", "\x03"
+
+
+class Terminal:
+    def __init__(self, argv, cwd, env):
+        self._child = pexpect.spawn(
+            argv[0], argv[1:], cwd=cwd, env=env, dimensions=(ROWS, COLUMNS), encoding="utf-8", codec_errors="replace"
+        )
+        self._screen = pyte.Screen(COLUMNS, ROWS)
+        # Answers cursor-position requests, which prompt_toolkit waits for.
+        self._screen.write_process_input = self._answer
+        self._stream = pyte.Stream(self._screen)
+        self._ended = False
+
+    def send(self, keys):
+        self._child.send(keys)
+
+    def screen(self):
+        self._read(0)
+        return "\n".join(line.rstrip() for line in self._screen.display).rstrip()
+
+    def wait_for(self, text, timeout=30):
+        """Wait until the text is on the screen, and return the screen."""
+        __tracebackhide__ = True
+        deadline = time.monotonic() + timeout
+        while text not in (screen := self.screen()):
+            if self._ended or time.monotonic() > deadline:
+                why = "the program ended" if self._ended else f"{timeout} s passed"
+                raise AssertionError(f"{why} without showing {text!r}\n--- screen\n{screen}")
+            self._read(0.1)
+        return screen
+
+    def finish(self, timeout=30):
+        """Wait for the program to end. Returns its exit code, or minus the signal that ended it."""
+        __tracebackhide__ = True
+        deadline = time.monotonic() + timeout
+        while not self._ended:
+            if time.monotonic() > deadline:
+                raise AssertionError(f"still running after {timeout} s\n--- screen\n{self.screen()}")
+            self._read(0.1)
+        self._child.wait()
+        return -self._child.signalstatus if self._child.signalstatus else self._child.exitstatus
+
+    def close(self):
+        self._ended = True
+        self._child.close(force=True)
+
+    def _read(self, timeout):
+        if self._ended:
+            return
+        try:
+            self._stream.feed(self._child.read_nonblocking(65536, timeout))
+        except pexpect.TIMEOUT:
+            pass
+        except pexpect.EOF:
+            self._ended = True
+
+    def _answer(self, data):
+        try:
+            self._child.send(data)
+        except OSError:
+            pass  # The program ended without waiting for the answer.

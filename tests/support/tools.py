@@ -1,0 +1,26 @@
+"""Find the tools that `tests/run` installed."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+REPO = Path(__file__).resolve().parents[2]
+TOOLS = Path(os.environ.get("SLA_TEST_TOOLS") or REPO / ".tools").resolve()
+
+
+def need(name):
+    """The path of a program (claude, codex, opencode, aider, uv, pipx, pwsh) or of the folder `wheelhouse`."""
+    folder = TOOLS / name
+    if (folder / ".failed").exists():
+        unavailable(f"{name} could not be installed: {(folder / '.failed').read_text(encoding='utf-8')}")
+    if not (folder / ".stamp").exists():
+        unavailable(f"{name} is not installed: run `tests/run --setup-only`")
+    return folder if name == "wheelhouse" else folder / "bin" / name
+
+
+def unavailable(reason):
+    """Skip the test, except in CI, where a skip would hide that nothing was tested."""
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)

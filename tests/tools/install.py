@@ -1,0 +1,136 @@
+"""Install what the tests need, one folder per tool: `install.py FOLDER [--retry]`.
+
+A finished tool has `.stamp` in its folder, holding what it was made from. One that failed also has `.failed`, holding
+the reason, and is tried again only with `--retry`, so that a machine that cannot have it does not wait on every run.
+"""
+
+import fcntl
+import json
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+REPO = HERE.parents[1]
+PINS = tomllib.loads((HERE / "pins.toml").read_text(encoding="utf-8"))
+PYPROJECT = tomllib.loads((REPO / "pyproject.toml").read_text(encoding="utf-8"))
+PIP = ["-m", "pip", "--disable-pip-version-check"]
+
+
+class InstallError(Exception):
+    pass
+
+
+def run(*argv, cwd=None):
+    argv = [str(word) for word in argv]
+    try:
+        done = subprocess.run(argv, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    except OSError as error:
+        raise InstallError(f"cannot run {argv[0]}: {error.strerror}") from error
+    if done.returncode:
+        raise InstallError(f"`{' '.join(argv)}` failed:\n{(done.stdout + done.stderr).strip()[-1500:]}")
+
+
+def venv(folder, *requirements):
+    run(sys.executable, "-m", "venv", folder)
+    run(folder / "bin/python", *PIP, "install", *requirements)
+
+
+def project(folder, _inputs):
+    venv(folder, "--editable", f"{REPO}[test,lint]")
+
+
+def wheelhouse(folder, requirements):
+    run(folder.parent / "venv/bin/python", *PIP, "wheel", "--wheel-dir", folder, *requirements)
+
+
+def python_program(folder, requirement):
+    """`bin` holds this program alone, so that putting it on PATH brings no Python or pip along."""
+    venv(folder / "venv", requirement)
+    expose(folder, folder / "venv/bin" / folder.name)
+
+
+def aider(folder, requirement):
+    # Aider runs only on some Python versions: uv finds one, and installs its many dependencies much faster than pip.
+    uv = folder.parent / "uv/bin/uv"
+    run(uv, "venv", "--no-project", "--python", ">=3.10,<3.13", folder / "venv")
+    run(uv, "pip", "install", "--compile-bytecode", "--python", folder / "venv/bin/python", requirement)
+    expose(folder, folder / "venv/bin/aider")
+
+
+def npm_program(folder, package):
+    # The install scripts put the native binary in place, and npm wants them approved in package.json.
+    manifest = {"private": True, "allowScripts": {package: True}}
+    (folder / "package.json").write_text(json.dumps(manifest), encoding="utf-8")
+    run("npm", "install", "--no-audit", "--no-fund", "--save-exact", package, cwd=folder)
+    expose(folder, folder / "node_modules/.bin" / folder.name)
+
+
+def powershell(folder, package):
+    if conda := next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None):
+        folder.rmdir()
+        run(conda, "create", "-y", "-p", folder, "--override-channels", "-c", "conda-forge", package)
+    elif found := shutil.which("pwsh"):
+        expose(folder, Path(found))
+    else:
+        raise InstallError("none of micromamba, mamba, conda and pwsh is on PATH")
+
+
+def expose(folder, program):
+    if not program.exists():
+        raise InstallError(f"the install left no {program}")
+    (folder / "bin").mkdir()
+    (folder / "bin" / program.name).symlink_to(program)
+
+
+def recipes():
+    """Name, installer and input of each tool, in an order that puts a tool after those it is installed with."""
+    meta = PYPROJECT["project"]
+    packaging = [meta.get(key) for key in ("dependencies", "optional-dependencies", "scripts")]
+    yield "venv", project, [str(REPO), packaging, PYPROJECT["tool"]["hatch"]]
+    yield "wheelhouse", wheelhouse, [*meta["dependencies"], *PYPROJECT["build-system"]["requires"], "pip"]
+    yield "uv", python_program, PINS["pypi"]["uv"]
+    yield "pipx", python_program, PINS["pypi"]["pipx"]
+    yield "pwsh", powershell, PINS["conda"]["pwsh"]
+    for name, package in PINS["npm"].items():
+        yield name, npm_program, package
+    yield "aider", aider, PINS["pypi"]["aider"]
+
+
+def ensure(folder, installer, inputs, retry):
+    """Bring one tool up to date. Returns why it is unusable, or None."""
+    stamp, failed = folder / ".stamp", folder / ".failed"
+    # A virtual environment survives neither a move nor a change of Python.
+    wanted = json.dumps([inputs, str(folder), sys.version_info[:2]])
+    current = stamp.exists() and stamp.read_text(encoding="utf-8") == wanted
+    if not current or (retry and failed.exists()):
+        print(f"Installing {folder.name} ...", file=sys.stderr, flush=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        try:
+            installer(folder, inputs)
+        except InstallError as error:
+            folder.mkdir(exist_ok=True)
+            failed.write_text(str(error), encoding="utf-8")
+        stamp.write_text(wanted, encoding="utf-8")
+    return failed.read_text(encoding="utf-8") if failed.exists() else None
+
+
+def main():
+    tools = Path(sys.argv[1]).resolve()
+    tools.mkdir(parents=True, exist_ok=True)
+    with (tools / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for name, installer, inputs in recipes():
+            essential = name == "venv"
+            problem = ensure(tools / name, installer, inputs, retry=essential or "--retry" in sys.argv)
+            if problem and essential:
+                sys.exit(f"error: cannot install the project: {problem}")
+            if problem:
+                print(f"warning: no {name} (try again with `tests/run --setup-only`): {problem}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()
