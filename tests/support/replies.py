@@ -1,0 +1,28 @@
+"""What a test can have the model answer."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Say:
+    """Answer in words. `tokens` is how full the reply claims the context to be."""
+
+    text: str
+    tokens: int = 10
+
+
+@dataclass(frozen=True)
+class Run:
+    """Ask for a shell command, in whatever way the agent offers."""
+
+    command: str
+    tokens: int = 10
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Call one of the agent's tools by its own name."""
+
+    name: str
+    arguments: dict
+    tokens: int = 10
