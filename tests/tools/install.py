@@ -6,6 +6,7 @@ the reason, and is tried again only with `--retry`, so that a machine that canno
 
 import fcntl
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -23,10 +24,10 @@ class InstallError(Exception):
     pass
 
 
-def run(*argv, cwd=None):
+def run(*argv, **options):
     argv = [str(word) for word in argv]
     try:
-        done = subprocess.run(argv, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+        done = subprocess.run(argv, input="", capture_output=True, text=True, errors="replace", **options)
     except OSError as error:
         raise InstallError(f"cannot run {argv[0]}: {error.strerror}") from error
     if done.returncode:
@@ -64,7 +65,9 @@ def npm_program(folder, package):
     # The install scripts put the native binary in place, and npm wants them approved in package.json.
     manifest = {"private": True, "allowScripts": {package: True}}
     (folder / "package.json").write_text(json.dumps(manifest), encoding="utf-8")
-    run("npm", "install", "--no-audit", "--no-fund", "--save-exact", package, cwd=folder)
+    # OpenCode's script starts the program, which would create its folders in the real home.
+    aside = {f"XDG_{kind}_HOME": str(folder / "xdg") for kind in ("CONFIG", "DATA", "CACHE", "STATE")}
+    run("npm", "install", "--no-audit", "--no-fund", "--save-exact", package, cwd=folder, env=os.environ | aside)
     expose(folder, folder / "node_modules/.bin" / folder.name)
 
 
