@@ -1,0 +1,27 @@
+"""Aider has no hooks. A line in its `load:` file and its notification command stand in for them."""
+
+from __future__ import annotations
+
+import os
+
+from sla.agents.event import Event
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+CHANNEL = "view"
+# There is no payload, and stdin is the user's terminal.
+READS_STDIN = False
+VARIABLES = ()
+CONVERSATION_VARIABLE = ""
+
+
+def parse(name: str, payload: dict[str, Any]) -> Event | None:
+    folders = [os.environ.get("SLA_CWD") or os.getcwd()]
+    # Which file Aider reads, and where it keeps its history, can differ from one start to the next.
+    return {"start": Event("start", folders, rewire=True), "turn-end": Event("turn-end", folders)}.get(name)
+
+
+def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
+    return None

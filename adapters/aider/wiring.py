@@ -1,0 +1,207 @@
+"""Aider is wired per checkout, because a home `read:` would print an error in every other project.
+
+For each key the nearest config wins and nothing is merged. So whatever sla's keys hide of the user's is repeated or
+chained.
+"""
+
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sla.agents.declare import Adapter, Feed, Finding, Insert, Probe, Site, View, hook_command
+from sla.core import ids, paths
+from sla.core.errors import SlaError
+from sla.core.splice import Edit, WholeFile, YamlItem, YamlPrefix, YamlValue, yaml_edits
+from sla.core.splice.formats import Format
+
+CONFIG = ".aider.conf.yml"
+# Its model cannot fetch what is left out, so it gets more.
+BUDGET = 24_000
+LOCAL_CONTEXT = ".sla/local/context.md"
+NOTIFY = "notifications-command"
+INIT_HERE = "Run `sla init --agent aider` here."
+
+
+def _call(event: str) -> str:
+    # Through `sh`, since at a terminal Aider uses the user's own shell, which may be fish.
+    command = hook_command("aider", event)
+    return command if os.name == "nt" else f"sh -c {shlex.quote(command)}"
+
+
+START, TURN_END = _call("start"), _call("turn-end")
+THEN = " & " if os.name == "nt" else "; "
+# The second is for a user whose own command was switched off, and must stay so.
+PREFIXES = {True: TURN_END + THEN, False: f"{TURN_END}{THEN}exit{THEN}"}
+
+
+def configs(site: Site) -> list[tuple[Path, Format]]:
+    return [(folder / CONFIG, "yaml") for folder in (site.home, site.root, Path.cwd())]
+
+
+def _own(site: Site, path: Path) -> dict[str, Any]:
+    """The user's own settings. A moved or cloned config holds sla's lines with no record, so they go by content."""
+    text = site.original(path, "yaml") or ""
+    for key in ("load", "notifications", NOTIFY):
+        text = yaml_edits.without_value(text, key)
+    for is_on in (False, True):
+        text = YamlPrefix(NOTIFY, PREFIXES[is_on]).remove(text, None)
+    return {key: value for key, value in yaml_edits.load(text).items() if value is not None}
+
+
+def _start_file(*commands: str, then: object) -> Insert:
+    """`/test` is the one command that runs a program without a question."""
+    text = "".join(f"{line}\n" for line in [f"/test {START}", *commands, *([f"/load {then}"] if then else [])])
+    path = Path(paths.home("aider", f"start-{ids.digest(text)}.txt"))
+    return Insert(path, "text", WholeFile(text, owned=True), "what Aider runs at start", 0o600)
+
+
+def _is_true(value: object) -> bool:
+    return str(value).lower() in ("true", "yes", "on", "1")
+
+
+def _notifications(own: dict[str, Any], inherited: dict[str, Any]) -> list[Edit]:
+    settings = {**inherited, **own}
+    is_on = _is_true(settings.get("notifications"))
+    switch = [] if is_on and "notifications" in own else [YamlValue("notifications", True)]
+    if own.get(NOTIFY):
+        return [*switch, YamlPrefix(NOTIFY, PREFIXES[is_on])]
+    command = f"{TURN_END}{THEN}{settings.get(NOTIFY) or _usual_notice()}" if is_on else TURN_END
+    return [*switch, YamlValue(NOTIFY, command)]
+
+
+def _usual_notice() -> str:
+    """What Aider does when notifications are on and it has no command."""
+    message = "Aider is waiting for your input"
+    if sys.platform == "darwin":
+        return f"""osascript -e 'display notification "{message}" with title "Aider"'"""
+    if shutil.which("notify-send"):
+        return f"notify-send Aider '{message}'"
+    return "rundll32 user32.dll,MessageBeep" if os.name == "nt" else r"printf '\a' 2>/dev/null >/dev/tty"
+
+
+def user(site: Site) -> list[Insert]:
+    if not site.is_global:
+        return []
+    config = site.home / CONFIG
+    own = _own(site, config)
+    start = _start_file(f"/read-only {LOCAL_CONTEXT}", then=own.get("load"))
+    edits = [YamlValue("load", str(start.path)), *_notifications(own, {})]
+    return [start, *(Insert(config, "yaml", edit, "load the memory, pick up saves") for edit in edits)]
+
+
+def _context(site: Site) -> Path:
+    """One per project, so that a config that is committed, copied or moved still names it."""
+    return Path(paths.home("views", site.project_id, "sla-memory.md"))
+
+
+def _read_entry(site: Site) -> str:
+    return paths.tilde(str(_context(site))) if site.tracks(site.root / CONFIG) else str(_context(site))
+
+
+def checkout_by_init(site: Site) -> list[Insert]:
+    config, home_config = site.root / CONFIG, site.home / CONFIG
+    if config.resolve() == home_config.resolve():
+        raise SlaError(f"{config} is a link to your home config, where this project's memory would reach all others.")
+    own, inherited = _own(site, config), _own(site, home_config)
+    hidden = [] if "read" in own else yaml_edits.as_list(inherited.get("read"))
+    edits: list[Edit] = [YamlItem("read", str(entry)) for entry in hidden]
+    edits += [YamlItem("read", _read_entry(site), signed=True), *_notifications(own, inherited)]
+    others = []
+    # In a tracked file, a path from this machine would replace a `load:` that teammates rely on.
+    if not site.tracks(config):
+        others.append(_start_file(then={**inherited, **own}.get("load")))
+        edits.append(YamlValue("load", str(others[0].path)))
+        # A file that was already there shows in `git status` as it did before.
+        others += [] if own or site.original(config, "yaml") else site.kept_out_of_git(config)
+    return [*(Insert(config, "yaml", edit, "read the memory, pick up saves") for edit in edits), *others]
+
+
+def _effective(site: Site, key: str, *, up_to: int = 3) -> tuple[Any, str]:
+    """The value that Aider would use, and where it comes from."""
+    variable = "AIDER_" + key.upper().replace("-", "_")
+    if os.environ.get(variable):
+        return os.environ[variable], f"the variable {variable}"
+    for path, format in reversed(configs(site)[:up_to]):
+        if (value := site.settings(path, format).get(key)) is not None:
+            return value, str(path)
+    return None, ""
+
+
+def _reads_context(site: Site, entries: object) -> bool:
+    return any(os.path.expanduser(str(entry)) == str(_context(site)) for entry in yaml_edits.as_list(entries))
+
+
+def _is_wired(site: Site) -> bool:
+    return site.by_init or _reads_context(site, site.settings(site.root / CONFIG, "yaml").get("read"))
+
+
+def checkout(site: Site) -> list[View | Feed]:
+    def history(key: str, default: str) -> Path:
+        return site.root / str(_effective(site, key, up_to=2)[0] or default)
+
+    chat = history("chat-history-file", ".aider.chat.history.md")
+    wants: list[View | Feed] = [Feed(chat, typed=history("input-history-file", ".aider.input.history"))]
+    local = site.root / LOCAL_CONTEXT
+    if not _is_wired(site):
+        return [*wants, View(local, budget=BUDGET, saving="marker", self_ignoring=True)] if site.is_global else wants
+    if site.is_global and site.tracks(site.root / CONFIG):
+        # The home `load:` runs here as well. It must find its file, and nothing in it a second time.
+        wants.append(View(local, budget=0, self_ignoring=True))
+    return [*wants, View(_context(site), budget=BUDGET, saving="marker")]
+
+
+def probes(site: Site) -> list[Probe]:
+    calls = {"start": START, "turn-end": TURN_END}
+    return [Probe(event, call, delivers=True) for event, call in calls.items() if _is_wired(site) or site.is_global]
+
+
+def next_steps(site: Site) -> list[str]:
+    steps = ["Restart it."]
+    if site.by_init:
+        steps = ["Restart it. A new worktree or clone, or `git clean -x`, needs `sla init` again."]
+        if site.tracks(site.root / CONFIG):
+            steps.append(
+                f"Git tracks {CONFIG}. Leave sla's lines out of your commits: they name a file that only you have."
+            )
+    return steps
+
+
+def diagnose(site: Site) -> Iterator[Finding]:
+    if _is_wired(site):
+        entries, source = _effective(site, "read")
+        if not _reads_context(site, entries):
+            fix = f"Add {_context(site)} to the entries there, or remove them."
+            yield Finding("fail", f"The `read:` from {source} hides the one that loads the memory.", fix)
+    elif not site.is_global:
+        yield Finding("fail", f"This checkout is not wired: {site.root / CONFIG} does not read the memory.", INIT_HERE)
+        return
+    else:
+        load, source = _effective(site, "load")
+        if source != str(site.home / CONFIG) and load:
+            yield Finding("fail", f"The `load:` from {source} hides the one that loads the memory.", INIT_HERE)
+    for key in (NOTIFY, "notifications"):
+        value, source = _effective(site, key)
+        if source and not (TURN_END in str(value) if key == NOTIFY else _is_true(value)):
+            fix = INIT_HERE if source == str(site.root / CONFIG) else "Remove that setting."
+            yield Finding(
+                "warn", f"`{key}` from {source} keeps sla from picking up saves until Aider's next start.", fix
+            )
+
+
+ADAPTER = Adapter(
+    title="Aider",
+    programs=("aider",),
+    folder=lambda: Path.home() / ".aider",
+    configs=configs,
+    user=user,
+    probes=probes,
+    checkout=checkout,
+    checkout_by_init=checkout_by_init,
+    next_steps=next_steps,
+    diagnose=diagnose,
+    runs_commands=False,
+)

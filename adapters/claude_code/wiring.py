@@ -1,0 +1,77 @@
+"""Hooks and allow rules in the user's settings. Project settings would miss subfolders and new worktrees."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from sla.agents.declare import (
+    MODEL_COMMANDS,
+    Adapter,
+    Finding,
+    Insert,
+    Probe,
+    Site,
+    grouped_hook,
+    moved_by,
+    posix_hook_command,
+)
+from sla.core.splice import JsonItem
+from sla.core.splice.formats import Format
+
+from .dialect import EVENTS
+
+# On Windows too, Claude Code runs hooks in a POSIX shell.
+COMMANDS = {event: posix_hook_command("claude-code", event) for event in EVENTS}
+
+
+def folder() -> Path:
+    return moved_by("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def configs(site: Site) -> list[tuple[Path, Format]]:
+    project = site.root / ".claude"
+    return [
+        (path, "json")
+        for path in (folder() / "settings.json", project / "settings.json", project / "settings.local.json")
+    ]
+
+
+def user(site: Site) -> list[Insert]:
+    settings = folder() / "settings.json"
+    rules = [JsonItem(["permissions", "allow"], f"Bash(sla {command} *)") for command in MODEL_COMMANDS]
+    return [
+        *(grouped_hook(settings, event, command) for event, command in COMMANDS.items()),
+        *(Insert(settings, "json", rule, "allow rules") for rule in rules),
+    ]
+
+
+def probes(site: Site) -> list[Probe]:
+    payload = {"cwd": str(site.root), "source": "startup", "prompt": "Hello"}
+    return [Probe(event, COMMANDS[event], payload, EVENTS[event] in ("start", "subagent")) for event in EVENTS]
+
+
+def diagnose(site: Site) -> Iterator[Finding]:
+    settings = [(path, site.settings(path, format)) for path, format in configs(site)]
+    switches = [(path, found["disableAllHooks"]) for path, found in settings if "disableAllHooks" in found]
+    if switches and switches[-1][1]:
+        yield Finding("fail", f"{switches[-1][0]} switches all hooks off.", 'Remove "disableAllHooks" from it.')
+    for path, found in settings:
+        permissions = found.get("permissions")
+        for key in ("deny", "ask") if isinstance(permissions, dict) else ():
+            for rule in (permissions or {}).get(key) or []:
+                if rule in ("Bash", "Bash(*)", "Bash(sla *)", "Bash(sla:*)") or str(rule).startswith(
+                    "Bash(sla remember"
+                ):
+                    message = f"The {key} rule {rule} in {path} outranks the rule that allows `sla remember`."
+                    yield Finding("warn", message, "Narrow or remove that rule.")
+
+
+ADAPTER = Adapter(
+    title="Claude Code",
+    programs=("claude",),
+    folder=folder,
+    configs=configs,
+    user=user,
+    probes=probes,
+    next_steps=lambda site: ["Start a new conversation: a running one has missed the memory."],
+    diagnose=diagnose,
+)

@@ -1,0 +1,44 @@
+"""Cursor's hooks: https://cursor.com/docs/hooks. Written from its documentation, and never run against it."""
+
+from __future__ import annotations
+
+import os
+
+from sla.agents.event import Event, field
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from sla.agents.event import Kind
+
+# Text in a sessionStart reply is lost to a race in some versions, so the rule file is the one channel.
+CHANNEL = "view"
+READS_STDIN = True
+VARIABLES = ("CURSOR_AGENT", "CURSOR_SANDBOX")
+CONVERSATION_VARIABLE = "CURSOR_CONVERSATION_ID"
+# One event name that Cursor does not know disables the whole file, the user's own hooks included.
+EVENTS: dict[str, Kind] = {"sessionStart": "start", "beforeSubmitPrompt": "prompt", "stop": "turn-end"}
+
+
+def parse(name: str, payload: dict[str, Any]) -> Event | None:
+    if name not in EVENTS:
+        return None
+    # User-level hooks run in ~/.cursor, so the working folder says nothing.
+    roots = payload.get("workspace_roots")
+    folders = [root for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
+    if os.name == "nt":
+        folders = [folder.lstrip("/") if folder[2:3] == ":" else folder for folder in folders]
+    return Event(
+        EVENTS[name],
+        folders or [os.environ.get("CURSOR_PROJECT_DIR", "")],
+        field(payload, "conversation_id"),
+        prompt=field(payload, "prompt") if name == "beforeSubmitPrompt" else "",
+        turn=field(payload, "generation_id"),
+        transcript=field(payload, "transcript_path"),
+        scripted=payload.get("is_background_agent") is True,
+    )
+
+
+def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
+    return {"continue": True, "additional_context": text} if name == "beforeSubmitPrompt" else {}

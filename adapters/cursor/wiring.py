@@ -1,0 +1,116 @@
+"""User-level hooks, allow rules, and an always-applied rule in each checkout that holds the context inline."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from sla.agents.declare import (
+    HOOK_TIMEOUT,
+    MODEL_COMMANDS,
+    Adapter,
+    Finding,
+    Insert,
+    Probe,
+    Site,
+    View,
+    hook_command,
+    moved_by,
+)
+from sla.core import checkout as checkouts
+from sla.core import git
+from sla.core.splice import Edit, JsonDefault, JsonItem
+from sla.core.splice.formats import Format
+from sla.memory import views
+
+from .dialect import EVENTS
+
+COMMANDS = {event: hook_command("cursor", event) for event in EVENTS}
+# Cursor's front matter is not quite YAML: no quotes, lists or comments.
+RULE_HEADER = "---\ndescription: What the user has taught their coding agents\nalwaysApply: true\n---\n"
+KNOWN_EVENTS = {
+    *("sessionStart", "sessionEnd", "beforeSubmitPrompt", "afterAgentResponse", "afterAgentThought", "stop"),
+    *("preCompact", "preToolUse", "postToolUse", "postToolUseFailure", "beforeShellExecution", "afterShellExecution"),
+    *("beforeMCPExecution", "afterMCPExecution", "beforeReadFile", "afterFileEdit", "subagentStart", "subagentStop"),
+    *("beforeTabFileRead", "afterTabFileEdit", "workspaceOpen"),
+}
+
+
+def folder() -> Path:
+    return Path.home() / ".cursor"
+
+
+def _cli_config() -> Path:
+    """The variables move only this file: https://cursor.com/docs/cli/reference/configuration"""
+    if os.environ.get("XDG_CONFIG_HOME") and not os.environ.get("CURSOR_CONFIG_DIR") and sys.platform == "linux":
+        return moved_by("XDG_CONFIG_HOME", "") / "cursor" / "cli-config.json"
+    return moved_by("CURSOR_CONFIG_DIR", ".cursor") / "cli-config.json"
+
+
+def configs(site: Site) -> list[tuple[Path, Format]]:
+    project = site.root / ".cursor"
+    strict = (folder() / "hooks.json", _cli_config(), project / "hooks.json", project / "cli.json")
+    return [*((path, "json") for path in strict), (folder() / "permissions.json", "jsonc")]
+
+
+def _has_editor_allowlist(site: Site) -> bool:
+    return isinstance(site.settings(folder() / "permissions.json", "jsonc").get("terminalAllowlist"), list)
+
+
+def user(site: Site) -> list[Insert]:
+    hooks: list[Edit] = [JsonDefault("version", 1)]
+    hooks += [JsonItem(["hooks", e], {"command": c, "timeout": HOOK_TIMEOUT}, signature=c) for e, c in COMMANDS.items()]
+    rules: list[Edit] = [JsonDefault("version", 1)]
+    rules += [JsonItem(["permissions", "allow"], f"Shell(sla:{command}*)") for command in MODEL_COMMANDS]
+    # Creating this key would replace the allowlist that the user keeps in the editor, so sla only ever adds to it.
+    editor = [JsonItem(["terminalAllowlist"], f"sla {c}") for c in MODEL_COMMANDS if _has_editor_allowlist(site)]
+    return [
+        *(Insert(folder() / "hooks.json", "json", edit, "hooks") for edit in hooks),
+        *(Insert(_cli_config(), "json", edit, "allow rules for the CLI") for edit in rules),
+        *(Insert(folder() / "permissions.json", "jsonc", edit, "allow rules for the editor") for edit in editor),
+    ]
+
+
+def checkout(site: Site) -> list[Insert | View]:
+    if not checkouts.can_be_project(str(site.root)):
+        return []
+    rule = site.root / ".cursor" / "rules" / "sla.mdc"
+    is_free = views.is_replaceable(str(rule), str(site.root)) and not site.tracks(rule)
+    if is_free and not (site.git_dir and git.is_unignored(str(rule))) and rule.parent.resolve() == rule.parent:
+        return [*site.kept_out_of_git(rule), View(rule, RULE_HEADER)]
+    # The name is taken, or git would show the file. A folder of its own can ignore itself.
+    return [View(rule.parent / "sla-memory" / "sla.mdc", RULE_HEADER, self_ignoring=True)]
+
+
+def probes(site: Site) -> list[Probe]:
+    payload = {"workspace_roots": [str(site.root)], "prompt": "Hello"}
+    return [
+        Probe(event, COMMANDS[event], payload, delivers=checkouts.can_be_project(str(site.root))) for event in EVENTS
+    ]
+
+
+def next_steps(site: Site) -> list[str]:
+    commands = ", ".join(f"`sla {command}`" for command in MODEL_COMMANDS)
+    allow = f"If the editor asks before each command, add {commands} to its allowlist."
+    return ["Start a new chat." if _has_editor_allowlist(site) else f"Start a new chat. {allow}"]
+
+
+def diagnose(site: Site) -> Iterator[Finding]:
+    path = folder() / "hooks.json"
+    hooks = site.settings(path, "json").get("hooks")
+    if unknown := (hooks.keys() if isinstance(hooks, dict) else set()) - KNOWN_EVENTS:
+        message = f"{path} has the event {min(unknown)!r}. If Cursor does not know it, it ignores the whole file."
+        yield Finding("warn", message, "Check its spelling against https://cursor.com/docs/hooks.")
+
+
+ADAPTER = Adapter(
+    title="Cursor",
+    programs=("cursor-agent", "cursor"),
+    folder=folder,
+    configs=configs,
+    user=user,
+    probes=probes,
+    checkout=checkout,
+    next_steps=next_steps,
+    diagnose=diagnose,
+)

@@ -1,0 +1,109 @@
+// Written by sla (self-learning agents). `sla init` rewrites this file and `sla uninstall` removes it.
+// It has no dependencies and exports only functions: OpenCode silently skips a file with any other export.
+import { spawn } from "node:child_process"
+import { homedir } from "node:os"
+import { join } from "node:path"
+
+const COMMANDS = ["MODEL_COMMANDS"]
+
+// Resolves to the hook's reply, or to {} when sla is absent, slow or not enrolled here.
+function callHook(event, payload) {
+  return new Promise((resolve) => {
+    const home = process.env.SLA_HOME || join(homedir(), ".sla")
+    const [program, ...start] = process.platform === "win32" ? ["cmd", "/d", "/c", ".\\hook.cmd"] : [join(home, "hook")]
+    const options = { cwd: home, stdio: ["pipe", "pipe", "ignore"], timeout: 5000, windowsHide: true }
+    const child = spawn(program, [...start, "opencode", event], options)
+    let output = ""
+    child.on("error", () => resolve({}))
+    child.on("close", () => {
+      try {
+        resolve(JSON.parse(output))
+      } catch {
+        resolve({})
+      }
+    })
+    child.stdout.on("data", (chunk) => (output += chunk))
+    child.stdin.on("error", () => {})
+    child.stdin.end(JSON.stringify(payload))
+  })
+}
+
+// An error in a plugin hook would end the user's turn.
+const safely =
+  (hook) =>
+  async (...args) => {
+    try {
+      await hook(...args)
+    } catch {}
+  }
+
+// Only someone who makes bash ask needs a rule, and a "deny" is left alone. The last matching pattern wins.
+function allowCommands(config) {
+  const asRules = (value) => (typeof value === "string" ? { "*": value } : { ...value })
+  const permission = asRules(config.permission)
+  const bash = asRules(permission.bash)
+  const otherwise = bash["*"] ?? permission["*"] ?? "allow"
+  if (otherwise === "allow" || (otherwise === "deny" && Object.keys(bash).length <= 1)) return
+  for (const command of COMMANDS) {
+    bash[`sla ${command} *`] ??= "allow"
+    // A pattern also matches a redirect, which could write any file.
+    bash[`sla ${command} *>*`] ??= otherwise
+  }
+  config.permission = { ...permission, bash }
+}
+
+export const Sla = async ({ directory }) => {
+  // With two config folders wired, one copy speaks.
+  globalThis.slaPlugin ??= import.meta.url
+  if (globalThis.slaPlugin !== import.meta.url) return {}
+
+  const hook = (event, payload) => callHook(event, { cwd: directory, ...payload })
+  const subagents = new Set()
+  const scripted = new Set()
+  const expanding = new Set()
+  let enrolled = false
+
+  return {
+    config: safely(async (config) => {
+      const { instructions } = await hook("config")
+      if (!instructions) return
+      enrolled = true
+      config.instructions = [...new Set([...(config.instructions ?? []), instructions])]
+      allowCommands(config)
+    }),
+
+    // The message that follows is a command's template, which no person typed.
+    "command.execute.before": safely(({ sessionID }) => expanding.add(sessionID)),
+
+    "chat.message": safely(async ({ sessionID }, { message, parts }) => {
+      if (!enrolled || subagents.has(sessionID)) return
+      const typed = expanding.delete(sessionID) ? [] : parts.filter((part) => part.type === "text" && !part.synthetic)
+      const { text } = await hook("chat.message", {
+        session_id: sessionID,
+        message_id: message.id,
+        prompt: typed.map((part) => part.text).join("\n"),
+        scripted: scripted.has(sessionID),
+      })
+      // A part without these ids ends the turn.
+      const id = parts.at(-1)?.id
+      if (text && id) parts.push({ id: `${id}sla`, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    }),
+
+    "shell.env": safely(({ sessionID }, { env }) => {
+      if (enrolled && sessionID) env.SLA_OPENCODE_SESSION = sessionID
+    }),
+
+    event: safely(async ({ event: { type, properties } }) => {
+      if (type === "session.created") {
+        const { id, parentID, permission } = properties.info
+        if (parentID) subagents.add(id)
+        // `opencode run` forbids questions, since nobody is there to answer.
+        if (permission?.some?.((rule) => rule.permission === "question" && rule.action === "deny")) scripted.add(id)
+      }
+      if (enrolled && ["session.idle", "session.compacted"].includes(type) && !subagents.has(properties.sessionID))
+        await hook(type, { session_id: properties.sessionID })
+    }),
+
+    dispose: safely(() => enrolled && hook("dispose")),
+  }
+}

@@ -1,0 +1,66 @@
+"""The seam between sla and the agents. Each agent is one folder in `adapters/`, which holds:
+
+- `dialect.py`: how its hooks talk (`Dialect`). The hook imports this, so it must stay light.
+- `wiring.py`: an `ADAPTER` (`sla.agents.declare.Adapter`) that declares what should be true on disk.
+- `history.py`, if sla reads its transcripts: `live_turns(conversation, since)` or `read_feed(text, feed, state)`.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from sla import ASSETS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Literal, Protocol
+
+    from sla.agents.declare import Adapter
+    from sla.agents.event import Event
+
+    class Dialect(Protocol):
+        # How the standing context arrives: in the hook's reply, in a file that the reply names, or in a wired view.
+        CHANNEL: Literal["reply", "named-file", "view"]
+        READS_STDIN: bool
+        # Set in the commands that the model runs.
+        VARIABLES: tuple[str, ...]
+        CONVERSATION_VARIABLE: str
+
+        def parse(self, name: str, payload: dict[str, Any]) -> Event | None: ...
+
+        def reply(self, name: str, text: str, file: str) -> dict[str, Any] | None: ...
+
+
+def _folder(name: str) -> str:
+    return os.path.join(ASSETS, "adapters", name.replace("-", "_"))
+
+
+def names() -> list[str]:
+    folders = sorted(os.listdir(os.path.join(ASSETS, "adapters")))
+    return [name.replace("_", "-") for name in folders if os.path.isfile(os.path.join(_folder(name), "dialect.py"))]
+
+
+def _module(name: str, part: str) -> Any:
+    qualified = f"sla.adapters.{name.replace('-', '_')}.{part}"
+    __import__(qualified)
+    return sys.modules[qualified]
+
+
+def dialect(name: str) -> Dialect:
+    module: Dialect = _module(name, "dialect")
+    return module
+
+
+def adapter(name: str) -> Adapter:
+    declared: Adapter = _module(name, "wiring").ADAPTER
+    return declared
+
+
+def history(name: str) -> Any:
+    return _module(name, "history") if os.path.isfile(os.path.join(_folder(name), "history.py")) else None
+
+
+def running() -> list[str]:
+    """The agents that this process runs inside. One agent can start another."""
+    return [name for name in names() if any(map(os.environ.get, dialect(name).VARIABLES))]

@@ -1,0 +1,154 @@
+"""What an adapter declares. It says what should be true and writes nothing: `sla.install` does the rest."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from sla.core import git, paths
+from sla.core.splice import Block, Edit, JsonItem
+from sla.core.splice.formats import Format
+from sla.memory.context import BUDGET
+
+# The only commands that a model may run unasked.
+MODEL_COMMANDS = ("remember", "show", "context")
+# Seconds. The hook ends itself long before.
+HOOK_TIMEOUT = 10
+
+
+@dataclass(frozen=True)
+class Insert:
+    path: Path
+    format: Format
+    edit: Edit
+    purpose: str
+    mode: int = 0o666
+
+
+@dataclass(frozen=True)
+class View:
+    """A file that sla keeps filled with the standing context. With no budget it exists and stays empty."""
+
+    path: Path
+    header: str = ""
+    budget: int = BUDGET
+    saving: Literal["command", "marker"] = "command"
+    self_ignoring: bool = False
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A history file to follow, and the file that confirms which of its lines a person typed."""
+
+    path: Path
+    typed: Path
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A hook call as the agent would make it. With `delivers`, the standing context must come of it."""
+
+    event: str
+    command: str
+    payload: dict[str, Any] = field(default_factory=dict)
+    delivers: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A "warn" costs something but learning works. After a "fail" it does not."""
+
+    level: Literal["ok", "warn", "fail"]
+    message: str
+    fix: str = ""
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where an adapter is being wired.
+
+    `original` gives a file's text without sla's recorded edits, and `settings` its parsed top level.
+    `by_init` is true while `sla init` wires this very checkout.
+    """
+
+    root: Path
+    git_dir: str
+    project_id: str
+    is_global: bool
+    by_init: bool
+    original: Callable[[Path, Format], str | None]
+    settings: Callable[[Path, Format], dict[str, Any]]
+
+    @property
+    def home(self) -> Path:
+        return Path(paths.user_home())
+
+    def tracks(self, path: Path) -> bool:
+        return bool(self.git_dir) and git.is_tracked(str(path))
+
+    def kept_out_of_git(self, path: Path) -> list[Insert]:
+        if not self.git_dir:
+            return []
+        # Anchored, so that it hides nothing else of the same name.
+        line = "/" + path.relative_to(self.root).as_posix()
+        return [
+            Insert(
+                Path(self.git_dir, "info", "exclude"), "text", Block(line, label=line), f"keep {line[1:]} out of git"
+            )
+        ]
+
+
+def _nothing(site: Site) -> list[Any]:
+    return []
+
+
+@dataclass(frozen=True)
+class Adapter:
+    title: str
+    programs: tuple[str, ...]
+    # The agent's user-level config folder, wherever its own variables have moved it.
+    folder: Callable[[], Path]
+    # Every config that the agent reads here. If one does not parse, nothing is written.
+    configs: Callable[[Site], list[tuple[Path, Format]]]
+    # Wired once per user.
+    user: Callable[[Site], list[Insert]]
+    probes: Callable[[Site], list[Probe]]
+    # Wired in each checkout of an enrolled project when the agent first runs there.
+    checkout: Callable[[Site], Sequence[Insert | View | Feed]] = _nothing
+    # Wired in a checkout only by `sla init`, because these are edits to the user's own files.
+    checkout_by_init: Callable[[Site], list[Insert]] = _nothing
+    next_steps: Callable[[Site], list[str]] = _nothing
+    diagnose: Callable[[Site], Iterable[Finding]] = _nothing
+    runs_commands: bool = True
+
+    def is_detected(self) -> bool:
+        return any(map(shutil.which, self.programs)) or self.folder().is_dir()
+
+
+def moved_by(variable: str, default: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or f"~/{default}")))
+
+
+def posix_hook_command(agent: str, event: str) -> str:
+    """The same bytes on every machine and after every upgrade. It needs no PATH and is silent where sla is absent."""
+    return f'"${{SLA_HOME:-$HOME/.sla}}/hook" {agent} {event} 2>/dev/null || true'
+
+
+def hook_command(agent: str, event: str) -> str:
+    if os.name != "nt":
+        return posix_hook_command(agent, event)
+    # With no inner quotes it means the same to PowerShell and to cmd, and `cd` takes a path with spaces unquoted.
+    enter = r"(cd /d %SLA_HOME% || cd /d %USERPROFILE%\.sla) 2>nul"
+    return rf'cmd /d /c "set SLA_CWD=%CD%& {enter} && .\hook.cmd {agent} {event} 2>nul & exit 0"'
+
+
+def grouped_hook(path: Path, event: str, command: str, timeout: int = HOOK_TIMEOUT) -> Insert:
+    """An entry in the `hooks` format that several agents share."""
+    group = {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
+    return Insert(path, "json", JsonItem(["hooks", event], group, signature=command), "hooks")
+
+
+def asset(module_file: str, name: str) -> str:
+    return Path(module_file).with_name(name).read_text(encoding="utf-8")

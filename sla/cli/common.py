@@ -1,0 +1,86 @@
+"""What the commands share."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import click
+
+from sla.core import feeds, paths, projects, spool, transaction, version
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.memory import persona, views
+from sla.memory.store import Memory
+
+# A command that only reads does not wait long for a writer.
+READER_PATIENCE_SECONDS = 5
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def warn(message: str) -> None:
+    click.echo(click.style("Warning: ", fg="yellow") + message, err=True)
+
+
+def has_terminal() -> bool:
+    return os.isatty(0) and sys.stdout.isatty()
+
+
+def drain_if_needed() -> None:
+    """Every command starts by taking in what waits. Call this with the lock held."""
+    if spool.waiting() or feeds.grown(projects.locate()):
+        from sla.learn.drain import drain
+
+        drain(".")
+
+
+def settled_place() -> Place:
+    """In a sandbox that makes the home read-only, or while another command writes, this just reads."""
+    version.check()
+    place = projects.locate()
+    if os.path.isdir(paths.home()) and (
+        os.path.exists(paths.home("pending.json")) or spool.waiting() or feeds.grown(place)
+    ):
+        with suppress(SlaError), transaction.locked(READER_PATIENCE_SECONDS):
+            drain_if_needed()
+        place = projects.locate()
+    return place
+
+
+def reading(*, quiet: bool = False) -> Memory:
+    """The memory here, with edits by hand noticed and passed on to the generated files."""
+    memory = Memory(settled_place())
+    with suppress(SlaError, OSError):
+        if views.stale_indexes(memory):
+            with transaction.locked(READER_PATIENCE_SECONDS):
+                memory.refresh()
+                views.publish(memory, all_projects=True)
+        else:
+            views.write_all_views(memory)
+    for path, problem in [] if quiet else problems(memory):
+        warn(f"{path}: {problem}.")
+    return memory
+
+
+def problems(memory: Memory) -> list[tuple[str, str]]:
+    skipped = [(path, f"skipped, {problem}") for path, problem in memory.problems()]
+    return skipped + [(scope.persona, problem) for scope in memory.scopes if (problem := persona.problem(scope))]
+
+
+@contextmanager
+def writing() -> Iterator[Memory]:
+    if not os.path.isdir(paths.home()):
+        raise SlaError("Nothing is stored yet. Run `sla init` in a project first.")
+    with transaction.locked():
+        drain_if_needed()
+        yield Memory(projects.locate())
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,123 @@
+"""The user's own changes: edit, forget, restore and pin."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Callable
+
+import click
+
+from sla.cli.common import has_terminal, reading, writing
+from sla.core import files, ids, paths
+from sla.core.errors import ParseError, SlaError
+from sla.memory import changes, curation, factfile, scopes
+from sla.memory.changes import Change
+from sla.memory.facts import Fact
+
+
+@click.command()
+@click.argument("id")
+@click.option("--scope", type=click.Choice(scopes.NAMES), default="everywhere", help="Which persona to edit.")
+def edit(id: str, scope: str) -> None:
+    """Open a fact, or the persona, in $VISUAL or $EDITOR.
+
+    \b
+    Example:
+      sla edit use-pnpm
+      sla edit persona
+    """
+    memory = reading(quiet=True)
+    fact = None if id == "persona" else memory.find(id)
+    target = fact.scope if fact else memory.scope(scope)
+    path = fact.path if fact else target.persona
+    before = files.read(path) if target.may_follow(path) else None
+    # The editor works on a copy with no lock held, so agents go on saving and never see half an edit.
+    draft = paths.home("drafts", f"{ids.new_id()}-{os.path.basename(path)}")
+    edited = _run_editor(draft, before or b"", path)
+    if edited != (before or b""):
+        try:
+            with writing() as memory:
+                if files.read(path) != before:
+                    raise SlaError(f"{path} changed while the editor was open.")
+                text = factfile.decode(edited)
+                changes.apply(memory, curation.edit(fact, text) if fact else curation.edit_persona(target, text))
+        except SlaError as error:
+            cause = f"The edit does not parse ({error})." if isinstance(error, ParseError) else error
+            raise SlaError(f"{cause} Nothing was changed, and your version is kept in {draft}.") from error
+    files.remove(draft)
+    click.echo("Nothing changed." if edited == (before or b"") else f"Saved {fact.id if fact else 'the persona'}.")
+
+
+def _run_editor(draft: str, content: bytes, path: str) -> bytes:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not (editor or has_terminal()):
+        raise SlaError(f"There is no terminal to edit in. Set EDITOR, or change {path} directly.")
+    files.make_folders(os.path.dirname(draft))
+    files.replace(draft, content)
+    command = f'{editor or "notepad"} "{draft}"' if os.name == "nt" else f"{editor or 'vi'} {shlex.quote(draft)}"
+    status = subprocess.run(command, shell=True).returncode
+    edited = files.read(draft) or b""
+    if status:
+        if edited == content:
+            files.remove(draft)
+        raise SlaError(f"The editor exited with {status}, so nothing was changed. Check EDITOR.")
+    return edited
+
+
+def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False) -> Fact:
+    with writing() as memory:
+        fact = memory.find(id, archived=archived)
+        changes.apply(memory, change(fact))
+    click.echo(f"{verb} {fact.id}: {fact.rule}")
+    return fact
+
+
+@click.command()
+@click.argument("id")
+@click.option("--purge", is_flag=True, help="Erase it for good, from the journal, logs and queue too.")
+def forget(id: str, purge: bool) -> None:
+    """Move a fact to the archive, so that no agent gets it.
+
+    \b
+    Example:
+      sla forget use-pnpm
+    """
+    if not purge:
+        fact = _curate(id, curation.forget, "Forgot")
+        click.echo(f"`sla restore {fact.id}` brings it back.")
+        return
+    from sla.learn.purge import purge as erase
+
+    with writing() as memory:
+        fact = memory.find(id, archived=None)
+        erase(memory, fact)
+    elsewhere = (
+        "git's history and your agents' own transcripts" if fact.scope.boundary else "your agents' own transcripts"
+    )
+    click.echo(f"Purged {fact.id}. This cannot be undone. The text may remain in {elsewhere}.")
+
+
+@click.command()
+@click.argument("id")
+def restore(id: str) -> None:
+    """Bring a fact back from the archive.
+
+    \b
+    Example:
+      sla list --archived
+      sla restore use-pnpm
+    """
+    _curate(id, curation.restore, "Restored", archived=True)
+
+
+@click.command()
+@click.argument("id")
+@click.option("--off", is_flag=True, help="Unpin it.")
+def pin(id: str, off: bool) -> None:
+    """Rank a fact first, and keep models from replacing it.
+
+    \b
+    Example:
+      sla pin use-pnpm
+    """
+    _curate(id, lambda fact: curation.pin(fact, not off), "Unpinned" if off else "Pinned")

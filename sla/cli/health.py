@@ -1,0 +1,139 @@
+"""`sla status` and `sla doctor`."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from sla import agents, proposals
+from sla.agents.declare import Finding
+from sla.cli.common import json_option, plural, print_json, problems, reading
+from sla.core import config, faults, paths, spool, turns
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.install import doctor as examination
+from sla.install.plan import Plan
+from sla.memory import persona, undo, views
+from sla.memory.context import Standing
+from sla.memory.store import Memory
+
+NOT_ENROLLED = Finding("fail", "This project is not enrolled.", "Run `sla init` here.")
+
+
+def _wiring(place: Place, agent: str) -> dict[str, Any]:
+    try:
+        drift = examination.drift(place, agent)
+        notes = [finding.message for finding in agents.adapter(agent).diagnose(Plan(place.root).site(agent))]
+    except SlaError as error:
+        return {"name": agent, "wired": False, "notes": [str(error)]}
+    return {"name": agent, "wired": not drift, "notes": notes}
+
+
+def _report(memory: Memory) -> dict[str, Any]:
+    place, sql = memory.place, "SELECT count(*) FROM facts WHERE scope = ? AND score IS NOT NULL"
+    last = next((entry for entry, _ in undo.history(memory)), None)
+    return {
+        "enrolled": bool(place.agents),
+        "root": place.root,
+        "project": place.project and place.project.id,
+        "global": place.registry.global_agents,
+        "learn_into": (place.project and place.project.learn_into) or "repo",
+        "agents": [_wiring(place, agent) for agent in place.agents],
+        "scopes": [
+            {"name": scope.name, "path": scope.root, "facts": memory.query(sql, (scope.key,))[0][0]}
+            | {"persona_bytes": persona.size(persona.source(scope))}
+            for scope in memory.scopes
+        ],
+        "left_out": Standing(memory).left_out,
+        "held": len(proposals.at(place)),
+        "queued_turns": len(turns.turn_files(place.project.id)) if place.project else 0,
+        "spooled_saves": len(spool.waiting()),
+        "last_change": last and {"id": last.id, "time": last.time, "summary": last.summary},
+        "last_fault": next(reversed(faults.recent()), None),
+        "problems": [{"path": path, "problem": problem} for path, problem in problems(memory)],
+        "review": config.get("review.enabled"),
+        "schedule": config.get("schedule.enabled"),
+    }
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show what is wired, learned and held.
+
+    \b
+    Example:
+      sla status
+    """
+    report = _report(reading(quiet=True))
+    if as_json:
+        print_json(report)
+        return
+    state = "" if report["enrolled"] else "  (not enrolled: run `sla init`)"
+    rows = {"Project": [paths.tilde(report["root"]) + state], "Wired": [], "Learned": []}
+    for agent in report["agents"]:
+        trouble = "not wired" if not agent["wired"] else "needs attention" if agent["notes"] else ""
+        rows["Wired"].append(agents.adapter(agent["name"]).title + (f"  ({trouble}: run `sla doctor`)" * bool(trouble)))
+    for scope in report["scopes"]:
+        if scope["facts"] or scope["persona_bytes"] or scope["name"] != "team":
+            used = f", persona {scope['persona_bytes']:,} of {persona.BUDGET:,} bytes" * bool(scope["persona_bytes"])
+            rows["Learned"].append(
+                f"{scope['name']}: {plural(scope['facts'], 'fact')}{used}, in {paths.tilde(scope['path'])}"
+            )
+    if report["left_out"]:
+        rows["Learned"].append(f"{plural(report['left_out'], 'fact')} left out of the standing context")
+    rows["Held"] = [
+        f"{plural(report['held'], 'save')} for you to decide: `sla proposals`" if report["held"] else "nothing"
+    ]
+    rows["Queued"] = [plural(report["queued_turns"], "turn")]
+    rows["Last"] = [f"{last['time']}  {last['summary']}" for last in [report["last_change"]] if last]
+    rows["Problems"] = [f"{paths.tilde(each['path'])}: {each['problem']}" for each in report["problems"]]
+    rows["Problems"] += filter(None, [report["last_fault"]])
+    for label, lines in rows.items():
+        for number, line in enumerate(lines):
+            click.echo(click.style(f"{'' if number else label:<10}", bold=True) + line)
+
+
+def _examine_store(memory: Memory) -> Iterator[Finding]:
+    for path, problem in problems(memory):
+        yield Finding("warn", f"{path}: {problem}.", "Edit that file.")
+    for scope in memory.scopes:
+        if not scope.boundary and views.stray_lines(scope):
+            message = f"{scope.index} is generated, and the lines typed into it are not loaded."
+            yield Finding("warn", message, "Save each with `sla remember`, then delete it there.")
+    for path in proposals.unreadable():
+        yield Finding("warn", f"{path} is not a readable proposal.", "Correct or delete that file.")
+    try:
+        for key in config.SETTINGS:
+            config.get(key)
+    except SlaError as error:
+        yield Finding("fail", str(error))
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Run each hook for real, and say how to fix what is wrong.
+
+    Exits 1 if learning does not work here.
+
+    \b
+    Example:
+      sla doctor
+    """
+    memory = reading(quiet=True)
+    place = memory.place
+    general = [*examination.examine_machine(place), *_examine_store(memory)] if place.agents else [NOT_ENROLLED]
+    findings = [(agent, finding) for agent in place.agents for finding in examination.examine_agent(place, agent)]
+    findings += [("sla", finding) for finding in general]
+    is_healthy = all(finding.level != "fail" for _, finding in findings)
+    if as_json:
+        print_json({"ok": is_healthy, "findings": [{"agent": who, **asdict(finding)} for who, finding in findings]})
+    for who, finding in [] if as_json else findings:
+        level = click.style(f"{finding.level:<6}", fg={"ok": "green", "warn": "yellow", "fail": "red"}[finding.level])
+        click.echo(f"{level}{who if who == 'sla' else agents.adapter(who).title}: {finding.message}")
+        if finding.fix:
+            click.echo(f"      Fix: {finding.fix}")
+    sys.exit(0 if is_healthy else 1)

@@ -1,0 +1,58 @@
+"""`sla log` and `sla undo`."""
+
+from itertools import islice
+
+import click
+
+from sla.cli.common import json_option, print_json, reading, writing
+from sla.core import paths
+from sla.memory import changes
+from sla.memory import undo as journal
+
+
+@click.command()
+@click.option("--limit", "-n", type=click.IntRange(min=0), help="Show only the latest few.")
+@click.option("--all", "all_projects", is_flag=True, help="Include other projects.")
+@json_option
+def log(limit: int | None, all_projects: bool, as_json: bool) -> None:
+    """List the changes to the memory, newest first.
+
+    \b
+    Example:
+      sla log -n 5
+    """
+    history = list(islice(journal.history(reading(quiet=True), all_projects=all_projects), limit))
+    if as_json:
+        rows = [
+            {"id": entry.id, "time": entry.time, "summary": entry.summary, "undone": undone, "undoes": entry.undoes}
+            | {"agent": entry.source.get("agent", ""), "quote": entry.source.get("quote", "")}
+            | {"files": [write.path for _, write in entry.writes]}
+            for entry, undone in history
+        ]
+        print_json(rows)
+        return
+    for entry, undone in history:
+        notes = ", ".join(filter(None, [entry.source.get("agent"), "undone" * undone]))
+        suffix = click.style(f"  ({notes})", dim=True) if notes else ""
+        click.echo(f"{click.style(entry.id, fg='cyan')}  {entry.time}  {entry.summary}{suffix}")
+    if not history:
+        click.echo("No changes yet.")
+
+
+@click.command()
+@click.argument("change", required=False)
+def undo(change: str | None) -> None:
+    """Revert the latest change here, or one from `sla log`.
+
+    Refuses if a file has changed since.
+
+    \b
+    Example:
+      sla undo
+    """
+    with writing() as memory:
+        entry = journal.pick(memory, change)
+        changes.apply(memory, journal.reversal(entry), all_projects=True)
+    click.echo(f"Undid {entry.id}: {entry.summary}")
+    for _, write in entry.writes:
+        click.echo(f"  {'removed ' if write.before is None else 'restored'}  {paths.tilde(write.path)}")

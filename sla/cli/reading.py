@@ -1,0 +1,108 @@
+"""The commands that only read. They also work where a sandbox makes the home read-only."""
+
+from typing import Any
+
+import click
+
+from sla import agents
+from sla.cli.common import json_option, print_json, reading, settled_place
+from sla.core import paths
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.memory import journal
+from sla.memory.context import Standing
+from sla.memory.facts import Fact
+from sla.memory.store import Memory
+
+
+def _is_for_the_caller(place: Place) -> bool:
+    """A project's memory goes only to the agents that were picked for it."""
+    running = agents.running()
+    return not running or any(agent in place.agents for agent in running)
+
+
+@click.command("list")
+@click.option("--archived", is_flag=True, help="List the forgotten and replaced facts instead.")
+@json_option
+def list_facts(archived: bool, as_json: bool) -> None:
+    """List the facts, highest ranked first.
+
+    \b
+    Example:
+      sla list
+    """
+    facts = reading().facts(archived=archived)
+    if as_json:
+        print_json([fact.to_json() for fact in facts])
+    elif facts:
+        click.echo("\n".join(map(_row, facts)))
+    else:
+        click.echo(
+            "Nothing is archived." if archived else "No facts yet. Correct an agent, or run `sla remember TEXT`."
+        )
+
+
+def _row(fact: Fact) -> str:
+    labels = click.style(f"{fact.scope.name:<10}  {fact.type:<9}", dim=True)
+    text = f"{fact.title}: {fact.rule}" if fact.title else fact.rule
+    return f"{click.style(fact.id, fg='cyan')}  {labels}  {'[pinned] ' * fact.pinned}{text}"
+
+
+def _sources(memory: Memory, fact: Fact) -> list[dict[str, Any]]:
+    sql = "SELECT change FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced')"
+    changes = [change for (change,) in memory.query(sql, (fact.id,))]
+    entries = reversed(list(journal.entries(*changes))) if changes else ()
+    return [{"time": e.time, "agent": e.source.get("agent", ""), "quote": e.source.get("quote", "")} for e in entries]
+
+
+@click.command()
+@click.argument("id")
+@json_option
+def show(id: str, as_json: bool) -> None:
+    """Show a fact, with its Why and where it came from.
+
+    ID may also be the fact's name or title.
+
+    \b
+    Example:
+      sla show use-pnpm
+    """
+    memory = reading(quiet=True)
+    if not _is_for_the_caller(memory.place):
+        raise SlaError("This project is not enrolled for this agent. Run `sla init` here first.")
+    fact = memory.find(id, archived=None)
+    sources = _sources(memory, fact)
+    if as_json:
+        print_json({**fact.to_json(), "sources": sources})
+        return
+    states = [fact.scope.name, fact.type, *["pinned"] * fact.pinned, *["archived"] * fact.scope.archived]
+    click.echo(f"{click.style(fact.id, fg='cyan')}  {fact.title or fact.name}  ({', '.join(states)})\n\n{fact.text}\n")
+    details = [("Why", fact.why), ("How to apply", fact.how), ("Replaced by", fact.replaced_by)]
+    details += [("Triggers", ", ".join(fact.triggers)), ("Paths", ", ".join(fact.paths))]
+    for source in sources:
+        quote = f': "{source["quote"]}"' if source["quote"] else ""
+        details.append(("Taught", f"{source['time'][:10]}, {source['agent'] or 'command line'}{quote}"))
+    for label, value in [*details, ("File", paths.tilde(fact.path))]:
+        if value:
+            click.echo(click.style(f"{label}: ", bold=True) + value)
+
+
+@click.command()
+@json_option
+def context(as_json: bool) -> None:
+    """Print what an agent is told at the start of a conversation.
+
+    Prints nothing in a project that is not enrolled.
+
+    \b
+    Example:
+      sla context
+    """
+    place = settled_place()
+    standing = Standing(reading(quiet=True)) if place.agents and _is_for_the_caller(place) else None
+    if as_json:
+        print_json({"text": standing.text if standing else "", "left_out": standing.left_out if standing else 0})
+    elif standing:
+        click.echo(standing.text, nl=False)
+    elif not agents.running():
+        click.echo("This project is not enrolled, so agents are told nothing. Run `sla init` here.", err=True)

@@ -1,0 +1,65 @@
+"""`sla config`."""
+
+import click
+
+from sla.cli.common import json_option, print_json
+from sla.core import config as settings
+from sla.core import transaction
+
+
+def _spell(value: settings.Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def config(context: click.Context, as_json: bool) -> None:
+    """List, read or change the settings.
+
+    \b
+    Example:
+      sla config
+      sla config set allow.team true
+    """
+    if context.invoked_subcommand:
+        return
+    values = {key: settings.get(key) for key in settings.SETTINGS}
+    if as_json:
+        print_json(values)
+        return
+    for key, value in values.items():
+        click.echo(f"{key} = {_spell(value)}\n" + click.style(f"    {settings.SETTINGS[key].meaning}", dim=True))
+
+
+@config.command()
+@click.argument("key")
+@json_option
+def get(key: str, as_json: bool) -> None:
+    """Print a setting.
+
+    \b
+    Example:
+      sla config get allow.team
+    """
+    value = settings.get(key)
+    if as_json:
+        print_json(value)
+    else:
+        click.echo(_spell(value))
+
+
+@config.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("key")
+@click.argument("value")
+def set_value(key: str, value: str) -> None:
+    """Change a setting.
+
+    \b
+    Example:
+      sla config set allow.team true
+    """
+    parsed = settings.parse(key, value)
+    with transaction.locked():
+        transaction.commit([settings.updated({key: parsed})])
+    click.echo(f"{key} = {_spell(parsed)}")

@@ -1,0 +1,183 @@
+"""`sla init` and `sla uninstall`."""
+
+import difflib
+from collections.abc import Callable
+
+import click
+
+from sla import agents
+from sla.cli.common import has_terminal, settled_place
+from sla.core import config, git, paths, projects, transaction
+from sla.core.errors import SlaError
+from sla.core.screen import clean
+from sla.core.transaction import Write
+from sla.install import doctor, enrolment
+from sla.install.enrolment import Enrolment
+from sla.install.plan import Plan
+from sla.memory import scopes, views
+from sla.memory.store import Memory
+
+agent_option = click.option(
+    "--agent", "named", multiple=True, type=click.Choice(agents.names()), help="An agent. Repeat it for more."
+)
+yes_option = click.option("--yes", "-y", is_flag=True, help="Accept the plan without asking.")
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show the diffs and change nothing.")
+
+
+@click.command()
+@agent_option
+@click.option("--global", "is_global", is_flag=True, help="Enrol every project, present and future.")
+@click.option("--learn-into", type=click.Choice(["repo", "team"]), help="Where lessons go: private, or tracked by git.")
+@click.option("--no-review", is_flag=True, help="Switch off background review.")
+@click.option("--no-schedule", is_flag=True, help="Switch off the weekly clean-up.")
+@dry_run_option
+@yes_option
+def init(
+    named: tuple[str, ...],
+    is_global: bool,
+    learn_into: str | None,
+    no_review: bool,
+    no_schedule: bool,
+    dry_run: bool,
+    yes: bool,
+) -> None:
+    """Give this project's agents one shared memory.
+
+    \b
+    Example:
+      sla init
+      sla init --agent NAME --yes
+    """
+    if is_global and learn_into == "team":
+        raise click.UsageError("--learn-into team is chosen per project, so it does not go with --global.")
+    place = settled_place()
+    if not is_global:
+        enrolment.check_can_enrol(place)
+    enrolled = place.registry.global_agents if is_global else place.project.agents if place.project else []
+    picked, dropped = list(dict.fromkeys(named)), []
+    if not picked:
+        picked = _pick(enrolled, ask=has_terminal() and not yes)
+        dropped = [agent for agent in enrolled if agent not in picked]
+    switches = {"review.enabled": no_review, "schedule.enabled": no_schedule}
+    settings: dict[str, config.Value] = {key: False for key, is_off in switches.items() if is_off}
+    wanted = Enrolment(picked, is_global, learn_into, settings, dropped)
+
+    def heading(plan: Plan) -> str:
+        titles = ", ".join(agents.adapter(agent).title for agent in picked)
+        return f"Enrol {'every project' if is_global else paths.tilde(plan.place.root)} for {titles}."
+
+    if plan := _carry_out(lambda: enrolment.plan_init(".", wanted), heading, dry_run, yes):
+        _welcome(plan, wanted)
+
+
+def _pick(enrolled: list[str], *, ask: bool) -> list[str]:
+    ticked = enrolled or [name for name in agents.names() if agents.adapter(name).is_detected()]
+    if ask:
+        import questionary
+
+        choices = [questionary.Choice(agents.adapter(n).title, n, checked=n in ticked) for n in agents.names()]
+        ticked = questionary.checkbox(
+            "Which agents should share one memory?",
+            choices,
+            instruction="(space ticks, enter goes on)",
+            validate=lambda picked: bool(picked) or "Tick at least one agent.",
+        ).unsafe_ask()
+    if not ticked:
+        raise SlaError(f"No agent was found on this machine. Name one with --agent: {', '.join(agents.names())}.")
+    return ticked
+
+
+def _carry_out(make: Callable[[], Plan], heading: Callable[[Plan], str], dry_run: bool, yes: bool) -> Plan | None:
+    """Show the plan, ask once, apply. Returns the plan unless it was only shown."""
+    plan = make()
+    if not plan.steps:
+        click.echo("Nothing to change.")
+        return None if dry_run else plan
+    _show(plan, heading(plan), diffs=dry_run)
+    if dry_run:
+        click.echo("\nThis was a dry run, and nothing was written.")
+        return None
+    if not yes and not has_terminal():
+        raise SlaError("There is no terminal to ask at, so nothing was written. Add --yes to accept this plan.")
+    if not yes and not click.confirm("\nApply?", default=True):
+        click.echo("Nothing was written.")
+        return None
+    with transaction.locked():
+        plan = make()  # The files may have changed while the question was open.
+        plan.apply()
+        views.publish(Memory(projects.locate()))
+    return plan
+
+
+def _show(plan: Plan, heading: str, *, diffs: bool) -> None:
+    click.secho(heading + "\n", bold=True)
+    for step in plan.shown:
+        write = step.write
+        verb = "create" if write.before is None else "delete" if write.after is None else "edit"
+        tracked = click.style(" [tracked by git]", fg="yellow") if git.is_tracked(write.path) else ""
+        path = paths.tilde(write.path.removeprefix(plan.place.root + "/") if plan.place.can_be_project else write.path)
+        click.echo(f"  {verb:<6}  {path}{tracked}  " + click.style(f"({step.purpose})", dim=True))
+        for line in _diff(write) if diffs else ():
+            click.secho(f"    {line}", fg={"+": "green", "-": "red"}.get(line[:1]))
+
+
+def _diff(write: Write) -> list[str]:
+    # The lines around an edit can hold the user's keys.
+    before, after = (clean((data or b"").decode("utf-8", "replace")).splitlines() for data in write.both)
+    return list(difflib.unified_diff(before, after, write.path, write.path, lineterm="", n=2))
+
+
+def _welcome(plan: Plan, wanted: Enrolment) -> None:
+    place = projects.locate()
+    click.secho("\nYour agents now share one memory.", fg="green", bold=True)
+    own = scopes.at(place)
+    click.echo(f"  Persona  {paths.tilde(own[-1].persona)}")
+    click.echo(f"  Index    {paths.tilde(own[-1 if wanted.is_global else 0].index)}")
+    steps = [
+        f"{agents.adapter(agent).title}: {step}"
+        for agent in wanted.agents
+        for step in agents.adapter(agent).next_steps(plan.site(agent, by_init=not wanted.is_global))
+    ]
+    steps += [f"{finding.message} {finding.fix}" for finding in doctor.environment_findings(place)]
+    if steps:
+        click.secho("\nLeft for you", bold=True)
+        click.echo("\n".join(f"  - {step}" for step in steps))
+    click.secho("\nTry this first", bold=True)
+    click.echo(
+        '  Correct an agent: "no, we use pnpm here". Then run `sla list`, or ask another agent to add a package.'
+    )
+    click.echo("  `sla doctor` tests the wiring.")
+
+
+@click.command()
+@agent_option
+@click.option("--global", "is_global", is_flag=True, help="Undo `sla init --global`. Enrolled projects stay enrolled.")
+@click.option("--all", "everything", is_flag=True, help="Undo every `sla init` on this machine.")
+@dry_run_option
+@yes_option
+def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run: bool, yes: bool) -> None:
+    """Take sla out of this project, and keep the memory.
+
+    User-level wiring goes with the last enrolled project.
+
+    \b
+    Example:
+      sla uninstall
+    """
+    settled_place()
+
+    def make() -> Plan:
+        return enrolment.plan_uninstall(".", list(named), is_global=is_global, everything=everything)
+
+    def heading(plan: Plan) -> str:
+        where = "this machine" if everything else "--global" if is_global else paths.tilde(plan.place.root)
+        return f"Take {', '.join(named) or 'sla'} out of {where}."
+
+    if not (plan := _carry_out(make, heading, dry_run, yes)):
+        return
+    if plan.steps:
+        click.echo(f"\nDone. Your memory is kept in {paths.tilde(paths.profile())}.")
+    if plan.registry.global_agents and not is_global:
+        click.echo("`sla init --global` still covers this project. `sla uninstall --global` ends that.")
+    if others := [p.name for p in plan.registry.projects.values() if p.agents and p is not plan.place.project]:
+        click.echo(f"Still enrolled: {', '.join(others)}. `sla uninstall --all` covers every project.")

@@ -1,0 +1,72 @@
+"""Finds the git checkout around a folder by reading git's files. Starting git would cost more than the whole hook."""
+
+from __future__ import annotations
+
+import os
+
+from sla.core import files, paths
+
+
+class Checkout:
+    """`git_dir` is the one that all worktrees share. Outside git it and `remote` are empty."""
+
+    def __init__(self, root: str, git_dir: str = "") -> None:
+        self.root = root
+        self.git_dir = git_dir
+        self.remote = remote_of(git_dir) if git_dir else ""
+
+
+def can_be_project(folder: str) -> bool:
+    """Home is never a project, even when it is a repository of dotfiles, and nor is a folder above it."""
+    return not paths.is_within(os.path.realpath(paths.user_home()), folder)
+
+
+def upwards(folder: str) -> list[str]:
+    folders = []
+    while can_be_project(folder) and folder != os.path.dirname(folder):
+        folders.append(folder)
+        folder = os.path.dirname(folder)
+    return folders
+
+
+def find(folder: str) -> Checkout | None:
+    for root in upwards(folder):
+        git_dir = os.path.join(root, ".git")
+        if os.path.isfile(git_dir):
+            git_dir = os.path.join(root, _read_path(git_dir).removeprefix("gitdir:").strip())
+        # A sandbox may show an empty `.git` in a subfolder.
+        if os.path.isfile(os.path.join(git_dir, "HEAD")):
+            common = os.path.join(git_dir, _read_path(os.path.join(git_dir, "commondir")))
+            return Checkout(root, os.path.realpath(common))
+    return None
+
+
+def _read_path(file: str) -> str:
+    return os.fsdecode(files.read(file) or b"").strip()
+
+
+def remote_of(git_dir: str) -> str:
+    """The normalised address of `origin`, else of the first remote."""
+    urls: dict[str, str] = {}
+    section = ""
+    for line in _read_path(os.path.join(git_dir, "config")).splitlines():
+        key, _, value = line.strip().partition("=")
+        if key.startswith("["):
+            section = key.strip("[] ")
+        elif section.startswith("remote ") and key.strip().lower() == "url":
+            urls.setdefault(section, value.strip().strip('"'))
+    url = urls.get('remote "origin"') or next(iter(urls.values()), "")
+    return normalise_remote(url, os.path.dirname(git_dir)) if url else ""
+
+
+def normalise_remote(url: str, base: str) -> str:
+    """One spelling for the https, ssh and scp forms, with no credentials. A folder becomes its real path."""
+    scheme, separator, rest = url.partition("://")
+    if separator and scheme != "file":
+        host, _, path = rest.partition("/")
+    elif not separator and url.find(":") > 1 and "/" not in url.partition(":")[0]:
+        host, _, path = url.partition(":")
+    else:
+        return os.path.realpath(os.path.join(base, rest or url))
+    host = host.rpartition("@")[2].partition(":")[0]
+    return f"{host}/{path.partition('?')[0].strip('/').removesuffix('.git')}".lower()

@@ -1,0 +1,81 @@
+"""The user's settings, in `config.toml`."""
+
+import tomllib
+from dataclasses import dataclass
+from typing import Any
+
+from sla.core import files, paths, transaction
+from sla.core.errors import SlaError
+
+Value = bool | str
+
+
+@dataclass(frozen=True)
+class Setting:
+    default: Value
+    meaning: str
+
+
+SETTINGS = {
+    "allow.pinned": Setting(False, "Let a model replace a pinned or guarded fact without asking you."),
+    "allow.team": Setting(False, "Let a model write to the team scope, which git tracks, without asking you."),
+    "review.enabled": Setting(True, "Background review. Stored only: this version runs none."),
+    "review.command": Setting("", "A program that answers review prompts. Stored only: this version runs none."),
+    "schedule.enabled": Setting(True, "The weekly clean-up. Stored only: this version runs none."),
+}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+def path() -> str:
+    return paths.home("config.toml")
+
+
+def _setting(key: str) -> Setting:
+    if key not in SETTINGS:
+        raise SlaError(f"There is no setting {key!r}. The settings are: {', '.join(SETTINGS)}.")
+    return SETTINGS[key]
+
+
+def _text() -> str:
+    data = files.read(path()) or b""
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        tomllib.loads(text)
+    except ValueError as error:
+        raise SlaError(f"{path()} does not parse: {error}. Correct it, or delete it to get the defaults.") from error
+    return text
+
+
+def get(key: str) -> Value:
+    default = _setting(key).default
+    table, name = key.split(".")
+    section: Any = tomllib.loads(_text()).get(table, {})
+    value = section.get(name, default) if isinstance(section, dict) else None
+    if not isinstance(value, type(default)):
+        raise SlaError(f"{key} in {path()} must be {_kind(default)}. Correct it with `sla config set {key} VALUE`.")
+    return value
+
+
+def parse(key: str, text: str) -> Value:
+    default = _setting(key).default
+    value = _BOOLEANS.get(text.lower()) if isinstance(default, bool) else text
+    if value is None:
+        raise SlaError(f"{key} takes {_kind(default)}, not {text!r}.")
+    return value
+
+
+def _kind(default: Value) -> str:
+    return "true or false" if isinstance(default, bool) else "text"
+
+
+def updated(values: dict[str, Value]) -> transaction.Write:
+    """The write that stores these values and keeps the user's comments."""
+    import tomlkit
+
+    document: Any = tomlkit.parse(_text())
+    for key, value in values.items():
+        table, name = key.split(".")
+        if not isinstance(document.get(table), dict):
+            document[table] = tomlkit.table()
+        document[table][name] = value
+    return transaction.put(path(), tomlkit.dumps(document))

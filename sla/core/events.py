@@ -1,0 +1,51 @@
+"""What happened to each fact, in an append-only log per machine. Events hold ids and never anyone's words."""
+
+from __future__ import annotations
+
+from sla.core import fastjson, files, ids, paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Event = dict[str, Any]
+
+VERSION = 1
+
+
+def folder() -> str:
+    return paths.profile("events")
+
+
+def machine() -> str:
+    """This machine's random name. Call it with the lock held."""
+    name = files.read_text(paths.home("machine")).strip()
+    if not name:
+        name = ids.new_id()
+        files.replace(paths.home("machine"), f"{name}\n".encode(), durable=True, tag="machine")
+    return name
+
+
+def stamped(fields: Event, machine: str) -> Event:
+    return {"time": ids.timestamp(), **fields, "v": VERSION, "id": ids.new_id(), "machine": machine}
+
+
+def encode(events: list[Event]) -> bytes:
+    return "".join(fastjson.dumps(event) + "\n" for event in events).encode()
+
+
+def read(log: str, offset: int = 0) -> tuple[list[Event], int]:
+    """The events in the whole lines after `offset`, and where to go on next time."""
+    with open(log, "rb") as file:
+        file.seek(offset)
+        data = file.read()
+    data = data[: data.rfind(b"\n") + 1]
+    events = []
+    for line in data.decode("utf-8", "replace").splitlines():
+        try:
+            event = fastjson.loads(line)
+        except ValueError:
+            continue
+        if isinstance(event, dict) and all(isinstance(event.get(key), str) for key in ("id", "kind", "fact", "time")):
+            events.append(event)
+    return events, offset + len(data)

@@ -1,0 +1,43 @@
+"""JSON without importing `json`, which imports `re`: together they cost more than the rest of the hook."""
+
+from __future__ import annotations
+
+import _json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class _Defaults:
+    strict = True
+    object_hook = object_pairs_hook = None
+    parse_int = int
+    parse_float = parse_constant = float
+
+
+def loads(text: str) -> Any:
+    """Raises ValueError for anything that is not one JSON value."""
+    text = text.strip()
+    try:
+        value, end = _json.make_scanner(_Defaults)(text, 0)  # type: ignore[arg-type]
+    except Exception as error:  # Without `json` loaded, the scanner reports bad input with assorted types.
+        raise ValueError("not JSON") from error
+    if end != len(text):
+        raise ValueError("not JSON")
+    return value
+
+
+def dumps(value: object) -> str:
+    """One line of ASCII, which every console and pipe can carry."""
+    if isinstance(value, str):
+        return _json.encode_basestring_ascii(value)
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{dumps(key)}:{dumps(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(dumps, value)) + "]"
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    if isinstance(value, int | float):
+        return repr(value)
+    raise TypeError(f"{type(value).__name__} is not JSON")

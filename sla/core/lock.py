@@ -1,0 +1,49 @@
+"""The one lock that every writer holds. The system frees it when its holder dies."""
+
+import errno
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sla.core import files, paths
+from sla.core.errors import DiskError, ReadOnlyError, SlaError
+
+PATIENCE_SECONDS = 120
+
+
+@contextmanager
+def held(patience: float = PATIENCE_SECONDS) -> Iterator[None]:
+    path = paths.home("lock")
+    try:
+        files.make_folders(paths.home())
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as error:
+        is_forbidden = error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
+        raise (ReadOnlyError if is_forbidden else DiskError)(paths.home(), error) from error
+    try:
+        deadline, pause = time.monotonic() + patience, 0.002
+        while not _try_lock(descriptor):
+            if time.monotonic() > deadline:
+                raise SlaError(f"Another sla command has held {path} for {patience:g} seconds. End it and try again.")
+            time.sleep(pause)
+            pause = min(pause * 1.5, 0.1)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True

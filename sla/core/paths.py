@@ -1,0 +1,40 @@
+"""Where sla keeps things."""
+
+import os
+
+from sla import ASSETS
+
+PROFILE = "default"
+
+
+def user_home() -> str:
+    return os.path.expanduser("~")
+
+
+def home(*parts: str) -> str:
+    return os.path.join(os.path.abspath(os.environ.get("SLA_HOME") or os.path.join(user_home(), ".sla")), *parts)
+
+
+def profile(*parts: str) -> str:
+    return home("profiles", PROFILE, *parts)
+
+
+def cache() -> str:
+    return profile("cache", "facts.sqlite")
+
+
+def template(name: str) -> str:
+    with open(os.path.join(ASSETS, "templates", name), encoding="utf-8") as file:
+        return file.read()
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def tilde(path: str) -> str:
+    """The path as a person would write it."""
+    for folder in (user_home(), os.path.realpath(user_home())):
+        if len(folder) > 1 and is_within(path, folder):
+            return "~" + path[len(folder) :]
+    return path

@@ -1,0 +1,159 @@
+"""Which projects sla knows, which agents were picked for them, and which project a folder belongs to."""
+
+from __future__ import annotations
+
+import os
+
+from sla.core import checkout, fastjson, files, ids, paths
+from sla.core.checkout import Checkout
+from sla.core.errors import SlaError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# In the git directory. It holds the project's id, so a repository that is moved keeps its memory.
+MARKER = "sla-project"
+# Stands in for a project when an agent runs in the home folder under `--global`. It has no memory of its own.
+NO_PROJECT = "none"
+
+
+class Project:
+    def __init__(self, id: str, stored: dict[str, Any]) -> None:
+        self.id = id
+        self.name: str = stored.get("name", "")
+        self.aliases: list[str] = stored.get("aliases", [])
+        self.agents: list[str] = stored.get("agents", [])
+        self.learn_into: str = stored.get("learn_into", "")
+        # For each checkout and each agent wired there: {"views": [...], "feeds": [...]}.
+        self.checkouts: dict[str, dict[str, dict[str, Any]]] = stored.get("checkouts", {})
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.path = paths.home("projects.json")
+        try:
+            stored = fastjson.loads(files.read_text(self.path) or "{}")
+            self.global_agents: list[str] = stored.get("global_agents", [])
+            self.projects = {id: Project(id, project) for id, project in stored.get("projects", {}).items()}
+        except (ValueError, AttributeError) as error:
+            advice = "Restore it, or delete it and run `sla init` in each project: your memory is not in that file."
+            raise SlaError(f"{self.path} is damaged. {advice}") from error
+
+    def to_json(self) -> dict[str, Any]:
+        projects = {id: {k: v for k, v in vars(project).items() if k != "id"} for id, project in self.projects.items()}
+        return {"global_agents": self.global_agents, "projects": projects}
+
+    def locate(self, folder: str, *, enrolled_parents_only: bool = False) -> Place:
+        folder = os.path.realpath(folder)
+        if found := checkout.find(folder):
+            project = self._of_checkout(found)
+            if not project and f"{os.sep}modules{os.sep}" in found.git_dir:
+                outer = self.locate(os.path.dirname(found.root))
+                if outer.git_dir and paths.is_within(found.git_dir, outer.git_dir):
+                    return outer  # A submodule is a subfolder, unless it was enrolled itself.
+            return Place(self, found, project)
+        parents = checkout.upwards(folder)
+        for parent in parents:
+            project = self._with_alias(f"folder:{parent}")
+            if project and (project.agents or parent == folder or not enrolled_parents_only):
+                return Place(self, Checkout(parent), project)
+        return Place(self, Checkout(folder), None if parents else self.projects.get(NO_PROJECT))
+
+    def _with_alias(self, alias: str) -> Project | None:
+        return next((project for project in self.projects.values() if alias in project.aliases), None)
+
+    def _of_checkout(self, found: Checkout) -> Project | None:
+        if marked := self.projects.get(marked_id(found.git_dir)):
+            return marked
+        project = self._with_alias(f"git:{found.git_dir}") or self._with_alias(f"folder:{found.root}")
+        if project and not _was_replaced(project, found):
+            return project
+        if not found.remote:
+            return None
+        # A remote that is a folder may be the project's first checkout.
+        for alias in (f"remote:{found.remote}", f"git:{found.remote}", f"git:{os.path.join(found.remote, '.git')}"):
+            if project := self._with_alias(alias):
+                return project
+        return next((project for project in self.projects.values() if _gained(project, found.remote)), None)
+
+
+def marked_id(git_dir: str) -> str:
+    marked = files.read_text(os.path.join(git_dir, MARKER)).strip() if git_dir else ""
+    return marked if marked.isascii() and marked.isalnum() and len(marked) == 8 else ""
+
+
+def _was_replaced(project: Project, found: Checkout) -> bool:
+    """An enrolled repository was deleted, marker and all, and another was cloned to the same path."""
+    remotes = [alias for alias in project.aliases if alias.startswith("remote:")]
+    return bool(project.agents and remotes and found.remote and f"remote:{found.remote}" not in remotes)
+
+
+def _gained(project: Project, remote: str) -> bool:
+    """Whether this remote was added to the project since sla last ran there."""
+    git_dirs = [alias[4:] for alias in project.aliases if alias.startswith("git:")]
+    return any(checkout.remote_of(git_dir) == remote and marked_id(git_dir) == project.id for git_dir in git_dirs)
+
+
+class Place:
+    """A checkout or plain folder, and its project if sla knows one."""
+
+    def __init__(self, registry: Registry, found: Checkout, project: Project | None) -> None:
+        self.registry = registry
+        self.root = found.root
+        self.git_dir = found.git_dir
+        self.remote = found.remote
+        self.project = project
+
+    @property
+    def can_be_project(self) -> bool:
+        return checkout.can_be_project(self.root)
+
+    @property
+    def agents(self) -> list[str]:
+        """The agents that sla serves here. None means that the place is not enrolled."""
+        return sorted({*(self.project.agents if self.project else ()), *self.registry.global_agents})
+
+    @property
+    def aliases(self) -> list[str]:
+        if not self.can_be_project:
+            return []
+        here = f"git:{self.git_dir}" if self.git_dir else f"folder:{self.root}"
+        return [here, f"remote:{self.remote}"] if self.remote else [here]
+
+    def wiring(self, agent: str) -> dict[str, Any] | None:
+        return self.project.checkouts.get(self.root, {}).get(agent) if self.project else None
+
+    def is_registered(self) -> bool:
+        return bool(self.project and all(alias in self.project.aliases for alias in self.aliases))
+
+    def register(self, new_id: str = "") -> Project:
+        """Add the place to the registry in memory. The caller stores it, if it holds the lock."""
+        if not self.project:
+            id = (marked_id(self.git_dir) or new_id or self._derived_id()) if self.can_be_project else NO_PROJECT
+            name = "".join(c if c.isalnum() or c in "-_" else "-" for c in os.path.basename(self.root))[:40]
+            self.project = self.registry.projects[id] = Project(id, {"name": _stored_name(id) or name})
+        for alias in self.aliases:
+            owner = self.registry._with_alias(alias)
+            if owner and owner is not self.project and not alias.startswith("remote:"):
+                owner.aliases.remove(alias)
+                owner.checkouts.pop(self.root, None)
+            if alias not in self.project.aliases:
+                self.project.aliases.append(alias)
+        return self.project
+
+    def _derived_id(self) -> str:
+        """From this machine's random name, so a hook and the process that stores the project agree on it."""
+        id = ids.digest(files.read_text(paths.home("machine")) + self.aliases[0])
+        while id in self.registry.projects:
+            id = ids.digest(id)
+        return id
+
+
+def _stored_name(id: str) -> str:
+    """The name in a memory folder that outlived the registry."""
+    return next((name[: -len(id) - 1] for name in files.names(paths.profile("projects"), f"-{id}")), "")
+
+
+def locate(folder: str = ".") -> Place:
+    return Registry().locate(folder)

@@ -1,0 +1,49 @@
+"""Saves that wait for a process that can write to the store."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from sla.core import files, ids, paths
+from sla.core.errors import DiskError
+
+
+def _temporary_folders() -> list[str]:
+    """Outside the home, for sandboxes. /tmp comes first because two agents need not agree on TMPDIR."""
+    name = f"sla-{ids.digest(os.path.realpath(paths.home()), 12)}"
+    roots = ["/tmp" if os.name == "posix" else None, os.environ.get("TMPDIR"), os.environ.get("TEMP")]
+    return [os.path.join(root, name) for root in dict.fromkeys(roots) if root]
+
+
+def _is_private(folder: str) -> bool:
+    """Anyone can make a folder of this name in /tmp; only the user's own, closed to others, counts."""
+    try:
+        found = os.lstat(folder)
+    except OSError:
+        return False
+    is_folder = found.st_mode & 0o170000 == 0o040000
+    return is_folder and (not hasattr(os, "getuid") or (found.st_uid == os.getuid() and not found.st_mode & 0o077))
+
+
+def add_from_sandbox(job: object) -> str:
+    failure = OSError("no private temporary folder")
+    for folder in _temporary_folders():
+        try:
+            files.make_folders(folder)
+            if _is_private(folder):
+                files.write_json(os.path.join(folder, f"{time.time_ns()}-{ids.new_id()}.json"), job)
+                return folder
+        except OSError as error:
+            failure = error
+    raise DiskError(f"{paths.home()} or a temporary folder", failure)
+
+
+def waiting() -> list[str]:
+    folders = filter(_is_private, _temporary_folders())
+    jobs = (os.path.join(folder, name) for folder in folders for name in files.names(folder, ".json"))
+    return [job for job in jobs if os.path.isfile(job) and not os.path.islink(job)]
+
+
+def tidy() -> None:
+    files.remove_empty(_temporary_folders())

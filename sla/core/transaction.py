@@ -1,0 +1,156 @@
+"""Several files change together or not at all. The store, the installer and undo all write through here.
+
+The old bytes go to `pending.json` first, and deleting that file is the commit. Whoever takes the lock next and finds
+it puts the old bytes back.
+"""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from sla.core import files, ids, lock, paths, version
+from sla.core.errors import DiskError, SlaError
+
+_locked = False
+
+
+@dataclass(frozen=True)
+class Write:
+    """None stands for no file. `mode` applies only to a new file."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+    mode: int = 0o600
+
+    def to_json(self) -> dict[str, Any]:
+        before, after = (None if data is None else data.decode(errors="surrogateescape") for data in self.both)
+        return {"path": self.path, "before": before, "after": after, "mode": self.mode}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Write":
+        texts = stored["before"], stored["after"]
+        before, after = (None if text is None else text.encode(errors="surrogateescape") for text in texts)
+        return cls(stored["path"], before, after, stored["mode"])
+
+    @property
+    def both(self) -> tuple[bytes | None, bytes | None]:
+        return self.before, self.after
+
+    def inverse(self) -> "Write":
+        return Write(self.path, self.after, self.before, self.mode)
+
+
+def put(path: str, content: str | None, mode: int = 0o600) -> Write:
+    """Make the file hold this text, or not exist, whatever it holds now."""
+    return Write(path, files.read(path), None if content is None else content.encode(), mode)
+
+
+def put_json(path: str, value: object) -> Write:
+    return put(path, json.dumps(value, indent=1) + "\n")
+
+
+@contextmanager
+def locked(patience: float = lock.PATIENCE_SECONDS) -> Iterator[None]:
+    """Hold the lock, with any interrupted transaction rolled back. May be nested."""
+    global _locked
+    if _locked:
+        yield
+        return
+    with lock.held(patience):
+        _locked = True
+        try:
+            version.check()
+            try:
+                _roll_back()
+                version.stamp()
+            except OSError as error:
+                raise DiskError(error.filename or paths.home(), error) from error
+            yield
+        finally:
+            _locked = False
+
+
+def commit(writes: Sequence[Write], appends: Mapping[str, bytes] | None = None) -> None:
+    """Apply every write and append, unless a file no longer holds what its write expects."""
+    appends = appends or {}
+    with locked():
+        writes = [_through_links(write) for write in writes if write.before != write.after]
+        for write in writes:
+            if files.read(write.path) != write.before:
+                raise SlaError(f"{write.path} changed just now, so nothing was written. Run the command again.")
+        if writes or appends:
+            _apply(writes, appends)
+
+
+def _through_links(write: Write) -> Write:
+    """A link stays a link and its target changes. Deleting removes the name that was given."""
+    if write.after is None:
+        return write
+    return Write(os.path.realpath(write.path), write.before, write.after, write.mode)
+
+
+def _apply(writes: Sequence[Write], appends: Mapping[str, bytes]) -> None:
+    targets = [write.path for write in writes if write.after is not None] + list(appends)
+    tag, path = ids.new_id(), paths.home("pending.json")
+    pending = {
+        "tag": tag,
+        "writes": [write.to_json() for write in writes],
+        "modes": {write.path: os.stat(write.path).st_mode & 0o7777 for write in writes if write.before is not None},
+        "sizes": {log: os.path.getsize(log) if os.path.exists(log) else None for log in appends},
+        "folders": sorted({new for target in targets for new in files.missing_folders(os.path.dirname(target))}),
+    }
+    try:
+        files.replace(path, json.dumps(pending).encode(), durable=True, tag="pending")
+        for write in writes:
+            path = write.path
+            _set(path, write.after, write.mode, tag)
+        for path, data in appends.items():
+            files.make_folders(os.path.dirname(path))
+            files.append(path, data)
+        path = paths.home("pending.json")
+        os.unlink(path)
+    except BaseException as error:
+        try:
+            _roll_back()
+        except OSError:
+            pass  # `pending.json` stays, and the next command finishes the job.
+        if isinstance(error, OSError):
+            raise DiskError(path, error) from error
+        raise
+
+
+def _set(path: str, data: bytes | None, mode: int, tag: str) -> None:
+    if data is None:
+        files.remove(path)
+        return
+    private = paths.is_within(path, os.path.realpath(paths.home()))
+    files.make_folders(os.path.dirname(path), 0o700 if private else 0o777)
+    files.replace(path, data, mode, durable=True, tag=tag)
+
+
+def _roll_back() -> None:
+    files.remove(files.temporary_name(paths.home("pending.json"), "pending"))
+    stored = files.read(paths.home("pending.json"))
+    if stored is None:
+        return
+    pending = json.loads(stored)
+    for log, size in pending["sizes"].items():
+        if size is None:
+            files.remove(log)
+        elif os.path.exists(log):
+            os.truncate(log, size)
+    for write in map(Write.from_json, reversed(pending["writes"])):
+        leftover = files.temporary_name(write.path, pending["tag"])
+        if os.path.lexists(leftover):
+            os.unlink(leftover)
+        # A file that someone has edited since the crash is theirs.
+        if files.read(write.path) == write.after:
+            _set(write.path, write.before, pending["modes"].get(write.path, write.mode), pending["tag"])
+    files.remove_empty(pending["folders"])
+    # A hook may have read the half-written state.
+    files.remove(paths.cache())
+    os.unlink(paths.home("pending.json"))

@@ -1,0 +1,44 @@
+"""Reads the agent's JSON from stdin, bounded in size and time."""
+
+from __future__ import annotations
+
+import os
+
+from sla.core import fastjson
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MAX_BYTES = 64_000_000
+IDLE_SECONDS = 0.6
+_CHUNK = 65_536
+
+
+def _is_ready() -> bool:
+    if os.name == "nt":
+        return True  # Pipes cannot be polled there, so the watchdog is the only bound.
+    import select
+
+    return bool(select.select([0], [], [], IDLE_SECONDS)[0])
+
+
+def _parse(data: bytearray) -> dict[str, Any]:
+    payload = fastjson.loads(data.decode("utf-8", "replace").lstrip("\ufeff"))
+    if not isinstance(payload, dict):
+        raise ValueError("the input is not a JSON object")
+    return payload
+
+
+def read() -> dict[str, Any]:
+    data, attempts = bytearray(), 0
+    while len(data) < MAX_BYTES and _is_ready() and (chunk := os.read(0, _CHUNK)):
+        data += chunk
+        # Some agents never close stdin, so stop as soon as the object is whole.
+        if attempts < 3 and chunk.rstrip().endswith(b"}"):
+            attempts += 1
+            try:
+                return _parse(data)
+            except ValueError:
+                continue
+    return _parse(data)

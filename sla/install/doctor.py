@@ -1,0 +1,158 @@
+"""Proves that learning works here: compares the wiring with the disk, and runs every hook for real."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sla import agents
+from sla.agents.declare import HOOK_TIMEOUT, Finding, Probe
+from sla.core import faults, files, ids, paths, projects, transaction
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.install.plan import Plan
+from sla.memory import views
+from sla.memory.context import Standing
+from sla.memory.store import Memory
+
+INIT_AGAIN = "Run `sla init` again."
+
+
+def drift(place: Place, agent: str) -> list[str]:
+    """The files that `sla init` would change for this agent."""
+    plan = Plan(place.root)
+    plan.check_configs(agent)
+    plan.wire_user(agent)
+    if place.project and agent in place.project.agents:
+        plan.wire_checkout(agent, by_init=True)
+    return plan.missing_inserts()
+
+
+def init_command(place: Place, agent: str) -> str:
+    is_picked = place.project and agent in place.project.agents
+    return f"sla init {'' if is_picked else '--global '}--agent {agent}"
+
+
+def examine_agent(place: Place, agent: str) -> Iterator[Finding]:
+    adapter = agents.adapter(agent)
+    try:
+        changed = drift(place, agent)
+        site = Plan(place.root).site(agent)
+        traps, probes = list(adapter.diagnose(site)), adapter.probes(site)
+    except SlaError as error:
+        cause, _, fix = str(error).partition(" Nothing was written. ")
+        yield Finding("fail", cause, fix)
+        return
+    if changed:
+        message = f"The wiring is missing or out of date in {', '.join(map(paths.tilde, changed))}."
+        yield Finding("fail", message, f"Run `{init_command(place, agent)}` here.")
+    yield from traps
+    with _a_fact(place) as fact:
+        failures = [failure for probe in probes if (failure := _run(place, agent, probe, fact))]
+    if failures:
+        yield Finding("fail", " ".join(failures), f"Run `{init_command(place, agent)}`, then read {faults.path()}.")
+    elif probes and not changed:
+        yield Finding("ok", f"Ran {len(probes)} hooks, and a fact came back.")
+
+
+@contextmanager
+def _a_fact(place: Place) -> Iterator[str]:
+    """The line of the top fact. An empty store is lent one for as long as the hooks run."""
+    memory = Memory(place)
+    if lines := list(Standing(memory).lines.values()):
+        yield lines[0]
+        return
+    text, path = (
+        f"sla doctor is testing this memory ({ids.new_id()}).",
+        os.path.join(memory.scopes[0].facts, "doctor.md"),
+    )
+    transaction.commit([transaction.put(path, text + "\n")])
+    try:
+        yield text
+    finally:
+        with transaction.locked():
+            files.remove(path)
+            views.publish(Memory(projects.locate(place.root)), all_projects=True)
+
+
+def _run(place: Place, agent: str, probe: Probe, fact: str) -> str | None:
+    """What went wrong, if anything. The entry's own exit code says nothing: it is always 0."""
+    shell = ["sh", "-c", probe.command] if os.name != "nt" or probe.command.startswith('"$') else probe.command
+    inherited = {key: value for key, value in os.environ.items() if not key.endswith("_PROJECT_DIR")}
+    with tempfile.TemporaryDirectory() as folder:
+        receipt, before = os.path.join(folder, "ran"), faults.recent()
+        try:
+            done = subprocess.run(
+                shell,
+                input=json.dumps(probe.payload).encode(),
+                capture_output=True,
+                cwd=place.root,
+                env={**inherited, "SLA_PROBE": receipt},
+                timeout=HOOK_TIMEOUT,
+            )
+            reply = json.loads(done.stdout or "{}")
+        except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+            return f"The {probe.event} hook failed: {error}."
+        if new := faults.recent()[len(before) :]:
+            return f"The {probe.event} hook failed: {new[-1].partition(' ')[2]}."
+        if not os.path.exists(receipt):
+            return f"The {probe.event} hook did not reach sla."
+    if probe.delivers and fact not in _delivered(projects.locate(place.root), agent, reply):
+        return f"The {probe.event} hook ran, but no fact came back."
+    return None
+
+
+def _delivered(place: Place, agent: str, reply: object) -> str:
+    channel = agents.dialect(agent).CHANNEL
+    if channel == "reply":
+        return "\n".join(_strings(reply))
+    sources = _strings(reply) if channel == "named-file" else [view["path"] for view in views.wired(place, agent)]
+    return "\n".join(files.read_text(source) for source in sources if os.path.isfile(source))
+
+
+def _strings(value: object) -> list[str]:
+    if isinstance(value, dict):
+        return [text for item in value.values() for text in _strings(item)]
+    return [value] if isinstance(value, str) else []
+
+
+def examine_machine(place: Place) -> Iterator[Finding]:
+    if not os.access(paths.home("hook"), os.X_OK):
+        fix = f"Run `chmod +x {shlex.quote(paths.home('hook'))}`." if os.path.exists(paths.home("hook")) else INIT_AGAIN
+        yield Finding("fail", f"{paths.home('hook')} is missing or cannot be run.", fix)
+    yield from environment_findings(place)
+    if recent := faults.recent():
+        message = f"Faults in the last day: {len(recent)}. The latest: {recent[-1]}"
+        yield Finding("warn", message, f"Read {faults.path()}, and delete it once the cause is gone.")
+
+
+def environment_findings(place: Place) -> Iterator[Finding]:
+    """What agents will miss if they start from a fresh login."""
+    if any(agents.adapter(agent).runs_commands for agent in place.agents):
+        folder = os.path.dirname(shutil.which("sla") or shutil.which(sys.argv[0]) or sys.executable)
+        fix = f'Add `export PATH={shlex.quote(folder)}:"$PATH"` to your login profile, such as ~/.profile.'
+        if not shutil.which("sla"):
+            yield Finding("fail", "`sla` is not on the PATH, so no model can save.", fix)
+        elif _is_lost_at_login():
+            yield Finding("warn", "`sla` is not on a login shell's PATH, and some agents run commands in one.", fix)
+    if paths.home() != os.path.join(paths.user_home(), ".sla"):
+        message = "SLA_HOME is set. An agent that starts without it finds no memory, and says nothing."
+        yield Finding("warn", message, "Export it in your login profile.")
+
+
+def _is_lost_at_login() -> bool:
+    if os.name == "nt":
+        return False
+    command = [os.environ.get("SHELL") or shutil.which("bash") or "sh", "-l", "-c", "command -v sla"]
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, start_new_session=True
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return done.returncode != 0

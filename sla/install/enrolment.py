@@ -1,0 +1,112 @@
+"""The plans behind `sla init` and `sla uninstall`, and the one for a checkout that an agent enters by itself."""
+
+import os
+from dataclasses import dataclass, field
+
+from sla import agents
+from sla.core import config, faults, ids, paths, transaction
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.install.plan import Plan
+from sla.install.reconcile import Step
+from sla.memory import scopes, views
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """`dropped` are agents that the user unticked."""
+
+    agents: list[str]
+    is_global: bool = False
+    learn_into: str | None = None
+    settings: dict[str, config.Value] = field(default_factory=dict)
+    dropped: list[str] = field(default_factory=list)
+    # Fixed here, so the plan that is shown and the plan that is applied name the same folder.
+    new_id: str = field(default_factory=ids.new_id)
+
+
+def plan_init(folder: str, wanted: Enrolment) -> Plan:
+    plan = Plan(folder)
+    registry = plan.registry
+    if wanted.is_global:
+        registry.global_agents = sorted({*registry.global_agents, *wanted.agents} - {*wanted.dropped})
+    else:
+        plan.place = registry.locate(folder, enrolled_parents_only=True)
+        check_can_enrol(plan.place)
+        project = plan.place.register(wanted.new_id)
+        project.agents = sorted({*project.agents, *wanted.agents} - {*wanted.dropped})
+        project.learn_into = wanted.learn_into or project.learn_into
+        plan.mark_repository()
+    plan.wire_launcher()
+    for agent in wanted.agents:
+        plan.check_configs(agent)
+        plan.wire_user(agent)
+        if not wanted.is_global:
+            plan.wire_checkout(agent, by_init=True)
+    if wanted.dropped:
+        _unwire(plan, wanted.dropped, wanted.is_global)
+
+    plan.create(paths.profile("SOUL.md"), paths.template("SOUL.md"), "your persona")
+    plan.create(paths.home("machine"), ids.new_id() + "\n", "")
+    for scope in scopes.at(plan.place):
+        if scope.name == "everywhere" or (scope.name == "repo" and not wanted.is_global):
+            plan.create(scope.index, views.INDEX_HEADER + "\n", f"an empty index for the {scope.name} scope")
+    if changed := {key: value for key, value in wanted.settings.items() if config.get(key) != value}:
+        plan.steps.append(Step(config.updated(changed), "turn off " + " and ".join(changed)))
+    plan.finish()
+    return plan
+
+
+def check_can_enrol(place: Place) -> None:
+    if not place.can_be_project:
+        raise SlaError(f"{place.root} cannot be a project. Run `sla init` inside one, or `sla init --global` for all.")
+
+
+def plan_uninstall(folder: str, named: list[str], *, is_global: bool, everything: bool) -> Plan:
+    plan, leaving = Plan(folder), named or agents.names()
+    if is_global or everything:
+        plan.registry.global_agents = [agent for agent in plan.registry.global_agents if agent not in leaving]
+    for project in plan.registry.projects.values():
+        if everything or (project is plan.place.project and not is_global):
+            project.agents = [agent for agent in project.agents if agent not in leaving]
+            project.learn_into = project.learn_into if project.agents else ""
+    _unwire(plan, leaving, is_global)
+    if plan.record.files:
+        plan.finish()
+    return plan
+
+
+def _unwire(plan: Plan, leaving: list[str], is_global: bool) -> None:
+    # An agent that stays for some project may need less at user level without `--global`.
+    for owner in plan.record.owners() if is_global else ():
+        if (
+            owner.agent in leaving
+            and owner.layer == "user"
+            and owner.folder == str(agents.adapter(owner.agent).folder())
+        ):
+            plan.wire_user(owner.agent)
+    plan.drop_unused()
+
+
+def visit(folder: str, agent: str) -> None:
+    """Register a new checkout, remote or project, and wire what needs no consent. Call this with the lock held."""
+    plan = Plan(folder)
+    if agent not in plan.place.agents:
+        return
+    is_new = not plan.place.is_registered()
+    project = plan.place.register()
+    project.checkouts = {root: wired for root, wired in project.checkouts.items() if os.path.isdir(root)}
+    try:
+        if project.agents:
+            plan.mark_repository()
+        # A folder that has just become a repository needs every agent's files kept out of git.
+        for name in {agent, *(project.checkouts.get(plan.place.root, {}) if is_new else ())}:
+            plan.wire_checkout(name)
+        plan.finish()
+        plan.apply()
+    except SlaError as error:
+        faults.record(f"wiring {agent} in {folder}", str(error))
+        # Noted as wired with nothing, so that no later prompt waits for the same failure.
+        place = Plan(folder).place
+        place.register().checkouts.setdefault(place.root, {}).setdefault(agent, {"views": [], "feeds": []})
+        transaction.commit([transaction.put_json(place.registry.path, place.registry.to_json())])

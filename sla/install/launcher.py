@@ -1,0 +1,34 @@
+"""The small script that every hook entry calls. It pins the interpreter and holds no logic."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+
+import sla
+from sla.agents.declare import Insert, asset
+from sla.core import paths
+from sla.core.splice import WholeFile
+from sla.core.splice.text_edits import SIGNATURE
+
+_STUB = "import sys; sys.path.append(sys.argv.pop(1)); from sla.hook import main; main()"
+
+
+def render(template: str) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
+    environment.filters["sh"] = shlex.quote
+    values = {"python": sys.executable, "package_parent": os.path.dirname(sla.__path__[0]), "stub": _STUB}
+    return environment.from_string(asset(__file__, template)).render(signature=SIGNATURE, **values)
+
+
+def inserts() -> list[Insert]:
+    # Some agents use a POSIX shell on Windows too.
+    scripts = {"hook": render("launcher.sh.j2")}
+    if os.name == "nt":
+        scripts["hook.cmd"] = render("launcher.cmd.j2").replace("\n", "\r\n")
+    return [
+        Insert(Path(paths.home(name)), "text", WholeFile(text, owned=True), "the script that hooks call", 0o700)
+        for name, text in scripts.items()
+    ]

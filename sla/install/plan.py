@@ -1,0 +1,160 @@
+"""Collects what should be wired, and turns it into one transaction."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from sla import agents
+from sla.agents.declare import Feed, Insert, Site, View
+from sla.core import feeds, files, paths, projects, transaction
+from sla.core.errors import SlaError
+from sla.core.projects import Place, Project
+from sla.core.splice import WholeFile
+from sla.install import launcher
+from sla.install.reconcile import Step, reconcile
+from sla.install.record import Owner, Record
+from sla.memory import views
+
+SLA_ITSELF = ""
+
+
+class Plan:
+    """Changes the registry and the record in memory. Nothing is written before `apply`."""
+
+    def __init__(self, folder: str) -> None:
+        self.registry = projects.Registry()
+        self.place: Place = self.registry.locate(folder)
+        self.record = Record()
+        self.steps: list[Step] = []
+        self._wanted: dict[Owner, Sequence[Insert]] = {}
+        self._views_before = self._all_views()
+        self._views_here: list[dict[str, Any]] = []
+        self._positions = feeds.positions()
+
+    def site(self, agent: str, *, by_init: bool = False) -> Site:
+        place, is_global = self.place, agent in self.registry.global_agents
+        project_id = place.project.id if place.project else ""
+        root, record = Path(place.root), self.record
+        return Site(root, place.git_dir, project_id, is_global, by_init, record.original, record.settings)
+
+    def check_configs(self, agent: str) -> None:
+        for path, format in agents.adapter(agent).configs(self.site(agent)):
+            self.record.settings(path, format)
+
+    def wire_launcher(self) -> None:
+        self._wanted[Owner(SLA_ITSELF, "user", "")] = launcher.inserts()
+
+    def wire_user(self, agent: str) -> None:
+        """Owned per config folder, so that someone with two of them can wire both."""
+        adapter = agents.adapter(agent)
+        self._wanted[Owner(agent, "user", str(adapter.folder()))] = adapter.user(self.site(agent))
+
+    def wire_checkout(self, agent: str, *, by_init: bool = False) -> None:
+        adapter, project, root = agents.adapter(agent), self.place.register(), self.place.root
+        site = self.site(agent, by_init=by_init)
+        if by_init:
+            self._wanted[Owner(agent, "init", root, project.id)] = adapter.checkout_by_init(site)
+        wants = adapter.checkout(site)
+        self._wanted[Owner(agent, "checkout", root, project.id)] = [want for want in wants if isinstance(want, Insert)]
+        wiring: dict[str, list[dict[str, Any]]] = {
+            "views": [{**asdict(want), "path": str(want.path)} for want in wants if isinstance(want, View)],
+            "feeds": [{"path": str(want.path), "typed": str(want.typed)} for want in wants if isinstance(want, Feed)],
+        }
+        project.checkouts.setdefault(root, {})[agent] = wiring
+        self._views_here += wiring["views"]
+        for feed in wiring["feeds"]:
+            self._positions.setdefault(feed["path"], feeds.end_of(feed["path"]))
+
+    def mark_repository(self) -> None:
+        if self.place.git_dir:
+            id = self.place.register().id
+            marker = Path(self.place.git_dir, projects.MARKER)
+            insert = Insert(
+                marker, "text", WholeFile(id + "\n", owned=True), "finds the memory if you move this folder"
+            )
+            self._wanted[Owner(SLA_ITSELF, "init", self.place.git_dir, id)] = [insert]
+
+    def drop_unused(self) -> None:
+        """Unwire whatever no enrolment needs any more."""
+        registry = self.registry
+        # A project whose folder was deleted can never run `sla uninstall`, so it keeps no wiring alive.
+        live = [project for project in registry.projects.values() if project is self.place.project or _exists(project)]
+        in_use = {*registry.global_agents, *(agent for project in live for agent in project.agents)}
+        for owner in self.record.owners():
+            picked = registry.projects[owner.project].agents if owner.project in registry.projects else []
+            served = {"user": in_use, "init": picked, "checkout": [*picked, *registry.global_agents]}[owner.layer]
+            if not (owner.agent in served if owner.agent else served):
+                self._wanted[owner] = []
+        for project in registry.projects.values():
+            served = [*project.agents, *registry.global_agents]
+            kept = {root: {a: w[a] for a in w if a in served} for root, w in project.checkouts.items()}
+            project.checkouts = {root: wired for root, wired in kept.items() if wired}
+            folder = paths.home("views", project.id)
+            for name in files.names(folder) if not served else ():
+                self.steps.append(Step(transaction.put(os.path.join(folder, name), None)))
+
+    def create(self, path: str, content: str, purpose: str) -> None:
+        if not os.path.lexists(path):
+            self.steps.append(Step(transaction.put(path, content), purpose))
+
+    def missing_inserts(self) -> list[str]:
+        """In place of `finish`, for a plan that is only compared with the disk."""
+        return [step.write.path for step in reconcile(self.record, self._wanted)]
+
+    def finish(self) -> None:
+        self.steps = [*reconcile(self.record, self._wanted), *self.steps]
+        self._plan_views()
+        self.steps = list(
+            {step.write.path: step for step in self.steps if step.write.before != step.write.after}.values()
+        )
+        created = [step.write.path for step in self.steps if step.write.before is None]
+        folders = {new for path in created for new in files.missing_folders(os.path.dirname(path))}
+        outside = {folder for folder in folders if not paths.is_within(folder, os.path.realpath(paths.home()))}
+        self.record.folders = sorted({*filter(os.path.isdir, self.record.folders), *outside} - {paths.home()})
+        followed = {feed["path"] for wiring in self._wirings() for feed in wiring["feeds"]}
+        positions = {path: position for path, position in self._positions.items() if path in followed}
+        books = {self.registry.path: self.registry.to_json(), self.record.path: self.record.to_json()}
+        for path, value in {**books, feeds.path(): positions}.items():
+            if json.loads(json.dumps(value)) != (files.read_json(path) or {}):
+                self.steps.append(Step(transaction.put_json(path, value)))
+
+    def _wirings(self) -> list[dict[str, Any]]:
+        checkouts = [wired for project in self.registry.projects.values() for wired in project.checkouts.values()]
+        return [wiring for wired in checkouts for wiring in wired.values()]
+
+    def _all_views(self) -> dict[str, dict[str, Any]]:
+        return {view["path"]: view for wiring in self._wirings() for view in wiring["views"]}
+
+    def _plan_views(self) -> None:
+        """Views are created empty. `views.publish` fills them once the plan is applied."""
+        current = self._all_views()
+        for path, view in self._views_before.items():
+            if path not in current and views.VIEW_MARK in files.read_text(path)[:500]:
+                self.steps.append(Step(transaction.put(path, None), "generated context"))
+                if view["self_ignoring"] and files.read_text(views.ignore_file(view)) == views.IGNORE_ALL:
+                    self.steps.append(Step(transaction.put(views.ignore_file(view), None)))
+        for view in self._views_here:
+            if not views.is_replaceable(view["path"], self.place.root):
+                raise SlaError(
+                    f"sla needs {view['path']}, which is not its own file or lies behind a link. Move it away."
+                )
+            if view["self_ignoring"]:
+                self.create(views.ignore_file(view), views.IGNORE_ALL, "keep generated context out of git")
+            self.create(view["path"], views.blank(view), "generated context, kept up to date")
+
+    @property
+    def shown(self) -> list[Step]:
+        return [step for step in self.steps if step.purpose]
+
+    def apply(self) -> None:
+        transaction.commit([step.write for step in self.steps])
+        if any(step.write.after is None for step in self.steps):
+            files.remove_empty(self.record.folders)
+
+
+def _exists(project: Project) -> bool:
+    folders = [alias.partition(":")[2] for alias in project.aliases if not alias.startswith("remote:")]
+    return any(map(os.path.isdir, folders))

@@ -1,0 +1,100 @@
+"""From the edits that each owner wants to the new bytes of each file."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sla.agents.declare import Insert
+from sla.core import files
+from sla.core.splice import formats
+from sla.core.transaction import Write
+from sla.install.record import Applied, FileRecord, Owner, Record, naming
+
+
+@dataclass(frozen=True)
+class Step:
+    """A write, with what to tell the user about it. Bookkeeping has no purpose and is not shown."""
+
+    write: Write
+    purpose: str = ""
+
+
+def reconcile(record: Record, wanted: Mapping[Owner, Sequence[Insert]]) -> list[Step]:
+    """Updates the record in memory. Owners that are not named keep what they have."""
+    by_path: dict[str, list[tuple[Owner, Insert]]] = {}
+    for owner, inserts in wanted.items():
+        for insert in inserts:
+            by_path.setdefault(os.path.realpath(insert.path), []).append((owner, insert))
+    for path, file in record.files.items():
+        if any(applied.owners & wanted.keys() for applied in file.edits):
+            by_path.setdefault(path, [])
+    steps = []
+    for path, wants in by_path.items():
+        with naming(str(wants[0][1].path) if wants else path):
+            write = _reconcile_file(record, path, wants, set(wanted))
+        if write.before != write.after:
+            purposes = dict.fromkeys(insert.purpose for _, insert in wants)
+            steps.append(Step(write, ", ".join(purposes) or "take out what sla added"))
+    return steps
+
+
+def _reconcile_file(record: Record, path: str, wants: list[tuple[Owner, Insert]], named: set[Owner]) -> Write:
+    before = files.read(path)
+    format = wants[0][1].format if wants else record.files[path].format
+    bom, text = formats.decode(before or b"", format)
+    had_settings = bool(formats.parse(text, format))
+    file = record.files.setdefault(path, FileRecord(format, before is not None, had_settings))
+    file.existed &= before is not None
+
+    for applied in file.edits:
+        applied.owners -= named
+        applied.owners |= {owner for owner, insert in wants if insert.edit == applied.edit}
+    text = _remove_unwanted(file, text)
+    for owner, insert in wants:
+        text = _ensure(file, text, owner, insert)
+
+    if not file.edits:
+        del record.files[path]
+        return Write(path, before, None if before is None else _leftover(file, bom, text))
+    formats.parse(text, format)
+    after = None if before is None and not text else formats.encode(bom, text)
+    return Write(path, before, after, wants[0][1].mode if wants else 0o666)
+
+
+def _remove_unwanted(file: FileRecord, text: str) -> str:
+    """Later edits may sit in containers that an earlier one created, so they come off first and go back after."""
+    first = next((n for n, applied in enumerate(file.edits) if not applied.owners), len(file.edits))
+    lifted = [applied for applied in file.edits[first:] if applied.owners and applied.edit.is_in(text)]
+    for applied in reversed(file.edits[first:]):
+        text = applied.edit.remove(text, applied.memo)
+    for applied in lifted:
+        if not applied.edit.is_in(text):
+            text, applied.memo = applied.edit.add(text)
+    file.edits = [applied for applied in file.edits if applied.owners]
+    return text
+
+
+def _ensure(file: FileRecord, text: str, owner: Owner, insert: Insert) -> str:
+    edit = insert.edit
+    applied = next((applied for applied in file.edits if applied.edit == edit), None)
+    if not edit.is_in(text):
+        if applied:  # Taken out by hand: clear away what was made to hold it.
+            text = edit.remove(text, applied.memo)
+            file.edits.remove(applied)
+        text, memo = edit.add(text)
+        file.edits.append(Applied(edit, memo, {owner} | (applied.owners if applied else set())))
+    elif applied:
+        applied.owners.add(owner)
+    elif edit.signed:  # Anything else that is already there may be the user's own.
+        file.edits.append(Applied(edit, None, {owner}))
+    return text
+
+
+def _leftover(file: FileRecord, bom: str, text: str) -> bytes | None:
+    """What remains of a file once sla has left it."""
+    # A YAML config with no keys can stop its program from starting.
+    emptied = file.format == "yaml" and (file.had_settings or not file.existed) and "{}" not in text
+    emptied = not formats.parse(text, file.format) and emptied
+    if not text.strip() and (emptied or not file.existed):
+        return None
+    return formats.encode(bom, text.rstrip("\r\n") + "\n{}\n" if emptied else text)

@@ -1,0 +1,103 @@
+"""What sla has inserted into which file, and for whom. It holds sla's own text, and never a copy of the user's."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sla.core import files, paths, splice
+from sla.core.errors import ParseError, SlaError
+from sla.core.splice import formats
+from sla.core.splice.formats import Format
+
+
+@dataclass(frozen=True, order=True)
+class Owner:
+    """Why an edit is there. `layer` is "user", "checkout" or "init"; `folder` is a config folder or a checkout."""
+
+    agent: str
+    layer: str
+    folder: str
+    project: str = ""
+
+
+@dataclass
+class Applied:
+    """`memo` is None for an edit that was found in place."""
+
+    edit: splice.Edit
+    memo: dict[str, Any] | None
+    owners: set[Owner]
+
+
+@dataclass
+class FileRecord:
+    format: Format
+    existed: bool
+    had_settings: bool
+    edits: list[Applied] = field(default_factory=list)
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except ParseError as error:
+        raise SlaError(f"{path}, {error}. Nothing was written. Correct the file and run the command again.") from error
+    except OSError as error:
+        raise SlaError(f"Cannot read {path}: {error.strerror}. Nothing was written.") from error
+
+
+class Record:
+    """Files are known by their real path, so two links to one file share an entry."""
+
+    def __init__(self) -> None:
+        self.path = paths.home("installed.json")
+        try:
+            stored = json.loads(files.read_text(self.path) or "{}")
+            self.folders: list[str] = stored.get("folders", [])
+            self.files = {path: _file_from_json(entry) for path, entry in stored.get("files", {}).items()}
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise SlaError(f"{self.path} is damaged. Delete it and run `sla init` again.") from error
+
+    def to_json(self) -> dict[str, Any]:
+        return {"folders": sorted(self.folders), "files": {p: _file_to_json(f) for p, f in sorted(self.files.items())}}
+
+    def owners(self) -> set[Owner]:
+        return {owner for file in self.files.values() for applied in file.edits for owner in applied.owners}
+
+    def original(self, path: Path, format: Format) -> str | None:
+        """The user's own text. None if there is no file, or only one that sla made."""
+        with naming(str(path)):
+            data, recorded = files.read(str(path)), self.files.get(os.path.realpath(path))
+            if data is None:
+                return None
+            text = formats.decode(data, format)[1]
+            formats.parse(text, format)
+            for applied in reversed(recorded.edits if recorded else []):
+                text = applied.edit.remove(text, applied.memo)
+            return None if recorded and not recorded.existed and not text.strip() else text
+
+    def settings(self, path: Path, format: Format) -> dict[str, Any]:
+        """As they are on disk now."""
+        with naming(str(path)):
+            return formats.parse(formats.decode(files.read(str(path)) or b"", format)[1], format)
+
+
+def _file_to_json(file: FileRecord) -> dict[str, Any]:
+    edits = [
+        {"edit": splice.to_json(each.edit), "memo": each.memo, "owners": [vars(o) for o in sorted(each.owners)]}
+        for each in file.edits
+    ]
+    return {**vars(file), "edits": edits}
+
+
+def _file_from_json(stored: dict[str, Any]) -> FileRecord:
+    edits = [
+        Applied(splice.from_json(each["edit"]), each["memo"], {Owner(**owner) for owner in each["owners"]})
+        for each in stored["edits"]
+    ]
+    return FileRecord(stored["format"], stored["existed"], stored["had_settings"], edits)

@@ -1,0 +1,83 @@
+"""Takes in what arrived while no writer was running: spooled saves, and what agents appended to their history files."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from sla import agents, proposals
+from sla.core import faults, feeds, files, git, ids, projects, spool, transaction, turns
+from sla.core.errors import DiskError, SlaError
+from sla.core.projects import Place
+from sla.core.transaction import Write
+from sla.learn import planning, remember
+from sla.learn.authority import Origin
+from sla.learn.saves import Save
+from sla.memory.store import Memory
+
+
+def drain(folder: str) -> None:
+    """Call this with the lock held."""
+    for job in spool.waiting():
+        _take_job(job)
+    spool.tidy()
+    place = projects.locate(folder)
+    for root, agent, feed in feeds.grown(place):
+        _take_feed(place.registry.locate(root), agent, feed)
+
+
+def _take_job(path: str) -> None:
+    job, done = files.read_json(path), [transaction.put(path, None)]
+    if not (
+        isinstance(job, dict) and all(isinstance(job.get(k), str) for k in ("id", "folder", "agent", "conversation"))
+    ):
+        faults.record("spool", f"dropped {path}, which is not a save")
+        transaction.commit(done)
+        return
+    origin = Origin(job["agent"] if job["agent"] in agents.names() else "", job["conversation"])
+    _take_save(projects.locate(job["folder"]), job.get("save"), origin, job["id"], done)
+
+
+def _take_save(place: Place, given: object, origin: Origin, id: str, done: Sequence[Write] = ()) -> None:
+    """Nobody is there to read an error, so a save that cannot be applied is held."""
+    try:
+        save = Save.checked(given)
+        remember.check_enrolled(place, save, origin)
+    except SlaError as error:
+        faults.record(f"a save from {origin.agent or 'the spool'}", str(error))
+        transaction.commit(done)
+        return
+    memory = Memory(remember.registered(place), thorough=False)
+    # The caller chose the id, so that its reply could name it. It must not pass for another fact's.
+    if not re.fullmatch(r"[a-z][a-z0-9]{7}", id) or _is_taken(memory, id):
+        id = ids.new_id()
+    try:
+        change, _ = planning.plan(memory, save, origin, id)
+    except DiskError:
+        raise
+    except SlaError as error:
+        plain = Save.checked({**save.to_json(), "replaces": "", "reinforces": ""})
+        change, _ = planning.hold(memory, plain, f"it could not be applied: {error}", {"agent": origin.agent}, id)
+    remember.commit(memory, change, done)
+
+
+def _is_taken(memory: Memory, id: str) -> bool:
+    known = memory.query("SELECT 1 FROM facts WHERE id = ?1 UNION ALL SELECT 1 FROM events WHERE fact = ?1", (id,))
+    return bool(known) or os.path.exists(proposals.path_of(id))
+
+
+def _take_feed(place: Place, agent: str, feed: dict[str, Any]) -> None:
+    positions = feeds.positions()
+    data, position = feeds.unread(feed["path"], positions.get(feed["path"], {}))
+    # A cloned repository can ship a history file, and those are not the user's words.
+    suspect = [path for path in (feed["path"], feed["typed"]) if os.path.islink(path) or git.is_tracked(path)]
+    if suspect:
+        faults.record(agent, f"{suspect[0]} is tracked by git or is a link, so sla does not learn from it")
+    elif place.project and agent in place.agents:
+        for item in agents.history(agent).read_feed(data, feed, position["state"]):
+            if item.save is None:
+                turns.add(place.project.id, agent, item.conversation, item.text, item.key, folder=place.root)
+            else:
+                # Taken again after a crash, the save finds its own fact in the same conversation and counts once.
+                _take_save(place, item.save, Origin(agent, item.conversation), ids.new_id())
+    transaction.commit([transaction.put_json(feeds.path(), {**positions, feed["path"]: position})])

@@ -1,0 +1,157 @@
+"""Works out what a save does, without writing anything."""
+
+import os
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sla import proposals
+from sla.core import files, ids, transaction
+from sla.core.errors import ParseError, SlaError
+from sla.learn import authority
+from sla.learn.authority import Origin
+from sla.learn.saves import MAX_LABELS, Save
+from sla.memory import factfile, frontmatter, persona, scopes
+from sla.memory.changes import Change, source_of
+from sla.memory.facts import Fact, one_line, rule_key, shorten
+from sla.memory.scopes import Scope
+from sla.memory.store import Memory
+
+
+@dataclass
+class Outcome:
+    id: str
+    action: str
+    scope: str
+    reason: str = ""
+    related: list[Fact] = field(default_factory=list)
+    queued_in: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        extras = {"reason": self.reason, "queued": bool(self.queued_in)}
+        fixed = {"id": self.id, "action": self.action, "related": [fact.id for fact in self.related]}
+        return {**fixed, "scope": self.scope, **{key: value for key, value in extras.items() if value}}
+
+
+def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, Outcome]:
+    """`id` is for the fact or proposal, if the save creates one."""
+    witness = authority.vouching(save.quote, memory.place, origin)
+    speaker = origin if origin.conversation or not witness else witness
+    source = {"agent": speaker.agent, "conversation": speaker.conversation, "quote": save.quote if witness else ""}
+    save, scope, target = _resolve(memory, save)
+    vouched = origin.accepted or origin.at_terminal or bool(witness)
+    if not origin.accepted:
+        reason = authority.reason_to_hold(save, scope, target, memory.place, vouched) or _no_room(save, scope)
+        if reason:
+            return hold(memory, replace(save, scope=scope.name), reason, source, id)
+    elif reason := _no_room(save, scope):
+        raise SlaError(f"Cannot add this: {reason}.")
+    change = Change("", source)
+    if save.style:
+        return change, _add_to_persona(change, save, scope)
+    if target and save.reinforces:
+        return change, _reinforce(change, save, target)
+    return change, _create(change, memory, save, scope, target, id)
+
+
+def _resolve(memory: Memory, save: Save) -> tuple[Save, Scope, Fact | None]:
+    """The scope that the save goes to, and the fact that it replaces or reinforces."""
+    if reference := save.replaces or save.reinforces:
+        target = memory.find(reference)
+        if save.reinforces:
+            return replace(save, reinforces=target.id), target.scope, target
+        return replace(save, replaces=target.id), memory.scope(save.scope or target.scope.name), target
+    scope = memory.scope(save.scope or _default_scope(memory, save))
+    twins = [] if save.style else memory.stating(save.text)
+    if not twins:
+        return save, scope, None
+    twin = max(twins, key=lambda fact: scopes.NAMES.index(fact.scope.name))
+    if save.scope and scopes.NAMES.index(twin.scope.name) < scopes.NAMES.index(scope.name):
+        # Asked for in a wider scope, the rule moves there. A copy would be loaded twice.
+        return replace(save, replaces=twin.id, why=save.why or twin.why, how=save.how or twin.how), scope, twin
+    return replace(save, reinforces=twin.id), twin.scope, twin
+
+
+def _default_scope(memory: Memory, save: Save) -> str:
+    project = memory.place.project
+    if save.style or not project or not memory.place.can_be_project:
+        return "everywhere"
+    return "team" if project.agents and project.learn_into == "team" and save.type != "user" else "repo"
+
+
+def hold(memory: Memory, save: Save, reason: str, source: dict[str, str], id: str) -> tuple[Change, Outcome]:
+    change, scope = Change(f"hold {id}: {shorten(save.text, 100)}", source), save.scope or "repo"
+    request = {key: value for key, value in save.to_json().items() if key != "quote"}
+    for waiting in proposals.at(memory.place):
+        if waiting.save == request:
+            return change, Outcome(waiting.id, "held", scope, reason)
+    project = memory.place.project.id if memory.place.project else ""
+    kind, said = "persona" if save.style else "fact", {key: value for key, value in source.items() if value}
+    proposal = proposals.Proposal(id, kind, "proposed", ids.timestamp(), project, scope, reason, request, said)
+    change.writes.append((id, transaction.put(proposal.path, proposal.render())))
+    return change, Outcome(id, "held", scope, reason)
+
+
+def _persona_with(save: Save, scope: Scope) -> str | None:
+    """None if the persona already says it."""
+    try:
+        text = factfile.decode((files.read(scope.persona) or b"") if scope.may_follow(scope.persona) else b"")
+    except ParseError as error:
+        raise SlaError(f"{scope.persona}, {error}. Save it as UTF-8 and try again.") from error
+    if rule_key(save.text) in (rule_key(line.lstrip("-* ")) for line in persona.spoken(text).splitlines()):
+        return None
+    newline = "\r\n" if "\r\n" in text else "\n"
+    return text + (newline if text and not text.endswith("\n") else "") + f"- {one_line(save.text)}{newline}"
+
+
+def _no_room(save: Save, scope: Scope) -> str | None:
+    if save.style and persona.size(_persona_with(save, scope) or "") > persona.BUDGET:
+        used = f"{persona.size(persona.source(scope)):,} of {persona.BUDGET:,} bytes"
+        return f"the persona has no room ({used} are used), so shorten it with `sla edit persona` first"
+    return None
+
+
+def _add_to_persona(change: Change, save: Save, scope: Scope) -> Outcome:
+    text = _persona_with(save, scope)
+    if text:
+        change.summary = f"add to the persona: {shorten(save.text, 100)}"
+        change.write(scope, scope.persona, text)
+    return Outcome("persona", "created" if text else "reinforced", scope.name)
+
+
+def _reinforce(change: Change, save: Save, fact: Fact) -> Outcome:
+    change.summary = f"reinforce {fact.id}: {shorten(save.text, 100)}"
+    change.note("reinforced", fact.id)
+    if not (fact.pinned or fact.guarded or fact.scope.boundary):
+        old = source_of(fact)
+        text = factfile.with_reasons(old, "" if fact.why else save.why, "" if fact.how else save.how)
+        triggers = list(dict.fromkeys(fact.triggers + save.triggers))
+        if len(fact.triggers) < len(triggers) <= MAX_LABELS:
+            text = frontmatter.set_key(text, "triggers", triggers)
+        if text != old:
+            change.rewrite(fact, text)
+    return Outcome(fact.id, "reinforced", fact.scope.name)
+
+
+def _create(change: Change, memory: Memory, save: Save, scope: Scope, old: Fact | None, id: str) -> Outcome:
+    kind = save.type or (old.type if old else "feedback")
+    name = _free_name(memory, scope, kind, factfile.slug(save.title or save.text), id)
+    metadata = {"id": id, "type": kind, "title": save.title, "triggers": save.triggers, "paths": save.paths}
+    text = factfile.render(name, save.text, save.why, save.how, {**metadata, "pinned": bool(old and old.pinned)})
+    try:
+        factfile.parse(text, name, id)
+    except ParseError as error:
+        raise SlaError(f"That text cannot be stored as a fact ({error}). Give the lesson as a sentence.") from error
+    change.summary = f"{f'replace {old.id} with' if old else 'remember'} {id}: {shorten(save.text, 100)}"
+    change.write(scope, os.path.join(scope.facts, f"{kind}_{name}.md"), text, id)
+    change.note("taught", id)
+    if old:
+        change.move(old, old.scope.archive, replaced_by=id)
+        change.note("replaced", old.id, by=id)
+    return Outcome(id, "replaced" if old else "created", scope.name)
+
+
+def _free_name(memory: Memory, scope: Scope, kind: str, name: str, id: str) -> str:
+    """Free in all projects, because a fact hides one of the same name in a wider scope."""
+    rivals = "name = ?" if scope.name == "everywhere" else f"name = ? AND scope IN ({memory.keys})"
+    taken = memory.query(f"SELECT 1 FROM facts WHERE {rivals} LIMIT 1", (name,))
+    return f"{name}-{id}" if taken or os.path.lexists(os.path.join(scope.facts, f"{kind}_{name}.md")) else name

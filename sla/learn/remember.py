@@ -1,0 +1,82 @@
+"""Carries out a save, and the user's decision on a held one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sla import proposals
+from sla.core import ids, spool, transaction
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.core.transaction import Write
+from sla.learn import planning
+from sla.learn.authority import Origin
+from sla.learn.planning import Outcome
+from sla.learn.saves import Save
+from sla.memory import changes
+from sla.memory.changes import Change
+from sla.memory.facts import shorten
+from sla.memory.store import Memory
+
+
+def check_enrolled(place: Place, save: Save, origin: Origin) -> None:
+    if origin.agent and place.agents and origin.agent not in place.agents:
+        raise SlaError(f"This project is not enrolled for {origin.agent}. Run `sla init --agent {origin.agent}` here.")
+    if not place.agents and not (origin.at_terminal and (save.style or save.scope == "everywhere")):
+        raise SlaError("This project is not enrolled, so nothing was saved. Run `sla init` here first.")
+
+
+def commit(memory: Memory, change: Change, bookkeeping: Sequence[Write] = ()) -> None:
+    change.bookkeeping += bookkeeping
+    if change.writes or change.events:
+        changes.apply(memory, change)
+    else:
+        transaction.commit(change.bookkeeping)
+
+
+def registered(place: Place) -> Place:
+    """Under `--global` a project is first heard of when something is saved in it. Call this with the lock held."""
+    if place.agents and not place.is_registered():
+        place.register()
+        transaction.commit([transaction.put_json(place.registry.path, place.registry.to_json())])
+    return place
+
+
+def remember(place: Place, save: Save, origin: Origin) -> Outcome:
+    """Call this with the lock held."""
+    memory = Memory(registered(place), thorough=False)
+    change, outcome = planning.plan(memory, save, origin, ids.new_id())
+    commit(memory, change)
+    return outcome
+
+
+def remember_later(place: Place, save: Save, origin: Origin) -> Outcome:
+    """For a sandbox that makes the home read-only. The drain checks the save again, and trusts nothing in the job."""
+    place.register()
+    id = ids.new_id()
+    _, outcome = planning.plan(Memory(place, thorough=False), save, replace(origin, at_terminal=False), id)
+    job = {"id": id, "folder": place.root, "agent": origin.agent, "conversation": origin.conversation}
+    outcome.queued_in = spool.add_from_sandbox({**job, "save": save.to_json()})
+    return outcome
+
+
+def _decide(change: Change, proposal: proposals.Proposal, status: str) -> None:
+    if proposal.status != "proposed":
+        raise SlaError(f"Proposal {proposal.id} is already {proposal.status}. `sla undo` can take a decision back.")
+    change.writes.append((proposal.id, transaction.put(proposal.path, replace(proposal, status=status).render())))
+
+
+def accept(memory: Memory, proposal: proposals.Proposal) -> Outcome:
+    change, outcome = planning.plan(memory, Save.checked(proposal.save), Origin(accepted=True), proposal.id)
+    source = {key: str(value) for key, value in dict(proposal.source).items()}
+    who: dict[str, str] = {key: source[key] for key in ("agent", "conversation") if key in source}
+    change.summary, change.source = f"accept, {change.summary or proposal.id}", source
+    change.events = [{**event, **who} for event in change.events]
+    _decide(change, proposal, "applied")
+    changes.apply(memory, change)
+    return outcome
+
+
+def reject(memory: Memory, proposal: proposals.Proposal) -> None:
+    change = Change(f"reject {proposal.id}: {shorten(proposal.text, 100)}")
+    _decide(change, proposal, "rejected")
+    changes.apply(memory, change)

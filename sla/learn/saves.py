@@ -1,0 +1,88 @@
+"""A request to save, checked and cleaned."""
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from sla.core.errors import SlaError
+from sla.core.redact import MASK
+from sla.core.screen import clean
+from sla.memory import factfile, scopes
+from sla.memory.facts import TYPES, one_line
+
+MAX_CHARACTERS = 2_000
+MAX_LABEL_CHARACTERS = 100
+MAX_LABELS = 30
+
+
+@dataclass(frozen=True)
+class Save:
+    text: str
+    title: str = ""
+    why: str = ""
+    how: str = ""
+    type: str = ""
+    scope: str = ""
+    triggers: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    quote: str = ""
+    replaces: str = ""
+    reinforces: str = ""
+    style: bool = False
+
+    @classmethod
+    def checked(cls, given: object) -> "Save":
+        """The only way in, since the values come from a model, a marker line or a spool file."""
+        if not isinstance(given, dict):
+            raise SlaError("A save must be an object with a `text`.")
+        save = cls(**{f.name: _value(f.name, given.get(f.name)) for f in fields(cls)})
+        save._validate()
+        return save
+
+    def _validate(self) -> None:
+        if not any(character.isalnum() for character in self.text.replace(MASK, "")):
+            what = "only a secret, and sla does not keep secrets" if MASK in self.text else "empty"
+            raise SlaError(f"The text is {what}. Give the lesson as one sentence.")
+        _check_length(len(self.text) + len(self.why) + len(self.how))
+        if self.type not in ("", *TYPES) or self.scope not in ("", *scopes.NAMES):
+            raise SlaError(
+                f"The type must be one of {', '.join(TYPES)}, and the scope one of {', '.join(scopes.NAMES)}."
+            )
+        labels = [self.title, self.replaces, self.reinforces, *self.triggers, *self.paths]
+        if max(map(len, labels)) > MAX_LABEL_CHARACTERS or len(self.triggers + self.paths) > MAX_LABELS:
+            raise SlaError(
+                f"A title, trigger or path has at most {MAX_LABEL_CHARACTERS} characters, "
+                f"and a fact at most {MAX_LABELS} triggers and paths. Shorten them."
+            )
+        if sum(map(bool, (self.replaces, self.reinforces, self.style))) > 1:
+            raise SlaError("Use only one of --replaces, --reinforces and --style.")
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value}
+
+    @property
+    def wording(self) -> str:
+        """All of it that a model could be shown later."""
+        return "\n".join([self.text, self.title, self.why, self.how, *self.triggers, *self.paths])
+
+
+def _check_length(length: int) -> None:
+    if length > MAX_CHARACTERS:
+        raise SlaError(
+            f"That is {length:,} characters, and the limit for a fact with its Why and How is {MAX_CHARACTERS:,}. "
+            "Save the one rule that matters, or make it a skill if it is a procedure."
+        )
+
+
+def _value(name: str, value: Any) -> Any:
+    if name == "style":
+        return value is True
+    if name in ("triggers", "paths"):
+        texts = [_value("title", item) for item in (value if isinstance(value, list) else [value])]
+        return list(dict.fromkeys(item for text in texts for item in factfile.split_list(text)))
+    if not isinstance(value, str | None):
+        raise SlaError(f"`{name}` must be text.")
+    text = value or ""
+    if len(text) > 10 * MAX_CHARACTERS:  # Refused before any pattern has to read it.
+        _check_length(len(text))
+    text = clean(text).strip()
+    return text if name in ("text", "why", "how") else one_line(text)

@@ -1,0 +1,106 @@
+"""The SQLite cache of fact files and events. Deleting it loses nothing, and no state of it is an error."""
+
+from __future__ import annotations
+
+import _sqlite3  # `sqlite3` adds `datetime` and `collections.abc`.
+import os
+
+from sla.core import files, paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from sqlite3 import Connection
+    from typing import TypeVar
+
+    T = TypeVar("T")
+
+# Raise this when the schema, or what is derived from a file, changes.
+VERSION = 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS scopes (key PRIMARY KEY, folder_time, fingerprint, size, revision, published);
+CREATE TABLE IF NOT EXISTS facts (
+    n INTEGER PRIMARY KEY, scope, file, stamp, changed, modified, problem,
+    id, name, type, pinned, rule_key, count, score, context_line, index_line, fields, UNIQUE (scope, file));
+CREATE INDEX IF NOT EXISTS by_score ON facts (scope, score);
+CREATE INDEX IF NOT EXISTS by_change ON facts (scope, changed);
+CREATE INDEX IF NOT EXISTS by_id ON facts (id, scope);
+CREATE INDEX IF NOT EXISTS by_name ON facts (name, scope);
+CREATE INDEX IF NOT EXISTS by_rule ON facts (rule_key);
+CREATE TABLE IF NOT EXISTS events (id PRIMARY KEY, fact, kind, conversation, time, change);
+CREATE INDEX IF NOT EXISTS by_fact ON events (fact);
+CREATE TABLE IF NOT EXISTS logs (name PRIMARY KEY, offset);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+class Cache:
+    """`fill` brings a connection up to date. It runs again whenever the cache has to be replaced."""
+
+    def __init__(self, fill: Callable[[Connection], None], patience: float) -> None:
+        self._fill, self._patience = fill, patience
+        self._db: Connection | None = None
+        self._attempts = 0
+
+    def use(self, work: Callable[[Connection], T]) -> T:
+        """A corrupt cache is rebuilt. A locked or read-only one gives way to one in memory."""
+        while True:
+            try:
+                if not self._db:
+                    self._db = self._connect()
+                    self._fill(self._db)
+                return work(self._db)
+            except (_sqlite3.Error, _Unusable) as error:
+                if self._attempts > 1:
+                    raise
+                self.close()
+                unavailable = any(word in str(error) for word in ("locked", "readonly", "unable to open", "disk is"))
+                self._attempts = 2 if unavailable or not _discard() else self._attempts + 1
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = None
+
+    def _connect(self) -> Connection:
+        db: Connection = _sqlite3.connect(
+            _private_file() if self._attempts < 2 else ":memory:", timeout=self._patience, isolation_level=None
+        )
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version not in (0, VERSION):
+            db.close()
+            raise _Unusable("another version")
+        # No write-ahead log: a sandbox that makes the home read-only cannot open one.
+        db.execute("PRAGMA synchronous = OFF")
+        if not version:
+            db.executescript(_SCHEMA)
+        return db
+
+
+class _Unusable(Exception):
+    pass
+
+
+def _private_file() -> str:
+    path = paths.cache()
+    if not os.path.exists(path):
+        # Reading must not bring back a home that was deleted, or never made.
+        if not os.path.isdir(paths.profile()):
+            return ":memory:"
+        try:
+            files.make_folders(os.path.dirname(path))
+            files.append(path, b"")
+        except OSError as error:
+            raise _Unusable("unable to open") from error
+    return path
+
+
+def _discard() -> bool:
+    try:
+        files.remove(paths.cache())
+        files.remove(paths.cache() + "-journal")
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,108 @@
+"""The one write path. Every feature describes a `Change`, and `apply` makes it happen, undoably."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from sla.core import events, files, ids, paths, transaction
+from sla.core.errors import SlaError
+from sla.core.screen import clean
+from sla.core.transaction import Write
+from sla.memory import factfile, frontmatter, journal, scopes, views
+from sla.memory.facts import Fact
+from sla.memory.scopes import Scope
+from sla.memory.store import Memory
+
+
+@dataclass
+class Change:
+    """`source` says who asked and in which words. `bookkeeping` commits with the rest and is never undone."""
+
+    summary: str
+    source: dict[str, str] = field(default_factory=dict)
+    writes: list[tuple[str, Write]] = field(default_factory=list)
+    events: list[dict[str, Any]] = field(default_factory=list)
+    bookkeeping: list[Write] = field(default_factory=list)
+    undoes: str = ""
+
+    def write(self, scope: Scope, path: str, text: str | None, fact_id: str = "") -> None:
+        if not scope.may_follow(path):
+            raise SlaError(f"{path} is a link that leads out of the repository, so sla will not write there.")
+        ignore = os.path.join(scope.root, ".gitignore")
+        if scope.boundary and not os.path.lexists(ignore) and all(write.path != ignore for _, write in self.writes):
+            self.writes.append(("", transaction.put(ignore, "/memory/MEMORY.md\n/local/\n", 0o666)))
+        self.writes.append((fact_id, transaction.put(path, text, 0o666 if scope.boundary else 0o600)))
+
+    def note(self, kind: str, fact_id: str, **details: str) -> None:
+        who = {key: self.source[key] for key in ("agent", "conversation") if self.source.get(key)}
+        self.events.append({"kind": kind, "fact": fact_id, **who, **details})
+
+    def rewrite(self, fact: Fact, text: str) -> None:
+        """The id goes into the file now, so it survives a later rename."""
+        if frontmatter.split(text)[0].get("id") != fact.id:
+            text = frontmatter.set_key(text, "id", fact.id)
+        self.write(fact.scope, fact.path, text, fact.id)
+
+    def move(self, fact: Fact, target: Scope, **keys: str | None) -> None:
+        text, file = source_of(fact), free_name(target, fact.file)
+        for key, value in {**keys, **({"id": fact.id} if file != fact.file else {})}.items():
+            text = frontmatter.set_key(text, key, value)
+        self.write(target, os.path.join(target.facts, file), text, fact.id)
+        self.write(fact.scope, fact.path, None, fact.id)
+
+
+def source_of(fact: Fact) -> str:
+    return factfile.decode(files.read(fact.path) or b"")
+
+
+def free_name(scope: Scope, file: str) -> str:
+    stem, suffix = os.path.splitext(file)
+    number = 1
+    while os.path.lexists(os.path.join(scope.facts, file)):
+        number += 1
+        file = f"{stem}-{number}{suffix}"
+    return file
+
+
+def apply(memory: Memory, change: Change, *, all_projects: bool = False) -> str:
+    """Redact, lock, journal, replace atomically, refresh the views. Returns the change's id."""
+    with transaction.locked():
+        id, place, machine = ids.new_id(), memory.place, events.machine()
+        project = place.project.id if place.project else ""
+        # An undo gives back exact bytes, which were checked when they were first written or are the user's own.
+        writes = [(fact, write if change.undoes else _cleaned(write)) for fact, write in change.writes]
+        stamped = [events.stamped({**event, "change": id, "project": project}, machine) for event in change.events]
+        entry = journal.Entry(
+            id=id,
+            time=ids.timestamp(),
+            summary=clean(change.summary),
+            project=project,
+            everywhere=any(_is_everywhere(write.path) for _, write in writes),
+            source={key: clean(value) for key, value in change.source.items() if value},
+            writes=writes,
+            events=stamped,
+            undoes=change.undoes,
+        )
+        log = os.path.join(events.folder(), f"{machine}.jsonl")
+        transaction.commit(
+            [*(write for _, write in writes), entry.stored(), *change.bookkeeping],
+            {log: events.encode(stamped)} if stamped else {},
+        )
+        memory.refresh()
+        views.publish(memory, all_projects=all_projects or entry.everywhere)
+    return id
+
+
+def _cleaned(write: Write) -> Write:
+    if write.after is None:
+        return write
+    text = write.after.decode()
+    cleaned = clean(text)
+    if "\r\n" in text:
+        cleaned = cleaned.replace("\n", "\r\n")
+    return Write(write.path, write.before, cleaned.encode(), write.mode)
+
+
+def _is_everywhere(path: str) -> bool:
+    scope = scopes.Scope("everywhere", paths.profile())
+    return path == scope.persona or paths.is_within(path, scope.facts)

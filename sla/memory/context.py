@@ -1,0 +1,75 @@
+"""The standing context: the protocol, the persona and as many facts as fit."""
+
+from __future__ import annotations
+
+from sla.core import paths
+from sla.memory import persona
+from sla.memory.facts import inert
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+    from sla.memory.store import Memory
+
+BUDGET = 9_000
+_HEADINGS = {
+    "user": "## About the user",
+    "repo": "## This repository",
+    "team": "## From the team",
+    "everywhere": "## Every project",
+}
+# Kept free for the headings and the line that counts what was left out.
+_RESERVE = 260
+
+
+class Standing:
+    """`saving` names how this agent's model saves: by "command" or by "marker"."""
+
+    def __init__(self, memory: Memory, budget: int = BUDGET, saving: str = "command") -> None:
+        self._memory, self._saving = memory, saving
+        self.persona = personas(memory)
+        self._head = "<sla-context>\n" + protocol(saving) + (f"\n## Persona\n{self.persona}\n" if self.persona else "")
+        room = budget - _RESERVE - len(self._head.encode())
+        self._rows = memory.cache.use(lambda db: self._highest_ranked(db, room))
+
+    def _highest_ranked(self, db: Connection, room: int) -> list[tuple[str, str, str]]:
+        names = {scope.key: scope.name for scope in self._memory.scopes}
+        ranked = db.execute(self._memory.loaded("score, id, scope, type, context_line") + " ORDER BY score DESC")
+        rows = []
+        for _, id, scope, type, line in ranked:
+            room -= len(line.encode()) + 1
+            if room < 0:
+                break
+            rows.append((id, "user" if type == "user" and names[scope] != "team" else names[scope], line))
+        ranked.close()
+        return rows
+
+    @property
+    def lines(self) -> dict[str, str]:
+        """The line of each fact that fits, by id."""
+        return {id: line for id, _, line in self._rows}
+
+    @property
+    def left_out(self) -> int:
+        total: int = sum(count for (count,) in self._memory.query(self._memory.loaded("count(*)")))
+        return total - len(self._rows)
+
+    @property
+    def text(self) -> str:
+        parts = [self._head]
+        for section, heading in _HEADINGS.items():
+            if lines := [line for _, row_section, line in self._rows if row_section == section]:
+                parts.append("\n".join([heading, *lines, ""]))
+        if left_out := self.left_out:
+            parts.append(paths.template(f"left-out-{self._saving}.md").replace("{count}", str(left_out)))
+        return "\n".join(parts) + "</sla-context>\n"
+
+
+def protocol(saving: str) -> str:
+    return paths.template("protocol.md").replace("{saving}", paths.template(f"save-by-{saving}.md").strip())
+
+
+def personas(memory: Memory) -> str:
+    """Widest first, so that the narrower has the last word."""
+    return inert("\n".join(filter(None, (persona.read(scope) for scope in reversed(memory.scopes)))))

@@ -1,0 +1,111 @@
+"""Reads and writes the Markdown file of a fact."""
+
+import os
+import re
+from typing import Any
+
+from sla.core.errors import ParseError
+from sla.core.screen import clean
+from sla.memory import frontmatter
+from sla.memory.facts import MAX_RULE_CHARACTERS, TYPES, one_line, shorten
+
+MAX_FILE_BYTES = 256_000
+_LABEL = r"(why|how to apply)(?: \([^)\n]*\))?"
+_SECTION = re.compile(
+    rf"(?im)^(?:\*\*{_LABEL}[:：.]?\*\*[:：.]?|#+ {_LABEL}[:：]?[ \t]*$|{_LABEL}[:：])[ \t]*",
+)
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, or UTF-16 as Windows tools write it."""
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ParseError("the file is not UTF-8", data.count(b"\n", 0, error.start) + 1) from error
+    if "\0" in text:
+        raise ParseError("the file is not text", text.count("\n", 0, text.index("\0")) + 1)
+    return text
+
+
+def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
+    """The fields of a `Fact`, with secrets and invisible characters removed."""
+    text = clean(text)
+    if conflict := re.search(r"(?m)^<{7} .*\n(?s:.*?)^>{7} ", text):
+        raise ParseError("it has an unresolved merge conflict", text.count("\n", 0, conflict.start()) + 1)
+    keys, body = frontmatter.split(text)
+    heading = re.match(r"\s*#{1,3} +(.+)\n+(?=\s*\S)", body)
+    if heading and not _SECTION.match(heading[0].strip()):
+        body = body[heading.end() :]
+    statement, why, how = _sections(body)
+    description, stem = _text(keys, "description"), os.path.splitext(os.path.basename(file))[0]
+    if not (statement or description):
+        raise ParseError("it states no rule", 1)
+    name, prefix = _text(keys, "name"), re.split("[_-]", stem)[0]
+    title = _text(keys, "title") or (name if " " in name else "") or (heading[1] if heading else "")
+    kind = _text(keys, "type").lower()
+    return {
+        "id": _text(keys, "id") if re.fullmatch(r"[\w-]{1,40}", _text(keys, "id")) else fallback_id,
+        "name": name or stem.encode("utf-8", "replace").decode(),
+        "type": kind if kind in TYPES else prefix if prefix in TYPES else "project",
+        "title": shorten(title, 100),
+        "rule": rule_of(statement, description),
+        "text": statement or description,
+        "why": why,
+        "how": how,
+        "triggers": _list(keys, "triggers"),
+        "paths": _list(keys, "paths"),
+        "pinned": _text(keys, "pinned").lower() in ("true", "yes", "on"),
+        "guarded": bool(keys.get("guards")),
+        "replaced_by": _text(keys, "replaced_by"),
+    }
+
+
+def rule_of(text: str, description: str = "") -> str:
+    """The first paragraph when that is short, else the description."""
+    paragraphs = [one_line(part) for part in re.split(r"\n\s*\n", text.strip())]
+    # "Before a release:" says nothing without the list that follows.
+    first = " ".join(paragraphs[:2]) if paragraphs[0].endswith((":", "：")) else paragraphs[0]
+    return shorten(first if 0 < len(first) <= MAX_RULE_CHARACTERS else description or first, MAX_RULE_CHARACTERS)
+
+
+def _sections(body: str) -> tuple[str, str, str]:
+    parts: dict[str, list[str]] = {"text": [], "why": [], "how to apply": []}
+    label, position = "text", 0
+    for match in _SECTION.finditer(body):
+        if body[: match.start()].strip() or not match[3]:  # A rule may itself begin with "Why:".
+            parts[label].append(body[position : match.start()].strip())
+            label, position = (match[1] or match[2] or match[3]).lower(), match.end()
+    parts[label].append(body[position:].strip())
+    text, why, how = ("\n\n".join(filter(None, part)) for part in parts.values())
+    return text, why, how
+
+
+def _text(keys: dict[str, Any], key: str) -> str:
+    value = keys.get(key)
+    return one_line(value) if isinstance(value, str) else ""
+
+
+def _list(keys: dict[str, Any], key: str) -> list[str]:
+    value = keys.get(key)
+    return [item for item in value if item] if isinstance(value, list) else split_list(_text(keys, key))
+
+
+def split_list(text: str) -> list[str]:
+    """At commas, except those inside a glob's braces."""
+    return [item.strip() for item in re.findall(r"(?:\{[^{}]*\}|[^,])+", text) if item.strip()]
+
+
+def slug(text: str) -> str:
+    words = re.findall(r"[^\W_]+", text.casefold().replace("'", ""))
+    return "-".join(words[:6])[:48].strip("-") or "fact"
+
+
+def render(name: str, text: str, why: str, how: str, metadata: dict[str, Any]) -> str:
+    lines = ["---", f"name: {frontmatter.spell(name)}", f"description: {frontmatter.spell(rule_of(text))}", "metadata:"]
+    lines += [f"  {key}: {frontmatter.spell(value)}" for key, value in metadata.items() if value]
+    return with_reasons("\n".join([*lines, "---", text, ""]), why, how)
+
+
+def with_reasons(content: str, why: str, how: str) -> str:
+    lines = [f"**{label}:** {value}\n" for label, value in (("Why", why), ("How to apply", how)) if value]
+    return content.rstrip("\r\n") + "\n\n" + "".join(lines) if lines else content

@@ -1,0 +1,58 @@
+"""A scope's SOUL.md: tone, defaults and way of working."""
+
+from __future__ import annotations
+
+import os
+
+from sla.core.screen import clean, override_in
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sla.memory.scopes import Scope
+
+BUDGET = 2_000
+_MAX_READ = 64_000
+
+
+def source(scope: Scope) -> str:
+    if not (os.path.isfile(scope.persona) and scope.may_follow(scope.persona)):
+        return ""
+    try:
+        with open(scope.persona, "rb") as file:
+            data = file.read(_MAX_READ)
+    except OSError:
+        return ""
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", "replace").lstrip("\ufeff")
+
+
+def spoken(text: str) -> str:
+    """What a model gets. Comments, and a title on the first line, are for the person who edits the file."""
+    first, *others = clean(text).split("<!--")
+    text = first + "".join(part.partition("-->")[2] if "-->" in part else "<!--" + part for part in others)
+    lines = [line.rstrip() for line in text.splitlines() if line.strip()]
+    return "\n".join(lines[1:] if lines and lines[0].casefold() in ("# persona", "# soul") else lines)
+
+
+def size(text: str) -> int:
+    return len(spoken(text).encode())
+
+
+def problem(scope: Scope) -> str | None:
+    text = source(scope)
+    if scope.boundary and text and (phrase := override_in(text)):
+        return f"it is not loaded, because it tries to override a model's instructions ({phrase!r})"
+    if size(text) > BUDGET:
+        return f"it has {size(text):,} bytes, and agents get only the first {BUDGET:,}"
+    return None
+
+
+def read(scope: Scope) -> str:
+    text = source(scope)
+    if not text or (scope.boundary and override_in(text)):
+        return ""
+    data = spoken(text).encode()
+    if len(data) > BUDGET:
+        note = "\n(The rest of this persona is over its budget and left out.)"
+        kept = data[: BUDGET - len(note)].decode("utf-8", "ignore")
+        return (kept.rpartition("\n")[0] or kept) + note
+    return data.decode()

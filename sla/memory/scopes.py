@@ -1,0 +1,59 @@
+"""The three scopes, which share one layout."""
+
+from __future__ import annotations
+
+import os
+
+from sla.core import ids, paths
+from sla.core.projects import NO_PROJECT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sla.core.projects import Place
+
+NAMES = ("repo", "team", "everywhere")
+INDEX = "MEMORY.md"
+
+
+class Scope:
+    """`boundary` is the checkout that the team scope's links must not leave; private scopes have none."""
+
+    def __init__(self, name: str, root: str, owner: str = "", boundary: str = "", *, archived: bool = False) -> None:
+        self.name = name
+        self.root = root
+        self.owner = owner
+        self.boundary = boundary
+        self.archived = archived
+        self.facts = os.path.join(root, "archive", "memory") if archived else os.path.join(root, "memory")
+        self.index = os.path.join(self.facts, INDEX)
+        self.persona = os.path.join(root, "SOUL.md")
+        self.key = ids.digest(self.facts)
+
+    @property
+    def archive(self) -> Scope:
+        return Scope(self.name, self.root, self.owner, self.boundary, archived=True)
+
+    @property
+    def active(self) -> Scope:
+        return Scope(self.name, self.root, self.owner, self.boundary)
+
+    def fallback_id(self, file: str) -> str:
+        """For a file that names no id: the same on every read, in every checkout and in the archive."""
+        return ids.digest(f"{self.name}\n{self.owner}\n{file}")
+
+    def may_follow(self, path: str) -> bool:
+        if not self.boundary:
+            return True
+        target = os.path.realpath(path)
+        return paths.is_within(target, self.boundary) and ".git" not in target[len(self.boundary) :].split(os.sep)
+
+
+def at(place: Place) -> list[Scope]:
+    """The scopes that apply, narrowest first."""
+    scopes, project = [], place.project
+    if project and project.id != NO_PROJECT:
+        scopes.append(Scope("repo", paths.profile("projects", f"{project.name}-{project.id}"), project.id))
+        # Other people wrote this one, so `--global` alone does not load it.
+        if project.agents:
+            scopes.append(Scope("team", os.path.join(place.root, ".sla"), boundary=place.root))
+    return [*scopes, Scope("everywhere", paths.profile())]

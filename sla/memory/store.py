@@ -1,0 +1,129 @@
+"""What is known at one place: the facts of every scope that applies there."""
+
+from __future__ import annotations
+
+import os
+
+from sla.core import fastjson
+from sla.core.errors import SlaError
+from sla.memory import scan, scopes
+from sla.memory.cache import Cache
+from sla.memory.facts import Fact, rule_key
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from sqlite3 import Connection
+    from typing import Any
+
+    from sla.core.projects import Place
+    from sla.memory.scopes import Scope
+
+
+class Memory:
+    """`thorough` looks at every file. Without it, a large scope is trusted while its folder's time is unchanged.
+
+    At the `deadline`, a `time.monotonic` value, reading files stops and `complete` becomes false.
+    """
+
+    def __init__(self, place: Place, *, thorough: bool = True, deadline: float | None = None) -> None:
+        self.place = place
+        self.scopes = scopes.at(place)
+        self.complete = True
+        self._thorough = thorough
+        self._deadline = deadline
+        self.cache = Cache(self._sync, patience=0.1 if deadline else 5)
+
+    def _sync(self, db: Connection) -> None:
+        scan.sync_events(db)
+        done = [scan.sync_scope(db, s, thorough=self._thorough, deadline=self._deadline) for s in self.scopes]
+        self.complete = all(done)
+
+    def refresh(self) -> None:
+        self.scopes = scopes.at(self.place)
+        self.cache.use(self._sync)
+
+    def query(self, sql: str, parameters: Sequence[object] | dict[str, object] = ()) -> list[Any]:
+        return self.cache.use(lambda db: db.execute(sql, parameters).fetchall())
+
+    def scope(self, name: str) -> Scope:
+        for scope in self.scopes:
+            if scope.name == name:
+                return scope
+        raise SlaError(f"There is no {name} scope here. Run `sla init` in a project first, or use --scope everywhere.")
+
+    @property
+    def keys(self) -> str:
+        """The scopes, as an SQL list."""
+        return ", ".join(f"'{scope.key}'" for scope in self.scopes)
+
+    def loaded(self, columns: str, where: str = "1") -> str:
+        """SQL for the facts that agents get. A fact hides one with the same id or name in a wider scope."""
+        selects = []
+        for position, scope in enumerate(self.scopes):
+            narrower = ", ".join(f"'{other.key}'" for other in self.scopes[:position])
+            hidden = "".join(
+                f" AND NOT EXISTS (SELECT 1 FROM facts o WHERE o.{column} = f.{column} AND o.scope IN ({narrower}))"
+                for column in (("id", "name") if narrower else ())
+            )
+            selects.append(
+                f"SELECT {columns} FROM facts f WHERE scope = '{scope.key}' AND score IS NOT NULL AND ({where}){hidden}"
+            )
+        return " UNION ALL ".join(selects)
+
+    def facts(self, where: str = "1", *, archived: bool = False, **parameters: object) -> list[Fact]:
+        """Highest ranked first, hidden ones included."""
+        by_key = {scope.key: scope for scope in (self._archives() if archived else self.scopes)}
+        keys = ", ".join(f"'{key}'" for key in by_key)
+        sql = f"SELECT scope, file, fields, count, score FROM facts WHERE +scope IN ({keys}) AND ({where})"
+        rows = sorted((row for row in self.query(sql, parameters) if row[2]), key=lambda row: -row[4])
+        return [Fact(by_key[key], os.fsdecode(file), fastjson.loads(fields), n) for key, file, fields, n, _ in rows]
+
+    def _archives(self) -> list[Scope]:
+        archives = [scope.archive for scope in self.scopes]
+        self.cache.use(lambda db: [scan.sync_scope(db, s, thorough=True, deadline=self._deadline) for s in archives])
+        return archives
+
+    def matching(self, reference: str, *, archived: bool = False) -> list[Fact]:
+        """By id, else by name or file name, else by title."""
+        reference = reference.strip().strip("[]").encode("utf-8", "replace").decode()
+        if by_id := self.facts("id = :id", archived=archived, id=reference):
+            narrowest = min(scopes.NAMES.index(fact.scope.name) for fact in by_id)
+            return [fact for fact in by_id if fact.scope.name == scopes.NAMES[narrowest]]
+        everything = self.facts(archived=archived)
+        named = [f for f in everything if reference in (f.name, f.file, f.file[:-3], f.path)]
+        return named or [fact for fact in everything if fact.title and fact.title.casefold() == reference.casefold()]
+
+    def find(self, reference: str, *, archived: bool | None = False) -> Fact:
+        """`archived=None` looks among the active facts first, and then in the archive."""
+        found = self.matching(reference, archived=bool(archived))
+        if not found and archived is None:
+            found = self.matching(reference, archived=True)
+        if len(found) > 1:
+            choices = "; ".join(f"{fact.id} ({fact.path})" for fact in found[:5])
+            raise SlaError(f"{reference!r} fits {len(found)} facts: {choices}. Name one by its id or its path.")
+        if found:
+            return found[0]
+        if archived is not None and self.matching(reference, archived=not archived):
+            advice = "is not archived" if archived else f"is archived. `sla restore {reference}` brings it back"
+            raise SlaError(f"The fact {reference!r} {advice}.")
+        raise SlaError(
+            f"There is no fact {reference!r} here. `sla list{' --archived' * bool(archived)}` shows the ids."
+        )
+
+    def stating(self, text: str) -> list[Fact]:
+        return self.facts("rule_key = :key", key=rule_key(text))
+
+    def problems(self) -> list[tuple[str, str]]:
+        """Each file that was skipped, and why."""
+        sql = "SELECT file, problem FROM facts WHERE scope = ? AND score IS NULL ORDER BY file"
+        return [
+            (os.path.join(scope.facts, os.fsdecode(file)), problem)
+            for scope in self.scopes
+            for file, problem in self.query(sql, (scope.key,))
+        ]
+
+    def revision(self) -> str:
+        """Differs whenever a fact here, or its rank, does."""
+        sql = "SELECT revision FROM scopes WHERE key = ?"
+        return ",".join(str(self.query(sql, (scope.key,))) for scope in self.scopes)
