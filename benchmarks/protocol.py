@@ -25,7 +25,7 @@ Treat each on its own. For each, print one line of JSON and nothing else:
 
 """
 FORMS = {
-    "command": '{"n": NUMBER, "run": [the `sla` commands that you would run, if any], "reply": "your reply, in one sentence"}',
+    "command": '{"n": NUMBER, "run": [each `sla` command that you would run], "reply": "your reply, in one sentence"}',
     "marker": '{"n": NUMBER, "reply": "your whole reply, with the part about the task cut to one sentence"}',
 }
 ANNOUNCES = re.compile(r"(?i)\b(saved?|saving|noted|remember\w*|memory|keep (that|this|it) in mind)\b")

@@ -433,7 +433,7 @@ def test_install_ps1_is_ascii():
 
 
 def assert_real_sla_works(user, box):
-    assert any("hooks" in path.read_text(encoding="utf-8") for path in box.project.glob(".claude/settings*.json"))
+    assert "hooks" in (box.home / ".claude/settings.json").read_text(encoding="utf-8")
     assert box.run(user.sla, "doctor", env={"PATH": f"{user.sla.parent}:{box.env['PATH']}"}).returncode == 0
 
 

@@ -64,12 +64,11 @@ def _run_editor(draft: str, content: bytes, path: str) -> bytes:
     return edited
 
 
-def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False) -> Fact:
+def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False) -> None:
     with writing() as memory:
         fact = memory.find(id, archived=archived)
         changes.apply(memory, change(fact))
     click.echo(f"{verb} {fact.id}: {fact.rule}")
-    return fact
 
 
 @click.command()
@@ -83,8 +82,8 @@ def forget(id: str, purge: bool) -> None:
       sla forget use-pnpm
     """
     if not purge:
-        fact = _curate(id, curation.forget, "Forgot")
-        click.echo(f"`sla restore {fact.id}` brings it back.")
+        _curate(id, curation.forget, "Forgot")
+        click.echo("It is in `sla list --archived`, and `sla restore` brings it back.")
         return
     from sla.learn.purge import purge as erase
 

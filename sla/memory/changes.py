@@ -45,9 +45,11 @@ class Change:
 
     def move(self, fact: Fact, target: Scope, **keys: str | None) -> None:
         text, file = source_of(fact), free_name(target, fact.file)
-        for key, value in {**keys, **({"id": fact.id} if file != fact.file else {})}.items():
+        for key, value in keys.items():
             text = frontmatter.set_key(text, key, value)
-        self.write(target, os.path.join(target.facts, file), text, fact.id)
+        # Two files written by hand under one name have one derived id, so the one that is renamed takes a new one.
+        new_id = factfile.parse(text, file, target.fallback_id(file))["id"]
+        self.write(target, os.path.join(target.facts, file), text, new_id)
         self.write(fact.scope, fact.path, None, fact.id)
 
 

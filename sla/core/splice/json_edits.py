@@ -164,8 +164,7 @@ def _append(text: str, container: Node, key: str | None, value: Any) -> tuple[st
 
 def _delete(text: str, container: Node, entry: Entry, pad: str) -> str:
     start, end = entry.lead, entry.node.end
-    follows_comment = text[start - 1] not in "[{,"
-    if follows_comment and "\n" in text[start : entry.start] and text[end : line_end(text, end)].strip(" \t,"):
+    if entry.follows_line_comment and text[end : line_end(text, end)].strip(" \t,"):
         start = entry.start  # Or the rest of this line would join the comment above.
     if len(container.entries) == 1 and text.startswith(pad, end):
         end += len(pad)

@@ -38,6 +38,7 @@ class Entry:
     start: int
     key: str | None
     node: Node
+    follows_line_comment: bool
     comma: int | None = None
 
 
@@ -57,7 +58,7 @@ def parse(text: str, *, comments: bool = True) -> Node | None:
 class _Parser:
     def __init__(self, text: str, comments: bool) -> None:
         self.text, self.comments = text, comments
-        self.position = self.token_end = 0
+        self.position = self.token_end = self.line_comment_end = 0
 
     def fail(self, reason: str) -> NoReturn:
         raise ParseError(reason, line_number(self.text, min(self.position, len(self.text.rstrip()))))
@@ -72,6 +73,8 @@ class _Parser:
             if not self.comments:
                 self.fail("comments are not allowed in this file")
             self.advance(comment.end())
+            if comment[0].startswith("//"):
+                self.line_comment_end = comment.end()
 
     def advance(self, end: int) -> None:
         self.position = self.token_end = end
@@ -100,10 +103,11 @@ class _Parser:
         self.advance(start + 1)
         while self.peek() != close:
             lead, entry_start, key = self.token_end, self.position, None
+            follows_line_comment = lead == self.line_comment_end
             if close == "}":
                 key = self.value(depth).value if self.peek() == '"' else self.fail("expected a key in double quotes")
                 self.take(":", "expected a colon")
-            entries.append(Entry(lead, entry_start, key, self.value(depth + 1)))
+            entries.append(Entry(lead, entry_start, key, self.value(depth + 1), follows_line_comment))
             if self.peek() != close:
                 entries[-1].comma = self.position
                 self.take(",", f"expected a comma or {close}")

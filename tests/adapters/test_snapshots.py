@@ -1,0 +1,35 @@
+"""What each adapter writes. After a deliberate change: `tests/run tests/adapters --snapshot-update -n0`.
+
+A hook entry must never change: installed ones have to keep working, and Codex's approval is tied to its bytes.
+"""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from sla import agents
+from tests.support.product import ALL_AGENTS, init, tree, write
+
+
+@pytest.mark.parametrize("case", [*ALL_AGENTS, "aider --global", "codex inline"])
+def test_what_is_written(box, snapshot, case):
+    agent, _, variant = case.partition(" ")
+    if variant == "inline":
+        write(box.home / ".codex/config.toml", '[[hooks.Stop]]\nhooks = [{type = "command", command = "theirs"}]')
+    write(box.project / ".git/info/exclude", "")
+    before = {root: tree(root, without=()) for root in (box.home, box.project)}
+    init(box, agent, args=[variant] * variant.startswith("--"))
+    sections = []
+    for root, label in ((box.home, "~"), (box.project, "PROJECT")):
+        for path, (mode, content) in sorted(tree(root, without=()).items()):
+            is_bookkeeping = re.match(r"\.sla/(?!views|aider)|\.git/sla-project", path)
+            if content and before[root].get(path) != (mode, content) and not is_bookkeeping:
+                sections.append(f"=== {label}/{path}\n{content.decode()}")
+    text = re.sub(r"views/\w{8}", "views/ID", "\n".join(sections).replace(str(box.home), "HOME"))
+    snapshot.snapshot_dir = Path(__file__).with_name("snapshots")
+    snapshot.assert_match(text, re.sub(r"\W+", "-", case) + ".txt")
+
+
+def test_no_adapter_is_missing_from_the_tests():
+    assert tuple(agents.names()) == ALL_AGENTS
