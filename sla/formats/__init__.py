@@ -1,11 +1,38 @@
 """Reads the memory that other tools keep. Nothing here writes."""
 
+import os
 from collections.abc import Iterable, Iterator
 
+from sla.core.errors import SlaError
+from sla.formats import layouts
 from sla.formats.items import Item, Note, Persona, Skill, Skipped
+from sla.formats.tree import Tree
+from sla.memory.factfile import MAX_FILE_BYTES
 
 __all__ = ["Item", "Note", "Persona", "Skill", "Skipped", "read"]
 
 
 def read(path: str, instruction_names: Iterable[str] = ()) -> Iterator[Item]:
-    return iter(())
+    """Everything that a file or folder holds, in a stable order.
+
+    `instruction_names` are the names or globs of agents' instruction files, relative to a project.
+    """
+    if not os.path.exists(path):
+        raise SlaError(f"There is no file or folder at {path}. Check the path and try again.")
+    path = os.path.abspath(path)
+    if os.path.isdir(path):
+        found = layouts.read_folder(Tree(path), path, tuple(instruction_names))
+    else:
+        found = layouts.read_lone_file(path, tuple(instruction_names))
+    return _checked(path, found)
+
+
+def _checked(path: str, found: Iterator[Item]) -> Iterator[Item]:
+    item = None
+    for item in found:
+        if isinstance(item, Note) and len((item.text + item.why + item.how).encode(errors="replace")) > MAX_FILE_BYTES:
+            yield Skipped(item.source, f"a passage is over {MAX_FILE_BYTES:,} bytes and has no place to split it")
+        else:
+            yield item
+    if item is None:
+        yield Skipped(path, "it holds no memory, rules or instruction files; to import other notes, name their file")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Note:
-    """One fact, as its source states it: nothing here has been redacted or screened."""
+    """One fact, as its source states it. It may still hold a secret, and has not been screened."""
 
     text: str  # The whole statement, without Why and How.
     source: str  # The absolute path of its file.

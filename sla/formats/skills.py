@@ -1,0 +1,94 @@
+"""Skills (https://agentskills.io/specification), which may be sorted into category folders.
+
+Hermes records which skills came from elsewhere:
+https://github.com/NousResearch/hermes-agent/blob/main/tools/skill_usage.py
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+
+from sla.formats import instructions
+from sla.formats.items import Item, Skill, Skipped
+from sla.formats.tree import TOOL_FOLDERS, Tree, UnreadableError, attempt, decode
+from sla.memory import factfile
+
+MAIN = "SKILL.md"
+MAX_FILE_BYTES = 1_000_000
+MAX_SKILL_BYTES = 10_000_000
+
+
+def library_of(folder: str) -> str | None:
+    """The `skills` folder that this one is, or is a category of."""
+    parent = os.path.dirname(folder)
+    return next((f for f in (folder, parent, os.path.dirname(parent)) if os.path.basename(f) == "skills"), None)
+
+
+def read_library(tree: Tree, folder: str) -> Iterator[Item]:
+    return attempt(folder, _category, tree, folder, _foreign(library_of(folder) or folder))
+
+
+def _category(tree: Tree, folder: str, foreign: dict[str, str]) -> Iterator[Item]:
+    names = tree.names(folder)
+    if MAIN in names:
+        origin = foreign.get(folder) or foreign.get(_name(folder, tree.glance(os.path.join(folder, MAIN))))
+        if origin:
+            raise UnreadableError(f"the skill {origin}; to import it all the same, name its folder")
+        yield from read_skill(folder)
+        return
+    for name in names:
+        path = os.path.join(folder, name)
+        if name[0] != "." and name not in TOOL_FOLDERS and os.path.isdir(path):
+            yield from attempt(path, _category, tree, path, foreign)
+        elif name == ".archive":
+            yield Skipped(path, "the skills in it were archived")
+
+
+def _foreign(library: str) -> dict[str, str]:
+    """Where a skill came from, by its name or its folder."""
+    records = Tree(library)
+    bundled = records.glance(os.path.join(library, ".bundled_manifest")).splitlines()
+    found = {line.partition(":")[0].strip(): "came with Hermes" for line in bundled}
+    try:
+        for name, entry in json.loads(records.glance(os.path.join(library, ".hub", "lock.json")))["installed"].items():
+            folder = os.path.normpath(os.path.join(library, entry.get("install_path") or name))
+            found[name] = found[folder] = "was installed from a hub"
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        pass  # No record, so the skills count as the user's own.
+    return found
+
+
+def _name(folder: str, text: str) -> str:
+    """Safe as the name of a folder."""
+    name = instructions.header(text)[0].get("name", "").strip("\"'")
+    return name if re.fullmatch(r"\w[\w.-]{,63}", name) else factfile.slug(os.path.basename(folder))
+
+
+def read_skill(folder: str) -> Iterator[Item]:
+    tree, main = Tree(folder), os.path.join(folder, MAIN)
+    text = decode(tree.data(main, MAX_FILE_BYTES))
+    if not text.strip():
+        raise UnreadableError(f"its {MAIN} is empty")
+    skill = Skill(_name(folder, text), {MAIN: text.encode()}, folder)
+    room = MAX_SKILL_BYTES
+
+    def add(path: str) -> Iterator[Item]:
+        nonlocal room
+        if any(os.path.basename(spelling).startswith(".") for spelling in (path, os.path.realpath(path))):
+            raise UnreadableError("a skill's hidden files are left out")
+        if os.path.isdir(path):
+            yield from add_all(path)
+        elif room < 0:
+            raise UnreadableError(f"its skill is already over {MAX_SKILL_BYTES:,} bytes")
+        else:
+            data = skill.files[os.path.relpath(path, folder).replace(os.sep, "/")] = tree.data(path, MAX_FILE_BYTES)
+            room -= len(data)
+
+    def add_all(parent: str) -> Iterator[Item]:
+        for name in tree.names(parent):
+            if (path := os.path.join(parent, name)) != main and name not in TOOL_FOLDERS:
+                yield from attempt(path, add, path)
+
+    yield from add_all(folder)
+    yield skill
