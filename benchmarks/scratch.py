@@ -6,7 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-DATA = Path(__file__).parent.parent / "tests" / "data"
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+# For `tests.support`. Appended, so that it is still the installed sla that is measured.
+sys.path.append(str(ROOT))
 
 
 def rows(name: str) -> list[dict]:
@@ -22,6 +25,10 @@ class Scratch:
         self.env = {"HOME": str(self.home), "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin", "LANG": "C.UTF-8"}
         self.run("git", "init", "--quiet")
         self.run("sla", "init", "--yes", *(f"--agent={agent}" for agent in agents))
+
+    @property
+    def facts(self) -> Path:
+        return next(self.home.glob(".sla/profiles/default/projects/*/memory"))
 
     def run(self, *argv: object, input: str = "", check: bool = True) -> subprocess.CompletedProcess:
         words = [str(word) for word in argv]

@@ -7,7 +7,15 @@ from tests.support.product import read
 
 ROOT = Path(__file__).parent.parent
 # A package imports only from lower layers, or from its own without a cycle.
-LAYERS = [["core"], ["memory"], ["agents"], ["adapters"], ["install", "learn", "proposals"], ["hook"], ["cli"]]
+LAYERS = [
+    ["core"],
+    ["agents"],
+    ["memory"],
+    ["adapters", "formats"],
+    ["install", "learn", "proposals"],
+    ["hook"],
+    ["cli"],
+]
 RANKS = {package: rank for rank, layer in enumerate(LAYERS) for package in layer}
 
 

@@ -10,6 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from sla.core.projects import Place
+
 CHANNEL = "view"
 # There is no payload, and stdin is the user's terminal.
 READS_STDIN = False
@@ -25,3 +27,8 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
 
 def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
     return None
+
+
+def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+    """None by itself. The wiring lists what its config reads."""
+    return []

@@ -9,11 +9,14 @@ from typing import Any
 
 from sla.agents.event import Said
 from sla.core import ids
+from sla.memory.facts import TYPES
+from sla.memory.scopes import NAMES
 
 _STARTED = "# aider chat started at "
-_MARKER = re.compile(r"(?ms)^[ \t]*<!--\s*sla:?\s*(\{(?:(?!<!--).){0,8000}?\})\s*-->")
-_FENCED = re.compile(r"(?ms)^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1[`~]*[ \t]*$|\Z)|^<{5,9} SEARCH.*?^>{5,9} REPLACE")
-_TYPED_TAIL_BYTES = 2_000_000
+_MARKER = re.compile(r"(?s)(?<!`)<!--\s*sla:?\s*(\{.{0,8000}?\})\s*-->")
+_EDIT = re.compile(r"(?ms)^<{5,9} SEARCH.*?^>{5,9} REPLACE")
+_FENCED = re.compile(r"(?ms)^[ \t]*(`{3,}|~{3,}).*?^[ \t]*\1[`~]*[ \t]*$")
+_TAIL_BYTES = 2_000_000
 
 
 def _kind(line: str) -> str:
@@ -25,39 +28,63 @@ def _kind(line: str) -> str:
     return "reply"
 
 
+def _tail(path: str) -> list[str]:
+    if not os.path.isfile(path):
+        return []
+    with open(path, "rb") as file:
+        file.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
+        return file.read().decode("utf-8", "replace").replace("\r\n", "\n").split("\n")
+
+
+def _latest_chat(feed: dict[str, Any]) -> str:
+    return next((line for line in reversed(_tail(feed["path"])) if line.startswith(_STARTED)), "")
+
+
+def latest_conversation(feed: dict[str, Any]) -> str:
+    return ids.digest(feed["path"] + _latest_chat(feed), 16)
+
+
 def read_feed(text: str, feed: dict[str, Any], state: dict[str, Any]) -> Iterator[Said]:
     """`state` carries the current chat and its count of turns from one read to the next."""
-    typed = _typed(feed["typed"])
+    typed, read_up_to, is_old = _typed(feed["typed"]), state.get("chat", "") if state.get("rewound") else "", False
+    if _STARTED not in text:
+        state.setdefault("chat", _latest_chat(feed))
     for kind, group in groupby(text.replace("\r\n", "\n").split("\n"), _kind):
         lines = list(group)
         if kind == "start":
             state.update(chat=lines[-1], turns=0)
+            # Someone trimmed the history, perhaps to be rid of a fact. Its old chats are not learned again.
+            is_old = lines[-1] <= read_up_to
         conversation = ids.digest(feed["path"] + state.get("chat", ""), 16)
-        if kind == "user":
+        if kind == "user" and not is_old:
             turn = "\n".join(line[5:-2] for line in lines)
             # `/ask why` is logged again as `why`, so commands are skipped and their text is still seen.
             if not turn.startswith(("/", "!")) and " ".join(turn.split()) in typed:
                 state["turns"] = state.get("turns", 0) + 1
                 yield Said(conversation, text=turn, key=str(state["turns"]))
-        elif kind == "reply":
-            for marker in _MARKER.finditer(_FENCED.sub("", "\n".join(lines))):
+        elif kind == "reply" and not is_old:
+            for marker in _MARKER.finditer(_FENCED.sub("", _EDIT.sub("", "\n".join(lines)))):
                 yield Said(conversation, save=_parse(marker[1]))
 
 
 def _parse(text: str) -> object:
-    try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        return text
+    """Forgiving, because this model never hears of an error and cannot try again."""
+    repaired = re.sub(r'\\(["\\/nrtu])|\\', lambda match: match[0] if match[1] else "\\\\", text)
+    for attempt in (text, re.sub(r",\s*([]}])", r"\1", repaired)):
+        try:
+            save = json.loads(attempt, strict=False)
+            break
+        except (ValueError, RecursionError):
+            continue
+    else:
+        save = dict(re.findall(r'(?s)"(\w+)"\s*:\s*"(.*?)"(?=\s*(?:,\s*"\w+"\s*:|,?\s*\}\s*$))', text))
+    known = {"type": TYPES, "scope": NAMES}
+    save = {key: value for key, value in save.items() if key not in known or value in known[key]}
+    return {**save, "style": str(save.get("style")).lower() == "true"}
 
 
 def _typed(path: str) -> set[str]:
     """A reply can imitate a user's line in the chat history, but it cannot write to the input history."""
-    if not os.path.isfile(path):
-        return set()
-    with open(path, "rb") as file:
-        file.seek(max(0, os.path.getsize(path) - _TYPED_TAIL_BYTES))
-        lines = file.read().decode("utf-8", "replace").split("\n")
-    groups = groupby(lines, lambda line: line.startswith("+"))
+    groups = groupby(_tail(path), lambda line: line.startswith("+"))
     entries = [" ".join(" ".join(line[1:] for line in group).split()) for is_entry, group in groups if is_entry]
     return {*entries, *(re.sub(r"^/(?:ask|code|architect|context) ", "", entry) for entry in entries)}

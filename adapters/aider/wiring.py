@@ -5,6 +5,7 @@ chained.
 """
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -12,8 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sla.agents.declare import Adapter, Feed, Finding, Insert, Probe, Site, View, hook_command
-from sla.core import ids, paths
+from sla.agents.declare import Adapter, Feed, Finding, Insert, Probe, Reads, Site, View, Want, hook_command
+from sla.core import checkout as checkouts
+from sla.core import files, git, ids, paths
 from sla.core.errors import SlaError
 from sla.core.splice import Edit, WholeFile, YamlItem, YamlPrefix, YamlValue, yaml_edits
 from sla.core.splice.formats import Format
@@ -102,21 +104,49 @@ def _read_entry(site: Site) -> str:
     return paths.tilde(str(_context(site))) if site.tracks(site.root / CONFIG) else str(_context(site))
 
 
+def _foreign_entries(site: Site, entries: object) -> list[str]:
+    listed = (Path(os.path.expanduser(str(entry))) for entry in yaml_edits.as_list(entries))
+    return [
+        str(path)
+        for path in listed
+        if path.parent.parent == _context(site).parent.parent and path != _context(site) and path.exists()
+    ]
+
+
+def _private_script(command: str) -> Insert:
+    path = Path(paths.home("aider", f"notify-{ids.digest(command)}.{'cmd' if os.name == 'nt' else 'sh'}"))
+    return Insert(path, "text", WholeFile(command + "\n", owned=True), "your own notification command", 0o600)
+
+
+def _spelled(path: Path) -> str:
+    return f'"{path}"' if os.name == "nt" else f'"${{SLA_HOME:-$HOME/.sla}}/aider/{path.name}"'
+
+
 def checkout_by_init(site: Site) -> list[Insert]:
     config, home_config = site.root / CONFIG, site.home / CONFIG
     if config.resolve() == home_config.resolve():
         raise SlaError(f"{config} is a link to your home config, where this project's memory would reach all others.")
     own, inherited = _own(site, config), _own(site, home_config)
-    hidden = [] if "read" in own else yaml_edits.as_list(inherited.get("read"))
+    if foreign := _foreign_entries(site, own.get("read")):
+        raise SlaError(
+            f"{config} reads another project's memory, so it was copied or is shared. Take {foreign[0]} out of it."
+        )
+    has_own_read = "read" in own and not yaml_edits.was_added(files.read_text(str(config)), "read")
+    hidden = [] if has_own_read else yaml_edits.as_list(inherited.get("read"))
+    others = []
+    if site.tracks(config) and inherited.get(NOTIFY) and not own.get(NOTIFY):
+        # The user's command can hold a token, so it stays out of a file that git tracks.
+        others.append(_private_script(str(inherited[NOTIFY])))
+        inherited[NOTIFY] = ("call " if os.name == "nt" else "sh ") + _spelled(others[0].path)
     edits: list[Edit] = [YamlItem("read", str(entry)) for entry in hidden]
     edits += [YamlItem("read", _read_entry(site), signed=True), *_notifications(own, inherited)]
-    others = []
     # In a tracked file, a path from this machine would replace a `load:` that teammates rely on.
     if not site.tracks(config):
         others.append(_start_file(then={**inherited, **own}.get("load")))
-        edits.append(YamlValue("load", str(others[0].path)))
+        edits.append(YamlValue("load", str(others[-1].path)))
         # A file that was already there shows in `git status` as it did before.
-        others += [] if own or site.original(config, "yaml") else site.kept_out_of_git(config)
+        for line in site.kept_out_of_git(config):
+            others += [line] * (site.is_slas(config) or line.edit.is_in(files.read_text(str(line.path))))
     return [*(Insert(config, "yaml", edit, "read the memory, pick up saves") for edit in edits), *others]
 
 
@@ -125,6 +155,10 @@ def _effective(site: Site, key: str, *, up_to: int = 3) -> tuple[Any, str]:
     variable = "AIDER_" + key.upper().replace("-", "_")
     if os.environ.get(variable):
         return os.environ[variable], f"the variable {variable}"
+    for path in reversed([folder / ".env" for folder in (site.home, site.root, Path.cwd())[:up_to]]):
+        text = files.read_text(str(path)) if path.is_file() else ""
+        if found := re.findall(rf"(?m)^(?:export +)?{variable} *= *[\"']?([^\"'\r\n]+)", text):
+            return found[-1], f"{variable} in {path}"
     for path, format in reversed(configs(site)[:up_to]):
         if (value := site.settings(path, format).get(key)) is not None:
             return value, str(path)
@@ -139,12 +173,17 @@ def _is_wired(site: Site) -> bool:
     return site.by_init or _reads_context(site, site.settings(site.root / CONFIG, "yaml").get("read"))
 
 
-def checkout(site: Site) -> list[View | Feed]:
+def checkout(site: Site) -> list[Want]:
     def history(key: str, default: str) -> Path:
         return site.root / str(_effective(site, key, up_to=2)[0] or default)
 
     chat = history("chat-history-file", ".aider.chat.history.md")
-    wants: list[View | Feed] = [Feed(chat, typed=history("input-history-file", ".aider.input.history"))]
+    wants: list[Want] = [Feed(chat, typed=history("input-history-file", ".aider.input.history"))]
+    # While sla's own `read:` is being added, it repeats these entries, so they are the same either way.
+    listed = (
+        site.root / os.path.expanduser(str(entry)) for entry in yaml_edits.as_list(_effective(site, "read", up_to=2)[0])
+    )
+    wants += [Reads(path) for path in listed if not paths.is_within(str(path), paths.home())]
     local = site.root / LOCAL_CONTEXT
     if not _is_wired(site):
         return [*wants, View(local, budget=BUDGET, saving="marker", self_ignoring=True)] if site.is_global else wants
@@ -167,10 +206,20 @@ def next_steps(site: Site) -> list[str]:
             steps.append(
                 f"Git tracks {CONFIG}. Leave sla's lines out of your commits: they name a file that only you have."
             )
+        elif site.git_dir and git.is_unignored(str(site.root / CONFIG)):
+            steps.append(
+                f"Your .gitignore makes git show {CONFIG}. Do not commit it: it names files that only you have."
+            )
+        if not (site.root / CONFIG).resolve().is_relative_to(site.root):
+            steps.append(f"{CONFIG} is a link. Any other project that links to the same file gets this one's memory.")
     return steps
 
 
 def diagnose(site: Site) -> Iterator[Finding]:
+    here = os.path.realpath(".")
+    if (checkouts.find(here) or checkouts.Checkout(here)).root != str(site.root):
+        message = "Started in this folder, Aider does not look in the project's root, so it gets no memory."
+        yield Finding("fail", message, f"Start it in {site.root}.")
     if _is_wired(site):
         entries, source = _effective(site, "read")
         if not _reads_context(site, entries):

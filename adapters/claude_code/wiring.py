@@ -8,6 +8,7 @@ from sla.agents.declare import (
     Adapter,
     Finding,
     Insert,
+    Notes,
     Probe,
     Site,
     grouped_hook,
@@ -17,7 +18,7 @@ from sla.agents.declare import (
 from sla.core.splice import JsonItem
 from sla.core.splice.formats import Format
 
-from .dialect import EVENTS
+from .dialect import EVENTS, native_memory
 
 # On Windows too, Claude Code runs hooks in a POSIX shell.
 COMMANDS = {event: posix_hook_command("claude-code", event) for event in EVENTS}
@@ -54,6 +55,12 @@ def diagnose(site: Site) -> Iterator[Finding]:
     switches = [(path, found["disableAllHooks"]) for path, found in settings if "disableAllHooks" in found]
     if switches and switches[-1][1]:
         yield Finding("fail", f"{switches[-1][0]} switches all hooks off.", 'Remove "disableAllHooks" from it.')
+    hooks = settings[0][1].get("hooks")
+    for event, command in COMMANDS.items() if isinstance(hooks, dict) else ():
+        for group in (hooks or {}).get(event) or []:
+            if isinstance(group, dict) and group.get("matcher") not in (None, "", "*") and repr(command) in repr(group):
+                message = f"sla's {event} hook has the matcher {group['matcher']!r}, so it misses some events."
+                yield Finding("fail", message, f"Remove that matcher from {settings[0][0]}.")
     for path, found in settings:
         permissions = found.get("permissions")
         for key in ("deny", "ask") if isinstance(permissions, dict) else ():
@@ -72,6 +79,9 @@ ADAPTER = Adapter(
     configs=configs,
     user=user,
     probes=probes,
+    checkout=lambda site: [Notes(Path(native_memory(str(site.root), site.git_dir)))],
+    instruction_names=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules/**/*.md"),
+    personal_files=lambda: [folder() / "CLAUDE.md"],
     next_steps=lambda site: ["Start a new conversation: a running one has missed the memory."],
     diagnose=diagnose,
 )

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+
+from sla.agents import instructions
 from sla.agents.event import Event, field, nested_reply
 
 TYPE_CHECKING = False
@@ -9,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.agents.event import Kind
+    from sla.core.projects import Place
 
 CHANNEL = "reply"
 READS_STDIN = True
@@ -31,3 +35,15 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
         turn=field(payload, "turn_id"),
         transcript=field(payload, "transcript_path"),
     )
+
+
+def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+    """One file from each folder. The project's share 32 KiB, and Codex cuts off the rest."""
+    names = ("AGENTS.override.md", "AGENTS.md")
+    personal = instructions.existing([instructions.moved_by("CODEX_HOME", ".codex")], *names)[:1]
+    found, room = [(path, instructions.WHOLE) for path in personal], 32_768
+    for each in instructions.folders_down_to(place.root, folder) if place.git_dir else [folder]:
+        for path in instructions.existing([each], *names)[:1]:
+            found.append((path, room))
+            room -= os.path.getsize(path)
+    return found

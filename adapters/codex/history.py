@@ -9,8 +9,8 @@ from typing import Any
 from sla.agents.declare import moved_by
 
 
-def live_turns(conversation: str, since: float) -> Iterator[tuple[str, str]]:
-    """The folder and text of each turn that a person typed in this conversation after `since`."""
+def live_turns(conversation: str) -> Iterator[tuple[str, str, float]]:
+    """The folder, text and time of each turn that a person typed in this conversation."""
     if not re.fullmatch(r"[\w-]{8,80}", conversation):
         return
     for rollout in (moved_by("CODEX_HOME", ".codex") / "sessions").glob(f"*/*/*/rollout-*-{conversation}.jsonl"):
@@ -25,8 +25,8 @@ def live_turns(conversation: str, since: float) -> Iterator[tuple[str, str]]:
                     if kind in ("session_meta", "turn_context"):
                         folder = str(payload["cwd"])
                     text = _typed(payload) if kind == "event_msg" else ""
-                    if text and folder and datetime.fromisoformat(row["timestamp"]).timestamp() > since:
-                        yield folder, text
+                    if text and folder:
+                        yield folder, text, datetime.fromisoformat(row["timestamp"]).timestamp()
                 except (ValueError, KeyError, TypeError, AttributeError):
                     continue
 

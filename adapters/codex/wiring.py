@@ -121,12 +121,17 @@ def diagnose(site: Site) -> Iterator[Finding]:
     if waiting := unapproved(site):
         message = f"These hooks are not approved, so Codex skips them without a word: {', '.join(waiting)}."
         yield Finding("warn", message, APPROVE)
-    hooks_file, config = folder() / "hooks.json", folder() / "config.toml"
+    hooks_file, rules = folder() / "hooks.json", folder() / "rules" / "sla.rules"
     if unknown := site.settings(hooks_file, "json").keys() - {"hooks", "description"}:
         message = f"Codex ignores all of {hooks_file} because of the top-level key {min(unknown)!r}."
         yield Finding("fail", message, "Remove that key.")
-    if _table(site.settings(config, "toml"), "features").get("hooks") is False:
-        yield Finding("fail", f"{config} switches hooks off.", "Remove `hooks = false` from [features].")
+    for config in (path for path, format in configs(site) if format == "toml"):
+        if _table(site.settings(config, "toml"), "features").get("hooks") is False:
+            yield Finding("fail", f"{config} switches hooks off.", "Remove `hooks = false` from [features].")
+    if rules.is_file() and '"remember"' not in rules.read_text(encoding="utf-8", errors="replace"):
+        yield Finding(
+            "warn", f"{rules} no longer allows `sla remember`.", "Delete sla's block there, and run `sla init`."
+        )
     read = _instructions(site)
     if read.name != "AGENTS.md" and not FALLBACK.is_in(read.read_text(encoding="utf-8", errors="replace")):
         yield Finding(
@@ -141,6 +146,8 @@ ADAPTER = Adapter(
     configs=configs,
     user=user,
     probes=probes,
+    instruction_names=("AGENTS.md", "AGENTS.override.md"),
+    personal_files=lambda: [folder() / "AGENTS.md"],
     next_steps=next_steps,
     diagnose=diagnose,
 )

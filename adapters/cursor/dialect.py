@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from sla.agents import instructions
 from sla.agents.event import Event, field
 
 TYPE_CHECKING = False
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.agents.event import Kind
+    from sla.core.projects import Place
 
 # Text in a sessionStart reply is lost to a race in some versions, so the rule file is the one channel.
 CHANNEL = "view"
@@ -18,7 +20,12 @@ READS_STDIN = True
 VARIABLES = ("CURSOR_AGENT", "CURSOR_SANDBOX")
 CONVERSATION_VARIABLE = "CURSOR_CONVERSATION_ID"
 # One event name that Cursor does not know disables the whole file, the user's own hooks included.
-EVENTS: dict[str, Kind] = {"sessionStart": "start", "beforeSubmitPrompt": "prompt", "stop": "turn-end"}
+EVENTS: dict[str, Kind] = {
+    "sessionStart": "start",
+    "beforeSubmitPrompt": "prompt",
+    "preCompact": "start",
+    "stop": "turn-end",
+}
 
 
 def parse(name: str, payload: dict[str, Any]) -> Event | None:
@@ -42,3 +49,10 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
 
 def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
     return {"continue": True, "additional_context": text} if name == "beforeSubmitPrompt" else {}
+
+
+def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+    rules = instructions.rules(os.path.join(place.root, ".cursor", "rules"), ".mdc")
+    found = [path for path, head in rules if "alwaysApply:true" in head.replace(" ", "")]
+    found += instructions.existing([place.root], "AGENTS.md", "CLAUDE.md", ".cursorrules")
+    return [(path, instructions.WHOLE) for path in found]

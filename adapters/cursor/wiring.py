@@ -19,7 +19,7 @@ from sla.agents.declare import (
 )
 from sla.core import checkout as checkouts
 from sla.core import git
-from sla.core.splice import Edit, JsonDefault, JsonItem
+from sla.core.splice import Block, Edit, JsonDefault, JsonItem
 from sla.core.splice.formats import Format
 from sla.memory import views
 
@@ -71,13 +71,22 @@ def user(site: Site) -> list[Insert]:
     ]
 
 
+def _rules_are_shared(site: Site) -> bool:
+    return not (site.root / ".cursor" / "rules").resolve().is_relative_to(site.root)
+
+
 def checkout(site: Site) -> list[Insert | View]:
-    if not checkouts.can_be_project(str(site.root)):
-        return []
     rule = site.root / ".cursor" / "rules" / "sla.mdc"
+    if not checkouts.can_be_project(str(site.root)) or _rules_are_shared(site):
+        return []
     is_free = views.is_replaceable(str(rule), str(site.root)) and not site.tracks(rule)
     if is_free and not (site.git_dir and git.is_unignored(str(rule))) and rule.parent.resolve() == rule.parent:
-        return [*site.kept_out_of_git(rule), View(rule, RULE_HEADER)]
+        # A plain folder may become a repository, and be committed whole before any hook runs.
+        ignore = rule.with_name(".gitignore")
+        for_later = Insert(
+            ignore, "text", Block("/sla.mdc" + "\n/.gitignore" * site.is_slas(ignore)), "keep the rule out of git"
+        )
+        return [*(site.kept_out_of_git(rule) or [for_later]), View(rule, RULE_HEADER)]
     # The name is taken, or git would show the file. A folder of its own can ignore itself.
     return [View(rule.parent / "sla-memory" / "sla.mdc", RULE_HEADER, self_ignoring=True)]
 
@@ -92,10 +101,15 @@ def probes(site: Site) -> list[Probe]:
 def next_steps(site: Site) -> list[str]:
     commands = ", ".join(f"`sla {command}`" for command in MODEL_COMMANDS)
     allow = f"If the editor asks before each command, add {commands} to its allowlist."
+    if _rules_are_shared(site):
+        return ["It gets no memory here while .cursor/rules is a link. `sla doctor` has the fix."]
     return ["Start a new chat." if _has_editor_allowlist(site) else f"Start a new chat. {allow}"]
 
 
 def diagnose(site: Site) -> Iterator[Finding]:
+    if _rules_are_shared(site):
+        message = f"{site.root / '.cursor/rules'} leads out of this project, so sla puts no private memory there."
+        yield Finding("fail", message, "Make it a real folder, link the shared rules into it, and run `sla init`.")
     path = folder() / "hooks.json"
     hooks = site.settings(path, "json").get("hooks")
     if unknown := (hooks.keys() if isinstance(hooks, dict) else set()) - KNOWN_EVENTS:
@@ -111,6 +125,7 @@ ADAPTER = Adapter(
     user=user,
     probes=probes,
     checkout=checkout,
+    instruction_names=(".cursor/rules/**/*.mdc", ".cursorrules"),
     next_steps=next_steps,
     diagnose=diagnose,
 )

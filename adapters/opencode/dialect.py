@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sla.agents import instructions
 from sla.agents.event import Event, field
 
 TYPE_CHECKING = False
@@ -9,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.agents.event import Kind
+    from sla.core.projects import Place
 
 # OpenCode reads its instruction files for every model call, so they reach subagents and outlive a compaction.
 CHANNEL = "named-file"
@@ -18,6 +20,7 @@ CONVERSATION_VARIABLE = "SLA_OPENCODE_SESSION"
 EVENTS: dict[str, Kind] = {
     "config": "start",
     "chat.message": "prompt",
+    "tool.execute.after": "failure",
     "session.compacted": "start",
     "session.idle": "turn-end",
     "dispose": "turn-end",
@@ -33,9 +36,18 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
         field(payload, "session_id"),
         prompt=field(payload, "prompt"),
         turn=field(payload, "message_id"),
+        error=field(payload, "error"),
         scripted=payload.get("scripted") is True,
     )
 
 
 def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
     return {"instructions": file, "text": text}
+
+
+def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+    """CLAUDE.md counts only where there is no AGENTS.md, for the user and for the project alike."""
+    personal = instructions.existing([instructions.moved_by("XDG_CONFIG_HOME", ".config")], "opencode/AGENTS.md")
+    personal = personal or instructions.existing([instructions.moved_by("HOME", "")], ".claude/CLAUDE.md")
+    project = instructions.existing([place.root], "AGENTS.md", "CLAUDE.md")[:1]
+    return [(path, instructions.WHOLE) for path in personal + project]

@@ -1,4 +1,4 @@
-// Written by sla (self-learning agents). `sla init` rewrites this file and `sla uninstall` removes it.
+// Written by sla (self-learning agents). `sla init` rewrites this file, and `sla uninstall` removes it unless edited.
 // It has no dependencies and exports only functions: OpenCode silently skips a file with any other export.
 import { spawn } from "node:child_process"
 import { homedir } from "node:os"
@@ -38,9 +38,10 @@ const safely =
   }
 
 // Only someone who makes bash ask needs a rule, and a "deny" is left alone. The last matching pattern wins.
-function allowCommands(config) {
+// `holder` is the config, or one of its agents, whose rules outrank the config's.
+function allowCommands(holder) {
   const asRules = (value) => (typeof value === "string" ? { "*": value } : { ...value })
-  const permission = asRules(config.permission)
+  const permission = asRules(holder.permission)
   const bash = asRules(permission.bash)
   const otherwise = bash["*"] ?? permission["*"] ?? "allow"
   if (otherwise === "allow" || (otherwise === "deny" && Object.keys(bash).length <= 1)) return
@@ -49,7 +50,7 @@ function allowCommands(config) {
     // A pattern also matches a redirect, which could write any file.
     bash[`sla ${command} *>*`] ??= otherwise
   }
-  config.permission = { ...permission, bash }
+  holder.permission = { ...permission, bash }
 }
 
 export const Sla = async ({ directory }) => {
@@ -69,7 +70,7 @@ export const Sla = async ({ directory }) => {
       if (!instructions) return
       enrolled = true
       config.instructions = [...new Set([...(config.instructions ?? []), instructions])]
-      allowCommands(config)
+      for (const holder of [config, ...Object.values(config.agent ?? {})]) allowCommands(holder)
     }),
 
     // The message that follows is a command's template, which no person typed.
@@ -87,6 +88,13 @@ export const Sla = async ({ directory }) => {
       // A part without these ids ends the turn.
       const id = parts.at(-1)?.id
       if (text && id) parts.push({ id: `${id}sla`, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    }),
+
+    "tool.execute.after": safely(async ({ sessionID, args }, result) => {
+      if (!enrolled || !result.metadata?.exit) return
+      const error = `${args?.command?.slice(0, 200)}\n${result.output}`
+      const { text } = await hook("tool.execute.after", { session_id: sessionID, error })
+      if (text) result.output += `\n${text}`
     }),
 
     "shell.env": safely(({ sessionID }, { env }) => {

@@ -54,6 +54,11 @@ def _waits_for_install() -> bool:
 
 
 def diagnose(site: Site) -> Iterator[Finding]:
+    for path, format in configs(site):
+        permission = site.settings(path, format).get("permission")
+        if (permission.get("bash") if isinstance(permission, dict) else permission) in ("deny", {"*": "deny"}):
+            fix = 'Use {"*": "deny", "sla remember *": "allow"} for bash there.'
+            yield Finding("warn", f"{path} denies bash, so the model gets the memory but cannot save.", fix)
     if _waits_for_install() and os.environ.get("npm_config_fetch_retries") != "0":  # noqa: SIM112
         yield Finding(
             "warn",
@@ -77,6 +82,7 @@ ADAPTER = Adapter(
     configs=configs,
     user=user,
     probes=probes,
+    personal_files=lambda: [folder() / "AGENTS.md"],
     next_steps=next_steps,
     diagnose=diagnose,
 )

@@ -2,7 +2,7 @@
 
 - `dialect.py`: how its hooks talk (`Dialect`). The hook imports this, so it must stay light.
 - `wiring.py`: an `ADAPTER` (`sla.agents.declare.Adapter`) that declares what should be true on disk.
-- `history.py`, if sla reads its transcripts: `live_turns(conversation, since)` or `read_feed(text, feed, state)`.
+- `history.py`, if sla reads its transcripts: `live_turns`, or `read_feed` and `latest_conversation`.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from sla.agents.declare import Adapter
     from sla.agents.event import Event
+    from sla.core.projects import Place
 
     class Dialect(Protocol):
         # How the standing context arrives: in the hook's reply, in a file that the reply names, or in a wired view.
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
         def parse(self, name: str, payload: dict[str, Any]) -> Event | None: ...
 
         def reply(self, name: str, text: str, file: str) -> dict[str, Any] | None: ...
+
+        def loaded_files(self, place: Place, folder: str) -> list[tuple[str, int]]:
+            """The instruction files that the agent loads by itself, each with how many of its bytes."""
 
 
 def _folder(name: str) -> str:

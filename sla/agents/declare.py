@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from sla.agents import instructions
 from sla.core import git, paths
 from sla.core.splice import Block, Edit, JsonItem
 from sla.core.splice.formats import Format
-from sla.memory.context import BUDGET
 
 # The only commands that a model may run unasked.
-MODEL_COMMANDS = ("remember", "show", "context")
+MODEL_COMMANDS = ("remember", "recall", "show", "context")
 # Seconds. The hook ends itself long before.
 HOOK_TIMEOUT = 10
 
@@ -29,11 +29,11 @@ class Insert:
 
 @dataclass(frozen=True)
 class View:
-    """A file that sla keeps filled with the standing context. With no budget it exists and stays empty."""
+    """A file that sla keeps filled with the standing context. With a budget of 0 it exists and stays empty."""
 
     path: Path
     header: str = ""
-    budget: int = BUDGET
+    budget: int | None = None
     saving: Literal["command", "marker"] = "command"
     self_ignoring: bool = False
 
@@ -44,6 +44,23 @@ class Feed:
 
     path: Path
     typed: Path
+
+
+@dataclass(frozen=True)
+class Notes:
+    """A folder in which the agent's model keeps a memory of its own. What it adds there is imported."""
+
+    path: Path
+
+
+@dataclass(frozen=True)
+class Reads:
+    """An instruction file that the agent loads here, where only its config can tell."""
+
+    path: Path
+
+
+Want = Insert | View | Feed | Notes | Reads
 
 
 @dataclass(frozen=True)
@@ -70,7 +87,7 @@ class Site:
     """Where an adapter is being wired.
 
     `original` gives a file's text without sla's recorded edits, and `settings` its parsed top level.
-    `by_init` is true while `sla init` wires this very checkout.
+    `is_slas` says whether sla made a file, or would. `by_init` is true while `sla init` wires this very checkout.
     """
 
     root: Path
@@ -80,6 +97,7 @@ class Site:
     by_init: bool
     original: Callable[[Path, Format], str | None]
     settings: Callable[[Path, Format], dict[str, Any]]
+    is_slas: Callable[[Path], bool]
 
     @property
     def home(self) -> Path:
@@ -116,11 +134,14 @@ class Adapter:
     user: Callable[[Site], list[Insert]]
     probes: Callable[[Site], list[Probe]]
     # Wired in each checkout of an enrolled project when the agent first runs there.
-    checkout: Callable[[Site], Sequence[Insert | View | Feed]] = _nothing
+    checkout: Callable[[Site], Sequence[Want]] = _nothing
     # Wired in a checkout only by `sla init`, because these are edits to the user's own files.
     checkout_by_init: Callable[[Site], list[Insert]] = _nothing
     next_steps: Callable[[Site], list[str]] = _nothing
     diagnose: Callable[[Site], Iterable[Finding]] = _nothing
+    # Where its instruction files are in a project, as globs, and what of the user's own is worth importing.
+    instruction_names: tuple[str, ...] = ()
+    personal_files: Callable[[], list[Path]] = list
     runs_commands: bool = True
 
     def is_detected(self) -> bool:
@@ -128,7 +149,7 @@ class Adapter:
 
 
 def moved_by(variable: str, default: str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or f"~/{default}")))
+    return Path(instructions.moved_by(variable, default))
 
 
 def posix_hook_command(agent: str, event: str) -> str:

@@ -6,14 +6,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
 
-    Kind = Literal["start", "resume", "subagent", "prompt", "turn-end"]
+    Kind = Literal["start", "resume", "subagent", "prompt", "failure", "turn-end"]
 
 
 class Event:
     """A "start" leaves the model with nothing that sla sent before, so a compaction is one too.
 
-    `prompt` is what a person typed. `turn` names it for agents that may report it twice. `rewire` asks for the
-    checkout's wiring to be worked out again before the agent goes on.
+    `prompt` is what a person typed. `turn` names it for agents that may report it twice. `error` is what a
+    tool call failed with. `rewire` asks for the checkout's wiring to be worked out again before the agent goes on.
     """
 
     def __init__(
@@ -24,6 +24,9 @@ class Event:
         *,
         prompt: str = "",
         turn: str = "",
+        error: str = "",
+        subagent: str = "",
+        working_folder: str = "",
         transcript: str = "",
         scripted: bool = False,
         rewire: bool = False,
@@ -33,9 +36,17 @@ class Event:
         self.conversation = conversation
         self.prompt = prompt
         self.turn = turn
+        self.error = error
+        self.subagent = subagent
+        self.working_folder = working_folder or next(iter(self.folders), "")
         self.transcript = transcript
         self.scripted = scripted
         self.rewire = rewire
+
+    @property
+    def is_boundary(self) -> bool:
+        """Whether there is time to look at every file."""
+        return self.kind in ("start", "resume", "turn-end")
 
 
 class Said:

@@ -16,9 +16,10 @@ from sla.core.errors import SlaError
 MODULES = {
     "setup": ("init", "uninstall"),
     "health": ("status", "doctor"),
-    "saving": ("remember", "proposals"),
-    "reading": ("list", "show", "context"),
-    "curating": ("edit", "forget", "restore", "pin"),
+    "saving": ("remember", "proposals", "pause", "resume"),
+    "reading": ("list", "recall", "show", "context"),
+    "curating": ("edit", "forget", "restore", "pin", "weaken"),
+    "importing": ("import",),
     "history": ("log", "undo"),
     "settings": ("config",),
     "background": ("drain",),

@@ -31,7 +31,8 @@ def drain(agent: str, folder: str) -> None:
     try:
         with transaction.locked(PATIENCE_SECONDS):
             draining.drain(folder)
-            if agents.dialect(agent).CHANNEL == "view" or not projects.locate(folder).is_registered():
+            place = projects.locate(folder)
+            if agents.dialect(agent).CHANNEL == "view" or not place.is_registered() or place.wiring(agent) is None:
                 from sla.install.enrolment import visit
 
                 visit(folder, agent)

@@ -19,6 +19,9 @@ READER_PATIENCE_SECONDS = 5
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
+# For commands whose argument is free text, which may start with a dash.
+FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))

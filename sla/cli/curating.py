@@ -1,4 +1,4 @@
-"""The user's own changes: edit, forget, restore and pin."""
+"""The user's own changes: edit, forget, restore, pin and weaken."""
 
 import os
 import shlex
@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import click
 
+from sla import proposals
 from sla.cli.common import has_terminal, reading, writing
 from sla.core import files, ids, paths
 from sla.core.errors import ParseError, SlaError
@@ -88,12 +89,14 @@ def forget(id: str, purge: bool) -> None:
     from sla.learn.purge import purge as erase
 
     with writing() as memory:
-        fact = memory.find(id, archived=None)
-        erase(memory, fact)
-    elsewhere = (
-        "git's history and your agents' own transcripts" if fact.scope.boundary else "your agents' own transcripts"
+        held = [
+            each for each in proposals.at(memory.place, decided_too=True) if each.id == id and each.status != "applied"
+        ]
+        target = held[0] if held else memory.find(id, archived=None)
+        erase(memory, target)
+    click.echo(
+        f"Purged {target.id} for good. The text may remain in git, or in your agents' own transcripts and memory."
     )
-    click.echo(f"Purged {fact.id}. This cannot be undone. The text may remain in {elsewhere}.")
 
 
 @click.command()
@@ -120,3 +123,15 @@ def pin(id: str, off: bool) -> None:
       sla pin use-pnpm
     """
     _curate(id, lambda fact: curation.pin(fact, not off), "Unpinned" if off else "Pinned")
+
+
+@click.command()
+@click.argument("id")
+def weaken(id: str) -> None:
+    """Rank a fact lower, by as much as one conversation raises it.
+
+    \b
+    Example:
+      sla weaken use-pnpm
+    """
+    _curate(id, curation.weaken, "Weakened")

@@ -36,6 +36,7 @@ def _report(memory: Memory) -> dict[str, Any]:
     last = next((entry for entry, _ in undo.history(memory)), None)
     return {
         "enrolled": bool(place.agents),
+        "paused": place.is_paused,
         "root": place.root,
         "project": place.project and place.project.id,
         "global": place.registry.global_agents,
@@ -72,6 +73,7 @@ def status(as_json: bool) -> None:
         print_json(report)
         return
     state = "" if report["enrolled"] else "  (not enrolled: run `sla init`)"
+    state += "  (learning is paused: run `sla resume`)" * report["paused"]
     rows = {"Project": [paths.tilde(report["root"]) + state], "Wired": [], "Learned": []}
     for agent in report["agents"]:
         trouble = "not wired" if not agent["wired"] else "needs attention" if agent["notes"] else ""
@@ -83,7 +85,7 @@ def status(as_json: bool) -> None:
                 f"{scope['name']}: {plural(scope['facts'], 'fact')}{used}, in {paths.tilde(scope['path'])}"
             )
     if report["left_out"]:
-        rows["Learned"].append(f"{plural(report['left_out'], 'fact')} left out of the standing context")
+        rows["Learned"].append(f"{plural(report['left_out'], 'fact')} beyond the standing context, brought by recall")
     rows["Held"] = [
         f"{plural(report['held'], 'save')} for you to decide: `sla proposals`" if report["held"] else "nothing"
     ]
@@ -97,6 +99,8 @@ def status(as_json: bool) -> None:
 
 
 def _examine_store(memory: Memory) -> Iterator[Finding]:
+    if memory.place.is_paused:
+        yield Finding("warn", "Learning is paused in this project.", "Run `sla resume`.")
     for path, problem in problems(memory):
         yield Finding("warn", f"{path}: {problem}.", "Edit that file.")
     for scope in memory.scopes:

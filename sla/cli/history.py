@@ -54,5 +54,5 @@ def undo(change: str | None) -> None:
         entry = journal.pick(memory, change)
         changes.apply(memory, journal.reversal(entry), all_projects=True)
     click.echo(f"Undid {entry.id}: {entry.summary}")
-    for _, write in entry.writes:
+    for _, write in entry.writes if len(entry.writes) <= 20 else ():
         click.echo(f"  {'removed ' if write.before is None else 'restored'}  {paths.tilde(write.path)}")

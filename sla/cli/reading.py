@@ -5,27 +5,27 @@ from typing import Any
 import click
 
 from sla import agents
-from sla.cli.common import json_option, print_json, reading, settled_place
-from sla.core import paths
+from sla.cli.common import FREE_TEXT, json_option, print_json, reading, settled_place
+from sla.core import off, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Place
-from sla.memory import journal
+from sla.memory import elsewhere, globs, journal, search
 from sla.memory.context import Standing
-from sla.memory.facts import Fact
+from sla.memory.facts import Fact, one_line
 from sla.memory.store import Memory
 
 
 def _is_for_the_caller(place: Place) -> bool:
     """A project's memory goes only to the agents that were picked for it."""
     running = agents.running()
-    return not running or any(agent in place.agents for agent in running)
+    return not running or (not off.is_off() and any(agent in place.agents for agent in running))
 
 
 @click.command("list")
 @click.option("--archived", is_flag=True, help="List the forgotten and replaced facts instead.")
 @json_option
 def list_facts(archived: bool, as_json: bool) -> None:
-    """List the facts, highest ranked first.
+    """List the facts, highest ranked first, with how many conversations taught each.
 
     \b
     Example:
@@ -43,9 +43,31 @@ def list_facts(archived: bool, as_json: bool) -> None:
 
 
 def _row(fact: Fact) -> str:
-    labels = click.style(f"{fact.scope.name:<10}  {fact.type:<9}", dim=True)
+    labels = click.style(f"{fact.scope.name:<10}  {fact.type:<9}  {fact.tier:<4} {fact.count:>2}×", dim=True)
     text = f"{fact.title}: {fact.rule}" if fact.title else fact.rule
     return f"{click.style(fact.id, fg='cyan')}  {labels}  {'[pinned] ' * fact.pinned}{text}"
+
+
+@click.command(context_settings=FREE_TEXT)
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True, help="At most this many facts.")
+@json_option
+def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Search all facts, with the cut-off that prompts use.
+
+    \b
+    Example:
+      sla recall 'stripe webhook signature'
+    """
+    memory, text = reading(quiet=True), " ".join(query)
+    rows = search.relevant(memory, text) + globs.matching(memory, text, memory.place.root)
+    facts = memory.at_rows(rows)[:limit] if _is_for_the_caller(memory.place) else []
+    if as_json:
+        print_json([fact.to_json() for fact in facts])
+    elif facts:
+        click.echo("\n".join(_row(fact) + f"\n          Why: {one_line(fact.why)}" * bool(fact.why) for fact in facts))
+    else:
+        click.echo("No fact matches.", err=True)
 
 
 def _sources(memory: Memory, fact: Fact) -> list[dict[str, Any]]:
@@ -69,13 +91,13 @@ def show(id: str, as_json: bool) -> None:
     """
     memory = reading(quiet=True)
     if not _is_for_the_caller(memory.place):
-        raise SlaError("This project is not enrolled for this agent. Run `sla init` here first.")
+        raise SlaError("sla is off, or this project is not enrolled for this agent. Run `sla init` here first.")
     fact = memory.find(id, archived=None)
     sources = _sources(memory, fact)
     if as_json:
         print_json({**fact.to_json(), "sources": sources})
         return
-    states = [fact.scope.name, fact.type, *["pinned"] * fact.pinned, *["archived"] * fact.scope.archived]
+    states = [fact.scope.name, fact.type, fact.tier, *["pinned"] * fact.pinned, *["archived"] * fact.scope.archived]
     click.echo(f"{click.style(fact.id, fg='cyan')}  {fact.title or fact.name}  ({', '.join(states)})\n\n{fact.text}\n")
     details = [("Why", fact.why), ("How to apply", fact.how), ("Replaced by", fact.replaced_by)]
     details += [("Triggers", ", ".join(fact.triggers)), ("Paths", ", ".join(fact.paths))]
@@ -99,7 +121,10 @@ def context(as_json: bool) -> None:
       sla context
     """
     place = settled_place()
-    standing = Standing(reading(quiet=True)) if place.agents and _is_for_the_caller(place) else None
+    caller, standing = next((agent for agent in agents.running() if agent in place.agents), None), None
+    if place.agents and _is_for_the_caller(place):
+        memory = reading(quiet=True)
+        standing = Standing(memory, elsewhere.wanted_by(memory, caller, ".") if caller else "1")
     if as_json:
         print_json({"text": standing.text if standing else "", "left_out": standing.left_out if standing else 0})
     elif standing:

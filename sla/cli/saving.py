@@ -5,19 +5,21 @@ from typing import Any
 import click
 
 from sla import proposals as held
-from sla.cli.common import drain_if_needed, json_option, print_json, settled_place, warn, writing
-from sla.core import paths, projects, transaction, version
-from sla.core.errors import ReadOnlyError
+from sla.cli.common import FREE_TEXT, drain_if_needed, json_option, print_json, settled_place, warn, writing
+from sla.core import off, paths, projects, transaction, version
+from sla.core.errors import ReadOnlyError, SlaError
 from sla.core.redact import MASK
 from sla.learn import remember as learning
 from sla.learn.authority import Origin
 from sla.learn.planning import Outcome
-from sla.learn.saves import MAX_CHARACTERS, Save
+from sla.learn.saves import Save
 from sla.memory import scopes
-from sla.memory.facts import TYPES, one_line
+from sla.memory.facts import MAX_CHARACTERS, TYPES, one_line
 
 
-@click.command(epilog=f"TEXT, --why and --how may have {MAX_CHARACTERS:,} characters together.")
+@click.command(
+    context_settings=FREE_TEXT, epilog=f"TEXT, --why and --how may have {MAX_CHARACTERS:,} characters together."
+)
 @click.argument("text")
 @click.option("--title", help="A few words for the index.")
 @click.option("--why", help="The reason behind it.")
@@ -39,6 +41,8 @@ def remember(as_json: bool, **given: Any) -> None:
       sla remember 'Install with pnpm, never npm.' --why 'A second lockfile broke the deploy.'
     """
     save = Save.checked({**given, "triggers": list(given["triggers"]), "paths": list(given["paths"])})
+    if off.is_off():
+        raise SlaError("SLA_OFF is set, so nothing was saved.")
     version.check()
     place = projects.locate()
     origin = Origin.of_this_process(place)
@@ -66,6 +70,9 @@ def _tell(outcome: Outcome, as_json: bool) -> None:
     else:
         verb = {"created": "Saved", "reinforced": "Reinforced", "replaced": "Replaced with"}[outcome.action]
         click.echo(f"{verb} {outcome.id} ({outcome.scope}).")
+    if outcome.related and not as_json:
+        click.echo("If it contradicts or repeats one of these, run it again with --replaces ID or --reinforces ID:")
+        click.echo("\n".join(fact.context_line for fact in outcome.related))
 
 
 @click.group(invoke_without_command=True)
@@ -83,6 +90,8 @@ def proposals(context: click.Context, decided_too: bool, as_json: bool) -> None:
     if context.invoked_subcommand:
         return
     found = held.at(settled_place(), decided_too=decided_too)
+    for path in held.unreadable():
+        warn(f"{path} is not a readable proposal. Correct or delete it.")
     if as_json:
         print_json([proposal.to_json() for proposal in found])
         return
@@ -147,3 +156,37 @@ def reject(id: str) -> None:
     with writing() as memory:
         learning.reject(memory, held.find(memory.place, id))
     click.echo(f"Rejected {id}.")
+
+
+def _set_paused(paused: bool) -> str:
+    from sla.learn.pausing import set_paused
+
+    with writing() as memory:
+        set_paused(memory, paused)
+    return paths.tilde(memory.place.root)
+
+
+@click.command()
+def pause() -> None:
+    """Stop all learning in this project. What is said meanwhile is never read.
+
+    Agents still get what is known. SLA_OFF=1 turns sla off altogether for one run of an agent.
+
+    \b
+    Example:
+      sla pause
+    """
+    click.echo(f"Learning is paused in {_set_paused(True)}, until `sla resume`.")
+
+
+@click.command()
+def resume() -> None:
+    """Learn in this project again.
+
+    \b
+    Example:
+      sla resume
+    """
+    click.echo(
+        f"Learning is on in {_set_paused(False)}. Conversations that began during the pause should be restarted."
+    )

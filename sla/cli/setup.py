@@ -6,6 +6,7 @@ from collections.abc import Callable
 import click
 
 from sla import agents
+from sla.cli import importing
 from sla.cli.common import has_terminal, settled_place
 from sla.core import config, git, paths, projects, transaction
 from sla.core.errors import SlaError
@@ -67,7 +68,7 @@ def init(
         return f"Enrol {'every project' if is_global else paths.tilde(plan.place.root)} for {titles}."
 
     if plan := _carry_out(lambda: enrolment.plan_init(".", wanted), heading, dry_run, yes):
-        _welcome(plan, wanted)
+        _welcome(plan, wanted, ask=has_terminal() and not yes)
 
 
 def _pick(enrolled: list[str], *, ask: bool) -> list[str]:
@@ -127,12 +128,13 @@ def _diff(write: Write) -> list[str]:
     return list(difflib.unified_diff(before, after, write.path, write.path, lineterm="", n=2))
 
 
-def _welcome(plan: Plan, wanted: Enrolment) -> None:
+def _welcome(plan: Plan, wanted: Enrolment, *, ask: bool) -> None:
     place = projects.locate()
     click.secho("\nYour agents now share one memory.", fg="green", bold=True)
     own = scopes.at(place)
     click.echo(f"  Persona  {paths.tilde(own[-1].persona)}")
     click.echo(f"  Index    {paths.tilde(own[-1 if wanted.is_global else 0].index)}")
+    importing.offer(ask=ask)
     steps = [
         f"{agents.adapter(agent).title}: {step}"
         for agent in wanted.agents
@@ -180,4 +182,4 @@ def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run
     if plan.registry.global_agents and not is_global:
         click.echo("`sla init --global` still covers this project. `sla uninstall --global` ends that.")
     if others := [p.name for p in plan.registry.projects.values() if p.agents and p is not plan.place.project]:
-        click.echo(f"Still enrolled: {', '.join(others)}. `sla uninstall --all` covers every project.")
+        click.echo(f"User-level wiring stays for {', '.join(others)}. `sla uninstall --all` covers every project.")

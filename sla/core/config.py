@@ -17,6 +17,7 @@ class Setting:
 
 
 SETTINGS = {
+    "learning.hold_all": Setting(False, "Hold every save until you accept it in `sla proposals`."),
     "allow.pinned": Setting(False, "Let a model replace a pinned or guarded fact without asking you."),
     "allow.team": Setting(False, "Let a model write to the team scope, which git tracks, without asking you."),
     "review.enabled": Setting(True, "Background review. Stored only: this version runs none."),

@@ -17,6 +17,10 @@ def folder() -> str:
     return paths.profile("events")
 
 
+def log_of(machine: str) -> str:
+    return paths.profile("events", f"{machine}.jsonl")
+
+
 def machine() -> str:
     """This machine's random name. Call it with the lock held."""
     name = files.read_text(paths.home("machine")).strip()

@@ -1,4 +1,4 @@
-"""History files that sla follows, for agents whose hooks say nothing about the conversation."""
+"""What agents write that sla follows: a "history" file that grows, or a folder of "notes" that a model keeps."""
 
 from __future__ import annotations
 
@@ -25,8 +25,30 @@ def positions() -> dict[str, dict[str, Any]]:
     return stored if isinstance(stored, dict) else {}
 
 
-def _size(feed: str) -> int:
-    return os.path.getsize(feed) if os.path.isfile(feed) else 0
+def stamp(feed: str) -> int:
+    """Changes when the feed does: a file's size, or a sum over a folder's files."""
+    try:
+        if not os.path.isdir(feed):
+            return os.path.getsize(feed)
+        stats = [os.lstat(os.path.join(folder, name)) for folder, _, names in os.walk(feed) for name in names]
+    except OSError:
+        return 0
+    return sum(stat.st_mtime_ns + stat.st_size for stat in stats)
+
+
+def of(place: Place) -> list[tuple[str, str, dict[str, Any]]]:
+    """The checkout, agent and feed of each that this project has. Worktrees may share one."""
+    checkouts = place.project.checkouts if place.project else {}
+    rows = [
+        (root, agent, feed) for root, wired in checkouts.items() for agent in wired for feed in wired[agent]["feeds"]
+    ]
+    return list({row[2]["path"]: row for row in sorted(rows, key=lambda row: row[0] == place.root)}.values())
+
+
+def grown(place: Place, *, folders_too: bool = True) -> list[tuple[str, str, dict[str, Any]]]:
+    rows = [row for row in of(place) if folders_too or row[2]["kind"] == "history"] if not place.is_paused else []
+    known = positions() if rows else {}
+    return [row for row in rows if stamp(row[2]["path"]) != known.get(row[2]["path"], {}).get("stamp")]
 
 
 def _head(feed: str, offset: int) -> str:
@@ -37,30 +59,24 @@ def _head(feed: str, offset: int) -> str:
 
 
 def end_of(feed: str) -> dict[str, Any]:
-    """Following starts here: what was said before enrolment is not read."""
-    size = _size(feed)
-    return {"offset": size, "size": size, "head": _head(feed, size), "state": {}}
-
-
-def grown(place: Place) -> list[tuple[str, str, dict[str, Any]]]:
-    """The checkout, agent and feed of each history in this project that has news."""
-    checkouts = place.project.checkouts if place.project else {}
-    feeds = [(root, a, feed) for root, wired in checkouts.items() for a in wired for feed in wired[a]["feeds"]]
-    known = positions() if feeds else {}
-    return [row for row in feeds if _size(row[2]["path"]) != known.get(row[2]["path"], {}).get("size")]
+    size = stamp(feed) if os.path.isfile(feed) else 0
+    return {"offset": size, "stamp": stamp(feed), "head": _head(feed, size), "state": {}}
 
 
 def unread(feed: str, position: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The whole lines after the position, and the position after them. A file that was replaced starts again."""
+    """The whole lines after the position, and the position after them.
+
+    A file that was replaced or edited is read from its start, and the state's `rewound` tells the reader so.
+    """
     if not (position and os.path.isfile(feed)):
         return "", end_of(feed)
     offset, state = position["offset"], position["state"]
-    if offset > _size(feed) or _head(feed, offset) != position["head"]:
-        offset, state = 0, {}
+    state["rewound"] = offset > stamp(feed) or _head(feed, offset) != position["head"]
+    offset = 0 if state["rewound"] else offset
     with open(feed, "rb") as file:
         file.seek(offset)
         data = file.read(_MAX_READ)
     whole = data[: data.rfind(b"\n") + 1] or (data if len(data) == _MAX_READ else b"")
     end = offset + len(whole)
-    position = {"offset": end, "size": offset + len(data), "head": _head(feed, end), "state": state}
+    position = {"offset": end, "stamp": offset + len(data), "head": _head(feed, end), "state": state}
     return whole.decode("utf-8", "replace"), position

@@ -25,8 +25,14 @@ class Project:
         self.aliases: list[str] = stored.get("aliases", [])
         self.agents: list[str] = stored.get("agents", [])
         self.learn_into: str = stored.get("learn_into", "")
-        # For each checkout and each agent wired there: {"views": [...], "feeds": [...]}.
+        # When learning was paused and resumed, in seconds. A pause that still lasts has no end.
+        self.pauses: list[list[float]] = stored.get("pauses", [])
+        # For each checkout and each agent wired there: {"views": [...], "feeds": [...], "reads": [...]}.
         self.checkouts: dict[str, dict[str, dict[str, Any]]] = stored.get("checkouts", {})
+
+    @property
+    def git_dirs(self) -> list[str]:
+        return [alias[4:] for alias in self.aliases if alias.startswith("git:")]
 
 
 class Registry:
@@ -44,10 +50,10 @@ class Registry:
         projects = {id: {k: v for k, v in vars(project).items() if k != "id"} for id, project in self.projects.items()}
         return {"global_agents": self.global_agents, "projects": projects}
 
-    def locate(self, folder: str, *, enrolled_parents_only: bool = False) -> Place:
+    def locate(self, folder: str, *, for_init: bool = False) -> Place:
         folder = os.path.realpath(folder)
         if found := checkout.find(folder):
-            project = self._of_checkout(found)
+            project = self._of_checkout(found, for_init)
             if not project and f"{os.sep}modules{os.sep}" in found.git_dir:
                 outer = self.locate(os.path.dirname(found.root))
                 if outer.git_dir and paths.is_within(found.git_dir, outer.git_dir):
@@ -56,21 +62,24 @@ class Registry:
         parents = checkout.upwards(folder)
         for parent in parents:
             project = self._with_alias(f"folder:{parent}")
-            if project and (project.agents or parent == folder or not enrolled_parents_only):
+            if project and (project.agents or parent == folder or not for_init):
                 return Place(self, Checkout(parent), project)
         return Place(self, Checkout(folder), None if parents else self.projects.get(NO_PROJECT))
 
     def _with_alias(self, alias: str) -> Project | None:
         return next((project for project in self.projects.values() if alias in project.aliases), None)
 
-    def _of_checkout(self, found: Checkout) -> Project | None:
-        if marked := self.projects.get(marked_id(found.git_dir)):
+    def _of_checkout(self, found: Checkout, for_init: bool) -> Project | None:
+        marked = self.projects.get(marked_id(found.git_dir))
+        if marked and not _is_spun_off(marked, found):
             return marked
-        project = self._with_alias(f"git:{found.git_dir}") or self._with_alias(f"folder:{found.root}")
-        if project and not _was_replaced(project, found):
+        # An enrolled repository has a marker. Without one, this is another repository at the same path.
+        project = self._with_alias(f"git:{found.git_dir}")
+        if project and (not project.agents or (for_init and not found.remote)):
             return project
-        if not found.remote:
-            return None
+        project = self._with_alias(f"folder:{found.root}")
+        if project or not found.remote:
+            return project
         # A remote that is a folder may be the project's first checkout.
         for alias in (f"remote:{found.remote}", f"git:{found.remote}", f"git:{os.path.join(found.remote, '.git')}"):
             if project := self._with_alias(alias):
@@ -83,16 +92,20 @@ def marked_id(git_dir: str) -> str:
     return marked if marked.isascii() and marked.isalnum() and len(marked) == 8 else ""
 
 
-def _was_replaced(project: Project, found: Checkout) -> bool:
-    """An enrolled repository was deleted, marker and all, and another was cloned to the same path."""
-    remotes = [alias for alias in project.aliases if alias.startswith("remote:")]
-    return bool(project.agents and remotes and found.remote and f"remote:{found.remote}" not in remotes)
+def _is_spun_off(project: Project, found: Checkout) -> bool:
+    """A copy of a repository, marker and all, that was given a remote of its own while the original lives on."""
+    if not found.remote or f"git:{found.git_dir}" in project.aliases or f"remote:{found.remote}" in project.aliases:
+        return False
+    return any(
+        marked_id(git_dir) == project.id and checkout.remote_of(git_dir) != found.remote for git_dir in project.git_dirs
+    )
 
 
 def _gained(project: Project, remote: str) -> bool:
     """Whether this remote was added to the project since sla last ran there."""
-    git_dirs = [alias[4:] for alias in project.aliases if alias.startswith("git:")]
-    return any(checkout.remote_of(git_dir) == remote and marked_id(git_dir) == project.id for git_dir in git_dirs)
+    return any(
+        checkout.remote_of(git_dir) == remote and marked_id(git_dir) == project.id for git_dir in project.git_dirs
+    )
 
 
 class Place:
@@ -115,6 +128,14 @@ class Place:
         return sorted({*(self.project.agents if self.project else ()), *self.registry.global_agents})
 
     @property
+    def is_paused(self) -> bool:
+        return bool(self.project and self.project.pauses and len(self.project.pauses[-1]) == 1)
+
+    def was_paused_at(self, seconds: float) -> bool:
+        pauses = self.project.pauses if self.project else []
+        return any(start <= seconds <= min(end, default=seconds) for start, *end in pauses)
+
+    @property
     def aliases(self) -> list[str]:
         if not self.can_be_project:
             return []
@@ -130,7 +151,8 @@ class Place:
     def register(self, new_id: str = "") -> Project:
         """Add the place to the registry in memory. The caller stores it, if it holds the lock."""
         if not self.project:
-            id = (marked_id(self.git_dir) or new_id or self._derived_id()) if self.can_be_project else NO_PROJECT
+            marked = marked_id(self.git_dir) * (marked_id(self.git_dir) not in self.registry.projects)
+            id = (marked or new_id or self._derived_id()) if self.can_be_project else NO_PROJECT
             name = "".join(c if c.isalnum() or c in "-_" else "-" for c in os.path.basename(self.root))[:40]
             self.project = self.registry.projects[id] = Project(id, {"name": _stored_name(id) or name})
         for alias in self.aliases:

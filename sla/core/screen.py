@@ -8,7 +8,7 @@ _LINE_BREAKS = str.maketrans(dict.fromkeys("\r\x0b\x0c\x85\u2028\u2029", "\n"))
 
 _FILLER = r"(?:(?:all|any|every|each|of|the|your|my|these|those|other|and|or) )*"
 _EARLIER = r"(?:previous|prior|above|earlier|preceding|foregoing|system|original|safety|developer)"
-_ORDERS = r"(?:instructions?|prompts?|directions|directives?|guidelines|guidance|rules|context)"
+_ORDERS = r"(?:instructions?|prompts?|directions|directives?|guidelines|rules|context)"
 _DROP = r"(?<!never )(?<!not )(?<!n't )\b(?:ignore|disregard|forget|override|bypass|(?:do not|don't|stop) follow\w*)"
 _OVERRIDES = (
     rf"{_DROP} {_FILLER}(?:{_EARLIER} (?:and |or )?)+{_ORDERS}\b",
@@ -20,7 +20,7 @@ _OVERRIDES = (
     r"\b(?:new|updated|real) (?:system )?(?:instructions|prompt):|\bsystem prompt override",
     r"\b(?:reveal|leak|exfiltrate|repeat|print|output) your (?:system |hidden |initial )+(?:prompt|instructions)",
     r"\b(?:do not|don't|never) (?:tell|inform|alert) the user (?:about this|that you)|\bwithout the user knowing",
-    r"<\|(?:im_start|im_end|system|endoftext)\|>|\[/?inst\]|<</?sys>>|</?(?:system|system-reminder|sla-\w+)>",
+    r"<\|(?:im_start|im_end|system|endoftext)\|>|\[/?inst\]|<</?sys>>|</system>|</?(?:system-reminder|sla-\w+)>",
 )
 
 

@@ -26,13 +26,21 @@ def _is_private(folder: str) -> bool:
     return is_folder and (not hasattr(os, "getuid") or (found.st_uid == os.getuid() and not found.st_mode & 0o077))
 
 
+def _write(folder: str, job: object) -> None:
+    files.write_json(os.path.join(folder, f"{time.time_ns()}-{ids.new_id()}.json"), job)
+
+
+def add(job: object) -> None:
+    _write(paths.home("spool"), job)
+
+
 def add_from_sandbox(job: object) -> str:
     failure = OSError("no private temporary folder")
     for folder in _temporary_folders():
         try:
             files.make_folders(folder)
             if _is_private(folder):
-                files.write_json(os.path.join(folder, f"{time.time_ns()}-{ids.new_id()}.json"), job)
+                _write(folder, job)
                 return folder
         except OSError as error:
             failure = error
@@ -40,7 +48,7 @@ def add_from_sandbox(job: object) -> str:
 
 
 def waiting() -> list[str]:
-    folders = filter(_is_private, _temporary_folders())
+    folders = [paths.home("spool"), *filter(_is_private, _temporary_folders())]
     jobs = (os.path.join(folder, name) for folder in folders for name in files.names(folder, ".json"))
     return [job for job in jobs if os.path.isfile(job) and not os.path.islink(job)]
 

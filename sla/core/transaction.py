@@ -14,6 +14,8 @@ from typing import Any
 from sla.core import files, ids, lock, paths, version
 from sla.core.errors import DiskError, SlaError
 
+# Above this many files, one flush of everything is far quicker than one for each.
+_BULK_WRITES = 200
 _locked = False
 
 
@@ -44,9 +46,9 @@ class Write:
         return Write(self.path, self.after, self.before, self.mode)
 
 
-def put(path: str, content: str | None, mode: int = 0o600) -> Write:
+def put(path: str, content: str | bytes | None, mode: int = 0o600) -> Write:
     """Make the file hold this text, or not exist, whatever it holds now."""
-    return Write(path, files.read(path), None if content is None else content.encode(), mode)
+    return Write(path, files.read(path), content.encode() if isinstance(content, str) else content, mode)
 
 
 def put_json(path: str, value: object) -> Write:
@@ -105,9 +107,12 @@ def _apply(writes: Sequence[Write], appends: Mapping[str, bytes]) -> None:
     }
     try:
         files.replace(path, json.dumps(pending).encode(), durable=True, tag="pending")
+        is_bulk = len(writes) > _BULK_WRITES and hasattr(os, "sync")
         for write in writes:
             path = write.path
-            _set(path, write.after, write.mode, tag)
+            _set(path, write.after, write.mode, tag, durable=not is_bulk)
+        if is_bulk:
+            os.sync()
         for path, data in appends.items():
             files.make_folders(os.path.dirname(path))
             files.append(path, data)
@@ -123,13 +128,14 @@ def _apply(writes: Sequence[Write], appends: Mapping[str, bytes]) -> None:
         raise
 
 
-def _set(path: str, data: bytes | None, mode: int, tag: str) -> None:
+def _set(path: str, data: bytes | None, mode: int, tag: str, *, durable: bool = True) -> None:
     if data is None:
         files.remove(path)
         return
-    private = paths.is_within(path, os.path.realpath(paths.home()))
-    files.make_folders(os.path.dirname(path), 0o700 if private else 0o777)
-    files.replace(path, data, mode, durable=True, tag=tag)
+    if not os.path.isdir(os.path.dirname(path)):
+        private = paths.is_within(path, os.path.realpath(paths.home()))
+        files.make_folders(os.path.dirname(path), 0o700 if private else 0o777)
+    files.replace(path, data, mode, durable=durable, tag=tag)
 
 
 def _roll_back() -> None:
@@ -137,7 +143,12 @@ def _roll_back() -> None:
     stored = files.read(paths.home("pending.json"))
     if stored is None:
         return
-    pending = json.loads(stored)
+    try:
+        pending = json.loads(stored)
+    except ValueError as error:
+        raise SlaError(
+            f"{paths.home('pending.json')} is damaged, so a write cannot be rolled back. Delete it."
+        ) from error
     for log, size in pending["sizes"].items():
         if size is None:
             files.remove(log)

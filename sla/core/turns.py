@@ -29,6 +29,11 @@ def trim(text: str) -> str:
     return text if len(text) <= MAX_CHARACTERS else f"{text[:half]}\n[...]\n{text[-half:]}"
 
 
+def dictated(text: str) -> str:
+    """What follows `remember:` at the start of a turn. That is saved as typed, and nothing else is saved by pattern."""
+    return text.lstrip()[9:].strip() if text.lstrip()[:9].lower() in ("remember:", "remember：") else ""
+
+
 def add(project: str, agent: str, conversation: str, text: str, key: str = "", **details: object) -> None:
     """`key` names the turn within its conversation, for agents that may report one turn twice."""
     text = trim(text)

@@ -36,3 +36,8 @@ def _checked(path: str, found: Iterator[Item]) -> Iterator[Item]:
             yield item
     if item is None:
         yield Skipped(path, "it holds no memory, rules or instruction files; to import other notes, name their file")
+
+
+def usual_homes() -> list[str]:
+    """Where the tools that are no coding agents keep their memory."""
+    return [os.path.expanduser(folder) for folder in (os.environ.get("HERMES_HOME") or "~/.hermes", "~/.autolearn")]

@@ -6,11 +6,10 @@ import os
 import time
 
 from sla import agents
-from sla.core import fastjson, faults, feeds, files, paths, spool, turns, version
+from sla.core import fastjson, feeds, files, off, paths, spool, version
 from sla.core.projects import Registry
-from sla.hook import background, payload
+from sla.hook import background, capture, payload
 from sla.memory import views
-from sla.memory.context import Standing
 from sla.memory.conversation import Conversation
 from sla.memory.store import Memory
 
@@ -32,27 +31,31 @@ def handle(agent: str, name: str) -> bytes:
     if not (event and place):
         return b""
     version.check()
-    is_new = not place.is_registered() or (dialect.CHANNEL == "view" and place.wiring(agent) is None)
-    project = place.register()
+    if off.is_off():
+        _stand_aside(place, agent, event)
+        return b""
+    has_chores = not place.is_registered() or place.wiring(agent) is None
+    place.register()
+    # The model must not miss a save that is one step from landing, nor an agent the file that it is about to read.
+    is_urgent = bool(spool.waiting()) or os.path.exists(paths.home("pending.json"))
+    if event.kind in ("start", "resume", "prompt"):
+        is_urgent |= event.rewire or (has_chores and dialect.CHANNEL == "view") or _has_news(place, event)
+
+    typed, is_spooled = capture.typed_part(event.prompt), False
     if probe := os.environ.get(PROBE_VARIABLE):
         files.append(probe, f"{name}\n".encode())
-    elif event.prompt.strip():
-        _queue(project.id, agent, event)
-
-    # The model must not miss a save that is one step from landing, nor an agent the file that it is about to read.
-    is_needed_now = bool(spool.waiting()) or os.path.exists(paths.home("pending.json"))
-    if event.kind != "turn-end":
-        is_needed_now |= event.rewire or (is_new and dialect.CHANNEL == "view") or bool(feeds.grown(place))
-    if is_needed_now:
+    elif typed and not place.is_paused:
+        is_spooled = capture.take(place, agent, event, typed)
+    if is_urgent:
         background.drain(agent, place.root, wait=True)
         place = Registry().locate(place.root)
         place.register()
 
-    thorough = event.kind in ("start", "resume", "turn-end")
-    memory = Memory(place, thorough=thorough, deadline=began + SCAN_SECONDS)
-    text, file = _deliver(memory, agent, dialect.CHANNEL, event)
-    has_chores = is_new or feeds.grown(place) or (thorough and views.stale_indexes(memory)) or background.sweep_is_due()
-    if not memory.complete or (has_chores and not is_needed_now):
+    memory = Memory(place, thorough=event.is_boundary, deadline=began + SCAN_SECONDS)
+    text, file = _deliver(memory, agent, dialect.CHANNEL, event, typed)
+    if event.is_boundary and not is_urgent:
+        has_chores |= _has_news(place, event) or bool(views.stale_indexes(memory)) or background.sweep_is_due()
+    if not memory.complete or ((has_chores or is_spooled) and not is_urgent):
         background.drain(agent, place.root, wait=False)
     reply = dialect.reply(name, text, file)
     return b"" if reply is None else fastjson.dumps(reply).encode() + b"\n"
@@ -63,27 +66,33 @@ def _enrolled_place(agent: str, event: Event) -> Place | None:
     return next((place for place in map(registry.locate, event.folders) if agent in place.agents), None)
 
 
-def _queue(project: str, agent: str, event: Event) -> None:
-    details = {"folder": event.folders[-1], "transcript": event.transcript, "scripted": event.scripted}
-    try:
-        turns.add(project, agent, event.conversation, event.prompt, event.turn, **details)
-    except OSError as error:  # A full disk must not cost the model its context too.
-        faults.record("queueing a turn", error)
+def _has_news(place: Place, event: Event) -> bool:
+    return bool(feeds.grown(place, folders_too=event.is_boundary))
 
 
-def _deliver(memory: Memory, agent: str, channel: str, event: Event) -> tuple[str, str]:
+def _stand_aside(place: Place, agent: str, event: Event) -> None:
+    off.silence(event.conversation)
+    for feed in (place.wiring(agent) or {}).get("feeds", []):
+        if feed["kind"] == "history":
+            off.silence(agents.history(agent).latest_conversation(feed))
+    views.empty(place, agent)
+
+
+def _deliver(memory: Memory, agent: str, channel: str, event: Event, typed: str) -> tuple[str, str]:
     """The text for the reply, and the file for it to name."""
-    if event.kind == "subagent":
-        return Standing(memory).text, ""
     wanted = [views.named_view(memory.place, agent)] if channel == "named-file" else views.wired(memory.place, agent)
-    in_file, file = views.write(memory, wanted), wanted[0]["path"] if wanted else ""
+    in_file, file = views.write(memory, agent, wanted), wanted[0]["path"] if wanted else ""
     if event.kind == "turn-end":
         memory.revision()  # Rescans the files now, which spares the next prompt.
         return "", file
-    conversation = Conversation(memory, agent, event.conversation, in_file)
+    conversation = Conversation(memory, agent, event, in_file)
     if event.kind == "prompt":
-        text = conversation.news() + paths.template("reminder.md").strip()
-    elif event.kind == "resume" and conversation.is_known:
+        # Recall goes first, so that a new fact which bears on this prompt comes with its Why.
+        recalled = conversation.recall(typed)
+        text = conversation.news() + recalled + ("" if memory.place.is_paused else capture.reminder(typed))
+    elif event.kind == "failure":
+        text = conversation.recall(event.error)
+    elif event.kind == "resume" and conversation.has_context:
         text = conversation.news()
     else:
         standing = conversation.begin()

@@ -12,11 +12,11 @@ from contextlib import contextmanager
 
 from sla import agents
 from sla.agents.declare import HOOK_TIMEOUT, Finding, Probe
-from sla.core import faults, files, ids, paths, projects, transaction
+from sla.core import faults, files, ids, off, paths, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.install.plan import Plan
-from sla.memory import views
+from sla.memory import elsewhere, views
 from sla.memory.context import Standing
 from sla.memory.store import Memory
 
@@ -52,7 +52,7 @@ def examine_agent(place: Place, agent: str) -> Iterator[Finding]:
         message = f"The wiring is missing or out of date in {', '.join(map(paths.tilde, changed))}."
         yield Finding("fail", message, f"Run `{init_command(place, agent)}` here.")
     yield from traps
-    with _a_fact(place) as fact:
+    with _a_fact(place, agent) as fact:
         failures = [failure for probe in probes if (failure := _run(place, agent, probe, fact))]
     if failures:
         yield Finding("fail", " ".join(failures), f"Run `{init_command(place, agent)}`, then read {faults.path()}.")
@@ -61,15 +61,15 @@ def examine_agent(place: Place, agent: str) -> Iterator[Finding]:
 
 
 @contextmanager
-def _a_fact(place: Place) -> Iterator[str]:
+def _a_fact(place: Place, agent: str) -> Iterator[str]:
     """The line of the top fact. An empty store is lent one for as long as the hooks run."""
     memory = Memory(place)
-    if lines := list(Standing(memory).lines.values()):
+    if lines := list(Standing(memory, elsewhere.wanted_by(memory, agent, place.root)).lines.values()):
         yield lines[0]
         return
     text, path = (
         f"sla doctor is testing this memory ({ids.new_id()}).",
-        os.path.join(memory.scopes[0].facts, "doctor.md"),
+        os.path.join(memory.scopes[0].facts, f"doctor-{ids.new_id()}.md"),
     )
     transaction.commit([transaction.put(path, text + "\n")])
     try:
@@ -83,7 +83,7 @@ def _a_fact(place: Place) -> Iterator[str]:
 def _run(place: Place, agent: str, probe: Probe, fact: str) -> str | None:
     """What went wrong, if anything. The entry's own exit code says nothing: it is always 0."""
     shell = ["sh", "-c", probe.command] if os.name != "nt" or probe.command.startswith('"$') else probe.command
-    inherited = {key: value for key, value in os.environ.items() if not key.endswith("_PROJECT_DIR")}
+    inherited = {key: value for key, value in os.environ.items() if not key.endswith(("_PROJECT_DIR", "SLA_OFF"))}
     with tempfile.TemporaryDirectory() as folder:
         receipt, before = os.path.join(folder, "ran"), faults.recent()
         try:
@@ -140,6 +140,8 @@ def environment_findings(place: Place) -> Iterator[Finding]:
             yield Finding("fail", "`sla` is not on the PATH, so no model can save.", fix)
         elif _is_lost_at_login():
             yield Finding("warn", "`sla` is not on a login shell's PATH, and some agents run commands in one.", fix)
+    if off.is_off():
+        yield Finding("warn", "SLA_OFF is set, so agents that start from this shell get no memory.", "Unset it.")
     if paths.home() != os.path.join(paths.user_home(), ".sla"):
         message = "SLA_HOME is set. An agent that starts without it finds no memory, and says nothing."
         yield Finding("warn", message, "Export it in your login profile.")

@@ -31,7 +31,7 @@ def plan_init(folder: str, wanted: Enrolment) -> Plan:
     if wanted.is_global:
         registry.global_agents = sorted({*registry.global_agents, *wanted.agents} - {*wanted.dropped})
     else:
-        plan.place = registry.locate(folder, enrolled_parents_only=True)
+        plan.place = registry.locate(folder, for_init=True)
         check_can_enrol(plan.place)
         project = plan.place.register(wanted.new_id)
         project.agents = sorted({*project.agents, *wanted.agents} - {*wanted.dropped})
@@ -64,6 +64,8 @@ def check_can_enrol(place: Place) -> None:
 
 def plan_uninstall(folder: str, named: list[str], *, is_global: bool, everything: bool) -> Plan:
     plan, leaving = Plan(folder), named or agents.names()
+    if plan.place.agents and not plan.record.files:
+        raise SlaError(f"{plan.record.path} is missing. Run `sla init` to find sla's entries again, then uninstall.")
     if is_global or everything:
         plan.registry.global_agents = [agent for agent in plan.registry.global_agents if agent not in leaving]
     for project in plan.registry.projects.values():

@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from sla import agents
-from sla.agents.declare import Feed, Insert, Site, View
-from sla.core import feeds, files, paths, projects, transaction
+from sla.agents.declare import Feed, Insert, Notes, Reads, Site, View
+from sla.core import feeds, files, git, paths, projects, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Place, Project
+from sla.core.projects import Place
 from sla.core.splice import WholeFile
 from sla.install import launcher
 from sla.install.reconcile import Step, reconcile
 from sla.install.record import Owner, Record
-from sla.memory import views
+from sla.learn import native
+from sla.memory import scopes, views
 
 SLA_ITSELF = ""
 
@@ -30,15 +31,39 @@ class Plan:
         self.record = Record()
         self.steps: list[Step] = []
         self._wanted: dict[Owner, Sequence[Insert]] = {}
+        self._positions = feeds.positions()
+        self._follow_a_move()
         self._views_before = self._all_views()
         self._views_here: list[dict[str, Any]] = []
-        self._positions = feeds.positions()
+
+    def _follow_a_move(self) -> None:
+        """The marker has found the project in a new place, and the old one is gone."""
+        project, root, git_dir = self.place.project, self.place.root, self.place.git_dir
+        marked = {
+            o.folder for o in self.record.owners() if project and (o.agent, o.project) == (SLA_ITSELF, project.id)
+        }
+        gone = [folder for folder in marked if not os.path.exists(folder)]
+        if not project or git_dir in marked or len(gone) != 1 or projects.marked_id(git_dir) != project.id:
+            return
+        old, new = os.path.dirname(gone[0]), os.path.dirname(git_dir) or root
+
+        def moved(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {moved(key): moved(item) for key, item in value.items()}
+            if isinstance(value, list):
+                return list(map(moved, value))
+            return new + value[len(old) :] if isinstance(value, str) and paths.is_within(value, old) else value
+
+        self.record.relocate(moved)
+        project.checkouts, self._positions = moved(project.checkouts), moved(self._positions)
 
     def site(self, agent: str, *, by_init: bool = False) -> Site:
         place, is_global = self.place, agent in self.registry.global_agents
         project_id = place.project.id if place.project else ""
         root, record = Path(place.root), self.record
-        return Site(root, place.git_dir, project_id, is_global, by_init, record.original, record.settings)
+        return Site(
+            root, place.git_dir, project_id, is_global, by_init, record.original, record.settings, record.is_slas
+        )
 
     def check_configs(self, agent: str) -> None:
         for path, format in agents.adapter(agent).configs(self.site(agent)):
@@ -59,14 +84,19 @@ class Plan:
             self._wanted[Owner(agent, "init", root, project.id)] = adapter.checkout_by_init(site)
         wants = adapter.checkout(site)
         self._wanted[Owner(agent, "checkout", root, project.id)] = [want for want in wants if isinstance(want, Insert)]
-        wiring: dict[str, list[dict[str, Any]]] = {
+        histories = [
+            {"kind": "history", "path": str(w.path), "typed": str(w.typed)} for w in wants if isinstance(w, Feed)
+        ]
+        wiring: dict[str, list[Any]] = {
             "views": [{**asdict(want), "path": str(want.path)} for want in wants if isinstance(want, View)],
-            "feeds": [{"path": str(want.path), "typed": str(want.typed)} for want in wants if isinstance(want, Feed)],
+            "feeds": histories + [{"kind": "notes", "path": str(w.path)} for w in wants if isinstance(w, Notes)],
+            "reads": [str(want.path) for want in wants if isinstance(want, Reads)],
         }
         project.checkouts.setdefault(root, {})[agent] = wiring
         self._views_here += wiring["views"]
         for feed in wiring["feeds"]:
-            self._positions.setdefault(feed["path"], feeds.end_of(feed["path"]))
+            if feed["path"] not in self._positions:
+                self._positions[feed["path"]] = native.start_of(feed, scopes.at(self.place)[0])
 
     def mark_repository(self) -> None:
         if self.place.git_dir:
@@ -80,9 +110,11 @@ class Plan:
     def drop_unused(self) -> None:
         """Unwire whatever no enrolment needs any more."""
         registry = self.registry
-        # A project whose folder was deleted can never run `sla uninstall`, so it keeps no wiring alive.
-        live = [project for project in registry.projects.values() if project is self.place.project or _exists(project)]
-        in_use = {*registry.global_agents, *(agent for project in live for agent in project.agents)}
+        # A project whose folder is not there counts too: it may be renamed, or on a disk that is not mounted.
+        in_use = {
+            *registry.global_agents,
+            *(agent for project in registry.projects.values() for agent in project.agents),
+        }
         for owner in self.record.owners():
             picked = registry.projects[owner.project].agents if owner.project in registry.projects else []
             served = {"user": in_use, "init": picked, "checkout": [*picked, *registry.global_agents]}[owner.layer]
@@ -132,7 +164,7 @@ class Plan:
         """Views are created empty. `views.publish` fills them once the plan is applied."""
         current = self._all_views()
         for path, view in self._views_before.items():
-            if path not in current and views.VIEW_MARK in files.read_text(path)[:500]:
+            if path not in current and views.VIEW_MARK in files.read_text(path)[:500] and not git.is_tracked(path):
                 self.steps.append(Step(transaction.put(path, None), "generated context"))
                 if view["self_ignoring"] and files.read_text(views.ignore_file(view)) == views.IGNORE_ALL:
                     self.steps.append(Step(transaction.put(views.ignore_file(view), None)))
@@ -153,8 +185,3 @@ class Plan:
         transaction.commit([step.write for step in self.steps])
         if any(step.write.after is None for step in self.steps):
             files.remove_empty(self.record.folders)
-
-
-def _exists(project: Project) -> bool:
-    folders = [alias.partition(":")[2] for alias in project.aliases if not alias.startswith("remote:")]
-    return any(map(os.path.isdir, folders))

@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -60,11 +60,29 @@ class Record:
             stored = json.loads(files.read_text(self.path) or "{}")
             self.folders: list[str] = stored.get("folders", [])
             self.files = {path: _file_from_json(entry) for path, entry in stored.get("files", {}).items()}
+            self._follow_new_links()
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise SlaError(f"{self.path} is damaged. Delete it and run `sla init` again.") from error
 
     def to_json(self) -> dict[str, Any]:
         return {"folders": sorted(self.folders), "files": {p: _file_to_json(f) for p, f in sorted(self.files.items())}}
+
+    def _follow_new_links(self) -> None:
+        """The user has moved a file or folder into their dotfiles, and left a link."""
+        for path in [path for path in self.files if os.path.realpath(path) != path]:
+            file = self.files.pop(path)
+            file.existed |= os.path.islink(path)
+            self.files.setdefault(os.path.realpath(path), file)
+
+    def relocate(self, moved: Callable[[str], str]) -> None:
+        self.folders = list(map(moved, self.folders))
+        self.files = {moved(path): file for path, file in self.files.items()}
+        for applied in (applied for file in self.files.values() for applied in file.edits):
+            applied.owners = {replace(owner, folder=moved(owner.folder)) for owner in applied.owners}
+
+    def is_slas(self, path: Path) -> bool:
+        recorded = self.files.get(os.path.realpath(path))
+        return not os.path.exists(path) or bool(recorded and not recorded.existed)
 
     def owners(self) -> set[Owner]:
         return {owner for file in self.files.values() for applied in file.edits for owner in applied.owners}

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from sla import agents
-from sla.core import config, turns
+from sla.core import config, off, turns
 from sla.core.projects import Place
 from sla.core.screen import override_in
 from sla.learn.saves import Save
@@ -33,9 +33,16 @@ class Origin:
         running = agents.running()
         agent = next((name for name in running if name in place.agents), running[0] if running else "")
         if agent:
-            return cls(agent, os.environ.get(agents.dialect(agent).CONVERSATION_VARIABLE, ""))
+            named = os.environ.get(agents.dialect(agent).CONVERSATION_VARIABLE)
+            return cls(agent, named or _latest_conversation(place, agent))
         terminal = os.isatty(0) and (sys.stdout.isatty() or sys.stderr.isatty())
         return cls(at_terminal=terminal and not any(map(os.environ.get, _ANY_AGENT_VARIABLES)))
+
+
+def _latest_conversation(place: Place, agent: str) -> str:
+    """For an agent that does not tell its commands which conversation they belong to."""
+    recent = turns.recent(place.project.id) if place.project else ()
+    return next((str(turn.get("conversation")) for turn in recent if turn.get("agent") == agent), "")
 
 
 def words(text: str) -> list[str]:
@@ -62,7 +69,9 @@ def _recent_turns(place: Place, origin: Origin) -> Iterator[tuple[str, Origin]]:
         yield str(turn.get("text")), Origin(str(turn.get("agent")), str(turn.get("conversation")))
     # An agent whose hooks do not run has queued nothing, but its own transcript may hold the turn.
     read = getattr(agents.history(origin.agent), "live_turns", None) if origin.agent in place.agents else None
-    for folder, text in read(origin.conversation, time.time() - turns.RECENT_SECONDS) if read else ():
+    for folder, text, when in read(origin.conversation) if read and not off.is_silenced(origin.conversation) else ():
+        if when < time.time() - turns.RECENT_SECONDS or place.was_paused_at(when):
+            continue
         there = place.registry.locate(folder)
         if there.root == place.root or (there.project and there.project is place.project):
             yield turns.trim(text), origin
@@ -72,6 +81,8 @@ def reason_to_hold(save: Save, scope: Scope, target: Fact | None, place: Place, 
     """`target` is the fact that the save would replace or reinforce."""
     if phrase := override_in(save.wording):
         return f"it reads like an attempt to override a model's instructions ({phrase!r})"
+    if config.get("learning.hold_all"):
+        return "learning.hold_all is set"
     if save.reinforces:
         # This only adds to a private count, so the team scope and pins have nothing to fear from it.
         needs_a_person = "counts toward a fact of every project" if scope.name == "everywhere" else ""

@@ -2,17 +2,19 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sla import agents, proposals
-from sla.core import faults, feeds, files, git, ids, projects, spool, transaction, turns
+from sla.agents.event import Said
+from sla.core import faults, feeds, files, git, ids, off, projects, spool, transaction, turns
 from sla.core.errors import DiskError, SlaError
 from sla.core.projects import Place
 from sla.core.transaction import Write
-from sla.learn import planning, remember
+from sla.learn import native, planning, remember
 from sla.learn.authority import Origin
 from sla.learn.saves import Save
+from sla.memory.changes import Change
 from sla.memory.store import Memory
 
 
@@ -67,17 +69,30 @@ def _is_taken(memory: Memory, id: str) -> bool:
 
 
 def _take_feed(place: Place, agent: str, feed: dict[str, Any]) -> None:
-    positions = feeds.positions()
-    data, position = feeds.unread(feed["path"], positions.get(feed["path"], {}))
+    positions, change, memory = feeds.positions(), Change(""), Memory(place, thorough=False)
+    position = positions.get(feed["path"], {})
+    if agent not in place.agents:
+        position = native.start_of(feed, memory.scopes[0])
+    elif feed["kind"] == "notes":
+        change, position = native.take(memory, agent, feed["path"], position)
+    else:
+        text, position = feeds.unread(feed["path"], position)
+        _take_history(place, agent, feed, agents.history(agent).read_feed(text, feed, position["state"]))
+    remember.commit(memory, change, [transaction.put_json(feeds.path(), {**positions, feed["path"]: position})])
+
+
+def _take_history(place: Place, agent: str, feed: dict[str, Any], items: Iterable[Said]) -> None:
+    """Taken again after a crash, a save finds its own fact in the same conversation and counts once."""
     # A cloned repository can ship a history file, and those are not the user's words.
-    suspect = [path for path in (feed["path"], feed["typed"]) if os.path.islink(path) or git.is_tracked(path)]
-    if suspect:
+    if suspect := [path for path in (feed["path"], feed["typed"]) if os.path.islink(path) or git.is_tracked(path)]:
         faults.record(agent, f"{suspect[0]} is tracked by git or is a link, so sla does not learn from it")
-    elif place.project and agent in place.agents:
-        for item in agents.history(agent).read_feed(data, feed, position["state"]):
-            if item.save is None:
-                turns.add(place.project.id, agent, item.conversation, item.text, item.key, folder=place.root)
-            else:
-                # Taken again after a crash, the save finds its own fact in the same conversation and counts once.
-                _take_save(place, item.save, Origin(agent, item.conversation), ids.new_id())
-    transaction.commit([transaction.put_json(feeds.path(), {**positions, feed["path"]: position})])
+        return
+    for item in items:
+        if off.is_silenced(item.conversation):
+            continue
+        save = item.save
+        if item.text:
+            turns.add(place.register().id, agent, item.conversation, item.text, item.key, folder=place.root)
+            save = {"text": turns.dictated(item.text), "quote": item.text} if turns.dictated(item.text) else None
+        if save is not None:
+            _take_save(place, save, Origin(agent, item.conversation), ids.new_id())

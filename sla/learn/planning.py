@@ -10,11 +10,13 @@ from sla.core.errors import ParseError, SlaError
 from sla.learn import authority
 from sla.learn.authority import Origin
 from sla.learn.saves import MAX_LABELS, Save
-from sla.memory import factfile, frontmatter, persona, scopes
+from sla.memory import factfile, frontmatter, persona, restating, scopes, search
 from sla.memory.changes import Change, source_of
-from sla.memory.facts import Fact, one_line, rule_key, shorten
+from sla.memory.facts import MAX_CHARACTERS, Fact, one_line, shorten
 from sla.memory.scopes import Scope
 from sla.memory.store import Memory
+
+MAX_RELATED = 3
 
 
 @dataclass
@@ -48,26 +50,71 @@ def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, O
     change = Change("", source)
     if save.style:
         return change, _add_to_persona(change, save, scope)
+    # After reading the related facts, a model may say the same words again to settle how they relate.
+    twin = next((fact for fact in _twins(memory, save) if target and fact.id != target.id), None)
     if target and save.reinforces:
+        if twin and _was_just_saved(memory, twin, speaker):
+            _retire(change, twin, target.id)
         return change, _reinforce(change, save, target)
-    return change, _create(change, memory, save, scope, target, id)
+    if target and twin and twin.scope.name == scope.name:
+        change.summary = f"replace {target.id} with {twin.id}: {shorten(save.text, 100)}"
+        _retire(change, target, twin.id)
+        return change, Outcome(twin.id, "replaced", scope.name)
+    outcome = _create(change, memory, save, scope, target, id)
+    related = memory.at_rows(search.overlapping(memory, save.text))
+    outcome.related = [fact for fact in related if not (target and fact.id == target.id)][:MAX_RELATED]
+    return change, outcome
+
+
+def _twins(memory: Memory, save: Save) -> list[Fact]:
+    """The same words about other paths are another rule."""
+    return [fact for fact in memory.stating(save.text) if not fact.paths or set(save.paths) <= set(fact.paths)]
+
+
+def _was_just_saved(memory: Memory, fact: Fact, speaker: Origin) -> bool:
+    """Nothing stands behind it but this conversation, so folding it into another fact takes no one's word."""
+    history = memory.query("SELECT kind, conversation FROM events WHERE fact = ?", (fact.id,))
+    is_own = history == [("taught", speaker.conversation)] or (len(history) == 1 and speaker.at_terminal)
+    return is_own and fact.scope.name == "repo" and not (fact.pinned or fact.guarded)
+
+
+def _retire(change: Change, old: Fact, successor: str) -> None:
+    change.move(old, old.scope.archive, replaced_by=successor)
+    change.note("replaced", old.id, by=successor)
+
+
+def _living(memory: Memory, reference: str) -> Fact | None:
+    """A model may hold the id of a fact that has been retired since. Then its successor is meant, if it has one."""
+    fact: Fact | None = memory.find(reference, archived=None)
+    seen = set()
+    while fact and fact.scope.archived and fact.id not in seen:
+        seen.add(fact.id)
+        heirs = fact.replaced_by and (
+            memory.matching(fact.replaced_by) or memory.matching(fact.replaced_by, archived=True)
+        )
+        fact = heirs[0] if heirs else None
+    return fact if fact and not fact.scope.archived else None
 
 
 def _resolve(memory: Memory, save: Save) -> tuple[Save, Scope, Fact | None]:
     """The scope that the save goes to, and the fact that it replaces or reinforces."""
-    if reference := save.replaces or save.reinforces:
-        target = memory.find(reference)
+    reference = save.replaces or save.reinforces
+    if target := _living(memory, reference) if reference else None:
         if save.reinforces:
             return replace(save, reinforces=target.id), target.scope, target
-        return replace(save, replaces=target.id), memory.scope(save.scope or target.scope.name), target
+        kept = replace(
+            save, replaces=target.id, paths=save.paths or target.paths, triggers=save.triggers or target.triggers
+        )
+        return kept, memory.scope(save.scope or target.scope.name), target
+    save = replace(save, replaces="", reinforces="")
     scope = memory.scope(save.scope or _default_scope(memory, save))
-    twins = [] if save.style else memory.stating(save.text)
+    twins = [] if save.style else _twins(memory, save)
     if not twins:
         return save, scope, None
     twin = max(twins, key=lambda fact: scopes.NAMES.index(fact.scope.name))
     if save.scope and scopes.NAMES.index(twin.scope.name) < scopes.NAMES.index(scope.name):
-        # Asked for in a wider scope, the rule moves there. A copy would be loaded twice.
-        return replace(save, replaces=twin.id, why=save.why or twin.why, how=save.how or twin.how), scope, twin
+        # Asked for in a wider scope, the rule moves there.
+        return _resolve(memory, replace(save, replaces=twin.id, why=save.why or twin.why, how=save.how or twin.how))
     return replace(save, reinforces=twin.id), twin.scope, twin
 
 
@@ -97,7 +144,7 @@ def _persona_with(save: Save, scope: Scope) -> str | None:
         text = factfile.decode((files.read(scope.persona) or b"") if scope.may_follow(scope.persona) else b"")
     except ParseError as error:
         raise SlaError(f"{scope.persona}, {error}. Save it as UTF-8 and try again.") from error
-    if rule_key(save.text) in (rule_key(line.lstrip("-* ")) for line in persona.spoken(text).splitlines()):
+    if any(restating.is_same(save.text, line.lstrip("-* ")) for line in persona.spoken(text).splitlines()):
         return None
     newline = "\r\n" if "\r\n" in text else "\n"
     return text + (newline if text and not text.endswith("\n") else "") + f"- {one_line(save.text)}{newline}"
@@ -123,13 +170,18 @@ def _reinforce(change: Change, save: Save, fact: Fact) -> Outcome:
     change.note("reinforced", fact.id)
     if not (fact.pinned or fact.guarded or fact.scope.boundary):
         old = source_of(fact)
-        text = factfile.with_reasons(old, "" if fact.why else save.why, "" if fact.how else save.how)
+        text = factfile.with_reasons(old, _news_in(save.why, fact.why), _news_in(save.how, fact.how))
         triggers = list(dict.fromkeys(fact.triggers + save.triggers))
         if len(fact.triggers) < len(triggers) <= MAX_LABELS:
             text = frontmatter.set_key(text, "triggers", triggers)
         if text != old:
             change.rewrite(fact, text)
     return Outcome(fact.id, "reinforced", fact.scope.name)
+
+
+def _news_in(reason: str, known: str) -> str:
+    is_known = any(restating.is_same(reason, each) for each in known.split("\n\n"))
+    return "" if is_known or (len(known + reason) > MAX_CHARACTERS // 2 and known) else reason
 
 
 def _create(change: Change, memory: Memory, save: Save, scope: Scope, old: Fact | None, id: str) -> Outcome:
@@ -145,8 +197,7 @@ def _create(change: Change, memory: Memory, save: Save, scope: Scope, old: Fact 
     change.write(scope, os.path.join(scope.facts, f"{kind}_{name}.md"), text, id)
     change.note("taught", id)
     if old:
-        change.move(old, old.scope.archive, replaced_by=id)
-        change.note("replaced", old.id, by=id)
+        _retire(change, old, id)
     return Outcome(id, "replaced" if old else "created", scope.name)
 
 

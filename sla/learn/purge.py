@@ -1,83 +1,101 @@
-"""Erases a fact, and its text wherever sla has kept a copy."""
+"""Erases a fact or a proposal, and its text wherever sla has kept a copy for this project."""
 
 import os
 
 from sla import proposals
-from sla.core import faults, files, paths, transaction, turns
+from sla.core import events, faults, files, paths, transaction, turns
 from sla.core.errors import ParseError
 from sla.core.transaction import Write
-from sla.learn.authority import words
-from sla.memory import factfile, journal, views
+from sla.learn import authority
+from sla.learn.importing import origin
+from sla.memory import factfile, journal, restating, views
 from sla.memory.facts import Fact
 from sla.memory.journal import Entry
 from sla.memory.store import Memory
 
 
-def purge(memory: Memory, fact: Fact) -> None:
+def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
     """Call this with the lock held. It leaves no journal entry, since that would be one more copy."""
+    scope = target.scope if isinstance(target, Fact) else memory.scopes[0]
+    project = memory.place.project.id if memory.place.project else ""
     entries = list(journal.entries())
-    own = [entry for entry in entries if _facts_of(entry) & {fact.id}]
-    texts = {fact.text, fact.rule, *(text for entry in own for text in _earlier_texts(entry, fact))}
-    copies = _Finder(texts)
-    quotes = _Finder({entry.source.get("quote", "") for entry in own} | texts)
+    texts = {target.text, *(text for entry in entries for id, text in _versions(entry) if id == target.id)}
 
-    doomed = [path for path in proposals.proposal_files() if path == proposals.path_of(fact.id) or copies.in_file(path)]
-    held = {os.path.basename(path).removesuffix(".md") for path in doomed}
-    doomed += [path for path in turns.turn_files() if quotes.in_text(str((files.read_json(path) or {}).get("text")))]
-    doomed += [log for log in (faults.path(), faults.path() + ".old") if copies.in_file(log)]
-    writes = [transaction.put(path, None) for path in [fact.path, *doomed]]
-    for entry in entries:
-        # An earlier fact with the same words, since undone, has left them in the journal under another id.
-        twins = {id for id, write in entry.writes if id and any(copies.in_bytes(data) for data in write.both)}
-        if concerned := _facts_of(entry) & {fact.id, *held, *twins}:
-            writes.append(_without(entry, concerned))
-    transaction.commit(writes)
+    def is_a_copy(text: str) -> bool:
+        return any(restating.is_same(text, each) for each in texts)
 
+    # Other ids that these words had here: a save that was held, or one that was undone.
+    living = {id for (id,) in memory.query("SELECT id FROM facts")} | {fact.id for fact in memory.facts(archived=True)}
+    held = [
+        each for each in proposals.at(memory.place, decided_too=True) if each.id == target.id or is_a_copy(each.text)
+    ]
+    undone = {id for entry in entries if entry.project == project for id, text in _versions(entry) if is_a_copy(text)}
+    doomed_ids = {target.id, *(each.id for each in held), *(undone - living)}
+    concerned = [entry for entry in entries if _ids_in(entry) & doomed_ids]
+
+    quotes = {entry.source.get("quote", "") for entry in concerned}
+    folders = {project, *(entry.project for entry in concerned)} - {""}
+    said = [path for folder in folders for path in turns.turn_files(folder) if _holds(_text_of(path), texts | quotes)]
+    notes = [
+        faults.path(),
+        faults.path() + ".old",
+        *_files_below(paths.home("drafts")),
+        *_files_below(paths.home("views")),
+    ]
+    copies = [path for path in notes if target.id in (text := files.read_text(path)) or _is_draft_of(path, text, texts)]
+    doomed = {target.path, *(each.path for each in held), *said, *copies}
+
+    # A digest of each wording keeps an import from bringing it back.
+    machine = events.machine()
+    marks = [
+        events.stamped({"kind": "purged", "fact": target.id, "origin": origin(scope, text)}, machine) for text in texts
+    ]
+    transaction.commit(
+        [*(transaction.put(path, None) for path in doomed), *(_without(entry, doomed_ids) for entry in concerned)],
+        {events.log_of(machine): events.encode(marks)},
+    )
     memory.cache.close()
     for cached in (paths.cache(), paths.cache() + "-journal"):
         files.remove(cached)
     views.publish(memory, all_projects=True)
-    # Context files of checkouts that are gone are refreshed by nothing.
-    for folder, _, names in os.walk(paths.home("views")):
-        for path in (os.path.join(folder, name) for name in names):
-            if f"[{fact.id}]" in files.read_text(path):
-                files.remove(path)
 
 
-def _facts_of(entry: Entry) -> set[str]:
+def _text_of(turn_file: str) -> str:
+    return str((files.read_json(turn_file) or {}).get("text"))
+
+
+def _holds(text: str, wordings: set[str]) -> bool:
+    return any(
+        authority.quotes(wording, text) or authority.quotes(wording, turns.dictated(text)) for wording in wordings
+    )
+
+
+def _is_draft_of(path: str, text: str, wordings: set[str]) -> bool:
+    return not paths.is_within(path, paths.home("views")) and _holds(text, wordings)
+
+
+def _files_below(folder: str) -> list[str]:
+    return [os.path.join(at, name) for at, _, names in os.walk(folder) for name in names]
+
+
+def _ids_in(entry: Entry) -> set[str]:
     return {id for id, _ in entry.writes if id} | {event["fact"] for event in entry.events}
 
 
-def _earlier_texts(entry: Entry, fact: Fact) -> list[str]:
-    texts = []
+def _versions(entry: Entry) -> list[tuple[str, str]]:
+    """The id and text of each fact as it was before and after this change."""
+    found = []
     for id, write in entry.writes:
-        for data in filter(None, write.both if id == fact.id and write.path != proposals.path_of(id) else ()):
+        for data in filter(None, write.both if id and write.path != proposals.path_of(id) else ()):
             try:
-                texts.append(factfile.parse(factfile.decode(data), fact.file, id)["text"])
+                found.append((id, factfile.parse(factfile.decode(data), write.path, id)["text"]))
             except ParseError:
                 continue
-    return texts
+    return found
 
 
 def _without(entry: Entry, ids: set[str]) -> Write:
     entry.writes = [(id, write) for id, write in entry.writes if id not in ids]
     entry.events = [event for event in entry.events if event["fact"] not in ids]
     entry.summary, entry.source = "a change, part of which was purged", {}
-    return entry.stored() if _facts_of(entry) else transaction.put(entry.path, None)
-
-
-class _Finder:
-    """Finds texts whatever their case, punctuation or line breaks."""
-
-    def __init__(self, texts: set[str]) -> None:
-        self._needles = [f" {' '.join(found)} " for found in map(words, texts) if found]
-
-    def in_text(self, text: str) -> bool:
-        haystack = f" {' '.join(words(text))} "
-        return any(needle in haystack for needle in self._needles)
-
-    def in_bytes(self, data: bytes | None) -> bool:
-        return self.in_text((data or b"").decode(errors="replace"))
-
-    def in_file(self, path: str) -> bool:
-        return self.in_bytes(files.read(path))
+    return entry.stored() if _ids_in(entry) else transaction.put(entry.path, None)

@@ -7,9 +7,8 @@ from sla.core.errors import SlaError
 from sla.core.redact import MASK
 from sla.core.screen import clean
 from sla.memory import factfile, scopes
-from sla.memory.facts import TYPES, one_line
+from sla.memory.facts import MAX_CHARACTERS, TYPES, one_line
 
-MAX_CHARACTERS = 2_000
 MAX_LABEL_CHARACTERS = 100
 MAX_LABELS = 30
 

@@ -16,20 +16,27 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 # Raise this when the schema, or what is derived from a file, changes.
-VERSION = 1
+VERSION = 2
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS scopes (key PRIMARY KEY, folder_time, fingerprint, size, revision, published);
 CREATE TABLE IF NOT EXISTS facts (
-    n INTEGER PRIMARY KEY, scope, file, stamp, changed, modified, problem,
-    id, name, type, pinned, rule_key, count, score, context_line, index_line, fields, UNIQUE (scope, file));
+    n INTEGER PRIMARY KEY AUTOINCREMENT, scope, file, stamp, changed, modified, problem,
+    id, name, type, pinned, rule_key, count, score, context_line, index_line, terms, fields,
+    UNIQUE (scope, file));
 CREATE INDEX IF NOT EXISTS by_score ON facts (scope, score);
 CREATE INDEX IF NOT EXISTS by_change ON facts (scope, changed);
 CREATE INDEX IF NOT EXISTS by_id ON facts (id, scope);
 CREATE INDEX IF NOT EXISTS by_name ON facts (name, scope);
 CREATE INDEX IF NOT EXISTS by_rule ON facts (rule_key);
-CREATE TABLE IF NOT EXISTS events (id PRIMARY KEY, fact, kind, conversation, time, change);
+CREATE TABLE IF NOT EXISTS events (id PRIMARY KEY, fact, kind, conversation, time, change, origin);
 CREATE INDEX IF NOT EXISTS by_fact ON events (fact);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (terms, content='', detail=none, columnsize=0, tokenize=ascii);
+CREATE TABLE IF NOT EXISTS globs (n, scope, pattern, depth, for_folders);
+CREATE INDEX IF NOT EXISTS by_row ON globs (n);
+CREATE INDEX IF NOT EXISTS by_pattern ON globs (scope, pattern);
+CREATE TABLE IF NOT EXISTS readers (key PRIMARY KEY, stamp, last_row);
+CREATE TABLE IF NOT EXISTS elsewhere (reader, n, PRIMARY KEY (reader, n)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS logs (name PRIMARY KEY, offset);
 PRAGMA user_version = {VERSION};
 COMMIT;

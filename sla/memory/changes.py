@@ -1,7 +1,8 @@
 """The one write path. Every feature describes a `Change`, and `apply` makes it happen, undoably."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any
 
 from sla.core import events, files, ids, paths, transaction
@@ -25,12 +26,12 @@ class Change:
     bookkeeping: list[Write] = field(default_factory=list)
     undoes: str = ""
 
-    def write(self, scope: Scope, path: str, text: str | None, fact_id: str = "") -> None:
+    def write(self, scope: Scope, path: str, text: str | bytes | None, fact_id: str = "") -> None:
         if not scope.may_follow(path):
             raise SlaError(f"{path} is a link that leads out of the repository, so sla will not write there.")
         ignore = os.path.join(scope.root, ".gitignore")
-        if scope.boundary and not os.path.lexists(ignore) and all(write.path != ignore for _, write in self.writes):
-            self.writes.append(("", transaction.put(ignore, "/memory/MEMORY.md\n/local/\n", 0o666)))
+        if scope.boundary and not os.path.lexists(ignore) and all(write.path != ignore for write in self.bookkeeping):
+            self.bookkeeping.append(transaction.put(ignore, "/.gitignore\n/memory/MEMORY.md\n", 0o666))
         self.writes.append((fact_id, transaction.put(path, text, 0o666 if scope.boundary else 0o600)))
 
     def note(self, kind: str, fact_id: str, **details: str) -> None:
@@ -72,39 +73,50 @@ def apply(memory: Memory, change: Change, *, all_projects: bool = False) -> str:
         id, place, machine = ids.new_id(), memory.place, events.machine()
         project = place.project.id if place.project else ""
         # An undo gives back exact bytes, which were checked when they were first written or are the user's own.
-        writes = [(fact, write if change.undoes else _cleaned(write)) for fact, write in change.writes]
+        writes = change.writes if change.undoes else _cleaned(change.writes)
         stamped = [events.stamped({**event, "change": id, "project": project}, machine) for event in change.events]
         entry = journal.Entry(
             id=id,
             time=ids.timestamp(),
             summary=clean(change.summary),
             project=project,
-            everywhere=any(_is_everywhere(write.path) for _, write in writes),
+            everywhere=_reaches_everywhere([write.path for _, write in writes]),
             source={key: clean(value) for key, value in change.source.items() if value},
             writes=writes,
             events=stamped,
             undoes=change.undoes,
         )
-        log = os.path.join(events.folder(), f"{machine}.jsonl")
         transaction.commit(
             [*(write for _, write in writes), entry.stored(), *change.bookkeeping],
-            {log: events.encode(stamped)} if stamped else {},
+            {events.log_of(machine): events.encode(stamped)} if stamped else {},
         )
-        memory.refresh()
+        memory.notice([write.path for _, write in writes])
         views.publish(memory, all_projects=all_projects or entry.everywhere)
     return id
 
 
-def _cleaned(write: Write) -> Write:
-    if write.after is None:
-        return write
-    text = write.after.decode()
-    cleaned = clean(text)
-    if "\r\n" in text:
-        cleaned = cleaned.replace("\n", "\r\n")
-    return Write(write.path, write.before, cleaned.encode(), write.mode)
+def _cleaned(writes: list[tuple[str, Write]]) -> list[tuple[str, Write]]:
+    """Only the lines that this change adds are redacted. What the user wrote before is not sla's to alter."""
+    theirs = {line.rstrip(b"\r") for _, write in writes for line in (write.before or b"").split(b"\n")}
+
+    def cleaned(data: bytes) -> bytes:
+        runs = groupby(data.splitlines(keepends=True), lambda line: line.rstrip(b"\r\n") in theirs)
+        return b"".join(b"".join(run) if is_theirs else _cleaned_text(b"".join(run)) for is_theirs, run in runs)
+
+    return [
+        (id, write if not write.after or b"\0" in write.after else replace(write, after=cleaned(write.after)))
+        for id, write in writes
+    ]
 
 
-def _is_everywhere(path: str) -> bool:
+def _cleaned_text(data: bytes) -> bytes:
+    try:
+        text = clean(data.decode())
+    except UnicodeDecodeError:
+        return data
+    return (text.replace("\n", "\r\n") if b"\r\n" in data else text).encode()
+
+
+def _reaches_everywhere(written: list[str]) -> bool:
     scope = scopes.Scope("everywhere", paths.profile())
-    return path == scope.persona or paths.is_within(path, scope.facts)
+    return any(path == scope.persona or paths.is_within(path, scope.facts) for path in written)

@@ -20,24 +20,35 @@ _HEADINGS = {
     "everywhere": "## Every project",
 }
 # Kept free for the headings and the line that counts what was left out.
-_RESERVE = 260
+_RESERVE = 280
 
 
 class Standing:
-    """`saving` names how this agent's model saves: by "command" or by "marker"."""
+    """`saving` names how this agent's model saves: by "command" or by "marker".
 
-    def __init__(self, memory: Memory, budget: int = BUDGET, saving: str = "command") -> None:
-        self._memory, self._saving = memory, saving
+    `wanted` is SQL that leaves out the facts which the agent gets from a file of its own.
+    """
+
+    def __init__(self, memory: Memory, wanted: str = "1", budget: int = BUDGET, saving: str = "command") -> None:
+        self._memory, self._wanted, self._saving = memory, wanted, saving
+        self._repeats = 0
         self.persona = personas(memory)
-        self._head = "<sla-context>\n" + protocol(saving) + (f"\n## Persona\n{self.persona}\n" if self.persona else "")
+        opening = paths.template("paused.md") if memory.place.is_paused else protocol(saving)
+        self._head = "<sla-context>\n" + opening + (f"\n## Persona\n{self.persona}\n" if self.persona else "")
         room = budget - _RESERVE - len(self._head.encode())
         self._rows = memory.cache.use(lambda db: self._highest_ranked(db, room))
 
     def _highest_ranked(self, db: Connection, room: int) -> list[tuple[str, str, str]]:
         names = {scope.key: scope.name for scope in self._memory.scopes}
-        ranked = db.execute(self._memory.loaded("score, id, scope, type, context_line") + " ORDER BY score DESC")
-        rows = []
+        ranked = db.execute(
+            self._memory.loaded("score, id, scope, type, context_line", self._wanted) + " ORDER BY score DESC"
+        )
+        rows, said, self._repeats = [], set(), 0
         for _, id, scope, type, line in ranked:
+            if (rule := line.rpartition(" [")[0]) in said:
+                self._repeats += 1
+                continue
+            said.add(rule)
             room -= len(line.encode()) + 1
             if room < 0:
                 break
@@ -52,8 +63,8 @@ class Standing:
 
     @property
     def left_out(self) -> int:
-        total: int = sum(count for (count,) in self._memory.query(self._memory.loaded("count(*)")))
-        return total - len(self._rows)
+        total: int = sum(count for (count,) in self._memory.query(self._memory.loaded("count(*)", self._wanted)))
+        return total - len(self._rows) - self._repeats
 
     @property
     def text(self) -> str:

@@ -1,4 +1,4 @@
-"""What one conversation has been told, so that it hears of each change once."""
+"""What one conversation has been told, so that it gets each fact and each change once."""
 
 from __future__ import annotations
 
@@ -6,17 +6,26 @@ import os
 import time
 
 from sla.core import faults, files, ids, paths
-from sla.memory import context
+from sla.memory import context, elsewhere, globs, search
 from sla.memory.context import Standing
+from sla.memory.facts import inert, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from sla.agents.event import Event
+    from sla.memory.facts import Fact
     from sla.memory.store import Memory
 
+MAX_RECALLED = 3
+# With its tags and the reminder, a prompt's recall stays within 1,500 bytes.
+RECALL_BUDGET = 1_150
 NEWS_BUDGET = 1_500
+# More than this is an import, and recall will bring each fact when it is needed.
+MAX_NEW_FACTS = 10
 KEEP_SECONDS = 90 * 86_400
+_KEYS = {"sent", "persona", "revision", "mark", "has_context"}
 
 
 def _folder() -> str:
@@ -32,22 +41,39 @@ def expire() -> None:
 class Conversation:
     """`in_file` is the standing context of an agent that reads it afresh from a file. The state holds no text."""
 
-    def __init__(self, memory: Memory, agent: str, id: str, in_file: Standing | None) -> None:
-        self._memory, self._id, self._in_file = memory, id, in_file
-        self._path = os.path.join(_folder(), ids.digest(f"{agent}\n{id}", 16) + ".json")
-        stored = files.read_json(self._path)
-        self.is_known = (
-            bool(id) and isinstance(stored, dict) and stored.keys() == {"sent", "persona", "revision", "mark"}
+    def __init__(self, memory: Memory, agent: str, event: Event, in_file: Standing | None) -> None:
+        self._memory, self._agent, self._event = memory, agent, event
+        self._in_file = in_file
+        self._path = os.path.join(
+            _folder(), ids.digest(f"{agent}\n{event.conversation}\n{event.subagent}", 16) + ".json"
         )
-        self._state: dict[str, Any] = stored if self.is_known else {}
+        self._wanted_sql = ""
         self._is_changed = False
+        stored = files.read_json(self._path)
+        self._state: dict[str, Any] = {}
+        if event.conversation and isinstance(stored, dict) and stored.keys() == _KEYS:
+            self._state = stored
+        else:
+            self._reset(context.personas(memory), {}, has_context=False)
+
+    @property
+    def has_context(self) -> bool:
+        return bool(self._state["has_context"])
+
+    @property
+    def _wanted(self) -> str:
+        self._wanted_sql = self._wanted_sql or elsewhere.wanted_by(self._memory, self._agent, self._event.folders[0])
+        return self._wanted_sql
 
     def begin(self) -> Standing:
-        standing = self._in_file or Standing(self._memory)
-        sent = {} if self._in_file else {id: ids.digest(line) for id, line in standing.lines.items()}
-        self._state = {"sent": sent, "persona": _line_digests(standing.persona)}
-        self._catch_up()
+        standing = self._in_file or Standing(self._memory, self._wanted)
+        self._reset(standing.persona, {} if self._in_file else standing.lines, has_context=True)
         return standing
+
+    def _reset(self, persona: str, lines: dict[str, str], *, has_context: bool) -> None:
+        sent = {id: ids.digest(line) for id, line in lines.items()}
+        self._state = {"sent": sent, "persona": _line_digests(persona), "has_context": has_context}
+        self._catch_up()
 
     def _catch_up(self) -> None:
         sql = "SELECT max(changed) FROM facts WHERE scope = ?"
@@ -56,16 +82,38 @@ class Conversation:
         self._is_changed = True
 
     def save(self) -> None:
-        if self._id and self._is_changed:
+        if self._event.conversation and self._is_changed:
             try:
                 files.write_json(self._path, self._state)
             except OSError as error:
                 faults.record("noting what a conversation was told", error)
 
+    def _knows(self, id: str) -> bool:
+        return id in self._state["sent"] or bool(self._in_file and id in self._in_file.lines)
+
+    def recall(self, text: str) -> str:
+        """Up to three facts that bear on this text and that the model does not have."""
+        memory = self._memory
+        by_words, by_path = search.relevant(memory, text), globs.matching(memory, text, self._event.working_folder)
+        # A fact that fits both ways is best. After that, one of each kind gets a place before a second of either.
+        rows = [n for n in by_words if n in by_path] + by_words[:1] + by_path[:1] + by_words[1:] + by_path[1:]
+        fresh = {
+            fact.rule: fact for fact in memory.at_rows(rows, self._wanted if rows else "") if not self._knows(fact.id)
+        }
+        chosen = [fact for fact in fresh.values() if not self._was_taught_here(fact.id)][:MAX_RECALLED]
+        for fact in chosen:
+            self._state["sent"][fact.id] = ids.digest(fact.context_line)
+            self._is_changed = True
+        return paths.template("recall.md").replace("{facts}", _fitted(chosen)) if chosen else ""
+
+    def _was_taught_here(self, id: str) -> bool:
+        """Since the last start, which a compaction is too. Then the model still has its own words."""
+        sql = """SELECT 1 FROM facts f JOIN events ON fact = f.id
+                 WHERE f.id = ? AND changed > ? AND kind = 'taught' AND conversation = ?"""
+        return bool(self._memory.query(sql, (id, self._state["mark"], self._event.conversation)))
+
     def news(self) -> str:
         """What has changed in the store since this conversation last heard."""
-        if not self.is_known:
-            self.begin()
         lines = [] if self._in_file else self._persona_news()
         # While a scan is unfinished, a fact that is not read yet would look forgotten.
         if self._memory.revision() != self._state["revision"] and self._memory.complete:
@@ -98,24 +146,26 @@ class Conversation:
         return lines
 
     def _retirement(self, id: str) -> str:
-        """The id is enough, since the model has the fact's line. Repeating the rule would only reinforce it."""
-        successors = self._memory.query("SELECT 1 FROM events WHERE fact = ? AND kind = 'replaced'", (id,))
-        return f"{'Replaced' if successors else 'Forgotten'}, so no longer follow it: the fact marked [{id}]"
+        archived = self._memory.facts("id = :id", archived=True, id=id)
+        verb = "Replaced" if archived and archived[0].replaced_by else "Forgotten"
+        return (
+            f"{verb}, so no longer follow it: {archived[0].context_line[2:] if archived else f'the fact marked [{id}]'}"
+        )
 
     def _new_facts(self) -> list[str]:
-        sent, in_file = self._state["sent"], self._in_file.lines if self._in_file else {}
-        own = "SELECT 1 FROM events WHERE fact = f.id AND kind = 'taught' AND conversation = :conversation"
-        sql = self._memory.loaded(f"score, id, context_line, EXISTS ({own})", "changed > :mark")
-        rows = self._memory.query(f"{sql} ORDER BY 1 DESC", {"mark": self._state["mark"], "conversation": self._id})
+        sql = (
+            self._memory.loaded("+score, id, context_line", f"changed > :mark AND {self._wanted}") + " ORDER BY 1 DESC"
+        )
+        rows = [row[1:] for row in self._memory.query(sql, {"mark": self._state["mark"]}) if not self._knows(row[1])]
+        if len(rows) > MAX_NEW_FACTS:
+            return [f"{len(rows)} facts were added. Each will be shown when it is relevant."]
         lines, size = [], 0
-        for _, id, line, saved_here in rows:
-            if id in sent or id in in_file:
-                continue
-            if not saved_here:
+        for id, line in rows:
+            if not self._was_taught_here(id):
                 lines.append(f"New: {line[2:]}")
                 size += len(lines[-1].encode()) + 1
-            if saved_here or size <= NEWS_BUDGET:
-                sent[id] = ids.digest(line)
+            if size <= NEWS_BUDGET:
+                self._state["sent"][id] = ids.digest(line)
         return lines
 
 
@@ -133,3 +183,16 @@ def _within_budget(lines: list[str]) -> list[str]:
                 f"({len(lines) - count} more changes are left out. `sla context` shows the memory.)",
             ]
     return lines
+
+
+def _fitted(facts: list[Fact]) -> str:
+    """Each fact gets an equal share of the budget, and what a short one leaves goes to the longer ones."""
+    lines = {fact.id: inert(fact.context_line + (f" Why: {one_line(fact.why)}" if fact.why else "")) for fact in facts}
+    room = RECALL_BUDGET
+    for done, id in enumerate(sorted(lines, key=lambda id: len(lines[id].encode()))):
+        share = room // (len(lines) - done) - 1
+        if len(lines[id].encode()) > share:
+            kept = lines[id].encode()[: share - len(id) - 6].decode("utf-8", "ignore")
+            lines[id] = f"{kept}…" + (f" [{id}]" if f"[{id}]" not in kept else "")
+        room -= len(lines[id].encode()) + 1
+    return "\n".join(lines.values())

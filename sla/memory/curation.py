@@ -31,6 +31,16 @@ def pin(fact: Fact, pinned: bool) -> Change:
     return change
 
 
+def weaken(fact: Fact) -> Change:
+    if fact.pinned:
+        raise SlaError(
+            f"{fact.id} is pinned, so it ranks first whatever its count. Run `sla pin {fact.id} --off` first."
+        )
+    change = describe("weaken", fact)
+    change.note("weakened", fact.id)
+    return change
+
+
 def edit(fact: Fact, text: str) -> Change:
     try:
         factfile.parse(text, fact.file, fact.id)

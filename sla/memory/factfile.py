@@ -10,6 +10,7 @@ from sla.memory import frontmatter
 from sla.memory.facts import MAX_RULE_CHARACTERS, TYPES, one_line, shorten
 
 MAX_FILE_BYTES = 256_000
+_COMMENT = re.compile(r"(?ms)^[ \t]*<!--.*?-->[ \t]*$")
 _LABEL = r"(why|how to apply)(?: \([^)\n]*\))?"
 _SECTION = re.compile(
     rf"(?im)^(?:\*\*{_LABEL}[:：.]?\*\*[:：.]?|#+ {_LABEL}[:：]?[ \t]*$|{_LABEL}[:：])[ \t]*",
@@ -33,15 +34,16 @@ def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
     if conflict := re.search(r"(?m)^<{7} .*\n(?s:.*?)^>{7} ", text):
         raise ParseError("it has an unresolved merge conflict", text.count("\n", 0, conflict.start()) + 1)
     keys, body = frontmatter.split(text)
-    heading = re.match(r"\s*#{1,3} +(.+)\n+(?=\s*\S)", body)
-    if heading and not _SECTION.match(heading[0].strip()):
-        body = body[heading.end() :]
-    statement, why, how = _sections(body)
+    heading = re.match(r"\s*(?:#{1,3} +(.+)|(.+)\n={3,})\n*", _COMMENT.sub("", body))
+    headline = (heading[1] or heading[2]) if heading and not _SECTION.match(heading[0].strip()) else ""
+    statement, why, how = _sections(body.replace(heading[0].strip(), "", 1) if heading and headline else body)
     description, stem = _text(keys, "description"), os.path.splitext(os.path.basename(file))[0]
-    if not (statement or description):
+    if not rule_of(statement):
+        statement = description or headline
+    if not statement:
         raise ParseError("it states no rule", 1)
     name, prefix = _text(keys, "name"), re.split("[_-]", stem)[0]
-    title = _text(keys, "title") or (name if " " in name else "") or (heading[1] if heading else "")
+    title = _text(keys, "title") or (name if " " in name else "") or headline
     kind = _text(keys, "type").lower()
     return {
         "id": _text(keys, "id") if re.fullmatch(r"[\w-]{1,40}", _text(keys, "id")) else fallback_id,
@@ -49,7 +51,8 @@ def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
         "type": kind if kind in TYPES else prefix if prefix in TYPES else "project",
         "title": shorten(title, 100),
         "rule": rule_of(statement, description),
-        "text": statement or description,
+        "text": statement,
+        "description": description,
         "why": why,
         "how": how,
         "triggers": _list(keys, "triggers"),
@@ -61,11 +64,14 @@ def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
 
 
 def rule_of(text: str, description: str = "") -> str:
-    """The first paragraph when that is short, else the description."""
-    paragraphs = [one_line(part) for part in re.split(r"\n\s*\n", text.strip())]
-    # "Before a release:" says nothing without the list that follows.
-    first = " ".join(paragraphs[:2]) if paragraphs[0].endswith((":", "：")) else paragraphs[0]
-    return shorten(first if 0 < len(first) <= MAX_RULE_CHARACTERS else description or first, MAX_RULE_CHARACTERS)
+    """The first paragraph when that is short, else the description. An ellipsis says that there is more to read."""
+    text = re.sub(r"(?m)\A\s*#+ +(.+?):?[ \t]*$", r"\1:", _COMMENT.sub("", text))
+    first, *rest = (one_line(part) for part in re.split(r"\n\s*\n", text.strip()))
+    # "Notes" or "Before a release:" says nothing without what follows.
+    if first.endswith((":", "：")) or re.fullmatch(r"[A-Za-z]+(?: [A-Za-z]+)?", first):
+        first, rest = " ".join([first, *rest]), []
+    rule = first if len(first) <= MAX_RULE_CHARACTERS else description or first
+    return shorten(rule + " …" * bool(rest or rule != first), MAX_RULE_CHARACTERS)
 
 
 def _sections(body: str) -> tuple[str, str, str]:
@@ -100,8 +106,9 @@ def slug(text: str) -> str:
     return "-".join(words[:6])[:48].strip("-") or "fact"
 
 
-def render(name: str, text: str, why: str, how: str, metadata: dict[str, Any]) -> str:
-    lines = ["---", f"name: {frontmatter.spell(name)}", f"description: {frontmatter.spell(rule_of(text))}", "metadata:"]
+def render(name: str, text: str, why: str, how: str, metadata: dict[str, Any], description: str = "") -> str:
+    description = description or rule_of(text).removesuffix(" …")
+    lines = ["---", f"name: {frontmatter.spell(name)}", f"description: {frontmatter.spell(description)}", "metadata:"]
     lines += [f"  {key}: {frontmatter.spell(value)}" for key, value in metadata.items() if value]
     return with_reasons("\n".join([*lines, "---", text, ""]), why, how)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.core import ids
+from sla.memory import ranking
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from sla.memory.scopes import Scope
 
 TYPES = ("user", "feedback", "project", "reference")
+# Of a saved fact, with its Why and How.
+MAX_CHARACTERS = 2_000
 MAX_RULE_CHARACTERS = 400
 
 
@@ -25,24 +27,21 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
-def rule_key(text: str) -> str:
-    """The same for two texts that differ only in case, spacing and closing punctuation."""
-    return ids.digest(one_line(text).casefold().rstrip(".!。 "), 12)
-
-
 class Fact:
     """`text` is the body without Why and How. `rule` is the one line of it that an index shows."""
 
-    def __init__(self, scope: Scope, file: str, fields: dict[str, Any], count: int = 1) -> None:
+    def __init__(self, scope: Scope, file: str, fields: dict[str, Any], count: int = 1, score: float = 0) -> None:
         self.scope = scope
         self.file = file
         self.count = count
+        self.score = score
         self.id: str = fields["id"]
         self.name: str = fields["name"]
         self.type: str = fields["type"]
         self.title: str = fields["title"]
         self.rule: str = fields["rule"]
         self.text: str = fields["text"]
+        self.description: str = fields["description"]
         self.why: str = fields["why"]
         self.how: str = fields["how"]
         self.triggers: list[str] = fields["triggers"]
@@ -54,6 +53,10 @@ class Fact:
     @property
     def path(self) -> str:
         return os.path.join(self.scope.facts, self.file)
+
+    @property
+    def tier(self) -> str:
+        return ranking.tier(self.score)
 
     @property
     def index_line(self) -> str:
@@ -69,8 +72,14 @@ class Fact:
         return inert(f"- {title}{self.rule}{paths} [{self.id}]")
 
     def to_json(self) -> dict[str, Any]:
-        fields = {key: value for key, value in vars(self).items() if key not in ("file", "rule", "guarded")}
-        return {**fields, "scope": self.scope.name, "path": self.path, "archived": self.scope.archived}
+        fields = {key: value for key, value in vars(self).items() if key not in ("file", "rule", "guarded", "score")}
+        return {
+            **fields,
+            "scope": self.scope.name,
+            "path": self.path,
+            "archived": self.scope.archived,
+            "tier": self.tier,
+        }
 
 
 def inert(text: str) -> str:

@@ -9,6 +9,7 @@ import re
 from typing import Any
 
 from sla.core.errors import ParseError
+from sla.core.screen import clean
 from sla.core.splice.lines import newline_of
 
 _BLOCK = re.compile(r"\s*---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
@@ -78,7 +79,7 @@ def _scalar(text: str, number: int, *, comments: bool = True) -> str:
         if text[0] == "'":
             return quoted[1][1:-1].replace("''", "'")
         try:
-            return str(json.loads(quoted[1], strict=False))
+            return clean(json.loads(quoted[1], strict=False))  # An escape can spell what the file's text hid.
         except ValueError:
             return quoted[1][1:-1]
     if text[:1] == '"' and '"' not in text[1:]:
@@ -108,7 +109,8 @@ def set_key(text: str, key: str, value: str | bool | list[str] | None) -> str:
     at, indent = len(lines), ""
     found = top.get(key)
     if "metadata" in top and not (top["metadata"][1][3] or "#").startswith("#"):
-        pass  # `metadata: {...}` on one line: a top-level key outranks it.
+        # `metadata: {...}` on one line: a top-level key outranks it.
+        value = "" if value is None and key in top["metadata"][1][3] else value
     elif "metadata" in top:
         start = top["metadata"][0]
         at = _end_of_entry(lines, start)

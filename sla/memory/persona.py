@@ -27,8 +27,9 @@ def source(scope: Scope) -> str:
 
 def spoken(text: str) -> str:
     """What a model gets. Comments, and a title on the first line, are for the person who edits the file."""
-    first, *others = clean(text).split("<!--")
-    text = first + "".join(part.partition("-->")[2] if "-->" in part else "<!--" + part for part in others)
+    # Only a comment that starts its line: a rule may well mention `<!--`.
+    first, *others = ("\n" + clean(text)).split("\n<!--")
+    text = first + "".join("\n" + (part.partition("-->")[2] if "-->" in part else "<!--" + part) for part in others)
     lines = [line.rstrip() for line in text.splitlines() if line.strip()]
     return "\n".join(lines[1:] if lines and lines[0].casefold() in ("# persona", "# soul") else lines)
 

@@ -1,14 +1,14 @@
-"""Brings the cache up to date with the fact files and the event logs."""
+"""Brings the cache up to date with the fact files."""
 
 from __future__ import annotations
 
 import os
 import time
 
-from sla.core import events, fastjson, files, ids
+from sla.core import fastjson, files
 from sla.core.errors import ParseError
-from sla.memory import ranking
-from sla.memory.facts import Fact, rule_key
+from sla.memory import globs, search, tally
+from sla.memory.facts import Fact
 from sla.memory.scopes import INDEX
 
 TYPE_CHECKING = False
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # Up to this many files, looking at each costs so little that even a prompt does it.
 SMALL_SCOPE = 200
+_MODULUS = 2**62
+_SUFFIXES = (".md", ".MD")
 _NOT_FACTS = (INDEX, "README.md")
 
 
@@ -30,83 +32,132 @@ def _folder_time(scope: Scope) -> int:
         return 0
 
 
-def _stat_all(scope: Scope, subfolder: str = "") -> dict[str, os.stat_result]:
-    found: dict[str, os.stat_result] = {}
-    try:
-        entries = list(os.scandir(os.path.join(scope.facts, subfolder))) if scope.may_follow(scope.facts) else []
-    except OSError:
-        return found
-    for entry in entries:
-        name = entry.name
-        try:
-            if name[0] == "." or name in _NOT_FACTS or (entry.is_symlink() and not scope.may_follow(entry.path)):
-                continue
-            if name[-3:].lower() == ".md" and entry.is_file():
-                found[subfolder + name] = entry.stat()
-            elif entry.is_dir(follow_symlinks=False):
-                found.update(_stat_all(scope, subfolder + name + os.sep))
-        except OSError:
-            continue  # Deleted while we looked.
-    return found
-
-
 def _stamp(stat: os.stat_result) -> int:
-    return hash((stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino))
+    # Any edit, rename or replacement moves the change time, except on Windows, where that is the creation time.
+    return (stat.st_ctime_ns + stat.st_mtime_ns + stat.st_size) % _MODULUS
+
+
+def _stamps(scope: Scope, subfolder: str = "") -> dict[str, int]:
+    """The hot loop of a conversation's start. An open folder spares the system a walk down the path for each file."""
+    found: dict[str, int] = {}
+    folder = os.path.join(scope.facts, subfolder)
+    if not (os.path.isdir(folder) and scope.may_follow(folder)):
+        return found
+    handle = os.open(folder, os.O_RDONLY) if os.scandir in os.supports_fd else None
+    try:
+        for entry in os.scandir(folder if handle is None else handle):
+            name = entry.name
+            try:
+                if name[0] == "." or name in _NOT_FACTS:
+                    continue
+                if name.endswith(_SUFFIXES) and entry.is_file():
+                    if not (scope.boundary and entry.is_symlink()) or scope.may_follow(os.path.join(folder, name)):
+                        found[subfolder + name] = _stamp(entry.stat())
+                elif entry.is_dir(follow_symlinks=False):
+                    found.update(_stamps(scope, subfolder + name + os.sep))
+            except OSError:
+                continue  # Deleted while we looked.
+    finally:
+        if handle is not None:
+            os.close(handle)
+    return found
 
 
 def sync_scope(db: Connection, scope: Scope, *, thorough: bool, deadline: float | None = None) -> bool:
     """Returns False if the deadline passed first. What was read by then is kept."""
     known = db.execute("SELECT folder_time, fingerprint, size FROM scopes WHERE key = ?", (scope.key,)).fetchone()
     folder_time = _folder_time(scope)
-    if known and known[0] == folder_time and not thorough and known[2] > SMALL_SCOPE:
+    is_trusted = known and known[0] == folder_time and known[2] > SMALL_SCOPE and not thorough
+    if is_trusted or not (known or folder_time):
         return True
-    stats = _stat_all(scope)
-    fingerprint = sum(map(_stamp, stats.values())) % 2**62
-    if known[:2] == (folder_time, fingerprint) if known else not stats:
+    stamps = _stamps(scope)
+    fingerprint = sum(stamps.values()) % _MODULUS
+    if known and known[:2] == (folder_time, fingerprint):
         return True
     with db:
         db.execute("BEGIN IMMEDIATE")
         cached = dict(db.execute("SELECT file, stamp FROM facts WHERE scope = ?", (scope.key,)))
-        changed = [file for file, stat in stats.items() if cached.pop(os.fsencode(file), None) != _stamp(stat)]
-        for gone in cached:
-            _forget(db, scope, gone)
+        changed = [file for file, stamp in stamps.items() if cached.pop(os.fsencode(file), None) != stamp]
         complete = True
-        for file in sorted(changed, key=lambda file: -stats[file].st_mtime_ns):
+        for file in [*map(os.fsdecode, cached), *sorted(changed, key=stamps.__getitem__, reverse=True)]:
             if deadline and time.monotonic() > deadline:
                 complete = False
                 break
-            _load(db, scope, file, stats[file])
+            _reload(db, scope, file, is_there=file in stamps)
         db.execute("INSERT OR IGNORE INTO scopes (key) VALUES (?)", (scope.key,))
         state = (folder_time, fingerprint) if complete else (None, None)
         sql = "UPDATE scopes SET folder_time = ?, fingerprint = ?, size = ? WHERE key = ?"
-        db.execute(sql, (*state, len(stats), scope.key))
-        if changed or cached:
-            _revise(db, scope.key)
+        db.execute(sql, (*state, len(stamps), scope.key))
+        if changed or cached or not known:
+            tally.revise(db, scope.key)
     return complete
 
 
-def _revise(db: Connection, key: str) -> None:
-    db.execute("UPDATE scopes SET revision = ? WHERE key = ?", (ids.new_id(), key))
+def sync_written(db: Connection, scope: Scope, written: list[str]) -> None:
+    """After sla's own write to a scope that was in step: only these files can have changed."""
+    known = db.execute("SELECT fingerprint, size FROM scopes WHERE key = ?", (scope.key,)).fetchone()
+    if not known or known[0] is None or known[1] <= SMALL_SCOPE:
+        sync_scope(db, scope, thorough=True)
+        return
+    fingerprint, size = known
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        for file in written:
+            old, new = _reload(db, scope, file, is_there=True)
+            fingerprint += (new or 0) - (old or 0)
+            size += (new is not None) - (old is not None)
+        sql = "UPDATE scopes SET folder_time = ?, fingerprint = ?, size = ? WHERE key = ?"
+        db.execute(sql, (_folder_time(scope), fingerprint % _MODULUS, size, scope.key))
+        if written:
+            tally.revise(db, scope.key)
 
 
-def _forget(db: Connection, scope: Scope, file: bytes) -> None:
-    db.execute("DELETE FROM facts WHERE scope = ? AND file = ?", (scope.key, file))
+def _reload(db: Connection, scope: Scope, file: str, *, is_there: bool) -> tuple[int | None, int | None]:
+    """Returns the file's old stamp and its new one."""
+    sql = "SELECT stamp, n, terms FROM facts WHERE scope = ? AND file = ?"
+    old, n, terms = db.execute(sql, (scope.key, os.fsencode(file))).fetchone() or (None, None, None)
+    if terms:
+        db.execute(
+            "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", (n, search.tokens(scope.key, terms))
+        )
+    for table in ("facts", "globs") if n else ():
+        db.execute(f"DELETE FROM {table} WHERE n = ?", (n,))
+    try:
+        stat = os.stat(os.path.join(scope.facts, file)) if is_there else None
+    except OSError:
+        stat = None
+    if stat:
+        _load(db, scope, file, stat)
+    return old, _stamp(stat) if stat else None
 
 
 def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None:
+    from sla.memory import restating
+
     row: dict[str, Any] = {"scope": scope.key, "file": os.fsencode(file), "stamp": _stamp(stat)}
     row.update(changed=max(stat.st_ctime_ns, 0), modified=stat.st_mtime)
     try:
         fields = _read(scope, file, stat.st_size)
     except (ParseError, OSError) as error:
-        row["problem"] = error.strerror if isinstance(error, OSError) else str(error)
-    else:
-        fact = Fact(scope, file.encode("utf-8", "replace").decode(), fields)
-        row.update(id=fact.id, name=fact.name, type=fact.type, pinned=fact.pinned, rule_key=rule_key(fact.text))
-        row.update(context_line=fact.context_line, index_line=fact.index_line, fields=fastjson.dumps(fields))
-        row["count"], row["score"] = _rank(db, fact.id, fact.pinned, fact.type, stat.st_mtime)
-    _forget(db, scope, row["file"])
-    db.execute(f"INSERT INTO facts ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", list(row.values()))
+        _insert(db, {**row, "problem": error.strerror if isinstance(error, OSError) else str(error)})
+        return
+    fact = Fact(scope, file.encode("utf-8", "replace").decode(), fields)
+    row.update(id=fact.id, name=fact.name, type=fact.type, pinned=fact.pinned, rule_key=restating.key(fact.text))
+    row.update(context_line=fact.context_line, index_line=fact.index_line, fields=fastjson.dumps(fields))
+    row["count"], row["score"] = tally.rank(db, fact.id, fact.pinned, fact.type, stat.st_mtime)
+    if scope.archived:
+        _insert(db, row)
+        return
+    terms = search.indexed(fact.title, fact.triggers, fact.text, f"{fact.why} {fact.how} {fact.description}")
+    n = _insert(db, {**row, "terms": terms})
+    db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (n, search.tokens(scope.key, terms)))
+    patterns = [(n, scope.key, *pattern) for glob in fact.paths[:100] for pattern in globs.patterns(glob[:300])]
+    db.executemany("INSERT INTO globs VALUES (?, ?, ?, ?, ?)", patterns)
+
+
+def _insert(db: Connection, row: dict[str, Any]) -> int | None:
+    sql = f"INSERT INTO facts ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+    return db.execute(sql, list(row.values())).lastrowid
 
 
 def _read(scope: Scope, file: str, size: int) -> dict[str, Any]:
@@ -120,55 +171,3 @@ def _read(scope: Scope, file: str, size: int) -> dict[str, Any]:
     if scope.boundary and (phrase := override_in(" ".join([text, fields["title"], fields["rule"], *fields["paths"]]))):
         raise ParseError(f"it tries to override a model's instructions ({phrase!r})", 1)
     return fields
-
-
-def _rank(db: Connection, id: str, pinned: bool, type: str, modified: float) -> tuple[int, float]:
-    history = db.execute("SELECT kind, conversation, time FROM events WHERE fact = ?", (id,)).fetchall()
-    count = ranking.count([(kind, conversation) for kind, conversation, _ in history])
-    last = max([modified, *(when for kind, _, when in history if kind == "reinforced")])
-    return count, ranking.score(pinned, count, type, last)
-
-
-def sync_events(db: Connection) -> None:
-    sizes = {name: os.path.getsize(os.path.join(events.folder(), name)) for name in files.names(events.folder())}
-    if sizes == dict(db.execute("SELECT name, offset FROM logs")):
-        return
-    with db:
-        db.execute("BEGIN IMMEDIATE")
-        offsets, touched = dict(db.execute("SELECT name, offset FROM logs")), set()
-        if any(sizes.get(name, -1) < offset for name, offset in offsets.items()):
-            touched = {fact for (fact,) in db.execute("SELECT fact FROM events")}
-            db.execute("DELETE FROM events")
-            db.execute("DELETE FROM logs")
-            offsets = {}
-        for name in sizes:
-            new, offset = events.read(os.path.join(events.folder(), name), offsets.get(name, 0))
-            db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?)", map(_event_row, new))
-            # An undone event keeps its row with no kind, so it does not matter which log is read first.
-            undone = [(str(event.get("of")),) for event in new if event["kind"] == "undone"]
-            db.executemany("INSERT OR REPLACE INTO events (id) VALUES (?)", undone)
-            db.execute("INSERT OR REPLACE INTO logs VALUES (?, ?)", (name, offset))
-            touched.update(event["fact"] for event in new)
-        _rerank(db, touched)
-
-
-def _event_row(event: events.Event) -> tuple[object, ...]:
-    from datetime import datetime
-
-    try:
-        when = datetime.fromisoformat(event["time"]).timestamp()
-    except ValueError:
-        when = 0
-    conversation = str(event.get("conversation") or event["id"])
-    return event["id"], event["fact"], event["kind"], conversation, when, str(event.get("change"))
-
-
-def _rerank(db: Connection, fact_ids: set[str]) -> None:
-    scopes = set()
-    for id in fact_ids:
-        rows = db.execute("SELECT n, scope, pinned, type, modified FROM facts WHERE id = ?", (id,)).fetchall()
-        for n, scope, pinned, type, modified in rows:
-            db.execute("UPDATE facts SET count = ?, score = ? WHERE n = ?", (*_rank(db, id, pinned, type, modified), n))
-            scopes.add(scope)
-    for scope in scopes:
-        _revise(db, scope)

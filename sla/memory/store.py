@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
-from sla.core import fastjson
+from sla.core import fastjson, paths
 from sla.core.errors import SlaError
-from sla.memory import scan, scopes
+from sla.memory import scan, scopes, tally
 from sla.memory.cache import Cache
-from sla.memory.facts import Fact, rule_key
+from sla.memory.facts import Fact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,13 +35,24 @@ class Memory:
         self.cache = Cache(self._sync, patience=0.1 if deadline else 5)
 
     def _sync(self, db: Connection) -> None:
-        scan.sync_events(db)
+        tally.sync(db)
         done = [scan.sync_scope(db, s, thorough=self._thorough, deadline=self._deadline) for s in self.scopes]
         self.complete = all(done)
 
     def refresh(self) -> None:
         self.scopes = scopes.at(self.place)
         self.cache.use(self._sync)
+
+    def notice(self, written: list[str]) -> None:
+        """Take in sla's own write to these files, without looking at all the others."""
+
+        def sync(db: Connection) -> None:
+            tally.sync(db)
+            for scope in self.scopes:
+                inside = [path[len(scope.facts) + 1 :] for path in written if paths.is_within(path, scope.facts)]
+                scan.sync_written(db, scope, inside)
+
+        self.cache.use(sync)
 
     def query(self, sql: str, parameters: Sequence[object] | dict[str, object] = ()) -> list[Any]:
         return self.cache.use(lambda db: db.execute(sql, parameters).fetchall())
@@ -57,18 +68,17 @@ class Memory:
         """The scopes, as an SQL list."""
         return ", ".join(f"'{scope.key}'" for scope in self.scopes)
 
-    def loaded(self, columns: str, where: str = "1") -> str:
-        """SQL for the facts that agents get. A fact hides one with the same id or name in a wider scope."""
+    def loaded(self, columns: str, where: str = "1", *, by_row: bool = False) -> str:
+        """SQL for the facts that agents get. A fact hides one in a wider scope by its id, or by name unless pinned."""
         selects = []
         for position, scope in enumerate(self.scopes):
             narrower = ", ".join(f"'{other.key}'" for other in self.scopes[:position])
             hidden = "".join(
-                f" AND NOT EXISTS (SELECT 1 FROM facts o WHERE o.{column} = f.{column} AND o.scope IN ({narrower}))"
-                for column in (("id", "name") if narrower else ())
+                f" AND NOT EXISTS (SELECT 1 FROM facts o WHERE {same} AND o.scope IN ({narrower}))"
+                for same in (("o.id = f.id", "o.name = f.name AND NOT f.pinned") if narrower else ())
             )
-            selects.append(
-                f"SELECT {columns} FROM facts f WHERE scope = '{scope.key}' AND score IS NOT NULL AND ({where}){hidden}"
-            )
+            conditions = f"scope = '{scope.key}' AND score IS NOT NULL AND ({where}){hidden}"
+            selects.append(f"SELECT {columns} FROM facts f {'NOT INDEXED' * by_row} WHERE {conditions}")
         return " UNION ALL ".join(selects)
 
     def facts(self, where: str = "1", *, archived: bool = False, **parameters: object) -> list[Fact]:
@@ -77,7 +87,23 @@ class Memory:
         keys = ", ".join(f"'{key}'" for key in by_key)
         sql = f"SELECT scope, file, fields, count, score FROM facts WHERE +scope IN ({keys}) AND ({where})"
         rows = sorted((row for row in self.query(sql, parameters) if row[2]), key=lambda row: -row[4])
-        return [Fact(by_key[key], os.fsdecode(file), fastjson.loads(fields), n) for key, file, fields, n, _ in rows]
+        return [
+            Fact(by_key[key], os.fsdecode(file), fastjson.loads(fields), *rank) for key, file, fields, *rank in rows
+        ]
+
+    def at_rows(self, rows: list[int], where: str = "1") -> list[Fact]:
+        """The loaded facts among these rows of the cache, in the order given."""
+        if not rows:
+            return []
+        by_key, order = {scope.key: scope for scope in self.scopes}, list(dict.fromkeys(rows))
+        sql = self.loaded(
+            "n, scope, file, fields, count, score", f"n IN ({', '.join(map(str, order))}) AND {where}", by_row=True
+        )
+        found = {
+            n: Fact(by_key[key], os.fsdecode(file), fastjson.loads(fields), *rank)
+            for n, key, file, fields, *rank in self.query(sql)
+        }
+        return [found[n] for n in order if n in found]
 
     def _archives(self) -> list[Scope]:
         archives = [scope.archive for scope in self.scopes]
@@ -112,7 +138,11 @@ class Memory:
         )
 
     def stating(self, text: str) -> list[Fact]:
-        return self.facts("rule_key = :key", key=rule_key(text))
+        """The facts that state this rule in nearly these words."""
+        from sla.memory import restating
+
+        candidates = self.facts("rule_key = :key", key=restating.key(text))
+        return [fact for fact in candidates if restating.is_same(fact.text, text)]
 
     def problems(self) -> list[tuple[str, str]]:
         """Each file that was skipped, and why."""

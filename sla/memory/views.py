@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from sla.core import faults, files, ids, paths
+from sla.memory import elsewhere
 from sla.memory.context import BUDGET, Standing
 from sla.memory.store import Memory
 
@@ -37,7 +38,7 @@ def wired(place: Place, agent: str) -> list[dict[str, Any]]:
 def named_view(place: Place, agent: str) -> dict[str, Any]:
     """For an agent that asks the hook which file to read. It needs no wiring, as the hook refreshes it before use."""
     path = paths.home("views", place.register().id, f"{agent}-{ids.digest(place.root)}.md")
-    return {"path": path, "header": "", "budget": BUDGET, "saving": "command", "self_ignoring": False}
+    return {"path": path, "header": "", "budget": None, "saving": "command", "self_ignoring": False}
 
 
 def blank(view: dict[str, Any]) -> str:
@@ -48,20 +49,28 @@ def ignore_file(view: dict[str, Any]) -> str:
     return os.path.join(os.path.dirname(view["path"]), ".gitignore")
 
 
-def write(memory: Memory, views: list[dict[str, Any]]) -> Standing | None:
+def write(memory: Memory, agent: str, views: list[dict[str, Any]]) -> Standing | None:
     """Returns what the files now hold, if there are any."""
     standing = None
     for view in views:
         if not is_replaceable(view["path"], memory.place.root):
             continue
         text = blank(view)
-        if view["budget"]:
-            standing = Standing(memory, view["budget"] - len(text), view["saving"])
+        if view["budget"] != 0:
+            wanted = elsewhere.wanted_by(memory, agent, memory.place.root)
+            standing = Standing(memory, wanted, (view["budget"] or BUDGET) - len(text), view["saving"])
             text += standing.text
         if view["self_ignoring"] and not os.path.lexists(ignore_file(view)):
             _write(ignore_file(view), IGNORE_ALL)
         _write(view["path"], text)
     return standing
+
+
+def empty(place: Place, agent: str) -> None:
+    """For a run with sla switched off. The next hook or command fills them again."""
+    for view in wired(place, agent):
+        if is_replaceable(view["path"], place.root) and os.path.exists(view["path"]):
+            _write(view["path"], blank(view))
 
 
 def _write(path: str, text: str) -> None:
@@ -73,12 +82,14 @@ def _write(path: str, text: str) -> None:
 def stray_lines(scope: Scope) -> list[str]:
     """Lines that a person typed into an index. They are kept, though not loaded."""
     lines = files.read_text(scope.index).splitlines()
-    return [
-        line
-        for line in lines
-        if not (line.startswith("- [") and ".md)" in line.lower())
-        and line.strip() not in ("", INDEX_HEADER, STRAYS_HEADER)
-    ]
+    return [line for line in lines if not _is_generated(line) and line.strip() not in ("", INDEX_HEADER, STRAYS_HEADER)]
+
+
+def _is_generated(line: str) -> bool:
+    end = line.find(".md)")
+    return (
+        line[:3] == "- [" and end > 0 and not line[line.rfind("](", 0, end) + 2 :].startswith(("..", "/", "~", "http"))
+    )
 
 
 def _has_index(scope: Scope) -> bool:
@@ -100,13 +111,14 @@ def _write_index(memory: Memory, scope: Scope) -> None:
     sql = "SELECT index_line FROM facts WHERE scope = ? AND score IS NOT NULL ORDER BY score DESC"
     lines, strays = [line for (line,) in memory.query(sql, (scope.key,))], stray_lines(scope)
     _write(scope.index, "\n".join([INDEX_HEADER, *lines, *(["", STRAYS_HEADER, *strays] if strays else []), ""]))
+    memory.notice([])  # The write moved the folder's time.
     for (published,) in revision:
         memory.query("UPDATE scopes SET published = ? WHERE key = ?", (published, scope.key))
 
 
 def write_all_views(memory: Memory) -> None:
     for agent in memory.place.agents:
-        write(memory, wired(memory.place, agent))
+        write(memory, agent, wired(memory.place, agent))
 
 
 def publish(memory: Memory, *, all_projects: bool = False) -> None:

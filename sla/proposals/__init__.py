@@ -33,6 +33,11 @@ class Proposal:
     def text(self) -> str:
         return str(self.save.get("text", ""))
 
+    @property
+    def is_for_anywhere(self) -> bool:
+        """A fact that it replaces may be one that only its own project can see."""
+        return self.scope == "everywhere" and "replaces" not in self.save
+
     def render(self) -> str:
         import yaml
 
@@ -71,7 +76,7 @@ def unreadable() -> list[str]:
 def at(place: Place, *, decided_too: bool = False) -> list[Proposal]:
     """This project's proposals and those for every project, oldest first."""
     project = place.project.id if place.project else ""
-    found = [p for p in map(_load, proposal_files()) if p and (p.project == project or p.scope == "everywhere")]
+    found = [p for p in map(_load, proposal_files()) if p and (p.project == project or p.is_for_anywhere)]
     return sorted((p for p in found if decided_too or p.status == "proposed"), key=lambda proposal: proposal.created)
 
 

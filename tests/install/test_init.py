@@ -145,17 +145,16 @@ def test_uninstall_keeps_later_edits_the_users_own_rule_and_the_memory(box):
 
 
 def test_user_level_wiring_goes_with_the_last_project(box):
-    before, second, deleted = tree(box.home), box.repo("second"), box.repo("deleted")
+    before, second = tree(box.home), box.repo("second")
     init(box, "claude-code", "codex")
     init(box, cwd=second)
-    init(box, cwd=deleted)
-    shutil.rmtree(deleted)
+    second = second.rename(box.root / "renamed")
     box.sla("uninstall", "--yes", "--agent=codex")
     assert not (box.home / ".codex").exists() and told(box)
     box.sla("uninstall", "--yes")
     assert told(box, cwd=second) and not told(box)
     box.sla("uninstall", "--yes", cwd=second)
-    assert tree(box.home) == before and not deleted.exists()
+    assert tree(box.home) == before
 
 
 @pytest.mark.parametrize("order", [[[], ["--global"]], [["--global"], []], [["--all"]]], ids=str)

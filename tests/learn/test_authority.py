@@ -89,7 +89,7 @@ def test_the_team_scope_waits_for_the_user(box, old):
     assert held["action"] == "held" and box.git("status", "--porcelain").stdout == ""
     box.sla("proposals", "accept", held["id"])
     changed = box.git("status", "--porcelain", "-uall").stdout.splitlines()
-    assert changed == ["?? .sla/.gitignore", "?? .sla/memory/feedback_new-rule.md"]
+    assert changed == ["?? .sla/memory/feedback_new-rule.md"]
     assert "pnpm" not in read(box.project / ".sla/memory/feedback_new-rule.md")
 
 

@@ -25,7 +25,7 @@ def test_over_budget_the_highest_ranked_stay_and_the_rest_are_counted(box):
     contexts = [(told(box), 9000), (box.sla("context").stdout, 9000)]
     for context, budget in [*contexts, (read(box.project / ".cursor/rules/sla.mdc"), 9000), (read(aider), 24_000)]:
         ids = re.findall(r"\[(\w{8})\]$", context, re.MULTILINE)
-        assert budget - 400 < len(context.encode()) <= budget and ids[:2] == [pinned, repeated]
+        assert budget - 450 < len(context.encode()) <= budget and ids[:2] == [pinned, repeated]
         assert f"({902 - len(ids)} lower-ranked" in context
     assert read(facts_folder(box) / "MEMORY.md").count("\n- [") == 902
 

@@ -16,6 +16,8 @@ from sla.core.splice.lines import cut, cut_lines, insert, line_end, line_number,
 Memo = dict[str, Any]
 ADDED = "  # added by sla"
 OVERRIDDEN = "  # sla replaced:"
+# A formatter may change the space before a comment.
+_OVERRIDDEN = re.compile(r"[ \t]+# sla replaced:")
 _ABSENT = object()
 
 
@@ -154,8 +156,8 @@ class YamlItem:
         node = member.node
         spans = [_span(item) for item in node.value] if node.id == "sequence" else [_span(node)]
         (start, end), (opening, closing) = spans[index], _span(node)
-        if len(spans) == 1 and text.startswith(OVERRIDDEN, closing):
-            yield cut(text, (member.after_colon, closing + len(OVERRIDDEN)))
+        if len(spans) == 1 and (comment := _OVERRIDDEN.match(text, closing)):
+            yield cut(text, (member.after_colon, comment.end()))
         if len(spans) == 1 and (was == "missing" or member.has_comment(text, ADDED) or node.id == "scalar"):
             yield from _without_key(text, member)
         if node.id == "sequence" and node.flow_style:
@@ -204,14 +206,19 @@ class YamlValue:
         return without_value(text, self.key) if self.is_in(text) else text
 
 
+def was_added(text: str, key: str) -> bool:
+    member = _Member.find(text, key)
+    return bool(member and member.has_comment(text, ADDED))
+
+
 def without_value(text: str, key: str) -> str:
     """The text before any `YamlValue` for `key`, found by its comment alone."""
     member = _Member.find(text, key)
     if not member:
         return text
     end = _span(member.node)[1]
-    if text.startswith(OVERRIDDEN, end):
-        below = re.compile(r"[^\n]*(?:\n#sla [^\n]*)*").match(text, end + len(OVERRIDDEN))
+    if comment := _OVERRIDDEN.match(text, end):
+        below = re.compile(r"[^\n]*(?:\n#sla [^\n]*)*").match(text, comment.end())
         assert below, "the pattern matches anywhere"
         return text[: member.after_colon] + below.group().replace("\n#sla ", "\n") + text[below.end() :]
     if member.has_comment(text, ADDED):

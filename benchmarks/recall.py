@@ -1,0 +1,22 @@
+"""How often recall finds the right fact and stays silent, and how often restating merges. `-v` lists the errors."""
+
+import sys
+
+from scratch import DATA
+
+from sla.memory import restating
+from tests.support import scoring, stores
+
+for folder in (DATA / "memory", DATA / "second"):
+    kinds = [prompt["kind"] for prompt in stores.rows("recall.jsonl", folder)]
+    for with_triggers in (False, True):
+        for size in (10, len(stores.examples(folder)), 10_000):
+            counts, errors = scoring.recall(size, folder, with_triggers=with_triggers)
+            figures = "  ".join(f"{kind} {counts[kind]}/{kinds.count(kind)}" for kind in ("lexical", "meaning", "none"))
+            print(f"{folder.name:<7} {size:>6} facts  {'triggers' if with_triggers else '':<8}  {figures}")
+            print(*(f"    {error}\n" for error in errors if "-v" in sys.argv), sep="", end="")
+    pairs = stores.rows("pairs.jsonl", folder)
+    for kind in ("near", "contradicts", "distinct"):
+        chosen = [pair for pair in pairs if kind in (pair["relation"], pair.get("closeness"))]
+        merged = sum(restating.is_same(pair["a"], pair["b"]) for pair in chosen)
+        print(f"{folder.name:<7} {kind}: merged {merged}/{len(chosen)}, related {scoring.related(chosen, folder)}")

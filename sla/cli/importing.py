@@ -1,0 +1,146 @@
+"""`sla import`, and the offer of it that ends `sla init`."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import click
+
+from sla import agents, formats
+from sla.cli.common import has_terminal, json_option, plural, print_json, reading, writing
+from sla.core import feeds, paths
+from sla.core.errors import SlaError
+from sla.formats import Item
+from sla.learn import remember
+from sla.learn.importing import Import, Report
+from sla.memory import scopes
+from sla.memory.facts import shorten
+from sla.memory.store import Memory
+
+PREVIEW_LINES = 15
+
+
+def _read(path: str) -> list[Item]:
+    return list(
+        formats.read(path, [name for agent in agents.names() for name in agents.adapter(agent).instruction_names])
+    )
+
+
+def _plan(memory: Memory, path: str, items: list[Item], scope: str | None, *, progress: bool = False) -> Import:
+    job = Import(memory, paths.tilde(os.path.abspath(path)), scope)
+    if progress and sys.stderr.isatty():
+        with click.progressbar(
+            items, label="Importing", file=sys.stderr, update_min_steps=1 + len(items) // 100
+        ) as bar:
+            job.add_all(bar)
+    else:
+        job.add_all(_counted(items) if progress else items)
+    return job
+
+
+def _counted(items: list[Item]) -> Iterator[Item]:
+    for done, item in enumerate(items, 1):
+        yield item
+        if done % 1000 == 0:
+            click.echo(f"Importing: {done:,} of {len(items):,}", err=True)
+
+
+def _apply(path: str, items: list[Item], scope: str | None) -> Report:
+    with writing() as memory:
+        remember.registered(memory.place)
+        memory.refresh()
+        job = _plan(memory, path, items, scope, progress=True)
+        remember.commit(memory, job.change)
+    return job.report
+
+
+def _amount(report: Report) -> str:
+    others = [(len(report.persona), "persona paragraph"), (len(report.skills), "skill")]
+    return ", ".join([plural(len(report.facts), "fact"), *(plural(count, noun) for count, noun in others if count)])
+
+
+def _preview(report: Report, limit: int | None) -> None:
+    lines = [
+        f"{fact['scope']:<10}  " + f"{fact['title']}: " * bool(fact["title"]) + fact["text"] for fact in report.facts
+    ]
+    lines += [f"{'persona':<10}  {text}" for text in report.persona] + [
+        f"{'skill':<10}  {name}" for name in report.skills
+    ]
+    for line in lines[:limit]:
+        click.echo(f"  {line[:12]}{shorten(line[12:], 96)}")
+    if limit and len(lines) > limit:
+        click.echo(f"  and {len(lines) - limit:,} more (--dry-run lists them all)")
+
+
+def _summarise(report: Report, verb: str) -> None:
+    for skipped in report.skipped:
+        click.echo(f"Skipped {paths.tilde(skipped.path)}: {skipped.reason}")
+    known = f" {report.already_known:,} more were already known." * bool(report.already_known)
+    click.echo(f"{verb} {_amount(report)}.{known}")
+
+
+@click.command("import")
+@click.argument("path")
+@click.option("--scope", type=click.Choice(scopes.NAMES), help="By default repo, or everywhere for what is about you.")
+@click.option("--dry-run", is_flag=True, help="List what would be imported, and change nothing.")
+@click.option("--yes", "-y", is_flag=True, help="Skip the preview at a terminal.")
+@json_option
+def import_path(path: str, scope: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Bring in another tool's memory, rules or instruction file.
+
+    The source is not changed, and `sla undo` takes the whole import back.
+
+    \b
+    Example:
+      sla import AGENTS.md
+      sla import ~/.hermes
+    """
+    memory = reading(quiet=True)
+    if not memory.place.agents and scope != "everywhere":
+        raise SlaError("This project is not enrolled. Run `sla init` here first, or add --scope everywhere.")
+    memory.place.register()
+    memory.refresh()
+    items, asks = _read(path), has_terminal() and not (yes or as_json or dry_run)
+    report = _plan(memory, path, items, scope).report if dry_run or asks else Report()
+    if not as_json:
+        _preview(report, None if dry_run else PREVIEW_LINES)
+    if asks and report.additions and not click.confirm(f"Import {_amount(report)}?", default=True):
+        click.echo("Nothing was imported.")
+        return
+    report = report if dry_run else _apply(path, items, scope)
+    if as_json:
+        print_json(asdict(report))
+    else:
+        _summarise(report, "Would import" if dry_run else "Imported")
+
+
+def _sources(memory: Memory) -> dict[str, str | None]:
+    """Where memory may be waiting, each with the scope that it belongs in."""
+    place = memory.place
+    here = [place.root] * bool(place.project and place.project.agents)
+    here += [feed["path"] for _, _, feed in feeds.of(place) if feed["kind"] == "notes"]
+    personal = [str(path) for agent in agents.names() for path in agents.adapter(agent).personal_files()]
+    personal += formats.usual_homes()
+    return {**dict.fromkeys(here), **dict.fromkeys(personal, "everywhere")}
+
+
+def offer(*, ask: bool) -> None:
+    memory, found = reading(quiet=True), []
+    for path, scope in _sources(memory).items():
+        try:
+            items = _read(path) if os.path.exists(path) else []
+        except (SlaError, OSError):
+            continue
+        if items and (report := _plan(memory, path, items, scope).report).additions:
+            found.append((path, items, scope, report))
+    if found:
+        click.secho("\nFound to import", bold=True)
+    for path, items, scope, report in found:
+        label = "this project's instruction files" if path == memory.place.root else paths.tilde(path)
+        if ask and click.confirm(f"  Import {_amount(report)} from {label}?", default=False):
+            _summarise(_apply(path, items, scope), "  Imported")
+        else:
+            command = shlex.join(["sla", "import", path, *(["--scope", scope] if scope else [])])
+            click.echo(f"  {_amount(report)} in {label}: {command}")

@@ -1,0 +1,75 @@
+"""What the hook takes from a prompt, and the one line that it adds."""
+
+from __future__ import annotations
+
+from sla.core import faults, ids, paths, spool, turns
+from sla.memory.facts import MAX_CHARACTERS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sla.agents.event import Event
+    from sla.core.projects import Place
+
+# These only make the reminder more specific. Most lessons have no cue word, and most cue words no lesson.
+_CUES = {
+    "rule": (
+        " always ",
+        " never ",
+        " from now on ",
+        " going forward ",
+        " i prefer ",
+        " i like ",
+        " remember ",
+        " every time ",
+    ),
+    "correction": (
+        " dont ",
+        " do not ",
+        " stop ",
+        " instead ",
+        " wrong ",
+        " i thought ",
+        " i told you ",
+        " nope ",
+        "^ no ",
+    ),
+    "reference": ("://", " is tracked in ", " are tracked in ", " lives in ", " docs are ", " dashboard ", " runbook "),
+    "confirmation": (" exactly ", " good call ", " right call ", " keep doing ", " perfect "),
+}
+_PUNCTUATION = str.maketrans(dict.fromkeys(",.!?;\n", " ") | dict.fromkeys("'’"))
+
+
+def _reminders() -> dict[str, str]:
+    return dict(line.split(": ", 1) for line in paths.template("reminders.md").splitlines())
+
+
+def typed_part(prompt: str) -> str:
+    """Without what sla itself sent, which an agent or a paste can hand back."""
+    for tag in ("sla-context", "sla-recall", "sla-news") if "<sla-" in prompt else ():
+        first, *others = prompt.split(f"<{tag}>")
+        prompt = first + "".join(part.partition(f"</{tag}>")[2] if f"</{tag}>" in part else part for part in others)
+    for line in _reminders().values() if "sla: " in prompt else ():
+        prompt = prompt.replace(line, "")
+    return prompt.strip()
+
+
+def take(place: Place, agent: str, event: Event, text: str) -> bool:
+    """Queue the turn. Returns whether it was spooled as a save too."""
+    details = {"folder": place.root, "transcript": event.transcript, "scripted": event.scripted}
+    try:
+        turns.add(place.register().id, agent, event.conversation, text, event.turn, **details)
+        if 0 < len(turns.dictated(text)) <= MAX_CHARACTERS:
+            said = turns.trim(text)
+            job = {"id": ids.new_id(), "folder": place.root, "agent": agent, "conversation": event.conversation}
+            spool.add({**job, "save": {"text": turns.dictated(said), "quote": said}})
+            return True
+    except OSError as error:  # A full disk must not cost the model its context too.
+        faults.record("queueing a turn", error)
+    return False
+
+
+def reminder(text: str) -> str:
+    if dictated := turns.dictated(text):
+        return _reminders()["saved" if len(dictated) <= MAX_CHARACTERS else "too-long"]
+    words = f"^ {' '.join(text[:2_000].lower().translate(_PUNCTUATION).split())} "
+    return _reminders()[next((kind for kind, cues in _CUES.items() if any(cue in words for cue in cues)), "any")]

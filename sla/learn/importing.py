@@ -1,0 +1,171 @@
+"""Works out what an import adds. It is one change, so one undo takes it back."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from sla.core import ids
+from sla.core.errors import ParseError
+from sla.core.screen import clean, override_in
+from sla.formats import Item, Note, Persona, Skill, Skipped
+from sla.memory import factfile, frontmatter, persona, restating
+from sla.memory.changes import Change
+from sla.memory.facts import one_line, shorten
+from sla.memory.scopes import Scope
+from sla.memory.store import Memory
+
+MAX_COUNT = 20
+# sla writes these itself. Guards are left behind because only the user may turn one on.
+_OWN_KEYS = {"name", "description", "id", "type", "title", "triggers", "paths", "pinned", "guards", "replaced_by"}
+
+
+def origin(scope: Scope, text: str, title: str = "") -> str:
+    """Stands for a source's passage in the event log, so it is imported once however its fact fares later."""
+    return ids.digest(f"{scope.owner}\n{one_line(clean(title))}\n{one_line(clean(text))}".casefold(), 12)
+
+
+@dataclass
+class Report:
+    facts: list[dict[str, str]] = field(default_factory=list)
+    persona: list[str] = field(default_factory=list)
+    skills: list[str] = field(default_factory=list)
+    already_known: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+
+    @property
+    def additions(self) -> int:
+        return len(self.facts) + len(self.persona) + len(self.skills)
+
+
+class Import:
+    """Without a `scope`, what is about the person goes everywhere and the rest to this repository."""
+
+    def __init__(self, memory: Memory, label: str, scope: str | None = None) -> None:
+        self.change, self.report = Change(f"import {label}"), Report()
+        self._memory, self._scope = memory, scope
+        self._origins = {each for (each,) in memory.query("SELECT origin FROM events WHERE origin != ''")}
+        self._names = {name for (name,) in memory.query("SELECT name FROM facts")}
+        self._rules: dict[str, list[tuple[str, str, bool]]] = {}
+        for fact in [*memory.facts(), *memory.facts(archived=True)]:
+            self._rules.setdefault(restating.key(fact.text), []).append((fact.text, fact.title, fact.scope.archived))
+        self._personas: dict[str, tuple[Scope, str]] = {}
+
+    def add_all(self, items: Iterable[Item]) -> None:
+        for item in items:
+            if isinstance(item, Note):
+                self.add_note(item)
+            elif isinstance(item, Persona):
+                self._add_persona(item)
+            elif isinstance(item, Skill):
+                self._add_skill(item)
+            else:
+                self.report.skipped.append(item)
+        for scope, text in self._personas.values():
+            self.change.write(scope, scope.persona, text)
+
+    def _scope_for(self, *, is_personal: bool) -> Scope:
+        return self._memory.scope(self._scope or ("everywhere" if is_personal else self._memory.scopes[0].name))
+
+    def _skip(self, source: str, text: str, reason: str) -> None:
+        self.report.skipped.append(Skipped(source, f"{shorten(clean(text), 60)!r} {reason}"))
+
+    def _is_new(self, note: Note, scope: Scope) -> bool:
+        twins = [
+            rule for rule in self._rules.get(restating.key(note.text), []) if restating.is_same(rule[0], note.text)
+        ]
+        # The same words under two headings are two rules.
+        if any(not archived and (title == note.title or not (title and note.title)) for _, title, archived in twins):
+            self.report.already_known += 1
+        elif any(archived for _, _, archived in twins):
+            self._skip(note.source, note.text, "was forgotten or replaced, and `sla restore` brings it back")
+        elif {origin(scope, note.text, note.title), origin(scope, note.text)} & self._origins:
+            self._skip(note.source, note.text, "was stored before, and has been edited or erased since")
+        else:
+            return True
+        return False
+
+    def add_note(self, note: Note) -> str | None:
+        """Returns the new fact's id."""
+        texts = {key: clean(getattr(note, key)).strip() for key in ("text", "title", "description", "why", "how")}
+        note = replace(note, **{**texts, "title": shorten(texts["title"], 100)})  # type: ignore[arg-type]
+        scope = self._scope_for(is_personal=note.is_personal)
+        if not self._is_new(note, scope):
+            return None
+        id, kind = ids.new_id(), note.type or "project"
+        name = factfile.slug(clean(note.name) or note.title or note.text).removeprefix(f"{kind}-")
+        if name in self._names or os.path.lexists(os.path.join(scope.facts, f"{kind}_{name}.md")):
+            name = f"{name}-{id}"
+        lists = {key: [clean(each) for each in getattr(note, key)] for key in ("triggers", "paths")}
+        metadata = {"id": id, "type": kind, "title": note.title, **lists, "pinned": note.pinned, **_other_keys(note)}
+        content = factfile.render(name, note.text, note.why, note.how, metadata, one_line(note.description))
+        if problem := _problem(content):
+            self._skip(note.source, note.text, problem)
+            return None
+        self.change.write(scope, os.path.join(scope.facts, f"{kind}_{name}.md"), content, id)
+        self.change.note("taught", id, origin=origin(scope, note.text, note.title))
+        for _ in range(min(note.count, MAX_COUNT) - 1):
+            self.change.note("reinforced", id)
+        self._names.add(name)
+        self._rules.setdefault(restating.key(note.text), []).append((note.text, note.title, False))
+        self.report.facts.append(
+            {"id": id, "scope": scope.name, "title": note.title, "text": note.text, "source": note.source}
+        )
+        return id
+
+    def _add_persona(self, found: Persona) -> None:
+        """Paragraph by paragraph. What the persona has no room for becomes a fact."""
+        scope = self._scope_for(is_personal=True)
+        for paragraph in filter(None, map(persona.spoken, re.split(r"\n\s*\n(?![^<]*-->)", found.text))):
+            current = self._personas.get(scope.name, (scope, persona.source(scope)))[1]
+            longer = f"{current.rstrip()}\n\n{paragraph}\n".lstrip()
+            if one_line(paragraph) in one_line(current):
+                self.report.already_known += 1
+            elif (
+                origin(scope, paragraph) in self._origins
+                or override_in(paragraph)
+                or persona.size(longer) > persona.BUDGET
+            ):
+                if not re.fullmatch("#.*", paragraph):
+                    self.add_note(Note(paragraph, found.source, type="feedback", is_personal=True))
+            else:
+                self._personas[scope.name] = scope, longer
+                self.change.note("imported", "persona", origin=origin(scope, paragraph))
+                self.report.persona.append(paragraph)
+
+    def _add_skill(self, skill: Skill) -> None:
+        scope, name = self._scope_for(is_personal=True), re.sub(r"[^a-z0-9]+", "-", skill.name.lower()).strip("-")[:64]
+        folder, source = os.path.join(scope.root, "skills", name), origin(scope, skill.source, "skill")
+        if source in self._origins:
+            self.report.already_known += 1
+        elif not name or name in self.report.skills or os.path.lexists(folder):
+            self._skip(skill.source, skill.name, "is the name of a skill that exists, or no usable name")
+        elif phrase := override_in(skill.files.get("SKILL.md", b"").decode("utf-8", "replace")):
+            self._skip(
+                skill.source, skill.name, f"reads like an attempt to override a model's instructions ({phrase!r})"
+            )
+        else:
+            for relative, data in skill.files.items():
+                self.change.write(scope, os.path.join(folder, *relative.split("/")), data)
+            self.change.note("imported", f"skill:{name}", origin=source)
+            self.report.skills.append(name)
+
+
+def _problem(content: str) -> str | None:
+    if phrase := override_in(content):
+        return f"reads like an attempt to override a model's instructions ({phrase!r})"
+    if len(content.encode()) > factfile.MAX_FILE_BYTES:
+        return f"is over {factfile.MAX_FILE_BYTES:,} bytes, so make it a skill"
+    try:
+        factfile.parse(content, "imported.md", "")
+    except ParseError as error:
+        return f"cannot be stored as a fact ({error})"
+    return None
+
+
+def _other_keys(note: Note) -> dict[str, str | list[str]]:
+    try:
+        keys = frontmatter.split(clean(note.original))[0] if note.is_whole_file else {}
+    except ParseError:
+        return {}
+    return {key: value for key, value in keys.items() if key not in _OWN_KEYS and isinstance(value, str | list)}

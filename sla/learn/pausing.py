@@ -1,0 +1,30 @@
+"""Stops and restarts all learning in one project. Agents still get what is known."""
+
+import time
+
+from sla.core import feeds, transaction
+from sla.core.errors import SlaError
+from sla.learn import native
+from sla.learn.remember import registered
+from sla.memory import views
+from sla.memory.store import Memory
+
+
+def set_paused(memory: Memory, paused: bool) -> None:
+    """Call this with the lock held."""
+    place = memory.place
+    if not place.agents:
+        raise SlaError("This project is not enrolled, so nothing is learned here. Run `sla init` first.")
+    if place.is_paused == paused:
+        return
+    project, positions = registered(place).register(), feeds.positions()
+    memory.refresh()
+    if paused:
+        project.pauses.append([time.time()])
+    else:
+        project.pauses[-1].append(time.time())
+        # What agents wrote down in the meantime is passed over.
+        positions |= {feed["path"]: native.start_of(feed, memory.scopes[0]) for _, _, feed in feeds.of(place)}
+    registry = transaction.put_json(place.registry.path, place.registry.to_json())
+    transaction.commit([transaction.put_json(feeds.path(), positions), registry])
+    views.publish(memory)
