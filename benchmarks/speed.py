@@ -42,7 +42,8 @@ def store(size: int) -> Scratch:
 def peak_megabytes(box: Scratch, **payload: object) -> float:
     """A small Python starts the hook, because a child's peak counts the memory of the process that forked it."""
     script = (
-        "import os, sys; print(os.wait4(os.spawnvp(os.P_NOWAIT, 'sh', sys.argv[1:]), 0)[2].ru_maxrss, file=sys.stderr)"
+        "import os, sys; pid = os.spawnvp(os.P_NOWAIT, 'sh', sys.argv[1:]); "
+        "print(os.wait4(pid, 0)[2].ru_maxrss, file=sys.stderr)"
     )
     text = json.dumps({"cwd": str(box.project), **payload})
     done = box.run(sys.executable, "-I", "-S", "-c", script, *entry(box, "UserPromptSubmit"), input=text)
@@ -58,14 +59,31 @@ def hooks(small: Scratch, large: Scratch) -> None:
             took = timed(box, entry(box, "UserPromptSubmit"), session_id=str(n), prompt=prompt)
             times.setdefault(f"prompt {size}", []).append(took)
     median = {name: statistics.median(values) for name, values in times.items()}
-    assert "sla-recall" in large.hook(
-        "claude-code", "UserPromptSubmit", session_id="0", prompt="where is the rollback runbook"
-    )
+    assert "sla-recall" in large.hook("claude-code", "UserPromptSubmit", session_id="0", prompt="rollback runbook")
     print(f"baseline: {median['baseline'] * 1000:.1f} ms")
     print(f"prompt hook, 10,000 facts / baseline: {median['prompt 10000'] / median['baseline']:.2f} (at most 1.0)")
     print(f"prompt hook, 10,000 facts / 100 facts: {median['prompt 10000'] / median['prompt 100']:.2f} (at most 1.15)")
     print(f"prompt hook, peak memory: {peak_megabytes(large, session_id='1', prompt=PROMPTS[1]):.0f} MB (under 30)")
     print(f"conversation start, 10,000 facts / baseline: {median['start 10000'] / median['baseline']:.2f} (at most 3)")
+
+
+def bad_input(box: Scratch) -> None:
+    def prompt(text: str) -> str:
+        return json.dumps({"cwd": str(box.project), "session_id": "bad", "prompt": text})
+
+    cases = {"nested 100,000 deep": "[" * 100_000}
+    cases |= {
+        f"10 MB of {unit!r}": prompt(unit * (10_000_000 // len(unit))) for unit in ("word ", "key:", "x", "://a:")
+    }
+    cases["a corrupt cache of 10,000 facts"] = prompt("rollback runbook")
+    for name, text in cases.items():
+        if "corrupt" in name:
+            (box.home / ".sla/profiles/default/cache/facts.sqlite").write_text("garbage" * 999)
+        began = time.perf_counter()
+        done = box.run(box.home / ".sla/hook", "claude-code", "UserPromptSubmit", input=text)
+        assert not done.stderr
+        print(f"prompt hook, {name}: {time.perf_counter() - began:.2f} s (under 2), replied: {bool(done.stdout)}")
+    box.json("list")  # Waits for the rebuild that the hook has started.
 
 
 def saves(small: Scratch, large: Scratch) -> None:
@@ -82,9 +100,7 @@ def imports() -> None:
         stores.fill(box.home / "notes", stores.filler(size))
         seconds[size] = timed(box, ["sla", "import", str(box.home / "notes")])
         assert len(box.json("list")) > 0.99 * size
-    print(
-        f"sla import, 10,000 facts / 1,000 facts: {seconds[10_000] / seconds[1_000]:.1f}, {seconds[10_000]:.0f} s in all"
-    )
+    print(f"sla import, 10,000 / 1,000: {seconds[10_000] / seconds[1_000]:.1f}, {seconds[10_000]:.0f} s in all")
 
 
 if __name__ == "__main__":
@@ -93,3 +109,4 @@ if __name__ == "__main__":
     hooks(*boxes)
     saves(*boxes)
     imports()
+    bad_input(boxes[1])

@@ -91,7 +91,9 @@ def _pick(enrolled: list[str], *, ask: bool) -> list[str]:
 def _carry_out(make: Callable[[], Plan], heading: Callable[[Plan], str], dry_run: bool, yes: bool) -> Plan | None:
     """Show the plan, ask once, apply. Returns the plan unless it was only shown."""
     plan = make()
-    if not plan.steps:
+    if not plan.steps or not (plan.shown or plan.changes_enrolment):
+        if plan.steps and not dry_run:
+            plan.apply()  # Only sla's own notes were behind.
         click.echo("Nothing to change.")
         return None if dry_run else plan
     _show(plan, heading(plan), diffs=dry_run)

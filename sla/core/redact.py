@@ -45,7 +45,8 @@ _SURE_NAMES = r"pass(?:word|wd|phrase)|[_-]pass|[_;]pwd|(?:api|access|private|se
 _OTHER_NAMES = r"secret|token|credentials?|key(?:[_-](?:data|base))?|auth|session_?id|sig"
 _NAMED_VALUE = (
     rf"(?i)(?:(?P<sure>{_SURE_NAMES})|{_OTHER_NAMES})(?![a-z])(?:[\"'`]|\*\*)?"
-    r"(?:(?P<sign> {0,30}(?:=>?|:=?|>)(?:\*\*)? {0,30})|(?: for [\w .-]{1,40}?)?(?: (?:is|was|to):?)? +)"
+    r"(?:(?P<sign> {0,30}(?:=>?|:=?|>)(?:\*\*)? {0,30})"
+    r"|(?: for [\w .-]{1,40}?(?: is|:)| (?:is|was|to):?)? +)"
     r"""(?=(?P<quote>["'`])(?P<quoted>[^"'`\n]{4,4000})(?P=quote)|(?P<bare>[^\s"'`,;<]{4,4000}))"""
 )
 _CODE = (
@@ -55,8 +56,8 @@ _CODE = (
 
 def redact(text: str) -> str:
     lowered = text.lower()
-    for hints, pattern in _PATTERNS:
-        if any(hint in lowered for hint in hints):
+    for hints, pattern in _PATTERNS if text else ():
+        if any(map(lowered.__contains__, hints)):
             text = _mask(text, _spans(pattern, text))
     return _mask(text, _named_values(text)) if _may_name_a_value(lowered) else text
 
@@ -88,10 +89,13 @@ def _may_name_a_value(lowered: str) -> bool:
 def _named_values(text: str) -> list[tuple[int, int]]:
     import re
 
-    spans = []
+    spans, judged_up_to = [], 0
     for match in re.finditer(_NAMED_VALUE, text):
+        if match.start() < judged_up_to - 200:
+            continue  # Deep inside a long value. Judging its every tail would take quadratic time.
         group = "quoted" if match["quoted"] else "bare"
         value = match[group] if match["quoted"] else re.split(r"&\w+=", match[group])[0].rstrip(".)?:")
+        judged_up_to = match.end(group)
         if not re.match(_CODE, value) and _is_secret(value, bool(match["sure"]), match["sign"], bool(match["quoted"])):
             spans.append((match.start(group), match.start(group) + len(value)))
     return spans

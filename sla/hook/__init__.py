@@ -5,8 +5,10 @@ import os
 import sys
 import time
 
+from sla.hook import startup
+
 # Whatever happens, the agent goes on after this long.
-DEADLINE_SECONDS = 1.7
+DEADLINE_SECONDS = 1.6
 
 
 def _watchdog() -> None:
@@ -26,6 +28,7 @@ def _log(error: BaseException | str) -> None:
 def main() -> None:
     try:
         _thread.start_new_thread(_watchdog, ())
+        startup.economise()
         from sla.hook.handle import handle
 
         sys.stdout.buffer.write(handle(sys.argv[1], sys.argv[2]))

@@ -7,7 +7,7 @@ import time
 from sla.core import paths
 
 # How long a conversation's start or a prompt waits for a save that is about to land.
-WAIT_SECONDS = 1.1
+WAIT_SECONDS = 1.0
 SWEEP_EVERY_SECONDS = 86_400
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from sla.core.projects import Place
 
 # Reading fact files stops this long after the hook began. A detached process reads the rest.
-SCAN_SECONDS = 1.2
+SCAN_SECONDS = 1.1
 # `sla doctor` names a file here. The hook notes in it that it ran, and queues nothing.
 PROBE_VARIABLE = "SLA_PROBE"
 

@@ -32,6 +32,7 @@ class Plan:
         self.steps: list[Step] = []
         self._wanted: dict[Owner, Sequence[Insert]] = {}
         self._positions = feeds.positions()
+        self._enrolment_before = self._enrolment()
         self._follow_a_move()
         self._views_before = self._all_views()
         self._views_here: list[dict[str, Any]] = []
@@ -176,6 +177,16 @@ class Plan:
             if view["self_ignoring"]:
                 self.create(views.ignore_file(view), views.IGNORE_ALL, "keep generated context out of git")
             self.create(view["path"], views.blank(view), "generated context, kept up to date")
+
+    def _enrolment(self) -> object:
+        picks = {
+            id: (project.agents, project.learn_into) for id, project in self.registry.projects.items() if project.agents
+        }
+        return self.registry.global_agents, picks
+
+    @property
+    def changes_enrolment(self) -> bool:
+        return self._enrolment() != self._enrolment_before
 
     @property
     def shown(self) -> list[Step]:

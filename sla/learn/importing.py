@@ -138,7 +138,7 @@ class Import:
         folder, source = os.path.join(scope.root, "skills", name), origin(scope, skill.source, "skill")
         if source in self._origins:
             self.report.already_known += 1
-        elif not name or name in self.report.skills or os.path.lexists(folder):
+        elif not name or name in self.report.skills or os.path.lexists(os.path.join(folder, "SKILL.md")):
             self._skip(skill.source, skill.name, "is the name of a skill that exists, or no usable name")
         elif phrase := override_in(skill.files.get("SKILL.md", b"").decode("utf-8", "replace")):
             self._skip(

@@ -36,6 +36,8 @@ def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
     keys, body = frontmatter.split(text)
     heading = re.match(r"\s*(?:#{1,3} +(.+)|(.+)\n={3,})\n*", _COMMENT.sub("", body))
     headline = (heading[1] or heading[2]) if heading and not _SECTION.match(heading[0].strip()) else ""
+    if _text(keys, "title") not in ("", headline):
+        headline = ""  # The title is taken, so the heading stays part of the text.
     statement, why, how = _sections(body.replace(heading[0].strip(), "", 1) if heading and headline else body)
     description, stem = _text(keys, "description"), os.path.splitext(os.path.basename(file))[0]
     if not rule_of(statement):
@@ -76,12 +78,15 @@ def rule_of(text: str, description: str = "") -> str:
 
 def _sections(body: str) -> tuple[str, str, str]:
     parts: dict[str, list[str]] = {"text": [], "why": [], "how to apply": []}
-    label, position = "text", 0
+    label, aside, position = "text", "", 0
     for match in _SECTION.finditer(body):
-        if body[: match.start()].strip() or not match[3]:  # A rule may itself begin with "Why:".
-            parts[label].append(body[position : match.start()].strip())
+        before = body[: match.start()]
+        # A rule may itself begin with "Why:", and a code block may hold such a line.
+        if (before.strip() or not match[3]) and before.count("```") % 2 == 0:
+            parts[label].append(aside + body[position : match.start()].strip())
             label, position = (match[1] or match[2] or match[3]).lower(), match.end()
-    parts[label].append(body[position:].strip())
+            aside = "".join(f"{found} " for found in re.findall(r"\(.*\)", match[0]))
+    parts[label].append(aside + body[position:].strip())
     text, why, how = ("\n\n".join(filter(None, part)) for part in parts.values())
     return text, why, how
 

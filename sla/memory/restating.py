@@ -7,6 +7,7 @@ the same things must be negated, and no two things may have traded places.
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import takewhile
 
 from sla.core import ids
@@ -23,8 +24,9 @@ _SPELLINGS = [
     (r"\b(?:no longer|never(?: ever)?|avoid(?:ing)?|neither|no(?![-\w]))(?![-\w])", "not"),
     (r"\bnor\b", "or"),
     (r"\b(?:is|are|be|being|always) used\b", "use"),
+    (r"\b(?:make sure|be sure|remember|ensure|note(?= that))(?: to| that)?\b", ""),
     (
-        r"\b(?:make sure|be sure|remember|ensure|note(?= that))(?: to| that)?\b|\b(?:from now on|going forward|at all times)\b",
+        r"\b(?:from now on|going forward|at all times)\b",
         "",
     ),
     (r"\b(?:ha(?:ve|s)|needs?|ought) to\b|'(?:s|re|ve|ll)\b", ""),
@@ -76,7 +78,8 @@ _PASSIVE = re.compile(
     r"^([^,.;]+?)((?: (?:must|should|can|not|never|always))* (?:is|are|be)(?: not| never)? \w+) by ([^,.;]+)(?=\.?$)"
 )
 # The last letter is no plural.
-_PROTOCOLS = ("https", "ftps", "ldaps", "imaps", "smtps", "amqps", "mqtts")
+_PROTOCOLS = {"https", "ftps", "ldaps", "imaps", "smtps", "amqps", "mqtts"}
+_AS_WRITTEN = _FILLER | _LINKS | _RELATIONS | _PROTOCOLS
 
 
 def _tokens(text: str) -> list[str]:
@@ -98,7 +101,7 @@ def _tokens(text: str) -> list[str]:
 
 
 def _push(tokens: list[str], word: str) -> None:
-    previous = int(tokens[-1]) if tokens and re.fullmatch("[0-9]{1,6}", tokens[-1]) else None
+    previous = int(tokens[-1]) if tokens and tokens[-1].isdecimal() and len(tokens[-1]) < 7 else None
     if previous and word in ("hundred", "thousand"):
         tokens[-1] = str(previous * (100 if word == "hundred" else 1000))
     elif (
@@ -110,7 +113,7 @@ def _push(tokens: list[str], word: str) -> None:
         tokens[-1] = str(previous + _VALUES[word])
     elif word in _VALUES:
         tokens.append(str(_VALUES[word]))
-    elif word in _FILLER | _LINKS | _RELATIONS or word in _PROTOCOLS or not re.fullmatch("[a-z]+", word):
+    elif word in _AS_WRITTEN or not (word.isascii() and word.isalpha() and word.islower()):
         tokens.append(word)
     else:
         tokens.append(uninflected(_ABBREVIATIONS.get(word, word)))
@@ -154,6 +157,7 @@ class _Statement:
         return rest, [self.tokens[n] for n in sorted(negated)]
 
 
+@lru_cache(maxsize=16_384)  # An import asks for each key several times.
 def key(text: str) -> str:
     """Equal for every pair that `is_same` accepts, so it finds the candidates."""
     return ids.digest(" ".join(sorted(_Statement(_tokens(text[:6_000])).content)), 12)

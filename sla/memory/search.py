@@ -20,7 +20,8 @@ OUTCLASSED = 2.5
 # By where a word stands in the fact: title, triggers, text, reasons.
 FIELD_WEIGHTS = (1.6, 1.2, 1.1, 0.7)
 ORDINARY_WEIGHT = 0.46
-FOREIGN_WEIGHT = 0.6
+# There is no list of everyday words for other scripts. A pair of CJK characters may be just part of a word.
+FOREIGN_WEIGHT, PAIR_WEIGHT = 0.85, 0.6
 PHRASE_BONUS = 0.3
 BASE, COVERAGE_BONUS = 0.6, 1.1
 MAX_CHARACTERS = 3_000
@@ -52,6 +53,7 @@ class Query:
         half = MAX_CHARACTERS // 2
         self._memory = memory
         self._sequence = words.terms(text if len(text) <= MAX_CHARACTERS else f"{text[:half]} {text[-half:]}")
+        self._is_keywords = len(text) < 100 and len(text.split()) <= len(self._sequence)
         unique = list(dict.fromkeys(self._sequence))
         self.terms = unique if len(unique) <= MAX_TERMS else unique[: MAX_TERMS // 2] + unique[-MAX_TERMS // 2 :]
         sizes = dict(memory.query(f"SELECT key, size FROM scopes WHERE key IN ({memory.keys}) AND size > 0"))
@@ -70,7 +72,7 @@ class Query:
         count = self._counts[term]
         rarity = min(1.0, log((self._size + 150) / count) / log(100))
         if not term.isascii():
-            return rarity * FOREIGN_WEIGHT
+            return rarity * (PAIR_WEIGHT if words.is_unspaced(term[0]) else FOREIGN_WEIGHT)
         if words.is_ordinary(term) or (len(term) < 3 and term.isdigit()):
             # The more facts hold an everyday word, the likelier it is that one of them meets the rest by chance.
             return rarity * ORDINARY_WEIGHT / (1 + log(count) / 12)
@@ -123,7 +125,9 @@ class Query:
             if a != b and f" {a} {b} " in terms:
                 total += PHRASE_BONUS * min(1.0, self._weights[a] + self._weights[b])
         # Sharing one word means much in a request of two words, and little in one of twenty.
-        return total * (BASE + COVERAGE_BONUS * len(matched) / len(self.terms))
+        total *= BASE + COVERAGE_BONUS * len(matched) / len(self.terms)
+        # To bare keywords, a fact that has them all is an answer, however common they are.
+        return total + CUT_OFF * (self._is_keywords and len(matched) == len(self.terms))
 
 
 def relevant(memory: Memory, text: str) -> list[int]:

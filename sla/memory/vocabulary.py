@@ -3,29 +3,29 @@
 # Never searched for: grammar, chatter, and verbs that every request has.
 STOP = frozenset(
     """
-    about above actually after again against ago all almost along already also although always am an and another any
-    anyone anything anyway are arent around as at away be because been before being below between both but by can
-    cannot cant could couldnt did didnt do does doesnt doing done dont down during each either else enough even ever
-    every everyone everything everywhere few for from get gets getting give given go goes going gone gonna got had has
-    hasnt have havent having he hello her here hers hey hi him his hmm how however if ill im in inside instead into is
-    isnt it its itself ive just kind last least less let lets like little look looks lot made make makes making many
-    may maybe me might mine more most much must my myself need needed needs neither never next no nobody none nor not
-    nothing now of off oh ok okay on once one ones only onto or other others our ours out over own per perhaps please
-    pls pretty put quite rather really right said same say see seem seems shall she should shouldnt since so some
-    someone something sometimes soon sorry still stuff such sure take tell than thank thanks that thats the their them
-    themselves then there theres these they theyre thing things think this those though through to too try under
-    unless until up upon us use used uses using very via want wanted wants was wasnt way we well went were weve what
-    whats when whenever where wheres whether which while who whole whom whose why will with within without wont would
-    wouldnt yeah yep yes yet you your youre yours
-    aber auch auf aus bei bitte das dass dem den der des die ein eine einen einer fur hat ich immer ist mit nach nicht nie
-    noch nur oder sich sie sind und von vor warum wenn werden wie wir wird zu zum zur
-    al como con del el en es esta este favor hay la las lo los mas nao nunca para pero por porque que se sempre siempre
-    sin su um uma un una uno da de dos em na os
-    au avec ce cette dans du est et faire il jamais je le les mais ne nous ou pas pour qui sont sur toujours une vous
-    che di gli non sono een het niet van voor
-    без бы вот все всегда вы да для до его если есть же за из или как когда мне можно мы на надо не нет никогда но нужно
-    от по пожалуйста почему при так там то только ты уже что чтобы это
-    一下 一个 不要 为什 什么 他们 使用 可以 如何 帮我 怎么 我们 所有 时候 没有 用户 这个 那个 需要 请问 必须 应该
+    about above actually after again against ago ahead all almost along already also although always am an and
+    another any anyone anything anyway are arent around as at away be because been before being below between both
+    but by can cannot cant continue cool could couldnt did didnt do does doesnt doing done dont down during each
+    either else enough even ever every everyone everything everywhere few fine for from get gets getting give given
+    go goes going gone gonna good got great had has hasnt have havent having he hello her here hers hey hi him his
+    hmm how however if ill im in inside instead into is isnt it its itself ive just kind last least less let lets
+    lgtm like little look looks lot made make makes making many may maybe me might mine more most much must my
+    myself need needed needs neither never next nice no nobody none nor not nothing now of off oh ok okay on once
+    one ones only onto or other others our ours out over own per perfect perhaps please pls pretty proceed put quite
+    rather really right said same say see seem seems shall she should shouldnt since so some someone something
+    sometimes soon sorry still stuff such sure take tell than thank thanks that thats the their them themselves then
+    there theres these they theyre thing things think this those though through to too try under unless until up
+    upon us use used uses using very via want wanted wants was wasnt way we well went were weve what whats when
+    whenever where wheres whether which while who whole whom whose why will with within without wont worked works
+    would wouldnt yeah yep yes yet you your youre yours
+    aber auch auf aus bei bitte das dass dem den der des die ein eine einen einer fur hat ich immer ist mit nach
+    nicht nie noch nur oder sich sie sind und von vor warum wenn werden wie wir wird zu zum zur al como con del el
+    en es esta este favor hay la las lo los mas nao nunca para pero por porque que se sempre siempre sin su um uma
+    un una uno da de dos em na os au avec ce cette dans du est et faire il jamais je le les mais ne nous ou pas pour
+    qui sont sur toujours une vous che di gli non sono een het niet van voor без бы вот все всегда вы да для до его
+    если есть же за из или как когда мне можно мы на надо не нет никогда но нужно от по пожалуйста почему при так
+    там то только ты уже что чтобы это 一下 一个 不要 为什 什么
+    他们 使用 可以 如何 帮我 怎么 我们 所有 时候 没有 用户 这个 那个 需要 请问 必须 应该
     """.split()  # noqa: SIM905
 )
 

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from tests.support.product import init, queued, read, texts, told, write
+from tests.support.product import fails, init, queued, read, texts, told, write
 
 CHAT, TYPED = ".aider.chat.history.md", ".aider.input.history"
 
@@ -83,3 +83,59 @@ def test_uninstall_leaves_no_config_that_stops_aider(box):
     write(config, read(config) + "# try dark-mode\n")
     box.sla("uninstall", "--yes")
     assert "# try dark-mode" in read(config) and yaml.safe_load(read(config)) == {}
+
+
+@pytest.mark.parametrize(
+    ("reply", "text"),
+    [
+        ('Done. <!-- sla {"text": "Same line."} -->', "Same line."),
+        ('<!-- sla {"text": "Match \\d+ here.", "type": "preference",} -->', "Match \\d+ here."),
+        ('<!-- sla {"text": "Say "yes" only.", "why": "x"} -->', 'Say "yes" only.'),
+        ('a.md\n```\n<<<<<<< SEARCH\n=======\n```sh\n>>>>>>> REPLACE\n```\n<!-- sla {"text": "After."} -->', "After."),
+    ],
+    ids=range(4),
+)
+def test_a_sloppy_marker_is_still_a_save(box, reply, text):
+    init(box, "aider")
+    turn(box, "hi", reply)
+    assert texts(box) == [text]
+
+
+def test_a_trimmed_history_is_not_learned_again(box):
+    init(box, "aider")
+    write(box.project / CHAT, "\n# aider chat started at 2026-01-05 09:40:46\n")
+    turn(box, "one", marker("One."))
+    box.sla("forget", "one", "--purge")
+    write(box.project / CHAT, read(box.project / CHAT).replace("#### one  \n", ""))
+    assert texts(box) == []
+
+
+def test_editing_or_formatting_the_config_keeps_it_wired_and_hidden(box):
+    write(box.home / ".aider.conf.yml", "read: ~/mine.md\n")
+    init(box, "aider")
+    config = box.project / ".aider.conf.yml"
+    write(config, read(config).replace("  #", " #").replace("]", ", later.md]", 1) + "openai-api-key: x\n")
+    assert "Nothing to change" in init(box, "aider").stdout and box.git("status", "--porcelain").stdout == ""
+
+
+def test_a_formatter_does_not_lose_the_users_load(box):
+    config = write(box.project / ".aider.conf.yml", "load: mine.txt\n")
+    init(box, "aider")
+    write(config, read(config).replace("  #", " #"))
+    box.sla("uninstall", "--yes")
+    assert read(config) == "load: mine.txt\n"
+
+
+def test_a_home_command_stays_out_of_a_tracked_config(box):
+    write(box.home / ".aider.conf.yml", "notifications: true\nnotifications-command: echo private\n")
+    config = write(box.project / ".aider.conf.yml", "dark-mode: true\n")
+    box.git("add", "--all")
+    init(box, "aider")
+    assert "private" not in read(config) and str(box.home) not in read(config)
+    assert box.run("sh", "-c", yaml.safe_load(read(config))["notifications-command"]).stdout == "private\n"
+
+
+def test_a_config_copied_from_another_project_is_refused(box):
+    init(box, "aider")
+    other = write(box.repo("other") / ".aider.conf.yml", read(box.project / ".aider.conf.yml")).parent
+    assert "another project's memory" in fails(box, "init", "--yes", "--agent=aider", cwd=other)

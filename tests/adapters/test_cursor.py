@@ -86,3 +86,18 @@ def test_hooks_that_the_user_adds_later_keep_the_version(box):
     write(path, read(path).replace('"hooks": {', '"hooks": {"afterFileEdit": [{"command": "theirs"}],'))
     box.sla("uninstall", "--yes")
     assert json.loads(read(path)) == {"version": 1, "hooks": {"afterFileEdit": [{"command": "theirs"}]}}
+
+
+def test_a_plain_folder_that_becomes_a_repository_does_not_commit_the_rule(box):
+    plain = write(box.root / "plain/x", "").parent
+    init(box, "cursor", cwd=plain)
+    box.git("init", "--quiet", cwd=plain)
+    assert box.git("status", "--porcelain", "-uall", cwd=plain).stdout == "?? x\n"
+
+
+def test_a_rules_folder_that_other_projects_share_gets_no_memory(box):
+    (box.project / ".cursor").mkdir()
+    (box.project / ".cursor/rules").symlink_to(box.tmp)
+    assert "is a link" in init(box, "cursor", "claude-code").stdout
+    remember(box, RULE)
+    assert list(box.tmp.iterdir()) == [] and "real folder" in box.sla("doctor", check=False).stdout

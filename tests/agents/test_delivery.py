@@ -49,15 +49,17 @@ def test_an_opencode_subagent_and_a_command_template_are_not_queued(box, agents)
 
 def test_claude_code_allows_the_models_commands_and_nothing_wider(box, agents):
     claude = wire(box, agents, "claude-code")
-    allowed = claude.ask("Go.", Run("sla show timetables-are-sorted-by-platform"), Run("sla context")).last
-    assert counts(allowed, "Passengers asked.", PROTOCOL) == [1, 2]
+    allowed = claude.ask(
+        "Go.", Run("sla show timetables-are-sorted-by-platform"), Run("sla recall timetables"), Run("sla context")
+    ).last
+    assert counts(allowed, "Passengers asked.", PROTOCOL) == [2, 2]
     claude.ask("Go.", Run("sla undo"), Run("sla config set allow.team true"), Run("sla context && touch made"))
     assert texts(box) == [RULE] and not box.json("config")["allow.team"] and not (box.project / "made").exists()
 
 
 def test_opencode_allows_them_for_someone_who_gates_bash(box, agents):
     opencode = wire(box, agents, "opencode")
-    opencode.configure({"permission": {"bash": "ask"}})
+    opencode.configure({"permission": {"bash": "ask"}, "agent": {"build": {"permission": {"bash": "ask"}}}})
     steps = Run(f"sla remember '{LATER}'"), Run("sla context"), Run("sla undo")
     assert counts(opencode.ask("Go.", *steps).last, PROTOCOL) == [2] and sorted(texts(box)) == [LATER, RULE]
     opencode.ask("Go.", Run("sla context > made"))

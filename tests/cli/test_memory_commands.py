@@ -12,6 +12,7 @@ from tests.support.product import (
     hook,
     init,
     profile,
+    queued,
     read,
     remember,
     say,
@@ -225,3 +226,39 @@ def test_every_command_has_an_example_and_usage_errors_exit_2(box):
     for command in [*(name for names in MODULES.values() for name in names), *nested]:
         assert f"sla {command}" in box.sla(*command.split(), "--help").stdout.partition("Example:")[2]
     assert box.sla("remember", check=False).returncode == box.sla("init", "--agent=x", check=False).returncode == 2
+
+
+def test_purge_takes_nothing_else_and_also_takes_a_proposal(box):
+    say(box, "yes")
+    say(box, "yes, and another thing")
+    id = remember(box, "Use pnpm.", "--quote=yes")
+    kept = remember(box, "Cache the store.", "--why=We use pnpm in CI.")
+    held = remember(box, "Use pnpm workspaces, Zebulon says.", "--scope=everywhere")
+    box.sla("forget", id, "--purge")
+    assert (
+        box.json("show", kept)["sources"]
+        and len(box.json("proposals")) == 1
+        and queued(box) == ["yes, and another thing"]
+    )
+    box.sla("forget", held, "--purge")
+    box.sla("forget", kept, "--purge")
+    assert files_holding(box.root, "Zebulon") == files_holding(box.root, "Cache the store") == []
+
+
+def test_a_write_leaves_the_users_other_lines_alone(box):
+    mine = "- Log in to the test app with password=hunter22.\n- Start comments with <!-- in HTML.\n"
+    soul = write(profile(box) / "SOUL.md", mine)
+    at_terminal(box, "remember", "Write arrows as --> here.", "--style")
+    assert read(soul) == mine + "- Write arrows as --> here.\n" and "in HTML.\n- Write arrows" in told(box)
+
+
+def test_replacing_follows_a_retired_id_and_keeps_the_paths(box):
+    old = remember(box, "Port 80.", "--paths=web/**")
+    for port in ("90", "95"):
+        at_terminal(box, "remember", f"Port {port}.", "--replaces", old)
+    assert [(fact["text"], fact["paths"]) for fact in box.json("list")] == [("Port 95.", ["web/**"])]
+
+
+def test_text_may_start_with_a_dash(box):
+    remember(box, "-Wshadow must stay on.")
+    assert texts(box) == ["-Wshadow must stay on."]

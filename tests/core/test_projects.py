@@ -46,12 +46,17 @@ def test_a_moved_repository_keeps_its_memory(box):
 
 
 def test_another_repository_at_the_same_path_does_not_inherit_it(box):
-    box.git("remote", "add", "origin", "https://example.com/mine")
-    init(box)
     shutil.rmtree(box.project)
     box.repo(box.project.name)
     box.git("remote", "add", "origin", "https://example.com/a-strangers")
     assert told(box) == ""
+
+
+def test_a_copy_with_a_remote_of_its_own_is_another_project(box):
+    copy = shutil.copytree(box.project, box.root / "copy")
+    box.git("remote", "add", "origin", "https://example.com/spin-off", cwd=copy)
+    init(box, cwd=copy)
+    assert (texts(box), texts(box, cwd=copy)) == ([RULE], [])
 
 
 def test_a_submodule_is_a_subfolder_and_a_nested_clone_is_not(box):

@@ -129,6 +129,7 @@ def test_old_turns_expire(box):
     for path in [*profile(box).glob("queue/*/*"), box.home / ".sla/format"]:
         os.utime(path, (0, path.stat().st_mtime - 40 * 86_400))
     say(box, "today")
+    told(box, "Stop")
     box.settle()
     assert queued(box) == ["today"]
 
@@ -139,7 +140,19 @@ def test_a_prompt_imports_only_light_modules(box):
     command = read(box.home / ".sla/hook").splitlines()[-1].replace(" -I ", " -X importtime -I ")
     done = box.run("sh", "-c", command, "hook", "claude-code", "UserPromptSubmit", input=payload(box).decode())
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    heavy = {"re", "json", "typing", "pathlib", "dataclasses", "subprocess", "hashlib", "click", "yaml", "tomllib"}
+    heavy = {
+        "collections",
+        "re",
+        "json",
+        "typing",
+        "pathlib",
+        "dataclasses",
+        "subprocess",
+        "hashlib",
+        "click",
+        "yaml",
+        "tomllib",
+    }
     assert "sla.memory.store" in imported and not imported & heavy
     ours = {name.split(".")[1] for name in imported if name.startswith("sla.")}
     assert ours == {"hook", "core", "memory", "agents", "adapters"} and "sla.memory.changes" not in imported

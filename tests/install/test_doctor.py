@@ -90,6 +90,21 @@ def test_an_unwired_checkout(box):
     assert trouble(box, fails=False, cwd=box.root / "tree") == ""
 
 
+def test_aider_started_where_it_cannot_see_the_config(box):
+    folder = write(box.root / "plain/sub/x", "").parent
+    init(box, "aider", cwd=folder.parent)
+    assert f"Start it in {folder.parent}" in trouble(box, fails=True, cwd=folder)
+    write(folder.parent / ".env", "AIDER_READ=x.md\n")
+    assert ".env hides" in trouble(box, fails=True, cwd=folder.parent)
+
+
+def test_a_matcher_added_to_slas_hook(box):
+    init(box)
+    settings = box.home / ".claude/settings.json"
+    write(settings, read(settings).replace('"hooks": [', '"matcher": "compact", "hooks": [', 1))
+    assert "matcher 'compact'" in trouble(box, fails=True)
+
+
 def test_the_offline_stall(box):
     init(box, "opencode")
     assert "offline" in trouble(box, fails=False)

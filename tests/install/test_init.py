@@ -216,3 +216,26 @@ def test_no_copy_of_a_config_is_kept_and_an_edited_persona_is(box):
     write(profile(box) / "SOUL.md", "Mine.")
     init(box, "claude-code", "codex")
     assert "for my eyes" not in str(tree(box.home / ".sla")) and read(profile(box) / "SOUL.md") == "Mine."
+
+
+@pytest.mark.parametrize("moved", [".claude", ".claude/settings.json", ".codex"])
+def test_a_config_that_moves_into_dotfiles(box, moved):
+    init(box, "claude-code", "codex")
+    target = (box.home / moved).rename(box.root / "dots")
+    (box.home / moved).symlink_to(target)
+    assert "Nothing to change" in init(box, "claude-code", "codex").stdout
+    box.sla("uninstall", "--yes")
+    assert (box.home / moved).is_symlink() and "SLA_HOME" not in str(tree(box.root, without=(".sla", "bin")))
+
+
+@pytest.mark.parametrize("is_used_first", [False, True])
+def test_uninstall_in_a_project_that_was_moved(box, is_used_first):
+    before = both(box)
+    init(box, *ALL_AGENTS)
+    remember(box, "Private.")
+    box.project = box.project.rename(box.root / "moved")
+    if is_used_first:
+        box.sla("doctor")
+        box.settle()
+    box.sla("uninstall", "--yes")
+    assert both(box) == before

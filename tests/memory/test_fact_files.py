@@ -42,8 +42,16 @@ def test_text_stays_text_for_sla_and_for_yaml(text):
             {"triggers": ["a", "b c"], "pinned": True},
         ),
         ("---\nmetadata: {id: k1, paths: [a/**, b]}\n---\nR", {"id": "k1", "paths": ["a/**", "b"]}),
-        ("---\ndescription: >\n  Short\n  one.\n---\n" + "long " * 99, {"rule": "Short one."}),
-        ("Before a release:\n\n- tag\n- push\n\nMore.", {"rule": "Before a release: - tag - push"}),
+        ("---\ndescription: >\n  Short\n  one.\n---\n" + "long " * 99, {"rule": "Short one. …"}),
+        ("Before a release:\n\n- tag\n- push\n\nMore.", {"rule": "Before a release: - tag - push More."}),
+        ("<!-- by Ann -->\n\n# Testing\n\n## Unit\n\nUse pytest.", {"title": "Testing", "rule": "Unit: Use pytest."}),
+        ("Testing\n=======\n\nUse pytest.\n\nMore.", {"title": "Testing", "rule": "Use pytest. …"}),
+        ("# Never deploy on Fridays\n**Why:** Pagers.", {"text": "Never deploy on Fridays", "why": "Pagers."}),
+        ('---\ntitle: "x\\u202e\\ud83d\\u001b"\n---\nR', {"title": "x"}),
+        (
+            "Like so:\n```\nwhy: a key\n```\n**Why (April):** Late.",
+            {"text": "Like so:\n```\nwhy: a key\n```", "why": "(April) Late."},
+        ),
     ],
     ids=lambda value: str(value)[:16],
 )

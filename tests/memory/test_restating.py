@@ -1,0 +1,108 @@
+import random
+
+import pytest
+
+from sla.memory.restating import is_same, key
+from tests.support import scoring, stores
+from tests.support.product import AS_MODEL, facts_folder, init, read, remember, say, texts
+
+
+@pytest.mark.parametrize(
+    "folder", [stores.MEMORY_DATA, stores.MEMORY_DATA.with_name("second")], ids=["first", "second"]
+)
+def test_example_pairs(folder):
+    pairs = stores.rows("pairs.jsonl", folder)
+    near = [pair for pair in pairs if pair.get("closeness") == "near"]
+    assert sum(is_same(pair["a"], pair["b"]) and key(pair["a"]) == key(pair["b"]) for pair in near) >= 0.9 * len(near)
+    assert [pair for pair in pairs if pair["relation"] != "same" and is_same(pair["a"], pair["b"])] == []
+    contradictions = [pair for pair in pairs if pair["relation"] == "contradicts"]
+    assert scoring.related(contradictions, folder) >= 0.95 * len(contradictions)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "Keep lines under 100 characters. | Please keep lines below one hundred chars",
+        "Retry twenty-five times. | Retry 25 times.",
+        "Cap batches at 1,000 rows. | Cap batches at 1000 rows.",
+        "You can't skip hooks. | You cannot skip hooks.",
+        "Run migrations before deploying. | Before deploying, run the migrations.",
+        "The gateway calls billing. | Billing is called by the gateway.",
+        "先给结论。 | 先给结论",
+    ],
+)
+def test_the_same(pair):
+    a, b = pair.split(" | ")
+    assert is_same(a, b) and is_same(b, a) and key(a) == key(b)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "Use tabs, not spaces. | Use spaces, not tabs.",
+        "A calls B. | B calls A.",
+        "a calls b | b calls a",
+        "A never calls B. | B never calls A.",
+        "The gateway calls billing. | The gateway is called by billing.",
+        "Use port 8080. | Use port 8443.",
+        "Use red buttons, not red links. | Use red links, not red buttons.",
+        "Deploy before migrating. | Before deploy, migrate.",
+        "Use staging for tests. | Use tests for staging.",
+        "Copy from prod to staging. | Copy to prod from staging.",
+        "Only admins can delete. | Admins can only delete.",
+        "Pass -f to it. | Pass -F to it.",
+        "Link with http. | Link with https.",
+        "Write C++. | Write C#.",
+        "Keep it < 5. | Keep it > 5.",
+        "Tests must not pass. | Tests do not have to pass.",
+        "We use Jest. | We used Jest.",
+        "Use tabs in Go and spaces in Python. | Use spaces in Go and tabs in Python.",
+        "Benutze Tabs, nicht Leerzeichen. | Benutze Leerzeichen, nicht Tabs.",
+        "用制表符，不用空格 | 用空格，不用制表符",
+    ],
+)
+def test_not_the_same(pair):
+    a, b = pair.split(" | ")
+    assert not is_same(a, b) and not is_same(b, a)
+
+
+def test_two_things_that_trade_places_are_never_the_same():
+    rng = random.Random(0)
+    for fact in stores.examples():
+        parts = fact["text"].split()
+        a, b = sorted(rng.sample(range(len(parts) - 1), 2))
+        first, second = (" ".join([*parts[:a], x, *parts[a : b + 1], y, *parts[b + 1 :]]) for x, y in ["XY", "YX"])
+        assert not is_same(first.replace("X", "zebra", 1), second.replace("X", "zebra", 1)), first
+
+
+def test_a_restatement_adds_no_file(box):
+    init(box)
+    id = remember(box, "Never force-push to a shared branch.")
+    again = box.json("remember", "Don't force push to shared branches.")
+    assert (again["id"], again["action"], len(list(facts_folder(box).iterdir()))) == (id, "reinforced", 2)
+
+
+def test_a_contradiction_is_saved_and_the_model_can_settle_it(box):
+    init(box)
+    remember(box, "Something else entirely.")
+    old = remember(box, "The API listens on port 8080.")
+    say(box, "no, it moved to 8443")
+    new = box.json("remember", "The API listens on port 8443.", env=AS_MODEL)
+    assert (new["action"], new["related"]) == ("created", [old])
+    settled = box.json(
+        "remember", "The API listens on port 8443.", "--replaces", old, "--quote=it moved to 8443", env=AS_MODEL
+    )
+    assert (settled["action"], settled["id"], len(texts(box))) == ("replaced", new["id"], 2)
+    (archived,) = facts_folder(box).parent.glob("archive/memory/*")
+    assert f"replaced_by: {new['id']}" in read(archived)
+
+
+def test_an_overlap_is_listed_and_the_model_can_fold_it_in(box):
+    init(box)
+    old = remember(box, "Merged migrations are immutable.")
+    assert (
+        f"- Merged migrations are immutable. [{old}]"
+        in box.sla("remember", "Never edit merged migrations.", env=AS_MODEL).stdout
+    )
+    remember(box, "Never edit merged migrations.", "--reinforces", old, env=AS_MODEL)
+    assert [(fact["id"], fact["count"]) for fact in box.json("list")] == [(old, 2)]
