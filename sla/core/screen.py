@@ -31,6 +31,10 @@ def visible(text: str) -> str:
         return text
     import unicodedata
 
+    if "\x1b" in text:  # Pasted from a terminal, with its colours.
+        import re
+
+        text = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text)
     kept = [" "]
     for character in text.translate(_LINE_BREAKS):
         if character in _JOINERS:

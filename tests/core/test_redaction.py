@@ -90,6 +90,7 @@ def test_ordinary_turns_are_neither_redacted_nor_flagged():
 
 def test_invisible_characters_go_and_cannot_hide_a_key():
     assert visible("a\u200bb\u202ec\U000e0041d\x1b\x00\ufeff\u200d\ud800e") == "abcde"
+    assert visible("\x1b[32mgreen\x1b[0m") == "green"
     assert clean("ghp_" + "\u200b".join(TAIL)) == MASK
 
 

@@ -188,6 +188,11 @@ def test_yaml_that_an_edit_would_change_elsewhere_is_refused():
         YamlItem("read", "a.md").add("file: &both [x.md]\nread: *both\n")
 
 
+def test_yaml_with_bare_carriage_returns_is_refused():
+    with pytest.raises(ParseError, match="neither LF nor CRLF"):
+        YamlValue("bell", True).add("read: a.md\rdark: true\r")
+
+
 def test_toml():
     parts = [
         'a = "x" # c\n',

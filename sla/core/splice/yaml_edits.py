@@ -71,6 +71,10 @@ def _span(node: Any) -> tuple[int, int]:
 
 def _choose(text: str, key: str, wanted: Any, candidates: Iterable[str]) -> str:
     """The first candidate in which `key` has the wanted value and everything else is as it was."""
+    if bare := re.search("\r(?!\n)|[\x85\u2028\u2029]", text):
+        raise ParseError(
+            "a line ends with neither LF nor CRLF, so save the file with those", line_number(text, bare.start())
+        )
     others = {name: value for name, value in load(text).items() if name != key}
     for candidate in candidates:
         try:
@@ -222,8 +226,7 @@ def without_value(text: str, key: str) -> str:
         assert below, "the pattern matches anywhere"
         return text[: member.after_colon] + below.group().replace("\n#sla ", "\n") + text[below.end() :]
     if member.has_comment(text, ADDED):
-        for candidate in _without_key(text, member):
-            return candidate
+        return _choose(text, key, _ABSENT, _without_key(text, member))
     return text
 
 
