@@ -7,13 +7,19 @@ from scratch import DATA
 from sla.memory import restating
 from tests.support import scoring, stores
 
+VARIANTS = {
+    "": {},
+    "triggers": {"with_triggers": True},
+    "triggers, no titles": {"with_triggers": True, "with_titles": False},
+}
+
 for folder in (DATA / "memory", DATA / "second"):
     kinds = [prompt["kind"] for prompt in stores.rows("recall.jsonl", folder)]
-    for with_triggers in (False, True):
+    for label, options in VARIANTS.items():
         for size in (10, len(stores.examples(folder)), 10_000):
-            counts, errors = scoring.recall(size, folder, with_triggers=with_triggers)
+            counts, errors = scoring.recall(size, folder, **options)
             figures = "  ".join(f"{kind} {counts[kind]}/{kinds.count(kind)}" for kind in ("lexical", "meaning", "none"))
-            print(f"{folder.name:<7} {size:>6} facts  {'triggers' if with_triggers else '':<8}  {figures}")
+            print(f"{folder.name:<7} {size:>6} facts  {label:<19}  {figures}")
             print(*(f"    {error}\n" for error in errors if "-v" in sys.argv), sep="", end="")
     pairs = stores.rows("pairs.jsonl", folder)
     for kind in ("near", "contradicts", "distinct"):

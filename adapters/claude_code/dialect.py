@@ -63,16 +63,19 @@ def _error(payload: dict[str, Any]) -> str:
     return f"{command[:200]}\n{output if status.startswith('Exit code') else field(payload, 'error')}"
 
 
+def _setting(root: str, key: str, *, shared_too: bool) -> Any:
+    names = ["settings.local.json", *["settings.json"] * shared_too]
+    own = os.path.join(instructions.moved_by("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
+    layers = map(files.read_json, [*(os.path.join(root, ".claude", name) for name in names), own])
+    return next((layer[key] for layer in layers if isinstance(layer, dict) and key in layer), None)
+
+
 def native_memory(root: str, git_dir: str) -> str:
     """The folder of Claude Code's own memory, which all worktrees share."""
     config = instructions.moved_by("CLAUDE_CONFIG_DIR", ".claude")
     # Not the project's shared settings: a cloned repository could name any folder there.
-    for settings in map(
-        files.read_json, (os.path.join(root, ".claude", "settings.local.json"), os.path.join(config, "settings.json"))
-    ):
-        moved = os.path.expanduser(field(settings, "autoMemoryDirectory")) if isinstance(settings, dict) else ""
-        if os.path.isabs(moved):
-            return moved
+    if os.path.isabs(moved := os.path.expanduser(str(_setting(root, "autoMemoryDirectory", shared_too=False)))):
+        return moved
     main = os.path.dirname(git_dir) if os.path.basename(git_dir) == ".git" else root
     name = "".join(c if c.isascii() and c.isalnum() else "-" * (1 + (c > "\uffff")) for c in main)
     if len(name) > 200:  # Cut, with a hash added.
@@ -88,23 +91,37 @@ def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
     # AGENTS.md counts only in a project with none of the others.
     found = instructions.existing(folders, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
     found = found or instructions.existing(folders, "AGENTS.md")
-    found += [path for file in found for path in _imports(file) if paths.is_within(path, folder)]
-    for file in instructions.existing([config], "CLAUDE.md"):
-        found += [file, *_imports(file)]
+    found = _with_imports(found, within=folder) + _with_imports(instructions.existing([config], "CLAUDE.md"))
     for rules in (os.path.join(config, "rules"), os.path.join(place.root, ".claude", "rules")):
         found += [path for path, head in instructions.rules(rules, ".md") if "\npaths:" not in head]
-    return [*((path, instructions.WHOLE) for path in found), *_native_files(native_memory(place.root, place.git_dir))]
+    return [*((path, instructions.WHOLE) for path in found), *_native_files(place)]
 
 
-def _imports(file: str) -> list[str]:
-    names = [word[1:] for word in files.read_text(file).split() if word.startswith("@")]
-    return [os.path.normpath(os.path.join(os.path.dirname(file), os.path.expanduser(name))) for name in names]
+def _with_imports(found: list[str], within: str = "") -> list[str]:
+    """Claude Code follows `@path` four hops deep, and in a project only below the folder that it started in."""
+    latest = found
+    for _ in range(4):
+        named = [(file, word[1:]) for file in latest for word in files.read_text(file).split() if word.startswith("@")]
+        targets = {
+            os.path.normpath(os.path.join(os.path.dirname(file), os.path.expanduser(name))) for file, name in named
+        }
+        latest = sorted(
+            path
+            for path in targets - set(found)
+            if os.path.isfile(path) and (not within or paths.is_within(path, within))
+        )
+        found = found + latest
+    return found
 
 
-def _native_files(folder: str) -> list[tuple[str, int]]:
+def _native_files(place: Place) -> list[tuple[str, int]]:
     """The part of the index that Claude Code sends, and the files that this part points the model to."""
+    folder = native_memory(place.root, place.git_dir)
     index = os.path.join(folder, "MEMORY.md")
-    is_on = os.path.isfile(index) and not os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY")
-    sent = "\n".join(files.read_text(index)[:25_000].split("\n")[:200]) if is_on else ""
+    if not os.path.isfile(index) or os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY"):
+        return []
+    if _setting(place.root, "autoMemoryEnabled", shared_too=True) is False:
+        return []
+    sent = "\n".join(files.read_text(index)[:25_000].split("\n")[:200])
     links = [os.path.join(folder, part.partition(")")[0]) for part in sent.split("](")[1:]]
-    return [(index, len(sent.encode())), *((link, instructions.WHOLE) for link in links)] if sent else []
+    return [(index, len(sent.encode())), *((link, instructions.WHOLE) for link in links)]

@@ -13,7 +13,7 @@ from sla.cli.common import has_terminal, json_option, plural, print_json, readin
 from sla.core import feeds, paths
 from sla.core.errors import SlaError
 from sla.formats import Item
-from sla.learn import remember
+from sla.learn import native, remember
 from sla.learn.importing import Import, Report
 from sla.memory import scopes
 from sla.memory.facts import shorten
@@ -22,10 +22,11 @@ from sla.memory.store import Memory
 PREVIEW_LINES = 15
 
 
-def _read(path: str) -> list[Item]:
-    return list(
-        formats.read(path, [name for agent in agents.names() for name in agents.adapter(agent).instruction_names])
-    )
+def _read(path: str, *, nested: bool = True) -> list[Item]:
+    """`nested` also finds the instruction files of subfolders, which means walking the whole project."""
+    names = [name for agent in agents.names() for name in agents.adapter(agent).instruction_names]
+    names += [f"**/{name}" for name in names if nested and name.endswith(".md") and "/" not in name]
+    return list(native.without_unsaid(formats.read(path, names)))
 
 
 def _plan(memory: Memory, path: str, items: list[Item], scope: str | None, *, progress: bool = False) -> Import:
@@ -77,6 +78,8 @@ def _preview(report: Report, limit: int | None) -> None:
 def _summarise(report: Report, verb: str) -> None:
     for skipped in report.skipped:
         click.echo(f"Skipped {paths.tilde(skipped.path)}: {skipped.reason}")
+    if report.redacted:
+        click.echo(f"Secrets were redacted in {plural(report.redacted, 'passage')}.")
     known = f" {report.already_known:,} more were already known." * bool(report.already_known)
     click.echo(f"{verb} {_amount(report)}.{known}")
 
@@ -130,7 +133,7 @@ def offer(*, ask: bool) -> None:
     memory, found = reading(quiet=True), []
     for path, scope in _sources(memory).items():
         try:
-            items = _read(path) if os.path.exists(path) else []
+            items = _read(path, nested=False) if os.path.exists(path) else []
         except (SlaError, OSError):
             continue
         if items and (report := _plan(memory, path, items, scope).report).additions:

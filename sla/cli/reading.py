@@ -60,7 +60,7 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
       sla recall 'stripe webhook signature'
     """
     memory, text = reading(quiet=True), " ".join(query)
-    rows = search.relevant(memory, text) + globs.matching(memory, text, memory.place.root)
+    rows = search.relevant(memory, text, limit=limit) + globs.matching(memory, text, memory.place.root)
     facts = memory.at_rows(rows)[:limit] if _is_for_the_caller(memory.place) else []
     if as_json:
         print_json([fact.to_json() for fact in facts])

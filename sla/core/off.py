@@ -1,4 +1,4 @@
-"""Runs of an agent with `SLA_OFF` set. They are noted, so that their transcripts are never read later either."""
+"""Runs of an agent with `SLA_OFF` set. They are noted, so that what they leave behind is never read later either."""
 
 import os
 
@@ -9,15 +9,16 @@ def is_off() -> bool:
     return os.environ.get("SLA_OFF", "").lower() not in ("", "0", "false", "no")
 
 
-def _mark(conversation: str) -> str:
-    return paths.profile("off", ids.digest(conversation, 16))
+def mark(subject: str) -> str:
+    """The subject is a conversation, or a folder of notes that such a run may be writing to."""
+    return paths.profile("off", ids.digest(subject, 16))
 
 
-def silence(conversation: str) -> None:
-    if conversation:
-        files.make_folders(os.path.dirname(_mark(conversation)))
-        files.append(_mark(conversation), b"")
+def silence(subject: str) -> None:
+    if subject:
+        files.make_folders(os.path.dirname(mark(subject)))
+        files.append(mark(subject), b"")
 
 
-def is_silenced(conversation: str) -> bool:
-    return bool(conversation) and os.path.exists(_mark(conversation))
+def is_silenced(subject: str) -> bool:
+    return bool(subject) and os.path.exists(mark(subject))

@@ -78,10 +78,12 @@ def _spans(pattern: str, text: str) -> list[tuple[int, int]]:
 
 
 def _may_name_a_value(lowered: str) -> bool:
-    """Prose about tokens and keys is common. A value needs a sign, a digit or a symbol shortly after its name."""
+    """Prose about tokens and keys is common. Most values need a sign, a digit or a symbol shortly after its name."""
     for hint in _NAME_HINTS:
         for rest in lowered.split(hint)[1:]:
-            if any(character in "=:>!@#$%^&*0123456789" for character in hint + rest[:90]):
+            if rest.startswith("word is") or any(
+                character in "=:>!@#$%^&*0123456789" for character in hint + rest[:90]
+            ):
                 return True
     return False
 
@@ -118,4 +120,4 @@ def _is_secret(value: str, is_sure: bool, sign: str | None, is_quoted: bool) -> 
     is_odd = re.search(r"\d|[!@#$%^&*]\w", value) is not None
     # `password: required` is prose or a schema, and `PASSWORD=required` is a password.
     is_stated = bool(sign) and (is_quoted or sign in ("=", ">") or len(value) > 11)
-    return len(value) > 5 and (is_odd or is_stated)
+    return len(value) > 5 and (is_odd or is_stated or (len(value) > 18 and "/" not in value))

@@ -44,6 +44,9 @@ def read(source: str, text: str) -> Iterator[Note]:
     if description and not found:
         found = [Note(description, source, original=keys["description"])]
     for note in found:
+        # The agent chose such a rule by its description, which is thus its only condition.
+        if "alwaysapply" in keys and not (is_always or globs) and description not in ("", note.text):
+            note.title = " > ".join(filter(None, [description, note.title]))
         yield replace(note, description=description, paths=[] if _NO_LIMIT.intersection(globs) else list(globs))
 
 

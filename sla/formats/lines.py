@@ -12,8 +12,8 @@ _BEGIN = re.compile(rf"\W*begin {re.escape(SIGNATURE)}")
 _END = rf"^\W*end {re.escape(SIGNATURE)}"
 _CODE_OR_COMMENT = re.compile(r"(`[^`]*`)|<!--(?:(?!<!--).)*?-->")
 _NO_FACT = re.compile(
-    r"""(?:@import\s+)\S+ | @\S+
-    | [-*+]\s+@\S+\.(?:mdc?|txt)                    # Without the suffix, it may be a package's name.
+    r"""(?:@import\s+)\S+
+    | (?:[-*+]\s+)?@(?:\S+\.(?:mdc?|txt|json)|README)  # Without the suffix, it may be a package or a decorator.
     | (?:[-*+]|\d+\.)\s+\[[^]]*\]\(\#[^)]*\)        # A table of contents.
     | This\ file\ provides\ guidance\ to\ .{,80}\ when\ working\ with\ code\ in\ this\ repository\.""",
     re.VERBOSE,

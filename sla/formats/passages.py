@@ -64,7 +64,7 @@ def section_notes(source: str, lines: list[Line], section: Section) -> Iterator[
         if group[0].kind == "paragraph":
             label = ""
             if following and following[0].kind == "bullet" and _is_label(group):
-                label = group[0].text.strip("*_ ")
+                label = group[0].text.strip("*_ ").rstrip(".")
                 continue
         for text, passage in _texts(lines, group):
             if re.search(r"\w", re.sub(r"</?[\w-]+>", "", text)):
@@ -72,9 +72,11 @@ def section_notes(source: str, lines: list[Line], section: Section) -> Iterator[
 
 
 def _is_label(group: list[Block]) -> bool:
-    """A short line that heads a list without being a heading."""
-    text = group[0].text.strip("*_ ")
-    return len(group) == 1 and "\n" not in text and len(text.split()) <= 5 and bool(re.search(r"[\w>)]$", text))
+    """A line that heads a list without being a heading. Without "Never do these", its items would read as orders."""
+    line, text = group[0].text.strip(), group[0].text.strip("*_ ")
+    is_short = len(text.split()) <= 5 and re.search(r"[\w>)]$", text)
+    announces = re.fullmatch(r"\*\*[^*]+\*\*", line) or re.search(r"(?i)\b(?:following|these|below)\b", text)
+    return len(group) == 1 and "\n" not in text and len(text) < 90 and bool(is_short or announces)
 
 
 def _groups(lines: list[Line], blocks: list[Block]) -> list[list[Block]]:

@@ -9,7 +9,7 @@ from sla import agents
 from sla.core import fastjson, feeds, files, off, paths, spool, version
 from sla.core.projects import Registry
 from sla.hook import background, capture, payload
-from sla.memory import views
+from sla.memory import search, views
 from sla.memory.conversation import Conversation
 from sla.memory.store import Memory
 
@@ -72,9 +72,16 @@ def _has_news(place: Place, event: Event) -> bool:
 
 def _stand_aside(place: Place, agent: str, event: Event) -> None:
     off.silence(event.conversation)
-    for feed in (place.wiring(agent) or {}).get("feeds", []):
+    for feed in (feed for _, owner, feed in feeds.of(place) if owner == agent):
         if feed["kind"] == "history":
             off.silence(agents.history(agent).latest_conversation(feed))
+        elif event.kind == "prompt":
+            off.silence(feed["path"])
+        elif event.kind == "turn-end" and feed in [grown for _, _, grown in feeds.grown(place)]:
+            off.silence(feed["path"])
+            background.drain(agent, place.root, wait=True)  # It passes over this turn's notes, and lifts the mark.
+        elif event.kind == "turn-end":
+            files.remove(off.mark(feed["path"]))
     views.empty(place, agent)
 
 
@@ -91,7 +98,7 @@ def _deliver(memory: Memory, agent: str, channel: str, event: Event, typed: str)
         recalled = conversation.recall(typed)
         text = conversation.news() + recalled + ("" if memory.place.is_paused else capture.reminder(typed))
     elif event.kind == "failure":
-        text = conversation.recall(event.error)
+        text = conversation.recall(search.gist_of_error(event.error))
     elif event.kind == "resume" and conversation.has_context:
         text = conversation.news()
     else:

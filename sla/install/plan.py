@@ -97,7 +97,7 @@ class Plan:
         self._views_here += wiring["views"]
         for feed in wiring["feeds"]:
             if feed["path"] not in self._positions:
-                self._positions[feed["path"]] = native.start_of(feed, scopes.at(self.place)[0])
+                self._positions[feed["path"]] = native.skip_to_end(feed, scopes.at(self.place)[0])
 
     def mark_repository(self) -> None:
         if self.place.git_dir:

@@ -71,8 +71,9 @@ def _is_taken(memory: Memory, id: str) -> bool:
 def _take_feed(place: Place, agent: str, feed: dict[str, Any]) -> None:
     positions, change, memory = feeds.positions(), Change(""), Memory(place, thorough=False)
     position = positions.get(feed["path"], {})
-    if agent not in place.agents:
-        position = native.start_of(feed, memory.scopes[0])
+    if agent not in place.agents or (feed["kind"] == "notes" and off.is_silenced(feed["path"])):
+        position = native.skip_to_end(feed, memory.scopes[0], position)
+        change.bookkeeping.append(transaction.put(off.mark(feed["path"]), None))
     elif feed["kind"] == "notes":
         change, position = native.take(memory, agent, feed["path"], position)
     else:

@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from sla.core import ids
 from sla.core.errors import ParseError
+from sla.core.redact import MASK
 from sla.core.screen import clean, override_in
 from sla.formats import Item, Note, Persona, Skill, Skipped
 from sla.memory import factfile, frontmatter, persona, restating
@@ -22,7 +24,15 @@ _OWN_KEYS = {"name", "description", "id", "type", "title", "triggers", "paths", 
 
 def origin(scope: Scope, text: str, title: str = "") -> str:
     """Stands for a source's passage in the event log, so it is imported once however its fact fares later."""
-    return ids.digest(f"{scope.owner}\n{one_line(clean(title))}\n{one_line(clean(text))}".casefold(), 12)
+    return ids.digest(f"{scope.owner}\n{_title(clean(title))}\n{one_line(clean(text))}".casefold(), 12)
+
+
+@dataclass
+class _Rule:
+    text: str
+    title: str
+    paths: list[str]
+    state: Literal["stored", "archived", "new"]
 
 
 @dataclass
@@ -31,6 +41,7 @@ class Report:
     persona: list[str] = field(default_factory=list)
     skills: list[str] = field(default_factory=list)
     already_known: int = 0
+    redacted: int = 0
     skipped: list[Skipped] = field(default_factory=list)
 
     @property
@@ -46,9 +57,10 @@ class Import:
         self._memory, self._scope = memory, scope
         self._origins = {each for (each,) in memory.query("SELECT origin FROM events WHERE origin != ''")}
         self._names = {name for (name,) in memory.query("SELECT name FROM facts")}
-        self._rules: dict[str, list[tuple[str, str, bool]]] = {}
+        self._rules: dict[str, list[_Rule]] = {}
         for fact in [*memory.facts(), *memory.facts(archived=True)]:
-            self._rules.setdefault(restating.key(fact.text), []).append((fact.text, fact.title, fact.scope.archived))
+            rule = _Rule(fact.text, fact.title, fact.paths, "archived" if fact.scope.archived else "stored")
+            self._rules.setdefault(restating.key(fact.text), []).append(rule)
         self._personas: dict[str, tuple[Scope, str]] = {}
 
     def add_all(self, items: Iterable[Item]) -> None:
@@ -70,27 +82,32 @@ class Import:
     def _skip(self, source: str, text: str, reason: str) -> None:
         self.report.skipped.append(Skipped(source, f"{shorten(clean(text), 60)!r} {reason}"))
 
-    def _is_new(self, note: Note, scope: Scope) -> bool:
+    def _is_new(self, note: Note) -> bool:
         twins = [
-            rule for rule in self._rules.get(restating.key(note.text), []) if restating.is_same(rule[0], note.text)
+            rule for rule in self._rules.get(restating.key(note.text), []) if restating.is_same(rule.text, note.text)
         ]
-        # The same words under two headings are two rules.
-        if any(not archived and (title == note.title or not (title and note.title)) for _, title, archived in twins):
+        active = [rule for rule in twins if rule.state != "archived" and set(rule.paths) in (set(), set(note.paths))]
+        digests = {origin(scope, note.text, title) for scope in self._memory.scopes for title in (note.title, "")}
+        # Within one source, the same words under two headings are two rules. Later, a heading may have been renamed.
+        if any(
+            rule.state == "stored" or rule.title == note.title or not (rule.title and note.title) for rule in active
+        ):
             self.report.already_known += 1
-        elif any(archived for _, _, archived in twins):
+        elif any(rule.state == "archived" for rule in twins):
             self._skip(note.source, note.text, "was forgotten or replaced, and `sla restore` brings it back")
-        elif {origin(scope, note.text, note.title), origin(scope, note.text)} & self._origins:
+        elif digests & self._origins:
             self._skip(note.source, note.text, "was stored before, and has been edited or erased since")
         else:
             return True
         return False
 
-    def add_note(self, note: Note) -> str | None:
+    def add_note(self, note: Note, *, even_if_retired: bool = False) -> str | None:
         """Returns the new fact's id."""
         texts = {key: clean(getattr(note, key)).strip() for key in ("text", "title", "description", "why", "how")}
-        note = replace(note, **{**texts, "title": shorten(texts["title"], 100)})  # type: ignore[arg-type]
+        self.report.redacted += any(MASK in text and MASK not in note.original for text in texts.values())
+        note = replace(note, **{**texts, "title": _title(texts["title"])})  # type: ignore[arg-type]
         scope = self._scope_for(is_personal=note.is_personal)
-        if not self._is_new(note, scope):
+        if not (self._is_new(note) or (even_if_retired and not self._memory.stating(note.text))):
             return None
         id, kind = ids.new_id(), note.type or "project"
         name = factfile.slug(clean(note.name) or note.title or note.text).removeprefix(f"{kind}-")
@@ -107,7 +124,7 @@ class Import:
         for _ in range(min(note.count, MAX_COUNT) - 1):
             self.change.note("reinforced", id)
         self._names.add(name)
-        self._rules.setdefault(restating.key(note.text), []).append((note.text, note.title, False))
+        self._rules.setdefault(restating.key(note.text), []).append(_Rule(note.text, note.title, note.paths, "new"))
         self.report.facts.append(
             {"id": id, "scope": scope.name, "title": note.title, "text": note.text, "source": note.source}
         )
@@ -135,6 +152,8 @@ class Import:
 
     def _add_skill(self, skill: Skill) -> None:
         scope, name = self._scope_for(is_personal=True), re.sub(r"[^a-z0-9]+", "-", skill.name.lower()).strip("-")[:64]
+        if name in self.report.skills:  # From another category.
+            name = f"{factfile.slug(os.path.basename(os.path.dirname(skill.source)))}-{name}"[:64]
         folder, source = os.path.join(scope.root, "skills", name), origin(scope, skill.source, "skill")
         if source in self._origins:
             self.report.already_known += 1
@@ -149,6 +168,14 @@ class Import:
                 self.change.write(scope, os.path.join(folder, *relative.split("/")), data)
             self.change.note("imported", f"skill:{name}", origin=source)
             self.report.skills.append(name)
+
+
+def _title(headings: str) -> str:
+    """The nearest heading says the most, so a long path loses its start."""
+    headings = one_line(headings)
+    while len(headings) > 100 and " > " in headings:
+        headings = headings.partition(" > ")[2]
+    return shorten(headings, 100)
 
 
 def _problem(content: str) -> str | None:

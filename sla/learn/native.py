@@ -1,15 +1,15 @@
 """Imports what an agent's model adds to a memory of its own, so that the other agents learn it too."""
 
 import os
-import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from sla import formats
-from sla.core import config, feeds, ids, off, paths
+from sla.core import config, faults, feeds, ids, paths
 from sla.core.errors import SlaError
 from sla.core.screen import override_in
-from sla.formats import Note
+from sla.formats import Item, Note, Skipped
 from sla.learn import planning, remember
 from sla.learn.importing import Import, origin
 from sla.learn.saves import Save
@@ -25,49 +25,92 @@ def _notes(folder: str) -> list[Note]:
     return [item for item in formats.read(folder) if isinstance(item, Note)] if is_foreign else []
 
 
-def _position(stamp: int, notes: list[Note], scope: Scope) -> dict[str, Any]:
+def _line_digest(note: Note, line: str) -> str:
+    return ids.digest(os.path.realpath(note.source) + line.strip())
+
+
+def _lines(note: Note) -> set[str]:
+    return {_line_digest(note, line) for line in f"{note.text}\n{note.why}\n{note.how}".splitlines() if line.strip()}
+
+
+def _position(stamp: int, notes: list[Note], scope: Scope, unsaid: set[str]) -> dict[str, Any]:
+    """`unsaid` holds the digests of the lines that were written in a pause or with sla off."""
     seen: dict[str, list[str]] = {}
     for note in notes:
         seen.setdefault(ids.digest(note.source), []).append(origin(scope, note.text, note.title))
-    return {"stamp": stamp, "seen": seen}
+    lines = sorted(line for note in notes for line in _lines(note))
+    return {"stamp": stamp, "seen": seen, "lines": lines, "unsaid": sorted(unsaid)}
 
 
-def start_of(feed: dict[str, Any], scope: Scope) -> dict[str, Any]:
-    """Where following a feed begins. What it holds already is taken only when the user asks."""
+def skip_to_end(feed: dict[str, Any], scope: Scope, position: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Pass over what a feed holds now. Given its last position, what came since was not to be heard, and never is."""
     if feed["kind"] == "history":
         return feeds.end_of(feed["path"])
-    return _position(feeds.stamp(feed["path"]), _notes(feed["path"]), scope)
+    stamp, notes, unsaid = feeds.stamp(feed["path"]), _notes(feed["path"]), set()
+    if position:
+        unsaid = {line for note in notes for line in _lines(note)} - {*position["lines"]} | {*position["unsaid"]}
+    return _position(stamp, _without(notes, unsaid), scope, unsaid)
+
+
+def _without(notes: list[Note], unsaid: set[str]) -> list[Note]:
+    def said(note: Note, text: str) -> str:
+        return "\n".join(line for line in text.splitlines() if _line_digest(note, line) not in unsaid).strip()
+
+    kept = []
+    for note in notes:
+        if unsaid & _lines(note):  # Its title and description may sum up the very words that go.
+            note = Note(
+                said(note, note.text), note.source, why=said(note, note.why), how=said(note, note.how), type=note.type
+            )
+        kept += [note] * bool(note.text)
+    return kept
+
+
+def without_unsaid(items: Iterable[Item]) -> Iterator[Item]:
+    """An import by hand, too, leaves out what a model wrote down in a pause or with sla off."""
+    unsaid = {line for position in feeds.positions().values() for line in position.get("unsaid", [])}
+    for item in items:
+        if unsaid and isinstance(item, Note) and unsaid & _lines(item):
+            yield from _without([item], unsaid)
+            yield Skipped(item.source, "part of it was written while learning was paused or sla was off")
+        else:
+            yield item
 
 
 def take(memory: Memory, agent: str, folder: str, position: dict[str, Any]) -> tuple[Change, dict[str, Any]]:
     """A model wrote these, so they go to the repo scope only, unpinned, and may be held like any other save."""
-    scope, stamp, notes = memory.scopes[0], feeds.stamp(folder), _notes(folder)
-    after, job = _position(stamp, notes, scope), Import(memory, f"{agent}'s own memory", scope.name)
+    scope, stamp, unsaid = memory.scopes[0], feeds.stamp(folder), set(position.get("unsaid", []))
+    notes = _without(_notes(folder), unsaid)
+    after, job = _position(stamp, notes, scope, unsaid), Import(memory, f"{agent}'s own memory", scope.name)
     job.change.source = {"agent": agent}
     for note in notes if "seen" in position and scope.name == "repo" else ():
-        before = position["seen"].get(ids.digest(note.source), [])
-        session = re.search(r"originSessionId: *([\w-]+)", note.original)
-        if origin(scope, note.text, note.title) in before or (session and off.is_silenced(session[1])):
+        before, now = position["seen"].get(ids.digest(note.source), []), after["seen"][ids.digest(note.source)]
+        if origin(scope, note.text, note.title) in before:
             continue
-        if reason := _reason_to_hold(note):
+        # One passage of a file gave way to one other: that is a correction.
+        gone, come = set(before) - set(now), set(now) - set(before)
+        earlier = gone.pop() if len(gone) == len(come) == 1 else ""
+        old = _untouched(memory, scope, earlier)
+        is_users = not old and bool(earlier and memory.query("SELECT 1 FROM events WHERE origin = ?", (earlier,)))
+        if reason := _reason_to_hold(note) or "it rewrites a fact that you have changed or forgotten" * is_users:
             _hold(memory, agent, note, reason)
-        elif (id := job.add_note(replace(note, pinned=False, count=1))) and note.is_whole_file and len(before) == 1:
-            for old in _untouched(memory, scope, before[0]):
-                job.change.move(old, scope.archive, replaced_by=id)
-                job.change.note("replaced", old.id, by=id)
+        elif id := job.add_note(replace(note, pinned=False, count=1), even_if_retired=bool(old)):
+            for fact in old:
+                job.change.move(fact, scope.archive, replaced_by=id)
+                job.change.note("replaced", fact.id, by=id)
     return job.change, after
 
 
 def _untouched(memory: Memory, scope: Scope, source: str) -> list[Fact]:
     """The fact from a note's earlier wording, unless the user has made it their own since."""
-    found = memory.facts("id IN (SELECT fact FROM events WHERE origin = :source)", source=source)
+    found = memory.facts("id IN (SELECT fact FROM events WHERE origin = :source)", source=source) if source else []
     return [
         f for f in found if not (f.pinned or f.guarded) and f.count == 1 and origin(scope, f.text, f.title) == source
     ]
 
 
 def _reason_to_hold(note: Note) -> str | None:
-    if phrase := override_in(note.original):
+    if phrase := override_in(f"{note.text}\n{note.why}\n{note.how}\n{note.original}"):
         return f"it reads like an attempt to override a model's instructions ({phrase!r})"
     return "learning.hold_all is set" if config.get("learning.hold_all") else None
 
@@ -76,5 +119,6 @@ def _hold(memory: Memory, agent: str, note: Note, reason: str) -> None:
     try:
         save = Save.checked({key: getattr(note, key) for key in ("text", "title", "why", "how", "type")})
     except SlaError:
-        return  # Too long to be a save. It stays where it is, for `sla import`.
+        faults.record(agent, f"{note.source} is too long to be held. `sla import` takes it, if you want it")
+        return
     remember.commit(memory, planning.hold(memory, save, reason, {"agent": agent}, ids.new_id())[0])

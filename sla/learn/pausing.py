@@ -24,7 +24,10 @@ def set_paused(memory: Memory, paused: bool) -> None:
     else:
         project.pauses[-1].append(time.time())
         # What agents wrote down in the meantime is passed over.
-        positions |= {feed["path"]: native.start_of(feed, memory.scopes[0]) for _, _, feed in feeds.of(place)}
+        positions |= {
+            feed["path"]: native.skip_to_end(feed, memory.scopes[0], positions.get(feed["path"]))
+            for _, _, feed in feeds.of(place)
+        }
     registry = transaction.put_json(place.registry.path, place.registry.to_json())
     transaction.commit([transaction.put_json(feeds.path(), positions), registry])
     views.publish(memory)

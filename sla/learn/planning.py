@@ -73,7 +73,7 @@ def _twins(memory: Memory, save: Save) -> list[Fact]:
 
 def _was_just_saved(memory: Memory, fact: Fact, speaker: Origin) -> bool:
     """Nothing stands behind it but this conversation, so folding it into another fact takes no one's word."""
-    history = memory.query("SELECT kind, conversation FROM events WHERE fact = ?", (fact.id,))
+    history = memory.query("SELECT kind, conversation FROM events WHERE fact = ? AND kind NOT NULL", (fact.id,))
     is_own = history == [("taught", speaker.conversation)] or (len(history) == 1 and speaker.at_terminal)
     return is_own and fact.scope.name == "repo" and not (fact.pinned or fact.guarded)
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 # Raise this when the schema, or what is derived from a file, changes.
-VERSION = 2
+VERSION = 3
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS scopes (key PRIMARY KEY, folder_time, fingerprint, size, revision, published);
@@ -31,6 +31,7 @@ CREATE INDEX IF NOT EXISTS by_name ON facts (name, scope);
 CREATE INDEX IF NOT EXISTS by_rule ON facts (rule_key);
 CREATE TABLE IF NOT EXISTS events (id PRIMARY KEY, fact, kind, conversation, time, change, origin);
 CREATE INDEX IF NOT EXISTS by_fact ON events (fact);
+CREATE INDEX IF NOT EXISTS by_conversation ON events (conversation);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (terms, content='', detail=none, columnsize=0, tokenize=ascii);
 CREATE TABLE IF NOT EXISTS globs (n, scope, pattern, depth, for_folders);
 CREATE INDEX IF NOT EXISTS by_row ON globs (n);

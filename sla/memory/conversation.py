@@ -23,9 +23,9 @@ MAX_RECALLED = 3
 RECALL_BUDGET = 1_150
 NEWS_BUDGET = 1_500
 # More than this is an import, and recall will bring each fact when it is needed.
-MAX_NEW_FACTS = 10
+MAX_NEW_FACTS = 30
 KEEP_SECONDS = 90 * 86_400
-_KEYS = {"sent", "persona", "revision", "mark", "has_context"}
+_SHAPE = {"sent": dict, "own": list, "persona": list, "revision": str, "mark": int, "has_context": bool}
 
 
 def _folder() -> str:
@@ -51,7 +51,7 @@ class Conversation:
         self._is_changed = False
         stored = files.read_json(self._path)
         self._state: dict[str, Any] = {}
-        if event.conversation and isinstance(stored, dict) and stored.keys() == _KEYS:
+        if event.conversation and isinstance(stored, dict) and {k: type(v) for k, v in stored.items()} == _SHAPE:
             self._state = stored
         else:
             self._reset(context.personas(memory), {}, has_context=False)
@@ -73,6 +73,7 @@ class Conversation:
     def _reset(self, persona: str, lines: dict[str, str], *, has_context: bool) -> None:
         sent = {id: ids.digest(line) for id, line in lines.items()}
         self._state = {"sent": sent, "persona": _line_digests(persona), "has_context": has_context}
+        self._state["own"] = self._own_facts() if has_context else []
         self._catch_up()
 
     def _catch_up(self) -> None:
@@ -88,37 +89,55 @@ class Conversation:
             except OSError as error:
                 faults.record("noting what a conversation was told", error)
 
-    def _knows(self, id: str) -> bool:
-        return id in self._state["sent"] or bool(self._in_file and id in self._in_file.lines)
+    def _own_facts(self) -> list[str]:
+        sql = "SELECT DISTINCT fact FROM events WHERE conversation = ? AND coalesce(kind, 'taught') = 'taught'"
+        return [] if self._event.subagent else [id for (id,) in self._memory.query(sql, (self._event.conversation,))]
+
+    def _known(self) -> set[str]:
+        """The ids of the facts that the model has. It has those that it saved itself, until a compaction."""
+        for id in set(self._own_facts()) - set(self._state["own"]):
+            lines = self._memory.query(self._memory.loaded("context_line", "id = :id"), {"id": id})
+            self._state["sent"].setdefault(id, ids.digest(lines[0][0]) if lines else "")
+            self._state["own"].append(id)
+            self._is_changed = True
+        return {*self._state["sent"], *(self._in_file.lines if self._in_file else ())}
 
     def recall(self, text: str) -> str:
         """Up to three facts that bear on this text and that the model does not have."""
-        memory = self._memory
-        by_words, by_path = search.relevant(memory, text), globs.matching(memory, text, self._event.working_folder)
-        # A fact that fits both ways is best. After that, one of each kind gets a place before a second of either.
-        rows = [n for n in by_words if n in by_path] + by_words[:1] + by_path[:1] + by_words[1:] + by_path[1:]
-        fresh = {
-            fact.rule: fact for fact in memory.at_rows(rows, self._wanted if rows else "") if not self._knows(fact.id)
-        }
-        chosen = [fact for fact in fresh.values() if not self._was_taught_here(fact.id)][:MAX_RECALLED]
+        chosen = self._most_relevant(text)
+        if self._memory.notice_edits(chosen):
+            chosen = self._most_relevant(text)
         for fact in chosen:
             self._state["sent"][fact.id] = ids.digest(fact.context_line)
             self._is_changed = True
         return paths.template("recall.md").replace("{facts}", _fitted(chosen)) if chosen else ""
 
-    def _was_taught_here(self, id: str) -> bool:
-        """Since the last start, which a compaction is too. Then the model still has its own words."""
-        sql = """SELECT 1 FROM facts f JOIN events ON fact = f.id
-                 WHERE f.id = ? AND changed > ? AND kind = 'taught' AND conversation = ?"""
-        return bool(self._memory.query(sql, (id, self._state["mark"], self._event.conversation)))
+    def _most_relevant(self, text: str) -> list[Fact]:
+        memory, known = self._memory, self._known()
+        by_words = search.relevant(memory, text, skip=known)
+        by_path = globs.matching(memory, text, self._event.working_folder)
+        # A fact that fits both ways is best. After that, one of each kind gets a place before a second of either.
+        rows = [n for n in by_words if n in by_path] + by_words[:1] + by_path[:1] + by_words[1:] + by_path[1:]
+        fresh = {fact.rule: fact for fact in memory.at_rows(rows, self._wanted if rows else "") if fact.id not in known}
+        return list(fresh.values())[:MAX_RECALLED]
 
     def news(self) -> str:
-        """What has changed in the store since this conversation last heard."""
+        """What has changed in the store since this conversation last heard. What does not fit comes next time."""
         lines = [] if self._in_file else self._persona_news()
         # While a scan is unfinished, a fact that is not read yet would look forgotten.
         if self._memory.revision() != self._state["revision"] and self._memory.complete:
-            lines += _within_budget([*self._changed_facts(), *self._new_facts()])
-            self._catch_up()
+            changes, room = self._changes(), NEWS_BUDGET
+            for done, (id, digest, line) in enumerate(changes):
+                room -= len(line.encode()) + 1
+                if room < 0 and done:
+                    lines.append(f"({len(changes) - done} more changes follow with the next message.)")
+                    break
+                lines.append(line)
+                self._state["sent"].pop(id, None)
+                self._state["sent"].update({id: digest} if digest else {})
+            else:
+                self._catch_up()
+            self._is_changed = True
         return paths.template("news.md").replace("{news}", "\n".join(lines)) if lines else ""
 
     def _persona_news(self) -> list[str]:
@@ -132,18 +151,23 @@ class Conversation:
         added = [line for line in text.splitlines() if ids.digest(line) not in told]
         return ["Added to the persona:", *added] if added else []
 
-    def _changed_facts(self) -> list[str]:
-        lines, sent = [], self._state["sent"]
-        sql = self._memory.loaded("context_line", "id = :id")
-        for id, digest in list(sent.items()):
-            current = [line for (line,) in self._memory.query(sql, {"id": id})]
+    def _changes(self) -> list[tuple[str, str, str]]:
+        """For each: the fact's id, the digest of its line unless it is gone, and what to say."""
+        memory, known, changes = self._memory, self._known(), []
+        for id, digest in self._state["sent"].items():
+            current = [line for (line,) in memory.query(memory.loaded("context_line", "id = :id"), {"id": id})]
             if not current:
-                del sent[id]
-                lines.append(self._retirement(id))
+                changes.append((id, "", self._retirement(id)))
             elif digest not in map(ids.digest, current):
-                sent[id] = ids.digest(current[0])
-                lines.append(f"Changed: {current[0][2:]}")
-        return lines
+                changes.append((id, ids.digest(current[0]), f"Changed: {current[0][2:]}"))
+        sql = memory.loaded("+score, id, context_line", f"changed > :mark AND {self._wanted}") + " ORDER BY 1 DESC"
+        new = [(id, line) for _, id, line in memory.query(sql, {"mark": self._state["mark"]}) if id not in known]
+        if len(new) > MAX_NEW_FACTS:
+            return [
+                *changes,
+                ("", "", f"{len(new)} facts were added or changed. Each will be shown when it is relevant."),
+            ]
+        return changes + [(id, ids.digest(line), f"New: {line[2:]}") for id, line in new]
 
     def _retirement(self, id: str) -> str:
         archived = self._memory.facts("id = :id", archived=True, id=id)
@@ -152,37 +176,9 @@ class Conversation:
             f"{verb}, so no longer follow it: {archived[0].context_line[2:] if archived else f'the fact marked [{id}]'}"
         )
 
-    def _new_facts(self) -> list[str]:
-        sql = (
-            self._memory.loaded("+score, id, context_line", f"changed > :mark AND {self._wanted}") + " ORDER BY 1 DESC"
-        )
-        rows = [row[1:] for row in self._memory.query(sql, {"mark": self._state["mark"]}) if not self._knows(row[1])]
-        if len(rows) > MAX_NEW_FACTS:
-            return [f"{len(rows)} facts were added. Each will be shown when it is relevant."]
-        lines, size = [], 0
-        for id, line in rows:
-            if not self._was_taught_here(id):
-                lines.append(f"New: {line[2:]}")
-                size += len(lines[-1].encode()) + 1
-            if size <= NEWS_BUDGET:
-                self._state["sent"][id] = ids.digest(line)
-        return lines
-
 
 def _line_digests(text: str) -> list[str]:
     return [ids.digest(line) for line in text.splitlines()]
-
-
-def _within_budget(lines: list[str]) -> list[str]:
-    room = NEWS_BUDGET
-    for count, line in enumerate(lines):
-        room -= len(line.encode()) + 1
-        if room < 0:
-            return [
-                *lines[:count],
-                f"({len(lines) - count} more changes are left out. `sla context` shows the memory.)",
-            ]
-    return lines
 
 
 def _fitted(facts: list[Fact]) -> str:

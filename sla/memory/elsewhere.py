@@ -6,6 +6,7 @@ import os
 
 from sla import agents
 from sla.core import fastjson, ids
+from sla.core.screen import clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -87,5 +88,5 @@ def _read(path: str, limit: int) -> str:
     except OSError:
         return ""
     # A rule that is commented out no longer stands.
-    first, *others = ("\n" + text).split("\n<!--")
+    first, *others = ("\n" + clean(text)).split("\n<!--")
     return "\n".join([first, *(part.partition("-->")[2] for part in others)])

@@ -36,8 +36,8 @@ def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
     keys, body = frontmatter.split(text)
     heading = re.match(r"\s*(?:#{1,3} +(.+)|(.+)\n={3,})\n*", _COMMENT.sub("", body))
     headline = (heading[1] or heading[2]) if heading and not _SECTION.match(heading[0].strip()) else ""
-    if _text(keys, "title") not in ("", headline):
-        headline = ""  # The title is taken, so the heading stays part of the text.
+    if _text(keys, "title") not in ("", headline) or (keys.get("id") and keys.get("description")):
+        headline = ""  # The title is taken, or sla wrote this text as it was given. So the line stays part of it.
     statement, why, how = _sections(body.replace(heading[0].strip(), "", 1) if heading and headline else body)
     description, stem = _text(keys, "description"), os.path.splitext(os.path.basename(file))[0]
     if not rule_of(statement):
@@ -67,7 +67,7 @@ def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
 
 def rule_of(text: str, description: str = "") -> str:
     """The first paragraph when that is short, else the description. An ellipsis says that there is more to read."""
-    text = re.sub(r"(?m)\A\s*#+ +(.+?):?[ \t]*$", r"\1:", _COMMENT.sub("", text))
+    text = re.sub(r"\A\s*#+ +(.+?):?[ \t]*(?=\n\s*\S)", r"\1:", _COMMENT.sub("", text))
     first, *rest = (one_line(part) for part in re.split(r"\n\s*\n", text.strip()))
     # "Notes" or "Before a release:" says nothing without what follows.
     if first.endswith((":", "：")) or re.fullmatch(r"[A-Za-z]+(?: [A-Za-z]+)?", first):

@@ -5,14 +5,17 @@ from __future__ import annotations
 import os
 
 from sla.core import paths
+from sla.memory import words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sla.memory.store import Memory
 
-MAX_NAMED = 12
+MAX_NAMED = 20
 _MAX_PATTERNS = 64
-_AROUND = str.maketrans(dict.fromkeys("\"'`<>,;:()@#=!?", " ") | {"\\": "/"})
+_AROUND = str.maketrans(dict.fromkeys("\"'`<>,;:#=!?*“”‘’，。：", " ") | {"\\": "/"})
+# These may be part of a path, so each word is tried both with them and split at them.
+_MAYBE_AROUND = "()[]@"
 
 
 def patterns(glob: str) -> list[tuple[str, int | None, bool]]:
@@ -25,6 +28,7 @@ def patterns(glob: str) -> list[tuple[str, int | None, bool]]:
         forms = {each.replace("**/", gap).replace("**", "*") for gap in ("", "*/")}
         forms |= {f"*/{each}"} if "/" not in each else set()
         forms |= {f"{each}/*"} if literal == each else set()
+        forms |= {form.replace("[", "[[]") for form in forms}  # `app/[id]/` is more often a name than a set.
         found += [(form, depth, False) for form in forms]
         if folder := literal.rpartition("/")[0] if literal != each else "":
             found.append((f"{folder}/*" if "**" in each else f"{folder}/", None, True))
@@ -45,11 +49,12 @@ def matching(memory: Memory, text: str, folder: str) -> list[int]:
         return []
     root, folder = memory.place.root, os.path.realpath(folder)
     here = folder[len(root) + 1 :].replace(os.sep, "/") if paths.is_within(folder, root) else ""
-    names = [word.rstrip(".").removeprefix("./") for word in text[:3_000].translate(_AROUND).split()]
+    text = text[:100_000].encode("utf-8", "replace").decode()
+    names = _names(text if len(text) < 3_000 else f"{text[:1_500]} {text[-1_500:]}")
     # `Dockerfile` is a path too, but only a glob that spells it out can tell.
     named = [name for name in dict.fromkeys(names) if "/" in name or "." in name][:MAX_NAMED]
     named = [_from_root(name, root) for name in named]
-    named += [f"{here}/{name}" for name in named if here]
+    named += [os.path.normpath(f"{here}/{name}").replace(os.sep, "/") for name in named if here]
     sql = f"SELECT n FROM globs WHERE scope IN ({memory.keys}) AND "
     capitalised = [name for name in dict.fromkeys(names) if name[:1].isupper()][:100]
     rows = memory.query(sql + f"pattern IN ({', '.join('?' * len(capitalised))})", capitalised) if capitalised else []
@@ -59,6 +64,13 @@ def matching(memory: Memory, text: str, folder: str) -> list[int]:
             (name.encode("utf-8", "replace").decode(), name.count("/"), is_folder or name.endswith("/")),
         )
     return [n for (n,) in rows]
+
+
+def _names(text: str) -> list[str]:
+    quoted = [part for mark in '"`' for part in text.split(mark)[1::2] if " " in part and "/" in part]
+    text = text.translate(_AROUND)
+    split = "".join(" " if c in _MAYBE_AROUND or words.is_unspaced(c) else c for c in text)
+    return [name.rstrip(".").removeprefix("./") for name in [*split.split(), *text.split(), *quoted]]
 
 
 def _from_root(name: str, root: str) -> str:

@@ -8,18 +8,22 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from sla.core import ids
 from sla.memory.words import uninflected
 
 NOT, BREAK = "<not>", "<break>"
 _SPELLINGS = [
+    (r"\b(?:i(?: want|'d like| would like) you to|(?:don'?t|do not|never) forget to|let'?s|thank(?:s| you))\b", ""),
+    (r"\b(?:in|for) this (?:repo(?:sitory)?|project|codebase)\b", ""),
     (r"\bcan'?t\b|\bcannot\b", "can not"),
     (r"\bwon'?t\b", "will not"),
     (r"\b(do|does|is|are|must|should|need|was|were|did|could|would|has|have)n'?t\b", r"\1 not"),
     (r"\bnot (always|all|every|only|just|necessarily)\b", r"not_\1"),
+    (r"(\b(?:not|never)\b[^,.;]*?) (?:every|all|each)\b", r"\1 not_all"),
     (r"\bnot (have|need|required) to\b|\b(?:need not|no need to)\b", "optionally"),
+    (r"^instead of ([^,]+?) use\b", r"not \1, use"),
     (r"\b(?:instead of|rather than|as opposed to|(?:and|but) (?:not|never))\b", ", not"),
     (r"\b(?:no longer|never(?: ever)?|avoid(?:ing)?|neither|no(?![-\w]))(?![-\w])", "not"),
     (r"\bnor\b", "or"),
@@ -30,6 +34,11 @@ _SPELLINGS = [
         "",
     ),
     (r"\b(?:ha(?:ve|s)|needs?|ought) to\b|'(?:s|re|ve|ll)\b", ""),
+    (r"\b[io]nto\b", "to"),
+    (r"\btwice\b", "2 times"),
+    (r"\ba (hundred|thousand)\b", r"1 \1"),
+    (r"\b(hundred|thousand) and\b", r"\1"),
+    (r"(?<![\w.])(\d+)([kmgt]b|ms|px)\b", r"\1 \2"),
     (r"\bprior to\b", "before"),
     (r"\b(?:below|(?:less|fewer) than)\b", "under"),
     (r"\b(?:above|more than)\b", "over"),
@@ -51,13 +60,13 @@ _NUMBERS |= {
 }
 _VALUES = {word: number for number, word in _NUMBERS.items()}
 # These may be missing from one sentence. Where both have one, it must govern the same word.
-_LINKS = {"in", "on", "at", "for", "to", "with", "of", "as", "into", "via", "through"}
+_LINKS = {"in", "on", "at", "for", "to", "with", "of", "as", "via", "through"}
 # These must be in both sentences, and govern the same word.
 _RELATIONS = {
     "before",
     "after",
     "from",
-    "by",
+    *("by", "actually", "simply"),
     "only",
     "over",
     "under",
@@ -71,18 +80,28 @@ _RELATIONS = {
 _FILLER = {
     *("a", "an", "the", "always", "please", "must", "should", "shall", "will", "do", "does", "is", "are", "be", "we"),
     *("i", "you", "our", "your", "my", "it", "its", "that", "this", "these", "all", "each", "every", "any", "and"),
-    "by",
+    *("by", "actually", "simply"),
     *("use", "uses", "using", "just", "here", "really", "also", "ever", "instead", "get", "gets", NOT, BREAK),
 }
 _PASSIVE = re.compile(
     r"^([^,.;]+?)((?: (?:must|should|can|not|never|always))* (?:is|are|be)(?: not| never)? \w+) by ([^,.;]+)(?=\.?$)"
 )
+_LITERAL = re.compile(r"""`([^`\n]+)`|"([^"\n]{1,40})"|(?<!\w)'([^'\s]{1,20})'(?!\w)""")
+_PERSONS = ({"i", "my"}, {"you", "your"})
+_OTHER_NEGATIONS = {"nicht", "kein", "nie", "ne", "pas", "jamais", "non", "nunca", "niet", "inte", "ikke"}
 # The last letter is no plural.
 _PROTOCOLS = {"https", "ftps", "ldaps", "imaps", "smtps", "amqps", "mqtts"}
 _AS_WRITTEN = _FILLER | _LINKS | _RELATIONS | _PROTOCOLS
 
 
+def _protected(word: str) -> str:
+    is_at_risk = word.casefold() in _FILLER | _LINKS or not re.search(r"\w", word)
+    return f"literal_{word.encode().hex()}" if is_at_risk else word
+
+
 def _tokens(text: str) -> list[str]:
+    # In code or in quotes, a word is never filler and a comma is never punctuation.
+    text = _LITERAL.sub(lambda match: " ".join(map(_protected, match[match.lastindex or 0].split())), text)
     # Flags and single letters keep their case: `-f` is not `-F`, and service A is no article.
     kept = r"((?<!\w)--?\w[\w-]*|(?<=\w )[A-HJ-Z]\b)"
     text = "".join(part if n % 2 else part.casefold() for n, part in enumerate(re.split(kept, text.replace("’", "'"))))
@@ -146,6 +165,24 @@ class _Statement:
     def governed_by(self, word: str) -> list[list[str]]:
         return [[self.tokens[n] for n in self.phrase(at)] for at, token in enumerate(self.tokens) if token == word]
 
+    def neighbours(self) -> set[tuple[str, str, str]]:
+        """Each word that carries meaning, the kind of gap after it, and the next such word."""
+        places = [n for n, token in enumerate(self.tokens) if _means(token)]
+        found = set()
+        for start, end in pairwise(places):
+            gap = set(self.tokens[start + 1 : end])
+            kind = (
+                NOT
+                if NOT in gap
+                else "link"
+                if gap & _LINKS
+                else "is"
+                if gap & {"is", "are", "be"}
+                else BREAK * (BREAK in gap)
+            )
+            found.add((self.tokens[start], kind, self.tokens[end]))
+        return found
+
     def parts(self) -> tuple[list[str], list[str]] | None:
         """The rest and the negated phrases, if those are clauses of their own and so free to move."""
         negated: set[int] = set()
@@ -164,8 +201,23 @@ def key(text: str) -> str:
 
 
 def is_same(first: str, second: str) -> bool:
+    if _differ_in_spelling(first, second):
+        return False
     pairs = dict.fromkeys([(first, second), (_active(first), second), (first, _active(second))])
     return any(_is_same(_Statement(_tokens(a)), _Statement(_tokens(b))) for a, b in pairs)
+
+
+def _differ_in_spelling(first: str, second: str) -> bool:
+    """Where both give code, or both give a name its capitals, every character counts."""
+    code = [{"".join(groups) for groups in _LITERAL.findall(text)} for text in (first, second)]
+    if all(code) and not (code[0] <= code[1] or code[1] <= code[0]):
+        return True
+    names = [
+        {word.casefold(): word for word in re.findall(r"\w+", text) if not word.islower()} for text in (first, second)
+    ]
+    return any(
+        word != names[1].get(folded, word) for folded, word in names[0].items() if folded not in ("not", "never")
+    )
 
 
 def _active(text: str) -> str:
@@ -184,9 +236,35 @@ def _is_same(a: _Statement, b: _Statement) -> bool:
         ours, theirs = a.governed_by(word), b.governed_by(word)
         if not (_agree(ours, theirs) or (word in _LINKS and len(ours) != len(theirs))):
             return False
+    if _differ_in_roles(a, b):
+        return False
     parts_a, parts_b = a.parts(), b.parts()
     pairs = zip(parts_a, parts_b, strict=True) if parts_a and parts_b else [(a.tokens, b.tokens)]
     return not any(_traded_places(ours, theirs) for ours, theirs in pairs)
+
+
+def _differ_in_roles(a: _Statement, b: _Statement) -> bool:
+    ours, theirs = set(a.tokens), set(b.tokens)
+    persons = [[bool(words & tokens) for words in _PERSONS] for tokens in (ours, theirs)]
+    if any(persons[0]) and any(persons[1]) and persons[0] != persons[1]:
+        return True
+    # A negated phrase may run on in a passive sentence, but not over what the other sentence asks for.
+    for one, other in ((a, b), (b, a)):
+        negated = [{word for phrase in each.governed_by(NOT) for word in phrase} for each in (one, other)]
+        if (negated[0] - negated[1]) & {word for phrase in other.governed_by("use") for word in phrase}:
+            return True
+    # In another language nothing here knows which words may move.
+    if ours & _OTHER_NEGATIONS or not all(token.isascii() for token in ours):
+        return list(filter(_means, a.tokens)) != list(filter(_means, b.tokens))
+    # One link may stand in for another, if it governs the same words.
+    swapped = [
+        [phrase for link in (x - y) & _LINKS for phrase in one.governed_by(link)]
+        for one, x, y in ((a, ours, theirs), (b, theirs, ours))
+    ]
+    if all(swapped) and not any(_agree([x], [y]) for x in swapped[0] for y in swapped[1]):
+        return True
+    turned = {(second, gap, first) for first, gap, second in b.neighbours() - a.neighbours()}
+    return bool(turned & (a.neighbours() - b.neighbours()))
 
 
 def _agree(ours: list[list[str]], theirs: list[list[str]]) -> bool:

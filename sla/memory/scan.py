@@ -37,6 +37,10 @@ def _stamp(stat: os.stat_result) -> int:
     return (stat.st_ctime_ns + stat.st_mtime_ns + stat.st_size) % _MODULUS
 
 
+def stamp_of(path: str) -> int | None:
+    return _stamp(os.stat(path)) if os.path.exists(path) else None
+
+
 def _stamps(scope: Scope, subfolder: str = "") -> dict[str, int]:
     """The hot loop of a conversation's start. An open folder spares the system a walk down the path for each file."""
     found: dict[str, int] = {}

@@ -12,6 +12,8 @@ from sla.memory import words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Container
+
     from sla.memory.store import Memory
 
 CUT_OFF = 1.0
@@ -19,13 +21,17 @@ CUT_OFF = 1.0
 OUTCLASSED = 2.5
 # By where a word stands in the fact: title, triggers, text, reasons.
 FIELD_WEIGHTS = (1.6, 1.2, 1.1, 0.7)
+# With no title, nothing says which of the text's words name its topic.
+UNTITLED_TEXT_WEIGHT = 1.4
 ORDINARY_WEIGHT = 0.46
 # There is no list of everyday words for other scripts. A pair of CJK characters may be just part of a word.
 FOREIGN_WEIGHT, PAIR_WEIGHT = 0.85, 0.6
 PHRASE_BONUS = 0.3
 BASE, COVERAGE_BONUS = 0.6, 1.1
 MAX_CHARACTERS = 3_000
-MAX_TERMS = 48
+MAX_TERMS = 200
+# A longer query is not held against a fact any further.
+LONG_QUERY = 30
 # The rarest terms pick the candidates, up to this many entries of the index.
 MAX_POSTINGS = 600
 MAX_CANDIDATES = 24
@@ -53,9 +59,10 @@ class Query:
         half = MAX_CHARACTERS // 2
         self._memory = memory
         self._sequence = words.terms(text if len(text) <= MAX_CHARACTERS else f"{text[:half]} {text[-half:]}")
-        self._is_keywords = len(text) < 100 and len(text.split()) <= len(self._sequence)
         unique = list(dict.fromkeys(self._sequence))
         self.terms = unique if len(unique) <= MAX_TERMS else unique[: MAX_TERMS // 2] + unique[-MAX_TERMS // 2 :]
+        is_bare = len(text) < 100 and len(text.split()) <= len(self._sequence)
+        self._is_keywords = is_bare or (len(unique) < 3 and not any(map(words.is_ordinary, unique)))
         sizes = dict(memory.query(f"SELECT key, size FROM scopes WHERE key IN ({memory.keys}) AND size > 0"))
         self._prefixes, self._size = [key[:5] for key in sizes], sum(sizes.values())
         sql = "SELECT count(*) FROM words WHERE words MATCH ?"
@@ -78,8 +85,8 @@ class Query:
             return rarity * ORDINARY_WEIGHT / (1 + log(count) / 12)
         return rarity
 
-    def candidates(self) -> list[tuple[int, str]]:
-        """The row and terms of the facts that share the most with the query."""
+    def candidates(self, limit: int = MAX_CANDIDATES, skip: Container[str] = ()) -> list[tuple[int, str]]:
+        """The row and terms of the facts that share the most with the query, the higher ranked among equals."""
         memory, totals, room = self._memory, dict[int, float](), MAX_POSTINGS
         common = []
         for term in sorted(self._counts, key=self._counts.__getitem__):
@@ -95,10 +102,14 @@ class Query:
                 totals[n] = totals.get(n, 0) + self._weights[term] * (
                     FIELD_WEIGHTS[0] - FIELD_WEIGHTS[2] * (term not in common)
                 )
-        rows = sorted(totals, key=totals.__getitem__, reverse=True)[:MAX_CANDIDATES]
-        if common:
-            rows += self._with_most_of(sorted(self._counts, key=self._counts.__getitem__)[:4])
-        return memory.query(f"SELECT n, terms FROM facts WHERE n IN ({', '.join(map(str, rows))})") if rows else []
+        for n in self._with_most_of(sorted(self._counts, key=self._counts.__getitem__)[:4]) if common else ():
+            totals[n] = totals.get(n, 0) + sum(self._weights[term] for term in common)
+        listed = ", ".join(map(str, sorted(totals, key=totals.__getitem__, reverse=True)[: max(limit, 200)]))
+        rows = memory.query(f"SELECT n, terms, id, score FROM facts WHERE n IN ({listed})") if totals else []
+        best = sorted(
+            (row for row in rows if row[2] not in skip), key=lambda row: (totals[row[0]], row[3]), reverse=True
+        )
+        return [row[:2] for row in best[: max(limit, 2 * MAX_CANDIDATES)]]
 
     def _with_most_of(self, terms: list[str]) -> list[int]:
         """For terms that are each too common to list: the index can intersect them without doing so."""
@@ -113,10 +124,11 @@ class Query:
 
     def score(self, terms: str) -> float:
         fields, total, matched = terms.split("|"), 0.0, set()
+        weights = FIELD_WEIGHTS if fields[0].strip() else (*FIELD_WEIGHTS[:2], UNTITLED_TEXT_WEIGHT, FIELD_WEIGHTS[3])
         for term, weight in self._weights.items():
             if f" {term} " in terms:
-                found = [each for each, field in zip(FIELD_WEIGHTS, fields, strict=True) if f" {term} " in field]
-                total += weight * found[0]
+                found = [each for each, field in zip(weights, fields, strict=True) if f" {term} " in field]
+                total += weight * max(found)
                 matched.add(term)
         pairs = {
             (a, b) for a, b in zip(self._sequence, self._sequence[1:], strict=False) if a in matched and b in matched
@@ -125,16 +137,24 @@ class Query:
             if a != b and f" {a} {b} " in terms:
                 total += PHRASE_BONUS * min(1.0, self._weights[a] + self._weights[b])
         # Sharing one word means much in a request of two words, and little in one of twenty.
-        total *= BASE + COVERAGE_BONUS * len(matched) / len(self.terms)
+        total *= BASE + COVERAGE_BONUS * len(matched) / min(len(self.terms), LONG_QUERY)
         # To bare keywords, a fact that has them all is an answer, however common they are.
         return total + CUT_OFF * (self._is_keywords and len(matched) == len(self.terms))
 
 
-def relevant(memory: Memory, text: str) -> list[int]:
-    """The rows of the facts that pass the cut-off, best first."""
+def relevant(memory: Memory, text: str, *, limit: int = MAX_CANDIDATES, skip: Container[str] = ()) -> list[int]:
+    """The rows of the facts that pass the cut-off, best first. `skip` holds ids."""
     query = Query(memory, text)
-    scored = sorted(((query.score(terms), n) for n, terms in query.candidates()), reverse=True)
+    scored = sorted(((query.score(terms), n) for n, terms in query.candidates(limit, skip)), key=lambda pair: -pair[0])
     return [n for score, n in scored if score >= max(CUT_OFF, scored[0][0] / OUTCLASSED)]
+
+
+def gist_of_error(output: str) -> str:
+    """A build prints its error between pages of progress and of stack frames."""
+    signs = ("err", "fail", "fatal", "denied", "not found", "cannot", "exception")
+    lines = output[-200_000:].splitlines()
+    telling = [line[:300] for line in lines[1:] if any(map(line.lower().__contains__, signs))]
+    return "\n".join([output[:200].partition("\n")[0], *telling[:10]]) if telling and len(lines) > 12 else output
 
 
 def overlapping(memory: Memory, text: str) -> list[int]:

@@ -54,6 +54,16 @@ class Memory:
 
         self.cache.use(sync)
 
+    def notice_edits(self, facts: list[Fact]) -> bool:
+        """Whether any of these was edited in place since it was read, which a folder's time does not show."""
+        sql = "SELECT stamp FROM facts WHERE scope = ? AND file = ?"
+        edited = [
+            f.path for f in facts if self.query(sql, (f.scope.key, os.fsencode(f.file))) != [(scan.stamp_of(f.path),)]
+        ]
+        if edited and self.complete:
+            self.notice(edited)
+        return bool(edited)
+
     def query(self, sql: str, parameters: Sequence[object] | dict[str, object] = ()) -> list[Any]:
         return self.cache.use(lambda db: db.execute(sql, parameters).fetchall())
 

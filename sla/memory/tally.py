@@ -17,7 +17,9 @@ def revise(db: Connection, key: str) -> None:
 
 
 def rank(db: Connection, id: str, pinned: bool, type: str, modified: float) -> tuple[int, float]:
-    history = db.execute("SELECT kind, conversation, time FROM events WHERE fact = ?", (id,)).fetchall()
+    history = db.execute(
+        "SELECT kind, conversation, time FROM events WHERE fact = ? AND kind NOT NULL", (id,)
+    ).fetchall()
     count = ranking.count([(kind, conversation) for kind, conversation, _ in history])
     weakenings = sum(kind == "weakened" for kind, _, _ in history)
     last = max([modified, *(when for kind, _, when in history if kind == "reinforced")])
@@ -41,7 +43,9 @@ def sync(db: Connection) -> None:
             db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", map(_event_row, new))
             # An undone event keeps its row with no kind, so it does not matter which log is read first.
             undone = [(str(event.get("of")),) for event in new if event["kind"] == "undone"]
-            db.executemany("INSERT OR REPLACE INTO events (id) VALUES (?)", undone)
+            db.executemany(
+                "INSERT INTO events (id) VALUES (?) ON CONFLICT (id) DO UPDATE SET kind = NULL, origin = NULL", undone
+            )
             db.execute("INSERT OR REPLACE INTO logs VALUES (?, ?)", (name, offset))
             touched.update(event["fact"] for event in new)
         _rerank(db, touched)

@@ -18,6 +18,7 @@ STOP = frozenset(
     upon us use used uses using very via want wanted wants was wasnt way we well went were weve what whats when
     whenever where wheres whether which while who whole whom whose why will with within without wont worked works
     would wouldnt yeah yep yes yet you your youre yours
+    know ll re ve
     aber auch auf aus bei bitte das dass dem den der des die ein eine einen einer fur hat ich immer ist mit nach
     nicht nie noch nur oder sich sie sind und von vor warum wenn werden wie wir wird zu zum zur al como con del el
     en es esta este favor hay la las lo los mas nao nunca para pero por porque que se sempre siempre sin su um uma

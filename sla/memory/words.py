@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from sla.memory.vocabulary import ORDINARY, STOP
 
-_SEPARATORS = str.maketrans({code: " " for code in range(128) if not chr(code).isalnum()} | {ord("'"): "", 0x2019: ""})
+_SEPARATORS = str.maketrans({code: " " for code in range(128) if not chr(code).isalnum()})
+# Names that splitting at punctuation, or the stop list, would lose.
+_RESPELLED = {"n't": "nt", "C++": " cpp ", "c++": " cpp ", "C#": " csharp ", "c#": " csharp ", " IDs": " id"}
 _MAX_LENGTH = 40
 # Longest first. Each goes only if at least four letters remain.
-_DERIVATIONS = (("ification", "ify"), ("isation", "ize"), ("ization", "ize"), ("ation", "ate"), ("ssion", "ss"))
-_DERIVATIONS += (("tion", "t"), ("ment", ""), ("ure", ""), ("ise", "ize"), ("our", "or"), ("ly", ""))  # type: ignore[assignment]
+_DERIVATIONS = {"ification": "ify", "isation": "ize", "ization": "ize", "ation": "ate", "ssion": "ss", "tion": "t"}
+_DERIVATIONS |= {"ment": "", "ure": "", "ise": "ize", "our": "or", "ly": ""}
 
 
 def uninflected(word: str) -> str:
@@ -35,9 +37,11 @@ def _tidy(word: str) -> str:
 
 def stem(word: str) -> str:
     if not word.isascii():
-        return word[:5]  # A rough stem for any language with endings.
+        return (word[:-1] if len(word) > 4 and word[-1] in "аеиоуыэюяйь" else word)[
+            :5
+        ]  # A rough stem for any language with endings.
     word = uninflected(word)
-    for suffix, replacement in _DERIVATIONS:
+    for suffix, replacement in _DERIVATIONS.items():
         suffix = suffix.removesuffix("e")
         if word.endswith(suffix) and len(word) - len(suffix) + len(replacement) > 3:
             word = _tidy(word[: -len(suffix)] + replacement)
@@ -88,6 +92,9 @@ def _camel_parts(word: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """In order, without stop words. `waitForTimeout` gives its parts, and itself."""
+    text = f" {text}".replace("’", "'")
+    for spelled, word in _RESPELLED.items():
+        text = text.replace(spelled, word)
     text = text.translate(_SEPARATORS)
     found = []
     for word in (text if text.isascii() else _spaced_out(text)).split():
@@ -96,7 +103,10 @@ def terms(text: str) -> list[str]:
             # Hiragana alone spells grammar, not topics.
             found += [pair for pair in pairs if pair not in STOP and not all("\u3041" <= c <= "\u309f" for c in pair)]
         elif len(word) <= _MAX_LENGTH:
-            for part in [word] if word.islower() else [*_camel_parts(word), word]:
+            parts = [] if word.islower() else _camel_parts(word)
+            if word[-1].isdigit() and len(name := word.rstrip("0123456789")) > 3 and name.isalpha():
+                parts.append(name)  # OAuth2 is OAuth too.
+            for part in [*parts, word]:
                 part = part.casefold()
                 if len(part) > 1 and part not in STOP:
                     found.append(stem(part))

@@ -45,6 +45,7 @@ def test_tokens_go_whole(token):
         ("Authorization: Basic {}", "dXNlcjpwYXNzd29yZA=="),
         ("the staging password is {}.", "hunter22"),
         ("The password for the admin panel is {}", "Tr0ub4dor&3"),
+        ("our db password is {}", "correct-horse-battery"),
         ("my API key: {}", TAIL),
         ("deploy --token {} now", TAIL),
         ("curl -s -u me:{} https://example.com", "letmein"),

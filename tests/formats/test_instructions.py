@@ -106,7 +106,9 @@ def test_long_code_and_tables_are_never_cut(split, block):
 def test_globs_become_paths(load, globs, paths):
     rule = f"---\ndescription: Style: see #4\nglobs: {globs}\nalwaysApply: false\n---\n# Types\n## Casts\n- No any."
     (note,) = load({"types.mdc": rule}).notes
-    assert (note.title, note.text, note.description, note.paths) == ("Types > Casts", "No any.", "Style: see #4", paths)
+    # With no globs, the description is the rule's only condition.
+    title = "Types > Casts" if paths or "*" in globs else "Style: see #4 > Types > Casts"
+    assert (note.title, note.text, note.description, note.paths) == (title, "No any.", "Style: see #4", paths)
 
 
 def test_a_rule_that_always_applies_has_no_paths(load):

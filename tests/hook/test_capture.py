@@ -45,6 +45,11 @@ def files_text(box):
     return "".join(read(path) for path in box.home.glob(".sla/profiles/default/projects/*/memory/*.md"))
 
 
+def test_remember_keeps_a_leading_hash(box):
+    say(box, "remember: # of retries is 3")
+    assert texts(box) == ["# of retries is 3"] and "- # of retries is 3 [" in told(box)
+
+
 def test_remember_has_the_same_checks(box):
     say(box, "remember: the password is hunter22x")
     assert "too long" in say(box, "remember: " + "word " * 500)

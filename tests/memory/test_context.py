@@ -91,3 +91,21 @@ def test_an_agent_that_reads_a_file_is_not_told_twice(box):
     hook(box, "cursor", "sessionStart")
     remember(box, "New rule.")
     assert "New rule." not in hook(box, "cursor", "beforeSubmitPrompt", prompt="hi")["additional_context"]
+
+
+@pytest.mark.parametrize("command", [["forget", "the-broker-is-on-9092"], ["undo"]], ids=str)
+def test_a_conversation_hears_that_its_own_save_was_taken_back(box, command):
+    init(box)
+    told(box)
+    say(box, "remember: the broker is on 9092")
+    box.sla(*command)
+    assert "no longer follow" in say(box, "go on") and "\n" not in say(box, "and on")
+
+
+def test_news_that_does_not_fit_comes_with_the_next_prompts(box):
+    init(box)
+    told(box)
+    for n in range(8):
+        write(facts_folder(box) / f"{n}.md", f"Rule {n}: {'long ' * 60}")
+    news = [say(box, "go on") for _ in range(4)]
+    assert sorted(re.findall(r"Rule (\d)", "".join(news))) == list("01234567") and "\n" not in news[-1]

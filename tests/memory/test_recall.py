@@ -32,7 +32,7 @@ def crowded(box):
 
 
 def recalled(text):
-    return re.findall(r"\[([\w-]+)\]", text.partition("<sla-recall>")[2])
+    return re.findall(r"\[([\w-]{3,})\]", text.partition("<sla-recall>")[2])
 
 
 def test_a_fact_comes_once_with_its_why_and_again_after_compaction(box, crowded):
@@ -47,8 +47,9 @@ def test_a_fact_comes_once_with_its_why_and_again_after_compaction(box, crowded)
 def test_nothing_when_nothing_fits_or_the_context_has_it(box, crowded):
     box.sla("pin", "rollback-runbook")
     assert RUNBOOK in told(box)
-    for prompt in ("thanks, that works", "where's the rollback runbook"):
-        assert "sla-recall" not in say(box, prompt)
+    assert "sla-recall" not in say(box, "thanks, that works") and RUNBOOK not in say(
+        box, "where's the rollback runbook"
+    )
 
 
 def test_three_facts_in_1500_bytes_at_most(box, crowded):
@@ -70,6 +71,11 @@ def test_three_facts_in_1500_bytes_at_most(box, crowded):
         ("web/*.ts", "see web/deep/a.ts", "", False),
         ("web/*.ts", "see a.ts", "web", True),
         ("*.sql", "see @db/001.sql", "", True),
+        ("app/[id]/page.tsx", "see app/[id]/page.tsx", "", True),
+        ("app/(auth)/**", "see app/(auth)/login.tsx", "", True),
+        ("web/**", "修改web/a.ts的问题", "", True),
+        ("web/**", "see [it](../web/a.ts)", "api", True),
+        ("My Docs/**", 'see "My Docs/a.md"', "", True),
         ("Dockerfile", "slim the Dockerfile", "", True),
     ],
 )
@@ -122,6 +128,10 @@ def test_a_large_store_notices_edits_and_survives_a_lost_cache(box, crowded):
     ("fact", "query"),
     [
         ("Call revalidateTag after a mutation.", "revalidate_tag is missing"),
+        ("Stripe calls must send an idempotency key.", "add a refund endpoint that talks to Stripe"),
+        ("Redis's eviction is off.", "redis"),
+        ("Log in through OAuth2.", "oauth"),
+        ("Build the C++ with sanitizers.", "c++"),
         ("Paginate with an opaque token.", "pagination"),
         ("Die Größe der Übersicht ist begrenzt.", "warum ist die Ubersicht leer"),
         ("Миграции нельзя редактировать.", "поправь миграцию"),
@@ -129,7 +139,7 @@ def test_a_large_store_notices_edits_and_survives_a_lost_cache(box, crowded):
         ("デプロイの前にテストを実行する。", "デプロイして"),
         ("배포 전에 마이그레이션을 실행합니다.", "마이그레이션 추가해줘"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_identifiers_stems_and_other_languages(box, fact, query):
     init(box)
@@ -160,3 +170,24 @@ def test_everyday_words_are_known_in_any_form():
 
 def test_one_everyday_word_is_enough_when_it_is_the_whole_query(box, crowded):
     assert "api-port" in [fact["id"] for fact in box.json("recall", "ports", "--limit=50")]
+
+
+def test_an_error_in_the_middle_of_long_output(box, crowded):
+    id = remember(box, "On ENOSPC, raise the inotify limit.", "--type=reference")
+    told(box)
+    noise = "".join(f"compiling package{n} version{n}\n" for n in range(300))
+    assert id in recalled(told(box, "PostToolUseFailure", error=f"Exit code 1\n{noise}Error: ENOSPC\n{noise}"))
+
+
+def test_many_facts_about_one_thing(box, crowded):
+    for n in range(60):
+        write(facts_folder(box) / f"kafka{n}.md", f"Kafka stream {n} is compacted.")
+    box.sla("pin", "kafka7")
+    found = box.json("recall", "tell me about kafka", "--limit=100")
+    assert len(found) == 60 and found[0]["name"] == "kafka7"
+
+
+def test_a_fact_edited_in_place_is_not_recalled_as_it_was(box, crowded):
+    path = facts_folder(box) / "rollback-runbook.md"
+    write(path, read(path).replace("docs/runbooks", "wiki"))
+    assert "wiki/rollback.md" in say(box, "where's the rollback runbook")

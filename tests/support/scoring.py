@@ -22,9 +22,10 @@ def _top_three(facts, prompts, find=search.relevant):
     return found
 
 
-def recall(size, folder=stores.MEMORY_DATA, *, with_triggers=False):
+def recall(size, folder=stores.MEMORY_DATA, *, with_triggers=False, with_titles=True):
     """For each kind of prompt, how many found their fact; for "none", how many got anything. And the rest, as text."""
     facts, prompts = stores.examples(folder, with_triggers=with_triggers), stores.rows("recall.jsonl", folder)
+    facts = facts if with_titles else [{**fact, "title": ""} for fact in facts]
     if size >= len(facts):
         answers = _top_three([*facts, *stores.filler(size - len(facts))], prompts)
     else:
