@@ -49,8 +49,11 @@ def each_broken_run(box, how, *args):
 def test_200_parallel_saves_lose_none(box):
     init(box, "claude-code", "cursor")
     wanted = [f"Service {n} listens on port {9000 + n}." for n in range(200)]
-    processes = [box.start("sla", "remember", text) for text in wanted]
-    assert [(process.communicate()[1], process.returncode) for process in processes] == [("", 0)] * 200
+    # From one shell and at low priority, or they would starve the hooks of other tests past their deadline.
+    done = box.run(
+        "nice", "-n", "19", "sh", "-c", 'for text; do sla remember "$text" & done; wait', "sh", *wanted, timeout=600
+    )
+    assert (done.stdout.count("Saved "), done.stderr) == (200, "")
     index = read(facts_folder(box) / "MEMORY.md")
     assert all(text in index for text in wanted)
     assert sorted(texts(box)) == sorted(wanted) and len(box.json("log")) == 200

@@ -1,0 +1,45 @@
+"""The agents' own terminal interfaces, where a save must not be seen or asked about."""
+
+import json
+import time
+
+from tests.support.model import Run, Say
+from tests.support.product import init, queued, remember, texts, write
+from tests.support.terminal import ENTER
+
+RULE, SAID = "Timetables are sorted by platform.", "no, always sort by platform"
+
+
+def type_in(terminal, text):
+    terminal.send(text)
+    terminal.wait_for(text)
+    time.sleep(0.3)  # Keys that arrive at once are taken for a paste, in which Enter is a line break.
+    terminal.send(ENTER)
+
+
+def test_claude_code_saves_without_a_question(box, agents, model):
+    agents["claude-code"]
+    trusted = {str(box.project): {"hasTrustDialogAccepted": True}}
+    seed = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy-key"]}, "projects": trusted}
+    write(box.home / ".claude.json", json.dumps(seed))
+    init(box)
+    model.script(Run(f"sla remember '{RULE}' --scope everywhere --quote '{SAID}'"), Say("Sorted now."))
+    terminal = box.terminal("claude", "--permission-mode", "default")
+    terminal.wait_for("❯", timeout=60)
+    type_in(terminal, SAID)
+    screen = terminal.wait_for("Sorted now.", timeout=60)
+    assert "sla: if" not in screen and "hook" not in screen
+    assert texts(box) == [RULE] and queued(box) == [SAID]
+
+
+def test_aider_hides_the_marker(box, agents, model):
+    agents["aider"]
+    init(box, "aider")
+    remember(box, "Fares are in whole cents.")
+    model.script(Say(f"Sorted now.\n\n<!-- sla {json.dumps({'text': RULE, 'scope': 'everywhere', 'quote': SAID})} -->"))
+    terminal = box.terminal("aider", "--no-gitignore", env={"SHELL": "/bin/bash"})
+    terminal.wait_for("\n>", timeout=120)
+    type_in(terminal, SAID)
+    screen = terminal.wait_for("Tokens:", timeout=120)
+    assert "Sorted now." in screen and RULE not in screen and "whole cents" in model.requests[-1].text
+    assert RULE in texts(box) and queued(box) == [SAID]
