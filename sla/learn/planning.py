@@ -59,6 +59,7 @@ def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, O
     if target and twin and twin.scope.name == scope.name:
         change.summary = f"replace {target.id} with {twin.id}: {shorten(save.text, 100)}"
         _retire(change, target, twin.id)
+        _enrich(change, save, twin)
         return change, Outcome(twin.id, "replaced", scope.name)
     outcome = _create(change, memory, save, scope, target, id)
     related = memory.at_rows(search.overlapping(memory, save.text))
@@ -168,15 +169,21 @@ def _add_to_persona(change: Change, save: Save, scope: Scope) -> Outcome:
 def _reinforce(change: Change, save: Save, fact: Fact) -> Outcome:
     change.summary = f"reinforce {fact.id}: {shorten(save.text, 100)}"
     change.note("reinforced", fact.id)
-    if not (fact.pinned or fact.guarded or fact.scope.boundary):
-        old = source_of(fact)
-        text = factfile.with_reasons(old, _news_in(save.why, fact.why), _news_in(save.how, fact.how))
-        triggers = list(dict.fromkeys(fact.triggers + save.triggers))
-        if len(fact.triggers) < len(triggers) <= MAX_LABELS:
-            text = frontmatter.set_key(text, "triggers", triggers)
-        if text != old:
-            change.rewrite(fact, text)
+    _enrich(change, save, fact)
     return Outcome(fact.id, "reinforced", fact.scope.name)
+
+
+def _enrich(change: Change, save: Save, fact: Fact) -> None:
+    """A repeat adds no file, so the reasons and triggers that it brings go into the fact that is there."""
+    if fact.pinned or fact.guarded or fact.scope.boundary:
+        return
+    old = source_of(fact)
+    text = factfile.with_reasons(old, _news_in(save.why, fact.why), _news_in(save.how, fact.how))
+    triggers = list(dict.fromkeys(fact.triggers + save.triggers))
+    if len(fact.triggers) < len(triggers) <= MAX_LABELS:
+        text = frontmatter.set_key(text, "triggers", triggers)
+    if text != old:
+        change.rewrite(fact, text)
 
 
 def _news_in(reason: str, known: str) -> str:

@@ -106,9 +106,16 @@ def test_a_contradiction_is_saved_and_the_model_can_settle_it(box):
     new = box.json("remember", "The API listens on port 8443.", env=AS_MODEL)
     assert (new["action"], new["related"]) == ("created", [old])
     settled = box.json(
-        "remember", "The API listens on port 8443.", "--replaces", old, "--quote=it moved to 8443", env=AS_MODEL
+        "remember",
+        "The API listens on port 8443.",
+        "--replaces",
+        old,
+        "--quote=it moved to 8443",
+        "--why=TLS.",
+        env=AS_MODEL,
     )
     assert (settled["action"], settled["id"], len(texts(box))) == ("replaced", new["id"], 2)
+    assert box.json("show", new["id"])["why"] == "TLS."
     (archived,) = facts_folder(box).parent.glob("archive/memory/*")
     assert f"replaced_by: {new['id']}" in read(archived)
 
