@@ -99,7 +99,13 @@ def show(id: str, as_json: bool) -> None:
         return
     states = [fact.scope.name, fact.type, fact.tier, *["pinned"] * fact.pinned, *["archived"] * fact.scope.archived]
     click.echo(f"{click.style(fact.id, fg='cyan')}  {fact.title or fact.name}  ({', '.join(states)})\n\n{fact.text}\n")
-    details = [("Why", fact.why), ("How to apply", fact.how), ("Replaced by", fact.replaced_by)]
+    summary = "" if fact.description.rstrip("…") in one_line(fact.text) else fact.description
+    details = [
+        ("Description", summary),
+        ("Why", fact.why),
+        ("How to apply", fact.how),
+        ("Replaced by", fact.replaced_by),
+    ]
     details += [("Triggers", ", ".join(fact.triggers)), ("Paths", ", ".join(fact.paths))]
     for source in sources:
         quote = f': "{source["quote"]}"' if source["quote"] else ""

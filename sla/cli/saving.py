@@ -57,6 +57,8 @@ def remember(as_json: bool, **given: Any) -> None:
             raise
         outcome = learning.remember_later(place, save, origin)
         warn(f"{paths.home()} is read-only here. The save waits in {outcome.queued_in} until sla can next write.")
+    if origin.agent and origin.agent not in place.agents:
+        outcome.related = []  # An agent that was not picked may teach, but is told nothing.
     if MASK in save.wording:
         warn("A secret was removed from the text.")
     _tell(outcome, as_json)

@@ -23,8 +23,6 @@ def check_enrolled(place: Place, save: Save, origin: Origin) -> None:
         raise SlaError(
             "Learning is paused in this project, so nothing was saved. The user ends that with `sla resume`."
         )
-    if origin.agent and place.agents and origin.agent not in place.agents:
-        raise SlaError(f"This project is not enrolled for {origin.agent}. Run `sla init --agent {origin.agent}` here.")
     if not place.agents and not (origin.at_terminal and (save.style or save.scope == "everywhere")):
         raise SlaError("This project is not enrolled, so nothing was saved. Run `sla init` here first.")
 

@@ -136,4 +136,6 @@ def test_a_full_persona_holds_the_line_until_there_is_room(box, old):
 def test_an_agent_that_was_not_picked_gets_nothing(box, old):
     codex = {"CODEX_THREAD_ID": "x"}
     assert box.sla("context", env=codex).stdout == ""
-    assert "not enrolled" in fails(box, "show", old, env=codex) + fails(box, "remember", "Mine.", env=codex)
+    assert "not enrolled" in fails(box, "show", old, env=codex) and box.json("recall", "old rule", env=codex) == []
+    assert "Old rule" not in box.sla("remember", "Another old rule.", env=codex).stdout
+    assert "Old rule" in box.sla("remember", "A third old rule.", env=AS_MODEL).stdout

@@ -74,6 +74,7 @@ def test_every_phrase_survives_once_and_one_undo_takes_it_back(box):
     assert [phrase for phrase in STORE["expect"] if phrase not in listed] == []
     assert re.search(r"Skipped .*README\.md: \w+", said) and "agent keeps its notes" not in listed
     assert files_holding(facts_folder(box), "source_commit: ") and box.sla("list").stderr == ""
+    assert "advisory lock closed the race" in box.sla("show", "overselling").stdout
     again = box.json("import", source)
     assert (again["facts"], again["already_known"]) == ([], len(box.json("list"))) and tree(source) == before
     box.sla("undo")
