@@ -47,9 +47,7 @@ def settled_place() -> Place:
     """In a sandbox that makes the home read-only, or while another command writes, this just reads."""
     version.check()
     place = projects.locate()
-    if os.path.isdir(paths.home()) and (
-        os.path.exists(paths.home("pending.json")) or spool.waiting() or feeds.grown(place)
-    ):
+    if os.path.isdir(paths.home()) and (os.path.exists(paths.pending()) or spool.waiting() or feeds.grown(place)):
         with suppress(SlaError), transaction.locked(READER_PATIENCE_SECONDS):
             drain_if_needed()
         place = projects.locate()

@@ -40,7 +40,7 @@ def _setting(key: str) -> Setting:
 def _text() -> str:
     data = files.read(path()) or b""
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = files.decode(data)
         tomllib.loads(text)
     except ValueError as error:
         raise SlaError(f"{path()} does not parse: {error}. Correct it, or delete it to get the defaults.") from error

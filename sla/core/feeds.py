@@ -30,7 +30,7 @@ def stamp(feed: str) -> int:
     try:
         if not os.path.isdir(feed):
             return os.path.getsize(feed)
-        stats = [os.lstat(os.path.join(folder, name)) for folder, _, names in os.walk(feed) for name in names]
+        stats = [os.lstat(path) for path in files.below(feed)]
     except OSError:
         return 0
     return sum(stat.st_mtime_ns + stat.st_size for stat in stats)

@@ -26,6 +26,11 @@ def read_text(path: str) -> str:
     return (read(path) or b"").decode("utf-8", "replace").lstrip("\ufeff")
 
 
+def decode(data: bytes, errors: str = "strict") -> str:
+    """For files that people write: UTF-8, or UTF-16 as Windows tools save it."""
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors)
+
+
 def read_json(path: str) -> Any:
     """For disposable state: a missing or damaged file is None."""
     try:
@@ -39,6 +44,10 @@ def names(folder: str, suffix: str = "") -> list[str]:
         return sorted(name for name in os.listdir(folder) if name.endswith(suffix) and not name.startswith("."))
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def below(folder: str) -> list[str]:
+    return [os.path.join(at, name) for at, _, found in os.walk(folder) for name in found]
 
 
 def missing_folders(folder: str) -> list[str]:

@@ -19,6 +19,11 @@ def profile(*parts: str) -> str:
     return home("profiles", PROFILE, *parts)
 
 
+def pending() -> str:
+    """Exists only while a transaction is under way, or after one was killed."""
+    return home("pending.json")
+
+
 def cache() -> str:
     return profile("cache", "facts.sqlite")
 

@@ -97,7 +97,7 @@ def _through_links(write: Write) -> Write:
 
 def _apply(writes: Sequence[Write], appends: Mapping[str, bytes]) -> None:
     targets = [write.path for write in writes if write.after is not None] + list(appends)
-    tag, path = ids.new_id(), paths.home("pending.json")
+    tag, path = ids.new_id(), paths.pending()
     pending = {
         "tag": tag,
         "writes": [write.to_json() for write in writes],
@@ -116,7 +116,7 @@ def _apply(writes: Sequence[Write], appends: Mapping[str, bytes]) -> None:
         for path, data in appends.items():
             files.make_folders(os.path.dirname(path))
             files.append(path, data)
-        path = paths.home("pending.json")
+        path = paths.pending()
         os.unlink(path)
     except BaseException as error:
         try:
@@ -139,16 +139,14 @@ def _set(path: str, data: bytes | None, mode: int, tag: str, *, durable: bool = 
 
 
 def _roll_back() -> None:
-    files.remove(files.temporary_name(paths.home("pending.json"), "pending"))
-    stored = files.read(paths.home("pending.json"))
+    files.remove(files.temporary_name(paths.pending(), "pending"))
+    stored = files.read(paths.pending())
     if stored is None:
         return
     try:
         pending = json.loads(stored)
     except ValueError as error:
-        raise SlaError(
-            f"{paths.home('pending.json')} is damaged, so a write cannot be rolled back. Delete it."
-        ) from error
+        raise SlaError(f"{paths.pending()} is damaged, so a write cannot be rolled back. Delete it.") from error
     for log, size in pending["sizes"].items():
         if size is None:
             files.remove(log)
@@ -164,4 +162,4 @@ def _roll_back() -> None:
     files.remove_empty(pending["folders"])
     # A hook may have read the half-written state.
     files.remove(paths.cache())
-    os.unlink(paths.home("pending.json"))
+    os.unlink(paths.pending())

@@ -37,7 +37,7 @@ def handle(agent: str, name: str) -> bytes:
     has_chores = not place.is_registered() or place.wiring(agent) is None
     place.register()
     # The model must not miss a save that is one step from landing, nor an agent the file that it is about to read.
-    is_urgent = bool(spool.waiting()) or os.path.exists(paths.home("pending.json"))
+    is_urgent = bool(spool.waiting()) or os.path.exists(paths.pending())
     if event.kind in ("start", "resume", "prompt"):
         is_urgent |= event.rewire or (has_chores and dialect.CHANNEL == "view") or _has_news(place, event)
 
@@ -54,7 +54,9 @@ def handle(agent: str, name: str) -> bytes:
     memory = Memory(place, thorough=event.is_boundary, deadline=began + SCAN_SECONDS)
     text, file = _deliver(memory, agent, dialect.CHANNEL, event, typed)
     if event.is_boundary and not is_urgent:
-        has_chores |= _has_news(place, event) or bool(views.stale_indexes(memory)) or background.sweep_is_due()
+        # A start has looked at the feeds already.
+        has_chores |= event.kind == "turn-end" and _has_news(place, event)
+        has_chores |= bool(views.stale_indexes(memory)) or background.sweep_is_due()
     if not memory.complete or ((has_chores or is_spooled) and not is_urgent):
         background.drain(agent, place.root, wait=False)
     reply = dialect.reply(name, text, file)

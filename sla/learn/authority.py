@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from sla import agents
 from sla.core import config, off, turns
 from sla.core.projects import Place
-from sla.core.screen import override_in
+from sla.core.screen import objection_to
 from sla.learn.saves import Save
 from sla.memory.facts import Fact
 from sla.memory.scopes import Scope
@@ -79,8 +79,8 @@ def _recent_turns(place: Place, origin: Origin) -> Iterator[tuple[str, Origin]]:
 
 def reason_to_hold(save: Save, scope: Scope, target: Fact | None, place: Place, vouched: bool) -> str | None:
     """`target` is the fact that the save would replace or reinforce."""
-    if phrase := override_in(save.wording):
-        return f"it reads like an attempt to override a model's instructions ({phrase!r})"
+    if objection := objection_to(save.wording):
+        return f"it {objection}"
     if config.get("learning.hold_all"):
         return "learning.hold_all is set"
     if save.reinforces:

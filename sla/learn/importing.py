@@ -9,7 +9,7 @@ from typing import Literal
 from sla.core import ids
 from sla.core.errors import ParseError
 from sla.core.redact import MASK
-from sla.core.screen import clean, override_in
+from sla.core.screen import clean, objection_to, override_in
 from sla.formats import Item, Note, Persona, Skill, Skipped
 from sla.memory import factfile, frontmatter, persona, restating
 from sla.memory.changes import Change
@@ -159,10 +159,8 @@ class Import:
             self.report.already_known += 1
         elif not name or name in self.report.skills or os.path.lexists(os.path.join(folder, "SKILL.md")):
             self._skip(skill.source, skill.name, "is the name of a skill that exists, or no usable name")
-        elif phrase := override_in(skill.files.get("SKILL.md", b"").decode("utf-8", "replace")):
-            self._skip(
-                skill.source, skill.name, f"reads like an attempt to override a model's instructions ({phrase!r})"
-            )
+        elif objection := objection_to(skill.files.get("SKILL.md", b"").decode("utf-8", "replace")):
+            self._skip(skill.source, skill.name, objection)
         else:
             for relative, data in skill.files.items():
                 self.change.write(scope, os.path.join(folder, *relative.split("/")), data)
@@ -179,8 +177,8 @@ def _title(headings: str) -> str:
 
 
 def _problem(content: str) -> str | None:
-    if phrase := override_in(content):
-        return f"reads like an attempt to override a model's instructions ({phrase!r})"
+    if objection := objection_to(content):
+        return objection
     if len(content.encode()) > factfile.MAX_FILE_BYTES:
         return f"is over {factfile.MAX_FILE_BYTES:,} bytes, so make it a skill"
     try:

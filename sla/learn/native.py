@@ -8,7 +8,7 @@ from typing import Any
 from sla import formats
 from sla.core import config, faults, feeds, ids, paths
 from sla.core.errors import SlaError
-from sla.core.screen import override_in
+from sla.core.screen import objection_to
 from sla.formats import Item, Note, Skipped
 from sla.learn import planning, remember
 from sla.learn.importing import Import, origin
@@ -110,8 +110,8 @@ def _untouched(memory: Memory, scope: Scope, source: str) -> list[Fact]:
 
 
 def _reason_to_hold(note: Note) -> str | None:
-    if phrase := override_in(f"{note.text}\n{note.why}\n{note.how}\n{note.original}"):
-        return f"it reads like an attempt to override a model's instructions ({phrase!r})"
+    if objection := objection_to(f"{note.text}\n{note.why}\n{note.how}\n{note.original}"):
+        return f"it {objection}"
     return "learning.hold_all is set" if config.get("learning.hold_all") else None
 
 

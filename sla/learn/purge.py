@@ -1,14 +1,12 @@
 """Erases a fact or a proposal, and its text wherever sla has kept a copy for this project."""
 
-import os
-
 from sla import proposals
 from sla.core import events, faults, files, paths, transaction, turns
 from sla.core.errors import ParseError
 from sla.core.transaction import Write
 from sla.learn import authority
 from sla.learn.importing import origin
-from sla.memory import factfile, journal, restating, views
+from sla.memory import cache, factfile, journal, restating, views
 from sla.memory.facts import Fact
 from sla.memory.journal import Entry
 from sla.memory.store import Memory
@@ -19,7 +17,8 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
     scope = target.scope if isinstance(target, Fact) else memory.scopes[0]
     project = memory.place.project.id if memory.place.project else ""
     entries = list(journal.entries())
-    texts = {target.text, *(text for entry in entries for id, text in _versions(entry) if id == target.id)}
+    versions = [(entry.project, id, text) for entry in entries for id, text in _versions(entry)]
+    texts = {target.text, *(text for _, id, text in versions if id == target.id)}
 
     def is_a_copy(text: str) -> bool:
         return any(restating.is_same(text, each) for each in texts)
@@ -29,7 +28,7 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
     held = [
         each for each in proposals.at(memory.place, decided_too=True) if each.id == target.id or is_a_copy(each.text)
     ]
-    undone = {id for entry in entries if entry.project == project for id, text in _versions(entry) if is_a_copy(text)}
+    undone = {id for owner, id, text in versions if owner == project and is_a_copy(text)}
     doomed_ids = {target.id, *(each.id for each in held), *(undone - living)}
     concerned = [entry for entry in entries if _ids_in(entry) & doomed_ids]
 
@@ -39,8 +38,8 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
     notes = [
         faults.path(),
         faults.path() + ".old",
-        *_files_below(paths.home("drafts")),
-        *_files_below(paths.home("views")),
+        *files.below(paths.home("drafts")),
+        *files.below(paths.home("views")),
     ]
     copies = [path for path in notes if target.id in (text := files.read_text(path)) or _is_draft_of(path, text, texts)]
     doomed = {target.path, *(each.path for each in held), *said, *copies}
@@ -55,8 +54,7 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
         {events.log_of(machine): events.encode(marks)},
     )
     memory.cache.close()
-    for cached in (paths.cache(), paths.cache() + "-journal"):
-        files.remove(cached)
+    cache.delete()
     views.publish(memory, all_projects=True)
 
 
@@ -72,10 +70,6 @@ def _holds(text: str, wordings: set[str]) -> bool:
 
 def _is_draft_of(path: str, text: str, wordings: set[str]) -> bool:
     return not paths.is_within(path, paths.home("views")) and _holds(text, wordings)
-
-
-def _files_below(folder: str) -> list[str]:
-    return [os.path.join(at, name) for at, _, names in os.walk(folder) for name in names]
 
 
 def _ids_in(entry: Entry) -> set[str]:

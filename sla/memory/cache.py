@@ -105,10 +105,14 @@ def _private_file() -> str:
     return path
 
 
+def delete() -> None:
+    files.remove(paths.cache())
+    files.remove(paths.cache() + "-journal")
+
+
 def _discard() -> bool:
     try:
-        files.remove(paths.cache())
-        files.remove(paths.cache() + "-journal")
+        delete()
     except OSError:
         return False
     return True

@@ -4,6 +4,7 @@ import os
 import re
 from typing import Any
 
+from sla.core import files
 from sla.core.errors import ParseError
 from sla.core.screen import clean
 from sla.memory import frontmatter
@@ -18,9 +19,8 @@ _SECTION = re.compile(
 
 
 def decode(data: bytes) -> str:
-    """UTF-8, or UTF-16 as Windows tools write it."""
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        text = files.decode(data)
     except UnicodeDecodeError as error:
         raise ParseError("the file is not UTF-8", data.count(b"\n", 0, error.start) + 1) from error
     if "\0" in text:

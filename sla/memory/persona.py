@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from sla.core import files
 from sla.core.screen import clean, override_in
 
 TYPE_CHECKING = False
@@ -22,7 +23,7 @@ def source(scope: Scope) -> str:
             data = file.read(_MAX_READ)
     except OSError:
         return ""
-    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", "replace").lstrip("\ufeff")
+    return files.decode(data, "replace").lstrip("\ufeff")
 
 
 def spoken(text: str) -> str:
