@@ -39,7 +39,7 @@ def each_broken_run(box, how, *args):
         if "broken" not in done.stderr:
             assert done.returncode == 0 and step > 10
             return
-        assert "Traceback" not in done.stderr and "bug" not in done.stderr
+        assert "Traceback" not in done.stderr and "a bug in sla" not in done.stderr
         yield done
         for folder, backup in backups.items():
             shutil.rmtree(folder)

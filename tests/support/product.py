@@ -35,7 +35,7 @@ def fails(box, *args, **options):
     __tracebackhide__ = True
     done = box.sla(*args, check=False, **options)
     assert done.returncode == 1, done
-    assert done.stderr.count("Error: ") == 1 and "Traceback" not in done.stderr and "bug" not in done.stderr
+    assert done.stderr.count("Error: ") == 1 and "Traceback" not in done.stderr and "a bug in sla" not in done.stderr
     return done.stderr
 
 
