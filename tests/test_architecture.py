@@ -12,7 +12,9 @@ LAYERS = [
     ["agents"],
     ["memory"],
     ["adapters", "formats"],
+    ["history", "model"],
     ["install", "learn", "proposals"],
+    ["review"],
     ["hook"],
     ["cli"],
 ]

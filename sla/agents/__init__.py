@@ -2,7 +2,8 @@
 
 - `dialect.py`: how its hooks talk (`Dialect`). The hook imports this, so it must stay light.
 - `wiring.py`: an `ADAPTER` (`sla.agents.declare.Adapter`) that declares what should be true on disk.
-- `history.py`, if sla reads its transcripts: `live_turns`, or `read_feed` and `latest_conversation`.
+- `history.py`: reads its transcripts into `sla.agents.transcripts.Message`s.
+- `headless.py`: how to put one prompt to its model (`sla.agents.headless`).
 """
 
 from __future__ import annotations
@@ -62,7 +63,11 @@ def adapter(name: str) -> Adapter:
 
 
 def history(name: str) -> Any:
-    return _module(name, "history") if os.path.isfile(os.path.join(_folder(name), "history.py")) else None
+    return _module(name, "history")
+
+
+def headless(name: str) -> Any:
+    return _module(name, "headless")
 
 
 def running() -> list[str]:

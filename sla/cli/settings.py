@@ -8,7 +8,7 @@ from sla.core import transaction
 
 
 def _spell(value: settings.Value) -> str:
-    return str(value).lower() if isinstance(value, bool) else value
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 @click.group(invoke_without_command=True)

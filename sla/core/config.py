@@ -7,7 +7,7 @@ from typing import Any
 from sla.core import files, paths, transaction
 from sla.core.errors import SlaError
 
-Value = bool | str
+Value = bool | int | str
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,14 @@ SETTINGS = {
     "learning.hold_all": Setting(False, "Hold every save until you accept it in `sla proposals`."),
     "allow.pinned": Setting(False, "Let a model replace a pinned or guarded fact without asking you."),
     "allow.team": Setting(False, "Let a model write to the team scope, which git tracks, without asking you."),
-    "review.enabled": Setting(True, "Background review. Stored only: this version runs none."),
-    "review.command": Setting("", "A program that answers review prompts. Stored only: this version runs none."),
+    "review.enabled": Setting(True, "Review conversations in the background. `sla review` works either way."),
+    "review.headless": Setting(False, "Review scripted conversations too."),
+    "review.agent": Setting("", "The agent that reviews every conversation. Unset, each reviews its own."),
+    "review.command": Setting("", "A command that reads a prompt on stdin and prints the reply, in place of an agent."),
+    "review.model": Setting("", "MODEL, or AGENT=MODEL with commas between. Unset, the agent's cheap model."),
+    "review.timeout": Setting(180, "The seconds that one call to the model may take."),
+    "review.daily_calls": Setting(60, "The most calls that background review makes in a day."),
+    "review.daily_characters": Setting(1_000_000, "The most characters that background review sends in a day."),
     "schedule.enabled": Setting(True, "The weekly clean-up. Stored only: this version runs none."),
 }
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
@@ -52,21 +58,29 @@ def get(key: str) -> Value:
     table, name = key.split(".")
     section: Any = tomllib.loads(_text()).get(table, {})
     value = section.get(name, default) if isinstance(section, dict) else None
-    if not isinstance(value, type(default)):
+    if value is None or type(value) is not type(default) or (isinstance(value, int) and value < 0):
         raise SlaError(f"{key} in {path()} must be {_kind(default)}. Correct it with `sla config set {key} VALUE`.")
     return value
 
 
+def number(key: str) -> int:
+    return int(get(key))
+
+
 def parse(key: str, text: str) -> Value:
     default = _setting(key).default
-    value = _BOOLEANS.get(text.lower()) if isinstance(default, bool) else text
+    value: Value | None = text
+    if isinstance(default, bool):
+        value = _BOOLEANS.get(text.lower())
+    elif isinstance(default, int):
+        value = int(text) if text.isascii() and text.isdigit() and len(text) < 16 else None
     if value is None:
         raise SlaError(f"{key} takes {_kind(default)}, not {text!r}.")
     return value
 
 
 def _kind(default: Value) -> str:
-    return "true or false" if isinstance(default, bool) else "text"
+    return {bool: "true or false", int: "a whole number, 0 or more", str: "text"}[type(default)]
 
 
 def updated(values: dict[str, Value]) -> transaction.Write:

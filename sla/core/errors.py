@@ -12,6 +12,10 @@ class ParseError(SlaError):
         super().__init__(f"line {line}: {reason}")
 
 
+class BusyError(SlaError):
+    """Another process holds a lock."""
+
+
 class DiskError(SlaError):
     def __init__(self, path: str, cause: OSError) -> None:
         super().__init__(

@@ -1,4 +1,4 @@
-"""The one lock that every writer holds. The system frees it when its holder dies."""
+"""Locks that the system frees when their holder dies. Every writer holds the one named "lock"."""
 
 import errno
 import os
@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sla.core import files, paths
-from sla.core.errors import DiskError, ReadOnlyError, SlaError
+from sla.core.errors import BusyError, DiskError, ReadOnlyError
 
 PATIENCE_SECONDS = 120
 
 
 @contextmanager
-def held(patience: float = PATIENCE_SECONDS) -> Iterator[None]:
-    path = paths.home("lock")
+def held(patience: float = PATIENCE_SECONDS, name: str = "lock") -> Iterator[None]:
+    path = paths.home(name)
     try:
         files.make_folders(paths.home())
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
@@ -26,7 +26,7 @@ def held(patience: float = PATIENCE_SECONDS) -> Iterator[None]:
         deadline, pause = time.monotonic() + patience, 0.002
         while not _try_lock(descriptor):
             if time.monotonic() > deadline:
-                raise SlaError(f"Another sla command has held {path} for {patience:g} seconds. End it and try again.")
+                raise BusyError(f"Another sla command has held {path} for {patience:g} seconds. End it and try again.")
             time.sleep(pause)
             pause = min(pause * 1.5, 0.1)
         yield

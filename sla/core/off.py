@@ -1,8 +1,24 @@
-"""Runs of an agent with `SLA_OFF` set. They are noted, so that what they leave behind is never read later either."""
+"""Runs of an agent that sla must not learn from: those with `SLA_OFF` set, and its own calls to a model.
+
+They are noted, so that what they leave behind is never read later either.
+"""
 
 import os
 
 from sla.core import files, ids, paths
+
+# Set for every process that sla starts to ask a model.
+OWN_CALL_VARIABLE = "SLA_REVIEW"
+# Every prompt of sla's starts with this. It tells such a call where the variable is lost, as in a shared daemon.
+OWN_PROMPT = "[sla background task]"
+
+
+def is_own_call() -> bool:
+    return os.environ.get(OWN_CALL_VARIABLE, "") not in ("", "0")
+
+
+def is_own_prompt(text: str) -> bool:
+    return text.lstrip(" \n\"'").startswith(OWN_PROMPT)
 
 
 def is_off() -> bool:

@@ -1,0 +1,1 @@
+"""Past conversations of every agent, in one index that can be searched."""
