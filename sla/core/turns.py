@@ -1,4 +1,8 @@
-"""The queue of what people typed: one small file per turn, so the hook needs no lock and a turn counts once."""
+"""The queue of what people typed: one small file per turn, so the hook needs no lock and a turn counts once.
+
+A turn's folder is its state. It is `OPEN` while its conversation goes on, `DUE` for review, and then `REVIEWED`, or set
+`ASIDE` if that keeps failing. Its name says whose it is, and its file's time when it was said, so the hook reads none.
+"""
 
 from __future__ import annotations
 
@@ -10,23 +14,25 @@ from sla.core.redact import redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
 VERSION = 1
+OPEN, DUE, ASIDE, REVIEWED = STATES = ("open", "due", "aside", "reviewed")
+WAITING = (OPEN, DUE, ASIDE)
 MAX_CHARACTERS = 16_000
+MAX_WAITING = 2_000
 KEEP_SECONDS = 30 * 86_400
 RECENT_SECONDS = 86_400
 
 
-def trim(text: str) -> str:
+def trim(text: str, limit: int = MAX_CHARACTERS) -> str:
     """Redacted and bounded. People put their own words before or after a long paste, so both ends stay."""
-    half = MAX_CHARACTERS // 2
     if len(text) > 4 * MAX_CHARACTERS:
         # Cut wide first: a secret that this cut splits is far outside the part that is kept.
         text = text[: 2 * MAX_CHARACTERS] + "\n" + text[-2 * MAX_CHARACTERS :]
     text = redact(text)
-    return text if len(text) <= MAX_CHARACTERS else f"{text[:half]}\n[...]\n{text[-half:]}"
+    return text if len(text) <= limit else f"{text[: limit // 2]}\n[...]\n{text[-(limit // 2) :]}"
 
 
 def dictated(text: str) -> str:
@@ -34,23 +40,82 @@ def dictated(text: str) -> str:
     return text.lstrip()[9:].strip() if text.lstrip()[:9].lower() in ("remember:", "remember：") else ""
 
 
-def add(project: str, agent: str, conversation: str, text: str, key: str = "", **details: object) -> None:
+def reminders() -> dict[str, str]:
+    return dict(line.split(": ", 1) for line in paths.template("reminders.md").splitlines())
+
+
+def typed_part(prompt: str) -> str:
+    """Without what sla itself sent, which an agent or a paste can hand back."""
+    for tag in ("sla-context", "sla-recall", "sla-news") if "<sla-" in prompt else ():
+        first, *others = prompt.split(f"<{tag}>")
+        prompt = first + "".join(part.partition(f"</{tag}>")[2] if f"</{tag}>" in part else part for part in others)
+    for line in reminders().values() if "sla: " in prompt else ():
+        prompt = prompt.replace(line, "")
+    return prompt.strip()
+
+
+def prefix(project: str, agent: str, conversation: str = "") -> str:
+    """How the names of a conversation's turns start, or with none named, those of all the agent's."""
+    return f"{project}.{agent}." + (f"{ids.digest(conversation)}." if conversation else "")
+
+
+def new(project: str, agent: str, conversation: str, text: str, key: str = "", **details: object) -> dict[str, Any]:
     """`key` names the turn within its conversation, for agents that may report one turn twice."""
     text = trim(text)
-    name = ids.digest(f"{agent}\n{conversation}\n{key}\n{text}", 16) if key else ids.new_id()
-    turn = {"v": VERSION, "id": name, "time": ids.timestamp(), "project": project, "agent": agent}
-    turn_file = paths.profile("queue", project, name + ".json")
-    files.write_json(turn_file, {**turn, "conversation": conversation, "text": text, **details})
+    id = ids.digest(f"{agent}\n{conversation}\n{key}\n{text}", 16) if key else ids.new_id()
+    turn = {"v": VERSION, "id": id, "time": time.time(), "project": project, "agent": agent}
+    return {**turn, "conversation": conversation, "text": text, **details}
 
 
-def turn_files(project: str | None = None) -> list[str]:
-    queue = paths.profile("queue")
-    folders = [os.path.join(queue, name) for name in ([project] if project else files.names(queue))]
-    return [os.path.join(folder, name) for folder in folders for name in files.names(folder, ".json")]
+def path_of(turn: dict[str, Any], state: str) -> str:
+    name = f"{prefix(turn['project'], turn['agent'], turn['conversation'] or '-')}{turn['id']}.json"
+    return paths.profile("queue", state, name)
 
 
-def _ages(project: str | None) -> Iterator[tuple[float, str]]:
-    for path in turn_files(project):
+def state_of(turn: dict[str, Any]) -> str | None:
+    return next((state for state in STATES if os.path.exists(path_of(turn, state))), None)
+
+
+def write(turn: dict[str, Any], state: str) -> None:
+    files.write_json(path_of(turn, state), turn)
+    try:
+        os.utime(path_of(turn, state), (turn["time"], turn["time"]))
+    except FileNotFoundError:
+        pass  # It has moved on already.
+
+
+def add(project: str, agent: str, conversation: str, text: str, key: str = "", **details: object) -> None:
+    turn = new(project, agent, conversation, text, key, **details)
+    if not (key and state_of(turn)):
+        write(turn, OPEN)
+
+
+def move(found: Iterable[str], state: str) -> None:
+    for path in found:
+        files.make_folders(paths.profile("queue", state))
+        try:
+            os.replace(path, paths.profile("queue", state, os.path.basename(path)))
+        except FileNotFoundError:
+            continue  # Another process was quicker.
+
+
+def turn_files(start: str = "", states: Iterable[str] = STATES) -> list[str]:
+    """Those whose names start so: with a project's id, or a `prefix`."""
+    folders = [paths.profile("queue", state) for state in states]
+    return [os.path.join(at, name) for at in folders for name in files.names(at, ".json") if name.startswith(start)]
+
+
+def read(path: str) -> dict[str, Any] | None:
+    """None if the file is gone or damaged."""
+    turn = files.read_json(path)
+    if not (isinstance(turn, dict) and isinstance(turn.get("time"), int | float)):
+        return None
+    is_whole = all(isinstance(turn.get(key), str) for key in ("id", "project", "agent", "conversation", "text"))
+    return turn if is_whole and os.path.basename(path_of(turn, OPEN)) == os.path.basename(path) else None
+
+
+def ages(found: Iterable[str]) -> Iterator[tuple[float, str]]:
+    for path in found:
         try:
             yield time.time() - os.path.getmtime(path), path
         except FileNotFoundError:
@@ -59,14 +124,19 @@ def _ages(project: str | None) -> Iterator[tuple[float, str]]:
 
 def recent(project: str) -> Iterator[dict[str, Any]]:
     """Newest first."""
-    for age, path in sorted(_ages(project)):
+    for age, path in sorted(ages(turn_files(project))):
         if age > RECENT_SECONDS:
             return
-        if isinstance(turn := files.read_json(path), dict):
+        # A review may move the turn on at this very moment.
+        places = (paths.profile("queue", state, os.path.basename(path)) for state in STATES)
+        if turn := read(path) or next(filter(None, map(read, places)), None):
             yield turn
 
 
-def expire() -> None:
-    for age, path in _ages(None):
-        if age > KEEP_SECONDS:
-            files.remove(path)
+def expire() -> int:
+    """Returns how many turns that still waited had to go, oldest first, to keep the queue within its bound."""
+    old = [path for age, path in ages(turn_files(states=[REVIEWED])) if age > KEEP_SECONDS]
+    excess = [path for _, path in sorted(ages(turn_files(states=WAITING)))[MAX_WAITING:]]
+    for path in old + excess:
+        files.remove(path)
+    return len(excess)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sla.core import faults, ids, paths, spool, turns
+from sla.core import faults, ids, spool, turns
 from sla.memory.facts import MAX_CHARACTERS
 
 TYPE_CHECKING = False
@@ -39,20 +39,6 @@ _CUES = {
 _PUNCTUATION = str.maketrans(dict.fromkeys(",.!?;\n", " ") | dict.fromkeys("'’"))
 
 
-def _reminders() -> dict[str, str]:
-    return dict(line.split(": ", 1) for line in paths.template("reminders.md").splitlines())
-
-
-def typed_part(prompt: str) -> str:
-    """Without what sla itself sent, which an agent or a paste can hand back."""
-    for tag in ("sla-context", "sla-recall", "sla-news") if "<sla-" in prompt else ():
-        first, *others = prompt.split(f"<{tag}>")
-        prompt = first + "".join(part.partition(f"</{tag}>")[2] if f"</{tag}>" in part else part for part in others)
-    for line in _reminders().values() if "sla: " in prompt else ():
-        prompt = prompt.replace(line, "")
-    return prompt.strip()
-
-
 def take(place: Place, agent: str, event: Event, text: str) -> bool:
     """Queue the turn. Returns whether it was spooled as a save too."""
     details = {"folder": place.root, "transcript": event.transcript, "scripted": event.scripted}
@@ -70,6 +56,6 @@ def take(place: Place, agent: str, event: Event, text: str) -> bool:
 
 def reminder(text: str) -> str:
     if dictated := turns.dictated(text):
-        return _reminders()["saved" if len(dictated) <= MAX_CHARACTERS else "too-long"]
+        return turns.reminders()["saved" if len(dictated) <= MAX_CHARACTERS else "too-long"]
     words = f"^ {' '.join(text[:2_000].lower().translate(_PUNCTUATION).split())} "
-    return _reminders()[next((kind for kind, cues in _CUES.items() if any(cue in words for cue in cues)), "any")]
+    return turns.reminders()[next((kind for kind, cues in _CUES.items() if any(cue in words for cue in cues)), "any")]

@@ -6,7 +6,7 @@ import os
 import time
 
 from sla import agents
-from sla.core import fastjson, feeds, files, off, paths, spool, version
+from sla.core import fastjson, feeds, files, off, paths, spool, turns, version
 from sla.core.projects import Registry
 from sla.hook import background, capture, payload
 from sla.memory import search, views
@@ -41,7 +41,7 @@ def handle(agent: str, name: str) -> bytes:
     if event.kind in ("start", "resume", "prompt"):
         is_urgent |= event.rewire or (has_chores and dialect.CHANNEL == "view") or _has_news(place, event)
 
-    typed, is_spooled = capture.typed_part(event.prompt), False
+    typed, is_spooled = turns.typed_part(event.prompt), False
     if probe := os.environ.get(PROBE_VARIABLE):
         files.append(probe, f"{name}\n".encode())
     elif typed and not place.is_paused:
