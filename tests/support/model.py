@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 from tests.support.protocols import PROTOCOLS, tool_names
-from tests.support.replies import Run, Say, Tool
+from tests.support.replies import Fail, Hang, Run, Say, Tool
 
-__all__ = ["Model", "Request", "Run", "Say", "Tool"]
+__all__ = ["Fail", "Hang", "Model", "Request", "Run", "Say", "Tool"]
 
 
 class Request:
@@ -35,6 +35,7 @@ class Model:
         self.requests = []
         self.pending = deque()
         self._rules = []
+        self.closed = threading.Event()
         self._arrival = threading.Condition()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.model = self
@@ -47,7 +48,11 @@ class Model:
 
     def aside(self, text, reply):
         """Treat every request that contains `text` as a side request, and answer it with `reply`."""
-        self._rules.insert(0, (text, reply))
+        self._rules.insert(0, (lambda request: text in request.text, reply))
+
+    def refuse(self, name, reply):
+        """Answer every request to a model whose name contains `name` with `reply`."""
+        self._rules.insert(0, (lambda request: name in request.body["model"], reply))
 
     def wait_for(self, text, timeout=60):
         """The first request that contains `text`, waiting for one that a detached process has yet to send."""
@@ -57,12 +62,13 @@ class Model:
         return found[0]
 
     def close(self):
+        self.closed.set()
         self._server.shutdown()
         self._server.server_close()
 
     def answer(self, protocol, request):
         with self._arrival:
-            reply = next((reply for text, reply in self._rules if text in request.text), None)
+            reply = next((reply for applies, reply in self._rules if applies(request)), None)
             request.main = reply is None and protocol.offers_shell(request)
             if request.main and self.pending:
                 reply = self.pending.popleft()
@@ -80,7 +86,12 @@ class _Handler(BaseHTTPRequestHandler):
             return
         protocol, request = PROTOCOLS[path], Request(path, json.loads(raw))
         reply = self.server.model.answer(protocol, request)
-        if request.body.get("stream"):
+        if isinstance(reply, Hang):
+            self.server.model.closed.wait()
+        elif isinstance(reply, Fail):
+            error = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
+            self._send(reply.status, "application/json", json.dumps(error))
+        elif request.body.get("stream"):
             self._send(200, "text/event-stream", "".join(protocol.stream(request, reply)))
         else:
             self._send(200, "application/json", json.dumps(protocol.whole(request, reply)))

@@ -26,3 +26,16 @@ class Tool:
     name: str
     arguments: dict
     tokens: int = 10
+
+
+@dataclass(frozen=True)
+class Fail:
+    """Answer with an HTTP error."""
+
+    status: int
+    message: str = "The request was rejected."
+
+
+@dataclass(frozen=True)
+class Hang:
+    """Never answer."""

@@ -1,0 +1,43 @@
+"""Call the model runner in a sandbox, where it can find nothing of the real user's."""
+
+import json
+import sys
+
+import tomlkit
+
+from tests.support.product import write
+
+SCRIPT = """
+import dataclasses, json, sys
+from sla.core import lock
+from sla.core.errors import SlaError
+from sla.model.runner import choose
+
+agent, folder, action = sys.argv[1:]
+try:
+    runner = choose(agent)
+    result = {"name": runner.name, "is_named": runner.is_named, "model": runner.model, "login": runner.login(folder)}
+    if action == "ask":
+        with lock.held():
+            result = dataclasses.asdict(runner.ask(sys.stdin.read(), folder))
+except SlaError as error:
+    result = {"error": str(error), **vars(error)}
+print(json.dumps(result))
+"""
+
+
+def configure(box, **review):
+    write(box.home / ".sla/config.toml", tomlkit.dumps({"review": review}))
+
+
+def command_line(box, agent="codex", action="ask"):
+    return sys.executable, "-P", "-c", SCRIPT, agent, box.project, action
+
+
+def ask(box, agent="codex", prompt="Say what you learned.", **options):
+    """The fields of the reply, or those of the error with its message as `error`."""
+    return json.loads(box.run(*command_line(box, agent), input=prompt, **options).stdout)
+
+
+def describe(box, agent, **options):
+    return json.loads(box.run(*command_line(box, agent, "describe"), **options).stdout)
