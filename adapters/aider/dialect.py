@@ -17,6 +17,9 @@ CHANNEL = "view"
 READS_STDIN = False
 VARIABLES = ()
 CONVERSATION_VARIABLE = ""
+# It reads them from the project's own config and `.env`.
+LOGIN_VARIABLES = ()
+NOTICE_KEY = ""
 
 
 def parse(name: str, payload: dict[str, Any]) -> Event | None:

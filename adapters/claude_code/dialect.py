@@ -19,13 +19,18 @@ CHANNEL = "reply"
 READS_STDIN = True
 VARIABLES = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_ENTRYPOINT")
 CONVERSATION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
+LOGIN_VARIABLES = (
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN"),
+    *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CONFIG_DIR"),
+)
+NOTICE_KEY = "systemMessage"
 EVENTS: dict[str, Kind] = {
     "SessionStart": "start",
     "SubagentStart": "subagent",
     "UserPromptSubmit": "prompt",
     "PostToolUseFailure": "failure",
     "Stop": "turn-end",
-    "SessionEnd": "turn-end",
+    "SessionEnd": "end",
 }
 # Claude Code reports these as prompts, with no field that tells them from a person's.
 _NOT_TYPED = ("<task-notification>", "<system-reminder>", "<local-command-", "<command-", "<teammate-message")

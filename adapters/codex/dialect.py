@@ -18,7 +18,14 @@ CHANNEL = "reply"
 READS_STDIN = True
 VARIABLES = ("CODEX_THREAD_ID", "CODEX_SESSION_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED")
 CONVERSATION_VARIABLE = "CODEX_THREAD_ID"
-EVENTS: dict[str, Kind] = {"SessionStart": "start", "UserPromptSubmit": "prompt", "Stop": "turn-end"}
+LOGIN_VARIABLES = ("CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_HOME")
+NOTICE_KEY = "systemMessage"
+EVENTS: dict[str, Kind] = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "Stop": "turn-end",
+    "SessionEnd": "end",
+}
 
 reply = nested_reply
 

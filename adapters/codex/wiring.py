@@ -29,6 +29,8 @@ from .dialect import EVENTS
 
 # Changing a byte of a handler, even its timeout, revokes the user's approval of it.
 COMMANDS = {event: hook_command("codex", event) for event in EVENTS}
+# Codex gives SessionEnd three seconds at most.
+TIMEOUTS = dict.fromkeys(EVENTS, HOOK_TIMEOUT) | {"SessionEnd": 3}
 FALLBACK = Block(asset(__file__, "fallback.md").strip(), comment="<!-- {} -->", at_top=True)
 APPROVE = "Start `codex` and choose to trust the hooks, or use /hooks there."
 
@@ -64,15 +66,17 @@ def _hooks(site: Site) -> list[Insert]:
     if has_toml_hooks and not formats.parse(site.original(as_json, "json") or "", "json").get("hooks"):
         import tomlkit
 
-        handler = {"type": "command", "timeout": HOOK_TIMEOUT}
-        tables = {event: [{"hooks": [{**handler, "command": command}]}] for event, command in COMMANDS.items()}
+        tables = {
+            event: [{"hooks": [{"type": "command", "timeout": TIMEOUTS[event], "command": command}]}]
+            for event, command in COMMANDS.items()
+        }
         block = Block(tomlkit.dumps({"hooks": tables}).strip(), label="hooks")
         try:
             formats.parse(block.add(config)[0], "toml")
             return [Insert(as_toml, "toml", block, "hooks")]
         except ParseError:
             pass  # Their hooks are inline arrays, which a later table cannot extend.
-    return [grouped_hook(as_json, event, command) for event, command in COMMANDS.items()]
+    return [grouped_hook(as_json, event, command, TIMEOUTS[event]) for event, command in COMMANDS.items()]
 
 
 def _table(settings: dict[str, Any], key: str) -> dict[str, Any]:

@@ -19,12 +19,15 @@ CHANNEL = "view"
 READS_STDIN = True
 VARIABLES = ("CURSOR_AGENT", "CURSOR_SANDBOX")
 CONVERSATION_VARIABLE = "CURSOR_CONVERSATION_ID"
+LOGIN_VARIABLES = ("CURSOR_API_KEY",)
+NOTICE_KEY = ""
 # One event name that Cursor does not know disables the whole file, the user's own hooks included.
 EVENTS: dict[str, Kind] = {
     "sessionStart": "start",
     "beforeSubmitPrompt": "prompt",
     "preCompact": "start",
     "stop": "turn-end",
+    "sessionEnd": "end",
 }
 
 

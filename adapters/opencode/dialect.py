@@ -17,13 +17,18 @@ CHANNEL = "named-file"
 READS_STDIN = True
 VARIABLES = ("OPENCODE", "OPENCODE_PID")
 CONVERSATION_VARIABLE = "SLA_OPENCODE_SESSION"
+LOGIN_VARIABLES = (
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENROUTER_API_KEY"),
+    *("OPENCODE_API_KEY", "OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT"),
+)
+NOTICE_KEY = "notice"
 EVENTS: dict[str, Kind] = {
     "config": "start",
     "chat.message": "prompt",
     "tool.execute.after": "failure",
     "session.compacted": "start",
     "session.idle": "turn-end",
-    "dispose": "turn-end",
+    "dispose": "end",
 }
 
 

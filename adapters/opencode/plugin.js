@@ -53,7 +53,7 @@ function allowCommands(holder) {
   holder.permission = { ...permission, bash }
 }
 
-export const Sla = async ({ directory }) => {
+export const Sla = async ({ directory, client }) => {
   // With two config folders wired, one copy speaks.
   globalThis.slaPlugin ??= import.meta.url
   if (globalThis.slaPlugin !== import.meta.url) return {}
@@ -79,7 +79,7 @@ export const Sla = async ({ directory }) => {
     "chat.message": safely(async ({ sessionID }, { message, parts }) => {
       if (!enrolled || subagents.has(sessionID)) return
       const typed = expanding.delete(sessionID) ? [] : parts.filter((part) => part.type === "text" && !part.synthetic)
-      const { text } = await hook("chat.message", {
+      const { text, notice } = await hook("chat.message", {
         session_id: sessionID,
         message_id: message.id,
         prompt: typed.map((part) => part.text).join("\n"),
@@ -88,6 +88,7 @@ export const Sla = async ({ directory }) => {
       // A part without these ids ends the turn.
       const id = parts.at(-1)?.id
       if (text && id) parts.push({ id: `${id}sla`, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+      if (notice) client.tui.showToast({ body: { message: notice, variant: "info", duration: 15000 } }).catch(() => {})
     }),
 
     "tool.execute.after": safely(async ({ sessionID, args }, result) => {

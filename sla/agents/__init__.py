@@ -3,7 +3,7 @@
 - `dialect.py`: how its hooks talk (`Dialect`). The hook imports this, so it must stay light.
 - `wiring.py`: an `ADAPTER` (`sla.agents.declare.Adapter`) that declares what should be true on disk.
 - `history.py`: reads its transcripts into `sla.agents.transcripts.Message`s.
-- `headless.py`: how to put one prompt to its model (`sla.agents.headless`).
+- `headless.py`: how to put one prompt to its model (`sla.agents.calls`).
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ import os
 import sys
 
 from sla import ASSETS
+from sla.core import ids
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
     from sla.agents.declare import Adapter
     from sla.agents.event import Event
+    from sla.agents.calls import Headless
     from sla.core.projects import Place
 
     class Dialect(Protocol):
@@ -28,6 +30,10 @@ if TYPE_CHECKING:
         # Set in the commands that the model runs.
         VARIABLES: tuple[str, ...]
         CONVERSATION_VARIABLE: str
+        # These decide where its requests go and who pays.
+        LOGIN_VARIABLES: tuple[str, ...]
+        # The key of a prompt's reply that the user is shown, if there is one.
+        NOTICE_KEY: str
 
         def parse(self, name: str, payload: dict[str, Any]) -> Event | None: ...
 
@@ -66,8 +72,14 @@ def history(name: str) -> Any:
     return _module(name, "history")
 
 
-def headless(name: str) -> Any:
-    return _module(name, "headless")
+def headless(name: str) -> Headless:
+    declared: Headless = _module(name, "headless").HEADLESS
+    return declared
+
+
+def login_marks(name: str) -> dict[str, str]:
+    """Digests that tell whether another environment has the same login for this agent."""
+    return {each: ids.digest(os.environ[each]) for each in dialect(name).LOGIN_VARIABLES if os.environ.get(each)}
 
 
 def running() -> list[str]:

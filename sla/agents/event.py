@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
 
-    Kind = Literal["start", "resume", "subagent", "prompt", "failure", "turn-end"]
+    Kind = Literal["start", "resume", "subagent", "prompt", "failure", "turn-end", "end"]
 
 
 class Event:
@@ -44,9 +44,13 @@ class Event:
         self.rewire = rewire
 
     @property
+    def ends_turn(self) -> bool:
+        return self.kind in ("turn-end", "end")
+
+    @property
     def is_boundary(self) -> bool:
         """Whether there is time to look at every file."""
-        return self.kind in ("start", "resume", "turn-end")
+        return self.ends_turn or self.kind in ("start", "resume")
 
 
 class Said:

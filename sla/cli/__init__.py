@@ -18,11 +18,13 @@ MODULES = {
     "health": ("status", "doctor"),
     "saving": ("remember", "proposals", "pause", "resume"),
     "reading": ("list", "recall", "show", "context"),
+    "searching": ("search",),
     "curating": ("edit", "forget", "restore", "pin", "weaken"),
     "importing": ("import",),
+    "reviewing": ("review",),
     "history": ("log", "undo"),
     "settings": ("config",),
-    "background": ("drain",),
+    "background": ("drain", "review-due"),
 }
 
 

@@ -1,13 +1,14 @@
-"""What a hook starts, detached, for the work that needs the lock."""
+"""What a hook starts, detached, for the work that needs the lock or a model."""
 
 import os
 
 import click
 
 from sla import agents
-from sla.core import faults, files, paths, projects, transaction, turns
+from sla.cli.common import settled_place
+from sla.core import faults, feeds, files, off, paths, projects, transaction
 from sla.core.errors import SlaError
-from sla.hook.background import sweep_is_due
+from sla.hook import background, schedule
 from sla.learn import drain as draining
 from sla.memory import conversation, views
 from sla.memory.store import Memory
@@ -38,9 +39,36 @@ def drain(agent: str, folder: str) -> None:
                 visit(folder, agent)
             memory = Memory(projects.locate(folder))
             views.publish(memory, all_projects=bool(views.stale_indexes(memory)))
-            if sweep_is_due():
+            if schedule.sweep_is_due():
                 files.replace(paths.home("swept"), b"")
-                turns.expire()
                 conversation.expire()
+        # The turns of an agent without hooks have only now been queued.
+        if feeds.queues_turns_of(memory.place, agent) and schedule.advance(
+            "turn-end", memory.place.register().id, agent
+        ):
+            background.review(agent, folder)
     except (SlaError, OSError) as error:
         faults.record("drain", error)
+
+
+@click.command("review-due", hidden=True)
+@click.option("--agent", required=True)
+@click.option("--folder", required=True)
+def review_due(agent: str, folder: str) -> None:
+    """Review the turns that are due, within the daily cap.
+
+    \b
+    Example:
+      sla review-due --agent NAME --folder .
+    """
+    from sla.review import runs
+
+    if not os.path.isdir(paths.home()) or off.is_own_call():
+        return
+    if hasattr(os, "nice"):
+        os.nice(10)
+    try:
+        settled_place(folder)
+        runs.when_due(agent, folder)
+    except (SlaError, OSError) as error:
+        faults.record("review", error)

@@ -35,22 +35,22 @@ def has_terminal() -> bool:
     return os.isatty(0) and sys.stdout.isatty()
 
 
-def drain_if_needed() -> None:
+def drain_if_needed(folder: str = ".") -> None:
     """Every command starts by taking in what waits. Call this with the lock held."""
-    if spool.waiting() or feeds.grown(projects.locate()):
+    if spool.waiting() or feeds.grown(projects.locate(folder)):
         from sla.learn.drain import drain
 
-        drain(".")
+        drain(folder)
 
 
-def settled_place() -> Place:
+def settled_place(folder: str = ".") -> Place:
     """In a sandbox that makes the home read-only, or while another command writes, this just reads."""
     version.check()
-    place = projects.locate()
+    place = projects.locate(folder)
     if os.path.isdir(paths.home()) and (os.path.exists(paths.pending()) or spool.waiting() or feeds.grown(place)):
         with suppress(SlaError), transaction.locked(READER_PATIENCE_SECONDS):
-            drain_if_needed()
-        place = projects.locate()
+            drain_if_needed(folder)
+        place = projects.locate(folder)
     return place
 
 

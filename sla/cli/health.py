@@ -9,6 +9,7 @@ import click
 
 from sla import agents, proposals
 from sla.agents.declare import Finding
+from sla.cli import reviewing
 from sla.cli.common import json_option, plural, print_json, problems, reading
 from sla.core import config, faults, paths, spool, turns
 from sla.core.errors import SlaError
@@ -18,6 +19,7 @@ from sla.install.plan import Plan
 from sla.memory import persona, undo, views
 from sla.memory.context import Standing
 from sla.memory.store import Memory
+from sla.review import standing
 
 NOT_ENROLLED = Finding("fail", "This project is not enrolled.", "Run `sla init` here.")
 
@@ -49,12 +51,12 @@ def _report(memory: Memory) -> dict[str, Any]:
         ],
         "left_out": Standing(memory).left_out,
         "held": len(proposals.at(place)),
-        "queued_turns": len(turns.turn_files(place.project.id)) if place.project else 0,
+        "queued_turns": len(turns.turn_files(place.project.id, turns.WAITING)) if place.project else 0,
         "spooled_saves": len(spool.waiting()),
         "last_change": last and {"id": last.id, "time": last.time, "summary": last.summary},
         "last_fault": next(reversed(faults.recent()), None),
         "problems": [{"path": path, "problem": problem} for path, problem in problems(memory)],
-        "review": config.get("review.enabled"),
+        "review": standing.report(place),
         "schedule": config.get("schedule.enabled"),
     }
 
@@ -62,7 +64,7 @@ def _report(memory: Memory) -> dict[str, Any]:
 @click.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Show what is wired, learned and held.
+    """Show what is wired, learned and held, and how review fares.
 
     \b
     Example:
@@ -89,7 +91,7 @@ def status(as_json: bool) -> None:
     rows["Held"] = [
         f"{plural(report['held'], 'save')} for you to decide: `sla proposals`" if report["held"] else "nothing"
     ]
-    rows["Queued"] = [plural(report["queued_turns"], "turn")]
+    rows["Review"] = reviewing.status_lines(report["review"])
     rows["Last"] = [f"{last['time']}  {last['summary']}" for last in [report["last_change"]] if last]
     rows["Problems"] = [f"{paths.tilde(each['path'])}: {each['problem']}" for each in report["problems"]]
     rows["Problems"] += filter(None, [report["last_fault"]])
@@ -112,6 +114,7 @@ def _examine_store(memory: Memory) -> Iterator[Finding]:
     try:
         for key in config.SETTINGS:
             config.get(key)
+        yield from standing.findings(memory.place)
     except SlaError as error:
         yield Finding("fail", str(error))
 

@@ -1,5 +1,6 @@
 """The commands that only read. They also work where a sandbox makes the home read-only."""
 
+import os
 from typing import Any
 
 import click
@@ -74,7 +75,10 @@ def _sources(memory: Memory, fact: Fact) -> list[dict[str, Any]]:
     sql = "SELECT change FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced')"
     changes = [change for (change,) in memory.query(sql, (fact.id,))]
     entries = reversed(list(journal.entries(*changes))) if changes else ()
-    return [{"time": e.time, "agent": e.source.get("agent", ""), "quote": e.source.get("quote", "")} for e in entries]
+    return [
+        {"time": entry.source.get("time", entry.time)} | {key: entry.source.get(key, "") for key in ("agent", "quote")}
+        for entry in entries
+    ]
 
 
 @click.command()
@@ -115,6 +119,15 @@ def show(id: str, as_json: bool) -> None:
             click.echo(click.style(f"{label}: ", bold=True) + value)
 
 
+def _review_leftovers(place: Place, agent: str) -> None:
+    """Where an agent's hooks do not run, its model's `sla context` is the only sign that it has started."""
+    from sla.hook import background, schedule
+
+    conversation = os.environ.get(agents.dialect(agent).CONVERSATION_VARIABLE, "")
+    if os.access(paths.home(), os.W_OK) and schedule.advance("start", place.register().id, agent, conversation):
+        background.review(agent, place.root)
+
+
 @click.command()
 @json_option
 def context(as_json: bool) -> None:
@@ -131,6 +144,8 @@ def context(as_json: bool) -> None:
     if place.agents and _is_for_the_caller(place):
         memory = reading(quiet=True)
         standing = Standing(memory, elsewhere.wanted_by(memory, caller, ".") if caller else "1")
+    if caller and standing:
+        _review_leftovers(place, caller)
     if as_json:
         print_json({"text": standing.text if standing else "", "left_out": standing.left_out if standing else 0})
     elif standing:

@@ -43,6 +43,8 @@ def remember(as_json: bool, **given: Any) -> None:
     save = Save.checked({**given, "triggers": list(given["triggers"]), "paths": list(given["paths"])})
     if off.is_off():
         raise SlaError("SLA_OFF is set, so nothing was saved.")
+    if off.is_own_call():
+        raise SlaError("This is inside one of sla's own calls to a model, so nothing was saved. Reply with operations.")
     version.check()
     place = projects.locate()
     origin = Origin.of_this_process(place)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import click
 
 from sla import agents
-from sla.cli import importing
+from sla.cli import importing, reviewing
 from sla.cli.common import has_terminal, settled_place
 from sla.core import config, git, paths, projects, transaction
 from sla.core.errors import SlaError
@@ -67,7 +67,10 @@ def init(
         titles = ", ".join(agents.adapter(agent).title for agent in picked)
         return f"Enrol {'every project' if is_global else paths.tilde(plan.place.root)} for {titles}."
 
-    if plan := _carry_out(lambda: enrolment.plan_init(".", wanted), heading, dry_run, yes):
+    def announce() -> None:
+        reviewing.announce(place, picked, is_on=bool(config.get("review.enabled")) and not no_review)
+
+    if plan := _carry_out(lambda: enrolment.plan_init(".", wanted), heading, dry_run, yes, announce):
         _welcome(plan, wanted, ask=has_terminal() and not yes)
 
 
@@ -88,15 +91,25 @@ def _pick(enrolled: list[str], *, ask: bool) -> list[str]:
     return ticked
 
 
-def _carry_out(make: Callable[[], Plan], heading: Callable[[Plan], str], dry_run: bool, yes: bool) -> Plan | None:
-    """Show the plan, ask once, apply. Returns the plan unless it was only shown."""
+def _carry_out(
+    make: Callable[[], Plan],
+    heading: Callable[[Plan], str],
+    dry_run: bool,
+    yes: bool,
+    more: Callable[[], None] | None = None,
+) -> Plan | None:
+    """Show the plan, ask once, apply. Returns the plan unless it was only shown. `more` adds to what is shown."""
     plan = make()
     if not plan.steps or not (plan.shown or plan.changes_enrolment):
         if plan.steps and not dry_run:
             plan.apply()  # Only sla's own notes were behind.
         click.echo("Nothing to change.")
+        if more:
+            more()
         return None if dry_run else plan
     _show(plan, heading(plan), diffs=dry_run)
+    if more:
+        more()
     if dry_run:
         click.echo("\nThis was a dry run, and nothing was written.")
         return None
@@ -137,6 +150,7 @@ def _welcome(plan: Plan, wanted: Enrolment, *, ask: bool) -> None:
     click.echo(f"  Persona  {paths.tilde(own[-1].persona)}")
     click.echo(f"  Index    {paths.tilde(own[-1 if wanted.is_global else 0].index)}")
     importing.offer(ask=ask)
+    reviewing.offer(place, is_global=wanted.is_global, ask=ask)
     steps = [
         f"{agents.adapter(agent).title}: {step}"
         for agent in wanted.agents

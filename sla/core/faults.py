@@ -1,4 +1,4 @@
-"""A bounded log of what went wrong where nobody was watching. `sla doctor` reads it."""
+"""Bounded logs of what happened where nobody was watching. `sla doctor` reads the one of faults."""
 
 import os
 import time
@@ -8,11 +8,11 @@ from sla.core import files, ids, paths
 MAX_BYTES = 64_000
 
 
-def path() -> str:
-    return paths.home("logs", "faults.log")
+def path(log: str = "faults") -> str:
+    return paths.home("logs", f"{log}.log")
 
 
-def record(source: str, error: BaseException | str) -> None:
+def record(source: str, error: BaseException | str, log: str = "faults") -> None:
     from sla.core.redact import redact
 
     message = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
@@ -20,10 +20,10 @@ def record(source: str, error: BaseException | str) -> None:
     try:
         if not os.path.isdir(paths.home()):
             return
-        files.make_folders(os.path.dirname(path()))
-        if os.path.exists(path()) and os.path.getsize(path()) > MAX_BYTES:
-            os.replace(path(), path() + ".old")
-        files.append(path(), line.encode("utf-8", "replace"))
+        files.make_folders(os.path.dirname(path(log)))
+        if os.path.exists(path(log)) and os.path.getsize(path(log)) > MAX_BYTES:
+            os.replace(path(log), path(log) + ".old")
+        files.append(path(log), line.encode("utf-8", "replace"))
     except OSError:
         pass
 

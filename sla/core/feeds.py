@@ -45,6 +45,10 @@ def of(place: Place) -> list[tuple[str, str, dict[str, Any]]]:
     return list({row[2]["path"]: row for row in sorted(rows, key=lambda row: row[0] == place.root)}.values())
 
 
+def queues_turns_of(place: Place, agent: str) -> bool:
+    return any(owner == agent and feed["kind"] == "history" for _, owner, feed in of(place))
+
+
 def grown(place: Place, *, folders_too: bool = True) -> list[tuple[str, str, dict[str, Any]]]:
     rows = [row for row in of(place) if folders_too or row[2]["kind"] == "history"] if not place.is_paused else []
     known = positions() if rows else {}

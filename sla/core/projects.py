@@ -24,6 +24,8 @@ class Project:
         self.name: str = stored.get("name", "")
         self.aliases: list[str] = stored.get("aliases", [])
         self.agents: list[str] = stored.get("agents", [])
+        # When each agent was picked, in seconds. What it said before is reviewed only on request.
+        self.since: dict[str, float] = stored.get("since", {})
         self.learn_into: str = stored.get("learn_into", "")
         # When learning was paused and resumed, in seconds. A pause that still lasts has no end.
         self.pauses: list[list[float]] = stored.get("pauses", [])
@@ -41,6 +43,7 @@ class Registry:
         try:
             stored = fastjson.loads(files.read_text(self.path) or "{}")
             self.global_agents: list[str] = stored.get("global_agents", [])
+            self.global_since: dict[str, float] = stored.get("global_since", {})
             self.projects = {id: Project(id, project) for id, project in stored.get("projects", {}).items()}
         except (ValueError, AttributeError) as error:
             advice = "Restore it, or delete it and run `sla init` in each project: your memory is not in that file."
@@ -48,7 +51,7 @@ class Registry:
 
     def to_json(self) -> dict[str, Any]:
         projects = {id: {k: v for k, v in vars(project).items() if k != "id"} for id, project in self.projects.items()}
-        return {"global_agents": self.global_agents, "projects": projects}
+        return {"global_agents": self.global_agents, "global_since": self.global_since, "projects": projects}
 
     def locate(self, folder: str, *, for_init: bool = False) -> Place:
         folder = os.path.realpath(folder)
@@ -126,6 +129,10 @@ class Place:
     def agents(self) -> list[str]:
         """The agents that sla serves here. None means that the place is not enrolled."""
         return sorted({*(self.project.agents if self.project else ()), *self.registry.global_agents})
+
+    def enrolled_at(self, agent: str) -> float:
+        never, own = float("inf"), self.project.since if self.project else {}
+        return min(own.get(agent, never), self.registry.global_since.get(agent, never))
 
     @property
     def is_paused(self) -> bool:

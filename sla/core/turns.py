@@ -1,7 +1,8 @@
 """The queue of what people typed: one small file per turn, so the hook needs no lock and a turn counts once.
 
 A turn's folder is its state. It is `OPEN` while its conversation goes on, `DUE` for review, and then `REVIEWED`, or set
-`ASIDE` if that keeps failing. Its name says whose it is, and its file's time when it was said, so the hook reads none.
+`ASIDE` if that keeps failing, or left out as `SCRIPTED`. Its name says whose it is, and its file's time when it was
+said, so the hook reads none.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 VERSION = 1
-OPEN, DUE, ASIDE, REVIEWED = STATES = ("open", "due", "aside", "reviewed")
+OPEN, DUE, ASIDE, SCRIPTED, REVIEWED = STATES = ("open", "due", "aside", "scripted", "reviewed")
 WAITING = (OPEN, DUE, ASIDE)
 MAX_CHARACTERS = 16_000
 MAX_WAITING = 2_000
@@ -135,7 +136,8 @@ def recent(project: str) -> Iterator[dict[str, Any]]:
 
 def expire() -> int:
     """Returns how many turns that still waited had to go, oldest first, to keep the queue within its bound."""
-    old = [path for age, path in ages(turn_files(states=[REVIEWED])) if age > KEEP_SECONDS]
+    old = [path for age, path in ages(turn_files(states=[SCRIPTED, REVIEWED])) if age > KEEP_SECONDS]
+    old += [path for _, path in sorted(ages(turn_files(states=[SCRIPTED])))[MAX_WAITING:]]
     excess = [path for _, path in sorted(ages(turn_files(states=WAITING)))[MAX_WAITING:]]
     for path in old + excess:
         files.remove(path)

@@ -1,29 +1,32 @@
-"""Starts the detached process that does whatever needs the lock."""
+"""Starts the detached processes that do whatever needs the lock or a model."""
 
 import os
 import sys
 import time
 
-from sla.core import paths
+from sla.core import off, paths
 
 # How long a conversation's start or a prompt waits for a save that is about to land.
 WAIT_SECONDS = 1.0
-SWEEP_EVERY_SECONDS = 86_400
-
-
-def sweep_is_due() -> bool:
-    for stamp in (paths.home("swept"), paths.home("format")):
-        if os.path.exists(stamp):
-            return time.time() - os.path.getmtime(stamp) > SWEEP_EVERY_SECONDS
-    return False
+# `sla doctor` names a file here. The hook notes in it that it ran, and queues and reviews nothing.
+PROBE_VARIABLE = "SLA_PROBE"
 
 
 def drain(agent: str, folder: str, *, wait: bool) -> None:
+    _start("drain", agent, folder, wait=wait)
+
+
+def review(agent: str, folder: str) -> None:
+    if not (os.environ.get(PROBE_VARIABLE) or off.is_off()):
+        _start("review-due", agent, folder, wait=False)
+
+
+def _start(command: str, agent: str, folder: str, *, wait: bool) -> None:
     import subprocess
 
     # -E and -P keep a project's PYTHONPATH or its own `sla/` folder from being imported.
     child = subprocess.Popen(
-        [sys.executable, "-E", "-P", "-m", "sla", "drain", "--agent", agent, "--folder", folder],
+        [sys.executable, "-E", "-P", "-m", "sla", command, "--agent", agent, "--folder", folder],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

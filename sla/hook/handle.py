@@ -6,9 +6,9 @@ import os
 import time
 
 from sla import agents
-from sla.core import fastjson, feeds, files, off, paths, spool, turns, version
+from sla.core import fastjson, feeds, files, notices, off, paths, spool, turns, version
 from sla.core.projects import Registry
-from sla.hook import background, capture, payload
+from sla.hook import background, capture, payload, schedule
 from sla.memory import search, views
 from sla.memory.conversation import Conversation
 from sla.memory.store import Memory
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 # Reading fact files stops this long after the hook began. A detached process reads the rest.
 SCAN_SECONDS = 1.1
-# `sla doctor` names a file here. The hook notes in it that it ran, and queues nothing.
-PROBE_VARIABLE = "SLA_PROBE"
 
 
 def handle(agent: str, name: str) -> bytes:
@@ -31,6 +29,9 @@ def handle(agent: str, name: str) -> bytes:
     if not (event and place):
         return b""
     version.check()
+    if off.is_own_call() or off.is_own_prompt(event.prompt):
+        off.silence(event.conversation)
+        return b""
     if off.is_off():
         _stand_aside(place, agent, event)
         return b""
@@ -42,30 +43,41 @@ def handle(agent: str, name: str) -> bytes:
         is_urgent |= event.rewire or (has_chores and dialect.CHANNEL == "view") or _has_news(place, event)
 
     typed, is_spooled = turns.typed_part(event.prompt), False
-    if probe := os.environ.get(PROBE_VARIABLE):
+    if probe := os.environ.get(background.PROBE_VARIABLE):
         files.append(probe, f"{name}\n".encode())
-    elif typed and not place.is_paused:
+    review_is_due = event.kind == "prompt" and _advance(place, agent, event)
+    if typed and not (probe or place.is_paused):
         is_spooled = capture.take(place, agent, event, typed)
     if is_urgent:
         background.drain(agent, place.root, wait=True)
         place = Registry().locate(place.root)
         place.register()
+    review_is_due |= event.is_boundary and _advance(place, agent, event)
 
     memory = Memory(place, thorough=event.is_boundary, deadline=began + SCAN_SECONDS)
     text, file = _deliver(memory, agent, dialect.CHANNEL, event, typed)
     if event.is_boundary and not is_urgent:
         # A start has looked at the feeds already.
-        has_chores |= event.kind == "turn-end" and _has_news(place, event)
-        has_chores |= bool(views.stale_indexes(memory)) or background.sweep_is_due()
+        has_chores |= event.ends_turn and _has_news(place, event)
+        has_chores |= bool(views.stale_indexes(memory)) or schedule.sweep_is_due()
     if not memory.complete or ((has_chores or is_spooled) and not is_urgent):
         background.drain(agent, place.root, wait=False)
+    if review_is_due:
+        background.review(agent, place.root)
     reply = dialect.reply(name, text, file)
+    is_watched = typed and dialect.NOTICE_KEY and not (event.scripted or probe)
+    if reply and is_watched and (notice := notices.take()):
+        reply[dialect.NOTICE_KEY] = notice
     return b"" if reply is None else fastjson.dumps(reply).encode() + b"\n"
 
 
 def _enrolled_place(agent: str, event: Event) -> Place | None:
     registry = Registry()
     return next((place for place in map(registry.locate, event.folders) if agent in place.agents), None)
+
+
+def _advance(place: Place, agent: str, event: Event) -> bool:
+    return schedule.advance(event.kind, place.register().id, agent, event.conversation)
 
 
 def _has_news(place: Place, event: Event) -> bool:
@@ -79,10 +91,10 @@ def _stand_aside(place: Place, agent: str, event: Event) -> None:
             off.silence(agents.history(agent).latest_conversation(feed))
         elif event.kind == "prompt":
             off.silence(feed["path"])
-        elif event.kind == "turn-end" and feed in [grown for _, _, grown in feeds.grown(place)]:
+        elif event.ends_turn and feed in [grown for _, _, grown in feeds.grown(place)]:
             off.silence(feed["path"])
             background.drain(agent, place.root, wait=True)  # It passes over this turn's notes, and lifts the mark.
-        elif event.kind == "turn-end":
+        elif event.ends_turn:
             files.remove(off.mark(feed["path"]))
     views.empty(place, agent)
 
@@ -91,7 +103,7 @@ def _deliver(memory: Memory, agent: str, channel: str, event: Event, typed: str)
     """The text for the reply, and the file for it to name."""
     wanted = [views.named_view(memory.place, agent)] if channel == "named-file" else views.wired(memory.place, agent)
     in_file, file = views.write(memory, agent, wanted), wanted[0]["path"] if wanted else ""
-    if event.kind == "turn-end":
+    if event.ends_turn:
         memory.revision()  # Rescans the files now, which spares the next prompt.
         return "", file
     conversation = Conversation(memory, agent, event, in_file)

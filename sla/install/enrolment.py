@@ -1,12 +1,13 @@
 """The plans behind `sla init` and `sla uninstall`, and the one for a checkout that an agent enters by itself."""
 
 import os
+import time
 from dataclasses import dataclass, field
 
 from sla import agents
 from sla.core import config, faults, ids, paths, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Place, Registry
 from sla.install.plan import Plan
 from sla.install.reconcile import Step
 from sla.memory import scopes, views
@@ -37,6 +38,7 @@ def plan_init(folder: str, wanted: Enrolment) -> Plan:
         project.agents = sorted({*project.agents, *wanted.agents} - {*wanted.dropped})
         project.learn_into = wanted.learn_into or project.learn_into
         plan.mark_repository()
+    _date_enrolments(registry)
     plan.wire_launcher()
     for agent in wanted.agents:
         plan.check_configs(agent)
@@ -57,6 +59,13 @@ def plan_init(folder: str, wanted: Enrolment) -> Plan:
     return plan
 
 
+def _date_enrolments(registry: Registry) -> None:
+    now = time.time()
+    registry.global_since = {agent: registry.global_since.get(agent, now) for agent in registry.global_agents}
+    for project in registry.projects.values():
+        project.since = {agent: project.since.get(agent, now) for agent in project.agents}
+
+
 def check_can_enrol(place: Place) -> None:
     if not place.can_be_project:
         raise SlaError(f"{place.root} cannot be a project. Run `sla init` inside one, or `sla init --global` for all.")
@@ -72,6 +81,7 @@ def plan_uninstall(folder: str, named: list[str], *, is_global: bool, everything
         if everything or (project is plan.place.project and not is_global):
             project.agents = [agent for agent in project.agents if agent not in leaving]
             project.learn_into = project.learn_into if project.agents else ""
+    _date_enrolments(plan.registry)
     _unwire(plan, leaving, is_global)
     if plan.record.files:
         plan.finish()

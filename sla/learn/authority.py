@@ -23,10 +23,13 @@ _ANY_AGENT_VARIABLES = ("AGENT", "AI_AGENT")
 
 @dataclass(frozen=True)
 class Origin:
+    """`quoted` means that the caller has found the save's quote in this conversation itself."""
+
     agent: str = ""
     conversation: str = ""
     at_terminal: bool = False
     accepted: bool = False
+    quoted: bool = False
 
     @classmethod
     def of_this_process(cls, place: Place) -> "Origin":
@@ -60,6 +63,8 @@ def quotes(quote: str, turn: str) -> bool:
 
 def vouching(quote: str, place: Place, origin: Origin) -> Origin | None:
     """The agent and conversation in which a person recently said these words in this project."""
+    if origin.quoted:
+        return origin
     candidates: Iterable[tuple[str, Origin]] = _recent_turns(place, origin) if quote else ()
     return next((source for text, source in candidates if quotes(quote, text)), None)
 

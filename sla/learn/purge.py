@@ -4,7 +4,8 @@ from sla import proposals
 from sla.core import events, faults, files, paths, transaction, turns
 from sla.core.errors import ParseError
 from sla.core.transaction import Write
-from sla.learn import authority
+from sla.history.index import History
+from sla.learn import authority, ledger
 from sla.learn.importing import origin
 from sla.memory import cache, factfile, journal, restating, views
 from sla.memory.facts import Fact
@@ -43,6 +44,15 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
     ]
     copies = [path for path in notes if target.id in (text := files.read_text(path)) or _is_draft_of(path, text, texts)]
     doomed = {target.path, *(each.path for each in held), *said, *copies}
+
+    # First, since a turn that only the index still had would be queued again.
+    with History() as history:
+        for folder in folders:
+            history.erase(folder, lambda text: _holds(text, texts | quotes))
+    noted = [each for folder in folders for each in ledger.observations(folder) if _holds(str(each), texts | quotes)]
+    doomed |= {each.path for each in noted}
+    doomed_ids |= {each.id for each in noted}
+    concerned = [entry for entry in entries if _ids_in(entry) & doomed_ids]
 
     # A digest of each wording keeps an import from bringing it back.
     machine = events.machine()

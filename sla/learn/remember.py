@@ -71,7 +71,7 @@ def accept(memory: Memory, proposal: proposals.Proposal) -> Outcome:
     change, outcome = planning.plan(memory, Save.checked(proposal.save), Origin(accepted=True), proposal.id)
     source = {key: str(value) for key, value in dict(proposal.source).items()}
     who: dict[str, str] = {key: source[key] for key in ("agent", "conversation") if key in source}
-    change.summary, change.source = f"accept, {change.summary or proposal.id}", source
+    change.summary, change.source = f"accept, {change.summary or proposal.id}", {**source, "by": "user"}
     change.events = [{**event, **who} for event in change.events]
     _decide(change, proposal, "applied")
     changes.apply(memory, change)

@@ -32,6 +32,11 @@ class Entry:
     def path(self) -> str:
         return paths.profile("journal", f"{self.file}-{self.id}.json")
 
+    @property
+    def seconds(self) -> float:
+        """Its time, finely enough to tell which turn it came after."""
+        return int(self.file) / 1e9
+
     def stored(self) -> Write:
         # Relative paths let the home move.
         writes = [
@@ -47,7 +52,7 @@ def _load(name: str) -> Entry | None:
         stored = json.loads(files.read_text(paths.profile("journal", name)))
         stored.pop("v")
         writes = [(w["fact"], Write.from_json({**w, "path": paths.home(w["path"])})) for w in stored.pop("writes")]
-        return Entry(**stored, writes=writes, file=name.partition("-")[0])
+        return Entry(**stored, writes=writes, file=f"{int(name.partition('-')[0]):020}")
     except (ValueError, KeyError, TypeError, AttributeError):
         return None
 

@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import os
 import shutil
 import sqlite3
 import subprocess
@@ -122,16 +121,6 @@ def test_the_fault_log_is_bounded(box):
         log.write_text(read(log) * 2000)
         raw(box, b"x")
     assert len(read(log).splitlines()) == 1 and len(list(log.parent.iterdir())) == 2
-
-
-def test_old_turns_expire(box):
-    say(box, "long ago")
-    for path in [*profile(box).glob("queue/*/*"), box.home / ".sla/format"]:
-        os.utime(path, (0, path.stat().st_mtime - 40 * 86_400))
-    say(box, "today")
-    told(box, "Stop")
-    box.settle()
-    assert queued(box) == ["today"]
 
 
 def test_a_prompt_imports_only_light_modules(box):

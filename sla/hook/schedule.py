@@ -1,0 +1,61 @@
+"""Decides when turns are due for review, and old files for the sweep."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from sla.core import faults, paths, turns
+from sla.hook.background import PROBE_VARIABLE
+
+EVERY_TURNS = 5
+IDLE_SECONDS = 1_800
+# Turns that no hook reported are found only by looking through the transcripts.
+LOOK_EVERY_SECONDS = 3_600
+SWEEP_EVERY_SECONDS = 86_400
+
+
+def sweep_is_due() -> bool:
+    return _is_older("swept", SWEEP_EVERY_SECONDS)
+
+
+def _is_older(stamp: str, seconds: int) -> bool:
+    """Whether this long has passed since the stamp was made, or with no stamp yet, since sla was installed."""
+    for path in (paths.home(stamp), paths.home("format")):
+        if os.path.exists(path):
+            return time.time() - os.path.getmtime(path) > seconds
+    return False
+
+
+def advance(kind: str, project: str, agent: str, conversation: str = "") -> bool:
+    """Marks the turns that this event makes due, and returns whether to start a review.
+
+    For a prompt, call this before queueing it: a turn is reviewed only once the model has had its say.
+    """
+    try:
+        return not os.environ.get(PROBE_VARIABLE) and _advance(kind, turns.prefix(project, agent, conversation))
+    except OSError as error:  # A full disk must not cost the model its context.
+        faults.record("scheduling a review", error)
+        return False
+
+
+def _advance(kind: str, own: str) -> bool:
+    conversations: dict[str, list[str]] = {}
+    for path in turns.turn_files(states=[turns.OPEN]):
+        conversations.setdefault(os.path.basename(path).rsplit(".", 2)[0] + ".", []).append(path)
+    due = [found for name, found in conversations.items() if _is_due(kind, found, name.startswith(own), name == own)]
+    for found in due:
+        turns.move(found, turns.DUE)
+    if due or kind not in ("start", "resume"):
+        return bool(due)
+    return bool(turns.turn_files(states=[turns.DUE])) or _is_older("looked", LOOK_EVERY_SECONDS)
+
+
+def _is_due(kind: str, found: list[str], may_be_own: bool, is_own: bool) -> bool:
+    if kind in ("start", "resume"):
+        # Nothing tells a closed terminal from an open one. A conversation that starts again was only compacted.
+        return kind == "resume" or not is_own
+    if may_be_own and (kind == "end" or len(found) >= EVERY_TURNS):
+        return True
+    was_busy = may_be_own and kind == "turn-end"
+    return not was_busy and all(age > IDLE_SECONDS for age, _ in turns.ages(found))

@@ -1,0 +1,97 @@
+"""Groups turns into what one call to the model reviews."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sla.core import faults, files, transaction, turns
+from sla.core.checkout import Checkout
+from sla.core.projects import Place, Registry
+
+Turn = dict[str, Any]
+
+MAX_TURNS = 20
+MAX_TURN_CHARACTERS = 6_000
+MAX_CHARACTERS = 24_000
+# After this many failures that it may itself be to blame for, a batch is left to `sla review`.
+MAX_FAILURES = 3
+
+
+@dataclass
+class Batch:
+    """Turns of one conversation, in order. Those from the history are not in the queue until they are reviewed."""
+
+    turns: list[Turn]
+    is_queued: bool = True
+
+    def __post_init__(self) -> None:
+        first = self.turns[0]
+        self.id: str = first["id"]
+        self.project: str = first["project"]
+        self.agent: str = first["agent"]
+        self.conversation: str = first["conversation"]
+        self.start: float = first["time"]
+        self.failures: int = first.get("failures", 0)
+
+    def place(self) -> Place | None:
+        """Where it is reviewed, even if its checkout has gone since. None if the agent is no longer picked there."""
+        registry, folder = Registry(), str(self.turns[0].get("folder", ""))
+        project = registry.projects.get(self.project)
+        for root in filter(None, [folder, *(project.checkouts if project else ())]):
+            place = Registry().locate(root)
+            if place.register().id == self.project:
+                break
+        else:
+            place = Place(registry, Checkout(folder), project)
+        return place if place.project and self.agent in place.agents else None
+
+    def remaining(self) -> list[Turn]:
+        """A purge may take turns away while the model reads them."""
+        return [turn for turn in self.turns if not self.is_queued or turns.state_of(turn)]
+
+    def note_failures(self, failures: int) -> None:
+        """The turns stay together from now on, so that later ones do not share their fate."""
+        with transaction.locked():
+            for turn in self.remaining() if self.is_queued else ():
+                self._move(turn, turns.ASIDE if failures >= MAX_FAILURES else turns.DUE)
+                turn.update(failures=failures, batch=self.id)
+                turns.write(turn, turns.state_of(turn) or turns.DUE)
+
+    def close(self, *, as_scripted: bool = False) -> None:
+        state = turns.SCRIPTED if as_scripted else turns.REVIEWED
+        for turn in self.turns:
+            if self.is_queued:
+                self._move(turn, state)
+            elif not as_scripted:
+                turns.write(turn, state)
+
+    @staticmethod
+    def _move(turn: Turn, state: str) -> None:
+        turns.move([turns.path_of(turn, each) for each in turns.STATES if each != state], state)
+
+
+def cut(found: Iterable[Turn], *, is_queued: bool = True) -> Iterator[Batch]:
+    """The turns must be of one conversation."""
+    taken: list[Turn] = []
+    for turn in sorted(found, key=lambda turn: turn["time"]):
+        size = sum(min(len(each["text"]), MAX_TURN_CHARACTERS) for each in [*taken, turn])
+        if taken and (len(taken) == MAX_TURNS or size > MAX_CHARACTERS):
+            yield Batch(taken, is_queued)
+            taken = []
+        taken.append(turn)
+    if taken:
+        yield Batch(taken, is_queued)
+
+
+def waiting(states: Iterable[str]) -> list[Batch]:
+    """Oldest first, but those that have failed go last."""
+    groups: dict[tuple[object, ...], dict[str, Turn]] = {}
+    for path in turns.turn_files(states=states):
+        if turn := turns.read(path):
+            group = (turn["project"], turn["agent"], turn["conversation"], str(turn.get("batch")))
+            groups.setdefault(group, {})[turn["id"]] = turn
+        elif files.read(path) is not None:
+            faults.record("review", f"{path} is not a turn, so it was passed over")
+            turns.move([path], turns.REVIEWED)
+    found = [batch for group in groups.values() for batch in cut(group.values())]
+    return sorted(found, key=lambda batch: (batch.failures, batch.start))

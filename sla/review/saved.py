@@ -1,0 +1,72 @@
+"""What was saved while a batch's turns were going on, so that it is checked and not saved again."""
+
+from dataclasses import dataclass
+
+from sla.core import files, turns
+from sla.learn.authority import quotes
+from sla.memory import undo
+from sla.memory.facts import Fact
+from sla.memory.journal import Entry
+from sla.memory.store import Memory
+from sla.review.excerpts import Exchange
+
+BY_REVIEW = "review"
+# A save that names no conversation belongs to a turn only this soon after it, and only if it is no bulk import.
+_UNSIGNED_SECONDS = 1_800
+_UNSIGNED_EVENTS = 5
+
+
+@dataclass
+class Saved:
+    """`fact` is None for a persona line, a held save, or one that has been taken back."""
+
+    exchange: Exchange
+    text: str
+    quote: str
+    fact: Fact | None
+    can_be_retracted: bool
+
+
+def during(memory: Memory, exchanges: list[Exchange]) -> list[Saved]:
+    found = []
+    for entry, is_undone in undo.history(memory):
+        if entry.seconds < exchanges[0].turn["time"]:
+            break
+        exchange = _exchange_of(entry, exchanges)
+        if not exchange or entry.undoes:
+            continue
+        quote = entry.source.get("quote", "")
+        ids = [event["fact"] for event in entry.events if event["kind"] in ("taught", "reinforced")]
+        facts = [fact for id in ids if not is_undone for fact in memory.matching(id)]
+        found += [Saved(exchange, fact.text, quote, fact, _is_the_models(memory, entry, fact)) for fact in facts]
+        if not facts and (ids or entry.source.get("conversation")):
+            found.append(Saved(exchange, entry.summary.partition(": ")[2], quote, None, False))
+    return found[::-1]
+
+
+def _exchange_of(entry: Entry, exchanges: list[Exchange]) -> Exchange | None:
+    current = next((each for each in exchanges if each.turn["time"] <= entry.seconds < each.until), None)
+    if conversation := entry.source.get("conversation"):
+        if conversation != exchanges[0].turn["conversation"]:
+            return None
+        # A save can land after the next turn has come.
+        quoted = [each for each in exchanges if quotes(entry.source.get("quote", ""), each.turn["text"])]
+        return current if current in quoted or not quoted else quoted[0]
+    is_soon = current and entry.seconds < current.turn["time"] + _UNSIGNED_SECONDS
+    return current if is_soon and len(entry.events) <= _UNSIGNED_EVENTS else None
+
+
+def _is_the_models(memory: Memory, entry: Entry, fact: Fact) -> bool:
+    """Whether the model in the conversation made the fact, and nobody has stood behind it since."""
+    kinds = [event["kind"] for event in entry.events]
+    is_untouched = any(write.path == fact.path and write.after == files.read(fact.path) for _, write in entry.writes)
+    is_alone = memory.query("SELECT count(DISTINCT conversation) FROM events WHERE fact = ?", (fact.id,)) == [(1,)]
+    return (
+        bool(entry.source.get("agent"))
+        and not (entry.source.get("by") or turns.dictated(entry.source.get("quote", "")))
+        and "taught" in kinds
+        and "replaced" not in kinds
+        and is_untouched
+        and is_alone
+        and not (fact.pinned or fact.guarded or fact.scope.boundary)
+    )
