@@ -8,24 +8,17 @@ from itertools import groupby
 from typing import Any
 
 from sla.agents.event import Said
-from sla.core import ids
 from sla.memory.facts import TYPES
 from sla.memory.scopes import NAMES
 
-_STARTED = "# aider chat started at "
-_MARKER = re.compile(r"(?s)(?<!`)<!--\s*sla:?\s*(\{.{0,8000}?\})\s*-->")
+from .chats import sources
+from .syntax import MARKER, STARTED, as_logged, conversation_of, is_command, kind_of
+
+__all__ = ["latest_conversation", "read_feed", "sources"]
+
 _EDIT = re.compile(r"(?ms)^<{5,9} SEARCH.*?^>{5,9} REPLACE")
 _FENCED = re.compile(r"(?ms)^[ \t]*(`{3,}|~{3,}).*?^[ \t]*\1[`~]*[ \t]*$")
 _TAIL_BYTES = 2_000_000
-
-
-def _kind(line: str) -> str:
-    """Aider ends its own lines with two spaces, which tells them from a heading or a quote in a reply."""
-    if line.startswith(_STARTED):
-        return "start"
-    if line.endswith("  ") and line.startswith(("#### ", ">")):
-        return "user" if line[0] == "#" else "notice"
-    return "reply"
 
 
 def _tail(path: str) -> list[str]:
@@ -37,33 +30,32 @@ def _tail(path: str) -> list[str]:
 
 
 def _latest_chat(feed: dict[str, Any]) -> str:
-    return next((line for line in reversed(_tail(feed["path"])) if line.startswith(_STARTED)), "")
+    return next((line for line in reversed(_tail(feed["path"])) if line.startswith(STARTED)), "")
 
 
 def latest_conversation(feed: dict[str, Any]) -> str:
-    return ids.digest(feed["path"] + _latest_chat(feed), 16)
+    return conversation_of(feed["path"], _latest_chat(feed))
 
 
 def read_feed(text: str, feed: dict[str, Any], state: dict[str, Any]) -> Iterator[Said]:
     """`state` carries the current chat and its count of turns from one read to the next."""
     typed, read_up_to, is_old = _typed(feed["typed"]), state.get("chat", "") if state.get("rewound") else "", False
-    if _STARTED not in text:
+    if STARTED not in text:
         state.setdefault("chat", _latest_chat(feed))
-    for kind, group in groupby(text.replace("\r\n", "\n").split("\n"), _kind):
+    for kind, group in groupby(text.replace("\r\n", "\n").split("\n"), kind_of):
         lines = list(group)
         if kind == "start":
             state.update(chat=lines[-1], turns=0)
             # Someone trimmed the history, perhaps to be rid of a fact. Its old chats are not learned again.
             is_old = lines[-1] <= read_up_to
-        conversation = ids.digest(feed["path"] + state.get("chat", ""), 16)
+        conversation = conversation_of(feed["path"], state.get("chat", ""))
         if kind == "user" and not is_old:
             turn = "\n".join(line[5:-2] for line in lines)
-            # `/ask why` is logged again as `why`, so commands are skipped and their text is still seen.
-            if not turn.startswith(("/", "!")) and " ".join(turn.split()) in typed:
+            if not is_command(turn) and " ".join(turn.split()) in typed:
                 state["turns"] = state.get("turns", 0) + 1
                 yield Said(conversation, text=turn, key=str(state["turns"]))
         elif kind == "reply" and not is_old:
-            for marker in _MARKER.finditer(_FENCED.sub("", _EDIT.sub("", "\n".join(lines)))):
+            for marker in MARKER.finditer(_FENCED.sub("", _EDIT.sub("", "\n".join(lines)))):
                 yield Said(conversation, save=_parse(marker[1]))
 
 
@@ -86,5 +78,4 @@ def _parse(text: str) -> object:
 def _typed(path: str) -> set[str]:
     """A reply can imitate a user's line in the chat history, but it cannot write to the input history."""
     groups = groupby(_tail(path), lambda line: line.startswith("+"))
-    entries = [" ".join(" ".join(line[1:] for line in group).split()) for is_entry, group in groups if is_entry]
-    return {*entries, *(re.sub(r"^/(?:ask|code|architect|context) ", "", entry) for entry in entries)}
+    return {as_logged(" ".join(line[1:] for line in group)) for is_entry, group in groups if is_entry}

@@ -1,40 +1,89 @@
-"""Codex's rollout files. Until its hooks are approved, they are the only record of what the user said."""
+"""Finds Codex's rollout files. Until its hooks are approved, they are the only record of what the user said."""
 
-import json
+import importlib
+import os
 import re
+import shutil
+import subprocess
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Any
+from contextlib import contextmanager
+from functools import partial
+from typing import IO
 
-from sla.agents.declare import moved_by
+from sla.agents.instructions import moved_by
+from sla.agents.logs import Log
+from sla.agents.transcripts import Message, Reading, Rewritten, Source, Survey, Unreadable, stamp_of
+from sla.core.projects import Registry
+
+from . import rollout
+
+_NAME = re.compile(r"rollout-(?:\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-)?(.+)\.jsonl(?:\.zst)?")
+
+
+def sources(survey: Survey) -> Iterator[Source]:
+    """In the order of their names, which start with the time, so a fork follows its original."""
+    homes = survey.with_earlier("homes", moved_by("CODEX_HOME", ".codex"))
+    folders = [os.path.join(home, name) for home in homes for name in ("sessions", "archived_sessions")]
+    for path in sorted((path for folder in folders for path in _below(survey, folder)), key=os.path.basename):
+        with survey.reporting(path):
+            # By the file's name alone, so that archiving it does not make it new.
+            yield Source(os.path.basename(path).removesuffix(".zst"), path, stamp_of(path), partial(_read, path))
+
+
+def _below(survey: Survey, folder: str, depth: int = 3) -> Iterator[str]:
+    for path in survey.entries(folder):
+        if _NAME.fullmatch(os.path.basename(path)):
+            yield path
+        elif depth and not os.path.isfile(path):
+            yield from _below(survey, path, depth - 1)
+
+
+def _read(path: str, reading: Reading) -> Iterator[Message]:
+    is_packed, position = path.endswith(".zst"), reading.position
+    if position.get("is_packed") and not is_packed:
+        raise Rewritten
+    if is_packed:
+        position.clear()
+    position.setdefault("conversation", _NAME.sub(r"\1", os.path.basename(path)))
+    position.setdefault("time", os.path.getmtime(path))
+    position["is_packed"] = is_packed
+    with _unpacked(path) if is_packed else open(path, "rb") as file:
+        yield from rollout.read(Log(file, position, is_stream=is_packed), reading)
+
+
+@contextmanager
+def _unpacked(path: str) -> Iterator[IO[bytes]]:
+    try:
+        zstd = importlib.import_module("compression.zstd")  # From Python 3.14.
+    except ImportError:
+        zstd = None
+    if zstd:
+        try:
+            with zstd.open(path) as file:
+                yield file
+        except (zstd.ZstdError, EOFError) as error:
+            raise Unreadable("it is damaged") from error
+        return
+    if not (program := shutil.which("zstd")):
+        raise Unreadable("it is compressed, and the program zstd is not installed")
+    with (
+        open(path, "rb") as packed,
+        subprocess.Popen([program, "-dc"], stdin=packed, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child,
+    ):
+        assert child.stdout
+        yield child.stdout
+        # The reader may have stopped early, and then the child's end says nothing.
+        if not child.stdout.read(1) and child.wait():
+            raise Unreadable("it is damaged")
 
 
 def live_turns(conversation: str) -> Iterator[tuple[str, str, float]]:
     """The folder, text and time of each turn that a person typed in this conversation."""
-    if not re.fullmatch(r"[\w-]{8,80}", conversation):
-        return
-    for rollout in (moved_by("CODEX_HOME", ".codex") / "sessions").glob(f"*/*/*/rollout-*-{conversation}.jsonl"):
-        folder = ""
-        with rollout.open(encoding="utf-8", errors="replace") as lines:
-            for line in lines:
-                try:
-                    row = json.loads(line)
-                    kind, payload = row["type"], row["payload"]
-                    if kind == "session_meta" and isinstance(payload.get("source"), dict):
-                        break  # A subagent's "user" is its parent model.
-                    if kind in ("session_meta", "turn_context"):
-                        folder = str(payload["cwd"])
-                    text = _typed(payload) if kind == "event_msg" else ""
-                    if text and folder:
-                        yield folder, text, datetime.fromisoformat(row["timestamp"]).timestamp()
-                except (ValueError, KeyError, TypeError, AttributeError):
-                    continue
-
-
-def _typed(payload: dict[str, Any]) -> str:
-    """Rows of type `response_item` are no guide: their "user" also speaks AGENTS.md and hook text."""
-    if payload["type"] == "user_message":
-        return str(payload["message"])
-    if payload["type"] == "item_completed" and payload["item"]["type"] == "UserMessage":
-        return "\n".join(part["text"] for part in payload["item"]["content"] if part.get("type") == "text")
-    return ""
+    survey = Survey(Registry())
+    for path in _below(survey, os.path.join(moved_by("CODEX_HOME", ".codex"), "sessions")):
+        if path.endswith(f"-{conversation}.jsonl") and len(conversation) >= 8:
+            reading = Reading({}, lambda folder: True)
+            with survey.reporting(path):
+                for message in _read(path, reading):
+                    if message.role == "user" and message.text:
+                        yield reading.position["working_folder"], message.text, message.time

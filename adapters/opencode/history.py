@@ -1,1 +1,172 @@
-"""Reads transcripts."""
+"""OpenCode's conversations: one SQLite database for all projects, and the JSON files of versions before 1.2."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from sla.agents.event import field
+from sla.agents.instructions import moved_by
+from sla.agents.logs import parsed
+from sla.agents.transcripts import (
+    ODD_ROW,
+    Message,
+    Reading,
+    Rewritten,
+    Row,
+    Source,
+    Survey,
+    Unreadable,
+    call_of,
+    opened,
+    seconds,
+    stamp_of,
+)
+from sla.core import files, ids
+
+# From indexes and each session's last rows, so that listing does not read what was said.
+_SESSIONS = """
+SELECT id, directory, {permission}, time_created, time_updated,
+    (SELECT count(*) FROM part WHERE session_id = session.id),
+    (SELECT sum(time_updated) FROM (
+        SELECT time_updated FROM part WHERE session_id = session.id ORDER BY rowid DESC LIMIT 20)),
+    (SELECT sum(time_updated) FROM (
+        SELECT time_updated FROM message WHERE session_id = session.id ORDER BY time_created DESC LIMIT 5))
+FROM session WHERE parent_id IS NULL ORDER BY time_created
+"""
+_MESSAGES = """
+SELECT id, time_created, data FROM message WHERE session_id = ? AND (time_created, id) > (?, ?)
+ORDER BY time_created, id
+"""
+
+
+def sources(survey: Survey) -> Iterator[Source]:
+    """A session that is in both stores is read from the database. Subagents' sessions have a parent."""
+    home = os.path.join(moved_by("XDG_DATA_HOME", ".local/share"), "opencode")
+    homes = survey.with_earlier("homes", home)
+    named = [os.path.join(home, os.environ["OPENCODE_DB"])] if os.environ.get("OPENCODE_DB") else []
+    found = [path for each in homes for path in survey.entries(each, ".db")]
+    for path in survey.with_earlier("databases", *named, *(p for p in found if "opencode" in os.path.basename(p))):
+        for id, folder, permission, created, *changes in survey.rows_of(path, _sessions):
+            rules = (parsed(f'{{"rules": {permission}}}') or {}).get("rules")
+            read = partial(_read_database, path, {"id": str(id), "directory": folder, "permission": rules})
+            yield Source(str(id), path, str(changes), read, partial(seconds, created))
+    for storage in (os.path.join(each, "storage") for each in homes):
+        for folder in survey.folders(os.path.join(storage, "session")):
+            for path in survey.entries(folder, ".json"):
+                with survey.reporting(path):
+                    yield _legacy_source(survey, storage, path)
+
+
+def _sessions(db: sqlite3.Connection) -> list[Any]:
+    columns = [row[1] for row in db.execute("PRAGMA table_info(session)")]
+    rows = db.execute(_SESSIONS.format(permission="permission" if "permission" in columns else "NULL")).fetchall()
+    is_moved = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'session_message'").fetchone() and (
+        not db.execute("SELECT 1 FROM message").fetchone() and db.execute("SELECT 1 FROM session_message").fetchone()
+    )
+    if is_moved:
+        raise Unreadable("it keeps its messages in a newer layout than this sla knows")
+    return rows
+
+
+def _read_database(path: str, session: Row, reading: Reading) -> Iterator[Message]:
+    if not reading.wants(field(session, "directory")):
+        return
+    with opened(path) as db:
+        time, id = reading.position.get("settled", (0, ""))
+        if id and not db.execute("SELECT 1 FROM message WHERE id = ?", (id,)).fetchone():
+            raise Rewritten  # The user undid some turns.
+
+        def parts(message: str) -> Iterator[Row]:
+            found = db.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", (message,))
+            return (parsed(data or "") or {} for (data,) in found)
+
+        rows = db.execute(_MESSAGES, (session["id"], time, id))
+        yield from _read(session, ((id, time, parsed(data or "") or {}) for id, time, data in rows), parts, reading)
+
+
+def _legacy_source(survey: Survey, storage: str, path: str) -> Source:
+    id = os.path.basename(path).removesuffix(".json")
+    messages = survey.entries(os.path.join(storage, "message", id), ".json")
+    latest = [part for message in messages[-2:] for part in survey.entries(_parts_folder(storage, message), ".json")]
+    stamp = ids.digest(f"{len(messages)}{[stamp_of(each) for each in (path, *messages[-2:], *latest)]}")
+    read = partial(_read_legacy, storage, path, messages)
+    return Source(id, path, stamp, read, lambda: _created(_load(path)) / 1000)
+
+
+def _parts_folder(storage: str, message: str) -> str:
+    return os.path.join(storage, "part", os.path.basename(message).removesuffix(".json"))
+
+
+def _load(path: str) -> Row:
+    return parsed(files.read(path) or b"") or {}
+
+
+def _created(row: Row) -> float:
+    return 1000 * seconds(row["time"].get("created")) if isinstance(row.get("time"), dict) else 0
+
+
+def _read_legacy(storage: str, path: str, messages: list[str], reading: Reading) -> Iterator[Message]:
+    session = _load(path)
+    if not (field(session, "id") and field(session, "directory")):
+        raise Unreadable("it does not describe a session")
+    if session.get("parentID") or not reading.wants(session["directory"]):
+        return
+
+    def parts(message: str) -> Iterator[Row]:
+        folder = _parts_folder(storage, message)
+        return (_load(os.path.join(folder, name)) for name in files.names(folder, ".json"))
+
+    named = {os.path.basename(each).removesuffix(".json"): each for each in messages}
+    settled = reading.position.get("settled", (0, ""))[1]
+    if settled and settled not in named:
+        raise Rewritten
+    rows = ((id, _load(each)) for id, each in named.items() if id > settled)
+    yield from _read(session, ((id, _created(row), row) for id, row in rows), parts, reading)
+
+
+def _read(
+    session: Row, messages: Iterable[tuple[str, float, Row]], parts: Callable[[str], Iterable[Row]], reading: Reading
+) -> Iterator[Message]:
+    """Rows change until the model's answer is complete, so the position moves only past such an answer."""
+    rules = session["permission"] if isinstance(session.get("permission"), list) else []
+    # `opencode run` forbids questions, since nobody is there to answer.
+    is_scripted = any(
+        isinstance(rule, dict) and (rule.get("permission"), rule.get("action")) == ("question", "deny")
+        for rule in rules
+    )
+    for id, created, message in messages:
+        role = message.get("role")
+        is_complete = role == "assistant" and isinstance(message.get("time"), dict) and "completed" in message["time"]
+        if role in ("user", "assistant") and message.get("summary") is not True:
+            time = seconds(created)
+            said = partial(Message, session["id"], time=time, folder=session["directory"], scripted=is_scripted)
+            for part in parts(id):
+                try:
+                    # A fork's copies get new ids, and keep their times.
+                    yield from _of_part(part, role, is_complete, said, f"{time:.3f}:{role}")
+                except ODD_ROW:
+                    continue
+        if is_complete:
+            reading.position["settled"] = (created, id)
+
+
+def _of_part(part: Row, role: str, is_complete: bool, said: "partial[Message]", key: str) -> Iterator[Message]:
+    if part["type"] == "text" and not part.get("synthetic") and not part.get("ignored"):
+        text = field(part, "text")
+        key = f"{key}:{ids.digest(text, 16)}"
+        if role == "user" and "Base directory for this skill:" not in text:
+            yield said(key, "user", text)
+        elif role == "assistant" and (is_complete or "end" in part.get("time", {})):
+            yield said(key, "assistant", text)
+    elif part["type"] == "tool" and part["state"]["status"] in ("completed", "error"):
+        state = part["state"]
+        details, error = state.get("metadata") or {}, field(state, "error")
+        # A command that fails is still "completed". One that was killed has no exit code.
+        failed = state["status"] == "error" or details.get("exit", 0) != 0
+        is_refused = error.removeprefix("Error: ").startswith(("The user ", "Tool execution aborted"))
+        inconclusive = is_refused or details.get("exit", 0) is None
+        call = call_of(part["tool"], state.get("input"))
+        key = f"{key}:{part.get('callID')}:{ids.digest(call)}"
+        yield said(key, "tool", error or field(state, "output"), call=call, failed=failed, inconclusive=inconclusive)

@@ -1,0 +1,122 @@
+"""The rows of a rollout. Current files have `item_completed` events, and old ones an event type for each speaker."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from sla.agents.event import field
+from sla.agents.logs import Log, Waiting, parsed
+from sla.agents.transcripts import Message, Reading, Role, Row, Unreadable, call_of, seconds, texts
+from sla.core import ids
+
+_OLD_SPEAKERS: dict[str, Role] = {"user_message": "user", "agent_message": "assistant"}
+_SPEAKERS: dict[str, Role] = {"UserMessage": "user", "AgentMessage": "assistant"}
+_NOT_TYPED = (
+    "<environment_context>",
+    "<user_instructions>",
+    "<user_shell_command>",
+    "<user_action>",
+    "<hook_prompt",
+    "<turn_aborted>",
+    "<subagent_notification>",
+    "<skill>",
+    "# AGENTS.md instructions for ",
+)
+_SHELLS = ("shell", "shell_command", "exec_command", "container.exec")
+_EXIT = re.compile(r"(?m)^(?:Exit code:|Process exited with code) (-?\d+)$")
+_RUNNING = re.compile(r"(?m)^Process running with session ID (\d+)$")
+
+
+def read(log: Log, reading: Reading) -> Iterator[Message]:
+    position = reading.position
+    for message in log.messages(_Rollout(log, position).messages):
+        if position.get("is_subagent") or not reading.wants(message.folder):
+            return
+        yield message
+    if position["has_rows"] and "folder" not in position:
+        raise Unreadable("it does not say which folder it belongs to")
+
+
+class _Rollout:
+    def __init__(self, log: Log, position: Row) -> None:
+        self._position = position
+        self._waiting = Waiting(log, position)
+
+    def messages(self, row: Row) -> Iterator[Message]:
+        kind, payload, position = row["type"], row["payload"], self._position
+        position["time"] = seconds(row.get("timestamp"), position["time"])
+        if kind == "session_meta":
+            self._take_meta(payload)
+        if kind in ("session_meta", "turn_context") and field(payload, "cwd"):
+            position["working_folder"] = payload["cwd"]
+            position.setdefault("folder", payload["cwd"])
+        elif kind == "event_msg" and payload["type"] == "item_completed":
+            yield from self._item(payload["item"])
+        elif kind == "event_msg" and payload["type"] in _OLD_SPEAKERS:
+            yield self._speech(_OLD_SPEAKERS[payload["type"]], field(payload, "message"))
+        # Of these rows only tools count: their "user" also speaks AGENTS.md and hook text.
+        elif kind == "response_item" and payload["type"].endswith("_call"):
+            self._waiting.add(field(payload, "call_id"), row)
+        elif kind == "response_item" and payload["type"].endswith("_call_output"):
+            yield from self._output(payload)
+
+    def _take_meta(self, meta: Row) -> None:
+        position = self._position
+        if "origin" not in position:
+            position["conversation"] = field(meta, "id") or position["conversation"]
+            position["is_scripted"] = meta.get("source") in ("exec", "mcp") or meta.get("originator") == "codex_exec"
+            # A subagent's "user" is its parent model.
+            position["is_subagent"] = isinstance(meta.get("source"), dict) or meta.get("thread_source") == "subagent"
+        # An old fork repeats its original, from this row on.
+        position["origin"] = field(meta, "id") or position["conversation"]
+
+    def _said(self, key: str) -> "partial[Message]":
+        position = self._position
+        key = f"{position.get('origin', position['conversation'])}:{key}"
+        said = partial(Message, position["conversation"], key, time=position["time"], folder=position["folder"])
+        return partial(said, scripted=position.get("is_scripted", False))
+
+    def _speech(self, role: Role, text: str, id: str = "") -> Message:
+        self._position["count"] = self._position.get("count", 0) + 1
+        key = id or f"{self._position['count']}:{ids.digest(text, 16)}"
+        if role == "user" and text.startswith("# Context from my IDE setup:"):
+            text = text.rpartition("## My request for Codex:")[2]
+        return self._said(key)(role, "" if role == "user" and text.lstrip().startswith(_NOT_TYPED) else text)
+
+    def _item(self, item: Row) -> Iterator[Message]:
+        kind, id = item["type"], field(item, "id")
+        if kind in _SPEAKERS:
+            yield self._speech(_SPEAKERS[kind], "\n".join(texts(item["content"])), id)
+        elif kind in ("CommandExecution", "FileChange"):
+            self._waiting.pop(id)
+            call = call_of(kind, item) if "command" in item else " ".join(["apply_patch", *item["changes"]])
+            output = field(item, "aggregated_output") or field(item, "stdout") + field(item, "stderr")
+            status = item.get("status", "completed")
+            failed = status != "completed" or item.get("exit_code") not in (0, None)
+            inconclusive = status not in ("completed", "failed")
+            said = self._said(id or f"{self._position['time']}:{ids.digest(call)}")
+            yield said("tool", output, call=call, failed=failed, inconclusive=inconclusive)
+
+    def _output(self, result: Row) -> Iterator[Message]:
+        """For a call that had no item. A command that outlasts its call ends in the output of a later poll."""
+        row, offset = self._waiting.pop(field(result, "call_id"))
+        if row["payload"].get("name") == "write_stdin":
+            row, offset = self._waiting.pop(f"process {_arguments(row['payload'])['session_id']}")
+        asked, output = row["payload"], "\n".join(texts(result["output"]))
+        header, has_header, rest = output.partition("Output:\n")
+        if has_header and (running := _RUNNING.search(header)):
+            self._waiting.add(f"process {running[1]}", row, offset)
+            return
+        code = None
+        if has_header and (ended := _EXIT.search(header)):
+            code, output = int(ended[1]), rest
+        elif output.startswith('{"output"') and (wrapped := parsed(output)):
+            code, output = wrapped["metadata"]["exit_code"], field(wrapped, "output")
+        name = asked.get("name", "shell")
+        failed = name in _SHELLS if code is None else code != 0
+        call = call_of(name, _arguments(asked))
+        yield self._said(asked["call_id"])("tool", output, call=call, failed=failed, inconclusive=code is None)
+
+
+def _arguments(call: Row) -> Row:
+    return call.get("action") or parsed(field(call, "arguments")) or {}

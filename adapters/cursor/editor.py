@@ -1,0 +1,68 @@
+"""Chats from before Cursor wrote transcripts, in the editor's database. Its layout drifts, so little is assumed."""
+
+import os
+import sqlite3
+import sys
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from sla.agents.event import field
+from sla.agents.instructions import moved_by
+from sla.agents.logs import parsed
+from sla.agents.transcripts import Message, Reading, Role, Row, Source, Survey, blocks, opened, seconds
+from sla.core import files
+
+_ROLES: dict[str, Role] = {"1": "user", "2": "assistant"}
+
+
+def _user_folder() -> str:
+    if sys.platform == "darwin":
+        return os.path.expanduser("~/Library/Application Support/Cursor/User")
+    base = moved_by("APPDATA", "AppData/Roaming") if os.name == "nt" else moved_by("XDG_CONFIG_HOME", ".config")
+    return os.path.join(base, "Cursor", "User")
+
+
+def sources(survey: Survey) -> Iterator[Source]:
+    """The chats are in one database, and each workspace's own database lists those that are its."""
+    for user in survey.with_earlier("editors", _user_folder()):
+        database = os.path.join(user, "globalStorage", "state.vscdb")
+        for workspace in survey.folders(os.path.join(user, "workspaceStorage")):
+            for id, folder, updated in survey.rows_of(
+                os.path.join(workspace, "state.vscdb"), partial(_chats, workspace)
+            ):
+                yield Source(id, database, str(updated), partial(_read, database, id, folder))
+
+
+def _value(db: sqlite3.Connection, table: str, key: str) -> Row:
+    found = db.execute(f"SELECT value FROM {table} WHERE key = ?", (key,)).fetchone()
+    return (parsed(found[0]) if found and isinstance(found[0], str | bytes) else None) or {}
+
+
+def _chats(workspace: str, db: sqlite3.Connection) -> list[Any]:
+    described = parsed(files.read_text(os.path.join(workspace, "workspace.json"))) or {}
+    address = urlsplit(field(described, "folder"))
+    if address.scheme != "file":  # A remote folder, or several.
+        return []
+    chats = blocks(_value(db, "ItemTable", "composer.composerData").get("allComposers"))
+    own = [chat for chat in chats if field(chat, "composerId") and not chat.get("subagentInfo")]
+    return [(chat["composerId"], url2pathname(address.path), chat.get("lastUpdatedAt")) for chat in own]
+
+
+def _read(database: str, id: str, folder: str, reading: Reading) -> Iterator[Message]:
+    if not reading.wants(folder):
+        return
+    with opened(database) as db:
+        chat = _value(db, "cursorDiskKV", f"composerData:{id}")
+        created = seconds(chat.get("createdAt"))
+        updated = seconds(chat.get("lastUpdatedAt"), os.path.getmtime(database))
+        # The oldest chats hold their messages, and later ones only name them.
+        for bubble in blocks(chat.get("conversation") or chat.get("fullConversationHeadersOnly")):
+            key = field(bubble, "bubbleId")
+            bubble = bubble if "text" in bubble else _value(db, "cursorDiskKV", f"bubbleId:{id}:{key}")
+            if role := _ROLES.get(str(bubble.get("type"))):
+                time = seconds(bubble.get("createdAt"))
+                between = None if time else (created, updated)
+                yield Message(id, key, role, field(bubble, "text"), time or updated, folder, between=between)

@@ -1,0 +1,75 @@
+"""What may be kept and shown: enrolled projects, picked agents, nothing said in a pause, nothing that was purged."""
+
+import os
+import time
+
+from sla.core import files, ids, off, paths
+from sla.core.projects import Project, Registry
+
+
+class Enrolment:
+    """The registry at one moment."""
+
+    def __init__(self) -> None:
+        self._loaded = time.time()
+        self.registry = Registry()
+        self._stored: dict[str, Project] = dict(self.registry.projects)
+        self._projects: dict[str, str] = {}
+
+    def project_of(self, folder: str) -> str:
+        """The id of the folder's project, enrolled or not. Empty if it has none."""
+        if folder not in self._projects:
+            try:
+                self._projects[folder] = self._locate(folder) if os.path.isabs(folder) else ""
+            except (OSError, ValueError):
+                self._projects[folder] = ""
+        return self._projects[folder]
+
+    def _locate(self, folder: str) -> str:
+        place = self.registry.locate(folder)
+        if not place.project and not os.path.exists(folder):
+            # A worktree that was removed, or a checkout that was moved.
+            for project in self._stored.values():
+                if any(paths.is_within(folder, root) and not os.path.exists(root) for root in project.checkouts):
+                    return project.id
+        if place.project:
+            return place.project.id
+        # On a registry of its own, or a folder's id would depend on which others came first.
+        return Registry().locate(folder).register().id if place.agents else ""
+
+    def is_stored(self, project: str) -> bool:
+        return project in self._stored
+
+    def picks(self, agent: str, project: str) -> bool:
+        picked = self._stored[project].agents if project in self._stored else []
+        return bool(project) and (agent in picked or agent in self.registry.global_agents)
+
+    def uses(self, agent: str) -> bool:
+        return agent in self.registry.global_agents or any(agent in each.agents for each in self._stored.values())
+
+    def shows(self, agent: str, project: str, conversation: str) -> bool:
+        return self.picks(agent, project) and not off.is_silenced(conversation)
+
+    def was_paused(self, project: str, earliest: float, latest: float) -> bool:
+        if self._loaded < latest <= time.time():  # Said since this update began, and so may a pause have.
+            self._loaded, self._stored = time.time(), Registry().projects
+        pauses = self._stored[project].pauses if project in self._stored else []
+        return any(start <= latest and earliest <= min(end, default=earliest) for start, *end in pauses)
+
+
+def key_of(agent: str, key: str) -> str:
+    return ids.digest(f"{agent}\n{key}", 16)
+
+
+def _erased_path() -> str:
+    return paths.profile("erased")
+
+
+def erased() -> set[str]:
+    """The keys of purged messages. The agents still have those, so this must outlive the cache."""
+    return set(files.read_text(_erased_path()).split())
+
+
+def note_erased(keys: list[str]) -> None:
+    files.make_folders(paths.profile())
+    files.replace(_erased_path(), "".join(f"{key}\n" for key in sorted({*erased(), *keys})).encode(), durable=True)
