@@ -98,6 +98,8 @@ class Survey:
             # An agent may delete a transcript at any moment.
             if not isinstance(error, FileNotFoundError) or os.path.lexists(path):
                 self.problems.append((path, getattr(error, "strerror", None) or str(error)))
+        except ODD_ROW as error:
+            self.problems.append((path, f"it has a shape that this sla does not know ({type(error).__name__})"))
 
     def entries(self, folder: str, suffix: str = "") -> list[str]:
         """The paths in a folder. One that cannot be listed is a problem, unless it is not there."""

@@ -21,9 +21,8 @@ def shorten(text: str, limit: int) -> str:
     wide = half + (13_000 if "PRIVATE KEY" in text else 4_200)
     if len(text) > 2 * wide:
         head, tail = screen.clean(text[:wide]), screen.clean(text[-wide:])
-        # Cleaning can shrink a side until its cut edge, with half a secret, would be kept.
-        if min(len(head), len(tail)) < wide - 1_000:
-            head, tail = head[: max(0, len(head) - 500)], tail[500:]
-        return (head[:half] + _GAP + tail[-half:]).strip()
+        # Unless cleaning used up the margin.
+        if min(len(head), len(tail)) > wide - 200:
+            return (head[:half] + _GAP + tail[-half:]).strip()
     text = screen.clean(text).strip()
     return text if len(text) <= limit else text[:half] + _GAP + text[-half:]

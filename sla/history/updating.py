@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 
 from sla import agents
-from sla.agents.transcripts import Message, Reading, Rewritten, Row, Source, Survey, Unreadable
+from sla.agents.transcripts import ODD_ROW, Message, Reading, Rewritten, Row, Source, Survey, Unreadable
 from sla.core import ids, off, screen
 from sla.history import consent, database
 from sla.history.consent import Enrolment
@@ -143,5 +143,5 @@ class Update:
 def _started(source: Source) -> float:
     try:
         return source.started()
-    except (OSError, Unreadable):
+    except (OSError, Unreadable, *ODD_ROW):
         return 0  # Reading it will say why.
