@@ -13,8 +13,10 @@ LAYERS = [
     ["memory"],
     ["adapters", "formats"],
     ["history", "model"],
-    ["install", "learn", "proposals"],
-    ["review"],
+    ["install", "learn", "proposals", "schedule", "skills"],
+    ["decide"],
+    ["distil", "inbox"],
+    ["review", "keeper"],
     ["hook"],
     ["cli"],
 ]

@@ -14,6 +14,7 @@ from sla.core.projects import Place
 from sla.history.index import History
 from sla.memory import journal
 from sla.memory.facts import shorten
+from sla.model import asking
 from sla.model.runner import CHARACTERS_PER_TOKEN, choose
 from sla.review import runs, saved, standing
 from sla.review.batches import Batch
@@ -53,7 +54,7 @@ def review(of_history: bool, days: int | None, all_projects: bool, dry_run: bool
     if of_history and place.is_paused and not all_projects:
         raise SlaError("Learning is paused in this project, so nothing was reviewed. `sla resume` ends that.")
     teller = _Teller(as_json)
-    with runs.alone(_say_waiting), runs.indexed(warn) as history:
+    with asking.alone(_say_waiting), runs.indexed(warn) as history:
         teller.tell_meanwhile(began)
         if not of_history:
             teller.review(runs.waiting(history), history)
@@ -193,10 +194,10 @@ def announce(place: Place, picked: list[str], *, is_on: bool) -> None:
 def offer(place: Place, *, is_global: bool, ask: bool) -> None:
     """Ends `sla init`. Only a person's yes sends anything."""
     command = "sla review --history" + " --all" * is_global
-    if not ask or runs.is_running():
+    if not ask or asking.is_running():
         click.echo(f"\n`{command}` learns from your conversations of the last {HISTORY_DAYS} days.")
         return
-    with runs.alone(_say_waiting), runs.indexed(warn) as history:
+    with asking.alone(_say_waiting), runs.indexed(warn) as history:
         jobs = runs.past(history, HISTORY_DAYS, "" if is_global else place.register().id) if history else []
         if not jobs:
             return

@@ -7,19 +7,36 @@ from typing import Any
 from sla.core import files, paths, transaction
 from sla.core.errors import SlaError
 
-Value = bool | int | str
+Value = bool | int | float | str
 
 
 @dataclass(frozen=True)
 class Setting:
     default: Value
     meaning: str
+    choices: tuple[str, ...] = ()
+
+    def takes(self, value: object) -> bool:
+        if isinstance(self.default, float):
+            return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1
+        if type(value) is not type(self.default):
+            return False
+        return value >= 0 if isinstance(value, int) else value in self.choices or not self.choices
+
+    @property
+    def kind(self) -> str:
+        kinds = {bool: "true or false", int: "a whole number, 0 or more", float: "a number from 0 to 1", str: "text"}
+        return f"one of {', '.join(self.choices)}" if self.choices else kinds[type(self.default)]
 
 
 SETTINGS = {
     "learning.hold_all": Setting(False, "Hold every save until you accept it in `sla proposals`."),
     "allow.pinned": Setting(False, "Let a model replace a pinned or guarded fact without asking you."),
     "allow.team": Setting(False, "Let a model write to the team scope, which git tracks, without asking you."),
+    "allow.skills": Setting(False, "Let the review patch a skill that sla did not write, without asking you."),
+    "allow.promotion": Setting(
+        False, "Let the clean-up write a rule that you keep repeating into the project, unasked."
+    ),
     "review.enabled": Setting(True, "Review conversations in the background. `sla review` works either way."),
     "review.headless": Setting(False, "Review scripted conversations too."),
     "review.agent": Setting("", "The agent that reviews every conversation. Unset, each reviews its own."),
@@ -28,7 +45,22 @@ SETTINGS = {
     "review.timeout": Setting(180, "The seconds that one call to the model may take."),
     "review.daily_calls": Setting(60, "The most calls that background review makes in a day."),
     "review.daily_characters": Setting(1_000_000, "The most characters that background review sends in a day."),
-    "schedule.enabled": Setting(True, "The weekly clean-up. Stored only: this version runs none."),
+    "skills.repeats": Setting(3, "In how many conversations a workflow must come up before a skill is drafted."),
+    "skills.min_turns": Setting(1, "A conversation with fewer turns does not count toward a skill."),
+    "skills.confidence": Setting(0.5, "A workflow does not count if the reviewer is less sure of it than this."),
+    "skills.detect": Setting("workflow,fix", "The kinds of pattern that count, with commas between."),
+    "skills.ignore": Setting("typo,one-time-fix,outage", "The kinds of pattern that never count."),
+    "skills.per_conversation": Setting(3, "The most workflows that one conversation counts toward."),
+    "skills.duplicate_days": Setting(90, "For how long a skill that was archived or rejected keeps its twins away."),
+    "skills.link": Setting("auto", "Where skills are linked: auto, project or none.", ("auto", "project", "none")),
+    "skills.auto_approve": Setting(False, "Accept a drafted skill without asking you, unless it can run code."),
+    "keeper.max_share": Setting(
+        0.2, "A clean-up that would retire over five facts and this share of a store asks first."
+    ),
+    "keeper.unused_days": Setting(90, "After how long an unused skill is proposed for the archive."),
+    "keeper.promote_at": Setting(5, "In how many conversations a rule is taught before it is proposed for the team."),
+    "schedule.enabled": Setting(True, "The weekly clean-up. Change it with `sla schedule on|off`."),
+    "schedule.when": Setting("Monday 09:00", "The day and local time of the weekly clean-up."),
 }
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
@@ -54,12 +86,12 @@ def _text() -> str:
 
 
 def get(key: str) -> Value:
-    default = _setting(key).default
+    setting = _setting(key)
     table, name = key.split(".")
     section: Any = tomllib.loads(_text()).get(table, {})
-    value = section.get(name, default) if isinstance(section, dict) else None
-    if value is None or type(value) is not type(default) or (isinstance(value, int) and value < 0):
-        raise SlaError(f"{key} in {path()} must be {_kind(default)}. Correct it with `sla config set {key} VALUE`.")
+    value: Value | None = section.get(name, setting.default) if isinstance(section, dict) else None
+    if value is None or not setting.takes(value):
+        raise SlaError(f"{key} in {path()} must be {setting.kind}. Correct it with `sla config set {key} VALUE`.")
     return value
 
 
@@ -68,19 +100,15 @@ def number(key: str) -> int:
 
 
 def parse(key: str, text: str) -> Value:
-    default = _setting(key).default
-    value: Value | None = text
-    if isinstance(default, bool):
-        value = _BOOLEANS.get(text.lower())
-    elif isinstance(default, int):
-        value = int(text) if text.isascii() and text.isdigit() and len(text) < 16 else None
-    if value is None:
-        raise SlaError(f"{key} takes {_kind(default)}, not {text!r}.")
+    setting = _setting(key)
+    value: Value | None
+    try:
+        value = _BOOLEANS.get(text.lower()) if isinstance(setting.default, bool) else type(setting.default)(text)
+    except ValueError:
+        value = None
+    if value is None or not setting.takes(value):
+        raise SlaError(f"{key} takes {setting.kind}, not {text!r}.")
     return value
-
-
-def _kind(default: Value) -> str:
-    return {bool: "true or false", int: "a whole number, 0 or more", str: "text"}[type(default)]
 
 
 def updated(values: dict[str, Value]) -> transaction.Write:

@@ -1,19 +1,18 @@
 """Reviews one batch: reads around it, asks the model, and applies the reply."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sla.core import config, faults, transaction
-from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.history.index import History
 from sla.learn import remember
 from sla.memory.store import Memory
+from sla.model import asking
+from sla.model.books import Books
 from sla.model.runner import ModelError, Runner
 from sla.review import excerpts, operations, prompt, saved
 from sla.review.batches import Batch
-from sla.review.books import Books
 from sla.review.excerpts import Excerpt
 from sla.review.operations import Result
 
@@ -53,38 +52,26 @@ def prepare(batch: Batch, history: History | None) -> Job | None:
     )
 
 
-def review(
-    job: Job, runner: Runner, books: Books, *, unasked: bool, environment: Mapping[str, str] = os.environ
-) -> Report:
-    """Call this with the review lock held. The turns stay in the queue until their lessons are stored."""
+def review(job: Job, runner: Runner, *, unasked: bool, environment: Mapping[str, str] | None = None) -> Report:
+    """The turns stay in the queue until their lessons are stored."""
     batch = job.batch
-    books.begin(runner)
-    books.spend(unasked=unasked, calls=1, characters=len(job.prompt))
-    batch.note_failures(batch.failures + 1)
+    batch.note_failures(batch.failures + 1)  # Beforehand, since a kill leaves no time for it.
     try:
-        reply = runner.ask(job.prompt, job.place.root, environment)
+        reply = asking.ask(runner, job.prompt, job.place.root, unasked=unasked, environment=environment)
     except ModelError as error:
-        books.spend(unasked=unasked, tokens_in=error.tokens_in, tokens_out=error.tokens_out)
         if error.is_outage:
             batch.note_failures(batch.failures)
-        return failed(batch, runner, books, str(error))
+        return failed(batch, str(error))
     except KeyboardInterrupt:
         batch.note_failures(batch.failures)
-        books.troubles.clear()
-        books.store()
         raise
-    books.spend(unasked=unasked, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
-    try:
-        results = _apply(job, reply.operations)
-    except (SlaError, OSError) as error:
-        return failed(batch, runner, books, str(error))
+    results = _apply(job, reply.operations)
     login = runner.login(job.place.root, environment)
-    books.succeed(runner, turns=len(batch.turns), reviewer=runner.name, login=login, estimated=reply.estimated)
+    Books.load().succeed(runner, turns=len(batch.turns), login=login, estimated=reply.estimated)
     return Report(batch, results)
 
 
-def failed(batch: Batch, runner: Runner | None, books: Books, message: str) -> Report:
-    books.fail(runner, message)
+def failed(batch: Batch, message: str) -> Report:
     faults.record(f"{batch.agent} {batch.conversation}", message, "review")
     return Report(batch, error=message)
 

@@ -7,41 +7,22 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from sla import agents
-from sla.core import config, faults, files, ids, lock, off, paths, projects, turns
+from sla.core import config, faults, files, ids, paths, projects, turns
 from sla.core.errors import BusyError, SlaError
 from sla.history.index import History
+from sla.model import asking
+from sla.model.books import Books
 from sla.model.runner import Runner, choose
 from sla.review import batches, reviewer, transcripts
 from sla.review.batches import Batch
-from sla.review.books import Books
 from sla.review.reviewer import Job, Report
 
-LOCK = "review.lock"
 # A reviewed turn is known as such for this long, so an older one could be reviewed twice.
 MAX_HISTORY_DAYS = turns.KEEP_SECONDS // 86_400
 # A transcript can be written a while after the words were typed.
 _LATE_SECONDS = 86_400
 
 Warn = Callable[[str], None]
-
-
-def is_running() -> bool:
-    try:
-        with lock.held(0, LOCK) if os.path.exists(paths.home(LOCK)) else ExitStack():
-            return False
-    except SlaError as error:
-        return isinstance(error, BusyError)
-
-
-@contextmanager
-def alone(on_wait: Callable[[], None]) -> Iterator[None]:
-    """Waits for a running review, which its deadlines bound."""
-    if off.is_own_call():
-        raise SlaError(f"A review starts no other. Unset {off.OWN_CALL_VARIABLE} if this is not inside one.")
-    if is_running():
-        on_wait()
-    with lock.held(float("inf"), LOCK):
-        yield
 
 
 @contextmanager
@@ -59,41 +40,43 @@ def indexed(warn: Warn) -> Iterator[History | None]:
             yield history
 
 
-def trim_queue(books: Books) -> None:
+def _trim_queue() -> None:
     if dropped := turns.expire():
+        books = Books.load()
         books.dropped_turns += dropped
         books.store()
 
 
-def _adopt(history: History | None, books: Books) -> None:
+def _adopt(history: History | None) -> None:
     if history:
-        now = int(time.time())
+        books, now = Books.load(), int(time.time())
         since = max(min(books.adopted_until, now) - _LATE_SECONDS, now - turns.KEEP_SECONDS + _LATE_SECONDS)
         transcripts.adopt(history, since, scripted_too=bool(config.get("review.headless")))
         books.adopted_until = now
         books.store()
 
 
-def _attempt(batch: Batch, books: Books, step: Callable[[Batch], Report | None]) -> Report | None:
+def _attempt(batch: Batch, step: Callable[[Batch], Report | None]) -> Report | None:
     """Whatever goes wrong with one batch, the others get their turn."""
     try:
         return step(batch)
     except SlaError as error:
-        return reviewer.failed(batch, None, books, str(error))
+        message = str(error)
     except Exception as error:
         batch.note_failures(batch.failures + 1)
         faults.record("review", error)
-        return reviewer.failed(batch, None, books, f"A batch could not be reviewed: {type(error).__name__}.")
+        message = f"A batch could not be reviewed ({type(error).__name__}). {paths.tilde(faults.path())} says more."
+    Books.load().fail(None, message)
+    return reviewer.failed(batch, message)
 
 
 def when_due(agent: str, folder: str) -> None:
     """What a hook of this agent starts. It gives way to a running review, which then sees the new turns itself."""
-    place, seen = projects.locate(folder), set[str]()
-    starter = (place.register().id, agent)
+    starter, seen = (projects.locate(folder).register().id, agent), set[str]()
     while True:
         try:
             # `sla status` takes the lock for an instant, to see whether a review runs.
-            with lock.held(0.2, LOCK):
+            with asking.alone(patience=0.2):
                 files.replace(paths.home("looked"), b"")
                 _review_due(starter, seen)
         except BusyError:
@@ -103,27 +86,26 @@ def when_due(agent: str, folder: str) -> None:
 
 
 def _review_due(starter: tuple[str, str], seen: set[str]) -> None:
-    books = Books.load()
-    trim_queue(books)
+    _trim_queue()
     seen.update(turns.turn_files(states=[turns.DUE]))
     if not config.get("review.enabled"):
         return
     with indexed(lambda message: faults.record("history", message, "review")) as history:
-        _adopt(history, books)
+        _adopt(history)
         for batch in batches.waiting([turns.DUE]):
             seen.update(turns.path_of(turn, turns.DUE) for turn in batch.turns)
-            _attempt(batch, books, lambda batch: _review_unasked(batch, starter, history, books))
+            _attempt(batch, lambda batch: _review_unasked(batch, starter, history))
 
 
-def _review_unasked(batch: Batch, starter: tuple[str, str], history: History | None, books: Books) -> Report | None:
+def _review_unasked(batch: Batch, starter: tuple[str, str], history: History | None) -> Report | None:
     runner = choose(batch.agent)
     environment = _environment_for(batch, runner, starter)
-    if not config.get("review.enabled") or environment is None or books.paused_until(runner) or not books.allows():
+    if environment is None or not (config.get("review.enabled") and asking.may_ask_unasked(runner)):
         return None
     job = reviewer.prepare(batch, history)
-    if not (job and books.allows(len(job.prompt))):
+    if not (job and asking.may_ask_unasked(runner, len(job.prompt))):
         return None
-    return reviewer.review(job, runner, books, unasked=True, environment=environment)
+    return reviewer.review(job, runner, unasked=True, environment=environment)
 
 
 def _environment_for(batch: Batch, runner: Runner, starter: tuple[str, str]) -> dict[str, str] | None:
@@ -138,10 +120,9 @@ def _environment_for(batch: Batch, runner: Runner, starter: tuple[str, str]) -> 
 
 
 def waiting(history: History | None) -> list[Batch]:
-    """Every batch that waits or was set aside. Call this and the rest inside `alone`."""
-    books = Books.load()
-    _adopt(history, books)
-    trim_queue(books)
+    """Every batch that waits or was set aside. Call this and the rest inside `asking.alone`."""
+    _adopt(history)
+    _trim_queue()
     return batches.waiting([*turns.WAITING, *[turns.SCRIPTED] * bool(config.get("review.headless"))])
 
 
@@ -155,10 +136,9 @@ def past(history: History, days: int, project: str) -> list[Job]:
 
 def on_request(batch: Batch, history: History | None) -> Report | None:
     """Whatever the back-off or the cap. None if the batch is not one to review."""
-    books = Books.load()
 
     def step(batch: Batch) -> Report | None:
         job = reviewer.prepare(batch, history)
-        return reviewer.review(job, choose(batch.agent), books, unasked=False) if job else None
+        return reviewer.review(job, choose(batch.agent), unasked=False) if job else None
 
-    return _attempt(batch, books, step)
+    return _attempt(batch, step)

@@ -7,9 +7,9 @@ from sla.agents.declare import Finding
 from sla.core import config, faults, ids, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place
+from sla.model import asking
+from sla.model.books import Books
 from sla.model.runner import choose
-from sla.review import runs
-from sla.review.books import Books
 
 
 def reviewers(place: Place, picked: list[str], books: Books | None = None) -> list[dict[str, Any]]:
@@ -44,7 +44,7 @@ def findings(place: Place) -> Iterator[Finding]:
 
 def report(place: Place) -> dict[str, Any]:
     """One review serves all projects, so the figures are for all."""
-    books, is_running = Books.load(), runs.is_running()
+    books, is_running = Books.load(), asking.is_running()
     return {
         "enabled": config.get("review.enabled"),
         "running": is_running,

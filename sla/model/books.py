@@ -1,4 +1,4 @@
-"""What review has cost and how it has fared. The daily cap and the back-off follow from that."""
+"""What calls to a model have cost and how they have fared. The daily cap and the back-off follow from that."""
 
 import time
 from dataclasses import asdict, dataclass, field, fields
@@ -18,7 +18,7 @@ _NOTICE = "review"
 
 @dataclass
 class Books:
-    """Only the holder of the review lock writes them.
+    """They are written only inside `asking.alone`.
 
     `days` has the `AMOUNTS` by local date, and `unasked` today's share of them that counts toward the cap.
     `troubles` has, for each reviewer that is failing, how often in a row, and until when it is left alone.
@@ -79,15 +79,18 @@ class Books:
         pause = min(FIRST_PAUSE_SECONDS * 2 ** min(failures - 1, 10), LONGEST_PAUSE_SECONDS)
         self.troubles[_key(runner)] = {"failures": failures, "until": time.time() + pause}
 
-    def succeed(self, runner: Runner, **details: object) -> None:
+    def answered(self, runner: Runner) -> None:
         self.troubles.pop(_key(runner), None)
-        self.last_success = {"time": ids.timestamp(), **details}
+
+    def succeed(self, runner: Runner, **details: object) -> None:
+        """For a review whose lessons are stored."""
+        self.last_success = {"time": ids.timestamp(), "reviewer": runner.name, **details}
         self.store()
         if self.last_error.get("reviewer") in (runner.name, ""):
             notices.withdraw(_NOTICE)
 
     def fail(self, runner: Runner | None, message: str) -> None:
-        """With no runner, the settings name none that could work."""
+        """With no runner, the fault is not the model's, and will not pass by itself."""
         self.last_error = {"time": ids.timestamp(), "reviewer": runner.name if runner else "", "message": message}
         self.store()
         if not runner or self.troubles.get(_key(runner), {}).get("failures", 0) >= FAILURES_BEFORE_NOTICE:

@@ -1,0 +1,1 @@
+"""Notes from code review, and the rules that can be drawn from them."""

@@ -1,0 +1,1 @@
+"""The weekly clean-up of the memory."""

@@ -1,0 +1,73 @@
+"""Every call to a model goes through here, so that there is one at a time and each is paid for in the books."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+
+from sla.core import lock, off, paths
+from sla.core.errors import BusyError, SlaError
+from sla.model.books import Books
+from sla.model.runner import ModelError, Reply, Runner
+
+LOCK = "review.lock"
+_is_held = False
+
+
+def is_running() -> bool:
+    try:
+        with lock.held(0, LOCK) if os.path.exists(paths.home(LOCK)) else ExitStack():
+            return False
+    except SlaError as error:
+        return isinstance(error, BusyError)
+
+
+@contextmanager
+def alone(on_wait: Callable[[], None] | None = None, patience: float = float("inf")) -> Iterator[None]:
+    """Waits for another process's calls, which their deadlines bound. May be nested.
+
+    Never enter this with the store's lock held: the other process needs that to finish.
+    """
+    global _is_held
+    if off.is_own_call():
+        raise SlaError(f"A review starts no other. Unset {off.OWN_CALL_VARIABLE} if this is not inside one.")
+    if _is_held:
+        yield
+        return
+    if on_wait and is_running():
+        on_wait()
+    with lock.held(patience, LOCK):
+        _is_held = True
+        try:
+            yield
+        finally:
+            _is_held = False
+
+
+def may_ask_unasked(runner: Runner, characters: int = 0) -> bool:
+    """Whether the back-off and the daily cap allow a call that no person has asked for."""
+    books = Books.load()
+    return not books.paused_until(runner) and books.allows(characters)
+
+
+def ask(
+    runner: Runner, prompt: str, folder: str, *, unasked: bool = False, environment: Mapping[str, str] | None = None
+) -> Reply:
+    """An `unasked` call counts toward the daily cap."""
+    with alone():
+        books = Books.load()
+        troubles = dict(books.troubles)
+        books.begin(runner)
+        books.spend(unasked=unasked, calls=1, characters=len(prompt))
+        try:
+            reply = runner.ask(prompt, folder, environment)
+        except ModelError as error:
+            books.spend(unasked=unasked, tokens_in=error.tokens_in, tokens_out=error.tokens_out)
+            books.fail(runner, str(error))
+            raise
+        except KeyboardInterrupt:
+            books.troubles = troubles
+            books.store()
+            raise
+        books.answered(runner)
+        books.spend(unasked=unasked, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
+        return reply

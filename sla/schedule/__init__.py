@@ -1,0 +1,1 @@
+"""The one job per user that starts the clean-up."""

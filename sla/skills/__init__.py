@@ -1,0 +1,1 @@
+"""Skills: checking them, finding them, and putting them where each agent looks."""
