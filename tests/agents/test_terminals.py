@@ -17,15 +17,20 @@ def type_in(terminal, text):
     terminal.send(ENTER)
 
 
-def test_claude_code_saves_without_a_question(box, agents, model):
-    agents["claude-code"]
+def start_claude_code(box):
     trusted = {str(box.project): {"hasTrustDialogAccepted": True}}
     seed = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy-key"]}, "projects": trusted}
     write(box.home / ".claude.json", json.dumps(seed))
-    init(box)
-    model.script(Run(f"sla remember '{RULE}' --scope everywhere --quote '{SAID}'"), Say("Sorted now."))
     terminal = box.terminal("claude", "--permission-mode", "default")
     terminal.wait_for("❯", timeout=60)
+    return terminal
+
+
+def test_claude_code_saves_without_a_question(box, agents, model):
+    agents["claude-code"]
+    init(box)
+    model.script(Run(f"sla remember '{RULE}' --scope everywhere --quote '{SAID}'"), Say("Sorted now."))
+    terminal = start_claude_code(box)
     type_in(terminal, SAID)
     screen = terminal.wait_for("Sorted now.", timeout=60)
     assert "sla: if" not in screen and "hook" not in screen

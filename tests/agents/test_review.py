@@ -1,0 +1,73 @@
+"""From a correction that the model ignores to a fact, with the same real agent as the reviewer."""
+
+import json
+
+import pytest
+
+from tests.agents.test_terminals import start_claude_code, type_in
+from tests.support.model import Run, Say
+from tests.support.product import init, profile, texts, write
+from tests.support.reviewing import lesson, states
+
+BUN = lesson("Run scripts with bun.", "i thought we were using bun?")
+REVIEW = "You keep the memory of a developer's coding agents"
+
+
+@pytest.fixture
+def reviews(box, model):
+    """The requests of the reviews so far."""
+    model.aside(REVIEW, Say(json.dumps({"operations": [BUN]})))
+
+    def so_far():
+        assert box.settle(timeout=120)
+        return [request for request in model.requests if REVIEW in request.text]
+
+    return so_far
+
+
+def test_a_correction_at_claude_codes_terminal_becomes_a_fact(box, agents, model, reviews):
+    agents["claude-code"]
+    init(box)
+    write(profile(box) / "notices/new/test", "sla: a line for the user")
+    model.script(Say("Running it with npm."), Say("Sorry about that."))
+    terminal = start_claude_code(box)
+    type_in(terminal, "run the build script")
+    assert "sla: a line for the user" in terminal.wait_for("Running it with npm.", timeout=60)
+    type_in(terminal, BUN["quote"])
+    terminal.wait_for("Sorry about that.", timeout=60)
+    assert texts(box) == []
+    type_in(terminal, "/exit")
+    terminal.finish()
+    (review,) = reviews()
+    assert texts(box) == [BUN["text"]] and states(box) == {"reviewed": 2}
+    assert "<reply>\nRunning it with npm." in review.text and "a line for the user" not in review.text
+    assert len(list(box.home.glob(".claude/projects/*/*.jsonl"))) == 1
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode", "aider"])
+def test_each_agent_reviews_its_own_conversation(box, agents, reviews, name):
+    agent = agents[name]
+    init(box, name)
+    box.sla("config", "set", "review.headless", "true")
+    if name == "codex":
+        agent.approve_hooks()
+    agent.ask(BUN["quote"], Say("Sorry about that."))
+    if name == "aider":  # It reports no end.
+        assert reviews() == []
+        agent.ask("/exit")
+    (review,) = reviews()
+    assert "<reply>\nSorry about that." in review.text and texts(box) == [BUN["text"]]
+    assert box.json("show", box.json("list")[0]["id"])["sources"][0]["agent"] == name
+    assert box.json("review")["turns"] == 0 and len(box.json("search", "using bun")) == 1
+
+
+def test_codex_is_reviewed_before_its_hooks_are_approved_but_not_when_scripted(box, agents, model, reviews):
+    codex = agents["codex"]
+    init(box, "codex")
+    codex.ask(BUN["quote"], Run("cat lock"), Run("cat README.md"), Say("Sorry about that."))
+    box.sla("review")
+    assert reviews() == []
+    box.sla("config", "set", "review.headless", "true")
+    box.sla("review")
+    (review,) = reviews()
+    assert "<tool failed>\n$ cat lock" in review.text and texts(box) == [BUN["text"]]
