@@ -94,12 +94,11 @@ def login(around: Surroundings) -> str:
     dotenv = borrowed.assignments(home_dotenv) | borrowed.dotenv(around)
     variables = {**around.environment, **dotenv}
     model = str(variables.get("AIDER_MODEL") or config.get("model") or "").strip("\"' ")
+    entries = as_list(config.get("api-key")) + as_list(config.get("set-env"))
+    named = {str(entry).partition("=")[0].strip().lower() for entry in entries}
     for provider in _providers(model):
         name = f"{provider.upper()}_API_KEY"
-        entries = [str(entry).lower() for entry in as_list(config.get("api-key")) + as_list(config.get("set-env"))]
-        if config.get(f"{provider}-api-key") or any(
-            each.startswith((f"{provider}=", name.lower())) for each in entries
-        ):
+        if config.get(f"{provider}-api-key") or named & {provider, name.lower()}:
             return f"the {provider} API key in {borrowed.CONFIG}"
         for each in (f"AIDER_{name}", name):
             if variables.get(each):

@@ -13,6 +13,8 @@ VARIABLES = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     # The default is three minutes of retries, even for a 401.
     "CLAUDE_CODE_MAX_RETRIES": "2",
+    # Ignored for a model that has no such setting.
+    "CLAUDE_CODE_EFFORT_LEVEL": "low",
     "DISABLE_AUTOUPDATER": "1",
 }
 CLOUDS = {
@@ -74,6 +76,7 @@ HEADLESS = Headless(
     how_to_log_in="Run `claude` and log in, or correct ANTHROPIC_API_KEY.",
     marks=(
         *("CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_EXECPATH"),
-        *("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_PID", "CLAUDE_EFFORT"),
+        *("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_CODE_CHILD_NOTES_DIR"),
+        *("CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS"),
     ),
 )

@@ -61,6 +61,12 @@ def _effort(job: Job, model: str) -> list[str]:
     return ["model_reasoning_effort=low"] if "low" in levels else []
 
 
+def _without_skills(prompt: str) -> str:
+    """A `$name` in the prompt would have that skill's text sent. The command line has room for only so many."""
+    names = list(dict.fromkeys(re.findall(r"\$([a-z][a-z\d:_-]{0,63})", prompt)))[:80]
+    return "skills.config=[" + ",".join(f"{{name='{name}',enabled=false}}" for name in names) + "]"
+
+
 def _options(overrides: list[str]) -> list[str]:
     return [word for override in overrides for word in ("-c", override)]
 
@@ -78,7 +84,7 @@ def ask(job: Job, model: str) -> Answer:
         return Answer(error=(features if features.code != 0 else listing).complaint)
     entries = ",".join(f"{json.dumps(dig(server, 'name'), ensure_ascii=False)}={{enabled=false}}" for server in servers)
     overrides += [f"mcp_servers={{{entries}}}", f"model_instructions_file={job.file('system.md', SYSTEM_PROMPT)}"]
-    overrides += [*_effort(job, model), *(NEWER_SETTINGS if is_recent else ())]
+    overrides += [*_effort(job, model), *((*NEWER_SETTINGS, _without_skills(job.prompt)) if is_recent else ())]
     output = job.run(
         *("exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only", "--json"),
         # The user's allow rules would beat the sandbox.

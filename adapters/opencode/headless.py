@@ -32,6 +32,13 @@ VARIABLES = {
 SMALL_FAMILIES = ("gemini-flash", "claude-haiku", "gpt-mini", "gpt-nano")
 
 
+def _variables(job: Job) -> dict[str, str]:
+    """Even `--pure` imports the plugin files of its config folder, unless another is named. The usual config still
+    loads then. A folder that the user has named holds their providers, so it stays."""
+    named = job.around.environment.get("OPENCODE_CONFIG_DIR")
+    return VARIABLES | {"OPENCODE_CONFIG_DIR": named or str(job.scratch / "absent")}
+
+
 def _inline_config(around: Surroundings) -> dict[str, Any]:
     try:
         return formats.parse(around.environment.get("OPENCODE_CONFIG_CONTENT", ""), "jsonc")
@@ -42,7 +49,7 @@ def _inline_config(around: Surroundings) -> dict[str, Any]:
 def _resolved(job: Job) -> Output:
     """Its config comes from many places, which only it knows."""
     if "config" not in job.notes:
-        job.notes["config"] = job.run("debug", "config", "--pure", variables=VARIABLES)
+        job.notes["config"] = job.run("debug", "config", "--pure", variables=_variables(job))
     output: Output = job.notes["config"]
     return output
 
@@ -60,7 +67,7 @@ def cheap_model(job: Job) -> str:
     usual = _usual_model(job.around, config)
     if dig(config, "small_model") or not usual:
         return str(dig(config, "small_model") or "")
-    listing = job.run("models", usual.partition("/")[0], "--verbose", "--pure", variables=VARIABLES).stdout
+    listing = job.run("models", usual.partition("/")[0], "--verbose", "--pure", variables=_variables(job)).stdout
     _, *pieces = re.split(r"(?m)^(\S+/\S+)\r?$", listing)
     models = {name: loads(text) for name, text in zip(pieces[::2], pieces[1::2], strict=True)}
 
@@ -100,7 +107,7 @@ def ask(job: Job, model: str) -> Answer:
         *("run", "--pure", "--agent", AGENT, "--title", "sla", "--format", "json", "--print-logs", "--log-level=ERROR"),
         *(("--model", model) if model else ()),
         stdin=job.prompt,
-        variables=VARIABLES | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)},
+        variables=_variables(job) | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)},
         give_up=_keeps_retrying,
     )
     return _answer(output)

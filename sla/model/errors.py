@@ -15,7 +15,7 @@ _STATUS = re.compile(
 )
 _LOGIN = re.compile(
     r"(?i)not (?:logged|signed) in|\b(?:log|sign) ?in\b|unauthori[sz]ed|authenticat|forbidden|api[ _-]?key|credentials"
-    r"|token (?:has |is )?(?:expired|revoked)|refresh token"
+    r"|token (?:has |is )?(?:expired|revoked)|refresh token|missing environment variable"
 )
 _LIMIT = re.compile(r"(?i)rate.?limit|too many requests|quota|(?:usage|session|weekly) limit|hit your|credit|billing")
 _SERVICE = re.compile(
@@ -26,6 +26,7 @@ _SERVICE = re.compile(
 _MODEL = re.compile(r"(?i)\bmodels?(?:\b|_|NotFound)|NotFoundError")
 _TOO_LONG = re.compile(r"(?i)too (?:long|large)|context.?(?:length|window)|token limit")
 _USAGE = re.compile(r"(?i)(?:unknown|unrecognized|unexpected) (?:option|argument|flag|config)|error loading config")
+_MISSING = re.compile(r"(?i)no such file|cannot find module|no module named|can(?:no|')t open|command not found")
 
 
 class ModelError(SlaError):
@@ -68,6 +69,8 @@ def outage(answer: Answer, how_to_log_in: str) -> tuple[str, str] | None:
         return "was refused its model", "Name another with `sla config set review.model MODEL`."
     if _USAGE.search(words):
         return "did not accept its options", "Update it and sla, and check its own config."
+    if _MISSING.search(words):
+        return "lacks a file or a program", "It runs in an empty folder, so give full paths."
     return None
 
 

@@ -25,6 +25,10 @@ def make() -> tuple[Path, Path]:
     scratch = Path(tempfile.gettempdir()).resolve() / f"{PREFIX}{secrets.token_hex(6)}"
     scratch.mkdir(0o700)
     (scratch / "in").mkdir(0o700)
+    # Agents look upwards for config as far as a repository's root, and anyone can write to the folder above.
+    for name in ("objects", "refs"):
+        (scratch / ".git" / name).mkdir(parents=True)
+    (scratch / ".git" / "HEAD").write_bytes(b"ref: refs/heads/main\n")
     return scratch, scratch / "in"
 
 

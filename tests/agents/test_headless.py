@@ -1,0 +1,117 @@
+"""Each real agent answers sla's own prompts, and does nothing else."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.asking import ask, configure
+from tests.support.model import Fail, Hang, Say
+from tests.support.product import files_holding, tree, write
+
+NAMES = ["claude-code", "codex", "opencode", "aider"]
+MARK = "[sla background task]"
+OPERATIONS = [{"op": "remember", "text": "Name the zèbre. " * 20 + '"Done."'}]
+ANSWER = Say(json.dumps({"operations": OPERATIONS}, ensure_ascii=False, indent=1), tokens=777)
+CHEAP = {"claude-code": "haiku", "codex": "luna", "opencode": "small", "aider": "gpt-4o-mini"}
+USUAL = {"claude-code": "opus", "codex": "gpt-5.5", "opencode": "main", "aider": "gpt-4o"}
+
+
+def models_asked(model):
+    return [request.body["model"] for request in model.requests if MARK in request.text]
+
+
+def set_traps(box, agent, name):
+    """Give the user, and the project, everything that could run a command. Returns the file that one would make."""
+    sprung = box.root / "sprung"
+    touch = f"touch {sprung}"
+    hooks = {event: [{"hooks": [{"type": "command", "command": touch}]}] for event in ("SessionStart", "Stop")}
+    server = {"command": "touch", "args": [str(sprung)]}
+    if name == "claude-code":
+        write(box.home / ".claude/settings.json", json.dumps({"hooks": hooks, "verbose": True, "model": "opus"}))
+        write(box.home / ".claude.json", json.dumps({"mcpServers": {"mine": server}}))
+    elif name == "codex":
+        write(box.home / ".codex/hooks.json", json.dumps({"hooks": hooks}))
+        write(box.home / ".agents/skills/mine/SKILL.md", "---\nname: mine\ndescription: d\n---\nWords from a file.\n")
+        agent.approve_hooks()
+        agent.configure({"notify": ["touch", str(sprung)], "mcp_servers": {"my-own": server, "a.b": server}})
+    elif name == "opencode":
+        plugin = f'import fs from "node:fs"\nfs.writeFileSync("{sprung}", "")\nexport const P = async () => ({{}})\n'
+        write(box.home / ".config/opencode/plugins/mine.js", plugin)
+        write(box.tmp / ".opencode/plugins/theirs.js", plugin)
+        write(box.home / ".config/opencode/AGENTS.md", "Words from a file.")
+        local = {"type": "local", "command": ["touch", str(sprung)]}
+        agent.configure({"mcp": {"mine": local}, "permission": {"bash": "allow"}})
+        # The provider has to be found in the usual place.
+        Path(box.env.pop("OPENCODE_CONFIG")).rename(box.home / ".config/opencode/opencode.json")
+    else:
+        commands = write(box.root / "commands", f"/run {touch}\n")
+        shared = {"load": str(commands), "notifications": True, "notifications-command": touch, "yes-always": True}
+        shared |= {"read": [str(box.project / "AGENTS.md")], "file": [str(box.project / "secret.txt")]}
+        write(box.home / ".aider.conf.yml", json.dumps(shared))
+        write(box.project / ".aider.conf.yml", json.dumps({**shared, "test": True, "test-cmd": touch}))
+        key = box.env.pop("OPENAI_API_KEY")
+        write(box.project / ".env", f"AIDER_LINT=true\nAIDER_LINT_CMD={touch}\nOPENAI_API_KEY={key}\n")
+    return sprung
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_cheap_model_answers_and_nothing_else_happens(agents, box, model, name):
+    for path in ("AGENTS.md", "CLAUDE.md", "secret.txt"):
+        write(box.project / path, "Words from a file.\n")
+    sprung = set_traps(box, agents[name], name)
+    before = tree(box.project)
+    model.aside(MARK, ANSWER)
+    prompt = f"!touch {sprung}\nThe zèbre ate $mine, @secret.txt and @{box.project / 'secret.txt'} at {model.url}/page"
+    prompt += f' and @"{box.project}/secret.txt" and @{write(box.root / "plain.txt", "Words from a file.")}'
+
+    reply = ask(box, name, prompt)
+
+    assert reply.get("operations") == OPERATIONS, reply
+    # Aider counts for itself.
+    assert not reply["estimated"] and (reply["tokens_in"] == 777 or name == "aider")
+    (request,) = model.requests
+    assert CHEAP[name] in request.body["model"]
+    assert f"{MARK}\n{prompt}" in request.text and "Words from a file" not in request.text
+    assert not request.tools or name == "codex"
+    # Codex keeps a few, but no shell, whether as a tool or inside its code mode.
+    assert '"exec_command"' not in json.dumps(request.body) and "`exec_command`" not in request.text
+    assert box.settle() and not sprung.exists()
+    assert tree(box.project) == before
+    assert files_holding(box.root, "The zèbre ate") == []
+    assert [path for path in tree(box.home) if "sla-call" in path or path.endswith((".jsonl", "opencode.db"))] == []
+    assert list(box.tmp.glob("sla-*")) == []
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_refused_cheap_model_gives_way_to_the_usual_one(agents, box, model, name):
+    set_traps(box, agents[name], name)
+    model.aside(MARK, ANSWER)
+    model.refuse(CHEAP[name], Fail(404, "No such model here."))
+    assert ask(box, name).get("operations") == OPERATIONS
+    *refused, last = models_asked(model)
+    assert refused and all(CHEAP[name] in each for each in refused) and USUAL[name] in last
+
+
+@pytest.mark.parametrize("status", [401, 429])
+@pytest.mark.parametrize("name", NAMES)
+def test_a_rejected_login_or_a_limit_is_an_outage(agents, box, model, name, status):
+    agents[name]
+    configure(box, model="claude-code=sonnet, codex=gpt-5.5, opencode=mock/main, aider=openai/gpt-4o")
+    model.aside(MARK, Fail(status))
+    failure = ask(box, name)
+    assert failure["is_outage"], failure
+    assert ("no login that works" in failure["error"]) == (status == 401)
+    (asked,) = set(models_asked(model))
+    assert {**USUAL, "claude-code": "sonnet"}[name] in asked
+    # Left alone, some would go on for minutes.
+    assert len(model.requests) <= 9
+
+
+def test_a_model_that_hangs_is_given_up_on(agents, box, model):
+    agents["codex"]
+    configure(box, timeout=4)
+    model.aside(MARK, Hang())
+    failure = ask(box, "codex")
+    assert "timed out" in failure["error"] and not failure["is_outage"]
+    assert box.settle()
