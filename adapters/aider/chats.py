@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import groupby, islice
 
@@ -20,7 +21,9 @@ _WINDOW = 400
 def sources(survey: Survey) -> Iterator[Source]:
     """There is no list of the folders that Aider ran in, so this tries each checkout that sla has seen."""
     registry, found = survey.registry, dict[str, tuple[str, str]]()
-    roots = [registry.locate(".").root]
+    roots = []
+    with suppress(FileNotFoundError):  # The working folder was deleted.
+        roots.append(registry.locate(".").root)
     for project in registry.projects.values():
         roots += [*project.checkouts, *(os.path.dirname(git_dir) for git_dir in project.git_dirs)]
         roots += [alias.removeprefix("folder:") for alias in project.aliases if alias.startswith("folder:")]

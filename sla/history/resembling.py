@@ -15,7 +15,9 @@ _CANDIDATES_PER_TERM = 60
 _COMMON = 2_000
 _ORDINARY_WEIGHT = 0.35
 # Two turns must share a term of the trade or three everyday words, and that must be a fair part of both.
-_MIN_SHARED, _MIN_SIMILARITY = 1.0, 0.25
+_MIN_SHARED, _MIN_SIMILARITY = 1.0, 0.33
+# One word in common is mostly chance, unless the turns are about little else.
+_MIN_SIMILARITY_BY_ONE = 0.5
 
 _CANDIDATES = """
 SELECT m.n, m.text FROM topics CROSS JOIN messages m ON m.n = topics.rowid
@@ -58,6 +60,6 @@ def ranked(db: sqlite3.Connection, text: str, project: str, without_conversation
         shared = [term for term in theirs if term in rarity]
         if _total(shared) >= _MIN_SHARED:
             size = math.sqrt(total * _total(theirs))
-            if _total(shared) / size >= _MIN_SIMILARITY:
+            if _total(shared) / size >= (_MIN_SIMILARITY if len(shared) > 1 else _MIN_SIMILARITY_BY_ONE):
                 scores[n] = sum(_weight(term) * rarity[term] for term in shared) / size
     return sorted(scores, key=lambda n: (-scores[n], -n))

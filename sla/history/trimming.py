@@ -16,13 +16,16 @@ def trimmed(message: Message) -> Message:
 
 
 def shorten(text: str, limit: int) -> str:
+    """Redacting all of a long text would take most of the indexing time, so only its ends are, with a margin."""
     half = limit // 2
-    # Redacting all of a long text would take most of the indexing time. No secret is as long as this margin.
-    wide = half + (13_000 if "PRIVATE KEY" in text else 4_200)
-    if len(text) > 2 * wide:
-        head, tail = screen.clean(text[:wide]), screen.clean(text[-wide:])
-        # Unless cleaning used up the margin.
-        if min(len(head), len(tail)) > wide - 200:
-            return (head[:half] + _GAP + tail[-half:]).strip()
+    # A private key is the one secret that has several lines. The margins are longer than any that `redact` knows.
+    least, most = (half + 13_000, half + 13_000) if "PRIVATE KEY" in text else (half + 400, half + 4_400)
+    head = text[: max(text.find("\n", least, most), 0) or most]
+    tail = text[max(text.rfind("\n", -most, -least), 0) or -most :]
+    if len(head) + len(tail) < len(text):
+        start, end = screen.clean(head), screen.clean(tail)
+        # Unless cleaning used up a margin.
+        if len(start) > len(head) - 200 and len(end) > len(tail) - 200:
+            return (start[:half] + _GAP + end[-half:]).strip()
     text = screen.clean(text).strip()
     return text if len(text) <= limit else text[:half] + _GAP + text[-half:]

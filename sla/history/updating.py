@@ -19,14 +19,19 @@ _COMMIT_SECONDS = 1
 def sweep(db: sqlite3.Connection, enrolment: Enrolment) -> None:
     """Take out what may no longer be kept."""
     rows = db.execute("SELECT n, source, agent, id, project, folder, hidden FROM conversations").fetchall()
+    is_changed = False
     for n, source, agent, id, project, folder, hidden in rows:
         # Under `--global` a project's id is provisional until it is stored.
         if not enrolment.is_stored(project) and (now := enrolment.project_of(json.loads(folder))) != project:
             db.execute("UPDATE conversations SET project = ? WHERE n = ?", (project := now, n))
         if not enrolment.picks(agent, project):
             database.drop(db, source)
+            is_changed = True
         elif not hidden and off.is_silenced(id):
             database.hide(db, n)
+            is_changed = True
+    if is_changed:
+        database.scrub(db)
     db.commit()
 
 

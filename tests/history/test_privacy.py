@@ -26,11 +26,11 @@ def test_a_key_reaches_no_file(box, history):
     assert on_disk(box, KEY[9:]) == on_disk(box, KEY[9:].lower()) == []
 
 
-@pytest.mark.parametrize("filler", ["word ", "\u200b"])
+@pytest.mark.parametrize("filler", ["word ", "line\n", "\u200b"])
 @pytest.mark.parametrize("secret", [KEY, f"-----BEGIN PRIVATE KEY-----\n{KEY[4:] * 250}\n-----END PRIVATE KEY-----"])
 def test_no_cut_splits_a_secret(filler, secret):
     padding = filler * 30_000
-    for at in [*range(360, 420, 3), *range(4_560, 4_620, 3), *range(13_000, 13_420, 30)]:
+    for at in [*range(360, 420, 3), *range(760, 820, 6), *range(4_760, 4_820, 6), *range(13_000, 13_420, 60)]:
         for text in (f"{padding[:at]} {secret} {padding}", f"{padding} {secret} {padding[:at]}"):
             assert KEY[4:9] not in shorten(text, 800)
 
@@ -48,7 +48,7 @@ def test_only_enrolled_projects_and_picked_agents_and_only_while_they_are(box, i
         assert found(history) == ["also elsewhere", "elsewhere", "talk"]
         box.sla("uninstall", "--yes", cwd=other)
         assert history.search("zebra") == history.messages("claude-code", "elsewhere") == []
-        assert found(history) == ["talk"] and on_disk(box, "zebra fares") == []
+        assert found(history) == ["talk"] and on_disk(box, "ebra") == []
         init(box, "claude-code", cwd=other)
         assert found(history) == ["elsewhere", "talk"]
 

@@ -138,6 +138,13 @@ def test_a_moved_home_is_remembered_in_a_shell_without_its_variable(box, history
     assert said(history, "codex") == ["fares"]
 
 
+def test_an_update_outlives_its_working_folder(box, history, monkeypatch):
+    Claude(box).user("fares")
+    monkeypatch.chdir(box.tmp)
+    box.tmp.rmdir()
+    assert said(history) == ["fares"]
+
+
 def test_a_forks_copies_are_stored_once_and_outlive_the_original(box, history):
     original, fork = Claude(box).user("one").reply("two"), Claude(box, "a-fork")
     append(fork.path, original.path.read_bytes())
