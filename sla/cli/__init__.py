@@ -16,7 +16,8 @@ from sla.core.errors import SlaError
 MODULES = {
     "setup": ("init", "uninstall"),
     "health": ("status", "doctor"),
-    "saving": ("remember", "proposals", "pause", "resume"),
+    "saving": ("remember", "pause", "resume"),
+    "proposals": ("proposals",),
     "reading": ("list", "recall", "show", "context"),
     "searching": ("search",),
     "curating": ("edit", "forget", "restore", "pin", "weaken"),
