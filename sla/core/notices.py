@@ -2,7 +2,7 @@
 
 import os
 
-from sla.core import files, paths
+from sla.core import files, ids, paths
 
 
 def post(topic: str, line: str) -> None:
@@ -17,7 +17,37 @@ def withdraw(topic: str) -> None:
     files.remove(paths.profile("notices", "shown", topic))
 
 
-def take() -> str:
+def waiting(proposal: str, project: str) -> str:
+    """The file that says that the user has not heard of this proposal. It holds a status, and a time to wait for."""
+    return paths.profile("notices", "waiting", f"{proposal}.{project or 'anywhere'}")
+
+
+def take(project: str = "") -> str:
+    return _take_topic() or _take_proposals(project)
+
+
+def _take_proposals(project: str) -> str:
+    names = files.names(paths.profile("notices", "waiting"))
+    count = sum(_claim(name) for name in names if name.partition(".")[2] in (project, "anywhere"))
+    what = "a proposal waits" if count == 1 else f"{count} proposals wait"
+    return f"sla: {what} for your decision. Run `sla proposals`, or ask your agent to show you." if count else ""
+
+
+def _claim(name: str) -> bool:
+    """Whether the proposal still stands as it was announced: not decided, undone or purged since."""
+    path = paths.profile("notices", "waiting", name)
+    status, _, until = files.read_text(path).partition(" ")
+    if until > ids.timestamp():
+        return False
+    try:
+        os.unlink(path)
+    except OSError:
+        return False  # Another conversation shows it.
+    head = files.read_text(paths.profile("proposals", name.partition(".")[0] + ".md"))[:200]
+    return f"status: {status}" in head.splitlines()
+
+
+def _take_topic() -> str:
     for topic in files.names(paths.profile("notices", "new")):
         shown = paths.profile("notices", "shown", topic)
         try:

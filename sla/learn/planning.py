@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sla import proposals
-from sla.core import files, ids, transaction
+from sla.core import files, ids
 from sla.core.errors import ParseError, SlaError
 from sla.learn import authority
 from sla.learn.authority import Origin
@@ -15,6 +15,7 @@ from sla.memory.changes import Change, source_of
 from sla.memory.facts import MAX_CHARACTERS, Fact, one_line, shorten
 from sla.memory.scopes import Scope
 from sla.memory.store import Memory
+from sla.proposals import filing
 
 MAX_RELATED = 3
 
@@ -128,15 +129,28 @@ def _default_scope(memory: Memory, save: Save) -> str:
 
 def hold(memory: Memory, save: Save, reason: str, source: dict[str, str], id: str) -> tuple[Change, Outcome]:
     change, scope = Change(f"hold {id}: {shorten(save.text, 100)}", source), save.scope or "repo"
-    request = {key: value for key, value in save.to_json().items() if key != "quote"}
-    for waiting in proposals.at(memory.place):
-        if waiting.save == request:
-            return change, Outcome(waiting.id, "held", scope, reason)
+    request = {key: value for key, value in replace(save, scope=scope).to_json().items() if key != "quote"}
     project = memory.place.project.id if memory.place.project else ""
-    kind, said = "persona" if save.style else "fact", {key: value for key, value in source.items() if value}
-    proposal = proposals.Proposal(id, kind, "proposed", ids.timestamp(), project, scope, reason, request, said)
-    change.writes.append((id, transaction.put(proposal.path, proposal.render())))
-    return change, Outcome(id, "held", scope, reason)
+    key = "held:" + ids.digest(repr(request) + ("" if scope == "everywhere" and not save.replaces else project), 16)
+    quote, agent = source.get("quote", ""), source.get("agent", "")
+    evidence = proposals.Evidence(
+        source.get("conversation") or id, quote, agent, note="" if quote else "asked to save it"
+    )
+    filed = filing.rule(
+        change,
+        memory.place,
+        id=id,
+        save=request,
+        target="persona" if save.style else scope,
+        key=key,
+        evidence=[evidence],
+        reason=reason,
+        benefit="Every agent is told this, so you need not say it again.",
+        verify="`sla context` shows it." if save.style else "`sla list` shows it.",
+    )
+    if not filed:
+        return change, Outcome(proposals.with_key(key)[-1].id, "held", scope, "the user has rejected it before")
+    return change, Outcome(filed.id, "held", scope, reason)
 
 
 def _persona_with(save: Save, scope: Scope) -> str | None:

@@ -27,7 +27,9 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
     # Other ids that these words had here: a save that was held, or one that was undone.
     living = {id for (id,) in memory.query("SELECT id FROM facts")} | {fact.id for fact in memory.facts(archived=True)}
     held = [
-        each for each in proposals.at(memory.place, decided_too=True) if each.id == target.id or is_a_copy(each.text)
+        each
+        for each in proposals.at(memory.place, decided_too=True)
+        if each.id == target.id or is_a_copy(each.text) or (not each.save and _repeats(each, target.id, texts))
     ]
     undone = {id for owner, id, text in versions if owner == project and is_a_copy(text)}
     doomed_ids = {target.id, *(each.id for each in held), *(undone - living)}
@@ -43,7 +45,7 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
         *files.below(paths.home("views")),
     ]
     copies = [path for path in notes if target.id in (text := files.read_text(path)) or _is_draft_of(path, text, texts)]
-    doomed = {target.path, *(each.path for each in held), *said, *copies}
+    doomed = {target.path, *(path for each in held for path in (each.path, each.edits_path)), *said, *copies}
 
     # First, since a turn that only the index still had would be queued again.
     with History() as history:
@@ -68,6 +70,11 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
     views.publish(memory, all_projects=True)
 
 
+def _repeats(proposal: proposals.Proposal, id: str, wordings: set[str]) -> bool:
+    """A proposal to change files holds a copy of each."""
+    return f'"fact": "{id}"' in files.read_text(proposal.edits_path) or _holds(proposal.diff, wordings)
+
+
 def _text_of(turn_file: str) -> str:
     return str((files.read_json(turn_file) or {}).get("text"))
 
@@ -90,7 +97,9 @@ def _versions(entry: Entry) -> list[tuple[str, str]]:
     """The id and text of each fact as it was before and after this change."""
     found = []
     for id, write in entry.writes:
-        for data in filter(None, write.both if id and write.path != proposals.path_of(id) else ()):
+        for data in filter(
+            None, write.both if id and not paths.is_within(write.path, paths.profile("proposals")) else ()
+        ):
             try:
                 found.append((id, factfile.parse(factfile.decode(data), write.path, id)["text"]))
             except ParseError:
