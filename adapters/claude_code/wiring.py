@@ -11,6 +11,7 @@ from sla.agents.declare import (
     Notes,
     Probe,
     Site,
+    SkillFolders,
     grouped_hook,
     moved_by,
     posix_hook_command,
@@ -84,4 +85,5 @@ ADAPTER = Adapter(
     personal_files=lambda: [folder() / "CLAUDE.md"],
     next_steps=lambda site: ["Start a new conversation: a running one has missed the memory."],
     diagnose=diagnose,
+    skills=SkillFolders((".claude/skills",), lambda config: [config / "skills"]),
 )

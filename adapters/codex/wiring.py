@@ -16,6 +16,7 @@ from sla.agents.declare import (
     Insert,
     Probe,
     Site,
+    SkillFolders,
     asset,
     grouped_hook,
     hook_command,
@@ -45,7 +46,8 @@ def configs(site: Site) -> list[tuple[Path, Format]]:
 
 
 def user(site: Site) -> list[Insert]:
-    rules = "\n".join(f'prefix_rule(pattern=["sla", "{command}"], decision="allow")' for command in MODEL_COMMANDS)
+    patterns = [json.dumps(["sla", *command.split()]) for command in MODEL_COMMANDS]
+    rules = "\n".join(f'prefix_rule(pattern={pattern}, decision="allow")' for pattern in patterns)
     return [
         *_hooks(site),
         Insert(folder() / "rules" / "sla.rules", "text", Block(rules), "allow rules"),
@@ -154,4 +156,7 @@ ADAPTER = Adapter(
     personal_files=lambda: [folder() / "AGENTS.md"],
     next_steps=next_steps,
     diagnose=diagnose,
+    skills=SkillFolders(
+        (".agents/skills", ".codex/skills"), lambda config: [Path.home() / ".agents/skills", config / "skills"]
+    ),
 )

@@ -13,6 +13,7 @@ from sla.agents.declare import (
     Insert,
     Probe,
     Site,
+    SkillFolders,
     View,
     hook_command,
     moved_by,
@@ -28,6 +29,8 @@ from .dialect import EVENTS
 COMMANDS = {event: hook_command("cursor", event) for event in EVENTS}
 # Cursor's front matter is not quite YAML: no quotes, lists or comments.
 RULE_HEADER = "---\ndescription: What the user has taught their coding agents\nalwaysApply: true\n---\n"
+# https://cursor.com/docs/skills. Some versions do not follow a link to a skill.
+SKILLS = (".agents/skills", ".cursor/skills", ".claude/skills", ".codex/skills")
 KNOWN_EVENTS = {
     *("sessionStart", "sessionEnd", "beforeSubmitPrompt", "afterAgentResponse", "afterAgentThought", "stop"),
     *("preCompact", "preToolUse", "postToolUse", "postToolUseFailure", "beforeShellExecution", "afterShellExecution"),
@@ -128,4 +131,5 @@ ADAPTER = Adapter(
     instruction_names=(".cursor/rules/**/*.mdc", ".cursorrules"),
     next_steps=next_steps,
     diagnose=diagnose,
+    skills=SkillFolders(SKILLS, lambda config: [Path.home() / each for each in SKILLS], follows_links=False),
 )

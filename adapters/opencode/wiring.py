@@ -5,7 +5,18 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from sla.agents.declare import MODEL_COMMANDS, Adapter, Finding, Insert, Probe, Site, asset, hook_command, moved_by
+from sla.agents.declare import (
+    MODEL_COMMANDS,
+    Adapter,
+    Finding,
+    Insert,
+    Probe,
+    Site,
+    SkillFolders,
+    asset,
+    hook_command,
+    moved_by,
+)
 from sla.core import files
 from sla.core.splice import WholeFile
 from sla.core.splice.formats import Format
@@ -85,4 +96,9 @@ ADAPTER = Adapter(
     personal_files=lambda: [folder() / "AGENTS.md"],
     next_steps=next_steps,
     diagnose=diagnose,
+    skills=SkillFolders(
+        (".agents/skills", ".opencode/skills", ".opencode/skill", ".claude/skills"),
+        lambda config: [Path.home() / ".agents/skills", config / "skills", Path.home() / ".claude/skills"],
+        merges=True,
+    ),
 )

@@ -13,7 +13,7 @@ from sla.core.splice import Block, Edit, JsonItem
 from sla.core.splice.formats import Format
 
 # The only commands that a model may run unasked.
-MODEL_COMMANDS = ("remember", "recall", "show", "context")
+MODEL_COMMANDS = ("remember", "recall", "show", "context", "skill show")
 # Seconds. The hook ends itself long before.
 HOOK_TIMEOUT = 10
 
@@ -61,6 +61,19 @@ class Reads:
 
 
 Want = Insert | View | Feed | Notes | Reads
+
+
+@dataclass(frozen=True)
+class SkillFolders:
+    """Where the agent looks for skills, best first: below a checkout, and for the user, given its config folder.
+
+    `merges` means that it lists a name once, however many of its folders have it.
+    """
+
+    project: tuple[str, ...]
+    home: Callable[[Path], list[Path]]
+    follows_links: bool = True
+    merges: bool = False
 
 
 @dataclass(frozen=True)
@@ -143,6 +156,7 @@ class Adapter:
     instruction_names: tuple[str, ...] = ()
     personal_files: Callable[[], list[Path]] = list
     runs_commands: bool = True
+    skills: SkillFolders | None = None
 
     def is_detected(self) -> bool:
         return any(map(shutil.which, self.programs)) or self.folder().is_dir()

@@ -52,7 +52,11 @@ SETTINGS = {
     "skills.ignore": Setting("typo,one-time-fix,outage", "The kinds of pattern that never count."),
     "skills.per_conversation": Setting(3, "The most workflows that one conversation counts toward."),
     "skills.duplicate_days": Setting(90, "For how long a skill that was archived or rejected keeps its twins away."),
-    "skills.link": Setting("auto", "Where skills are linked: auto, project or none.", ("auto", "project", "none")),
+    "skills.link": Setting(
+        "auto",
+        "Where skills are linked: auto (your home folders too, under --global), project, copy (no links) or none.",
+        ("auto", "project", "copy", "none"),
+    ),
     "skills.auto_approve": Setting(False, "Accept a drafted skill without asking you, unless it can run code."),
     "keeper.max_share": Setting(
         0.2, "A clean-up that would retire over five facts and this share of a store asks first."

@@ -9,7 +9,7 @@ from sla import agents
 from sla.core import fastjson, feeds, files, notices, off, paths, spool, turns, version
 from sla.core.projects import Registry
 from sla.hook import background, capture, payload, schedule
-from sla.memory import search, views
+from sla.memory import offers, search, views
 from sla.memory.conversation import Conversation
 from sla.memory.store import Memory
 
@@ -39,6 +39,9 @@ def handle(agent: str, name: str) -> bytes:
     place.register()
     # The model must not miss a save that is one step from landing, nor an agent the file that it is about to read.
     is_urgent = bool(spool.waiting()) or os.path.exists(paths.pending())
+    # An agent lists its skills as it starts. A prompt trusts what the last start or turn's end found.
+    if event.is_boundary and not offers.is_delivered(place, offers.refresh(place)):
+        has_chores, is_urgent = True, is_urgent or event.kind in ("start", "resume")
     if event.kind in ("start", "resume", "prompt"):
         is_urgent |= event.rewire or (has_chores and dialect.CHANNEL == "view") or _has_news(place, event)
 

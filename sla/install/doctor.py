@@ -15,8 +15,9 @@ from sla.agents.declare import HOOK_TIMEOUT, Finding, Probe
 from sla.core import faults, files, ids, off, paths, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
+from sla.core.screen import visible
 from sla.install.plan import Plan
-from sla.memory import elsewhere, views
+from sla.memory import delivery, elsewhere, scopes, skillfiles, skills, views
 from sla.memory.context import Standing
 from sla.memory.store import Memory
 
@@ -54,10 +55,33 @@ def examine_agent(place: Place, agent: str) -> Iterator[Finding]:
     yield from traps
     with _a_fact(place, agent) as fact:
         failures = [failure for probe in probes if (failure := _run(place, agent, probe, fact))]
+    yield from _undelivered(place, agent)
     if failures:
         yield Finding("fail", " ".join(failures), f"Run `{init_command(place, agent)}`, then read {faults.path()}.")
     elif probes and not changed:
         yield Finding("ok", f"Ran {len(probes)} hooks, and a fact came back.")
+
+
+def _undelivered(place: Place, agent: str) -> Iterator[Finding]:
+    """What is still missing now that the hooks have had their chance to deliver it."""
+    with transaction.locked():
+        views.publish(Memory(projects.locate(place.root), thorough=False))
+        layout = delivery.layout_of(place)
+        stale = [path for path in layout.changes() if os.path.dirname(path) in delivery.folders_of(agent, place)]
+    for (reader, name), (reason, fix) in layout.gaps.items():
+        if reader == agent:
+            yield Finding("warn", f"It does not list sla's skill {name}: {reason}.", fix)
+    if stale:
+        message = f"sla cannot bring these skills up to date: {', '.join(map(paths.tilde, stale))}."
+        yield Finding("warn", message, f"Check that you may write there, and run `{init_command(place, agent)}`.")
+
+
+def _held_skills(place: Place) -> Iterator[Finding]:
+    for skill in skills.at(scopes.at(place)):
+        if obstacle := skillfiles.obstacle(skill, skillfiles.contents(skill)):
+            approve = f"Read it with `sla skill show {skill.name}`, then run `sla skill approve {skill.name}`."
+            fix = approve if obstacle == skillfiles.NEEDS_APPROVAL else f"Correct {paths.tilde(skill.folder)}."
+            yield Finding("warn", visible(f"No agent gets the skill {skill.name}: {obstacle}."), visible(fix))
 
 
 @contextmanager
@@ -126,6 +150,7 @@ def examine_machine(place: Place) -> Iterator[Finding]:
         fix = f"Run `chmod +x {shlex.quote(paths.home('hook'))}`." if os.path.exists(paths.home("hook")) else INIT_AGAIN
         yield Finding("fail", f"{paths.home('hook')} is missing or cannot be run.", fix)
     yield from environment_findings(place)
+    yield from _held_skills(place)
     if recent := faults.recent():
         message = f"Faults in the last day: {len(recent)}. The latest: {recent[-1]}"
         yield Finding("warn", message, f"Read {faults.path()}, and delete it once the cause is gone.")

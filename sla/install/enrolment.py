@@ -56,6 +56,7 @@ def plan_init(folder: str, wanted: Enrolment) -> Plan:
     if changed := {key: value for key, value in wanted.settings.items() if config.get(key) != value}:
         plan.steps.append(Step(config.updated(changed), "turn off " + " and ".join(changed)))
     plan.finish()
+    plan.plan_skills()
     return plan
 
 
@@ -85,6 +86,7 @@ def plan_uninstall(folder: str, named: list[str], *, is_global: bool, everything
     _unwire(plan, leaving, is_global)
     if plan.record.files:
         plan.finish()
+        plan.plan_skills()
     return plan
 
 

@@ -13,11 +13,12 @@ from sla.core import feeds, files, git, paths, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.splice import WholeFile
+from sla.core.transaction import Write
 from sla.install import launcher
 from sla.install.reconcile import Step, reconcile
 from sla.install.record import Owner, Record
 from sla.learn import native
-from sla.memory import scopes, views
+from sla.memory import delivery, offers, scopes, views
 
 SLA_ITSELF = ""
 
@@ -36,6 +37,8 @@ class Plan:
         self._follow_a_move()
         self._views_before = self._all_views()
         self._views_here: list[dict[str, Any]] = []
+        self._skills = delivery.Layout()
+        self._served_before = [place.root for place in delivery.places(self.registry)]
 
     def _follow_a_move(self) -> None:
         """The marker has found the project in a new place, and the old one is gone."""
@@ -150,9 +153,28 @@ class Plan:
         followed = {feed["path"] for wiring in self._wirings() for feed in wiring["feeds"]}
         positions = {path: position for path, position in self._positions.items() if path in followed}
         books = {self.registry.path: self.registry.to_json(), self.record.path: self.record.to_json()}
-        for path, value in {**books, feeds.path(): positions}.items():
+        for path, value in {**books, feeds.path(): positions, offers.homes_path(): self._homes()}.items():
             if json.loads(json.dumps(value)) != (files.read_json(path) or {}):
                 self.steps.append(Step(transaction.put_json(path, value)))
+
+    def _homes(self) -> delivery.Homes:
+        owners = sorted(owner for owner in self.record.owners() if owner.layer == "user")
+        return {agent: [o.folder for o in owners if o.agent == agent] for agent in self.registry.global_agents}
+
+    def plan_skills(self) -> None:
+        """After `finish`: the links and copies that come and go with the enrolment."""
+        homes, layout = self._homes(), self._skills
+        layout.add_home(homes, delivery.stored_homes())
+        for root in [*self._served_before, *([self.place.root] if self.place.project else [])]:
+            layout.sweep(root)
+        for place in {place.root: place for place in [*delivery.places(self.registry), self.place]}.values():
+            if place.project and place.agents:
+                layout.add_checkout(place, homes)
+        for path, entry in layout.changes().items():
+            before = b"" if os.path.lexists(path) else None
+            what = "a link to a skill" if (entry.target if entry else os.path.islink(path)) else "a copy of a skill"
+            purpose = f"{what}, kept out of git" if entry else f"{what}; the skill itself is kept"
+            self.steps.append(Step(Write(path, before, b"" if entry else None), purpose, is_skill=True))
 
     def _wirings(self) -> list[dict[str, Any]]:
         checkouts = [wired for project in self.registry.projects.values() for wired in project.checkouts.values()]
@@ -193,6 +215,10 @@ class Plan:
         return [step for step in self.steps if step.purpose]
 
     def apply(self) -> None:
-        transaction.commit([step.write for step in self.steps])
+        with transaction.locked():
+            # First, since nothing would lead to a checkout's links once its enrolment is gone.
+            self._skills.carry_out(only_removals=True)
+            transaction.commit([step.write for step in self.steps if not step.is_skill])
+            self._skills.carry_out()
         if any(step.write.after is None for step in self.steps):
             files.remove_empty(self.record.folders)

@@ -13,10 +13,14 @@ from sla.install.record import Applied, FileRecord, Owner, Record, naming
 
 @dataclass(frozen=True)
 class Step:
-    """A write, with what to tell the user about it. Bookkeeping has no purpose and is not shown."""
+    """A write, with what to tell the user about it. Bookkeeping has no purpose and is not shown.
+
+    With `is_skill`, the write only describes a link or a folder, which `sla.memory.delivery` makes or removes.
+    """
 
     write: Write
     purpose: str = ""
+    is_skill: bool = False
 
 
 def reconcile(record: Record, wanted: Mapping[Owner, Sequence[Insert]]) -> list[Step]:

@@ -1,9 +1,9 @@
-"""The standing context: the protocol, the persona and as many facts as fit."""
+"""The standing context: the protocol, the persona, and as many facts and skills as fit."""
 
 from __future__ import annotations
 
 from sla.core import paths
-from sla.memory import persona
+from sla.memory import persona, skilllist
 from sla.memory.facts import inert
 
 TYPE_CHECKING = False
@@ -21,6 +21,8 @@ _HEADINGS = {
 }
 # Kept free for the headings and the line that counts what was left out.
 _RESERVE = 280
+# The most that skills can take from the facts, by how the model saves. They also get whatever the facts leave.
+_SKILLS_SHARE = {"command": 0.25, "marker": 0.5}
 
 
 class Standing:
@@ -36,7 +38,9 @@ class Standing:
         opening = paths.template("paused.md") if memory.place.is_paused else protocol(saving)
         self._head = "<sla-context>\n" + opening + (f"\n## Persona\n{self.persona}\n" if self.persona else "")
         room = budget - _RESERVE - len(self._head.encode())
-        self._rows = memory.cache.use(lambda db: self._highest_ranked(db, room))
+        share = len(skilllist.section(memory.place, int(room * _SKILLS_SHARE[saving]), saving).encode())
+        self._rows = memory.cache.use(lambda db: self._highest_ranked(db, room - share))
+        self._skills_room = room - sum(len(line.encode()) + 1 for _, _, line in self._rows)
 
     def _highest_ranked(self, db: Connection, room: int) -> list[tuple[str, str, str]]:
         names = {scope.key: scope.name for scope in self._memory.scopes}
@@ -74,6 +78,8 @@ class Standing:
                 parts.append("\n".join([heading, *lines, ""]))
         if left_out := self.left_out:
             parts.append(paths.template(f"left-out-{self._saving}.md").replace("{count}", str(left_out)))
+        if skills := skilllist.section(self._memory.place, self._skills_room, self._saving):
+            parts.append(skills)
         return "\n".join(parts) + "</sla-context>\n"
 
 

@@ -6,7 +6,7 @@ import os
 import time
 
 from sla.core import faults, files, ids, paths
-from sla.memory import context, elsewhere, globs, search
+from sla.memory import context, elsewhere, globs, offers, search, skilllist
 from sla.memory.context import Standing
 from sla.memory.facts import inert, one_line
 
@@ -25,7 +25,8 @@ NEWS_BUDGET = 1_500
 # More than this is an import, and recall will bring each fact when it is needed.
 MAX_NEW_FACTS = 30
 KEEP_SECONDS = 90 * 86_400
-_SHAPE = {"sent": dict, "own": list, "persona": list, "revision": str, "mark": int, "has_context": bool}
+MAX_NEW_SKILLS = 3
+_SHAPE = {"sent": dict, "own": list, "persona": list, "skills": list, "revision": str, "mark": int, "has_context": bool}
 
 
 def _folder() -> str:
@@ -73,6 +74,7 @@ class Conversation:
     def _reset(self, persona: str, lines: dict[str, str], *, has_context: bool) -> None:
         sent = {id: ids.digest(line) for id, line in lines.items()}
         self._state = {"sent": sent, "persona": _line_digests(persona), "has_context": has_context}
+        self._state["skills"] = list(offers.listed(self._memory.place))
         self._state["own"] = self._own_facts() if has_context else []
         self._catch_up()
 
@@ -123,7 +125,7 @@ class Conversation:
 
     def news(self) -> str:
         """What has changed in the store since this conversation last heard. What does not fit comes next time."""
-        lines = [] if self._in_file else self._persona_news()
+        lines = [] if self._in_file else self._persona_news() + self._skill_news()
         # While a scan is unfinished, a fact that is not read yet would look forgotten.
         if self._memory.revision() != self._state["revision"] and self._memory.complete:
             changes, room = self._changes(), NEWS_BUDGET
@@ -150,6 +152,17 @@ class Conversation:
             return ["The persona is now:", text] if text else ["The persona is now empty."]
         added = [line for line in text.splitlines() if ids.digest(line) not in told]
         return ["Added to the persona:", *added] if added else []
+
+    def _skill_news(self) -> list[str]:
+        """Some agents list their skills only when a conversation starts."""
+        listed, told = offers.listed(self._memory.place), self._state["skills"]
+        if list(listed) == told:
+            return []
+        self._state["skills"], self._is_changed = list(listed), True
+        new = [skilllist.line(name, listed[name])[2:] for name in listed if name not in told][:MAX_NEW_SKILLS]
+        gone = [name for name in told if name not in listed][:MAX_NEW_SKILLS]
+        added, withdrawn = paths.template("skill-news.md").splitlines()
+        return [added.replace("{skill}", line) for line in new] + [withdrawn.replace("{skill}", name) for name in gone]
 
     def _changes(self) -> list[tuple[str, str, str]]:
         """For each: the fact's id, the digest of its line unless it is gone, and what to say."""

@@ -1,0 +1,284 @@
+"""`sla skill`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import click
+
+from sla import agents
+from sla.cli.common import has_terminal, json_option, plural, print_json, reading, warn, writing
+from sla.core import files, ids, off, paths
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.core.screen import clean, visible
+from sla.learn.authority import Origin
+from sla.memory import scopes, skillfiles, skillheader, skills
+from sla.memory.changes import Change, apply
+from sla.memory.facts import shorten
+from sla.memory.skills import MAIN, MAX_FILE_BYTES, Skill
+from sla.skills import catalog, spec, usage
+
+Found = TypeVar("Found", bound=Skill)
+
+
+@click.group()
+def skill() -> None:
+    """Procedures that every agent can load.
+
+    \b
+    Example:
+      sla skill list
+    """
+
+
+def _find(name: str, among: Sequence[Found], listing: str = "sla skill list") -> Found:
+    if found := next((each for each in among if each.name == name), None):
+        return found
+    spec.check_name(name)
+    raise SlaError(f"There is no skill {name!r} here. `{listing}` shows the names.")
+
+
+def _obstacle(found: Skill) -> str:
+    is_active = found.scope and not found.scope.archived
+    return skillfiles.obstacle(found, skillfiles.contents(found)) if is_active else ""
+
+
+def _described(found: Skill) -> dict[str, Any]:
+    count, last = usage.uses(found)
+    described = {
+        "name": found.name,
+        "description": found.description,
+        "scope": found.scope.name if found.scope else None,
+        "path": found.path,
+        "metadata": found.metadata,
+        "uses": count,
+        "last_used": ids.timestamp(last) if count else None,
+        "held": _obstacle(found) or None,
+        "archived": isinstance(found, catalog.Archived),
+    }
+    if isinstance(found, catalog.Archived):
+        described |= {"reason": found.reason, "archived_at": ids.timestamp(found.time)}
+    return described
+
+
+def _status(row: dict[str, Any]) -> str:
+    if row["archived"]:
+        return f"archived {row['archived_at'][:10]}: {row['reason']}"
+    if row["held"] == skillfiles.NEEDS_APPROVAL:
+        return f"not delivered: {row['held']}. Read it, then run `sla skill approve {row['name']}`"
+    return f"not delivered: {row['held']}" if row["held"] else ""
+
+
+@skill.command("list")
+@click.option("--archived", is_flag=True, help="List the archived ones instead.")
+@click.option("--all", "with_agents_own", is_flag=True, help="Also list those in your agents' own folders.")
+@json_option
+def list_(archived: bool, with_agents_own: bool, as_json: bool) -> None:
+    """List the skills that apply here, with how often each was used.
+
+    \b
+    Example:
+      sla skill list
+    """
+    place = reading(quiet=True).place
+    active = catalog.everything(place) if with_agents_own else skills.at(scopes.at(place))
+    rows = [_described(each) for each in (catalog.archived(place) if archived else active)]
+    if as_json:
+        print_json(rows)
+        return
+    if not rows:
+        click.echo("No skill is archived here." if archived else "No skills yet. `sla skill new NAME` writes one.")
+    width = max((len(row["name"]) for row in rows), default=0)
+    for row in rows:
+        name = click.style(f"{visible(row['name']):<{width}}", bold=True)
+        uses = plural(row["uses"], "use")
+        click.echo(f"{name}  {row['scope'] or 'agent':<10}  {uses:<8}  {shorten(row['description'], 80)}")
+        if status := _status(row):
+            click.secho(f"{'':<{width}}  {status}", fg="yellow")
+
+
+@skill.command()
+@click.argument("name")
+@json_option
+def show(name: str, as_json: bool) -> None:
+    """Print a skill, and where its files are.
+
+    \b
+    Example:
+      sla skill show cut-release
+    """
+    place = reading(quiet=True).place
+    found = _find(name, [*catalog.everything(place), *skills.shipped(), *_archived_for_a_person(place)])
+    if agents.running():
+        _count_use(found, place)
+    contents = skillfiles.contents(found)
+    row = {**_described(found), "text": clean(files.decode(contents.get(MAIN, b""), "replace")), "files": [*contents]}
+    if as_json:
+        print_json(row)
+        return
+    click.echo(row["text"].rstrip() + "\n")
+    last = f", last on {row['last_used'][:10]}" if row["last_used"] else ""
+    for path in contents:
+        click.secho(f"File: {visible(os.path.join(found.folder, path))}", dim=True)
+    click.secho(f"Used in {plural(row['uses'], 'conversation')}{last}.", dim=True)
+    if status := _status(row):
+        warn(f"This skill is {status}.")
+
+
+def _archived_for_a_person(place: Place) -> list[catalog.Archived]:
+    return [] if agents.running() else catalog.archived(place)
+
+
+def _count_use(found: Skill, place: Place) -> None:
+    """A model may run `show` unasked, so it must not be a way round an approval."""
+    if obstacle := _obstacle(found):
+        raise SlaError(f"The skill {found.name} is held back: {obstacle}. The user can read it at a terminal.")
+    origin = Origin.of_this_process(place)
+    if origin.agent in place.agents and not (off.is_off() or place.is_paused):
+        # In a sandbox that makes the home read-only, the transcript shows this use later.
+        with suppress(SlaError, OSError):
+            usage.note(found, place.project.id if place.project else "", origin.agent, origin.conversation)
+
+
+@skill.command()
+@click.argument("name")
+@click.option("--description", default="", help='When to use it, starting "Use when". Agents choose by this line.')
+@click.option("--scope", type=click.Choice(scopes.NAMES), help="Who gets it. The default is repo.")
+def new(name: str, description: str, scope: str | None) -> None:
+    """Write a skill. Its steps come from stdin, or from your editor at a terminal.
+
+    \b
+    Example:
+      sla skill new cut-release --description "Use when cutting a release." < steps.md
+    """
+    spec.check_name(name)
+    memory = reading(quiet=True)
+    scope = memory.scope(scope or "repo").name
+    _check_free(memory.place, name, scope)
+    is_typed = has_terminal()
+    written = _from_editor(name, description) if is_typed else _from_stdin()
+    try:
+        with writing() as memory:
+            change, text = Change(f"add the skill {name}"), _as_skill(name, description, written)
+            catalog.add(change, memory.scope(scope), name, {MAIN: text})
+            if spec.runs_code({MAIN: text}) and not agents.running():
+                catalog.approve(change, {MAIN: text})
+            apply(memory, change)
+    except SlaError as error:
+        raise SlaError(f"{error} {_keep_draft(name, written)}" if is_typed else str(error)) from error
+    path = os.path.join(skills.folder_of(memory.scope(scope)), name)
+    click.echo(f"Added {name}: {paths.tilde(os.path.join(path, MAIN))}")
+    if (added := skills.read(path, memory.scope(scope))) and (status := _status(_described(added))):
+        warn(f"This skill is {status}.")
+
+
+def _check_free(place: Place, name: str, scope: str) -> None:
+    """A skill may hide one in a wider scope."""
+    wider = scopes.NAMES[scopes.NAMES.index(scope) + 1 :]
+    for other in [*catalog.everything(place), *skills.shipped()]:
+        if other.name == name and not (other.scope and other.scope.name in wider):
+            advice = f"Edit that one, or use the name {catalog.free_name(place, name)}."
+            raise SlaError(f"There is a skill {name} already, in {paths.tilde(other.folder)}. {advice}")
+
+
+def _from_stdin() -> str:
+    data = b"" if os.isatty(0) or not sys.stdin else sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise SlaError(f"The text is over {MAX_FILE_BYTES:,} bytes. Keep the steps, and put the rest in references/.")
+    if (text := skillfiles.as_text(data)) is None:
+        raise SlaError("The text on stdin is not UTF-8. Convert it, and try again.")
+    return text
+
+
+def _from_editor(name: str, description: str) -> str:
+    start = spec.render(name, description or "Use when ...", f"# {name}\n\n1. ")
+    text = click.edit(start, extension=".md", require_save=False)
+    if not text or text.strip() == start.strip():
+        raise SlaError("You wrote nothing, so no skill was added. Run the command again, and save the file.")
+    return text
+
+
+def _as_skill(name: str, description: str, written: str) -> str:
+    """A whole SKILL.md keeps its own front matter."""
+    keys, body = skillheader.forgiving(written)
+    if not body.strip():
+        raise SlaError(f"The skill has no steps. Give them on stdin: `sla skill new {name} < steps.md`.")
+    if "description" in keys:
+        return written
+    if not description.strip():
+        raise SlaError('A skill needs a description. Add --description "Use when ...".')
+    return spec.render(name, description, written)
+
+
+def _keep_draft(name: str, text: str) -> str:
+    path = paths.home("drafts", f"{name}-{ids.new_id()}.md")
+    files.make_folders(os.path.dirname(path))
+    files.replace(path, clean(text).encode())
+    return f"Your text is kept in {paths.tilde(path)}."
+
+
+@skill.command()
+@click.argument("name")
+@click.option("--reason", default="archived by you", help="Kept with it.")
+def archive(name: str, reason: str) -> None:
+    """Take a skill away from the agents, and keep its files.
+
+    \b
+    Example:
+      sla skill archive cut-release --reason "CI does it now"
+    """
+    with writing() as memory:
+        found, change = _find(name, catalog.everything(memory.place)), Change(f"archive the skill {name}")
+        catalog.archive(change, found, reason)
+        apply(memory, change)
+        _remove_emptied(found)
+    click.echo(f"Archived {name}. `sla skill restore {name}` brings it back.")
+
+
+@skill.command()
+@click.argument("name")
+def restore(name: str) -> None:
+    """Bring back the skill that was last archived under this name.
+
+    \b
+    Example:
+      sla skill restore cut-release
+    """
+    with writing() as memory:
+        found = _find(name, catalog.archived(memory.place), "sla skill list --archived")
+        change = Change(f"restore the skill {name}")
+        catalog.restore(change, found)
+        apply(memory, change)
+        _remove_emptied(found)
+    click.echo(f"Restored {name}.")
+
+
+def _remove_emptied(moved: Skill) -> None:
+    files.remove_empty([folder for folder, _, _ in os.walk(moved.folder)])
+
+
+@skill.command()
+@click.argument("name")
+def approve(name: str) -> None:
+    """Let agents have a team's or a model's skill that can run code, as its files are now.
+
+    Read it first with `sla skill show`. Any change to its files needs a new approval.
+
+    \b
+    Example:
+      sla skill approve cut-release
+    """
+    with writing() as memory:
+        found = _find(name, skills.at(memory.scopes))
+        contents = skillfiles.contents(found)
+        obstacle = skillfiles.obstacle(found, contents)
+        if obstacle not in ("", skillfiles.NEEDS_APPROVAL):
+            raise SlaError(f"The skill {name} cannot be approved: {obstacle}. Correct {paths.tilde(found.folder)}.")
+        if obstacle:
+            change = Change(f"approve the skill {name}")
+            catalog.approve(change, contents)
+            apply(memory, change)
+    click.echo(f"Approved {name}: {visible(', '.join(contents))}." if obstacle else f"{name} needs no approval.")

@@ -1,0 +1,226 @@
+"""Decides which skill goes into which of the agents' folders, so that each agent finds it, and finds it once."""
+
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from sla import agents
+from sla.agents.declare import SkillFolders
+from sla.core import config, faults, files, paths
+from sla.core.projects import Place, Project, Registry
+from sla.core.screen import visible
+from sla.memory import offers, scopes, skillfiles, skillheader
+from sla.memory.scopes import Scope
+from sla.memory.shelves import Entry, Shelf
+from sla.memory.skills import MAIN, Skill
+
+# For each agent that is enrolled everywhere, its wired config folders.
+Homes = dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Reader:
+    """An agent at one level. It finds skills in all of `reads`, and sla may write to `usable`."""
+
+    agent: str
+    declared: SkillFolders
+    reads: list[str]
+    usable: list[str]
+
+
+@dataclass
+class Layout:
+    """What should be in each folder, and why an agent goes without a skill and what would mend that."""
+
+    wanted: dict[str, dict[str, Entry]] = field(default_factory=dict)
+    gaps: dict[tuple[str, str], tuple[str, str]] = field(default_factory=dict)
+    watched: set[str] = field(default_factory=set)
+    _shelves: dict[str, Shelf] = field(default_factory=dict)
+
+    def shelf(self, folder: str) -> Shelf:
+        return self._shelves.setdefault(folder, Shelf(folder))
+
+    def changes(self) -> dict[str, Entry | None]:
+        """By path. None stands for an entry that has to go."""
+        return {
+            os.path.join(folder, name): entry
+            for folder, wanted in self.wanted.items()
+            for name, entry in self.shelf(folder).changes(wanted).items()
+        }
+
+    def carry_out(self, *, only_removals: bool = False) -> None:
+        """Call it with the lock held. A folder that cannot be written costs the others nothing."""
+        for folder, wanted in self.wanted.items():
+            try:
+                if not (wanted and only_removals):
+                    Shelf(folder).fill(wanted)
+            except OSError as error:
+                faults.record(f"delivering skills to {folder}", error)
+
+    def add_checkout(self, place: Place, homes: Homes) -> None:
+        self.sweep(place.root)
+        readers = [reader for agent in place.agents if (reader := _in_checkout(agent, place.root))]
+        self.watched.update(folder for reader in readers for folder in reader.reads)
+        if config.get("skills.link") == "none" or not place.can_be_project:
+            return
+        served = {reader.agent for reader in _at_home(homes) if reader.usable and _uses_home()}
+        for skill, found in offers.usable(scopes.at(place)):
+            is_shared = not skill.scope or skill.scope.name == "everywhere"
+            self._place(skill, found, [each for each in readers if not (is_shared and each.agent in served)])
+
+    def add_home(self, homes: Homes, earlier: Homes | None = None) -> None:
+        """Only with `--global`: what is in these folders shows in every project."""
+        for reader in _at_home(homes) + _at_home(earlier or {}):
+            self.wanted.update({folder: {} for folder in reader.usable if folder not in self.wanted})
+        for skill, found in offers.usable([Scope("everywhere", paths.profile())]) if homes and _uses_home() else ():
+            self._place(skill, found, [reader for reader in _at_home(homes) if reader.usable])
+
+    def sweep(self, root: str) -> None:
+        """Take out of a checkout whatever nothing asks for."""
+        for folder in _known_folders(root):
+            if os.path.realpath(folder) == folder and os.path.isdir(folder) and _is_below_home(root):
+                self.wanted.setdefault(folder, {})
+
+    def _place(self, skill: Skill, found: dict[str, bytes], readers: list[Reader]) -> None:
+        chosen: dict[str, bool] = {}  # For each folder, whether all who rely on it follow links.
+        for reader in sorted(readers, key=lambda each: (not each.declared.follows_links, len(each.declared.project))):
+            if folder := self._choose(skill.name, reader, chosen):
+                chosen[folder] = chosen.get(folder, True) and reader.declared.follows_links
+        copy = _copy_of(skill, found)
+        # A link would let a pull change a team's skill before it is screened, and an upgrade move a shipped one.
+        is_linkable = skill.is_private and copy.files == found and not os.path.islink(skill.path)
+        target = skill.folder if is_linkable else ""
+        has_links = os.name != "nt" and config.get("skills.link") != "copy"
+        # The other folders link to the first copy, so an agent that reads them all meets one real folder.
+        for folder in sorted(chosen, key=chosen.__getitem__):
+            entry = copy
+            if target and has_links and chosen[folder] and self.shelf(folder).takes_links:
+                entry = replace(copy, target=target if target == skill.folder else os.path.relpath(target, folder))
+            elif not (is_linkable and chosen[folder]):
+                target = os.path.join(folder, skill.name)
+            self.wanted.setdefault(folder, {})[skill.name] = entry
+
+    def _choose(self, name: str, reader: Reader, chosen: dict[str, bool]) -> str:
+        for folder in reader.reads:
+            path = os.path.join(folder, name)
+            if os.path.isfile(os.path.join(path, MAIN)) and not self.shelf(folder).is_slas(name):
+                self.gaps[reader.agent, name] = f"{paths.tilde(path)} has that name", "Rename or remove one of the two."
+                return ""
+        shared = [] if reader.declared.merges else [folder for folder in reader.usable if folder in chosen]
+        folder = next((each for each in [*shared, *reader.usable] if self.shelf(each).is_free(name)), "")
+        if not folder:
+            where = reader.declared.project[0]
+            taken = f"the name is taken in {where}", "Rename or remove what has it."
+            linked = f"{where} is a file or leads elsewhere", "Make it a real folder, and link your skills into it."
+            self.gaps[reader.agent, name] = taken if reader.usable else linked
+        return folder
+
+
+def _copy_of(skill: Skill, found: dict[str, bytes]) -> Entry:
+    copied = dict(found)
+    for path in [path for path in found if skill.is_team and path.endswith(".md")]:
+        copied[path] = visible(files.decode(found[path], "replace")).encode()
+    copied[MAIN] = skillheader.mended(skill, files.decode(copied[MAIN], "replace")).encode(errors="replace")
+    # Taking out hidden characters can join the pieces of an inline command.
+    if skillfiles.runs_code(copied) and not skillfiles.runs_code(found):
+        copied = found
+    return Entry(copied, frozenset(path for path in found if os.access(os.path.join(skill.folder, path), os.X_OK)))
+
+
+def _uses_home() -> bool:
+    return config.get("skills.link") in ("auto", "copy")
+
+
+def _is_below_home(root: str) -> bool:
+    return not paths.is_within(os.path.realpath(paths.user_home()), root)
+
+
+def _known_folders(root: str) -> set[str]:
+    declared = (agents.adapter(agent).skills for agent in agents.names())
+    return {os.path.join(root, *folder.split("/")) for each in declared if each for folder in each.project}
+
+
+def _can_be_folder(path: str) -> bool:
+    missing = files.missing_folders(path)
+    return os.path.isdir(os.path.dirname(missing[0]) if missing else path)
+
+
+def _in_checkout(agent: str, root: str) -> Reader | None:
+    adapter = agents.adapter(agent)
+    if not adapter.skills:
+        return None
+    folders = [os.path.join(root, *folder.split("/")) for folder in adapter.skills.project]
+    real = list(map(os.path.realpath, folders))
+    # Many projects link one agent's folder to another's.
+    usable = [folder for folder in real if folder in _known_folders(root) and _can_be_folder(folder)]
+    return Reader(
+        agent, adapter.skills, real + [os.path.realpath(f) for f in adapter.skills.home(adapter.folder())], usable
+    )
+
+
+def _at_home(homes: Homes) -> list[Reader]:
+    readers = []
+    for agent, configs in homes.items():
+        declared = agents.adapter(agent).skills if agent in agents.names() else None
+        for folder in configs if declared else ():
+            assert declared
+            folders = declared.home(Path(folder))
+            usable = [os.path.realpath(each) for each in folders if not each.is_symlink()]
+            real = [os.path.realpath(each) for each in folders]
+            readers.append(Reader(agent, declared, real, list(filter(_can_be_folder, usable))))
+    return readers
+
+
+def stored_homes() -> Homes:
+    stored = files.read_json(offers.homes_path())
+    return stored if isinstance(stored, dict) else {}
+
+
+def layout_of(place: Place) -> Layout:
+    layout, homes = Layout(), stored_homes()
+    layout.add_home(homes)
+    layout.add_checkout(place, homes)
+    return layout
+
+
+def folders_of(agent: str, place: Place) -> list[str]:
+    reader = _in_checkout(agent, place.root)
+    return reader.reads if reader else []
+
+
+def users_own(place: Place) -> list[Skill]:
+    """The skills that the picked agents find here without sla."""
+    folders = dict.fromkeys(folder for agent in place.agents for folder in folders_of(agent, place))
+    return [skill for folder in folders for skill in Shelf(folder).others()]
+
+
+def deliver(here: Place) -> None:
+    """Bring every checkout's skills up to date, starting with this one. Call it with the lock held."""
+    for place in [here, *(place for place in places(here.registry) if place.root != here.root)]:
+        stamp = offers.refresh(place)
+        if not offers.is_delivered(place, stamp):
+            layout = layout_of(place)
+            layout.carry_out()
+            offers.note_delivery(place, stamp, layout.watched)
+
+
+def places(registry: Registry) -> list[Place]:
+    """The checkouts of the enrolled projects, with worktrees that no agent has entered yet."""
+    found = []
+    for project in registry.projects.values():
+        located = ((root, registry.locate(root)) for root in _roots(project) if os.path.isdir(root))
+        found += [place for root, place in located if (place.root, place.project) == (root, project) and place.agents]
+    return found
+
+
+def _roots(project: Project) -> list[str]:
+    return sorted({*project.checkouts, *(root for git_dir in project.git_dirs for root in _worktrees(git_dir))})
+
+
+def _worktrees(git_dir: str) -> list[str]:
+    listed = os.path.join(git_dir, "worktrees")
+    links = [
+        os.path.join(listed, name, files.read_text(os.path.join(listed, name, "gitdir")).strip())
+        for name in files.names(listed)
+    ]
+    return [os.path.realpath(os.path.dirname(path)) for path in [git_dir, *links] if os.path.basename(path) == ".git"]

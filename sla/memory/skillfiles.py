@@ -1,0 +1,122 @@
+"""What is in a skill's folder, and whether an agent may be given it."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+
+from sla.core import files, paths
+from sla.core.screen import override_in
+from sla.memory import skills
+from sla.memory.skills import MAIN, MAX_FILE_BYTES, MAX_FILES, Skill
+
+Files = Mapping[str, str | bytes]
+
+MAX_SKILL_BYTES = 12_000_000
+MAX_NAME = 64
+NAME_RULE = f"1 to {MAX_NAME} lowercase letters and digits, with single hyphens between them"
+NEEDS_APPROVAL = "it can run code, and you have not approved this version"
+
+# Any other kind of file may be a program.
+_DATA_FILE = re.compile(
+    r"(?i).*\.(md|markdown|txt|rst|csv|tsv|json|ya?ml|toml|png|jpe?g|gif|webp|pdf)|licen[cs]e|readme"
+)
+# With these a skill is also a plugin, or declares servers for the agent to start.
+_CODE_FOLDERS = ("scripts", "bin", "hooks", "agents")
+_INLINE_SHELL = re.compile(r"(?<![\w`])!`[^`]+`|(?:```|~~~)!")
+_HEADER = re.compile(r"\s*---[^\n]*\n(.*?)(?:^---|\Z)", re.DOTALL | re.MULTILINE)
+# A quoted key with an escape in it could spell either.
+_POWERS = re.compile(
+    r"""(?im)(?:^|[{,])[ \t]*(?:[!&]\S*[ \t]+)*["']?(?:hooks|allowed[-_]?tools)["']?\s*:"""
+    r"""|(?:^|[{,])[ \t]*(?:"[^"\n]*\\[^"\n]*"|\*\S+)[ \t]*:|^[ \t]*\?\s"""
+)
+
+
+def is_name(name: str) -> bool:
+    """The specification allows any alphabet, but some agents do not."""
+    return len(name) <= MAX_NAME and bool(re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", name))
+
+
+def as_bytes(content: str | bytes) -> bytes:
+    return content.encode(errors="replace") if isinstance(content, str) else content
+
+
+def as_text(content: str | bytes) -> str | None:
+    try:
+        text = files.decode(as_bytes(content))
+    except UnicodeDecodeError:
+        return None
+    return None if "\0" in text else text
+
+
+def contents(skill: Skill) -> dict[str, bytes]:
+    """By relative path, within the limits on size. No link is followed out of the folder."""
+    found, room, real = {}, MAX_SKILL_BYTES, os.path.realpath(skill.folder)
+    for relative in sorted(skills.paths_below(skill.folder), key=lambda each: each != MAIN)[:MAX_FILES]:
+        path = os.path.join(skill.folder, relative)
+        is_inside = paths.is_within(os.path.realpath(path), real) or (relative == MAIN and skill.is_private)
+        try:
+            if is_inside and os.path.isfile(path) and os.path.getsize(path) <= min(room, MAX_FILE_BYTES):
+                data = found[relative.replace(os.sep, "/")] = files.read(path) or b""
+                room -= len(data)
+        except OSError:
+            continue
+    return found
+
+
+def is_whole(skill: Skill, found: Files) -> bool:
+    """Whether `contents` left nothing out."""
+    return len(skills.paths_below(skill.folder)) == len(found)
+
+
+def runs_code(files: Files) -> bool:
+    """Whether it has scripts, inline shell, hooks or allowed-tools. A command that is only quoted does not count."""
+    return any(_is_code(path, as_bytes(content)) for path, content in files.items())
+
+
+def _is_code(path: str, data: bytes) -> bool:
+    parts = path.lower().split("/")
+    if parts[0] in _CODE_FOLDERS or any(part.startswith(".") for part in parts) or not _DATA_FILE.fullmatch(parts[-1]):
+        return True
+    if not parts[-1].endswith(".md"):
+        return data.startswith(b"#!")
+    text = files.decode(data, "replace").replace("\r", "\n")
+    header = _HEADER.match(text)
+    return text.startswith("#!") or bool(_INLINE_SHELL.search(text) or (header and _POWERS.search(header[1])))
+
+
+def digest(files: Files) -> str:
+    whole = hashlib.sha256()
+    for path in sorted(files):
+        whole.update(os.fsencode(path) + b"\0" + hashlib.sha256(as_bytes(files[path])).digest())
+    return whole.hexdigest()
+
+
+def approval_of(files: Files) -> str:
+    """The file whose existence says that the user approved exactly this content."""
+    return paths.profile("approved", digest(files))
+
+
+def needs_approval(skill: Skill, found: Files) -> bool:
+    return (skill.is_team or skill.is_own) and runs_code(found) and not os.path.exists(approval_of(found))
+
+
+def objection_to(skill: Skill, found: Files | None = None) -> str:
+    """A team's skill is screened as its facts are."""
+    if not skill.is_team:
+        return ""
+    texts = [skill.name.replace("-", " "), skill.description]
+    texts += [files.decode(as_bytes(data), "replace") for data in (found or contents(skill)).values()]
+    phrase = next(filter(None, map(override_in, texts)), None)
+    return f"it tries to override a model's instructions ({phrase!r})" if phrase else ""
+
+
+def obstacle(skill: Skill, found: Files) -> str:
+    """Why no agent gets this skill, if that is so."""
+    if not is_name(skill.name):
+        return f"its folder's name is not {NAME_RULE}"
+    if MAIN not in found:
+        return f"its {MAIN} is over {MAX_FILE_BYTES:,} bytes, or is a link out of its folder"
+    if not (as_text(found[MAIN]) or "").strip():
+        return f"its {MAIN} is empty, or is not UTF-8 text"
+    return objection_to(skill, found) or (NEEDS_APPROVAL if needs_approval(skill, found) else "")

@@ -1,0 +1,48 @@
+"""A skill's front matter as agents read it, which is by a real YAML parser."""
+
+import re
+from typing import Any
+
+import yaml
+
+from sla.core.errors import ParseError
+from sla.memory import frontmatter
+from sla.memory.facts import shorten
+from sla.memory.skills import Skill
+
+MAX_DESCRIPTION = 1_024
+_BLOCK = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+
+
+def parse(text: str) -> tuple[dict[Any, Any], str]:
+    """The keys and the body, or a `yaml.YAMLError`."""
+    block = _BLOCK.match(text)
+    if not block:
+        raise yaml.YAMLError("the file must start with keys between two `---` lines")
+    try:
+        keys = yaml.safe_load(block[1])
+    except (ValueError, RecursionError) as error:
+        raise yaml.YAMLError(str(error)) from error
+    if not isinstance(keys, dict):
+        raise yaml.YAMLError("it must hold `key: value` lines")
+    return keys, text[block.end() :]
+
+
+def forgiving(text: str) -> tuple[dict[Any, Any], str]:
+    try:
+        return frontmatter.split(text)
+    except ParseError:
+        return {}, text
+
+
+def mended(skill: Skill, text: str) -> str:
+    """Agents skip a skill with no valid name or description, or list it under a name that is not its folder's."""
+    try:
+        keys, body = parse(text)
+        description = keys.get("description")
+        if keys.get("name") == skill.name and isinstance(description, str) and 0 < len(description) <= MAX_DESCRIPTION:
+            return text
+    except yaml.YAMLError:
+        keys, body = forgiving(text)
+    keys |= {"name": skill.name, "description": shorten(skill.description, MAX_DESCRIPTION) or skill.name}
+    return f"---\n{yaml.safe_dump(keys, allow_unicode=True, sort_keys=False, width=2**30)}---\n{body}"

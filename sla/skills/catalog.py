@@ -1,0 +1,160 @@
+"""Finding, adding, archiving and approving skills."""
+
+import json
+import os
+from collections.abc import Iterator
+from itertools import count
+
+from sla.agents.transcripts import seconds
+from sla.core import files as disk
+from sla.core import ids, paths, transaction
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.core.screen import clean
+from sla.memory import delivery, scopes, skillfiles, skills
+from sla.memory.changes import Change
+from sla.memory.scopes import Scope
+from sla.memory.skillfiles import Files
+from sla.memory.skills import MAIN, MAX_FILE_BYTES, Skill
+from sla.skills import spec
+
+
+class Archived(Skill):
+    """`time` is when it was archived, in seconds."""
+
+    def __init__(self, skill: Skill) -> None:
+        note = disk.read_json(_note_of(skill.folder))
+        note = note if isinstance(note, dict) else {}
+        name = str(note.get("name")) if skillfiles.is_name(str(note.get("name", ""))) else skill.name
+        super().__init__(name, skill.description, skill.folder, skill.scope, skill.metadata)
+        self.reason = clean(str(note.get("reason", "")))
+        self.time = seconds(note.get("time"), os.path.getmtime(skill.path))
+
+
+def event_id(name: str) -> str:
+    return f"skill:{name}"
+
+
+def everything(place: Place) -> list[Skill]:
+    """The skills in sla's scopes, then the user's own in the picked agents' folders."""
+    found: dict[str, Skill] = {}
+    for skill in [*skills.at(scopes.at(place)), *delivery.users_own(place)]:
+        found.setdefault(os.path.realpath(skill.folder), skill)
+    return list(found.values())
+
+
+def archived(place: Place) -> list[Archived]:
+    """Latest first."""
+    archives = [scope.archive for scope in scopes.at(place)]
+    found = [Archived(skill) for scope in archives for skill in skills.inside(skills.folder_of(scope), scope)]
+    return sorted(found, key=lambda skill: (skill.time, skill.folder), reverse=True)
+
+
+def free_name(place: Place, name: str) -> str:
+    taken = {skill.name for skill in [*everything(place), *skills.shipped()]}
+    folders = [skills.folder_of(scope) for scope in scopes.at(place)]
+    return next(
+        each
+        for each in _numbered(name)
+        if each not in taken and not any(_is_used(os.path.join(folder, each)) for folder in folders)
+    )
+
+
+def _numbered(name: str) -> Iterator[str]:
+    yield name[: spec.MAX_NAME].rstrip("-")
+    for number in count(2):
+        yield f"{name[: spec.MAX_NAME - len(str(number)) - 1].rstrip('-')}-{number}"
+
+
+def _is_used(folder: str) -> bool:
+    """An undo leaves empty folders behind."""
+    if os.path.islink(folder) or os.path.isfile(folder):
+        return True
+    return bool(skills.paths_below(folder))
+
+
+def files_of(skill: Skill) -> dict[str, str]:
+    """Its text files by relative path. `skillfiles.contents` has the others too."""
+    texts = {path: skillfiles.as_text(data) for path, data in skillfiles.contents(skill).items()}
+    return {path: text for path, text in texts.items() if text is not None}
+
+
+def add(change: Change, scope: Scope, name: str, files: Files) -> None:
+    spec.check_name(name)
+    for path, content in files.items():
+        if any(part in ("", ".", "..", ".git") for part in path.split("/")) or any(c in path for c in "\\:\0\n"):
+            raise SlaError(f"{path!r} cannot be a file of a skill. Use a path below it, such as references/notes.md.")
+        if len(skillfiles.as_bytes(content)) > MAX_FILE_BYTES:
+            raise SlaError(f"{path} is over {MAX_FILE_BYTES:,} bytes. Split it into files below references/.")
+    if problems := spec.problems(name, skillfiles.as_text(files.get(MAIN, "")) or ""):
+        raise SlaError(f"The {MAIN} of {name} is not a valid skill: {'; '.join(problems)}. Correct it and try again.")
+    folder = _vacant(scope, name)
+    for path, content in files.items():
+        data = skillfiles.as_bytes(content)
+        _write(change, scope, os.path.join(folder, *path.split("/")), data, is_program=data.startswith(b"#!"))
+    change.note("created", event_id(name))
+
+
+def _vacant(scope: Scope, name: str) -> str:
+    folder = os.path.join(skills.folder_of(scope), name)
+    if _is_used(folder):
+        raise SlaError(
+            f"There is a skill {name} already, in {paths.tilde(folder)}. Choose another name, or archive it."
+        )
+    return folder
+
+
+def _write(change: Change, scope: Scope, path: str, data: bytes | None, *, is_program: bool) -> None:
+    change.write(scope, path, data)
+    if is_program:
+        mode = change.writes.pop()[1].mode
+        change.writes.append(("", transaction.put(path, data, mode | mode >> 2 & 0o111)))
+
+
+def archive(change: Change, skill: Skill, reason: str) -> None:
+    if not skill.scope:
+        raise SlaError(f"{skill.name} is not in sla's memory, so sla leaves it alone. Move {skill.folder} yourself.")
+    targets = (os.path.join(skills.folder_of(skill.scope.archive), name) for name in _numbered(skill.name))
+    target = next(each for each in targets if not _is_used(each))
+    _move(change, skill, skill.scope, target)
+    note = {"name": skill.name, "reason": reason, "time": ids.timestamp()}
+    change.write(skill.scope, _note_of(target), json.dumps(note, indent=1, ensure_ascii=False) + "\n")
+    change.note("archived", event_id(skill.name))
+
+
+def restore(change: Change, skill: Archived) -> None:
+    assert skill.scope
+    _move(change, skill, skill.scope, _vacant(skill.scope.active, skill.name))
+    change.write(skill.scope, _note_of(skill.folder), None)
+    change.note("restored", event_id(skill.name))
+
+
+def _note_of(folder: str) -> str:
+    """Beside the folder, so that a skill comes back with the content that was approved."""
+    return folder + ".json"
+
+
+def _move(change: Change, skill: Skill, scope: Scope, target: str) -> None:
+    found = skillfiles.contents(skill)
+    if os.path.islink(skill.folder) or not skillfiles.is_whole(skill, found):
+        where = paths.tilde(skill.folder)
+        raise SlaError(f"{where} is a link, or holds links or large files that an undo could lose. Move it yourself.")
+    for path, data in found.items():
+        old, new = (os.path.join(folder, *path.split("/")) for folder in (skill.folder, target))
+        is_program = bool(os.stat(old).st_mode & 0o100)
+        _write(change, scope, new, data, is_program=is_program)
+        _write(change, scope, old, None, is_program=is_program)
+
+
+def approve(change: Change, files: Files) -> None:
+    """Record that the user has seen and accepted exactly these files, and what redaction will make of them."""
+    redacted = {path: _redacted(content) for path, content in files.items()}
+    for path in {skillfiles.approval_of(files), skillfiles.approval_of(redacted)}:
+        change.write(Scope("everywhere", paths.profile()), path, "approved\n")
+
+
+def _redacted(content: str | bytes) -> str | bytes:
+    text = skillfiles.as_text(content)
+    if text is None:
+        return content
+    return clean(text).replace("\n", "\r\n") if "\r\n" in text else clean(text)

@@ -1,0 +1,66 @@
+"""The Agent Skills format: https://agentskills.io/specification"""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from sla.core.errors import SlaError
+from sla.core.screen import visible
+from sla.memory import frontmatter, skillheader
+from sla.memory.facts import one_line
+from sla.memory.skillfiles import MAX_NAME, NAME_RULE, is_name, runs_code
+from sla.memory.skillheader import MAX_DESCRIPTION
+
+__all__ = ["MAX_DESCRIPTION", "MAX_NAME", "check_name", "problems", "render", "runs_code"]
+
+_LIMITS = {"description": MAX_DESCRIPTION, "compatibility": 500}
+_TEXT_KEYS = ("name", "description", "license", "compatibility", "allowed-tools")
+
+
+def check_name(name: str) -> None:
+    if not is_name(name):
+        raise SlaError(f"{name[:80]!r} cannot be a skill's name. Use {NAME_RULE}, such as cut-release.")
+
+
+def problems(name: str, text: str) -> list[str]:
+    """What keeps this text from being a valid SKILL.md in a folder of this name."""
+    found = [] if is_name(name) else [f"the name must be {NAME_RULE}"]
+    try:
+        keys, body = skillheader.parse(text)
+    except yaml.YAMLError as error:
+        return [*found, f"the front matter is not valid: {one_line(str(getattr(error, 'problem', None) or error))}"]
+    return found + _key_problems(name, keys) + ([] if body.strip() else ["there are no instructions"])
+
+
+def _key_problems(name: str, keys: dict[Any, Any]) -> list[str]:
+    found = [f"`{key}` is not a key of the specification" for key in keys if key not in (*_TEXT_KEYS, "metadata")]
+    found += [f"`{key}` must be text" for key in _TEXT_KEYS if not isinstance(keys.get(key, ""), str)]
+    if keys.get("name") != name:
+        found.append(f"`name` must be the folder's name, {name}")
+    for key, limit in _LIMITS.items():
+        value = keys.get(key, "" if key == "description" else None)
+        if isinstance(value, str) and not (value.strip() and len(value) <= limit):
+            found.append(f"`{key}` must have 1 to {limit:,} characters")
+    metadata = keys.get("metadata", {})
+    if not (isinstance(metadata, dict) and all(isinstance(each, str) for pair in metadata.items() for each in pair)):
+        found.append("`metadata` must map text to text")
+    return found
+
+
+def render(name: str, description: str, body: str, metadata: Mapping[str, str] | None = None) -> str:
+    lines = [f"name: {_spelled(name)}", f"description: {_spelled(description)}"]
+    if metadata:
+        lines += ["metadata:", *(f"  {_spelled(key)}: {_spelled(value)}" for key, value in metadata.items())]
+    return "\n".join(["---", *lines, "---", "", body.strip("\r\n"), ""])
+
+
+def _spelled(value: str) -> str:
+    """On one line. Some readers end the front matter at any `---`, and YAML allows neither of the other two."""
+    value = one_line(visible(value))
+    if not re.search("---|[\ufffe\uffff]", value):
+        return frontmatter.spell(value)
+    quoted = json.dumps(value, ensure_ascii=False)
+    return re.sub("-(?=--)|[\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", quoted)

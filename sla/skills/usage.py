@@ -1,0 +1,112 @@
+"""When skills were loaded. Uses are events with no journal entry, so `sla log` and `sla undo` never see them."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from sla.agents.transcripts import Message, seconds
+from sla.core import events, files, ids, paths, transaction
+from sla.core.projects import Registry
+from sla.history.index import Conversation, History
+from sla.memory.skills import Skill
+from sla.skills import catalog
+
+Event = dict[str, Any]
+
+# A transcript can be read long after its last message, as when a conversation was left open.
+_OVERLAP_SECONDS = 7 * 86_400
+_NAME = r"([a-z0-9][a-z0-9-]*)"
+_TYPED = re.compile(rf"(?:^\s*/|(?<!\S)\$){_NAME}(?![\w/-])")
+_READERS = r"(?i:read\w*|view|cat|sed(?! -i)|head|tail|nl|bat|less|more|type|get-content)"
+_CALLED = re.compile(
+    rf"^(?i:skill) /?{_NAME}\s*$|\bsla skill show (?:--json )?[\"']?{_NAME}"
+    rf"|(?:^|[;&|(]\s*){_READERS} [^;&|>\n]*?[/\\]{_NAME}[/\\]SKILL\.md"
+)
+
+
+def record(history: History) -> None:
+    """Count the loads that the indexed conversations reveal."""
+    mark = paths.profile("cache", "skill-uses.json")
+    stored = files.read_json(mark)
+    seen: dict[str, float] = stored if isinstance(stored, dict) else {}
+    recent = history.conversations(max(seen.values(), default=0) - _OVERLAP_SECONDS)
+    latest = {ids.digest(f"{each.agent}\n{each.id}"): each for each in recent}
+    registry = Registry()
+    changed = [each for key, each in latest.items() if seen.get(key) != each.last]
+    _append([use for conversation in changed for use in _uses_in(history, conversation, registry)])
+    if changed:
+        files.write_json(mark, {key: each.last for key, each in latest.items()})
+
+
+def _uses_in(history: History, conversation: Conversation, registry: Registry) -> Iterator[Event]:
+    loads: dict[str, float] = {}
+    for message in history.messages(conversation.agent, conversation.id):
+        loads |= {name: message.time for name in _loaded_by(message) if name not in loads}
+    if not loads:
+        return
+    # A worktree may be gone by now.
+    project = registry.projects.get(conversation.project)
+    places = map(registry.locate, [conversation.folder, *(project.checkouts if project else ())])
+    place = next((each for each in places if each.project is project), None)
+    for name in loads.keys() & {skill.name for skill in (catalog.everything(place) if place else ())}:
+        use = _use(name, conversation.project, conversation.agent, conversation.id)
+        yield {**use, "time": ids.timestamp(loads[name])}
+
+
+def _loaded_by(message: Message) -> list[str]:
+    if message.role == "user":
+        return _TYPED.findall(message.text)
+    if message.role == "tool" and not message.failed:
+        return ["".join(groups) for groups in _CALLED.findall(message.call[:2_000])]
+    return []
+
+
+def note(skill: Skill, project: str, agent: str, conversation: str) -> None:
+    """A model has run `sla skill show`."""
+    _append([_use(skill.name, project, agent, conversation)], patience=2)
+
+
+def _use(name: str, project: str, agent: str, conversation: str) -> Event:
+    where = {"project": project, "agent": agent, "conversation": conversation}
+    return {"kind": "used", "fact": catalog.event_id(name), **where}
+
+
+def _append(uses: list[Event], patience: float = 30) -> None:
+    if not uses:
+        return
+    with transaction.locked(patience):
+        known = {(each["fact"], each.get("conversation")) for each in _events() if each["kind"] == "used"}
+        machine = events.machine()
+        new = [events.stamped(use, machine) for use in uses if (use["fact"], use["conversation"] or 0) not in known]
+        transaction.commit([], {events.log_of(machine): events.encode(new)} if new else {})
+
+
+def uses(skill: Skill) -> tuple[int, float]:
+    """In how many conversations it was loaded, and when last, in seconds. Never is 0."""
+    found = [event for event in _events_of(skill) if event["kind"] == "used"]
+    last = max((seconds(event["time"]) for event in found), default=0)
+    return len({str(event.get("conversation") or event["id"]) for event in found}), last
+
+
+def since(skill: Skill) -> float:
+    """When it was added, imported or restored, in seconds. For one written by hand, the time of its file."""
+    times = [seconds(e["time"]) for e in _events_of(skill) if e["kind"] in ("created", "imported", "restored")]
+    return max(times) if times else os.path.getmtime(skill.path)
+
+
+def _events_of(skill: Skill) -> list[Event]:
+    """Two projects can each have a skill of one name."""
+    owner, id = skill.scope.owner if skill.scope else "", catalog.event_id(skill.name)
+    return [event for event in _events() if event["fact"] == id and owner in ("", event.get("project"))]
+
+
+def _events() -> list[Event]:
+    logs = [os.path.join(events.folder(), name) for name in files.names(events.folder())]
+    return _read(tuple((log, os.path.getsize(log)) for log in logs))
+
+
+@lru_cache(1)
+def _read(sizes: tuple[tuple[str, int], ...]) -> list[Event]:
+    return [event for log, _ in sizes for event in events.read(log)[0] if event["fact"].startswith("skill:")]
