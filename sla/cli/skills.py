@@ -15,7 +15,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import clean, visible
 from sla.learn.authority import Origin
-from sla.memory import scopes, skillfiles, skillheader, skills
+from sla.memory import scopes, skillfiles, skills
 from sla.memory.changes import Change, apply
 from sla.memory.facts import shorten
 from sla.memory.skills import MAIN, MAX_FILE_BYTES, Skill
@@ -203,7 +203,7 @@ def _from_editor(name: str, description: str) -> str:
 
 def _as_skill(name: str, description: str, written: str) -> str:
     """A whole SKILL.md keeps its own front matter."""
-    keys, body = skillheader.forgiving(written)
+    keys, body = skills.split(written)
     if not body.strip():
         raise SlaError(f"The skill has no steps. Give them on stdin: `sla skill new {name} < steps.md`.")
     if "description" in keys:

@@ -40,9 +40,10 @@ def handle(agent: str, name: str) -> bytes:
     # The model must not miss a save that is one step from landing, nor an agent the file that it is about to read.
     is_urgent = bool(spool.waiting()) or os.path.exists(paths.pending())
     # An agent lists its skills as it starts. A prompt trusts what the last start or turn's end found.
-    if event.is_boundary and not offers.is_delivered(place, offers.refresh(place)):
-        has_chores, is_urgent = True, is_urgent or event.kind in ("start", "resume")
+    skills_are_due = event.is_boundary and not offers.is_delivered(place, offers.stamp_of(place))
+    has_chores |= skills_are_due
     if event.kind in ("start", "resume", "prompt"):
+        is_urgent |= skills_are_due
         is_urgent |= event.rewire or (has_chores and dialect.CHANNEL == "view") or _has_news(place, event)
 
     typed, is_spooled = turns.typed_part(event.prompt), False
@@ -55,6 +56,8 @@ def handle(agent: str, name: str) -> bytes:
         background.drain(agent, place.root, wait=True)
         place = Registry().locate(place.root)
         place.register()
+        if skills_are_due:
+            offers.refresh(place)  # In case the drain is late.
     review_is_due |= event.is_boundary and _advance(place, agent, event)
 
     memory = Memory(place, thorough=event.is_boundary, deadline=began + SCAN_SECONDS)

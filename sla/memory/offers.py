@@ -72,7 +72,7 @@ def _mark(path: str) -> str:
     return f"{stat.st_ctime_ns}:{stat.st_mtime_ns}:{stat.st_size}"
 
 
-def _stamp(place: Place) -> str:
+def stamp_of(place: Place) -> str:
     """Differs after any change to a file of a skill here, or to what the user has approved."""
     marks = [_mark(paths.profile("approved"))]
     for scope in [*scopes.at(place), None]:
@@ -86,7 +86,7 @@ def _stamp(place: Place) -> str:
 
 def refresh(place: Place) -> str:
     """Look at every skill's files. Returns their stamp."""
-    stamp = _stamp(place)
+    stamp = stamp_of(place)
     if any(_load(place, kind).get("stamp") != stamp for kind in ("list", "texts")):
         found = [(skill, contents) for skill, contents in usable(scopes.at(place)) if skill.scope]
         _store(place, "texts", stamp, {skill.name: _texts(contents) for skill, contents in found})
@@ -97,12 +97,12 @@ def refresh(place: Place) -> str:
 def _texts(contents: dict[str, bytes]) -> dict[str, str]:
     """The body, then the files below it that are prose."""
     from sla.core.screen import clean
-    from sla.memory import skillfiles, skillheader
+    from sla.memory import skillfiles
 
     texts, room = {}, MAX_TEXT_BYTES
     for path, data in contents.items():
         text = skillfiles.as_text(data) or "" if path.endswith((".md", ".txt")) else ""
-        text = skillheader.forgiving(text)[1] if path == skills.MAIN else text
+        text = skills.split(text)[1] if path == skills.MAIN else text
         if 0 < len(text) <= room:
             texts[clean(path)], room = clean(text).strip(), room - len(text)
     return texts

@@ -23,8 +23,10 @@ _DATA_FILE = re.compile(
 )
 # With these a skill is also a plugin, or declares servers for the agent to start.
 _CODE_FOLDERS = ("scripts", "bin", "hooks", "agents")
-_INLINE_SHELL = re.compile(r"(?<![\w`])!`[^`]+`|(?:```|~~~)!")
+# One agent runs this even in the middle of a word.
+_INLINE_SHELL = re.compile(r"!`[^`]+`|(?:```|~~~)!")
 _HEADER = re.compile(r"\s*---[^\n]*\n(.*?)(?:^---|\Z)", re.DOTALL | re.MULTILINE)
+_QUOTED_VALUE = re.compile(r'(?m)(?<=^description): "(?:[^"\\\n]|\\.)*"$')
 # A quoted key with an escape in it could spell either.
 _POWERS = re.compile(
     r"""(?im)(?:^|[{,])[ \t]*(?:[!&]\S*[ \t]+)*["']?(?:hooks|allowed[-_]?tools)["']?\s*:"""
@@ -82,7 +84,8 @@ def _is_code(path: str, data: bytes) -> bool:
         return data.startswith(b"#!")
     text = files.decode(data, "replace").replace("\r", "\n")
     header = _HEADER.match(text)
-    return text.startswith("#!") or bool(_INLINE_SHELL.search(text) or (header and _POWERS.search(header[1])))
+    keys = _QUOTED_VALUE.sub(":", header[1]) if header else ""
+    return text.startswith("#!") or bool(_INLINE_SHELL.search(text) or _POWERS.search(keys))
 
 
 def digest(files: Files) -> str:

@@ -5,10 +5,8 @@ from typing import Any
 
 import yaml
 
-from sla.core.errors import ParseError
-from sla.memory import frontmatter
 from sla.memory.facts import shorten
-from sla.memory.skills import Skill
+from sla.memory.skills import Skill, split
 
 MAX_DESCRIPTION = 1_024
 _BLOCK = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
@@ -28,13 +26,6 @@ def parse(text: str) -> tuple[dict[Any, Any], str]:
     return keys, text[block.end() :]
 
 
-def forgiving(text: str) -> tuple[dict[Any, Any], str]:
-    try:
-        return frontmatter.split(text)
-    except ParseError:
-        return {}, text
-
-
 def mended(skill: Skill, text: str) -> str:
     """Agents skip a skill with no valid name or description, or list it under a name that is not its folder's."""
     try:
@@ -43,6 +34,6 @@ def mended(skill: Skill, text: str) -> str:
         if keys.get("name") == skill.name and isinstance(description, str) and 0 < len(description) <= MAX_DESCRIPTION:
             return text
     except yaml.YAMLError:
-        keys, body = forgiving(text)
+        keys, body = split(text)
     keys |= {"name": skill.name, "description": shorten(skill.description, MAX_DESCRIPTION) or skill.name}
     return f"---\n{yaml.safe_dump(keys, allow_unicode=True, sort_keys=False, width=2**30)}---\n{body}"

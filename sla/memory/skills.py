@@ -12,6 +12,7 @@ from sla.memory.facts import one_line
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any
 
     from sla.memory.scopes import Scope
 
@@ -54,10 +55,19 @@ def folder_of(scope: Scope) -> str:
     return os.path.join(scope.root, "archive", "skills") if scope.archived else os.path.join(scope.root, "skills")
 
 
+def split(text: str) -> tuple[dict[str, Any], str]:
+    """The keys and the body. Front matter that cannot be read counts as body."""
+    from sla.memory import frontmatter
+
+    try:
+        return frontmatter.split(text)
+    except ParseError:
+        return {}, text
+
+
 def read(folder: str, scope: Scope | None = None) -> Skill | None:
     """None unless the folder holds a skill. Without a description, the first line of text stands in."""
     from sla.core.screen import clean
-    from sla.memory import frontmatter
 
     path = os.path.join(folder, MAIN)
     try:
@@ -67,10 +77,7 @@ def read(folder: str, scope: Scope | None = None) -> Skill | None:
             text = files.decode(file.read(MAX_FILE_BYTES), "replace")
     except OSError:
         return None
-    try:
-        keys, body = frontmatter.split(text)
-    except ParseError:
-        keys, body = {}, text
+    keys, body = split(text)
     metadata = {key: value for key, value in keys.items() if isinstance(value, str) and key != "name"}
     first_line = next(filter(None, (line.strip("#- \t") for line in body.splitlines())), "")
     description = metadata.pop("description", "") or first_line

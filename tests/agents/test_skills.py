@@ -1,0 +1,81 @@
+"""Skills as the real agents see them, with all five picked."""
+
+import re
+
+import pytest
+
+from sla.history.index import History
+from sla.skills import usage
+from tests.history.conftest import inside  # noqa: F401
+from tests.support.model import Run, Tool
+from tests.support.product import ALL_AGENTS, init, profile, write
+
+DESCRIPTION, BODY = 'Use when: "cutting" a release #1 --- or a hotfix.', "1. Bump the zebra.\n2. Push the tag."
+LISTED = {"claude-code": r"(?m)^- {}\b", "codex": r"(?m)^- {}\b", "opencode": r"<name>{}</name>"}
+
+
+def listings(request, agent, name):
+    """How often the agent's own list has the skill."""
+    return len(re.findall(LISTED[agent].format(name), re.sub(r"(?s)<sla-context>.*?</sla-context>", "", request.text)))
+
+
+def add(box, name, *args):
+    box.sla("skill", "new", name, "--description", DESCRIPTION, *args, input=BODY)
+
+
+def prepare(box, agents, name, picked=ALL_AGENTS):
+    agent = agents[name]
+    init(box, *picked, args=["--no-review"])
+    if name == "codex":
+        agent.approve_hooks()
+    add(box, "cut-release")
+    return agent
+
+
+@pytest.mark.parametrize("name", LISTED)
+def test_a_skill_is_listed_once_and_each_way_of_loading_it_counts(box, agents, request, name):
+    agent = prepare(box, agents, name)
+    add(box, "by-name", "--scope=everywhere")
+    add(box, "by-command", "--scope=team")
+    load = {
+        "claude-code": Tool("Skill", {"skill": "cut-release"}),
+        "codex": Run("cat .agents/skills/cut-release/SKILL.md"),
+        "opencode": Tool("skill", {"name": "cut-release"}),
+    }[name]
+    result = agent.ask("Release it.", load, load, Run("sla skill show by-command"))
+    skills = ("cut-release", "by-name", "by-command", "sla-proposals")
+    assert [listings(result.first, name, skill) for skill in skills] == [1, 1, 1, 1]
+    assert f"- cut-release: {DESCRIPTION}" in result.first.text
+    assert BODY not in result.first.text and BODY in result.requests[1].text and "Used in 1 " in result.last.text
+
+    typed = {"claude-code": ("/by-name", []), "codex": ("Use $by-name.", []), "opencode": ("", ["--command=by-name"])}
+    assert BODY in agent.ask(typed[name][0], args=typed[name][1]).first.text
+    box.settle()
+    request.getfixturevalue("inside")
+    with History() as history:
+        assert history.update() == []
+        usage.record(history)
+        (profile(box) / "cache/skill-uses.json").unlink()
+        usage.record(history)
+    assert [skill["uses"] for skill in box.json("skill", "list")] == [1, 1, 1]
+
+    box.sla("skill", "archive", "cut-release")
+    assert "cut-release" not in agent.ask("Again.").first.text
+
+
+@pytest.mark.parametrize("name", LISTED)
+def test_the_first_conversation_in_a_new_worktree_has_the_skill(box, agents, name):
+    agent = prepare(box, agents, name, [name])
+    box.git("worktree", "add", "--quiet", box.root / "second")
+    first = agent.ask("Hello.", cwd=box.root / "second").first
+    assert f"- cut-release: {DESCRIPTION}" in first.text
+    assert listings(first, name, "cut-release") == 1
+    assert box.git("status", "--porcelain", cwd=box.root / "second").stdout == ""
+
+
+def test_aider_gets_the_body_and_the_reference_files(box, agents):
+    aider = prepare(box, agents, "aider")
+    (folder,) = profile(box).glob("projects/*/skills/cut-release")
+    write(folder / "references/tags.md", "Tags are signed with the giraffe key.")
+    sent = aider.ask("Release it.").first.text
+    assert [sent.count(text) for text in (BODY, "giraffe key", "sla-proposals")] == [1, 1, 0]
