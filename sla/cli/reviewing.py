@@ -8,9 +8,11 @@ from typing import Any
 import click
 
 from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn
+from sla.cli.ledger import describe
 from sla.core import config, off, paths, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place
+from sla.distil.ripening import Drafted
 from sla.history.index import History
 from sla.memory import journal
 from sla.memory.facts import shorten
@@ -23,7 +25,13 @@ from sla.review.reviewer import Job, Report
 HISTORY_DAYS = 14
 # A review of the history stops after this many failures in a row.
 MAX_FAILURES = 3
-_VERBS = {"created": "Learned", "observed": "Workflow", "replaced": "Now", "enriched": "Added to"}
+_VERBS = {
+    "created": "Learned",
+    "observed": "Workflow",
+    "replaced": "Now",
+    "enriched": "Added to",
+    "proposed": "Proposed as",
+}
 
 
 @click.command()
@@ -82,6 +90,7 @@ class _Teller:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self.reports: list[Report] = []
+        self.drafted: list[Drafted] = []
         self.planned: dict[str, int] = {}
 
     def note(self, line: str) -> None:
@@ -112,6 +121,9 @@ class _Teller:
             latest = self.reports[-MAX_FAILURES:]
             if not batch.is_queued and sum(bool(each.error) for each in latest) == MAX_FAILURES:
                 return
+        self.drafted = runs.drafts(history)
+        for each in self.drafted:
+            self.note(describe(each))
 
     def _tell(self, report: Report) -> None:
         self.reports.append(report)
@@ -132,6 +144,7 @@ class _Teller:
         if self.as_json:
             dropped = [{"op": each["op"], "reason": each["text"]} for each in results if each["action"] == "dropped"]
             summary = {"turns": done, "calls": len(self.reports), "learned": learned, "dropped": dropped}
+            summary["drafted"] = [asdict(each) for each in self.drafted]
             errors = [report.error for report in failures]
             print_json({**summary, "errors": errors, **({"planned": self.planned} if self.planned else {})})
         elif done:

@@ -10,7 +10,7 @@ from sla.core.errors import ReadOnlyError, SlaError
 from sla.core.redact import MASK
 from sla.learn import remember as learning
 from sla.learn.authority import Origin
-from sla.learn.planning import Outcome
+from sla.learn.planning import LEDGER, Outcome
 from sla.learn.saves import Save
 from sla.memory import scopes
 from sla.memory.facts import MAX_CHARACTERS, TYPES
@@ -31,6 +31,7 @@ from sla.memory.facts import MAX_CHARACTERS, TYPES
 @click.option("--replaces", metavar="ID", help="Archive that fact in favour of this one.")
 @click.option("--reinforces", metavar="ID", help="Count this toward that fact, and add no file.")
 @click.option("--style", is_flag=True, help="Add it to the persona, by default for every project.")
+@click.option("--workflow", metavar="NAME", help="TEXT is a procedure. Count it toward a skill of this name.")
 @json_option
 def remember(as_json: bool, **given: Any) -> None:
     """Save a lesson for every agent.
@@ -63,6 +64,10 @@ def remember(as_json: bool, **given: Any) -> None:
     if MASK in save.wording:
         warn("A secret was removed from the text.")
     _tell(outcome, as_json)
+    if save.workflow and not outcome.queued_in:
+        from sla.cli.ledger import draft_if_ripe
+
+        draft_if_ripe(projects.locate(), origin.agent)
 
 
 def _tell(outcome: Outcome, as_json: bool) -> None:
@@ -70,6 +75,8 @@ def _tell(outcome: Outcome, as_json: bool) -> None:
         print_json(outcome.to_json())
     elif outcome.action == "held":
         click.echo(f"Held as {outcome.id} for the user to decide in `sla proposals`, because {outcome.reason}.")
+    elif outcome.scope == LEDGER:
+        click.echo(f"Counted toward the workflow {outcome.id}.")
     else:
         verb = {"created": "Saved", "reinforced": "Reinforced", "replaced": "Replaced with"}[outcome.action]
         click.echo(f"{verb} {outcome.id} ({outcome.scope}).")

@@ -69,6 +69,15 @@ class Registry:
                 return Place(self, Checkout(parent), project)
         return Place(self, Checkout(folder), None if parents else self.projects.get(NO_PROJECT))
 
+    def place_of(self, id: str, folder: str = "") -> Place | None:
+        """The project's checkout at `folder`, or another of its own. If all are gone, its memory is still there."""
+        project = self.projects.get(id)
+        roots = [root for root in (folder, *(project.checkouts if project else ())) if root]
+        for place in (Registry().locate(root) for root in roots if os.path.isdir(root)):
+            if place.register().id == id:
+                return place
+        return Place(self, Checkout(roots[0]), project) if project and roots else None
+
     def _with_alias(self, alias: str) -> Project | None:
         return next((project for project in self.projects.values() if alias in project.aliases), None)
 

@@ -102,6 +102,18 @@ class History:
             WHERE c.agent = ? AND c.id = ? AND role NOT NULL AND {_SHOWN} ORDER BY m.n"""
         return [_message(conversation, row) for row in self._rows(query, agent, screen.visible(conversation))]
 
+    def original_of(self, agent: str, conversation: str) -> str:
+        """The conversation that this one is a fork of, through any number of forks. Empty if it is none."""
+        query = """
+            WITH RECURSIVE family (source) AS (
+                SELECT source FROM conversations WHERE agent = ?1 AND id = ?2
+                UNION SELECT owner FROM copies JOIN family USING (source))
+            SELECT id FROM conversations JOIN family USING (source)
+            WHERE id != ?2 AND source NOT IN (SELECT source FROM copies)
+                AND EXISTS (SELECT 1 FROM family JOIN copies USING (source))
+            ORDER BY n LIMIT 1"""
+        return next((str(id) for (id,) in self._rows(query, agent, screen.visible(conversation))), "")
+
     def search(
         self, query: str, *, project: str = "", agent: str = "", limit: int = 20, among: list[str] | None = None
     ) -> list[Hit]:

@@ -1,62 +1,240 @@
-"""Workflows that the user has explained, each with its evidence. One file each, which a person can read."""
+"""The ledger of observations: workflows that have come up, each with its evidence. One readable file each."""
 
 import json
 import os
+import re
+import unicodedata
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sla.core import files, ids, paths, transaction
+from sla import proposals
+from sla.core import config, files, ids, paths, transaction, turns
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.memory import scopes, skills, words
 from sla.memory.changes import Change
 
 VERSION = 1
+STATUSES = ("watching", "actionable", "resolved", "dismissed")
+MAX_SIGHTINGS = 40
+# The share of their terms that two tellings have in common if they are one workflow, under two names or under one.
+ALIKE, AKIN = 0.6, 0.25
+_PASSING = ("typo", "one-time-fix", "outage")
+
+
+@dataclass
+class Sighting:
+    """One telling, which `is_vouched` if a person's words are behind it.
+
+    `original` names the conversation that this one is a fork of, and `turns` is its length.
+    """
+
+    project: str
+    agent: str
+    conversation: str
+    time: str
+    quote: str = ""
+    description: str = ""
+    steps: list[str] = field(default_factory=list)
+    is_vouched: bool = False
+    original: str = ""
+    turns: int = 1
+
+    @property
+    def occasion(self) -> str:
+        return self.original or self.conversation
+
+    @property
+    def terms(self) -> set[str]:
+        return set(words.terms("\n".join(self.steps)))
 
 
 @dataclass
 class Observation:
-    """Each piece of evidence has the agent, conversation, time and quote, and the steps as they were told then."""
+    """`fact` is the one that it grew from. `closed` is a status that no proposal gave it, with the reason and time."""
 
     id: str
-    project: str
     name: str
     description: str
-    status: str = "watching"
-    evidence: list[dict[str, Any]] = field(default_factory=list)
+    kind: str = "workflow"
+    fact: str = ""
+    is_drafted: bool = False
+    closed: dict[str, str] = field(default_factory=dict)
+    evidence: list[Sighting] = field(default_factory=list)
+    counterexamples: list[Sighting] = field(default_factory=list)
 
     @property
     def path(self) -> str:
         return paths.profile("ledger", f"{self.id}.json")
 
     @property
-    def conversations(self) -> int:
-        return len({(each["agent"], each["conversation"]) for each in self.evidence})
+    def key(self) -> str:
+        return f"workflow:{self.id}"
+
+    @property
+    def filed(self) -> list[proposals.Proposal]:
+        return proposals.with_key(self.key) if self.is_drafted else []
+
+    @property
+    def projects(self) -> list[str]:
+        return list(dict.fromkeys(each.project for each in self.evidence))
+
+    @property
+    def conversations(self) -> list[str]:
+        """Those that count."""
+        least = config.number("skills.min_turns")
+        return list(dict.fromkeys(each.occasion for each in self.evidence if each.turns >= least))
+
+    @property
+    def count(self) -> int:
+        return len(self.conversations) - len({each.occasion for each in self.counterexamples})
+
+    @property
+    def status(self) -> str:
+        """It follows from the proposals, so that undoing a decision takes this back too."""
+        filed = self.filed
+        if self.closed:
+            return self.closed["status"]
+        if filed and filed[-1].status not in ("proposed", "deferred", "rejected"):
+            return "resolved"
+        if filed and filed[-1].status == "rejected" and not self.is_ripe:
+            return "dismissed"
+        return "actionable" if filed or self.is_ripe else "watching"
+
+    @property
+    def is_ripe(self) -> bool:
+        """Whether a skill is to be drafted. An idea that was turned down needs more new evidence each time."""
+        repeats = max(1, config.number("skills.repeats"))
+        if self.closed or self.count < repeats:
+            return False
+        filed = self.filed
+        if any(each.status != "rejected" for each in filed):
+            return False
+        known = {evidence.id for each in filed for evidence in each.evidence}
+        news = {each.occasion for each in self.evidence if not {each.occasion, each.conversation} & known}
+        return len(news) >= max(1, repeats * (len(filed) - 1))
+
+    def skill_at(self, place: Place) -> skills.Skill | None:
+        found = skills.at(scopes.at(place))
+        return next((s for s in found if s.metadata.get("id") == self.id or s.name == self.closed.get("skill")), None)
+
+    def likeness(self, sighting: Sighting) -> float:
+        return max(share(sighting.terms, each.terms) for each in self.evidence)
 
     def stored(self) -> transaction.Write:
-        text = json.dumps({"v": VERSION, **asdict(self)}, indent=1, ensure_ascii=False) + "\n"
-        return transaction.put(self.path, text if self.evidence else None)
+        return transaction.put(
+            self.path, json.dumps({"v": VERSION, **asdict(self)}, indent=1, ensure_ascii=False) + "\n"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        derived = {"status": self.status, "count": self.count, "projects": self.projects}
+        return {**asdict(self), **derived, "conversations": self.conversations, "path": self.path}
+
+
+def share(ours: set[str], theirs: set[str]) -> float:
+    return len(ours & theirs) / max(1, len(ours | theirs))
 
 
 def _load(path: str) -> Observation | None:
-    stored = files.read_json(path)
     try:
-        found = Observation(**{key: value for key, value in stored.items() if key != "v"})
-        return found if found.path == path and found.conversations else None
-    except (AttributeError, TypeError, KeyError):
+        stored = {key: value for key, value in files.read_json(path).items() if key != "v"}
+        stored |= {key: [Sighting(**each) for each in stored[key]] for key in ("evidence", "counterexamples")}
+        found = Observation(**stored)
+        texts = [found.name, found.description, *(found.closed[key] for key in ("status", "time") if found.closed)]
+        for each in found.evidence + found.counterexamples:
+            texts += [each.project, each.agent, each.occasion, each.time, each.quote, each.description, *each.steps]
+            each.turns = int(each.turns)
+    except (AttributeError, TypeError, KeyError, ValueError):
         return None
+    return found if found.path == path and found.evidence and all(isinstance(text, str) for text in texts) else None
 
 
-def observations(project: str) -> list[Observation]:
+def observations(project: str | None = None) -> list[Observation]:
+    """Those seen in this project, or in any."""
     folder = paths.profile("ledger")
     found = (_load(os.path.join(folder, name)) for name in files.names(folder, ".json"))
-    return [each for each in found if each and each.project == project]
+    return [each for each in found if each and (project is None or project in each.projects)]
 
 
-def observe(change: Change, project: str, name: str, description: str, steps: list[str]) -> Observation:
-    """Adds the change's source as evidence."""
-    known = next((each for each in observations(project) if each.name == name), None)
-    observation = known or Observation(ids.new_id(), project, name, description)
-    source = {key: change.source.get(key, "") for key in ("agent", "conversation", "time", "quote")}
-    if not any(source.items() <= each.items() for each in observation.evidence):
-        observation.evidence.append({**source, "steps": steps})
-        change.writes.append((observation.id, observation.stored()))
-    change.summary = f"note the workflow {name}: {description}"
-    return observation
+def shown_to(place: Place, agent: str) -> list[Observation]:
+    """This project's, and those of other projects that have picked the agent too."""
+    here, registry = place.register().id, place.registry
+
+    def has_picked(id: str) -> bool:
+        return agent in registry.global_agents or (id in registry.projects and agent in registry.projects[id].agents)
+
+    return [
+        each for each in observations() if here in each.projects or not agent or all(map(has_picked, each.projects))
+    ]
+
+
+def name_of(given: str) -> str:
+    """A name that a skill can have."""
+    if not (re.fullmatch(r"[^\W_][\w -]{0,63}", given.strip()) and 0 < len(slug(given)) <= 64):
+        raise SlaError("A workflow's name has up to 64 Latin letters, digits and hyphens, such as cut-release.")
+    return slug(given)
+
+
+def slug(text: str) -> str:
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return "-".join(re.findall("[a-z0-9]+", plain.lower()))
+
+
+def kinds(setting: str) -> list[str]:
+    return list(filter(None, map(slug, str(config.get(f"skills.{setting}")).split(","))))
+
+
+def kind_of(given: str) -> str:
+    """A kind that nobody has listed is a plain workflow."""
+    known = ("fix", *_PASSING, *kinds("detect"), *kinds("ignore"))
+    return next((kind for kind in known if kind.removesuffix("s") == slug(given).removesuffix("s")), "workflow")
+
+
+def steps_in(text: str) -> list[str]:
+    """The items of a list, on separate lines or numbered within one. Empty if there are fewer than two."""
+    lines = re.split(r"(?m)^[ \t]*(?:\d{1,2}[.)]|[-*])[ \t]+", text)[1:]
+    inline = re.split(r"(?:^|\s)\(?\d{1,2}[.)]\s+", text)[1:] if re.search(r"(?s)\b1[.)]\s.*\s\(?2[.)]\s", text) else []
+    steps = [step.strip() for step in (lines if len(lines) > 1 else inline) if step.strip()]
+    return steps if len(steps) > 1 else []
+
+
+def match(place: Place, name: str, sighting: Sighting, id: str = "") -> Observation | None:
+    """The entry that this telling belongs to. Two projects may well mean different things by one name."""
+    # Where its skill is gone, or never was, the count starts again.
+    known = [each for each in shown_to(place, sighting.agent) if each.status != "resolved" or each.skill_at(place)]
+    here = [each for each in known if sighting.project in each.projects]
+    candidates = [
+        *(each for each in known if each.id == id),
+        *(each for each in here if each.name == name),
+        *(each for each in known if each.name == name and each.likeness(sighting) >= AKIN),
+        *(each for each in known if len(sighting.terms) > 4 and each.likeness(sighting) >= ALIKE),
+    ]
+    return next(iter(candidates), None)
+
+
+def add(change: Change, observation: Observation, sighting: Sighting, *, against: bool = False) -> None:
+    """Adds nothing to the change if the telling is there already."""
+    sightings = observation.counterexamples if against else observation.evidence
+    told = [each for each in sightings if each.conversation == sighting.conversation]
+    if any((each.quote, each.steps) == (sighting.quote, sighting.steps) for each in told):
+        return
+    others = [o for o in observations() if any(each.conversation == sighting.conversation for each in o.evidence)]
+    if not (against or told) and len(others) >= config.number("skills.per_conversation"):
+        raise SlaError("This conversation has counted toward as many workflows as skills.per_conversation allows.")
+    if observation.closed.get("until", "~") < sighting.time:
+        observation.closed = {}
+    sighting.turns = max(
+        1, len(turns.turn_files(turns.prefix(sighting.project, sighting.agent, sighting.conversation)))
+    )
+    sightings.append(sighting)
+    if len(sightings) > MAX_SIGHTINGS:
+        sightings.remove(told[0] if told else sightings[0])
+    change.summary = f"note {'an exception to ' * against}the workflow {observation.name}: {observation.description}"
+    change.writes.append((observation.id, observation.stored()))
+
+
+def close(change: Change, observation: Observation, status: str, reason: str, **details: str) -> None:
+    """`details` may name the `skill` that covers it, or the time `until` which it stays closed."""
+    observation.closed = {"status": status, "reason": reason, "time": ids.timestamp(), **details}
+    change.summary = f"close the workflow {observation.name}: {reason}"
+    change.writes.append((observation.id, observation.stored()))

@@ -7,7 +7,7 @@ from typing import Any
 from sla import proposals
 from sla.core import files, ids
 from sla.core.errors import ParseError, SlaError
-from sla.learn import authority
+from sla.learn import authority, workflows
 from sla.learn.authority import Origin
 from sla.learn.saves import MAX_LABELS, Save
 from sla.memory import factfile, frontmatter, persona, restating, scopes, search
@@ -18,6 +18,8 @@ from sla.memory.store import Memory
 from sla.proposals import filing
 
 MAX_RELATED = 3
+# Stands in for the scope of a workflow.
+LEDGER = "ledger"
 
 
 @dataclass
@@ -40,8 +42,10 @@ def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, O
     witness = authority.vouching(save.quote, memory.place, origin)
     speaker = origin if origin.conversation or not witness else witness
     source = {"agent": speaker.agent, "conversation": speaker.conversation, "quote": save.quote if witness else ""}
-    save, scope, target = _resolve(memory, save)
     vouched = origin.accepted or origin.at_terminal or bool(witness)
+    if save.workflow:
+        return _note_workflow(Change("", source), memory, save, id, vouched)
+    save, scope, target = _resolve(memory, save)
     if not origin.accepted:
         reason = authority.reason_to_hold(save, scope, target, memory.place, vouched) or _no_room(save, scope)
         if reason:
@@ -66,6 +70,11 @@ def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, O
     related = memory.at_rows(search.overlapping(memory, save.text))
     outcome.related = [fact for fact in related if not (target and fact.id == target.id)][:MAX_RELATED]
     return change, outcome
+
+
+def _note_workflow(change: Change, memory: Memory, save: Save, id: str, vouched: bool) -> tuple[Change, Outcome]:
+    seen = workflows.note(change, memory.place, save, id, is_vouched=vouched)
+    return change, Outcome(seen.id, "created" if seen.id == id else "reinforced", LEDGER)
 
 
 def _twins(memory: Memory, save: Save) -> list[Fact]:

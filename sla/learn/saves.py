@@ -11,6 +11,7 @@ from sla.memory.facts import MAX_CHARACTERS, TYPES, one_line
 
 MAX_LABEL_CHARACTERS = 100
 MAX_LABELS = 30
+MAX_WORKFLOW_CHARACTERS = 8_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Save:
     replaces: str = ""
     reinforces: str = ""
     style: bool = False
+    workflow: str = ""
 
     @classmethod
     def checked(cls, given: object) -> "Save":
@@ -41,7 +43,9 @@ class Save:
         if not any(character.isalnum() for character in self.text.replace(MASK, "")):
             what = "only a secret, and sla does not keep secrets" if MASK in self.text else "empty"
             raise SlaError(f"The text is {what}. Give the lesson as one sentence.")
-        _check_length(len(self.text) + len(self.why) + len(self.how))
+        _check_length(
+            len(self.text) + len(self.why) + len(self.how), MAX_WORKFLOW_CHARACTERS if self.workflow else MAX_CHARACTERS
+        )
         if self.type not in ("", *TYPES) or self.scope not in ("", *scopes.NAMES):
             raise SlaError(
                 f"The type must be one of {', '.join(TYPES)}, and the scope one of {', '.join(scopes.NAMES)}."
@@ -52,8 +56,8 @@ class Save:
                 f"A title, trigger or path has at most {MAX_LABEL_CHARACTERS} characters, "
                 f"and a fact at most {MAX_LABELS} triggers and paths. Shorten them."
             )
-        if sum(map(bool, (self.replaces, self.reinforces, self.style))) > 1:
-            raise SlaError("Use only one of --replaces, --reinforces and --style.")
+        if sum(map(bool, (self.replaces, self.reinforces, self.style, self.workflow))) > 1:
+            raise SlaError("Use only one of --replaces, --reinforces, --style and --workflow.")
 
     def to_json(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if value}
@@ -64,11 +68,11 @@ class Save:
         return "\n".join([self.text, self.title, self.why, self.how, *self.triggers, *self.paths])
 
 
-def _check_length(length: int) -> None:
-    if length > MAX_CHARACTERS:
+def _check_length(length: int, limit: int = MAX_CHARACTERS) -> None:
+    if length > limit:
         raise SlaError(
-            f"That is {length:,} characters, and the limit for a fact with its Why and How is {MAX_CHARACTERS:,}. "
-            "Save the one rule that matters, or make it a skill if it is a procedure."
+            f"That is {length:,} characters, and the limit with Why and How is {limit:,}. "
+            "Save the one rule that matters, or make it a skill if it is a procedure (--workflow, or `sla skill new`)."
         )
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from sla.core import faults, files, transaction, turns
-from sla.core.checkout import Checkout
 from sla.core.projects import Place, Registry
 
 Turn = dict[str, Any]
@@ -35,15 +34,8 @@ class Batch:
 
     def place(self) -> Place | None:
         """Where it is reviewed, even if its checkout has gone since. None if the agent is no longer picked there."""
-        registry, folder = Registry(), str(self.turns[0].get("folder", ""))
-        project = registry.projects.get(self.project)
-        for root in filter(None, [folder, *(project.checkouts if project else ())]):
-            place = Registry().locate(root)
-            if place.register().id == self.project:
-                break
-        else:
-            place = Place(registry, Checkout(folder), project)
-        return place if place.project and self.agent in place.agents else None
+        place = Registry().place_of(self.project, str(self.turns[0].get("folder", "")))
+        return place if place and self.agent in place.agents else None
 
     def remaining(self) -> list[Turn]:
         """A purge may take turns away while the model reads them."""

@@ -6,56 +6,100 @@ from itertools import chain, zip_longest
 
 from sla.agents.transcripts import Message
 from sla.core import ids, paths
-from sla.core.screen import clean
 from sla.history.index import History
 from sla.learn import ledger
-from sla.memory import persona, search, skills, words
+from sla.memory import persona, search, words
 from sla.memory.facts import Fact, shorten
+from sla.memory.skills import Skill
 from sla.memory.store import Memory
+from sla.model import framing
+from sla.model.framing import tagged
 from sla.review import excerpts
 from sla.review.excerpts import Exchange
 from sla.review.saved import Saved
+from sla.skills import catalog
 
 # Characters for each part. A small memory is shown whole, since a repeat may share no word with its fact.
 FACTS_ROOM = 6_000
 SKILLS_ROOM = 1_500
 EARLIER_ROOM = 2_000
 SAVED_ROOM = 4_000
-_TAGS = re.compile(
-    r"(?i)<(?=\s{0,9}/?\s{0,9}(?:turn|reply|tool|saved|earlier|memory|persona|skills|workflows|conversation)\b)"
-)
+SKILL_FILES_ROOM = 10_000
+MAX_OPEN_SKILLS = 3
 
 
 def render(memory: Memory, exchanges: list[Exchange], saved: list[Saved], history: History | None) -> str:
-    said, project = [each.text for each in exchanges], exchanges[0].turn["project"]
-    listed = {each.fact.id for each in saved if each.fact}
-    workflows = [f"- {each.name}: {each.description}" for each in ledger.observations(project)]
+    said, listed = [each.text for each in exchanges], {each.fact.id for each in saved if each.fact}
+    known = catalog.everything(memory.place)
+    seen = ledger.shown_to(memory.place, exchanges[0].turn["agent"])
+    workflows = [_workflow_line(each) for each in seen if each.status != "resolved"]
     parts = {
         "persona": [line for scope in memory.scopes for line in persona.read(scope).splitlines()],
         "memory": _within(FACTS_ROOM, (f.context_line for f in _related(memory, said) if f.id not in listed)),
-        "skills": _closest([f"- {name}: {use}" for name, use in skills.described(memory.scopes)], said),
+        "skills": _closest([f"- {skill.name}: {skill.description}" for skill in known], said),
         "workflows": _closest(workflows, said),
         "earlier": _within(EARLIER_ROOM, _earlier(history, exchanges)) if history else [],
         "saved": _within(SAVED_ROOM, map(_saved_line, saved)),
     }
-    blocks = [_tagged(name, "\n".join(lines)) for name, lines in parts.items() if lines]
+    opened = list(_skill_files(known, exchanges))
+    # The operations that have nothing to work on are not explained.
+    extras = ["reviewer-workflows.md"] * bool(workflows) + ["reviewer-skills.md"] * bool(opened)
+    blocks = [paths.template(name).strip() for name in extras]
+    blocks += [tagged(name, "\n".join(lines)) for name, lines in parts.items() if lines]
     conversation = "\n".join(["<conversation>", *chain.from_iterable(map(_exchange, exchanges)), "</conversation>"])
-    closing = "Reply with the JSON object only."
-    return "\n\n".join([paths.template("reviewer.md").strip(), *blocks, conversation, closing]) + "\n"
+    kinds = ", ".join(dict.fromkeys(ledger.kinds("detect") + ledger.kinds("ignore"))) or "workflow"
+    return framing.prompt("reviewer.md", [*blocks, *opened, conversation], kinds=kinds)
 
 
-def _tagged(name: str, text: str, attributes: str = "") -> str:
-    """No text can close its tag, or pose as a turn."""
-    return f"<{name}{attributes}>\n{_TAGS.sub('‹', clean(text))}\n</{name}>"
+def _workflow_line(observation: ledger.Observation) -> str:
+    steps = "; ".join(observation.evidence[-1].steps)
+    return f"- [{observation.id}] {observation.name}: {shorten(observation.description, 120)} Steps: {steps}"
+
+
+def _skill_files(known: list[Skill], exchanges: list[Exchange]) -> Iterator[str]:
+    """Those of the skills that the conversation names, and then of those that share the most with it."""
+    around = [f"{m.call}\n{m.text[:200]}" for each in exchanges for m in [*each.before, *each.after]]
+    whole = "\n".join([*(each.text for each in exchanges), *around])
+    terms = {term for each in exchanges for term in words.terms(each.text)} if known else set()
+    texts = {skill.folder: catalog.files_of(skill) for skill in known[:200]}
+
+    def bearing(skill: Skill) -> float:
+        if re.search(rf"(?<![\w-]){re.escape(skill.name)}(?![\w-])", whole):
+            return 100
+        topic = terms.intersection(words.terms(f"{skill.name} {skill.description}"))
+        inside = terms.intersection(words.terms("\n".join(texts[skill.folder].values())[:SKILL_FILES_ROOM]))
+        return sum(0.5 if words.is_ordinary(term) else 1 for term in [*topic, *topic, *inside])
+
+    room, scored = SKILL_FILES_ROOM, sorted(((bearing(skill), n) for n, skill in enumerate(known[:200])), reverse=True)
+    for skill in (known[n] for score, n in scored[:MAX_OPEN_SKILLS] if score >= 1.5):
+        ranked = sorted(
+            texts[skill.folder].items(), key=lambda pair: -len(terms.intersection(words.terms(pair[1][:20_000])))
+        )
+        for file, text in ranked:
+            if room > 500:
+                yield tagged("skill-file", f"skill: {skill.name}\nfile: {file}\n\n{_passages(text, terms, room // 2)}")
+                room -= min(len(text), room // 2) + 100
+
+
+def _passages(text: str, terms: set[str], room: int) -> str:
+    """A long file gives the lines that share the most with the turns."""
+    if len(text) <= room:
+        return text
+    lines, kept = text.splitlines()[:5_000], set()
+    for n in sorted(range(len(lines)), key=lambda n: -len(terms.intersection(words.terms(lines[n][:1_000])))):
+        if len(lines[n]) + 7 <= room:
+            room -= len(lines[n]) + 7
+            kept.add(n)
+    return "\n".join(lines[n] + "\n[...]" * (n + 1 not in kept) for n in sorted(kept))
 
 
 def _exchange(exchange: Exchange) -> list[str]:
-    return [*map(_message, exchange.before), _tagged("turn", exchange.text), *map(_message, exchange.shown)]
+    return [*map(_message, exchange.before), tagged("turn", exchange.text), *map(_message, exchange.shown)]
 
 
 def _message(message: Message) -> str:
     outcome = " inconclusive" if message.inconclusive else " failed" * message.failed
-    return _tagged("tool" if message.role == "tool" else "reply", excerpts.brief(message), outcome)
+    return tagged("tool" if message.role == "tool" else "reply", excerpts.brief(message), outcome)
 
 
 def _saved_line(saved: Saved) -> str:

@@ -13,8 +13,8 @@ from sla.model.books import Books
 from sla.model.runner import ModelError, Runner
 from sla.review import excerpts, operations, prompt, saved
 from sla.review.batches import Batch
+from sla.review.case import Result
 from sla.review.excerpts import Excerpt
-from sla.review.operations import Result
 
 
 @dataclass

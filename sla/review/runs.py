@@ -3,12 +3,14 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from sla import agents
 from sla.core import config, faults, files, ids, paths, projects, turns
 from sla.core.errors import BusyError, SlaError
+from sla.core.projects import Place, Registry
+from sla.distil import ripening
 from sla.history.index import History
 from sla.model import asking
 from sla.model.books import Books
@@ -16,6 +18,7 @@ from sla.model.runner import Runner, choose
 from sla.review import batches, reviewer, transcripts
 from sla.review.batches import Batch
 from sla.review.reviewer import Job, Report
+from sla.skills import usage
 
 # A reviewed turn is known as such for this long, so an older one could be reviewed twice.
 MAX_HISTORY_DAYS = turns.KEEP_SECONDS // 86_400
@@ -33,6 +36,7 @@ def indexed(warn: Warn) -> Iterator[History | None]:
             history = stack.enter_context(History())
             for problem in history.update():
                 warn(f"{paths.tilde(problem.path)} was not read: {problem.reason}")
+            usage.record(history)
         except (SlaError, OSError, sqlite3.Error) as error:
             warn(f"The transcripts were not read: {error}")
             yield None
@@ -95,6 +99,8 @@ def _review_due(starter: tuple[str, str], seen: set[str]) -> None:
         for batch in batches.waiting([turns.DUE]):
             seen.update(turns.path_of(turn, turns.DUE) for turn in batch.turns)
             _attempt(batch, lambda batch: _review_unasked(batch, starter, history))
+        if (place := Registry().place_of(starter[0])) and starter[1] in place.agents and not place.is_paused:
+            _draft_unasked(place, choose(starter[1]), history, os.environ)
 
 
 def _review_unasked(batch: Batch, starter: tuple[str, str], history: History | None) -> Report | None:
@@ -105,7 +111,16 @@ def _review_unasked(batch: Batch, starter: tuple[str, str], history: History | N
     job = reviewer.prepare(batch, history)
     if not (job and asking.may_ask_unasked(runner, len(job.prompt))):
         return None
-    return reviewer.review(job, runner, unasked=True, environment=environment)
+    report = reviewer.review(job, runner, unasked=True, environment=environment)
+    if report.results:
+        _draft_unasked(job.place, runner, history, environment)
+    return report
+
+
+def _draft_unasked(place: Place, runner: Runner, history: History | None, environment: Mapping[str, str]) -> None:
+    for observation in ripening.ripe(place, history):
+        if asking.may_ask_unasked(runner):
+            ripening.distil(place, observation, runner, unasked=True, environment=environment)
 
 
 def _environment_for(batch: Batch, runner: Runner, starter: tuple[str, str]) -> dict[str, str] | None:
@@ -124,6 +139,13 @@ def waiting(history: History | None) -> list[Batch]:
     _adopt(history)
     _trim_queue()
     return batches.waiting([*turns.WAITING, *[turns.SCRIPTED] * bool(config.get("review.headless"))])
+
+
+def drafts(history: History | None) -> list[ripening.Drafted]:
+    """For every workflow that has come up often enough, in any project."""
+    places = filter(None, map(Registry().place_of, Registry().projects))
+    active = [place for place in places if place.agents and not place.is_paused]
+    return [each for place in active for each in ripening.draft_all(place, history, use_model=True)]
 
 
 def past(history: History, days: int, project: str) -> list[Job]:

@@ -1,6 +1,5 @@
 """What the reviewer is shown, and what becomes of its reply."""
 
-import json
 import time
 
 import pytest
@@ -96,8 +95,8 @@ def test_reinforce_weaken_replace_persona_and_workflow(box, reviewer):
     assert "Keep answers short." in read(profile(box) / "SOUL.md")
     say(box, "release it the usual way", session_id="next")
     review(box, reviewer, {**release, "quote": "the usual way"})
-    (entry,) = profile(box).glob("ledger/*.json")
-    assert "cut-release: Use when releasing." in reviewer.prompts[1] and len(json.loads(read(entry))["evidence"]) == 2
+    (entry,) = box.json("ledger")
+    assert "cut-release: Use when releasing." in reviewer.prompts[1] and entry["count"] == 2
 
 
 def test_the_reviewer_may_do_no_more_than_any_model(box, reviewer):

@@ -14,7 +14,8 @@ import json, os, pathlib, subprocess, sys, time
 folder, prompt = pathlib.Path(sys.argv[1]), sys.stdin.read()
 (folder / f"{time.time_ns()}.prompt").write_text(prompt, encoding="utf-8")
 rules = json.loads((folder / "rules").read_text())
-rule = next((rule for rule in rules if rule["when"] in prompt.partition("<conversation>")[2]), {})
+fitting = [rule for rule in rules if rule["to"] in prompt and rule["when"] in prompt.partition("<conversation>")[2]]
+rule = max(fitting, key=lambda rule: bool(rule["to"]), default={})
 subprocess.run(rule.get("first", ""), shell=True, stdout=sys.stderr)
 print(rule.get("reply", '{"operations": []}'), file=sys.stderr if rule.get("code") else sys.stdout)
 sys.exit(rule.get("code", 0))
@@ -28,10 +29,12 @@ class Reviewer:
         self.answers()
         box.sla("config", "set", "review.command", shlex.join([sys.executable, "-IS", str(program), str(self.folder)]))
 
-    def answers(self, *operations, when="", **rule):
-        """The latest rule whose `when` is in the conversation holds. It may set `reply`, `code`, and a command to run
-        `first`."""
-        self._rules.insert(0, {"when": when, "reply": json.dumps({"operations": operations}), **rule})
+    def answers(self, *operations, when="", to="", **rule):
+        """The latest rule whose `when` is in the conversation holds, unless one has `to`, a phrase of this prompt.
+
+        It may set `reply`, `code`, and a command to run `first`.
+        """
+        self._rules.insert(0, {"when": when, "to": to, "reply": json.dumps({"operations": operations}), **rule})
         write(self.folder / "rules", json.dumps(self._rules))
 
     @property

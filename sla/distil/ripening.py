@@ -1,0 +1,170 @@
+"""Turns each workflow that has come up often enough into one proposal."""
+
+import time
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+from sla.core import config, faults, ids, transaction, turns
+from sla.core.errors import SlaError
+from sla.core.projects import Place, Registry
+from sla.decide import applying
+from sla.distil import drafting, promotion
+from sla.distil.drafting import Draft
+from sla.history.index import History
+from sla.learn import ledger, remember
+from sla.learn.ledger import Observation
+from sla.memory import skills, words
+from sla.memory.changes import Change
+from sla.memory.skills import Skill
+from sla.memory.store import Memory
+from sla.model import asking
+from sla.model.runner import ModelError, Runner, choose
+from sla.proposals import Evidence, filing
+from sla.skills import catalog, spec
+
+# A skill that holds this share of a workflow's terms covers it.
+_COVERS = 0.9
+
+
+@dataclass(frozen=True)
+class Drafted:
+    """`id` is the proposal's."""
+
+    id: str
+    name: str
+    is_accepted: bool
+
+
+def ripe(place: Place, history: History | None) -> list[Observation]:
+    """This project's, with the counts brought up to date."""
+    with transaction.locked():
+        memory = Memory(place)
+        promotion.follow_facts(memory)
+        for observation in ledger.observations(place.register().id):
+            _recount(observation, history)
+            promotion.retire_fact(memory, observation)
+        return [
+            each for each in ledger.observations(place.register().id) if each.is_ripe and not _has_twin(memory, each)
+        ]
+
+
+def _recount(observation: Observation, history: History | None) -> None:
+    """A conversation may have grown long enough since, or turn out to be a fork."""
+    if len(observation.evidence) < config.number("skills.repeats") and config.number("skills.min_turns") < 2:
+        return
+    before = observation.conversations
+    for each in observation.evidence:
+        each.turns = max(each.turns, len(turns.turn_files(turns.prefix(each.project, each.agent, each.conversation))))
+        each.original = each.original or (history.original_of(each.agent, each.conversation) if history else "")
+    if observation.conversations != before:
+        transaction.commit([observation.stored()])
+
+
+def _has_twin(memory: Memory, observation: Observation) -> bool:
+    """If so, the observation is closed."""
+    signature, told = (
+        drafting.signature(observation),
+        set(words.terms(" ".join(drafting.from_steps(observation).steps))),
+    )
+
+    def is_twin(skill: Skill) -> bool:
+        if skill.metadata.get("signature") == signature:
+            return True
+        text = catalog.files_of(skill).get(skills.MAIN, "")
+        theirs = set(words.terms(text[: drafting.MAX_CHARACTERS]))
+        return len(told) > 4 and len(theirs) < 10 * len(told) and len(told & theirs) >= _COVERS * len(told)
+
+    change, window = Change(""), config.number("skills.duplicate_days") * 86_400
+    archived = [skill for skill in catalog.archived(memory.place) if skill.time + window > time.time()]
+    if twin := next(filter(is_twin, catalog.everything(memory.place)), None):
+        ledger.close(change, observation, "resolved", f"the skill {twin.name} covers it", skill=twin.name)
+    elif gone := next((s for s in archived if is_twin(s) or (s.is_own and s.name == observation.name)), None):
+        until = ids.timestamp(gone.time + window)
+        ledger.close(change, observation, "dismissed", f"the skill {gone.name} was archived", until=until)
+    remember.commit(memory, change)
+    return bool(change.writes)
+
+
+def draft_all(place: Place, history: History | None, *, use_model: bool) -> list[Drafted]:
+    """For a person who is waiting."""
+    drafted = []
+    # A review that is running may be drafting the same one.
+    with asking.alone() if use_model else nullcontext():
+        for observation in ripe(place, history):
+            tellers = [each.agent for each in reversed(observation.evidence) if each.agent in place.agents]
+            runner = choose([*tellers, *place.agents][0]) if use_model else None
+            drafted.append(distil(place, observation, runner))
+    return [each for each in drafted if each]
+
+
+def distil(
+    place: Place,
+    observation: Observation,
+    runner: Runner | None,
+    *,
+    unasked: bool = False,
+    environment: Mapping[str, str] | None = None,
+) -> Drafted | None:
+    """With no runner, code drafts it. Never call this with the store's lock held."""
+    draft = None
+    if runner and (runner.is_named or all(_has_picked(id, runner.name) for id in observation.projects)):
+        try:
+            reply = asking.ask(
+                runner, drafting.prompt(observation), place.root, unasked=unasked, environment=environment
+            )
+            draft = drafting.from_reply(observation, reply.operations)
+        except ModelError as error:
+            faults.record(f"drafting {observation.id}", str(error), "review")
+    with transaction.locked():
+        # The user may have dismissed or purged it while the model was writing.
+        current = next((each for each in ledger.observations() if each.id == observation.id and each.is_ripe), None)
+        return _propose(Memory(place), current, draft or drafting.from_steps(current)) if current else None
+
+
+def _has_picked(project: str, agent: str) -> bool:
+    place = Registry().place_of(project)
+    return bool(place and agent in place.agents)
+
+
+def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted | None:
+    place, change = memory.place, Change("")
+    name = catalog.free_name(place, observation.name)
+    files = drafting.files(observation, name, draft)
+    if problems := spec.problems(name, files[skills.MAIN]):
+        raise SlaError(f"The draft of {name} is not a valid skill: {'; '.join(problems)}. Correct {observation.path}.")
+    count, occasions = len(observation.conversations), {each.occasion: each for each in observation.evidence}
+    in_place_of = f" It takes the place of the fact {observation.fact}." * bool(observation.fact)
+    proposal = filing.skill(
+        change,
+        place,
+        name=name,
+        files=files,
+        scope=_scope(memory, observation),
+        key=observation.key,
+        evidence=[
+            Evidence(id, each.quote, each.agent, each.time, "; ".join(each.steps)) for id, each in occasions.items()
+        ],
+        reason=f"it has come up in {count} conversation{'s' * (count != 1)}",
+        benefit=f"Every agent follows these steps without being told again.{in_place_of}",
+        verify=f"Ask an agent for this task in a new conversation. `sla skill list` then counts a use of {name}.",
+    )
+    if not proposal:
+        return None
+    observation.is_drafted = True
+    change.writes.append((observation.id, observation.stored()))
+    remember.commit(memory, change)
+    # A model's own account, or an error's text, is not enough for a skill that nobody has read.
+    is_vouched = any(each.is_vouched for each in observation.evidence)
+    is_safe = is_vouched and not (spec.runs_code(files) or proposal.news or config.get("learning.hold_all"))
+    if is_accepted := bool(config.get("skills.auto_approve") and is_safe):
+        applying.accept(memory, proposal, reason="skills.auto_approve is set")
+        promotion.retire_fact(memory, observation)
+    return Drafted(proposal.id, name, is_accepted)
+
+
+def _scope(memory: Memory, observation: Observation) -> str:
+    project = memory.place.project
+    if len(observation.projects) > 1 or not (project and memory.place.can_be_project):
+        return "everywhere"
+    return "team" if project.agents and project.learn_into == "team" else "repo"

@@ -1,0 +1,34 @@
+"""Puts untrusted text into a prompt so that it stays data."""
+
+import re
+
+from sla.core import paths
+from sla.core.screen import clean
+
+_NAMES = (
+    *("conversation", "turn", "reply", "tool", "saved", "earlier", "memory", "persona", "skills", "skill-file"),
+    *("workflows", "workflow-name", "telling", "exceptions", "fact", "evidence", "excerpt"),
+)
+_TAG = re.compile(rf"(?i)<(?=\s{{0,9}}/?\s{{0,9}}(?:{'|'.join(_NAMES)})(?![\w-]))")
+_DEFUSED = "‹"
+
+
+def tagged(name: str, text: str, attributes: str = "") -> str:
+    """No text can close its tag, or pose as a turn."""
+    return f"<{name}{attributes}>\n{inert(text)}\n</{name}>"
+
+
+def inert(text: str) -> str:
+    return _TAG.sub(_DEFUSED, clean(text))
+
+
+def restored(text: str) -> str:
+    """For a passage that the model copies back."""
+    return re.sub(_TAG.pattern.replace("<", _DEFUSED, 1), "<", text)
+
+
+def prompt(template: str, parts: list[str], **values: str) -> str:
+    text = paths.template(template).strip()
+    for key, value in values.items():
+        text = text.replace(f"{{{key}}}", value)
+    return "\n\n".join([text, *parts, "Reply with the JSON object only."]) + "\n"

@@ -1,0 +1,144 @@
+"""The operations on facts and the persona."""
+
+import dataclasses
+import os
+
+from sla.core import config, ids
+from sla.learn import authority, planning
+from sla.learn.saves import MAX_LABEL_CHARACTERS, MAX_LABELS, Save
+from sla.memory import curation, factfile, restating, scopes, words
+from sla.memory.facts import TYPES, Fact, shorten
+from sla.review.case import Case, Ground, Operation, Result
+from sla.review.evidence import DroppedError
+from sla.review.saved import Saved
+
+_TEACHING = ("taught", "reinforced")
+
+
+def remember(case: Case, operation: Operation) -> Result:
+    save = Save.checked(_fields(operation))
+    ground = case.quoted_or_retried(operation, save.text)
+    case.screen(save.text, save.wording, *ground.commands)
+    # Nobody vouches for a workaround, so it goes no further. And a team scope is gone with its checkout.
+    if ground.commands or not (save.scope or os.path.isdir(case.memory.place.root)):
+        save = dataclasses.replace(save, scope="repo")
+    return _save(case, "remember", save, ground)
+
+
+def persona(case: Case, operation: Operation) -> Result:
+    ground, save = case.quoted(operation), Save.checked({"text": operation.get("text"), "style": True})
+    case.screen(save.text, "")
+    return _save(case, "persona", save, ground)
+
+
+def reinforce(case: Case, operation: Operation) -> Result:
+    fact = _target(case, operation)
+    save = Save.checked({"text": shorten(fact.rule, 200), "reinforces": fact.id})
+    return _save(case, "reinforce", save, case.quoted(operation))
+
+
+def replace(case: Case, operation: Operation) -> Result:
+    fact, ground = _target(case, operation), case.quoted(operation)
+    save = Save.checked(_fields(operation) | {"replaces": fact.id})
+    case.screen(save.text, save.wording, fact.text)
+    _check_not_outdated(case, fact, ground)
+    if restating.is_same(save.text, fact.text):
+        return reinforce(case, operation)
+    return _save(case, "replace", save, ground)
+
+
+def weaken(case: Case, operation: Operation) -> Result:
+    fact, ground = _target(case, operation), case.quoted(operation)
+    _check_not_outdated(case, fact, ground)
+    if fact.pinned or config.get("learning.hold_all"):
+        raise DroppedError("the fact is pinned" if fact.pinned else "learning.hold_all is set")
+    if _has_here(case, fact.id, "weakened"):
+        raise DroppedError("this conversation has weakened the fact already")
+    case.commit(curation.weaken(fact), ground)
+    return Result("weaken", "weakened", fact.id, fact.text)
+
+
+def retract(case: Case, operation: Operation) -> Result:
+    fact = _target(case, operation)
+    save = next((each for each in case.saved if each.fact and each.fact.id == fact.id and each.can_be_retracted), None)
+    if not save:
+        raise DroppedError("the fact is not one that the model alone saved in these turns")
+    change = curation.forget(fact)
+    change.summary = f"retract {fact.id}, which nothing the user said supports: {shorten(fact.rule, 100)}"
+    case.commit(change, Ground(save.exchange, ""))
+    case.saved.remove(save)
+    return Result("retract", "retracted", fact.id, fact.text)
+
+
+def _target(case: Case, operation: Operation) -> Fact:
+    id = operation.get("id")
+    found = case.memory.matching(id) if isinstance(id, str) and id else []
+    if len(found) != 1:
+        raise DroppedError("it names no fact that is in the memory")
+    return found[0]
+
+
+def _fields(operation: Operation) -> Operation:
+    """A lesson is not lost over a label that the model got wrong."""
+    fields = {"text": operation.get("text")}
+    fields |= {key: operation[key] for key in ("why", "how", "title") if isinstance(operation.get(key), str)}
+    fields["title"] = shorten(fields.get("title") or "", MAX_LABEL_CHARACTERS)
+    for key, known in (("type", TYPES), ("scope", scopes.NAMES)):
+        fields[key] = operation[key] if operation.get(key) in known else ""
+    for key in ("triggers", "paths"):
+        given = operation.get(key)
+        texts = [each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)]
+        labels = [label for text in texts for label in factfile.split_list(text) if len(label) <= MAX_LABEL_CHARACTERS]
+        fields[key] = labels[: MAX_LABELS // 2]
+    return fields
+
+
+def _save(case: Case, op: str, save: Save, ground: Ground) -> Result:
+    save = dataclasses.replace(save, quote=ground.quote)
+    if not (save.reinforces or save.replaces or case.memory.stating(save.text)):
+        _check_is_news(case, save, ground)
+    change, outcome = planning.plan(case.memory, save, case.origin, ids.new_id())
+    was_saved = any(each.fact and each.fact.id == outcome.id for each in case.saved)
+    is_repeat = outcome.action == "reinforced" and (was_saved or _has_here(case, outcome.id, *_TEACHING))
+    if is_repeat:
+        change.events = []  # Its reasons and triggers are still welcome.
+    if not (change.writes or change.events):
+        raise DroppedError("it has been counted already")
+    case.commit(change, ground)
+    return Result(op, "enriched" if is_repeat else outcome.action, outcome.id, save.text)
+
+
+def _check_is_news(case: Case, save: Save, ground: Ground) -> None:
+    if any(each.exchange is ground.exchange and _is_one_lesson(save, each) for each in case.saved):
+        raise DroppedError("it was saved in that turn already")
+    retired = case.memory.facts("rule_key = :key", archived=True, key=restating.key(save.text))
+    for fact in (fact for fact in retired if restating.is_same(fact.text, save.text)):
+        # Events are dated to the second.
+        if _has_elsewhere(case, fact.id, ground.time - 1, "forgotten", "replaced"):
+            raise DroppedError("that fact has been retired since")
+
+
+def _is_one_lesson(save: Save, earlier: Saved) -> bool:
+    """For two saves from one turn, which may well hold two lessons."""
+    ours, theirs = set(words.terms(save.text)), set(words.terms(earlier.text))
+    shared = ours & theirs
+    same_words = authority.quotes(save.quote, earlier.quote) or authority.quotes(earlier.quote, save.quote)
+    if same_words and any(not words.is_ordinary(term) for term in shared):
+        return True
+    return len(shared) >= max(1, min(len(ours), len(theirs)) / 2)
+
+
+def _check_not_outdated(case: Case, fact: Fact, ground: Ground) -> None:
+    """An old conversation, read late, does not overrule a newer one."""
+    if _has_elsewhere(case, fact.id, ground.time, *_TEACHING):
+        raise DroppedError("the fact has been taught since")
+
+
+def _has_here(case: Case, id: str, *kinds: str) -> bool:
+    sql = "SELECT kind FROM events WHERE fact = ? AND conversation = ?"
+    return any(kind in kinds for (kind,) in case.memory.query(sql, (id, case.origin.conversation)))
+
+
+def _has_elsewhere(case: Case, id: str, after: float, *kinds: str) -> bool:
+    sql = "SELECT kind FROM events WHERE fact = ? AND time > ? AND conversation != ?"
+    return any(kind in kinds for (kind,) in case.memory.query(sql, (id, after, case.origin.conversation)))
