@@ -1,20 +1,30 @@
-"""`sla proposals`."""
+"""`sla proposals`: everything that waits for the user's decision."""
+
+from collections.abc import Callable
+from typing import Any
 
 import click
 
-from sla import proposals as held
-from sla.cli.common import json_option, print_json, settled_place, warn, writing
-from sla.cli.saving import _tell
-from sla.learn import remember as learning
-from sla.memory.facts import one_line
+from sla import proposals as stored
+from sla.cli import deciding
+from sla.cli.common import has_terminal, json_option, print_json, settled_place, warn, writing
+from sla.core.errors import SlaError
+from sla.decide import applying, plans, statuses
+from sla.decide.checks import ChangedError
+from sla.memory.store import Memory
+from sla.proposals import OPEN, Proposal, targets
+
+reason_option = click.option("--reason", default="", help="Why. It is kept with the decision.")
+target_option = click.option("--target", default="", help=deciding.TARGETS)
+rebase_option = click.option("--rebase", is_flag=True, help="Carry the change over to a file that has changed since.")
 
 
 @click.group(invoke_without_command=True)
-@click.option("--all", "decided_too", is_flag=True, help="Include the ones that are decided.")
+@click.option("--all", "decided_too", is_flag=True, help="List them, with the ones that are decided.")
 @json_option
 @click.pass_context
 def proposals(context: click.Context, decided_too: bool, as_json: bool) -> None:
-    """List the saves that wait for your decision.
+    """Decide on new skills, rules and changes. At a terminal it walks through them, and otherwise lists them.
 
     \b
     Example:
@@ -23,70 +33,185 @@ def proposals(context: click.Context, decided_too: bool, as_json: bool) -> None:
     """
     if context.invoked_subcommand:
         return
-    found = held.at(settled_place(), decided_too=decided_too)
-    for path in held.unreadable():
-        warn(f"{path} is not a readable proposal. Correct or delete it.")
+    if has_terminal() and not (decided_too or as_json) and (waiting := stored.at(settled_place())):
+        _warn_of_unreadable()
+        deciding.walk(waiting)
+    else:
+        context.invoke(list_proposals, decided_too=decided_too, as_json=as_json)
+
+
+def _warn_of_unreadable() -> None:
+    for path in stored.unreadable():
+        warn(f"{deciding.line(path)} is not a readable proposal. Correct or delete it.")
+
+
+@proposals.command("list")
+@click.option("--all", "decided_too", is_flag=True, help="Include the ones that are decided.")
+@json_option
+def list_proposals(decided_too: bool, as_json: bool) -> None:
+    """List the proposals that are open, deferred ones included.
+
+    \b
+    Example:
+      sla proposals list --all
+    """
+    found = [each for each in stored.at(settled_place(), decided_too=True) if decided_too or each.status in OPEN]
+    _warn_of_unreadable()
     if as_json:
         print_json([proposal.to_json() for proposal in found])
         return
     for proposal in found:
-        _describe(proposal)
-    click.echo("\nDecide with `sla proposals accept ID` or `sla proposals reject ID`." if found else "Nothing is held.")
+        click.echo(deciding.heading(proposal))
+        details = [f"{key}: {proposal.save[key]}" for key in ("why", "how") if proposal.save.get(key)]
+        for each in filter(None, [*details, proposal.news]):
+            click.echo(f"          {deciding.line(each)}")
+    if any(each.status in OPEN for each in found):
+        click.echo("\nRead one with `sla proposals show ID`, and decide with `sla proposals accept|reject|defer ID`.")
+    else:
+        click.echo("Nothing waits for your decision.")
 
 
-def _describe(proposal: held.Proposal) -> None:
-    """All that would be stored, since accepting is the user's word for every part of it."""
-    labels = click.style(f"{proposal.kind}, {proposal.scope}, {proposal.status}", dim=True)
-    click.echo(f"{click.style(proposal.id, fg='cyan')}  {one_line(proposal.text)}  ({labels})")
-    for key, value in proposal.save.items():
-        if key not in ("text", "scope", "style"):
-            click.echo(
-                f"          {key}: {', '.join(map(str, value)) if isinstance(value, list) else one_line(str(value))}"
-            )
-    click.echo(f"          Held because {proposal.reason}.")
-
-
-@proposals.command("show")
+@proposals.command()
 @click.argument("id")
+@target_option
+@rebase_option
 @json_option
-def show_proposal(id: str, as_json: bool) -> None:
-    """Show one proposal, and who asked for it.
+def show(id: str, target: str, rebase: bool, as_json: bool) -> None:
+    """Show one proposal: its evidence, and all that accepting it would write.
 
     \b
     Example:
       sla proposals show k3f9q2xa
     """
-    proposal = held.find(settled_place(), id)
+    memory = Memory(settled_place())
+    proposal, notes = stored.find(memory.place, id), []
+    if proposal.status in OPEN:
+        try:
+            plan = plans.plan(memory, proposal, target=target and targets.named(memory.place, target), rebasing=rebase)
+            proposal, notes = plan.proposal, plan.notes
+        except SlaError as error:
+            if target or rebase:
+                raise
+            notes = [str(error)]
     if as_json:
-        print_json(proposal.to_json())
+        options = plans.choices(memory, proposal) if proposal.status in OPEN else []
+        print_json({**proposal.to_json(), "notes": notes, "targets": options})
         return
-    _describe(proposal)
-    click.echo(f"          From {proposal.source.get('agent') or 'a script'} at {proposal.created}: {proposal.path}")
+    deciding.describe(proposal, notes)
+    click.secho(f"\n{proposal.path}", dim=True)
 
 
 @proposals.command()
 @click.argument("id")
+@target_option
+@rebase_option
+@reason_option
 @json_option
-def accept(id: str, as_json: bool) -> None:
-    """Apply a held save.
+def accept(id: str, target: str, rebase: bool, reason: str, as_json: bool) -> None:
+    """Apply a proposal. It makes no commit, and `sla undo` takes it back.
 
     \b
     Example:
       sla proposals accept k3f9q2xa
+      sla proposals accept k3f9q2xa --target AGENTS.md --reason 'The whole team needs this.'
     """
-    with writing() as memory:
-        _tell(learning.accept(memory, held.find(memory.place, id)), as_json)
+    place, may_ask = settled_place(), has_terminal() and not as_json
+    proposal, target = stored.find(place, id), target and targets.named(place, target)
+    statuses.check(proposal, "accepted")
+    question = deciding.Question(id, target=target, rebase=rebase, reason=reason)
+    if may_ask and proposal.ask_target and not target:
+        question.ask()
+        return
+    try:
+        with writing() as memory:
+            plan = applying.accept(memory, proposal, reason=reason, target=target, rebase=rebase)
+    except ChangedError:
+        if not may_ask:
+            raise
+        question.ask()
+        return
+    if as_json:
+        saved = plan.outcome.to_json() if plan.outcome else {}
+        print_json({**plan.proposal.to_json(), "notes": plan.notes, "saved": saved})
+        return
+    for note in plan.notes:
+        click.echo(deciding.line(note))
+    deciding.tell(plan)
 
 
 @proposals.command()
 @click.argument("id")
-def reject(id: str) -> None:
-    """Turn down a held save.
+def edit(id: str) -> None:
+    """Reword a proposal in $VISUAL or $EDITOR. It stays open.
 
     \b
     Example:
-      sla proposals reject k3f9q2xa
+      sla proposals edit k3f9q2xa
     """
+    click.echo(f"Saved. `sla proposals accept {id}` applies it." if deciding.edit(id) else "Nothing changed.")
+
+
+def _decide(decide: Callable[..., Proposal], id: str, as_json: bool, **details: Any) -> None:
     with writing() as memory:
-        learning.reject(memory, held.find(memory.place, id))
-    click.echo(f"Rejected {id}.")
+        proposal = decide(memory, stored.find(memory.place, id), **details)
+    if as_json:
+        print_json(proposal.to_json())
+    else:
+        click.echo(deciding.outcome(proposal))
+
+
+@proposals.command()
+@click.argument("id")
+@reason_option
+@json_option
+def reject(**given: Any) -> None:
+    """Turn a proposal down. The idea returns only with new evidence.
+
+    \b
+    Example:
+      sla proposals reject k3f9q2xa --reason 'We are dropping that service.'
+    """
+    _decide(statuses.reject, **given)
+
+
+@proposals.command()
+@click.argument("id")
+@click.option("--days", type=click.IntRange(0, 3650), default=statuses.DEFER_DAYS, show_default=True, help="How long.")
+@reason_option
+@json_option
+def defer(**given: Any) -> None:
+    """Put a proposal off. It comes back by itself.
+
+    \b
+    Example:
+      sla proposals defer k3f9q2xa --days 30 --reason 'After the release.'
+    """
+    _decide(statuses.defer, **given)
+
+
+@proposals.command()
+@click.argument("id")
+@reason_option
+@json_option
+def evaluate(**given: Any) -> None:
+    """Mark an accepted proposal as on trial.
+
+    \b
+    Example:
+      sla proposals evaluate k3f9q2xa --reason 'Watching the next two releases.'
+    """
+    _decide(statuses.evaluate, **given)
+
+
+@proposals.command()
+@click.argument("id")
+@reason_option
+@json_option
+def close(**given: Any) -> None:
+    """End a proposal with a verdict. It changes no other file.
+
+    \b
+    Example:
+      sla proposals close k3f9q2xa --reason 'No release has failed since.'
+    """
+    _decide(statuses.close, **given)

@@ -1,9 +1,8 @@
-"""Carries out a save, and the user's decision on a held one."""
+"""Carries out a save."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sla import proposals
 from sla.core import ids, spool, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
@@ -14,7 +13,6 @@ from sla.learn.planning import Outcome
 from sla.learn.saves import Save
 from sla.memory import changes
 from sla.memory.changes import Change
-from sla.memory.facts import shorten
 from sla.memory.store import Memory
 
 
@@ -59,26 +57,3 @@ def remember_later(place: Place, save: Save, origin: Origin) -> Outcome:
     job = {"id": id, "folder": place.root, "agent": origin.agent, "conversation": origin.conversation}
     outcome.queued_in = spool.add_from_sandbox({**job, "save": save.to_json()})
     return outcome
-
-
-def _decide(change: Change, proposal: proposals.Proposal, status: str) -> None:
-    if proposal.status != "proposed":
-        raise SlaError(f"Proposal {proposal.id} is already {proposal.status}. `sla undo` can take a decision back.")
-    change.writes.append((proposal.id, transaction.put(proposal.path, replace(proposal, status=status).render())))
-
-
-def accept(memory: Memory, proposal: proposals.Proposal) -> Outcome:
-    change, outcome = planning.plan(memory, Save.checked(proposal.save), Origin(accepted=True), proposal.id)
-    source = {key: str(value) for key, value in dict(proposal.source).items()}
-    who: dict[str, str] = {key: source[key] for key in ("agent", "conversation") if key in source}
-    change.summary, change.source = f"accept, {change.summary or proposal.id}", {**source, "by": "user"}
-    change.events = [{**event, **who} for event in change.events]
-    _decide(change, proposal, "applied")
-    changes.apply(memory, change)
-    return outcome
-
-
-def reject(memory: Memory, proposal: proposals.Proposal) -> None:
-    change = Change(f"reject {proposal.id}: {shorten(proposal.text, 100)}")
-    _decide(change, proposal, "rejected")
-    changes.apply(memory, change)

@@ -81,7 +81,8 @@ def instead_of(change: Change, place: Place, unapplied: Change, **details: Any) 
 def _root_of(path: str, place: Place) -> str:
     if paths.is_within(path, paths.home()):
         # The user may keep a part of their own store elsewhere, behind a link.
-        return os.path.dirname(path)
+        real = os.path.realpath(path)
+        return paths.home() if paths.is_within(real, os.path.realpath(paths.home())) else os.path.dirname(real)
     return place.root if paths.is_within(path, place.root) else os.path.dirname(path)
 
 
@@ -101,7 +102,7 @@ def rule(
     ask_target: bool = False,
     id: str = "",
 ) -> Proposal | None:
-    """`target` is a scope, `persona`, `skill:NAME`, or the path of an instruction file. One that is missing is an error.
+    """`target` is a scope, `persona`, `skill:NAME`, or the path of an instruction file, which must exist.
 
     `replaces` names a fact to archive if the rule goes into memory.
     """

@@ -77,10 +77,15 @@ def file_of(place: Place, target: str) -> tuple[str, str]:
     raise SlaError(f"{target!r} is not an instruction file of this project. Name a Markdown file inside it.")
 
 
-def check_inside(path: str, root: str) -> None:
+def is_inside(path: str, root: str) -> bool:
     real, real_root = os.path.realpath(path), os.path.realpath(root)
-    if not paths.is_within(real, real_root) or ".git" in real[len(real_root) :].lower().split(os.sep):
-        where = f"{paths.tilde(path)} leads to {paths.tilde(real)}, outside the files of {paths.tilde(root)}"
+    return paths.is_within(real, real_root) and ".git" not in real[len(real_root) :].lower().split(os.sep)
+
+
+def check_inside(path: str, root: str) -> None:
+    if not is_inside(path, root):
+        real = paths.tilde(os.path.realpath(path))
+        where = f"{paths.tilde(path)} leads through a link to {real}, outside the files of {paths.tilde(root)}"
         raise SlaError(f"{edits.printable(where)}, so sla will not write there. Replace the link, or edit it by hand.")
 
 

@@ -1,0 +1,248 @@
+"""`sla inbox`: review comments become rules in four steps, with a person between any two."""
+
+import os
+import sys
+
+import click
+
+from sla.cli import deciding
+from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn, writing
+from sla.core import paths
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.core.redact import MASK
+from sla.inbox import candidates, github, items, prompt
+from sla.inbox.items import CATEGORIES, Item
+from sla.learn.remember import registered
+from sla.memory.facts import shorten
+from sla.memory.store import Memory
+from sla.proposals import targets
+from sla.proposals.edits import printable
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def inbox(context: click.Context, as_json: bool) -> None:
+    """Turn review comments into rules: add, categorize, propose, accept.
+
+    \b
+    Example:
+      sla inbox add --pr 128
+      sla inbox categorize
+      sla inbox propose
+      sla inbox accept
+    """
+    if not context.invoked_subcommand:
+        context.invoke(list_items, as_json=as_json)
+
+
+def _enrolled() -> Place:
+    place = settled_place()
+    if not (place.agents and place.can_be_project):
+        raise SlaError("The inbox belongs to a project, and this one is not enrolled. Run `sla init` in it first.")
+    return place
+
+
+@inbox.command()
+@click.argument("file", required=False)
+@click.option("--pr", metavar="NUMBER|URL", help="Copy a pull request's comments, through `gh`.")
+@json_option
+def add(file: str | None, pr: str | None, as_json: bool) -> None:
+    """Copy a file, stdin or a pull request's comments into the inbox. No model reads them yet.
+
+    \b
+    Example:
+      sla inbox add --pr 128
+      sla inbox add review.md
+      pbpaste | sla inbox add
+    """
+    if file and pr is not None:
+        raise click.UsageError("Give a file or --pr, not both.")
+    if not file and pr is None and os.isatty(0):
+        raise click.UsageError("Give a file, --pr NUMBER, or text on stdin (`-` to type it here).")
+    place, identity = _enrolled(), ""
+    if pr is not None or github.URL.fullmatch(file or ""):
+        source, text = github.fetch(pr or file or "", place.root)
+        identity = source.lower()
+    elif file in (None, "-"):
+        source, text = "stdin", items.read(sys.stdin.buffer, "The note")
+    else:
+        source = printable(paths.tilde(os.path.abspath(str(file))))
+        if not os.path.exists(str(file)) or os.path.isdir(str(file)):
+            raise SlaError(f"There is no file {source}. Name a file with the review, or a pull request with --pr.")
+        with open(str(file), "rb") as stream:
+            text = items.read(stream, source)
+    with writing() as memory:
+        item, is_new = items.add(Memory(registered(memory.place)), text, source, identity=identity)
+    if item.text.count(MASK) > text.count(MASK):
+        warn("A secret was removed from the note.")
+    if as_json:
+        print_json(item.to_json())
+    else:
+        step = "propose" if item.category else "categorize"
+        click.echo(
+            f"{'Added as' if is_new else 'It is already there as'} {item.id}. Next: `sla inbox {step} {item.id}`."
+        )
+
+
+@inbox.command("list")
+@json_option
+def list_items(as_json: bool) -> None:
+    """List this project's notes.
+
+    \b
+    Example:
+      sla inbox list
+    """
+    found = items.at(settled_place())
+    for path in items.unreadable():
+        warn(f"{printable(path)} is not a readable note. Correct or delete it.")
+    if as_json:
+        print_json([item.to_json() for item in found])
+        return
+    for item in found:
+        click.echo(f"{_heading(item)}\n          {printable(shorten(item.text, 100))}")
+    if not found:
+        click.echo("The inbox is empty. Fill it with `sla inbox add FILE` or `sla inbox add --pr NUMBER`.")
+
+
+def _heading(item: Item) -> str:
+    labels = printable(f"({', '.join(filter(None, (item.category, item.status, item.added)))})")
+    return f"{click.style(item.id, fg='cyan')}  {printable(item.source)}  {click.style(labels, dim=True)}"
+
+
+@inbox.command()
+@click.argument("id")
+@click.option("--redacted", is_flag=True, help="Show it as a model would get it, without personal data.")
+@json_option
+def show(id: str, redacted: bool, as_json: bool) -> None:
+    """Show one note, and the candidates that came from it.
+
+    \b
+    Example:
+      sla inbox show k3f9q2xa
+    """
+    place = settled_place()
+    item = items.find(place, id)
+    text, drawn = prompt.readable(item) if redacted else item.text, candidates.drawn_from(place, item)
+    if as_json:
+        print_json({**item.to_json(), "text": text, "candidates": [each.id for each in drawn]})
+        return
+    click.echo(f"{_heading(item)}\n\n{printable(text.rstrip())}" + "\n\nCandidates:" * bool(drawn))
+    for each in drawn:
+        click.echo(deciding.heading(each))
+
+
+@inbox.command()
+@click.argument("id")
+def remove(id: str) -> None:
+    """Take a note out of the inbox. Its candidates stay.
+
+    \b
+    Example:
+      sla inbox remove k3f9q2xa
+    """
+    with writing() as memory:
+        items.remove(memory, items.find(memory.place, id))
+    click.echo(f"Removed {id}. `sla undo` brings it back.")
+
+
+@inbox.command()
+@click.argument("id", required=False)
+@click.option(
+    "--category", "--as", type=click.Choice(CATEGORIES, case_sensitive=False), help="Without it, you pick one."
+)
+@json_option
+def categorize(id: str | None, category: str | None, as_json: bool) -> None:
+    """File a note, or every new one, under a category.
+
+    \b
+    Example:
+      sla inbox categorize
+      sla inbox categorize k3f9q2xa --category testing
+    """
+    place, filed = settled_place(), []
+    chosen = [items.find(place, id)] if id else [item for item in items.at(place) if not item.category]
+    if chosen and not category and (as_json or not has_terminal()):
+        raise click.UsageError(f"There is no terminal to pick in. Add --category with one of: {', '.join(CATEGORIES)}.")
+    for item in chosen:
+        if not category:
+            click.echo(f"\n{_heading(item)}\n{printable(shorten(item.text, 600))}\n")
+        if picked := category or deciding.pick("Category", CATEGORIES):
+            with writing() as memory:
+                filed.append(items.find(memory.place, item.id))
+                items.categorize(memory, filed[-1], picked)
+            if not as_json:
+                click.echo(f"Filed {item.id} under {picked}. Next: `sla inbox propose {item.id}`.")
+    if as_json:
+        print_json([item.to_json() for item in filed])
+    elif not chosen:
+        click.echo("No note is without a category.")
+
+
+@inbox.command()
+@click.argument("id", required=False)
+@click.option("--rule", metavar="TEXT", help="Write the candidate yourself. No model is asked.")
+@click.option("--why", help="With --rule: the reason behind it.")
+@click.option("--quote", metavar="WORDS", help="With --rule: the words in the note that it rests on.")
+@click.option("--target", help=f"With --rule: where it might go. {deciding.TARGETS}")
+@json_option
+def propose(id: str | None, rule: str | None, why: str, quote: str, target: str | None, as_json: bool) -> None:
+    """Draw candidate rules from a note, or from every categorized one. It changes no instruction file.
+
+    The model gets the note without secrets and personal data, as `sla inbox show ID --redacted` prints it.
+
+    \b
+    Example:
+      sla inbox propose
+      sla inbox propose k3f9q2xa --rule 'Store money as integer cents.' --target AGENTS.md
+    """
+    if (rule is not None and not id) or (rule is None and (why or quote or target)):
+        raise click.UsageError("To write a candidate by hand, give the note's ID and --rule TEXT.")
+    place = _enrolled()
+    if id and rule is not None:
+        with writing() as memory:
+            given, aimed = {"text": rule, "why": why, "quote": quote}, targets.named(place, target or "memory")
+            filed = [candidates.by_hand(memory, items.find(place, id), given, aimed)]
+    else:
+        chosen = [items.find(place, id)] if id else [item for item in items.at(place) if item.status == "categorized"]
+        if not chosen and not as_json:
+            click.echo("No categorized note waits. See `sla inbox list`, and `sla inbox categorize` for the new ones.")
+            return
+        filed = list({each.id: each for item in chosen for each in _ask_about(place, item).filed}.values())
+    if as_json:
+        print_json([each.to_json() for each in filed])
+        return
+    for each in filed:
+        click.echo(deciding.heading(each))
+    click.echo(f"{plural(len(filed), 'candidate')}." + " Decide with `sla inbox accept`." * bool(filed))
+
+
+def _ask_about(place: Place, item: Item) -> candidates.Yield:
+    model = candidates.choose_runner(place)
+    click.echo(f"Asking {model.title} about {item.id}…", err=True)
+    result = candidates.by_model(Memory(place), item, model)
+    for reason in result.skipped:
+        click.echo(f"Left out: {printable(reason)}", err=True)
+    return result
+
+
+@inbox.command()
+@click.argument("id", required=False)
+def accept(id: str | None) -> None:
+    """Go through the candidates of a note, or of all notes, and say for each whether and where it goes.
+
+    \b
+    Example:
+      sla inbox accept
+    """
+    place = settled_place()
+    found = candidates.drawn_from(place, items.find(place, id)) if id else prompt.earlier(place)
+    if not (waiting := [each for each in found if each.is_waiting]):
+        click.echo("No candidate waits. `sla inbox propose` draws them from the notes.")
+    elif has_terminal():
+        deciding.walk(waiting)
+    else:
+        how = f"`sla proposals accept ID --target TARGET`, where ID is one of: {', '.join(each.id for each in waiting)}"
+        raise SlaError(f"There is no terminal to ask in, so nothing was accepted. Decide each with {how}.")

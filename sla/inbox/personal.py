@@ -1,0 +1,42 @@
+"""Takes personal data out of a note before a model or a candidate gets it. Code is left as readable as it can be."""
+
+import re
+
+from sla.core.screen import clean
+
+PERSON = "[person]"
+CODE = r"```[\s\S]{0,20000}?```|`[^`\n]{1,500}`"
+_LOGIN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,38}"
+_ADDRESS = r"(?<![\w.+%-])(?!git@)[\w.+%-]{1,64}@(?!\dx\.)(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}\b"
+_MASKS = (
+    (rf"(?:\b[A-ZÀ-Þ][\w.'’-]{{0,30}} ){{2,3}}[<(]{_ADDRESS}[>)]", f"{PERSON} [email]"),
+    (_ADDRESS, "[email]"),
+    (r"(?i)\b[a-z]:[\\/]{1,2}Users[\\/]{1,2}(?:[\w.' -]{1,40}(?=[\\/])|[\w.-]+)", "~"),
+    (r"(?:(?<![\w.~/-])|(?<=file://))(?:/mnt/[a-z]|/var)?/(?:home|Users)/[\w.-]+", "~"),
+    (r"(?<![\w.+-])\+\d{1,3}(?:[ .-]{0,2}\(?\d\)?){7,12}(?!\d)", "[phone]"),
+    (r"(?<![\w.-])(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}(?![\w-])", "[phone]"),
+    (r"(?<![\w.:-])0[1-9]\d{0,3}(?:[ /-]\d{2,8}){1,4}(?<=[\d /-]{10})(?<!\d\d[/-]\d\d[/-]\d{4})(?![\w:-])", "[phone]"),
+    (r"(?i)\b((?:phone|call|text|tel|mobile|whatsapp)\b[a-z :.]{0,12})\d(?:[ .-]?\d){6,13}\b", r"\1[phone]"),
+    (rf"(?i)\b((?:github\.com|linkedin\.com/in|twitter\.com|x\.com)/){_LOGIN}(?![\w-]|/\w)", rf"\1{PERSON}"),
+)
+# Not a package's scope, nor a decorator with arguments or a dot.
+_HANDLE = rf"(?<![\w@./-])@(?>({_LOGIN}))(?![(]|[./][A-Za-z_*])"
+# What reviewers name without backticks.
+_ANNOTATION = (
+    r"(?i)params?|returns?|throws|deprecated|override|test|type|todo|ts-[a-z-]+|property|dataclass|staticmethod"
+    r"|classmethod|abstractmethod|media|import|apply|inject|autowired|transactional|nullable|nonnull|latest"
+)
+
+
+def scrubbed(text: str, note: str = "") -> str:
+    """The people who wrote in `note` are known by their logins, and are masked wherever those stand."""
+    text = clean(text)
+    for pattern, mask in _MASKS:
+        text = re.sub(pattern, mask, text)
+    if authors := set(re.findall(rf"(?m)^## [\w ]+ by @({_LOGIN})[ ,]", note or text)) - {"ghost"}:
+        text = re.sub(rf"(?i)(?<![\w./-])@?(?:{'|'.join(sorted(authors))})(?![\w-]|[./]\w)", PERSON, text)
+    return re.sub(f"{CODE}|{_HANDLE}", _without_handle, text)
+
+
+def _without_handle(match: re.Match[str]) -> str:
+    return PERSON if match[1] and not re.fullmatch(_ANNOTATION, match[1]) else match[0]

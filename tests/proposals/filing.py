@@ -1,0 +1,43 @@
+"""Files proposals in a sandbox, as sla's features do."""
+
+import sys
+
+PROGRAM = """
+import os
+from sla.core import projects, transaction
+from sla.memory import changes, curation
+from sla.memory.store import Memory
+from sla.proposals import Evidence, FileEdit, filing
+
+place, change = projects.locate(), changes.Change("")
+memory = Memory(place)
+
+def about(key, *occasions):
+    evidence = [Evidence(each, f"said in {{each}}") for each in occasions or ["monday"]]
+    return dict(key=key, evidence=evidence, benefit="Fewer slips.", verify="Watch the next one.")
+
+def edit(name, before, after, *occasions):
+    edits = [FileEdit(os.path.join(place.root, name), place.root, before, after)]
+    return filing.edits(change, place, kind="patch", title="Mend " + name, edits=edits, **about(name, *occasions))
+
+def skill(name, body="Tag it.", **more):
+    files = {{"SKILL.md": f"---\\nname: {{name}}\\ndescription: Use when releasing.\\n---\\n\\n{{body}}\\n", **more}}
+    return filing.skill(change, place, name=name, files=files, scope="repo", **about(name + body))
+
+with transaction.locked():
+    filed = [{calls}]
+    if change.writes:
+        changes.apply(memory, change)
+print(*(each and each.id for each in filed))
+"""
+
+
+def file(box, *calls, **options):
+    """All in one change. Returns the ids, or the id of a single one."""
+    ids = box.run(sys.executable, "-c", PROGRAM.format(calls=", ".join(calls)), **options).stdout.split()
+    found = [None if id == "None" else id for id in ids]
+    return found if len(found) > 1 else found[0]
+
+
+def edit(name, before, after, *occasions):
+    return f"edit(*{(name, before, after, *occasions)!r})"
