@@ -1,0 +1,92 @@
+"""The names and ports in a project's code, from one reading of its files."""
+
+import re
+from typing import NamedTuple
+
+from sla.keeper.evidence.history import WORD
+from sla.keeper.evidence.tree import MAX_FILE_BYTES, Tree
+
+_MAX_CHARACTERS = 400_000_000
+# Prose keeps old names alive: a changelog mentions every one.
+NOT_CODE = re.compile(
+    r"(?i)\.(?:mdx?|mdc|rst|txt|adoc|lock|sum|map|min\.js|svg|png|jpe?g|gif|ico|webp|pdf|zip|gz|woff2?|mp[34]|csv|jsonl)$"
+    r"|-lock\.\w+$|(?:^|/)(?:changelog|changes|history|news)$"
+)
+DEFINITION = re.compile(
+    r"\b(?:def|class|function\*?|func(?: \([^)\n]*\))?|fn|fun|struct|enum|trait|interface|type|const|let|var|static)"
+    r" +(\w+)|^[ \t]*([A-Z][A-Z\d_]+)(?:: [\w\[\]]+)? *=|^[ \t]+(?:(?:async|public|private) )*(\w+)\([^()\n]*\).*\{$",
+    re.MULTILINE,
+)
+_PORT_HINT = re.compile(r"PORT|Port|\bport|_port|[lL]isten|EXPOSE|localhost|\.0\.[01]:|-p |[\"']:\d")
+_PORT = re.compile(
+    r"(?:(?:(?<![A-Za-z])(?:port|PORT)|Port|\b[lL]isten|EXPOSE)[sS]?\b[^\n\d]{0,60}"
+    r"| -p[ =]?|(?:localhost|\.0\.[01]|[\"']):"
+    r"|^[ \t]*- [\"']?(?=\d+:\d))(?P<outer>\d{2,5})(?::(?P<inner>\d{2,5}))?(?!\w|\.\d)",
+    re.MULTILINE,
+)
+
+
+class Port(NamedTuple):
+    """`inner` is the container's side of a mapping. `topics` are the words around it, which say whose port it is."""
+
+    number: str
+    inner: str
+    path: str
+    topics: frozenset[str]
+
+
+class Code:
+    def __init__(self, tree: Tree) -> None:
+        self.words: dict[str, str] = {}
+        self.definitions: dict[str, str] = {}
+        self.ports: list[Port] = []
+        self.is_whole = not tree.not_checked_out
+        room = _MAX_CHARACTERS
+        for path in tree.ordered:
+            if not NOT_CODE.search(path) and (text := tree.read(path)):
+                self._add(path, text)
+                room -= len(text)
+                self.is_whole &= room > 0 and (len(text) < MAX_FILE_BYTES or path.endswith((".json", ".xml", ".sql")))
+                if room <= 0:
+                    break
+
+    def _add(self, path: str, text: str) -> None:
+        for word in set(WORD.findall(text)):
+            self.words.setdefault(word, path)
+        text = re.sub(r"(?m)^.{1000,}$", "", text)
+        for match in DEFINITION.finditer(text):
+            self.definitions.setdefault(match[match.lastindex or 0], path)
+        if _PORT_HINT.search(text):
+            self.ports += ports_in(path, text)
+
+
+def ports_in(path: str, text: str) -> list[Port]:
+    found = []
+    for match in list(_PORT.finditer(text))[:100]:
+        *above, line = text[max(0, match.start() - 1_000) : match.end()].split("\n")
+        if not line.lstrip().startswith(("#", "//")):
+            around = " ".join([path.rpartition(".")[0], line, *_headings(above, line)])
+            found.append(Port(match["outer"], match["inner"] or "", path, frozenset(parts_of(around))))
+    return found
+
+
+def _headings(above: list[str], line: str) -> list[str]:
+    """The lines that enclose this one, such as the name of a Compose service, and that service's image."""
+    found: list[str] = []
+    depth = len(line) - len(line.lstrip())
+    for each in reversed(above):
+        if each.strip() and (indent := len(each) - len(each.lstrip())) < depth:
+            found, depth = [*found, each], indent
+        elif each.lstrip().startswith("image:") and len(found) < 2:
+            found.append(each)
+        elif each.startswith("["):
+            return [*found, each]
+    return found
+
+
+def parts_of(text: str) -> list[str]:
+    return [part.lower() for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)]
+
+
+def defined_in(lines: list[str]) -> set[str]:
+    return {match[match.lastindex or 0] for match in DEFINITION.finditer("\n".join(lines))}

@@ -1,0 +1,27 @@
+"""Everything known about a project. Nothing is read until a fact needs it."""
+
+from functools import cached_property
+
+from sla.keeper.evidence.code import Code
+from sla.keeper.evidence.history import History
+from sla.keeper.evidence.tree import Tree
+
+
+class Project:
+    def __init__(self, tree: Tree, other_roots: list[str]) -> None:
+        self.tree = tree
+        self.roots = [tree.root, *other_roots]
+        self.history = History(tree)
+
+    @cached_property
+    def code(self) -> Code:
+        return Code(self.tree)
+
+    @property
+    def obstacle(self) -> str:
+        """Why what seems to be missing may not be."""
+        if not self.tree.is_listed:
+            return "the project's files could not all be listed"
+        if self.history.is_under_way:
+            return "a rebase, merge or bisection is under way"
+        return "git could not read the history" if self.history.has_failed else ""
