@@ -8,6 +8,7 @@ import click
 from sla import agents
 from sla.cli import importing, reviewing
 from sla.cli.common import has_terminal, settled_place
+from sla.cli.schedule import TurningOff, TurningOn
 from sla.core import config, git, paths, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
@@ -17,6 +18,8 @@ from sla.install.enrolment import Enrolment
 from sla.install.plan import Plan
 from sla.memory import scopes, views
 from sla.memory.store import Memory
+
+Job = TurningOn | TurningOff | None
 
 agent_option = click.option(
     "--agent", "named", multiple=True, type=click.Choice(agents.names()), help="An agent. Repeat it for more."
@@ -70,7 +73,11 @@ def init(
     def announce() -> None:
         reviewing.announce(place, picked, is_on=bool(config.get("review.enabled")) and not no_review)
 
-    if plan := _carry_out(lambda: enrolment.plan_init(".", wanted), heading, dry_run, yes, announce):
+    def job_for(plan: Plan) -> Job:
+        is_on = config.get("schedule.enabled") and not no_schedule
+        return TurningOn(plan.registry) if is_on else TurningOff(by_setting=True)
+
+    if plan := _carry_out(lambda: enrolment.plan_init(".", wanted), job_for, heading, dry_run, yes, announce):
         _welcome(plan, wanted, ask=has_terminal() and not yes)
 
 
@@ -93,6 +100,7 @@ def _pick(enrolled: list[str], *, ask: bool) -> list[str]:
 
 def _carry_out(
     make: Callable[[], Plan],
+    job_for: Callable[[Plan], Job],
     heading: Callable[[Plan], str],
     dry_run: bool,
     yes: bool,
@@ -100,16 +108,26 @@ def _carry_out(
 ) -> Plan | None:
     """Show the plan, ask once, apply. Returns the plan unless it was only shown. `more` adds to what is shown."""
     plan = make()
-    if not plan.steps or not (plan.shown or plan.changes_enrolment):
-        if plan.steps and not dry_run:
-            plan.apply()  # Only sla's own notes were behind.
-        click.echo("Nothing to change.")
+    job = job_for(plan)
+
+    def announce() -> None:
         if more:
             more()
+        if job:
+            job.announce()
+
+    if not ((plan.steps and (plan.shown or plan.changes_enrolment)) or (job and job.changes)):
+        if plan.steps and not dry_run:
+            plan.apply()  # Only sla's own notes were behind.
+        if job and not dry_run:
+            job.apply()  # So may be its notes on the environment.
+        click.echo("Nothing to change.")
+        announce()
         return None if dry_run else plan
     _show(plan, heading(plan), diffs=dry_run)
-    if more:
-        more()
+    if job:
+        job.show_steps(diffs=dry_run)
+    announce()
     if dry_run:
         click.echo("\nThis was a dry run, and nothing was written.")
         return None
@@ -122,6 +140,9 @@ def _carry_out(
         plan = make()  # The files may have changed while the question was open.
         plan.apply()
         views.publish(Memory(projects.locate()))
+    # Outside the lock, since a scheduler may be slow to answer.
+    if job := job_for(plan):
+        job.apply()
     return plan
 
 
@@ -176,7 +197,7 @@ def _welcome(plan: Plan, wanted: Enrolment, *, ask: bool) -> None:
 def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run: bool, yes: bool) -> None:
     """Take sla out of this project, and keep the memory.
 
-    User-level wiring goes with the last enrolled project.
+    User-level wiring and the weekly clean-up go with the last enrolled project.
 
     \b
     Example:
@@ -191,7 +212,11 @@ def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run
         where = "this machine" if everything else "--global" if is_global else paths.tilde(plan.place.root)
         return f"Take {', '.join(named) or 'sla'} out of {where}."
 
-    if not (plan := _carry_out(make, heading, dry_run, yes)):
+    def job_for(plan: Plan) -> Job:
+        in_use = plan.registry.global_agents or any(project.agents for project in plan.registry.projects.values())
+        return None if in_use else TurningOff(by_setting=False)
+
+    if not (plan := _carry_out(make, job_for, heading, dry_run, yes)):
         return
     if plan.steps:
         click.echo(f"\nDone. Your memory is kept in {paths.tilde(paths.profile())}.")

@@ -13,20 +13,24 @@ PROBE_VARIABLE = "SLA_PROBE"
 
 
 def drain(agent: str, folder: str, *, wait: bool) -> None:
-    _start("drain", agent, folder, wait=wait)
+    _start("drain", "--agent", agent, "--folder", folder, wait=wait)
 
 
 def review(agent: str, folder: str) -> None:
     if not (os.environ.get(PROBE_VARIABLE) or off.is_off()):
-        _start("review-due", agent, folder, wait=False)
+        _start("review-due", "--agent", agent, "--folder", folder, wait=False)
 
 
-def _start(command: str, agent: str, folder: str, *, wait: bool) -> None:
+def missed_clean_up() -> None:
+    _start("schedule", "run", "--missed", wait=False)
+
+
+def _start(*arguments: str, wait: bool) -> None:
     import subprocess
 
     # -E and -P keep a project's PYTHONPATH or its own `sla/` folder from being imported.
     child = subprocess.Popen(
-        [sys.executable, "-E", "-P", "-m", "sla", command, "--agent", agent, "--folder", folder],
+        [sys.executable, "-E", "-P", "-m", "sla", *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -1,18 +1,20 @@
-"""Decides when turns are due for review, and old files for the sweep."""
+"""Decides when turns are due for review, old files for the sweep, and a missed clean-up for its start."""
 
 from __future__ import annotations
 
 import os
 import time
 
-from sla.core import faults, paths, turns
-from sla.hook.background import PROBE_VARIABLE
+from sla.core import faults, files, off, paths, turns
+from sla.hook import background
 
 EVERY_TURNS = 5
 IDLE_SECONDS = 1_800
 # Turns that no hook reported are found only by looking through the transcripts.
 LOOK_EVERY_SECONDS = 3_600
 SWEEP_EVERY_SECONDS = 86_400
+# The run sets the real wait. This one holds if it cannot even begin.
+CLEAN_UP_AGAIN_SECONDS = 6 * 3_600
 
 
 def sweep_is_due() -> bool:
@@ -31,12 +33,29 @@ def advance(kind: str, project: str, agent: str, conversation: str = "") -> bool
     """Marks the turns that this event makes due, and returns whether to start a review.
 
     For a prompt, call this before queueing it: a turn is reviewed only once the model has had its say.
+    An agent's start also makes up for a weekly clean-up that was missed.
     """
+    if os.environ.get(background.PROBE_VARIABLE):
+        return False
+    if kind in ("start", "resume") and not (off.is_off() or off.is_own_call()):
+        _make_up_for_clean_up()
     try:
-        return not os.environ.get(PROBE_VARIABLE) and _advance(kind, turns.prefix(project, agent, conversation))
+        return _advance(kind, turns.prefix(project, agent, conversation))
     except OSError as error:  # A full disk must not cost the model its context.
         faults.record("scheduling a review", error)
         return False
+
+
+def _make_up_for_clean_up() -> None:
+    """`sla.schedule.timing` keeps this file, and there is none while the schedule is off."""
+    alarm, now = paths.home("schedule", "missed-after"), time.time()
+    try:
+        seconds = (files.read(alarm) or b"").strip()
+        if seconds.isdigit() and int(seconds) <= now:
+            files.replace(alarm, b"%d\n" % (now + CLEAN_UP_AGAIN_SECONDS))
+            background.missed_clean_up()
+    except OSError as error:
+        faults.record("starting the weekly clean-up", error)
 
 
 def _advance(kind: str, own: str) -> bool:

@@ -81,6 +81,19 @@ def powershell(folder, package):
         raise InstallError("none of micromamba, mamba, conda and pwsh is on PATH")
 
 
+def debian_packages(folder, packages):
+    """Unpacked, never installed. The package lists are its own too, so it needs no root and no `apt-get update`."""
+    for name in ("lists/partial", "cache"):
+        (folder / "apt" / name).mkdir(parents=True)
+    apt = ["apt-get", "-o", f"Dir::State::Lists={folder}/apt/lists", "-o", f"Dir::Cache={folder}/apt/cache"]
+    run(*apt, "update")
+    run(*apt, "download", *packages, cwd=folder / "apt")
+    for package in folder.glob("apt/*.deb"):
+        run("dpkg-deb", "--extract", package, folder)
+    shutil.rmtree(folder / "apt")
+    expose(folder, folder / "usr/sbin" / folder.name)
+
+
 def expose(folder, program):
     if not program.exists():
         raise InstallError(f"the install left no {program}")
@@ -97,6 +110,7 @@ def recipes():
     yield "uv", python_program, PINS["pypi"]["uv"]
     yield "pipx", python_program, PINS["pypi"]["pipx"]
     yield "pwsh", powershell, PINS["conda"]["pwsh"]
+    yield "cron", debian_packages, PINS["debian"]["cron"]
     for name, package in PINS["npm"].items():
         yield name, npm_program, package
     yield "aider", aider, PINS["pypi"]["aider"]

@@ -1,0 +1,181 @@
+"""`sla schedule`, and the schedule's part in `sla init` and `sla uninstall`."""
+
+import os
+from datetime import datetime
+from typing import Any
+
+import click
+
+from sla.cli.common import json_option, print_json, warn
+from sla.core import config, paths, transaction, version
+from sla.core.errors import SlaError
+from sla.core.projects import Registry
+from sla.schedule import job, record, standing, switching, variables, when
+from sla.schedule.record import Record
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def schedule(context: click.Context, as_json: bool) -> None:
+    """Show the weekly clean-up's schedule, or turn it on or off.
+
+    \b
+    Example:
+      sla schedule
+      sla schedule off
+    """
+    if context.invoked_subcommand:
+        return
+    version.check()
+    report = standing.report()
+    if as_json:
+        print_json(report)
+    elif not report["installed"]:
+        click.echo(
+            f"The weekly clean-up is {'not set up' if report['enabled'] else 'off'}. `sla schedule on` starts it."
+        )
+    else:
+        _describe(report)
+        for finding in standing.findings():
+            if finding.level != "ok":
+                warn(f"{finding.message} {finding.fix}")
+
+
+@schedule.command()
+def on() -> None:
+    """Turn the weekly clean-up on, or apply a changed schedule.when or PATH.
+
+    \b
+    Example:
+      sla config set schedule.when "Friday 17:30"
+      sla schedule on
+    """
+    wanted = when.configured()
+    _set_enabled(True)
+    noted = switching.turn_on(wanted)
+    _describe(standing.report())
+    if noted.refusal:
+        raise SlaError(f"{noted.refusal} Until that is put right and you run this again, the run starts with an agent.")
+
+
+@schedule.command()
+def off() -> None:
+    """Turn the weekly clean-up off. `sla keeper` still runs one by hand.
+
+    \b
+    Example:
+      sla schedule off
+    """
+    _set_enabled(False)
+    trouble = switching.turn_off()
+    click.echo("The weekly clean-up is off.")
+    if trouble:
+        raise SlaError(trouble)
+
+
+@schedule.command(hidden=True)
+@click.option("--home", help="Stands in for SLA_HOME, which not every scheduler can set.")
+@click.option("--missed", is_flag=True, help="An agent's start is making up for the run.")
+def run(home: str | None, missed: bool) -> None:
+    """What the job starts: `sla keeper --scheduled`, in the environment that was noted for it.
+
+    \b
+    Example:
+      sla schedule run
+    """
+    os.environ["SLA_HOME"] = home or paths.home()
+    version.check()
+    job.run(by_agent=missed)
+
+
+def _set_enabled(value: bool) -> None:
+    with transaction.locked():
+        transaction.commit([config.updated({"schedule.enabled": value})])
+
+
+def _describe(report: dict[str, Any]) -> None:
+    phrase = when.parse(report["when"]).phrase
+    click.echo(f"The weekly clean-up is on: {phrase}, started by {report['started_by']}.")
+    last = _local(report["last_run"]) if report["last_run"] else "none yet"
+    click.echo(f"  Next run: {'when an agent next starts' if report['missed'] else _local(report['next_run'])}")
+    click.echo(f"  Last run: {last}{', without a model' if report['last_run_complete'] is False else ''}")
+    _name_judges(report["agents"])
+
+
+def _local(timestamp: str) -> str:
+    return datetime.fromisoformat(timestamp).astimezone().strftime("%A %Y-%m-%d %H:%M")
+
+
+def _name_judges(judges: list[dict[str, Any]]) -> None:
+    for judge in judges:
+        projects = ", ".join(judge["projects"])
+        if judge["name"]:
+            click.echo(f"  It uses {judge['title']} for {projects}.")
+        else:
+            cause = judge.get("error") or "No picked agent's program was found."
+            click.echo(f"  It applies only what is certain for {projects}. {cause}")
+    if not judges:
+        click.echo("  No project is enrolled yet. `sla init` enrols one.")
+
+
+class TurningOn:
+    """The part of a plan that sets the job up. A scheduler's trouble never fails it."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry, self._when = registry, when.configured()
+        self._outlook = switching.outlook(self._when)
+        self.changes = not self._outlook.is_current
+
+    def show_steps(self, *, diffs: bool) -> None:
+        if self.changes and (scheduler := self._outlook.scheduler):
+            _show_step(scheduler.place(), "start the weekly clean-up")
+            for line in scheduler.preview(self._when).splitlines() if diffs else ():
+                click.secho(f"    +{line}", fg="green")
+
+    def announce(self) -> None:
+        scheduler, before = self._outlook.scheduler, record.load() or Record("")
+        click.secho("\nThe weekly clean-up is on", bold=True)
+        if scheduler:
+            click.echo(
+                f"  It runs {self._when.phrase}, started by {scheduler.TITLE}. A missed run starts with an agent."
+            )
+        else:
+            cause = self._outlook.refusal or "No scheduler was found."
+            click.echo(f"  It is due {self._when.phrase}. {cause} So the run starts with an agent, once it is due.")
+        _name_judges(standing.judges(self._registry, variables.to_note(before.variables)))
+        click.echo("  `sla schedule off` turns it off.")
+
+    def apply(self) -> None:
+        try:
+            refusal = switching.turn_on(self._when).refusal
+        except (SlaError, OSError) as error:
+            warn(f"The weekly clean-up could not be set up: {error}. `sla schedule on` tries again.")
+            return
+        if refusal and self._outlook.scheduler:
+            warn(f"{refusal} So the weekly clean-up starts with an agent, once it is due.")
+
+
+class TurningOff:
+    """The part of a plan that takes the job away."""
+
+    def __init__(self, *, by_setting: bool) -> None:
+        self._by_setting = by_setting
+        # Someone who opts out does not have their scheduler asked. An uninstall finds the job without the record too.
+        self.changes = record.exists() or (not by_setting and bool(switching.holders()))
+
+    def show_steps(self, *, diffs: bool) -> None:
+        for scheduler in switching.holders() if self.changes else ():
+            _show_step(scheduler.place(), "take out the weekly clean-up")
+
+    def announce(self) -> None:
+        if self._by_setting:
+            click.echo("\nThe weekly clean-up is off. `sla keeper` runs one, and `sla schedule on` turns it on.")
+
+    def apply(self) -> None:
+        if self.changes and (trouble := switching.turn_off()):
+            warn(trouble)
+
+
+def _show_step(place: str, purpose: str) -> None:
+    click.echo(f"  edit    {place}  " + click.style(f"({purpose})", dim=True))
