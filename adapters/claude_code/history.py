@@ -8,7 +8,7 @@ from itertools import islice
 
 from sla.agents.event import field
 from sla.agents.instructions import moved_by
-from sla.agents.loads import skill_call
+from sla.agents.loads import typed_command
 from sla.agents.logs import Log, Waiting
 from sla.agents.transcripts import (
     Message,
@@ -112,8 +112,10 @@ class _Transcript:
         elif results := [block for block in content if block.get("type") == "tool_result"]:
             for number, result in enumerate(results):
                 yield from self._result(row, result, said, f"{key}:{number}")
-        elif row.get("isMeta") and not row.get("sourceToolUseID") and (call := skill_call("\n".join(texts(content)))):
-            yield said(key, "tool", "", call=call, inconclusive=True)
+        elif (
+            row.get("isMeta") and not row.get("sourceToolUseID") and (name := typed_command("\n".join(texts(content))))
+        ):
+            yield said(key, "user", name)
         elif "toolUseResult" not in row:
             yield said(key, "user", _typed(row, content))
 

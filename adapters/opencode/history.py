@@ -8,7 +8,7 @@ from typing import Any
 
 from sla.agents.event import field
 from sla.agents.instructions import moved_by
-from sla.agents.loads import SKILL_FOLDER, skill_call
+from sla.agents.loads import SKILL_FOLDER, typed_command
 from sla.agents.logs import parsed
 from sla.agents.transcripts import (
     ODD_ROW,
@@ -158,9 +158,8 @@ def _of_part(part: Row, role: str, is_complete: bool, said: "partial[Message]", 
         text = field(part, "text")
         key = f"{key}:{ids.digest(text, 16)}"
         if role == "user" and SKILL_FOLDER in text:
-            if call := skill_call(text):
-                yield said(key, "tool", "", call=call, inconclusive=True)
-        elif role == "user":
+            text = typed_command(text)
+        if role == "user" and text:
             yield said(key, "user", text)
         elif role == "assistant" and (is_complete or "end" in part.get("time", {})):
             yield said(key, "assistant", text)

@@ -6,7 +6,7 @@ SKILL_FOLDER = "Base directory for this skill:"
 _NAMED = re.compile(rf"(?m)^{SKILL_FOLDER} .*[/\\]skills?[/\\](?:.*[/\\])?([\w-]+)[/\\]?\s*$")
 
 
-def skill_call(text: str) -> str:
-    """The load, spelled as the model's own call to a skill tool would be. Nothing for any other text."""
+def typed_command(text: str) -> str:
+    """What the user typed to get this text. Nothing for any other text."""
     found = _NAMED.search(text)
-    return f"skill {found[1]}" if found else ""
+    return f"/{found[1]}" if found else ""

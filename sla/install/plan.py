@@ -38,7 +38,9 @@ class Plan:
         self._views_before = self._all_views()
         self._views_here: list[dict[str, Any]] = []
         self._skills = delivery.Layout()
-        self._served_before = [place.root for place in delivery.places(self.registry)]
+        self._served_before = [
+            root for project in self.registry.projects.values() if project.checkouts for root in delivery.roots(project)
+        ]
 
     def _follow_a_move(self) -> None:
         """The marker has found the project in a new place, and the old one is gone."""

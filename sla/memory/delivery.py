@@ -208,12 +208,12 @@ def places(registry: Registry) -> list[Place]:
     """The checkouts of the enrolled projects, with worktrees that no agent has entered yet."""
     found = []
     for project in registry.projects.values():
-        located = ((root, registry.locate(root)) for root in _roots(project) if os.path.isdir(root))
+        located = ((root, registry.locate(root)) for root in roots(project) if os.path.isdir(root))
         found += [place for root, place in located if (place.root, place.project) == (root, project) and place.agents]
     return found
 
 
-def _roots(project: Project) -> list[str]:
+def roots(project: Project) -> list[str]:
     return sorted({*project.checkouts, *(root for git_dir in project.git_dirs for root in _worktrees(git_dir))})
 
 

@@ -17,6 +17,7 @@ from sla.memory.skills import Skill
 
 IGNORE = ".gitignore"
 _LIST_MARK = f"# Written by {SIGNATURE}, to keep its links out of git."
+_LIST_END = "# Lines below this one are yours.\n"
 _COPY_MARK = f"# A copy kept fresh by {SIGNATURE}. Edit the original: `sla skill show NAME` has its path."
 
 
@@ -37,7 +38,7 @@ class Shelf:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self._list = os.path.join(folder, IGNORE)
-        self._listed = _marked(self._list, _LIST_MARK)
+        self._listed, _, self._theirs = _marked(self._list, _LIST_MARK).partition(_LIST_END)
         self._tracked: dict[str, bool] = {}
 
     def path(self, name: str) -> str:
@@ -60,8 +61,14 @@ class Shelf:
     def is_slas(self, name: str) -> bool:
         path = self.path(name)
         if os.path.islink(path):
-            return f"/{name}" in self._listed.splitlines() and not self._is_tracked(name)
+            return (f"/{name}" in self._listed.splitlines() or self._is_orphan(path)) and not self._is_tracked(name)
         return bool(_marked(os.path.join(path, IGNORE), _COPY_MARK)) and not self._is_tracked(name)
+
+    def _is_orphan(self, link: str) -> bool:
+        """Git replaces an ignored file without a word, so a pull can take the list away."""
+        target = os.path.join(self.folder, os.readlink(link))
+        is_to_a_skill = paths.is_within(target, paths.profile()) or _marked(os.path.join(target, IGNORE), _COPY_MARK)
+        return bool(is_to_a_skill) and self._is_tracked(IGNORE)
 
     def is_free(self, name: str) -> bool:
         return self.is_slas(name) if os.path.lexists(self.path(name)) else not self._is_tracked(name)
@@ -108,6 +115,8 @@ class Shelf:
                 self._put(name, entry)
         if wanted:
             self._write_list(links, made)
+        elif self._theirs and self.takes_links:
+            files.replace(self._list, self._theirs.encode(), tag="list")
         elif self._listed and self.takes_links:
             files.remove(self._list)
             files.remove_empty([self.folder, os.path.dirname(self.folder)][:made])
@@ -121,7 +130,7 @@ class Shelf:
         lines = [_LIST_MARK, f"# Folders made for this: {made}", f"/{IGNORE}", *(f"/{name}" for name in sorted(links))]
         text = "\n".join([*lines, ""])
         if self.takes_links and text != self._listed:
-            files.replace(self._list, text.encode(), 0o666, tag="list")
+            files.replace(self._list, (text + _LIST_END + self._theirs).encode(), 0o666, tag="list")
             self._listed = text
 
     def _remove(self, name: str) -> None:

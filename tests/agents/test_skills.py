@@ -9,6 +9,7 @@ from sla.skills import usage
 from tests.history.conftest import inside  # noqa: F401
 from tests.support.model import Run, Tool
 from tests.support.product import ALL_AGENTS, init, profile, write
+from tests.support.tools import need
 
 DESCRIPTION, BODY = 'Use when: "cutting" a release #1 --- or a hotfix.', "1. Bump the zebra.\n2. Push the tag."
 LISTED = {"claude-code": r"(?m)^- {}\b", "codex": r"(?m)^- {}\b", "opencode": r"<name>{}</name>"}
@@ -35,6 +36,8 @@ def prepare(box, agents, name, picked=ALL_AGENTS):
 @pytest.mark.parametrize("name", LISTED)
 def test_a_skill_is_listed_once_and_each_way_of_loading_it_counts(box, agents, request, name):
     agent = prepare(box, agents, name)
+    # OpenCode's skill tool needs ripgrep, which it would otherwise download.
+    box.link(next(need("codex").parent.parent.rglob("rg")))
     add(box, "by-name", "--scope=everywhere")
     add(box, "by-command", "--scope=team")
     load = {
@@ -69,6 +72,8 @@ def test_the_first_conversation_in_a_new_worktree_has_the_skill(box, agents, nam
     box.git("worktree", "add", "--quiet", box.root / "second")
     first = agent.ask("Hello.", cwd=box.root / "second").first
     assert f"- cut-release: {DESCRIPTION}" in first.text
+    if name == "codex":  # It lists skills before its hooks run.
+        first = agent.ask("Hello again.", cwd=box.root / "second").first
     assert listings(first, name, "cut-release") == 1
     assert box.git("status", "--porcelain", cwd=box.root / "second").stdout == ""
 

@@ -115,6 +115,21 @@ def test_one_agents_folder_may_be_a_link_to_anothers(box):
     assert found(box.project, "ours") == {".claude": "link", ".agents": "link"}
 
 
+def test_the_list_of_links_is_shared_with_the_user_and_with_git(box):
+    init(box, "claude-code", "codex")
+    add(box, "ours")
+    edited, pulled = (box.project / folder / "skills/.gitignore" for folder in (".claude", ".agents"))
+    edited.with_name("mine").symlink_to(by_hand(box.root / "mine").parent)
+    write(edited, read(edited) + "/mine\n")
+    box.git("add", write(pulled, "*.log\n"))
+    box.git("commit", "-m", "Ignore logs")
+    add(box, "more")
+    assert found(box.project, "ours") == {".claude": "link", ".agents": "copy"} and is_clean(box)
+    box.sla("uninstall", "--yes")
+    assert sorted(os.listdir(edited.parent)) == [".gitignore", "mine"] and read(edited) == "/mine\n"
+    assert os.listdir(pulled.parent) == [".gitignore"]
+
+
 def test_global_and_the_link_setting(box):
     before = tree(box.home), tree(box.project)
     init(box, "claude-code", "codex", args=["--global"])
