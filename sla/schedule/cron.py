@@ -28,11 +28,11 @@ def is_available() -> bool:
 
 
 def has_job() -> bool:
-    return is_available() and any(map(_is_own, _lines(_read())))
+    return is_available() and any(map(_is_own, _lines(_listing())))
 
 
 def is_current(when: When) -> bool:
-    return list(filter(_is_own, _lines(_read()))) == [_line(when)]
+    return list(filter(_is_own, _lines(_listing()))) == [_line(when)]
 
 
 def preview(when: When) -> str:
@@ -54,8 +54,23 @@ def remove() -> None:
 
 
 def _read() -> bytes:
+    r"""Debian's crontab lists a carriage return as `\r` and a backspace as `\b`, just as it lists those two letters.
+
+    Only an editor gets the true bytes, and one that changes nothing leaves the table alone. That crontab is known by
+    the header which it lists on request.
+    """
+    listing = _listing()
+    if not re.search(rb"\\[rb]", listing) or _listing(with_header=True) == listing:
+        return listing
+    table = programs.attempt("crontab", "-e", variables={"VISUAL": "cat", "EDITOR": "cat"}).stdout
+    if table.replace(b"\r", rb"\r").replace(b"\b", rb"\b") != listing and table != listing:
+        raise SlaError("`crontab -e` and `crontab -l` show different tables, so sla cannot keep yours as it is.")
+    return table
+
+
+def _listing(*, with_header: bool = False) -> bytes:
     """A table that could not be read must never pass for an empty one, which would then replace it."""
-    done = programs.attempt("crontab", "-l")
+    done = programs.attempt("crontab", "-l", variables={"CRONTAB_NOHEADER": "N" if with_header else "Y"})
     if done.returncode and (done.returncode != 1 or done.stdout or not re.search(_NO_TABLE, done.stderr)):
         raise programs.refusal(done)
     return done.stdout

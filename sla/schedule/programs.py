@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Mapping
 
 from sla.core.errors import SlaError
 
@@ -18,11 +19,13 @@ def find(program: str) -> str:
     return ""
 
 
-def attempt(program: str, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+def attempt(
+    program: str, *arguments: str, stdin: bytes = b"", variables: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
     if not (found := find(program)):
         raise SlaError(f"`{program}` is not on PATH.")
-    # Its messages are read, so they must be English. With that variable, Debian's crontab lists a header of its own.
-    environment = {name: value for name, value in os.environ.items() if name != "CRONTAB_NOHEADER"} | {"LC_ALL": "C"}
+    # Its messages are read, so they must be English.
+    environment = {**os.environ, "LC_ALL": "C", **(variables or {})}
     try:
         # From a pipe, crontab would install half a table if sla were killed while writing it.
         with tempfile.TemporaryFile() as source:
