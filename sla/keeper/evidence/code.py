@@ -53,7 +53,7 @@ class Code:
     def _add(self, path: str, text: str) -> None:
         for word in set(WORD.findall(text)):
             self.words.setdefault(word, path)
-        text = re.sub(r"(?m)^.{1000,}$", "", text)
+        text = "\n".join(line for line in text.split("\n") if len(line) < 1_000)
         for match in DEFINITION.finditer(text):
             self.definitions.setdefault(match[match.lastindex or 0], path)
         if _PORT_HINT.search(text):

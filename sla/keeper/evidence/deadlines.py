@@ -40,7 +40,8 @@ _NO_DEADLINE = re.compile(
 )
 _OF_RECORDS = re.compile(r"\b(?:data|rows|records|logs|created|issued|dated|written|covers?|backfilled|history)\b")
 _LIVES_ON = re.compile(
-    r"[;—–]|,(?! while| because| _* ?20)|\b(?:then|after\w*|and|but|from|always|least|unless|or|otherwise|wait|postponed?)\b"
+    r"[;—–]|,(?! while| because| _* ?20)"
+    r"|\b(?:then|after\w*|and|but|from|always|least|unless|or|otherwise|wait|postponed?)\b"
 )
 # Time zones differ, and a freeze often runs a little over.
 _GRACE = timedelta(days=7)

@@ -69,10 +69,10 @@ class History:
         self.has_failed |= answer.has_failed
         return answer.text.splitlines()
 
-    def _log(self, *arguments: str, limit: int) -> Iterator[tuple[Commit, str]]:
+    def _log(self, *arguments: str, limit: int, is_needed: bool = False) -> Iterator[tuple[Commit, str]]:
         answer = git.log(self._tree.root, *arguments, limit=limit) if self._length else git.Answer("", False)
         # Without a file's old text, as in a partial clone, there is less evidence but nothing false.
-        self.has_failed |= answer.has_failed and "--no-renames" in arguments and "-p" not in arguments
+        self.has_failed |= answer.has_failed and is_needed
         pieces = re.split(r"(?:\A|(?<=[\n\0]))\x01([0-9a-f]{40,64}) (\d+)[\n\0]", answer.text)
         entries = list(zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True))
         for hash, time, body in entries[:-1] if answer.is_cut or answer.has_failed else entries:
@@ -134,7 +134,7 @@ class History:
     def paths_on_branches(self) -> dict[str, Commit]:
         found: dict[str, Commit] = {}
         options = ("-z", "--name-only", "--no-renames", "--diff-filter=A", "-20000", *_OTHERS, "--")
-        for commit, body in self._log(*options, limit=_NAME_BYTES):
+        for commit, body in self._log(*options, limit=_NAME_BYTES, is_needed=True):
             for path in body.split("\0"):
                 for each in (path, *parents(path)):
                     for ending in endings(each):

@@ -1,10 +1,10 @@
 """Whether a path, present or not, is one that the project keeps out of git.
 
-`git check-ignore` needs a repository, and gives up at the first path in a submodule. This errs towards yes: a pattern
-counts at any depth, since a fact may give a path from any folder.
+`git check-ignore` needs a repository, and gives up at the first path in a submodule. This errs towards yes.
 """
 
 import fnmatch
+import posixpath
 import re
 
 TOOLS_FOLDERS = frozenset(
@@ -16,23 +16,46 @@ _OUTPUT_FOLDERS = frozenset(
 
 
 class Ignoring:
-    def __init__(self, texts: list[str]) -> None:
-        lines = {line.strip() for text in texts for line in text.splitlines()}
-        # A list that ignores everything and then names exceptions says nothing of any one path.
-        patterns = {_bare(line) for line in lines if line[:1] not in "#!"} - {"", "*", "**"}
-        self._kept = {_bare(line[1:]) for line in lines if line.startswith("!")}
-        self._names = {pattern for pattern in patterns if not re.search(r"[*?\[]", pattern)} | TOOLS_FOLDERS
-        self._tails = {name.split("/", n)[-1] for name in self._names for n in range(1, name.count("/") + 1)}
-        globs = {glob.replace("/**/", gap) for glob in patterns - self._names for gap in ("/", "/*/")}
-        self._globs = re.compile("|".join(map(fnmatch.translate, sorted(globs)[:2_000])) or "(?!)")
+    def __init__(self, texts: dict[str, str]) -> None:
+        """`texts` are the ignore files, by their paths."""
+        anywhere, anchored, self._kept = set(TOOLS_FOLDERS), set(), set()
+        for path, text in texts.items():
+            for line in map(str.strip, text.splitlines()):
+                if line.startswith("!"):
+                    self._kept.add(_bare(line[1:]))
+                # A list that ignores everything and then names exceptions says nothing of any one path.
+                elif not line.startswith("#") and (pattern := _bare(line)).strip("*"):
+                    if "/" in line.rstrip("/") and not line.startswith("**/"):
+                        anchored.add(posixpath.join(posixpath.dirname(path), pattern))
+                    else:
+                        anywhere.add(pattern)
+        tails = {each.split("/", n)[-1] for each in anchored for n in range(each.count("/") + 1)}
+        self._anywhere, self._anchored = _Patterns(anywhere), _Patterns(anchored)
+        self._tails = _Patterns({tail for tail in tails if not tail.startswith("*")})
 
     def covers(self, path: str) -> bool:
         parts = path.split("/")
-        runs = ("/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end))
-        return any(run not in self._kept and (run in self._names or self._globs.match(run)) for run in runs)
+        return any(
+            (run := "/".join(parts[start:end])) not in self._kept
+            and (run in self._anywhere or (start == 0 and run in self._anchored))
+            for end in range(1, len(parts) + 1)
+            for start in range(end)
+        )
 
     def may_cover(self, path: str) -> bool:
-        return self.covers(path) or path.partition("/")[0] in self._tails
+        """For a path that may be written from any folder."""
+        parts = path.split("/")
+        return self.covers(path) or any("/".join(parts[: n + 1]) in self._tails for n in range(len(parts)))
+
+
+class _Patterns:
+    def __init__(self, patterns: set[str]) -> None:
+        self._names = {pattern for pattern in patterns if not re.search(r"[*?\[]", pattern)}
+        globs = {glob.replace("/**/", gap) for glob in patterns - self._names for gap in ("/", "/*/")}
+        self._globs = re.compile("|".join(map(fnmatch.translate, sorted(globs)[:2_000])) or "(?!)")
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._names or bool(self._globs.match(path))
 
 
 def is_usually_output(path: str) -> bool:

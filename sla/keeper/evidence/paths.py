@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sla.keeper.evidence.findings import Clue, Doubt, Finding, Sighting
 from sla.keeper.evidence.history import Departure
@@ -17,10 +18,15 @@ _SPACED = re.compile(r"[^\s.]*/[^\s./]+(?: [^\s./-][^\s.]*)+(?:\.[a-z\d]+|/)")
 _OUTSIDE = re.compile(r"^(?:[~/@$%-]|\.\./|[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|io|dev|ai|app|co|test|local)/)|:|/\.\./")
 _PLACEHOLDER = re.compile(
     r"[*?<>{}$…]|\.\.\.|NNN|YYYY|(?i:xxx|path/to|(?<![a-z])(?:foo|bar|baz|your|my[-_]?(?:feature|component|module|file))"
-    r"(?![a-z]))|(?:^|/)(?:X|N|NAME|[A-Za-z]+[-_]?[Nn]ame|My[A-Z]\w+)(?:[./]|$)"
+    r"(?![a-z]))|^[a-z]/[a-z](?:[./]|$)|(?:^|/)(?:X|N|NAME|[A-Za-z]+[-_]?[Nn]ame|My[A-Z]\w+)(?:[./]|$)"
 )
 _LOCATES = re.compile(r"\b(?:in|at|under|see|edit|read|follow|run|from|is|by|update)$")
 _DESTINATION = re.compile(r"\b(?:put|save|write|store|keep|place|add|go|goes|belongs?)\b")
+# "Passwords are hashed in a.py" dies with the file. "Use bcrypt in a.py" is a rule that outlives it.
+_IS_THE_POINT = re.compile(
+    r"^$|\b(?:run|follow|read|is|(?:lives?|is|are|sits?) (?:in|at|under)"
+    r"|(?:is|are) \w+(?:ed|pt|lt|en)(?: \w+ly)? (?:in|by))$"
+)
 _RUNS = re.compile(r"(?:^|\b(?:python3?|node|bash|sh|tsx|ts-node|ruby|run|source|pytest|-r|-f) )$")
 
 
@@ -37,6 +43,8 @@ def check(project: Project, sentence: Sentence) -> Iterator[Finding]:
             continue
         elif isinstance(finding, Clue):
             is_claimed = stance is Stance.CLAIM or (stance is Stance.PROTECTS and finding.now)
+            if not finding.now and not _IS_THE_POINT.search(sentence.before(start)):
+                finding = replace(finding, is_certain=False)
             yield finding if is_claimed else Doubt(finding.reason)
         elif finding:
             yield finding
@@ -132,22 +140,28 @@ def _looks_like_a_path(project: Project, written: str, path: str) -> bool:
 def _must_exist(project: Project, sentence: Sentence, start: int, path: str) -> bool:
     """With no history to go by, only the wording can tell."""
     tree, before = project.tree, sentence.before(start)
-    if project.history.is_long or sentence.tells_of_making or is_usually_output(path):
+    if project.history.is_long or sentence.tells_of_making(start) or is_usually_output(path):
         return False
     for opening, end in sentence.quoted:
         if opening <= start < end and not _RUNS.search(sentence.text[opening:start]):
             return False  # A command's argument may be what it writes.
+    is_located = bool(_LOCATES.search(before)) or sentence.text[:start].rstrip("` ").endswith(":")
+    top, slash, _ = path.partition("/")
     if not (extension := _EXTENSION.search(path)):
         is_next_to_be_made = _DESTINATION.search(before) and ("/" not in path or tree.find(posixpath.dirname(path)))
-        is_folder = sentence.text.startswith("/", start + len(path)) or sentence.is_quoted(start)
-        is_placed = _LOCATES.search(before) and not re.search(r"\bbranch|\bimport", sentence.prose)
-        return bool(is_folder and is_placed and tree.find(path.partition("/")[0]) and not is_next_to_be_made)
-    if "/" not in path:
-        return sentence.is_quoted(start) and bool(_LOCATES.search(before))
-    top = path.partition("/")[0]
+        ends_in_slash = sentence.text.startswith("/", start + len(path))
+        is_folder = (ends_in_slash and slash) or (tree.find(top) and sentence.is_quoted(start))
+        is_another_name = re.search(r"\bbranch|\bimport|\bprefix|\bbucket|\broute", sentence.prose)
+        return bool(is_folder and is_located and not (is_another_name or is_next_to_be_made))
+    if not slash:
+        is_a_kind = re.match(r"`? (?:files|modules)\b", sentence.text[start + len(path) :])
+        is_marked = sentence.is_quoted(start) or extension[0] in (".md", ".sh")
+        return is_marked and is_located and not (is_a_kind or _DESTINATION.search(before))
+    if tree.find(top):
+        return True
     # `lodash/fp.js` starts with a name that the code imports.
-    is_ours = tree.find(top) or (top not in project.code.words and extension[0] in {*tree.extensions, ".sh", ".md"})
-    return bool(is_ours) and not _EXTENSION.search(top)
+    is_imported = extension[0] in (".js", ".mjs", ".css", ".h", ".hpp") and top in project.code.words
+    return extension[0] in {*tree.extensions, ".sh", ".md"} and not (is_imported or "." in top)
 
 
 def _never_seen(project: Project, written: str, path: str, is_claimed: bool) -> Iterator[Finding]:

@@ -22,6 +22,8 @@ class Project:
         """Why what seems to be missing may not be."""
         if not self.tree.is_listed:
             return "the project's files could not all be listed"
+        if not self.tree.size:
+            return "the project has no files"
         if self.history.is_under_way:
             return "a rebase, merge or bisection is under way"
         return "git could not read the history" if self.history.has_failed else ""

@@ -22,7 +22,7 @@ _LEAVE_ALONE = re.compile(r"(?:never|not|n['’]t) (?:\w+[ -])?(?:edit|modify|to
 _REJECTED_AFTER = re.compile(
     r"\b(?:must|should|does|do|is|are|may)(?: not| never|n['’]t) (?:be|exist|used|allowed|work|supported|wanted)"
     r"|\b(?:is|are) (?:\w+ly |now )?(?:banned|forbidden|prohibited|deprecated|obsolete|gone|dead|absent|missing|wrong"
-    r"|broken|retired|off.limits|taken|blocked|reserved)|^\W*(?:breaks|fails|corrupts)\b"
+    r"|broken|retired|off.limits|taken|blocked|reserved|a (?:bad|mistake|trap))|^\W*(?:breaks|fails|corrupts)\b"
 )
 _PAST = re.compile(
     r"\b(?:was|were|had|used to|formerly|previously|originally|no longer|any ?more|ha(?:s|ve) been|replace[sd]"
@@ -38,7 +38,8 @@ _PLANNED = re.compile(
     r"|optional(?:ly)?|if (?:present|needed|missing|there|it exists|you need)|if \S+ exists|being (?:written|built))\b"
 )
 _MADE = re.compile(
-    r"\b(?:creates?|generat\w+|writes|written|emits?|produce[sd]?|outputs?|ends? up|downloaded|cached|git-?ignored"
+    r"\b(?:creat\w+|adding|generat\w+|writes|written|emits?|produce[sd]?|outputs?"
+    r"|ends? up|downloaded|cached|git-?ignored"
     r"|untracked|uncommitted|add an?|copy|rename|scaffold\w*|at (?:runtime|build time)|built (?:in)?to)\b"
 )
 _ELSEWHERE = re.compile(
@@ -46,7 +47,8 @@ _ELSEWHERE = re.compile(
     r"[\w`./-]+ (?:repo|repository|codebase|project|checkout|fork)\b(?! root)"
     r"|\b(?:other|another|separate|sibling|different) (?:repo|repository|project)|\brepo(?:sitory)? `"
     r"|^the (?!whole|git)\S+ (?:repo|repository)\b|\bupstream\b|\b(?:pr|pull request) #?\d|\bunmerged\b"
-    r"|\b(?:on|in) (?:the |my |a )?(?!main|master|any|every|each|your|a |the )\S+ (?:branch|worktree)\b|\bon branch\b"
+    r"|\b(?:on|in|the) (?!(?:main|master|any|every|each|your|a|the|this|current) )\S+ (?:branch|worktree)\b"
+    r"|\bon (?:a |my )?(?:\w+ )?branch\b|\bbranch `"
     r"|\b(?:on|in|inside) (?:the|my|each) (?:\w+ )?(?:container|image|bucket|vm|laptop|machine|wiki)\b"
     r"|\bon (?:the )?(?:\w+ )?(?:server|host|box)\b"
 )
@@ -57,7 +59,7 @@ _FOREIGN = re.compile(
 )
 _ANOTHER_THOUGHT = re.compile(
     r"[,;:(—–]| - |\b(?:and|or|but|so|because|since|as|like|see|then|after\w*|unless|except|if|while|never|not|always"
-    r"|prefer|only|every|all|including|per|following)\b"
+    r"|prefer|must|should|only|every|all|including|per|following)\b"
 )
 
 
@@ -107,9 +109,10 @@ class Sentence:
         is_unsure = self.is_aside or self.is_elsewhere or self.is_foreign or _PLANNED.search(self._lead + self.prose)
         return Stance.UNSURE if is_unsure else Stance.CLAIM
 
-    @property
-    def tells_of_making(self) -> bool:
-        return bool(_MADE.search(self._lead + self.prose))
+    def tells_of_making(self, position: int) -> bool:
+        # In "seed.py creates the tables" the file is the maker.
+        after = re.sub(r"\b(?:creates|generates|writes|emits|produces|outputs)\b", "", self.prose[position:])
+        return bool(_MADE.search(self._lead + self.prose[:position] + after))
 
     @property
     def is_one_thought(self) -> bool:

@@ -21,7 +21,7 @@ _OURS = re.compile(
 )
 _THEIRS = re.compile(
     r"\b(?:prefer|built-?in|standard|stdlib|native|library|package|crate|browser|shell|ci|secret|dashboard|column|table"
-    r"|export|from _+)\b"
+    r"|export)\b"
 )
 _COMMON = word_set(
     "get set use is has to from on with for of by new create make add run read write load parse all id name type "
@@ -88,14 +88,15 @@ class Symbols:
         return None, None
 
     def _is_ours(self, sentence: Sentence, match: re.Match[str], relative: str) -> bool:
-        if _THEIRS.search(sentence.prose) or sentence.tells_of_making:
-            return False
         tree = self._project.tree
+        if _THEIRS.search(sentence.prose) or sentence.tells_of_making(match.start()) or tree.has_sealed_folders:
+            return False
         named = (tree.find(path) for path in re.findall(r"[\w/.-]+\.\w+", sentence.text))
         is_placed = any(path in tree.files and not NOT_CODE.search(path) for path in named if path)
-        return bool(
-            relative or match["owner"] or _OURS.search(sentence.prose) or (is_placed and " in " in sentence.prose)
-        )
+        if is_placed and re.search(r"\b(?:in|from) _|\b(?:defines|exports|has)\b", sentence.prose):
+            return True
+        is_imported = re.search(r"\bfrom [_@]", sentence.prose)
+        return bool(relative or match["owner"] or _OURS.search(sentence.prose)) and not is_imported
 
     @cached_property
     def _by_part(self) -> dict[tuple[str, str], list[str]]:

@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 import stat
-from functools import cached_property
+from functools import cache, cached_property
 
 from sla.core import files, paths
 from sla.keeper.evidence import git
@@ -30,6 +30,7 @@ class Tree:
         self.sealed: set[str] = set()
         self.not_checked_out: set[str] = set()
         self.uncommitted_deletions: set[str] = set()
+        self._real_folder = cache(os.path.realpath)
         self.is_git = os.path.lexists(os.path.join(root, ".git"))
         self.is_listed = self._list() if self.is_git else self._walk()
         if self.is_git and not self.is_listed:
@@ -55,22 +56,29 @@ class Tree:
 
     def _walk(self) -> bool:
         errors: list[OSError] = []
-        ignoring = Ignoring([self.read(".gitignore")])
+        ignoring = Ignoring({".gitignore": self.read(".gitignore")})
         for at, folders, names in os.walk(self.root, onerror=errors.append):
             prefix = "" if at == self.root else os.path.relpath(at, self.root).replace(os.sep, "/") + "/"
             folders[:] = [name for name in folders if name not in TOOLS_FOLDERS and not ignoring.covers(prefix + name)]
-            self.sealed.update(prefix + name for name in folders if os.path.islink(os.path.join(at, name)))
+            for name in folders:
+                if os.path.islink(f"{at}/{name}") or os.path.lexists(f"{at}/{name}/.git"):
+                    self.sealed.add(prefix + name)
+                    self.files.add(prefix + name)
             self.files.update(prefix + name for name in names if name != ".git" and not ignoring.covers(prefix + name))
             if len(self.files) > _MAX_WALKED:
                 return False
         return not errors
 
+    @cached_property
+    def size(self) -> int:
+        """The files that are on disk, without hidden ones and what a file system leaves about."""
+        return sum(not _LITTER.match(path) for path in self.files - self.not_checked_out)
+
     @property
     def is_vacant(self) -> bool:
         """An empty mount point, or a repository that has lost its files."""
-        kept = [path for path in self.files - self.not_checked_out if not _LITTER.match(path)]
         lost = len(self.uncommitted_deletions)
-        return (not kept and (lost > 1 or not self.is_git)) or lost > max(10, 9 * len(kept))
+        return (not self.size and (lost > 1 or not self.is_git)) or lost > max(10, 9 * self.size)
 
     @cached_property
     def ordered(self) -> list[str]:
@@ -79,8 +87,8 @@ class Tree:
 
     @cached_property
     def ignoring(self) -> Ignoring:
-        texts = [self.read(path) for path in self.named(r"\.(?:git|hg)ignore")]
-        return Ignoring([*texts, self.read(".git/info/exclude")])
+        texts = {path: self.read(path) for path in self.named(r"\.(?:git|hg)ignore")}
+        return Ignoring({**texts, "exclude": self.read(".git/info/exclude")})
 
     @cached_property
     def extensions(self) -> set[str]:
@@ -104,18 +112,26 @@ class Tree:
     def is_sealed(self, written: str) -> bool:
         return any(self.find(folder) in self.sealed for folder in parents(written))
 
+    @cached_property
+    def has_sealed_folders(self) -> bool:
+        return any(os.path.isdir(os.path.join(self.root, path)) for path in self.sealed)
+
     def named(self, pattern: str) -> list[str]:
         name = re.compile(pattern)
         return [path for path in self.ordered if name.fullmatch(path, path.rfind("/") + 1)]
 
     def may_show(self, path: str) -> bool:
-        is_link = os.path.islink(f"{self.root}/{path}")
+        # A link may lead to a secret that its own name does not betray.
+        full = os.path.normpath(os.path.join(self.root, path))
+        is_link = os.path.realpath(full) != full
         return path in self.files and not (is_link or _SECRET.search(path) or self.ignoring.covers(path))
 
     def read(self, path: str) -> str:
         """The start of a text file. Empty for anything else, and for what lies outside the checkout."""
-        real = os.path.realpath(os.path.join(self.root, path))
+        folder, name = os.path.split(os.path.join(self.root, path))
         try:
+            real = os.path.join(self._real_folder(folder), name)
+            real = os.path.realpath(real) if os.path.islink(real) else real
             if not paths.is_within(real, self.root) or not stat.S_ISREG(os.stat(real).st_mode):
                 return ""
             with open(real, "rb") as file:
