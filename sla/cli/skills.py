@@ -9,11 +9,21 @@ from typing import Any, TypeVar
 import click
 
 from sla import agents
-from sla.cli.common import has_terminal, json_option, plural, print_json, reading, warn, writing
+from sla.cli.common import (
+    READER_PATIENCE_SECONDS,
+    has_terminal,
+    json_option,
+    plural,
+    print_json,
+    reading,
+    warn,
+    writing,
+)
 from sla.core import files, ids, off, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import clean, visible
+from sla.history.index import History
 from sla.learn.authority import Origin
 from sla.memory import scopes, skillfiles, skills
 from sla.memory.changes import Change, apply
@@ -39,6 +49,14 @@ def _find(name: str, among: Sequence[Found], listing: str = "sla skill list") ->
         return found
     spec.check_name(name)
     raise SlaError(f"There is no skill {name!r} here. `{listing}` shows the names.")
+
+
+def _catch_up_on_uses() -> None:
+    """Where the home is read-only or busy, the counts so far will do."""
+    if os.access(paths.profile(), os.W_OK):
+        with suppress(SlaError, OSError), History() as history:
+            history.update(READER_PATIENCE_SECONDS)
+            usage.record(history)
 
 
 def _obstacle(found: Skill) -> str:
@@ -85,6 +103,8 @@ def list_(archived: bool, with_agents_own: bool, as_json: bool) -> None:
     """
     place = reading(quiet=True).place
     active = catalog.everything(place) if with_agents_own else skills.at(scopes.at(place))
+    if active:
+        _catch_up_on_uses()
     rows = [_described(each) for each in (catalog.archived(place) if archived else active)]
     if as_json:
         print_json(rows)
@@ -114,6 +134,8 @@ def show(name: str, as_json: bool) -> None:
     found = _find(name, [*catalog.everything(place), *skills.shipped(), *_archived_for_a_person(place)])
     if agents.running():
         _count_use(found, place)
+    else:
+        _catch_up_on_uses()
     contents = skillfiles.contents(found)
     row = {**_described(found), "text": clean(files.decode(contents.get(MAIN, b""), "replace")), "files": [*contents]}
     if as_json:
@@ -189,8 +211,8 @@ def _from_stdin() -> str:
     if len(data) > MAX_FILE_BYTES:
         raise SlaError(f"The text is over {MAX_FILE_BYTES:,} bytes. Keep the steps, and put the rest in references/.")
     if (text := skillfiles.as_text(data)) is None:
-        raise SlaError("The text on stdin is not UTF-8. Convert it, and try again.")
-    return text
+        raise SlaError("The text on stdin is binary, or is not UTF-8. Convert it, and try again.")
+    return visible(text)
 
 
 def _from_editor(name: str, description: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sla.core import paths
-from sla.memory import persona, skilllist
+from sla.memory import persona
 from sla.memory.facts import inert
 
 TYPE_CHECKING = False
@@ -38,9 +38,14 @@ class Standing:
         opening = paths.template("paused.md") if memory.place.is_paused else protocol(saving)
         self._head = "<sla-context>\n" + opening + (f"\n## Persona\n{self.persona}\n" if self.persona else "")
         room = budget - _RESERVE - len(self._head.encode())
-        share = len(skilllist.section(memory.place, int(room * _SKILLS_SHARE[saving]), saving).encode())
+        share = len(self._skills(int(room * _SKILLS_SHARE[saving])).encode())
         self._rows = memory.cache.use(lambda db: self._highest_ranked(db, room - share))
         self._skills_room = room - sum(len(line.encode()) + 1 for _, _, line in self._rows)
+
+    def _skills(self, room: int) -> str:
+        from sla.memory import skilllist  # Most prompts build no context, and are spared the import.
+
+        return skilllist.section(self._memory.place, room, self._saving)
 
     def _highest_ranked(self, db: Connection, room: int) -> list[tuple[str, str, str]]:
         names = {scope.key: scope.name for scope in self._memory.scopes}
@@ -78,7 +83,7 @@ class Standing:
                 parts.append("\n".join([heading, *lines, ""]))
         if left_out := self.left_out:
             parts.append(paths.template(f"left-out-{self._saving}.md").replace("{count}", str(left_out)))
-        if skills := skilllist.section(self._memory.place, self._skills_room, self._saving):
+        if skills := self._skills(self._skills_room):
             parts.append(skills)
         return "\n".join(parts) + "</sla-context>\n"
 

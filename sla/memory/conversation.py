@@ -6,7 +6,7 @@ import os
 import time
 
 from sla.core import faults, files, ids, paths
-from sla.memory import context, elsewhere, globs, offers, search, skilllist
+from sla.memory import context, elsewhere, globs, offers, search
 from sla.memory.context import Standing
 from sla.memory.facts import inert, one_line
 
@@ -158,6 +158,8 @@ class Conversation:
         listed, told = offers.listed(self._memory.place), self._state["skills"]
         if list(listed) == told:
             return []
+        from sla.memory import skilllist
+
         self._state["skills"], self._is_changed = list(listed), True
         new = [skilllist.line(name, listed[name])[2:] for name in listed if name not in told][:MAX_NEW_SKILLS]
         gone = [name for name in told if name not in listed][:MAX_NEW_SKILLS]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from sla.core import files, ids, paths
-from sla.memory import scopes, skills
+from sla.memory import scopes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def homes_path() -> str:
 
 def usable(among: list[Scope]) -> list[tuple[Skill, dict[str, bytes]]]:
     """Each skill that agents may get, shipped ones last, with its files. One that is held back hides no other."""
-    from sla.memory import skillfiles
+    from sla.memory import skillfiles, skills
 
     found: dict[str, tuple[Skill, dict[str, bytes]]] = {}
     shipped = skills.shipped()
@@ -74,6 +74,8 @@ def _mark(path: str) -> str:
 
 def stamp_of(place: Place) -> str:
     """Differs after any change to a file of a skill here, or to what the user has approved."""
+    from sla.memory import skills  # Not at the top: a prompt has no use for it.
+
     marks = [_mark(paths.profile("approved"))]
     for scope in [*scopes.at(place), None]:
         library = skills.folder_of(scope) if scope else skills.SHIPPED
@@ -97,7 +99,7 @@ def refresh(place: Place) -> str:
 def _texts(contents: dict[str, bytes]) -> dict[str, str]:
     """The body, then the files below it that are prose."""
     from sla.core.screen import clean
-    from sla.memory import skillfiles
+    from sla.memory import skillfiles, skills
 
     texts, room = {}, MAX_TEXT_BYTES
     for path, data in contents.items():
@@ -110,17 +112,20 @@ def _texts(contents: dict[str, bytes]) -> dict[str, str]:
 
 def listed(place: Place) -> dict[str, str]:
     """The description of each of the user's skills by its name, as of the last `refresh`."""
-    if "stamp" not in _load(place, "list"):
-        refresh(place)
-    items: dict[str, str] = _load(place, "list")["items"]
+    items: dict[str, str] = _cached(place, "list")
     return items
 
 
 def texts(place: Place) -> dict[str, dict[str, str]]:
-    if "stamp" not in _load(place, "texts"):
-        refresh(place)
-    items: dict[str, dict[str, str]] = _load(place, "texts")["items"]
+    items: dict[str, dict[str, str]] = _cached(place, "texts")
     return items
+
+
+def _cached(place: Place, kind: str) -> Any:
+    if "stamp" in (stored := _load(place, kind)):
+        return stored["items"]
+    refresh(place)
+    return _load(place, kind)["items"]
 
 
 def _delivery_stamp(place: Place, stamp: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sla.core import paths
-from sla.memory import offers, skills
+from sla.memory import offers
 from sla.memory.facts import inert, shorten
 
 TYPE_CHECKING = False
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 MAX_DESCRIPTION = 200
 # Kept free for the line that counts what was left out.
 _RESERVE = 24
+_MAIN = "SKILL.md"
 
 
 def line(name: str, description: str) -> str:
@@ -39,9 +40,9 @@ def section(place: Place, room: int, saving: str) -> str:
         extend(name, line(name, listed[name]) + "\n")
     texts = offers.texts(place) if saving == "marker" else {}
     # A file is whole or absent: half a procedure is worse than none.
-    bodies = [(name, texts[name]) for name in named if skills.MAIN in texts.get(name, ())]
-    for name, found in [each for each in bodies if extend(each[0], entries[each[0]] + _quoted(*each, skills.MAIN))]:
-        for path in [path for path in found if path != skills.MAIN]:
+    bodies = [(name, texts[name]) for name in named if _MAIN in texts.get(name, ())]
+    for name, found in [each for each in bodies if extend(each[0], entries[each[0]] + _quoted(*each, _MAIN))]:
+        for path in [path for path in found if path != _MAIN]:
             extend(name, entries[name] + _quoted(name, found, path))
     more = f"({len(listed) - len(named)} more)\n" if len(named) < len(listed) else ""
     return heading + "".join(entries.values()) + more if room >= 0 else ""

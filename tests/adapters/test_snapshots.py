@@ -24,7 +24,9 @@ def test_what_is_written(box, snapshot, case):
     for root, label in ((box.home, "~"), (box.project, "PROJECT")):
         for path, (mode, content) in sorted(tree(root, without=()).items()):
             is_bookkeeping = re.match(r"\.sla/(?!views|aider)|\.git/sla-project", path)
-            if content and before[root].get(path) != (mode, content) and not is_bookkeeping:
+            if "/skills/" in path:  # The text of a shipped skill is not the adapter's.
+                sections += [f"=== {label}/{path}\n"] * (path.endswith("SKILL.md") or isinstance(content, str))
+            elif content and before[root].get(path) != (mode, content) and not is_bookkeeping:
                 sections.append(f"=== {label}/{path}\n{content.decode()}")
     text = re.sub(r"views/\w{8}", "views/ID", "\n".join(sections).replace(str(box.home), "HOME"))
     snapshot.snapshot_dir = Path(__file__).with_name("snapshots")

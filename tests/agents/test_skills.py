@@ -1,12 +1,10 @@
 """Skills as the real agents see them, with all five picked."""
 
 import re
+import shutil
 
 import pytest
 
-from sla.history.index import History
-from sla.skills import usage
-from tests.history.conftest import inside  # noqa: F401
 from tests.support.model import Run, Tool
 from tests.support.product import ALL_AGENTS, init, profile, write
 from tests.support.tools import need
@@ -34,7 +32,7 @@ def prepare(box, agents, name, picked=ALL_AGENTS):
 
 
 @pytest.mark.parametrize("name", LISTED)
-def test_a_skill_is_listed_once_and_each_way_of_loading_it_counts(box, agents, request, name):
+def test_a_skill_is_listed_once_and_each_way_of_loading_it_counts(box, agents, name):
     agent = prepare(box, agents, name)
     # OpenCode's skill tool needs ripgrep, which it would otherwise download.
     box.link(next(need("codex").parent.parent.rglob("rg")))
@@ -54,13 +52,9 @@ def test_a_skill_is_listed_once_and_each_way_of_loading_it_counts(box, agents, r
     typed = {"claude-code": ("/by-name", []), "codex": ("Use $by-name.", []), "opencode": ("", ["--command=by-name"])}
     assert BODY in agent.ask(typed[name][0], args=typed[name][1]).first.text
     box.settle()
-    request.getfixturevalue("inside")
-    with History() as history:
-        assert history.update() == []
-        usage.record(history)
-        (profile(box) / "cache/skill-uses.json").unlink()
-        usage.record(history)
-    assert [skill["uses"] for skill in box.json("skill", "list")] == [1, 1, 1]
+    for _ in range(2):
+        assert [skill["uses"] for skill in box.json("skill", "list")] == [1, 1, 1]
+        shutil.rmtree(profile(box) / "cache")
 
     box.sla("skill", "archive", "cut-release")
     assert "cut-release" not in agent.ask("Again.").first.text

@@ -75,7 +75,7 @@ def test_init_says_where_things_are_and_what_is_left(box):
     assert persona.name == "SOUL.md" and read(persona) and "- [" not in read(index)
     assert "trust the hooks" in said and "Try this first" in said
     init(box, "codex")
-    assert (box.json("status")["review"], box.json("status")["schedule"]) == (False, False)
+    assert [box.json("status")[part]["enabled"] for part in ("review", "schedule")] == [False, False]
 
 
 def test_the_picker_at_a_real_terminal(box):

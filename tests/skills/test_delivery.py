@@ -3,6 +3,7 @@
 import os
 import shutil
 
+from sla.memory.shelves import Entry, Shelf
 from sla.skills import spec
 from tests.support.product import (
     ALL_AGENTS,
@@ -71,7 +72,7 @@ def test_a_skill_follows_every_change_and_uninstall_gives_the_tree_back(box):
     assert (box.project / ".claude/skills/ours").resolve() == box.project / ".agents/skills/ours"
     assert "Nothing to change" in init(box, *ALL_AGENTS).stdout
     write(box.project / ".agents/skills/ours/mine.md", "Typed into the copy.")
-    by_hand(facts_folder(box).parent / "skills/ours", "1. Sign it.")
+    by_hand(next(profile(box).glob("projects/*/skills/ours")), "1. Sign it.")
     hook(box, "cursor", "stop")
     assert box.settle() and "Sign it" in read(box.project / ".claude/skills/ours/SKILL.md")
     assert [read(path) for path in box.home.glob(".sla/drafts/ours-*/mine.md")] == ["Typed into the copy."]
@@ -128,6 +129,20 @@ def test_the_list_of_links_is_shared_with_the_user_and_with_git(box):
     box.sla("uninstall", "--yes")
     assert sorted(os.listdir(edited.parent)) == [".gitignore", "mine"] and read(edited) == "/mine\n"
     assert os.listdir(pulled.parent) == [".gitignore"]
+
+
+def test_where_no_link_can_be_made_a_copy_stands_in(tmp_path, monkeypatch):
+    def refuse(*args, **options):
+        raise PermissionError("this file system has no links")
+
+    monkeypatch.setattr(os, "symlink", refuse)
+    folder, entry = tmp_path / ".agents/skills", Entry({"SKILL.md": b"One."}, target="/elsewhere")
+    Shelf(str(folder)).fill({"ours": entry})
+    assert read(folder / "ours/SKILL.md") == "One." and Shelf(str(folder)).changes({"ours": entry}) == {}
+    Shelf(str(folder)).fill({"ours": Entry({"SKILL.md": b"Two."}, target="/elsewhere")})
+    assert read(folder / "ours/SKILL.md") == "Two."
+    Shelf(str(folder)).fill({})
+    assert os.listdir(tmp_path) == []
 
 
 def test_global_and_the_link_setting(box):
