@@ -24,6 +24,7 @@ MODULES = {
     "curating": ("edit", "forget", "restore", "pin", "weaken"),
     "skills": ("skill",),
     "importing": ("import",),
+    "keeper": ("keeper",),
     "ledger": ("ledger",),
     "reviewing": ("review",),
     "history": ("log", "undo"),

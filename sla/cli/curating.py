@@ -34,7 +34,7 @@ def edit(id: str, scope: str) -> None:
     before = files.read(path) if target.may_follow(path) else None
     # The editor works on a copy with no lock held, so agents go on saving and never see half an edit.
     draft = paths.home("drafts", f"{ids.new_id()}-{os.path.basename(path)}")
-    edited = _run_editor(draft, before or b"", path)
+    edited = run_editor(draft, before or b"", path)
     if edited != (before or b""):
         try:
             with writing() as memory:
@@ -49,7 +49,7 @@ def edit(id: str, scope: str) -> None:
     click.echo("Nothing changed." if edited == (before or b"") else f"Saved {fact.id if fact else 'the persona'}.")
 
 
-def _run_editor(draft: str, content: bytes, path: str) -> bytes:
+def run_editor(draft: str, content: bytes, path: str) -> bytes:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not (editor or has_terminal()):
         raise SlaError(f"There is no terminal to edit in. Set EDITOR, or change {path} directly.")

@@ -7,7 +7,7 @@ import click
 
 from sla import proposals
 from sla.cli.common import settled_place, warn, writing
-from sla.cli.curating import _run_editor
+from sla.cli.curating import run_editor
 from sla.core import files, ids, paths
 from sla.core.errors import SlaError
 from sla.decide import applying, plans, revising, statuses
@@ -108,7 +108,7 @@ def edit(id: str) -> bool:
     if not (name := pick("File to edit", list(texts)) if len(texts) > 1 and os.isatty(0) else next(iter(texts))):
         return False
     draft = paths.home("drafts", f"{ids.new_id()}-{os.path.basename(name)}")
-    edited = text_of(_run_editor(draft, texts[name].encode(errors="surrogateescape"), proposal.path))
+    edited = text_of(run_editor(draft, texts[name].encode(errors="surrogateescape"), proposal.path))
     if edited != texts[name]:
         try:
             with writing() as memory:

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from sla import agents, proposals
+from sla import agents, proposals, schedule
 from sla.agents.declare import Finding
-from sla.cli import reviewing
+from sla.cli import keeper, reviewing
 from sla.cli.common import json_option, plural, print_json, problems, reading
 from sla.core import config, faults, paths, spool, turns
 from sla.core.errors import SlaError
@@ -57,7 +57,7 @@ def _report(memory: Memory) -> dict[str, Any]:
         "last_fault": next(reversed(faults.recent()), None),
         "problems": [{"path": path, "problem": problem} for path, problem in problems(memory)],
         "review": standing.report(place),
-        "schedule": config.get("schedule.enabled"),
+        "schedule": keeper.standing(),
     }
 
 
@@ -89,9 +89,10 @@ def status(as_json: bool) -> None:
     if report["left_out"]:
         rows["Learned"].append(f"{plural(report['left_out'], 'fact')} beyond the standing context, brought by recall")
     rows["Held"] = [
-        f"{plural(report['held'], 'save')} for you to decide: `sla proposals`" if report["held"] else "nothing"
+        f"{plural(report['held'], 'proposal')} for you to decide: `sla proposals`" if report["held"] else "nothing"
     ]
     rows["Review"] = reviewing.status_lines(report["review"])
+    rows["Clean-up"] = keeper.status_lines(report["schedule"])
     rows["Last"] = [f"{last['time']}  {last['summary']}" for last in [report["last_change"]] if last]
     rows["Problems"] = [f"{paths.tilde(each['path'])}: {each['problem']}" for each in report["problems"]]
     rows["Problems"] += filter(None, [report["last_fault"]])
@@ -115,6 +116,7 @@ def _examine_store(memory: Memory) -> Iterator[Finding]:
         for key in config.SETTINGS:
             config.get(key)
         yield from standing.findings(memory.place)
+        yield from schedule.findings()
     except SlaError as error:
         yield Finding("fail", str(error))
 

@@ -25,7 +25,7 @@ def draft_if_ripe(place: Place, caller: str = "") -> None:
         return
     try:
         with runs.indexed(warn) as history:
-            drafted = ripening.draft_all(place, history, use_model=not caller)
+            drafted = ripening.draft_all(place, history, use_model=not caller and bool(config.get("review.enabled")))
     except SlaError as error:
         warn(f"A skill could not be drafted. {error}")
         return

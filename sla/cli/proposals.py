@@ -5,9 +5,11 @@ from typing import Any
 
 import click
 
+from sla import agents
 from sla import proposals as stored
 from sla.cli import deciding
 from sla.cli.common import has_terminal, json_option, print_json, settled_place, warn, writing
+from sla.cli.ledger import draft_if_ripe
 from sla.core.errors import SlaError
 from sla.decide import applying, plans, statuses
 from sla.decide.checks import ChangedError
@@ -33,6 +35,7 @@ def proposals(context: click.Context, decided_too: bool, as_json: bool) -> None:
     """
     if context.invoked_subcommand:
         return
+    draft_if_ripe(settled_place(), next(iter(agents.running()), ""))
     if has_terminal() and not (decided_too or as_json) and (waiting := stored.at(settled_place())):
         _warn_of_unreadable()
         deciding.walk(waiting)

@@ -109,6 +109,7 @@ def show(id: str, as_json: bool) -> None:
         ("Why", fact.why),
         ("How to apply", fact.how),
         ("Replaced by", fact.replaced_by),
+        ("Archived because", fact.reason),
     ]
     details += [("Triggers", ", ".join(fact.triggers)), ("Paths", ", ".join(fact.paths))]
     for source in sources:

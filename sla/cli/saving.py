@@ -74,7 +74,7 @@ def _tell(outcome: Outcome, as_json: bool) -> None:
     if as_json:
         print_json(outcome.to_json())
     elif outcome.action == "held":
-        click.echo(f"Held as {outcome.id} for the user to decide in `sla proposals`, because {outcome.reason}.")
+        click.echo(f"Held as {outcome.id} in `sla proposals`, where the user decides, because {outcome.reason}.")
     elif outcome.scope == LEDGER:
         click.echo(f"Counted toward the workflow {outcome.id}.")
     else:

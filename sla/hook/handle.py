@@ -72,7 +72,7 @@ def handle(agent: str, name: str) -> bytes:
         background.review(agent, place.root)
     reply = dialect.reply(name, text, file)
     is_watched = typed and dialect.NOTICE_KEY and not (event.scripted or probe)
-    if reply and is_watched and (notice := notices.take()):
+    if reply and is_watched and (notice := notices.take(place.register().id)):
         reply[dialect.NOTICE_KEY] = notice
     return b"" if reply is None else fastjson.dumps(reply).encode() + b"\n"
 

@@ -1,6 +1,7 @@
 """The one write path. Every feature describes a `Change`, and `apply` makes it happen, undoably."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
@@ -17,7 +18,10 @@ from sla.memory.store import Memory
 
 @dataclass
 class Change:
-    """`source` says who asked and in which words. `bookkeeping` commits with the rest and is never undone."""
+    """`source` says who asked and in which words. `bookkeeping` commits with the rest and is never undone.
+
+    `times` are for files to have afterwards, in nanoseconds. A change that `is_wide` reaches into several projects.
+    """
 
     summary: str
     source: dict[str, str] = field(default_factory=dict)
@@ -25,6 +29,8 @@ class Change:
     events: list[dict[str, Any]] = field(default_factory=list)
     bookkeeping: list[Write] = field(default_factory=list)
     undoes: str = ""
+    times: dict[str, int] = field(default_factory=dict)
+    is_wide: bool = False
 
     def write(self, scope: Scope, path: str, text: str | bytes | None, fact_id: str = "") -> None:
         if not scope.may_follow(path):
@@ -32,7 +38,10 @@ class Change:
         ignore = os.path.join(scope.root, ".gitignore")
         if scope.boundary and not os.path.lexists(ignore) and all(write.path != ignore for write in self.bookkeeping):
             self.bookkeeping.append(transaction.put(ignore, "/.gitignore\n/memory/MEMORY.md\n", 0o666))
-        self.writes.append((fact_id, transaction.put(path, text, 0o666 if scope.boundary else 0o600)))
+        mode = 0o666 if scope.boundary else 0o600
+        if text is None and os.path.isfile(path):
+            mode = os.stat(path).st_mode & 0o777  # For an undo to give back.
+        self.writes.append((fact_id, transaction.put(path, text, mode)))
 
     def note(self, kind: str, fact_id: str, **details: str) -> None:
         who = {key: self.source[key] for key in ("agent", "conversation") if self.source.get(key)}
@@ -44,8 +53,8 @@ class Change:
             text = frontmatter.set_key(text, "id", fact.id)
         self.write(fact.scope, fact.path, text, fact.id)
 
-    def move(self, fact: Fact, target: Scope, **keys: str | None) -> None:
-        text, file = source_of(fact), free_name(target, fact.file)
+    def move(self, fact: Fact, target: Scope, source: str | None = None, **keys: str | None) -> None:
+        text, file = source or source_of(fact), free_name(target, fact.file)
         for key, value in keys.items():
             text = frontmatter.set_key(text, key, value)
         # Two files written by hand under one name have one derived id, so the one that is renamed takes a new one.
@@ -73,29 +82,36 @@ def apply(memory: Memory, change: Change, *, all_projects: bool = False) -> str:
         id, place, machine = ids.new_id(), memory.place, events.machine()
         project = place.project.id if place.project else ""
         # An undo gives back exact bytes, which were checked when they were first written or are the user's own.
-        writes = change.writes if change.undoes else _cleaned(change.writes)
+        writes = change.writes if change.undoes else redacted(change.writes)
         stamped = [events.stamped({**event, "change": id, "project": project}, machine) for event in change.events]
         entry = journal.Entry(
             id=id,
             time=ids.timestamp(),
             summary=clean(change.summary),
             project=project,
-            everywhere=_reaches_everywhere([write.path for _, write in writes]),
+            everywhere=change.is_wide or _reaches_everywhere([write.path for _, write in writes]),
             source={key: clean(value) for key, value in change.source.items() if value},
             writes=writes,
             events=stamped,
             undoes=change.undoes,
+            times={id: os.stat(w.path).st_mtime_ns for id, w in writes if id and os.path.isfile(w.path)},
         )
         transaction.commit(
             [*(write for _, write in writes), entry.stored(), *change.bookkeeping],
             {events.log_of(machine): events.encode(stamped)} if stamped else {},
         )
+        for path, time in change.times.items():
+            with suppress(OSError):
+                os.utime(path, ns=(time, time))
         memory.notice([write.path for _, write in writes])
         views.publish(memory, all_projects=all_projects or entry.everywhere)
+        for other in filter(None, map(place.registry.place_of, place.registry.projects if change.is_wide else ())):
+            if other.agents and os.path.isdir(other.root):
+                views.publish(Memory(other))
     return id
 
 
-def _cleaned(writes: list[tuple[str, Write]]) -> list[tuple[str, Write]]:
+def redacted(writes: list[tuple[str, Write]]) -> list[tuple[str, Write]]:
     """Only the lines that this change adds are redacted. What the user wrote before is not sla's to alter."""
     theirs = {line.rstrip(b"\r") for _, write in writes for line in (write.before or b"").split(b"\n")}
 
@@ -114,6 +130,7 @@ def _cleaned_text(data: bytes) -> bytes:
         text = clean(data.decode())
     except UnicodeDecodeError:
         return data
+    text = "\ufeff" * data.startswith(b"\xef\xbb\xbf") + text
     return (text.replace("\n", "\r\n") if b"\r\n" in data else text).encode()
 
 

@@ -11,16 +11,16 @@ def describe(verb: str, fact: Fact) -> Change:
     return Change(f"{verb} {fact.id}: {shorten(fact.rule, 100)}")
 
 
-def forget(fact: Fact) -> Change:
+def forget(fact: Fact, reason: str = "") -> Change:
     change = describe("forget", fact)
-    change.move(fact, fact.scope.archive)
+    change.move(fact, fact.scope.archive, **({"reason": reason} if reason else {}))
     change.note("forgotten", fact.id)
     return change
 
 
 def restore(fact: Fact) -> Change:
     change = describe("restore", fact)
-    change.move(fact, fact.scope.active, replaced_by=None)
+    change.move(fact, fact.scope.active, replaced_by=None, reason=None)
     change.note("restored", fact.id)
     return change
 

@@ -40,7 +40,7 @@ def _update(db: Connection, memory: Memory, reader: str, stamp: str, sources: li
     rows = db.execute(sql, known or (0,)).fetchall()
     if not rows:
         return
-    passages = _Passages(sources)
+    passages = Passages(sources)
     standing = [(reader, n) for n, fields in rows if passages.hold(fastjson.loads(fields)["text"])]
     with db:
         db.execute("BEGIN IMMEDIATE")
@@ -56,7 +56,7 @@ def _words(line: str) -> list[str]:
     return words[1:] if is_bullet else words
 
 
-class _Passages:
+class Passages:
     """Matches whole sentences or lines only: "Use tabs." does not stand in "Never use tabs."."""
 
     def __init__(self, sources: list[tuple[str, int]]) -> None:

@@ -62,6 +62,7 @@ def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
         "pinned": _text(keys, "pinned").lower() in ("true", "yes", "on"),
         "guarded": bool(keys.get("guards")),
         "replaced_by": _text(keys, "replaced_by"),
+        "reason": _text(keys, "reason"),
     }
 
 

@@ -49,6 +49,8 @@ class Fact:
         self.pinned: bool = fields["pinned"]
         self.guarded: bool = fields["guarded"]
         self.replaced_by: str = fields["replaced_by"]
+        # Why it was archived.
+        self.reason: str = fields["reason"] if scope.archived else ""
 
     @property
     def path(self) -> str:

@@ -15,7 +15,10 @@ VERSION = 1
 
 @dataclass
 class Entry:
-    """Each write comes with the id of the fact that it is about, if any."""
+    """Each write comes with the id of the fact that it is about, if any.
+
+    `times` are those that the facts' files had, by id. Their ranks depend on them.
+    """
 
     id: str
     time: str
@@ -26,6 +29,7 @@ class Entry:
     writes: list[tuple[str, Write]]
     events: list[dict[str, Any]]
     undoes: str
+    times: dict[str, int] = field(default_factory=dict)
     file: str = field(default_factory=lambda: f"{time.time_ns():020}")
 
     @property

@@ -23,7 +23,7 @@ def rank(db: Connection, id: str, pinned: bool, type: str, modified: float) -> t
     count = ranking.count([(kind, conversation) for kind, conversation, _ in history])
     weakenings = sum(kind == "weakened" for kind, _, _ in history)
     last = max([modified, *(when for kind, _, when in history if kind == "reinforced")])
-    return count, ranking.score(pinned, count - weakenings, type, last)
+    return count, ranking.score(pinned, count - weakenings + ranking.trend(type, history), type, last)
 
 
 def sync(db: Connection) -> None:
@@ -68,6 +68,13 @@ def _event_row(event: events.Event) -> tuple[object, ...]:
         str(event.get("change")),
         str(event.get("origin", "")),
     )
+
+
+def rerank_repeated(db: Connection) -> None:
+    """A trend changes as time passes, with no event to show for it."""
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        _rerank(db, {id for (id,) in db.execute("SELECT id FROM facts WHERE count > 1")})
 
 
 def _rerank(db: Connection, fact_ids: set[str]) -> None:

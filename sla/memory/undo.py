@@ -44,6 +44,8 @@ def reversal(entry: Entry) -> Change:
         writes=[(fact, write.inverse()) for fact, write in reversed(entry.writes)],
         events=[_opposite(event) for event in entry.events],
         undoes=entry.id,
+        times={w.path: entry.times[fact] for fact, w in entry.writes if fact in entry.times and w.before is not None},
+        is_wide=entry.everywhere,
     )
 
 

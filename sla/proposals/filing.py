@@ -135,7 +135,7 @@ def aim(proposal: Proposal, place: Place, target: str) -> None:
 
 def redacted(edits: Sequence[FileEdit]) -> list[FileEdit]:
     """As the write path will store them."""
-    writes = changes._cleaned([("", edit.write) for edit in edits])
+    writes = changes.redacted([("", edit.write) for edit in edits])
     return [replace(edit, after=write.after) for edit, (_, write) in zip(edits, writes, strict=True)]
 
 

@@ -63,7 +63,7 @@ def retract(case: Case, operation: Operation) -> Result:
     save = next((each for each in case.saved if each.fact and each.fact.id == fact.id and each.can_be_retracted), None)
     if not save:
         raise DroppedError("the fact is not one that the model alone saved in these turns")
-    change = curation.forget(fact)
+    change = curation.forget(fact, "Nothing that the user said supports it.")
     change.summary = f"retract {fact.id}, which nothing the user said supports: {shorten(fact.rule, 100)}"
     case.commit(change, Ground(save.exchange, ""))
     case.saved.remove(save)

@@ -1,0 +1,131 @@
+"""`sla keeper`."""
+
+import os
+import sys
+from contextlib import nullcontext
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from sla import schedule
+from sla.cli.common import json_option, plural, print_json, settled_place, warn
+from sla.core import config, off, paths
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.core.screen import visible
+from sla.keeper import batches, notes, stores
+from sla.keeper.notes import Outcome
+from sla.keeper.run import Run
+from sla.model import asking, replies
+from sla.review import runs
+
+MAX_REPLY_CHARACTERS = 1_000_000
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Report the findings and change nothing.")
+@click.option("--no-model", is_flag=True, help="Apply only what the evidence makes certain.")
+@click.option("--all", "all_projects", is_flag=True, help="Cover every enrolled project, as the weekly run does.")
+@click.option("--prompt", "prints", is_flag=True, help="Print the prompt, for a model of your choice to answer.")
+@click.option("--apply", "applies", is_flag=True, help="Read that model's reply from stdin, and apply it.")
+@click.option("--scheduled", is_flag=True, hidden=True)
+@json_option
+def keeper(
+    dry_run: bool, no_model: bool, all_projects: bool, prints: bool, applies: bool, scheduled: bool, as_json: bool
+) -> None:
+    """Clean up the memory: correct or archive what is stale, and merge what is said twice.
+
+    Nothing is deleted, and `sla undo` takes a whole run back. Outside a project it covers all of them.
+
+    \b
+    Example:
+      sla keeper --dry-run
+    """
+    if no_model + prints + applies > 1 or ((prints or applies) and all_projects):
+        raise click.UsageError("Use only one of --no-model, --prompt and --apply, and the last two without --all.")
+    here = settled_place()
+    if off.is_off() or off.is_own_call():
+        raise SlaError("SLA_OFF is set, or this is inside one of sla's own calls to a model, so nothing was checked.")
+    if scheduled and not (config.get("schedule.enabled") and schedule.timing.is_due()):
+        return
+    places = _places(here, all_projects or scheduled, by_hand=prints or applies)
+    if prints:
+        _print_prompt(Run(places, here, dry_run=True))
+        return
+    reply = _reply() if applies else None
+    # No two runs judge the same facts, and a review that is running gets to finish.
+    with nullcontext() if dry_run and (no_model or applies) else asking.alone(None if scheduled else _say_waiting):
+        if not dry_run:
+            with runs.indexed(lambda message: None):
+                pass  # That counts the uses of skills.
+        run = Run(places, here, dry_run, unattended=scheduled)
+        if reply is not None:
+            run.take(run.by_hand(), reply)
+        elif not no_model:
+            run.ask_model(lambda store: None if scheduled else click.echo(f"Judging facts of {store.name}.", err=True))
+        outcome = run.finish()
+    if scheduled:
+        schedule.timing.mark_done(fully=not outcome.errors)
+    else:
+        _tell(outcome, as_json, has_model=not no_model)
+
+
+def _places(here: Place, all_projects: bool, *, by_hand: bool) -> list[Place]:
+    if here.agents and here.is_registered() and here.can_be_project and not all_projects:
+        return [here]
+    found = stores.enrolled()
+    if not os.path.isdir(paths.home()) or not (found or here.agents) or (by_hand and not here.agents):
+        raise SlaError("This project is not enrolled, so there is nothing to clean up. Run `sla init` here first.")
+    return [] if by_hand else found
+
+
+def _say_waiting() -> None:
+    click.echo("Waiting for the review that is running.", err=True)
+
+
+def _print_prompt(run: Run) -> None:
+    found = run.by_hand()
+    click.echo(batches.prompt(found) if found else "The memory holds nothing to judge.")
+    if left := sum(len(batches.unjudged(b.store, run.notes.judged[b.store.id] | b.marks)) for b in found):
+        click.echo(f"After this batch, {plural(left, 'more fact')} wait.")
+
+
+def _reply() -> list[object]:
+    if sys.stdin.isatty():
+        raise SlaError("--apply reads a model's reply from stdin. Pipe it in: `sla keeper --apply < reply.json`.")
+    try:
+        return replies.operations(sys.stdin.buffer.read(MAX_REPLY_CHARACTERS).decode("utf-8", "replace"), "")
+    except replies.UnusableError as error:
+        raise SlaError(f'The reply on stdin {error}. It must be {{"operations": [...]}}.') from error
+
+
+def _tell(outcome: Outcome, as_json: bool, *, has_model: bool) -> None:
+    for error in outcome.errors:
+        warn(f"{error} Where the model is missing, only what is certain counts.")
+    if as_json:
+        print_json(asdict(outcome))
+        return
+    for line in outcome.lines():
+        click.echo(visible(line))
+    for each in outcome.dropped:
+        click.secho(f"Dropped an operation ({each['op']}): {each['reason'].rstrip('.')}.", dim=True)
+    click.echo(f"{outcome.summary}." + " This was a dry run, so nothing has changed." * outcome.dry_run)
+    if has_model and outcome.unjudged and not outcome.errors:
+        click.echo(f"The model has yet to judge {plural(outcome.unjudged, 'fact')}. The next run goes on with them.")
+    if not outcome.dry_run and any(each["action"] == "propose" for each in outcome.findings):
+        click.echo("Decide on what is proposed with `sla proposals`.")
+    if outcome.change:
+        click.echo("`sla undo` takes the whole run back.")
+
+
+def standing() -> dict[str, Any]:
+    return {**schedule.report(), "report": notes.last_report()}
+
+
+def status_lines(report: dict[str, Any]) -> list[str]:
+    state = "off" if not report["enabled"] else "not set up: run `sla schedule on`"
+    lines = [f"{report['when']}, started by {report['started_by']}" if report["installed"] else state]
+    if last := report["report"]:
+        lines += [f"last run: {last['time']}, {last['summary']}", f"report: {paths.tilde(last['path'])}"]
+    return lines + [f"last error: {report['last_error']}"] * bool(report["last_error"])

@@ -1,0 +1,131 @@
+"""What the model is shown: the facts that it has not judged as they are now, a bounded batch at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sla.core import ids
+from sla.keeper.decisions import protection
+from sla.keeper.stores import Store, wording
+from sla.memory import persona, search, skills
+from sla.memory.facts import Fact, shorten
+from sla.memory.scopes import Scope
+from sla.memory.skills import Skill
+from sla.model import framing
+from sla.model.framing import inert, tagged
+from sla.skills import catalog
+
+MAX_FACTS = 40
+MAX_CHARACTERS = 30_000
+FACT_CHARACTERS = 2_500
+EXCERPT_CHARACTERS = 700
+NEIGHBOURS = 3
+SKILL_CHARACTERS = 4_000
+SKILLS_ROOM = 20_000
+
+
+@dataclass
+class Batch:
+    """`marks` say, by id, in what state each thing was judged."""
+
+    store: Store
+    facts: dict[str, str] = field(default_factory=dict)
+    skills: list[Skill] = field(default_factory=list)
+    persona: Scope | None = None
+    marks: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def parts(self) -> list[str]:
+        parts = list(self.facts.values())
+        if self.persona:
+            budget = f" budget='{persona.BUDGET} bytes, so aim at {persona.BUDGET * 9 // 10}'"
+            parts.append(tagged("persona", persona.spoken(persona.source(self.persona))[:12_000], budget))
+        texts = [f"skill: {skill.name}\n{_body(skill)}" for skill in self.skills]
+        return parts + [tagged("skills", "\n\n".join(texts))] * bool(texts)
+
+
+def prompt(batches: list[Batch]) -> str:
+    return framing.prompt(
+        "memory-keeper.md", [part for batch in batches for part in batch.parts], today=ids.timestamp()[:10]
+    )
+
+
+def mark(store: Store, fact: Fact) -> str:
+    return wording(fact) + store.examinations[fact.id].fingerprint
+
+
+def unjudged(store: Store, judged: dict[str, str]) -> list[Fact]:
+    """Those with evidence against them go first."""
+    found = [fact for fact in store.facts if judged.get(fact.id) != mark(store, fact)]
+    return sorted(
+        found, key=lambda f: (not store.examinations[f.id].stale, not store.examinations[f.id].doubts, -f.score)
+    )
+
+
+def of(store: Store, judged: dict[str, str]) -> Iterator[Batch]:
+    batch, done = _first(store, judged), set[str]()
+    for fact in unjudged(store, judged):
+        if fact.id in done:
+            continue
+        # A duplicate or a contradiction shows only beside the other fact.
+        texts = {
+            each.id: _described(store, each) for each in [fact, *_neighbours(store, fact)] if each.id not in batch.facts
+        }
+        size = sum(map(len, [*batch.facts.values(), *texts.values()]))
+        if batch.facts and (len(batch.facts) + len(texts) > MAX_FACTS or size > MAX_CHARACTERS):
+            yield batch
+            batch = Batch(store)
+            texts = {each.id: _described(store, each) for each in [fact, *_neighbours(store, fact)]}
+        batch.facts |= texts
+        batch.marks[fact.id] = mark(store, fact)
+        done.add(fact.id)
+    if batch.marks:
+        yield batch
+
+
+def _first(store: Store, judged: dict[str, str]) -> Batch:
+    """With the persona if it is over its budget, and the skills that are short enough to be folded."""
+    batch, room = Batch(store), SKILLS_ROOM
+    for scope in store.scopes:
+        text, key = persona.source(scope), f"persona {scope.name}"
+        if not batch.persona and persona.size(text) > persona.BUDGET and judged.get(key) != ids.digest(text):
+            batch.persona, batch.marks[key] = scope, ids.digest(text)
+    short = []
+    for skill in skills.at(store.scopes):
+        if len(_body(skill)) <= min(room, SKILL_CHARACTERS):
+            room -= len(_body(skill))
+            short.append(skill)
+    state = ids.digest("".join(map(_body, short)))
+    if len(short) > 1 and judged.get("skills ") != state:
+        batch.skills, batch.marks["skills "] = short, state
+    return batch
+
+
+def _body(skill: Skill) -> str:
+    return catalog.files_of(skill).get(skills.MAIN, "")
+
+
+def _neighbours(store: Store, fact: Fact) -> list[Fact]:
+    rows = (
+        search.overlapping(store.memory, fact.text)[: NEIGHBOURS + 1]
+        + search.relevant(store.memory, fact.text)[:NEIGHBOURS]
+    )
+    found = (store.by_id.get(each.id) for each in store.memory.at_rows(rows) if each.id != fact.id)
+    return [each for each in found if each and each.scope.key == fact.scope.key][:NEIGHBOURS]
+
+
+def _described(store: Store, fact: Fact) -> str:
+    examination = store.examinations[fact.id]
+    labels = [
+        f"id: {fact.id}",
+        f"scope: {fact.scope.name}",
+        *["needs triggers"] * (not (fact.triggers or protection([fact]))),
+    ]
+    lines = [", ".join(labels), fact.text if len(fact.text) <= FACT_CHARACTERS else shorten(fact.text, FACT_CHARACTERS)]
+    details = {"Why": fact.why, "How": fact.how, "For the paths": ", ".join(fact.paths)}
+    lines += [f"{label}: {shorten(text, 400)}" for label, text in details.items() if text]
+    lines += [f"stale: {clue.reason}" for clue in examination.stale[:5]] + [
+        f"doubt: {d}" for d in examination.doubts[:5]
+    ]
+    found = store.survey.excerpts(fact, EXCERPT_CHARACTERS) if store.survey else []
+    excerpts = [tagged("excerpt", f"{path}\n{text}") for path, text in found]
+    return "\n".join(["<fact>", inert("\n".join(lines)), *excerpts, "</fact>"])

@@ -1,0 +1,121 @@
+"""The ways in which the keeper changes a fact. Whatever words go out of use are archived, with the reason."""
+
+import os
+import re
+
+from sla.core import ids
+from sla.core.errors import ParseError, SlaError
+from sla.learn.saves import MAX_LABELS
+from sla.memory import factfile, frontmatter, restating
+from sla.memory.changes import Change, free_name, source_of
+from sla.memory.facts import Fact, shorten
+from sla.memory.store import Memory
+
+_MAX_REASON = 400
+
+
+def archive(change: Change, fact: Fact, reason: str, successor: str = "") -> None:
+    change.move(fact, fact.scope.archive, reason=shorten(reason, _MAX_REASON), replaced_by=successor or None)
+    if successor:
+        change.note("replaced", fact.id, by=successor)
+    else:
+        change.note("forgotten", fact.id)
+
+
+def correct(change: Change, fact: Fact, text: str, reason: str) -> None:
+    _revise(change, fact, _restated(source_of(fact), fact, text), reason)
+
+
+def substitute(change: Change, fact: Fact, pairs: dict[str, str], reason: str) -> None:
+    """Everywhere in the file but its name and its Why, which may tell of the past."""
+    either = "|".join(map(re.escape, sorted(pairs, key=len, reverse=True)))
+    pattern = re.compile(rf"(?<![\w/-])(?<!\w\.)(\./)?({either})(?:(?<=/)|(?![\w-]|\.\w))")
+
+    def new(text: str) -> str:
+        return pattern.sub(lambda found: (found[1] or "") + pairs[found[2]], text)
+
+    source = _restated(source_of(fact), fact, new(fact.text)) if new(fact.text) != fact.text else source_of(fact)
+    source = source.replace(fact.how, new(fact.how)) if fact.how else source
+    if list(map(new, fact.paths)) != fact.paths:
+        source = frontmatter.set_key(source, "paths", list(map(new, fact.paths)))
+    _revise(change, fact, source, reason)
+
+
+def add_triggers(change: Change, fact: Fact, triggers: list[str]) -> None:
+    _rewrite(change, fact, frontmatter.set_key(source_of(fact), "triggers", triggers))
+
+
+def merge(change: Change, memory: Memory, kept: Fact, others: list[Fact], text: str, reason: str) -> None:
+    source = source_of(kept) if text == kept.text else _restated(source_of(kept), kept, text)
+    known = {"why": kept.why.split("\n\n"), "how": kept.how.split("\n\n")}
+    for fact in others:
+        for label, said in [(key, each) for key in known for each in getattr(fact, key).split("\n\n")]:
+            if said and not any(restating.is_same(said, each) for each in known[label]):
+                known[label].append(said)
+                source = factfile.with_reasons(source, said * (label == "why"), said * (label == "how"))
+        archive(change, fact, reason, kept.id)
+        carry_counts(change, memory, fact, kept.id)
+    triggers = list(dict.fromkeys(trigger for fact in [kept, *others] for trigger in fact.triggers))
+    if triggers != kept.triggers:
+        source = frontmatter.set_key(source, "triggers", triggers[: max(MAX_LABELS, len(kept.triggers))])
+    # A fact with no paths holds for all files.
+    globs = list(dict.fromkeys(glob for fact in [kept, *others] for glob in fact.paths))
+    if (globs := globs * all(fact.paths for fact in [kept, *others])) != kept.paths:
+        source = frontmatter.set_key(source, "paths", globs or None)
+    if text != kept.text:
+        _revise(change, kept, source, reason)
+    elif source != source_of(kept):
+        _rewrite(change, kept, source)
+
+
+def carry_counts(change: Change, memory: Memory, fact: Fact, heir: str) -> None:
+    sql = "SELECT kind, conversation, time FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced', 'weakened')"
+    history = memory.query(sql, (fact.id,))
+    if all(kind != "taught" for kind, _, _ in history):
+        history.append(("taught", fact.id, os.path.getmtime(fact.path)))
+    for kind, conversation, when in history:
+        kind = "reinforced" if kind == "taught" else kind
+        change.note(kind, heir, conversation=conversation, time=ids.timestamp(when), merged=fact.id)
+
+
+def _restated(source: str, fact: Fact, text: str) -> str:
+    """The file with another statement. A description or title that spoke of the old one goes with it."""
+    newline = "\r\n" if "\r\n" in source else "\n"
+    source = source.replace("\r\n", "\n")
+    body = frontmatter.split(source)[1]
+    head = source[: len(source) - len(body)]
+    if fact.text in body:
+        body = body.replace(fact.text, text, 1)
+    elif not body.strip() or fact.text == fact.description:
+        body = f"{text}\n{body}"
+    else:
+        raise SlaError("its file is laid out in a way that only a person can edit")
+    source, gone = head + body, set(re.findall(r"\w+", fact.text)) - set(re.findall(r"\w+", text))
+    if fact.description:
+        source = frontmatter.set_key(source, "description", factfile.rule_of(text).removesuffix(" …"))
+    if gone.intersection(re.findall(r"\w+", fact.title)):
+        source = re.sub(
+            rf"(?m)^#+ +{re.escape(fact.title)}\n+", "", frontmatter.set_key(source, "title", None), count=1
+        )
+    return source.replace("\n", newline)
+
+
+def _revise(change: Change, fact: Fact, source: str, reason: str) -> None:
+    """The fact keeps its id and counts, and its old wording is archived under a new one."""
+    old, id, archive = source_of(fact), ids.new_id(), fact.scope.archive
+    if source == old:
+        raise SlaError("the words to change were not found in its file")
+    for key, value in {"id": id, "replaced_by": fact.id, "reason": shorten(reason, _MAX_REASON)}.items():
+        old = frontmatter.set_key(old, key, value)
+    change.write(archive, os.path.join(archive.facts, free_name(archive, fact.file)), old, id)
+    _rewrite(change, fact, source)
+
+
+def _rewrite(change: Change, fact: Fact, source: str) -> None:
+    try:
+        factfile.parse(source, fact.file, fact.id)
+    except ParseError as error:
+        raise SlaError("the result would not be a readable fact") from error
+    change.rewrite(fact, source)
+    # Its file's time says when it was last taught.
+    change.times[fact.path] = os.stat(fact.path).st_mtime_ns

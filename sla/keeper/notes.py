@@ -1,0 +1,90 @@
+"""What the keeper knows from one run to the next, and the report that each run leaves."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from sla.core import files, ids, paths
+from sla.memory.facts import shorten
+
+MAX_REPORTED = 50
+MAX_APPLIED = 5_000
+_DONE = {"archive": "archived", "correct": "corrected", "merge": "merged", "add": "given triggers", "keep": "kept"}
+_DONE |= {"propose": "proposed", "report": "left for a closer look", "observe": "counted toward a skill"}
+_DONE |= {"tighten": "tightened", "fold": "folded", "promote": "promoted"}
+
+
+@dataclass
+class Outcome:
+    """`unjudged` counts the facts that the model has yet to see as they are now."""
+
+    findings: list[dict[str, str]] = field(default_factory=list)
+    facts: int = 0
+    calls: int = 0
+    unjudged: int = 0
+    dry_run: bool = False
+    change: str | None = None
+    skipped: list[dict[str, str]] = field(default_factory=list)
+    dropped: list[dict[str, str]] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(finding["action"] for finding in self.findings)
+        done = ", ".join(f"{count:,} {_DONE[action]}" for action, count in counts.most_common())
+        return f"{self.facts:,} fact{'s' * (self.facts != 1)} checked: {done or 'nothing to do'}"
+
+    def lines(self, limit: int | None = None) -> list[str]:
+        """Triggers are only counted."""
+        listed = [each for each in self.findings if each["kind"] != "triggers"]
+        lines = [
+            f"{each['id']} ({each['project']}, {each['kind']}), {_DONE[each['action']]}"
+            + f" as {each.get('proposal')}" * (each["action"] == "propose")
+            + f": {shorten(each['reason'], 400)}"
+            for each in listed[:limit]
+        ]
+        lines += [f"And {len(listed) - len(lines):,} more."] * (len(listed) > len(lines))
+        return lines + [f"Skipped {each['project']}: {each['reason']}." for each in self.skipped]
+
+
+@dataclass
+class Notes:
+    """`judged` has, for each store, the state in which the model saw each fact. `kept` names its false alarms."""
+
+    judged: dict[str, dict[str, str]] = field(default_factory=dict)
+    kept: dict[str, str] = field(default_factory=dict)
+    applied: list[str] = field(default_factory=list)
+
+    @classmethod
+    def load(cls) -> "Notes":
+        try:
+            stored = cls(**files.read_json(paths.profile("keeper", "notes.json")))
+            judged = {store: dict(marks) for store, marks in stored.judged.items()}
+            return cls(judged, dict(stored.kept), list(map(str, stored.applied)))
+        except (TypeError, AttributeError, ValueError):
+            return cls()
+
+    def store(self) -> None:
+        self.applied = self.applied[-MAX_APPLIED:]
+        files.write_json(paths.profile("keeper", "notes.json"), asdict(self))
+
+
+def report_path() -> str:
+    return paths.profile("keeper", "report.md")
+
+
+def write_report(outcome: Outcome) -> None:
+    lines = [f"# Clean-up of {ids.timestamp()}", "", f"{outcome.summary}.", ""]
+    lines += [f"- {line}" for line in [*outcome.lines(MAX_REPORTED), *(f"No model: {each}" for each in outcome.errors)]]
+    lines += ["", f"`sla undo {outcome.change}` takes all of it back."] * bool(outcome.change)
+    files.make_folders(paths.profile("keeper"))
+    files.replace(report_path(), ("\n".join(lines).rstrip() + "\n").encode("utf-8", "replace"))
+
+
+def last_report() -> dict[str, Any] | None:
+    lines = files.read_text(report_path()).splitlines()
+    return (
+        {"time": lines[0].split()[-1], "summary": lines[2], "path": report_path()}
+        if len(lines) > 2 and lines[0].strip()
+        else None
+    )

@@ -1,0 +1,74 @@
+"""Rules that have outgrown their scope."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+
+from sla.core import config
+from sla.keeper import certain, edits, stores
+from sla.keeper.decisions import Decision, protection
+from sla.keeper.stores import Store
+from sla.memory import elsewhere
+from sla.memory.changes import Change
+from sla.memory.facts import Fact
+from sla.memory.scopes import Scope
+from sla.memory.store import Memory
+from sla.proposals import targets
+
+PROJECTS = 3
+SHARED_FILE = "AGENTS.md"
+
+
+def to_everywhere(store: Store, looked_at: list[Store]) -> Iterator[Decision]:
+    """`store` is that of the `everywhere` scope. Every project counts, whichever the run covers."""
+    own = {each.id: each.memory for each in looked_at}
+    memories = [own.get(place.register().id) or Memory(place) for place in stores.enrolled()]
+    if len(memories) < PROJECTS:
+        return
+    facts = [fact for memory in memories for fact in memory.facts() if fact.scope.name == "repo" and not fact.paths]
+    for group in certain.restatements(facts):
+        projects = {fact.scope.owner for fact in group}
+        if len(projects) >= PROJECTS and projects & own.keys() and not _is_everywhere(store, group[0]):
+            kept, *others = sorted(group, key=lambda fact: (-fact.score, fact.id))
+            reason = f"It has been taught in {len(projects)} projects."
+            build = partial(_widen, memory=store.memory, kept=kept, others=others, scope=store.scopes[0], reason=reason)
+            # Its mark must not change with the ranks, or a rejection would be forgotten.
+            shown = sorted(group, key=lambda fact: (fact.scope.owner not in own, fact.id))
+            yield Decision(store, "promotion", "promote", reason, shown, build, ask="it would apply to every project")
+
+
+def _is_everywhere(store: Store, fact: Fact) -> bool:
+    return any(each.scope.name == "everywhere" for each in store.memory.stating(fact.text))
+
+
+def _widen(change: Change, memory: Memory, kept: Fact, others: list[Fact], scope: Scope, reason: str) -> None:
+    merged = Change("")
+    edits.merge(merged, memory, kept, [fact for fact in others if not protection([fact])], kept.text, reason)
+    change.writes += [(id, write) for id, write in merged.writes if write.path != kept.path]
+    change.events += merged.events
+    source = next((write.after for _, write in merged.writes if write.path == kept.path), None)
+    change.move(kept, scope, source.decode() if source else None, id=kept.id)
+
+
+def to_the_team(store: Store) -> Iterator[Decision]:
+    """Into the project's shared instruction file if it has one. The fact stays, for agents that do not load that."""
+    place, threshold = store.place, config.number("keeper.promote_at")
+    ripe = [f for f in store.facts if f.scope.name == "repo" and f.type != "user" and 0 < threshold <= f.count]
+    shared = os.path.join(place.root, SHARED_FILE)
+    team = next((scope for scope in store.scopes if scope.boundary), None)
+    is_there = elsewhere.Passages([(shared, elsewhere.MAX_BYTES)]).hold if ripe else bool
+    for fact in (fact for fact in ripe if not (is_there(fact.text) or store.examinations[fact.id].stale)):
+        ask = protection([fact]) or "git would track it" * (not config.get("allow.promotion"))
+        reason = f"It has been taught in {fact.count} conversations, so it belongs in "
+        if os.path.isfile(shared):
+            build = partial(_append, store=store, fact=fact)
+            yield Decision(store, "promotion", "promote", f"{reason}{SHARED_FILE}.", [fact], build, ask=ask)
+        elif team:
+            build = partial(Change.move, fact=fact, target=team, id=fact.id)
+            yield Decision(store, "promotion", "promote", f"{reason}the team scope.", [fact], build, ask=ask)
+
+
+def _append(change: Change, store: Store, fact: Fact) -> None:
+    text = fact.text if fact.text.endswith((".", "!", "?", "。")) else f"{fact.text}."
+    save = {"text": text, "why": fact.why, "how": fact.how, "paths": fact.paths}
+    change.writes.append(("", targets.edit_for(store.place, SHARED_FILE, save).write))

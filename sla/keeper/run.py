@@ -1,0 +1,144 @@
+"""One clean-up: the evidence, then the model's judgment, then one change."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from itertools import islice
+
+from sla import schedule
+from sla.core import transaction
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.keeper import batches, certain, notes, operations, promotion, settling, stores
+from sla.keeper.batches import Batch
+from sla.keeper.decisions import Decision
+from sla.keeper.notes import Notes, Outcome
+from sla.keeper.stores import Store
+from sla.memory import changes, tally, views
+from sla.model import asking
+
+# The rest of a large store is judged in later runs.
+MAX_CALLS_PER_STORE = 15
+
+
+@dataclass
+class Run:
+    """`here` is where the command runs. An `unattended` run obeys the daily cap, and repeats nothing undone."""
+
+    places: list[Place]
+    here: Place
+    dry_run: bool = False
+    unattended: bool = False
+
+    def __post_init__(self) -> None:
+        self.stores, skipped = stores.gather(self.places, self.here)
+        self.notes = Notes.load()
+        self.outcome = Outcome(
+            facts=sum(len(each.facts) for each in self.stores), dry_run=self.dry_run, skipped=skipped
+        )
+        self._judgments: list[Decision] = []
+        self._seen: list[Batch] = []
+
+    def _judged(self, store: Store) -> dict[str, str]:
+        return self.notes.judged.setdefault(store.id, {})
+
+    def ask_model(self, on_call: Callable[[Store], None]) -> None:
+        for store in self.stores:
+            try:
+                for batch in islice(batches.of(store, self._judged(store)), MAX_CALLS_PER_STORE):
+                    self._ask(batch, on_call)
+            except SlaError as error:
+                self.outcome.errors += [str(error)] * (str(error) not in self.outcome.errors)
+
+    def _ask(self, batch: Batch, on_call: Callable[[Store], None]) -> None:
+        runner, prompt = schedule.runner_for(batch.store.picked), batches.prompt([batch])
+        if not runner:
+            raise SlaError("No program of a picked agent is on the PATH. Install one, or set review.command.")
+        if self.unattended and not asking.may_ask_unasked(runner, len(prompt)):
+            raise SlaError(f"{runner.title} has failed lately, or today's cap is reached. `sla status` says which.")
+        on_call(batch.store)
+        self.outcome.calls += 1
+        self.take([batch], asking.ask(runner, prompt, batch.store.place.root, unasked=self.unattended).operations)
+
+    def by_hand(self) -> list[Batch]:
+        """The next batch of each store, for the model in a conversation. With all judged, they start over."""
+        is_done = not any(batches.unjudged(store, self._judged(store)) for store in self.stores)
+        for store in self.stores if is_done else ():
+            self._judged(store).clear()
+        return [batch for store in self.stores for batch in islice(batches.of(store, self._judged(store)), 1)]
+
+    def take(self, found: list[Batch], reply: list[object]) -> None:
+        self._judgments += operations.check(found, reply, self.outcome.dropped)
+        self._seen += found
+
+    def finish(self) -> Outcome:
+        decisions = self._decisions()
+        with nullcontext() if self.dry_run else transaction.locked():
+            change, applied = settling.settle(decisions, set(self.notes.applied if self.unattended else ()))
+            self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]
+            if not self.dry_run:
+                change.summary, change.is_wide = f"clean-up, {self.outcome.summary}", len(self.places) > 1
+                if change.writes or change.events:
+                    self.outcome.change = changes.apply(self.stores[0].memory, change)
+                self._rebuild_indexes()
+                self.notes.applied += applied
+        self._note_judged(decisions)
+        self.outcome.unjudged = sum(len(batches.unjudged(store, self._judged(store))) for store in self.stores)
+        if not self.dry_run:
+            operations.log(self.outcome.dropped)
+            self.notes.store()
+            notes.write_report(self.outcome)
+        return self.outcome
+
+    def _decisions(self) -> list[Decision]:
+        """One for each fact: the model's first, then what is certain, then the model's lesser ones."""
+        lesser = [each for each in self._judgments if each.kind in ("triggers", "procedure")]
+        stale = [each for store in self.stores for each in certain.stale(store)]
+        for decision in stale:
+            if self.notes.kept.get(decision.facts[0].id) == batches.mark(decision.store, decision.facts[0]):
+                decision.action, decision.build = "keep", None
+        candidates = [each for each in self._judgments if each.kind not in ("triggers", "procedure")] + stale
+        candidates += [
+            each for store in self.stores for each in (*certain.duplicates(store), *certain.unused_skills(store))
+        ]
+        candidates += promotion.to_everywhere(self.stores[-1], self.stores[:-1])
+        candidates += [each for store in self.stores[:-1] for each in promotion.to_the_team(store)]
+        decisions, claimed, reported = [], set[str](), set[tuple[str, str]]()
+        for decision in candidates + lesser:
+            touched = {fact.path for fact in decision.facts + decision.others} or {decision.subject}
+            findings = {(fact.path, decision.kind) for fact in decision.facts}
+            if findings & reported or (touched & claimed and decision.kind != "stale"):
+                continue
+            if touched & claimed:
+                decision.action, decision.build = "report", None
+            decisions.append(decision)
+            reported |= findings
+            claimed |= touched if decision.build else set()
+        return decisions
+
+    def _rebuild_indexes(self) -> None:
+        """Ranks move with time, as repeats rise and settle."""
+        self.stores[-1].memory.cache.use(tally.rerank_repeated)
+        for store in self.stores:
+            store.memory.refresh()
+            store.memory.query(f"UPDATE scopes SET published = NULL WHERE key IN ({store.memory.keys})")
+            views.publish(store.memory)
+
+    def _note_judged(self, decisions: list[Decision]) -> None:
+        for batch in self._seen:
+            self._judged(batch.store).update(batch.marks)
+        for decision in (
+            each for each in self._judgments if each.action == "keep" and each.facts and not each.proposal
+        ):
+            self.notes.kept[decision.facts[0].id] = batches.mark(decision.store, decision.facts[0])
+        for store in self.stores if not self.dry_run else ():
+            judged, ours = self._judged(store), [each for each in decisions if each.store is store]
+            # The keeper's own rewording is no reason to ask again, and a judgment that came too late is one.
+            reworded = {f.id for each in ours if each.action in ("correct", "merge") for f in each.facts + each.others}
+            living = [fact for fact in store.memory.facts() if fact.id in store.by_id]
+            changed = [fact for fact in living if fact.id in reworded and fact.id in judged]
+            store.examinations |= store.examine(changed) if changed else {}
+            judged |= {fact.id: batches.mark(store, fact) for fact in changed}
+            store.facts = living
+            for id in store.by_id.keys() - {fact.id for fact in living}:
+                judged.pop(id, None)

@@ -1,0 +1,86 @@
+"""What one run looks at: each project's facts with their evidence, and those of the `everywhere` scope."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sla.core import ids, paths
+from sla.core.projects import NO_PROJECT, Place, Registry
+from sla.keeper.evidence import Examination, Survey, examine_alone
+from sla.memory.facts import Fact
+from sla.memory.scopes import Scope
+from sla.memory.store import Memory
+
+
+@dataclass
+class Store:
+    """A project's `repo` and `team` scopes, or with no `survey`, the `everywhere` scope."""
+
+    memory: Memory
+    survey: Survey | None
+    picked: list[str]
+    facts: list[Fact] = field(default_factory=list)
+    examinations: dict[str, Examination] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        keys = {scope.key for scope in self.scopes}
+        # A team fact that a private one hides has the same id, and is left for the day when it is loaded.
+        narrowest = {fact.id: fact for fact in sorted(self.memory.facts(), key=lambda fact: fact.scope.name == "repo")}
+        self.facts = [fact for fact in narrowest.values() if fact.scope.key in keys]
+        self.examinations = self.examine(self.facts)
+
+    def examine(self, facts: list[Fact]) -> dict[str, Examination]:
+        return self.survey.examine(facts) if self.survey else examine_alone(facts)
+
+    @property
+    def place(self) -> Place:
+        return self.memory.place
+
+    @property
+    def scopes(self) -> list[Scope]:
+        return [scope for scope in self.memory.scopes if (scope.name == "everywhere") == (self.survey is None)]
+
+    @property
+    def id(self) -> str:
+        return self.place.register().id if self.survey else "everywhere"
+
+    @property
+    def name(self) -> str:
+        return self.place.register().name if self.survey else "everywhere"
+
+    @cached_property
+    def by_id(self) -> dict[str, Fact]:
+        return {fact.id: fact for fact in self.facts}
+
+
+def wording(fact: Fact) -> str:
+    """Changes when the fact says something else."""
+    return ids.digest("\n".join([fact.text, fact.why, fact.how, *fact.paths]))
+
+
+def enrolled() -> list[Place]:
+    registry = Registry()
+    places = (registry.place_of(id) for id in registry.projects if id != NO_PROJECT)
+    return [place for place in places if place and place.agents]
+
+
+def gather(places: list[Place], here: Place) -> tuple[list[Store], list[dict[str, str]]]:
+    """The stores, with `everywhere` last, and the projects that were skipped."""
+    stores, skipped = [], []
+    for place in places:
+        project = place.register()
+        roots = [root for root in dict.fromkeys([place.root, *project.checkouts]) if _belongs(root, project.id)]
+        main = os.path.dirname(place.git_dir)
+        survey = None if place.is_paused else Survey.of(sorted(roots, key=lambda root: root != main))
+        if survey:
+            stores.append(Store(Memory(place), survey, place.agents))
+        else:
+            reason = "learning is paused" if place.is_paused else f"{paths.tilde(place.root)} is absent or unmounted"
+            skipped.append({"project": project.name, "reason": reason})
+    picked = list(dict.fromkeys([*(agent for place in places for agent in place.agents), *here.agents]))
+    return [*stores, Store(Memory(here), None, picked)], skipped
+
+
+def _belongs(root: str, project: str) -> bool:
+    """Another repository may have been cloned to the same path since."""
+    return os.path.isdir(root) and Registry().locate(root).register().id == project
