@@ -49,6 +49,7 @@ class Code:
                 self.is_whole &= room > 0 and (len(text) < MAX_FILE_BYTES or path.endswith((".json", ".xml", ".sql")))
                 if room <= 0:
                     break
+        self.is_whole &= not tree.has_unreadable
 
     def _add(self, path: str, text: str) -> None:
         for word in set(WORD.findall(text)):

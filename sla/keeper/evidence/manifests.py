@@ -84,7 +84,7 @@ class Manifests:
         included = re.findall(r"(?m)^[-s]?(?:include|import\??) +['\"]?([^\s'\"]+)", "\n".join(self.texts.values()))
         is_unread = any(tree.find(name) not in self.texts for name in included if ".env" not in name)
         is_generated = self._kind is TARGET and tree.named(r"CMakeLists\.txt|configure(?:\.ac)?")
-        return bool(is_unread or is_generated or not tree.not_checked_out.isdisjoint(self.texts))
+        return bool(is_unread or is_generated or not all(self.texts.values()))
 
     def may_define(self, name: str) -> bool:
         """Through a pattern rule, a variable or a file that cannot be read."""

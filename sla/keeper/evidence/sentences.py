@@ -28,7 +28,7 @@ _PAST = re.compile(
     r"\b(?:was|were|had|used to|formerly|previously|originally|no longer|any ?more|ha(?:s|ve) been|replace[sd]"
     r"|supersede[sd]|(?:we|i|they|got|is|are|has|have) (?:removed|deleted|dropped|renamed|retired|tried|lost)"
     r"|(?:moved|migrated|switched|renamed|changed|went|moving|migrating|switching) (?:\S+ ){0,3}(?:from|off|away|to)"
-    r"|became|broke|caused|happened)\b|^(?:removed|deleted|dropped|renamed|moved) (?:the )?[`_]|→|->"
+    r"|the past|became|broke|caused|happened)\b|^(?:removed|deleted|dropped|renamed|moved) (?:the )?[`_]|→|->"
 )
 _EXAMPLE = re.compile(
     r"\b(?:e\.g|eg|for (?:example|instance)|such as|like|say|examples?|as in|named|pattern|format|convention)\b|^name\b"
@@ -48,7 +48,7 @@ _ELSEWHERE = re.compile(
     r"|\b(?:other|another|separate|sibling|different) (?:repo|repository|project)|\brepo(?:sitory)? `"
     r"|^the (?!whole|git)\S+ (?:repo|repository)\b|\bupstream\b|\b(?:pr|pull request) #?\d|\bunmerged\b"
     r"|\b(?:on|in|the) (?!(?:main|master|any|every|each|your|a|the|this|current) )\S+ (?:branch|worktree)\b"
-    r"|\bon (?:a |my )?(?:\w+ )?branch\b|\bbranch `"
+    r"|\bon (?:a |my )?(?:\w+ )?branch\b|\b(?:branch|tag) `|\bv?\d+\.x\b|\b(?:from|in) (?:the )?(?:git )?history\b"
     r"|\b(?:on|in|inside) (?:the|my|each) (?:\w+ )?(?:container|image|bucket|vm|laptop|machine|wiki)\b"
     r"|\bon (?:the )?(?:\w+ )?(?:server|host|box)\b"
 )

@@ -30,6 +30,7 @@ class Tree:
         self.sealed: set[str] = set()
         self.not_checked_out: set[str] = set()
         self.uncommitted_deletions: set[str] = set()
+        self.has_unreadable = False
         self._real_folder = cache(os.path.realpath)
         self.is_git = os.path.lexists(os.path.join(root, ".git"))
         self.is_listed = self._list() if self.is_git else self._walk()
@@ -136,7 +137,8 @@ class Tree:
                 return ""
             with open(real, "rb") as file:
                 text = files.decode(file.read(MAX_FILE_BYTES), "replace")
-        except OSError:
+        except OSError as error:
+            self.has_unreadable |= not isinstance(error, FileNotFoundError | NotADirectoryError)
             return ""
         return "" if "\0" in text[:8_000] else text.replace("\r\n", "\n")
 

@@ -67,9 +67,8 @@ def _can_be_swapped(fact: Fact, sentences: list[Sentence], clue: Clue) -> bool:
     for sentence in sentences:
         for match in re.finditer(re.escape(clue.subject), sentence.text):
             before, after = sentence.text[: match.start()], sentence.text[match.end() :]
-            is_part = re.search(r"[\w/-]$", before) or re.match(
-                r"[\w-]|[.:][A-Za-z]" if " " in clue.subject else r"[\w-]", after
-            )
+            goes_on = r"[\w-]|[.:]\w" if " " in clue.subject else r"[\w-]|\.\w"
+            is_part = re.search(r"[\w/-]$", before) or re.match(goes_on, after)
             if is_part or sentence.stance(*match.span()) is Stance.NONE:
                 return False
     return True
