@@ -42,7 +42,7 @@ class When:
 
 
 def parse(text: str) -> When:
-    if found := re.fullmatch(_FORM, text.strip()):
+    if found := re.fullmatch(_FORM, " ".join(text.split())):
         name, hour, minute, half = found[1].capitalize(), int(found[2]), found[3], (found[4] or "").lower()
         day = next((day for day in DAYS if day.startswith(name)), None)
         if day and half and 1 <= hour <= 12:
