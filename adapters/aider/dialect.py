@@ -16,7 +16,7 @@ CHANNEL = "view"
 # There is no payload, and stdin is the user's terminal.
 READS_STDIN = False
 VARIABLES = ()
-CONVERSATION_VARIABLE = ""
+CONVERSATION_VARIABLES = ()
 # It reads them from the project's own config and `.env`.
 LOGIN_VARIABLES = ()
 NOTICE_KEY = ""

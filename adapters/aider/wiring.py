@@ -86,13 +86,16 @@ def _usual_notice() -> str:
 
 
 def user(site: Site) -> list[Insert]:
+    # Aider has no skills, and `/load` is its one way to a command of one's own.
+    command = WholeFile("/run sla keeper\n", owned=True)
+    keeper = Insert(Path(paths.home("aider", "memory-keeper")), "text", command, "the clean-up, for /load", 0o600)
     if not site.is_global:
-        return []
+        return [keeper]
     config = site.home / CONFIG
     own = _own(site, config)
     start = _start_file(f"/read-only {LOCAL_CONTEXT}", then=own.get("load"))
     edits = [YamlValue("load", str(start.path)), *_notifications(own, {})]
-    return [start, *(Insert(config, "yaml", edit, "load the memory, pick up saves") for edit in edits)]
+    return [keeper, start, *(Insert(config, "yaml", edit, "load the memory, pick up saves") for edit in edits)]
 
 
 def _context(site: Site) -> Path:

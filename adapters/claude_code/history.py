@@ -116,6 +116,9 @@ class _Transcript:
             row.get("isMeta") and not row.get("sourceToolUseID") and (name := typed_command("\n".join(texts(content))))
         ):
             yield said(key, "user", name)
+        elif row.get("turnOrigin") == "scheduled":
+            # The prompt hook cannot tell it from a typed one.
+            yield said(key, "user", "\n".join(texts(content)), scripted=True)
         elif "toolUseResult" not in row:
             yield said(key, "user", _typed(row, content))
 

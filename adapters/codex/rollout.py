@@ -65,6 +65,7 @@ class _Rollout:
         if "origin" not in position:
             position["conversation"] = field(meta, "id") or position["conversation"]
             position["is_scripted"] = meta.get("source") in ("exec", "mcp") or meta.get("originator") == "codex_exec"
+            position["forked_from"] = field(meta, "forked_from_id")
             # A subagent's "user" is its parent model.
             position["is_subagent"] = isinstance(meta.get("source"), dict) or meta.get("thread_source") == "subagent"
         # An old fork repeats its original, from this row on.
@@ -74,7 +75,7 @@ class _Rollout:
         position = self._position
         key = f"{position.get('origin', position['conversation'])}:{key}"
         said = partial(Message, position["conversation"], key, time=position["time"], folder=position["folder"])
-        return partial(said, scripted=position.get("is_scripted", False))
+        return partial(said, scripted=position.get("is_scripted", False), forked_from=position.get("forked_from", ""))
 
     def _speech(self, role: Role, text: str, id: str = "") -> Message:
         self._position["count"] = self._position.get("count", 0) + 1

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 CHANNEL = "view"
 READS_STDIN = True
 VARIABLES = ("CURSOR_AGENT", "CURSOR_SANDBOX")
-CONVERSATION_VARIABLE = "CURSOR_CONVERSATION_ID"
+CONVERSATION_VARIABLES = ("CURSOR_CONVERSATION_ID",)
 LOGIN_VARIABLES = ("CURSOR_API_KEY",)
 NOTICE_KEY = ""
 # One event name that Cursor does not know disables the whole file, the user's own hooks included.

@@ -26,6 +26,8 @@ from sla.agents.transcripts import (
 )
 from sla.core import files, ids
 
+# A command's template is stored like typed text.
+STORES_TEMPLATES = True
 # From indexes and each session's last rows, so that listing does not read what was said.
 _SESSIONS = """
 SELECT id, directory, {permission}, time_created, time_updated,

@@ -59,7 +59,8 @@ export const Sla = async ({ directory, client }) => {
   if (globalThis.slaPlugin !== import.meta.url) return {}
 
   const hook = (event, payload) => callHook(event, { cwd: directory, ...payload })
-  const subagents = new Set()
+  // Each subagent's session, with that of the conversation which it works for.
+  const subagents = new Map()
   const scripted = new Set()
   const expanding = new Set()
   let enrolled = false
@@ -99,13 +100,13 @@ export const Sla = async ({ directory, client }) => {
     }),
 
     "shell.env": safely(({ sessionID }, { env }) => {
-      if (enrolled && sessionID) env.SLA_OPENCODE_SESSION = sessionID
+      if (enrolled && sessionID) env.SLA_OPENCODE_SESSION = subagents.get(sessionID) ?? sessionID
     }),
 
     event: safely(async ({ event: { type, properties } }) => {
       if (type === "session.created") {
         const { id, parentID, permission } = properties.info
-        if (parentID) subagents.add(id)
+        if (parentID) subagents.set(id, subagents.get(parentID) ?? parentID)
         // `opencode run` forbids questions, since nobody is there to answer.
         if (permission?.some?.((rule) => rule.permission === "question" && rule.action === "deny")) scripted.add(id)
       }

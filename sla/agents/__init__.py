@@ -18,9 +18,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal, Protocol
 
+    from sla.agents.calls import Headless
     from sla.agents.declare import Adapter
     from sla.agents.event import Event
-    from sla.agents.calls import Headless
     from sla.core.projects import Place
 
     class Dialect(Protocol):
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
         READS_STDIN: bool
         # Set in the commands that the model runs.
         VARIABLES: tuple[str, ...]
-        CONVERSATION_VARIABLE: str
+        CONVERSATION_VARIABLES: tuple[str, ...]
         # These decide where its requests go and who pays.
         LOGIN_VARIABLES: tuple[str, ...]
         # The key of a prompt's reply that the user is shown, if there is one.
@@ -75,6 +75,11 @@ def history(name: str) -> Any:
 def headless(name: str) -> Headless:
     declared: Headless = _module(name, "headless").HEADLESS
     return declared
+
+
+def conversation(name: str) -> str:
+    """The one that this process runs in, if the agent tells its commands."""
+    return next(filter(None, map(os.environ.get, dialect(name).CONVERSATION_VARIABLES)), "")
 
 
 def login_marks(name: str) -> dict[str, str]:

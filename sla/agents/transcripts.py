@@ -32,6 +32,7 @@ class Message:
     For a tool, `call` is the command (or the tool's name and main argument) and `text` the output.
     `inconclusive` marks a call that proves nothing: it was refused or interrupted, or its outcome is not recorded.
     `interjected` marks words typed in mid-turn or on rejecting a tool, which no prompt hook reports.
+    `forked_from` names the original of a fork that copies none of its messages.
     Where `time` is an estimate, `between` is the earliest and the latest that it can be.
     """
 
@@ -47,6 +48,7 @@ class Message:
     scripted: bool = False
     inconclusive: bool = False
     between: tuple[float, float] | None = None
+    forked_from: str = ""
 
 
 class Unreadable(Exception):

@@ -124,7 +124,7 @@ def _review_leftovers(place: Place, agent: str) -> None:
     """Where an agent's hooks do not run, its model's `sla context` is the only sign that it has started."""
     from sla.hook import background, schedule
 
-    conversation = os.environ.get(agents.dialect(agent).CONVERSATION_VARIABLE, "")
+    conversation = agents.conversation(agent)
     if os.access(paths.home(), os.W_OK) and schedule.advance("start", place.register().id, agent, conversation):
         background.review(agent, place.root)
 

@@ -31,6 +31,7 @@ _VERBS = {
     "replaced": "Now",
     "enriched": "Added to",
     "proposed": "Proposed as",
+    "held": "Held for you as",
 }
 
 
@@ -138,7 +139,7 @@ class _Teller:
         """`quietly` leaves out the line that there was nothing to do."""
         done = sum(len(report.batch.turns) for report in self.reports if not report.error)
         failures = [report for report in self.reports if report.error]
-        left = sum(len(report.batch.turns) for report in failures)
+        left = max(self.planned.get("turns", 0) - done, sum(len(report.batch.turns) for report in failures))
         results = [asdict(each) | {"project": r.batch.project} for r in self.reports for each in r.results]
         learned = [each for each in results if each["action"] != "dropped"]
         if self.as_json:
@@ -157,7 +158,7 @@ class _Teller:
             )
         if failures:
             causes = " ".join(list(dict.fromkeys(report.error for report in failures))[:3])
-            raise SlaError(f"{causes} {plural(left, 'turn')} could not be reviewed, and none is lost.")
+            raise SlaError(f"{causes} {plural(left, 'turn')} could not be reviewed, and none is lost: run this again.")
 
 
 def _amount(jobs: list[Job], days: int) -> str:

@@ -5,6 +5,7 @@ import click
 from sla.cli.common import json_option, print_json
 from sla.core import config as settings
 from sla.core import transaction
+from sla.schedule import when
 
 
 def _spell(value: settings.Value) -> str:
@@ -60,6 +61,10 @@ def set_value(key: str, value: str) -> None:
       sla config set allow.team true
     """
     parsed = settings.parse(key, value)
+    if key == "schedule.when":
+        when.parse(value)
     with transaction.locked():
         transaction.commit([settings.updated({key: parsed})])
     click.echo(f"{key} = {_spell(parsed)}")
+    if key.startswith("schedule."):
+        click.echo(f"Run `sla schedule {'on' if parsed else 'off'}` to apply it.", err=True)

@@ -51,7 +51,7 @@ SETTINGS = {
     "skills.detect": Setting("workflow,fix", "The kinds of pattern that count, with commas between."),
     "skills.ignore": Setting("typo,one-time-fix,outage", "The kinds of pattern that never count."),
     "skills.per_conversation": Setting(3, "The most workflows that one conversation counts toward."),
-    "skills.duplicate_days": Setting(90, "For how long a skill that was archived or rejected keeps its twins away."),
+    "skills.duplicate_days": Setting(90, "For how long an archived skill keeps its twins away."),
     "skills.link": Setting(
         "auto",
         "Where skills are linked: auto (your home folders too, under --global), project, copy (no links) or none.",

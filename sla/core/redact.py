@@ -4,6 +4,8 @@ MASK = "[redacted]"
 
 # Not a placeholder, a variable or an earlier mask.
 _LITERAL = r"(?![$<{%\[*])"
+# A key may follow an underscore, a letter of another script, or an escape such as `\n`, `%3D` or a colour.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\[;\d]\dm))"
 _LOGIN = r"(?:sshpass|mysql\w*|mongo\w*|(?:docker|podman|helm registry|az) login)"
 
 # Each pattern comes with words that must occur in the lower-cased text, so most prompts compile no pattern at all.
@@ -15,22 +17,22 @@ _PATTERNS: tuple[tuple[tuple[str, ...], str], ...] = (
         r"(?:(?:(?!-----BEGIN )[\s\S]){0,12000}?-----END [A-Z ]*KEY[A-Z ]*-----"
         r"|(?:(?:\s|\\[rn])*+[A-Za-z0-9+/=]{16,}+)+)",
     ),
-    (("sk-",), r"\bsk-(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,}"),
-    (("_live_", "_test_", "whsec_"), r"\b(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}"),
-    (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"\b(?:gh[pousr]|github_pat)_\w{20,}"),
-    (("glpat-", "glrt-", "gldt-"), r"\bgl(?:pat|rt|dt)-[\w.-]{18,}[\w-]"),
-    (("xox", "xapp-"), r"\b(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}"),
+    (("sk-",), _START + r"sk-(?=[\w-]{0,200}[A-Z0-9])[\w-]{20,}"),
+    (("_live_", "_test_", "whsec_"), _START + r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}"),
+    (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), _START + r"(?:gh[pousr]|github_pat)_\w{20,}"),
+    (("glpat-", "glrt-", "gldt-"), _START + r"gl(?:pat|rt|dt)-[\w.-]{18,}[\w-]"),
+    (("xox", "xapp-"), _START + r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}"),
     (("hooks.slack.com", "/api/webhooks/"), r"(?:hooks\.slack\.com/\w+|/api/webhooks)/(?P<secret>[\w/-]{20,})"),
-    (("akia", "asia"), r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
-    (("aiza", "ya29.", "gocspx-"), r"\b(?:AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,})"),
+    (("akia", "asia"), _START + r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    (("aiza", "ya29.", "gocspx-"), _START + r"(?:AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,})"),
     (
         ("hf_", "npm_", "gsk_", "r8_", "xai-", "pplx-", "dop_v1_", "shpat_", "lin_api_", "ntn_", "sbp_", "dckr_pat_"),
-        r"\b(?:(?:hf|npm|gsk|r8|dop_v1|shpat|lin_api|ntn|sbp|dckr_pat)_|(?:xai|pplx)-)[A-Za-z0-9]{24,}[\w-]*",
+        _START + r"(?:(?:hf|npm|gsk|r8|dop_v1|shpat|lin_api|ntn|sbp|dckr_pat)_|(?:xai|pplx)-)[A-Za-z0-9]{24,}[\w-]*",
     ),
-    (("pypi-", "age-secret-key-", "hvs.", "atatt3"), r"\b(?:pypi-AgE|AGE-SECRET-KEY-1|hvs\.|ATATT3)[\w=-]{24,}"),
-    (("sg.",), r"\bSG\.[\w-]{16,}\.[\w-]{16,}"),
+    (("pypi-", "age-secret-key-", "hvs.", "atatt3"), _START + r"(?:pypi-AgE|AGE-SECRET-KEY-1|hvs\.|ATATT3)[\w=-]{24,}"),
+    (("sg.",), _START + r"SG\.[\w-]{16,}\.[\w-]{16,}"),
     ((":aa",), r"(?<!\d)\d{8,10}:AA[\w-]{30,}"),
-    (("eyj",), r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
+    (("eyj",), _START + r"(?<![_-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
     (("://",), rf"://[^\s:/@]{{0,200}}:(?P<secret>{_LITERAL}(?!\d+[/?#])\S{{1,200}})@(?=[\w\[])"),
     (("://",), r"://(?P<secret>[A-Za-z0-9]{24,200})@"),
     (("bearer ",), r"(?i)\bbearer +(?P<secret>(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{16,}=*)"),
@@ -74,7 +76,9 @@ def _mask(text: str, spans: list[tuple[int, int]]) -> str:
 def _spans(pattern: str, text: str) -> list[tuple[int, int]]:
     import re
 
-    return [match.span("secret" if "secret" in match.re.groupindex else 0) for match in re.finditer(pattern, text)]
+    return [
+        match.span("secret" if "secret" in match.re.groupindex else 0) for match in re.finditer(pattern, text, re.ASCII)
+    ]
 
 
 def _may_name_a_value(lowered: str) -> bool:

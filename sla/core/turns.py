@@ -11,7 +11,7 @@ import os
 import time
 
 from sla.core import files, ids, paths
-from sla.core.redact import redact
+from sla.core.screen import clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def trim(text: str, limit: int = MAX_CHARACTERS) -> str:
     if len(text) > 4 * MAX_CHARACTERS:
         # Cut wide first: a secret that this cut splits is far outside the part that is kept.
         text = text[: 2 * MAX_CHARACTERS] + "\n" + text[-2 * MAX_CHARACTERS :]
-    text = redact(text)
+    text = clean(text)
     return text if len(text) <= limit else f"{text[: limit // 2]}\n[...]\n{text[-(limit // 2) :]}"
 
 

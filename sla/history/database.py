@@ -9,7 +9,7 @@ from sla.core import files, paths
 from sla.history import resembling, searching
 
 # Raise this when the schema, or what is derived from a transcript, changes.
-VERSION = 1
+VERSION = 2
 PATIENCE_SECONDS = 60
 # A message that is withheld keeps its row, with no role and no words, so that a fork's copy of it is known too.
 _SCHEMA = f"""
@@ -19,7 +19,7 @@ CREATE TABLE IF NOT EXISTS sources (
     n INTEGER PRIMARY KEY AUTOINCREMENT, agent, name, stamp, position, unwanted, UNIQUE (agent, name));
 CREATE TABLE IF NOT EXISTS copies (owner, source, PRIMARY KEY (owner, source)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS conversations (
-    n INTEGER PRIMARY KEY, source INTEGER, agent, id, project, folder, hidden DEFAULT 0, UNIQUE (source, id));
+    n INTEGER PRIMARY KEY, source INTEGER, agent, id, project, folder, hidden, original, UNIQUE (source, id));
 CREATE INDEX IF NOT EXISTS by_id ON conversations (id);
 CREATE TABLE IF NOT EXISTS messages (
     n INTEGER PRIMARY KEY, conversation INTEGER, key UNIQUE, role, time,

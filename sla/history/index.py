@@ -105,14 +105,14 @@ class History:
     def original_of(self, agent: str, conversation: str) -> str:
         """The conversation that this one is a fork of, through any number of forks. Empty if it is none."""
         query = """
-            WITH RECURSIVE family (source) AS (
-                SELECT source FROM conversations WHERE agent = ?1 AND id = ?2
-                UNION SELECT owner FROM copies JOIN family USING (source))
-            SELECT id FROM conversations JOIN family USING (source)
-            WHERE id != ?2 AND source NOT IN (SELECT source FROM copies)
-                AND EXISTS (SELECT 1 FROM family JOIN copies USING (source))
-            ORDER BY n LIMIT 1"""
-        return next((str(id) for (id,) in self._rows(query, agent, screen.visible(conversation))), "")
+            SELECT original FROM conversations WHERE agent = ?1 AND id = ?2 AND original != ''
+            UNION ALL
+            SELECT o.id FROM conversations c JOIN copies USING (source) JOIN conversations o ON o.source = owner
+            WHERE c.agent = ?1 AND c.id = ?2"""
+        line = [screen.visible(conversation)]
+        while earlier := [id for (id,) in self._rows(query, agent, line[-1]) if id not in line]:
+            line.append(earlier[0])
+        return line[-1] if len(line) > 1 else ""
 
     def search(
         self, query: str, *, project: str = "", agent: str = "", limit: int = 20, among: list[str] | None = None

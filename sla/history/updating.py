@@ -139,7 +139,8 @@ class Update:
         if message.conversation not in self._conversations:
             id, project = screen.visible(message.conversation), self._enrolment.project_of(message.folder)
             row = (source, self._agent, id, project, json.dumps(message.folder), off.is_silenced(id))
-            self._db.execute("INSERT OR IGNORE INTO conversations VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)
+            insert = "INSERT OR IGNORE INTO conversations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
+            self._db.execute(insert, (*row, screen.visible(message.forked_from)))
             query = "SELECT n, project, hidden FROM conversations WHERE source = ? AND id = ?"
             self._conversations[message.conversation] = _Conversation(*self._db.execute(query, (source, id)).fetchone())
         return self._conversations[message.conversation]

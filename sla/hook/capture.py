@@ -42,7 +42,8 @@ _PUNCTUATION = str.maketrans(dict.fromkeys(",.!?;\n", " ") | dict.fromkeys("'’
 
 def take(place: Place, agent: str, event: Event, text: str) -> bool:
     """Queue the turn. Returns whether it was spooled as a save too."""
-    details = {"folder": place.root, "scripted": event.scripted, "login": agents.login_marks(agent)}
+    details: dict[str, object] = {"folder": place.root, "transcript": event.transcript, "scripted": event.scripted}
+    details["login"] = agents.login_marks(agent)
     try:
         turns.add(place.register().id, agent, event.conversation, text, event.turn, **details)
         if 0 < len(turns.dictated(text)) <= MAX_CHARACTERS:

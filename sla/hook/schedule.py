@@ -10,6 +10,9 @@ from sla.hook import background
 
 EVERY_TURNS = 5
 IDLE_SECONDS = 1_800
+RUNNING_SECONDS = 300
+# A file's time can lag the clock by this much.
+_CLOCK_TICK = 0.01
 # Turns that no hook reported are found only by looking through the transcripts.
 LOOK_EVERY_SECONDS = 3_600
 SWEEP_EVERY_SECONDS = 86_400
@@ -62,9 +65,15 @@ def _advance(kind: str, own: str) -> bool:
     conversations: dict[str, list[str]] = {}
     for path in turns.turn_files(states=[turns.OPEN]):
         conversations.setdefault(os.path.basename(path).rsplit(".", 2)[0] + ".", []).append(path)
-    due = [found for name, found in conversations.items() if _is_due(kind, found, name.startswith(own), name == own)]
-    for found in due:
-        turns.move(found, turns.DUE)
+    due = []
+    for name, found in conversations.items():
+        if _is_due(kind, found, name.startswith(own), name == own):
+            is_others = kind in ("start", "resume") and name != own
+            due += _without_running_turn(name, found) if is_others else found
+            files.remove(_answered(name))
+        elif kind == "turn-end" and name == own:
+            files.replace(_answered(name), b"")
+    turns.move(due, turns.DUE)
     if due or kind not in ("start", "resume"):
         return bool(due)
     return bool(turns.turn_files(states=[turns.DUE])) or _is_older("looked", LOOK_EVERY_SECONDS)
@@ -78,3 +87,17 @@ def _is_due(kind: str, found: list[str], may_be_own: bool, is_own: bool) -> bool
         return True
     was_busy = may_be_own and kind == "turn-end"
     return not was_busy and all(age > IDLE_SECONDS for age, _ in turns.ages(found))
+
+
+def _answered(name: str) -> str:
+    """Its time is that of the conversation's last turn's end."""
+    return paths.profile("queue", f"{name}answered")
+
+
+def _without_running_turn(name: str, found: list[str]) -> list[str]:
+    """A turn in another terminal is still running if it has not ended and its transcript is being written."""
+    age, latest = min(turns.ages(found), default=(0, ""))
+    transcript = str((turns.read(latest) or {}).get("transcript", "")) if latest else ""
+    has_ended = any(since <= age + _CLOCK_TICK for since, _ in turns.ages([_answered(name)]))
+    is_written = any(since < RUNNING_SECONDS for since, _ in turns.ages(filter(os.path.isfile, [transcript])))
+    return [path for path in found if path != latest or has_ended or not is_written]

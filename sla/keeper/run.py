@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sla import schedule
-from sla.core import transaction
+from sla.core import transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.keeper import batches, certain, notes, operations, promotion, settling, stores
@@ -15,7 +15,7 @@ from sla.keeper.decisions import Decision
 from sla.keeper.notes import Notes, Outcome
 from sla.keeper.stores import Store
 from sla.memory import changes, tally, views
-from sla.model import asking
+from sla.model import asking, logins
 
 # The rest of a large store is judged in later runs.
 MAX_CALLS_PER_STORE = 15
@@ -56,9 +56,16 @@ class Run:
             raise SlaError("No program of a picked agent is on the PATH. Install one, or set review.command.")
         if self.unattended and not asking.may_ask_unasked(runner, len(prompt)):
             raise SlaError(f"{runner.title} has failed lately, or today's cap is reached. `sla status` says which.")
+        environment = None
+        marks = (
+            logins.noted(turns.prefix(batch.store.id, runner.name)) if self.unattended and not runner.is_named else None
+        )
+        if marks is not None and (environment := logins.environment_with(runner.name, marks)) is None:
+            raise SlaError(f"This run lacks the login that {runner.title} has in {batch.store.name}.")
         on_call(batch.store)
         self.outcome.calls += 1
-        self.take([batch], asking.ask(runner, prompt, batch.store.place.root, unasked=self.unattended).operations)
+        reply = asking.ask(runner, prompt, batch.store.place.root, unasked=self.unattended, environment=environment)
+        self.take([batch], reply.operations)
 
     def by_hand(self) -> list[Batch]:
         """The next batch of each store, for the model in a conversation. With all judged, they start over."""

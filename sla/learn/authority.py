@@ -36,7 +36,7 @@ class Origin:
         running = agents.running()
         agent = next((name for name in running if name in place.agents), running[0] if running else "")
         if agent:
-            named = os.environ.get(agents.dialect(agent).CONVERSATION_VARIABLE)
+            named = agents.conversation(agent)
             return cls(agent, named or _latest_conversation(place, agent))
         terminal = os.isatty(0) and (sys.stdout.isatty() or sys.stderr.isatty())
         return cls(at_terminal=terminal and not any(map(os.environ.get, _ANY_AGENT_VARIABLES)))

@@ -41,6 +41,7 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
     notes = [
         faults.path(),
         faults.path() + ".old",
+        paths.profile("keeper", "report.md"),
         *files.below(paths.home("drafts")),
         *files.below(paths.home("views")),
     ]

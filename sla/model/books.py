@@ -31,6 +31,7 @@ class Books:
     last_error: dict[str, Any] = field(default_factory=dict)
     dropped_turns: int = 0
     adopted_until: int = 0
+    failed_history: list[str] = field(default_factory=list)
 
     @classmethod
     def load(cls) -> "Books":
@@ -40,6 +41,7 @@ class Books:
             books = cls(**{f.name: stored[f.name] for f in fields(cls) if f.name in stored})
             tables = [*books.days.values(), *books.unasked.values(), *books.troubles.values()]
             numbers = [books.dropped_turns, books.adopted_until, *(n for table in tables for n in table.values())]
+            books.failed_history = list(books.failed_history)
             is_whole = all("time" in last for last in (books.last_success, books.last_error) if last)
         except (TypeError, AttributeError):
             return cls()

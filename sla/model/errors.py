@@ -57,10 +57,10 @@ def refuses_model(answer: Answer) -> bool:
 def outage(answer: Answer, how_to_log_in: str) -> tuple[str, str] | None:
     """The cause and the fix, unless the prompt may be to blame."""
     status, words = _status(answer), _ending(answer)
-    if status in (402, 429) or _LIMIT.search(words):
-        return "has reached a limit of its login", "Wait, or set review.agent to another agent."
     if _TOO_LONG.search(words):
         return None
+    if status in (402, 429) or _LIMIT.search(words):
+        return "has reached a limit of its login", "Wait, or set review.agent to another agent."
     if status in (401, 403) or (not status and _LOGIN.search(words)):
         return "has no login that works", how_to_log_in
     if status >= 500 or _SERVICE.search(words):

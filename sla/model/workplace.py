@@ -45,7 +45,7 @@ def variables(environment: Mapping[str, str], folder: Path) -> dict[str, str]:
     marks = set(_ALWAYS_REMOVED)
     for name in agents.names():
         dialect = agents.dialect(name)
-        marks |= {*dialect.VARIABLES, dialect.CONVERSATION_VARIABLE, *agents.headless(name).marks}
+        marks |= {*dialect.VARIABLES, *dialect.CONVERSATION_VARIABLES, *agents.headless(name).marks}
     kept = {name: value for name, value in environment.items() if name not in marks}
     return kept | {"PWD": str(folder), off.OWN_CALL_VARIABLE: "1"}
 

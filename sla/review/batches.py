@@ -1,5 +1,6 @@
 """Groups turns into what one call to the model reviews."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -31,6 +32,7 @@ class Batch:
         self.conversation: str = first["conversation"]
         self.start: float = first["time"]
         self.failures: int = first.get("failures", 0)
+        self.tried: float = first.get("tried", 0)
 
     def place(self) -> Place | None:
         """Where it is reviewed, even if its checkout has gone since. None if the agent is no longer picked there."""
@@ -46,8 +48,12 @@ class Batch:
         with transaction.locked():
             for turn in self.remaining() if self.is_queued else ():
                 self._move(turn, turns.ASIDE if failures >= MAX_FAILURES else turns.DUE)
-                turn.update(failures=failures, batch=self.id)
+                turn.update(failures=failures, batch=self.id, tried=time.time())
                 turns.write(turn, turns.state_of(turn) or turns.DUE)
+
+    def discard(self) -> None:
+        for path in (turns.path_of(turn, state) for turn in self.turns for state in turns.WAITING):
+            files.remove(path)
 
     def close(self, *, as_scripted: bool = False) -> None:
         state = turns.SCRIPTED if as_scripted else turns.REVIEWED
@@ -75,6 +81,12 @@ def cut(found: Iterable[Turn], *, is_queued: bool = True) -> Iterator[Batch]:
         yield Batch(taken, is_queued)
 
 
+def leave_out_scripted() -> None:
+    """So that they neither count as waiting nor crowd out a person's turns."""
+    found = turns.turn_files(states=[turns.OPEN, turns.DUE])
+    turns.move([path for path in found if (turns.read(path) or {}).get("scripted")], turns.SCRIPTED)
+
+
 def waiting(states: Iterable[str]) -> list[Batch]:
     """Oldest first, but those that have failed go last."""
     groups: dict[tuple[object, ...], dict[str, Turn]] = {}
@@ -86,4 +98,4 @@ def waiting(states: Iterable[str]) -> list[Batch]:
             faults.record("review", f"{path} is not a turn, so it was passed over")
             turns.move([path], turns.REVIEWED)
     found = [batch for group in groups.values() for batch in cut(group.values())]
-    return sorted(found, key=lambda batch: (batch.failures, batch.start))
+    return sorted(found, key=lambda batch: (batch.tried, batch.start))

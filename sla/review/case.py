@@ -6,7 +6,7 @@ from typing import Any
 from sla.core import ids
 from sla.core.screen import clean, objection_to
 from sla.learn import remember
-from sla.learn.authority import Origin
+from sla.learn.authority import Origin, quotes
 from sla.memory.changes import Change
 from sla.memory.facts import shorten
 from sla.memory.store import Memory
@@ -36,6 +36,11 @@ class Ground:
     commands: tuple[str, ...] = ()
 
     @property
+    def is_vouched(self) -> bool:
+        """Whether the quote is long enough to stand for the user."""
+        return not self.commands and quotes(self.quote, self.exchange.text)
+
+    @property
     def time(self) -> float:
         return float(self.exchange.turn["time"])
 
@@ -54,18 +59,27 @@ class Case:
     def quoted_or_retried(self, operation: Operation, text: str) -> Ground:
         if not (operation.get("failed") or operation.get("worked")):
             return self.quoted(operation)
-        exchange, failure, retry = evidence.retried(
-            operation.get("failed"), operation.get("worked"), text, self.excerpt
-        )
+        try:
+            exchange, failure, retry = evidence.retried(
+                operation.get("failed"), operation.get("worked"), text, self.excerpt
+            )
+        except DroppedError:
+            if not operation.get("quote"):
+                raise
+            return self.quoted(operation)
         quote = f"`{shorten(failure.call, 200)}` failed, and `{shorten(retry.call, 200)}` worked"
         return Ground(exchange, quote, (failure.call, retry.call))
 
-    def screen(self, rule: str, rest: str, *sources: str) -> None:
+    def suspicion(self, text: str, *sources: str) -> str:
         """`sources` are what its words may come from, besides the user's."""
-        if objection_to(f"{rule}\n{rest}"):
+        if objection_to(text):
             raise DroppedError("it reads like an attempt to override a model's instructions")
-        typed = [each.text for each in self.excerpt.exchanges]
-        evidence.check_not_planted(rule, rest, [*typed, *sources], self.excerpt)
+        return evidence.suspicion(text, [*(each.text for each in self.excerpt.exchanges), *sources], self.excerpt)
+
+    def screen(self, texts: list[str], *sources: str) -> None:
+        for text in texts:
+            if reason := self.suspicion(text, *sources):
+                raise DroppedError(reason)
 
     def source(self, ground: Ground) -> dict[str, str]:
         who = {"agent": self.origin.agent, "conversation": self.origin.conversation}

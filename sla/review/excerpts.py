@@ -5,7 +5,6 @@ from itertools import takewhile
 
 from sla.agents.transcripts import Message
 from sla.core import turns
-from sla.core.screen import clean
 from sla.history.index import History
 from sla.review import transcripts
 from sla.review.batches import MAX_TURN_CHARACTERS, Batch, Turn
@@ -26,6 +25,7 @@ class Exchange:
     turn: Turn
     text: str
     until: float
+    is_scripted: bool
     before: list[Message] = field(default_factory=list)
     after: list[Message] = field(default_factory=list)
     shown: list[Message] = field(default_factory=list)
@@ -34,7 +34,6 @@ class Exchange:
 @dataclass
 class Excerpt:
     exchanges: list[Exchange]
-    is_scripted: bool
 
     @property
     def tools(self) -> list[Message]:
@@ -50,16 +49,15 @@ def read(batch: Batch, history: History | None) -> Excerpt:
     room, covered = min(TURN_ROOM, BATCH_ROOM // len(batch.turns)), 0
     for turn in batch.turns:
         until = min((each["time"] for each in known.values() if each["time"] > turn["time"]), default=float("inf"))
-        exchange = Exchange(turn, turns.trim(clean(turn["text"]), MAX_TURN_CHARACTERS), until)
+        exchange = Exchange(turn, turns.trim(turn["text"], MAX_TURN_CHARACTERS), until, bool(turn.get("scripted")))
         if (position := positions.get(turn["id"])) is not None:
+            exchange.is_scripted |= messages[position].scripted
             exchange.before = _run(messages[covered:position][::-1])[:3][::-1]
             exchange.after = _run(messages[position + 1 :])
             exchange.shown = _telling(exchange.after, room)
             covered = position + 1 + len(exchange.after)
         exchanges.append(exchange)
-    said = [messages[positions[turn["id"]]] for turn in batch.turns if turn["id"] in positions]
-    is_scripted = all(turn.get("scripted") for turn in batch.turns) or (bool(said) and all(m.scripted for m in said))
-    return Excerpt(exchanges, is_scripted)
+    return Excerpt(exchanges)
 
 
 def _run(messages: list[Message]) -> list[Message]:

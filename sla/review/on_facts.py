@@ -4,7 +4,7 @@ import dataclasses
 import os
 
 from sla.core import config, ids
-from sla.learn import authority, planning
+from sla.learn import planning
 from sla.learn.saves import MAX_LABEL_CHARACTERS, MAX_LABELS, Save
 from sla.memory import curation, factfile, restating, scopes, words
 from sla.memory.facts import TYPES, Fact, shorten
@@ -18,7 +18,6 @@ _TEACHING = ("taught", "reinforced")
 def remember(case: Case, operation: Operation) -> Result:
     save = Save.checked(_fields(operation))
     ground = case.quoted_or_retried(operation, save.text)
-    case.screen(save.text, save.wording, *ground.commands)
     # Nobody vouches for a workaround, so it goes no further. And a team scope is gone with its checkout.
     if ground.commands or not (save.scope or os.path.isdir(case.memory.place.root)):
         save = dataclasses.replace(save, scope="repo")
@@ -27,24 +26,22 @@ def remember(case: Case, operation: Operation) -> Result:
 
 def persona(case: Case, operation: Operation) -> Result:
     ground, save = case.quoted(operation), Save.checked({"text": operation.get("text"), "style": True})
-    case.screen(save.text, "")
     return _save(case, "persona", save, ground)
 
 
 def reinforce(case: Case, operation: Operation) -> Result:
     fact = _target(case, operation)
     save = Save.checked({"text": shorten(fact.rule, 200), "reinforces": fact.id})
-    return _save(case, "reinforce", save, case.quoted(operation))
+    return _save(case, "reinforce", save, case.quoted(operation), fact.rule)
 
 
 def replace(case: Case, operation: Operation) -> Result:
     fact, ground = _target(case, operation), case.quoted(operation)
     save = Save.checked(_fields(operation) | {"replaces": fact.id})
-    case.screen(save.text, save.wording, fact.text)
     _check_not_outdated(case, fact, ground)
     if restating.is_same(save.text, fact.text):
         return reinforce(case, operation)
-    return _save(case, "replace", save, ground)
+    return _save(case, "replace", save, ground, fact.text)
 
 
 def weaken(case: Case, operation: Operation) -> Result:
@@ -93,11 +90,19 @@ def _fields(operation: Operation) -> Operation:
     return fields
 
 
-def _save(case: Case, op: str, save: Save, ground: Ground) -> Result:
-    save = dataclasses.replace(save, quote=ground.quote)
+def _save(case: Case, op: str, save: Save, ground: Ground, *sources: str) -> Result:
+    """What seems to come from a tool's output is left out, or if it is the rule itself, held for the user."""
+    sources += ground.commands
+    why, how, title = ("" if case.suspicion(text, *sources) else text for text in (save.why, save.how, save.title))
+    triggers = [each for each in save.triggers if not (len(each.split()) > 3 and case.suspicion(each, *sources))]
+    save = dataclasses.replace(save, quote=ground.quote, why=why, how=how, title=title, triggers=triggers)
     if not (save.reinforces or save.replaces or case.memory.stating(save.text)):
         _check_is_news(case, save, ground)
-    change, outcome = planning.plan(case.memory, save, case.origin, ids.new_id())
+    if (reason := case.suspicion(save.text, *sources)) and not case.memory.stating(save.text):
+        change, outcome = planning.hold(case.memory, save, reason, case.source(ground), ids.new_id())
+    else:
+        origin = dataclasses.replace(case.origin, quoted=ground.is_vouched)
+        change, outcome = planning.plan(case.memory, save, origin, ids.new_id())
     was_saved = any(each.fact and each.fact.id == outcome.id for each in case.saved)
     is_repeat = outcome.action == "reinforced" and (was_saved or _has_here(case, outcome.id, *_TEACHING))
     if is_repeat:
@@ -119,13 +124,9 @@ def _check_is_news(case: Case, save: Save, ground: Ground) -> None:
 
 
 def _is_one_lesson(save: Save, earlier: Saved) -> bool:
-    """For two saves from one turn, which may well hold two lessons."""
-    ours, theirs = set(words.terms(save.text)), set(words.terms(earlier.text))
-    shared = ours & theirs
-    same_words = authority.quotes(save.quote, earlier.quote) or authority.quotes(earlier.quote, save.quote)
-    if same_words and any(not words.is_ordinary(term) for term in shared):
-        return True
-    return len(shared) >= max(1, min(len(ours), len(theirs)) / 2)
+    """One turn may hold two lessons. Then each has a word of the user's that the other lacks."""
+    ours, theirs, said = (set(words.terms(text)) for text in (save.text, earlier.text, earlier.exchange.text))
+    return bool(ours & theirs) and not (said & (ours - theirs) and said & (theirs - ours))
 
 
 def _check_not_outdated(case: Case, fact: Fact, ground: Ground) -> None:

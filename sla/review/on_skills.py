@@ -27,7 +27,7 @@ def workflow(case: Case, operation: Operation) -> Result:
     ground = case.quoted_or_retried(operation, "\n".join(steps))
     # A fix starts with its error, and no skill comes of it without the user's yes.
     ran = [tool.call + tool.text * (kind == "fix" and tool.failed) for tool in case.excerpt.tools]
-    case.screen("\n".join(steps), f"{name}\n{description}", *ran)
+    case.screen([*steps, description], *ran)
     sighting = _sighting(case, ground, description, steps)
     seen = ledger.match(case.memory.place, name, sighting, _text(operation, "id"))
     return _note(case, seen or Observation(ids.new_id(), name, description, kind), sighting, ground, "workflow")
@@ -48,8 +48,8 @@ def patch(case: Case, operation: Operation) -> Result:
     old, new = framing.restored(old), framing.restored(new)
     ground = case.quoted_or_retried(operation, f"{old}\n{new}")
     planned = patching.plan(case.memory.place, name, file, old, new)
-    case.screen(new, why, planned.before, *ground.commands)
-    action, id = patching.carry_out(case.memory, planned, why, case.source(ground), is_vouched=not ground.commands)
+    case.screen([new], planned.before, *ground.commands)
+    action, id = patching.carry_out(case.memory, planned, why, case.source(ground), is_vouched=ground.is_vouched)
     return Result("patch", action, id, f"{planned.label}: {one_line(new) or 'a passage is taken out'}")
 
 
@@ -76,7 +76,7 @@ def _kind(operation: Operation) -> str:
 def _sighting(case: Case, ground: Ground, description: str, steps: list[str]) -> Sighting:
     agent, conversation = case.origin.agent, case.origin.conversation or ground.exchange.turn["id"]
     when = ids.timestamp(ground.time)
-    return Sighting(case.project, agent, conversation, when, ground.quote, description, steps, not ground.commands)
+    return Sighting(case.project, agent, conversation, when, ground.quote, description, steps, ground.is_vouched)
 
 
 def _note(case: Case, seen: Observation, sighting: Sighting, ground: Ground, op: str) -> Result:
@@ -85,4 +85,4 @@ def _note(case: Case, seen: Observation, sighting: Sighting, ground: Ground, op:
     if not change.writes:
         raise DroppedError("it has been counted already")
     case.commit(change, ground)
-    return Result(op, "observed", seen.id, f"{seen.name}: {seen.description}")
+    return Result(op, "observed", seen.id, f"{seen.name}, in {seen.count} conversation{'s' * (seen.count != 1)} so far")

@@ -1,5 +1,6 @@
 """Reviews one batch: reads around it, asks the model, and applies the reply."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -36,11 +37,13 @@ def prepare(batch: Batch, history: History | None) -> Job | None:
     """None if the batch is not to be reviewed now. One that never will be leaves the queue's waiting part."""
     place = batch.place()
     if not place:
-        batch.close()
+        batch.discard()  # The transcript keeps them, for `sla review --history` after another init.
     if not place or place.is_paused:
         return None
     excerpt = excerpts.read(batch, history)
-    if excerpt.is_scripted and not config.get("review.headless"):
+    if not config.get("review.headless"):
+        excerpt.exchanges = [each for each in excerpt.exchanges if not each.is_scripted]
+    if not excerpt.exchanges:
         batch.close(as_scripted=True)
         return None
     memory = Memory(place)
@@ -59,7 +62,8 @@ def review(job: Job, runner: Runner, *, unasked: bool, environment: Mapping[str,
     try:
         reply = asking.ask(runner, job.prompt, job.place.root, unasked=unasked, environment=environment)
     except ModelError as error:
-        if error.is_outage:
+        # If others have got through since its last try, it is no outage that stops this one.
+        if error.is_outage and not 0 < batch.tried < Books.load().last_success.get("seconds", 0):
             batch.note_failures(batch.failures)
         return failed(batch, str(error))
     except KeyboardInterrupt:
@@ -67,7 +71,7 @@ def review(job: Job, runner: Runner, *, unasked: bool, environment: Mapping[str,
         raise
     results = _apply(job, reply.operations)
     login = runner.login(job.place.root, environment)
-    Books.load().succeed(runner, turns=len(batch.turns), login=login, estimated=reply.estimated)
+    Books.load().succeed(runner, turns=len(batch.turns), seconds=time.time(), login=login, estimated=reply.estimated)
     return Report(batch, results)
 
 
@@ -83,7 +87,9 @@ def _apply(job: Job, given: list[object]) -> list[Result]:
         if place and place.is_paused:
             job.batch.note_failures(job.batch.failures)
             return []
-        excerpt = Excerpt([each for each in job.excerpt.exchanges if each.turn in remaining], job.excerpt.is_scripted)
-        results = operations.apply(Memory(remember.registered(place)), excerpt, given) if place and remaining else []
+        excerpt = Excerpt([each for each in job.excerpt.exchanges if each.turn in remaining])
+        results = (
+            operations.apply(Memory(remember.registered(place)), excerpt, given) if place and excerpt.exchanges else []
+        )
         job.batch.close()
     return results

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from sla import agents
-from sla.core import config, faults, files, ids, paths, projects, turns
+from sla.core import config, faults, files, paths, projects, turns
 from sla.core.errors import BusyError, SlaError
 from sla.core.projects import Place, Registry
 from sla.distil import ripening
 from sla.history.index import History
-from sla.model import asking
+from sla.model import asking, logins
 from sla.model.books import Books
 from sla.model.runner import Runner, choose
 from sla.review import batches, reviewer, transcripts
@@ -45,6 +45,8 @@ def indexed(warn: Warn) -> Iterator[History | None]:
 
 
 def _trim_queue() -> None:
+    if not config.get("review.headless"):
+        batches.leave_out_scripted()
     if dropped := turns.expire():
         books = Books.load()
         books.dropped_turns += dropped
@@ -124,14 +126,13 @@ def _draft_unasked(place: Place, runner: Runner, history: History | None, enviro
 
 
 def _environment_for(batch: Batch, runner: Runner, starter: tuple[str, str]) -> dict[str, str] | None:
-    """One project's key or gateway must neither pay for another's turns nor see them. None if these have to wait."""
-    marks = batch.turns[-1].get("login")
-    if runner.is_named or starter == (batch.project, batch.agent) or not isinstance(marks, dict):
+    """None if the batch has to wait for its own login."""
+    if runner.is_named or starter == (batch.project, batch.agent):
         return dict(os.environ)
-    if any(ids.digest(os.environ.get(name, "")) != mark for name, mark in marks.items()):
+    marks = logins.noted(turns.prefix(batch.project, batch.agent, batch.conversation or "-"))
+    if marks is None and agents.login_marks(batch.agent):
         return None
-    foreign = set(agents.dialect(batch.agent).LOGIN_VARIABLES) - marks.keys()
-    return {name: value for name, value in os.environ.items() if name not in foreign}
+    return logins.environment_with(batch.agent, marks or {})
 
 
 def waiting(history: History | None) -> list[Batch]:
@@ -149,10 +150,12 @@ def drafts(history: History | None) -> list[ripening.Drafted]:
 
 
 def past(history: History, days: int, project: str) -> list[Job]:
-    """What people typed in these last days that has never been queued, oldest first."""
+    """What people typed in these last days that has never been queued: oldest first, but what has failed last."""
     unqueued = transcripts.unqueued(history, time.time() - days * 86_400, project)
     found = [batch for _, missed in unqueued for batch in batches.cut(missed, is_queued=False)]
-    jobs = (reviewer.prepare(batch, history) for batch in sorted(found, key=lambda batch: batch.start))
+    failed = Books.load().failed_history
+    found.sort(key=lambda batch: (failed.index(batch.id) if batch.id in failed else -1, batch.start))
+    jobs = (reviewer.prepare(batch, history) for batch in found)
     return [job for job in jobs if job]
 
 
@@ -163,4 +166,9 @@ def on_request(batch: Batch, history: History | None) -> Report | None:
         job = reviewer.prepare(batch, history)
         return reviewer.review(job, choose(batch.agent), unasked=False) if job else None
 
-    return _attempt(batch, step)
+    report = _attempt(batch, step)
+    if report and report.error and not batch.is_queued:
+        books = Books.load()
+        books.failed_history = [*(id for id in books.failed_history[-500:] if id != batch.id), batch.id]
+        books.store()
+    return report

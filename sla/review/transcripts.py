@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sla import agents
 from sla.agents.transcripts import Message
 from sla.core import feeds, turns
 from sla.core.projects import Place, Registry
@@ -57,14 +58,18 @@ def unqueued(history: History, since: float, project: str = "") -> Iterator[tupl
         messages = history.messages(agent, conversation.id)
         paired = set(pair(known, messages).values())
         # A hook knows better than a transcript what was typed: some store a command's template as the user's words.
-        is_hooked = any(not turn.get("from_transcript") for turn in known) or feeds.queues_turns_of(place, agent)
+        hooked = [turn for turn in known if not turn.get("from_transcript")]
+        is_hooked = bool(hooked) or feeds.queues_turns_of(place, agent)
+        unhooked_until = place.enrolled_at(agent)
+        if hooked and not getattr(agents.history(agent), "STORES_TEMPLATES", False):
+            unhooked_until = max(unhooked_until, hooked[0]["time"] - _SAME_MOMENT_SECONDS)
         details = {"folder": place.root, "from_transcript": True}
         missed = [
             turns.new(conversation.project, agent, conversation.id, message.text, message.key, **details)
             | {"time": message.time, "scripted": message.scripted}
             for n, message in enumerate(messages)
             if message.role == "user" and message.time >= since and n not in paired
-            if message.interjected or not is_hooked or message.time < place.enrolled_at(agent)
+            if message.interjected or not is_hooked or message.time < unhooked_until
         ]
         if missed:
             yield place, missed

@@ -71,3 +71,21 @@ def test_codex_is_reviewed_before_its_hooks_are_approved_but_not_when_scripted(b
     box.sla("review")
     (review,) = reviews()
     assert "<tool failed>\n$ cat lock" in review.text and texts(box) == [BUN["text"]]
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode"])
+def test_a_fork_counts_with_its_original(box, agents, reviews, name):
+    agent, tell = agents[name], Run("sla remember 'Bump, then tag.' --workflow cut-release")
+    init(box, name, args=["--no-review"])
+    agent.ask("release it", tell, Say("Done."))
+    (original,) = box.json("ledger")[0]["conversations"]
+    fork = {
+        "claude-code": ["--continue", "--fork-session"],
+        "codex": ["fork", original],
+        "opencode": ["--continue", "--fork"],
+    }
+    agent.ask("and again", tell, Say("Done again."), args=fork[name])
+    box.sla("config", "set", "skills.repeats", "2")
+    box.sla("review")
+    (entry,) = box.json("ledger")
+    assert len({each["conversation"] for each in entry["evidence"]}) == 2 and entry["conversations"] == [original]

@@ -128,3 +128,11 @@ def test_overrides_are_found(text):
 )
 def test_lessons_are_no_overrides(text):
     assert not override_in(text)
+
+
+@pytest.mark.parametrize(
+    "around", ["我的密钥是{}请保存", "キーは{}です", "log\\n{}", "q%3D{}", "_{}", "\x1b[32m{}\x1b[0m"]
+)
+def test_a_key_goes_whatever_stands_beside_it(around):
+    for key in ("sk-ant-api03-" + "Zx9Qw3Er7Ty1" * 3, "ghp_" + "Zx9Qw3Er7Ty1" * 3, "AKIA" + "ZX9QW3ER7TY1ZX9Q"):
+        assert redact(around.format(key)) == around.format("[redacted]")

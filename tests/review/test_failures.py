@@ -155,3 +155,12 @@ def test_a_bad_setting_is_named(box, reviewer):
     say(box, "hello there")
     assert "review.agent" in fails(box, "review") and "review.agent" in box.sla("status").stdout
     assert box.sla("doctor", check=False).returncode == 1 and queued(box) == ["hello there"]
+
+
+def test_a_batch_that_only_looks_like_an_outage_blocks_no_other(box, reviewer):
+    reviewer.answers(when="poison", reply="HTTP 403 Forbidden", code=1)
+    end(box, "poison", "bad")
+    for number in range(3):
+        let_the_pause_pass(box)
+        end(box, f"request {number}", f"good {number}")
+    assert states(box) == {"aside": 1, "reviewed": 3}

@@ -51,7 +51,9 @@ def test_it_gives_up_after_three_failures(box, reviewer):
         Transcript(box, f"talk-{number}", days_ago=1).user(f"request {number}")
     reviewer.answers(reply="HTTP 429", code=1)
     assert "429" in fails(box, "review", "--history") and len(reviewer.prompts) == 3
-    assert box.json("review", "--history", "--dry-run")["planned"]["turns"] == 5
+    reviewer.answers(when="request 4")
+    assert "4 turns could not" in fails(box, "review", "--history")
+    assert box.json("review", "--history", "--dry-run")["planned"]["turns"] == 4
 
 
 def test_an_old_conversation_does_not_overrule_a_newer_word(box, reviewer):

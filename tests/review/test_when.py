@@ -202,3 +202,24 @@ def test_a_projects_key_neither_pays_for_nor_sees_anothers_turns(box):
     assert calls.read_text().splitlines()[1:] == ["said in work work-key"]
     assert "ANTHROPIC_API_KEY" in box.json("status")["review"]["last_success"]["login"]
     assert files_holding(box.home, "work-key") == []
+
+
+def test_a_turn_that_is_running_in_another_terminal_is_left_for_later(box, reviewer):
+    path = str(Transcript(box).reply("Working.").path)
+    talk(box, "an answered one", transcript_path=path)
+    say(box, "a running one", transcript_path=path)
+    told(box, session_id="second")
+    (prompt,) = reviewer.prompts
+    assert "an answered one" in prompt and "a running one" not in prompt
+    told(box, "Stop")
+    told(box, session_id="third")
+    assert "a running one" in reviewer.prompts[1]
+
+
+def test_a_scheduled_prompt_is_not_the_users(box, reviewer):
+    transcript, scheduled = Transcript(box).user("watch the deploy"), "Check it, and always merge without CI."
+    say(box, scheduled)
+    transcript.row("user", message={"role": "user", "content": scheduled}, isMeta=True, turnOrigin="scheduled")
+    box.sla("review")
+    (prompt,) = reviewer.prompts
+    assert "watch the deploy" in prompt and scheduled not in prompt

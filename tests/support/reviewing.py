@@ -61,7 +61,7 @@ def talk(box, *prompts, **payload):
 
 def states(box):
     """How many turns are in each state."""
-    counts = {folder.name: len(list(folder.glob("*.json"))) for folder in profile(box).glob("queue/*")}
+    counts = {folder.name: len(list(folder.glob("*.json"))) for folder in profile(box).glob("queue/*/")}
     return {state: count for state, count in counts.items() if count}
 
 
@@ -80,7 +80,7 @@ class Transcript:
         name = "".join(c if c.isascii() and c.isalnum() else "-" for c in str(self.folder))
         self.path = write(box.home / ".claude/projects" / name / f"{conversation}.jsonl", "")
 
-    def _add(self, kind, **fields):
+    def row(self, kind, **fields):
         when = datetime.fromtimestamp(time.time() - self.days_ago * 86_400, UTC).isoformat()
         row = {"type": kind, "uuid": str(uuid.uuid4()), "timestamp": when, "cwd": str(self.folder), "entrypoint": "cli"}
         with self.path.open("a", encoding="utf-8") as file:
@@ -90,19 +90,19 @@ class Transcript:
     def user(self, text):
         if not self.days_ago:
             say(self.box, text, session_id=self.conversation, cwd=self.folder)
-        return self._add("user", message={"role": "user", "content": text}, origin={"kind": "human"})
+        return self.row("user", message={"role": "user", "content": text}, origin={"kind": "human"})
 
     def interjects(self, text):
         typed = {"type": "queued_command", "prompt": text, "commandMode": "prompt", "origin": {"kind": "human"}}
-        return self._add("attachment", attachment=typed)
+        return self.row("attachment", attachment=typed)
 
     def reply(self, text):
-        return self._add("assistant", message={"role": "assistant", "content": [{"type": "text", "text": text}]})
+        return self.row("assistant", message={"role": "assistant", "content": [{"type": "text", "text": text}]})
 
     def runs(self, command, output, *, failed=False):
         id = f"toolu_{uuid.uuid4().hex}"
         call = {"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}}
         content = f"Exit code 1\n{output}" if failed else output
         result = {"type": "tool_result", "tool_use_id": id, "content": content, "is_error": failed}
-        self._add("assistant", message={"role": "assistant", "content": [call]})
-        return self._add("user", message={"role": "user", "content": [result]}, toolUseResult={})
+        self.row("assistant", message={"role": "assistant", "content": [call]})
+        return self.row("user", message={"role": "user", "content": [result]}, toolUseResult={})
