@@ -11,6 +11,7 @@ from sla.core import paths
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.redact import MASK
+from sla.decide import applying
 from sla.inbox import candidates, github, items, prompt
 from sla.inbox.items import CATEGORIES, Item
 from sla.learn.remember import registered
@@ -150,11 +151,12 @@ def remove(id: str) -> None:
 
 @inbox.command()
 @click.argument("id", required=False)
+@click.argument("named", metavar="[CATEGORY]", required=False, type=click.Choice(CATEGORIES, case_sensitive=False))
 @click.option(
     "--category", "--as", type=click.Choice(CATEGORIES, case_sensitive=False), help="Without it, you pick one."
 )
 @json_option
-def categorize(id: str | None, category: str | None, as_json: bool) -> None:
+def categorize(id: str | None, named: str | None, category: str | None, as_json: bool) -> None:
     """File a note, or every new one, under a category.
 
     \b
@@ -162,7 +164,7 @@ def categorize(id: str | None, category: str | None, as_json: bool) -> None:
       sla inbox categorize
       sla inbox categorize k3f9q2xa --category testing
     """
-    place, filed = settled_place(), []
+    place, filed, category = settled_place(), [], category or named
     chosen = [items.find(place, id)] if id else [item for item in items.at(place) if not item.category]
     if chosen and not category and (as_json or not has_terminal()):
         raise click.UsageError(f"There is no terminal to pick in. Add --category with one of: {', '.join(CATEGORIES)}.")
@@ -230,17 +232,25 @@ def _ask_about(place: Place, item: Item) -> candidates.Yield:
 
 @inbox.command()
 @click.argument("id", required=False)
-def accept(id: str | None) -> None:
+@click.option("--target", help=f"For one candidate: accept it there, with no question. {deciding.TARGETS}")
+def accept(id: str | None, target: str | None) -> None:
     """Go through the candidates of a note, or of all notes, and say for each whether and where it goes.
+
+    ID may also be a candidate's.
 
     \b
     Example:
       sla inbox accept
     """
     place = settled_place()
-    found = candidates.drawn_from(place, items.find(place, id)) if id else prompt.earlier(place)
+    found = [each for each in prompt.earlier(place) if id in (None, each.id)]
+    if id and not found:
+        found = candidates.drawn_from(place, items.find(place, id))
     if not (waiting := [each for each in found if each.is_waiting]):
         click.echo("No candidate waits. `sla inbox propose` draws them from the notes.")
+    elif target and id and len(waiting) == 1:
+        with writing() as memory:
+            deciding.tell(applying.accept(memory, waiting[0], target=targets.named(place, target)))
     elif has_terminal():
         deciding.walk(waiting)
     else:

@@ -61,7 +61,7 @@ def keeper(
                 pass  # That counts the uses of skills.
         run = Run(places, here, dry_run, unattended=scheduled)
         if reply is not None:
-            run.take(run.by_hand(), reply)
+            run.take_by_hand(reply)
         elif not no_model:
             run.ask_model(lambda store: None if scheduled else click.echo(f"Judging facts of {store.name}.", err=True))
         outcome = run.finish()
@@ -86,6 +86,7 @@ def _say_waiting() -> None:
 
 def _print_prompt(run: Run) -> None:
     found = run.by_hand()
+    run.show(found)
     click.echo(batches.prompt(found) if found else "The memory holds nothing to judge.")
     if left := sum(len(batches.unjudged(b.store, run.notes.judged[b.store.id] | b.marks)) for b in found):
         click.echo(f"After this batch, {plural(left, 'more fact')} wait.")
@@ -110,7 +111,7 @@ def _tell(outcome: Outcome, as_json: bool, *, has_model: bool) -> None:
         click.echo(visible(line))
     for each in outcome.dropped:
         click.secho(f"Dropped an operation ({each['op']}): {each['reason'].rstrip('.')}.", dim=True)
-    click.echo(f"{outcome.summary}." + " This was a dry run, so nothing has changed." * outcome.dry_run)
+    click.echo(f"{outcome.summary}." + " This was a dry run, so the memory has not changed." * outcome.dry_run)
     if has_model and outcome.unjudged and not outcome.errors:
         click.echo(f"The model has yet to judge {plural(outcome.unjudged, 'fact')}. The next run goes on with them.")
     if not outcome.dry_run and any(each["action"] == "propose" for each in outcome.findings):
@@ -127,5 +128,8 @@ def status_lines(report: dict[str, Any]) -> list[str]:
     state = "off" if not report["enabled"] else "not set up: run `sla schedule on`"
     lines = [f"{report['when']}, started by {report['started_by']}" if report["installed"] else state]
     if last := report["report"]:
-        lines += [f"last run: {last['time']}, {last['summary']}", f"report: {paths.tilde(last['path'])}"]
+        lines += [
+            f"last run: {last['time']}, {last['summary']}" + " It was undone." * last["undone"],
+            f"report: {paths.tilde(last['path'])}",
+        ]
     return lines + [f"last error: {report['last_error']}"] * bool(report["last_error"])

@@ -2,12 +2,14 @@
 
 import click
 
+from sla import proposals
 from sla.cli.common import json_option, plural, print_json, settled_place, warn, writing
 from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import visible
-from sla.distil import ripening
+from sla.decide import statuses
+from sla.distil import promotion, ripening
 from sla.hook import background
 from sla.learn import ledger as entries
 from sla.learn import remember
@@ -16,8 +18,11 @@ from sla.memory.facts import shorten
 from sla.review import runs
 
 
-def draft_if_ripe(place: Place, caller: str = "") -> None:
-    """An agent that is the `caller` is never kept waiting for a model."""
+def draft_if_ripe(place: Place, caller: str = "", *, has_steps: bool = False) -> None:
+    """An agent that is the `caller` is never kept waiting for a model. `has_steps` is for a fact just repeated."""
+    if place.agents and has_steps:
+        with writing() as memory:
+            promotion.follow_facts(memory)
     if not (place.agents and any(each.is_ripe for each in entries.observations(place.register().id))):
         return
     if caller and config.get("review.enabled"):
@@ -87,5 +92,7 @@ def dismiss(id: str) -> None:
         change = Change("")
         for observation in found:
             entries.close(change, observation, "dismissed", "you dismissed it")
+            for waiting in (each for each in observation.filed if each.status in proposals.OPEN):
+                statuses.record(change, waiting, "rejected", "you dismissed the workflow")
         remember.commit(memory, change)
     click.echo(f"Dismissed {found[0].name}.")

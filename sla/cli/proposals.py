@@ -109,6 +109,7 @@ def show(id: str, target: str, rebase: bool, as_json: bool) -> None:
 @target_option
 @rebase_option
 @reason_option
+@click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
 @json_option
 def accept(id: str, target: str, rebase: bool, reason: str, as_json: bool) -> None:
     """Apply a proposal. It makes no commit, and `sla undo` takes it back.

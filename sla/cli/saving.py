@@ -8,6 +8,7 @@ from sla.cli.common import FREE_TEXT, drain_if_needed, json_option, print_json, 
 from sla.core import off, paths, projects, transaction, version
 from sla.core.errors import ReadOnlyError, SlaError
 from sla.core.redact import MASK
+from sla.learn import ledger
 from sla.learn import remember as learning
 from sla.learn.authority import Origin
 from sla.learn.planning import LEDGER, Outcome
@@ -41,6 +42,10 @@ def remember(as_json: bool, **given: Any) -> None:
       sla remember 'Install with pnpm, never npm.' --why 'A second lockfile broke the deploy.'
     """
     save = Save.checked({**given, "triggers": list(given["triggers"]), "paths": list(given["paths"])})
+    if given["workflow"] is not None:
+        ledger.name_of(given["workflow"])
+        if save.scope:
+            warn("--scope has no effect on a workflow. Choose its scope when you accept the skill.")
     if off.is_off():
         raise SlaError("SLA_OFF is set, so nothing was saved.")
     if off.is_own_call():
@@ -64,10 +69,13 @@ def remember(as_json: bool, **given: Any) -> None:
     if MASK in save.wording:
         warn("A secret was removed from the text.")
     _tell(outcome, as_json)
-    if save.workflow and not outcome.queued_in:
+    has_steps = (
+        outcome.action == "reinforced" and not save.workflow and bool(ledger.steps_in(f"{save.text}\n{save.how}"))
+    )
+    if (save.workflow or has_steps) and not outcome.queued_in:
         from sla.cli.ledger import draft_if_ripe
 
-        draft_if_ripe(projects.locate(), origin.agent)
+        draft_if_ripe(projects.locate(), origin.agent, has_steps=has_steps)
 
 
 def _tell(outcome: Outcome, as_json: bool) -> None:

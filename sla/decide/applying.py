@@ -7,6 +7,7 @@ from sla.core import files, paths, transaction
 from sla.core.errors import SlaError
 from sla.decide import plans, statuses
 from sla.decide.plans import Plan
+from sla.learn import workflows
 from sla.memory import changes
 from sla.memory.facts import shorten
 from sla.memory.store import Memory
@@ -38,6 +39,8 @@ def accept(
             raise SlaError("The proposal or its target changed while you read it, so nothing was written. Look again.")
         change, is_advice = plan.change, not (proposal.save or proposal.name or proposal.events or plan.edits)
         change.summary = f"accept, {change.summary}" if change.summary else f"accept {proposal.id}: {_title(plan)}"
+        if proposal.name:
+            workflows.retire_fact(change, memory, proposal.key)
         statuses.record(change, plan.proposal, "accepted", reason)
         if not is_advice:
             statuses.record(change, plan.proposal, "applied", f"written to {shorten(plan.proposal.target, 300)}")

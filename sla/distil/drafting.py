@@ -1,7 +1,7 @@
 """Writes a skill's files: from the distiller's reply, or where that is of no use, from the recorded steps."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sla.core import ids, paths
 from sla.core.screen import clean, objection_to
@@ -55,7 +55,8 @@ def from_steps(observation: Observation) -> Draft:
     best = max(reversed(tellings), key=lambda each: len(each.steps))
     known, caveats = best.terms, [f'The user once said: "{each.quote}"' for each in observation.counterexamples]
     for step in (step for each in reversed(tellings) for step in each.steps):
-        if len((terms := set(words.terms(step))) - known) > len(terms) / 2:
+        terms, commands = set(words.terms(step)), replace(best, steps=[step]).commands
+        if len(terms - known) > len(terms) / 2 or (terms - known and commands - best.commands):
             caveats.append(f"Another time the steps included: {step}")
             known |= terms
     examples = [f'"{shorten(quote, 300)}"' for quote in dict.fromkeys(each.quote for each in tellings) if quote]

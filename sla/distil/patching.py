@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from sla.core import config, files, ids
+from sla.core import config, files, ids, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.decide import applying
@@ -26,6 +26,7 @@ class Patch:
     before: str
     after: str
     key: str
+    root: str
 
     @property
     def label(self) -> str:
@@ -33,8 +34,8 @@ class Patch:
 
     @property
     def edit(self) -> FileEdit:
-        path, scope = os.path.join(self.skill.folder, *self.file.split("/")), self.skill.scope
-        return FileEdit(path, (scope and scope.boundary) or self.skill.folder, files.read(path), self.after)
+        path = os.path.join(self.skill.folder, *self.file.split("/"))
+        return FileEdit(path, self.root, files.read(path), self.after)
 
 
 def plan(place: Place, name: str, file: str, old: str, new: str) -> Patch:
@@ -56,7 +57,11 @@ def plan(place: Place, name: str, file: str, old: str, new: str) -> Patch:
         set(spec.problems(name, after)) - set(spec.problems(name, before)) or _keys(after) != _keys(before)
     ):
         raise SlaError("it would leave the skill invalid, or change its front matter beyond the description")
-    return Patch(skill, file, before, after, f"patch:{ids.digest(f'{skill.folder} {file} {old} {new}', 16)}")
+    # A cloned repository can hold a link to anywhere.
+    root = place.root if place.can_be_project and paths.is_within(skill.folder, place.root) else skill.folder
+    if not paths.is_within(os.path.realpath(os.path.join(skill.folder, file)), os.path.realpath(root)):
+        raise SlaError("the skill's file is behind a link that leads out of its folder or the project")
+    return Patch(skill, file, before, after, f"patch:{ids.digest(f'{skill.folder} {file} {old} {new}', 16)}", root)
 
 
 def _keys(text: str) -> dict[str, object]:

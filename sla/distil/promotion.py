@@ -47,22 +47,9 @@ def observe(change: Change, memory: Memory, fact: Fact, steps: list[str], name: 
         observation.evidence.append(
             Sighting(project, agent, conversation, ids.timestamp(when), quote, told, steps, is_vouched)
         )
-    is_unlinked = not (observation.fact or observation.is_drafted)
+    is_unlinked = not (observation.fact or observation.draft)
     if new or is_unlinked:
         observation.fact = fact.id if is_unlinked else observation.fact
         change.summary = change.summary or f"note that {fact.id} is the workflow {observation.name}"
         change.writes.append((observation.id, observation.stored()))
     return observation
-
-
-def retire_fact(memory: Memory, observation: Observation) -> None:
-    """Once its skill is there. It happens once, so a fact that the user brings back stays."""
-    if not (observation.fact and observation.is_drafted and observation.skill_at(memory.place)):
-        return
-    change = Change(f"archive {observation.fact}, which has become the skill {observation.name}")
-    for fact in memory.matching(observation.fact):
-        if not (fact.pinned or fact.guarded or fact.scope.boundary):
-            change.move(fact, fact.scope.archive, reason=f"It became the skill {observation.name}.")
-            change.note("forgotten", fact.id)
-    observation.fact = ""
-    remember.commit(memory, change, [observation.stored()])

@@ -1,13 +1,16 @@
 """Turns each workflow that has come up often enough into one proposal."""
 
+import re
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 
+from sla import proposals
 from sla.core import config, faults, ids, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Registry
+from sla.core.screen import clean
 from sla.decide import applying
 from sla.distil import drafting, promotion
 from sla.distil.drafting import Draft
@@ -20,7 +23,7 @@ from sla.memory.skills import Skill
 from sla.memory.store import Memory
 from sla.model import asking
 from sla.model.runner import ModelError, Runner, choose
-from sla.proposals import Evidence, filing
+from sla.proposals import filing
 from sla.skills import catalog, spec
 
 # A skill that holds this share of a workflow's terms covers it.
@@ -43,7 +46,6 @@ def ripe(place: Place, history: History | None) -> list[Observation]:
         promotion.follow_facts(memory)
         for observation in ledger.observations(place.register().id):
             _recount(observation, history)
-            promotion.retire_fact(memory, observation)
         return [
             each for each in ledger.observations(place.register().id) if each.is_ripe and not _has_twin(memory, each)
         ]
@@ -63,6 +65,8 @@ def _recount(observation: Observation, history: History | None) -> None:
 
 def _has_twin(memory: Memory, observation: Observation) -> bool:
     """If so, the observation is closed."""
+    if observation.is_outdated:
+        return False
     signature, told = (
         drafting.signature(observation),
         set(words.terms(" ".join(drafting.from_steps(observation).steps))),
@@ -72,7 +76,11 @@ def _has_twin(memory: Memory, observation: Observation) -> bool:
         if skill.metadata.get("signature") == signature:
             return True
         text = catalog.files_of(skill).get(skills.MAIN, "")
+        if any(command not in re.sub(r"\d+", "", text) for command in observation.evidence[-1].commands):
+            return False
         theirs = set(words.terms(text[: drafting.MAX_CHARACTERS]))
+        if told.intersection(words.terms(observation.name)) - theirs:
+            return False
         return len(told) > 4 and len(theirs) < 10 * len(told) and len(told & theirs) >= _COVERS * len(told)
 
     change, window = Change(""), config.number("skills.duplicate_days") * 86_400
@@ -129,38 +137,47 @@ def _has_picked(project: str, agent: str) -> bool:
 
 def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted | None:
     place, change = memory.place, Change("")
-    name = catalog.free_name(place, observation.name)
+    waiting = next((each for each in observation.filed if each.status in proposals.OPEN), None)
+    name = waiting.name if waiting else catalog.free_name(place, observation.name)
     files = drafting.files(observation, name, draft)
     if problems := spec.problems(name, files[skills.MAIN]):
         raise SlaError(f"The draft of {name} is not a valid skill: {'; '.join(problems)}. Correct {observation.path}.")
-    count, occasions = len(observation.conversations), {each.occasion: each for each in observation.evidence}
+    count = len(observation.conversations)
+    reason = f"it has come up in {count} conversation{'s' * (count != 1)}"
     in_place_of = f" It takes the place of the fact {observation.fact}." * bool(observation.fact)
-    proposal = filing.skill(
+    proposal = waiting or filing.skill(
         change,
         place,
         name=name,
         files=files,
         scope=_scope(memory, observation),
         key=observation.key,
-        evidence=[
-            Evidence(id, each.quote, each.agent, each.time, "; ".join(each.steps)) for id, each in occasions.items()
-        ],
-        reason=f"it has come up in {count} conversation{'s' * (count != 1)}",
+        evidence=observation.as_evidence(),
+        reason=reason,
         benefit=f"Every agent follows these steps without being told again.{in_place_of}",
         verify=f"Ask an agent for this task in a new conversation. `sla skill list` then counts a use of {name}.",
     )
     if not proposal:
         return None
-    observation.is_drafted = True
+    # A draft that the user has edited is theirs.
+    if not waiting or _digest(waiting.files) == observation.draft:
+        change.summary = change.summary or f"draft {proposal.id} again, with a later telling"
+        proposal.files, proposal.reason, observation.draft = files, reason, _digest(files)
+        filing.store(change, proposal)
+    observation.is_outdated = False
+    change.summary = change.summary or f"keep your edits to {proposal.id}"
     change.writes.append((observation.id, observation.stored()))
     remember.commit(memory, change)
     # A model's own account, or an error's text, is not enough for a skill that nobody has read.
     is_vouched = any(each.is_vouched for each in observation.evidence)
-    is_safe = is_vouched and not (spec.runs_code(files) or proposal.news or config.get("learning.hold_all"))
+    is_safe = is_vouched and not (waiting or proposal.news or spec.runs_code(files) or config.get("learning.hold_all"))
     if is_accepted := bool(config.get("skills.auto_approve") and is_safe):
         applying.accept(memory, proposal, reason="skills.auto_approve is set")
-        promotion.retire_fact(memory, observation)
     return Drafted(proposal.id, name, is_accepted)
+
+
+def _digest(files: dict[str, str]) -> str:
+    return ids.digest(" ".join(clean("".join(files.values())).split()))
 
 
 def _scope(memory: Memory, observation: Observation) -> str:

@@ -12,7 +12,7 @@ from sla.inbox import items, personal, prompt
 from sla.inbox.items import Item
 from sla.learn import authority
 from sla.learn.saves import Save
-from sla.memory import changes, restating
+from sla.memory import changes, restating, words
 from sla.memory.changes import Change
 from sla.memory.facts import shorten
 from sla.memory.store import Memory
@@ -79,7 +79,8 @@ def by_model(memory: Memory, item: Item, model: runner.Runner) -> Yield:
 
 def by_hand(memory: Memory, item: Item, given: dict[str, str], target: str) -> Proposal:
     """Call this with the lock held. The user's wish is itself new evidence, so no rejection stands in its way."""
-    note, save = prompt.readable(item), _checked(given, item)
+    note = prompt.readable(item)
+    save = replace(Save.checked(given), quote=_checked(given, item).quote)  # The user's own words are not scrubbed.
     if save.quote and not authority.quotes(save.quote, note):
         raise SlaError(f"That --quote is not in the note. Copy three or more words from `sla inbox show {item.id}`.")
     candidate = Candidate(replace(save, quote=save.quote or shorten(note, 300)), target or "repo")
@@ -135,7 +136,10 @@ def _twin(candidate: Candidate, item: Item, earlier: list[Proposal]) -> Proposal
             return each
     for each in reversed(earlier):
         passages = [evidence.quote for evidence in each.evidence if evidence.id == item.id]
-        if any(authority.quotes(quote, passage) or authority.quotes(passage, quote) for passage in passages):
+        is_akin = set(words.terms(text)).intersection(words.terms(each.text))
+        if is_akin and any(
+            authority.quotes(quote, passage) or authority.quotes(passage, quote) for passage in passages
+        ):
             return each
     return None
 

@@ -1,5 +1,6 @@
 """Takes personal data out of a note before a model or a candidate gets it. Code is left as readable as it can be."""
 
+import ipaddress
 import re
 
 from sla.core.screen import clean
@@ -11,6 +12,11 @@ _ADDRESS = r"(?<![\w.+%-])(?!git@)[\w.+%-]{1,64}@(?!\dx\.)(?:[\w-]{1,63}\.){1,8}
 _MASKS = (
     (rf"(?:\b[A-ZÀ-Þ][\w.'’-]{{0,30}} ){{2,3}}[<(]{_ADDRESS}[>)]", f"{PERSON} [email]"),
     (_ADDRESS, "[email]"),
+    (
+        r"(?im)^(\W{0,4}(?:author|reporter|(?:signed-off|co-authored|reviewed)-by): *)[^\W\d_][\w.'’ -]{1,60}",
+        rf"\1{PERSON} ",
+    ),
+    (r"(?<![\w-])\d{3}-\d\d-\d{4}(?![\w-])", "[number]"),
     (r"(?i)\b[a-z]:[\\/]{1,2}Users[\\/]{1,2}(?:[\w.' -]{1,40}(?=[\\/])|[\w.-]+)", "~"),
     (r"(?:(?<![\w.~/-])|(?<=file://))(?:/mnt/[a-z]|/var)?/(?:home|Users)/[\w.-]+", "~"),
     (r"(?<![\w.+-])\+\d{1,3}(?:[ .-]{0,2}\(?\d\)?){7,12}(?!\d)", "[phone]"),
@@ -33,10 +39,26 @@ def scrubbed(text: str, note: str = "") -> str:
     text = clean(text)
     for pattern, mask in _MASKS:
         text = re.sub(pattern, mask, text)
+    text = re.sub(r"(?<![\w.-])[3-6](?:[ -]?\d){12,18}(?![\w-])", _without_card, text)
+    text = re.sub(r"(?<![\w.=@^~-])\d{1,3}(?:\.\d{1,3}){3}(?![\w-]|\.\d)", _without_address, text)
     if authors := set(re.findall(rf"(?m)^## [\w ]+ by @({_LOGIN})[ ,]", note or text)) - {"ghost"}:
         text = re.sub(rf"(?i)(?<![\w./-])@?(?:{'|'.join(sorted(authors))})(?![\w-]|[./]\w)", PERSON, text)
     return re.sub(f"{CODE}|{_HANDLE}", _without_handle, text)
 
 
 def _without_handle(match: re.Match[str]) -> str:
-    return PERSON if match[1] and not re.fullmatch(_ANNOTATION, match[1]) else match[0]
+    """A login has no underscore, and a decorator often does."""
+    return PERSON if match[1] and "_" not in match[1] and not re.fullmatch(_ANNOTATION, match[1]) else match[0]
+
+
+def _without_card(match: re.Match[str]) -> str:
+    digits = [int(digit) for digit in re.findall(r"\d", match[0])][::-1]
+    is_card = sum(sum(divmod(digit * (1 + n % 2), 10)) for n, digit in enumerate(digits)) % 10 == 0
+    return "[number]" if is_card else match[0]
+
+
+def _without_address(match: re.Match[str]) -> str:
+    try:
+        return "[address]" if ipaddress.ip_address(match[0]).is_global else match[0]
+    except ValueError:
+        return match[0]

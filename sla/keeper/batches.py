@@ -63,18 +63,21 @@ def unjudged(store: Store, judged: dict[str, str]) -> list[Fact]:
 
 def of(store: Store, judged: dict[str, str]) -> Iterator[Batch]:
     batch, done = _first(store, judged), set[str]()
-    for fact in unjudged(store, judged):
-        if fact.id in done:
+    waiting = unjudged(store, judged)[::-1]
+    pending = {fact.id for fact in waiting}
+    while waiting:
+        if (fact := waiting.pop()).id in done:
             continue
+        neighbours = _neighbours(store, fact)
+        # They come next, so that they need not be sent again in a later batch.
+        waiting += [each for each in neighbours if each.id in pending]
         # A duplicate or a contradiction shows only beside the other fact.
-        texts = {
-            each.id: _described(store, each) for each in [fact, *_neighbours(store, fact)] if each.id not in batch.facts
-        }
+        texts = {each.id: _described(store, each) for each in [fact, *neighbours] if each.id not in batch.facts}
         size = sum(map(len, [*batch.facts.values(), *texts.values()]))
         if batch.facts and (len(batch.facts) + len(texts) > MAX_FACTS or size > MAX_CHARACTERS):
             yield batch
             batch = Batch(store)
-            texts = {each.id: _described(store, each) for each in [fact, *_neighbours(store, fact)]}
+            texts = {each.id: _described(store, each) for each in [fact, *neighbours]}
         batch.facts |= texts
         batch.marks[fact.id] = mark(store, fact)
         done.add(fact.id)

@@ -24,6 +24,7 @@ def stale(store: Store) -> Iterator[Decision]:
             decision.action, decision.build = "archive", partial(edits.archive, fact=fact, reason=reason)
         elif sure:
             pairs = {clue.subject: clue.now for clue in sure}
+            decision.result = ", ".join(pairs.values())
             decision.action, decision.build = (
                 "correct",
                 partial(edits.substitute, fact=fact, pairs=pairs, reason=reason),
@@ -60,7 +61,9 @@ def merger(store: Store, group: list[Fact], text: str, reason: str) -> Decision:
     kept, *others = sorted(group, key=lambda fact: (not fact.guarded, -fact.score, fact.id))
     reason = reason.replace("{kept}", kept.id)
     build = partial(edits.merge, memory=store.memory, kept=kept, others=others, text=text or kept.text, reason=reason)
-    return Decision(store, "duplicate", "merge", reason, others, build, [kept], protection(group))
+    return Decision(
+        store, "duplicate", "merge", reason, others, build, [kept], protection(group), result=text or kept.rule
+    )
 
 
 def unused_skills(store: Store) -> Iterator[Decision]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from sla.core import ids
 from sla.keeper.stores import Store, wording
 from sla.memory.changes import Change
 from sla.memory.facts import Fact
@@ -15,7 +16,7 @@ class Decision:
     """`facts` are those that it reports on, and `others` the ones that it also touches or rests on.
 
     `build` writes it into a change, and is None if it is only reported. `ask` says why the user must agree first.
-    `subject` stands in for the facts where there are none. `file` files a proposal of its own kind.
+    `subject` stands in for the facts where there are none. `result` is the new wording, or where a fact is promoted to.
     """
 
     store: Store
@@ -27,18 +28,30 @@ class Decision:
     others: list[Fact] = field(default_factory=list)
     ask: str = ""
     subject: str = ""
+    result: str = ""
     proposal: str = ""
 
     @property
     def marks(self) -> list[str]:
         """They name this decision about these words, from one run to the next."""
-        subjects = [f"{fact.id}-{wording(fact)}" for fact in self.facts] or [self.subject]
-        return [f"{self.action}-{subject}" for subject in subjects]
+        verb = f"{self.action}{ids.digest(self.result) * (self.kind == 'promotion')}"
+        return [f"{verb}-{subject}" for subject in [state(self.store, fact) for fact in self.facts] or [self.subject]]
 
     def findings(self) -> list[dict[str, str]]:
         shared = {"kind": self.kind, "action": self.action, "reason": self.reason, "project": self.store.name}
-        shared |= {"proposal": self.proposal} if self.proposal else {}
-        return [{"id": id, **shared} for id in [fact.id for fact in self.facts] or [self.subject.partition(" ")[0]]]
+        shared |= {key: value for key, value in (("result", self.result), ("proposal", self.proposal)) if value}
+        about = [{"id": fact.id, "text": fact.rule} for fact in self.facts] or [{"id": self.subject.partition(" ")[0]}]
+        return [each | shared for each in about]
+
+
+def state(store: Store, fact: Fact) -> str:
+    """Changes with the fact's words, and with the evidence against it."""
+    clues = (
+        store.examinations[fact.id].stale
+        if fact.id in store.examinations and fact.path == store.by_id[fact.id].path
+        else []
+    )
+    return f"{fact.id}-{ids.digest(wording(fact) + ascii(clues))}"
 
 
 def protection(facts: list[Fact]) -> str:

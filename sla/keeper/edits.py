@@ -34,10 +34,15 @@ def substitute(change: Change, fact: Fact, pairs: dict[str, str], reason: str) -
     def new(text: str) -> str:
         return pattern.sub(lambda found: (found[1] or "") + pairs[found[2]], text)
 
-    source = _restated(source_of(fact), fact, new(fact.text)) if new(fact.text) != fact.text else source_of(fact)
-    source = source.replace(fact.how, new(fact.how)) if fact.how else source
-    if list(map(new, fact.paths)) != fact.paths:
-        source = frontmatter.set_key(source, "paths", list(map(new, fact.paths)))
+    source = source_of(fact)
+    keys, body = frontmatter.split(source)
+    reasons = {line.strip() for line in fact.why.splitlines() if line.strip()}
+    lines = [line if line.strip().endswith(tuple(reasons)) else new(line) for line in body.splitlines(keepends=True)]
+    source = source[: len(source) - len(body)] + "".join(lines)
+    for key in ("description", "title", "triggers", "paths"):
+        old = keys.get(key)
+        value = new(old) if isinstance(old, str) else list(map(new, old)) if isinstance(old, list) else old
+        source = source if value == old else frontmatter.set_key(source, key, value)
     _revise(change, fact, source, reason)
 
 
@@ -91,7 +96,8 @@ def _restated(source: str, fact: Fact, text: str) -> str:
     else:
         raise SlaError("its file is laid out in a way that only a person can edit")
     source, gone = head + body, set(re.findall(r"\w+", fact.text)) - set(re.findall(r"\w+", text))
-    if fact.description:
+    is_outdated = fact.description.rstrip("…") in fact.text or gone.intersection(re.findall(r"\w+", fact.description))
+    if fact.description and is_outdated:
         source = frontmatter.set_key(source, "description", factfile.rule_of(text).removesuffix(" …"))
     if gone.intersection(re.findall(r"\w+", fact.title)):
         source = re.sub(

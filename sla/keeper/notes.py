@@ -2,9 +2,11 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from sla.core import files, ids, paths
+from sla.memory import journal
 from sla.memory.facts import shorten
 
 MAX_REPORTED = 50
@@ -31,18 +33,29 @@ class Outcome:
     @property
     def summary(self) -> str:
         counts = Counter(finding["action"] for finding in self.findings)
-        done = ", ".join(f"{count:,} {_DONE[action]}" for action, count in counts.most_common())
+        done = ", ".join(f"{count:,} {self._done(action)}" for action, count in counts.most_common())
         return f"{self.facts:,} fact{'s' * (self.facts != 1)} checked: {done or 'nothing to do'}"
+
+    def _done(self, action: str) -> str:
+        return "would be " * self.dry_run + _DONE[action]
+
+    def _line(self, finding: dict[str, str]) -> str:
+        done = self._done(finding["action"]) + (
+            f" as {finding['proposal']}" if "proposal" in finding and not self.dry_run else ""
+        )
+        parts = [
+            f"{finding['id']} ({finding['project']}, {finding['kind']}) {done}: {shorten(finding.get('text', ''), 160)}"
+        ]
+        parts += [
+            shorten(finding["reason"], 400),
+            *([f"Now: {shorten(finding['result'], 200)}"] if "result" in finding else []),
+        ]
+        return "\n    ".join(part.rstrip() for part in parts)
 
     def lines(self, limit: int | None = None) -> list[str]:
         """Triggers are only counted."""
         listed = [each for each in self.findings if each["kind"] != "triggers"]
-        lines = [
-            f"{each['id']} ({each['project']}, {each['kind']}), {_DONE[each['action']]}"
-            + f" as {each.get('proposal')}" * (each["action"] == "propose")
-            + f": {shorten(each['reason'], 400)}"
-            for each in listed[:limit]
-        ]
+        lines = [self._line(each) for each in listed[:limit]]
         lines += [f"And {len(listed) - len(lines):,} more."] * (len(listed) > len(lines))
         return lines + [f"Skipped {each['project']}: {each['reason']}." for each in self.skipped]
 
@@ -54,13 +67,14 @@ class Notes:
     judged: dict[str, dict[str, str]] = field(default_factory=dict)
     kept: dict[str, str] = field(default_factory=dict)
     applied: list[str] = field(default_factory=list)
+    shown: list[str] = field(default_factory=list)
 
     @classmethod
     def load(cls) -> "Notes":
         try:
             stored = cls(**files.read_json(paths.profile("keeper", "notes.json")))
             judged = {store: dict(marks) for store, marks in stored.judged.items()}
-            return cls(judged, dict(stored.kept), list(map(str, stored.applied)))
+            return cls(judged, dict(stored.kept), list(map(str, stored.applied)), list(map(str, stored.shown)))
         except (TypeError, AttributeError, ValueError):
             return cls()
 
@@ -83,8 +97,9 @@ def write_report(outcome: Outcome) -> None:
 
 def last_report() -> dict[str, Any] | None:
     lines = files.read_text(report_path()).splitlines()
-    return (
-        {"time": lines[0].split()[-1], "summary": lines[2], "path": report_path()}
-        if len(lines) > 2 and lines[0].strip()
-        else None
-    )
+    if len(lines) < 3 or not lines[0].strip():
+        return None
+    change = lines[-1].removeprefix("`sla undo ").partition("`")[0]
+    undos = takewhile(lambda entry: entry.time >= lines[0].split()[-1], journal.entries())
+    is_undone = any(entry.undoes == change for entry in undos)
+    return {"time": lines[0].split()[-1], "summary": lines[2], "undone": is_undone, "path": report_path()}

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from sla.core import faults, ids
 from sla.core.errors import SlaError
@@ -15,7 +15,7 @@ from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision, protection
 from sla.learn import ledger
 from sla.learn.saves import MAX_LABEL_CHARACTERS, Save
-from sla.memory import factfile, persona, skills, words
+from sla.memory import factfile, journal, persona, skills, words
 from sla.memory.changes import Change
 from sla.memory.facts import Fact, shorten
 from sla.memory.scopes import Scope
@@ -27,7 +27,14 @@ Operation = dict[str, Any]
 
 # The share of a rewrite's terms that must come from what it rewrites, and of those that it must keep.
 _FAITHFUL = 0.75
+_NEGATION = re.compile(r"(?i)\b(?:never|not|no|avoid|without)\b|n['’]t\b")
 _RISKY = re.compile(r"\w+://[^\s`'\")]+|\|\s*(?:ba|z)?sh\b|\b(?:curl|wget|sudo|eval)\b")
+
+
+class _Word(NamedTuple):
+    time: float
+    place_in_log: int
+    is_users: bool
 
 
 def check(found: list[Batch], operations: list[object], dropped: list[dict[str, str]]) -> Iterator[Decision]:
@@ -118,9 +125,10 @@ def _correct(batch: Batch, operation: Operation) -> Decision:
     is_plain = not any(not words.is_ordinary(term) for term in added)
     is_risky = {_host(each) for each in _RISKY.findall(text)} - {_host(each) for each in _RISKY.findall(fact.text)}
     doubt = "the new wording goes beyond the evidence" * bool(is_risky or not (is_small and (is_shown or is_plain)))
-    ask = protection([fact]) or _unsupported(batch, fact) or doubt
+    is_reversed = len(_NEGATION.findall(text)) != len(_NEGATION.findall(fact.text))
+    ask = protection([fact]) or _unsupported(batch, fact) or doubt or "it adds or drops a negation" * is_reversed
     build = partial(edits.correct, fact=fact, text=text, reason=reason)
-    return Decision(batch.store, "stale", "correct", reason, [fact], build, ask=ask)
+    return Decision(batch.store, "stale", "correct", reason, [fact], build, ask=ask, result=text)
 
 
 def _host(risky: str) -> str:
@@ -148,6 +156,11 @@ def _merge(batch: Batch, operation: Operation) -> Decision:
     text = _statement(operation, facts) if operation.get("text") else ""
     decision = certain.merger(batch.store, facts, text, f"{_reason(batch, operation)} It is merged into {{kept}}.")
     decision.ask = decision.ask or _liberties(text or facts[0].text, "\n".join(fact.text for fact in facts))
+    kept = set(words.terms(text or decision.others[0].text))
+    for fact in facts:
+        lost = set(words.terms(fact.text)) - kept
+        if len(lost) > 0.6 * len(set(words.terms(fact.text))) or sum(not words.is_ordinary(term) for term in lost) > 1:
+            decision.ask = decision.ask or f"the new wording leaves out much of {fact.id}"
     return decision
 
 
@@ -157,6 +170,8 @@ def _contradiction(batch: Batch, operation: Operation) -> Decision:
     *losers, winner = sorted(facts, key=lambda fact: (said[fact.id], fact.count))
     reason = f"{_reason(batch, operation)} The later word is {winner.id}: {shorten(winner.text, 200)}"
     ask = protection(losers) or "it is not known which was said later" * (said[winner.id] == said[losers[-1].id])
+    if not said[winner.id].is_users and any(said[fact.id].is_users for fact in losers):
+        ask = ask or "the later one was saved by a model, with no words of yours"
 
     def build(change: Change) -> None:
         for fact in losers:
@@ -165,12 +180,21 @@ def _contradiction(batch: Batch, operation: Operation) -> Decision:
     return Decision(batch.store, "contradiction", "archive", reason, losers, build, [winner], ask)
 
 
-def _last_word(batch: Batch, fact: Fact) -> tuple[int, int]:
-    """When it was last taught, and its place in the log. An import or a pull does not say when a person spoke."""
-    sql = "SELECT time, rowid, origin FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced', 'restored')"
+def _last_word(batch: Batch, fact: Fact) -> _Word:
+    """An import or a pull does not say when a person spoke, and a save that quotes nobody is only a model's word."""
+    sql = (
+        "SELECT time, rowid, change, origin FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced', 'restored')"
+    )
     history = batch.store.memory.query(sql, (fact.id,))
-    by_hand = (int(os.path.getmtime(fact.path)), 0) if not (history or fact.scope.boundary) else (0, 0)
-    return max([by_hand, *((int(when), row) for when, row, origin in history if not origin)])
+    entries = {entry.id: entry for entry in journal.entries(*(row[2] for row in history))} if history else {}
+    said = [_Word(0, 0, False)]
+    for when, row, change, _ in (each for each in history if not each[3]):
+        source = entries[change].source if change in entries else {}
+        said.append(_Word(int(when), row, bool(source.get("quote") or source.get("by") or not source.get("agent"))))
+    edited = os.path.getmtime(fact.path)
+    if not fact.scope.boundary and all(edited > entry.seconds + 1 for entry in entries.values()):
+        said.append(_Word(edited, 0, True))
+    return max([word for word in said if word.is_users] or said)
 
 
 def _triggers(batch: Batch, operation: Operation) -> Decision:

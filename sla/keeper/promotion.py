@@ -34,7 +34,16 @@ def to_everywhere(store: Store, looked_at: list[Store]) -> Iterator[Decision]:
             build = partial(_widen, memory=store.memory, kept=kept, others=others, scope=store.scopes[0], reason=reason)
             # Its mark must not change with the ranks, or a rejection would be forgotten.
             shown = sorted(group, key=lambda fact: (fact.scope.owner not in own, fact.id))
-            yield Decision(store, "promotion", "promote", reason, shown, build, ask="it would apply to every project")
+            yield Decision(
+                store,
+                "promotion",
+                "promote",
+                reason,
+                shown,
+                build,
+                ask="it would apply to every project",
+                result="everywhere",
+            )
 
 
 def _is_everywhere(store: Store, fact: Fact) -> bool:
@@ -62,13 +71,20 @@ def to_the_team(store: Store) -> Iterator[Decision]:
         reason = f"It has been taught in {fact.count} conversations, so it belongs in "
         if os.path.isfile(shared):
             build = partial(_append, store=store, fact=fact)
-            yield Decision(store, "promotion", "promote", f"{reason}{SHARED_FILE}.", [fact], build, ask=ask)
+            yield Decision(
+                store, "promotion", "promote", f"{reason}{SHARED_FILE}.", [fact], build, ask=ask, result=SHARED_FILE
+            )
         elif team:
             build = partial(Change.move, fact=fact, target=team, id=fact.id)
-            yield Decision(store, "promotion", "promote", f"{reason}the team scope.", [fact], build, ask=ask)
+            yield Decision(
+                store, "promotion", "promote", f"{reason}the team scope.", [fact], build, ask=ask, result="team"
+            )
+
+
+def as_rule(fact: Fact) -> dict[str, object]:
+    text = fact.text if fact.text.endswith((".", "!", "?", "。")) else f"{fact.text}."
+    return {"text": text, "why": fact.why, "how": fact.how, "paths": fact.paths}
 
 
 def _append(change: Change, store: Store, fact: Fact) -> None:
-    text = fact.text if fact.text.endswith((".", "!", "?", "。")) else f"{fact.text}."
-    save = {"text": text, "why": fact.why, "how": fact.how, "paths": fact.paths}
-    change.writes.append(("", targets.edit_for(store.place, SHARED_FILE, save).write))
+    change.writes.append(("", targets.edit_for(store.place, SHARED_FILE, as_rule(fact)).write))

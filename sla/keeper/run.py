@@ -1,7 +1,7 @@
 """One clean-up: the evidence, then the model's judgment, then one change."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -38,6 +38,11 @@ class Run:
         )
         self._judgments: list[Decision] = []
         self._seen: list[Batch] = []
+        self._put_off: set[str] = set()
+        self._overtaken = settling.overtaken(self.stores)
+        for store in self.stores:
+            for id in (id for ids in self._overtaken.values() for id in ids):
+                self._judged(store).pop(id, None)
 
     def _judged(self, store: Store) -> dict[str, str]:
         return self.notes.judged.setdefault(store.id, {})
@@ -74,6 +79,19 @@ class Run:
             self._judged(store).clear()
         return [batch for store in self.stores for batch in islice(batches.of(store, self._judged(store)), 1)]
 
+    def show(self, found: list[Batch]) -> None:
+        """Notes what `--prompt` printed. A sandbox may forbid that, and then nothing counts as judged."""
+        stored = Notes.load()
+        stored.shown = [mark for batch in found for mark in batch.marks.values()]
+        with suppress(OSError):
+            stored.store()
+
+    def take_by_hand(self, reply: list[object]) -> None:
+        found, shown = self.by_hand(), set(self.notes.shown)
+        for batch in found:
+            batch.marks = {id: mark for id, mark in batch.marks.items() if mark in shown}
+        self.take(found, reply)
+
     def take(self, found: list[Batch], reply: list[object]) -> None:
         self._judgments += operations.check(found, reply, self.outcome.dropped)
         self._seen += found
@@ -81,7 +99,9 @@ class Run:
     def finish(self) -> Outcome:
         decisions = self._decisions()
         with nullcontext() if self.dry_run else transaction.locked():
-            change, applied = settling.settle(decisions, set(self.notes.applied if self.unattended else ()))
+            change, applied = settling.settle(
+                decisions, set(self.notes.applied if self.unattended else ()), self._overtaken
+            )
             self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]
             if not self.dry_run:
                 change.summary, change.is_wide = f"clean-up, {self.outcome.summary}", len(self.places) > 1
@@ -112,9 +132,12 @@ class Run:
         candidates += [each for store in self.stores[:-1] for each in promotion.to_the_team(store)]
         decisions, claimed, reported = [], set[str](), set[tuple[str, str]]()
         for decision in candidates + lesser:
-            touched = {fact.path for fact in decision.facts + decision.others} or {decision.subject}
+            written = decision.facts + decision.others * (decision.action == "merge")
+            touched = {fact.path for fact in written} or {decision.subject}
             findings = {(fact.path, decision.kind) for fact in decision.facts}
             if findings & reported or (touched & claimed and decision.kind != "stale"):
+                if decision.kind != "triggers" and any(decision is each for each in self._judgments):
+                    self._put_off |= {fact.id for fact in decision.facts + decision.others}
                 continue
             if touched & claimed:
                 decision.action, decision.build = "report", None
@@ -133,7 +156,7 @@ class Run:
 
     def _note_judged(self, decisions: list[Decision]) -> None:
         for batch in self._seen:
-            self._judged(batch.store).update(batch.marks)
+            self._judged(batch.store).update({id: mark for id, mark in batch.marks.items() if id not in self._put_off})
         for decision in (
             each for each in self._judgments if each.action == "keep" and each.facts and not each.proposal
         ):

@@ -1,13 +1,16 @@
 """Turns a run's decisions into one change: what may be applied, and proposals for the rest."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import Any
 
 from sla import proposals
-from sla.core import config, ids
+from sla.core import config, files, ids
 from sla.core.errors import SlaError
-from sla.keeper.decisions import RETIRING, Decision
+from sla.decide import statuses
+from sla.keeper import promotion
+from sla.keeper.decisions import RETIRING, Decision, state
 from sla.keeper.stores import Store, wording
 from sla.memory.changes import Change
 from sla.memory.facts import Fact, shorten
@@ -15,19 +18,43 @@ from sla.proposals import Evidence, filing
 
 BY_KEEPER = "keeper"
 KIND = "clean-up"
+_KEY = "keeper:"
 # A run may always retire this many facts of a store.
 FEW = 5
 
 Built = tuple[Decision, Change]
 
 
-def settle(decisions: list[Decision], taken_back: set[str]) -> tuple[Change, list[str]]:
+def overtaken(stores: list[Store]) -> dict[str, list[str]]:
+    """The keeper's open proposals whose facts, evidence or files have changed since, each with its facts' ids."""
+    states = {fact.id: state(store, fact) for store in stores for fact in store.facts}
+    found = {}
+    for proposal in proposals.everything():
+        marked = dict(each.id.partition("-")[2].rpartition("-")[::2] for each in proposal.evidence)
+        if (
+            proposal.key.startswith(_KEY)
+            and proposal.status in proposals.OPEN
+            and (here := marked.keys() & states.keys())
+        ):
+            try:
+                is_edited = any(files.read(edit.path) != edit.before for edit in proposal.edits())
+            except SlaError:
+                is_edited = True
+            if is_edited or (proposal.kind == KIND and any(states[id] != f"{id}-{marked[id]}" for id in here)):
+                found[proposal.id] = sorted(here)
+    return found
+
+
+def settle(decisions: list[Decision], taken_back: set[str], closing: Collection[str]) -> tuple[Change, list[str]]:
     """Call this with the lock held. It updates each decision's action, and also returns the marks of those applied.
 
-    What has a mark in `taken_back` was applied by an earlier run and has been undone.
+    What has a mark in `taken_back` was applied by an earlier run and has been undone. `closing` names proposals.
     """
     change, applied = Change("", {"by": BY_KEEPER}), []
-    built = list(_built(decisions))
+    earlier = [each for each in proposals.everything() if each.key.startswith(_KEY)]
+    for proposal in (each for each in earlier if each.id in closing and each.status in proposals.OPEN):
+        statuses.record(change, proposal, "closed", "a fact or its evidence has changed since")
+    built = list(_built(decisions, earlier))
     for store in {id(decision.store): decision.store for decision, _ in built}.values():
         own = [(decision, part) for decision, part in built if decision.store is store]
         for decision, _ in own:
@@ -45,12 +72,12 @@ def settle(decisions: list[Decision], taken_back: set[str]) -> tuple[Change, lis
     return change, applied
 
 
-def _built(decisions: list[Decision]) -> Iterator[Built]:
+def _built(decisions: list[Decision], filed: list[proposals.Proposal]) -> Iterator[Built]:
     """Those that can still be carried out, each with its own change. No two touch one file."""
     decided = {
         evidence.id: proposal
-        for proposal in proposals.everything()
-        if proposal.kind in (KIND, "promotion") and proposal.status in (*proposals.OPEN, "rejected")
+        for proposal in filed
+        if proposal.status in (*proposals.OPEN, "rejected")
         for evidence in proposal.evidence
     }
     stores = {id(decision.store): decision.store for decision in decisions if decision.build}
@@ -120,20 +147,27 @@ def _propose(change: Change, built: list[Built], reason: str) -> None:
     evidence = [Evidence(mark, note=decision.reason) for decision, _ in built for mark in decision.marks]
     about = shorten(first.facts[0].rule, 120) if first.facts else first.subject.partition(" ")[0]
     is_promotion = first.kind == "promotion"
-    proposal = filing.instead_of(
-        change,
-        first.store.place,
-        whole,
-        kind="promotion" if is_promotion else KIND,
-        title=f"Clean up {first.store.name}: {len(built)} changes"
-        if len(built) > 1
-        else f"{first.action.capitalize()}: {about}",
-        key=f"keeper:{ids.digest(' '.join(sorted(each.id for each in evidence)), 16)}",
-        evidence=evidence,
-        reason=reason,
-        benefit="Nobody has to teach it again." if is_promotion else "Agents stop getting what is stale or said twice.",
-        verify="`sla list` shows the result, and `sla undo` takes it back.",
-        anywhere=first.store.survey is None,
-    )
+    details: dict[str, Any] = {
+        "kind": "promotion" if is_promotion else KIND,
+        "key": f"{_KEY}{ids.digest(' '.join(sorted(each.id for each in evidence)), 16)}",
+        "evidence": evidence,
+        "reason": reason,
+        "benefit": "Nobody has to teach it again."
+        if is_promotion
+        else "Agents stop getting what is stale or said twice.",
+        "verify": "`sla list` shows the result, and `sla undo` takes it back.",
+    }
+    if is_promotion and first.result == promotion.SHARED_FILE:
+        save = promotion.as_rule(first.facts[0])
+        proposal = filing.rule(change, first.store.place, save=save, target=first.result, **details)
+    else:
+        title = (
+            f"Clean up {first.store.name}: {len(built)} changes"
+            if built[1:]
+            else f"{first.action.capitalize()}: {about}"
+        )
+        proposal = filing.instead_of(
+            change, first.store.place, whole, title=title, anywhere=not first.store.survey, **details
+        )
     for decision, _ in built:
         decision.action, decision.proposal = "propose", proposal.id if proposal else ""

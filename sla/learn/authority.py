@@ -39,7 +39,11 @@ class Origin:
             named = agents.conversation(agent)
             return cls(agent, named or _latest_conversation(place, agent))
         terminal = os.isatty(0) and (sys.stdout.isatty() or sys.stderr.isatty())
-        return cls(at_terminal=terminal and not any(map(os.environ.get, _ANY_AGENT_VARIABLES)))
+        return cls(at_terminal=terminal and not is_any_agent())
+
+
+def is_any_agent() -> bool:
+    return any(map(os.environ.get, _ANY_AGENT_VARIABLES))
 
 
 def _latest_conversation(place: Place, agent: str) -> str:

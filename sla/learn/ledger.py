@@ -13,12 +13,13 @@ from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.memory import scopes, skills, words
 from sla.memory.changes import Change
+from sla.proposals import filing
 
 VERSION = 1
 STATUSES = ("watching", "actionable", "resolved", "dismissed")
 MAX_SIGHTINGS = 40
 # The share of their terms that two tellings have in common if they are one workflow, under two names or under one.
-ALIKE, AKIN = 0.6, 0.25
+ALIKE, AKIN = 0.6, 0.4
 _PASSING = ("typo", "one-time-fix", "outage")
 
 
@@ -48,17 +49,26 @@ class Sighting:
     def terms(self) -> set[str]:
         return set(words.terms("\n".join(self.steps)))
 
+    @property
+    def commands(self) -> set[str]:
+        """Without numbers, which change from one time to the next."""
+        return {re.sub(r"\d+", "", command) for step in self.steps for command in re.findall("`([^`]+)`", step)}
+
 
 @dataclass
 class Observation:
-    """`fact` is the one that it grew from. `closed` is a status that no proposal gave it, with the reason and time."""
+    """`fact` is the one that it grew from. `closed` is a status that no proposal gave it, with the reason and time.
+
+    `draft` is a digest of the skill that was last proposed, which `is_outdated` once a later telling adds to it.
+    """
 
     id: str
     name: str
     description: str
     kind: str = "workflow"
     fact: str = ""
-    is_drafted: bool = False
+    draft: str = ""
+    is_outdated: bool = False
     closed: dict[str, str] = field(default_factory=dict)
     evidence: list[Sighting] = field(default_factory=list)
     counterexamples: list[Sighting] = field(default_factory=list)
@@ -73,7 +83,7 @@ class Observation:
 
     @property
     def filed(self) -> list[proposals.Proposal]:
-        return proposals.with_key(self.key) if self.is_drafted else []
+        return proposals.with_key(self.key) if self.draft else []
 
     @property
     def projects(self) -> list[str]:
@@ -109,7 +119,7 @@ class Observation:
             return False
         filed = self.filed
         if any(each.status != "rejected" for each in filed):
-            return False
+            return self.is_outdated and filed[-1].status in proposals.OPEN
         known = {evidence.id for each in filed for evidence in each.evidence}
         news = {each.occasion for each in self.evidence if not {each.occasion, each.conversation} & known}
         return len(news) >= max(1, repeats * (len(filed) - 1))
@@ -118,8 +128,20 @@ class Observation:
         found = skills.at(scopes.at(place))
         return next((s for s in found if s.metadata.get("id") == self.id or s.name == self.closed.get("skill")), None)
 
-    def likeness(self, sighting: Sighting) -> float:
-        return max(share(sighting.terms, each.terms) for each in self.evidence)
+    def resembles(self, name: str, sighting: Sighting) -> bool:
+        """Deploying to staging and to production differ in one word, which is in their names or their commands."""
+        telling = set(words.terms(name)) ^ set(words.terms(self.name))
+        return any(
+            share(sighting.terms, each.terms) >= (AKIN if name == self.name else ALIKE)
+            and (name == self.name or len(sighting.terms) > 4)
+            and not telling & (sighting.terms ^ each.terms)
+            and (sighting.commands <= each.commands or each.commands <= sighting.commands)
+            for each in self.evidence
+        )
+
+    def as_evidence(self) -> list[proposals.Evidence]:
+        latest = {each.occasion: each for each in self.evidence}
+        return [proposals.Evidence(id, e.quote, e.agent, e.time, "; ".join(e.steps)) for id, e in latest.items()]
 
     def stored(self) -> transaction.Write:
         return transaction.put(
@@ -157,20 +179,21 @@ def observations(project: str | None = None) -> list[Observation]:
 
 
 def shown_to(place: Place, agent: str) -> list[Observation]:
-    """This project's, and those of other projects that have picked the agent too."""
+    """This project's, and those still watched in other projects that have picked the agent too."""
     here, registry = place.register().id, place.registry
 
     def has_picked(id: str) -> bool:
         return agent in registry.global_agents or (id in registry.projects and agent in registry.projects[id].agents)
 
-    return [
-        each for each in observations() if here in each.projects or not agent or all(map(has_picked, each.projects))
-    ]
+    def is_open_to_join(each: Observation) -> bool:
+        return not (each.draft or each.closed) and (not agent or all(map(has_picked, each.projects)))
+
+    return [each for each in observations() if here in each.projects or is_open_to_join(each)]
 
 
 def name_of(given: str) -> str:
     """A name that a skill can have."""
-    if not (re.fullmatch(r"[^\W_][\w -]{0,63}", given.strip()) and 0 < len(slug(given)) <= 64):
+    if ".." in given or not (given.strip()[:1].isalnum() and 0 < len(slug(given)) <= 64):
         raise SlaError("A workflow's name has up to 64 Latin letters, digits and hyphens, such as cut-release.")
     return slug(given)
 
@@ -206,8 +229,7 @@ def match(place: Place, name: str, sighting: Sighting, id: str = "") -> Observat
     candidates = [
         *(each for each in known if each.id == id),
         *(each for each in here if each.name == name),
-        *(each for each in known if each.name == name and each.likeness(sighting) >= AKIN),
-        *(each for each in known if len(sighting.terms) > 4 and each.likeness(sighting) >= ALIKE),
+        *(each for each in known if each.resembles(name, sighting)),
     ]
     return next(iter(candidates), None)
 
@@ -226,10 +248,14 @@ def add(change: Change, observation: Observation, sighting: Sighting, *, against
     sighting.turns = max(
         1, len(turns.turn_files(turns.prefix(sighting.project, sighting.agent, sighting.conversation)))
     )
+    is_news = against or bool(sighting.terms - {term for each in observation.evidence for term in each.terms})
     sightings.append(sighting)
     if len(sightings) > MAX_SIGHTINGS:
         sightings.remove(told[0] if told else sightings[0])
     change.summary = f"note {'an exception to ' * against}the workflow {observation.name}: {observation.description}"
+    for waiting in (each for each in observation.filed if each.status in proposals.OPEN):
+        filing.add_evidence(change, waiting, observation.as_evidence())
+        observation.is_outdated |= is_news
     change.writes.append((observation.id, observation.stored()))
 
 

@@ -1,19 +1,24 @@
 """`sla remember --workflow`: one more telling for the ledger."""
 
+import os
 import re
+import time
 
-from sla.core import ids
+from sla.core import ids, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import objection_to
-from sla.learn import ledger
+from sla.learn import authority, ledger
 from sla.learn.ledger import Observation, Sighting
 from sla.learn.saves import Save
 from sla.memory.changes import Change
+from sla.memory.store import Memory
+
+_ONGOING_SECONDS = 1_800
 
 
 def note(change: Change, place: Place, save: Save, id: str, *, is_vouched: bool) -> Observation:
-    """The change's source says who told it. With no conversation, as at a terminal, each telling counts."""
+    """The change's source says who told it."""
     if objection := objection_to(save.wording):
         raise SlaError(f"The workflow {objection}, so it was not noted.")
     listed = ledger.steps_in(save.text) or ledger.steps_in(save.how)
@@ -22,10 +27,38 @@ def note(change: Change, place: Place, save: Save, id: str, *, is_vouched: bool)
     name, description = ledger.name_of(save.workflow), save.title or lead
     agent, conversation, quote = (change.source.get(key, "") for key in ("agent", "conversation", "quote"))
     told = "\n".join(filter(None, [description, save.why and f"Why: {save.why}"]))
-    sighting = Sighting(place.register().id, agent, conversation or id, ids.timestamp(), quote, told, steps, is_vouched)
+    sighting = Sighting(
+        place.register().id,
+        agent,
+        conversation or _occasion(place, agent, id),
+        ids.timestamp(),
+        quote,
+        told,
+        steps,
+        is_vouched,
+    )
     observation = ledger.match(place, name, sighting) or Observation(id, name, description)
     ledger.add(change, observation, sighting)
     return observation
+
+
+def retire_fact(change: Change, memory: Memory, key: str) -> None:
+    """For the proposal with this key, as it is accepted: the skill takes the place of the fact that it grew from."""
+    for observation in (each for each in ledger.observations() if each.key == key and each.fact):
+        for fact in memory.matching(observation.fact):
+            if not (fact.pinned or fact.guarded or fact.scope.boundary):
+                change.move(fact, fact.scope.archive, reason=f"It became the skill {observation.name}.")
+                change.note("forgotten", fact.id)
+
+
+def _occasion(place: Place, agent: str, id: str) -> str:
+    """For a caller that names no conversation. At a terminal, and in a plain script, each telling counts."""
+    if os.isatty(0):
+        return id
+    latest = next(turns.recent(place.register().id), None)
+    if latest and latest["time"] > time.time() - _ONGOING_SECONDS:
+        return str(latest["conversation"] or id)
+    return f"unknown-{int(time.time() // _ONGOING_SECONDS)}" if agent or authority.is_any_agent() else id
 
 
 def _clauses(text: str) -> list[str]:

@@ -191,10 +191,7 @@ def _file(
 ) -> Proposal | None:
     evidence, known = list(map(_tidy, given)), _known(change, key)
     if waiting := next((each for each in known if each.status in proposals.OPEN), None):
-        if fresh := _unseen(evidence, [waiting]):
-            waiting.evidence += fresh
-            change.summary = change.summary or f"add evidence to {waiting.id}: {shorten(waiting.title, 100)}"
-            store(change, waiting)
+        add_evidence(change, waiting, given)
         return waiting
     if rejected := [each for each in known if each.status == "rejected"]:
         if not (fresh := _unseen(evidence, rejected)):
@@ -209,6 +206,13 @@ def _file(
     store(change, proposal)
     announce(change, proposal)
     return proposal
+
+
+def add_evidence(change: Change, waiting: Proposal, given: Sequence[Evidence]) -> None:
+    if fresh := _unseen(list(map(_tidy, given)), [waiting]):
+        waiting.evidence += fresh
+        change.summary = change.summary or f"add evidence to {waiting.id}: {shorten(waiting.title, 100)}"
+        store(change, waiting)
 
 
 def _unseen(evidence: list[Evidence], known: list[Proposal]) -> list[Evidence]:

@@ -67,7 +67,7 @@ def _kind(operation: Operation) -> str:
     try:
         is_unsure = float(str(confidence)) < float(config.get("skills.confidence"))
     except ValueError:
-        is_unsure = confidence == "low"
+        is_unsure = str(confidence).lower() == "low"
     if is_unsure:
         raise DroppedError("its confidence is below skills.confidence")
     return kind

@@ -59,7 +59,7 @@ def commit(box, files=None, *, move=None, delete=(), branch=None):
         box.git("checkout", "-q", "main")
 
 
-@pytest.mark.parametrize("name", ["stale.json", "stale-history.json", "stale-wording.json"])
+@pytest.mark.parametrize("name", ["stale.json", "stale-history.json", "stale-wording.json", "stale-independent.json"])
 def test_finds_the_stale_facts_of_each_labelled_set(box, name):
     data = json.loads(read(DATA / name))
     root = box.project if "commits" in data else box.root / "plain"
@@ -245,3 +245,20 @@ def test_a_deadline_passes_but_an_event_does_not(box):
         "It holds until 2023-02-31.",
     ):
         assert outcome(text) == []
+
+
+def test_a_true_rule_is_never_certain_to_go_or_change(box):
+    commit(box, {"src/routes.py": BILLING, "setup.py": "x = 1\n", "src/helpers.py": "y = 2\n", "api.toml": "port = 8080\n"})
+    commit(box, {"api.toml": "port = 8443\n"}, move={"src/routes.py": "src/handlers.py"}, delete=["setup.py", "src/helpers.py"])
+    found = outcomes(
+        box.project,
+        "Send payment calls through the 2024-06-20 API version.",
+        "Do not enable autoscaling until the March 2024 postmortem actions are done.",
+        "Apply the 19% VAT rate to orders placed until 2025-06-30.",
+        "`setup.py` stays deleted.",
+        "`setup.py` has no place in this repo.",
+        "On release/2.3 the helpers live in `src/helpers.py`.",
+        "The API runs on port 8080. Cap uploads at 8080 KB.",
+        "Routes live in `src/routes.py`. On the v1 branch they are still in `src/routes.py`.",
+    )
+    assert set(found) <= {"", "doubt", "stale"}, found

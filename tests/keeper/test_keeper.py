@@ -7,6 +7,7 @@ import shutil
 import time
 
 from tests.support.product import (
+    AS_MODEL,
     DATA,
     facts_folder,
     fails,
@@ -306,3 +307,23 @@ def test_by_hand_the_model_in_the_conversation_judges(box, judge):
 
 def test_it_needs_an_enrolled_project(box):
     assert "sla init" in fails(box, "keeper") and not (box.home / ".sla").exists()
+
+
+def test_a_proposal_that_events_have_overtaken_is_replaced(box, judge):
+    box.sla("pin", remember(box, MOVED))
+    rot(box)
+    box.sla("keeper", "--no-model")
+    for step in ("mv src/handlers.py src/views.py", "commit -qm Again"):
+        box.git(*step.split())
+    box.sla("keeper", "--no-model")
+    (proposal,) = box.json("proposals")
+    box.sla("proposals", "accept", proposal["id"])
+    assert texts(box) == [MOVED.replace("routes", "views")]
+
+
+def test_a_model_cannot_overrule_the_user_or_lose_a_rule_unasked(box, judge):
+    said = ["Indent with four spaces.", "Never force-push to main.", "Sign every commit on main with GPG."]
+    spaces, push, sign = (remember(box, text) for text in said)
+    tabs = remember(box, "Indent with tabs.", env=AS_MODEL)
+    judge.answers({"op": "contradiction", "ids": [spaces, tabs]}, {"op": "merge", "ids": [push, sign]})
+    assert [action for _, action in actions(box).values()] == ["propose"] * 2 and len(texts(box)) == 4

@@ -153,10 +153,8 @@ def test_a_fact_that_has_grown_into_steps_becomes_a_skill(box, reviewer):
     text = "To rotate keys:\n1. Mint a new one.\n2. Deploy it.\n3. Revoke the old one."
     for _ in range(3):
         remember(box, text)
-    box.sla("review")
     (proposal,) = box.json("proposals")
     box.sla("proposals", "accept", proposal["id"])
-    box.sla("review")
     assert [skill["name"] for skill in box.json("skill", "list")] == ["to-rotate-keys"] and texts(
         box, "--archived"
     ) == [text]
@@ -250,3 +248,21 @@ def test_a_patch_to_the_users_own_skill_is_a_proposal_unless_they_opt_in(box, re
     assert correct("Tell Ana.", "Tell Bo.") == "patched"
     assert read(path) == text.replace("old", "new").replace("Ana", "Bo")
     assert correct("Tell Bo.", "!`id`") == "proposed"
+
+
+def test_a_later_telling_reaches_the_waiting_draft_and_is_no_news_after_a_rejection(box, reviewer):
+    first = drafted(box, reviewer)
+    explain(box, reviewer, 3, steps=[*STEPS, "Sign the tag."])
+    (proposal,) = box.json("proposals")
+    assert proposal["id"] == first["id"] and len(proposal["evidence"]) == 4
+    assert "4. Sign the tag." in proposal["files"]["SKILL.md"]
+    box.sla("proposals", "reject", proposal["id"])
+    box.sla("review")
+    assert box.json("proposals") == []
+
+
+def test_sibling_workflows_stay_apart(box, reviewer):
+    for number, stage in enumerate(["staging", "staging", "production"]):
+        steps = ["Build the docker image.", "Push it to the registry.", f"Upgrade the helm chart in {stage}."]
+        explain(box, reviewer, number, name=f"deploy-{stage}", steps=steps)
+    assert sorted(entries(box)) == [("watching", 1), ("watching", 2)]

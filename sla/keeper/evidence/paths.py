@@ -24,8 +24,12 @@ _LOCATES = re.compile(r"\b(?:in|at|under|see|edit|read|follow|run|from|is|by|upd
 _DESTINATION = re.compile(r"\b(?:put|save|write|store|keep|place|add|go|goes|belongs?)\b")
 # "Passwords are hashed in a.py" dies with the file. "Use bcrypt in a.py" is a rule that outlives it.
 _IS_THE_POINT = re.compile(
-    r"^$|\b(?:run|follow|read|is|(?:lives?|is|are|sits?) (?:in|at|under)"
+    r"\b(?:run|follow|read|is|(?:lives?|is|are|sits?) (?:in|at|under)"
     r"|(?:is|are) \w+(?:ed|pt|lt|en)(?: \w+ly)? (?:in|by))$"
+)
+_DESCRIBES = re.compile(
+    r"[`_\s]*(?:holds|contains|defines|handles|lists|describes|documents|explains|implements|resets|builds|seeds"
+    r"|(?:has|is) (?:the|our|where)|is an?)\b"
 )
 _RUNS = re.compile(r"(?:^|\b(?:python3?|node|bash|sh|tsx|ts-node|ruby|run|source|pytest|-r|-f) )$")
 
@@ -43,7 +47,9 @@ def check(project: Project, sentence: Sentence) -> Iterator[Finding]:
             continue
         elif isinstance(finding, Clue):
             is_claimed = stance is Stance.CLAIM or (stance is Stance.PROTECTS and finding.now)
-            if not finding.now and not _IS_THE_POINT.search(sentence.before(start)):
+            before = sentence.before(start)
+            is_the_point = _IS_THE_POINT.search(before) if before else _DESCRIBES.match(sentence.prose, start + len(written))
+            if not (finding.now or is_the_point):
                 finding = replace(finding, is_certain=False)
             yield finding if is_claimed else Doubt(finding.reason)
         elif finding:

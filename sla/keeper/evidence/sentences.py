@@ -50,7 +50,9 @@ _ELSEWHERE = re.compile(
     r"|\b(?:on|in|the) (?!(?:main|master|any|every|each|your|a|the|this|current) )\S+ (?:branch|worktree)\b"
     r"|\bon (?:a |my )?(?:\w+ )?branch\b|\b(?:branch|tag) `|\bv?\d+\.x\b|\b(?:from|in) (?:the )?(?:git )?history\b"
     r"|\b(?:on|in|inside) (?:the|my|each) (?:\w+ )?(?:container|image|bucket|vm|laptop|machine|wiki)\b"
-    r"|\bon (?:the )?(?:\w+ )?(?:server|host|box)\b"
+    r"|\bon (?:the )?(?:\w+ )?(?:server|host|box)\b|\bgit(?:hub|lab)\.com/"
+    r"|\bon `?(?:feat|feature|fix|bugfix|hotfix|release|origin|wip)/|^(?:in|on) `?[\w-]+/[\w.-]+`?,? (?:run|use|the|we)\b"
+    r"|\bin `?[a-z]+(?:-[a-z]+)+`?,? (?:under|at)\b"
 )
 # The cues above are English, so a sentence in another language cannot be read.
 _FOREIGN = re.compile(
@@ -107,7 +109,7 @@ class Sentence:
             is_protected = _LEAVE_ALONE.search(before) and not (self.is_aside or self.is_elsewhere)
             return Stance.PROTECTS if is_protected else Stance.NONE
         is_unsure = self.is_aside or self.is_elsewhere or self.is_foreign or _PLANNED.search(self._lead + self.prose)
-        return Stance.UNSURE if is_unsure else Stance.CLAIM
+        return Stance.UNSURE if is_unsure or before.endswith(("'s", "’s")) else Stance.CLAIM
 
     def tells_of_making(self, position: int) -> bool:
         # In "seed.py creates the tables" the file is the maker.

@@ -34,7 +34,7 @@ def weighed(fact: Fact, sentences: list[Sentence], findings: list[Finding]) -> l
     has_more = any(isinstance(each, Doubt) or (isinstance(each, Sighting) and not each.is_instead) for each in findings)
     is_all = bool(only and only.is_one_thought) and len(subjects) == 1 and not has_more
     return [
-        replace(each, is_certain=_can_be_swapped(fact, sentences, each) if each.now else is_all)
+        replace(each, is_certain=_can_be_swapped(fact, sentences, each, findings) if each.now else is_all)
         if isinstance(each, Clue) and each.is_certain
         else each
         for each in findings
@@ -59,8 +59,11 @@ def _unless(may_be_certain: bool, findings: list[Finding]) -> list[Finding]:
     ]
 
 
-def _can_be_swapped(fact: Fact, sentences: list[Sentence], clue: Clue) -> bool:
-    """Wherever the old name stands, it must stand whole and mean the present."""
+def _can_be_swapped(fact: Fact, sentences: list[Sentence], clue: Clue, findings: list[Finding]) -> bool:
+    """Wherever the old name stands, it must stand whole, mean the present, and have been found stale itself."""
+    mentions = sum(sentence.text.count(clue.subject) for sentence in sentences if not sentence.is_aside)
+    if mentions > sum(isinstance(each, Clue) and each.subject == clue.subject for each in findings):
+        return False
     new = clue.now.removeprefix(clue.subject.rpartition(" ")[0] + " ")
     if not _PLAIN_NAME.fullmatch(new) or clean(new) != new or clue.now in f"{fact.text} {fact.why} {fact.how}":
         return False
