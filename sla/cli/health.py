@@ -9,7 +9,7 @@ import click
 
 from sla import agents, proposals, schedule
 from sla.agents.declare import Finding
-from sla.cli import keeper, reviewing
+from sla.cli import keeper, review_status
 from sla.cli.common import json_option, plural, print_json, problems, reading
 from sla.core import config, faults, paths, spool, turns
 from sla.core.errors import SlaError
@@ -91,7 +91,7 @@ def status(as_json: bool) -> None:
     rows["Held"] = [
         f"{plural(report['held'], 'proposal')} for you to decide: `sla proposals`" if report["held"] else "nothing"
     ]
-    rows["Review"] = reviewing.status_lines(report["review"])
+    rows["Review"] = review_status.status_lines(report["review"])
     rows["Clean-up"] = keeper.status_lines(report["schedule"])
     rows["Last"] = [f"{last['time']}  {last['summary']}" for last in [report["last_change"]] if last]
     rows["Problems"] = [f"{paths.tilde(each['path'])}: {each['problem']}" for each in report["problems"]]

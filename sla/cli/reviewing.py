@@ -1,15 +1,13 @@
-"""`sla review`, and what `sla init` and `sla status` say of it."""
+"""`sla review`, and the offer of it that ends `sla init`."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
 
 import click
 
 from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn
 from sla.cli.ledger import describe
-from sla.core import config, off, paths, turns
+from sla.core import off, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.distil.ripening import Drafted
@@ -18,7 +16,7 @@ from sla.memory import journal
 from sla.memory.facts import shorten
 from sla.model import asking
 from sla.model.runner import CHARACTERS_PER_TOKEN, choose
-from sla.review import runs, saved, standing
+from sla.review import runs, saved
 from sla.review.batches import Batch
 from sla.review.reviewer import Job, Report
 
@@ -177,34 +175,6 @@ def _amount(jobs: list[Job], days: int) -> str:
     )
 
 
-def _who(reviewers: list[dict[str, Any]]) -> Iterator[str]:
-    for each in reviewers:
-        if "error" in each:
-            yield each["error"]
-        elif each["name"] == "command":
-            yield "review.command answers, and its own login pays"
-        else:
-            yield f"{each['title']} with {each['model']}, paid by {each['login']}"
-
-
-def announce(place: Place, picked: list[str], *, is_on: bool) -> None:
-    """Part of the plan of `sla init`, since it spends the user's money."""
-    if not is_on:
-        click.echo(
-            "\nBackground review is off. `sla review` runs one, and `sla config set review.enabled true` turns it on."
-        )
-        return
-    calls, characters = (config.number(f"review.daily_{key}") for key in ("calls", "characters"))
-    click.secho("\nBackground review is on", bold=True)
-    click.echo("  After every five turns and at a conversation's end, a model reads the redacted turns for lessons.")
-    click.echo("".join(f"    {line}\n" for line in _who(standing.reviewers(place, picked))), nl=False)
-    click.echo(
-        f"  It costs about 2,000 to 8,000 tokens a call, and at most {plural(calls, 'call')} "
-        f"and {characters // CHARACTERS_PER_TOKEN:,} tokens a day."
-    )
-    click.echo("  `sla status` shows what it has spent, and `sla init --no-review` turns it off.")
-
-
 def offer(place: Place, *, is_global: bool, ask: bool) -> None:
     """Ends `sla init`. Only a person's yes sends anything."""
     command = "sla review --history" + " --all" * is_global
@@ -226,29 +196,3 @@ def offer(place: Place, *, is_global: bool, ask: bool) -> None:
             teller.finish(quietly=True)
         except SlaError as error:
             warn(f"{error} `{command}` goes on from here.")
-
-
-def status_lines(report: dict[str, Any]) -> list[str]:
-    state = "running now" if report["running"] else "on" if report["enabled"] else "off in the background"
-    lines = [f"{state}; {plural(report['waiting'], 'turn')} waiting", *_who(report["reviewers"])]
-    if report["set_aside"]:
-        lines.append(f"{plural(report['set_aside'], 'turn')} set aside after failures: `sla review` tries again")
-    if report["dropped"]:
-        lines.append(f"{plural(report['dropped'], 'turn')} dropped unread, because over {turns.MAX_WAITING:,} waited")
-    success, error = report["last_success"], report["last_error"]
-    if success:
-        lines.append(f"last success: {success['time']}, {plural(success['turns'], 'turn')}, paid by {success['login']}")
-    else:
-        lines.append("last success: none yet")
-    if error:
-        lines.append(f"last error: {error['time']}, {error['message']}")
-    for each in report["reviewers"]:
-        if each.get("backing_off_until"):
-            lines.append(f"{each['title']} is left alone until {each['backing_off_until']}: `sla review` tries now")
-    about = "about " * bool(success and success.get("estimated"))
-    spent = [
-        f"{label} {plural(each['calls'], 'call')} and {about}{each['tokens_in'] + each['tokens_out']:,} tokens"
-        for label, each in (("today", report["today"]), ("in 30 days", report["last_30_days"]))
-    ]
-    lines.append(f"spent: {'; '.join(spent)}" + "; today's cap is reached" * report["cap_reached"])
-    return lines + [f"log: {paths.tilde(report['log'])}"] * bool(success or error)

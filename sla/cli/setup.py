@@ -6,7 +6,7 @@ from collections.abc import Callable
 import click
 
 from sla import agents
-from sla.cli import importing, reviewing
+from sla.cli import importing, review_status, reviewing
 from sla.cli.common import has_terminal, settled_place
 from sla.cli.schedule import TurningOff, TurningOn
 from sla.core import config, git, paths, projects, transaction
@@ -71,7 +71,7 @@ def init(
         return f"Enrol {'every project' if is_global else paths.tilde(plan.place.root)} for {titles}."
 
     def announce() -> None:
-        reviewing.announce(place, picked, is_on=bool(config.get("review.enabled")) and not no_review)
+        review_status.announce(place, picked, is_on=bool(config.get("review.enabled")) and not no_review)
 
     def job_for(plan: Plan) -> Job:
         is_on = config.get("schedule.enabled") and not no_schedule
