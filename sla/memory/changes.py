@@ -64,7 +64,8 @@ class Change:
 
 
 def source_of(fact: Fact) -> str:
-    return factfile.decode(files.read(fact.path) or b"")
+    text = factfile.decode(files.read(fact.path) or b"")
+    return text if "\n" in text else text.replace("\r", "\n")
 
 
 def free_name(scope: Scope, file: str) -> str:
