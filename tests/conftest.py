@@ -1,6 +1,11 @@
+import signal
+
 import pytest
 
 from tests.support.sandbox import Sandbox, link_system_programs
+
+# A shell starts a background job with Ctrl-C ignored, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

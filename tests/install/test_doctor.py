@@ -18,7 +18,7 @@ def test_a_healthy_install_is_left_as_it_was(box, has_fact):
         remember(box, "A rule.")
     findings = box.json("doctor")["findings"]
     box.settle()
-    assert tuple(finding["agent"] for finding in findings if finding["level"] == "ok") == ALL_AGENTS
+    assert tuple(finding["agent"] for finding in findings if finding["level"] == "ok") == (*ALL_AGENTS, "sla")
     assert "doctor" not in read(facts_folder(box) / "MEMORY.md") + read(box.project / ".cursor/rules/sla.mdc")
     assert texts(box) == ["A rule."] * has_fact and queued(box) == []
 
