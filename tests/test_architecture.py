@@ -11,7 +11,7 @@ LAYERS = [
     ["core"],
     ["agents"],
     ["memory"],
-    ["adapters", "formats"],
+    ["adapters", "formats", "guards"],
     ["history", "model"],
     ["install", "learn", "proposals", "schedule", "skills"],
     ["decide"],
@@ -42,7 +42,7 @@ def test_imports_run_one_way():
     graph = {package: imports_of(package) for package in RANKS}
     assert [(a, b) for a, imported in graph.items() for b in imported if RANKS[b] > RANKS[a]] == []
     TopologicalSorter(graph).prepare()
-    assert graph["hook"] == {"core", "memory", "agents"}
+    assert graph["hook"] == {"core", "memory", "agents", "guards"}
 
 
 def test_only_adapters_name_an_agent():

@@ -20,6 +20,7 @@ CONVERSATION_VARIABLES = ()
 # It reads them from the project's own config and `.env`.
 LOGIN_VARIABLES = ()
 NOTICE_KEY = ""
+TOOL_EVENT = ""
 
 
 def parse(name: str, payload: dict[str, Any]) -> Event | None:

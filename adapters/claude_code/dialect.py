@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from sla.agents import instructions
-from sla.agents.event import Event, field, nested_reply
+from sla.agents.event import Event, ToolCall, changes_in, field, nested_denial, nested_reply, table
 from sla.core import files, paths
 
 TYPE_CHECKING = False
@@ -32,10 +32,16 @@ EVENTS: dict[str, Kind] = {
     "Stop": "turn-end",
     "SessionEnd": "end",
 }
+TOOL_EVENT = "PreToolUse"
+EDIT_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+NEUTRAL = ""
+# Cursor runs this entry too, and may block the tool on an empty reply.
+GUEST = ("CURSOR_VERSION", "cursor_version", '{"permission":"allow"}')
 # Claude Code reports these as prompts, with no field that tells them from a person's.
 _NOT_TYPED = ("<task-notification>", "<system-reminder>", "<local-command-", "<command-", "<teammate-message")
 
 reply = nested_reply
+denial = nested_denial
 
 
 def parse(name: str, payload: dict[str, Any]) -> Event | None:
@@ -56,6 +62,19 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
         working_folder=field(payload, "cwd"),
         transcript=field(payload, "transcript_path"),
         scripted=os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0",
+    )
+
+
+def tool_call(payload: dict[str, Any]) -> ToolCall:
+    tool, given, folder = field(payload, "tool_name"), table(payload, "tool_input"), field(payload, "cwd")
+    path = field(given, "file_path") or field(given, "notebook_path")
+    new = "new_source" if tool == "NotebookEdit" else "new_string"
+    return ToolCall(
+        [os.environ.get("CLAUDE_PROJECT_DIR") or folder],
+        field(payload, "session_id"),
+        folder,
+        command=field(given, "command") if tool in ("Bash", "Monitor", "PowerShell") else "",
+        changes=changes_in(path, given, "old_string", new) if tool in EDIT_TOOLS else [],
     )
 
 

@@ -19,10 +19,10 @@ from sla.agents.declare import (
 from sla.core.splice import JsonItem
 from sla.core.splice.formats import Format
 
-from .dialect import EVENTS, native_memory
+from .dialect import EVENTS, TOOL_EVENT, native_memory
 
 # On Windows too, Claude Code runs hooks in a POSIX shell.
-COMMANDS = {event: posix_hook_command("claude-code", event) for event in EVENTS}
+COMMANDS = {event: posix_hook_command("claude-code", event) for event in (*EVENTS, TOOL_EVENT)}
 
 
 def folder() -> Path:
@@ -48,7 +48,7 @@ def user(site: Site) -> list[Insert]:
 
 def probes(site: Site) -> list[Probe]:
     payload = {"cwd": str(site.root), "source": "startup", "prompt": "Hello"}
-    return [Probe(event, COMMANDS[event], payload, EVENTS[event] in ("start", "subagent")) for event in EVENTS]
+    return [Probe(event, COMMANDS[event], payload, EVENTS.get(event) in ("start", "subagent")) for event in COMMANDS]
 
 
 def diagnose(site: Site) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from sla.agents import instructions
-from sla.agents.event import Event, field, nested_reply
+from sla.agents.event import Event, ToolCall, field, nested_denial, nested_reply, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,8 +27,13 @@ EVENTS: dict[str, Kind] = {
     "Stop": "turn-end",
     "SessionEnd": "end",
 }
+TOOL_EVENT = "PreToolUse"
+EDIT_TOOLS = ("apply_patch",)
+NEUTRAL = ""
+GUEST = None
 
 reply = nested_reply
+denial = nested_denial
 
 
 def parse(name: str, payload: dict[str, Any]) -> Event | None:
@@ -42,6 +47,17 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
         prompt=field(payload, "prompt") if name == "UserPromptSubmit" else "",
         turn=field(payload, "turn_id"),
         transcript=field(payload, "transcript_path"),
+    )
+
+
+def tool_call(payload: dict[str, Any]) -> ToolCall:
+    tool, given, folder = field(payload, "tool_name"), table(payload, "tool_input"), field(payload, "cwd")
+    return ToolCall(
+        [folder],
+        field(payload, "session_id"),
+        os.path.join(folder, field(given, "workdir")),
+        command=field(given, "command") if tool == "Bash" else "",
+        patch=field(given, "command") if tool in EDIT_TOOLS else "",
     )
 
 

@@ -26,12 +26,12 @@ from sla.core.errors import ParseError
 from sla.core.splice import Block, formats
 from sla.core.splice.formats import Format
 
-from .dialect import EVENTS
+from .dialect import EVENTS, TOOL_EVENT
 
 # Changing a byte of a handler, even its timeout, revokes the user's approval of it.
-COMMANDS = {event: hook_command("codex", event) for event in EVENTS}
+COMMANDS = {event: hook_command("codex", event) for event in (*EVENTS, TOOL_EVENT)}
 # Codex gives SessionEnd three seconds at most.
-TIMEOUTS = dict.fromkeys(EVENTS, HOOK_TIMEOUT) | {"SessionEnd": 3}
+TIMEOUTS = dict.fromkeys(COMMANDS, HOOK_TIMEOUT) | {"SessionEnd": 3}
 FALLBACK = Block(asset(__file__, "fallback.md").strip(), comment="<!-- {} -->", at_top=True)
 APPROVE = "Start `codex` and choose to trust the hooks, or use /hooks there."
 
@@ -66,19 +66,25 @@ def _hooks(site: Site) -> list[Insert]:
     config = site.original(as_toml, "toml") or ""
     has_toml_hooks = any(isinstance(groups, list) for groups in _table(formats.parse(config, "toml"), "hooks").values())
     if has_toml_hooks and not formats.parse(site.original(as_json, "json") or "", "json").get("hooks"):
-        import tomlkit
-
-        tables = {
-            event: [{"hooks": [{"type": "command", "timeout": TIMEOUTS[event], "command": command}]}]
-            for event, command in COMMANDS.items()
-        }
-        block = Block(tomlkit.dumps({"hooks": tables}).strip(), label="hooks")
+        # Two blocks, since rewriting the first could move hooks that are approved by their position.
+        blocks = [_toml_block("hooks", *EVENTS), _toml_block("guards", TOOL_EVENT)]
         try:
-            formats.parse(block.add(config)[0], "toml")
-            return [Insert(as_toml, "toml", block, "hooks")]
+            for block in blocks:
+                formats.parse(block.add(config)[0], "toml")
+            return [Insert(as_toml, "toml", block, "hooks") for block in blocks]
         except ParseError:
             pass  # Their hooks are inline arrays, which a later table cannot extend.
     return [grouped_hook(as_json, event, command, TIMEOUTS[event]) for event, command in COMMANDS.items()]
+
+
+def _toml_block(label: str, *events: str) -> Block:
+    import tomlkit
+
+    tables = {
+        event: [{"hooks": [{"type": "command", "timeout": TIMEOUTS[event], "command": COMMANDS[event]}]}]
+        for event in events
+    }
+    return Block(tomlkit.dumps({"hooks": tables}).strip(), label=label)
 
 
 def _table(settings: dict[str, Any], key: str) -> dict[str, Any]:
@@ -98,7 +104,7 @@ def unapproved(site: Site) -> list[str]:
                     entry = _table(state, f"{spelling}:{name}:{position}")
                     if entry.get("trusted_hash") == _hash(name, group, handler) and entry.get("enabled", True):
                         approved.add(event)
-    return [event for event in EVENTS if event not in approved]
+    return [event for event in COMMANDS if event not in approved]
 
 
 def _own_handlers(event: str, groups: Any) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
@@ -116,7 +122,7 @@ def _hash(name: str, group: dict[str, Any], handler: dict[str, Any]) -> str:
 
 def probes(site: Site) -> list[Probe]:
     payload = {"cwd": str(site.root), "source": "startup", "prompt": "Hello"}
-    return [Probe(event, COMMANDS[event], payload, EVENTS[event] == "start") for event in EVENTS]
+    return [Probe(event, COMMANDS[event], payload, EVENTS.get(event) == "start") for event in COMMANDS]
 
 
 def next_steps(site: Site) -> list[str]:

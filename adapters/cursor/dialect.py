@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from sla.agents import instructions
-from sla.agents.event import Event, field
+from sla.agents.event import Event, ToolCall, changes_in, field, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,19 +29,28 @@ EVENTS: dict[str, Kind] = {
     "stop": "turn-end",
     "sessionEnd": "end",
 }
+TOOL_EVENT = "preToolUse"
+EDIT_TOOLS = ("Write", "Edit", "StrReplace", "MultiEdit", "Delete")
+# Cursor has no way to abstain: it is reported to block the tool on a reply without `permission`.
+NEUTRAL = '{"permission":"allow"}'
+GUEST = None
 
 
-def parse(name: str, payload: dict[str, Any]) -> Event | None:
-    if name not in EVENTS:
-        return None
+def _folders(payload: dict[str, Any]) -> list[str]:
     # User-level hooks run in ~/.cursor, so the working folder says nothing.
     roots = payload.get("workspace_roots")
     folders = [root for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
     if os.name == "nt":
         folders = [folder.lstrip("/") if folder[2:3] == ":" else folder for folder in folders]
+    return folders or [os.environ.get("CURSOR_PROJECT_DIR", "")]
+
+
+def parse(name: str, payload: dict[str, Any]) -> Event | None:
+    if name not in EVENTS:
+        return None
     return Event(
         EVENTS[name],
-        folders or [os.environ.get("CURSOR_PROJECT_DIR", "")],
+        _folders(payload),
         field(payload, "conversation_id"),
         prompt=field(payload, "prompt") if name == "beforeSubmitPrompt" else "",
         turn=field(payload, "generation_id"),
@@ -52,6 +61,23 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
 
 def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
     return {"continue": True, "additional_context": text} if name == "beforeSubmitPrompt" else {}
+
+
+def tool_call(payload: dict[str, Any]) -> ToolCall:
+    tool, given = field(payload, "tool_name"), table(payload, "tool_input")
+    path = field(given, "file_path") or field(given, "path")
+    given = {"content": given.get("contents"), **given}
+    return ToolCall(
+        _folders(payload),
+        field(payload, "conversation_id"),
+        field(given, "working_directory") or field(given, "cwd") or field(payload, "cwd"),
+        command=field(given, "command") if tool == "Shell" else "",
+        changes=changes_in(path, given, "old_string", "new_string") if tool in EDIT_TOOLS else [],
+    )
+
+
+def denial(reason: str) -> dict[str, Any]:
+    return {"permission": "deny", "user_message": reason, "agent_message": reason}
 
 
 def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:

@@ -19,14 +19,13 @@ from sla.agents.declare import (
     moved_by,
 )
 from sla.core import checkout as checkouts
-from sla.core import git
+from sla.core import config, git
 from sla.core.splice import Block, Edit, JsonDefault, JsonItem
 from sla.core.splice.formats import Format
 from sla.memory import views
 
-from .dialect import EVENTS
+from .dialect import EVENTS, TOOL_EVENT
 
-COMMANDS = {event: hook_command("cursor", event) for event in EVENTS}
 # Cursor's front matter is not quite YAML: no quotes, lists or comments.
 RULE_HEADER = "---\ndescription: What the user has taught their coding agents\nalwaysApply: true\n---\n"
 # https://cursor.com/docs/skills. Some versions do not follow a link to a skill.
@@ -60,9 +59,16 @@ def _has_editor_allowlist(site: Site) -> bool:
     return isinstance(site.settings(folder() / "permissions.json", "jsonc").get("terminalAllowlist"), list)
 
 
+def _commands() -> dict[str, str]:
+    """A fault in a pre-tool hook can make Cursor block every tool, so that one is wired only on request."""
+    is_guarded = "cursor" in str(config.get("guards.opt_in")).lower().replace(",", " ").split()
+    return {event: hook_command("cursor", event) for event in [*EVENTS, *[TOOL_EVENT] * is_guarded]}
+
+
 def user(site: Site) -> list[Insert]:
     hooks: list[Edit] = [JsonDefault("version", 1)]
-    hooks += [JsonItem(["hooks", e], {"command": c, "timeout": HOOK_TIMEOUT}, signature=c) for e, c in COMMANDS.items()]
+    for event, command in _commands().items():
+        hooks.append(JsonItem(["hooks", event], {"command": command, "timeout": HOOK_TIMEOUT}, signature=command))
     rules: list[Edit] = [JsonDefault("version", 1)]
     rules += [JsonItem(["permissions", "allow"], f"Shell(sla:{command}*)") for command in MODEL_COMMANDS]
     # Creating this key would replace the allowlist that the user keeps in the editor, so sla only ever adds to it.
@@ -96,9 +102,8 @@ def checkout(site: Site) -> list[Insert | View]:
 
 def probes(site: Site) -> list[Probe]:
     payload = {"workspace_roots": [str(site.root)], "prompt": "Hello"}
-    return [
-        Probe(event, COMMANDS[event], payload, delivers=checkouts.can_be_project(str(site.root))) for event in EVENTS
-    ]
+    has_rule = checkouts.can_be_project(str(site.root))
+    return [Probe(event, command, payload, has_rule and event in EVENTS) for event, command in _commands().items()]
 
 
 def next_steps(site: Site) -> list[str]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
+
 from sla.agents import instructions
-from sla.agents.event import Event, field
+from sla.agents.event import Event, ToolCall, changes_in, field, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +32,10 @@ EVENTS: dict[str, Kind] = {
     "session.idle": "turn-end",
     "dispose": "end",
 }
+TOOL_EVENT = "tool.execute.before"
+EDIT_TOOLS = ("write", "edit", "multiedit", "apply_patch", "patch")
+NEUTRAL = "{}"
+GUEST = None
 
 
 def parse(name: str, payload: dict[str, Any]) -> Event | None:
@@ -48,6 +54,22 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
 
 def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
     return {"instructions": file, "text": text}
+
+
+def tool_call(payload: dict[str, Any]) -> ToolCall:
+    tool, given, folder = field(payload, "tool"), table(payload, "args"), field(payload, "cwd")
+    return ToolCall(
+        [folder],
+        field(payload, "session_id"),
+        os.path.join(folder, field(given, "workdir")),
+        command=field(given, "command") if tool == "bash" else "",
+        patch=field(given, "patchText") if tool in EDIT_TOOLS else "",
+        changes=changes_in(field(given, "filePath"), given, "oldString", "newString") if tool in EDIT_TOOLS else [],
+    )
+
+
+def denial(reason: str) -> dict[str, Any]:
+    return {"deny": reason}
 
 
 def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:

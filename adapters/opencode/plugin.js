@@ -5,6 +5,7 @@ import { homedir } from "node:os"
 import { join } from "node:path"
 
 const COMMANDS = ["MODEL_COMMANDS"]
+const READERS = ["read", "glob", "grep", "list", "webfetch"]
 
 // Resolves to the hook's reply, or to {} when sla is absent, slow or not enrolled here.
 function callHook(event, payload) {
@@ -91,6 +92,16 @@ export const Sla = async ({ directory, client }) => {
       if (text && id) parts.push({ id: `${id}sla`, sessionID, messageID: message.id, type: "text", text, synthetic: true })
       if (notice) client.tui.showToast({ body: { message: notice, variant: "info", duration: 15000 } }).catch(() => {})
     }),
+
+    // Throwing is how a plugin denies a call, so only the question is asked safely.
+    "tool.execute.before": async (input, output) => {
+      let reply
+      await safely(async ({ tool, sessionID }, { args }) => {
+        if (!enrolled || READERS.includes(tool)) return
+        reply = await hook("tool.execute.before", { session_id: subagents.get(sessionID) ?? sessionID, tool, args })
+      })(input, output)
+      if (reply?.deny) throw new Error(reply.deny)
+    },
 
     "tool.execute.after": safely(async ({ sessionID, args }, result) => {
       if (!enrolled || !result.metadata?.exit) return

@@ -22,7 +22,7 @@ from sla.core.splice import WholeFile
 from sla.core.splice.formats import Format
 from sla.core.splice.text_edits import SIGNATURE
 
-from .dialect import EVENTS
+from .dialect import EVENTS, TOOL_EVENT
 
 
 def _usual_folder() -> Path:
@@ -56,7 +56,8 @@ def user(site: Site) -> list[Insert]:
 
 def probes(site: Site) -> list[Probe]:
     payload = {"cwd": str(site.root), "prompt": "Hello"}
-    return [Probe(event, hook_command("opencode", event), payload, delivers=event == "config") for event in EVENTS]
+    events = (*EVENTS, TOOL_EVENT)
+    return [Probe(event, hook_command("opencode", event), payload, delivers=event == "config") for event in events]
 
 
 def _waits_for_install() -> bool:

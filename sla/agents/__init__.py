@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from sla.agents.calls import Headless
     from sla.agents.declare import Adapter
-    from sla.agents.event import Event
+    from sla.agents.event import Event, ToolCall
     from sla.core.projects import Place
 
     class Dialect(Protocol):
@@ -34,6 +34,8 @@ if TYPE_CHECKING:
         LOGIN_VARIABLES: tuple[str, ...]
         # The key of a prompt's reply that the user is shown, if there is one.
         NOTICE_KEY: str
+        # The event before a tool call, if there is one. The module is then a `ToolDialect` too.
+        TOOL_EVENT: str
 
         def parse(self, name: str, payload: dict[str, Any]) -> Event | None: ...
 
@@ -41,6 +43,18 @@ if TYPE_CHECKING:
 
         def loaded_files(self, place: Place, folder: str) -> list[tuple[str, int]]:
             """The instruction files that the agent loads by itself, each with how many of its bytes."""
+
+    class ToolDialect(Protocol):
+        # The tools that change files, as its transcripts name them.
+        EDIT_TOOLS: tuple[str, ...]
+        # The reply that leaves the call to the agent's own permissions.
+        NEUTRAL: str
+        # For another agent that runs this entry too: a variable and a payload key that tell it, and its neutral reply.
+        GUEST: tuple[str, str, str] | None
+
+        def tool_call(self, payload: dict[str, Any]) -> ToolCall: ...
+
+        def denial(self, reason: str) -> dict[str, Any]: ...
 
 
 def _folder(name: str) -> str:
@@ -60,6 +74,11 @@ def _module(name: str, part: str) -> Any:
 
 def dialect(name: str) -> Dialect:
     module: Dialect = _module(name, "dialect")
+    return module
+
+
+def tool_dialect(name: str) -> ToolDialect:
+    module: ToolDialect = _module(name, "dialect")
     return module
 
 

@@ -53,6 +53,36 @@ class Event:
         return self.ends_turn or self.kind in ("start", "resume")
 
 
+class FileChange:
+    """`new` takes the place of `old`, or with None, of all that the file holds."""
+
+    def __init__(self, path: str, new: str = "", old: str | None = None) -> None:
+        self.path = path
+        self.new = new
+        self.old = old
+
+
+class ToolCall:
+    """What a tool is about to do: run a shell `command`, apply a `patch`, or make `changes`."""
+
+    def __init__(
+        self,
+        folders: list[str],
+        conversation: str = "",
+        working_folder: str = "",
+        *,
+        command: str = "",
+        patch: str = "",
+        changes: list[FileChange] | None = None,
+    ) -> None:
+        self.folders = [folder for folder in folders if folder]
+        self.conversation = conversation
+        self.working_folder = working_folder
+        self.command = command
+        self.patch = patch
+        self.changes = changes or []
+
+
 class Said:
     """From a history file: a turn that a person typed, or a `save` that the model asked for."""
 
@@ -71,3 +101,25 @@ def field(payload: dict[str, Any], key: str) -> str:
 def nested_reply(name: str, text: str, file: str) -> dict[str, Any] | None:
     """The reply that several agents share."""
     return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if text else None
+
+
+def nested_denial(reason: str) -> dict[str, Any]:
+    decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+
+def table(payload: dict[str, Any], key: str) -> dict[str, Any]:
+    value = payload.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def changes_in(path: str, arguments: dict[str, Any], old: str, new: str) -> list[FileChange]:
+    """For a tool that takes a file's `content`, one replacement under these keys, or a list of `edits`."""
+    listed = arguments.get("edits")
+    edits = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+    return [
+        FileChange(path, field(each, new), field(each, old))
+        if new in each
+        else FileChange(path, field(each, "content"))
+        for each in edits or [arguments]
+    ]

@@ -23,6 +23,7 @@ MODULES = {
     "searching": ("search",),
     "curating": ("edit", "forget", "restore", "pin", "weaken"),
     "skills": ("skill",),
+    "guards": ("guard", "check"),
     "importing": ("import",),
     "keeper": ("keeper",),
     "ledger": ("ledger",),

@@ -11,6 +11,7 @@ from sla import proposals
 from sla.cli.common import has_terminal, reading, writing
 from sla.core import files, ids, paths
 from sla.core.errors import ParseError, SlaError
+from sla.guards import editing
 from sla.memory import changes, curation, factfile, scopes
 from sla.memory.changes import Change
 from sla.memory.facts import Fact
@@ -41,7 +42,10 @@ def edit(id: str, scope: str) -> None:
                 if files.read(path) != before:
                     raise SlaError(f"{path} changed while the editor was open.")
                 text = factfile.decode(edited)
-                changes.apply(memory, curation.edit(fact, text) if fact else curation.edit_persona(target, text))
+                change = curation.edit(fact, text) if fact else curation.edit_persona(target, text)
+                if fact:
+                    editing.approve_edit(change, memory.place, fact, text)
+                changes.apply(memory, change)
         except SlaError as error:
             cause = f"The edit does not parse ({error})." if isinstance(error, ParseError) else error
             raise SlaError(f"{cause} Nothing was changed, and your version is kept in {draft}.") from error

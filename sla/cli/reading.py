@@ -112,6 +112,7 @@ def show(id: str, as_json: bool) -> None:
         ("Archived because", fact.reason),
     ]
     details += [("Triggers", ", ".join(fact.triggers)), ("Paths", ", ".join(fact.paths))]
+    details += [("Guard", each) for each in fact.guards]
     for source in sources:
         quote = f': "{source["quote"]}"' if source["quote"] else ""
         details.append(("Taught", f"{source['time'][:10]}, {source['agent'] or 'command line'}{quote}"))

@@ -63,6 +63,7 @@ SETTINGS = {
     ),
     "keeper.unused_days": Setting(90, "After how long an unused skill is proposed for the archive."),
     "keeper.promote_at": Setting(5, "In how many conversations a rule is taught before it is proposed for the team."),
+    "guards.opt_in": Setting("", "Agents in which guards work only on request, with commas between. Then `sla init`."),
     "schedule.enabled": Setting(True, "The weekly clean-up. Change it with `sla schedule on|off`."),
     "schedule.when": Setting("Monday 09:00", "The day and local time of the weekly clean-up."),
 }

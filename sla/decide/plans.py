@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from sla import proposals
 from sla.core import files, paths
 from sla.core.errors import SlaError
-from sla.decide import checks, rebase
+from sla.decide import checks, guards, rebase
 from sla.learn import planning
 from sla.learn.authority import Origin
 from sla.learn.planning import Outcome
@@ -43,7 +43,8 @@ def plan(memory: Memory, proposal: Proposal, *, target: str = "", rebasing: bool
     elif target:
         raise SlaError(f"Proposal {proposal.id} changes certain files, so it has no other target. Leave out --target.")
     else:
-        _plan_edits(made, memory, proposal.edits(), rebasing)
+        edits = [guards.refreshed(made.change, memory, e) if proposal.kind == "guard" else e for e in proposal.edits()]
+        _plan_edits(made, memory, edits, rebasing)
         filing.describe(made.proposal, made.edits, memory.place)
         made.change.events += proposal.events
     if made.proposal.scope != "everywhere" and target and memory.place.project:
@@ -85,6 +86,8 @@ def _plan_save(made: Plan, memory: Memory) -> None:
     for event in made.change.events:
         verb = {"replaced": "archives", "reinforced": "counts toward"}.get(event["kind"])
         made.notes += [f"It {verb} {fact.id}: {fact.rule}" for fact in memory.matching(event["fact"]) if verb]
+        ended = [each for fact in memory.matching(event["fact"]) if verb == "archives" for each in fact.guards]
+        made.notes += [f"That turns off its guard: {each}" for each in ended]
     _check_scope(made, memory, made.outcome.scope)
 
 

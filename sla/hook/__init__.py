@@ -29,7 +29,12 @@ def main() -> None:
     try:
         _thread.start_new_thread(_watchdog, ())
         startup.economise()
-        from sla.hook.handle import handle
+        from sla import agents
+
+        if sys.argv[2] == agents.dialect(sys.argv[1]).TOOL_EVENT:
+            from sla.hook.pretool import handle
+        else:
+            from sla.hook.handle import handle
 
         sys.stdout.buffer.write(handle(sys.argv[1], sys.argv[2]))
         sys.stdout.flush()

@@ -9,7 +9,7 @@ from sla import agents
 from sla.core import fastjson, feeds, files, notices, off, paths, spool, turns, version
 from sla.core.projects import Registry
 from sla.hook import background, capture, payload, schedule
-from sla.memory import offers, search, views
+from sla.memory import guarding, offers, search, views
 from sla.memory.conversation import Conversation
 from sla.memory.store import Memory
 
@@ -62,6 +62,7 @@ def handle(agent: str, name: str) -> bytes:
 
     memory = Memory(place, thorough=event.is_boundary, deadline=began + SCAN_SECONDS)
     text, file = _deliver(memory, agent, dialect.CHANNEL, event, typed)
+    _mark_guards(memory)
     if event.is_boundary and not is_urgent:
         # A start has looked at the feeds already.
         has_chores |= event.ends_turn and _has_news(place, event)
@@ -84,6 +85,14 @@ def _enrolled_place(agent: str, event: Event) -> Place | None:
 
 def _advance(place: Place, agent: str, event: Event) -> bool:
     return schedule.advance(event.kind, place.register().id, agent, event.conversation)
+
+
+def _mark_guards(memory: Memory) -> None:
+    """An edit by hand or a pull may have brought the first guard, or taken the last."""
+    try:
+        guarding.mark(memory)
+    except OSError:
+        pass  # A home that cannot be written must not cost the model its context.
 
 
 def _has_news(place: Place, event: Event) -> bool:

@@ -17,7 +17,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import visible
 from sla.install.plan import Plan
-from sla.memory import delivery, elsewhere, scopes, skillfiles, skills, views
+from sla.memory import delivery, elsewhere, guarding, scopes, skillfiles, skills, views
 from sla.memory.context import Standing
 from sla.memory.store import Memory
 
@@ -151,6 +151,9 @@ def examine_machine(place: Place) -> Iterator[Finding]:
         yield Finding("fail", f"{paths.home('hook')} is missing or cannot be run.", fix)
     yield from environment_findings(place)
     yield from _held_skills(place)
+    if off_guards := [g for g in guarding.loaded(Memory(place)) if not g.is_readable or guarding.waits(g, place)]:
+        message = f"Guards that wait for your approval or cannot be read, and so are off: {len(off_guards)}."
+        yield Finding("warn", message, "`sla guard list` says what each needs.")
     if recent := faults.recent():
         message = f"Faults in the last day: {len(recent)}. The latest: {recent[-1]}"
         yield Finding("warn", message, f"Read {faults.path()}, and delete it once the cause is gone.")

@@ -1,4 +1,4 @@
-"""The small script that every hook entry calls. It pins the interpreter and holds no logic."""
+"""The small script that every hook entry calls. It pins the interpreter, and spares it when no guard is on."""
 
 import os
 import shlex
@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import sla
+from sla import agents
 from sla.agents.declare import Insert, asset
 from sla.core import paths
 from sla.core.splice import WholeFile
@@ -20,7 +21,10 @@ def render(template: str) -> str:
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
     environment.filters["sh"] = shlex.quote
     values = {"python": sys.executable, "package_parent": os.path.dirname(sla.__path__[0]), "stub": _STUB}
-    return environment.from_string(asset(__file__, template)).render(signature=SIGNATURE, **values)
+    events = {name: agents.dialect(name).TOOL_EVENT for name in agents.names()}
+    tool_hooks = [(name, event, agents.tool_dialect(name)) for name, event in events.items() if event]
+    script = environment.from_string(asset(__file__, template))
+    return script.render(signature=SIGNATURE, tool_hooks=tool_hooks, **values)
 
 
 def inserts() -> list[Insert]:

@@ -58,6 +58,10 @@ def merge(change: Change, memory: Memory, kept: Fact, others: list[Fact], text: 
     triggers = list(dict.fromkeys(trigger for fact in [kept, *others] for trigger in fact.triggers))
     if triggers != kept.triggers:
         source = frontmatter.set_key(source, "triggers", triggers[: max(MAX_LABELS, len(kept.triggers))])
+    # A guard from another scope may be one that the user has not approved.
+    guards = [each for fact in [kept, *others] if fact.scope.key == kept.scope.key for each in fact.guards]
+    if guards != kept.guards:
+        source = frontmatter.set_key(source, "guards", list(dict.fromkeys(guards)))
     # A fact with no paths holds for all files.
     globs = list(dict.fromkeys(glob for fact in [kept, *others] for glob in fact.paths))
     if (globs := globs * all(fact.paths for fact in [kept, *others])) != kept.paths:

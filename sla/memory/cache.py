@@ -16,18 +16,19 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 # Raise this when the schema, or what is derived from a file, changes.
-VERSION = 4
+VERSION = 5
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS scopes (key PRIMARY KEY, folder_time, fingerprint, size, revision, published);
 CREATE TABLE IF NOT EXISTS facts (
     n INTEGER PRIMARY KEY AUTOINCREMENT, scope, file, stamp, changed, modified, problem,
-    id, name, type, pinned, rule_key, count, score, context_line, index_line, terms, fields,
+    id, name, type, pinned, rule_key, count, score, context_line, index_line, terms, guards, fields,
     UNIQUE (scope, file));
 CREATE INDEX IF NOT EXISTS by_score ON facts (scope, score);
 CREATE INDEX IF NOT EXISTS by_change ON facts (scope, changed);
 CREATE INDEX IF NOT EXISTS by_id ON facts (id, scope);
 CREATE INDEX IF NOT EXISTS by_name ON facts (name, scope);
+CREATE INDEX IF NOT EXISTS by_guard ON facts (scope, score) WHERE guards IS NOT NULL;
 CREATE INDEX IF NOT EXISTS by_rule ON facts (rule_key);
 CREATE TABLE IF NOT EXISTS events (id PRIMARY KEY, fact, kind, conversation, time, change, origin);
 CREATE INDEX IF NOT EXISTS by_fact ON events (fact);

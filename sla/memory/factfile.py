@@ -61,6 +61,7 @@ def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
         "paths": _list(keys, "paths"),
         "pinned": _text(keys, "pinned").lower() in ("true", "yes", "on"),
         "guarded": bool(keys.get("guards")),
+        "guards": _guards(keys.get("guards")),
         "replaced_by": _text(keys, "replaced_by"),
         "reason": _text(keys, "reason"),
     }
@@ -100,6 +101,13 @@ def _text(keys: dict[str, Any], key: str) -> str:
 def _list(keys: dict[str, Any], key: str) -> list[str]:
     value = keys.get(key)
     return [item for item in value if item] if isinstance(value, list) else split_list(_text(keys, key))
+
+
+def _guards(value: Any) -> list[str]:
+    """A list of `kind: value`. A person may also write a single one, or a mapping of kinds."""
+    if isinstance(value, dict):
+        return [f"{kind}: {each}" for kind, given in value.items() for each in _guards(given)]
+    return list(dict.fromkeys(filter(None, value if isinstance(value, list) else [value])))
 
 
 def split_list(text: str) -> list[str]:

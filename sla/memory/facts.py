@@ -48,6 +48,8 @@ class Fact:
         self.paths: list[str] = fields["paths"]
         self.pinned: bool = fields["pinned"]
         self.guarded: bool = fields["guarded"]
+        # Each is "command: npm install", "path: dist/**" or "text: console.log".
+        self.guards: list[str] = fields["guards"]
         self.replaced_by: str = fields["replaced_by"]
         # Why it was archived.
         self.reason: str = fields["reason"] if scope.archived else ""

@@ -21,7 +21,7 @@ _MAYBE_AROUND = "()[]@"
 def patterns(glob: str) -> list[tuple[str, int | None, bool]]:
     """The glob as SQLite patterns, each with the depth that it needs and whether it is for working folders only."""
     found: list[tuple[str, int | None, bool]] = []
-    for each in _expand(glob.replace("\\", "/").removeprefix("./").strip("/")):
+    for each in expand(glob.replace("\\", "/").removeprefix("./").strip("/")):
         literal = each[: min((each.index(c) for c in "*?[" if c in each), default=len(each))]
         # SQLite's `*` crosses slashes, so a single `*` is held to its depth by counting them.
         depth = each.count("/") if "/" in each and "**" not in each and literal != each else None
@@ -35,12 +35,12 @@ def patterns(glob: str) -> list[tuple[str, int | None, bool]]:
     return found
 
 
-def _expand(glob: str) -> list[str]:
+def expand(glob: str) -> list[str]:
     head, opening, rest = glob.partition("{")
     choices, closing, tail = rest.partition("}")
     if not (opening and closing):
         return [glob]
-    return [head + choice.strip() + end for end in _expand(tail) for choice in choices.split(",")][:_MAX_PATTERNS]
+    return [head + choice.strip() + end for end in expand(tail) for choice in choices.split(",")][:_MAX_PATTERNS]
 
 
 def matching(memory: Memory, text: str, folder: str) -> list[int]:

@@ -148,6 +148,7 @@ def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None
     fact = Fact(scope, file.encode("utf-8", "replace").decode(), fields)
     row.update(id=fact.id, name=fact.name, type=fact.type, pinned=fact.pinned, rule_key=restating.key(fact.text))
     row.update(context_line=fact.context_line, index_line=fact.index_line, fields=fastjson.dumps(fields))
+    row["guards"] = fastjson.dumps([fact.guards, fact.paths]) if fact.guards else None
     row["count"], row["score"] = tally.rank(db, fact.id, fact.pinned, fact.type, stat.st_mtime)
     if scope.archived:
         _insert(db, row)

@@ -6,7 +6,7 @@ import os
 
 from sla.core import faults, files, ids, paths, projects
 from sla.core.errors import SlaError
-from sla.memory import elsewhere, offers
+from sla.memory import elsewhere, guarding, offers
 from sla.memory.context import BUDGET, Standing
 from sla.memory.store import Memory
 
@@ -130,6 +130,7 @@ def write_all_views(memory: Memory) -> None:
 
 
 def _write_views(memory: Memory) -> None:
+    guarding.mark(memory)
     for agent in memory.place.agents:
         write(memory, agent, wired(memory.place, agent))
 

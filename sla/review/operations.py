@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sla.core import faults
 from sla.core.errors import DiskError, SlaError
 from sla.memory.store import Memory
-from sla.review import on_facts, on_skills
+from sla.review import on_facts, on_guards, on_skills
 from sla.review.case import Case, Operation, Result
 from sla.review.excerpts import Excerpt
 
@@ -20,6 +20,7 @@ _HANDLERS: dict[str, Callable[[Case, Operation], Result]] = {
     "workflow": on_skills.workflow,
     "counterexample": on_skills.counterexample,
     "patch": on_skills.patch,
+    "guard": on_guards.guard,
 }
 
 
@@ -28,7 +29,9 @@ def apply(memory: Memory, excerpt: Excerpt, operations: list[object]) -> list[Re
     case, limit = Case(memory, excerpt), MAX_PER_TURN * (len(excerpt.exchanges) + 1)
     given = [each if isinstance(each, dict) else {} for each in operations[:limit]]
     # Retractions go first, so that a better wording of the same lesson is not taken for a repeat.
-    results = [_apply(case, each) for each in sorted(given, key=lambda each: each.get("op") != "retract")]
+    # Guards go last, as their fact may be in this reply.
+    given.sort(key=lambda each: (each.get("op") != "retract", each.get("op") == "guard"))
+    results = [_apply(case, each) for each in given]
     if len(operations) > limit:
         results.append(Result("unknown", "dropped", text=f"{len(operations) - limit} operations were beyond the limit"))
     for result in results:

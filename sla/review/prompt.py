@@ -44,7 +44,7 @@ def render(memory: Memory, exchanges: list[Exchange], saved: list[Saved], histor
     opened = list(_skill_files(known, exchanges))
     # The operations that have nothing to work on are not explained.
     extras = ["reviewer-workflows.md"] * bool(workflows) + ["reviewer-skills.md"] * bool(opened)
-    blocks = [paths.template(name).strip() for name in extras]
+    blocks = [paths.template(name).strip() for name in ["reviewer-guards.md", *extras]]
     blocks += [tagged(name, "\n".join(lines)) for name, lines in parts.items() if lines]
     conversation = "\n".join(["<conversation>", *chain.from_iterable(map(_exchange, exchanges)), "</conversation>"])
     kinds = ", ".join(dict.fromkeys(ledger.kinds("detect") + ledger.kinds("ignore"))) or "workflow"

@@ -70,6 +70,8 @@ class Responses:
     def stream(self, request, reply):
         if isinstance(reply, Say):
             item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.text}]}
+        elif isinstance(reply.arguments, str):
+            item = {"type": "custom_tool_call", "call_id": _id("call"), "name": reply.name, "input": reply.arguments}
         else:
             arguments = json.dumps(reply.arguments)
             item = {"type": "function_call", "call_id": _id("call"), "name": reply.name, "arguments": arguments}

@@ -21,10 +21,10 @@ class Run:
 
 @dataclass(frozen=True)
 class Tool:
-    """Call one of the agent's tools by its own name."""
+    """Call one of the agent's tools by its own name. Some of Codex's take plain text."""
 
     name: str
-    arguments: dict
+    arguments: dict | str
     tokens: int = 10
 
 

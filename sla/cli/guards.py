@@ -1,0 +1,309 @@
+"""`sla guard` and `sla check`."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from sla import agents
+from sla.agents.event import FileChange, ToolCall
+from sla.cli.common import FREE_TEXT, json_option, plural, print_json, problems, reading, settled_place, warn, writing
+from sla.core import ids
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.core.screen import visible
+from sla.guards import diffs, editing, matching
+from sla.guards.commands import pattern_of
+from sla.memory import changes, curation, guarding
+from sla.memory.facts import Fact
+from sla.memory.guarding import Guard
+from sla.memory.scopes import Scope
+from sla.memory.store import Memory
+
+Values = tuple[str, ...]
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+MAX_LIFT_DAYS = 30
+
+
+def _kind_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--text", "texts", multiple=True, help="Text that must not be written."),
+        click.option("--path", "globs", multiple=True, metavar="GLOB", help="Files that must not be edited."),
+        click.option("--command", "commands", multiple=True, help="A command that must not run."),
+    ):
+        command = option(command)
+    return command
+
+
+def _given(commands: Values, globs: Values, texts: Values) -> list[tuple[str, str]]:
+    kinds = zip(guarding.KINDS, (commands, globs, texts), strict=True)
+    return [(kind, value) for kind, values in kinds for value in values]
+
+
+def _state(each: Guard, place: Place) -> str:
+    if not each.is_readable or (each.kind == "command" and not pattern_of(each.value)):
+        return "unreadable"
+    return "waiting" if guarding.waits(each, place) else "lifted" if guarding.lifted_until(each.fact) else "on"
+
+
+def _row(each: Guard, memory: Memory) -> dict[str, Any]:
+    (fact,) = memory.at_rows([each.row])
+    return {
+        **{"id": fact.id, "scope": fact.scope.name, "rule": fact.rule, "why": fact.why},
+        **{"kind": each.kind, "value": each.value, "paths": each.paths},
+        **{"state": _state(each, memory.place), "lifted_until": guarding.lifted_until(fact.id)},
+    }
+
+
+def _shown(each: Guard) -> str:
+    return visible(each.spelling + (f" (in {', '.join(each.paths)})" if each.paths else ""))
+
+
+def _guarded(memory: Memory, id: str) -> Fact:
+    fact = memory.find(id)
+    if not fact.guards:
+        raise SlaError(f"{fact.id} has no guard. `sla guard list` shows the facts that have one.")
+    return fact
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def guard(context: click.Context, as_json: bool) -> None:
+    """Turn a rule into a check that stops an agent's tool call. Guards catch habits, and are no sandbox.
+
+    \b
+    Example:
+      sla guard add use-pnpm --command 'npm install'
+    """
+    if not context.invoked_subcommand:
+        context.invoke(list_guards, as_json=as_json)
+
+
+@guard.command()
+@click.argument("id")
+@_kind_options
+@click.option("--paths", multiple=True, metavar="GLOB", help="With --text: only in these files. They join the fact's.")
+def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) -> None:
+    """Give a fact a guard. A command matches with any further arguments, and a glob is from the project's root.
+
+    \b
+    Example:
+      sla guard add use-pnpm --command 'npm install' --command 'npm i'
+      sla guard add generated-code --path 'dist/**'
+      sla guard add use-logger --text console.log --paths 'src/**'
+    """
+    if not (commands or globs or texts):
+        raise click.UsageError("Say what to guard, with --command, --path or --text.")
+    if (texts and globs) or (paths and not texts):
+        raise click.UsageError("To forbid text in certain files, use --text with --paths. --path forbids any edit.")
+    with writing() as memory:
+        fact, place = memory.find(id), memory.place
+        wanted = [editing.spelled(kind, value, place) for kind, value in _given(commands, globs, texts)]
+        within = [editing.spelled("path", each, place).removeprefix("path: ") for each in paths]
+        change = editing.add(place, fact, wanted, within)
+        if change.writes:
+            changes.apply(memory, change)
+        fact = memory.find(fact.id)
+    click.echo(f"{'Guarded' if change.writes else 'Already guarded'} {fact.id}: {fact.rule}")
+    click.echo("\n".join(f"  {_shown(each)}" for each in guarding.of(fact)))
+    if until := guarding.lifted_until(fact.id):
+        warn(f"Its guards are lifted until {until}. `sla guard lift {fact.id} --end` puts them back.")
+    _warn_of_gaps(place)
+
+
+def _warn_of_gaps(place: Place) -> None:
+    from sla.install.plan import Plan
+
+    for agent in place.agents:
+        adapter, event = agents.adapter(agent), agents.dialect(agent).TOOL_EVENT
+        if not event:
+            warn(
+                f"{adapter.title} has no hook before a tool call. `sla check` applies path and text guards to commits."
+            )
+        elif all(probe.event != event for probe in adapter.probes(Plan(place.root).site(agent))):
+            warn(f"In {adapter.title} guards are opt-in: `sla config set guards.opt_in {agent}`, then `sla init`.")
+
+
+@guard.command("list")
+@json_option
+def list_guards(as_json: bool) -> None:
+    """List the guards here, and whether each is on.
+
+    \b
+    Example:
+      sla guard list
+    """
+    memory = reading()
+    found = sorted(guarding.loaded(memory), key=lambda each: each.row)
+    rows = [_row(each, memory) for each in found]
+    if as_json:
+        print_json(rows)
+        return
+    for position, (each, row) in enumerate(zip(found, rows, strict=True)):
+        if not position or found[position - 1].row != each.row:
+            click.echo(f"{click.style(each.fact, fg='cyan')}  {row['scope']}  {row['rule']}")
+        note = {
+            "lifted": f"lifted until {row['lifted_until']}",
+            "waiting": f"off until you run `sla guard approve {each.fact}`",
+            "unreadable": f"off, since {editing.fault_in(each.kind, each.value)}",
+        }.get(row["state"], "on")
+        click.echo(f"  {_shown(each)}  " + click.style(f"[{note}]", fg="green" if note == "on" else "yellow"))
+    if not found:
+        click.echo("No fact here has a guard. `sla guard add --help` shows how to add one.")
+
+
+@guard.command()
+@click.argument("id")
+@_kind_options
+def remove(id: str, commands: Values, globs: Values, texts: Values) -> None:
+    """Take the named guards off a fact, or all of them. The fact stays.
+
+    \b
+    Example:
+      sla guard remove use-pnpm --command 'npm i'
+    """
+    with writing() as memory:
+        fact, named = _guarded(memory, id), _given(commands, globs, texts)
+        known = {(each.kind, each.value): each.spelling for each in guarding.of(fact)}
+        if missing := [f"{kind}: {value}" for kind, value in named if (kind, value) not in known]:
+            raise SlaError(f"{fact.id} has no guard {missing[0]!r}. Its guards are: {'; '.join(fact.guards)}.")
+        doomed = [known[each] for each in named] or fact.guards
+        changes.apply(memory, editing.remove(fact, doomed))
+    click.echo(f"Removed from {fact.id}: {'; '.join(doomed)}")
+
+
+@guard.command()
+@click.argument("id")
+def approve(id: str) -> None:
+    """Turn on, for you, the guards that someone else put on a fact. One that changes waits again.
+
+    \b
+    Example:
+      sla guard approve use-pnpm
+    """
+    with writing() as memory:
+        fact = _guarded(memory, id)
+        change = curation.describe("approve the guards of", fact)
+        editing.approve(change, memory.place, guarding.of(fact))
+        if change.writes:
+            changes.apply(memory, change)
+    click.echo(f"{'Approved for' if change.writes else 'Nothing waits on'} {fact.id}: {fact.rule}")
+    click.echo("\n".join(f"  {_shown(each)}" for each in guarding.of(fact)))
+
+
+def _duration(context: click.Context, parameter: click.Parameter, text: str) -> int:
+    found = re.fullmatch(r"([0-9]{1,9}) ?([smhd])(?:ec|in|our|ay)?s?", text.strip().lower())
+    seconds = int(found[1]) * _SECONDS[found[2]] if found else 0
+    if not 0 < seconds <= MAX_LIFT_DAYS * _SECONDS["d"]:
+        raise click.BadParameter(f"give a time such as 30m, 2h or 1d, up to {MAX_LIFT_DAYS}d.")
+    return seconds
+
+
+@guard.command()
+@click.argument("id")
+@click.option("--for", "seconds", default="1h", metavar="TIME", callback=_duration, help="Such as 30m or 2d. [1h]")
+@click.option("--end", is_flag=True, help="Put them back now.")
+def lift(id: str, seconds: int, end: bool) -> None:
+    """Switch a fact's guards off for a while. They come back by themselves.
+
+    \b
+    Example:
+      sla guard lift use-pnpm --for 30m
+    """
+    until = None if end else time.time() + seconds
+    with writing() as memory:
+        fact = _guarded(memory, id)
+        if until or guarding.lifted_until(fact.id):
+            changes.apply(memory, editing.lift(fact, until))
+    click.echo(f"The guards of {fact.id} are {f'lifted until {ids.timestamp(until)}' if until else 'not lifted'}.")
+
+
+@guard.command(context_settings=FREE_TEXT)
+@click.argument("line", required=False, metavar="[COMMAND]")
+@click.option("--command", default="", help="The same as COMMAND.")
+@click.option("--path", default="", metavar="FILE", help="A file to be edited.")
+@click.option("--text", default="", help="Text to be written, to --path if that is given.")
+@json_option
+def test(line: str | None, command: str, path: str, text: str, as_json: bool) -> None:
+    """Say whether a command or an edit would be stopped, and exit 1 if so. Nothing is run or logged.
+
+    \b
+    Example:
+      sla guard test 'cd web && npm install'
+      sla guard test --path src/app.js --text 'console.log(1)'
+    """
+    if bool(line) + bool(command) + bool(path or text) != 1:
+        raise click.UsageError("Give one command in quotes, or else --path, --text or both.")
+    memory = reading()
+    guards = [
+        each for each in guarding.loaded(memory) if each.is_readable and (path or each.kind != "path" or not text)
+    ]
+    edits = [FileChange(path or "file", text, "")] if path or text else []
+    call = ToolCall([], working_folder=os.getcwd(), command=line or command, changes=edits)
+    matched, unparsed = matching.breaches(guards, call, memory.place)
+    rows = [_row(each, memory) for each in matched]
+    is_denied = any(row["state"] == "on" for row in rows)
+    if as_json:
+        print_json({"denied": is_denied, "guards": rows, "unparsed": unparsed})
+    else:
+        click.secho("Denied." if is_denied else "Allowed.", fg="red" if is_denied else "green")
+        for each, row in zip(matched, rows, strict=True):
+            click.echo(f"  {_shown(each)} [{row['state']}]: {row['rule']} [{each.fact}]")
+        for problem in unparsed:
+            click.echo(f"  What cannot be parsed is not checked: {problem}.")
+    sys.exit(is_denied)
+
+
+def _with_team(place: Place) -> Memory:
+    """CI has enrolled and approved nothing. Running the check is the consent, and it only reads."""
+    memory = Memory(place)
+    if not any(scope.boundary for scope in memory.scopes):
+        memory.scopes.insert(-1, Scope("team", os.path.join(place.root, ".sla"), boundary=place.root))
+    return memory
+
+
+@click.command()
+@click.argument("commits", required=False, metavar="[RANGE]")
+@json_option
+def check(commits: str | None, as_json: bool) -> None:
+    """Apply the path and text guards to the staged changes, a range or one commit. Exits 1 on a breach.
+
+    \b
+    Example:
+      sla check
+      sla check origin/main..HEAD
+    """
+    place = settled_place()
+    if not place.git_dir:
+        raise SlaError("This is no git repository, so there are no changes to check. Run `sla check` in one.")
+    memory = _with_team(place)
+    for path, problem in problems(memory):
+        warn(f"{path}: {problem}.")
+    guards = [
+        each
+        for each in guarding.loaded(memory)
+        if each.kind != "command" and _state(each, place) in ("on", "waiting" * bool(each.scope.boundary))
+        if not guarding.lifted_until(each.fact)
+    ]
+    found = diffs.breaches(guards, place.root, commits or _range_of_a_push())
+    rows = [{"file": each.file, "line": each.line, **_row(each.guard, memory), "state": "on"} for each in found]
+    if as_json:
+        print_json(rows)
+    else:
+        for each, row in zip(found, rows, strict=True):
+            why = f" Why: {' '.join(row['why'].split())}" if row["why"] else ""
+            click.echo(f"{visible(each.file)}:{each.line}: {row['rule']}{why} [{row['id']}] ({each.guard.spelling})")
+        total = f"{len(found)} breach{'es' * (len(found) > 1)}" if found else "No breach"
+        click.echo(f"{total} of {plural(len(guards), 'path or text guard')}.")
+    sys.exit(bool(found))
+
+
+def _range_of_a_push() -> str:
+    """pre-commit names it before a push, and for `pre-commit run --from-ref A --to-ref B`."""
+    ends = [os.environ.get(f"PRE_COMMIT_{end}_REF", "") for end in ("FROM", "TO")]
+    return "..".join(ends) if all(ends) else ""

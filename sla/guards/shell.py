@@ -1,0 +1,349 @@
+"""Finds the simple commands in a shell script, by bash's grammar. It runs nothing and expands nothing."""
+
+from __future__ import annotations
+
+import os
+
+# Stands in a word for whatever only running the script could tell.
+UNKNOWN = "\0"
+_ENDS_WORD = frozenset(" \t\n;&|()<>")
+_SPECIAL = _ENDS_WORD | frozenset("\\'\"$`")
+_REDIRECTS = ("&>>", "<<<", "<<-", "&>", ">>", ">|", ">&", "<<", "<&", "<>", ">", "<")
+_BLOCKS = {"if": "fi", "while": "done", "until": "done", "{": "}"}
+_JOINERS = ("then", "elif", "else", "do", "!", "coproc")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
+
+
+class Unparsable(Exception):
+    """The message holds none of the script's words, so it can be logged."""
+
+
+class Command:
+    """`outputs` are the files that it is redirected to, `inputs` its here-documents, `folder` where `cd` has led."""
+
+    def __init__(self, words: list[str], folder: str) -> None:
+        self.words = words
+        self.folder = folder
+        self.outputs: list[str] = []
+        self.inputs: list[str] = []
+
+
+def parse(text: str, folder: str = "") -> list[Command]:
+    """Every branch counts, since nothing says which one is taken. A function counts where it is called."""
+    parser = _Parser(text, folder, [])
+    parser.script("")
+    return parser.commands
+
+
+def is_assignment(word: str) -> bool:
+    name, equals, _ = word.partition("=")
+    return bool(equals) and name.removesuffix("+").partition("[")[0].isidentifier()
+
+
+class _Parser:
+    def __init__(self, text: str, folder: str, commands: list[Command]) -> None:
+        self.text, self.at, self.folder, self.commands = text, 0, folder, commands
+        self.functions: dict[str, list[Command]] = {}
+        # Here-documents whose bodies start on the next line: the command, the end mark, `<<-`, and if it expands.
+        self.awaited: list[tuple[Command, str, bool, bool]] = []
+
+    def peek(self, ahead: int = 0) -> str:
+        return self.text[self.at + ahead : self.at + ahead + 1]
+
+    def take(self, *choices: str) -> str:
+        for choice in choices:
+            if self.text.startswith(choice, self.at):
+                self.at += len(choice)
+                return choice
+        return ""
+
+    def until(self, mark: str) -> str:
+        """The text before the mark, or all that is left. The mark itself stays."""
+        start, end = self.at, self.text.find(mark, self.at)
+        self.at = len(self.text) if end < 0 else end
+        return self.text[start : self.at]
+
+    def skip_blanks(self, *, lines_too: bool = False) -> None:
+        while True:
+            if self.peek() == "#":
+                self.until("\n")
+            elif lines_too and self.take("\n"):
+                self.here_documents()
+            elif not self.take(" ", "\t", "\\\n"):
+                return
+
+    def bare_word(self) -> str:
+        """What may be a keyword. It is not taken."""
+        end = self.at
+        while end < min(len(self.text), self.at + 9) and self.text[end] not in _ENDS_WORD:
+            end += 1
+        return self.text[self.at : end]
+
+    def script(self, closer: str) -> None:
+        """Up to and with the closer. A branch of a `case` ends at `;;`, or before `esac`."""
+        while True:
+            self.skip_blanks(lines_too=True)
+            if not self.peek():
+                if closer:
+                    raise Unparsable(f"`{closer}` is missing")
+                return
+            word = ")" if self.peek() == ")" else self.bare_word()
+            if closer == "esac" and (word == closer or self.take(";;&", ";;", ";&")):
+                return
+            if word and word == closer:
+                self.take(word)
+                return
+            if word in (")", "}", "fi", "done", "esac"):
+                raise Unparsable(f"`{word}` closes nothing")
+            if self.text.startswith("&>", self.at) or not self.take(";", "&", "|"):
+                self.command()
+
+    def subshell(self) -> None:
+        folder = self.folder
+        self.script(")")
+        self.folder = folder
+
+    def command(self) -> None:
+        word = self.bare_word()
+        if self.peek() == "(":
+            if not self.arithmetic():
+                self.take("(")
+                self.subshell()
+        elif word in _BLOCKS:
+            self.take(word)
+            self.script(_BLOCKS[word])
+        elif word in _JOINERS:
+            self.take(word)
+        elif word in ("for", "select"):
+            self.loop()
+        elif word == "case":
+            self.case()
+        elif word == "[[":
+            self.test()
+        elif word == "function":
+            self.next_word()
+            self.function(self.next_word())
+        elif not (word == "time" and self.timed_block()):
+            self.simple()
+
+    def timed_block(self) -> bool:
+        """`time` before a simple command is left to `programs`, as the program of that name is."""
+        start = self.at
+        self.take("time -p ", "time")
+        self.skip_blanks()
+        if self.peek() == "(" or self.bare_word() in (*_BLOCKS, "for", "case", "[[", "!", "time"):
+            return True
+        self.at = start
+        return False
+
+    def next_word(self) -> str:
+        self.skip_blanks(lines_too=True)
+        start, word = self.at, self.word()
+        if self.at == start:
+            raise Unparsable("a word is missing")
+        return word
+
+    def loop(self) -> None:
+        self.next_word()
+        self.skip_blanks()
+        if not self.arithmetic():
+            self.next_word()
+            self.skip_blanks(lines_too=True)
+            has_list = self.bare_word() == "in"
+            while has_list and self.peek() not in ("", ";", "\n"):
+                self.next_word()
+                self.skip_blanks()
+        self.script("done")
+
+    def case(self) -> None:
+        for _ in ("case", "the subject", "in"):
+            self.next_word()
+        while True:
+            self.skip_blanks(lines_too=True)
+            if self.bare_word() == "esac":
+                self.take("esac")
+                return
+            while not self.take(")"):
+                self.take("(", "|")
+                self.next_word()
+                self.skip_blanks()
+            self.script("esac")
+
+    def test(self) -> None:
+        while self.bare_word() != "]]":
+            if self.peek(1) == "(" or not self.take("<", ">"):
+                _ = self.take(*"&|();") or self.next_word()
+            self.skip_blanks(lines_too=True)
+        self.take("]]")
+
+    def function(self, name: str) -> None:
+        self.skip_blanks()
+        self.take("()", "( )")
+        self.skip_blanks(lines_too=True)
+        first, folder = len(self.commands), self.folder
+        self.command()
+        self.functions[name], self.folder = list(dict.fromkeys(self.commands[first:])), folder
+        del self.commands[first:]
+
+    def simple(self) -> None:
+        command = Command([], self.folder)
+        while self.peek() not in ("", "\n", ";", "|", ")") and (self.peek() != "&" or self.peek(1) == ">"):
+            if self.peek() == "(":
+                if len(command.words) != 1 or not self.text.startswith(("()", "( )"), self.at):
+                    raise Unparsable("`(` is out of place")
+                self.function(command.words[0])
+                return
+            if not self.redirect(command):
+                start, word = self.at, self.word()
+                written = self.text[start : self.at]
+                is_descriptor = written.isdigit() and self.peek() in ("<", ">")
+                if not is_descriptor and (command.words or not is_assignment(written)):
+                    command.words.append(word)
+            self.skip_blanks()
+        self.commands.append(command)
+        if command.words:
+            self.commands += self.functions.get(command.words[0], [])
+            if command.words[0] in ("cd", "pushd", "popd"):
+                target = command.words[-1] if len(command.words) > 1 and command.words[-1] != "-" else UNKNOWN
+                self.folder = os.path.join(self.folder, os.path.expanduser(target) if UNKNOWN not in target else target)
+
+    def redirect(self, command: Command) -> bool:
+        if self.peek() not in "<>&" or self.peek(1) == "(" or not (operator := self.take(*_REDIRECTS)):
+            return False
+        self.skip_blanks()
+        start, target = self.at, self.word()
+        written = self.text[start : self.at]
+        if not written:
+            raise Unparsable("a redirection has no target")
+        if operator in ("<<", "<<-"):
+            self.awaited.append((command, target, operator == "<<-", written == target))
+        elif operator == "<<<":
+            command.inputs.append(target)
+        elif ">" in operator and not (operator == ">&" and (target.isdigit() or target == "-")):
+            command.outputs.append(target)
+        return True
+
+    def here_documents(self) -> None:
+        awaited, self.awaited = self.awaited, []
+        for command, mark, is_indented, expands in awaited:
+            lines = []
+            while self.peek():
+                line = self.until("\n").lstrip("\t" * is_indented)
+                self.take("\n")
+                if line == mark:
+                    break
+                lines.append(line + "\n")
+            body = "".join(lines)
+            command.inputs.append(self.inner(body).quoted("") if expands else body)
+
+    def inner(self, text: str) -> _Parser:
+        parser = _Parser(text, self.folder, self.commands)
+        parser.functions = self.functions
+        return parser
+
+    def word(self) -> str:
+        """Without its quotes. The commands in its substitutions are noted on the way."""
+        parts, text = [], self.text
+        while True:
+            start = end = self.at
+            while end < len(text) and text[end] not in _SPECIAL:
+                end += 1
+            parts.append(text[start:end])
+            self.at = end
+            if self.take("<(", ">("):
+                self.subshell()
+                parts.append(UNKNOWN)
+            elif self.peek() == "(" and parts[-1].endswith(tuple("=?*+@!")):
+                self.take("(")
+                self.enclosed("(", ")", has_comments=parts[-1].endswith("="))  # An array, or an extended glob.
+                parts.append(UNKNOWN)
+            elif not self.peek() or self.peek() in _ENDS_WORD:
+                return "".join(parts)
+            else:
+                parts.append(self.piece())
+
+    def piece(self) -> str:
+        """One character, or the whole quote or expansion that it starts."""
+        if self.take("$'"):
+            return self.escaped("'", _ESCAPES)
+        if self.take('$"', '"'):
+            return self.quoted('"')
+        if self.take("'"):
+            text = self.until("'")
+            if not self.take("'"):
+                raise Unparsable("a quote is never closed")
+            return text
+        if self.peek() in ("$", "`"):
+            return self.expansion()
+        if self.take("\\\n"):
+            return ""
+        self.take("\\")
+        self.at += 1
+        return self.text[self.at - 1 : self.at]
+
+    def escaped(self, closer: str, escapes: dict[str, str]) -> str:
+        parts = []
+        while not self.take(closer):
+            if not self.peek():
+                raise Unparsable("a quote is never closed")
+            pair = self.text[self.at : self.at + 1 + (self.peek() == "\\")]
+            parts.append(escapes.get(pair[1:], pair))
+            self.at += len(pair)
+        return "".join(parts)
+
+    def quoted(self, closer: str) -> str:
+        """Inside double quotes, or with no closer, a here-document."""
+        parts = []
+        while (character := self.peek()) != closer:
+            if not character:
+                raise Unparsable("a quote is never closed")
+            if character in "$`":
+                parts.append(self.expansion(in_quotes=bool(closer)))
+                continue
+            if character == "\\" and self.peek(1) and self.peek(1) in f"$`\\\n{closer}":
+                self.at += 1
+                character = self.peek().strip("\n")
+            parts.append(character)
+            self.at += 1
+        self.take(closer)
+        return "".join(parts)
+
+    def expansion(self, *, in_quotes: bool = False) -> str:
+        if self.take("`"):
+            self.inner(self.escaped("`", {each: each for each in "`$\\" + '"' * in_quotes})).script("")
+            return UNKNOWN
+        self.take("$")
+        if self.take("{"):
+            self.enclosed("", "}", in_quotes=in_quotes)
+        elif self.peek() == "(":
+            if not self.arithmetic():
+                self.take("(")
+                self.subshell()
+        elif self.peek().isidentifier():
+            while self.peek().isalnum() or self.peek() == "_":
+                self.at += 1
+        elif not self.take(*"@*#?$!-0123456789"):
+            return "$"
+        return UNKNOWN
+
+    def enclosed(self, opener: str, closer: str, *, has_comments: bool = False, in_quotes: bool = False) -> None:
+        while not self.take(closer):
+            if not self.peek():
+                raise Unparsable(f"`{closer}` is missing")
+            if has_comments and self.peek() in " \t\n":
+                self.skip_blanks(lines_too=True)
+            elif opener and self.take(opener):
+                self.enclosed(opener, closer)
+            elif not (in_quotes and self.take("'")):
+                self.piece()
+
+    def arithmetic(self) -> bool:
+        """`((` may also open two subshells, which only the way that it closes tells."""
+        start, known = self.at, len(self.commands)
+        if self.take("(("):
+            self.enclosed("(", ")")
+            if self.take(")"):
+                return True
+        self.at = start
+        del self.commands[known:]
+        return False

@@ -1,0 +1,87 @@
+"""What the hook does before a tool call: deny it if it breaks a guard, and otherwise have no say."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from sla import agents
+from sla.core import events, fastjson, faults, files, off, paths, version
+from sla.core.projects import Registry
+from sla.guards import matching
+from sla.hook import background, payload
+from sla.memory import guarding
+from sla.memory.facts import inert, shorten
+from sla.memory.store import Memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sla.agents.event import ToolCall
+    from sla.core.projects import Place
+    from sla.memory.facts import Fact
+    from sla.memory.guarding import Guard
+
+SCAN_SECONDS = 1.1
+MAX_RULES = 3
+
+
+def handle(agent: str, name: str) -> bytes:
+    """The launcher gives the neutral reply too, if this process ends without one."""
+    deadline, dialect = time.monotonic() + SCAN_SECONDS, agents.tool_dialect(agent)
+    given = payload.read()
+    if probe := os.environ.get(background.PROBE_VARIABLE):
+        files.append(probe, f"{name}\n".encode())
+    if dialect.GUEST and dialect.GUEST[1] in given:
+        return dialect.GUEST[2].encode()
+    reason = _objection(agent, dialect.tool_call(given), deadline)
+    return (fastjson.dumps(dialect.denial(reason)) if reason else dialect.NEUTRAL).encode()
+
+
+def _objection(agent: str, call: ToolCall, deadline: float) -> str:
+    if not (call.command or call.patch or call.changes) or off.is_off():
+        return ""
+    place = next((each for each in map(Registry().locate, call.folders) if agent in each.agents), None)
+    if not place:
+        return ""
+    version.check()
+    place.register()
+    broken = _broken(Memory(place, thorough=False, deadline=deadline), agent, call)
+    if not broken:
+        return ""
+    _log(place, agent, call, broken[0][0])
+    return _reason(broken)
+
+
+def _broken(memory: Memory, agent: str, call: ToolCall, *, may_retry: bool = True) -> list[tuple[Guard, Fact]]:
+    """One guard for each fact."""
+    guards = [guard for guard in guarding.loaded(memory) if guard.is_readable]
+    matched, problems = matching.breaches(guards, call, memory.place) if guards else ([], [])
+    for problem in problems if may_retry else ():
+        faults.record(f"{agent} {call.conversation}", f"allowed a command that cannot be parsed: {problem}", "guards")
+    by_row = {guard.row: guard for guard in matched if guarding.is_on(guard, memory.place)}
+    found = [(guard, fact) for guard in list(by_row.values())[:MAX_RULES] for fact in memory.at_rows([guard.row])]
+    # A large scope is trusted by its folder's time, which is not enough to deny by.
+    if may_retry and memory.notice_edits([fact for _, fact in found]):
+        return _broken(memory, agent, call, may_retry=False)
+    return found
+
+
+def _reason(broken: list[tuple[Guard, Fact]]) -> str:
+    opening, rule, why, how, closing = paths.template("denial.md").splitlines()
+    lines = [opening]
+    for guard, fact in broken:
+        lines.append(rule.format(rule=shorten(fact.text, 800), id=fact.id, guard=shorten(guard.spelling, 200)))
+        lines += [line.format(shorten(text, 600)) for line, text in ((why, fact.why), (how, fact.how)) if text]
+    return inert("\n".join([*lines, closing.format(id=broken[0][1].id)]))
+
+
+def _log(place: Place, agent: str, call: ToolCall, guard: Guard) -> None:
+    """One short append needs no lock."""
+    machine = files.read_text(paths.home("machine")).strip() or "unnamed"
+    fields = {"kind": "denied", "fact": guard.fact, "guard": guard.kind, "project": place.register().id}
+    event = events.stamped({**fields, "agent": agent, "conversation": call.conversation}, machine)
+    try:
+        files.make_folders(events.folder())
+        files.append(events.log_of(machine), events.encode([event]))
+    except OSError as error:  # A full disk does not lift a guard.
+        faults.record("logging a denial", error)

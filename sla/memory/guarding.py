@@ -1,0 +1,106 @@
+"""Which guards are on. `sla.guards` matches them.
+
+A guard in the user's own scopes is theirs. One in a folder that others write to waits for the user's approval.
+"""
+
+from __future__ import annotations
+
+import os
+
+from sla.core import fastjson, files, ids, paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sla.core.projects import Place
+    from sla.memory.facts import Fact
+    from sla.memory.scopes import Scope
+    from sla.memory.store import Memory
+
+KINDS = ("command", "path", "text")
+MAX_CHARACTERS = 300
+
+
+def split(spelling: str) -> tuple[str, str]:
+    """The kind and the value. Spaces around a text are part of it."""
+    kind, _, value = spelling.partition(":")
+    kind = kind.strip().lower()
+    return kind, value.removeprefix(" ") if kind == "text" else value.strip()
+
+
+class Guard:
+    """`spelling` is as a fact stores it. `paths` are the fact's, and limit a text guard. `row` is in the cache."""
+
+    def __init__(self, spelling: str, fact: str, paths: list[str], scope: Scope, row: int = 0) -> None:
+        self.kind, self.value = split(spelling)
+        self.spelling, self.fact, self.scope, self.row = spelling, fact, scope, row
+        self.paths = [glob[:MAX_CHARACTERS] for glob in paths[:100]] if self.kind == "text" else []
+
+    @property
+    def is_readable(self) -> bool:
+        return self.kind in KINDS and bool(self.value.strip()) and len(self.value) <= MAX_CHARACTERS
+
+    def approval(self, place: Place) -> str:
+        """The file whose existence says that the user approved exactly this guard in this project."""
+        subject = [place.project.id if place.project else "", self.fact, self.kind, self.value, self.paths]
+        return paths.profile("approved", "guard-" + ids.digest(fastjson.dumps(subject), 20))
+
+
+def of(fact: Fact) -> list[Guard]:
+    return [Guard(spelling, fact.id, fact.paths, fact.scope) for spelling in fact.guards]
+
+
+def loaded(memory: Memory) -> list[Guard]:
+    """Those of the facts that agents get here, whether on or not."""
+    by_key = {scope.key: scope for scope in memory.scopes}
+    rows = memory.query(memory.loaded("n, scope, id, guards", "guards IS NOT NULL"))
+    return [
+        Guard(spelling, id, globs, by_key[key], n)
+        for n, key, id, stored in rows
+        for spellings, globs in [fastjson.loads(stored)]
+        for spelling in spellings
+    ]
+
+
+def is_shared(scope: Scope, place: Place) -> bool:
+    """Whether others write here: a team, or a model whose own memory folder was pointed at this scope."""
+    wirings = [each for wired in (place.project.checkouts.values() if place.project else ()) for each in wired.values()]
+    notes = {feed["path"] for wiring in wirings for feed in wiring["feeds"] if feed["kind"] == "notes"}
+    real = [(os.path.realpath(folder), os.path.realpath(scope.facts)) for folder in notes]
+    return bool(scope.boundary) or any(paths.is_within(a, b) or paths.is_within(b, a) for a, b in real)
+
+
+def waits(guard: Guard, place: Place) -> bool:
+    return is_shared(guard.scope, place) and not os.path.exists(guard.approval(place))
+
+
+def lift_file(fact: str) -> str:
+    """It holds the time at which the fact's guards come back."""
+    return paths.profile("lifted", fact)
+
+
+def lifted_until(fact: str) -> str:
+    until = files.read_text(lift_file(fact)).strip()
+    return until if until > ids.timestamp() else ""
+
+
+def is_on(guard: Guard, place: Place) -> bool:
+    return guard.is_readable and not waits(guard, place) and not lifted_until(guard.fact)
+
+
+def mark(memory: Memory) -> None:
+    """Keeps a file for each scope that has a guard. While there is none at all, the launcher starts no Python."""
+    folder, guards = paths.home("guarded"), loaded(memory)
+    for scope in memory.scopes:
+        # A fact that is hidden here may hold elsewhere, and a lift ends by itself.
+        has_any = memory.query("SELECT 1 FROM facts WHERE scope = ? AND guards IS NOT NULL LIMIT 1", (scope.key,))
+        if has_any and scope.boundary:
+            has_any = [each for each in guards if each.scope is scope and os.path.exists(each.approval(memory.place))]
+        path = os.path.join(folder, scope.key)
+        if has_any and not os.path.exists(path):
+            files.make_folders(folder)
+            files.replace(path, os.fsencode(scope.facts))
+        elif not has_any and memory.complete and os.path.exists(path):
+            files.remove(path)
+    for path in (os.path.join(folder, name) for name in files.names(folder)):
+        if not os.path.isdir(files.read(path) or b""):  # Its checkout is gone.
+            files.remove(path)

@@ -1,0 +1,59 @@
+"""The real agents are stopped, are told why, and go on."""
+
+import json
+
+import pytest
+
+from tests.support.model import Run, Tool
+from tests.support.product import init, profile, read, remember, write
+
+RULE, WHY = "Install packages with pnpm, never npm.", "A second lockfile broke the deploy."
+ALLOWED = {"claude-code": ["--allowedTools", "Bash(npm *),Bash(pnpm *),Write"]}
+
+
+def writing(name, path, text):
+    return {
+        "claude-code": Tool("Write", {"file_path": str(path), "content": text}),
+        "codex": Tool("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch\n"),
+        "opencode": Tool("write", {"filePath": str(path), "content": text}),
+    }[name]
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode"])
+def test_a_forbidden_call_is_stopped_and_the_next_one_runs(agents, box, name):
+    agent, args = agents[name], ALLOWED.get(name, [])
+    for program in ("npm", "pnpm"):
+        write(box.bin / program, f'#!/bin/sh\necho "{program} $*" >> ran\n').chmod(0o755)
+    init(box, name, args=["--no-review"])
+    if name == "codex":
+        agent.approve_hooks()
+    # With no guard the launcher answers by itself, and leaves a large input unread.
+    before = agent.ask("Go.", Run("npm install a"), writing(name, box.project / "large", "x" * 200_000), args=args)
+    assert "fail" not in before.output.lower() and (box.project / "large").exists()
+
+    id = remember(box, RULE, "--why", WHY)
+    box.sla("guard", "add", id, "--command", "npm install", "--path", "dist/**")
+    box.sla("guard", "add", remember(box, "Log through the logger."), "--text", "console.log")
+    result = agent.ask(
+        "Go on.",
+        Run("true && npm install b"),
+        Run("pnpm install b"),
+        writing(name, box.project / "dist/a.js", "built"),
+        writing(name, box.project / "b.js", "console.log(1)"),
+        writing(name, box.project / "c.js", "logger.info(1)"),
+        args=args,
+    )
+    assert WHY not in result.first.text
+    assert f"Rule: {RULE}" in result.requests[1].text and f"Why: {WHY}" in result.requests[1].text
+    assert "Rule: Log through the logger." in result.last.text
+    assert read(box.project / "ran") == "npm install a\npnpm install b\n"
+    assert [path.name for path in box.project.rglob("*.js")] == ["c.js"]
+    events = [json.loads(line) for log in profile(box).glob("events/*") for line in read(log).splitlines()]
+    denials = [
+        (each["agent"], each["guard"], bool(each["conversation"])) for each in events if each["kind"] == "denied"
+    ]
+    assert denials == [(name, kind, True) for kind in ("command", "path", "text")]
+
+    if name == "claude-code":  # What no guard stops is still for the agent's own permissions to refuse.
+        agent.ask("Go.", Run("git tag made"))
+        assert box.git("tag").stdout == ""

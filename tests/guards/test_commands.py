@@ -1,0 +1,187 @@
+"""The command matcher: by example, and against real bash."""
+
+import random
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+from sla.guards import commands, pathglobs, programs
+
+STOPPED = {
+    "git reset --hard": [
+        "git -C dir reset --hard",
+        "git -C reset -c a=b --no-pager reset -q HEAD~1 --hard",
+        "/usr/bin/git 'reset' \"--hard\"",
+        "sudo -Eu root -- env -u X A=1 nice -n 5 timeout -s KILL 3 git reset --hard",
+        "find . -type d -exec git -C {} reset --hard \\;",
+        "bash -euo pipefail -c 'git reset --hard'",
+        "bash <<'EOF'\ngit reset --hard\nEOF",
+        "git commit -m \"$(cat <<'EOF'\nIt's (nearly done\nEOF\n)\" && git reset --hard",
+        "[[ $x =~ ^(a|b)$ && $y < z ]] && git reset --hard",
+        "files=(a # it's\n b); git reset --hard",
+        'echo "${x:-it\'s}" $((1 << 2)); git reset --hard',
+    ],
+    "npm install": [
+        "npm --prefix web install",
+        "npm -g install x",
+        '"$HOME/bin/npm" install',
+        "npm --loglevel x install",
+    ],
+    "rm -rf": ["rm -fr x", "rm x -r -f", "rm -rfv x"],
+    "git push --force": ["git push origin main --force"],
+    "git commit -n": ["git commit -anm x"],
+    "docker compose down -v": ["docker compose -f a.yml down --volumes -v"],
+    "sudo": ["ls | sudo tee x"],
+    "cat .env": ["cat a ./.env"],
+    "python -m unittest": ["python -u -m unittest discover"],
+}
+PASSED = {
+    "git reset --hard": [
+        "git help reset --hard",
+        "git --no-pager log reset --hard",
+        "git -C reset status --hard",
+        "git reset --soft -- --hard",
+        "git reset; echo --hard",
+        "echo hi > git reset --hard",
+        "command -v git reset --hard",
+        "bash script.sh -c 'git reset --hard'",
+        "bash -c 'echo $0' 'git reset --hard'",
+        "undo() { git reset --hard; }",
+    ],
+    "pip install": ["uv pip install x", "pipx install x", "pip download install", "sudo -u pip install x"],
+    "npm install": ["pnpm install", "npm run install", "npm --if-present run install", "npm install-test"],
+    "rm -rf": ["rm -r x", "rm -- -rf"],
+    "git push --force": ["git push --force-with-lease"],
+    "git commit --no-verify": ["git commit -m '--no-verify'", "git commit -m 'no --no-verify'"],
+    "git commit -n": ["git commit -mnew"],
+    "git stash drop": ["git stash push -m drop"],
+    "find -delete": ["find . -type d -depth -ls"],
+}
+
+
+def is_stopped(guard, script):
+    found, problems = programs.run_by(script)
+    assert not problems, script
+    return any(commands.matches(commands.pattern_of(guard), each.words) for each in found)
+
+
+def test_examples():
+    for table, expected in ((STOPPED, True), (PASSED, False)):
+        wrong = [each for guard, scripts in table.items() for each in scripts if is_stopped(guard, each) != expected]
+        assert wrong == []
+
+
+@pytest.mark.parametrize("script", ["npm install 'x", "if npm install; then", "npm install )", "$(" * 5_000, "a $(b"])
+def test_what_cannot_be_parsed_is_reported(script):
+    found, problems = programs.run_by(script)
+    assert problems and not found
+
+
+def test_any_text_ends_without_an_error():
+    chance = random.Random(0)
+    words = "a ' \" ` $ ( ) (( )) { } [[ ]] < > << <( ; ;; & | \\ # = case in esac for do done if fi function time eval"
+    pieces = [*words.split(), *words.split(), " ", " ", "\n", "sh -c ", "env -", "find -exec "]
+    outcomes = set()
+    for _ in range(20_000):
+        script = chance.choice(["", " "]).join(chance.choices(pieces, k=chance.randint(1, 12)))
+        outcomes.add(bool(programs.run_by(script)[1]))
+    assert outcomes == {True, False}
+
+
+# Every branch is taken, since the matcher counts them all. `@` is a script, and `%` the same in quotes.
+AROUND = [
+    *("@ && ok", "ok && @", "! ok || @", "ok; @", "ok\n@", "@ | ok", "ok |& @", "ok |\n@", "( @ )", "{ @\n} 2>&1"),
+    *("{ @\n} & wait", "ok $( @ )", 'ok "a $( @ ) b"', "x=$( @ )", 'ok "${unset:-$( @ )}"', "ok $(( 1$( @ ) << 1 ))"),
+    *(
+        "cat <( @ )",
+        "if @\nthen ok; fi",
+        "if ok; then @\nfi",
+        "if ! ok; then ok; else @\nfi",
+        "while @\ndo break; done",
+    ),
+    *("for x in tool wipe; do @\ndone", "for ((i=0; i<1; i++)) do @\nbreak; done", "[[ -z $( @ ) && a < b ]]"),
+    *("case tool in (x|tool) @\n;; wipe) ok;; esac", "case a in a) @\nesac", "time ( @ )", "a=(1 $( @ ))"),
+    *("bash -c %", "env bash -ec % name", "sh -c 'exec bash -c \"$1\"' -- ok; eval %", "bash <<< %"),
+    *("ok %", "ok --flag=%", "x=%", "ok # it's tool wipe --all\n@", "ok a#b; @", "cat <<< %", "bash -c ok %"),
+    *(
+        "{ cat <<'END^'\n@\nEND^\n}",
+        "{ cat <<END^\n$( @ )\nEND^\n}",
+        "{ cat <<-END^; ok\n\ttool wipe --all\n\tEND^\n@\n}",
+    ),
+    *("{ f^() { @\n}; f^; }", "{ function f^ { @\n}; }", 'ok "\\$(tool wipe --all)" \\; tool wipe --all; @'),
+]
+LEADS = [
+    *("", "", "", "A=1 B='x y' ", "env ", "env -u X A=1 ", "sudo ", "sudo -u root ", "time ", "command ", "2>&1 "),
+    *(
+        "ok | xargs ",
+        "ok | xargs -n 1 -P1 ",
+        "timeout 60 ",
+        "nice -n 1 ",
+        "ok ",
+        "env ok ",
+        "sudo ok ",
+        "ok | xargs ok ",
+    ),
+]
+NAMES = ["tool", "tool", "BIN/tool", "'tool'", 't"oo"l', "\\tool", "$'tool'", "to\\\nol", "tools"]
+ARGUMENTS = [
+    *("wipe --all", "wipe x --all", "-C dir wipe --all y", "--quiet wipe '--all'", "\\\n wipe \\\n --all >/dev/null"),
+    *("help wipe --all", "wipe", "'wipe --all'", "wipe --all-but", "wipe # --all\nok", "wipe `ok` --all"),
+    "list `tool wipe --all`",
+]
+# The stand-in reads its own arguments, and says whether it was asked to do the guarded thing.
+TOOL = """
+while :; do case $1 in -C) shift 2;; -*) shift;; *) break;; esac; done
+if [ "$1" = wipe ]; then for each; do [ "$each" != --all ] || echo "$CASE" >> "$LOG"; done; fi
+"""
+
+
+def script_from(chance, depth):
+    if not depth:
+        return f"{chance.choice(LEADS)}{chance.choice(NAMES)} {chance.choice(ARGUMENTS)}"
+    inner = script_from(chance, depth - 1)
+    around = chance.choice(AROUND).replace("^", str(depth))
+    return around.replace("%", shlex.quote(inner)) if "%" in around else around.replace("@", inner)
+
+
+def test_the_matcher_agrees_with_bash(tmp_path):
+    folder, log = tmp_path / "bin", tmp_path / "log"
+    folder.mkdir()
+    log.touch()
+    for name in ("bash", "sh", "env", "xargs", "cat", "timeout", "nice"):
+        (folder / name).symlink_to(shutil.which(name) or pytest.skip(f"there is no {name}"))
+    for name, body in {"tool": TOOL, "tools": "", "ok": "", "sudo": '[ "$1" != -u ] || shift 2; exec "$@"'}.items():
+        (folder / name).write_text(f"#!/bin/sh\n{body}\n")
+        (folder / name).chmod(0o755)
+    chance = random.Random(7)
+    scripts = [script_from(chance, n % 4).replace("BIN", str(folder)) for n in range(600)]
+    valid = []
+    for number, script in enumerate(scripts):
+        env = {"PATH": str(folder), "LOG": str(log), "CASE": str(number)}
+        done = subprocess.run([folder / "bash", "-c", script], env=env, cwd=tmp_path, input=b"", capture_output=True)
+        valid += [number] * (b"syntax error" not in done.stderr and b"not found" not in done.stderr)
+    ran = set(map(int, log.read_text().split()))
+    assert len(valid) > 550 and 150 < len(ran) < 450
+    assert [scripts[n] for n in valid if is_stopped("tool wipe --all", scripts[n]) != (n in ran)] == []
+
+
+def test_globs():
+    covered = {
+        "dist/**": ["dist/a.js", "dist/a/b.js"],
+        "dist": ["dist/a.js", "web/dist/a.js"],
+        "*.{lock,sum}": ["go.sum", "web/yarn.lock"],
+        "src/**/*.gen.ts": ["src/a.gen.ts", "src/x/y/a.gen.ts"],
+        "app/[id]/*": ["app/[id]/page.tsx", "app/i/page.tsx"],
+        "db/[0-9]*_?.sql": ["db/01_a.sql"],
+        "/etc/**": ["/etc/hosts"],
+    }
+    spared = {
+        "dist/**": ["dist", "distant/a.js", "web/dist/a.js", "/elsewhere/dist/a.js"],
+        "src/*.ts": ["src/x/a.ts", "src/a.tsx"],
+        "./Makefile": ["web/Makefile"],
+        "*a" * 30 + "b": ["a" * 200],
+    }
+    for table, expected in ((covered, True), (spared, False)):
+        assert [(g, p) for g, names in table.items() for p in names if pathglobs.covers(g, p) != expected] == []
