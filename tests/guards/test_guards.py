@@ -165,3 +165,14 @@ def test_the_reviewer_only_proposes(box):
     assert WHY in denial(box)
     box.sla("undo")
     assert not starts_python(box)
+
+
+def test_a_tool_call_imports_only_light_modules(box):
+    init(box)
+    box.sla("guard", "add", remember(box, RULE), "--command", "npm install", "--path", "*.{a,b}")
+    script = write(box.home / ".sla/traced", read(box.home / ".sla/hook").replace(" -I ", " -X importtime -I "))
+    call = {"cwd": str(box.project), "tool_name": "Bash", "tool_input": {"command": "npm install > x"}}
+    done = box.run("sh", script, "claude-code", "PreToolUse", input=json.dumps(call))
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert RULE in done.stdout and "sla.guards.shell" in imported
+    assert not imported & {"re", "json", "typing", "pathlib", "dataclasses", "collections"}
