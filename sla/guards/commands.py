@@ -14,7 +14,20 @@ _VALUED = {
     "kubectl": "-n -s --namespace --context",
     "make": "-C -f",
 }
-_SWITCHES = ("-q", "-v", "-g", "-y", "-s", "--quiet", "--verbose", "--global", "--yes", "--silent", "--help", "--debug")
+_SWITCHES = (
+    "-q",
+    "-v",
+    "-g",
+    "-y",
+    "-s",
+    "--quiet",
+    "--verbose",
+    "--global",
+    "--yes",
+    "--silent",
+    "--help",
+    "--version",
+)
 _VERBS = ("help", "run", "exec")
 _MESSAGES = ("-m", "-am", "--message", "--grep", "--title", "--body")
 # Programs with no subcommand, and those whose subcommands have their own.

@@ -44,6 +44,8 @@ class _Parser:
     def __init__(self, text: str, folder: str, commands: list[Command]) -> None:
         self.text, self.at, self.folder, self.commands = text, 0, folder, commands
         self.functions: dict[str, list[Command]] = {}
+        # Where a `((` proved to be no arithmetic. Trying again would double the time with each level.
+        self.subshells: set[int] = set()
         # Here-documents whose bodies start on the next line: the command, the end mark, `<<-`, and if it expands.
         self.awaited: list[tuple[Command, str, bool, bool]] = []
 
@@ -340,10 +342,11 @@ class _Parser:
     def arithmetic(self) -> bool:
         """`((` may also open two subshells, which only the way that it closes tells."""
         start, known = self.at, len(self.commands)
-        if self.take("(("):
+        if start not in self.subshells and self.take("(("):
             self.enclosed("(", ")")
             if self.take(")"):
                 return True
         self.at = start
+        self.subshells.add(start)
         del self.commands[known:]
         return False

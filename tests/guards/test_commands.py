@@ -46,6 +46,7 @@ PASSED = {
         "git reset; echo --hard",
         "echo hi > git reset --hard",
         "command -v git reset --hard",
+        "$((" * 30 + "a" + ") " * 60,
         "bash script.sh -c 'git reset --hard'",
         "bash -c 'echo $0' 'git reset --hard'",
         "undo() { git reset --hard; }",
