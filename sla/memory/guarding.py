@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 KINDS = ("command", "path", "text")
 MAX_CHARACTERS = 300
+_ANY = "SELECT 1 FROM facts INDEXED BY by_guard WHERE scope = ? AND guards IS NOT NULL LIMIT 1"
 
 
 def split(spelling: str) -> tuple[str, str]:
@@ -89,12 +90,12 @@ def is_on(guard: Guard, place: Place) -> bool:
 
 def mark(memory: Memory) -> None:
     """Keeps a file for each scope that has a guard. While there is none at all, the launcher starts no Python."""
-    folder, guards = paths.home("guarded"), loaded(memory)
+    folder = paths.home("guarded")
     for scope in memory.scopes:
         # A fact that is hidden here may hold elsewhere, and a lift ends by itself.
-        has_any = memory.query("SELECT 1 FROM facts WHERE scope = ? AND guards IS NOT NULL LIMIT 1", (scope.key,))
+        has_any = memory.query(_ANY, (scope.key,))
         if has_any and scope.boundary:
-            has_any = [each for each in guards if each.scope is scope and os.path.exists(each.approval(memory.place))]
+            has_any = [g for g in loaded(memory) if g.scope is scope and os.path.exists(g.approval(memory.place))]
         path = os.path.join(folder, scope.key)
         if has_any and not os.path.exists(path):
             files.make_folders(folder)

@@ -176,3 +176,14 @@ def test_a_tool_call_imports_only_light_modules(box):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert RULE in done.stdout and "sla.guards.shell" in imported
     assert not imported & {"re", "json", "typing", "pathlib", "dataclasses", "collections"}
+
+
+def test_a_merge_keeps_the_guards_of_both_facts(box):
+    init(box)
+    folder = profile(box) / "memory"
+    write(folder / "a.md", GUARDED.replace("Use pnpm.", RULE))
+    write(folder / "b.md", f'---\nguards: ["command: yarn"]\n---\n{RULE}\n')
+    box.sla("keeper", "--no-model")
+    (proposal,) = box.json("proposals")
+    box.sla("proposals", "accept", proposal["id"])
+    assert len(box.json("list")) == 1 and denial(box) and denial(box, "yarn")
