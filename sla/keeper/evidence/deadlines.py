@@ -45,9 +45,7 @@ _LIVES_ON = re.compile(
 )
 _ENDS_CLAUSE = re.compile(r"[\s_]*(?:$|[,;:.)!—–]|(?:while|because|for|so|when|as|and|but|at)\b)")
 # "Orders placed until June" says which orders. "Deploys are paused until June" says for how long.
-_PICKS_OUT = re.compile(
-    r"\b(?!(?:is|was|as|stays|remains) )\w+s (?:\w+ed|made|sold|sent|bought) (?:until|till|through|thru)\b"
-)
+_PICKS_OUT = re.compile(r"\b(?!(?:is|was|as|stays|remains) )\w+s (?:\w+ed|made|sold|sent|bought) (?:until|till|through|thru)\b")
 # Time zones differ, and a freeze often runs a little over.
 _GRACE = timedelta(days=7)
 
@@ -67,9 +65,7 @@ def check(sentence: Sentence, written: date, today: date) -> Iterator[Finding]:
         if lead.endswith(" the") and not _ENDS_CLAUSE.match(after):
             continue  # "Until the March 2026 audit is closed" waits for the audit.
         reason = f"The deadline of {day.isoformat()} has passed."
-        is_of_records = _OF_RECORDS.search(sentence.prose) and not re.search(
-            r"\b(?:due|deadline|freeze|frozen|not|no)\b", lead
-        )
+        is_of_records = _OF_RECORDS.search(sentence.prose) and not re.search(r"\b(?:due|deadline|freeze|frozen|not|no)\b", lead)
         if is_of_records or _PICKS_OUT.search(lead):
             yield Doubt(reason)
             continue

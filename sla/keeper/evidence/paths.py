@@ -48,9 +48,7 @@ def check(project: Project, sentence: Sentence) -> Iterator[Finding]:
         elif isinstance(finding, Clue):
             is_claimed = stance is Stance.CLAIM or (stance is Stance.PROTECTS and finding.now)
             before = sentence.before(start)
-            is_the_point = (
-                _IS_THE_POINT.search(before) if before else _DESCRIBES.match(sentence.prose, start + len(written))
-            )
+            is_the_point = _IS_THE_POINT.search(before) if before else _DESCRIBES.match(sentence.prose, start + len(written))
             if not (finding.now or is_the_point):
                 finding = replace(finding, is_certain=False)
             yield finding if is_claimed else Doubt(finding.reason)
