@@ -248,15 +248,8 @@ def test_a_deadline_passes_but_an_event_does_not(box):
 
 
 def test_a_true_rule_is_never_certain_to_go_or_change(box):
-    commit(
-        box, {"src/routes.py": BILLING, "setup.py": "x = 1\n", "src/helpers.py": "y = 2\n", "api.toml": "port = 8080\n"}
-    )
-    commit(
-        box,
-        {"api.toml": "port = 8443\n"},
-        move={"src/routes.py": "src/handlers.py"},
-        delete=["setup.py", "src/helpers.py"],
-    )
+    commit(box, {"src/routes.py": BILLING, "setup.py": "x = 1\n", "src/helpers.py": "y = 2\n", "api.toml": "port = 8080\n"})
+    commit(box, {"api.toml": "port = 8443\n"}, move={"src/routes.py": "src/handlers.py"}, delete=["setup.py", "src/helpers.py"])
     found = outcomes(
         box.project,
         "Send payment calls through the 2024-06-20 API version.",
