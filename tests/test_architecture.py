@@ -16,7 +16,7 @@ LAYERS = [
     ["install", "learn", "proposals", "schedule", "skills"],
     ["decide"],
     ["distil", "inbox"],
-    ["review", "keeper"],
+    ["review", "keeper", "report"],
     ["hook"],
     ["cli"],
 ]

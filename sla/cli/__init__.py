@@ -25,6 +25,7 @@ MODULES = {
     "skills": ("skill",),
     "importing": ("import",),
     "keeper": ("keeper",),
+    "report": ("report",),
     "ledger": ("ledger",),
     "reviewing": ("review",),
     "history": ("log", "undo"),

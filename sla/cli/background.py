@@ -6,7 +6,7 @@ import click
 
 from sla import agents
 from sla.cli.common import settled_place
-from sla.core import faults, feeds, files, off, paths, projects, transaction
+from sla.core import activity, faults, feeds, files, off, paths, projects, transaction
 from sla.core.errors import SlaError
 from sla.hook import background, schedule
 from sla.learn import drain as draining
@@ -42,6 +42,7 @@ def drain(agent: str, folder: str) -> None:
             if schedule.sweep_is_due():
                 files.replace(paths.home("swept"), b"")
                 conversation.expire()
+                activity.compress()
         # The turns of an agent without hooks have only now been queued.
         if feeds.queues_turns_of(memory.place, agent) and schedule.advance(
             "turn-end", memory.place.register().id, agent

@@ -7,7 +7,7 @@ import click
 
 from sla import agents
 from sla.cli.common import FREE_TEXT, json_option, print_json, reading, settled_place
-from sla.core import off, paths
+from sla.core import activity, off, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.memory import elsewhere, globs, journal, search
@@ -146,6 +146,9 @@ def context(as_json: bool) -> None:
         memory = reading(quiet=True)
         standing = Standing(memory, elsewhere.wanted_by(memory, caller, ".") if caller else "1")
     if caller and standing:
+        activity.note_given(
+            place.register().id, agents.conversation(caller), standing.lines, len(standing.text.encode())
+        )
         _review_leftovers(place, caller)
     if as_json:
         print_json({"text": standing.text if standing else "", "left_out": standing.left_out if standing else 0})

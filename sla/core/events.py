@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from sla.core import fastjson, files, ids, paths
 
 TYPE_CHECKING = False
@@ -31,7 +33,9 @@ def machine() -> str:
 
 
 def stamped(fields: Event, machine: str) -> Event:
-    return {"time": ids.timestamp(), **fields, "v": VERSION, "id": ids.new_id(), "machine": machine}
+    """`at` is the time again, finely enough to tell which turn the event came after."""
+    now = {} if "time" in fields else {"time": ids.timestamp(), "at": round(time.time(), 3)}
+    return {**now, **fields, "v": VERSION, "id": ids.new_id(), "machine": machine}
 
 
 def encode(events: list[Event]) -> bytes:

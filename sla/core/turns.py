@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import files, ids, paths
+from sla.core import activity, files, ids, paths
 from sla.core.screen import clean
 
 TYPE_CHECKING = False
@@ -89,6 +89,7 @@ def add(project: str, agent: str, conversation: str, text: str, key: str = "", *
     turn = new(project, agent, conversation, text, key, **details)
     if not (key and state_of(turn)):
         write(turn, OPEN)
+        activity.note_turn(turn)
 
 
 def move(found: Iterable[str], state: str) -> None:

@@ -111,7 +111,12 @@ def distil(
     if runner and (runner.is_named or all(_has_picked(id, runner.name) for id in observation.projects)):
         try:
             reply = asking.ask(
-                runner, drafting.prompt(observation), place.root, unasked=unasked, environment=environment
+                runner,
+                drafting.prompt(observation),
+                place.root,
+                purpose="skills",
+                unasked=unasked,
+                environment=environment,
             )
             draft = drafting.from_reply(observation, reply.operations)
         except ModelError as error:

@@ -125,4 +125,6 @@ def _deliver(memory: Memory, agent: str, channel: str, event: Event, typed: str)
         standing = conversation.begin()
         text = standing.text if channel == "reply" else ""
     conversation.save()
+    if not os.environ.get(background.PROBE_VARIABLE):
+        conversation.note_given(text, file)
     return text, file

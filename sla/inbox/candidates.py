@@ -54,7 +54,8 @@ def by_model(memory: Memory, item: Item, model: runner.Runner) -> Yield:
     """Call this without the lock."""
     found, result = list[Candidate](), Yield()
     for part in prompt.parts(prompt.readable(item)):
-        for operation in asking.ask(model, prompt.render(memory, item, part), memory.place.root).operations:
+        reply = asking.ask(model, prompt.render(memory, item, part), memory.place.root, purpose="inbox")
+        for operation in reply.operations:
             try:
                 found.append(_from_model(operation, item, part))
             except SlaError as error:

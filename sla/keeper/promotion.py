@@ -42,7 +42,7 @@ def _is_everywhere(store: Store, fact: Fact) -> bool:
 
 
 def _widen(change: Change, memory: Memory, kept: Fact, others: list[Fact], scope: Scope, reason: str) -> None:
-    merged = Change("")
+    merged = Change("", change.source)
     edits.merge(merged, memory, kept, [fact for fact in others if not protection([fact])], kept.text, reason)
     change.writes += [(id, write) for id, write in merged.writes if write.path != kept.path]
     change.events += merged.events

@@ -64,7 +64,9 @@ class Run:
             raise SlaError(f"This run lacks the login that {runner.title} has in {batch.store.name}.")
         on_call(batch.store)
         self.outcome.calls += 1
-        reply = asking.ask(runner, prompt, batch.store.place.root, unasked=self.unattended, environment=environment)
+        reply = asking.ask(
+            runner, prompt, batch.store.place.root, purpose="keeper", unasked=self.unattended, environment=environment
+        )
         self.take([batch], reply.operations)
 
     def by_hand(self) -> list[Batch]:

@@ -14,6 +14,7 @@ from sla.core.transaction import Write
 from sla.learn import native, planning, remember
 from sla.learn.authority import Origin
 from sla.learn.saves import Save
+from sla.memory import giving
 from sla.memory.changes import Change
 from sla.memory.store import Memory
 
@@ -88,12 +89,15 @@ def _take_history(place: Place, agent: str, feed: dict[str, Any], items: Iterabl
     if suspect := [path for path in (feed["path"], feed["typed"]) if os.path.islink(path) or git.is_tracked(path)]:
         faults.record(agent, f"{suspect[0]} is tracked by git or is a link, so sla does not learn from it")
         return
+    # Read before any of these saves changes it.
+    in_view = giving.in_views(Memory(place, thorough=False), agent)
     for item in items:
         if off.is_silenced(item.conversation):
             continue
         save = item.save
         if item.text:
             turns.add(place.register().id, agent, item.conversation, item.text, item.key, folder=place.root)
+            giving.note_file(place.register().id, item.conversation, *in_view)
             save = {"text": turns.dictated(item.text), "quote": item.text} if turns.dictated(item.text) else None
         if save is not None:
             _take_save(place, save, Origin(agent, item.conversation), ids.new_id())

@@ -43,6 +43,7 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
         faults.path() + ".old",
         paths.profile("keeper", "report.md"),
         *files.below(paths.home("drafts")),
+        *files.below(paths.home("reports")),
         *files.below(paths.home("views")),
     ]
     copies = [path for path in notes if target.id in (text := files.read_text(path)) or _is_draft_of(path, text, texts)]

@@ -45,6 +45,7 @@ class Change:
 
     def note(self, kind: str, fact_id: str, **details: str) -> None:
         who = {key: self.source[key] for key in ("agent", "conversation") if self.source.get(key)}
+        who |= {"via": self.source["by"]} if self.source.get("by") else {}
         self.events.append({"kind": kind, "fact": fact_id, **who, **details})
 
     def rewrite(self, fact: Fact, text: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import faults, files, ids, paths
+from sla.core import activity, faults, files, ids, paths
 from sla.memory import context, elsewhere, globs, offers, search
 from sla.memory.context import Standing
 from sla.memory.facts import inert, one_line
@@ -50,6 +50,7 @@ class Conversation:
         )
         self._wanted_sql = ""
         self._is_changed = False
+        self._given: set[str] = set()
         stored = files.read_json(self._path)
         self._state: dict[str, Any] = {}
         if event.conversation and isinstance(stored, dict) and {k: type(v) for k, v in stored.items()} == _SHAPE:
@@ -69,7 +70,22 @@ class Conversation:
     def begin(self) -> Standing:
         standing = self._in_file or Standing(self._memory, self._wanted)
         self._reset(standing.persona, {} if self._in_file else standing.lines, has_context=True)
+        self._given.update(() if self._in_file else standing.lines, self._in_own_files())
         return standing
+
+    def _in_own_files(self) -> list[str]:
+        sql = self._memory.loaded("id", f"NOT {self._wanted}")
+        return [] if self._wanted == "1" else [id for (id,) in self._memory.query(sql)]
+
+    def note_given(self, text: str, file: str) -> None:
+        """For the report. `text` is this event's reply, and `file` holds `in_file`."""
+        project, event = self._memory.place.register().id, self._event
+        if self._in_file and event.kind == "prompt":
+            from sla.memory import giving
+
+            size = len(files.read(file) or b"")
+            giving.note_file(project, event.conversation, [*self._in_file.lines, *self._in_own_files()], size)
+        activity.note_given(project, event.conversation, () if event.subagent else self._given, len(text.encode()))
 
     def _reset(self, persona: str, lines: dict[str, str], *, has_context: bool) -> None:
         sent = {id: ids.digest(line) for id, line in lines.items()}
@@ -111,6 +127,7 @@ class Conversation:
             chosen = self._most_relevant(text)
         for fact in chosen:
             self._state["sent"][fact.id] = ids.digest(fact.context_line)
+            self._given.add(fact.id)
             self._is_changed = True
         return paths.template("recall.md").replace("{facts}", _fitted(chosen)) if chosen else ""
 
@@ -137,6 +154,7 @@ class Conversation:
                 lines.append(line)
                 self._state["sent"].pop(id, None)
                 self._state["sent"].update({id: digest} if digest else {})
+                self._given.update([id] if digest else [])
             else:
                 self._catch_up()
             self._is_changed = True

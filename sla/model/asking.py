@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
-from sla.core import lock, off, paths
+from sla.core import activity, lock, off, paths, projects
 from sla.core.errors import BusyError, SlaError
 from sla.model.books import Books
 from sla.model.runner import ModelError, Reply, Runner
@@ -50,9 +51,16 @@ def may_ask_unasked(runner: Runner, characters: int = 0) -> bool:
 
 
 def ask(
-    runner: Runner, prompt: str, folder: str, *, unasked: bool = False, environment: Mapping[str, str] | None = None
+    runner: Runner,
+    prompt: str,
+    folder: str,
+    *,
+    purpose: str = "review",
+    unasked: bool = False,
+    environment: Mapping[str, str] | None = None,
 ) -> Reply:
-    """An `unasked` call counts toward the daily cap."""
+    """An `unasked` call counts toward the daily cap. The report sums up the calls by `purpose`."""
+    note = partial(activity.add, "call", projects.locate(folder).register().id, purpose=purpose)
     with alone():
         books = Books.load()
         troubles = dict(books.troubles)
@@ -62,12 +70,15 @@ def ask(
             reply = runner.ask(prompt, folder, environment)
         except ModelError as error:
             books.spend(unasked=unasked, tokens_in=error.tokens_in, tokens_out=error.tokens_out)
+            note(tokens_in=error.tokens_in, tokens_out=error.tokens_out, failed=True)
             books.fail(runner, str(error))
             raise
         except KeyboardInterrupt:
+            note(failed=True)
             books.troubles = troubles
             books.store()
             raise
         books.answered(runner)
         books.spend(unasked=unasked, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
+        note(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, estimated=reply.estimated)
         return reply

@@ -89,5 +89,6 @@ class Case:
         """Its events are dated by the turn, which may be weeks old."""
         change.source = self.source(ground)
         dated = {key: change.source[key] for key in ("agent", "conversation", "time")}
-        change.events = [{**event, **dated} for event in change.events]
+        more = {"at": round(ground.time, 3), "via": saved.BY_REVIEW} | ({"unsaid": True} if ground.commands else {})
+        change.events = [{**event, **dated, **more} for event in change.events]
         remember.commit(self.memory, change)

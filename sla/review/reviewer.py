@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sla.core import config, faults, transaction
+from sla.core import activity, config, faults, transaction
 from sla.core.projects import Place
 from sla.history.index import History
 from sla.learn import remember
@@ -41,6 +41,9 @@ def prepare(batch: Batch, history: History | None) -> Job | None:
     if not place or place.is_paused:
         return None
     excerpt = excerpts.read(batch, history)
+    for each in excerpt.exchanges if batch.is_queued else ():
+        if each.is_scripted and not each.turn.get("scripted"):
+            activity.note_turn(each.turn, scripted=True)
     if not config.get("review.headless"):
         excerpt.exchanges = [each for each in excerpt.exchanges if not each.is_scripted]
     if not excerpt.exchanges:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sla import agents
 from sla.agents.transcripts import Message
-from sla.core import feeds, turns
+from sla.core import activity, feeds, turns
 from sla.core.projects import Place, Registry
 from sla.history.index import History
 from sla.learn.authority import MIN_QUOTE_WORDS, words
@@ -86,3 +86,4 @@ def adopt(history: History, since: float, *, scripted_too: bool) -> None:
         for turn in missed:
             if turn["time"] >= place.enrolled_at(turn["agent"]) and (scripted_too or not turn["scripted"]):
                 turns.write(turn, turns.OPEN if turn["time"] > opened else turns.DUE)
+                activity.note_turn(turn)

@@ -63,7 +63,7 @@ def test_cron_cleans_a_rotten_store_and_undo_restores_every_byte(box, cron, mode
 
     def store():
         """Every file but the books, which only grow."""
-        found = tree(home / "profiles", without=("cache", "events", "journal", "keeper", "review.json"))
+        found = tree(home / "profiles", without=("activity", "cache", "events", "journal", "keeper", "review.json"))
         return {path: entry for path, entry in found.items() if entry[1] is not None}
 
     rotten = store()

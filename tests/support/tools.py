@@ -10,7 +10,7 @@ TOOLS = Path(os.environ.get("SLA_TEST_TOOLS") or REPO / ".tools").resolve()
 
 
 def need(name):
-    """The path of a program (claude, codex, opencode, aider, uv, pipx, pwsh, cron) or of the folder `wheelhouse`."""
+    """The path of a program that `tests/tools/install.py` has a recipe for, or of the folder `wheelhouse`."""
     folder = TOOLS / name
     if (folder / ".failed").exists():
         unavailable(f"{name} could not be installed: {(folder / '.failed').read_text(encoding='utf-8')}")

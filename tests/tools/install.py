@@ -7,6 +7,7 @@ the reason, and is tried again only with `--retry`, so that a machine that canno
 import fcntl
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -81,17 +82,37 @@ def powershell(folder, package):
         raise InstallError("none of micromamba, mamba, conda and pwsh is on PATH")
 
 
-def debian_packages(folder, packages):
+def unpack(folder, *command):
     """Unpacked, never installed. The package lists are its own too, so it needs no root and no `apt-get update`."""
-    for name in ("lists/partial", "cache"):
+    for name in ("lists/partial", "cache/archives/partial"):
         (folder / "apt" / name).mkdir(parents=True)
     apt = ["apt-get", "-o", f"Dir::State::Lists={folder}/apt/lists", "-o", f"Dir::Cache={folder}/apt/cache"]
     run(*apt, "update")
-    run(*apt, "download", *packages, cwd=folder / "apt")
-    for package in folder.glob("apt/*.deb"):
+    run(*apt, *command, cwd=folder / "apt")
+    for package in folder.glob("apt/**/*.deb"):
         run("dpkg-deb", "--extract", package, folder)
     shutil.rmtree(folder / "apt")
+
+
+def debian_packages(folder, packages):
+    unpack(folder, "download", *packages)
     expose(folder, folder / "usr/sbin" / folder.name)
+
+
+def chromium(folder, packages):
+    """With whichever of its libraries this machine lacks, and fonts of its own."""
+    only_fetch = ["--download-only", "--reinstall", "--no-install-recommends", "--yes", "-o", "Debug::NoLocking=1"]
+    unpack(folder, "install", *only_fetch, *packages)
+    libraries = [*folder.glob("usr/lib/*-linux-*"), *folder.glob("lib/*-linux-*"), *folder.glob("usr/lib/*/pulseaudio")]
+    fonts = folder / "fonts.conf"
+    own = f'<dir>{folder}/usr/share/fonts</dir><cachedir prefix="xdg">fontconfig</cachedir>'
+    fonts.write_text(f"<fontconfig>{own}</fontconfig>", encoding="utf-8")
+    variables = [f"LD_LIBRARY_PATH={os.pathsep.join(map(str, libraries))}", f"FONTCONFIG_FILE={fonts}"]
+    command = shlex.join(["env", *variables, str(folder / "usr/lib/chromium/chromium-headless-shell")])
+    (folder / "chromium").write_text(f'#!/bin/sh\nexec {command} "$@"\n', encoding="utf-8")
+    (folder / "chromium").chmod(0o755)
+    run(folder / "chromium", "--version")
+    expose(folder, folder / "chromium")
 
 
 def expose(folder, program):
@@ -111,6 +132,7 @@ def recipes():
     yield "pipx", python_program, PINS["pypi"]["pipx"]
     yield "pwsh", powershell, PINS["conda"]["pwsh"]
     yield "cron", debian_packages, PINS["debian"]["cron"]
+    yield "chromium", chromium, PINS["debian"]["chromium"]
     for name, package in PINS["npm"].items():
         yield name, npm_program, package
     yield "aider", aider, PINS["pypi"]["aider"]

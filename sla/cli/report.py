@@ -1,0 +1,71 @@
+"""`sla report`."""
+
+import os
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from sla.cli.common import json_option, print_json, settled_place, warn
+from sla.core import paths
+from sla.core.errors import SlaError
+from sla.report import terminal
+from sla.report.figures import Figures
+from sla.report.log import Log
+from sla.review import runs
+
+# What `--html` means with no path. No file can have this name.
+_USUAL_PLACE = "\0"
+
+
+@click.command()
+@click.option(
+    "--html",
+    metavar="[PATH]",
+    is_flag=False,
+    flag_value=_USUAL_PLACE,
+    help="Write one page with charts and every fact, by default below ~/.sla/reports.",
+)
+@click.option("--all", "all_projects", is_flag=True, help="Cover every project.")
+@json_option
+def report(html: str | None, all_projects: bool, as_json: bool) -> None:
+    """Show whether it is working: repeated corrections per 100 turns, what was learned, and what it costs.
+
+    Outside a project it covers all of them.
+
+    \b
+    Example:
+      sla report --html
+    """
+    here = settled_place()
+    project = here.project if here.can_be_project and not all_projects else None
+    others = () if project else filter(None, map(here.registry.place_of, here.registry.projects))
+    figures = Figures(_current_log(), [here, *others], project.id if project else "").to_json()
+    if html is not None:
+        from sla.report import page
+
+        name = f"{project.name}-{project.id}" if project else "all"
+        path = paths.home("reports", f"{name}.html") if html == _USUAL_PLACE else os.path.abspath(html)
+        page.write(figures, path)
+        figures["page"] = path
+    if as_json:
+        print_json(figures)
+    elif html is not None:
+        click.echo(f"Wrote {paths.tilde(path)}\nIt quotes you, so read it before you share it: {Path(path).as_uri()}")
+    else:
+        click.echo(terminal.render(figures))
+
+
+def _current_log() -> Log:
+    """Uses of skills, and some scripted runs, show only in the transcripts."""
+    if not os.path.isdir(paths.home()):
+        return Log()
+    with runs.indexed(lambda message: None) as history:
+        log = Log()
+        with suppress(SlaError, sqlite3.Error):
+            if history:
+                log.note_scripted(history)
+    for path in log.unreadable:
+        warn(f"{paths.tilde(path)} is damaged, so its month is left out. Restore or delete it.")
+    return log

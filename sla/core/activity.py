@@ -1,0 +1,92 @@
+"""The other half of the event log: turns, what was given to each conversation, and calls to a model.
+
+It is apart from `events` because the hook writes it with no lock, and the cache has no use for it. There is a file for
+each machine and month, which is compressed once the month is over. Records hold ids and numbers, never anyone's words.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from sla.core import fastjson, faults, files, ids, paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Any
+
+VERSION = 1
+
+
+def folder() -> str:
+    return paths.profile("activity")
+
+
+def _log_at(seconds: float) -> str:
+    machine = files.read_text(paths.home("machine")).strip() or "unnamed"
+    return os.path.join(folder(), f"{machine}-{ids.timestamp(seconds)[:7]}.jsonl")
+
+
+def add(kind: str, project: str, at: float = 0, **details: object) -> None:
+    """One append of one line, so that writers need no lock. A failure costs the report a record, and nothing else."""
+    record = {"v": VERSION, "kind": kind, "at": round(at or time.time(), 3), "project": project}
+    # The line break comes first, so that a line which a full disk has cut short does not spoil the next.
+    line = "\n" + fastjson.dumps(record | {key: value for key, value in details.items() if value})
+    try:
+        files.make_folders(folder())
+        files.append(_log_at(time.time()), line.encode())
+    except OSError as error:
+        faults.record("noting activity for the report", error)
+
+
+def name_of(conversation: str) -> str:
+    return ids.digest(conversation) if conversation else ""
+
+
+def note_turn(turn: dict[str, Any], *, scripted: bool = False) -> None:
+    """A turn may be noted again, as when its transcript shows that it was scripted."""
+    whose = {"id": turn["id"], "conversation": name_of(turn["conversation"])}
+    add("turn", turn["project"], turn["time"], **whose, scripted=scripted or bool(turn.get("scripted")))
+
+
+def note_given(project: str, conversation: str, facts: Iterable[str], size: int, *, from_start: bool = False) -> None:
+    """`size` is in bytes. `from_start` says that the conversation has had these facts since before its first turn."""
+    if conversation and ((given := sorted(facts)) or size):
+        add("given", project, conversation=name_of(conversation), facts=given, bytes=size, from_start=from_start)
+
+
+def compress() -> None:
+    """This machine's past months. Call it with the lock held."""
+    import gzip
+
+    # An hour's grace, for a hook that began as the month ended.
+    current = os.path.basename(_log_at(time.time() - 3_600))
+    for name in files.names(folder(), ".jsonl"):
+        if name < current and name.rsplit("-", 2)[0] == current.rsplit("-", 2)[0]:
+            path = os.path.join(folder(), name)
+            packed = (files.read(f"{path}.gz") or b"") + gzip.compress(files.read(path) or b"")
+            files.replace(f"{path}.gz", packed, durable=True, tag="activity")
+            files.remove(path)
+
+
+def read(unreadable: list[str]) -> Iterator[dict[str, Any]]:
+    """Every machine's records, in no order. The paths of damaged files are added to `unreadable`."""
+    import gzip
+    import zlib
+
+    # A kill during `compress` leaves a month in both forms.
+    for month in sorted({name.removesuffix(".gz") for name in files.names(folder())}):
+        path = os.path.join(folder(), month)
+        data = files.read(path) or b""
+        try:
+            data += b"\n" + gzip.decompress(files.read(f"{path}.gz") or b"")
+        except (OSError, EOFError, zlib.error):
+            unreadable.append(f"{path}.gz")
+        for line in dict.fromkeys(data.decode("utf-8", "replace").splitlines()):
+            try:
+                record = fastjson.loads(line)
+            except ValueError:
+                continue
+            if isinstance(record, dict) and record.get("v") == VERSION:
+                yield record

@@ -1,0 +1,1 @@
+"""Answers "is it working?" from the event log."""

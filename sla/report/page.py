@@ -1,0 +1,62 @@
+"""The report as one page that needs nothing else."""
+
+import base64
+import hashlib
+import math
+import os
+from pathlib import Path
+
+import jinja2
+
+from sla import agents
+from sla.core import files
+from sla.core.errors import DiskError, SlaError
+from sla.report import weeks, wording
+from sla.report.wording import Report
+
+_ASSETS = Path(__file__).parent / "assets"
+
+
+def render(report: Report) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_ASSETS),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    style, script = ((_ASSETS / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+    shown = weeks.recent(report["weeks"])
+    return environment.get_template("page.html.j2").render(
+        report=report,
+        words=wording,
+        weeks=shown,
+        min_turns=weeks.MIN_TURNS,
+        top=_axis_top(max((week["rate"] for week in shown if week["enough"]), default=0)),
+        agents={name: agents.adapter(name).title for name in agents.names()},
+        style=style,
+        script=script,
+        # The page's policy lets this one script run, and nothing load.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _axis_top(highest: float) -> float:
+    """A round number whose half is round too."""
+    unit = 10.0 ** math.floor(math.log10(max(highest, 1)))
+    return next(step * unit for step in (1, 2, 3, 4, 6, 8, 10) if step * unit >= highest)
+
+
+def write(report: Report, path: str) -> None:
+    """For the user alone, even over a file that others could read: the page quotes them."""
+    path = os.path.realpath(path)
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise SlaError(f"{path} is not a file, so the page was not written. Name a file, such as report.html.")
+    data = render(report).encode("utf-8", "replace")
+    try:
+        files.make_folders(os.path.dirname(path))
+        if os.path.exists(path):
+            os.chmod(path, 0o600)
+        files.replace(path, data)
+    except OSError as error:
+        raise DiskError(path, error) from error

@@ -1,0 +1,103 @@
+"""Real Chromium, driven over the DevTools protocol on a pair of pipes, with no way to reach a host."""
+
+import base64
+import json
+import os
+import select
+
+from tests.support.tools import need
+
+FLAGS = [
+    *("--remote-debugging-pipe", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"),
+    # Unpacked, it has no setuid helper, and as root it would refuse to start. It opens only the tests' own page.
+    *("--no-sandbox", "--disable-dev-shm-usage", "--hide-scrollbars"),
+]
+KEY_CODES = {"Tab": 9, "Enter": 13, "Home": 36, "ArrowLeft": 37, "ArrowDown": 40, "/": 191}
+
+
+class Browser:
+    def __init__(self, box):
+        self.events, self._unread, self._count, self._session = [], b"", 0, {}
+        # It reads commands from descriptor 3 and answers on 4.
+        script = 'exec "$@" 3<&0 4>&1 </dev/null >"$TMPDIR/chromium.log" 2>&1'
+        self._process = box.start("sh", "-c", script, "sh", need("chromium"), *FLAGS, f"--user-data-dir={box.tmp}/web")
+        target = self.send("Target.createTarget", url="about:blank")
+        self._session = self.send("Target.attachToTarget", **target, flatten=True)
+        for domain in ("Page", "Runtime", "Network", "Log"):
+            self.send(f"{domain}.enable")
+        self.send("Emulation.setFocusEmulationEnabled", enabled=True)
+
+    def close(self):
+        self._process.stdin.close()  # That ends it.
+        self._process.wait(60)
+        self._process.stdout.close()
+        self._process.stderr.close()
+
+    def _next(self):
+        while b"\0" not in self._unread:
+            assert select.select([self._process.stdout], [], [], 120)[0], "Chromium does not answer"
+            data = os.read(self._process.stdout.fileno(), 1 << 20)
+            assert data, "Chromium has ended: see chromium.log"
+            self._unread += data
+        message, _, self._unread = self._unread.partition(b"\0")
+        self.events.append(json.loads(message))
+        return self.events[-1]
+
+    def send(self, method, **params):
+        self._count += 1
+        self._process.stdin.write(json.dumps({"id": self._count, "method": method, "params": params, **self._session}))
+        self._process.stdin.write("\0")
+        self._process.stdin.flush()
+        while (message := self._next()).get("id") != self._count:
+            pass
+        assert "error" not in message, message
+        return message["result"]
+
+    def seen(self, method):
+        return [event["params"] for event in self.events if event.get("method") == method]
+
+    def open(self, path, *, width=1200, scheme="light"):
+        self.send("Emulation.setDeviceMetricsOverride", width=width, height=800, deviceScaleFactor=1, mobile=False)
+        self.send("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self.events.clear()
+        self.send("Page.navigate", url=path.as_uri())
+        while not self.seen("Page.loadEventFired"):
+            self._next()
+
+    def value(self, expression):
+        reply = self.send("Runtime.evaluate", expression=expression, returnByValue=True)
+        assert "exceptionDetails" not in reply, reply
+        return reply["result"].get("value")
+
+    def texts(self, selector):
+        """Of the elements that can be seen."""
+        found = f"[...document.querySelectorAll({json.dumps(selector)})]"
+        return self.value(f"{found}.filter(each => each.checkVisibility()).map(each => each.innerText)")
+
+    def press(self, *keys):
+        for key in keys:
+            named = {"key": key, "windowsVirtualKeyCode": KEY_CODES[key]}
+            self.send("Input.dispatchKeyEvent", type="keyDown", text={"Enter": "\r", "/": "/"}.get(key, ""), **named)
+            self.send("Input.dispatchKeyEvent", type="keyUp", **named)
+
+    def type(self, text):
+        """In place of what the focused field holds."""
+        self.value("document.activeElement.select()")
+        self.send("Input.insertText", text=text)
+
+    @property
+    def complaints(self):
+        methods = ("Runtime.exceptionThrown", "Log.entryAdded", "Page.javascriptDialogOpening")
+        return [each for method in methods for each in self.seen(method)]
+
+    @property
+    def requests(self):
+        urls = (each["request"]["url"] for each in self.seen("Network.requestWillBeSent"))
+        return [url for url in urls if not url.startswith("data:")]
+
+    def screenshot(self, path):
+        clip = {"x": 0, "y": 0, "scale": 1, "width": self.value("innerWidth")}
+        clip["height"] = self.value("document.documentElement.scrollHeight")
+        shot = self.send("Page.captureScreenshot", captureBeyondViewport=True, clip=clip)
+        path.write_bytes(base64.b64decode(shot["data"]))
