@@ -52,6 +52,7 @@ class Conversation:
         self._is_changed = False
         self._given: set[str] = set()
         stored = files.read_json(self._path)
+        self._is_new = stored is None
         self._state: dict[str, Any] = {}
         if event.conversation and isinstance(stored, dict) and {k: type(v) for k, v in stored.items()} == _SHAPE:
             self._state = stored
@@ -83,8 +84,8 @@ class Conversation:
         if self._in_file and event.kind == "prompt":
             from sla.memory import giving
 
-            size = len(files.read(file) or b"")
-            giving.note_file(project, event.conversation, [*self._in_file.lines, *self._in_own_files()], size)
+            facts = [*self._in_file.lines, *(self._in_own_files() if self._is_new else ())]
+            giving.note_file(project, event.conversation, facts, len(files.read(file) or b""))
         activity.note_given(project, event.conversation, () if event.subagent else self._given, len(text.encode()))
 
     def _reset(self, persona: str, lines: dict[str, str], *, has_context: bool) -> None:

@@ -70,8 +70,8 @@ class Corrections:
         ]
 
     def _was_given(self, fact: str, event: Event, before: float) -> bool:
-        """What the correcting prompt itself recalled came too late. A save at a terminal is about any conversation."""
-        if not event.conversation:
+        """What the correcting prompt itself recalled came too late. With no hook's record, any conversation counts."""
+        if event.conversation not in self._log.given:
             return self._first_given.get((event.project, fact), before) < before
         in_time = (each for each in self._log.given.get(event.conversation, ()) if each.from_start or each.at < before)
         return any(fact in map(self.heir_of, each.facts) for each in in_time)

@@ -37,7 +37,7 @@ def render(report: Report) -> str:
 
 
 def _headline(report: Report) -> Iterator[str]:
-    yield f"{wording.verdict(report)} {wording.evidence(report)}"
+    yield from [wording.verdict(report), wording.evidence(report)]
     shown = weeks.recent(report["weeks"])[-_WEEKS:]
     highest = max((week["rate"] for week in shown if week["enough"]), default=0)
     if shown:
@@ -66,7 +66,7 @@ def _fact(row: Row) -> list[str]:
 
 def _broken(row: Row) -> list[str]:
     guard = f"Guarded: {'; '.join(row['guards'])}" if row["guards"] else f"Guard it: {row['command']}"
-    return [_rule(row), f"{count(row['repeats'], 'repeat')}, last on {row['last']}. {guard}"]
+    return [_rule(row), f"{count(row['repeats'], 'repeat')}, last on {row['last']}.", guard]
 
 
 def _stopped(row: Row) -> list[str]:

@@ -70,10 +70,9 @@ def totals(report: Report) -> str:
     turns, corrections, repeats, undelivered = (
         report["totals"][name] for name in ("turns", "corrections", "repeats", "undelivered")
     )
-    return (
-        f"{count(turns, 'turn')} and {count(corrections, 'correction')}: {corrections - repeats - undelivered:,} new, "
-        f"{repeats:,} repeated, and {undelivered:,} known to sla but not given to the agent in time."
-    )
+    kinds = f": {corrections - repeats - undelivered:,} new, {repeats:,} repeated" if corrections else ""
+    kinds += f", {undelivered:,} known to sla but not given to the agent in time" if undelivered else ""
+    return f"{count(turns, 'turn')} and {count(corrections, 'correction')}{kinds}."
 
 
 def context(report: Report) -> str:

@@ -21,7 +21,9 @@ class Browser:
         self.events, self._unread, self._count, self._session = [], b"", 0, {}
         # It reads commands from descriptor 3 and answers on 4.
         script = 'exec "$@" 3<&0 4>&1 </dev/null >"$TMPDIR/chromium.log" 2>&1'
-        self._process = box.start("sh", "-c", script, "sh", need("chromium"), *FLAGS, f"--user-data-dir={box.tmp}/web")
+        home = box.root / "browser"  # Its own, or the sandbox would wait for it as for a detached process.
+        command = [need("chromium"), *FLAGS, f"--user-data-dir={home}/data"]
+        self._process = box.start("sh", "-c", script, "sh", *command, env={"HOME": home})
         target = self.send("Target.createTarget", url="about:blank")
         self._session = self.send("Target.attachToTarget", **target, flatten=True)
         for domain in ("Page", "Runtime", "Network", "Log"):

@@ -106,7 +106,8 @@ def chromium(folder, packages):
     libraries = [*folder.glob("usr/lib/*-linux-*"), *folder.glob("lib/*-linux-*"), *folder.glob("usr/lib/*/pulseaudio")]
     fonts = folder / "fonts.conf"
     own = f'<dir>{folder}/usr/share/fonts</dir><cachedir prefix="xdg">fontconfig</cachedir>'
-    fonts.write_text(f"<fontconfig>{own}</fontconfig>", encoding="utf-8")
+    usual = '<match><edit name="family" mode="append"><string>Liberation Sans</string></edit></match>'
+    fonts.write_text(f"<fontconfig>{own}{usual}</fontconfig>", encoding="utf-8")
     variables = [f"LD_LIBRARY_PATH={os.pathsep.join(map(str, libraries))}", f"FONTCONFIG_FILE={fonts}"]
     command = shlex.join(["env", *variables, str(folder / "usr/lib/chromium/chromium-headless-shell")])
     (folder / "chromium").write_text(f'#!/bin/sh\nexec {command} "$@"\n', encoding="utf-8")
