@@ -13,10 +13,10 @@ from typing import Any
 from sla import proposals
 from sla.core.projects import Place
 from sla.core.screen import clean
-from sla.memory import journal
+from sla.memory import guarding, journal
 from sla.memory.facts import Fact, one_line, shorten
 from sla.memory.store import Memory
-from sla.report import guarding, weeks
+from sla.report import suggesting, weeks
 from sla.report.corrections import TEACHING, Corrections
 from sla.report.log import Event, Log
 from sla.skills import catalog
@@ -33,9 +33,11 @@ class Figures:
         self._log, self._places, self._project = log, places, project
         self._names = {id: each.name or "no project" for id, each in places[0].registry.projects.items()}
         self._facts: dict[str, Fact] = {}
+        self._guards: dict[str, list[str]] = {}
         for memory in map(Memory, places):
             for fact in [*memory.facts(), *memory.facts(archived=True)]:
                 self._facts.setdefault(fact.id, fact)
+                self._guards.setdefault(fact.id, _guards(fact, memory.place))
         self._sorting = Corrections(log)
         self._corrections = [each for each in self._sorting.all() if project in ("", each.project)]
         self._repeats = [each for each in self._corrections if each.kind == "repeat"]
@@ -107,7 +109,7 @@ class Figures:
             "quotes": quotes,
             "repeats": self._repeated[fact.id],
             "denials": self._denied[fact.id],
-            "guards": _guards(fact),
+            "guards": self._guards.get(fact.id, []),
         }
 
     def _broken(self) -> list[Row]:
@@ -115,8 +117,8 @@ class Figures:
         living = [fact for id in last if (fact := self._facts.get(id)) and not fact.scope.archived]
         return [
             self._about(fact.id)
-            | {"repeats": self._repeated[fact.id], "last": _day(last[fact.id]), "guards": _guards(fact)}
-            | {"project": self._names.get(fact.scope.owner, ""), "command": _plain(guarding.command_for(fact))}
+            | {"repeats": self._repeated[fact.id], "last": _day(last[fact.id]), "guards": self._guards.get(fact.id, [])}
+            | {"project": self._names.get(fact.scope.owner, ""), "command": _plain(suggesting.command_for(fact))}
             for fact in sorted(living, key=lambda fact: (-self._repeated[fact.id], -last[fact.id]))
         ]
 
@@ -126,7 +128,7 @@ class Figures:
             by_fact[self._sorting.heir_of(event.fact)].append(event)
         return [
             self._about(id)
-            | {"denials": count, "last": _day(by_fact[id][-1].at), "guards": _guards(self._facts.get(id))}
+            | {"denials": count, "last": _day(by_fact[id][-1].at), "guards": self._guards.get(id, [])}
             | {"kinds": dict(Counter(_plain(event.guard) for event in by_fact[id]))}
             for id, count in self._denied.most_common()
         ]
@@ -200,8 +202,10 @@ class Figures:
         return rows
 
 
-def _guards(fact: Fact | None) -> list[str]:
-    return [_plain(str(guard)) for guard in getattr(fact, "guards", ())]
+def _guards(fact: Fact, place: Place) -> list[str]:
+    """Those that are on, or only lifted for a while."""
+    found = [] if fact.scope.archived else guarding.of(fact)
+    return [_plain(each.spelling) for each in found if each.is_readable and not guarding.waits(each, place)]
 
 
 def _plain(text: str) -> str:

@@ -1,13 +1,13 @@
 """Eight weeks of work through the real hooks and commands, under a faked clock, and counted as they happen."""
 
-import json
 import math
+import shlex
 import statistics
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from tests.schedule.schedulers import later
-from tests.support.product import hook, init, profile, read, remember, say, texts, write
+from tests.support.product import hook, init, profile, remember, say, texts, write
 from tests.support.reviewing import Reviewer, lesson
 
 RULES = {
@@ -107,12 +107,9 @@ class Story:
             self.turn(f"Go on with step {self.count['turns']}.")
 
     def try_what_is_forbidden(self):
-        stored = {"v": 1, "id": f"denial{self.count['turns']}{self.count['denials']}", "kind": "denied"}
-        stored |= {"fact": self.ids["pnpm"], "guard": "command", "agent": self.agent, "conversation": self.conversation}
-        (log,) = profile(self.box).glob("events/*.jsonl")
-        stored["project"] = json.loads(read(log).splitlines()[0])["project"]
-        stored["time"] = self.box.run("date", "-u", "+%FT%TZ").stdout.strip()
-        write(log, read(log) + json.dumps(stored) + "\n")
+        for command, is_denied in [("cd web && npm install left-pad", True), ("pnpm add left-pad", False)]:
+            call = {"tool_name": "Bash", "tool_input": {"command": command}, "session_id": self.conversation}
+            assert bool(hook(self.box, self.agent, "PreToolUse", **call)) == is_denied
         self.count["denials"] += 1
 
 
@@ -138,6 +135,8 @@ def live_through(box):
         if number == 3:
             (draft,) = [each for each in box.json("proposals") if each["kind"] == "skill"]
             box.sla("proposals", "accept", draft["id"])
+            (advice,) = [row["command"] for row in box.json("report")["broken"] if row["id"] == story.ids["pnpm"]]
+            box.run(*shlex.split(advice))
         if number in (4, 6, 7):
             box.sla("skill", "show", "cut-release", env=story.as_model)
             story.try_what_is_forbidden()
@@ -177,7 +176,9 @@ def test_the_report_matches_a_count_made_as_it_happened(box, browser):
     assert [(row["id"], row["repeats"]) for row in report["broken"][:3]] == story.repeats.most_common(3)
     assert {row["id"]: row["repeats"] for row in report["broken"]} == story.repeats
     assert report["broken"][0]["command"] == f"sla guard add {ids['generated']} --path 'src/generated/**'"
-    assert [(row["id"], row["denials"]) for row in report["stopped"]] == [(ids["pnpm"], 4)]
+    assert [(row["id"], row["denials"], row["guards"]) for row in report["stopped"]] == [
+        (ids["pnpm"], 4, ["command: npm install"])
+    ]
     assert [(row["name"], row["uses"]) for row in report["skills"]] == [("cut-release", 3)]
     assert sorted(row["text"] for row in report["retired"]) == [RULES["seed"][0], RULES["utc"][0]]
     assert [row["id"] for row in report["waiting"]] == [each["id"] for each in box.json("proposals")] != []
