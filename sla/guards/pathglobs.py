@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import os
 
-from sla.memory import globs
-
-_MARKS = frozenset("*?[")
-
 
 def covers(glob: str, path: str) -> bool:
     """`path` has forward slashes, and is from the checkout's root or else absolute. A folder covers all below it."""
-    glob, names = glob.replace("\\", "/"), path.strip("/").split("/")
-    if os.path.isabs(path):
-        glob = os.path.expanduser(glob).replace("\\", "/")
-        if not os.path.isabs(glob):
-            return False
-    for each in globs.expand(glob):
-        parts = each.removeprefix("./").strip("/").split("/")
+    for each in _choices(glob.replace("\\", "/")):
         # A quick way out for nearly every glob, as there may be hundreds.
-        if all(part in names or not _MARKS.isdisjoint(part) for part in parts):
-            anchored = "/" in each.rstrip("/")
-            if _leads(parts if anchored else ["**", *parts], names):
-                return True
+        if "*" in each and "[" not in each and each.rpartition("*")[2].rpartition("?")[2].strip("/") not in path:
+            continue
+        if os.path.isabs(path) and not os.path.isabs(each := os.path.expanduser(each).replace("\\", "/")):
+            continue
+        parts = each.removeprefix("./").strip("/").split("/")
+        if _leads(parts if "/" in each.rstrip("/") else ["**", *parts], path.strip("/").split("/")):
+            return True
     return False
+
+
+def _choices(glob: str) -> list[str]:
+    if "{" not in glob:
+        return [glob]
+    from sla.memory import globs
+
+    return globs.expand(glob)
 
 
 def _leads(parts: list[str], names: list[str]) -> bool:
@@ -38,6 +39,8 @@ def _leads(parts: list[str], names: list[str]) -> bool:
 
 
 def _fits(part: str, name: str) -> bool:
+    if not ("*" in part or "?" in part or "[" in part):
+        return False
     reached, at = {0}, 0
     while reached and at < len(part):
         end = max(part.find("]", at + 2), at) if part[at] == "[" else at

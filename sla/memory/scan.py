@@ -7,7 +7,7 @@ import time
 
 from sla.core import fastjson, files
 from sla.core.errors import ParseError
-from sla.memory import globs, search, tally
+from sla.memory import tally
 from sla.memory.facts import Fact
 from sla.memory.scopes import INDEX
 
@@ -118,6 +118,8 @@ def sync_written(db: Connection, scope: Scope, written: list[str]) -> None:
 
 def _reload(db: Connection, scope: Scope, file: str, *, is_there: bool) -> tuple[int | None, int | None]:
     """Returns the file's old stamp and its new one."""
+    from sla.memory import search  # A tool call's hook needs it only when a file has changed.
+
     sql = "SELECT stamp, n, terms FROM facts WHERE scope = ? AND file = ?"
     old, n, terms = db.execute(sql, (scope.key, os.fsencode(file))).fetchone() or (None, None, None)
     if terms:
@@ -136,7 +138,7 @@ def _reload(db: Connection, scope: Scope, file: str, *, is_there: bool) -> tuple
 
 
 def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None:
-    from sla.memory import restating
+    from sla.memory import globs, restating, search
 
     row: dict[str, Any] = {"scope": scope.key, "file": os.fsencode(file), "stamp": _stamp(stat)}
     row.update(changed=max(stat.st_ctime_ns, 0), modified=stat.st_mtime)

@@ -47,7 +47,7 @@ def test_the_life_of_a_guard(box):
     assert {key: event.pop(key) for key in ("kind", "fact", "guard", "agent", "conversation")} == {
         **{"kind": "denied", "fact": id, "guard": "command", "agent": "claude-code", "conversation": "talk"}
     }
-    assert event.keys() == {"v", "id", "machine", "time", "project"}
+    assert event.keys() == {"v", "id", "machine", "time", "at", "project"}
     assert not denial(box, "echo npm install") and not denial(box, env={"SLA_OFF": "1"})
     assert not denial(box, "npm install 'x") and "never closed" in read(box.home / ".sla/logs/guards.log")
     assert not hook(
@@ -165,3 +165,14 @@ def test_the_reviewer_only_proposes(box):
     assert WHY in denial(box)
     box.sla("undo")
     assert not starts_python(box)
+
+
+def test_a_tool_call_imports_only_light_modules(box):
+    init(box)
+    box.sla("guard", "add", remember(box, RULE), "--command", "npm install", "--path", "*.{a,b}")
+    script = write(box.home / ".sla/traced", read(box.home / ".sla/hook").replace(" -I ", " -X importtime -I "))
+    call = {"cwd": str(box.project), "tool_name": "Bash", "tool_input": {"command": "npm install > x"}}
+    done = box.run("sh", script, "claude-code", "PreToolUse", input=json.dumps(call))
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert RULE in done.stdout and "sla.guards.shell" in imported
+    assert not imported & {"re", "json", "typing", "pathlib", "dataclasses", "collections"}
