@@ -51,7 +51,8 @@ _ELSEWHERE = re.compile(
     r"|\bon (?:a |my )?(?:\w+ )?branch\b|\b(?:branch|tag) `|\bv?\d+\.x\b|\b(?:from|in) (?:the )?(?:git )?history\b"
     r"|\b(?:on|in|inside) (?:the|my|each) (?:\w+ )?(?:container|image|bucket|vm|laptop|machine|wiki)\b"
     r"|\bon (?:the )?(?:\w+ )?(?:server|host|box)\b|\bgit(?:hub|lab)\.com/"
-    r"|\bon `?(?:feat|feature|fix|bugfix|hotfix|release|origin|wip)/|^(?:in|on) `?[\w-]+/[\w.-]+`?,? (?:run|use|the|we)\b"
+    r"|\bon `?(?:feat|feature|fix|bugfix|hotfix|release|origin|wip)/"
+    r"|^(?:in|on) `?[\w-]+/[\w.-]+`?,? (?:run|use|the|we)\b"
     r"|\bin `?[a-z]+(?:-[a-z]+)+`?,? (?:under|at)\b"
 )
 # The cues above are English, so a sentence in another language cannot be read.
