@@ -34,8 +34,9 @@ def add(kind: str, project: str, at: float = 0, **details: object) -> None:
     # The line break comes first, so that a line which a full disk has cut short does not spoil the next.
     line = "\n" + fastjson.dumps(record | {key: value for key, value in details.items() if value})
     try:
-        files.make_folders(folder())
-        files.append(_log_at(time.time()), line.encode())
+        log = _log_at(time.time())
+        files.make_folders(os.path.dirname(log))
+        files.append(log, line.encode())
     except OSError as error:
         faults.record("noting activity for the report", error)
 
