@@ -26,6 +26,7 @@ MODULES = {
     "guards": ("guard", "check"),
     "importing": ("import",),
     "keeper": ("keeper",),
+    "report": ("report",),
     "ledger": ("ledger",),
     "reviewing": ("review",),
     "history": ("log", "undo"),

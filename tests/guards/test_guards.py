@@ -47,7 +47,7 @@ def test_the_life_of_a_guard(box):
     assert {key: event.pop(key) for key in ("kind", "fact", "guard", "agent", "conversation")} == {
         **{"kind": "denied", "fact": id, "guard": "command", "agent": "claude-code", "conversation": "talk"}
     }
-    assert event.keys() == {"v", "id", "machine", "time", "project"}
+    assert event.keys() == {"v", "id", "machine", "time", "at", "project"}
     assert not denial(box, "echo npm install") and not denial(box, env={"SLA_OFF": "1"})
     assert not denial(box, "npm install 'x") and "never closed" in read(box.home / ".sla/logs/guards.log")
     assert not hook(
