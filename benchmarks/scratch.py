@@ -25,7 +25,7 @@ class Scratch:
         self.env = {"HOME": str(self.home), "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin", "LANG": "C.UTF-8"}
         self.run("git", "init", "--quiet")
         # This PATH holds the real crontab, which belongs to the real user whatever HOME says.
-        self.run("sla", "init", "--yes", "--no-schedule", *(f"--agent={agent}" for agent in agents))
+        self.run("sla", "init", "--yes", "--no-schedule", "--no-review", *(f"--agent={agent}" for agent in agents))
 
     @property
     def facts(self) -> Path:

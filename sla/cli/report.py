@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from sla.cli.common import json_option, print_json, settled_place, warn
-from sla.core import paths
+from sla.core import files, git, paths
 from sla.core.errors import SlaError
 from sla.report import terminal
 from sla.report.figures import Figures
@@ -47,6 +47,8 @@ def report(html: str | None, all_projects: bool, as_json: bool) -> None:
 
         name = f"{project.name}-{project.id}" if project else "all"
         path = paths.home("reports", f"{name}.html") if html == _USUAL_PLACE else os.path.abspath(html)
+        if html != _USUAL_PLACE:
+            _check_is_free(html)
         page.write(figures, path)
         figures["page"] = path
     if as_json:
@@ -55,6 +57,20 @@ def report(html: str | None, all_projects: bool, as_json: bool) -> None:
         click.echo(f"Wrote {paths.tilde(path)}\nIt quotes you, so read it before you share it: {Path(path).as_uri()}")
     else:
         click.echo(terminal.render(figures))
+
+
+def _check_is_free(path: str) -> None:
+    """A slip of the hand must not put the user's quotes over a source file."""
+    if path.endswith(("/", os.sep)) or os.path.isdir(path):
+        raise SlaError(f"{path} is a folder. Name the page itself, such as {os.path.join(path, 'report.html')}.")
+    is_precious = not path.endswith(".html") or git.is_tracked(os.path.abspath(path))
+    if (
+        os.path.isfile(path)
+        and is_precious
+        and (text := files.read_text(path))
+        and "<code>sla report</code>" not in text
+    ):
+        raise SlaError(f"{path} is there already and is no report of sla's, so it was left. Name another file.")
 
 
 def _current_log() -> Log:

@@ -41,7 +41,14 @@ class Corrections:
         """Oldest first. A fact counts once in a turn, whoever saved it and however often."""
         found: list[Correction] = []
         counted: dict[tuple[str, str], tuple[int, str]] = {}
+        everyone = sorted(turn.at for turns in self._log.turns.values() for turn in turns)
+        unsigned: set[tuple[str, int]] = set()
         for event in self._teachings():
+            # Saves from outside any conversation count once between two turns, or they could outnumber the turns.
+            if not event.conversation and event.kind == "reinforced":
+                if (between := (self.heir_of(event.fact), bisect_right(everyone, event.at))) in unsigned:
+                    continue
+                unsigned.add(between)
             fact, turns = self.heir_of(event.fact), self._log.turns.get(event.conversation, [])
             position = bisect_right(turns, event.at, key=lambda turn: turn.at) if event.conversation else 0
             turn, earlier = turns[position - 1] if position else None, counted.get((fact, event.conversation))

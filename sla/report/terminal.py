@@ -70,7 +70,8 @@ def _broken(row: Row) -> list[str]:
 
 
 def _stopped(row: Row) -> list[str]:
-    return [_rule(row), f"{count(row['denials'], 'tool call')}, last on {row['last']}. {'; '.join(row['guards'])}"]
+    guards = f"Guards now: {'; '.join(row['guards']) or 'none'}"
+    return [_rule(row), f"{count(row['denials'], 'tool call')}, last on {row['last']}. {guards}"]
 
 
 def _skill(row: Row) -> list[str]:

@@ -7,6 +7,7 @@ from tests.history.transcripts import Aider, Codex
 from tests.support.product import (
     AS_MODEL,
     facts_folder,
+    fails,
     files_holding,
     hook,
     init,
@@ -167,3 +168,13 @@ def test_failed_calls_cost_too_and_a_damaged_log_costs_only_its_lines(box):
     say(box, "second")
     assert totals(box) == (2, 0, 0, 0) and box.json("report")["cost"] == [cost]
     assert "other-2020-01.jsonl.gz is damaged" in box.sla("report").stderr
+
+
+def test_a_page_replaces_only_an_earlier_one(box):
+    init(box)
+    assert "no report" in fails(box, "report", "--html", "README.md") and "folder" in fails(
+        box, "report", "--html", "a/"
+    )
+    for _ in range(2):
+        box.sla("report", "--html", "week.html")
+    assert box.git("status", "--porcelain").stdout == "?? week.html\n"

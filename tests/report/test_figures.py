@@ -40,6 +40,9 @@ def test_a_trend_needs_enough_weeks_and_a_direction_more_than_chance(counts, dir
         ("Do not edit `dist/**`.", ["--path", "dist/**"]),
         ("Use the logger instead of `console.log`.", ["--text", "console.log"]),
         ("Never write `'; rm $(x)` in a query.", ["--text", "'; rm $(x)"]),
+        ("Never commit `.env`.", ["--command", "COMMAND"]),
+        ("Do not run `pytest` without `-x`.", ["--command", "COMMAND"]),
+        ("Never use `var`.", ["--command", "COMMAND"]),
         ("Always run `make test` first.", ["--command", "COMMAND"]),
     ],
 )
