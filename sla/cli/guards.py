@@ -1,5 +1,6 @@
 """`sla guard` and `sla check`."""
 
+import json
 import os
 import re
 import sys
@@ -105,12 +106,18 @@ def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) 
         fact, place = memory.find(id), memory.place
         wanted = [editing.spelled(kind, value, place) for kind, value in _given(commands, globs, texts)]
         within = [editing.spelled("path", each, place).removeprefix("path: ") for each in paths]
+        others = [each for each in guarding.of(fact) if each.kind == "text" and each.spelling not in wanted]
         change = editing.add(place, fact, wanted, within)
         if change.writes:
             changes.apply(memory, change)
         fact = memory.find(fact.id)
     click.echo(f"{'Guarded' if change.writes else 'Already guarded'} {fact.id}: {fact.rule}")
     click.echo("\n".join(f"  {_shown(each)}" for each in guarding.of(fact)))
+    for each in others:
+        if set(each.paths) != set(fact.paths):
+            was = ", ".join(each.paths) or "the whole project"
+            reach = visible(f"`{each.spelling}` held in {was}, and now holds in {', '.join(fact.paths)}")
+            warn(f"A fact's text guards share its paths: {reach}. `sla undo` takes this back.")
     if until := guarding.lifted_until(fact.id):
         warn(f"Its guards are lifted until {until}. `sla guard lift {fact.id} --end` puts them back.")
     _warn_of_gaps(place)
@@ -227,7 +234,7 @@ def lift(id: str, seconds: int, end: bool) -> None:
 @click.argument("line", required=False, metavar="[COMMAND]")
 @click.option("--command", default="", help="The same as COMMAND.")
 @click.option("--path", default="", metavar="FILE", help="A file to be edited.")
-@click.option("--text", default="", help="Text to be written, to --path if that is given.")
+@click.option("--text", default="", help="Text to be written, to --path or else to any file.")
 @json_option
 def test(line: str | None, command: str, path: str, text: str, as_json: bool) -> None:
     """Say whether a command or an edit would be stopped, and exit 1 if so. Nothing is run or logged.
@@ -240,12 +247,12 @@ def test(line: str | None, command: str, path: str, text: str, as_json: bool) ->
     if bool(line) + bool(command) + bool(path or text) != 1:
         raise click.UsageError("Give one command in quotes, or else --path, --text or both.")
     memory = reading()
-    guards = [
-        each for each in guarding.loaded(memory) if each.is_readable and (path or each.kind != "path" or not text)
-    ]
-    edits = [FileChange(path or "file", text, "")] if path or text else []
+    guards = [each for each in guarding.loaded(memory) if each.is_readable]
+    edits = [FileChange(path, text, "")] if path else []
     call = ToolCall([], working_folder=os.getcwd(), command=line or command, changes=edits)
     matched, unparsed = matching.breaches(guards, call, memory.place)
+    if text and not path:
+        matched = [each for each in guards if each.kind == "text" and each.value in text]
     rows = [_row(each, memory) for each in matched]
     is_denied = any(row["state"] == "on" for row in rows)
     if as_json:
@@ -290,16 +297,18 @@ def check(commits: str | None, as_json: bool) -> None:
         if each.kind != "command" and _state(each, place) in ("on", "waiting" * bool(each.scope.boundary))
         if not guarding.lifted_until(each.fact)
     ]
-    found = diffs.breaches(guards, place.root, commits or _range_of_a_push())
+    compared = diffs.comparison(place.root, commits or _range_of_a_push())
+    found = diffs.breaches(guards, place.root, compared)
     rows = [{"file": each.file, "line": each.line, **_row(each.guard, memory), "state": "on"} for each in found]
     if as_json:
         print_json(rows)
     else:
         for each, row in zip(found, rows, strict=True):
             why = f" Why: {' '.join(row['why'].split())}" if row["why"] else ""
-            click.echo(f"{visible(each.file)}:{each.line}: {row['rule']}{why} [{row['id']}] ({each.guard.spelling})")
+            file = each.file if each.file.isprintable() else json.dumps(each.file)
+            click.echo(f"{file}:{each.line}: {row['rule']}{why} [{row['id']}] ({each.guard.spelling})")
         total = f"{len(found)} breach{'es' * (len(found) > 1)}" if found else "No breach"
-        click.echo(f"{total} of {plural(len(guards), 'path or text guard')}.")
+        click.echo(f"{total} of {plural(len(guards), 'path or text guard')} in {visible(compared.title)}.")
     sys.exit(bool(found))
 
 

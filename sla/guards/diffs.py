@@ -13,7 +13,10 @@ from sla.memory.guarding import Guard
 
 # Whatever the user's or the repository's settings, the output is plain and no program of theirs is run.
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--find-renames", "--submodule=short")
+_IS_SHALLOW = ("rev-parse", "--is-shallow-repository")
 _HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)")
+# As git does, take a file with a zero byte this early for a binary one.
+_SNIFFED_BYTES = 8_000
 
 
 @dataclass(frozen=True)
@@ -25,25 +28,48 @@ class Breach:
 
 @dataclass
 class _Changed:
-    """A renamed file has two `names`, the new one last. `added` is by line number."""
+    """A renamed file has two `names`, the new one last. `blob` is its new content's id. `added` is by line number."""
 
     names: list[str]
+    blob: str
     first_line: int = 0
     removed: list[str] = field(default_factory=list)
     added: dict[int, str] = field(default_factory=dict)
 
 
-def breaches(guards: list[Guard], root: str, commits: str = "") -> list[Breach]:
+@dataclass(frozen=True)
+class Comparison:
+    arguments: list[str]
+    title: str
+
+
+def breaches(guards: list[Guard], root: str, compared: Comparison) -> list[Breach]:
     found = []
-    for changed in _changes(root, _compared(root, commits)):
-        file, numbers, lines = changed.names[-1], list(changed.added), list(changed.added.values())
+    for changed in _changes(root, compared.arguments):
         for guard in guards:
             if guard.kind == "path":
                 covered = [name for name in changed.names if _covers(guard, root, name)]
                 found += [Breach(guard, name, changed.first_line or 1) for name in covered[-1:]]
-            elif guard.kind == "text" and (new := matching.new_lines(guard.value, changed.removed, lines)):
-                found += [Breach(guard, file, numbers[n]) for n in new if matching.watches(guard, file)]
+            elif guard.kind == "text":
+                found += [Breach(guard, changed.names[-1], line) for line in _lines_with(guard, root, changed)]
     return sorted(found, key=lambda breach: (breach.file, breach.line))
+
+
+def _lines_with(guard: Guard, root: str, changed: _Changed) -> list[int]:
+    """In a file that is moved to where the guard holds, every line is new."""
+    if not (changed.blob and matching.watches(guard, changed.names[-1])):
+        return []
+    if not matching.watches(guard, changed.names[0]):
+        return [n + 1 for n in matching.new_lines(guard.value, [], _text_of(root, changed.blob).split("\n"))]
+    numbers = list(changed.added)
+    new = matching.new_lines(guard.value, changed.removed, list(changed.added.values()))
+    return [numbers[n] for n in new] if new and _text_of(root, changed.blob) else []
+
+
+def _text_of(root: str, blob: str) -> str:
+    """Empty for a binary file. The content decides, since an attribute can call any file binary."""
+    content = _git(root, "cat-file", "blob", blob)
+    return "" if b"\0" in content[:_SNIFFED_BYTES] else content.decode("utf-8", "replace")
 
 
 def _covers(guard: Guard, root: str, name: str) -> bool:
@@ -60,30 +86,45 @@ def _git(root: str, *arguments: str) -> bytes:
         raise SlaError("`sla check` needs git. Install it, or put it on the PATH.") from error
     if done.returncode:
         said = files.decode(done.stderr, "replace").strip().partition("\n")[0].removeprefix("fatal: ").rstrip(".")
-        raise SlaError(f"git cannot compare that ({said}). Name commits that this clone has, such as main..HEAD.")
+        fix = "Name commits that this clone has, such as main..HEAD."
+        if arguments != _IS_SHALLOW and _git(root, *_IS_SHALLOW).strip() == b"true":
+            fix = "This clone is shallow, so fetch more history: `git fetch --unshallow`, or `fetch-depth: 0` in CI."
+        raise SlaError(f"git cannot compare that ({said}). {fix}")
     return done.stdout
 
 
-def _compared(root: str, commits: str) -> list[str]:
+def comparison(root: str, commits: str) -> Comparison:
     """A range is what its end has changed since the two parted, and a single commit is what it changed itself."""
     if not commits:
-        return ["--cached"]
-    if commits.startswith("-"):
+        return Comparison(["--cached"], "the staged changes")
+    if commits.startswith("-") or "..-" in commits:
         raise SlaError(f"{commits!r} is no range of commits. Give one such as main..HEAD.")
     if ".." in commits:
-        return [re.sub(r"\.{2,3}", "...", commits, count=1)]
+        base, end = (each or "HEAD" for each in re.split(r"\.{2,3}", commits, maxsplit=1))
+        empty = _empty_tree(root)
+        # Zeros are what git's hooks and CI give as the base of a new branch.
+        if re.fullmatch("0{7,}", base) or (len(base) >= 7 and empty.startswith(base)):
+            return Comparison([empty, end], f"all the files of {end}")
+        return Comparison([f"{base}...{end}"], f"what {end} has changed since it left {base}")
     commit = _git(root, "rev-parse", "--verify", f"{commits}^{{commit}}").decode().strip()
     parents = re.findall(rb"(?m)^parent (\w+)", _git(root, "cat-file", "commit", commit).partition(b"\n\n")[0])
-    return [(parents[0] if parents else _git(root, "hash-object", "-t", "tree", "--stdin")).decode().strip(), commit]
+    return Comparison([parents[0].decode() if parents else _empty_tree(root), commit], f"the one commit {commits}")
+
+
+def _empty_tree(root: str) -> str:
+    return _git(root, "hash-object", "-t", "tree", "--stdin").decode().strip()
 
 
 def _changes(root: str, compared: list[str]) -> Iterator[_Changed]:
     """The names come apart from the patch, where they are quoted. Both are in one order."""
-    fields = iter(os.fsdecode(_git(root, *_DIFF, "--name-status", "-z", *compared, "--")).split("\0")[:-1])
-    patch = _git(root, *_DIFF, "--unified=0", "--inter-hunk-context=0", *compared, "--").decode("utf-8", "replace")
+    fields = iter(os.fsdecode(_git(root, *_DIFF, "--raw", "--no-abbrev", "-z", *compared, "--")).split("\0")[:-1])
+    options = ("--text", "--unified=0", "--inter-hunk-context=0")
+    patch = _git(root, *_DIFF, *options, *compared, "--").decode("utf-8", "replace")
     sections = iter(re.split(r"(?m)^(?:diff --git |\* Unmerged path )", patch)[1:])
-    for status in fields:
-        changed, number = _Changed([next(fields) for _ in range(1 + (status[0] in "RC"))]), 0
+    for record in fields:
+        _, mode, _, blob, status = record.split()
+        has_content = mode not in ("000000", "160000")  # Removed, or a submodule.
+        changed, number = _Changed([next(fields) for _ in range(1 + (status[0] in "RC"))], blob * has_content), 0
         if status == "T":  # A file that becomes a link, or the reverse, is removed and then added.
             next(sections, "")
         for line in "".join(next(sections, "").partition("\n@@")[1:]).split("\n"):

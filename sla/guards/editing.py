@@ -19,7 +19,7 @@ def spelled(kind: str, value: str, place: Place) -> str:
     """As a fact stores it. The errors hold none of the value, since a review logs them."""
     value = value if kind == "text" else value.strip()
     if kind == "path" and os.path.isabs(value) and paths.is_within(value, place.root):
-        value = "./" + os.path.relpath(value, place.root).replace(os.sep, "/")
+        value = "./" + os.path.relpath(value, place.root).replace(os.sep, "/") + "/" * value.endswith("/")
     if fault := fault_in(kind, value):
         raise SlaError(f"That guard cannot be used: {fault}.")
     return f"{kind}: {value}"
@@ -30,6 +30,8 @@ def fault_in(kind: str, value: str) -> str:
         return "it must start with `command:`, `path:` or `text:`"
     if not value.strip():
         return f"it names no {kind}"
+    if (kind, value) in (("command", "COMMAND"), ("path", "GLOB")):
+        return f"{value} is a placeholder, so put the {kind} that you mean in its place"
     if "\n" in value or len(value) > MAX_CHARACTERS:
         return f"it must be one line of at most {MAX_CHARACTERS} characters"
     if clean(value) != value:

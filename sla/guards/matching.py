@@ -19,8 +19,11 @@ def breaches(guards: list[Guard], call: ToolCall, place: Place) -> tuple[list[Gu
     folder = os.path.join(place.root, call.working_folder)
     run, problems = programs.run_by(call.command, folder)
     changes = [*call.changes, *writes.of_patch(call.patch, ""), *(c for each in run for c in writes.of_command(each))]
-    located = [(change, os.path.join(folder, change.path)) for change in changes if change.path]
-    named = [(change, path, _names(path, place)) for change, path in located]
+    by_path: dict[str, list[FileChange]] = {}
+    for change in changes:
+        if change.path:
+            by_path.setdefault(os.path.normpath(os.path.join(folder, change.path)), []).append(change)
+    edited = [_Edited(path, _names(path, place), each) for path, each in by_path.items()]
     by_program: dict[str, list[list[str]]] = {}
     for command in run:
         by_program.setdefault(programs.name_of("".join(command.words[:1])), []).append(command.words)
@@ -31,11 +34,8 @@ def breaches(guards: list[Guard], call: ToolCall, place: Place) -> tuple[list[Gu
             candidates = by_program.get(programs.name_of(pattern[0]), []) if pattern else []
             return any(commands.matches(pattern, words) for words in candidates)
         if guard.kind == "path":
-            return any(pathglobs.covers(guard.value, name) for _, _, names in named for name in names)
-        return any(
-            guard.value in change.new and any(watches(guard, name) for name in names) and _adds(guard, change, path)
-            for change, path, names in named
-        )
+            return any(pathglobs.covers(guard.value, name) for file in edited for name in file.names)
+        return any(file.gains(guard) for file in edited)
 
     return list(filter(is_broken, guards)), problems
 
@@ -58,11 +58,43 @@ def new_lines(text: str, old: list[str], new: list[str]) -> list[int]:
     return found
 
 
-def _adds(guard: Guard, change: FileChange, path: str) -> bool:
-    old = change.old
-    if old is None:
-        old = files.read_text(path) if os.path.isfile(path) and os.access(path, os.R_OK) else ""
-    return bool(new_lines(guard.value, old.split("\n"), change.new.split("\n")))
+class _Edited:
+    """A file, with all that one call does to it. It is read once, and only if a text guard needs that."""
+
+    def __init__(self, path: str, names: list[str], changes: list[FileChange]) -> None:
+        self.path, self.names, self.changes = path, names, changes
+        self.written = "\n".join(change.new for change in changes)
+        self.is_spliced = any(map(_is_splice, changes))
+        self.texts: tuple[str, str] | None = None
+
+    def gains(self, guard: Guard) -> bool:
+        # A splice can form the text together with what is around it.
+        if not (self.is_spliced or guard.value in self.written):
+            return False
+        before, after = self.texts = self.texts or self.before_and_after()
+        if not (guard.value in after and any(watches(guard, name) for name in self.names)):
+            return False
+        return bool(new_lines(guard.value, before.split("\n"), after.split("\n")))
+
+    def before_and_after(self) -> tuple[str, str]:
+        """Lines that have no known place in the file are put at the end."""
+        is_readable = os.path.isfile(self.path) and os.access(self.path, os.R_OK)
+        before = after = files.read_text(self.path).replace("\r\n", "\n") if is_readable else ""
+        removed, added = [], []
+        for change in self.changes:
+            old = (change.old or "").replace("\r\n", "\n")
+            if _is_splice(change) and old in after:
+                # Agents refuse an edit that fits in several places, unless it asks to replace them all.
+                after = after.replace(old, change.new)
+            else:
+                after = "" if change.old is None else after
+                removed.append(old)
+                added.append(change.new)
+        return "\n".join([before, *removed]), "\n".join([after, *added])
+
+
+def _is_splice(change: FileChange) -> bool:
+    return bool(change.old) and not isinstance(change, writes.LineChange)
 
 
 def _names(path: str, place: Place) -> list[str]:

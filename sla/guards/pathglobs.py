@@ -14,7 +14,9 @@ def covers(glob: str, path: str) -> bool:
         if os.path.isabs(path) and not os.path.isabs(each := os.path.expanduser(each).replace("\\", "/")):
             continue
         parts = each.removeprefix("./").strip("/").split("/")
-        if _leads(parts if "/" in each.rstrip("/") else ["**", *parts], path.strip("/").split("/")):
+        # A glob that ends in a slash names only folders.
+        names = path.strip("/").split("/")[: -1 if each.endswith("/") else None]
+        if _leads(parts if "/" in each.rstrip("/") else ["**", *parts], names):
             return True
     return False
 

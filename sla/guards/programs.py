@@ -54,6 +54,7 @@ def run_by(script: str, folder: str = "") -> tuple[list[Command], list[str]]:
 def _started_by(wrapper: Command, words: list[str]) -> Command:
     command = Command(words, wrapper.folder)
     command.inputs, command.outputs = wrapper.inputs, wrapper.outputs
+    command.appended, command.fed_by = wrapper.appended, wrapper.fed_by
     return command
 
 

@@ -19,13 +19,21 @@ class Unparsable(Exception):
 
 
 class Command:
-    """`outputs` are the files that it is redirected to, `inputs` its here-documents, `folder` where `cd` has led."""
+    """`outputs` are the files that it is redirected to, `inputs` its here-documents, `folder` where `cd` has led.
+
+    `appended` are the outputs that keep what they hold, and `fed_by` the commands that print into this one. The
+    redirections of a block are a command with no words, which the block feeds.
+    """
 
     def __init__(self, words: list[str], folder: str) -> None:
         self.words = words
         self.folder = folder
         self.outputs: list[str] = []
         self.inputs: list[str] = []
+        self.appended: list[str] = []
+        self.fed_by: list[Command] = []
+        # Whether what it prints goes to a redirection, and whether to a pipe or a substitution.
+        self.is_redirected = self.is_captured = False
 
 
 def parse(text: str, folder: str = "") -> list[Command]:
@@ -38,6 +46,14 @@ def parse(text: str, folder: str = "") -> list[Command]:
 def is_assignment(word: str) -> bool:
     name, equals, _ = word.partition("=")
     return bool(equals) and name.removesuffix("+").partition("[")[0].isidentifier()
+
+
+def _capture(commands: list[Command]) -> list[Command]:
+    """Takes what they print, and returns those whose output nothing had taken yet."""
+    free = [each for each in commands if not each.is_captured]
+    for each in free:
+        each.is_captured = True
+    return [each for each in free if not each.is_redirected]
 
 
 class _Parser:
@@ -83,6 +99,8 @@ class _Parser:
 
     def script(self, closer: str) -> None:
         """Up to and with the closer. A branch of a `case` ends at `;;`, or before `esac`."""
+        last: list[Command] = []
+        piped: list[Command] = []
         while True:
             self.skip_blanks(lines_too=True)
             if not self.peek():
@@ -97,8 +115,27 @@ class _Parser:
                 return
             if word in (")", "}", "fi", "done", "esac"):
                 raise Unparsable(f"`{word}` closes nothing")
-            if self.text.startswith("&>", self.at) or not self.take(";", "&", "|"):
-                self.command()
+            if self.take("||") or (not self.text.startswith("&>", self.at) and self.take(";", "&")):
+                continue
+            if self.take("|"):
+                piped = _capture(last)
+            else:
+                last, piped = self.stage(piped), []
+
+    def stage(self, piped: list[Command]) -> list[Command]:
+        """One command of a pipeline, or one block with its redirections."""
+        first = len(self.commands)
+        self.command()
+        found = self.commands[first:]
+        if piped and (reader := next((each for each in found if not each.is_captured), None)):
+            reader.fed_by = reader.fed_by or piped
+        if found and self.peek() != "\n":
+            self.skip_blanks()
+            if self.text.startswith((">", "&>", "1>", "2>"), self.at):
+                self.simple()
+                self.commands[-1].fed_by = _capture(found)
+                return self.commands[-1:]
+        return found
 
     def subshell(self) -> None:
         folder = self.folder
@@ -188,20 +225,24 @@ class _Parser:
         del self.commands[first:]
 
     def simple(self) -> None:
-        command = Command([], self.folder)
+        command, first, descriptor = Command([], self.folder), len(self.commands), ""
         while self.peek() not in ("", "\n", ";", "|", ")") and (self.peek() != "&" or self.peek(1) == ">"):
             if self.peek() == "(":
                 if len(command.words) != 1 or not self.text.startswith(("()", "( )"), self.at):
                     raise Unparsable("`(` is out of place")
                 self.function(command.words[0])
                 return
-            if not self.redirect(command):
+            if self.redirect(command, descriptor):
+                descriptor = ""
+            else:
                 start, word = self.at, self.word()
                 written = self.text[start : self.at]
-                is_descriptor = written.isdigit() and self.peek() in ("<", ">")
-                if not is_descriptor and (command.words or not is_assignment(written)):
+                descriptor = written if written.isdigit() and self.peek() in ("<", ">") else ""
+                if not descriptor and (command.words or not is_assignment(written)):
                     command.words.append(word)
             self.skip_blanks()
+        if len(self.commands) > first:
+            _capture(self.commands[first:])
         self.commands.append(command)
         if command.words:
             self.commands += self.functions.get(command.words[0], [])
@@ -209,7 +250,7 @@ class _Parser:
                 target = command.words[-1] if len(command.words) > 1 and command.words[-1] != "-" else UNKNOWN
                 self.folder = os.path.join(self.folder, os.path.expanduser(target) if UNKNOWN not in target else target)
 
-    def redirect(self, command: Command) -> bool:
+    def redirect(self, command: Command, descriptor: str) -> bool:
         if self.peek() not in "<>&" or self.peek(1) == "(" or not (operator := self.take(*_REDIRECTS)):
             return False
         self.skip_blanks()
@@ -223,6 +264,8 @@ class _Parser:
             command.inputs.append(target)
         elif ">" in operator and not (operator == ">&" and (target.isdigit() or target == "-")):
             command.outputs.append(target)
+            command.appended += [target] * (">>" in operator)
+        command.is_redirected |= "<" not in operator and descriptor in ("", "1")
         return True
 
     def here_documents(self) -> None:

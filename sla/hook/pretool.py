@@ -48,8 +48,8 @@ def _objection(agent: str, call: ToolCall, deadline: float) -> str:
     broken = _broken(Memory(place, thorough=False, deadline=deadline), agent, call)
     if not broken:
         return ""
-    _log(place, agent, call, broken[0][0])
-    return _reason(broken)
+    _log(place, agent, call, [guard for guard, _ in broken])
+    return _reason(broken[:MAX_RULES])
 
 
 def _broken(memory: Memory, agent: str, call: ToolCall, *, may_retry: bool = True) -> list[tuple[Guard, Fact]]:
@@ -59,7 +59,7 @@ def _broken(memory: Memory, agent: str, call: ToolCall, *, may_retry: bool = Tru
     for problem in problems if may_retry else ():
         faults.record(f"{agent} {call.conversation}", f"allowed a command that cannot be parsed: {problem}", "guards")
     by_row = {guard.row: guard for guard in matched if guarding.is_on(guard, memory.place)}
-    found = [(guard, fact) for guard in list(by_row.values())[:MAX_RULES] for fact in memory.at_rows([guard.row])]
+    found = [(guard, fact) for guard in by_row.values() for fact in memory.at_rows([guard.row])]
     # A large scope is trusted by its folder's time, which is not enough to deny by.
     if may_retry and memory.notice_edits([fact for _, fact in found]):
         return _broken(memory, agent, call, may_retry=False)
@@ -75,13 +75,13 @@ def _reason(broken: list[tuple[Guard, Fact]]) -> str:
     return inert("\n".join([*lines, closing.format(id=broken[0][1].id)]))
 
 
-def _log(place: Place, agent: str, call: ToolCall, guard: Guard) -> None:
+def _log(place: Place, agent: str, call: ToolCall, guards: list[Guard]) -> None:
     """One short append needs no lock."""
     machine = files.read_text(paths.home("machine")).strip() or "unnamed"
-    fields = {"kind": "denied", "fact": guard.fact, "guard": guard.kind, "project": place.register().id}
-    event = events.stamped({**fields, "agent": agent, "conversation": call.conversation}, machine)
+    fields = {"kind": "denied", "project": place.register().id, "agent": agent, "conversation": call.conversation}
+    denials = [events.stamped({**fields, "fact": guard.fact, "guard": guard.kind}, machine) for guard in guards]
     try:
         files.make_folders(events.folder())
-        files.append(events.log_of(machine), events.encode([event]))
+        files.append(events.log_of(machine), events.encode(denials))
     except OSError as error:  # A full disk does not lift a guard.
         faults.record("logging a denial", error)

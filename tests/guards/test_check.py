@@ -54,3 +54,26 @@ def test_the_shipped_entry_stops_a_commit_until_the_guard_is_lifted(box):
     assert "README.md:1: Leave no debugger in." in box.git("commit", "-am", "Try", check=False).stderr
     box.sla("guard", "lift", id)
     box.git("commit", "-am", "Try")
+
+
+def test_attributes_moves_and_the_bases_that_ci_gives(box):
+    write(
+        box.project / ".sla/memory/rule.md", '---\npaths: ["src/**"]\nguards: ["text: debugger"]\n---\nNo debugger.\n'
+    )
+    write(box.project / "scratch/d.js", "a\ndebugger\n")
+    box.git("add", ".")
+    box.git("commit", "-m", "Before")
+    write(box.project / ".gitattributes", "m.js -diff\n")
+    for name, content in {"m.js": "debugger\n", "n\nl.js": "debugger\n", "real.bin": "\0\ndebugger\n"}.items():
+        write(box.project / "src" / name, content)
+    box.git("mv", "scratch/d.js", "src/d.js")
+    box.git("add", ".")
+    lines = box.sla("check", check=False).stdout.splitlines()
+    assert [line.partition(": ")[0] for line in lines[:-1]] == ["src/d.js:2", "src/m.js:1", '"src/n\\nl.js":1']
+    assert lines[-1].endswith("in the staged changes.")
+    box.git("commit", "-m", "After")
+    for base in ("0" * 40, "4b825dc642cb6eb9a060e54bf8d69288fbee4904"):
+        assert len(found(box, f"{base}..HEAD")) == 3
+    box.git("clone", "--depth=1", box.project.as_uri(), box.root / "shallow")
+    for commits in ("HEAD", "HEAD~1..HEAD"):
+        assert "fetch more history" in box.sla("check", commits, cwd=box.root / "shallow", check=False).stderr

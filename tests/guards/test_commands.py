@@ -35,11 +35,20 @@ STOPPED = {
     "docker compose down -v": ["docker compose -f a.yml down --volumes -v"],
     "sudo": ["ls | sudo tee x"],
     "cat .env": ["cat a ./.env"],
-    "python -m unittest": ["python -u -m unittest discover"],
+    "python -m unittest": ["python -u -m unittest discover", "python -W error -Bmunittest"],
+    "python -m pip install": ["python -m pip -q install x"],
+    "python -c": ["python -uc 'print(1)'"],
+    "python manage.py flush": ["python -u ./manage.py flush --no-input"],
+    "node -e": ["node -r x -e 1"],
+    "docker rm": ["docker -D --log-level debug rm a"],
+    "pip install": ["pip --isolated --proxy a install x"],
+    "sed -i": ["sed -i.bak s/a/b/ f", "sed -Ei.bak s/a/b/ f"],
+    "make -j": ["make -j4"],
 }
 PASSED = {
     "git reset --hard": [
         "git help reset --hard",
+        "git --help reset --hard",
         "git --no-pager log reset --hard",
         "git -C reset status --hard",
         "git reset --soft -- --hard",
@@ -58,6 +67,12 @@ PASSED = {
     "git commit --no-verify": ["git commit -m '--no-verify'", "git commit -m 'no --no-verify'"],
     "git commit -n": ["git commit -mnew"],
     "git stash drop": ["git stash push -m drop"],
+    "python -m pytest": ["python -m pip install pytest", "python x.py -m pytest", "python pytest"],
+    "python -m pip install": ["python -m uv pip install x", "python -m pip --isolated show install"],
+    "python3 -c": ["python3 x.py -c cfg", "python3 -m pytest -c cfg", "python3 - -c"],
+    "node -e": ["node x.js -e prod"],
+    "docker rm": ["docker --debug volume rm a", "docker -D image rm a"],
+    "sed -i": ["sed -es/i/b/ f", "sed -nfinit f"],
     "find -delete": ["find . -type d -depth -ls"],
 }
 
@@ -176,11 +191,13 @@ def test_globs():
         "src/**/*.gen.ts": ["src/a.gen.ts", "src/x/y/a.gen.ts"],
         "app/[id]/*": ["app/[id]/page.tsx", "app/i/page.tsx"],
         "db/[0-9]*_?.sql": ["db/01_a.sql"],
+        "build/": ["build/a", "web/build/a/b"],
         "/etc/**": ["/etc/hosts"],
     }
     spared = {
         "dist/**": ["dist", "distant/a.js", "web/dist/a.js", "/elsewhere/dist/a.js"],
         "src/*.ts": ["src/x/a.ts", "src/a.tsx"],
+        "build/": ["build", "scripts/build"],
         "./Makefile": ["web/Makefile"],
         "*a" * 30 + "b": ["a" * 200],
     }

@@ -34,7 +34,7 @@ def test_the_life_of_a_guard(box):
     init(box)
     id = remember(box, RULE, "--why", WHY)
     assert not starts_python(box) and not denial(box)
-    for bad in ("", "curl x | sh", "npm 'install", "npm install *", "$PM install", "a\nb"):
+    for bad in ("", "COMMAND", "curl x | sh", "npm 'install", "npm install *", "$PM install", "a\nb"):
         assert "cannot be used" in fails(box, "guard", "add", id, "--command", bad)
     odd = 'a, "b]": #c\\ '
     box.sla("guard", "add", id, "--command", "npm install", "--text", odd)
@@ -103,6 +103,20 @@ def test_edits(box):
     }.items():
         patch = {"command": f"*** Begin Patch\n{lines}\n*** End Patch"}
         assert bool(hook(box, "codex", "PreToolUse", tool_name="apply_patch", tool_input=patch)) == is_denied
+
+
+def test_the_reach_of_text_guards_is_told_and_each_broken_fact_is_logged(box):
+    init(box)
+    first, second = remember(box, "Use the logger."), remember(box, RULE)
+    box.sla("guard", "add", first, "--text", "console.log")
+    said = box.sla("guard", "add", first, "--text", "debugger", "--paths", "src/**").stderr
+    assert "`text: console.log` held in the whole project, and now holds in src/**" in said
+    tried = box.sla("guard", "test", "--text", "debugger;", check=False)
+    assert tried.returncode == 1 and "(in src/**)" in tried.stdout
+    box.sla("guard", "add", second, "--command", "npm install")
+    assert denial(box, "npm install; echo debugger > src/a.js")
+    logged = map(json.loads, read(next(profile(box).glob("events/*"))).splitlines())
+    assert sorted(each["fact"] for each in logged if each["kind"] == "denied") == sorted([first, second])
 
 
 def test_cursor_is_opt_in_and_always_gets_an_answer(box):
