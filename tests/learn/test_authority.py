@@ -50,7 +50,7 @@ def test_a_terminal_vouches_unless_an_agent_holds_it(box, old, args):
 
 def test_a_quote_must_be_recent_human_and_from_this_project(box, old):
     other = box.repo("other")
-    init(box, cwd=other)
+    init(box, cwd=other, args=["--no-review"])  # A review would give the turn's file its true time again.
     say(box, SAID)
     for turn in profile(box).glob("queue/*/*"):
         os.utime(turn, (0, turn.stat().st_mtime - 2 * 86_400))
