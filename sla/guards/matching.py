@@ -1,0 +1,107 @@
+"""Which guards a tool call breaks."""
+
+from __future__ import annotations
+
+import os
+
+from sla.core import checkout, files, paths
+from sla.guards import commands, pathglobs, programs, writes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sla.agents.event import FileChange, ToolCall
+    from sla.core.projects import Place
+    from sla.memory.guarding import Guard
+
+
+def breaches(guards: list[Guard], call: ToolCall, place: Place) -> tuple[list[Guard], list[str]]:
+    """The guards that it breaks, and why any part of its command could not be parsed."""
+    folder = os.path.join(place.root, call.working_folder)
+    run, problems = programs.run_by(call.command, folder)
+    changes = [*call.changes, *writes.of_patch(call.patch, ""), *(c for each in run for c in writes.of_command(each))]
+    by_path: dict[str, list[FileChange]] = {}
+    for change in changes:
+        if change.path:
+            by_path.setdefault(os.path.normpath(os.path.join(folder, change.path)), []).append(change)
+    edited = [_Edited(path, _names(path, place), each) for path, each in by_path.items()]
+    by_program: dict[str, list[list[str]]] = {}
+    for command in run:
+        by_program.setdefault(programs.name_of("".join(command.words[:1])), []).append(command.words)
+
+    def is_broken(guard: Guard) -> bool:
+        if guard.kind == "command":
+            pattern = commands.pattern_of(guard.value) if run else []
+            candidates = by_program.get(programs.name_of(pattern[0]), []) if pattern else []
+            return any(commands.matches(pattern, words) for words in candidates)
+        if guard.kind == "path":
+            return any(pathglobs.covers(guard.value, name) for file in edited for name in file.names)
+        return any(file.gains(guard) for file in edited)
+
+    return list(filter(is_broken, guards)), problems
+
+
+def watches(guard: Guard, name: str) -> bool:
+    """Whether a text guard holds in this file. The team's facts must be able to name the text."""
+    if name.startswith(".sla/"):
+        return False
+    return any(pathglobs.covers(glob, name) for glob in guard.paths) if guard.paths else not os.path.isabs(name)
+
+
+def new_lines(text: str, old: list[str], new: list[str]) -> list[int]:
+    """The positions of the new lines that hold the text. A line that is only kept, moved or indented is not new."""
+    kept, found = [line.strip() for line in old if text in line], []
+    for position, line in enumerate(new):
+        if text in line and line.strip() in kept:
+            kept.remove(line.strip())
+        elif text in line:
+            found.append(position)
+    return found
+
+
+class _Edited:
+    """A file, with all that one call does to it. It is read once, and only if a text guard needs that."""
+
+    def __init__(self, path: str, names: list[str], changes: list[FileChange]) -> None:
+        self.path, self.names, self.changes = path, names, changes
+        self.written = "\n".join(change.new for change in changes)
+        self.is_spliced = any(map(_is_splice, changes))
+        self.texts: tuple[str, str] | None = None
+
+    def gains(self, guard: Guard) -> bool:
+        # A splice can form the text together with what is around it.
+        if not (self.is_spliced or guard.value in self.written):
+            return False
+        before, after = self.texts = self.texts or self.before_and_after()
+        if not (guard.value in after and any(watches(guard, name) for name in self.names)):
+            return False
+        return bool(new_lines(guard.value, before.split("\n"), after.split("\n")))
+
+    def before_and_after(self) -> tuple[str, str]:
+        """Lines that have no known place in the file are put at the end."""
+        is_readable = os.path.isfile(self.path) and os.access(self.path, os.R_OK)
+        before = after = files.read_text(self.path).replace("\r\n", "\n") if is_readable else ""
+        removed, added = [], []
+        for change in self.changes:
+            old = (change.old or "").replace("\r\n", "\n")
+            if _is_splice(change) and old in after:
+                # Agents refuse an edit that fits in several places, unless it asks to replace them all.
+                after = after.replace(old, change.new)
+            else:
+                after = "" if change.old is None else after
+                removed.append(old)
+                added.append(change.new)
+        return "\n".join([before, *removed]), "\n".join([after, *added])
+
+
+def _is_splice(change: FileChange) -> bool:
+    return bool(change.old) and not isinstance(change, writes.LineChange)
+
+
+def _names(path: str, place: Place) -> list[str]:
+    """The file as it is named and behind its links: absolute, and from the root of each checkout of this project."""
+    folder, name = os.path.split(os.path.normpath(path))
+    spellings = {os.path.normpath(path), os.path.join(os.path.realpath(folder), name), os.path.realpath(path)}
+    other = checkout.find(os.path.realpath(folder))
+    roots = {place.root, *([other.root] if other and other.git_dir == place.git_dir else [])}
+    inside = {each[len(root) + 1 :] for each in spellings for root in roots if paths.is_within(each, root)}
+    return [each.replace(os.sep, "/") for each in inside | spellings]
