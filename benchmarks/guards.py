@@ -28,7 +28,7 @@ def guarded(size: int, guards: int) -> Scratch:
 
 
 def starts_python(box: Scratch) -> bool:
-    return sys.executable in box.run("sh", "-x", box.home / ".sla/hook", "claude-code", "PreToolUse", input="{}").stderr
+    return " -I -S " in box.run("sh", "-x", box.home / ".sla/hook", "claude-code", "PreToolUse", input="{}").stderr
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from tests.support import stores
 
 ROUNDS = 90
 # A start hands the last conversation's turn to a detached review, which must not compete with what is timed next.
-SETTLE_SECONDS = 0.5
+SETTLE_SECONDS = 0.4
 PROMPTS = [row["prompt"] for row in rows("memory/recall.jsonl")]
 BASELINE = [sys.executable, "-c", "import json, pathlib, re, sys; json.load(sys.stdin)"]
 
@@ -59,6 +59,7 @@ def hooks(small: Scratch, large: Scratch) -> None:
         for size, box in ((100, small), (10_000, large)):
             times.setdefault(f"start {size}", []).append(timed(box, entry(box, "SessionStart"), session_id=str(n)))
             time.sleep(SETTLE_SECONDS)
+            timed(box, BASELINE)  # Whatever runs first after a pause is slower.
             took = timed(box, entry(box, "UserPromptSubmit"), session_id=str(n), prompt=prompt)
             times.setdefault(f"prompt {size}", []).append(took)
     median = {name: statistics.median(values) for name, values in times.items()}

@@ -62,7 +62,9 @@ def report(html: str | None, all_projects: bool, as_json: bool) -> None:
 def _check_is_free(path: str) -> None:
     """A slip of the hand must not put the user's quotes over a source file."""
     if path.endswith(("/", os.sep)) or os.path.isdir(path):
-        raise SlaError(f"{path} is not a file but a folder. Name the page itself, such as {os.path.join(path, 'report.html')}.")
+        raise SlaError(
+            f"{path} is not a file but a folder. Name the page itself, such as {os.path.join(path, 'report.html')}."
+        )
     is_precious = not path.endswith(".html") or git.is_tracked(os.path.abspath(path))
     if (
         os.path.isfile(path)
