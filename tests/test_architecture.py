@@ -14,9 +14,9 @@ LAYERS = [
     ["adapters", "formats", "guards"],
     ["history", "model"],
     ["install", "learn", "proposals", "schedule", "skills"],
-    ["decide"],
+    ["decide", "team"],
     ["distil", "inbox"],
-    ["review", "keeper", "report"],
+    ["review", "keeper", "report", "improve", "sync"],
     ["hook"],
     ["cli"],
 ]
@@ -52,4 +52,4 @@ def test_only_adapters_name_an_agent():
         for path in (ROOT / folder).rglob("*")
         if path.suffix in (".py", ".md", ".j2")
     ]
-    assert [path for path in sources if re.search("(?i)claude|codex|cursor|aider|opencode", read(path))] == []
+    assert [path for path in sources if re.search("(?i)claude|codex|cursor|aider|opencode|gemini|copilot", read(path))] == []

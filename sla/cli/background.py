@@ -8,7 +8,7 @@ from sla import agents
 from sla.cli.common import settled_place
 from sla.core import activity, faults, feeds, files, off, paths, projects, transaction
 from sla.core.errors import SlaError
-from sla.hook import background, schedule
+from sla.hook import background, schedule, syncing
 from sla.learn import drain as draining
 from sla.memory import conversation, views
 from sla.memory.store import Memory
@@ -71,5 +71,6 @@ def review_due(agent: str, folder: str) -> None:
     try:
         settled_place(folder)
         runs.when_due(agent, folder)
+        syncing.start_if_due(after_change=True)
     except (SlaError, OSError) as error:
         faults.record("review", error)

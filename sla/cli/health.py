@@ -9,7 +9,7 @@ import click
 
 from sla import agents, proposals, schedule
 from sla.agents.declare import Finding
-from sla.cli import keeper, review_status
+from sla.cli import keeper, review_status, sync
 from sla.cli.common import json_option, plural, print_json, problems, reading
 from sla.core import config, faults, paths, spool, turns
 from sla.core.errors import SlaError
@@ -58,6 +58,7 @@ def _report(memory: Memory) -> dict[str, Any]:
         "problems": [{"path": path, "problem": problem} for path, problem in problems(memory)],
         "review": standing.report(place),
         "schedule": keeper.standing(),
+        "sync": sync.standing(),
     }
 
 
@@ -93,6 +94,7 @@ def status(as_json: bool) -> None:
     ]
     rows["Review"] = review_status.status_lines(report["review"])
     rows["Clean-up"] = keeper.status_lines(report["schedule"])
+    rows["Sync"] = sync.status_lines(report["sync"])
     rows["Last"] = [f"{last['time']}  {last['summary']}" for last in [report["last_change"]] if last]
     rows["Problems"] = [f"{paths.tilde(each['path'])}: {each['problem']}" for each in report["problems"]]
     rows["Problems"] += filter(None, [report["last_fault"]])
@@ -117,6 +119,7 @@ def _examine_store(memory: Memory) -> Iterator[Finding]:
             config.get(key)
         yield from standing.findings(memory.place)
         yield from schedule.findings()
+        yield from sync.findings()
     except SlaError as error:
         yield Finding("fail", str(error))
 

@@ -14,6 +14,7 @@ from sla.core import config, off, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import visible
+from sla.hook import syncing
 from sla.keeper import batches, notes, stores
 from sla.keeper.notes import Outcome
 from sla.keeper.run import Run
@@ -65,6 +66,8 @@ def keeper(
         elif not no_model:
             run.ask_model(lambda store: None if scheduled else click.echo(f"Judging facts of {store.name}.", err=True))
         outcome = run.finish()
+    if not dry_run:
+        syncing.start_if_due(after_change=True)
     if scheduled:
         schedule.timing.mark_done(fully=not outcome.errors)
     else:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import click
 
 from sla import agents
-from sla.cli import importing, review_status, reviewing
+from sla.cli import importing, review_status, reviewing, sharing
 from sla.cli.common import has_terminal, settled_place
 from sla.cli.schedule import TurningOff, TurningOn
 from sla.core import config, git, paths, projects, transaction
@@ -172,6 +172,7 @@ def _welcome(plan: Plan, wanted: Enrolment, *, ask: bool) -> None:
     click.echo(f"  Index    {paths.tilde(own[-1 if wanted.is_global else 0].index)}")
     importing.offer(ask=ask)
     reviewing.offer(place, is_global=wanted.is_global, ask=ask)
+    sharing.offer(ask=ask)
     steps = [
         f"{agents.adapter(agent).title}: {step}"
         for agent in wanted.agents

@@ -63,6 +63,13 @@ SETTINGS = {
     ),
     "keeper.unused_days": Setting(90, "After how long an unused skill is proposed for the archive."),
     "keeper.promote_at": Setting(5, "In how many conversations a rule is taught before it is proposed for the team."),
+    "improve.days": Setting(7, "How far back the first `sla improve` looks, in days. 0 means the default."),
+    "improve.conversations": Setting(20, "The most conversations of one project in a run. 0 means the default."),
+    "improve.characters": Setting(240_000, "The most characters of conversations in a run. 0 means the default."),
+    "improve.conversation_characters": Setting(
+        60_000, "The most characters of one conversation in a run. 0 means the default."
+    ),
+    "improve.workers": Setting(4, "How many calls to the model a run makes at once. 0 means the default."),
     "guards.opt_in": Setting("", "Agents in which guards work only on request, with commas between. Then `sla init`."),
     "schedule.enabled": Setting(True, "The weekly clean-up. Change it with `sla schedule on|off`."),
     "schedule.when": Setting("Monday 09:00", "The day and local time of the weekly clean-up."),

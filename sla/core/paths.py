@@ -4,7 +4,7 @@ import os
 
 from sla import ASSETS
 
-PROFILE = "default"
+DEFAULT_PROFILE = "default"
 
 
 def user_home() -> str:
@@ -15,8 +15,13 @@ def home(*parts: str) -> str:
     return os.path.join(os.path.abspath(os.environ.get("SLA_HOME") or os.path.join(user_home(), ".sla")), *parts)
 
 
+def profile_name() -> str:
+    """The profile that this process works in."""
+    return DEFAULT_PROFILE
+
+
 def profile(*parts: str) -> str:
-    return home("profiles", PROFILE, *parts)
+    return home("profiles", profile_name(), *parts)
 
 
 def pending() -> str:

@@ -22,6 +22,7 @@ class Project:
     def __init__(self, id: str, stored: dict[str, Any]) -> None:
         self.id = id
         self.name: str = stored.get("name", "")
+        self.profile: str = stored.get("profile", paths.DEFAULT_PROFILE)
         self.aliases: list[str] = stored.get("aliases", [])
         self.agents: list[str] = stored.get("agents", [])
         # When each agent was picked, in seconds. What it said before is reviewed only on request.
@@ -48,6 +49,11 @@ class Registry:
         except (ValueError, AttributeError) as error:
             advice = "Restore it, or delete it and run `sla init` in each project: your memory is not in that file."
             raise SlaError(f"{self.path} is damaged. {advice}") from error
+
+    @property
+    def in_profile(self) -> dict[str, Project]:
+        """The projects of the profile that this process works in."""
+        return {id: project for id, project in self.projects.items() if project.profile == paths.profile_name()}
 
     def to_json(self) -> dict[str, Any]:
         projects = {id: {k: v for k, v in vars(project).items() if k != "id"} for id, project in self.projects.items()}

@@ -27,6 +27,10 @@ def review(agent: str, folder: str) -> None:
         _start("review-due", "--agent", agent, "--folder", folder, wait=False)
 
 
+def sync() -> None:
+    _start("sync", "--background", wait=False)
+
+
 def missed_clean_up() -> None:
     _start("schedule", "run", "--missed", wait=False)
 

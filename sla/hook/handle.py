@@ -8,7 +8,7 @@ import time
 from sla import agents
 from sla.core import fastjson, feeds, files, notices, off, paths, spool, turns, version
 from sla.core.projects import Registry
-from sla.hook import background, capture, payload, schedule
+from sla.hook import background, capture, payload, schedule, syncing
 from sla.memory import guarding, offers, search, views
 from sla.memory.conversation import Conversation
 from sla.memory.store import Memory
@@ -71,6 +71,8 @@ def handle(agent: str, name: str) -> bytes:
         background.drain(agent, place.root, wait=False)
     if review_is_due:
         background.review(agent, place.root)
+    if event.kind in ("start", "resume") and not probe:
+        syncing.start_if_due()
     reply = dialect.reply(name, text, file)
     is_watched = typed and dialect.NOTICE_KEY and not (event.scripted or probe)
     if reply and is_watched and (notice := notices.take(place.register().id)):

@@ -1,0 +1,13 @@
+"""`sla profile`."""
+
+import click
+
+
+@click.command()
+def profile() -> None:
+    """To do.
+
+    \b
+    Example:
+      sla profile
+    """

@@ -1,0 +1,1 @@
+"""`sla improve`: an audit of the whole setup, from weeks of conversations."""

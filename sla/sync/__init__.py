@@ -1,0 +1,1 @@
+"""Encrypted sync of a profile through any git remote."""

@@ -1,0 +1,1 @@
+"""Sharing facts and skills with a team, through the repository."""
