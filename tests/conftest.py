@@ -13,6 +13,16 @@ def system_bin(tmp_path_factory):
     return link_system_programs(tmp_path_factory.mktemp("system-bin"))
 
 
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory, system_bin):
+    """The system's programs without its Pythons."""
+    folder = tmp_path_factory.mktemp("no-python")
+    for path in system_bin.iterdir():
+        if not path.name.startswith(("python", "pypy")):
+            (folder / path.name).symlink_to(path)
+    return folder
+
+
 @pytest.fixture
 def box(tmp_path_factory, system_bin):
     # Not named after the test: a word of its name in a path could satisfy an assertion on some output.
