@@ -197,7 +197,7 @@ class Story:
             assert PNPM not in agent.ask("Hello.").first.text
         self.settle()
         assert PNPM in texts(self.box)
-        assert not list(self.box.home.glob(".sla/logs/hook*"))
+        assert not (self.box.home / ".sla/logs/faults.log").exists()
 
 
 def test_eight_weeks(box, agents, model, programs):
