@@ -4,6 +4,7 @@
 - `wiring.py`: an `ADAPTER` (`sla.agents.declare.Adapter`) that declares what should be true on disk.
 - `history.py`: reads its transcripts into `sla.agents.transcripts.Message`s.
 - `headless.py`: how to put one prompt to its model (`sla.agents.calls`).
+- `inventory.py`: where its instruction files, rules, commands and settings are (`sla.agents.inventory`).
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from sla.agents.calls import Headless
     from sla.agents.declare import Adapter
     from sla.agents.event import Event, ToolCall
+    from sla.agents.inventory import Inventory
     from sla.core.projects import Place
 
     class Dialect(Protocol):
@@ -94,6 +96,11 @@ def history(name: str) -> Any:
 def headless(name: str) -> Headless:
     declared: Headless = _module(name, "headless").HEADLESS
     return declared
+
+
+def setup_files(name: str) -> Inventory:
+    module: Inventory = _module(name, "inventory")
+    return module
 
 
 def conversation(name: str) -> str:

@@ -1,0 +1,17 @@
+"""Aider's setup: https://aider.chat/docs/config.html. What its config reads is known from the wiring."""
+
+from pathlib import Path
+
+from sla.agents.inventory import Files
+
+from .wiring import CONFIG
+
+_SETTINGS = (CONFIG, ".aider.model.settings.yml")
+
+
+def user() -> list[Files]:
+    return [Files("settings", Path.home(), _SETTINGS)]
+
+
+def project(root: Path) -> list[Files]:
+    return [Files("instructions", root, ("CONVENTIONS.md",)), Files("settings", root, (*_SETTINGS, ".aiderignore"))]

@@ -1,0 +1,23 @@
+"""Codex's setup: https://developers.openai.com/codex/config-basic"""
+
+from pathlib import Path
+
+from sla.agents.inventory import Files
+
+from .wiring import folder
+
+_INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
+# Its "rules" say which commands may run, so they are settings.
+_SETTINGS = ("config.toml", "hooks.json", "rules/*.rules")
+
+
+def user() -> list[Files]:
+    return [
+        Files("instructions", folder(), _INSTRUCTIONS),
+        Files("command", folder(), ("prompts/*.md",)),
+        Files("settings", folder(), _SETTINGS),
+    ]
+
+
+def project(root: Path) -> list[Files]:
+    return [Files("instructions", root, _INSTRUCTIONS), Files("settings", root / ".codex", _SETTINGS)]

@@ -1,0 +1,25 @@
+"""Cursor's setup: https://cursor.com/docs/rules. The user's own rules are in the account, not in a file."""
+
+from pathlib import Path
+
+from sla.agents.inventory import Files
+
+from .wiring import folder
+
+_COMMANDS = ("commands/**/*.md", "agents/*.md")
+
+
+def user() -> list[Files]:
+    return [
+        Files("command", folder(), _COMMANDS),
+        Files("settings", folder(), ("hooks.json", "permissions.json", "mcp.json")),
+    ]
+
+
+def project(root: Path) -> list[Files]:
+    return [
+        Files("instructions", root, ("AGENTS.md", "CLAUDE.md", ".cursorrules")),
+        Files("rule", root / ".cursor", ("rules/**/*.mdc",)),
+        Files("command", root / ".cursor", _COMMANDS),
+        Files("settings", root / ".cursor", ("hooks.json", "cli.json", "mcp.json")),
+    ]
