@@ -1,13 +1,296 @@
 """`sla improve`."""
 
+import os
+import time
+from dataclasses import asdict
+from typing import Any
+
 import click
 
+from sla.cli.common import json_option, plural, print_json, settled_place, warn
+from sla.cli.deciding import line
+from sla.cli.ledger import may_be_told
+from sla.core import off, paths
+from sla.core.errors import SlaError
+from sla.core.projects import Registry
+from sla.hook import background
+from sla.improve import circles, conducting, folders, priorities, runs, summary
+from sla.improve.planning import Planner
+from sla.improve.request import Limits, Request
 
-@click.command()
-def improve() -> None:
-    """To do.
+Told = dict[str, Any]
+
+EXAMPLES_SHOWN = 2
+
+
+@click.group(invoke_without_command=True)
+@click.option("--since", default="", metavar="WHEN", help="Look again from this date, or this long ago, as in 30d.")
+@click.option("--until", default="", metavar="WHEN", help="Look again up to and including this date.")
+@click.option("--project", "projects", multiple=True, help="Look again at this project: its name or its folder.")
+@click.option("--all", "everything", is_flag=True, help="Look again at all of the history.")
+@click.option("--audit", is_flag=True, help="Examine the setup alone. Nothing is marked as read.")
+@click.option("--detach", is_flag=True, help="Run in the background. `sla improve status` checks on it.")
+@click.option("--dry-run", is_flag=True, help="Show what would be sent and to whom, and send nothing.")
+@click.option("--resume", default="", hidden=True)
+@json_option
+@click.pass_context
+def improve(
+    context: click.Context,
+    since: str,
+    until: str,
+    projects: tuple[str, ...],
+    everything: bool,
+    audit: bool,
+    detach: bool,
+    dry_run: bool,
+    resume: str,
+    as_json: bool,
+) -> None:
+    """Study recent conversations and your setup, and propose a few changes.
+
+    It covers every enrolled project, and reads only what is new since the last run, within the budgets that the
+    settings improve.* give. After an interruption, the same command goes on where it stopped.
 
     \b
     Example:
       sla improve
+      sla improve --since 30d --project shop --detach
     """
+    if context.invoked_subcommand:
+        return
+    if (audit and (since or until or everything)) or (since and everything) or (detach and dry_run):
+        raise click.UsageError(
+            "--audit does not go with --since, --until or --all, nor --all with --since, nor --detach with --dry-run."
+        )
+    if off.is_off() or off.is_own_call():
+        raise SlaError("SLA_OFF is set, or this is inside one of sla's own calls to a model, so nothing was read.")
+    registry = _enrolled()
+    request = Request(since, until, sorted({circles.project_called(p, registry) for p in projects}), everything, audit)
+    if dry_run:
+        _estimate(request, as_json)
+        return
+    with runs.alone(runs.STARTING_SECONDS if resume else 1):
+        run = runs.load(resume) if resume else conducting.begin(request)
+        if not run or run.is_over:
+            return
+        if detach:
+            run.state = "planned"
+            run.store()
+        else:
+            _conduct(run)
+    if detach:
+        background.improve(run.id)
+    _tell(summary.of_run(run, "running" if detach else run.state, may_be_told), as_json)
+    if run.errors and not detach:
+        raise SlaError(line(" ".join(run.errors[:3])))
+
+
+def _enrolled() -> Registry:
+    registry = settled_place().registry
+    if not (registry.global_agents or any(each.agents for each in registry.in_profile.values())):
+        raise SlaError("No project is enrolled, so there is nothing to study. Run `sla init` in one first.")
+    return registry
+
+
+def _conduct(run: runs.Run) -> None:
+    if run.attempts:
+        click.echo(
+            f"Going on with the run of {time.strftime('%Y-%m-%d %H:%M', time.localtime(run.started))}.", err=True
+        )
+    try:
+        conducting.Conductor(run, lambda step: click.echo(line(step), err=True)).conduct()
+    except KeyboardInterrupt:
+        click.echo("\nStopped. What was answered is kept, and the same command goes on from here.", err=True)
+        raise SystemExit(130) from None
+
+
+def _estimate(request: Request, as_json: bool) -> None:
+    planner = Planner(request, Limits.load())
+    snapshot = planner.snapshot()
+    coverage, payers = summary.of_coverage(planner.coverage, planner.names), summary.payers(snapshot)
+    characters = sum(len(call.prompt) for call in snapshot.calls)
+    if as_json:
+        print_json({"coverage": coverage, "calls": len(snapshot.calls), "characters": characters, "to": payers})
+        return
+    _tell_coverage(coverage, "Would read")
+    if snapshot.calls:
+        amount = f"{plural(len(snapshot.calls), 'call')} with {characters:,} characters, redacted"
+        click.echo(f"That is {amount}, to {'; '.join(payers)}. Weighing what they find takes about two more.")
+
+
+def _tell(told: Told, as_json: bool) -> None:
+    if as_json:
+        print_json(told)
+    elif told["state"] == "running":
+        click.echo(line(f"The run {told['id']} is under way. {told['step']} `sla improve status --wait` follows it."))
+    elif told["state"] != "finished":
+        is_over = told["state"] == "abandoned"
+        advice = "`sla improve` starts afresh." if is_over else "The same command goes on where it stopped."
+        click.echo(f"The run {told['id']} {'has' if told['state'] == 'failed' else 'was'} {told['state']}. {advice}")
+    else:
+        _tell_coverage(told["coverage"], "Read")
+        _tell_results(told)
+
+
+def _tell_coverage(coverage: Told, verb: str) -> None:
+    amount = f"{plural(coverage['conversations'], 'conversation')} ({coverage['characters']:,} characters)"
+    click.secho(f"{verb} {amount} and {plural(coverage['files'], 'file')} of the setup.", bold=True)
+    for each in coverage["projects"]:
+        if each["conversations"] or each["pending"]:
+            pending = f", {each['pending']:,} with more to read" * bool(each["pending"])
+            click.echo(f"  {line(each['name'])}: {plural(each['conversations'], 'conversation')}{pending}")
+    for each in coverage["skipped"]:
+        click.echo(f"  {line(each['name'])}: skipped, since {each['reason']}")
+    if coverage["pending"] or coverage["pending_files"]:
+        left = f"{plural(coverage['pending'], 'conversation')} and {plural(coverage['pending_files'], 'file')}"
+        click.echo(f"Left for the next run: {left}.")
+    for each in coverage["errors"]:
+        click.secho(line(f"Coverage error: {each['source']} was not read: {each['reason']}."), fg="yellow")
+
+
+def _tell_results(told: Told) -> None:
+    for proposal in told["proposals"]:
+        _tell_proposal(proposal)
+    click.echo()
+    for each in told["verdicts"]:
+        click.echo(line(f"Verdict on {each['id']} ({each['title']}): {each['decisions'][-1]['reason']}"))
+    for each in told["watching"]:
+        click.echo(line(f"On watch: {each['id']} {each['description']}"))
+    for each in told["dropped"]:
+        click.secho(line(f"Dropped an operation ({each['op']}): {each['reason'].rstrip('.')}."), dim=True)
+    if told["withheld"]:
+        click.echo(
+            f"Not shown to this agent: {plural(told['withheld'], 'result')} of projects that have not picked it."
+        )
+    if told["proposals"]:
+        click.echo("In its project, `sla proposals` shows each one's diff and takes your decision.")
+    elif not (told["withheld"] or told["errors"]):
+        is_idle = not (told["calls"] or told["coverage"]["errors"])
+        click.echo("Nothing is new since the last run." if is_idle else "Nothing to propose from what was read.")
+
+
+def _tell_proposal(proposal: Told) -> None:
+    evidence = sorted(proposal["evidence"], key=lambda each: each["note"] != "the user")
+    examples = [f'"{each["quote"]}" ({each["note"]}, {each["time"][:10]})' for each in evidence]
+    more = f" and {len(examples) - EXAMPLES_SHOWN} more" * (len(examples) > EXAMPLES_SHOWN)
+    rows = [
+        ("Project", paths.tilde(proposal["folder"]) or "all"),
+        *(("Example", each + more * (n == EXAMPLES_SHOWN)) for n, each in enumerate(examples[:EXAMPLES_SHOWN], 1)),
+        ("Target", proposal["target"] or "none: this is advice"),
+        ("Benefit", proposal["benefit"]),
+        ("Verify", proposal["verify"]),
+    ]
+    click.echo(f"\n{click.style(proposal['id'], fg='cyan')}  {line(proposal['title'])}")
+    for name, text in rows:
+        click.echo(f"  {click.style(name.ljust(8), bold=True)} {line(text)}")
+
+
+@improve.command()
+@click.option(
+    "--wait",
+    type=click.IntRange(0),
+    default=0,
+    is_flag=False,
+    flag_value=86_400,
+    metavar="[SECONDS]",
+    help="Follow a run until it ends, or for this long.",
+)
+@json_option
+def status(wait: int, as_json: bool) -> None:
+    """Show how far the run is, or what the last one gave.
+
+    \b
+    Example:
+      sla improve status --wait
+    """
+    settled_place()
+    began, step = time.monotonic(), ""
+    while (found := runs.latest()) and found[1] == "running" and time.monotonic() - began < wait:
+        if step != (step := found[0].step) and step:
+            click.echo(line(step), err=True)
+        time.sleep(0.3)
+    if found:
+        _tell(summary.of_run(*found, may_be_told), as_json)
+        for error in [] if as_json else found[0].errors:
+            warn(line(error))
+    elif as_json:
+        print_json({"state": "none"})
+    else:
+        click.echo("There has been no run yet. `sla improve` starts one.")
+
+
+@improve.command("priorities")
+@json_option
+def show_priorities(as_json: bool) -> None:
+    """Print the path of the file with your priorities, which extend or replace the built-in analysis.
+
+    \b
+    Example:
+      nano "$(sla improve priorities)"
+    """
+    _enrolled()
+    if not os.path.lexists(priorities.path()):
+        priorities.create()
+    if as_json:
+        print_json({"path": priorities.path()})
+    else:
+        click.echo(priorities.path())
+
+
+@improve.group()
+def folder() -> None:
+    """Name folders, such as a handbook, whose text informs a run. No proposal writes into one.
+
+    \b
+    Example:
+      sla improve folder list
+    """
+
+
+@folder.command()
+@click.argument("name")
+@click.argument("path")
+@click.option("--description", required=True, help="What it holds, for the model.")
+@click.option("--read-only", is_flag=True, help="Mere background: give no advice on it either.")
+def add(name: str, path: str, description: str, read_only: bool) -> None:
+    """Name a folder. Its text files are sent, redacted, to the model of every run.
+
+    \b
+    Example:
+      sla improve folder add handbook ~/work/handbook --description "How the team works" --read-only
+    """
+    _enrolled()
+    click.echo(line(f"The next run reads {paths.tilde(folders.add(name, path, description, read_only).path)}."))
+
+
+@folder.command("list")
+@json_option
+def list_folders(as_json: bool) -> None:
+    """List the named folders.
+
+    \b
+    Example:
+      sla improve folder list
+    """
+    found = folders.named()
+    if as_json:
+        print_json([asdict(each) for each in found])
+        return
+    for each in found:
+        click.echo(line(f"{each.name}: {paths.tilde(each.path)}{' (read-only)' * each.read_only}, {each.description}"))
+    if not found:
+        click.echo("No folder is named. `sla improve folder add` names one.")
+
+
+@folder.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Stop reading a named folder. The folder itself stays.
+
+    \b
+    Example:
+      sla improve folder remove handbook
+    """
+    _enrolled()
+    folders.remove(name)
+    click.echo(f"{name} is no longer read.")

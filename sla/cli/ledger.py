@@ -2,15 +2,16 @@
 
 import click
 
-from sla import proposals
+from sla import agents, proposals
 from sla.cli.common import json_option, plural, print_json, settled_place, warn, writing
 from sla.core import config
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Place, Registry
 from sla.core.screen import visible
 from sla.decide import statuses
 from sla.distil import promotion, ripening
 from sla.hook import background
+from sla.improve import circles
 from sla.learn import ledger as entries
 from sla.learn import remember
 from sla.memory.changes import Change
@@ -44,55 +45,117 @@ def describe(drafted: ripening.Drafted) -> str:
     return f"Drafted the skill {drafted.name}. Decide on it in `sla proposals` ({drafted.id})."
 
 
+def may_be_told(projects: list[str]) -> bool:
+    """What was said in a project goes only to the agents that were picked for it."""
+    running, registry = set(agents.running()), Registry()
+    if not running or running & set(registry.global_agents):
+        return True
+    return all(id in registry.projects and running & set(registry.projects[id].agents) for id in projects if id)
+
+
+def _told(project: str | None) -> list[entries.Observation]:
+    """Without the evidence from projects that have not picked the caller."""
+    found = [each for each in entries.entries(project) if project or may_be_told(each.projects)]
+    for each in found:
+        each.evidence = [sighting for sighting in each.evidence if may_be_told([sighting.project])]
+    return [each for each in found if each.evidence]
+
+
 @click.group(invoke_without_command=True)
 @click.option("--status", type=click.Choice(entries.STATUSES), help="Only those with this status.")
 @click.option("--text", default="", help="Only those that hold these words.")
+@click.option("--project", default="", help="Of this project, by its name or its folder, in place of the current one.")
 @click.option("--all", "all_projects", is_flag=True, help="Of every project.")
 @json_option
 @click.pass_context
-def ledger(context: click.Context, status: str | None, text: str, all_projects: bool, as_json: bool) -> None:
-    """List the workflows that have come up, and how near each is to being a skill.
+def ledger(
+    context: click.Context, status: str | None, text: str, project: str, all_projects: bool, as_json: bool
+) -> None:
+    """List what is being watched: workflows on their way to being skills, and what `sla improve` has found.
 
     \b
     Example:
       sla ledger --status watching
+      sla ledger --project shop --text "test database"
     """
     if context.invoked_subcommand:
         return
     place = settled_place()
-    found = [each.to_json() for each in entries.observations(None if all_projects else place.register().id)]
-    found = [each for each in found if status in (None, each["status"])]
-    found = [each for each in found if all(word in str(each).casefold() for word in text.casefold().split())]
+    id = circles.project_called(project, place.registry) if project else None if all_projects else place.register().id
+    found = [each for each in _told(id) if status in (None, each.status) and _holds(each, text)]
     if as_json:
-        print_json(found)
+        print_json([each.to_json() for each in found])
         return
     for each in found:
-        count = plural(len(each["conversations"]), "conversation")
-        count += f", {config.number('skills.repeats')} make a skill" * (each["status"] == "watching")
-        count += f", {plural(len(each['counterexamples']), 'exception')}" * bool(each["counterexamples"])
-        click.echo(f"{click.style(each['id'], fg='cyan')}  {each['status']:<10}  {visible(each['name'])}  ({count})")
-        click.secho(f"          {shorten(visible('; '.join(each['evidence'][-1]['steps'])), 200)}", dim=True)
+        _tell(each)
     if not found:
-        click.echo("No such workflow has come up here.")
+        click.echo("The ledger has no such entry" + " for this project. --all covers every one" * bool(id) + ".")
+
+
+def _holds(entry: entries.Observation, text: str) -> bool:
+    said = [text for each in entry.evidence for text in (each.quote, each.description, *each.steps)]
+    whole = "\n".join([entry.id, entry.name, entry.kind, entry.description, *said]).casefold()
+    return all(word in whole for word in text.casefold().split())
+
+
+def _tell(entry: entries.Observation) -> None:
+    is_finding, status = isinstance(entry, entries.Finding), entry.status
+    count = (
+        plural(len(entry.conversations), "conversation") if entry.conversations or not is_finding else "in the setup"
+    )
+    count += f", {config.number('skills.repeats')} make a skill" * (status == "watching" and not is_finding)
+    count += f", {plural(len(entry.counterexamples), 'exception')}" * bool(entry.counterexamples)
+    click.echo(f"{click.style(entry.id, fg='cyan')}  {status:<10}  {visible(entry.name)}  ({count})")
+    detail = entry.description if is_finding else "; ".join(entry.evidence[-1].steps)
+    click.secho(f"          {shorten(visible(detail), 500 if is_finding else 200)}", dim=True)
+
+
+def _named(id: str, here: str, among: list[entries.Observation]) -> list[entries.Observation]:
+    """By id in any project, and by name in this one."""
+    found = [e for e in among if id == e.id or (id == e.name and (here in e.projects or not e.projects))]
+    if not found:
+        raise SlaError(f"There is no workflow or finding {id!r} in this project. `sla ledger` shows the ids.")
+    return found
+
+
+@ledger.command()
+@click.argument("id")
+@json_option
+def show(id: str, as_json: bool) -> None:
+    """Show one entry, with all its evidence and its proposals.
+
+    \b
+    Example:
+      sla ledger show k3f9q2xa
+    """
+    here = settled_place().register().id
+    entry = _named(id, here, [*_told(here), *_told(None)])[0]
+    if as_json:
+        print_json({**entry.to_json(), "proposals": [each.id for each in entry.filed]})
+        return
+    _tell(entry)
+    for each in entry.evidence:
+        origin = ", ".join(filter(None, (each.description, each.agent)))
+        click.echo(shorten(visible(f'{each.time[:10]} "{each.quote or "; ".join(each.steps)}" ({origin})'), 1_000))
+    for proposal in entry.filed:
+        click.echo(shorten(visible(f"Proposal {proposal.id}, {proposal.status}: {proposal.title}"), 1_000))
 
 
 @ledger.command()
 @click.argument("id")
 def dismiss(id: str) -> None:
-    """Stop counting a workflow, so that it never becomes a skill.
+    """Stop watching a workflow or a finding, so that nothing is proposed for it.
 
     \b
     Example:
       sla ledger dismiss cut-release
     """
     with writing() as memory:
-        found = [each for each in entries.observations(memory.place.register().id) if id in (each.id, each.name)]
-        if not found:
-            raise SlaError(f"There is no workflow {id!r} in this project. `sla ledger` shows the ids.")
+        found = _named(id, memory.place.register().id, entries.entries())
         change = Change("")
         for observation in found:
             entries.close(change, observation, "dismissed", "you dismissed it")
             for waiting in (each for each in observation.filed if each.status in proposals.OPEN):
-                statuses.record(change, waiting, "rejected", "you dismissed the workflow")
+                statuses.record(change, waiting, "rejected", f"you dismissed the {observation.noun}")
         remember.commit(memory, change)
     click.echo(f"Dismissed {found[0].name}.")

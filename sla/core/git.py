@@ -25,3 +25,9 @@ def is_unignored(path: str) -> bool:
     """Whether a `!pattern` claims the path, which no line in `info/exclude` can overrule."""
     source = _ask(os.path.dirname(path), "check-ignore", "--verbose", "--no-index", "--", path).partition("\t")[0]
     return ":!" in source
+
+
+def tracked_below(root: str, names: list[str]) -> list[str]:
+    """The tracked files that have one of these names, in any folder."""
+    listed = _ask(root, "ls-files", "-z", "--", *(f":(glob)**/{name}" for name in names)) if names else ""
+    return [os.path.join(root, os.path.normpath(path)) for path in listed.split("\0") if path]

@@ -13,7 +13,7 @@ from sla.learn import planning
 from sla.learn.authority import Origin
 from sla.learn.planning import Outcome
 from sla.learn.saves import Save
-from sla.memory import scopes, skillfiles, skills
+from sla.memory import journal, scopes, skillfiles, skills
 from sla.memory.changes import Change
 from sla.memory.store import Memory
 from sla.proposals import Proposal, filing, targets
@@ -120,7 +120,7 @@ def _plan_skill(made: Plan, memory: Memory, target: str) -> None:
 def _plan_edits(made: Plan, memory: Memory, edits: list[FileEdit], rebasing: bool) -> None:
     for edit in edits:
         checks.check_writable(edit.path, edit.root)
-        if not rebasing and files.read(edit.path) != edit.before:
+        if not rebasing and _before_its_siblings(made.proposal, edit) != edit.before:
             raise checks.ChangedError(made.proposal, edit.path)
     made.edits = filing.redacted([rebase.rebased(edit) for edit in edits])
     for edit in made.edits:
@@ -129,6 +129,18 @@ def _plan_edits(made: Plan, memory: Memory, edits: list[FileEdit], rebasing: boo
         made.change.writes.append((edit.fact, replace(edit.write, mode=mode)))
     for skill in skills.at(memory.scopes):
         _carry_approval(made, skill)
+
+
+def _before_its_siblings(proposal: Proposal, edit: FileEdit) -> bytes | None:
+    """The file's bytes, as they were before other improvements were accepted. Those are meant to be independent."""
+    data = files.read(edit.path)
+    if proposal.kind == proposals.IMPROVEMENT and data != edit.before:
+        siblings = {each.path for each in proposals.everything() if each.kind == proposal.kind}
+        for entry in journal.entries():
+            writes = {write.path: write for _, write in entry.writes}
+            if data != edit.before and siblings & writes.keys() and edit.path in writes:
+                data = writes[edit.path].before if writes[edit.path].after == data else data
+    return data
 
 
 def _carry_approval(made: Plan, skill: skills.Skill) -> None:

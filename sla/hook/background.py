@@ -31,6 +31,10 @@ def sync() -> None:
     _start("sync", "--background", wait=False)
 
 
+def improve(run: str) -> None:
+    _start("improve", "--resume", run, wait=False)
+
+
 def missed_clean_up() -> None:
     _start("schedule", "run", "--missed", wait=False)
 

@@ -1,11 +1,11 @@
-"""The ledger of observations: workflows that have come up, each with its evidence. One readable file each."""
+"""The ledger of observations: workflows, and what `sla improve` has found. A readable file each, with its evidence."""
 
 import json
 import os
 import re
 import unicodedata
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from sla import proposals
 from sla.core import config, files, ids, paths, transaction, turns
@@ -18,8 +18,11 @@ from sla.proposals import filing
 VERSION = 1
 STATUSES = ("watching", "actionable", "resolved", "dismissed")
 MAX_SIGHTINGS = 40
+MAX_EXAMPLES = 3
 # The share of their terms that two tellings have in common if they are one workflow, under two names or under one.
 ALIKE, AKIN = 0.6, 0.4
+# Starts the occasion of an example that is from a file of the setup, and from no conversation.
+IN_SETUP = "setup:"
 _PASSING = ("typo", "one-time-fix", "outage")
 
 
@@ -72,6 +75,8 @@ class Observation:
     closed: dict[str, str] = field(default_factory=dict)
     evidence: list[Sighting] = field(default_factory=list)
     counterexamples: list[Sighting] = field(default_factory=list)
+
+    noun: ClassVar[str] = "workflow"
 
     @property
     def path(self) -> str:
@@ -153,6 +158,63 @@ class Observation:
         return {**asdict(self), **derived, "conversations": self.conversations, "path": self.path}
 
 
+@dataclass
+class Finding(Observation):
+    """What `sla improve` has seen. Its sightings say in `description` whose words they are, or which file's.
+
+    `draft` is the key of its proposals, which findings can share. It `is_outdated` while its news are not yet weighed.
+    A sighting in the setup that all projects share has no project.
+    """
+
+    kind: str = "friction"
+    source: str = "improve"
+
+    noun: ClassVar[str] = "finding"
+
+    @property
+    def key(self) -> str:
+        return self.draft or f"finding:{self.id}"
+
+    @property
+    def projects(self) -> list[str]:
+        return list(filter(None, super().projects))
+
+    @property
+    def conversations(self) -> list[str]:
+        return list(dict.fromkeys(e.occasion for e in self.evidence if not e.occasion.startswith(IN_SETUP)))
+
+    @property
+    def is_ripe(self) -> bool:
+        return False
+
+    @property
+    def status(self) -> str:
+        """Once its proposal is rejected or closed, only a new occasion has it watched again."""
+        if self.closed:
+            return self.closed["status"]
+        if not (filed := self.filed):
+            return "watching"
+        if filed[-1].status not in ("rejected", "closed"):
+            return "actionable" if filed[-1].status in proposals.OPEN else "resolved"
+        known = {evidence.id for each in filed for evidence in each.evidence}
+        applied = max((d.time for each in filed for d in each.decisions if d.status == "accepted"), default="")
+        if any(each.occasion not in known and each.time > applied for each in self.evidence):
+            return "watching"
+        return "dismissed" if filed[-1].status == "rejected" else "resolved"
+
+    def as_evidence(self) -> list[proposals.Evidence]:
+        return [proposals.Evidence(e.occasion, e.quote, e.agent, e.time, e.description) for e in self.evidence]
+
+    def add(self, sighting: Sighting) -> bool:
+        """Whether it is new. One occasion keeps few examples, so that it cannot crowd out the others."""
+        told = [each.quote for each in self.evidence if each.occasion == sighting.occasion]
+        if sighting.quote in told or len(told) >= MAX_EXAMPLES:
+            return False
+        self.evidence = sorted([*self.evidence, sighting], key=lambda each: each.time)[-MAX_SIGHTINGS:]
+        self.is_outdated = True
+        return True
+
+
 def share(ours: set[str], theirs: set[str]) -> float:
     return len(ours & theirs) / max(1, len(ours | theirs))
 
@@ -161,8 +223,9 @@ def _load(path: str) -> Observation | None:
     try:
         stored = {key: value for key, value in files.read_json(path).items() if key != "v"}
         stored |= {key: [Sighting(**each) for each in stored[key]] for key in ("evidence", "counterexamples")}
-        found = Observation(**stored)
-        texts = [found.name, found.description, *(found.closed[key] for key in ("status", "time") if found.closed)]
+        found = (Finding if "source" in stored else Observation)(**stored)
+        texts = [found.name, found.description, found.kind, found.draft]
+        texts += [found.closed[key] for key in ("status", "time") if found.closed]
         for each in found.evidence + found.counterexamples:
             texts += [each.project, each.agent, each.occasion, each.time, each.quote, each.description, *each.steps]
             each.turns = int(each.turns)
@@ -171,11 +234,20 @@ def _load(path: str) -> Observation | None:
     return found if found.path == path and found.evidence and all(isinstance(text, str) for text in texts) else None
 
 
-def observations(project: str | None = None) -> list[Observation]:
-    """Those seen in this project, or in any."""
+def entries(project: str | None = None) -> list[Observation]:
+    """Workflows and findings: those that bear on this project, or on any."""
     folder = paths.profile("ledger")
     found = (_load(os.path.join(folder, name)) for name in files.names(folder, ".json"))
-    return [each for each in found if each and (project is None or project in each.projects)]
+    return [each for each in found if each and (project is None or project in each.projects or not each.projects)]
+
+
+def observations(project: str | None = None) -> list[Observation]:
+    """The workflows."""
+    return [each for each in entries(project) if not isinstance(each, Finding)]
+
+
+def findings() -> list[Finding]:
+    return [each for each in entries() if isinstance(each, Finding)]
 
 
 def shown_to(place: Place, agent: str) -> list[Observation]:
@@ -262,5 +334,5 @@ def add(change: Change, observation: Observation, sighting: Sighting, *, against
 def close(change: Change, observation: Observation, status: str, reason: str, **details: str) -> None:
     """`details` may name the `skill` that covers it, or the time `until` which it stays closed."""
     observation.closed = {"status": status, "reason": reason, "time": ids.timestamp(), **details}
-    change.summary = f"close the workflow {observation.name}: {reason}"
+    change.summary = f"close the {observation.noun} {observation.name}: {reason}"
     change.writes.append((observation.id, observation.stored()))

@@ -53,9 +53,13 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
     with History() as history:
         for folder in folders:
             history.erase(folder, lambda text: _holds(text, texts | quotes))
-    noted = [each for folder in folders for each in ledger.observations(folder) if _holds(str(each), texts | quotes)]
+    noted = [each for folder in folders for each in ledger.entries(folder) if _holds(str(each), texts | quotes)]
     doomed |= {each.path for each in noted}
     doomed_ids |= {each.id for each in noted}
+    # A run of `sla improve` that loses its snapshot records nothing, even if it is under way.
+    for run in (paths.profile("improve", "runs", name) for name in files.names(paths.profile("improve", "runs"))):
+        if any(_holds(text, texts | quotes) for path in files.below(run) for text in _texts_in(files.read_json(path))):
+            doomed |= set(files.below(run))
     concerned = [entry for entry in entries if _ids_in(entry) & doomed_ids]
 
     # A digest of each wording keeps an import from bringing it back.
@@ -75,6 +79,12 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
 def _repeats(proposal: proposals.Proposal, id: str, wordings: set[str]) -> bool:
     """A proposal to change files holds a copy of each."""
     return f'"fact": "{id}"' in files.read_text(proposal.edits_path) or _holds(proposal.diff, wordings)
+
+
+def _texts_in(value: object) -> list[str]:
+    if isinstance(value, dict | list):
+        return [text for each in (value.values() if isinstance(value, dict) else value) for text in _texts_in(each)]
+    return [value] if isinstance(value, str) else []
 
 
 def _text_of(turn_file: str) -> str:

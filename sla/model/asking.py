@@ -1,6 +1,8 @@
-"""Every call to a model goes through here, so that there is one at a time and each is paid for in the books."""
+"""Every call to a model goes through here, so that one process calls at a time and each is paid for in the books."""
 
 import os
+import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -12,6 +14,9 @@ from sla.model.runner import ModelError, Reply, Runner
 
 LOCK = "review.lock"
 _is_held = False
+# Threads may ask at once inside one `alone`. They take turns at the books.
+_at_the_books = threading.Lock()
+_under_way: Counter[Runner] = Counter()
 
 
 def is_running() -> bool:
@@ -62,23 +67,38 @@ def ask(
     """An `unasked` call counts toward the daily cap. The report sums up the calls by `purpose`."""
     note = partial(activity.add, "call", projects.locate(folder).register().id, purpose=purpose)
     with alone():
-        books = Books.load()
-        troubles = dict(books.troubles)
-        books.begin(runner)
-        books.spend(unasked=unasked, calls=1, characters=len(prompt))
+        with _books() as books:
+            troubles = dict(books.troubles)
+            # Calls that fail together are one failure to the back-off.
+            if not _under_way[runner]:
+                books.begin(runner)
+            books.spend(unasked=unasked, calls=1, characters=len(prompt))
+            _under_way[runner] += 1
         try:
             reply = runner.ask(prompt, folder, environment)
         except ModelError as error:
-            books.spend(unasked=unasked, tokens_in=error.tokens_in, tokens_out=error.tokens_out)
-            note(tokens_in=error.tokens_in, tokens_out=error.tokens_out, failed=True)
-            books.fail(runner, str(error))
+            with _books() as books:
+                books.spend(unasked=unasked, tokens_in=error.tokens_in, tokens_out=error.tokens_out)
+                note(tokens_in=error.tokens_in, tokens_out=error.tokens_out, failed=True)
+                books.fail(runner, str(error))
             raise
         except KeyboardInterrupt:
-            note(failed=True)
-            books.troubles = troubles
-            books.store()
+            with _books() as books:
+                note(failed=True)
+                books.troubles = troubles
+                books.store()
             raise
-        books.answered(runner)
-        books.spend(unasked=unasked, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
-        note(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, estimated=reply.estimated)
+        finally:
+            with _at_the_books:
+                _under_way[runner] -= 1
+        with _books() as books:
+            books.answered(runner)
+            books.spend(unasked=unasked, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
+            note(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, estimated=reply.estimated)
         return reply
+
+
+@contextmanager
+def _books() -> Iterator[Books]:
+    with _at_the_books:
+        yield Books.load()

@@ -13,6 +13,8 @@ from sla.proposals.edits import FileEdit, diff, unpacked
 VERSION = 1
 STATUSES = ("proposed", "accepted", "deferred", "rejected", "applied", "evaluating", "closed")
 OPEN = ("proposed", "deferred")
+# The kind of those that `sla improve` files.
+IMPROVEMENT = "improvement"
 
 __all__ = ["Decision", "Evidence", "FileEdit", "Proposal"]
 

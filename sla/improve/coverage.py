@@ -1,0 +1,25 @@
+"""What a run has read, what it has left, and what it could not read."""
+
+from dataclasses import dataclass, field
+
+from sla.core import paths
+
+
+@dataclass
+class Coverage:
+    """`projects` has, by id, the counts of `conversations`, `characters` and `pending` conversations."""
+
+    projects: dict[str, dict[str, int]] = field(default_factory=dict)
+    files: int = 0
+    pending_files: int = 0
+    skipped: list[dict[str, str]] = field(default_factory=list)
+    errors: list[dict[str, str]] = field(default_factory=list)
+
+    def count(self, project: str, **amounts: int) -> None:
+        counts = self.projects.setdefault(project, {"conversations": 0, "characters": 0, "pending": 0})
+        counts.update({key: counts[key] + amount for key, amount in amounts.items()})
+
+    def error(self, source: str, reason: str | OSError, project: str = "") -> None:
+        said = reason if isinstance(reason, str) else reason.strerror or str(reason)
+        if (error := {"source": paths.tilde(source), "reason": said, "project": project}) not in self.errors:
+            self.errors.append(error)

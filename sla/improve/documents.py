@@ -1,0 +1,118 @@
+"""One file of the setup, as a model is shown it."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import PurePath
+
+from sla.core import files, ids
+from sla.core.errors import ParseError
+from sla.core.screen import clean, visible
+from sla.improve import masking
+from sla.improve.coverage import Coverage
+from sla.improve.snapshots import Part
+from sla.memory.skills import Skill
+from sla.proposals.edits import lines_of
+from sla.proposals.targets import MAX_FILE_BYTES
+
+PART_CHARACTERS = 30_000
+MAX_WALKED = 20_000
+# In the order of what matters most.
+KINDS = ("instructions", "persona", "rule", "memory", "skill", "command", "settings", "reference")
+
+
+@dataclass
+class Document:
+    """`project` is empty for what all projects share. `locked` says why no proposal may change it.
+
+    `note` is for the model, and `state` is the part of it whose change is worth another audit.
+    """
+
+    project: str
+    kind: str
+    path: str
+    name: str
+    text: str
+    note: str = ""
+    state: str = ""
+    locked: str = ""
+    is_read_only: bool = False
+    skill: Skill | None = None
+
+    def parts(self) -> list[Part]:
+        pieces = _pieces(self.text)
+        size = f"{len(self.text):,} characters in {self.text.count(chr(10)) + 1:,} lines"
+        about = "; ".join(filter(None, [self.kind, size, self.note, self.locked and f"no target: {self.locked}"]))
+        found = []
+        for number, text in enumerate(pieces, 1):
+            head = f"file: {self.name}\n({about}{f'; part {number} of {len(pieces)}' * (len(pieces) > 1)})"
+            mark = ids.digest(f"{self.state}\n{text}")
+            found.append(Part(self.project, self.path, self.name, number, head, text, mark, self.is_read_only))
+        return found
+
+
+def _pieces(text: str) -> list[str]:
+    pieces = [""]
+    for line in lines_of(text):
+        for start in range(0, len(line), PART_CHARACTERS):
+            bit = line[start : start + PART_CHARACTERS]
+            pieces += [""] * (len(pieces[-1]) + len(bit) > PART_CHARACTERS)
+            pieces[-1] += bit
+    return pieces
+
+
+class UnreadableError(Exception):
+    """The message says why, as the end of a sentence about the file."""
+
+
+def read(path: str, kind: str) -> tuple[str, bool]:
+    """The text as it may be shown, and whether a secret was taken out of it."""
+    try:
+        if not os.path.isfile(path):  # Opening a pipe would wait for ever.
+            raise UnreadableError("it is not a file, or links to none")
+        if os.path.getsize(path) > MAX_FILE_BYTES:
+            raise UnreadableError(f"it has over {MAX_FILE_BYTES:,} bytes")
+        text = files.decode(files.read(path) or b"", "replace")
+        if "\0" in text:
+            raise UnreadableError("it is not text")
+        text = visible(text)
+        shown = clean(masking.masked(text, path) if kind == "settings" else text)
+    except OSError as error:
+        raise UnreadableError(error.strerror or str(error)) from error
+    except ParseError as error:
+        raise UnreadableError(f"its secrets could not be told from the rest ({clean(str(error))})") from error
+    return shown, shown != text
+
+
+def matching(folder: str, pattern: str, coverage: Coverage, project: str) -> list[str]:
+    """As a glob, which however would take a folder that it cannot list for an empty one."""
+    if "*" not in pattern:
+        return [path for path in [os.path.join(folder, *pattern.split("/"))] if exists(path, coverage, project)]
+    *steps, name = pattern.split("/")
+    top = os.path.join(folder, *(step for step in steps if step != "**"))
+    found = walk(top, coverage, project) if exists(top, coverage, project) else []
+    return [path for path in found if PurePath(path).match(name) and ("**" in steps or os.path.dirname(path) == top)]
+
+
+def exists(path: str, coverage: Coverage, project: str) -> bool:
+    try:
+        os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError as error:
+        coverage.error(path, error, project)
+        return False
+    return True
+
+
+def walk(top: str, coverage: Coverage, project: str = "") -> list[str]:
+    def found() -> Iterator[str]:
+        for at, folders, names in os.walk(top, onerror=lambda error: coverage.error(error.filename, error, project)):
+            folders[:] = sorted(name for name in folders if name[0] != "." and name != "node_modules")
+            yield from (os.path.join(at, name) for name in sorted(names) if name[0] != ".")
+
+    paths = list(islice(found(), MAX_WALKED + 1))
+    if len(paths) > MAX_WALKED:
+        coverage.error(top, f"only the first {MAX_WALKED:,} of its files were looked at", project)
+    return paths[:MAX_WALKED]

@@ -1,0 +1,68 @@
+"""Folders that the user has named, such as a handbook. They inform a run, and no proposal writes into one."""
+
+import os
+import re
+from dataclasses import asdict, dataclass
+
+from sla.core import files, paths, transaction
+from sla.core.errors import SlaError
+from sla.core.screen import clean
+from sla.memory.facts import one_line
+
+MAX_DESCRIPTION = 500
+
+
+@dataclass(frozen=True)
+class Folder:
+    """One that is `read_only` is mere background: nothing is found fault with on its evidence alone."""
+
+    name: str
+    path: str
+    description: str
+    read_only: bool = False
+
+    def holds(self, path: str) -> bool:
+        return paths.is_within(os.path.realpath(path), os.path.realpath(self.path))
+
+
+def _path() -> str:
+    return paths.profile("improve", "folders.json")
+
+
+def named() -> list[Folder]:
+    if files.read(_path()) is None:
+        return []
+    try:
+        found = [Folder(**each) for each in files.read_json(_path())]
+        if all(os.path.isabs(each.path) and isinstance(each.name + each.description, str) for each in found):
+            return found
+    except TypeError:
+        pass
+    raise SlaError(f"{_path()} is damaged. Delete it, and name the folders again with `sla improve folder add`.")
+
+
+def add(name: str, path: str, description: str, read_only: bool) -> Folder:
+    """Takes the place of a folder of the same name."""
+    folder = Folder(name, os.path.abspath(os.path.expanduser(path)), one_line(clean(description)), read_only)
+    if not re.fullmatch(r"\w[\w.-]{0,39}", name):
+        raise SlaError("A folder's name has up to 40 letters, digits, dots and hyphens, such as handbook.")
+    if not 0 < len(folder.description) <= MAX_DESCRIPTION:
+        raise SlaError(f"Say in 1 to {MAX_DESCRIPTION} characters what the folder holds, with --description.")
+    if not os.path.isdir(folder.path):
+        raise SlaError(f"{folder.path} is not a folder. Give one that exists.")
+    if folder.holds(paths.home()) or paths.is_within(os.path.realpath(folder.path), os.path.realpath(paths.home())):
+        raise SlaError(f"{folder.path} overlaps sla's home, with every project's memory. Name a narrower folder.")
+    with transaction.locked():
+        _store([*(each for each in named() if each.name != name), folder])
+    return folder
+
+
+def remove(name: str) -> None:
+    with transaction.locked():
+        if name not in (each.name for each in named()):
+            raise SlaError(f"No folder is named {name!r}. `sla improve folder list` shows them.")
+        _store([each for each in named() if each.name != name])
+
+
+def _store(found: list[Folder]) -> None:
+    transaction.commit([transaction.put_json(_path(), [asdict(each) for each in found])])

@@ -1,0 +1,56 @@
+"""Hides the secrets in a settings file. Their place gives them away there, whatever they look like."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from sla.core.errors import ParseError
+from sla.core.redact import MASK
+from sla.core.splice import formats
+from sla.core.splice.formats import Format
+
+# Agents differ in whether they take comments in JSON.
+_FORMATS: dict[str, Format] = {".json": "jsonc", ".jsonc": "jsonc", ".toml": "toml", ".yml": "yaml", ".yaml": "yaml"}
+_SECRET_NAME = re.compile(
+    r"(?i)key|token|secret|passw|passphrase|auth(?!or\b)|credential|cookie|headers?\b|env\b|environ"
+)
+_ASSIGNED = re.compile(r"(?i)(?:key|token|secret|passw\w*|auth\w*)=([^\s&\"']+)")
+_HARMLESS = re.compile(r"(?i).{0,3}|true|false|\d{1,6}|\$\{?[\w:]+\}?|\{(?:env|file):.*\}")
+_MAX_VALUES = 100_000
+
+
+def format_of(path: str) -> Format:
+    return _FORMATS.get(os.path.splitext(path)[1].lower(), "text")
+
+
+def masked(text: str, path: str) -> str:
+    """Raises `ParseError` for a file in which they cannot be told, which must then not be shown."""
+    found = _secrets(formats.parse(text, format_of(path)))
+    for secret in sorted({each for each in found if not _HARMLESS.fullmatch(each)}, key=len, reverse=True):
+        spellings = {secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
+        if not any(each in text for each in spellings) and MASK not in secret:
+            raise ParseError("a secret is spelled in a way that sla cannot hide", 1)
+        for spelling in spellings:
+            text = re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", MASK, text)
+    return text
+
+
+def _secrets(settings: object) -> Iterator[str]:
+    waiting: list[tuple[object, bool]] = [(settings, False)]
+    for _ in range(_MAX_VALUES):  # An alias in YAML can hold itself.
+        if not waiting:
+            return
+        value, is_secret = waiting.pop()
+        if isinstance(value, dict):
+            waiting += [(each, is_secret or bool(_SECRET_NAME.search(str(key)))) for key, each in value.items()]
+        elif isinstance(value, list):
+            waiting += [(each, is_secret or _is_secret_flag(before)) for before, each in pairwise(["", *value])]
+        elif isinstance(value, str):
+            yield from [value] if is_secret else _ASSIGNED.findall(value)
+    raise ParseError(f"it has over {_MAX_VALUES:,} values", 1)
+
+
+def _is_secret_flag(word: object) -> bool:
+    return isinstance(word, str) and (word in ("-e", "-H") or (word[:1] == "-" and bool(_SECRET_NAME.search(word))))

@@ -1,0 +1,55 @@
+"""The user's own priorities: one file, which extends or replaces the built-in analysis prompt."""
+
+import os
+import re
+
+from sla.core import files, paths, transaction
+from sla.core.errors import SlaError
+from sla.model import framing
+
+MAX_CHARACTERS = 20_000
+_MODE = re.compile(r"(?im)^[ \t]*mode[ \t]*:[ \t]*(\S*)[ \t]*$")
+
+
+def path() -> str:
+    return paths.profile("improve", "priorities.md")
+
+
+def create() -> None:
+    """Only where there is none, so no upgrade touches the user's."""
+    with transaction.locked():
+        if not os.path.lexists(path()):
+            transaction.commit([transaction.put(path(), paths.template("improve/priorities.md"))])
+
+
+def read() -> str:
+    if os.path.lexists(path()) and not os.path.isfile(path()):
+        raise SlaError(f"{path()} is not a file, or links to none. Mend it, or delete it to get a new one.")
+    if os.path.isfile(path()) and os.path.getsize(path()) > 4 * MAX_CHARACTERS:
+        raise _too_long()
+    try:
+        text = files.decode(files.read(path()) or b"").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeError:
+        raise SlaError(f"{path()} is not UTF-8 text. Save it as that.") from None
+    analysis(text)
+    return text
+
+
+def _too_long() -> SlaError:
+    return SlaError(f"{path()} has over {MAX_CHARACTERS:,} characters, and goes into every call. Shorten it.")
+
+
+def analysis(text: str) -> str:
+    """What a model is told to look for."""
+    text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text)
+    found = _MODE.search(text)
+    mode, own = found[1].lower() if found else "extend", _MODE.sub("", text, count=1).strip()
+    if mode not in ("extend", "replace"):
+        raise SlaError(f"The mode in {path()} is {mode[:40]!r}. Make it `mode: extend` or `mode: replace`.")
+    if mode == "replace" and not own:
+        raise SlaError(f"{path()} replaces the analysis with nothing. Write your own, or make it `mode: extend`.")
+    if len(own) > MAX_CHARACTERS:
+        raise _too_long()
+    built_in = [paths.template("improve/analysis.md").strip()] * (mode == "extend")
+    yours = [paths.template("improve/own-priorities.md").strip(), framing.tagged("user-priorities", own)] * bool(own)
+    return "\n\n".join([*built_in, *yours])

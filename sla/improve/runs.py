@@ -1,0 +1,211 @@
+"""A run's folder: its state, its snapshot, and each reply that has been paid for. So a kill loses nothing."""
+
+import hashlib
+import json
+import os
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from sla.core import files, ids, lock, paths, transaction
+from sla.core.errors import BusyError, SlaError
+from sla.improve.coverage import Coverage
+from sla.improve.request import DAY, Request
+from sla.improve.snapshots import Snapshot
+
+VERSION = 1
+KEEP_RUNS = 20
+RESUME_DAYS = 7
+# How long a detached process may take to start.
+STARTING_SECONDS = 60
+_ENDED = ("finished", "abandoned")
+_STATE, _SNAPSHOT, _PRIORITIES = "run.json", "snapshot.json", "priorities.md"
+_saving = threading.Lock()
+
+
+class AlteredError(SlaError):
+    def __init__(self, path: str) -> None:
+        super().__init__(
+            f"The snapshot of this run was altered or purged ({paths.tilde(path)}), so no more of it is used. "
+            "Run `sla improve` again: it starts afresh, and nothing counts as read that was not recorded."
+        )
+
+
+@dataclass
+class Run:
+    """`state` is planned, running, failed, finished or abandoned. It holds ids and counts, and no one's words.
+
+    `seals` are digests of the frozen files. `done` names the steps that are recorded, such as "record-0".
+    """
+
+    id: str
+    number: int
+    request: Request
+    coverage: Coverage
+    names: dict[str, str]
+    started: float
+    state: str = "planned"
+    step: str = ""
+    seals: dict[str, str] = field(default_factory=dict)
+    done: list[str] = field(default_factory=list)
+    attempts: int = 0
+    calls: int = 0
+    findings: list[str] = field(default_factory=list)
+    proposals: list[str] = field(default_factory=list)
+    verdicts: list[str] = field(default_factory=list)
+    dropped: list[dict[str, str]] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    @classmethod
+    def start(cls, request: Request, snapshot: Snapshot, coverage: Coverage, names: dict[str, str]) -> "Run":
+        # The clock, so that the order outlives the folders, unless it has been set back.
+        number = max([time.time_ns(), *(each.number + 1 for each in everything())])
+        run = cls(ids.new_id(), number, request, coverage, names, time.time())
+        frozen = {_SNAPSHOT: json.dumps(asdict(snapshot)).encode(), _PRIORITIES: snapshot.priorities.encode()}
+        run.seals = {name: _seal(data) for name, data in frozen.items()}
+        transaction.commit([*(transaction.put(run.path(name), data) for name, data in frozen.items()), run.stored()])
+        return run
+
+    def path(self, *parts: str) -> str:
+        return os.path.join(_folder(), self.id, *parts)
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in _ENDED
+
+    def stored(self) -> transaction.Write:
+        return transaction.put_json(self.path(_STATE), {"v": VERSION, **asdict(self)})
+
+    def store(self) -> None:
+        with _saving:
+            files.write_json(self.path(_STATE), {"v": VERSION, **asdict(self)})
+
+    def check(self) -> None:
+        for name, seal in self.seals.items():
+            if _seal(files.read(self.path(name)) or b"-") != seal:
+                raise AlteredError(self.path(name))
+
+    def snapshot(self) -> Snapshot:
+        self.check()
+        return Snapshot.from_json(files.read_json(self.path(_SNAPSHOT)))
+
+    def reply(self, call: str) -> list[object] | None:
+        if not os.path.exists(path := self.path("replies", f"{call}.json")):
+            return None
+        stored = files.read_json(path)
+        if not isinstance(stored, dict) or stored.get("seal") != self._seal_of(call, stored.get("operations")):
+            raise AlteredError(path)
+        return list(stored["operations"])
+
+    def keep(self, call: str, operations: list[object]) -> None:
+        data = json.dumps({"operations": operations, "seal": self._seal_of(call, operations)})
+        files.make_folders(self.path("replies"))
+        files.replace(self.path("replies", f"{call}.json"), data.encode(), durable=True)
+
+    def _seal_of(self, call: str, operations: object) -> str:
+        return _seal(json.dumps([self.seals, call, operations]).encode())
+
+    def drop(self, operation: object, reason: object) -> None:
+        name = operation.get("op") if isinstance(operation, dict) else None
+        is_plain = isinstance(name, str) and name.isascii() and name.isalpha() and len(name) < 20
+        self.dropped = [*self.dropped, {"op": str(name) if is_plain else "?", "reason": str(reason)}][:100]
+
+    def fail(self, message: str) -> None:
+        self.errors += [message] * (message not in self.errors)
+
+    def end(self, state: str) -> None:
+        """Of its files only the copy of the priorities stays."""
+        self.state, self.step = state, ""
+        self.store()
+        self.tidy()
+
+    def tidy(self) -> None:
+        files.remove(self.path(_SNAPSHOT))
+        shutil.rmtree(self.path("replies"), ignore_errors=True)
+
+
+def _seal(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _folder() -> str:
+    return paths.profile("improve", "runs")
+
+
+def load(id: str) -> Run | None:
+    try:
+        stored: dict[str, Any] = files.read_json(os.path.join(_folder(), id, _STATE))
+        del stored["v"]
+        stored.update(request=Request(**stored["request"]), coverage=Coverage(**stored["coverage"]))
+        run = Run(**stored)
+        run.number, run.started = int(run.number), float(run.started)
+    except (TypeError, KeyError, ValueError):
+        return None
+    return run if run.id == id else None
+
+
+def everything() -> list[Run]:
+    """Newest first."""
+    return sorted(filter(None, map(load, files.names(_folder()))), key=lambda run: -run.number)
+
+
+def sweep() -> None:
+    """Call this inside `alone`."""
+    kept = everything()[:KEEP_RUNS]
+    for name in set(files.names(_folder())) - {run.id for run in kept}:
+        shutil.rmtree(os.path.join(_folder(), name), ignore_errors=True)
+    for run in kept:
+        if run.is_over:
+            run.tidy()
+        elif time.time() - run.started > RESUME_DAYS * DAY:
+            run.end("abandoned")
+
+
+def unfinished(request: Request) -> Run | None:
+    return next((run for run in everything() if run.request == request and not run.is_over), None)
+
+
+def _lock() -> str:
+    return f"improve-{ids.digest(paths.profile_name())}.lock"
+
+
+@contextmanager
+def alone(patience: float = 1) -> Iterator[None]:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(lock.held(patience, _lock()))
+        except BusyError:
+            raise BusyError("Another `sla improve` is running. `sla improve status --wait` follows it.") from None
+        yield
+
+
+def is_running() -> bool:
+    try:
+        with alone(0) if os.path.exists(paths.home(_lock())) else ExitStack():
+            return False
+    except SlaError as error:
+        return isinstance(error, BusyError)
+
+
+def latest() -> tuple[Run, str] | None:
+    """The run that was last worked on, and its state as a person would put it."""
+    # Before the state is read, or a run that ends in between would pass for a killed one.
+    is_held, found = is_running(), everything()
+    if not found:
+        return None
+    run = max(found, key=lambda each: (_changed(each), each.number))
+    if run.state not in ("planned", "running"):
+        return run, run.state
+    is_starting = run.state == "planned" and time.time() - _changed(run) < STARTING_SECONDS
+    return run, "running" if is_held or is_starting or is_running() else "interrupted"
+
+
+def _changed(run: Run) -> float:
+    try:
+        return os.path.getmtime(run.path(_STATE))
+    except OSError:
+        return 0

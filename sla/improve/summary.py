@@ -1,0 +1,76 @@
+"""What the user is told of a run."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from sla import proposals
+from sla.core import ids
+from sla.core.projects import Registry
+from sla.improve import circles
+from sla.improve.coverage import Coverage
+from sla.improve.runs import Run
+from sla.improve.snapshots import Snapshot
+from sla.learn import ledger
+
+Shows = Callable[[list[str]], bool]
+
+
+def of_coverage(coverage: Coverage, names: dict[str, str]) -> dict[str, Any]:
+    projects = [{"id": id, "name": names.get(id, id), **counts} for id, counts in coverage.projects.items()]
+    totals = {
+        key: sum(each[key] for each in coverage.projects.values()) for key in ("conversations", "characters", "pending")
+    }
+    skipped = [{**each, "name": names.get(each["project"], "")} for each in coverage.skipped]
+    return {**asdict(coverage), **totals, "projects": projects, "skipped": skipped}
+
+
+def of_run(run: Run, state: str, shows: Shows) -> dict[str, Any]:
+    """`shows` says whether what stems from these projects may be told to the caller."""
+    known, findings = {each.id: each for each in proposals.everything()}, ledger.findings()
+
+    def is_shown(proposal: proposals.Proposal) -> bool:
+        return shows(
+            [id for each in findings if each.draft == proposal.key for id in each.projects] or [proposal.project]
+        )
+
+    def told(wanted: list[str]) -> list[dict[str, Any]]:
+        return [_proposal(known[id], run) for id in dict.fromkeys(wanted) if id in known and is_shown(known[id])]
+
+    filed, verdicts = told(run.proposals), told(run.verdicts)
+    watched = [each for each in findings if each.id in run.findings and each.status == "watching"]
+    return {
+        "id": run.id,
+        "state": state,
+        "step": run.step,
+        "started": ids.timestamp(run.started),
+        "audit": run.request.audit,
+        "calls": run.calls,
+        "coverage": of_coverage(run.coverage, run.names),
+        "proposals": filed,
+        "verdicts": verdicts,
+        "withheld": sum(id in known and not is_shown(known[id]) for id in {*run.proposals, *run.verdicts}),
+        "watching": [each.to_json() for each in watched if shows(each.projects)],
+        "dropped": run.dropped if shows(list(run.coverage.projects)) else [],
+        "errors": run.errors,
+        "priorities": run.path("priorities.md"),
+    }
+
+
+def _proposal(proposal: proposals.Proposal, run: Run) -> dict[str, Any]:
+    place = None if proposal.anywhere else Registry().place_of(proposal.project)
+    where = {
+        "project_name": run.names.get(proposal.project, "") if place else "",
+        "folder": place.root if place else "",
+    }
+    return {**proposal.to_json(), **where}
+
+
+def payers(snapshot: Snapshot) -> list[str]:
+    """Who would be sent the workers' prompts, and under which login."""
+    places, found = circles.reopened(snapshot.roots), {}
+    for call in snapshot.calls:
+        among = [places[id] for id in call.projects or snapshot.circles[call.circle]]
+        runner = circles.runner_for(among, call.windows[0].agent if call.windows else "")
+        found[runner] = among[0].root
+    return [f"{runner.title}, paid by {runner.login(root)}" for runner, root in found.items()]

@@ -1,0 +1,69 @@
+"""Changes that were applied, and what later conversations show of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sla import proposals
+from sla.core import ids
+from sla.decide import statuses
+from sla.improve.snapshots import Window
+from sla.memory import changes
+from sla.memory.changes import Change
+from sla.memory.store import Memory
+from sla.proposals import Evidence, Proposal, filing
+
+MAX_SHOWN = 12
+RESULTS = ("better", "same", "worse")
+VERDICTS = ("helped", "no-effect", "harmed", "unclear")
+_AFTER = "after"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    proposal: str
+    project: str
+    evidence: Evidence
+
+    @classmethod
+    def of(cls, proposal: str, window: Window, result: str, quote: str, seconds: float) -> "Outcome":
+        id = f"{_AFTER}-{window.project}-{window.key}-{result}"
+        note = f"after the change: {result}"
+        return cls(proposal, window.project, Evidence(id, quote, window.agent, ids.timestamp(seconds), note))
+
+
+def bears_on(proposal: Proposal, projects: Iterable[str]) -> bool:
+    return proposal.anywhere or proposal.project in projects
+
+
+def running() -> list[Proposal]:
+    """Applied improvements, and whatever else the user has put on trial. The oldest first."""
+    applied = ("accepted", "applied")
+    return [
+        each
+        for each in proposals.everything()
+        if each.status == "evaluating" or (each.kind == proposals.IMPROVEMENT and each.status in applied)
+    ]
+
+
+def applied_at(proposal: Proposal) -> str:
+    return max((each.time for each in proposal.decisions if each.status == "accepted"), default=proposal.created)
+
+
+def is_tested_by(proposal: Proposal, window: Window) -> bool:
+    typed = (ids.timestamp(each.time) for each in window.passages if each.speaker == "user")
+    return bears_on(proposal, [window.project]) and max(typed, default="") >= applied_at(proposal)
+
+
+def outcomes_in(proposal: Proposal, projects: Iterable[str]) -> list[Evidence]:
+    return [each for each in proposal.evidence if each.id.startswith(tuple(f"{_AFTER}-{id}-" for id in projects))]
+
+
+def note(memory: Memory, proposal: Proposal, outcomes: list[Outcome]) -> None:
+    """A change of its own, so that the user can undo their way back to before they accepted."""
+    change = Change(f"evaluate {proposal.id} against later conversations", {"by": "improve"})
+    change.is_wide = proposal.anywhere
+    filing.add_evidence(change, proposal, list({each.evidence.id: each.evidence for each in outcomes}.values()))
+    if proposal.status != "evaluating":
+        statuses.record(change, proposal, "evaluating", "later conversations are being read")
+    if change.writes:
+        changes.apply(memory, change)
