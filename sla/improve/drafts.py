@@ -40,6 +40,7 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     is_for_project: bool = False
     _texts: dict[str, str] = field(default_factory=dict)
+    _moved: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def place(self) -> Place:
@@ -86,9 +87,15 @@ class Draft:
         start, end = _span(text, old, document)
         if through.strip():
             end = start + _span(text[start:], through, document)[1]
+        if skill := operations.text(edit, "to_skill"):
+            self._moved.setdefault(skill, []).append(text[start:end].strip("\n"))
         # A line that goes takes its line break along.
         is_whole_line = not new and text[start - 1 : start] in "\n" and text[end - 1 : end + 1].find("\n") == 1
-        self._texts[document.name] = text[:start] + new + text[end + is_whole_line :]
+        head, tail = text[:start] + new, text[end + is_whole_line :]
+        # And a paragraph that goes, its blank line.
+        if not new and head.endswith("\n\n"):
+            head, tail = head if tail.strip() else head[:-1], tail.lstrip("\n")
+        self._texts[document.name] = head + tail
 
     def _rewrite(self, document: Document, text: str) -> None:
         edit = FileEdit(document.path, "", files.read(document.path), text)
@@ -140,7 +147,8 @@ class Draft:
 
     def _add_skill(self, skill: Operation) -> None:
         name = catalog.free_name(self.place, ledger.name_of(operations.text(skill, "name")))
-        description, body = operations.text(skill, "description"), operations.text(skill, "body")
+        description, moved = operations.text(skill, "description"), self._moved.pop(operations.text(skill, "name"), [])
+        body = "\n\n".join([operations.text(skill, "body").strip("\n"), *moved])
         contents = {skills.MAIN: spec.render(name, description, body, {"author": "sla", "id": ids.new_id()})}
         if spec.runs_code(contents):
             raise SlaError("its new skill would run code by itself")
@@ -158,6 +166,8 @@ class Draft:
         self.change.bookkeeping += [each for each in change.bookkeeping if each not in self.change.bookkeeping]
 
     def _check(self) -> None:
+        if self._moved:
+            raise SlaError("it moves text into a skill that it does not add")
         writes = [write for _, write in self.change.writes]
         if len({os.path.realpath(write.path) for write in writes}) < len(writes):
             raise SlaError("it changes one file in two ways")

@@ -50,14 +50,17 @@ def line(finding: Finding) -> str:
     return f"{finding.id} ({finding.kind}): {finding.description}"
 
 
+def _seen(finding: Finding) -> str:
+    return f"conversations: {len(finding.conversations)}" if finding.conversations else "seen in the files"
+
+
 def brief(finding: Finding) -> str:
-    count = f"{finding.status}, conversations: {len(finding.conversations)}"
-    return framing.tagged("ledger-entry", f"{line(finding)} [{count}]")
+    return framing.tagged("ledger-entry", f"{line(finding)} [{finding.status}; {_seen(finding)}]")
 
 
 def entry(finding: Finding, names: dict[str, str], examples: list[ledger.Sighting]) -> str:
     where = ", ".join(names.get(id, id) for id in finding.projects) or "all"
-    counts = f"conversations: {len(finding.conversations)}; projects: {where}" + "; has news" * finding.is_outdated
+    counts = f"{_seen(finding)}; projects: {where}" + "; has new evidence" * finding.is_outdated
     quoted = [f'- {e.time[:10]}, {names.get(e.project, "all")}, {e.description}: "{e.quote}"' for e in examples]
     return framing.tagged("ledger-entry", "\n".join([line(finding), counts, *quoted]))
 

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections import Counter
 from pathlib import Path
 
 from sla import agents
@@ -10,6 +11,7 @@ from sla.agents.inventory import Files
 from sla.core import config, files, git, ids, paths
 from sla.core.projects import Place
 from sla.core.screen import clean
+from sla.history.index import History
 from sla.improve import circles, documents, folders
 from sla.improve.coverage import Coverage
 from sla.improve.documents import Document
@@ -34,6 +36,8 @@ class Setup:
         self._names = circles.names_of(next(iter(places.values())).registry, places)
         self._found: dict[str, Document] = {}
         self.folders = folders.named()
+        with History() as history:
+            self._on_record = Counter(each.project for each in history.conversations(0) if each.project in places)
         for agent in sorted({agent for place in places.values() for agent in place.agents}):
             self._add_declared("", agents.setup_files(agent).user())
         for id, place in places.items():
@@ -138,7 +142,9 @@ class Setup:
         )
         if document and (skill := skills.read(folder, scope)):
             document.skill = skill
-            document.note, document.state = _use_of(skill)
+            document.note, document.state = _use_of(
+                skill, self._on_record[project] if project else self._on_record.total()
+            )
 
     def _own_name(self, project: str, name: str, scope: scopes.Scope | None) -> str:
         """Shorter than a path in sla's home. The others go by their paths."""
@@ -184,8 +190,9 @@ class Setup:
                 self._coverage.error(path, "it is a link that leads out of the folder")
 
 
-def _use_of(skill: Skill) -> tuple[str, str]:
+def _use_of(skill: Skill, conversations: int) -> tuple[str, str]:
     (count, last), added = usage.uses(skill), usage.since(skill)
-    loads = f"loaded in {count} conversations, last on {ids.timestamp(last)[:10]}" if count else "never seen loaded"
+    loads = f"loaded in {count} of {max(count, conversations)} conversations on record"
+    loads += f", last on {ids.timestamp(last)[:10]}" * bool(count)
     is_idle = time.time() - max(last, added) > IDLE_DAYS * DAY
     return f"there since {ids.timestamp(added)[:10]}, {loads}", "idle" * is_idle

@@ -69,7 +69,8 @@ class Weigher:
             weighed = list(self._candidates.values())
             operations.each(self._run, reply, {"propose": self._propose, "verdict": self._verdict})
             for finding in weighed:
-                finding.is_outdated = False
+                # What lost to a full list gets its turn in the next run.
+                finding.is_outdated &= len(self._run.proposals) >= MAX_PROPOSALS and finding.id in self._candidates
                 if (write := finding.stored()).before != write.after:
                     self._change.writes.append((finding.id, write))
             self._change.summary = f"improve: propose {', '.join(self._run.proposals) or 'nothing'}"
