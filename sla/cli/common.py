@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 
 import click
 
-from sla.core import feeds, paths, projects, spool, transaction, version
+from sla import agents
+from sla.core import feeds, paths, profiles, projects, spool, transaction, version
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.memory import persona, views
@@ -54,8 +55,19 @@ def settled_place(folder: str = ".") -> Place:
     return place
 
 
+def check_conversation() -> None:
+    """A model that changes folder, or whose project was rebound under it, must not reach another profile that way."""
+    for agent in agents.running() if profiles.are_several() else ():
+        if other := profiles.begun_elsewhere(agent, agents.conversation(agent)):
+            raise SlaError(
+                f"This conversation began in the profile {other}, and this folder is in {paths.profile_name()}. "
+                "Run the command in the conversation's own project, or start a new conversation here."
+            )
+
+
 def reading(*, quiet: bool = False) -> Memory:
     """The memory here, with edits by hand noticed and passed on to the generated files."""
+    check_conversation()
     memory = Memory(settled_place())
     with suppress(SlaError, OSError):
         if views.stale_indexes(memory):
@@ -78,6 +90,7 @@ def problems(memory: Memory) -> list[tuple[str, str]]:
 def writing() -> Iterator[Memory]:
     if not os.path.isdir(paths.home()):
         raise SlaError("Nothing is stored yet. Run `sla init` in a project first.")
+    check_conversation()
     with transaction.locked():
         drain_if_needed()
         yield Memory(projects.locate())

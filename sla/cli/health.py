@@ -9,7 +9,7 @@ import click
 
 from sla import agents, proposals, schedule
 from sla.agents.declare import Finding
-from sla.cli import keeper, review_status, sync
+from sla.cli import keeper, profiles, review_status, sync
 from sla.cli.common import json_option, plural, print_json, problems, reading
 from sla.core import config, faults, paths, spool, turns
 from sla.core.errors import SlaError
@@ -41,6 +41,7 @@ def _report(memory: Memory) -> dict[str, Any]:
         "paused": place.is_paused,
         "root": place.root,
         "project": place.project and place.project.id,
+        "profile": profiles.standing(place),
         "global": place.registry.global_agents,
         "learn_into": (place.project and place.project.learn_into) or "repo",
         "agents": [_wiring(place, agent) for agent in place.agents],
@@ -77,7 +78,8 @@ def status(as_json: bool) -> None:
         return
     state = "" if report["enrolled"] else "  (not enrolled: run `sla init`)"
     state += "  (learning is paused: run `sla resume`)" * report["paused"]
-    rows = {"Project": [paths.tilde(report["root"]) + state], "Wired": [], "Learned": []}
+    rows = {"Project": [paths.tilde(report["root"]) + state], "Profile": profiles.status_lines(report["profile"])}
+    rows |= {"Wired": [], "Learned": []}
     for agent in report["agents"]:
         trouble = "not wired" if not agent["wired"] else "needs attention" if agent["notes"] else ""
         rows["Wired"].append(agents.adapter(agent["name"]).title + (f"  ({trouble}: run `sla doctor`)" * bool(trouble)))
@@ -106,6 +108,7 @@ def status(as_json: bool) -> None:
 def _examine_store(memory: Memory) -> Iterator[Finding]:
     if memory.place.is_paused:
         yield Finding("warn", "Learning is paused in this project.", "Run `sla resume`.")
+    yield from profiles.findings(memory.place)
     for path, problem in problems(memory):
         yield Finding("warn", f"{path}: {problem}.", "Edit that file.")
     for scope in memory.scopes:

@@ -1,13 +1,217 @@
-"""`sla profile`."""
+"""`sla profile`, and what other commands say of profiles."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from typing import Any
 
 import click
 
+from sla.agents.declare import Finding
+from sla.cli.common import json_option, plural, print_json, warn
+from sla.core import paths, profiles, projects, version
+from sla.core.errors import SlaError
+from sla.core.projects import NO_PROJECT, Place, Project, Registry
+from sla.core.screen import visible
+from sla.install import binding
+from sla.model import asking
 
-@click.command()
-def profile() -> None:
-    """To do.
+_REASONS = {
+    "project": "this project is bound to it",
+    "variable": f"{paths.PROFILE_VARIABLE} names it",
+    "folder": "by a folder rule",
+    "default": "the default",
+}
+
+folder_option = click.option(
+    "--folder", "folders", multiple=True, metavar="DIR", help="New projects below DIR go to this profile."
+)
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def profile(context: click.Context) -> None:
+    """Keep work and personal lessons apart.
+
+    Each profile has its own persona, memory, skills, history index and sync key. A project is bound to one.
 
     \b
     Example:
-      sla profile
+      sla profile new work --folder ~/work
     """
+    version.check()
+    if not context.invoked_subcommand:
+        context.invoke(list_profiles)
+
+
+@profile.command("list")
+@json_option
+def list_profiles(as_json: bool) -> None:
+    """List the profiles with their folder rules and projects, and mark the one in use here.
+
+    \b
+    Example:
+      sla profile list
+    """
+    place = projects.locate()
+    try:
+        current, reason = place.choose_profile()
+    except SlaError as error:
+        current, reason = "", ""
+        warn(str(error))
+    registry, bound = place.registry, _bound(place.registry)
+    named = [*profiles.names(), *(each.profile for each in bound), *registry.folder_rules.values(), current]
+    rows: list[dict[str, Any]] = [
+        {
+            "name": name,
+            "path": paths.home("profiles", name),
+            "current": name == current,
+            "chosen_by": reason if name == current else None,
+            "default": name == registry.default_profile,
+            "folders": sorted(folder for folder, owner in registry.folder_rules.items() if owner == name),
+            "projects": sorted(each.name for each in bound if each.profile == name),
+        }
+        for name in dict.fromkeys(filter(None, named))
+    ]
+    if as_json:
+        print_json(rows)
+        return
+    for row in rows:
+        note = f"  (in use here: {_REASONS[reason]})" if row["current"] else ""
+        click.echo(f"{'*' if row['current'] else ' '} {click.style(row['name'], bold=True)}{note}")
+        takes = [f"below {paths.tilde(folder)}" for folder in row["folders"]] + ["where no rule holds"] * row["default"]
+        details = {"Store": [paths.tilde(row["path"])], "Projects": row["projects"], "New projects": takes}
+        for label, values in details.items():
+            if values:
+                click.echo(visible(f"    {label:<14}{', '.join(values)}"))
+
+
+def _bound(registry: Registry) -> list[Project]:
+    return [project for project in registry.projects.values() if project.id != NO_PROJECT]
+
+
+@profile.command()
+@click.argument("name")
+@folder_option
+def new(name: str, folders: tuple[str, ...]) -> None:
+    """Make an empty profile. No project moves into it.
+
+    NAME has up to 40 letters, digits, - and _. Case does not count.
+
+    \b
+    Example:
+      sla profile new work --folder ~/work
+    """
+    name, ruled, registry = profiles.name_of(name), list(map(binding.rule_folder, folders)), Registry()
+    was_alone = not profiles.are_several()
+    binding.create(name)
+    click.echo(f"Made the profile {name} in {paths.tilde(paths.profile())}.")
+    if was_alone and registry.global_agents:
+        click.echo("Skills are now linked into each project, since every profile would see those in your home folders.")
+    if ruled:
+        _set_rules(ruled, name)
+    else:
+        click.echo(
+            f"Run `sla profile use {name}` in a project to bind it, or add `--folder DIR` for all new ones there."
+        )
+
+
+@profile.command()
+@click.argument("name")
+@folder_option
+@click.option("--remove", is_flag=True, help="Take the rule for --folder away.")
+@click.option("--default", "as_default", is_flag=True, help="Set the default, even inside a project.")
+def use(name: str, folders: tuple[str, ...], remove: bool, as_default: bool) -> None:
+    """Bind this project to a profile. Outside a project, set the default for new ones.
+
+    A project's facts and past conversations stay in the profile that it leaves, and are there when it comes back.
+
+    \b
+    Example:
+      sla profile use work
+      sla profile use work --folder ~/clients
+    """
+    if (remove and not folders) or (folders and as_default):
+        raise click.UsageError("--remove needs --folder, and --default does not go with it.")
+    if remove:
+        ruled = [os.path.realpath(os.path.expanduser(folder)) for folder in folders]
+        binding.remove_rules(ruled, profiles.name_of(name))
+        click.echo(f"Removed {plural(len(ruled), 'rule')}. Projects that are bound stay where they are.")
+        return
+    name, place = profiles.existing(name), projects.locate()
+    if folders:
+        _set_rules(list(map(binding.rule_folder, folders)), name)
+    elif as_default or not (place.is_bound or place.git_dir):
+        binding.set_default(name)
+        click.echo(f"The default is now {name}, for new projects and outside any. Bound projects stay where they are.")
+        if _in_variable() not in ("", name):
+            warn(f"{paths.PROFILE_VARIABLE} names {_in_variable()}, and comes first while it is set.")
+    else:
+        _bind(place, name)
+
+
+def _set_rules(folders: list[str], name: str) -> None:
+    binding.set_rules(folders, name)
+    click.echo(f"New projects below {', '.join(map(paths.tilde, folders))} go to {name}.")
+    registry = Registry()
+    for project in (each for each in _bound(registry) if each.profile != name):
+        if root := next((root for root in project.checkouts if registry.rule_for(root) in folders), None):
+            click.echo(f"{paths.tilde(root)} stays in {project.profile} until you run `sla profile use {name}` there.")
+
+
+def _bind(place: Place, name: str) -> None:
+    where = paths.tilde(place.root)
+    if place.project and place.project.profile == name:
+        click.echo(f"{where} is bound to {name} already.")
+        return
+    with asking.alone(lambda: click.echo("Waiting for the review that is running.", err=True)):
+        left = binding.bind(".", name)
+    click.echo(f"{where} is now bound to {name}, with all its worktrees and clones.")
+    if not left:
+        click.echo("Its past conversations count as that profile's." + " Now run `sla init`." * (not place.picked))
+        return
+    kept = [plural(left.facts, "fact"), "its skills and proposals", "its past conversations"]
+    kept += [f"{plural(left.turns, 'turn')} not yet reviewed"] * bool(left.turns)
+    click.echo(f"These stay in {left.profile}, and are back with `sla profile use {left.profile}`: {', '.join(kept)}.")
+    click.echo(f"To copy its facts and skills into {name}: {shlex.join(['sla', 'import', left.folder])}")
+    click.echo(f"Start new conversations here: those that are open still hold what {left.profile} told them.")
+
+
+def standing(place: Place) -> dict[str, Any]:
+    name, reason = place.choose_profile()
+    return {"name": name, "chosen_by": reason, "overruled": _overruled(place)}
+
+
+def _in_variable() -> str:
+    return os.environ.get(paths.PROFILE_VARIABLE, "").strip().lower()
+
+
+def _overruled(place: Place) -> list[str]:
+    """What would have picked another profile, had the project not been bound."""
+    name, reason = place.choose_profile()
+    ruled = place.registry.folder_rules.get(place.rule, "")
+    others = {f"{paths.PROFILE_VARIABLE} names": _in_variable(), f"The rule for {paths.tilde(place.rule)} names": ruled}
+    return [
+        visible(f"{what} {other}, but this project is bound to {name}.")
+        for what, other in others.items()
+        if reason == "project" and other not in ("", name)
+    ]
+
+
+def status_lines(report: dict[str, Any]) -> list[str]:
+    """Nothing for someone who has no use for profiles."""
+    lines = [f"{report['name']} ({_REASONS[report['chosen_by']]})", *report["overruled"]]
+    return lines if profiles.are_several() or report["overruled"] else []
+
+
+def findings(place: Place) -> Iterator[Finding]:
+    for message in _overruled(place):
+        yield Finding("warn", message, "If the project belongs there, run `sla profile use NAME` here.")
+
+
+def announce(place: Place) -> None:
+    """For the plan of `sla init`."""
+    if profiles.are_several():
+        click.echo(f"\nThis project's profile is {paths.profile_name()}. `sla profile use NAME` changes that.")
+    for message in _overruled(place):
+        warn(message)

@@ -7,9 +7,9 @@ import click
 
 from sla import agents
 from sla.cli.common import FREE_TEXT, json_option, print_json, reading, settled_place
-from sla.core import activity, off, paths
+from sla.core import activity, off, paths, profiles
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Place, locate
 from sla.memory import elsewhere, globs, journal, search
 from sla.memory.context import Standing
 from sla.memory.facts import Fact, one_line
@@ -125,8 +125,11 @@ def _review_leftovers(place: Place, agent: str) -> None:
     """Where an agent's hooks do not run, its model's `sla context` is the only sign that it has started."""
     from sla.hook import background, schedule
 
-    conversation = agents.conversation(agent)
-    if os.access(paths.home(), os.W_OK) and schedule.advance("start", place.register().id, agent, conversation):
+    if not os.access(paths.home(), os.W_OK):
+        return
+    if profiles.are_several() and not locate(place.root).is_registered():
+        background.drain(agent, place.root, wait=True)  # That binds the project, before its transcript is read.
+    if schedule.advance("start", place.register().id, agent, agents.conversation(agent)):
         background.review(agent, place.root)
 
 

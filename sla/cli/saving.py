@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sla.cli.common import FREE_TEXT, drain_if_needed, json_option, print_json, warn, writing
+from sla.cli.common import FREE_TEXT, check_conversation, drain_if_needed, json_option, print_json, warn, writing
 from sla.core import off, paths, projects, transaction, version
 from sla.core.errors import ReadOnlyError, SlaError
 from sla.core.redact import MASK
@@ -51,6 +51,7 @@ def remember(as_json: bool, **given: Any) -> None:
     if off.is_own_call():
         raise SlaError("This is inside one of sla's own calls to a model, so nothing was saved. Reply with operations.")
     version.check()
+    check_conversation()
     place = projects.locate()
     origin = Origin.of_this_process(place)
     learning.check_enrolled(place, save, origin)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from sla import agents
-from sla.cli.common import FREE_TEXT, json_option, print_json, warn
+from sla.cli.common import FREE_TEXT, check_conversation, json_option, print_json, warn
 from sla.core import ids, off, paths, screen, version
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
@@ -25,7 +25,7 @@ _PATIENCE_SECONDS = 20
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="Show at most this many.")
 @json_option
 def search(query: tuple[str, ...], agent: str | None, here: bool, limit: int, as_json: bool) -> None:
-    """Search past conversations with all agents, in all enrolled projects.
+    """Search past conversations with all agents, in all enrolled projects of this profile.
 
     A message must have every word, in any form. Words in double quotes must stand side by side.
 
@@ -34,6 +34,7 @@ def search(query: tuple[str, ...], agent: str | None, here: bool, limit: int, as
       sla search frozen lockfile
     """
     version.check()
+    check_conversation()
     text, registry = " ".join(query), Registry()
     if not searching.expression(text):
         raise SlaError("There is no word to search for. Give one or more, as in `sla search frozen lockfile`.")
@@ -50,7 +51,7 @@ def search(query: tuple[str, ...], agent: str | None, here: bool, limit: int, as
         print_json(rows)
     elif rows:
         click.echo("\n\n".join(map(_shown, rows)))
-    elif registry.global_agents or any(project.agents for project in registry.projects.values()):
+    elif registry.global_agents or any(project.agents for project in registry.in_profile.values()):
         click.echo("No conversation matches.")
     else:
         click.echo("No project is enrolled, so no conversation is read. Run `sla init` in one.")

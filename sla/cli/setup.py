@@ -6,7 +6,7 @@ from collections.abc import Callable
 import click
 
 from sla import agents
-from sla.cli import importing, review_status, reviewing, sharing
+from sla.cli import importing, profiles, review_status, reviewing, sharing
 from sla.cli.common import has_terminal, settled_place
 from sla.cli.schedule import TurningOff, TurningOn
 from sla.core import config, git, paths, projects, transaction
@@ -71,6 +71,8 @@ def init(
         return f"Enrol {'every project' if is_global else paths.tilde(plan.place.root)} for {titles}."
 
     def announce() -> None:
+        if not is_global:
+            profiles.announce(place.registry.locate(".", for_init=True))
         review_status.announce(place, picked, is_on=bool(config.get("review.enabled")) and not no_review)
 
     def job_for(plan: Plan) -> Job:
@@ -223,5 +225,6 @@ def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run
         click.echo(f"\nDone. Your memory is kept in {paths.tilde(paths.profile())}.")
     if plan.registry.global_agents and not is_global:
         click.echo("`sla init --global` still covers this project. `sla uninstall --global` ends that.")
-    if others := [p.name for p in plan.registry.projects.values() if p.agents and p is not plan.place.project]:
+    staying = [p for p in plan.registry.projects.values() if p.agents and p is not plan.place.project]
+    if others := dict.fromkeys(p.name if p.is_in_profile else f"the profile {p.profile}" for p in staying):
         click.echo(f"User-level wiring stays for {', '.join(others)}. `sla uninstall --all` covers every project.")

@@ -3,8 +3,14 @@
 import os
 
 from sla import ASSETS
+from sla.core.errors import SlaError
 
 DEFAULT_PROFILE = "default"
+PROFILE_VARIABLE = "SLA_PROFILE"
+# Working files that quote a profile or time its chores. Those of `default` are at the top of the home.
+_OF_EACH_PROFILE = ("drafts", "logs", "reports", "looked", "swept")
+# The profile that this process works in, by home, since a command can set SLA_HOME.
+_entered: dict[str, str] = {}
 
 
 def user_home() -> str:
@@ -12,16 +18,50 @@ def user_home() -> str:
 
 
 def home(*parts: str) -> str:
-    return os.path.join(os.path.abspath(os.environ.get("SLA_HOME") or os.path.join(user_home(), ".sla")), *parts)
+    root = os.path.abspath(os.environ.get("SLA_HOME") or os.path.join(user_home(), ".sla"))
+    try:
+        if parts and parts[0] in _OF_EACH_PROFILE and _name_in(root) != DEFAULT_PROFILE:
+            return profile(*parts)
+    except (SlaError, OSError):
+        pass  # That no profile could be chosen must still be logged.
+    return os.path.join(root, *parts)
 
 
 def profile_name() -> str:
-    """The profile that this process works in."""
-    return DEFAULT_PROFILE
+    """The profile that this process works in: the working folder's, unless it has entered another."""
+    return _name_in(home())
+
+
+def _name_in(root: str) -> str:
+    if root not in _entered:
+        from sla.core import projects
+
+        _entered[root] = projects.profile_here()
+    return _entered[root]
+
+
+def enter(name: str) -> None:
+    _entered[home()] = name
+
+
+class Visit:
+    """Work in that profile for the length of a `with`. No `Memory` or `History` may be carried in or out."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __enter__(self) -> None:
+        self._before = dict(_entered)
+        enter(self._name)
+
+    def __exit__(self, *error: object) -> None:
+        _entered.clear()
+        _entered.update(self._before)
 
 
 def profile(*parts: str) -> str:
-    return home("profiles", profile_name(), *parts)
+    root = home()
+    return os.path.join(root, "profiles", _name_in(root), *parts)
 
 
 def pending() -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.core import checkout, fastjson, files, ids, paths
+from sla.core import checkout, fastjson, files, ids, paths, profiles
 from sla.core.checkout import Checkout
 from sla.core.errors import SlaError
 
@@ -23,6 +23,10 @@ class Project:
         self.id = id
         self.name: str = stored.get("name", "")
         self.profile: str = stored.get("profile", paths.DEFAULT_PROFILE)
+        # The profiles that it was bound to before, oldest first, each with the time until which, in seconds.
+        self.earlier: list[tuple[str, float]] = [(name, float(until)) for name, until in stored.get("earlier", [])]
+        if profiles.objection_to(self.profile):
+            raise ValueError("not a profile's name")
         self.aliases: list[str] = stored.get("aliases", [])
         self.agents: list[str] = stored.get("agents", [])
         # When each agent was picked, in seconds. What it said before is reviewed only on request.
@@ -32,6 +36,19 @@ class Project:
         self.pauses: list[list[float]] = stored.get("pauses", [])
         # For each checkout and each agent wired there: {"views": [...], "feeds": [...], "reads": [...]}.
         self.checkouts: dict[str, dict[str, dict[str, Any]]] = stored.get("checkouts", {})
+
+    @property
+    def is_in_profile(self) -> bool:
+        """What stands in for the home folder is bound to none, and so is in each."""
+        return self.id == NO_PROJECT or self.profile == paths.profile_name()
+
+    def profiles_between(self, earliest: float, latest: float) -> set[str]:
+        found, since = set(), float("-inf")
+        for name, until in [*self.earlier, (self.profile, float("inf"))]:
+            if since <= latest and earliest < until:
+                found.add(name)
+            since = until
+        return found
 
     @property
     def git_dirs(self) -> list[str]:
@@ -46,18 +63,30 @@ class Registry:
             self.global_agents: list[str] = stored.get("global_agents", [])
             self.global_since: dict[str, float] = stored.get("global_since", {})
             self.projects = {id: Project(id, project) for id, project in stored.get("projects", {}).items()}
-        except (ValueError, AttributeError) as error:
+            # For folders that are not bound yet: a profile for each folder that has a rule, and one for all others.
+            self.folder_rules: dict[str, str] = stored.get("folder_rules", {})
+            self.default_profile: str = stored.get("default_profile", paths.DEFAULT_PROFILE)
+            if any(map(profiles.objection_to, [self.default_profile, *self.folder_rules.values()])):
+                raise ValueError("not a profile's name")
+        except (ValueError, AttributeError, TypeError) as error:
             advice = "Restore it, or delete it and run `sla init` in each project: your memory is not in that file."
             raise SlaError(f"{self.path} is damaged. {advice}") from error
 
     @property
     def in_profile(self) -> dict[str, Project]:
         """The projects of the profile that this process works in."""
-        return {id: project for id, project in self.projects.items() if project.profile == paths.profile_name()}
+        return {id: project for id, project in self.projects.items() if project.is_in_profile}
 
     def to_json(self) -> dict[str, Any]:
         projects = {id: {k: v for k, v in vars(project).items() if k != "id"} for id, project in self.projects.items()}
-        return {"global_agents": self.global_agents, "global_since": self.global_since, "projects": projects}
+        return {key: value for key, value in vars(self).items() if key != "path"} | {"projects": projects}
+
+    def rule_for(self, *folders: str) -> str:
+        """The deepest folder with a rule that holds the first of these, or else the next."""
+        for folder in folders:
+            if holding := [rule for rule in self.folder_rules if _holds(rule, folder)]:
+                return max(holding, key=len)
+        return ""
 
     def locate(self, folder: str, *, for_init: bool = False) -> Place:
         folder = os.path.realpath(folder)
@@ -76,8 +105,13 @@ class Registry:
         return Place(self, Checkout(folder), None if parents else self.projects.get(NO_PROJECT))
 
     def place_of(self, id: str, folder: str = "") -> Place | None:
-        """The project's checkout at `folder`, or another of its own. If all are gone, its memory is still there."""
+        """The project's checkout at `folder`, or another of its own. If all are gone, its memory is still there.
+
+        None for a project of another profile.
+        """
         project = self.projects.get(id)
+        if project and not project.is_in_profile:
+            return None
         roots = [root for root in (folder, *(project.checkouts if project else ())) if root]
         for place in (Registry().locate(root) for root in roots if os.path.isdir(root)):
             if place.register().id == id:
@@ -103,6 +137,14 @@ class Registry:
             if project := self._with_alias(alias):
                 return project
         return next((project for project in self.projects.values() if _gained(project, found.remote)), None)
+
+
+def _holds(rule: str, folder: str) -> bool:
+    """By identity, since a file system that ignores case has many spellings for one folder."""
+    if paths.is_within(folder, rule):
+        return True
+    start = os.sep.join(folder.split(os.sep)[: len(rule.split(os.sep))])
+    return os.path.isdir(rule) and os.path.isdir(start) and os.path.samefile(rule, start)
 
 
 def marked_id(git_dir: str) -> str:
@@ -142,8 +184,48 @@ class Place:
 
     @property
     def agents(self) -> list[str]:
-        """The agents that sla serves here. None means that the place is not enrolled."""
+        """The agents that sla serves here. None means that the place is not enrolled, or is another profile's."""
+        return self.picked if self.is_in_profile else []
+
+    @property
+    def picked(self) -> list[str]:
         return sorted({*(self.project.agents if self.project else ()), *self.registry.global_agents})
+
+    @property
+    def is_bound(self) -> bool:
+        return bool(self.project and self.project.id != NO_PROJECT)
+
+    @property
+    def is_in_profile(self) -> bool:
+        return not self.project or self.project.is_in_profile
+
+    def check_profile(self) -> None:
+        """The last line of defence: no store of this profile is ever opened for another's project."""
+        if self.project and not self.is_in_profile:
+            raise SlaError(
+                f"{self.root} is bound to the profile {self.project.profile}, and this command began in "
+                f"{paths.profile_name()}. Run it again in that folder."
+            )
+
+    @property
+    def rule(self) -> str:
+        """A worktree goes by its repository, wherever it was put."""
+        return self.registry.rule_for(*filter(None, [self.git_dir, self.root]))
+
+    def choose_profile(self) -> tuple[str, str]:
+        """The profile to work in here, and what chose it: "project", "variable", "folder" or "default"."""
+        if self.project and self.is_bound:
+            return self.project.profile, "project"
+        if kept := _profiles_keeping(marked_id(self.git_dir), self.registry):
+            return kept[-1], "project"
+        if named := profiles.from_environment():
+            return named, "variable"
+        if rule := self.rule:
+            return self.registry.folder_rules[rule], "folder"
+        return self.registry.default_profile, "default"
+
+    def enter(self) -> None:
+        paths.enter(self.choose_profile()[0])
 
     def enrolled_at(self, agent: str) -> float:
         never, own = float("inf"), self.project.since if self.project else {}
@@ -176,7 +258,9 @@ class Place:
             marked = marked_id(self.git_dir) * (marked_id(self.git_dir) not in self.registry.projects)
             id = (marked or new_id or self._derived_id()) if self.can_be_project else NO_PROJECT
             name = "".join(c if c.isalnum() or c in "-_" else "-" for c in os.path.basename(self.root))[:40]
-            self.project = self.registry.projects[id] = Project(id, {"name": _stored_name(id) or name})
+            profile = paths.DEFAULT_PROFILE if id == NO_PROJECT else paths.profile_name()
+            stored = {"name": _stored_name(id) or name, "profile": profile}
+            self.project = self.registry.projects[id] = Project(id, stored)
         for alias in self.aliases:
             owner = self.registry._with_alias(alias)
             if owner and owner is not self.project and not alias.startswith("remote:"):
@@ -199,5 +283,37 @@ def _stored_name(id: str) -> str:
     return next((name[: -len(id) - 1] for name in files.names(paths.profile("projects"), f"-{id}")), "")
 
 
+def _profiles_keeping(id: str, registry: Registry) -> list[str]:
+    """Where a project that the registry has lost has its memory, the latest last."""
+    shelves = {name: paths.home("profiles", name, "projects") for name in profiles.names()} if id else {}
+    found = [
+        (os.path.getmtime(os.path.join(shelf, folder)), name)
+        for name, shelf in shelves.items()
+        for folder in files.names(shelf, f"-{id}")
+    ]
+    return [] if id in registry.projects else [name for _, name in sorted(found)]
+
+
 def locate(folder: str = ".") -> Place:
     return Registry().locate(folder)
+
+
+def nowhere() -> Place:
+    """sla's own home, where its detached processes run. It is no project's, even if it lies in one."""
+    return Place(Registry(), Checkout(os.path.realpath(paths.home())), None)
+
+
+def profile_here() -> str:
+    try:
+        folder = os.path.realpath(".")
+    except FileNotFoundError:
+        folder = os.path.realpath(paths.home())
+    return (nowhere() if folder == os.path.realpath(paths.home()) else locate(folder)).choose_profile()[0]
+
+
+def enter_first(agent: str, folders: list[str]) -> Place | None:
+    """For a hook: the first of these folders in which the agent was picked, with its profile entered."""
+    place = next((place for place in map(Registry().locate, folders) if agent in place.picked), None)
+    if place:
+        place.enter()
+    return place

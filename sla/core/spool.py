@@ -26,15 +26,17 @@ def _is_private(folder: str) -> bool:
     return is_folder and (not hasattr(os, "getuid") or (found.st_uid == os.getuid() and not found.st_mode & 0o077))
 
 
-def _write(folder: str, job: object) -> None:
-    files.write_json(os.path.join(folder, f"{time.time_ns()}-{ids.new_id()}.json"), job)
+def _write(folder: str, job: dict[str, object]) -> None:
+    """Any profile's command may take it in, and its folder may not be bound by then."""
+    path = os.path.join(folder, f"{time.time_ns()}-{ids.new_id()}.json")
+    files.write_json(path, {**job, "profile": paths.profile_name()})
 
 
-def add(job: object) -> None:
+def add(job: dict[str, object]) -> None:
     _write(paths.home("spool"), job)
 
 
-def add_from_sandbox(job: object) -> str:
+def add_from_sandbox(job: dict[str, object]) -> str:
     failure = OSError("no private temporary folder")
     for folder in _temporary_folders():
         try:

@@ -1,10 +1,13 @@
-"""What may be kept and shown: enrolled projects, picked agents, nothing said in a pause, nothing that was purged."""
+"""What may be kept and shown: enrolled projects, picked agents, nothing said in a pause, nothing that was purged.
+
+A profile has what was said while a project was bound to it.
+"""
 
 import os
 import time
 
-from sla.core import files, ids, off, paths
-from sla.core.projects import Project, Registry
+from sla.core import files, ids, paths, profiles
+from sla.core.projects import NO_PROJECT, Project, Registry
 
 
 class Enrolment:
@@ -34,6 +37,10 @@ class Enrolment:
                     return project.id
         if place.project:
             return place.project.id
+        # Not by SLA_PROFILE or the default of the day, which would show each profile the past of all unbound folders.
+        owner = self.registry.folder_rules.get(place.rule, paths.DEFAULT_PROFILE)
+        if place.can_be_project and owner != paths.profile_name():
+            return ""
         # On a registry of its own, or a folder's id would depend on which others came first.
         return Registry().locate(folder).register().id if place.agents else ""
 
@@ -41,19 +48,29 @@ class Enrolment:
         return project in self._stored
 
     def picks(self, agent: str, project: str) -> bool:
-        picked = self._stored[project].agents if project in self._stored else []
+        stored = self._stored.get(project)
+        if stored and not (stored.is_in_profile or paths.profile_name() in dict(stored.earlier)):
+            return False
+        picked = stored.agents if stored else []
         return bool(project) and (agent in picked or agent in self.registry.global_agents)
 
     def uses(self, agent: str) -> bool:
         return agent in self.registry.global_agents or any(agent in each.agents for each in self._stored.values())
 
     def shows(self, agent: str, project: str, conversation: str) -> bool:
-        return self.picks(agent, project) and not off.is_silenced(conversation)
+        return self.picks(agent, project) and not self.hides(project, conversation)
+
+    def hides(self, project: str, conversation: str) -> bool:
+        return not profiles.may_read(conversation, is_homeless=project == NO_PROJECT)
 
     def was_paused(self, project: str, earliest: float, latest: float) -> bool:
+        """Time in another profile is a pause to this one."""
         if self._loaded < latest <= time.time():  # Said since this update began, and so may a pause have.
             self._loaded, self._stored = time.time(), Registry().projects
-        pauses = self._stored[project].pauses if project in self._stored else []
+        stored = self._stored.get(project)
+        if stored and project != NO_PROJECT and stored.profiles_between(earliest, latest) - {paths.profile_name()}:
+            return True
+        pauses = stored.pauses if stored else []
         return any(start <= latest and earliest <= min(end, default=earliest) for start, *end in pauses)
 
 

@@ -27,7 +27,7 @@ def sweep(db: sqlite3.Connection, enrolment: Enrolment) -> None:
         if not enrolment.picks(agent, project):
             database.drop(db, source)
             is_changed = True
-        elif not hidden and off.is_silenced(id):
+        elif not hidden and enrolment.hides(project, id):
             database.hide(db, n)
             is_changed = True
     if is_changed:
@@ -138,7 +138,7 @@ class Update:
     def _conversation(self, source: int, message: Message) -> _Conversation:
         if message.conversation not in self._conversations:
             id, project = screen.visible(message.conversation), self._enrolment.project_of(message.folder)
-            row = (source, self._agent, id, project, json.dumps(message.folder), off.is_silenced(id))
+            row = (source, self._agent, id, project, json.dumps(message.folder), self._enrolment.hides(project, id))
             insert = "INSERT OR IGNORE INTO conversations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
             self._db.execute(insert, (*row, screen.visible(message.forked_from)))
             query = "SELECT n, project, hidden FROM conversations WHERE source = ? AND id = ?"

@@ -34,6 +34,7 @@ def plan_init(folder: str, wanted: Enrolment) -> Plan:
     else:
         plan.place = registry.locate(folder, for_init=True)
         check_can_enrol(plan.place)
+        plan.place.enter()  # It may be another project than the one that the folder has belonged to so far.
         project = plan.place.register(wanted.new_id)
         project.agents = sorted({*project.agents, *wanted.agents} - {*wanted.dropped})
         project.learn_into = wanted.learn_into or project.learn_into

@@ -169,9 +169,11 @@ class Plan:
         layout.add_home(homes, delivery.stored_homes())
         for root in [*self._served_before, *([self.place.root] if self.place.project else [])]:
             layout.sweep(root)
-        for place in {place.root: place for place in [*delivery.places(self.registry), self.place]}.values():
-            if place.project and place.agents:
-                layout.add_checkout(place, homes)
+        for profile in {project.profile for project in self.registry.projects.values()} | {paths.profile_name()}:
+            with paths.Visit(profile):
+                for place in {place.root: place for place in [*delivery.places(self.registry), self.place]}.values():
+                    if place.project and place.agents:
+                        layout.add_checkout(place, homes)
         for path, entry in layout.changes().items():
             before = b"" if os.path.lexists(path) else None
             what = "a link to a skill" if (entry.target if entry else os.path.islink(path)) else "a copy of a skill"

@@ -7,7 +7,7 @@ from typing import Any
 
 from sla import agents, proposals
 from sla.agents.event import Said
-from sla.core import faults, feeds, files, git, ids, off, projects, spool, transaction, turns
+from sla.core import faults, feeds, files, git, ids, off, paths, profiles, projects, spool, transaction, turns
 from sla.core.errors import DiskError, SlaError
 from sla.core.projects import Place
 from sla.core.transaction import Write
@@ -26,7 +26,10 @@ def drain(folder: str) -> None:
     spool.tidy()
     place = projects.locate(folder)
     for root, agent, feed in feeds.grown(place):
-        _take_feed(place.registry.locate(root), agent, feed)
+        there = place.registry.locate(root)
+        # Another repository may be at that path by now. Its own commands read the feed.
+        if place.is_in_profile and there.is_in_profile:
+            _take_feed(there, agent, feed)
 
 
 def _take_job(path: str) -> None:
@@ -38,7 +41,10 @@ def _take_job(path: str) -> None:
         transaction.commit(done)
         return
     origin = Origin(job["agent"] if job["agent"] in agents.names() else "", job["conversation"])
-    _take_save(projects.locate(job["folder"]), job.get("save"), origin, job["id"], done)
+    place, meant = projects.locate(job["folder"]), job.get("profile")
+    profile = meant if meant in profiles.names() else paths.DEFAULT_PROFILE
+    with paths.Visit(place.project.profile if place.project and place.is_bound else profile):
+        _take_save(place, job.get("save"), origin, job["id"], done)
 
 
 def _take_save(place: Place, given: object, origin: Origin, id: str, done: Sequence[Write] = ()) -> None:
@@ -94,6 +100,8 @@ def _take_history(place: Place, agent: str, feed: dict[str, Any], items: Iterabl
     for item in items:
         if off.is_silenced(item.conversation):
             continue
+        if not place.can_be_project:
+            profiles.note_homeless(item.conversation)
         save = item.save
         if item.text:
             turns.add(place.register().id, agent, item.conversation, item.text, item.key, folder=place.root)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import activity, faults, files, ids, paths
+from sla.core import activity, faults, files, ids, paths, profiles
 from sla.memory import context, elsewhere, globs, offers, search
 from sla.memory.context import Standing
 from sla.memory.facts import inert, one_line
@@ -45,9 +45,7 @@ class Conversation:
     def __init__(self, memory: Memory, agent: str, event: Event, in_file: Standing | None) -> None:
         self._memory, self._agent, self._event = memory, agent, event
         self._in_file = in_file
-        self._path = os.path.join(
-            _folder(), ids.digest(f"{agent}\n{event.conversation}\n{event.subagent}", 16) + ".json"
-        )
+        self._path = paths.profile(profiles.conversation_file(agent, event.conversation, event.subagent))
         self._wanted_sql = ""
         self._is_changed = False
         self._given: set[str] = set()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.core import files, ids, paths
+from sla.core import files, ids, paths, profiles
 from sla.memory import scopes
 
 TYPE_CHECKING = False
@@ -129,7 +129,8 @@ def _cached(place: Place, kind: str) -> Any:
 
 
 def _delivery_stamp(place: Place, stamp: str) -> str:
-    return " ".join([stamp, *place.agents, _mark(paths.home("config.toml")), _mark(homes_path())])
+    settings = [_mark(paths.home("config.toml")), _mark(homes_path()), str(profiles.are_several())]
+    return " ".join([stamp, *place.agents, *settings])
 
 
 def is_delivered(place: Place, stamp: str) -> bool:

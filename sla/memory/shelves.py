@@ -67,7 +67,8 @@ class Shelf:
     def _is_orphan(self, link: str) -> bool:
         """Git replaces an ignored file without a word, so a pull can take the list away."""
         target = os.path.join(self.folder, os.readlink(link))
-        is_to_a_skill = paths.is_within(target, paths.profile()) or _marked(os.path.join(target, IGNORE), _COPY_MARK)
+        is_stored = paths.is_within(target, paths.home("profiles"))
+        is_to_a_skill = is_stored or _marked(os.path.join(target, IGNORE), _COPY_MARK)
         return bool(is_to_a_skill) and self._is_tracked(IGNORE)
 
     def is_free(self, name: str) -> bool:

@@ -1,10 +1,11 @@
 """What calls to a model have cost and how they have fared. The daily cap and the back-off follow from that."""
 
 import time
+from collections import Counter
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from sla.core import config, files, ids, notices, paths
+from sla.core import config, files, ids, notices, paths, profiles
 from sla.model.runner import Runner
 
 FIRST_PAUSE_SECONDS = 300
@@ -63,9 +64,12 @@ class Books:
         return {key: sum(day.get(key, 0) for day in days) for key in AMOUNTS}
 
     def allows(self, characters: int = 0) -> bool:
-        """Whether today's cap has room for one more call of this size, or of the least."""
+        """Whether today's cap has room for one more call of this size, or of the least. All profiles share it."""
         characters = characters or len(paths.template("reviewer.md"))
-        spent = self.unasked.get(_day(), {})
+        spent = Counter(self.unasked.get(_day(), {}))
+        for other in set(profiles.names()) - {paths.profile_name()}:
+            with paths.Visit(other):
+                spent.update(Books.load().unasked.get(_day(), {}))
         has_calls = spent.get("calls", 0) < config.number("review.daily_calls")
         return has_calls and spent.get("characters", 0) + characters <= config.number("review.daily_characters")
 

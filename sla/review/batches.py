@@ -1,5 +1,6 @@
 """Groups turns into what one call to the model reviews."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -88,10 +89,13 @@ def leave_out_scripted() -> None:
 
 
 def waiting(states: Iterable[str]) -> list[Batch]:
-    """Oldest first, but those that have failed go last."""
+    """Oldest first, but those that have failed go last. Those of a project that has left the profile wait for it."""
+    away = {id for id, project in Registry().projects.items() if not project.is_in_profile}
     groups: dict[tuple[object, ...], dict[str, Turn]] = {}
     for path in turns.turn_files(states=states):
-        if turn := turns.read(path):
+        if os.path.basename(path).partition(".")[0] in away:
+            turns.move([path], turns.ASIDE)
+        elif turn := turns.read(path):
             group = (turn["project"], turn["agent"], turn["conversation"], str(turn.get("batch")))
             groups.setdefault(group, {})[turn["id"]] = turn
         elif files.read(path) is not None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from sla import agents
-from sla.core import config, faults, files, paths, projects, turns
+from sla.core import config, faults, files, lock, paths, profiles, projects, turns
 from sla.core.errors import BusyError, SlaError
 from sla.core.projects import Place, Registry
 from sla.distil import ripening
@@ -24,6 +24,8 @@ from sla.skills import usage
 MAX_HISTORY_DAYS = turns.KEEP_SECONDS // 86_400
 # A transcript can be written a while after the words were typed.
 _LATE_SECONDS = 86_400
+# How long a review waits for that of another profile.
+_QUEUE_SECONDS = 3_600
 
 Warn = Callable[[str], None]
 
@@ -81,14 +83,25 @@ def when_due(agent: str, folder: str) -> None:
     starter, seen = (projects.locate(folder).register().id, agent), set[str]()
     while True:
         try:
-            # `sla status` takes the lock for an instant, to see whether a review runs.
-            with asking.alone(patience=0.2):
+            with _in_turn():
                 files.replace(paths.home("looked"), b"")
                 _review_due(starter, seen)
         except BusyError:
             return
         if seen.issuperset(turns.turn_files(states=[turns.DUE])):
             return
+
+
+@contextmanager
+def _in_turn() -> Iterator[None]:
+    """Another profile's review will not see these turns, so one process for each profile waits for it."""
+    if profiles.are_several():
+        with lock.held(0, f"review-{paths.profile_name()}.lock"), asking.alone(patience=_QUEUE_SECONDS):
+            yield
+    else:
+        # `sla status` takes the lock for an instant, to see whether a review runs.
+        with asking.alone(patience=0.2):
+            yield
 
 
 def _review_due(starter: tuple[str, str], seen: set[str]) -> None:

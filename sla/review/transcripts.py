@@ -54,6 +54,8 @@ def unqueued(history: History, since: float, project: str = "") -> Iterator[tupl
     """For each conversation, oldest first, what a person has typed since then that is not in the queue."""
     for conversation in history.conversations(since, project):
         place, agent = Registry().locate(conversation.folder), conversation.agent
+        if not place.is_in_profile:
+            continue  # It has been rebound since, and is reviewed here only if it comes back.
         known = queued(conversation.project, agent, conversation.id)
         messages = history.messages(agent, conversation.id)
         paired = set(pair(known, messages).values())

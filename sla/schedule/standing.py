@@ -44,7 +44,8 @@ def started_by(noted: Record) -> str:
 
 def judges(registry: Registry, environment: Mapping[str, str]) -> list[dict[str, Any]]:
     """Who judges which projects' facts in this environment. `name` is None for those that have nobody."""
-    picks = [(project.name, project.agents) for project in registry.projects.values() if project.agents]
+    enrolled = [project for project in registry.projects.values() if project.agents]
+    picks = [(each.name if each.is_in_profile else f"a project of {each.profile}", each.agents) for each in enrolled]
     if registry.global_agents:
         picks.append(("every other project" if picks else "every project", []))
     found: dict[str | None, dict[str, Any]] = {}

@@ -49,7 +49,7 @@ def _uses_in(history: History, conversation: Conversation, registry: Registry) -
     # A worktree may be gone by now.
     project = registry.projects.get(conversation.project)
     places = map(registry.locate, [conversation.folder, *(project.checkouts if project else ())])
-    place = next((each for each in places if each.project is project), None)
+    place = next((each for each in places if each.project is project and each.is_in_profile), None)
     for name in loads.keys() & {skill.name for skill in (catalog.everything(place) if place else ())}:
         use = _use(name, conversation.project, conversation.agent, conversation.id)
         yield {**use, "time": ids.timestamp(loads[name])}

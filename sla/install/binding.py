@@ -1,0 +1,117 @@
+"""Makes profiles, binds a project to one, and sets the default for folders that are not bound."""
+
+import os
+import time
+from dataclasses import dataclass
+
+from sla.core import checkout, files, paths, profiles, projects, transaction, turns
+from sla.core.errors import SlaError
+from sla.core.projects import Place, Registry
+from sla.install.plan import Plan
+from sla.learn.drain import drain
+from sla.memory import scopes, views
+from sla.memory.store import Memory
+
+
+@dataclass(frozen=True)
+class LeftBehind:
+    """What stays in the profile that a project has left. `folder` is its `repo` scope there."""
+
+    profile: str
+    folder: str
+    facts: int
+    turns: int
+
+
+def create(name: str) -> None:
+    """Leaves the process in the new profile."""
+    paths.enter(name)
+    with transaction.locked():
+        # Even where the file system would allow both, a home that is copied must not turn two profiles into one.
+        if name in [paths.DEFAULT_PROFILE, *map(str.lower, files.names(paths.home("profiles")))]:
+            raise SlaError(f"There is a profile {name} already. `sla profile use {name}` picks it.")
+        transaction.commit(_first_files(projects.nowhere()))
+        _move_skills()
+
+
+def _first_files(place: Place) -> list[transaction.Write]:
+    wanted = {scope.index: views.INDEX_HEADER + "\n" for scope in scopes.at(place) if not scope.boundary}
+    if not os.path.isdir(paths.profile("memory")):
+        wanted[paths.profile("SOUL.md")] = paths.template("SOUL.md")
+    return [transaction.put(path, text) for path, text in wanted.items() if not os.path.lexists(path)]
+
+
+def _move_skills() -> None:
+    """Out of the home folders, which every profile's projects see, and out of checkouts that have changed profile."""
+    plan = Plan(paths.user_home())
+    plan.plan_skills()
+    plan.apply()
+
+
+def _stored(registry: Registry) -> transaction.Write:
+    return transaction.put_json(registry.path, registry.to_json())
+
+
+def bind(folder: str, name: str) -> LeftBehind | None:
+    """Call this inside `asking.alone`, so that no review is under way. Leaves the process in that profile."""
+    with transaction.locked():
+        place = projects.locate(folder)
+        paths.enter(place.project.profile if place.project else name)
+        drain(folder)  # What was said so far belongs to the profile that it was said in.
+        place = projects.locate(folder)
+        project = place.register()
+        left = _leave(place) if project.profile != name else None
+        project.profile = name
+        paths.enter(name)
+        transaction.commit([_stored(place.registry), *(_first_files(place) if place.agents else [])])
+        _move_skills()
+        if place.agents:
+            views.publish(Memory(place))
+    return left
+
+
+def _leave(place: Place) -> LeftBehind | None:
+    project, own = place.register(), scopes.at(place)[0]
+    if not (place.agents or os.path.isdir(own.root)):
+        return None  # It was never used there.
+    project.earlier.append((project.profile, time.time()))
+    waiting = turns.turn_files(project.id, turns.WAITING)
+    turns.move(waiting, turns.ASIDE)
+    facts = [fact for fact in Memory(place).facts() if fact.scope.name == "repo"]
+    return LeftBehind(project.profile, own.root, len(facts), len(waiting))
+
+
+def set_default(name: str) -> None:
+    paths.enter(name)
+    with transaction.locked():
+        registry = Registry()
+        registry.default_profile = name
+        transaction.commit([_stored(registry)])
+
+
+def rule_folder(given: str) -> str:
+    """It need not exist yet."""
+    folder = os.path.realpath(os.path.expanduser(given))
+    if not given or (os.path.lexists(folder) and not os.path.isdir(folder)):
+        raise SlaError(f"{given!r} is not a folder. Name the one that holds the projects, such as ~/work.")
+    if (around := checkout.find(folder)) and around.root != folder:
+        raise SlaError(f"{folder} is inside the repository {around.root}, which is one project. Name that folder.")
+    return folder
+
+
+def set_rules(folders: list[str], name: str) -> None:
+    paths.enter(name)
+    with transaction.locked():
+        registry = Registry()
+        registry.folder_rules |= dict.fromkeys(folders, name)
+        transaction.commit([_stored(registry)])
+
+
+def remove_rules(folders: list[str], name: str) -> None:
+    paths.enter(paths.DEFAULT_PROFILE)
+    with transaction.locked():
+        registry = Registry()
+        for folder in folders:
+            if registry.folder_rules.pop(folder, None) != name:
+                raise SlaError(f"No rule gives {folder} to {name}. `sla profile list` shows the rules.")
+        transaction.commit([_stored(registry)])
