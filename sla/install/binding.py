@@ -4,7 +4,7 @@ import os
 import time
 from dataclasses import dataclass
 
-from sla.core import checkout, files, paths, profiles, projects, transaction, turns
+from sla.core import checkout, files, paths, projects, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Registry
 from sla.install.plan import Plan
