@@ -42,6 +42,8 @@ def missed_clean_up() -> None:
 def _start(*arguments: str, wait: bool) -> None:
     # -E and -P keep a project's PYTHONPATH or its own `sla/` folder from being imported.
     argv, variables = [sys.executable, "-E", "-P", "-m", "sla", *arguments], {**os.environ, "SLA_HOME": paths.home()}
+    # It runs in sla's home, which is bound to no profile.
+    variables[paths.PROFILE_VARIABLE] = paths.profile_name()
     is_running = _detach(argv, variables)
     deadline = time.monotonic() + WAIT_SECONDS
     while wait and is_running() and time.monotonic() < deadline:
