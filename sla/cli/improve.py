@@ -70,6 +70,7 @@ def improve(
         _estimate(request, as_json)
         return
     with runs.alone(runs.STARTING_SECONDS if resume else 1):
+        click.echo("Looking for what is new.", err=True)
         run = runs.load(resume) if resume else conducting.begin(request)
         if not run or run.is_over:
             return

@@ -20,6 +20,7 @@ _counting = threading.Lock()
 def ask(run: Run, name: str, runner: Runner, prompt: str, folder: str) -> list[object]:
     """`name` stands for the same question when the run is resumed."""
     if (operations := run.reply(name)) is None:
+        run.check()
         try:
             reply = asking.ask(runner, prompt, folder, purpose="improve")
         finally:

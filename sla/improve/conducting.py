@@ -57,6 +57,11 @@ class Conductor:
             vars(run).update(vars(runs.load(run.id) or run) | {"calls": run.calls, "state": "failed"})
             run.fail(f"{error} What was answered is kept, and the same command goes on from here.")
             run.store()
+        except Exception:
+            # Going on from the same replies would only meet the same fault.
+            run.fail("The run met a fault in sla. `sla doctor` shows it.")
+            run.end("abandoned")
+            raise
 
     def _step(self, line: str) -> None:
         self._run.step = line
@@ -71,11 +76,12 @@ class Conductor:
             self._step(f"[{len(calls) - len(waiting)}/{len(calls)}] Reading.")
         ended = calling.by_workers(run, self._snapshot, waiting, Limits.load().workers)
         for number, (call, error) in enumerate(ended, len(calls) - len(waiting) + 1):
-            if error:
-                run.fail(f"{self._subject(call).capitalize()} could not be read. {error}")
+            if error and not isinstance(error, AlteredError):
+                run.fail(f"Could not read {self._subject(call)}. {error}")
             if isinstance(error, ModelError) and not error.is_outage:
                 self._blamed.add(call.id)
             self._step(f"[{number}/{len(calls)}] {'Could not read' if error else 'Read'} {self._subject(call)}.")
+        run.check()
 
     def _subject(self, call: Call) -> str:
         if not call.windows:

@@ -19,6 +19,7 @@ _SECRET_NAME = re.compile(
 _ASSIGNED = re.compile(r"(?i)(?:key|token|secret|passw\w*|auth\w*)=([^\s&\"']+)")
 _HARMLESS = re.compile(r"(?i).{0,3}|true|false|\d{1,6}|\$\{?[\w:]+\}?|\{(?:env|file):.*\}")
 _MAX_VALUES = 100_000
+_MAX_SECRETS = 500
 
 
 def format_of(path: str) -> Format:
@@ -27,8 +28,10 @@ def format_of(path: str) -> Format:
 
 def masked(text: str, path: str) -> str:
     """Raises `ParseError` for a file in which they cannot be told, which must then not be shown."""
-    found = _secrets(formats.parse(text, format_of(path)))
-    for secret in sorted({each for each in found if not _HARMLESS.fullmatch(each)}, key=len, reverse=True):
+    found = {each for each in _secrets(formats.parse(text, format_of(path))) if not _HARMLESS.fullmatch(each)}
+    if len(found) > _MAX_SECRETS:
+        raise ParseError(f"it has over {_MAX_SECRETS} of them", 1)
+    for secret in sorted(found, key=len, reverse=True):
         spellings = {secret, json.dumps(secret)[1:-1], json.dumps(secret, ensure_ascii=False)[1:-1]}
         if not any(each in text for each in spellings) and MASK not in secret:
             raise ParseError("a secret is spelled in a way that sla cannot hide", 1)

@@ -32,6 +32,7 @@ class Planner:
         self._findings, self._trials = ledger.findings(), trials.running()
         self._setup_room = limits.characters
         self._places: circles.Places = {}
+        self._planned: set[str] = set()
         self.coverage = Coverage()
 
     def snapshot(self) -> Snapshot:
@@ -123,7 +124,9 @@ class Planner:
         parts = [part for document in setup.documents for part in document.parts()]
         fresh = [part for part in parts if not self._progress.has_part(part.key, part.mark)]
         due = fresh + [part for part in parts if part not in fresh] if self._request.audit else fresh
-        chosen = []
+        # What all projects share is in every circle's setup, and is audited once.
+        due, chosen = [part for part in due if part.key not in self._planned], []
+        self._planned |= {part.key for part in due}
         for part in due:
             if part.size <= self._setup_room or self._setup_room == self._limits.characters:
                 chosen.append(part)

@@ -112,7 +112,7 @@ class Run:
     def drop(self, operation: object, reason: object) -> None:
         name = operation.get("op") if isinstance(operation, dict) else None
         is_plain = isinstance(name, str) and name.isascii() and name.isalpha() and len(name) < 20
-        self.dropped = [*self.dropped, {"op": str(name) if is_plain else "?", "reason": str(reason)}][:100]
+        self.dropped = [*self.dropped, {"op": str(name) if is_plain else "?", "reason": str(reason)[:300]}][:100]
 
     def fail(self, message: str) -> None:
         self.errors += [message] * (message not in self.errors)

@@ -4,11 +4,13 @@ import json
 import os
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from sla import agents
 from sla.agents.inventory import Files
 from sla.core import config, files, git, ids, paths
+from sla.core.errors import ParseError
 from sla.core.projects import Place
 from sla.core.screen import clean
 from sla.history.index import History
@@ -80,8 +82,9 @@ class Setup:
 
     def _is_wiring(self, path: str, text: str) -> bool:
         recorded = self._record.files.get(path)
-        for applied in reversed(recorded.edits) if recorded and not recorded.existed else ():
-            text = applied.edit.remove(text, applied.memo)
+        with suppress(ParseError):
+            for applied in reversed(recorded.edits) if recorded and not recorded.existed else ():
+                text = applied.edit.remove(text, applied.memo)
         return not text.strip()
 
     def _add_declared(self, project: str, declared: list[Files]) -> None:

@@ -53,9 +53,16 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
     with History() as history:
         for folder in folders:
             history.erase(folder, lambda text: _holds(text, texts | quotes))
-    noted = [each for folder in folders for each in ledger.entries(folder) if _holds(str(each), texts | quotes)]
-    doomed |= {each.path for each in noted}
-    doomed_ids |= {each.id for each in noted}
+    noted = [each for folder in folders for each in ledger.entries(folder) if _is_about(each, texts | quotes)]
+    # An improvement repeats the evidence of its findings, and gains more while it is on trial.
+    keys = {each.key for each in noted}
+    improvements = [
+        each
+        for each in proposals.at(memory.place, decided_too=True)
+        if each.kind == proposals.IMPROVEMENT and (each.key in keys or _holds(str(each.evidence), texts | quotes))
+    ]
+    doomed |= {each.path for each in noted} | {path for each in improvements for path in (each.path, each.edits_path)}
+    doomed_ids |= {each.id for each in noted} | {each.id for each in improvements}
     # A run of `sla improve` that loses its snapshot records nothing, even if it is under way.
     for run in (paths.profile("improve", "runs", name) for name in files.names(paths.profile("improve", "runs"))):
         if any(_holds(text, texts | quotes) for path in files.below(run) for text in _texts_in(files.read_json(path))):
@@ -79,6 +86,12 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
 def _repeats(proposal: proposals.Proposal, id: str, wordings: set[str]) -> bool:
     """A proposal to change files holds a copy of each."""
     return f'"fact": "{id}"' in files.read_text(proposal.edits_path) or _holds(proposal.diff, wordings)
+
+
+def _is_about(entry: ledger.Observation, wordings: set[str]) -> bool:
+    """A finding may quote only a part of them."""
+    parts = [each.quote for each in entry.evidence] if isinstance(entry, ledger.Finding) else []
+    return _holds(str(entry), wordings) or any(authority.quotes(part, each) for part in parts for each in wordings)
 
 
 def _texts_in(value: object) -> list[str]:
