@@ -25,6 +25,7 @@ def killed_in(box, model, step, *arguments, signal=9):
     with box.start("sla", "improve", *arguments) as process:
         wait_until(lambda: model.prompts(step))
         process.send_signal(signal)
+        process.communicate()
     assert box.settle()
     write(model.folder / "rules", rules)
     return process
@@ -71,7 +72,7 @@ def test_a_pause_or_a_purge_binds_a_run_that_has_begun(box, model, friction):
     assert len(model.run()["proposals"]) == 1
     assert model.run()["calls"] == 0
     killed_in(box, model, "reconcile", "--all")
-    box.sla("forget", remember(box, SAID), "--purge", "--yes")
+    box.sla("forget", remember(box, SAID), "--purge")
     assert files_holding(box.home / ".sla", "forgot the changelog") == []
     model.run("--all")
     assert SAID not in model.sent()
@@ -109,7 +110,7 @@ def test_what_a_model_failed_to_read_stays_pending_and_blocks_nothing_else(box, 
 
 
 def test_a_failed_pass_is_made_up_for_without_reading_again(box, model, friction):
-    model.answers("reconcile", reply="Error: 503 Service Unavailable", code=1)
+    model.answers("reconcile", reply="503 Service Unavailable", code=1)
     assert "could not reach its model" in fails(box, "improve") and not progress(box).exists()
     model.answers("reconcile")
     model.answers("prioritise", reply="No.")
