@@ -38,6 +38,7 @@ if TYPE_CHECKING:
         NOTICE_KEY: str
         # The event before a tool call, if there is one. The module is then a `ToolDialect` too.
         TOOL_EVENT: str
+        # Optional, `HOOK_VARIABLE`: one that only its hooks get, if it also runs other agents' entries.
 
         def parse(self, name: str, payload: dict[str, Any]) -> Event | None: ...
 
@@ -47,6 +48,8 @@ if TYPE_CHECKING:
             """The instruction files that the agent loads by itself, each with how many of its bytes."""
 
     class ToolDialect(Protocol):
+        """Optional, `approval(payload)`: the reply that lets a save run unasked, where no rule of the agent's can."""
+
         # The tools that change files, as its transcripts name them.
         EDIT_TOOLS: tuple[str, ...]
         # The reply that leaves the call to the agent's own permissions.
