@@ -120,7 +120,7 @@ def test_without_a_named_reviewer_a_project_reaches_only_an_agent_picked_for_it(
     answer = json.dumps({"type": "result", "subtype": "success", "result": reply})
     write(box.root / "answer", answer)
     write(box.bin / "claude", f'#!/bin/sh\ncat >> "{box.root}/to-claude"\ncat "{box.root}/answer"\n').chmod(0o755)
-    write(box.bin / "codex", f'#!/bin/sh\ncat >> "{box.root}/to-codex"\n').chmod(0o755)
+    write(box.bin / "codex", f'#!/bin/sh\ncat >> "{box.root}/to-codex"\necho "[]"\n').chmod(0o755)
     talk(box, "home", "words of the home project")
     Codex(box, "away", cwd=str(other)).user("words of the other project")
     write(other / "AGENTS.md", "A rule of the other project.\n")
