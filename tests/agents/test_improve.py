@@ -1,10 +1,8 @@
 """`sla improve` with a real agent as its workers, several at once, reading that agent's real transcript."""
 
-import json
-
 import pytest
 
-from tests.support.improving import STEPS, finding
+from tests.support.improving import STEPS
 from tests.support.model import Say
 from tests.support.product import init, write
 
@@ -18,10 +16,10 @@ def test_each_agent_studies_its_own_conversations_and_setup(box, agents, model, 
     init(box, name, args=["--no-review"])
     box.sla("config", "set", "review.headless", "true")
     agent.ask(SAID, Say("Sorry about that."))
-    for step, phrase in STEPS.items():
-        model.aside(phrase, Say(json.dumps({"operations": [finding("It is forgotten.", SAID)] * (step == "read")})))
+    for phrase in STEPS.values():
+        model.aside(phrase, Say('{"operations": []}'))
     run = box.json("improve", timeout=300)
-    assert (run["calls"], run["coverage"]["errors"], run["dropped"]) == (4, [], [])
-    assert [(e["agent"], e["quote"]) for each in run["watching"] for e in each["evidence"]] == [(name, SAID)]
+    assert (run["calls"], run["coverage"]["errors"], run["coverage"]["conversations"]) == (2, [], 1)
+    assert f"{SAID}\n</turn>\n<reply>\nSorry about that." in model.wait_for(STEPS["read"]).text
     assert "Indent with tabs." in model.wait_for(STEPS["audit"]).text
     assert box.json("improve")["calls"] == 0
