@@ -154,7 +154,9 @@ def _tell_results(told: Told) -> None:
         _tell_proposal(proposal)
     click.echo()
     for each in told["verdicts"]:
-        click.echo(line(f"Verdict on {each['id']} ({each['title']}): {each['decisions'][-1]['reason']}"))
+        verdict = each["decisions"][-1]["reason"] if each["status"] == "closed" else "you have undone it."
+        advice = " To take the change back, undo its entries in `sla log`." * verdict.startswith("harmed")
+        click.echo(line(f"Verdict on {each['id']} ({each['title']}): {verdict}{advice}"))
     for each in told["watching"]:
         click.echo(line(f"On watch: {each['id']} {each['description']}"))
     for each in told["dropped"]:

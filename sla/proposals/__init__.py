@@ -170,12 +170,22 @@ def unreadable() -> list[str]:
 
 def everything() -> list[Proposal]:
     """Of every project, oldest first."""
-    found = filter(None, map(_load, proposal_files()))
+    return _in_order(proposal_files())
+
+
+def _in_order(named: list[str]) -> list[Proposal]:
+    found = filter(None, map(_load, named))
     return sorted(found, key=lambda proposal: (proposal.created, bool(proposal.news), proposal.status in OPEN))
 
 
 def with_key(key: str) -> list[Proposal]:
-    return [each for each in everything() if each.key == stored_key(key)]
+    """The ledger asks this for each of its entries, so only the files that can have the key are parsed."""
+    key = stored_key(key)
+    word = max(re.findall("[A-Za-z0-9]+", key), key=len, default="")
+    likely = [
+        p for p in proposal_files() if os.path.isfile(p) and word in files.decode(files.read(p) or b"", "replace")
+    ]
+    return [each for each in _in_order(likely) if each.key == key]
 
 
 def stored_key(key: str) -> str:

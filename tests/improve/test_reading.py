@@ -144,3 +144,15 @@ def test_under_global_a_project_known_only_from_its_conversations_gets_its_propo
     assert "asked at home" in model.sent()
     box.sla("proposals", "accept", proposal["id"], cwd=unvisited)
     assert [(fact["text"], fact["scope"]) for fact in box.json("list", cwd=unvisited)] == [("Use make.", "repo")]
+
+
+def test_a_project_whose_folder_is_gone_is_a_coverage_error_and_stays_gone(box, model):
+    init(box, "cursor")
+    other = box.repo("other")
+    init(box, cwd=other)
+    talk(box, "one", "words from before the move")
+    model.answers("read", finding("It moved.", "before the move"))
+    box.project.rename(box.root / "unmounted")
+    run = model.run(cwd=other)
+    assert ["absent" in each["reason"] for each in run["coverage"]["errors"]] == [True]
+    assert len(run["watching"]) == 1 and not box.project.exists()
