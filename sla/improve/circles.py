@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from sla import schedule
 from sla.core import config, paths
 from sla.core.errors import SlaError
-from sla.core.projects import Place, Registry
+from sla.core.projects import Place, Registry, locate
+from sla.memory.store import Memory
 from sla.model.runner import Runner
 
 Places = dict[str, Place]
@@ -24,6 +25,11 @@ class Circle:
     @property
     def first(self) -> Place:
         return next(iter(self.places.values()))
+
+    def memory(self, project: str = "") -> Memory:
+        """For applying a change, which refreshes a checkout's files and so must not be given one that is absent."""
+        places = sorted(self.places.items(), key=lambda pair: pair[0] != project)
+        return Memory(next((place for _, place in places if os.path.isdir(place.root)), None) or locate(paths.home()))
 
     def may_see(self, projects: Iterable[str]) -> bool:
         return all(id in self.places for id in projects)

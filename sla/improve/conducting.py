@@ -15,7 +15,6 @@ from sla.improve.snapshots import Call
 from sla.improve.weighing import Weigher
 from sla.learn import remember
 from sla.memory.changes import Change
-from sla.memory.store import Memory
 from sla.model import asking
 from sla.model.runner import ModelError
 
@@ -158,7 +157,7 @@ class Conductor:
             run.findings += [each.id for each in touched]
             run.done.append(f"record-{number}")
             self._advance(marks, circle, answered, blamed)
-            remember.commit(Memory(circle.first), change, [run.stored(), *[marks.stored()] * (not run.request.audit)])
+            remember.commit(circle.memory(), change, [run.stored(), *[marks.stored()] * (not run.request.audit)])
 
     def _reconciled(self, circle: Circle, reports: list[Report]) -> list[Report]:
         if not reports:
@@ -180,7 +179,7 @@ class Conductor:
             windows = [window for call in calls if proposal.id in call.trials for window in call.windows]
             if later := [window.key for window in windows if trials.is_tested_by(proposal, window)]:
                 marks.trials[proposal.id] = list(dict.fromkeys(marks.trials[proposal.id] + later))
-                memory = Memory(circle.places.get(proposal.project, circle.first))
+                memory = circle.memory(proposal.project)
                 trials.note(memory, proposal, [each for each in outcomes if each.proposal == proposal.id])
 
     def _advance(self, marks: Progress, circle: Circle, answered: list[Call], blamed: list[Call]) -> None:

@@ -75,7 +75,7 @@ class Weigher:
                     self._change.writes.append((finding.id, write))
             self._change.summary = f"improve: propose {', '.join(self._run.proposals) or 'nothing'}"
             self._run.done.append(step)
-            remember.commit(Memory(self._circle.first), self._change, [self._run.stored()])
+            remember.commit(self._circle.memory(), self._change, [self._run.stored()])
 
     def _prompt(self) -> str:
         findings, names = list(self._candidates.values()), self._run.names
@@ -164,7 +164,7 @@ class Weigher:
         if not proposal or result not in trials.VERDICTS:
             raise SlaError(f"it names no change on trial, or its result is none of {', '.join(trials.VERDICTS)}")
         reason = f"{result}: {operations.sentence(operation, 'reason')}"
-        statuses.close(Memory(self._circle.places.get(proposal.project, self._circle.first)), proposal, reason=reason)
+        statuses.close(self._circle.memory(proposal.project), proposal, reason=reason)
         self._run.verdicts.append(id)
 
 
