@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sla.core import ids
 from sla.keeper.decisions import protection
 from sla.keeper.stores import Store, wording
-from sla.memory import persona, search, skills
+from sla.memory import persona, search, skillfiles, skills
 from sla.memory.facts import Fact, shorten
 from sla.memory.scopes import Scope
 from sla.memory.skills import Skill
@@ -90,11 +90,12 @@ def _first(store: Store, judged: dict[str, str]) -> Batch:
     batch, room = Batch(store), SKILLS_ROOM
     for scope in store.scopes:
         text, key = persona.source(scope), f"persona {scope.name}"
-        if not batch.persona and persona.size(text) > persona.BUDGET and judged.get(key) != ids.digest(text):
+        is_over = persona.size(text) > persona.BUDGET and persona.read(scope)  # Empty if no model may read it.
+        if not batch.persona and is_over and judged.get(key) != ids.digest(text):
             batch.persona, batch.marks[key] = scope, ids.digest(text)
     short = []
     for skill in skills.at(store.scopes):
-        if len(_body(skill)) <= min(room, SKILL_CHARACTERS):
+        if len(_body(skill)) <= min(room, SKILL_CHARACTERS) and not skillfiles.objection_to(skill):
             room -= len(_body(skill))
             short.append(skill)
     state = ids.digest("".join(map(_body, short)))

@@ -8,12 +8,13 @@ from sla.core import config
 from sla.keeper import certain, edits, stores
 from sla.keeper.decisions import Decision, protection
 from sla.keeper.stores import Store
-from sla.memory import elsewhere
+from sla.memory import elsewhere, public
 from sla.memory.changes import Change
 from sla.memory.facts import Fact
 from sla.memory.scopes import Scope
 from sla.memory.store import Memory
 from sla.proposals import targets
+from sla.team import sharing
 
 PROJECTS = 3
 SHARED_FILE = "AGENTS.md"
@@ -64,7 +65,6 @@ def to_the_team(store: Store) -> Iterator[Decision]:
     place, threshold = store.place, config.number("keeper.promote_at")
     ripe = [f for f in store.facts if f.scope.name == "repo" and f.type != "user" and 0 < threshold <= f.count]
     shared = os.path.join(place.root, SHARED_FILE)
-    team = next((scope for scope in store.scopes if scope.boundary), None)
     is_there = elsewhere.Passages([(shared, elsewhere.MAX_BYTES)]).hold if ripe else bool
     for fact in (fact for fact in ripe if not (is_there(fact.text) or store.examinations[fact.id].stale)):
         ask = protection([fact]) or "git would track it" * (not config.get("allow.promotion"))
@@ -74,8 +74,8 @@ def to_the_team(store: Store) -> Iterator[Decision]:
             yield Decision(
                 store, "promotion", "promote", f"{reason}{SHARED_FILE}.", [fact], build, ask=ask, result=SHARED_FILE
             )
-        elif team:
-            build = partial(Change.move, fact=fact, target=team, id=fact.id)
+        elif store.memory.team and not sharing.in_team(store.memory, fact):
+            build = partial(_share, store=store, fact=fact)
             yield Decision(
                 store, "promotion", "promote", f"{reason}the team scope.", [fact], build, ask=ask, result="team"
             )
@@ -86,5 +86,10 @@ def as_rule(fact: Fact) -> dict[str, object]:
     return {"text": text, "why": fact.why, "how": fact.how, "paths": fact.paths}
 
 
+def _share(change: Change, store: Store, fact: Fact) -> None:
+    sharing.add_fact(change, store.memory, fact)
+
+
 def _append(change: Change, store: Store, fact: Fact) -> None:
-    change.writes.append(("", targets.edit_for(store.place, SHARED_FILE, as_rule(fact)).write))
+    rule = public.texts(vars(fact) | as_rule(fact), sharing.quotes_of(store.memory, fact), store.place.root)
+    change.writes.append(("", targets.edit_for(store.place, SHARED_FILE, rule).write))

@@ -24,9 +24,8 @@ class Store:
 
     def __post_init__(self) -> None:
         keys = {scope.key for scope in self.scopes}
-        # A team fact that a private one hides has the same id, and is left for the day when it is loaded.
-        narrowest = {fact.id: fact for fact in sorted(self.memory.facts(), key=lambda fact: fact.scope.name == "repo")}
-        self.facts = [fact for fact in narrowest.values() if fact.scope.key in keys]
+        by_id = {fact.id: fact for fact in self.memory.facts()}
+        self.facts = [fact for fact in by_id.values() if fact.scope.key in keys]
         self.examinations = self.examine(self.facts)
 
     def examine(self, facts: list[Fact]) -> dict[str, Examination]:

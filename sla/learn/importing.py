@@ -11,7 +11,7 @@ from sla.core.errors import ParseError
 from sla.core.redact import MASK
 from sla.core.screen import clean, objection_to, override_in
 from sla.formats import Item, Note, Persona, Skill, Skipped
-from sla.memory import factfile, frontmatter, persona, restating
+from sla.memory import factfile, frontmatter, persona, public, restating
 from sla.memory.changes import Change
 from sla.memory.facts import one_line, shorten
 from sla.memory.scopes import Scope
@@ -107,11 +107,15 @@ class Import:
         self.report.redacted += any(MASK in text and MASK not in note.original for text in texts.values())
         note = replace(note, **{**texts, "title": _title(texts["title"])})  # type: ignore[arg-type]
         scope = self._scope_for(is_personal=note.is_personal)
+        if scope.boundary and note.type == "user":
+            scope = self._memory.scope("repo")
+        elif scope.boundary:
+            note = replace(note, **public.texts(vars(note), [], scope.boundary), name="", description="", original="")
         if not (self._is_new(note) or (even_if_retired and not self._memory.stating(note.text))):
             return None
         id, kind = ids.new_id(), note.type or "project"
         name = factfile.slug(clean(note.name) or note.title or note.text).removeprefix(f"{kind}-")
-        if name in self._names or os.path.lexists(os.path.join(scope.facts, f"{kind}_{name}.md")):
+        if scope.boundary or name in self._names or os.path.lexists(os.path.join(scope.facts, f"{kind}_{name}.md")):
             name = f"{name}-{id}"
         lists = {key: [clean(each) for each in getattr(note, key)] for key in ("triggers", "paths")}
         metadata = {"id": id, "type": kind, "title": note.title, **lists, "pinned": note.pinned, **_other_keys(note)}

@@ -10,7 +10,7 @@ from sla.core.errors import ParseError, SlaError
 from sla.learn import authority, workflows
 from sla.learn.authority import Origin
 from sla.learn.saves import MAX_LABELS, Save
-from sla.memory import factfile, frontmatter, persona, restating, scopes, search
+from sla.memory import factfile, frontmatter, persona, public, restating, scopes, search
 from sla.memory.changes import Change, source_of
 from sla.memory.facts import MAX_CHARACTERS, Fact, one_line, shorten
 from sla.memory.scopes import Scope
@@ -45,6 +45,8 @@ def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, O
     vouched = origin.accepted or origin.at_terminal or bool(witness)
     if save.workflow:
         return _note_workflow(Change("", source), memory, save, id, vouched)
+    if origin.accepted and (save.scope, save.type) == ("team", "user"):
+        raise SlaError("A fact of type user is about you, and is never shared. Use --target repo.")
     save, scope, target = _resolve(memory, save)
     if not origin.accepted:
         reason = authority.reason_to_hold(save, scope, target, memory.place, vouched) or _no_room(save, scope)
@@ -116,24 +118,35 @@ def _resolve(memory: Memory, save: Save) -> tuple[Save, Scope, Fact | None]:
         kept = replace(
             save, replaces=target.id, paths=save.paths or target.paths, triggers=save.triggers or target.triggers
         )
-        return kept, memory.scope(save.scope or target.scope.name), target
+        return *_aimed(memory, kept, save.scope or target.scope.name, save.type or target.type), target
     save = replace(save, replaces="", reinforces="")
-    scope = memory.scope(save.scope or _default_scope(memory, save))
-    twins = [] if save.style else _twins(memory, save)
+    given, (save, scope) = save, _aimed(memory, save, save.scope or _default_scope(memory, save), save.type)
+    twins = [] if save.style else _twins(memory, save) or (_twins(memory, given) if given != save else [])
     if not twins:
         return save, scope, None
     twin = max(twins, key=lambda fact: scopes.NAMES.index(fact.scope.name))
-    if save.scope and scopes.NAMES.index(twin.scope.name) < scopes.NAMES.index(scope.name):
+    stays = scope.boundary and (save.type or twin.type) == "user"
+    if save.scope and not stays and scopes.NAMES.index(twin.scope.name) < scopes.NAMES.index(scope.name):
         # Asked for in a wider scope, the rule moves there.
         return _resolve(memory, replace(save, replaces=twin.id, why=save.why or twin.why, how=save.how or twin.how))
     return replace(save, reinforces=twin.id), twin.scope, twin
+
+
+def _aimed(memory: Memory, save: Save, name: str, type: str) -> tuple[Save, Scope]:
+    """What is about the person stays private, whichever scope was asked for. The team gets the public form."""
+    scope = memory.scope(name)
+    if not scope.boundary:
+        return save, scope
+    if type == "user":
+        return replace(save, scope=save.scope and "repo"), memory.scope("repo")
+    return replace(save, **public.texts(vars(save), [save.quote], scope.boundary)), scope
 
 
 def _default_scope(memory: Memory, save: Save) -> str:
     project = memory.place.project
     if save.style or not project or not memory.place.can_be_project:
         return "everywhere"
-    return "team" if project.agents and project.learn_into == "team" and save.type != "user" else "repo"
+    return "team" if project.agents and project.learn_into == "team" else "repo"
 
 
 def hold(memory: Memory, save: Save, reason: str, source: dict[str, str], id: str) -> tuple[Change, Outcome]:
@@ -233,6 +246,8 @@ def _create(change: Change, memory: Memory, save: Save, scope: Scope, old: Fact 
 
 def _free_name(memory: Memory, scope: Scope, kind: str, name: str, id: str) -> str:
     """Free in all projects, because a fact hides one of the same name in a wider scope."""
+    if scope.boundary:
+        return public.name_of(name, id)
     rivals = "name = ?" if scope.name == "everywhere" else f"name = ? AND scope IN ({memory.keys})"
     taken = memory.query(f"SELECT 1 FROM facts WHERE {rivals} LIMIT 1", (name,))
     return f"{name}-{id}" if taken or os.path.lexists(os.path.join(scope.facts, f"{kind}_{name}.md")) else name

@@ -10,7 +10,7 @@ from sla.core import events, files, ids, paths, transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.core.transaction import Write
-from sla.memory import factfile, frontmatter, journal, scopes, views
+from sla.memory import factfile, frontmatter, journal, public, scopes, skills, views
 from sla.memory.facts import Fact
 from sla.memory.scopes import Scope
 from sla.memory.store import Memory
@@ -37,11 +37,20 @@ class Change:
             raise SlaError(f"{path} is a link that leads out of the repository, so sla will not write there.")
         ignore = os.path.join(scope.root, ".gitignore")
         if scope.boundary and not os.path.lexists(ignore) and all(write.path != ignore for write in self.bookkeeping):
-            self.bookkeeping.append(transaction.put(ignore, "/.gitignore\n/memory/MEMORY.md\n", 0o666))
+            self.bookkeeping.append(transaction.put(ignore, scopes.TEAM_IGNORES, 0o666))
         mode = 0o666 if scope.boundary else 0o600
         if text is None and os.path.isfile(path):
             mode = os.stat(path).st_mode & 0o777  # For an undo to give back.
+            self._keep_folder(scope, path)
         self.writes.append((fact_id, transaction.put(path, text, mode)))
+
+    def _keep_folder(self, scope: Scope, leaving: str) -> None:
+        """To git, a folder whose last file has moved is renamed, which conflicts with another branch's new file."""
+        for folder in (scope.facts, skills.folder_of(scope)) if scope.boundary else ():
+            keep = os.path.join(folder, ".gitkeep")
+            is_kept = os.path.lexists(keep) or any(write.path == keep for write in self.bookkeeping)
+            if paths.is_within(leaving, folder) and scope.may_follow(folder) and not is_kept:
+                self.bookkeeping.append(transaction.put(keep, "", 0o666))
 
     def note(self, kind: str, fact_id: str, **details: str) -> None:
         who = {key: self.source[key] for key in ("agent", "conversation") if self.source.get(key)}
@@ -62,6 +71,9 @@ class Change:
         new_id = factfile.parse(text, file, target.fallback_id(file))["id"]
         self.write(target, os.path.join(target.facts, file), text, new_id)
         self.write(fact.scope, fact.path, None, fact.id)
+        # Or what was forgotten here would come back on a branch that never had it.
+        if (own := fact.reserve) and target.boundary:
+            self.move(own, own.scope.archive if target.archived else own.scope.active, None, **keys)
 
 
 def source_of(fact: Fact) -> str:
@@ -115,16 +127,49 @@ def apply(memory: Memory, change: Change, *, all_projects: bool = False) -> str:
 
 def redacted(writes: list[tuple[str, Write]]) -> list[tuple[str, Write]]:
     """Only the lines that this change adds are redacted. What the user wrote before is not sla's to alter."""
-    theirs = {line.rstrip(b"\r") for _, write in writes for line in (write.before or b"").split(b"\n")}
+    # A line of a private file is new to the team.
+    anywhere, shared = _lines_before(writes), _lines_before([each for each in writes if _checkout_of(each[1].path)])
 
-    def cleaned(data: bytes) -> bytes:
+    def cleaned(path: str, data: bytes) -> bytes:
+        theirs = shared if _checkout_of(path) else anywhere
+        data = _without_home(path, data, theirs) if theirs is shared else data
+        if b"\0" in data:
+            return data
         runs = groupby(data.splitlines(keepends=True), lambda line: line.rstrip(b"\r\n") in theirs)
         return b"".join(b"".join(run) if is_theirs else _cleaned_text(b"".join(run)) for is_theirs, run in runs)
 
-    return [
-        (id, write if not write.after or b"\0" in write.after else replace(write, after=cleaned(write.after)))
-        for id, write in writes
-    ]
+    return [(id, replace(w, after=cleaned(w.path, w.after)) if w.after else w) for id, w in writes]
+
+
+def _lines_before(writes: list[tuple[str, Write]]) -> set[bytes]:
+    return {line.rstrip(b"\r") for _, write in writes for line in (write.before or b"").split(b"\n")}
+
+
+def _checkout_of(path: str) -> str:
+    """Empty unless the path is in a team scope."""
+    root, found, _ = path.rpartition(f"{os.sep}{scopes.TEAM_FOLDER}{os.sep}")
+    is_private = paths.is_within(path, paths.home()) or paths.is_within(path, os.path.realpath(paths.home()))
+    return root if found and not is_private else ""
+
+
+def _without_home(path: str, data: bytes, known: set[bytes]) -> bytes:
+    """Whichever feature writes to the team scope, no line that is new there names the user's home."""
+
+    def shareable(line: str) -> str:
+        if path.lower().endswith(public.PROSE):
+            return public.without_home(line, _checkout_of(path))
+        if public.names_home(line):
+            raise SlaError(
+                f"{os.path.basename(path)} holds a path in your home folder, which sla does not share. "
+                "Use a relative path or $HOME there, and try again."
+            )
+        return line
+
+    errors = "surrogateescape"
+    return b"".join(
+        line if line.rstrip(b"\r\n") in known else shareable(line.decode(errors=errors)).encode(errors=errors)
+        for line in data.splitlines(keepends=True)
+    )
 
 
 def _cleaned_text(data: bytes) -> bytes:

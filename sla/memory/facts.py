@@ -53,6 +53,8 @@ class Fact:
         self.replaced_by: str = fields["replaced_by"]
         # Why it was archived.
         self.reason: str = fields["reason"] if scope.archived else ""
+        # For a team fact that the user shared: their private copy.
+        self.reserve: Fact | None = None
 
     @property
     def path(self) -> str:
@@ -76,7 +78,8 @@ class Fact:
         return inert(f"- {title}{self.rule}{paths} [{self.id}]")
 
     def to_json(self) -> dict[str, Any]:
-        fields = {key: value for key, value in vars(self).items() if key not in ("file", "rule", "guarded", "score")}
+        internal = ("file", "rule", "guarded", "score", "reserve")
+        fields = {key: value for key, value in vars(self).items() if key not in internal}
         return {
             **fields,
             "scope": self.scope.name,

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 NAMES = ("repo", "team", "everywhere")
 INDEX = "MEMORY.md"
+TEAM_FOLDER = ".sla"
+# It ignores itself, so each checkout can have one and no branch differs from another by it.
+TEAM_IGNORES = "/.gitignore\n/memory/MEMORY.md\n"
 
 
 class Scope:
@@ -28,6 +31,8 @@ class Scope:
         self.index = os.path.join(self.facts, INDEX)
         self.persona = os.path.join(root, "SOUL.md")
         self.key = ids.digest(self.facts)
+        # For a `repo` scope: the team scope of the same checkout.
+        self.team: Scope | None = None
 
     @property
     def archive(self) -> Scope:
@@ -55,5 +60,6 @@ def at(place: Place) -> list[Scope]:
         scopes.append(Scope("repo", paths.profile("projects", f"{project.name}-{project.id}"), project.id))
         # Other people wrote this one, so `--global` alone does not load it.
         if project.agents:
-            scopes.append(Scope("team", os.path.join(place.root, ".sla"), boundary=place.root))
+            team = scopes[0].team = Scope("team", os.path.join(place.root, TEAM_FOLDER), boundary=place.root)
+            scopes.append(team)
     return [*scopes, Scope("everywhere", paths.profile())]

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from sla.core import files, paths
 from sla.core.screen import override_in
-from sla.memory import skills
+from sla.memory import conflicts, skills
+from sla.memory.scopes import Scope
 from sla.memory.skills import MAIN, MAX_FILE_BYTES, MAX_FILES, Skill
 
 Files = Mapping[str, str | bytes]
@@ -108,10 +109,27 @@ def objection_to(skill: Skill, found: Files | None = None) -> str:
     """A team's skill is screened as its facts are."""
     if not skill.is_team:
         return ""
+    found = found or contents(skill)
+    for path, line in _conflicts(found):
+        return f"{conflicts.PROBLEM} ({path}, line {line})"
     texts = [skill.name.replace("-", " "), skill.description]
-    texts += [files.decode(as_bytes(data), "replace") for data in (found or contents(skill)).values()]
+    texts += [files.decode(as_bytes(data), "replace") for data in found.values()]
     phrase = next(filter(None, map(override_in, texts)), None)
     return f"it tries to override a model's instructions ({phrase!r})" if phrase else ""
+
+
+def _conflicts(found: Files) -> list[tuple[str, int]]:
+    texts = {path: files.decode(as_bytes(data), "replace") for path, data in found.items()}
+    return [(path, line) for path, text in texts.items() if (line := conflicts.first_marker(text))]
+
+
+def conflicted_in(team: Scope) -> list[tuple[str, str]]:
+    """Each file that keeps its skill from the agents in this way, with the problem."""
+    return [
+        (os.path.join(skill.folder, path), f"line {line}: {conflicts.PROBLEM}")
+        for skill in skills.at([team])
+        for path, line in _conflicts(contents(skill))
+    ]
 
 
 def obstacle(skill: Skill, found: Files) -> str:

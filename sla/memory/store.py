@@ -6,7 +6,7 @@ import os
 
 from sla.core import fastjson, paths
 from sla.core.errors import SlaError
-from sla.memory import scan, scopes, tally
+from sla.memory import reserves, scan, scopes, tally
 from sla.memory.cache import Cache
 from sla.memory.facts import Fact
 
@@ -35,9 +35,19 @@ class Memory:
         self.cache = Cache(self._sync, patience=0.1 if deadline else 5)
 
     def _sync(self, db: Connection) -> None:
+        db.create_function("wording", 1, reserves.wording_in_cache)
         tally.sync(db)
-        done = [scan.sync_scope(db, s, thorough=self._thorough, deadline=self._deadline) for s in self.scopes]
+        done = [scan.sync_scope(db, s, thorough=self._thorough, deadline=self._deadline) for s in self._watched]
         self.complete = all(done)
+
+    @property
+    def team(self) -> Scope | None:
+        return self.scopes[0].team
+
+    @property
+    def _watched(self) -> list[Scope]:
+        """The team's archive decides what loads too: it holds what a teammate has retired."""
+        return [*self.scopes, self.team.archive] if self.team else self.scopes
 
     def refresh(self) -> None:
         self.scopes = scopes.at(self.place)
@@ -48,7 +58,7 @@ class Memory:
 
         def sync(db: Connection) -> None:
             tally.sync(db)
-            for scope in self.scopes:
+            for scope in self._watched:
                 inside = [path[len(scope.facts) + 1 :] for path in written if paths.is_within(path, scope.facts)]
                 scan.sync_written(db, scope, inside)
 
@@ -78,27 +88,53 @@ class Memory:
         """The scopes, as an SQL list."""
         return ", ".join(f"'{scope.key}'" for scope in self.scopes)
 
+    def _in_reserve(self, row: str) -> str:
+        if not (self.team and os.path.isdir(self.team.root)):
+            return "0"
+        private = f"'{self.scopes[0].key}', '{self.scopes[0].archive.key}'"
+        return f"({row}.scope IN ({private}) AND {reserves.sql(row, self.team)})"
+
+    def _unhidden(self, position: int, *, by_name: bool) -> str:
+        """SQL for the facts of that scope which no narrower one hides."""
+        narrower = ", ".join(f"'{other.key}'" for other in self.scopes[:position])
+        rival = f"o.scope IN ({narrower})" + f" AND NOT {self._in_reserve('o')}" * (self.scopes[position] is self.team)
+        ways = ["o.id = f.id", *["o.name = f.name AND NOT f.pinned"] * by_name] if narrower else []
+        return " AND ".join(f"NOT EXISTS (SELECT 1 FROM facts o WHERE {same} AND {rival})" for same in ways) or "1"
+
     def loaded(self, columns: str, where: str = "1", *, by_row: bool = False) -> str:
         """SQL for the facts that agents get. A fact hides one in a wider scope by its id, or by name unless pinned."""
         selects = []
         for position, scope in enumerate(self.scopes):
-            narrower = ", ".join(f"'{other.key}'" for other in self.scopes[:position])
-            hidden = "".join(
-                f" AND NOT EXISTS (SELECT 1 FROM facts o WHERE {same} AND o.scope IN ({narrower}))"
-                for same in (("o.id = f.id", "o.name = f.name AND NOT f.pinned") if narrower else ())
-            )
-            conditions = f"scope = '{scope.key}' AND score IS NOT NULL AND ({where}){hidden}"
+            counts = self._unhidden(position, by_name=True) if position else f"NOT {self._in_reserve('f')}"
+            conditions = f"scope = '{scope.key}' AND score IS NOT NULL AND ({where}) AND {counts}"
             selects.append(f"SELECT {columns} FROM facts f {'NOT INDEXED' * by_row} WHERE {conditions}")
         return " UNION ALL ".join(selects)
 
     def facts(self, where: str = "1", *, archived: bool = False, **parameters: object) -> list[Fact]:
-        """Highest ranked first, hidden ones included."""
-        by_key = {scope.key: scope for scope in (self._archives() if archived else self.scopes)}
+        """Highest ranked first, with those that are hidden by name. One that is in two scopes is listed once."""
+        once = " OR ".join(
+            f"scope = '{scope.key}' AND {self._unhidden(n, by_name=False)}" for n, scope in enumerate(self.scopes)
+        )
+        among = self._archives() if archived else self.scopes
+        found = self._select(among, f"({where}) AND ({'1' if archived else once})", parameters)
+        kept = {fact.id: fact for fact, is_in_reserve in found if is_in_reserve}
+        for fact, _ in found:
+            fact.reserve = kept.get(fact.id) if fact.scope.boundary else None
+        return [fact for fact, is_in_reserve in found if not is_in_reserve]
+
+    def copies(self, id: str) -> list[Fact]:
+        """Every file with this id: in any scope, archived or not."""
+        return [fact for fact, _ in self._select([*self.scopes, *self._archives()], "id = :id", {"id": id})]
+
+    def _select(self, among: list[Scope], where: str, parameters: dict[str, object]) -> list[tuple[Fact, bool]]:
+        """Each fact, and whether it is in reserve."""
+        by_key = {scope.key: scope for scope in among}
         keys = ", ".join(f"'{key}'" for key in by_key)
-        sql = f"SELECT scope, file, fields, count, score FROM facts WHERE +scope IN ({keys}) AND ({where})"
-        rows = sorted((row for row in self.query(sql, parameters) if row[2]), key=lambda row: -row[4])
+        columns = f"scope, file, fields, count, score, {self._in_reserve('f')}"
+        rows = self.query(f"SELECT {columns} FROM facts f WHERE +scope IN ({keys}) AND {where}", parameters)
         return [
-            Fact(by_key[key], os.fsdecode(file), fastjson.loads(fields), *rank) for key, file, fields, *rank in rows
+            (Fact(by_key[key], os.fsdecode(file), fastjson.loads(fields), *rank), is_in_reserve)
+            for key, file, fields, *rank, is_in_reserve in sorted((r for r in rows if r[2]), key=lambda row: -row[4])
         ]
 
     def at_rows(self, rows: list[int], where: str = "1") -> list[Fact]:
@@ -128,6 +164,7 @@ class Memory:
             return [fact for fact in by_id if fact.scope.name == scopes.NAMES[narrowest]]
         everything = self.facts(archived=archived)
         named = [f for f in everything if reference in (f.name, f.file, f.file[:-3], f.path)]
+        named = named or [f for f in everything if f.scope.boundary and f.name == f"{reference}-{f.id}"]
         return named or [fact for fact in everything if fact.title and fact.title.casefold() == reference.casefold()]
 
     def find(self, reference: str, *, archived: bool | None = False) -> Fact:
@@ -157,13 +194,15 @@ class Memory:
     def problems(self) -> list[tuple[str, str]]:
         """Each file that was skipped, and why."""
         sql = "SELECT file, problem FROM facts WHERE scope = ? AND score IS NULL ORDER BY file"
+        from sla.memory import skillfiles
+
         return [
             (os.path.join(scope.facts, os.fsdecode(file)), problem)
             for scope in self.scopes
             for file, problem in self.query(sql, (scope.key,))
-        ]
+        ] + (skillfiles.conflicted_in(self.team) if self.team else [])
 
     def revision(self) -> str:
         """Differs whenever a fact here, or its rank, does."""
         sql = "SELECT revision FROM scopes WHERE key = ?"
-        return ",".join(str(self.query(sql, (scope.key,))) for scope in self.scopes)
+        return ",".join(str(self.query(sql, (scope.key,))) for scope in self._watched)

@@ -8,6 +8,7 @@ from sla.core import faults, files, ids, paths, projects
 from sla.core.errors import SlaError
 from sla.memory import elsewhere, guarding, offers
 from sla.memory.context import BUDGET, Standing
+from sla.memory.scopes import TEAM_IGNORES
 from sla.memory.store import Memory
 
 TYPE_CHECKING = False
@@ -97,9 +98,13 @@ def _is_generated(line: str) -> bool:
 def _has_index(scope: Scope) -> bool:
     if not scope.boundary:
         return os.path.isdir(scope.facts)
+    if not (os.path.isdir(scope.facts) and scope.may_follow(scope.index)) or os.path.islink(scope.index):
+        return False
     # Reading a teammate's facts must not dirty the checkout.
-    ignored = "/memory/MEMORY.md" in files.read_text(os.path.join(scope.root, ".gitignore"))
-    return ignored and os.path.isdir(scope.facts) and scope.may_follow(scope.index)
+    ignore = os.path.join(scope.root, ".gitignore")
+    if not os.path.lexists(ignore):
+        return scope.may_follow(ignore) and not os.path.islink(scope.facts)
+    return os.path.isfile(ignore) and "/memory/MEMORY.md" in files.read_text(ignore).split()
 
 
 def stale_indexes(memory: Memory) -> list[Scope]:
@@ -108,11 +113,21 @@ def stale_indexes(memory: Memory) -> list[Scope]:
     return [scope for scope in indexed if memory.query(sql, (scope.key,)) or not os.path.exists(scope.index)]
 
 
+def _keep_out_of_git(team: Scope) -> bool:
+    """False if someone has committed an index all the same."""
+    from sla.core import git
+
+    if not os.path.lexists(ignore := os.path.join(team.root, ".gitignore")):
+        _write(ignore, TEAM_IGNORES)
+    return not (os.path.exists(team.index) and git.is_tracked(team.index))
+
+
 def _write_index(memory: Memory, scope: Scope) -> None:
     revision = memory.query("SELECT revision FROM scopes WHERE key = ?", (scope.key,))
     sql = "SELECT index_line FROM facts WHERE scope = ? AND score IS NOT NULL ORDER BY score DESC"
     lines, strays = [line for (line,) in memory.query(sql, (scope.key,))], stray_lines(scope)
-    _write(scope.index, "\n".join([INDEX_HEADER, *lines, *(["", STRAYS_HEADER, *strays] if strays else []), ""]))
+    if not scope.boundary or _keep_out_of_git(scope):
+        _write(scope.index, "\n".join([INDEX_HEADER, *lines, *(["", STRAYS_HEADER, *strays] if strays else []), ""]))
     memory.notice([])  # The write moved the folder's time.
     for (published,) in revision:
         memory.query("UPDATE scopes SET published = ? WHERE key = ?", (published, scope.key))

@@ -8,7 +8,7 @@ from sla.agents.transcripts import Message
 from sla.core import ids, paths
 from sla.history.index import History
 from sla.learn import ledger
-from sla.memory import persona, search, words
+from sla.memory import persona, search, skillfiles, words
 from sla.memory.facts import Fact, shorten
 from sla.memory.skills import Skill
 from sla.memory.store import Memory
@@ -30,7 +30,7 @@ MAX_OPEN_SKILLS = 3
 
 def render(memory: Memory, exchanges: list[Exchange], saved: list[Saved], history: History | None) -> str:
     said, listed = [each.text for each in exchanges], {each.fact.id for each in saved if each.fact}
-    known = catalog.everything(memory.place)
+    known = [skill for skill in catalog.everything(memory.place) if not skillfiles.objection_to(skill)]
     seen = ledger.shown_to(memory.place, exchanges[0].turn["agent"])
     workflows = [_workflow_line(each) for each in seen if each.status != "resolved"]
     parts = {

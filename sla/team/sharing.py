@@ -1,0 +1,160 @@
+"""Copies a fact or a skill into the team scope."""
+
+import os
+from dataclasses import dataclass, field
+
+from sla.core import files, paths, transaction
+from sla.core.errors import SlaError
+from sla.core.screen import clean, objection_to
+from sla.guards import editing
+from sla.learn import ledger
+from sla.memory import factfile, guarding, journal, public, reserves, skillfiles, skills
+from sla.memory.changes import Change
+from sla.memory.facts import Fact
+from sla.memory.scopes import Scope
+from sla.memory.skills import MAIN, Skill
+from sla.memory.store import Memory
+from sla.proposals.targets import SKILL
+from sla.skills import catalog
+
+
+@dataclass
+class Shared:
+    """`action` is "shared", "updated" or "unchanged". `left_out` are the private copy's lines that the team's lacks."""
+
+    id: str
+    kind: str
+    action: str
+    path: str
+    left_out: list[str] = field(default_factory=list)
+
+
+def team_of(memory: Memory) -> Scope:
+    if not memory.team:
+        raise SlaError("This project has no team scope, since it is not enrolled by itself. Run `sla init` here first.")
+    return memory.team
+
+
+def find(memory: Memory, reference: str) -> Fact | Skill:
+    name = reference.removeprefix(SKILL)
+    skill = next((s for s in skills.at(memory.scopes) if name in (s.name, s.metadata.get("id"))), None)
+    facts = memory.matching(reference)
+    if skill and facts and facts[0].id != reference:
+        raise SlaError(f"{reference!r} names a fact and a skill. Give the fact's id, {facts[0].id}, or {SKILL}{name}.")
+    if facts or (not skill and memory.matching(reference, archived=True)):
+        return memory.find(reference)
+    if skill:
+        return skill
+    if own := next((each for each in catalog.everything(memory.place) if each.name == name), None):
+        where = paths.tilde(own.folder)
+        raise SlaError(f"The skill {name} is not in sla's memory. Move {where} to .sla/skills/ to share it.")
+    raise SlaError(f"There is no fact or skill {reference!r} here. `sla list` and `sla skill list` show them.")
+
+
+def add(change: Change, memory: Memory, found: Fact | Skill) -> Shared:
+    return add_fact(change, memory, found) if isinstance(found, Fact) else add_skill(change, memory, found)
+
+
+def quotes_of(memory: Memory, fact: Fact) -> list[str]:
+    changes = [change for (change,) in memory.query("SELECT change FROM events WHERE fact = ?", (fact.id,))]
+    return [entry.source.get("quote", "") for entry in journal.entries(*changes)] if changes else []
+
+
+def in_team(memory: Memory, fact: Fact) -> Fact | None:
+    """The team's fact with this id, archived or not, or else one that says the same."""
+    text = public.texts(vars(fact), [], team_of(memory).boundary)["text"]
+    twins = [each for each in memory.stating(text) if set(each.paths) == set(fact.paths)]
+    return next((each for each in [*memory.copies(fact.id), *twins] if each.scope.boundary), None)
+
+
+def add_fact(change: Change, memory: Memory, fact: Fact) -> Shared:
+    team = team_of(memory)
+    theirs = fact if fact.scope.boundary else in_team(memory, fact)
+    if theirs and (theirs is fact or theirs.id != fact.id):
+        return Shared(theirs.id, "fact", "unchanged", theirs.path)
+    if theirs and theirs.scope.archived:
+        raise SlaError(f"The team has archived {fact.id}. Run `sla restore {fact.id}` first to bring it back for all.")
+    if fact.type == "user":
+        raise SlaError(
+            f"{fact.id} is of type user, so it is about you and is never shared. If it is a rule for the project, "
+            f"change its type with `sla edit {fact.id}`."
+        )
+    file, content = public.fact_file(fact, quotes_of(memory, fact), team.boundary)
+    if objection := objection_to(content):
+        raise SlaError(f"No teammate's agent would get {fact.id}: it {objection}. Reword it with `sla edit {fact.id}`.")
+    for path, problem in memory.problems():
+        if paths.is_within(path, team.facts) and path.endswith(f"-{fact.id}.md"):
+            raise SlaError(f"The team's copy, {paths.tilde(path)}, cannot be read ({problem}). Correct that file.")
+    copy = Fact(team, theirs.file if theirs else file, factfile.parse(content, file, fact.id))
+    change.write(team, copy.path, content, fact.id)
+    change.note(reserves.MARK, fact.id, origin=reserves.wording(vars(fact)))
+    # The guards that were on for this user stay on.
+    pairs = zip(guarding.of(fact), guarding.of(copy), strict=False)
+    editing.approve(change, memory.place, [new for old, new in pairs if not guarding.waits(old, memory.place)])
+    before, after = ("\n".join([each.text, each.why, each.how, *each.guards]) for each in (fact, copy))
+    return Shared(fact.id, "fact", "updated" if theirs else "shared", copy.path, _missing(before, after))
+
+
+def _missing(before: str, after: str) -> list[str]:
+    kept = set(after.splitlines())
+    return [clean(line).strip() for line in before.splitlines() if line.strip() and line not in kept]
+
+
+def add_skill(change: Change, memory: Memory, skill: Skill) -> Shared:
+    team = team_of(memory)
+    folder = os.path.join(skills.folder_of(team), skill.name)
+    if skill.is_team:
+        return Shared(skill.name, "skill", "unchanged", folder)
+    found, theirs = skillfiles.contents(skill), skills.read(folder, team)
+    _check_can_share(skill, found, theirs)
+    texts = catalog.files_of(skill)
+    shown = public.skill_files(texts, _quotes_behind(skill), team.boundary)
+    # A file that loses nothing keeps its bytes, unless they are UTF-16, which git shows in no diff.
+    wanted = found | {
+        path: clean(text).encode()
+        for path, text in shown.items()
+        if clean(text) != texts[path].replace("\r\n", "\n") or b"\0" in found[path]
+    }
+    if objection := skillfiles.objection_to(Skill(skill.name, skill.description, folder, team, {}), wanted):
+        raise SlaError(f"No teammate's agent would get {skill.name}: {objection}. Correct {paths.tilde(skill.folder)}.")
+    for path in sorted({*wanted, *(skillfiles.contents(theirs) if theirs else ())}):
+        change.write(team, target := os.path.join(folder, *path.split("/")), wanted.get(path))
+        if path in wanted and os.stat(os.path.join(skill.folder, path)).st_mode & 0o100:
+            change.writes[-1] = ("", transaction.put(target, wanted[path], 0o777))
+    own = _marked(change, skill, found) if skill.scope and skill.scope.team else found
+    # What could run for this user still can. Sharing approves nothing else.
+    if skillfiles.runs_code(found) and not skillfiles.needs_approval(skill, found):
+        for contents in [wanted, *[own] * skill.is_own]:
+            catalog.approve(change, contents)
+    change.note(reserves.MARK, catalog.event_id(skill.name))
+    left_out = [line for path in texts for line in _missing(texts[path], clean(shown[path]))]
+    left_out = [line for line in left_out if not line.startswith((f"{reserves.MARK}:", "metadata:"))]
+    return Shared(skill.name, "skill", "updated" if theirs else "shared", folder, left_out)
+
+
+def _check_can_share(skill: Skill, found: dict[str, bytes], theirs: Skill | None) -> None:
+    where = paths.tilde(skill.folder)
+    if (obstacle := skillfiles.obstacle(skill, found)) not in ("", skillfiles.NEEDS_APPROVAL):
+        raise SlaError(f"The skill {skill.name} cannot be shared: {obstacle}. Correct {where}.")
+    if not skillfiles.is_whole(skill, found):
+        raise SlaError(f"{where} holds large files, or links that lead out of it. Take those out, and try again.")
+    if any(each.name == skill.name for each in skills.shipped()):
+        raise SlaError(f"sla ships a skill {skill.name}, which hides a team's. Rename {where}, and try again.")
+    # A skill has no id to tell by, so only one that was shared before may overwrite the team's.
+    if theirs and reserves.MARK not in skill.metadata:
+        raise SlaError(f"The team has a skill {skill.name} of its own. Edit that one, or rename {where}.")
+
+
+def _quotes_behind(skill: Skill) -> list[str]:
+    seen = [each for each in ledger.observations() if each.id == skill.metadata.get("id")]
+    return [sighting.quote for each in seen for sighting in [*each.evidence, *each.counterexamples]]
+
+
+def _marked(change: Change, skill: Skill, found: dict[str, bytes]) -> dict[str, bytes]:
+    """Puts the private skill in reserve, and returns its files."""
+    assert skill.scope
+    own = reserves.marked(found)
+    if reserves.MARK not in skills.split(files.decode(own[MAIN]))[0]:
+        raise SlaError(f"The front matter of {paths.tilde(skill.path)} cannot be read. Correct it, and try again.")
+    change.write(skill.scope, skill.path, own[MAIN])
+    return own

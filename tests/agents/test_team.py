@@ -1,0 +1,52 @@
+"""The real agents, in a teammate's fresh clone."""
+
+from tests.support import teams
+from tests.support.agents import Agents
+from tests.support.product import hook, init, read, remember, write
+
+RULE, LATER = "Timetables are sorted by platform.", "Fares are in whole cents."
+REAL = ("claude-code", "codex", "opencode", "aider")
+
+
+def test_a_fresh_clone_sends_a_shared_fact_and_follows_a_pull_and_a_switch(box, model, tmp_path_factory, system_bin):
+    write(box.project / "AGENTS.md", "# Rules\n")
+    init(box)
+    remote = teams.host(box)
+    box.sla("skill", "new", "ship", "--description", "Use when the ferry leaves.", input="1. Tag it.")
+    box.sla("share", "ship")
+    box.sla("share", remember(box, RULE), "--pointer")
+    remember(box, "Mine alone.")
+    teams.push(box)
+    mate = teams.teammate(tmp_path_factory.mktemp("mate"), system_bin, remote)
+    agents = Agents(mate, model)
+
+    def assert_sent(*counts):
+        for name in REAL:
+            request = agents[name].ask("What now?").first.text
+            assert [request.count(text) for text in (RULE, LATER, "Mine alone.")] == [*counts, 0], name
+            assert ("the ferry leaves" in request) == bool(counts[0]), name
+        hook(mate, "cursor", "sessionStart")
+        assert [read(mate.project / ".cursor/rules/sla.mdc").count(text) for text in (RULE, LATER)] == [*counts]
+        assert mate.settle()
+
+    try:
+        without_sla = agents["codex"].ask("What now?").first.text
+        assert without_sla.count("`.sla/memory/`") == 1 and RULE not in without_sla
+        for name in REAL:
+            agents[name]
+        init(mate, *REAL, "cursor")
+        agents["codex"].approve_hooks()
+        assert_sent(1, 0)
+        box.sla("share", remember(box, LATER))
+        teams.push(box)
+        # Each agent in turn is the first to meet the change, with no other's hook to prepare its files.
+        for name in REAL:
+            teams.pull(mate)
+            assert agents[name].ask("And now?").first.text.count(LATER) == 1, name
+            assert mate.settle()
+            mate.git("reset", "--quiet", "--hard", "HEAD~2")
+            request = agents[name].ask("And now?").first.text
+            assert not [text for text in (RULE, LATER, "the ferry leaves") if text in request], name
+            assert mate.settle()
+    finally:
+        mate.close()
