@@ -10,8 +10,9 @@ import yaml
 
 from sla.core.errors import ParseError
 from sla.core.splice import Block, JsonDefault, JsonItem, YamlItem, YamlPrefix, YamlValue, formats
+from tests.support.fuzzing import seeds
 
-SEEDS = range(600)
+SEEDS = seeds(600)
 STRINGS = [
     "a",
     "grüß 東京 😀",

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from sla.guards import commands, pathglobs, programs
+from tests.support.fuzzing import seeds
 
 STOPPED = {
     "git reset --hard": [
@@ -100,7 +101,7 @@ def test_any_text_ends_without_an_error():
     words = "a ' \" ` $ ( ) (( )) { } [[ ]] < > << <( ; ;; & | \\ # = case in esac for do done if fi function time eval"
     pieces = [*words.split(), *words.split(), " ", " ", "\n", "sh -c ", "env -", "find -exec "]
     outcomes = set()
-    for _ in range(20_000):
+    for _ in seeds(20_000):
         script = chance.choice(["", " "]).join(chance.choices(pieces, k=chance.randint(1, 12)))
         outcomes.add(bool(programs.run_by(script)[1]))
     assert outcomes == {True, False}
@@ -172,14 +173,14 @@ def test_the_matcher_agrees_with_bash(tmp_path):
         (folder / name).write_text(f"#!/bin/sh\n{body}\n")
         (folder / name).chmod(0o755)
     chance = random.Random(7)
-    scripts = [script_from(chance, n % 4).replace("BIN", str(folder)) for n in range(600)]
+    scripts = [script_from(chance, n % 4).replace("BIN", str(folder)) for n in seeds(600)]
     valid = []
     for number, script in enumerate(scripts):
         env = {"PATH": str(folder), "LOG": str(log), "CASE": str(number)}
         done = subprocess.run([folder / "bash", "-c", script], env=env, cwd=tmp_path, input=b"", capture_output=True)
         valid += [number] * (b"syntax error" not in done.stderr and b"not found" not in done.stderr)
     ran = set(map(int, log.read_text().split()))
-    assert len(valid) > 550 and 150 < len(ran) < 450
+    assert len(valid) > 0.9 * len(scripts) and 0.25 < len(ran) / len(scripts) < 0.75
     assert [scripts[n] for n in valid if is_stopped("tool wipe --all", scripts[n]) != (n in ran)] == []
 
 
