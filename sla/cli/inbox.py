@@ -1,11 +1,10 @@
 """`sla inbox`: review comments become rules in four steps, with a person between any two."""
 
 import os
-import sys
 
 import click
 
-from sla.cli import deciding
+from sla.cli import deciding, streams
 from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn, writing
 from sla.core import paths
 from sla.core.errors import SlaError
@@ -67,13 +66,12 @@ def add(file: str | None, pr: str | None, as_json: bool) -> None:
         source, text = github.fetch(pr or file or "", place.root)
         identity = source.lower()
     elif file in (None, "-"):
-        source, text = "stdin", items.read(sys.stdin.buffer, "The note")
+        source, text = "stdin", items.decode(streams.piped(items.MAX_BYTES, "The note", items.TOO_LARGE), "The note")
     else:
         source = printable(paths.tilde(os.path.abspath(str(file))))
         if not os.path.exists(str(file)) or os.path.isdir(str(file)):
             raise SlaError(f"There is no file {source}. Name a file with the review, or a pull request with --pr.")
-        with open(str(file), "rb") as stream:
-            text = items.read(stream, source)
+        text = items.read(str(file), source)
     with writing() as memory:
         item, is_new = items.add(Memory(registered(memory.place)), text, source, identity=identity)
     if item.text.count(MASK) > text.count(MASK):

@@ -1,7 +1,6 @@
 """`sla keeper`."""
 
 import os
-import sys
 from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
@@ -9,8 +8,9 @@ from typing import Any
 import click
 
 from sla import schedule
+from sla.cli import streams
 from sla.cli.common import json_option, plural, print_json, settled_place, warn
-from sla.core import config, off, paths
+from sla.core import config, files, off, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import visible
@@ -21,7 +21,7 @@ from sla.keeper.run import Run
 from sla.model import asking, replies
 from sla.review import runs
 
-MAX_REPLY_CHARACTERS = 1_000_000
+MAX_REPLY_BYTES = 1_000_000
 
 
 @click.command()
@@ -96,10 +96,11 @@ def _print_prompt(run: Run) -> None:
 
 
 def _reply() -> list[object]:
-    if sys.stdin.isatty():
+    if os.isatty(0):
         raise SlaError("--apply reads a model's reply from stdin. Pipe it in: `sla keeper --apply < reply.json`.")
+    data = streams.piped(MAX_REPLY_BYTES, "The reply on stdin", "Give only the model's answer.")
     try:
-        return replies.operations(sys.stdin.buffer.read(MAX_REPLY_CHARACTERS).decode("utf-8", "replace"), "")
+        return replies.operations(files.decode(data, "replace"), "")
     except replies.UnusableError as error:
         raise SlaError(f'The reply on stdin {error}. It must be {{"operations": [...]}}.') from error
 

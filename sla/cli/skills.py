@@ -1,7 +1,6 @@
 """`sla skill`."""
 
 import os
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from sla import agents
+from sla.cli import streams
 from sla.cli.common import (
     READER_PATIENCE_SECONDS,
     has_terminal,
@@ -207,9 +207,8 @@ def _check_free(place: Place, name: str, scope: str) -> None:
 
 
 def _from_stdin() -> str:
-    data = b"" if os.isatty(0) or not sys.stdin else sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
-        raise SlaError(f"The text is over {MAX_FILE_BYTES:,} bytes. Keep the steps, and put the rest in references/.")
+    advice = "Keep the steps, and put the rest in references/."
+    data = b"" if os.isatty(0) else streams.piped(MAX_FILE_BYTES, "The text", advice)
     if (text := skillfiles.as_text(data)) is None:
         raise SlaError("The text on stdin is binary, or is not UTF-8. Convert it, and try again.")
     return visible(text)

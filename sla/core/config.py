@@ -8,6 +8,7 @@ from sla.core import files, paths, transaction
 from sla.core.errors import SlaError
 
 Value = bool | int | float | str
+MAX_BYTES = 256_000
 
 
 @dataclass(frozen=True)
@@ -88,11 +89,11 @@ def _setting(key: str) -> Setting:
 
 
 def _text() -> str:
-    data = files.read(path()) or b""
+    data = files.read(path(), MAX_BYTES) or b""
     try:
         text = files.decode(data)
         tomllib.loads(text)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise SlaError(f"{path()} does not parse: {error}. Correct it, or delete it to get the defaults.") from error
     return text
 

@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 def breaches(guards: list[Guard], call: ToolCall, place: Place) -> tuple[list[Guard], list[str]]:
     """The guards that it breaks, and why any part of its command could not be parsed."""
     folder = os.path.join(place.root, call.working_folder)
-    run, problems = programs.run_by(call.command, folder)
+    run, problems = programs.run_by(_encodable(call.command), folder)
     changes = [*call.changes, *writes.of_patch(call.patch, ""), *(c for each in run for c in writes.of_command(each))]
     by_path: dict[str, list[FileChange]] = {}
     for change in changes:
         if change.path:
-            by_path.setdefault(os.path.normpath(os.path.join(folder, change.path)), []).append(change)
+            path = os.path.normpath(_encodable(os.path.join(folder, change.path)).replace("\0", "_"))
+            by_path.setdefault(path, []).append(change)
     edited = [_Edited(path, _names(path, place), each) for path, each in by_path.items()]
     by_program: dict[str, list[list[str]]] = {}
     for command in run:
@@ -38,6 +39,15 @@ def breaches(guards: list[Guard], call: ToolCall, place: Place) -> tuple[list[Gu
         return any(file.gains(guard) for file in edited)
 
     return list(filter(is_broken, guards)), problems
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell half a surrogate pair, which no call to the system takes."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return text.encode("utf-8", "replace").decode()
+    return text
 
 
 def watches(guard: Guard, name: str) -> bool:
@@ -79,6 +89,7 @@ class _Edited:
     def before_and_after(self) -> tuple[str, str]:
         """Lines that have no known place in the file are put at the end."""
         is_readable = os.path.isfile(self.path) and os.access(self.path, os.R_OK)
+        is_readable = is_readable and os.path.getsize(self.path) <= files.MAX_BYTES
         before = after = files.read_text(self.path).replace("\r\n", "\n") if is_readable else ""
         removed, added = [], []
         for change in self.changes:

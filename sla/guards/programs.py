@@ -5,6 +5,9 @@ from __future__ import annotations
 from sla.guards import shell
 from sla.guards.shell import Command
 
+# How many programs may start one another, as in `sudo env bash -c`. Each reads the rest of the command again.
+MAX_DEPTH = 20
+_TOO_DEEP = "it is nested too deeply"
 _SHELLS = ("bash", "sh", "zsh", "dash", "ksh", "ash")
 # For each: its options that take a value, and those with which it starts nothing.
 _WRAPPERS = {
@@ -36,18 +39,21 @@ def run_by(script: str, folder: str = "") -> tuple[list[Command], list[str]]:
     """The commands that the script may run, and why any part of it could not be parsed."""
     found: list[Command] = []
     problems = []
-    scripts = [(script, folder)]
+    scripts = [(script, folder, 0)]
     while scripts:
+        script, folder, depth = scripts.pop()
         try:
-            waiting = shell.parse(*scripts.pop())
+            waiting = [(command, depth) for command in dict.fromkeys(shell.parse(script, folder))]
         except (shell.Unparsable, RecursionError) as error:
-            problems.append(str(error) if isinstance(error, shell.Unparsable) else "it is nested too deeply")
+            problems.append(str(error) if isinstance(error, shell.Unparsable) else _TOO_DEEP)
             continue
-        for command in waiting:
+        for command, depth in waiting:
             found.append(command)
-            if command.words:
-                scripts += [(text, command.folder) for text in _scripts(command)]
-                waiting += [_started_by(command, words) for words in _wrapped(command.words) if words]
+            if depth > MAX_DEPTH:
+                problems.append(_TOO_DEEP)
+            elif command.words:
+                scripts += [(text, command.folder, depth + 1) for text in _scripts(command)]
+                waiting += [(_started_by(command, words), depth + 1) for words in _wrapped(command.words) if words]
     return found, problems
 
 
@@ -81,9 +87,7 @@ def split_options(words: list[str], valued: list[str]) -> tuple[dict[str, str], 
 def _wrapped(words: list[str]) -> list[list[str]]:
     name = name_of(words[0])
     if name == "find":
-        ends = [*(n for n, word in enumerate(words) if word in (";", "+")), len(words)]
-        starts = [n + 1 for n, word in enumerate(words) if word in ("-exec", "-execdir", "-ok", "-okdir")]
-        return [words[start : next(end for end in ends if end >= start)] for start in starts]
+        return _executed(words)
     if name not in _WRAPPERS:
         return []
     valued, idle = _WRAPPERS[name]
@@ -92,9 +96,20 @@ def _wrapped(words: list[str]) -> list[list[str]]:
         return []
     if name == "env":
         rest = [*(options.get("-S") or options.get("--split-string", "")).split(), *rest]
-    while rest and shell.is_assignment(rest[0]):
-        rest = rest[1:]
+    rest = rest[next((n for n, word in enumerate(rest) if not shell.is_assignment(word)), len(rest)) :]
     return [rest[1:] if name == "timeout" else rest]
+
+
+def _executed(words: list[str]) -> list[list[str]]:
+    """The commands that `find` runs."""
+    found: list[list[str]] = []
+    is_inside = False
+    for word in words:
+        if is_inside and word not in (";", "+"):
+            found[-1].append(word)
+        elif is_inside := word in ("-exec", "-execdir", "-ok", "-okdir"):
+            found.append([])
+    return found
 
 
 def _scripts(command: Command) -> list[str]:

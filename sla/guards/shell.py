@@ -11,6 +11,8 @@ _SPECIAL = _ENDS_WORD | frozenset("\\'\"$`")
 _REDIRECTS = ("&>>", "<<<", "<<-", "&>", ">>", ">|", ">&", "<<", "<&", "<>", ">", "<")
 _BLOCKS = {"if": "fi", "while": "done", "until": "done", "{": "}"}
 _JOINERS = ("then", "elif", "else", "do", "!", "coproc")
+# No system opens a longer path.
+_LONGEST_PATH = 4_096
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
 
 
@@ -249,6 +251,7 @@ class _Parser:
             if command.words[0] in ("cd", "pushd", "popd"):
                 target = command.words[-1] if len(command.words) > 1 and command.words[-1] != "-" else UNKNOWN
                 self.folder = os.path.join(self.folder, os.path.expanduser(target) if UNKNOWN not in target else target)
+                self.folder = self.folder if len(self.folder) <= _LONGEST_PATH else UNKNOWN
 
     def redirect(self, command: Command, descriptor: str) -> bool:
         if self.peek() not in "<>&" or self.peek(1) == "(" or not (operator := self.take(*_REDIRECTS)):

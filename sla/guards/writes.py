@@ -10,6 +10,9 @@ from sla.guards.shell import UNKNOWN, Command
 
 _HEADS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
+# What is written is followed back through this many `cat`s, `tee`s and blocks.
+MAX_PIPED = 20
+
 
 class LineChange(FileChange):
     """`old` and `new` are whole lines, which need not be next to each other in the file."""
@@ -53,15 +56,17 @@ def of_command(command: Command) -> list[FileChange]:
 
 def _printed(command: Command) -> str:
     """As far as the script shows it. A filter such as `grep` may drop any of its input, so that is not followed."""
-    texts, waiting, seen = [], [command], {command}
+    texts, waiting, seen, steps = [], [command], {command}, 0
     for each in waiting:
         name, arguments = name_of("".join(each.words[:1])), each.words[1:]
         if name in ("echo", "printf"):
             texts.append(" ".join(arguments))
         elif name in ("cat", "tee") or not each.words:
             texts += each.inputs if each.words else []
-            waiting += [source for source in each.fed_by if source not in seen]
-            seen.update(each.fed_by)
+            sources = [source for source in each.fed_by if source not in seen] if steps < MAX_PIPED else []
+            waiting += sources
+            seen.update(sources)
+            steps += 1
     return "\n".join(texts)
 
 

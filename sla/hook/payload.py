@@ -41,4 +41,6 @@ def read() -> dict[str, Any]:
                 return _parse(data)
             except ValueError:
                 continue
+    if len(data) >= MAX_BYTES:
+        raise ValueError(f"the input is over {MAX_BYTES:,} bytes")
     return _parse(data)

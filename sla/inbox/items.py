@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
+import unicodedata
 from dataclasses import asdict, dataclass
-from typing import Any, BinaryIO
+from typing import Any
 
 from sla.core import files, ids, paths, transaction
 from sla.core.errors import SlaError
@@ -11,11 +13,12 @@ from sla.core.projects import Place
 from sla.core.screen import clean
 from sla.memory import changes
 from sla.memory.changes import Change
-from sla.memory.facts import shorten
+from sla.memory.facts import one_line, shorten
 from sla.memory.store import Memory
 
 CATEGORIES = ("rules", "workflow", "testing", "security", "docs", "other")
 MAX_BYTES = 256_000
+TOO_LARGE = "That is too large for a note, so add the part that matters."
 
 
 @dataclass
@@ -50,10 +53,14 @@ class Item:
 def _load(path: str) -> Item | None:
     import yaml
 
-    head, _, text = files.decode(files.read(path) or b"", "replace").replace("\r\n", "\n").partition("\n---\n")
+    from sla.core import yamlcheck
+
     try:
-        item = Item(**yaml.load(head, yaml.BaseLoader), text=text)
-    except (yaml.YAMLError, TypeError):
+        # An edit by hand may add to a note that was as large as one can be.
+        stored = files.decode(files.read(path, 4 * MAX_BYTES) or b"", "replace").replace("\r\n", "\n")
+        head, text = re.split(r"\n---[^\S\n]*\n", stored, maxsplit=1)
+        item = Item(**yamlcheck.run(yaml.load, head, yaml.BaseLoader), text=text)
+    except (yaml.YAMLError, TypeError, ValueError, files.RefusedError):
         return None
     return item if all(isinstance(value, str) for value in vars(item).values()) and item.path == path else None
 
@@ -78,9 +85,18 @@ def find(place: Place, id: str) -> Item:
     raise SlaError(f"There is no item {id!r} in this project's inbox. `sla inbox list` shows the ids.")
 
 
-def read(stream: BinaryIO, name: str) -> str:
-    data = stream.read(MAX_BYTES + 1)
+def read(path: str, name: str) -> str:
+    """The path may be a pipe, as in `<(command)`. One that nothing writes to is empty, and is not waited for."""
+    never_wait = getattr(os, "O_NONBLOCK", 0)
+    with open(path, "rb", opener=lambda path, flags: os.open(path, flags | never_wait)) as file:
+        if never_wait:
+            os.set_blocking(file.fileno(), True)
+        data = file.read(MAX_BYTES + 1)
     check_size(len(data), name)
+    return decode(data, name)
+
+
+def decode(data: bytes, name: str) -> str:
     try:
         text = files.decode(data)
     except UnicodeDecodeError:
@@ -92,7 +108,12 @@ def read(stream: BinaryIO, name: str) -> str:
 
 def check_size(size: int, name: str) -> None:
     if size > MAX_BYTES:
-        raise SlaError(f"{name} is too large: a note has at most {MAX_BYTES:,} bytes. Add the part that matters.")
+        raise SlaError(f"{name} is over {MAX_BYTES:,} bytes. {TOO_LARGE}")
+
+
+def _wording(text: str) -> str:
+    """What stays the same when an editor saves the text again."""
+    return one_line(unicodedata.normalize("NFC", text))
 
 
 def add(memory: Memory, text: str, source: str, *, identity: str = "") -> tuple[Item, bool]:
@@ -102,9 +123,9 @@ def add(memory: Memory, text: str, source: str, *, identity: str = "") -> tuple[
     if not text.strip():
         raise SlaError(f"The note from {source} is empty, so nothing was added. Give a file or text with the review.")
     # The same note is the same occasion, however often it is added, so it cannot pass for new evidence.
-    item = Item(ids.digest(f"{project}\n{identity or text.strip()}"), project, ids.timestamp(), clean(source), text)
+    item = Item(ids.digest(f"{project}\n{identity or _wording(text)}"), project, ids.timestamp(), clean(source), text)
     if known := _load(item.path):
-        if known.text.strip() == text.strip():
+        if _wording(known.text) == _wording(text):
             return known, False
         item.category = known.category
     changes.apply(memory, Change(f"add {item.id} to the inbox: {shorten(source, 100)}", writes=[item.stored()]))

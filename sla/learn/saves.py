@@ -1,5 +1,6 @@
 """A request to save, checked and cleaned."""
 
+import re
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
@@ -87,5 +88,7 @@ def _value(name: str, value: Any) -> Any:
     text = value or ""
     if len(text) > 10 * MAX_CHARACTERS:  # Refused before any pattern has to read it.
         _check_length(len(text))
+    if re.search("[\udc80-\udcff]", text):  # Cleaning would drop these bytes, and with them letters.
+        raise SlaError(f"`{name}` is not UTF-8. Set your terminal and LANG to UTF-8, and give it again.")
     text = clean(text).strip()
     return text if name in ("text", "why", "how") else one_line(text)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from bisect import bisect
 from typing import Any
 
 from sla.core import files
@@ -11,10 +12,13 @@ from sla.memory import frontmatter
 from sla.memory.facts import MAX_RULE_CHARACTERS, TYPES, one_line, shorten
 
 MAX_FILE_BYTES = 256_000
-_COMMENT = re.compile(r"(?ms)^[ \t]*<!--.*?-->[ \t]*$")
-_LABEL = r"(why|how to apply)(?: \([^)\n]*\))?"
+_COMMENT = re.compile(r"(?ms)^[ \t]*+<!--.*?(?:(-->)[ \t]*+$|\Z)")
+_FENCE = re.compile(r"(?m)^[ \t]*+```++[^`\n]*+$")
+# Text that was copied from a page has no-break spaces.
+_GAP = "[ \xa0]"
+_LABEL = rf"(why|how{_GAP}to{_GAP}apply)(?:{_GAP}\([^)\n]*\))?"
 _SECTION = re.compile(
-    rf"(?im)^(?:\*\*{_LABEL}[:：.]?\*\*[:：.]?|#+ {_LABEL}[:：]?[ \t]*$|{_LABEL}[:：])[ \t]*",
+    rf"(?aim)^(?:\*\*{_LABEL}[:：.]?\*\*[:：.]?|#+{_GAP}{_LABEL}[:：]?[ \t]*$|{_LABEL}[:：])[ \t]*",
 )
 
 
@@ -31,11 +35,11 @@ def decode(data: bytes) -> str:
 def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
     """The fields of a `Fact`, with secrets and invisible characters removed."""
     text = clean(text)
-    if conflict := re.search(r"(?m)^<{7} .*\n(?s:.*?)^>{7} ", text):
+    if (conflict := re.search(r"(?m)^<{7} ", text)) and "\n>>>>>>> " in text[conflict.end() :]:
         raise ParseError("it has an unresolved merge conflict", text.count("\n", 0, conflict.start()) + 1)
     keys, body = frontmatter.split(text)
-    heading = re.match(r"\s*(?:#{1,3} +(.+)|(.+)\n={3,})\n*", _COMMENT.sub("", body))
-    headline = (heading[1] or heading[2]) if heading and not _SECTION.match(heading[0].strip()) else ""
+    heading = re.match(rf"\s*+(?:#{{1,3}}{_GAP}++(.+)|(.++)\n={{3,}})\n*", _uncommented(body))
+    headline = one_line(heading[1] or heading[2]) if heading and not _SECTION.match(heading[0].strip()) else ""
     if _text(keys, "title") not in ("", headline) or (keys.get("id") and keys.get("description")):
         headline = ""  # The title is taken, or sla wrote this text as it was given. So the line stays part of it.
     statement, why, how = _sections(body.replace(heading[0].strip(), "", 1) if heading and headline else body)
@@ -67,9 +71,15 @@ def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
     }
 
 
+def _uncommented(text: str) -> str:
+    return _COMMENT.sub(lambda comment: "" if comment[1] else comment[0], text)
+
+
 def rule_of(text: str, description: str = "") -> str:
     """The first paragraph when that is short, else the description. An ellipsis says that there is more to read."""
-    text = re.sub(r"\A\s*#+ +(.+?):?[ \t]*(?=\n\s*\S)", r"\1:", _COMMENT.sub("", text))
+    text = _uncommented(text)
+    if heading := re.match(rf"\s*+#++{_GAP}++(.++)(?=\n\s*+\S)", text):
+        text = heading[1].rstrip().removesuffix(":") + ":" + text[heading.end() :]
     first, *rest = (one_line(part) for part in re.split(r"\n\s*\n", text.strip()))
     # "Notes" or "Before a release:" says nothing without what follows.
     if first.endswith((":", "：")) or re.fullmatch(r"[A-Za-z]+(?: [A-Za-z]+)?", first):
@@ -81,12 +91,14 @@ def rule_of(text: str, description: str = "") -> str:
 def _sections(body: str) -> tuple[str, str, str]:
     parts: dict[str, list[str]] = {"text": [], "why": [], "how to apply": []}
     label, aside, position = "text", "", 0
+    first_word, fences = len(body) - len(body.lstrip()), [fence.start() for fence in _FENCE.finditer(body)]
     for match in _SECTION.finditer(body):
-        before = body[: match.start()]
+        passed = bisect(fences, match.start())
+        is_code = passed % 2 and passed < len(fences)
         # A rule may itself begin with "Why:", and a code block may hold such a line.
-        if (before.strip() or not match[3]) and before.count("```") % 2 == 0:
+        if (match.start() > first_word or not match[3]) and not is_code:
             parts[label].append(aside + body[position : match.start()].strip())
-            label, position = (match[1] or match[2] or match[3]).lower(), match.end()
+            label, position = one_line(match[1] or match[2] or match[3]).lower(), match.end()
             aside = "".join(f"{found} " for found in re.findall(r"\(.*\)", match[0]))
     parts[label].append(aside + body[position:].strip())
     text, why, how = ("\n\n".join(filter(None, part)) for part in parts.values())

@@ -23,7 +23,7 @@ def source(scope: Scope) -> str:
             data = file.read(_MAX_READ)
     except OSError:
         return ""
-    return files.decode(data, "replace").lstrip("\ufeff")
+    return files.decode(data, "replace")
 
 
 def spoken(text: str) -> str:
@@ -32,7 +32,7 @@ def spoken(text: str) -> str:
     first, *others = ("\n" + clean(text)).split("\n<!--")
     text = first + "".join("\n" + (part.partition("-->")[2] if "-->" in part else "<!--" + part) for part in others)
     lines = [line.rstrip() for line in text.splitlines() if line.strip()]
-    return "\n".join(lines[1:] if lines and lines[0].casefold() in ("# persona", "# soul") else lines)
+    return "\n".join(lines[1:] if lines and " ".join(lines[0].casefold().split()) in ("# persona", "# soul") else lines)
 
 
 def size(text: str) -> int:
@@ -43,6 +43,8 @@ def problem(scope: Scope) -> str | None:
     text = source(scope)
     if scope.boundary and text and (phrase := override_in(text)):
         return f"it is not loaded, because it tries to override a model's instructions ({phrase!r})"
+    if "\ufffd" in text[:-1]:  # The last character may have been cut in two.
+        return "it is not UTF-8, so agents do not get its accented letters. Save it as UTF-8"
     if size(text) > BUDGET:
         return f"it has {size(text):,} bytes, and agents get only the first {BUDGET:,}"
     return None

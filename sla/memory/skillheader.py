@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from sla.core import yamlcheck
 from sla.memory.facts import shorten
 from sla.memory.skills import Skill, split
 
@@ -17,10 +18,7 @@ def parse(text: str) -> tuple[dict[Any, Any], str]:
     block = _BLOCK.match(text)
     if not block:
         raise yaml.YAMLError("the file must start with keys between two `---` lines")
-    try:
-        keys = yaml.safe_load(block[1])
-    except (ValueError, RecursionError) as error:
-        raise yaml.YAMLError(str(error)) from error
+    keys = yamlcheck.run(yaml.load, block[1], yaml.SafeLoader)
     if not isinstance(keys, dict):
         raise yaml.YAMLError("it must hold `key: value` lines")
     return keys, text[block.end() :]

@@ -17,8 +17,8 @@ WORDS = ["use", "pnpm", "no", "null", "1e3", "0x1", "2026-01-05", "~", "√©", "Êù
 KEYS = ["metadata:", "title: ", "guards:", "paths: ", "triggers: ", "description: ", "name: ", "id: "]
 PIECES = [*MARKS, *KEYS, "a", "\n", "\n  ", "\n- ", "\n---\n", "\n<!--", "\n**Why:** ", "\nwhy: ", "\n<<<<<<< a\n"]
 SAMPLES = [
-    "---\nname: a\ndescription: 'It''s b'\nmetadata:\n  id: k1\n  triggers: [a, \"b, c\"]\n  pinned: true\n---\nRule.\n",
-    "---\ndescription: >\n  Two\n  lines.\nguards:\n  command: npm i\npaths:\n- a/**\n---\n# T\n\nRule.\n\n**Why:** So.\n",
+    "---\nname: a\ndescription: 'It''s b'\nmetadata:\n  id: k1\n  triggers: [a, \"b, c\"]\n  pinned: true\n---\nR\n",
+    "---\ndescription: >\n  Two\n  lines.\nguards:\n  command: npm i\npaths:\n- a/**\n---\n# T\n\nR\n\n**Why:** So.\n",
     "---\r\nmetadata: {id: k1, paths: [a, b]}\r\nother: 1 # c\r\n---\r\nRule.\r\n## How to apply\r\nNow.\r\n",
     "<!-- note -->\nTitle\n===\n\nRule.\n",
 ]

@@ -28,6 +28,7 @@ PIECES = [
         "sh -c ",
         "find ",
         "-exec ",
+        "find -exec ",
     ),
     *("tee a|", "sed -i ", "echo a>b;", "git ", "apply_patch ", "python -m ", "\\;"),
 ]

@@ -98,7 +98,7 @@ def test_yaml_that_would_fill_the_stack_or_the_memory_is_refused():
     doubling = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
     merging = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(60))
     for text in ("a: " + "[" * 200_000, "- " * 200_000, doubling, merging):
-        with pytest.raises(ParseError, match=r"nested too deeply|aliases"):
+        with pytest.raises(ParseError, match=r"nest|aliases"):
             formats.parse(text, "yaml")
     shared = "base: &base {x: [1, 2]}\n" + "".join(f"a{n}: {{<<: *base}}\n" for n in range(60))
     assert formats.parse(shared, "yaml") == yaml.safe_load(shared)

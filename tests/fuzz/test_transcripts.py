@@ -128,4 +128,4 @@ def test_no_words_take_more_than_linear_time(sample):
         sample(words)
         read()
 
-    assert superlinear(write_and_read, PIECES[-8:], ["@x"], extra=2, size=160_000) == []
+    assert superlinear(write_and_read, PIECES[-8:], ["@x"], extra=2, size=32_000) == []

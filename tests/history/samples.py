@@ -1,4 +1,4 @@
-"""For each agent, a short conversation with every kind of row: the given words, a tool call, a reply and a turn more."""
+"""For each agent, a short conversation: the given words, a tool call, a reply and one more turn."""
 
 from tests.history.transcripts import Aider, Claude, Codex, Cursor, OpenCode
 

@@ -9,10 +9,14 @@ from sla.core.splice import json_tree, yaml_edits
 
 Format = Literal["json", "jsonc", "yaml", "toml", "text"]
 BOM = "\ufeff"
+# Of a file that is parsed. Each edit parses it several times.
+MAX_BYTES = 1_000_000
 
 
 def decode(data: bytes, format: Format) -> tuple[str, str]:
     """The byte order mark, if any, and the text after it."""
+    if format != "text" and len(data) > MAX_BYTES:
+        raise ParseError(f"the file is over {MAX_BYTES:,} bytes, so shorten it", 1)
     if b"\0" in data:
         raise ParseError("the file is UTF-16 or binary, and must be saved as UTF-8", 1)
     try:
@@ -36,7 +40,9 @@ def parse(text: str, format: Format) -> dict[str, Any]:
     if format == "toml":
         try:
             return tomllib.loads(text)
-        except tomllib.TOMLDecodeError as error:
+        except RecursionError as error:
+            raise ParseError("nested too deeply", 1) from error
+        except ValueError as error:
             line = re.search(r"at line (\d+)", str(error))
             reason = re.sub(r" \(at .*\)", "", str(error))
             raise ParseError(reason, int(line[1]) if line else text.rstrip().count("\n") + 1) from error

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from sla.core.errors import ParseError
@@ -10,6 +11,8 @@ from sla.core.splice.json_tree import Entry, Node
 from sla.core.splice.lines import cut, indent_at, insert, line_end, line_number, newline_of
 
 Memo = dict[str, Any]
+# One edit looks at the same text many times.
+_parsed = lru_cache(maxsize=2)(json_tree.parse)
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ class JsonDefault:
 
 
 def _walk(text: str, keys: list[str]) -> Node | None:
-    node = json_tree.parse(text)
+    node = _parsed(text)
     for key in keys:
         member = node.member(key) if node else None
         node = member.node if member else None
@@ -125,7 +128,7 @@ def _is_bare(text: str, node: Node) -> bool:
 
 
 def _ensure_root(text: str) -> tuple[str, str]:
-    if json_tree.parse(text):
+    if _parsed(text):
         return text, ""
     newline = newline_of(text)
     root = (newline if text and not text.endswith("\n") else "") + "{}" + newline
@@ -133,7 +136,7 @@ def _ensure_root(text: str) -> tuple[str, str]:
 
 
 def _drop_root(text: str, created: str) -> str:
-    root = json_tree.parse(text)
+    root = _parsed(text)
     if not created or not root or not _is_bare(text, root):
         return text
     before, _, after = created.partition("{}")
@@ -143,7 +146,7 @@ def _drop_root(text: str, created: str) -> str:
 
 def _append(text: str, container: Node, key: str | None, value: Any) -> tuple[str, str]:
     """Returns the text, and any white space that was added before the closing bracket."""
-    root = json_tree.parse(text)
+    root = _parsed(text)
     assert root, "the caller created it"
     last = container.entries[-1] if container.entries else None
     label = "" if key is None else json.dumps(key) + ": "

@@ -24,9 +24,11 @@ _ABSENT = object()
 def _with_yaml(function: str, text: str) -> Any:
     import yaml
 
+    from sla.core import yamlcheck
+
     try:
-        return getattr(yaml, function)(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except (yaml.YAMLError, ValueError) as error:
+        return yamlcheck.run(getattr(yaml, function), text)
+    except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         reason = getattr(error, "problem", None) or " ".join(str(error).split())
         if opened := getattr(error, "context_mark", None):
@@ -132,21 +134,23 @@ class YamlItem:
         return _choose(text, self.key, [*as_list(old), self.value], candidates), {"was": was}
 
     def _with_item(self, text: str, member: _Member, item: str) -> Iterator[str]:
-        node, newline = member.node, newline_of(text)
+        node = member.node
         start, end = _span(node)
+        # The new line takes over the ending of the one above it, so in a file with two kinds it must give the same.
+        last = _end_of_last_line(text, _span(node.value[-1])[1] if node.id == "sequence" and node.value else end)
+        newline = newline_of(text[last:] or text)
         if node.tag.endswith(":null"):
             yield insert(text, (member.after_colon, f" [{item}]{OVERRIDDEN}"))
         elif node.id == "scalar":
             yield insert(text, (start, "["), (end, f", {item}]"))
             dash = f"{newline}{' ' * (member.start - line_start(text, member.start))}-"
-            yield insert(text, (member.after_colon, dash), (_end_of_last_line(text, end), f"{dash} {item}"))
+            yield insert(text, (member.after_colon, dash), (last, f"{dash} {item}"))
         elif node.id == "sequence" and node.flow_style:
             yield insert(text, (_span(node.value[-1])[1], f", {item}") if node.value else (start + 1, item))
         elif node.id == "sequence":
-            last_start, last_end = _span(node.value[-1])
-            last_dash = text.rfind("-", 0, last_start)
+            last_dash = text.rfind("-", 0, _span(node.value[-1])[0])
             line = f"{text[line_start(text, last_dash) : last_dash]}- {item}"
-            yield insert(text, (_end_of_last_line(text, last_end), newline + line))
+            yield insert(text, (last, newline + line))
 
     def remove(self, text: str, memo: Memo | None) -> str:
         member, items = _Member.find(text, self.key), list(as_list(load(text).get(self.key)))

@@ -147,9 +147,7 @@ class History:
                 head, *hunks = re.split(r"(?m)^@@ .*\n", section)
                 names = re.findall(r"(?m)^(?:---|\+\+\+) (?!/dev/null)(.*?)\t?$", head)
                 for hunk in hunks if names else ():
-                    lines = [line.rstrip("\r") for line in hunk.split("\n") if 0 < len(line) < 1_000]
-                    removed, added = ([line[1:] for line in lines if line[0] == sign] for sign in "-+")
-                    yield Hunk(commit, names[-1], removed, added)
+                    yield Hunk(commit, names[-1], _marked(hunk, "-"), _marked(hunk, "+"))
 
     @cached_property
     def hunks(self) -> list[Hunk]:
@@ -181,3 +179,9 @@ class History:
         if added_on_branch and not (removed and removed.time > added_on_branch.time):
             return True
         return bool(removed and removed.hash in self.unmerged)
+
+
+def _marked(hunk: str, sign: str) -> list[str]:
+    """To git, a file with only CR for line ends is one line."""
+    lines = (line[1:].rstrip("\r") for line in hunk.split("\n") if line.startswith(sign))
+    return [part for line in lines for part in line.split("\r") if len(part) < 1_000]
