@@ -10,7 +10,7 @@ import click
 from sla import schedule
 from sla.cli import streams
 from sla.cli.common import json_option, plural, print_json, settled_place, warn
-from sla.core import config, files, off, paths
+from sla.core import config, faults, files, off, paths, profiles, projects
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import visible
@@ -27,7 +27,7 @@ MAX_REPLY_BYTES = 1_000_000
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Report the findings and change nothing.")
 @click.option("--no-model", is_flag=True, help="Apply only what the evidence makes certain.")
-@click.option("--all", "all_projects", is_flag=True, help="Cover every enrolled project, as the weekly run does.")
+@click.option("--all", "all_projects", is_flag=True, help="Cover every enrolled project of this profile.")
 @click.option("--prompt", "prints", is_flag=True, help="Print the prompt, for a model of your choice to answer.")
 @click.option("--apply", "applies", is_flag=True, help="Read that model's reply from stdin, and apply it.")
 @click.option("--scheduled", is_flag=True, hidden=True)
@@ -37,7 +37,7 @@ def keeper(
 ) -> None:
     """Clean up the memory: correct or archive what is stale, and merge what is said twice.
 
-    Nothing is deleted, and `sla undo` takes a whole run back. Outside a project it covers all of them.
+    Nothing is deleted, and `sla undo` takes a whole run back. Outside a project it covers the whole profile.
 
     \b
     Example:
@@ -45,18 +45,51 @@ def keeper(
     """
     if no_model + prints + applies > 1 or ((prints or applies) and all_projects):
         raise click.UsageError("Use only one of --no-model, --prompt and --apply, and the last two without --all.")
-    here = settled_place()
     if off.is_off() or off.is_own_call():
         raise SlaError("SLA_OFF is set, or this is inside one of sla's own calls to a model, so nothing was checked.")
-    if scheduled and not (config.get("schedule.enabled") and schedule.timing.is_due()):
+    if scheduled:
+        if config.get("schedule.enabled") and schedule.timing.is_due():
+            _weekly(dry_run, no_model)
         return
-    places = _places(here, all_projects or scheduled, by_hand=prints or applies)
+    here = settled_place()
+    places = _places(here, all_projects, by_hand=prints or applies)
     if prints:
         _print_prompt(Run(places, here, dry_run=True))
         return
-    reply = _reply() if applies else None
+    outcome = _clean_up(places, here, dry_run, no_model, _reply() if applies else None)
+    _tell(outcome, as_json, has_model=not no_model)
+
+
+def _weekly(dry_run: bool, no_model: bool) -> None:
+    """Each profile has a run of its own, and one that fails costs the others nothing."""
+    outcomes, failures = [], []
+    for profile in profiles.names():
+        with paths.Visit(profile):
+            try:
+                settled_place(paths.home())
+                here, places = projects.nowhere(), stores.enrolled()
+                if places or here.agents:
+                    outcomes.append(_clean_up(places, here, dry_run, no_model, scheduled=True))
+            except (SlaError, OSError) as error:
+                faults.record("weekly clean-up", error, log="schedule")
+                failures.append(error)
+    if failures or not outcomes:
+        raise failures[0] if failures else SlaError("No project is enrolled. Run `sla init` in one.")
+    schedule.timing.mark_done(fully=not any(outcome.errors for outcome in outcomes))
+
+
+def _clean_up(
+    places: list[Place],
+    here: Place,
+    dry_run: bool,
+    no_model: bool,
+    reply: list[object] | None = None,
+    *,
+    scheduled: bool = False,
+) -> Outcome:
+    asks_nothing = dry_run and (no_model or reply is not None)
     # No two runs judge the same facts, and a review that is running gets to finish.
-    with nullcontext() if dry_run and (no_model or applies) else asking.alone(None if scheduled else _say_waiting):
+    with nullcontext() if asks_nothing else asking.alone(None if scheduled else _say_waiting):
         if not dry_run:
             with runs.indexed(lambda message: None):
                 pass  # That counts the uses of skills.
@@ -68,10 +101,7 @@ def keeper(
         outcome = run.finish()
     if not dry_run:
         syncing.start_if_due(after_change=True)
-    if scheduled:
-        schedule.timing.mark_done(fully=not outcome.errors)
-    else:
-        _tell(outcome, as_json, has_model=not no_model)
+    return outcome
 
 
 def _places(here: Place, all_projects: bool, *, by_hand: bool) -> list[Place]:
