@@ -4,6 +4,7 @@
 - `wiring.py`: an `ADAPTER` (`sla.agents.declare.Adapter`) that declares what should be true on disk.
 - `history.py`: reads its transcripts into `sla.agents.transcripts.Message`s.
 - `headless.py`: how to put one prompt to its model (`sla.agents.calls`).
+- `inventory.py`: where its instruction files, rules, commands and settings are (`sla.agents.inventory`).
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from sla.agents.calls import Headless
     from sla.agents.declare import Adapter
     from sla.agents.event import Event, ToolCall
+    from sla.agents.inventory import Inventory
     from sla.core.projects import Place
 
     class Dialect(Protocol):
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
         NOTICE_KEY: str
         # The event before a tool call, if there is one. The module is then a `ToolDialect` too.
         TOOL_EVENT: str
+        # Optional, `HOOK_VARIABLE`: one that only its hooks get, if it also runs other agents' entries.
 
         def parse(self, name: str, payload: dict[str, Any]) -> Event | None: ...
 
@@ -45,6 +48,8 @@ if TYPE_CHECKING:
             """The instruction files that the agent loads by itself, each with how many of its bytes."""
 
     class ToolDialect(Protocol):
+        """Optional, `approval(payload)`: the reply that lets a save run unasked, where no rule of the agent's can."""
+
         # The tools that change files, as its transcripts name them.
         EDIT_TOOLS: tuple[str, ...]
         # The reply that leaves the call to the agent's own permissions.
@@ -94,6 +99,11 @@ def history(name: str) -> Any:
 def headless(name: str) -> Headless:
     declared: Headless = _module(name, "headless").HEADLESS
     return declared
+
+
+def setup_files(name: str) -> Inventory:
+    module: Inventory = _module(name, "inventory")
+    return module
 
 
 def conversation(name: str) -> str:
