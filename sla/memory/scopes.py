@@ -55,6 +55,7 @@ class Scope:
 
 def at(place: Place) -> list[Scope]:
     """The scopes that apply, narrowest first."""
+    place.check_profile()
     scopes, project = [], place.project
     if project and project.id != NO_PROJECT:
         scopes.append(Scope("repo", paths.profile("projects", f"{project.name}-{project.id}"), project.id))

@@ -40,7 +40,9 @@ def wired(place: Place, agent: str) -> list[dict[str, Any]]:
 
 def named_view(place: Place, agent: str) -> dict[str, Any]:
     """For an agent that asks the hook which file to read. It needs no wiring, as the hook refreshes it before use."""
-    path = paths.home("views", place.register().id, f"{agent}-{ids.digest(place.root)}.md")
+    # The home folder is in every profile, and two of them may be at work there at once.
+    whose = place.root + ("" if place.is_bound else paths.profile_name())
+    path = paths.home("views", place.register().id, f"{agent}-{ids.digest(whose)}.md")
     return {"path": path, "header": "", "budget": None, "saving": "command", "self_ignoring": False}
 
 
@@ -182,10 +184,10 @@ def _deliver_skills(here: Place) -> bool:
 
 def _other_places(here: Place, all_projects: bool) -> list[Place]:
     places = []
-    for project in here.registry.projects.values():
+    for project in here.registry.in_profile.values():
         for root, agents in project.checkouts.items() if all_projects or project is here.project else ():
             if root != here.root and any(wiring["views"] for wiring in agents.values()) and os.path.isdir(root):
                 place = here.registry.locate(root)
-                if place.project is project and place.root == root:
+                if place.project is project and place.root == root and place.is_bound:
                     places.append(place)
     return places
