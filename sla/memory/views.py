@@ -80,8 +80,16 @@ def empty(place: Place, agent: str) -> None:
 
 def _write(path: str, text: str) -> None:
     if files.read(path) != text.encode():
-        files.make_folders(os.path.dirname(path), 0o700 if paths.is_within(path, paths.home()) else 0o777)
-        files.replace(path, text.encode())
+        folder, is_private = os.path.dirname(path), paths.is_within(path, paths.home())
+        files.make_folders(folder, 0o700 if is_private else 0o777)
+        try:
+            files.replace(path, text.encode())
+        except FileNotFoundError:
+            return  # Another writer has just finished this job, and cleared up as below.
+        # Git would show a half-written copy, which a kill leaves together with the stale file that brought us here.
+        for name in os.listdir(folder) if VIEW_MARK in text and not is_private else ():
+            if name.endswith(files.TEMPORARY):
+                files.remove(os.path.join(folder, name))
 
 
 def stray_lines(scope: Scope) -> list[str]:

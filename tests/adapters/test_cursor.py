@@ -101,3 +101,10 @@ def test_a_rules_folder_that_other_projects_share_gets_no_memory(box):
     assert "is a link" in init(box, "cursor", "claude-code").stdout
     remember(box, RULE)
     assert list(box.tmp.iterdir()) == [] and "real folder" in box.sla("doctor", check=False).stdout
+
+
+def test_a_rule_that_a_kill_left_half_written_does_not_stay_for_git_to_see(box):
+    init(box, "cursor")
+    write(box.project / ".cursor/rules/.abcd2345.sla-tmp", "Private memory.")
+    remember(box, "A rule.")
+    assert box.git("status", "--porcelain", "-uall").stdout == ""
