@@ -34,7 +34,7 @@ def test_a_fresh_clone_sends_a_shared_fact_and_follows_a_pull_and_a_switch(box, 
         assert without_sla.count("`.sla/memory/`") == 1 and RULE not in without_sla
         for name in REAL:
             agents[name]
-        init(mate, *REAL, "cursor")
+        init(mate, *REAL, "cursor", args=["--no-review"])
         agents["codex"].approve_hooks()
         assert_sent(1, 0)
         box.sla("share", remember(box, LATER))
