@@ -89,8 +89,8 @@ def test_the_team_scope_waits_for_the_user(box, old):
     assert held["action"] == "held" and box.git("status", "--porcelain").stdout == ""
     box.sla("proposals", "accept", held["id"])
     changed = box.git("status", "--porcelain", "-uall").stdout.splitlines()
-    assert changed == ["?? .sla/memory/feedback_new-rule.md"]
-    assert "pnpm" not in read(box.project / ".sla/memory/feedback_new-rule.md")
+    file = f".sla/memory/feedback_new-rule-{held['id']}.md"
+    assert changed == [f"?? {file}"] and "pnpm" not in read(box.project / file)
 
 
 def test_learn_into_team_keeps_facts_about_the_person_private(box):
