@@ -24,7 +24,7 @@ def test_a_fresh_clone_sends_a_shared_fact_and_follows_a_pull_and_a_switch(box, 
         for name in REAL:
             request = agents[name].ask("What now?").first.text
             assert [request.count(text) for text in (RULE, LATER, "Mine alone.")] == [*counts, 0], name
-            assert ("the ferry leaves" in request) == bool(counts[0]), name
+            assert "the ferry leaves" in request, name
         hook(mate, "cursor", "sessionStart")
         assert [read(mate.project / ".cursor/rules/sla.mdc").count(text) for text in (RULE, LATER)] == [*counts]
         assert mate.settle()
@@ -46,7 +46,7 @@ def test_a_fresh_clone_sends_a_shared_fact_and_follows_a_pull_and_a_switch(box, 
             assert mate.settle()
             mate.git("reset", "--quiet", "--hard", "HEAD~2")
             request = agents[name].ask("And now?").first.text
-            assert not [text for text in (RULE, LATER, "the ferry leaves") if text in request], name
+            assert RULE not in request and LATER not in request, name
             assert mate.settle()
     finally:
         mate.close()

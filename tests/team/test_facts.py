@@ -1,7 +1,11 @@
 """`sla share` for facts, between two people and across branches."""
 
+import time
+
 import pytest
 
+from sla.core import projects
+from sla.memory.store import Memory
 from tests.support.product import (
     AS_MODEL,
     facts_folder,
@@ -96,6 +100,17 @@ def test_branches_and_worktrees_each_get_what_they_hold(box):
     box.git("switch", "--quiet", "main")
     box.git("switch", "--quiet", "rules", cwd=tree)
     assert (counts(), counts(cwd=tree)) == ((1, 0), (1, 1)) and changed(box) == []
+
+
+def test_a_hook_that_is_out_of_time_still_sees_a_switch(box, monkeypatch):
+    init(box)
+    gone = write(box.project / ".sla/memory/a.md", RULE)
+    assert texts(box) == [RULE]
+    gone.unlink()
+    write(gone.with_name("b.md"), OTHER)
+    monkeypatch.setattr("os.environ", box.environment(box.project))
+    late = Memory(projects.locate(str(box.project)), deadline=time.monotonic() - 1)
+    assert [fact.text for fact in late.facts()] == [OTHER]
 
 
 def test_a_private_edit_wins_until_it_is_shared(box):

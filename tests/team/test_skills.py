@@ -2,7 +2,7 @@
 
 import os
 
-from tests.support.product import facts_folder, fails, files_holding, init, read, remember, say, write
+from tests.support.product import facts_folder, fails, files_holding, hook, init, read, remember, say, write
 from tests.support.teams import changed, joined, pull, push
 
 HEAD = "---\nname: ship\ndescription: Use when shipping.\nmetadata:\n  uses: '9'\n---\n"
@@ -36,6 +36,7 @@ def test_a_shared_skill_follows_the_team_and_the_private_one_stands_in(box, mate
     write(mate.project / ".sla/skills/ship/SKILL.md", HEAD + "1. Sign it.\n")
     push(mate)
     pull(box)
+    assert hook(box, "claude-code", "SessionStart")["hookSpecificOutput"]["reloadSkills"] and box.settle()
     assert delivered(box) == ("team", "1. Sign it.")
     mate.sla("skill", "archive", "ship")
     push(mate)
