@@ -8,7 +8,7 @@ from urllib.parse import quote as url_quoted
 
 from sla.core import paths
 from sla.memory import factfile, frontmatter, reserves, skills
-from sla.memory.facts import Fact
+from sla.memory.facts import Fact, one_line
 from sla.memory.skills import MAIN
 
 PROSE = (".md", ".markdown", ".txt", ".rst")
@@ -30,6 +30,8 @@ _ATTRIBUTED = re.compile(
     r"(?:said|wrote|typed|told|replied|complained|corrected|insisted|put it)\b[^\"“«.]{0,30}?"
     rf"|\b(?:quote|verbatim|(?:user['’]s|their|my) (?:own |exact )?words)\W{{0,3}}:\W{{0,4}}?)(?:{_SPAN})"
 )
+# A line, with the next few if a quotation runs on into them.
+_WRAPPED_LINE = re.compile(r'(?:["“](?:[^"“”\n]|\n(?!\s*(?:\n|```))){1,500}["”]|[^\n])++\n?|\n')
 _TALLY = r"(?:taught|reinforced|corrected|repeated|reminded) (?:in )?\d+ ?(?:times|conversations|sessions|[x×])"
 _COUNTED = re.compile(rf"(?i) ?\({_TALLY}\)|(?:^|(?<=[.!?] ))(?:it (?:has been|was) )?{_TALLY}(?:\. ?|$)", re.M)
 _PERSONAL_KEY = re.compile(
@@ -79,10 +81,10 @@ def without_quotes(text: str, quotes: Sequence[str], *, unmarked_too: bool = Fal
         if unmarked_too and (plain := _plain(sentence)).strip() and any(q in plain or plain in q for q in said):
             return True
         marked = map(_plain, re.findall(_SPAN, sentence))
-        return bool(_ATTRIBUTED.search(sentence)) or any(each in span for span in marked for each in said)
+        return bool(_ATTRIBUTED.search(one_line(sentence))) or any(each in span for span in marked for each in said)
 
     lines, is_code = [], False
-    for line in text.splitlines(keepends=True):
+    for line in _WRAPPED_LINE.findall(text):
         is_code ^= line.lstrip().startswith("```")
         bullet, body, ending = re.split(r"(?s)\A(\s*(?:[-*+>] |\d+[.)] )?)(.*?)(\r?\n?)\Z", line)[1:4]
         kept = body if is_code else "".join(each for each in _sentences(body) if not is_quote(each))

@@ -25,6 +25,8 @@ def test_home_paths(monkeypatch, text, shared):
     ("why", "shared"),
     [
         ('It broke. The user said: "stop. Never again." Twice.', "It broke. Twice."),
+        ('It broke. The\xa0user said "never\nagain".\nAsk Sam.', "It broke.\nAsk Sam."),
+        ('A 5" screen.\n\n```\nuser said "x y"\n```\n\nA 7" one.', None),
         ("User corrected me with “don't do it”. It broke.", "It broke."),
         ("It broke.\n- Quote: 'it's awful'\n- Ask Sam.", "It broke.\n- Ask Sam."),
         ("no, we use PNPM here! It broke.", "It broke."),
