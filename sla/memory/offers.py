@@ -77,7 +77,9 @@ def stamp_of(place: Place) -> str:
     from sla.memory import skills  # Not at the top: a prompt has no use for it.
 
     marks = [_mark(paths.profile("approved"))]
-    for scope in [*scopes.at(place), None]:
+    here = scopes.at(place)
+    # What the team has archived decides whether a shared skill's private copy stands in.
+    for scope in [*here, *(each.archive for each in here if each.boundary), None]:
         library = skills.folder_of(scope) if scope else skills.SHIPPED
         for name in files.names(library) if os.access(library, os.R_OK) else ():
             folder = os.path.join(library, name)
