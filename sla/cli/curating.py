@@ -42,9 +42,7 @@ def edit(id: str, scope: str) -> None:
                 if files.read(path) != before:
                     raise SlaError(f"{path} changed while the editor was open.")
                 if len(edited) > factfile.MAX_FILE_BYTES:
-                    raise SlaError(
-                        f"The edit is over {factfile.MAX_FILE_BYTES:,} bytes, so shorten it."
-                    )
+                    raise SlaError(f"The edit is over {factfile.MAX_FILE_BYTES:,} bytes, so shorten it.")
                 text = factfile.decode(edited)
                 change = curation.edit(fact, text) if fact else curation.edit_persona(target, text)
                 if fact:

@@ -1,5 +1,6 @@
 """`sla log` and `sla undo`."""
 
+import sys
 from itertools import islice
 
 import click
@@ -21,6 +22,7 @@ def log(limit: int | None, all_projects: bool, as_json: bool) -> None:
     Example:
       sla log -n 5
     """
+    limit = limit and min(limit, sys.maxsize)
     history = list(islice(journal.history(reading(quiet=True), all_projects=all_projects), limit))
     if as_json:
         rows = [

@@ -1,5 +1,6 @@
 """The user's settings, in `config.toml`."""
 
+import re
 import tomllib
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,9 @@ from sla.core.errors import SlaError
 
 Value = bool | int | float | str
 MAX_BYTES = 256_000
+# Of one value.
+MAX_CHARACTERS = 8_000
+MAX_NUMBER = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,18 @@ class Setting:
             return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1
         if type(value) is not type(self.default):
             return False
-        return value >= 0 if isinstance(value, int) else value in self.choices or not self.choices
+        if isinstance(value, int):
+            return 0 <= value <= MAX_NUMBER
+        return value in self.choices if self.choices else len(str(value)) <= MAX_CHARACTERS
 
     @property
     def kind(self) -> str:
-        kinds = {bool: "true or false", int: "a whole number, 0 or more", float: "a number from 0 to 1", str: "text"}
+        kinds = {
+            bool: "true or false",
+            int: f"a whole number from 0 to {MAX_NUMBER:,}",
+            float: "a number from 0 to 1",
+            str: f"text of up to {MAX_CHARACTERS:,} characters",
+        }
         return f"one of {', '.join(self.choices)}" if self.choices else kinds[type(self.default)]
 
 
@@ -93,6 +104,8 @@ def _text() -> str:
     try:
         text = files.decode(data)
         tomllib.loads(text)
+    except UnicodeDecodeError as error:
+        raise SlaError(f"{path()} is in an encoding that sla cannot tell. Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
         raise SlaError(f"{path()} does not parse: {error}. Correct it, or delete it to get the defaults.") from error
     return text
@@ -119,8 +132,10 @@ def parse(key: str, text: str) -> Value:
         value = _BOOLEANS.get(text.lower()) if isinstance(setting.default, bool) else type(setting.default)(text)
     except ValueError:
         value = None
+    if re.search("[\ud800-\udfff]", text):
+        raise SlaError(f"The value of {key} is not UTF-8. Set your terminal and LANG to UTF-8, and give it again.")
     if value is None or not setting.takes(value):
-        raise SlaError(f"{key} takes {setting.kind}, not {text!r}.")
+        raise SlaError(f"{key} takes {setting.kind}, not {text[:80]!r}.")
     return value
 
 
@@ -134,4 +149,7 @@ def updated(values: dict[str, Value]) -> transaction.Write:
         if not isinstance(document.get(table), dict):
             document[table] = tomlkit.table()
         document[table][name] = value
-    return transaction.put(path(), tomlkit.dumps(document))
+    text = tomlkit.dumps(document)
+    if len(text.encode()) > MAX_BYTES:
+        raise SlaError(f"{path()} would be over {MAX_BYTES:,} bytes. Shorten it first.")
+    return transaction.put(path(), text)

@@ -36,7 +36,5 @@ def _check_size(text: str) -> None:
         elif isinstance(event, yaml.AliasEvent):
             values, aliased = values + sizes.get(event.anchor, 0), aliased + sizes.get(event.anchor, 0)
         if len(opened) > MAX_DEPTH or aliased > MAX_ALIASED:
-            problem = (
-                "nested too deeply" if len(opened) > MAX_DEPTH else f"aliases give over {MAX_ALIASED:,} values"
-            )
+            problem = "nested too deeply" if len(opened) > MAX_DEPTH else f"aliases give over {MAX_ALIASED:,} values"
             raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)

@@ -5,12 +5,11 @@ import shlex
 from itertools import count
 
 import pytest
-from click.testing import CliRunner
 
-from sla.cli import sla
-from sla.core.errors import SlaError
+from sla.core import projects, turns
 from sla.model.replies import UnusableError, operations
 from tests.support.fuzzing import ODD, chances, mutated, naming, reshaped, soup, superlinear
+from tests.support.in_process import run
 from tests.support.product import init, write
 
 PROMPT = 'Reply with {"operations": [...]}, or with {"operations": []} if nothing was taught.'
@@ -66,14 +65,6 @@ def test_no_reply_takes_more_than_linear_time():
     assert superlinear(lambda text: operations(text, PROMPT), PIECES, frames, [UnusableError]) == []
 
 
-def run(*arguments, input=None):
-    """In this process. Only the product's own error may come out."""
-    try:
-        return CliRunner().invoke(sla, arguments, input=input, catch_exceptions=False).stdout
-    except SlaError as error:
-        return str(error)
-
-
 @pytest.fixture
 def replies(box, inside):
     """Sets the model's next reply to these operations, each with a field or two missing or of the wrong kind."""
@@ -99,8 +90,6 @@ def is_sound():
 
 
 def test_the_review_applies_or_drops_operations_of_any_shape(box, replies):
-    from sla.core import projects, turns
-
     run("skill", "new", "ship", "--description", "Use when shipping.", input="1. Tag it.\n")
     actions = set()
     for number, chance in enumerate(chances(12)):

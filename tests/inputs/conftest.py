@@ -1,0 +1,1 @@
+from tests.history.conftest import inside  # noqa: F401
