@@ -228,7 +228,8 @@ def _as_skill(name: str, description: str, written: str) -> str:
     if not body.strip():
         raise SlaError(f"The skill has no steps. Give them on stdin: `sla skill new {name} < steps.md`.")
     if "description" in keys:
-        return written
+        # YAML takes neither a blank line before the keys, nor the no-break spaces of text copied from a page.
+        return written.removesuffix(body).lstrip().replace("\xa0", " ") + body
     if not description.strip():
         raise SlaError('A skill needs a description. Add --description "Use when ...".')
     return spec.render(name, description, written)

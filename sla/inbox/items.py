@@ -58,8 +58,8 @@ def _load(path: str) -> Item | None:
     try:
         # An edit by hand may add to a note that was as large as one can be.
         stored = files.decode(files.read(path, 4 * MAX_BYTES) or b"", "replace").replace("\r\n", "\n")
-        head, text = re.split(r"\n---[^\S\n]*\n", stored, maxsplit=1)
-        item = Item(**yamlcheck.run(yaml.load, head, yaml.BaseLoader), text=text)
+        head, text = re.split(r"\n---[^\S\n]*\n", stored.lstrip(), maxsplit=1)
+        item = Item(**yamlcheck.run(yaml.load, head.replace("\xa0", " "), yaml.BaseLoader), text=text)
     except (yaml.YAMLError, TypeError, ValueError, files.RefusedError):
         return None
     return item if all(isinstance(value, str) for value in vars(item).values()) and item.path == path else None

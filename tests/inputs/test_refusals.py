@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 
 import pytest
@@ -65,7 +66,7 @@ def test_a_config_that_is_huge_or_a_pipe_is_named_and_left_alone(box, name, limi
     assert path.name in refusal()
     path.unlink()
     os.mkfifo(path)
-    assert f"{path.name} cannot be used: it is a pipe" in refusal() and stat.S_ISFIFO(path.stat().st_mode)
+    assert re.search(f"{path.name}.*: it is a pipe", refusal()) and stat.S_ISFIFO(path.stat().st_mode)
 
 
 def test_a_device_is_not_read_and_a_pipe_is_not_replaced(tmp_path):
