@@ -1,6 +1,7 @@
 """Find the tools that `tests/run` installed."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ TOOLS = Path(os.environ.get("SLA_TEST_TOOLS") or REPO / ".tools").resolve()
 
 def need(name):
     """The path of a program that `tests/tools/install.py` has a recipe for, or of the folder `wheelhouse`."""
-    folder = TOOLS / name
+    # Each environment, such as `venv-3.15`, has wheels for its own Python.
+    folder = TOOLS / (Path(sys.prefix).name.replace("venv", name) if name == "wheelhouse" else name)
     if (folder / ".failed").exists():
         unavailable(f"{name} could not be installed: {(folder / '.failed').read_text(encoding='utf-8')}")
     if not (folder / ".stamp").exists():

@@ -1,5 +1,7 @@
 """Install what the tests need, one folder per tool: `install.py FOLDER [--retry]`.
 
+It prints the folder of the environment that the tests run in.
+
 A finished tool has `.stamp` in its folder, holding what it was made from. One that failed also has `.failed`, holding
 the reason, and is tried again only with `--retry`, so that a machine that cannot have it does not wait on every run.
 """
@@ -19,6 +21,7 @@ REPO = HERE.parents[1]
 PINS = tomllib.loads((HERE / "pins.toml").read_text(encoding="utf-8"))
 PYPROJECT = tomllib.loads((REPO / "pyproject.toml").read_text(encoding="utf-8"))
 PIP = ["-m", "pip", "--disable-pip-version-check"]
+CHOSEN_PYTHON = os.environ.get("SLA_TEST_PYTHON")
 
 
 class InstallError(Exception):
@@ -33,19 +36,21 @@ def run(*argv, **options):
         raise InstallError(f"cannot run {argv[0]}: {error.strerror}") from error
     if done.returncode:
         raise InstallError(f"`{' '.join(argv)}` failed:\n{(done.stdout + done.stderr).strip()[-1500:]}")
+    return done.stdout.strip()
 
 
-def venv(folder, *requirements):
-    run(sys.executable, "-m", "venv", folder)
+def venv(folder, *requirements, python=sys.executable):
+    run(python, "-m", "venv", folder)
     run(folder / "bin/python", *PIP, "install", *requirements)
 
 
 def project(folder, _inputs):
-    venv(folder, "--editable", f"{REPO}[test,lint]")
+    venv(folder, "--editable", f"{REPO}[test,lint]", python=CHOSEN_PYTHON or sys.executable)
 
 
 def wheelhouse(folder, requirements):
-    run(folder.parent / "venv/bin/python", *PIP, "wheel", "--wheel-dir", folder, *requirements)
+    environment = folder.with_name(folder.name.replace("wheelhouse", "venv"))
+    run(environment / "bin/python", *PIP, "wheel", "--wheel-dir", folder, *requirements)
 
 
 def python_program(folder, requirement):
@@ -72,14 +77,14 @@ def npm_program(folder, package):
     expose(folder, folder / "node_modules/.bin" / folder.name)
 
 
-def powershell(folder, package):
+def conda_program(folder, package):
     if conda := next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None):
         folder.rmdir()
         run(conda, "create", "-y", "-p", folder, "--override-channels", "-c", "conda-forge", package)
-    elif found := shutil.which("pwsh"):
+    elif found := shutil.which(folder.name):
         expose(folder, Path(found))
     else:
-        raise InstallError("none of micromamba, mamba, conda and pwsh is on PATH")
+        raise InstallError(f"none of micromamba, mamba, conda and {folder.name} is on PATH")
 
 
 def unpack(folder, *command):
@@ -127,11 +132,14 @@ def recipes():
     """Name, installer and input of each tool, in an order that puts a tool after those it is installed with."""
     meta = PYPROJECT["project"]
     packaging = [meta.get(key) for key in ("dependencies", "optional-dependencies", "scripts")]
-    yield "venv", project, [str(REPO), packaging, PYPROJECT["tool"]["hatch"]]
-    yield "wheelhouse", wheelhouse, [*meta["dependencies"], *PYPROJECT["build-system"]["requires"], "pip"]
+    chosen = [run(CHOSEN_PYTHON, "-c", "import sys; print(sys.base_prefix)")] if CHOSEN_PYTHON else []
+    suffix = run(CHOSEN_PYTHON, "-c", "import sys; print('-%d.%d' % sys.version_info[:2])") if CHOSEN_PYTHON else ""
+    yield "venv" + suffix, project, [str(REPO), packaging, PYPROJECT["tool"]["hatch"], *chosen]
+    yield "wheelhouse" + suffix, wheelhouse, [*meta["dependencies"], *PYPROJECT["build-system"]["requires"], "pip"]
     yield "uv", python_program, PINS["pypi"]["uv"]
     yield "pipx", python_program, PINS["pypi"]["pipx"]
-    yield "pwsh", powershell, PINS["conda"]["pwsh"]
+    for name, package in PINS["conda"].items():
+        yield name, conda_program, package
     yield "cron", debian_packages, PINS["debian"]["cron"]
     yield "chromium", chromium, PINS["debian"]["chromium"]
     for name, package in PINS["npm"].items():
@@ -164,10 +172,12 @@ def main():
     with (tools / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         for name, installer, inputs in recipes():
-            essential = name == "venv"
+            essential = installer is project
             problem = ensure(tools / name, installer, inputs, retry=essential or "--retry" in sys.argv)
             if problem and essential:
                 sys.exit(f"error: cannot install the project: {problem}")
+            if essential:
+                print(tools / name)
             if problem:
                 print(f"warning: no {name} (try again with `tests/run --setup-only`): {problem}", file=sys.stderr)
 
