@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from sla import __version__
-from sla.core import faults
+from sla.core import faults, version
 from sla.core.errors import SlaError
 
 MODULES = {
@@ -36,8 +36,20 @@ MODULES = {
     "history": ("log", "undo"),
     "schedule": ("schedule",),
     "settings": ("config",),
+    "completion": ("completion",),
     "background": ("drain", "review-due"),
 }
+# The order of `sla --help` and of the reference. A command that is named nowhere goes under the last heading.
+SECTIONS = {
+    "Start here": ("init", "list", "proposals", "status", "undo"),
+    "Facts": ("remember", "recall", "show", "edit", "forget", "restore", "pin", "weaken", "import", "context", "log"),
+    "Learning": ("review", "search", "improve", "keeper", "inbox", "report", "pause", "resume"),
+    "Skills and guards": ("skill", "ledger", "guard", "check"),
+    "Teams and machines": ("share", "sync", "profile"),
+    "Setup and the rest": ("doctor", "config", "schedule", "completion", "uninstall"),
+}
+# One reads no store and runs as every shell starts. The other may be told which store is meant, and then checks that.
+_UNCHECKED = ("completion", "schedule")
 
 
 class _Commands(click.Group):
@@ -48,12 +60,49 @@ class _Commands(click.Group):
         for module, names in MODULES.items():
             if cmd_name in names:
                 commands = vars(importlib.import_module(f"sla.cli.{module}")).values()
-                return next(each for each in commands if isinstance(each, click.Command) and each.name == cmd_name)
+                found = next(each for each in commands if isinstance(each, click.Command) and each.name == cmd_name)
+                if ctx.resilient_parsing:
+                    from sla.cli.completion import add_suggestions
+
+                    add_suggestions(found, cmd_name)
+                return found
         return None
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not (ctx.resilient_parsing or args[0] in _UNCHECKED or args[-1] in ctx.help_option_names):
+            version.check()
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:
+            # Click would look for near misses among the commands that were added to the group, and none is.
+            names = [name for commands in self.sections(ctx).values() for name in commands]
+            raise click.NoSuchCommand(error.command_name, possibilities=names, ctx=ctx) from None
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(__version__, prog_name="sla")
+    def sections(self, ctx: click.Context) -> dict[str, dict[str, click.Command]]:
+        """The commands that are not hidden, by heading and name."""
+        found = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
+        left = {name: command for name, command in found.items() if command and not command.hidden}
+        sections = {title: {n: left.pop(n) for n in names if n in left} for title, names in SECTIONS.items()}
+        sections[list(SECTIONS)[-1]] |= left
+        return sections
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = self.sections(ctx)
+        width = max(len(name) for commands in sections.values() for name in commands)
+        for title, commands in sections.items():
+            with formatter.section(title):
+                formatter.write_dl([(n.ljust(width), each.get_short_help_str(200)) for n, each in commands.items()])
+        click.Command.format_options(self, ctx, formatter)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog="`sla COMMAND --help` explains a command, with an example.",
+)
+@click.version_option(__version__, "--version", "-V", prog_name="sla", message="%(prog)s %(version)s")
 def sla() -> None:
     """One memory for all your coding agents: never teach the same lesson twice.
 

@@ -3,7 +3,7 @@
 import os
 import time
 
-from sla.core import files, ids, paths
+from sla.core import files, ids, paths, version
 
 MAX_BYTES = 64_000
 
@@ -18,7 +18,7 @@ def record(source: str, error: BaseException | str, log: str = "faults") -> None
     message = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
     line = f"{ids.timestamp()} {source}: {' '.join(redact(message[:2000]).split())[:400]}\n"
     try:
-        if not os.path.isdir(paths.home()):
+        if not os.path.isdir(paths.home()) or version.is_newer():
             return
         files.make_folders(os.path.dirname(path(log)))
         if os.path.exists(path(log)) and os.path.getsize(path(log)) > MAX_BYTES:

@@ -2,16 +2,31 @@
 
 import os
 
+from sla import __version__
 from sla.core import files, paths
 from sla.core.errors import SlaError
 
 FORMAT = 1
 
 
+def _stored() -> str:
+    return files.read_text(paths.home("format")).strip() or str(FORMAT)
+
+
+def is_newer() -> bool:
+    found = _stored()
+    return found.isdecimal() and int(found[:20]) > FORMAT
+
+
 def check() -> None:
-    found = files.read_text(paths.home("format")).strip()
-    if found not in ("", str(FORMAT)):
-        raise SlaError(f"{paths.home()} has format {found[:20]}, and this sla reads format {FORMAT}. Upgrade sla.")
+    if (found := _stored()) == str(FORMAT):
+        return
+    if is_newer():
+        raise SlaError(
+            f"A newer sla wrote {paths.home()} (format {found[:20]}), and sla {__version__} reads format {FORMAT}. "
+            "Nothing was changed. Upgrade sla by running its installer again."
+        )
+    raise SlaError(f"{paths.home('format')} names no format that this sla knows. Upgrade sla, or restore that file.")
 
 
 def stamp() -> None:

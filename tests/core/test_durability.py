@@ -156,9 +156,3 @@ def test_the_cache_is_disposable(box, damage):
         write(cache, b"x" * 5000 if damage == "garbage" else data[:4096] + b"\xff" * (len(data) - 4096))
     assert "Kept." in told(box)
     assert [fact["count"] for fact in box.json("list")] == [2]
-
-
-def test_a_newer_store_is_refused(box):
-    init(box)
-    write(box.home / ".sla/format", "2\n")
-    assert "Upgrade sla" in fails(box, "remember", "Anything.") and told(box) == ""

@@ -20,6 +20,7 @@ class Terminal:
         self._screen.write_process_input = self._answer
         self._stream = pyte.Stream(self._screen)
         self._ended = False
+        self.raw = ""
 
     def send(self, keys):
         self._child.send(keys)
@@ -58,7 +59,9 @@ class Terminal:
         if self._ended:
             return
         try:
-            self._stream.feed(self._child.read_nonblocking(65536, timeout))
+            data = self._child.read_nonblocking(65536, timeout)
+            self.raw += data
+            self._stream.feed(data)
         except pexpect.TIMEOUT:
             pass
         except pexpect.EOF:
