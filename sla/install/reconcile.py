@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sla.agents.declare import Insert
-from sla.core import files
+from sla.core import files, paths
 from sla.core.splice import formats
 from sla.core.transaction import Write
+from sla.install import upgrade
 from sla.install.record import Applied, FileRecord, Owner, Record, naming
 
 
@@ -34,11 +35,15 @@ def reconcile(record: Record, wanted: Mapping[Owner, Sequence[Insert]]) -> list[
             by_path.setdefault(path, [])
     steps = []
     for path, wants in by_path.items():
+        written = [applied.edit for applied in record.files[path].edits] if path in record.files else []
         with naming(str(wants[0][1].path) if wants else path):
             write = _reconcile_file(record, path, wants, set(wanted))
         if write.before != write.after:
-            purposes = dict.fromkeys(insert.purpose for _, insert in wants)
-            steps.append(Step(write, ", ".join(purposes) or "take out what sla added"))
+            purpose = ", ".join(dict.fromkeys(insert.purpose for _, insert in wants)) or "take out what sla added"
+            if copy := upgrade.rescue(path, write.before or b"", [insert.edit for _, insert in wants], written):
+                steps.append(Step(copy))
+                purpose += f"; your edited version is kept as {paths.tilde(copy.path)}"
+            steps.append(Step(write, purpose))
     return steps
 
 
@@ -53,7 +58,7 @@ def _reconcile_file(record: Record, path: str, wants: list[tuple[Owner, Insert]]
     for applied in file.edits:
         applied.owners -= named
         applied.owners |= {owner for owner, insert in wants if insert.edit == applied.edit}
-    text = _remove_unwanted(file, text)
+    text = _remove_unwanted(file, _carry_over(file, text, wants))
     for owner, insert in wants:
         text = _ensure(file, text, owner, insert)
 
@@ -65,15 +70,27 @@ def _reconcile_file(record: Record, path: str, wants: list[tuple[Owner, Insert]]
     return Write(path, before, after, wants[0][1].mode if wants else 0o666)
 
 
+def _carry_over(file: FileRecord, text: str, wants: list[tuple[Owner, Insert]]) -> str:
+    """An edit that has a newer version changes where it stands."""
+    for owner, insert in wants:
+        is_new = all(applied.edit != insert.edit for applied in file.edits)
+        for applied in (applied for applied in file.edits if is_new and not applied.owners):
+            if (carried := upgrade.carried_over(text, applied.edit, insert.edit)) is not None:
+                text, applied.edit, applied.owners = carried, insert.edit, {owner}
+                break
+    return text
+
+
 def _remove_unwanted(file: FileRecord, text: str) -> str:
     """Later edits may sit in containers that an earlier one created, so they come off first and go back after."""
     first = next((n for n, applied in enumerate(file.edits) if not applied.owners), len(file.edits))
-    lifted = [applied for applied in file.edits[first:] if applied.owners and applied.edit.is_in(text)]
+    staying = [applied for applied in file.edits[first:] if applied.owners and applied.edit.is_in(text)]
+    lifted = [(applied, upgrade.as_adjusted(applied.edit, text)) for applied in staying]
     for applied in reversed(file.edits[first:]):
         text = applied.edit.remove(text, applied.memo)
-    for applied in lifted:
-        if not applied.edit.is_in(text):
-            text, applied.memo = applied.edit.add(text)
+    for applied, edit in lifted:
+        if not edit.is_in(text):
+            text, applied.memo = edit.add(text)
     file.edits = [applied for applied in file.edits if applied.owners]
     return text
 

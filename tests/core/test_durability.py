@@ -3,16 +3,15 @@
 import itertools
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
+from tests.support.forking import forking
 from tests.support.product import (
     ALL_AGENTS,
     AS_MODEL,
     facts_folder,
-    fails,
     init,
     profile,
     read,
@@ -26,7 +25,11 @@ from tests.support.product import (
     write,
 )
 
-FAULTY = Path(__file__).parent.parent / "support" / "faulty.py"
+
+@pytest.fixture
+def quick(box):
+    with forking(box) as forks:
+        yield forks
 
 
 def each_broken_run(box, how, *args):
@@ -34,16 +37,17 @@ def each_broken_run(box, how, *args):
     backups = {folder: box.root / f"backup-{n}" for n, folder in enumerate((box.home, box.project))}
     for folder, backup in backups.items():
         shutil.copytree(folder, backup, symlinks=True)
-    for step in itertools.count(1):
-        done = box.run(sys.executable, FAULTY, how, step, *args, check=False)
-        if "broken" not in done.stderr:
-            assert done.returncode == 0 and step > 10
-            return
-        assert "Traceback" not in done.stderr and "a bug in sla" not in done.stderr
-        yield done
-        for folder, backup in backups.items():
-            shutil.rmtree(folder)
-            shutil.copytree(backup, folder, symlinks=True)
+    with forking(box) as forks:
+        for step in itertools.count(1):
+            done = forks.sla(*args, broken=(how, step), check=False)
+            if "broken" not in done.stderr:
+                assert done.returncode == 0 and step > 10
+                return
+            assert "Traceback" not in done.stderr and "a bug in sla" not in done.stderr
+            yield done
+            for folder, backup in backups.items():
+                shutil.rmtree(folder)
+                shutil.copytree(backup, folder, symlinks=True)
 
 
 def test_200_parallel_saves_lose_none(box):
@@ -60,7 +64,7 @@ def test_200_parallel_saves_lose_none(box):
 
 
 @pytest.mark.parametrize("how", ["kill", "fail"])
-def test_a_broken_write_leaves_the_old_state_or_the_new(box, how):
+def test_a_broken_write_leaves_the_old_state_or_the_new(box, quick, how):
     init(box, "claude-code", "cursor")
     old = remember(box, "The port is 8080.")
     say(box, "it moved to 8443")
@@ -68,10 +72,10 @@ def test_a_broken_write_leaves_the_old_state_or_the_new(box, how):
     for done in each_broken_run(
         box, how, "remember", "The port is 8443.", "--replaces", old, "--quote=it moved to 8443"
     ):
-        (active,) = texts(box)
+        (active,) = texts(quick)
         is_new = "8443" in active
-        assert texts(box, "--archived") == ["The port is 8080."] * is_new
-        assert len(box.json("log")) == 1 + is_new
+        assert texts(quick, "--archived") == ["The port is 8080."] * is_new
+        assert len(quick.json("log")) == 1 + is_new
         assert sum(len(read(log).splitlines()) for log in profile(box).glob("events/*")) == 1 + 2 * is_new
         assert active in read(facts_folder(box) / "MEMORY.md") and active in read(box.project / ".cursor/rules/sla.mdc")
         assert how == "kill" or is_new == (done.returncode == 0)
@@ -80,12 +84,12 @@ def test_a_broken_write_leaves_the_old_state_or_the_new(box, how):
 
 
 @pytest.mark.parametrize("how", ["kill", "fail"])
-def test_a_broken_init_is_rolled_back(box, how):
+def test_a_broken_init_is_rolled_back(box, quick, how):
     write(box.home / ".claude/settings.json", '{"model": "x"}').chmod(0o640)
     write(box.project / ".aider.conf.yml", "read: a.md\n")
     before, states = (tree(box.home), tree(box.project)), set()
     for _ in each_broken_run(box, how, "init", "--yes", "--agent=claude-code", "--agent=aider"):
-        status = box.json("status")
+        status = quick.json("status")
         states.add(status["enrolled"])
         if status["enrolled"]:
             assert [agent["wired"] for agent in status["agents"]] == [True, True]

@@ -10,12 +10,24 @@ ROWS, COLUMNS = 200, 120
 ENTER, UP, DOWN, CTRL_C = "\r", "\x1b[A", "\x1b[B", "\x03"
 
 
+class _Screen(pyte.Screen):
+    """Ignores the private forms of two sequences, on which pyte fails."""
+
+    def report_device_status(self, mode, private=False):
+        if not private:
+            super().report_device_status(mode)
+
+    def select_graphic_rendition(self, *attributes, private=False):
+        if not private:
+            super().select_graphic_rendition(*attributes)
+
+
 class Terminal:
     def __init__(self, argv, cwd, env):
         self._child = pexpect.spawn(
             argv[0], argv[1:], cwd=cwd, env=env, dimensions=(ROWS, COLUMNS), encoding="utf-8", codec_errors="replace"
         )
-        self._screen = pyte.Screen(COLUMNS, ROWS)
+        self._screen = _Screen(COLUMNS, ROWS)
         # Answers cursor-position requests, which prompt_toolkit waits for.
         self._screen.write_process_input = self._answer
         self._stream = pyte.Stream(self._screen)

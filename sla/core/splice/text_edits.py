@@ -1,5 +1,6 @@
 """Marked blocks for Markdown, TOML and other line-based files, and files that are sla's own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
@@ -54,6 +55,14 @@ class Block:
         rest = "".join(line for n, line in enumerate(raw) if n not in ours)
         ends_file = not self.at_top and ours == set(range(min(ours), len(raw)))
         return rest.removesuffix(gap) if ends_file else rest
+
+    def rewritten(self, text: str, change: Callable[[list[str]], list[str]]) -> str | None:
+        """The text with the lines between the markers changed. None if the markers are gone."""
+        if not (span := self._between_markers(_stripped(text))):
+            return None
+        raw, (begin, end) = _split(text), span
+        inside = change([line.rstrip("\r\n") for line in raw[begin + 1 : end]])
+        return "".join([*raw[: begin + 1], *(line + newline_of(text) for line in inside), *raw[end:]])
 
     def _between_markers(self, lines: list[str]) -> tuple[int, int] | None:
         begin, end = self._markers

@@ -1,0 +1,92 @@
+"""From what an earlier sla wrote to what this one wants, without losing what the user has changed in between."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+from typing import Any
+
+from sla import agents
+from sla.agents.declare import Insert
+from sla.core import ids, paths, transaction
+from sla.core.splice import Block, Edit, JsonItem, WholeFile, formats
+from sla.core.splice.text_edits import SIGNATURE
+from sla.core.transaction import Write
+from sla.install.record import Record
+
+
+def carried_over(text: str, old: Edit, new: Edit) -> str | None:
+    """The text with `new` in place of its earlier version `old`. None means that `old` should just come off."""
+    if isinstance(old, Block) and isinstance(new, Block) and (old.label, old.comment) == (new.label, new.comment):
+        return old.rewritten(text, lambda theirs: merged(old.body.splitlines(), theirs, new.body.splitlines()))
+    if isinstance(old, JsonItem) and isinstance(new, JsonItem) and old.signed:
+        is_adjusted = old.is_in(text) and old.value not in _array(text, old)
+        return text if is_adjusted and (old.keys, old.signature) == (new.keys, new.signature) else None
+    return None
+
+
+def as_adjusted(edit: Edit, text: str) -> Edit:
+    """The edit that puts an entry back as the user has it now, with their longer timeout, say."""
+    if not (isinstance(edit, JsonItem) and edit.signed):
+        return edit
+    others = _array(edit.remove(text, None), edit)
+    gone = [
+        item for item in _array(text, edit) if item not in others and json.dumps(edit.signature) in json.dumps(item)
+    ]
+    # An entry that also holds a hook of the user's own is never taken out whole.
+    return replace(edit, value=gone[0]) if gone and len(others) < len(_array(text, edit)) else edit
+
+
+def _array(text: str, item: JsonItem) -> list[Any]:
+    found: Any = formats.parse(text, "jsonc")
+    for key in item.keys:
+        found = found.get(key) if isinstance(found, dict) else None
+    return found if isinstance(found, list) else []
+
+
+def merged(old: list[str], theirs: list[str], new: list[str]) -> list[str]:
+    """The user's lines with sla's changes. Where both changed a line, the user's version stays, or stays deleted."""
+    stripped = [[line.strip() for line in lines] for lines in (old, theirs)]
+    matches = SequenceMatcher(None, *stripped, autojunk=False).get_matching_blocks()
+    now_at = {match.a + n: match.b + n for match in matches for n in range(match.size)}
+    # A slot for the top, and one for each of the user's lines.
+    slots: list[list[str]] = [[], *([line] for line in theirs)]
+    for kind, start, end, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        untouched = [now_at[n] for n in range(start, end) if n in now_at]
+        if kind == "equal" or (kind == "replace" and len(untouched) < end - start):
+            continue
+        for position in untouched:
+            slots[position + 1] = []
+        after = max((position for n, position in now_at.items() if n < end), default=-1)
+        slots[after + 1] += [line for line in new[first:last] if kind == "replace" or line not in theirs or line in old]
+    return [line for slot in slots for line in slot]
+
+
+def rescue(path: str, data: bytes, wanted: Sequence[Edit], written: Sequence[Edit]) -> Write | None:
+    """A program cannot be merged blindly, so one of sla's own that was edited is copied aside before it is replaced."""
+    programs = [edit for edit in wanted if isinstance(edit, WholeFile)]
+    is_program = any(
+        SIGNATURE in edit.content or paths.is_within(path, os.path.realpath(paths.home())) for edit in programs
+    )
+    text = data.decode(errors="replace")
+    if not (is_program and text.strip()) or any(edit.is_in(text) for edit in [*programs, *written]):
+        return None
+    return transaction.put(paths.home("drafts", f"{ids.digest(text)}-{os.path.basename(path)}"), data)
+
+
+def wired_here(record: Record) -> dict[str, list[Edit]]:
+    """What was written for each agent at user level, in files that are still there and a config folder still in use."""
+    found: dict[str, list[Edit]] = {}
+    for applied in (applied for path, file in record.files.items() if os.path.exists(path) for applied in file.edits):
+        for owner in applied.owners:
+            is_known = owner.layer == "user" and owner.agent in agents.names()
+            if is_known and owner.folder == str(agents.adapter(owner.agent).folder()):
+                found.setdefault(owner.agent, []).append(applied.edit)
+    return found
+
+
+def is_outdated(written: Sequence[Edit], wanted: Sequence[Insert]) -> bool:
+    """Only signed edits are sure to be in the record: any other may have been there before, as the user's own."""
+    edits = [insert.edit for insert in wanted]
+    return any(edit not in edits for edit in written) or any(edit.signed and edit not in written for edit in edits)
