@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from sla import __version__
+from sla.cli import streams
 from sla.core import faults, version
 from sla.core.errors import SlaError
 
@@ -119,6 +120,7 @@ def _fail(message: str) -> NoReturn:
 
 def main() -> None:
     """The one error boundary."""
+    streams.use_utf8()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe's reader is a model or a script, which expects UTF-8 whatever the locale.

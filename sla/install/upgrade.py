@@ -47,8 +47,8 @@ def _array(text: str, item: JsonItem) -> list[Any]:
 
 def merged(old: list[str], theirs: list[str], new: list[str]) -> list[str]:
     """The user's lines with sla's changes. Where both changed a line, the user's version stays, or stays deleted."""
-    stripped = [[line.strip() for line in lines] for lines in (old, theirs)]
-    matches = SequenceMatcher(None, *stripped, autojunk=False).get_matching_blocks()
+    was, now = ([line.strip() for line in lines] for lines in (old, theirs))
+    matches = SequenceMatcher(None, was, now, autojunk=False).get_matching_blocks()
     now_at = {match.a + n: match.b + n for match in matches for n in range(match.size)}
     # A slot for the top, and one for each of the user's lines.
     slots: list[list[str]] = [[], *([line] for line in theirs)]
