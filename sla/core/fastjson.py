@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 class _Defaults:
     strict = True
-    object_hook = object_pairs_hook = None
+    object_hook = object_pairs_hook = array_hook = None
     parse_int = int
     parse_float = parse_constant = float
 
@@ -20,7 +20,13 @@ def loads(text: str) -> Any:
     """Raises ValueError for anything that is not one JSON value."""
     text = text.strip()
     try:
-        value, end = _json.make_scanner(_Defaults)(text, 0)  # type: ignore[arg-type]
+        scan = _json.make_scanner(_Defaults)  # type: ignore[arg-type]
+    except (AttributeError, TypeError):  # The scanner is private, and a later Python may ask more of it.
+        import json
+
+        scan = json.JSONDecoder().raw_decode  # type: ignore[assignment]
+    try:
+        value, end = scan(text, 0)
     except Exception as error:  # Without `json` loaded, the scanner reports bad input with assorted types.
         raise ValueError("not JSON") from error
     if end != len(text):

@@ -16,7 +16,9 @@ def record(source: str, error: BaseException | str, log: str = "faults") -> None
     from sla.core.redact import redact
 
     message = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
-    line = f"{ids.timestamp()} {source}: {' '.join(redact(message[:2000]).split())[:400]}\n"
+    # A source can hold a conversation's id, which is whatever the agent sent.
+    source, message = (" ".join(redact(text[:2000]).split())[:400] for text in (source, message))
+    line = f"{ids.timestamp()} {source}: {message}\n"
     try:
         if not os.path.isdir(paths.home()) or version.is_newer():
             return

@@ -11,9 +11,11 @@ def economise() -> None:
         return
     # SQLite's module imports `functools`, and with it `collections`, only to wrap one function in `lru_cache`.
     stand_in = sys.modules["functools"] = type(sys)("functools")
-    wrap = vars(_functools)["_lru_cache_wrapper"]
-    vars(stand_in)["lru_cache"] = lambda size: lambda function: wrap(function, size, False, tuple)
     try:
+        wrap = vars(_functools)["_lru_cache_wrapper"]
+        vars(stand_in)["lru_cache"] = lambda size: lambda function: wrap(function, size, False, tuple)
         import _sqlite3  # noqa: F401
+    except Exception:  # A later Python may need more. The cache then imports the module again, in the usual way.
+        pass
     finally:
         del sys.modules["functools"]

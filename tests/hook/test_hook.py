@@ -145,3 +145,10 @@ def test_a_prompt_imports_only_light_modules(box):
     assert "sla.memory.store" in imported and not imported & heavy
     ours = {name.split(".")[1] for name in imported if name.startswith("sla.")}
     assert ours == {"hook", "core", "memory", "agents", "adapters"} and "sla.memory.changes" not in imported
+
+
+def test_a_logged_line_is_short_and_redacted_whatever_its_source(box):
+    key = "ghp_" + "Zx9Qw3Er7Ty1" * 3
+    box.run(box.home / ".sla/hook", "codex", f"{key}\n{'x' * 90_000}", input="junk")
+    (line,) = read(box.home / ".sla/logs/faults.log").splitlines()
+    assert len(line) < 1_000 and key not in line
