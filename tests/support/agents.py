@@ -222,7 +222,64 @@ class Aider(Agent):
         return self._run(["--no-gitignore", *args], "".join(f"{line}\n" for line in lines), replies, cwd, env)
 
 
-KINDS = {"claude-code": ClaudeCode, "codex": Codex, "opencode": OpenCode, "aider": Aider}
+class GeminiCli(Agent):
+    program = "gemini"
+
+    def __init__(self, box, model):
+        super().__init__(box, model)
+        box.env.update(
+            GEMINI_API_KEY="dummy-key",
+            GOOGLE_GEMINI_BASE_URL=model.url,
+            GEMINI_MODEL="gemini-2.5-pro",
+            GEMINI_CLI_TRUST_WORKSPACE="true",
+            GEMINI_CLI_SYSTEM_DEFAULTS_PATH=str(box.root / "gemini-mock.json"),
+            GEMINI_CLI_SYSTEM_SETTINGS_PATH=str(box.root / "gemini-system.json"),
+        )
+        self._config = {}
+        self.configure(
+            {
+                "security": {"auth": {"selectedType": "gemini-api-key"}},
+                "privacy": {"usageStatisticsEnabled": False},
+                "telemetry": {"enabled": False},
+                "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            }
+        )
+
+    def configure(self, settings):
+        """Merge settings into the layer below the user's."""
+        (self.box.root / "gemini-mock.json").write_text(json.dumps(_merge(self._config, settings)), encoding="utf-8")
+
+    def ask(self, prompt, *replies, cwd=None, env=None, args=(), resume=False):
+        return self._run([*(["--resume=latest"] if resume else []), *args, f"--prompt={prompt}"], None, replies, cwd, env)
+
+
+class CopilotCli(Agent):
+    program = "copilot"
+
+    def __init__(self, box, model):
+        super().__init__(box, model)
+        box.env.update(
+            COPILOT_OFFLINE="true",
+            COPILOT_AUTO_UPDATE="false",
+            COPILOT_PROVIDER_BASE_URL=f"{model.url}/v1",
+            COPILOT_PROVIDER_API_KEY="dummy-key",
+            COPILOT_MODEL="gpt-4o",
+            # Its first start unpacks 235 MB, which all sandboxes of a run then share.
+            COPILOT_PKG_CACHE_HOME=str(box.root.parent / "copilot-program"),
+        )
+
+    def ask(self, prompt, *replies, cwd=None, env=None, args=(), resume=False):
+        return self._run([*(["--continue"] if resume else []), *args, f"--prompt={prompt}"], None, replies, cwd, env)
+
+
+KINDS = {
+    "claude-code": ClaudeCode,
+    "codex": Codex,
+    "opencode": OpenCode,
+    "aider": Aider,
+    "gemini-cli": GeminiCli,
+    "copilot-cli": CopilotCli,
+}
 
 
 class Agents(dict):

@@ -6,7 +6,7 @@ from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from tests.support.protocols import PROTOCOLS, tool_names
+from tests.support.protocols import located, tool_names
 from tests.support.replies import Fail, Hang, Run, Say, Tool
 
 __all__ = ["Fail", "Hang", "Model", "Request", "Run", "Say", "Tool"]
@@ -80,16 +80,16 @@ class Model:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        path = urlsplit(self.path).path
-        if path not in PROTOCOLS:
+        path, body = urlsplit(self.path).path, json.loads(raw) if raw.startswith(b"{") else {}
+        if not (protocol := located(path, body)):
             self.do_GET()
             return
-        protocol, request = PROTOCOLS[path], Request(path, json.loads(raw))
+        request = Request(path, body)
         reply = self.server.model.answer(protocol, request)
         if isinstance(reply, Hang):
             self.server.model.closed.wait()
         elif isinstance(reply, Fail):
-            error = {"type": "error", "error": {"type": "api_error", "message": reply.message}}
+            error = {"type": "error", "error": {"type": "api_error", "code": reply.status, "message": reply.message}}
             self._send(reply.status, "application/json", json.dumps(error))
         elif request.body.get("stream"):
             self._send(200, "text/event-stream", "".join(protocol.stream(request, reply)))

@@ -1,6 +1,7 @@
-"""The three model APIs that agents speak, each reduced to a single reply."""
+"""The four model APIs that agents speak, each reduced to a single reply."""
 
 import json
+import re
 import uuid
 
 from tests.support.replies import Say, Tool
@@ -9,7 +10,9 @@ from tests.support.replies import Say, Tool
 def tool_names(body):
     # Codex lists its tools in an item of the input.
     lists = [body, *(item for item in body.get("input", []) if isinstance(item, dict))]
-    return [tool.get("function", tool).get("name") for holder in lists for tool in holder.get("tools") or []]
+    tools = [tool for holder in lists for tool in holder.get("tools") or []]
+    declared = [each for tool in tools for each in tool.get("functionDeclarations", [tool])]
+    return [tool.get("function", tool.get("custom", tool)).get("name") for tool in declared]
 
 
 def _id(prefix):
@@ -83,7 +86,7 @@ class Responses:
 
 
 class ChatCompletions:
-    """OpenAI's older API, for OpenCode and Aider. Aider has no tools: its model suggests commands in words."""
+    """OpenAI's older API, for OpenCode, Copilot CLI and Aider, whose model has no tools and suggests commands."""
 
     def offers_shell(self, request):
         if request.tools:
@@ -116,6 +119,37 @@ class ChatCompletions:
 
     def _envelope(self, request, kind, **choice):
         return {"id": "chat", "object": kind, "model": request.body["model"], "choices": [{"index": 0, **choice}]}
+
+
+class GenerateContent:
+    """Google's API, for Gemini CLI."""
+
+    def offers_shell(self, request):
+        # Headless, it offers the shell only if a rule allows some command.
+        return "read_file" in request.tools
+
+    def shell_call(self, request, run):
+        return Tool("run_shell_command", {"command": run.command}, run.tokens)
+
+    def whole(self, request, reply):
+        if isinstance(reply, Say):
+            part = {"text": reply.text}
+        else:
+            part = {"functionCall": {"name": reply.name, "args": reply.arguments}}
+        usage = {"promptTokenCount": reply.tokens, "candidatesTokenCount": 1, "totalTokenCount": reply.tokens + 1}
+        candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+        return {"candidates": [candidate], "usageMetadata": usage, "totalTokens": reply.tokens}
+
+    def stream(self, request, reply):
+        yield f"data: {json.dumps(self.whole(request, reply))}\n\n"
+
+
+def located(path, body):
+    """The protocol of a request, or None. Google's names in its path what the others put into the body."""
+    if found := re.fullmatch(r"/v1beta/models/(.+):(\w+)", path):
+        body.update(model=found[1], stream=found[2] == "streamGenerateContent")
+        return GenerateContent()
+    return PROTOCOLS.get(path)
 
 
 PROTOCOLS = {
