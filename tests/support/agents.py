@@ -1,7 +1,7 @@
 """The real agents, set up in a sandbox to talk to the scripted model, with their default permissions.
 
-Their settings go into the sandbox's environment, so a hook or `sla` itself can start the same agent. No file that
-`sla init` edits is created here.
+Their settings go into the sandbox's environment, so a hook or `sla` itself can start the same agent. Only Codex
+and Gemini CLI need a config file that `sla init` may edit too.
 """
 
 import json
@@ -232,10 +232,7 @@ class GeminiCli(Agent):
             GOOGLE_GEMINI_BASE_URL=model.url,
             GEMINI_MODEL="gemini-2.5-pro",
             GEMINI_CLI_TRUST_WORKSPACE="true",
-            GEMINI_CLI_SYSTEM_DEFAULTS_PATH=str(box.root / "gemini-mock.json"),
-            GEMINI_CLI_SYSTEM_SETTINGS_PATH=str(box.root / "gemini-system.json"),
         )
-        self._config = {}
         self.configure(
             {
                 "security": {"auth": {"selectedType": "gemini-api-key"}},
@@ -246,8 +243,11 @@ class GeminiCli(Agent):
         )
 
     def configure(self, settings):
-        """Merge settings into the layer below the user's."""
-        (self.box.root / "gemini-mock.json").write_text(json.dumps(_merge(self._config, settings)), encoding="utf-8")
+        """Merge settings into the user's settings.json."""
+        path = self.box.home / ".gemini/settings.json"
+        path.parent.mkdir(exist_ok=True)
+        config = json.loads(path.read_bytes()) if path.exists() else {}
+        path.write_text(json.dumps(_merge(config, settings), indent=2), encoding="utf-8")
 
     def ask(self, prompt, *replies, cwd=None, env=None, args=(), resume=False):
         return self._run([*(["--resume=latest"] if resume else []), *args, f"--prompt={prompt}"], None, replies, cwd, env)

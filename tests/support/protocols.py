@@ -113,8 +113,11 @@ class ChatCompletions:
         usage = {"prompt_tokens": reply.tokens, "completion_tokens": 1, "total_tokens": reply.tokens + 1}
         if isinstance(reply, Say):
             return {"role": "assistant", "content": reply.text}, "stop", usage
-        function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
-        call = {"index": 0, "id": _id("call"), "type": "function", "function": function}
+        if isinstance(reply.arguments, str):
+            call = {"type": "custom", "custom": {"name": reply.name, "input": reply.arguments}}
+        else:
+            call = {"type": "function", "function": {"name": reply.name, "arguments": json.dumps(reply.arguments)}}
+        call |= {"index": 0, "id": _id("call")}
         return {"role": "assistant", "tool_calls": [call]}, "tool_calls", usage
 
     def _envelope(self, request, kind, **choice):
