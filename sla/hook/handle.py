@@ -6,7 +6,7 @@ import os
 import time
 
 from sla import agents
-from sla.core import fastjson, feeds, files, notices, off, paths, spool, turns, version
+from sla.core import fastjson, feeds, files, notices, off, paths, profiles, projects, spool, turns, version
 from sla.core.projects import Registry
 from sla.hook import background, capture, payload, schedule, syncing
 from sla.memory import guarding, offers, search, views
@@ -25,7 +25,7 @@ SCAN_SECONDS = 1.1
 def handle(agent: str, name: str) -> bytes:
     began, dialect = time.monotonic(), agents.dialect(agent)
     event = dialect.parse(name, payload.read() if dialect.READS_STDIN else {})
-    place = _enrolled_place(agent, event) if event else None
+    place = projects.enter_first(agent, event.folders) if event else None
     if not (event and place):
         return b""
     version.check()
@@ -35,6 +35,10 @@ def handle(agent: str, name: str) -> bytes:
     if off.is_off():
         _stand_aside(place, agent, event)
         return b""
+    if event.kind != "start" and (other := profiles.begun_elsewhere(agent, event.conversation)):
+        return _keep_out(other, dialect.NOTICE_KEY, event)
+    if not place.can_be_project:
+        profiles.note_homeless(event.conversation)
     has_chores = not place.is_registered() or place.wiring(agent) is None
     place.register()
     # The model must not miss a save that is one step from landing, nor an agent the file that it is about to read.
@@ -80,9 +84,12 @@ def handle(agent: str, name: str) -> bytes:
     return b"" if reply is None else fastjson.dumps(reply).encode() + b"\n"
 
 
-def _enrolled_place(agent: str, event: Event) -> Place | None:
-    registry = Registry()
-    return next((place for place in map(registry.locate, event.folders) if agent in place.agents), None)
+def _keep_out(other: str, notice_key: str | None, event: Event) -> bytes:
+    """Its model holds another profile's memory, so it is told nothing and nothing is learned from it."""
+    if not (event.kind == "prompt" and profiles.note_stray(event.conversation) and notice_key):
+        return b""
+    notice = f"sla: this conversation began in the profile {other}. Start a new one to use {paths.profile_name()}."
+    return fastjson.dumps({notice_key: notice}).encode() + b"\n"
 
 
 def _advance(place: Place, agent: str, event: Event) -> bool:

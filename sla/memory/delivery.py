@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sla import agents
 from sla.agents.declare import SkillFolders
-from sla.core import config, faults, files, paths
+from sla.core import config, faults, files, paths, profiles
 from sla.core.projects import Place, Project, Registry
 from sla.core.screen import visible
 from sla.memory import offers, scopes, skillfiles, skillheader
@@ -63,6 +63,8 @@ class Layout:
         self.watched.update(folder for reader in readers for folder in reader.reads)
         if config.get("skills.link") == "none" or not place.can_be_project:
             return
+        if profiles.are_several() and not place.is_bound:
+            return  # The next agent to start here may do so in another profile.
         served = {reader.agent for reader in _at_home(homes) if reader.usable and _uses_home()}
         for skill, found in offers.usable(scopes.at(place)):
             is_shared = not skill.scope or skill.scope.name == "everywhere"
@@ -128,7 +130,8 @@ def _copy_of(skill: Skill, found: dict[str, bytes]) -> Entry:
 
 
 def _uses_home() -> bool:
-    return config.get("skills.link") in ("auto", "copy")
+    """Every profile's projects would see what is there."""
+    return config.get("skills.link") in ("auto", "copy") and not profiles.are_several()
 
 
 def _is_below_home(root: str) -> bool:
