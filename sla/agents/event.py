@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     Kind = Literal["start", "resume", "subagent", "prompt", "failure", "turn-end", "end"]
+    Standing = Literal["", "later", "once", "now"]
 
 
 class Event:
@@ -14,6 +15,9 @@ class Event:
 
     `prompt` is what a person typed. `turn` names it for agents that may report it twice. `error` is what a
     tool call failed with. `rewire` asks for the checkout's wiring to be worked out again before the agent goes on.
+
+    `standing` is for an agent that does not keep what a start's reply gives it. Its start says "later". Its prompt says
+    "now" if the model is known to lack the standing context, and "once" to have it sent unless it has been.
     """
 
     def __init__(
@@ -30,6 +34,7 @@ class Event:
         transcript: str = "",
         scripted: bool = False,
         rewire: bool = False,
+        standing: Standing = "",
     ) -> None:
         self.kind = kind
         self.folders = [folder for folder in folders if folder]
@@ -42,6 +47,7 @@ class Event:
         self.transcript = transcript
         self.scripted = scripted
         self.rewire = rewire
+        self.standing = standing
 
     @property
     def ends_turn(self) -> bool:

@@ -132,11 +132,15 @@ def _deliver(memory: Memory, agent: str, channel: str, event: Event, typed: str)
         return "", file
     conversation = Conversation(memory, agent, event, in_file)
     if event.kind == "prompt":
+        is_due = event.standing == "now" or (event.standing == "once" and not conversation.has_context)
+        text = conversation.begin().text if is_due else ""
         # Recall goes first, so that a new fact which bears on this prompt comes with its Why.
         recalled = conversation.recall(typed)
-        text = conversation.news() + recalled + ("" if memory.place.is_paused else capture.reminder(typed))
+        text += conversation.news() + recalled + ("" if memory.place.is_paused else capture.reminder(typed))
     elif event.kind == "failure":
         text = conversation.recall(search.gist_of_error(event.error))
+    elif event.standing == "later":
+        text = ""
     elif event.kind == "resume" and conversation.has_context:
         text = conversation.news()
     else:
