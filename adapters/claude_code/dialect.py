@@ -6,7 +6,7 @@ import os
 
 from sla.agents import instructions
 from sla.agents.event import Event, ToolCall, changes_in, field, nested_denial, nested_reply, table
-from sla.core import files, paths
+from sla.core import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -115,27 +115,12 @@ def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
     # AGENTS.md counts only in a project with none of the others.
     found = instructions.existing(folders, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
     found = found or instructions.existing(folders, "AGENTS.md")
-    found = _with_imports(found, within=folder) + _with_imports(instructions.existing([config], "CLAUDE.md"))
+    # In a project it follows imports only below the folder that it started in.
+    found = instructions.with_imports(found, hops=4, within=folder)
+    found += instructions.with_imports(instructions.existing([config], "CLAUDE.md"), hops=4)
     for rules in (os.path.join(config, "rules"), os.path.join(place.root, ".claude", "rules")):
         found += [path for path, head in instructions.rules(rules, ".md") if "\npaths:" not in head]
     return [*((path, instructions.WHOLE) for path in found), *_native_files(place)]
-
-
-def _with_imports(found: list[str], within: str = "") -> list[str]:
-    """Claude Code follows `@path` four hops deep, and in a project only below the folder that it started in."""
-    latest = found
-    for _ in range(4):
-        named = [(file, word[1:]) for file in latest for word in files.read_text(file).split() if word.startswith("@")]
-        targets = {
-            os.path.normpath(os.path.join(os.path.dirname(file), os.path.expanduser(name))) for file, name in named
-        }
-        latest = sorted(
-            path
-            for path in targets - set(found)
-            if os.path.isfile(path) and (not within or paths.is_within(path, within))
-        )
-        found = found + latest
-    return found
 
 
 def _native_files(place: Place) -> list[tuple[str, int]]:

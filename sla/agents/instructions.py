@@ -24,6 +24,23 @@ def existing(folders: list[str], *names: str) -> list[str]:
     return list(filter(os.path.isfile, (os.path.join(folder, name) for folder in folders for name in names)))
 
 
+def with_imports(found: list[str], hops: int, within: str = "") -> list[str]:
+    """These files, and those that they name as `@path`."""
+    latest = found
+    for _ in range(hops):
+        named = [(file, word[1:]) for file in latest for word in files.read_text(file).split() if word.startswith("@")]
+        targets = {
+            os.path.normpath(os.path.join(os.path.dirname(file), os.path.expanduser(name))) for file, name in named
+        }
+        latest = sorted(
+            path
+            for path in targets - set(found)
+            if os.path.isfile(path) and (not within or paths.is_within(path, within))
+        )
+        found = found + latest
+    return found
+
+
 def rules(folder: str, suffix: str) -> list[tuple[str, str]]:
     """Each rule file below the folder, with its front matter."""
     found = [path for path in files.below(folder) if path.endswith(suffix)]
