@@ -66,9 +66,15 @@ class Layout:
         if profiles.are_several() and not place.is_bound:
             return  # The next agent to start here may do so in another profile.
         served = {reader.agent for reader in _at_home(homes) if reader.usable and _uses_home()}
+        filled = {folder for reader in _at_home(homes) for folder in reader.usable}
         for skill, found in offers.usable(scopes.at(place)):
             is_shared = not skill.scope or skill.scope.name == "everywhere"
-            self._place(skill, found, [each for each in readers if not (is_shared and each.agent in served)])
+            # One agent may read the home folder that was filled for another.
+            holding = {folder for folder in filled if skill.name in self.wanted.get(folder, ())}
+            have_it = served | {
+                each.agent for each in readers if each.declared.follows_links and holding & {*each.reads}
+            }
+            self._place(skill, found, [each for each in readers if not (is_shared and each.agent in have_it)])
 
     def add_home(self, homes: Homes, earlier: Homes | None = None) -> None:
         """Only with `--global`: what is in these folders shows in every project."""
