@@ -98,6 +98,11 @@ class Job:
         (self.scratch / name).write_bytes(text.encode("utf-8", "replace"))
         return str(self.scratch / name)
 
+    def borrow(self, folder: str, *originals: Path) -> None:
+        """Copy those that exist into this folder of the scratch, for a program that is given a home of its own."""
+        for original in filter(Path.is_file, originals):
+            files.replace(str(self.scratch / folder / original.name), original.read_bytes())
+
 
 def _no_leftovers(around: Surroundings, folder: Path) -> list[str]:
     return []
