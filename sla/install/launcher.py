@@ -23,8 +23,11 @@ def render(template: str) -> str:
     values = {"python": sys.executable, "package_parent": os.path.dirname(sla.__path__[0]), "stub": _STUB}
     events = {name: agents.dialect(name).TOOL_EVENT for name in agents.names()}
     tool_hooks = [(name, event, agents.tool_dialect(name)) for name, event in events.items() if event]
+    approving = [name for name, _, dialect in tool_hooks if hasattr(dialect, "approval")]
+    marks = {name: getattr(agents.dialect(name), "HOOK_VARIABLE", "") for name in agents.names()}
+    borrowers = {name: variable for name, variable in marks.items() if variable}
     script = environment.from_string(asset(__file__, template))
-    return script.render(signature=SIGNATURE, tool_hooks=tool_hooks, **values)
+    return script.render(signature=SIGNATURE, tool_hooks=tool_hooks, approving=approving, borrowers=borrowers, **values)
 
 
 def inserts() -> list[Insert]:
