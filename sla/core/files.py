@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 
 from sla.core import fastjson, ids
 
@@ -11,10 +12,38 @@ if TYPE_CHECKING:
     from typing import Any
 
 TEMPORARY = ".sla-tmp"
+# Of any file outside sla's home that is read whole. The store itself has no cap.
+MAX_BYTES = 20_000_000
 
 
-def read(path: str) -> bytes | None:
+class RefusedError(OSError):
+    """A file that would block, never end or fill the memory. It counts as one that cannot be read."""
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(0, reason, path)
+
+
+def _check_kind(path: str, found: os.stat_result) -> None:
+    if not (stat.S_ISREG(found.st_mode) or stat.S_ISDIR(found.st_mode)):
+        raise RefusedError(path, "it is a pipe or a device, so put a regular file in its place")
+
+
+def _check_size(path: str, size: int, limit: int | None) -> None:
+    if size > (limit or MAX_BYTES):
+        from sla.core import paths
+
+        if limit or not paths.is_within(os.path.realpath(path), os.path.realpath(paths.home())):
+            raise RefusedError(path, f"it is over {limit or MAX_BYTES:,} bytes, so shorten it or move it away")
+
+
+def read(path: str, limit: int | None = None) -> bytes | None:
     try:
+        found = os.stat(path)
+        # People and sandboxes switch a file off by putting the null device in its place.
+        if stat.S_ISCHR(found.st_mode) and os.path.samefile(path, os.devnull):
+            return b""
+        _check_kind(path, found)
+        _check_size(path, found.st_size, limit)
         with open(path, "rb") as file:
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
@@ -27,8 +56,9 @@ def read_text(path: str) -> str:
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
-    """For files that people write: UTF-8, or UTF-16 as Windows tools save it."""
-    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors)
+    """For files that people write: UTF-8, or UTF-16 as Windows tools save it. A lone CR becomes LF, and CRLF stays."""
+    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", errors).lstrip("\ufeff")
+    return "\r\n".join(part.replace("\r", "\n") for part in text.split("\r\n"))
 
 
 def read_json(path: str) -> Any:
@@ -90,7 +120,8 @@ def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False,
     temporary = temporary_name(path, tag or ids.new_id())
     remove(temporary)
     try:
-        old = os.stat(path) if os.path.exists(path) else None
+        if old := os.stat(path) if os.path.exists(path) else None:
+            _check_kind(path, old)
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if old else mode)) as file:
             file.write(data)
             if durable:
@@ -119,5 +150,6 @@ def write_json(path: str, value: object) -> None:
 
 
 def append(path: str, data: bytes) -> None:
-    with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    never_wait = getattr(os, "O_NONBLOCK", 0)  # Opening a pipe would wait for its reader.
+    with open(path, "ab", opener=lambda name, flags: os.open(name, flags | never_wait, 0o600)) as file:
         file.write(data)
