@@ -20,11 +20,10 @@ BATCH_ROOM = 30_000
 
 @dataclass
 class Exchange:
-    """`until` is when the next turn came. `shown` is the part of `after` that the reviewer gets."""
+    """`shown` is the part of `after` that the reviewer gets."""
 
     turn: Turn
     text: str
-    until: float
     is_scripted: bool
     before: list[Message] = field(default_factory=list)
     after: list[Message] = field(default_factory=list)
@@ -48,8 +47,7 @@ def read(batch: Batch, history: History | None) -> Excerpt:
     exchanges: list[Exchange] = []
     room, covered = min(TURN_ROOM, BATCH_ROOM // len(batch.turns)), 0
     for turn in batch.turns:
-        until = min((each["time"] for each in known.values() if each["time"] > turn["time"]), default=float("inf"))
-        exchange = Exchange(turn, turns.trim(turn["text"], MAX_TURN_CHARACTERS), until, bool(turn.get("scripted")))
+        exchange = Exchange(turn, turns.trim(turn["text"], MAX_TURN_CHARACTERS), bool(turn.get("scripted")))
         if (position := positions.get(turn["id"])) is not None:
             exchange.is_scripted |= messages[position].scripted
             exchange.before = _run(messages[covered:position][::-1])[:3][::-1]

@@ -126,7 +126,9 @@ def _check_is_news(case: Case, save: Save, ground: Ground) -> None:
 def _is_one_lesson(save: Save, earlier: Saved) -> bool:
     """One turn may hold two lessons. Then each has a word of the user's that the other lacks."""
     ours, theirs, said = (set(words.terms(text)) for text in (save.text, earlier.text, earlier.exchange.text))
-    return bool(ours & theirs) and not (said & (ours - theirs) and said & (theirs - ours))
+    # A save that quotes nobody may come from a later turn, which no hook got to report.
+    only_theirs = (theirs - ours) & said if earlier.quote else theirs - ours
+    return bool(ours & theirs) and not (said & (ours - theirs) and only_theirs)
 
 
 def _check_not_outdated(case: Case, fact: Fact, ground: Ground) -> None:

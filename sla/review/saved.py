@@ -8,6 +8,8 @@ from sla.memory import undo
 from sla.memory.facts import Fact
 from sla.memory.journal import Entry
 from sla.memory.store import Memory
+from sla.review import transcripts
+from sla.review.batches import Turn
 from sla.review.excerpts import Exchange
 
 BY_REVIEW = "review"
@@ -28,11 +30,14 @@ class Saved:
 
 
 def during(memory: Memory, exchanges: list[Exchange]) -> list[Saved]:
-    found = []
+    found, first, ours = [], exchanges[0].turn, {each.turn["id"] for each in exchanges}
+    # Read afresh, since the conversation goes on while the model reviews it.
+    queued = transcripts.queued(first["project"], first["agent"], first["conversation"])
+    others = [turn for turn in queued if turn["id"] not in ours]
     for entry, is_undone in undo.history(memory):
-        if entry.seconds < exchanges[0].turn["time"]:
+        if entry.seconds < first["time"]:
             break
-        exchange = _exchange_of(entry, exchanges)
+        exchange = _exchange_of(entry, exchanges, others)
         if not exchange or entry.undoes:
             continue
         quote = entry.source.get("quote", "")
@@ -44,13 +49,19 @@ def during(memory: Memory, exchanges: list[Exchange]) -> list[Saved]:
     return found[::-1]
 
 
-def _exchange_of(entry: Entry, exchanges: list[Exchange]) -> Exchange | None:
-    current = next((each for each in exchanges if each.turn["time"] <= entry.seconds < each.until), None)
+def _exchange_of(entry: Entry, exchanges: list[Exchange], others: list[Turn]) -> Exchange | None:
+    """`others` are the conversation's turns outside the batch."""
+    begun = [turn for turn in [*(each.turn for each in exchanges), *others] if turn["time"] <= entry.seconds]
+    latest = max(begun, key=lambda turn: turn["time"], default=None)
+    current = next((each for each in exchanges if each.turn is latest), None)
     if conversation := entry.source.get("conversation"):
         if conversation != exchanges[0].turn["conversation"]:
             return None
         # A save can land after the next turn has come.
-        quoted = [each for each in exchanges if quotes(entry.source.get("quote", ""), each.turn["text"])]
+        quote = entry.source.get("quote", "")
+        quoted = [each for each in exchanges if quotes(quote, each.turn["text"])]
+        if not quoted and any(quotes(quote, turn["text"]) for turn in others):
+            return None
         return current if current in quoted or not quoted else quoted[0]
     is_soon = current and entry.seconds < current.turn["time"] + _UNSIGNED_SECONDS
     return current if is_soon and len(entry.events) <= _UNSIGNED_EVENTS else None

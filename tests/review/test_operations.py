@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.support.product import AS_MODEL, files_holding, init, profile, read, remember, say, texts, told, write
-from tests.support.reviewing import Transcript, lesson
+from tests.support.reviewing import Transcript, lesson, wait_until
 
 SAID, RULE = "no, we use pnpm here", "Install packages with pnpm, never npm."
 KEY = "sk-ant-api03-" + "Zx9Qw3Er7Ty1" * 4
@@ -276,3 +276,26 @@ def test_everyday_workarounds_and_short_quotes_pass(box, reviewer):
     )
     say(box, "so yes, tabs please", session_id="next")
     assert review(box, reviewer, {"op": "remember", **operations[3]}) == ["held"]
+
+
+@pytest.mark.parametrize("saved_by", ["a later turn", "a later turn with no quote", "an unreported turn", "a review"])
+def test_a_lesson_is_not_taken_for_what_another_turn_saved(box, reviewer, saved_by):
+    ours, theirs = "The staging db is on port 5433.", "The staging API is on port 8081."
+    gate = box.root / "gate"
+    wait = f"until [ -e '{gate}' ]; do sleep 0.05; done"
+    reviewer.answers(lesson(ours, ours), when=ours, first=wait)
+    reviewer.answers(lesson(theirs, theirs), when=theirs, first=wait)
+    say(box, theirs if saved_by == "a review" else ours)
+    with box.start("sla", "review") as running:
+        wait_until(lambda: reviewer.prompts_so_far)
+        if saved_by != "an unreported turn":
+            say(box, ours if saved_by == "a review" else theirs)
+        if saved_by != "a review":
+            remember(box, theirs, *["--quote", theirs] * ("no quote" not in saved_by), env=AS_MODEL)
+        gate.touch()
+        running.communicate()
+    reviewer.answers(lesson(ours, ours))
+    box.sla("review")
+    assert sorted(texts(box)) == [theirs, ours]
+    if saved_by == "a review":
+        assert "<saved>\n- " + theirs not in reviewer.prompts[-1]
