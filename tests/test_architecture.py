@@ -52,4 +52,6 @@ def test_only_adapters_name_an_agent():
         for path in (ROOT / folder).rglob("*")
         if path.suffix in (".py", ".md", ".j2")
     ]
-    assert [path for path in sources if re.search("(?i)claude|codex|cursor|aider|opencode|gemini|copilot", read(path))] == []
+    assert [
+        path for path in sources if re.search("(?i)claude|codex|cursor|aider|opencode|gemini|copilot", read(path))
+    ] == []

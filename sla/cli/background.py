@@ -6,11 +6,11 @@ import click
 
 from sla import agents
 from sla.cli.common import settled_place
-from sla.core import activity, faults, feeds, files, off, paths, projects, transaction
+from sla.core import faults, feeds, off, paths, projects, transaction
 from sla.core.errors import SlaError
 from sla.hook import background, schedule, syncing
 from sla.learn import drain as draining
-from sla.memory import conversation, views
+from sla.memory import views
 from sla.memory.store import Memory
 
 # Every hook can start one of these, so they must not pile up behind a lock that is stuck.
@@ -38,11 +38,12 @@ def drain(agent: str, folder: str) -> None:
 
                 visit(folder, agent)
             memory = Memory(projects.locate(folder))
-            views.publish(memory, all_projects=bool(views.stale_indexes(memory)))
             if schedule.sweep_is_due():
-                files.replace(paths.home("swept"), b"")
-                conversation.expire()
-                activity.compress()
+                from sla.keeper.sweep import sweep
+
+                sweep(memory)
+                memory.refresh()
+            views.publish(memory, all_projects=bool(views.stale_indexes(memory)))
         # The turns of an agent without hooks have only now been queued.
         if feeds.queues_turns_of(memory.place, agent) and schedule.advance(
             "turn-end", memory.place.register().id, agent

@@ -43,8 +43,20 @@ def _claim(name: str) -> bool:
         os.unlink(path)
     except OSError:
         return False  # Another conversation shows it.
+    return _stands(name, status)
+
+
+def _stands(name: str, status: str) -> bool:
     head = files.read_text(paths.profile("proposals", name.partition(".")[0] + ".md"))[:200]
     return f"status: {status}" in head.splitlines()
+
+
+def expire() -> None:
+    """Some agents can show no notice, so theirs would wait for ever. Call it with the lock held."""
+    for name in files.names(paths.profile("notices", "waiting")):
+        path = paths.profile("notices", "waiting", name)
+        if not _stands(name, files.read_text(path).partition(" ")[0]):
+            files.remove(path)
 
 
 def _take_topic() -> str:

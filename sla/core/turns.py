@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 VERSION = 1
 OPEN, DUE, ASIDE, SCRIPTED, REVIEWED = STATES = ("open", "due", "aside", "scripted", "reviewed")
 WAITING = (OPEN, DUE, ASIDE)
+# Beside those folders, a mark with this ending has the time of a conversation's last turn's end.
+ANSWERED = "answered"
 MAX_CHARACTERS = 16_000
 MAX_WAITING = 2_000
 KEEP_SECONDS = 30 * 86_400

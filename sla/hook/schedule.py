@@ -28,7 +28,8 @@ def _is_older(stamp: str, seconds: int) -> bool:
     """Whether this long has passed since the stamp was made, or with no stamp yet, since sla was installed."""
     for path in (paths.home(stamp), paths.home("format")):
         if os.path.exists(path):
-            return time.time() - os.path.getmtime(path) > seconds
+            # A stamp from the future would otherwise hold the chore off until then.
+            return abs(time.time() - os.path.getmtime(path)) > seconds
     return False
 
 
@@ -90,8 +91,7 @@ def _is_due(kind: str, found: list[str], may_be_own: bool, is_own: bool) -> bool
 
 
 def _answered(name: str) -> str:
-    """Its time is that of the conversation's last turn's end."""
-    return paths.profile("queue", f"{name}answered")
+    return paths.profile("queue", name + turns.ANSWERED)
 
 
 def _without_running_turn(name: str, found: list[str]) -> list[str]:

@@ -22,6 +22,7 @@ from sla.memory.context import Standing
 from sla.memory.store import Memory
 
 INIT_AGAIN = "Run `sla init` again."
+_LENT = "sla doctor is testing this memory ({})."
 
 
 def drift(place: Place, agent: str) -> list[str]:
@@ -84,6 +85,12 @@ def _held_skills(place: Place) -> Iterator[Finding]:
             yield Finding("warn", visible(f"No agent gets the skill {skill.name}: {obstacle}."), visible(fix))
 
 
+def is_lent(path: str) -> bool:
+    """Whether this is the fact that a doctor lends to an empty store, and that a killed one leaves there."""
+    prefix, _, id = os.path.basename(path).removesuffix(".md").partition("-")
+    return prefix == "doctor" and os.path.isfile(path) and files.read_text(path).rstrip().endswith(_LENT.format(id))
+
+
 @contextmanager
 def _a_fact(place: Place, agent: str) -> Iterator[str]:
     """The line of the top fact. An empty store is lent one for as long as the hooks run."""
@@ -91,10 +98,8 @@ def _a_fact(place: Place, agent: str) -> Iterator[str]:
     if lines := list(Standing(memory, elsewhere.wanted_by(memory, agent, place.root)).lines.values()):
         yield lines[0]
         return
-    text, path = (
-        f"sla doctor is testing this memory ({ids.new_id()}).",
-        os.path.join(memory.scopes[0].facts, f"doctor-{ids.new_id()}.md"),
-    )
+    id = ids.new_id()
+    text, path = _LENT.format(id), os.path.join(memory.scopes[0].facts, f"doctor-{id}.md")
     transaction.commit([transaction.put(path, text + "\n")])
     try:
         yield text

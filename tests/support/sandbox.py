@@ -135,7 +135,7 @@ class Sandbox:
         while quiet < 2:
             if time.monotonic() > deadline:
                 return False
-            quiet = 0 if self._busy() else quiet + 1
+            quiet = 0 if self.processes() else quiet + 1
             time.sleep(0.02)
         return True
 
@@ -144,22 +144,19 @@ class Sandbox:
             terminal.close()
         self.settle(timeout=5)
 
-    def _busy(self):
-        mark = os.fsencode(f"HOME={self.home}")
-        return any(mark in variables for variables in _environments())
+    def processes(self):
+        """The ids of this sandbox's processes, detached ones included."""
+        listed = os.listdir("/proc") if Path("/proc/self/ns/net").exists() else []
+        return [pid for pid in map(int, filter(str.isdigit, listed)) if self.owns(pid)]
 
-
-def _environments():
-    """The variables of each process in the tests' network namespace, where all that they start stays."""
-    if not Path("/proc/self/ns/net").exists():
-        return
-    namespace = os.readlink("/proc/self/ns/net")
-    for pid in filter(str.isdigit, os.listdir("/proc")):
+    def owns(self, pid):
+        """Whether the process has this home and is in the tests' network namespace, which nothing here leaves."""
         try:
-            if os.readlink(f"/proc/{pid}/ns/net") == namespace:
-                yield Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+            if os.readlink(f"/proc/{pid}/ns/net") != os.readlink("/proc/self/ns/net"):
+                return False
+            return os.fsencode(f"HOME={self.home}") in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
         except OSError:
-            continue
+            return False
 
 
 def _kill_group(process):

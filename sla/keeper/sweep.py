@@ -1,0 +1,95 @@
+"""The daily removal of working files that nothing needs any more. It never touches what the user made or taught."""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from sqlite3 import Connection
+
+from sla.core import activity, faults, files, notices, paths, turns
+from sla.core.checkout import Checkout
+from sla.core.projects import Place, Registry
+from sla.install import doctor
+from sla.memory import conversation, scan, scopes, views
+from sla.memory.store import Memory
+
+# No process is still at work on a file this old.
+ABANDONED_SECONDS = 3_600
+MAX_READERS = 500
+
+
+def sweep(memory: Memory) -> None:
+    """Call this with the lock held."""
+    registry = Registry()
+    places = [
+        Place(registry, Checkout(root), project)
+        for project in registry.projects.values()
+        for root in filter(os.path.isdir, project.checkouts)
+    ]
+    # First, so that a sweep which fails is not started again by every hook.
+    files.replace(paths.home("swept"), b"")
+    _remove(_left_by_kills(places), ABANDONED_SECONDS)
+    _remove(_views_of_gone_checkouts(registry, places), ABANDONED_SECONDS)
+    _remove(_inside(paths.profile("queue"), turns.ANSWERED), turns.RECENT_SECONDS)
+    _remove(_inside(paths.profile("cache", "skills"), ".json"), conversation.KEEP_SECONDS)
+    conversation.expire()
+    notices.expire()
+    activity.compress()
+    living = [*memory.scopes, *(scope for place in places for scope in scopes.at(place))]
+    memory.cache.use(lambda db: _forget_gone_checkouts(db, living))
+
+
+def _inside(folder: str, suffix: str) -> list[str]:
+    with suppress(OSError):
+        return [os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(suffix)]
+    return []
+
+
+def _remove(found: Iterable[str], older_than: int) -> None:
+    for path in found:
+        try:
+            if os.path.isfile(path) and time.time() - os.lstat(path).st_mtime > older_than:
+                files.remove(path)
+        except FileNotFoundError:
+            continue  # Its writer has just put it in place.
+        except OSError as error:
+            faults.record("removing old working files", error)
+
+
+def _left_by_kills(places: list[Place]) -> list[str]:
+    """A transaction cleans up after itself. These come from the writes that need none."""
+    homes = {paths.home(), os.path.realpath(paths.profile())}
+    found = [path for home in homes for path in files.below(home) if path.endswith(files.TEMPORARY)]
+    folders = {scope.facts for place in places for scope in scopes.at(place) if scope.may_follow(scope.facts)}
+    found += [path for folder in folders for path in _inside(folder, ".md") if doctor.is_lent(path)]
+    folders |= {os.path.dirname(view["path"]) for place in places for view in _wired_views(place)}
+    return found + [path for folder in folders for path in _inside(folder, files.TEMPORARY)]
+
+
+def _wired_views(place: Place) -> list[dict[str, str]]:
+    return [view for agent in place.agents for view in views.wired(place, agent)]
+
+
+def _views_of_gone_checkouts(registry: Registry, places: list[Place]) -> list[str]:
+    """A file that the hook names is made again on demand. One that a config names has to stay."""
+    checkouts = [wired for project in registry.projects.values() for wired in project.checkouts.values()]
+    kept = {view["path"] for wired in checkouts for wiring in wired.values() for view in wiring["views"]}
+    kept |= {views.named_view(place, agent)["path"] for place in places for agent in place.agents}
+    real = set(map(os.path.realpath, kept))
+    found = (path for path in files.below(paths.home("views")) if os.path.realpath(path) not in real)
+    return [path for path in found if views.is_replaceable(path, paths.home())]
+
+
+def _forget_gone_checkouts(db: Connection, living: list[scopes.Scope]) -> None:
+    """Each worktree has a team scope of its own in the cache, and a reader for each agent."""
+    keys = {each.key for scope in living for each in (scope, scope.archive)}
+    for key in {key for (key,) in db.execute("SELECT key FROM scopes")} - keys:
+        emptied = scopes.Scope("team", os.devnull)
+        emptied.key = key
+        scan.sync_scope(db, emptied, thorough=True)
+        db.execute("DELETE FROM scopes WHERE key = ?", (key,))
+    if db.execute("SELECT count(*) FROM readers").fetchone()[0] > MAX_READERS:
+        with db:
+            db.execute("BEGIN IMMEDIATE")
+            db.execute("DELETE FROM readers")
+            db.execute("DELETE FROM elsewhere")

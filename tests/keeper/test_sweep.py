@@ -1,0 +1,112 @@
+"""What grows with use is bounded, or is the user's own. docs/storage.md has the list."""
+
+import gzip
+import os
+import re
+import sqlite3
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+from sla.keeper import sweep
+from tests.core.test_durability import FAULTY
+from tests.support.product import facts_folder, hook, init, profile, read, remember, texts, told, tree, write
+from tests.support.reviewing import Reviewer, talk
+
+PAGE = Path(__file__).parents[2] / "docs/storage.md"
+
+
+def age(box, days):
+    assert box.settle()
+    for path in [*(box.home / ".sla").rglob("*"), *box.project.rglob("*.sla-tmp")]:
+        then = path.lstat().st_mtime - days * 86_400
+        os.utime(path, (then, then), follow_symlinks=False)
+
+
+def start_an_agent(box):
+    told(box, session_id="today")
+    assert box.settle()
+
+
+def counts(box):
+    """Files by folder, for all but what the page says is kept."""
+    found = [path for path, (_, content) in tree(box.home / ".sla").items() if content is not None]
+    kept = re.findall(r"`([\w-]+)/`", read(PAGE).partition("## Kept")[2])
+    return sorted(os.path.dirname(path) for path in found if not set(kept) & set(path.split(os.sep)))
+
+
+def cached(box, table):
+    with closing(sqlite3.connect(profile(box) / "cache/facts.sqlite")) as db:
+        return db.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+
+
+def test_conversations_in_throwaway_worktrees_leave_nothing_in_the_end(box):
+    write(box.project / ".sla/memory/team.md", "The team's rule.\n")
+    box.git("add", ".")
+    box.git("commit", "--quiet", "--message=Share")
+    init(box, "claude-code", "opencode")
+    Reviewer(box)
+    remember(box, "Kept.")
+    named = Path(hook(box, "opencode", "config")["instructions"])
+
+    def work_then_wait(names):
+        for name in names:
+            worktree = box.root / name
+            box.git("worktree", "add", "--quiet", worktree)
+            hook(box, "opencode", "chat.message", prompt="hello there", cwd=worktree, session_id=name)
+            talk(box, "hello again", cwd=worktree, session_id=name)
+            box.sla("review")
+            assert box.settle()
+            box.git("worktree", "remove", "--force", worktree)
+        busy = counts(box)
+        age(box, 91)
+        start_an_agent(box)
+        return busy, (counts(box), cached(box, "facts"), cached(box, "scopes"))
+
+    _, after_one = work_then_wait(["a"])
+    busy, after_three = work_then_wait(["b", "c"])
+    assert after_three == after_one and after_one[1] == 2 and len(busy) > len(after_three[0]) + 10
+    assert sorted(path.name for path in named.parent.iterdir()) == [named.name]
+    assert not list(profile(box).glob("queue/*answered")) and sorted(texts(box)) == ["Kept.", "The team's rule."]
+
+
+def test_what_kills_leave_goes_and_what_is_in_use_or_the_users_stays(box):
+    init(box, "claude-code", "cursor", "aider")
+    for step in range(1, 40):
+        box.run(sys.executable, FAULTY, "kill", step, "doctor", check=False)
+        if texts(box):
+            break
+    assert "doctor is testing" in texts(box)[0]
+    folders = [box.home / ".sla", profile(box) / "queue/open", facts_folder(box), box.project / ".cursor/rules"]
+    halves = [write(folder / ".abcd2345.sla-tmp", "half") for folder in folders]
+    theirs = [
+        write(facts_folder(box) / "doctor-notes.md", "Run sla doctor after an upgrade."),
+        write(box.home / ".sla/drafts/refused.md", "My edit."),
+        write(box.home / ".sla/views/notes.md", "Put here by hand."),
+        *(box.home / ".sla/views").glob("*/sla-memory.md"),
+    ]
+    age(box, 400)
+    in_use = write(profile(box) / "queue/open/.efgh2345.sla-tmp", "being written")
+    start_an_agent(box)
+    assert [path for path in halves if path.exists()] == [] and len(theirs) == 4
+    assert all(path.exists() for path in [*theirs, in_use]) and texts(box) == ["Run sla doctor after an upgrade."]
+    assert "doctor is testing" not in read(facts_folder(box) / "MEMORY.md") + read(theirs[-1])
+
+
+def test_old_notices_readers_and_months_and_a_clock_that_was_set_back(box):
+    init(box)
+    decided, _ = (remember(box, text, "--style", env={"AI_AGENT": "1"}) for text in ("Be brief.", "Be kind."))
+    box.sla("proposals", "reject", decided)
+    told(box)
+    (log,) = profile(box).glob("activity/*.jsonl")
+    past = write(log.with_name(f"{log.name.partition('-')[0]}-2020-01.jsonl"), read(log))
+    with closing(sqlite3.connect(profile(box) / "cache/facts.sqlite")) as db, db:
+        db.executemany("INSERT INTO readers VALUES (?, '', 0)", zip(range(sweep.MAX_READERS + 1)))
+    assert box.settle() and len(list(profile(box).glob("notices/waiting/*"))) == 2
+    packed = past.read_bytes()
+    os.utime(write(box.home / ".sla/swept", ""), (0, time.time() + 365 * 86_400))
+    start_an_agent(box)
+    assert len(list(profile(box).glob("notices/waiting/*"))) == 1 and cached(box, "readers") == 0
+    assert gzip.decompress(Path(f"{past}.gz").read_bytes()) == packed and not past.exists() and log.exists()
+    assert "a proposal waits" in hook(box, "claude-code", "UserPromptSubmit", prompt="hello")["systemMessage"]
