@@ -68,7 +68,7 @@ def check_facts(box, chaos, other):
     assert chaos.saved.items() <= found.items()
     indexes = "".join(map(read, profile(box).glob("projects/*/memory/MEMORY.md")))
     assert [text for text in found.values() if indexes.count(text) != 1] == []
-    assert texts(box, "--archived") == [GONE] and MOVED.replace("routes", "handlers") in texts(box)
+    assert sorted(texts(box, "--archived")) == [MOVED, GONE] and MOVED.replace("routes", "handlers") in texts(box)
     assert states(box).keys() <= {"reviewed"}
 
     listed = box.json("list")

@@ -48,14 +48,19 @@ def test_every_test_that_the_page_names_exists():
             assert f"\ndef {name}(" in read(ROOT / "tests" / path), f"{path} has no {name}"
 
 
-def test_a_second_init_knows_its_entries_without_their_markers(box):
+@pytest.mark.parametrize("config", ["model: x\n", "load: mine.txt\nnotifications-command: beep\n"], ids=range(2))
+@pytest.mark.parametrize("has_record", [True, False])
+def test_a_second_init_knows_its_entries_without_their_markers(box, config, has_record):
     write(box.home / ".codex/AGENTS.md", "Mine.\n")
+    write(box.project / ".aider.conf.yml", config)
     init(box, "codex", "aider", "cursor")
     stripped = {}
     for path in (box.home / ".codex/AGENTS.md", box.project / ".aider.conf.yml", box.project / ".git/info/exclude"):
-        stripped[path] = re.sub(r"(?m)^(<!--|# (begin|end) sla).*\n|  # added by sla", "", read(path))
+        stripped[path] = re.sub(r"(?m)^(<!--|# (begin|end) sla).*\n|  # (added by )?sla.*", "", read(path))
         assert stripped[path] != read(path)
         write(path, stripped[path])
+    if not has_record:
+        (box.home / ".sla/installed.json").unlink()
     init(box, "codex", "aider", "cursor")
     assert {path: read(path) for path in stripped} == stripped
     box.sla("uninstall", "--yes")
@@ -226,7 +231,8 @@ def test_a_key_is_in_no_log_and_no_file_is_open_to_others(box):
         reviewer.answers(reply=f"HTTP 401 for {KEY}", code=1)
         say(box, f"remember: deploy with {KEY}")
         box.sla("review", check=False)
-        box.run(box.home / ".sla/hook", KEY, "Stop", input="{}")
+        junk = write(box.home / f".sla/spool/{KEY}.json", "[]")  # The fault that this causes names the file.
+        assert texts(box) == ["deploy with [redacted]"] and not junk.exists()
         box.sla("report", "--html")
         assert box.settle()
     finally:

@@ -51,7 +51,25 @@ def _own(site: Site, path: Path) -> dict[str, Any]:
         text = yaml_edits.without_value(text, key)
     for is_on in (False, True):
         text = YamlPrefix(NOTIFY, PREFIXES[is_on]).remove(text, None)
-    return {key: value for key, value in yaml_edits.load(text).items() if value is not None}
+    own = yaml_edits.load(text) | _behind_bare_lines(site, path)
+    return {key: value for key, value in own.items() if value is not None}
+
+
+def _behind_bare_lines(site: Site, path: Path) -> dict[str, Any]:
+    """What the user had, where a tool has stripped the comments that mark sla's lines."""
+    if not site.settings(path, "yaml"):
+        return {}
+    text = files.read_text(str(path))
+    for key in ("load", "notifications", NOTIFY):
+        text = yaml_edits.without_value(text, key)
+    bare, had = yaml_edits.load(text), dict[str, Any]()
+    if os.path.dirname(start := str(bare.get("load"))) == paths.home("aider"):
+        had["load"] = next(iter(re.findall(r"(?m)^/load (.+)", files.read_text(start))), None)
+    if bare.get(NOTIFY) == TURN_END:
+        had |= {NOTIFY: None, "notifications": None}
+    elif bare.get("notifications") is True and str(bare.get(NOTIFY)).startswith(PREFIXES[False]):
+        had["notifications"] = None
+    return had
 
 
 def _start_file(*commands: str, then: object) -> Insert:
