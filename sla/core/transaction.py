@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sla.core import files, ids, lock, paths, version
+from sla.core import files, ids, lock, paths, profiles, version
 from sla.core.errors import DiskError, SlaError
 
 # Above this many files, one flush of everything is far quicker than one for each.
@@ -161,5 +161,7 @@ def _roll_back() -> None:
             _set(write.path, write.before, pending["modes"].get(write.path, write.mode), pending["tag"])
     files.remove_empty(pending["folders"])
     # A hook may have read the half-written state.
-    files.remove(paths.cache())
+    for profile in profiles.names():
+        with paths.Visit(profile):
+            files.remove(paths.cache())
     os.unlink(paths.pending())

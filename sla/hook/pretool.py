@@ -6,8 +6,7 @@ import os
 import time
 
 from sla import agents
-from sla.core import events, fastjson, faults, files, off, paths, version
-from sla.core.projects import Registry
+from sla.core import events, fastjson, faults, files, off, paths, projects, version
 from sla.guards import matching
 from sla.hook import background, payload
 from sla.memory import guarding
@@ -40,7 +39,7 @@ def handle(agent: str, name: str) -> bytes:
 def _objection(agent: str, call: ToolCall, deadline: float) -> str:
     if not (call.command or call.patch or call.changes) or off.is_off():
         return ""
-    place = next((each for each in map(Registry().locate, call.folders) if agent in each.agents), None)
+    place = projects.enter_first(agent, call.folders)
     if not place:
         return ""
     version.check()
