@@ -250,7 +250,9 @@ class GeminiCli(Agent):
         path.write_text(json.dumps(_merge(config, settings), indent=2), encoding="utf-8")
 
     def ask(self, prompt, *replies, cwd=None, env=None, args=(), resume=False):
-        return self._run([*(["--resume=latest"] if resume else []), *args, f"--prompt={prompt}"], None, replies, cwd, env)
+        return self._run(
+            [*(["--resume=latest"] if resume else []), *args, f"--prompt={prompt}"], None, replies, cwd, env
+        )
 
 
 class CopilotCli(Agent):

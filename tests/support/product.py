@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 DATA = Path(__file__).parent.parent / "data"
-ALL_AGENTS = ("aider", "claude-code", "codex", "cursor", "opencode")
+ALL_AGENTS = ("aider", "claude-code", "codex", "copilot-cli", "cursor", "gemini-cli", "opencode")
 AS_MODEL = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "talk"}
 
 

@@ -1,0 +1,176 @@
+"""Copilot CLI's hooks: https://docs.github.com/copilot/reference/hooks-configuration
+
+The standing context goes with a prompt. Copilot CLI keeps sessionStart's reply only in memory, and no hook can give it
+again after a compaction.
+"""
+
+from __future__ import annotations
+
+import os
+
+from sla.agents import instructions, parent, tails
+from sla.agents.event import Event, FileChange, ToolCall, changes_in, field, table
+from sla.core import fastjson
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from sla.agents.event import Kind, Standing
+    from sla.core.projects import Place
+
+CHANNEL = "reply"
+READS_STDIN = True
+VARIABLES = ("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID")
+CONVERSATION_VARIABLES = ("COPILOT_AGENT_SESSION_ID",)
+LOGIN_VARIABLES = (
+    *("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_GH_HOST", "GH_HOST", "COPILOT_HOME"),
+    *("COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_API_KEY_COMMAND"),
+    "COPILOT_PROVIDER_BEARER_TOKEN",
+)
+# It also runs the hooks in a project's `.claude/settings.json`, which in the home folder are the user's.
+HOOK_VARIABLE = "COPILOT_PROJECT_DIR"
+NOTICE_KEY = ""
+EVENTS: dict[str, Kind] = {
+    "sessionStart": "start",
+    "subagentStart": "subagent",
+    "userPromptSubmitted": "prompt",
+    "postToolUse": "failure",
+    "agentStop": "turn-end",
+    "sessionEnd": "end",
+}
+TOOL_EVENT = "preToolUse"
+SHELL_TOOLS = ("bash", "powershell")
+EDIT_TOOLS = ("create", "edit", "apply_patch", "str_replace_editor")
+# An "allow" would skip the user's approval.
+NEUTRAL = ""
+GUEST = None
+NOT_TYPED = ("<system_notification>", "<system_reminder>", "<skill-context")
+_SKILL_CALL = 'The user explicitly invoked the "'
+
+
+def config_folder() -> str:
+    return instructions.moved_by("COPILOT_HOME", ".copilot")
+
+
+def parse(name: str, payload: dict[str, Any]) -> Event | None:
+    # A subagent's "prompt" is its parent model's, and its stop ends no turn.
+    if name not in EVENTS or (payload.get("parentAgentId") and name not in ("subagentStart", "postToolUse")):
+        return None
+    kind = "resume" if name == "sessionStart" and payload.get("source") == "resume" else EVENTS[name]
+    conversation = field(payload, "sessionId")
+    # Only agentStop names it.
+    transcript = os.path.join(config_folder(), "session-state", os.path.basename(conversation), "events.jsonl")
+    event = Event(kind, [field(payload, "cwd")], conversation, transcript=transcript)
+    if name == "sessionStart":
+        event.standing = "later"
+    elif name == "subagentStart":
+        event.subagent = field(payload, "agentId") or "subagent"
+    elif name == "userPromptSubmitted":
+        event.prompt, event.standing = _typed(field(payload, "prompt")), _standing(transcript)
+    elif name == "postToolUse":
+        event.error = _error(payload)
+        return event if event.error else None
+    return event
+
+
+def _typed(prompt: str) -> str:
+    """For `/skill words` the hook is given the skill's whole text."""
+    if prompt.startswith(_SKILL_CALL):
+        _, found, arguments = prompt.rstrip().removesuffix("</skill-context>").rpartition("\nARGUMENTS: ")
+        return " ".join([prompt.split('"')[1], arguments if found else ""]).strip()
+    return "" if prompt.lstrip().startswith(NOT_TYPED) else prompt
+
+
+def _standing(transcript: str) -> Standing:
+    """The context is gone once a compaction that began after it has ended, or a rewind has removed its message."""
+    data = tails.read(transcript)
+    if not data:
+        return "once"
+    sent = _last(data, b"user.message", b"<sla-context>")
+    compacted = _last(data, b"session.compaction_complete", b'"success":true')
+    began = _last(data[:compacted], b"session.compaction_start") if compacted > sent else -1
+    return "now" if sent <= max(began, _last(data, b"session.context_cleared")) else ""
+
+
+def _last(data: bytes, kind: bytes, holding: bytes = b"") -> int:
+    """Where the main conversation's last such row begins, or -1."""
+    opening = b'{"type":"' + kind + b'"'
+    rows = ((at, line) for at, line in tails.lines_with(data, opening) if line.startswith(opening))
+    return next((at for at, line in rows if holding in line and b'"agentId":"' not in line[-300:]), -1)
+
+
+def _arguments(payload: dict[str, Any]) -> dict[str, Any]:
+    """Older versions give them as JSON text, and a patch comes bare."""
+    if not (text := field(payload, "toolArgs")):
+        return table(payload, "toolArgs")
+    try:
+        return table({"toolArgs": fastjson.loads(text)}, "toolArgs")
+    except ValueError:
+        return {"input": text}
+
+
+def _error(payload: dict[str, Any]) -> str:
+    """A command that exits with an error counts as a successful call."""
+    output, _, last = field(table(payload, "toolResult"), "textResultForLlm").rstrip().rpartition("\n")
+    failed = " with exit code " in last and last.endswith(">") and not last.endswith(" 0>")
+    return f"{field(_arguments(payload), 'command')[:200]}\n{output}" if failed else ""
+
+
+def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
+    return {"additionalContext": text} if text else None
+
+
+def tool_call(payload: dict[str, Any]) -> ToolCall:
+    tool, given, folder = field(payload, "toolName"), _arguments(payload), field(payload, "cwd")
+    changes: list[FileChange] = []
+    if tool in EDIT_TOOLS and field(given, "path") and given.get("command") != "view":
+        changes = changes_in(given["path"], {"content": given.get("file_text"), **given}, "old_str", "new_str")
+    return ToolCall(
+        [folder],
+        field(payload, "sessionId"),
+        folder,
+        command=field(given, "command") if tool in SHELL_TOOLS else "",
+        patch=field(given, "input") or field(given, "patch") if tool == "apply_patch" else "",
+        changes=changes,
+    )
+
+
+def denial(reason: str) -> dict[str, Any]:
+    return {"permissionDecision": "deny", "permissionDecisionReason": reason}
+
+
+def approval(payload: dict[str, Any]) -> dict[str, Any] | None:
+    """Its stored rules can allow only all of `sla`. PowerShell quotes by other rules, so there a save is asked about."""
+    command = field(_arguments(payload), "command")
+    if field(payload, "toolName") != "bash" or not command.startswith("sla "):
+        return None
+    from sla.agents.approvals import is_plain_save
+
+    return {"permissionDecision": "allow"} if is_plain_save(command) and not _is_denied() else None
+
+
+def _is_denied() -> bool:
+    """A hook's approval would outrank the user's `--deny-tool`."""
+    line = " ".join(parent.find("copilot")[0])
+    lists = [part.partition(" -")[0] for part in line.split(" --deny-tool")[1:]]
+    rules = [rule for each in lists for rule in each.replace("=", " ").replace(",", " ").split()]
+    return any(rule in ("shell", "shell(*)") or rule.startswith("shell(sla") for rule in rules)
+
+
+def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+    """It loads other agents' files along with its own."""
+    config, folders = config_folder(), instructions.folders_down_to(place.root, folder)
+    folders = folders if place.git_dir else [folder]
+    found = instructions.existing(folders, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md")
+    found = instructions.with_imports(found, hops=2, within=place.root) + instructions.existing(folders, "GEMINI.md")
+    found += instructions.existing([config], "copilot-instructions.md")
+    for holder in (config, os.path.join(place.root, ".github")):
+        rules = instructions.rules(os.path.join(holder, "instructions"), ".instructions.md")
+        found += [path for path, head in rules if _applies_to_all(head)]
+    return [(path, instructions.WHOLE) for path in found]
+
+
+def _applies_to_all(head: str) -> bool:
+    pattern = head.partition("\napplyTo:")[2].partition("\n")[0].strip(" \r\"'")
+    return pattern in ("", "**") and "excludeAgent" not in head

@@ -1,0 +1,76 @@
+"""`copilot` in a home of its own that holds only the login: no flag turns off hooks, servers or the saved session."""
+
+import json
+from pathlib import Path
+
+from sla.agents.calls import Answer, Headless, Job, Surroundings, dig, key_in, settings, total
+
+# Of config.json and settings.json. The token itself is usually in the system's keychain.
+KEPT = (
+    *("loggedInUsers", "lastLoggedInUser", "copilotTokens", "authTokens", "storeTokenPlaintext"),
+    *("logged_in_users", "last_logged_in_user", "copilot_tokens", "model", "proxyUrl", "proxyKerberosServicePrincipal"),
+)
+PROVIDERS = "providers.json"
+CHEAP = "gpt-5-mini"
+
+
+def _config(around: Surroundings) -> Path:
+    return around.moved_by("COPILOT_HOME", ".copilot")
+
+
+def _has_own_provider(around: Surroundings) -> bool:
+    return bool(around.environment.get("COPILOT_PROVIDER_BASE_URL")) or (_config(around) / PROVIDERS).is_file()
+
+
+def _make_home(job: Job) -> str:
+    (job.scratch / "home").mkdir(exist_ok=True)
+    for name in ("config.json", "settings.json"):
+        own = settings(_config(job.around) / name, "jsonc")
+        job.file(f"home/{name}", json.dumps({key: own[key] for key in KEPT if key in own}))
+    job.borrow("home", _config(job.around) / PROVIDERS)
+    return str(job.scratch / "home")
+
+
+def ask(job: Job, model: str) -> Answer:
+    usage = job.scratch / "usage.json"
+    output = job.run(
+        # An empty list would leave all tools on, so this names one that does not exist.
+        *("--available-tools=none", "--no-custom-instructions", "--disable-builtin-mcps", "--no-ask-user"),
+        *("--no-auto-update", "--no-remote-export", "--output-format=json", f"--usage-output-file={usage}"),
+        *((f"--model={model}",) if model else ()),
+        stdin=job.prompt,
+        variables={"COPILOT_HOME": _make_home(job), "COPILOT_ALLOW_ALL": "false"},
+    )
+    last = {record.get("type"): record.get("data") for record in output.records()}
+    if output.code != 0 or "session.error" in last or "assistant.message" not in last:
+        error = last.get("session.error")
+        return Answer(error=str(dig(error, "message") or output.complaint), status=total(error, "statusCode"))
+    models = settings(usage, "json").get("modelMetrics")
+    counts = [dig(each, "usage") for each in models.values()] if isinstance(models, dict) else []
+    return Answer(
+        str(dig(last, "assistant.message", "content") or ""),
+        tokens_in=sum(total(each, "inputTokens") for each in counts),
+        tokens_out=sum(total(each, "outputTokens") for each in counts),
+    )
+
+
+def login(around: Surroundings) -> str:
+    if _has_own_provider(around):
+        key = key_in(around.environment, "COPILOT_PROVIDER_BEARER_TOKEN", "COPILOT_PROVIDER_API_KEY")
+        return key or "the provider that Copilot CLI is set to use"
+    tokens = [name for name in ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN") if around.environment.get(name)]
+    return f"the GitHub token in {tokens[0]}" if tokens else "Copilot CLI's GitHub login"
+
+
+HEADLESS = Headless(
+    programs=("copilot",),
+    ask=ask,
+    cheap_model=lambda job: "" if _has_own_provider(job.around) else CHEAP,
+    cheap_phrase=f"{CHEAP}, or with a provider of your own its usual model",
+    login=login,
+    how_to_log_in="Run `copilot login`, or correct its token or its provider's key.",
+    marks=(
+        *("COPILOT_PROJECT_DIR", "COPILOT_HOOK_DIR", "COPILOT_LOADER_PID", "COPILOT_CLI_BINARY_VERSION"),
+        "COPILOT_CLI_RESOLVED_DIST_DIR",
+    ),
+)

@@ -1,0 +1,28 @@
+"""Copilot CLI's setup: `copilot help config`. Not its config.json, which may hold the login."""
+
+from pathlib import Path
+
+from sla.agents.inventory import Files
+
+from .wiring import folder
+
+
+def _in(config: Path) -> list[Files]:
+    return [
+        Files("instructions", config, ("copilot-instructions.md",)),
+        Files("rule", config, ("instructions/**/*.instructions.md",)),
+        Files("command", config, ("agents/*.md",)),
+        Files("settings", config, ("hooks/*.json",)),
+    ]
+
+
+def user() -> list[Files]:
+    return [*_in(folder()), Files("settings", folder(), ("settings.json", "mcp-config.json"))]
+
+
+def project(root: Path) -> list[Files]:
+    return [
+        Files("instructions", root, ("AGENTS.md", "CLAUDE.md", "GEMINI.md")),
+        *_in(root / ".github"),
+        Files("settings", root, (".github/copilot/settings.json", ".github/copilot/settings.local.json", ".mcp.json")),
+    ]

@@ -1,0 +1,118 @@
+"""`gemini` in a home of its own that holds only the login: no flag turns off hooks, GEMINI.md or the saved chat."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from sla.agents.calls import (
+    SYSTEM_PROMPT,
+    Answer,
+    Headless,
+    Job,
+    Output,
+    Surroundings,
+    dig,
+    key_in,
+    loads,
+    settings,
+    total,
+)
+
+LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id")
+# The user's choices of who is asked, who pays and who is told.
+KEPT_SETTINGS = ("model", "modelConfigs", "privacy", "telemetry", "billing")
+SETTINGS = {
+    # The default is ten, with waits that grow.
+    "general": {"maxAttempts": 2, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "hooksConfig": {"enabled": False},
+    "skills": {"enabled": False},
+    "experimental": {"enableAgents": False},
+    "context": {"includeDirectoryTree": False},
+}
+NO_TOOLS = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
+NO_LOGIN_EXIT = 41
+
+
+def _config(around: Surroundings) -> Path:
+    return around.moved_by("GEMINI_CLI_HOME", "") / ".gemini"
+
+
+def _settings(around: Surroundings) -> dict[str, Any]:
+    return settings(_config(around) / "settings.json", "jsonc")
+
+
+def _make_home(job: Job) -> None:
+    config, own = _config(job.around), _settings(job.around)
+    (job.scratch / ".gemini").mkdir(exist_ok=True)
+    kept = {key: own[key] for key in KEPT_SETTINGS if key in own}
+    security = {"auth": dig(own, "security", "auth") or {}}
+    job.file(".gemini/settings.json", json.dumps({**kept, **SETTINGS, "security": security}))
+    job.borrow(".gemini", *(config / name for name in LOGIN_FILES))
+    # Even an empty one ends the search for this file before it reaches the shared temporary folder.
+    job.file(".gemini/.env", "")
+    job.borrow(".gemini", config.parent / ".env", config / ".env")
+
+
+def ask(job: Job, model: str) -> Answer:
+    _make_home(job)
+    variables = {
+        "GEMINI_CLI_HOME": str(job.scratch),
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        "GEMINI_SYSTEM_MD": job.file("system.md", SYSTEM_PROMPT),
+        # Else it starts a second process, only to have a larger heap.
+        "GEMINI_CLI_NO_RELAUNCH": "true",
+        "GEMINI_SANDBOX": "false",
+        "NO_BROWSER": "true",
+        # After a failed call it writes a report there, with the whole prompt.
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(job.scratch)),
+    }
+    output = job.run(
+        *("--policy", job.file("no-tools.toml", NO_TOOLS), "--extensions", "none", "--output-format", "json"),
+        *(("--model", model) if model else ()),
+        stdin=job.prompt,
+        variables=variables,
+    )
+    result = loads(output.stdout[output.stdout.find("{") :])
+    if output.code != 0 or dig(result, "error") or not dig(result, "response"):
+        return _failure(output)
+    models = dig(result, "stats", "models")
+    counts = [dig(each, "tokens") for each in models.values()] if isinstance(models, dict) else []
+    return Answer(
+        str(result["response"]),
+        tokens_in=sum(total(each, "prompt") for each in counts),
+        tokens_out=sum(total(each, "candidates", "thoughts") for each in counts),
+    )
+
+
+def _failure(output: Output) -> Answer:
+    """The error is the last thing printed, after a stack trace."""
+    reports = (loads("{\n" + ("\n" + text).rpartition("\n{\n")[2]) for text in (output.stderr, output.stdout))
+    error = next(filter(None, (dig(report, "error") for report in reports)), None)
+    status = 401 if output.code == NO_LOGIN_EXIT else total(error, "code")
+    if "ModelNotFoundError" in output.stderr:
+        status = 404
+    return Answer(error=str(dig(error, "message") or output.complaint), status=status if status >= 400 else 0)
+
+
+def login(around: Surroundings) -> str:
+    variables = around.environment
+    kind = dig(_settings(around), "security", "auth", "selectedType")
+    if kind == "vertex-ai" or (not kind and variables.get("GOOGLE_GENAI_USE_VERTEXAI") == "true"):
+        return key_in(variables, "GOOGLE_API_KEY") or "your Google Vertex AI account"
+    if kind == "gemini-api-key" or (not kind and variables.get("GEMINI_API_KEY")):
+        return key_in(variables, "GEMINI_API_KEY") or "the API key that Gemini CLI has stored"
+    return "Gemini CLI's Google login"
+
+
+HEADLESS = Headless(
+    programs=("gemini",),
+    ask=ask,
+    cheap_model=lambda job: "flash",
+    cheap_phrase="flash",
+    login=login,
+    how_to_log_in="Run `gemini` and sign in, or correct GEMINI_API_KEY.",
+    marks=(
+        *("GEMINI_PROJECT_DIR", "GEMINI_PLANS_DIR", "GEMINI_CWD", "GEMINI_SESSION_ID", "GEMINI_CLI_IN_SHELL"),
+        *("GEMINI_CLI_IDE_SERVER_PORT", "GEMINI_CLI_IDE_WORKSPACE_PATH", "GEMINI_WRITE_SYSTEM_MD"),
+    ),
+)

@@ -1,0 +1,86 @@
+"""What Gemini CLI does not tell its hooks, found from its files and its command line. The hook imports this."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from sla.agents import parent, tails
+from sla.agents.event import field
+from sla.core import fastjson
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sla.agents.event import Standing
+
+# What Gemini CLI appends for an `@file` or an `@agent`.
+_ATTACHED = ("\n--- Content from referenced files ---", "\n<system_note>")
+_ROW = b'{"id":"'
+_JUST_TYPED_SECONDS = 10
+
+
+def own_words(text: str) -> str:
+    """Without what hooks have added, and without the files that were attached."""
+    first, *others = text.split("<hook_context>")
+    text = first + "".join(part.partition("</hook_context>")[2] for part in others)
+    for mark in _ATTACHED:
+        text = text.partition(mark)[0]
+    return text.strip()
+
+
+def shell_result(text: str) -> tuple[str, bool]:
+    """A command's output, and whether it failed. The exit code is given only then."""
+    text = text.partition("\n\n<hook_context>")[0]
+    text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+    lines, failed = text.removeprefix("Output: ").split("\n"), False
+    while lines and lines[-1].startswith(("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ")):
+        last = lines.pop()
+        failed |= last.startswith("Exit Code: ") and last != "Exit Code: 0"
+    return "\n".join(lines), failed
+
+
+def standing(transcript: str) -> Standing:
+    """The context is gone once its message is: after a compression, a rewind or a cancelled turn."""
+    data = tails.read(transcript)
+    carriers = ((at, line) for at, line in tails.lines_with(data, b"[sla-context]") if _is_prompt(line))
+    at, line = next(carriers, (-1, b""))
+    if at < 0:
+        return "now" if b'"displayContent":' in data else "once"
+    id, later = line[len(_ROW) :].partition(b'"')[0], data[at + len(line) :]
+    removed = (line.partition(b'"removeIds":[')[2].partition(b"]")[0] for _, line in tails.lines_with(later, id))
+    targets = (line.split(b'"')[3] for _, line in tails.lines_with(later, b'{"$rewindTo":"'))
+    is_gone = any(id in ids for ids in removed) or any(data.find(_ROW + target) <= at for target in targets)
+    return "now" if is_gone else ""
+
+
+def _is_prompt(line: bytes) -> bool:
+    added = line.partition(b'{"text":"<hook_context>')[2]
+    return line.startswith(_ROW) and b'"type":"user"' in line[:200] and b"[sla-context]" in added
+
+
+def typed_log(transcript: str) -> str:
+    """The list of all that was typed at the terminal in this folder."""
+    return os.path.join(os.path.dirname(os.path.dirname(transcript)), "logs.json")
+
+
+def typed_command(transcript: str, conversation: str) -> str:
+    """The slash command that this prompt comes from, if any. The hook is given its template, which nobody typed."""
+    if not (transcript and (data := tails.read(typed_log(transcript), 64_000))):
+        return ""
+    try:
+        entry = fastjson.loads("{" + data.rpartition(b"\n  {")[2].decode("utf-8", "replace").rstrip().removesuffix("]"))
+        age = time.time() - os.path.getmtime(typed_log(transcript))
+    except (ValueError, OSError):
+        return ""
+    # After `/clear` the log keeps the old conversation's id.
+    is_this_prompt = entry.get("sessionId") == conversation or age < _JUST_TYPED_SECONDS
+    return field(entry, "message") if is_this_prompt and field(entry, "message").startswith("/") else ""
+
+
+def is_headless() -> bool:
+    """Whether its prompt came from a flag or a pipe, and not from an editor's."""
+    words, device = parent.find("gemini", "gemini.js")
+    flags = {word.partition("=")[0] for word in words}
+    if not words or flags & {"--acp", "--experimental-acp"}:
+        return False
+    return bool(flags & {"-p", "--prompt"}) or not device.startswith(("/dev/pts/", "/dev/tty"))
