@@ -139,3 +139,11 @@ def test_a_config_copied_from_another_project_is_refused(box):
     init(box, "aider")
     other = write(box.repo("other") / ".aider.conf.yml", read(box.project / ".aider.conf.yml")).parent
     assert "another project's memory" in fails(box, "init", "--yes", "--agent=aider", cwd=other)
+
+
+def test_uninstall_takes_slas_lines_after_their_comments_were_stripped(box):
+    config = write(box.project / ".aider.conf.yml", "model: x\n")
+    init(box, "aider")
+    write(config, read(config).replace("  # added by sla", ""))
+    box.sla("uninstall", "--yes")
+    assert read(config) == "model: x\n"

@@ -211,7 +211,12 @@ class YamlValue:
         return _choose(text, self.key, self.value, [insert(text, (start, f" {value}{OVERRIDDEN}"), *more)]), {}
 
     def remove(self, text: str, memo: Memo | None) -> str:
-        return without_value(text, self.key) if self.is_in(text) else text
+        if not self.is_in(text):
+            return text
+        restored, member = without_value(text, self.key), _Member.find(text, self.key)
+        if restored == text and member and memo is not None:  # Its comment is gone, but the record says it is ours.
+            return _choose(text, self.key, _ABSENT, _without_key(text, member))
+        return restored
 
 
 def was_added(text: str, key: str) -> bool:
