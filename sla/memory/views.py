@@ -8,6 +8,7 @@ from sla.core import faults, files, ids, paths, projects
 from sla.core.errors import SlaError
 from sla.memory import elsewhere, guarding, offers
 from sla.memory.context import BUDGET, Standing
+from sla.memory.scopes import TEAM_IGNORES
 from sla.memory.store import Memory
 
 TYPE_CHECKING = False
@@ -39,7 +40,9 @@ def wired(place: Place, agent: str) -> list[dict[str, Any]]:
 
 def named_view(place: Place, agent: str) -> dict[str, Any]:
     """For an agent that asks the hook which file to read. It needs no wiring, as the hook refreshes it before use."""
-    path = paths.home("views", place.register().id, f"{agent}-{ids.digest(place.root)}.md")
+    # The home folder is in every profile, and two of them may be at work there at once.
+    whose = place.root + ("" if place.is_bound else paths.profile_name())
+    path = paths.home("views", place.register().id, f"{agent}-{ids.digest(whose)}.md")
     return {"path": path, "header": "", "budget": None, "saving": "command", "self_ignoring": False}
 
 
@@ -77,8 +80,16 @@ def empty(place: Place, agent: str) -> None:
 
 def _write(path: str, text: str) -> None:
     if files.read(path) != text.encode():
-        files.make_folders(os.path.dirname(path), 0o700 if paths.is_within(path, paths.home()) else 0o777)
-        files.replace(path, text.encode())
+        folder, is_private = os.path.dirname(path), paths.is_within(path, paths.home())
+        files.make_folders(folder, 0o700 if is_private else 0o777)
+        try:
+            files.replace(path, text.encode())
+        except FileNotFoundError:
+            return  # Another writer has just finished this job, and cleared up as below.
+        # Git would show a half-written copy, which a kill leaves together with the stale file that brought us here.
+        for name in os.listdir(folder) if VIEW_MARK in text and not is_private else ():
+            if name.endswith(files.TEMPORARY):
+                files.remove(os.path.join(folder, name))
 
 
 def stray_lines(scope: Scope) -> list[str]:
@@ -97,9 +108,13 @@ def _is_generated(line: str) -> bool:
 def _has_index(scope: Scope) -> bool:
     if not scope.boundary:
         return os.path.isdir(scope.facts)
+    if not (os.path.isdir(scope.facts) and scope.may_follow(scope.index)) or os.path.islink(scope.index):
+        return False
     # Reading a teammate's facts must not dirty the checkout.
-    ignored = "/memory/MEMORY.md" in files.read_text(os.path.join(scope.root, ".gitignore"))
-    return ignored and os.path.isdir(scope.facts) and scope.may_follow(scope.index)
+    ignore = os.path.join(scope.root, ".gitignore")
+    if not os.path.lexists(ignore):
+        return scope.may_follow(ignore) and not os.path.islink(scope.facts)
+    return os.path.isfile(ignore) and "/memory/MEMORY.md" in files.read_text(ignore).split()
 
 
 def stale_indexes(memory: Memory) -> list[Scope]:
@@ -108,11 +123,21 @@ def stale_indexes(memory: Memory) -> list[Scope]:
     return [scope for scope in indexed if memory.query(sql, (scope.key,)) or not os.path.exists(scope.index)]
 
 
+def _keep_out_of_git(team: Scope) -> bool:
+    """False if someone has committed an index all the same."""
+    from sla.core import git
+
+    if not os.path.lexists(ignore := os.path.join(team.root, ".gitignore")):
+        _write(ignore, TEAM_IGNORES)
+    return not (os.path.exists(team.index) and git.is_tracked(team.index))
+
+
 def _write_index(memory: Memory, scope: Scope) -> None:
     revision = memory.query("SELECT revision FROM scopes WHERE key = ?", (scope.key,))
     sql = "SELECT index_line FROM facts WHERE scope = ? AND score IS NOT NULL ORDER BY score DESC"
     lines, strays = [line for (line,) in memory.query(sql, (scope.key,))], stray_lines(scope)
-    _write(scope.index, "\n".join([INDEX_HEADER, *lines, *(["", STRAYS_HEADER, *strays] if strays else []), ""]))
+    if not scope.boundary or _keep_out_of_git(scope):
+        _write(scope.index, "\n".join([INDEX_HEADER, *lines, *(["", STRAYS_HEADER, *strays] if strays else []), ""]))
     memory.notice([])  # The write moved the folder's time.
     for (published,) in revision:
         memory.query("UPDATE scopes SET published = ? WHERE key = ?", (published, scope.key))
@@ -167,10 +192,10 @@ def _deliver_skills(here: Place) -> bool:
 
 def _other_places(here: Place, all_projects: bool) -> list[Place]:
     places = []
-    for project in here.registry.projects.values():
+    for project in here.registry.in_profile.values():
         for root, agents in project.checkouts.items() if all_projects or project is here.project else ():
             if root != here.root and any(wiring["views"] for wiring in agents.values()) and os.path.isdir(root):
                 place = here.registry.locate(root)
-                if place.project is project and place.root == root:
+                if place.project is project and place.root == root and place.is_bound:
                     places.append(place)
     return places
