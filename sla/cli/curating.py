@@ -75,7 +75,10 @@ def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: b
     with writing() as memory:
         fact = memory.find(id, archived=archived)
         changes.apply(memory, change(fact))
+        left = [each for each in memory.matching(fact.id) if each.scope.name != fact.scope.name]
     click.echo(f"{verb} {fact.id}: {fact.rule}")
+    for other in left:
+        click.echo(f"Its copy in the {other.scope.name} scope is the one that agents get now.")
 
 
 @click.command()

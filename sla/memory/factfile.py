@@ -8,7 +8,7 @@ from typing import Any
 from sla.core import files
 from sla.core.errors import ParseError
 from sla.core.screen import clean
-from sla.memory import frontmatter
+from sla.memory import conflicts, frontmatter
 from sla.memory.facts import MAX_RULE_CHARACTERS, TYPES, one_line, shorten
 
 MAX_FILE_BYTES = 256_000
@@ -35,8 +35,8 @@ def decode(data: bytes) -> str:
 def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
     """The fields of a `Fact`, with secrets and invisible characters removed."""
     text = clean(text)
-    if (conflict := re.search(r"(?m)^<{7} ", text)) and "\n>>>>>>> " in text[conflict.end() :]:
-        raise ParseError("it has an unresolved merge conflict", text.count("\n", 0, conflict.start()) + 1)
+    if line := conflicts.first_marker(text):
+        raise ParseError(conflicts.PROBLEM, line)
     keys, body = frontmatter.split(text)
     heading = re.match(rf"\s*+(?:#{{1,3}}{_GAP}++(.+)|(.++)\n={{3,}})\n*", _uncommented(body))
     headline = one_line(heading[1] or heading[2]) if heading and not _SECTION.match(heading[0].strip()) else ""

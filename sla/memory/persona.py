@@ -6,6 +6,7 @@ import os
 
 from sla.core import files
 from sla.core.screen import clean, override_in
+from sla.memory import conflicts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ def size(text: str) -> int:
 
 def problem(scope: Scope) -> str | None:
     text = source(scope)
+    if line := conflicts.first_marker(text):
+        return f"skipped, line {line}: {conflicts.PROBLEM}"
     if scope.boundary and text and (phrase := override_in(text)):
         return f"it is not loaded, because it tries to override a model's instructions ({phrase!r})"
     if "\ufffd" in text[:-1]:  # The last character may have been cut in two.
@@ -52,7 +55,7 @@ def problem(scope: Scope) -> str | None:
 
 def read(scope: Scope) -> str:
     text = source(scope)
-    if not text or (scope.boundary and override_in(text)):
+    if not text or conflicts.first_marker(text) or (scope.boundary and override_in(text)):
         return ""
     data = spoken(text).encode()
     if len(data) > BUDGET:

@@ -7,6 +7,7 @@ import os
 from sla import ASSETS
 from sla.core import files
 from sla.core.errors import ParseError
+from sla.memory import reserves
 from sla.memory.facts import one_line
 
 TYPE_CHECKING = False
@@ -97,7 +98,8 @@ def at(scopes: list[Scope]) -> list[Skill]:
     found: dict[str, Skill] = {}
     for scope in scopes:
         for skill in inside(folder_of(scope), scope):
-            found.setdefault(skill.name, skill)
+            if not reserves.holds(skill):
+                found.setdefault(skill.name, skill)
     return list(found.values())
 
 
