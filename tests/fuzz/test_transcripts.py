@@ -100,7 +100,7 @@ def test_damage_is_skipped_or_reported_and_a_repair_is_read_whole(sample):
     assert whole[0][0][:2] == ("user", "no, use pnpm") and len(whole[0]) >= 3 and not whole[1]
     outcomes = set()
     for chance in chances(40):
-        path = chance.choice(list(files))
+        (path,) = chance.choices(list(files), [len(data) for data in files.values()])
         damage(chance, path, files[path])
         with naming(path.read_bytes()):
             outcomes.add(read() == whole)

@@ -1,6 +1,9 @@
 """For each agent, a short conversation: the given words, a tool call, a reply and one more turn."""
 
-from tests.history.transcripts import Aider, Claude, Codex, Cursor, OpenCode
+import json
+
+from tests.history.transcripts import Aider, Claude, Codex, Cursor, OpenCode, append, iso
+from tests.support.product import write
 
 
 def claude_code(box, words):
@@ -35,4 +38,37 @@ def cursor(box, words):
     talk.add("assistant", [{"type": "text", "text": f"So: {words}"}, call]).user("thanks")
 
 
-SAMPLES = {write.__name__.replace("_", "-"): write for write in (claude_code, codex, opencode, aider, cursor)}
+def gemini_cli(box, words):
+    folder, result = box.home / ".gemini/tmp/project", [{"functionResponse": {"response": {"output": "Exit Code: 2"}}}]
+    call = {"id": "a", "name": "run_shell_command", "args": {"command": "npm i"}, "status": "success", "result": result}
+    rows = [
+        {"id": "m1", "type": "user", "content": [{"text": words}], "displayContent": [{"text": words}]},
+        {"id": "m2", "type": "gemini", "content": f"So: {words}"},
+        {"id": "m2", "type": "gemini", "content": f"So: {words}", "toolCalls": [call]},
+        {"id": "m3", "type": "user", "content": [{"text": "thanks"}]},
+    ]
+    write(folder / ".project_root", str(box.project))
+    write(folder / "logs.json", json.dumps([{"message": words}]))
+    append(folder / "chats/session-1.jsonl", {"sessionId": "talk"}, *({**row, "timestamp": iso()} for row in rows))
+
+
+def copilot_cli(box, words):
+    failure = {"success": True, "result": {"content": "no"}, "shellExecution": {"exitCode": 2}}
+    events = [
+        ("session.start", {"startTime": iso(), "context": {"cwd": str(box.project)}}),
+        ("user.message", {"content": words}),
+        ("system.message", {"content": "You are an agent."}),
+        ("tool.execution_start", {"toolCallId": "a", "toolName": "bash", "arguments": {"command": "npm i"}}),
+        ("tool.execution_complete", {"toolCallId": "a", **failure}),
+        ("permission.completed", {"result": {"feedback": "and test"}}),
+        ("assistant.message", {"content": f"So: {words}"}),
+        ("user.message", {"content": "thanks"}),
+    ]
+    rows = ({"id": f"e{n}", "type": kind, "data": data, "timestamp": iso()} for n, (kind, data) in enumerate(events))
+    append(box.home / ".copilot/session-state/talk/events.jsonl", *rows)
+
+
+SAMPLES = {
+    each.__name__.replace("_", "-"): each
+    for each in (aider, claude_code, codex, copilot_cli, cursor, gemini_cli, opencode)
+}
