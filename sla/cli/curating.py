@@ -42,9 +42,7 @@ def edit(id: str, scope: str) -> None:
                 if files.read(path) != before:
                     raise SlaError(f"{path} changed while the editor was open.")
                 if len(edited) > factfile.MAX_FILE_BYTES:
-                    raise SlaError(
-                        f"The edit is over {factfile.MAX_FILE_BYTES:,} bytes, so shorten it."
-                    )
+                    raise SlaError(f"The edit is over {factfile.MAX_FILE_BYTES:,} bytes, so shorten it.")
                 text = factfile.decode(edited)
                 change = curation.edit(fact, text) if fact else curation.edit_persona(target, text)
                 if fact:
@@ -77,7 +75,10 @@ def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: b
     with writing() as memory:
         fact = memory.find(id, archived=archived)
         changes.apply(memory, change(fact))
+        left = [each for each in memory.matching(fact.id) if each.scope.name != fact.scope.name]
     click.echo(f"{verb} {fact.id}: {fact.rule}")
+    for other in left:
+        click.echo(f"Its copy in the {other.scope.name} scope is the one that agents get now.")
 
 
 @click.command()
