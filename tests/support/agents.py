@@ -1,7 +1,7 @@
 """The real agents, set up in a sandbox to talk to the scripted model, with their default permissions.
 
-Their settings go into the sandbox's environment, so a hook or `sla` itself can start the same agent. No file that
-`sla init` edits is created here.
+Their settings go into the sandbox's environment, so a hook or `sla` itself can start the same agent. Only Codex
+and Gemini CLI need a config file that `sla init` may edit too.
 """
 
 import json
@@ -222,7 +222,66 @@ class Aider(Agent):
         return self._run(["--no-gitignore", *args], "".join(f"{line}\n" for line in lines), replies, cwd, env)
 
 
-KINDS = {"claude-code": ClaudeCode, "codex": Codex, "opencode": OpenCode, "aider": Aider}
+class GeminiCli(Agent):
+    program = "gemini"
+
+    def __init__(self, box, model):
+        super().__init__(box, model)
+        box.env.update(
+            GEMINI_API_KEY="dummy-key",
+            GOOGLE_GEMINI_BASE_URL=model.url,
+            GEMINI_MODEL="gemini-2.5-pro",
+            GEMINI_CLI_TRUST_WORKSPACE="true",
+        )
+        self.configure(
+            {
+                "security": {"auth": {"selectedType": "gemini-api-key"}},
+                "privacy": {"usageStatisticsEnabled": False},
+                "telemetry": {"enabled": False},
+                "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            }
+        )
+
+    def configure(self, settings):
+        """Merge settings into the user's settings.json."""
+        path = self.box.home / ".gemini/settings.json"
+        path.parent.mkdir(exist_ok=True)
+        config = json.loads(path.read_bytes()) if path.exists() else {}
+        path.write_text(json.dumps(_merge(config, settings), indent=2), encoding="utf-8")
+
+    def ask(self, prompt, *replies, cwd=None, env=None, args=(), resume=False):
+        return self._run(
+            [*(["--resume=latest"] if resume else []), *args, f"--prompt={prompt}"], None, replies, cwd, env
+        )
+
+
+class CopilotCli(Agent):
+    program = "copilot"
+
+    def __init__(self, box, model):
+        super().__init__(box, model)
+        box.env.update(
+            COPILOT_OFFLINE="true",
+            COPILOT_AUTO_UPDATE="false",
+            COPILOT_PROVIDER_BASE_URL=f"{model.url}/v1",
+            COPILOT_PROVIDER_API_KEY="dummy-key",
+            COPILOT_MODEL="gpt-4o",
+            # Its first start unpacks 235 MB, which all sandboxes of a run then share.
+            COPILOT_PKG_CACHE_HOME=str(box.root.parent / "copilot-program"),
+        )
+
+    def ask(self, prompt, *replies, cwd=None, env=None, args=(), resume=False):
+        return self._run([*(["--continue"] if resume else []), *args, f"--prompt={prompt}"], None, replies, cwd, env)
+
+
+KINDS = {
+    "claude-code": ClaudeCode,
+    "codex": Codex,
+    "opencode": OpenCode,
+    "aider": Aider,
+    "gemini-cli": GeminiCli,
+    "copilot-cli": CopilotCli,
+}
 
 
 class Agents(dict):

@@ -10,16 +10,29 @@ ROWS, COLUMNS = 200, 120
 ENTER, UP, DOWN, CTRL_C = "\r", "\x1b[A", "\x1b[B", "\x03"
 
 
+class _Screen(pyte.Screen):
+    """Ignores the private forms of two sequences, on which pyte fails."""
+
+    def report_device_status(self, mode, private=False):
+        if not private:
+            super().report_device_status(mode)
+
+    def select_graphic_rendition(self, *attributes, private=False):
+        if not private:
+            super().select_graphic_rendition(*attributes)
+
+
 class Terminal:
     def __init__(self, argv, cwd, env):
         self._child = pexpect.spawn(
             argv[0], argv[1:], cwd=cwd, env=env, dimensions=(ROWS, COLUMNS), encoding="utf-8", codec_errors="replace"
         )
-        self._screen = pyte.Screen(COLUMNS, ROWS)
+        self._screen = _Screen(COLUMNS, ROWS)
         # Answers cursor-position requests, which prompt_toolkit waits for.
         self._screen.write_process_input = self._answer
         self._stream = pyte.Stream(self._screen)
         self._ended = False
+        self.raw = ""
 
     def send(self, keys):
         self._child.send(keys)
@@ -58,7 +71,9 @@ class Terminal:
         if self._ended:
             return
         try:
-            self._stream.feed(self._child.read_nonblocking(65536, timeout))
+            data = self._child.read_nonblocking(65536, timeout)
+            self.raw += data
+            self._stream.feed(data)
         except pexpect.TIMEOUT:
             pass
         except pexpect.EOF:
