@@ -64,7 +64,8 @@ def test_a_second_init_knows_its_entries_without_their_markers(box, config, has_
     init(box, "codex", "aider", "cursor")
     assert {path: read(path) for path in stripped} == stripped
     box.sla("uninstall", "--yes")
-    assert read(box.home / ".codex/AGENTS.md") == "Mine.\n"
+    # With neither a marker nor a record, the text may be the user's own.
+    assert (read(box.home / ".codex/AGENTS.md") == "Mine.\n") == has_record
 
 
 @pytest.mark.parametrize("own", [".sla", ".sla/gold.yml"])

@@ -23,7 +23,7 @@ def sweep(memory: Memory) -> None:
     registry = Registry()
     places = [
         Place(registry, Checkout(root), project)
-        for project in registry.projects.values()
+        for project in registry.in_profile.values()
         for root in filter(os.path.isdir, project.checkouts)
     ]
     # First, so that a sweep which fails is not started again by every hook.
@@ -58,8 +58,7 @@ def _remove(found: Iterable[str], older_than: int) -> None:
 
 def _left_by_kills(places: list[Place]) -> list[str]:
     """A transaction cleans up after itself. These come from the writes that need none."""
-    homes = {paths.home(), os.path.realpath(paths.profile())}
-    found = [path for home in homes for path in files.below(home) if path.endswith(files.TEMPORARY)]
+    found = [path for path in files.below(paths.home()) if path.endswith(files.TEMPORARY)]
     folders = {scope.facts for place in places for scope in scopes.at(place) if scope.may_follow(scope.facts)}
     found += [path for folder in folders for path in _inside(folder, ".md") if doctor.is_lent(path)]
     folders |= {os.path.dirname(view["path"]) for place in places for view in _wired_views(place)}
@@ -76,8 +75,8 @@ def _views_of_gone_checkouts(registry: Registry, places: list[Place]) -> list[st
     kept = {view["path"] for wired in checkouts for wiring in wired.values() for view in wiring["views"]}
     kept |= {views.named_view(place, agent)["path"] for place in places for agent in place.agents}
     real = set(map(os.path.realpath, kept))
-    found = (path for path in files.below(paths.home("views")) if os.path.realpath(path) not in real)
-    return [path for path in found if views.is_replaceable(path, paths.home())]
+    found = (path for id in registry.in_profile for path in files.below(paths.home("views", id)))
+    return [path for path in found if os.path.realpath(path) not in real and views.is_replaceable(path, paths.home())]
 
 
 def _forget_gone_checkouts(db: Connection, living: list[scopes.Scope]) -> None:

@@ -83,7 +83,7 @@ def test_what_kills_leave_goes_and_what_is_in_use_or_the_users_stays(box):
     theirs = [
         write(facts_folder(box) / "doctor-notes.md", "Run sla doctor after an upgrade."),
         write(box.home / ".sla/drafts/refused.md", "My edit."),
-        write(box.home / ".sla/views/notes.md", "Put here by hand."),
+        write(next((box.home / ".sla/views").iterdir()) / "notes.md", "Put here by hand."),
         *(box.home / ".sla/views").glob("*/sla-memory.md"),
     ]
     age(box, 400)
@@ -110,3 +110,18 @@ def test_old_notices_readers_and_months_and_a_clock_that_was_set_back(box):
     assert len(list(profile(box).glob("notices/waiting/*"))) == 1 and cached(box, "readers") == 0
     assert gzip.decompress(Path(f"{past}.gz").read_bytes()) == packed and not past.exists() and log.exists()
     assert "a proposal waits" in hook(box, "claude-code", "UserPromptSubmit", prompt="hello")["systemMessage"]
+
+
+def test_each_profile_sweeps_its_own(box):
+    work = box.repo("work")
+    box.sla("profile", "new", "work")
+    init(box, "claude-code", "opencode", cwd=work, env={"SLA_PROFILE": "work"})
+    init(box)
+    named = Path(hook(box, "opencode", "config", cwd=work)["instructions"])
+    told(box, cwd=work)
+    state = next((box.home / ".sla/profiles/work/conversations").glob("*.json"))
+    age(box, 91)
+    start_an_agent(box)
+    assert named.exists() and state.exists() and time.time() - (box.home / ".sla/swept").stat().st_mtime < 86_400
+    told(box, cwd=work, session_id="today")
+    assert box.settle() and named.exists() and not state.exists()
