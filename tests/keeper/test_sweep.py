@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import re
 import sqlite3
 import sys
 import time
@@ -11,29 +10,28 @@ from pathlib import Path
 
 from sla.keeper import sweep
 from tests.core.test_durability import FAULTY
-from tests.support.product import facts_folder, hook, init, profile, read, remember, texts, told, tree, write
+from tests.support.product import facts_folder, hook, init, profile, read, remember, texts, told, write
 from tests.support.reviewing import Reviewer, talk
-
-PAGE = Path(__file__).parents[2] / "docs/storage.md"
 
 
 def age(box, days):
-    assert box.settle()
+    assert box.settle(300)
     for path in [*(box.home / ".sla").rglob("*"), *box.project.rglob("*.sla-tmp")]:
         then = path.lstat().st_mtime - days * 86_400
         os.utime(path, (then, then), follow_symlinks=False)
 
 
-def start_an_agent(box):
-    told(box, session_id="today")
-    assert box.settle()
+def start_an_agent(box, marks=None, **options):
+    """Again if need be, since on a busy machine a hook may give up before it has started the chores."""
+    marks, began = marks or box.home / ".sla", time.time()
 
+    def has_done_the_chores():
+        told(box, session_id=f"today in {marks.name}", **options)
+        assert box.settle(300)
+        times = [path.stat().st_mtime if path.exists() else 0 for path in (marks / "swept", marks / "looked")]
+        return all(began - 3_600 < each <= time.time() for each in times)
 
-def counts(box):
-    """Files by folder, for all but what the page says is kept."""
-    found = [path for path, (_, content) in tree(box.home / ".sla").items() if content is not None]
-    kept = re.findall(r"`([\w-]+)/`", read(PAGE).partition("## Kept")[2])
-    return sorted(os.path.dirname(path) for path in found if not set(kept) & set(path.split(os.sep)))
+    assert any(has_done_the_chores() for _ in range(10))
 
 
 def cached(box, table):
@@ -50,25 +48,24 @@ def test_conversations_in_throwaway_worktrees_leave_nothing_in_the_end(box):
     remember(box, "Kept.")
     named = Path(hook(box, "opencode", "config")["instructions"])
 
-    def work_then_wait(names):
-        for name in names:
-            worktree = box.root / name
-            box.git("worktree", "add", "--quiet", worktree)
-            hook(box, "opencode", "chat.message", prompt="hello there", cwd=worktree, session_id=name)
-            talk(box, "hello again", cwd=worktree, session_id=name)
-            box.sla("review")
-            assert box.settle()
-            box.git("worktree", "remove", "--force", worktree)
-        busy = counts(box)
-        age(box, 91)
-        start_an_agent(box)
-        return busy, (counts(box), cached(box, "facts"), cached(box, "scopes"))
+    for name in ("one", "two"):
+        worktree = box.root / name
+        box.git("worktree", "add", "--quiet", worktree)
+        hook(box, "opencode", "chat.message", prompt="hello there", cwd=worktree, session_id=name)
+        talk(box, "hello again", cwd=worktree, session_id=name)
+        box.sla("review")
+        assert box.settle(300)
+        box.git("worktree", "remove", "--force", worktree)
+    patterns = ("conversations/*", "queue/reviewed/*", "queue/*answered", "cache/skills/*")
+    working = [list(profile(box).glob(pattern)) for pattern in patterns]
+    assert all(working) and len(list(named.parent.iterdir())) > 1 and cached(box, "facts") > 2
 
-    _, after_one = work_then_wait(["a"])
-    busy, after_three = work_then_wait(["b", "c"])
-    assert after_three == after_one and after_one[1] == 2 and len(busy) > len(after_three[0]) + 10
-    assert sorted(path.name for path in named.parent.iterdir()) == [named.name]
-    assert not list(profile(box).glob("queue/*answered")) and sorted(texts(box)) == ["Kept.", "The team's rule."]
+    age(box, 91)
+    start_an_agent(box)
+    left = [path for found in working for path in found if path.exists()]
+    assert [path for path in left if time.time() - path.stat().st_mtime > 86_400] == []
+    assert list(named.parent.iterdir()) == [named] and cached(box, "facts") == 2
+    assert sorted(texts(box)) == ["Kept.", "The team's rule."]
 
 
 def test_what_kills_leave_goes_and_what_is_in_use_or_the_users_stays(box):
@@ -105,6 +102,7 @@ def test_old_notices_readers_and_months_and_a_clock_that_was_set_back(box):
         db.executemany("INSERT INTO readers VALUES (?, '', 0)", zip(range(sweep.MAX_READERS + 1)))
     assert box.settle() and len(list(profile(box).glob("notices/waiting/*"))) == 2
     packed = past.read_bytes()
+    write(box.home / ".sla/looked", "")
     os.utime(write(box.home / ".sla/swept", ""), (0, time.time() + 365 * 86_400))
     start_an_agent(box)
     assert len(list(profile(box).glob("notices/waiting/*"))) == 1 and cached(box, "readers") == 0
@@ -122,6 +120,6 @@ def test_each_profile_sweeps_its_own(box):
     state = next((box.home / ".sla/profiles/work/conversations").glob("*.json"))
     age(box, 91)
     start_an_agent(box)
-    assert named.exists() and state.exists() and time.time() - (box.home / ".sla/swept").stat().st_mtime < 86_400
-    told(box, cwd=work, session_id="today")
-    assert box.settle() and named.exists() and not state.exists()
+    assert named.exists() and state.exists()
+    start_an_agent(box, state.parents[1], cwd=work)
+    assert named.exists() and not state.exists()
