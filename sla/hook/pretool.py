@@ -1,4 +1,4 @@
-"""What the hook does before a tool call: deny it if it breaks a guard, and otherwise have no say."""
+"""What the hook does before a tool call: deny it if it breaks a guard, approve a save if asked to, or have no say."""
 
 from __future__ import annotations
 
@@ -32,8 +32,14 @@ def handle(agent: str, name: str) -> bytes:
         files.append(probe, f"{name}\n".encode())
     if dialect.GUEST and dialect.GUEST[1] in given:
         return dialect.GUEST[2].encode()
-    reason = _objection(agent, dialect.tool_call(given), deadline)
-    return (fastjson.dumps(dialect.denial(reason)) if reason else dialect.NEUTRAL).encode()
+    call = dialect.tool_call(given)
+    if reason := _objection(agent, call, deadline):
+        return fastjson.dumps(dialect.denial(reason)).encode()
+    # Only a dialect whose agent has no rule for `sla remember` alone has this.
+    approve = getattr(dialect, "approval", None)
+    if approve and (approval := approve(given)) and not off.is_off() and projects.enter_first(agent, call.folders):
+        return fastjson.dumps(approval).encode()
+    return dialect.NEUTRAL.encode()
 
 
 def _objection(agent: str, call: ToolCall, deadline: float) -> str:
