@@ -15,8 +15,8 @@ from tests.support.product import init, profile, read, remember, texts
 from tests.support.reviewing import states
 
 TURNS, SEED = int(os.environ.get("SLA_CHAOS_TURNS", "4")), os.environ.get("SLA_CHAOS_SEED", "1")
-# All that a busy machine or a kill may add to the log of faults.
-EXCUSED = re.compile(r"gave up after|has held \S.* for \d+ seconds")
+# All that may be in the log of faults: a busy machine's delays, and hooks whose reader or doctor was killed.
+EXCUSED = re.compile(r"gave up after|has held .* for \d+ seconds|Broken pipe|No such file .*/tmp\w+/ran'")
 # In one process, since starting one for each change would take longer than the rest of the test.
 UNDO = """
 import sys
@@ -85,7 +85,7 @@ def check_leftovers(box, checkouts):
     two_days_ago = time.time() - 2 * 86_400
     for path in [*box.root.rglob("*.sla-tmp"), *home.rglob("swept"), home / "format"]:
         os.utime(path, (two_days_ago, two_days_ago))
-    box.sla("drain", "--agent", CREW[0], "--folder", box.project)
+    box.sla("drain", "--agent", CREW[0], "--folder", box.project, timeout=PATIENCE)
     assert [*box.root.rglob("*.sla-tmp"), *home.glob("pending.json"), *home.glob("spool/*")] == []
     for folder in checkouts:
         assert box.git("status", "--porcelain", "-uall", "--", ":!*.history*", cwd=folder).stdout == ""

@@ -21,12 +21,12 @@ def age(box, days):
         os.utime(path, (then, then), follow_symlinks=False)
 
 
-def start_an_agent(box, marks=None, **options):
+def start_an_agent(box):
     """Again if need be, since on a busy machine a hook may give up before it has started the chores."""
-    marks, began = marks or box.home / ".sla", time.time()
+    marks, began = box.home / ".sla", time.time()
 
     def has_done_the_chores():
-        told(box, session_id=f"today in {marks.name}", **options)
+        told(box, session_id="today")
         assert box.settle(300)
         times = [path.stat().st_mtime if path.exists() else 0 for path in (marks / "swept", marks / "looked")]
         return all(began - 3_600 < each <= time.time() for each in times)
@@ -121,5 +121,5 @@ def test_each_profile_sweeps_its_own(box):
     age(box, 91)
     start_an_agent(box)
     assert named.exists() and state.exists()
-    start_an_agent(box, state.parents[1], cwd=work)
+    box.sla("drain", "--agent=claude-code", "--folder", work, cwd=work)
     assert named.exists() and not state.exists()
