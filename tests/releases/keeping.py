@@ -13,12 +13,21 @@ import stat
 import sys
 from pathlib import Path
 
-from tests.support.product import write
+from tests.support.product import tree, write
 from tests.support.tools import REPO
 
 ROOT, DASHED_ROOT = "@ROOT@", "@DASHED-ROOT@"
 # The sandbox's own folders, what is rebuilt, and git's samples.
-LEFT_OUT = re.compile(r"(bin|tmp|reviewer)(/|$)|.*/(cache/[^/]*\.sqlite[^/]*|[^/]*\.sample)$")
+LEFT_OUT = re.compile(r"(bin|tmp|reviewer|program)(/|$)|.*/(cache/[^/]*\.sqlite[^/]*|[^/]*\.sample)$")
+# Stands where the recorded launcher looks for Python, and points it to the package under test.
+PYTHON = f"""#!/bin/sh
+for word; do
+    shift
+    [ "$word" != "${{0%/*}}/lib" ] || word={shlex.quote(str(REPO))}
+    set -- "$@" "$word"
+done
+exec {shlex.quote(sys.executable)} "$@"
+"""
 
 
 def _dashed(path):
@@ -55,14 +64,17 @@ def pack(box):
     return packed
 
 
+def outside_the_store(box):
+    return sorted(name for name in tree(box.root) if not LEFT_OUT.match(name))
+
+
 def unpack(box, file):
     """Puts a recorded release in place of the sandbox's home and project, and returns the record."""
     text = Path(file).read_text(encoding="utf-8")
     release = json.loads(text.replace(ROOT, str(box.root)).replace(DASHED_ROOT, _dashed(box.root)))
     shutil.rmtree(box.home)
     shutil.rmtree(box.project)
-    write(box.root / "program/python", f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n').chmod(0o755)
-    (box.root / "program/lib").symlink_to(REPO)
+    write(box.root / "program/python", PYTHON).chmod(0o755)
     for name, entry in release["files"].items():
         if "link" in entry:
             (box.root / name).symlink_to(entry["link"])

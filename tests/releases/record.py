@@ -154,7 +154,7 @@ def test_record_this_release(box):
         "files": keeping.pack(box),
     }
     box.sla("uninstall", "--all", "--yes")
-    release["left_by_uninstall"] = sorted(tree(box.root, without=(".sla", "bin", "tmp", "reviewer")))
+    release["left_by_uninstall"] = keeping.outside_the_store(box)
     text = json.dumps(keeping.portable(box, release), indent=1, ensure_ascii=False)
     local = [REPO, sys.prefix, sys.base_prefix, box.root.parent, box.root.parent.parent.name, Path.home()]
     assert [place for place in local if f"{place}/" in text] == []

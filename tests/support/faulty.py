@@ -1,6 +1,6 @@
 """Runs sla and breaks its Nth change to the file system: `python faulty.py kill|fail N ARGUMENTS...`.
 
-Without arguments it imports sla once, and forks a run for each line of stdin: a folder and those arguments, as JSON.
+Without arguments it imports sla once, and forks a run for each line of stdin: variables and those arguments, as JSON.
 """
 
 import errno
@@ -46,12 +46,13 @@ def run(how, step, *arguments):
     main()
 
 
-def in_a_fork(streams, folder, *arguments):
+def in_a_fork(streams, variables, *arguments):
     code = 1
     try:
         for descriptor, stream in enumerate(streams):
             os.dup2(stream.fileno(), descriptor)
-        os.chdir(folder)
+        os.environ.update(variables)
+        os.chdir(variables["PWD"])
         run(*arguments)
     except SystemExit as end:
         code = end.code or 0

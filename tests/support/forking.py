@@ -12,12 +12,13 @@ FAULTY = Path(__file__).with_name("faulty.py")
 class Forks:
     """Stands in for a sandbox's `sla` and `json`. `broken` is a way to break a run, and the change to break it at."""
 
-    def __init__(self, server, folder):
-        self._server, self._folder = server, folder
+    def __init__(self, server, box):
+        self._server, self._box = server, box
 
     def sla(self, *args, cwd=None, check=True, broken=("kill", 0)):
         __tracebackhide__ = True
-        print(json.dumps([*map(str, [cwd or self._folder, *broken, *args])]), file=self._server.stdin, flush=True)
+        variables = self._box.environment(cwd or self._box.project)
+        print(json.dumps([variables, *broken, *map(str, args)]), file=self._server.stdin, flush=True)
         reply = self._server.stdout.readline()
         assert reply, self._server.stderr.read()
         done = subprocess.CompletedProcess(args, *json.loads(reply))
@@ -30,5 +31,6 @@ class Forks:
 
 @contextmanager
 def forking(box):
-    with box.start(sys.executable, FAULTY) as server:
-        yield Forks(server, box.project)
+    # With the sandbox's own HOME, `settle` would wait for it.
+    with box.start(sys.executable, FAULTY, env={"HOME": box.tmp}) as server:
+        yield Forks(server, box)
