@@ -37,9 +37,9 @@ def settings_read_by(source, keys):
         each for node in nodes for name in ("value", "id", "attr") if isinstance(each := vars(node).get(name), str)
     }
     found = set()
-    for argument in (node.args[0] for node in nodes if isinstance(node, ast.Call) and node.args):
-        match argument:
-            case ast.Constant(key):
+    for node in nodes:
+        match node:
+            case ast.Call(args=[ast.Constant(key), *_]):
                 found.add(key)
             case ast.JoinedStr([ast.Constant(str(prefix)), ast.FormattedValue()]):
                 found |= {prefix + word for word in words}

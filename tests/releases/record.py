@@ -12,7 +12,7 @@ from sla import __version__, agents
 from tests.adapters import test_aider as aider
 from tests.proposals import filing
 from tests.releases import keeping
-from tests.support.product import AS_MODEL, hook, init, remember, say, told, tree, write
+from tests.support.product import AS_MODEL, hook, init, remember, say, told, write
 from tests.support.reviewing import Reviewer, Transcript, lesson
 from tests.support.tools import REPO
 

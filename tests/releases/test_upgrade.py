@@ -125,6 +125,9 @@ def test_the_users_edits_outlive_an_upgrade(box, earlier):
         assert kept.startswith(".sla/drafts/")
         assert kept.split("/")[2] in (box.json("status")["last_fault"] if word == "MY_SKILL" else plan)
     assert "Nothing to change." in init(box).stdout
+    write(profile(box) / "skills/sla-proposals/SKILL.md", read(box.home / kept))
+    init(box)
+    assert "MY_SKILL" in read(skill)
     box.sla("uninstall", "--yes")
     assert read(box.home / ".codex/AGENTS.md").replace("A line of mine.\r\n", "") == THEIRS[".codex/AGENTS.md"]
 
