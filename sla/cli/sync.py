@@ -1,25 +1,219 @@
 """`sla sync`."""
 
+import os
+import signal
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
 import click
 
+from sla.agents.declare import Finding
+from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn
+from sla.core import ids, paths
+from sla.core.errors import SlaError
+from sla.core.screen import visible
+from sla.sync import addresses, conflicts, planning, report, settings, stores
+from sla.sync.report import Outcome
 
-@click.command()
-def sync() -> None:
-    """To do.
+SHORT_PASSPHRASE = 12
+# A keychain that waits to be unlocked must not keep a detached process for ever.
+BACKGROUND_LIFE_SECONDS = 900
+STALE_SECONDS = 7 * 86_400
+UNDONE = (
+    "{} that you undid here, and the other machines still have. "
+    "`sla sync --undone spread` undoes that there too, and `sla sync --undone redo` takes it again."
+)
+
+
+def _passphrase(is_new: bool, variable: str = "SLA_PASSPHRASE") -> str | None:
+    given = os.environ.get(variable)
+    if not given and has_terminal():
+        question = "Choose a sync passphrase" if is_new else "Passphrase of the sync remote"
+        given = click.prompt(question, hide_input=True, confirmation_prompt=is_new, err=True)
+    if is_new and given and len(given) < SHORT_PASSPHRASE:
+        warn("That passphrase is short, and whoever can read the remote can guess at it. Four random words are better.")
+    return given
+
+
+def _run(**request: Any) -> Outcome:
+    from sla.sync import session  # `sla status` has no use for the cryptography.
+
+    settled_place()
+    return session.run(session.Request(_passphrase, has_terminal(), **request))
+
+
+def _tell(outcome: Outcome, as_json: bool, opening: str = "") -> None:
+    for warning in outcome.warnings:
+        warn(visible(warning))
+    if as_json:
+        print_json(asdict(outcome))
+        return
+    moved = f"Synced: received {plural(outcome.received, 'change')}, sent {outcome.sent:,}."
+    lines = [opening, moved if outcome.received or outcome.sent else "Synced: no fact, persona or skill had to move."]
+    lines += ["`sla undo` takes back what was received."] * bool(outcome.change)
+    if outcome.restored:
+        lines += [f"Brought back {outcome.restored:,} whose files were missing here. To remove a fact, `sla forget` it."]
+    lines += [f"Purged {plural(outcome.purged, 'fact')} for good, as another machine did."] * bool(outcome.purged)
+    lines += [f"The skill {name} can run code. Read it, then `sla skill approve {name}`." for name in outcome.unapproved]
+    for line in filter(None, [*lines, *_choices(outcome.conflicts, outcome.undone)]):
+        click.echo(visible(line))
+
+
+def _choices(open_conflicts: list[dict[str, Any]], undone: int) -> list[str]:
+    undoing = [UNDONE.format(f"A sync brought {plural(undone, 'change')}")] * bool(undone)
+    return [*map(conflicts.advice, open_conflicts), *undoing]
+
+
+def _local_only(names: list[str]) -> list[str]:
+    return [f"Not synced until they have a git remote: {', '.join(names)}."] * bool(names)
+
+
+@click.group(invoke_without_command=True)
+@click.option(
+    "--undone",
+    type=click.Choice([planning.SPREAD, planning.REDO]),
+    help="After `sla undo` of a sync: undo it on every machine, or take it again.",
+)
+@click.option("--background", is_flag=True, hidden=True)
+@json_option
+@click.pass_context
+def sync(context: click.Context, undone: str | None, background: bool, as_json: bool) -> None:
+    """Sync facts, persona, skills and counts with your other machines.
+
+    Once set up, this runs by itself when a conversation starts and after a review or clean-up.
 
     \b
     Example:
+      sla sync setup git@example.com:me/memory.git
       sla sync
     """
+    if background:
+        _in_background()
+    elif not context.invoked_subcommand:
+        settings.require()
+        _tell(_run(undone=undone), as_json)
 
 
-def standing() -> dict[str, object]:
-    return {}
+def _in_background() -> None:
+    from sla.sync import session
+
+    if hasattr(os, "nice"):
+        os.nice(10)
+        signal.alarm(BACKGROUND_LIFE_SECONDS)
+    with suppress(SlaError, OSError):  # `sla status` shows the error.
+        settings.require()
+        session.run(session.Request(in_background=True))
 
 
-def status_lines(report: dict[str, object]) -> list[str]:
-    return []
+@sync.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("remote")
+@click.option("--beside", is_flag=True, help="Use a repository that holds something else, on a branch of its own.")
+@click.option("--key-file", is_flag=True, help="Keep the key in a file, even if there is an OS keychain.")
+@json_option
+def setup(remote: str, beside: bool, key_file: bool, as_json: bool) -> None:
+    """Sync this profile through a git remote, which sees only ciphertext.
+
+    REMOTE is an empty repository, a folder, or the remote that your other machines use. The passphrase comes from a
+    prompt or from SLA_PASSPHRASE. What is here is merged with what is there.
+
+    \b
+    Example:
+      sla sync setup git@example.com:me/memory.git
+    """
+    outcome = _run(remote=addresses.checked(remote), beside=beside, key_in_file=key_file)
+    found = settings.require()
+    key = "the OS keychain" if found.keychain else paths.tilde(settings.path("key"))
+    opening = [
+        f"The profile {paths.profile_name()} syncs with {addresses.shown(found.remote)}. Its key is in {key}.",
+        "Run the same command on your other machines. Keep the passphrase: nobody can recover it.",
+        *_local_only(stores.without_remote()),
+    ]
+    _tell(outcome, as_json, "\n".join(opening))
 
 
-def findings() -> list:  # type: ignore[type-arg]
-    return []
+@sync.command()
+@json_option
+def passphrase(as_json: bool) -> None:
+    """Encrypt everything with a new passphrase, and drop the remote's history.
+
+    The new one comes from a prompt or from SLA_NEW_PASSPHRASE. The old one is not needed.
+
+    \b
+    Example:
+      sla sync passphrase
+    """
+    settings.require()
+    if not (new := _passphrase(True, "SLA_NEW_PASSPHRASE")):
+        raise SlaError("There is no new passphrase. Run this at a terminal, or set SLA_NEW_PASSPHRASE.")
+    opening = "Changed the passphrase. On each other machine, run `sla sync` and give the new one."
+    _tell(_run(new_passphrase=new), as_json, opening)
+
+
+@sync.command()
+@click.option("--force", is_flag=True, help="Also if the remote seems to have a new passphrase, or a newer format.")
+@json_option
+def repair(force: bool, as_json: bool) -> None:
+    """Mend a remote that was emptied, rolled back or tampered with.
+
+    Everything authentic on it is kept and merged with this machine's memory. Your other machines add what they have at
+    their next sync.
+
+    \b
+    Example:
+      sla sync repair
+    """
+    settings.require()
+    _tell(_run(repair=True, force=force), as_json, "Repaired the remote.")
+
+
+@sync.command()
+def stop() -> None:
+    """Stop syncing this profile here, and delete its key. The memory and the remote stay.
+
+    \b
+    Example:
+      sla sync stop
+    """
+    from sla.sync import session
+
+    if not os.path.exists(settings.path("remote.json")):
+        click.echo("Sync is not set up for this profile.")
+        return
+    session.stop()
+    click.echo("Stopped syncing, and deleted the key. Your memory here and the remote are as they were.")
+
+
+def standing() -> dict[str, Any]:
+    try:
+        found = settings.load()
+    except SlaError as error:
+        return {"enabled": True, "remote": "", **report.last(), "last_error": str(error), "local_only": []}
+    if not found:
+        return {"enabled": False}
+    last = report.last()
+    last |= {"conflicts": conflicts.still_open(last["conflicts"]), "local_only": stores.without_remote()}
+    return {"enabled": True, "remote": addresses.shown(found.remote), **last}
+
+
+def status_lines(report: dict[str, Any]) -> list[str]:
+    if not report["enabled"]:
+        return []
+    lines = [f"{paths.tilde(report['remote'])}, last sync: {report['last_sync'] or 'never'}"]
+    if report["offline"]:
+        lines.append(f"not reached at {report['last_attempt']}; changes wait here, and `sla sync` says why")
+    elif report["last_error"]:
+        lines.append(f"last error: {report['last_error']}")
+    return [*lines, *_choices(report["conflicts"], report["undone"]), *_local_only(report["local_only"])]
+
+
+def findings() -> list[Finding]:
+    found = standing()
+    if not found["enabled"]:
+        return []
+    choices = [Finding("warn", line) for line in _choices(found["conflicts"], found["undone"])]
+    is_stale = found["last_sync"] < ids.timestamp(time.time() - STALE_SECONDS)
+    if found["last_error"] and (is_stale or not found["offline"]):
+        return [Finding("warn", f"The last sync failed. {found['last_error']}", "Run `sla sync`."), *choices]
+    return [Finding("ok", f"The last sync was at {found['last_sync'] or 'no time yet'}."), *choices]

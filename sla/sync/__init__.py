@@ -1,1 +1,1 @@
-"""Encrypted sync of a profile through any git remote."""
+"""Keeps one profile's memory equal on several machines, through a git remote that sees only ciphertext."""

@@ -1,0 +1,86 @@
+"""Carries out the plans as one change, which `sla undo` reverts. Call these with the lock held."""
+
+import json
+import os
+from dataclasses import replace
+
+from sla.core import files, transaction
+from sla.core.transaction import Write
+from sla.learn.purge import purge
+from sla.memory import changes, factfile, skillfiles
+from sla.memory.changes import Change
+from sla.memory.facts import Fact
+from sla.memory.store import Memory
+from sla.sync import deeds, layout, stores
+from sla.sync.planning import Plan
+from sla.sync.records import Item
+from sla.sync.stores import Store
+
+
+def altered(plan: Plan) -> list[str]:
+    return sorted(key for key in {*plan.had, *plan.wanted} if plan.had.get(key) != plan.wanted.get(key))
+
+
+def erase(store: Store, plan: Plan) -> None:
+    """What another machine purged goes from this one's journal, queue and indexes too."""
+    for key in sorted(plan.erasing):
+        item, registry = plan.had[key], store.place.registry
+        scope = store.scope.archive if item.is_archived else store.scope
+        fields = factfile.parse(factfile.decode(item.files[""]), item.path, layout.id_in(key))
+        place = (registry.place_of(scope.owner) if scope.owner else None) or store.place
+        purge(Memory(place), Fact(scope, layout.name_of(item.path).replace("/", os.sep), fields))
+
+
+def describe(plans: list[Plan]) -> Change:
+    change = Change("", {"by": deeds.SOURCE}, is_wide=True)
+    for plan in plans:
+        _describe(change, plan)
+    # Done here too, since the bases must be of the bytes that are written, or redaction would pass for an edit.
+    change.writes = changes.redacted(change.writes)
+    written = {write.path: write.after for _, write in change.writes}
+    for plan in plans:
+        for key in altered(plan):
+            if item := plan.wanted.get(key):
+                stored = {file: written.get(layout.on_disk(plan.scope, item.path + file)) for file in item.files}
+                plan.wanted[key] = replace(item, files={file: stored[file] or data for file, data in item.files.items()})
+                if key in plan.bases and plan.bases[key].digest == item.digest:
+                    plan.bases[key] = replace(plan.bases[key], digest=plan.wanted[key].digest)
+    return change
+
+
+def _describe(change: Change, plan: Plan) -> None:
+    """One file may pass from one thing to another, so each has a single write."""
+    keys = altered(plan)
+    targets: dict[str, tuple[str, bytes | None, bool]] = {}
+    for key in keys:
+        if (old := plan.had.get(key)) and key not in plan.erasing:
+            blank = stores.blank_persona(plan.scope) if key == layout.PERSONA else None
+            targets |= {old.path + file: (key, blank, file in old.programs) for file in old.files}
+    for key in keys:
+        if new := plan.wanted.get(key):
+            targets |= {new.path + file: (key, data, file in new.programs) for file, data in new.files.items()}
+            if key.startswith("fact:") and new.modified:
+                change.times[layout.on_disk(plan.scope, new.path)] = new.modified
+            elif key.startswith("skill:"):
+                change.writes += [("", write) for write in _marks(plan, new)]
+    for path, (key, data, is_program) in targets.items():
+        write = transaction.put(layout.on_disk(plan.scope, path), data, 0o700 if is_program else 0o600)
+        if write.before != write.after:
+            change.writes.append((layout.id_in(key) if key.startswith("fact:") else "", write))
+    change.writes = list({write.path: (id, write) for id, write in change.writes}.values())
+
+
+def _marks(plan: Plan, skill: Item) -> list[Write]:
+    """Approvals stay on each machine, so code that arrives must not pass for what the user wrote here."""
+    if not skillfiles.runs_code({file[1:]: data for file, data in skill.files.items() if file != layout.NOTE}):
+        return []
+    names = {layout.name_of(skill.path), _name_before_archiving(skill)}
+    marks = [skillfiles.sync_mark(plan.scope, name) for name in sorted(names) if skillfiles.is_name(name)]
+    return [transaction.put(mark, "synced\n") for mark in marks if files.read(mark) is None]
+
+
+def _name_before_archiving(skill: Item) -> str:
+    try:
+        return str(json.loads(skill.files.get(layout.NOTE, b"").decode("utf-8-sig", "replace"))["name"])
+    except (ValueError, KeyError, TypeError):
+        return ""

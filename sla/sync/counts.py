@@ -1,0 +1,57 @@
+"""Brings the event logs together. Only the events that the other side lacks are sent, as a record that never changes."""
+
+import json
+import os
+from collections.abc import Mapping
+
+from sla.core import events, files, ids, transaction
+from sla.core.events import Event
+from sla.sync.records import Item, Record
+from sla.sync.stores import Store
+
+NAME = "events"
+_RUN = 5_000
+
+
+def _others_log() -> str:
+    return events.log_of("synced")
+
+
+def own() -> list[Event]:
+    logs = (os.path.join(events.folder(), name) for name in files.names(events.folder(), ".jsonl"))
+    return [event for log in logs if log != _others_log() for event in events.read(log)[0]]
+
+
+def exchange(remote: Mapping[str, Record], mine: list[Event], synced: list[Store]) -> tuple[int, dict[str, Record]]:
+    """Stores the events that are new here. Returns their number, and the records to send. Hold the lock."""
+    here = mine + (events.read(_others_log())[0] if os.path.exists(_others_log()) else [])
+    there = [event for record in remote.values() if record.item for event in _events_in(record.item)]
+    # A project has another id on each machine.
+    shared = {store.scope.owner: "@" + ids.digest(store.name, 12) for store in synced if store.scope.owner}
+    if arriving := _lacking(here, there, {label: owner for owner, label in shared.items()}):
+        transaction.commit([], {_others_log(): b"\n" + events.encode(arriving)})
+    leaving = _lacking(there, here, shared)
+    runs = [Item(NAME, {"": events.encode(leaving[at : at + _RUN])}) for at in range(0, len(leaving), _RUN)]
+    return len(arriving), {run.digest: Record({}, run) for run in runs}
+
+
+def _lacking(has: list[Event], offered: list[Event], projects: Mapping[str, str]) -> list[Event]:
+    """An event goes once more when its project becomes known on that side. Whoever counts takes each id once."""
+    known, placed = {e["id"] for e in has}, {(e["id"], str(e.get("project"))) for e in has}
+    found = []
+    for event in offered:
+        project = projects.get(str(event.get("project")))
+        if event["id"] not in known or (project and (event["id"], project) not in placed):
+            found.append({**event, "project": project} if project else event)
+            known.add(event["id"])
+            placed.add((event["id"], str(project)))
+    return found
+
+
+def _events_in(run: Item) -> list[Event]:
+    try:
+        found = json.loads(b"[" + b",".join(run.files.get("", b"").splitlines()) + b"]")
+    except (ValueError, RecursionError):
+        return []
+    required = ("id", "kind", "fact", "time")
+    return [each for each in found if isinstance(each, dict) and all(isinstance(each.get(k), str) for k in required)]

@@ -1,0 +1,57 @@
+"""What was done through sla since the last sync. A file's state alone cannot tell a removal from a loss."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from sla.core import files
+from sla.core.events import Event
+from sla.memory import journal
+from sla.memory.journal import Entry
+from sla.memory.scopes import Scope
+from sla.sync import layout
+
+SOURCE = "sync"
+
+
+@dataclass
+class Deeds:
+    """Places of things that a command removed, or put back by undoing a sync; and the ids of purged facts."""
+
+    removed: set[str] = field(default_factory=set)
+    undone: set[str] = field(default_factory=set)
+    purged: set[str] = field(default_factory=set)
+
+
+def since(looked: int, events: Iterable[Event], scopes: list[Scope]) -> dict[str, Deeds]:
+    """By the scope's owner. `events` are this machine's own."""
+    purged = {e["fact"] for e in events if e["kind"] == "purged" and _nanoseconds(e) >= looked}
+    found, seen = {scope.owner: Deeds(purged=purged) for scope in scopes}, set()
+    # The projects' folders lie inside that of `everywhere`, so the longest root goes first.
+    roots = sorted(((scope.root + os.sep, scope.owner) for scope in scopes), key=lambda each: -len(each[0]))
+    for entry in takewhile(lambda entry: int(entry.file) > looked, journal.entries() if looked else ()):
+        undoes_a_sync = _undoes_a_sync(entry)
+        for _, write in entry.writes:
+            root, owner = next((each for each in roots if write.path.startswith(each[0])), ("", ""))
+            if root and write.path not in seen:
+                seen.add(write.path)
+                place = layout.place_of(layout.holder_of(write.path[len(root) :].replace(os.sep, "/")))
+                if undoes_a_sync and os.path.isfile(write.path) == (write.after is not None):
+                    found[owner].undone.update([place] * (files.read(write.path) == write.after))
+                elif write.after is None or (entry.undoes and write.path == root + layout.PERSONA_FILE):
+                    found[owner].removed.add(place)
+    return found
+
+
+def _nanoseconds(event: Event) -> float:
+    at = event.get("at")
+    return (at + 0.001) * 1e9 if isinstance(at, int | float) else 0  # It was rounded to milliseconds.
+
+
+def _undoes_a_sync(entry: Entry) -> bool:
+    """An undo of that undo does not."""
+    depth = 0
+    while entry.undoes and (earlier := next(journal.entries(entry.undoes), None)) and earlier.file < entry.file:
+        entry, depth = earlier, depth + 1
+    return depth % 2 == 1 and entry.source.get("by") == SOURCE

@@ -1,0 +1,21 @@
+"""The failures that a caller treats differently from the rest."""
+
+from sla.core.errors import SlaError
+
+
+class UnreachableError(SlaError):
+    """The remote did not answer, or did not let us in. Being offline is normal."""
+
+
+class RejectedError(SlaError):
+    """The remote refused a push."""
+
+
+class DamagedError(SlaError):
+    """The remote does not hold what sla last put there."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"The sync remote {what}. Nothing was taken from it, and your memory here is untouched. "
+            "Restore the remote, or run `sla sync repair` to mend it from this machine."
+        )

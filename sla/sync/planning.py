@@ -1,0 +1,184 @@
+"""Compares one scope with the remote and with what both last agreed on. It writes nothing."""
+
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from sla.core import paths
+from sla.memory.scopes import Scope
+from sla.sync import layout, merging, records, stores
+from sla.sync.deeds import Deeds
+from sla.sync.records import Item, Record, digest_of
+from sla.sync.state import Base
+
+# More files than this that vanish with no command behind it are a loss, and no decision.
+MOST_DELETED_BY_HAND = 5
+SPREAD, REDO = "spread", "redo"
+
+
+def base_for(clock: records.Clock, item: Item | None, commit: str = "", *, purged: bool = False) -> Base:
+    place, shelf = (layout.place_of(item.path), layout.shelf_of(item.path)) if item else ("", "")
+    return Base(clock, digest_of(item), place, shelf, commit, purged)
+
+
+class Plan:
+    """`had` is what the scope holds and `wanted` what it should. `bases` are as they will be once it does.
+
+    `erasing` has the keys of facts that another machine purged, and `purged` of those that this one did.
+    """
+
+    def __init__(
+        self,
+        scope: Scope,
+        remote: Mapping[str, Record],
+        commit: str,
+        bases: Mapping[str, Base],
+        deeds: Deeds,
+        text_of: Callable[[str, Base], Item | None],
+    ) -> None:
+        self.scope, self.remote, self._commit, self._deeds, self._text_of = scope, remote, commit, deeds, text_of
+        contents = stores.read(scope, bases)
+        self.had, self.unfit = contents.items, contents.unfit
+        self.wanted, self.bases = dict(self.had), dict(bases)
+        self.erasing, self.purged, self.restored = set[str](), set[str](), set[str]()
+        self.refused: list[str] = []
+        unfit = set(map(layout.place_of, self.unfit))
+        self._left = {key for key, base in bases.items() if base.place in unfit and key not in self.had}
+        self._left |= {layout.PERSONA} if layout.PERSONA_FILE in self.unfit else set()
+
+    def make(self, undone: str | None) -> None:
+        self._note_purges()
+        self._note_undone(undone)
+        self._note_losses()
+        for key in sorted(self.remote.keys() - self._left):
+            self._settle(key, self.remote[key])
+        self._drop_twins()
+        self._part_namesakes()
+
+    def outgoing(self, machine: str) -> dict[str, Record]:
+        found = {}
+        for key in {*self.wanted, *self.bases, *self.purged} - self._left:
+            item, base, record = self.wanted.get(key), self.bases.get(key), self.remote.get(key)
+            if base and base.undone is not None:
+                continue
+            clock = records.joined(base.clock if base else {}, record.clock if record else {})
+            if not base or base.digest != digest_of(item) or (key in self.purged and not base.purged):
+                clock[machine] = records.after(clock.get(machine, 0))
+            if not record or record.clock != clock:
+                found[key] = Record(clock, item, not item and (key in self.purged or bool(base and base.purged)))
+        return found
+
+    def _note_purges(self) -> None:
+        for key in {*self.bases, *self.remote} - self.had.keys() if self._deeds.purged else ():
+            if key.startswith("fact:") and layout.id_in(key) in self._deeds.purged and "@" not in key:
+                base, theirs = self.bases.get(key), self.remote[key].item if key in self.remote else None
+                if not base.purged if base else not (theirs and self._has_no_id(key, theirs)):
+                    self.purged.add(key)
+
+    def _has_no_id(self, key: str, fact: Item) -> bool:
+        """Then a stranger's file of the same name has the same id."""
+        return layout.id_in(key) == layout.fallback_id(self.scope, fact.path)
+
+    def _note_undone(self, choice: str | None) -> None:
+        """What the user undid stays so, on this machine alone, until they say more or one side changes it again."""
+        for key, base in list(self.bases.items()):
+            mine, record = self.had.get(key), self.remote.get(key)
+            places = {base.place, layout.place_of(mine.path)} if mine and self._deeds.undone else {base.place}
+            if places & self._deeds.undone and base.digest != digest_of(mine):
+                base = replace(base, undone=digest_of(mine))
+            if base.undone is None:
+                continue
+            has_news = bool(record and not records.has_seen(base.clock, record.clock))
+            if choice == SPREAD or base.digest == digest_of(mine) or key in self.purged:
+                self._deeds.removed.add(base.place)
+                self.bases[key] = replace(base, undone=None)
+            elif choice == REDO and base.undone == digest_of(mine):
+                self.bases[key] = base_for({}, mine)
+            elif base.undone == digest_of(mine) and not has_news:
+                self.bases[key] = base
+            else:
+                self.bases[key] = Base({})
+
+    def _note_losses(self) -> None:
+        """Forgetting that this machine had a thing makes the remote's copy come back."""
+        alive = {key: base for key, base in self.bases.items() if base.digest and base.undone is None}
+        gone = alive.keys() - self.had.keys() - self.purged - self._left
+        unexplained = [key for key in gone if alive[key].place not in self._deeds.removed]
+        remaining = Counter(base.shelf for key, base in alive.items() if key in self.had)
+        for key in unexplained:
+            if len(unexplained) > MOST_DELETED_BY_HAND or not remaining[alive[key].shelf]:
+                del self.bases[key]
+                self.restored.update([key] * bool(key in self.remote and self.remote[key].item))
+
+    def _settle(self, key: str, record: Record) -> None:
+        mine, base, theirs = self.had.get(key), self.bases.get(key), record.item
+        if base and records.has_seen(base.clock, record.clock):
+            if base.clock == record.clock and base.commit != self._commit:
+                self.bases[key] = replace(base, commit=self._commit)
+            return
+        if theirs and not self._is_acceptable(key, theirs):
+            self._left.add(key)
+            return
+        clock = records.joined(base.clock if base else {}, record.clock)
+        # Otherwise the remote went back in time at some point, and this is a rival of what we agreed on.
+        parent = base if base and records.has_seen(record.clock, base.clock) else None
+        self.bases[key] = base_for(clock, theirs, self._commit, purged=record.purged)
+        if key in self.purged or (base and base.purged and not (parent or mine)):
+            self.purged.add(key)
+        elif mine and record.purged and (base or not self._has_no_id(key, mine)) and not (base and base.purged):
+            self.erasing.add(key)
+            del self.wanted[key]
+        elif theirs == mine or (parent and parent.digest == digest_of(mine)) or not mine:
+            self.wanted.pop(key, None)
+            self.wanted |= {key: theirs} if theirs else {}
+        elif theirs:
+            old = self._text_of(key, parent) if parent and parent.commit else None
+            self.wanted[key], *rivals = merging.merged(self.scope, key, old, theirs, mine)
+            self.wanted |= {layout.key_of(self.scope, each) or key + "@rival": each for each in rivals}
+        if base and not parent and key not in self.purged:
+            self.bases[key] = replace(self.bases[key], digest="rival")  # So that the outcome is sent as a new version.
+
+    def _is_acceptable(self, key: str, item: Item) -> bool:
+        if layout.key_of(self.scope, item) != key.partition("@")[0]:
+            self.refused.append("The remote holds a file that is not a valid fact, persona or skill. It was left there.")
+            return False
+        shelf = layout.on_disk(self.scope, layout.shelf_of(item.path))
+        for target in (layout.on_disk(self.scope, item.path + file) for file in item.files if item.path not in self.unfit):
+            parent = os.path.dirname(target)
+            while len(parent) > len(shelf) and not (os.path.islink(parent) or os.path.isfile(parent)):
+                parent = os.path.dirname(parent)
+            if (obstacle := parent if len(parent) > len(shelf) else target * os.path.isdir(target)) != "":
+                self.refused.append(f"{paths.tilde(obstacle)} is in the way of a synced file. Move it, and sync again.")
+                return False
+        return True
+
+    def _drop_twins(self) -> None:
+        """One file without an id that was put on two machines is one fact."""
+        arrived = {item.path: (key, item) for key, item in self.wanted.items() if key not in self.had}
+        for key, mine in self.had.items():
+            if key.startswith("fact:") and key not in self.bases and mine.path in arrived:
+                other_key, other = arrived[mine.path]
+                if self._has_no_id(key, mine) and layout.with_keys(mine, id=layout.id_in(other_key)) == other:
+                    del self.wanted[key]
+
+    def _part_namesakes(self) -> None:
+        """What the remote knows by a name keeps it. Some file systems ignore case, and how an accent is spelled."""
+
+        def folded(path: str) -> str:
+            return unicodedata.normalize("NFC", path).casefold()
+
+        def is_new_here(key: str) -> bool:
+            theirs = self.remote[key].item if key in self.remote else None
+            return not theirs or theirs.path != self.wanted[key].path
+
+        taken = set(map(folded, self.unfit))
+        for key in sorted(self.wanted, key=lambda key: (is_new_here(key), key)):
+            item = self.wanted.pop(key)
+            if folded(item.path) in taken and key in self.bases and self.bases[key].undone is not None:
+                self.bases[key] = Base({})
+            while folded(item.path) in taken:
+                key, item = merging.moved_aside(key, item)
+            self.wanted[key] = item
+            taken.add(folded(item.path))

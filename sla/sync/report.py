@@ -1,0 +1,54 @@
+"""What a sync did, and how the last one ended. It holds ids and no text, so a purge has nothing to erase here."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sla.core import files, ids, notices
+from sla.core.errors import SlaError
+from sla.sync import settings
+from sla.sync.errors import UnreachableError
+
+
+@dataclass
+class Outcome:
+    """Each conflict has a `kind` (fact, skill or persona), the `ids` to choose between, and its scope's `folder`."""
+
+    received: int = 0
+    sent: int = 0
+    events_received: int = 0
+    restored: int = 0
+    purged: int = 0
+    undone: int = 0
+    change: str = ""
+    conflicts: list[dict[str, Any]] = field(default_factory=list)
+    unapproved: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def last() -> dict[str, Any]:
+    stored = files.read_json(settings.path("last.json"))
+    blank = {"last_sync": "", "last_attempt": "", "last_error": "", "offline": False, "undone": 0, "conflicts": []}
+    found = stored if isinstance(stored, dict) else {}
+    return {key: found[key] if isinstance(found.get(key), type(value)) else value for key, value in blank.items()}
+
+
+def note_success(outcome: Outcome) -> None:
+    now, before = ids.timestamp(), last()["conflicts"]
+    stored = {"last_sync": now, "last_attempt": now, "undone": outcome.undone, "conflicts": outcome.conflicts}
+    files.write_json(settings.path("last.json"), stored)
+    notices.withdraw("sync-stopped")
+    if outcome.conflicts != before:
+        notices.withdraw("sync-conflict")
+    if any(each not in before for each in outcome.conflicts):
+        notices.post("sync-conflict", "sla: two machines changed the same thing, and both are kept. Run `sla sync`.")
+    if outcome.unapproved:
+        notices.withdraw("sync-skill")
+        notices.post("sync-skill", "sla: a synced skill can run code, and waits for you. Run `sla skill list`.")
+
+
+def note_failure(error: SlaError | OSError) -> None:
+    is_offline = isinstance(error, UnreachableError)
+    failure = {"last_attempt": ids.timestamp(), "last_error": str(error), "offline": is_offline}
+    files.write_json(settings.path("last.json"), last() | failure)
+    if not is_offline:
+        notices.post("sync-stopped", "sla: sync has stopped working. Run `sla sync` to see why.")

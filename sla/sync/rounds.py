@@ -1,0 +1,92 @@
+"""The local half of a sync: takes in what the remote has, and works out what it lacks. It makes no network call."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from sla.core import events, paths, transaction
+from sla.memory import changes, skillfiles, skills
+from sla.memory.store import Memory
+from sla.sync import applying, conflicts, counts, deeds, layout, planning, records, stores
+from sla.sync.planning import Plan
+from sla.sync.records import Item, Record
+from sla.sync.report import Outcome
+from sla.sync.state import Base, State
+from sla.sync.vault import Vault
+
+
+@dataclass
+class Outbox:
+    """`looked` is when the store was read, in nanoseconds."""
+
+    looked: int
+    records: dict[str, Record] = field(default_factory=dict)
+
+
+def take_in(
+    vault: Vault, state: State, outcome: Outcome, undone: str | None, earlier: Callable[[str, str], Item | None]
+) -> Outbox:
+    """`earlier` gives a record's item at a commit. Afterwards `state.sending` has the bases for a push that succeeds."""
+    remote: dict[str, dict[str, Record]] = defaultdict(dict)
+    for name, record in vault.records.items():
+        store_name, _, key = name.partition("\n")
+        remote[store_name][key] = record
+
+    def text_of(store_name: str, key: str, base: Base) -> Item | None:
+        return earlier(f"{store_name}\n{key}", base.commit)
+
+    with transaction.locked():
+        outbox, synced, own, machine = Outbox(time.time_ns()), stores.synced(), counts.own(), events.machine()
+        done, plans = deeds.since(state.looked, own, [store.scope for store in synced]), []
+        for store in synced:
+            owner, theirs = store.scope.owner, remote[store.name]
+            bases = state.bases.get(owner, {}) | _arrived(state.sending.pop(owner, {}), theirs)
+            plans.append(Plan(store.scope, theirs, vault.commit, bases, done[owner], partial(text_of, store.name)))
+            plans[-1].make(undone)
+            applying.erase(store, plans[-1])
+
+        change = applying.describe(plans)
+        for store, plan in zip(synced, plans, strict=True):
+            state.bases[store.scope.owner], sending = plan.bases, {}
+            for key, record in plan.outgoing(machine).items():
+                # Of two projects here that have one remote, the second has its turn at the next sync.
+                if outbox.records.setdefault(f"{store.name}\n{key}", record) is record:
+                    sending[key] = planning.base_for(record.clock, record.item, purged=record.purged)
+            state.sending[store.scope.owner] = sending
+        state.looked = state.looked or outbox.looked
+        received = sum(len(set(applying.altered(plan)) - plan.erasing) for plan in plans)
+        if change.writes:
+            change.summary = f"sync: take {received:,} change{'s' * (received != 1)} from the remote"
+            change.bookkeeping.append(state.stored())
+            outcome.change = changes.apply(Memory(synced[0].place), change, all_projects=True)
+        else:
+            state.save()
+        arrived, runs = counts.exchange(remote[counts.NAME], own, synced)
+
+    outcome.received, outcome.events_received = outcome.received + received, outcome.events_received + arrived
+    outcome.sent = len(outbox.records)
+    outbox.records |= {f"{counts.NAME}\n{key}": record for key, record in runs.items()}
+    _tell(outcome, plans)
+    return outbox
+
+
+def _arrived(sending: dict[str, Base], remote: dict[str, Record]) -> dict[str, Base]:
+    """What got through in a push that this machine did not see end."""
+    return {key: base for key, base in sending.items() if key in remote and records.has_seen(remote[key].clock, base.clock)}
+
+
+def _tell(outcome: Outcome, plans: list[Plan]) -> None:
+    outcome.restored += sum(len(plan.restored) for plan in plans)
+    outcome.purged += sum(len(plan.erasing) for plan in plans)
+    outcome.undone = sum(base.undone is not None for plan in plans for base in plan.bases.values())
+    outcome.conflicts = [each for plan in plans for each in conflicts.among(plan.scope, plan.wanted)]
+    outcome.warnings = list(dict.fromkeys(warning for plan in plans for warning in plan.refused))
+    for plan in plans:
+        for where in (paths.tilde(layout.on_disk(plan.scope, path)) for path in plan.unfit):
+            outcome.warnings.append(f"{where} is not synced: it is invalid or too large, or holds a link. Correct it.")
+        for item in (plan.wanted.get(key) for key in applying.altered(plan) if key.startswith("skill:")):
+            skill = item and not item.is_archived and skills.read(layout.on_disk(plan.scope, item.path), plan.scope)
+            if skill and skillfiles.needs_approval(skill, skillfiles.contents(skill)):
+                outcome.unapproved.append(skill.name)

@@ -1,0 +1,113 @@
+"""Where this profile syncs to, and where its key is kept. Importing this loads no cryptography."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+
+from sla.core import files, ids, paths
+from sla.core.errors import SlaError
+
+KEYCHAIN_SERVICE = "sla-sync"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`keychain` is the account that holds the key in the OS keychain. Without one, the key is in a file."""
+
+    remote: str
+    salt: str
+    keychain: str = ""
+
+
+def path(*parts: str) -> str:
+    return paths.profile("sync", *parts)
+
+
+def load(file: str = "") -> Settings | None:
+    file = file or path("remote.json")
+    if not os.path.exists(file):
+        return None
+    try:
+        stored = json.loads(files.read_text(file))
+        return Settings(*(stored[name] + "" for name in ("remote", "salt", "keychain")))
+    except (ValueError, KeyError, TypeError) as error:
+        raise SlaError(f"{file} is damaged. Run `sla sync setup REMOTE` again: no memory is in that file.") from error
+
+
+def current() -> Settings | None:
+    """For the commands that replace or remove the settings, which damaged ones must not stop."""
+    with suppress(SlaError):
+        return load()
+    return None
+
+
+def require() -> Settings:
+    if settings := load():
+        return settings
+    raise SlaError("Sync is not set up for this profile. Run `sla sync setup REMOTE`.")
+
+
+def other_profile_with(salt: str) -> str:
+    for name in files.names(paths.home("profiles")):
+        with suppress(SlaError):
+            found = load(paths.home("profiles", name, "sync", "remote.json"))
+            if found and found.salt == salt and name != paths.profile_name():
+                return name
+    return ""
+
+
+def save(remote: str, salt: bytes, secret: bytes, *, may_use_keychain: bool) -> Settings:
+    old, account = current(), f"{paths.profile_name()}-{ids.new_id()}"
+    files.make_folders(path())
+    if may_use_keychain and _put_in_keychain(account, secret.hex()):
+        new = Settings(remote, salt.hex(), account)
+    else:
+        new = Settings(remote, salt.hex())
+        files.remove(path("key"))  # Or its mode would be kept.
+        files.replace(path("key"), f"{secret.hex()}\n".encode(), durable=True, tag="key")
+    files.replace(path("remote.json"), json.dumps(asdict(new)).encode() + b"\n", durable=True, tag="remote")
+    if new.keychain:
+        files.remove(path("key"))
+    _drop_from_keychain(old)
+    return new
+
+
+def secret_of(settings: Settings) -> bytes | None:
+    try:
+        stored = _from_keychain(settings.keychain) if settings.keychain else files.read_text(path("key"))
+        secret = bytes.fromhex(stored)
+    except ValueError:
+        return None
+    return secret if len(secret) == 32 else None
+
+
+def erase() -> None:
+    _drop_from_keychain(current())
+    files.remove(path("remote.json"))
+    files.remove(path("key"))
+
+
+# The extra may be missing, and each of its backends raises errors of its own.
+def _put_in_keychain(account: str, secret: str) -> bool:
+    with suppress(Exception):
+        import keyring
+
+        keyring.set_password(KEYCHAIN_SERVICE, account, secret)
+    return _from_keychain(account) == secret
+
+
+def _from_keychain(account: str) -> str:
+    with suppress(Exception):
+        import keyring
+
+        return keyring.get_password(KEYCHAIN_SERVICE, account) or ""
+    return ""
+
+
+def _drop_from_keychain(settings: Settings | None) -> None:
+    if settings and settings.keychain:
+        with suppress(Exception):
+            import keyring
+
+            keyring.delete_password(KEYCHAIN_SERVICE, settings.keychain)

@@ -1,0 +1,123 @@
+"""The scopes on this machine that are synced, and what is in them now."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from sla.core import checkout, files, paths, projects
+from sla.core.checkout import Checkout
+from sla.core.projects import Place, Project, Registry
+from sla.memory import factfile, scopes, skillfiles, skills
+from sla.memory.scopes import Scope
+from sla.sync import layout
+from sla.sync.records import Item
+from sla.sync.state import Base
+
+EVERYWHERE = "everywhere"
+
+
+@dataclass(frozen=True)
+class Store:
+    """`name` is what every machine calls it."""
+
+    name: str
+    scope: Scope
+    place: Place
+
+
+@dataclass
+class Contents:
+    """`unfit` are the paths that hold something which cannot be synced. They are neither sent nor written over."""
+
+    items: dict[str, Item] = field(default_factory=dict)
+    unfit: list[str] = field(default_factory=list)
+
+
+def remote_of(project: Project) -> str:
+    """As git has it now, or had it when the last checkout went. A host outranks a folder, which may be a first clone."""
+    ours = [git_dir for git_dir in project.git_dirs if projects.marked_id(git_dir) in ("", project.id)]
+    noted = [alias.removeprefix("remote:") for alias in reversed(project.aliases) if alias.startswith("remote:")]
+    return min(filter(None, [*map(checkout.remote_of, ours), *noted]), key=os.path.isabs, default="")
+
+
+def _projects(registry: Registry) -> list[Project]:
+    return [project for project in registry.in_profile.values() if project.id != projects.NO_PROJECT]
+
+
+def synced() -> list[Store]:
+    registry = Registry()
+    nowhere = Checkout(os.path.realpath(paths.user_home()))
+    found = [Store(EVERYWHERE, Scope("everywhere", paths.profile()), Place(registry, nowhere, None))]
+    for project in _projects(registry):
+        if remote := remote_of(project):
+            place = Place(registry, nowhere, project)
+            found.append(Store(f"project:{remote}", scopes.at(place)[0], place))
+    return found
+
+
+def without_remote() -> list[str]:
+    return sorted(project.name for project in _projects(Registry()) if project.agents and not remote_of(project))
+
+
+def blank_persona(scope: Scope) -> bytes | None:
+    """What `sla init` puts there. It is not the user's work, so it counts as no persona."""
+    return None if scope.owner else paths.template("SOUL.md").encode()
+
+
+def read(scope: Scope, bases: Mapping[str, Base]) -> Contents:
+    found, newcomers = Contents(), []
+    known = {base.place: key for key, base in bases.items() if base.digest}
+    for path, item in (*_files(scope), *_skills(scope)):
+        old = known.get(layout.place_of(path), "")
+        if item and old and bases[old].digest == item.digest:
+            found.items[old] = item
+        elif not (item and (key := layout.key_of(scope, item))):
+            found.unfit.append(path)
+        elif old.partition("@")[0] == key:
+            found.items[old] = layout.portable(scope, key, item)
+        else:
+            newcomers.append((key, layout.portable(scope, key, item)))
+    for key, item in newcomers:
+        found.items[f"{key}@{layout.place_of(item.path)}" if key in found.items else key] = item
+    return found
+
+
+def _files(scope: Scope) -> Iterator[tuple[str, Item | None]]:
+    below = (file for shelf in layout.FACT_SHELVES for file in sorted(files.below(layout.on_disk(scope, shelf))))
+    for file in [scope.persona, *below] if os.path.lexists(scope.persona) else below:
+        path = file[len(scope.root) + 1 :].replace(os.sep, "/")
+        if file != scope.persona and not layout.is_fact_file(path):
+            continue
+        try:
+            stat = os.stat(file)
+            data = files.read(file) if os.path.isfile(file) and stat.st_size <= factfile.MAX_FILE_BYTES else None
+        except OSError:
+            data = None
+        if data is None:
+            yield path, None
+        elif file != scope.persona or data.replace(b"\r\n", b"\n") != blank_persona(scope):
+            yield path, Item(path, {"": data}, modified=stat.st_mtime_ns)
+
+
+def _skills(scope: Scope) -> Iterator[tuple[str, Item | None]]:
+    for shelf in layout.SKILL_SHELVES:
+        for name in files.names(layout.on_disk(scope, shelf)):
+            folder = layout.on_disk(scope, path := f"{shelf}/{name}")
+            if os.path.islink(folder):
+                yield path, None
+            elif inside := skills.paths_below(folder):
+                has_links = any(os.path.islink(os.path.join(folder, each)) for each in inside)
+                yield path, None if has_links else _skill(scope, path)
+
+
+def _skill(scope: Scope, path: str) -> Item | None:
+    folder = layout.on_disk(scope, path)
+    skill = skills.Skill("", "", folder, scope, {})
+    contents = skillfiles.contents(skill)
+    if not skillfiles.is_whole(skill, contents):
+        return None
+    found = {f"/{file}": data for file, data in contents.items()}
+    programs = frozenset(file for file in found if os.stat(folder + file).st_mode & 0o100)
+    if path.startswith("archive/") and os.path.isfile(folder + layout.NOTE):
+        found[layout.NOTE] = files.read(folder + layout.NOTE) or b""
+    return Item(path, found, programs)
