@@ -54,9 +54,13 @@ def _tell(outcome: Outcome, as_json: bool, opening: str = "") -> None:
     lines = [opening, moved if outcome.received or outcome.sent else "Synced: no fact, persona or skill had to move."]
     lines += ["`sla undo` takes back what was received."] * bool(outcome.change)
     if outcome.restored:
-        lines += [f"Brought back {outcome.restored:,} whose files were missing here. To remove a fact, `sla forget` it."]
+        lines += [
+            f"Brought back {outcome.restored:,} whose files were missing here. To remove a fact, `sla forget` it."
+        ]
     lines += [f"Purged {plural(outcome.purged, 'fact')} for good, as another machine did."] * bool(outcome.purged)
-    lines += [f"The skill {name} can run code. Read it, then `sla skill approve {name}`." for name in outcome.unapproved]
+    lines += [
+        f"The skill {name} can run code. Read it, then `sla skill approve {name}`." for name in outcome.unapproved
+    ]
     for line in filter(None, [*lines, *_choices(outcome.conflicts, outcome.undone)]):
         click.echo(visible(line))
 

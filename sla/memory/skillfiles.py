@@ -100,8 +100,15 @@ def approval_of(files: Files) -> str:
     return paths.profile("approved", digest(files))
 
 
+def sync_mark(root: str, name: str) -> str:
+    """The file whose existence says that code in this skill of a private scope came from another machine."""
+    return os.path.join(root, "synced", name)
+
+
 def needs_approval(skill: Skill, found: Files) -> bool:
-    return (skill.is_team or skill.is_own) and runs_code(found) and not os.path.exists(approval_of(found))
+    is_synced = skill.scope is not None and os.path.exists(sync_mark(skill.scope.root, skill.name))
+    is_foreign = skill.is_team or skill.is_own or is_synced
+    return is_foreign and runs_code(found) and not os.path.exists(approval_of(found))
 
 
 def objection_to(skill: Skill, found: Files | None = None) -> str:

@@ -42,7 +42,9 @@ def describe(plans: list[Plan]) -> Change:
         for key in altered(plan):
             if item := plan.wanted.get(key):
                 stored = {file: written.get(layout.on_disk(plan.scope, item.path + file)) for file in item.files}
-                plan.wanted[key] = replace(item, files={file: stored[file] or data for file, data in item.files.items()})
+                plan.wanted[key] = replace(
+                    item, files={file: stored[file] or data for file, data in item.files.items()}
+                )
                 if key in plan.bases and plan.bases[key].digest == item.digest:
                     plan.bases[key] = replace(plan.bases[key], digest=plan.wanted[key].digest)
     return change
@@ -75,7 +77,7 @@ def _marks(plan: Plan, skill: Item) -> list[Write]:
     if not skillfiles.runs_code({file[1:]: data for file, data in skill.files.items() if file != layout.NOTE}):
         return []
     names = {layout.name_of(skill.path), _name_before_archiving(skill)}
-    marks = [skillfiles.sync_mark(plan.scope, name) for name in sorted(names) if skillfiles.is_name(name)]
+    marks = [skillfiles.sync_mark(plan.scope.root, name) for name in sorted(names) if skillfiles.is_name(name)]
     return [transaction.put(mark, "synced\n") for mark in marks if files.read(mark) is None]
 
 

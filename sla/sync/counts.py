@@ -1,13 +1,15 @@
-"""Brings the event logs together. Only the events that the other side lacks are sent, as a record that never changes."""
+"""Brings the event logs together. Only what the other side lacks is sent, as a record that never changes."""
 
 import json
 import os
 from collections.abc import Mapping
+from typing import Any
 
 from sla.core import events, files, ids, transaction
-from sla.core.events import Event
 from sla.sync.records import Item, Record
 from sla.sync.stores import Store
+
+Event = dict[str, Any]
 
 NAME = "events"
 _RUN = 5_000

@@ -60,6 +60,8 @@ class Key:
 def salt_in(header: bytes) -> bytes | None:
     version = re.match(rb"sla-sync (\d{1,4})\n", header)
     if version and int(version[1]) > FORMAT:
-        raise SlaError(f"The sync remote has format {int(version[1])}, and this sla reads format {FORMAT}. Upgrade sla.")
+        raise SlaError(
+            f"The sync remote has format {int(version[1])}, and this sla reads format {FORMAT}. Upgrade sla."
+        )
     found = _HEADER.fullmatch(header)
     return bytes.fromhex(found[1].decode()) if found else None

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from sla.core import files
-from sla.core.events import Event
-from sla.memory import journal
+from sla.memory import journal, skills
 from sla.memory.journal import Entry
 from sla.memory.scopes import Scope
 from sla.sync import layout
+from sla.sync.counts import Event
+from sla.sync.state import State
 
 SOURCE = "sync"
 
@@ -24,22 +25,25 @@ class Deeds:
     purged: set[str] = field(default_factory=set)
 
 
-def since(looked: int, events: Iterable[Event], scopes: list[Scope]) -> dict[str, Deeds]:
+def since(state: State, events: Iterable[Event], scopes: list[Scope]) -> dict[str, Deeds]:
     """By the scope's owner. `events` are this machine's own."""
+    looked = state.looked
     purged = {e["fact"] for e in events if e["kind"] == "purged" and _nanoseconds(e) >= looked}
     found, seen = {scope.owner: Deeds(purged=purged) for scope in scopes}, set()
     # The projects' folders lie inside that of `everywhere`, so the longest root goes first.
     roots = sorted(((scope.root + os.sep, scope.owner) for scope in scopes), key=lambda each: -len(each[0]))
     for entry in takewhile(lambda entry: int(entry.file) > looked, journal.entries() if looked else ()):
-        undoes_a_sync = _undoes_a_sync(entry)
+        undoes_a_sync = _undoes_a_sync(entry, state.changes)
         for _, write in entry.writes:
             root, owner = next((each for each in roots if write.path.startswith(each[0])), ("", ""))
             if root and write.path not in seen:
                 seen.add(write.path)
-                place = layout.place_of(layout.holder_of(write.path[len(root) :].replace(os.sep, "/")))
+                path = write.path[len(root) :].replace(os.sep, "/")
+                holder = layout.holder_of(path)
+                place, is_main = layout.place_of(holder), path in (holder, f"{holder}/{skills.MAIN}")
                 if undoes_a_sync and os.path.isfile(write.path) == (write.after is not None):
                     found[owner].undone.update([place] * (files.read(write.path) == write.after))
-                elif write.after is None or (entry.undoes and write.path == root + layout.PERSONA_FILE):
+                elif (write.after is None and is_main) or (entry.undoes and path == layout.PERSONA_FILE):
                     found[owner].removed.add(place)
     return found
 
@@ -49,9 +53,9 @@ def _nanoseconds(event: Event) -> float:
     return (at + 0.001) * 1e9 if isinstance(at, int | float) else 0  # It was rounded to milliseconds.
 
 
-def _undoes_a_sync(entry: Entry) -> bool:
+def _undoes_a_sync(entry: Entry, syncs: list[str]) -> bool:
     """An undo of that undo does not."""
     depth = 0
     while entry.undoes and (earlier := next(journal.entries(entry.undoes), None)) and earlier.file < entry.file:
         entry, depth = earlier, depth + 1
-    return depth % 2 == 1 and entry.source.get("by") == SOURCE
+    return depth % 2 == 1 and (entry.id in syncs or entry.source.get("by") == SOURCE)

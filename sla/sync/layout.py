@@ -17,7 +17,9 @@ PERSONA, PERSONA_FILE = "persona", "SOUL.md"
 FACT_SHELVES, SKILL_SHELVES = ("memory", "archive/memory"), ("skills", "archive/skills")
 # Beside an archived skill's folder, it says why and when.
 NOTE = ".json"
-_ODD = re.compile(r"[\x00-\x1f\\]" if os.name != "nt" else r'(?i)[\x00-\x1f\\:*?"<>|]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)\b|~\d')
+_ODD = re.compile(
+    r"[\x00-\x1f\\]" if os.name != "nt" else r'(?i)[\x00-\x1f\\:*?"<>|]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)\b|~\d'
+)
 
 
 def shelf_of(path: str) -> str:
@@ -49,7 +51,9 @@ def id_in(key: str) -> str:
 
 def _is_plain(path: str) -> bool:
     return len(path) < 1_000 and all(
-        part.lower() not in ("", ".", "..", ".git") and len(part.encode(errors="replace")) < 240 and not _ODD.search(part)
+        part.lower() not in ("", ".", "..", ".git")
+        and len(part.encode(errors="replace")) < 240
+        and not _ODD.search(part)
         for part in path.split("/")
     )
 
@@ -103,7 +107,7 @@ def with_keys(fact: Item, **keys: str) -> Item:
 
 
 def portable(scope: Scope, key: str, item: Item) -> Item:
-    """A file that names no id has one made from its project's, which differs between machines. So it is sent with it."""
+    """A file that names no id is sent with it, since it is made from the project's, which each machine makes up."""
     id = id_in(key)
     if key.startswith("fact:") and id == fallback_id(scope, item.path) and (scope.owner or "/" in name_of(item.path)):
         return item if id.encode() in item.files[""] else with_keys(item, id=id)

@@ -76,7 +76,9 @@ def _repeated_keys(text: str) -> set[str]:
 def _persona(scope: Scope, base: Item | None, theirs: Item, mine: Item) -> Item:
     """A persona is one file, so both versions are kept in it."""
     start = base.files[""] if base else stores.blank_persona(scope) or b""
-    old, one, other = (_text(data) or data.decode(errors="replace") for data in (start, theirs.files[""], mine.files[""]))
+    old, one, other = (
+        _text(data) or data.decode(errors="replace") for data in (start, theirs.files[""], mine.files[""])
+    )
     if (text := rebase.merged(old, one, other)) is None:
         known = {*old.splitlines(), *one.splitlines()}
         missing = [line for line in other.splitlines() if line not in known and line.strip()]

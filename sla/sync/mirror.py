@@ -1,6 +1,6 @@
 """The local copy of the sync remote: a bare repository of ciphertext, which may be deleted at any time.
 
-Only plumbing is used and nothing is checked out, so the user's filters, line endings, signing and templates never apply.
+Nothing is checked out or staged, so the user's filters, line endings, signing and templates never apply.
 """
 
 import os
@@ -37,7 +37,13 @@ _CONFIG = (
 # Inside a git hook these would point git at another repository.
 _FOREIGN = """GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_OBJECT_DIRECTORY GIT_NAMESPACE GIT_QUARANTINE_PATH
     GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_SHALLOW_FILE GIT_GRAFT_FILE SLA_PASSPHRASE SLA_NEW_PASSPHRASE"""
-_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
 
 
 class Mirror:
@@ -82,7 +88,15 @@ class Mirror:
         return head, bool(heads)
 
     def _download(self) -> str:
-        arguments = "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--", self.remote, f"+{BRANCH}:{_FETCHED}"
+        arguments = (
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-recurse-submodules",
+            "--",
+            self.remote,
+            f"+{BRANCH}:{_FETCHED}",
+        )
         done = self._network(*arguments)
         if done.code and self.mend():
             done = self._network(*arguments)
@@ -105,7 +119,9 @@ class Mirror:
         if addresses.is_on_disk(self.remote):
             # The receiving git runs as the user too, and would run the hooks that are meant for their projects.
             options.append("--receive-pack=git -c core.hooksPath=hooks receive-pack")
-        done = self._network("push", "--quiet", "--recurse-submodules=no", *options, "--", self.remote, f"{commit}:{BRANCH}")
+        done = self._network(
+            "push", "--quiet", "--recurse-submodules=no", *options, "--", self.remote, f"{commit}:{BRANCH}"
+        )
         if done.code:
             raise RejectedError(
                 f"The sync remote refused the push: {_said(done)}. Your changes are kept here and go out with the "
@@ -158,7 +174,12 @@ class Mirror:
         return self._run("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}").stdout.decode().strip()
 
     def _command(self, *arguments: str, folder: str = "") -> list[str]:
-        return ["git", f"--git-dir={folder or self._folder}", *(w for each in _CONFIG for w in ("-c", each)), *arguments]
+        return [
+            "git",
+            f"--git-dir={folder or self._folder}",
+            *(w for each in _CONFIG for w in ("-c", each)),
+            *arguments,
+        ]
 
     def _run(self, *arguments: str, given: bytes = b"", folder: str = "") -> "subprocess.CompletedProcess[bytes]":
         command, flags = self._command(*arguments, folder=folder), getattr(subprocess, "CREATE_NO_WINDOW", 0)
@@ -168,7 +189,9 @@ class Mirror:
         done = self._run(*arguments, given=given, folder=folder)
         if done.returncode:
             said = _said(Output("", done.stderr.decode(errors="replace"), done.returncode))
-            raise SlaError(f"git {arguments[0]} failed in {folder or self._folder}: {said}. Check the disk, and try again.")
+            raise SlaError(
+                f"git {arguments[0]} failed in {folder or self._folder}: {said}. Check the disk, and try again."
+            )
         return done.stdout
 
     def _network(self, *arguments: str) -> Output:

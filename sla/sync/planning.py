@@ -142,10 +142,14 @@ class Plan:
 
     def _is_acceptable(self, key: str, item: Item) -> bool:
         if layout.key_of(self.scope, item) != key.partition("@")[0]:
-            self.refused.append("The remote holds a file that is not a valid fact, persona or skill. It was left there.")
+            self.refused.append(
+                "The remote holds a file that is not a valid fact, persona or skill. It was left there."
+            )
             return False
         shelf = layout.on_disk(self.scope, layout.shelf_of(item.path))
-        for target in (layout.on_disk(self.scope, item.path + file) for file in item.files if item.path not in self.unfit):
+        for target in (
+            layout.on_disk(self.scope, item.path + file) for file in item.files if item.path not in self.unfit
+        ):
             parent = os.path.dirname(target)
             while len(parent) > len(shelf) and not (os.path.islink(parent) or os.path.isfile(parent)):
                 parent = os.path.dirname(parent)

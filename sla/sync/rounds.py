@@ -28,7 +28,7 @@ class Outbox:
 def take_in(
     vault: Vault, state: State, outcome: Outcome, undone: str | None, earlier: Callable[[str, str], Item | None]
 ) -> Outbox:
-    """`earlier` gives a record's item at a commit. Afterwards `state.sending` has the bases for a push that succeeds."""
+    """`earlier` gives a record's item at a commit. Afterwards `state.sending` has the bases for after the push."""
     remote: dict[str, dict[str, Record]] = defaultdict(dict)
     for name, record in vault.records.items():
         store_name, _, key = name.partition("\n")
@@ -39,7 +39,7 @@ def take_in(
 
     with transaction.locked():
         outbox, synced, own, machine = Outbox(time.time_ns()), stores.synced(), counts.own(), events.machine()
-        done, plans = deeds.since(state.looked, own, [store.scope for store in synced]), []
+        done, plans = deeds.since(state, own, [store.scope for store in synced]), []
         for store in synced:
             owner, theirs = store.scope.owner, remote[store.name]
             bases = state.bases.get(owner, {}) | _arrived(state.sending.pop(owner, {}), theirs)
@@ -61,8 +61,8 @@ def take_in(
             change.summary = f"sync: take {received:,} change{'s' * (received != 1)} from the remote"
             change.bookkeeping.append(state.stored())
             outcome.change = changes.apply(Memory(synced[0].place), change, all_projects=True)
-        else:
-            state.save()
+            state.changes.append(outcome.change)
+        state.save()
         arrived, runs = counts.exchange(remote[counts.NAME], own, synced)
 
     outcome.received, outcome.events_received = outcome.received + received, outcome.events_received + arrived
@@ -74,7 +74,9 @@ def take_in(
 
 def _arrived(sending: dict[str, Base], remote: dict[str, Record]) -> dict[str, Base]:
     """What got through in a push that this machine did not see end."""
-    return {key: base for key, base in sending.items() if key in remote and records.has_seen(remote[key].clock, base.clock)}
+    return {
+        key: base for key, base in sending.items() if key in remote and records.has_seen(remote[key].clock, base.clock)
+    }
 
 
 def _tell(outcome: Outcome, plans: list[Plan]) -> None:

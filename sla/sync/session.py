@@ -85,7 +85,7 @@ class _Session:
         self._keys, self._typed = [self.kept] if self.kept else [], ""
 
     def run(self) -> Outcome:
-        if self.request.remote:
+        if self.request.remote or self.request.repair:
             self.mirror.create_remote()
         head, attempt = self._head(), 1
         while True:
@@ -217,12 +217,16 @@ class _Session:
             )
         self.key = key
         for bases in self.state.bases.values():
-            bases |= {name: replace(base, commit=new.commit) for name, base in bases.items() if base.commit == old.commit}
+            bases |= {
+                name: replace(base, commit=new.commit) for name, base in bases.items() if base.commit == old.commit
+            }
         return new
 
     def _keep(self, key: Key) -> None:
         if key is not self.kept:
-            in_file = self.request.key_in_file if self.request.remote else not (self.settings and self.settings.keychain)
+            in_file = (
+                self.request.key_in_file if self.request.remote else not (self.settings and self.settings.keychain)
+            )
             self.settings = settings.save(self.mirror.remote, key.salt, key.secret, may_use_keychain=not in_file)
             self.kept = key
             self._keys.insert(0, key)

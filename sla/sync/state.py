@@ -35,25 +35,30 @@ class State:
     """`sending` is written before a push, so that after a kill this machine knows its own changes when it sees them.
 
     `looked` is when the last complete sync read the store, in nanoseconds. `serials` has the newest seal that was seen
-    under each salt.
+    under each salt. `changes` are the journal's entries for syncs, which a purge strips of their source.
     """
 
     bases: Bases = field(default_factory=dict)
     sending: Bases = field(default_factory=dict)
     looked: int = 0
     serials: dict[str, int] = field(default_factory=dict)
+    changes: list[str] = field(default_factory=list)
+
+    def _encoded(self) -> bytes:
+        return json.dumps(vars(self), default=lambda base: list(vars(base).values()), separators=(",", ":")).encode()
 
     def stored(self) -> transaction.Write:
-        text = json.dumps(vars(self), default=lambda base: list(vars(base).values()), separators=(",", ":"))
-        return transaction.put(settings.path("state.json"), text)
+        return transaction.put(settings.path("state.json"), self._encoded())
 
     def save(self) -> None:
-        files.replace(settings.path("state.json"), self.stored().after or b"", durable=True, tag="state")
+        files.replace(settings.path("state.json"), self._encoded(), durable=True, tag="state")
 
 
 def _bases(stored: Any) -> Bases:
     return {
-        owner: {key: Base({name: int(tick) for name, tick in clock.items()}, *rest) for key, (clock, *rest) in each.items()}
+        owner: {
+            key: Base({name: int(tick) for name, tick in clock.items()}, *rest) for key, (clock, *rest) in each.items()
+        }
         for owner, each in stored.items()
     }
 
@@ -62,6 +67,7 @@ def load() -> State:
     stored = files.read_json(settings.path("state.json"))
     try:
         serials = {salt: int(serial) for salt, serial in stored["serials"].items()}
-        return State(_bases(stored["bases"]), _bases(stored["sending"]), int(stored["looked"]), serials)
+        bases, sending = _bases(stored["bases"]), _bases(stored["sending"])
+        return State(bases, sending, int(stored["looked"]), serials, list(stored["changes"]))
     except (ValueError, KeyError, TypeError, AttributeError):
         return State()

@@ -34,7 +34,7 @@ class Contents:
 
 
 def remote_of(project: Project) -> str:
-    """As git has it now, or had it when the last checkout went. A host outranks a folder, which may be a first clone."""
+    """As git has it now, or last had it. A host outranks a folder, which may be only another clone."""
     ours = [git_dir for git_dir in project.git_dirs if projects.marked_id(git_dir) in ("", project.id)]
     noted = [alias.removeprefix("remote:") for alias in reversed(project.aliases) if alias.startswith("remote:")]
     return min(filter(None, [*map(checkout.remote_of, ours), *noted]), key=os.path.isabs, default="")
