@@ -23,8 +23,8 @@ def altered(plan: Plan) -> list[str]:
 
 def erase(store: Store, plan: Plan) -> None:
     """What another machine purged goes from this one's journal, queue and indexes too."""
-    for key in sorted(plan.erasing):
-        item, registry = plan.had[key], store.place.registry
+    registry = store.place.registry
+    for key, item in plan.erasing.items():
         scope = store.scope.archive if item.is_archived else store.scope
         fields = factfile.parse(factfile.decode(item.files[""]), item.path, layout.id_in(key))
         place = (registry.place_of(scope.owner) if scope.owner else None) or store.place

@@ -26,7 +26,7 @@ def base_for(clock: records.Clock, item: Item | None, commit: str = "", *, purge
 class Plan:
     """`had` is what the scope holds and `wanted` what it should. `bases` are as they will be once it does.
 
-    `erasing` has the keys of facts that another machine purged, and `purged` of those that this one did.
+    `erasing` has the facts that another machine purged, and `purged` the keys of those that this one did.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class Plan:
         contents = stores.read(scope, bases)
         self.had, self.unfit = contents.items, contents.unfit
         self.wanted, self.bases = dict(self.had), dict(bases)
-        self.erasing, self.purged, self.restored = set[str](), set[str](), set[str]()
+        self.erasing, self.purged, self.restored = dict[str, Item](), set[str](), set[str]()
         self.refused: list[str] = []
         unfit = set(map(layout.place_of, self.unfit))
         self._left = {key for key, base in bases.items() if base.place in unfit and key not in self.had}
@@ -99,7 +99,8 @@ class Plan:
             elif base.undone == digest_of(mine) and not has_news:
                 self.bases[key] = base
             else:
-                self.bases[key] = Base({})
+                self.bases[key] = replace(base, undone=None) if record and record.purged else Base({})
+                self._deeds.removed.add(base.place)
 
     def _note_losses(self) -> None:
         """Forgetting that this machine had a thing makes the remote's copy come back."""
@@ -128,8 +129,11 @@ class Plan:
         if key in self.purged or (base and base.purged and not (parent or mine)):
             self.purged.add(key)
         elif mine and record.purged and (base or not self._has_no_id(key, mine)) and not (base and base.purged):
-            self.erasing.add(key)
-            del self.wanted[key]
+            self.erasing[key] = self.wanted.pop(key)
+        elif not mine and record.purged and base and base.digest and base.commit:
+            # Its file is gone already, but the journal has its text.
+            if (gone := self._text_of(key, base)) and not os.path.lexists(layout.on_disk(self.scope, gone.path)):
+                self.erasing |= {key: gone} if layout.key_of(self.scope, gone) == key else {}
         elif theirs == mine or (parent and parent.digest == digest_of(mine)) or not mine:
             self.wanted.pop(key, None)
             self.wanted |= {key: theirs} if theirs else {}

@@ -56,7 +56,7 @@ def take_in(
                     sending[key] = planning.base_for(record.clock, record.item, purged=record.purged)
             state.sending[store.scope.owner] = sending
         state.looked = state.looked or outbox.looked
-        received = sum(len(set(applying.altered(plan)) - plan.erasing) for plan in plans)
+        received = sum(len(set(applying.altered(plan)) - plan.erasing.keys()) for plan in plans)
         if change.writes:
             change.summary = f"sync: take {received:,} change{'s' * (received != 1)} from the remote"
             change.bookkeeping.append(state.stored())

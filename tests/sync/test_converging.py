@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.product import files_holding, read, write
-from tests.sync.machines import ORIGIN, converge
+from tests.sync.machines import ORIGIN, Machine, converge
 
 PNPM, TABS, UTC = "Install packages with pnpm, never npm.", "Indent Makefiles with tabs.", "Store every time in UTC."
 SKILL = "---\nname: {}\ndescription: Use when cutting a release.\n---\n1. Tag it.\n2. Wait.\n3. Announce it.\n"
@@ -160,6 +160,23 @@ def test_a_purge_reaches_every_copy_on_every_machine(fleet, pair, order):
         assert machine.texts() == [TABS] and files_holding(machine.home, "pnpm") == []
 
 
+def test_a_purge_reaches_the_journal_of_a_machine_that_undid_the_facts_arrival(pair):
+    a, b = pair
+    id = shared(pair)
+    b.sla("undo"), b.sync(), a.sla("forget", id, "--purge")
+    converge(a, b)
+    assert files_holding(b.home, "pnpm") == []
+
+
+def test_sync_can_be_set_up_before_anything_else(fleet):
+    a, b = fleet.machine("a"), Machine(fleet, "b")
+    write(a.profile / "SOUL.md", "- Be brief.\n"), a.remember(PNPM), a.sync()
+    b.set_up()
+    b.project = b.enrol("clone", ORIGIN)
+    b.sync()
+    assert b.texts() == [PNPM] and read(b.profile / "SOUL.md") == "- Be brief.\n"
+
+
 def test_a_file_name_can_be_used_again_after_a_purge(pair):
     a, b = pair
     write(a.profile / "memory/notes.md", TABS)
@@ -225,7 +242,7 @@ def test_personas_merge_and_an_untouched_one_gives_way(fleet):
     write(c.profile / "SOUL.md", blank + "- Answer in French.\n")
     c.set_up(), a.sync()
     context = a.sla("context")
-    assert all(context.count(words) == 1 for words in ("the risk", "a joke", "plain words", "in French"))
+    assert [context.count(words) for words in ("the risk", "a joke", "Use plain words", "in French")] == [1] * 4
     assert "another machine" not in context and "SOUL.md. Edit it to choose" in a.sla("status")
 
 

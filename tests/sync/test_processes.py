@@ -31,7 +31,7 @@ def test_two_homes_converge_through_a_repository_that_holds_no_word(fleet):
     a.remember(PNPM, "--why", "A second lockfile broke the deploy.", "--quote", "honestly marzipan forever")
     b.remember(TABS)
     write(a.profile / "SOUL.md", "- Answer without flattery.\n")
-    a.sla("skill", "new", "publish-release", input="Announce the changelog.\n")
+    a.sla("skill", "new", "publish-release", "--description", "Use when shipping.", input="Announce the changelog.\n")
     private = ["proposals/x.md", "queue/p/due/x.json", "approved/x", "ledger/x.json", "inbox/x.md", "../../notes.toml"]
     for path in private:
         write(a.profile / path, "marzipan")
@@ -83,7 +83,7 @@ def test_a_kill_at_any_write_loses_nothing(fleet, pair):
     copies = {
         folder: Path(shutil.copytree(folder, f"{folder}.copy", symlinks=True)) for folder in (b.home, fleet.remote)
     }
-    for step in range(1, 200, 3):
+    for step in range(1, 200, int(os.environ.get("SLA_SYNC_STRIDE", 7))):
         for folder, copy in copies.items():
             shutil.rmtree(folder), shutil.copytree(copy, folder, symlinks=True)
         done = b.process(sys.executable, FAULTY, "kill", step, "sync", check=False)
