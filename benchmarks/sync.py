@@ -21,7 +21,10 @@ def machine(ssh: Path) -> Scratch:
     made = Scratch("claude-code")
     made.run("git", "remote", "add", "origin", "https://code.example.com/acme/shop")
     made.env |= {"GIT_SSH_COMMAND": f"sh {shlex.quote(str(ssh))}", "GIT_SSH_VARIANT": "simple"}
-    made.env |= {"SLA_PASSPHRASE": "walnut ferry oboe granite", "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
+    made.env |= {
+        "SLA_PASSPHRASE": "walnut ferry oboe granite",
+        "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
+    }
     return made
 
 

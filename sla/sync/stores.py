@@ -9,7 +9,7 @@ from sla.core.checkout import Checkout
 from sla.core.projects import Place, Project, Registry
 from sla.memory import factfile, scopes, skillfiles, skills
 from sla.memory.scopes import Scope
-from sla.sync import layout
+from sla.sync import layout, settings
 from sla.sync.records import Item
 from sla.sync.state import Base
 
@@ -18,7 +18,7 @@ EVERYWHERE = "everywhere"
 
 @dataclass(frozen=True)
 class Store:
-    """`name` is what every machine calls it."""
+    """`name` is what every machine calls it. `place` is no checkout, since a project may have none left."""
 
     name: str
     scope: Scope
@@ -45,12 +45,11 @@ def _projects(registry: Registry) -> list[Project]:
 
 
 def synced() -> list[Store]:
-    registry = Registry()
-    nowhere = Checkout(os.path.realpath(paths.user_home()))
-    found = [Store(EVERYWHERE, Scope("everywhere", paths.profile()), Place(registry, nowhere, None))]
-    for project in _projects(registry):
+    home = projects.locate(paths.user_home())
+    found = [Store(EVERYWHERE, scopes.at(home)[-1], home)]
+    for project in _projects(home.registry):
         if remote := remote_of(project):
-            place = Place(registry, nowhere, project)
+            place = Place(home.registry, Checkout(settings.path()), project)
             found.append(Store(f"project:{remote}", scopes.at(place)[0], place))
     return found
 

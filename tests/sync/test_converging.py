@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.product import files_holding, read, write
-from tests.sync.machines import ORIGIN, Machine, converge
+from tests.sync.machines import ORIGIN, PASSPHRASE, Machine, converge
 
 PNPM, TABS, UTC = "Install packages with pnpm, never npm.", "Indent Makefiles with tabs.", "Store every time in UTC."
 SKILL = "---\nname: {}\ndescription: Use when cutting a release.\n---\n1. Tag it.\n2. Wait.\n3. Announce it.\n"
@@ -315,3 +315,36 @@ def test_redaction_on_arrival_does_not_alter_the_original(fleet, pair):
     head = fleet.head
     converge(b, a)
     assert read(original) == text and "ghp_" not in read(b.profile / "memory/deploy.md") and fleet.head == head
+
+
+def test_each_profile_has_its_own_remote_and_key(fleet, pair):
+    a, b = pair
+    a.remember(PNPM), a.sla("profile", "new", "work")
+    job = fleet.box.repo("job")
+    fleet.box.git("remote", "add", "origin", "https://code.example.com/firm/job", cwd=job)
+    a.sla("init", "--yes", "--no-schedule", "--no-review", "--agent=claude-code", cwd=job, SLA_PROFILE="work")
+    a.remember(TABS, cwd=job), write(a.home / ".sla/profiles/work/memory/utc.md", UTC)
+    assert "not set up" in a.fails("sync", cwd=job)
+    assert "The profile default syncs" in a.fails("sync", "setup", fleet.remote, cwd=job, SLA_PASSPHRASE=PASSPHRASE)
+    a.sla("sync", "setup", fleet.box.root / "work.git", cwd=job, SLA_PASSPHRASE=PASSPHRASE)
+    assert read(a.home / ".sla/profiles/work/sync/key") != read(a.profile / "sync/key")
+    job_on_b = b.enrol("job-on-b", "https://code.example.com/firm/job")
+    converge(a, b)
+    assert (b.texts(), b.texts(cwd=job_on_b)) == ([PNPM], [])
+    c = fleet.machine("c", origin="https://code.example.com/firm/job", set_up=False)
+    c.set_up(remote=fleet.box.root / "work.git")
+    assert c.texts() == [TABS, UTC]
+
+
+def test_what_arrives_reaches_the_files_that_agents_read_in_every_project(fleet):
+    a, b = fleet.machine("a"), fleet.machine("b")
+    b.sla("init", "--yes", "--no-schedule", "--no-review", "--agent=cursor")
+    b.sla("init", "--yes", "--no-schedule", "--no-review", "--global", "--agent=claude-code")
+    a.remember(PNPM), write(a.profile / "memory/utc.md", UTC)
+    write(a.profile / "skills/cut-release/SKILL.md", SKILL.format("cut-release"))
+    a.sync(), b.sync(cwd=b.home / ".sla")
+    view = b.project / ".cursor/rules/sla.mdc"
+    assert PNPM in read(view) and UTC in read(view) and PNPM in read(b.scope / "memory/MEMORY.md")
+    assert (b.home / ".claude/skills/cut-release/SKILL.md").exists() and not list(b.home.glob(".sla/**/.claude"))
+    b.sla("undo", cwd=b.home)
+    assert PNPM not in read(view)
