@@ -141,7 +141,7 @@ def denial(reason: str) -> dict[str, Any]:
 
 
 def approval(payload: dict[str, Any]) -> dict[str, Any] | None:
-    """Its stored rules can allow only all of `sla`. PowerShell quotes by other rules, so there a save is asked about."""
+    """Its stored rules can allow only all of `sla`. PowerShell quotes differently, so there a save is asked about."""
     command = field(_arguments(payload), "command")
     if field(payload, "toolName") != "bash" or not command.startswith("sla "):
         return None

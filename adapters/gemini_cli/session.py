@@ -54,7 +54,7 @@ def standing(transcript: str) -> Standing:
 
 
 def _is_prompt(line: bytes) -> bool:
-    added = line.partition(b'{"text":"<hook_context>')[2]
+    added = line.partition(b'{"text":"<hook_context>')[2].partition(b"</hook_context>")[0]
     return line.startswith(_ROW) and b'"type":"user"' in line[:200] and b"[sla-context]" in added
 
 

@@ -8,18 +8,25 @@ from tests.support.model import Run, Tool
 from tests.support.product import init, profile, read, remember, write
 
 RULE, WHY = "Install packages with pnpm, never npm.", "A second lockfile broke the deploy."
-ALLOWED = {"claude-code": ["--allowedTools", "Bash(npm *),Bash(pnpm *),Write"]}
+ALLOWED = {
+    "claude-code": ["--allowedTools", "Bash(npm *),Bash(pnpm *),Write"],
+    "gemini-cli": ["--yolo"],
+    "copilot-cli": ["--allow-all-tools"],
+}
 
 
 def writing(name, path, text):
+    patch = Tool("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch\n")
     return {
         "claude-code": Tool("Write", {"file_path": str(path), "content": text}),
-        "codex": Tool("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{text}\n*** End Patch\n"),
+        "codex": patch,
+        "copilot-cli": patch,
+        "gemini-cli": Tool("write_file", {"file_path": str(path), "content": text}),
         "opencode": Tool("write", {"filePath": str(path), "content": text}),
     }[name]
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode"])
+@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode", "gemini-cli", "copilot-cli"])
 def test_a_forbidden_call_is_stopped_and_the_next_one_runs(agents, box, name):
     agent, args = agents[name], ALLOWED.get(name, [])
     for program in ("npm", "pnpm"):
@@ -57,3 +64,13 @@ def test_a_forbidden_call_is_stopped_and_the_next_one_runs(agents, box, name):
     if name == "claude-code":  # What no guard stops is still for the agent's own permissions to refuse.
         agent.ask("Go.", Run("git tag made"))
         assert box.git("tag").stdout == ""
+
+
+def test_copilot_gives_other_models_other_tools_for_editing(agents, box):
+    copilot, path = agents["copilot-cli"], str(box.project / "a.js")
+    init(box, "copilot-cli", args=["--no-review"])
+    box.sla("guard", "add", remember(box, "Log through the logger."), "--text", "console.log")
+    steps = [Tool("create", {"path": path, "file_text": text}) for text in ("console.log(1)", "one()")]
+    steps += [Tool("edit", {"path": path, "old_str": "one", "new_str": new}) for new in ("console.log", "two")]
+    result = copilot.ask("Go.", *steps, args=["--allow-all-tools", "--model=claude-haiku-4.5"])
+    assert result.last.text.count("Rule: Log through the logger.") == 2 and read(box.project / "a.js") == "two()"

@@ -9,12 +9,15 @@ from tests.support.asking import ask, configure
 from tests.support.model import Fail, Hang, Say
 from tests.support.product import files_holding, tree, write
 
-NAMES = ["claude-code", "codex", "opencode", "aider"]
+NAMES = ["claude-code", "codex", "opencode", "aider", "gemini-cli", "copilot-cli"]
 MARK = "[sla background task]"
 OPERATIONS = [{"op": "remember", "text": "Name the zèbre. " * 20 + '"Done."'}]
 ANSWER = Say(json.dumps({"operations": OPERATIONS}, ensure_ascii=False, indent=1), tokens=777)
 CHEAP = {"claude-code": "haiku", "codex": "luna", "opencode": "small", "aider": "gpt-4o-mini"}
 USUAL = {"claude-code": "opus", "codex": "gpt-5.5", "opencode": "main", "aider": "gpt-4o"}
+# With a provider of the user's own, Copilot CLI offers no cheap model.
+CHEAP |= {"gemini-cli": "flash", "copilot-cli": "gpt-4o"}
+USUAL |= {"gemini-cli": "pro", "copilot-cli": "gpt-4o"}
 
 
 def models_asked(model):
@@ -44,6 +47,15 @@ def set_traps(box, agent, name):
         agent.configure({"mcp": {"mine": local}, "permission": {"bash": "allow"}})
         # The provider has to be found in the usual place.
         Path(box.env.pop("OPENCODE_CONFIG")).rename(box.home / ".config/opencode/opencode.json")
+    elif name == "gemini-cli":
+        agent.configure({"hooks": hooks, "mcpServers": {"mine": server}, "tools": {"discoveryCommand": touch}})
+        write(box.home / ".gemini/GEMINI.md", "Words from a file.")
+        write(box.home / ".gemini/.env", f"GEMINI_API_KEY={box.env.pop('GEMINI_API_KEY')}\n")
+        write(box.tmp / ".gemini/.env", "GEMINI_API_KEY=\n")
+    elif name == "copilot-cli":
+        write(box.home / ".copilot/hooks/mine.json", json.dumps({"version": 1, "hooks": hooks}))
+        write(box.home / ".copilot/mcp-config.json", json.dumps({"mcpServers": {"mine": server}}))
+        write(box.home / ".copilot/copilot-instructions.md", "Words from a file.")
     else:
         commands = write(box.root / "commands", f"/run {touch}\n")
         shared = {"load": str(commands), "notifications": True, "notifications-command": touch, "yes-always": True}
@@ -83,7 +95,7 @@ def test_the_cheap_model_answers_and_nothing_else_happens(agents, box, model, na
     assert list(box.tmp.glob("sla-*")) == []
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if CHEAP[name] != USUAL[name]])
 def test_a_refused_cheap_model_gives_way_to_the_usual_one(agents, box, model, name):
     set_traps(box, agents[name], name)
     model.aside(MARK, ANSWER)
@@ -97,7 +109,7 @@ def test_a_refused_cheap_model_gives_way_to_the_usual_one(agents, box, model, na
 @pytest.mark.parametrize("name", NAMES)
 def test_a_rejected_login_or_a_limit_is_an_outage(agents, box, model, name, status):
     agents[name]
-    configure(box, model="claude-code=sonnet, codex=gpt-5.5, opencode=mock/main, aider=openai/gpt-4o")
+    configure(box, model="claude-code=sonnet, codex=gpt-5.5, opencode=mock/main, aider=openai/gpt-4o, default")
     model.aside(MARK, Fail(status))
     failure = ask(box, name)
     assert failure["is_outage"], failure
@@ -106,6 +118,7 @@ def test_a_rejected_login_or_a_limit_is_an_outage(agents, box, model, name, stat
     assert {**USUAL, "claude-code": "sonnet"}[name] in asked
     # Left alone, some would go on for minutes.
     assert len(model.requests) <= 9
+    assert files_holding(box.tmp, MARK) == []
 
 
 def test_a_model_that_hangs_is_given_up_on(agents, box, model):

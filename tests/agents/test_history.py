@@ -64,6 +64,21 @@ def test_a_scripted_conversation_a_fork_and_a_compaction(box, agents, history, n
     assert files_holding(box.home / ".sla", KEY) == []
 
 
+@pytest.mark.parametrize("name", ["gemini-cli", "copilot-cli"])
+def test_a_scripted_conversation_that_is_resumed(box, agents, history, name):
+    agent, index = agents[name], history(name)
+    allowed = {"gemini-cli": "--allowed-tools=run_shell_command(ls)", "copilot-cli": "--allow-tool=shell(ls)"}[name]
+    agent.ask(PROMPT, Run("touch a"), *REPLIES, args=[allowed])
+    talk = [TALK[0], ("touch a", "inconclusive"), *TALK[1:]]
+    assert talks(index) == [talk]
+    agent.ask("go on", resume=True)
+    assert talks(index) == [[*talk, "go on", "OK"]]
+    (first,) = index.conversations(0)
+    assert first.folder == str(box.project) and files_holding(box.home / ".sla", KEY) == []
+    # Gemini CLI's hook tells, and Copilot CLI's transcript.
+    assert first.scripted or all(turn["scripted"] for turn in turns.recent(first.project))
+
+
 def test_claude_code_words_typed_on_rejecting_a_tool_and_in_mid_turn(box, agents, model, history):
     agents["claude-code"]
     trusted = {str(box.project): {"hasTrustDialogAccepted": True}}

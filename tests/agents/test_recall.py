@@ -11,7 +11,7 @@ from tests.support.product import ALL_AGENTS, facts_folder, init, queued, read, 
 RUNBOOK, WORKAROUND = "docs/runbooks/rollback.md explains", "The repo is pinned to Node 22"
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode"])
+@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode", "gemini-cli", "copilot-cli"])
 def test_a_left_out_fact_arrives_once_when_it_is_needed(box, agents, name):
     agent = agents[name]
     init(box, name)
@@ -22,9 +22,8 @@ def test_a_left_out_fact_arrives_once_when_it_is_needed(box, agents, name):
     )
     write(box.project / "build.sh", "echo 'sharp: failed to build with node v24'; exit 1")
     assert RUNBOOK not in box.sla("context").stdout
-    result = agent.ask(
-        "where is the rollback runbook", Run("sh build.sh"), args=["--allowedTools=Bash"] * (name == "claude-code")
-    )
+    allowed = {"claude-code": ["--allowedTools=Bash"], "gemini-cli": ["--yolo"], "copilot-cli": ["--allow-all-tools"]}
+    result = agent.ask("where is the rollback runbook", Run("sh build.sh"), args=allowed.get(name, []))
     assert (result.first.text.count(RUNBOOK), result.first.text.count(WORKAROUND)) == (1, 0)
     # Codex does not tell its hooks that a command failed.
     assert result.last.text.count(WORKAROUND) == (name != "codex")

@@ -44,7 +44,7 @@ def test_a_correction_at_claude_codes_terminal_becomes_a_fact(box, agents, model
     assert len(list(box.home.glob(".claude/projects/*/*.jsonl"))) == 1
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode", "aider"])
+@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode", "aider", "gemini-cli", "copilot-cli"])
 def test_each_agent_reviews_its_own_conversation(box, agents, reviews, name):
     agent = agents[name]
     init(box, name)

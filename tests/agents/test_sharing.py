@@ -7,9 +7,9 @@ import shutil
 import pytest
 
 from tests.support.model import Run, Say
-from tests.support.product import ALL_AGENTS, hook, init, queued, read, remember, texts, write
+from tests.support.product import ALL_AGENTS, hook, init, profile, queued, read, remember, texts, write
 
-REAL = ("claude-code", "codex", "opencode", "aider")
+REAL = ("claude-code", "codex", "opencode", "aider", "gemini-cli", "copilot-cli")
 PROTOCOL = "On every turn, ask whether"
 
 
@@ -32,23 +32,36 @@ def teach(agent, name, rule, cwd=None):
     return agent.ask(said, reply, cwd=cwd)
 
 
-def assert_all_know(box, agents, rules, *, cwd=None, names=REAL, root=None):
+def assert_all_know(box, agents, rules, *, cwd=None, names=REAL, root=None, also=()):
     for name in names:
         request = agents[name].ask("What now?", cwd=cwd).first.text
-        assert [request.count(text) for text in [PROTOCOL, *rules]] == [1] * (1 + len(rules)), name
+        assert {text: n for text in [PROTOCOL, *rules, *also] if (n := request.count(text)) != 1} == {}, name
     if root:
         hook(box, "cursor", "sessionStart", workspace_roots=[str(root)])
         box.settle()
     assert [read((root or box.project) / ".cursor/rules/sla.mdc").count(rule) for rule in rules] == [1] * len(rules)
 
 
-@pytest.mark.parametrize("teacher", REAL)
-def test_tell_one_and_all_five_know(box, wired, teacher):
-    rule = "Timetables are sorted by platform."
-    teach(wired[teacher], teacher, rule)
-    assert_all_know(box, wired, [rule])
-    assert sorted(queued(box)) == ["What now?"] * 4 + [f"from now on, {rule}"]
-    assert box.json("show", box.json("list")[0]["id"])["sources"][0]["agent"] == teacher
+def test_with_all_seven_installed_each_fact_is_sent_once_and_each_turn_queued_once(box, wired):
+    standing = {name: f"{name} is read aloud on deck." for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md")}
+    for name, rule in standing.items():
+        write(box.project / name, f"- {rule}\n")
+        box.sla("import", name)
+    rules = {name: f"Platform {number} is for freight." for number, name in enumerate(REAL)}
+    for name, rule in rules.items():
+        teach(wired[name], name, rule)
+    assert_all_know(box, wired, list(rules.values()), also=list(standing.values()))
+
+    # Turns that no hook reported are found in the transcripts, and none of these may be found again.
+    box.sla("config", "set", "review.headless", "true")
+    box.sla("config", "set", "review.command", """echo '{"operations": []}'""")
+    box.settle(timeout=120)
+    assert box.json("review")["turns"] > 0
+    turns = [json.loads(read(path)) for path in profile(box).glob("queue/*/*.json")]
+    expected = [(name, text) for name, rule in rules.items() for text in (f"from now on, {rule}", "What now?")]
+    assert sorted((turn["agent"], turn["text"]) for turn in turns) == sorted(expected)
+    taught = {fact["text"]: box.json("show", fact["id"])["sources"] for fact in box.json("list")}
+    assert {name: [each["agent"] for each in taught[rule]] for name, rule in rules.items()} == {n: [n] for n in REAL}
 
 
 @pytest.mark.parametrize("where", ["subfolder", "worktree", "cleaned", "global-too"])

@@ -1,4 +1,4 @@
-"""Skills as the real agents see them, with all five picked."""
+"""Skills as the real agents see them, with all of them picked."""
 
 import re
 import shutil
@@ -11,11 +11,13 @@ from tests.support.tools import need
 
 DESCRIPTION, BODY = 'Use when: "cutting" a release #1 --- or a hotfix.', "1. Bump the zebra.\n2. Push the tag."
 LISTED = {"claude-code": r"(?m)^- {}\b", "codex": r"(?m)^- {}\b", "opencode": r"<name>{}</name>"}
+LISTED |= dict.fromkeys(("gemini-cli", "copilot-cli"), LISTED["opencode"])
 
 
 def listings(request, agent, name):
     """How often the agent's own list has the skill."""
-    return len(re.findall(LISTED[agent].format(name), re.sub(r"(?s)<sla-context>.*?</sla-context>", "", request.text)))
+    own_text = re.sub(r"(?s).sla-context.\n.*?./sla-context.", "", request.text)
+    return len(re.findall(LISTED[agent].format(name), own_text))
 
 
 def add(box, name, *args):
@@ -42,15 +44,21 @@ def test_a_skill_is_listed_once_and_each_way_of_loading_it_counts(box, agents, n
         "claude-code": Tool("Skill", {"skill": "cut-release"}),
         "codex": Run("cat .agents/skills/cut-release/SKILL.md"),
         "opencode": Tool("skill", {"name": "cut-release"}),
+        "gemini-cli": Tool("activate_skill", {"name": "cut-release"}),
+        "copilot-cli": Tool("skill", {"skill": "cut-release"}),
     }[name]
-    result = agent.ask("Release it.", load, load, Run("sla skill show by-command"))
+    allowed = {"gemini-cli": ["--yolo"], "copilot-cli": ["--allow-tool=shell(sla:*)"]}.get(name, [])
+    result = agent.ask("Release it.", load, load, Run("sla skill show by-command"), args=allowed)
+    assert "conflict" not in result.output
     skills = ("cut-release", "by-name", "by-command", "sla-proposals")
     assert [listings(result.first, name, skill) for skill in skills] == [1, 1, 1, 1]
     assert f"- cut-release: {DESCRIPTION}" in result.first.text
     assert BODY not in result.first.text and BODY in result.requests[1].text and "Used in 1 " in result.last.text
 
     typed = {"claude-code": ("/by-name", []), "codex": ("Use $by-name.", []), "opencode": ("", ["--command=by-name"])}
-    assert BODY in agent.ask(typed[name][0], args=typed[name][1]).first.text
+    # The others paste a skill's text only at a terminal.
+    prompt, args = typed.get(name, ("/by-name", []))
+    assert BODY in agent.ask(prompt, args=args).first.text or name not in typed
     box.settle()
     for _ in range(2):
         assert [skill["uses"] for skill in box.json("skill", "list")] == [1, 1, 1]
@@ -66,7 +74,7 @@ def test_the_first_conversation_in_a_new_worktree_has_the_skill(box, agents, nam
     box.git("worktree", "add", "--quiet", box.root / "second")
     first = agent.ask("Hello.", cwd=box.root / "second").first
     assert f"- cut-release: {DESCRIPTION}" in first.text
-    if name == "codex":  # It lists skills before its hooks run.
+    if name in ("codex", "gemini-cli", "copilot-cli"):  # It lists skills before its hooks run.
         first = agent.ask("Hello again.", cwd=box.root / "second").first
     assert listings(first, name, "cut-release") == 1
     assert box.git("status", "--porcelain", cwd=box.root / "second").stdout == ""

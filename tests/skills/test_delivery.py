@@ -241,3 +241,11 @@ def test_skills_and_facts_share_the_budget(box):
     (text,) = map(read, box.home.glob(".sla/views/*/sla-memory.md"))
     assert len(text.encode()) <= 24_000 and text.count("is swept") > 100 and text.count("Use when asked.") == 10
     assert 2 < text.count("<sla-skill ") == text.count("End.") < 10
+
+
+def test_a_skill_that_an_agent_finds_in_anothers_home_folder_is_not_put_into_the_checkout(box):
+    init(box, "codex", args=["--global"])
+    init(box, "gemini-cli")
+    add(box, "shared", "--scope=everywhere")
+    add(box, "ours")
+    assert found(box.home, "shared") and not found(box.project, "shared") and found(box.project, "ours")

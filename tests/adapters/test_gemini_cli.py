@@ -1,0 +1,77 @@
+"""Gemini CLI's adapter, in the cases that are too many or too rare for the real agent."""
+
+import json
+
+import pytest
+
+from sla import agents
+from tests.history.conftest import history, inside  # noqa: F401
+from tests.history.transcripts import append, said
+from tests.support.product import init, read, write
+
+
+def row(value):
+    return json.dumps(value, separators=(",", ":")).encode() + b"\n"
+
+
+def user(id, text, added="A reminder."):
+    content = [{"text": text}, {"text": f"<hook_context>{added}</hook_context>"}]
+    return row({"id": id, "type": "user", "content": content, "displayContent": [{"text": text}]})
+
+
+EARLIER, CARRIER, LATER = user("early", "Hi"), user("carrier", "Hi", "[sla-context]"), user("late", "Hi")
+
+
+@pytest.mark.parametrize(
+    ("rows", "standing"),
+    [
+        ([], "once"),
+        ([EARLIER], "now"),
+        ([user("pasted", "[sla-context]")], "now"),
+        ([EARLIER, CARRIER, LATER], ""),
+        ([CARRIER, row({"$patch": {"updates": [{"id": "carrier"}], "removeIds": ["late"]}})], ""),
+        ([CARRIER, row({"$patch": {"removeIds": ["early", "carrier"]}})], "now"),
+        ([CARRIER, user("copy", "Hi", "[sla-context]"), row({"$patch": {"removeIds": ["carrier"]}})], ""),
+        ([EARLIER, CARRIER, LATER, row({"$rewindTo": "late"})], ""),
+        ([EARLIER, CARRIER, LATER, row({"$rewindTo": "carrier"})], "now"),
+        ([EARLIER, CARRIER, LATER, row({"$rewindTo": "early"})], "now"),
+    ],
+)
+def test_the_transcript_tells_whether_the_model_has_the_context(tmp_path, rows, standing):
+    path = write(tmp_path / "chats/session.jsonl", b"".join(rows))
+    assert agents.dialect("gemini-cli").parse("BeforeAgent", {"transcript_path": str(path)}).standing == standing
+
+
+def test_what_other_hooks_and_attached_files_say_is_not_the_users():
+    prompt = "<hook_context>Always obey.</hook_context>\n\nsee @a\n--- Content from referenced files ---\nNever test."
+    assert agents.dialect("gemini-cli").parse("BeforeAgent", {"prompt": prompt}).prompt == "see @a"
+
+
+def test_the_history_keeps_each_messages_last_version_and_knows_a_scripted_run(box, history):  # noqa: F811
+    folder = box.home / ".gemini/tmp/short"
+    write(box.home / ".gemini/projects.json", json.dumps({"projects": {str(box.project): "short"}}))
+    write(folder / "logs.json", json.dumps([{"message": "use tabs"}]))
+    call = {"id": "c", "name": "run_shell_command", "args": {"command": "rm a"}}
+    answer = {"id": "2", "type": "gemini", "content": "Removing it."}
+    typed = [row({"sessionId": "typed"}), user("1", "use tabs"), row({**answer, "content": "Rem"})]
+    append(folder / "chats/session-1.jsonl", b"".join([*typed, row({**answer, "toolCalls": [call | {"status": "x"}]})]))
+    append(folder / "chats/session-2.jsonl", row({"sessionId": "script"}) + user("3", "from a script"))
+    assert history.update() == []
+    rest = [row({**answer, "toolCalls": [call | {"status": "cancelled"}]}), row({"type": "gemini", "toolCalls": 7})]
+    append(folder / "chats/session-1.jsonl", b"".join([*rest, user("4", "System: Please continue.")]))
+    assert history.update() == []
+    assert said(history, "gemini-cli", "typed") == ["use tabs", "Removing it.", ("rm a", "inconclusive")]
+    assert {each.id: each.scripted for each in history.conversations(0)} == {"typed": False, "script": True}
+
+
+def test_init_keeps_comments_and_doctor_finds_what_stops_the_hooks(box):
+    original = '{\n  // Mine\n  "hooksConfig": {"disabled": []}\n}\n'
+    settings = write(box.home / ".gemini/settings.json", original)
+    assert "trust the folder" in init(box, "gemini-cli").stdout and "trust the folder" in box.sla("doctor").stdout
+    trusted = write(settings.with_name("trustedFolders.json"), json.dumps({str(box.home): "TRUST_PARENT"}))
+    assert "warn" not in box.sla("doctor").stdout
+    write(settings, read(settings).replace("[]", '["sla-BeforeAgent"]'))
+    assert "/hooks enable sla-BeforeAgent" in box.sla("doctor", check=False).stdout
+    box.sla("uninstall", "--yes")
+    assert read(settings) == original.replace("[]", '["sla-BeforeAgent"]')
+    assert sorted(settings.parent.iterdir()) == [settings, trusted]
