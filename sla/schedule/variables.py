@@ -45,7 +45,8 @@ def for_run(noted: Mapping[str, str], *, by_agent: bool) -> dict[str, str]:
 def _pattern(general: str, endings: str) -> re.Pattern[str]:
     words = [word for name in agents.names() for word in (name, *agents.dialect(name).LOGIN_VARIABLES)]
     prefixes = {re.split("[-_]", word)[0].upper() for word in words}
-    return re.compile(f"{general}|(?:{'|'.join(sorted(prefixes))})_(?:{endings})")
+    declared = [word for word in words if re.fullmatch(rf"\w+_(?:{endings})", word)]
+    return re.compile("|".join([general, *declared, f"(?:{'|'.join(sorted(prefixes))})_(?:{endings})"]))
 
 
 def _may_be_secret(name: str, value: str) -> bool:
