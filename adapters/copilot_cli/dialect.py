@@ -53,14 +53,18 @@ def config_folder() -> str:
     return instructions.moved_by("COPILOT_HOME", ".copilot")
 
 
+def transcript_of(conversation: str) -> str:
+    """Of the hooks, only agentStop is told."""
+    return os.path.join(config_folder(), "session-state", os.path.basename(conversation), "events.jsonl")
+
+
 def parse(name: str, payload: dict[str, Any]) -> Event | None:
     # A subagent's "prompt" is its parent model's, and its stop ends no turn.
     if name not in EVENTS or (payload.get("parentAgentId") and name not in ("subagentStart", "postToolUse")):
         return None
     kind = "resume" if name == "sessionStart" and payload.get("source") == "resume" else EVENTS[name]
     conversation = field(payload, "sessionId")
-    # Only agentStop names it.
-    transcript = os.path.join(config_folder(), "session-state", os.path.basename(conversation), "events.jsonl")
+    transcript = transcript_of(conversation)
     event = Event(kind, [field(payload, "cwd")], conversation, transcript=transcript)
     if name == "sessionStart":
         event.standing = "later"

@@ -3,7 +3,11 @@
 import json
 from pathlib import Path
 
-from sla.agents.calls import Answer, Headless, Job, Surroundings, dig, key_in, settings, total
+from sla.agents import tails
+from sla.agents.calls import Answer, Headless, Job, Surroundings, UnfitError, dig, key_in, settings, total
+from sla.core import projects, turns
+
+from .dialect import transcript_of
 
 # Of config.json and settings.json. The token itself is usually in the system's keychain.
 KEPT = (
@@ -22,6 +26,15 @@ def _has_own_provider(around: Surroundings) -> bool:
     return bool(around.environment.get("COPILOT_PROVIDER_BASE_URL")) or (_config(around) / PROVIDERS).is_file()
 
 
+def _was_with_own_provider(project: Path) -> bool:
+    """Whether the project's latest turn, or one that waits for review, went to such a provider."""
+    known = projects.locate(str(project)).project
+    start = turns.prefix(known.id, "copilot-cli") if known else ""
+    latest = [path for _, path in sorted(turns.ages(turns.turn_files(start)))[:1]]
+    found = filter(None, map(turns.read, [*latest, *turns.turn_files(start, turns.WAITING)])) if known else ()
+    return any(b'"isByok":true' in tails.read(path) for path in {transcript_of(turn["conversation"]) for turn in found})
+
+
 def _make_home(job: Job) -> str:
     (job.scratch / "home").mkdir(exist_ok=True)
     for name in ("config.json", "settings.json"):
@@ -32,6 +45,12 @@ def _make_home(job: Job) -> str:
 
 
 def ask(job: Job, model: str) -> Answer:
+    # Copilot CLI keeps a provider's variables from its hooks, and without them it would turn to GitHub.
+    if job.around.used_here and not _has_own_provider(job.around) and _was_with_own_provider(job.around.project):
+        raise UnfitError(
+            "Copilot CLI was used here with a provider of your own, whose variables this run lacks. "
+            "Run `sla review` where they are set, or set review.agent or review.command."
+        )
     usage = job.scratch / "usage.json"
     output = job.run(
         # An empty list would leave all tools on, so this names one that does not exist.

@@ -17,10 +17,11 @@ from sla.agents.calls import (
     settings,
     total,
 )
+from sla.agents.event import table
 
 LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id")
 # The user's choices of who is asked, who pays and who is told.
-KEPT_SETTINGS = ("model", "modelConfigs", "privacy", "telemetry", "billing")
+KEPT_SETTINGS = ("modelConfigs", "privacy", "telemetry", "billing")
 SETTINGS = {
     # The default is ten, with waits that grow.
     "general": {"maxAttempts": 2, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
@@ -46,7 +47,9 @@ def _make_home(job: Job) -> None:
     (job.scratch / ".gemini").mkdir(exist_ok=True)
     kept = {key: own[key] for key in KEPT_SETTINGS if key in own}
     security = {"auth": dig(own, "security", "auth") or {}}
-    job.file(".gemini/settings.json", json.dumps({**kept, **SETTINGS, "security": security}))
+    # A list of like operations would be taken for a loop, and cut off.
+    model = {**table(own, "model"), "disableLoopDetection": True}
+    job.file(".gemini/settings.json", json.dumps({**kept, **SETTINGS, "security": security, "model": model}))
     job.borrow(".gemini", *(config / name for name in LOGIN_FILES))
     # Even an empty one ends the search for this file before it reaches the shared temporary folder.
     job.file(".gemini/.env", "")

@@ -75,3 +75,9 @@ def test_init_keeps_comments_and_doctor_finds_what_stops_the_hooks(box):
     box.sla("uninstall", "--yes")
     assert read(settings) == original.replace("[]", '["sla-BeforeAgent"]')
     assert sorted(settings.parent.iterdir()) == [settings, trusted]
+
+
+def test_the_weekly_job_keeps_its_home_and_its_server_but_not_its_key(box):
+    moved = {"GEMINI_CLI_HOME": box.root / "moved", "GOOGLE_GEMINI_BASE_URL": "http://127.0.0.1:1"}
+    init(box, "gemini-cli", env={**moved, "GEMINI_API_KEY": "dummy"})
+    assert set(box.json("schedule")["variables"]) == {*moved, "PATH", "HOME", "LANG"}

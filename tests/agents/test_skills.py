@@ -37,7 +37,7 @@ def prepare(box, agents, name, picked=ALL_AGENTS):
 def test_a_skill_is_listed_once_and_each_way_of_loading_it_counts(box, agents, name):
     agent = prepare(box, agents, name)
     # OpenCode's skill tool needs ripgrep, which it would otherwise download.
-    box.link(next(need("codex").parent.parent.rglob("rg")))
+    box.link(next(need("codex").parent.resolve().parent.rglob("rg")))
     add(box, "by-name", "--scope=everywhere")
     add(box, "by-command", "--scope=team")
     load = {
