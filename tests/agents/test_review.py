@@ -44,7 +44,7 @@ def test_a_correction_at_claude_codes_terminal_becomes_a_fact(box, agents, model
     assert len(list(box.home.glob(".claude/projects/*/*.jsonl"))) == 1
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode", "aider"])
+@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode", "aider", "gemini-cli", "copilot-cli"])
 def test_each_agent_reviews_its_own_conversation(box, agents, reviews, name):
     agent = agents[name]
     init(box, name)
@@ -55,6 +55,9 @@ def test_each_agent_reviews_its_own_conversation(box, agents, reviews, name):
     if name == "aider":  # It reports no end.
         assert reviews() == []
         agent.ask("/exit")
+    if name == "copilot-cli":  # Its hooks do not get the provider's variables, and GitHub must not be asked instead.
+        assert reviews() == [] and "a provider of your own" in box.sla("status").stdout
+        box.sla("review")
     (review,) = reviews()
     assert "<reply>\nSorry about that." in review.text and texts(box) == [BUN["text"]]
     assert box.json("show", box.json("list")[0]["id"])["sources"][0]["agent"] == name
