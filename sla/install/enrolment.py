@@ -2,12 +2,14 @@
 
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sla import agents
 from sla.core import config, faults, ids, paths, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Registry
+from sla.install import upgrade
 from sla.install.plan import Plan
 from sla.install.reconcile import Step
 from sla.memory import scopes, views
@@ -41,6 +43,7 @@ def plan_init(folder: str, wanted: Enrolment) -> Plan:
         plan.mark_repository()
     _date_enrolments(registry)
     plan.wire_launcher()
+    _refresh_outdated(plan)
     for agent in wanted.agents:
         plan.check_configs(agent)
         plan.wire_user(agent)
@@ -59,6 +62,15 @@ def plan_init(folder: str, wanted: Enrolment) -> Plan:
     plan.finish()
     plan.plan_skills()
     return plan
+
+
+def _refresh_outdated(plan: Plan) -> None:
+    """After an upgrade, one init serves the agents of every project. Trouble with one of those holds up no other."""
+    for agent, written in upgrade.wired_here(plan.record).items():
+        with suppress(SlaError):
+            if upgrade.is_outdated(written, agents.adapter(agent).user(plan.site(agent))):
+                plan.check_configs(agent)
+                plan.wire_user(agent)
 
 
 def _date_enrolments(registry: Registry) -> None:

@@ -140,7 +140,7 @@ class Plan:
 
     def missing_inserts(self) -> list[str]:
         """In place of `finish`, for a plan that is only compared with the disk."""
-        return [step.write.path for step in reconcile(self.record, self._wanted)]
+        return [step.write.path for step in reconcile(self.record, self._wanted) if step.purpose]
 
     def finish(self) -> None:
         self.steps = [*reconcile(self.record, self._wanted), *self.steps]
