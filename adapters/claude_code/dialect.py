@@ -40,8 +40,15 @@ GUEST = ("CURSOR_VERSION", "cursor_version", '{"permission":"allow"}')
 # Claude Code reports these as prompts, with no field that tells them from a person's.
 _NOT_TYPED = ("<task-notification>", "<system-reminder>", "<local-command-", "<command-", "<teammate-message")
 
-reply = nested_reply
 denial = nested_denial
+
+
+def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
+    answer = nested_reply(name, text, file)
+    if answer and name == "SessionStart":
+        # It has listed its skills by now, and the hook may have just delivered those of a pull or another branch.
+        answer["hookSpecificOutput"]["reloadSkills"] = True
+    return answer
 
 
 def parse(name: str, payload: dict[str, Any]) -> Event | None:
