@@ -117,10 +117,10 @@ def _in_background() -> None:
 @click.option("--key-file", is_flag=True, help="Keep the key in a file, even if there is an OS keychain.")
 @json_option
 def setup(remote: str, beside: bool, key_file: bool, as_json: bool) -> None:
-    """Sync this profile through a git remote, which sees only ciphertext.
+    """Sync this profile through a git remote.
 
-    REMOTE is an empty repository, a folder, or the remote that your other machines use. The passphrase comes from a
-    prompt or from SLA_PASSPHRASE. What is here is merged with what is there.
+    REMOTE is an empty repository, a folder, or the one that your other machines use. It sees only ciphertext. The
+    passphrase comes from a prompt or from SLA_PASSPHRASE. What is here is merged with what is there.
 
     \b
     Example:
@@ -140,7 +140,7 @@ def setup(remote: str, beside: bool, key_file: bool, as_json: bool) -> None:
 @sync.command()
 @json_option
 def passphrase(as_json: bool) -> None:
-    """Encrypt everything with a new passphrase, and drop the remote's history.
+    """Change the passphrase, and drop the remote's history.
 
     The new one comes from a prompt or from SLA_NEW_PASSPHRASE. The old one is not needed.
 

@@ -5,6 +5,7 @@ import os
 from dataclasses import replace
 
 from sla.core import files, transaction
+from sla.core.projects import Registry
 from sla.core.transaction import Write
 from sla.learn.purge import purge
 from sla.memory import changes, factfile, skillfiles
@@ -14,20 +15,18 @@ from sla.memory.store import Memory
 from sla.sync import deeds, layout, stores
 from sla.sync.planning import Plan
 from sla.sync.records import Item
-from sla.sync.stores import Store
 
 
 def altered(plan: Plan) -> list[str]:
     return sorted(key for key in {*plan.had, *plan.wanted} if plan.had.get(key) != plan.wanted.get(key))
 
 
-def erase(store: Store, plan: Plan) -> None:
+def erase(plan: Plan) -> None:
     """What another machine purged goes from this one's journal, queue and indexes too."""
-    registry = store.place.registry
     for key, item in plan.erasing.items():
-        scope = store.scope.archive if item.is_archived else store.scope
+        scope = plan.scope.archive if item.is_archived else plan.scope
         fields = factfile.parse(factfile.decode(item.files[""]), item.path, layout.id_in(key))
-        place = (registry.place_of(scope.owner) if scope.owner else None) or store.place
+        place = Registry().place_of(scope.owner) or stores.outside_projects()
         purge(Memory(place), Fact(scope, layout.name_of(item.path).replace("/", os.sep), fields))
 
 

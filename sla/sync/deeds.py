@@ -3,9 +3,8 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import takewhile
 
-from sla.core import files
+from sla.core import files, paths
 from sla.memory import journal, skills
 from sla.memory.journal import Entry
 from sla.memory.scopes import Scope
@@ -32,7 +31,7 @@ def since(state: State, events: Iterable[Event], scopes: list[Scope]) -> dict[st
     found, seen = {scope.owner: Deeds(purged=purged) for scope in scopes}, set()
     # The projects' folders lie inside that of `everywhere`, so the longest root goes first.
     roots = sorted(((scope.root + os.sep, scope.owner) for scope in scopes), key=lambda each: -len(each[0]))
-    for entry in takewhile(lambda entry: int(entry.file) > looked, journal.entries() if looked else ()):
+    for entry in _entries_after(looked) if looked else ():
         undoes_a_sync = _undoes_a_sync(entry, state.changes)
         for _, write in entry.writes:
             root, owner = next((each for each in roots if write.path.startswith(each[0])), ("", ""))
@@ -46,6 +45,13 @@ def since(state: State, events: Iterable[Event], scopes: list[Scope]) -> dict[st
                 elif (write.after is None and is_main) or (entry.undoes and path == layout.PERSONA_FILE):
                     found[owner].removed.add(place)
     return found
+
+
+def _entries_after(nanoseconds: int) -> Iterable[Entry]:
+    """Picked by name, since the entry of a first sync holds the whole store."""
+    names = (name[:-5].partition("-") for name in files.names(paths.profile("journal"), ".json"))
+    newer = [id for time, _, id in names if time > f"{nanoseconds:020}"]
+    return journal.entries(*newer) if newer else ()
 
 
 def _nanoseconds(event: Event) -> float:

@@ -45,7 +45,7 @@ def take_in(
             bases = state.bases.get(owner, {}) | _arrived(state.sending.pop(owner, {}), theirs)
             plans.append(Plan(store.scope, theirs, vault.commit, bases, done[owner], partial(text_of, store.name)))
             plans[-1].make(undone)
-            applying.erase(store, plans[-1])
+            applying.erase(plans[-1])
 
         change = applying.describe(plans)
         for store, plan in zip(synced, plans, strict=True):
@@ -60,7 +60,7 @@ def take_in(
         if change.writes:
             change.summary = f"sync: take {received:,} change{'s' * (received != 1)} from the remote"
             change.bookkeeping.append(state.stored())
-            outcome.change = changes.apply(Memory(synced[0].place), change, all_projects=True)
+            outcome.change = changes.apply(Memory(stores.outside_projects()), change, all_projects=True)
             state.changes.append(outcome.change)
         state.save()
         arrived, runs = counts.exchange(remote[counts.NAME], own, synced)

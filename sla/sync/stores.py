@@ -9,7 +9,7 @@ from sla.core.checkout import Checkout
 from sla.core.projects import Place, Project, Registry
 from sla.memory import factfile, scopes, skillfiles, skills
 from sla.memory.scopes import Scope
-from sla.sync import layout, settings
+from sla.sync import layout
 from sla.sync.records import Item
 from sla.sync.state import Base
 
@@ -18,11 +18,10 @@ EVERYWHERE = "everywhere"
 
 @dataclass(frozen=True)
 class Store:
-    """`name` is what every machine calls it. `place` is no checkout, since a project may have none left."""
+    """`name` is what every machine calls it."""
 
     name: str
     scope: Scope
-    place: Place
 
 
 @dataclass
@@ -44,13 +43,17 @@ def _projects(registry: Registry) -> list[Project]:
     return [project for project in registry.in_profile.values() if project.id != projects.NO_PROJECT]
 
 
+def outside_projects() -> Place:
+    return projects.locate(paths.user_home())
+
+
 def synced() -> list[Store]:
-    home = projects.locate(paths.user_home())
-    found = [Store(EVERYWHERE, scopes.at(home)[-1], home)]
+    """A project counts even when its checkouts are gone."""
+    home = outside_projects()
+    found = [Store(EVERYWHERE, scopes.at(home)[-1])]
     for project in _projects(home.registry):
         if remote := remote_of(project):
-            place = Place(home.registry, Checkout(settings.path()), project)
-            found.append(Store(f"project:{remote}", scopes.at(place)[0], place))
+            found.append(Store(f"project:{remote}", scopes.at(Place(home.registry, Checkout(""), project))[0]))
     return found
 
 
