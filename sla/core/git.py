@@ -21,6 +21,10 @@ def is_tracked(path: str) -> bool:
     return bool(_ask(os.path.dirname(path), "ls-files", "--", f":(literal){path}"))
 
 
+def is_ignored(path: str) -> bool:
+    return bool(_ask(os.path.dirname(path), "check-ignore", "--", path))
+
+
 def is_unignored(path: str) -> bool:
     """Whether a `!pattern` claims the path, which no line in `info/exclude` can overrule."""
     source = _ask(os.path.dirname(path), "check-ignore", "--verbose", "--no-index", "--", path).partition("\t")[0]

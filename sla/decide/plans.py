@@ -13,7 +13,7 @@ from sla.learn import planning
 from sla.learn.authority import Origin
 from sla.learn.planning import Outcome
 from sla.learn.saves import Save
-from sla.memory import journal, scopes, skillfiles, skills
+from sla.memory import journal, public, scopes, skillfiles, skills
 from sla.memory.changes import Change
 from sla.memory.store import Memory
 from sla.proposals import Proposal, filing, targets
@@ -108,6 +108,8 @@ def _plan_skill(made: Plan, memory: Memory, target: str) -> None:
         text = proposal.files.get(skills.MAIN, "")
         proposal.files[skills.MAIN] = re.sub(r"(?m)^name:.*$", f"name: {name}", text, count=1)
         proposal.name, proposal.title = name, proposal.title.replace(proposal.name, name)
+    if root := memory.scope(target).boundary:
+        proposal.files = public.skill_files(proposal.files, [each.quote for each in proposal.evidence], root)
     proposal.target = proposal.scope = target
     proposal.diff = "\n".join(diff(f"{name}/{file}", None, text.encode()) for file, text in proposal.files.items())
     catalog.add(made.change, memory.scope(target), name, proposal.files)

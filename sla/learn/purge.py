@@ -48,6 +48,7 @@ def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
     ]
     copies = [path for path in notes if target.id in (text := files.read_text(path)) or _is_draft_of(path, text, texts)]
     doomed = {target.path, *(path for each in held for path in (each.path, each.edits_path)), *said, *copies}
+    doomed |= {each.path for each in memory.copies(target.id)}  # A shared fact is in two scopes.
 
     # First, since a turn that only the index still had would be queued again.
     with History() as history:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # Up to this many files, looking at each costs so little that even a prompt does it.
 SMALL_SCOPE = 200
+# However late it is. A hook that has waited for a pull's skills must still see the facts that came and went with them.
+ALWAYS_READ = 30
 _MODULUS = 2**62
 _SUFFIXES = (".md", ".MD")
 _NOT_FACTS = (INDEX, "README.md")
@@ -83,8 +85,9 @@ def sync_scope(db: Connection, scope: Scope, *, thorough: bool, deadline: float 
         cached = dict(db.execute("SELECT file, stamp FROM facts WHERE scope = ?", (scope.key,)))
         changed = [file for file, stamp in stamps.items() if cached.pop(os.fsencode(file), None) != stamp]
         complete = True
-        for file in [*map(os.fsdecode, cached), *sorted(changed, key=stamps.__getitem__, reverse=True)]:
-            if deadline and time.monotonic() > deadline:
+        due = [*map(os.fsdecode, cached), *sorted(changed, key=stamps.__getitem__, reverse=True)]
+        for done, file in enumerate(due):
+            if deadline and done >= ALWAYS_READ and time.monotonic() > deadline:
                 complete = False
                 break
             _reload(db, scope, file, is_there=file in stamps)
