@@ -15,7 +15,7 @@ def use_utf8() -> None:
     if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
         start = len(sys.orig_argv) - len(sys.argv) + 1
         options = ["-X", "utf8", *sys.orig_argv[1:start]]
-        os.execv(sys.executable, [sys.executable, *options, *map(_as_utf8, sys.orig_argv[start:])])
+        os.execv(sys.executable, [*map(os.fsencode, [sys.executable, *options]), *map(_as_utf8, sys.orig_argv[start:])])
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if "utf8" in sys._xoptions and isinstance(stream, io.TextIOWrapper) and stream.isatty():
             stream.reconfigure(encoding=locale.getencoding(), errors="replace")

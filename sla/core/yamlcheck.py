@@ -37,4 +37,5 @@ def _check_size(text: str) -> None:
             values, aliased = values + sizes.get(event.anchor, 0), aliased + sizes.get(event.anchor, 0)
         if len(opened) > MAX_DEPTH or aliased > MAX_ALIASED:
             problem = "nested too deeply" if len(opened) > MAX_DEPTH else f"aliases give over {MAX_ALIASED:,} values"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+            mark: Any = event.start_mark  # The C parser has a class of its own for it.
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
