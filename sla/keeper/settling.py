@@ -19,6 +19,7 @@ from sla.proposals import Evidence, filing
 BY_KEEPER = "keeper"
 KIND = "clean-up"
 _KEY = "keeper:"
+_PROMOTIONS = {"team": "Share with the team", "everywhere": "Apply in every project"}
 # A run may always retire this many facts of a store.
 FEW = 5
 
@@ -161,11 +162,8 @@ def _propose(change: Change, built: list[Built], reason: str) -> None:
         save = promotion.as_rule(first.facts[0])
         proposal = filing.rule(change, first.store.place, save=save, target=first.result, **details)
     else:
-        title = (
-            f"Clean up {first.store.name}: {len(built)} changes"
-            if built[1:]
-            else f"{first.action.capitalize()}: {about}"
-        )
+        action = _PROMOTIONS[first.result] if is_promotion else first.action.capitalize()
+        title = f"Clean up {first.store.name}: {len(built)} changes" if built[1:] else f"{action}: {about}"
         proposal = filing.instead_of(
             change, first.store.place, whole, title=title, anywhere=not first.store.survey, **details
         )

@@ -13,7 +13,7 @@ from sla import proposals
 from sla.core import ids, notices, paths, transaction
 from sla.core.projects import Place
 from sla.core.screen import clean
-from sla.memory import changes
+from sla.memory import changes, scopes
 from sla.memory.changes import Change
 from sla.memory.facts import one_line, shorten
 from sla.proposals import Evidence, Proposal, targets
@@ -141,8 +141,15 @@ def redacted(edits: Sequence[FileEdit]) -> list[FileEdit]:
 
 def describe(proposal: Proposal, edits: Sequence[FileEdit], place: Place) -> None:
     names = [label(edit.path, place.root) for edit in edits]
-    proposal.target = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+    main = [name for name, edit in zip(names, edits, strict=True) if not _is_by_the_way(edit.path, place)] or names
+    proposal.target = ", ".join(main[:3]) + (f" and {len(main) - 3} more" if len(main) > 3 else "")
     proposal.diff = "\n".join(diff(name, edit.before, edit.after) for name, edit in zip(names, edits, strict=True))
+
+
+def _is_by_the_way(path: str, place: Place) -> bool:
+    """What goes with a shared fact. The diff shows it, and in a heading it would bury the fact."""
+    ignores = os.path.join(place.root, scopes.TEAM_FOLDER, ".gitignore")
+    return path == ignores or paths.is_within(path, paths.profile("approved"))
 
 
 def store(change: Change, proposal: Proposal) -> None:

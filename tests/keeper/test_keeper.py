@@ -327,3 +327,14 @@ def test_a_model_cannot_overrule_the_user_or_lose_a_rule_unasked(box, judge):
     tabs = remember(box, "Indent with tabs.", env=AS_MODEL)
     judge.answers({"op": "contradiction", "ids": [spaces, tabs]}, {"op": "merge", "ids": [push, sign]})
     assert [action for _, action in actions(box).values()] == ["propose"] * 2 and len(texts(box)) == 4
+
+
+def test_a_promotion_to_the_team_says_so_and_names_the_fact_alone(box):
+    init(box)
+    box.sla("config", "set", "keeper.promote_at", "1")
+    id = remember(box, "Use pnpm.")
+    box.sla("guard", "add", id, "--command=npm install")
+    box.sla("keeper", "--no-model")
+    (proposal,) = box.json("proposals")
+    assert proposal["title"] == "Share with the team: Use pnpm."
+    assert proposal["target"] == f".sla/memory/feedback_use-pnpm-{id}.md" and ".gitignore" in proposal["diff"]

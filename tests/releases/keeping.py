@@ -17,6 +17,7 @@ from tests.support.product import tree, write
 from tests.support.tools import REPO
 
 ROOT, DASHED_ROOT = "@ROOT@", "@DASHED-ROOT@"
+REMOTE, PASSPHRASE = "memory.git", {"SLA_PASSPHRASE": "four words that nobody guesses"}
 # The sandbox's own folders, what is rebuilt, and git's samples.
 LEFT_OUT = re.compile(r"(bin|tmp|reviewer|program)(/|$)|.*/(cache/[^/]*\.sqlite[^/]*|[^/]*\.sample)$")
 # Stands where the recorded launcher looks for Python, and points it to the package under test.

@@ -12,11 +12,12 @@ from sla import __version__, agents
 from tests.adapters import test_aider as aider
 from tests.proposals import filing
 from tests.releases import keeping
+from tests.support import improving
 from tests.support.product import AS_MODEL, hook, init, remember, say, told, write
 from tests.support.reviewing import Reviewer, Transcript, lesson
 from tests.support.tools import REPO
 
-PROJECT, SECOND = "café project", "second"
+PROJECT, SECOND, WORK = "café project", "second", "work"
 # What the user had before sla came.
 ORIGINALS = {
     "zoé home/.claude/settings.json": '{\r\n\t"model": "opus",\r\n\t"permissions": {"allow": ["Bash(ls)"]}\r\n}',
@@ -46,6 +47,10 @@ READINGS = [
     (SECOND, "status", "project paused"),
     (PROJECT, "config", "review.timeout allow.team schedule.when"),
     (PROJECT, "schedule", "enabled installed when"),
+    (WORK, "list", FACT),
+    (WORK, "profile list", "name"),
+    (PROJECT, "improve status", "id"),
+    (PROJECT, "improve folder list", "name path description read_only"),
 ]
 # Each hook command that is installed, and a payload like its agent's.
 PROBES = """
@@ -122,12 +127,37 @@ def proposals(box):
     box.sla("inbox", "add", input="Review: no floats for money, please.")
 
 
+def sharing(box):
+    box.sla("share", remember(box, "Migrations only go forward."))
+    box.sla("share", "deploy")
+
+
+def improve(box):
+    reviewer, words = Reviewer(box), "a second lockfile broke the deploy"
+    reviewer.answers(improving.finding("Agents reach for npm.", words), to=improving.STEPS["read"])
+    box.sla("improve", "folder", "add", "notes", box.project / ".sla", "--description=The team's", "--read-only")
+    write(Path(box.sla("improve", "priorities").stdout.splitlines()[0]), "Watch for slow tests.\n")
+    box.sla("improve")
+    box.sla("config", "set", "review.command", "")
+
+
+def sync(box):
+    box.sla("sync", "setup", box.root / keeping.REMOTE, "--key-file", env=keeping.PASSPHRASE)
+
+
+def profiles(box):
+    work = box.repo(WORK)
+    box.sla("profile", "new", "work", "--folder", work)
+    init(box, cwd=work)
+    remember(box, "Invoices are never deleted.", cwd=work)
+
+
 def waiting_turns(box):
     assert told(box, session_id="last")
     say(box, "a turn that no review has read yet", session_id="last")
 
 
-STEPS = [install, facts, skills, review, proposals, waiting_turns]
+STEPS = [install, facts, skills, review, proposals, sharing, improve, profiles, waiting_turns, sync]
 
 
 def reading(box, folder, command, fields):

@@ -8,8 +8,9 @@ import pytest
 from sla import __version__
 from tests.releases import keeping
 from tests.support.forking import forking
-from tests.support.product import hook, read, texts, told, tree
+from tests.support.product import hook, init, read, remember, texts, told, tree
 from tests.support.reviewing import Reviewer
+from tests.support.sandbox import Sandbox
 
 STORES = sorted(Path(__file__).with_name("stores").glob("*.json"))
 RULE = "Install packages with pnpm, never npm."
@@ -75,6 +76,19 @@ def test_what_waited_can_be_finished(box, release, quick):
     reviewer = Reviewer(box)
     quick.sla("review")
     assert "a turn that no review has read yet" in reviewer.prompts[0]
+
+
+def test_sync_goes_on_and_a_new_machine_reads_the_remote(box, release, quick, programs):
+    (box.root / "laptop").mkdir()
+    laptop = Sandbox(box.root / "laptop", programs)
+    laptop.git("remote", "add", "origin", box.git("remote", "get-url", "origin").stdout.strip())
+    init(laptop, args=["--no-review"])
+    laptop.sla("sync", "setup", box.root / keeping.REMOTE, "--key-file", env=keeping.PASSPHRASE)
+    assert {RULE, "Answer in British English."} <= set(texts(laptop))
+    remember(laptop, "Fares are in whole cents.")
+    laptop.sla("sync")
+    quick.sla("sync")
+    assert "Fares are in whole cents." in texts(quick) and laptop.settle()
 
 
 def entries(box, release):

@@ -1,14 +1,16 @@
 """Eight weeks of work through the real hooks and commands, under a faked clock, and counted as they happen."""
 
 import math
+import re
 import shlex
 import statistics
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from tests.schedule.schedulers import later
-from tests.support.product import hook, init, profile, remember, say, texts, write
+from tests.support.product import hook, init, profile, read, remember, say, texts, write
 from tests.support.reviewing import Reviewer, lesson
+from tests.support.tools import REPO
 
 RULES = {
     "pnpm": ("Install packages with pnpm, and never run `npm install`.", "no, we use pnpm here"),
@@ -154,6 +156,17 @@ def live_through(box):
     return story
 
 
+def assert_the_readme_shows_real_output(box):
+    def without_ids(text):
+        return re.sub(r"(?m)^\w{8}  ", "", text)
+
+    shown = read(REPO / "README.md").partition("```console\n")[2].partition("```")[0]
+    examples = [each.partition("\n") for each in shown.split("$ sla ")[1:]]
+    assert examples
+    for command, _, output in examples:
+        assert without_ids(box.sla(*command.split()).stdout).startswith(without_ids(output))
+
+
 def test_the_report_matches_a_count_made_as_it_happened(box, browser):
     story = live_through(box)
     report, ids = box.json("report"), story.ids
@@ -200,6 +213,8 @@ def test_the_report_matches_a_count_made_as_it_happened(box, browser):
     assert [log.suffix for log in logs] == [".gz"] * (len(logs) - 1) + [".jsonl"] and len(logs) > 1
     printed = box.sla("report").stdout
     assert "You are repeating yourself less." in printed and all(f"{rate:.1f}  █" in printed for rate in rates[:5])
+
+    assert_the_readme_shows_real_output(box)
 
     page = box.root / box.json("report", "--html")["page"]
     for scheme, width in [("light", 1200), ("dark", 1200), ("light", 360), ("dark", 360)]:

@@ -98,8 +98,8 @@ class Browser:
         urls = (each["request"]["url"] for each in self.seen("Network.requestWillBeSent"))
         return [url for url in urls if not url.startswith("data:")]
 
-    def screenshot(self, path):
+    def screenshot(self, path, *, height=None):
         clip = {"x": 0, "y": 0, "scale": 1, "width": self.value("innerWidth")}
-        clip["height"] = self.value("document.documentElement.scrollHeight")
+        clip["height"] = height or self.value("document.documentElement.scrollHeight")
         shot = self.send("Page.captureScreenshot", captureBeyondViewport=True, clip=clip)
         path.write_bytes(base64.b64decode(shot["data"]))
