@@ -3,7 +3,7 @@ import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from tests.support.product import read
+from tests.support.product import ALL_AGENTS, read
 
 ROOT = Path(__file__).parent.parent
 # A package imports only from lower layers, or from its own without a cycle.
@@ -52,6 +52,5 @@ def test_only_adapters_name_an_agent():
         for path in (ROOT / folder).rglob("*")
         if path.suffix in (".py", ".md", ".j2")
     ]
-    assert [
-        path for path in sources if re.search("(?i)claude|codex|cursor|aider|opencode|gemini|copilot", read(path))
-    ] == []
+    any_name = "|".join(name.partition("-")[0] for name in ALL_AGENTS)
+    assert [path for path in sources if re.search(any_name, read(path), re.IGNORECASE)] == []

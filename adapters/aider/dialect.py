@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from sla.agents.event import Kind
     from sla.core.projects import Place
 
 CHANNEL = "view"
@@ -20,13 +21,16 @@ CONVERSATION_VARIABLES = ()
 # It reads them from the project's own config and `.env`.
 LOGIN_VARIABLES = ()
 NOTICE_KEY = ""
+EVENTS: dict[str, Kind] = {"start": "start", "turn-end": "turn-end"}
 TOOL_EVENT = ""
 
 
 def parse(name: str, payload: dict[str, Any]) -> Event | None:
+    if name not in EVENTS:
+        return None
     folders = [os.environ.get("SLA_CWD") or os.getcwd()]
     # Which file Aider reads, and where it keeps its history, can differ from one start to the next.
-    return {"start": Event("start", folders, rewire=True), "turn-end": Event("turn-end", folders)}.get(name)
+    return Event(EVENTS[name], folders, rewire=name == "start")
 
 
 def reply(name: str, text: str, file: str) -> dict[str, Any] | None:

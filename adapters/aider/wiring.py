@@ -274,4 +274,6 @@ ADAPTER = Adapter(
     next_steps=next_steps,
     diagnose=diagnose,
     runs_commands=False,
+    tested_with="0.86.2",
+    limits={"history": "no tool calls"},
 )

@@ -86,4 +86,5 @@ ADAPTER = Adapter(
     next_steps=lambda site: ["Start a new conversation: a running one has missed the memory."],
     diagnose=diagnose,
     skills=SkillFolders((".claude/skills",), lambda config: [config / "skills"]),
+    tested_with="2.1.358",
 )

@@ -165,4 +165,6 @@ ADAPTER = Adapter(
     skills=SkillFolders(
         (".agents/skills", ".codex/skills"), lambda config: [Path.home() / ".agents/skills", config / "skills"]
     ),
+    tested_with="0.177.3",
+    limits={"recall": "once approved; not on errors", "guards": "once approved"},
 )

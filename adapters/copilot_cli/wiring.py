@@ -73,4 +73,6 @@ ADAPTER = Adapter(
         lambda config: [Path.home() / ".agents/skills", config / "skills"],
         merges=True,
     ),
+    tested_with="1.0.102",
+    limits={"saving": "asks in PowerShell", "review": "by hand with your own provider"},
 )

@@ -137,4 +137,5 @@ ADAPTER = Adapter(
     next_steps=next_steps,
     diagnose=diagnose,
     skills=SkillFolders(SKILLS, lambda config: [Path.home() / each for each in SKILLS], follows_links=False),
+    limits={"history": "no tool results", "guards": "opt-in"},
 )

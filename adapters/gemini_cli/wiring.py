@@ -112,4 +112,6 @@ ADAPTER = Adapter(
     skills=SkillFolders(
         (".agents/skills", ".gemini/skills"), lambda config: [config.parent / ".agents/skills", config / "skills"]
     ),
+    tested_with="0.72.0",
+    limits={"context": "in trusted folders; not for subagents"},
 )

@@ -102,4 +102,5 @@ ADAPTER = Adapter(
         lambda config: [Path.home() / ".agents/skills", config / "skills", Path.home() / ".claude/skills"],
         merges=True,
     ),
+    tested_with="1.19.5",
 )

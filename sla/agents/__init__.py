@@ -5,6 +5,9 @@
 - `history.py`: reads its transcripts into `sla.agents.transcripts.Message`s.
 - `headless.py`: how to put one prompt to its model (`sla.agents.calls`).
 - `inventory.py`: where its instruction files, rules, commands and settings are (`sla.agents.inventory`).
+- `samples.toml`: what the agent sends, reads and writes, for the conformance tests.
+
+sla works without the last four. docs/adding-an-agent.md has a whole example.
 """
 
 from __future__ import annotations
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
 
     from sla.agents.calls import Headless
     from sla.agents.declare import Adapter
-    from sla.agents.event import Event, ToolCall
+    from sla.agents.event import Event, Kind, ToolCall
     from sla.agents.inventory import Inventory
     from sla.core.projects import Place
 
@@ -29,6 +32,8 @@ if TYPE_CHECKING:
         # How the standing context arrives: in the hook's reply, in a file that the reply names, or in a wired view.
         CHANNEL: Literal["reply", "named-file", "view"]
         READS_STDIN: bool
+        # The agent's events that sla is called for, apart from the one before a tool call.
+        EVENTS: dict[str, Kind]
         # Set in the commands that the model runs.
         VARIABLES: tuple[str, ...]
         CONVERSATION_VARIABLES: tuple[str, ...]
@@ -68,11 +73,16 @@ def _folder(name: str) -> str:
 
 def names() -> list[str]:
     folders = sorted(os.listdir(os.path.join(ASSETS, "adapters")))
-    return [name.replace("_", "-") for name in folders if os.path.isfile(os.path.join(_folder(name), "dialect.py"))]
+    return [name.replace("_", "-") for name in folders if has(name, "dialect")]
+
+
+def has(name: str, part: str) -> bool:
+    return os.path.isfile(os.path.join(_folder(name), f"{part}.py"))
 
 
 def _module(name: str, part: str) -> Any:
-    qualified = f"sla.adapters.{name.replace('-', '_')}.{part}"
+    is_left_out = part in ("history", "headless", "inventory") and not has(name, part) and has(name, "dialect")
+    qualified = "sla.agents.absent" if is_left_out else f"sla.adapters.{name.replace('-', '_')}.{part}"
     __import__(qualified)
     return sys.modules[qualified]
 

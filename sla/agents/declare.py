@@ -17,6 +17,8 @@ MODEL_COMMANDS = ("remember", "recall", "show", "context", "skill show")
 # Seconds. The hook ends itself long before.
 HOOK_TIMEOUT = 10
 
+Capability = Literal["context", "recall", "saving", "review", "history", "skills", "guards"]
+
 
 @dataclass(frozen=True)
 class Insert:
@@ -157,6 +159,10 @@ class Adapter:
     personal_files: Callable[[], list[Path]] = list
     runs_commands: bool = True
     skills: SkillFolders | None = None
+    # The version of the real agent that the tests run. Empty if the adapter has never been run against it.
+    tested_with: str = ""
+    # A few words on each capability that works only in part. Which ones work at all is `sla.agents.capabilities`.
+    limits: dict[Capability, str] = field(default_factory=dict)
 
     def is_detected(self) -> bool:
         return any(map(shutil.which, self.programs)) or self.folder().is_dir()

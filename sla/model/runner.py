@@ -106,6 +106,8 @@ class Runner:
 
     def _ask_agent(self, prompt: str, around: Surroundings, supervisor: process.Supervisor, scratch: Path) -> Answer:
         agent = agents.headless(self.name)
+        if not agent.programs:
+            raise UnfitError(f"sla cannot put a prompt to {self.title}. Set review.agent or review.command.")
         if not (program := workplace.find(agent.programs, around.environment)):
             raise UnfitError(
                 f"{self.title}'s program `{agent.programs[0]}` is not on PATH. "

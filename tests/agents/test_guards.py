@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.agents import real
 from tests.support.model import Run, Tool
 from tests.support.product import init, profile, read, remember, write
 
@@ -26,7 +27,7 @@ def writing(name, path, text):
     }[name]
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode", "gemini-cli", "copilot-cli"])
+@pytest.mark.parametrize("name", real("guards"))
 def test_a_forbidden_call_is_stopped_and_the_next_one_runs(agents, box, name):
     agent, args = agents[name], ALLOWED.get(name, [])
     for program in ("npm", "pnpm"):

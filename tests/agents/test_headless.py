@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.agents import real
 from tests.support.asking import ask, configure
 from tests.support.model import Fail, Hang, Say
 from tests.support.product import files_holding, tree, write
 
-NAMES = ["claude-code", "codex", "opencode", "aider", "gemini-cli", "copilot-cli"]
+NAMES = real("review")
 MARK = "[sla background task]"
 OPERATIONS = [{"op": "remember", "text": "Name the zèbre. " * 20 + '"Done."'}]
 ANSWER = Say(json.dumps({"operations": OPERATIONS}, ensure_ascii=False, indent=1), tokens=777)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.agents import real
 from tests.support.improving import STEPS
 from tests.support.model import Say
 from tests.support.product import init, write
@@ -9,7 +10,7 @@ from tests.support.product import init, write
 SAID = "you forgot the changelog again"
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode", "aider"])
+@pytest.mark.parametrize("name", real("history"))
 def test_each_agent_studies_its_own_conversations_and_setup(box, agents, model, name):
     agent = agents[name]
     write(box.project / "AGENTS.md", "Indent with tabs.\n")

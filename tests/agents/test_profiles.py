@@ -2,13 +2,14 @@
 
 import pytest
 
+from tests.support.agents import real
 from tests.support.model import Run
 from tests.support.product import at_terminal, init, texts
 
 INVOICE, KNIT = "Attach an invoice to every release.", "Knit a scarf while tests run."
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode", "aider"])
+@pytest.mark.parametrize("name", real())
 def test_an_agent_gets_the_projects_profile_and_nothing_of_another(box, agents, name):
     agent = agents[name]
     init(box, name, args=["--global", "--no-review"])

@@ -5,13 +5,14 @@ import re
 import pytest
 
 from tests.support import stores
+from tests.support.agents import real
 from tests.support.model import Run, Tool
 from tests.support.product import ALL_AGENTS, facts_folder, init, queued, read, remember, texts, write
 
 RUNBOOK, WORKAROUND = "docs/runbooks/rollback.md explains", "The repo is pinned to Node 22"
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode", "gemini-cli", "copilot-cli"])
+@pytest.mark.parametrize("name", real("recall"))
 def test_a_left_out_fact_arrives_once_when_it_is_needed(box, agents, name):
     agent = agents[name]
     init(box, name)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.agents.test_terminals import start_claude_code, type_in
+from tests.support.agents import real
 from tests.support.model import Run, Say
 from tests.support.product import init, profile, texts, write
 from tests.support.reviewing import lesson, states
@@ -44,7 +45,7 @@ def test_a_correction_at_claude_codes_terminal_becomes_a_fact(box, agents, model
     assert len(list(box.home.glob(".claude/projects/*/*.jsonl"))) == 1
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode", "aider", "gemini-cli", "copilot-cli"])
+@pytest.mark.parametrize("name", real("review"))
 def test_each_agent_reviews_its_own_conversation(box, agents, reviews, name):
     agent = agents[name]
     init(box, name)

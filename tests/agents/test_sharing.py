@@ -6,10 +6,11 @@ import shutil
 
 import pytest
 
+from tests.support.agents import real
 from tests.support.model import Run, Say
 from tests.support.product import ALL_AGENTS, hook, init, profile, queued, read, remember, texts, write
 
-REAL = ("claude-code", "codex", "opencode", "aider", "gemini-cli", "copilot-cli")
+REAL = real("saving")
 PROTOCOL = "On every turn, ask whether"
 
 

@@ -5,11 +5,14 @@ import shutil
 
 import pytest
 
+from sla.agents import adapter
+from tests.support.agents import real
 from tests.support.model import Run, Tool
 from tests.support.product import ALL_AGENTS, init, profile, write
 from tests.support.tools import need
 
 DESCRIPTION, BODY = 'Use when: "cutting" a release #1 --- or a hotfix.', "1. Bump the zebra.\n2. Push the tag."
+LISTING = [name for name in real("skills") if adapter(name).skills]
 LISTED = {"claude-code": r"(?m)^- {}\b", "codex": r"(?m)^- {}\b", "opencode": r"<name>{}</name>"}
 LISTED |= dict.fromkeys(("gemini-cli", "copilot-cli"), LISTED["opencode"])
 
@@ -33,7 +36,7 @@ def prepare(box, agents, name, picked=ALL_AGENTS):
     return agent
 
 
-@pytest.mark.parametrize("name", LISTED)
+@pytest.mark.parametrize("name", LISTING)
 def test_a_skill_is_listed_once_and_each_way_of_loading_it_counts(box, agents, name):
     agent = prepare(box, agents, name)
     # OpenCode's skill tool needs ripgrep, which it would otherwise download.
@@ -68,7 +71,7 @@ def test_a_skill_is_listed_once_and_each_way_of_loading_it_counts(box, agents, n
     assert "cut-release" not in agent.ask("Again.").first.text
 
 
-@pytest.mark.parametrize("name", LISTED)
+@pytest.mark.parametrize("name", LISTING)
 def test_the_first_conversation_in_a_new_worktree_has_the_skill(box, agents, name):
     agent = prepare(box, agents, name, [name])
     box.git("worktree", "add", "--quiet", box.root / "second")

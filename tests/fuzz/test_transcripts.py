@@ -11,8 +11,8 @@ import pytest
 from sla import agents
 from sla.history import database
 from sla.history.index import History
-from tests.history.samples import SAMPLES
 from tests.support.fuzzing import ODD_VALUES, chances, mutated, naming, reshaped, superlinear
+from tests.support.playing import Player
 from tests.support.product import init, tree, write
 
 PIECES = [
@@ -26,20 +26,19 @@ PIECES = [
     "<system-reminder>",
     "```\n",
 ]
-pytestmark = pytest.mark.parametrize("agent", agents.names())
+pytestmark = pytest.mark.parametrize("agent", [name for name in agents.names() if agents.has(name, "history")])
 
 
 @pytest.fixture
 def sample(box, inside, agent):
     """Writes a conversation that starts with these words, and returns its files with their bytes."""
-    assert agent in SAMPLES, f"tests/history/samples.py needs a conversation for {agent}"
     init(box, agent, args=["--no-review"])
     before = tree(box.root)
 
     def written(words="no, use pnpm"):
         for path in new_files():
             path.unlink()
-        SAMPLES[agent](box, words)
+        Player(box, agent).write_transcript(words)
         return {path: path.read_bytes() for path in new_files()}
 
     def new_files():

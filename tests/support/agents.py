@@ -10,11 +10,17 @@ from dataclasses import dataclass, replace
 
 import tomlkit
 
+from sla.agents import adapter, capabilities, names
 from tests.support.replies import Run, Say, Tool
 from tests.support.tools import need
 
 # More than any model's context holds, which makes an agent compact.
 OVERFULL = 5_000_000
+
+
+def real(capability="context"):
+    """The agents whose adapters say that they are run for real, and have this capability."""
+    return [name for name in names() if adapter(name).tested_with and capabilities.of(name)[capability]]
 
 
 @dataclass

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from sla import agents as adapters
+
 DATA = Path(__file__).parent.parent / "data"
-ALL_AGENTS = ("aider", "claude-code", "codex", "copilot-cli", "cursor", "gemini-cli", "opencode")
+ALL_AGENTS = tuple(adapters.names())
 AS_MODEL = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "talk"}
 
 

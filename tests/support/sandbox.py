@@ -10,9 +10,10 @@ import sys
 import time
 from pathlib import Path
 
+from sla import agents
 from tests.support.terminal import Terminal
 
-AGENTS = {"claude", "codex", "opencode", "aider", "cursor", "cursor-agent", "agent", "gemini", "copilot"}
+AGENTS = {each for name in agents.names() for each in agents.adapter(name).programs + agents.headless(name).programs}
 # These reach the real user's schedule or account, whatever HOME says.
 OUTSIDE = {"crontab", "launchctl", "systemctl", "systemd-run", "gh"}
 HIDDEN = AGENTS | OUTSIDE | {"sla", "uv", "uvx", "pipx"}
