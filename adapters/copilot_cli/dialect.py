@@ -45,7 +45,13 @@ EDIT_TOOLS = ("create", "edit", "apply_patch", "str_replace_editor")
 # An "allow" would skip the user's approval.
 NEUTRAL = ""
 GUEST = None
-NOT_TYPED = ("<system_notification>", "<system_reminder>", "<skill-context")
+# Copilot CLI reports these as prompts, with no field that tells them from a person's. The last three are autopilot's.
+NOT_TYPED = (
+    *("<system_notification>", "<system_reminder>", "<skill-context"),
+    "You have not yet marked the task as complete",
+    "This is an internal autopilot control message",
+    "You called task_complete right after",
+)
 _SKILL_CALL = 'The user explicitly invoked the "'
 
 
@@ -71,7 +77,8 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
     elif name == "subagentStart":
         event.subagent = field(payload, "agentId") or "subagent"
     elif name == "userPromptSubmitted":
-        event.prompt, event.standing = _typed(field(payload, "prompt")), _standing(transcript)
+        prompt, data = field(payload, "prompt"), tails.read(transcript)
+        event.prompt, event.standing = "" if _is_retry(prompt, data) else _typed(prompt), _standing(data)
     elif name == "postToolUse":
         event.error = _error(payload)
         return event if event.error else None
@@ -86,9 +93,25 @@ def _typed(prompt: str) -> str:
     return "" if prompt.lstrip().startswith(NOT_TYPED) else prompt
 
 
-def _standing(transcript: str) -> Standing:
+def retry_reason(hook: dict[str, Any]) -> str:
+    """From the data of a `hook.end` row. When a hook refuses to let a turn end, its reason is sent as a prompt."""
+    output = table(hook, "output")
+    is_refusal = hook.get("hookType") == "agentStop" and output.get("decision") == "block"
+    return field(output, "reason").strip() if is_refusal else ""
+
+
+def _is_retry(prompt: str, data: bytes) -> bool:
+    if (start := _last(data, b"hook.end", b'"hookType":"agentStop"')) < 0:
+        return False
+    try:
+        row = fastjson.loads(data[start:].partition(b"\n")[0].decode("utf-8", "replace"))
+    except ValueError:
+        return False
+    return retry_reason(table(row, "data")) == prompt.strip()
+
+
+def _standing(data: bytes) -> Standing:
     """The context is gone once a compaction that began after it has ended, or a rewind has removed its message."""
-    data = tails.read(transcript)
     if not data:
         return "once"
     sent = _last(data, b"user.message", b"<sla-context>")
@@ -156,10 +179,10 @@ def approval(payload: dict[str, Any]) -> dict[str, Any] | None:
 
 def _is_denied() -> bool:
     """A hook's approval would outrank the user's `--deny-tool`."""
-    line = " ".join(parent.find("copilot")[0])
+    line = " ".join(parent.find("copilot").words)
     lists = [part.partition(" -")[0] for part in line.split(" --deny-tool")[1:]]
     rules = [rule for each in lists for rule in each.replace("=", " ").replace(",", " ").split()]
-    return any(rule in ("shell", "shell(*)") or rule.startswith("shell(sla") for rule in rules)
+    return any(rule.partition(":")[0].rstrip("*)") in ("shell", "shell(", "shell(sla") for rule in rules)
 
 
 def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:

@@ -9,8 +9,9 @@ from sla.agents.calls import dig
 from sla.agents.event import field, table
 from sla.agents.logs import Log, Waiting
 from sla.agents.transcripts import Message, Reading, Row, Source, Survey, call_of, seconds, stamp_of
+from sla.core import ids
 
-from .dialect import NOT_TYPED, config_folder
+from .dialect import NOT_TYPED, config_folder, retry_reason
 
 _HEADLESS = "You are running in non-interactive mode"
 _HOOK_TEXT = '\n\nTool "{}" succeeded. Additional guidance from postToolUse hooks:'
@@ -66,9 +67,12 @@ class _Transcript:
         text = field(data, "content")
         if kind == "system.message":
             position["scripted"] = _HEADLESS in text[:1_000]
+        elif kind == "hook.end" and (reason := retry_reason(data)):
+            position["retry"] = ids.digest(reason)
         elif kind == "user.message":
             is_automatic = data.get("source") not in (None, "user") or data.get("isAutopilotContinuation")
-            if not (is_automatic or text.lstrip().startswith(NOT_TYPED)):
+            is_retry = position.get("retry") == ids.digest(text.strip())
+            if not (is_automatic or is_retry or text.lstrip().startswith(NOT_TYPED)):
                 yield said("user", text, interjected=data.get("delivery") == "steering")
         elif kind == "assistant.message":
             yield said("assistant", text)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 
-from sla.agents import instructions
+from sla.agents import instructions, tails
 from sla.agents.event import Event, ToolCall, changes_in, field, nested_reply, table
 from sla.core import files
 
@@ -58,9 +58,12 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
     if name == "SessionStart":
         event.standing = "later"
     elif name == "BeforeAgent":
-        event.standing, event.scripted = session.standing(transcript), session.is_headless()
-        command = "" if event.scripted else session.typed_command(transcript, event.conversation)
-        event.prompt = command or session.own_words(field(payload, "prompt"))
+        data, headless = tails.read(transcript), session.headless_run()
+        event.standing, event.scripted = session.standing(data), bool(headless)
+        entry = {} if headless else session.last_typed(transcript)
+        if not session.is_retry(data, entry, headless):
+            command = session.typed_command(entry, event.conversation)
+            event.prompt = command or session.own_words(field(payload, "prompt"))
     elif name == "AfterTool":
         event.error = _error(payload)
         return event if event.error else None

@@ -8,7 +8,7 @@ from sla.agents.calls import dig
 from sla.agents.event import field, table
 from sla.agents.logs import Log
 from sla.agents.transcripts import Message, Reading, Row, Source, Survey, blocks, call_of, seconds, stamp_of
-from sla.core import files
+from sla.core import files, ids
 
 from . import session
 from .dialect import SHELL_TOOL, config_folder
@@ -74,7 +74,8 @@ class _Transcript:
         said = partial(Message, position["conversation"], time=position["time"], folder=self._root)
         key = str(row["id"])
         if kind == "user" and not (text.lstrip().startswith(_NOT_TYPED) or "<state_snapshot>" in text):
-            if words := session.own_words(_text(row.get("displayContent")) or text):
+            words = session.own_words(_text(row["displayContent"]) if row.get("displayContent") else text)
+            if words and not self._is_retry(words, session.own_words(text)):
                 position["scripted"] = self._is_scripted(row, words)
                 yield said(key, "user", words, scripted=position["scripted"])
         elif kind == "gemini":
@@ -85,6 +86,14 @@ class _Transcript:
             for number, call in enumerate(row.get("toolCalls") or ()):
                 if call.get("status") in ("success", "error", "cancelled"):
                     yield _tool(call, said, f"{key}:{field(call, 'id') or number}")
+
+    def _is_retry(self, shown: str, sent: str) -> bool:
+        """A hook's reason not to end a turn is sent as a prompt. It is shown as whatever was sent before."""
+        earlier, this = self._position.get("prompt", ["", ""]), [ids.digest(shown), ids.digest(sent)]
+        if this[0] == earlier[0] and this[1] not in earlier:
+            return True
+        self._position["prompt"] = this
+        return False
 
     def _is_scripted(self, row: Row, words: str) -> bool:
         """Missing from the log of what was typed. An editor's prompts are too, but they have no `displayContent`."""

@@ -11,6 +11,8 @@ from sla.core import fastjson
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from sla.agents.event import Standing
 
 # What Gemini CLI appends for an `@file` or an `@agent`.
@@ -39,9 +41,8 @@ def shell_result(text: str) -> tuple[str, bool]:
     return "\n".join(lines), failed
 
 
-def standing(transcript: str) -> Standing:
+def standing(data: bytes) -> Standing:
     """The context is gone once its message is: after a compression, a rewind or a cancelled turn."""
-    data = tails.read(transcript)
     carriers = ((at, line) for at, line in tails.lines_with(data, b"[sla-context]") if _is_prompt(line))
     at, line = next(carriers, (-1, b""))
     if at < 0:
@@ -63,24 +64,49 @@ def typed_log(transcript: str) -> str:
     return os.path.join(os.path.dirname(os.path.dirname(transcript)), "logs.json")
 
 
-def typed_command(transcript: str, conversation: str) -> str:
-    """The slash command that this prompt comes from, if any. The hook is given its template, which nobody typed."""
+def last_typed(transcript: str) -> dict[str, Any]:
+    """The latest entry of that list, with its `age` in seconds."""
     if not (transcript and (data := tails.read(typed_log(transcript), 64_000))):
-        return ""
+        return {}
+    entry = _parsed(b"{" + data.rpartition(b"\n  {")[2].rstrip().removesuffix(b"]"))
     try:
-        entry = fastjson.loads("{" + data.rpartition(b"\n  {")[2].decode("utf-8", "replace").rstrip().removesuffix("]"))
-        age = time.time() - os.path.getmtime(typed_log(transcript))
-    except (ValueError, OSError):
-        return ""
+        return {**entry, "age": time.time() - os.path.getmtime(typed_log(transcript))}
+    except OSError:
+        return {}
+
+
+def _parsed(data: bytes) -> dict[str, Any]:
+    try:
+        return dict(fastjson.loads(data.decode("utf-8", "replace")))
+    except ValueError:
+        return {}
+
+
+def typed_command(entry: dict[str, Any], conversation: str) -> str:
+    """The slash command that this prompt comes from, if any. The hook is given its template, which nobody typed."""
     # After `/clear` the log keeps the old conversation's id.
-    is_this_prompt = entry.get("sessionId") == conversation or age < _JUST_TYPED_SECONDS
+    is_this_prompt = entry and (entry.get("sessionId") == conversation or entry["age"] < _JUST_TYPED_SECONDS)
     return field(entry, "message") if is_this_prompt and field(entry, "message").startswith("/") else ""
 
 
-def is_headless() -> bool:
-    """Whether its prompt came from a flag or a pipe, and not from an editor's."""
-    words, device = parent.find("gemini", "gemini.js")
-    flags = {word.partition("=")[0] for word in words}
-    if not words or flags & {"--acp", "--experimental-acp"}:
-        return False
-    return bool(flags & {"-p", "--prompt"}) or not device.startswith(("/dev/pts/", "/dev/tty"))
+def is_retry(data: bytes, entry: dict[str, Any], headless: parent.Process | None) -> bool:
+    """Whether the prompt is the reason for which another hook refused to let the turn end.
+
+    Nothing marks it, except that the latest thing that was typed, or a headless run's one prompt, is already recorded.
+    """
+    rows = (line for _, line in tails.lines_with(data, b'"displayContent":[{"text"') if line.startswith(_ROW))
+    row = _parsed(next(rows, b"{}"))
+    recorded, shown = field(row, "timestamp"), row.get("displayContent")
+    if headless:
+        return bool(headless.began) and recorded[:19] > time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(headless.began))
+    first = field(shown[0], "text") if isinstance(shown, list) and shown and isinstance(shown[0], dict) else ""
+    return bool(first) and first.strip() == entry.get("message") and field(entry, "timestamp") <= recorded
+
+
+def headless_run() -> parent.Process | None:
+    """Gemini CLI's process, if its prompt came from a flag or a pipe, and not from an editor's."""
+    process = parent.find("gemini", "gemini.js")
+    flags = {word.partition("=")[0] for word in process.words}
+    if not process.words or flags & {"--acp", "--experimental-acp"}:
+        return None
+    return process if flags & {"-p", "--prompt"} or not process.device.startswith(("/dev/pts/", "/dev/tty")) else None

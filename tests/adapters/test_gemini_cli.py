@@ -47,6 +47,20 @@ def test_what_other_hooks_and_attached_files_say_is_not_the_users():
     assert agents.dialect("gemini-cli").parse("BeforeAgent", {"prompt": prompt}).prompt == "see @a"
 
 
+@pytest.mark.parametrize(
+    ("typed", "second", "prompt"),
+    [("/tidy", 1, ""), ("/tidy", 3, "/tidy"), ("in another terminal", 1, "Lint."), ("Lint.", 3, "Lint.")],
+)
+def test_a_prompt_is_a_hooks_retry_if_nothing_was_typed_since_the_last(tmp_path, typed, second, prompt):
+    entry = {"sessionId": "talk", "message": typed, "timestamp": f"2026-01-05T09:00:0{second}.000Z"}
+    write(tmp_path / "logs.json", json.dumps([entry], indent=2))
+    asked = {"id": "1", "timestamp": "2026-01-05T09:00:02.000Z", "displayContent": [{"text": "/tidy"}]}
+    retried = {"id": "2", "displayContent": [{"functionResponse": {}}]}
+    path = write(tmp_path / "chats/session.jsonl", row(asked) + row(retried))
+    payload = {"session_id": "talk", "transcript_path": str(path), "prompt": "Lint."}
+    assert agents.dialect("gemini-cli").parse("BeforeAgent", payload).prompt == prompt
+
+
 def test_the_history_keeps_each_messages_last_version_and_knows_a_scripted_run(box, history):  # noqa: F811
     folder = box.home / ".gemini/tmp/short"
     write(box.home / ".gemini/projects.json", json.dumps({"projects": {str(box.project): "short"}}))

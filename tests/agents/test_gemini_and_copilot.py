@@ -44,7 +44,8 @@ def test_only_a_plain_save_runs_unasked_and_a_resume_gets_only_the_news(box, age
     agent = wire(box, agents, name)
     wider = ["sla remember 'One.' && touch made", "sla remember 'Two.' > made", 'sla remember "$(touch made) three"']
     wider += ["SLA_HOME=made sla remember 'Four.'", "sla undo"]
-    result = agent.ask(SAID, SAVE, *map(Run, wider))
+    unrelated = ["--deny-tool", "shell(slack:*)"] * (name == "copilot-cli")
+    result = agent.ask(SAID, SAVE, *map(Run, wider), args=unrelated)
     assert counts(result.first, PROTOCOL, RULE, REMINDER, "&lt;sla") == [1, 1, 1, 0]
     assert sorted(texts(box)) == [LATER, RULE] and not (box.project / "made").exists()
 
@@ -55,8 +56,33 @@ def test_only_a_plain_save_runs_unasked_and_a_resume_gets_only_the_news(box, age
     assert queued(box) == [SAID, "Second."] and "Five." not in texts(box)
 
 
+def refuse_to_stop(box, agents, name):
+    """Gives the user a hook that sends the model back to work, once: it then removes the returned file."""
+    reason = write(box.root / "reason", "")
+    reply = json.dumps({"decision": "block", "reason": "Always lint first."})
+    command = f"cat >/dev/null; if rm {reason} 2>/dev/null; then echo '{reply}'; fi"
+    if name == "gemini-cli":
+        agents[name].configure({"hooks": {"AfterAgent": [{"hooks": [{"type": "command", "command": command}]}]}})
+    else:
+        hooks = {"version": 1, "hooks": {"agentStop": [{"type": "command", "bash": command}]}}
+        write(box.home / ".copilot/hooks/mine.json", json.dumps(hooks))
+    return reason
+
+
+@pytest.mark.parametrize("name", BOTH)
+def test_what_another_hook_or_autopilot_says_is_no_turn_of_the_users(box, agents, history, name):  # noqa: F811
+    agent = agents[name]
+    refuse_to_stop(box, agents, name)
+    index = history(name)
+    assert counts(agent.ask(SAID, Say("One."), Say("Two.")).last, "Always lint first.", PROTOCOL) == [1, 1]
+    autopilot = ["--autopilot", "--max-autopilot-continues=1", "--allow-all"] * (name == "copilot-cli")
+    assert len(agent.ask(SAID, resume=True, args=autopilot).requests) == 1 + bool(autopilot)
+    assert queued(box) == [SAID, SAID]
+    assert [each for each in talks(index)[0] if each != "OK"] == [SAID, "One.", "Two.", SAID]
+
+
 def test_gemini_at_a_terminal(box, agents, model, history):  # noqa: F811
-    agents["gemini-cli"]
+    refusal = refuse_to_stop(box, agents, "gemini-cli")
     index = history("gemini-cli")
     remember(box, RULE)
     write(box.project / ".gemini/commands/tidy.toml", 'prompt = "Always tidy {{args}}"\n')
@@ -64,21 +90,22 @@ def test_gemini_at_a_terminal(box, agents, model, history):  # noqa: F811
     terminal = box.terminal("gemini")
     terminal.wait_for("Type your message", timeout=120)
     idle(terminal)
-    assert counts(turn(terminal, model, SAID, SAVE), PROTOCOL, RULE) == [1, 1]
+    assert counts(turn(terminal, model, SAID, SAVE, Say("Answer first.")), PROTOCOL, RULE) == [1, 1]
+    assert not refusal.exists()
     assert LATER in texts(box) and "sla: if" not in terminal.screen()
     assert counts(turn(terminal, model, "see @README.md please"), PROTOCOL, RULE, "# café") == [1, 1, 1]
     assert counts(turn(terminal, model, "/tidy the docs", tokens=OVERFULL // 8), "Always tidy", PROTOCOL) == [1, 1]
     # The reply was large, so this turn begins with a compression.
     assert counts(turn(terminal, model, "go on"), "We talked.", PROTOCOL) == [1, 0]
     assert counts(turn(terminal, model, "and now"), PROTOCOL, RULE, LATER) == [1, 1, 1]
-    assert counts(turn(terminal, model, "once more"), PROTOCOL, RULE, LATER) == [1, 1, 1]
+    assert counts(turn(terminal, model, "and now"), PROTOCOL, RULE, LATER) == [1, 1, 1]
     type_in(terminal, "/clear")
     idle(terminal, 5)
     assert counts(turn(terminal, model, "afresh"), "We talked.", PROTOCOL, RULE) == [0, 1, 1]
     type_in(terminal, "/quit")
     terminal.finish(60)
 
-    typed = [SAID, "see @README.md please", "/tidy the docs", "go on", "and now", "once more"]
+    typed = [SAID, "see @README.md please", "/tidy the docs", "go on", "and now", "and now"]
     assert queued(box) == [*typed, "afresh"]
     assert [without_answers(talk) for talk in talks(index)] == [[SAID, (SAVE.command, "ok"), *typed[1:]], ["afresh"]]
     found = index.conversations(0)
