@@ -2,14 +2,20 @@
 
 import inspect
 import json
+import re
 from pathlib import Path
+from typing import get_args
 
 import click
 
+from sla import agents
+from sla.agents import capabilities
+from sla.agents.declare import Capability
 from sla.cli import sla
 from sla.core.config import SETTINGS
 from tests.support.commands import enter, root, walk
 
+DOCS = Path(__file__).parent
 NOTE = "<!-- Written by docs/generate.py. Change the code, then run that. -->"
 
 
@@ -84,8 +90,28 @@ def settings() -> str:
     return "\n\n".join(parts) + "\n"
 
 
-PAGES = {"commands.md": commands, "settings.md": settings}
+def agents_table(pages: str) -> str:
+    rows = []
+    for name in agents.names():
+        adapter, works, qualifiers = agents.adapter(name), capabilities.of(name), capabilities.qualifiers(name)
+        cells = [f"✓ {qualifiers.get(each, '')}".strip() if works[each] else "no" for each in get_args(Capability)]
+        rows.append([f"[{adapter.title}]({pages}/{name}.md)", *cells, adapter.tested_with or "**no**"])
+    return _table(["Agent", *map(str.capitalize, get_args(Capability)), "Run for real"], rows)
+
+
+def _with_agents(page: str, pages: str) -> str:
+    """A page that is written by hand, apart from the table between its marks."""
+    before, _, after = re.split(r"(?s)(?<=<!-- agents -->)(.*)(?=<!-- /agents -->)", (DOCS / page).read_text("utf-8"))
+    return f"{before}\n\n{agents_table(pages)}\n\n{after}"
+
+
+PAGES = {
+    "commands.md": commands,
+    "settings.md": settings,
+    "agents.md": lambda: _with_agents("agents.md", "agents"),
+    "../README.md": lambda: _with_agents("../README.md", "docs/agents"),
+}
 
 if __name__ == "__main__":
     for name, render in PAGES.items():
-        Path(__file__).with_name(name).write_bytes(render().encode())
+        (DOCS / name).write_bytes(render().encode())

@@ -9,7 +9,7 @@ import pytest
 from docs import generate
 from sla.core.config import SETTINGS
 from tests.support.commands import walk
-from tests.support.product import read
+from tests.support.product import ALL_AGENTS, read
 from tests.support.tools import REPO
 
 
@@ -19,6 +19,10 @@ def test_the_references_have_not_drifted(page, columns, monkeypatch, tmp_path):
     monkeypatch.setenv("COLUMNS", columns)
     monkeypatch.setenv("HOME", str(tmp_path))
     assert read(REPO / "docs" / page) == generate.PAGES[page](), "Run `.tools/venv/bin/python docs/generate.py`."
+
+
+def test_every_agent_has_its_page():
+    assert sorted(path.stem for path in (REPO / "docs/agents").iterdir()) == sorted(ALL_AGENTS)
 
 
 def test_every_command_and_option_is_explained():

@@ -188,7 +188,7 @@ def test_the_dialect_is_light_enough_for_every_prompt(box, name):
     assert {"re", "json", "pathlib", "typing", "dataclasses", "subprocess"} & set(loaded) == set()
 
 
-def test_only_what_works_is_qualified_and_what_is_run_for_real_is_so(name, can):
+def test_only_what_works_is_qualified_and_tested_with_means_run_for_real(name, can):
     """The tests in tests/agents take their agents from these declarations."""
     adapter = agents.adapter(name)
     assert all(can[capability] for capability in adapter.limits)
