@@ -10,7 +10,7 @@ from .wiring import folder
 def _in(config: Path) -> list[Files]:
     return [
         Files("instructions", config, ("CLAUDE.md",)),
-        Files("rule", config, ("rules/**/*.md",)),
+        Files("rule", config, ("rules/**/*.md", "output-styles/*.md")),
         Files("command", config, ("commands/**/*.md", "agents/**/*.md")),
         Files("settings", config, ("settings.json", "settings.local.json")),
     ]

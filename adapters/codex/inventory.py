@@ -7,14 +7,14 @@ from sla.agents.inventory import Files
 from .wiring import folder
 
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
-# Its "rules" say which commands may run, so they are settings.
-_SETTINGS = ("config.toml", "hooks.json", "rules/*.rules")
+# Its "rules" say which commands may run, and a subagent's file is a layer of its config, so both are settings.
+_SETTINGS = ("config.toml", "hooks.json", "rules/*.rules", "agents/*.toml")
 
 
 def user() -> list[Files]:
     return [
         Files("instructions", folder(), _INSTRUCTIONS),
-        Files("command", folder(), ("prompts/*.md",)),
+        Files("command", folder(), ("prompts/*.md",)),  # Only older versions load them.
         Files("settings", folder(), _SETTINGS),
     ]
 

@@ -24,5 +24,6 @@ def project(root: Path) -> list[Files]:
     return [
         Files("instructions", root, ("AGENTS.md", "CLAUDE.md", "GEMINI.md")),
         *_in(root / ".github"),
-        Files("settings", root, (".github/copilot/settings.json", ".github/copilot/settings.local.json", ".mcp.json")),
+        Files("settings", root / ".github", ("copilot/settings.json", "copilot/settings.local.json", "mcp.json")),
+        Files("settings", root, (".mcp.json",)),
     ]

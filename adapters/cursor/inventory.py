@@ -12,7 +12,7 @@ _COMMANDS = ("commands/**/*.md", "agents/*.md")
 def user() -> list[Files]:
     return [
         Files("command", folder(), _COMMANDS),
-        Files("settings", folder(), ("hooks.json", "permissions.json", "mcp.json")),
+        Files("settings", folder(), ("hooks.json", "permissions.json", "cli-config.json", "sandbox.json", "mcp.json")),
     ]
 
 
@@ -21,5 +21,5 @@ def project(root: Path) -> list[Files]:
         Files("instructions", root, ("AGENTS.md", "CLAUDE.md", ".cursorrules")),
         Files("rule", root / ".cursor", ("rules/**/*.mdc",)),
         Files("command", root / ".cursor", _COMMANDS),
-        Files("settings", root / ".cursor", ("hooks.json", "cli.json", "mcp.json")),
+        Files("settings", root / ".cursor", ("hooks.json", "cli.json", "sandbox.json", "mcp.json")),
     ]

@@ -1,12 +1,17 @@
 """OpenCode's setup: https://opencode.ai/docs/config"""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from sla.agents.inventory import Files
+from sla.core import files
+from sla.core.errors import SlaError
+from sla.core.splice import formats
 
 from .wiring import folder
 
-_COMMANDS = ("commands/**/*.md", "command/**/*.md", "agents/**/*.md", "agent/**/*.md")
+_COMMANDS = tuple(f"{name}{s}/**/*.md" for name in ("command", "agent", "mode") for s in ("s", ""))
 _SETTINGS = ("opencode.json", "opencode.jsonc")
 
 
@@ -15,8 +20,24 @@ def _in(config: Path) -> list[Files]:
 
 
 def user() -> list[Files]:
-    return [Files("instructions", folder(), ("AGENTS.md",)), *_in(folder())]
+    return [
+        Files("instructions", folder(), ("AGENTS.md",)),
+        *_in(folder()),
+        Files("settings", folder(), ("config.json",)),
+    ]
 
 
 def project(root: Path) -> list[Files]:
-    return [Files("instructions", root, ("AGENTS.md",)), Files("settings", root, _SETTINGS), *_in(root / ".opencode")]
+    instructions = Files("instructions", root, ("AGENTS.md", "CLAUDE.md", *_listed(root)))
+    return [instructions, Files("settings", root, _SETTINGS), *_in(root / ".opencode")]
+
+
+def _listed(root: Path) -> list[str]:
+    """The Markdown files that the project's config adds. It may be a stranger's, so none outside the project."""
+    found: list[object] = []
+    for path in filter(Path.is_file, (at / name for at in (root, root / ".opencode") for name in _SETTINGS)):
+        with suppress(SlaError, OSError):  # It is reported when it is read as settings.
+            listed = formats.parse(files.read_text(str(path)), "jsonc").get("instructions")
+            found += listed if isinstance(listed, list) else []
+    names = (each.removeprefix("./") for each in found[:100] if isinstance(each, str))
+    return [each for each in names if re.fullmatch(r"[\w.*][\w.*/ -]{0,200}\.mdc?", each) and ".." not in each]

@@ -7,7 +7,7 @@ import click
 
 from sla.cli.common import json_option, print_json, reading, writing
 from sla.core import paths
-from sla.memory import changes
+from sla.decide import undoing
 from sla.memory import undo as journal
 
 
@@ -54,7 +54,8 @@ def undo(change: str | None) -> None:
     """
     with writing() as memory:
         entry = journal.pick(memory, change)
-        changes.apply(memory, journal.reversal(entry), all_projects=True)
-    click.echo(f"Undid {entry.id}: {entry.summary}")
+        undone = undoing.take_back(memory, entry)
+    for each in undone:
+        click.echo(f"Undid {each.id}: {each.summary}")
     for _, write in entry.writes if len(entry.writes) <= 20 else ():
         click.echo(f"  {'removed ' if write.before is None else 'restored'}  {paths.tilde(write.path)}")

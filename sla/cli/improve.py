@@ -3,12 +3,12 @@
 import os
 import time
 from dataclasses import asdict
-from typing import Any
 
 import click
 
-from sla.cli.common import json_option, plural, print_json, settled_place, warn
+from sla.cli.common import json_option, plural, print_json, settled_place, warn, writing
 from sla.cli.deciding import line
+from sla.cli.improvements import tell, tell_coverage
 from sla.cli.ledger import may_be_told
 from sla.core import off, paths
 from sla.core.errors import SlaError
@@ -17,10 +17,6 @@ from sla.hook import background
 from sla.improve import circles, conducting, folders, priorities, runs, summary
 from sla.improve.planning import Planner
 from sla.improve.request import Limits, Request
-
-Told = dict[str, Any]
-
-EXAMPLES_SHOWN = 2
 
 
 @click.group(invoke_without_command=True)
@@ -57,6 +53,8 @@ def improve(
       sla improve --since 30d --project shop --detach
     """
     if context.invoked_subcommand:
+        if any(context.params.values()):
+            raise click.UsageError(f"These options start a run. Put those of `{context.invoked_subcommand}` after it.")
         return
     if (audit and (since or until or everything)) or (since and everything) or (detach and dry_run):
         raise click.UsageError(
@@ -81,7 +79,7 @@ def improve(
             _conduct(run)
     if detach:
         background.improve(run.id)
-    _tell(summary.of_run(run, "running" if detach else run.state, may_be_told), as_json)
+    tell(summary.of_run(run, "running" if detach else run.state, may_be_told), as_json)
     if run.errors and not detach:
         raise SlaError(line(" ".join(run.errors[:3])))
 
@@ -113,79 +111,10 @@ def _estimate(request: Request, as_json: bool) -> None:
     if as_json:
         print_json({"coverage": coverage, "calls": len(snapshot.calls), "characters": characters, "to": payers})
         return
-    _tell_coverage(coverage, "Would read")
+    tell_coverage(coverage, "Would read", request.command(planner.names))
     if snapshot.calls:
         amount = f"{plural(len(snapshot.calls), 'call')} with {characters:,} characters, redacted"
         click.echo(f"That is {amount}, to {'; '.join(payers)}. Weighing what they find takes about two more.")
-
-
-def _tell(told: Told, as_json: bool) -> None:
-    if as_json:
-        print_json(told)
-    elif told["state"] == "running":
-        click.echo(line(f"The run {told['id']} is under way. {told['step']} `sla improve status --wait` follows it."))
-    elif told["state"] != "finished":
-        is_over = told["state"] == "abandoned"
-        advice = "`sla improve` starts afresh." if is_over else "The same command goes on where it stopped."
-        click.echo(f"The run {told['id']} {'has' if told['state'] == 'failed' else 'was'} {told['state']}. {advice}")
-    else:
-        _tell_coverage(told["coverage"], "Read")
-        _tell_results(told)
-
-
-def _tell_coverage(coverage: Told, verb: str) -> None:
-    amount = f"{plural(coverage['conversations'], 'conversation')} ({coverage['characters']:,} characters)"
-    click.secho(f"{verb} {amount} and {plural(coverage['files'], 'file')} of the setup.", bold=True)
-    for each in coverage["projects"]:
-        if each["conversations"] or each["pending"]:
-            pending = f", {each['pending']:,} with more to read" * bool(each["pending"])
-            click.echo(f"  {line(each['name'])}: {plural(each['conversations'], 'conversation')}{pending}")
-    for each in coverage["skipped"]:
-        click.echo(f"  {line(each['name'])}: skipped, since {each['reason']}")
-    if coverage["pending"] or coverage["pending_files"]:
-        left = f"{plural(coverage['pending'], 'conversation')} and {plural(coverage['pending_files'], 'file')}"
-        click.echo(f"Left for the next run: {left}.")
-    for each in coverage["errors"]:
-        click.secho(line(f"Coverage error: {each['source']} was not read: {each['reason']}."), fg="yellow")
-
-
-def _tell_results(told: Told) -> None:
-    for proposal in told["proposals"]:
-        _tell_proposal(proposal)
-    click.echo()
-    for each in told["verdicts"]:
-        verdict = each["decisions"][-1]["reason"] if each["status"] == "closed" else "you have undone it."
-        advice = " To take the change back, undo its entries in `sla log`." * verdict.startswith("harmed")
-        click.echo(line(f"Verdict on {each['id']} ({each['title']}): {verdict}{advice}"))
-    for each in told["watching"]:
-        click.echo(line(f"On watch: {each['id']} {each['description']}"))
-    for each in told["dropped"]:
-        click.secho(line(f"Dropped an operation ({each['op']}): {each['reason'].rstrip('.')}."), dim=True)
-    if told["withheld"]:
-        click.echo(
-            f"Not shown to this agent: {plural(told['withheld'], 'result')} of projects that have not picked it."
-        )
-    if told["proposals"]:
-        click.echo("In its project, `sla proposals` shows each one's diff and takes your decision.")
-    elif not (told["withheld"] or told["errors"]):
-        is_idle = not (told["calls"] or told["coverage"]["errors"])
-        click.echo("Nothing is new since the last run." if is_idle else "Nothing to propose from what was read.")
-
-
-def _tell_proposal(proposal: Told) -> None:
-    evidence = sorted(proposal["evidence"], key=lambda each: each["note"] != "the user")
-    examples = [f'"{each["quote"]}" ({each["note"]}, {each["time"][:10]})' for each in evidence]
-    more = f" and {len(examples) - EXAMPLES_SHOWN} more" * (len(examples) > EXAMPLES_SHOWN)
-    rows = [
-        ("Project", paths.tilde(proposal["folder"]) or "all"),
-        *(("Example", each + more * (n == EXAMPLES_SHOWN)) for n, each in enumerate(examples[:EXAMPLES_SHOWN], 1)),
-        ("Target", proposal["target"] or "none: this is advice"),
-        ("Benefit", proposal["benefit"]),
-        ("Verify", proposal["verify"]),
-    ]
-    click.echo(f"\n{click.style(proposal['id'], fg='cyan')}  {line(proposal['title'])}")
-    for name, text in rows:
-        click.echo(f"  {click.style(name.ljust(8), bold=True)} {line(text)}")
 
 
 @improve.command()
@@ -213,7 +142,7 @@ def status(wait: int, as_json: bool) -> None:
             click.echo(line(step), err=True)
         time.sleep(0.3)
     if found:
-        _tell(summary.of_run(*found, may_be_told), as_json)
+        tell(summary.of_run(*found, may_be_told), as_json)
         for error in [] if as_json else found[0].errors:
             warn(line(error))
     elif as_json:
@@ -242,7 +171,7 @@ def show_priorities(as_json: bool) -> None:
 
 @improve.group()
 def folder() -> None:
-    """Name folders, such as a handbook, whose text informs a run. No proposal writes into one.
+    """Name folders, such as a handbook, whose text informs a run. Unless one is read-only, proposals may edit it.
 
     \b
     Example:
@@ -254,7 +183,7 @@ def folder() -> None:
 @click.argument("name")
 @click.argument("path")
 @click.option("--description", required=True, help="What it holds, for the model.")
-@click.option("--read-only", is_flag=True, help="Mere background: give no advice on it either.")
+@click.option("--read-only", is_flag=True, help="It informs, and is never the target of a proposal.")
 def add(name: str, path: str, description: str, read_only: bool) -> None:
     """Name a folder. Its text files are sent, redacted, to the model of every run.
 
@@ -263,7 +192,13 @@ def add(name: str, path: str, description: str, read_only: bool) -> None:
       sla improve folder add handbook ~/work/handbook --description "How the team works" --read-only
     """
     _enrolled()
-    click.echo(line(f"The next run reads {paths.tilde(folders.add(name, path, description, read_only).path)}."))
+    with writing() as memory:
+        named = folders.add(name, path, description, read_only)
+        closed = folders.withdraw(memory, named)
+    use = "proposes no change to it" if read_only else "may propose changes to it, which --read-only prevents"
+    click.echo(line(f"The next run reads {paths.tilde(named.path)}, and {use}."))
+    if closed:
+        click.echo(f"Closed {plural(len(closed), 'proposal')} for it: {', '.join(closed)}.")
 
 
 @folder.command("list")

@@ -2,6 +2,7 @@
 
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 
 from sla.core import off
@@ -54,7 +55,7 @@ def permitted(call: Call, snapshot: Snapshot) -> circles.Places:
 
 def by_workers(run: Run, snapshot: Snapshot, calls: list[Call], workers: int) -> Iterator[tuple[Call, SlaError | None]]:
     """Each call as it ends, with its error. Call this inside `asking.alone`."""
-    waiting: queue.SimpleQueue[Call] = queue.SimpleQueue()
+    waiting = deque(calls)
     ended: queue.SimpleQueue[tuple[Call, BaseException | None]] = queue.SimpleQueue()
     outages: dict[Runner, ModelError] = {}
 
@@ -71,27 +72,28 @@ def by_workers(run: Run, snapshot: Snapshot, calls: list[Call], workers: int) ->
             outages.update({runner: error} if error.is_outage else {})
             raise
 
-    for call in calls:
-        waiting.put(call)
     for _ in range(min(workers, len(calls))):
         # A daemon, so that Ctrl-C need not wait for it. Each call's watchdog then ends its program.
         threading.Thread(target=_work, args=(put, waiting, ended), daemon=True).start()
-    for _ in calls:
-        call, error = ended.get()
-        if not isinstance(error, SlaError | None):
-            raise error
-        yield call, error
+    try:
+        for _ in calls:
+            call, error = ended.get()
+            if not isinstance(error, SlaError | None):
+                raise error
+            yield call, error
+    finally:
+        waiting.clear()
 
 
 def _work(
     put: Callable[[Call], None],
-    waiting: "queue.SimpleQueue[Call]",
+    waiting: deque[Call],
     ended: "queue.SimpleQueue[tuple[Call, BaseException | None]]",
 ) -> None:
     while True:
         try:
-            call = waiting.get_nowait()
-        except queue.Empty:
+            call = waiting.popleft()
+        except IndexError:
             return
         try:
             put(call)

@@ -7,9 +7,13 @@ from sla.core import paths
 
 @dataclass
 class Coverage:
-    """`projects` has, by id, the counts of `conversations`, `characters` and `pending` conversations."""
+    """`projects` has, by id, the counts of `conversations`, `characters` and `pending` conversations.
+
+    `days` is how far back a project's first run has looked, if that has left older conversations out.
+    """
 
     projects: dict[str, dict[str, int]] = field(default_factory=dict)
+    days: int = 0
     files: int = 0
     pending_files: int = 0
     skipped: list[dict[str, str]] = field(default_factory=list)

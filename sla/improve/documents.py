@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
 
-from sla.core import files, ids
+from sla.core import files, ids, paths
 from sla.core.errors import ParseError
 from sla.core.screen import clean, visible
 from sla.improve import masking
 from sla.improve.coverage import Coverage
 from sla.improve.snapshots import Part
-from sla.memory.skills import Skill
+from sla.memory.skills import MAIN, Skill
 from sla.proposals.edits import lines_of
-from sla.proposals.targets import MAX_FILE_BYTES
+from sla.proposals.targets import MAX_FILE_BYTES, is_inside
 
 PART_CHARACTERS = 30_000
 MAX_WALKED = 20_000
@@ -52,6 +52,20 @@ class Document:
         return found
 
 
+def by_any_name(documents: list[Document], projects: list[str]) -> dict[str, Document]:
+    """Also by what else a model calls a file of these projects, where that can mean only one."""
+    others: dict[str, list[Document]] = {}
+    for each in (each for each in documents if each.project in ("", *projects)):
+        names = {each.path, paths.tilde(each.path)}
+        names |= {each.name.partition("/")[2]} if each.project and not each.name.startswith("sla:") else set()
+        names |= (
+            {each.skill.name, *(name.removesuffix(f"/{MAIN}") for name in (*names, each.name))} if each.skill else set()
+        )
+        for name in names:
+            others.setdefault(name, []).append(each)
+    return {name: found[0] for name, found in others.items() if len(found) == 1} | {d.name: d for d in documents}
+
+
 def _pieces(text: str) -> list[str]:
     pieces = [""]
     for line in lines_of(text):
@@ -77,7 +91,7 @@ def read(path: str, kind: str) -> tuple[str, bool]:
         if "\0" in text:
             raise UnreadableError("it is not text")
         text = visible(text)
-        shown = clean(masking.masked(text, path) if kind == "settings" else text)
+        shown = clean(masking.masked(text, path) if kind == "settings" else masking.masked_header(text))
     except OSError as error:
         raise UnreadableError(error.strerror or str(error)) from error
     except ParseError as error:
@@ -85,14 +99,14 @@ def read(path: str, kind: str) -> tuple[str, bool]:
     return shown, shown != text
 
 
-def matching(folder: str, pattern: str, coverage: Coverage, project: str) -> list[str]:
-    """As a glob, which however would take a folder that it cannot list for an empty one."""
+def matching(folder: str, pattern: str, coverage: Coverage, project: str, within: str = "") -> list[str]:
+    """As a glob, which however would take a folder that it cannot list for an empty one. `within` is as in `walk`."""
     if "*" not in pattern:
         return [path for path in [os.path.join(folder, *pattern.split("/"))] if exists(path, coverage, project)]
     *steps, name = pattern.split("/")
     top = os.path.join(folder, *(step for step in steps if step != "**"))
-    found = walk(top, coverage, project) if exists(top, coverage, project) else []
-    return [path for path in found if PurePath(path).match(name) and ("**" in steps or os.path.dirname(path) == top)]
+    found = walk(top, coverage, project, within, is_deep="**" in steps) if exists(top, coverage, project) else []
+    return [path for path in found if PurePath(path).match(name)]
 
 
 def exists(path: str, coverage: Coverage, project: str) -> bool:
@@ -106,13 +120,27 @@ def exists(path: str, coverage: Coverage, project: str) -> bool:
     return True
 
 
-def walk(top: str, coverage: Coverage, project: str = "") -> list[str]:
+def walk(top: str, coverage: Coverage, project: str = "", within: str = "", *, is_deep: bool = True) -> list[str]:
+    """People link in folders of rules. Such a link is followed, unless it leads out of `within`."""
+    seen: set[str] = set()
+
+    def may_enter(folder: str) -> bool:
+        if (real := os.path.realpath(folder)) in seen:
+            return False
+        seen.add(real)
+        if within and not is_inside(folder, within):
+            coverage.error(folder, f"it is a link that leads out of {paths.tilde(within)}", project)
+            return False
+        return True
+
     def found() -> Iterator[str]:
-        for at, folders, names in os.walk(top, onerror=lambda error: coverage.error(error.filename, error, project)):
-            folders[:] = sorted(name for name in folders if name[0] != "." and name != "node_modules")
+        steps = os.walk(top, onerror=lambda error: coverage.error(error.filename, error, project), followlinks=True)
+        for at, folders, names in steps if may_enter(top) else ():
+            below = sorted(name for name in folders if is_deep and name[0] != "." and name != "node_modules")
+            folders[:] = [name for name in below if may_enter(os.path.join(at, name))]
             yield from (os.path.join(at, name) for name in sorted(names) if name[0] != ".")
 
-    paths = list(islice(found(), MAX_WALKED + 1))
-    if len(paths) > MAX_WALKED:
+    walked = list(islice(found(), MAX_WALKED + 1))
+    if len(walked) > MAX_WALKED:
         coverage.error(top, f"only the first {MAX_WALKED:,} of its files were looked at", project)
-    return paths[:MAX_WALKED]
+    return walked[:MAX_WALKED]

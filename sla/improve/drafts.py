@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sla.core import files, git, ids, paths
 from sla.core.errors import ParseError, SlaError
@@ -10,7 +10,8 @@ from sla.core.projects import Place
 from sla.core.redact import MASK
 from sla.core.screen import objection_to
 from sla.core.splice import formats
-from sla.improve import masking, operations
+from sla.core.transaction import Write
+from sla.improve import masking, operations, passages
 from sla.improve.documents import Document
 from sla.improve.folders import Folder
 from sla.improve.operations import Operation
@@ -19,36 +20,44 @@ from sla.keeper.replies import RISKY
 from sla.learn import ledger, planning
 from sla.learn.authority import Origin
 from sla.learn.saves import Save
-from sla.memory import curation, persona, skills
+from sla.memory import curation, persona, public, scopes, skills
 from sla.memory.changes import Change
+from sla.memory.facts import TYPES, Fact, shorten
 from sla.memory.store import Memory
 from sla.proposals import targets
 from sla.proposals.edits import FileEdit, text_of
 from sla.skills import catalog, spec
 
 MAX_ITEMS = 40
+_EDIT_KEYS = ("file", "old", "through", "new", "to_skill")
 
 
 @dataclass
 class Draft:
-    """`shown` are the files that the model was given, by name. `notes` are for the user to know before accepting."""
+    """`shown` are the files that the model was given, by name. `notes` are for the user to know before accepting.
+
+    `quotes` are the user's words, which the team must not get. `taken` are the files that other drafts write.
+    """
 
     memory: Memory
     shown: dict[str, Document]
     folders: list[Folder]
+    quotes: list[str]
+    taken: set[str]
     change: Change = field(default_factory=lambda: Change(""))
     notes: list[str] = field(default_factory=list)
     is_for_project: bool = False
     _texts: dict[str, str] = field(default_factory=dict)
-    _moved: dict[str, list[str]] = field(default_factory=dict)
+    _moved: dict[str, list[tuple[Document, str]]] = field(default_factory=dict)
 
     @property
     def place(self) -> Place:
         return self.memory.place
 
     def take(self, operation: Operation) -> None:
-        edits, facts, new_skills = (operations.objects(operation, key) for key in ("edits", "facts", "skills"))
-        removed, forgotten = operations.texts(operation, "remove"), operations.texts(operation, "forget")
+        edits, new_skills = operations.objects(operation, "edits"), operations.objects(operation, "skills")
+        facts = operations.objects(operation, "facts", bare="text")
+        removed, forgotten = operations.texts(operation, "remove"), operations.ids(operation, "forget")
         if max(len(edits), len(facts), len(new_skills), len(removed), len(forgotten)) > MAX_ITEMS:
             raise SlaError(f"it has over {MAX_ITEMS} changes of one kind")
         for edit in edits:
@@ -64,12 +73,16 @@ class Draft:
         for skill in new_skills:
             self._add_skill(skill)
         self._check()
+        if facts and not self.change.writes:
+            raise SlaError("its facts are in the memory already")
 
     def _target(self, name: str) -> Document:
-        if not (document := self.shown.get(name)):
+        if not (document := self.shown.get(name.strip())):
             raise SlaError("its target is not among the files that were audited")
         if document.locked:
             raise SlaError(f"{document.name} is no target: {document.locked}")
+        if not os.path.isfile(document.path):
+            raise SlaError(f"{document.name} is gone")
         if document.project not in ("", self.place.register().id):
             raise SlaError("it changes files of two projects")
         self.is_for_project |= bool(document.project)
@@ -77,25 +90,24 @@ class Draft:
 
     def _edit(self, edit: Operation) -> None:
         document = self._target(operations.text(edit, "file"))
-        if not isinstance(edit.get("new"), str) or not isinstance(edit.get("old"), str):
+        old, through, new, skill = (operations.text(edit, key) for key in _EDIT_KEYS[1:])
+        # A text that is absent is empty, unless it may be there under another name or in another form.
+        unread = [key for key in ("old", "new") if not operations.text(edit, key) and edit.get(key) != ""]
+        is_plain = operations.has_only(edit, *_EDIT_KEYS, "why", "reason") and not any(
+            operations.value(edit, key) for key in unread
+        )
+        if (unread and not is_plain) or not (old.strip() or new.strip()):
             raise SlaError("an edit lacks its old or its new text")
-        old, through, new = (operations.text(edit, key) for key in ("old", "through", "new"))
         text = self._texts.get(document.name, text_of(files.read(document.path)))
+        if any(each.boundary and paths.is_within(document.path, each.root) for each in self.memory.scopes):
+            new = public.without_quotes(new, self.quotes) if new not in text else new
         if not old.strip():
-            self._texts[document.name] = text + "\n" * (text[-1:] not in "\n") + new.rstrip("\n") + "\n"
+            self._texts[document.name] = passages.appended(text, new)
             return
-        start, end = _span(text, old, document)
-        if through.strip():
-            end = start + _span(text[start:], through, document)[1]
-        if skill := operations.text(edit, "to_skill"):
-            self._moved.setdefault(skill, []).append(text[start:end].strip("\n"))
-        # A line that goes takes its line break along.
-        is_whole_line = not new and text[start - 1 : start] in "\n" and text[end - 1 : end + 1].find("\n") == 1
-        head, tail = text[:start] + new, text[end + is_whole_line :]
-        # And a paragraph that goes, its blank line.
-        if not new and head.endswith("\n\n"):
-            head, tail = head if tail.strip() else head[:-1], tail.lstrip("\n")
-        self._texts[document.name] = head + tail
+        span = passages.find(text, old, through, document.name)
+        if skill:
+            self._moved.setdefault(ledger.slug(skill), []).append((document, text[slice(*span)].strip("\n")))
+        self._texts[document.name] = passages.replaced(text, span, new)
 
     def _rewrite(self, document: Document, text: str) -> None:
         edit = FileEdit(document.path, "", files.read(document.path), text)
@@ -114,6 +126,8 @@ class Draft:
             spec.problems(document.skill.name, old)
         ):
             raise SlaError(f"{document.name} would no longer be a valid skill")
+        if document.kind in ("skill", "command") and _runs_code(text) and not _runs_code(old):
+            raise SlaError(f"{document.name} would run code by itself")
         if document.kind == "persona" and persona.size(text) > max(persona.BUDGET, persona.size(old)):
             raise SlaError("the persona would be over its budget")
         self.change.writes.append(("", edit.write))
@@ -131,33 +145,69 @@ class Draft:
 
     def _forget(self, id: str) -> None:
         listed = any(each.kind == "memory" and f"[{id}]" in each.text for each in self.shown.values())
-        if not (listed and (found := self.memory.matching(id))):
+        if not (listed and self.memory.matching(id)):
             raise SlaError("it forgets a fact that was not shown for its project")
-        if found[0].pinned or found[0].guarded:
+        fact = self._unprotected(id)
+        self._join(curation.forget(fact, "an accepted improvement took it out"), fact.scope.name)
+
+    def _unprotected(self, id: str) -> Fact:
+        fact = self.memory.matching(id)[0]
+        if fact.pinned or fact.guarded:
             raise SlaError(f"the fact {id} is pinned or guarded")
-        self._join(curation.forget(found[0], "an accepted improvement took it out"), found[0].scope.name)
+        return fact
 
     def _remember(self, fact: Operation) -> None:
-        given = {key: operations.text(fact, key) for key in ("text", "title", "why", "type")}
-        labels = {key: operations.texts(fact, key) for key in ("triggers", "paths")}
-        save = Save.checked({**given, **labels, "scope": self._scope_of(fact)})
+        given = {key: operations.text(fact, key) for key in ("text", "why", "how")}
+        given |= {"title": shorten(operations.text(fact, "title"), 90), "scope": self._scope_of(fact)}
+        given["type"] = operations.word(fact, "type") * (operations.word(fact, "type") in TYPES)
+        save = Save.checked({**given, **{key: operations.texts(fact, key) for key in ("triggers", "paths")}})
+        if save.type == "user" and save.scope == "team":
+            save = replace(save, scope="repo")
+        if root := self.memory.scope(save.scope).boundary:
+            save = replace(save, **public.texts(vars(save), self.quotes, root))
         change, outcome = planning.plan(self.memory, save, Origin(accepted=True), ids.new_id())
-        if outcome.action == "created":
+        # The same rule in a narrower scope moves to this one.
+        for id in (event["fact"] for event in change.events if event["kind"] == "replaced"):
+            self._unprotected(id)
+            self.is_for_project = True
+        if outcome.action in ("created", "replaced"):
+            change.writes = [(id, self._apart(w, id) if id == outcome.id else w) for id, w in change.writes]
             self._join(change, outcome.scope)
 
+    def _apart(self, write: Write, id: str) -> Write:
+        """A fact's file is named for its first words, which another that is not on disk yet may have too."""
+        if write.before is not None or write.path not in {*self.taken, *(w.path for _, w in self.change.writes)}:
+            return write
+        text = re.sub(rb'(?m)^(name: "?[^"\n]*)', rb"\1-" + id.encode(), write.after or b"", count=1)
+        return replace(write, path=f"{write.path.removesuffix('.md')}-{id}.md", after=text)
+
     def _add_skill(self, skill: Operation) -> None:
-        name = catalog.free_name(self.place, ledger.name_of(operations.text(skill, "name")))
-        description, moved = operations.text(skill, "description"), self._moved.pop(operations.text(skill, "name"), [])
-        body = "\n\n".join([operations.text(skill, "body").strip("\n"), *moved])
-        contents = {skills.MAIN: spec.render(name, description, body, {"author": "sla", "id": ids.new_id()})}
-        if spec.runs_code(contents):
+        given, scope = ledger.name_of(operations.text(skill, "name")), self.memory.scope(self._scope_of(skill))
+        name, moved = catalog.free_name(self.place, given), self._moved.pop(given, [])
+        description, body = operations.text(skill, "description"), operations.text(skill, "body")
+        if scope.boundary:
+            description = public.without_quotes(description, self.quotes)
+        text = spec.render(name, description, body, {"author": "sla", "id": ids.new_id()})
+        if scope.boundary:
+            text = public.skill_files({skills.MAIN: text}, self.quotes, scope.boundary)[skills.MAIN]
+        stretches = (self._shared(*each) if scope.boundary else each[1] for each in moved)
+        if _runs_code(text := "\n\n".join([text.rstrip("\n"), *stretches]) + "\n"):
             raise SlaError("its new skill would run code by itself")
-        change, scope = Change(""), self.memory.scope(self._scope_of(skill))
-        catalog.add(change, scope, name, contents)
+        change = Change("")
+        catalog.add(change, scope, name, {skills.MAIN: text})
         self._join(change, scope.name)
 
+    def _shared(self, source: Document, stretch: str) -> str:
+        """The team has what git tracks already, and must lose no word of it."""
+        if paths.is_within(source.path, self.place.root) and git.is_tracked(source.path):
+            return stretch
+        self.notes.append(f"it gives your team text from {source.name}, which is private to you")
+        return public.without_quotes(stretch, self.quotes)
+
     def _scope_of(self, item: Operation) -> str:
-        return operations.text(item, "scope") or self.memory.scopes[0].name
+        """One that is not known is the narrowest, so that a slip shares nothing."""
+        given = operations.word(item, "scope")
+        return given if given in scopes.NAMES else self.memory.scopes[0].name
 
     def _join(self, change: Change, scope: str) -> None:
         self.is_for_project |= scope != "everywhere"
@@ -171,8 +221,9 @@ class Draft:
         writes = [write for _, write in self.change.writes]
         if len({os.path.realpath(write.path) for write in writes}) < len(writes):
             raise SlaError("it changes one file in two ways")
-        if any(folder.holds(write.path) for folder in self.folders for write in writes):
-            raise SlaError("it writes into a named folder")
+        for folder in (each for each in self.folders if any(each.holds(write.path) for write in writes)):
+            if folder.read_only:
+                raise SlaError(f"it writes into the read-only folder {folder.name}")
         for write in (each for each in writes if paths.is_within(each.path, self.place.root)):
             targets.check_inside(write.path, self.place.root)
         old = "\n".join(text_of(write.before) for write in writes)
@@ -195,12 +246,5 @@ def _is_strict(text: str, format: formats.Format) -> bool:
         return False
 
 
-def _span(text: str, passage: str, document: Document) -> tuple[int, int]:
-    """Models copy words well, and spaces badly."""
-    for pattern in (re.escape(passage), r"\s+".join(map(re.escape, passage.split()))):
-        found = re.finditer(pattern, text)
-        if first := next(found, None):
-            if next(found, None):
-                raise SlaError(f"a passage that it replaces is in {document.name} more than once")
-            return first.span()
-    raise SlaError(f"a passage that it replaces is not in {document.name}")
+def _runs_code(text: str) -> bool:
+    return spec.runs_code({skills.MAIN: text})

@@ -1,20 +1,23 @@
-"""Folders that the user has named, such as a handbook. They inform a run, and no proposal writes into one."""
+"""Folders that the user has named, such as a handbook. They inform a run, and may be its targets."""
 
 import os
 import re
 from dataclasses import asdict, dataclass
 
+from sla import proposals
 from sla.core import files, paths, transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
+from sla.decide import statuses
 from sla.memory.facts import one_line
+from sla.memory.store import Memory
 
 MAX_DESCRIPTION = 500
 
 
 @dataclass(frozen=True)
 class Folder:
-    """One that is `read_only` is mere background: nothing is found fault with on its evidence alone."""
+    """One that is `read_only` is mere background: it is no target, and no finding rests on it alone."""
 
     name: str
     path: str
@@ -55,6 +58,13 @@ def add(name: str, path: str, description: str, read_only: bool) -> Folder:
     with transaction.locked():
         _store([*(each for each in named() if each.name != name), folder])
     return folder
+
+
+def withdraw(memory: Memory, folder: Folder) -> list[str]:
+    """Closes the waiting proposals that would write into a folder which is now read-only, and returns their ids."""
+    waiting = [p for p in proposals.everything() if p.kind == proposals.IMPROVEMENT and p.status in proposals.OPEN]
+    barred = [each for each in waiting if folder.read_only and any(folder.holds(e.path) for e in each.edits())]
+    return [statuses.close(memory, each, reason=f"the folder {folder.name} is read-only").id for each in barred]
 
 
 def remove(name: str) -> None:

@@ -14,9 +14,15 @@ from sla.core.splice.formats import Format
 # Agents differ in whether they take comments in JSON.
 _FORMATS: dict[str, Format] = {".json": "jsonc", ".jsonc": "jsonc", ".toml": "toml", ".yml": "yaml", ".yaml": "yaml"}
 _SECRET_NAME = re.compile(
-    r"(?i)key|token|secret|passw|passphrase|auth(?!or\b)|credential|cookie|headers?\b|env\b|environ"
+    r"(?i)key(?!word|bind|map)|token|secret|passw|passphrase|auth(?!or\b)|credential|cookie|headers?\b|env\b|environ"
 )
 _ASSIGNED = re.compile(r"(?i)(?:key|token|secret|passw\w*|auth\w*)=([^\s&\"']+)")
+_AFTER_FLAG = re.compile(r"(?i)(?<!\S)--[\w-]{0,30}(?:key|token|secret|password)[ \t]+[\"']?([^\s\"'-][^\s\"']*)")
+# A setting that is commented out, whose value no parser gives.
+_IN_COMMENT = re.compile(
+    r"""(?m)^[ \t]*(?:#|//)[ \t#-]*["']?([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',]+)["',]*[ \t]*$"""
+)
+_HEADER = re.compile(r"(?s)\A---[ \t]*\n(.*?\n)---")
 _HARMLESS = re.compile(r"(?i).{0,3}|true|false|\d{1,6}|\$\{?[\w:]+\}?|\{(?:env|file):.*\}")
 _MAX_VALUES = 100_000
 _MAX_SECRETS = 500
@@ -28,7 +34,9 @@ def format_of(path: str) -> Format:
 
 def masked(text: str, path: str) -> str:
     """Raises `ParseError` for a file in which they cannot be told, which must then not be shown."""
-    found = {each for each in _secrets(formats.parse(text, format_of(path))) if not _HARMLESS.fullmatch(each)}
+    commented = [value for name, value in _IN_COMMENT.findall(text) if _SECRET_NAME.search(name)]
+    found = {*_secrets(formats.parse(text, format_of(path))), *commented}
+    found = {each for each in found if not _HARMLESS.fullmatch(each)}
     if len(found) > _MAX_SECRETS:
         raise ParseError(f"it has over {_MAX_SECRETS} of them", 1)
     for secret in sorted(found, key=len, reverse=True):
@@ -38,6 +46,13 @@ def masked(text: str, path: str) -> str:
         for spelling in spellings:
             text = re.sub(rf"(?<!\w){re.escape(spelling)}(?!\w)", MASK, text)
     return text
+
+
+def masked_header(text: str) -> str:
+    """The front matter of a subagent can define servers, with their keys."""
+    if not ((header := _HEADER.match(text)) and re.search(r"(?i)mcp.?servers", header[1])):
+        return text
+    return text[: header.start(1)] + masked(header[1], "header.yml") + text[header.end(1) :]
 
 
 def _secrets(settings: object) -> Iterator[str]:
@@ -51,7 +66,9 @@ def _secrets(settings: object) -> Iterator[str]:
         elif isinstance(value, list):
             waiting += [(each, is_secret or _is_secret_flag(before)) for before, each in pairwise(["", *value])]
         elif isinstance(value, str):
-            yield from [value] if is_secret else _ASSIGNED.findall(value)
+            yield from [value] if is_secret else _ASSIGNED.findall(value) + _AFTER_FLAG.findall(value)
+        elif is_secret and type(value) is int and value >= 10**7:  # A smaller one is a count of tokens.
+            yield str(value)
     raise ParseError(f"it has over {_MAX_VALUES:,} values", 1)
 
 

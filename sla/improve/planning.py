@@ -48,13 +48,16 @@ class Planner:
             )
             backlog = Backlog(history, spans, marks, self._progress.failed)
             windows = backlog.choose([c for c in conversations if c.project in spans], self._limits, self.coverage)
+            is_ordinary = not (self._request.looks_again or self._request.audit)
+            new = spans.keys() - self._progress.floors.keys() if is_ordinary else ()
+            if new and any(each.project in new and each.last < self._span[0] for each in history.conversations(0)):
+                self.coverage.days = self._limits.days
         divided = circles.divide(self._places)
         calls = [
             call for n, ids in enumerate(divided) for call in (*self._readings(n, ids, windows), *self._audits(n, ids))
         ]
         for number, call in enumerate(calls, 1):
             call.id = f"worker-{number}"
-        is_ordinary = not (self._request.looks_again or self._request.audit)
         floors = {id: since for id, (since, _) in spans.items() if is_ordinary}
         return Snapshot(self._priorities, {id: p.root for id, p in self._places.items()}, divided, floors, calls)
 

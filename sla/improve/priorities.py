@@ -8,7 +8,7 @@ from sla.core.errors import SlaError
 from sla.model import framing
 
 MAX_CHARACTERS = 20_000
-_MODE = re.compile(r"(?im)^[ \t]*mode[ \t]*:[ \t]*(\S*)[ \t]*$")
+_MODE = re.compile(r"""(?im)^[^\w\n]{0,9}mode[^\w\n]{0,3}[:=][^\w\n]{0,9}(\w*)[^\w\n#]{0,99}(?:#.*)?$""")
 
 
 def path() -> str:
@@ -42,8 +42,9 @@ def _too_long() -> SlaError:
 def analysis(text: str) -> str:
     """What a model is told to look for."""
     text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text)
-    found = _MODE.search(text)
-    mode, own = found[1].lower() if found else "extend", _MODE.sub("", text, count=1).strip()
+    (mode, *others), own = {each.lower() for each in _MODE.findall(text)} or {"extend"}, _MODE.sub("", text).strip()
+    if others:
+        raise SlaError(f"{path()} has two modes. Keep one line: `mode: extend` or `mode: replace`.")
     if mode not in ("extend", "replace"):
         raise SlaError(f"The mode in {path()} is {mode[:40]!r}. Make it `mode: extend` or `mode: replace`.")
     if mode == "replace" and not own:

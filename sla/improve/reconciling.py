@@ -54,6 +54,7 @@ class Reconciler:
     reports: list[Report]
     _shown: dict[str, str] = field(default_factory=dict)
     _handles: dict[str, Report] = field(default_factory=dict)
+    _heirs: dict[str, str] = field(default_factory=dict)
 
     def reconcile(self) -> list[Report]:
         self._handles = {f"n{number}": report for number, report in enumerate(self.reports, 1)}
@@ -82,15 +83,18 @@ class Reconciler:
         return max(len(entries), len(decided)) <= limit
 
     def _named(self, operation: Operation) -> list[str]:
-        if not (handles := [each for each in operations.texts(operation, "findings") if each in self._handles]):
+        """One that was merged stands for the one that it went into."""
+        named = dict.fromkeys(self._heirs.get(each, each) for each in operations.ids(operation, "findings"))
+        if not (handles := [each for each in named if each in self._handles]):
             raise SlaError("it names no new finding that is still there")
         return handles
 
     def _same(self, operation: Operation) -> None:
-        (first, *others), entry = self._named(operation), operations.text(operation, "entry")
-        if entry and entry not in self._shown:
-            raise SlaError("it names an entry that was not shown")
+        first, *others = self._named(operation)
+        entry = next((id for id in operations.ids(operation, "entry") if id in self._shown), "")
         kept, merged = self._handles[first], [self._handles.pop(each) for each in others]
+        self._heirs = {old: first if heir in others else heir for old, heir in self._heirs.items()}
+        self._heirs |= dict.fromkeys(others, first)
         kept.sightings += [sighting for each in merged for sighting in each.sightings]
         kept.entry = entry or next((each.entry for each in (kept, *merged) if each.entry), "")
         kept.description = shorten(operations.text(operation, "summary"), 500) or kept.description
@@ -101,7 +105,7 @@ class Reconciler:
 
 
 def _is_query(operation: object) -> bool:
-    return isinstance(operation, dict) and operation.get("op") == "query"
+    return isinstance(operation, dict) and operations.word(operation, "op") == "query"
 
 
 def _described(handle: str, report: Report, names: dict[str, str]) -> str:

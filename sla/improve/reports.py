@@ -1,5 +1,6 @@
 """What the workers report. An example counts only if it is in the text that the worker was given."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,6 +20,7 @@ from sla.proposals import Proposal
 MAX_FINDINGS_PER_CALL = 20
 MAX_EXAMPLES = 20
 MAX_QUOTE_CHARACTERS = 400
+_GAP = re.compile(r"\[?(?:\.\.\.|…)\]?")
 _WHOSE = {
     "user": "the user",
     "script": "a script",
@@ -57,7 +59,7 @@ class Harvest:
             raise SlaError(f"a worker reports at most {MAX_FINDINGS_PER_CALL} findings")
         description, sightings, is_background = operations.sentence(operation, "summary"), [], True
         for example in operations.listed(operation, "examples")[:MAX_EXAMPLES]:
-            source, quote = _example(example)
+            source, quote = _example(call, example)
             if found := next(_in_windows(call, source, quote), None):
                 sightings.append(_said(*found, quote))
                 is_background = False
@@ -73,10 +75,10 @@ class Harvest:
         self.reports.append(Report(name, kind, description, sightings, operations.text(operation, "id")))
 
     def _outcome(self, call: Call, operation: Operation) -> None:
-        id, result = operations.text(operation, "change"), operations.text(operation, "result")
+        id, result = operations.text(operation, "change"), operations.word(operation, "result")
         if id not in call.trials or id not in self.on_trial or result not in trials.RESULTS:
             raise SlaError(f"it names no change on trial, or its result is none of {', '.join(trials.RESULTS)}")
-        source, quote = _example(operation)
+        source, quote = _example(call, operation)
         for window, passage in _in_windows(call, source, quote):
             if ids.timestamp(passage.time) >= trials.applied_at(self.on_trial[id]):
                 self.outcomes.append(trials.Outcome.of(id, window, result, _short(quote), passage.time))
@@ -84,9 +86,13 @@ class Harvest:
         raise SlaError("its quote is in nothing that was said after the change")
 
 
-def _example(given: object) -> tuple[str, str]:
+def _example(call: Call, given: object) -> tuple[str, str]:
+    """Where it is said to be from, and its words. Of a quote with gaps, the longest piece that was read counts."""
     example = given if isinstance(given, dict) else {"quote": given}
-    return operations.text(example, "in"), operations.text(example, "quote")
+    source, whole = operations.text(example, "in"), operations.text(example, "quote")
+    pieces = sorted({whole, *map(str.strip, _GAP.split(whole, 5))}, key=lambda piece: (-len(piece), piece))
+    read = (each for each in pieces if next(_in_windows(call, source, each), None) or _in_parts(call, source, each))
+    return source, next(read, "") if len(pieces) > 1 else whole
 
 
 def _short(quote: str) -> str:

@@ -1,6 +1,7 @@
 """What a run is asked to look at, and how much it may read."""
 
 import re
+import shlex
 import time
 from dataclasses import dataclass, fields
 from datetime import date, datetime, timedelta
@@ -42,6 +43,11 @@ class Request:
     @property
     def key(self) -> str:
         return ids.digest(repr(self))
+
+    def command(self, names: dict[str, str]) -> str:
+        words = [*["--since", self.since] * bool(self.since), *["--until", self.until] * bool(self.until)]
+        words += [word for id in self.projects for word in ("--project", names.get(id, id))]
+        return shlex.join(["sla", "improve", *words, *["--all"] * self.everything, *["--audit"] * self.audit])
 
     def span(self, days: int) -> tuple[float, float]:
         until = _moment(self.until, "--until", ends_day=True) if self.until else float("inf")

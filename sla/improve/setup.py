@@ -72,8 +72,9 @@ class Setup:
             return None
         inside = is_in_checkout and f"{self._names[project]}/{os.path.relpath(path, root)}".replace(os.sep, "/")
         document = Document(project, kind, real, clean(name or inside or paths.tilde(path)), text)
-        if named := next((folder for folder in self.folders if folder.holds(real)), None):
-            document.locked, document.is_read_only = f"it is in the named folder {named.name}", named.read_only
+        if named := next((folder for folder in self.folders if folder.read_only and folder.holds(real)), None):
+            document.locked, document.is_read_only = f"it is in the read-only folder {named.name}", True
+            document.state = "read-only"
         elif has_secret:
             document.locked = "it holds a secret, which a proposal would copy"
         document.note = "git tracks it" * (is_in_checkout and kind == "instructions" and git.is_tracked(path))
@@ -88,18 +89,21 @@ class Setup:
         return not text.strip()
 
     def _add_declared(self, project: str, declared: list[Files]) -> None:
+        root = self._places[project].root if project else ""
         for each in declared:
             for pattern in each.patterns:
-                for path in documents.matching(str(each.folder), pattern, self._coverage, project):
+                for path in documents.matching(str(each.folder), pattern, self._coverage, project, root):
                     self._add(project, each.kind, path)
 
     def _add_project(self, id: str, place: Place) -> None:
         declared = [each for agent in agents.names() for each in agents.setup_files(agent).project(Path(place.root))]
         self._add_declared(id, declared)
-        names = {name for each in declared if each.kind == "instructions" for name in each.patterns}
-        for path in git.tracked_below(place.root, sorted(names)) if place.git_dir else ():
-            if os.path.lexists(path):
-                self._add(id, "instructions", path)
+        # A package in a large repository may have files of its own.
+        for kind in ("instructions", "rule") if place.git_dir else ():
+            found = (each.folder / pattern for each in declared if each.kind == kind for pattern in each.patterns)
+            names = sorted({each.relative_to(place.root).as_posix() for each in found})
+            for path in filter(os.path.lexists, git.tracked_below(place.root, names)):
+                self._add(id, kind, path)
         for agent in place.agents:
             for path in self._also_loaded(agent, place):
                 self._add(id, "instructions", path)
@@ -128,7 +132,12 @@ class Setup:
         for folder in dict.fromkeys(each for agent in place.agents for each in delivery.folders_of(agent, place)):
             owner = id * (place.can_be_project and paths.is_within(folder, place.root))
             for name in (name for name in self._listed(folder, owner) if not Shelf(folder).is_slas(name)):
-                self._add_skill(owner, os.path.join(folder, name), None)
+                self._add_skill(owner, path := os.path.join(folder, name), None)
+                # Some agents look into folders of skills. Their loads are not counted.
+                if os.path.isdir(path) and not os.path.lexists(os.path.join(path, skills.MAIN)):
+                    within = place.root if owner else ""
+                    for nested in documents.matching(path, f"**/{skills.MAIN}", self._coverage, owner, within):
+                        self._add(owner, "skill", nested)
 
     def _listed(self, folder: str, project: str) -> list[str]:
         try:
@@ -145,9 +154,8 @@ class Setup:
         )
         if document and (skill := skills.read(folder, scope)):
             document.skill = skill
-            document.note, document.state = _use_of(
-                skill, self._on_record[project] if project else self._on_record.total()
-            )
+            document.note, state = _use_of(skill, self._on_record[project] if project else self._on_record.total())
+            document.state += state
 
     def _own_name(self, project: str, name: str, scope: scopes.Scope | None) -> str:
         """Shorter than a path in sla's home. The others go by their paths."""
@@ -183,7 +191,11 @@ class Setup:
             self._found[config.path()] = settings
 
     def _add_named(self, folder: folders.Folder) -> None:
-        found = [path for path in documents.walk(folder.path, self._coverage) if path.lower().endswith(_PROSE)]
+        errors = len(self._coverage.errors)
+        walked = documents.walk(folder.path, self._coverage, within=folder.path)
+        found = [path for path in walked if path.lower().endswith(_PROSE)]
+        if not found and os.path.isdir(folder.path) and len(self._coverage.errors) == errors:
+            self._coverage.error(folder.path, f"it has no file that ends in {', '.join(_PROSE)}")
         if len(found) > MAX_NAMED_FILES:
             self._coverage.error(folder.path, f"only the first {MAX_NAMED_FILES} of its text files were read")
         for path in found[:MAX_NAMED_FILES]:

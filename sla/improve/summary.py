@@ -7,6 +7,7 @@ from typing import Any
 from sla import proposals
 from sla.core import ids
 from sla.core.projects import Registry
+from sla.decide import undoing
 from sla.improve import circles
 from sla.improve.coverage import Coverage
 from sla.improve.runs import Run
@@ -44,6 +45,7 @@ def of_run(run: Run, state: str, shows: Shows) -> dict[str, Any]:
         "state": state,
         "step": run.step,
         "started": ids.timestamp(run.started),
+        "command": run.request.command(run.names),
         "audit": run.request.audit,
         "calls": run.calls,
         "coverage": of_coverage(run.coverage, run.names),
@@ -63,7 +65,8 @@ def _proposal(proposal: proposals.Proposal, run: Run) -> dict[str, Any]:
         "project_name": run.names.get(proposal.project, "") if place else "",
         "folder": place.root if place else "",
     }
-    return {**proposal.to_json(), **where}
+    accepted = undoing.acceptance_of(proposal.id) if proposal.status == "closed" else ""
+    return {**proposal.to_json(), **where, "undo": accepted and f"sla undo {accepted}"}
 
 
 def payers(snapshot: Snapshot) -> list[str]:

@@ -59,7 +59,7 @@ def outcomes_in(proposal: Proposal, projects: Iterable[str]) -> list[Evidence]:
 
 
 def note(memory: Memory, proposal: Proposal, outcomes: list[Outcome]) -> None:
-    """A change of its own, so that the user can undo their way back to before they accepted."""
+    """A change of its own, so that it can be undone along with the acceptance."""
     change = Change(f"evaluate {proposal.id} against later conversations", {"by": "improve"})
     change.is_wide = proposal.anywhere
     filing.add_evidence(change, proposal, list({each.evidence.id: each.evidence for each in outcomes}.values()))

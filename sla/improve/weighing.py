@@ -3,9 +3,8 @@
 from sla import proposals
 from sla.core import ids, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Place
 from sla.decide import rebase, statuses
-from sla.improve import calling, operations, prompts, reconciling, trials
+from sla.improve import calling, documents, operations, prompts, reconciling, trials
 from sla.improve.circles import Circle
 from sla.improve.coverage import Coverage
 from sla.improve.documents import Document
@@ -18,6 +17,7 @@ from sla.improve.snapshots import Part
 from sla.learn import ledger, remember
 from sla.learn.ledger import Finding, Sighting
 from sla.memory.changes import Change
+from sla.memory.facts import shorten
 from sla.memory.store import Memory
 from sla.proposals import Proposal, filing
 from sla.proposals.edits import text_of
@@ -43,7 +43,9 @@ class Weigher:
 
     @property
     def is_due(self) -> bool:
-        has_news = any(each.is_outdated for each in self._candidates.values())
+        # Whoever asks for another look may have changed the priorities, or the model.
+        is_asked = self._run.request.looks_again or self._run.request.audit
+        has_news = any(is_asked or each.is_outdated for each in self._candidates.values())
         return bool(self._trials) or (has_news and len(self._run.proposals) < MAX_PROPOSALS)
 
     def _watched(self) -> list[Finding]:
@@ -115,17 +117,18 @@ class Weigher:
         return prompts.trial(proposal, trials.applied_at(proposal), [count, *seen[-10:]])
 
     def _propose(self, operation: Operation) -> None:
-        findings = [self._candidates[id] for id in operations.texts(operation, "findings") if id in self._candidates]
+        findings = [self._candidates[id] for id in operations.ids(operation, "findings") if id in self._candidates]
         if not findings:
             raise SlaError("it rests on no finding that is on watch")
         if len(self._run.proposals) >= MAX_PROPOSALS:
             raise SlaError(f"a run makes at most {MAX_PROPOSALS} proposals")
         said = {key: operations.sentence(operation, key) for key in ("title", "benefit", "verify")}
-        draft = Draft(Memory(self._place_for(operation, findings)), self._shown, self._setup.folders)
-        draft.take(operation)
+        draft = self._draft(operation, findings)
         if not any(write.before != write.after for _, write in draft.change.writes):
             said["title"] += f": {operations.sentence(operation, 'advice', 1_000)}"
             draft.is_for_project = len({id for each in findings for id in each.projects}) == 1
+        elif advice := shorten(operations.text(operation, "advice"), 1_000):
+            draft.notes.append(f"it leaves this to you: {advice}")
         if not all(_are_independent(draft, other) for other in self._drafts):
             raise SlaError("it changes the same lines as another proposal")
         key = next((each.draft for each in findings if each.draft), findings[0].key)
@@ -147,19 +150,23 @@ class Weigher:
         self._drafts.append(draft)
         self._run.proposals.append(filed.id)
 
-    def _place_for(self, operation: Operation, findings: list[Finding]) -> Place:
-        """That of its files, else the one that it names, else that of its findings."""
+    def _draft(self, operation: Operation, findings: list[Finding]) -> Draft:
+        """Its project is that of its files, else the one that it names, else that of its findings."""
         places, names = self._circle.places, self._run.names
-        files = [operations.text(each, "file") for each in operations.objects(operation, "edits")]
-        owners = [
-            self._shown[name].project for name in files + operations.texts(operation, "remove") if name in self._shown
-        ]
-        owners += [id for id in places if names[id] == operations.text(operation, "project")]
-        owners += [id for each in findings for id in each.projects]
-        return next((places[id] for id in owners if id in places), self._circle.first)
+        meant = [id for id in places if names[id].casefold() == operations.text(operation, "project").casefold()]
+        meant = meant or [id for each in findings for id in each.projects]
+        shown = documents.by_any_name(list(self._shown.values()), meant)
+        files = [operations.text(each, "file").strip() for each in operations.objects(operation, "edits")]
+        owners = [shown[name].project for name in files + operations.texts(operation, "remove") if name in shown]
+        place = next((places[id] for id in owners + meant if id in places), self._circle.first)
+        quotes = [e.quote for each in findings for e in each.evidence if e.is_vouched]
+        taken = {write.path for each in self._drafts for _, write in each.change.writes}
+        draft = Draft(Memory(place), shown, self._setup.folders, quotes, taken)
+        draft.take(operation)
+        return draft
 
     def _verdict(self, operation: Operation) -> None:
-        id, result = operations.text(operation, "change"), operations.text(operation, "result")
+        id, result = operations.text(operation, "change"), operations.word(operation, "result")
         proposal = next((each for each in trials.running() if each.id == id and id in self._trials), None)
         if not proposal or result not in trials.VERDICTS:
             raise SlaError(f"it names no change on trial, or its result is none of {', '.join(trials.VERDICTS)}")

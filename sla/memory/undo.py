@@ -32,13 +32,17 @@ def pick(memory: Memory, id: str | None) -> Entry:
     raise SlaError(f"There is no change {id!r}. `sla log` shows the ids." if id else "There is nothing to undo here.")
 
 
-def reversal(entry: Entry) -> Change:
+def check(entry: Entry, *, apart_from: str = "") -> None:
     for _, write in entry.writes:
-        if files.read(write.path) != write.after:
+        if write.path != apart_from and files.read(write.path) != write.after:
             raise SlaError(
                 f"Cannot undo {entry.id} ({entry.summary}): {paths.tilde(write.path)} has changed since. "
                 "Undo the later change first (`sla log` lists them), or edit the file by hand."
             )
+
+
+def reversal(entry: Entry) -> Change:
+    check(entry)
     return Change(
         f"undo: {entry.summary}",
         writes=[(fact, write.inverse()) for fact, write in reversed(entry.writes)],

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from typing import Any
 
 from sla.core import activity, lock, off, paths, projects
 from sla.core.errors import BusyError, SlaError
@@ -17,6 +18,8 @@ _is_held = False
 # Threads may ask at once inside one `alone`. They take turns at the books.
 _at_the_books = threading.Lock()
 _under_way: Counter[Runner] = Counter()
+# By runner, the troubles as they were before a call that has not ended. None stands for none.
+_before: dict[Runner, dict[str, dict[str, Any] | None]] = {}
 
 
 def is_running() -> bool:
@@ -45,8 +48,19 @@ def alone(on_wait: Callable[[], None] | None = None, patience: float = float("in
         _is_held = True
         try:
             yield
+        except KeyboardInterrupt:
+            _forgive()
+            raise
         finally:
             _is_held = False
+
+
+def _forgive() -> None:
+    """Calls that the user has interrupted, in any thread, have not failed."""
+    with _books() as books:
+        while _before:
+            books.troubles = {key: each for key, each in (books.troubles | _before.popitem()[1]).items() if each}
+            books.store()
 
 
 def may_ask_unasked(runner: Runner, characters: int = 0) -> bool:
@@ -68,10 +82,11 @@ def ask(
     note = partial(activity.add, "call", projects.locate(folder).register().id, purpose=purpose)
     with alone():
         with _books() as books:
-            troubles = dict(books.troubles)
             # Calls that fail together are one failure to the back-off.
             if not _under_way[runner]:
+                old = dict(books.troubles)
                 books.begin(runner)
+                _before[runner] = {key: old.get(key) for key, each in books.troubles.items() if each != old.get(key)}
             books.spend(unasked=unasked, calls=1, characters=len(prompt))
             _under_way[runner] += 1
         try:
@@ -80,18 +95,18 @@ def ask(
             with _books() as books:
                 books.spend(unasked=unasked, tokens_in=error.tokens_in, tokens_out=error.tokens_out)
                 note(tokens_in=error.tokens_in, tokens_out=error.tokens_out, failed=True)
+                _before.pop(runner, None)
                 books.fail(runner, str(error))
             raise
         except KeyboardInterrupt:
-            with _books() as books:
-                note(failed=True)
-                books.troubles = troubles
-                books.store()
+            note(failed=True)
+            _forgive()
             raise
         finally:
             with _at_the_books:
                 _under_way[runner] -= 1
         with _books() as books:
+            _before.pop(runner, None)
             books.answered(runner)
             books.spend(unasked=unasked, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
             note(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, estimated=reply.estimated)

@@ -14,7 +14,7 @@ def test_a_first_run_looks_back_a_week_and_later_ones_read_only_what_is_new_or_c
     recent = talk(box, "recent", "the first question", "the second question")
     planned = model.run("--dry-run")
     assert (planned["calls"], planned["coverage"]["conversations"], model.prompts()) == (2, 1, [])
-    assert model.run()["proposals"] == []
+    assert "A first run looks back 7 days" in box.sla("improve").stdout
     assert "the first question" in model.sent() and "last month" not in model.sent()
     assert model.run()["calls"] == 0
 
@@ -45,6 +45,7 @@ def test_options_look_again_within_the_budgets_and_an_audit_moves_nothing(box, m
         "month"
     ]
     model.configure(conversations=2)
+    assert "Left for the next `sla improve --all`: 1 conv" in box.sla("improve", "--all", "--dry-run").stdout
     assert [read("--all"), read("--all")] == [["ancient", "elsewhere", "month"], ["week"]]
 
 
@@ -80,6 +81,7 @@ def test_bad_limits_and_options_are_refused_before_any_call(box, model):
     assert "not before --until" in fails(box, "improve", "--since", "2026-02-01", "--until", "2026-01-01")
     assert "café-project" in fails(box, "improve", "--project", "nowhere")
     assert box.sla("improve", "--audit", "--all", check=False).returncode == 2
+    assert box.sla("improve", "--json", "status", check=False).returncode == 2
     assert "SLA_OFF" in fails(box, "improve", env={"SLA_OFF": "1"})
     model.configure(workers=-4)
     assert "improve.workers" in fails(box, "improve")

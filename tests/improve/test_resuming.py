@@ -36,6 +36,8 @@ def test_a_killed_run_goes_on_without_paying_twice(box, model, friction, step, l
     model.configure(workers=1)
     assert killed_in(box, model, step, signal=signal).returncode == (130 if signal == 2 else -9)
     assert box.json("improve", "status")["state"] == "interrupted"
+    # Only a kill, which leaves no time to tell it from a failure, holds up the background review.
+    assert bool(json.loads(read(profile(box) / "review.json"))["troubles"]) == (signal == 9)
     assert progress(box).exists() == bool(box.json("ledger")) == (step == "prioritise")
     run = model.run()
     assert (len(model.prompts()), model.prompts("read"), len(run["proposals"])) == (left, [], 1)
@@ -72,6 +74,7 @@ def test_a_pause_or_a_purge_binds_a_run_that_has_begun(box, model, friction):
     assert len(model.run()["proposals"]) == 1
     assert model.run()["calls"] == 0
     killed_in(box, model, "reconcile", "--all")
+    assert "`sla improve --all` goes on" in box.sla("improve", "status").stdout
     box.sla("forget", remember(box, SAID), "--purge")
     assert files_holding(box.home / ".sla", "forgot the changelog") == []
     model.run("--all")

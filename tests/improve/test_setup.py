@@ -9,7 +9,7 @@ import pytest
 
 from sla import agents
 from sla.core.errors import ParseError
-from sla.improve import masking
+from sla.improve import masking, priorities
 from tests.support.improving import edit, finding, propose, reasons, talk
 from tests.support.product import ALL_AGENTS, fails, files_holding, init, read, remember, write
 
@@ -27,11 +27,18 @@ def test_the_setup_of_every_agent_is_read_once_and_again_when_it_changes(box, mo
     in_project = [
         *("CLAUDE.md", "AGENTS.md", "CONVENTIONS.md", "web/AGENTS.md", "docs/imported.md", ".claude/rules/deep/a.md"),
         *(".claude/commands/ship.md", ".cursor/rules/b.mdc", ".opencode/commands/c.md", ".aiderignore"),
+        *("web/.cursor/rules/e.mdc", "guides/f.md", ".agents/skills/group/g/SKILL.md", ".claude/output-styles/h.md"),
     ]
     at_home = [".claude/CLAUDE.md", ".claude/agents/d.md", ".codex/AGENTS.md", ".config/opencode/AGENTS.md"]
     paths = [*(box.project / name for name in in_project), *(box.home / name for name in at_home)]
     for number, path in enumerate(paths):
         write(path, f"Text number {number}. @docs/imported.md\n".encode("utf-16" if number == 2 else "utf-8"))
+    paths.append(write(box.home / "dotfiles/linked.md", f"Text number {len(paths)}.\n"))
+    (box.home / ".claude/rules").mkdir()
+    (box.home / ".claude/rules/shared").symlink_to(box.home / "dotfiles")
+    (box.home / "dotfiles/loop").symlink_to(box.home / ".claude/rules")
+    write(box.root / "outside.md", "Text number 99.\n")
+    write(box.project / "opencode.json", json.dumps({"instructions": ["./guides/*.md", "../outside.md", 7]}))
     write(box.home / ".claude/skills/mine/SKILL.md", SKILL.format("mine"))
     write(box.project / ".agents/skills/ours/SKILL.md", SKILL.format("ours"))
     box.git("add", "web")
@@ -61,13 +68,21 @@ def test_the_setup_of_every_agent_is_read_once_and_again_when_it_changes(box, mo
         ("a.json", '{"mcp": {"x": {"headers": {"X-Id": "plain words"}, "type": "kept"}}} // comment'),
         ("a.json", '{"args": ["kept", "--api-key", "plain words"]}'),
         ("a.json", '{"command": "kept TOKEN=plainwords run"}'),
+        ("a.json", '{"command": "kept --api-token plainwords run"}'),
+        ("a.json", '{"password": 123456789, "keybindings": "kept"}'),
+        ("a.yml", "model: kept\n# old-key: plainwords\n"),
         ("a.toml", "model = 'kept'\n[servers.x.env]\nA = 'plain words'\n"),
         ("a.yml", "model: kept\napi-key:\n  - provider=plainwords\n"),
     ],
 )
 def test_a_secret_in_settings_is_known_by_its_place(name, text):
     shown = masking.masked(text, name)
-    assert "plain" not in shown and "kept" in shown
+    assert not re.search("plain|12345", shown) and "kept" in shown
+
+
+def test_so_is_one_in_the_header_of_a_subagent():
+    text = "---\nname: kept\nmcpServers:\n  db:\n    env: {A: plain words}\n---\nThe body.\n"
+    assert masking.masked_header(text) == text.replace("plain words", "[redacted]")
 
 
 @pytest.mark.parametrize(
@@ -116,37 +131,45 @@ def test_a_file_with_a_secret_is_audited_without_it_and_never_copied(box, model)
     assert files_holding(box.home / ".sla", "plain words") == []
 
 
-def test_named_folders_inform_and_are_never_targets(box, model):
-    write(box.root / "handbook/deep/style.md", "Errors are logged in English.\n")
-    write(box.project / "notes/AGENTS.md", "Errors are logged in French.\n")
-    write(box.project / "CLAUDE.md", "Errors are logged in Latin.\n")
-    box.git("add", "notes")
-    box.sla("improve", "folder", "add", "handbook", box.root / "handbook", "--description=House style", "--read-only")
-    box.sla("improve", "folder", "add", "notes", "notes", "--description=My notes")
+def test_named_folders_inform_and_only_those_that_are_not_read_only_are_targets(box, model):
+    write(box.root / "notes/handbook/deep/style.md", "Errors are logged in English.\n")
+    notes = write(box.root / "notes/errors.txt", "Errors are logged in French.\nWarnings are logged in Greek.\n")
+    write(box.project / "vendor/AGENTS.md", "Errors are logged in Latin.\n")
+    (box.root / "notes/home").symlink_to(box.home)
+    box.git("add", "vendor")
+
+    def name(name, path, *more):
+        return box.sla("improve", "folder", "add", name, path, "--description=House style", *more).stdout
+
+    assert "may propose changes" in name("notes", box.root / "notes")
+    name("handbook", box.root / "notes/handbook", "--read-only")
+    name("vendor", "vendor", "--read-only")
     assert "not a folder" in fails(box, "improve", "folder", "add", "x", "nowhere", "--description=None")
     assert "sla's home" in fails(box, "improve", "folder", "add", "x", box.home, "--description=All")
     model.answers(
-        "audit", finding("English is odd.", "logged in English"), finding("French is odd.", "logged in French")
+        "audit", *(finding(f"{each} is odd.", f"logged in {each}") for each in ("English", "French", "Greek"))
     )
     model.answers(
         "prioritise",
-        propose("French", edits=[edit("handbook:deep/style.md", "English", "Latin")]),
-        propose("French", edits=[edit("notes/AGENTS.md", "French", "English")]),
-        propose("French", advice="Write English in your notes."),
+        propose("French", edits=[edit("notes:handbook/deep/style.md", "English", "French")]),
+        propose("French", edits=[edit("vendor/AGENTS.md", "Latin", "French")]),
+        *(propose(each, edits=[edit("notes:errors.txt", each, "English")]) for each in ("French", "Greek")),
     )
     run = model.run()
     assert "handbook (read-only): House style" in model.sent("audit")
-    assert [re.search("read-only folder|named folder", each)[0] for each in reasons(run)] == [
-        "read-only folder",
-        *["named folder"] * 2,
-    ]
-    assert [(each["diff"], each["title"]) for each in run["proposals"]] == [
-        ("", "Mend French: Write English in your notes.")
-    ]
+    assert ["read-only folder" in each for each in reasons(run)] == [True] * 3
+    assert [Path(each["source"]).name for each in run["coverage"]["errors"]] == ["home"]
+    french, greek = (each["id"] for each in run["proposals"])
+    box.sla("proposals", "accept", french)
+    assert greek in name("notes", box.root / "notes", "--read-only")
+    assert "already closed" in fails(box, "proposals", "accept", greek)
+    assert read(notes) == "Errors are logged in English.\nWarnings are logged in Greek.\n"
+
     box.sla("improve", "folder", "remove", "notes")
-    assert [each["name"] for each in box.json("improve", "folder", "list")] == ["handbook"]
-    (box.root / "handbook").rename(box.root / "moved")
-    assert [Path(each["source"]).name for each in model.run()["coverage"]["errors"]] == ["handbook"]
+    assert [each["name"] for each in box.json("improve", "folder", "list")] == ["handbook", "vendor"]
+    (box.root / "notes").rename(box.root / "moved")
+    (box.project / "vendor/AGENTS.md").rename(box.project / "vendor/agents.pdf")
+    assert [Path(each["source"]).name for each in model.run()["coverage"]["errors"]] == ["handbook", "vendor"]
 
 
 def test_priorities_extend_or_replace_the_analysis_and_each_run_freezes_its_copy(box, model):
@@ -173,3 +196,10 @@ def test_priorities_extend_or_replace_the_analysis_and_each_run_freezes_its_copy
     assert path.read_bytes() == own
     write(path, "mode: append\nMore.\n")
     assert "`mode: extend` or `mode: replace`" in fails(box, "improve")
+    write(path, frozen + "mode: replace\n")
+    assert "two modes" in fails(box, "improve")
+
+
+@pytest.mark.parametrize("line", ['mode: "replace"', "mode = replace", "**Mode:** replace", "mode: replace  # mine"])
+def test_the_mode_is_understood_as_people_write_it(line):
+    assert "What matters, most first" not in priorities.analysis(f"{line}\nOnly spelling matters.\n")
