@@ -29,7 +29,10 @@ def drain(folder: str) -> None:
         there = place.registry.locate(root)
         # Another repository may be at that path by now. Its own commands read the feed.
         if place.is_in_profile and there.is_in_profile:
-            _take_feed(there, agent, feed)
+            try:
+                _take_feed(there, agent, feed)
+            except git.NoAnswerError as error:
+                faults.record(agent, f"{feed['path']} stays unread for now: {error}")
 
 
 def _take_job(path: str) -> None:
