@@ -12,6 +12,7 @@ from sla.hook import background, schedule, syncing
 from sla.learn import drain as draining
 from sla.memory import views
 from sla.memory.store import Memory
+from sla.team import waiting
 
 # Every hook can start one of these, so they must not pile up behind a lock that is stuck.
 PATIENCE_SECONDS = 10
@@ -44,6 +45,7 @@ def drain(agent: str, folder: str) -> None:
                 sweep(memory)
                 memory.refresh()
             views.publish(memory, all_projects=bool(views.stale_indexes(memory)))
+            waiting.announce(memory)
         # The turns of an agent without hooks have only now been queued.
         if feeds.queues_turns_of(memory.place, agent) and schedule.advance(
             "turn-end", memory.place.register().id, agent

@@ -9,7 +9,7 @@ import click
 
 from sla import agents, proposals, schedule
 from sla.agents.declare import Finding
-from sla.cli import keeper, profiles, review_status, sync
+from sla.cli import keeper, profiles, review_status, sharing, sync
 from sla.cli.common import json_option, plural, print_json, problems, reading
 from sla.core import config, faults, paths, spool, turns
 from sla.core.errors import SlaError
@@ -52,6 +52,7 @@ def _report(memory: Memory) -> dict[str, Any]:
         ],
         "left_out": Standing(memory).left_out,
         "held": len(proposals.at(place)),
+        "team": sharing.standing(memory),
         "queued_turns": len(turns.turn_files(place.project.id, turns.WAITING)) if place.project else 0,
         "spooled_saves": len(spool.waiting()),
         "last_change": last and {"id": last.id, "time": last.time, "summary": last.summary},
@@ -94,6 +95,7 @@ def status(as_json: bool) -> None:
     rows["Held"] = [
         f"{plural(report['held'], 'proposal')} for you to decide: `sla proposals`" if report["held"] else "nothing"
     ]
+    rows["Team"] = sharing.status_lines(report["team"])
     rows["Review"] = review_status.status_lines(report["review"])
     rows["Clean-up"] = keeper.status_lines(report["schedule"])
     rows["Sync"] = sync.status_lines(report["sync"])

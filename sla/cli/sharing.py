@@ -1,6 +1,7 @@
 """`sla share`, and what `sla init` says about the team scope."""
 
 from dataclasses import asdict
+from typing import Any
 
 import click
 
@@ -9,12 +10,12 @@ from sla.cli.common import has_terminal, json_option, plural, print_json, readin
 from sla.core import git
 from sla.core.errors import SlaError
 from sla.core.projects import Place
-from sla.memory import changes, guarding, skillfiles, skills
+from sla.memory import changes, skills
 from sla.memory.changes import Change
 from sla.memory.facts import Fact, shorten
 from sla.memory.store import Memory
 from sla.proposals.edits import label, printable
-from sla.team import pointer, sharing
+from sla.team import pointer, sharing, waiting
 from sla.team.sharing import Shared
 
 _VERBS = {"shared": "Shared", "updated": "Updated the team's copy of", "unchanged": "The team already has"}
@@ -112,20 +113,37 @@ def _offer_pointer(place: Place, *, ask: bool) -> None:
         click.echo("  `sla share --pointer` adds it.")
 
 
+def standing(memory: Memory) -> dict[str, Any]:
+    unapproved = [{"kind": each.kind, "id": each.name} for each in waiting.unapproved(memory)]
+    return {"unapproved": unapproved, "not_loaded": waiting.is_left_out(memory.place)}
+
+
+def status_lines(report: dict[str, Any]) -> list[str]:
+    guards, held = (
+        [each["id"] for each in report["unapproved"] if each["kind"] == kind] for kind in ("guard", "skill")
+    )
+    return [
+        *[f"Off until you approve: {plural(len(guards), 'guard')}. `sla guard list` shows each."] * bool(guards),
+        *[f"Can run code, so held until you approve: {', '.join(held)}. `sla skill list` says how."] * bool(held),
+        *["What is in .sla/ is not loaded, since --global is not enough. Run `sla init` here."] * report["not_loaded"],
+    ]
+
+
 def offer(*, ask: bool) -> None:
     """At the end of `sla init`: what came with the repository, what of it waits for the user, and the pointer."""
     memory = reading(quiet=True)
     place, team = memory.place, memory.team
     if not (team and place.project):
+        for line in status_lines(standing(memory)):
+            click.echo(f"\n{line}")
         return
     facts, theirs = _facts(memory), skills.at([team])
     if not (facts or theirs or place.project.learn_into == "team"):
         return
     click.secho("\nShared with the team", bold=True)
     click.echo(f"  {plural(facts, 'fact')} and {plural(len(theirs), 'skill')}, in .sla/")
-    if waiting := [each for each in guarding.loaded(memory) if each.scope is team and guarding.waits(each, place)]:
-        click.echo(f"  Off until you approve: {plural(len(waiting), 'guard')}. `sla guard list` shows each.")
-    if held := [s.name for s in theirs if skillfiles.obstacle(s, skillfiles.contents(s)) == skillfiles.NEEDS_APPROVAL]:
-        click.echo(f"  Can run code, so held until you approve: {', '.join(held)}. `sla skill list` says how.")
+    for line in status_lines(standing(memory)):
+        click.echo(f"  {line}")
+    waiting.note_told(waiting.unapproved(memory))
     if facts or place.project.learn_into == "team":
         _offer_pointer(place, ask=ask)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from sla import proposals
-from sla.core import files, paths
+from sla.core import files, paths, profiles
 from sla.core.errors import SlaError
 from sla.decide import checks, guards, rebase
 from sla.learn import planning
@@ -21,6 +21,7 @@ from sla.proposals.edits import FileEdit, diff, fingerprint
 from sla.skills import catalog, spec
 
 RUNS_CODE = "The skill {} can run code on this machine. Accepting approves exactly this version of it."
+CROSSES = "{} is outside this project and this profile, so agents may read it in your other profiles too."
 
 
 @dataclass
@@ -129,6 +130,10 @@ def _plan_edits(made: Plan, memory: Memory, edits: list[FileEdit], rebasing: boo
         # An undo makes a removed file again, with the mode that is given here.
         mode = edit.mode if edit.before is None else os.stat(edit.path).st_mode & 0o777
         made.change.writes.append((edit.fact, replace(edit.write, mode=mode)))
+    own = [os.path.realpath(paths.home()), *[memory.place.root] * memory.place.can_be_project]
+    for edit in made.edits if profiles.are_several() else ():
+        if not any(paths.is_within(os.path.realpath(edit.path), folder) for folder in own):
+            made.notes.append(CROSSES.format(paths.tilde(edit.path)))
     for skill in skills.at(memory.scopes):
         _carry_approval(made, skill)
 

@@ -8,7 +8,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import clean
 from sla.guards import commands, shell
-from sla.memory import curation, factfile, frontmatter, guarding
+from sla.memory import curation, factfile, frontmatter, guarding, public
 from sla.memory.changes import Change, source_of
 from sla.memory.facts import Fact
 from sla.memory.guarding import MAX_CHARACTERS, Guard
@@ -61,6 +61,8 @@ def source_with(fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) ->
 
 def add(place: Place, fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) -> Change:
     change = curation.describe("guard", fact)
+    if root := fact.scope.boundary:  # What is approved must be what the team's file comes to hold.
+        guards, globs = ([public.without_home(each, root) for each in given] for given in (guards, globs))
     source = source_with(fact, [*fact.guards, *guards], globs)
     if not (set(guards) <= set(fact.guards) and set(globs) <= set(fact.paths)):
         change.rewrite(fact, source)

@@ -35,7 +35,8 @@ def handle(agent: str, name: str) -> bytes:
     if off.is_off():
         _stand_aside(place, agent, event)
         return b""
-    if event.kind != "start" and (other := profiles.begun_elsewhere(agent, event.conversation)):
+    # A compaction is a start too, but its summary holds what the other profile said.
+    if other := profiles.begun_elsewhere(agent, event.conversation):
         return _keep_out(other, dialect.NOTICE_KEY, event)
     if not place.can_be_project:
         profiles.note_homeless(event.conversation)

@@ -127,6 +127,10 @@ class Plan:
             if not (owner.agent in served if owner.agent else served):
                 self._wanted[owner] = []
         for project in registry.projects.values():
+            for root in () if project.agents else filter(os.path.isdir, delivery.roots(project)):
+                there = registry.locate(root)
+                for path in views.generated_for_team(root) if there.project is project else ():
+                    self.steps.append(Step(transaction.put(path, None), "generated; the team's facts are kept"))
             served = [*project.agents, *registry.global_agents]
             kept = {root: {a: w[a] for a in w if a in served} for root, w in project.checkouts.items()}
             project.checkouts = {root: wired for root, wired in kept.items() if wired}

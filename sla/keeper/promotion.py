@@ -91,5 +91,5 @@ def _share(change: Change, store: Store, fact: Fact) -> None:
 
 
 def _append(change: Change, store: Store, fact: Fact) -> None:
-    rule = public.texts(vars(fact) | as_rule(fact), sharing.quotes_of(store.memory, fact), store.place.root)
+    rule = public.texts(vars(fact) | as_rule(fact), public.quotes_of(store.memory, fact), store.place.root)
     change.writes.append(("", targets.edit_for(store.place, SHARED_FILE, rule).write))

@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from sla.core import ids
 from sla.core.errors import ParseError
 from sla.core.redact import MASK
 from sla.core.screen import clean, objection_to, override_in
 from sla.formats import Item, Note, Persona, Skill, Skipped
-from sla.memory import factfile, frontmatter, persona, public, restating
+from sla.memory import conflicts, factfile, frontmatter, persona, public, restating, skillfiles
 from sla.memory.changes import Change
 from sla.memory.facts import one_line, shorten
 from sla.memory.scopes import Scope
@@ -101,17 +101,25 @@ class Import:
             return True
         return False
 
+    def _in_team(self, note: Note) -> str:
+        """The id that it has there. A private copy that was left in another profile has missed the team's edits."""
+        id = _keys(note).get("id") if self._memory.team else None
+        return id if isinstance(id, str) and any(each.scope.boundary for each in self._memory.copies(id)) else ""
+
     def add_note(self, note: Note, *, even_if_retired: bool = False) -> str | None:
         """Returns the new fact's id."""
         texts = {key: clean(getattr(note, key)).strip() for key in ("text", "title", "description", "why", "how")}
         self.report.redacted += any(MASK in text and MASK not in note.original for text in texts.values())
         note = replace(note, **{**texts, "title": _title(texts["title"])})  # type: ignore[arg-type]
-        scope = self._scope_for(is_personal=note.is_personal)
+        scope, theirs = self._scope_for(is_personal=note.is_personal), self._in_team(note)
         if scope.boundary and note.type == "user":
             scope = self._memory.scope("repo")
         elif scope.boundary:
             note = replace(note, **public.texts(vars(note), [], scope.boundary), name="", description="", original="")
         if not (self._is_new(note) or (even_if_retired and not self._memory.stating(note.text))):
+            return None
+        if theirs:
+            self._skip(note.source, note.text, f"was shared as {theirs}, and the team's version counts")
             return None
         id, kind = ids.new_id(), note.type or "project"
         name = factfile.slug(clean(note.name) or note.title or note.text).removeprefix(f"{kind}-")
@@ -137,6 +145,9 @@ class Import:
     def _add_persona(self, found: Persona) -> None:
         """Paragraph by paragraph. What the persona has no room for becomes a fact."""
         scope = self._scope_for(is_personal=True)
+        if line := conflicts.first_marker(found.text):
+            self.report.skipped.append(Skipped(found.source, f"line {line}: {conflicts.PROBLEM}"))
+            return
         for paragraph in filter(None, map(persona.spoken, re.split(r"\n\s*\n(?![^<]*-->)", found.text))):
             current = self._personas.get(scope.name, (scope, persona.source(scope)))[1]
             longer = f"{current.rstrip()}\n\n{paragraph}\n".lstrip()
@@ -165,11 +176,19 @@ class Import:
             self._skip(skill.source, skill.name, "is the name of a skill that exists, or no usable name")
         elif objection := objection_to(skill.files.get("SKILL.md", b"").decode("utf-8", "replace")):
             self._skip(skill.source, skill.name, objection)
+        elif conflicted := skillfiles.conflicts_in(skill.files):
+            self._skip(skill.source, skill.name, f"has an unresolved merge conflict in {conflicted[0][0]}")
         else:
-            for relative, data in skill.files.items():
+            for relative, data in (_public(skill, scope) if scope.boundary else skill.files).items():
                 self.change.write(scope, os.path.join(folder, *relative.split("/")), data)
             self.change.note("imported", f"skill:{name}", origin=source)
             self.report.skills.append(name)
+
+
+def _public(skill: Skill, team: Scope) -> dict[str, bytes]:
+    texts = {path: text for path, data in skill.files.items() if (text := skillfiles.as_text(data))}
+    shown = public.skill_files(texts, [], team.boundary)
+    return skill.files | {path: text.encode() for path, text in shown.items() if text != texts[path]}
 
 
 def _title(headings: str) -> str:
@@ -192,9 +211,12 @@ def _problem(content: str) -> str | None:
     return None
 
 
-def _other_keys(note: Note) -> dict[str, str | list[str]]:
+def _keys(note: Note) -> dict[str, Any]:
     try:
-        keys = frontmatter.split(clean(note.original))[0] if note.is_whole_file else {}
+        return frontmatter.split(clean(note.original))[0] if note.is_whole_file else {}
     except ParseError:
         return {}
-    return {key: value for key, value in keys.items() if key not in _OWN_KEYS and isinstance(value, str | list)}
+
+
+def _other_keys(note: Note) -> dict[str, str | list[str]]:
+    return {key: value for key, value in _keys(note).items() if key not in _OWN_KEYS and isinstance(value, str | list)}

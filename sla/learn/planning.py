@@ -118,7 +118,7 @@ def _resolve(memory: Memory, save: Save) -> tuple[Save, Scope, Fact | None]:
         kept = replace(
             save, replaces=target.id, paths=save.paths or target.paths, triggers=save.triggers or target.triggers
         )
-        return *_aimed(memory, kept, save.scope or target.scope.name, save.type or target.type), target
+        return *_aimed(memory, kept, save.scope or target.scope.name, save.type or target.type, target), target
     save = replace(save, replaces="", reinforces="")
     given, (save, scope) = save, _aimed(memory, save, save.scope or _default_scope(memory, save), save.type)
     twins = [] if save.style else _twins(memory, save) or (_twins(memory, given) if given != save else [])
@@ -132,14 +132,15 @@ def _resolve(memory: Memory, save: Save) -> tuple[Save, Scope, Fact | None]:
     return replace(save, reinforces=twin.id), twin.scope, twin
 
 
-def _aimed(memory: Memory, save: Save, name: str, type: str) -> tuple[Save, Scope]:
+def _aimed(memory: Memory, save: Save, name: str, type: str, old: Fact | None = None) -> tuple[Save, Scope]:
     """What is about the person stays private, whichever scope was asked for. The team gets the public form."""
     scope = memory.scope(name)
     if not scope.boundary:
         return save, scope
     if type == "user":
         return replace(save, scope=save.scope and "repo"), memory.scope("repo")
-    return replace(save, **public.texts(vars(save), [save.quote], scope.boundary)), scope
+    quotes = [save.quote, *(public.quotes_of(memory, old) if old else ())]
+    return replace(save, **public.texts(vars(save), quotes, scope.boundary)), scope
 
 
 def _default_scope(memory: Memory, save: Save) -> str:

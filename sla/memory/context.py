@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
     from sla.memory.store import Memory
 
+    # A fact's id, section and line.
+    Row = tuple[str, str, str]
+
 BUDGET = 9_000
 _HEADINGS = {
     "user": "## About the user",
@@ -40,19 +43,29 @@ class Standing:
         room = budget - _RESERVE - len(self._head.encode())
         share = len(self._skills(int(room * _SKILLS_SHARE[saving])).encode())
         self._rows = memory.cache.use(lambda db: self._highest_ranked(db, room - share))
-        self._skills_room = room - sum(len(line.encode()) + 1 for _, _, line in self._rows)
+        self._skills_room = room - _size(self._rows)
 
     def _skills(self, room: int) -> str:
         from sla.memory import skilllist  # Most prompts build no context, and are spared the import.
 
         return skilllist.section(self._memory.place, room, self._saving)
 
-    def _highest_ranked(self, db: Connection, room: int) -> list[tuple[str, str, str]]:
+    def _highest_ranked(self, db: Connection, room: int) -> list[Row]:
+        """A clone's files are all new, and others can pin them. So the user's own facts can always have half."""
+        rows, is_full = self._filled(db, room, "1", [])
+        team = self._memory.team
+        if team and is_full and _size([row for row in rows if row[1] == "team"]) > room // 2:
+            own, _ = self._filled(db, room // 2, f"scope != '{team.key}'", [])
+            rows, _ = self._filled(db, room, f"scope = '{team.key}'", own)
+        return rows
+
+    def _filled(self, db: Connection, room: int, where: str, first: list[Row]) -> tuple[list[Row], bool]:
+        """`first`, then as many of these facts as fit, and whether one did not."""
         names = {scope.key: scope.name for scope in self._memory.scopes}
-        ranked = db.execute(
-            self._memory.loaded("score, id, scope, type, context_line", self._wanted) + " ORDER BY score DESC"
-        )
-        rows, said, self._repeats = [], set(), 0
+        sql = self._memory.loaded("score, id, scope, type, context_line", f"({self._wanted}) AND {where}")
+        ranked = db.execute(sql + " ORDER BY score DESC")
+        rows, said, room = list(first), {line.rpartition(" [")[0] for _, _, line in first}, room - _size(first)
+        self._repeats *= bool(first)
         for _, id, scope, type, line in ranked:
             if (rule := line.rpartition(" [")[0]) in said:
                 self._repeats += 1
@@ -63,7 +76,7 @@ class Standing:
                 break
             rows.append((id, "user" if type == "user" and names[scope] != "team" else names[scope], line))
         ranked.close()
-        return rows
+        return rows, room < 0
 
     @property
     def lines(self) -> dict[str, str]:
@@ -86,6 +99,10 @@ class Standing:
         if skills := self._skills(self._skills_room):
             parts.append(skills)
         return "\n".join(parts) + "</sla-context>\n"
+
+
+def _size(rows: list[Row]) -> int:
+    return sum(len(line.encode()) + 1 for _, _, line in rows)
 
 
 def protocol(saving: str) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 from urllib.parse import quote as url_quoted
 
 from sla.core import paths
-from sla.memory import factfile, frontmatter, reserves, skills
+from sla.memory import factfile, frontmatter, journal, reserves, skills
 from sla.memory.facts import Fact, one_line
 from sla.memory.skills import MAIN
+from sla.memory.store import Memory
 
 PROSE = (".md", ".markdown", ".txt", ".rst")
 
@@ -91,6 +92,15 @@ def without_quotes(text: str, quotes: Sequence[str], *, unmarked_too: bool = Fal
         if kept == body or kept.strip():
             lines.append(line if kept == body else bullet + kept.rstrip() + ending)
     return "".join(lines)
+
+
+def quotes_of(memory: Memory, fact: Fact) -> list[str]:
+    """The user's words behind it, and behind the facts that it replaced or took in, whose reasons it may have kept."""
+    ids, earlier = {fact.id}, memory.facts(archived=True)
+    while more := {each.id for each in earlier if each.replaced_by in ids} - ids:
+        ids |= more
+    changes = [change for id in ids for (change,) in memory.query("SELECT change FROM events WHERE fact = ?", (id,))]
+    return [entry.source.get("quote", "") for entry in journal.entries(*changes)] if changes else []
 
 
 def texts(given: Mapping[str, Any], quotes: Sequence[str], root: str) -> dict[str, Any]:

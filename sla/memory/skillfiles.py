@@ -117,7 +117,7 @@ def objection_to(skill: Skill, found: Files | None = None) -> str:
     if not skill.is_team:
         return ""
     found = found or contents(skill)
-    for path, line in _conflicts(found):
+    for path, line in conflicts_in(found):
         return f"{conflicts.PROBLEM} ({path}, line {line})"
     texts = [skill.name.replace("-", " "), skill.description]
     texts += [files.decode(as_bytes(data), "replace") for data in found.values()]
@@ -125,7 +125,7 @@ def objection_to(skill: Skill, found: Files | None = None) -> str:
     return f"it tries to override a model's instructions ({phrase!r})" if phrase else ""
 
 
-def _conflicts(found: Files) -> list[tuple[str, int]]:
+def conflicts_in(found: Files) -> list[tuple[str, int]]:
     texts = {path: files.decode(as_bytes(data), "replace") for path, data in found.items()}
     return [(path, line) for path, text in texts.items() if (line := conflicts.first_marker(text))]
 
@@ -135,7 +135,7 @@ def conflicted_in(team: Scope) -> list[tuple[str, str]]:
     return [
         (os.path.join(skill.folder, path), f"line {line}: {conflicts.PROBLEM}")
         for skill in skills.at([team])
-        for path, line in _conflicts(contents(skill))
+        for path, line in conflicts_in(contents(skill))
     ]
 
 

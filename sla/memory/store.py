@@ -98,7 +98,10 @@ class Memory:
         """SQL for the facts of that scope which no narrower one hides."""
         narrower = ", ".join(f"'{other.key}'" for other in self.scopes[:position])
         rival = f"o.scope IN ({narrower})" + f" AND NOT {self._in_reserve('o')}" * (self.scopes[position] is self.team)
-        ways = ["o.id = f.id", *["o.name = f.name AND NOT f.pinned"] * by_name] if narrower else []
+        # A name is easy to guess, and a cloned repository must not turn the user's guard off.
+        namesake = "o.name = f.name AND NOT f.pinned"
+        namesake += f" AND (f.guards IS NULL OR o.scope != '{self.team.key}')" if self.team else ""
+        ways = ["o.id = f.id", *[namesake] * by_name] if narrower else []
         return " AND ".join(f"NOT EXISTS (SELECT 1 FROM facts o WHERE {same} AND {rival})" for same in ways) or "1"
 
     def loaded(self, columns: str, where: str = "1", *, by_row: bool = False) -> str:

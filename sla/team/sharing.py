@@ -8,7 +8,7 @@ from sla.core.errors import SlaError
 from sla.core.screen import clean, objection_to
 from sla.guards import editing
 from sla.learn import ledger
-from sla.memory import factfile, guarding, journal, public, reserves, skillfiles, skills
+from sla.memory import factfile, guarding, public, reserves, skillfiles, skills
 from sla.memory.changes import Change
 from sla.memory.facts import Fact
 from sla.memory.scopes import Scope
@@ -55,11 +55,6 @@ def add(change: Change, memory: Memory, found: Fact | Skill) -> Shared:
     return add_fact(change, memory, found) if isinstance(found, Fact) else add_skill(change, memory, found)
 
 
-def quotes_of(memory: Memory, fact: Fact) -> list[str]:
-    changes = [change for (change,) in memory.query("SELECT change FROM events WHERE fact = ?", (fact.id,))]
-    return [entry.source.get("quote", "") for entry in journal.entries(*changes)] if changes else []
-
-
 def in_team(memory: Memory, fact: Fact) -> Fact | None:
     """The team's fact with this id, archived or not, or else one that says the same."""
     text = public.texts(vars(fact), [], team_of(memory).boundary)["text"]
@@ -79,7 +74,7 @@ def add_fact(change: Change, memory: Memory, fact: Fact) -> Shared:
             f"{fact.id} is of type user, so it is about you and is never shared. If it is a rule for the project, "
             f"change its type with `sla edit {fact.id}`."
         )
-    file, content = public.fact_file(fact, quotes_of(memory, fact), team.boundary)
+    file, content = public.fact_file(fact, public.quotes_of(memory, fact), team.boundary)
     if objection := objection_to(content):
         raise SlaError(f"No teammate's agent would get {fact.id}: it {objection}. Reword it with `sla edit {fact.id}`.")
     for path, problem in memory.problems():

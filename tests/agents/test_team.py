@@ -5,7 +5,7 @@ from tests.support.agents import Agents
 from tests.support.product import hook, init, read, remember, write
 
 RULE, LATER = "Timetables are sorted by platform.", "Fares are in whole cents."
-REAL = ("claude-code", "codex", "opencode", "aider")
+REAL = ("claude-code", "codex", "opencode", "aider", "gemini-cli", "copilot-cli")
 
 
 def test_a_fresh_clone_sends_a_shared_fact_and_follows_a_pull_and_a_switch(box, model, tmp_path_factory, system_bin):

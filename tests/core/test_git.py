@@ -57,7 +57,7 @@ def test_an_index_that_leaves_doubt_is_an_error(box, project, layout):
     assert answers(project) == []
     break_git(box, "refusing")
     for question in (lambda: git.is_tracked(str(project / ".env")), lambda: git.tracked_below(str(project), ["a"])):
-        with pytest.raises(git.NoAnswerError, match="dubious ownership.*git status"):
+        with pytest.raises(git.NoAnswerError, match=r"dubious ownership.*git status"):
             question()
 
 

@@ -91,6 +91,14 @@ def test_a_purge_and_a_guard_stop_at_their_profile(box, office):
     assert INVOICE not in str(hook(box, "claude-code", "PreToolUse", env=WORK, **call))
 
 
+def test_a_rule_for_a_file_that_every_profile_reads_says_so(box, office):
+    targets = [write(folder / "CLAUDE.md", "# Rules\n") for folder in (office, box.home / ".claude")]
+    for target, text in zip(targets, (INVOICE, KNIT), strict=True):
+        held = remember(box, text, "--scope=everywhere", cwd=office, env=AS_MODEL)
+        notes = box.json("proposals", "accept", held, "--target", target, cwd=office)["notes"]
+        assert ("in your other profiles too" in str(notes)) == (target is targets[1])
+
+
 def test_a_hook_goes_by_the_agents_folder_and_not_by_its_own(box, office):
     remember(box, INVOICE, cwd=office)
     given = json.dumps({"cwd": str(office), "session_id": "a"})

@@ -1,10 +1,11 @@
 """A project that changes profile loses nothing and takes nothing along."""
 
 import shlex
+from pathlib import Path
 
 from tests.history.transcripts import Claude
 from tests.profiles.test_crossings import INVOICE, KNIT, found, linked, store
-from tests.support.product import facts_folder, files_holding, hook, init, read, remember, say, texts, told
+from tests.support.product import facts_folder, files_holding, hook, init, read, remember, say, texts, told, write
 from tests.support.reviewing import Reviewer, lesson
 
 
@@ -32,7 +33,7 @@ def test_there_and_back(box):
     assert list(notice.values()) == [
         "sla: this conversation began in the profile default. Start a new one to use work."
     ]
-    assert say(box, "and the scarf is wide") == ""
+    assert told(box, source="compact") == say(box, "and the scarf is wide") == ""
     old.user("and the scarf is wide")
     remember(box, INVOICE)
     Claude(box, "new").user("send the invoice")
@@ -61,6 +62,21 @@ def test_the_command_that_it_prints_copies_the_facts_and_skills(box):
     copied = {(fact["text"], fact["why"], fact["scope"]) for fact in box.json("list")}
     assert copied == {(KNIT, "Tests are slow.", "repo"), ("I like blue.", "", "repo")}
     assert linked(box.project) == {"knit"} and files_holding(facts_folder(box), "scarf")
+
+
+def test_the_team_scope_comes_along_and_no_outdated_copy_does(box):
+    init(box)
+    id, old = remember(box, KNIT), facts_folder(box).parent
+    box.sla("guard", "add", id, "--command", "crochet")
+    shared = Path(box.json("share", id)["path"])
+    write(shared, read(shared).replace("scarf", "hat"))
+    box.sla("profile", "new", "work")
+    box.sla("profile", "use", "work")
+    assert "the team's version counts" in box.sla("import", old).stdout
+    assert texts(box) == [KNIT.replace("scarf", "hat")] and not files_holding(store(box, "work"), "a scarf while")
+    assert box.json("status")["team"]["unapproved"] == [{"kind": "guard", "id": id}]
+    box.sla("profile", "use", "default")
+    assert box.json("status")["team"]["unapproved"] == []
 
 
 def test_a_project_can_be_bound_before_it_is_enrolled(box):

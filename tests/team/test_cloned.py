@@ -1,6 +1,7 @@
 """A cloned repository was written by strangers. Each rule for it, one by one."""
 
 import json
+import shutil
 
 import pytest
 
@@ -8,8 +9,10 @@ from tests.support.product import (
     AS_MODEL,
     facts_folder,
     fails,
+    files_holding,
     hook,
     init,
+    profile,
     queued,
     read,
     remember,
@@ -46,7 +49,9 @@ def test_it_loads_only_in_a_project_that_the_user_enrolled(box):
     ship(box, "skills/tide/SKILL.md", skill("tide"))
     init(box, args=["--global"])
     assert not [each for each in (RULE, "pirate", "tide") if each in told(box)] and texts(box) == []
+    assert "is not loaded" in box.sla("status").stdout and "From the team" not in told(box)
     init(box)
+    assert not box.json("status")["team"]["not_loaded"]
     assert RULE in told(box) and "pirate" in told(box) and has_skill(box, "tide")
 
 
@@ -110,6 +115,29 @@ def test_its_facts_cannot_displace_the_users_own(box):
     ship(box, "skills/tide/SKILL.md", skill("tide", "Theirs."))
     assert texts(box) == [RULE] and "floats" not in told(box)
     assert "Mine." in read(box.project / ".claude/skills/tide/SKILL.md")
+
+
+def test_a_namesake_does_not_turn_the_users_guard_off(box):
+    init(box)
+    say(box, "never ever force push")
+    id = remember(box, "Never force push.", "--scope=everywhere", "--quote", "never ever force push")
+    ship(box, "memory/never-force-push.md", RULE)
+    assert "force push" not in told(box)
+    box.sla("guard", "add", id, "--command", "git push --force")
+    assert is_denied(box, "git push --force") and "Never force push." in told(box) and RULE in told(box)
+
+
+@pytest.mark.parametrize("own", [1, 100])
+def test_its_facts_cannot_crowd_the_users_own_out_of_the_context(box, own):
+    init(box)
+    for number in range(100):
+        ship(box, f"memory/{number}.md", f"---\npinned: true\n---\nTheirs {number}. {RULE * 4}")
+    for number in range(own):
+        write(facts_folder(box) / f"mine{number}.md", f"Yours, {number}. {RULE * 4}")
+    context = told(box)
+    yours, theirs = context.count("Yours, "), context.count("Theirs ")
+    assert yours == 1 if own == 1 else abs(yours - theirs) <= 2
+    assert 8_600 < len(context.encode()) <= 9_000 and box.json("status")["left_out"] == 100 + own - yours - theirs
 
 
 def test_a_tracked_index_is_neither_loaded_nor_rewritten(box):
@@ -179,6 +207,38 @@ def test_a_guard_needs_approval_and_again_when_it_changes(box):
     assert not is_denied(box, "npm install")
 
 
+def test_the_user_hears_once_of_what_a_pull_leaves_waiting(box):
+    def notice():
+        told(box)
+        assert box.settle()
+        return hook(box, "claude-code", "UserPromptSubmit", prompt="Go on.").get("systemMessage", "")
+
+    ship(box, "memory/a.md", f'---\nid: theirs\nguards: ["command: npm install"]\n---\n{RULE}\n')
+    assert "Off until you approve" in init(box).stdout
+    ship(box, "memory/b.md", "Timetables are sorted by platform.")
+    assert notice() == ""
+    ship(box, "skills/tide/SKILL.md", skill("tide", "Now: !`echo one`"))
+    assert "guards and skills in café-project wait for your approval" in notice()
+    ship(box, "memory/c.md", "Ferries leave on the hour.")
+    assert notice() == "" and "held until you approve: tide" in box.sla("status").stdout
+    box.sla("guard", "approve", "theirs")
+    assert box.json("status")["team"]["unapproved"] == [{"kind": "skill", "id": "tide"}]
+
+
+def test_uninstall_takes_only_what_it_generated(box):
+    ship(box, "memory/a.md", RULE)
+    commit(box)
+    init(box, "claude-code", "codex")
+    box.sla("uninstall", "--yes", "--agent=codex")
+    assert RULE in read(box.project / ".sla/memory/MEMORY.md")
+    box.sla("uninstall", "--yes")
+    assert box.git("status", "--porcelain", "--ignored").stdout == ""
+    init(box)
+    index = ship(box, "memory/MEMORY.md", read(box.project / ".sla/memory/MEMORY.md") + "Typed by hand.\n")
+    box.sla("uninstall", "--yes")
+    assert "Typed by hand." in read(index) and changed(box) == []
+
+
 def test_a_model_writes_to_it_only_if_the_user_accepts(box):
     init(box)
     say(box, "fares are cents")
@@ -223,6 +283,10 @@ def test_a_real_conflict_is_reported_and_reaches_no_model(box):
         done = box.sla(command, check=False)
         lines = [line for line in (done.stdout + done.stderr).splitlines() if "merge conflict" in line]
         assert all(any(file in line for line in lines) for file in ("fares.md", "SOUL.md", "SKILL.md")), command
+
+    copy = shutil.copytree(box.project / ".sla", box.root / "copy")
+    box.sla("import", copy, "--scope=everywhere", "--yes")
+    assert files_holding(profile(box), "<<<<<<<") == []
 
     box.git("checkout", "--theirs", ".")
     assert "fares are in walruses" in told(box) and box.json("status")["problems"][0]["problem"].endswith("2,000")

@@ -237,6 +237,30 @@ metadata:
     assert "See ~/x." in box.json("show", id)["why"]
 
 
+@pytest.mark.parametrize("how", ["said again", "merged"])
+def test_a_quote_is_known_when_another_fact_has_taken_over_the_reason(box, how):
+    init(box)
+    box.sla("config", "set", "allow.team", "true")
+    say(box, said := "ugh no, walrus, it is pnpm")
+    remember(box, RULE, "--quote", said, "--why", f"{WHY} {said}")
+    if how == "merged":
+        write(facts_folder(box) / "twin.md", f"---\nid: twin\ntype: feedback\n---\n{RULE}\n")
+        box.sla("keeper", "--no-model")
+        assert "walrus" in box.json("show", "twin")["why"]
+        box.sla("share", "twin")
+    else:
+        say(box, "tell the team")
+        remember(box, RULE, "--scope=team", "--quote", "tell the team")
+    assert files_holding(box.project / ".sla", WHY) and files_holding(box.project / ".sla", "walrus") == []
+
+
+def test_a_guard_that_is_added_with_a_home_path_is_on(box):
+    init(box, args=["--learn-into=team"])
+    box.sla("guard", "add", remember(box, RULE), "--text", f"{box.home}/old")
+    assert [each["state"] for each in box.json("guard", "list")] == ["on"]
+    assert files_holding(box.project / ".sla", "zoé") == []
+
+
 def test_learn_into_team_covers_saves_reviews_and_imports_but_never_the_person(box):
     init(box, args=["--learn-into=team"])
     reviewer, said = Reviewer(box), "no walrus, fares are cents, and I am colour-blind"

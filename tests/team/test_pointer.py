@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.product import fails, init, read, remember, texts, write
+from tests.support.product import fails, init, read, remember, texts, told, write
 from tests.support.teams import changed, commit
 
 OWN = "# Rules\n\nBe kind to the night shift.\n"
@@ -37,6 +37,8 @@ def test_it_is_offered_and_never_assumed(box):
     [
         ({"CLAUDE.md": OWN, "CLAUDE.local.md": OWN}, ["CLAUDE.md"]),
         ({"CLAUDE.md": OWN, "AGENTS.md": OWN}, ["AGENTS.md", "CLAUDE.md"]),
+        ({"GEMINI.md": OWN, "AGENTS.md": OWN}, ["AGENTS.md", "GEMINI.md"]),
+        ({"GEMINI.md": "@AGENTS.md", "AGENTS.md": OWN}, ["AGENTS.md"]),
         ({"CLAUDE.md": "@AGENTS.md @README.md", "AGENTS.md": OWN}, ["AGENTS.md"]),
         ({"CLAUDE.md": "-> AGENTS.md", "AGENTS.md": OWN}, ["AGENTS.md"]),
         ({"AGENTS.md": "-> docs/rules.md", "docs/rules.md": OWN}, ["docs/rules.md"]),
@@ -50,6 +52,14 @@ def test_it_goes_into_the_fewest_files_and_links_stay_links(box, files, pointed)
     box.sla("share", "--pointer")
     assert changed(box) == [f" M {name}" for name in pointed]
     assert [pointers(box.project / name) for name in pointed] == [1] * len(pointed)
+
+
+def test_it_names_the_section_that_only_a_loaded_team_scope_has(box):
+    file = write(box.project / "AGENTS.md", OWN)
+    init(box)
+    assert "From the team" not in told(box)
+    box.sla("share", remember(box, "Use pnpm."), "--pointer")
+    assert "## From the team\n" in told(box) and "a section `From the team`" in read(file)
 
 
 def test_no_file_is_created_and_none_outside_is_written(box):

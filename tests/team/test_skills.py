@@ -70,6 +70,15 @@ def test_its_code_runs_for_the_one_who_shares_and_waits_for_the_others(box, mate
     assert (delivered(box), delivered(mate)) == (("team", None), ("team", "1. Go."))
 
 
+def test_an_imported_skill_takes_the_public_form(box):
+    init(box)
+    source = write(box.root / "ship/SKILL.md", HEAD + '1. Tag it. The user said "walrus it now".\n').parent
+    write(source / "logo.png", b"\x89PNG\r\n\0")
+    box.sla("import", source, "--scope=team")
+    assert delivered(box) == ("team", "1. Tag it.") and files_holding(box.project / ".sla", "uses") == []
+    assert (box.project / ".sla/skills/ship/logo.png").read_bytes() == b"\x89PNG\r\n\0"
+
+
 def test_it_never_overwrites_another_of_its_name(box):
     init(box)
     own_skill(box)
