@@ -3,13 +3,13 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 import click
 
 from sla import agents
-from sla.core import feeds, paths, profiles, projects, spool, transaction, version
+from sla.core import feeds, off, paths, profiles, projects, spool, transaction, version
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.memory import persona, views
@@ -63,6 +63,12 @@ def check_conversation() -> None:
                 f"This conversation began in the profile {other}, and this folder is in {paths.profile_name()}. "
                 "Run the command in the conversation's own project, or start a new conversation here."
             )
+
+
+def caller_is_among(picked: Collection[str]) -> bool:
+    """What was said in a project goes to a person, or to an agent that was picked for it and has sla on."""
+    running = agents.running()
+    return not running or (not off.is_off() and any(agent in picked for agent in running))
 
 
 def reading(*, quiet: bool = False) -> Memory:

@@ -6,20 +6,14 @@ from typing import Any
 import click
 
 from sla import agents
-from sla.cli.common import FREE_TEXT, json_option, print_json, reading, settled_place
-from sla.core import activity, off, paths, profiles
+from sla.cli.common import FREE_TEXT, caller_is_among, json_option, print_json, reading, settled_place
+from sla.core import activity, paths, profiles
 from sla.core.errors import SlaError
 from sla.core.projects import Place, locate
 from sla.memory import elsewhere, globs, journal, search
 from sla.memory.context import Standing
 from sla.memory.facts import Fact, one_line
 from sla.memory.store import Memory
-
-
-def _is_for_the_caller(place: Place) -> bool:
-    """A project's memory goes only to the agents that were picked for it."""
-    running = agents.running()
-    return not running or (not off.is_off() and any(agent in place.agents for agent in running))
 
 
 @click.command("list")
@@ -62,7 +56,7 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """
     memory, text = reading(quiet=True), " ".join(query)
     rows = search.relevant(memory, text, limit=limit) + globs.matching(memory, text, memory.place.root)
-    facts = memory.at_rows(rows)[:limit] if _is_for_the_caller(memory.place) else []
+    facts = memory.at_rows(rows)[:limit] if caller_is_among(memory.place.agents) else []
     if as_json:
         print_json([fact.to_json() for fact in facts])
     elif facts:
@@ -94,7 +88,7 @@ def show(id: str, as_json: bool) -> None:
       sla show use-pnpm
     """
     memory = reading(quiet=True)
-    if not _is_for_the_caller(memory.place):
+    if not caller_is_among(memory.place.agents):
         raise SlaError("sla is off, or this project is not enrolled for this agent. Run `sla init` here first.")
     fact = memory.find(id, archived=None)
     sources = _sources(memory, fact)
@@ -146,7 +140,7 @@ def context(as_json: bool) -> None:
     """
     place = settled_place()
     caller, standing = next((agent for agent in agents.running() if agent in place.agents), None), None
-    if place.agents and _is_for_the_caller(place):
+    if place.agents and caller_is_among(place.agents):
         memory = reading(quiet=True)
         standing = Standing(memory, elsewhere.wanted_by(memory, caller, ".") if caller else "1")
     if caller and standing:

@@ -55,8 +55,7 @@ def review(of_history: bool, days: int | None, all_projects: bool, dry_run: bool
     place, began = settled_place(), time.time()
     if off.is_off():
         raise SlaError("SLA_OFF is set, so nothing was reviewed.")
-    is_anywhere = place.registry.global_agents or any(each.agents for each in place.registry.projects.values())
-    if not (is_anywhere if all_projects or not of_history else place.agents):
+    if not (place.registry.has_enrolled() if all_projects or not of_history else place.agents):
         raise SlaError("This project is not enrolled, so its conversations are not read. Run `sla init` here first.")
     if of_history and place.is_paused and not all_projects:
         raise SlaError("Learning is paused in this project, so nothing was reviewed. `sla resume` ends that.")

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from sla import agents
-from sla.cli.common import FREE_TEXT, check_conversation, json_option, print_json, warn
-from sla.core import ids, off, paths, screen, version
+from sla.cli.common import FREE_TEXT, caller_is_among, check_conversation, json_option, print_json, warn
+from sla.core import ids, paths, screen, version
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
 from sla.history import searching
@@ -51,20 +51,17 @@ def search(query: tuple[str, ...], agent: str | None, here: bool, limit: int, as
         print_json(rows)
     elif rows:
         click.echo("\n\n".join(map(_shown, rows)))
-    elif registry.global_agents or any(project.agents for project in registry.in_profile.values()):
+    elif registry.has_enrolled(in_profile=True):
         click.echo("No conversation matches.")
     else:
         click.echo("No project is enrolled, so no conversation is read. Run `sla init` in one.")
 
 
 def _for_the_caller(registry: Registry) -> list[str] | None:
-    """A project's conversations go only to the agents that were picked for it. None stands for all projects."""
-    running = set(agents.running())
-    if running and off.is_off():
-        return []
-    if not running or running & set(registry.global_agents):
+    """The projects whose conversations it may get. None stands for all."""
+    if caller_is_among(registry.global_agents):
         return None
-    return [id for id, project in registry.projects.items() if running & set(project.agents)]
+    return [id for id, project in registry.projects.items() if caller_is_among(project.agents)]
 
 
 def _plain(text: str) -> str:

@@ -216,8 +216,7 @@ def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run
         return f"Take {', '.join(named) or 'sla'} out of {where}."
 
     def job_for(plan: Plan) -> Job:
-        in_use = plan.registry.global_agents or any(project.agents for project in plan.registry.projects.values())
-        return None if in_use else TurningOff(by_setting=False)
+        return None if plan.registry.has_enrolled() else TurningOff(by_setting=False)
 
     if not (plan := _carry_out(make, job_for, heading, dry_run, yes)):
         return

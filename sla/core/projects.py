@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from sla.core.transaction import Write
+
 # In the git directory. It holds the project's id, so a repository that is moved keeps its memory.
 MARKER = "sla-project"
 # Stands in for a project when an agent runs in the home folder under `--global`. It has no memory of its own.
@@ -80,6 +82,19 @@ class Registry:
     def to_json(self) -> dict[str, Any]:
         projects = {id: {k: v for k, v in vars(project).items() if k != "id"} for id, project in self.projects.items()}
         return {key: value for key, value in vars(self).items() if key != "path"} | {"projects": projects}
+
+    def stored(self) -> Write:
+        from sla.core import transaction  # The hook only reads.
+
+        return transaction.put_json(self.path, self.to_json())
+
+    def picked_for(self, id: str) -> list[str]:
+        """The agents that may get what was said in this project."""
+        return [*self.global_agents, *(self.projects[id].agents if id in self.projects else ())]
+
+    def has_enrolled(self, *, in_profile: bool = False) -> bool:
+        among = self.in_profile if in_profile else self.projects
+        return bool(self.global_agents) or any(project.agents for project in among.values())
 
     def rule_for(self, *folders: str) -> str:
         """The deepest folder with a rule that holds the first of these, or else the next."""

@@ -48,10 +48,6 @@ def _move_skills() -> None:
     plan.apply()
 
 
-def _stored(registry: Registry) -> transaction.Write:
-    return transaction.put_json(registry.path, registry.to_json())
-
-
 def bind(folder: str, name: str) -> LeftBehind | None:
     """Call this inside `asking.alone`, so that no review is under way. Leaves the process in that profile."""
     with transaction.locked():
@@ -63,7 +59,7 @@ def bind(folder: str, name: str) -> LeftBehind | None:
         left = _leave(place) if project.profile != name else None
         project.profile = name
         paths.enter(name)
-        transaction.commit([_stored(place.registry), *(_first_files(place) if place.agents else [])])
+        transaction.commit([place.registry.stored(), *(_first_files(place) if place.agents else [])])
         _move_skills()
         if place.agents:
             views.publish(Memory(place))
@@ -86,7 +82,7 @@ def set_default(name: str) -> None:
     with transaction.locked():
         registry = Registry()
         registry.default_profile = name
-        transaction.commit([_stored(registry)])
+        transaction.commit([registry.stored()])
 
 
 def rule_folder(given: str) -> str:
@@ -104,7 +100,7 @@ def set_rules(folders: list[str], name: str) -> None:
     with transaction.locked():
         registry = Registry()
         registry.folder_rules |= dict.fromkeys(folders, name)
-        transaction.commit([_stored(registry)])
+        transaction.commit([registry.stored()])
 
 
 def remove_rules(folders: list[str], name: str) -> None:
@@ -114,4 +110,4 @@ def remove_rules(folders: list[str], name: str) -> None:
         for folder in folders:
             if registry.folder_rules.pop(folder, None) != name:
                 raise SlaError(f"No rule gives {folder} to {name}. `sla profile list` shows the rules.")
-        transaction.commit([_stored(registry)])
+        transaction.commit([registry.stored()])

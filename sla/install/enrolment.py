@@ -136,4 +136,4 @@ def visit(folder: str, agent: str) -> None:
         # Noted as wired with nothing, so that no later prompt waits for the same failure.
         place = Plan(folder).place
         place.register().checkouts.setdefault(place.root, {}).setdefault(agent, {"views": [], "feeds": []})
-        transaction.commit([transaction.put_json(place.registry.path, place.registry.to_json())])
+        transaction.commit([place.registry.stored()])

@@ -254,11 +254,9 @@ def shown_to(place: Place, agent: str) -> list[Observation]:
     """This project's, and those still watched in other projects that have picked the agent too."""
     here, registry = place.register().id, place.registry
 
-    def has_picked(id: str) -> bool:
-        return agent in registry.global_agents or (id in registry.projects and agent in registry.projects[id].agents)
-
     def is_open_to_join(each: Observation) -> bool:
-        return not (each.draft or each.closed) and (not agent or all(map(has_picked, each.projects)))
+        is_picked = not agent or all(agent in registry.picked_for(id) for id in each.projects)
+        return is_picked and not (each.draft or each.closed)
 
     return [each for each in observations() if here in each.projects or is_open_to_join(each)]
 

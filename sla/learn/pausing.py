@@ -28,6 +28,5 @@ def set_paused(memory: Memory, paused: bool) -> None:
             feed["path"]: native.skip_to_end(feed, memory.scopes[0], positions.get(feed["path"]))
             for _, _, feed in feeds.of(place)
         }
-    registry = transaction.put_json(place.registry.path, place.registry.to_json())
-    transaction.commit([transaction.put_json(feeds.path(), positions), registry])
+    transaction.commit([transaction.put_json(feeds.path(), positions), place.registry.stored()])
     views.publish(memory)

@@ -37,7 +37,7 @@ def registered(place: Place) -> Place:
     """Under `--global` a project is first heard of when something is saved in it. Call this with the lock held."""
     if place.agents and not place.is_registered():
         place.register()
-        transaction.commit([transaction.put_json(place.registry.path, place.registry.to_json())])
+        transaction.commit([place.registry.stored()])
     return place
 
 
