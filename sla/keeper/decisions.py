@@ -57,6 +57,6 @@ def state(store: Store, fact: Fact) -> str:
 def protection(facts: list[Fact]) -> str:
     """Why one of these may not be changed unasked, if so."""
     for fact in facts:
-        if fact.pinned or fact.guarded or fact.scope.boundary:
+        if fact.is_protected:
             return f"{fact.id} is {'pinned' if fact.pinned else 'guarded' if fact.guarded else 'a team fact'}"
     return ""

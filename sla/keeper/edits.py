@@ -15,11 +15,7 @@ _MAX_REASON = 400
 
 
 def archive(change: Change, fact: Fact, reason: str, successor: str = "") -> None:
-    change.move(fact, fact.scope.archive, reason=shorten(reason, _MAX_REASON), replaced_by=successor or None)
-    if successor:
-        change.note("replaced", fact.id, by=successor)
-    else:
-        change.note("forgotten", fact.id)
+    change.retire(fact, successor=successor, reason=shorten(reason, _MAX_REASON))
 
 
 def correct(change: Change, fact: Fact, text: str, reason: str) -> None:

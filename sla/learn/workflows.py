@@ -46,9 +46,8 @@ def retire_fact(change: Change, memory: Memory, key: str) -> None:
     """For the proposal with this key, as it is accepted: the skill takes the place of the fact that it grew from."""
     for observation in (each for each in ledger.observations() if each.key == key and each.fact):
         for fact in memory.matching(observation.fact):
-            if not (fact.pinned or fact.guarded or fact.scope.boundary):
-                change.move(fact, fact.scope.archive, reason=f"It became the skill {observation.name}.")
-                change.note("forgotten", fact.id)
+            if not fact.is_protected:
+                change.retire(fact, reason=f"It became the skill {observation.name}.")
 
 
 def _occasion(place: Place, agent: str, id: str) -> str:

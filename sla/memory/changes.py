@@ -75,6 +75,17 @@ class Change:
         if (own := fact.reserve) and target.boundary:
             self.move(own, own.scope.archive if target.archived else own.scope.active, None, **keys)
 
+    def retire(self, fact: Fact, *, successor: str = "", reason: str = "") -> None:
+        """Into the archive: replaced by the fact with that id, or else forgotten."""
+        keys: dict[str, str | None] = {"reason": reason} if reason else {}
+        if successor or fact.replaced_by:
+            keys["replaced_by"] = successor or None
+        self.move(fact, fact.scope.archive, None, **keys)
+        if successor:
+            self.note("replaced", fact.id, by=successor)
+        else:
+            self.note("forgotten", fact.id)
+
 
 def source_of(fact: Fact) -> str:
     text = factfile.decode(files.read(fact.path) or b"")

@@ -13,8 +13,7 @@ def describe(verb: str, fact: Fact) -> Change:
 
 def forget(fact: Fact, reason: str = "") -> Change:
     change = describe("forget", fact)
-    change.move(fact, fact.scope.archive, **({"reason": reason} if reason else {}))
-    change.note("forgotten", fact.id)
+    change.retire(fact, reason=reason)
     return change
 
 

@@ -61,6 +61,11 @@ class Fact:
         return os.path.join(self.scope.facts, self.file)
 
     @property
+    def is_protected(self) -> bool:
+        """Whether sla changes it only with the user's consent: it is pinned, guarded or the team's."""
+        return self.pinned or self.guarded or bool(self.scope.boundary)
+
+    @property
     def tier(self) -> str:
         return ranking.tier(self.score)
 

@@ -79,5 +79,5 @@ def _is_the_models(memory: Memory, entry: Entry, fact: Fact) -> bool:
         and "replaced" not in kinds
         and is_untouched
         and is_alone
-        and not (fact.pinned or fact.guarded or fact.scope.boundary)
+        and not fact.is_protected
     )
