@@ -17,7 +17,7 @@ from sla.distil.drafting import Draft
 from sla.history.index import History
 from sla.learn import ledger, remember
 from sla.learn.ledger import Observation
-from sla.memory import skills, words
+from sla.memory import scopes, skills, words
 from sla.memory.changes import Change
 from sla.memory.skills import Skill
 from sla.memory.store import Memory
@@ -155,7 +155,7 @@ def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted 
         place,
         name=name,
         files=files,
-        scope=_scope(memory, observation),
+        scope="everywhere" if len(observation.projects) > 1 else scopes.learned_into(place),
         key=observation.key,
         evidence=observation.as_evidence(),
         reason=reason,
@@ -183,10 +183,3 @@ def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted 
 
 def _digest(files: dict[str, str]) -> str:
     return ids.digest(" ".join(clean("".join(files.values())).split()))
-
-
-def _scope(memory: Memory, observation: Observation) -> str:
-    project = memory.place.project
-    if len(observation.projects) > 1 or not (project and memory.place.can_be_project):
-        return "everywhere"
-    return "team" if project.agents and project.learn_into == "team" else "repo"

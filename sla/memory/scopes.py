@@ -53,6 +53,13 @@ class Scope:
         return paths.is_within(target, self.boundary) and ".git" not in target[len(self.boundary) :].split(os.sep)
 
 
+def learned_into(place: Place) -> str:
+    """The name of the scope for a lesson that names none."""
+    if not (place.project and place.can_be_project):
+        return "everywhere"
+    return "team" if place.project.agents and place.project.learn_into == "team" else "repo"
+
+
 def at(place: Place) -> list[Scope]:
     """The scopes that apply, narrowest first."""
     place.check_profile()
