@@ -82,6 +82,11 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
+def is_among_files(path: str, root: str) -> bool:
+    """Within the folder and outside any `.git`, in whatever case a file system takes that. Both are real paths."""
+    return is_within(path, root) and ".git" not in path[len(root) :].lower().split(os.sep)
+
+
 def tilde(path: str) -> str:
     """The path as a person would write it."""
     for folder in (user_home(), os.path.realpath(user_home())):

@@ -47,10 +47,7 @@ class Scope:
         return ids.digest(f"{self.name}\n{self.owner}\n{file}")
 
     def may_follow(self, path: str) -> bool:
-        if not self.boundary:
-            return True
-        target = os.path.realpath(path)
-        return paths.is_within(target, self.boundary) and ".git" not in target[len(self.boundary) :].split(os.sep)
+        return not self.boundary or paths.is_among_files(os.path.realpath(path), self.boundary)
 
 
 def learned_into(place: Place) -> str:

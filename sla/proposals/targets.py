@@ -78,8 +78,7 @@ def file_of(place: Place, target: str) -> tuple[str, str]:
 
 
 def is_inside(path: str, root: str) -> bool:
-    real, real_root = os.path.realpath(path), os.path.realpath(root)
-    return paths.is_within(real, real_root) and ".git" not in real[len(real_root) :].lower().split(os.sep)
+    return paths.is_among_files(os.path.realpath(path), os.path.realpath(root))
 
 
 def check_inside(path: str, root: str) -> None:
