@@ -96,17 +96,14 @@ def take(memory: Memory, agent: str, folder: str, position: dict[str, Any]) -> t
             _hold(memory, agent, note, reason)
         elif id := job.add_note(replace(note, pinned=False, count=1), even_if_retired=bool(old)):
             for fact in old:
-                job.change.move(fact, scope.archive, replaced_by=id)
-                job.change.note("replaced", fact.id, by=id)
+                job.change.retire(fact, successor=id)
     return job.change, after
 
 
 def _untouched(memory: Memory, scope: Scope, source: str) -> list[Fact]:
     """The fact from a note's earlier wording, unless the user has made it their own since."""
     found = memory.facts("id IN (SELECT fact FROM events WHERE origin = :source)", source=source) if source else []
-    return [
-        f for f in found if not (f.pinned or f.guarded) and f.count == 1 and origin(scope, f.text, f.title) == source
-    ]
+    return [f for f in found if not f.is_protected and f.count == 1 and origin(scope, f.text, f.title) == source]
 
 
 def _reason_to_hold(note: Note) -> str | None:
