@@ -1,15 +1,13 @@
 """The user's own changes: edit, forget, restore, pin and weaken."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Callable
 
 import click
 
 from sla import proposals
-from sla.cli.common import has_terminal, reading, writing
-from sla.core import files, ids, paths
+from sla.cli import editor
+from sla.cli.common import reading, writing
+from sla.core import files
 from sla.core.errors import ParseError, SlaError
 from sla.guards import editing
 from sla.memory import changes, curation, factfile, scopes
@@ -33,10 +31,10 @@ def edit(id: str, scope: str) -> None:
     target = fact.scope if fact else memory.scope(scope)
     path = fact.path if fact else target.persona
     before = files.read(path) if target.may_follow(path) else None
-    # The editor works on a copy with no lock held, so agents go on saving and never see half an edit.
-    draft = paths.home("drafts", f"{ids.new_id()}-{os.path.basename(path)}")
-    edited = run_editor(draft, before or b"", path)
-    if edited != (before or b""):
+    with editor.edited(before or b"", path, path) as edited:
+        if edited == (before or b""):
+            click.echo("Nothing changed.")
+            return
         try:
             with writing() as memory:
                 if files.read(path) != before:
@@ -48,27 +46,9 @@ def edit(id: str, scope: str) -> None:
                 if fact:
                     editing.approve_edit(change, memory.place, fact, text)
                 changes.apply(memory, change)
-        except SlaError as error:
-            cause = f"The edit does not parse ({error})." if isinstance(error, ParseError) else error
-            raise SlaError(f"{cause} Nothing was changed, and your version is kept in {draft}.") from error
-    files.remove(draft)
-    click.echo("Nothing changed." if edited == (before or b"") else f"Saved {fact.id if fact else 'the persona'}.")
-
-
-def run_editor(draft: str, content: bytes, path: str) -> bytes:
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
-    if not (editor or has_terminal()):
-        raise SlaError(f"There is no terminal to edit in. Set EDITOR, or change {path} directly.")
-    files.make_folders(os.path.dirname(draft))
-    files.replace(draft, content)
-    command = f'{editor or "notepad"} "{draft}"' if os.name == "nt" else f"{editor or 'vi'} {shlex.quote(draft)}"
-    status = subprocess.run(command, shell=True).returncode
-    edited = files.read(draft) or b""
-    if status:
-        if edited == content:
-            files.remove(draft)
-        raise SlaError(f"The editor exited with {status}, so nothing was changed. Check EDITOR.")
-    return edited
+        except ParseError as error:
+            raise SlaError(f"The edit does not parse ({error}).") from error
+    click.echo(f"Saved {fact.id if fact else 'the persona'}.")
 
 
 def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False) -> None:

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import click
 
 from sla import proposals
+from sla.cli import editor
 from sla.cli.common import settled_place, warn, writing
-from sla.cli.curating import run_editor
-from sla.core import files, ids, paths
 from sla.core.errors import SlaError
 from sla.decide import applying, plans, revising, statuses
 from sla.decide.checks import ChangedError
@@ -107,16 +106,11 @@ def edit(id: str) -> bool:
     texts = revising.texts(memory, proposal)
     if not (name := pick("File to edit", list(texts)) if len(texts) > 1 and os.isatty(0) else next(iter(texts))):
         return False
-    draft = paths.home("drafts", f"{ids.new_id()}-{os.path.basename(name)}")
-    edited = text_of(run_editor(draft, texts[name].encode(errors="surrogateescape"), proposal.path))
-    if edited != texts[name]:
-        try:
+    with editor.edited(texts[name].encode(errors="surrogateescape"), name, proposal.path) as edited:
+        if is_changed := text_of(edited) != texts[name]:
             with writing() as memory:
-                revising.revise(memory, proposals.find(memory.place, id), name, edited)
-        except SlaError as error:
-            raise SlaError(f"{error} Your version is kept in {draft}.") from error
-    files.remove(draft)
-    return edited != texts[name]
+                revising.revise(memory, proposals.find(memory.place, id), name, text_of(edited))
+    return is_changed
 
 
 class Question:

@@ -1,14 +1,14 @@
 """`sla skill`."""
 
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
 import click
 
 from sla import agents
-from sla.cli import streams
+from sla.cli import editor, streams
 from sla.cli.common import (
     READER_PATIENCE_SECONDS,
     has_terminal,
@@ -180,21 +180,21 @@ def new(name: str, description: str, scope: str | None) -> None:
     memory = reading(quiet=True)
     scope = memory.scope(scope or "repo").name
     _check_free(memory.place, name, scope)
-    is_typed = has_terminal()
-    written = _from_editor(name, description) if is_typed else _from_stdin()
-    try:
-        with writing() as memory:
-            change, text = Change(f"add the skill {name}"), _as_skill(name, description, written)
-            catalog.add(change, memory.scope(scope), name, {MAIN: text})
-            if spec.runs_code({MAIN: text}) and not agents.running():
-                catalog.approve(change, {MAIN: text})
-            apply(memory, change)
-    except SlaError as error:
-        raise SlaError(f"{error} {_keep_draft(name, written)}" if is_typed else str(error)) from error
     path = os.path.join(skills.folder_of(memory.scope(scope)), name)
+    with _from_editor(name, description, path) if has_terminal() else nullcontext(_from_stdin()) as written:
+        _add(name, scope, _as_skill(name, description, written))
     click.echo(f"Added {name}: {paths.tilde(os.path.join(path, MAIN))}")
     if (added := skills.read(path, memory.scope(scope))) and (status := _status(_described(added))):
         warn(f"This skill is {status}.")
+
+
+def _add(name: str, scope: str, text: str) -> None:
+    with writing() as memory:
+        change = Change(f"add the skill {name}")
+        catalog.add(change, memory.scope(scope), name, {MAIN: text})
+        if spec.runs_code({MAIN: text}) and not agents.running():
+            catalog.approve(change, {MAIN: text})
+        apply(memory, change)
 
 
 def _check_free(place: Place, name: str, scope: str) -> None:
@@ -214,12 +214,16 @@ def _from_stdin() -> str:
     return visible(text)
 
 
-def _from_editor(name: str, description: str) -> str:
+@contextmanager
+def _from_editor(name: str, description: str, folder: str) -> Iterator[str]:
     start = spec.render(name, description or "Use when ...", f"# {name}\n\n1. ")
-    text = click.edit(start, extension=".md", require_save=False)
-    if not text or text.strip() == start.strip():
-        raise SlaError("You wrote nothing, so no skill was added. Run the command again, and save the file.")
-    return text
+    with editor.edited(start.encode(), f"{name}.md", os.path.join(folder, MAIN)) as edited:
+        if (text := skillfiles.as_text(edited)) is None:
+            raise SlaError("The file is binary, or is not UTF-8.")
+        text = text.replace("\r\n", "\n")
+        if text.strip() in ("", start.strip()):
+            raise SlaError("You wrote nothing, so no skill was added. Run the command again, and save the file.")
+        yield text
 
 
 def _as_skill(name: str, description: str, written: str) -> str:
@@ -233,13 +237,6 @@ def _as_skill(name: str, description: str, written: str) -> str:
     if not description.strip():
         raise SlaError('A skill needs a description. Add --description "Use when ...".')
     return spec.render(name, description, written)
-
-
-def _keep_draft(name: str, text: str) -> str:
-    path = paths.home("drafts", f"{name}-{ids.new_id()}.md")
-    files.make_folders(os.path.dirname(path))
-    files.replace(path, clean(text).encode())
-    return f"Your text is kept in {paths.tilde(path)}."
 
 
 @skill.command()
