@@ -53,6 +53,14 @@ SECTIONS = {
 _UNCHECKED = ("completion", "schedule")
 
 
+def _asks_for_help(ctx: click.Context, command: click.Command, args: list[str]) -> bool:
+    """To a command that takes free text, `-h` is such text. After an option, either word may be its value."""
+    if isinstance(command, click.Group) and args and args[0] in command.commands:
+        return _asks_for_help(ctx, command.commands[args[0]], args[1:])
+    names = command.context_settings.get("help_option_names", ctx.help_option_names)
+    return bool(args) and args[-1] in names and not any(each.startswith("-") for each in args[-2:-1])
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [name for names in MODULES.values() for name in names]
@@ -72,14 +80,15 @@ class _Commands(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if not (ctx.resilient_parsing or args[0] in _UNCHECKED or args[-1] in ctx.help_option_names):
-            version.check()
         try:
-            return super().resolve_command(ctx, args)
+            name, command, rest = super().resolve_command(ctx, args)
         except click.NoSuchCommand as error:
             # Click would look for near misses among the commands that were added to the group, and none is.
             names = [name for commands in self.sections(ctx).values() for name in commands]
             raise click.NoSuchCommand(error.command_name, possibilities=names, ctx=ctx) from None
+        if command and not (ctx.resilient_parsing or name in _UNCHECKED or _asks_for_help(ctx, command, rest)):
+            version.check()
+        return name, command, rest
 
     def sections(self, ctx: click.Context) -> dict[str, dict[str, click.Command]]:
         """The commands that are not hidden, by heading and name."""

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 import click
 
 from sla import agents
-from sla.core import feeds, off, paths, profiles, projects, spool, transaction, version
+from sla.core import feeds, off, paths, profiles, projects, spool, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.memory import persona, views
@@ -46,7 +46,6 @@ def drain_if_needed(folder: str = ".") -> None:
 
 def settled_place(folder: str = ".") -> Place:
     """In a sandbox that makes the home read-only, or while another command writes, this just reads."""
-    version.check()
     place = projects.locate(folder)
     if os.path.isdir(paths.home()) and (os.path.exists(paths.pending()) or spool.waiting() or feeds.grown(place)):
         with suppress(SlaError), transaction.locked(READER_PATIENCE_SECONDS):

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from sla.cli.common import FREE_TEXT, check_conversation, drain_if_needed, json_option, print_json, warn, writing
-from sla.core import off, paths, projects, transaction, version
+from sla.core import off, paths, projects, transaction
 from sla.core.errors import ReadOnlyError, SlaError
 from sla.core.redact import MASK
 from sla.learn import ledger
@@ -50,7 +50,6 @@ def remember(as_json: bool, **given: Any) -> None:
         raise SlaError("SLA_OFF is set, so nothing was saved.")
     if off.is_own_call():
         raise SlaError("This is inside one of sla's own calls to a model, so nothing was saved. Reply with operations.")
-    version.check()
     check_conversation()
     place = projects.locate()
     origin = Origin.of_this_process(place)

@@ -8,7 +8,7 @@ import click
 
 from sla import agents
 from sla.cli.common import FREE_TEXT, caller_is_among, check_conversation, json_option, print_json, warn
-from sla.core import ids, paths, screen, version
+from sla.core import ids, paths, screen
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
 from sla.history import searching
@@ -33,7 +33,6 @@ def search(query: tuple[str, ...], agent: str | None, here: bool, limit: int, as
     Example:
       sla search frozen lockfile
     """
-    version.check()
     check_conversation()
     text, registry = " ".join(query), Registry()
     if not searching.expression(text):

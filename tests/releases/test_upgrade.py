@@ -180,6 +180,9 @@ def test_a_newer_store_is_refused_and_left_as_it_is(box):
                 done = quick.sla(*least_arguments(context), check=False)
                 assert (done.returncode, done.stdout) == (1, ""), done
                 assert "A newer sla wrote" in done.stderr and "Upgrade sla" in done.stderr, done
+        for words in (["search", "-h"], ["recall", "--", "--help"], ["guard", "test", "-h"]):
+            assert "A newer sla wrote" in quick.sla(*words, check=False).stderr
+        assert "Example:" in quick.sla("skill", "list", "-h").stdout
         assert "Example:" in quick.sla("init", "--help").stdout and quick.sla("completion", "zsh").stdout
     for agent in agents.names():
         dialect = agents.dialect(agent)
