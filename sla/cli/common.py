@@ -12,6 +12,8 @@ from sla import agents
 from sla.core import feeds, off, paths, profiles, projects, spool, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
+from sla.core.screen import clean_line
+from sla.core.wording import plural as plural
 from sla.memory import persona, views
 from sla.memory.store import Memory
 
@@ -30,6 +32,14 @@ def print_json(value: object) -> None:
 
 def warn(message: str) -> None:
     click.echo(click.style("Warning: ", fg="yellow") + message, err=True)
+
+
+def say_waiting() -> None:
+    click.echo("Waiting for the review that is running.", err=True)
+
+
+def tell_dropped(op: str, reason: str) -> None:
+    click.secho(clean_line(f"Dropped an operation ({op}): {reason.rstrip('.')}."), dim=True)
 
 
 def has_terminal() -> bool:
@@ -99,7 +109,3 @@ def writing() -> Iterator[Memory]:
     with transaction.locked():
         drain_if_needed()
         yield Memory(projects.locate())
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,7 +9,7 @@ from click.shell_completion import CompletionItem, get_completion_class
 from sla import proposals
 from sla.core import config, projects, version
 from sla.core.errors import SlaError
-from sla.core.screen import clean
+from sla.core.screen import clean_line
 from sla.memory.facts import shorten
 from sla.memory.store import Memory
 from sla.skills import catalog
@@ -51,17 +51,15 @@ class _Suggested(click.ParamType[str]):
         with suppress(SlaError, OSError):
             version.check()
             found = [(value, text) for value, text in self._offers().items() if _fits(value, incomplete)]
-            return [CompletionItem(value, help=_one_line(text)) for value, text in found[:MAX_SUGGESTIONS]]
+            return [
+                CompletionItem(value, help=shorten(clean_line(text), 70)) for value, text in found[:MAX_SUGGESTIONS]
+            ]
         return []
 
 
 def _fits(value: str, incomplete: str) -> bool:
     """A team's ids and names come from other people, and some shells insert a suggestion without quoting it."""
     return value.startswith(incomplete) and value[:1].isalnum() and all(c.isalnum() or c in "._-" for c in value)
-
-
-def _one_line(text: str) -> str:
-    return shorten(" ".join(clean(text).split()), 70)
 
 
 def _facts(*, archived: bool = False) -> dict[str, str]:

@@ -9,7 +9,7 @@ import click
 
 from sla import schedule
 from sla.cli import streams
-from sla.cli.common import json_option, plural, print_json, settled_place, warn
+from sla.cli.common import json_option, plural, print_json, say_waiting, settled_place, tell_dropped, warn
 from sla.core import config, faults, files, off, paths, profiles, projects
 from sla.core.errors import SlaError
 from sla.core.projects import Place
@@ -89,7 +89,7 @@ def _clean_up(
 ) -> Outcome:
     asks_nothing = dry_run and (no_model or reply is not None)
     # No two runs judge the same facts, and a review that is running gets to finish.
-    with nullcontext() if asks_nothing else asking.alone(None if scheduled else _say_waiting):
+    with nullcontext() if asks_nothing else asking.alone(None if scheduled else say_waiting):
         if not dry_run:
             with runs.indexed(lambda message: None):
                 pass  # That counts the uses of skills.
@@ -111,10 +111,6 @@ def _places(here: Place, all_projects: bool, *, by_hand: bool) -> list[Place]:
     if not os.path.isdir(paths.home()) or not (found or here.agents) or (by_hand and not here.agents):
         raise SlaError("This project is not enrolled, so there is nothing to clean up. Run `sla init` here first.")
     return [] if by_hand else found
-
-
-def _say_waiting() -> None:
-    click.echo("Waiting for the review that is running.", err=True)
 
 
 def _print_prompt(run: Run) -> None:
@@ -144,7 +140,7 @@ def _tell(outcome: Outcome, as_json: bool, *, has_model: bool) -> None:
     for line in outcome.lines():
         click.echo(visible(line))
     for each in outcome.dropped:
-        click.secho(f"Dropped an operation ({each['op']}): {each['reason'].rstrip('.')}.", dim=True)
+        tell_dropped(each["op"], each["reason"])
     click.echo(f"{outcome.summary}." + " This was a dry run, so the memory has not changed." * outcome.dry_run)
     if has_model and outcome.unjudged and not outcome.errors:
         click.echo(f"The model has yet to judge {plural(outcome.unjudged, 'fact')}. The next run goes on with them.")

@@ -5,11 +5,12 @@ from dataclasses import asdict
 
 import click
 
-from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn
+from sla.cli.common import has_terminal, json_option, plural, print_json, say_waiting, settled_place, tell_dropped, warn
 from sla.cli.ledger import describe
 from sla.core import off, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place
+from sla.core.wording import local_day
 from sla.distil.ripening import Drafted
 from sla.history.index import History
 from sla.memory import journal
@@ -60,7 +61,7 @@ def review(of_history: bool, days: int | None, all_projects: bool, dry_run: bool
     if of_history and place.is_paused and not all_projects:
         raise SlaError("Learning is paused in this project, so nothing was reviewed. `sla resume` ends that.")
     teller = _Teller(as_json)
-    with asking.alone(_say_waiting), runs.indexed(warn) as history:
+    with asking.alone(say_waiting), runs.indexed(warn) as history:
         teller.tell_meanwhile(began)
         if not of_history:
             teller.review(runs.waiting(history), history)
@@ -76,10 +77,6 @@ def review(of_history: bool, days: int | None, all_projects: bool, dry_run: bool
         else:
             raise SlaError("Without the transcripts there is no history to review. Mend the cause above.")
     teller.finish(quietly=of_history)
-
-
-def _say_waiting() -> None:
-    click.echo("Waiting for the review that is running.", err=True)
 
 
 class _Teller:
@@ -104,10 +101,8 @@ class _Teller:
     def review(self, found: list[Batch], history: History | None) -> None:
         for number, batch in enumerate(found, 1):
             if len(found) > 1 or not batch.is_queued:
-                day = time.strftime("%Y-%m-%d", time.localtime(batch.start))
-                click.echo(
-                    f"[{number}/{len(found)}] {batch.agent}, {day}, {plural(len(batch.turns), 'turn')}", err=True
-                )
+                day, size = local_day(batch.start), plural(len(batch.turns), "turn")
+                click.echo(f"[{number}/{len(found)}] {batch.agent}, {day}, {size}", err=True)
             try:
                 report = runs.on_request(batch, history)
             except KeyboardInterrupt:
@@ -127,7 +122,7 @@ class _Teller:
         self.reports.append(report)
         for result in [] if self.as_json else report.results:
             if result.action == "dropped":
-                click.secho(f"Dropped an operation ({result.op}): {result.text.rstrip('.')}.", dim=True)
+                tell_dropped(result.op, result.text)
             else:
                 verb = _VERBS.get(result.action, result.action.capitalize())
                 click.echo(f"{verb} {click.style(result.id, fg='cyan')}: {shorten(result.text, 300)}")
@@ -180,7 +175,7 @@ def offer(place: Place, *, is_global: bool, ask: bool) -> None:
     if not ask or asking.is_running():
         click.echo(f"\n`{command}` learns from your conversations of the last {HISTORY_DAYS} days.")
         return
-    with asking.alone(_say_waiting), runs.indexed(warn) as history:
+    with asking.alone(say_waiting), runs.indexed(warn) as history:
         jobs = runs.past(history, HISTORY_DAYS, "" if is_global else place.register().id) if history else []
         if not jobs:
             return

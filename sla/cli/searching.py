@@ -1,16 +1,17 @@
 """Search of past conversations."""
 
 import os
-import time
 from typing import Any
 
 import click
 
 from sla import agents
 from sla.cli.common import FREE_TEXT, caller_is_among, check_conversation, json_option, print_json, warn
-from sla.core import ids, paths, screen
+from sla.core import ids, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
+from sla.core.screen import clean_line
+from sla.core.wording import local_day
 from sla.history import searching
 from sla.history.index import History, Hit
 
@@ -42,7 +43,7 @@ def search(query: tuple[str, ...], agent: str | None, here: bool, limit: int, as
         raise SlaError("This project is not enrolled. Run `sla init` here, or leave out --here.")
     with History() as history:
         for problem in history.update(_PATIENCE_SECONDS):
-            warn(_plain(f"{paths.tilde(problem.path)} was not read: {problem.reason}."))
+            warn(clean_line(f"{paths.tilde(problem.path)} was not read: {problem.reason}."))
         project = place.register().id if here else ""
         hits = history.search(text, project=project, agent=agent or "", limit=limit, among=_for_the_caller(registry))
     rows = [_row(hit, registry) for hit in hits]
@@ -63,17 +64,13 @@ def _for_the_caller(registry: Registry) -> list[str] | None:
     return [id for id, project in registry.projects.items() if caller_is_among(project.agents)]
 
 
-def _plain(text: str) -> str:
-    return " ".join(screen.clean(text).split())
-
-
 def _row(hit: Hit, registry: Registry) -> dict[str, Any]:
     stored = registry.projects.get(hit.project)
     name = stored.name if stored else os.path.basename(registry.locate(hit.folder).root)
     return {
         "agent": hit.agent,
-        "project": _plain(name),
-        "date": time.strftime("%Y-%m-%d", time.localtime(hit.time)),
+        "project": clean_line(name),
+        "date": local_day(hit.time),
         "time": ids.timestamp(hit.time),
         "conversation": hit.conversation,
         "role": hit.role,

@@ -56,6 +56,11 @@ def clean(text: str) -> str:
     return redact(visible(text))
 
 
+def clean_line(text: str) -> str:
+    """For showing what nobody has redacted, or what may hold something that a terminal would obey."""
+    return " ".join(clean(text).split())
+
+
 def override_in(text: str) -> str | None:
     """The first phrase that tells a model to drop its instructions or poses as the system."""
     import re

@@ -11,6 +11,7 @@ from sla.core import config, faults, ids, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Registry
 from sla.core.screen import clean
+from sla.core.wording import plural
 from sla.decide import applying
 from sla.distil import drafting, promotion
 from sla.distil.drafting import Draft
@@ -147,8 +148,7 @@ def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted 
     files = drafting.files(observation, name, draft)
     if problems := spec.problems(name, files[skills.MAIN]):
         raise SlaError(f"The draft of {name} is not a valid skill: {'; '.join(problems)}. Correct {observation.path}.")
-    count = len(observation.conversations)
-    reason = f"it has come up in {count} conversation{'s' * (count != 1)}"
+    reason = f"it has come up in {plural(len(observation.conversations), 'conversation')}"
     in_place_of = f" It takes the place of the fact {observation.fact}." * bool(observation.fact)
     proposal = waiting or filing.skill(
         change,

@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from sla.core import files, ids, paths
+from sla.core.wording import plural
 from sla.memory import journal
 from sla.memory.facts import shorten
 
@@ -34,7 +35,7 @@ class Outcome:
     def summary(self) -> str:
         counts = Counter(finding["action"] for finding in self.findings)
         done = ", ".join(f"{count:,} {self._done(action)}" for action, count in counts.most_common())
-        return f"{self.facts:,} fact{'s' * (self.facts != 1)} checked: {done or 'nothing to do'}"
+        return f"{plural(self.facts, 'fact')} checked: {done or 'nothing to do'}"
 
     def _done(self, action: str) -> str:
         return "would be " * self.dry_run + _DONE[action]

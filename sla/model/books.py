@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from sla.core import config, files, ids, notices, paths, profiles
+from sla.core.wording import local_day
 from sla.model.runner import Runner
 
 FIRST_PAUSE_SECONDS = 300
@@ -49,27 +50,29 @@ class Books:
         return books if is_whole and all(isinstance(number, int | float) for number in numbers) else cls()
 
     def store(self) -> None:
-        self.days = {day: spent for day, spent in self.days.items() if day > _day(time.time() - KEEP_DAYS * 86_400)}
-        self.unasked = {day: spent for day, spent in self.unasked.items() if day == _day()}
+        self.days = {
+            day: spent for day, spent in self.days.items() if day > local_day(time.time() - KEEP_DAYS * 86_400)
+        }
+        self.unasked = {day: spent for day, spent in self.unasked.items() if day == local_day()}
         files.write_json(_path(), asdict(self))
 
     def spend(self, *, unasked: bool, **amounts: int) -> None:
         for days in [self.days, *[self.unasked] * unasked]:
-            spent = days.setdefault(_day(), {})
+            spent = days.setdefault(local_day(), {})
             spent.update({key: spent.get(key, 0) + amount for key, amount in amounts.items()})
         self.store()
 
     def spent(self, *, today: bool) -> dict[str, int]:
-        days = [self.days.get(_day(), {})] if today else self.days.values()
+        days = [self.days.get(local_day(), {})] if today else self.days.values()
         return {key: sum(day.get(key, 0) for day in days) for key in AMOUNTS}
 
     def allows(self, characters: int = 0) -> bool:
         """Whether today's cap has room for one more call of this size, or of the least. All profiles share it."""
         characters = characters or len(paths.template("reviewer.md"))
-        spent = Counter(self.unasked.get(_day(), {}))
+        spent = Counter(self.unasked.get(local_day(), {}))
         for other in set(profiles.names()) - {paths.profile_name()}:
             with paths.Visit(other):
-                spent.update(Books.load().unasked.get(_day(), {}))
+                spent.update(Books.load().unasked.get(local_day(), {}))
         has_calls = spent.get("calls", 0) < config.number("review.daily_calls")
         return has_calls and spent.get("characters", 0) + characters <= config.number("review.daily_characters")
 
@@ -105,10 +108,6 @@ class Books:
 
 def _path() -> str:
     return paths.profile("review.json")
-
-
-def _day(seconds: float | None = None) -> str:
-    return time.strftime("%Y-%m-%d", time.localtime(seconds))
 
 
 def _key(runner: Runner) -> str:

@@ -7,14 +7,14 @@ import statistics
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import date
 from typing import Any
 
 from sla import proposals
 from sla.core.projects import Place
-from sla.core.screen import clean
+from sla.core.screen import clean, clean_line
+from sla.core.wording import local_day
 from sla.memory import guarding, journal
-from sla.memory.facts import Fact, one_line, shorten
+from sla.memory.facts import Fact, shorten
 from sla.memory.store import Memory
 from sla.report import suggesting, weeks
 from sla.report.corrections import TEACHING, Corrections
@@ -52,7 +52,7 @@ class Figures:
         totals = {name: sum(week[name] for week in by_week) for name in weeks.COUNTS}
         return {
             "project": self._names.get(self._project, "") if self._project else None,
-            "date": _day(time.time()),
+            "date": local_day(time.time()),
             "totals": totals | {"rate": weeks.rate(totals["repeats"], totals["turns"])},
             "trend": weeks.trend(by_week),
             "weeks": by_week,
@@ -77,7 +77,7 @@ class Figures:
 
     def _about(self, id: str) -> Row:
         fact = self._facts.get(id)
-        return {"id": id, "text": _plain(fact.rule) if fact else "(a fact that has been erased)"}
+        return {"id": id, "text": clean_line(fact.rule) if fact else "(a fact that has been erased)"}
 
     def _learned(self) -> list[Row]:
         """Newest first. A fact that was written by hand, or by a teammate, has no date."""
@@ -92,20 +92,24 @@ class Figures:
 
     def _fact_row(self, fact: Fact, lessons: list[Event], said: dict[str, str]) -> Row:
         quotes = [
-            {"date": _day(each.at), "agent": _plain(each.agent), "text": shorten(clean(said[each.change]), _MAX_QUOTE)}
+            {
+                "date": local_day(each.at),
+                "agent": clean_line(each.agent),
+                "text": shorten(clean(said[each.change]), _MAX_QUOTE),
+            }
             for each in lessons
             if said.get(each.change)
         ]
         is_imported = lessons and lessons[0].change in self._sorting.imports
         return self._about(fact.id) | {
-            "title": _plain(fact.title),
-            "why": _plain(fact.why),
+            "title": clean_line(fact.title),
+            "why": clean_line(fact.why),
             "type": fact.type,
             "scope": fact.scope.name,
             "project": self._names.get(fact.scope.owner, ""),
             "archived": fact.scope.archived,
             "source": "imported" if is_imported else "taught" if lessons else "written by hand",
-            "learned": _day(lessons[0].at) if lessons else None,
+            "learned": local_day(lessons[0].at) if lessons else None,
             "quotes": quotes,
             "repeats": self._repeated[fact.id],
             "denials": self._denied[fact.id],
@@ -117,8 +121,12 @@ class Figures:
         living = [fact for id in last if (fact := self._facts.get(id)) and not fact.scope.archived]
         return [
             self._about(fact.id)
-            | {"repeats": self._repeated[fact.id], "last": _day(last[fact.id]), "guards": self._guards.get(fact.id, [])}
-            | {"project": self._names.get(fact.scope.owner, ""), "command": _plain(suggesting.command_for(fact))}
+            | {
+                "repeats": self._repeated[fact.id],
+                "last": local_day(last[fact.id]),
+                "guards": self._guards.get(fact.id, []),
+            }
+            | {"project": self._names.get(fact.scope.owner, ""), "command": clean_line(suggesting.command_for(fact))}
             for fact in sorted(living, key=lambda fact: (-self._repeated[fact.id], -last[fact.id]))
         ]
 
@@ -128,8 +136,8 @@ class Figures:
             by_fact[self._sorting.heir_of(event.fact)].append(event)
         return [
             self._about(id)
-            | {"denials": count, "last": _day(by_fact[id][-1].at), "guards": self._guards.get(id, [])}
-            | {"kinds": dict(Counter(_plain(event.guard) for event in by_fact[id]))}
+            | {"denials": count, "last": local_day(by_fact[id][-1].at), "guards": self._guards.get(id, [])}
+            | {"kinds": dict(Counter(clean_line(event.guard) for event in by_fact[id]))}
             for id, count in self._denied.most_common()
         ]
 
@@ -145,11 +153,11 @@ class Figures:
             # The user's own skills are listed only once they have been used.
             if skill.scope or own:
                 rows[skill.name, owner] = {
-                    "name": _plain(skill.name),
+                    "name": clean_line(skill.name),
                     "description": skill.description,
                     "project": self._names.get(owner, ""),
                     "uses": len({event.conversation or event.at for event in own}),
-                    "last": _day(own[-1].at) if own else None,
+                    "last": local_day(own[-1].at) if own else None,
                 }
         return sorted(rows.values(), key=lambda row: (-row["uses"], row["name"]))
 
@@ -163,8 +171,8 @@ class Figures:
         shelved |= {id: (fact.rule, fact.reason) for id, fact in self._facts.items() if fact.scope.archived}
         latest = {each.fact: each for each in self._log.events if each.kind in ("forgotten", "replaced", "archived")}
         return [
-            {"id": each.fact, "text": _plain(shelved[each.fact][0]), "reason": _plain(shelved[each.fact][1])}
-            | {"date": _day(each.at), "successor": each.by or None}
+            {"id": each.fact, "text": clean_line(shelved[each.fact][0]), "reason": clean_line(shelved[each.fact][1])}
+            | {"date": local_day(each.at), "successor": each.by or None}
             for each in sorted(latest.values(), key=lambda event: -event.at)
             if each.via == "keeper" and each.fact in shelved
         ]
@@ -172,7 +180,12 @@ class Figures:
     def _waiting(self) -> list[Row]:
         found = proposals.at(self._places[0]) if self._project else proposals.everything()
         return [
-            {"id": each.id, "kind": _plain(each.kind), "text": _plain(each.text), "reason": _plain(each.reason)}
+            {
+                "id": each.id,
+                "kind": clean_line(each.kind),
+                "text": clean_line(each.text),
+                "reason": clean_line(each.reason),
+            }
             | {"project": self._names.get(each.project, "")}
             for each in found
             if each.is_waiting
@@ -195,7 +208,7 @@ class Figures:
         for purpose, count in Counter(call.purpose for call in self._calls).most_common():
             calls = [call for call in self._calls if call.purpose == purpose]
             rows.append(
-                {"purpose": _plain(purpose), "calls": count, "failed": sum(call.has_failed for call in calls)}
+                {"purpose": clean_line(purpose), "calls": count, "failed": sum(call.has_failed for call in calls)}
                 | {name: sum(getattr(call, name) for call in calls) for name in ("tokens_in", "tokens_out")}
                 | {"estimated": any(call.is_estimated for call in calls)}
             )
@@ -205,13 +218,4 @@ class Figures:
 def _guards(fact: Fact, place: Place) -> list[str]:
     """Those that are on, or only lifted for a while."""
     found = [] if fact.scope.archived else guarding.of(fact)
-    return [_plain(each.spelling) for each in found if each.is_readable and not guarding.waits(each, place)]
-
-
-def _plain(text: str) -> str:
-    """Files that people write have not been redacted, and may hold what a terminal would obey."""
-    return one_line(clean(text))
-
-
-def _day(seconds: float) -> str:
-    return date.fromtimestamp(seconds).isoformat()
+    return [clean_line(each.spelling) for each in found if each.is_readable and not guarding.waits(each, place)]

@@ -11,6 +11,7 @@ import jinja2
 from sla import agents
 from sla.core import files
 from sla.core.errors import DiskError, SlaError
+from sla.core.wording import plural
 from sla.report import weeks, wording
 from sla.report.wording import Report
 
@@ -30,6 +31,7 @@ def render(report: Report) -> str:
     return environment.get_template("page.html.j2").render(
         report=report,
         words=wording,
+        plural=plural,
         weeks=shown,
         min_turns=weeks.MIN_TURNS,
         top=_axis_top(max((week["rate"] for week in shown if week["enough"]), default=0)),

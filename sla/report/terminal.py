@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
+from sla.core.wording import plural
 from sla.memory.facts import shorten
 from sla.report import weeks, wording
-from sla.report.wording import Report, count
+from sla.report.wording import Report
 
 _WEEKS = 12
 _ROWS = 5
@@ -21,7 +22,7 @@ def render(report: Report) -> str:
     learned = [fact for fact in report["facts"] if not fact["archived"]]
     sections = [
         (f"Repeated corrections per 100 turns, {wording.subject(report)}", list(_headline(report))),
-        (f"Learned: {count(len(learned), 'fact')}", _some(list(map(_fact, learned)), "Nothing yet.")),
+        (f"Learned: {plural(len(learned), 'fact')}", _some(list(map(_fact, learned)), "Nothing yet.")),
         ("Rules that keep being broken", _some(list(map(_broken, report["broken"])), "None.")),
         ("Stopped by guards", _some(list(map(_stopped, report["stopped"])), "Nothing.")),
         ("Skills", _some(list(map(_skill, report["skills"])), "None yet.")),
@@ -66,16 +67,16 @@ def _fact(row: Row) -> list[str]:
 
 def _broken(row: Row) -> list[str]:
     guard = f"Guarded: {'; '.join(row['guards'])}" if row["guards"] else f"Guard it: {row['command']}"
-    return [_rule(row), f"{count(row['repeats'], 'repeat')}, last on {row['last']}.", guard]
+    return [_rule(row), f"{plural(row['repeats'], 'repeat')}, last on {row['last']}.", guard]
 
 
 def _stopped(row: Row) -> list[str]:
     guards = f"Guards now: {'; '.join(row['guards']) or 'none'}"
-    return [_rule(row), f"{count(row['denials'], 'tool call')}, last on {row['last']}. {guards}"]
+    return [_rule(row), f"{plural(row['denials'], 'tool call')}, last on {row['last']}. {guards}"]
 
 
 def _skill(row: Row) -> list[str]:
-    use = f"used in {count(row['uses'], 'conversation')}, last on {row['last']}" if row["uses"] else "not used yet"
+    use = f"used in {plural(row['uses'], 'conversation')}, last on {row['last']}" if row["uses"] else "not used yet"
     return [f"{row['name']}: {use}"]
 
 
@@ -88,6 +89,6 @@ def _waiting(row: Row) -> list[str]:
 
 
 def _cost(row: Row) -> str:
-    calls = count(row["calls"], "call") + f" ({row['failed']:,} failed)" * bool(row["failed"])
+    calls = plural(row["calls"], "call") + f" ({row['failed']:,} failed)" * bool(row["failed"])
     tokens = f"{'about ' * row['estimated']}{row['tokens_in']:,} tokens in and {row['tokens_out']:,} out"
     return f"{wording.purpose(row['purpose'])}: {calls}, {tokens}"

@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Any
 
+from sla.core.wording import plural
 from sla.report import weeks
 
 Report = dict[str, Any]
@@ -16,10 +17,6 @@ _VERDICTS = {
 _PURPOSES = {"review": "Reviews", "keeper": "Clean-ups", "skills": "Drafting skills", "inbox": "Inbox"}
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def day(iso: str) -> str:
     found = date.fromisoformat(iso)
     return f"{found.day} {found:%b}"
@@ -30,7 +27,7 @@ def long_day(iso: str) -> str:
 
 
 def size(number: int) -> str:
-    return count(number, "byte") if number < 1_000 else f"{number / 1_000:,.1f} KB"
+    return plural(number, "byte") if number < 1_000 else f"{number / 1_000:,.1f} KB"
 
 
 def purpose(name: str) -> str:
@@ -59,8 +56,8 @@ def evidence(report: Report) -> str:
     earlier, later = trend["earlier"], trend["later"]
     is_noise: bool = trend["direction"] == "unclear" and earlier["rate"] != later["rate"]
     return (
-        f"{later['rate']:.1f} repeats per 100 turns in the later {count(later['weeks'], 'week')}, "
-        f"against {earlier['rate']:.1f} in the {count(earlier['weeks'], 'week')} before."
+        f"{later['rate']:.1f} repeats per 100 turns in the later {plural(later['weeks'], 'week')}, "
+        f"against {earlier['rate']:.1f} in the {plural(earlier['weeks'], 'week')} before."
         + " That difference could be chance."
         * is_noise
     )
@@ -72,7 +69,7 @@ def totals(report: Report) -> str:
     )
     kinds = f": {corrections - repeats - undelivered:,} new, {repeats:,} repeated" if corrections else ""
     kinds += f", {undelivered:,} known to sla but not given to the agent in time" if undelivered else ""
-    return f"{count(turns, 'turn')} and {count(corrections, 'correction')}{kinds}."
+    return f"{plural(turns, 'turn')} and {plural(corrections, 'correction')}{kinds}."
 
 
 def context(report: Report) -> str:
@@ -81,5 +78,5 @@ def context(report: Report) -> str:
         return "No conversation has been recorded yet."
     return (
         f"{size(added['median'])} in a typical conversation, and {size(added['largest'])} at most, "
-        f"over {count(added['conversations'], 'conversation')}."
+        f"over {plural(added['conversations'], 'conversation')}."
     )

@@ -2,6 +2,7 @@
 
 from sla.core import config, ids
 from sla.core.screen import clean
+from sla.core.wording import plural
 from sla.distil import patching
 from sla.learn import ledger
 from sla.learn.ledger import Observation, Sighting
@@ -85,4 +86,4 @@ def _note(case: Case, seen: Observation, sighting: Sighting, ground: Ground, op:
     if not change.writes:
         raise DroppedError("it has been counted already")
     case.commit(change, ground)
-    return Result(op, "observed", seen.id, f"{seen.name}, in {seen.count} conversation{'s' * (seen.count != 1)} so far")
+    return Result(op, "observed", seen.id, f"{seen.name}, in {plural(seen.count, 'conversation')} so far")
