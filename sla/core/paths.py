@@ -73,9 +73,13 @@ def cache() -> str:
     return profile("cache", "facts.sqlite")
 
 
-def template(name: str) -> str:
+def template(name: str, /, **values: str) -> str:
+    """With each `{key}` replaced, in the order given. A value can hold a later key, so untrusted text goes last."""
     with open(os.path.join(ASSETS, "templates", name), encoding="utf-8") as file:
-        return file.read()
+        text = file.read()
+    for key, value in values.items():
+        text = text.replace(f"{{{key}}}", value)
+    return text
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -16,7 +16,7 @@ from sla.memory import changes, restating, words
 from sla.memory.changes import Change
 from sla.memory.facts import shorten
 from sla.memory.store import Memory
-from sla.model import asking, runner
+from sla.model import asking, framing, runner
 from sla.proposals import Evidence, Proposal, filing, targets
 
 MAX_CANDIDATES = 20
@@ -107,7 +107,7 @@ def _from_model(operation: object, item: Item, part: str) -> Candidate:
     if isinstance(steps := operation.get("steps"), list):
         numbered = (f"{number}. {step}" for number, step in enumerate(steps, 1))
         operation = {**operation, "text": " ".join([str(operation.get("description", "")), *numbered])}
-    save = _checked(operation, item)
+    save = _checked({key: framing.restored(v) if isinstance(v, str) else v for key, v in operation.items()}, item)
     if not authority.quotes(save.quote, part):
         raise SlaError(f"{_named(save)} has no evidence in the note.")
     if objection := objection_to(f"{save.wording}\n{save.quote}"):

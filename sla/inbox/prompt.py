@@ -4,19 +4,19 @@ import re
 from collections.abc import Iterator
 
 from sla import proposals
-from sla.core import files, paths
+from sla.core import files
 from sla.core.projects import Place
 from sla.inbox import personal
 from sla.inbox.items import Item
 from sla.memory import skills
 from sla.memory.facts import shorten
 from sla.memory.store import Memory
+from sla.model import framing
 from sla.proposals import Proposal, targets
 
 KEY = "inbox:"
 PART_CHARACTERS = 40_000
 ROOM = 6_000
-_TAGS = re.compile(r"(?i)<(?=\s{0,9}/?\s{0,9}(?:note|targets|known|candidates)\b)")
 # GitHub shows no comment, so no reviewer stands behind one. Markers of a turn's end, and sla's own, are of this kind.
 _UNSEEN = re.compile(rf"{personal.CODE}|<!--[\s\S]*?(?:(-->)|(?=\n## [\w ]+ by @)|\Z)")
 
@@ -59,5 +59,5 @@ def render(memory: Memory, item: Item, part: str) -> str:
         "candidates": "\n".join(f"- [{each.id}] {each.title}" for each in reversed(earlier(place)))[:ROOM],
         "note": part.strip(),
     }
-    data = "\n\n".join(f"<{name}>\n{_TAGS.sub('‹', text)}\n</{name}>" for name, text in blocks.items() if text)
-    return paths.template("inbox.md").replace("{category}", item.category or "other").replace("{data}", data)
+    data = [framing.tagged(name, text) for name, text in blocks.items() if text]
+    return framing.prompt("inbox.md", data, category=item.category or "other")

@@ -128,7 +128,7 @@ class Conversation:
             self._state["sent"][fact.id] = ids.digest(fact.context_line)
             self._given.add(fact.id)
             self._is_changed = True
-        return paths.template("recall.md").replace("{facts}", _fitted(chosen)) if chosen else ""
+        return paths.template("recall.md", facts=_fitted(chosen)) if chosen else ""
 
     def _most_relevant(self, text: str) -> list[Fact]:
         memory, known = self._memory, self._known()
@@ -157,7 +157,7 @@ class Conversation:
             else:
                 self._catch_up()
             self._is_changed = True
-        return paths.template("news.md").replace("{news}", "\n".join(lines)) if lines else ""
+        return paths.template("news.md", news="\n".join(lines)) if lines else ""
 
     def _persona_news(self) -> list[str]:
         text, told = context.personas(self._memory), self._state["persona"]

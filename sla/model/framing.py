@@ -9,6 +9,7 @@ _NAMES = (
     *("conversation", "turn", "reply", "tool", "saved", "earlier", "memory", "persona", "skills", "skill-file"),
     *("workflows", "workflow-name", "telling", "exceptions", "fact", "evidence", "excerpt"),
     *("setup-file", "named-folder", "new-finding", "ledger-entry", "earlier-decision", "on-trial", "user-priorities"),
+    *("note", "targets", "known", "candidates"),
 )
 _TAG = re.compile(rf"(?i)<(?=\s{{0,9}}/?\s{{0,9}}(?:{'|'.join(_NAMES)})(?![\w-]))")
 _DEFUSED = "‹"
@@ -29,7 +30,4 @@ def restored(text: str) -> str:
 
 
 def prompt(template: str, parts: list[str], **values: str) -> str:
-    text = paths.template(template).strip()
-    for key, value in values.items():
-        text = text.replace(f"{{{key}}}", value)
-    return "\n\n".join([text, *parts, "Reply with the JSON object only."]) + "\n"
+    return "\n\n".join([paths.template(template, **values).strip(), *parts, "Reply with the JSON object only."]) + "\n"
