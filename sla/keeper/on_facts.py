@@ -10,12 +10,13 @@ from sla.distil import promotion
 from sla.keeper import batches, certain, edits
 from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision, protection
-from sla.keeper.replies import RISKY, Operation, liberties, reason_of, share, text_of, texts_of
+from sla.keeper.replies import RISKY, liberties, reason_of, share, text_of, texts_of
 from sla.learn import ledger
 from sla.learn.saves import MAX_LABEL_CHARACTERS, Save
 from sla.memory import factfile, journal, words
 from sla.memory.changes import Change
 from sla.memory.facts import Fact, shorten
+from sla.model.operations import Operation
 
 _NEGATION = re.compile(r"(?i)\b(?:never|not|no|avoid|without)\b|n['’]t\b")
 

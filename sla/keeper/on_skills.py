@@ -8,12 +8,13 @@ from sla.core import ids
 from sla.core.errors import SlaError
 from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision
-from sla.keeper.replies import FAITHFUL, Operation, liberties, reason_of, share, text_of, texts_of
+from sla.keeper.replies import FAITHFUL, liberties, reason_of, share, text_of, texts_of
 from sla.learn import ledger
 from sla.memory import persona, skills
 from sla.memory.changes import Change
 from sla.memory.scopes import Scope
 from sla.memory.skills import Skill
+from sla.model.operations import Operation
 from sla.skills import catalog, spec
 
 

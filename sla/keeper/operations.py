@@ -1,13 +1,15 @@
 """Checks the model's operations. One that goes further than its evidence is put to the user instead."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import asdict
 
 from sla.core import faults
 from sla.core.errors import SlaError
 from sla.keeper import on_facts, on_skills
 from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision
-from sla.keeper.replies import Operation, texts_of
+from sla.keeper.replies import texts_of
+from sla.model.operations import Dropped, Operation, handled
 
 _CHECKS: dict[str, Callable[[Batch, Operation], Decision]] = {
     "correct": on_facts.correct,
@@ -23,15 +25,15 @@ _CHECKS: dict[str, Callable[[Batch, Operation], Decision]] = {
 
 
 def check(found: list[Batch], operations: list[object], dropped: list[dict[str, str]]) -> Iterator[Decision]:
-    for operation in operations[: 3 * sum(len(batch.facts) + 3 for batch in found)]:
-        given = operation if isinstance(operation, dict) else {}
-        name = given["op"] if isinstance(given.get("op"), str) and given["op"] in _CHECKS else "unknown"
-        try:
-            if name == "unknown":
-                raise SlaError("there is no such operation")
-            yield _CHECKS[name](_batch_for(given, found), given)
-        except SlaError as error:
-            dropped.append({"op": name, "reason": str(error)})
+    def checked(operation: Operation) -> Decision:
+        return _CHECKS[operation["op"]](_batch_for(operation, found), operation)
+
+    limit = 3 * sum(len(batch.facts) + 3 for batch in found)
+    for outcome in handled(operations[:limit], dict.fromkeys(_CHECKS, checked)):
+        if isinstance(outcome, Dropped):
+            dropped.append(asdict(outcome))
+        else:
+            yield outcome
 
 
 def log(dropped: list[dict[str, str]]) -> None:

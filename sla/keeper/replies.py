@@ -1,7 +1,6 @@
 """Reads the fields of the model's operations, and weighs its rewrites."""
 
 import re
-from typing import Any
 
 from sla.core.errors import SlaError
 from sla.core.screen import clean, objection_to
@@ -10,8 +9,7 @@ from sla.keeper.batches import Batch
 from sla.memory import words
 from sla.memory.facts import Fact, shorten
 from sla.model import framing
-
-Operation = dict[str, Any]
+from sla.model.operations import Operation, listed
 
 # The share of a rewrite's terms that must come from what it rewrites, and of those that it must keep.
 FAITHFUL = 0.75
@@ -19,8 +17,7 @@ RISKY = re.compile(r"\w+://[^\s`'\")]+|\|\s*(?:ba|z)?sh\b|\b(?:curl|wget|sudo|ev
 
 
 def texts_of(operation: Operation, key: str) -> list[str]:
-    given = operation.get(key)
-    items = given if isinstance(given, list) else [given]
+    items = listed(operation, key)
     texts = (framing.restored(clean(each[:50_000])).strip() for each in items if isinstance(each, str))
     return list(dict.fromkeys(filter(None, texts)))
 

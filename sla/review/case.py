@@ -1,7 +1,6 @@
 """What every operation is checked against, and the one way in which it takes effect."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from sla.core import ids
 from sla.core.screen import clean, objection_to
@@ -10,11 +9,10 @@ from sla.learn.authority import Origin, quotes
 from sla.memory.changes import Change
 from sla.memory.facts import shorten
 from sla.memory.store import Memory
+from sla.model.operations import Operation
 from sla.review import evidence, saved
 from sla.review.evidence import DroppedError
 from sla.review.excerpts import Excerpt, Exchange
-
-Operation = dict[str, Any]
 
 
 @dataclass(frozen=True)

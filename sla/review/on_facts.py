@@ -8,7 +8,8 @@ from sla.learn import planning
 from sla.learn.saves import MAX_LABEL_CHARACTERS, MAX_LABELS, Save
 from sla.memory import curation, factfile, restating, scopes, words
 from sla.memory.facts import TYPES, Fact, shorten
-from sla.review.case import Case, Ground, Operation, Result
+from sla.model.operations import Operation, listed
+from sla.review.case import Case, Ground, Result
 from sla.review.evidence import DroppedError
 from sla.review.saved import Saved
 
@@ -83,8 +84,7 @@ def _fields(operation: Operation) -> Operation:
     for key, known in (("type", TYPES), ("scope", scopes.NAMES)):
         fields[key] = operation[key] if operation.get(key) in known else ""
     for key in ("triggers", "paths"):
-        given = operation.get(key)
-        texts = [each for each in (given if isinstance(given, list) else [given]) if isinstance(each, str)]
+        texts = [each for each in listed(operation, key) if isinstance(each, str)]
         labels = [label for text in texts for label in factfile.split_list(text) if len(label) <= MAX_LABEL_CHARACTERS]
         fields[key] = labels[: MAX_LABELS // 2]
     return fields

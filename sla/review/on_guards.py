@@ -13,8 +13,9 @@ from sla.memory import guarding
 from sla.memory.changes import Change
 from sla.memory.facts import Fact, shorten
 from sla.memory.guarding import Guard
+from sla.model.operations import Operation, listed
 from sla.proposals import Evidence, FileEdit, filing
-from sla.review.case import Case, Ground, Operation, Result
+from sla.review.case import Case, Ground, Result
 from sla.review.evidence import DroppedError
 
 MAX_GUARDS = 8
@@ -69,11 +70,10 @@ def _fact(case: Case, operation: Operation, ground: Ground) -> Fact:
 
 
 def _guards(case: Case, operation: Operation) -> list[str]:
-    given = operation.get("guards")
-    listed = given if isinstance(given, list) else [given]
-    if not (0 < len(listed) <= MAX_GUARDS and all(isinstance(each, str) for each in listed)):
+    given = listed(operation, "guards")
+    if not (0 < len(given) <= MAX_GUARDS and all(isinstance(each, str) for each in given)):
         raise DroppedError(f"its guards are not a list of up to {MAX_GUARDS} texts")
-    return list(dict.fromkeys(editing.spelled(*guarding.split(str(each)), case.memory.place) for each in listed))
+    return list(dict.fromkeys(editing.spelled(*guarding.split(str(each)), case.memory.place) for each in given))
 
 
 def _replay(case: Case, guards: list[Guard]) -> tuple[str, list[Evidence]]:

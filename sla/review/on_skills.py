@@ -10,7 +10,8 @@ from sla.learn.saves import MAX_WORKFLOW_CHARACTERS
 from sla.memory.changes import Change
 from sla.memory.facts import one_line, shorten
 from sla.model import framing
-from sla.review.case import Case, Ground, Operation, Result
+from sla.model.operations import Operation
+from sla.review.case import Case, Ground, Result
 from sla.review.evidence import DroppedError
 
 MAX_STEPS = 40

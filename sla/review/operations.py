@@ -1,12 +1,13 @@
 """Checks each of the reviewer's operations, applies the valid ones, and logs what became of all."""
 
 from collections.abc import Callable
+from functools import partial
 
 from sla.core import faults
-from sla.core.errors import DiskError, SlaError
 from sla.memory.store import Memory
+from sla.model.operations import UNKNOWN, Dropped, Operation, handled
 from sla.review import on_facts, on_guards, on_skills
-from sla.review.case import Case, Operation, Result
+from sla.review.case import Case, Result
 from sla.review.excerpts import Excerpt
 
 MAX_PER_TURN = 10
@@ -31,22 +32,11 @@ def apply(memory: Memory, excerpt: Excerpt, operations: list[object]) -> list[Re
     # Retractions go first, so that a better wording of the same lesson is not taken for a repeat.
     # Guards go last, as their fact may be in this reply.
     given.sort(key=lambda each: (each.get("op") != "retract", each.get("op") == "guard"))
-    results = [_apply(case, each) for each in given]
+    outcomes = handled(given, {name: partial(handler, case) for name, handler in _HANDLERS.items()})
+    results = [Result(each.op, "dropped", text=each.reason) if isinstance(each, Dropped) else each for each in outcomes]
     if len(operations) > limit:
-        results.append(Result("unknown", "dropped", text=f"{len(operations) - limit} operations were beyond the limit"))
+        results.append(Result(UNKNOWN, "dropped", text=f"{len(operations) - limit} operations were beyond the limit"))
     for result in results:
         outcome = f"dropped, because {result.text}" if result.action == "dropped" else f"{result.action} {result.id}"
         faults.record(f"{case.origin.agent} {case.origin.conversation}", f"{result.op}: {outcome}", "review")
     return results
-
-
-def _apply(case: Case, operation: Operation) -> Result:
-    name = operation.get("op")
-    if not (isinstance(name, str) and name in _HANDLERS):
-        return Result("unknown", "dropped", text="there is no such operation")
-    try:
-        return _HANDLERS[name](case, operation)
-    except DiskError:
-        raise
-    except SlaError as error:
-        return Result(name, "dropped", text=str(error))
