@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sla.guards import shell
 from sla.guards.programs import name_of
+from sla.guards.shellwords import UNKNOWN, Unparsable
 
 # Only a program knows whether the word after an option is its value. These tables settle the common cases.
 _VALUED = {
@@ -52,10 +53,10 @@ def pattern_of(text: str) -> list[str]:
     if not text.translate(_PLAIN).isalnum():
         try:
             found = shell.parse(text)
-        except (shell.Unparsable, RecursionError):
+        except (Unparsable, RecursionError):
             return []
         words = found[0].words if len(found) == 1 and not (found[0].outputs or found[0].inputs) else []
-    return [] if any(shell.UNKNOWN in word for word in words) else words
+    return [] if any(UNKNOWN in word for word in words) else words
 
 
 def matches(pattern: list[str], words: list[str]) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sla.guards import shell
 from sla.guards.shell import Command
+from sla.guards.shellwords import Unparsable
 
 # How many programs may start one another, as in `sudo env bash -c`. Each reads the rest of the command again.
 MAX_DEPTH = 20
@@ -44,8 +45,8 @@ def run_by(script: str, folder: str = "") -> tuple[list[Command], list[str]]:
         script, folder, depth = scripts.pop()
         try:
             waiting = [(command, depth) for command in dict.fromkeys(shell.parse(script, folder))]
-        except (shell.Unparsable, RecursionError) as error:
-            problems.append(str(error) if isinstance(error, shell.Unparsable) else _TOO_DEEP)
+        except (Unparsable, RecursionError) as error:
+            problems.append(str(error) if isinstance(error, Unparsable) else _TOO_DEEP)
             continue
         for command, depth in waiting:
             found.append(command)

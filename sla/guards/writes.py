@@ -6,7 +6,8 @@ import os
 
 from sla.agents.event import FileChange
 from sla.guards.programs import name_of
-from sla.guards.shell import UNKNOWN, Command
+from sla.guards.shell import Command
+from sla.guards.shellwords import UNKNOWN
 
 _HEADS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
