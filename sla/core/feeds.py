@@ -21,8 +21,7 @@ def path() -> str:
 
 
 def positions() -> dict[str, dict[str, Any]]:
-    stored = files.read_json(path())
-    return stored if isinstance(stored, dict) else {}
+    return files.read_object(path())
 
 
 def stamp(feed: str) -> int:

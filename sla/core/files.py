@@ -69,6 +69,12 @@ def read_json(path: str) -> Any:
         return None
 
 
+def read_object(path: str) -> dict[str, Any]:
+    """As `read_json`, with anything but an object taken for an empty one."""
+    stored = read_json(path)
+    return stored if isinstance(stored, dict) else {}
+
+
 def names(folder: str, suffix: str = "") -> list[str]:
     try:
         return sorted(name for name in os.listdir(folder) if name.endswith(suffix) and not name.startswith("."))

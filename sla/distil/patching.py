@@ -11,12 +11,10 @@ from sla.learn import remember
 from sla.memory import frontmatter
 from sla.memory.changes import Change
 from sla.memory.facts import shorten
-from sla.memory.skills import Skill
+from sla.memory.skills import MAIN, Skill
 from sla.memory.store import Memory
 from sla.proposals import Evidence, FileEdit, edits, filing
 from sla.skills import catalog, spec
-
-MAIN = "SKILL.md"
 
 
 @dataclass(frozen=True)

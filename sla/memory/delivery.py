@@ -181,8 +181,7 @@ def _at_home(homes: Homes) -> list[Reader]:
 
 
 def stored_homes() -> Homes:
-    stored = files.read_json(offers.homes_path())
-    return stored if isinstance(stored, dict) else {}
+    return files.read_object(offers.homes_path())
 
 
 def layout_of(place: Place) -> Layout:

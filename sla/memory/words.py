@@ -37,9 +37,8 @@ def _tidy(word: str) -> str:
 
 def stem(word: str) -> str:
     if not word.isascii():
-        return (word[:-1] if len(word) > 4 and word[-1] in "аеиоуыэюяйь" else word)[
-            :5
-        ]  # A rough stem for any language with endings.
+        # A rough stem for any language with endings.
+        return (word[:-1] if len(word) > 4 and word[-1] in "аеиоуыэюяйь" else word)[:5]
     word = uninflected(word)
     for suffix, replacement in _DERIVATIONS.items():
         suffix = suffix.removesuffix("e")

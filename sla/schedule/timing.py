@@ -26,8 +26,7 @@ def upcoming() -> float:
 
 def runs() -> dict[str, Any]:
     """When a run `ended` and when one was `done` in full, the `error` since, and the `tries` of one `week`."""
-    stored = files.read_json(record.path("runs.json"))
-    return stored if isinstance(stored, dict) else {}
+    return files.read_object(record.path("runs.json"))
 
 
 def is_due() -> bool:

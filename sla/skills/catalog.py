@@ -23,8 +23,7 @@ class Archived(Skill):
     """`time` is when it was archived, in seconds."""
 
     def __init__(self, skill: Skill) -> None:
-        note = disk.read_json(_note_of(skill.folder))
-        note = note if isinstance(note, dict) else {}
+        note = disk.read_object(_note_of(skill.folder))
         name = str(note.get("name")) if skillfiles.is_name(str(note.get("name", ""))) else skill.name
         super().__init__(name, skill.description, skill.folder, skill.scope, skill.metadata)
         self.reason = clean(str(note.get("reason", "")))

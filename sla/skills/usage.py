@@ -29,8 +29,7 @@ _CALLED = re.compile(
 def record(history: History) -> None:
     """Count the loads that the indexed conversations reveal."""
     mark = paths.profile("cache", "skill-uses.json")
-    stored = files.read_json(mark)
-    seen: dict[str, float] = stored if isinstance(stored, dict) else {}
+    seen: dict[str, float] = files.read_object(mark)
     recent = history.conversations(max(seen.values(), default=0) - _OVERLAP_SECONDS)
     latest = {ids.digest(f"{each.agent}\n{each.id}"): each for each in recent}
     registry = Registry()
