@@ -274,12 +274,12 @@ def slug(text: str) -> str:
 
 
 def kinds(setting: str) -> list[str]:
-    return list(filter(None, map(slug, str(config.get(f"skills.{setting}")).split(","))))
+    return list(filter(None, map(slug, str(config.get(setting)).split(","))))
 
 
 def kind_of(given: str) -> str:
     """A kind that nobody has listed is a plain workflow."""
-    known = ("fix", *_PASSING, *kinds("detect"), *kinds("ignore"))
+    known = ("fix", *_PASSING, *kinds("skills.detect"), *kinds("skills.ignore"))
     return next((kind for kind in known if kind.removesuffix("s") == slug(given).removesuffix("s")), "workflow")
 
 

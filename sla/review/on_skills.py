@@ -64,7 +64,7 @@ def _text(operation: Operation, key: str) -> str:
 
 def _kind(operation: Operation) -> str:
     kind, confidence = ledger.kind_of(_text(operation, "kind")), operation.get("confidence")
-    if kind in ledger.kinds("ignore") or kind not in ledger.kinds("detect"):
+    if kind in ledger.kinds("skills.ignore") or kind not in ledger.kinds("skills.detect"):
         raise DroppedError("skills.detect and skills.ignore leave out its kind of pattern")
     try:
         is_unsure = float(str(confidence)) < float(config.get("skills.confidence"))

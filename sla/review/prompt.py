@@ -47,7 +47,7 @@ def render(memory: Memory, exchanges: list[Exchange], saved: list[Saved], histor
     blocks = [paths.template(name).strip() for name in ["reviewer-guards.md", *extras]]
     blocks += [tagged(name, "\n".join(lines)) for name, lines in parts.items() if lines]
     conversation = "\n".join(["<conversation>", *chain.from_iterable(map(_exchange, exchanges)), "</conversation>"])
-    kinds = ", ".join(dict.fromkeys(ledger.kinds("detect") + ledger.kinds("ignore"))) or "workflow"
+    kinds = ", ".join(dict.fromkeys(ledger.kinds("skills.detect") + ledger.kinds("skills.ignore"))) or "workflow"
     return framing.prompt("reviewer.md", [*blocks, *opened, conversation], kinds=kinds)
 
 
