@@ -3,11 +3,11 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Iterator
 from typing import Any
 
+from sla.core import programs
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.memory.facts import shorten
@@ -52,7 +52,7 @@ def _locate(reference: str, folder: str) -> re.Match[str]:
 
 
 def _gh(folder: str, *arguments: str) -> str:
-    if not (program := shutil.which("gh")):
+    if not (program := programs.find("gh")):
         raise SlaError(f"GitHub's `gh` is not on PATH. Install it from https://cli.github.com, {_OTHERWISE}.")
     variables = {name: value for name, value in os.environ.items() if name not in ("GH_FORCE_TTY", "CLICOLOR_FORCE")}
     variables |= {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1"}

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sla import agents
-from sla.core import off
+from sla.core import off, programs
 
 PREFIX = "sla-call-"
 _ABANDONED_SECONDS = 86_400
@@ -50,11 +50,8 @@ def variables(environment: Mapping[str, str], folder: Path) -> dict[str, str]:
     return kept | {"PWD": str(folder), off.OWN_CALL_VARIABLE: "1"}
 
 
-def find(programs: tuple[str, ...], environment: Mapping[str, str]) -> str:
-    """Never through a relative entry of PATH, which would run a project's file."""
-    folders = filter(os.path.isabs, environment.get("PATH", os.defpath).split(os.pathsep))
+def find(names: tuple[str, ...], environment: Mapping[str, str]) -> str:
+    """The first of an agent's programs that is there."""
     # Where installers put agents, which the short PATH of a desktop app or a scheduler lacks.
     home = [os.path.join(environment["HOME"], ".local", "bin")] if environment.get("HOME") else []
-    path = os.pathsep.join([*folders, *home])
-    found = (shutil.which(program, path=path) for program in programs)
-    return next((program for program in found if program and os.path.isabs(program)), "")
+    return next(filter(None, (programs.find(name, environment.get("PATH", os.defpath), home) for name in names)), "")

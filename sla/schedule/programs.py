@@ -1,22 +1,14 @@
 """Runs a scheduler's own program, which is only ever found by PATH."""
 
 import os
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping
 
 from sla.core.errors import SlaError
+from sla.core.programs import find as find
 
 PATIENCE_SECONDS = 20
-
-
-def find(program: str) -> str:
-    """Never through a relative entry of PATH, which would run a project's file."""
-    for folder in filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep)):
-        if found := shutil.which(os.path.join(folder, program + ".exe" * (os.name == "nt"))):
-            return found
-    return ""
 
 
 def attempt(
