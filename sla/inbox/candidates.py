@@ -1,6 +1,5 @@
 """Turns a note into candidate rules. Each is a proposal whose target the user has yet to confirm."""
 
-import shutil
 from dataclasses import dataclass, field, replace
 
 from sla import agents, proposals
@@ -16,7 +15,7 @@ from sla.memory import changes, restating, words
 from sla.memory.changes import Change
 from sla.memory.facts import shorten
 from sla.memory.store import Memory
-from sla.model import asking, framing, runner
+from sla.model import asking, choice, framing, runner
 from sla.proposals import Evidence, Proposal, filing, targets
 
 MAX_CANDIDATES = 20
@@ -41,7 +40,7 @@ def choose_runner(place: Place) -> runner.Runner:
     """Of the project's agents, the one that runs this command, or else one that is installed."""
 
     def rank(name: str) -> tuple[bool, bool]:
-        return name in agents.running(), any(map(shutil.which, agents.headless(name).programs))
+        return name in agents.running(), choice.is_found(name)
 
     return runner.choose(max(place.agents, key=rank))
 

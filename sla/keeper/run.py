@@ -5,7 +5,6 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from sla import schedule
 from sla.core import transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place
@@ -15,7 +14,7 @@ from sla.keeper.decisions import Decision
 from sla.keeper.notes import Notes, Outcome
 from sla.keeper.stores import Store
 from sla.memory import changes, tally, views
-from sla.model import asking, logins
+from sla.model import asking, choice, logins
 
 # The rest of a large store is judged in later runs.
 MAX_CALLS_PER_STORE = 15
@@ -56,7 +55,7 @@ class Run:
                 self.outcome.errors += [str(error)] * (str(error) not in self.outcome.errors)
 
     def _ask(self, batch: Batch, on_call: Callable[[Store], None]) -> None:
-        runner, prompt = schedule.runner_for(batch.store.picked), batches.prompt([batch])
+        runner, prompt = choice.runner_for(batch.store.picked), batches.prompt([batch])
         if not runner:
             raise SlaError("No program of a picked agent is on the PATH. Install one, or set review.command.")
         if self.unattended and not asking.may_ask_unasked(runner, len(prompt)):

@@ -9,7 +9,8 @@ from sla.agents.declare import Finding
 from sla.core import config, ids
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
-from sla.schedule import choice, job, record, schedulers, timing, when
+from sla.model import choice
+from sla.schedule import job, record, schedulers, timing, when
 from sla.schedule.record import Record
 
 TURN_ON = "Run `sla schedule on`."
