@@ -3,15 +3,17 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 import click
 
 from sla import agents
-from sla.core import feeds, paths, profiles, projects, spool, transaction, version
+from sla.core import feeds, off, paths, profiles, projects, spool, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
+from sla.core.screen import clean_line
+from sla.core.wording import plural as plural
 from sla.memory import persona, views
 from sla.memory.store import Memory
 
@@ -32,6 +34,14 @@ def warn(message: str) -> None:
     click.echo(click.style("Warning: ", fg="yellow") + message, err=True)
 
 
+def say_waiting() -> None:
+    click.echo("Waiting for the review that is running.", err=True)
+
+
+def tell_dropped(op: str, reason: str) -> None:
+    click.secho(clean_line(f"Dropped an operation ({op}): {reason.rstrip('.')}."), dim=True)
+
+
 def has_terminal() -> bool:
     return os.isatty(0) and sys.stdout.isatty()
 
@@ -46,7 +56,6 @@ def drain_if_needed(folder: str = ".") -> None:
 
 def settled_place(folder: str = ".") -> Place:
     """In a sandbox that makes the home read-only, or while another command writes, this just reads."""
-    version.check()
     place = projects.locate(folder)
     if os.path.isdir(paths.home()) and (os.path.exists(paths.pending()) or spool.waiting() or feeds.grown(place)):
         with suppress(SlaError), transaction.locked(READER_PATIENCE_SECONDS):
@@ -63,6 +72,12 @@ def check_conversation() -> None:
                 f"This conversation began in the profile {other}, and this folder is in {paths.profile_name()}. "
                 "Run the command in the conversation's own project, or start a new conversation here."
             )
+
+
+def caller_is_among(picked: Collection[str]) -> bool:
+    """What was said in a project goes to a person, or to an agent that was picked for it and has sla on."""
+    running = agents.running()
+    return not running or (not off.is_off() and any(agent in picked for agent in running))
 
 
 def reading(*, quiet: bool = False) -> Memory:
@@ -94,7 +109,3 @@ def writing() -> Iterator[Memory]:
     with transaction.locked():
         drain_if_needed()
         yield Memory(projects.locate())
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -73,13 +73,22 @@ def cache() -> str:
     return profile("cache", "facts.sqlite")
 
 
-def template(name: str) -> str:
+def template(name: str, /, **values: str) -> str:
+    """With each `{key}` replaced, in the order given. A value can hold a later key, so untrusted text goes last."""
     with open(os.path.join(ASSETS, "templates", name), encoding="utf-8") as file:
-        return file.read()
+        text = file.read()
+    for key, value in values.items():
+        text = text.replace(f"{{{key}}}", value)
+    return text
 
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def is_among_files(path: str, root: str) -> bool:
+    """Within the folder and outside any `.git`, in whatever case a file system takes that. Both are real paths."""
+    return is_within(path, root) and ".git" not in path[len(root) :].lower().split(os.sep)
 
 
 def tilde(path: str) -> str:

@@ -11,13 +11,14 @@ from sla.core import config, faults, ids, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Registry
 from sla.core.screen import clean
+from sla.core.wording import plural
 from sla.decide import applying
 from sla.distil import drafting, promotion
 from sla.distil.drafting import Draft
 from sla.history.index import History
 from sla.learn import ledger, remember
 from sla.learn.ledger import Observation
-from sla.memory import skills, words
+from sla.memory import scopes, skills, words
 from sla.memory.changes import Change
 from sla.memory.skills import Skill
 from sla.memory.store import Memory
@@ -147,15 +148,14 @@ def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted 
     files = drafting.files(observation, name, draft)
     if problems := spec.problems(name, files[skills.MAIN]):
         raise SlaError(f"The draft of {name} is not a valid skill: {'; '.join(problems)}. Correct {observation.path}.")
-    count = len(observation.conversations)
-    reason = f"it has come up in {count} conversation{'s' * (count != 1)}"
+    reason = f"it has come up in {plural(len(observation.conversations), 'conversation')}"
     in_place_of = f" It takes the place of the fact {observation.fact}." * bool(observation.fact)
     proposal = waiting or filing.skill(
         change,
         place,
         name=name,
         files=files,
-        scope=_scope(memory, observation),
+        scope="everywhere" if len(observation.projects) > 1 else scopes.learned_into(place),
         key=observation.key,
         evidence=observation.as_evidence(),
         reason=reason,
@@ -183,10 +183,3 @@ def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted 
 
 def _digest(files: dict[str, str]) -> str:
     return ids.digest(" ".join(clean("".join(files.values())).split()))
-
-
-def _scope(memory: Memory, observation: Observation) -> str:
-    project = memory.place.project
-    if len(observation.projects) > 1 or not (project and memory.place.can_be_project):
-        return "everywhere"
-    return "team" if project.agents and project.learn_into == "team" else "repo"

@@ -2,6 +2,7 @@
 
 from sla.core import config, ids
 from sla.core.screen import clean
+from sla.core.wording import plural
 from sla.distil import patching
 from sla.learn import ledger
 from sla.learn.ledger import Observation, Sighting
@@ -9,7 +10,8 @@ from sla.learn.saves import MAX_WORKFLOW_CHARACTERS
 from sla.memory.changes import Change
 from sla.memory.facts import one_line, shorten
 from sla.model import framing
-from sla.review.case import Case, Ground, Operation, Result
+from sla.model.operations import Operation
+from sla.review.case import Case, Ground, Result
 from sla.review.evidence import DroppedError
 
 MAX_STEPS = 40
@@ -62,7 +64,7 @@ def _text(operation: Operation, key: str) -> str:
 
 def _kind(operation: Operation) -> str:
     kind, confidence = ledger.kind_of(_text(operation, "kind")), operation.get("confidence")
-    if kind in ledger.kinds("ignore") or kind not in ledger.kinds("detect"):
+    if kind in ledger.kinds("skills.ignore") or kind not in ledger.kinds("skills.detect"):
         raise DroppedError("skills.detect and skills.ignore leave out its kind of pattern")
     try:
         is_unsure = float(str(confidence)) < float(config.get("skills.confidence"))
@@ -85,4 +87,4 @@ def _note(case: Case, seen: Observation, sighting: Sighting, ground: Ground, op:
     if not change.writes:
         raise DroppedError("it has been counted already")
     case.commit(change, ground)
-    return Result(op, "observed", seen.id, f"{seen.name}, in {seen.count} conversation{'s' * (seen.count != 1)} so far")
+    return Result(op, "observed", seen.id, f"{seen.name}, in {plural(seen.count, 'conversation')} so far")
