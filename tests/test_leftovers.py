@@ -27,7 +27,7 @@ def test_every_setting_is_read():
 def test_every_template_is_used():
     named = strings_in(sources())
     # As in `f"skills-{saving}.md"`.
-    starts = {start for path in sources() for start in re.findall(r'f"([a-z/-]+)\{\w+\}\.md"', read(path))}
+    starts = {start for path in sources() for start in re.findall(r'f"([a-z/-]+)\{[\w.]+\}\.md"', read(path))}
     named |= {f"{start}{word}.md" for start in starts for word in named}
     names = {path.relative_to(ROOT / "templates").as_posix() for path in (ROOT / "templates").rglob("*.md")}
     assert {name for name in names - named if not name.startswith("skills/")} == set()

@@ -89,7 +89,8 @@ def ledger(
     for each in found:
         _tell(each)
     if not found:
-        click.echo("The ledger has no such entry" + " for this project. --all covers every one" * bool(id) + ".")
+        what = "no such entry" if status or text else "no entries"
+        click.echo(f"The ledger has {what}" + " for this project. --all covers every one" * bool(id) + ".")
 
 
 def _holds(entry: entries.Observation, text: str) -> bool:

@@ -98,15 +98,21 @@ class Setup:
     def _add_project(self, id: str, place: Place) -> None:
         declared = [each for agent in agents.names() for each in agents.setup_files(agent).project(Path(place.root))]
         self._add_declared(id, declared)
-        # A package in a large repository may have files of its own.
+        try:
+            self._add_nested(id, place, declared)
+        except git.NoAnswerError as error:
+            self._coverage.error(place.root, f"the files in its subfolders are unknown: {error}".rstrip("."), id)
+        for agent in place.agents:
+            for path in self._also_loaded(agent, place):
+                self._add(id, "instructions", path)
+
+    def _add_nested(self, id: str, place: Place, declared: list[Files]) -> None:
+        """A package in a large repository may have files of its own."""
         for kind in ("instructions", "rule") if place.git_dir else ():
             found = (each.folder / pattern for each in declared if each.kind == kind for pattern in each.patterns)
             names = sorted({each.relative_to(place.root).as_posix() for each in found})
             for path in filter(os.path.lexists, git.tracked_below(place.root, names)):
                 self._add(id, kind, path)
-        for agent in place.agents:
-            for path in self._also_loaded(agent, place):
-                self._add(id, "instructions", path)
 
     def _also_loaded(self, agent: str, place: Place) -> list[str]:
         """What its instruction files and its config pull in. Its own memory is imported into sla's already."""

@@ -73,7 +73,7 @@ def _leave(place: Place) -> LeftBehind | None:
     project.earlier.append((project.profile, time.time()))
     waiting = turns.turn_files(project.id, turns.WAITING)
     turns.move(waiting, turns.ASIDE)
-    facts = [fact for fact in Memory(place).facts() if fact.scope.name == "repo"]
+    facts = [fact for fact in Memory(place).facts() if (fact.reserve or fact).scope.name == "repo"]
     return LeftBehind(project.profile, own.root, len(facts), len(waiting))
 
 
