@@ -203,3 +203,10 @@ def test_priorities_extend_or_replace_the_analysis_and_each_run_freezes_its_copy
 @pytest.mark.parametrize("line", ['mode: "replace"', "mode = replace", "**Mode:** replace", "mode: replace  # mine"])
 def test_the_mode_is_understood_as_people_write_it(line):
     assert "What matters, most first" not in priorities.analysis(f"{line}\nOnly spelling matters.\n")
+
+
+def test_a_git_that_gives_no_answer_is_a_coverage_error(box, model):
+    write(box.project / "AGENTS.md", "Fares are in cents.\n")
+    write(box.bin / "git", "#!/bin/sh\nkill -KILL $$\n").chmod(0o755)
+    (error,) = model.run()["coverage"]["errors"]
+    assert "it was killed" in error["reason"] and "Fares are in cents." in model.sent()
