@@ -7,6 +7,7 @@ again after a compaction.
 from __future__ import annotations
 
 import os
+import time
 
 from sla.agents import instructions, parent, tails
 from sla.agents.event import Event, FileChange, ToolCall, changes_in, field, table
@@ -52,6 +53,7 @@ NOT_TYPED = (
     "This is an internal autopilot control message",
     "You called task_complete right after",
 )
+_FLUSH_SECONDS = 0.5
 _SKILL_CALL = 'The user explicitly invoked the "'
 
 
@@ -77,12 +79,25 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
     elif name == "subagentStart":
         event.subagent = field(payload, "agentId") or "subagent"
     elif name == "userPromptSubmitted":
-        prompt, data = field(payload, "prompt"), tails.read(transcript)
+        prompt, data = field(payload, "prompt"), _caught_up(transcript, payload.get("timestamp"))
         event.prompt, event.standing = "" if _is_retry(prompt, data) else _typed(prompt), _standing(data)
     elif name == "postToolUse":
         event.error = _error(payload)
         return event if event.error else None
     return event
+
+
+def _caught_up(transcript: str, stamp: object) -> bytes:
+    """Rows reach the file late. If it shows no end of the last turn, this waits for the row of this very hook call."""
+    deadline = time.monotonic() + _FLUSH_SECONDS
+    while True:
+        data = tails.read(transcript)
+        call = _last(data, b"hook.start", b'"hookType":"userPromptSubmitted"')
+        is_ours = call >= 0 and f'"timestamp":{stamp}'.encode() in data[call:]
+        has_ended = _last(data, b"hook.end", b'"hookType":"agentStop"') > call
+        if is_ours or has_ended or _last(data, b"hook.start") < 0 or time.monotonic() > deadline:
+            return data
+        time.sleep(0.02)
 
 
 def _typed(prompt: str) -> str:
