@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 from sla.core import files, transaction
 from sla.core.projects import Registry
@@ -33,6 +34,7 @@ def erase(plan: Plan) -> None:
 def describe(plans: list[Plan]) -> Change:
     change = Change("", {"by": deeds.SOURCE}, is_wide=True)
     for plan in plans:
+        _keep_secrets(plan)
         _describe(change, plan)
     # Done here too, since the bases must be of the bytes that are written, or redaction would pass for an edit.
     change.writes = changes.redacted(change.writes)
@@ -41,12 +43,50 @@ def describe(plans: list[Plan]) -> Change:
         for key in altered(plan):
             if item := plan.wanted.get(key):
                 stored = {file: written.get(layout.on_disk(plan.scope, item.path + file)) for file in item.files}
-                plan.wanted[key] = replace(
-                    item, files={file: stored[file] or data for file, data in item.files.items()}
-                )
-                if key in plan.bases and plan.bases[key].digest == item.digest:
-                    plan.bases[key] = replace(plan.bases[key], digest=plan.wanted[key].digest)
+                _store_as(plan, key, {file: stored[file] or data for file, data in item.files.items()})
     return change
+
+
+def _store_as(plan: Plan, key: str, contents: dict[str, bytes]) -> None:
+    """Other bytes for the same version, so they are not sent as an edit."""
+    item = plan.wanted[key]
+    plan.wanted[key] = replace(item, files=contents)
+    if key in plan.bases and plan.bases[key].digest == item.digest:
+        plan.bases[key] = replace(plan.bases[key], digest=plan.wanted[key].digest)
+
+
+def _keep_secrets(plan: Plan) -> None:
+    """Another machine's copy was redacted when it arrived there. An edit of that copy must not redact the original."""
+    for key in altered(plan):
+        if (old := plan.had.get(key)) and (new := plan.wanted.get(key)):
+            contents = dict(new.files)
+            for file in (file for file in contents.keys() & old.files.keys() if contents[file] != old.files[file]):
+                path = layout.on_disk(plan.scope, old.path + file)
+                contents[file] = _unredacted(path, contents[file], old.files[file])
+            _store_as(plan, key, contents)
+
+
+def _unredacted(path: str, arriving: bytes, original: bytes) -> bytes:
+    copy = changes.redacted([("", Write(path, None, original))])[0][1].after or b""
+    if copy == original:
+        return arriving
+    hidden, plain, lines = (data.splitlines(keepends=True) for data in (copy, original, arriving))
+    kept = {
+        at + n: to + n
+        for at, to, size in SequenceMatcher(None, hidden, lines).get_matching_blocks()
+        for n in range(size)
+    }
+    for tag, start, end, first, last in SequenceMatcher(None, hidden, plain).get_opcodes():
+        if tag != "replace":
+            continue
+        # A private key is many lines that became one.
+        is_paired = end - start == last - first
+        texts = plain[first:last] if is_paired else [b"".join(plain[first:last]), *[b""] * (end - start - 1)]
+        if is_paired or all(at in kept for at in range(start, end)):
+            for at, text in enumerate(texts, start):
+                if at in kept:
+                    lines[kept[at]] = text
+    return b"".join(lines)
 
 
 def _describe(change: Change, plan: Plan) -> None:
