@@ -115,8 +115,9 @@ def _in_background() -> None:
 @click.argument("remote")
 @click.option("--beside", is_flag=True, help="Use a repository that holds something else, on a branch of its own.")
 @click.option("--key-file", is_flag=True, help="Keep the key in a file, even if there is an OS keychain.")
+@click.option("--mix", is_flag=True, hidden=True)  # Offered by the one error that calls for it.
 @json_option
-def setup(remote: str, beside: bool, key_file: bool, as_json: bool) -> None:
+def setup(remote: str, beside: bool, key_file: bool, mix: bool, as_json: bool) -> None:
     """Sync this profile through a git remote.
 
     REMOTE is an empty repository, a folder, or the one that your other machines use. It sees only ciphertext. The
@@ -126,12 +127,18 @@ def setup(remote: str, beside: bool, key_file: bool, as_json: bool) -> None:
     Example:
       sla sync setup git@example.com:me/memory.git
     """
-    outcome = _run(remote=addresses.checked(remote), beside=beside, key_in_file=key_file)
+    settled_place()
+    if (asked := os.environ.get(paths.PROFILE_VARIABLE)) and asked != paths.profile_name():
+        raise SlaError(
+            f"SLA_PROFILE names {asked}, but this project is bound to {paths.profile_name()}, so nothing was set up. "
+            f"Run this outside the project for {asked}, or without the variable for {paths.profile_name()}."
+        )
+    outcome = _run(remote=addresses.checked(remote), beside=beside, mix=mix, key_in_file=key_file)
     found = settings.require()
     key = "the OS keychain" if found.keychain else paths.tilde(settings.path("key"))
     opening = [
         f"The profile {paths.profile_name()} syncs with {addresses.shown(found.remote)}. Its key is in {key}.",
-        "Run the same command on your other machines. Keep the passphrase: nobody can recover it.",
+        "Run the same command in that profile on your other machines. Keep the passphrase: nobody can recover it.",
         *_local_only(stores.without_remote()),
     ]
     _tell(outcome, as_json, "\n".join(opening))

@@ -26,8 +26,8 @@ _ASK = "Run `sla sync` at a terminal, or with SLA_PASSPHRASE set."
 class Request:
     """`passphrase` asks the user, who is to choose a new one if its argument is true. It gives None if nobody is there.
 
-    `remote` is given to set sync up, and `beside` lets it have other branches. `force` repairs even a remote whose
-    header is not this machine's. `undone` says what becomes of the changes that the user undid.
+    `remote` is given to set sync up, and `beside` lets it have other branches, and `mix` another profile's name. `force`
+    repairs even a remote whose header is not this machine's. `undone` says what becomes of the undone changes.
     """
 
     passphrase: Callable[[bool], str | None] = lambda is_new: None
@@ -35,6 +35,7 @@ class Request:
     in_background: bool = False
     remote: str = ""
     beside: bool = False
+    mix: bool = False
     key_in_file: bool = False
     repair: bool = False
     force: bool = False
@@ -70,6 +71,11 @@ def stop() -> None:
             notices.withdraw(topic)
 
 
+def _refuse_to_share(profile: str) -> None:
+    if profile:
+        raise SlaError(f"The profile {profile} syncs with that repository. Give each profile one of its own.")
+
+
 class _Session:
     key: Key
 
@@ -85,6 +91,9 @@ class _Session:
         self._keys, self._typed = [self.kept] if self.kept else [], ""
 
     def run(self) -> Outcome:
+        if self.is_moving:
+            # The salt does not tell if the passphrase was just changed elsewhere.
+            _refuse_to_share(settings.other_profile_with(remote=self.request.remote))
         if self.request.remote or self.request.repair:
             self.mirror.create_remote()
         head, attempt = self._head(), 1
@@ -110,6 +119,12 @@ class _Session:
 
     def _attempt(self, head: str) -> None:
         found = self._open(head)
+        if self.is_moving and not self.request.mix and found.profile not in ("", paths.profile_name()):
+            raise SlaError(
+                f"That remote holds the profile {found.profile}, and the profile here is {paths.profile_name()}, so "
+                f"nothing was synced. Run this with SLA_PROFILE={found.profile} outside a project, after `sla profile "
+                f"new {found.profile}` if there is none. Or add --mix to make the two one memory."
+            )
         if head and not self.request.repair:
             self._keep(self.key)
             self._accept(found)
@@ -160,8 +175,7 @@ class _Session:
             if self.is_moving:
                 raise SlaError("That repository has a branch sla-sync that sla cannot read. Use an empty repository.")
             raise DamagedError("was tampered with, or holds something else: its format file is missing or was changed")
-        if other := settings.other_profile_with(salt.hex()):
-            raise SlaError(f"The profile {other} syncs with that repository. Give each profile one of its own.")
+        _refuse_to_share(settings.other_profile_with(salt=salt.hex()))
         if self.request.remote:
             return self._derived(header, salt)
         if self.kept and self.kept.header == header:

@@ -48,11 +48,11 @@ def require() -> Settings:
     raise SlaError("Sync is not set up for this profile. Run `sla sync setup REMOTE`.")
 
 
-def other_profile_with(salt: str) -> str:
+def other_profile_with(*, salt: str = "", remote: str = "") -> str:
     for name in files.names(paths.home("profiles")):
         with suppress(SlaError):
             found = load(paths.home("profiles", name, "sync", "remote.json"))
-            if found and found.salt == salt and name != paths.profile_name():
+            if found and (found.salt == salt or found.remote == remote) and name != paths.profile_name():
                 return name
     return ""
 

@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from sla.core import paths
 from sla.sync import records
 from sla.sync.crypto import Key
 from sla.sync.errors import DamagedError
@@ -16,12 +17,16 @@ HEADER, SEAL = "format", "seal"
 
 @dataclass
 class Vault:
-    """`serial` grows with every push. `hashes` are those of the files below `data`, by path."""
+    """`serial` grows with every push. `hashes` are those of the files below `data`, by path.
+
+    `profile` is the name of the one that first pushed.
+    """
 
     commit: str = ""
     serial: int = 0
     records: dict[str, Record] = field(default_factory=dict)
     hashes: dict[str, str] = field(default_factory=dict)
+    profile: str = ""
 
 
 def _data(blobs: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -42,10 +47,10 @@ def _records(key: Key, data: Mapping[str, bytes]) -> dict[str, Record]:
     return dict(found for path, found in opened if found and key.path_of(found[0]) == path)
 
 
-def _seal(key: Key, blobs: Mapping[str, bytes]) -> tuple[int, str] | None:
+def _seal(key: Key, blobs: Mapping[str, bytes]) -> tuple[int, str, str] | None:
     try:
         stored = json.loads(key.decrypt(SEAL, blobs.get(SEAL, b"")) or b"")
-        return int(stored["serial"]), stored["files"]
+        return int(stored["serial"]), stored["files"], str(stored.get("profile", ""))
     except (ValueError, KeyError, TypeError):
         return None
 
@@ -54,7 +59,7 @@ def verified(key: Key, commit: str, blobs: Mapping[str, bytes], least_serial: in
     data, seal = _data(blobs), _seal(key, blobs)
     if not seal:
         raise DamagedError("was tampered with: its seal is missing or was changed")
-    found = Vault(commit, seal[0], _records(key, data), _hashes(data))
+    found = Vault(commit, seal[0], _records(key, data), _hashes(data), seal[2])
     if len(found.records) < len(data):
         raise DamagedError("was tampered with: a file was changed, or swapped for another")
     if _summary(found.hashes) != seal[1]:
@@ -68,7 +73,8 @@ def salvaged(key: Key, commit: str, sources: list[dict[str, bytes]], least_seria
     """The newest version of each record that is still authentic in any of these commits."""
     found = Vault(commit, least_serial)
     for blobs in sources:
-        found.serial = max(found.serial, (_seal(key, blobs) or (0,))[0])
+        if seal := _seal(key, blobs):
+            found.serial, found.profile = max(found.serial, seal[0]), seal[2]
         for name, record in _records(key, _data(blobs)).items():
             if name not in found.records or records.has_seen(record.clock, found.records[name].clock):
                 found.records[name] = record
@@ -83,6 +89,7 @@ def written(mirror: Mirror, key: Key, old: Vault, news: Mapping[str, Record], *,
         path = key.path_of(name)
         data[path] = key.encrypt(path, record.encode(name))
     hashes, serial = ({} if anew else old.hashes) | _hashes(data), records.after(old.serial)
-    seal = key.encrypt(SEAL, json.dumps({"serial": serial, "files": _summary(hashes)}).encode())
+    profile = old.profile or paths.profile_name()
+    seal = key.encrypt(SEAL, json.dumps({"serial": serial, "files": _summary(hashes), "profile": profile}).encode())
     commit = mirror.commit(parent, {**data, HEADER: key.header, SEAL: seal}, is_whole=anew)
-    return Vault(commit, serial, everything, hashes)
+    return Vault(commit, serial, everything, hashes, profile)

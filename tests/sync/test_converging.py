@@ -332,7 +332,7 @@ def test_each_profile_has_its_own_remote_and_key(fleet, pair):
     converge(a, b)
     assert (b.texts(), b.texts(cwd=job_on_b)) == ([PNPM], [])
     c = fleet.machine("c", origin="https://code.example.com/firm/job", set_up=False)
-    c.set_up(remote=fleet.box.root / "work.git")
+    c.set_up("--mix", remote=fleet.box.root / "work.git")
     assert c.texts() == [TABS, UTC]
 
 

@@ -1,7 +1,7 @@
 """Slips and habits of someone with two machines."""
 
 from tests.support.product import read, write
-from tests.sync.machines import converge
+from tests.sync.machines import PASSPHRASE, converge
 
 PNPM = "Use pnpm, never npm."
 SKILL = "---\nname: ship\ndescription: Ships it.\n---\nBuild.\n"
@@ -20,3 +20,24 @@ def test_an_edit_of_a_redacted_copy_leaves_the_original_its_secrets(fleet, pair)
     converge(a, b)
     assert read(original) == text.replace("east", "west") and fleet.head == head
     assert "ghp_" not in read(copy) and "MIIE" not in read(copy)
+
+
+def test_the_same_command_on_another_machine_does_not_mix_two_profiles(fleet):
+    a, b = fleet.machine("a", set_up=False), fleet.machine("b", set_up=False)
+    setup, at_work = ("sync", "setup", fleet.remote), {"SLA_PROFILE": "work", "SLA_PASSPHRASE": PASSPHRASE}
+    a.sla("profile", "new", "work"), b.remember(PNPM)
+    a.sla(*setup, cwd=a.home, **at_work)
+    a.sla("sync", "repair", cwd=a.home, **at_work)
+    head = fleet.head
+    assert "holds the profile work" in b.fails(*setup, SLA_PASSPHRASE=PASSPHRASE)
+    b.sla("profile", "new", "work")
+    assert "this project is bound to default" in b.fails(*setup, **at_work)
+    assert fleet.head == head and not b.json("status")["sync"]["enabled"]
+    assert "The profile work syncs" in b.sla(*setup, cwd=b.home, **at_work)
+
+
+def test_a_new_passphrase_does_not_free_the_remote_for_a_second_profile(fleet, pair):
+    a, b = pair
+    a.sla("profile", "new", "work"), b.sla("sync", "passphrase", SLA_NEW_PASSPHRASE=PASSPHRASE)
+    error = a.fails("sync", "setup", fleet.remote, "--mix", cwd=a.home, SLA_PROFILE="work", SLA_PASSPHRASE=PASSPHRASE)
+    assert "The profile default syncs" in error
