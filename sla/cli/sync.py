@@ -98,6 +98,11 @@ def sync(context: click.Context, undone: str | None, background: bool, as_json: 
     elif not context.invoked_subcommand:
         settings.require()
         _tell(_run(undone=undone), as_json)
+    elif undone or as_json:
+        command = context.invoked_subcommand
+        raise click.UsageError(
+            f"--undone does not go with `{command}`." if undone else f"Put --json after `{command}`."
+        )
 
 
 def _in_background() -> None:

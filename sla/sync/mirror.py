@@ -69,12 +69,21 @@ class Mirror:
 
     def create_remote(self) -> None:
         """Makes a repository of a folder that is missing or empty."""
-        if os.path.isabs(self.remote) and not (os.path.exists(self.remote) and os.listdir(self.remote)):
+        if not os.path.isabs(self.remote):
+            return
+        if os.path.isfile(self.remote):
+            raise SlaError(f"{self.remote} is a file. Give a folder, or the address of a git repository.")
+        if not (inside := os.listdir(self.remote) if os.path.exists(self.remote) else []):
             if not os.path.isdir(parent := os.path.dirname(self.remote)):
                 raise SlaError(f"There is no folder {parent}. Mount or create it, and try again.")
             files.make_folders(self.remote)
             self._local("init", "--quiet", "--bare", "--template=", folder=self.remote)
             self._local("symbolic-ref", "HEAD", BRANCH, folder=self.remote)
+        elif not {".git", "HEAD"}.intersection(inside):
+            raise SlaError(
+                f"{self.remote} is neither empty nor a git repository, so nothing was written. "
+                f"Run `sla sync setup` with a new folder, such as {os.path.join(self.remote, 'sla.git')}."
+            )
 
     def fetch(self) -> tuple[str, bool]:
         """The remote's latest commit, if it has one, and whether it has branches that are not sla's."""
@@ -222,4 +231,5 @@ class Mirror:
 def _said(done: Output) -> str:
     """The remote chooses part of this text."""
     lines = [line.removeprefix("fatal: ").strip() for line in clean(addresses.shown(done.complaint)).splitlines()]
-    return shorten("; ".join([line.rstrip(".") for line in lines if line and not line.startswith("hint:")][:2]), 300)
+    reasons = [line.rstrip(".") for line in lines if line and not line.startswith(("hint:", "To "))]
+    return shorten("; ".join(reasons[:2]), 300)

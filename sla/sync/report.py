@@ -33,10 +33,14 @@ def last() -> dict[str, Any]:
 
 
 def note_success(outcome: Outcome) -> None:
-    now, before = ids.timestamp(), last()["conflicts"]
-    stored = {"last_sync": now, "last_attempt": now, "undone": outcome.undone, "conflicts": outcome.conflicts}
-    files.write_json(settings.path("last.json"), stored)
+    now = ids.timestamp()
+    _note(outcome, {"last_sync": now, "last_attempt": now})
     notices.withdraw("sync-stopped")
+
+
+def _note(outcome: Outcome, ending: dict[str, Any]) -> None:
+    before = last()["conflicts"]
+    files.write_json(settings.path("last.json"), ending | {"undone": outcome.undone, "conflicts": outcome.conflicts})
     if outcome.conflicts != before:
         notices.withdraw("sync-conflict")
     if any(each not in before for each in outcome.conflicts):
@@ -46,9 +50,13 @@ def note_success(outcome: Outcome) -> None:
         notices.post("sync-skill", "sla: a synced skill can run code, and waits for you. Run `sla skill list`.")
 
 
-def note_failure(error: SlaError | OSError) -> None:
+def note_failure(error: SlaError | OSError, outcome: Outcome) -> None:
+    """What was received stays when the push fails, and no later sync would tell of it."""
     is_offline = isinstance(error, UnreachableError)
     failure = {"last_attempt": ids.timestamp(), "last_error": str(error), "offline": is_offline}
-    files.write_json(settings.path("last.json"), last() | failure)
+    if outcome.change:
+        _note(outcome, last() | failure)
+    else:
+        files.write_json(settings.path("last.json"), last() | failure)
     if not is_offline:
         notices.post("sync-stopped", "sla: sync has stopped working. Run `sla sync` to see why.")

@@ -26,7 +26,7 @@ _ASK = "Run `sla sync` at a terminal, or with SLA_PASSPHRASE set."
 class Request:
     """`passphrase` asks the user, who is to choose a new one if its argument is true. It gives None if nobody is there.
 
-    `remote` is given to set sync up, and `beside` lets it have other branches, and `mix` another profile's name. `force`
+    `remote` is given to set sync up. `beside` lets it have other branches, and `mix` another profile's name. `force`
     repairs even a remote whose header is not this machine's. `undone` says what becomes of the undone changes.
     """
 
@@ -51,11 +51,12 @@ def run(request: Request) -> Outcome:
     version.check()
     with _alone():
         is_set_up = not request.remote and settings.require()
+        outcome = Outcome()
         try:
-            outcome = _Session(request).run()
+            _Session(request, outcome).run()
         except (SlaError, OSError) as error:
             if is_set_up and not isinstance(error, BusyError):
-                report.note_failure(error)
+                report.note_failure(error, outcome)
             raise
         report.note_success(outcome)
         return outcome
@@ -79,8 +80,8 @@ def _refuse_to_share(profile: str) -> None:
 class _Session:
     key: Key
 
-    def __init__(self, request: Request) -> None:
-        self.request, self.outcome, self.state = request, Outcome(), state.load()
+    def __init__(self, request: Request, outcome: Outcome) -> None:
+        self.request, self.outcome, self.state = request, outcome, state.load()
         self.settings = settings.current()
         remote = request.remote or settings.require().remote
         seconds = BACKGROUND_SECONDS if request.in_background else SECONDS
@@ -90,7 +91,7 @@ class _Session:
         self.kept = Key(bytes.fromhex(self.settings.salt), secret) if self.settings and secret else None
         self._keys, self._typed = [self.kept] if self.kept else [], ""
 
-    def run(self) -> Outcome:
+    def run(self) -> None:
         if self.is_moving:
             # The salt does not tell if the passphrase was just changed elsewhere.
             _refuse_to_share(settings.other_profile_with(remote=self.request.remote))
@@ -100,7 +101,7 @@ class _Session:
         while True:
             try:
                 self._attempt(head)
-                return self.outcome
+                return
             except RejectedError:
                 time.sleep(random.random() * attempt / 5)
                 # If the remote has moved, another machine was quicker. Anything else will not pass by itself.

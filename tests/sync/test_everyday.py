@@ -41,3 +41,27 @@ def test_a_new_passphrase_does_not_free_the_remote_for_a_second_profile(fleet, p
     a.sla("profile", "new", "work"), b.sla("sync", "passphrase", SLA_NEW_PASSPHRASE=PASSPHRASE)
     error = a.fails("sync", "setup", fleet.remote, "--mix", cwd=a.home, SLA_PROFILE="work", SLA_PASSPHRASE=PASSPHRASE)
     assert "The profile default syncs" in error
+
+
+def test_what_was_received_is_told_though_the_push_is_refused(fleet, pair):
+    a, b = pair
+    id = a.remember(PNPM)
+    converge(a, b)
+    write(a.scope / "skills/ship/SKILL.md", SKILL), write(a.scope / "skills/ship/run.sh", "#!/bin/sh\n")
+    a.edit(id, "pnpm,", "yarn,"), b.edit(id, "pnpm,", "bun,"), a.sync()
+    write(fleet.remote / "hooks/pre-receive", "#!/bin/sh\nexit 1\n").chmod(0o700)
+    error = b.fails("sync")
+    assert "hook declined" in error and "To /" not in error
+    assert len(b.json("status")["sync"]["conflicts"]) == 1
+    assert "a synced skill" in read(b.profile / "notices/new/sync-skill")
+
+
+def test_a_file_or_a_full_folder_is_not_mistaken_for_being_offline(fleet):
+    a, paper = fleet.machine("a", set_up=False), write(fleet.box.root / "papers/tax.txt", "2025")
+    assert "is a file" in a.fails("sync", "setup", paper)
+    assert "papers/sla.git" in a.fails("sync", "setup", paper.parent)
+
+
+def test_an_option_before_the_command_is_not_ignored(fleet):
+    done = fleet.machine("a").process("sla", "sync", "--json", "repair", check=False)
+    assert done.returncode == 2 and "Put --json after `repair`" in done.stderr
