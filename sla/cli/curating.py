@@ -51,7 +51,7 @@ def edit(id: str, scope: str) -> None:
     click.echo(f"Saved {fact.id if fact else 'the persona'}.")
 
 
-def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False) -> None:
+def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False) -> Fact:
     with writing() as memory:
         fact = memory.find(id, archived=archived)
         changes.apply(memory, change(fact))
@@ -59,6 +59,14 @@ def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: b
     click.echo(f"{verb} {fact.id}: {fact.rule}")
     for other in left:
         click.echo(f"Its copy in the {other.scope.name} scope is the one that agents get now.")
+    return fact
+
+
+def _name_twins(gone: Fact, option: str = "") -> None:
+    """Two machines or two branches may each have learned it. They stay, since the user may be dropping a duplicate."""
+    for twin in reading(quiet=True).stating(gone.text):
+        if twin.id != gone.id:
+            click.echo(f"Agents still get {twin.id}, which says the same: `sla forget {twin.id}{option}`")
 
 
 @click.command()
@@ -72,8 +80,9 @@ def forget(id: str, purge: bool) -> None:
       sla forget use-pnpm
     """
     if not purge:
-        _curate(id, curation.forget, "Forgot")
+        fact = _curate(id, curation.forget, "Forgot")
         click.echo("It is in `sla list --archived`, and `sla restore` brings it back.")
+        _name_twins(fact)
         return
     from sla.learn.purge import purge as erase
 
@@ -86,6 +95,8 @@ def forget(id: str, purge: bool) -> None:
     click.echo(
         f"Purged {target.id} for good. The text may remain in git, or in your agents' own transcripts and memory."
     )
+    if isinstance(target, Fact):
+        _name_twins(target, " --purge")
 
 
 @click.command()

@@ -18,6 +18,7 @@ from sla.install.enrolment import Enrolment
 from sla.install.plan import Plan
 from sla.memory import scopes, views
 from sla.memory.store import Memory
+from sla.sync import settings as sync_settings
 
 Job = TurningOn | TurningOff | None
 
@@ -222,6 +223,8 @@ def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run
         return
     if plan.steps:
         click.echo(f"\nDone. Your memory is kept in {paths.tilde(paths.profile())}.")
+    if plan.steps and not plan.registry.has_enrolled() and sync_settings.current():
+        click.echo("So is the sync key, which `sla sync stop` deletes.")
     if plan.registry.global_agents and not is_global:
         click.echo("`sla init --global` still covers this project. `sla uninstall --global` ends that.")
     staying = [p for p in plan.registry.projects.values() if p.agents and p is not plan.place.project]

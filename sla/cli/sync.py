@@ -120,7 +120,7 @@ def _in_background() -> None:
 @click.argument("remote")
 @click.option("--beside", is_flag=True, help="Use a repository that holds something else, on a branch of its own.")
 @click.option("--key-file", is_flag=True, help="Keep the key in a file, even if there is an OS keychain.")
-@click.option("--mix", is_flag=True, hidden=True)  # Offered by the one error that calls for it.
+@click.option("--mix", is_flag=True, help="Use a remote that a profile of another name began, and make the two one.")
 @json_option
 def setup(remote: str, beside: bool, key_file: bool, mix: bool, as_json: bool) -> None:
     """Sync this profile through a git remote.

@@ -104,6 +104,11 @@ def test_damage_is_skipped_or_reported_and_a_repair_is_read_whole(sample):
         with naming(path.read_bytes()):
             outcomes.add(read() == whole)
         write(path, files[path])
+    # A row that changes behind its agent's back keeps its time, so a database is damaged as a whole.
+    for path in (path for path, data in files.items() if is_database(data)):
+        write(path, b"\xff" * len(files[path]))
+        assert read() == ([], 1)
+        write(path, files[path])
     assert False in outcomes and read(afresh=False) == whole
 
 

@@ -76,7 +76,7 @@ def test_a_long_conversation_is_read_in_windows_with_what_was_found_before(box, 
 
 
 def test_bad_limits_and_options_are_refused_before_any_call(box, model):
-    assert "0 or more" in fails(box, "config", "set", "improve.days", "--", "-1")
+    assert "from 0 to" in fails(box, "config", "set", "improve.days", "--", "-1")
     assert "Give a date" in fails(box, "improve", "--since", "last tuesday")
     assert "not before --until" in fails(box, "improve", "--since", "2026-02-01", "--until", "2026-01-01")
     assert "café-project" in fails(box, "improve", "--project", "nowhere")

@@ -146,9 +146,8 @@ def test_named_folders_inform_and_only_those_that_are_not_read_only_are_targets(
     name("vendor", "vendor", "--read-only")
     assert "not a folder" in fails(box, "improve", "folder", "add", "x", "nowhere", "--description=None")
     assert "sla's home" in fails(box, "improve", "folder", "add", "x", box.home, "--description=All")
-    model.answers(
-        "audit", *(finding(f"{each} is odd.", f"logged in {each}") for each in ("English", "French", "Greek"))
-    )
+    alone = (finding(f"{each} is odd.", f"logged in {each}") for each in ("English", "Greek"))
+    model.answers("audit", *alone, finding("French is odd.", "logged in French", "logged in Latin"))
     model.answers(
         "prioritise",
         propose("French", edits=[edit("notes:handbook/deep/style.md", "English", "French")]),
