@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from sla.core import turns
-from tests.core.test_durability import FAULTY
 from tests.keeper.test_keeper import rot
+from tests.support.forking import FAULTY
 from tests.support.product import (
     ALL_AGENTS,
     AS_MODEL,

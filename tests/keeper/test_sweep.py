@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from sla.keeper import sweep
-from tests.core.test_durability import FAULTY
+from tests.support.forking import FAULTY
 from tests.support.product import facts_folder, hook, init, profile, read, remember, texts, told, write
 from tests.support.reviewing import Reviewer, talk
 

@@ -1,5 +1,6 @@
 import json
 import re
+import uuid
 
 import pytest
 
@@ -51,11 +52,16 @@ def contexts(box):
     box.run(box.home / ".sla/hook", "aider", "start")
     box.settle()
     hook(box, "cursor", "sessionStart")
+    new = str(uuid.uuid4())
+    copilot = hook(box, "copilot-cli", "userPromptSubmitted", sessionId=new, prompt="Hello.")
+    gemini = hook(box, "gemini-cli", "BeforeAgent", session_id=new, prompt="Hello.")
     return {
         "aider": read(next(box.home.glob(".sla/views/*/sla-memory.md"))),
         "claude-code": told(box),
         "codex": hook(box, "codex", "SessionStart")["hookSpecificOutput"]["additionalContext"],
+        "copilot-cli": copilot["additionalContext"],
         "cursor": read(box.project / ".cursor/rules/sla.mdc"),
+        "gemini-cli": gemini["hookSpecificOutput"]["additionalContext"],
         "opencode": read(box.home / hook(box, "opencode", "config")["instructions"]),
     }
 
@@ -155,22 +161,24 @@ def test_init_offers_what_it_finds_and_yes_does_not_accept(box):
 
 
 @pytest.mark.parametrize(
-    ("files", "without_it"),
+    ("files", "loaders"),
     [
-        ({"CLAUDE.md": RULES}, ["aider", "codex"]),
-        ({"AGENTS.md": RULES}, ["aider"]),
-        ({"AGENTS.md": RULES, "CLAUDE.md": "Other."}, ["aider", "claude-code"]),
-        ({"AGENTS.md": RULES, "CLAUDE.md": "@AGENTS.md", "AGENTS.override.md": "Other."}, ["aider", "codex"]),
-        ({"AGENTS.md": "Filler.\n" * 5000 + RULES}, ["aider", "codex"]),
+        ({"CLAUDE.md": RULES}, "claude-code copilot-cli cursor opencode"),
+        ({"AGENTS.md": RULES}, "claude-code codex copilot-cli cursor opencode"),
+        ({"AGENTS.md": RULES, "CLAUDE.md": "Other."}, "codex copilot-cli cursor opencode"),
         (
-            {".cursor/rules/a.mdc": f"---\nalwaysApply: true\n---\n{RULES}"},
-            ["aider", "claude-code", "codex", "opencode"],
+            {"AGENTS.md": RULES, "CLAUDE.md": "@AGENTS.md", "AGENTS.override.md": "Other."},
+            "claude-code copilot-cli cursor opencode",
         ),
-        ({"STYLE.md": RULES, ".aider.conf.yml": "read: STYLE.md"}, ["claude-code", "codex", "cursor", "opencode"]),
+        ({"AGENTS.md": "Filler.\n" * 5000 + RULES}, "claude-code copilot-cli cursor opencode"),
+        ({".cursor/rules/a.mdc": f"---\nalwaysApply: true\n---\n{RULES}"}, "cursor"),
+        ({"STYLE.md": RULES, ".aider.conf.yml": "read: STYLE.md"}, "aider"),
+        ({"GEMINI.md": RULES}, "copilot-cli gemini-cli"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
-def test_a_fact_is_left_out_for_just_the_agents_that_load_it(box, files, without_it):
+def test_a_fact_is_left_out_for_just_the_agents_that_load_it(box, files, loaders):
+    without_it = [agent for agent in ALL_AGENTS if agent not in loaders.split()]
     source, *_ = (write(box.project / name, content) for name, content in files.items())
     init(box, "aider")
     box.sla("import", write(box.root / "copy.md", RULES))
@@ -186,7 +194,7 @@ def test_native_memory_is_imported_as_it_grows(box):
     told(box, "Stop")
     box.settle()
     assert "8080" in read(box.project / ".cursor/rules/sla.mdc") and "8080" not in say(box, "which port")
-    assert who_gets(box, "8080") == ["aider", "codex", "cursor", "opencode"]
+    assert who_gets(box, "8080") == [agent for agent in ALL_AGENTS if agent != "claude-code"]
     write_native(box, "port", "The port is 8443.")
     assert (texts(box), texts(box, "--archived")) == (["The port is 8443."], ["The port is 8080."])
     box.sla("undo")

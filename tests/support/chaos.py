@@ -21,9 +21,9 @@ from pathlib import Path
 from sla import agents
 from sla.core import turns
 from tests.adapters.test_aider import marker, turn
+from tests.support.forking import FAULTY
 from tests.support.product import entry, write
 
-FAULTY = Path(__file__).with_name("faulty.py")
 CREW = ("claude-code", "codex", "cursor", "opencode", "aider", "claude-code", "codex", "cursor")
 # Only a hang takes this long, however busy the machine is.
 PATIENCE = 900

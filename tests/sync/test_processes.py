@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from sla.sync import crypto
+from tests.support.forking import FAULTY
 from tests.support.product import entry, files_holding, read, tree, write
 from tests.sync.machines import NO_KEYCHAIN, PASSPHRASE, Fleet, converge
 
 PNPM, TABS = "Install packages with pnpm, never npm.", "Indent Makefiles with tabs."
-FAULTY = Path(__file__).parent.parent / "support" / "faulty.py"
 
 
 @pytest.fixture
