@@ -1,5 +1,6 @@
 """What a command is given from outside: its arguments, its stdin, and the locale that they are spelled in."""
 
+import codecs
 import io
 import locale
 import os
@@ -13,19 +14,24 @@ def use_utf8() -> None:
     if os.name != "posix":
         return
     if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
-        start = len(sys.orig_argv) - len(sys.argv) + 1
-        options = ["-X", "utf8", *sys.orig_argv[1:start]]
-        os.execv(sys.executable, [*map(os.fsencode, [sys.executable, *options]), *map(_as_utf8, sys.orig_argv[start:])])
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    try:
+        encoding = codecs.lookup(locale.getencoding()).name
+    except LookupError:
+        return
+    if encoding in ("utf-8", "ascii"):
+        return
+    sys.argv[1:] = [_as_meant(argument, encoding) for argument in sys.argv[1:]]
     for stream in (sys.stdin, sys.stdout, sys.stderr):
-        if "utf8" in sys._xoptions and isinstance(stream, io.TextIOWrapper) and stream.isatty():
-            stream.reconfigure(encoding=locale.getencoding(), errors="replace")
+        if isinstance(stream, io.TextIOWrapper) and stream.isatty():
+            stream.reconfigure(encoding=encoding, errors="replace")
 
 
-def _as_utf8(argument: str) -> bytes:
+def _as_meant(argument: str, encoding: str) -> str:
     """An agent writes UTF-8 whatever the locale, a person types in the locale, and a file's name is its bytes."""
     given = os.fsencode(argument)
     is_utf8 = given.decode("utf-8", "ignore").encode() == given
-    return given if is_utf8 or os.path.lexists(given) else argument.encode("utf-8", "surrogateescape")
+    return argument if is_utf8 or os.path.lexists(given) else given.decode(encoding, "surrogateescape")
 
 
 def piped(limit: int, name: str, advice: str) -> bytes:

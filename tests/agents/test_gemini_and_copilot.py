@@ -8,7 +8,7 @@ import pytest
 from sla.core import turns
 from tests.agents.test_delivery import LATER, PROTOCOL, REMINDER, RULE, counts, wire
 from tests.agents.test_history import history, talks  # noqa: F401
-from tests.agents.test_terminals import type_in
+from tests.agents.test_terminals import idle, type_in
 from tests.history.conftest import inside  # noqa: F401
 from tests.support.agents import OVERFULL
 from tests.support.model import Run, Say, Tool
@@ -29,16 +29,6 @@ def turn(terminal, model, typed, *steps, tokens=10):
     return next(request for request in model.requests[start:] if request.main)
 
 
-def idle(terminal, seconds=3):
-    """Both show an answer before they have run the hooks of the turn's end, and take no command until then."""
-    deadline = time.monotonic() + seconds
-    while any(sign in terminal.screen().lower() for sign in ("esc to cancel", "executing hook", "esc interrupt")) or (
-        time.monotonic() < deadline
-    ):
-        assert time.monotonic() < deadline + 60, terminal.screen()
-        time.sleep(0.1)
-
-
 @pytest.mark.parametrize("name", BOTH)
 def test_only_a_plain_save_runs_unasked_and_a_resume_gets_only_the_news(box, agents, name):
     agent = wire(box, agents, name)
@@ -57,10 +47,13 @@ def test_only_a_plain_save_runs_unasked_and_a_resume_gets_only_the_news(box, age
 
 
 def refuse_to_stop(box, agents, name):
-    """Gives the user a hook that sends the model back to work, once: it then removes the returned file."""
+    """Gives the user a hook that sends the model back to work, once: it then removes the returned file.
+
+    It takes a second, since a scripted turn can otherwise be over before Copilot CLI has begun its transcript.
+    """
     reason = write(box.root / "reason", "")
     reply = json.dumps({"decision": "block", "reason": "Always lint first."})
-    command = f"cat >/dev/null; if rm {reason} 2>/dev/null; then echo '{reply}'; fi"
+    command = f"cat >/dev/null; if rm {reason} 2>/dev/null; then sleep 1; echo '{reply}'; fi"
     if name == "gemini-cli":
         agents[name].configure({"hooks": {"AfterAgent": [{"hooks": [{"type": "command", "command": command}]}]}})
     else:
