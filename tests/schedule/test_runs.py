@@ -4,7 +4,7 @@ import os
 import sys
 
 from tests.schedule.schedulers import later, program
-from tests.support.product import hook, init, read, say, told, write
+from tests.support.product import hook, init, read, remember, say, told, write
 
 WEEK = 7 * 24
 
@@ -28,6 +28,7 @@ def enrol(box):
 
 def test_an_agents_start_makes_up_for_a_missed_run_once(box):
     enrol(box)
+    remember(box, "Use pnpm.")  # Under the shifted clock, a fact that doctor lends would be swept as abandoned.
     assert not runs_after(box, 0) and not runs_after(box, WEEK - 3)
     assert not runs_after(box, WEEK, SLA_OFF="1") and not runs_after(box, WEEK, SLA_REVIEW="1")
     assert not runs_after(box, WEEK, lambda box, env: say(box, "hello", env=env))

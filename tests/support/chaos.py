@@ -4,6 +4,7 @@ The seed fixes what each of them does, and which commands kill themselves at whi
 interleave, so a test may assert only what holds in every order.
 """
 
+import ctypes
 import json
 import os
 import queue
@@ -27,6 +28,7 @@ from tests.support.product import entry, write
 CREW = ("claude-code", "codex", "cursor", "opencode", "aider", "claude-code", "codex", "cursor")
 # Only a hang takes this long, however busy the machine is.
 PATIENCE = 900
+PIDFD_OPEN, PIDFD_SEND_SIGNAL = 434, 424
 # It learns every rule that follows "note:", and gives triggers to every fact that the keeper shows it.
 MODEL = r"""
 import json, re, sys
@@ -42,6 +44,13 @@ print(json.dumps({"operations": operations}))
 def rule(number):
     """It names a file, so that the keeper asks git about it."""
     return f"Service s{number} is started by `src/app.py` on port {10_000 + number}."
+
+
+def _system_call(*numbers):
+    """A Python that was built for old kernels, as conda's is, has no `os.pidfd_open`."""
+    if (result := ctypes.CDLL(None, use_errno=True).syscall(*map(ctypes.c_long, numbers))) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
 
 
 class Chaos:
@@ -108,9 +117,9 @@ class Chaos:
 
     def _kill(self, pid, where):
         # The handle is taken before the check, so an id that another process has taken over is never hit.
-        with suppress(ProcessLookupError), open(os.pidfd_open(pid), "rb") as handle:
+        with suppress(ProcessLookupError), open(_system_call(PIDFD_OPEN, pid, 0), "rb") as handle:
             if self.box.owns(pid):
-                signal.pidfd_send_signal(handle.fileno(), signal.SIGKILL)
+                _system_call(PIDFD_SEND_SIGNAL, handle.fileno(), signal.SIGKILL, 0, 0)
                 select.select([handle], [], [], PATIENCE)
                 self.kills.append(where)
 
