@@ -144,8 +144,8 @@ def use(name: str, folders: tuple[str, ...], remove: bool, as_default: bool) -> 
     elif as_default or not (place.is_bound or place.git_dir):
         binding.set_default(name)
         click.echo(f"The default is now {name}, for new projects and outside any. Bound projects stay where they are.")
-        if _in_variable() not in ("", name):
-            warn(f"{paths.PROFILE_VARIABLE} names {_in_variable()}, and comes first while it is set.")
+        if profiles.in_variable() not in ("", name):
+            warn(f"{paths.PROFILE_VARIABLE} names {profiles.in_variable()}, and comes first while it is set.")
     else:
         _bind(place, name)
 
@@ -182,15 +182,14 @@ def standing(place: Place) -> dict[str, Any]:
     return {"name": name, "chosen_by": reason, "overruled": _overruled(place)}
 
 
-def _in_variable() -> str:
-    return os.environ.get(paths.PROFILE_VARIABLE, "").strip().lower()
-
-
 def _overruled(place: Place) -> list[str]:
     """What would have picked another profile, had the project not been bound."""
     name, reason = place.choose_profile()
     ruled = place.registry.folder_rules.get(place.rule, "")
-    others = {f"{paths.PROFILE_VARIABLE} names": _in_variable(), f"The rule for {paths.tilde(place.rule)} names": ruled}
+    others = {
+        f"{paths.PROFILE_VARIABLE} names": profiles.in_variable(),
+        f"The rule for {paths.tilde(place.rule)} names": ruled,
+    }
     return [
         visible(f"{what} {other}, but this project is bound to {name}.")
         for what, other in others.items()

@@ -11,7 +11,7 @@ import click
 
 from sla.agents.declare import Finding
 from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn
-from sla.core import ids, paths
+from sla.core import ids, paths, profiles
 from sla.core.errors import SlaError
 from sla.core.screen import visible
 from sla.sync import addresses, conflicts, planning, report, settings, stores
@@ -133,7 +133,7 @@ def setup(remote: str, beside: bool, key_file: bool, mix: bool, as_json: bool) -
       sla sync setup git@example.com:me/memory.git
     """
     settled_place()
-    if (asked := os.environ.get(paths.PROFILE_VARIABLE)) and asked != paths.profile_name():
+    if (asked := profiles.in_variable()) and asked != paths.profile_name():
         raise SlaError(
             f"SLA_PROFILE names {asked}, but this project is bound to {paths.profile_name()}, so nothing was set up. "
             f"Run this outside the project for {asked}, or without the variable for {paths.profile_name()}."

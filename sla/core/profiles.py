@@ -51,6 +51,11 @@ def existing(given: str) -> str:
     return name
 
 
+def in_variable() -> str:
+    """The name that the variable gives, whether or not there is such a profile."""
+    return os.environ.get(paths.PROFILE_VARIABLE, "").strip().lower()
+
+
 def from_environment() -> str:
     given = os.environ.get(paths.PROFILE_VARIABLE, "")
     try:

@@ -34,6 +34,7 @@ def test_the_same_command_on_another_machine_does_not_mix_two_profiles(fleet):
     assert "this project is bound to default" in b.fails(*setup, **at_work)
     assert fleet.head == head and not b.json("status")["sync"]["enabled"]
     assert "The profile work syncs" in b.sla(*setup, cwd=b.home, **at_work)
+    assert "The profile work syncs" in b.sla(*setup, cwd=b.home, **at_work | {"SLA_PROFILE": "Work"})
 
 
 def test_a_new_passphrase_does_not_free_the_remote_for_a_second_profile(fleet, pair):
