@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sla.cli.common import plural, print_json
+from sla.cli.common import plural, print_json, tell_dropped
 from sla.cli.deciding import line
 from sla.core import paths
 from sla.proposals.edits import printable
@@ -62,7 +62,7 @@ def _tell_results(told: Told) -> None:
     for each in told["watching"]:
         click.echo(line(f"On watch: {each['id']} {each['description']}"))
     for each in told["dropped"]:
-        click.secho(line(f"Dropped an operation ({each['op']}): {each['reason'].rstrip('.')}."), dim=True)
+        tell_dropped(each["op"], each["reason"])
     if told["withheld"]:
         click.echo(
             f"Not shown to this agent: {plural(told['withheld'], 'result')} of projects that have not picked it."

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sla.agents.declare import Finding
-from sla.cli.common import json_option, plural, print_json, warn
+from sla.cli.common import json_option, plural, print_json, say_waiting, warn
 from sla.core import paths, profiles, projects, version
 from sla.core.errors import SlaError
 from sla.core.projects import NO_PROJECT, Place, Project, Registry
@@ -164,7 +164,7 @@ def _bind(place: Place, name: str) -> None:
     if place.project and place.project.profile == name:
         click.echo(f"{where} is bound to {name} already.")
         return
-    with asking.alone(lambda: click.echo("Waiting for the review that is running.", err=True)):
+    with asking.alone(say_waiting):
         left = binding.bind(".", name)
     click.echo(f"{where} is now bound to {name}, with all its worktrees and clones.")
     if not left:

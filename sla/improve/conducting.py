@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sla.core import projects, transaction
 from sla.core.errors import SlaError
+from sla.core.wording import plural
 from sla.improve import calling, circles, priorities, progress, reconciling, runs, trials
 from sla.improve.circles import Circle
 from sla.improve.planning import Planner
@@ -86,7 +87,7 @@ class Conductor:
         if not call.windows:
             return "the setup"
         count = len(call.windows)
-        return f"{count} conversation{'s' * (count > 1)} of {self._run.names[call.windows[0].project]}"
+        return f"{plural(count, 'conversation')} of {self._run.names[call.windows[0].project]}"
 
     def _circle(self, number: int) -> Circle | None:
         """As it may be now."""

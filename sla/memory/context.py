@@ -95,7 +95,7 @@ class Standing:
             if lines := [line for _, row_section, line in self._rows if row_section == section]:
                 parts.append("\n".join([heading, *lines, ""]))
         if left_out := self.left_out:
-            parts.append(paths.template(f"left-out-{self._saving}.md").replace("{count}", str(left_out)))
+            parts.append(paths.template(f"left-out-{self._saving}.md", count=str(left_out)))
         if skills := self._skills(self._skills_room):
             parts.append(skills)
         return "\n".join(parts) + "</sla-context>\n"
@@ -106,7 +106,7 @@ def _size(rows: list[Row]) -> int:
 
 
 def protocol(saving: str) -> str:
-    return paths.template("protocol.md").replace("{saving}", paths.template(f"save-by-{saving}.md").strip())
+    return paths.template("protocol.md", saving=paths.template(f"save-by-{saving}.md").strip())
 
 
 def personas(memory: Memory) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from sla.core import events, paths, transaction
+from sla.core.wording import plural
 from sla.memory import changes, skillfiles, skills
 from sla.memory.store import Memory
 from sla.sync import applying, conflicts, counts, deeds, layout, planning, records, stores
@@ -58,7 +59,7 @@ def take_in(
         state.looked = state.looked or outbox.looked
         received = sum(len(set(applying.altered(plan)) - plan.erasing.keys()) for plan in plans)
         if change.writes:
-            change.summary = f"sync: take {received:,} change{'s' * (received != 1)} from the remote"
+            change.summary = f"sync: take {plural(received, 'change')} from the remote"
             change.bookkeeping.append(state.stored())
             outcome.change = changes.apply(Memory(stores.outside_projects()), change, all_projects=True)
             state.changes.append(outcome.change)
