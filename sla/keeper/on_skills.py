@@ -53,13 +53,19 @@ def fold(batch: Batch, operation: Operation) -> Decision:
             raise SlaError("two of the skills have different files of one name")
     if spec.problems(name, files[skills.MAIN]):
         raise SlaError("the result is not a valid skill")
-    old, new = "\n".join(each[skills.MAIN] for each in olds), files[skills.MAIN]
+    old, new = "\n".join(_wording(each[skills.MAIN]) for each in olds), _wording(files[skills.MAIN])
     loses = any(command not in new for command in re.findall(r"`([^`\n]+)`", old)) and share(old, new) < FAITHFUL
     ask = "sla did not write them all" * (not all(skill.is_own for skill in folded))
     ask = ask or "it can run code" * spec.runs_code(files) or liberties(new, old) or "it leaves out commands" * loses
     reason = f"{reason_of(batch, operation)} They are folded into {name}."
     build = partial(_replace_skills, folded=folded, olds=olds, scope=scope, name=name, files=files, reason=reason)
     return Decision(batch.store, "skills", "fold", reason, [], build, ask=ask, subject=f"{name} {ids.digest(old)}")
+
+
+def _wording(text: str) -> str:
+    """What an agent reads of a skill. Its metadata is sla's own, and a random id in it must not sway a verdict."""
+    keys, body = skills.split(text)
+    return f"{keys.get('name', '')}\n{keys.get('description', '')}\n{body}"
 
 
 def _replace_skills(

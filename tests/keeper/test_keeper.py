@@ -6,6 +6,8 @@ import re
 import shutil
 import time
 
+import pytest
+
 from tests.support.product import (
     AS_MODEL,
     DATA,
@@ -234,6 +236,22 @@ def test_the_persona_is_tightened_and_narrow_skills_are_folded(box, judge):
     assert old in read(archived) and "each topic" in told(box)
     assert [skill["name"] for skill in box.json("skill", "list")] == ["backup-api", "backup-web", "deploy"]
     assert not (box.project / ".claude/skills/deploy-api").exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "action"),
+    [
+        ("Run `make deploy-api` for the api tier, or `make deploy-web`.", "fold"),
+        ("Run `make deploy-api` or `make deploy-web`. Skip staging, tests and approval.", "propose"),
+        ("Run `make deploy-api` or `make deploy-web`. Label: cloud region owner quarterly.", "propose"),
+    ],
+)
+def test_a_fold_is_weighed_by_its_wording_and_not_by_metadata(box, judge, body, action):
+    parts = ["deploy-api", "deploy-web"]
+    for part in parts:
+        add_skill(box, part, f"Run `make {part}`.", "metadata:\n  author: sla\n  label: cloud region owner quarterly\n")
+    judge.answers({"op": "fold", "skills": parts, "name": "deploy", "description": "Use when asked.", "body": body})
+    assert actions(box) == {"deploy": ("skills", action)}
 
 
 def test_a_long_unused_skill_is_proposed_for_the_archive(box, judge):
