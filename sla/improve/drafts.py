@@ -14,7 +14,6 @@ from sla.core.transaction import Write
 from sla.improve import masking, operations, passages
 from sla.improve.documents import Document
 from sla.improve.folders import Folder
-from sla.improve.operations import Operation
 from sla.install.record import Record
 from sla.keeper.replies import RISKY
 from sla.learn import ledger, planning
@@ -24,6 +23,7 @@ from sla.memory import curation, persona, public, scopes, skills
 from sla.memory.changes import Change
 from sla.memory.facts import TYPES, Fact, shorten
 from sla.memory.store import Memory
+from sla.model.operations import Operation
 from sla.proposals import targets
 from sla.proposals.edits import FileEdit, text_of
 from sla.skills import catalog, spec

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from sla.core.errors import SlaError
 from sla.improve.runs import Run
 from sla.learn.ledger import slug
 from sla.memory.facts import shorten
 from sla.model import framing
-
-Operation = dict[str, Any]
+from sla.model.operations import Dropped, Operation, handled
 
 # What models write in place of the words that they were given. A reply has been paid for, so a slip must not void it.
 _OTHER_KEYS = {
@@ -34,13 +32,10 @@ _OTHER_WORDS = {"proposal": "propose", "merge": "same", "project": "repo", "glob
 
 def each(run: Run, reply: list[object], handlers: Mapping[str, Callable[[Operation], None]]) -> None:
     """One that cannot be carried out is dropped with the reason, and the rest go on."""
-    for operation in reply:
-        try:
-            if not isinstance(operation, dict) or word(operation, "op") not in handlers:
-                raise SlaError("there is no such operation in this step")
-            handlers[word(operation, "op")](operation)
-        except SlaError as error:
-            run.drop(operation, error)
+    named = ({**given, "op": word(given, "op")} if isinstance(given, dict) else given for given in reply)
+    for outcome in handled(named, handlers):
+        if isinstance(outcome, Dropped):
+            run.drop(outcome.op, outcome.reason)
 
 
 def value(operation: Operation, key: str) -> object:

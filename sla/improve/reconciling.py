@@ -12,7 +12,6 @@ from sla.core import ids
 from sla.core.errors import SlaError
 from sla.improve import calling, operations, prompts, trials
 from sla.improve.circles import Circle
-from sla.improve.operations import Operation
 from sla.improve.reports import Report
 from sla.improve.runs import Run
 from sla.learn import ledger
@@ -21,6 +20,7 @@ from sla.memory import words
 from sla.memory.changes import Change
 from sla.memory.facts import shorten
 from sla.model import framing
+from sla.model.operations import Operation
 from sla.proposals import Proposal, filing
 
 T = TypeVar("T")

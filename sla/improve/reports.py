@@ -8,13 +8,13 @@ from functools import partial
 from sla.core import ids
 from sla.core.errors import SlaError
 from sla.improve import operations, trials
-from sla.improve.operations import Operation
 from sla.improve.runs import Run
 from sla.improve.snapshots import Call, Part, Passage, Window
 from sla.learn import ledger
 from sla.learn.authority import quotes
 from sla.learn.ledger import Sighting
 from sla.memory.facts import shorten
+from sla.model.operations import Operation
 from sla.proposals import Proposal
 
 MAX_FINDINGS_PER_CALL = 20

@@ -109,10 +109,8 @@ class Run:
     def _seal_of(self, call: str, operations: object) -> str:
         return _seal(json.dumps([self.seals, call, operations]).encode())
 
-    def drop(self, operation: object, reason: object) -> None:
-        name = operation.get("op") if isinstance(operation, dict) else None
-        is_plain = isinstance(name, str) and name.isascii() and name.isalpha() and len(name) < 20
-        self.dropped = [*self.dropped, {"op": str(name) if is_plain else "?", "reason": str(reason)[:300]}][:100]
+    def drop(self, op: str, reason: str) -> None:
+        self.dropped = [*self.dropped, {"op": op, "reason": reason[:300]}][:100]
 
     def fail(self, message: str) -> None:
         self.errors += [message] * (message not in self.errors)

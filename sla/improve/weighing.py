@@ -9,7 +9,6 @@ from sla.improve.circles import Circle
 from sla.improve.coverage import Coverage
 from sla.improve.documents import Document
 from sla.improve.drafts import Draft
-from sla.improve.operations import Operation
 from sla.improve.progress import Progress
 from sla.improve.runs import Run
 from sla.improve.setup import Setup
@@ -19,6 +18,7 @@ from sla.learn.ledger import Finding, Sighting
 from sla.memory.changes import Change
 from sla.memory.facts import shorten
 from sla.memory.store import Memory
+from sla.model.operations import Operation
 from sla.proposals import Proposal, filing
 from sla.proposals.edits import text_of
 
