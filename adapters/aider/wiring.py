@@ -7,7 +7,6 @@ chained.
 import os
 import re
 import shlex
-import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import Any
 
 from sla.agents.declare import Adapter, Feed, Finding, Insert, Probe, Reads, Site, View, Want, hook_command
 from sla.core import checkout as checkouts
-from sla.core import files, git, ids, paths
+from sla.core import files, git, ids, paths, programs
 from sla.core.errors import SlaError
 from sla.core.splice import Edit, WholeFile, YamlItem, YamlPrefix, YamlValue, yaml_edits
 from sla.core.splice.formats import Format
@@ -98,7 +97,7 @@ def _usual_notice() -> str:
     message = "Aider is waiting for your input"
     if sys.platform == "darwin":
         return f"""osascript -e 'display notification "{message}" with title "Aider"'"""
-    if shutil.which("notify-send"):
+    if programs.find("notify-send"):
         return f"notify-send Aider '{message}'"
     return "rundll32 user32.dll,MessageBeep" if os.name == "nt" else r"printf '\a' 2>/dev/null >/dev/tty"
 

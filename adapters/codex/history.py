@@ -3,7 +3,6 @@
 import importlib
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from typing import IO
 from sla.agents.instructions import moved_by
 from sla.agents.logs import Log
 from sla.agents.transcripts import Message, Reading, Rewritten, Source, Survey, Unreadable, stamp_of
+from sla.core import programs
 from sla.core.projects import Registry
 
 from . import rollout
@@ -64,7 +64,7 @@ def _unpacked(path: str) -> Iterator[IO[bytes]]:
         except (zstd.ZstdError, EOFError) as error:
             raise Unreadable("it is damaged") from error
         return
-    if not (program := shutil.which("zstd")):
+    if not (program := programs.find("zstd")):
         raise Unreadable("it is compressed, and the program zstd is not installed")
     with (
         open(path, "rb") as packed,

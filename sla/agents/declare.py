@@ -1,14 +1,13 @@
 """What an adapter declares. It says what should be true and writes nothing: `sla.install` does the rest."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from sla.agents import instructions
-from sla.core import git, paths
+from sla.core import git, paths, programs
 from sla.core.splice import Block, Edit, JsonItem
 from sla.core.splice.formats import Format
 
@@ -165,7 +164,7 @@ class Adapter:
     limits: dict[Capability, str] = field(default_factory=dict)
 
     def is_detected(self) -> bool:
-        return any(map(shutil.which, self.programs)) or self.folder().is_dir()
+        return any(map(programs.find, self.programs)) or self.folder().is_dir()
 
 
 def moved_by(variable: str, default: str) -> Path:

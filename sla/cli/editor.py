@@ -2,13 +2,12 @@
 
 import os
 import shlex
-import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sla.cli.common import has_terminal
-from sla.core import files, ids, paths
+from sla.core import files, ids, paths, programs
 from sla.core.errors import SlaError
 
 
@@ -41,5 +40,5 @@ def edited(content: bytes, name: str, path: str) -> Iterator[bytes]:
 def _command(editor: str | None, draft: str) -> str:
     if os.name == "nt":
         return f'{editor or "notepad"} "{draft}"'
-    usual = next(filter(shutil.which, ("sensible-editor", "vim", "nano")), "vi")
-    return f"{editor or usual} {shlex.quote(draft)}"
+    usual = next(filter(None, map(programs.find, ("sensible-editor", "vim", "nano", "vi"))), "vi")
+    return f"{editor or shlex.quote(usual)} {shlex.quote(draft)}"

@@ -6,7 +6,7 @@ Callers trust and overwrite what is not tracked, so a git that gives no answer i
 import os
 import subprocess
 
-from sla.core import files, paths
+from sla.core import files, paths, programs
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 
@@ -34,8 +34,8 @@ def _locate(path: str) -> tuple[str, str]:
 
 def _ask(root: str, *arguments: str, exits: tuple[int, ...] = (0,)) -> str:
     env = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name.startswith(_HARMLESS)}
-    command = ["git", "-c", "core.fsmonitor=false", "-C", root, *arguments]
     try:
+        command = [programs.required("git"), "-c", "core.fsmonitor=false", "-C", root, *arguments]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=SECONDS, env=env)
     except OSError as error:
         cause = f"it cannot be run: {error.strerror}"

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sla.core import files
+from sla.core import files, programs
 from sla.core.errors import SlaError
 from sla.guards import matching, pathglobs
 from sla.memory.guarding import Guard
@@ -80,7 +80,7 @@ def _git(root: str, *arguments: str) -> bytes:
     # A git hook's GIT_INDEX_FILE stays, since it holds what `git commit -a` has staged.
     env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF")}
     try:
-        command = ["git", "-c", "core.fsmonitor=false", "-C", root, *arguments]
+        command = [programs.required("git"), "-c", "core.fsmonitor=false", "-C", root, *arguments]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=env)
     except FileNotFoundError as error:
         raise SlaError("`sla check` needs git. Install it, or put it on the PATH.") from error

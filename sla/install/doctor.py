@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 from sla import agents
 from sla.agents.declare import HOOK_TIMEOUT, Finding, Probe
-from sla.core import faults, files, ids, off, paths, projects, transaction
+from sla.core import faults, files, ids, off, paths, programs, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import visible
@@ -167,9 +167,9 @@ def examine_machine(place: Place) -> Iterator[Finding]:
 def environment_findings(place: Place) -> Iterator[Finding]:
     """What agents will miss if they start from a fresh login."""
     if any(agents.adapter(agent).runs_commands for agent in place.agents):
-        folder = os.path.dirname(shutil.which("sla") or shutil.which(sys.argv[0]) or sys.executable)
+        folder = os.path.dirname(programs.find("sla") or shutil.which(sys.argv[0]) or sys.executable)
         fix = f'Add `export PATH={shlex.quote(folder)}:"$PATH"` to your login profile, such as ~/.profile.'
-        if not shutil.which("sla"):
+        if not programs.find("sla"):
             yield Finding("fail", "`sla` is not on the PATH, so no model can save.", fix)
         elif _is_lost_at_login():
             yield Finding("warn", "`sla` is not on a login shell's PATH, and some agents run commands in one.", fix)
@@ -183,7 +183,7 @@ def environment_findings(place: Place) -> Iterator[Finding]:
 def _is_lost_at_login() -> bool:
     if os.name == "nt":
         return False
-    command = [os.environ.get("SHELL") or shutil.which("bash") or "sh", "-l", "-c", "command -v sla"]
+    command = [os.environ.get("SHELL") or programs.find("bash") or "sh", "-l", "-c", "command -v sla"]
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, start_new_session=True

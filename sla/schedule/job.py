@@ -2,12 +2,11 @@
 
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 from contextlib import suppress
 
-from sla.core import config, faults, files, ids, lock, paths
+from sla.core import config, faults, files, ids, lock, paths, programs
 from sla.core.errors import BusyError, SlaError
 from sla.core.redact import redact
 from sla.schedule import record, timing, variables
@@ -37,8 +36,8 @@ def script_path() -> str:
 def write_script() -> None:
     commands = [[sys.executable, *AS_MODULE]]
     # An upgrade that moves sla to another Python leaves the command where it was.
-    if program := shutil.which("sla"):
-        commands.append([os.path.abspath(program)])
+    if program := programs.find("sla"):
+        commands.append([program])
     attempts = " ||\n    ".join(shlex.join([*command, *arguments()]) for command in commands)
     text = (
         f"#!/bin/sh\n# {DESCRIPTION}. `sla schedule on` writes this file.\nexec >/dev/null 2>&1\n{attempts}\nexit 0\n"

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sla.agents.calls import Output
-from sla.core import files
+from sla.core import files, programs
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.memory.facts import shorten
@@ -54,7 +54,8 @@ class Mirror:
         self._folder = settings.path("git")
         self._env = {name: value for name, value in os.environ.items() if name not in _FOREIGN.split()}
         self._env |= {**_NOBODY, "GIT_DEFAULT_HASH": "sha1", **({} if may_prompt else _NO_PROMPTS)}
-        if not shutil.which("git"):
+        self._git = programs.find("git")
+        if not self._git:
             raise SlaError("Sync needs git, which is not on PATH. Install it.")
         files.make_folders(self._folder)
         for leftover in (path for path in files.below(self._folder) if path.endswith(".lock")):
@@ -184,7 +185,7 @@ class Mirror:
 
     def _command(self, *arguments: str, folder: str = "") -> list[str]:
         return [
-            "git",
+            self._git,
             f"--git-dir={folder or self._folder}",
             *(w for each in _CONFIG for w in ("-c", each)),
             *arguments,

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.support.installing import program
 from tests.support.product import (
     AS_MODEL,
     facts_folder,
@@ -41,6 +42,19 @@ def has_skill(box, name):
 
 def is_denied(box, command):
     return bool(hook(box, "claude-code", "PreToolUse", tool_name="Bash", tool_input={"command": command}))
+
+
+@pytest.mark.parametrize("entry", [".", ""])
+def test_its_own_git_is_not_run_when_the_path_has_the_working_folder(box, entry):
+    box.git("init", "--quiet", "--bare", box.root / "vault.git")
+    program(box.project / "git", ': > "$HOME/ran"; exit 1')
+    env = {"PATH": f"{entry}:{box.env['PATH']}", "SLA_PASSPHRASE": "walnut ferry oboe granite"}
+    box.sla("init", "--agent", "claude-code", "--yes", env=env)
+    id = remember(box, "The importer lives in `src/legacy.py`.")
+    box.sla("guard", "add", id, "--path", "src/legacy.py", env=env)
+    for command in (["check"], ["keeper", "--no-model"], ["sync", "setup", box.root / "vault.git"], ["status"]):
+        box.sla(*command, env=env)
+        assert not (box.home / "ran").exists(), command
 
 
 def test_it_loads_only_in_a_project_that_the_user_enrolled(box):

@@ -5,6 +5,8 @@ import subprocess
 import threading
 from typing import NamedTuple
 
+from sla.core import programs
+
 _SECONDS = 60
 _SETTINGS = (
     "core.fsmonitor=false",
@@ -28,8 +30,9 @@ def ask(root: str, *arguments: str, limit: int = 200_000_000) -> Answer:
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     # A damaged `.git` must not make git answer for a repository further up.
     env |= {**_VARIABLES, "GIT_CEILING_DIRECTORIES": os.path.dirname(root)}
-    command = ["git", "--no-pager", *(word for each in _SETTINGS for word in ("-c", each)), "-C", root, *arguments]
+    settings = [word for each in _SETTINGS for word in ("-c", each)]
     try:
+        command = [programs.required("git"), "--no-pager", *settings, "-C", root, *arguments]
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env
         )
