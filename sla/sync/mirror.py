@@ -54,9 +54,10 @@ class Mirror:
         self._folder = settings.path("git")
         self._env = {name: value for name, value in os.environ.items() if name not in _FOREIGN.split()}
         self._env |= {**_NOBODY, "GIT_DEFAULT_HASH": "sha1", **({} if may_prompt else _NO_PROMPTS)}
-        self._git = programs.find("git")
-        if not self._git:
-            raise SlaError("Sync needs git, which is not on PATH. Install it.")
+        try:
+            self._git = programs.required("git")
+        except FileNotFoundError as error:
+            raise SlaError("Sync needs git, which is not on PATH. Install it.") from error
         files.make_folders(self._folder)
         for leftover in (path for path in files.below(self._folder) if path.endswith(".lock")):
             files.remove(leftover)
