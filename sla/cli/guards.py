@@ -22,7 +22,7 @@ from sla.guards.commands import pattern_of
 from sla.memory import changes, curation, guarding
 from sla.memory.facts import Fact
 from sla.memory.guarding import Guard
-from sla.memory.scopes import TEAM_FOLDER, Scope
+from sla.memory.scopes import team_in
 from sla.memory.store import Memory
 
 Values = tuple[str, ...]
@@ -270,7 +270,7 @@ def _with_team(place: Place) -> Memory:
     """CI has enrolled and approved nothing. Running the check is the consent, and it only reads."""
     memory = Memory(place)
     if not any(scope.boundary for scope in memory.scopes):
-        memory.scopes.insert(-1, Scope("team", os.path.join(place.root, TEAM_FOLDER), boundary=place.root))
+        memory.scopes.insert(-1, team_in(place.root))
     return memory
 
 

@@ -29,11 +29,15 @@ def upwards(folder: str) -> list[str]:
     return folders
 
 
+def own_git_dir(root: str) -> str:
+    """In a worktree or a submodule, `.git` is a file that names it."""
+    path = os.path.join(root, ".git")
+    return os.path.join(root, _read_path(path).removeprefix("gitdir:").strip()) if os.path.isfile(path) else path
+
+
 def find(folder: str) -> Checkout | None:
     for root in upwards(folder):
-        git_dir = os.path.join(root, ".git")
-        if os.path.isfile(git_dir):
-            git_dir = os.path.join(root, _read_path(git_dir).removeprefix("gitdir:").strip())
+        git_dir = own_git_dir(root)
         # A sandbox may show an empty `.git` in a subfolder.
         if os.path.isfile(os.path.join(git_dir, "HEAD")):
             common = os.path.join(git_dir, _read_path(os.path.join(git_dir, "commondir")))

@@ -6,7 +6,7 @@ Callers trust and overwrite what is not tracked, so a git that gives no answer i
 import os
 import subprocess
 
-from sla.core import files, paths, programs
+from sla.core import checkout, files, paths, programs
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 
@@ -65,9 +65,7 @@ def is_tracked(path: str) -> bool:
 
 def _plain_index(root: str) -> bytes | None:
     """In lower case. None unless it spells out every tracked path."""
-    git_dir = os.path.join(root, ".git")
-    if os.path.isfile(git_dir):
-        git_dir = os.path.join(root, os.fsdecode(files.read(git_dir) or b"").strip().removeprefix("gitdir:").strip())
+    git_dir = checkout.own_git_dir(root)
     try:
         with open(os.path.join(git_dir, "index"), "rb") as file:
             index = file.read()

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sla import schedule
 from sla.core import config, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Registry, locate
 from sla.memory.store import Memory
+from sla.model import choice
 from sla.model.runner import Runner
 
 Places = dict[str, Place]
@@ -49,7 +49,7 @@ def runner_for(places: Iterable[Place], preferred: str = "") -> Runner:
     """An agent reads its own conversations, unless its program is missing."""
     picks = [set(place.agents) for place in places]
     shared = sorted(set.intersection(*picks), key=lambda agent: (agent != preferred, agent))
-    if not (runner := schedule.runner_for(shared)):
+    if not (runner := choice.runner_for(shared)):
         raise SlaError("No program of an agent picked for it is on the PATH. Install one, or set review.command.")
     return runner
 
@@ -64,7 +64,7 @@ def divide(places: Places) -> list[list[str]]:
         return [list(places)] if places else []
     left, circles = dict(places), []
     while counts := Counter(agent for place in left.values() for agent in place.agents):
-        agent = max(sorted(counts), key=lambda agent: (bool(schedule.runner_for([agent])), counts[agent]))
+        agent = max(sorted(counts), key=lambda agent: (bool(choice.runner_for([agent])), counts[agent]))
         circles.append([id for id, place in left.items() if agent in place.agents])
         left = {id: place for id, place in left.items() if id not in circles[-1]}
     return circles

@@ -50,6 +50,11 @@ class Scope:
         return not self.boundary or paths.is_among_files(os.path.realpath(path), self.boundary)
 
 
+def team_in(root: str) -> Scope:
+    """That of this checkout, whether or not it may be loaded."""
+    return Scope("team", os.path.join(root, TEAM_FOLDER), boundary=root)
+
+
 def learned_into(place: Place) -> str:
     """The name of the scope for a lesson that names none."""
     if not (place.project and place.can_be_project):
@@ -65,6 +70,6 @@ def at(place: Place) -> list[Scope]:
         scopes.append(Scope("repo", paths.profile("projects", f"{project.name}-{project.id}"), project.id))
         # Other people wrote this one, so `--global` alone does not load it.
         if project.agents:
-            team = scopes[0].team = Scope("team", os.path.join(place.root, TEAM_FOLDER), boundary=place.root)
+            team = scopes[0].team = team_in(place.root)
             scopes.append(team)
     return [*scopes, Scope("everywhere", paths.profile())]

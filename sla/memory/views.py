@@ -8,7 +8,7 @@ from sla.core import faults, files, ids, paths, projects
 from sla.core.errors import SlaError
 from sla.memory import elsewhere, guarding, offers
 from sla.memory.context import BUDGET, Standing
-from sla.memory.scopes import TEAM_FOLDER, TEAM_IGNORES, Scope
+from sla.memory.scopes import TEAM_IGNORES, Scope, team_in
 from sla.memory.store import Memory
 
 TYPE_CHECKING = False
@@ -135,7 +135,7 @@ def generated_for_team(root: str) -> list[str]:
     """The index and what keeps it out of git, if both are wholly sla's. With nobody to refresh it, it would mislead."""
     from sla.core import git
 
-    team = Scope("team", os.path.join(root, TEAM_FOLDER), boundary=root)
+    team = team_in(root)
     ignore = os.path.join(team.root, ".gitignore")
     found = [path for path in (team.index, ignore) if os.path.lexists(path)]
     if not all(os.path.realpath(path) == path and os.path.isfile(path) and not git.is_tracked(path) for path in found):

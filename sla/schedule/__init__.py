@@ -1,7 +1,6 @@
 """The one job per user that starts the clean-up."""
 
-from sla.model.choice import runner_for
 from sla.schedule import timing
 from sla.schedule.standing import findings, report
 
-__all__ = ["findings", "report", "runner_for", "timing"]
+__all__ = ["findings", "report", "timing"]

@@ -26,9 +26,8 @@ class Outcome:
 
 
 def last() -> dict[str, Any]:
-    stored = files.read_json(settings.path("last.json"))
+    found = files.read_object(settings.path("last.json"))
     blank = {"last_sync": "", "last_attempt": "", "last_error": "", "offline": False, "undone": 0, "conflicts": []}
-    found = stored if isinstance(stored, dict) else {}
     return {key: found[key] if isinstance(found.get(key), type(value)) else value for key, value in blank.items()}
 
 

@@ -56,5 +56,5 @@ def is_left_out(place: Place) -> bool:
     """Whether the checkout has a team scope that does not load, because only `--global` covers it."""
     if not (place.agents and place.can_be_project) or (place.project and place.project.agents):
         return False
-    team = scopes.Scope("team", os.path.join(place.root, scopes.TEAM_FOLDER))
+    team = scopes.team_in(place.root)
     return any(map(os.path.exists, (team.facts, team.persona, skills.folder_of(team))))
