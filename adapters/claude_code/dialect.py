@@ -35,8 +35,8 @@ EVENTS: dict[str, Kind] = {
 TOOL_EVENT = "PreToolUse"
 EDIT_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 NEUTRAL = ""
-# Cursor runs this entry too, and may block the tool on an empty reply.
-GUEST = ("CURSOR_VERSION", "cursor_version", '{"permission":"allow"}')
+# Cursor runs this entry too, and takes an empty reply for a failure. This one decides nothing.
+GUEST = ("CURSOR_VERSION", "cursor_version", "{}")
 # Claude Code reports these as prompts, with no field that tells them from a person's.
 _NOT_TYPED = ("<task-notification>", "<system-reminder>", "<local-command-", "<command-", "<teammate-message")
 

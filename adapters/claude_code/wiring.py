@@ -48,7 +48,11 @@ def user(site: Site) -> list[Insert]:
 
 def probes(site: Site) -> list[Probe]:
     payload = {"cwd": str(site.root), "source": "startup", "prompt": "Hello"}
-    return [Probe(event, COMMANDS[event], payload, EVENTS.get(event) in ("start", "subagent")) for event in COMMANDS]
+    variables = {"CLAUDE_PROJECT_DIR": str(site.root)}
+    return [
+        Probe(event, command, payload, EVENTS.get(event) in ("start", "subagent"), variables=variables)
+        for event, command in COMMANDS.items()
+    ]
 
 
 def diagnose(site: Site) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from sla.agents.declare import HOOK_TIMEOUT, Adapter, Finding, Insert, Probe, Si
 from sla.core.splice import Edit, JsonDefault, JsonItem
 from sla.core.splice.formats import Format
 
-from .dialect import EVENTS, SHELL_TOOLS, TOOL_EVENT, config_folder
+from .dialect import EVENTS, HOOK_VARIABLE, SHELL_TOOLS, TOOL_EVENT, config_folder
 
 COMMANDS = {event: hook_command("copilot-cli", event) for event in (*EVENTS, TOOL_EVENT)}
 
@@ -46,7 +46,11 @@ def user(site: Site) -> list[Insert]:
 def probes(site: Site) -> list[Probe]:
     failure = {"textResultForLlm": "\n<shellId: 0 completed with exit code 1>"}
     payload = {"cwd": str(site.root), "source": "new", "prompt": "Hello", "toolResult": failure}
-    return [Probe(event, COMMANDS[event], payload, EVENTS.get(event) in ("prompt", "subagent")) for event in COMMANDS]
+    variables = {HOOK_VARIABLE: str(site.root), "CLAUDE_PROJECT_DIR": str(site.root)}
+    return [
+        Probe(event, command, payload, EVENTS.get(event) in ("prompt", "subagent"), "bash", variables=variables)
+        for event, command in COMMANDS.items()
+    ]
 
 
 def diagnose(site: Site) -> Iterator[Finding]:

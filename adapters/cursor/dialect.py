@@ -31,8 +31,9 @@ EVENTS: dict[str, Kind] = {
 }
 TOOL_EVENT = "preToolUse"
 EDIT_TOOLS = ("Write", "Edit", "StrReplace", "MultiEdit", "Delete")
-# Cursor has no way to abstain: it is reported to block the tool on a reply without `permission`.
-NEUTRAL = '{"permission":"allow"}'
+# Cursor's validator takes `permission` as optional, and only "deny" and "ask" stop a call. An empty reply would count
+# as a failed hook, and "allow" could skip the user's approval.
+NEUTRAL = "{}"
 GUEST = None
 
 

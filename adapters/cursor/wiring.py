@@ -1,10 +1,13 @@
 """User-level hooks, allow rules, and an always-applied rule in each checkout that holds the context inline."""
 
 import os
+import shlex
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from sla.agents.calls import dig
 from sla.agents.declare import (
     HOOK_TIMEOUT,
     MODEL_COMMANDS,
@@ -17,6 +20,7 @@ from sla.agents.declare import (
     View,
     hook_command,
     moved_by,
+    user_shell,
 )
 from sla.core import checkout as checkouts
 from sla.core import config, git
@@ -59,16 +63,27 @@ def _has_editor_allowlist(site: Site) -> bool:
     return isinstance(site.settings(folder() / "permissions.json", "jsonc").get("terminalAllowlist"), list)
 
 
-def _commands() -> dict[str, str]:
+def _events() -> list[str]:
     """A fault in a pre-tool hook can make Cursor block every tool, so that one is wired only on request."""
     is_guarded = "cursor" in str(config.get("guards.opt_in")).lower().replace(",", " ").split()
-    return {event: hook_command("cursor", event) for event in [*EVENTS, *[TOOL_EVENT] * is_guarded]}
+    return [*EVENTS, TOOL_EVENT] if is_guarded else list(EVENTS)
+
+
+def _hook(event: str) -> JsonItem:
+    """The CLI appends the payload to the command as a here-document, which a bare `|| true` would take for itself.
+
+    `sh -c` passes it on, and means the same in fish, where braces would not.
+    """
+    bare = hook_command("cursor", event)
+    if os.name == "nt":
+        return JsonItem(["hooks", event], {"command": bare, "timeout": HOOK_TIMEOUT}, signature=bare)
+    command = f"sh -c {shlex.quote(bare)}"
+    entry = {"command": command, "timeout": HOOK_TIMEOUT}
+    return JsonItem(["hooks", event], entry, signature=command, former_signature=bare)
 
 
 def user(site: Site) -> list[Insert]:
-    hooks: list[Edit] = [JsonDefault("version", 1)]
-    for event, command in _commands().items():
-        hooks.append(JsonItem(["hooks", event], {"command": command, "timeout": HOOK_TIMEOUT}, signature=command))
+    hooks: list[Edit] = [JsonDefault("version", 1), *map(_hook, _events())]
     rules: list[Edit] = [JsonDefault("version", 1)]
     rules += [JsonItem(["permissions", "allow"], f"Shell(sla:{command}*)") for command in MODEL_COMMANDS]
     # Creating this key would replace the allowlist that the user keeps in the editor, so sla only ever adds to it.
@@ -100,10 +115,29 @@ def checkout(site: Site) -> list[Insert | View]:
     return [View(rule.parent / "sla-memory" / "sla.mdc", RULE_HEADER, self_ignoring=True)]
 
 
+def _installed_command(site: Site, event: str) -> str:
+    """The command that Cursor would run, which may be an earlier release's. With no entry, the one that init writes."""
+    hook = _hook(event)
+    entries = dig(site.settings(folder() / "hooks.json", "json"), "hooks", event)
+    if isinstance(entries, list) and any(dig(entry, "command") == hook.former_signature for entry in entries):
+        return hook.former_signature
+    return hook.signature
+
+
 def probes(site: Site) -> list[Probe]:
+    """Each hook is called as the editor does, and as the CLI does."""
     payload = {"workspace_roots": [str(site.root)], "prompt": "Hello"}
     has_rule = checkouts.can_be_project(str(site.root))
-    return [Probe(event, command, payload, has_rule and event in EVENTS) for event, command in _commands().items()]
+    variables = {"CURSOR_PROJECT_DIR": str(site.root), "CLAUDE_PROJECT_DIR": str(site.root), "CURSOR_VERSION": "0"}
+    start = folder() if folder().is_dir() else None
+    found = []
+    for event in _events():
+        command, delivers = _installed_command(site, event), has_rule and event in EVENTS
+        by_editor = Probe(event, command, payload, delivers, user_shell(), variables=variables, folder=start)
+        found.append(by_editor)
+        if os.name != "nt":
+            found.append(replace(by_editor, shell="sh", here_document=True))
+    return found
 
 
 def next_steps(site: Site) -> list[str]:

@@ -60,7 +60,11 @@ def user(site: Site) -> list[Insert]:
 def probes(site: Site) -> list[Probe]:
     failure = {"llmContent": "Output: (empty)\nExit Code: 1"}
     payload = {"cwd": str(site.root), "source": "startup", "prompt": "Hello", "tool_response": failure}
-    return [Probe(event, command, payload, EVENTS.get(event) == "prompt") for event, command in COMMANDS.items()]
+    variables = {"GEMINI_PROJECT_DIR": str(site.root), "CLAUDE_PROJECT_DIR": str(site.root)}
+    return [
+        Probe(event, command, payload, EVENTS.get(event) == "prompt", "bash", variables=variables)
+        for event, command in COMMANDS.items()
+    ]
 
 
 def _is_trusted(site: Site) -> bool:

@@ -79,12 +79,20 @@ class SkillFolders:
 
 @dataclass(frozen=True)
 class Probe:
-    """A hook call as the agent would make it. With `delivers`, the standing context must come of it."""
+    """A hook call as the agent would make it. With `delivers`, the standing context must come of it.
+
+    On POSIX the command goes to `shell -c`, with the payload on a pipe, or appended to it as a `here_document`.
+    It runs with these `variables` added, in the project unless a `folder` is given.
+    """
 
     event: str
     command: str
     payload: dict[str, Any] = field(default_factory=dict)
     delivers: bool = False
+    shell: str = "sh"
+    here_document: bool = False
+    variables: dict[str, str] = field(default_factory=dict)
+    folder: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -182,6 +190,10 @@ def hook_command(agent: str, event: str) -> str:
     # With no inner quotes it means the same to PowerShell and to cmd, and `cd` takes a path with spaces unquoted.
     enter = r"(cd /d %SLA_HOME% || cd /d %USERPROFILE%\.sla) 2>nul"
     return rf'cmd /d /c "set SLA_CWD=%CD%& {enter} && .\hook.cmd {agent} {event} 2>nul & exit 0"'
+
+
+def user_shell() -> str:
+    return os.environ.get("SHELL") or "sh"
 
 
 def grouped_hook(path: Path, event: str, command: str, timeout: int = HOOK_TIMEOUT) -> Insert:

@@ -24,7 +24,7 @@ SCAN_SECONDS = 1.1
 
 def handle(agent: str, name: str) -> bytes:
     began, dialect = time.monotonic(), agents.dialect(agent)
-    event = dialect.parse(name, payload.read() if dialect.READS_STDIN else {})
+    event = dialect.parse(name, payload.read(getattr(dialect, "GUEST", None)) if dialect.READS_STDIN else {})
     place = projects.enter_first(agent, event.folders) if event else None
     if not (event and place):
         return b""

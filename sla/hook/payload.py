@@ -30,7 +30,8 @@ def _parse(data: bytearray) -> dict[str, Any]:
     return payload
 
 
-def read() -> dict[str, Any]:
+def read(guest: tuple[str, str, str] | None = None) -> dict[str, Any]:
+    """`guest` is the dialect's `GUEST`: an agent that borrows this entry, and may start it without the payload."""
     data, attempts = bytearray(), 0
     while len(data) < MAX_BYTES and _is_ready() and (chunk := os.read(0, _CHUNK)):
         data += chunk
@@ -41,6 +42,8 @@ def read() -> dict[str, Any]:
                 return _parse(data)
             except ValueError:
                 continue
+    if not data and guest and guest[0] in os.environ:
+        return {guest[1]: os.environ[guest[0]]}
     if len(data) >= MAX_BYTES:
         raise ValueError(f"the input is over {MAX_BYTES:,} bytes")
     return _parse(data)

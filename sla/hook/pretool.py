@@ -27,7 +27,7 @@ MAX_RULES = 3
 def handle(agent: str, name: str) -> bytes:
     """The launcher gives the neutral reply too, if this process ends without one."""
     deadline, dialect = time.monotonic() + SCAN_SECONDS, agents.tool_dialect(agent)
-    given = payload.read()
+    given = payload.read(dialect.GUEST)
     if probe := os.environ.get(background.PROBE_VARIABLE):
         files.append(probe, f"{name}\n".encode())
     if dialect.GUEST and dialect.GUEST[1] in given:

@@ -58,9 +58,11 @@ def examine_agent(place: Place, agent: str) -> Iterator[Finding]:
         failures = [failure for probe in probes if (failure := _run(place, agent, probe, fact))]
     yield from _undelivered(place, agent)
     if failures:
-        yield Finding("fail", " ".join(failures), f"Run `{init_command(place, agent)}`, then read {faults.path()}.")
+        yield Finding(
+            "fail", " ".join(dict.fromkeys(failures)), f"Run `{init_command(place, agent)}`, then read {faults.path()}."
+        )
     elif probes and not changed:
-        yield Finding("ok", f"Ran {len(probes)} hooks, and a fact came back.")
+        yield Finding("ok", f"Ran {len({probe.event for probe in probes})} hooks, and a fact came back.")
 
 
 def _undelivered(place: Place, agent: str) -> Iterator[Finding]:
@@ -109,24 +111,36 @@ def _a_fact(place: Place, agent: str) -> Iterator[str]:
             views.publish(Memory(projects.locate(place.root)), all_projects=True)
 
 
+def _invocation(probe: Probe) -> tuple[list[str] | str, str]:
+    """What the agent would start, and what it would write to its input."""
+    payload = json.dumps(probe.payload)
+    if os.name == "nt" and not probe.command.startswith('"$'):
+        return probe.command, payload
+    if probe.here_document:
+        return [probe.shell, "-c", f"{probe.command} <<'PAYLOAD'\n{payload}\nPAYLOAD"], ""
+    return [probe.shell, "-c", probe.command], payload
+
+
 def _run(place: Place, agent: str, probe: Probe, fact: str) -> str | None:
     """What went wrong, if anything. The entry's own exit code says nothing: it is always 0."""
-    shell = ["sh", "-c", probe.command] if os.name != "nt" or probe.command.startswith('"$') else probe.command
+    arguments, stdin = _invocation(probe)
     inherited = {key: value for key, value in os.environ.items() if not key.endswith(("_PROJECT_DIR", "SLA_OFF"))}
     with tempfile.TemporaryDirectory() as folder:
         receipt, before = os.path.join(folder, "ran"), faults.recent()
         try:
             done = subprocess.run(
-                shell,
-                input=json.dumps(probe.payload).encode(),
+                arguments,
+                input=stdin.encode(),
                 capture_output=True,
-                cwd=place.root,
-                env={**inherited, "SLA_PROBE": receipt},
+                cwd=probe.folder or place.root,
+                env={**inherited, **probe.variables, "SLA_PROBE": receipt},
                 timeout=HOOK_TIMEOUT,
             )
             reply = json.loads(done.stdout or "{}")
         except (OSError, ValueError, subprocess.TimeoutExpired) as error:
             return f"The {probe.event} hook failed: {error}."
+        if probe.here_document and not os.path.exists(receipt):
+            return f"The {probe.event} hook did not reach sla with its payload appended as a here-document."
         if new := faults.recent()[len(before) :]:
             return f"The {probe.event} hook failed: {new[-1].partition(' ')[2]}."
         if not os.path.exists(receipt):

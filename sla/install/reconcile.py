@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sla.agents.declare import Insert
 from sla.core import files, paths
-from sla.core.splice import formats
+from sla.core.splice import JsonItem, formats
 from sla.core.transaction import Write
 from sla.install import upgrade
 from sla.install.record import Applied, FileRecord, Owner, Record, naming
@@ -97,6 +97,8 @@ def _remove_unwanted(file: FileRecord, text: str) -> str:
 
 def _ensure(file: FileRecord, text: str, owner: Owner, insert: Insert) -> str:
     edit = insert.edit
+    if isinstance(edit, JsonItem):
+        text = edit.renewed(text)
     applied = next((applied for applied in file.edits if applied.edit == edit), None)
     if not edit.is_in(text):
         if applied:  # Taken out by hand: clear away what was made to hold it.

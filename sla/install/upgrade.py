@@ -21,6 +21,8 @@ def carried_over(text: str, old: Edit, new: Edit) -> str | None:
     if isinstance(old, Block) and isinstance(new, Block) and (old.label, old.comment) == (new.label, new.comment):
         return old.rewritten(text, lambda theirs: merged(old.body.splitlines(), theirs, new.body.splitlines()))
     if isinstance(old, JsonItem) and isinstance(new, JsonItem) and old.signed:
+        if (old.keys, old.signature) == (new.keys, new.former_signature):
+            return new.renewed(text)
         is_adjusted = old.is_in(text) and old.value not in _array(text, old)
         return text if is_adjusted and (old.keys, old.signature) == (new.keys, new.signature) else None
     return None

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.support.product import hook, init, queued, read, remember, tree, write
+from tests.support.product import entry, hook, init, queued, read, remember, tree, write
+from tests.support.tools import need
 
 RULE = "Components are nouns."
 
@@ -108,3 +109,105 @@ def test_a_rule_that_a_kill_left_half_written_does_not_stay_for_git_to_see(box):
     write(box.project / ".cursor/rules/.abcd2345.sla-tmp", "Private memory.")
     remember(box, "A rule.")
     assert box.git("status", "--porcelain", "-uall").stdout == ""
+
+
+def hooks_file(box):
+    return box.home / ".cursor/hooks.json"
+
+
+def installed(box, event):
+    (found,) = json.loads(read(hooks_file(box)))["hooks"][event]
+    return found
+
+
+def as_the_cli(box, command, shell="bash", **payload):
+    given = {"workspace_roots": [str(box.project)], "conversation_id": "talk", "cursor_version": "1", **payload}
+    line = f"{command} <<'CURSOR_HOOK_EOF'\n{json.dumps(given)}\nCURSOR_HOOK_EOF"
+    variables = {"CURSOR_VERSION": "1", "CURSOR_PROJECT_DIR": box.project, "CLAUDE_PROJECT_DIR": box.project}
+    return json.loads(box.run(shell, "-c", line, cwd=box.home, env=variables).stdout or "null")
+
+
+def go_back_to_the_bare_entry(path):
+    """Rewrites hooks.json, or the install record, as the release with the bare entry left it."""
+
+    def bare(value):
+        if isinstance(value, dict):
+            return {key: bare(item) for key, item in value.items() if key != "former_signature"}
+        if isinstance(value, list):
+            return [bare(item) for item in value]
+        return value[7:-1] if str(value).startswith("sh -c '") else value
+
+    write(path, json.dumps(bare(json.loads(read(path))), indent=2) + "\n")
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash", "zsh"])
+def test_the_cli_is_heard_and_guarded(box, shell):
+    shell = need(shell) if shell == "zsh" else shell
+    box.sla("config", "set", "guards.opt_in", "cursor")
+    init(box, "cursor")
+    box.sla("guard", "add", remember(box, "Use pnpm."), "--command", "npm install")
+    said = "don't run `touch made` or $(touch made)"
+    assert as_the_cli(box, installed(box, "beforeSubmitPrompt")["command"], shell, prompt=said)["additional_context"]
+    assert queued(box) == [said] and not (box.home / "made").exists()
+    before_tool = installed(box, "preToolUse")["command"]
+    denied = as_the_cli(box, before_tool, shell, tool_name="Shell", tool_input={"command": "npm install"})
+    assert denied["permission"] == "deny"
+    assert as_the_cli(box, before_tool, shell, tool_name="Shell", tool_input={"command": "ls"}) == {}
+
+
+def test_the_editor_is_heard_through_fish(box):
+    init(box, "cursor")
+    given = json.dumps({"workspace_roots": [str(box.project)], "prompt": "Hello."})
+    box.run(need("fish"), "--no-config", "-c", installed(box, "beforeSubmitPrompt")["command"], input=given)
+    assert queued(box) == ["Hello."]
+
+
+@pytest.mark.parametrize("is_guarded", [False, True])
+def test_claude_codes_entries_decide_nothing_and_log_nothing_under_the_cli(box, is_guarded):
+    init(box, "claude-code")
+    if is_guarded:
+        box.sla("guard", "add", remember(box, "Use pnpm."), "--command", "npm install")
+    assert as_the_cli(box, entry("claude-code", "PreToolUse"), tool_name="Shell") == {}
+    assert as_the_cli(box, entry("claude-code", "UserPromptSubmit"), prompt="Hello.") is None
+    assert queued(box) == [] and not box.json("status")["last_fault"]
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_doctor_fails_on_the_bare_entry_and_init_replaces_it(box, has_record):
+    init(box, "cursor")
+    wanted, record = installed(box, "stop")["command"], box.home / ".sla/installed.json"
+    write(hooks_file(box), read(hooks_file(box)).replace('"timeout": 10', '"timeout": 45', 1))
+    go_back_to_the_bare_entry(hooks_file(box))
+    go_back_to_the_bare_entry(record)
+    assert installed(box, "stop")["command"] == entry("cursor", "stop")
+    done = box.sla("doctor", check=False)
+    assert done.returncode == 1 and "here-document" in done.stdout
+    if not has_record:
+        record.unlink()
+    init(box, "cursor")
+    assert installed(box, "stop")["command"] == wanted and installed(box, "sessionStart")["timeout"] == 45
+    assert "Nothing to change." in init(box, "cursor").stdout
+    box.sla("doctor")
+    box.sla("uninstall", "--yes")
+    assert "SLA_HOME" not in read(hooks_file(box)) if not has_record else not hooks_file(box).exists()
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_uninstall_removes_the_bare_entry(box, is_recorded):
+    before = tree(box.home)
+    init(box, "cursor")
+    go_back_to_the_bare_entry(hooks_file(box))
+    if is_recorded:
+        go_back_to_the_bare_entry(box.home / ".sla/installed.json")
+    box.sla("uninstall", "--yes")
+    assert tree(box.home) == before
+
+
+def test_a_file_with_both_entries_keeps_one(box):
+    init(box, "cursor")
+    wanted = read(hooks_file(box))
+    both = json.loads(wanted)
+    both["hooks"]["stop"].insert(0, {"command": entry("cursor", "stop")})
+    write(hooks_file(box), json.dumps(both))
+    init(box, "cursor")
+    assert json.loads(read(hooks_file(box))) == json.loads(wanted)

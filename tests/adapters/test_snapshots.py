@@ -1,6 +1,6 @@
 """What each adapter writes. After a deliberate change: `tests/run tests/adapters --snapshot-update -n0`.
 
-A hook entry must never change: installed ones have to keep working, and Codex's approval is tied to its bytes.
+A hook entry that works must never change: installed ones stay in use, and Codex's approval is tied to its bytes.
 """
 
 import re

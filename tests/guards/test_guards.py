@@ -10,7 +10,7 @@ from tests.support.reviewing import Reviewer, Transcript, lesson
 
 RULE, WHY = "Install packages with pnpm, never npm.", "A second lockfile broke the deploy."
 GUARDED = '---\nmetadata:\n  id: theirs\n  guards: ["command: npm install"]\n---\nUse pnpm.\n'
-ALLOW = {"permission": "allow"}
+NO_DECISION = {}
 
 
 def denial(box, command="npm install", tool="Bash", env=None, **arguments):
@@ -123,15 +123,15 @@ def test_cursor_is_opt_in_and_always_gets_an_answer(box):
     init(box, "cursor", "claude-code")
     call = {"cursor_version": "3.20", "tool_name": "Shell", "tool_input": {"command": "npm install"}}
     assert "preToolUse" not in read(box.home / ".cursor/hooks.json")
-    assert hook(box, "claude-code", "PreToolUse", **call) == hook(box, "cursor", "preToolUse", **call) == ALLOW
+    assert hook(box, "claude-code", "PreToolUse", **call) == hook(box, "cursor", "preToolUse", **call) == NO_DECISION
     assert "opt-in" in box.sla("guard", "add", remember(box, RULE), "--command", "npm install").stderr
     box.sla("config", "set", "guards.opt_in", "cursor")
     init(box, "cursor", "claude-code")
     assert "preToolUse" in read(box.home / ".cursor/hooks.json")
-    assert hook(box, "claude-code", "PreToolUse", **call) == ALLOW
+    assert hook(box, "claude-code", "PreToolUse", **call) == NO_DECISION
     reply = hook(box, "cursor", "preToolUse", **call)
     assert reply["permission"] == "deny" and RULE in reply["agent_message"]
-    assert json.loads(box.run("sh", "-c", entry("cursor", "preToolUse"), input="not JSON").stdout) == ALLOW
+    assert json.loads(box.run("sh", "-c", entry("cursor", "preToolUse"), input="not JSON").stdout) == NO_DECISION
 
 
 def test_no_guard_is_turned_on_without_the_user(box):

@@ -20,11 +20,13 @@ class JsonItem:
     """Append `value` to the array at `keys`. Last, because some agents know an entry by its index.
 
     `signature` is a string in the value that only sla would write. It finds the entry after the user has adjusted it.
+    `former_signature` is what an earlier release wrote in its place.
     """
 
     keys: list[str]
     value: Any
     signature: str = ""
+    former_signature: str = ""
 
     @property
     def signed(self) -> bool:
@@ -54,6 +56,17 @@ class JsonItem:
                 text = _delete(text, parent, member, pad)
         return _drop_root(text, memo.get("root", ""))
 
+    def renewed(self, text: str) -> str:
+        """The text without the former signature. The entry keeps its place, and whatever the user has adjusted."""
+        former = JsonItem(self.keys, self.former_signature, self.former_signature)
+        found = former._find(text) if self.former_signature else None
+        if not found:
+            return text
+        if JsonItem(self.keys, self.value, self.signature).is_in(text):
+            return former.remove(text, None)
+        node = _string_node(found[1].node, self.former_signature)
+        return text[: node.start] + json.dumps(self.signature) + text[node.end :] if node else text
+
     def _find(self, text: str) -> tuple[Node, Entry] | None:
         array = _walk(text, self.keys)
         if not array or not isinstance(array.value, list):
@@ -61,8 +74,9 @@ class JsonItem:
         for entry in reversed(array.entries):
             if entry.node.value == self.value:
                 return array, entry
-            if self.signature and _holds(entry.node, self.signature):
-                return _shared_array(entry.node, self.signature) or (array, entry)
+            for signature in (self.signature, self.former_signature):
+                if signature and _string_node(entry.node, signature):
+                    return _shared_array(entry.node, signature) or (array, entry)
         return None
 
 
@@ -110,14 +124,19 @@ def _container(text: str, keys: list[str], kind: type) -> Node:
     return node
 
 
-def _holds(node: Node, signature: str) -> bool:
-    return node.value == signature or any(_holds(entry.node, signature) for entry in node.entries)
+def _string_node(node: Node, string: str) -> Node | None:
+    if node.value == string:
+        return node
+    for entry in node.entries:
+        if found := _string_node(entry.node, string):
+            return found
+    return None
 
 
 def _shared_array(node: Node, signature: str) -> tuple[Node, Entry] | None:
     """An array inside sla's entry into which the user has put something of their own."""
     for entry in node.entries:
-        if _holds(entry.node, signature):
+        if _string_node(entry.node, signature):
             shared = isinstance(node.value, list) and len(node.entries) > 1
             return _shared_array(entry.node, signature) or ((node, entry) if shared else None)
     return None
