@@ -65,7 +65,7 @@ def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: b
 def _name_twins(gone: Fact, option: str = "") -> None:
     """Two machines or two branches may each have learned it. They stay, since the user may be dropping a duplicate."""
     for twin in reading(quiet=True).stating(gone.text):
-        if twin.id != gone.id:
+        if twin.id != gone.id and set(twin.paths) == set(gone.paths):
             click.echo(f"Agents still get {twin.id}, which says the same: `sla forget {twin.id}{option}`")
 
 

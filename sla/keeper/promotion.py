@@ -48,7 +48,7 @@ def to_everywhere(store: Store, looked_at: list[Store]) -> Iterator[Decision]:
 
 
 def _is_everywhere(store: Store, fact: Fact) -> bool:
-    return any(each.scope.name == "everywhere" for each in store.memory.stating(fact.text))
+    return any(each.scope.name == "everywhere" and not each.paths for each in store.memory.stating(fact.text))
 
 
 def _widen(change: Change, memory: Memory, kept: Fact, others: list[Fact], scope: Scope, reason: str) -> None:

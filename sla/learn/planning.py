@@ -10,7 +10,7 @@ from sla.core.errors import ParseError, SlaError
 from sla.learn import authority, workflows
 from sla.learn.authority import Origin
 from sla.learn.saves import MAX_LABELS, Save
-from sla.memory import factfile, frontmatter, persona, public, restating, scopes, search
+from sla.memory import factfile, frontmatter, negation, persona, public, restating, scopes, search
 from sla.memory.changes import Change, source_of
 from sla.memory.facts import MAX_CHARACTERS, Fact, one_line, shorten
 from sla.memory.scopes import Scope
@@ -80,8 +80,14 @@ def _note_workflow(change: Change, memory: Memory, save: Save, id: str, vouched:
 
 
 def _twins(memory: Memory, save: Save) -> list[Fact]:
-    """The same words about other paths are another rule."""
-    return [fact for fact in memory.stating(save.text) if not fact.paths or set(save.paths) <= set(fact.paths)]
+    return [fact for fact in memory.stating(save.text) if _has_the_same_reach(save, fact)]
+
+
+def _has_the_same_reach(save: Save, fact: Fact) -> bool:
+    """The same words about other paths, or under an opposite heading, are another rule."""
+    if negation.is_negated_by(save.title, save.text) != negation.is_negated_by(fact.title, fact.text):
+        return False
+    return set(save.paths) == set(fact.paths)
 
 
 def _was_just_saved(memory: Memory, fact: Fact, speaker: Origin) -> bool:
@@ -109,15 +115,24 @@ def _living(memory: Memory, reference: str) -> Fact | None:
     return fact if fact and not fact.scope.archived else None
 
 
+def _can_reinforce(memory: Memory, save: Save, living: Fact) -> bool:
+    """The successor of the fact that the save names may be its opposite, and other paths make another rule."""
+    if save.paths and set(save.paths) != set(living.paths):
+        return False
+    named = memory.find(save.reinforces, archived=None)
+    return restating.is_same(named.text, living.text) or restating.is_same(save.text, living.text)
+
+
 def _resolve(memory: Memory, save: Save) -> tuple[Save, Scope, Fact | None]:
     """The scope that the save goes to, and the fact that it replaces or reinforces."""
     reference = save.replaces or save.reinforces
-    if target := _living(memory, reference) if reference else None:
-        if save.reinforces:
-            return replace(save, reinforces=target.id), target.scope, target
-        kept = replace(
-            save, replaces=target.id, paths=save.paths or target.paths, triggers=save.triggers or target.triggers
-        )
+    target = _living(memory, reference) if reference else None
+    if target and save.reinforces and _can_reinforce(memory, save, target):
+        return replace(save, reinforces=target.id), target.scope, target
+    if target and save.replaces:
+        # Where the words stay the same, the paths are what is being corrected.
+        paths = save.paths if restating.is_same(save.text, target.text) else save.paths or target.paths
+        kept = replace(save, replaces=target.id, paths=paths, triggers=save.triggers or target.triggers)
         return *_aimed(memory, kept, save.scope or target.scope.name, save.type or target.type, target), target
     save = replace(save, replaces="", reinforces="")
     given, (save, scope) = save, _aimed(memory, save, save.scope or _default_scope(memory, save), save.type)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 # Raise this when the schema, or what is derived from a file, changes.
-VERSION = 5
+VERSION = 6
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS scopes (key PRIMARY KEY, folder_time, fingerprint, size, revision, published);

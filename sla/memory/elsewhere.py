@@ -7,6 +7,7 @@ import os
 from sla import agents
 from sla.core import fastjson, ids
 from sla.core.screen import clean
+from sla.memory import negation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from sla.memory.store import Memory
 
 MAX_BYTES = 4_000_000
-_MARKUP = str.maketrans(dict.fromkeys("*_`#>", " "))
 _ENDINGS = (".", "!", "?", ":", "。")
 
 
@@ -41,7 +41,8 @@ def _update(db: Connection, memory: Memory, reader: str, stamp: str, sources: li
     if not rows:
         return
     passages = Passages(sources)
-    standing = [(reader, n) for n, fields in rows if passages.hold(fastjson.loads(fields)["text"])]
+    facts = ((n, fastjson.loads(fields)) for n, fields in rows)
+    standing = [(reader, n) for n, fact in facts if passages.hold(fact["text"], fact["title"])]
     with db:
         db.execute("BEGIN IMMEDIATE")
         if not known:
@@ -51,8 +52,9 @@ def _update(db: Connection, memory: Memory, reader: str, stamp: str, sources: li
 
 
 def _words(line: str) -> list[str]:
-    words = line.casefold().translate(_MARKUP).split()
-    is_bullet = words and (words[0] in ("-", "+", "•") or (words[0][:-1].isdigit() and words[0][-1] in ".)"))
+    """Case and symbols stay, since `SELECT` is not `select` and C# is not C."""
+    words = [word.strip("*") or word for word in line.lstrip("#> \t").replace("`", "").split()]
+    is_bullet = words and (words[0] in ("-", "+", "*", "•") or (words[0][:-1].isdigit() and words[0][-1] in ".)"))
     return words[1:] if is_bullet else words
 
 
@@ -62,23 +64,44 @@ class Passages:
     def __init__(self, sources: list[tuple[str, int]]) -> None:
         self._words: list[str] = []
         self._bounds = {0}
+        # The positions of the words that stand under a heading or lead-in such as "Never:".
+        self._negated: set[int] = set()
         for path, limit in sources:
-            for line in _read(path, limit).splitlines():
-                for word in _words(line):
-                    self._words += filter(None, [word.rstrip(".")])
-                    if word.endswith(_ENDINGS):
-                        self._bounds.add(len(self._words))
-                self._bounds.add(len(self._words))
+            self._add(_read(path, limit))
         self._starts: dict[tuple[str, ...], list[int]] = {}
         for start in self._bounds:
             for length in (1, 2, 3, 8):
                 self._starts.setdefault(tuple(self._words[start : start + length]), []).append(start)
 
-    def hold(self, text: str) -> bool:
+    def _add(self, text: str) -> None:
+        is_under_ban = False
+        for line in text.splitlines():
+            follows_ban, line_start = is_under_ban, len(self._words)
+            for word in _words(line):
+                if follows_ban:
+                    self._negated.add(len(self._words))
+                self._words += filter(None, [word.rstrip(".")])
+                if word.endswith(_ENDINGS):
+                    self._bounds.add(len(self._words))
+                if word.endswith(":") and not follows_ban:
+                    follows_ban = negation.has_negation(" ".join(self._words[line_start:][-8:]))
+            self._bounds.add(len(self._words))
+            if line.startswith("#") or line.rstrip("* ").endswith(":"):
+                is_under_ban = negation.has_negation(line)
+
+    def hold(self, text: str, title: str = "") -> bool:
         wanted = [word.rstrip(".") for line in text.splitlines() for word in _words(line) if word.rstrip(".")]
-        opening = tuple(wanted[: 8 if len(wanted) >= 8 else 3])
-        ends = ((start, start + len(wanted)) for start in self._starts.get(opening, ()) if wanted)
-        return any(end in self._bounds and self._words[start:end] == wanted for start, end in ends)
+        if not wanted:
+            return False
+        is_ban = negation.has_negation(f"{title} {text}")
+        # The first letter may be a capital only because it starts a sentence.
+        for first in (wanted[0], wanted[0][0].swapcase() + wanted[0][1:]):
+            words = [first, *wanted[1:]]
+            for start in self._starts.get(tuple(words[: 8 if len(words) >= 8 else 3]), ()):
+                end = start + len(words)
+                if end in self._bounds and self._words[start:end] == words and (is_ban or start not in self._negated):
+                    return True
+        return False
 
 
 def _read(path: str, limit: int) -> str:

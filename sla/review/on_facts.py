@@ -40,7 +40,7 @@ def replace(case: Case, operation: Operation) -> Result:
     fact, ground = _target(case, operation), case.quoted(operation)
     save = Save.checked(_fields(operation) | {"replaces": fact.id})
     _check_not_outdated(case, fact, ground)
-    if restating.is_same(save.text, fact.text):
+    if save.text == fact.text and set(save.paths) == set(fact.paths) and save.scope in ("", fact.scope.name):
         return reinforce(case, operation)
     return _save(case, "replace", save, ground, fact.text)
 

@@ -4,7 +4,7 @@ import pytest
 
 from sla.memory.restating import is_same, key
 from tests.support import scoring, stores
-from tests.support.product import AS_MODEL, facts_folder, init, read, remember, say, texts
+from tests.support.product import AS_MODEL, at_terminal, facts_folder, init, read, remember, say, texts, told, write
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_example_pairs(folder):
 @pytest.mark.parametrize(
     "pair",
     [
-        "Keep lines under 100 characters. | Please keep lines below one hundred chars",
+        "Keep lines under 100 characters. | Please keep lines below one hundred characters",
         "Retry twenty-five times. | Retry 25 times.",
         "Cap batches at 1,000 rows. | Cap batches at 1000 rows.",
         "You can't skip hooks. | You cannot skip hooks.",
@@ -75,6 +75,23 @@ def test_the_same(pair):
         "Instead of npm use yarn. | Never use npm and yarn.",
         "Используй табы, а не пробелы. | Не используй табы, а пробелы.",
         "用制表符，不用空格 | 用空格，不用制表符",
+        "Require all reviewers. | Require any reviewer.",
+        "Require all reviewers. | Require reviewers.",
+        "Tests should pass. | Tests must pass.",
+        "Accounts go in the table users. | Accounts go in the table user.",
+        "Write SELECT in queries. | Write select in queries.",
+        "Deploy from the branch prod. | Deploy from the branch production.",
+        "Put guides in docs. | Put guides in documentation.",
+        "Run docker-compose up. | Run docker compose up.",
+        "Run just the unit tests. | Run the unit tests.",
+        "Avoid mocks. | Never mocks.",
+        "Deploy to staging. | Deploy on staging.",
+        "Deploy to staging before migrating. | Deploy before migrating to staging.",
+        "Write ten, not 10. | Write 10, not ten.",
+        "Quote strings like 'this'. | Quote strings like \"this\".",
+        "Stage with git add . | Stage with git add",
+        "Cap it at 10 MB. | Cap it at 10 Mb.",
+        "Set restart to always. | Set restart to never.",
     ],
 )
 def test_not_the_same(pair):
@@ -96,6 +113,50 @@ def test_a_restatement_adds_no_file(box):
     id = remember(box, "Never force-push to a shared branch.")
     again = box.json("remember", "Don't force push to shared branches.")
     assert (again["id"], again["action"], len(list(facts_folder(box).iterdir()))) == (id, "reinforced", 2)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (["--paths=web/**"], []),
+        ([], ["--paths=web/**"]),
+        (["--paths=web/**,api/**"], ["--paths=web/**"]),
+        (["--title=Never on main"], []),
+    ],
+    ids=str,
+)
+def test_the_same_words_with_another_reach_are_another_rule(box, first, second):
+    init(box)
+    old = remember(box, "Squash commits.", *first)
+    new = box.json("remember", "Squash commits.", *second)
+    assert (new["action"], new["related"]) == ("created", [old])
+    assert remember(box, "Squash the commits.", *second) == new["id"]
+
+
+def test_a_replacement_in_the_same_words_corrects_the_paths(box):
+    init(box)
+    old = remember(box, "Indent with tabs.", "--paths=web/**")
+    at_terminal(box, "remember", "Indent with tabs.", "--replaces", old)
+    assert [fact["paths"] for fact in box.json("list")] == [[]]
+
+
+def test_going_back_to_a_replaced_rule_does_not_reinforce_its_successor(box):
+    init(box)
+    old = remember(box, "Install with npm.")
+    at_terminal(box, "remember", "Install with pnpm.", "--replaces", old)
+    assert box.json("remember", "Install with npm.", "--reinforces", old, env=AS_MODEL)["action"] == "created"
+    assert [fact["count"] for fact in box.json("list")] == [1, 1]
+
+
+def test_a_correction_of_the_agents_own_file_is_still_told(box):
+    own = "- Write SELECT in queries.\n- Write it in C#.\n- **Sign** commits.\n\n## Never\n- Squash commits.\n"
+    write(box.project / "CLAUDE.md", own)
+    init(box)
+    corrections = ["Write select in queries.", "Write it in C.", "Squash commits."]
+    for text in (*corrections, "Sign commits."):
+        remember(box, text)
+    context = told(box)
+    assert [text for text in corrections if text not in context] == [] and "Sign commits." not in context
 
 
 def test_a_contradiction_is_saved_and_the_model_can_settle_it(box):
