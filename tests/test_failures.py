@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,6 @@ import pytest
 
 from sla.core import turns
 from tests.keeper.test_keeper import rot
-from tests.support.forking import FAULTY
 from tests.support.product import (
     ALL_AGENTS,
     AS_MODEL,
@@ -248,7 +246,7 @@ def test_the_copy_of_a_config_that_a_killed_init_leaves_is_private_and_soon_gone
     write(box.home / ".claude/settings.json", json.dumps({"env": {"ANTHROPIC_API_KEY": KEY}})).chmod(0o644)
     pending = box.home / ".sla/pending.json"
     for step in range(1, 40):
-        box.run(sys.executable, FAULTY, "kill", step, "init", "--yes", "--agent=claude-code", check=False)
+        init(box, fault=("kill", step), check=False)
         if pending.exists():
             break
     assert KEY in read(pending) and [path.stat().st_mode & 0o777 for path in (pending, pending.parent)] == [

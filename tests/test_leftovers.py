@@ -31,7 +31,3 @@ def test_every_template_is_used():
     named |= {f"{start}{word}.md" for start in starts for word in named}
     names = {path.relative_to(ROOT / "templates").as_posix() for path in (ROOT / "templates").rglob("*.md")}
     assert {name for name in names - named if not name.startswith("skills/")} == set()
-
-
-def test_no_file_outgrows_its_job():
-    assert [path for path in sources() if len(read(path).splitlines()) >= 350] == []

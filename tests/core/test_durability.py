@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.forking import forking
 from tests.support.product import (
     ALL_AGENTS,
     AS_MODEL,
@@ -26,28 +25,21 @@ from tests.support.product import (
 )
 
 
-@pytest.fixture
-def quick(box):
-    with forking(box) as forks:
-        yield forks
-
-
 def each_broken_run(box, how, *args):
     """Break the command at its first step, then its second, and so on, each time from the same state."""
     backups = {folder: box.root / f"backup-{n}" for n, folder in enumerate((box.home, box.project))}
     for folder, backup in backups.items():
         shutil.copytree(folder, backup, symlinks=True)
-    with forking(box) as forks:
-        for step in itertools.count(1):
-            done = forks.sla(*args, broken=(how, step), check=False)
-            if "broken" not in done.stderr:
-                assert done.returncode == 0 and step > 10
-                return
-            assert "Traceback" not in done.stderr and "a bug in sla" not in done.stderr
-            yield done
-            for folder, backup in backups.items():
-                shutil.rmtree(folder)
-                shutil.copytree(backup, folder, symlinks=True)
+    for step in itertools.count(1):
+        done = box.sla(*args, fault=(how, step), check=False)
+        if "broken" not in done.stderr:
+            assert done.returncode == 0 and step > 10
+            return
+        assert "Traceback" not in done.stderr and "a bug in sla" not in done.stderr
+        yield done
+        for folder, backup in backups.items():
+            shutil.rmtree(folder)
+            shutil.copytree(backup, folder, symlinks=True)
 
 
 def test_200_parallel_saves_lose_none(box):
@@ -64,7 +56,7 @@ def test_200_parallel_saves_lose_none(box):
 
 
 @pytest.mark.parametrize("how", ["kill", "fail"])
-def test_a_broken_write_leaves_the_old_state_or_the_new(box, quick, how):
+def test_a_broken_write_leaves_the_old_state_or_the_new(box, how):
     init(box, "claude-code", "cursor")
     old = remember(box, "The port is 8080.")
     say(box, "it moved to 8443")
@@ -72,10 +64,10 @@ def test_a_broken_write_leaves_the_old_state_or_the_new(box, quick, how):
     for done in each_broken_run(
         box, how, "remember", "The port is 8443.", "--replaces", old, "--quote=it moved to 8443"
     ):
-        (active,) = texts(quick)
+        (active,) = texts(box)
         is_new = "8443" in active
-        assert texts(quick, "--archived") == ["The port is 8080."] * is_new
-        assert len(quick.json("log")) == 1 + is_new
+        assert texts(box, "--archived") == ["The port is 8080."] * is_new
+        assert len(box.json("log")) == 1 + is_new
         assert sum(len(read(log).splitlines()) for log in profile(box).glob("events/*")) == 1 + 2 * is_new
         assert active in read(facts_folder(box) / "MEMORY.md") and active in read(box.project / ".cursor/rules/sla.mdc")
         assert how == "kill" or is_new == (done.returncode == 0)
@@ -84,12 +76,12 @@ def test_a_broken_write_leaves_the_old_state_or_the_new(box, quick, how):
 
 
 @pytest.mark.parametrize("how", ["kill", "fail"])
-def test_a_broken_init_is_rolled_back(box, quick, how):
+def test_a_broken_init_is_rolled_back(box, how):
     write(box.home / ".claude/settings.json", '{"model": "x"}').chmod(0o640)
     write(box.project / ".aider.conf.yml", "read: a.md\n")
     before, states = (tree(box.home), tree(box.project)), set()
     for _ in each_broken_run(box, how, "init", "--yes", "--agent=claude-code", "--agent=aider"):
-        status = quick.json("status")
+        status = box.json("status")
         states.add(status["enrolled"])
         if status["enrolled"]:
             assert [agent["wired"] for agent in status["agents"]] == [True, True]

@@ -3,13 +3,11 @@
 import gzip
 import os
 import sqlite3
-import sys
 import time
 from contextlib import closing
 from pathlib import Path
 
 from sla.keeper import sweep
-from tests.support.forking import FAULTY
 from tests.support.product import facts_folder, hook, init, profile, read, remember, texts, told, write
 from tests.support.reviewing import Reviewer, talk
 
@@ -71,7 +69,7 @@ def test_conversations_in_throwaway_worktrees_leave_nothing_in_the_end(box):
 def test_what_kills_leave_goes_and_what_is_in_use_or_the_users_stays(box):
     init(box, "claude-code", "cursor", "aider")
     for step in range(1, 40):
-        box.run(sys.executable, FAULTY, "kill", step, "doctor", check=False)
+        box.sla("doctor", fault=("kill", step), check=False)
         if texts(box):
             break
     assert "doctor is testing" in texts(box)[0]

@@ -7,7 +7,6 @@ import pytest
 
 from sla import __version__
 from tests.releases import keeping
-from tests.support.forking import forking
 from tests.support.product import hook, init, read, remember, texts, told, tree
 from tests.support.reviewing import Reviewer
 from tests.support.sandbox import Sandbox
@@ -21,15 +20,9 @@ def release(request, box):
     return keeping.unpack(box, request.param)
 
 
-@pytest.fixture
-def quick(box, release):
-    with forking(box) as forks:
-        yield forks
-
-
-def assert_reads_as_recorded(box, quick, release):
+def assert_reads_as_recorded(box, release):
     for reading in release["readings"]:
-        printed = quick.json(*reading["command"].split(), cwd=box.root / reading["folder"])
+        printed = box.json(*reading["command"].split(), cwd=box.root / reading["folder"])
         fields = reading["rows"][0]
         rows = [{field: row[field] for field in fields} for row in ([printed] if type(printed) is dict else printed)]
         # Time changes the order of facts.
@@ -47,13 +40,13 @@ def test_this_version_is_recorded():
     assert __version__ in [path.stem for path in STORES], "Run `tests/run -n0 tests/releases/record.py`."
 
 
-def test_everything_reads_and_every_change_can_be_undone(box, release, quick):
-    assert_reads_as_recorded(box, quick, release)
-    assert "Lead with the answer." in quick.sla("context").stdout and quick.json("report")["facts"]
-    for change in quick.json("log", "--all"):
+def test_everything_reads_and_every_change_can_be_undone(box, release):
+    assert_reads_as_recorded(box, release)
+    assert "Lead with the answer." in box.sla("context").stdout and box.json("report")["facts"]
+    for change in box.json("log", "--all"):
         if not (change["undone"] or change["undoes"]):
-            quick.sla("undo", change["id"])
-    assert texts(quick) == ["Staging is reset every night."] and texts(quick, "--archived") == []
+            box.sla("undo", change["id"])
+    assert texts(box) == ["Staging is reset every night."] and texts(box, "--archived") == []
     assert_no_fault(box)
 
 
@@ -69,16 +62,16 @@ def test_the_installed_entries_work_before_any_init(box, release):
     assert_no_fault(box)
 
 
-def test_what_waited_can_be_finished(box, release, quick):
-    (draft,) = [each for each in quick.json("proposals") if each["kind"] == "skill"]
-    quick.sla("proposals", "accept", draft["id"])
+def test_what_waited_can_be_finished(box, release):
+    (draft,) = [each for each in box.json("proposals") if each["kind"] == "skill"]
+    box.sla("proposals", "accept", draft["id"])
     assert (box.project / ".claude/skills/waiting/SKILL.md").is_file()
     reviewer = Reviewer(box)
-    quick.sla("review")
+    box.sla("review")
     assert "a turn that no review has read yet" in reviewer.prompts[0]
 
 
-def test_sync_goes_on_and_a_new_machine_reads_the_remote(box, release, quick, programs):
+def test_sync_goes_on_and_a_new_machine_reads_the_remote(box, release, programs):
     (box.root / "laptop").mkdir()
     laptop = Sandbox(box.root / "laptop", programs)
     laptop.git("remote", "add", "origin", box.git("remote", "get-url", "origin").stdout.strip())
@@ -87,8 +80,8 @@ def test_sync_goes_on_and_a_new_machine_reads_the_remote(box, release, quick, pr
     assert {RULE, "Answer in British English."} <= set(texts(laptop))
     remember(laptop, "Fares are in whole cents.")
     laptop.sla("sync")
-    quick.sla("sync")
-    assert "Fares are in whole cents." in texts(quick) and laptop.settle()
+    box.sla("sync")
+    assert "Fares are in whole cents." in texts(box) and laptop.settle()
 
 
 def entries(box, release):
@@ -105,15 +98,15 @@ def entries(box, release):
 
 
 @pytest.mark.parametrize("with_init", [False, True])
-def test_init_adds_no_duplicate_and_uninstall_gives_back_the_original_bytes(box, release, quick, with_init):
+def test_init_adds_no_duplicate_and_uninstall_gives_back_the_original_bytes(box, release, with_init):
     if with_init:
         before = entries(box, release)
-        assert "edited version" not in quick.sla("init", "--yes").stdout
+        assert "edited version" not in box.sla("init", "--yes").stdout
         assert entries(box, release) == before and set(before.values()) == {1}
-        assert "Nothing to change." in quick.sla("init", "--yes").stdout
-        assert all(agent["wired"] for agent in quick.json("status")["agents"])
-        assert_reads_as_recorded(box, quick, release)
-    quick.sla("uninstall", "--all", "--yes")
+        assert "Nothing to change." in box.sla("init", "--yes").stdout
+        assert all(agent["wired"] for agent in box.json("status")["agents"])
+        assert_reads_as_recorded(box, release)
+    box.sla("uninstall", "--all", "--yes")
     assert {name: read(box.root / name) for name in release["originals"]} == release["originals"]
     assert keeping.outside_the_store(box) == release["left_by_uninstall"]
     assert_no_fault(box)

@@ -11,7 +11,6 @@ from sla import agents
 from sla.core.version import FORMAT
 from sla.install.upgrade import merged
 from tests.support.commands import walk
-from tests.support.forking import forking
 from tests.support.product import entry, fails, init, profile, read, remember, say, texts, told, tree, write
 from tests.support.tools import REPO
 
@@ -174,16 +173,15 @@ def test_a_newer_store_is_refused_and_left_as_it_is(box):
     payload = {"cwd": str(box.project), "workspace_roots": [str(box.project)], "session_id": "talk", "prompt": "Never."}
     payload |= {"tool_name": "Bash", "tool_input": {"command": "npm install"}}
     before = tree(box.home, without=()), tree(box.project, without=())
-    with forking(box) as quick:
-        for context in walk():
-            if context.command_path != "sla completion":
-                done = quick.sla(*least_arguments(context), check=False)
-                assert (done.returncode, done.stdout) == (1, ""), done
-                assert "A newer sla wrote" in done.stderr and "Upgrade sla" in done.stderr, done
-        for words in (["search", "-h"], ["recall", "--", "--help"], ["guard", "test", "-h"]):
-            assert "A newer sla wrote" in quick.sla(*words, check=False).stderr
-        assert "Example:" in quick.sla("skill", "list", "-h").stdout
-        assert "Example:" in quick.sla("init", "--help").stdout and quick.sla("completion", "zsh").stdout
+    for context in walk():
+        if context.command_path != "sla completion":
+            done = box.sla(*least_arguments(context), check=False)
+            assert (done.returncode, done.stdout) == (1, ""), done
+            assert "A newer sla wrote" in done.stderr and "Upgrade sla" in done.stderr, done
+    for words in (["search", "-h"], ["recall", "--", "--help"], ["guard", "test", "-h"]):
+        assert "A newer sla wrote" in box.sla(*words, check=False).stderr
+    assert "Example:" in box.sla("skill", "list", "-h").stdout
+    assert "Example:" in box.sla("init", "--help").stdout and box.sla("completion", "zsh").stdout
     for agent in agents.names():
         dialect = agents.dialect(agent)
         for event in filter(None, [*getattr(dialect, "EVENTS", ["start", "turn-end"]), dialect.TOOL_EVENT]):

@@ -22,7 +22,7 @@ from pathlib import Path
 from sla import agents
 from sla.core import turns
 from tests.adapters.test_aider import marker, turn
-from tests.support.forking import FAULTY
+from tests.support import faulty
 from tests.support.product import entry, write
 
 CREW = ("claude-code", "codex", "cursor", "opencode", "aider", "claude-code", "codex", "cursor")
@@ -80,7 +80,7 @@ class Chaos:
 
     def command(self, *args, dies_at=0, **options):
         """The output, or None if the command failed. `dies_at` counts its changes to the file system."""
-        program = [sys.executable, FAULTY, "kill", dies_at] if dies_at else ["sla"]
+        program = [sys.executable, faulty.__file__, "kill", dies_at] if dies_at else ["sla"]
         done = self.box.run(*program, *args, check=False, timeout=PATIENCE, **options)
         if "broken" in done.stderr:
             self.kills.append("at a seeded write")

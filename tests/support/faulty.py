@@ -1,19 +1,11 @@
-"""Runs sla and breaks its Nth change to the file system: `python faulty.py kill|fail N ARGUMENTS...`.
-
-Without arguments it imports sla once, and forks a run for each line of stdin: variables and those arguments, as JSON.
-"""
+"""Breaks sla's Nth change to the file system. As a program: `python faulty.py kill|fail N ARGUMENTS...`."""
 
 import errno
-import importlib
-import json
 import os
 import signal
 import sys
-import tempfile
-import traceback
 
-from sla import agents
-from sla.cli import MODULES, main
+from sla.cli import main
 
 EVENTS = ("open", "os.rename", "os.remove", "os.mkdir", "os.truncate", "os.chmod")
 
@@ -28,7 +20,7 @@ def is_change(event, path, *more):
     return event != "os.remove" or more != (-1,) or os.path.lexists(path)
 
 
-def run(how, step, *arguments):
+def break_at(how, step):
     remaining = int(step)
 
     def audit(event, details):
@@ -41,42 +33,10 @@ def run(how, step, *arguments):
                     os.kill(os.getpid(), signal.SIGKILL)
                 raise OSError(errno.ENOSPC, "No space left on device")
 
-    sys.argv[1:] = arguments
+    sys.dont_write_bytecode = True
     sys.addaudithook(audit)
-    main()
-
-
-def in_a_fork(streams, variables, *arguments):
-    code = 1
-    try:
-        for descriptor, stream in enumerate(streams):
-            os.dup2(stream.fileno(), descriptor)
-        os.environ.update(variables)
-        os.chdir(variables["PWD"])
-        run(*arguments)
-    except SystemExit as end:
-        code = end.code or 0
-    except BaseException:
-        traceback.print_exc()
-    finally:
-        sys.stdout.flush()
-        os._exit(code)
-
-
-def serve():
-    for name in ["jinja2", "tomlkit", "yaml", *(f"sla.cli.{module}" for module in MODULES)]:
-        importlib.import_module(name)
-    for name in agents.names():
-        agents.adapter(name)
-    for line in sys.stdin:
-        with open(os.devnull) as nothing, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-            if not (child := os.fork()):
-                in_a_fork((nothing, out, err), *json.loads(line))
-            code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-            printed = [os.pread(stream.fileno(), 1 << 24, 0).decode() for stream in (out, err)]
-        print(json.dumps([code, *printed]), flush=True)
 
 
 if __name__ == "__main__":
-    sys.dont_write_bytecode = True
-    run(*sys.argv[1:]) if sys.argv[1:] else serve()
+    break_at(sys.argv.pop(1), sys.argv.pop(1))
+    main()

@@ -4,13 +4,12 @@ import json
 import os
 import shlex
 import shutil
-import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 from sla import agents
+from tests.support import forking
 from tests.support.terminal import Terminal
 
 AGENTS = {each for name in agents.names() for each in agents.adapter(name).programs + agents.headless(name).programs}
@@ -43,7 +42,7 @@ class Sandbox:
             "HOME": str(self.home),
             "TMPDIR": str(self.tmp),
             "PATH": f"{self.bin}{os.pathsep}{system_bin}",
-            "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+            "LANG": forking.LOCALE,
             "TERM": "xterm-256color",
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_AUTHOR_NAME": "Test User",
@@ -53,7 +52,7 @@ class Sandbox:
         }
         # /etc/profile resets PATH in login shells, which is how some agents run commands.
         (self.home / ".profile").write_text(f"export PATH={shlex.quote(self.env['PATH'])}\n", encoding="utf-8")
-        self.link(Path(sys.executable).with_name("sla"))
+        self.link(forking.PROGRAM)
         self._terminals = []
         self.project = self.repo("café project")
 
@@ -100,19 +99,33 @@ class Sandbox:
             try:
                 stdout, stderr = process.communicate(input, timeout)
             except subprocess.TimeoutExpired as late:
-                _kill_group(process)
+                forking.kill_group(process.pid)
                 so_far = [(stream or b"").decode(errors="replace") for stream in (late.stdout, late.stderr)]
-                raise _failure(process, f"took over {timeout} s", *so_far) from None
+                raise _failure(process.args, f"took over {timeout} s", *so_far) from None
             except BaseException:
-                _kill_group(process)  # Ctrl-C does not reach another session.
+                forking.kill_group(process.pid)  # Ctrl-C does not reach another session.
                 raise
-        if check and process.returncode:
-            raise _failure(process, f"exited with {process.returncode}", stdout, stderr)
-        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+        return _checked(subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr), check)
 
-    def sla(self, *args, **options):
+    def sla(self, *args, cwd=None, env=None, input=None, check=True, timeout=120, fault=None):
+        """Run sla in a fork. Where starting the process is the subject of a test, use `run("sla", ...)`.
+
+        `fault` is "kill" or "fail", and the number of the change to the file system at which that happens.
+        """
         __tracebackhide__ = True
-        return self.run("sla", *args, **options)
+        cwd = cwd or self.project
+        variables = self.environment(cwd, env)
+        program = shutil.which("sla", path=variables.get("PATH", ""))
+        # A test may have installed an sla of its own.
+        if not (program and os.path.samefile(program, forking.PROGRAM) and forking.can_fork(variables)):
+            assert not fault
+            return self.run("sla", *args, cwd=cwd, env=env, input=input, check=check, timeout=timeout)
+        argv = [program, *map(str, args)]
+        try:
+            done = forking.server().run(argv, cwd=cwd, env=variables, input=input, timeout=timeout, fault=fault)
+        except subprocess.TimeoutExpired as late:
+            raise _failure(argv, f"took over {timeout} s", late.stdout, late.stderr) from None
+        return _checked(done, check)
 
     def json(self, *args, **options):
         __tracebackhide__ = True
@@ -155,17 +168,21 @@ class Sandbox:
         try:
             if os.readlink(f"/proc/{pid}/ns/net") != os.readlink("/proc/self/ns/net"):
                 return False
-            return os.fsencode(f"HOME={self.home}") in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+            variables = Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
         except OSError:
             return False
+        # A fork shows its server's variables until it starts a program.
+        server = forking.server()
+        is_fork = os.fsencode(f"HOME={server.home}") in variables and pid != server.process.pid
+        return is_fork or os.fsencode(f"HOME={self.home}") in variables
 
 
-def _kill_group(process):
-    try:
-        os.killpg(process.pid, signal.SIGKILL)
-    except ProcessLookupError:
-        pass
+def _checked(done, check):
+    __tracebackhide__ = True
+    if check and done.returncode:
+        raise _failure(done.args, f"exited with {done.returncode}", done.stdout, done.stderr)
+    return done
 
 
-def _failure(process, what, stdout, stderr):
-    return AssertionError(f"`{shlex.join(process.args)}` {what}\n--- stdout\n{stdout}\n--- stderr\n{stderr}")
+def _failure(argv, what, stdout, stderr):
+    return AssertionError(f"`{shlex.join(argv)}` {what}\n--- stdout\n{stdout}\n--- stderr\n{stderr}")
