@@ -124,7 +124,7 @@ HEADLESS = Headless(
     programs=("aider",),
     ask=ask,
     cheap_model=cheap_model,
-    cheap_phrase="Aider's weak model",
+    cheap_phrase="Aider's weak model, else its usual one",
     login=login,
     how_to_log_in="Give Aider a model and its key in .aider.conf.yml, .env or the environment.",
 )

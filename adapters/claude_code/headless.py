@@ -22,6 +22,8 @@ CLOUDS = {
     "CLAUDE_CODE_USE_VERTEX": "your Google Vertex AI account",
     "CLAUDE_CODE_USE_FOUNDRY": "your Microsoft Foundry account",
 }
+SUBSCRIPTION_LOGIN = "Claude Code's subscription login"
+SUBSCRIPTION_TOKEN = "the subscription token in CLAUDE_CODE_OAUTH_TOKEN"
 
 
 def ask(job: Job, model: str) -> Answer:
@@ -60,20 +62,22 @@ def login(around: Surroundings) -> str:
     if own.get("apiKeyHelper"):
         return "the API key from Claude Code's apiKeyHelper"
     if variables.get("CLAUDE_CODE_OAUTH_TOKEN"):
-        return "the subscription token in CLAUDE_CODE_OAUTH_TOKEN"
+        return SUBSCRIPTION_TOKEN
     state = settings(around.moved_by("CLAUDE_CONFIG_DIR", "") / ".claude.json", "json")
     if state.get("primaryApiKey") or dig(state, "oauthAccount", "billingType") == "prepaid":
         return "Claude Code's Console login, billed by use"
-    return "Claude Code's subscription login"
+    return SUBSCRIPTION_LOGIN
 
 
 HEADLESS = Headless(
     programs=("claude",),
     ask=ask,
+    # An alias, which Claude Code points at the current model of that size.
     cheap_model=lambda job: "haiku",
     cheap_phrase="haiku",
     login=login,
     how_to_log_in="Run `claude` and log in, or correct ANTHROPIC_API_KEY.",
+    subscriptions=(SUBSCRIPTION_LOGIN, SUBSCRIPTION_TOKEN),
     marks=(
         *("CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_EXECPATH"),
         *("CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_CODE_CHILD_NOTES_DIR"),

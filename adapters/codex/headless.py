@@ -26,6 +26,7 @@ FEATURES_OFF = (
 # A value that is not TOML is taken as a string, which spares quotes that cmd would mangle.
 SETTINGS = ("approval_policy=never", "web_search=disabled", "notify=[]", "project_doc_max_bytes=0")
 NEWER_SETTINGS = ("skills.include_instructions=false", "agents.enabled=false")
+CHATGPT_LOGIN = "Codex's ChatGPT login"
 
 
 def _config(around: Surroundings) -> dict[str, Any]:
@@ -48,7 +49,8 @@ def cheap_model(job: Job) -> str:
         return ""
     for model in _catalog(job):
         is_cheap = re.search(r"(?i)affordable|cheap|cost-efficient", str(model.get("description")))
-        if is_cheap and model.get("visibility") == "list" and not model.get("upgrade"):
+        is_untried = model.get("slug") not in job.refused
+        if is_cheap and model.get("visibility") == "list" and not model.get("upgrade") and is_untried:
             return str(model.get("slug") or "")
     return ""
 
@@ -123,7 +125,7 @@ def login(around: Surroundings) -> str:
         return key
     stored = settings(around.moved_by("CODEX_HOME", ".codex") / "auth.json", "json")
     if stored.get("tokens") and stored.get("auth_mode") != "apikey":
-        return "Codex's ChatGPT login"
+        return CHATGPT_LOGIN
     return "the API key that Codex has stored" if stored.get("OPENAI_API_KEY") else "Codex's own login"
 
 
@@ -134,5 +136,6 @@ HEADLESS = Headless(
     cheap_phrase="the affordable model on Codex's list, else its usual one",
     login=login,
     how_to_log_in="Run `codex login`, or correct its provider's key.",
+    subscriptions=(CHATGPT_LOGIN,),
     marks=("CODEX_CI", "CODEX_INTERNAL_ORIGINATOR_OVERRIDE"),
 )

@@ -1,6 +1,8 @@
 """`copilot` in a home of its own that holds only the login: no flag turns off hooks, servers or the saved session."""
 
 import json
+import re
+from itertools import zip_longest
 from pathlib import Path
 
 from sla.agents import tails
@@ -15,7 +17,9 @@ KEPT = (
     *("logged_in_users", "last_logged_in_user", "copilot_tokens", "model", "proxyUrl", "proxyKerberosServicePrincipal"),
 )
 PROVIDERS = "providers.json"
-CHEAP = "gpt-5-mini"
+# Words by which vendors mark their small models, whatever the version.
+SMALL_FAMILIES = ("luna", "haiku", "flash", "mini", "nano")
+STORED_LOGIN, TOKEN_LOGIN = "Copilot CLI's GitHub login", "the GitHub token"
 
 
 def _config(around: Surroundings) -> Path:
@@ -42,6 +46,25 @@ def _make_home(job: Job) -> str:
         job.file(f"home/{name}", json.dumps({key: own[key] for key in KEPT if key in own}))
     job.borrow("home", _config(job.around) / PROVIDERS)
     return str(job.scratch / "home")
+
+
+def _small_models(help_text: str) -> list[str]:
+    """The newest of each family first, since retired models stay on the list for a while."""
+    section = help_text.partition("`model`:")[2].partition("`:")[0]
+    names = re.findall(r'(?m)^ +- "(\w[\w.-]*)"', section)
+    names.sort(key=lambda name: [int(number) for number in re.findall(r"\d+", name)], reverse=True)
+    families = [[name for name in names if family in name.split("-")] for family in SMALL_FAMILIES]
+    return [name for generation in zip_longest(*families) for name in generation if name]
+
+
+def cheap_model(job: Job) -> str:
+    """From the list in its own help. Which of those a login may use shows only when one is refused."""
+    if _has_own_provider(job.around):
+        return ""
+    if "models" not in job.notes:
+        variables = {"COPILOT_HOME": _make_home(job), "COPILOT_AUTO_UPDATE": "false"}
+        job.notes["models"] = _small_models(job.run("help", "config", variables=variables).stdout)
+    return next((name for name in job.notes["models"] if name not in job.refused), "")
 
 
 def ask(job: Job, model: str) -> Answer:
@@ -78,16 +101,17 @@ def login(around: Surroundings) -> str:
         key = key_in(around.environment, "COPILOT_PROVIDER_BEARER_TOKEN", "COPILOT_PROVIDER_API_KEY")
         return key or "the provider that Copilot CLI is set to use"
     tokens = [name for name in ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN") if around.environment.get(name)]
-    return f"the GitHub token in {tokens[0]}" if tokens else "Copilot CLI's GitHub login"
+    return f"{TOKEN_LOGIN} in {tokens[0]}" if tokens else STORED_LOGIN
 
 
 HEADLESS = Headless(
     programs=("copilot",),
     ask=ask,
-    cheap_model=lambda job: "" if _has_own_provider(job.around) else CHEAP,
-    cheap_phrase=f"{CHEAP}, or with a provider of your own its usual model",
+    cheap_model=cheap_model,
+    cheap_phrase="a small model on its list, or with a provider of your own its usual model",
     login=login,
     how_to_log_in="Run `copilot login`, or correct its token or its provider's key.",
+    subscriptions=(STORED_LOGIN, TOKEN_LOGIN),
     marks=(
         *("COPILOT_PROJECT_DIR", "COPILOT_HOOK_DIR", "COPILOT_LOADER_PID", "COPILOT_CLI_BINARY_VERSION"),
         "COPILOT_CLI_RESOLVED_DIST_DIR",

@@ -14,6 +14,7 @@ from pathlib import Path
 from sla.agents.calls import Answer, Headless, Job, Surroundings, UnfitError, key_in, total
 
 DENIED = ["Shell(*)", "Read(**)", "Read(/**)", "Write(**)", "Write(/**)", "WebFetch(*)", "Mcp(*:*)"]
+STORED_LOGIN = "the login of Cursor's CLI"
 
 
 def _homes(around: Surroundings) -> set[str]:
@@ -65,8 +66,9 @@ HEADLESS = Headless(
     ask=ask,
     cheap_model=lambda job: "",
     cheap_phrase="its usual model",
-    login=lambda around: key_in(around.environment, "CURSOR_API_KEY") or "the login of Cursor's CLI",
+    login=lambda around: key_in(around.environment, "CURSOR_API_KEY") or STORED_LOGIN,
     how_to_log_in="Run `cursor-agent login`, or correct CURSOR_API_KEY.",
+    subscriptions=(STORED_LOGIN,),
     marks=("CURSOR_PROJECT_DIR", "CURSOR_VERSION", "CURSOR_TRANSCRIPT_PATH", "CURSOR_USER_EMAIL"),
     leftovers=leftovers,
 )

@@ -32,6 +32,9 @@ SETTINGS = {
 }
 NO_TOOLS = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
 NO_LOGIN_EXIT = 41
+# Aliases, which Gemini CLI points at the current models of those sizes.
+CHEAP_MODELS = ("flash", "flash-lite")
+GOOGLE_LOGIN = "Gemini CLI's Google login"
 
 
 def _config(around: Surroundings) -> Path:
@@ -104,16 +107,17 @@ def login(around: Surroundings) -> str:
         return key_in(variables, "GOOGLE_API_KEY") or "your Google Vertex AI account"
     if kind == "gemini-api-key" or (not kind and variables.get("GEMINI_API_KEY")):
         return key_in(variables, "GEMINI_API_KEY") or "the API key that Gemini CLI has stored"
-    return "Gemini CLI's Google login"
+    return GOOGLE_LOGIN
 
 
 HEADLESS = Headless(
     programs=("gemini",),
     ask=ask,
-    cheap_model=lambda job: "flash",
+    cheap_model=lambda job: next((name for name in CHEAP_MODELS if name not in job.refused), ""),
     cheap_phrase="flash",
     login=login,
     how_to_log_in="Run `gemini` and sign in, or correct GEMINI_API_KEY.",
+    subscriptions=(GOOGLE_LOGIN,),
     marks=(
         *("GEMINI_PROJECT_DIR", "GEMINI_PLANS_DIR", "GEMINI_CWD", "GEMINI_SESSION_ID", "GEMINI_CLI_IN_SHELL"),
         *("GEMINI_CLI_IDE_SERVER_PORT", "GEMINI_CLI_IDE_WORKSPACE_PATH", "GEMINI_WRITE_SYSTEM_MD"),

@@ -29,7 +29,8 @@ VARIABLES = {
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
     "OPENCODE_AUTO_SHARE": "0",
 }
-SMALL_FAMILIES = ("gemini-flash", "claude-haiku", "gpt-mini", "gpt-nano")
+SMALL_FAMILIES = ("gemini-flash", "claude-haiku", "gpt-luna", "gpt-mini", "gpt-nano")
+SUBSCRIPTION_LOGIN = "OpenCode's subscription login"
 
 
 def _variables(job: Job) -> dict[str, str]:
@@ -77,6 +78,7 @@ def cheap_model(job: Job) -> str:
 
     for family in SMALL_FAMILIES:
         small = [name for name in models if dig(models[name], "family") == family and price(name) <= price(usual)]
+        small = [name for name in small if name not in job.refused]
         if small:
             return max(small, key=lambda name: (str(dig(models[name], "release_date")), name))
     return ""
@@ -153,7 +155,8 @@ def login(around: Surroundings) -> str:
         return f"the API key in {variable[1]}" if variable else f"the API key for {provider} in OpenCode's config"
     stored = settings(around.moved_by("XDG_DATA_HOME", ".local/share") / "opencode/auth.json", "json")
     if kind := dig(stored, provider, "type"):
-        return f"OpenCode's {'subscription login' if kind == 'oauth' else 'stored API key'} for {provider}"
+        holder = SUBSCRIPTION_LOGIN if kind == "oauth" else "OpenCode's stored API key"
+        return f"{holder} for {provider}"
     name = re.sub(r"\W", "_", provider).upper() + "_API_KEY"
     return key_in(around.environment, name) or f"OpenCode's login for {provider}"
 
@@ -165,4 +168,5 @@ HEADLESS = Headless(
     cheap_phrase="OpenCode's small model, else its usual one",
     login=login,
     how_to_log_in="Run `opencode auth login`, or correct its provider's key.",
+    subscriptions=(SUBSCRIPTION_LOGIN,),
 )

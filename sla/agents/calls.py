@@ -93,6 +93,8 @@ class Job:
     run: Run
     # For what is worth asking the program only once.
     notes: dict[str, Any] = field(default_factory=dict)
+    # The cheap models that have been tried for this prompt, and that the login does not have.
+    refused: list[str] = field(default_factory=list)
 
     def file(self, name: str, text: str) -> str:
         (self.scratch / name).write_bytes(text.encode("utf-8", "replace"))
@@ -114,6 +116,8 @@ class Headless:
     # Takes a model's name, or "" for the agent's usual one.
     ask: Callable[[Job, str], Answer]
     # The name of the cheap model, or "" where the agent offers none; and a phrase for it, found without a run.
+    # It is an alias that the agent keeps current, or comes from the agent's own list. After a refusal it is asked for
+    # again, and may name another.
     cheap_model: Callable[[Job], str]
     cheap_phrase: str
     login: Callable[[Surroundings], str]
@@ -122,6 +126,8 @@ class Headless:
     marks: tuple[str, ...] = ()
     # Glob patterns for what a run in this folder leaves elsewhere.
     leftovers: Callable[[Surroundings, Path], list[str]] = _no_leftovers
+    # How the phrases of `login` start that stand for a subscription, on which a call costs nothing extra.
+    subscriptions: tuple[str, ...] = ()
 
 
 def key_in(environment: Mapping[str, str], *names: str) -> str:

@@ -16,6 +16,7 @@ from sla.learn import ledger as entries
 from sla.learn import remember
 from sla.memory.changes import Change
 from sla.memory.facts import shorten
+from sla.model import choice
 from sla.review import runs
 
 
@@ -27,7 +28,7 @@ def draft_if_ripe(place: Place, caller: str = "", *, has_steps: bool = False) ->
     if not (place.agents and any(each.is_ripe for each in entries.observations(place.register().id))):
         return
     if caller and config.get("review.enabled"):
-        background.review(caller if caller in place.agents else place.agents[0], place.root)
+        background.review(caller if caller in place.agents else choice.best(place.agents, [place]), place.root)
         return
     try:
         with runs.indexed(warn) as history:

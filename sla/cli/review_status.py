@@ -33,6 +33,7 @@ def announce(place: Place, picked: list[str], *, is_on: bool) -> None:
     click.secho("\nBackground review is on", bold=True)
     click.echo("  After every five turns and at a conversation's end, a model reads the redacted turns for lessons.")
     click.echo("".join(f"    {line}\n" for line in _who(standing.reviewers(place, picked))), nl=False)
+    click.echo("  If an agent is refused its cheap models, its usual one answers, and `sla status` says so.")
     click.echo(
         f"  It costs about 2,000 to 8,000 tokens a call, and at most {plural(calls, 'call')} "
         f"and {characters // CHARACTERS_PER_TOKEN:,} tokens a day."

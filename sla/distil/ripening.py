@@ -22,8 +22,8 @@ from sla.memory import scopes, skills, words
 from sla.memory.changes import Change
 from sla.memory.skills import Skill
 from sla.memory.store import Memory
-from sla.model import asking
-from sla.model.runner import ModelError, Runner, choose
+from sla.model import asking, choice
+from sla.model.runner import ModelError, Runner
 from sla.proposals import filing
 from sla.skills import catalog, spec
 
@@ -102,7 +102,7 @@ def draft_all(place: Place, history: History | None, *, use_model: bool) -> list
     with asking.alone() if use_model else nullcontext():
         for observation in ripe(place, history):
             tellers = [each.agent for each in reversed(observation.evidence) if each.agent in place.agents]
-            runner = choose([*tellers, *place.agents][0]) if use_model else None
+            runner = choice.runner_in(place, tellers[0] if tellers else "") if use_model else None
             drafted.append(distil(place, observation, runner))
     return [each for each in drafted if each]
 

@@ -47,9 +47,9 @@ def reopened(roots: dict[str, str]) -> Places:
 
 def runner_for(places: Iterable[Place], preferred: str = "") -> Runner:
     """An agent reads its own conversations, unless its program is missing."""
-    picks = [set(place.agents) for place in places]
-    shared = sorted(set.intersection(*picks), key=lambda agent: (agent != preferred, agent))
-    if not (runner := choice.runner_for(shared)):
+    places = list(places)
+    shared = sorted(set.intersection(*(set(place.agents) for place in places)))
+    if not (runner := choice.runner_for(shared, places, preferred=preferred)):
         raise SlaError("No program of an agent picked for it is on the PATH. Install one, or set review.command.")
     return runner
 
@@ -64,7 +64,9 @@ def divide(places: Places) -> list[list[str]]:
         return [list(places)] if places else []
     left, circles = dict(places), []
     while counts := Counter(agent for place in left.values() for agent in place.agents):
-        agent = max(sorted(counts), key=lambda agent: (bool(choice.runner_for([agent])), counts[agent]))
+        reach = {agent: (choice.is_found(agent), count) for agent, count in counts.items()}
+        widest = sorted(agent for agent in reach if reach[agent] == max(reach.values()))
+        agent = choice.best(widest, list(left.values()))
         circles.append([id for id, place in left.items() if agent in place.agents])
         left = {id: place for id, place in left.items() if id not in circles[-1]}
     return circles

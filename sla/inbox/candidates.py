@@ -37,12 +37,9 @@ class Yield:
 
 
 def choose_runner(place: Place) -> runner.Runner:
-    """Of the project's agents, the one that runs this command, or else one that is installed."""
-
-    def rank(name: str) -> tuple[bool, bool]:
-        return name in agents.running(), choice.is_found(name)
-
-    return runner.choose(max(place.agents, key=rank))
+    """Of the project's agents, the one that runs this command, or else the best that is installed."""
+    running = [name for name in agents.running() if name in place.agents]
+    return choice.runner_in(place, choice.best(running, [place]) if running else "")
 
 
 def drawn_from(place: Place, item: Item) -> list[Proposal]:

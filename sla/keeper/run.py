@@ -5,7 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from sla.core import transaction, turns
+from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.keeper import batches, certain, notes, operations, promotion, settling, stores
@@ -55,15 +55,15 @@ class Run:
                 self.outcome.errors += [str(error)] * (str(error) not in self.outcome.errors)
 
     def _ask(self, batch: Batch, on_call: Callable[[Store], None]) -> None:
-        runner, prompt = choice.runner_for(batch.store.picked), batches.prompt([batch])
+        places = [batch.store.place] if batch.store.survey else []
+        runner, prompt = choice.runner_for(batch.store.picked, places), batches.prompt([batch])
         if not runner:
             raise SlaError("No program of a picked agent is on the PATH. Install one, or set review.command.")
         if self.unattended and not asking.may_ask_unasked(runner, len(prompt)):
             raise SlaError(f"{runner.title} has failed lately, or today's cap is reached. `sla status` says which.")
         environment = None
-        marks = (
-            logins.noted(turns.prefix(batch.store.id, runner.name)) if self.unattended and not runner.is_named else None
-        )
+        projects = [place.register().id for place in places]
+        marks = logins.latest(runner.name, projects) if self.unattended and not runner.is_named else None
         if marks is not None and (environment := logins.environment_with(runner.name, marks)) is None:
             raise SlaError(f"This run lacks the login that {runner.title} has in {batch.store.name}.")
         on_call(batch.store)

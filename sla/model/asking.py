@@ -107,7 +107,7 @@ def ask(
                 _under_way[runner] -= 1
         with _books() as books:
             _before.pop(runner, None)
-            books.answered(runner)
+            books.answered(runner, reply.model)
             books.spend(unasked=unasked, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
             note(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, estimated=reply.estimated)
         return reply

@@ -24,11 +24,13 @@ class Books:
 
     `days` has the `AMOUNTS` by local date, and `unasked` today's share of them that counts toward the cap.
     `troubles` has, for each reviewer that is failing, how often in a row, and until when it is left alone.
+    `models` has, for each reviewer whose model sla chooses, the one that answered last.
     """
 
     days: dict[str, dict[str, int]] = field(default_factory=dict)
     unasked: dict[str, dict[str, int]] = field(default_factory=dict)
     troubles: dict[str, dict[str, Any]] = field(default_factory=dict)
+    models: dict[str, str] = field(default_factory=dict)
     last_success: dict[str, Any] = field(default_factory=dict)
     last_error: dict[str, Any] = field(default_factory=dict)
     dropped_turns: int = 0
@@ -44,6 +46,7 @@ class Books:
             tables = [*books.days.values(), *books.unasked.values(), *books.troubles.values()]
             numbers = [books.dropped_turns, books.adopted_until, *(n for table in tables for n in table.values())]
             books.failed_history = list(books.failed_history)
+            books.models = {key: str(model) for key, model in books.models.items()}
             is_whole = all("time" in last for last in (books.last_success, books.last_error) if last)
         except (TypeError, AttributeError):
             return cls()
@@ -88,8 +91,16 @@ class Books:
         pause = min(FIRST_PAUSE_SECONDS * 2 ** min(failures - 1, 10), LONGEST_PAUSE_SECONDS)
         self.troubles[_key(runner)] = {"failures": failures, "until": time.time() + pause}
 
-    def answered(self, runner: Runner) -> None:
+    def answered(self, runner: Runner, model: str) -> None:
         self.troubles.pop(_key(runner), None)
+        if model:
+            self.models[runner.name] = model
+
+    def model_of(self, runner: Runner) -> str:
+        """The model that the user named, or else the one that really answers, once a call has shown which that is."""
+        if runner.chosen_model:
+            return runner.model
+        return self.models.get(runner.name, runner.model)
 
     def succeed(self, runner: Runner, **details: object) -> None:
         """For a review whose lessons are stored."""

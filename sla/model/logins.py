@@ -8,7 +8,26 @@ from sla.core import ids, turns
 
 def noted(prefix: str) -> dict[str, str] | None:
     """The login that the latest of these turns was typed under. None if no hook saw one."""
-    found = filter(None, (turns.read(path) for _, path in sorted(turns.ages(turns.turn_files(prefix)))))
+    return _latest_among(turns.turn_files(prefix))
+
+
+def latest(agent: str, projects: list[str]) -> dict[str, str] | None:
+    """The login of the agent's latest turn in these projects, or with none named, in any."""
+    return _latest_among(turns_of(agent, projects))
+
+
+def turns_of(agent: str, projects: list[str]) -> list[str]:
+    """The files of the agent's queued turns in these projects, or with none named, in all."""
+    found = []
+    for path in turns.turn_files():
+        project, _, rest = os.path.basename(path).partition(".")
+        if rest.startswith(f"{agent}.") and (not projects or project in projects):
+            found.append(path)
+    return found
+
+
+def _latest_among(turn_files: list[str]) -> dict[str, str] | None:
+    found = filter(None, (turns.read(path) for _, path in sorted(turns.ages(turn_files))))
     return next((turn["login"] for turn in found if isinstance(turn.get("login"), dict)), None)
 
 

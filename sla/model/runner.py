@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sla import agents
-from sla.agents.calls import Answer, Job, Output, Surroundings, UnfitError
+from sla.agents.calls import Answer, Headless, Job, Output, Surroundings, UnfitError
 from sla.core import config, off
 from sla.core.errors import SlaError
 from sla.model import command, errors, process, replies, workplace
@@ -18,14 +18,19 @@ __all__ = ["ModelError", "Reply", "Runner", "choose"]
 COMMAND = "command"
 USUAL_MODEL = "default"
 CHARACTERS_PER_TOKEN = 4
+MAX_CHEAP_MODELS = 6
+_USUAL_PHRASE = "its usual model"
 
 
 @dataclass(frozen=True)
 class Reply:
+    """`model` is a phrase for the model that answered, where sla chose it."""
+
     operations: list[object]
     tokens_in: int
     tokens_out: int
     estimated: bool
+    model: str = ""
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Runner:
         if self.name == COMMAND:
             return "whatever review.command uses"
         if self.chosen_model == USUAL_MODEL:
-            return "its usual model"
+            return _USUAL_PHRASE
         return self.chosen_model or agents.headless(self.name).cheap_phrase
 
     def login(self, folder: str, environment: Mapping[str, str] | None = None) -> str:
@@ -67,7 +72,7 @@ class Runner:
         prompt = f"{off.OWN_PROMPT}\n{prompt}".encode("utf-8", "replace").decode()
         around = self._around(folder, environment)
         try:
-            answer, supervisor = self._call(prompt, around)
+            answer, model, supervisor = self._call(prompt, around)
         except UnfitError as error:
             raise ModelError(str(error), is_outage=True) from error
         except OSError as error:
@@ -82,19 +87,21 @@ class Runner:
         except replies.UnusableError as error:
             message = f"The reply of {self.title} {error}. {self._last_resort}"
             raise ModelError(message, tokens_in=tokens_in, tokens_out=tokens_out) from None
-        return Reply(operations, tokens_in, tokens_out, estimated=not (answer.tokens_in and answer.tokens_out))
+        is_estimated = not (answer.tokens_in and answer.tokens_out)
+        return Reply(operations, tokens_in, tokens_out, is_estimated, model)
 
     def _around(self, folder: str, environment: Mapping[str, str] | None) -> Surroundings:
         return Surroundings(Path(folder), os.environ if environment is None else environment, self.is_own_agent)
 
-    def _call(self, prompt: str, around: Surroundings) -> tuple[Answer, process.Supervisor]:
+    def _call(self, prompt: str, around: Surroundings) -> tuple[Answer, str, process.Supervisor]:
         scratch, folder = workplace.make()
         leftovers = [] if self.name == COMMAND else agents.headless(self.name).leftovers(around, folder)
         with process.supervised(folder, self.seconds, [glob.escape(str(scratch)), *leftovers]) as supervisor:
             around = replace(around, environment=workplace.variables(around.environment, folder))
             if self.name == COMMAND:
-                return self._ask_command(prompt, around, supervisor), supervisor
-            return self._ask_agent(prompt, around, supervisor, scratch), supervisor
+                return self._ask_command(prompt, around, supervisor), "", supervisor
+            answer, model = self._ask_agent(prompt, around, supervisor, scratch)
+            return answer, model, supervisor
 
     def _ask_command(self, prompt: str, around: Surroundings, supervisor: process.Supervisor) -> Answer:
         output = supervisor.run(self.command_line, around.environment, prompt)
@@ -104,7 +111,9 @@ class Runner:
             raise UnfitError(f"review.command could not be run: {reason}. {command.FIX}")
         return answer
 
-    def _ask_agent(self, prompt: str, around: Surroundings, supervisor: process.Supervisor, scratch: Path) -> Answer:
+    def _ask_agent(
+        self, prompt: str, around: Surroundings, supervisor: process.Supervisor, scratch: Path
+    ) -> tuple[Answer, str]:
         agent = agents.headless(self.name)
         if not agent.programs:
             raise UnfitError(f"sla cannot put a prompt to {self.title}. Set review.agent or review.command.")
@@ -124,10 +133,8 @@ class Runner:
 
         job = Job(prompt, around, supervisor.folder, scratch, program, run)
         if self.chosen_model:
-            return agent.ask(job, "" if self.chosen_model == USUAL_MODEL else self.chosen_model)
-        cheap = agent.cheap_model(job)
-        answer = agent.ask(job, cheap)
-        return agent.ask(job, "") if cheap and not supervisor.is_late and errors.refuses_model(answer) else answer
+            return agent.ask(job, "" if self.chosen_model == USUAL_MODEL else self.chosen_model), ""
+        return _ask_cheapest(agent, job, supervisor)
 
     @property
     def _last_resort(self) -> str:
@@ -151,6 +158,22 @@ class Runner:
             cause, fix = f"failed: {said}", self._last_resort
         message = f"{self.title} {cause}. {fix}"
         return ModelError(message, is_outage=bool(outage), tokens_in=answer.tokens_in, tokens_out=answer.tokens_out)
+
+
+def _ask_cheapest(agent: Headless, job: Job, supervisor: process.Supervisor) -> tuple[Answer, str]:
+    """The answer of the first cheap model that is not refused, or else of the usual one, and a phrase for which."""
+    while len(job.refused) < MAX_CHEAP_MODELS:
+        cheap = agent.cheap_model(job)
+        if not cheap or cheap in job.refused:
+            break
+        answer = agent.ask(job, cheap)
+        if supervisor.is_late or not errors.refuses_model(answer):
+            return answer, cheap
+        job.refused.append(cheap)
+    phrase = _USUAL_PHRASE
+    if job.refused:
+        phrase += f" (it was refused {', '.join(job.refused)})"
+    return agent.ask(job, ""), phrase
 
 
 def _estimate(text: str) -> int:

@@ -24,7 +24,7 @@ def reviewers(place: Place, picked: list[str], books: Books | None = None) -> li
         found[runner.name] = {
             "name": runner.name,
             "title": runner.title,
-            "model": runner.model,
+            "model": (books or Books.load()).model_of(runner),
             "login": runner.login(place.root),
             "backing_off_until": ids.timestamp(until) if until else None,
         }

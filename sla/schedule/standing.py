@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sla.agents.declare import Finding
-from sla.core import config, ids
+from sla.core import config, ids, paths
 from sla.core.errors import SlaError
-from sla.core.projects import Registry
+from sla.core.projects import Project, Registry
 from sla.model import choice
+from sla.model.runner import Runner
 from sla.schedule import job, record, schedulers, timing, when
 from sla.schedule.record import Record
 
@@ -46,18 +47,47 @@ def started_by(noted: Record) -> str:
 def judges(registry: Registry, environment: Mapping[str, str]) -> list[dict[str, Any]]:
     """Who judges which projects' facts in this environment. `name` is None for those that have nobody."""
     enrolled = [project for project in registry.projects.values() if project.agents]
-    picks = [(each.name if each.is_in_profile else f"a project of {each.profile}", each.agents) for each in enrolled]
-    if registry.global_agents:
-        picks.append(("every other project" if picks else "every project", []))
+    try:
+        judged = _judged(registry, enrolled, environment)
+    except SlaError as error:
+        names = [_name(project) for project in enrolled] or ["every project"]
+        return [{"name": None, "title": None, "projects": names, "error": str(error)}]
     found: dict[str | None, dict[str, Any]] = {}
-    for project, picked in picks:
-        try:
-            runner = choice.runner_for(sorted({*picked, *registry.global_agents}), environment)
-        except SlaError as error:
-            return [{"name": None, "title": None, "projects": [name for name, _ in picks], "error": str(error)}]
+    for label, runner in judged:
         name, title = (runner.name, runner.title) if runner else (None, None)
-        found.setdefault(name, {"name": name, "title": title, "projects": []})["projects"].append(project)
+        found.setdefault(name, {"name": name, "title": title, "projects": []})["projects"].append(label)
     return list(found.values())
+
+
+def _judged(
+    registry: Registry, enrolled: list[Project], environment: Mapping[str, str]
+) -> list[tuple[str, Runner | None]]:
+    """Each part of the memory with its judge. A part that goes to the judge of the rest is not named apart."""
+    judged = [(_name(project), _judge_of(registry, project, environment)) for project in enrolled]
+    if registry.global_agents:
+        usual = choice.runner_for(registry.global_agents, [], environment)
+        for project in registry.in_profile.values():
+            if not project.agents and project.checkouts:
+                runner = _judge_of(registry, project, environment)
+                if runner != usual:
+                    judged.append((project.name, runner))
+        judged.append(("every other project" if judged else "every project", usual))
+    picked = {agent for project in registry.in_profile.values() for agent in project.agents}
+    for_all = choice.runner_for(sorted({*picked, *registry.global_agents}), [], environment)
+    if for_all and any(runner and runner.name != for_all.name for _, runner in judged):
+        judged.append(("the everywhere scope", for_all))
+    return judged
+
+
+def _name(project: Project) -> str:
+    return project.name if project.is_in_profile else f"a project of {project.profile}"
+
+
+def _judge_of(registry: Registry, project: Project, environment: Mapping[str, str]) -> Runner | None:
+    picked = sorted({*project.agents, *registry.global_agents})
+    with paths.Visit(project.profile):
+        place = registry.place_of(project.id)
+        return choice.runner_for(picked, [place] if place else [], environment)
 
 
 def findings() -> Iterator[Finding]:

@@ -8,7 +8,8 @@ import pytest
 from tests.support.agents import real
 from tests.support.asking import ask, configure
 from tests.support.model import Fail, Hang, Say
-from tests.support.product import files_holding, tree, write
+from tests.support.product import files_holding, init, read, say, tree, write
+from tests.support.tools import need
 
 NAMES = real("review")
 MARK = "[sla background task]"
@@ -129,3 +130,38 @@ def test_a_model_that_hangs_is_given_up_on(agents, box, model):
     failure = ask(box, "codex")
     assert "timed out" in failure["error"] and not failure["is_outage"]
     assert box.settle()
+
+
+def copilot_with_a_github_login(box, accepts):
+    """Such a login cannot be had here. So the real program gives its list, and a script stands in for the service."""
+    asked = box.root / "asked"
+    answer = json.dumps({"type": "assistant.message", "data": {"content": '{"operations": []}'}})
+    script = f"""#!/bin/sh
+        export COPILOT_OFFLINE=true COPILOT_PKG_CACHE_HOME='{box.root.parent / "copilot-program"}'
+        [ "$1" = help ] && exec '{need("copilot")}' "$@"
+        model=usual
+        for word; do case $word in --model=*) model=${{word#*=}}; esac; done
+        echo "$model" >> '{asked}'
+        case $model in {accepts}) echo '{answer}'; exit; esac
+        echo "Error: Model \\"$model\\" from --model flag is not available." >&2; exit 1"""
+    write(box.bin / "copilot", script).chmod(0o755)
+    return lambda: read(asked).split()
+
+
+def test_copilot_goes_through_the_small_models_on_its_own_list(box):
+    asked = copilot_with_a_github_login(box, accepts="*-haiku-*")
+    reply = ask(box, "copilot-cli")
+    assert asked() == ["gpt-6-luna", "claude-haiku-5.5"] and reply["model"] == "claude-haiku-5.5"
+
+
+def test_status_says_that_the_usual_model_has_answered(box):
+    asked = copilot_with_a_github_login(box, accepts="usual")
+    assert "its usual one answers" in init(box, "copilot-cli", "claude-code").stdout
+    configure(box, agent="copilot-cli", enabled=False)
+    say(box, "No, fares are always in cents.")
+    box.sla("review")
+    *refused, last = asked()
+    assert last == "usual" and len(set(refused)) == len(refused) > 3
+    assert f"Copilot CLI with its usual model (it was refused {', '.join(refused)})" in box.sla("status").stdout
+    configure(box, agent="copilot-cli", model="mine")
+    assert "Copilot CLI with mine," in box.sla("status").stdout
