@@ -93,7 +93,7 @@ class _Teller:
 
     def tell_meanwhile(self, began: float) -> None:
         for entry in journal.entries():
-            if entry.seconds < began:
+            if not began <= entry.seconds <= time.time():
                 break
             if entry.source.get("by") == saved.BY_REVIEW:
                 self.note(f"The running review did this: {entry.summary}")

@@ -101,6 +101,10 @@ def last_report() -> dict[str, Any] | None:
     if len(lines) < 3 or not lines[0].strip():
         return None
     change = lines[-1].removeprefix("`sla undo ").partition("`")[0]
-    undos = takewhile(lambda entry: entry.time >= lines[0].split()[-1], journal.entries())
-    is_undone = any(entry.undoes == change for entry in undos)
+    is_undone = lines[-1].startswith("`sla undo ") and _is_undone(change)
     return {"time": lines[0].split()[-1], "summary": lines[2], "undone": is_undone, "path": report_path()}
+
+
+def _is_undone(change: str) -> bool:
+    later = takewhile(lambda entry: entry.id != change, journal.entries())
+    return any(entry.undoes == change for entry in later)

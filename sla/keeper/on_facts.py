@@ -2,9 +2,11 @@
 
 import os
 import re
+import time
 from functools import partial
 from typing import NamedTuple
 
+from sla.core import files
 from sla.core.errors import SlaError
 from sla.distil import promotion
 from sla.keeper import batches, certain, edits
@@ -22,9 +24,12 @@ _NEGATION = re.compile(r"(?i)\b(?:never|not|no|avoid|without)\b|n['’]t\b")
 
 
 class _Word(NamedTuple):
+    """One time that a fact was said. `entry` is the change that recorded it, if this machine made one."""
+
     time: float
     place_in_log: int
     is_users: bool
+    entry: journal.Entry | None = None
 
 
 def _facts(batch: Batch, operation: Operation, least: int = 1) -> list[Fact]:
@@ -100,10 +105,15 @@ def merge(batch: Batch, operation: Operation) -> Decision:
 
 def contradiction(batch: Batch, operation: Operation) -> Decision:
     facts = _facts(batch, operation, 2)
-    said = {fact.id: _last_word(batch, fact) for fact in facts}
-    *losers, winner = sorted(facts, key=lambda fact: (said[fact.id], fact.count))
+    history = {fact.id: _words_on(batch, fact) for fact in facts}
+    is_clock_sound = _is_clock_sound([word for each in history.values() for word in each])
+    order = _by_clock if is_clock_sound else _by_journal
+    said = {id: max(each, key=order) for id, each in history.items()}
+    *losers, winner = sorted(facts, key=lambda fact: (order(said[fact.id]), fact.count))
     reason = f"{reason_of(batch, operation)} The later word is {winner.id}: {shorten(winner.text, 200)}"
-    ask = protection(losers) or "it is not known which was said later" * (said[winner.id] == said[losers[-1].id])
+    ask = protection(losers)
+    if not is_clock_sound or order(said[winner.id]) == order(said[losers[-1].id]):
+        ask = ask or "it is not known which was said later"
     if not said[winner.id].is_users and any(said[fact.id].is_users for fact in losers):
         ask = ask or "the later one was saved by a model, with no words of yours"
 
@@ -114,8 +124,11 @@ def contradiction(batch: Batch, operation: Operation) -> Decision:
     return Decision(batch.store, "contradiction", "archive", reason, losers, build, [winner], ask)
 
 
-def _last_word(batch: Batch, fact: Fact) -> _Word:
-    """An import or a pull does not say when a person spoke, and a save that quotes nobody is only a model's word."""
+def _words_on(batch: Batch, fact: Fact) -> list[_Word]:
+    """The user's words, if there are any. A save that quotes nobody is only a model's word.
+
+    An import or a pull does not say when a person spoke.
+    """
     sql = (
         "SELECT time, rowid, change, origin FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced', 'restored')"
     )
@@ -123,12 +136,36 @@ def _last_word(batch: Batch, fact: Fact) -> _Word:
     entries = {entry.id: entry for entry in journal.entries(*(row[2] for row in history))} if history else {}
     said = [_Word(0, 0, False)]
     for when, row, change, _ in (each for each in history if not each[3]):
-        source = entries[change].source if change in entries else {}
-        said.append(_Word(int(when), row, bool(source.get("quote") or source.get("by") or not source.get("agent"))))
-    edited = os.path.getmtime(fact.path)
-    if not fact.scope.boundary and all(edited > entry.seconds + 1 for entry in entries.values()):
-        said.append(_Word(edited, 0, True))
-    return max([word for word in said if word.is_users] or said)
+        entry = entries.get(change)
+        source = entry.source if entry else {}
+        is_users = bool(source.get("quote") or source.get("by") or not source.get("agent"))
+        said.append(_Word(int(when), row, is_users, entry))
+    if not fact.scope.boundary and _was_edited_by_hand(fact, list(entries.values())):
+        said.append(_Word(os.path.getmtime(fact.path), 0, True))
+    return [word for word in said if word.is_users] or said
+
+
+def _was_edited_by_hand(fact: Fact, entries: list[journal.Entry]) -> bool:
+    """A file's time alone does not show it, since a copy or a restored backup changes that too."""
+    content, modified = files.read(fact.path), os.path.getmtime(fact.path)
+    if any(write.after == content for entry in entries for _, write in entry.writes):
+        return False
+    return all(modified > entry.seconds + 1 for entry in entries)
+
+
+def _is_clock_sound(said: list[_Word]) -> bool:
+    """False if the clock has gone back since the first of these words."""
+    in_order = sorted((word.entry.file, word.entry.seconds) for word in said if word.entry)
+    times = [seconds for _, seconds in in_order]
+    return times == sorted(times) and all(word.time <= time.time() for word in said)
+
+
+def _by_clock(word: _Word) -> tuple[float, int]:
+    return word.time, word.place_in_log
+
+
+def _by_journal(word: _Word) -> tuple[float, int]:
+    return int(word.entry.file if word.entry else 0), word.place_in_log
 
 
 def triggers(batch: Batch, operation: Operation) -> Decision:

@@ -13,11 +13,25 @@ from sla.core.transaction import Write
 VERSION = 1
 
 
+def next_number() -> int:
+    """A number above that of every entry so far. Call it with the lock held.
+
+    It is the time in nanoseconds, unless the clock has gone back.
+    """
+    for name in reversed(files.names(paths.profile("journal"), ".json")):
+        number = name.partition("-")[0]
+        if number.isdecimal():
+            return max(time.time_ns(), int(number) + 1)
+    return time.time_ns()
+
+
 @dataclass
 class Entry:
     """Each write comes with the id of the fact that it is about, if any.
 
     `times` are those that the facts' files had, by id. Their ranks depend on them.
+    `file` starts the name of the entry's file, and alone decides the order of entries.
+    `seconds` is what the clock said, finely enough to tell which turn the change came after.
     """
 
     id: str
@@ -30,16 +44,12 @@ class Entry:
     events: list[dict[str, Any]]
     undoes: str
     times: dict[str, int] = field(default_factory=dict)
-    file: str = field(default_factory=lambda: f"{time.time_ns():020}")
+    file: str = field(default_factory=lambda: f"{next_number():020}")
+    seconds: float = field(default_factory=time.time)
 
     @property
     def path(self) -> str:
         return paths.profile("journal", f"{self.file}-{self.id}.json")
-
-    @property
-    def seconds(self) -> float:
-        """Its time, finely enough to tell which turn it came after."""
-        return int(self.file) / 1e9
 
     def stored(self) -> Write:
         # Relative paths let the home move.
@@ -56,7 +66,10 @@ def _load(name: str) -> Entry | None:
         stored = json.loads(files.read_text(paths.profile("journal", name)))
         stored.pop("v")
         writes = [(w["fact"], Write.from_json({**w, "path": paths.home(w["path"])})) for w in stored.pop("writes")]
-        return Entry(**stored, writes=writes, file=f"{int(name.partition('-')[0]):020}")
+        number = int(name.partition("-")[0])
+        # An entry that does not store its time has it as its number.
+        seconds = float(stored.pop("seconds", number / 1e9))
+        return Entry(**stored, writes=writes, file=f"{number:020}", seconds=seconds)
     except (ValueError, KeyError, TypeError, AttributeError):
         return None
 

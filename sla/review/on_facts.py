@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import time
 
 from sla.core import config, ids
 from sla.learn import planning
@@ -143,5 +144,7 @@ def _has_here(case: Case, id: str, *kinds: str) -> bool:
 
 
 def _has_elsewhere(case: Case, id: str, after: float, *kinds: str) -> bool:
-    sql = "SELECT kind FROM events WHERE fact = ? AND time > ? AND conversation != ?"
-    return any(kind in kinds for (kind,) in case.memory.query(sql, (id, after, case.origin.conversation)))
+    """An event that is dated in the future came before the clock went back, so it is not known to be later."""
+    sql = "SELECT kind FROM events WHERE fact = ? AND time > ? AND time <= ? AND conversation != ?"
+    found = case.memory.query(sql, (id, after, time.time(), case.origin.conversation))
+    return any(kind in kinds for (kind,) in found)

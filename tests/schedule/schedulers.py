@@ -24,7 +24,7 @@ def _library(name):
 
 def later(hours):
     """The variables that put a process, and all that it starts, this far in the future."""
-    return {"LD_PRELOAD": _library("libfaketime.so.1"), "FAKETIME": f"+{hours}h", "NO_FAKE_STAT": "1"}
+    return {"LD_PRELOAD": _library("libfaketime.so.1"), "FAKETIME": f"{hours:+}h", "NO_FAKE_STAT": "1"}
 
 
 class Cron:
