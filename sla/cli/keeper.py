@@ -26,7 +26,7 @@ MAX_REPLY_BYTES = 1_000_000
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Report the findings and change nothing.")
-@click.option("--no-model", is_flag=True, help="Apply only what the evidence makes certain.")
+@click.option("--no-model", is_flag=True, help="Ask no model: merge plain duplicates, and propose the rest.")
 @click.option("--all", "all_projects", is_flag=True, help="Cover every enrolled project of this profile.")
 @click.option("--prompt", "prints", is_flag=True, help="Print the prompt, for a model of your choice to answer.")
 @click.option("--apply", "applies", is_flag=True, help="Read that model's reply from stdin, and apply it.")
@@ -133,7 +133,7 @@ def _reply() -> list[object]:
 
 def _tell(outcome: Outcome, as_json: bool, *, has_model: bool) -> None:
     for error in outcome.errors:
-        warn(f"{error} Where the model is missing, only what is certain counts.")
+        warn(f"{error} Without a model, only plain duplicates are merged, and the rest is left to you.")
     if as_json:
         print_json(asdict(outcome))
         return

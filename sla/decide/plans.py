@@ -13,7 +13,7 @@ from sla.learn import planning
 from sla.learn.authority import Origin
 from sla.learn.planning import Outcome
 from sla.learn.saves import Save
-from sla.memory import journal, public, scopes, skillfiles, skills
+from sla.memory import curation, journal, public, scopes, skillfiles, skills
 from sla.memory.changes import Change
 from sla.memory.store import Memory
 from sla.proposals import Proposal, filing, targets
@@ -47,7 +47,7 @@ def plan(memory: Memory, proposal: Proposal, *, target: str = "", rebasing: bool
         edits = [guards.refreshed(made.change, memory, e) if proposal.kind == "guard" else e for e in proposal.edits()]
         _plan_edits(made, memory, edits, rebasing)
         filing.describe(made.proposal, made.edits, memory.place)
-        made.change.events += proposal.events
+        made.change.events += curation.with_current_counts(memory, proposal.events)
     if made.proposal.scope != "everywhere" and target and memory.place.project:
         made.proposal.project, made.proposal.anywhere = memory.place.project.id, False
     return made

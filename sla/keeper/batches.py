@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sla.core import ids
+from sla.keeper import certain
 from sla.keeper.decisions import protection
 from sla.keeper.stores import Store, wording
 from sla.memory import persona, search, skillfiles, skills
@@ -125,7 +126,13 @@ def _described(store: Store, fact: Fact) -> str:
         *["needs triggers"] * (not (fact.triggers or protection([fact]))),
     ]
     lines = [", ".join(labels), fact.text if len(fact.text) <= FACT_CHARACTERS else shorten(fact.text, FACT_CHARACTERS)]
-    details = {"Why": fact.why, "How": fact.how, "For the paths": ", ".join(fact.paths)}
+    details = {
+        "Under the heading": certain.heading_of(fact),
+        "Summary": certain.summary_of(fact),
+        "Why": fact.why,
+        "How": fact.how,
+        "For the paths": ", ".join(fact.paths),
+    }
     lines += [f"{label}: {shorten(text, 400)}" for label, text in details.items() if text]
     lines += [f"stale: {clue.reason}" for clue in examination.stale[:5]] + [
         f"doubt: {d}" for d in examination.doubts[:5]

@@ -1,4 +1,4 @@
-"""What the evidence alone decides."""
+"""What the keeper does with no model. It merges facts that are alike in every way, and only proposes the rest."""
 
 import time
 from collections.abc import Iterator
@@ -10,25 +10,26 @@ from sla.keeper import edits
 from sla.keeper.decisions import Decision, protection
 from sla.keeper.stores import Store
 from sla.memory import restating, skills
-from sla.memory.facts import Fact
+from sla.memory.facts import Fact, one_line
 from sla.skills import catalog, usage
+
+# Why a proposal was filed, where the model may still judge the matter.
+UNJUDGED = "only you or a model can tell what the fact means"
 
 
 def stale(store: Store) -> Iterator[Decision]:
     for fact in store.facts:
-        if not (clues := store.examinations[fact.id].stale):
+        clues = store.examinations[fact.id].stale
+        if not clues:
             continue
-        reason, sure = evidence_of(store, fact), [clue for clue in clues if clue.is_certain]
-        decision = Decision(store, "stale", "report", reason, [fact], ask=protection([fact]))
-        if any(not clue.now for clue in sure):
+        reason = evidence_of(store, fact)
+        decision = Decision(store, "stale", "report", reason, [fact], ask=protection([fact]) or UNJUDGED)
+        new_names = {clue.subject: clue.now for clue in clues if clue.is_proposable and clue.now}
+        if new_names:
+            decision.action, decision.result = "correct", ", ".join(new_names.values())
+            decision.build = partial(edits.substitute, fact=fact, pairs=new_names, reason=reason)
+        elif any(clue.is_proposable for clue in clues):
             decision.action, decision.build = "archive", partial(edits.archive, fact=fact, reason=reason)
-        elif sure:
-            pairs = {clue.subject: clue.now for clue in sure}
-            decision.result = ", ".join(pairs.values())
-            decision.action, decision.build = (
-                "correct",
-                partial(edits.substitute, fact=fact, pairs=pairs, reason=reason),
-            )
         yield decision
 
 
@@ -36,11 +37,24 @@ def evidence_of(store: Store, fact: Fact) -> str:
     return " ".join(dict.fromkeys(clue.reason.rstrip(".") + "." for clue in store.examinations[fact.id].stale))
 
 
+def context_of(fact: Fact) -> tuple[str, ...]:
+    """What says where a fact's words hold, and even whether they ask for a thing or forbid it."""
+    return heading_of(fact).casefold(), *sorted(fact.paths)
+
+
+def heading_of(fact: Fact) -> str:
+    """Its title, unless that only repeats the start of the text."""
+    title = fact.title.casefold().rstrip(".").split()
+    if fact.text.casefold().rstrip(".").split()[: len(title)] == title:
+        return ""
+    return fact.title
+
+
 def restatements(facts: list[Fact]) -> Iterator[list[Fact]]:
-    """The groups that say one thing in nearly the same words."""
-    groups: dict[str, list[list[Fact]]] = {}
+    """The groups that say one thing in nearly the same words, under the same heading and for the same paths."""
+    groups: dict[tuple[str, ...], list[list[Fact]]] = {}
     for fact in facts:
-        alike = groups.setdefault(restating.key(fact.text), [])
+        alike = groups.setdefault((restating.key(fact.text), *context_of(fact)), [])
         if group := next((group for group in alike[-20:] if restating.is_same(group[0].text, fact.text)), None):
             group.append(fact)
         else:
@@ -49,12 +63,29 @@ def restatements(facts: list[Fact]) -> Iterator[list[Fact]]:
 
 
 def duplicates(store: Store) -> Iterator[Decision]:
-    """The same words about other paths are another rule."""
-    kinds: dict[tuple[str, ...], list[Fact]] = {}
-    for fact in store.facts:
-        kinds.setdefault((fact.scope.key, *sorted(fact.paths)), []).append(fact)
-    for group in (group for facts in kinds.values() for group in restatements(facts)):
-        yield merger(store, group, "", "It says the same as {kept}, in nearly the same words.")
+    for scope in store.scopes:
+        for group in restatements([fact for fact in store.facts if fact.scope.key == scope.key]):
+            decision = merger(store, group, "", "It says the same as {kept}, in nearly the same words.")
+            if not decision.ask and _differ_in_details(group):
+                decision.ask = UNJUDGED
+            yield decision
+
+
+def _differ_in_details(facts: list[Fact]) -> bool:
+    """If so, they may be one rule with two reasons, or two rules for different cases."""
+    whys = {one_line(fact.why) for fact in facts if fact.why}
+    hows = {one_line(fact.how) for fact in facts}
+    summaries = {summary_of(fact) for fact in facts}
+    # Titles that were cut short may differ in the part that is not seen.
+    is_cut = any(fact.title.endswith("…") for fact in facts)
+    return is_cut or len(whys) > 1 or len(hows) > 1 or len(summaries) > 1
+
+
+def summary_of(fact: Fact) -> str:
+    """Its description, unless that only repeats the text."""
+    if fact.description.rstrip("…") in one_line(fact.text):
+        return ""
+    return fact.description
 
 
 def merger(store: Store, group: list[Fact], text: str, reason: str) -> Decision:

@@ -6,7 +6,7 @@ import re
 from sla.core import ids
 from sla.core.errors import ParseError, SlaError
 from sla.learn.saves import MAX_LABELS
-from sla.memory import factfile, frontmatter, restating
+from sla.memory import curation, factfile, frontmatter, restating
 from sla.memory.changes import Change, free_name, source_of
 from sla.memory.facts import Fact, shorten
 from sla.memory.store import Memory
@@ -74,13 +74,13 @@ def merge(change: Change, memory: Memory, kept: Fact, others: list[Fact], text: 
 
 
 def carry_counts(change: Change, memory: Memory, fact: Fact, heir: str) -> None:
-    sql = "SELECT kind, conversation, time FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced', 'weakened')"
-    history = memory.query(sql, (fact.id,))
-    if all(kind != "taught" for kind, _, _ in history):
-        history.append(("taught", fact.id, os.path.getmtime(fact.path)))
-    for kind, conversation, when in history:
-        kind = "reinforced" if kind == "taught" else kind
-        change.note(kind, heir, conversation=conversation, time=ids.timestamp(when), merged=fact.id)
+    carried = curation.counts_to_carry(memory, fact.id)
+    if not memory.query("SELECT 1 FROM events WHERE fact = ? AND kind = 'taught'", (fact.id,)):
+        # A fact that was written by hand has no event for its first count.
+        written = ids.timestamp(os.path.getmtime(fact.path))
+        carried.append({"kind": "reinforced", "conversation": fact.id, "time": written})
+    for event in carried:
+        change.note(event["kind"], heir, conversation=event["conversation"], time=event["time"], merged=fact.id)
 
 
 def _restated(source: str, fact: Fact, text: str) -> str:

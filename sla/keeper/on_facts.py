@@ -95,6 +95,8 @@ def merge(batch: Batch, operation: Operation) -> Decision:
     text = _statement(operation, facts) if operation.get("text") else ""
     decision = certain.merger(batch.store, facts, text, f"{reason_of(batch, operation)} It is merged into {{kept}}.")
     decision.ask = decision.ask or liberties(text or facts[0].text, "\n".join(fact.text for fact in facts))
+    if len({certain.context_of(fact) for fact in facts}) > 1:
+        decision.ask = decision.ask or "they stand under different headings, or are for different paths"
     kept = set(words.terms(text or decision.others[0].text))
     for fact in facts:
         lost = set(words.terms(fact.text)) - kept

@@ -48,7 +48,8 @@ def to_everywhere(store: Store, looked_at: list[Store]) -> Iterator[Decision]:
 
 
 def _is_everywhere(store: Store, fact: Fact) -> bool:
-    return any(each.scope.name == "everywhere" and not each.paths for each in store.memory.stating(fact.text))
+    twins = [each for each in store.memory.stating(fact.text) if each.scope.name == "everywhere"]
+    return any(certain.context_of(each) == certain.context_of(fact) for each in twins)
 
 
 def _widen(change: Change, memory: Memory, kept: Fact, others: list[Fact], scope: Scope, reason: str) -> None:
@@ -83,6 +84,9 @@ def to_the_team(store: Store) -> Iterator[Decision]:
 
 def as_rule(fact: Fact) -> dict[str, object]:
     text = fact.text if fact.text.endswith((".", "!", "?", "。")) else f"{fact.text}."
+    heading = certain.heading_of(fact)
+    if heading:
+        text = f"{heading}: {text}"
     return {"text": text, "why": fact.why, "how": fact.how, "paths": fact.paths}
 
 

@@ -100,9 +100,8 @@ class Run:
     def finish(self) -> Outcome:
         decisions = self._decisions()
         with nullcontext() if self.dry_run else transaction.locked():
-            change, applied = settling.settle(
-                decisions, set(self.notes.applied if self.unattended else ()), self._overtaken
-            )
+            closing = [*self._overtaken, *settling.answered(self._judgments)]
+            change, applied = settling.settle(decisions, set(self.notes.applied if self.unattended else ()), closing)
             self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]
             if not self.dry_run:
                 change.summary, change.is_wide = f"clean-up, {self.outcome.summary}", len(self.places) > 1
@@ -119,7 +118,7 @@ class Run:
         return self.outcome
 
     def _decisions(self) -> list[Decision]:
-        """One for each fact: the model's first, then what is certain, then the model's lesser ones."""
+        """One for each fact: the model's first, then what needs no model, then the model's lesser ones."""
         lesser = [each for each in self._judgments if each.kind in ("triggers", "procedure")]
         stale = [each for store in self.stores for each in certain.stale(store)]
         for decision in stale:

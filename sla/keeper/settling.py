@@ -9,7 +9,7 @@ from sla import proposals
 from sla.core import config, files, ids
 from sla.core.errors import SlaError
 from sla.decide import statuses
-from sla.keeper import promotion
+from sla.keeper import certain, promotion
 from sla.keeper.decisions import RETIRING, Decision, state
 from sla.keeper.stores import Store, wording
 from sla.memory.changes import Change
@@ -31,7 +31,7 @@ def overtaken(stores: list[Store]) -> dict[str, list[str]]:
     states = {fact.id: state(store, fact) for store in stores for fact in store.facts}
     found = {}
     for proposal in proposals.everything():
-        marked = dict(each.id.partition("-")[2].rpartition("-")[::2] for each in proposal.evidence)
+        marked = _marked(proposal)
         if (
             proposal.key.startswith(_KEY)
             and proposal.status in proposals.OPEN
@@ -46,6 +46,26 @@ def overtaken(stores: list[Store]) -> dict[str, list[str]]:
     return found
 
 
+def _marked(proposal: proposals.Proposal) -> dict[str, str]:
+    """The ids of its facts, each with a digest of the state that it was in."""
+    return dict(each.id.partition("-")[2].rpartition("-")[::2] for each in proposal.evidence)
+
+
+def answered(judgments: list[Decision]) -> list[str]:
+    """The proposals that were filed for want of a model, about facts that the model has judged by now."""
+    judged = {
+        fact.id
+        for decision in judgments
+        if decision.kind in ("stale", "duplicate", "contradiction")
+        for fact in decision.facts + decision.others
+    }
+    return [
+        proposal.id
+        for proposal in proposals.everything()
+        if proposal.reason == certain.UNJUDGED and proposal.status == "proposed" and judged & _marked(proposal).keys()
+    ]
+
+
 def settle(decisions: list[Decision], taken_back: set[str], closing: Collection[str]) -> tuple[Change, list[str]]:
     """Call this with the lock held. It updates each decision's action, and also returns the marks of those applied.
 
@@ -54,7 +74,7 @@ def settle(decisions: list[Decision], taken_back: set[str], closing: Collection[
     change, applied = Change("", {"by": BY_KEEPER}), []
     earlier = [each for each in proposals.everything() if each.key.startswith(_KEY)]
     for proposal in (each for each in earlier if each.id in closing and each.status in proposals.OPEN):
-        statuses.record(change, proposal, "closed", "a fact or its evidence has changed since")
+        statuses.record(change, proposal, "closed", "a fact, its evidence or the judgment on it has changed since")
     built = list(_built(decisions, earlier))
     for store in {id(decision.store): decision.store for decision, _ in built}.values():
         own = [(decision, part) for decision, part in built if decision.store is store]
@@ -105,7 +125,7 @@ def _built(decisions: list[Decision], filed: list[proposals.Proposal]) -> Iterat
 
 
 def _state(fact: Fact) -> tuple[object, ...]:
-    return wording(fact), fact.count, fact.pinned, fact.guarded
+    return wording(fact), fact.title, fact.description, fact.count, fact.pinned, fact.guarded
 
 
 def _current(store: Store) -> dict[str, tuple[object, ...]]:

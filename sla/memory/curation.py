@@ -1,10 +1,14 @@
 """The user's own changes to a fact or a persona."""
 
+from typing import Any
+
+from sla.core import ids
 from sla.core.errors import ParseError, SlaError
 from sla.memory import factfile, frontmatter, persona
 from sla.memory.changes import Change, source_of
 from sla.memory.facts import Fact, shorten
 from sla.memory.scopes import Scope
+from sla.memory.store import Memory
 
 
 def describe(verb: str, fact: Fact) -> Change:
@@ -56,3 +60,28 @@ def edit_persona(scope: Scope, text: str) -> Change:
     change = Change(f"edit the {scope.name} persona")
     change.write(scope, scope.persona, text)
     return change
+
+
+def counts_to_carry(memory: Memory, id: str) -> list[dict[str, str]]:
+    """The kind, conversation and time of each event that a fact passes on when it is merged into another."""
+    sql = "SELECT kind, conversation, time FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced', 'weakened')"
+    return [
+        {"kind": "reinforced" if kind == "taught" else kind, "conversation": conversation, "time": ids.timestamp(when)}
+        for kind, conversation, when in memory.query(sql, (id,))
+    ]
+
+
+def with_current_counts(memory: Memory, proposed: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The events of a proposal. A fact that it merges may have been repeated while the proposal waited."""
+    current = []
+    merges = {}
+    for event in proposed:
+        merged = event.get("merged")
+        if merged:
+            merges[merged] = event
+        # The count for having been written by hand is in no log, so it stays as it was proposed.
+        if not merged or event.get("conversation") == merged:
+            current.append(event)
+    for merged, event in merges.items():
+        current += [event | carried for carried in counts_to_carry(memory, merged)]
+    return current

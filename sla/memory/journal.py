@@ -2,7 +2,7 @@
 
 import json
 import os
-import time
+import time as clock
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,8 +21,8 @@ def next_number() -> int:
     for name in reversed(files.names(paths.profile("journal"), ".json")):
         number = name.partition("-")[0]
         if number.isdecimal():
-            return max(time.time_ns(), int(number) + 1)
-    return time.time_ns()
+            return max(clock.time_ns(), int(number) + 1)
+    return clock.time_ns()
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Entry:
     undoes: str
     times: dict[str, int] = field(default_factory=dict)
     file: str = field(default_factory=lambda: f"{next_number():020}")
-    seconds: float = field(default_factory=time.time)
+    seconds: float = field(default_factory=clock.time)
 
     @property
     def path(self) -> str:

@@ -130,6 +130,7 @@ class Story:
         id = self.id_of(SESSIONS)
         self.box.git("mv", "src/auth.py", "src/session.py")
         self.commit("Rename the module")
+        self.answer(KEEPER, {"op": "correct", "id": id, "text": MOVED})
         assert [(each["id"], each["kind"]) for each in self.box.json("keeper")["findings"]] == [(id, "stale")]
         assert self.id_of(MOVED) == id
         # The whole repository moves too, and back.

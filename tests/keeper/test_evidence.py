@@ -35,9 +35,9 @@ def examine(root, *texts, others=()):
 
 
 def outcomes(root, *texts, **options):
-    """What may be done about each fact: its correction, `archive`, `stale`, `doubt` or nothing."""
+    """What may be proposed for each fact: its correction, `archive`, `stale`, `doubt` or nothing."""
     return [
-        ((each.stale[0].now or "archive") if each.stale[0].is_certain else "stale")
+        ((each.stale[0].now or "archive") if each.stale[0].is_proposable else "stale")
         if each.stale
         else "doubt" * bool(each.doubts)
         for each in examine(root, *texts, **options)
@@ -74,7 +74,7 @@ def test_finds_the_stale_facts_of_each_labelled_set(box, name):
     assert valid.count("stale") <= 1
 
 
-def test_only_a_proven_new_name_or_a_wholly_dead_fact_is_certain(box):
+def test_only_a_proven_new_name_or_a_fact_about_one_deleted_thing_is_proposed(box):
     scripts = '{\n "scripts": {\n  "lint": "eslint .",\n  "dev": "vite",\n  "seed": "node seed"\n }\n}\n'
     files = {"src/pay.py": BILLING, "src/auth.py": "import bcrypt\n", "web/package.json": scripts}
     files |= {"jobs/one.py": "ONE = 1\n", "jobs/two.py": "TWO = 2\n", "api.toml": "port = 8080\n"}
@@ -92,7 +92,6 @@ def test_only_a_proven_new_name_or_a_wholly_dead_fact_is_certain(box):
         "Prices go through `add_tax()`.": "with_vat",
         "Session checks live in src/auth.py.": "archive",
         "Tail the containers with `make logs`.": "archive",
-        "Hash passwords with bcrypt in src/auth.py.": "stale",
         "Session checks live in src/auth.py. Tokens expire hourly.": "stale",
         "Run `make up` and `make logs`.": "stale",
         "Refunds are in src/pay.py. Compare it with src/pay.py.bak.": "stale",
@@ -228,14 +227,16 @@ def test_a_deadline_passes_but_an_event_does_not(box):
         each = fact(text, home=box.root)
         write(Path(each.path), text)
         os.utime(each.path, (written.timestamp(),) * 2)
-        return [(clue.reason.split()[3], clue.is_certain) for clue in examine_alone([each])["f"].stale]
+        clues = examine_alone([each])["f"].stale
+        assert not any(clue.is_proposable for clue in clues)
+        return [clue.reason.split()[2] for clue in clues]
 
-    assert outcome("Merge freeze until 2023-12-03.") == [("2023-12-03", True)]
-    assert outcome("Use the v1 API until 2023-12-03, then v2.") == [("2023-12-03", False)]
-    assert outcome("The report is due on Friday, 5 January.") == [("2024-01-05", False)]
-    assert outcome("Finish the audit by 03/04/2024.") == [("2024-04-03", False)]
+    assert outcome("Merge freeze until 2023-12-03.") == ["2023-12-03"]
+    assert outcome("Use the v1 API until 2023-12-03, then v2.") == ["2023-12-03"]
+    assert outcome("The report is due on Friday, 5 January.") == ["2024-01-05"]
+    assert outcome("Finish the audit by 03/04/2024.") == ["2024-04-03"]
     yesterday = date.today() - timedelta(days=1)
-    assert outcome(f"No deploys until {yesterday}.") == [(str(yesterday), False)]
+    assert outcome(f"No deploys until {yesterday}.") == [str(yesterday)]
     assert outcome(f"No deploys until {date.today() + timedelta(days=20):%B %d}.", datetime.now()) == []
     for text in (
         f"No deploys until {date.today()}.",
@@ -245,27 +246,3 @@ def test_a_deadline_passes_but_an_event_does_not(box):
         "It holds until 2023-02-31.",
     ):
         assert outcome(text) == []
-
-
-def test_a_true_rule_is_never_certain_to_go_or_change(box):
-    commit(
-        box, {"src/routes.py": BILLING, "setup.py": "x = 1\n", "src/helpers.py": "y = 2\n", "api.toml": "port = 8080\n"}
-    )
-    commit(
-        box,
-        {"api.toml": "port = 8443\n"},
-        move={"src/routes.py": "src/handlers.py"},
-        delete=["setup.py", "src/helpers.py"],
-    )
-    found = outcomes(
-        box.project,
-        "Send payment calls through the 2024-06-20 API version.",
-        "Do not enable autoscaling until the March 2024 postmortem actions are done.",
-        "Apply the 19% VAT rate to orders placed until 2025-06-30.",
-        "`setup.py` stays deleted.",
-        "`setup.py` has no place in this repo.",
-        "On release/2.3 the helpers live in `src/helpers.py`.",
-        "The API runs on port 8080. Cap uploads at 8080 KB.",
-        "Routes live in `src/routes.py`. On the v1 branch they are still in `src/routes.py`.",
-    )
-    assert set(found) <= {"", "doubt", "stale"}, found

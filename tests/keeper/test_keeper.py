@@ -67,22 +67,26 @@ def add_skill(box, name, body, more=""):
     )
 
 
-def test_what_is_certain_is_applied_as_one_change_that_undo_takes_back(box, judge):
+def test_a_run_is_one_change_that_undo_takes_back(box, judge):
     own, other = facts_folder(box), box.repo("other")
     init(box, cwd=other)
     moved, gone = remember(box, MOVED, "--why", "One place."), remember(box, GONE)
     elsewhere, valid = remember(box, GONE, cwd=other), remember(box, "The entry point is `src/app.py`.")
-    kept = taught(box, "Never force-push to a shared branch.", 2, "--why", "It lost a day's work.")
+    kept = taught(box, "Never force-push to a shared branch.", 2)
     write(own / "twin.md", "Don't force push to shared branches.\n\n**Why:** CI caches go stale.\n")
     rot(box)
     rot(box, other)
+    judge.answers(
+        {"op": "correct", "id": moved, "text": MOVED.replace("routes", "handlers")},
+        *({"op": "archive", "id": id} for id in (gone, elsewhere)),
+    )
     log, before = box.json("log"), stored(box)
-    planned = actions(box, "--no-model", "--dry-run", "--all")
+    planned = actions(box, "--dry-run", "--all")
     assert stored(box) == before and box.json("log") == log and valid not in planned
-    assert actions(box, "--no-model", "--all") == planned and judge.prompts == []
+    assert actions(box, "--all") == planned
     assert [planned[id][1] for id in (moved, gone, elsewhere)] == ["correct", "archive", "archive"]
     merged = box.json("show", kept)
-    assert (merged["count"], merged["why"]) == (3, "It lost a day's work.\n\nCI caches go stale.")
+    assert (merged["count"], merged["why"]) == (3, "CI caches go stale.")
     assert box.json("show", moved)["text"] == MOVED.replace("routes", "handlers") and "src/handlers.py" in told(box)
     archive = box.json("list", "--archived")
     assert {MOVED, GONE} < {fact["text"] for fact in archive} and all(fact["reason"] for fact in archive)
@@ -143,14 +147,14 @@ def test_the_model_judges_each_fact_once_and_code_checks_it(box, judge):
     assert id["port"] in judge.prompts[2]
 
 
-def test_batches_are_bounded_and_a_failing_model_leaves_what_is_certain(box, judge):
+def test_batches_are_bounded_and_a_failing_model_leaves_proposals(box, judge):
     gone = remember(box, GONE)
     for number in range(90):
         write(facts_folder(box) / f"{number}.md", f"Service{number} has an owner called person{number}.\n")
     rot(box)
     judge.answers(reply="I cannot help with that.")
     done = box.json("keeper")
-    assert done["errors"] and texts(box, "--archived") == [GONE] and done["findings"][0]["id"] == gone
+    assert done["errors"] and [(each["id"], each["action"]) for each in done["findings"]] == [(gone, "propose")]
     judge.answers()
     assert box.json("keeper")["unjudged"] == 0
     assert len(judge.prompts) > 3 and max(prompt.count("<fact>") for prompt in judge.prompts) <= 40
@@ -192,7 +196,11 @@ def test_a_save_or_an_edit_during_a_run_is_not_lost(box, judge):
     gone, moved = remember(box, GONE), remember(box, MOVED)
     path = box.json("show", gone)["path"]
     rot(box)
-    judge.answers(first=f"cd '{box.project}'; env -u SLA_REVIEW sla remember 'Said meanwhile.'; echo More. >>'{path}'")
+    judge.answers(
+        {"op": "archive", "id": gone},
+        {"op": "correct", "id": moved, "text": MOVED.replace("routes", "handlers")},
+        first=f"cd '{box.project}'; env -u SLA_REVIEW sla remember 'Said meanwhile.'; echo More. >>'{path}'",
+    )
     assert actions(box) == {gone: ("stale", "report"), moved: ("stale", "correct")}
     assert {"Said meanwhile.", f"{GONE}\nMore."} < set(texts(box))
 

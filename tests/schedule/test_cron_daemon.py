@@ -31,16 +31,17 @@ def commit(box, message):
 
 
 def let_the_store_rot(box, model):
-    """History is enough to correct the port. The model decides on the script that is gone."""
+    """The model corrects the port, and archives the fact about the script that is gone."""
     seed, server = write(box.project / "scripts/seed.sh", "echo seed\n"), box.project / "api/server.py"
     write(server, "PORT = 8080\n")
     commit(box, "Add the API")
-    gone, _, _ = (remember(box, text, "--type=project") for text in (GONE, WRONG, TRUE))
+    gone, wrong, _ = (remember(box, text, "--type=project") for text in (GONE, WRONG, TRUE))
     seed.unlink()
     write(server, "PORT = 8443\n")
     commit(box, "Move the API, and drop the seed script")
     judgment = {"op": "archive", "id": gone, "reason": "scripts/seed.sh was deleted."}
-    model.aside(KEEPER, Say(json.dumps({"operations": [judgment]})))
+    correction = {"op": "correct", "id": wrong, "text": RIGHT}
+    model.aside(KEEPER, Say(json.dumps({"operations": [judgment, correction]})))
 
 
 def fire(box, cron):
@@ -79,7 +80,7 @@ def test_with_a_key_in_the_shell_the_next_agent_does_the_models_part(box, cron, 
     init(box)
     let_the_store_rot(box, model)
     assert not fire(box, cron)["last_run_complete"]
-    assert sorted(texts(box)) == [GONE, RIGHT, TRUE] and model.requests == []
+    assert sorted(texts(box)) == [GONE, WRONG, TRUE] and model.requests == []
     told(box, env=later(1))  # By then the pause after the failed call is over.
     assert box.settle(timeout=120) and box.json("schedule")["last_run_complete"]
     assert sorted(texts(box)) == [RIGHT, TRUE]

@@ -113,8 +113,8 @@ def _removed(kind: Kind, found: Manifests, match: re.Match[str], hunk: Hunk) -> 
         if renamed & {line.strip(" ,") for line in hunk.added}:
             reason = f"The {kind.noun} {name} in {hunk.path} was renamed to {new} in {hunk.commit}."
             # Two bare rules, `old:` and `new:`, are alike whatever they do, unless nothing else changed.
-            is_certain = kind is manifests.SCRIPT or len(hunk.removed) == len(hunk.added) == 1
-            return Clue(match[0], reason, is_certain, match[0].removesuffix(name) + new)
+            is_proposable = kind is manifests.SCRIPT or len(hunk.removed) == len(hunk.added) == 1
+            return Clue(match[0], reason, is_proposable, match[0].removesuffix(name) + new)
     reason = f"The {kind.noun} {name} was removed from {hunk.path} in {hunk.commit}."
     # With its whole file gone, or others added beside it, the task may live on under another command.
     return Clue(match[0], reason, hunk.path in found.texts and not found.has_grown(hunk))

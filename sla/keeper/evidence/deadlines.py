@@ -1,4 +1,7 @@
-"""Deadlines that have passed. The date of an event is no deadline."""
+"""Dates that have passed, and that read like deadlines.
+
+"Until March" can end a rule or describe old data, and no pattern tells which. So these only go to the model.
+"""
 
 import calendar
 import re
@@ -39,17 +42,11 @@ _NO_DEADLINE = re.compile(
     r"\b(?:was|were|had|did|used|ran|lasted|ended|missed|shipped|stored|since|every|each|annual\w*|yearly|e\.g|example)\b"
 )
 _OF_RECORDS = re.compile(r"\b(?:data|rows|records|logs|created|issued|dated|written|covers?|backfilled|history)\b")
-_LIVES_ON = re.compile(
-    r"[;—–]|,(?! while| because| _* ?20)"
-    r"|\b(?:then|after\w*|and|but|from|always|least|unless|or|otherwise|wait|postponed?)\b"
-)
 _ENDS_CLAUSE = re.compile(r"[\s_]*(?:$|[,;:.)!—–]|(?:while|because|for|so|when|as|and|but|at)\b)")
 # "Orders placed until June" says which orders. "Deploys are paused until June" says for how long.
 _PICKS_OUT = re.compile(
     r"\b(?!(?:is|was|as|stays|remains) )\w+s (?:\w+ed|made|sold|sent|bought) (?:until|till|through|thru)\b"
 )
-# Time zones differ, and a freeze often runs a little over.
-_GRACE = timedelta(days=7)
 
 
 def check(sentence: Sentence, written: date, today: date) -> Iterator[Finding]:
@@ -60,22 +57,19 @@ def check(sentence: Sentence, written: date, today: date) -> Iterator[Finding]:
         return
     for match, day in dates:
         lead = " ".join(re.sub(r"[,:(`*]", " ", sentence.text[: match.start()].lower()).split())
-        lasts = _LASTS.search(lead)
-        if not (lasts or _DUE.search(lead)):
+        if not (_LASTS.search(lead) or _DUE.search(lead)):
             continue
         after = sentence.prose[match.end() :]
         if lead.endswith(" the") and not _ENDS_CLAUSE.match(after):
             continue  # "Until the March 2026 audit is closed" waits for the audit.
-        reason = f"The deadline of {day.isoformat()} has passed."
+        reason = f"The date {day.isoformat()} has passed."
         is_of_records = _OF_RECORDS.search(sentence.prose) and not re.search(
             r"\b(?:due|deadline|freeze|frozen|not|no)\b", lead
         )
         if is_of_records or _PICKS_OUT.search(lead):
             yield Doubt(reason)
-            continue
-        # What was due may still be undone, but what held until a day holds no more.
-        is_over = lasts and match["year"] and today - day > _GRACE and not _LIVES_ON.search(sentence.prose)
-        yield Clue(match[0], reason, bool(is_over and _ENDS_CLAUSE.match(after)))
+        else:
+            yield Clue(match[0], reason)
 
 
 def _dates(text: str, written: date) -> Iterator[tuple[re.Match[str], date]]:

@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 @dataclass(frozen=True)
 class Clue:
-    """`now` replaces `subject` in the fact. A certain clue without one says that the whole fact is dead."""
+    """Something in the project that speaks against a fact. It never proves the fact wrong.
+
+    The fact may be about a release, a customer or a server that the project's change has not reached. So a clue is
+    at most enough for a proposal: to put `now` in the place of `subject`, or with no `now`, to archive the fact.
+    """
 
     subject: str
     reason: str
-    is_certain: bool = False
+    is_proposable: bool = False
     now: str = ""
 
 

@@ -4,7 +4,6 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from sla.keeper.evidence.findings import Clue, Doubt, Finding, Sighting
 from sla.keeper.evidence.history import Departure
@@ -22,15 +21,6 @@ _PLACEHOLDER = re.compile(
 )
 _LOCATES = re.compile(r"\b(?:in|at|under|see|edit|read|follow|run|from|is|by|update)$")
 _DESTINATION = re.compile(r"\b(?:put|save|write|store|keep|place|add|go|goes|belongs?)\b")
-# "Passwords are hashed in a.py" dies with the file. "Use bcrypt in a.py" is a rule that outlives it.
-_IS_THE_POINT = re.compile(
-    r"\b(?:run|follow|read|is|(?:lives?|is|are|sits?) (?:in|at|under)"
-    r"|(?:is|are) \w+(?:ed|pt|lt|en)(?: \w+ly)? (?:in|by))$"
-)
-_DESCRIBES = re.compile(
-    r"[`_\s]*(?:holds|contains|defines|handles|lists|describes|documents|explains|implements|resets|builds|seeds"
-    r"|(?:has|is) (?:the|our|where)|is an?)\b"
-)
 _RUNS = re.compile(r"(?:^|\b(?:python3?|node|bash|sh|tsx|ts-node|ruby|run|source|pytest|-r|-f) )$")
 
 
@@ -47,12 +37,6 @@ def check(project: Project, sentence: Sentence) -> Iterator[Finding]:
             continue
         elif isinstance(finding, Clue):
             is_claimed = stance is Stance.CLAIM or (stance is Stance.PROTECTS and finding.now)
-            before = sentence.before(start)
-            is_the_point = (
-                _IS_THE_POINT.search(before) if before else _DESCRIBES.match(sentence.prose, start + len(written))
-            )
-            if not (finding.now or is_the_point):
-                finding = replace(finding, is_certain=False)
             yield finding if is_claimed else Doubt(finding.reason)
         elif finding:
             yield finding
@@ -127,8 +111,10 @@ def _departed(project: Project, written: str, path: str, departures: list[Depart
     if len(places) == 1 and (place := places.pop()):
         now = written.replace(path, place) if written.startswith(("./", "/")) else place + "/" * written.endswith("/")
         # A short name may be of a file that the project never held, and an empty file resembles any other.
-        is_certain = origins == {""} and path in written and (place not in tree.files or bool(tree.read(place).strip()))
-        return Clue(written, f"{path} was moved to {place} in {last.commit}.", is_certain, now)
+        is_proposable = (
+            origins == {""} and path in written and (place not in tree.files or bool(tree.read(place).strip()))
+        )
+        return Clue(written, f"{path} was moved to {place} in {last.commit}.", is_proposable, now)
     if last.to:
         return Clue(written, f"{path} is gone: {last.path} was moved to {last.to} in {last.commit}.")
     namesake = tree.find(posixpath.splitext(posixpath.basename(path))[0])

@@ -60,10 +60,6 @@ _FOREIGN = re.compile(
     r"[^\W\x00-\u024f]{2}|\b(?:und|nicht|nie|niemals|keine?|der|das|ist|les|jamais|pas|est|dans|nunca|los|las|una|está"
     r"|não|para|il|mai|niet|nooit|het|inte|aldrig|nigdy)\b"
 )
-_ANOTHER_THOUGHT = re.compile(
-    r"[,;:(—–]| - |\b(?:and|or|but|so|because|since|as|like|see|then|after\w*|unless|except|if|while|never|not|always"
-    r"|prefer|must|should|only|every|all|including|per|following)\b"
-)
 
 
 class Stance(Enum):
@@ -116,10 +112,6 @@ class Sentence:
         # In "seed.py creates the tables" the file is the maker.
         after = re.sub(r"\b(?:creates|generates|writes|emits|produces|outputs)\b", "", self.prose[position:])
         return bool(_MADE.search(self._lead + self.prose[:position] + after))
-
-    @property
-    def is_one_thought(self) -> bool:
-        return len(self.prose.split()) <= 16 and not _ANOTHER_THOUGHT.search(self.prose)
 
 
 def sentences_of(fact: Fact) -> list[Sentence]:

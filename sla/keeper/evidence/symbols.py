@@ -79,9 +79,9 @@ class Symbols:
             new = hunk.replacement(name) if is_defined or name.isupper() else ""
             if new in code.words:
                 # Two short definitions can differ in name alone by chance, but then their bodies differ too.
-                is_certain = is_defined and len(hunk.removed) == len(hunk.added) and _differ_only_in(hunk, name, new)
+                is_proposable = is_defined and len(hunk.removed) == len(hunk.added) and _differ_only_in(hunk, name, new)
                 return Clue(
-                    name, f"{name} was renamed to {new} in {hunk.path}, in {hunk.commit}.", is_certain, new
+                    name, f"{name} was renamed to {new} in {hunk.path}, in {hunk.commit}.", is_proposable, new
                 ), hunk
             if is_defined:
                 return Clue(name, f"{name} was removed from {hunk.path} in {hunk.commit}."), hunk

@@ -23,19 +23,18 @@ def passed_deadlines(fact: Fact, sentences: list[Sentence]) -> list[Finding]:
         written = date.fromtimestamp(os.stat(fact.path).st_mtime)
     except (OSError, OverflowError, ValueError):
         written = today
-    found = [finding for sentence in sentences for finding in deadlines.check(sentence, written, today)]
-    return _unless(_only_sentence(sentences) is not None, found)
+    return [finding for sentence in sentences for finding in deadlines.check(sentence, written, today)]
 
 
 def weighed(fact: Fact, sentences: list[Sentence], findings: list[Finding]) -> list[Finding]:
-    """A check is sure of one name. That settles the fact only if it can be swapped, or the fact says nothing else."""
-    only = _only_sentence(sentences)
+    """A check knows of one name. That makes a proposal only if the name can be swapped, or the fact has no other."""
+    claims = [sentence for sentence in sentences if not sentence.is_aside]
     subjects = {each.subject for each in findings if isinstance(each, Clue)}
     has_more = any(isinstance(each, Doubt) or (isinstance(each, Sighting) and not each.is_instead) for each in findings)
-    is_all = bool(only and only.is_one_thought) and len(subjects) == 1 and not has_more
+    is_all = len(claims) == 1 and len(subjects) == 1 and not has_more
     return [
-        replace(each, is_certain=_can_be_swapped(fact, sentences, each, findings) if each.now else is_all)
-        if isinstance(each, Clue) and each.is_certain
+        replace(each, is_proposable=_can_be_swapped(fact, sentences, each, findings) if each.now else is_all)
+        if isinstance(each, Clue) and each.is_proposable
         else each
         for each in findings
     ]
@@ -46,17 +45,6 @@ def examination(findings: list[Finding], lines: list[str]) -> Examination:
     doubts = list(dict.fromkeys(_said(each.reason) for each in findings if isinstance(each, Doubt)))[:_MAX_DOUBTS]
     stale = list(clues.values())
     return Examination(stale, doubts, ids.digest(ascii([stale, doubts, lines])))
-
-
-def _only_sentence(sentences: list[Sentence]) -> Sentence | None:
-    claims = [sentence for sentence in sentences if not sentence.is_aside]
-    return claims[0] if len(claims) == 1 else None
-
-
-def _unless(may_be_certain: bool, findings: list[Finding]) -> list[Finding]:
-    return [
-        replace(each, is_certain=False) if isinstance(each, Clue) and not may_be_certain else each for each in findings
-    ]
 
 
 def _can_be_swapped(fact: Fact, sentences: list[Sentence], clue: Clue, findings: list[Finding]) -> bool:
