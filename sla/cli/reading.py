@@ -8,8 +8,10 @@ import click
 from sla import agents
 from sla.cli.common import FREE_TEXT, caller_is_among, json_option, print_json, reading, settled_place
 from sla.core import activity, paths, profiles
+from sla.core import activity
 from sla.core.errors import SlaError
 from sla.core.projects import Place, locate
+from sla.learn.authority import Origin
 from sla.memory import elsewhere, globs, journal, search
 from sla.memory.context import Standing
 from sla.memory.facts import Fact, one_line
@@ -57,12 +59,21 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     memory, text = reading(quiet=True), " ".join(query)
     rows = search.relevant(memory, text, limit=limit) + globs.matching(memory, text, memory.place.root)
     facts = memory.at_rows(rows)[:limit] if caller_is_among(memory.place.agents) else []
+    _note_fetched(memory, facts)
     if as_json:
         print_json([fact.to_json() for fact in facts])
     elif facts:
         click.echo("\n".join(_row(fact) + f"\n          Why: {one_line(fact.why)}" * bool(fact.why) for fact in facts))
     else:
         click.echo("No fact matches.", err=True)
+
+
+def _note_fetched(memory: Memory, facts: list[Fact]) -> None:
+    """For the report, a fact that a model has fetched is one that its conversation was given."""
+    place = memory.place
+    if place.project and not place.is_paused:
+        conversation = Origin.of_this_process(place).conversation
+        activity.note_given(place.project.id, conversation, [fact.id for fact in facts], 0)
 
 
 def _sources(memory: Memory, fact: Fact) -> list[dict[str, Any]]:
@@ -92,6 +103,7 @@ def show(id: str, as_json: bool) -> None:
         raise SlaError("sla is off, or this project is not enrolled for this agent. Run `sla init` here first.")
     fact = memory.find(id, archived=None)
     sources = _sources(memory, fact)
+    _note_fetched(memory, [fact])
     if as_json:
         print_json({**fact.to_json(), "sources": sources})
         return

@@ -7,7 +7,7 @@ import time
 from sla.core import config, ids
 from sla.learn import planning
 from sla.learn.saves import MAX_LABEL_CHARACTERS, MAX_LABELS, Save
-from sla.memory import curation, factfile, restating, scopes, words
+from sla.memory import curation, factfile, journal, restating, scopes, words
 from sla.memory.facts import TYPES, Fact, shorten
 from sla.model.operations import Operation, listed
 from sla.review.case import Case, Ground, Result
@@ -104,14 +104,27 @@ def _save(case: Case, op: str, save: Save, ground: Ground, *sources: str) -> Res
     else:
         origin = dataclasses.replace(case.origin, quoted=ground.is_vouched)
         change, outcome = planning.plan(case.memory, save, origin, ids.new_id())
-    was_saved = any(each.fact and each.fact.id == outcome.id for each in case.saved)
-    is_repeat = outcome.action == "reinforced" and (was_saved or _has_here(case, outcome.id, *_TEACHING))
+    is_repeat = outcome.action == "reinforced" and _is_counted(case, outcome.id, ground)
     if is_repeat:
         change.events = []  # Its reasons and triggers are still welcome.
     if not (change.writes or change.events):
         raise DroppedError("it has been counted already")
     case.commit(change, ground)
     return Result(op, "enriched" if is_repeat else outcome.action, outcome.id, save.text)
+
+
+def _is_counted(case: Case, id: str, ground: Ground) -> bool:
+    """Whether this very turn has taught the fact already. A later turn that says it again is a repeat to report."""
+    if any(each.exchange is ground.exchange and each.fact and each.fact.id == id for each in case.saved):
+        return True
+    if ground.commands:
+        return _has_here(case, id, *_TEACHING)
+    sql = "SELECT change FROM events WHERE fact = ? AND conversation = ? AND kind IN ('taught', 'reinforced')"
+    changes = [change for (change,) in case.memory.query(sql, (id, case.origin.conversation))]
+    if not changes:
+        return False
+    dates = [event.get("at") for entry in journal.entries(*changes) for event in entry.events]
+    return round(ground.time, 3) in dates
 
 
 def _check_is_news(case: Case, save: Save, ground: Ground) -> None:

@@ -3,6 +3,8 @@
 import gzip
 import json
 
+import pytest
+
 from tests.history.transcripts import Aider, Codex
 from tests.support.product import (
     AS_MODEL,
@@ -178,3 +180,30 @@ def test_a_page_replaces_only_an_earlier_one(box):
     for _ in range(2):
         box.sla("report", "--html", "week.html")
     assert box.git("status", "--porcelain").stdout == "?? week.html\n"
+
+
+def test_the_review_counts_each_turn_that_repeats_a_rule_once(box):
+    init(box)
+    reviewer, id = Reviewer(box), remember(box, PNPM)
+    told(box)
+    said = [AGAIN, "I told you to use pnpm", "pnpm, for the third time"]
+    for batch in (said[:1], said[1:]):
+        for words in batch:
+            say(box, words)
+        reviewer.answers(*({"op": "reinforce", "id": id, "quote": words} for words in batch * 2))
+        box.sla("review")
+    assert totals(box) == (3, 4, 3, 0)
+    shown = box.json("show", id)
+    assert shown["count"] == 2 and len(shown["sources"]) == 4
+
+
+@pytest.mark.parametrize("command", ["recall", "show"])
+def test_a_fact_that_the_model_fetched_was_given(box, command):
+    init(box)
+    told(box)
+    say(box, "hello")
+    id = remember(box, PNPM)
+    assert PNPM in box.sla(command, id if command == "show" else "install packages pnpm", env=AS_MODEL).stdout
+    say(box, AGAIN)
+    reinforce(box, id)
+    assert totals(box)[2:] == (1, 0)
