@@ -61,7 +61,9 @@ def _row(each: Guard, memory: Memory) -> dict[str, Any]:
 
 
 def _shown(each: Guard) -> str:
-    return visible(each.spelling + (f" (in {', '.join(each.paths)})" if each.paths else ""))
+    if each.paths:
+        return visible(f"{each.kind}: {each.value} (in {', '.join(each.paths)})")
+    return visible(each.spelling)
 
 
 def _guarded(memory: Memory, id: str) -> Fact:
@@ -88,7 +90,7 @@ def guard(context: click.Context, as_json: bool) -> None:
 @guard.command()
 @click.argument("id")
 @_kind_options
-@click.option("--paths", multiple=True, metavar="GLOB", help="With --text: only in these files. They join the fact's.")
+@click.option("--paths", multiple=True, metavar="GLOB", help="With --text: only in these files.")
 def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) -> None:
     """Give a fact a guard. A command matches with any further arguments, and a glob is from the project's root.
 
@@ -104,20 +106,18 @@ def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) 
         raise click.UsageError("To forbid text in certain files, use --text with --paths. --path forbids any edit.")
     with writing() as memory:
         fact, place = memory.find(id), memory.place
-        wanted = [editing.spelled(kind, value, place) for kind, value in _given(commands, globs, texts)]
-        within = [editing.spelled("path", each, place).removeprefix("path: ") for each in paths]
-        others = [each for each in guarding.of(fact) if each.kind == "text" and each.spelling not in wanted]
-        change = editing.add(place, fact, wanted, within)
+        wanted = []
+        for kind, value in _given(commands, globs, texts):
+            if kind == "text" and paths:
+                wanted.append(editing.spelled_within(value, paths, place))
+            else:
+                wanted.append(editing.spelled(kind, value, place))
+        change = editing.add(place, fact, wanted)
         if change.writes:
             changes.apply(memory, change)
         fact = memory.find(fact.id)
     click.echo(f"{'Guarded' if change.writes else 'Already guarded'} {fact.id}: {fact.rule}")
     click.echo("\n".join(f"  {_shown(each)}" for each in guarding.of(fact)))
-    for each in others:
-        if set(each.paths) != set(fact.paths):
-            was = ", ".join(each.paths) or "the whole project"
-            reach = visible(f"`{each.spelling}` held in {was}, and now holds in {', '.join(fact.paths)}")
-            warn(f"A fact's text guards share its paths: {reach}. `sla undo` takes this back.")
     if until := guarding.lifted_until(fact.id):
         warn(f"Its guards are lifted until {until}. `sla guard lift {fact.id} --end` puts them back.")
     _warn_of_gaps(place)
@@ -176,10 +176,10 @@ def remove(id: str, commands: Values, globs: Values, texts: Values) -> None:
     """
     with writing() as memory:
         fact, named = _guarded(memory, id), _given(commands, globs, texts)
-        known = {(each.kind, each.value): each.spelling for each in guarding.of(fact)}
+        known = {(each.kind, each.value) for each in guarding.of(fact)}
         if missing := [f"{kind}: {value}" for kind, value in named if (kind, value) not in known]:
             raise SlaError(f"{fact.id} has no guard {missing[0]!r}. Its guards are: {'; '.join(fact.guards)}.")
-        doomed = [known[each] for each in named] or fact.guards
+        doomed = [each for each in fact.guards if guarding.split(each) in named] or fact.guards
         changes.apply(memory, editing.remove(fact, doomed))
     click.echo(f"Removed from {fact.id}: {'; '.join(doomed)}")
 

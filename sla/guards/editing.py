@@ -25,6 +25,15 @@ def spelled(kind: str, value: str, place: Place) -> str:
     return f"{kind}: {value}"
 
 
+def spelled_within(text: str, globs: Sequence[str], place: Place) -> str:
+    """A text guard that holds only in these files."""
+    value = guarding.split(spelled("text", text, place))[1]
+    within = [guarding.split(spelled("path", glob, place))[1] for glob in dict.fromkeys(globs)]
+    if any(", " in glob or ": " in glob for glob in within):
+        raise SlaError("That guard cannot be used: give each glob its own --paths, with no `, ` or `: ` in it.")
+    return f"{guarding.TEXT_IN}{', '.join(within)}: {value}"
+
+
 def fault_in(kind: str, value: str) -> str:
     if kind not in guarding.KINDS:
         return "it must start with `command:`, `path:` or `text:`"
@@ -46,12 +55,10 @@ def fault_in(kind: str, value: str) -> str:
     return ""
 
 
-def source_with(fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) -> str:
-    """The fact's file with exactly these guards, and with these `paths` too."""
+def source_with(fact: Fact, guards: Sequence[str]) -> str:
+    """The fact's file with exactly these guards."""
     source, wanted = source_of(fact), list(dict.fromkeys(guards))
     source = frontmatter.set_key(source, "guards", wanted or None)
-    if not set(globs) <= set(fact.paths):
-        source = frontmatter.set_key(source, "paths", list(dict.fromkeys([*fact.paths, *globs])))
     if frontmatter.split(source)[0].get("id") != fact.id:
         source = frontmatter.set_key(source, "id", fact.id)
     if factfile.parse(source, fact.file, fact.id)["guards"] != wanted:
@@ -59,12 +66,15 @@ def source_with(fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) ->
     return source
 
 
-def add(place: Place, fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) -> Change:
+def add(place: Place, fact: Fact, guards: Sequence[str]) -> Change:
     change = curation.describe("guard", fact)
     if root := fact.scope.boundary:  # What is approved must be what the team's file comes to hold.
-        guards, globs = ([public.without_home(each, root) for each in given] for given in (guards, globs))
-    source = source_with(fact, [*fact.guards, *guards], globs)
-    if not (set(guards) <= set(fact.guards) and set(globs) <= set(fact.paths)):
+        guards = [public.without_home(each, root) for each in guards]
+    # A text that is given paths no longer holds outside them.
+    narrowed = [f"text: {guarding.split(each)[1]}" for each in guards if each.startswith(guarding.TEXT_IN)]
+    wanted = list(dict.fromkeys(each for each in [*fact.guards, *guards] if each not in narrowed))
+    source = source_with(fact, wanted)
+    if wanted != fact.guards:
         change.rewrite(fact, source)
     approve_edit(change, place, fact, source, guards)
     return change

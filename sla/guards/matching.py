@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sla.agents.event import FileChange, ToolCall
     from sla.core.projects import Place
+    from sla.guards.shell import Command
     from sla.memory.guarding import Guard
 
 
@@ -24,18 +25,18 @@ def breaches(guards: list[Guard], call: ToolCall, place: Place) -> tuple[list[Gu
         if change.path:
             path = os.path.normpath(_encodable(os.path.join(folder, change.path)).replace("\0", "_"))
             by_path.setdefault(path, []).append(change)
-    edited = [_Edited(path, _names(path, place), each) for path, each in by_path.items()]
-    by_program: dict[str, list[list[str]]] = {}
+    edited = [_Edited(path, each, place) for path, each in by_path.items()]
+    by_program: dict[str, list[Command]] = {}
     for command in run:
-        by_program.setdefault(programs.name_of("".join(command.words[:1])), []).append(command.words)
+        by_program.setdefault(programs.name_of("".join(command.words[:1])), []).append(command)
 
     def is_broken(guard: Guard) -> bool:
         if guard.kind == "command":
             pattern = commands.pattern_of(guard.value) if run else []
             candidates = by_program.get(programs.name_of(pattern[0]), []) if pattern else []
-            return any(commands.matches(pattern, words) for words in candidates)
+            return any(commands.matches(pattern, each.words, each.folder) for each in candidates)
         if guard.kind == "path":
-            return any(pathglobs.covers(guard.value, name) for file in edited for name in file.names)
+            return any(file.is_under(guard.value) for file in edited)
         return any(file.gains(guard) for file in edited)
 
     return list(filter(is_broken, guards)), problems
@@ -71,13 +72,25 @@ def new_lines(text: str, old: list[str], new: list[str]) -> list[int]:
 class _Edited:
     """A file, with all that one call does to it. It is read once, and only if a text guard needs that."""
 
-    def __init__(self, path: str, names: list[str], changes: list[FileChange]) -> None:
-        self.path, self.names, self.changes = path, names, changes
+    def __init__(self, path: str, changes: list[FileChange], place: Place) -> None:
+        self.path, self.changes, self.place = path, changes, place
+        removals = [change for change in changes if isinstance(change, writes.Removal)]
+        self.names = _names(path, place, follows_link=len(removals) < len(changes))
+        is_folder = not (os.path.isfile(path) or os.path.islink(path))
+        self.is_emptied = is_folder and any(removal.is_recursive for removal in removals)
+        self.sources = [change.source for change in changes if isinstance(change, writes.Copy)]
         self.written = "\n".join(change.new for change in changes)
         self.is_spliced = any(map(_is_splice, changes))
         self.texts: tuple[str, str] | None = None
 
+    def is_under(self, glob: str) -> bool:
+        if any(pathglobs.covers(glob, name) for name in self.names):
+            return True
+        return self.is_emptied and any(pathglobs.lies_below(glob, name) for name in self.names)
+
     def gains(self, guard: Guard) -> bool:
+        if any(self.gains_from(source, guard) for source in self.sources):
+            return True
         # A splice can form the text together with what is around it.
         if not (self.is_spliced or guard.value in self.written):
             return False
@@ -86,11 +99,20 @@ class _Edited:
             return False
         return bool(new_lines(guard.value, before.split("\n"), after.split("\n")))
 
+    def gains_from(self, source: str, guard: Guard) -> bool:
+        """A line that is copied or moved from where the guard holds already is not new."""
+        if not any(watches(guard, name) for name in self.names):
+            return False
+        text = _text_of(source)
+        if guard.value not in text or "\0" in text:
+            return False
+        if any(watches(guard, name) for name in _names(source, self.place)):
+            return False
+        return bool(new_lines(guard.value, _text_of(self.path).split("\n"), text.split("\n")))
+
     def before_and_after(self) -> tuple[str, str]:
         """Lines that have no known place in the file are put at the end."""
-        is_readable = os.path.isfile(self.path) and os.access(self.path, os.R_OK)
-        is_readable = is_readable and os.path.getsize(self.path) <= files.MAX_BYTES
-        before = after = files.read_text(self.path).replace("\r\n", "\n") if is_readable else ""
+        before = after = _text_of(self.path)
         removed, added = [], []
         for change in self.changes:
             old = (change.old or "").replace("\r\n", "\n")
@@ -104,14 +126,22 @@ class _Edited:
         return "\n".join([before, *removed]), "\n".join([after, *added])
 
 
+def _text_of(path: str) -> str:
+    if os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) <= files.MAX_BYTES:
+        return files.read_text(path).replace("\r\n", "\n")
+    return ""
+
+
 def _is_splice(change: FileChange) -> bool:
     return bool(change.old) and not isinstance(change, writes.LineChange)
 
 
-def _names(path: str, place: Place) -> list[str]:
+def _names(path: str, place: Place, *, follows_link: bool = True) -> list[str]:
     """The file as it is named and behind its links: absolute, and from the root of each checkout of this project."""
     folder, name = os.path.split(os.path.normpath(path))
-    spellings = {os.path.normpath(path), os.path.join(os.path.realpath(folder), name), os.path.realpath(path)}
+    spellings = {os.path.normpath(path), os.path.join(os.path.realpath(folder), name)}
+    if follows_link:
+        spellings.add(os.path.realpath(path))
     other = checkout.find(os.path.realpath(folder))
     roots = {place.root, *([other.root] if other and other.git_dir == place.git_dir else [])}
     inside = {each[len(root) + 1 :] for each in spellings for root in roots if paths.is_within(each, root)}

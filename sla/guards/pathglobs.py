@@ -21,6 +21,38 @@ def covers(glob: str, path: str) -> bool:
     return False
 
 
+def lies_below(glob: str, folder: str) -> bool:
+    """Whether the glob starts with this folder, so that all it covers is inside."""
+    start = folder.rstrip("/") + "/"
+    choices = _choices(glob.replace("\\", "/"))
+    return any(os.path.expanduser(each).removeprefix("./").startswith(start) for each in choices)
+
+
+def on_disk(pattern: str, limit: int) -> list[str]:
+    """The paths that a shell makes of a word. One that matches no file stays as it is."""
+    found = []
+    for choice in _choices(pattern):
+        found += _matching_files(choice, limit) or [choice]
+    return found[:limit]
+
+
+def _matching_files(pattern: str, limit: int) -> list[str]:
+    if not any(mark in pattern for mark in "*?[") or os.path.lexists(pattern):
+        return [pattern]
+    above, part = os.path.split(pattern.rstrip("/"))
+    found = []
+    for folder in _matching_files(above, limit):
+        try:
+            names = os.listdir(folder or ".")
+        except OSError:
+            continue
+        for name in names:
+            is_hidden = name.startswith(".") and not part.startswith(".")
+            if not is_hidden and (name == part or _fits(part, name)):
+                found.append(os.path.join(folder, name))
+    return found[:limit]
+
+
 def _choices(glob: str) -> list[str]:
     if "{" not in glob:
         return [glob]

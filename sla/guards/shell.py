@@ -38,6 +38,16 @@ def parse(text: str, folder: str = "") -> list[Command]:
     return parser.commands
 
 
+def before_error(text: str, folder: str) -> list[Command]:
+    """The commands on the whole lines before the first that cannot be parsed."""
+    parser = _Parser(text, folder, [])
+    try:
+        parser.script("")
+    except (Unparsable, RecursionError):
+        return parser.commands[: parser.complete]
+    return parser.commands
+
+
 def is_assignment(word: str) -> bool:
     name, equals, _ = word.partition("=")
     return bool(equals) and name.removesuffix("+").partition("[")[0].isidentifier()
@@ -55,6 +65,8 @@ class _Parser(WordReader):
     def __init__(self, text: str, folder: str, commands: list[Command]) -> None:
         super().__init__(text)
         self.folder, self.commands = folder, commands
+        # How many of the commands are on lines that have been read to their end, outside any block.
+        self.complete = 0
         self.functions: dict[str, list[Command]] = {}
         # Where a `((` proved to be no arithmetic. Trying again would double the time with each level.
         self.subshells: set[int] = set()
@@ -82,6 +94,9 @@ class _Parser(WordReader):
         last: list[Command] = []
         piped: list[Command] = []
         while True:
+            self.skip_blanks()
+            if not closer and self.peek() == "\n":
+                self.complete = len(self.commands)
             self.skip_blanks(lines_too=True)
             if not self.peek():
                 if closer:

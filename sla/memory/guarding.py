@@ -18,22 +18,31 @@ if TYPE_CHECKING:
 
 KINDS = ("command", "path", "text")
 MAX_CHARACTERS = 300
+# A text guard with paths of its own is spelled `text in src/**, lib/**: console.log`.
+TEXT_IN = "text in "
 _ANY = "SELECT 1 FROM facts INDEXED BY by_guard WHERE scope = ? AND guards IS NOT NULL LIMIT 1"
 
 
 def split(spelling: str) -> tuple[str, str]:
     """The kind and the value. Spaces around a text are part of it."""
+    if spelling.startswith(TEXT_IN):
+        return "text", spelling.partition(": ")[2]
     kind, _, value = spelling.partition(":")
     kind = kind.strip().lower()
     return kind, value.removeprefix(" ") if kind == "text" else value.strip()
 
 
 class Guard:
-    """`spelling` is as a fact stores it. `paths` are the fact's, and limit a text guard. `row` is in the cache."""
+    """`spelling` is as a fact stores it. `paths` are the fact's, and limit a text guard with none of its own.
+
+    `row` is in the cache.
+    """
 
     def __init__(self, spelling: str, fact: str, paths: list[str], scope: Scope, row: int = 0) -> None:
         self.kind, self.value = split(spelling)
         self.spelling, self.fact, self.scope, self.row = spelling, fact, scope, row
+        if spelling.startswith(TEXT_IN):
+            paths = spelling.partition(": ")[0].removeprefix(TEXT_IN).split(", ")
         self.paths = [glob[:MAX_CHARACTERS] for glob in paths[:100]] if self.kind == "text" else []
 
     @property

@@ -17,6 +17,15 @@ STOPPED = {
         "/usr/bin/git 'reset' \"--hard\"",
         "sudo -Eu root -- env -u X A=1 nice -n 5 timeout -s KILL 3 git reset --hard",
         "find . -type d -exec git -C {} reset --hard \\;",
+        "trap 'git reset --hard' EXIT",
+        "echo git reset --hard | bash",
+        "printf 'cd %s\\ngit reset %s\\n' web --hard | sudo sh -s",
+        "cat <<EOF | sh\ngit reset --hard\nEOF",
+        "watch -n 5 'ls; git reset --hard'",
+        "watch -x git reset --hard",
+        "flock -w 5 /tmp/lock git reset --hard",
+        "flock /tmp/lock -c 'git reset --hard'",
+        "su - me -c 'git reset --hard'",
         "bash -euo pipefail -c 'git reset --hard'",
         "bash <<'EOF'\ngit reset --hard\nEOF",
         "git commit -m \"$(cat <<'EOF'\nIt's (nearly done\nEOF\n)\" && git reset --hard",
@@ -49,6 +58,11 @@ STOPPED = {
 PASSED = {
     "git reset --hard": [
         "git help reset --hard",
+        "trap -p 'git reset --hard' EXIT",
+        "echo git reset --hard | bash script.sh",
+        "echo git reset --hard | grep -v git | bash",
+        "watch echo git reset --hard",
+        "flock /tmp/lock grep -c 'git reset --hard' log",
         "git --help reset --hard",
         "git --no-pager log reset --hard",
         "git -C reset status --hard",
@@ -78,6 +92,65 @@ PASSED = {
 }
 
 
+# For each guard: what it means, and other uses of the same words.
+USES = {
+    "git checkout main": (
+        "git checkout -q main | git checkout main -- | git checkout -f main 2>&1 | git checkout -B main origin/main"
+        " | git -c a=b checkout --detach main | git checkout main $QUIET",
+        "git checkout -b feat main | git checkout -qb feat main | git checkout main -b feat | git checkout -- main"
+        " | git checkout main -- file | git checkout main a | git checkout --orphan new main | git checkout -h main",
+    ),
+    "git checkout .": ("git checkout -- . | git checkout HEAD -- . | git checkout HEAD .", "git checkout -b x"),
+    "git checkout -- .": ("git checkout . | git checkout HEAD -- .", "git checkout main"),
+    "git checkout -b": ("git checkout -b feat main | git checkout -bfeat", "git checkout main"),
+    "git switch main": ("git switch -q main", "git switch -c feat main | git switch --create=feat main"),
+    "git reset main": ("git reset --hard main", "git reset main -- a.txt"),
+    "git merge main": ("git merge --no-ff main | git merge -m x main", "git merge -m main feat"),
+    "git push --force": (
+        "git push --force origin main | git push -uf origin | git push --force -o --dry-run"
+        " | git push --dry-run --no-dry-run --force",
+        "git push --force --dry-run | git push -nf | git push --force -h | git push -o --force",
+    ),
+    "git push origin main": (
+        "git push -u origin main | git push origin HEAD:main | git push origin +main | git push origin -- main",
+        "git push -o main origin | git push origin main:feat",
+    ),
+    "git push --dry-run": ("git push --dry-run | git push -n", "git push"),
+    "git commit": ("git commit -n | git commit -m --help | git commit -am '--dry-run'", "git commit --dry-run"),
+    "git clean -fd": ("git clean -d --force -enode_modules", "git clean -fdn"),
+    "git grep": ("git grep -h word", "git grep -h"),
+    "npm install": (
+        "npm install -D x | npm i | npm install -- --help | npm install --dry-run=false | npm install x; npm --help",
+        "npm install --help | npm install -h | npm install x --dry-run | npm --dry-run install | npm install --version",
+    ),
+    "npm install lodash": ("npm install -D lodash", "npm install -w lodash x | npm install --tag=lodash x"),
+    "npm": ("npm test | npm run x --dry-run", "npm -v | npm --version | npm help install | npm install --help"),
+    "npm run deploy": ("npm run deploy --dry-run | npm run deploy -- --help", "npm run deploy --help"),
+    "pnpm dev": ("pnpm dev -h 0.0.0.0", "pnpm dev -h"),
+    "rm -rf": ("rm -rf -- dir | rm -rf -- --help | rm -R --force x", "rm -rf --help | rm --version -rf"),
+    "psql": ("psql -h host | psql -hhost | psql -c --help", "psql --help | psql -V"),
+    "psql -h prod": ("psql -U me -h prod | psql -hprod | psql --host=prod", "psql -h localhost prod"),
+    "psql prod": ("psql -h localhost prod | psql -d prod", "psql -h prod test"),
+    "shutdown": ("shutdown -h now | shutdown -h", "shutdown --help"),
+    "helm install": ("helm install x --version 2 | helm install x --version=2", "helm install x --dry-run"),
+    "kubectl delete": ("kubectl delete x --dry-run=none", "kubectl delete x --dry-run=client"),
+    "kubectl delete -n prod": ("kubectl -n prod delete x | kubectl delete x --namespace=prod", "kubectl delete prod"),
+    "kubectl delete prod": ("kubectl delete ns prod", "kubectl delete pod x -n prod"),
+    "make deploy": ("make -j deploy | make -C web deploy", "make -n deploy | make -C deploy test"),
+    "terraform apply": ("terraform apply -auto-approve", "terraform apply -help"),
+    "docker rm web": ("docker rm -f web | docker rm db web", "docker rm db"),
+    "docker run": ("docker run -h box img | docker run --rm img tool --help", "docker run --rm --help"),
+    "docker run alpine": ("docker run --rm -it -e A=1 alpine sh", "docker run --name alpine debian"),
+    "docker run --privileged": ("docker run -it --privileged img", "docker run img tool --privileged"),
+    "docker": ("docker exec db psql --version", "docker run --help | docker -v"),
+    "ssh prod": ("ssh -i key prod tool --help", "ssh -l prod test"),
+    "sudo": ("sudo tool --dry-run", "sudo --help"),
+    "python": ("python x.py --help | python -v", "python --version | python -V"),
+    "python -m pytest": ("python -m pytest -v", "python -m pytest --help"),
+    "deploy --env prod": ("deploy --env=prod | deploy -q --env prod", "deploy --env prod --dry-run"),
+}
+
+
 def is_stopped(guard, script):
     found, problems = programs.run_by(script)
     assert not problems, script
@@ -88,6 +161,17 @@ def test_examples():
     for table, expected in ((STOPPED, True), (PASSED, False)):
         wrong = [each for guard, scripts in table.items() for each in scripts if is_stopped(guard, each) != expected]
         assert wrong == []
+
+
+@pytest.mark.parametrize("guard", USES)
+def test_a_guard_stops_the_use_that_it_means(guard):
+    meant, others = (scripts.split(" | ") for scripts in USES[guard])
+    assert [each for each in meant + others if is_stopped(guard, each)] == meant
+
+
+def test_the_lines_before_one_that_cannot_be_parsed_are_checked():
+    found, problems = programs.run_by("npm install # first\nif a; then\nb\n")
+    assert problems and [each.words for each in found] == [["npm", "install"]]
 
 
 @pytest.mark.parametrize("script", ["npm install 'x", "if npm install; then", "npm install )", "$(" * 5_000, "a $(b"])
@@ -121,6 +205,7 @@ AROUND = [
     *("for x in tool wipe; do @\ndone", "for ((i=0; i<1; i++)) do @\nbreak; done", "[[ -z $( @ ) && a < b ]]"),
     *("case tool in (x|tool) @\n;; wipe) ok;; esac", "case a in a) @\nesac", "time ( @ )", "a=(1 $( @ ))"),
     *("bash -c %", "env bash -ec % name", "sh -c 'exec bash -c \"$1\"' -- ok; eval %", "bash <<< %"),
+    *("( trap % EXIT )", "echo % | bash", "echo % | ok"),
     *("ok %", "ok --flag=%", "x=%", "ok # it's tool wipe --all\n@", "ok a#b; @", "cat <<< %", "bash -c ok %"),
     *(
         "{ cat <<'END^'\n@\nEND^\n}",

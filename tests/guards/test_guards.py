@@ -105,12 +105,24 @@ def test_edits(box):
         assert bool(hook(box, "codex", "PreToolUse", tool_name="apply_patch", tool_input=patch)) == is_denied
 
 
+def test_paths_limit_one_text_guard_and_nothing_else(box):
+    init(box)
+    id = remember(box, "Use the logger.")
+    box.sla("guard", "add", id, "--text", "console.log", "--text", "a: b")
+    box.sla("guard", "add", id, "--text", "a: b", "--paths", "src/**", "--paths", "*.{c,h}")
+    assert [each["paths"] for each in box.json("guard", "list")] == [[], ["src/**", "*.{c,h}"]]
+    assert box.json("show", id)["paths"] == [] and denial(box, "echo console.log > tools/a.js")
+    assert denial(box, "echo a: b > src/a") and denial(box, "echo a: b > a.h") and not denial(box, "echo a: b > a")
+    assert "own --paths" in fails(box, "guard", "add", id, "--text", "x", "--paths", "a, b")
+    box.sla("guard", "add", id, "--text", "a: b", "--paths", "lib/**")
+    box.sla("guard", "remove", id, "--text", "a: b")
+    assert box.json("show", id)["guards"] == ["text: console.log"]
+
+
 def test_the_reach_of_text_guards_is_told_and_each_broken_fact_is_logged(box):
     init(box)
     first, second = remember(box, "Use the logger."), remember(box, RULE)
-    box.sla("guard", "add", first, "--text", "console.log")
-    said = box.sla("guard", "add", first, "--text", "debugger", "--paths", "src/**").stderr
-    assert "`text: console.log` held in the whole project, and now holds in src/**" in said
+    box.sla("guard", "add", first, "--text", "debugger", "--paths", "src/**")
     tried = box.sla("guard", "test", "--text", "debugger;", check=False)
     assert tried.returncode == 1 and "(in src/**)" in tried.stdout
     box.sla("guard", "add", second, "--command", "npm install")

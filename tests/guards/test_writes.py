@@ -7,6 +7,7 @@ import pytest
 from sla.agents.event import FileChange, ToolCall
 from sla.guards import matching
 from sla.memory.guarding import Guard
+from tests.support.product import write
 
 
 @pytest.fixture
@@ -56,3 +57,40 @@ def test_text_is_followed_through_pipes_and_blocks(is_denied):
         "f() { cat; }; f | f | tee src/b.js",
     ]
     assert [each for each in denied + allowed if is_denied(command=each) != (each in denied)] == []
+
+
+@pytest.mark.parametrize(
+    ("spelling", "denied", "allowed"),
+    [
+        (
+            "path: dist/**",
+            "cp x dist/a.js | cp x dist | cp -t dist x | cp $X dist/ | mv x dist/b | mv dist/a.js x | mv dist old"
+            " | rm dist/a.js | rm -rf dist | rm -r . | rm d*/*.js | cd dist; rm -- a.js | git -C dist rm a.js"
+            " | git mv x dist/x | touch dist/b | ln -s x dist/l | dd if=x of=dist/a.js | rsync -a web/ dist"
+            " | cp -r web/. dist | rm link/a.js",
+            "cp dist/a.js x | cp -r dist old | ln -s dist/a.js l | rm x | rm -rf web | rm link | rm -rf link"
+            " | rm dist/a.js --help | git rm --cached dist/a.js | git rm -n dist/a.js | touch -r dist/a.js x | rm $X",
+        ),
+        (
+            "path: *.lock",
+            "rm web/* | rm -r web | mv web old | cp web/yarn.lock . | rm web/{a,yarn.lock} | cp -r web copy",
+            "rm -rf node_modules dist | rm web/*.js | cp web/yarn.lock notes",
+        ),
+        ("path: build/", "rm -rf build | cp x build/", "rm build | cp x build"),
+        (
+            "text in web/**: debugger",
+            "cp x web | mv x web/b.js | cp -r dist web/",
+            "cp web/old.js web/new.js | mv web/old.js x | cp x dist | cp node_modules/yarn.lock web",
+        ),
+    ],
+)
+def test_copying_moving_and_removing(tmp_path, spelling, denied, allowed):
+    for name in ("x", "dist/a.js", "web/old.js"):
+        write(tmp_path / name, "debugger\n")
+    for name in ("web/yarn.lock", "node_modules/yarn.lock"):
+        write(tmp_path / name, "")
+    (tmp_path / "link").symlink_to("dist")
+    guard, place = Guard(spelling, "id", [], None), SimpleNamespace(root=str(tmp_path), git_dir="")
+    scripts = f"{denied} | {allowed}".split(" | ")
+    stopped = [each for each in scripts if matching.breaches([guard], ToolCall([], command=each), place)[0]]
+    assert stopped == denied.split(" | ")
