@@ -8,7 +8,6 @@ import click
 from sla import agents
 from sla.cli.common import FREE_TEXT, caller_is_among, json_option, print_json, reading, settled_place
 from sla.core import activity, paths, profiles
-from sla.core import activity
 from sla.core.errors import SlaError
 from sla.core.projects import Place, locate
 from sla.learn.authority import Origin
