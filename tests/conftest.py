@@ -7,6 +7,21 @@ from tests.support.sandbox import Sandbox, link_system_programs
 # A shell starts a background job with Ctrl-C ignored, and the programs under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Everything in these is marked `slow`. A test elsewhere that kills or floods sla has the mark itself.
+SLOW = (
+    "tests/agents/",
+    "tests/fuzz/",
+    "tests/test_installers.py",
+    "tests/test_chaos.py",
+    "tests/sync/test_random.py",
+    "tests/schedule/test_cron_daemon.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(SLOW):
+        item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def system_bin(tmp_path_factory):

@@ -42,6 +42,7 @@ def each_broken_run(box, how, *args):
             shutil.copytree(backup, folder, symlinks=True)
 
 
+@pytest.mark.slow
 def test_200_parallel_saves_lose_none(box):
     init(box, "claude-code", "cursor")
     wanted = [f"Service {n} listens on port {9000 + n}." for n in range(200)]
@@ -56,6 +57,7 @@ def test_200_parallel_saves_lose_none(box):
 
 
 @pytest.mark.parametrize("how", ["kill", "fail"])
+@pytest.mark.slow
 def test_a_broken_write_leaves_the_old_state_or_the_new(box, how):
     init(box, "claude-code", "cursor")
     old = remember(box, "The port is 8080.")
@@ -76,6 +78,7 @@ def test_a_broken_write_leaves_the_old_state_or_the_new(box, how):
 
 
 @pytest.mark.parametrize("how", ["kill", "fail"])
+@pytest.mark.slow
 def test_a_broken_init_is_rolled_back(box, how):
     write(box.home / ".claude/settings.json", '{"model": "x"}').chmod(0o640)
     write(box.project / ".aider.conf.yml", "read: a.md\n")

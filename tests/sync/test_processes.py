@@ -74,6 +74,7 @@ def test_a_conversation_and_a_clean_up_sync_by_themselves_at_a_bounded_rate(flee
     assert "emptied" in b.sla("status") and "sync has stopped" in read(b.profile / "notices/new/sync-stopped")
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_write_loses_nothing(fleet, pair):
     a, b = pair
     id = a.remember(PNPM, "--why", "A second lockfile broke the deploy.")

@@ -1,4 +1,4 @@
-"""Install what the tests need, one folder per tool: `install.py FOLDER [--retry]`.
+"""Install what the tests need, one folder per tool: `install.py FOLDER [--retry] [--no-agents]`.
 
 It prints the folder of the environment that the tests run in.
 
@@ -142,6 +142,8 @@ def recipes():
         yield name, conda_program, package
     yield "cron", debian_packages, PINS["debian"]["cron"]
     yield "chromium", chromium, PINS["debian"]["chromium"]
+    if "--no-agents" in sys.argv:
+        return
     for name, package in PINS["npm"].items():
         yield name, npm_program, package
     yield "aider", aider, PINS["pypi"]["aider"]
