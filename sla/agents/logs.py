@@ -1,19 +1,17 @@
 """Reads a transcript that grows at its end: from where the last reading stopped, and in bounded memory."""
 
 import json
-import os
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import IO
 
 from sla.agents.transcripts import ODD_ROW, Message, Rewritten, Row, Unreadable
-from sla.core import ids
 
 _CHUNK = 1 << 20
 _MAX_ROW = 8 << 20
 # Of each long string in a giant row, this many bytes stay at either end: far more than the index keeps.
 _END = 100_000
-_SAMPLE = 256
 _MAX_WAITING = 100
 
 
@@ -25,27 +23,24 @@ class Log:
         self._end: int = position.get("offset", 0)
         # Where the latest line began.
         self.start = self._end
-        if self._end and (self._sample() != position["sample"] or self._was_edited()):
+        self._checked, self._checksum = 0, 0
+        if self._end and self._checksum_so_far() != position.get("checksum"):
             raise Rewritten
 
-    def _sample(self) -> str:
-        """Leaves the file at the end of what has been read."""
-        self._file.seek(0)
-        head = self._file.read(min(self._end, _SAMPLE))
-        self._file.seek(self._end - len(head))
-        return ids.digest((head + self._file.read(len(head))).hex())
-
-    def _stat(self) -> list[int]:
-        stat = os.fstat(self._file.fileno())
-        return [stat.st_size, stat.st_mtime_ns]
-
-    def _was_edited(self) -> bool:
-        (size, time), (old_size, old_time) = self._stat(), self._position["stat"]
-        return bool(size < old_size or (size == old_size and time != old_time))
+    def _checksum_so_far(self) -> int | None:
+        """Of all that has been read, since an edit may be anywhere in it. Leaves the file at the end of that."""
+        self._file.seek(self._checked)
+        while self._checked < self._end:
+            chunk = self._file.read(min(_CHUNK, self._end - self._checked))
+            if not chunk:
+                return None
+            self._checked += len(chunk)
+            self._checksum = zlib.crc32(chunk, self._checksum)
+        return self._checksum
 
     def save(self) -> None:
         if not self.is_stream:
-            self._position.update(offset=self._end, sample=self._sample(), stat=self._stat())
+            self._position.update(offset=self._end, checksum=self._checksum_so_far())
 
     def _next(self, shorten: Callable[[Iterable[bytes]], bytes]) -> tuple[bytes, int, bool]:
         """A line, how long it is in the file, and whether it has its end."""
