@@ -9,6 +9,7 @@ from sla.cli import editor
 from sla.cli.common import reading, writing
 from sla.core import files
 from sla.core.errors import ParseError, SlaError
+from sla.core.screen import visible
 from sla.guards import editing
 from sla.memory import changes, curation, factfile, scopes
 from sla.memory.changes import Change
@@ -51,27 +52,23 @@ def edit(id: str, scope: str) -> None:
     click.echo(f"Saved {fact.id if fact else 'the persona'}.")
 
 
-def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False) -> Fact:
+def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False) -> None:
     with writing() as memory:
         fact = memory.find(id, archived=archived)
         changes.apply(memory, change(fact))
         left = [each for each in memory.matching(fact.id) if each.scope.name != fact.scope.name]
     click.echo(f"{verb} {fact.id}: {fact.rule}")
+    _name_copies(left)
+
+
+def _name_copies(left: list[Fact]) -> None:
     for other in left:
         click.echo(f"Its copy in the {other.scope.name} scope is the one that agents get now.")
-    return fact
-
-
-def _name_twins(gone: Fact, option: str = "") -> None:
-    """Two machines or two branches may each have learned it. They stay, since the user may be dropping a duplicate."""
-    for twin in reading(quiet=True).stating(gone.text):
-        if twin.id != gone.id and set(twin.paths) == set(gone.paths):
-            click.echo(f"Agents still get {twin.id}, which says the same: `sla forget {twin.id}{option}`")
 
 
 @click.command()
 @click.argument("id")
-@click.option("--purge", is_flag=True, help="Erase it for good, from the journal, logs and queue too.")
+@click.option("--purge", is_flag=True, help="Erase it for good, with its earlier wordings, from all that sla keeps.")
 def forget(id: str, purge: bool) -> None:
     """Move a fact to the archive, so that no agent gets it.
 
@@ -79,24 +76,51 @@ def forget(id: str, purge: bool) -> None:
     Example:
       sla forget use-pnpm
     """
-    if not purge:
-        fact = _curate(id, curation.forget, "Forgot")
-        click.echo("It is in `sla list --archived`, and `sla restore` brings it back.")
-        _name_twins(fact)
+    if purge:
+        _purge(id)
         return
-    from sla.learn.purge import purge as erase
+    with writing() as memory:
+        fact = memory.find(id)
+        twins = [each for each in memory.stating(fact.text) if curation.are_twins(fact, each)]
+        change = curation.forget(fact)
+        for twin in twins:
+            change.retire(twin)
+        changes.apply(memory, change)
+        left = memory.stating(fact.text)
+        copies = [each for each in memory.matching(fact.id) if each.scope.name != fact.scope.name]
+    click.echo(f"Forgot {fact.id}: {fact.rule}")
+    for twin in twins:
+        click.echo(f"Forgot {twin.id} too, which says the same.")
+    _name_copies(copies)
+    click.echo("It is in `sla list --archived`, and `sla restore` brings it back.")
+    for other in left:
+        if other.id != fact.id and set(other.paths) == set(fact.paths):
+            click.echo(f"Agents still get {other.id}, which says the same: `sla forget {other.id}`")
+
+
+def _purge(reference: str) -> None:
+    from sla.learn import leftovers, purge
+    from sla.sync import settings
 
     with writing() as memory:
-        held = [
-            each for each in proposals.at(memory.place, decided_too=True) if each.id == id and each.status != "applied"
-        ]
-        target = held[0] if held else memory.find(id, archived=None)
-        erase(memory, target)
-    click.echo(
-        f"Purged {target.id} for good. The text may remain in git, or in your agents' own transcripts and memory."
-    )
-    if isinstance(target, Fact):
-        _name_twins(target, " --purge")
+        filed = proposals.at(memory.place, decided_too=True)
+        id = reference
+        if not any(each.id == reference for each in filed):
+            id = memory.find(reference, archived=None).id
+        memory.cache.close()
+        purged = purge.purge(memory.place, [id])
+    others = sorted({fact.id for fact in purged.lineage.facts} - {id})
+    if others:
+        click.echo(f"Purged {id}, with its other wordings and copies: {', '.join(others)}.")
+    else:
+        click.echo(f"Purged {id}.")
+    remaining = leftovers.of(purged)
+    if remaining:
+        click.echo("Its words are still in these, which a purge does not change:")
+    for line in remaining:
+        click.echo(visible(f"  {line}"))
+    if settings.current() and purged.lineage.versions:
+        click.echo("Run `sla sync` to take it out of the sync remote. Each other machine erases it at its next sync.")
 
 
 @click.command()

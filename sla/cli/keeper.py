@@ -10,7 +10,7 @@ import click
 from sla import schedule
 from sla.cli import streams
 from sla.cli.common import json_option, plural, print_json, say_waiting, settled_place, tell_dropped, warn
-from sla.core import config, faults, files, off, paths, profiles, projects
+from sla.core import config, faults, files, off, paths, profiles, projects, purges
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import visible
@@ -78,6 +78,7 @@ def _weekly(dry_run: bool, no_model: bool) -> None:
     schedule.timing.mark_done(fully=not any(outcome.errors for outcome in outcomes))
 
 
+@purges.restarting
 def _clean_up(
     places: list[Place],
     here: Place,

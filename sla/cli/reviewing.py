@@ -7,7 +7,7 @@ import click
 
 from sla.cli.common import has_terminal, json_option, plural, print_json, say_waiting, settled_place, tell_dropped, warn
 from sla.cli.ledger import describe
-from sla.core import off, turns
+from sla.core import off, purges, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.wording import local_day
@@ -41,6 +41,7 @@ _VERBS = {
 @click.option("--dry-run", is_flag=True, help="With --history: show how much would be sent, and send nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before sending.")
 @json_option
+@purges.restarting
 def review(of_history: bool, days: int | None, all_projects: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Review every turn that waits, now, and print what was learned.
 

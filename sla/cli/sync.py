@@ -58,6 +58,8 @@ def _tell(outcome: Outcome, as_json: bool, opening: str = "") -> None:
             f"Brought back {outcome.restored:,} whose files were missing here. To remove a fact, `sla forget` it."
         ]
     lines += [f"Purged {plural(outcome.purged, 'fact')} for good, as another machine did."] * bool(outcome.purged)
+    if outcome.dropped_history:
+        lines.append("Replaced the remote's history, which held what was purged.")
     lines += [
         f"The skill {name} can run code. Read it, then `sla skill approve {name}`." for name in outcome.unapproved
     ]
@@ -221,6 +223,8 @@ def status_lines(report: dict[str, Any]) -> list[str]:
         lines.append(f"not reached at {report['last_attempt']}; changes wait here, and `sla sync` says why")
     elif report["last_error"]:
         lines.append(f"last error: {report['last_error']}")
+    if report["keeps_purged"]:
+        lines.append("the remote's history still holds what was purged; `sla sync` says why")
     return [*lines, *_choices(report["conflicts"], report["undone"]), *_local_only(report["local_only"])]
 
 
@@ -229,6 +233,8 @@ def findings() -> list[Finding]:
     if not found["enabled"]:
         return []
     choices = [Finding("warn", line) for line in _choices(found["conflicts"], found["undone"])]
+    if found["keeps_purged"]:
+        choices.append(Finding("warn", report.KEEPS_PURGED))
     is_stale = found["last_sync"] < ids.timestamp(time.time() - STALE_SECONDS)
     if found["last_error"] and (is_stale or not found["offline"]):
         return [Finding("warn", f"The last sync failed. {found['last_error']}", "Run `sla sync`."), *choices]

@@ -63,6 +63,19 @@ def is_tracked(path: str) -> bool:
         return any(os.fsencode(inside).lower() + end in index for end in (b"\0", b"/"))
 
 
+def may_have_copy(path: str) -> bool:
+    """Whether the file is staged, or was ever committed on any branch. No answer is a yes."""
+    root, inside = _locate(path)
+    if not root:
+        return False
+    try:
+        return is_tracked(path) or bool(
+            _ask(root, "rev-list", "-1", "--all", "--full-history", "--", f":(literal){inside}")
+        )
+    except NoAnswerError:
+        return True
+
+
 def _plain_index(root: str) -> bytes | None:
     """In lower case. None unless it spells out every tracked path."""
     git_dir = checkout.own_git_dir(root)

@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Self, TypeVar
 
@@ -17,6 +17,8 @@ from sla.history import consent, database, resembling, searching, updating
 from sla.history.consent import Enrolment
 
 T = TypeVar("T")
+# Takes a conversation's id, a role and a text.
+Holds = Callable[[str, str, str], bool]
 
 PASSAGE_CHARACTERS = 400
 _LOCK = "history.lock"
@@ -32,6 +34,14 @@ class Problem:
     agent: str
     path: str
     reason: str
+
+
+@dataclass
+class Erasure:
+    """`sources` has the path of each transcript that was looked at, and whether it holds an erased message."""
+
+    sources: dict[str, bool] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -139,26 +149,17 @@ class History:
 
         return [_hit(row, " ".join(resembling.terms_of(text)), PASSAGE_CHARACTERS) for row in self._use(find)]
 
-    def erase(self, project: str, holds: Callable[[str], bool]) -> list[Problem]:
-        """Remove the project's messages whose text or call `holds`, for good. Returns what could not be looked at."""
+    def erase(self, in_project: Callable[[str], bool], holds: Holds, *, answering: str = "") -> Erasure:
+        """Removes for good each message that `holds` the words, and the answer to it if it is a person's.
 
-        def work(db: sqlite3.Connection) -> list[Problem]:
-            problems = _update(db)
-            query = f"SELECT key, text, call FROM {_JOINED} WHERE c.project = ? AND role NOT NULL"
-            keys = [key for key, *said in db.execute(query, (project,)) if any(map(holds, filter(None, said)))]
-            if keys:
-                consent.note_erased(keys)
-            for key in keys:
-                database.withhold(db, "key = ?", key)
-            database.scrub(db)
-            return problems
-
+        The latest turn of the conversation `answering` goes too, with the answer that is still being written.
+        """
         with self._writing(lock.PATIENCE_SECONDS):
-            problems = self._use(work, refill=False)
+            erasure = self._use(lambda db: _erase(db, in_project, holds, answering), refill=False)
             # The file could not be changed, and must not keep the words.
             if self._is_temporary and not database.discard():
                 raise SlaError(f"Cannot remove {database.path()}, which may hold a copy. Delete it: it is a cache.")
-        return problems
+        return erasure
 
     @contextmanager
     def _writing(self, patience: float) -> Iterator[None]:
@@ -222,11 +223,48 @@ def _identity() -> int | None:
         return None
 
 
-def _update(db: sqlite3.Connection) -> list[Problem]:
+def _update(db: sqlite3.Connection, files: dict[tuple[str, str], str] | None = None) -> list[Problem]:
+    """`files` is given the path of each source, by its agent and name."""
     enrolment = Enrolment()
     updating.sweep(db, enrolment)
-    used = filter(enrolment.uses, agents.names())
-    return [Problem(agent, *problem) for agent in used for problem in updating.Update(db, enrolment, agent).run()]
+    problems = []
+    for agent in filter(enrolment.uses, agents.names()):
+        update = updating.Update(db, enrolment, agent)
+        problems += [Problem(agent, *problem) for problem in update.run()]
+        if files is not None:
+            files.update({(agent, name): source.path for name, source in update.sources.items()})
+    return problems
+
+
+def _erase(db: sqlite3.Connection, in_project: Callable[[str], bool], holds: Holds, answering: str) -> Erasure:
+    files: dict[tuple[str, str], str] = {}
+    erasure = Erasure(problems=_update(db, files))
+    keys, stale = [], set()
+    query = "SELECT c.n, c.id, c.project, s.n, s.agent, s.name FROM conversations c JOIN sources s ON s.n = c.source"
+    for n, id, project, source, agent, name in db.execute(query).fetchall():
+        if not in_project(project):
+            continue
+        query = "SELECT key, role, call, text FROM messages WHERE conversation = ? AND role NOT NULL ORDER BY n"
+        messages = db.execute(query, (n,)).fetchall()
+        found = [key for key, role, call, text in messages if holds(id, role, f"{call}\n{text}")]
+        if path := files.get((agent, name)):
+            erasure.sources[path] = erasure.sources.get(path, False) or bool(found)
+        if found:
+            forks = "SELECT agent, name FROM copies JOIN sources ON n = source WHERE owner = ?"
+            erasure.sources |= {files[fork]: True for fork in db.execute(forks, (source,)) if fork in files}
+        if id == answering:
+            found += [key for key, role, _, _ in messages if role == "user"][-1:]
+        if found:
+            keys += found
+            stale.add(source)
+    if keys:
+        consent.note_erased(keys)
+    # Reading them again leaves out the same messages as a rebuild would.
+    for source in stale:
+        database.drop(db, source)
+    _update(db)
+    database.scrub(db)
+    return erasure
 
 
 def _message(conversation: str, row: Any) -> Message:

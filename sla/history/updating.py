@@ -49,12 +49,13 @@ class Update:
         self._db, self._enrolment, self._agent = db, enrolment, agent
         self._erased, self._committed = consent.erased(), time.monotonic()
         self._conversations: dict[str, _Conversation] = {}
+        self.sources: dict[str, Source] = {}
 
     def run(self) -> list[tuple[str, str]]:
         """Returns the path and the reason of each problem."""
         db, agent = self._db, self._agent
         (memo,) = db.execute("SELECT memo FROM memos WHERE agent = ?", (agent,)).fetchone() or ("{}",)
-        survey, sources = Survey(self._enrolment.registry, json.loads(memo)), dict[str, Source]()
+        survey, sources = Survey(self._enrolment.registry, json.loads(memo)), self.sources
         for source in agents.history(agent).sources(survey):
             sources.setdefault(ids.digest(source.name, 16), source)
         if json.dumps(survey.memo) != memo:
@@ -122,9 +123,9 @@ class Update:
             database.hide(db, conversation.n)
             conversation.is_hidden = True
         is_paused = self._enrolment.was_paused(conversation.project, *(message.between or [message.time] * 2))
-        # An answer repeats what it answers, even when it comes after the pause.
+        # An answer repeats what it answers, even when it comes after the pause or the purge.
         if message.role == "user":
-            position["unanswered"] = conversation.n if is_paused else 0
+            position["unanswered"] = conversation.n if is_paused or key in self._erased else 0
         is_paused = is_paused or position.get("unanswered") == conversation.n
         query = "SELECT source FROM messages JOIN conversations c ON c.n = conversation WHERE key = ?"
         if owner := db.execute(query, (key,)).fetchone():

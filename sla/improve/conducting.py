@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sla.core import projects, transaction
+from sla.core import projects, purges, transaction
 from sla.core.errors import SlaError
 from sla.core.wording import plural
 from sla.improve import calling, circles, priorities, progress, reconciling, runs, trials
@@ -20,6 +20,7 @@ from sla.model import asking
 from sla.model.runner import ModelError
 
 
+@purges.restarting
 def begin(request: Request) -> Run:
     """The run of this request that was interrupted, or else a new one. Call this inside `runs.alone`."""
     limits = Limits.load()
@@ -29,7 +30,9 @@ def begin(request: Request) -> Run:
     priorities.create()
     planner = Planner(request, limits)
     snapshot = planner.snapshot()
-    return Run.start(request, snapshot, planner.coverage, planner.names)
+    with transaction.locked():
+        purges.check()
+        return Run.start(request, snapshot, planner.coverage, planner.names)
 
 
 class Conductor:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from sla import agents, proposals
-from sla.core import ids, transaction
+from sla.core import ids, purges, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import objection_to
@@ -46,8 +46,11 @@ def drawn_from(place: Place, item: Item) -> list[Proposal]:
     return [each for each in prompt.earlier(place) if any(seen.id.startswith(item.id) for seen in each.evidence)]
 
 
+@purges.restarting
 def by_model(memory: Memory, item: Item, model: runner.Runner) -> Yield:
     """Call this without the lock."""
+    memory = Memory(memory.place)
+    item = items.find(memory.place, item.id)
     found, result = list[Candidate](), Yield()
     for part in prompt.parts(prompt.readable(item)):
         reply = asking.ask(model, prompt.render(memory, item, part), memory.place.root, purpose="inbox")
@@ -59,6 +62,7 @@ def by_model(memory: Memory, item: Item, model: runner.Runner) -> Yield:
     if len(found) > MAX_CANDIDATES:
         result.skipped.append(f"{len(found) - MAX_CANDIDATES} more, since a note gives at most {MAX_CANDIDATES}.")
     with transaction.locked():
+        purges.check()
         item, earlier = items.find(memory.place, item.id), prompt.earlier(memory.place)
         change = Change(f"propose rules from {item.id}")
         for candidate in found[:MAX_CANDIDATES]:

@@ -5,7 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from sla.core import transaction
+from sla.core import purges, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.keeper import batches, certain, notes, operations, promotion, settling, stores
@@ -100,6 +100,7 @@ class Run:
     def finish(self) -> Outcome:
         decisions = self._decisions()
         with nullcontext() if self.dry_run else transaction.locked():
+            purges.check()
             closing = [*self._overtaken, *settling.answered(self._judgments)]
             change, applied = settling.settle(decisions, set(self.notes.applied if self.unattended else ()), closing)
             self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]

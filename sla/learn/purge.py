@@ -1,140 +1,338 @@
-"""Erases a fact or a proposal, and its text wherever sla has kept a copy for this project."""
+"""Erases the lineage of a fact or a proposal from everything that sla keeps."""
+
+import json
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass, field, replace
 
 from sla import proposals
-from sla.core import events, faults, files, paths, transaction, turns
+from sla.core import events, feeds, files, ids, paths, purges, spool, transaction, turns
 from sla.core.errors import ParseError
+from sla.core.projects import Place
 from sla.core.transaction import Write
-from sla.history.index import History
-from sla.learn import authority, ledger
+from sla.history.index import Erasure, History
+from sla.learn import authority, drain, ledger, lineage, phrases
+from sla.learn.authority import Origin
 from sla.learn.importing import origin
-from sla.memory import cache, factfile, journal, restating, views
-from sla.memory.facts import Fact
+from sla.learn.lineage import Lineage
+from sla.learn.phrases import MASK, Phrases
+from sla.memory import cache, changes, frontmatter, journal, scopes, views
+from sla.memory import words as search_words
 from sla.memory.journal import Entry
 from sla.memory.store import Memory
+from sla.proposals import Evidence, Proposal
 
 
-def purge(memory: Memory, target: Fact | proposals.Proposal) -> None:
+@dataclass
+class Purged:
+    lineage: Lineage
+    phrases: Phrases
+    history: Erasure = field(default_factory=Erasure)
+    link_targets: list[str] = field(default_factory=list)
+
+
+def purge(here: Place, targets: Collection[str], spared: Collection[str] = ()) -> Purged:
     """Call this with the lock held. It leaves no journal entry, since that would be one more copy."""
-    scope = target.scope if isinstance(target, Fact) else memory.scopes[0]
-    project = memory.place.project.id if memory.place.project else ""
-    entries = list(journal.entries())
-    versions = [(entry.project, id, text) for entry in entries for id, text in _versions(entry)]
-    texts = {target.text, *(text for _, id, text in versions if id == target.id)}
-
-    def is_a_copy(text: str) -> bool:
-        return any(restating.is_same(text, each) for each in texts)
-
-    # Other ids that these words had here: a save that was held, or one that was undone.
-    living = {id for (id,) in memory.query("SELECT id FROM facts")} | {fact.id for fact in memory.facts(archived=True)}
-    held = [
-        each
-        for each in proposals.at(memory.place, decided_too=True)
-        if each.id == target.id or is_a_copy(each.text) or (not each.save and _repeats(each, target.id, texts))
-    ]
-    undone = {id for owner, id, text in versions if owner == project and is_a_copy(text)}
-    doomed_ids = {target.id, *(each.id for each in held), *(undone - living)}
-    concerned = [entry for entry in entries if _ids_in(entry) & doomed_ids]
-
-    quotes = {entry.source.get("quote", "") for entry in concerned}
-    folders = {project, *(entry.project for entry in concerned)} - {""}
-    said = [path for folder in folders for path in turns.turn_files(folder) if _holds(_text_of(path), texts | quotes)]
-    notes = [
-        faults.path(),
-        faults.path() + ".old",
-        paths.profile("keeper", "report.md"),
-        *files.below(paths.home("drafts")),
-        *files.below(paths.home("reports")),
-        *files.below(paths.home("views")),
-    ]
-    copies = [path for path in notes if target.id in (text := files.read_text(path)) or _is_draft_of(path, text, texts)]
-    doomed = {target.path, *(path for each in held for path in (each.path, each.edits_path)), *said, *copies}
-    doomed |= {each.path for each in memory.copies(target.id)}  # A shared fact is in two scopes.
-
-    # First, since a turn that only the index still had would be queued again.
-    with History() as history:
-        for folder in folders:
-            history.erase(folder, lambda text: _holds(text, texts | quotes))
-    noted = [each for folder in folders for each in ledger.entries(folder) if _is_about(each, texts | quotes)]
-    # An improvement repeats the evidence of its findings, and gains more while it is on trial.
-    keys = {each.key for each in noted}
-    improvements = [
-        each
-        for each in proposals.at(memory.place, decided_too=True)
-        if each.kind == proposals.IMPROVEMENT and (each.key in keys or _holds(str(each.evidence), texts | quotes))
-    ]
-    doomed |= {each.path for each in noted} | {path for each in improvements for path in (each.path, each.edits_path)}
-    doomed_ids |= {each.id for each in noted} | {each.id for each in improvements}
-    # A run of `sla improve` that loses its snapshot records nothing, even if it is under way.
-    for run in (paths.profile("improve", "runs", name) for name in files.names(paths.profile("improve", "runs"))):
-        if any(_holds(text, texts | quotes) for path in files.below(run) for text in _texts_in(files.read_json(path))):
-            doomed |= set(files.below(run))
-    concerned = [entry for entry in entries if _ids_in(entry) & doomed_ids]
-
-    # A digest of each wording keeps an import from bringing it back.
-    machine = events.machine()
-    marks = [
-        events.stamped({"kind": "purged", "fact": target.id, "origin": origin(scope, text)}, machine) for text in texts
-    ]
-    transaction.commit(
-        [*(transaction.put(path, None) for path in doomed), *(_without(entry, doomed_ids) for entry in concerned)],
-        {events.log_of(machine): events.encode(marks)},
-    )
-    memory.cache.close()
+    found = lineage.find(here, targets, spared)
+    if not (found.versions or found.saves):
+        return Purged(found, Phrases([]))
+    purges.announce()
+    if _drain(found):
+        found = lineage.find(here, targets, spared)
+    purged = Purged(found, found.phrases())
+    purged.link_targets = [os.path.realpath(fact.path) for fact in found.facts if os.path.islink(fact.path)]
+    # The fact's own files go last, so that a purge that was killed can be run again. The history goes first, since a
+    # turn that only the index still had would be queued again.
+    purged.history = _erase_history(here, found, purged.phrases)
+    _erase_turns(found, purged.phrases)
     cache.delete()
-    views.publish(memory, all_projects=True)
+    writes = _Eraser(found, purged.phrases).writes()
+    machine = events.machine()
+    transaction.commit(writes, {events.log_of(machine): events.encode(_marks(found, machine))})
+    cache.delete()
+    for place in [*lineage.checkouts(), here]:
+        memory = Memory(place)
+        if os.path.isdir(place.root):
+            views.publish(memory)
+        memory.cache.close()
+    purges.announce()
+    return purged
 
 
-def _repeats(proposal: proposals.Proposal, id: str, wordings: set[str]) -> bool:
-    """A proposal to change files holds a copy of each."""
-    return f'"fact": "{id}"' in files.read_text(proposal.edits_path) or _holds(proposal.diff, wordings)
+def note_purged(fact_ids: Collection[str]) -> None:
+    """For facts that never arrived here. Call this with the lock held."""
+    machine = events.machine()
+    marks = [events.stamped({"kind": "purged", "fact": id}, machine) for id in fact_ids]
+    transaction.commit([], {events.log_of(machine): events.encode(marks)})
 
 
-def _is_about(entry: ledger.Observation, wordings: set[str]) -> bool:
-    """A finding may quote only a part of them."""
-    parts = [each.quote for each in entry.evidence] if isinstance(entry, ledger.Finding) else []
-    return _holds(str(entry), wordings) or any(authority.quotes(part, each) for part in parts for each in wordings)
+def _marks(found: Lineage, machine: str) -> list["events.Event"]:
+    """Sync passes them on, and the digest of each wording keeps an import from bringing it back."""
+    marks = {(fact.id, origin(fact.scope, fact.text)) for fact in found.versions}
+    for proposal in found.saves:
+        marks.add((proposal.id, origin(scopes.Scope("repo", "", proposal.project), proposal.text)))
+    return [events.stamped({"kind": "purged", "fact": id, "origin": digest}, machine) for id, digest in sorted(marks)]
 
 
-def _texts_in(value: object) -> list[str]:
-    if isinstance(value, dict | list):
-        return [text for each in (value.values() if isinstance(value, dict) else value) for text in _texts_in(each)]
-    return [value] if isinstance(value, str) else []
+def _drain(found: Lineage) -> bool:
+    """Takes in what agents have written since, or it would arrive after the purge. Returns whether there was any."""
+    behind = [place for place in found.places if os.path.isdir(place.root) and feeds.grown(place)]
+    for place in behind:
+        drain.drain(place.root)
+    return bool(behind)
 
 
-def _text_of(turn_file: str) -> str:
-    return str((files.read_json(turn_file) or {}).get("text"))
+def _taught_it(found: Lineage, conversation: str, text: str) -> bool:
+    """Whether this is the user's own way of saying the fact, in a conversation that taught it."""
+    if conversation not in found.conversations:
+        return False
+    if any(authority.quotes(quote, text) for quote in found.quotes):
+        return True
+    said = set(search_words.terms(text))
+    for wording in found.texts:
+        terms = set(search_words.terms(wording))
+        shared = said & terms
+        if len(shared) >= 2 and 2 * len(shared) > len(terms):
+            return True
+    return False
 
 
-def _holds(text: str, wordings: set[str]) -> bool:
-    return any(
-        authority.quotes(wording, text) or authority.quotes(wording, turns.dictated(text)) for wording in wordings
-    )
+def _erase_history(here: Place, found: Lineage, wanted: Phrases) -> Erasure:
+    def holds(conversation: str, role: str, text: str) -> bool:
+        if wanted.are_in(text):
+            return True
+        return role == "user" and any(_taught_it(found, conversation, each) for each in phrases.sentences(text))
+
+    # An agent that runs the purge goes on to tell the user what it has purged.
+    caller = Origin.of_this_process(here)
+    with History() as history:
+        return history.erase(found.reaches, holds, answering=caller.conversation)
 
 
-def _is_draft_of(path: str, text: str, wordings: set[str]) -> bool:
-    return not paths.is_within(path, paths.home("views")) and _holds(text, wordings)
+def _erase_turns(found: Lineage, wanted: Phrases) -> None:
+    """Hooks move turns from one state to the next with no lock, so this goes on until a pass has missed none."""
+    seen: set[str] = set()
+    while unseen := set(turns.turn_files()) - seen:
+        for path in unseen:
+            if found.reaches(os.path.basename(path).partition(".")[0]):
+                _erase_turn(path, found, wanted)
+        seen |= unseen
 
 
-def _ids_in(entry: Entry) -> set[str]:
-    return {id for id, _ in entry.writes if id} | {event["fact"] for event in entry.events}
+def _erase_turn(path: str, found: Lineage, wanted: Phrases) -> None:
+    """The rest of the turn stays, as a new one, since it may hold another lesson."""
+    turn = turns.read(path)
+    if not turn:
+        if wanted.are_in(files.read_text(path)):
+            files.remove(path)
+        return
+    said = phrases.sentences(wanted.masked(turn["text"]))
+    rest = [each for each in said if MASK not in each and not _taught_it(found, turn["conversation"], each)]
+    if rest == phrases.sentences(turn["text"]):
+        return
+    rest = [each for each in rest if not wanted.terms & phrases.rare_terms(each)]
+    if phrases.words_of(" ".join(rest)) and not turns.dictated(turn["text"]):
+        state = os.path.basename(os.path.dirname(path))
+        turns.write({**wanted.masked_json(turn), "id": ids.new_id(), "text": "\n".join(rest)}, state)
+    files.remove(path)
 
 
-def _versions(entry: Entry) -> list[tuple[str, str]]:
-    """The id and text of each fact as it was before and after this change."""
-    found = []
-    for id, write in entry.writes:
-        for data in filter(
-            None, write.both if id and not paths.is_within(write.path, paths.profile("proposals")) else ()
-        ):
-            try:
-                found.append((id, factfile.parse(factfile.decode(data), write.path, id)["text"]))
-            except ParseError:
+def _text_of(data: bytes | None) -> str:
+    return files.decode(data or b"", "replace")
+
+
+class _Eraser:
+    """Works out the writes. What is wholly the lineage's is deleted, and anything else loses only those words."""
+
+    def __init__(self, found: Lineage, wanted: Phrases) -> None:
+        self._found, self._wanted = found, wanted
+        self._gone = set(found.ids)
+        self._finding_keys: set[str] = set()
+
+    def writes(self) -> list[Write]:
+        # The ledger and the proposals add to what is gone, so the journal comes after them.
+        steps = [
+            self._facts,
+            self._ledger,
+            self._proposals,
+            self._inbox,
+            self._runs,
+            self._working_files,
+            self._journal,
+        ]
+        return list({write.path: write for step in steps for write in step()}.values())
+
+    def _holds(self, data: bytes | None) -> bool:
+        return self._wanted.are_in(_text_of(data))
+
+    def _names(self, text: str) -> bool:
+        # An id that was written by hand can be an ordinary word.
+        return bool({id for id in self._found.ids if len(id) >= 8}.intersection(phrases.words_of(text)))
+
+    def _masked(self, data: bytes | None) -> bytes | None:
+        if not self._holds(data):
+            return data
+        return self._wanted.masked(_text_of(data)).encode()
+
+    def _facts(self) -> Iterator[Write]:
+        for fact in self._found.facts:
+            yield transaction.put(fact.path, None)
+        for fact in self._found.others:
+            if not fact.scope.boundary and self._wanted.are_in(fact.reason):
+                source = frontmatter.set_key(changes.source_of(fact), "reason", self._wanted.masked(fact.reason))
+                yield transaction.put(fact.path, source)
+
+    def _ledger(self) -> Iterator[Write]:
+        for entry in ledger.entries():
+            if entry.projects and not any(map(self._found.reaches, entry.projects)):
                 continue
-    return found
+            rest = [each for each in entry.evidence if not self._is_telling_of_it(each)]
+            holds = self._holds(files.read(entry.path))
+            if entry.fact not in self._found.ids and rest == entry.evidence and not holds:
+                continue
+            # A finding is a model's summary of its evidence, so no part of it can be told to be clean.
+            if entry.fact in self._found.ids or not rest or isinstance(entry, ledger.Finding):
+                self._gone.add(entry.id)
+                self._finding_keys.add(entry.key)
+                yield transaction.put(entry.path, None)
+            else:
+                entry.evidence = rest
+                stored = self._wanted.masked_json(json.loads(entry.stored().after or b""))
+                yield transaction.put_json(entry.path, stored)
+
+    def _is_telling_of_it(self, sighting: ledger.Sighting) -> bool:
+        wordings = self._found.texts | self._found.quotes
+        return self._wanted.are_in(sighting.quote) or any(authority.quotes(sighting.quote, each) for each in wordings)
+
+    def _proposals(self) -> Iterator[Write]:
+        for proposal in proposals.everything():
+            if self._is_about_it(proposal):
+                self._gone.add(proposal.id)
+                yield transaction.put(proposal.path, None)
+                yield transaction.put(proposal.edits_path, None)
+            elif self._found.reaches(proposal.project) or proposal.anywhere:
+                cleaned = self._cleaned(proposal)
+                if cleaned != proposal:
+                    yield transaction.put(proposal.path, cleaned.render())
+        for path in proposals.unreadable():
+            if os.path.isfile(path):
+                yield transaction.put(path, self._masked(files.read(path)))
+
+    def _is_about_it(self, proposal: Proposal) -> bool:
+        if proposal.id in self._found.ids:
+            return True
+        edits = files.read(proposal.edits_path)
+        if any(f'"fact": "{id}"' in _text_of(edits) for id in self._found.ids):
+            return True
+        if not (self._found.reaches(proposal.project) or proposal.anywhere):
+            return False
+        if proposal.kind == proposals.IMPROVEMENT:
+            return proposal.key in self._finding_keys or self._holds(edits) or self._holds(files.read(proposal.path))
+        # Edits are exact bytes, which cannot be masked and still apply.
+        return self._holds(edits)
+
+    def _cleaned(self, proposal: Proposal) -> Proposal:
+        stored = self._wanted.masked_json(asdict(proposal))
+        stored["evidence"] = [Evidence(**each) for each in stored["evidence"]]
+        stored["decisions"] = [proposals.Decision(**each) for each in stored["decisions"]]
+        if stored["save"].get("replaces") in self._found.ids:
+            del stored["save"]["replaces"]
+        return Proposal(**stored)
+
+    def _inbox(self) -> Iterator[Write]:
+        for path in files.below(paths.profile("inbox")):
+            data = files.read(path)
+            if self._holds(data) and self._found.reaches(_project_of_note(data)):
+                yield transaction.put(path, self._masked(data))
+
+    def _runs(self) -> Iterator[Write]:
+        """A run of `sla improve` that loses its snapshot records nothing, even if it is under way."""
+        folder = paths.profile("improve", "runs")
+        for name in files.names(folder):
+            inside = files.below(os.path.join(folder, name))
+            if any(self._holds(files.read(path)) or self._names(files.read_text(path)) for path in inside):
+                yield from (transaction.put(path, None) for path in inside)
+
+    def _working_files(self) -> Iterator[Write]:
+        for path in spool.waiting():
+            is_ours = files.read_object(path).get("profile", paths.DEFAULT_PROFILE) == paths.profile_name()
+            if is_ours and self._holds(files.read(path)):
+                yield transaction.put(path, None)
+        for path in files.below(paths.home("views")):
+            if self._names(files.read_text(path)):
+                yield transaction.put(path, None)
+        half_written = [path for path in files.below(paths.profile()) if path.endswith(files.TEMPORARY)]
+        for path in [*files.below(paths.home("reports")), paths.profile("keeper", "report.md"), *half_written]:
+            if self._names(files.read_text(path)) or self._holds(files.read(path)):
+                yield transaction.put(path, None)
+        names = {os.path.basename(fact.file) for fact in self._found.versions}
+        for path in files.below(paths.home("drafts")):
+            is_its_draft = os.path.basename(path).partition("-")[2] in names or self._names(files.read_text(path))
+            yield transaction.put(path, None if is_its_draft else self._masked(files.read(path)))
+        for path in self._logs_and_state():
+            data = files.read(path)
+            if not self._holds(data):
+                continue
+            stored = files.read_json(path)
+            if stored is None:
+                yield transaction.put(path, self._masked(data))
+            else:
+                yield transaction.put_json(path, self._wanted.masked_json(stored))
+
+    def _logs_and_state(self) -> list[str]:
+        folders = [paths.home("logs"), paths.profile("notices"), paths.profile("conversations")]
+        found = [path for folder in folders for path in files.below(folder)]
+        found += [path for path in files.below(paths.home("schedule")) if path.endswith((".json", ".log"))]
+        return [*found, paths.profile("review.json")]
+
+    def _journal(self) -> Iterator[Write]:
+        # A fact that stays and has these words too keeps its own history.
+        holders = {
+            fact.id for fact in self._found.others if self._wanted.are_in(f"{fact.text}\n{fact.why}\n{fact.how}")
+        }
+        unread = set(files.below(paths.profile("journal")))
+        for entry in journal.entries():
+            unread.discard(entry.path)
+            cleaned = self._without_lineage(entry, holders)
+            if cleaned == entry:
+                continue
+            if cleaned.writes or cleaned.events:
+                yield cleaned.stored()
+            else:
+                yield transaction.put(entry.path, None)
+        for path in unread:
+            if self._holds(files.read(path)):
+                yield transaction.put(path, None)
+
+    def _without_lineage(self, entry: Entry, holders: set[str]) -> Entry:
+        writes = [(id, write) for id, write in entry.writes if id not in self._gone]
+        kept_events = [event for event in entry.events if event["fact"] not in self._gone]
+        cleaned = replace(entry, writes=writes, events=kept_events)
+        if cleaned != entry:
+            cleaned.summary = "a change, part of which was purged"
+            if lineage.is_source(entry, self._gone):
+                cleaned.source = {key: value for key, value in entry.source.items() if key != "quote"}
+        elif not (self._found.reaches(entry.project) or entry.everywhere):
+            return entry
+        cleaned.writes = []
+        for id, write in writes:
+            if id in holders or not any(map(self._holds, write.both)):
+                cleaned.writes.append((id, write))
+            elif not id or paths.is_within(write.path, paths.profile("inbox")):
+                cleaned.writes.append(
+                    (id, replace(write, before=self._masked(write.before), after=self._masked(write.after)))
+                )
+            # Any other is a version of a fact, proposal or workflow that an undo must not bring back.
+        subjects = {id for id, _ in entry.writes} | {event["fact"] for event in entry.events}
+        if not subjects <= holders:
+            cleaned.summary = self._wanted.masked(cleaned.summary)
+            cleaned.source = self._wanted.masked_json(cleaned.source)
+        return cleaned
 
 
-def _without(entry: Entry, ids: set[str]) -> Write:
-    entry.writes = [(id, write) for id, write in entry.writes if id not in ids]
-    entry.events = [event for event in entry.events if event["fact"] not in ids]
-    entry.summary, entry.source = "a change, part of which was purged", {}
-    return entry.stored() if _ids_in(entry) else transaction.put(entry.path, None)
+def _project_of_note(data: bytes | None) -> str:
+    """Empty if its head cannot be read."""
+    try:
+        return str(frontmatter.split(_text_of(data))[0].get("project", ""))
+    except ParseError:
+        return ""

@@ -4,11 +4,14 @@ from typing import Any
 
 from sla.core import ids
 from sla.core.errors import ParseError, SlaError
-from sla.memory import factfile, frontmatter, persona
+from sla.memory import factfile, frontmatter, persona, restating
 from sla.memory.changes import Change, source_of
 from sla.memory.facts import Fact, shorten
 from sla.memory.scopes import Scope
 from sla.memory.store import Memory
+
+# In a fact that sync made of another machine's edit, this key names the fact that was edited.
+RIVAL_KEY = "conflicts_with"
 
 
 def describe(verb: str, fact: Fact) -> Change:
@@ -19,6 +22,22 @@ def forget(fact: Fact, reason: str = "") -> Change:
     change = describe("forget", fact)
     change.retire(fact, reason=reason)
     return change
+
+
+def rival_of(fact: Fact) -> str:
+    return str(frontmatter.split(source_of(fact))[0].get(RIVAL_KEY, ""))
+
+
+def are_twins(fact: Fact, other: Fact) -> bool:
+    """Whether they are one lesson that was taught twice, as on two machines or two branches.
+
+    The same words under two titles or for other paths are two rules, and rivals wait for the user to choose one.
+    """
+    if fact.id == other.id or fact.scope.key != other.scope.key or set(fact.paths) != set(other.paths):
+        return False
+    if fact.title and other.title and fact.title.casefold() != other.title.casefold():
+        return False
+    return restating.is_same(fact.text, other.text) and not (rival_of(fact) or rival_of(other))
 
 
 def restore(fact: Fact) -> Change:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
-from sla.core import activity, lock, off, paths, projects
+from sla.core import activity, lock, off, paths, projects, purges
 from sla.core.errors import BusyError, SlaError
 from sla.model.books import Books
 from sla.model.runner import ModelError, Reply, Runner
@@ -44,7 +44,7 @@ def alone(on_wait: Callable[[], None] | None = None, patience: float = float("in
         return
     if on_wait and is_running():
         on_wait()
-    with lock.held(patience, LOCK):
+    with lock.held(patience, LOCK), purges.watching():
         _is_held = True
         try:
             yield
@@ -81,6 +81,7 @@ def ask(
     """An `unasked` call counts toward the daily cap. The report sums up the calls by `purpose`."""
     note = partial(activity.add, "call", projects.locate(folder).register().id, purpose=purpose)
     with alone():
+        purges.check()
         with _books() as books:
             # Calls that fail together are one failure to the back-off.
             if not _under_way[runner]:
@@ -110,6 +111,7 @@ def ask(
             books.answered(runner, reply.model)
             books.spend(unasked=unasked, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
             note(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, estimated=reply.estimated)
+        purges.check()
         return reply
 
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sla.core import activity, config, faults, transaction
+from sla.core import activity, config, faults, purges, transaction
 from sla.core.projects import Place
 from sla.history.index import History
 from sla.learn import remember
@@ -64,15 +64,15 @@ def review(job: Job, runner: Runner, *, unasked: bool, environment: Mapping[str,
     batch.note_failures(batch.failures + 1)  # Beforehand, since a kill leaves no time for it.
     try:
         reply = asking.ask(runner, job.prompt, job.place.root, unasked=unasked, environment=environment)
+        results = _apply(job, reply.operations)
     except ModelError as error:
         # If others have got through since its last try, it is no outage that stops this one.
         if error.is_outage and not 0 < batch.tried < Books.load().last_success.get("seconds", 0):
             batch.note_failures(batch.failures)
         return failed(batch, str(error))
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, purges.PurgedError):
         batch.note_failures(batch.failures)
         raise
-    results = _apply(job, reply.operations)
     login = runner.login(job.place.root, environment)
     Books.load().succeed(runner, turns=len(batch.turns), seconds=time.time(), login=login, estimated=reply.estimated)
     return Report(batch, results)
@@ -85,7 +85,8 @@ def failed(batch: Batch, message: str) -> Report:
 
 def _apply(job: Job, given: list[object]) -> list[Result]:
     with transaction.locked():
-        # While the model was reading, the user may have purged a turn, paused, or uninstalled.
+        purges.check()
+        # While the model was reading, the user may have paused, or uninstalled.
         place, remaining = job.batch.place(), job.batch.remaining()
         if place and place.is_paused:
             job.batch.note_failures(job.batch.failures)

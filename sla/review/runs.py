@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from sla import agents
-from sla.core import config, faults, files, lock, paths, profiles, projects, turns
+from sla.core import config, faults, files, lock, paths, profiles, projects, purges, turns
 from sla.core.errors import BusyError, SlaError
 from sla.core.projects import Place, Registry
 from sla.distil import ripening
@@ -68,6 +68,8 @@ def _attempt(batch: Batch, step: Callable[[Batch], Report | None]) -> Report | N
     """Whatever goes wrong with one batch, the others get their turn."""
     try:
         return step(batch)
+    except purges.PurgedError:
+        raise
     except SlaError as error:
         message = str(error)
     except Exception as error:
@@ -78,6 +80,7 @@ def _attempt(batch: Batch, step: Callable[[Batch], Report | None]) -> Report | N
     return reviewer.failed(batch, message)
 
 
+@purges.restarting
 def when_due(agent: str, folder: str) -> None:
     """What a hook of this agent starts. It gives way to a running review, which then sees the new turns itself."""
     starter, seen = (projects.locate(folder).register().id, agent), set[str]()

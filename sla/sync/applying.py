@@ -9,26 +9,37 @@ from sla.core import files, transaction
 from sla.core.projects import Registry
 from sla.core.transaction import Write
 from sla.learn.purge import purge
-from sla.memory import changes, factfile, skillfiles
+from sla.memory import changes, skillfiles
 from sla.memory.changes import Change
-from sla.memory.facts import Fact
-from sla.memory.store import Memory
 from sla.sync import deeds, layout, stores
 from sla.sync.planning import Plan
-from sla.sync.records import Item
+from sla.sync.records import Item, digest_of
 
 
 def altered(plan: Plan) -> list[str]:
-    return sorted(key for key in {*plan.had, *plan.wanted} if plan.had.get(key) != plan.wanted.get(key))
+    return sorted(
+        key for key in {*plan.had, *plan.wanted} if digest_of(plan.had.get(key)) != digest_of(plan.wanted.get(key))
+    )
 
 
-def erase(plan: Plan) -> None:
-    """What another machine purged goes from this one's journal, queue and indexes too."""
-    for key, item in plan.erasing.items():
-        scope = plan.scope.archive if item.is_archived else plan.scope
-        fields = factfile.parse(factfile.decode(item.files[""]), item.path, layout.id_in(key))
-        place = Registry().place_of(scope.owner) or stores.outside_projects()
-        purge(Memory(place), Fact(scope, layout.name_of(item.path).replace("/", os.sep), fields))
+def erase(plan: Plan, spared: set[str]) -> int:
+    """What another machine purged goes from all that this one keeps. Returns how many of those facts it had."""
+    place = Registry().place_of(plan.scope.owner) or stores.outside_projects()
+    ids = {layout.id_in(key) for key in plan.erasing}
+    purged = purge(place, ids, spared)
+    return len(ids & {fact.id for fact in purged.lineage.versions})
+
+
+def set_modes(plan: Plan) -> None:
+    """A write leaves the mode of a file that exists as it is."""
+    for key in altered(plan):
+        old, new = plan.had.get(key), plan.wanted.get(key)
+        if not (old and new and old.path == new.path):
+            continue
+        for file in (old.programs ^ new.programs) & old.files.keys() & new.files.keys():
+            path = layout.on_disk(plan.scope, old.path + file)
+            mode = os.stat(path).st_mode & 0o777
+            os.chmod(path, mode | 0o100 if file in new.programs else mode & ~0o111)
 
 
 def describe(plans: list[Plan]) -> Change:
@@ -94,7 +105,7 @@ def _describe(change: Change, plan: Plan) -> None:
     keys = altered(plan)
     targets: dict[str, tuple[str, bytes | None, bool]] = {}
     for key in keys:
-        if (old := plan.had.get(key)) and key not in plan.erasing:
+        if old := plan.had.get(key):
             blank = stores.blank_persona(plan.scope) if key == layout.PERSONA else None
             targets |= {old.path + file: (key, blank, file in old.programs) for file in old.files}
     for key in keys:

@@ -5,11 +5,12 @@ import re
 from typing import Any
 
 from sla.core import paths
+from sla.memory.curation import RIVAL_KEY
 from sla.memory.scopes import Scope
 from sla.sync import layout, merging, stores
 from sla.sync.records import Item
 
-_RIVAL_FACT = re.compile(rf"(?m)^ *{merging.RIVAL_KEY}: ([\w-]+)".encode())
+_RIVAL_FACT = re.compile(rf"(?m)^ *{RIVAL_KEY}: ([\w-]+)".encode())
 
 
 def among(scope: Scope, items: dict[str, Item]) -> list[dict[str, Any]]:

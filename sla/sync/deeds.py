@@ -17,17 +17,28 @@ SOURCE = "sync"
 
 @dataclass
 class Deeds:
-    """Places of things that a command removed, or put back by undoing a sync; and the ids of purged facts."""
+    """Places of things that a command removed, or put back by undoing a sync.
+
+    `purged` has the id of each purged fact, with the digests of its wordings.
+    """
 
     removed: set[str] = field(default_factory=set)
     undone: set[str] = field(default_factory=set)
-    purged: set[str] = field(default_factory=set)
+    purged: dict[str, set[str]] = field(default_factory=dict)
+
+
+def unsent_purges(state: State, events: Iterable[Event]) -> list[Event]:
+    """Not by their time, since a clock that went back must not bring a purged fact back."""
+    sent = set(state.purges)
+    return [event for event in events if event["kind"] == "purged" and event["id"] not in sent]
 
 
 def since(state: State, events: Iterable[Event], scopes: list[Scope]) -> dict[str, Deeds]:
     """By the scope's owner. `events` are this machine's own."""
     looked = state.looked
-    purged = {e["fact"] for e in events if e["kind"] == "purged" and _nanoseconds(e) >= looked}
+    purged: dict[str, set[str]] = {}
+    for event in unsent_purges(state, events):
+        purged.setdefault(event["fact"], set()).add(str(event.get("origin")))
     found, seen = {scope.owner: Deeds(purged=purged) for scope in scopes}, set()
     # The projects' folders lie inside that of `everywhere`, so the longest root goes first.
     roots = sorted(((scope.root + os.sep, scope.owner) for scope in scopes), key=lambda each: -len(each[0]))
@@ -52,11 +63,6 @@ def _entries_after(nanoseconds: int) -> Iterable[Entry]:
     names = (name[:-5].partition("-") for name in files.names(paths.profile("journal"), ".json"))
     newer = [id for time, _, id in names if time > f"{nanoseconds:020}"]
     return journal.entries(*newer) if newer else ()
-
-
-def _nanoseconds(event: Event) -> float:
-    at = event.get("at")
-    return (at + 0.001) * 1e9 if isinstance(at, int | float) else 0  # It was rounded to milliseconds.
 
 
 def _undoes_a_sync(entry: Entry, syncs: list[str]) -> bool:

@@ -8,11 +8,11 @@ from dataclasses import replace
 from sla.core import ids
 from sla.decide import rebase
 from sla.memory import skillfiles, skills
+from sla.memory.curation import RIVAL_KEY
 from sla.memory.scopes import Scope
 from sla.sync import layout, stores
 from sla.sync.records import Item
 
-RIVAL_KEY = "conflicts_with"
 RIVAL_SKILL = re.compile(r"(.+)-rival-[a-z0-9]{4}")
 PERSONA_MARK = "<!-- sla sync: another machine had the lines below. Keep what you want, and delete this comment. -->"
 
@@ -30,7 +30,7 @@ def merged(scope: Scope, key: str, base: Item | None, theirs: Item, mine: Item) 
     is_archived = path.startswith("archive/")
     note = {file: data for file, data in (mine.files | theirs.files).items() if file == layout.NOTE and is_archived}
     kept = {file: data for file, data in both.items() if isinstance(data, bytes)}
-    one = Item(path, kept | note, theirs.programs | mine.programs, max(theirs.modified, mine.modified))
+    one = Item(path, kept | note, _programs(base, theirs, mine), max(theirs.modified, mine.modified))
     if False not in both.values() and layout.key_of(scope, one) == key.partition("@")[0]:
         return [one]
     first, second = (
@@ -44,6 +44,12 @@ def _path(base: Item | None, theirs: Item, mine: Item) -> str:
     """What one machine forgot stays forgotten, whatever another did to it meanwhile."""
     moved = [each for each in (theirs, mine) if not base or each.path != base.path]
     return max(moved or [theirs], key=lambda each: each.is_archived).path
+
+
+def _programs(base: Item | None, theirs: Item, mine: Item) -> frozenset[str]:
+    """A file is executable if both have it so, or if one of them made it so."""
+    before = base.programs if base else frozenset()
+    return (theirs.programs & mine.programs) | ((theirs.programs | mine.programs) - before)
 
 
 def _file(base: bytes | None, theirs: bytes | None, mine: bytes | None) -> bytes | bool | None:

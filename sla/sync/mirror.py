@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from sla.agents.calls import Output
@@ -15,7 +16,7 @@ from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.memory.facts import shorten
 from sla.model import process
-from sla.sync import addresses, settings
+from sla.sync import addresses, settings, sweeping
 from sla.sync.errors import DamagedError, RejectedError, UnreachableError
 
 BRANCH = "refs/heads/sla-sync"
@@ -148,6 +149,32 @@ class Mirror:
         if commit != self.accepted:
             self._local("update-ref", _ACCEPTED, commit)
             self._run("-c", "gc.auto=1000", "gc", "--auto", "--quiet")
+
+    def roots(self, commit: str) -> list[str]:
+        """Where its history begins. A history that was replaced begins elsewhere."""
+        return self._local("rev-list", "--max-parents=0", commit).decode().split()
+
+    def changed_in_history(self, commit: str) -> set[str]:
+        """The files of the commit that its history did not begin with."""
+        listings = [self._local("diff-tree", "-r", "-z", "--name-only", root, commit) for root in self.roots(commit)]
+        return {os.fsdecode(path) for listing in listings for path in listing.split(b"\0")}
+
+    def drop_other_history(self, commit: str, *, always: bool = False) -> None:
+        """Deletes every object that this commit lacks, once for each history or else `always`."""
+        note, roots = os.path.join(self._folder, "sla-pruned"), " ".join(self.roots(commit))
+        if always or files.read_text(note) != roots:
+            for ref in (_FETCHED, _MADE, _ACCEPTED):
+                self._local("update-ref", ref, commit)
+            self._local("-c", "gc.bigPackThreshold=0", "gc", "--quiet", "--force", "--prune=now")
+            files.replace(note, roots.encode())
+
+    def sweep_remote(self, commit: str) -> None:
+        """Does the same for a remote that is a folder."""
+        note, roots = os.path.join(self._folder, "sla-swept"), " ".join(self.roots(commit))
+        if addresses.is_on_disk(self.remote) and files.read_text(note) != roots:
+            git = partial(self._local, folder=sweeping.git_dir_of(self.remote))
+            sweeping.sweep(git, BRANCH, _NOBODY["GIT_COMMITTER_EMAIL"])
+            files.replace(note, roots.encode())
 
     def blobs(self, commit: str) -> dict[str, bytes]:
         """Every file of the commit, by its path."""

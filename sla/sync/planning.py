@@ -7,6 +7,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from sla.core import paths
+from sla.learn.importing import origin
+from sla.memory import factfile, frontmatter
+from sla.memory.curation import RIVAL_KEY
 from sla.memory.scopes import Scope
 from sla.sync import layout, merging, records, stores
 from sla.sync.deeds import Deeds
@@ -26,7 +29,7 @@ def base_for(clock: records.Clock, item: Item | None, commit: str = "", *, purge
 class Plan:
     """`had` is what the scope holds and `wanted` what it should. `bases` are as they will be once it does.
 
-    `erasing` has the facts that another machine purged, and `purged` the keys of those that this one did.
+    `erasing` has the keys of the facts that another machine purged, and `purged` of those that this one did.
     """
 
     def __init__(
@@ -41,8 +44,10 @@ class Plan:
         self.scope, self.remote, self._commit, self._deeds, self._text_of = scope, remote, commit, deeds, text_of
         contents = stores.read(scope, bases)
         self.had, self.unfit = contents.items, contents.unfit
+        if os.name == "nt":
+            self._take_programs_from_remote()
         self.wanted, self.bases = dict(self.had), dict(bases)
-        self.erasing, self.purged, self.restored = dict[str, Item](), set[str](), set[str]()
+        self.erasing, self.purged, self.restored = set[str](), set[str](), set[str]()
         self.refused: list[str] = []
         unfit = set(map(layout.place_of, self.unfit))
         self._left = {key for key, base in bases.items() if base.place in unfit and key not in self.had}
@@ -69,6 +74,32 @@ class Plan:
             if not record or record.clock != clock:
                 found[key] = Record(clock, item, not item and (key in self.purged or bool(base and base.purged)))
         return found
+
+    def late_copies(self) -> set[str]:
+        """The ids of the rivals, twins and earlier wordings of what was purged here that are only now arriving.
+
+        What another machine sends once the remote knows of the purge was kept or taught again on purpose.
+        """
+        news = {layout.id_in(key) for key in self.purged if key in self.remote and not self.remote[key].purged}
+        wordings = {digest for id in news for digest in self._deeds.purged.get(id, ())}
+        found = set()
+        for key in self.wanted.keys() - self.had.keys() if news else ():
+            item, id = self.wanted[key], layout.id_in(key)
+            if not key.startswith("fact:") or id in self._deeds.purged or self._has_no_id(key, item):
+                continue
+            text = factfile.decode(item.files[""])
+            fields = factfile.parse(text, item.path, id)
+            links = {str(frontmatter.split(text)[0].get(RIVAL_KEY)), fields["replaced_by"]}
+            if links & news or origin(self.scope, fields["text"]) in wordings:
+                found.add(id)
+        return found
+
+    def _take_programs_from_remote(self) -> None:
+        """Windows has no executable bit, and its lack must not pass for a change."""
+        for key, item in self.had.items():
+            record = self.remote.get(key)
+            if record and record.item:
+                self.had[key] = replace(item, programs=record.item.programs)
 
     def _note_purges(self) -> None:
         for key in {*self.bases, *self.remote} - self.had.keys() if self._deeds.purged else ():
@@ -128,13 +159,11 @@ class Plan:
         self.bases[key] = base_for(clock, theirs, self._commit, purged=record.purged)
         if key in self.purged or (base and base.purged and not (parent or mine)):
             self.purged.add(key)
-        elif mine and record.purged and (base or not self._has_no_id(key, mine)) and not (base and base.purged):
-            self.erasing[key] = self.wanted.pop(key)
-        elif not mine and record.purged and base and base.digest and base.commit:
-            # Its file is gone already, but the journal has its text.
-            if (gone := self._text_of(key, base)) and not os.path.lexists(layout.on_disk(self.scope, gone.path)):
-                self.erasing |= {key: gone} if layout.key_of(self.scope, gone) == key else {}
-        elif theirs == mine or (parent and parent.digest == digest_of(mine)) or not mine:
+        elif record.purged and not (base and base.purged) and (base or not (mine and self._has_no_id(key, mine))):
+            # Even where its file is gone already, the journal has its text.
+            self.erasing.add(key)
+            self.wanted.pop(key, None)
+        elif digest_of(theirs) == digest_of(mine) or (parent and parent.digest == digest_of(mine)) or not mine:
             self.wanted.pop(key, None)
             self.wanted |= {key: theirs} if theirs else {}
         elif theirs:

@@ -26,6 +26,8 @@ class Item:
         for part in (self.path, *(each for file in sorted(self.files.items()) for each in file)):
             data = part.encode("utf-8", "surrogatepass") if isinstance(part, str) else part
             whole.update(b"%d:%s" % (len(data), data))
+        for file in sorted(self.programs.intersection(self.files)):
+            whole.update(b"x" + file.encode("utf-8", "surrogatepass"))
         return whole.hexdigest()
 
     @property

@@ -8,6 +8,11 @@ from sla.core.errors import SlaError
 from sla.sync import settings
 from sla.sync.errors import UnreachableError
 
+KEEPS_PURGED = (
+    "The remote refuses a forced push, so its history and the copy of it here still hold what was purged, encrypted. "
+    "Allow forced pushes to the branch sla-sync, or set up a new remote. Each sync tries again."
+)
+
 
 @dataclass
 class Outcome:
@@ -18,6 +23,8 @@ class Outcome:
     events_received: int = 0
     restored: int = 0
     purged: int = 0
+    dropped_history: bool = False
+    keeps_purged: bool = False
     undone: int = 0
     change: str = ""
     conflicts: list[dict[str, Any]] = field(default_factory=list)
@@ -28,12 +35,17 @@ class Outcome:
 def last() -> dict[str, Any]:
     found = files.read_object(settings.path("last.json"))
     blank = {"last_sync": "", "last_attempt": "", "last_error": "", "offline": False, "undone": 0, "conflicts": []}
+    blank["keeps_purged"] = False
     return {key: found[key] if isinstance(found.get(key), type(value)) else value for key, value in blank.items()}
 
 
 def note_success(outcome: Outcome) -> None:
     now = ids.timestamp()
-    _note(outcome, {"last_sync": now, "last_attempt": now})
+    _note(outcome, {"last_sync": now, "last_attempt": now, "keeps_purged": outcome.keeps_purged})
+    if outcome.keeps_purged:
+        notices.post("sync-history", "sla: the sync remote's history still holds what you purged. Run `sla sync`.")
+    else:
+        notices.withdraw("sync-history")
     notices.withdraw("sync-stopped")
 
 

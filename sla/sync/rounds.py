@@ -8,6 +8,7 @@ from functools import partial
 
 from sla.core import events, paths, transaction
 from sla.core.wording import plural
+from sla.learn import purge
 from sla.memory import changes, skillfiles, skills
 from sla.memory.store import Memory
 from sla.sync import applying, conflicts, counts, deeds, layout, planning, records, stores
@@ -20,10 +21,12 @@ from sla.sync.vault import Vault
 
 @dataclass
 class Outbox:
-    """`looked` is when the store was read, in nanoseconds."""
+    """`looked` is when the store was read, in nanoseconds. `purges` is for the state, once the records are sent."""
 
     looked: int
     records: dict[str, Record] = field(default_factory=dict)
+    purges: list[str] = field(default_factory=list)
+    has_purges: bool = False
 
 
 def take_in(
@@ -39,14 +42,27 @@ def take_in(
         return earlier(f"{store_name}\n{key}", base.commit)
 
     with transaction.locked():
-        outbox, synced, own, machine = Outbox(time.time_ns()), stores.synced(), counts.own(), events.machine()
-        done, plans = deeds.since(state, own, [store.scope for store in synced]), []
+        synced, machine = stores.synced(), events.machine()
         for store in synced:
-            owner, theirs = store.scope.owner, remote[store.name]
-            bases = state.bases.get(owner, {}) | _arrived(state.sending.pop(owner, {}), theirs)
-            plans.append(Plan(store.scope, theirs, vault.commit, bases, done[owner], partial(text_of, store.name)))
-            plans[-1].make(undone)
-            applying.erase(plans[-1])
+            arrived_bases = _arrived(state.sending.pop(store.scope.owner, {}), remote[store.name])
+            state.bases.setdefault(store.scope.owner, {}).update(arrived_bases)
+        # A purge changes the store in more places than the plan knows of, so the plans are made again after one.
+        while True:
+            outbox, own = Outbox(time.time_ns()), counts.own()
+            done, plans = deeds.since(state, own, [store.scope for store in synced]), []
+            for store in synced:
+                owner = store.scope.owner
+                earlier_text = partial(text_of, store.name)
+                plans.append(
+                    Plan(store.scope, remote[store.name], vault.commit, state.bases[owner], done[owner], earlier_text)
+                )
+                plans[-1].make(undone)
+            if not _carry_out_purges(plans, vault, state, outcome):
+                break
+        unsent = deeds.unsent_purges(state, own)
+        outbox.purges, outbox.has_purges = state.purges + [event["id"] for event in unsent], bool(unsent)
+        for plan in plans:
+            applying.set_modes(plan)
 
         change = applying.describe(plans)
         for store, plan in zip(synced, plans, strict=True):
@@ -57,7 +73,7 @@ def take_in(
                     sending[key] = planning.base_for(record.clock, record.item, purged=record.purged)
             state.sending[store.scope.owner] = sending
         state.looked = state.looked or outbox.looked
-        received = sum(len(set(applying.altered(plan)) - plan.erasing.keys()) for plan in plans)
+        received = sum(len(applying.altered(plan)) for plan in plans)
         if change.writes:
             change.summary = f"sync: take {plural(received, 'change')} from the remote"
             change.bookkeeping.append(state.stored())
@@ -67,10 +83,37 @@ def take_in(
         arrived, runs = counts.exchange(remote[counts.NAME], own, synced)
 
     outcome.received, outcome.events_received = outcome.received + received, outcome.events_received + arrived
+    elsewhere = {name: held for name, held in remote.items() if name not in {store.name for store in synced}}
+    outbox.records |= _purged_in(elsewhere, {event["fact"] for event in unsent}, machine)
     outcome.sent = len(outbox.records)
     outbox.records |= {f"{counts.NAME}\n{key}": record for key, record in runs.items()}
     _tell(outcome, plans)
     return outbox
+
+
+def _carry_out_purges(plans: list[Plan], vault: Vault, state: State, outcome: Outcome) -> bool:
+    """Returns whether there were any."""
+    late = {id for plan in plans for id in plan.late_copies()}
+    if late:
+        purge.note_purged(late)
+    erasing = [plan for plan in plans if plan.erasing]
+    # The machine that purged has decided on the facts that it knew, and it may have meant them to stay.
+    spared = {layout.id_in(name.partition("\n")[2]) for name, record in vault.records.items() if record.item}
+    for plan in erasing:
+        outcome.purged += applying.erase(plan, spared - late)
+        state.bases[plan.scope.owner] |= {key: plan.bases[key] for key in plan.erasing}
+    return bool(late or erasing)
+
+
+def _purged_in(remote: dict[str, dict[str, Record]], ids: set[str], machine: str) -> dict[str, Record]:
+    """For the stores that this machine does not sync. A project's facts stay under each address that it has had."""
+    found = {}
+    for store_name, held in remote.items():
+        for key, record in held.items():
+            if key.startswith("fact:") and layout.id_in(key) in ids and not record.purged:
+                clock = record.clock | {machine: records.after(record.clock.get(machine, 0))}
+                found[f"{store_name}\n{key}"] = Record(clock, purged=True)
+    return found
 
 
 def _arrived(sending: dict[str, Base], remote: dict[str, Record]) -> dict[str, Base]:
@@ -82,7 +125,6 @@ def _arrived(sending: dict[str, Base], remote: dict[str, Record]) -> dict[str, B
 
 def _tell(outcome: Outcome, plans: list[Plan]) -> None:
     outcome.restored += sum(len(plan.restored) for plan in plans)
-    outcome.purged += sum(len(plan.erasing) for plan in plans)
     outcome.undone = sum(base.undone is not None for plan in plans for base in plan.bases.values())
     outcome.conflicts = [each for plan in plans for each in conflicts.among(plan.scope, plan.wanted)]
     outcome.warnings = list(dict.fromkeys(warning for plan in plans for warning in plan.refused))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from sla.core import files, lock, notices, paths, version
 from sla.core.errors import BusyError, SlaError
-from sla.sync import crypto, records, report, rounds, settings, state, vault
+from sla.sync import addresses, crypto, records, report, rounds, settings, state, vault
 from sla.sync.crypto import Key
 from sla.sync.errors import DamagedError, RejectedError
 from sla.sync.mirror import Mirror
@@ -68,7 +68,7 @@ def stop() -> None:
         settings.erase()
         shutil.rmtree(settings.path("git"), ignore_errors=True)
         files.remove(settings.path("last.json"))
-        for topic in ("sync-stopped", "sync-conflict"):
+        for topic in ("sync-stopped", "sync-conflict", "sync-history"):
             notices.withdraw(topic)
 
 
@@ -130,19 +130,77 @@ class _Session:
             self._keep(self.key)
             self._accept(found)
         outbox = rounds.take_in(found, self.state, self.outcome, self.request.undone, self._earlier)
+        if head and not self.request.repair:
+            # Only now, since merging took the earlier versions from the history that another machine has replaced.
+            self.mirror.drop_other_history(head, always=outbox.has_purges)
         if self.request.new_passphrase:
             found = self._change_key(found, outbox)
-        elif outbox.records or self.request.repair or not head:
-            anew = self.request.repair or not head
-            found = vault.written(self.mirror, self.key, found, outbox.records, anew=anew, parent=head)
-            self.mirror.push(found.commit)
+        elif self._has_purged_history(found, outbox):
+            found = self._drop_history(found, outbox)
+        else:
+            found = self._add_commit(found, outbox)
         for owner, sent in self.state.sending.items():
             bases = self.state.bases.setdefault(owner, {})
             bases |= {key: replace(base, commit=found.commit) for key, base in sent.items()}
         self._keep(self.key)
         self.state.sending, self.state.looked = {}, outbox.looked
         self._accept(found)
+        self.mirror.drop_other_history(found.commit)
+        self.state.purges = outbox.purges
         self.state.save()
+        if any(record.purged for record in found.records.values()):
+            self._sweep_remote(found)
+
+    def _add_commit(self, old: Vault, outbox: rounds.Outbox) -> Vault:
+        anew = self.request.repair or not old.commit
+        if not (outbox.records or anew):
+            return old
+        new = vault.written(self.mirror, self.key, old, outbox.records, anew=anew, parent=old.commit)
+        self.mirror.push(new.commit)
+        return new
+
+    def _has_purged_history(self, found: Vault, outbox: rounds.Outbox) -> bool:
+        """The history itself says so, and so any machine finishes what another could not."""
+        purged = {name for name, record in (found.records | outbox.records).items() if record.purged}
+        if not (found.commit and purged):
+            return False
+        if self.request.repair or purged & outbox.records.keys():
+            return True
+        return not self.mirror.changed_in_history(found.commit).isdisjoint(map(self.key.path_of, purged))
+
+    def _drop_history(self, old: Vault, outbox: rounds.Outbox) -> Vault:
+        """The seal's serial goes on growing, and that is how the other machines tell this from a rollback."""
+        new = vault.written(self.mirror, self.key, old, outbox.records, anew=True, parent="")
+        try:
+            self.mirror.push(new.commit, replacing=old.commit)
+        except RejectedError:
+            if self._head() != old.commit:
+                raise
+            new = self._add_commit(old, outbox)
+            self.outcome.keeps_purged = True
+            self.outcome.warnings.append(report.KEEPS_PURGED)
+            return new
+        self.outcome.dropped_history = True
+        if not addresses.is_on_disk(self.mirror.remote):
+            self.outcome.warnings.append(
+                "The remote's host keeps the replaced commits, encrypted, until it cleans up. "
+                "On a server of your own, `git gc --prune=now` in the repository does that."
+            )
+        self._move_bases(old, new)
+        return new
+
+    def _sweep_remote(self, found: Vault) -> None:
+        try:
+            self.mirror.sweep_remote(found.commit)
+        except (SlaError, OSError) as error:
+            self.outcome.warnings.append(f"The replaced history is still in the remote's folder: {error}")
+
+    def _move_bases(self, old: Vault, new: Vault) -> None:
+        """What was not sent has the same text in the new commit."""
+        for bases in self.state.bases.values():
+            bases |= {
+                name: replace(base, commit=new.commit) for name, base in bases.items() if base.commit == old.commit
+            }
 
     def _accept(self, found: Vault) -> None:
         self.state.serials[self.key.salt.hex()] = found.serial
@@ -231,10 +289,7 @@ class _Session:
                 "Allow one and change the passphrase again, or set up a new remote."
             )
         self.key = key
-        for bases in self.state.bases.values():
-            bases |= {
-                name: replace(base, commit=new.commit) for name, base in bases.items() if base.commit == old.commit
-            }
+        self._move_bases(old, new)
         return new
 
     def _keep(self, key: Key) -> None:

@@ -35,7 +35,8 @@ class State:
     """`sending` is written before a push, so that after a kill this machine knows its own changes when it sees them.
 
     `looked` is when the last complete sync read the store, in nanoseconds. `serials` has the newest seal that was seen
-    under each salt. `changes` are the journal's entries for syncs, which a purge strips of their source.
+    under each salt. `changes` are the journal's entries for syncs, which a purge may have stripped of their source.
+    `purges` are the ids of this machine's purge events that a complete sync has passed on.
     """
 
     bases: Bases = field(default_factory=dict)
@@ -43,6 +44,7 @@ class State:
     looked: int = 0
     serials: dict[str, int] = field(default_factory=dict)
     changes: list[str] = field(default_factory=list)
+    purges: list[str] = field(default_factory=list)
 
     def _encoded(self) -> bytes:
         return json.dumps(vars(self), default=lambda base: list(vars(base).values()), separators=(",", ":")).encode()
@@ -68,6 +70,7 @@ def load() -> State:
     try:
         serials = {salt: int(serial) for salt, serial in stored["serials"].items()}
         bases, sending = _bases(stored["bases"]), _bases(stored["sending"])
-        return State(bases, sending, int(stored["looked"]), serials, list(stored["changes"]))
+        purges = list(stored.get("purges", []))
+        return State(bases, sending, int(stored["looked"]), serials, list(stored["changes"]), purges)
     except (ValueError, KeyError, TypeError, AttributeError):
         return State()

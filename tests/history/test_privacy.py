@@ -102,10 +102,19 @@ def test_erase(box, history):
     Claude(box, "elsewhere", other).user("a password hint")
     history.update()
     talk.reply("Not yet indexed: zqxjkvw.")
-    assert history.erase(project_id(), lambda text: "zqxjkvw" in text or "hint" in text) == []
+    erasure = history.erase(project_id().__eq__, lambda conversation, role, text: "zqxjkvw" in text or "hint" in text)
+    assert erasure.problems == [] and erasure.sources == {str(talk.path): True}
     assert said(history) == ["fares"] and on_disk(box, "qxjkv") == []
     history.close()
     shutil.rmtree(profile(box) / "cache")
     talk.user("fares again")
     assert said(history) == ["fares", "fares again"] and on_disk(box, "qxjkv") == []
     assert found(history, "hint") == ["elsewhere"]
+
+
+def test_an_edit_in_the_middle_of_a_transcript_that_also_grew_is_read(box, history):
+    talk = Claude(box).user("fares " * 100).user("the hint is zqxjkvw").user("seats " * 100)
+    history.update()
+    talk.path.write_bytes(talk.path.read_bytes().replace(b"zqxjkvw", b"removed"))
+    talk.user("one more")
+    assert said(history)[1::2] == ["the hint is removed", "one more"] and history.search("zqxjkvw") == []

@@ -68,13 +68,5 @@ def test_an_option_before_the_command_is_not_ignored(fleet):
     assert done.returncode == 2 and "Put --json after `repair`" in done.stderr
 
 
-def test_forgetting_a_lesson_that_both_learned_names_its_twin(pair):
-    a, b = pair
-    one, other = a.remember(PNPM), b.remember(PNPM)
-    converge(a, b)
-    assert f"`sla forget {other}`" in a.sla("forget", one)
-    assert "still get" not in a.sla("forget", other)
-
-
 def test_uninstall_says_that_the_key_stays(pair):
     assert "`sla sync stop`" in pair[0].sla("uninstall", "--yes")

@@ -12,6 +12,7 @@ from tests.support.product import read, write
 from tests.sync.machines import converge
 
 STEPS = 60
+BACKUP = "refs/backup"
 _WORD = re.compile(r"zq\d+")
 
 
@@ -20,7 +21,8 @@ class World:
 
     def __init__(self, fleet, seed):
         self.fleet, self.rng, self.number = fleet, random.Random(seed), 0
-        self.owed, self.forgotten, self.purged, self.backup = set(), set(), set(), fleet.head
+        self.owed, self.forgotten, self.purged = set(), set(), set()
+        fleet.git("update-ref", BACKUP, BRANCH)
 
     def word(self):
         self.number += 1
@@ -75,9 +77,9 @@ class World:
         machine.sync()
 
     def lose_the_latest_pushes(self, machine):
-        self.fleet.git("update-ref", BRANCH, self.backup)
+        self.fleet.git("update-ref", BRANCH, BACKUP)
         machine.sync("repair")
-        self.backup = self.fleet.head
+        self.fleet.git("update-ref", BACKUP, BRANCH)
 
 
 def everything(machine):

@@ -1,0 +1,83 @@
+"""Names the places that still hold a purged fact's words, and that are not sla's to erase."""
+
+import mmap
+import os
+from collections.abc import Iterator
+
+from sla.core import feeds, files, git, paths
+from sla.learn.purge import Purged
+from sla.memory import scopes, skills
+from sla.proposals import targets
+
+
+def of(purged: Purged) -> list[str]:
+    """A line for each, which says what it is."""
+    return list(
+        dict.fromkeys([*_in_memory(purged), *_in_checkouts(purged), *_in_git(purged), *_in_transcripts(purged)])
+    )
+
+
+def _holds(purged: Purged, path: str) -> bool:
+    try:
+        return purged.phrases.are_in(files.decode(files.read(path) or b"", "replace"))
+    except OSError:
+        return False
+
+
+def _in_memory(purged: Purged) -> Iterator[str]:
+    found = purged.lineage
+    checkouts = {place.root for place in found.places}
+    for fact in found.others:
+        is_near = fact.scope.boundary in checkouts if fact.scope.boundary else found.reaches(fact.scope.owner)
+        if is_near and _holds(purged, fact.path):
+            yield f"the fact {fact.id}, {paths.tilde(fact.path)}: `sla forget {fact.id} --purge`"
+    readable = {fact.path for fact in found.others}
+    everywhere = scopes.Scope("everywhere", paths.profile())
+    for scope in [everywhere, *(scope for place in found.places for scope in scopes.at(place))]:
+        if _holds(purged, scope.persona):
+            yield f"the persona {paths.tilde(scope.persona)}"
+        for path in [*files.below(skills.folder_of(scope)), *files.below(skills.folder_of(scope.archive))]:
+            if _holds(purged, path):
+                yield f"the skill's file {paths.tilde(path)}"
+        for path in [*files.below(scope.facts), *files.below(scope.archive.facts)]:
+            if path not in readable and path != scope.index and scope.may_follow(path) and _holds(purged, path):
+                yield f"the file {paths.tilde(path)}, which is not a readable fact"
+    priorities = paths.profile("improve", "priorities.md")
+    if _holds(purged, priorities):
+        yield f"your priorities, {paths.tilde(priorities)}"
+    for path in purged.link_targets:
+        yield f"the file {paths.tilde(path)}, to which the fact was a link"
+
+
+def _in_checkouts(purged: Purged) -> Iterator[str]:
+    for place in purged.lineage.places:
+        for path in targets.instruction_files(place):
+            if _holds(purged, path):
+                yield f"the instruction file {paths.tilde(path)}"
+        for _, agent, feed in feeds.of(place):
+            for path in [feed["path"], feed.get("typed", ""), *files.below(feed["path"])]:
+                if os.path.isfile(path) and path not in purged.history.sources and _holds(purged, path):
+                    yield f"{agent}'s own file {paths.tilde(path)}"
+
+
+def _in_git(purged: Purged) -> Iterator[str]:
+    for fact in purged.lineage.versions:
+        if fact.scope.boundary and git.may_have_copy(fact.path):
+            yield f"git's history of {paths.tilde(fact.path)}, and every clone that has it"
+
+
+def _in_transcripts(purged: Purged) -> Iterator[str]:
+    for path, was_erased in sorted(purged.history.sources.items()):
+        if was_erased or _was_told(path, {fact.id for fact in purged.lineage.versions}):
+            yield f"the transcript {paths.tilde(path)}"
+    for problem in purged.history.problems:
+        yield f"perhaps {paths.tilde(problem.path)}, which was not read: {problem.reason}"
+
+
+def _was_told(transcript: str, ids: set[str]) -> bool:
+    """An agent gets a fact with its id. The index leaves out what hooks say, so only the file itself shows that."""
+    try:
+        with open(transcript, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            return any(data.find(f"[{id}]".encode()) >= 0 for id in ids)
+    except (OSError, ValueError):
+        return False

@@ -1,0 +1,261 @@
+"""Finds all that one fact has been: its earlier wordings, its copies, and the quotes behind them. It writes nothing."""
+
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from sla import proposals
+from sla.core import events, files, paths
+from sla.core.checkout import Checkout
+from sla.core.errors import ParseError
+from sla.core.projects import Place, Registry
+from sla.learn import phrases
+from sla.learn.phrases import Phrases
+from sla.memory import curation, factfile, journal, persona, restating, scopes
+from sla.memory.facts import Fact
+from sla.memory.journal import Entry
+from sla.memory.scopes import Scope
+from sla.proposals import Proposal
+
+_TEACHING = ("taught", "reinforced")
+
+
+@dataclass
+class Lineage:
+    """`ids` are those of facts and of proposals. `facts` are the files that go, and `others` those that stay.
+
+    `versions` has every wording, also those that only the journal still knows. `places` are the checkouts of the
+    projects where it applied, and `conversations` those in which it was taught.
+    """
+
+    ids: set[str]
+    facts: list[Fact] = field(default_factory=list)
+    others: list[Fact] = field(default_factory=list)
+    versions: list[Fact] = field(default_factory=list)
+    saves: list[Proposal] = field(default_factory=list)
+    quotes: set[str] = field(default_factory=set)
+    conversations: set[str] = field(default_factory=set)
+    projects: set[str] = field(default_factory=set)
+    places: list[Place] = field(default_factory=list)
+    is_everywhere: bool = False
+
+    @property
+    def texts(self) -> set[str]:
+        return {fact.text for fact in self.versions} | {proposal.text for proposal in self.saves}
+
+    def reaches(self, project: str) -> bool:
+        return self.is_everywhere or not project or project in self.projects
+
+    def phrases(self) -> Phrases:
+        details = [text for fact in self.versions for text in _details(fact)]
+        details += [str(each.save.get(key, "")) for each in self.saves for key in ("why", "how", "title")]
+        kept = [text for fact in self.others if self.reaches(fact.scope.owner) for text in (fact.text, *_details(fact))]
+        kept += [each.text for each in proposals.everything() if each.save and each.id not in self.ids]
+        kept += [persona.source(scope) for place in self.places for scope in scopes.at(place)]
+        # A quote such as "yes" says nothing of the fact, and is in many other turns.
+        quotes = [quote for quote in self.quotes if len(phrases.words_of(quote)) >= phrases.MIN_WORDS]
+        return Phrases([*self.texts, *quotes], details, kept)
+
+
+def _details(fact: Fact) -> list[str]:
+    return [fact.description, fact.title, fact.name, *fact.why.split("\n\n"), *fact.how.split("\n\n")]
+
+
+def checkouts() -> list[Place]:
+    """Those of every project of this profile. A project whose checkouts are all gone still has one place."""
+    registry = Registry()
+    found: dict[tuple[str, str], Place] = {}
+    for id, project in registry.in_profile.items():
+        for root in project.checkouts or [""]:
+            place = registry.place_of(id, root) or Place(registry, Checkout(paths.home()), project)
+            found[id, place.root] = place
+    return list(found.values())
+
+
+def _parsed(scope: Scope, path: str, data: bytes, id: str = "") -> Fact | None:
+    file = os.path.relpath(path, scope.facts)
+    try:
+        return Fact(scope, file, factfile.parse(factfile.decode(data), file, id or scope.fallback_id(file)))
+    except ParseError:
+        return None
+
+
+class _Store:
+    """Every fact file, journal entry and event of the profile. The index is not used, since it has no past."""
+
+    def __init__(self, here: Place) -> None:
+        self.places = checkouts()
+        self.entries = list(journal.entries())
+        self.proposals = proposals.everything()
+        logs = [os.path.join(events.folder(), name) for name in files.names(events.folder(), ".jsonl")]
+        self.events = [event for log in logs for event in events.read(log)[0]]
+        self.scopes: dict[str, Scope] = {}
+        self._owners: dict[str, str] = {}
+        for place in [*self.places, here]:
+            for scope in scopes.at(place):
+                self.scopes |= {scope.facts: scope, scope.archive.facts: scope.archive}
+                if place.project and scope.name != "everywhere":
+                    self._owners[scope.root] = place.project.id
+        self.facts = [fact for scope in self.scopes.values() for fact in self._facts_in(scope)]
+        self.past = list(self._past())
+
+    def project_of(self, fact: Fact) -> str:
+        """Empty for a fact of every project."""
+        return self._owners.get(fact.scope.root, "")
+
+    def _facts_in(self, scope: Scope) -> Iterator[Fact]:
+        for path in files.below(scope.facts):
+            is_fact = path.lower().endswith(".md") and os.path.basename(path) != scopes.INDEX
+            if is_fact and os.path.isfile(path) and scope.may_follow(path):
+                fact = _parsed(scope, path, files.read(path) or b"")
+                if fact:
+                    yield fact
+
+    def _past(self) -> Iterator[Fact]:
+        for entry in self.entries:
+            for id, write in entry.writes:
+                scope = self._scope_of(write.path, entry) if id else None
+                for data in write.both:
+                    fact = _parsed(scope, write.path, data, id) if scope and data else None
+                    if fact:
+                        yield fact
+
+    def _scope_of(self, path: str, entry: Entry) -> Scope | None:
+        for folder, scope in self.scopes.items():
+            if paths.is_within(path, folder):
+                return scope
+        root, found, _ = path.rpartition(f"{os.sep}{scopes.TEAM_FOLDER}{os.sep}")
+        if not found or paths.is_within(path, paths.home()):
+            return None
+        # The checkout has been moved or removed since.
+        team = scopes.team_in(root)
+        self._owners[team.root] = entry.project
+        return team.archive if paths.is_within(path, team.archive.facts) else team
+
+
+class _Search:
+    """Follows the links between ids until they lead to no new one. `project` is where the first ids are meant."""
+
+    def __init__(self, store: _Store, ids: Collection[str], project: str, spared: Collection[str]) -> None:
+        self._store, self._spared = store, set(spared) - set(ids)
+        self.found = Lineage(set(ids), projects={project} - {""})
+        self._stored = {fact.id for fact in store.facts}
+        self._live = {fact.id for fact in store.facts if not fact.scope.archived}
+        self._rivals = [(fact.id, curation.rival_of(fact)) for fact in store.facts]
+        # Whoever purges what is already archived means the old words, and nothing that is still in use.
+        self._named = [fact for fact in store.facts if self._is_member(fact) and not fact.scope.archived]
+        for named in self._named:
+            twins = {fact.id for fact in store.facts if curation.are_twins(named, fact)}
+            self.found.ids |= twins - self._spared
+
+    def run(self) -> Lineage:
+        found = self.found
+        while True:
+            before = (len(found.ids), len(found.projects), found.is_everywhere)
+            self._collect()
+            found.ids |= {id for id in self._relatives() if id and id not in self._spared}
+            if before == (len(found.ids), len(found.projects), found.is_everywhere):
+                return found
+
+    def _is_member(self, fact: Fact) -> bool:
+        # A team file with no id has the same one in every repository.
+        is_strangers = fact.scope.boundary and not self.found.reaches(self._store.project_of(fact))
+        return fact.id in self.found.ids and not is_strangers
+
+    def _collect(self) -> None:
+        store, found = self._store, self.found
+        found.facts = [fact for fact in store.facts if self._is_member(fact)]
+        found.versions = found.facts + [fact for fact in store.past if self._is_member(fact)]
+        found.saves = [each for each in store.proposals if each.id in found.ids]
+        for entry in store.entries:
+            for id, write in entry.writes:
+                if id in found.ids and write.path == proposals.path_of(id):
+                    found.saves += filter(None, (proposals.parse(data) for data in write.both if data))
+        owners = {store.project_of(fact) for fact in found.versions}
+        found.is_everywhere = "" in owners or any(each.anywhere for each in found.saves)
+        found.projects |= (owners | {each.project for each in found.saves}) - {""}
+
+    def _relatives(self) -> Iterator[str]:
+        yield from self._predecessors()
+        yield from self._copies()
+        for pair in self._rivals:
+            if pair[1] and self.found.ids.intersection(pair):
+                yield from (id for id in pair if self._named or id not in self._live)
+
+    def _predecessors(self) -> Iterator[str]:
+        store, ids = self._store, self.found.ids
+        for fact in store.facts:
+            if fact.scope.archived and fact.replaced_by in ids and fact.id not in self._live:
+                yield fact.id
+        # Where a file is left, it says what the fact is now. One that was undone or deleted has only its past.
+        links = [(fact.id, fact.replaced_by) for fact in store.past if fact.replaced_by]
+        links += [(event["fact"], str(event.get("by", ""))) for event in store.events if event["kind"] == "replaced"]
+        yield from (old for old, new in links if new in ids and old not in self._stored)
+        for event in store.events:
+            undone = event.get("was")
+            is_its_replacement = isinstance(undone, dict) and undone.get("kind") == "replaced" and event["fact"] in ids
+            if is_its_replacement and str(event["was"].get("by")) not in self._stored:
+                yield str(event["was"].get("by"))
+
+    def _copies(self) -> Iterator[str]:
+        """The same words under another id: a save that was held, undone or forgotten."""
+        store, found = self._store, self.found
+        texts = found.texts
+        keys = {restating.key(text) for text in texts}
+        terms = {term for text in texts for term in phrases.words_of(text)}
+
+        def is_copy(text: str) -> bool:
+            words = phrases.words_of(text)
+            if 2 * len(terms.intersection(words)) < len(set(words)) or restating.key(text) not in keys:
+                return False
+            return any(restating.is_same(text, each) for each in texts)
+
+        unused = [fact for fact in store.facts if fact.id not in self._live]
+        unused += [fact for fact in store.past if fact.id not in self._stored]
+        for fact in unused:
+            if found.reaches(store.project_of(fact)) and is_copy(fact.text):
+                yield fact.id
+        for proposal in store.proposals:
+            if not proposal.save or proposal.id in self._stored or not found.reaches(proposal.project):
+                continue
+            if proposal.save.get("reinforces") in found.ids or is_copy(proposal.text):
+                yield proposal.id
+
+
+def find(here: Place, ids: Collection[str], spared: Collection[str] = ()) -> Lineage:
+    """`spared` are ids that the links between facts must not lead to."""
+    store = _Store(here)
+    found = _Search(store, ids, here.project.id if here.project else "", spared).run()
+    going = {fact.path for fact in found.facts}
+    found.others = [fact for fact in store.facts if fact.path not in going]
+    found.places = [place for place in store.places if place.project and found.reaches(place.project.id)]
+    for entry in store.entries:
+        if is_source(entry, found.ids):
+            found.quotes.add(entry.source.get("quote", ""))
+    for proposal in found.saves:
+        found.quotes.add(proposal.source.get("quote", ""))
+        found.quotes.update(_evidence_of(proposal))
+        found.conversations.update(each.id for each in proposal.evidence)
+    for event in store.events:
+        if event["fact"] in found.ids and event["kind"] in _TEACHING and event.get("conversation"):
+            found.conversations.add(str(event["conversation"]))
+    found.quotes.discard("")
+    return found
+
+
+def is_source(entry: Entry, ids: set[str]) -> bool:
+    """Whether the entry's quote is behind one of these. That of a replacement is behind the new fact."""
+    taught = {event["fact"] for event in entry.events if event["kind"] in _TEACHING}
+    written = {id for id, _ in entry.writes if id}
+    return bool((taught or written) & ids)
+
+
+def _evidence_of(proposal: Proposal) -> Iterator[str]:
+    terms = phrases.rare_terms(proposal.text)
+    for evidence in proposal.evidence:
+        if not proposal.ask_target:
+            yield evidence.quote
+            continue
+        # A rule from the inbox may cite all of its note, whose other points are not this fact's.
+        said = phrases.sentences(evidence.quote)
+        yield from (each for each in said if len(said) == 1 or terms & phrases.rare_terms(each))
