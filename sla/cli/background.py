@@ -5,7 +5,7 @@ import os
 import click
 
 from sla import agents
-from sla.cli.common import settled_place
+from sla.cli.common import settle_if_needed, settled_place
 from sla.core import faults, feeds, off, paths, projects, transaction
 from sla.core.errors import SlaError
 from sla.hook import background, schedule, syncing
@@ -32,6 +32,7 @@ def drain(agent: str, folder: str) -> None:
         return
     try:
         with transaction.locked(PATIENCE_SECONDS):
+            settle_if_needed(folder)
             draining.drain(folder)
             place = projects.locate(folder)
             if agents.dialect(agent).CHANNEL == "view" or not place.is_registered() or place.wiring(agent) is None:

@@ -46,8 +46,17 @@ def has_terminal() -> bool:
     return os.isatty(0) and sys.stdout.isatty()
 
 
+def settle_if_needed(folder: str) -> None:
+    """Call this with the lock held."""
+    if projects.locate(folder).needs_settling():
+        from sla.install.parting import settle
+
+        settle(folder)
+
+
 def drain_if_needed(folder: str = ".") -> None:
     """Every command starts by taking in what waits. Call this with the lock held."""
+    settle_if_needed(folder)
     if spool.waiting() or feeds.grown(projects.locate(folder)):
         from sla.learn.drain import drain
 
@@ -57,7 +66,8 @@ def drain_if_needed(folder: str = ".") -> None:
 def settled_place(folder: str = ".") -> Place:
     """In a sandbox that makes the home read-only, or while another command writes, this just reads."""
     place = projects.locate(folder)
-    if os.path.isdir(paths.home()) and (os.path.exists(paths.pending()) or spool.waiting() or feeds.grown(place)):
+    is_behind = os.path.exists(paths.pending()) or place.needs_settling() or spool.waiting() or feeds.grown(place)
+    if os.path.isdir(paths.home()) and is_behind:
         with suppress(SlaError), transaction.locked(READER_PATIENCE_SECONDS):
             drain_if_needed(folder)
         place = projects.locate(folder)

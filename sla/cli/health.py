@@ -1,5 +1,6 @@
 """`sla status` and `sla doctor`."""
 
+import os
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -12,7 +13,7 @@ from sla.agents.declare import Finding
 from sla.cli import keeper, profiles, review_status, sharing, sync
 from sla.cli.common import json_option, plural, print_json, problems, reading
 from sla.core import config, faults, paths, spool, turns
-from sla.core.errors import SlaError
+from sla.core.errors import DamagedRegistryError, SlaError
 from sla.core.projects import Place
 from sla.install import doctor as examination
 from sla.install.plan import Plan
@@ -107,6 +108,17 @@ def status(as_json: bool) -> None:
             click.echo(click.style(f"{'' if number else label:<10}", bold=True) + line)
 
 
+def _examine(memory: Memory) -> list[tuple[str, Finding]]:
+    place = memory.place
+    if place.registry.is_missing and os.path.exists(paths.home("hook")):
+        message = f"{place.registry.path} is missing and there is no copy, so no project is enrolled."
+        fix = "Set your folder rules again, and run `sla init` in each project, then `sla pause` where it was paused."
+        return [("sla", Finding("fail", message, fix))]
+    general = [*examination.examine_machine(place), *_examine_store(memory)] if place.agents else [NOT_ENROLLED]
+    findings = [(agent, finding) for agent in place.agents for finding in examination.examine_agent(place, agent)]
+    return findings + [("sla", finding) for finding in general]
+
+
 def _examine_store(memory: Memory) -> Iterator[Finding]:
     if memory.place.is_paused:
         yield Finding("warn", "Learning is paused in this project.", "Run `sla resume`.")
@@ -140,11 +152,10 @@ def doctor(as_json: bool) -> None:
     Example:
       sla doctor
     """
-    memory = reading(quiet=True)
-    place = memory.place
-    general = [*examination.examine_machine(place), *_examine_store(memory)] if place.agents else [NOT_ENROLLED]
-    findings = [(agent, finding) for agent in place.agents for finding in examination.examine_agent(place, agent)]
-    findings += [("sla", finding) for finding in general]
+    try:
+        findings = _examine(reading(quiet=True))
+    except DamagedRegistryError as error:
+        findings = [("sla", Finding("fail", error.cause, error.fix))]
     is_healthy = all(finding.level != "fail" for _, finding in findings)
     if as_json:
         print_json({"ok": is_healthy, "findings": [{"agent": who, **asdict(finding)} for who, finding in findings]})

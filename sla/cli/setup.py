@@ -13,7 +13,7 @@ from sla.core import config, git, paths, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.core.transaction import Write
-from sla.install import doctor, enrolment
+from sla.install import doctor, enrolment, parting
 from sla.install.enrolment import Enrolment
 from sla.install.plan import Plan
 from sla.memory import scopes, views
@@ -33,6 +33,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the diffs an
 @agent_option
 @click.option("--global", "is_global", is_flag=True, help="Enrol every project, present and future.")
 @click.option("--learn-into", type=click.Choice(["repo", "team"]), help="Where lessons go: private, or tracked by git.")
+@click.option("--separate", is_flag=True, help="Make this clone a project of its own, with an empty memory.")
 @click.option("--no-review", is_flag=True, help="Switch off background review.")
 @click.option("--no-schedule", is_flag=True, help="Switch off the weekly clean-up.")
 @dry_run_option
@@ -41,6 +42,7 @@ def init(
     named: tuple[str, ...],
     is_global: bool,
     learn_into: str | None,
+    separate: bool,
     no_review: bool,
     no_schedule: bool,
     dry_run: bool,
@@ -55,6 +57,8 @@ def init(
     """
     if is_global and learn_into == "team":
         raise click.UsageError("--learn-into team is chosen per project, so it does not go with --global.")
+    if is_global and separate:
+        raise click.UsageError("--separate is for one clone, so it does not go with --global.")
     place = settled_place()
     if not is_global:
         enrolment.check_can_enrol(place)
@@ -65,7 +69,7 @@ def init(
         dropped = [agent for agent in enrolled if agent not in picked]
     switches = {"review.enabled": no_review, "schedule.enabled": no_schedule}
     settings: dict[str, config.Value] = {key: False for key, is_off in switches.items() if is_off}
-    wanted = Enrolment(picked, is_global, learn_into, settings, dropped)
+    wanted = Enrolment(picked, is_global, learn_into, settings, dropped, separate)
 
     def heading(plan: Plan) -> str:
         titles = ", ".join(agents.adapter(agent).title for agent in picked)
@@ -173,6 +177,9 @@ def _welcome(plan: Plan, wanted: Enrolment, *, ask: bool) -> None:
     own = scopes.at(place)
     click.echo(f"  Persona  {paths.tilde(own[-1].persona)}")
     click.echo(f"  Index    {paths.tilde(own[-1 if wanted.is_global else 0].index)}")
+    former = place.registry.former_project(place.git_dir)
+    if former and former is not place.project and (advice := parting.import_advice(former)):
+        click.echo(f"\nThis is a project of its own. {advice}")
     importing.offer(ask=ask)
     reviewing.offer(place, is_global=wanted.is_global, ask=ask)
     sharing.offer(ask=ask)

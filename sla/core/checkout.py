@@ -6,14 +6,48 @@ import os
 
 from sla.core import files, paths
 
+# In the git directory. It holds the project's id, so a repository that is moved keeps its memory.
+MARKER = "sla-project"
+
 
 class Checkout:
-    """`git_dir` is the one that all worktrees share. Outside git it and `remote` are empty."""
+    """`git_dir` is the one that all worktrees share. Outside git the other fields are empty.
+
+    `created` and `inode` tell this repository from another at the same path, and a move from a copy.
+    """
 
     def __init__(self, root: str, git_dir: str = "") -> None:
         self.root = root
         self.git_dir = git_dir
-        self.remote = remote_of(git_dir) if git_dir else ""
+        self.remote, self.marker, self.created, self.inode = "", "", 0, 0
+        if git_dir:
+            self.remote = remote_of(git_dir)
+            self.marker = _marked_id(git_dir)
+            self.created, self.inode = _identity(git_dir)
+
+
+def _marked_id(git_dir: str) -> str:
+    marked = files.read_text(os.path.join(git_dir, MARKER)).strip()
+    return marked if marked.isascii() and marked.isalnum() and len(marked) == 8 else ""
+
+
+def _identity(git_dir: str) -> tuple[int, int]:
+    """Git writes `description` when it makes a repository, and never again."""
+    try:
+        found = os.stat(os.path.join(git_dir, "description"))
+    except OSError:
+        return 0, 0
+    return found.st_mtime_ns, found.st_ino
+
+
+def at_git_dir(git_dir: str) -> Checkout | None:
+    """None if no repository is there at present, or none that may be read."""
+    try:
+        if os.path.isfile(os.path.join(git_dir, "HEAD")):
+            return Checkout(os.path.dirname(git_dir), git_dir)
+    except OSError:
+        pass
+    return None
 
 
 def can_be_project(folder: str) -> bool:
@@ -50,7 +84,7 @@ def _read_path(file: str) -> str:
 
 
 def remote_of(git_dir: str) -> str:
-    """The normalised address of `origin`, else of the first remote."""
+    """The normalised address of `origin`, else of the first remote. `upstream` comes last, since forks share it."""
     urls: dict[str, str] = {}
     section = ""
     for line in _read_path(os.path.join(git_dir, "config")).splitlines():
@@ -59,7 +93,8 @@ def remote_of(git_dir: str) -> str:
             section = key.strip("[] ")
         elif section.startswith("remote ") and key.strip().lower() == "url":
             urls.setdefault(section, value.strip().strip('"'))
-    url = urls.get('remote "origin"') or next(iter(urls.values()), "")
+    upstream = urls.pop('remote "upstream"', "")
+    url = urls.get('remote "origin"') or next(iter(urls.values()), upstream)
     return normalise_remote(url, os.path.dirname(git_dir)) if url else ""
 
 

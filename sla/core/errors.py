@@ -26,3 +26,13 @@ class DiskError(SlaError):
 
 class ReadOnlyError(DiskError):
     """sla may not write to its home at all, as inside a sandbox."""
+
+
+class DamagedRegistryError(SlaError):
+    def __init__(self, damaged: list[str]) -> None:
+        self.cause = f"{damaged[0]} is damaged and there is no good copy, so nothing is learned or recalled."
+        self.fix = (
+            f"Restore it from a backup. Or delete {' and '.join(damaged)}, set your folder rules again, and run "
+            "`sla init` in each project, then `sla pause` where it was paused. Your memory is not in that file."
+        )
+        super().__init__(f"{self.cause} {self.fix}")

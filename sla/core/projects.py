@@ -1,12 +1,17 @@
-"""Which projects sla knows, which agents were picked for them, and which project a folder belongs to."""
+"""Which projects sla knows, which agents were picked for them, and which project a folder belongs to.
+
+A project is a list of repositories that have one remote. The first that is still there says which remote that is, as
+git has it at this moment. Any other that has a different one has left the project.
+"""
 
 from __future__ import annotations
 
 import os
+import time
 
 from sla.core import checkout, fastjson, files, ids, paths, profiles
 from sla.core.checkout import Checkout
-from sla.core.errors import SlaError
+from sla.core.errors import DamagedRegistryError, SlaError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,30 +19,79 @@ if TYPE_CHECKING:
 
     from sla.core.transaction import Write
 
-# In the git directory. It holds the project's id, so a repository that is moved keeps its memory.
-MARKER = "sla-project"
 # Stands in for a project when an agent runs in the home folder under `--global`. It has no memory of its own.
 NO_PROJECT = "none"
+
+
+class Repository:
+    """A project's note on one of its git directories."""
+
+    def __init__(self, stored: dict[str, Any]) -> None:
+        self.git_dir: str = _field(stored, "git_dir", "")
+        # As in `Checkout`. They are 0 when they are not known.
+        self.created: int = _field(stored, "created", 0)
+        self.inode: int = _field(stored, "inode", 0)
+        # The project's remote when this repository was last seen to agree with it.
+        self.agreed_on: str = _field(stored, "agreed_on", "")
+        # Its own remote, if that is the folder of another of the project's repositories.
+        self.cloned_from: str = _field(stored, "cloned_from", "")
+        # Whether `sla init` was run in it. If so, it stays enrolled when it leaves the project.
+        self.has_init: bool = _field(stored, "has_init", False)
+
+    def has_creation_time_of(self, found: Checkout) -> bool:
+        # A restore from an archive keeps whole seconds only.
+        whole_seconds = self.created - self.created % 1_000_000_000
+        return bool(self.created) and found.created in (self.created, whole_seconds)
 
 
 class Project:
     def __init__(self, id: str, stored: dict[str, Any]) -> None:
         self.id = id
-        self.name: str = stored.get("name", "")
-        self.profile: str = stored.get("profile", paths.DEFAULT_PROFILE)
+        self.name: str = _field(stored, "name", "")
+        self.profile: str = _field(stored, "profile", paths.DEFAULT_PROFILE)
         # The profiles that it was bound to before, oldest first, each with the time until which, in seconds.
         self.earlier: list[tuple[str, float]] = [(name, float(until)) for name, until in stored.get("earlier", [])]
         if profiles.objection_to(self.profile):
             raise ValueError("not a profile's name")
-        self.aliases: list[str] = stored.get("aliases", [])
-        self.agents: list[str] = stored.get("agents", [])
+        # `folder:PATH` for a project outside git. A `remote:ADDRESS` is one that it once had, and finds nothing.
+        self.aliases: list[str] = _list_of(stored, "aliases", str)
+        self.repositories = [Repository(each) for each in _list_of(stored, "repositories", dict)]
+        # The remote as it was last seen, which counts while no repository is there to ask.
+        self.remote: str = _field(stored, "remote", "")
+        # After `sla init --separate`: the remote that it has in common with the project that it left.
+        self.disowned_remote: str = _field(stored, "disowned_remote", "")
+        # The git directories that have left it.
+        self.departed: list[str] = _list_of(stored, "departed", str)
+        self.agents: list[str] = _list_of(stored, "agents", str)
         # When each agent was picked, in seconds. What it said before is reviewed only on request.
-        self.since: dict[str, float] = stored.get("since", {})
-        self.learn_into: str = stored.get("learn_into", "")
+        self.since: dict[str, float] = _field(stored, "since", {})
+        self.learn_into: str = _field(stored, "learn_into", "")
         # When learning was paused and resumed, in seconds. A pause that still lasts has no end.
-        self.pauses: list[list[float]] = stored.get("pauses", [])
+        self.pauses: list[list[float]] = [list(map(float, pause)) for pause in _list_of(stored, "pauses", list)]
+        if any(len(pause) not in (1, 2) for pause in self.pauses):
+            raise ValueError("not a pause")
         # For each checkout and each agent wired there: {"views": [...], "feeds": [...], "reads": [...]}.
-        self.checkouts: dict[str, dict[str, dict[str, Any]]] = stored.get("checkouts", {})
+        self.checkouts: dict[str, dict[str, dict[str, Any]]] = _field(stored, "checkouts", {})
+        for wired in self.checkouts.values():
+            for wiring in wired.values():
+                if not all("path" in each for each in [*wiring["views"], *wiring["feeds"]]):
+                    raise ValueError("not a wiring")
+
+    def to_json(self) -> dict[str, Any]:
+        stored = {key: value for key, value in vars(self).items() if key != "id"}
+        return stored | {"repositories": [vars(repository) for repository in self.repositories]}
+
+    @property
+    def folder(self) -> str:
+        """Its `repo` scope."""
+        return paths.home("profiles", self.profile, "projects", f"{self.name}-{self.id}")
+
+    def has_memory(self) -> bool:
+        return any(os.path.basename(path) != "MEMORY.md" for path in files.below(self.folder))
+
+    @property
+    def is_paused(self) -> bool:
+        return bool(self.pauses) and len(self.pauses[-1]) == 1
 
     @property
     def is_in_profile(self) -> bool:
@@ -54,25 +108,160 @@ class Project:
 
     @property
     def git_dirs(self) -> list[str]:
-        return [alias[4:] for alias in self.aliases if alias.startswith("git:")]
+        return [repository.git_dir for repository in self.repositories]
+
+    def _is_same(self, repository: Repository, found: Checkout) -> bool:
+        if repository.git_dir != found.git_dir:
+            return False
+        if found.marker == self.id or repository.has_creation_time_of(found):
+            return True
+        # An enrolled repository has a marker. For any other, the path may be all that there is to go by.
+        return not (repository.created or found.marker or self.agents)
+
+    def entry_for(self, found: Checkout) -> Repository | None:
+        return next((each for each in self.repositories if self._is_same(each, found)), None)
+
+    def _on_disk(self, repository: Repository) -> Checkout | None:
+        found = checkout.at_git_dir(repository.git_dir)
+        return found if found and self._is_same(repository, found) else None
+
+    def present(self) -> list[tuple[Repository, Checkout]]:
+        return [(each, found) for each in self.repositories if (found := self._on_disk(each))]
+
+    def moved_from(self, found: Checkout) -> Repository | None:
+        """The entry that this repository had at another path."""
+        for repository in self.repositories:
+            if found.marker == self.id and not repository.created:
+                is_same = not self.present()
+            elif found.marker == self.id:
+                is_same = repository.has_creation_time_of(found)
+            else:
+                is_same = repository.has_creation_time_of(found) and repository.inode == found.inode
+            if is_same and not self._on_disk(repository):
+                return repository
+        return None
+
+    def current_remote(self, here: Checkout | None = None) -> str:
+        """`here` is a repository that the caller has read, and that may have moved since it was noted."""
+        entry = here and (self.entry_for(here) or self.moved_from(here))
+        for repository in self.repositories:
+            # One that had a remote of its own while the first was away must not take the memory there.
+            if repository is not self.repositories[0] and repository.agreed_on != self.remote:
+                continue
+            found = here if repository is entry else self._on_disk(repository)
+            if found and not (found.remote and found.remote == repository.cloned_from):
+                return found.remote
+        return self.remote
+
+    @property
+    def former_remotes(self) -> list[str]:
+        return [alias.removeprefix("remote:") for alias in self.aliases if alias.startswith("remote:")]
+
+    def address(self) -> str:
+        """The remote by which other clones and other machines know it, if any."""
+        remote = self.current_remote()
+        return "" if remote == self.disowned_remote else remote
+
+    def is_source_of(self, found: Checkout) -> bool:
+        """Whether that repository's remote is the folder of one of this project's."""
+        if not os.path.isabs(found.remote):
+            return False
+        git_dirs = (found.remote, os.path.join(found.remote, ".git"))
+        return any(each.git_dir in git_dirs and self._on_disk(each) for each in self.repositories)
+
+    def agrees_with(self, found: Checkout) -> bool:
+        if not self.repositories:
+            return True
+        entry = self.entry_for(found) or self.moved_from(found)
+        if entry and found.remote and found.remote == entry.cloned_from:
+            return True
+        return found.remote == self.current_remote(found) or self.is_source_of(found)
+
+    def strays(self) -> list[Checkout]:
+        """Its repositories that have another remote by now."""
+        if len(self.repositories) < 2:
+            return []
+        return [found for _, found in self.present() if not self.agrees_with(found)]
+
+    def add(self, found: Checkout) -> Repository:
+        """Note this repository, and the remote that the project has now."""
+        remote = self.current_remote(found) if self.repositories else found.remote
+        entry = self.entry_for(found)
+        if not entry:
+            before = self.moved_from(found)
+            # Of the repositories that were once at this path, the first may have moved away, and keeps its rank.
+            self.repositories[1:] = [each for each in self.repositories[1:] if each.git_dir != found.git_dir]
+            if before in self.repositories:
+                # The old entry stays, since it may be on a disk that is not mounted.
+                entry = Repository(vars(before))
+                self.repositories.insert(self.repositories.index(before) + 1, entry)
+            else:
+                entry = Repository({})
+                self.repositories.append(entry)
+        entry.git_dir, entry.created, entry.inode = found.git_dir, found.created, found.inode
+        if found.remote != remote and self.is_source_of(found):
+            entry.cloned_from = found.remote
+        self.remote = entry.agreed_on = remote
+        for repository, there in self.present():
+            if there.remote == remote or (there.remote and there.remote == repository.cloned_from):
+                repository.agreed_on = remote
+        return entry
+
+
+def _field(stored: dict[str, Any], key: str, default: Any) -> Any:
+    value = stored.get(key, default)
+    if not isinstance(value, type(default)):
+        raise ValueError(f"{key} has the wrong type")
+    return value
+
+
+def _list_of(stored: dict[str, Any], key: str, kind: type) -> list[Any]:
+    values: list[Any] = _field(stored, key, [])
+    if not all(isinstance(value, kind) for value in values):
+        raise ValueError(f"{key} has the wrong type")
+    return values
 
 
 class Registry:
+    """Each change goes to `projects.json` and to a copy in one transaction, so the copy lacks no pause or binding."""
+
     def __init__(self) -> None:
         self.path = paths.home("projects.json")
+        self.copy_path = paths.home("projects.copy.json")
+        self.is_recovered = self.is_missing = False
+        if self._load(self.path):
+            return
+        if self._load(self.copy_path):
+            self.is_recovered = True
+        elif damaged := [path for path in (self.path, self.copy_path) if os.path.lexists(path)]:
+            raise DamagedRegistryError(damaged)
+        else:
+            self.is_missing = True
+            self._take({"projects": {}})
+
+    def _load(self, path: str) -> bool:
         try:
-            stored = fastjson.loads(files.read_text(self.path) or "{}")
-            self.global_agents: list[str] = stored.get("global_agents", [])
-            self.global_since: dict[str, float] = stored.get("global_since", {})
-            self.projects = {id: Project(id, project) for id, project in stored.get("projects", {}).items()}
-            # For folders that are not bound yet: a profile for each folder that has a rule, and one for all others.
-            self.folder_rules: dict[str, str] = stored.get("folder_rules", {})
-            self.default_profile: str = stored.get("default_profile", paths.DEFAULT_PROFILE)
-            if any(map(profiles.objection_to, [self.default_profile, *self.folder_rules.values()])):
-                raise ValueError("not a profile's name")
-        except (ValueError, AttributeError, TypeError) as error:
-            advice = "Restore it, or delete it and run `sla init` in each project: your memory is not in that file."
-            raise SlaError(f"{self.path} is damaged. {advice}") from error
+            self._take(fastjson.loads(files.read_text(path)))
+        except (OSError, ValueError, AttributeError, TypeError, KeyError):
+            return False
+        return True
+
+    def _take(self, stored: dict[str, Any]) -> None:
+        self.projects = {id: Project(id, project) for id, project in stored["projects"].items()}
+        self.global_agents: list[str] = _list_of(stored, "global_agents", str)
+        self.global_since: dict[str, float] = _field(stored, "global_since", {})
+        # For folders that are not bound yet: a profile for each folder that has a rule, and one for all others.
+        self.folder_rules: dict[str, str] = _field(stored, "folder_rules", {})
+        self.default_profile: str = _field(stored, "default_profile", paths.DEFAULT_PROFILE)
+        if any(map(profiles.objection_to, [self.default_profile, *self.folder_rules.values()])):
+            raise ValueError("not a profile's name")
+        outdated = [self.projects[id] for id, project in stored["projects"].items() if "repositories" not in project]
+        self.is_outdated = bool(outdated)
+        if outdated:
+            from sla.core import aliases  # Once, after an upgrade. The hook's usual path does without it.
+
+            for project in outdated:
+                aliases.convert(project)
 
     @property
     def in_profile(self) -> dict[str, Project]:
@@ -80,13 +269,18 @@ class Registry:
         return {id: project for id, project in self.projects.items() if project.is_in_profile}
 
     def to_json(self) -> dict[str, Any]:
-        projects = {id: {k: v for k, v in vars(project).items() if k != "id"} for id, project in self.projects.items()}
-        return {key: value for key, value in vars(self).items() if key != "path"} | {"projects": projects}
+        return {
+            "global_agents": self.global_agents,
+            "global_since": self.global_since,
+            "projects": {id: project.to_json() for id, project in self.projects.items()},
+            "folder_rules": self.folder_rules,
+            "default_profile": self.default_profile,
+        }
 
-    def stored(self) -> Write:
+    def writes(self) -> list[Write]:
         from sla.core import transaction  # The hook only reads.
 
-        return transaction.put_json(self.path, self.to_json())
+        return [transaction.put_json(path, self.to_json()) for path in (self.path, self.copy_path)]
 
     def picked_for(self, id: str) -> list[str]:
         """The agents that may get what was said in this project."""
@@ -106,15 +300,10 @@ class Registry:
     def locate(self, folder: str, *, for_init: bool = False) -> Place:
         folder = os.path.realpath(folder)
         if found := checkout.find(folder):
-            project = self._of_checkout(found, for_init)
-            if not project and f"{os.sep}modules{os.sep}" in found.git_dir:
-                outer = self.locate(os.path.dirname(found.root))
-                if outer.git_dir and paths.is_within(found.git_dir, outer.git_dir):
-                    return outer  # A submodule is a subfolder, unless it was enrolled itself.
-            return Place(self, found, project)
+            return self.place_in(found, for_init=for_init)
         parents = checkout.upwards(folder)
         for parent in parents:
-            project = self._with_alias(f"folder:{parent}")
+            project = self._at_folder(parent)
             if project and (project.agents or parent == folder or not for_init):
                 return Place(self, Checkout(parent), project)
         return Place(self, Checkout(folder), None if parents else self.projects.get(NO_PROJECT))
@@ -133,25 +322,91 @@ class Registry:
                 return place
         return Place(self, Checkout(roots[0]), project) if project and roots else None
 
-    def _with_alias(self, alias: str) -> Project | None:
-        return next((project for project in self.projects.values() if alias in project.aliases), None)
+    def _at_folder(self, folder: str) -> Project | None:
+        return next((project for project in self.projects.values() if f"folder:{folder}" in project.aliases), None)
 
-    def _of_checkout(self, found: Checkout, for_init: bool) -> Project | None:
-        marked = self.projects.get(marked_id(found.git_dir))
-        if marked and not _is_spun_off(marked, found):
-            return marked
-        # An enrolled repository has a marker. Without one, this is another repository at the same path.
-        project = self._with_alias(f"git:{found.git_dir}")
-        if project and (not project.agents or (for_init and not found.remote)):
+    def place_in(self, found: Checkout, *, for_init: bool = False) -> Place:
+        known = self._that_knows(found)
+        if known and known.agrees_with(found):
+            if reunited := self._to_rejoin(known, found):
+                return Place(self, found, reunited, leaving=known)
+            return Place(self, found, known)
+        if known:
+            return Place(self, found, self._by_remote(found) or self._successor(known, found), leaving=known)
+        if f"{os.sep}modules{os.sep}" in found.git_dir:
+            # A submodule is a subfolder, though other projects may have the same one.
+            outer = self.locate(os.path.dirname(found.root))
+            is_submodule = outer.git_dir and paths.is_within(found.git_dir, outer.git_dir)
+            if is_submodule and (outer.project or outer.picked or not self._by_remote(found)):
+                return outer
+        return Place(self, found, self._by_path(found, for_init) or self._by_remote(found))
+
+    def _that_knows(self, found: Checkout) -> Project | None:
+        """The project that has had this very repository, or the one of which it is a copy."""
+        projects = self.projects.values()
+        return (
+            next((project for project in projects if project.entry_for(found)), None)
+            or self.projects.get(found.marker)
+            or next((project for project in projects if project.moved_from(found)), None)
+        )
+
+    def _by_path(self, found: Checkout, for_init: bool) -> Project | None:
+        """A plain folder may have become a repository, or its history may have been started afresh."""
+        project = self._at_folder(found.root)
+        if project and not project.repositories:
             return project
-        project = self._with_alias(f"folder:{found.root}")
-        if project or not found.remote:
-            return project
-        # A remote that is a folder may be the project's first checkout.
-        for alias in (f"remote:{found.remote}", f"git:{found.remote}", f"git:{os.path.join(found.remote, '.git')}"):
-            if project := self._with_alias(alias):
+        if for_init and not found.remote:
+            for project in reversed(self.projects.values()):
+                if found.git_dir in project.git_dirs and not project.present():
+                    return project
+        return None
+
+    def _by_remote(self, found: Checkout) -> Project | None:
+        if not found.remote:
+            return None
+        for project in self.projects.values():
+            if project.address() == found.remote or project.is_source_of(found):
                 return project
-        return next((project for project in self.projects.values() if _gained(project, found.remote)), None)
+        return None
+
+    def former_project(self, git_dir: str) -> Project | None:
+        return next((project for project in reversed(self.projects.values()) if git_dir in project.departed), None)
+
+    def _successor(self, old: Project, found: Checkout) -> Project | None:
+        """The project of a repository that has left `old`. None if it was only ever served for having that remote."""
+        entry = old.entry_for(found) or old.moved_from(found)
+        if not (entry and (entry.has_init or self.global_agents)):
+            return None
+        id = ids.digest(f"{old.id}\n{found.git_dir}\n{found.created}")
+        project = self.projects.get(id) or self.split_off(old, found, id)
+        if not entry.has_init:
+            project.agents, project.since, project.learn_into = [], {}, ""
+        return project
+
+    def split_off(self, old: Project, found: Checkout, id: str, profile: str = "") -> Project:
+        """It has the old project's enrolment and pauses, and none of its memory. It is not in the registry yet."""
+        profile = profile or self.folder_rules.get(self.rule_for(found.git_dir, found.root), old.profile)
+        project = Project(id, {"name": _name_for(found.root), "profile": profile})
+        project.agents, project.since, project.learn_into = list(old.agents), dict(old.since), old.learn_into
+        project.pauses = [list(pause) for pause in old.pauses]
+        project.earlier = list(old.earlier)
+        if project.profile != old.profile:
+            project.earlier.append((old.profile, time.time()))
+        return project
+
+    def _to_rejoin(self, project: Project, found: Checkout) -> Project | None:
+        """A new address is set in one clone after the other, so two that have parted may meet again.
+
+        One that has learned something in between stays apart, since its remote may have been another project's.
+        """
+        old = self.former_project(found.git_dir)
+        if not old or old is project or len(project.repositories) > 1 or project.disowned_remote:
+            return None
+        if not found.remote or old.address() != found.remote:
+            return None
+        if (old.profile, old.pauses) != (project.profile, project.pauses):
+            return None
+        return None if project.has_memory() else old
 
 
 def _holds(rule: str, folder: str) -> bool:
@@ -162,32 +417,24 @@ def _holds(rule: str, folder: str) -> bool:
     return os.path.isdir(rule) and os.path.isdir(start) and os.path.samefile(rule, start)
 
 
-def marked_id(git_dir: str) -> str:
-    marked = files.read_text(os.path.join(git_dir, MARKER)).strip() if git_dir else ""
-    return marked if marked.isascii() and marked.isalnum() and len(marked) == 8 else ""
-
-
-def _is_spun_off(project: Project, found: Checkout) -> bool:
-    """A copy of a repository, marker and all, that was given a remote of its own while the original lives on."""
-    if not found.remote or f"git:{found.git_dir}" in project.aliases or f"remote:{found.remote}" in project.aliases:
-        return False
-    return any(
-        marked_id(git_dir) == project.id and checkout.remote_of(git_dir) != found.remote for git_dir in project.git_dirs
-    )
-
-
-def _gained(project: Project, remote: str) -> bool:
-    """Whether this remote was added to the project since sla last ran there."""
-    return any(
-        checkout.remote_of(git_dir) == remote and marked_id(git_dir) == project.id for git_dir in project.git_dirs
-    )
+def _name_for(root: str) -> str:
+    return "".join(c if c.isalnum() or c in "-_" else "-" for c in os.path.basename(root))[:40]
 
 
 class Place:
-    """A checkout or plain folder, and its project if sla knows one."""
+    """A checkout or plain folder, and its project if sla knows one.
 
-    def __init__(self, registry: Registry, found: Checkout, project: Project | None) -> None:
+    `leaving` is a project that it no longer belongs to, and whose files are still to be taken out of it.
+    """
+
+    def __init__(
+        self, registry: Registry, found: Checkout, project: Project | None, leaving: Project | None = None
+    ) -> None:
         self.registry = registry
+        self.checkout = found
+        self.leaving = leaving
+        # Set by `register`, for a repository.
+        self.entry: Repository | None = None
         self.root = found.root
         self.git_dir = found.git_dir
         self.remote = found.remote
@@ -231,7 +478,7 @@ class Place:
         """The profile to work in here, and what chose it: "project", "variable", "folder" or "default"."""
         if self.project and self.is_bound:
             return self.project.profile, "project"
-        if kept := _profiles_keeping(marked_id(self.git_dir), self.registry):
+        if kept := _profiles_keeping(self.checkout.marker, self.registry):
             return kept[-1], "project"
         if named := profiles.from_environment():
             return named, "variable"
@@ -248,46 +495,72 @@ class Place:
 
     @property
     def is_paused(self) -> bool:
-        return bool(self.project and self.project.pauses and len(self.project.pauses[-1]) == 1)
+        return bool(self.project and self.project.is_paused)
 
     def was_paused_at(self, seconds: float) -> bool:
         pauses = self.project.pauses if self.project else []
         return any(start <= seconds <= min(end, default=seconds) for start, *end in pauses)
 
-    @property
-    def aliases(self) -> list[str]:
-        if not self.can_be_project:
-            return []
-        here = f"git:{self.git_dir}" if self.git_dir else f"folder:{self.root}"
-        return [here, f"remote:{self.remote}"] if self.remote else [here]
-
     def wiring(self, agent: str) -> dict[str, Any] | None:
         return self.project.checkouts.get(self.root, {}).get(agent) if self.project else None
 
     def is_registered(self) -> bool:
-        return bool(self.project and all(alias in self.project.aliases for alias in self.aliases))
+        """Whether the stored registry is whole, and says of this place what the disk does."""
+        project = self.project
+        if not project or self.leaving or self.registry.is_recovered or self.registry.is_outdated:
+            return False
+        if not self.git_dir:
+            return True
+        entry = project.entry_for(self.checkout)
+        if not entry or entry.created != self.checkout.created or project.strays():
+            return False
+        return project.remote == entry.agreed_on == project.current_remote(self.checkout)
+
+    def needs_settling(self) -> bool:
+        """Whether the stored registry is behind on a repository that it knows, or is itself in need of writing."""
+        if self.leaving or self.registry.is_recovered or self.registry.is_outdated:
+            return True
+        return bool(self.project and self.project.entry_for(self.checkout)) and not self.is_registered()
 
     def register(self, new_id: str = "") -> Project:
         """Add the place to the registry in memory. The caller stores it, if it holds the lock."""
-        if not self.project:
-            marked = marked_id(self.git_dir) * (marked_id(self.git_dir) not in self.registry.projects)
-            id = (marked or new_id or self._derived_id()) if self.can_be_project else NO_PROJECT
-            name = "".join(c if c.isalnum() or c in "-_" else "-" for c in os.path.basename(self.root))[:40]
-            profile = paths.DEFAULT_PROFILE if id == NO_PROJECT else paths.profile_name()
-            stored = {"name": _stored_name(id) or name, "profile": profile}
-            self.project = self.registry.projects[id] = Project(id, stored)
-        for alias in self.aliases:
-            owner = self.registry._with_alias(alias)
-            if owner and owner is not self.project and not alias.startswith("remote:"):
-                owner.aliases.remove(alias)
-                owner.checkouts.pop(self.root, None)
-            if alias not in self.project.aliases:
-                self.project.aliases.append(alias)
-        return self.project
+        project = self.project = self.project or self._new_project(new_id)
+        self.registry.projects[project.id] = project
+        if not self.can_be_project:
+            return project
+        if not self.git_dir:
+            # A checkout that has gone stands for its project, and must not leave its path to whatever comes next.
+            if not project.repositories and f"folder:{self.root}" not in project.aliases:
+                project.aliases.append(f"folder:{self.root}")
+            return project
+        if self.entry not in project.repositories:
+            if not project.entry_for(self.checkout):
+                self._take_over_path(project)
+            self.entry = project.add(self.checkout)
+        return project
+
+    def _take_over_path(self, project: Project) -> None:
+        """Other projects may remember a repository that was here before this one."""
+        for other in self.registry.projects.values():
+            if other is not project and other is not self.leaving:
+                other.checkouts.pop(self.root, None)
+                other.repositories = [r for r in other.repositories if r.created or r.git_dir != self.git_dir]
+
+    def _new_project(self, new_id: str) -> Project:
+        if not self.can_be_project:
+            return Project(NO_PROJECT, {"name": _stored_name(NO_PROJECT) or _name_for(self.root)})
+        lost_id = "" if self.checkout.marker in self.registry.projects else self.checkout.marker
+        id = lost_id or new_id or self._derived_id()
+        project = Project(id, {"name": _stored_name(id) or _name_for(self.root), "profile": paths.profile_name()})
+        if _profiles_keeping(lost_id, self.registry):
+            # Its pauses and earlier profiles were lost with the registry, so none of its past may be read.
+            project.pauses = [[0, time.time()]]
+        return project
 
     def _derived_id(self) -> str:
         """From this machine's random name, so a hook and the process that stores the project agree on it."""
-        id = ids.digest(files.read_text(paths.home("machine")) + self.aliases[0])
+        here = f"git:{self.git_dir}" if self.git_dir else f"folder:{self.root}"
+        id = ids.digest(files.read_text(paths.home("machine")) + here)
         while id in self.registry.projects:
             id = ids.digest(id)
         return id
@@ -326,9 +599,19 @@ def profile_here() -> str:
     return (nowhere() if folder == os.path.realpath(paths.home()) else locate(folder)).choose_profile()[0]
 
 
-def enter_first(agent: str, folders: list[str]) -> Place | None:
-    """For a hook: the first of these folders in which the agent was picked, with its profile entered."""
-    place = next((place for place in map(Registry().locate, folders) if agent in place.picked), None)
-    if place:
-        place.enter()
-    return place
+def enter_first(agent: str, folders: list[str], *, or_leaving: bool = False) -> Place | None:
+    """For a hook: the first of these folders in which the agent was picked, with its profile entered.
+
+    With `or_leaving`, a checkout that has just left its project counts too, though no agent may be picked there.
+    """
+    registry = Registry()
+    if registry.is_missing:
+        raise SlaError(f"{registry.path} is missing. Run `sla init` in each project.")
+    leaving = None
+    for place in map(registry.locate, folders):
+        if agent in place.picked:
+            place.enter()
+            return place
+        if or_leaving and place.leaving:
+            leaving = place
+    return leaving

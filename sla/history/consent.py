@@ -47,6 +47,11 @@ class Enrolment:
     def is_stored(self, project: str) -> bool:
         return project in self._stored
 
+    def has_left(self, project: str, folder: str) -> bool:
+        """Whether the folder's repository has become a project of its own."""
+        stored = self._stored.get(project)
+        return bool(stored and stored.departed and self.registry.locate(folder).git_dir in stored.departed)
+
     def picks(self, agent: str, project: str) -> bool:
         stored = self._stored.get(project)
         if stored and not (stored.is_in_profile or paths.profile_name() in dict(stored.earlier)):

@@ -22,7 +22,8 @@ def sweep(db: sqlite3.Connection, enrolment: Enrolment) -> None:
     is_changed = False
     for n, source, agent, id, project, folder, hidden in rows:
         # Under `--global` a project's id is provisional until it is stored.
-        if not enrolment.is_stored(project) and (now := enrolment.project_of(json.loads(folder))) != project:
+        may_differ = not enrolment.is_stored(project) or enrolment.has_left(project, json.loads(folder))
+        if may_differ and (now := enrolment.project_of(json.loads(folder))) != project:
             db.execute("UPDATE conversations SET project = ? WHERE n = ?", (project := now, n))
         if not enrolment.picks(agent, project):
             database.drop(db, source)

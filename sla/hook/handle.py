@@ -25,10 +25,13 @@ SCAN_SECONDS = 1.1
 def handle(agent: str, name: str) -> bytes:
     began, dialect = time.monotonic(), agents.dialect(agent)
     event = dialect.parse(name, payload.read(getattr(dialect, "GUEST", None)) if dialect.READS_STDIN else {})
-    place = projects.enter_first(agent, event.folders) if event else None
+    place = projects.enter_first(agent, event.folders, or_leaving=True) if event else None
     if not (event and place):
         return b""
     version.check()
+    if agent not in place.picked:
+        background.drain(agent, place.root, wait=True)  # It takes out the files of the project that this one has left.
+        return b""
     if off.is_own_call() or off.is_own_prompt(event.prompt):
         off.silence(event.conversation)
         return b""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sla.core import checkout, files, paths, projects, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Registry
+from sla.install import parting
 from sla.install.plan import Plan
 from sla.learn.drain import drain
 from sla.memory import scopes, views
@@ -51,6 +52,7 @@ def _move_skills() -> None:
 def bind(folder: str, name: str) -> LeftBehind | None:
     """Call this inside `asking.alone`, so that no review is under way. Leaves the process in that profile."""
     with transaction.locked():
+        parting.settle(folder)
         place = projects.locate(folder)
         paths.enter(place.project.profile if place.project else name)
         drain(folder)  # What was said so far belongs to the profile that it was said in.
@@ -59,7 +61,7 @@ def bind(folder: str, name: str) -> LeftBehind | None:
         left = _leave(place) if project.profile != name else None
         project.profile = name
         paths.enter(name)
-        transaction.commit([place.registry.stored(), *(_first_files(place) if place.agents else [])])
+        transaction.commit([*place.registry.writes(), *(_first_files(place) if place.agents else [])])
         _move_skills()
         if place.agents:
             views.publish(Memory(place))
@@ -82,7 +84,7 @@ def set_default(name: str) -> None:
     with transaction.locked():
         registry = Registry()
         registry.default_profile = name
-        transaction.commit([registry.stored()])
+        transaction.commit(registry.writes())
 
 
 def rule_folder(given: str) -> str:
@@ -100,7 +102,7 @@ def set_rules(folders: list[str], name: str) -> None:
     with transaction.locked():
         registry = Registry()
         registry.folder_rules |= dict.fromkeys(folders, name)
-        transaction.commit([registry.stored()])
+        transaction.commit(registry.writes())
 
 
 def remove_rules(folders: list[str], name: str) -> None:
@@ -110,4 +112,4 @@ def remove_rules(folders: list[str], name: str) -> None:
         for folder in folders:
             if registry.folder_rules.pop(folder, None) != name:
                 raise SlaError(f"No rule gives {folder} to {name}. `sla profile list` shows the rules.")
-        transaction.commit([registry.stored()])
+        transaction.commit(registry.writes())

@@ -9,7 +9,7 @@ from sla import agents
 from sla.core import config, faults, ids, paths, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Registry
-from sla.install import upgrade
+from sla.install import parting, upgrade
 from sla.install.plan import Plan
 from sla.install.reconcile import Step
 from sla.memory import scopes, views
@@ -24,6 +24,7 @@ class Enrolment:
     learn_into: str | None = None
     settings: dict[str, config.Value] = field(default_factory=dict)
     dropped: list[str] = field(default_factory=list)
+    is_separate: bool = False
     # Fixed here, so the plan that is shown and the plan that is applied name the same folder.
     new_id: str = field(default_factory=ids.new_id)
 
@@ -37,7 +38,11 @@ def plan_init(folder: str, wanted: Enrolment) -> Plan:
         plan.place = registry.locate(folder, for_init=True)
         check_can_enrol(plan.place)
         plan.place.enter()  # It may be another project than the one that the folder has belonged to so far.
+        if wanted.is_separate:
+            parting.separate(plan, wanted.new_id)
         project = plan.place.register(wanted.new_id)
+        if plan.place.entry:
+            plan.place.entry.has_init = True
         project.agents = sorted({*project.agents, *wanted.agents} - {*wanted.dropped})
         project.learn_into = wanted.learn_into or project.learn_into
         plan.mark_repository()
@@ -136,4 +141,4 @@ def visit(folder: str, agent: str) -> None:
         # Noted as wired with nothing, so that no later prompt waits for the same failure.
         place = Plan(folder).place
         place.register().checkouts.setdefault(place.root, {}).setdefault(agent, {"views": [], "feeds": []})
-        transaction.commit([place.registry.stored()])
+        transaction.commit(place.registry.writes())

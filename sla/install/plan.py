@@ -9,9 +9,9 @@ from typing import Any
 
 from sla import agents
 from sla.agents.declare import Feed, Insert, Notes, Reads, Site, View
-from sla.core import feeds, files, git, paths, projects, transaction
+from sla.core import checkout, feeds, files, git, paths, projects, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Place, Project
 from sla.core.splice import WholeFile
 from sla.core.transaction import Write
 from sla.install import launcher
@@ -36,7 +36,7 @@ class Plan:
         self._enrolment_before = self._enrolment()
         self._follow_a_move()
         self._views_before = self._all_views()
-        self._views_here: list[dict[str, Any]] = []
+        self._views_here: list[tuple[str, dict[str, Any]]] = []
         self._skills = delivery.Layout()
         self._served_before = [
             root for project in self.registry.projects.values() if project.checkouts for root in delivery.roots(project)
@@ -49,7 +49,7 @@ class Plan:
             o.folder for o in self.record.owners() if project and (o.agent, o.project) == (SLA_ITSELF, project.id)
         }
         gone = [folder for folder in marked if not os.path.exists(folder)]
-        if not project or git_dir in marked or len(gone) != 1 or projects.marked_id(git_dir) != project.id:
+        if not project or git_dir in marked or len(gone) != 1 or self.place.checkout.marker != project.id:
             return
         old, new = os.path.dirname(gone[0]), os.path.dirname(git_dir) or root
 
@@ -99,7 +99,7 @@ class Plan:
             "reads": [str(want.path) for want in wants if isinstance(want, Reads)],
         }
         project.checkouts.setdefault(root, {})[agent] = wiring
-        self._views_here += wiring["views"]
+        self._views_here += [(root, view) for view in wiring["views"]]
         for feed in wiring["feeds"]:
             if feed["path"] not in self._positions:
                 self._positions[feed["path"]] = native.skip_to_end(feed, scopes.at(self.place)[0])
@@ -107,11 +107,32 @@ class Plan:
     def mark_repository(self) -> None:
         if self.place.git_dir:
             id = self.place.register().id
-            marker = Path(self.place.git_dir, projects.MARKER)
+            marker = Path(self.place.git_dir, checkout.MARKER)
             insert = Insert(
                 marker, "text", WholeFile(id + "\n", owned=True), "finds the memory if you move this folder"
             )
             self._wanted[Owner(SLA_ITSELF, "init", self.place.git_dir, id)] = [insert]
+
+    def unwire_repository(self, project: Project, roots: list[str]) -> None:
+        """Take out of this repository, whose checkouts are at `roots`, all that it has from that project."""
+        git_dir = self.place.git_dir
+        for root in roots:
+            if root not in project.checkouts:
+                self._note_copied_files(project, root)
+            project.checkouts.pop(root, None)
+        for owner in self.record.owners():
+            if owner.project == project.id and owner.folder in (git_dir, *roots):
+                self._wanted[owner] = []
+        self._served_before += roots
+
+    def _note_copied_files(self, project: Project, copy: str) -> None:
+        """A checkout that was made with `cp -r` holds what sla put into the original, and no record says so."""
+        for original, wired in project.checkouts.items():
+            self.record.add_copies(original, copy, Owner(SLA_ITSELF, "checkout", copy, project.id))
+            for view in (view for wiring in wired.values() for view in wiring["views"]):
+                path = copy + view["path"].removeprefix(original)
+                if paths.is_within(view["path"], original) and views.is_replaceable(path, copy):
+                    self._views_before[path] = {**view, "path": path}
 
     def drop_unused(self) -> None:
         """Unwire whatever no enrolment needs any more."""
@@ -158,7 +179,8 @@ class Plan:
         self.record.folders = sorted({*filter(os.path.isdir, self.record.folders), *outside} - {paths.home()})
         followed = {feed["path"] for wiring in self._wirings() for feed in wiring["feeds"]}
         positions = {path: position for path, position in self._positions.items() if path in followed}
-        books = {self.registry.path: self.registry.to_json(), self.record.path: self.record.to_json()}
+        books = dict.fromkeys([self.registry.path, self.registry.copy_path], self.registry.to_json())
+        books[self.record.path] = self.record.to_json()
         for path, value in {**books, feeds.path(): positions, offers.homes_path(): self._homes()}.items():
             if json.loads(json.dumps(value)) != (files.read_json(path) or {}):
                 self.steps.append(Step(transaction.put_json(path, value)))
@@ -199,8 +221,8 @@ class Plan:
                 self.steps.append(Step(transaction.put(path, None), "generated context"))
                 if view["self_ignoring"] and files.read_text(views.ignore_file(view)) == views.IGNORE_ALL:
                     self.steps.append(Step(transaction.put(views.ignore_file(view), None)))
-        for view in self._views_here:
-            if not views.is_replaceable(view["path"], self.place.root):
+        for root, view in self._views_here:
+            if not views.is_replaceable(view["path"], root):
                 raise SlaError(
                     f"sla needs {view['path']}, which is not its own file or lies behind a link. Move it away."
                 )

@@ -80,6 +80,17 @@ class Record:
         for applied in (applied for file in self.files.values() for applied in file.edits):
             applied.owners = {replace(owner, folder=moved(owner.folder)) for owner in applied.owners}
 
+    def add_copies(self, original: str, copy: str, owner: Owner) -> None:
+        """Record the edits that came along when the folder `original` was copied."""
+        for path, file in list(self.files.items()):
+            twin = copy + path.removeprefix(original)
+            if not paths.is_within(path, original) or twin in self.files or os.path.realpath(twin) != twin:
+                continue
+            text = files.read_text(twin)
+            edits = [Applied(each.edit, each.memo, {owner}) for each in file.edits if each.edit.is_in(text)]
+            if edits:
+                self.files[twin] = replace(file, edits=edits)
+
     def is_slas(self, path: Path) -> bool:
         recorded = self.files.get(os.path.realpath(path))
         return not os.path.exists(path) or bool(recorded and not recorded.existed)

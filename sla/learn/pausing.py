@@ -28,5 +28,5 @@ def set_paused(memory: Memory, paused: bool) -> None:
             feed["path"]: native.skip_to_end(feed, memory.scopes[0], positions.get(feed["path"]))
             for _, _, feed in feeds.of(place)
         }
-    transaction.commit([transaction.put_json(feeds.path(), positions), place.registry.stored()])
+    transaction.commit([transaction.put_json(feeds.path(), positions), *place.registry.writes()])
     views.publish(memory)

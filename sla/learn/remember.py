@@ -37,7 +37,7 @@ def registered(place: Place) -> Place:
     """Under `--global` a project is first heard of when something is saved in it. Call this with the lock held."""
     if place.agents and not place.is_registered():
         place.register()
-        transaction.commit([place.registry.stored()])
+        transaction.commit(place.registry.writes())
     return place
 
 

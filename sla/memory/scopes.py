@@ -67,7 +67,7 @@ def at(place: Place) -> list[Scope]:
     place.check_profile()
     scopes, project = [], place.project
     if project and project.id != NO_PROJECT:
-        scopes.append(Scope("repo", paths.profile("projects", f"{project.name}-{project.id}"), project.id))
+        scopes.append(Scope("repo", project.folder, project.id))
         # Other people wrote this one, so `--global` alone does not load it.
         if project.agents:
             team = scopes[0].team = team_in(place.root)

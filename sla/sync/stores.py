@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from sla.core import checkout, files, paths, projects
+from sla.core import files, paths, projects
 from sla.core.checkout import Checkout
 from sla.core.projects import Place, Project, Registry
 from sla.memory import factfile, scopes, skillfiles, skills
@@ -32,13 +32,6 @@ class Contents:
     unfit: list[str] = field(default_factory=list)
 
 
-def remote_of(project: Project) -> str:
-    """As git has it now, or last had it. A host outranks a folder, which may be only another clone."""
-    ours = [git_dir for git_dir in project.git_dirs if projects.marked_id(git_dir) in ("", project.id)]
-    noted = [alias.removeprefix("remote:") for alias in reversed(project.aliases) if alias.startswith("remote:")]
-    return min(filter(None, [*map(checkout.remote_of, ours), *noted]), key=os.path.isabs, default="")
-
-
 def _projects(registry: Registry) -> list[Project]:
     return [project for project in registry.in_profile.values() if project.id != projects.NO_PROJECT]
 
@@ -52,13 +45,13 @@ def synced() -> list[Store]:
     home = outside_projects()
     found = [Store(EVERYWHERE, scopes.at(home)[-1])]
     for project in _projects(home.registry):
-        if remote := remote_of(project):
+        if remote := project.address():
             found.append(Store(f"project:{remote}", scopes.at(Place(home.registry, Checkout(""), project))[0]))
     return found
 
 
 def without_remote() -> list[str]:
-    return sorted(project.name for project in _projects(Registry()) if project.agents and not remote_of(project))
+    return sorted(project.name for project in _projects(Registry()) if project.agents and not project.address())
 
 
 def blank_persona(scope: Scope) -> bytes | None:
