@@ -11,7 +11,7 @@ from sla.core.wording import plural
 from sla.learn import purge
 from sla.memory import changes, skillfiles, skills
 from sla.memory.store import Memory
-from sla.sync import applying, conflicts, counts, deeds, layout, planning, records, stores
+from sla.sync import applying, conflicts, counts, deeds, layout, planning, records, renames, stores
 from sla.sync.planning import Plan
 from sla.sync.records import Item, Record
 from sla.sync.report import Outcome
@@ -27,6 +27,8 @@ class Outbox:
     records: dict[str, Record] = field(default_factory=dict)
     purges: list[str] = field(default_factory=list)
     has_purges: bool = False
+    # For `State.names`, once the push has gone through.
+    names: dict[str, str] = field(default_factory=dict)
 
 
 def take_in(
@@ -43,6 +45,7 @@ def take_in(
 
     with transaction.locked():
         synced, machine = stores.synced(), events.machine()
+        withdrawn = renames.withdraw(remote, state)
         for store in synced:
             arrived_bases = _arrived(state.sending.pop(store.scope.owner, {}), remote[store.name])
             state.bases.setdefault(store.scope.owner, {}).update(arrived_bases)
@@ -59,6 +62,7 @@ def take_in(
                 plans[-1].make(undone)
             if not _carry_out_purges(plans, vault, state, outcome):
                 break
+        outbox.names = renames.names_now()
         unsent = deeds.unsent_purges(state, own)
         outbox.purges, outbox.has_purges = state.purges + [event["id"] for event in unsent], bool(unsent)
         for plan in plans:
@@ -86,6 +90,7 @@ def take_in(
     elsewhere = {name: held for name, held in remote.items() if name not in {store.name for store in synced}}
     outbox.records |= _purged_in(elsewhere, {event["fact"] for event in unsent}, machine)
     outcome.sent = len(outbox.records)
+    outbox.records = withdrawn | outbox.records
     outbox.records |= {f"{counts.NAME}\n{key}": record for key, record in runs.items()}
     _tell(outcome, plans)
     return outbox

@@ -144,6 +144,7 @@ class _Session:
             bases |= {key: replace(base, commit=found.commit) for key, base in sent.items()}
         self._keep(self.key)
         self.state.sending, self.state.looked = {}, outbox.looked
+        self.state.names = outbox.names
         self._accept(found)
         self.mirror.drop_other_history(found.commit)
         self.state.purges = outbox.purges

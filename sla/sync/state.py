@@ -37,6 +37,7 @@ class State:
     `looked` is when the last complete sync read the store, in nanoseconds. `serials` has the newest seal that was seen
     under each salt. `changes` are the journal's entries for syncs, which a purge may have stripped of their source.
     `purges` are the ids of this machine's purge events that a complete sync has passed on.
+    `names` has, by project, the name under which its memory was last sent.
     """
 
     bases: Bases = field(default_factory=dict)
@@ -45,6 +46,7 @@ class State:
     serials: dict[str, int] = field(default_factory=dict)
     changes: list[str] = field(default_factory=list)
     purges: list[str] = field(default_factory=list)
+    names: dict[str, str] = field(default_factory=dict)
 
     def _encoded(self) -> bytes:
         return json.dumps(vars(self), default=lambda base: list(vars(base).values()), separators=(",", ":")).encode()
@@ -70,7 +72,7 @@ def load() -> State:
     try:
         serials = {salt: int(serial) for salt, serial in stored["serials"].items()}
         bases, sending = _bases(stored["bases"]), _bases(stored["sending"])
-        purges = list(stored.get("purges", []))
-        return State(bases, sending, int(stored["looked"]), serials, list(stored["changes"]), purges)
+        purges, names = list(stored.get("purges", [])), dict(stored.get("names", {}))
+        return State(bases, sending, int(stored["looked"]), serials, list(stored["changes"]), purges, names)
     except (ValueError, KeyError, TypeError, AttributeError):
         return State()

@@ -32,6 +32,10 @@ class Contents:
     unfit: list[str] = field(default_factory=list)
 
 
+def name_for(remote: str) -> str:
+    return f"project:{remote}"
+
+
 def _projects(registry: Registry) -> list[Project]:
     return [project for project in registry.in_profile.values() if project.id != projects.NO_PROJECT]
 
@@ -46,7 +50,7 @@ def synced() -> list[Store]:
     found = [Store(EVERYWHERE, scopes.at(home)[-1])]
     for project in _projects(home.registry):
         if remote := project.address():
-            found.append(Store(f"project:{remote}", scopes.at(Place(home.registry, Checkout(""), project))[0]))
+            found.append(Store(name_for(remote), scopes.at(Place(home.registry, Checkout(""), project))[0]))
     return found
 
 

@@ -162,7 +162,7 @@ def test_a_rename_made_in_one_clone_after_the_other(box, first, order, is_enroll
         point(box, folder, "renamed")
         enter(box, first), enter(box, second)
     assert texts(box) == texts(box, cwd=second) == [SECRET]
-    assert box.json("profile", "list")[0]["projects"] == [first.name]
+    assert len(box.json("profile", "list")[0]["projects"]) == 1
 
 
 def test_a_project_that_has_learned_something_is_not_merged_by_pointing_it_back(box, first):

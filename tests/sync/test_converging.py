@@ -64,6 +64,41 @@ def test_a_repository_that_moves_takes_its_memory_along(fleet, pair):
     assert a.texts() == b.texts() == [PNPM.replace("pnpm", "bun")]
 
 
+@pytest.mark.parametrize("change", [("set-url", "origin", "https://code.example.com/client/a"), ("remove", "origin")])
+@pytest.mark.parametrize("syncs_between", [False, True])
+def test_what_was_sent_under_a_starters_address_does_not_reach_its_next_clone(fleet, change, syncs_between):
+    a = fleet.machine("a")
+    a.remember(PNPM), a.sync()
+    fleet.box.git("remote", *change, cwd=a.project)
+    a.remember(TABS)
+    if syncs_between:
+        a.sync()
+    second = a.enrol("second", ORIGIN)
+    a.sync()
+    b = fleet.machine("b")
+    converge(a, b)
+    assert (a.texts(), a.texts(cwd=second), b.texts()) == ([TABS, PNPM], [], [])
+
+
+def test_a_machine_that_still_has_the_old_address_loses_nothing(fleet, pair):
+    a, b = pair
+    shared(pair)
+    for machine in pair:
+        fleet.box.git("remote", "set-url", "origin", "https://code.example.com/new/name", cwd=machine.project)
+        converge(a, b)
+        assert a.texts() == b.texts() == [PNPM]
+
+
+def test_a_clone_that_was_separated_is_not_synced_into_the_other(fleet):
+    a = fleet.machine("a")
+    a.remember(PNPM)
+    second = a.enrol("second", ORIGIN)
+    a.sla("init", "--yes", "--no-schedule", "--separate", cwd=second)
+    a.remember(TABS, cwd=second)
+    a.sync(), a.sync()
+    assert (a.texts(), a.texts(cwd=second)) == ([PNPM], [TABS])
+
+
 def test_two_projects_on_one_machine_with_one_remote_lose_nothing(fleet, pair):
     a, b = pair
     second = a.enrol("second", None)
