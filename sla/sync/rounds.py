@@ -111,7 +111,7 @@ def _carry_out_purges(plans: list[Plan], vault: Vault, state: State, outcome: Ou
 
 
 def _purged_in(remote: dict[str, dict[str, Record]], ids: set[str], machine: str) -> dict[str, Record]:
-    """For the stores that this machine does not sync. A project's facts stay under each address that it has had."""
+    """For the stores that this machine does not sync. A project's facts may be under an address that it once had."""
     found = {}
     for store_name, held in remote.items():
         for key, record in held.items():

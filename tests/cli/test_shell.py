@@ -110,7 +110,8 @@ def test_what_is_suggested(box):
     box.sla("config", "set", "learning.hold_all", "true")
     held = remember(box, "Deploy on Tuesdays.")
     assert offered(box, "sla proposals accept") == [held]
-    write(box.home / ".sla/projects.json", "{")
+    for name in ("projects.json", "projects.copy.json"):
+        write(box.home / ".sla" / name, "{")
     assert "damaged" in fails(box, "list") and offered(box, "sla show") == []
 
 

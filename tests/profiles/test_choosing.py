@@ -90,6 +90,7 @@ def test_a_lost_or_damaged_registry_puts_no_project_into_another_profile(box, of
     for project in stored["projects"].values():
         project["profile"] = os.path.join("..", "..", "out")
     write(path, json.dumps(stored))
+    path.with_name("projects.copy.json").unlink()
     assert "is damaged" in fails(box, "list", cwd=office) and told(box, cwd=office) == ""
     path.unlink()
     init(box, cwd=office)
