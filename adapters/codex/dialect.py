@@ -62,12 +62,7 @@ def tool_call(payload: dict[str, Any]) -> ToolCall:
 
 
 def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
-    """One file from each folder. The project's share 32 KiB, and Codex cuts off the rest."""
-    names = ("AGENTS.override.md", "AGENTS.md")
-    personal = instructions.existing([instructions.moved_by("CODEX_HOME", ".codex")], *names)[:1]
-    found, room = [(path, instructions.WHOLE) for path in personal], 32_768
-    for each in instructions.folders_down_to(place.root, folder) if place.git_dir else [folder]:
-        for path in instructions.existing([each], *names)[:1]:
-            found.append((path, room))
-            room -= os.path.getsize(path)
-    return found
+    from . import project_docs
+
+    personal = instructions.existing([instructions.moved_by("CODEX_HOME", ".codex")], *project_docs.NAMES)[:1]
+    return [(path, instructions.WHOLE) for path in personal] + project_docs.loaded(place, folder)

@@ -153,7 +153,10 @@ def context(as_json: bool) -> None:
     caller, standing = next((agent for agent in agents.running() if agent in place.agents), None), None
     if place.agents and caller_is_among(place.agents):
         memory = reading(quiet=True)
-        standing = Standing(memory, elsewhere.wanted_by(memory, caller, ".") if caller else "1")
+        if caller:
+            standing = Standing(memory, elsewhere.wanted_by(memory, caller, "."), reader=(caller, "."))
+        else:
+            standing = Standing(memory)
     if caller and standing:
         activity.note_given(
             place.register().id, agents.conversation(caller), standing.lines, len(standing.text.encode())

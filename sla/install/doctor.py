@@ -97,7 +97,8 @@ def is_lent(path: str) -> bool:
 def _a_fact(place: Place, agent: str) -> Iterator[str]:
     """The line of the top fact. An empty store is lent one for as long as the hooks run."""
     memory = Memory(place)
-    if lines := list(Standing(memory, elsewhere.wanted_by(memory, agent, place.root)).lines.values()):
+    wanted = elsewhere.wanted_by(memory, agent, place.root)
+    if lines := list(Standing(memory, wanted, reader=(agent, place.root)).lines.values()):
         yield lines[0]
         return
     id = ids.new_id()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sla.core import paths
-from sla.memory import persona
+from sla.memory import elsewhere, persona
 from sla.memory.facts import inert
 
 TYPE_CHECKING = False
@@ -31,16 +31,30 @@ _SKILLS_SHARE = {"command": 0.25, "marker": 0.5}
 class Standing:
     """`saving` names how this agent's model saves: by "command" or by "marker".
 
-    `wanted` is SQL that leaves out the facts which the agent gets from a file of its own.
+    `wanted` is SQL that leaves out the facts which the agent gets from a file of its own. `reader` is that agent and
+    its folder, for the accepted rules that it cuts off such a file.
     """
 
-    def __init__(self, memory: Memory, wanted: str = "1", budget: int = BUDGET, saving: str = "command") -> None:
+    def __init__(
+        self,
+        memory: Memory,
+        wanted: str = "1",
+        budget: int = BUDGET,
+        saving: str = "command",
+        reader: tuple[str, str] | None = None,
+    ) -> None:
         self._memory, self._wanted, self._saving = memory, wanted, saving
         self._repeats = 0
         self.persona = personas(memory)
         opening = paths.template("paused.md") if memory.place.is_paused else protocol(saving)
         self._head = "<sla-context>\n" + opening + (f"\n## Persona\n{self.persona}\n" if self.persona else "")
         room = budget - _RESERVE - len(self._head.encode())
+        self._cut_off = ""
+        if reader:
+            from sla.memory import cutoff  # Most prompts build no context, and are spared the import.
+
+            self._cut_off = cutoff.section(memory.place, *reader, room // 2)
+            room -= len(self._cut_off.encode())
         share = len(self._skills(int(room * _SKILLS_SHARE[saving])).encode())
         self._rows = memory.cache.use(lambda db: self._highest_ranked(db, room - share))
         self._skills_room = room - _size(self._rows)
@@ -66,8 +80,9 @@ class Standing:
         ranked = db.execute(sql + " ORDER BY score DESC")
         rows, said, room = list(first), {line.rpartition(" [")[0] for _, _, line in first}, room - _size(first)
         self._repeats *= bool(first)
+        cut_off = elsewhere.Passages([], self._cut_off)
         for _, id, scope, type, line in ranked:
-            if (rule := line.rpartition(" [")[0]) in said:
+            if (rule := line.rpartition(" [")[0]) in said or (self._cut_off and cut_off.hold(rule)):
                 self._repeats += 1
                 continue
             said.add(rule)
@@ -91,6 +106,8 @@ class Standing:
     @property
     def text(self) -> str:
         parts = [self._head]
+        if self._cut_off:
+            parts.append(self._cut_off)
         for section, heading in _HEADINGS.items():
             if lines := [line for _, row_section, line in self._rows if row_section == section]:
                 parts.append("\n".join([heading, *lines, ""]))

@@ -67,7 +67,8 @@ class Conversation:
         return self._wanted_sql
 
     def begin(self) -> Standing:
-        standing = self._in_file or Standing(self._memory, self._wanted)
+        reader = (self._agent, self._event.folders[0])
+        standing = self._in_file or Standing(self._memory, self._wanted, reader=reader)
         self._reset(standing.persona, {} if self._in_file else standing.lines, has_context=True)
         self._given.update(() if self._in_file else standing.lines, self._in_own_files())
         return standing

@@ -61,13 +61,14 @@ def _words(line: str) -> list[str]:
 class Passages:
     """Matches whole sentences or lines only: "Use tabs." does not stand in "Never use tabs."."""
 
-    def __init__(self, sources: list[tuple[str, int]]) -> None:
+    def __init__(self, sources: list[tuple[str, int]], more: str = "") -> None:
         self._words: list[str] = []
         self._bounds = {0}
         # The positions of the words that stand under a heading or lead-in such as "Never:".
         self._negated: set[int] = set()
         for path, limit in sources:
             self._add(_read(path, limit))
+        self._add(more)
         self._starts: dict[tuple[str, ...], list[int]] = {}
         for start in self._bounds:
             for length in (1, 2, 3, 8):

@@ -105,6 +105,20 @@ def edit_for(place: Place, target: str, save: dict[str, Any]) -> FileEdit:
     return FileEdit(path, root, before, f"{text}{gap}{bullets[-1] if bullets else '-'} {rule}\n")
 
 
+def cut_off_notes(place: Place, edit: FileEdit) -> list[str]:
+    """For the user, if the edit leaves the file longer than what one of their agents reads of it."""
+    notes = []
+    for agent in place.agents:
+        for path, limit in agents.dialect(agent).loaded_files(place, place.root):
+            if os.path.realpath(path) == os.path.realpath(edit.path) and len(edit.after or b"") > limit:
+                notes.append(
+                    f"{agents.adapter(agent).title} reads only the first {limit:,} bytes of "
+                    f"{edits.label(path, place.root)}. sla gives it the accepted rules that stand past that, "
+                    "but teammates get them only if the file is shortened."
+                )
+    return notes
+
+
 def _sentence(save: dict[str, Any]) -> str:
     parts = [save.get("text"), save.get("how"), save.get("why") and f"Why: {save['why']}"]
     where = f"In {', '.join(map(str, save['paths']))}: " if save.get("paths") else ""

@@ -1,0 +1,73 @@
+"""Which of a project's instruction files Codex loads, and how much of each. The hook imports this.
+
+https://developers.openai.com/codex/guides/agents-md
+"""
+
+from __future__ import annotations
+
+import os
+
+from sla.agents import instructions
+from sla.agents.event import table
+from sla.core import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from sla.core.projects import Place
+
+NAMES = ("AGENTS.override.md", "AGENTS.md")
+MAX_BYTES = 32_768
+
+
+def loaded(place: Place, folder: str) -> list[tuple[str, int]]:
+    """One file from each folder down to this one. They share a budget in bytes, and Codex cuts off the rest."""
+    folders = instructions.folders_down_to(place.root, folder) if place.git_dir else [folder]
+    settings = _settings(place, folders)
+    if _trust(settings, place, folder) == "untrusted":
+        return []
+    room = settings.get("project_doc_max_bytes")
+    if not isinstance(room, int):
+        room = MAX_BYTES
+    names = list(NAMES)
+    if isinstance(fallbacks := settings.get("project_doc_fallback_filenames"), list):
+        names += [name for name in fallbacks if isinstance(name, str) and name == os.path.basename(name)]
+    found = []
+    for each in folders:
+        for path in instructions.existing([each], *names)[:1]:
+            found.append((path, max(room, 0)))
+            room -= os.path.getsize(path)
+    return found
+
+
+def _settings(place: Place, folders: list[str]) -> dict[str, Any]:
+    """The user's, and over them those of a trusted project, where the narrowest wins."""
+    configs = [os.path.join(instructions.moved_by("CODEX_HOME", ".codex"), "config.toml")]
+    configs += instructions.existing(folders, ".codex/config.toml")
+    texts = [(files.read(path) or b"").decode("utf-8", "replace") for path in configs]
+    # The parser is slow to import, and few configs have anything to say here.
+    if not any("project_doc_" in text or "untrusted" in text for text in texts):
+        return {}
+    settings = _parsed(texts[0])
+    if _trust(settings, place, folders[-1]) == "trusted":
+        for text in texts[1:]:
+            settings |= {key: value for key, value in _parsed(text).items() if key.startswith("project_doc_")}
+    return settings
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return {}  # Codex does not start with such a config, and says why.
+
+
+def _trust(settings: dict[str, Any], place: Place, folder: str) -> str:
+    """A worktree has the trust of its main checkout."""
+    for each in (folder, place.root, os.path.dirname(place.git_dir)):
+        if level := table(table(settings, "projects"), each).get("trust_level"):
+            return str(level)
+    return ""
