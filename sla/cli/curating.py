@@ -11,9 +11,13 @@ from sla.core import files
 from sla.core.errors import ParseError, SlaError
 from sla.core.screen import visible
 from sla.guards import editing
+from sla.learn import leftovers, lineage, purge
+from sla.learn.authority import Origin
 from sla.memory import changes, curation, factfile, scopes
 from sla.memory.changes import Change
 from sla.memory.facts import Fact
+from sla.memory.store import Memory
+from sla.sync import settings
 
 
 @click.command()
@@ -68,15 +72,17 @@ def _name_copies(left: list[Fact]) -> None:
 
 @click.command()
 @click.argument("id")
-@click.option("--purge", is_flag=True, help="Erase it for good, with its earlier wordings, from all that sla keeps.")
-def forget(id: str, purge: bool) -> None:
+@click.option(
+    "--purge", "for_good", is_flag=True, help="Erase it for good, with its earlier wordings, from all that sla keeps."
+)
+def forget(id: str, for_good: bool) -> None:
     """Move a fact to the archive, so that no agent gets it.
 
     \b
     Example:
       sla forget use-pnpm
     """
-    if purge:
+    if for_good:
         _purge(id)
         return
     with writing() as memory:
@@ -98,17 +104,23 @@ def forget(id: str, purge: bool) -> None:
             click.echo(f"Agents still get {other.id}, which says the same: `sla forget {other.id}`")
 
 
-def _purge(reference: str) -> None:
-    from sla.learn import leftovers, purge
-    from sla.sync import settings
+def _to_purge(memory: Memory, reference: str) -> str:
+    if any(each.id == reference for each in proposals.at(memory.place, decided_too=True)):
+        return reference
+    try:
+        return memory.find(reference, archived=None).id
+    except SlaError:
+        if lineage.is_only_in_journal(memory.place, reference):
+            return reference
+        raise
 
+
+def _purge(reference: str) -> None:
     with writing() as memory:
-        filed = proposals.at(memory.place, decided_too=True)
-        id = reference
-        if not any(each.id == reference for each in filed):
-            id = memory.find(reference, archived=None).id
+        id = _to_purge(memory, reference)
         memory.cache.close()
-        purged = purge.purge(memory.place, [id])
+        caller = Origin.of_this_process(memory.place)
+        purged = purge.purge(memory.place, [id], answering=caller.conversation)
     others = sorted({fact.id for fact in purged.lineage.facts} - {id})
     if others:
         click.echo(f"Purged {id}, with its other wordings and copies: {', '.join(others)}.")
@@ -116,7 +128,7 @@ def _purge(reference: str) -> None:
         click.echo(f"Purged {id}.")
     remaining = leftovers.of(purged)
     if remaining:
-        click.echo("Its words are still in these, which a purge does not change:")
+        click.echo(leftovers.HEADING)
     for line in remaining:
         click.echo(visible(f"  {line}"))
     if settings.current() and purged.lineage.versions:

@@ -58,6 +58,10 @@ def _tell(outcome: Outcome, as_json: bool, opening: str = "") -> None:
             f"Brought back {outcome.restored:,} whose files were missing here. To remove a fact, `sla forget` it."
         ]
     lines += [f"Purged {plural(outcome.purged, 'fact')} for good, as another machine did."] * bool(outcome.purged)
+    if outcome.leftovers:
+        from sla.learn.leftovers import HEADING  # `sla status` has no use for the purge.
+
+        lines += [HEADING, *(f"  {line}" for line in outcome.leftovers)]
     if outcome.dropped_history:
         lines.append("Replaced the remote's history, which held what was purged.")
     lines += [

@@ -9,6 +9,8 @@ from sla.learn.purge import Purged
 from sla.memory import scopes, skills
 from sla.proposals import targets
 
+HEADING = "The words are still in these, which a purge does not change:"
+
 
 def of(purged: Purged) -> list[str]:
     """A line for each, which says what it is."""

@@ -46,15 +46,27 @@ class Lineage:
     def reaches(self, project: str) -> bool:
         return self.is_everywhere or not project or project in self.projects
 
+    def namesakes(self) -> list[Fact]:
+        """The facts that stay, but whose name was made of a wording that goes. A correction keeps the name."""
+        names = {(fact.replaced_by, fact.name) for fact in self.facts}
+        found = [fact for fact in self.others if (fact.id, fact.name) in names]
+        return [fact for fact in found if not fact.name.startswith(factfile.slug(fact.title or fact.text))]
+
     def phrases(self) -> Phrases:
         details = [text for fact in self.versions for text in _details(fact)]
         details += [str(each.save.get(key, "")) for each in self.saves for key in ("why", "how", "title")]
         kept = [text for fact in self.others if self.reaches(fact.scope.owner) for text in (fact.text, *_details(fact))]
+        outdated = {fact.name for fact in self.namesakes()}
+        kept = [text for text in kept if text not in outdated]
         kept += [each.text for each in proposals.everything() if each.save and each.id not in self.ids]
         kept += [persona.source(scope) for place in self.places for scope in scopes.at(place)]
-        # A quote such as "yes" says nothing of the fact, and is in many other turns.
-        quotes = [quote for quote in self.quotes if len(phrases.words_of(quote)) >= phrases.MIN_WORDS]
+        quotes = [quote for quote in self.quotes if _is_distinctive(quote)]
         return Phrases([*self.texts, *quotes], details, kept)
+
+
+def _is_distinctive(quote: str) -> bool:
+    """One such as "yes, do that" says nothing of the fact, and is in many other turns."""
+    return len(phrases.words_of(quote)) >= phrases.RUN_WORDS or bool(phrases.rare_terms(quote))
 
 
 def _details(fact: Fact) -> list[str]:
@@ -241,6 +253,12 @@ def find(here: Place, ids: Collection[str], spared: Collection[str] = ()) -> Lin
             found.conversations.add(str(event["conversation"]))
     found.quotes.discard("")
     return found
+
+
+def is_only_in_journal(here: Place, id: str) -> bool:
+    """Whether a fact with this id was undone, or its file deleted."""
+    store = _Store(here)
+    return any(fact.id == id for fact in store.past) and not any(fact.id == id for fact in store.facts)
 
 
 def is_source(entry: Entry, ids: set[str]) -> bool:

@@ -12,11 +12,10 @@ from sla.core.projects import Place
 from sla.core.transaction import Write
 from sla.history.index import Erasure, History
 from sla.learn import authority, drain, ledger, lineage, phrases
-from sla.learn.authority import Origin
 from sla.learn.importing import origin
 from sla.learn.lineage import Lineage
 from sla.learn.phrases import MASK, Phrases
-from sla.memory import cache, changes, frontmatter, journal, scopes, views
+from sla.memory import cache, changes, factfile, frontmatter, journal, scopes, views
 from sla.memory import words as search_words
 from sla.memory.journal import Entry
 from sla.memory.store import Memory
@@ -31,8 +30,11 @@ class Purged:
     link_targets: list[str] = field(default_factory=list)
 
 
-def purge(here: Place, targets: Collection[str], spared: Collection[str] = ()) -> Purged:
-    """Call this with the lock held. It leaves no journal entry, since that would be one more copy."""
+def purge(here: Place, targets: Collection[str], spared: Collection[str] = (), *, answering: str = "") -> Purged:
+    """Call this with the lock held. It leaves no journal entry, since that would be one more copy.
+
+    `answering` is the conversation of an agent that runs the purge, and will go on to say what it has purged.
+    """
     found = lineage.find(here, targets, spared)
     if not (found.versions or found.saves):
         return Purged(found, Phrases([]))
@@ -43,7 +45,7 @@ def purge(here: Place, targets: Collection[str], spared: Collection[str] = ()) -
     purged.link_targets = [os.path.realpath(fact.path) for fact in found.facts if os.path.islink(fact.path)]
     # The fact's own files go last, so that a purge that was killed can be run again. The history goes first, since a
     # turn that only the index still had would be queued again.
-    purged.history = _erase_history(here, found, purged.phrases)
+    purged.history = _erase_history(found, purged.phrases, answering)
     _erase_turns(found, purged.phrases)
     cache.delete()
     writes = _Eraser(found, purged.phrases).writes()
@@ -97,16 +99,14 @@ def _taught_it(found: Lineage, conversation: str, text: str) -> bool:
     return False
 
 
-def _erase_history(here: Place, found: Lineage, wanted: Phrases) -> Erasure:
+def _erase_history(found: Lineage, wanted: Phrases, answering: str) -> Erasure:
     def holds(conversation: str, role: str, text: str) -> bool:
         if wanted.are_in(text):
             return True
         return role == "user" and any(_taught_it(found, conversation, each) for each in phrases.sentences(text))
 
-    # An agent that runs the purge goes on to tell the user what it has purged.
-    caller = Origin.of_this_process(here)
     with History() as history:
-        return history.erase(found.reaches, holds, answering=caller.conversation)
+        return history.erase(found.reaches, holds, answering=answering)
 
 
 def _erase_turns(found: Lineage, wanted: Phrases) -> None:
@@ -127,10 +127,10 @@ def _erase_turn(path: str, found: Lineage, wanted: Phrases) -> None:
             files.remove(path)
         return
     said = phrases.sentences(wanted.masked(turn["text"]))
-    rest = [each for each in said if MASK not in each and not _taught_it(found, turn["conversation"], each)]
-    if rest == phrases.sentences(turn["text"]):
+    others = [each for each in said if not _taught_it(found, turn["conversation"], each)]
+    if others == phrases.sentences(turn["text"]):
         return
-    rest = [each for each in rest if not wanted.terms & phrases.rare_terms(each)]
+    rest = [each for each in others if MASK not in each and not wanted.terms & phrases.rare_terms(each)]
     if phrases.words_of(" ".join(rest)) and not turns.dictated(turn["text"]):
         state = os.path.basename(os.path.dirname(path))
         turns.write({**wanted.masked_json(turn), "id": ids.new_id(), "text": "\n".join(rest)}, state)
@@ -177,10 +177,19 @@ class _Eraser:
     def _facts(self) -> Iterator[Write]:
         for fact in self._found.facts:
             yield transaction.put(fact.path, None)
+        namesakes = self._found.namesakes()
         for fact in self._found.others:
-            if not fact.scope.boundary and self._wanted.are_in(fact.reason):
-                source = frontmatter.set_key(changes.source_of(fact), "reason", self._wanted.masked(fact.reason))
-                yield transaction.put(fact.path, source)
+            if fact.scope.boundary or not (fact in namesakes or self._wanted.are_in(fact.reason)):
+                continue
+            path, source = fact.path, changes.source_of(fact)
+            if fact.reason:
+                source = frontmatter.set_key(source, "reason", self._wanted.masked(fact.reason))
+            if fact in namesakes:
+                yield transaction.put(path, None)
+                name = f"{factfile.slug(fact.title or fact.text)}-{fact.id}"
+                path = os.path.join(os.path.dirname(path), f"{fact.type}_{name}.md")
+                source = frontmatter.set_key(frontmatter.set_key(source, "name", name), "id", fact.id)
+            yield transaction.put(path, source)
 
     def _ledger(self) -> Iterator[Write]:
         for entry in ledger.entries():

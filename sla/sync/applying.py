@@ -8,12 +8,14 @@ from difflib import SequenceMatcher
 from sla.core import files, transaction
 from sla.core.projects import Registry
 from sla.core.transaction import Write
+from sla.learn import leftovers
 from sla.learn.purge import purge
 from sla.memory import changes, skillfiles
 from sla.memory.changes import Change
 from sla.sync import deeds, layout, stores
 from sla.sync.planning import Plan
 from sla.sync.records import Item, digest_of
+from sla.sync.report import Outcome
 
 
 def altered(plan: Plan) -> list[str]:
@@ -22,12 +24,14 @@ def altered(plan: Plan) -> list[str]:
     )
 
 
-def erase(plan: Plan, spared: set[str]) -> int:
-    """What another machine purged goes from all that this one keeps. Returns how many of those facts it had."""
+def erase(plan: Plan, spared: set[str], outcome: Outcome) -> None:
+    """What another machine purged goes from all that this one keeps."""
     place = Registry().place_of(plan.scope.owner) or stores.outside_projects()
     ids = {layout.id_in(key) for key in plan.erasing}
     purged = purge(place, ids, spared)
-    return len(ids & {fact.id for fact in purged.lineage.versions})
+    if known := ids & {fact.id for fact in purged.lineage.versions}:
+        outcome.purged += len(known)
+        outcome.leftovers += leftovers.of(purged)
 
 
 def set_modes(plan: Plan) -> None:

@@ -11,6 +11,10 @@ class RejectedError(SlaError):
     """The remote refused a push."""
 
 
+class GitError(SlaError):
+    """A git command that needs no network failed."""
+
+
 class DamagedError(SlaError):
     """The remote does not hold what sla last put there."""
 

@@ -17,7 +17,7 @@ from sla.core.screen import clean
 from sla.memory.facts import shorten
 from sla.model import process
 from sla.sync import addresses, settings, sweeping
-from sla.sync.errors import DamagedError, RejectedError, UnreachableError
+from sla.sync.errors import DamagedError, GitError, RejectedError, UnreachableError
 
 BRANCH = "refs/heads/sla-sync"
 MAX_BYTES = 1_000_000_000
@@ -227,7 +227,7 @@ class Mirror:
         done = self._run(*arguments, given=given, folder=folder)
         if done.returncode:
             said = _said(Output("", done.stderr.decode(errors="replace"), done.returncode))
-            raise SlaError(
+            raise GitError(
                 f"git {arguments[0]} failed in {folder or self._folder}: {said}. Check the disk, and try again."
             )
         return done.stdout

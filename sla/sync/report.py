@@ -23,6 +23,7 @@ class Outcome:
     events_received: int = 0
     restored: int = 0
     purged: int = 0
+    leftovers: list[str] = field(default_factory=list)
     dropped_history: bool = False
     keeps_purged: bool = False
     undone: int = 0

@@ -105,7 +105,7 @@ def _carry_out_purges(plans: list[Plan], vault: Vault, state: State, outcome: Ou
     # The machine that purged has decided on the facts that it knew, and it may have meant them to stay.
     spared = {layout.id_in(name.partition("\n")[2]) for name, record in vault.records.items() if record.item}
     for plan in erasing:
-        outcome.purged += applying.erase(plan, spared - late)
+        applying.erase(plan, spared - late, outcome)
         state.bases[plan.scope.owner] |= {key: plan.bases[key] for key in plan.erasing}
     return bool(late or erasing)
 

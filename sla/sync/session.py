@@ -11,7 +11,7 @@ from sla.core import files, lock, notices, paths, version
 from sla.core.errors import BusyError, SlaError
 from sla.sync import addresses, crypto, records, report, rounds, settings, state, vault
 from sla.sync.crypto import Key
-from sla.sync.errors import DamagedError, RejectedError
+from sla.sync.errors import DamagedError, GitError, RejectedError
 from sla.sync.mirror import Mirror
 from sla.sync.records import Item
 from sla.sync.report import Outcome
@@ -102,6 +102,12 @@ class _Session:
             try:
                 self._attempt(head)
                 return
+            except GitError:
+                # The damage may be in the mirror's history, which reading the latest commit does not show.
+                attempt += 1
+                if attempt > ATTEMPTS or not self.mirror.mend():
+                    raise
+                head = self._head()
             except RejectedError:
                 time.sleep(random.random() * attempt / 5)
                 # If the remote has moved, another machine was quicker. Anything else will not pass by itself.

@@ -7,7 +7,20 @@ import shlex
 import pytest
 
 from sla.learn.phrases import Phrases
-from tests.support.product import AS_MODEL, facts_folder, init, profile, queued, read, remember, say, texts, tree, write
+from tests.support.product import (
+    AS_MODEL,
+    facts_folder,
+    fails,
+    init,
+    profile,
+    queued,
+    read,
+    remember,
+    say,
+    texts,
+    tree,
+    write,
+)
 from tests.support.reviewing import Reviewer, Transcript, lesson, states
 
 OLD = "Refunds go through Zebulon at the Lisbon desk."
@@ -82,6 +95,29 @@ def test_an_old_wording_goes_and_its_successor_stays(box):
     assert holding(box, "Zebulon") == [] and texts(box) == [NEW]
     assert box.json("show", second)["sources"][0]["quote"] == "from today Quillfeather handles them"
     assert queued(box) == ["from today Quillfeather handles them"]
+
+
+def test_a_corrected_fact_loses_the_name_that_its_old_wording_gave_it(box):
+    id = remember(box, OLD)
+    keeper(box, {"op": "correct", "id": id, "text": NEW, "reason": "The desk has moved."})
+    box.sla("proposals", "accept", box.json("proposals")[0]["id"])
+    (old,) = box.json("list", "--archived")
+    assert "still in" not in purge(box, old["id"]) and holding(box, "Zebulon") == []
+    assert [(fact["id"], fact["text"]) for fact in box.json("list")] == [(id, NEW)]
+
+
+def test_a_save_that_was_undone_can_be_purged(box):
+    id = remember(box, OLD)
+    box.sla("undo")
+    purge(box, id)
+    assert holding(box, "Zebulon") == [] and "no fact" in fails(box, "forget", id, "--purge")
+
+
+def test_an_everyday_quote_takes_only_the_turn_behind_the_fact(box):
+    say(box, "yes do that please", session_id="other")
+    say(box, "yes do that")
+    purge(box, remember(box, OLD, "--quote", "yes do that", env=AS_MODEL))
+    assert queued(box) == ["yes do that please"]
 
 
 def test_a_successor_that_has_the_words_is_named(box):

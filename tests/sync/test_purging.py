@@ -182,6 +182,29 @@ def test_a_lesson_taught_on_both_is_forgotten_on_both(pair):
     assert a.facts().keys() == {id, twin}
 
 
+def test_another_machine_names_what_it_cannot_reach(pair, secret):
+    a, b = pair
+    write(b.project / "AGENTS.md", SECRET)
+    a.sla("forget", secret, "--purge"), a.sync()
+    assert f"the instruction file {b.project / 'AGENTS.md'}" in b.sla("sync")
+
+
+def test_a_mirror_whose_history_is_damaged_is_fetched_again(fleet, pair, secret):
+    a, b = pair
+    root = fleet.git("rev-list", "--max-parents=0", BRANCH).decode().strip()
+    a.remember(TABS), a.sync(), b.sync()
+    folder = b.profile / "sync/git"
+    for pack in list(folder.glob("objects/pack/*.pack")):
+        data = pack.read_bytes()
+        pack.unlink(), pack.with_suffix(".idx").unlink()
+        subprocess.run(["git", f"--git-dir={folder}", "unpack-objects", "-q"], input=data, check=True)
+    (folder / "objects/info/commit-graph").unlink(missing_ok=True)
+    (folder / "objects" / root[:2] / root[2:]).unlink()
+    b.sla("forget", secret, "--purge")
+    converge(b, a)
+    assert_gone(fleet, a, b)
+
+
 def test_it_can_be_taught_again(pair, secret):
     a, b = pair
     a.sla("forget", secret, "--purge"), a.remember(SECRET)
