@@ -13,16 +13,18 @@ from sla.core.transaction import Write
 VERSION = 1
 
 
-def next_number() -> int:
-    """A number above that of every entry so far. Call it with the lock held.
-
-    It is the time in nanoseconds, unless the clock has gone back.
-    """
+def last_number() -> int:
+    """Every later entry gets a higher number than this, whatever the clock says. It is never 0."""
     for name in reversed(files.names(paths.profile("journal"), ".json")):
         number = name.partition("-")[0]
         if number.isdecimal():
-            return max(clock.time_ns(), int(number) + 1)
-    return clock.time_ns()
+            return int(number)
+    return 1
+
+
+def _next_number() -> int:
+    """The time in nanoseconds, unless the clock has gone back. Call it with the lock held."""
+    return max(clock.time_ns(), last_number() + 1)
 
 
 @dataclass
@@ -44,7 +46,7 @@ class Entry:
     events: list[dict[str, Any]]
     undoes: str
     times: dict[str, int] = field(default_factory=dict)
-    file: str = field(default_factory=lambda: f"{next_number():020}")
+    file: str = field(default_factory=lambda: f"{_next_number():020}")
     seconds: float = field(default_factory=clock.time)
 
     @property

@@ -58,10 +58,10 @@ def since(state: State, events: Iterable[Event], scopes: list[Scope]) -> dict[st
     return found
 
 
-def _entries_after(nanoseconds: int) -> Iterable[Entry]:
+def _entries_after(number: int) -> Iterable[Entry]:
     """Picked by name, since the entry of a first sync holds the whole store."""
     names = (name[:-5].partition("-") for name in files.names(paths.profile("journal"), ".json"))
-    newer = [id for time, _, id in names if time > f"{nanoseconds:020}"]
+    newer = [id for start, _, id in names if start > f"{number:020}"]
     return journal.entries(*newer) if newer else ()
 
 

@@ -1,6 +1,5 @@
 """The local half of a sync: takes in what the remote has, and works out what it lacks. It makes no network call."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from functools import partial
 from sla.core import events, paths, transaction
 from sla.core.wording import plural
 from sla.learn import purge
-from sla.memory import changes, skillfiles, skills
+from sla.memory import changes, journal, skillfiles, skills
 from sla.memory.store import Memory
 from sla.sync import applying, conflicts, counts, deeds, layout, planning, records, renames, stores
 from sla.sync.planning import Plan
@@ -21,7 +20,7 @@ from sla.sync.vault import Vault
 
 @dataclass
 class Outbox:
-    """`looked` is when the store was read, in nanoseconds. `purges` is for the state, once the records are sent."""
+    """`looked` is the journal's number when the store was read. `purges` is for the state, once the records are sent."""
 
     looked: int
     records: dict[str, Record] = field(default_factory=dict)
@@ -51,7 +50,7 @@ def take_in(
             state.bases.setdefault(store.scope.owner, {}).update(arrived_bases)
         # A purge changes the store in more places than the plan knows of, so the plans are made again after one.
         while True:
-            outbox, own = Outbox(time.time_ns()), counts.own()
+            outbox, own = Outbox(journal.last_number()), counts.own()
             done, plans = deeds.since(state, own, [store.scope for store in synced]), []
             for store in synced:
                 owner = store.scope.owner

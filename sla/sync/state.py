@@ -34,7 +34,7 @@ Bases = dict[str, dict[str, Base]]
 class State:
     """`sending` is written before a push, so that after a kill this machine knows its own changes when it sees them.
 
-    `looked` is when the last complete sync read the store, in nanoseconds. `serials` has the newest seal that was seen
+    `looked` is the journal's last number at the last complete sync. `serials` has the newest seal that was seen
     under each salt. `changes` are the journal's entries for syncs, which a purge may have stripped of their source.
     `purges` are the ids of this machine's purge events that a complete sync has passed on.
     `names` has, by project, the name under which its memory was last sent.

@@ -1,6 +1,8 @@
 import os
 import shutil
+import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -383,3 +385,13 @@ def test_what_arrives_reaches_the_files_that_agents_read_in_every_project(fleet)
     assert (b.home / ".claude/skills/cut-release/SKILL.md").exists() and not list(b.home.glob(".sla/**/.claude"))
     b.sla("undo", cwd=b.home)
     assert PNPM not in read(view)
+
+
+def test_an_undo_after_the_clock_went_back_is_not_taken_for_a_lost_file(pair):
+    a, b = pair
+    a.remember(PNPM)
+    with mock.patch("time.time_ns", return_value=time.time_ns() + 3_600 * 10**9):
+        a.sync()
+    a.sla("undo")
+    converge(a, b)
+    assert a.texts() == b.texts() == []
