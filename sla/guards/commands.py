@@ -193,11 +193,18 @@ def _targets(command: list[str], guard: Arguments, call: Arguments, folder: str)
         files = call.operands[call.dashes :]
         if restores and files:
             revisions = []
-        return revisions + [word for word in files if "." in word or "/" in word or _exists(folder, word)]
+        return revisions + [word for word in files if _is_file(word, folder)]
+    if restores and call.named("--patch", "--pathspec-from-file"):
+        return [word for word in call.operands if _is_file(word, folder)]
     known = [word for word in call.operands if not word.startswith(UNKNOWN)]
     if restores and len(known) > 1 and not _exists(folder, known[0]):
         return known[1:]
     return call.operands
+
+
+def _is_file(word: str, folder: str) -> bool:
+    """Whether a guard that names this word may mean a file, and not a branch."""
+    return "." in word or "/" in word or _exists(folder, word)
 
 
 def _exists(folder: str, name: str) -> bool:

@@ -98,7 +98,8 @@ USES = {
         "git checkout -q main | git checkout main -- | git checkout -f main 2>&1 | git checkout -B main origin/main"
         " | git -c a=b checkout --detach main | git checkout main $QUIET",
         "git checkout -b feat main | git checkout -qb feat main | git checkout main -b feat | git checkout -- main"
-        " | git checkout main -- file | git checkout main a | git checkout --orphan new main | git checkout -h main",
+        " | git checkout main -- file | git checkout main a | git checkout --orphan new main | git checkout -h main"
+        " | git checkout -p main",
     ),
     "git checkout .": ("git checkout -- . | git checkout HEAD -- . | git checkout HEAD .", "git checkout -b x"),
     "git checkout -- .": ("git checkout . | git checkout HEAD -- .", "git checkout main"),
@@ -126,6 +127,8 @@ USES = {
     "npm install lodash": ("npm install -D lodash", "npm install -w lodash x | npm install --tag=lodash x"),
     "npm": ("npm test | npm run x --dry-run", "npm -v | npm --version | npm help install | npm install --help"),
     "npm run deploy": ("npm run deploy --dry-run | npm run deploy -- --help", "npm run deploy --help"),
+    "npm ci": ("npm ci --verbose", "npm ci -v | npm ci --usage"),
+    "aws s3 rm": ("aws --profile p s3 rm s3://x", "aws s3 rm s3://x --dryrun"),
     "pnpm dev": ("pnpm dev -h 0.0.0.0", "pnpm dev -h"),
     "rm -rf": ("rm -rf -- dir | rm -rf -- --help | rm -R --force x", "rm -rf --help | rm --version -rf"),
     "psql": ("psql -h host | psql -hhost | psql -c --help", "psql --help | psql -V"),
