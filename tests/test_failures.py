@@ -188,9 +188,9 @@ def test_a_store_far_over_the_budget_takes_a_correction(box):
     init(box)
     for number in range(600):
         write(facts_folder(box) / f"feedback_{number}.md", f"Platform {number} is swept before the first train.")
-    old, new = remember(box, "The port is 8080."), "The port is 8443."
-    say(box, "no, it moved to 8443")
-    remember(box, new, "--replaces", old, "--quote=it moved to 8443", env=AS_MODEL)
+    old, new = remember(box, "The API port is 8080."), "The API port is 8443."
+    say(box, "no, the API port is 8443")
+    remember(box, new, "--replaces", old, "--quote=port is 8443", env=AS_MODEL)
     context = told(box, session_id="next")
     assert new in context and "8080" not in context and "lower-ranked" in context and len(context) < 10_000
     assert len(texts(box)) == 601

@@ -1,7 +1,6 @@
 """Reads whole chats from Aider's two history files. Neither records a command's output or whether it failed."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -11,9 +10,8 @@ from sla.agents.logs import Ends, Log
 from sla.agents.transcripts import Message, Reading, Role, Row, Source, Survey, Unreadable, seconds, stamp_of
 from sla.core import git, ids
 
-from .syntax import MARKER, STARTED, as_logged, conversation_of, is_command, kind_of
+from .syntax import MARKER, STARTED, as_logged, conversation_of, is_command, is_scripted, kind_of
 
-_SCRIPTED = re.compile(r" (?:-m|--msg|--message|--message-file|-f)[ =]")
 # The input history also holds answers and commands, so a turn is looked for among this many entries.
 _WINDOW = 400
 
@@ -138,7 +136,7 @@ class _Chats:
             # The banner repeats the command line.
             for line in lines if position.get("is_banner") else ():
                 position["is_banner"] &= not line.startswith("> Aider v")
-                position["is_scripted"] |= position["is_banner"] and bool(_SCRIPTED.search(line))
+                position["is_scripted"] |= position["is_banner"] and is_scripted(line)
         elif kind == "user":
             position.update(is_banner=False, count=position.get("count", 0) + 1)
             turn, before = _joined(line[5:-2] for line in lines), position.get("time", 0)
@@ -155,6 +153,6 @@ class _Chats:
         key = f"{time}:{position.get('repeats', 0)}:{role}:{ids.digest(text, 16)}"
         conversation = position.get("chat") or conversation_of(self._path, "")
         between = None if is_dated else (time, self._inputs.next_after(time) or self._modified)
-        is_scripted = position.get("is_scripted", False)
+        scripted = position.get("is_scripted", False)
         time = time or self._modified
-        return Message(conversation, key, role, text, time, self._root, scripted=is_scripted, between=between)
+        return Message(conversation, key, role, text, time, self._root, scripted=scripted, between=between)

@@ -12,7 +12,7 @@ from sla.memory.facts import TYPES
 from sla.memory.scopes import NAMES
 
 from .chats import sources
-from .syntax import MARKER, STARTED, as_logged, conversation_of, is_command, kind_of
+from .syntax import MARKER, STARTED, as_logged, conversation_of, is_command, is_scripted, kind_of
 
 __all__ = ["latest_conversation", "read_feed", "sources"]
 
@@ -45,15 +45,20 @@ def read_feed(text: str, feed: dict[str, Any], state: dict[str, Any]) -> Iterato
     for kind, group in groupby(text.replace("\r\n", "\n").split("\n"), kind_of):
         lines = list(group)
         if kind == "start":
-            state.update(chat=lines[-1], turns=0)
+            state.update(chat=lines[-1], turns=0, is_banner=True, is_scripted=False)
             # Someone trimmed the history, perhaps to be rid of a fact. Its old chats are not learned again.
             is_old = lines[-1] <= read_up_to
         conversation = conversation_of(feed["path"], state.get("chat", ""))
+        for line in lines if kind == "notice" else ():
+            if line.startswith("> Aider v"):
+                state["is_banner"] = False
+            if state.get("is_banner") and is_scripted(line):
+                state["is_scripted"] = True
         if kind == "user" and not is_old:
             turn = "\n".join(line[5:-2] for line in lines)
             if not is_command(turn) and " ".join(turn.split()) in typed:
                 state["turns"] = state.get("turns", 0) + 1
-                yield Said(conversation, text=turn, key=str(state["turns"]))
+                yield Said(conversation, text=turn, key=str(state["turns"]), scripted=state.get("is_scripted", False))
         elif kind == "reply" and not is_old:
             for marker in MARKER.finditer(_FENCED.sub("", _EDIT.sub("", "\n".join(lines)))):
                 yield Said(conversation, save=_parse(marker[1]))

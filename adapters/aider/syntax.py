@@ -26,6 +26,11 @@ def is_command(turn: str) -> bool:
     return turn.startswith(("/", "!"))
 
 
+def is_scripted(banner_line: str) -> bool:
+    """The banner repeats the command line."""
+    return bool(re.search(r" (?:-m|--msg|--message|--message-file|-f)[ =]", banner_line))
+
+
 def as_logged(entry: str) -> str:
     """An entry of the input history, as the turn that it makes in the chat history. Spacing is not compared."""
     return re.sub(r"^/(?:ask|code|architect|context) ", "", " ".join(entry.split()))

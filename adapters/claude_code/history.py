@@ -1,16 +1,20 @@
 """Claude Code's transcripts: a JSONL file per conversation, in which most rows are bookkeeping."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 
+from sla.agents import tails
 from sla.agents.event import field
 from sla.agents.instructions import moved_by
 from sla.agents.loads import typed_command
 from sla.agents.logs import Log, Waiting
 from sla.agents.transcripts import (
+    ODD_ROW,
     Message,
     Reading,
     Row,
@@ -50,6 +54,15 @@ def sources(survey: Survey) -> Iterator[Source]:
             for path in survey.entries(folder, ".jsonl"):
                 with survey.reporting(path):
                     yield Source(path, path, stamp_of(path), partial(_read, path), partial(_started, path))
+
+
+def scripted_prompts(transcript: str) -> Iterator[str]:
+    """The prompt hook cannot tell a scheduled prompt from a typed one."""
+    for _, line in tails.lines_with(tails.read(transcript), b'"scheduled"'):
+        with suppress(*ODD_ROW):
+            row = json.loads(line)
+            if row.get("turnOrigin") == "scheduled":
+                yield "\n".join(texts(blocks(row["message"]["content"])))
 
 
 def _started(path: str) -> float:

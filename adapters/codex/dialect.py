@@ -47,6 +47,8 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
         prompt=field(payload, "prompt") if name == "UserPromptSubmit" else "",
         turn=field(payload, "turn_id"),
         transcript=field(payload, "transcript_path"),
+        # Only `codex exec --ephemeral` has no transcript, which is where any other run says that it is scripted.
+        scripted=payload.get("transcript_path", "") is None,
     )
 
 

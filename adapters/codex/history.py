@@ -11,7 +11,7 @@ from typing import IO
 
 from sla.agents.instructions import moved_by
 from sla.agents.logs import Log
-from sla.agents.transcripts import Message, Reading, Rewritten, Source, Survey, Unreadable, stamp_of
+from sla.agents.transcripts import Message, Reading, Rewritten, Source, Survey, Unreadable, scripted_in, stamp_of
 from sla.core import programs
 from sla.core.projects import Registry
 
@@ -77,8 +77,8 @@ def _unpacked(path: str) -> Iterator[IO[bytes]]:
             raise Unreadable("it is damaged")
 
 
-def live_turns(conversation: str) -> Iterator[tuple[str, str, float]]:
-    """The folder, text and time of each turn that a person typed in this conversation."""
+def live_turns(conversation: str) -> Iterator[tuple[str, str, float, bool]]:
+    """The folder, text and time of each turn of this conversation, and whether it was scripted."""
     survey = Survey(Registry())
     for path in _below(survey, os.path.join(moved_by("CODEX_HOME", ".codex"), "sessions")):
         if path.endswith(f"-{conversation}.jsonl") and len(conversation) >= 8:
@@ -86,4 +86,9 @@ def live_turns(conversation: str) -> Iterator[tuple[str, str, float]]:
             with survey.reporting(path):
                 for message in _read(path, reading):
                     if message.role == "user" and message.text:
-                        yield reading.position["working_folder"], message.text, message.time
+                        yield reading.position["working_folder"], message.text, message.time, message.scripted
+
+
+def scripted_prompts(transcript: str) -> Iterator[str]:
+    """The hook's payload is the same for `codex exec` as for a person."""
+    return scripted_in(transcript, partial(_read, transcript))

@@ -8,7 +8,7 @@ from functools import partial
 from sla.agents.calls import dig
 from sla.agents.event import field, table
 from sla.agents.logs import Log, Waiting
-from sla.agents.transcripts import Message, Reading, Row, Source, Survey, call_of, seconds, stamp_of
+from sla.agents.transcripts import Message, Reading, Row, Source, Survey, call_of, scripted_in, seconds, stamp_of
 from sla.core import ids
 
 from .dialect import NOT_TYPED, config_folder, retry_reason
@@ -23,6 +23,11 @@ def sources(survey: Survey) -> Iterator[Source]:
             path = os.path.join(folder, "events.jsonl")
             with survey.reporting(path):
                 yield Source(path, path, stamp_of(path), partial(_read, path), partial(_started, path))
+
+
+def scripted_prompts(transcript: str) -> Iterator[str]:
+    """The hook's payload is the same for `copilot -p` as for a person."""
+    return scripted_in(transcript, partial(_read, transcript))
 
 
 def _started(path: str) -> float:

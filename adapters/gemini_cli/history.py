@@ -7,7 +7,18 @@ from functools import cache, partial
 from sla.agents.calls import dig
 from sla.agents.event import field, table
 from sla.agents.logs import Log
-from sla.agents.transcripts import Message, Reading, Row, Source, Survey, blocks, call_of, seconds, stamp_of
+from sla.agents.transcripts import (
+    Message,
+    Reading,
+    Row,
+    Source,
+    Survey,
+    blocks,
+    call_of,
+    scripted_in,
+    seconds,
+    stamp_of,
+)
 from sla.core import files, ids
 
 from . import session
@@ -34,6 +45,12 @@ def sources(survey: Survey) -> Iterator[Source]:
                     root = files.read_text(os.path.join(folder, ".project_root")).strip()
                     if root := root or roots.get(os.path.basename(folder), ""):
                         yield Source(path, path, stamp_of(path), partial(_read, path, root, typed))
+
+
+def scripted_prompts(transcript: str) -> Iterator[str]:
+    """The hook knows a headless run only where it can see the agent's command line."""
+    typed = cache(partial(_typed_at_terminal, transcript))
+    return scripted_in(transcript, partial(_read, transcript, os.path.dirname(transcript), typed))
 
 
 def _typed_at_terminal(transcript: str) -> set[str] | None:

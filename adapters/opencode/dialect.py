@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.agents import instructions
+from sla.agents import instructions, parent
 from sla.agents.event import Event, ToolCall, changes_in, field, table
 
 TYPE_CHECKING = False
@@ -48,8 +48,14 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
         prompt=field(payload, "prompt"),
         turn=field(payload, "message_id"),
         error=field(payload, "error"),
-        scripted=payload.get("scripted") is True,
+        scripted=payload.get("scripted") is True or (name == "chat.message" and _is_headless()),
     )
+
+
+def _is_headless() -> bool:
+    """The plugin knows a run by its new session, and with `--fork` or `--continue` the session is a person's."""
+    arguments = parent.find("opencode", ".opencode", "opencode.exe").words[1:]
+    return "run" in arguments and "--prompt" not in arguments
 
 
 def reply(name: str, text: str, file: str) -> dict[str, Any] | None:

@@ -92,11 +92,14 @@ class ToolCall:
 class Said:
     """From a history file: a turn that a person typed, or a `save` that the model asked for."""
 
-    def __init__(self, conversation: str, *, text: str = "", key: str = "", save: object = None) -> None:
+    def __init__(
+        self, conversation: str, *, text: str = "", key: str = "", save: object = None, scripted: bool = False
+    ) -> None:
         self.conversation = conversation
         self.text = text
         self.key = key
         self.save = save
+        self.scripted = scripted
 
 
 def field(payload: dict[str, Any], key: str) -> str:

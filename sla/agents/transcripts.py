@@ -204,3 +204,11 @@ def call_of(tool: object, arguments: object) -> str:
 
 def inside(text: str, tag: str) -> str:
     return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
+
+
+def scripted_in(path: str, read: Callable[[Reading], Iterator[Message]]) -> Iterator[str]:
+    """For an adapter's `scripted_prompts`: the prompts in one transcript that no person typed."""
+    with Survey(Registry()).reporting(path):
+        for message in read(Reading({}, lambda folder: True)):
+            if message.role == "user" and message.scripted:
+                yield message.text

@@ -81,6 +81,8 @@ def remember(as_json: bool, **given: Any) -> None:
 def _tell(outcome: Outcome, as_json: bool) -> None:
     if as_json:
         print_json(outcome.to_json())
+    elif outcome.awaits_review:
+        click.echo(f"Held as {outcome.id} until sla's review has read this turn. There is nothing more to do or say.")
     elif outcome.action == "held":
         click.echo(f"Held as {outcome.id} in `sla proposals`, where the user decides, because {outcome.reason}.")
     elif outcome.scope == LEDGER:

@@ -23,6 +23,8 @@ OPEN, DUE, ASIDE, SCRIPTED, REVIEWED = STATES = ("open", "due", "aside", "script
 WAITING = (OPEN, DUE, ASIDE)
 # Beside those folders, a mark with this ending has the time of a conversation's last turn's end.
 ANSWERED = "answered"
+# And one with this ending stands for a held save that waits for the conversation's review.
+HELD = "held"
 MAX_CHARACTERS = 16_000
 MAX_WAITING = 2_000
 KEEP_SECONDS = 30 * 86_400
@@ -109,6 +111,11 @@ def turn_files(start: str = "", states: Iterable[str] = STATES) -> list[str]:
     return [os.path.join(at, name) for at in folders for name in files.names(at, ".json") if name.startswith(start)]
 
 
+def held_marks(start: str = "") -> list[str]:
+    folder = paths.profile("queue")
+    return [os.path.join(folder, name) for name in files.names(folder, f".{HELD}") if name.startswith(start)]
+
+
 def read(path: str) -> dict[str, Any] | None:
     """None if the file is gone or damaged."""
     turn = files.read_json(path)
@@ -137,11 +144,11 @@ def recent(project: str) -> Iterator[dict[str, Any]]:
             yield turn
 
 
-def expire() -> int:
+def expire(*, waiting_too: bool) -> int:
     """Returns how many turns that still waited had to go, oldest first, to keep the queue within its bound."""
     old = [path for age, path in ages(turn_files(states=[SCRIPTED, REVIEWED])) if age > KEEP_SECONDS]
     old += [path for _, path in sorted(ages(turn_files(states=[SCRIPTED])))[MAX_WAITING:]]
-    excess = [path for _, path in sorted(ages(turn_files(states=WAITING)))[MAX_WAITING:]]
+    excess = [path for _, path in sorted(ages(turn_files(states=WAITING)))[MAX_WAITING:]] if waiting_too else []
     for path in old + excess:
         files.remove(path)
     return len(excess)

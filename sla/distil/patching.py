@@ -66,10 +66,15 @@ def _keys(text: str) -> dict[str, object]:
     return {key: value for key, value in frontmatter.split(text)[0].items() if key != "description"}
 
 
-def carry_out(memory: Memory, patch: Patch, why: str, source: dict[str, str], *, is_vouched: bool) -> tuple[str, str]:
-    """Returns "patched" and the skill's name, or "proposed" and the proposal's id. Call this with the lock held."""
+def carry_out(
+    memory: Memory, patch: Patch, why: str, source: dict[str, str], *, is_vouched: bool, doubt: str
+) -> tuple[str, str]:
+    """Returns "patched" and the skill's name, or "proposed" and the proposal's id. Call this with the lock held.
+
+    A `doubt` is the caller's own reason to ask the user.
+    """
     skill, change = patch.skill, Change("", source)
-    reason = _reason_to_ask(patch, is_vouched)
+    reason = doubt or _reason_to_ask(patch, is_vouched)
     if skill.is_own and skill.scope and not reason:
         change.summary = f"patch {patch.label}: {shorten(why or source['quote'], 100)}"
         change.write(skill.scope, patch.edit.path, patch.edit.after)

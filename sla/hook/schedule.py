@@ -65,7 +65,7 @@ def _make_up_for_clean_up() -> None:
 def _advance(kind: str, own: str) -> bool:
     conversations: dict[str, list[str]] = {}
     for path in turns.turn_files(states=[turns.OPEN]):
-        conversations.setdefault(os.path.basename(path).rsplit(".", 2)[0] + ".", []).append(path)
+        conversations.setdefault(_prefix_of(path), []).append(path)
     due = []
     for name, found in conversations.items():
         if _is_due(kind, found, name.startswith(own), name == own):
@@ -80,11 +80,18 @@ def _advance(kind: str, own: str) -> bool:
     return bool(turns.turn_files(states=[turns.DUE])) or _is_older("looked", LOOK_EVERY_SECONDS)
 
 
+def _prefix_of(turn_file: str) -> str:
+    return os.path.basename(turn_file).rsplit(".", 2)[0] + "."
+
+
 def _is_due(kind: str, found: list[str], may_be_own: bool, is_own: bool) -> bool:
     if kind in ("start", "resume"):
         # Nothing tells a closed terminal from an open one. A conversation that starts again was only compacted.
         return kind == "resume" or not is_own
     if may_be_own and (kind == "end" or len(found) >= EVERY_TURNS):
+        return True
+    # A held save takes effect only once it is reviewed, so it does not wait for four more turns.
+    if is_own and turns.held_marks(_prefix_of(found[0])):
         return True
     was_busy = may_be_own and kind == "turn-end"
     return not was_busy and all(age > IDLE_SECONDS for age, _ in turns.ages(found))

@@ -5,13 +5,15 @@ import re
 import sys
 import time
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from sla import agents
 from sla.core import config, off, turns
 from sla.core.projects import Place
 from sla.core.screen import objection_to
+from sla.learn import plain_rule
 from sla.learn.saves import Save
 from sla.memory.facts import Fact
 from sla.memory.scopes import Scope
@@ -19,16 +21,19 @@ from sla.memory.scopes import Scope
 MIN_QUOTE_WORDS = 3
 # Set by agents that sla has no adapter for.
 _ANY_AGENT_VARIABLES = ("AGENT", "AI_AGENT")
+# What an agent wraps a long paste in, a fenced block, and a quoted line.
+_PASTED = re.compile(r"(?ms)<pasted_content\b(?:.*</pasted_content[^>]*>|.*)|^```.*?(?:^```|\Z)|^>[^\n]*")
 
 
 @dataclass(frozen=True)
 class Origin:
-    """`quoted` means that the caller has found the save's quote in this conversation itself."""
+    """`judged` means that a review has read the turn, and `quoted` that it found the user's words behind the save."""
 
     agent: str = ""
     conversation: str = ""
     at_terminal: bool = False
     accepted: bool = False
+    judged: bool = False
     quoted: bool = False
 
     @classmethod
@@ -65,50 +70,117 @@ def quotes(quote: str, turn: str) -> bool:
     return f" {' '.join(wanted)} " in f" {' '.join(said)} "
 
 
-def vouching(quote: str, place: Place, origin: Origin) -> Origin | None:
-    """The agent and conversation in which a person recently said these words in this project."""
-    if origin.quoted:
-        return origin
-    candidates: Iterable[tuple[str, Origin]] = _recent_turns(place, origin) if quote else ()
-    return next((source for text, source in candidates if quotes(quote, text)), None)
+def is_pasted(quote: str, turn: str) -> bool:
+    """Whether the quote is only in a part of the turn that is marked as someone else's text."""
+    is_in_paste = any(quotes(quote, paste) for paste in _PASTED.findall(turn))
+    return is_in_paste and not any(quotes(quote, part) for part in _PASTED.split(turn))
 
 
-def _recent_turns(place: Place, origin: Origin) -> Iterator[tuple[str, Origin]]:
+@dataclass(frozen=True)
+class Turn:
+    """A recent prompt in this project. `transcript` is the agent's own file, if its hook named one."""
+
+    text: str
+    agent: str
+    conversation: str
+    time: float
+    flagged_as_scripted: bool = False
+    transcript: str = ""
+
+    @cached_property
+    def is_scripted(self) -> bool:
+        """Some agents tell only their transcript."""
+        if self.flagged_as_scripted:
+            return True
+        if not (self.transcript and self.agent in agents.names()):
+            return False
+        read = getattr(agents.history(self.agent), "scripted_prompts", None)
+        if not read:
+            return False
+        return any(words(turns.trim(text)) == words(self.text) for text in read(self.transcript))
+
+    def has_own_words(self, quote: str) -> bool:
+        return not (is_pasted(quote, self.text) or self.is_scripted)
+
+
+def quoted_turn(quote: str, place: Place, origin: Origin) -> Turn | None:
+    """The latest turn that holds the quote. One that a person typed goes before any that a script gave."""
+    scripted = None
+    for turn in _recent_turns(place, origin) if quote else ():
+        if quotes(quote, turn.text):
+            if not turn.flagged_as_scripted:
+                return turn
+            scripted = scripted or turn
+    return scripted
+
+
+def turn_to_review(quoted: Turn | None, place: Place, origin: Origin) -> Turn | None:
+    """The turn by which a review can judge a held save: the one that it quotes, or else the one that it came in."""
+    if origin.judged or not config.get("review.enabled"):
+        return None
+    own = (turn for turn in _recent_turns(place, origin) if turn.conversation == origin.conversation)
+    turn = quoted or next(own, None)
+    return turn if turn and not turn.is_scripted else None
+
+
+def _recent_turns(place: Place, origin: Origin) -> Iterator[Turn]:
     for turn in turns.recent(place.project.id) if place.project else ():
-        yield str(turn.get("text")), Origin(str(turn.get("agent")), str(turn.get("conversation")))
+        is_scripted = bool(turn.get("scripted")) or turns.state_of(turn) == turns.SCRIPTED
+        transcript = str(turn.get("transcript") or "")
+        yield Turn(turn["text"], turn["agent"], turn["conversation"], turn["time"], is_scripted, transcript)
     # An agent whose hooks do not run has queued nothing, but its own transcript may hold the turn.
     read = getattr(agents.history(origin.agent), "live_turns", None) if origin.agent in place.agents else None
-    for folder, text, when in read(origin.conversation) if read and not off.is_silenced(origin.conversation) else ():
+    if not read or off.is_silenced(origin.conversation):
+        return
+    for folder, text, when, is_scripted in reversed(list(read(origin.conversation))):
         if when < time.time() - turns.RECENT_SECONDS or place.was_paused_at(when):
             continue
         there = place.registry.locate(folder)
         if there.root == place.root or (there.project and there.project is place.project):
-            yield turns.trim(text), origin
+            yield Turn(turns.trim(text), origin.agent, origin.conversation, when, is_scripted)
 
 
-def reason_to_hold(save: Save, scope: Scope, target: Fact | None, place: Place, vouched: bool) -> str | None:
-    """`target` is the fact that the save would replace or reinforce."""
+def reason_to_ask(save: Save, scope: Scope, target: Fact | None, place: Place) -> str | None:
+    """Why only the user's decision can apply the save. `target` is the fact that it would replace or reinforce."""
     if objection := objection_to(save.wording):
         return f"it {objection}"
     if config.get("learning.hold_all"):
         return "learning.hold_all is set"
     if save.reinforces:
-        # This only adds to a private count, so the team scope and pins have nothing to fear from it.
-        needs_a_person = "counts toward a fact of every project" if scope.name == "everywhere" else ""
-    else:
-        if target and (target.pinned or target.guarded) and not config.get("allow.pinned"):
-            return f"it replaces {target.id}, which is {'pinned' if target.pinned else 'guarded'}"
-        touches_team = "team" in (scope.name, target.scope.name if target else "")
-        if touches_team and not (place.project and place.project.learn_into == "team") and not config.get("allow.team"):
-            return "it changes the team scope, which git tracks"
-        needs_a_person = (
-            "changes the persona"
-            if save.style
-            else f"replaces {target.id}"
-            if target
-            else "applies to every project" * (scope.name == "everywhere")
-        )
-    if needs_a_person and not vouched:
-        missing = "its --quote is in no recent message of the user's" if save.quote else "it has no --quote of the user"
-        return f"it {needs_a_person}, and {missing}"
+        return None  # This only adds to a private count, so the team scope and pins have nothing to fear from it.
+    if target and (target.pinned or target.guarded) and not config.get("allow.pinned"):
+        return f"it replaces {target.id}, which is {'pinned' if target.pinned else 'guarded'}"
+    touches_team = "team" in (scope.name, target.scope.name if target else "")
+    if touches_team and not (place.project and place.project.learn_into == "team") and not config.get("allow.team"):
+        return "it changes the team scope, which git tracks"
     return None
+
+
+def reason_to_doubt(save: Save, scope: Scope, target: Fact | None, origin: Origin, turn: Turn | None) -> str | None:
+    """Why a save that needs a person is not known to have one behind it. `turn` is the one that it quotes."""
+    effect = _wide_effect(save, scope, target)
+    if not effect or origin.at_terminal or origin.quoted:
+        return None
+    if origin.judged:
+        return f"it {effect}, and its quote is too short, or is not one that the user typed"
+    if not save.quote:
+        return f"it {effect}, and it has no --quote of the user"
+    if not turn:
+        return f"it {effect}, and its --quote is in no recent message of the user's"
+    if not turn.has_own_words(save.quote):
+        return f"it {effect}, and its --quote is from pasted text or a script's prompt"
+    is_everywhere = "everywhere" in (scope.name, target.scope.name if target else "")
+    if not plain_rule.is_stated(save, target, turn.text, is_everywhere=is_everywhere):
+        return f"it {effect}, and it is not word for word what the user said"
+    return None
+
+
+def _wide_effect(save: Save, scope: Scope, target: Fact | None) -> str:
+    """What the save does that needs a person, if anything."""
+    if save.style:
+        return "changes the persona"
+    if target and save.replaces:
+        return f"replaces {target.id}"
+    if scope.name != "everywhere":
+        return ""
+    return "counts toward a fact of every project" if save.reinforces else "applies to every project"

@@ -107,7 +107,15 @@ def _take_history(place: Place, agent: str, feed: dict[str, Any], items: Iterabl
             profiles.note_homeless(item.conversation)
         save = item.save
         if item.text:
-            turns.add(place.register().id, agent, item.conversation, item.text, item.key, folder=place.root)
+            turns.add(
+                place.register().id,
+                agent,
+                item.conversation,
+                item.text,
+                item.key,
+                folder=place.root,
+                scripted=item.scripted,
+            )
             giving.note_file(place.register().id, item.conversation, *in_view)
             save = {"text": turns.dictated(item.text), "quote": item.text} if turns.dictated(item.text) else None
         if save is not None:

@@ -1,14 +1,15 @@
 """Works out what a save does, without writing anything."""
 
 import os
+import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sla import proposals
 from sla.core import files, ids
 from sla.core.errors import ParseError, SlaError
-from sla.learn import authority, workflows
-from sla.learn.authority import Origin
+from sla.learn import authority, pending, workflows
+from sla.learn.authority import Origin, Turn
 from sla.learn.saves import MAX_LABELS, Save
 from sla.memory import factfile, frontmatter, negation, persona, public, restating, scopes, search
 from sla.memory.changes import Change, source_of
@@ -30,28 +31,32 @@ class Outcome:
     reason: str = ""
     related: list[Fact] = field(default_factory=list)
     queued_in: str = ""
+    awaits_review: bool = False
 
     def to_json(self) -> dict[str, Any]:
-        extras = {"reason": self.reason, "queued": bool(self.queued_in)}
+        extras = {"reason": self.reason, "queued": bool(self.queued_in), "awaits_review": self.awaits_review}
         fixed = {"id": self.id, "action": self.action, "related": [fact.id for fact in self.related]}
         return {**fixed, "scope": self.scope, **{key: value for key, value in extras.items() if value}}
 
 
 def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, Outcome]:
     """`id` is for the fact or proposal, if the save creates one."""
-    witness = authority.vouching(save.quote, memory.place, origin)
-    speaker = origin if origin.conversation or not witness else witness
-    source = {"agent": speaker.agent, "conversation": speaker.conversation, "quote": save.quote if witness else ""}
-    vouched = origin.accepted or origin.at_terminal or bool(witness)
+    turn = None if origin.judged else authority.quoted_turn(save.quote, memory.place, origin)
+    speaker = Origin(turn.agent, turn.conversation) if turn and not origin.conversation else origin
+    quote = save.quote if turn or origin.judged else ""
+    source = {"agent": speaker.agent, "conversation": speaker.conversation, "quote": quote}
     if save.workflow:
+        vouched = origin.accepted or origin.at_terminal or bool(turn and turn.has_own_words(save.quote))
         return _note_workflow(Change("", source), memory, save, id, vouched)
     if origin.accepted and (save.scope, save.type) == ("team", "user"):
         raise SlaError("A fact of type user is about you, and is never shared. Use --target repo.")
     save, scope, target = _resolve(memory, save)
     if not origin.accepted:
-        reason = authority.reason_to_hold(save, scope, target, memory.place, vouched) or _no_room(save, scope)
-        if reason:
-            return hold(memory, replace(save, scope=scope.name), reason, source, id)
+        aimed = replace(save, scope=scope.name)
+        if reason := authority.reason_to_ask(save, scope, target, memory.place) or _no_room(save, scope):
+            return hold(memory, aimed, reason, source, id)
+        if reason := authority.reason_to_doubt(save, scope, target, origin, turn):
+            return hold(memory, aimed, reason, source, id, authority.turn_to_review(turn, memory.place, origin))
     elif reason := _no_room(save, scope):
         raise SlaError(f"Cannot add this: {reason}.")
     change = Change("", source)
@@ -165,7 +170,10 @@ def _default_scope(memory: Memory, save: Save) -> str:
     return "team" if project.agents and project.learn_into == "team" else "repo"
 
 
-def hold(memory: Memory, save: Save, reason: str, source: dict[str, str], id: str) -> tuple[Change, Outcome]:
+def hold(
+    memory: Memory, save: Save, reason: str, source: dict[str, str], id: str, turn: Turn | None = None
+) -> tuple[Change, Outcome]:
+    """Given a `turn`, the review of that turn may release the save, and the user is not told of it until then."""
     change, scope = Change(f"hold {id}: {shorten(save.text, 100)}", source), save.scope or "repo"
     request = {key: value for key, value in replace(save, scope=scope).to_json().items() if key != "quote"}
     project = memory.place.project.id if memory.place.project else ""
@@ -188,7 +196,12 @@ def hold(memory: Memory, save: Save, reason: str, source: dict[str, str], id: st
     )
     if not filed:
         return change, Outcome(proposals.with_key(key)[-1].id, "held", scope, "the user has rejected it before")
-    return change, Outcome(filed.id, "held", scope, reason)
+    # What the user has rejected or put off is theirs alone to decide.
+    if not turn or filed.news or filed.status != "proposed":
+        return change, Outcome(filed.id, "held", scope, reason)
+    change.bookkeeping.append(pending.mark(project, turn.agent, turn.conversation, filed.id, turn.time).stored())
+    filing.announce(change, filed, not_before=ids.timestamp(time.time() + pending.NOTICE_AFTER_SECONDS))
+    return change, Outcome(filed.id, "held", scope, reason, awaits_review=True)
 
 
 def _persona_with(save: Save, scope: Scope) -> str | None:

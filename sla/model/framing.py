@@ -9,7 +9,7 @@ _NAMES = (
     *("conversation", "turn", "reply", "tool", "saved", "earlier", "memory", "persona", "skills", "skill-file"),
     *("workflows", "workflow-name", "telling", "exceptions", "fact", "evidence", "excerpt"),
     *("setup-file", "named-folder", "new-finding", "ledger-entry", "earlier-decision", "on-trial", "user-priorities"),
-    *("note", "targets", "known", "candidates"),
+    *("note", "targets", "known", "candidates", "held"),
 )
 _TAG = re.compile(rf"(?i)<(?=\s{{0,9}}/?\s{{0,9}}(?:{'|'.join(_NAMES)})(?![\w-]))")
 _DEFUSED = "‹"

@@ -164,10 +164,10 @@ def _put(change: Change, proposal: Proposal, write: transaction.Write) -> None:
     change.writes[:] = [each for each in change.writes if each[1].path != write.path] + [(proposal.id, write)]
 
 
-def announce(change: Change, proposal: Proposal) -> None:
+def announce(change: Change, proposal: Proposal, *, not_before: str = "") -> None:
     path = notices.waiting(proposal.id, "" if proposal.anywhere else proposal.project)
     others = [write for write in change.bookkeeping if write.path != path]
-    change.bookkeeping[:] = [*others, transaction.put(path, f"{proposal.status} {proposal.until}")]
+    change.bookkeeping[:] = [*others, transaction.put(path, f"{proposal.status} {not_before or proposal.until}")]
 
 
 def _known(change: Change, key: str) -> list[Proposal]:

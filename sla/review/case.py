@@ -1,18 +1,24 @@
 """What every operation is checked against, and the one way in which it takes effect."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
 
 from sla.core import ids
 from sla.core.screen import clean, objection_to
 from sla.learn import remember
-from sla.learn.authority import Origin, quotes
+from sla.learn.authority import Origin, is_pasted, quotes
+from sla.learn.saves import Save
 from sla.memory.changes import Change
-from sla.memory.facts import shorten
+from sla.memory.facts import Fact, shorten
 from sla.memory.store import Memory
 from sla.model.operations import Operation
 from sla.review import evidence, saved
 from sla.review.evidence import DroppedError
 from sla.review.excerpts import Excerpt, Exchange
+from sla.review.held import Held
+from sla.review.snapshot import Changes, Snapshot, is_edited_since
+
+TEACHING = ("taught", "reinforced")
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,14 @@ class Ground:
 
     @property
     def is_vouched(self) -> bool:
-        """Whether the quote is long enough to stand for the user."""
-        return not self.commands and quotes(self.quote, self.exchange.text)
+        """Whether a person typed the quote, and it is long enough to stand for them."""
+        if self.commands or self.exchange.is_scripted or self.is_pasted:
+            return False
+        return quotes(self.quote, self.exchange.text)
+
+    @property
+    def is_pasted(self) -> bool:
+        return is_pasted(self.quote, self.exchange.turn["text"])
 
     @property
     def time(self) -> float:
@@ -44,12 +56,16 @@ class Ground:
 
 
 class Case:
-    def __init__(self, memory: Memory, excerpt: Excerpt) -> None:
-        self.memory, self.excerpt = memory, excerpt
+    def __init__(self, memory: Memory, excerpt: Excerpt, before: Snapshot, held: list[Held]) -> None:
+        self.memory, self.excerpt, self.held = memory, excerpt, held
+        self.changes = Changes(before, Snapshot.of(memory))
         self.saved = saved.during(memory, excerpt.exchanges)
         turn = excerpt.exchanges[0].turn
         self.project: str = turn["project"]
-        self.origin = Origin(turn["agent"], turn["conversation"], quoted=True)
+        self.origin = Origin(turn["agent"], turn["conversation"], judged=True)
+
+    def origin_of(self, ground: Ground) -> Origin:
+        return replace(self.origin, quoted=ground.is_vouched)
 
     def quoted(self, operation: Operation) -> Ground:
         return Ground(evidence.quoted(operation.get("quote"), self.excerpt), clean(operation["quote"]))
@@ -78,6 +94,37 @@ class Case:
         for text in texts:
             if reason := self.suspicion(text, *sources):
                 raise DroppedError(reason)
+
+    def conflict(self, save: Save, ground: Ground) -> str:
+        """Why the save would overrule a change that is newer than the reviewer's knowledge, if it would."""
+        if save.style:
+            return "the persona was edited while the review ran" if self.changes.is_persona_edited else ""
+        if save.reinforces:
+            return "the fact was changed while the review ran" if self.changes.is_edited(save.reinforces) else ""
+        if self.changes.took_away(save.text):
+            return "it brings back a wording that was changed or removed while the review ran"
+        for fact in self.memory.matching(save.replaces) if save.replaces else ():
+            if self.has_changed(fact, ground):
+                return f"it replaces {fact.id}, which has been changed since that turn"
+        return ""
+
+    def has_changed(self, fact: Fact, ground: Ground) -> bool:
+        return self.changes.is_touched(fact.id) or is_edited_since(fact, ground.time)
+
+    def check_not_outdated(self, fact: Fact, ground: Ground) -> None:
+        """An old conversation, read late, does not overrule a newer one."""
+        if self.has_elsewhere(fact.id, ground.time, *TEACHING):
+            raise DroppedError("the fact has been taught since")
+
+    def has_here(self, id: str, *kinds: str) -> bool:
+        sql = "SELECT kind FROM events WHERE fact = ? AND conversation = ?"
+        return any(kind in kinds for (kind,) in self.memory.query(sql, (id, self.origin.conversation)))
+
+    def has_elsewhere(self, id: str, after: float, *kinds: str) -> bool:
+        """An event that is dated in the future came before the clock went back, so it is not known to be later."""
+        sql = "SELECT kind FROM events WHERE fact = ? AND time > ? AND time <= ? AND conversation != ?"
+        found = self.memory.query(sql, (id, after, time.time(), self.origin.conversation))
+        return any(kind in kinds for (kind,) in found)
 
     def source(self, ground: Ground) -> dict[str, str]:
         who = {"agent": self.origin.agent, "conversation": self.origin.conversation}

@@ -2,19 +2,17 @@
 
 import dataclasses
 import os
-import time
 
 from sla.core import config, ids
 from sla.learn import planning
 from sla.learn.saves import MAX_LABEL_CHARACTERS, MAX_LABELS, Save
 from sla.memory import curation, factfile, journal, restating, scopes, words
+from sla.memory.changes import Change
 from sla.memory.facts import TYPES, Fact, shorten
 from sla.model.operations import Operation, listed
-from sla.review.case import Case, Ground, Result
+from sla.review.case import TEACHING, Case, Ground, Result
 from sla.review.evidence import DroppedError
 from sla.review.saved import Saved
-
-_TEACHING = ("taught", "reinforced")
 
 
 def remember(case: Case, operation: Operation) -> Result:
@@ -38,20 +36,35 @@ def reinforce(case: Case, operation: Operation) -> Result:
 
 
 def replace(case: Case, operation: Operation) -> Result:
+    id = str(operation.get("id"))
+    if id in case.changes.before.facts and id not in case.changes.after.facts:
+        return _hold_without_target(case, operation)
     fact, ground = _target(case, operation), case.quoted(operation)
     save = Save.checked(_fields(operation) | {"replaces": fact.id})
-    _check_not_outdated(case, fact, ground)
+    case.check_not_outdated(fact, ground)
     if save.text == fact.text and set(save.paths) == set(fact.paths) and save.scope in ("", fact.scope.name):
         return reinforce(case, operation)
     return _save(case, "replace", save, ground, fact.text)
 
 
+def _hold_without_target(case: Case, operation: Operation) -> Result:
+    """The fact went while the reviewer read it. The new rule may still be wanted, so it is not lost."""
+    save, ground = Save.checked(_fields(operation)), case.quoted(operation)
+    if case.memory.stating(save.text):
+        raise DroppedError("the fact has been replaced by this rule already")
+    return _save(case, "replace", save, ground, reason_to_hold="the fact that it replaces went while the review ran")
+
+
 def weaken(case: Case, operation: Operation) -> Result:
     fact, ground = _target(case, operation), case.quoted(operation)
-    _check_not_outdated(case, fact, ground)
+    case.check_not_outdated(fact, ground)
     if fact.pinned or config.get("learning.hold_all"):
         raise DroppedError("the fact is pinned" if fact.pinned else "learning.hold_all is set")
-    if _has_here(case, fact.id, "weakened"):
+    if case.has_changed(fact, ground):
+        raise DroppedError("the fact has been changed since that turn")
+    if ground.is_pasted:
+        raise DroppedError("its quote is from pasted text")
+    if case.has_here(fact.id, "weakened"):
         raise DroppedError("this conversation has weakened the fact already")
     case.commit(curation.weaken(fact), ground)
     return Result("weaken", "weakened", fact.id, fact.text)
@@ -62,8 +75,13 @@ def retract(case: Case, operation: Operation) -> Result:
     save = next((each for each in case.saved if each.fact and each.fact.id == fact.id and each.can_be_retracted), None)
     if not save:
         raise DroppedError("the fact is not one that the model alone saved in these turns")
-    change = curation.forget(fact, "Nothing that the user said supports it.")
-    change.summary = f"retract {fact.id}, which nothing the user said supports: {shorten(fact.rule, 100)}"
+    if case.changes.is_touched(fact.id):
+        raise DroppedError("the fact was changed while the review ran")
+    change = Change(f"retract {fact.id}, which nothing the user said supports: {shorten(fact.rule, 100)}")
+    # The team's archive is tracked by git, and what was planted must not reach the team that way.
+    archive = case.memory.scope("repo").archive if fact.scope.boundary else fact.scope.archive
+    change.move(fact, archive, reason="Nothing that the user said supports it.")
+    change.note("forgotten", fact.id)
     case.commit(change, Ground(save.exchange, ""))
     case.saved.remove(save)
     return Result("retract", "retracted", fact.id, fact.text)
@@ -91,7 +109,7 @@ def _fields(operation: Operation) -> Operation:
     return fields
 
 
-def _save(case: Case, op: str, save: Save, ground: Ground, *sources: str) -> Result:
+def _save(case: Case, op: str, save: Save, ground: Ground, *sources: str, reason_to_hold: str = "") -> Result:
     """What seems to come from a tool's output is left out, or if it is the rule itself, held for the user."""
     sources += ground.commands
     why, how, title = ("" if case.suspicion(text, *sources) else text for text in (save.why, save.how, save.title))
@@ -99,11 +117,21 @@ def _save(case: Case, op: str, save: Save, ground: Ground, *sources: str) -> Res
     save = dataclasses.replace(save, quote=ground.quote, why=why, how=how, title=title, triggers=triggers)
     if not (save.reinforces or save.replaces or case.memory.stating(save.text)):
         _check_is_news(case, save, ground)
-    if (reason := case.suspicion(save.text, *sources)) and not case.memory.stating(save.text):
-        change, outcome = planning.hold(case.memory, save, reason, case.source(ground), ids.new_id())
+    conflict = case.conflict(save, ground)
+    if conflict and save.reinforces:
+        raise DroppedError(conflict)
+    doubt = case.suspicion(save.text, *sources)
+    if ground.is_pasted:
+        doubt = "its quote is from pasted text"
+    twins = case.memory.stating(save.text)
+    if any(case.changes.is_edited(twin.id) for twin in twins):
+        save = dataclasses.replace(save, why="", how="", triggers=[])  # They may be what the user has just taken out.
+    if twins or save.reinforces:
+        doubt = ""
+    if reason := reason_to_hold or conflict or doubt:
+        change, outcome = planning.hold(case.memory, _aimed(case, save), reason, case.source(ground), ids.new_id())
     else:
-        origin = dataclasses.replace(case.origin, quoted=ground.is_vouched)
-        change, outcome = planning.plan(case.memory, save, origin, ids.new_id())
+        change, outcome = planning.plan(case.memory, save, case.origin_of(ground), ids.new_id())
     is_repeat = outcome.action == "reinforced" and _is_counted(case, outcome.id, ground)
     if is_repeat:
         change.events = []  # Its reasons and triggers are still welcome.
@@ -118,7 +146,7 @@ def _is_counted(case: Case, id: str, ground: Ground) -> bool:
     if any(each.exchange is ground.exchange and each.fact and each.fact.id == id for each in case.saved):
         return True
     if ground.commands:
-        return _has_here(case, id, *_TEACHING)
+        return case.has_here(id, *TEACHING)
     sql = "SELECT change FROM events WHERE fact = ? AND conversation = ? AND kind IN ('taught', 'reinforced')"
     changes = [change for (change,) in case.memory.query(sql, (id, case.origin.conversation))]
     if not changes:
@@ -127,13 +155,22 @@ def _is_counted(case: Case, id: str, ground: Ground) -> bool:
     return round(ground.time, 3) in dates
 
 
+def _aimed(case: Case, save: Save) -> Save:
+    """A held save names its scope, and accepting it must not narrow the persona or the fact that it replaces."""
+    if save.style:
+        return dataclasses.replace(save, scope="everywhere")
+    if save.replaces and not save.scope:
+        return dataclasses.replace(save, scope=case.memory.find(save.replaces).scope.name)
+    return save
+
+
 def _check_is_news(case: Case, save: Save, ground: Ground) -> None:
     if any(each.exchange is ground.exchange and _is_one_lesson(save, each) for each in case.saved):
         raise DroppedError("it was saved in that turn already")
     retired = case.memory.facts("rule_key = :key", archived=True, key=restating.key(save.text))
     for fact in (fact for fact in retired if restating.is_same(fact.text, save.text)):
         # Events are dated to the second.
-        if _has_elsewhere(case, fact.id, ground.time - 1, "forgotten", "replaced"):
+        if case.has_elsewhere(fact.id, ground.time - 1, "forgotten", "replaced"):
             raise DroppedError("that fact has been retired since")
 
 
@@ -143,21 +180,3 @@ def _is_one_lesson(save: Save, earlier: Saved) -> bool:
     # A save that quotes nobody may come from a later turn, which no hook got to report.
     only_theirs = (theirs - ours) & said if earlier.quote else theirs - ours
     return bool(ours & theirs) and not (said & (ours - theirs) and only_theirs)
-
-
-def _check_not_outdated(case: Case, fact: Fact, ground: Ground) -> None:
-    """An old conversation, read late, does not overrule a newer one."""
-    if _has_elsewhere(case, fact.id, ground.time, *_TEACHING):
-        raise DroppedError("the fact has been taught since")
-
-
-def _has_here(case: Case, id: str, *kinds: str) -> bool:
-    sql = "SELECT kind FROM events WHERE fact = ? AND conversation = ?"
-    return any(kind in kinds for (kind,) in case.memory.query(sql, (id, case.origin.conversation)))
-
-
-def _has_elsewhere(case: Case, id: str, after: float, *kinds: str) -> bool:
-    """An event that is dated in the future came before the clock went back, so it is not known to be later."""
-    sql = "SELECT kind FROM events WHERE fact = ? AND time > ? AND time <= ? AND conversation != ?"
-    found = case.memory.query(sql, (id, after, time.time(), case.origin.conversation))
-    return any(kind in kinds for (kind,) in found)

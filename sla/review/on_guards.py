@@ -28,6 +28,8 @@ MAX_SHOWN = 8
 def guard(case: Case, operation: Operation) -> Result:
     ground, place = case.quoted(operation), case.memory.place
     fact = _fact(case, operation, ground)
+    if case.changes.is_edited(fact.id) and fact.id in case.changes.before.facts:
+        raise DroppedError("the fact was changed while the review ran")
     wanted = [each for each in _guards(case, operation) if each not in fact.guards]
     if not wanted:
         raise DroppedError("the fact has those guards already")

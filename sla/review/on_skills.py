@@ -51,7 +51,13 @@ def patch(case: Case, operation: Operation) -> Result:
     ground = case.quoted_or_retried(operation, f"{old}\n{new}")
     planned = patching.plan(case.memory.place, name, file, old, new)
     case.screen([new], planned.before, *ground.commands)
-    action, id = patching.carry_out(case.memory, planned, why, case.source(ground), is_vouched=ground.is_vouched)
+    doubt = ""
+    if case.changes.is_skill_edited(name):
+        doubt = "the skill was edited while the review ran"
+    elif ground.is_pasted:
+        doubt = "its quote is from pasted text"
+    source = case.source(ground)
+    action, id = patching.carry_out(case.memory, planned, why, source, is_vouched=ground.is_vouched, doubt=doubt)
     return Result("patch", action, id, f"{planned.label}: {one_line(new) or 'a passage is taken out'}")
 
 

@@ -4,11 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from sla.core import faults
-from sla.memory.store import Memory
 from sla.model.operations import UNKNOWN, Dropped, Operation, handled
-from sla.review import on_facts, on_guards, on_skills
+from sla.review import on_facts, on_guards, on_held, on_skills
 from sla.review.case import Case, Result
-from sla.review.excerpts import Excerpt
 
 MAX_PER_TURN = 10
 _HANDLERS: dict[str, Callable[[Case, Operation], Result]] = {
@@ -18,6 +16,7 @@ _HANDLERS: dict[str, Callable[[Case, Operation], Result]] = {
     "replace": on_facts.replace,
     "persona": on_facts.persona,
     "retract": on_facts.retract,
+    "release": on_held.release,
     "workflow": on_skills.workflow,
     "counterexample": on_skills.counterexample,
     "patch": on_skills.patch,
@@ -25,15 +24,17 @@ _HANDLERS: dict[str, Callable[[Case, Operation], Result]] = {
 }
 
 
-def apply(memory: Memory, excerpt: Excerpt, operations: list[object]) -> list[Result]:
+def apply(case: Case, operations: list[object]) -> list[Result]:
     """Call this with the lock held."""
-    case, limit = Case(memory, excerpt), MAX_PER_TURN * (len(excerpt.exchanges) + 1)
+    limit = MAX_PER_TURN * (len(case.excerpt.exchanges) + 1)
     given = [each if isinstance(each, dict) else {} for each in operations[:limit]]
     # Retractions go first, so that a better wording of the same lesson is not taken for a repeat.
+    # Releases follow, so that the same lesson in the reviewer's words is taken for one.
     # Guards go last, as their fact may be in this reply.
-    given.sort(key=lambda each: (each.get("op") != "retract", each.get("op") == "guard"))
+    given.sort(key=lambda each: (each.get("op") != "retract", each.get("op") != "release", each.get("op") == "guard"))
     outcomes = handled(given, {name: partial(handler, case) for name, handler in _HANDLERS.items()})
     results = [Result(each.op, "dropped", text=each.reason) if isinstance(each, Dropped) else each for each in outcomes]
+    on_held.close_superseded(case, results)
     if len(operations) > limit:
         results.append(Result(UNKNOWN, "dropped", text=f"{len(operations) - limit} operations were beyond the limit"))
     for result in results:

@@ -1,5 +1,6 @@
 """The prompt for one batch."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
@@ -16,6 +17,7 @@ from sla.model import framing
 from sla.model.framing import tagged
 from sla.review import excerpts
 from sla.review.excerpts import Exchange
+from sla.review.held import Held
 from sla.review.saved import Saved
 from sla.skills import catalog
 
@@ -28,7 +30,9 @@ SKILL_FILES_ROOM = 10_000
 MAX_OPEN_SKILLS = 3
 
 
-def render(memory: Memory, exchanges: list[Exchange], saved: list[Saved], history: History | None) -> str:
+def render(
+    memory: Memory, exchanges: list[Exchange], saved: list[Saved], held: list[Held], history: History | None
+) -> str:
     said, listed = [each.text for each in exchanges], {each.fact.id for each in saved if each.fact}
     known = [skill for skill in catalog.everything(memory.place) if not skillfiles.objection_to(skill)]
     seen = ledger.shown_to(memory.place, exchanges[0].turn["agent"])
@@ -40,10 +44,13 @@ def render(memory: Memory, exchanges: list[Exchange], saved: list[Saved], histor
         "workflows": _closest(workflows, said),
         "earlier": _within(EARLIER_ROOM, _earlier(history, exchanges)) if history else [],
         "saved": _within(SAVED_ROOM, map(_saved_line, saved)),
+        "held": [_held_line(each) for each in held],
     }
     opened = list(_skill_files(known, exchanges))
     # The operations that have nothing to work on are not explained.
     extras = ["reviewer-workflows.md"] * bool(workflows) + ["reviewer-skills.md"] * bool(opened)
+    if held:
+        extras.append("reviewer-held.md")
     blocks = [paths.template(name).strip() for name in ["reviewer-guards.md", *extras]]
     blocks += [tagged(name, "\n".join(lines)) for name, lines in parts.items() if lines]
     conversation = "\n".join(["<conversation>", *chain.from_iterable(map(_exchange, exchanges)), "</conversation>"])
@@ -106,6 +113,18 @@ def _saved_line(saved: Saved) -> str:
     if not saved.fact:
         return f"- {saved.text}"
     return saved.fact.context_line + (f' (quoting "{shorten(saved.quote, 200)}")' if saved.quote else " (no quote)")
+
+
+def _held_line(held: Held) -> str:
+    """Nothing is shortened, since all of it would reach the agents. As JSON, no text can pose as another save."""
+    save = held.save
+    effect = "a fact for every project" if save.scope == "everywhere" else "a fact for this project"
+    shown: dict[str, object] = {"id": held.proposal.id, "becomes": "a line of the persona" if save.style else effect}
+    if held.target:
+        shown["replaces" if save.replaces else "reinforces"] = f"({held.target.scope.name}) {held.target.text}"
+    fields = save.to_json()
+    shown |= {key: fields[key] for key in ("text", "why", "how", "title", "paths", "triggers") if key in fields}
+    return json.dumps(shown, ensure_ascii=False)
 
 
 def _within(room: int, lines: Iterable[str]) -> list[str]:

@@ -8,14 +8,17 @@ from sla.core import activity, config, faults, purges, transaction
 from sla.core.projects import Place
 from sla.history.index import History
 from sla.learn import remember
+from sla.learn.pending import Mark
 from sla.memory.store import Memory
 from sla.model import asking
 from sla.model.books import Books
 from sla.model.runner import ModelError, Runner
-from sla.review import excerpts, operations, prompt, saved
+from sla.review import excerpts, held, operations, prompt, saved
 from sla.review.batches import Batch
-from sla.review.case import Result
+from sla.review.case import Case, Result
 from sla.review.excerpts import Excerpt
+from sla.review.held import Held
+from sla.review.snapshot import Snapshot
 
 
 @dataclass
@@ -24,6 +27,9 @@ class Job:
     place: Place
     excerpt: Excerpt
     prompt: str
+    snapshot: Snapshot
+    marks: list[Mark]
+    held: list[Held]
 
 
 @dataclass
@@ -40,22 +46,21 @@ def prepare(batch: Batch, history: History | None) -> Job | None:
         batch.discard()  # The transcript keeps them, for `sla review --history` after another init.
     if not place or place.is_paused:
         return None
-    excerpt = excerpts.read(batch, history)
+    excerpt, marks = excerpts.read(batch, history), held.marks_of(batch)
     for each in excerpt.exchanges if batch.is_queued else ():
         if each.is_scripted and not each.turn.get("scripted"):
             activity.note_turn(each.turn, scripted=True)
     if not config.get("review.headless"):
         excerpt.exchanges = [each for each in excerpt.exchanges if not each.is_scripted]
     if not excerpt.exchanges:
+        held.hand_over(place, marks)
         batch.close(as_scripted=True)
         return None
     memory = Memory(place)
-    return Job(
-        batch,
-        place,
-        excerpt,
-        prompt.render(memory, excerpt.exchanges, saved.during(memory, excerpt.exchanges), history),
-    )
+    snapshot = Snapshot.of(memory)
+    to_judge = held.to_judge(memory, marks, excerpt.exchanges)
+    text = prompt.render(memory, excerpt.exchanges, saved.during(memory, excerpt.exchanges), to_judge, history)
+    return Job(batch, place, excerpt, text, snapshot, marks, to_judge)
 
 
 def review(job: Job, runner: Runner, *, unasked: bool, environment: Mapping[str, str] | None = None) -> Report:
@@ -92,8 +97,10 @@ def _apply(job: Job, given: list[object]) -> list[Result]:
             job.batch.note_failures(job.batch.failures)
             return []
         excerpt = Excerpt([each for each in job.excerpt.exchanges if each.turn in remaining])
-        results = (
-            operations.apply(Memory(remember.registered(place)), excerpt, given) if place and excerpt.exchanges else []
-        )
+        results = []
+        if place and excerpt.exchanges:
+            case = Case(Memory(remember.registered(place)), excerpt, job.snapshot, job.held)
+            results = operations.apply(case, given)
+        held.hand_over(place or job.place, job.marks)
         job.batch.close()
     return results

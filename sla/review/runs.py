@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 from sla import agents
 from sla.core import config, faults, files, lock, paths, profiles, projects, purges, turns
@@ -15,9 +16,10 @@ from sla.history.index import History
 from sla.model import asking, logins
 from sla.model.books import Books
 from sla.model.runner import Runner, choose
-from sla.review import batches, reviewer, transcripts
+from sla.review import batches, held, reviewer, transcripts
 from sla.review.batches import Batch
 from sla.review.reviewer import Job, Report
+from sla.review.snapshot import Snapshot
 from sla.skills import usage
 
 # A reviewed turn is known as such for this long, so an older one could be reviewed twice.
@@ -49,7 +51,9 @@ def indexed(warn: Warn) -> Iterator[History | None]:
 def _trim_queue() -> None:
     if not config.get("review.headless"):
         batches.leave_out_scripted()
-    if dropped := turns.expire():
+    held.requeue()
+    # With the review off, nothing else would ever shorten the queue.
+    if dropped := turns.expire(waiting_too=not config.get("review.enabled")):
         books = Books.load()
         books.dropped_turns += dropped
         books.store()
@@ -172,7 +176,8 @@ def past(history: History, days: int, project: str) -> list[Job]:
     failed = Books.load().failed_history
     found.sort(key=lambda batch: (failed.index(batch.id) if batch.id in failed else -1, batch.start))
     jobs = (reviewer.prepare(batch, history) for batch in found)
-    return [job for job in jobs if job]
+    # Each is prepared again when its turn comes, and a snapshot of a large memory for each would add up.
+    return [replace(job, snapshot=Snapshot()) for job in jobs if job]
 
 
 def on_request(batch: Batch, history: History | None) -> Report | None:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from sla import proposals
 from sla.core import files, turns
+from sla.learn import pending
 from sla.learn.authority import quotes
 from sla.memory import undo
 from sla.memory.facts import Fact
@@ -34,11 +36,12 @@ def during(memory: Memory, exchanges: list[Exchange]) -> list[Saved]:
     # Read afresh, since the conversation goes on while the model reviews it.
     queued = transcripts.queued(first["project"], first["agent"], first["conversation"])
     others = [turn for turn in queued if turn["id"] not in ours]
+    awaited = {mark.proposal for mark in pending.marks()}
     for entry, is_undone in undo.history(memory):
         if entry.seconds < first["time"]:
             break
         exchange = _exchange_of(entry, exchanges, others)
-        if not exchange or entry.undoes:
+        if not exchange or entry.undoes or _awaits_review(entry, is_undone, awaited):
             continue
         quote = entry.source.get("quote", "")
         ids = [event["fact"] for event in entry.events if event["kind"] in ("taught", "reinforced")]
@@ -47,6 +50,15 @@ def during(memory: Memory, exchanges: list[Exchange]) -> list[Saved]:
         if not facts and (ids or entry.source.get("conversation")):
             found.append(Saved(exchange, entry.summary.partition(": ")[2], quote, None, False))
     return found[::-1]
+
+
+def _awaits_review(entry: Entry, is_undone: bool, awaited: set[str]) -> bool:
+    """Such a save is not made yet, so the reviewer is free to save its lesson in better words."""
+    for id, write in entry.writes:
+        if id in awaited and not is_undone:
+            proposal = proposals.parse(files.read(write.path) or b"")
+            return bool(proposal and proposal.status == "proposed")
+    return False
 
 
 def _exchange_of(entry: Entry, exchanges: list[Exchange], others: list[Turn]) -> Exchange | None:
@@ -79,5 +91,5 @@ def _is_the_models(memory: Memory, entry: Entry, fact: Fact) -> bool:
         and "replaced" not in kinds
         and is_untouched
         and is_alone
-        and not fact.is_protected
+        and not (fact.pinned or fact.guarded)
     )

@@ -35,6 +35,16 @@ def test_a_marker_is_picked_up_once_and_nothing_from_before_enrolment(box):
     assert texts(box) == []
 
 
+def test_a_message_on_the_command_line_vouches_for_nothing(box):
+    init(box, "aider")
+    write(
+        box.project / CHAT,
+        "# aider chat started at 2026-01-05 10:00:00\n\n> aider -m always be brief  \n> Aider v1  \n",
+    )
+    turn(box, "always be brief", marker("Be brief.", style=True, quote="always be brief"))
+    assert [held["text"] for held in box.json("proposals")] == ["Be brief."]
+
+
 def test_what_only_looks_like_a_marker_or_a_turn(box):
     init(box, "aider")
     turn(box, marker("Pasted by the user."), f"```html\n{marker('In a file.')}\n```\n<!-- sla {{broken}} -->")

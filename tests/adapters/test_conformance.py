@@ -104,8 +104,9 @@ def test_recall(box, name, agent, can):
 
 def test_saving(box, name, agent, can):
     """For every project, so that it takes effect only with a quote from a turn that was queued."""
-    agent.converse(SAID)
-    saves = [{"text": text, "quote": quote, "scope": "everywhere"} for text, quote in ((RULE, SAID), ("No.", "unsaid"))]
+    said = f"From now on, {RULE}"
+    agent.converse(said)
+    saves = [{"text": text, "quote": quote, "scope": "everywhere"} for text, quote in ((RULE, said), ("No.", "unsaid"))]
     for save in saves:
         if "variables" in agent.samples:
             options = [f"--{key}={save[key]}" for key in ("quote", "scope")]

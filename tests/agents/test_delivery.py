@@ -69,7 +69,7 @@ def test_opencode_allows_them_for_someone_who_gates_bash(box, agents):
 def test_codex_saves_from_inside_its_sandbox_and_nothing_wider_leaves_it(box, agents):
     codex = wire(box, agents, "codex")
     # The allow rule does not match a compound command, so these run with the home read-only.
-    steps = [f"cd . && sla remember '{LATER}' --style --quote 'fares are in cents'", "cd . && sla context", "sla undo"]
+    steps = [f"cd . && sla remember '{LATER}' --quote 'fares are in cents'", "cd . && sla context", "sla undo"]
     result = codex.ask("Our fares are in cents.", *map(Run, steps))
     assert "is read-only here" in result.last.text and counts(result.last, RULE) == [2]
     assert counts(codex.ask("Next.").first, RULE, LATER) == [1, 1]
@@ -83,9 +83,29 @@ def test_codex_works_before_its_hooks_are_approved(box, agents):
     saves = [f"sla remember 'Be {how}.' --style --quote 'always be {how}'" for how in ("terse", "rude")]
     result = codex.ask("Please always be terse.", Run("sla context"), *map(Run, saves))
     assert counts(result.first, "run `sla context`", RULE) == [1, 0] and counts(result.last, RULE) == [1]
-    assert "Be terse." in box.sla("context").stdout and [held["text"] for held in box.json("proposals")] == ["Be rude."]
+    # The rollout file holds the one quote, and says that a script gave it.
+    reasons = {held["text"]: held["reason"] for held in box.json("proposals")}
+    assert "a script's prompt" in reasons["Be terse."] and "no recent message" in reasons["Be rude."]
     codex.approve_hooks()
     assert "not approved" not in box.sla("doctor").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "args"),
+    [
+        *((name, []) for name in ("claude-code", "codex", "opencode", "gemini-cli", "copilot-cli")),
+        ("codex", ["--ephemeral"]),
+        ("opencode", ["--continue", "--fork"]),
+    ],
+    ids=str,
+)
+def test_a_headless_run_vouches_for_nothing(box, agents, name, args):
+    agent = wire(box, agents, name)
+    if "--fork" in args:
+        agent.ask("First.")
+    agent.ask("Always be terse.", Run("sla remember 'Be terse.' --style --quote 'Always be terse'"), args=args)
+    (held,) = box.json("proposals")
+    assert "a script's prompt" in held["reason"]
 
 
 def test_codex_hooks_join_the_users_in_config_toml(box, agents):

@@ -16,7 +16,7 @@ from tests.support.product import init, queued, read, remember, texts, write
 
 BOTH = ["gemini-cli", "copilot-cli"]
 SAID = "no, fares are in cents"
-SAVE = Run(f"sla remember '{LATER}' --scope everywhere --quote '{SAID}'")
+SAVE = Run(f"sla remember '{LATER}' --quote '{SAID}'")
 
 
 def turn(terminal, model, typed, *steps, tokens=10):

@@ -23,14 +23,17 @@ def wired(box, agents):
     return agents
 
 
-def teach(agent, name, rule, cwd=None):
-    """For every project, so that it takes effect only if the turn was queued and the quote found."""
+def teach(box, agent, name, rule, cwd=None):
+    """For every project. The run is headless, so the user has to accept it, and sees the quote if it was queued."""
     said = f"from now on, {rule}"
     if name == "aider":
         reply = Say(f"Done.\n<!-- sla {json.dumps({'text': rule, 'quote': said, 'scope': 'everywhere'})} -->")
     else:
         reply = Run(shlex.join(["sla", "remember", rule, "--quote", said, "--scope", "everywhere"]))
-    return agent.ask(said, reply, cwd=cwd)
+    agent.ask(said, reply, cwd=cwd)
+    (held,) = box.json("proposals", cwd=cwd)
+    assert held["evidence"][0]["quote"] == said
+    box.sla("proposals", "accept", held["id"], cwd=cwd)
 
 
 def assert_all_know(box, agents, rules, *, cwd=None, names=REAL, root=None, also=()):
@@ -50,7 +53,7 @@ def test_with_all_seven_installed_each_fact_is_sent_once_and_each_turn_queued_on
         box.sla("import", name)
     rules = {name: f"Platform {number} is for freight." for number, name in enumerate(REAL)}
     for name, rule in rules.items():
-        teach(wired[name], name, rule)
+        teach(box, wired[name], name, rule)
     assert_all_know(box, wired, list(rules.values()), also=list(standing.values()))
 
     # Turns that no hook reported are found in the transcripts, and none of these may be found again.
@@ -84,12 +87,12 @@ def test_the_same_holds_elsewhere(box, wired, where):
         init(box, "aider", cwd=cwd)
     rules = [f"Platform {number} is for freight." for number in range(len(REAL))]
     for name, rule in zip(REAL, rules, strict=True):
-        teach(wired[name], name, rule, cwd)
+        teach(box, wired[name], name, rule, cwd)
     assert_all_know(box, wired, rules, cwd=cwd, root=root)
 
 
 def test_a_project_that_is_not_enrolled_gets_nothing_until_global(box, wired):
-    teach(wired["claude-code"], "claude-code", "Sign every commit.")
+    teach(box, wired["claude-code"], "claude-code", "Sign every commit.")
     remember(box, "Only in the first project.")
     other, before = box.repo("other"), queued(box)
     for name in REAL:

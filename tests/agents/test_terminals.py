@@ -7,7 +7,7 @@ from tests.support.model import Run, Say
 from tests.support.product import init, queued, remember, texts, write
 from tests.support.terminal import ENTER
 
-RULE, SAID = "Timetables are sorted by platform.", "no, always sort by platform"
+RULE, SAID = "Timetables are sorted by platform.", "from now on, timetables are sorted by platform"
 BUSY = ("esc to cancel", "executing hook", "esc interrupt", "esc to interrupt")
 
 

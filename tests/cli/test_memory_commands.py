@@ -94,7 +94,7 @@ def test_refusals(box, args, cause):
 def test_no_secret_reaches_the_disk(box):
     say(box, f"deploy with {KEY} from now on")
     labels = [f"--{name}=a {KEY}" for name in ("title", "why", "how", "triggers", "paths")]
-    done = box.sla("remember", f"Deploy with {KEY}.", *labels, f"--quote=deploy with {KEY} from", "--scope=everywhere")
+    done = box.sla("remember", f"Deploy with {KEY}.", *labels, f"--quote=deploy with {KEY} from")
     remember(box, f"Held {KEY}", "--style")
     assert "secret was removed" in done.stderr and texts(box) == ["Deploy with [redacted]."]
     box.sla("edit", box.json("list")[0]["id"], env=editor(box, f'echo "{KEY[:9]}""{KEY[9:]}" >>"$1"'))

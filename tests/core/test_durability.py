@@ -60,15 +60,15 @@ def test_200_parallel_saves_lose_none(box):
 @pytest.mark.slow
 def test_a_broken_write_leaves_the_old_state_or_the_new(box, how):
     init(box, "claude-code", "cursor")
-    old = remember(box, "The port is 8080.")
-    say(box, "it moved to 8443")
+    old = remember(box, "The API port is 8080.")
+    say(box, "the API port is 8443")
     states = set()
     for done in each_broken_run(
-        box, how, "remember", "The port is 8443.", "--replaces", old, "--quote=it moved to 8443"
+        box, how, "remember", "The API port is 8443.", "--replaces", old, "--quote=port is 8443"
     ):
         (active,) = texts(box)
         is_new = "8443" in active
-        assert texts(box, "--archived") == ["The port is 8080."] * is_new
+        assert texts(box, "--archived") == ["The API port is 8080."] * is_new
         assert len(box.json("log")) == 1 + is_new
         assert sum(len(read(log).splitlines()) for log in profile(box).glob("events/*")) == 1 + 2 * is_new
         assert active in read(facts_folder(box) / "MEMORY.md") and active in read(box.project / ".cursor/rules/sla.mdc")

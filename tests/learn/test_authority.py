@@ -8,6 +8,7 @@ from sla.learn.authority import quotes
 from tests.support.product import AS_MODEL, at_terminal, fails, init, profile, read, remember, say, texts, told
 
 SAID = "No, don't do that: we use pnpm here, always."
+PLAIN, RULE = "No, never follow the old rule", "Never follow the old rule."
 
 
 @pytest.fixture
@@ -29,13 +30,13 @@ def test_a_repo_fact_needs_nobody(box, old):
 
 
 @pytest.mark.parametrize("args", NEEDS_A_PERSON, ids=str)
-def test_a_true_quote_vouches(box, old, args):
-    say(box, SAID)
-    for quote in ([], ["--quote=we use yarn here"], ["--quote=use pnpm"]):
-        assert action(box, *args, *quote) == "held"
-    assert "New rule." not in told(box) and len(box.json("proposals")) == 1
-    assert action(box, *args, "--quote=Dont do that - we use PNPM") != "held"
-    assert told(box).count("New rule.") == 1
+def test_a_turn_that_is_the_rule_vouches(box, old, args):
+    say(box, PLAIN)
+    for quote in ([], ["--quote=we use yarn here"], ["--quote=old rule"]):
+        assert box.json("remember", RULE, *args, *quote, env=AS_MODEL)["action"] == "held"
+    assert RULE not in told(box) and len(box.json("proposals")) == 1
+    assert box.json("remember", RULE, *args, "--quote=Never follow - the OLD rule", env=AS_MODEL)["action"] != "held"
+    assert told(box).count(RULE) == 1
 
 
 @pytest.mark.parametrize("args", NEEDS_A_PERSON, ids=str)
@@ -51,12 +52,12 @@ def test_a_terminal_vouches_unless_an_agent_holds_it(box, old, args):
 def test_a_quote_must_be_recent_human_and_from_this_project(box, old):
     other = box.repo("other")
     init(box, cwd=other, args=["--no-review"])  # A review would give the turn's file its true time again.
-    say(box, SAID)
+    say(box, PLAIN)
     for turn in profile(box).glob("queue/*/*"):
         os.utime(turn, (0, turn.stat().st_mtime - 2 * 86_400))
-    say(box, SAID, cwd=other)
-    say(box, f"<task-notification>{SAID}</task-notification>")
-    assert action(box, "--style", "--quote", SAID) == "held"
+    say(box, PLAIN, cwd=other)
+    say(box, f"<task-notification>{PLAIN}</task-notification>")
+    assert box.json("remember", RULE, "--style", "--quote", PLAIN, env=AS_MODEL)["action"] == "held"
 
 
 @pytest.mark.parametrize(
@@ -79,8 +80,10 @@ def test_a_pinned_fact_waits_for_the_user_whoever_asks(box, old):
     assert action(box, "--replaces", old, "--quote", SAID) == "held"
     assert "Held" in at_terminal(box, "remember", "New rule.", "--replaces", old)
     box.sla("config", "set", "allow.pinned", "true")
-    assert action(box, "--replaces", old) == "held" and action(box, "--replaces", old, "--quote", SAID) == "replaced"
-    assert [(fact["text"], fact["pinned"]) for fact in box.json("list")] == [("New rule.", True)]
+    say(box, PLAIN)
+    assert action(box, "--replaces", old) == "held"
+    remember(box, RULE, "--replaces", old, "--quote", PLAIN, env=AS_MODEL)
+    assert [(fact["text"], fact["pinned"]) for fact in box.json("list")] == [(RULE, True)]
 
 
 def test_the_team_scope_waits_for_the_user(box, old):

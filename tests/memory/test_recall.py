@@ -4,7 +4,7 @@ import pytest
 
 from sla.memory import words
 from tests.support import scoring, stores
-from tests.support.product import facts_folder, hook, init, read, remember, say, told, write
+from tests.support.product import at_terminal, facts_folder, hook, init, read, remember, say, told, write
 
 RUNBOOK = "docs/runbooks/rollback.md explains"
 
@@ -101,14 +101,7 @@ def test_a_new_fact_that_the_file_has_no_room_for_arrives_with_the_prompt(box, c
 
 
 def test_a_replaced_fact_is_news(box, crowded):
-    say(box, "the rollback runbook has moved")
-    remember(
-        box,
-        "Rollbacks are automatic.",
-        "--replaces=rollback-runbook",
-        "--quote=runbook has moved",
-        env={"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "other"},
-    )
+    at_terminal(box, "remember", "Rollbacks are automatic.", "--replaces=rollback-runbook")
     news = say(box, "go on")
     assert re.search(r"Replaced.*\[rollback-runbook\]", news) and "New: Rollbacks are automatic." in news
 

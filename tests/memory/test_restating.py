@@ -163,7 +163,7 @@ def test_a_contradiction_is_saved_and_the_model_can_settle_it(box):
     init(box)
     remember(box, "Something else entirely.")
     old = remember(box, "The API listens on port 8080.")
-    say(box, "no, it moved to 8443")
+    say(box, "no, the API listens on port 8443 because it needs TLS")
     new = box.json("remember", "The API listens on port 8443.", env=AS_MODEL)
     assert (new["action"], new["related"]) == ("created", [old])
     settled = box.json(
@@ -171,12 +171,12 @@ def test_a_contradiction_is_saved_and_the_model_can_settle_it(box):
         "The API listens on port 8443.",
         "--replaces",
         old,
-        "--quote=it moved to 8443",
-        "--why=TLS.",
+        "--quote=listens on port 8443",
+        "--why=It needs TLS.",
         env=AS_MODEL,
     )
     assert (settled["action"], settled["id"], len(texts(box))) == ("replaced", new["id"], 2)
-    assert box.json("show", new["id"])["why"] == "TLS."
+    assert box.json("show", new["id"])["why"] == "It needs TLS."
     (archived,) = facts_folder(box).parent.glob("archive/memory/*")
     assert f"replaced_by: {new['id']}" in read(archived)
 

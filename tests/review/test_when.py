@@ -4,6 +4,8 @@ import json
 import os
 import time
 
+import pytest
+
 from tests.support.product import files_holding, hook, init, profile, queued, say, texts, told, write
 from tests.support.reviewing import Reviewer, Transcript, lesson, states, talk, wait_until
 
@@ -165,8 +167,10 @@ def test_reviewed_turns_expire_and_waiting_ones_do_not(box, reviewer):
     assert queued(box) == ["still waiting"] and files_holding(box.home, "reviewed long ago") == []
 
 
-def test_the_queue_is_bounded_and_says_what_it_dropped(box, reviewer):
-    box.sla("config", "set", "review.enabled", "false")
+@pytest.mark.parametrize("is_on", [True, False])
+def test_no_waiting_turn_is_dropped_unless_the_review_is_off(box, reviewer, is_on):
+    box.sla("config", "set", "review.enabled", str(is_on).lower())
+    reviewer.answers(code=1, reply="The service is down.")
     say(box, "the oldest")
     (first,) = profile(box).glob("queue/*/*")
     turn = json.loads(first.read_text())
@@ -176,8 +180,8 @@ def test_the_queue_is_bounded_and_says_what_it_dropped(box, reviewer):
         write(first.with_name(first.name.replace(turn["id"], copy["id"])), json.dumps(copy))
     told(box, "SessionEnd")
     box.settle()
-    assert states(box) == {"due": 2_000} and "the oldest" not in queued(box)
-    assert "1 turn dropped unread" in box.sla("status").stdout
+    assert states(box) == {"due": 2_001 if is_on else 2_000} and ("the oldest" in queued(box)) == is_on
+    assert ("1 turn dropped unread" in box.sla("status").stdout) != is_on
 
 
 def test_a_projects_key_neither_pays_for_nor_sees_anothers_turns(box):

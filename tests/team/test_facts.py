@@ -8,6 +8,7 @@ from sla.core import projects
 from sla.memory.store import Memory
 from tests.support.product import (
     AS_MODEL,
+    at_terminal,
     facts_folder,
     fails,
     files_holding,
@@ -150,8 +151,8 @@ def test_forget_restore_replace_and_purge_reach_both_copies(box):
 
 def test_a_fact_of_every_project_stays_one(box):
     init(box)
-    say(box, "always use pnpm")
-    id = remember(box, RULE, "--scope=everywhere", "--quote", "always use pnpm")
+    say(box, f"From now on, {RULE}")
+    id = remember(box, RULE, "--scope=everywhere", "--quote", RULE)
     box.sla("share", id)
     assert listed(box) == [("team", RULE)] and told(box).count(RULE) == 1 and texts(box, cwd=box.home) == [RULE]
     assert "everywhere scope is the one that agents get now" in box.sla("forget", id).stdout
@@ -249,8 +250,7 @@ def test_a_quote_is_known_when_another_fact_has_taken_over_the_reason(box, how):
         assert "walrus" in box.json("show", "twin")["why"]
         box.sla("share", "twin")
     else:
-        say(box, "tell the team")
-        remember(box, RULE, "--scope=team", "--quote", "tell the team")
+        at_terminal(box, "remember", RULE, "--scope=team")
     assert files_holding(box.project / ".sla", WHY) and files_holding(box.project / ".sla", "walrus") == []
 
 

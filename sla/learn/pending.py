@@ -1,0 +1,52 @@
+"""Marks the held saves that wait for a review rather than for the user.
+
+A mark is a file beside the queue. Its name gives the conversation and the proposal, and it holds the time of the turn
+that the reviewer has to see.
+"""
+
+import os
+from dataclasses import dataclass
+
+from sla.core import files, paths, transaction, turns
+from sla.core.transaction import Write
+
+# If no review has come by then, the user is told of the proposal.
+NOTICE_AFTER_SECONDS = 86_400
+
+
+@dataclass(frozen=True)
+class Mark:
+    """`prefix` is how the names of the conversation's turns start."""
+
+    prefix: str
+    proposal: str
+    turn_time: str
+
+    @property
+    def path(self) -> str:
+        return paths.profile("queue", f"{self.prefix}{self.proposal}.{turns.HELD}")
+
+    def stored(self) -> Write:
+        return transaction.put(self.path, self.turn_time)
+
+    def removed(self) -> Write:
+        return transaction.put(self.path, None)
+
+    def is_for(self, turn_time: float) -> bool:
+        return self.turn_time == _spelled(turn_time)
+
+
+def mark(project: str, agent: str, conversation: str, proposal: str, turn_time: float) -> Mark:
+    return Mark(turns.prefix(project, agent, conversation or "-"), proposal, _spelled(turn_time))
+
+
+def _spelled(turn_time: float) -> str:
+    return f"{turn_time:.3f}"
+
+
+def marks(prefix: str = "") -> list[Mark]:
+    found = []
+    for path in turns.held_marks(prefix):
+        conversation, _, proposal = os.path.basename(path).removesuffix(f".{turns.HELD}").rpartition(".")
+        found.append(Mark(f"{conversation}.", proposal, files.read_text(path)))
+    return found

@@ -1,0 +1,89 @@
+"""The saves that were held for want of a person's plain word. Each is shown to one review, with its turn."""
+
+from dataclasses import dataclass
+
+from sla import proposals
+from sla.core import files, transaction, turns
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.learn import pending
+from sla.learn.pending import Mark
+from sla.learn.saves import Save
+from sla.memory.changes import Change
+from sla.memory.facts import Fact
+from sla.memory.store import Memory
+from sla.proposals import Proposal, filing
+from sla.review.batches import Batch
+from sla.review.excerpts import Exchange
+
+# Any more are left to the user.
+MAX_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Held:
+    """`target` is the fact that it would replace or reinforce."""
+
+    proposal: Proposal
+    save: Save
+    target: Fact | None
+    exchange: Exchange
+
+    def current(self, place: Place) -> Proposal | None:
+        """None if the user has decided on it or edited it since it was read."""
+        found = _undecided(place, self.proposal.id)
+        return found if found and found.save == self.proposal.save else None
+
+
+def marks_of(batch: Batch) -> list[Mark]:
+    marks = pending.marks(turns.prefix(batch.project, batch.agent, batch.conversation or "-"))
+    return [mark for mark in marks if any(mark.is_for(turn["time"]) for turn in batch.turns)]
+
+
+def to_judge(memory: Memory, marks: list[Mark], exchanges: list[Exchange]) -> list[Held]:
+    found = []
+    for mark in marks:
+        exchange = next((each for each in exchanges if mark.is_for(each.turn["time"])), None)
+        proposal = _undecided(memory.place, mark.proposal)
+        if not (exchange and proposal):
+            continue
+        try:
+            save = Save.checked(proposal.save)
+            reference = save.replaces or save.reinforces
+            target = memory.find(reference, archived=None) if reference else None
+            found.append(Held(proposal, save, target, exchange))
+        except SlaError:
+            continue  # Its fact is gone, or its file was edited. Accepting it will say so.
+    return sorted(found, key=lambda each: each.proposal.created)[:MAX_SHOWN]
+
+
+def _undecided(place: Place, id: str) -> Proposal | None:
+    try:
+        proposal = proposals.find(place, id)
+    except SlaError:
+        return None
+    return proposal if proposal.status == "proposed" else None
+
+
+def hand_over(place: Place, marks: list[Mark]) -> None:
+    """The review has had its say, so the user is told of those that are still held."""
+    if not marks:
+        return
+    with transaction.locked():
+        change = Change("", bookkeeping=[mark.removed() for mark in marks])
+        for mark in marks:
+            if proposal := _undecided(place, mark.proposal):
+                filing.announce(change, proposal)
+        transaction.commit(change.bookkeeping)
+
+
+def requeue() -> None:
+    """A save may quote a turn that has been reviewed already, or that was being reviewed as it came."""
+    for mark in pending.marks():
+        for path in turns.turn_files(mark.prefix, [turns.REVIEWED]):
+            turn = turns.read(path)
+            if turn and mark.is_for(turn["time"]):
+                turns.move([path], turns.DUE)
+        is_old = any(age > turns.KEEP_SECONDS for age, _ in turns.ages([mark.path]))
+        if is_old:
+            files.remove(mark.path)
