@@ -26,3 +26,8 @@ for folder in (DATA / "memory", DATA / "second"):
         chosen = [pair for pair in pairs if kind in (pair["relation"], pair.get("closeness"))]
         merged = sum(restating.is_same(pair["a"], pair["b"]) for pair in chosen)
         print(f"{folder.name:<7} {kind}: merged {merged}/{len(chosen)}, related {scoring.related(chosen, folder)}")
+
+for relation in ("same", "contradicts"):
+    chosen = [pair for pair in stores.rows("fresh-pairs.jsonl", DATA / "memory") if pair["relation"] == relation]
+    merged = sum(restating.is_same(pair["a"], pair["b"]) for pair in chosen)
+    print(f"fresh   {relation}: merged {merged}/{len(chosen)}")

@@ -101,6 +101,7 @@ def test_a_new_fact_that_the_file_has_no_room_for_arrives_with_the_prompt(box, c
 
 
 def test_a_replaced_fact_is_news(box, crowded):
+    say(box, "the rollback runbook has moved")
     at_terminal(box, "remember", "Rollbacks are automatic.", "--replaces=rollback-runbook")
     news = say(box, "go on")
     assert re.search(r"Replaced.*\[rollback-runbook\]", news) and "New: Rollbacks are automatic." in news

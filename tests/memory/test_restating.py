@@ -19,6 +19,12 @@ def test_example_pairs(folder):
     assert scoring.related(contradictions, folder) >= 0.95 * len(contradictions)
 
 
+def test_pairs_that_were_written_afterwards():
+    pairs = stores.rows("fresh-pairs.jsonl", stores.MEMORY_DATA)
+    merged = [pair["relation"] for pair in pairs if is_same(pair["a"], pair["b"])]
+    assert merged.count("same") >= 35 and "contradicts" not in merged
+
+
 @pytest.mark.parametrize(
     "pair",
     [
