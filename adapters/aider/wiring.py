@@ -116,8 +116,26 @@ def user(site: Site) -> list[Insert]:
 
 
 def _context(site: Site) -> Path:
-    """One per project, so that a config that is committed, copied or moved still names it."""
-    return Path(paths.home("views", site.project_id, "sla-memory.md"))
+    """One per checkout, since each may be on a branch with other team facts."""
+    config, folder = site.root / CONFIG, Path(paths.home("views", site.project_id))
+    # A line that was committed or copied is not sla's to replace, so its file is shared.
+    if inherited := _entry_in(folder, yaml_edits.load(site.original(config, "yaml") or "").get("read")):
+        return inherited
+    named = _entry_in(folder, site.settings(config, "yaml").get("read"))
+    if named and not site.by_init:
+        return named
+    path = named or folder / "sla-memory.md"
+    if str(path) in site.taken_views:
+        return folder / f"sla-memory-{ids.digest(str(site.root))}.md"
+    return path
+
+
+def _entry_in(folder: Path, entries: object) -> Path | None:
+    return next((path for path in _paths_of(entries) if path.parent == folder), None)
+
+
+def _paths_of(entries: object) -> list[Path]:
+    return [Path(os.path.expanduser(str(entry))) for entry in yaml_edits.as_list(entries)]
 
 
 def _read_entry(site: Site) -> str:
@@ -125,11 +143,11 @@ def _read_entry(site: Site) -> str:
 
 
 def _foreign_entries(site: Site, entries: object) -> list[str]:
-    listed = (Path(os.path.expanduser(str(entry))) for entry in yaml_edits.as_list(entries))
+    own = _context(site).parent
     return [
         str(path)
-        for path in listed
-        if path.parent.parent == _context(site).parent.parent and path != _context(site) and path.exists()
+        for path in _paths_of(entries)
+        if path.parent.parent == own.parent and path.parent != own and path.exists()
     ]
 
 
@@ -186,7 +204,7 @@ def _effective(site: Site, key: str, *, up_to: int = 3) -> tuple[Any, str]:
 
 
 def _reads_context(site: Site, entries: object) -> bool:
-    return any(os.path.expanduser(str(entry)) == str(_context(site)) for entry in yaml_edits.as_list(entries))
+    return _context(site) in _paths_of(entries)
 
 
 def _is_wired(site: Site) -> bool:

@@ -110,6 +110,7 @@ class Site:
 
     `original` gives a file's text without sla's recorded edits, and `settings` its parsed top level.
     `is_slas` says whether sla made a file, or would. `by_init` is true while `sla init` wires this very checkout.
+    `taken_views` are the context files that the project's older checkouts use.
     """
 
     root: Path
@@ -120,6 +121,7 @@ class Site:
     original: Callable[[Path, Format], str | None]
     settings: Callable[[Path, Format], dict[str, Any]]
     is_slas: Callable[[Path], bool]
+    taken_views: frozenset[str] = frozenset()
 
     @property
     def home(self) -> Path:

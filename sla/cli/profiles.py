@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from sla.agents.declare import Finding
-from sla.cli.common import json_option, plural, print_json, say_waiting, warn
+from sla.cli import reviewing
+from sla.cli.common import has_terminal, json_option, plural, print_json, say_waiting, settled_place, warn
 from sla.core import paths, profiles, projects, version
 from sla.core.errors import SlaError
 from sla.core.projects import NO_PROJECT, Place, Project, Registry
@@ -165,6 +166,8 @@ def _bind(place: Place, name: str) -> None:
         click.echo(f"{where} is bound to {name} already.")
         return
     with asking.alone(say_waiting):
+        if place.agents and has_terminal():
+            reviewing.offer_before_move(settled_place())
         left = binding.bind(".", name)
     click.echo(f"{where} is now bound to {name}, with all its worktrees and clones.")
     if not left:

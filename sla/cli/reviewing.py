@@ -7,7 +7,7 @@ import click
 
 from sla.cli.common import has_terminal, json_option, plural, print_json, say_waiting, settled_place, tell_dropped, warn
 from sla.cli.ledger import describe
-from sla.core import off, purges, turns
+from sla.core import config, off, paths, purges, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.wording import local_day
@@ -168,6 +168,23 @@ def _amount(jobs: list[Job], days: int) -> str:
         f"{plural(len(jobs), 'call')} with about {characters:,} characters "
         f"({characters // CHARACTERS_PER_TOKEN:,} tokens), redacted, to {payers}."
     )
+
+
+def offer_before_move(place: Place) -> None:
+    """Once the project is in another profile, this one reviews nothing of it. Call this inside `asking.alone`."""
+    project = place.register().id
+    count = len(turns.turn_files(project, turns.WAITING))
+    if not count or place.is_paused or off.is_off() or not config.get("review.enabled"):
+        return
+    if not click.confirm(f"Review {plural(count, 'waiting turn')} in {paths.profile_name()} first?", default=True):
+        return
+    teller = _Teller(as_json=False)
+    try:
+        with runs.indexed(warn) as history:
+            teller.review([batch for batch in runs.waiting(history) if batch.project == project], history)
+        teller.finish(quietly=True)
+    except SlaError as error:
+        warn(str(error))
 
 
 def offer(place: Place, *, is_global: bool, ask: bool) -> None:

@@ -96,6 +96,10 @@ def note_stray(conversation: str) -> bool:
     return _note("strays", conversation)
 
 
+def is_stray(conversation: str) -> bool:
+    return os.path.exists(paths.profile(_mark("strays", conversation)))
+
+
 def note_homeless(conversation: str) -> None:
     """It runs in the home folder, and so has no project to tell later whose it was."""
     _note("homeless", conversation)
@@ -107,4 +111,4 @@ def may_read(conversation: str, *, is_homeless: bool) -> bool:
         return False
     if is_homeless and (_having(_mark("homeless", conversation)) or [paths.DEFAULT_PROFILE]) != [paths.profile_name()]:
         return False
-    return not os.path.exists(paths.profile(_mark("strays", conversation)))
+    return not is_stray(conversation)

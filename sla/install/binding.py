@@ -4,7 +4,8 @@ import os
 import time
 from dataclasses import dataclass
 
-from sla.core import checkout, files, paths, projects, transaction, turns
+from sla import agents
+from sla.core import checkout, feeds, files, paths, profiles, projects, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Registry
 from sla.install import parting
@@ -59,9 +60,13 @@ def bind(folder: str, name: str) -> LeftBehind | None:
         place = projects.locate(folder)
         project = place.register()
         left = _leave(place) if project.profile != name else None
+        chats = _latest_chats(place) if left else []
         project.profile = name
         paths.enter(name)
         transaction.commit([*place.registry.writes(), *(_first_files(place) if place.agents else [])])
+        for chat in chats:
+            profiles.note_stray(chat)
+        _resume_turns(project.id)
         _move_skills()
         if place.agents:
             views.publish(Memory(place))
@@ -77,6 +82,23 @@ def _leave(place: Place) -> LeftBehind | None:
     turns.move(waiting, turns.ASIDE)
     facts = [fact for fact in Memory(place).facts() if (fact.reserve or fact).scope.name == "repo"]
     return LeftBehind(project.profile, own.root, len(facts), len(waiting))
+
+
+def _latest_chats(place: Place) -> list[str]:
+    """Those of this profile. An agent without hooks cannot say later where its conversation began."""
+    chats = []
+    for _, agent, feed in feeds.of(place):
+        if feed["kind"] == "history" and os.path.isfile(feed["path"]):
+            chats.append(agents.history(agent).latest_conversation(feed))
+    return [chat for chat in chats if not profiles.is_stray(chat)]
+
+
+def _resume_turns(project: str) -> None:
+    """Those that were set aside when the project left this profile, and not because their review failed."""
+    for path in turns.turn_files(project, [turns.ASIDE]):
+        turn = turns.read(path)
+        if turn and not turn.get("failures"):
+            turns.move([path], turns.DUE)
 
 
 def set_default(name: str) -> None:

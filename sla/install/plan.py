@@ -68,8 +68,25 @@ class Plan:
         project_id = place.project.id if place.project else ""
         root, record = Path(place.root), self.record
         return Site(
-            root, place.git_dir, project_id, is_global, by_init, record.original, record.settings, record.is_slas
+            root,
+            place.git_dir,
+            project_id,
+            is_global,
+            by_init,
+            record.original,
+            record.settings,
+            record.is_slas,
+            self._views_of_older_checkouts(),
         )
+
+    def _views_of_older_checkouts(self) -> frozenset[str]:
+        found: set[str] = set()
+        for root, wired in self.place.project.checkouts.items() if self.place.project else ():
+            if root == self.place.root:
+                break
+            if os.path.isdir(root):
+                found.update(view["path"] for wiring in wired.values() for view in wiring["views"])
+        return frozenset(found)
 
     def check_configs(self, agent: str) -> None:
         for path, format in agents.adapter(agent).configs(self.site(agent)):

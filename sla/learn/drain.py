@@ -101,7 +101,7 @@ def _take_history(place: Place, agent: str, feed: dict[str, Any], items: Iterabl
     # Read before any of these saves changes it.
     in_view = giving.in_views(Memory(place, thorough=False), agent)
     for item in items:
-        if off.is_silenced(item.conversation):
+        if off.is_silenced(item.conversation) or profiles.is_stray(item.conversation):
             continue
         if not place.can_be_project:
             profiles.note_homeless(item.conversation)

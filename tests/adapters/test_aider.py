@@ -157,3 +157,25 @@ def test_uninstall_takes_slas_lines_after_their_comments_were_stripped(box):
     write(config, read(config).replace("  # added by sla", ""))
     box.sla("uninstall", "--yes")
     assert read(config) == "model: x\n"
+
+
+def test_two_checkouts_on_different_branches_each_read_their_own_team_facts(box):
+    def context(folder):
+        (entry,) = yaml.safe_load(read(folder / ".aider.conf.yml"))["read"]
+        return read(folder / entry)
+
+    tree = box.root / "tree"
+    box.git("worktree", "add", "--quiet", tree)
+    for folder, rule in [(box.project, "Use npm."), (tree, "Use bun.")]:
+        init(box, "aider", cwd=folder)
+        write(folder / ".sla/memory/packages.md", rule + "\n")
+        texts(box, cwd=folder)
+    assert "Use npm." in context(box.project) and "Use bun." not in context(box.project)
+    moved = box.project.rename(box.root / "moved")
+    box.git("worktree", "repair", cwd=moved)
+    for folder in (moved, tree):
+        box.sla("remember", f"Said in {folder.name}.", cwd=folder)
+        init(box, "aider", cwd=folder)
+        assert "Nothing to change." in init(box, "aider", cwd=folder).stdout
+    assert "Use bun." in context(tree) and "Use npm." not in context(tree)
+    assert "Use bun." not in context(moved) and "Said in tree." in context(moved)

@@ -3,6 +3,7 @@
 import shlex
 from pathlib import Path
 
+from tests.adapters.test_aider import CHAT, marker, turn
 from tests.history.transcripts import Claude
 from tests.profiles.test_crossings import INVOICE, KNIT, found, linked, store
 from tests.support.product import facts_folder, files_holding, hook, init, read, remember, say, texts, told, write
@@ -89,3 +90,43 @@ def test_a_project_can_be_bound_before_it_is_enrolled(box):
     remember(box, INVOICE)
     assert found(box, "old") == ["an old invoice"] and found(box, "old", cwd=box.home) == []
     assert files_holding(store(box, "work"), "invoice") and not files_holding(store(box, "default"), "invoice")
+
+
+def test_at_a_terminal_the_turns_that_wait_are_reviewed_before_the_move(box):
+    init(box)
+    Reviewer(box).answers(lesson("Use blue wool.", "the scarf is blue"), when="scarf")
+    say(box, "the scarf is blue")
+    box.sla("profile", "new", "work")
+    terminal = box.terminal("sla", "profile", "use", "work")
+    terminal.wait_for("Review 1 waiting turn in default first?")
+    terminal.send("\n")
+    assert terminal.finish() == 0 and "not yet reviewed" not in terminal.screen()
+    assert files_holding(store(box, "default"), "Use blue wool.") and not files_holding(store(box, "work"), "wool")
+
+
+def test_turns_that_stayed_behind_are_reviewed_unasked_when_the_project_is_back(box):
+    init(box)
+    Reviewer(box).answers(lesson("Use blue wool.", "the scarf is blue"), when="scarf")
+    say(box, "the scarf is blue")
+    box.sla("profile", "new", "work")
+    box.sla("profile", "use", "work")
+    box.sla("profile", "use", "default")
+    told(box, session_id="back")
+    assert box.settle() and texts(box) == ["Use blue wool."]
+
+
+def test_an_aider_that_is_open_during_the_move_teaches_the_new_profile_nothing(box):
+    def start(when):
+        with (box.project / CHAT).open("a") as file:
+            file.write(f"\n# aider chat started at 2026-01-05 {when}\n")
+
+    init(box, "aider", args=["--no-review"])
+    start("10:00:00")
+    turn(box, "the scarf is blue", "Fine.")
+    box.sla("profile", "new", "work")
+    box.sla("profile", "use", "work")
+    turn(box, "and the scarf is long", marker(KNIT))
+    assert texts(box) == [] and not files_holding(store(box, "work"), "scarf")
+    start("11:00:00")
+    turn(box, "send the invoice", marker(INVOICE))
+    assert texts(box) == [INVOICE]
