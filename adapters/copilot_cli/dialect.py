@@ -1,7 +1,7 @@
 """Copilot CLI's hooks: https://docs.github.com/copilot/reference/hooks-configuration
 
-The standing context goes with a prompt. Copilot CLI keeps sessionStart's reply only in memory, and no hook can give it
-again after a compaction.
+The standing context goes with a prompt. Copilot CLI keeps sessionStart's reply only in memory, and no hook fires after
+a compaction. So the next prompt or shell command brings it again.
 """
 
 from __future__ import annotations
@@ -79,20 +79,29 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
     elif name == "subagentStart":
         event.subagent = field(payload, "agentId") or "subagent"
     elif name == "userPromptSubmitted":
-        prompt, data = field(payload, "prompt"), _caught_up(transcript, payload.get("timestamp"))
+        prompt, data = field(payload, "prompt"), _caught_up(transcript, name, payload.get("timestamp"))
         event.prompt, event.standing = "" if _is_retry(prompt, data) else _typed(prompt), _standing(data)
+    elif name == "postToolUse" and _was_compacted_in_this_turn(transcript, payload):
+        event.kind = "start"
     elif name == "postToolUse":
         event.error = _error(payload)
         return event if event.error else None
     return event
 
 
-def _caught_up(transcript: str, stamp: object) -> bytes:
+def _was_compacted_in_this_turn(transcript: str, payload: dict[str, Any]) -> bool:
+    if payload.get("parentAgentId") or not _is_compacted_away(tails.read(transcript)):
+        return False
+    # The row which shows that the last command has brought the context back may not have been written yet.
+    return _is_compacted_away(_caught_up(transcript, "postToolUse", payload.get("timestamp")))
+
+
+def _caught_up(transcript: str, name: str, stamp: object) -> bytes:
     """Rows reach the file late. If it shows no end of the last turn, this waits for the row of this very hook call."""
     deadline = time.monotonic() + _FLUSH_SECONDS
     while True:
         data = tails.read(transcript)
-        call = _last(data, b"hook.start", b'"hookType":"userPromptSubmitted"')
+        call = _last(data, b"hook.start", f'"hookType":"{name}"'.encode())
         is_ours = call >= 0 and f'"timestamp":{stamp}'.encode() in data[call:]
         has_ended = _last(data, b"hook.end", b'"hookType":"agentStop"') > call
         if is_ours or has_ended or _last(data, b"hook.start") < 0 or time.monotonic() > deadline:
@@ -129,17 +138,32 @@ def _standing(data: bytes) -> Standing:
     """The context is gone once a compaction that began after it has ended, or a rewind has removed its message."""
     if not data:
         return "once"
-    sent = _last(data, b"user.message", b"<sla-context>")
+    if _is_compacted_away(data) or _last_sent(data) <= _last(data, b"session.context_cleared"):
+        return "now"
+    return ""
+
+
+def _is_compacted_away(data: bytes) -> bool:
     compacted = _last(data, b"session.compaction_complete", b'"success":true')
-    began = _last(data[:compacted], b"session.compaction_start") if compacted > sent else -1
-    return "now" if sent <= max(began, _last(data, b"session.context_cleared")) else ""
+    return compacted >= 0 and _last(data[:compacted], b"session.compaction_start") > _last_sent(data)
+
+
+def _last_sent(data: bytes) -> int:
+    """Where the row begins that last carried the context: a prompt, or a hook's reply after a command."""
+    after_command = b'"hookType":"postToolUse","success":true,"output":{"additionalContext":"'
+    rows = tails.lines_with(data, b"<sla-context>")
+    replied = next((at for at, line in rows if _is_main_row(line, b"hook.end") and after_command in line), -1)
+    return max(replied, _last(data, b"user.message", b"<sla-context>"))
 
 
 def _last(data: bytes, kind: bytes, holding: bytes = b"") -> int:
     """Where the main conversation's last such row begins, or -1."""
-    opening = b'{"type":"' + kind + b'"'
-    rows = ((at, line) for at, line in tails.lines_with(data, opening) if line.startswith(opening))
-    return next((at for at, line in rows if holding in line and b'"agentId":"' not in line[-300:]), -1)
+    rows = tails.lines_with(data, b'{"type":"' + kind + b'"')
+    return next((at for at, line in rows if holding in line and _is_main_row(line, kind)), -1)
+
+
+def _is_main_row(line: bytes, kind: bytes) -> bool:
+    return line.startswith(b'{"type":"' + kind + b'"') and b'"agentId":"' not in line[-300:]
 
 
 def _arguments(payload: dict[str, Any]) -> dict[str, Any]:
@@ -193,8 +217,10 @@ def approval(payload: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _is_denied() -> bool:
-    """A hook's approval would outrank the user's `--deny-tool`."""
-    line = " ".join(parent.find("copilot").words)
+    """A hook's approval would outrank the user's `--deny-tool`, so none is given if its flags cannot be seen."""
+    line = parent.command_line("copilot")
+    if line is None:
+        return True
     lists = [part.partition(" -")[0] for part in line.split(" --deny-tool")[1:]]
     rules = [rule for each in lists for rule in each.replace("=", " ").replace(",", " ").split()]
     return any(rule.partition(":")[0].rstrip("*)") in ("shell", "shell(", "shell(sla") for rule in rules)

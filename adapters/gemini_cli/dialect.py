@@ -2,6 +2,7 @@
 
 The standing context goes with a prompt. Gemini CLI ignores SessionStart's reply after `/clear` and drops it on a
 resume. In a headless run it puts that reply in front of the prompt, where it disables a slash command.
+A subagent, and a turn that is compressed half-way, get it with the output of their next shell command.
 """
 
 from __future__ import annotations
@@ -43,6 +44,11 @@ SHELL_TOOL = "run_shell_command"
 EDIT_TOOLS = ("write_file", "replace")
 NEUTRAL = ""
 GUEST = None
+# Gemini CLI escapes whatever a hook adds, and no field of a reply is exempt.
+ENTITY_NOTE = (
+    "(In the text above, &lt; stands for the less-than sign, &gt; for the greater-than sign and &amp; for an ampersand."
+    " Write the signs themselves in code, commands and replies.)\n"
+)
 
 
 def config_folder() -> str:
@@ -65,9 +71,22 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
             command = session.typed_command(entry, event.conversation)
             event.prompt = command or session.own_words(field(payload, "prompt"))
     elif name == "AfterTool":
-        event.error = _error(payload)
-        return event if event.error else None
+        return _after_command(event, payload)
     return event
+
+
+def _after_command(event: Event, payload: dict[str, Any]) -> Event | None:
+    command = field(table(payload, "tool_input"), "command")
+    if own_transcript := session.subagent_running(command, event.transcript, event.conversation):
+        event.subagent = os.path.basename(own_transcript)
+        if not session.has_context(tails.read(own_transcript)):
+            event.kind = "subagent"
+            return event
+    elif session.has_lost_context(tails.read(event.transcript)):
+        event.kind = "start"
+        return event
+    event.error = _error(payload)
+    return event if event.error else None
 
 
 def _error(payload: dict[str, Any]) -> str:
@@ -79,6 +98,11 @@ def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
     # Gemini CLI would turn the angle brackets into entities. It puts a tag of its own around the whole.
     for tag in (f"{end}sla-{kind}" for kind in ("context", "recall", "news") for end in ("", "/")):
         text = text.replace(f"<{tag}>", f"[{tag}]")
+    if "<" in text or ">" in text:
+        # A fact may also hold an entity, which must stay apart from those that Gemini CLI makes.
+        for entity in ("amp;", "lt;", "gt;"):
+            text = text.replace(f"&{entity}", f"&amp;{entity}")
+        text = text.rstrip("\n") + "\n" + ENTITY_NOTE
     return nested_reply(name, text, file)
 
 

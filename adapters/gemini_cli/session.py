@@ -6,8 +6,8 @@ import os
 import time
 
 from sla.agents import parent, tails
-from sla.agents.event import field
-from sla.core import fastjson
+from sla.agents.event import field, table
+from sla.core import fastjson, files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 # What Gemini CLI appends for an `@file` or an `@agent`.
 _ATTACHED = ("\n--- Content from referenced files ---", "\n<system_note>")
 _ROW = b'{"id":"'
+_CONTEXT = b"[sla-context]"
+_LAST_ROW_BYTES = 256_000
 _JUST_TYPED_SECONDS = 10
 
 
@@ -42,21 +44,58 @@ def shell_result(text: str) -> tuple[str, bool]:
 
 
 def standing(data: bytes) -> Standing:
-    """The context is gone once its message is: after a compression, a rewind or a cancelled turn."""
-    carriers = ((at, line) for at, line in tails.lines_with(data, b"[sla-context]") if _is_prompt(line))
-    at, line = next(carriers, (-1, b""))
+    """The context is gone once its message is: after a compression, a rewind or a cancelled turn.
+
+    If it came with a command's output, it also goes when Gemini CLI replaces that output with a stub to save room.
+    """
+    at, line = _last_carrier(data)
     if at < 0:
         return "now" if b'"displayContent":' in data else "once"
     id, later = line[len(_ROW) :].partition(b'"')[0], data[at + len(line) :]
     removed = (line.partition(b'"removeIds":[')[2].partition(b"]")[0] for _, line in tails.lines_with(later, id))
     targets = (line.split(b'"')[3] for _, line in tails.lines_with(later, b'{"$rewindTo":"'))
     is_gone = any(id in ids for ids in removed) or any(data.find(_ROW + target) <= at for target in targets)
-    return "now" if is_gone else ""
+    _, patch = next(tails.lines_with(later, _ROW + id + b'","content":'), (-1, b""))
+    is_masked = bool(patch) and _CONTEXT not in patch
+    return "now" if is_gone or is_masked else ""
 
 
-def _is_prompt(line: bytes) -> bool:
-    added = line.partition(b'{"text":"<hook_context>')[2].partition(b"</hook_context>")[0]
-    return line.startswith(_ROW) and b'"type":"user"' in line[:200] and b"[sla-context]" in added
+def has_lost_context(data: bytes) -> bool:
+    return _last_carrier(data)[0] >= 0 and standing(data) == "now"
+
+
+def has_context(data: bytes) -> bool:
+    return standing(data) == ""
+
+
+def _last_carrier(data: bytes) -> tuple[int, bytes]:
+    """The last prompt or tool result to which a hook added the context."""
+    for at, line in tails.lines_with(data, _CONTEXT):
+        added = [part.partition(b"</hook_context>")[0] for part in line.split(b"<hook_context>")[1:]]
+        if line.startswith(_ROW) and b'"type":"user"' in line[:200] and any(_CONTEXT in part for part in added):
+            return at, line
+    return -1, b""
+
+
+def subagent_running(command: str, transcript: str, conversation: str) -> str:
+    """The transcript of the subagent that runs this command, if one does. Its hooks get the main one's payload."""
+    folder = os.path.join(os.path.dirname(transcript), os.path.basename(conversation))
+    for name in files.names(folder, ".jsonl") if transcript and conversation else ():
+        path = os.path.join(folder, name)
+        if command in _commands_under_way(tails.read(path, _LAST_ROW_BYTES)):
+            return path
+    return ""
+
+
+def _commands_under_way(data: bytes) -> list[str]:
+    """A call is recorded before it runs, and again with its result."""
+    _, line = next(tails.lines_with(data, b'"toolCalls":['), (-1, b"{}"))
+    calls = _parsed(line).get("toolCalls")
+    if not isinstance(calls, list):
+        return []
+    return [
+        field(table(call, "args"), "command") for call in calls if isinstance(call, dict) and not call.get("result")
+    ]
 
 
 def typed_log(transcript: str) -> str:

@@ -117,5 +117,5 @@ ADAPTER = Adapter(
         (".agents/skills", ".gemini/skills"), lambda config: [config.parent / ".agents/skills", config / "skills"]
     ),
     tested_with="0.72.0",
-    limits={"context": "in trusted folders; not for subagents"},
+    limits={"context": "in trusted folders; subagents after a command"},
 )

@@ -11,7 +11,7 @@ from sla import agents
 from sla.agents.approvals import is_plain_save
 from tests.history.conftest import history, inside  # noqa: F401
 from tests.history.transcripts import append, said
-from tests.support.product import hook, init, queued, read, remember, write
+from tests.support.product import entry, hook, init, queued, read, remember, with_mounts, write
 
 RULE, ALLOW = "Components are nouns.", {"permissionDecision": "allow"}
 PLAIN = [
@@ -126,3 +126,19 @@ def test_doctor_finds_hooks_that_are_switched_off(box):
     assert done.returncode == 1 and "disableAllHooks" in done.stdout
     box.sla("uninstall", "--yes")
     assert list(settings.parent.iterdir()) == [settings] and "Mine" in read(settings)
+
+
+@pytest.mark.parametrize(
+    ("listing", "reply"),
+    [
+        ("1 /opt/homebrew/bin/copilot --deny-tool shell(git:*)", ALLOW),
+        ("1 /opt/homebrew/bin/copilot --deny-tool shell(git:*) shell(sla:*) --banner", None),
+        ("", None),
+    ],
+)
+def test_a_denial_by_flag_holds_where_only_ps_shows_it(box, listing, reply):
+    init(box, "copilot-cli")
+    write(box.bin / "ps", f"#!/bin/sh\necho '{listing}'\n").chmod(0o755)
+    given = json.dumps({"cwd": str(box.project), "toolName": "bash", "toolArgs": {"command": PLAIN[1]}})
+    done = with_mounts(box, "mount -t tmpfs none /proc", entry("copilot-cli", "preToolUse"), input=given)
+    assert done.returncode == 0 and json.loads(done.stdout or "null") == reply

@@ -7,7 +7,7 @@ import pytest
 from sla import agents
 from tests.history.conftest import history, inside  # noqa: F401
 from tests.history.transcripts import append, said
-from tests.support.product import init, read, write
+from tests.support.product import hook, init, read, write
 
 
 def row(value):
@@ -95,3 +95,18 @@ def test_the_weekly_job_keeps_its_home_and_its_server_but_not_its_key(box):
     moved = {"GEMINI_CLI_HOME": box.root / "moved", "GOOGLE_GEMINI_BASE_URL": "http://127.0.0.1:1"}
     init(box, "gemini-cli", env={**moved, "GEMINI_API_KEY": "dummy"})
     assert set(box.json("schedule")["variables"]) == {*moved, "PATH", "HOME", "LANG"}
+
+
+def test_a_context_that_came_with_an_output_is_sent_again_once_that_output_is_masked(box):
+    init(box, "gemini-cli")
+
+    def response(output):
+        return [{"functionResponse": {"response": {"output": output}}}]
+
+    def is_sent(*rows):
+        path = write(box.root / "talk.jsonl", "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows))
+        return hook(box, "gemini-cli", "AfterTool", transcript_path=str(path)) is not None
+
+    carrier = {"id": "a", "type": "user", "content": response("ok\n\n<hook_context>[sla-context]</hook_context>")}
+    assert not is_sent(carrier, {"$patch": {"updates": [{"id": "b", "content": response("masked")}]}})
+    assert is_sent(carrier, {"$patch": {"updates": [{"id": "a", "content": response("masked")}]}})

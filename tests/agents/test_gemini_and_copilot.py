@@ -150,6 +150,38 @@ def test_copilot_at_a_terminal(box, agents, model, history):  # noqa: F811
     assert not talk.scripted
 
 
+@pytest.mark.parametrize("name", BOTH)
+def test_a_turn_that_is_compacted_half_way_gets_the_context_back_once(box, agents, model, name):
+    agent = wire(box, agents, name)
+    model.aside("<state_snapshot>.", Say("<state_snapshot>We talked.</state_snapshot>"))
+    model.aside("The history is being compacted", Say("We talked."))
+    # Gemini CLI compresses only earlier turns, and Copilot CLI compacts while the next command runs.
+    agent.ask("First.")
+    steps = [Run("seq 500"), Run("echo full", tokens=OVERFULL // 8), Run("sleep 1")]
+    # A real model's pause gives Copilot CLI the time to write its transcript.
+    steps += [Run("sleep 1"), Run("echo two"), Run("echo three")]
+    result = agent.ask("Go.", *steps, args=["--yolo"], resume=True)
+    assert [counts(each, "We talked.", PROTOCOL, RULE) for each in result.requests[-3:]] == [[1, 1, 1]] * 3
+    assert counts(agent.ask("Next.", resume=True).first, PROTOCOL, RULE) == [1, 1]
+
+
+def test_a_gemini_subagent_gets_the_context_with_its_first_command(box, agents):
+    task = Tool("invoke_agent", {"agent_name": "generalist", "prompt": "Look around."})
+    done = Tool("complete_task", {"result": {"response": "Done."}})
+    steps = [task, Run("echo one"), Run("echo two"), done, Run("echo one")]
+    result = wire(box, agents, "gemini-cli").ask("Delegate.", *steps, args=["--yolo"])
+    seen = [counts(request, "Delegate.", RULE) for request in result.requests]
+    assert seen == [[1, 1], [0, 0], [0, 1], [0, 1], [1, 1], [1, 1]] and queued(box) == ["Delegate."]
+
+
+def test_gemini_is_told_how_to_read_the_brackets_that_it_escapes(box, agents):
+    gemini = wire(box, agents, "gemini-cli")
+    assert counts(gemini.ask("Hello.").first, "less-than sign") == [0]
+    remember(box, "Write List<Fare> in code and &lt;b&gt; in HTML.")
+    sent = "Write List&lt;Fare&gt; in code and &amp;lt;b&amp;gt; in HTML."
+    assert counts(gemini.ask("Hello.").first, sent, "&lt; stands for the less-than sign") == [1, 1]
+
+
 def test_a_copilot_subagent_gets_the_context_and_is_not_queued(box, agents):
     task = Tool("task", {"description": "Look", "name": "look", "prompt": "Look around.", "agent_type": "explore"})
     result = wire(box, agents, "copilot-cli").ask("Delegate.", task)
