@@ -266,14 +266,14 @@ def test_a_capture_that_fails_is_told_once_and_not_called_saved(box):
         return reply["hookSpecificOutput"]["additionalContext"], reply.get("systemMessage")
 
     context, notice = prompt(f"remember: {RULE}")
-    assert "sla remember" in context and turns.reminders()["saved"] not in context and "sla status" in notice
+    assert "sla remember" in context and turns.reminders()["saved"] not in context and "sla doctor" in notice
     assert prompt("hello")[1] is None
     assert all("queueing a turn" in box.sla(command, check=False).stdout for command in ("status", "doctor"))
     obstacle.unlink()
     assert prompt("mended")[1] is None and queued(box) == ["mended"]
     (profile(box) / "queue").rename(box.root / "queue")
     write(obstacle, "broken again")
-    assert "sla status" in prompt("hello")[1]
+    assert "sla doctor" in prompt("hello")[1]
 
 
 def test_every_prompt_before_an_idle_is_reviewed(box):

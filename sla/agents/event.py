@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     Kind = Literal["start", "resume", "subagent", "prompt", "failure", "turn-end", "end"]
-    Standing = Literal["", "later", "once", "now"]
+    Standing = Literal["at-start", "", "later", "once", "now"]
 
 
 class Event:
@@ -16,8 +16,9 @@ class Event:
     `prompt` is what a person typed. `turn` names it for agents that may report it twice. `error` is what a
     tool call failed with. `rewire` asks for the checkout's wiring to be worked out again before the agent goes on.
 
-    `standing` is for an agent that does not keep what a start's reply gives it. Its start says "later". Its prompt says
-    "now" if the model is known to lack the standing context, and "once" to have it sent unless it has been.
+    `standing` is "at-start" for an agent that keeps what a start's reply gives it, and a prompt then makes up for a
+    start that was missed. Any other agent's start says "later". Its prompt says "now" if the model is known to lack the
+    standing context, "" if it is known to have it, and "once" to have it sent unless it has been.
     """
 
     def __init__(
@@ -34,7 +35,7 @@ class Event:
         transcript: str = "",
         scripted: bool = False,
         rewire: bool = False,
-        standing: Standing = "",
+        standing: Standing = "at-start",
     ) -> None:
         self.kind = kind
         self.folders = [folder for folder in folders if folder]

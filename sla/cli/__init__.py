@@ -38,7 +38,7 @@ MODULES = {
     "schedule": ("schedule",),
     "settings": ("config",),
     "completion": ("completion",),
-    "background": ("drain", "review-due"),
+    "background": ("drain", "review-due", "run-hook"),
 }
 # The order of `sla --help` and of the reference. A command that is named nowhere goes under the last heading.
 SECTIONS = {

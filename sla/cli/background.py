@@ -1,12 +1,13 @@
 """What a hook starts, detached, for the work that needs the lock or a model."""
 
 import os
+import sys
 
 import click
 
-from sla import agents
+from sla import agents, hook
 from sla.cli.common import settle_if_needed, settled_place
-from sla.core import faults, feeds, off, paths, projects, transaction
+from sla.core import faults, feeds, off, outage, paths, projects, transaction, version
 from sla.core.errors import SlaError
 from sla.hook import background, schedule, syncing
 from sla.learn import drain as draining
@@ -14,14 +15,14 @@ from sla.memory import views
 from sla.memory.store import Memory
 from sla.team import waiting
 
-# Every hook can start one of these, so they must not pile up behind a lock that is stuck.
-PATIENCE_SECONDS = 10
+ticket_option = click.option("--ticket", default="", help="Keeps hooks from starting another such process meanwhile.")
 
 
 @click.command(hidden=True)
 @click.option("--agent", required=True)
 @click.option("--folder", required=True)
-def drain(agent: str, folder: str) -> None:
+@ticket_option
+def drain(agent: str, folder: str, ticket: str) -> None:
     """Take in what waits, and refresh the generated files.
 
     \b
@@ -31,7 +32,8 @@ def drain(agent: str, folder: str) -> None:
     if not os.path.isdir(paths.home()):
         return
     try:
-        with transaction.locked(PATIENCE_SECONDS):
+        with transaction.locked():
+            background.hand_in_ticket(ticket)
             settle_if_needed(folder)
             draining.drain(folder)
             place = projects.locate(folder)
@@ -47,19 +49,23 @@ def drain(agent: str, folder: str) -> None:
                 memory.refresh()
             views.publish(memory, all_projects=bool(views.stale_indexes(memory)))
             waiting.announce(memory)
+            outage.note_drain(failed=False)
         # The turns of an agent without hooks have only now been queued.
         if feeds.queues_turns_of(memory.place, agent) and schedule.advance(
             "turn-end", memory.place.register().id, agent
         ):
             background.review(agent, folder)
-    except (SlaError, OSError) as error:
+    except Exception as error:
         faults.record("drain", error)
+        if not version.is_newer():
+            outage.note_drain(failed=True)
 
 
 @click.command("review-due", hidden=True)
 @click.option("--agent", required=True)
 @click.option("--folder", required=True)
-def review_due(agent: str, folder: str) -> None:
+@ticket_option
+def review_due(agent: str, folder: str, ticket: str) -> None:
     """Review the turns that are due, within the daily cap.
 
     \b
@@ -68,6 +74,7 @@ def review_due(agent: str, folder: str) -> None:
     """
     from sla.review import runs
 
+    background.hand_in_ticket(ticket)
     if not os.path.isdir(paths.home()) or off.is_own_call():
         return
     if hasattr(os, "nice"):
@@ -78,3 +85,17 @@ def review_due(agent: str, folder: str) -> None:
         syncing.start_if_due(after_change=True)
     except (SlaError, OSError) as error:
         faults.record("review", error)
+
+
+@click.command("run-hook", hidden=True)
+@click.argument("agent")
+@click.argument("event")
+def run_hook(agent: str, event: str) -> None:
+    """Stand in for a launcher whose Python is gone.
+
+    \b
+    Example:
+      sla run-hook NAME EVENT
+    """
+    sys.argv[1:] = [agent, event]
+    hook.main()

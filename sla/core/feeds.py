@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.core import files, ids, paths
+from sla.core import files, ids, paths, shapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 _MAX_READ = 8_000_000
 _HEAD_BYTES = 200
+_IN_HISTORY = {"stamp": int, "offset": int, "head": str, "state": dict}
+_IN_NOTES = {"stamp": int, "seen": {str: [str]}, "lines": [str], "unsaid": [str]}
 
 
 def path() -> str:
@@ -21,7 +23,9 @@ def path() -> str:
 
 
 def positions() -> dict[str, dict[str, Any]]:
-    return files.read_object(path())
+    """A damaged position counts as a missing one."""
+    stored = files.read_object(path())
+    return shapes.fitting(stored, _IN_HISTORY) | shapes.fitting(stored, _IN_NOTES)
 
 
 def stamp(feed: str) -> int:

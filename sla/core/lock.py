@@ -24,7 +24,7 @@ def held(patience: float = PATIENCE_SECONDS, name: str = "lock") -> Iterator[Non
         raise (ReadOnlyError if is_forbidden else DiskError)(paths.home(), error) from error
     try:
         deadline, pause = time.monotonic() + patience, 0.002
-        while not _try_lock(descriptor):
+        while not try_lock(descriptor):
             if time.monotonic() > deadline:
                 raise BusyError(f"Another sla command has held {path} for {patience:g} seconds. End it and try again.")
             time.sleep(pause)
@@ -34,7 +34,7 @@ def held(patience: float = PATIENCE_SECONDS, name: str = "lock") -> Iterator[Non
         os.close(descriptor)
 
 
-def _try_lock(descriptor: int) -> bool:
+def try_lock(descriptor: int) -> bool:
     try:
         if sys.platform == "win32":
             import msvcrt

@@ -22,31 +22,65 @@ def waiting(proposal: str, project: str) -> str:
     return paths.profile("notices", "waiting", f"{proposal}.{project or 'anywhere'}")
 
 
-def take(project: str = "") -> str:
-    return _take_topic() or _take_proposals(project)
+class Notice:
+    """The next line for the user, if there is one. It counts as shown only once `note_shown` is called."""
+
+    def __init__(self, project: str) -> None:
+        self.line = ""
+        self._topic = ""
+        self._proposals: list[str] = []
+        if (_new_topics() or _due_proposals(project)) and _claim():
+            self._choose(project)
+
+    def _choose(self, project: str) -> None:
+        if topics := _new_topics():
+            self._topic = topics[0]
+            self.line = files.read_text(paths.profile("notices", "new", self._topic))
+            return
+        self._proposals = _due_proposals(project)
+        count = sum(_stands(name, _status_and_time(name)[0]) for name in self._proposals)
+        if count:
+            what = "a proposal waits" if count == 1 else f"{count} proposals wait"
+            self.line = f"sla: {what} for your decision. Run `sla proposals`, or ask your agent to show you."
+
+    def note_shown(self) -> None:
+        for name in self._proposals:
+            files.remove(paths.profile("notices", "waiting", name))
+        if self._topic:
+            files.make_folders(paths.profile("notices", "shown"))
+            try:
+                os.replace(paths.profile("notices", "new", self._topic), paths.profile("notices", "shown", self._topic))
+            except FileNotFoundError:
+                pass  # It has been withdrawn meanwhile.
 
 
-def _take_proposals(project: str) -> str:
-    names = files.names(paths.profile("notices", "waiting"))
-    count = sum(_claim(name) for name in names if name.partition(".")[2] in (project, "anywhere"))
-    what = "a proposal waits" if count == 1 else f"{count} proposals wait"
-    return f"sla: {what} for your decision. Run `sla proposals`, or ask your agent to show you." if count else ""
+def _claim() -> bool:
+    """False while another conversation's hook shows a notice. The claim lasts until this process ends."""
+    from sla.core.lock import try_lock
 
-
-def _claim(name: str) -> bool:
-    """Whether the proposal still stands as it was announced: not decided, undone or purged since."""
-    path = paths.profile("notices", "waiting", name)
-    status, _, until = files.read_text(path).partition(" ")
-    if until > ids.timestamp():
-        return False
     try:
-        os.unlink(path)
+        return try_lock(os.open(paths.home("notices.lock"), os.O_RDWR | os.O_CREAT, 0o600))
     except OSError:
-        return False  # Another conversation shows it.
-    return _stands(name, status)
+        return False  # It could not be noted as shown either, and would come with every prompt.
+
+
+def _new_topics() -> list[str]:
+    return files.names(paths.profile("notices", "new"))
+
+
+def _due_proposals(project: str) -> list[str]:
+    names = files.names(paths.profile("notices", "waiting"))
+    here = [name for name in names if name.partition(".")[2] in (project, "anywhere")]
+    return [name for name in here if _status_and_time(name)[1] <= ids.timestamp()]
+
+
+def _status_and_time(name: str) -> tuple[str, str]:
+    status, _, until = files.read_text(paths.profile("notices", "waiting", name)).partition(" ")
+    return status, until
 
 
 def _stands(name: str, status: str) -> bool:
+    """Whether the proposal still stands as it was announced: not decided, undone or purged since."""
     head = files.read_text(paths.profile("proposals", name.partition(".")[0] + ".md"))[:200]
     return f"status: {status}" in head.splitlines()
 
@@ -54,18 +88,5 @@ def _stands(name: str, status: str) -> bool:
 def expire() -> None:
     """Some agents can show no notice, so theirs would wait for ever. Call it with the lock held."""
     for name in files.names(paths.profile("notices", "waiting")):
-        path = paths.profile("notices", "waiting", name)
-        if not _stands(name, files.read_text(path).partition(" ")[0]):
-            files.remove(path)
-
-
-def _take_topic() -> str:
-    for topic in files.names(paths.profile("notices", "new")):
-        shown = paths.profile("notices", "shown", topic)
-        try:
-            files.make_folders(os.path.dirname(shown))
-            os.replace(paths.profile("notices", "new", topic), shown)
-        except OSError:
-            continue  # Another conversation shows it.
-        return files.read_text(shown)
-    return ""
+        if not _stands(name, _status_and_time(name)[0]):
+            files.remove(paths.profile("notices", "waiting", name))

@@ -8,6 +8,10 @@ import time
 from sla.core import files, ids, paths
 from sla.core.errors import DiskError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 
 def _temporary_folders() -> list[str]:
     """Outside the home, for sandboxes. /tmp comes first because two agents need not agree on TMPDIR."""
@@ -26,31 +30,45 @@ def _is_private(folder: str) -> bool:
     return is_folder and (not hasattr(os, "getuid") or (found.st_uid == os.getuid() and not found.st_mode & 0o077))
 
 
-def _write(folder: str, job: dict[str, object]) -> None:
-    """Any profile's command may take it in, and its folder may not be bound by then."""
-    path = os.path.join(folder, f"{time.time_ns()}-{ids.new_id()}.json")
-    files.write_json(path, {**job, "profile": paths.profile_name()})
+def private_folders() -> list[str]:
+    return [folder for folder in _temporary_folders() if _is_private(folder)]
 
 
-def add(job: dict[str, object]) -> None:
-    _write(paths.home("spool"), job)
-
-
-def add_from_sandbox(job: dict[str, object]) -> str:
+def write_privately(write: Callable[[str], object]) -> str:
+    """Calls `write` with one private temporary folder after another, and returns the one in which it succeeded."""
     failure = OSError("no private temporary folder")
     for folder in _temporary_folders():
         try:
             files.make_folders(folder)
             if _is_private(folder):
-                _write(folder, job)
+                write(folder)
                 return folder
         except OSError as error:
             failure = error
-    raise DiskError(f"{paths.home()} or a temporary folder", failure)
+    raise failure
+
+
+def _write(folder: str, job: dict[str, object]) -> str:
+    """Any profile's command may take it in, and its folder may not be bound by then."""
+    path = os.path.join(folder, f"{time.time_ns()}-{ids.new_id()}.json")
+    files.write_json(path, {**job, "profile": paths.profile_name()})
+    return path
+
+
+def add(job: dict[str, object]) -> str:
+    """Returns the job's file."""
+    return _write(paths.home("spool"), job)
+
+
+def add_from_sandbox(job: dict[str, object]) -> str:
+    try:
+        return write_privately(lambda folder: _write(folder, job))
+    except OSError as error:
+        raise DiskError(f"{paths.home()} or a temporary folder", error) from error
 
 
 def waiting() -> list[str]:
-    folders = [paths.home("spool"), *filter(_is_private, _temporary_folders())]
+    folders = [paths.home("spool"), *private_folders()]
     jobs = (os.path.join(folder, name) for folder in folders for name in files.names(folder, ".json"))
     return [job for job in jobs if os.path.isfile(job) and not os.path.islink(job)]
 

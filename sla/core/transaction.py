@@ -11,11 +11,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sla.core import files, ids, lock, paths, profiles, version
+from sla.core import faults, files, ids, lock, paths, profiles, shapes, version
 from sla.core.errors import DiskError, SlaError
 
 # Above this many files, one flush of everything is far quicker than one for each.
 _BULK_WRITES = 200
+_PENDING = {
+    "tag": str,
+    "writes": [{"path": str, "before": str | None, "after": str | None, "mode": int}],
+    "modes": {str: int},
+    "sizes": {str: int | None},
+    "folders": [str],
+}
 _locked = False
 
 
@@ -140,13 +147,27 @@ def _set(path: str, data: bytes | None, mode: int, tag: str, *, durable: bool = 
 
 def _roll_back() -> None:
     files.remove(files.temporary_name(paths.pending(), "pending"))
-    stored = files.read(paths.pending())
-    if stored is None:
+    if not os.path.exists(paths.pending()):
         return
-    try:
-        pending = json.loads(stored)
-    except ValueError as error:
-        raise SlaError(f"{paths.pending()} is damaged, so a write cannot be rolled back. Delete it.") from error
+    pending = files.read_json(paths.pending())
+    if shapes.fits(pending, _PENDING):
+        _restore(pending)
+        _drop_caches()
+        os.unlink(paths.pending())
+    else:
+        _drop_caches()
+        _set_aside()
+
+
+def _set_aside() -> None:
+    """Each file was replaced whole, so the store is usable as it is. The record may hold old bytes, and is kept."""
+    kept = paths.home("drafts", f"pending-{ids.new_id()}.json")
+    files.make_folders(os.path.dirname(kept))
+    os.replace(paths.pending(), kept)
+    faults.record("recovery", f"{paths.pending()} was damaged, so nothing was rolled back. It is kept as {kept}")
+
+
+def _restore(pending: dict[str, Any]) -> None:
     for log, size in pending["sizes"].items():
         if size is None:
             files.remove(log)
@@ -160,8 +181,10 @@ def _roll_back() -> None:
         if files.read(write.path) == write.after:
             _set(write.path, write.before, pending["modes"].get(write.path, write.mode), pending["tag"])
     files.remove_empty(pending["folders"])
-    # A hook may have read the half-written state.
+
+
+def _drop_caches() -> None:
+    """A hook may have read the half-written state."""
     for profile in profiles.names():
         with paths.Visit(profile):
             files.remove(paths.cache())
-    os.unlink(paths.pending())

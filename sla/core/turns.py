@@ -89,11 +89,13 @@ def write(turn: dict[str, Any], state: str) -> None:
         pass  # It has moved on already.
 
 
-def add(project: str, agent: str, conversation: str, text: str, key: str = "", **details: object) -> None:
+def add(project: str, agent: str, conversation: str, text: str, key: str = "", **details: object) -> str:
+    """Returns the file that the turn has while it is open."""
     turn = new(project, agent, conversation, text, key, **details)
     if not (key and state_of(turn)):
         write(turn, OPEN)
         activity.note_turn(turn)
+    return path_of(turn, OPEN)
 
 
 def move(found: Iterable[str], state: str) -> None:

@@ -1,44 +1,36 @@
-"""The per-turn path. It uses the standard library only, always exits 0, and waits for no model, lock or network."""
+"""The per-turn path. It uses the standard library only, and waits for no model, lock or network."""
 
-import _thread
 import os
 import sys
-import time
 
 from sla.hook import startup
-
-# Whatever happens, the agent goes on after this long.
-DEADLINE_SECONDS = 1.6
-
-
-def _watchdog() -> None:
-    time.sleep(DEADLINE_SECONDS)
-    try:
-        _log(f"gave up after {DEADLINE_SECONDS} seconds")
-    finally:
-        os._exit(0)
-
-
-def _log(error: BaseException | str) -> None:
-    from sla.core import faults
-
-    faults.record("hook " + " ".join(sys.argv[1:3]), error)
+from sla.hook.watchdog import Watchdog, log
 
 
 def main() -> None:
+    """Exits 0 whatever happens, unless sla's own code cannot be loaded. The launcher deals with that."""
+    status = 0
     try:
-        _thread.start_new_thread(_watchdog, ())
+        watchdog = Watchdog()
         startup.economise()
         from sla import agents
 
-        if sys.argv[2] == agents.dialect(sys.argv[1]).TOOL_EVENT:
-            from sla.hook.pretool import handle
+        agent, name = sys.argv[1:3]
+        if not agents.has(agent, "dialect"):
+            log("there is no such agent")
+        elif name == agents.dialect(agent).TOOL_EVENT:
+            from sla.hook import pretool
+
+            # The watchdog stays held, because giving up would let a guarded call through.
+            watchdog.print(pretool.handle(agent, name))
         else:
             from sla.hook.handle import handle
 
-        sys.stdout.buffer.write(handle(sys.argv[1], sys.argv[2]))
-        sys.stdout.flush()
+            handle(agent, name, watchdog)
+    except ImportError as error:
+        status = 1
+        log(error)
     except BaseException as error:
-        _log(error)
+        log(error)
     finally:
-        os._exit(0)
+        os._exit(status)

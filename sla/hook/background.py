@@ -6,7 +6,8 @@ import os
 import sys
 import time
 
-from sla.core import off, paths
+from sla import agents
+from sla.core import files, ids, off, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,39 +19,80 @@ WAIT_SECONDS = 1.0
 PROBE_VARIABLE = "SLA_PROBE"
 
 
-def drain(agent: str, folder: str, *, wait: bool) -> None:
-    _start("drain", "--agent", agent, "--folder", folder, wait=wait)
-
-
-def review(agent: str, folder: str) -> None:
-    if not (os.environ.get(PROBE_VARIABLE) or off.is_off()):
-        _start("review-due", "--agent", agent, "--folder", folder, wait=False)
-
-
-def sync() -> None:
-    _start("sync", "--background", wait=False)
-
-
-def improve(run: str) -> None:
-    _start("improve", "--resume", run, wait=False)
-
-
-def missed_clean_up() -> None:
-    _start("schedule", "run", "--missed", wait=False)
-
-
-def _start(*arguments: str, wait: bool) -> None:
-    # -E and -P keep a project's PYTHONPATH or its own `sla/` folder from being imported.
-    argv, variables = [sys.executable, "-E", "-P", "-m", "sla", *arguments], {**os.environ, "SLA_HOME": paths.home()}
-    # It runs in sla's home, which is bound to no profile.
-    variables[paths.PROFILE_VARIABLE] = paths.profile_name()
-    is_running = _detach(argv, variables)
-    deadline = time.monotonic() + WAIT_SECONDS
+def drain(agent: str, folder: str, *, wait: bool, until: float | None = None) -> None:
+    """`until` is a `time.monotonic` value that cuts the wait short."""
+    is_running = _start_unless_pending(["drain", "--agent", agent, "--folder", folder], f"{agent}\n{folder}")
+    deadline = until or time.monotonic() + WAIT_SECONDS
     while wait and is_running() and time.monotonic() < deadline:
         time.sleep(0.005)
 
 
-def _detach(argv: list[str], variables: dict[str, str]) -> Callable[[], bool]:
+def drain_saves(agent: str, folder: str) -> None:
+    """Any drain takes in the spooled saves of all projects, so one is enough for them all."""
+    _start_unless_pending(["drain", "--agent", agent, "--folder", folder], "")
+
+
+def review(agent: str, folder: str) -> None:
+    if not (os.environ.get(PROBE_VARIABLE) or off.is_off()):
+        # A review takes only the turns that were said under its own login.
+        work = f"{agent}\n{folder}\n{agents.login_marks(agent)}"
+        _start_unless_pending(["review-due", "--agent", agent, "--folder", folder], work)
+
+
+def sync() -> None:
+    _start(["sync", "--background"])
+
+
+def improve(run: str) -> None:
+    _start(["improve", "--resume", run])
+
+
+def missed_clean_up() -> None:
+    _start(["schedule", "run", "--missed"])
+
+
+def _start_unless_pending(arguments: list[str], work: str) -> Callable[[], bool]:
+    """Starts no process while an earlier one has yet to begin the same work, so that many hooks start only a few.
+
+    The process inherits the lock on a ticket, and keeps it until it ends. It removes the ticket's name just before
+    it looks for work, and from then on a hook makes a new ticket. Returns a test of whether the process still runs.
+    """
+    if os.name == "nt":
+        return _start(arguments)  # A child cannot inherit a lock there.
+    from sla.core.lock import try_lock
+
+    key = ids.digest(f"{arguments[0]}\n{paths.profile_name()}\n{work}")
+    try:
+        ticket = os.open(_ticket_path(key), os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError:
+        return _start(arguments)
+    if not try_lock(ticket):
+        return lambda: not try_lock(ticket)
+    try:
+        return _start([*arguments, "--ticket", key], stdin=ticket)
+    finally:
+        os.close(ticket)
+
+
+def _ticket_path(key: str) -> str:
+    return paths.home(f"{key}.lock")
+
+
+def hand_in_ticket(key: str) -> None:
+    """For the detached process. Work that arrives after this call gets a process of its own."""
+    if key.isalnum():
+        files.remove(_ticket_path(key))
+
+
+def _start(arguments: list[str], stdin: int | None = None) -> Callable[[], bool]:
+    # -E and -P keep a project's PYTHONPATH or its own `sla/` folder from being imported.
+    argv, variables = [sys.executable, "-E", "-P", "-m", "sla", *arguments], {**os.environ, "SLA_HOME": paths.home()}
+    # It runs in sla's home, which is bound to no profile.
+    variables[paths.PROFILE_VARIABLE] = paths.profile_name()
+    return _detach(argv, variables, stdin)
+
+
+def _detach(argv: list[str], variables: dict[str, str], stdin: int | None) -> Callable[[], bool]:
     """Without `subprocess` where that is possible, since importing it takes a third as long as the whole hook."""
     if sys.platform != "linux":
         import subprocess
@@ -59,7 +101,7 @@ def _detach(argv: list[str], variables: dict[str, str]) -> Callable[[], bool]:
         null = subprocess.DEVNULL
         child = subprocess.Popen(
             argv,
-            stdin=null,
+            stdin=null if stdin is None else stdin,
             stdout=null,
             stderr=null,
             cwd=paths.home(),
@@ -74,8 +116,9 @@ def _detach(argv: list[str], variables: dict[str, str]) -> Callable[[], bool]:
         os.setsid()
         os.chdir(variables["SLA_HOME"])
         null = os.open(os.devnull, os.O_RDWR)
-        for stream in range(3):
-            os.dup2(null, stream)
+        os.dup2(null if stdin is None else stdin, 0)
+        os.dup2(null, 1)
+        os.dup2(null, 2)
         # An agent waits for whoever holds one of its pipes.
         os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1 if os.path.isdir("/proc/self/fd") else 4_096)
         os.execve(argv[0], argv, variables)

@@ -11,6 +11,7 @@ from sla.guards import matching
 from sla.hook import background, payload
 from sla.memory import guarding
 from sla.memory.facts import inert, shorten
+from sla.memory.scan import Deadline
 from sla.memory.store import Memory
 
 TYPE_CHECKING = False
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
     from sla.memory.facts import Fact
     from sla.memory.guarding import Guard
 
-SCAN_SECONDS = 1.1
+# Guards are read however long that takes. Other facts matter only where one hides a guarded fact.
+SCAN_SECONDS = 0.4
 MAX_RULES = 3
 
 
@@ -50,7 +52,10 @@ def _objection(agent: str, call: ToolCall, deadline: float) -> str:
         return ""
     version.check()
     place.register()
-    broken = _broken(Memory(place, thorough=False, deadline=deadline), agent, call)
+    memory = Memory(place, thorough=False, deadline=Deadline(deadline))
+    broken = _broken(memory, agent, call)
+    if not memory.complete:
+        background.drain(agent, place.root, wait=False)
     if not broken:
         return ""
     _log(place, agent, call, [guard for guard, _ in broken])
@@ -64,7 +69,7 @@ def _broken(memory: Memory, agent: str, call: ToolCall, *, may_retry: bool = Tru
     for problem in problems if may_retry else ():
         faults.record(f"{agent} {call.conversation}", f"allowed a command that cannot be parsed: {problem}", "guards")
     by_row = {guard.row: guard for guard in matched if guarding.is_on(guard, memory.place)}
-    found = [(guard, fact) for guard in by_row.values() for fact in memory.at_rows([guard.row])]
+    found = [(guard, fact) for guard in by_row.values() for fact in guarding.facts_with(memory, guard)[:1]]
     # A large scope is trusted by its folder's time, which is not enough to deny by.
     if may_retry and memory.notice_edits([fact for _, fact in found]):
         return _broken(memory, agent, call, may_retry=False)

@@ -33,10 +33,10 @@ def _is_older(stamp: str, seconds: int) -> bool:
     return False
 
 
-def advance(kind: str, project: str, agent: str, conversation: str = "") -> bool:
+def advance(kind: str, project: str, agent: str, conversation: str = "", running: str = "") -> bool:
     """Marks the turns that this event makes due, and returns whether to start a review.
 
-    For a prompt, call this before queueing it: a turn is reviewed only once the model has had its say.
+    `running` is the file of the turn that has just begun. A turn is reviewed only once the model has had its say.
     An agent's start also makes up for a weekly clean-up that was missed.
     """
     if os.environ.get(background.PROBE_VARIABLE):
@@ -44,7 +44,7 @@ def advance(kind: str, project: str, agent: str, conversation: str = "") -> bool
     if kind in ("start", "resume") and not (off.is_off() or off.is_own_call()):
         _make_up_for_clean_up()
     try:
-        return _advance(kind, turns.prefix(project, agent, conversation))
+        return _advance(kind, turns.prefix(project, agent, conversation), running)
     except OSError as error:  # A full disk must not cost the model its context.
         faults.record("scheduling a review", error)
         return False
@@ -62,10 +62,11 @@ def _make_up_for_clean_up() -> None:
         faults.record("starting the weekly clean-up", error)
 
 
-def _advance(kind: str, own: str) -> bool:
+def _advance(kind: str, own: str, running: str) -> bool:
     conversations: dict[str, list[str]] = {}
     for path in turns.turn_files(states=[turns.OPEN]):
-        conversations.setdefault(_prefix_of(path), []).append(path)
+        if path != running:
+            conversations.setdefault(_prefix_of(path), []).append(path)
     due = []
     for name, found in conversations.items():
         if _is_due(kind, found, name.startswith(own), name == own):

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 from sla import agents
 from sla.agents.declare import HOOK_TIMEOUT, Finding, Probe
-from sla.core import faults, files, ids, off, paths, programs, projects, transaction
+from sla.core import faults, files, ids, off, outage, paths, programs, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import visible
@@ -169,6 +169,10 @@ def examine_machine(place: Place) -> Iterator[Finding]:
     if not os.access(paths.home("hook"), os.X_OK):
         fix = f"Run `chmod +x {shlex.quote(paths.home('hook'))}`." if os.path.exists(paths.home("hook")) else INIT_AGAIN
         yield Finding("fail", f"{paths.home('hook')} is missing or cannot be run.", fix)
+    if error := outage.write_error():
+        yield Finding(
+            "fail", f"{error} Nothing is learned.", "Make room on the disk, and check that you may write there."
+        )
     yield from environment_findings(place)
     yield from _held_skills(place)
     if off_guards := [g for g in guarding.loaded(Memory(place)) if not g.is_readable or guarding.waits(g, place)]:

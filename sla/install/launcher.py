@@ -3,16 +3,53 @@
 import os
 import shlex
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import sla
 from sla import agents
+from sla.agents import replies
 from sla.agents.declare import Insert, asset
-from sla.core import paths
+from sla.core import outage, paths
 from sla.core.splice import WholeFile
 from sla.core.splice.text_edits import SIGNATURE
 
 _STUB = "import sys; sys.path.append(sys.argv.pop(1)); from sla.hook import main; main()"
+# By version, because on macOS a bare `python3` may open a dialog that offers to install it.
+_OTHER_PYTHONS = [f"python3.{minor}" for minor in range(16, 10, -1)]
+
+
+@dataclass(frozen=True)
+class _Notice:
+    """What the launcher answers to one event when no Python can. `tells` is whether the user then knows."""
+
+    agent: str
+    event: str
+    reply: str
+    tells: bool = True
+    to_terminal: bool = False
+
+    @property
+    def reads_input(self) -> bool:
+        return agents.dialect(self.agent).READS_STDIN
+
+    @property
+    def guest_variable(self) -> str:
+        """Another agent that runs this entry would show nobody the notice."""
+        guest = getattr(agents.dialect(self.agent), "GUEST", None)
+        return guest[0] if guest else ""
+
+
+def _notices(agent: str) -> list[_Notice]:
+    found, dialect = [], agents.dialect(agent)
+    for event, kind in dialect.EVENTS.items():
+        if kind == "prompt" or replies.is_at_terminal(agent):
+            reply = replies.encode(agent, event, notice=outage.LAUNCHER_NOTICE).decode().strip()
+            found.append(_Notice(agent, event, reply, to_terminal=kind == "turn-end"))
+        elif kind == "start" and dialect.CHANNEL == "named-file":
+            reply = replies.encode(agent, event, file=replies.stand_in_file()).decode().strip()
+            found.append(_Notice(agent, event, reply, tells=False))
+    return found
 
 
 def render(template: str) -> str:
@@ -27,7 +64,17 @@ def render(template: str) -> str:
     marks = {name: getattr(agents.dialect(name), "HOOK_VARIABLE", "") for name in agents.names()}
     borrowers = {name: variable for name, variable in marks.items() if variable}
     script = environment.from_string(asset(__file__, template))
-    return script.render(signature=SIGNATURE, tool_hooks=tool_hooks, approving=approving, borrowers=borrowers, **values)
+    return script.render(
+        signature=SIGNATURE,
+        tool_hooks=tool_hooks,
+        approving=approving,
+        borrowers=borrowers,
+        other_pythons=_OTHER_PYTHONS,
+        notices=[notice for name in agents.names() for notice in _notices(name)],
+        told=outage.TOLD_BY_LAUNCHER,
+        drain_failed=outage.DRAIN_FAILED,
+        **values,
+    )
 
 
 def inserts() -> list[Insert]:

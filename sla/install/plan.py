@@ -209,7 +209,7 @@ class Plan:
     def plan_skills(self) -> None:
         """After `finish`: the links and copies that come and go with the enrolment."""
         homes, layout = self._homes(), self._skills
-        layout.add_home(homes, delivery.stored_homes())
+        layout.add_home(homes, self.registry, delivery.stored_homes())
         for root in [*self._served_before, *([self.place.root] if self.place.project else [])]:
             layout.sweep(root)
         for profile in {project.profile for project in self.registry.projects.values()} | {paths.profile_name()}:

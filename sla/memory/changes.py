@@ -10,7 +10,7 @@ from sla.core import events, files, ids, paths, transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.core.transaction import Write
-from sla.memory import factfile, frontmatter, journal, public, scopes, skills, views
+from sla.memory import factfile, frontmatter, guarding, journal, public, scopes, skills, views
 from sla.memory.facts import Fact
 from sla.memory.scopes import Scope
 from sla.memory.store import Memory
@@ -121,6 +121,7 @@ def apply(memory: Memory, change: Change, *, all_projects: bool = False) -> str:
             undoes=change.undoes,
             times={id: os.stat(w.path).st_mtime_ns for id, w in writes if id and os.path.isfile(w.path)},
         )
+        guarding.expect(write.after for _, write in writes)
         transaction.commit(
             [*(write for _, write in writes), entry.stored(), *change.bookkeeping],
             {events.log_of(machine): events.encode(stamped)} if stamped else {},

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import activity, faults, files, ids, paths, profiles
+from sla.core import activity, faults, files, ids, paths, profiles, shapes
 from sla.memory import context, elsewhere, globs, offers, search
 from sla.memory.context import Standing
 from sla.memory.facts import inert, one_line
@@ -26,7 +26,17 @@ NEWS_BUDGET = 1_500
 MAX_NEW_FACTS = 30
 KEEP_SECONDS = 90 * 86_400
 MAX_NEW_SKILLS = 3
-_SHAPE = {"sent": dict, "own": list, "persona": list, "skills": list, "revision": str, "mark": int, "has_context": bool}
+_SHAPE = {
+    "sent": {str: str},
+    "own": [str],
+    "persona": [str],
+    "skills": [str],
+    "revision": str,
+    "mark": int,
+    "has_context": bool,
+}
+# Stands for the store's revision where the index was incomplete.
+_INCOMPLETE = "incomplete"
 
 
 def _folder() -> str:
@@ -52,7 +62,7 @@ class Conversation:
         stored = files.read_json(self._path)
         self._is_new = stored is None
         self._state: dict[str, Any] = {}
-        if event.conversation and isinstance(stored, dict) and {k: type(v) for k, v in stored.items()} == _SHAPE:
+        if event.conversation and shapes.fits(stored, _SHAPE):
             self._state = stored
         else:
             self._reset(context.personas(memory), {}, has_context=False)
@@ -60,6 +70,14 @@ class Conversation:
     @property
     def has_context(self) -> bool:
         return bool(self._state["has_context"])
+
+    @property
+    def has_only_part(self) -> bool:
+        """Whether its context was made while the index was being rebuilt, and a whole one can be made now."""
+        if self._state["revision"] != _INCOMPLETE:
+            return False
+        self._memory.revision()  # Only a query finds out whether the index is complete.
+        return self._memory.complete
 
     @property
     def _wanted(self) -> str:
@@ -70,6 +88,8 @@ class Conversation:
         reader = (self._agent, self._event.folders[0])
         standing = self._in_file or Standing(self._memory, self._wanted, reader=reader)
         self._reset(standing.persona, {} if self._in_file else standing.lines, has_context=True)
+        if not (self._in_file or self._memory.complete):
+            self._state["revision"] = _INCOMPLETE
         self._given.update(() if self._in_file else standing.lines, self._in_own_files())
         return standing
 
@@ -101,6 +121,7 @@ class Conversation:
         self._is_changed = True
 
     def save(self) -> None:
+        """Call this only once the reply has been printed."""
         if self._event.conversation and self._is_changed:
             try:
                 files.write_json(self._path, self._state)
@@ -120,16 +141,18 @@ class Conversation:
             self._is_changed = True
         return {*self._state["sent"], *(self._in_file.lines if self._in_file else ())}
 
-    def recall(self, text: str) -> str:
-        """Up to three facts that bear on this text and that the model does not have."""
+    def recall(self, text: str, room: int | None = None) -> str:
+        """Up to three facts that bear on this text and that the model does not have, in at most `room` bytes."""
         chosen = self._most_relevant(text)
         if self._memory.notice_edits(chosen):
             chosen = self._most_relevant(text)
+        while room is not None and chosen and len(_recalled(chosen).encode()) > room:
+            chosen.pop()
         for fact in chosen:
             self._state["sent"][fact.id] = ids.digest(fact.context_line)
             self._given.add(fact.id)
             self._is_changed = True
-        return paths.template("recall.md", facts=_fitted(chosen)) if chosen else ""
+        return _recalled(chosen) if chosen else ""
 
     def _most_relevant(self, text: str) -> list[Fact]:
         memory, known = self._memory, self._known()
@@ -193,14 +216,19 @@ class Conversation:
                 changes.append((id, "", self._retirement(id)))
             elif digest not in map(ids.digest, current):
                 changes.append((id, ids.digest(current[0]), f"Changed: {current[0][2:]}"))
-        sql = memory.loaded("+score, id, context_line", f"changed > :mark AND {self._wanted}") + " ORDER BY 1 DESC"
-        new = [(id, line) for _, id, line in memory.query(sql, {"mark": self._state["mark"]}) if id not in known]
-        if len(new) > MAX_NEW_FACTS:
-            return [
-                *changes,
-                ("", "", f"{len(new)} facts were added or changed. Each will be shown when it is relevant."),
-            ]
-        return changes + [(id, ids.digest(line), f"New: {line[2:]}") for id, line in new]
+        sql = (
+            memory.loaded("+score, id, context_line, pinned", f"changed > :mark AND {self._wanted}")
+            + " ORDER BY 1 DESC"
+        )
+        rows = memory.query(sql, {"mark": self._state["mark"]})
+        new = [(id, line, pinned) for _, id, line, pinned in rows if id not in known]
+        others = sum(not pinned for _, _, pinned in new)
+        for id, line, pinned in new:
+            if pinned or others <= MAX_NEW_FACTS:
+                changes.append((id, ids.digest(line), f"New: {line[2:]}"))
+        if others > MAX_NEW_FACTS:
+            changes.append(("", "", f"{others} facts were added or changed. Each will be shown when it is relevant."))
+        return changes
 
     def _retirement(self, id: str) -> str:
         archived = self._memory.facts("id = :id", archived=True, id=id)
@@ -212,6 +240,10 @@ class Conversation:
 
 def _line_digests(text: str) -> list[str]:
     return [ids.digest(line) for line in text.splitlines()]
+
+
+def _recalled(facts: list[Fact]) -> str:
+    return paths.template("recall.md", facts=_fitted(facts))
 
 
 def _fitted(facts: list[Fact]) -> str:

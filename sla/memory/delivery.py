@@ -6,10 +6,10 @@ from pathlib import Path
 
 from sla import agents
 from sla.agents.declare import SkillFolders
-from sla.core import config, faults, files, paths, profiles
+from sla.core import config, faults, files, paths, profiles, shapes
 from sla.core.projects import Place, Project, Registry
 from sla.core.screen import visible
-from sla.memory import offers, scopes, skillfiles, skillheader
+from sla.memory import offers, scopes, skillfiles, skillheader, skills
 from sla.memory.scopes import Scope
 from sla.memory.shelves import Entry, Shelf
 from sla.memory.skills import MAIN, Skill
@@ -36,6 +36,8 @@ class Layout:
     gaps: dict[tuple[str, str], tuple[str, str]] = field(default_factory=dict)
     watched: set[str] = field(default_factory=set)
     _shelves: dict[str, Shelf] = field(default_factory=dict)
+    # A project that hides one of these would still see it in the home folders, so each checkout gets it instead.
+    _kept_from_home: set[str] = field(default_factory=set)
 
     def shelf(self, folder: str) -> Shelf:
         return self._shelves.setdefault(folder, Shelf(folder))
@@ -68,7 +70,8 @@ class Layout:
         served = {reader.agent for reader in _at_home(homes) if reader.usable and _uses_home()}
         filled = {folder for reader in _at_home(homes) for folder in reader.usable}
         for skill, found in offers.usable(scopes.at(place)):
-            is_shared = not skill.scope or skill.scope.name == "everywhere"
+            is_everywhere = not skill.scope or skill.scope.name == "everywhere"
+            is_shared = is_everywhere and skill.name not in self._kept_from_home
             # One agent may read the home folder that was filled for another.
             holding = {folder for folder in filled if skill.name in self.wanted.get(folder, ())}
             have_it = served | {
@@ -76,12 +79,17 @@ class Layout:
             }
             self._place(skill, found, [each for each in readers if not (is_shared and each.agent in have_it)])
 
-    def add_home(self, homes: Homes, earlier: Homes | None = None) -> None:
+    def add_home(self, homes: Homes, registry: Registry, earlier: Homes | None = None) -> None:
         """Only with `--global`: what is in these folders shows in every project."""
         for reader in _at_home(homes) + _at_home(earlier or {}):
             self.wanted.update({folder: {} for folder in reader.usable if folder not in self.wanted})
-        for skill, found in offers.usable([Scope("everywhere", paths.profile())]) if homes and _uses_home() else ():
-            self._place(skill, found, [reader for reader in _at_home(homes) if reader.usable])
+        if not (homes and _uses_home()):
+            return
+        offered = offers.usable([Scope("everywhere", paths.profile())])
+        self._kept_from_home = _hidden_somewhere(registry, [skill.name for skill, _ in offered])
+        for skill, found in offered:
+            if skill.name not in self._kept_from_home:
+                self._place(skill, found, [reader for reader in _at_home(homes) if reader.usable])
 
     def sweep(self, root: str) -> None:
         """Take out of a checkout whatever nothing asks for."""
@@ -122,6 +130,16 @@ class Layout:
             linked = f"{where} is a file or leads elsewhere", "Make it a real folder, and link your skills into it."
             self.gaps[reader.agent, name] = taken if reader.usable else linked
         return folder
+
+
+def _hidden_somewhere(registry: Registry, names: list[str]) -> set[str]:
+    """Those of these skills for which some project has one of its own."""
+    hidden = set()
+    for place in places(registry):
+        narrower = scopes.at(place)[:-1]
+        if any(os.path.isdir(os.path.join(skills.folder_of(scope), name)) for scope in narrower for name in names):
+            hidden |= {skill.name for skill, _ in offers.usable(narrower) if skill.scope}
+    return hidden.intersection(names)
 
 
 def _copy_of(skill: Skill, found: dict[str, bytes]) -> Entry:
@@ -181,12 +199,12 @@ def _at_home(homes: Homes) -> list[Reader]:
 
 
 def stored_homes() -> Homes:
-    return files.read_object(offers.homes_path())
+    return shapes.fitting(files.read_object(offers.homes_path()), [str])
 
 
 def layout_of(place: Place) -> Layout:
     layout, homes = Layout(), stored_homes()
-    layout.add_home(homes)
+    layout.add_home(homes, place.registry)
     layout.add_checkout(place, homes)
     return layout
 

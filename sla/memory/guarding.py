@@ -7,14 +7,18 @@ from __future__ import annotations
 
 import os
 
-from sla.core import fastjson, files, ids, paths
+from sla.core import fastjson, files, ids, paths, profiles
+from sla.core.projects import Registry
+from sla.memory import scan
+from sla.memory.scopes import Scope
+from sla.memory.store import Memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from sla.core.projects import Place
     from sla.memory.facts import Fact
-    from sla.memory.scopes import Scope
-    from sla.memory.store import Memory
 
 KINDS = ("command", "path", "text")
 MAX_CHARACTERS = 300
@@ -71,6 +75,12 @@ def loaded(memory: Memory) -> list[Guard]:
     ]
 
 
+def facts_with(memory: Memory, guard: Guard) -> list[Fact]:
+    """By id, because the rows are numbered anew if the cache has to be replaced between two queries."""
+    found = memory.facts("id = :id", id=guard.fact)
+    return [fact for fact in found if fact.scope is guard.scope and guard.spelling in fact.guards]
+
+
 def is_shared(scope: Scope, place: Place) -> bool:
     """Whether others write here: a team, or a model whose own memory folder was pointed at this scope."""
     wirings = [each for wired in (place.project.checkouts.values() if place.project else ()) for each in wired.values()]
@@ -97,20 +107,68 @@ def is_on(guard: Guard, place: Place) -> bool:
     return guard.is_readable and not waits(guard, place) and not lifted_until(guard.fact)
 
 
+def _all_clear() -> str:
+    """While this file exists, no scope on the machine has a guard, and the launcher starts no Python for a tool call.
+
+    It is the presence of a file that says so, since a mark that is lost must never switch a guard off.
+    """
+    return paths.home("unguarded")
+
+
+def expect(contents: Iterable[bytes | None]) -> None:
+    """Call this before files with these contents are written, so that a guard in them holds from its first moment."""
+    if any(data and scan.may_set(data, (b"guards",)) for data in contents):
+        files.remove(_all_clear())
+
+
 def mark(memory: Memory) -> None:
-    """Keeps a file for each scope that has a guard. While there is none at all, the launcher starts no Python."""
+    """Keeps a file for each scope that has a guard, which spares `survey` its work while there is one."""
     folder = paths.home("guarded")
     for scope in memory.scopes:
         # A fact that is hidden here may hold elsewhere, and a lift ends by itself.
         has_any = memory.query(_ANY, (scope.key,))
         if has_any and scope.boundary:
             has_any = [g for g in loaded(memory) if g.scope is scope and os.path.exists(g.approval(memory.place))]
-        path = os.path.join(folder, scope.key)
-        if has_any and not os.path.exists(path):
-            files.make_folders(folder)
-            files.replace(path, os.fsencode(scope.facts))
-        elif not has_any and memory.complete and os.path.exists(path):
-            files.remove(path)
+        if has_any:
+            _mark_scope(scope)
+        elif memory.complete:
+            files.remove(os.path.join(folder, scope.key))
     for path in (os.path.join(folder, name) for name in files.names(folder)):
         if not os.path.isdir(files.read(path) or b""):  # Its checkout is gone.
             files.remove(path)
+
+
+def _mark_scope(scope: Scope) -> None:
+    files.remove(_all_clear())
+    path = paths.home("guarded", scope.key)
+    if not os.path.exists(path):
+        files.make_folders(os.path.dirname(path))
+        files.replace(path, os.fsencode(scope.facts))
+
+
+def needs_survey() -> bool:
+    return not (os.path.exists(_all_clear()) or files.names(paths.home("guarded")))
+
+
+def survey() -> None:
+    """With no mark left, looks for a guard in every scope of every profile. Call it with the lock held."""
+    if not needs_survey():
+        return
+    for profile in profiles.names():
+        with paths.Visit(profile):
+            _survey_profile()
+    if needs_survey():
+        files.append(_all_clear(), b"")
+
+
+def _survey_profile() -> None:
+    from sla.memory import delivery
+
+    projects = [paths.profile("projects", name) for name in files.names(paths.profile("projects"))]
+    for scope in [Scope("everywhere", paths.profile()), *(Scope("repo", root) for root in projects)]:
+        if scan.has_guard(scope):
+            _mark_scope(scope)
+    # A team's guard is on only once it has been approved.
+    if any(name.startswith("guard-") for name in files.names(paths.profile("approved"))):
+        for place in delivery.places(Registry()):
+            mark(Memory(place, thorough=False))

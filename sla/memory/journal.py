@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from sla.core import files, paths, transaction
+from sla.core import files, paths, shapes, transaction
 from sla.core.transaction import Write
 
 VERSION = 1
@@ -25,6 +25,14 @@ def last_number() -> int:
 def _next_number() -> int:
     """The time in nanoseconds, unless the clock has gone back. Call it with the lock held."""
     return max(clock.time_ns(), last_number() + 1)
+
+
+_SHAPE = {
+    **dict.fromkeys(("id", "time", "summary", "project", "undoes"), str),
+    "source": {str: str},
+    "writes": [{"fact": str, "path": str, "mode": int}],
+    "events": [{"id": str, "kind": str, "fact": str}],
+}
 
 
 @dataclass
@@ -66,6 +74,8 @@ class Entry:
 def _load(name: str) -> Entry | None:
     try:
         stored = json.loads(files.read_text(paths.profile("journal", name)))
+        if not shapes.fits(stored, _SHAPE):
+            return None
         stored.pop("v")
         writes = [(w["fact"], Write.from_json({**w, "path": paths.home(w["path"])})) for w in stored.pop("writes")]
         number = int(name.partition("-")[0])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.core import files, ids, paths, profiles
+from sla.core import files, ids, paths, profiles, shapes
 from sla.memory import scopes
 
 TYPE_CHECKING = False
@@ -52,7 +52,8 @@ def _load(place: Place, kind: str) -> dict[str, Any]:
         except OSError:
             _known[path] = None
     stored = _known[path]
-    return stored if isinstance(stored, dict) and isinstance(stored.get("items"), dict) else {"items": {}}
+    items = {str: {str: str}} if kind == "texts" else {str: str}
+    return stored if shapes.fits(stored, {"stamp": str, "items": items}) else {"items": {}}
 
 
 def _store(place: Place, kind: str, stamp: str, items: dict[str, Any]) -> None:

@@ -13,6 +13,7 @@ from sla.memory.scopes import INDEX
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from sqlite3 import Connection
     from typing import Any
 
@@ -25,6 +26,16 @@ ALWAYS_READ = 30
 _MODULUS = 2**62
 _SUFFIXES = (".md", ".MD")
 _NOT_FACTS = (INDEX, "README.md")
+# Without these bytes a key reads the same in UTF-16, in quotes, and with blanks or hidden characters in it.
+_NOT_IN_KEYS = bytes([*range(33), *b"\"'", *range(127, 256)])
+
+
+class Deadline:
+    """`at` is a `time.monotonic` value. `when_behind` is called before the work of rebuilding the cache begins."""
+
+    def __init__(self, at: float, when_behind: Callable[[], None] = lambda: None) -> None:
+        self.at = at
+        self.when_behind = when_behind
 
 
 def _folder_time(scope: Scope) -> int:
@@ -69,7 +80,7 @@ def _stamps(scope: Scope, subfolder: str = "") -> dict[str, int]:
     return found
 
 
-def sync_scope(db: Connection, scope: Scope, *, thorough: bool, deadline: float | None = None) -> bool:
+def sync_scope(db: Connection, scope: Scope, *, thorough: bool, deadline: Deadline | None = None) -> bool:
     """Returns False if the deadline passed first. What was read by then is kept."""
     known = db.execute("SELECT folder_time, fingerprint, size FROM scopes WHERE key = ?", (scope.key,)).fetchone()
     folder_time = _folder_time(scope)
@@ -86,8 +97,14 @@ def sync_scope(db: Connection, scope: Scope, *, thorough: bool, deadline: float 
         changed = [file for file, stamp in stamps.items() if cached.pop(os.fsencode(file), None) != stamp]
         complete = True
         due = [*map(os.fsdecode, cached), *sorted(changed, key=stamps.__getitem__, reverse=True)]
+        if deadline and len(due) > ALWAYS_READ:
+            deadline.when_behind()
+            urgent = _pinned_or_guarded(db, scope, due)
+            for file in urgent:
+                _reload(db, scope, file, is_there=file in stamps)
+            due = [file for file in due if file not in urgent]
         for done, file in enumerate(due):
-            if deadline and done >= ALWAYS_READ and time.monotonic() > deadline:
+            if deadline and done >= ALWAYS_READ and time.monotonic() > deadline.at:
                 complete = False
                 break
             _reload(db, scope, file, is_there=file in stamps)
@@ -98,6 +115,50 @@ def sync_scope(db: Connection, scope: Scope, *, thorough: bool, deadline: float 
         if changed or cached or not known:
             tally.revise(db, scope.key)
     return complete
+
+
+def _pinned_or_guarded(db: Connection, scope: Scope, among: list[str]) -> set[str]:
+    """Those of these files that had a pin or a guard when they were last read, or may have one now."""
+    sql = "SELECT file FROM facts WHERE scope = ? AND (pinned OR guards IS NOT NULL)"
+    earlier = {os.fsdecode(file) for (file,) in db.execute(sql, (scope.key,))}
+    return earlier.intersection(among).union(_having_key(scope, among, (b"pinned", b"guards")))
+
+
+def has_guard(scope: Scope) -> bool:
+    """Found from the files alone, since the scope may not be in the cache."""
+    for file in _having_key(scope, list(_stamps(scope)), (b"guards",)):
+        try:
+            if _read(scope, file, os.path.getsize(os.path.join(scope.facts, file)))["guards"]:
+                return True
+        except (ParseError, OSError):
+            continue
+    return False
+
+
+def _having_key(scope: Scope, among: list[str], keys: tuple[bytes, ...]) -> list[str]:
+    """Looking for a word in a file takes a fiftieth of the time that parsing and indexing it does."""
+    from sla.memory.factfile import MAX_FILE_BYTES
+
+    found = []
+    for file in among:
+        try:
+            descriptor = os.open(scope.facts + os.sep + file, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+            try:
+                data = os.read(descriptor, MAX_FILE_BYTES)
+            finally:
+                os.close(descriptor)
+        except OSError:
+            continue
+        if may_set(data, keys):
+            found.append(file)
+    return found
+
+
+def may_set(data: bytes, keys: tuple[bytes, ...]) -> bool:
+    """False only if a fact file with these bytes certainly switches none of these keys on."""
+    plain = data.translate(None, _NOT_IN_KEYS).lower()
+    plain = plain.replace(b"pinned:false", b"")
+    return any(key + b":" in plain for key in keys)
 
 
 def sync_written(db: Connection, scope: Scope, written: list[str]) -> None:

@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 class Memory:
     """`thorough` looks at every file. Without it, a large scope is trusted while its folder's time is unchanged.
 
-    At the `deadline`, a `time.monotonic` value, reading files stops and `complete` becomes false.
+    At the `deadline`, reading files stops and `complete` becomes false. Pinned and guarded facts are read regardless.
     """
 
-    def __init__(self, place: Place, *, thorough: bool = True, deadline: float | None = None) -> None:
+    def __init__(self, place: Place, *, thorough: bool = True, deadline: scan.Deadline | None = None) -> None:
         self.place = place
         self.scopes = scopes.at(place)
         self.complete = True
@@ -36,6 +36,8 @@ class Memory:
 
     def _sync(self, db: Connection) -> None:
         db.create_function("wording", 1, reserves.wording_in_cache)
+        if self._deadline and not db.execute("SELECT 1 FROM scopes LIMIT 1").fetchone():
+            self._deadline.when_behind()
         tally.sync(db)
         done = [scan.sync_scope(db, s, thorough=self._thorough, deadline=self._deadline) for s in self._watched]
         self.complete = all(done)

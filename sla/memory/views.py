@@ -187,6 +187,10 @@ def publish(memory: Memory, *, all_projects: bool = False) -> None:
                 _write_index(there, scope)
         except OSError as error:
             faults.record("refreshing the index and context files", error)
+    try:
+        guarding.survey()
+    except OSError as error:
+        faults.record("looking for guards", error)
 
 
 def _deliver_skills(here: Place) -> bool:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import asdict, dataclass, field
 
-from sla.core import files, paths
+from sla.core import files, paths, shapes
 
 
 def path(*names: str) -> str:
@@ -29,8 +29,11 @@ class Record:
 
 
 def load() -> Record | None:
+    stored = files.read_json(path("job.json"))
+    if not shapes.fits(stored, {"when": str, "scheduler": str, "variables": {str: str}, "folders": [str]}):
+        return None
     try:
-        return Record(**files.read_json(path("job.json")))
+        return Record(**stored)
     except TypeError:
         return None
 

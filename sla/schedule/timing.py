@@ -26,7 +26,8 @@ def upcoming() -> float:
 
 def runs() -> dict[str, Any]:
     """When a run `ended` and when one was `done` in full, the `error` since, and the `tries` of one `week`."""
-    return files.read_object(record.path("runs.json"))
+    stored = files.read_object(record.path("runs.json"))
+    return {key: value for key, value in stored.items() if isinstance(value, str if key == "error" else int | float)}
 
 
 def is_due() -> bool:

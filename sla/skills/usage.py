@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from sla.agents.transcripts import Message, seconds
-from sla.core import events, files, ids, paths, transaction
+from sla.core import events, files, ids, paths, shapes, transaction
 from sla.core.projects import Registry
 from sla.history.index import Conversation, History
 from sla.memory.skills import Skill
@@ -29,7 +29,7 @@ _CALLED = re.compile(
 def record(history: History) -> None:
     """Count the loads that the indexed conversations reveal."""
     mark = paths.profile("cache", "skill-uses.json")
-    seen: dict[str, float] = files.read_object(mark)
+    seen: dict[str, float] = shapes.fitting(files.read_object(mark), int | float)
     recent = history.conversations(max(seen.values(), default=0) - _OVERLAP_SECONDS)
     latest = {ids.digest(f"{each.agent}\n{each.id}"): each for each in recent}
     registry = Registry()

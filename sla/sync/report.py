@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sla.core import files, ids, notices
+from sla.core import files, ids, notices, shapes
 from sla.core.errors import SlaError
 from sla.sync import settings
 from sla.sync.errors import UnreachableError
@@ -37,6 +37,8 @@ def last() -> dict[str, Any]:
     found = files.read_object(settings.path("last.json"))
     blank = {"last_sync": "", "last_attempt": "", "last_error": "", "offline": False, "undone": 0, "conflicts": []}
     blank["keeps_purged"] = False
+    if not shapes.fits(found.get("conflicts"), [{"kind": str, "ids": [str], "folder": str}]):
+        found["conflicts"] = []
     return {key: found[key] if isinstance(found.get(key), type(value)) else value for key, value in blank.items()}
 
 

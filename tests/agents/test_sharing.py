@@ -114,7 +114,7 @@ def test_with_sla_deleted_every_agent_still_works(box, wired, gone):
         shutil.rmtree(box.home / ".sla")
     else:
         launcher = box.home / ".sla/hook"
-        write(launcher, read(launcher).replace("exec ", "exec /deleted"))
+        write(launcher, read(launcher).replace(" -I ", "-deleted -I "))
     for name in REAL:
         result = wired[name].ask("Are you there?", Say("Still working."))
         assert "Are you there?" in result.first.text and "Still working." in result.output, name

@@ -123,3 +123,13 @@ def test_a_setting_holds_every_save(box):
     assert sorted(each["text"] for each in held) == ["four", "one", "three", "two"] and texts(box) == []
     box.sla("proposals", "accept", held[0]["id"])
     assert texts(box) == [held[0]["text"]]
+
+
+def test_sla_off_takes_no_context_from_another_window(box):
+    remember(box, "Known.")
+    rule = box.project / ".cursor/rules/sla.mdc"
+    for env, is_there in ((OFF, False), (None, True), (OFF, False)):
+        hook(box, "cursor", "beforeSubmitPrompt", prompt="hello", conversation_id=str(env), env=env)
+        assert ("Known." in read(rule)) == is_there
+    hook(box, "cursor", "sessionEnd", conversation_id=str(OFF), env=OFF)
+    assert "Known." in read(rule)

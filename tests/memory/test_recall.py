@@ -81,6 +81,7 @@ def test_three_facts_in_1500_bytes_at_most(box, crowded):
 )
 def test_paths(box, glob, prompt, folder, fits):
     init(box)
+    told(box)
     id = remember(box, "Mind the zebra.", "--paths", glob)
     cwd = write(box.project / folder / "x", "").parent
     assert recalled(say(box, prompt.replace("{root}", str(box.project)), cwd=cwd)) == [id] * fits
@@ -185,3 +186,12 @@ def test_a_fact_edited_in_place_is_not_recalled_as_it_was(box, crowded):
     path = facts_folder(box) / "rollback-runbook.md"
     write(path, read(path).replace("docs/runbooks", "wiki"))
     assert "wiki/rollback.md" in say(box, "where's the rollback runbook")
+
+
+def test_a_pinned_rule_among_many_new_facts_is_news(box):
+    init(box)
+    told(box)
+    stores.fill(facts_folder(box), stores.filler(40))
+    write(facts_folder(box) / "pin.md", "---\npinned: true\n---\nFares are in cents.\n")
+    news = say(box, "go on")
+    assert "New: Fares are in cents." in news and "40 facts were added" in news

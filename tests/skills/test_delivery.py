@@ -167,6 +167,24 @@ def test_global_and_the_link_setting(box):
     assert (tree(box.home), tree(box.project)) == before
 
 
+def test_with_global_a_hidden_skill_is_not_seen_where_it_is_hidden(box):
+    other = box.repo("other")
+    init(box, "claude-code", "codex", args=["--global"])
+    told(box)
+    told(box, cwd=other)
+    add(box, "release", "--scope=everywhere")
+    links = {".claude": "link", ".agents": "link"}
+    add(box, "ours")
+    (own,) = profile(box).glob("projects/*/skills")
+    by_hand(own / "release", "1. Our own way.")
+    assert told(box) and box.settle()
+    assert not found(box.home, "release") and found(box.project, "release") == found(other, "release") == links
+    assert "Our own way" in read(box.project / ".agents/skills/release/SKILL.md")
+    assert "Bump it" in read(other / ".agents/skills/release/SKILL.md")
+    box.sla("skill", "archive", "release")
+    assert found(box.home, "release") == links and not found(box.project, "release") and not found(other, "release")
+
+
 def test_code_waits_for_approval_and_a_teams_skill_is_screened(box):
     init(box, "claude-code", "aider")
     team = box.project / ".sla/skills"

@@ -1,0 +1,124 @@
+"""Whether learning has stopped for good, and whether the user has been told.
+
+The marks are empty files, because a full disk usually has room for those. Where sla's home cannot take even that, they
+go to a private temporary folder.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from sla.core import files, ids, paths, spool
+
+NOTICE = "sla: your agents' memory is not working, so nothing is being learned. Run `sla doctor`."
+LAUNCHER_NOTICE = NOTICE + " If that command is gone too, run the installer of sla again."
+# Prompts whose hooks have done nothing but give up for this long are stuck, and not just on a busy machine.
+LATE_SECONDS = 600
+LATE_HOOKS = 3
+# A failure that was told of in one checkout is not told of again in another for this long.
+ELSEWHERE_SECONDS = 86_400
+_TOLD = "outage-told-"
+# The launcher makes these two as well.
+DRAIN_FAILED = "outage-drain"
+TOLD_BY_LAUNCHER = _TOLD + "by-launcher"
+_LATE = "outage-late"
+
+
+def _folders() -> list[str]:
+    return [paths.home(), *spool.private_folders()]
+
+
+def _set(name: str) -> None:
+    try:
+        files.append(paths.home(name), b"")
+    except OSError:
+        try:
+            spool.write_privately(lambda folder: files.append(os.path.join(folder, name), b""))
+        except OSError:
+            pass  # With no place for a mark, being told twice is better than never.
+
+
+def _clear(name: str, folders: list[str]) -> None:
+    for folder in folders:
+        try:
+            os.unlink(os.path.join(folder, name))
+        except OSError:
+            pass
+
+
+def note_drain(*, failed: bool) -> None:
+    if failed:
+        _set(DRAIN_FAILED)
+    else:
+        _clear(DRAIN_FAILED, _folders())
+
+
+def note_late() -> None:
+    """A prompt's hook gave up. The file has the times of the first and the last few since one finished."""
+    times = _late_times()
+    kept = [*times[:1], *times[1:][-LATE_HOOKS:], int(time.time())]
+    try:
+        files.replace(paths.home(_LATE), " ".join(map(str, kept)).encode())
+    except OSError:
+        pass
+
+
+def _late_times() -> list[int]:
+    return [int(word) for word in files.read_text(paths.home(_LATE)).split() if word.isdecimal()]
+
+
+class Outage:
+    """The marks as one hook finds them. `folder` is where its agent works."""
+
+    def __init__(self, folder: str) -> None:
+        self._folders = _folders()
+        self._own_mark = _TOLD + ids.digest(folder)
+
+    def drain_has_failed(self) -> bool:
+        return any(os.path.exists(os.path.join(folder, DRAIN_FAILED)) for folder in self._folders)
+
+    def hooks_are_stuck(self) -> bool:
+        times = _late_times()
+        return len(times) >= LATE_HOOKS and times[-1] - times[0] > LATE_SECONDS
+
+    def was_told(self) -> bool:
+        for folder in self._folders:
+            for name in files.names(folder):
+                if name == self._own_mark:
+                    return True
+                if name.startswith(_TOLD) and _age(os.path.join(folder, name)) < ELSEWHERE_SECONDS:
+                    return True
+        return False
+
+    def note_told(self) -> None:
+        _set(self._own_mark)
+
+    def note_working(self) -> None:
+        """Only this checkout's mark goes, since what fails in another may fail still."""
+        _clear(self._own_mark, self._folders)
+        _clear(TOLD_BY_LAUNCHER, [paths.home()])
+        _clear(_LATE, [paths.home()])
+
+
+def _age(path: str) -> float:
+    try:
+        return abs(time.time() - os.path.getmtime(path))
+    except OSError:
+        return float("inf")
+
+
+def write_error() -> str:
+    """Why a turn or a save could not be stored at this moment, if there is a reason."""
+    for folder in (paths.profile("queue", "open"), paths.home("spool")):
+        missing = files.missing_folders(folder)
+        path = files.temporary_name(os.path.join(folder, "probe"), ids.new_id())
+        try:
+            files.make_folders(folder)
+            files.append(path, b"Is there room?")
+        except OSError as error:
+            return f"Cannot write in {folder}: {error.strerror}."
+        finally:
+            _clear(os.path.basename(path), [folder])
+            files.remove_empty(missing)
+    return ""

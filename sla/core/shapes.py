@@ -1,0 +1,28 @@
+"""Checks that what was read from a state file has the shape that sla writes."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def fits(value: object, shape: Any) -> bool:
+    """A shape is a type or a union of types, `[shape]` for a list, or a dict for an object.
+
+    `{str: shape}` stands for any keys. Any other dict names the keys that must be there.
+    """
+    if isinstance(shape, list):
+        return isinstance(value, list) and all(fits(item, shape[0]) for item in value)
+    if not isinstance(shape, dict):
+        return isinstance(value, shape)
+    if not isinstance(value, dict):
+        return False
+    if str in shape:
+        return all(fits(item, shape[str]) for item in value.values())
+    return all(key in value and fits(value[key], inner) for key, inner in shape.items())
+
+
+def fitting(stored: dict[str, Any], shape: Any) -> dict[str, Any]:
+    """The entries whose values have this shape, so that one damaged entry costs the others nothing."""
+    return {key: value for key, value in stored.items() if fits(value, shape)}

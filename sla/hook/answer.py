@@ -1,0 +1,223 @@
+"""What the hook does once the turn is stored: start the chores, print the reply, and note what it has told."""
+
+from __future__ import annotations
+
+import os
+
+from sla import agents
+from sla.agents import replies
+from sla.core import faults, feeds, notices, outage, paths, spool
+from sla.core.projects import Registry
+from sla.hook import background, capture, schedule
+from sla.memory import guarding, offers, search, views
+from sla.memory.conversation import Conversation
+from sla.memory.scan import Deadline
+from sla.memory.store import Memory
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from sla.agents.event import Event
+    from sla.core.projects import Place
+    from sla.hook.capture import Captured
+    from sla.hook.watchdog import Watchdog
+    from sla.memory.context import Standing
+
+# Reading fact files stops this long after the hook began. A detached process reads the rest.
+SCAN_SECONDS = 1.1
+# The agents that take their context at a start cut a longer reply short.
+MAX_REPLY_BYTES = 10_000
+# Kept free in that for a notice which the model passes on.
+_NOTICE_BYTES = 250
+
+
+class Answer:
+    """The answer to one event."""
+
+    def __init__(self, agent: str, name: str, event: Event, place: Place, watchdog: Watchdog) -> None:
+        self._agent = agent
+        self._name = name
+        self._event = event
+        self._place = place
+        self._watchdog = watchdog
+        self._dialect = agents.dialect(agent)
+        self._is_probe = bool(os.environ.get(background.PROBE_VARIABLE))
+        self._outage = outage.Outage(event.folders[0])
+        self._is_failing = False
+
+    def give(self, typed: str, captured: Captured, *, has_chores: bool) -> None:
+        event = self._event
+        self._is_failing = captured.has_failed
+        if self._outage.hooks_are_stuck() and self._can_tell_of_failure():
+            self._tell_of_failure("")
+            return
+        # A subagent has no prompt at which its start could be made up for, and a notice must not wait for ever.
+        if event.kind != "subagent" and not self._owes_notice():
+            last_reply = replies.encode(self._agent, self._name, file=self._file())
+            self._watchdog.release(last_reply, is_prompt=event.kind == "prompt")
+
+        # An agent lists its skills as it starts. A prompt trusts what the last start or turn's end found.
+        skills_are_due = event.is_boundary and not offers.is_delivered(self._place, offers.stamp_of(self._place))
+        has_chores |= skills_are_due
+        is_urgent = self._needs_drain_first(captured, has_chores, skills_are_due)
+        if is_urgent:
+            self._drain_first(skills_are_due)
+        self._start_review_if_due(captured)
+
+        deadline = Deadline(self._watchdog.began + SCAN_SECONDS, when_behind=self._watchdog.hold)
+        memory = Memory(self._place, thorough=event.is_boundary, deadline=deadline)
+        _mark_guards(memory)
+        if not memory.complete or (not is_urgent and (has_chores or self._finds_chores(memory))):
+            background.drain(self._agent, self._place.root, wait=False)
+        if event.kind in ("start", "resume") and not self._is_probe:
+            from sla.hook import syncing
+
+            syncing.start_if_due()
+        self._reply(memory, typed, captured)
+
+    def _views(self) -> list[dict[str, Any]]:
+        if self._dialect.CHANNEL == "named-file":
+            return [views.named_view(self._place, self._agent)]
+        return views.wired(self._place, self._agent)
+
+    def _file(self) -> str:
+        """The context file for the reply to name, if the agent has one."""
+        wanted = self._views()
+        return str(wanted[0]["path"]) if wanted else ""
+
+    def _owes_notice(self) -> bool:
+        return self._is_failing and self._can_tell_of_failure()
+
+    def _can_tell_of_failure(self) -> bool:
+        return not self._is_probe and replies.reaches_user(self._agent, self._event) and not self._outage.was_told()
+
+    def _tell_of_failure(self, text: str) -> None:
+        self._watchdog.print(replies.encode(self._agent, self._name, text, self._file(), outage.NOTICE))
+        self._outage.note_told()
+
+    def _needs_drain_first(self, captured: Captured, has_chores: bool, skills_are_due: bool) -> bool:
+        """The model must not miss a save that is one step from landing, nor an agent the file that it will read."""
+        if os.path.exists(paths.pending()) or any(job != captured.save for job in spool.waiting()):
+            return True
+        if self._event.kind not in ("start", "resume", "prompt"):
+            return False
+        if skills_are_due or self._event.rewire or (has_chores and self._dialect.CHANNEL == "view"):
+            return True
+        # One more try shows whether the last drain's failure is a lasting one.
+        return self._has_news() or (self._outage.drain_has_failed() and self._can_tell_of_failure())
+
+    def _drain_first(self, skills_are_due: bool) -> None:
+        until = self._watchdog.began + background.WAIT_SECONDS
+        background.drain(self._agent, self._place.root, wait=True, until=until)
+        self._is_failing |= self._outage.drain_has_failed()
+        self._place = Registry().locate(self._place.root)
+        self._place.register()
+        if skills_are_due:
+            offers.refresh(self._place)  # In case the drain is late.
+
+    def _has_news(self) -> bool:
+        return bool(feeds.grown(self._place, folders_too=self._event.is_boundary))
+
+    def _finds_chores(self, memory: Memory) -> bool:
+        if not self._event.is_boundary:
+            return False
+        # A start has looked at the feeds already.
+        if self._event.ends_turn and self._has_news():
+            return True
+        if views.stale_indexes(memory) or schedule.sweep_is_due():
+            return True
+        return guarding.needs_survey() or self._outage.drain_has_failed()
+
+    def _start_review_if_due(self, captured: Captured) -> None:
+        event, project = self._event, self._place.register().id
+        if event.kind != "prompt" and not event.is_boundary:
+            return
+        if schedule.advance(event.kind, project, self._agent, event.conversation, captured.turn):
+            background.review(self._agent, self._place.root)
+
+    def _reply(self, memory: Memory, typed: str, captured: Captured) -> None:
+        in_file = self._write_views(memory)
+        if self._event.ends_turn:
+            self._watchdog.print(replies.encode(self._agent, self._name, file=self._file()))
+            if replies.is_at_terminal(self._agent):
+                self._tell_terminal_of_failure()
+            return
+        conversation = Conversation(memory, self._agent, self._event, in_file)
+        if self._event.kind == "prompt":
+            text = self._for_prompt(conversation, typed, captured, has_file=bool(in_file))
+        elif self._event.kind == "failure":
+            text = conversation.recall(search.gist_of_error(self._event.error))
+        else:
+            text = self._for_start(conversation, has_file=bool(in_file))
+        self._print(text, typed, has_stored=bool(captured.turn))
+        # Only now, so that a hook which is ended on the way has noted nothing that the model never got.
+        conversation.save()
+        if not self._is_probe:
+            conversation.note_given(text, self._file())
+
+    def _tell_terminal_of_failure(self) -> None:
+        is_failing = self._is_failing or self._outage.drain_has_failed()
+        if is_failing and not (self._is_probe or self._outage.was_told()) and replies.write_to_terminal(outage.NOTICE):
+            self._outage.note_told()
+
+    def _write_views(self, memory: Memory) -> Standing | None:
+        try:
+            return views.write(memory, self._agent, self._views())
+        except OSError as error:
+            faults.record("writing a context file", error)
+            self._is_failing = True
+            return None
+
+    def _for_start(self, conversation: Conversation, *, has_file: bool) -> str:
+        if self._event.standing == "later":
+            return ""
+        if self._event.kind == "resume" and conversation.has_context:
+            return conversation.news()
+        if self._dialect.CHANNEL == "reply":
+            return conversation.begin().text
+        if has_file:
+            conversation.begin()
+        return ""
+
+    def _for_prompt(self, conversation: Conversation, typed: str, captured: Captured, *, has_file: bool) -> str:
+        reminder = "" if self._place.is_paused else capture.reminder(typed, captured)
+        if has_file or not self._lacks_context(conversation, captured):
+            # Recall goes first, so that a new fact which bears on this prompt comes with its Why.
+            recalled = conversation.recall(typed)
+            return conversation.news() + recalled + reminder
+        standing = conversation.begin().text
+        room = None
+        if self._event.standing == "at-start":
+            room = MAX_REPLY_BYTES - _NOTICE_BYTES - len((standing + reminder).encode())
+        return standing + conversation.recall(typed, room) + reminder
+
+    def _lacks_context(self, conversation: Conversation, captured: Captured) -> bool:
+        if self._event.standing == "now" or conversation.has_only_part:
+            return True
+        if self._event.standing == "at-start" and (captured.has_failed or not self._event.conversation):
+            return False  # Nothing could be noted, so the context would come again with every prompt.
+        return self._event.standing != "" and not conversation.has_context
+
+    def _print(self, text: str, typed: str, *, has_stored: bool) -> None:
+        agent, name, file = self._agent, self._name, self._file()
+        if self._owes_notice():
+            self._tell_of_failure(text)
+            return
+        if typed and self._dialect.NOTICE_KEY and not (self._event.scripted or self._is_probe):
+            notice = notices.Notice(self._place.register().id)
+            self._watchdog.print(replies.encode(agent, name, text, file, notice.line))
+            notice.note_shown()
+        else:
+            self._watchdog.print(replies.encode(agent, name, text, file))
+        is_failing = self._is_failing or self._outage.drain_has_failed()
+        if not is_failing and (has_stored or replies.is_at_terminal(agent)):
+            self._outage.note_working()
+
+
+def _mark_guards(memory: Memory) -> None:
+    """An edit by hand or a pull may have brought the first guard, or taken the last."""
+    try:
+        guarding.mark(memory)
+    except OSError:
+        pass  # A home that cannot be written must not cost the model its context.
