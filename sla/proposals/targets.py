@@ -8,7 +8,7 @@ from sla import agents
 from sla.core import files, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Place
-from sla.memory import scopes, skills
+from sla.memory import negation, scopes, skills
 from sla.memory.facts import one_line
 from sla.proposals import edits
 from sla.proposals.edits import FileEdit
@@ -99,10 +99,31 @@ def edit_for(place: Place, target: str, save: dict[str, Any]) -> FileEdit:
     if rule in (line.strip().lstrip("-*+ ") for line in text.split("\n")):
         return FileEdit(path, root, before, before)
     text += "\n" * bool(text and not text.endswith("\n"))
+    if level := _level_of_closing_ban(text):
+        text = text.rstrip("\n") + f"\n\n{'#' * level} Rules\n\n"
     last_block = text.rstrip().rpartition("\n\n")[2]
     bullets = re.findall(r"(?m)^([-*+]) ", last_block) if not last_block.endswith(("```", "---", "-->")) else []
     gap = "\n" * bool(text and not bullets and not text.endswith("\n\n"))
     return FileEdit(path, root, before, f"{text}{gap}{bullets[-1] if bullets else '-'} {rule}\n")
+
+
+def _level_of_closing_ban(text: str) -> int:
+    """If the file ends under a heading or lead-in such as "Never", the level of a heading that ends it, or else 0.
+
+    One more item there would read as the opposite of its rule.
+    """
+    level, is_ban, is_lead_in_ban = 2, False, False
+    for line in re.sub(r"(?ms)^```.*?^```", "", text).split("\n"):
+        if heading := re.match(r"(#{1,6}) ", line):
+            # A heading below a ban's is still part of that ban.
+            if not is_ban or len(heading[1]) <= level:
+                level, is_ban = len(heading[1]), negation.has_negation(line)
+            is_lead_in_ban = False
+        elif line.strip() and not re.match(r"\s|[-*+] |\d+[.)] ", line):
+            is_lead_in_ban = line.rstrip("* ").endswith(":") and negation.has_negation(line)
+    if is_ban:
+        return level
+    return max(level, 2) if is_lead_in_ban else 0
 
 
 def cut_off_notes(place: Place, edit: FileEdit) -> list[str]:

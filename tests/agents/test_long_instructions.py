@@ -75,3 +75,20 @@ def test_many_rules_leave_the_facts_their_room(box):
     box.sla("proposals", "accept", filing.file(box, filing.edit("AGENTS.md", before, after)))
     text = hook(box, "codex", "SessionStart")["hookSpecificOutput"]["additionalContext"]
     assert len(text.encode()) <= 9_000 and RULE in text and "Berth 399 " in text and "Berth 0 " not in text
+
+
+@pytest.mark.parametrize(
+    ("before", "heading"),
+    [
+        ("# App\n\n## Never\n\n- Push to main.\n", "\n## Rules\n\n"),
+        ("## Avoid\n\n### In SQL\n\n- Stars.\n", "\n## Rules\n\n"),
+        ("**Do not:**\n- Push to main.\n", "\n## Rules\n\n"),
+        ("## Never\n\n- Push to main.\n\n## Style\n\n```sh\n# not a heading\n```\n\n- Be brief.\n", ""),
+    ],
+)
+def test_a_rule_does_not_join_a_list_of_bans(box, before, heading):
+    init(box, "codex")
+    path = write(box.project / "AGENTS.md", before)
+    accept(box, RULE)
+    accept(box, LATER)
+    assert read(path) == f"{before}{heading}- {RULE}\n- {LATER}\n"
