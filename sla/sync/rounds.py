@@ -20,7 +20,7 @@ from sla.sync.vault import Vault
 
 @dataclass
 class Outbox:
-    """`looked` is the journal's number when the store was read. `purges` is for the state, once the records are sent."""
+    """`looked` is the journal's number as the store was read. `purges` is for the state, once the records are sent."""
 
     looked: int
     records: dict[str, Record] = field(default_factory=dict)
