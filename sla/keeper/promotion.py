@@ -65,9 +65,11 @@ def to_the_team(store: Store) -> Iterator[Decision]:
     """Into the project's shared instruction file if it has one. The fact stays, for agents that do not load that."""
     place, threshold = store.place, config.number("keeper.promote_at")
     ripe = [f for f in store.facts if f.scope.name == "repo" and f.type != "user" and 0 < threshold <= f.count]
+    if not ripe:
+        return
     shared = os.path.join(place.root, SHARED_FILE)
-    is_there = elsewhere.Passages([(shared, elsewhere.MAX_BYTES)]).hold if ripe else bool
-    for fact in (fact for fact in ripe if not (is_there(fact.text) or store.examinations[fact.id].stale)):
+    is_there = elsewhere.Passages([(shared, elsewhere.MAX_BYTES)]).hold
+    for fact in (fact for fact in ripe if not (is_there(fact.text, fact.title) or store.examinations[fact.id].stale)):
         ask = protection([fact]) or "git would track it" * (not config.get("allow.promotion"))
         reason = f"It has been taught in {fact.count} conversations, so it belongs in "
         if os.path.isfile(shared):

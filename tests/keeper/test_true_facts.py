@@ -118,7 +118,7 @@ def test_a_promotion_keeps_the_heading_and_does_not_count_an_opposite_rule(box, 
     box.sla("config", "set", "keeper.promote_at", "1")
     box.sla("config", "set", "allow.promotion", "true")
     box.sla("keeper", "--no-model")
-    assert f"- Never on main: {RULE}" in read(shared)
+    assert f"- Never on main: {RULE}" in read(shared) and actions(box, "--no-model") == {}
 
 
 def test_repeats_while_a_promotion_waits_are_counted(box, judge):
