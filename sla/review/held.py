@@ -1,5 +1,6 @@
 """The saves that were held for want of a person's plain word. Each is shown to one review, with its turn."""
 
+import os
 from dataclasses import dataclass
 
 from sla import proposals
@@ -80,10 +81,13 @@ def hand_over(place: Place, marks: list[Mark]) -> None:
 def requeue() -> None:
     """A save may quote a turn that has been reviewed already, or that was being reviewed as it came."""
     for mark in pending.marks():
-        for path in turns.turn_files(mark.prefix, [turns.REVIEWED]):
-            turn = turns.read(path)
-            if turn and mark.is_for(turn["time"]):
-                turns.move([path], turns.DUE)
-        is_old = any(age > turns.KEEP_SECONDS for age, _ in turns.ages([mark.path]))
-        if is_old:
+        found = [path for path in turns.turn_files(mark.prefix) if _is_marked(path, mark)]
+        turns.move([path for path in found if os.path.basename(os.path.dirname(path)) == turns.REVIEWED], turns.DUE)
+        # A turn that no hook reported joins the queue a little later. One that was purged never does.
+        if not found and any(age > pending.NOTICE_AFTER_SECONDS for age, _ in turns.ages([mark.path])):
             files.remove(mark.path)
+
+
+def _is_marked(path: str, mark: Mark) -> bool:
+    turn = turns.read(path)
+    return turn is not None and mark.is_for(turn["time"])

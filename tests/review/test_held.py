@@ -1,9 +1,11 @@
 """A save that needs a person is held until the review has seen its turn."""
 
 import json
+import time
 
 import pytest
 
+from sla.core import ids
 from tests.support.product import AS_MODEL, hook, init, profile, read, remember, say, texts, told, write
 from tests.support.reviewing import Reviewer, Transcript, lesson
 
@@ -90,6 +92,16 @@ def test_with_no_review_the_user_is_told_at_once(box):
     init(box, args=["--no-review"])
     say(box, SAID)
     hold(box)
+    assert "a proposal waits" in notice(box)
+
+
+def test_the_user_is_told_after_a_day_if_no_review_has_come(box, reviewer):
+    say(box, SAID)
+    hold(box)
+    (waiting,) = profile(box).glob("notices/waiting/*")
+    status, _, until = read(waiting).partition(" ")
+    assert ids.timestamp() < until <= ids.timestamp(time.time() + 86_400)
+    write(waiting, f"{status} {ids.timestamp(time.time() - 1)}")
     assert "a proposal waits" in notice(box)
 
 
