@@ -11,7 +11,7 @@ from sla.core.errors import ParseError
 from sla.core.redact import MASK
 from sla.core.screen import clean, objection_to, override_in
 from sla.formats import Item, Note, Persona, Skill, Skipped
-from sla.memory import conflicts, factfile, frontmatter, persona, public, restating, skillfiles
+from sla.memory import conflicts, factfile, frontmatter, negation, persona, public, restating, skillfiles
 from sla.memory.changes import Change
 from sla.memory.facts import one_line, shorten
 from sla.memory.scopes import Scope
@@ -33,6 +33,14 @@ class _Rule:
     title: str
     paths: list[str]
     state: Literal["stored", "archived", "new"]
+
+    def covers(self, note: Note) -> bool:
+        """The same words about other paths, or under an opposite heading, are another rule."""
+        if self.paths and set(self.paths) != set(note.paths):
+            return False
+        if negation.is_negated_by(self.title, self.text) != negation.is_negated_by(note.title, note.text):
+            return False
+        return restating.is_same(self.text, note.text)
 
 
 @dataclass
@@ -83,10 +91,8 @@ class Import:
         self.report.skipped.append(Skipped(source, f"{shorten(clean(text), 60)!r} {reason}"))
 
     def _is_new(self, note: Note) -> bool:
-        twins = [
-            rule for rule in self._rules.get(restating.key(note.text), []) if restating.is_same(rule.text, note.text)
-        ]
-        active = [rule for rule in twins if rule.state != "archived" and set(rule.paths) in (set(), set(note.paths))]
+        twins = [rule for rule in self._rules.get(restating.key(note.text), []) if rule.covers(note)]
+        active = [rule for rule in twins if rule.state != "archived"]
         digests = {origin(scope, note.text, title) for scope in self._memory.scopes for title in (note.title, "")}
         # Within one source, the same words under two headings are two rules. Later, a heading may have been renamed.
         if any(

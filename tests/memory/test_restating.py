@@ -165,6 +165,13 @@ def test_a_correction_of_the_agents_own_file_is_still_told(box):
     assert [text for text in corrections if text not in context] == [] and "Sign commits." not in context
 
 
+def test_an_import_keeps_the_same_words_under_an_opposite_heading(box):
+    init(box)
+    for heading in ("Never on main", "On your own branch"):
+        box.sla("import", str(write(box.project / "rules.md", f"## {heading}\n\n- Squash the commits.\n")))
+    assert sorted(fact["title"] for fact in box.json("list")) == ["Never on main", "On your own branch"]
+
+
 def test_a_contradiction_is_saved_and_the_model_can_settle_it(box):
     init(box)
     remember(box, "Something else entirely.")
