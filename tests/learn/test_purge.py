@@ -50,7 +50,9 @@ def purge(box, id, **options):
 
 def replace(box, id, text, said):
     say(box, said)
-    return remember(box, text, "--replaces", id, "--quote", said, env=AS_MODEL)
+    held = remember(box, text, "--replaces", id, "--quote", said, env=AS_MODEL)
+    box.sla("proposals", "accept", held)
+    return held
 
 
 def keeper(box, *operations):
