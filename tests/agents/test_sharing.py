@@ -31,6 +31,8 @@ def teach(box, agent, name, rule, cwd=None):
     else:
         reply = Run(shlex.join(["sla", "remember", rule, "--quote", said, "--scope", "everywhere"]))
     agent.ask(said, reply, cwd=cwd)
+    if name == "aider":
+        return  # Its prompt is typed, so the save applies at once.
     (held,) = box.json("proposals", cwd=cwd)
     assert held["evidence"][0]["quote"] == said
     box.sla("proposals", "accept", held["id"], cwd=cwd)
