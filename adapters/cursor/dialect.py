@@ -6,6 +6,7 @@ import os
 
 from sla.agents import instructions
 from sla.agents.event import Event, ToolCall, changes_in, field, table
+from sla.core import paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def _folders(payload: dict[str, Any]) -> list[str]:
 def parse(name: str, payload: dict[str, Any]) -> Event | None:
     if name not in EVENTS:
         return None
-    return Event(
+    event = Event(
         EVENTS[name],
         _folders(payload),
         field(payload, "conversation_id"),
@@ -58,6 +59,14 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
         transcript=field(payload, "transcript_path"),
         scripted=payload.get("is_background_agent") is True,
     )
+    if name == "beforeSubmitPrompt" and event.folders and rules_are_shared(event.folders[0]):
+        event.standing = "once"
+    return event
+
+
+def rules_are_shared(root: str) -> bool:
+    """Whether the rules folder leads out of the project, so that a rule in it would reach other projects too."""
+    return not paths.is_within(os.path.realpath(os.path.join(root, ".cursor", "rules")), os.path.realpath(root))
 
 
 def reply(name: str, text: str, file: str) -> dict[str, Any] | None:

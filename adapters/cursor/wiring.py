@@ -28,7 +28,7 @@ from sla.core.splice import Block, Edit, JsonDefault, JsonItem
 from sla.core.splice.formats import Format
 from sla.memory import views
 
-from .dialect import EVENTS, TOOL_EVENT
+from .dialect import EVENTS, TOOL_EVENT, rules_are_shared
 
 # Cursor's front matter is not quite YAML: no quotes, lists or comments.
 RULE_HEADER = "---\ndescription: What the user has taught their coding agents\nalwaysApply: true\n---\n"
@@ -95,13 +95,13 @@ def user(site: Site) -> list[Insert]:
     ]
 
 
-def _rules_are_shared(site: Site) -> bool:
-    return not (site.root / ".cursor" / "rules").resolve().is_relative_to(site.root)
+def _has_rule(site: Site) -> bool:
+    return checkouts.can_be_project(str(site.root)) and not rules_are_shared(str(site.root))
 
 
 def checkout(site: Site) -> list[Insert | View]:
     rule = site.root / ".cursor" / "rules" / "sla.mdc"
-    if not checkouts.can_be_project(str(site.root)) or _rules_are_shared(site):
+    if not _has_rule(site):
         return []
     is_free = views.is_replaceable(str(rule), str(site.root)) and not site.tracks(rule)
     if is_free and not (site.git_dir and git.is_unignored(str(rule))) and rule.parent.resolve() == rule.parent:
@@ -127,7 +127,7 @@ def _installed_command(site: Site, event: str) -> str:
 def probes(site: Site) -> list[Probe]:
     """Each hook is called as the editor does, and as the CLI does."""
     payload = {"workspace_roots": [str(site.root)], "prompt": "Hello"}
-    has_rule = checkouts.can_be_project(str(site.root))
+    has_rule = _has_rule(site)
     variables = {"CURSOR_PROJECT_DIR": str(site.root), "CLAUDE_PROJECT_DIR": str(site.root), "CURSOR_VERSION": "0"}
     start = folder() if folder().is_dir() else None
     found = []
@@ -143,15 +143,18 @@ def probes(site: Site) -> list[Probe]:
 def next_steps(site: Site) -> list[str]:
     commands = ", ".join(f"`sla {command}`" for command in MODEL_COMMANDS)
     allow = f"If the editor asks before each command, add {commands} to its allowlist."
-    if _rules_are_shared(site):
-        return ["It gets no memory here while .cursor/rules is a link. `sla doctor` has the fix."]
+    if rules_are_shared(str(site.root)):
+        return ["While .cursor/rules is a link, its memory comes with a prompt, which not every version passes on."]
     return ["Start a new chat." if _has_editor_allowlist(site) else f"Start a new chat. {allow}"]
 
 
 def diagnose(site: Site) -> Iterator[Finding]:
-    if _rules_are_shared(site):
-        message = f"{site.root / '.cursor/rules'} leads out of this project, so sla puts no private memory there."
-        yield Finding("fail", message, "Make it a real folder, link the shared rules into it, and run `sla init`.")
+    if rules_are_shared(str(site.root)):
+        message = (
+            f"{site.root / '.cursor/rules'} leads out of this project, so sla puts no private memory there. "
+            "It goes with a prompt, which not every version of Cursor passes on."
+        )
+        yield Finding("warn", message, "Make it a real folder, link the shared rules into it, and run `sla init`.")
     path = folder() / "hooks.json"
     hooks = site.settings(path, "json").get("hooks")
     if unknown := (hooks.keys() if isinstance(hooks, dict) else set()) - KNOWN_EVENTS:

@@ -96,12 +96,16 @@ def test_a_plain_folder_that_becomes_a_repository_does_not_commit_the_rule(box):
     assert box.git("status", "--porcelain", "-uall", cwd=plain).stdout == "?? x\n"
 
 
-def test_a_rules_folder_that_other_projects_share_gets_no_memory(box):
+def test_a_rules_folder_that_other_projects_share_gets_no_memory_and_a_prompt_brings_it(box):
     (box.project / ".cursor").mkdir()
     (box.project / ".cursor/rules").symlink_to(box.tmp)
     assert "is a link" in init(box, "cursor", "claude-code").stdout
     remember(box, RULE)
-    assert list(box.tmp.iterdir()) == [] and "real folder" in box.sla("doctor", check=False).stdout
+    assert list(box.tmp.iterdir()) == [] and "real folder" in box.sla("doctor").stdout
+    for event in ("sessionStart", "preCompact"):
+        hook(box, "cursor", event)
+        replies = [hook(box, "cursor", "beforeSubmitPrompt", prompt="Hello.") for _ in range(2)]
+        assert [reply["additional_context"].count(RULE) for reply in replies] == [1, 0]
 
 
 def test_a_rule_that_a_kill_left_half_written_does_not_stay_for_git_to_see(box):
