@@ -1,0 +1,155 @@
+"""Finds the value that belongs to a telling name, in code, configuration and commands."""
+
+import re
+from collections.abc import Iterator
+
+from sla.core.redact import names, prose, values
+from sla.core.redact.names import REACH, Name
+from sla.core.redact.secret import Secret
+from sla.core.redact.syntax import CLOSE, NEXT_LINE, match_at
+from sla.core.redact.values import LAST, LITERAL, NEARBY, STATED
+
+_TYPE = r"(?:: ?&?[A-Za-z][\w.\[\]| ]{1,30}?| string)"
+_ASSIGNMENT = (
+    rf"{CLOSE}(?:{_TYPE}(?= ?=))?[ \t]{{0,40}}(?P<sign>===?|=>|[:?]?=|:-(?=\S)|[:：]|->|→)(?:\*\*)?[ \t]{{0,40}}"
+)
+# The other ways in which a language ties a value to a name. Each ends where the value starts.
+_LINKS = (
+    # <password>VALUE</password>
+    r">(?:<!\[CDATA\[)?(?=[^<\n]{1,200}(?:</|\]\]))",
+    # `name: NAME` and `value: VALUE`, in YAML, JSON or XML
+    r"""["']?,?\s{1,40}["']?(?i:(?:parameter)?value)["']? ?[:=] ?""",
+    r"""["']?,["']?(?i:(?:parameter)?value)["']? ?[:=] ?""",
+    r"</(?:key|name)>\s{0,40}<(?:string|value)>",
+    r'">(?=[^<\n]{1,200}</(?:string|property|entry)>)',
+    # Terraform's variable "NAME" { default = VALUE }
+    r'" \{[^{}]{0,200}?\b(?:default|value) {1,20}= ',
+    # gh secret set NAME --body VALUE
+    r"""["']? (?:--\w{1,20} \S{1,60} ){0,2}(?:--body|-b|--value|--secret-string)[ =]""",
+)
+_ANY_LINK = "|".join(_LINKS)
+# The value can come first in such a pair.
+_VALUE_ABOVE = r"""(?:- value:|\{\s*"value":) ([^\n]+?),?\s+"?name"?: "?$"""
+# define("NAME", "VALUE") and setPassword("VALUE"). Lists and lookups have these forms too.
+_ARGUMENT = r"""(?:["'], ?|\()(?=["'])"""
+# process.env.NAME || "VALUE"
+_FALLBACK = r"""(?:["'][\])] or|["'\])]{0,2} (?:\|\||\?\?)) (?=["'])"""
+
+_QUOTED = (
+    r"""(?:[bfru@]|\[\]byte\(|Some\()?(?P<quote>["'`“‘「])(?P<value>(?:\\.|[^\n\\]){0,400}?)(?:(?P=quote)|[”’」])"""
+)
+# In JSON that is itself inside a string.
+_ESCAPED = r"""\\(?P<quote>")(?P<value>[^\n\\]{0,400})\\["]"""
+# A word ends before the next field of a URL or a connection string, a closing tag, or an escaped line break.
+_END = (
+    r"""[&,][a-z]{2}[a-z_.-][\w.-]{0,30}=|&[a-z]{1,2}=|; ?(?:[A-Z]?[a-z]{2}|[A-Z]{3})[A-Za-z ]{0,30}="""
+    r"""|</|\]\]>|\\n|["'](?![A-Za-z0-9])|\*\*(?:[\s:.,]|$)"""
+)
+_CHARACTER = rf"(?:(?!{_END})[^\s`\u2000-\U0010ffff])"
+_WORD = rf"{_CHARACTER}{{1,{values.MAX_JUDGED}}}"
+
+
+def find(text: str, telling: list[Name]) -> list[Secret]:
+    found: list[Secret] = []
+    for index, name in enumerate(telling):
+        if found and name.start < found[-1].end:
+            continue
+        if phrase := prose.phrase(text, name):
+            found.append(phrase)
+            continue
+        if name.kind == names.PHRASE:
+            continue
+        for position, setting in _candidates(text, name, _surroundings(telling, index)):
+            if secret := _secret_at(text, position, name, setting):
+                found.append(secret)
+                break
+    return found
+
+
+def _surroundings(telling: list[Name], index: int) -> tuple[int, int]:
+    """The stretch of prose that is about this name. It ends at the third name away, so a flood of names is cheap."""
+    start, end = max(telling[index].start - REACH, 0), telling[index].end + REACH
+    if index >= 3:
+        start = max(start, telling[index - 3].start)
+    if index + 3 < len(telling):
+        end = min(end, telling[index + 3].start)
+    return start, end
+
+
+def _candidates(text: str, name: Name, surroundings: tuple[int, int]) -> Iterator[tuple[int, str]]:
+    """Where the name's value may start, each with how firmly that place ties it to the name."""
+    word = text[name.start : name.end]
+    if word.strip("n_") == "PASS" and text.startswith(": ", name.end):
+        return  # This is the verdict of a test.
+    before = max(name.start - REACH, 0)
+    if above := re.search(_VALUE_ABOVE, text[before : name.start]):
+        yield before + above.start(1), LITERAL
+    if link := match_at(_ANY_LINK, text, name.end):
+        yield link.end(), LITERAL
+        return
+    if link := match_at(_ASSIGNMENT, text, name.end):
+        yield link.end(), _setting_of(text, name, link)
+        if below := match_at(NEXT_LINE, text, link.end()):
+            yield below.end(), NEARBY
+        return
+    if link := match_at(_FALLBACK, text, name.end):
+        yield link.end(), STATED
+        return
+    if link := match_at(_ARGUMENT, text, name.end):
+        yield link.end(), NEARBY
+        return
+    gap = match_at(rf"{CLOSE}[ \t]{{1,40}}(?![-<>|])", text, name.end)
+    if gap and not prose.is_id_beside(name, text, gap.end()):
+        yield gap.end(), _setting_after_space(text, name, gap.end())
+    yield from prose.candidates(text, name, *surroundings)
+
+
+def _setting_after_space(text: str, name: Name, position: int) -> str:
+    """As in `--password VALUE`, `PASSWORD 'VALUE'` and `requirepass VALUE`."""
+    word = text[name.start : name.end]
+    if word.isupper() and text.startswith("'", position):
+        return LITERAL
+    if word.startswith("-") and name.kind in (names.PASSWORD, names.CHOSEN_KEY):
+        return LITERAL if _ends_command(text, position) else STATED
+    if word == "PIN" or word.lower().endswith("secret"):
+        return STATED
+    if name.kind == names.PASSWORD and word.lower() not in ("pass", "passwords"):
+        return STATED
+    return NEARBY
+
+
+def _setting_of(text: str, name: Name, link: re.Match[str]) -> str:
+    """Whether what follows an assignment can only be a literal, as in a shell, a properties file or YAML."""
+    word, before = text[name.start : name.end], text[max(name.start - 60, 0) : name.start]
+    if link[0] == "=":
+        starts_line = bool(re.search(r"(?:^|\n)[\w.]*$", before))
+        if word.isupper() or word.startswith("-") or starts_line or before.endswith((";", "?", "&")):
+            return LITERAL
+    is_last = match_at(r"[^\s,;]{1,200}[ \t]*(?:\n|$)", text, link.end())
+    if link["sign"] != ":" or not is_last or word == "pass":
+        return STATED
+    return LITERAL if word.isupper() and "_" in word else LAST
+
+
+def _ends_command(text: str, position: int) -> bool:
+    """In "the --password option is unsafe", a sentence goes on after the option."""
+    return bool(match_at(r"\S{1,200}(?: -| \\|[ \t]*(?:\n|$))", text, position))
+
+
+def _secret_at(text: str, position: int, name: Name, setting: str) -> Secret | None:
+    quoted = match_at(_QUOTED, text, position) or match_at(_ESCAPED, text, position)
+    if quoted:
+        # Backticks hold code as often as they hold a literal.
+        if setting in (STATED, LAST) and quoted["quote"] != "`":
+            setting = LITERAL
+        return values.judge(text, *quoted.span("value"), name.kind, setting)
+    word = match_at(r"""(?:\*\*|pass:|["'])?(""" + _WORD + ")", text, position)
+    if not word:
+        return None
+    start, value = word.start(1), word[1]
+    if re.match(r"(?:[A-Z_]{3,}|[a-z_.-]{3,})=[^=]", value):
+        return None  # The name has no value, and this is the next assignment.
+    secret = values.judge(text, start, start + len(values.trimmed(value)), name.kind, setting)
+    if secret and len(value) == values.MAX_JUDGED and (whole := match_at(f"{_CHARACTER}++", text, start)):
+        secret.end = start + len(values.trimmed(whole[0]))
+    return secret

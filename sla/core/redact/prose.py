@@ -1,0 +1,98 @@
+"""Finds where a sentence gives the value of a telling name."""
+
+import re
+from collections.abc import Iterator
+
+from sla.core.redact import names, vocabulary
+from sla.core.redact.names import Name
+from sla.core.redact.secret import Secret
+from sla.core.redact.syntax import CLOSE, NEXT_LINE, match_at
+from sla.core.redact.values import LAST, NEARBY, STATED
+
+# "the password on staging is VALUE"
+_SUBJECT = (
+    r"(?:[ ,]+(?:for|on|of|to|in|at|from|that|which|we|i|you|they|used|here|there|has|got|should|will|für|de|del|para"
+    r"|du|pour|do|da|от|для|\()(?:(?![.;!?] )[^\n]){0,80}?)??"
+)
+_VERB = (
+    r"(?:(?:'s| is| was| are| be| ist| lautet| es| est| é| è| to| as| [-–—=]| ->| →)"
+    r"(?: (?:now|still|just|currently|set to))?[:,]? |[:：] ?| ?[是为はが은는][:：]? ?)"
+)
+# An app password has four groups of four letters, which are no words.
+_SPACED_PASSWORD = r"(?: is |: |=)(?=[a-z ]{0,16}[^\Waeiouy]{3})((?:[a-z]{4} ){3}[a-z]{4})(?![\w']| [a-z])"
+# "use VALUE as the password"
+_VALUE_FIRST = r"""(?<!\S)[`"']?([^\s`"']{6,200}+)[`"']? (?:as|is|for) (?:the|my|our|your|its) (?:[\w-]{1,20} ){0,3}$"""
+# "I tried VALUE, but it says that the password is wrong"
+_TRIED = r"\b(?:tried|try|typed|entered|used|using|use) (?=[^\s!#$%^&*]{0,40}[!#$%^&*][^\n]*$)"
+_LONG_WORD = r"""[`"']?[\w+/=.~-]{20}"""
+# A random word after one of these is no secret, even near a name.
+_IDENTIFIES = (
+    r"(?i)(?:commit|sha\d*|hash|id|digest|checksum|fingerprint|rev|revision|request|trace|build|in|at|by)\W{1,3}$"
+)
+# The twelve or more words of a wallet's seed, or a list of recovery codes.
+_CODE = r"(?=[\w-]{0,12}\d)[A-Za-z0-9]{4,10}(?:-[A-Za-z0-9]{4,6}){0,5}\b"
+_PHRASE = (
+    r"""(?:s?["']?[^\n:=]{0,40}?(?: is| are| ?[:=])\s{1,4}["'`]?|=["']?)"""
+    rf"((?:[a-z]{{3,8}} ){{11,23}}[a-z]{{3,8}}\b|{_CODE}(?:[,\s]{{1,4}}{_CODE}){{0,20}})"
+)
+
+
+def candidates(text: str, name: Name, start: int, end: int) -> Iterator[tuple[int, str]]:
+    """Where in `text[start:end]` the value may start, each with how firmly that place ties it to the name."""
+    line = text[name.end : end].partition("\n")[0]
+    following = re.match(r" ([A-Za-z]{3,})", line)
+    if following and following[1].lower() in vocabulary.DESCRIPTORS:
+        return
+    if text[name.start : name.end].lower() == "pass" and not line.startswith((" is ", " for ")):
+        return  # It is the verb.
+    yield from _after_verb(text, name, line)
+    if line.endswith(":") and (below := match_at(NEXT_LINE, text, name.end + len(line))):
+        yield below.end(), NEARBY
+    if earlier := re.search(_VALUE_FIRST, text[start : name.start]):
+        yield start + earlier.start(1), NEARBY
+    if name.kind == names.PASSWORD:
+        for earlier in re.compile(_TRIED).finditer(text, start, name.start):
+            yield earlier.end(), NEARBY
+    yield from _odd_words(text, name, line)
+
+
+def phrase(text: str, name: Name) -> Secret | None:
+    """A secret that has spaces and no quotes, so that only its form tells where it ends."""
+    if name.kind == names.PASSWORD and (found := match_at(_SPACED_PASSWORD, text, name.end)):
+        return Secret(*found.span(1), looks_real=False)
+    found = match_at(_PHRASE, text, name.end) if name.kind == names.PHRASE else None
+    if not found or len(found[1]) < 8 or re.search(r"\b(?:the|and|for|with|are)\b", found[1]):
+        return None
+    return Secret(*found.span(1), looks_real=True)
+
+
+def is_id_beside(name: Name, text: str, position: int) -> bool:
+    """Near a word such as "session" or "auth", a hexadecimal number is more often a commit or an id."""
+    word = text[name.start : name.end]
+    if name.kind != names.KEY or word.isupper() or word.startswith("-"):
+        return False
+    return bool(match_at(r"""[`"']?[0-9a-fA-F-]{20}""", text, position))
+
+
+def _after_verb(text: str, name: Name, line: str) -> Iterator[tuple[int, str]]:
+    for verb in re.finditer(_VERB, line):
+        if not re.fullmatch(rf"(?i){CLOSE}{_SUBJECT}", line[: verb.start()]):
+            continue
+        position = name.end + verb.end()
+        if verb[0].startswith((" to", " as")):
+            yield position, NEARBY
+        elif match_at(r"\w{1,40}[.,]?(?:\n|$)", text, position):
+            yield position, LAST
+        else:
+            yield position, STATED
+
+
+def _odd_words(text: str, name: Name, line: str) -> Iterator[tuple[int, str]]:
+    """Whatever the grammar, a long random word near a name is its value, and so is one with symbols near a password."""
+    for word in re.finditer(r"""(?<=[ (])(?:[`"']|(?=\w))(?=[\w!@#$%^&*+=-]{8})""", line):
+        position = name.end + word.start()
+        if is_id_beside(name, text, position) or re.search(_IDENTIFIES, line[: word.start()]):
+            continue
+        has_symbol = name.kind == names.PASSWORD and match_at(r"[^\s!#$%^&*]{0,40}[!#$%^&*]", text, position)
+        if has_symbol or match_at(_LONG_WORD, text, position):
+            yield position, NEARBY

@@ -1,0 +1,45 @@
+"""The lists of words by which names and values are judged."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# After one of these, a key or a token is always a secret.
+SECRET_QUALIFIERS = _words("""
+    api access secret private account master encryption signing license licence auth bearer refresh client app shared
+    admin jwt hmac webhook bot deploy subscription service consumer wifi
+""")
+# After one of these it is none: a cache key, a CSS token, the first pass.
+HARMLESS_QUALIFIERS = _words("""
+    public pub publishable site host gpg pgp cache partition sort primary foreign idempotency dedup routing project
+    issue object row hash lookup translation i18n map index unique shard kms page next continuation design color pad
+    gpio led recv checks tests log eos bos fastcgi uwsgi grpc scgi memcached will first second single render should
+    did can must all
+""")
+# With one of these after it, the name is about the secret and does not hold it: PASSWORD_FILE, "the token limit".
+DESCRIPTORS = _words("""
+    file filename path dir url uri endpoint host port name names id ids arn ref type kind length len size count limit
+    min max ttl timeout expiry expires expiration lifetime age policy regex pattern rules field label placeholder hint
+    prompt header prefix format algorithm alg method mode provider manager store backend engine version encoder hasher
+    hashers hash hashing digest fingerprint checksum enabled required reset rotation strength input selector error
+    message text title column var env cmd command rate page form validation validator validators authentication scope
+    audience issuer alias usage budget user username email domain region vault threshold attempts changed updated
+    created at
+""")
+# One of these words makes a value a placeholder.
+PLACEHOLDER_WORDS = _words("""
+    your yours example sample dummy fake mock test testing placeholder changeme changeit change replace replaceme here
+    todo tbd redacted insert enter paste foo demo unused invalid wrong xxx stub fixme
+""")
+# A value that has only these words is a default, a type or a remark.
+COMMON_WORDS = _words("""
+    a an the my our some any no not new old real dev local development only for of in is to and or same as from see
+    use super very strong secure long random generated value user username name db database api access auth client app
+    jwt password passwd pass pwd pw passphrase secret secrets key keys token credentials admin root guest default
+    postgres mysql redis mongo minioadmin sa true false yes on off none null nil undefined empty blank unset set
+    required optional string str text varchar bytes int number bool boolean object hidden masked hashed encrypted
+    include omit option options flag complete success current passwort kennwort origin bearer basic prompt ask stdin
+    env vault bar baz correct incorrect expired missing valid unknown needed abc testpass testpassword testkey
+    testsecret mypassword mysecret mysecretpassword mypass yourpassword newpassword
+""")
