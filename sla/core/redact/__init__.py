@@ -1,13 +1,14 @@
 """Finds secrets in text, and masks them before the text is written or sent anywhere.
 
-A secret is found in one of three ways:
+A secret is found in one of four ways:
 
 - `formats`: it has the form of a known token, whatever stands around it.
 - `positions`: it stands where a URL or a command takes a password.
 - `named`: it is given to a telling name. `names` judges the name, and `prose` and `tables` look for its value in
   sentences and in tables.
+- `unnamed`: it is long and random, and nothing says that it is an id or a digest.
 
-The last two only say where a secret could be. `values` judges what is there, so code and placeholders stay.
+The last three only say where a secret could be. `values` judges what is there, so code and placeholders stay.
 
 This runs on every prompt. So each way first looks for its hints with string methods, and an ordinary prompt never
 imports `re`. Every pattern reads a bounded stretch or never backtracks, which keeps the time linear.
@@ -15,7 +16,7 @@ imports `re`. Every pattern reads a bounded stretch or never backtracks, which k
 
 from __future__ import annotations
 
-from sla.core.redact import formats, names, positions
+from sla.core.redact import formats, names, positions, unnamed
 from sla.core.redact.secret import MASK, Secret
 
 __all__ = ["MASK", "Secret", "credentials", "find", "mask", "redact"]
@@ -37,7 +38,7 @@ def find(text: str) -> list[Secret]:
     """The secrets in order of position. None overlaps another."""
     # Only this one letter grows when it is lower-cased, which would shift every position after it.
     lowered = text.replace("İ", "I").lower()
-    found = formats.find(text, lowered) + positions.find(text, lowered)
+    found = formats.find(text, lowered) + positions.find(text, lowered) + unnamed.find(text)
     telling = names.find(text, lowered)
     if telling:
         from sla.core.redact import named, tables

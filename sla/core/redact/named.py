@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from sla.core.redact import names, prose, values
 from sla.core.redact.names import REACH, Name
@@ -16,7 +17,7 @@ _ASSIGNMENT = (
 # The other ways in which a language ties a value to a name. Each ends where the value starts.
 _LINKS = (
     # <password>VALUE</password>
-    r">(?:<!\[CDATA\[)?(?=[^<\n]{1,200}(?:</|\]\]))",
+    r"""(?: [\w:]{1,20}="[^"\n]{0,200}"){0,3}>(?:<!\[CDATA\[)?(?=[^<\n]{1,200}(?:</|\]\]))""",
     # `name: NAME` and `value: VALUE`, in YAML, JSON or XML
     r"""["']?,?\s{1,40}["']?(?i:(?:parameter)?value)["']? ?[:=] ?""",
     r"""["']?,["']?(?i:(?:parameter)?value)["']? ?[:=] ?""",
@@ -38,6 +39,7 @@ _FALLBACK = r"""(?:["'][\])] or|["'\])]{0,2} (?:\|\||\?\?)) (?=["'])"""
 _QUOTED = (
     r"""(?:[bfru@]|\[\]byte\(|Some\()?(?P<quote>["'`“‘「])(?P<value>(?:\\.|[^\n\\]){0,400}?)(?:(?P=quote)|[”’」])"""
 )
+_TRIPLE_QUOTED = r"""(?P<quote>'{3}|"{3})\n?(?P<value>[^\n]{1,400}?)\n?(?P=quote)"""
 # In JSON that is itself inside a string.
 _ESCAPED = r"""\\(?P<quote>")(?P<value>[^\n\\]{0,400})\\["]"""
 # A word ends before the next field of a URL or a connection string, a closing tag, or an escaped line break.
@@ -59,7 +61,8 @@ def find(text: str, telling: list[Name]) -> list[Secret]:
             continue
         if name.kind == names.PHRASE:
             continue
-        for position, setting in _candidates(text, name, _surroundings(telling, index)):
+        surroundings = _surroundings(telling, index)
+        for position, setting in chain(_candidates(text, name, surroundings), _strings_near(text, name, *surroundings)):
             if secret := _secret_at(text, position, name, setting):
                 found.append(secret)
                 break
@@ -104,6 +107,16 @@ def _candidates(text: str, name: Name, surroundings: tuple[int, int]) -> Iterato
     yield from prose.candidates(text, name, *surroundings)
 
 
+def _strings_near(text: str, name: Name, start: int, end: int) -> Iterator[tuple[int, str]]:
+    """Code can put a call between the two, as in `field("#password").type("VALUE")`, or the value first."""
+    if name.kind not in (names.PASSWORD, names.CHOSEN_KEY):
+        return
+    start = max(start, text.rfind("\n", start, name.start) + 1)
+    line = text[start:end].partition("\n")[0]
+    for argument in re.finditer(r"""\(b?(?=["'])""", line):
+        yield start + argument.end(), NEARBY
+
+
 def _setting_after_space(text: str, name: Name, position: int) -> str:
     """As in `--password VALUE`, `PASSWORD 'VALUE'` and `requirepass VALUE`."""
     word = text[name.start : name.end]
@@ -137,12 +150,19 @@ def _ends_command(text: str, position: int) -> bool:
 
 
 def _secret_at(text: str, position: int, name: Name, setting: str) -> Secret | None:
-    quoted = match_at(_QUOTED, text, position) or match_at(_ESCAPED, text, position)
-    if quoted:
+    for pattern in (_TRIPLE_QUOTED, _QUOTED, _ESCAPED):
+        if not (quoted := match_at(pattern, text, position)):
+            continue
         # Backticks hold code as often as they hold a literal.
         if setting in (STATED, LAST) and quoted["quote"] != "`":
             setting = LITERAL
         return values.judge(text, *quoted.span("value"), name.kind, setting)
+    # The whole assignment can be in quotes, as in Environment="NAME=two words".
+    quote = text[name.start - 1 : name.start]
+    if quote in ('"', "'") and text[name.end : position] == "=":
+        rest = match_at(rf"((?:[^\s={quote}]++ ){{1,7}}[^\s={quote}]++){quote}", text[position : position + 200], 0)
+        if rest and (secret := values.judge(text, position, position + rest.end(1), name.kind, LITERAL)):
+            return secret
     word = match_at(r"""(?:\*\*|pass:|["'])?(""" + _WORD + ")", text, position)
     if not word:
         return None

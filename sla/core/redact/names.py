@@ -98,6 +98,8 @@ def _kind_in_context(name: str, prefixes: list[str], word: str, suffixes: list[s
     """`word` is the name's last telling word."""
     if word == "session" and suffixes == ["id"]:
         return KEY
+    if _kind_of_word(word) == PASSWORD and suffixes in (["user"], ["vault"]):
+        return PASSWORD
     if _describes(suffixes) or name == "proxy_pass" or prefixes[-2:] == ["public", "key"]:
         return ""
     if word in ("key", "keys", "token", "tokens", "pass", "pin") and prefixes[-1] in vocabulary.HARMLESS_QUALIFIERS:
@@ -111,7 +113,7 @@ def _kind_in_context(name: str, prefixes: list[str], word: str, suffixes: list[s
 
 def _describes(suffixes: list[str]) -> bool:
     """Whether a name's last words make it one about the secret, as in PASSWORD_FILE and unlike API_KEY_TEST_ENV."""
-    if not suffixes or suffixes in (["user"], ["vault"]):
+    if not suffixes:
         return False
     if suffixes[0] in vocabulary.DESCRIPTORS:
         return True

@@ -23,7 +23,10 @@ _PASSWORDS: tuple[tuple[tuple[str, ...], str], ...] = (
     (("://",), r"://[^\s:/]{0,200}:(?!\d+[/?#])(?P<value>(?:(?!://)[^\s\"'`]){1,200})@(?=[\w\[$<{])"),
     (("@tcp(", "@unix("), r"\w:(?P<value>[^\s:]{1,100})@(?:tcp|unix)\("),
     (("sqlplus", "jdbc:oracle", "expdp", "impdp"), r"(?:sqlplus|thin|[ei][xm]pdp)[ :]\w{1,40}/(?P<value>\S{1,100})@"),
-    ((":5432:",), r":5432:[\w*-]{1,60}:[\w*-]{1,60}:(?P<value>\S{1,200})"),
+    (
+        ("pgpass", ":543", ":6432:", ":*:"),
+        r"[\w*]:(?:\d{4,5}|\*):[A-Za-z_*][\w-]{0,60}:[A-Za-z_*][\w-]{0,60}:(?P<value>\S{1,200})",
+    ),
     (
         ("curl ", "http -a", "https -a"),
         rf"\b(?:curl{_ARGUMENTS}\s(?:-[a-zA-Z]{{0,4}}[uU]|--(?:proxy-)?user)|https? -a)[ =]?"
@@ -78,6 +81,12 @@ _PASSWORDS: tuple[tuple[tuple[str, ...], str], ...] = (
         rf"(?:[^\n]{{0,60}}?(?:[:(]| as| with| is| are| use))?[ `(]{{1,2}}(?!feature/|fix/)"
         rf"{_USER}`?(?: / |[/:](?![^\s`]{{0,100}}/)){_IN_PROSE}",
     ),
+    (("auth", "cred"), rf"""(?i)(?:auth|creds|credentials?)["']? ?[=:] ?["']?{_USER}[/:]{_IN_PROSE}"""),
+    (
+        ("creds", "credentials", "login", "log in", "sign in"),
+        rf"(?i)\b(?:creds|credentials|log ?in|sign in)\b[^\n]{{0,80}}? (?=[^\s/!#$%^&*]{{1,40}}[!#$%^&*]){_IN_PROSE}",
+    ),
+    (("creds", "credentials"), rf"(?i)\bcred(?:ential)?s\b[^\n]{{0,60}}?(?: are|:) {_USER}(?: and|,) {_IN_PROSE}"),
     (
         ("log in", "login", "sign in", "ssh"),
         rf"(?i)\b(?:log ?in|sign in|ssh)\b[^\n]{{0,60}}? (?:as {_USER} (?:with|using)|with {_USER} and) {_IN_PROSE}",

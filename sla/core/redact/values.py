@@ -54,6 +54,9 @@ _EXPRESSION = r"""(?x)
 """
 _ATTRIBUTE = r"[!$@]?(?:[a-z_]\w*|[A-Z][A-Za-z]*)(?:(?:\??\.|::|->)[A-Za-z_][A-Za-z_]*\d?)+[!?]?"
 _IDENTIFIER = r"_*[a-z]+\d?(?:_[a-z]+\d?)+|[a-z]+\d?(?:[A-Z][a-z]+\d?)+|(?:[A-Z][a-z]+\d?){2,}|_\w+"
+_PIECE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
+# A digest, an id or a time, with or without a label.
+_NUMBER = r"[0-9a-fA-F]{16}|[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-|\d{4}-\d\d-\d\d"
 _CONSTANT = r"[A-Z]+\d?(?:_[A-Z]+\d?)+"
 
 # The endings of words that say something about a password: "expired", "mandatory", "elsewhere".
@@ -71,7 +74,7 @@ def judge(text: str, start: int, end: int, kind: str, setting: str) -> Secret | 
         return None
     if _is_harmless(value, setting):
         return None
-    return Secret(start, end, _looks_real(value))
+    return Secret(start, end, _looks_real(value, setting))
 
 
 def trimmed(word: str) -> str:
@@ -108,13 +111,20 @@ def is_random(value: str) -> bool:
         return True
     odd = []
     for run in re.findall(r"[A-Za-z0-9]{4,}", value):
-        pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", run)
+        pieces = re.findall(_PIECE, run)
         if len(pieces) >= 3 or (len(run) >= 16 and not run.isdigit()):
             odd += [piece for piece in pieces if not _is_word(piece)]
     noise = len("".join(odd))
     if len(odd) < 3:
         return noise >= 12 and 2 * noise > len(value)
     return noise >= 7 and noise >= min(len(value) / 3, 16)
+
+
+def is_generated(value: str) -> bool:
+    """Stricter than `is_random`, for a value with no name: most of it is noise, which no long identifier is."""
+    pieces = re.findall(_PIECE, value)
+    noise = sum(len(piece) for piece in pieces if len(piece) < 4 or not _is_word(piece))
+    return noise >= 0.6 * len(value) and len(pieces) >= len(value) / 3 and not re.search(_NUMBER, value)
 
 
 def _is_word(piece: str) -> bool:
@@ -133,7 +143,7 @@ def _could_be_secret(value: str, kind: str, setting: str) -> bool:
     if kind == names.TOKEN:
         return setting != NEARBY and len(value) >= 10 and _is_typical_password(value)
     if setting == NEARBY:
-        return kind == names.PASSWORD and _is_typical_password(value)
+        return kind == names.PASSWORD and _is_typical_password(value) and not re.search(r"\*\*|%%|^\(|=", value)
     if value.isdigit():
         return len(value) >= (6 if kind == names.PASSWORD else 10)
     if setting == LITERAL:
@@ -169,7 +179,7 @@ def _is_harmless(value: str, setting: str) -> bool:
         return False  # A generated password can start like anything, and no reference has these symbols.
     if re.match(_REFERENCE, value) or re.match(_LOCATION, value) or re.match(_TERM, value):
         return True
-    if re.fullmatch(_CONSTANT, value) or _is_placeholder(value):
+    if re.fullmatch(rf"(?:[\w@-]+/)*{_CONSTANT}", value) or _is_placeholder(value):
         return True
     if " " in value:
         return setting != LITERAL or _is_sentence(value)
@@ -201,7 +211,7 @@ def _is_placeholder(value: str) -> bool:
     if not vocabulary.PLACEHOLDER_WORDS.isdisjoint(words):
         # `Test!ng-2024` and `Demo#4471` are passwords that people really use.
         return not _has_symbol_and_digit(value)
-    return bool(re.fullmatch(r"[A-Za-z _./-]+", value)) and vocabulary.COMMON_WORDS.issuperset(words)
+    return bool(re.fullmatch(r"[A-Za-z _./-]+!?", value)) and vocabulary.COMMON_WORDS.issuperset(words)
 
 
 def _is_sentence(value: str) -> bool:
@@ -219,7 +229,9 @@ def _is_variable_name(value: str) -> bool:
     return bool(re.fullmatch(r"[a-z]+(?:[_.][a-z]+)+|[a-z]+(?:[A-Z][a-z]+)+", value) and names.kind_of(value))
 
 
-def _looks_real(value: str) -> bool:
+def _looks_real(value: str, setting: str) -> bool:
+    if setting == NEARBY and not (_has_symbol_and_digit(value) or is_generated(value)):
+        return False
     if is_random(value):
         return not re.search(_SAMPLE_TOKEN, value)
     return " " not in value and _is_typical_password(value) and not re.search(_SAMPLE_PASSWORD, value)

@@ -12,7 +12,7 @@ SECRET_QUALIFIERS = _words("""
 """)
 # After one of these it is none: a cache key, a CSS token, the first pass.
 HARMLESS_QUALIFIERS = _words("""
-    public pub publishable site host gpg pgp cache partition sort primary foreign idempotency dedup routing project
+    public pub publishable site host gpg pgp cache partition sort primary foreign idempotency dedup
     issue object row hash lookup translation i18n map index unique shard kms page next continuation design color pad
     gpio led recv checks tests log eos bos fastcgi uwsgi grpc scgi memcached will first second single render should
     did can must all
@@ -43,3 +43,13 @@ COMMON_WORDS = _words("""
     env vault bar baz correct incorrect expired missing valid unknown needed abc testpass testpassword testkey
     testsecret mypassword mysecret mysecretpassword mypass yourpassword newpassword
 """)
+# Before a random word, or at its start, one of these says that it is no secret.
+NOT_SECRET = _words("""
+    id ids uid uuid guid sid hash sha md digest checksum sum integrity etag nonce cursor page next continuation
+    fingerprint thumbprint public pub pubkey publickey publishable pk site sitekey ssh ecdsa cert certificate data base
+    encoded decode decoded decodes atob bytes image version commit rev revision trace request req address wallet cid
+    tag file folder doc sheet build verification alphabet chars pin pins peer recipient idempotency cache
+    cus sub price prod pi ch evt acct cs msg toolu call chatcmpl run thread asst resp org
+""")
+# Public keys look like secret ones. One of these in the same line tells them apart.
+PUBLIC = _words("public pubkey publickey dkim domainkey dnskey crv kty jwk jwks spki sshfp verification")

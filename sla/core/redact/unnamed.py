@@ -1,0 +1,45 @@
+"""Long random words that no telling name announces. Few things but keys look like that, and those say what they are."""
+
+from sla.core.redact import names, vocabulary
+from sla.core.redact.secret import Secret
+
+_MIN_LENGTH = 28
+# A longer word is encoded data, such as an image or a certificate.
+_MAX_LENGTH = 130
+_GAPS = str.maketrans(dict.fromkeys("\"'`.:,;()[]{}<>", " "))
+# A whole string, a whole value or a whole word, and so no part of a URL, a path or a file's name.
+_WORD = (
+    r"""(?:^|(?<=[\s"'`=(>]))(?<![?&][a-z]=)"""
+    rf"[A-Za-z0-9+][\w+/-]{{{_MIN_LENGTH - 1},{_MAX_LENGTH}}}+={{0,2}}"
+    r"""(?=$|[\s"'`,;)<]|\.(?:\s|$))"""
+)
+
+
+def find(text: str) -> list[Secret]:
+    long_words = " ".join(word for word in text.split() if len(word) >= _MIN_LENGTH)
+    if not any(_may_be_random(word) for word in long_words.translate(_GAPS).split() if len(word) >= _MIN_LENGTH):
+        return []
+    import re
+
+    from sla.core.redact import values
+
+    found = []
+    for match in re.finditer(_WORD, text, re.ASCII):
+        if _may_be_random(match[0]) and values.is_generated(match[0]) and not _is_explained(text, *match.span()):
+            found.append(Secret(*match.span(), looks_real=False))
+    return found
+
+
+def _may_be_random(word: str) -> bool:
+    return word != word.lower() and word != word.upper() and any(digit in word for digit in "0123456789")
+
+
+def _is_explained(text: str, start: int, end: int) -> bool:
+    """Whether the text calls it an id, a digest or something public, or has it as one line of a block of data."""
+    if text[start - 1 : start] in ("", "\n") and text[end : end + 1] in ("", "\n"):
+        return True
+    before = text[max(start - 200, 0) : start].rpartition("\n")[2]
+    after = text[end : end + 60].partition("\n")[0]
+    if "://" in before.rpartition(" ")[2] or not vocabulary.PUBLIC.isdisjoint(names.words_of(f"{before} {after}")):
+        return True
+    return not vocabulary.NOT_SECRET.isdisjoint(names.words_of(before[-60:] + text[start : start + 8]))
