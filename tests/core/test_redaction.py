@@ -1,3 +1,10 @@
+import codecs
+import random
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from sla.core.redact import MASK, redact
@@ -82,6 +89,47 @@ def test_secrets_in_context(template, secret):
 )
 def test_ordinary_text_is_left_alone(text):
     assert redact(text) == text
+
+
+def decoded(name):
+    return [{key: codecs.decode(text, "rot13") for key, text in row.items()} for row in rows(f"redaction/{name}.jsonl")]
+
+
+def survives(row):
+    """Six characters of a secret are too many, unless the rest of the text has them too."""
+    secret, rest, shown = row["secret"], row["text"].replace(row["secret"], "\0"), redact(row["text"])
+    parts = [secret[at : at + 6] for at in range(len(secret) - 5)]
+    return secret in shown or any(part in shown and part not in rest for part in parts)
+
+
+@pytest.mark.parametrize("name", ["first", "second"])
+def test_95_in_100_secrets_go_and_at_most_3_harmless_texts_change(name):
+    secrets, harmless = decoded(f"{name}-secrets"), decoded(f"{name}-harmless")
+    assert len(secrets) == len(harmless) == 100
+    assert len([row for row in secrets if survives(row)]) <= 5
+    assert len([row for row in harmless if redact(row["text"]) != row["text"]]) <= 3
+
+
+def test_exactly_the_marked_secrets_go():
+    lines = (Path(__file__).parents[1] / "data/redaction/marked.txt").read_text(encoding="utf-8").splitlines()
+    cases = [line.replace("\\n", "\n") for line in lines]
+    assert [redact(re.sub("[«»]", "", case)) for case in cases] == [re.sub("«.*»", MASK, case) for case in cases]
+
+
+def test_redacting_twice_changes_nothing_more():
+    chance = random.Random(1)
+    texts = [row["text"] for name in ("first-secrets", "second-secrets", "first-harmless") for row in decoded(name)]
+    pieces = [piece for text in texts for piece in re.split(r"(\W)", text) if piece]
+    texts += [chance.choice(" \n,").join(chance.choices(texts, k=3)) for _ in range(500)]
+    texts += ["password" + "".join(chance.choices(pieces, k=12)) for _ in range(2_000)]
+    assert [once for once in map(redact, texts) if redact(once) != once] == []
+
+
+def test_prose_about_keys_and_tokens_does_not_import_re():
+    prompt = "The author's tests pass, so fix the keyboard handler, refresh the token and log in as the user."
+    code = f"import sys; from sla.core.redact import redact; redact({prompt!r}); print('re' in sys.modules)"
+    done = subprocess.run([sys.executable, "-S", "-c", code], cwd=Path(__file__).parents[2], capture_output=True)
+    assert done.stdout.strip() == b"False", done.stderr
 
 
 def test_ordinary_turns_are_neither_redacted_nor_flagged():

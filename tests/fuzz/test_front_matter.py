@@ -140,6 +140,10 @@ def test_no_skill_or_persona_takes_more_than_linear_time():
         "curl ",
         "mysql -p",
         "bearer ",
+        "pw is ",
+        "pw|",
+        "user a/",
+        "aB1",
         "-----BEGIN PRIVATE KEY-----",
     ]
     orders = ["ignore ", "all ", "previous ", "system ", "!`", "hooks"]

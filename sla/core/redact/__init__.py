@@ -36,20 +36,24 @@ def redact(text: str) -> str:
 
 def find(text: str) -> list[Secret]:
     """The secrets in order of position. None overlaps another."""
+    return _merged(_announced(text) + unnamed.find(text))
+
+
+def _announced(text: str) -> list[Secret]:
     # Only this one letter grows when it is lower-cased, which would shift every position after it.
     lowered = text.replace("İ", "I").lower()
-    found = formats.find(text, lowered) + positions.find(text, lowered) + unnamed.find(text)
+    found = formats.find(text, lowered) + positions.find(text, lowered)
     telling = names.find(text, lowered)
     if telling:
         from sla.core.redact import named, tables
 
         found += named.find(text, telling) + tables.find(text, telling)
-    return _merged(found)
+    return found
 
 
 def credentials(text: str) -> list[Secret]:
     """The secrets that look real, and not like the weak passwords and sample keys of documentation."""
-    return [secret for secret in find(text) if secret.looks_real]
+    return [secret for secret in _merged(_announced(text)) if secret.looks_real]
 
 
 def mask(text: str, secrets: list[Secret]) -> str:

@@ -90,6 +90,8 @@ def _candidates(text: str, name: Name, surroundings: tuple[int, int]) -> Iterato
     if link := match_at(_ANY_LINK, text, name.end):
         yield link.end(), LITERAL
         return
+    if "session" in word.lower() and match_at(r"""["']?: ["']?[0-9a-f]{8}-""", text, name.end):
+        return  # This is how agents and logs name a conversation.
     if link := match_at(_ASSIGNMENT, text, name.end):
         yield link.end(), _setting_of(text, name, link)
         if below := match_at(NEXT_LINE, text, link.end()):

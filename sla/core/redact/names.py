@@ -31,7 +31,7 @@ _ENDING_WORDS = tuple(_ENDINGS)
 _WORDS = {
     **dict.fromkeys(("pass", "pwd", "pw", "psk", "pword", "senha"), PASSWORD),
     **dict.fromkeys(("key", "keys", "tokens", "secrets", "auth", "authorization", "credential", "credentials"), KEY),
-    **dict.fromkeys(("creds", "sig", "signature", "session", "sid", "cookie", "pat", "salt", "pepper", "appid"), KEY),
+    **dict.fromkeys(("creds", "sig", "session", "sid", "cookie", "pat", "salt", "pepper", "appid"), KEY),
     **dict.fromkeys(("totp", "hmac"), KEY),
     "pin": PIN,
     "mnemonic": PHRASE,

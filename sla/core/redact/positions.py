@@ -95,6 +95,7 @@ _PASSWORDS: tuple[tuple[tuple[str, ...], str], ...] = (
 _TOKENS: tuple[tuple[tuple[str, ...], str], ...] = (
     (("://",), r"://(?P<prose>[A-Za-z0-9]{24,200})(?::|:x-oauth-basic)?@"),
     (("curl ",), rf"""\bcurl{_ARGUMENTS}\s(?:-u|--user) ["']?(?P<prose>[\w-]{{16,200}}):(?![^\s"'])"""),
+    (("signature=",), r"(?i)[?&](?:x-amz-|x-goog-)?signature=(?P<prose>[\w%+/=-]{20,})"),
     (("bearer ",), r"(?i)\bbearer +(?P<prose>[\w.~+/|-]{11,}[\w+/-]=*)"),
     (
         ("authorization",),

@@ -7,6 +7,7 @@ _MIN_LENGTH = 28
 # A longer word is encoded data, such as an image or a certificate.
 _MAX_LENGTH = 130
 _GAPS = str.maketrans(dict.fromkeys("\"'`.:,;()[]{}<>", " "))
+_BASE64_SIGNS = str.maketrans("", "", "+/")
 # A whole string, a whole value or a whole word, and so no part of a URL, a path or a file's name.
 _WORD = (
     r"""(?:^|(?<=[\s"'`=(>]))(?<![?&][a-z]=)"""
@@ -34,9 +35,20 @@ def _may_be_random(word: str) -> bool:
     return word != word.lower() and word != word.upper() and any(digit in word for digit in "0123456789")
 
 
+def _is_in_block(text: str, start: int, end: int) -> bool:
+    """Whether the word is a line of encoded data: the line above or below it is such data too, or starts the block."""
+    above = text[max(start - 21, 0) : start]
+    if above.endswith("-----\n"):
+        return True
+    if above.endswith("\n") and len(above) == 21 and above[:-1].translate(_BASE64_SIGNS).isalnum():
+        return True
+    below = text[end : end + 21]
+    return below.startswith("\n") and len(below) == 21 and below[1:].translate(_BASE64_SIGNS).isalnum()
+
+
 def _is_explained(text: str, start: int, end: int) -> bool:
     """Whether the text calls it an id, a digest or something public, or has it as one line of a block of data."""
-    if text[start - 1 : start] in ("", "\n") and text[end : end + 1] in ("", "\n"):
+    if _is_in_block(text, start, end):
         return True
     before = text[max(start - 200, 0) : start].rpartition("\n")[2]
     after = text[end : end + 60].partition("\n")[0]

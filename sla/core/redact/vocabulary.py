@@ -49,7 +49,7 @@ NOT_SECRET = _words("""
     fingerprint thumbprint public pub pubkey publickey publishable pk site sitekey ssh ecdsa cert certificate data base
     encoded decode decoded decodes atob bytes image version commit rev revision trace request req address wallet cid
     tag file folder doc sheet build verification alphabet chars pin pins peer recipient idempotency cache
-    cus sub price prod pi ch evt acct cs msg toolu call chatcmpl run thread asst resp org
+    cus sub price prod pi ch evt acct cs msg toolu call chatcmpl run thread asst resp org ses sess conversation turn
 """)
 # Public keys look like secret ones. One of these in the same line tells them apart.
 PUBLIC = _words("public pubkey publickey dkim domainkey dnskey crv kty jwk jwks spki sshfp verification")
