@@ -34,16 +34,58 @@ _ANNOTATION = (
 )
 
 
+_FIRST_NAME = r"[A-ZÀ-Þ][a-zß-ÿ]{2,20}"
+_NAME = rf"(?P<name>{_FIRST_NAME}(?: {_FIRST_NAME})?|`@{_LOGIN}`)(?![\w/(`-]|\.\w)"
+# What is said only to or of a person. A name that is found once is masked throughout the note.
+_PEOPLE = (
+    r"\b(?i:thanks(?: to)?|thank you|thx|hi|hey|hello|dear|cc|kudos to|(?:good|nice) catch|pair(?:ed|ing)? with"
+    r"|(?:spoke|speak|talk|talked|chatted|discussed|agreed)(?: (?:this|it))? (?:to|with)|(?:reviewed|reported) by)"
+    rf"[,:]? {_NAME}",
+    rf"\b(?i:ask|asked|ping|tell|told|check with) {_NAME}(?= (?:about|first|before|if|whether|to|and)\b|[.,?!]|$)",
+    rf"(?<![\w.`-]){_NAME} (?:said|asked|wrote|mentioned|pointed out|told me|thinks|agreed|and I|from the \w+ team)\b",
+    rf"(?<![\w.`-]){_NAME}(?= [<(][\w.+%-]{{1,64}}@)",
+    rf"(?m)^\W{{0,4}}(?i:author|reporter|(?:signed-off|co-authored|reviewed)-by): *{_NAME}",
+)
+# These start a sentence, or stand where a name could.
+_NO_NAMES = re.compile(
+    "The|This|That|They|You|She|Who|What|Someone|Somebody|Nobody|Everyone|All|Team|There|For|And|But|Also|Then|When"
+    "|Since|Like|Again|Please|Thanks|Ask|World|Reviewers?|Users?|Customers?|Security|Product|Legal|Support|Docs"
+)
+
+
 def scrubbed(text: str, note: str = "") -> str:
     """The people who wrote in `note` are known by their logins, and are masked wherever those stand."""
     text = clean(text)
+    names = _names_in(note or text)
     for pattern, mask in _MASKS:
         text = re.sub(pattern, mask, text)
+    text = _without_names(text, names)
     text = re.sub(r"(?<![\w.-])[3-6](?:[ -]?\d){12,18}(?![\w-])", _without_card, text)
     text = re.sub(r"(?<![\w.=@^~-])\d{1,3}(?:\.\d{1,3}){3}(?![\w-]|\.\d)", _without_address, text)
     if authors := set(re.findall(rf"(?m)^## [\w ]+ by @({_LOGIN})[ ,]", note or text)) - {"ghost"}:
         text = re.sub(rf"(?i)(?<![\w./-])@?(?:{'|'.join(sorted(authors))})(?![\w-]|[./]\w)", PERSON, text)
     return re.sub(f"{CODE}|{_HANDLE}", _without_handle, text)
+
+
+def _names_in(note: str) -> set[str]:
+    """Each word of the names of people, and the handles of those who are mentioned."""
+    found: set[str] = set()
+    for pattern in _PEOPLE:
+        for match in re.finditer(pattern, note):
+            found.update(word for word in match["name"].strip("`").split() if not _NO_NAMES.fullmatch(word))
+    found.update(f"@{match[1]}" for match in re.finditer(f"{CODE}|{_HANDLE}", note) if _without_handle(match) == PERSON)
+    return found
+
+
+def _without_names(text: str, names: set[str]) -> str:
+    """In code a name is more likely a class, so only a handle that stands alone there is masked."""
+
+    def masked(match: re.Match[str]) -> str:
+        word = match[0][1:-1] if match[0].startswith("`@") else match[0]
+        return PERSON if word in names else match[0]
+
+    text = re.sub(rf"{CODE}|(?<![\w./@-]){_FIRST_NAME}(?![\w/(-]|\.\w)", masked, text)
+    return re.sub(rf"{re.escape(PERSON)} {re.escape(PERSON)}", PERSON, text)
 
 
 def _without_handle(match: re.Match[str]) -> str:
