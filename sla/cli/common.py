@@ -12,6 +12,7 @@ from sla import agents
 from sla.core import feeds, off, paths, profiles, projects, spool, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
+from sla.core.redact import MASK
 from sla.core.screen import clean_line
 from sla.core.wording import plural as plural
 from sla.memory import persona, views
@@ -28,6 +29,10 @@ FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
+
+
+def warn_of_mask(where: str) -> None:
+    warn(f"A secret was removed from {where}, which has {MASK} in its place.")
 
 
 def warn(message: str) -> None:

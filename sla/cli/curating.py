@@ -6,7 +6,7 @@ import click
 
 from sla import proposals
 from sla.cli import editor
-from sla.cli.common import reading, writing
+from sla.cli.common import reading, warn_of_mask, writing
 from sla.core import files
 from sla.core.errors import ParseError, SlaError
 from sla.core.screen import visible
@@ -50,9 +50,12 @@ def edit(id: str, scope: str) -> None:
                 change = curation.edit(fact, text) if fact else curation.edit_persona(target, text)
                 if fact:
                     editing.approve_edit(change, memory.place, fact, text)
+                is_masked = change.adds_a_mask()
                 changes.apply(memory, change)
         except ParseError as error:
             raise SlaError(f"The edit does not parse ({error}).") from error
+    if is_masked:
+        warn_of_mask("your edit")
     click.echo(f"Saved {fact.id if fact else 'the persona'}.")
 
 

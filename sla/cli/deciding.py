@@ -7,7 +7,7 @@ import click
 
 from sla import proposals
 from sla.cli import editor
-from sla.cli.common import settled_place, warn, writing
+from sla.cli.common import settled_place, warn, warn_of_mask, writing
 from sla.core.errors import SlaError
 from sla.decide import applying, plans, revising, statuses
 from sla.decide.checks import ChangedError
@@ -109,7 +109,8 @@ def edit(id: str) -> bool:
     with editor.edited(texts[name].encode(errors="surrogateescape"), name, proposal.path) as edited:
         if is_changed := text_of(edited) != texts[name]:
             with writing() as memory:
-                revising.revise(memory, proposals.find(memory.place, id), name, text_of(edited))
+                if revising.revise(memory, proposals.find(memory.place, id), name, text_of(edited)):
+                    warn_of_mask("the proposal")
     return is_changed
 
 

@@ -5,7 +5,7 @@ import os
 import click
 
 from sla.cli import deciding, streams
-from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn, writing
+from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn, warn_of_mask, writing
 from sla.core import paths
 from sla.core.errors import SlaError
 from sla.core.projects import Place
@@ -74,10 +74,12 @@ def add(file: str | None, pr: str | None, as_json: bool) -> None:
         text = items.read(str(file), source)
     with writing() as memory:
         item, is_new = items.add(Memory(registered(memory.place)), text, source, identity=identity)
+    answer = item.to_json()
     if item.text.count(MASK) > text.count(MASK):
-        warn("A secret was removed from the note.")
+        warn_of_mask("the note")
+        answer["masked"] = True
     if as_json:
-        print_json(item.to_json())
+        print_json(answer)
     else:
         step = "propose" if item.category else "categorize"
         click.echo(
@@ -211,8 +213,13 @@ def propose(id: str | None, rule: str | None, why: str, quote: str, target: str 
             click.echo("No categorized note waits. See `sla inbox list`, and `sla inbox categorize` for the new ones.")
             return
         filed = list({each.id: each for item in chosen for each in _ask_about(place, item).filed}.values())
+    rows = [each.to_json() for each in filed]
+    for each, row in zip(filed, rows, strict=True):
+        if MASK in str(each.save):
+            warn_of_mask(f"the candidate {each.id}")
+            row["masked"] = True
     if as_json:
-        print_json([each.to_json() for each in filed])
+        print_json(rows)
         return
     for each in filed:
         click.echo(deciding.heading(each))

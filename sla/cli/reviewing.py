@@ -5,11 +5,22 @@ from dataclasses import asdict
 
 import click
 
-from sla.cli.common import has_terminal, json_option, plural, print_json, say_waiting, settled_place, tell_dropped, warn
+from sla.cli.common import (
+    has_terminal,
+    json_option,
+    plural,
+    print_json,
+    say_waiting,
+    settled_place,
+    tell_dropped,
+    warn,
+    warn_of_mask,
+)
 from sla.cli.ledger import describe
 from sla.core import config, off, paths, purges, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place
+from sla.core.redact import MASK
 from sla.core.wording import local_day
 from sla.distil.ripening import Drafted
 from sla.history.index import History
@@ -127,6 +138,8 @@ class _Teller:
             else:
                 verb = _VERBS.get(result.action, result.action.capitalize())
                 click.echo(f"{verb} {click.style(result.id, fg='cyan')}: {shorten(result.text, 300)}")
+                if MASK in result.text:
+                    warn_of_mask(result.id)
 
     def finish(self, *, quietly: bool) -> None:
         """`quietly` leaves out the line that there was nothing to do."""
@@ -135,6 +148,9 @@ class _Teller:
         left = max(self.planned.get("turns", 0) - done, sum(len(report.batch.turns) for report in failures))
         results = [asdict(each) | {"project": r.batch.project} for r in self.reports for each in r.results]
         learned = [each for each in results if each["action"] != "dropped"]
+        for each in learned:
+            if MASK in each["text"]:
+                each["masked"] = True
         if self.as_json:
             dropped = [{"op": each["op"], "reason": each["text"]} for each in results if each["action"] == "dropped"]
             summary = {"turns": done, "calls": len(self.reports), "learned": learned, "dropped": dropped}

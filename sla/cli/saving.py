@@ -4,7 +4,16 @@ from typing import Any
 
 import click
 
-from sla.cli.common import FREE_TEXT, check_conversation, drain_if_needed, json_option, print_json, warn, writing
+from sla.cli.common import (
+    FREE_TEXT,
+    check_conversation,
+    drain_if_needed,
+    json_option,
+    print_json,
+    warn,
+    warn_of_mask,
+    writing,
+)
 from sla.core import off, paths, projects, transaction
 from sla.core.errors import ReadOnlyError, SlaError
 from sla.core.redact import MASK
@@ -67,8 +76,8 @@ def remember(as_json: bool, **given: Any) -> None:
     if origin.agent and origin.agent not in place.agents:
         outcome.related = []  # An agent that was not picked may teach, but is told nothing.
     if MASK in save.wording:
-        warn("A secret was removed from the text.")
-    _tell(outcome, as_json)
+        warn_of_mask("the text")
+    _tell(outcome, as_json, is_masked=MASK in save.wording)
     has_steps = (
         outcome.action == "reinforced" and not save.workflow and bool(ledger.steps_in(f"{save.text}\n{save.how}"))
     )
@@ -78,8 +87,10 @@ def remember(as_json: bool, **given: Any) -> None:
         draft_if_ripe(projects.locate(), origin.agent, has_steps=has_steps)
 
 
-def _tell(outcome: Outcome, as_json: bool) -> None:
-    if as_json:
+def _tell(outcome: Outcome, as_json: bool, *, is_masked: bool) -> None:
+    if as_json and is_masked:
+        print_json({**outcome.to_json(), "masked": True})
+    elif as_json:
         print_json(outcome.to_json())
     elif outcome.awaits_review:
         click.echo(f"Held as {outcome.id} until sla's review has read this turn. There is nothing more to do or say.")

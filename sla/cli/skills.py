@@ -19,10 +19,10 @@ from sla.cli.common import (
     warn,
     writing,
 )
-from sla.core import files, ids, off, paths
+from sla.core import files, ids, off, paths, redact
 from sla.core.errors import SlaError
 from sla.core.projects import Place
-from sla.core.screen import clean, visible
+from sla.core.screen import visible
 from sla.history.index import History
 from sla.learn.authority import Origin
 from sla.memory import scopes, skillfiles, skills
@@ -137,7 +137,8 @@ def show(name: str, as_json: bool) -> None:
     else:
         _catch_up_on_uses()
     contents = skillfiles.contents(found)
-    row = {**_described(found), "text": clean(files.decode(contents.get(MAIN, b""), "replace")), "files": [*contents]}
+    text = visible(files.decode(contents.get(MAIN, b""), "replace"))
+    row = {**_described(found), "text": redact.mask(text, redact.credentials(text)), "files": [*contents]}
     if as_json:
         print_json(row)
         return
@@ -211,7 +212,7 @@ def _from_stdin() -> str:
     data = b"" if os.isatty(0) else streams.piped(MAX_FILE_BYTES, "The text", advice)
     if (text := skillfiles.as_text(data)) is None:
         raise SlaError("The text on stdin is binary, or is not UTF-8. Convert it, and try again.")
-    return visible(text)
+    return text
 
 
 @contextmanager
@@ -220,8 +221,7 @@ def _from_editor(name: str, description: str, folder: str) -> Iterator[str]:
     with editor.edited(start.encode(), f"{name}.md", os.path.join(folder, MAIN)) as edited:
         if (text := skillfiles.as_text(edited)) is None:
             raise SlaError("The file is binary, or is not UTF-8.")
-        text = text.replace("\r\n", "\n")
-        if text.strip() in ("", start.strip()):
+        if text.replace("\r\n", "\n").strip() in ("", start.strip()):
             raise SlaError("You wrote nothing, so no skill was added. Run the command again, and save the file.")
         yield text
 
@@ -231,6 +231,8 @@ def _as_skill(name: str, description: str, written: str) -> str:
     keys, body = skills.split(written)
     if not body.strip():
         raise SlaError(f"The skill has no steps. Give them on stdin: `sla skill new {name} < steps.md`.")
+    if not spec.problems(name, written):
+        return written
     if "description" in keys:
         # YAML takes neither a blank line before the keys, nor the no-break spaces of text copied from a page.
         return written.removesuffix(body).lstrip().replace("\xa0", " ") + body

@@ -48,12 +48,22 @@ def read(log: str, offset: int = 0) -> tuple[list[Event], int]:
         file.seek(offset)
         data = file.read()
     data = data[: data.rfind(b"\n") + 1]
+    return _parsed(data.decode("utf-8", "replace").splitlines()), offset + len(data)
+
+
+def about(log: str, fact: str) -> list[Event]:
+    """The events of one fact or skill. Only the lines that name it are parsed."""
+    lines = [line for line in files.read_text(log).splitlines() if fact in line]
+    return [event for event in _parsed(lines) if event["fact"] == fact]
+
+
+def _parsed(lines: list[str]) -> list[Event]:
     events = []
-    for line in data.decode("utf-8", "replace").splitlines():
+    for line in lines:
         try:
             event = fastjson.loads(line)
         except ValueError:
             continue
         if isinstance(event, dict) and all(isinstance(event.get(key), str) for key in ("id", "kind", "fact", "time")):
             events.append(event)
-    return events, offset + len(data)
+    return events

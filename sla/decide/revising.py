@@ -3,7 +3,6 @@
 import re
 
 from sla.core.errors import SlaError
-from sla.core.screen import clean
 from sla.decide import plans, statuses
 from sla.learn.saves import Save
 from sla.memory import changes
@@ -27,8 +26,8 @@ def texts(memory: Memory, proposal: Proposal) -> dict[str, str]:
     return found
 
 
-def revise(memory: Memory, proposal: Proposal, name: str, text: str) -> None:
-    """Call this with the lock held. The proposal stays open."""
+def revise(memory: Memory, proposal: Proposal, name: str, text: str) -> bool:
+    """Returns whether a secret was masked. Call this with the lock held. The proposal stays open."""
     statuses.check(proposal, "accepted")
     change = Change(f"edit the proposal {proposal.id}")
     if proposal.save:
@@ -36,14 +35,16 @@ def revise(memory: Memory, proposal: Proposal, name: str, text: str) -> None:
         filing.aim(proposal, memory.place, proposal.target)
         proposal.base = base
     elif proposal.name:
-        _revise_skill(proposal, name, clean(text))
+        _revise_skill(proposal, name, text)
         plans.plan(memory, proposal)  # Refuses what is no valid skill.
     else:
         edits = filing.redacted([_revised(edit, memory, name, text) for edit in proposal.edits()])
         filing.describe(proposal, edits, memory.place)
         filing.store_edits(change, proposal, edits)
     filing.store(change, proposal)
+    is_masked = change.adds_a_mask()
     changes.apply(memory, change)
+    return is_masked
 
 
 def _reworded(proposal: Proposal, text: str) -> dict[str, object]:

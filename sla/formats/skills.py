@@ -67,10 +67,11 @@ def _name(folder: str, text: str) -> str:
 
 def read_skill(folder: str) -> Iterator[Item]:
     tree, main = Tree(folder), os.path.join(folder, MAIN)
-    text = decode(tree.data(main, MAX_FILE_BYTES))
+    original = tree.data(main, MAX_FILE_BYTES)
+    text = decode(original)
     if not text.strip():
         raise UnreadableError(f"its {MAIN} is empty")
-    skill = Skill(_name(folder, text), {MAIN: text.encode()}, folder)
+    skill = Skill(_name(folder, text), {MAIN: original}, folder)
     room = MAX_SKILL_BYTES
 
     def add(path: str) -> Iterator[Item]:

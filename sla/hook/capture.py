@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sla import agents
 from sla.core import faults, ids, spool, turns
+from sla.core.redact import MASK
 from sla.memory.facts import MAX_CHARACTERS
 
 TYPE_CHECKING = False
@@ -66,10 +67,19 @@ def take(place: Place, agent: str, event: Event, text: str) -> Captured:
     return captured
 
 
+def _how_saved(text: str) -> str:
+    """The name of the reminder for a dictated turn that has been spooled."""
+    stored = turns.dictated(turns.trim(text))
+    if stored.count(MASK) <= text.count(MASK):
+        return "saved"
+    return "masked" if any(character.isalnum() for character in stored.replace(MASK, "")) else "only-secret"
+
+
 def reminder(text: str, captured: Captured) -> str:
     if dictated := turns.dictated(text):
         # A model that hears "saved" leaves the rule alone, so it must be true.
-        fitting = "rule" if captured.has_failed else "saved"
-        return turns.reminders()[fitting if len(dictated) <= MAX_CHARACTERS else "too-long"]
+        if len(dictated) > MAX_CHARACTERS:
+            return turns.reminders()["too-long"]
+        return turns.reminders()["rule" if captured.has_failed else _how_saved(text)]
     words = f"^ {' '.join(text[:2_000].lower().translate(_PUNCTUATION).split())} "
     return turns.reminders()[next((kind for kind, cues in _CUES.items() if any(cue in words for cue in cues)), "any")]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from sla.core import ids
+from sla.core import files, ids
 from sla.core.errors import ParseError
 from sla.core.redact import MASK
 from sla.core.screen import clean, objection_to, override_in
@@ -170,6 +170,7 @@ class Import:
                 self._personas[scope.name] = scope, longer
                 self.change.note("imported", "persona", origin=origin(scope, paragraph))
                 self.report.persona.append(paragraph)
+                self.report.redacted += MASK in paragraph and paragraph not in found.text
 
     def _add_skill(self, skill: Skill) -> None:
         scope, name = self._scope_for(is_personal=True), re.sub(r"[^a-z0-9]+", "-", skill.name.lower()).strip("-")[:64]
@@ -180,21 +181,19 @@ class Import:
             self.report.already_known += 1
         elif not name or name in self.report.skills or os.path.lexists(os.path.join(folder, "SKILL.md")):
             self._skip(skill.source, skill.name, "is the name of a skill that exists, or no usable name")
-        elif objection := objection_to(skill.files.get("SKILL.md", b"").decode("utf-8", "replace")):
+        elif objection := objection_to(files.decode(skill.files.get("SKILL.md", b""), "replace")):
             self._skip(skill.source, skill.name, objection)
         elif conflicted := skillfiles.conflicts_in(skill.files):
             self._skip(skill.source, skill.name, f"has an unresolved merge conflict in {conflicted[0][0]}")
+        elif credential := skillfiles.credential_in(skill.files):
+            self._skip(skill.source, skill.name, credential)
+        elif scope.boundary and any(public.names_home(files.decode(data, "replace")) for data in skill.files.values()):
+            self._skip(skill.source, skill.name, "holds a path in your home folder, which sla does not share")
         else:
-            for relative, data in (_public(skill, scope) if scope.boundary else skill.files).items():
+            for relative, data in skill.files.items():
                 self.change.write(scope, os.path.join(folder, *relative.split("/")), data)
             self.change.note("imported", f"skill:{name}", origin=source)
             self.report.skills.append(name)
-
-
-def _public(skill: Skill, team: Scope) -> dict[str, bytes]:
-    texts = {path: text for path, data in skill.files.items() if (text := skillfiles.as_text(data))}
-    shown = public.skill_files(texts, [], team.boundary)
-    return skill.files | {path: text.encode() for path, text in shown.items() if text != texts[path]}
 
 
 def _title(headings: str) -> str:

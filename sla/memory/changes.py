@@ -1,16 +1,17 @@
 """The one write path. Every feature describes a `Change`, and `apply` makes it happen, undoably."""
 
 import os
+from collections.abc import Container
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import groupby
+from dataclasses import dataclass, field
 from typing import Any
 
-from sla.core import events, files, ids, paths, transaction
+from sla.core import events, files, ids, notices, paths, transaction
 from sla.core.errors import SlaError
+from sla.core.redact import MASK
 from sla.core.screen import clean
 from sla.core.transaction import Write
-from sla.memory import factfile, frontmatter, guarding, journal, public, scopes, skills, views
+from sla.memory import factfile, frontmatter, guarding, journal, new_lines, scopes, skills, views
 from sla.memory.facts import Fact
 from sla.memory.scopes import Scope
 from sla.memory.store import Memory
@@ -21,6 +22,7 @@ class Change:
     """`source` says who asked and in which words. `bookkeeping` commits with the rest and is never undone.
 
     `times` are for files to have afterwards, in nanoseconds. A change that `is_wide` reaches into several projects.
+    `exact` has the paths of files that hold a skill's text outside a skill, and are no more redacted than one is.
     """
 
     summary: str
@@ -31,6 +33,7 @@ class Change:
     undoes: str = ""
     times: dict[str, int] = field(default_factory=dict)
     is_wide: bool = False
+    exact: set[str] = field(default_factory=set)
 
     def write(self, scope: Scope, path: str, text: str | bytes | None, fact_id: str = "") -> None:
         if not scope.may_follow(path):
@@ -43,6 +46,10 @@ class Change:
             mode = os.stat(path).st_mode & 0o777  # For an undo to give back.
             self._keep_folder(scope, path)
         self.writes.append((fact_id, transaction.put(path, text, mode)))
+
+    def adds_a_mask(self) -> bool:
+        """Whether its files will have something masked that was not before."""
+        return _adds_a_mask(redacted(self.writes, self.exact))
 
     def _keep_folder(self, scope: Scope, leaving: str) -> None:
         """To git, a folder whose last file has moved is renamed, which conflicts with another branch's new file."""
@@ -107,7 +114,7 @@ def apply(memory: Memory, change: Change, *, all_projects: bool = False) -> str:
         id, place, machine = ids.new_id(), memory.place, events.machine()
         project = place.project.id if place.project else ""
         # An undo gives back exact bytes, which were checked when they were first written or are the user's own.
-        writes = change.writes if change.undoes else redacted(change.writes)
+        writes = change.writes if change.undoes else redacted(change.writes, change.exact)
         stamped = [events.stamped({**event, "change": id, "project": project}, machine) for event in change.events]
         entry = journal.Entry(
             id=id,
@@ -129,6 +136,8 @@ def apply(memory: Memory, change: Change, *, all_projects: bool = False) -> str:
         for path, time in change.times.items():
             with suppress(OSError):
                 os.utime(path, ns=(time, time))
+        if change.source.get("agent") and change.source.get("by") != "user" and _adds_a_mask(writes):
+            _tell_of_mask()
         memory.notice([write.path for _, write in writes])
         views.publish(memory, all_projects=all_projects or entry.everywhere)
         for other in filter(None, map(place.registry.place_of, place.registry.projects if change.is_wide else ())):
@@ -137,60 +146,23 @@ def apply(memory: Memory, change: Change, *, all_projects: bool = False) -> str:
     return id
 
 
-def redacted(writes: list[tuple[str, Write]]) -> list[tuple[str, Write]]:
-    """Only the lines that this change adds are redacted. What the user wrote before is not sla's to alter."""
-    # A line of a private file is new to the team.
-    anywhere, shared = _lines_before(writes), _lines_before([each for each in writes if _checkout_of(each[1].path)])
-
-    def cleaned(path: str, data: bytes) -> bytes:
-        theirs = shared if _checkout_of(path) else anywhere
-        data = _without_home(path, data, theirs) if theirs is shared else data
-        if b"\0" in data:
-            return data
-        runs = groupby(data.splitlines(keepends=True), lambda line: line.rstrip(b"\r\n") in theirs)
-        return b"".join(b"".join(run) if is_theirs else _cleaned_text(b"".join(run)) for is_theirs, run in runs)
-
-    return [(id, replace(w, after=cleaned(w.path, w.after)) if w.after else w) for id, w in writes]
+def redacted(writes: list[tuple[str, Write]], exact: Container[str] = ()) -> list[tuple[str, Write]]:
+    """As they will be stored. The files at the paths in `exact` are left as they are."""
+    screened = iter(new_lines.screened([write for _, write in writes if write.path not in exact]))
+    return [(id, write if write.path in exact else next(screened)) for id, write in writes]
 
 
-def _lines_before(writes: list[tuple[str, Write]]) -> set[bytes]:
-    return {line.rstrip(b"\r") for _, write in writes for line in (write.before or b"").split(b"\n")}
+def _tell_of_mask() -> None:
+    """Nobody reads the output of a save that comes through an agent, so the user is told inside the agent."""
+    with suppress(OSError):
+        notices.withdraw("masked")
+        notices.post("masked", f"sla: a save had what looks like a secret, and has {MASK} in its place. See `sla log`.")
 
 
-def _checkout_of(path: str) -> str:
-    """Empty unless the path is in a team scope."""
-    root, found, _ = path.rpartition(f"{os.sep}{scopes.TEAM_FOLDER}{os.sep}")
-    is_private = paths.is_within(path, paths.home()) or paths.is_within(path, os.path.realpath(paths.home()))
-    return root if found and not is_private else ""
-
-
-def _without_home(path: str, data: bytes, known: set[bytes]) -> bytes:
-    """Whichever feature writes to the team scope, no line that is new there names the user's home."""
-
-    def shareable(line: str) -> str:
-        if path.lower().endswith(public.PROSE):
-            return public.without_home(line, _checkout_of(path))
-        if public.names_home(line):
-            raise SlaError(
-                f"{os.path.basename(path)} holds a path in your home folder, which sla does not share. "
-                "Use a relative path or $HOME there, and try again."
-            )
-        return line
-
-    errors = "surrogateescape"
-    return b"".join(
-        line if line.rstrip(b"\r\n") in known else shareable(line.decode(errors=errors)).encode(errors=errors)
-        for line in data.splitlines(keepends=True)
-    )
-
-
-def _cleaned_text(data: bytes) -> bytes:
-    try:
-        text = clean(data.decode())
-    except UnicodeDecodeError:
-        return data
-    text = "\ufeff" * data.startswith(b"\xef\xbb\xbf") + text
-    return (text.replace("\n", "\r\n") if b"\r\n" in data else text).encode()
+def _adds_a_mask(writes: list[tuple[str, Write]]) -> bool:
+    before = sum((write.before or b"").count(MASK.encode()) for _, write in writes)
+    after = sum((write.after or b"").count(MASK.encode()) for _, write in writes)
+    return after > before
 
 
 def _reaches_everywhere(written: list[str]) -> bool:

@@ -1,14 +1,14 @@
 """Decides which skill goes into which of the agents' folders, so that each agent finds it, and finds it once."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sla import agents
 from sla.agents.declare import SkillFolders
-from sla.core import config, faults, files, paths, profiles, shapes
+from sla.core import config, faults, files, ids, notices, paths, profiles, shapes
 from sla.core.projects import Place, Project, Registry
-from sla.core.screen import visible
 from sla.memory import offers, scopes, skillfiles, skillheader, skills
 from sla.memory.scopes import Scope
 from sla.memory.shelves import Entry, Shelf
@@ -143,11 +143,9 @@ def _hidden_somewhere(registry: Registry, names: list[str]) -> set[str]:
 
 
 def _copy_of(skill: Skill, found: dict[str, bytes]) -> Entry:
-    copied = dict(found)
-    for path in [path for path in found if skill.is_team and path.endswith(".md")]:
-        copied[path] = visible(files.decode(found[path], "replace")).encode()
-    copied[MAIN] = skillheader.mended(skill, files.decode(copied[MAIN], "replace")).encode(errors="replace")
-    # Taking out hidden characters can join the pieces of an inline command.
+    """The same bytes, unless agents would not list the skill with the front matter that it has."""
+    copied = {**found, MAIN: skillheader.mended(skill, files.decode(found[MAIN], "replace")).encode(errors="replace")}
+    # Mending can turn a key that no agent could read into one that runs code.
     if skillfiles.runs_code(copied) and not skillfiles.runs_code(found):
         copied = found
     return Entry(copied, frozenset(path for path in found if os.access(os.path.join(skill.folder, path), os.X_OK)))
@@ -228,6 +226,20 @@ def deliver(here: Place) -> None:
             layout = layout_of(place)
             layout.carry_out()
             offers.note_delivery(place, stamp, layout.watched)
+            _tell_of_credentials(place)
+
+
+def _tell_of_credentials(place: Place) -> None:
+    """A skill that was edited by hand would otherwise just vanish from the agents."""
+    for skill in skills.at(scopes.at(place)):
+        topic = f"credential-{ids.digest(skill.folder)}"
+        with suppress(OSError):
+            if skillfiles.is_name(skill.name) and skillfiles.credential_in(skillfiles.contents(skill)):
+                notices.post(
+                    topic, f"sla: no agent gets the skill {skill.name}, as it holds a credential. See `sla skill list`."
+                )
+            else:
+                notices.withdraw(topic)
 
 
 def places(registry: Registry) -> list[Place]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from sla.core import files, paths, shapes, transaction
 from sla.core.transaction import Write
+from sla.memory import typed_secrets
 
 VERSION = 1
 
@@ -62,10 +63,11 @@ class Entry:
         return paths.profile("journal", f"{self.file}-{self.id}.json")
 
     def stored(self) -> Write:
+        kept = typed_secrets.cut([write for _, write in self.writes])
         # Relative paths let the home move.
         writes = [
             {**write.to_json(), "fact": fact, "path": write.path.removeprefix(paths.home() + os.sep)}
-            for fact, write in self.writes
+            for (fact, _), write in zip(self.writes, kept, strict=True)
         ]
         fields = {key: value for key, value in vars(self).items() if key != "file"}
         return transaction.put_json(self.path, {"v": VERSION, **fields, "writes": writes})
@@ -77,7 +79,9 @@ def _load(name: str) -> Entry | None:
         if not shapes.fits(stored, _SHAPE):
             return None
         stored.pop("v")
-        writes = [(w["fact"], Write.from_json({**w, "path": paths.home(w["path"])})) for w in stored.pop("writes")]
+        rows = stored.pop("writes")
+        filled = typed_secrets.fill([Write.from_json({**row, "path": paths.home(row["path"])}) for row in rows])
+        writes = [(row["fact"], write) for row, write in zip(rows, filled, strict=True)]
         number = int(name.partition("-")[0])
         # An entry that does not store its time has it as its number.
         seconds = float(stored.pop("seconds", number / 1e9))

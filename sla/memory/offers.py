@@ -101,7 +101,7 @@ def refresh(place: Place) -> str:
 
 def _texts(contents: dict[str, bytes]) -> dict[str, str]:
     """The body, then the files below it that are prose."""
-    from sla.core.screen import clean
+    from sla.core.screen import visible
     from sla.memory import skillfiles, skills
 
     texts, room = {}, MAX_TEXT_BYTES
@@ -109,7 +109,7 @@ def _texts(contents: dict[str, bytes]) -> dict[str, str]:
         text = skillfiles.as_text(data) or "" if path.endswith((".md", ".txt")) else ""
         text = skills.split(text)[1] if path == skills.MAIN else text
         if 0 < len(text) <= room:
-            texts[clean(path)], room = clean(text).strip(), room - len(text)
+            texts[visible(path)], room = visible(text).strip(), room - len(text)
     return texts
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote as url_quoted
 
-from sla.core import paths
+from sla.core import files, paths
+from sla.core.errors import SlaError
 from sla.memory import factfile, frontmatter, journal, reserves, skills
 from sla.memory.facts import Fact, one_line
 from sla.memory.skills import MAIN
@@ -49,6 +50,17 @@ def _spellings(folder: str) -> str:
 
 def names_home(text: str) -> bool:
     return bool(re.search(_spellings(paths.user_home()) + _ENDS, text))
+
+
+def refuse_home(found: Mapping[str, str | bytes]) -> None:
+    """For the files of a skill, which go to the team as they are or not at all."""
+    for path, content in found.items():
+        text = content if isinstance(content, str) else files.decode(content, "replace")
+        if names_home(text):
+            raise SlaError(
+                f"{path} holds a path in your home folder, which sla does not share. "
+                "Use a relative path or $HOME there, and try again."
+            )
 
 
 def without_home(text: str, root: str) -> str:
@@ -139,7 +151,7 @@ def fact_file(fact: Fact, quotes: Sequence[str], root: str) -> tuple[str, str]:
 
 
 def skill_files(found: Mapping[str, str], quotes: Sequence[str], root: str) -> dict[str, str]:
-    """Only prose is changed, since a program might not survive it."""
+    """For a skill that sla drafted. Only prose is changed, since a program might not survive it."""
     return {
         path: without_home(_skill_text(text, quotes, is_main=path == MAIN), root)
         if path.lower().endswith(PROSE)

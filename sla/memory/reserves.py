@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import os
 
-from sla.core import fastjson, files, ids
+from sla.core import events, fastjson, files, ids
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from sla.memory.scopes import Scope
     from sla.memory.skills import Skill
 
-# The kind of a fact's event, and the key in a skill's metadata.
+# The kind of the event.
 MARK = "shared"
 # Not the triggers, which sla adds to by itself.
 _WORDING = ("text", "why", "how", "title", "paths", "pinned", "guards")
@@ -42,22 +42,47 @@ def sql(row: str, team: Scope) -> str:
     )
 
 
-def marked(contents: dict[str, bytes]) -> dict[str, bytes]:
-    """A skill's files, with the mark that fits them."""
-    from sla.memory import frontmatter, skillfiles
-    from sla.memory.skills import MAIN
+def digest_of(contents: dict[str, bytes]) -> str:
+    """Of a skill's files, for the event that says that they were shared."""
+    from sla.memory import skillfiles
 
-    text = files.decode(contents.get(MAIN, b""), "replace")
-    digest = ids.digest(skillfiles.digest({**contents, MAIN: frontmatter.set_key(text, MARK, True)}), 12)
-    return {**contents, MAIN: frontmatter.set_key(text, MARK, digest).encode()}
+    return ids.digest(skillfiles.digest(contents), 12)
+
+
+def was_shared(skill: Skill, project: str) -> bool:
+    return MARK in skill.metadata or bool(_shared_versions(skill.name, project))
 
 
 def holds(skill: Skill) -> bool:
     """Whether this skill is in reserve."""
-    team = skill.scope.team if skill.scope else None
-    if not (team and MARK in skill.metadata):
+    if not (skill.scope and skill.scope.team):
         return False
     from sla.memory import skillfiles, skills
 
-    is_there = any(skills.read(os.path.join(skills.folder_of(s), skill.name), s) for s in (team, team.archive))
-    return is_there and marked(contents := skillfiles.contents(skill)) == contents
+    team = skill.scope.team
+    if not any(skills.read(os.path.join(skills.folder_of(s), skill.name), s) for s in (team, team.archive)):
+        return False
+    contents = skillfiles.contents(skill)
+    if MARK in skill.metadata and _has_fitting_key(contents):
+        return True
+    return digest_of(contents) in _shared_versions(skill.name, skill.scope.owner)
+
+
+def _shared_versions(name: str, project: str) -> set[str]:
+    """The digests with which the user shared a skill of this name in the project, and has not undone that."""
+    found = []
+    for log in files.names(events.folder(), ".jsonl"):
+        found += events.about(os.path.join(events.folder(), log), f"skill:{name}")
+    undone = {str(event.get("of")) for event in found if event["kind"] == "undone"}
+    shares = [event for event in found if event["kind"] == MARK and event.get("project") == project]
+    return {str(event.get("origin")) for event in shares if event["id"] not in undone}
+
+
+def _has_fitting_key(contents: dict[str, bytes]) -> bool:
+    """A stored skill can have the digest as a key of its own front matter, in place of an event."""
+    from sla.memory import frontmatter
+    from sla.memory.skills import MAIN
+
+    text = files.decode(contents.get(MAIN, b""), "replace")
+    digest = digest_of({**contents, MAIN: frontmatter.set_key(text, MARK, True).encode()})
+    return frontmatter.set_key(text, MARK, digest).encode() == contents.get(MAIN)

@@ -4,8 +4,9 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
-from sla.core import files, paths
+from sla.core import files, paths, redact
 from sla.core.screen import override_in
 from sla.memory import conflicts, skills
 from sla.memory.scopes import Scope
@@ -17,6 +18,7 @@ MAX_SKILL_BYTES = 12_000_000
 MAX_NAME = 64
 NAME_RULE = f"1 to {MAX_NAME} lowercase letters and digits, with single hyphens between them"
 NEEDS_APPROVAL = "it can run code, and you have not approved this version"
+CREDENTIAL_ADVICE = "Have the skill read it from the environment, or put a placeholder such as YOUR_KEY there."
 
 # Any other kind of file may be a program.
 _DATA_FILE = re.compile(
@@ -28,6 +30,11 @@ _CODE_FOLDERS = ("scripts", "bin", "hooks", "agents")
 _INLINE_SHELL = re.compile(r"!`[^`]+`|(?:```|~~~)!")
 _HEADER = re.compile(r"\s*---[^\n]*\n(.*?)(?:^---|\Z)", re.DOTALL | re.MULTILINE)
 _QUOTED_VALUE = re.compile(r'(?m)(?<=^description): "(?:[^"\\\n]|\\.)*"$')
+# A model reads text in these, and a person sees none, or sees it in another order. A flag's emoji has tags too.
+_HIDDEN_TEXT = re.compile(
+    "[\u202d\u202e\U000e0000-\U000e007f]|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{2}|[\u200b-\u200d\u2060-\u2064]{8}"
+)
+_FLAG = re.compile("\U0001f3f4[\U000e0061-\U000e007a]{3,6}\U000e007f")
 # A quoted key with an escape in it could spell either.
 _POWERS = re.compile(
     r"""(?im)(?:^|[{,])[ \t]*(?:[!&]\S*[ \t]+)*["']?(?:hooks|allowed[-_]?tools)["']?\s*:"""
@@ -119,10 +126,30 @@ def objection_to(skill: Skill, found: Files | None = None) -> str:
     found = found or contents(skill)
     for path, line in conflicts_in(found):
         return f"{conflicts.PROBLEM} ({path}, line {line})"
+    for path, data in found.items():
+        if _HIDDEN_TEXT.search(_FLAG.sub("", as_text(data) or "")):
+            return f"its {path} has invisible characters that can hide text"
     texts = [skill.name.replace("-", " "), skill.description]
     texts += [files.decode(as_bytes(data), "replace") for data in found.values()]
     phrase = next(filter(None, map(override_in, texts)), None)
     return f"it tries to override a model's instructions ({phrase!r})" if phrase else ""
+
+
+@lru_cache(maxsize=2_000)
+def credential_lines(data: bytes) -> tuple[int, ...]:
+    """The numbers of a file's lines that hold a real credential. One command may ask about a file several times."""
+    text = files.decode(data, "replace")
+    if "\0" in text:
+        return ()
+    return tuple(text.count("\n", 0, secret.start) + 1 for secret in redact.credentials(text)[:100])
+
+
+def credential_in(found: Files) -> str:
+    """Where a skill holds a real credential, in words, if it does. It is then withheld, since a mask could break it."""
+    for path, content in found.items():
+        if lines := credential_lines(as_bytes(content)):
+            return f"holds a credential in {path}, line {lines[0]}"
+    return ""
 
 
 def conflicts_in(found: Files) -> list[tuple[str, int]]:
@@ -147,4 +174,6 @@ def obstacle(skill: Skill, found: Files) -> str:
         return f"its {MAIN} is over {MAX_FILE_BYTES:,} bytes, or is a link out of its folder"
     if not (as_text(found[MAIN]) or "").strip():
         return f"its {MAIN} is empty, or is not UTF-8 text"
+    if credential := credential_in(found):
+        return f"it {credential}"
     return objection_to(skill, found) or (NEEDS_APPROVAL if needs_approval(skill, found) else "")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from sla.core import files, paths
 from sla.core.screen import visible
 from sla.core.transaction import Write
+from sla.memory import typed_secrets
 
 # The write path redacts text, and leaves a file with this byte alone. These bytes must match the user's files.
 _EXACT = b"\0"
@@ -105,9 +106,11 @@ def packed(edits: list[FileEdit]) -> bytes:
     def movable(path: str) -> str:
         return os.path.relpath(path, paths.home()) if paths.is_within(path, paths.home()) else path
 
+    # The files are still as they were before the edits, which is as the inverse writes would leave them.
+    kept = [write.inverse() for write in typed_secrets.cut([edit.write.inverse() for edit in edits])]
     rows = [
-        {**edit.write.to_json(), "path": movable(edit.path), "root": movable(edit.root), "fact": edit.fact}
-        for edit in edits
+        {**write.to_json(), "path": movable(edit.path), "root": movable(edit.root), "fact": edit.fact}
+        for edit, write in zip(edits, kept, strict=True)
     ]
     return json.dumps(rows, indent=1).encode() + _EXACT
 
@@ -116,5 +119,9 @@ def unpacked(data: bytes) -> list[FileEdit]:
     def located(path: str) -> str:
         return os.path.normpath(paths.home(path))
 
-    rows = [(row, Write.from_json(row)) for row in json.loads(data.removesuffix(_EXACT))]
-    return [FileEdit(located(w.path), located(row["root"]), *w.both, row["fact"], w.mode) for row, w in rows]
+    rows = json.loads(data.removesuffix(_EXACT))
+    inverses = typed_secrets.fill([Write.from_json({**row, "path": located(row["path"])}).inverse() for row in rows])
+    return [
+        FileEdit(write.path, located(row["root"]), *write.inverse().both, row["fact"], write.mode)
+        for row, write in zip(rows, inverses, strict=True)
+    ]

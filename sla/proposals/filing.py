@@ -153,6 +153,8 @@ def _is_by_the_way(path: str, place: Place) -> bool:
 
 
 def store(change: Change, proposal: Proposal) -> None:
+    if proposal.files:
+        change.exact.add(proposal.path)
     _put(change, proposal, transaction.put(proposal.path, proposal.render()))
 
 

@@ -11,7 +11,7 @@ from sla.core import ids, paths, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import clean
-from sla.memory import delivery, scopes, skillfiles, skills
+from sla.memory import delivery, public, scopes, skillfiles, skills
 from sla.memory.changes import Change
 from sla.memory.scopes import Scope
 from sla.memory.skillfiles import Files
@@ -87,6 +87,10 @@ def add(change: Change, scope: Scope, name: str, files: Files) -> None:
             raise SlaError(f"{path} is over {MAX_FILE_BYTES:,} bytes. Split it into files below references/.")
     if problems := spec.problems(name, skillfiles.as_text(files.get(MAIN, "")) or ""):
         raise SlaError(f"The {MAIN} of {name} is not a valid skill: {'; '.join(problems)}. Correct it and try again.")
+    if credential := skillfiles.credential_in(files):
+        raise SlaError(f"The skill {name} {credential}, so it was not added. {skillfiles.CREDENTIAL_ADVICE}")
+    if scope.boundary:
+        public.refuse_home(files)
     folder = _vacant(scope, name)
     for path, content in files.items():
         data = skillfiles.as_bytes(content)
@@ -146,14 +150,5 @@ def _move(change: Change, skill: Skill, scope: Scope, target: str) -> None:
 
 
 def approve(change: Change, files: Files) -> None:
-    """Record that the user has seen and accepted exactly these files, and what redaction will make of them."""
-    redacted = {path: _redacted(content) for path, content in files.items()}
-    for path in {skillfiles.approval_of(files), skillfiles.approval_of(redacted)}:
-        change.write(Scope("everywhere", paths.profile()), path, "approved\n")
-
-
-def _redacted(content: str | bytes) -> str | bytes:
-    text = skillfiles.as_text(content)
-    if text is None:
-        return content
-    return clean(text).replace("\n", "\r\n") if "\r\n" in text else clean(text)
+    """Record that the user has seen and accepted exactly these files."""
+    change.write(Scope("everywhere", paths.profile()), skillfiles.approval_of(files), "approved\n")

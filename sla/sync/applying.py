@@ -2,16 +2,17 @@
 
 import json
 import os
+import re
 from dataclasses import replace
-from difflib import SequenceMatcher
 
 from sla.core import files, transaction
 from sla.core.projects import Registry
 from sla.core.transaction import Write
 from sla.learn import leftovers
 from sla.learn.purge import purge
-from sla.memory import changes, skillfiles
+from sla.memory import changes, skillfiles, typed_secrets
 from sla.memory.changes import Change
+from sla.memory.curation import RIVAL_KEY
 from sla.sync import deeds, layout, stores
 from sla.sync.planning import Plan
 from sla.sync.records import Item, digest_of
@@ -48,12 +49,15 @@ def set_modes(plan: Plan) -> None:
 
 def describe(plans: list[Plan]) -> Change:
     change = Change("", {"by": deeds.SOURCE}, is_wide=True)
+    originals: dict[str, bytes] = {}
     for plan in plans:
-        _keep_secrets(plan)
+        originals |= _originals(plan)
         _describe(change, plan)
     # Done here too, since the bases must be of the bytes that are written, or redaction would pass for an edit.
     change.writes = changes.redacted(change.writes)
+    change.writes = [(id, _with_secrets(write, originals)) for id, write in change.writes]
     written = {write.path: write.after for _, write in change.writes}
+    written |= {path: typed_secrets.masked(written.get(path) or b"") for path in originals}
     for plan in plans:
         for key in altered(plan):
             if item := plan.wanted.get(key):
@@ -70,38 +74,26 @@ def _store_as(plan: Plan, key: str, contents: dict[str, bytes]) -> None:
         plan.bases[key] = replace(plan.bases[key], digest=plan.wanted[key].digest)
 
 
-def _keep_secrets(plan: Plan) -> None:
-    """Another machine's copy was redacted when it arrived there. An edit of that copy must not redact the original."""
+def _originals(plan: Plan) -> dict[str, bytes]:
+    """For the path of each fact or persona that is about to be written, the file here that it continues.
+
+    Sync sees such a file only with its secrets masked, and what it writes must not take them out of the original.
+    """
+    found = {}
     for key in altered(plan):
-        if (old := plan.had.get(key)) and (new := plan.wanted.get(key)):
-            contents = dict(new.files)
-            for file in (file for file in contents.keys() & old.files.keys() if contents[file] != old.files[file]):
-                path = layout.on_disk(plan.scope, old.path + file)
-                contents[file] = _unredacted(path, contents[file], old.files[file])
-            _store_as(plan, key, contents)
-
-
-def _unredacted(path: str, arriving: bytes, original: bytes) -> bytes:
-    copy = changes.redacted([("", Write(path, None, original))])[0][1].after or b""
-    if copy == original:
-        return arriving
-    hidden, plain, lines = (data.splitlines(keepends=True) for data in (copy, original, arriving))
-    kept = {
-        at + n: to + n
-        for at, to, size in SequenceMatcher(None, hidden, lines).get_matching_blocks()
-        for n in range(size)
-    }
-    for tag, start, end, first, last in SequenceMatcher(None, hidden, plain).get_opcodes():
-        if tag != "replace":
+        new = plan.wanted.get(key)
+        if not new or key.startswith("skill:"):
             continue
-        # A private key is many lines that became one.
-        is_paired = end - start == last - first
-        texts = plain[first:last] if is_paired else [b"".join(plain[first:last]), *[b""] * (end - start - 1)]
-        if is_paired or all(at in kept for at in range(start, end)):
-            for at, text in enumerate(texts, start):
-                if at in kept:
-                    lines[kept[at]] = text
-    return b"".join(lines)
+        rival_of = re.search(rf"(?m)^ *{RIVAL_KEY}: *(\S+)", files.decode(new.files[""], "replace"))
+        old = plan.had.get(key) or (rival_of and plan.had.get(f"fact:{rival_of[1]}")) or new
+        found[layout.on_disk(plan.scope, new.path)] = files.read(layout.on_disk(plan.scope, old.path)) or b""
+    return found
+
+
+def _with_secrets(write: Write, originals: dict[str, bytes]) -> Write:
+    if write.after is None or write.path not in originals:
+        return write
+    return replace(write, after=typed_secrets.unmasked(write.after, originals[write.path]))
 
 
 def _describe(change: Change, plan: Plan) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from sla.core import paths
 from sla.learn.importing import origin
-from sla.memory import factfile, frontmatter
+from sla.memory import factfile, frontmatter, skillfiles
 from sla.memory.curation import RIVAL_KEY
 from sla.memory.scopes import Scope
 from sla.sync import layout, merging, records, stores
@@ -178,6 +178,9 @@ class Plan:
             self.refused.append(
                 "The remote holds a file that is not a valid fact, persona or skill. It was left there."
             )
+            return False
+        if key.startswith("skill:") and skillfiles.credential_in(item.files):
+            self.refused.append(f"The remote's skill {layout.id_in(key)} holds a credential, so it was left there.")
             return False
         shelf = layout.on_disk(self.scope, layout.shelf_of(item.path))
         for target in (

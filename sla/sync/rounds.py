@@ -68,12 +68,14 @@ def take_in(
             applying.set_modes(plan)
 
         change = applying.describe(plans)
+        masked: list[str] = []
         for store, plan in zip(synced, plans, strict=True):
             state.bases[store.scope.owner], sending = plan.bases, {}
             for key, record in plan.outgoing(machine).items():
                 # Of two projects here that have one remote, the second has its turn at the next sync.
                 if outbox.records.setdefault(f"{store.name}\n{key}", record) is record:
                     sending[key] = planning.base_for(record.clock, record.item, purged=record.purged)
+                    masked += stores.note_of_mask(plan.scope, record.item)
             state.sending[store.scope.owner] = sending
         state.looked = state.looked or outbox.looked
         received = sum(len(applying.altered(plan)) for plan in plans)
@@ -92,6 +94,7 @@ def take_in(
     outbox.records = withdrawn | outbox.records
     outbox.records |= {f"{counts.NAME}\n{key}": record for key, record in runs.items()}
     _tell(outcome, plans)
+    outcome.warnings += masked
     return outbox
 
 
@@ -133,8 +136,9 @@ def _tell(outcome: Outcome, plans: list[Plan]) -> None:
     outcome.conflicts = [each for plan in plans for each in conflicts.among(plan.scope, plan.wanted)]
     outcome.warnings = list(dict.fromkeys(warning for plan in plans for warning in plan.refused))
     for plan in plans:
-        for where in (paths.tilde(layout.on_disk(plan.scope, path)) for path in plan.unfit):
-            outcome.warnings.append(f"{where} is not synced: it is invalid or too large, or holds a link. Correct it.")
+        for path in plan.unfit:
+            where = paths.tilde(layout.on_disk(plan.scope, path))
+            outcome.warnings.append(f"{where} is not synced: {stores.why_unfit(plan.scope, path)}. Correct it.")
         for item in (plan.wanted.get(key) for key in applying.altered(plan) if key.startswith("skill:")):
             skill = item and not item.is_archived and skills.read(layout.on_disk(plan.scope, item.path), plan.scope)
             if skill and skillfiles.needs_approval(skill, skillfiles.contents(skill)):

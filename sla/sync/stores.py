@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from sla.core import files, paths, projects
 from sla.core.checkout import Checkout
 from sla.core.projects import Place, Project, Registry
-from sla.memory import factfile, scopes, skillfiles, skills
+from sla.core.redact import MASK
+from sla.memory import factfile, scopes, skillfiles, skills, typed_secrets
 from sla.memory.scopes import Scope
 from sla.sync import layout
 from sla.sync.records import Item
@@ -95,7 +96,7 @@ def _files(scope: Scope) -> Iterator[tuple[str, Item | None]]:
         if data is None:
             yield path, None
         elif file != scope.persona or data.replace(b"\r\n", b"\n") != blank_persona(scope):
-            yield path, Item(path, {"": data}, modified=stat.st_mtime_ns)
+            yield path, Item(path, {"": typed_secrets.masked(data)}, modified=stat.st_mtime_ns)
 
 
 def _skills(scope: Scope) -> Iterator[tuple[str, Item | None]]:
@@ -109,11 +110,32 @@ def _skills(scope: Scope) -> Iterator[tuple[str, Item | None]]:
                 yield path, None if has_links else _skill(scope, path)
 
 
+def note_of_mask(scope: Scope, sent: Item | None) -> list[str]:
+    """A warning, if this fact or persona is sent without a secret that its file has."""
+    if not sent or MASK.encode() not in sent.files.get("", b""):
+        return []
+    path = layout.on_disk(scope, sent.path)
+    data = files.read(path) or b""
+    if typed_secrets.masked(data) == data:
+        return []
+    return [f"{paths.tilde(path)} holds a secret, which stays here. Your other machines get {MASK} in its place."]
+
+
+def why_unfit(scope: Scope, path: str) -> str:
+    folder = layout.on_disk(scope, path)
+    is_skill = layout.shelf_of(path) in layout.SKILL_SHELVES
+    if is_skill and (
+        credential := skillfiles.credential_in(skillfiles.contents(skills.Skill("", "", folder, scope, {})))
+    ):
+        return f"it {credential}"
+    return "it is invalid or too large, or holds a link"
+
+
 def _skill(scope: Scope, path: str) -> Item | None:
     folder = layout.on_disk(scope, path)
     skill = skills.Skill("", "", folder, scope, {})
     contents = skillfiles.contents(skill)
-    if not skillfiles.is_whole(skill, contents):
+    if not skillfiles.is_whole(skill, contents) or skillfiles.credential_in(contents):
         return None
     found = {f"/{file}": data for file, data in contents.items()}
     programs = frozenset(file for file in found if os.stat(folder + file).st_mode & 0o100)

@@ -3,16 +3,17 @@
 import os
 from dataclasses import dataclass, field
 
-from sla.core import files, paths, transaction
+from sla.core import paths, transaction
 from sla.core.errors import SlaError
+from sla.core.redact import MASK
 from sla.core.screen import clean, objection_to
 from sla.guards import editing
 from sla.learn import ledger
 from sla.memory import factfile, guarding, public, reserves, skillfiles, skills
-from sla.memory.changes import Change
+from sla.memory.changes import Change, source_of
 from sla.memory.facts import Fact
 from sla.memory.scopes import Scope
-from sla.memory.skills import MAIN, Skill
+from sla.memory.skills import Skill
 from sla.memory.store import Memory
 from sla.proposals.targets import SKILL
 from sla.skills import catalog
@@ -87,7 +88,10 @@ def add_fact(change: Change, memory: Memory, fact: Fact) -> Shared:
     pairs = zip(guarding.of(fact), guarding.of(copy), strict=False)
     editing.approve(change, memory.place, [new for old, new in pairs if not guarding.waits(old, memory.place)])
     before, after = ("\n".join([each.text, each.why, each.how, *each.guards]) for each in (fact, copy))
-    return Shared(fact.id, "fact", "updated" if theirs else "shared", copy.path, _missing(before, after))
+    left_out = _missing(before, after)
+    # A secret that was typed into the private file is masked when that is read.
+    left_out += [line for line in after.splitlines() if MASK in line and line not in source_of(fact)]
+    return Shared(fact.id, "fact", "updated" if theirs else "shared", copy.path, left_out)
 
 
 def _missing(before: str, after: str) -> list[str]:
@@ -101,33 +105,32 @@ def add_skill(change: Change, memory: Memory, skill: Skill) -> Shared:
     if skill.is_team:
         return Shared(skill.name, "skill", "unchanged", folder)
     found, theirs = skillfiles.contents(skill), skills.read(folder, team)
-    _check_can_share(skill, found, theirs)
-    texts = catalog.files_of(skill)
+    _check_can_share(skill, found)
+    # A skill has no id to tell by, so only one that was shared before may overwrite the team's.
+    if theirs and not reserves.was_shared(skill, memory.place.register().id):
+        where = paths.tilde(skill.folder)
+        raise SlaError(f"The team has a skill {skill.name} of its own. Edit that one, or rename {where}.")
+    # sla's own draft repeats the user's requests, which they never chose to publish. Any other skill is copied.
+    texts = catalog.files_of(skill) if skill.is_own else {}
     shown = public.skill_files(texts, _quotes_behind(skill), team.boundary)
-    # A file that loses nothing keeps its bytes, unless they are UTF-16, which git shows in no diff.
-    wanted = found | {
-        path: clean(text).encode()
-        for path, text in shown.items()
-        if clean(text) != texts[path].replace("\r\n", "\n") or b"\0" in found[path]
-    }
+    wanted = found | {path: text.encode() for path, text in shown.items() if text != texts[path]}
+    public.refuse_home(wanted)
     if objection := skillfiles.objection_to(Skill(skill.name, skill.description, folder, team, {}), wanted):
         raise SlaError(f"No teammate's agent would get {skill.name}: {objection}. Correct {paths.tilde(skill.folder)}.")
     for path in sorted({*wanted, *(skillfiles.contents(theirs) if theirs else ())}):
         change.write(team, target := os.path.join(folder, *path.split("/")), wanted.get(path))
         if path in wanted and os.stat(os.path.join(skill.folder, path)).st_mode & 0o100:
             change.writes[-1] = ("", transaction.put(target, wanted[path], 0o777))
-    own = _marked(change, skill, found) if skill.scope and skill.scope.team else found
     # What could run for this user still can. Sharing approves nothing else.
     if skillfiles.runs_code(found) and not skillfiles.needs_approval(skill, found):
-        for contents in [wanted, *[own] * skill.is_own]:
-            catalog.approve(change, contents)
-    change.note(reserves.MARK, catalog.event_id(skill.name))
-    left_out = [line for path in texts for line in _missing(texts[path], clean(shown[path]))]
+        catalog.approve(change, wanted)
+    change.note(reserves.MARK, catalog.event_id(skill.name), origin=reserves.digest_of(found))
+    left_out = [line for path in texts for line in _missing(texts[path], shown[path])]
     left_out = [line for line in left_out if not line.startswith((f"{reserves.MARK}:", "metadata:"))]
     return Shared(skill.name, "skill", "updated" if theirs else "shared", folder, left_out)
 
 
-def _check_can_share(skill: Skill, found: dict[str, bytes], theirs: Skill | None) -> None:
+def _check_can_share(skill: Skill, found: dict[str, bytes]) -> None:
     where = paths.tilde(skill.folder)
     if (obstacle := skillfiles.obstacle(skill, found)) not in ("", skillfiles.NEEDS_APPROVAL):
         raise SlaError(f"The skill {skill.name} cannot be shared: {obstacle}. Correct {where}.")
@@ -135,21 +138,8 @@ def _check_can_share(skill: Skill, found: dict[str, bytes], theirs: Skill | None
         raise SlaError(f"{where} holds large files, or links that lead out of it. Take those out, and try again.")
     if any(each.name == skill.name for each in skills.shipped()):
         raise SlaError(f"sla ships a skill {skill.name}, which hides a team's. Rename {where}, and try again.")
-    # A skill has no id to tell by, so only one that was shared before may overwrite the team's.
-    if theirs and reserves.MARK not in skill.metadata:
-        raise SlaError(f"The team has a skill {skill.name} of its own. Edit that one, or rename {where}.")
 
 
 def _quotes_behind(skill: Skill) -> list[str]:
     seen = [each for each in ledger.observations() if each.id == skill.metadata.get("id")]
     return [sighting.quote for each in seen for sighting in [*each.evidence, *each.counterexamples]]
-
-
-def _marked(change: Change, skill: Skill, found: dict[str, bytes]) -> dict[str, bytes]:
-    """Puts the private skill in reserve, and returns its files."""
-    assert skill.scope
-    own = reserves.marked(found)
-    if reserves.MARK not in skills.split(files.decode(own[MAIN]))[0]:
-        raise SlaError(f"The front matter of {paths.tilde(skill.path)} cannot be read. Correct it, and try again.")
-    change.write(skill.scope, skill.path, own[MAIN])
-    return own

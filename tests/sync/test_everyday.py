@@ -1,25 +1,61 @@
 """Slips and habits of someone with two machines."""
 
-from tests.support.product import read, write
+from sla.sync import crypto, vault
+from tests.support.product import files_holding, read, write
 from tests.sync.machines import PASSPHRASE, converge
 
 PNPM = "Use pnpm, never npm."
 SKILL = "---\nname: ship\ndescription: Ships it.\n---\nBuild.\n"
 
 
-def test_an_edit_of_a_redacted_copy_leaves_the_original_its_secrets(fleet, pair):
+def on_the_remote(fleet):
+    """Every file of every record, decrypted."""
+    key = crypto.Key.derive(PASSPHRASE, crypto.salt_in(fleet.blobs()[vault.HEADER]))
+    records = vault.verified(key, fleet.head, fleet.blobs(), 0).records.values()
+    return b"".join(data for record in records if record.item for data in record.item.files.values())
+
+
+def test_a_secret_typed_into_a_fact_stays_in_that_file(fleet, pair):
     a, b = pair
     key = "-----BEGIN RSA PRIVATE KEY-----\n" + ("MIIEpAIB" * 8 + "\n") * 3 + "-----END RSA PRIVATE KEY-----\n"
-    text = f"TOKEN=ghp_{'a1B2' * 9}\nREGION=east\n{key}"
-    write(a.scope / "skills/ship/SKILL.md", SKILL)
-    original, copy = write(a.scope / "skills/ship/settings.txt", text), b.scope / "skills/ship/settings.txt"
+    text = f"---\nid: deploy\n---\nDeploy so.\n\nTOKEN=ghp_{'a1B2' * 9}\nREGION=east\n{key}"
+    original, copy = write(a.scope / "memory/deploy.md", text), b.scope / "memory/deploy.md"
+    assert "holds a secret, which stays here" in a.sync()["warnings"][0]
     converge(a, b)
     write(copy, read(copy).replace("east", "west"))
     converge(b, a)
     head = fleet.head
     converge(a, b)
     assert read(original) == text.replace("east", "west") and fleet.head == head
-    assert "ghp_" not in read(copy) and "MIIE" not in read(copy)
+    b.sla("forget", "deploy")
+    converge(b, a)
+    assert read(a.scope / "archive/memory/deploy.md").endswith(key)
+    for secret in ("ghp_", "MIIE"):
+        assert secret.encode() not in on_the_remote(fleet) and files_holding(b.home, secret) == []
+        assert [path.rpartition("/")[2] for path in files_holding(a.home, secret)] == ["deploy.md"]
+
+
+def test_rival_versions_of_a_fact_do_not_cost_it_its_secret(fleet, pair):
+    a, b = pair
+    text = "---\nid: deploy\n---\nDeploy to the east with DB_PASSWORD=Otter#Pond42 set.\n"
+    original, copy = write(a.scope / "memory/deploy.md", text), b.scope / "memory/deploy.md"
+    converge(a, b)
+    write(copy, read(copy).replace("east", "west"))
+    write(original, text.replace("east", "north"))
+    converge(b, a)
+    (rival,) = (a.scope / "memory").glob("deploy-*.md")
+    assert "north with DB_PASSWORD=Otter#Pond42" in read(rival) and b"Otter" not in on_the_remote(fleet)
+
+
+def test_a_skill_is_synced_exactly_or_not_at_all(fleet, pair):
+    a, b = pair
+    write(a.scope / "skills/ship/SKILL.md", SKILL)
+    notes = write(a.scope / "skills/ship/notes.txt", f"TOKEN=ghp_{'a1B2' * 9}\n")
+    assert "holds a credential in notes.txt, line 1" in a.sync()["warnings"][0]
+    assert b"Ships it" not in on_the_remote(fleet)
+    notes.write_bytes("Try password=hunter22\u200b here.\r\n".encode())
+    converge(a, b)
+    assert (b.scope / "skills/ship/notes.txt").read_bytes() == notes.read_bytes()
 
 
 def test_the_same_command_on_another_machine_does_not_mix_two_profiles(fleet):

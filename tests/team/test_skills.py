@@ -2,7 +2,7 @@
 
 import os
 
-from tests.support.product import facts_folder, fails, files_holding, hook, init, read, remember, say, write
+from tests.support.product import facts_folder, fails, hook, init, read, remember, say, write
 from tests.support.teams import changed, joined, pull, push
 
 HEAD = "---\nname: ship\ndescription: Use when shipping.\nmetadata:\n  uses: '9'\n---\n"
@@ -21,13 +21,17 @@ def delivered(box):
 
 def test_a_shared_skill_follows_the_team_and_the_private_one_stands_in(box, mate):
     folder = own_skill(box, f"1. Tag it with {box.home}/bin/tag.\n")
+    assert "SKILL.md holds a path in your home" in fails(box, "share", "ship") and changed(box) == []
+    own_skill(box, "1. Tag it with ~/bin/tag.\n")
     assert box.json("share", "ship")["action"] == "shared" and changed(box) == ["?? .sla/skills/ship/SKILL.md"]
-    assert read(box.project / ".sla/skills/ship/SKILL.md") == HEAD.replace("metadata:\n  uses: '9'\n", "") + (
-        "1. Tag it with ~/bin/tag.\n"
-    )
+    for copy in (folder, box.project / ".sla/skills/ship"):
+        assert read(copy / "SKILL.md") == HEAD + "1. Tag it with ~/bin/tag.\n"
     assert box.json("share", "skill:ship")["action"] == "unchanged"
     box.sla("undo")
-    assert changed(box) == [] and "shared" not in read(folder / "SKILL.md")
+    assert changed(box) == []
+    theirs = write(box.project / ".sla/skills/ship/SKILL.md", HEAD + "Theirs.\n")
+    assert delivered(box) == ("repo", "1. Tag it with ~/bin/tag.")
+    theirs.unlink()
     box.sla("share", "ship")
     push(box)
     joined(mate)
@@ -43,7 +47,7 @@ def test_a_shared_skill_follows_the_team_and_the_private_one_stands_in(box, mate
     pull(box)
     assert delivered(box) == (None, None)
     box.git("switch", "--quiet", "--detach", "main~3")
-    assert delivered(box) == ("repo", f"1. Tag it with {box.home}/bin/tag.")
+    assert delivered(box) == ("repo", "1. Tag it with ~/bin/tag.")
 
     box.git("switch", "--quiet", "--detach", "main~1")
     write(folder / "SKILL.md", read(folder / "SKILL.md") + "2. Push it.\n")
@@ -52,12 +56,11 @@ def test_a_shared_skill_follows_the_team_and_the_private_one_stands_in(box, mate
 
 
 def test_its_code_runs_for_the_one_who_shares_and_waits_for_the_others(box, mate):
-    script = write(own_skill(box, "Use password=hunter2walrus.\n1. Go.\n") / "scripts/go.sh", f"cd '{box.home}/x'\n")
+    script = write(own_skill(box, "1. Go.\n") / "scripts/go.sh", f"cd '{box.home}/x'\n")
     script.chmod(0o755)
     assert "go.sh holds a path in your home" in fails(box, "share", "ship") and changed(box) == []
     write(script, "echo one\n")
     box.sla("share", "ship")
-    assert files_holding(box.project / ".sla", "walrus") == []
     push(box)
     assert "held until you approve: ship" in joined(mate)
     assert os.access(mate.project / ".sla/skills/ship/scripts/go.sh", os.X_OK)
@@ -70,12 +73,12 @@ def test_its_code_runs_for_the_one_who_shares_and_waits_for_the_others(box, mate
     assert (delivered(box), delivered(mate)) == (("team", None), ("team", "1. Go."))
 
 
-def test_an_imported_skill_takes_the_public_form(box):
+def test_an_imported_skill_is_copied_to_the_team(box):
     init(box)
-    source = write(box.root / "ship/SKILL.md", HEAD + '1. Tag it. The user said "walrus it now".\n').parent
+    source = write(box.root / "ship/SKILL.md", HEAD + "1. Tag it.\n").parent
     write(source / "logo.png", b"\x89PNG\r\n\0")
     box.sla("import", source, "--scope=team")
-    assert delivered(box) == ("team", "1. Tag it.") and files_holding(box.project / ".sla", "uses") == []
+    assert delivered(box) == ("team", "1. Tag it.")
     assert (box.project / ".sla/skills/ship/logo.png").read_bytes() == b"\x89PNG\r\n\0"
 
 

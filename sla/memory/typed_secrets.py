@@ -1,0 +1,124 @@
+"""Keeps a secret that a person typed into a file in that file alone.
+
+sla does not alter what the user wrote, but it makes copies of their files: for undo, for a proposal and for sync. These
+functions take the secrets out of such a copy, and put them back from the file when the copy is needed.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from sla.core import files, ids, redact
+from sla.core.transaction import Write
+
+# Stands for a secret by a random name, and gives its length.
+_MARKER = re.compile(r"\[redacted [a-z0-9]{8} (\d{1,7})\]")
+_UTF16 = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+
+
+def cut(writes: Sequence[Write]) -> list[Write]:
+    """With a marker in place of each secret that a file still holds after these writes. `fill` is the inverse.
+
+    A secret that the writes remove from every file stays, since nothing else could bring it back.
+    """
+    found = {data: _find(data) for write in writes for data in write.both if data}
+    markers = {}
+    for write in writes:
+        text = _text(write.after or b"")
+        for secret in found.get(write.after or b"", ()):
+            markers[text[secret.start : secret.end]] = f"[redacted {ids.new_id()} {secret.end - secret.start}]"
+
+    def marked(data: bytes | None) -> bytes | None:
+        if not data or not found[data]:
+            return data
+        text, pieces, position = _text(data), [], 0
+        for secret in found[data]:
+            value = text[secret.start : secret.end]
+            pieces += [text[position : secret.start], markers.get(value, value)]
+            position = secret.end
+        return _bytes("".join(pieces) + text[position:], data)
+
+    return [replace(write, before=marked(write.before), after=marked(write.after)) for write in writes]
+
+
+def fill(writes: Sequence[Write]) -> list[Write]:
+    """With the secrets from the files, where those are as the writes left them. Otherwise the markers stay."""
+    secrets: dict[str, str] = {}
+    for write in writes:
+        if write.after and _MARKER.search(_text(write.after)):
+            secrets |= _secrets_in(write.path, _text(write.after))
+    if not secrets:
+        return list(writes)
+
+    def filled(data: bytes | None) -> bytes | None:
+        if not data:
+            return data
+        return _bytes(_MARKER.sub(lambda marker: secrets.get(marker[0], marker[0]), _text(data)), data)
+
+    return [replace(write, before=filled(write.before), after=filled(write.after)) for write in writes]
+
+
+def _secrets_in(path: str, marked: str) -> dict[str, str]:
+    """What the file has in place of each marker. It is empty if the file differs in any other way."""
+    try:
+        text = _text(files.read(path) or b"")
+    except OSError:
+        return {}
+    secrets, growth = {}, 0
+    for marker in _MARKER.finditer(marked):
+        start, length = marker.start() + growth, int(marker[1])
+        secrets[marker[0]] = text[start : start + length]
+        growth += length - len(marker[0])
+    if _MARKER.sub(lambda marker: secrets[marker[0]], marked) != text:
+        return {}
+    return secrets
+
+
+def masked(data: bytes) -> bytes:
+    """A copy for another machine, which differs only in its masks."""
+    return _bytes(redact.redact(_text(data)), data)
+
+
+def unmasked(edited: bytes, original: bytes) -> bytes:
+    """An edit of `masked(original)`, with the secrets back in each line that the edit left alone."""
+    copy = masked(original)
+    if copy == original:
+        return edited
+    hidden, plain, lines = (_text(data).splitlines(keepends=True) for data in (copy, original, edited))
+    kept: dict[int, int] = {}
+    for start, new_start, size in SequenceMatcher(None, hidden, lines).get_matching_blocks():
+        kept |= {start + offset: new_start + offset for offset in range(size)}
+    for tag, start, end, first, last in SequenceMatcher(None, hidden, plain).get_opcodes():
+        if tag != "replace":
+            continue
+        texts = plain[first:last]
+        if len(texts) != end - start:
+            # A private key is many lines that became one, so they come back together or not at all.
+            if not all(number in kept for number in range(start, end)):
+                continue
+            texts = ["".join(texts), *[""] * (end - start - 1)]
+        for number, text in enumerate(texts, start):
+            if number in kept:
+                lines[kept[number]] = text
+    return _bytes("".join(lines), edited)
+
+
+def _find(data: bytes) -> list[redact.Secret]:
+    text = _text(data)
+    return [] if "\0" in text else redact.find(text)
+
+
+def _codec(data: bytes) -> tuple[str, str]:
+    """An encoding and an error handler with which these bytes come back exactly."""
+    if data[:2] in _UTF16 and len(data) % 2 == 0:
+        return _UTF16[data[:2]], "surrogatepass"
+    return "utf-8", "surrogateescape"
+
+
+def _text(data: bytes) -> str:
+    return data.decode(*_codec(data))
+
+
+def _bytes(text: str, like: bytes) -> bytes:
+    return text.encode(*_codec(like))
