@@ -110,3 +110,12 @@ def test_the_user_hears_of_a_models_save_that_was_masked(box):
     assert notice(box) == ""
     remember(box, f"Log in as admin / {SECRET}", env=AS_MODEL)
     assert "looks like a secret" in notice(box)
+
+
+def test_a_purge_erases_a_secret_that_the_journal_kept_for_undo(box):
+    init(box)
+    write(facts_folder(box) / "staging.md", FACT)
+    box.sla("pin", "staging")
+    box.sla("edit", "staging", env=editor(box, SECRET, "$PW"))
+    box.sla("forget", "staging", "--purge")
+    assert holders(box) == [] and files_holding(box.home, "Log in to staging") == []

@@ -45,7 +45,7 @@ COMMON_WORDS = _words("""
 """)
 # Before a random word, or at its start, one of these says that it is no secret.
 NOT_SECRET = _words("""
-    id ids uid uuid guid sid hash sha md digest checksum sum integrity etag nonce cursor page next continuation
+    id ids uid uuid guid sid hash sha md digest checksum sum integrity etag nonce page next continuation
     fingerprint thumbprint public pub pubkey publickey publishable pk site sitekey ssh ecdsa cert certificate data base
     encoded decode decoded decodes atob bytes image version commit rev revision trace request req address wallet cid
     tag file folder doc sheet build verification alphabet chars pin pins peer recipient idempotency cache
