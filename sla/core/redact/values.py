@@ -138,6 +138,9 @@ def _could_be_secret(value: str, kind: str, setting: str) -> bool:
         return setting != NEARBY and bool(re.fullmatch(r"\d{4,8}#?", value))
     if is_random(value):
         return True
+    # Too short to be told from a name by its letters, but a name has one number at most.
+    if setting != NEARBY and len(value) >= 10 and re.fullmatch(r"[A-Za-z]*(?:\d++[A-Za-z]++)+\d+[A-Za-z]*", value):
+        return True
     if kind == names.KEY:
         return setting != NEARBY and len(value) >= 10 and _has_symbol_and_digit(value)
     if kind == names.TOKEN:
