@@ -30,7 +30,7 @@ def converse(box: Scratch, number: int) -> tuple[str, float]:
 
 def saved(box: Scratch) -> int:
     """Read from the files, since any command would take in what the hooks have left undone."""
-    return len(list(box.facts.glob("table-*.md")))
+    return len(list(box.facts.glob("*table-*.md")))
 
 
 def main(busy_per_core: int) -> None:

@@ -25,10 +25,6 @@ TOLD_BY_LAUNCHER = _TOLD + "by-launcher"
 _LATE = "outage-late"
 
 
-def _folders() -> list[str]:
-    return [paths.home(), *spool.private_folders()]
-
-
 def _set(name: str) -> None:
     try:
         files.append(paths.home(name), b"")
@@ -51,7 +47,7 @@ def note_drain(*, failed: bool) -> None:
     if failed:
         _set(DRAIN_FAILED)
     else:
-        _clear(DRAIN_FAILED, _folders())
+        _clear(DRAIN_FAILED, [paths.home(), *spool.private_folders()])
 
 
 def note_late() -> None:
@@ -71,34 +67,34 @@ def _late_times() -> list[int]:
 class Outage:
     """The marks as one hook finds them. `folder` is where its agent works."""
 
-    def __init__(self, folder: str) -> None:
-        self._folders = _folders()
+    def __init__(self, folder: str, private_folders: list[str]) -> None:
+        self._folders = [paths.home(), *private_folders]
         self._own_mark = _TOLD + ids.digest(folder)
+        self.look_again()
+
+    def look_again(self) -> None:
+        found = ((name, folder) for folder in self._folders for name in files.names(folder))
+        self._marks = {name: os.path.join(folder, name) for name, folder in found if name.startswith("outage-")}
 
     def drain_has_failed(self) -> bool:
-        return any(os.path.exists(os.path.join(folder, DRAIN_FAILED)) for folder in self._folders)
+        return DRAIN_FAILED in self._marks
 
     def hooks_are_stuck(self) -> bool:
-        times = _late_times()
+        times = _late_times() if _LATE in self._marks else []
         return len(times) >= LATE_HOOKS and times[-1] - times[0] > LATE_SECONDS
 
     def was_told(self) -> bool:
-        for folder in self._folders:
-            for name in files.names(folder):
-                if name == self._own_mark:
-                    return True
-                if name.startswith(_TOLD) and _age(os.path.join(folder, name)) < ELSEWHERE_SECONDS:
-                    return True
-        return False
+        if self._own_mark in self._marks:
+            return True
+        return any(name.startswith(_TOLD) and _age(path) < ELSEWHERE_SECONDS for name, path in self._marks.items())
 
     def note_told(self) -> None:
         _set(self._own_mark)
 
     def note_working(self) -> None:
-        """Only this checkout's mark goes, since what fails in another may fail still."""
-        _clear(self._own_mark, self._folders)
-        _clear(TOLD_BY_LAUNCHER, [paths.home()])
-        _clear(_LATE, [paths.home()])
+        """Another checkout's mark stays, since what fails there may fail still."""
+        for name in self._marks.keys() & {self._own_mark, TOLD_BY_LAUNCHER, _LATE}:
+            _clear(name, self._folders)
 
 
 def _age(path: str) -> float:

@@ -11,14 +11,25 @@ PROFILE_VARIABLE = "SLA_PROFILE"
 _OF_EACH_PROFILE = ("drafts", "logs", "reports", "looked", "swept")
 # The profile that this process works in, by home, since a command can set SLA_HOME.
 _entered: dict[str, str] = {}
+# By the user's home folder. A hook asks for sla's home some forty times.
+_default_roots: dict[str | None, str] = {}
 
 
 def user_home() -> str:
     return os.path.expanduser("~")
 
 
+def _root() -> str:
+    if given := os.environ.get("SLA_HOME"):
+        return os.path.abspath(given)
+    key = os.environ.get("USERPROFILE" if os.name == "nt" else "HOME")
+    if key not in _default_roots:
+        _default_roots[key] = os.path.abspath(os.path.join(user_home(), ".sla"))
+    return _default_roots[key]
+
+
 def home(*parts: str) -> str:
-    root = os.path.abspath(os.environ.get("SLA_HOME") or os.path.join(user_home(), ".sla"))
+    root = _root()
     try:
         if parts and parts[0] in _OF_EACH_PROFILE and _name_in(root) != DEFAULT_PROFILE:
             return profile(*parts)

@@ -13,14 +13,21 @@ def fits(value: object, shape: Any) -> bool:
     `{str: shape}` stands for any keys. Any other dict names the keys that must be there.
     """
     if isinstance(shape, list):
-        return isinstance(value, list) and all(fits(item, shape[0]) for item in value)
+        return isinstance(value, list) and _all_fit(value, shape[0])
     if not isinstance(shape, dict):
         return isinstance(value, shape)
     if not isinstance(value, dict):
         return False
     if str in shape:
-        return all(fits(item, shape[str]) for item in value.values())
+        return _all_fit(list(value.values()), shape[str])
     return all(key in value and fits(value[key], inner) for key, inner in shape.items())
+
+
+def _all_fit(items: list[Any], shape: Any) -> bool:
+    # The hook checks long lists of texts, and this way costs it no call for each.
+    if shape is str:
+        return set(map(type, items)) <= {str}
+    return all(fits(item, shape) for item in items)
 
 
 def fitting(stored: dict[str, Any], shape: Any) -> dict[str, Any]:

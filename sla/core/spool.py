@@ -67,8 +67,9 @@ def add_from_sandbox(job: dict[str, object]) -> str:
         raise DiskError(f"{paths.home()} or a temporary folder", error) from error
 
 
-def waiting() -> list[str]:
-    folders = [paths.home("spool"), *private_folders()]
+def waiting(private: list[str] | None = None) -> list[str]:
+    """`private` is for a caller that has `private_folders()` at hand."""
+    folders = [paths.home("spool"), *(private_folders() if private is None else private)]
     jobs = (os.path.join(folder, name) for folder in folders for name in files.names(folder, ".json"))
     return [job for job in jobs if os.path.isfile(job) and not os.path.islink(job)]
 

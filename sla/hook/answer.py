@@ -9,7 +9,7 @@ from sla.agents import replies
 from sla.core import faults, feeds, notices, outage, paths, spool
 from sla.core.projects import Registry
 from sla.hook import background, capture, schedule
-from sla.memory import guarding, offers, search, views
+from sla.memory import guarding, offers, search
 from sla.memory.conversation import Conversation
 from sla.memory.scan import Deadline
 from sla.memory.store import Memory
@@ -43,7 +43,8 @@ class Answer:
         self._watchdog = watchdog
         self._dialect = agents.dialect(agent)
         self._is_probe = bool(os.environ.get(background.PROBE_VARIABLE))
-        self._outage = outage.Outage(event.folders[0])
+        self._private_folders = spool.private_folders()
+        self._outage = outage.Outage(event.folders[0], self._private_folders)
         self._is_failing = False
 
     def give(self, typed: str, captured: Captured, *, has_chores: bool) -> None:
@@ -77,6 +78,10 @@ class Answer:
         self._reply(memory, typed, captured)
 
     def _views(self) -> list[dict[str, Any]]:
+        if self._dialect.CHANNEL == "reply":
+            return []
+        from sla.memory import views  # Imported where it is needed, which spares most prompts the time.
+
         if self._dialect.CHANNEL == "named-file":
             return [views.named_view(self._place, self._agent)]
         return views.wired(self._place, self._agent)
@@ -98,7 +103,8 @@ class Answer:
 
     def _needs_drain_first(self, captured: Captured, has_chores: bool, skills_are_due: bool) -> bool:
         """The model must not miss a save that is one step from landing, nor an agent the file that it will read."""
-        if os.path.exists(paths.pending()) or any(job != captured.save for job in spool.waiting()):
+        saves = spool.waiting(self._private_folders)
+        if os.path.exists(paths.pending()) or any(save != captured.save for save in saves):
             return True
         if self._event.kind not in ("start", "resume", "prompt"):
             return False
@@ -110,6 +116,7 @@ class Answer:
     def _drain_first(self, skills_are_due: bool) -> None:
         until = self._watchdog.began + background.WAIT_SECONDS
         background.drain(self._agent, self._place.root, wait=True, until=until)
+        self._outage.look_again()
         self._is_failing |= self._outage.drain_has_failed()
         self._place = Registry().locate(self._place.root)
         self._place.register()
@@ -122,6 +129,8 @@ class Answer:
     def _finds_chores(self, memory: Memory) -> bool:
         if not self._event.is_boundary:
             return False
+        from sla.memory import views
+
         # A start has looked at the feeds already.
         if self._event.ends_turn and self._has_news():
             return True
@@ -162,8 +171,13 @@ class Answer:
             self._outage.note_told()
 
     def _write_views(self, memory: Memory) -> Standing | None:
+        wanted = self._views()
+        if not wanted:
+            return None
+        from sla.memory import views
+
         try:
-            return views.write(memory, self._agent, self._views())
+            return views.write(memory, self._agent, wanted)
         except OSError as error:
             faults.record("writing a context file", error)
             self._is_failing = True

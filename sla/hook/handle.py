@@ -6,7 +6,7 @@ import os
 
 from sla import agents
 from sla.agents import replies
-from sla.core import fastjson, feeds, files, off, outage, paths, profiles, projects, turns, version
+from sla.core import fastjson, feeds, files, off, outage, paths, profiles, projects, spool, turns, version
 from sla.hook import background, capture, payload
 from sla.hook.watchdog import log
 
@@ -83,7 +83,7 @@ def _forget_what_was_told(agent: str, event: Event) -> None:
 def _tell_of_failure(agent: str, name: str, event: Event, watchdog: Watchdog) -> None:
     if off.is_off() or off.is_own_call() or os.environ.get(background.PROBE_VARIABLE) or version.is_newer():
         return
-    marks = outage.Outage(event.folders[0])
+    marks = outage.Outage(event.folders[0], spool.private_folders())
     if not os.path.isdir(paths.home()) or marks.was_told():
         return
     if replies.reaches_user(agent, event):

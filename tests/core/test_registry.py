@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.history.transcripts import Claude
-from tests.support.product import files_holding, init, queued, read, remember, say, texts, told, write
+from tests.support.product import files_holding, hook, init, queued, read, remember, say, texts, told, write
 
 RULE = "Bill by the hour."
 DAMAGE = {
@@ -51,7 +51,7 @@ def test_without_a_good_copy_doctor_names_the_cause_and_the_fix(box, kind):
     both = [box.home / ".sla/projects.json", box.home / ".sla/projects.copy.json"]
     for path in both:
         damage(path, kind)
-    say(box, "hello")
+    assert "sla doctor" in hook(box, "claude-code", "UserPromptSubmit", prompt="hello")["systemMessage"]
     assert "projects.json is" in read(box.home / ".sla/logs/faults.log")
     done = box.sla("doctor", "--json", check=False)
     (finding,) = json.loads(done.stdout)["findings"]
