@@ -66,6 +66,8 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
 
 def rules_are_shared(root: str) -> bool:
     """Whether the rules folder leads out of the project, so that a rule in it would reach other projects too."""
+    if not os.path.isdir(root):
+        return False
     return not paths.is_within(os.path.realpath(os.path.join(root, ".cursor", "rules")), os.path.realpath(root))
 
 

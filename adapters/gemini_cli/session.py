@@ -80,7 +80,9 @@ def _last_carrier(data: bytes) -> tuple[int, bytes]:
 def subagent_running(command: str, transcript: str, conversation: str) -> str:
     """The transcript of the subagent that runs this command, if one does. Its hooks get the main one's payload."""
     folder = os.path.join(os.path.dirname(transcript), os.path.basename(conversation))
-    for name in files.names(folder, ".jsonl") if transcript and conversation else ():
+    if not (transcript and conversation and os.path.isdir(folder)):
+        return ""
+    for name in files.names(folder, ".jsonl"):
         path = os.path.join(folder, name)
         if command in _commands_under_way(tails.read(path, _LAST_ROW_BYTES)):
             return path
