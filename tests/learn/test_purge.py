@@ -108,6 +108,14 @@ def test_a_corrected_fact_loses_the_name_that_its_old_wording_gave_it(box):
     assert [(fact["id"], fact["text"]) for fact in box.json("list")] == [(id, NEW)]
 
 
+def test_a_save_that_waits_for_the_review_goes_with_its_turn(box):
+    reviewer = Reviewer(box)
+    Transcript(box).user("give refunds to Zebulon in all my projects")
+    purge(box, remember(box, OLD, "--scope", "everywhere", "--quote", "give refunds to Zebulon", env=AS_MODEL))
+    box.sla("review")
+    assert holding(box, "Zebulon") == [] and reviewer.prompts == [] and box.json("proposals") == []
+
+
 def test_a_save_that_was_undone_can_be_purged(box):
     id = remember(box, OLD)
     box.sla("undo")
