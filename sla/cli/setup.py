@@ -33,7 +33,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the diffs an
 @agent_option
 @click.option("--global", "is_global", is_flag=True, help="Enrol every project, present and future.")
 @click.option("--learn-into", type=click.Choice(["repo", "team"]), help="Where lessons go: private, or tracked by git.")
-@click.option("--separate", is_flag=True, help="Make this clone a project of its own, with an empty memory.")
+@click.option("--separate", is_flag=True, help="Share no memory with other clones of this remote.")
 @click.option("--no-review", is_flag=True, help="Switch off background review.")
 @click.option("--no-schedule", is_flag=True, help="Switch off the weekly clean-up.")
 @dry_run_option
@@ -177,6 +177,8 @@ def _welcome(plan: Plan, wanted: Enrolment, *, ask: bool) -> None:
     own = scopes.at(place)
     click.echo(f"  Persona  {paths.tilde(own[-1].persona)}")
     click.echo(f"  Index    {paths.tilde(own[-1 if wanted.is_global else 0].index)}")
+    if place.project and place.remote and place.project.disowned_remote == place.remote:
+        click.echo("\nWhile it has this remote, its memory is shared with no other clone and is not synced.")
     former = place.registry.former_project(place.git_dir)
     if former and former is not place.project and (advice := parting.import_advice(former)):
         click.echo(f"\nThis is a project of its own. {advice}")

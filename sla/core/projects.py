@@ -141,8 +141,21 @@ class Project:
                 return repository
         return None
 
-    def current_remote(self, here: Checkout | None = None) -> str:
-        """`here` is a repository that the caller has read, and that may have moved since it was noted."""
+    def is_only(self, found: Checkout) -> bool:
+        """Whether it has never had another repository than this one, which may have moved."""
+        for repository in self.repositories:
+            is_same_path = repository.git_dir == found.git_dir
+            if repository.created and not repository.has_creation_time_of(found):
+                return False
+            if not (is_same_path or (repository.created and repository.inode == found.inode)):
+                return False
+        return True
+
+    def _leader(self, here: Checkout | None = None) -> Checkout | None:
+        """The repository whose remote is the project's.
+
+        `here` is a repository that the caller has read, and that may have moved since it was noted.
+        """
         entry = here and (self.entry_for(here) or self.moved_from(here))
         for repository in self.repositories:
             # One that had a remote of its own while the first was away must not take the memory there.
@@ -150,8 +163,12 @@ class Project:
                 continue
             found = here if repository is entry else self._on_disk(repository)
             if found and not (found.remote and found.remote == repository.cloned_from):
-                return found.remote
-        return self.remote
+                return found
+        return None
+
+    def current_remote(self, here: Checkout | None = None) -> str:
+        leader = self._leader(here)
+        return leader.remote if leader else self.remote
 
     @property
     def former_remotes(self) -> list[str]:
@@ -175,13 +192,19 @@ class Project:
         entry = self.entry_for(found) or self.moved_from(found)
         if entry and found.remote and found.remote == entry.cloned_from:
             return True
+        if entry and not found.remote and (entry.agreed_on or entry.cloned_from):
+            # Two clones that have both dropped their remote have nothing in common any more.
+            return self._leader(found) is found
         return found.remote == self.current_remote(found) or self.is_source_of(found)
 
     def strays(self) -> list[Checkout]:
         """Its repositories that have another remote by now."""
         if len(self.repositories) < 2:
             return []
-        return [found for _, found in self.present() if not self.agrees_with(found)]
+        # The hook asks at every prompt, so the usual case is settled with one look at each repository.
+        remote = self.current_remote()
+        doubtful = [found for _, found in self.present() if not remote or found.remote != remote]
+        return [found for found in doubtful if not self.agrees_with(found)]
 
     def add(self, found: Checkout) -> Repository:
         """Note this repository, and the remote that the project has now."""
@@ -282,6 +305,15 @@ class Registry:
 
         return [transaction.put_json(path, self.to_json()) for path in (self.path, self.copy_path)]
 
+    def needs_writing(self) -> bool:
+        """Whether the two stored files differ, or are in the form of an earlier version."""
+        if self.is_recovered or self.is_outdated:
+            return True
+        try:
+            return files.read(self.path) != files.read(self.copy_path)
+        except OSError:
+            return False  # A copy that cannot be opened may not be replaceable either, and must not stop a command.
+
     def picked_for(self, id: str) -> list[str]:
         """The agents that may get what was said in this project."""
         return [*self.global_agents, *(self.projects[id].agents if id in self.projects else ())]
@@ -333,6 +365,9 @@ class Registry:
             return Place(self, found, known)
         if known:
             return Place(self, found, self._by_remote(found) or self._successor(known, found), leaving=known)
+        if _profiles_keeping(found.marker, self):
+            # The registry has lost its project, whose memory it must get back even if another has the same remote.
+            return Place(self, found, None)
         if f"{os.sep}modules{os.sep}" in found.git_dir:
             # A submodule is a subfolder, though other projects may have the same one.
             outer = self.locate(os.path.dirname(found.root))
@@ -518,7 +553,7 @@ class Place:
 
     def needs_settling(self) -> bool:
         """Whether the stored registry is behind on a repository that it knows, or is itself in need of writing."""
-        if self.leaving or self.registry.is_recovered or self.registry.is_outdated:
+        if self.leaving or self.registry.needs_writing():
             return True
         return bool(self.project and self.project.entry_for(self.checkout)) and not self.is_registered()
 

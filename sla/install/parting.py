@@ -26,7 +26,7 @@ def settle(folder: str) -> None:
     leaving = [place.checkout] if place.leaving else []
     project = place.leaving or place.project
     if project:
-        leaving += [found for found in project.strays() if found.git_dir != place.git_dir]
+        leaving += [_with_checkout(found, project) for found in project.strays() if found.git_dir != place.git_dir]
     for found in leaving:
         try:
             _part(found)
@@ -38,6 +38,14 @@ def settle(folder: str) -> None:
         if place.project and place.project.entry_for(place.checkout):
             place.register()
         transaction.commit(place.registry.writes())
+
+
+def _with_checkout(repository: Checkout, project: Project) -> Checkout:
+    """The folder above a git directory is not its checkout if the repository is bare, for example."""
+    roots = _checkouts_of(repository.git_dir, project)
+    if not roots or repository.root in roots:
+        return repository
+    return Checkout(roots[0], repository.git_dir)
 
 
 def _part(found: Checkout) -> None:
@@ -59,9 +67,15 @@ def _part(found: Checkout) -> None:
 
 
 def separate(plan: Plan, new_id: str) -> None:
-    """For `sla init --separate`. A repository that has its project to itself is separate already."""
+    """For `sla init --separate`. A repository that has its project to itself keeps it, and shuts out later clones."""
     place, old = plan.place, plan.place.project
-    if not (old and place.git_dir) or set(old.git_dirs) <= {place.git_dir}:
+    if not place.git_dir:
+        return
+    if not old or old.is_only(place.checkout):
+        project = place.register(new_id)
+        # Where a change of remote has made the split already, the new remote's clones and machines still belong.
+        if not (project.departed or plan.registry.former_project(place.git_dir)):
+            project.disowned_remote = place.remote
         return
     place.project = plan.registry.split_off(old, place.checkout, new_id, profiles.from_environment())
     place.leaving = old
@@ -73,7 +87,7 @@ def separate(plan: Plan, new_id: str) -> None:
 def leave(plan: Plan, old: Project) -> None:
     """Move the plan's place from `old` to its own project, if it has one."""
     place = plan.place
-    roots = _checkouts_of(place, old)
+    roots = sorted({place.root, *_checkouts_of(place.git_dir, old)})
     wired = {root: list(old.checkouts.get(root, {})) for root in roots}
     by_init = {(owner.agent, owner.folder) for owner in plan.record.owners() if owner.layer == "init"}
     entry = old.entry_for(place.checkout) or old.moved_from(place.checkout)
@@ -102,13 +116,13 @@ def leave(plan: Plan, old: Project) -> None:
         del plan.registry.projects[old.id]  # It has gone back to the project that it came from.
 
 
-def _checkouts_of(place: Place, old: Project) -> list[str]:
-    roots = {place.root}
-    for root in delivery.roots(old):
+def _checkouts_of(git_dir: str, project: Project) -> list[str]:
+    roots = []
+    for root in delivery.roots(project):
         found = checkout.find(root)
-        if found and (found.root, found.git_dir) == (root, place.git_dir):
-            roots.add(root)
-    return sorted(roots)
+        if found and (found.root, found.git_dir) == (root, git_dir):
+            roots.append(root)
+    return roots
 
 
 def _hand_over_turns(plan: Plan, old: Project, new: Project | None, roots: list[str]) -> None:

@@ -189,6 +189,29 @@ def test_a_remote_that_was_removed_or_became_upstream_finds_nothing(box, first, 
     assert texts(box) == [SECRET]
 
 
+def test_two_clones_that_both_drop_the_remote(box, first):
+    second = clone(box, "second")
+    enter(box, second)
+    for folder in (first, second):
+        box.git("remote", "remove", "origin", cwd=folder)
+    assert_is_a_stranger(box, second)
+    assert texts(box) == [SECRET]
+
+
+def test_a_bare_repository_leaves_with_its_worktrees(box, first):
+    bare, tree = box.home / "bare.git", box.root / "tree"
+    box.git("clone", "--quiet", "--bare", first, bare)
+    point(box, bare, "starter")
+    box.git("worktree", "add", "--quiet", tree, cwd=bare)
+    init(box, "cursor", cwd=tree)
+    assert files_holding(tree, SECRET)
+    point(box, first, "a")
+    remember(box, "Client A deploys on Mondays.")
+    assert not files_holding(tree, SECRET)
+    remember(box, OWN, cwd=tree)
+    assert texts(box, cwd=tree) == [OWN] and list(profile(box).glob("projects/tree-*"))
+
+
 def test_a_remote_with_another_name_is_the_same_remote(box, first):
     box.git("remote", "rename", "origin", "upstream")
     assert SECRET in enter(box, clone(box, "second"))
@@ -264,6 +287,49 @@ def test_separate_splits_two_clones_of_one_remote_and_loses_no_fact(box, first):
     box.run(*shlex.split(line.rpartition(": ")[2]), cwd=second)
     init(box, "cursor", args=["--separate"], cwd=second)
     assert sorted(texts(box, cwd=second)) == [SECRET, OWN]
+
+
+@pytest.mark.parametrize("before", ["not enrolled", "enrolled", "moved"])
+def test_separate_in_the_only_clone_keeps_its_memory_from_later_ones(box, before):
+    only = clone(box, "only")
+    init(box, args=["--no-review", "--separate"] if before == "not enrolled" else ["--no-review"], cwd=only)
+    remember(box, SECRET, cwd=only)
+    if before == "moved":
+        only = only.rename(box.root / "moved")
+        enter(box, only)
+    if before != "not enrolled":
+        assert "not synced" in init(box, args=["--separate"], cwd=only).stdout
+    assert_is_a_stranger(box, clone(box, "second"))
+    point(box, only, "a")
+    assert texts(box, cwd=only) == texts(box, cwd=clone(box, "third", of="a")) == [SECRET]
+
+
+def test_separate_in_a_new_clone_where_the_first_was(box, first):
+    shutil.rmtree(first)
+    init(box, args=["--separate"], cwd=clone(box, first.name))
+    assert texts(box) == []
+
+
+def test_separate_after_the_remotes_have_parted_shuts_out_neither_remote(box, first):
+    second = clone(box, "second")
+    init(box, cwd=second)
+    point(box, second, "b")
+    for folder in (second, first):
+        init(box, args=["--separate"], cwd=folder)
+    remember(box, OWN, cwd=second)
+    assert (texts(box, cwd=clone(box, "third")), texts(box, cwd=clone(box, "fourth", of="b"))) == ([SECRET], [OWN])
+
+
+def test_a_separate_clone_finds_its_own_memory_after_the_registry_is_lost(box, first):
+    second = clone(box, "second")
+    init(box, args=["--separate"], cwd=second)
+    remember(box, OWN, cwd=second)
+    for path in box.home.glob(".sla/projects*.json"):
+        path.unlink()
+    init(box)
+    assert enter(box, second) == ""
+    init(box, cwd=second)
+    assert (texts(box), texts(box, cwd=second)) == ([SECRET], [OWN])
 
 
 def as_released(box, *aliases):

@@ -42,6 +42,14 @@ def test_it_is_restored_from_its_copy(box, kind):
     assert "restored" in box.sla("doctor").stdout
 
 
+def test_a_damaged_copy_is_renewed_before_it_is_needed(box):
+    init(box, args=["--no-review"])
+    remember(box, RULE)
+    for name in ("projects.copy.json", "projects.json"):
+        damage(box.home / ".sla" / name, "cut")
+        assert texts(box) == [RULE]
+
+
 @pytest.mark.parametrize("kind", ["empty", "deleted"])
 def test_without_a_good_copy_doctor_names_the_cause_and_the_fix(box, kind):
     init(box, args=["--no-review"])

@@ -82,6 +82,17 @@ def test_what_was_sent_under_a_starters_address_does_not_reach_its_next_clone(fl
     assert (a.texts(), a.texts(cwd=second), b.texts()) == ([TABS, PNPM], [], [])
 
 
+def test_nor_does_what_a_project_sent_before_it_moved_to_another_profile(fleet):
+    a = fleet.machine("a")
+    a.remember(PNPM), a.sync()
+    a.sla("profile", "new", "client")
+    a.sla("profile", "use", "client")
+    fleet.box.git("remote", "set-url", "origin", "https://code.example.com/client/a", cwd=a.project)
+    second = a.enrol("second", ORIGIN)
+    a.sla("sync", cwd=second)
+    assert a.texts(cwd=second) == []
+
+
 def test_a_machine_that_still_has_the_old_address_loses_nothing(fleet, pair):
     a, b = pair
     shared(pair)
