@@ -180,8 +180,11 @@ def _targets(command: list[str], guard: Arguments, call: Arguments, folder: str)
     """The operands that the command acts on. In git, a branch may also be only where something is taken from."""
     name = " ".join(command)
     if name == "git push" and not any(":" in word or "+" in word for word in guard.operands):
-        # `HEAD:main` and `+main` push to main.
-        return call.operands[:1] + [word.rpartition(":")[2].removeprefix("+") for word in call.operands[1:]]
+        # `HEAD:main`, `+main` and `refs/heads/main` push to main.
+        pushed = [word.rpartition(":")[2].removeprefix("+") for word in call.operands[1:]]
+        if not any(word.startswith("refs/") for word in guard.operands):
+            pushed = [word.removeprefix("refs/heads/") for word in pushed]
+        return call.operands[:1] + pushed
     if name in ("git checkout", "git switch") and call.named(*_CREATING) and not guard.named(*_CREATING):
         return [call.value_of(*_CREATING) or ""]
     is_plain_guard = len(guard.operands) == 1 and guard.dashes is None

@@ -25,7 +25,12 @@ def breaches(guards: list[Guard], call: ToolCall, place: Place) -> tuple[list[Gu
         if change.path:
             path = os.path.normpath(_encodable(os.path.join(folder, change.path)).replace("\0", "_"))
             by_path.setdefault(path, []).append(change)
-    edited = [_Edited(path, each, place) for path, each in by_path.items()]
+    namer = _Namer(place)
+    edited = [_Edited(path, each, namer) for path, each in by_path.items()]
+    # A command on a folder touches hundreds of files, so each guard looks only at those that could break it.
+    all_names = "\n".join(name for file in edited for name in file.names)
+    emptied = [name for file in edited if file.is_emptied for name in file.names]
+    filled = [file for file in edited if file.sources or file.written or file.is_spliced]
     by_program: dict[str, list[Command]] = {}
     for command in run:
         by_program.setdefault(programs.name_of("".join(command.words[:1])), []).append(command)
@@ -36,8 +41,10 @@ def breaches(guards: list[Guard], call: ToolCall, place: Place) -> tuple[list[Gu
             candidates = by_program.get(programs.name_of(pattern[0]), []) if pattern else []
             return any(commands.matches(pattern, each.words, each.folder) for each in candidates)
         if guard.kind == "path":
-            return any(file.is_under(guard.value) for file in edited)
-        return any(file.gains(guard) for file in edited)
+            if any(pathglobs.lies_below(guard.value, name) for name in emptied):
+                return True
+            return pathglobs.may_cover(guard.value, all_names) and any(file.is_under(guard.value) for file in edited)
+        return any(file.gains(guard) for file in filled)
 
     return list(filter(is_broken, guards)), problems
 
@@ -72,21 +79,20 @@ def new_lines(text: str, old: list[str], new: list[str]) -> list[int]:
 class _Edited:
     """A file, with all that one call does to it. It is read once, and only if a text guard needs that."""
 
-    def __init__(self, path: str, changes: list[FileChange], place: Place) -> None:
-        self.path, self.changes, self.place = path, changes, place
+    def __init__(self, path: str, changes: list[FileChange], namer: _Namer) -> None:
+        self.path, self.changes, self.namer = path, changes, namer
         removals = [change for change in changes if isinstance(change, writes.Removal)]
-        self.names = _names(path, place, follows_link=len(removals) < len(changes))
-        is_folder = not (os.path.isfile(path) or os.path.islink(path))
-        self.is_emptied = is_folder and any(removal.is_recursive for removal in removals)
+        self.names = namer.names(path, follows_link=len(removals) < len(changes))
+        is_recursive = any(removal.is_recursive for removal in removals)
+        self.is_emptied = is_recursive and not (os.path.isfile(path) or os.path.islink(path))
         self.sources = [change.source for change in changes if isinstance(change, writes.Copy)]
         self.written = "\n".join(change.new for change in changes)
         self.is_spliced = any(map(_is_splice, changes))
         self.texts: tuple[str, str] | None = None
+        self.source_texts: dict[str, str] = {}
 
     def is_under(self, glob: str) -> bool:
-        if any(pathglobs.covers(glob, name) for name in self.names):
-            return True
-        return self.is_emptied and any(pathglobs.lies_below(glob, name) for name in self.names)
+        return any(pathglobs.covers(glob, name) for name in self.names)
 
     def gains(self, guard: Guard) -> bool:
         if any(self.gains_from(source, guard) for source in self.sources):
@@ -103,10 +109,12 @@ class _Edited:
         """A line that is copied or moved from where the guard holds already is not new."""
         if not any(watches(guard, name) for name in self.names):
             return False
-        text = _text_of(source)
+        if source not in self.source_texts:
+            self.source_texts[source] = _text_of(source)
+        text = self.source_texts[source]
         if guard.value not in text or "\0" in text:
             return False
-        if any(watches(guard, name) for name in _names(source, self.place)):
+        if any(watches(guard, name) for name in self.namer.names(source)):
             return False
         return bool(new_lines(guard.value, _text_of(self.path).split("\n"), text.split("\n")))
 
@@ -136,13 +144,30 @@ def _is_splice(change: FileChange) -> bool:
     return bool(change.old) and not isinstance(change, writes.LineChange)
 
 
-def _names(path: str, place: Place, *, follows_link: bool = True) -> list[str]:
-    """The file as it is named and behind its links: absolute, and from the root of each checkout of this project."""
-    folder, name = os.path.split(os.path.normpath(path))
-    spellings = {os.path.normpath(path), os.path.join(os.path.realpath(folder), name)}
-    if follows_link:
-        spellings.add(os.path.realpath(path))
-    other = checkout.find(os.path.realpath(folder))
-    roots = {place.root, *([other.root] if other and other.git_dir == place.git_dir else [])}
-    inside = {each[len(root) + 1 :] for each in spellings for root in roots if paths.is_within(each, root)}
-    return [each.replace(os.sep, "/") for each in inside | spellings]
+class _Namer:
+    """Finds the names of files. It looks each folder up once, since one command may touch hundreds of files."""
+
+    def __init__(self, place: Place) -> None:
+        self._place = place
+        self._folders: dict[str, tuple[str, set[str]]] = {}
+
+    def names(self, path: str, *, follows_link: bool = True) -> list[str]:
+        """The file as it is named and behind its links: absolute, and from the root of each checkout of the project."""
+        folder, name = os.path.split(os.path.normpath(path))
+        real_folder, roots = self._look_up(folder)
+        spellings = {os.path.normpath(path), os.path.join(real_folder, name)}
+        if follows_link:
+            spellings.add(os.path.realpath(path))
+        inside = {each[len(root) + 1 :] for each in spellings for root in roots if paths.is_within(each, root)}
+        return [each.replace(os.sep, "/") for each in inside | spellings]
+
+    def _look_up(self, folder: str) -> tuple[str, set[str]]:
+        """The folder behind its links, and the roots of the checkouts that may hold it."""
+        if folder not in self._folders:
+            real_folder = os.path.realpath(folder)
+            roots = {self._place.root}
+            other = checkout.find(real_folder)
+            if other and other.git_dir == self._place.git_dir:
+                roots.add(other.root)
+            self._folders[folder] = real_folder, roots
+        return self._folders[folder]

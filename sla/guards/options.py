@@ -12,6 +12,8 @@ _CONTAINER_VALUES = (
 )
 # The options that take a value. An entry holds for all of its subcommands.
 _VALUED = {
+    "apt": "-c -o -t",
+    "apt-get": "-c -o -t",
     "aws": "--profile --region --output --query",
     "cargo": "-p -F --package --features --manifest-path --target",
     "cp": "-t -S --target-directory --suffix",
@@ -41,7 +43,7 @@ _VALUED = {
     "install": "-t -m -o -g --target-directory --mode --owner --group",
     "kubectl": "-n -s -l -o -c --namespace --context --selector --output --container",
     "ln": "-t -S --target-directory --suffix",
-    "make": "-C -f --directory --file",
+    "make": "-C -f -I -o -W --directory --file",
     "mv": "-t -S --target-directory --suffix",
     "mysql": "-h -u -P -e --host --user --port --execute",
     "npm": "-C -w --prefix --workspace --tag --registry",

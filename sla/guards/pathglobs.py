@@ -8,8 +8,7 @@ import os
 def covers(glob: str, path: str) -> bool:
     """`path` has forward slashes, and is from the checkout's root or else absolute. A folder covers all below it."""
     for each in _choices(glob.replace("\\", "/")):
-        # A quick way out for nearly every glob, as there may be hundreds.
-        if "*" in each and "[" not in each and each.rpartition("*")[2].rpartition("?")[2].strip("/") not in path:
+        if _literal_end(each) not in path:
             continue
         if os.path.isabs(path) and not os.path.isabs(each := os.path.expanduser(each).replace("\\", "/")):
             continue
@@ -19,6 +18,18 @@ def covers(glob: str, path: str) -> bool:
         if _leads(parts if "/" in each.rstrip("/") else ["**", *parts], names):
             return True
     return False
+
+
+def may_cover(glob: str, paths: str) -> bool:
+    """A quick test on many paths, joined into one text. If it is false, the glob covers none of them."""
+    return any(_literal_end(each) in paths for each in _choices(glob.replace("\\", "/")))
+
+
+def _literal_end(glob: str) -> str:
+    """Text that every covered path holds. It rules out nearly every glob at once, and there may be hundreds."""
+    if "*" not in glob or "[" in glob:
+        return ""
+    return glob.rpartition("*")[2].rpartition("?")[2].strip("/")
 
 
 def lies_below(glob: str, folder: str) -> bool:

@@ -115,6 +115,8 @@ def _transfers(command: Command, name: str, call: Arguments) -> list[FileChange]
     operands = [*call.operands, folder] if folder else call.operands
     if len(operands) < 2:
         return []
+    if name == "rsync" and ":" in operands[-1].partition("/")[0]:
+        return []  # It writes to another machine.
     sources = _expanded(command, operands[:-1])
     changes = _removals(sources, is_recursive=True) if name in _MOVING else []
     target = _located(command, operands[-1])

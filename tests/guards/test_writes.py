@@ -74,7 +74,7 @@ def test_text_is_followed_through_pipes_and_blocks(is_denied):
         (
             "path: *.lock",
             "rm web/* | rm -r web | mv web old | cp web/yarn.lock . | rm web/{a,yarn.lock} | cp -r web copy",
-            "rm -rf node_modules dist | rm web/*.js | cp web/yarn.lock notes",
+            "rm -rf node_modules dist | rm web/*.js | cp web/yarn.lock notes | rsync -a web host:app/",
         ),
         ("path: build/", "rm -rf build | cp x build/", "rm build | cp x build"),
         (
