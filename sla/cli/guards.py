@@ -90,7 +90,12 @@ def guard(context: click.Context, as_json: bool) -> None:
 @guard.command()
 @click.argument("id")
 @_kind_options
-@click.option("--paths", multiple=True, metavar="GLOB", help="With --text: only in these files.")
+@click.option(
+    "--paths",
+    multiple=True,
+    metavar="GLOB",
+    help="With --text: only in these files. They join the fact's, unless that would change another guard.",
+)
 def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) -> None:
     """Give a fact a guard. A command matches with any further arguments, and a glob is from the project's root.
 
@@ -106,13 +111,9 @@ def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) 
         raise click.UsageError("To forbid text in certain files, use --text with --paths. --path forbids any edit.")
     with writing() as memory:
         fact, place = memory.find(id), memory.place
-        wanted = []
-        for kind, value in _given(commands, globs, texts):
-            if kind == "text" and paths:
-                wanted.append(editing.spelled_within(value, paths, place))
-            else:
-                wanted.append(editing.spelled(kind, value, place))
-        change = editing.add(place, fact, wanted)
+        wanted = [editing.spelled(kind, value, place) for kind, value in _given(commands, globs, texts)]
+        within = [editing.spelled("path", each, place).removeprefix("path: ") for each in paths]
+        change = editing.add(place, fact, wanted, within)
         if change.writes:
             changes.apply(memory, change)
         fact = memory.find(fact.id)
@@ -225,7 +226,7 @@ def lift(id: str, seconds: int, end: bool) -> None:
     until = None if end else time.time() + seconds
     with writing() as memory:
         fact = _guarded(memory, id)
-        if until or guarding.lifted_until(fact.id):
+        if until or os.path.exists(guarding.lift_file(fact.id)):
             changes.apply(memory, editing.lift(fact, until))
     click.echo(f"The guards of {fact.id} are {f'lifted until {ids.timestamp(until)}' if until else 'not lifted'}.")
 

@@ -532,10 +532,6 @@ class Place:
     def is_paused(self) -> bool:
         return bool(self.project and self.project.is_paused)
 
-    def was_paused_at(self, seconds: float) -> bool:
-        pauses = self.project.pauses if self.project else []
-        return any(start <= seconds <= min(end, default=seconds) for start, *end in pauses)
-
     def wiring(self, agent: str) -> dict[str, Any] | None:
         return self.project.checkouts.get(self.root, {}).get(agent) if self.project else None
 

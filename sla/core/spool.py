@@ -48,9 +48,16 @@ def write_privately(write: Callable[[str], object]) -> str:
     raise failure
 
 
+def _number_of(job: str) -> int:
+    number = os.path.basename(job).partition("-")[0]
+    return int(number) if number.isdecimal() and len(number) <= 20 else 0
+
+
 def _write(folder: str, job: dict[str, object]) -> str:
     """Any profile's command may take it in, and its folder may not be bound by then."""
-    path = os.path.join(folder, f"{time.time_ns()}-{ids.new_id()}.json")
+    # A job's number is above those that wait, even if the clock has gone back.
+    number = max([time.time_ns(), *(_number_of(each) + 1 for each in waiting())])
+    path = os.path.join(folder, f"{number}-{ids.new_id()}.json")
     files.write_json(path, {**job, "profile": paths.profile_name()})
     return path
 
@@ -68,10 +75,10 @@ def add_from_sandbox(job: dict[str, object]) -> str:
 
 
 def waiting(private: list[str] | None = None) -> list[str]:
-    """`private` is for a caller that has `private_folders()` at hand."""
+    """Oldest first. `private` is for a caller that has `private_folders()` at hand."""
     folders = [paths.home("spool"), *(private_folders() if private is None else private)]
     jobs = (os.path.join(folder, name) for folder in folders for name in files.names(folder, ".json"))
-    return [job for job in jobs if os.path.isfile(job) and not os.path.islink(job)]
+    return sorted((job for job in jobs if os.path.isfile(job) and not os.path.islink(job)), key=_number_of)
 
 
 def tidy() -> None:

@@ -25,15 +25,6 @@ def spelled(kind: str, value: str, place: Place) -> str:
     return f"{kind}: {value}"
 
 
-def spelled_within(text: str, globs: Sequence[str], place: Place) -> str:
-    """A text guard that holds only in these files."""
-    value = guarding.split(spelled("text", text, place))[1]
-    within = [guarding.split(spelled("path", glob, place))[1] for glob in dict.fromkeys(globs)]
-    if any(", " in glob or ": " in glob for glob in within):
-        raise SlaError("That guard cannot be used: give each glob its own --paths, with no `, ` or `: ` in it.")
-    return f"{guarding.TEXT_IN}{', '.join(within)}: {value}"
-
-
 def fault_in(kind: str, value: str) -> str:
     if kind not in guarding.KINDS:
         return "it must start with `command:`, `path:` or `text:`"
@@ -55,10 +46,12 @@ def fault_in(kind: str, value: str) -> str:
     return ""
 
 
-def source_with(fact: Fact, guards: Sequence[str]) -> str:
-    """The fact's file with exactly these guards."""
+def source_with(fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) -> str:
+    """The fact's file with exactly these guards, and with these `paths` too."""
     source, wanted = source_of(fact), list(dict.fromkeys(guards))
     source = frontmatter.set_key(source, "guards", wanted or None)
+    if not set(globs) <= set(fact.paths):
+        source = frontmatter.set_key(source, "paths", list(dict.fromkeys([*fact.paths, *globs])))
     if frontmatter.split(source)[0].get("id") != fact.id:
         source = frontmatter.set_key(source, "id", fact.id)
     if factfile.parse(source, fact.file, fact.id)["guards"] != wanted:
@@ -66,18 +59,43 @@ def source_with(fact: Fact, guards: Sequence[str]) -> str:
     return source
 
 
-def add(place: Place, fact: Fact, guards: Sequence[str]) -> Change:
+def add(place: Place, fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) -> Change:
+    """The globs limit the texts among these guards. They join the fact's `paths`, unless that would change another."""
     change = curation.describe("guard", fact)
     if root := fact.scope.boundary:  # What is approved must be what the team's file comes to hold.
         guards = [public.without_home(each, root) for each in guards]
-    # A text that is given paths no longer holds outside them.
-    narrowed = [f"text: {guarding.split(each)[1]}" for each in guards if each.startswith(guarding.TEXT_IN)]
-    wanted = list(dict.fromkeys(each for each in [*fact.guards, *guards] if each not in narrowed))
-    source = source_with(fact, wanted)
-    if wanted != fact.guards:
+        globs = [public.without_home(each, root) for each in globs]
+    kept = fact.guards
+    if _need_own_paths(fact, guards, globs):
+        if not fact.paths:
+            # A text that held in the whole project is narrowed to the globs.
+            kept = [each for each in kept if not (each in guards and _is_text(each))]
+        guards = [_with_own_paths(each, globs) if _is_text(each) else each for each in guards]
+        globs = ()
+    source = source_with(fact, [*kept, *guards], globs)
+    if {*kept, *guards} != set(fact.guards) or not set(globs) <= set(fact.paths):
         change.rewrite(fact, source)
     approve_edit(change, place, fact, source, guards)
     return change
+
+
+def _is_text(spelling: str) -> bool:
+    return guarding.split(spelling)[0] == "text"
+
+
+def _need_own_paths(fact: Fact, guards: Sequence[str], globs: Sequence[str]) -> bool:
+    """Whether adding the globs to the fact's `paths` would change where a text that is not named here holds."""
+    if set(globs) <= set(fact.paths):
+        return False
+    named = [guarding.split(each) for each in guards]
+    sharing = [each for each in fact.guards if _is_text(each) and not each.startswith(guarding.TEXT_IN)]
+    return any(guarding.split(each) not in named for each in sharing)
+
+
+def _with_own_paths(spelling: str, globs: Sequence[str]) -> str:
+    if any(", " in glob or ": " in glob for glob in globs):
+        raise SlaError("That guard cannot be used: give each glob its own --paths, with no `, ` or `: ` in it.")
+    return f"{guarding.TEXT_IN}{', '.join(dict.fromkeys(globs))}: {guarding.split(spelling)[1]}"
 
 
 def remove(fact: Fact, guards: Sequence[str]) -> Change:
@@ -102,6 +120,6 @@ def approve_edit(change: Change, place: Place, fact: Fact, source: str, named: S
 def lift(fact: Fact, until: float | None) -> Change:
     """None puts the guards back."""
     change = curation.describe("lift the guards of" if until else "put back the guards of", fact)
-    text = f"{ids.timestamp(until)}\n" if until else None
+    text = f"{ids.timestamp(until)}\n{ids.timestamp()}\n" if until else None
     change.write(Scope("everywhere", paths.profile()), guarding.lift_file(fact.id), text)
     return change

@@ -6,7 +6,7 @@ A profile has what was said while a project was bound to it.
 import os
 import time
 
-from sla.core import files, ids, paths, profiles
+from sla.core import files, ids, paths, pauses, profiles
 from sla.core.projects import NO_PROJECT, Project, Registry
 
 
@@ -18,6 +18,7 @@ class Enrolment:
         self.registry = Registry()
         self._stored: dict[str, Project] = dict(self.registry.projects)
         self._projects: dict[str, str] = {}
+        self._paused: dict[str, list[list[float]]] = {}
 
     def project_of(self, folder: str) -> str:
         """The id of the folder's project, enrolled or not. Empty if it has none."""
@@ -72,11 +73,13 @@ class Enrolment:
         """Time in another profile is a pause to this one."""
         if self._loaded < latest <= time.time():  # Said since this update began, and so may a pause have.
             self._loaded, self._stored = time.time(), Registry().projects
+            self._paused.clear()
         stored = self._stored.get(project)
         if stored and project != NO_PROJECT and stored.profiles_between(earliest, latest) - {paths.profile_name()}:
             return True
-        pauses = stored.pauses if stored else []
-        return any(start <= latest and earliest <= min(end, default=earliest) for start, *end in pauses)
+        if project not in self._paused:
+            self._paused[project] = pauses.spans(stored.pauses if stored else [])
+        return pauses.overlap(self._paused[project], earliest, latest)
 
 
 def key_of(agent: str, key: str) -> str:

@@ -58,7 +58,9 @@ def _handle(agent: str, name: str, event: Event, watchdog: Watchdog) -> None:
     typed, captured = turns.typed_part(event.prompt), capture.Captured()
     if probe := os.environ.get(background.PROBE_VARIABLE):
         files.append(probe, f"{name}\n".encode())
-    elif typed and not place.is_paused:
+    elif place.is_paused:
+        _note_time_in_pause(place)
+    elif typed:
         captured = capture.take(place, agent, event, typed)
     if captured.save:
         background.drain_saves(agent, place.root)
@@ -69,6 +71,15 @@ def _handle(agent: str, name: str, event: Event, watchdog: Watchdog) -> None:
     from sla.hook.answer import Answer
 
     Answer(agent, name, event, place, watchdog).give(typed, captured, has_chores=is_new_here)
+
+
+def _note_time_in_pause(place: Place) -> None:
+    from sla.core import pauses
+
+    try:
+        pauses.note_time(place.register().pauses[-1][0])
+    except OSError as error:  # A full disk must not cost the model its context.
+        log(error)
 
 
 def _forget_what_was_told(agent: str, event: Event) -> None:

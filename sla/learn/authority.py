@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sla import agents
-from sla.core import config, off, turns
+from sla.core import config, off, pauses, turns
 from sla.core.projects import Place
 from sla.core.screen import objection_to
 from sla.learn import plain_rule
@@ -132,8 +132,9 @@ def _recent_turns(place: Place, origin: Origin) -> Iterator[Turn]:
     read = getattr(agents.history(origin.agent), "live_turns", None) if origin.agent in place.agents else None
     if not read or off.is_silenced(origin.conversation):
         return
+    paused = pauses.spans(place.project.pauses if place.project else [])
     for folder, text, when, is_scripted in reversed(list(read(origin.conversation))):
-        if when < time.time() - turns.RECENT_SECONDS or place.was_paused_at(when):
+        if when < time.time() - turns.RECENT_SECONDS or pauses.overlap(paused, when, when):
             continue
         there = place.registry.locate(folder)
         if there.root == place.root or (there.project and there.project is place.project):

@@ -2,7 +2,7 @@
 
 import time
 
-from sla.core import feeds, transaction
+from sla.core import feeds, pauses, transaction
 from sla.core.errors import SlaError
 from sla.learn import native
 from sla.learn.remember import registered
@@ -19,14 +19,18 @@ def set_paused(memory: Memory, paused: bool) -> None:
         return
     project, positions = registered(place).register(), feeds.positions()
     memory.refresh()
+    writes = []
     if paused:
         project.pauses.append([time.time()])
     else:
-        project.pauses[-1].append(time.time())
+        (start,) = project.pauses.pop()
+        project.pauses += pauses.spans_until_now(start)
+        if not any([start] in other.pauses for other in place.registry.projects.values()):
+            writes.append(transaction.put(pauses.readings_file(start), None))
         # What agents wrote down in the meantime is passed over.
         positions |= {
             feed["path"]: native.skip_to_end(feed, memory.scopes[0], positions.get(feed["path"]))
             for _, _, feed in feeds.of(place)
         }
-    transaction.commit([transaction.put_json(feeds.path(), positions), *place.registry.writes()])
+    transaction.commit([transaction.put_json(feeds.path(), positions), *place.registry.writes(), *writes])
     views.publish(memory)

@@ -94,13 +94,14 @@ def waits(guard: Guard, place: Place) -> bool:
 
 
 def lift_file(fact: str) -> str:
-    """It holds the time at which the fact's guards come back."""
+    """It holds the time at which the fact's guards come back, and below that the time when they were lifted."""
     return paths.profile("lifted", fact)
 
 
 def lifted_until(fact: str) -> str:
-    until = files.read_text(lift_file(fact)).strip()
-    return until if until > ids.timestamp() else ""
+    """Empty also if the clock has gone back to before the lift, which would otherwise last that much longer."""
+    until, _, since = files.read_text(lift_file(fact)).strip().partition("\n")
+    return until if since <= ids.timestamp() < until else ""
 
 
 def is_on(guard: Guard, place: Place) -> bool:

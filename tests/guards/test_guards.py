@@ -105,6 +105,23 @@ def test_edits(box):
         assert bool(hook(box, "codex", "PreToolUse", tool_name="apply_patch", tool_input=patch)) == is_denied
 
 
+def test_paths_join_the_facts_unless_that_would_change_another_guard(box):
+    init(box)
+    id = remember(box, "Use the logger.")
+
+    def add(text, glob):
+        box.sla("guard", "add", id, "--text", text, "--paths", glob)
+        fact = box.json("show", id)
+        return fact["guards"], fact["paths"]
+
+    assert add("a", "src/**") == (["text: a"], ["src/**"])
+    assert add("a", "lib/**") == (["text: a"], ["src/**", "lib/**"])
+    assert add("b", "lib/**") == (["text: a", "text: b"], ["src/**", "lib/**"])
+    widened = (["text: a", "text: b", "text in web/**: b"], ["src/**", "lib/**"])
+    assert add("b", "web/**") == add("b", "web/**") == widened
+    assert denial(box, "echo b > src/x") and denial(box, "echo b > web/x") and not denial(box, "echo a > web/x")
+
+
 def test_paths_limit_one_text_guard_and_nothing_else(box):
     init(box)
     id = remember(box, "Use the logger.")
