@@ -5,8 +5,9 @@ import os
 from collections.abc import Iterator
 
 from sla.core import feeds, files, git, paths
+from sla.learn.phrases import Phrases
 from sla.learn.purge import Purged
-from sla.memory import scopes, skills
+from sla.memory import journal, scopes, skills
 from sla.proposals import targets
 
 HEADING = "The words are still in these, which a purge does not change:"
@@ -14,9 +15,8 @@ HEADING = "The words are still in these, which a purge does not change:"
 
 def of(purged: Purged) -> list[str]:
     """A line for each, which says what it is."""
-    return list(
-        dict.fromkeys([*_in_memory(purged), *_in_checkouts(purged), *_in_git(purged), *_in_transcripts(purged)])
-    )
+    places = [_in_facts, _in_memory, _in_checkouts, _in_git, _in_transcripts]
+    return list(dict.fromkeys(line for place in places for line in place(purged)))
 
 
 def _holds(purged: Purged, path: str) -> bool:
@@ -26,13 +26,28 @@ def _holds(purged: Purged, path: str) -> bool:
         return False
 
 
-def _in_memory(purged: Purged) -> Iterator[str]:
+def _in_facts(purged: Purged) -> Iterator[str]:
     found = purged.lineage
     checkouts = {place.root for place in found.places}
+    # The purge left the parts that another fact has too, such as one into which this one was merged.
+    any_part = Phrases(found.texts)
+    clean = set()
     for fact in found.others:
         is_near = fact.scope.boundary in checkouts if fact.scope.boundary else found.reaches(fact.scope.owner)
-        if is_near and _holds(purged, fact.path):
+        if not is_near:
+            continue
+        if _holds(purged, fact.path) or any_part.are_in(f"{fact.text}\n{fact.why}\n{fact.how}"):
             yield f"the fact {fact.id}, {paths.tilde(fact.path)}: `sla forget {fact.id} --purge`"
+        else:
+            clean.add(fact.id)
+    for entry in journal.entries():
+        for id, write in entry.writes:
+            if id in clean and any(purged.phrases.are_in(files.decode(data or b"", "replace")) for data in write.both):
+                yield f"an earlier wording of the fact {id}, kept for undo in {paths.tilde(entry.path)}"
+
+
+def _in_memory(purged: Purged) -> Iterator[str]:
+    found = purged.lineage
     readable = {fact.path for fact in found.others}
     everywhere = scopes.Scope("everywhere", paths.profile())
     for scope in [everywhere, *(scope for place in found.places for scope in scopes.at(place))]:

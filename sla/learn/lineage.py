@@ -60,12 +60,12 @@ class Lineage:
         kept = [text for text in kept if text not in outdated]
         kept += [each.text for each in proposals.everything() if each.save and each.id not in self.ids]
         kept += [persona.source(scope) for place in self.places for scope in scopes.at(place)]
-        quotes = [quote for quote in self.quotes if _is_distinctive(quote)]
+        quotes = [quote for quote in self.quotes if _says_something(quote)]
         return Phrases([*self.texts, *quotes], details, kept)
 
 
-def _is_distinctive(quote: str) -> bool:
-    """One such as "yes, do that" says nothing of the fact, and is in many other turns."""
+def _says_something(quote: str) -> bool:
+    """One such as "yes, do that" says nothing of the fact, and is the whole of many other turns."""
     return len(phrases.words_of(quote)) >= phrases.RUN_WORDS or bool(phrases.rare_terms(quote))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from sla.memory import words as search_words
 
 MASK = "[purged]"
-# Fewer words than this are found only as a whole sentence, since they turn up inside many others.
+# A wording of fewer words is found only where it stands alone, and so short a part of one is not looked for.
 MIN_WORDS = 3
 # A part of a wording is found from this size on. The bytes matter where each character counts as a word.
 RUN_WORDS, RUN_BYTES = 6, 24
@@ -23,6 +23,11 @@ _ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrt])|&#?\w{1
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*")
 # A key, password or account number is worth hiding even when the sentence around it is another.
 _IDENTIFIER = re.compile(r"(?a)(?<![\w-])(?=[\w-]*[A-Za-z])(?=[\w-]*\d[\w-]*\d)[\w-]{8,}")
+# Standards and versions have that shape too, and turn up in much that has nothing to do with the fact.
+_PUBLIC_NAME = re.compile(
+    r"(?i)(?:iso|rfc|pep|ieee|sha|aes|utf|base|u?int|float|x86|amd|arm|aarch|win|windows|macos|ubuntu|debian|alpine"
+    r"|python|node|java|jdk|php|ruby|postgres|postgresql|mysql)[-_]?v?\d{2,4}(?:[-_]?[a-z]+)*+(?![\w-])"
+)
 
 
 def _unescaped(escape: re.Match[str]) -> str:
@@ -75,13 +80,30 @@ def _runs(words: Phrase) -> Iterator[Phrase]:
             yield words[start:end]
 
 
-def _parts(wording: str) -> Iterator[Phrase]:
-    yield from _runs(words_of(wording))
-    yield from map(words_of, _IDENTIFIER.findall(wording))
-    for sentence in sentences(wording):
-        words = words_of(sentence)
-        if len(words) > MIN_WORDS or (len(words) == MIN_WORDS and rare_terms(sentence)):
-            yield words
+def _is_distinctive(text: str) -> bool:
+    """A few common words, such as "run the tests" or "do not commit", are in many sentences that say something else."""
+    words = words_of(text)
+    if len(words) >= RUN_WORDS:
+        return True
+    if len(words) < MIN_WORDS or not rare_terms(text):
+        return False
+    has_name = any(character.isupper() or character.isdigit() for character in text[1:])
+    return has_name or len(search_words.terms(text)) > 1
+
+
+def _identifiers(text: str) -> set[Phrase]:
+    return {words_of(each) for each in _IDENTIFIER.findall(text) if not _PUBLIC_NAME.match(each)}
+
+
+def _joins_words(gap: str) -> bool:
+    """Whether the words on either side of this gap are in one sentence or one name."""
+    return gap in (".", "'", "’") or not gap.strip(" ,_/`-")
+
+
+def _stands_alone(text: str, spans: list[tuple[int, int]], first: int, last: int) -> bool:
+    if first > 0 and _joins_words(text[spans[first - 1][1] : spans[first][0]]):
+        return False
+    return last + 1 == len(spans) or not _joins_words(text[spans[last][1] : spans[last + 1][0]])
 
 
 class Phrases:
@@ -89,57 +111,57 @@ class Phrases:
 
     def __init__(self, wordings: Iterable[str], details: Iterable[str] = (), kept: Iterable[str] = ()) -> None:
         self._by_first_word: dict[str, set[Phrase]] = {}
-        self._short: set[Phrase] = set()
+        # The others count only where they stand alone.
+        self._distinctive: set[Phrase] = set()
         self.terms: set[str] = set()
-        wordings, details = list(wordings), list(details)
-        for text in wordings + details:
-            self._add(_parts(text))
+        wordings = [text for text in wordings if words_of(text)]
+        self._unmistakable = set(map(words_of, wordings))
+        for text in [*wordings, *details]:
             self.terms |= rare_terms(text)
-        self._add(words for words in map(words_of, details) if len(words) >= MIN_WORDS)
+            self._unmistakable |= _identifiers(text)
+            for phrase in [*_runs(words_of(text)), *_identifiers(text)]:
+                self._add(phrase, is_distinctive=True)
+            for sentence in [text, *sentences(text)]:
+                if len(words_of(sentence)) >= MIN_WORDS:
+                    self._add(words_of(sentence), is_distinctive=_is_distinctive(sentence))
         for text in kept:
-            for _, phrase in list(self._matches(words_of(text))):
+            for phrase, _, _ in self._find(text):
                 self._by_first_word[phrase[0]].discard(phrase)
-        for words in filter(None, map(words_of, wordings)):
-            if len(words) < MIN_WORDS:
-                self._short.add(words)
-            else:
-                self._add([words])
+        for text in wordings:
+            self._add(words_of(text), is_distinctive=_is_distinctive(text))
 
-    def _add(self, phrases: Iterable[Phrase]) -> None:
-        for phrase in phrases:
-            self._by_first_word.setdefault(phrase[0], set()).add(phrase)
+    def _add(self, phrase: Phrase, *, is_distinctive: bool) -> None:
+        self._by_first_word.setdefault(phrase[0], set()).add(phrase)
+        if is_distinctive:
+            self._distinctive.add(phrase)
 
-    def _matches(self, words: Phrase) -> Iterator[tuple[int, Phrase]]:
-        for start, word in enumerate(words):
+    def _find(self, text: str) -> list[tuple[Phrase, int, int]]:
+        """Each phrase that the text has, with its start and end."""
+        words = words_of(text)
+        matches = []
+        for first, word in enumerate(words):
             for phrase in self._by_first_word.get(word, ()):
-                if words[start : start + len(phrase)] == phrase:
-                    yield start, phrase
-
-    def _short_spans(self, text: str, words: Phrase) -> Iterator[tuple[int, int]]:
-        """A short wording counts where no other word stands beside it with only spaces between."""
-        starts = [(n, phrase) for phrase in self._short for n in range(len(words)) if words[n] == phrase[0]]
-        found = [(n, phrase) for n, phrase in starts if words[n : n + len(phrase)] == phrase]
-        spans = _spans_of_words(text) if found else []
-        for n, phrase in found:
-            start, end = spans[n][0], spans[n + len(phrase) - 1][1]
-            opens = n == 0 or text[spans[n - 1][1] : start].strip(" ,_/`") not in ("", ".", "-")
-            opens = opens or text[spans[n - 1][1] : start] == ". "
-            closes = n + len(phrase) == len(words) or text[end : spans[n + len(phrase)][0]].strip(" ,_/`-") != ""
-            if opens and closes:
-                yield start, end
+                if words[first : first + len(phrase)] == phrase:
+                    matches.append((phrase, first, first + len(phrase) - 1))
+        if not matches:
+            return []
+        spans = _spans_of_words(text)
+        return [
+            (phrase, spans[first][0], spans[last][1])
+            for phrase, first, last in matches
+            if phrase in self._distinctive or _stands_alone(text, spans, first, last)
+        ]
 
     def are_in(self, text: str) -> bool:
-        words = words_of(text)
-        return any(self._matches(words)) or any(self._short_spans(text, words))
+        return bool(self._find(text))
+
+    def are_unmistakably_in(self, text: str) -> bool:
+        """Whether it has a whole wording or an identifier. Two different facts can share any other part."""
+        return any(phrase in self._unmistakable for phrase, _, _ in self._find(text))
 
     def _spans(self, text: str) -> list[tuple[int, int]]:
         """In order, with those that overlap joined."""
-        words = words_of(text)
-        found = list(self._short_spans(text, words))
-        matches = list(self._matches(words))
-        if matches:
-            spans = _spans_of_words(text)
-            found += [(spans[n][0], spans[n + len(phrase) - 1][1]) for n, phrase in matches]
+        found = [(start, end) for _, start, end in self._find(text)]
         joined: list[tuple[int, int]] = []
         for start, end in sorted(found):
             if joined and start <= joined[-1][1]:

@@ -148,9 +148,11 @@ class _Eraser:
         self._found, self._wanted = found, wanted
         self._gone = set(found.ids)
         self._finding_keys: set[str] = set()
+        # By id, the other facts whose files this purge does not change.
+        self._untouched = {fact.id: fact for fact in found.others}
 
     def writes(self) -> list[Write]:
-        # The ledger and the proposals add to what is gone, so the journal comes after them.
+        # The journal comes last, since it depends on what the other steps have removed or changed.
         steps = [
             self._facts,
             self._ledger,
@@ -181,6 +183,7 @@ class _Eraser:
         for fact in self._found.others:
             if fact.scope.boundary or not (fact in namesakes or self._wanted.are_in(fact.reason)):
                 continue
+            self._untouched.pop(fact.id, None)
             path, source = fact.path, changes.source_of(fact)
             if fact.reason:
                 source = frontmatter.set_key(source, "reason", self._wanted.masked(fact.reason))
@@ -296,9 +299,7 @@ class _Eraser:
 
     def _journal(self) -> Iterator[Write]:
         # A fact that stays and has these words too keeps its own history.
-        holders = {
-            fact.id for fact in self._found.others if self._wanted.are_in(f"{fact.text}\n{fact.why}\n{fact.how}")
-        }
+        holders = {id for id, fact in self._untouched.items() if self._holds(files.read(fact.path))}
         unread = set(files.below(paths.profile("journal")))
         for entry in journal.entries():
             unread.discard(entry.path)
@@ -313,26 +314,31 @@ class _Eraser:
             if self._holds(files.read(path)):
                 yield transaction.put(path, None)
 
+    def _must_not_come_back(self, id: str, write: Write) -> bool:
+        """Whether this is a version of a fact, proposal or workflow that an undo must not restore."""
+        if not id or paths.is_within(write.path, paths.profile("inbox")):
+            return False
+        if id in self._untouched:
+            return any(self._wanted.are_unmistakably_in(_text_of(data)) for data in write.both)
+        return any(map(self._holds, write.both))
+
     def _without_lineage(self, entry: Entry, holders: set[str]) -> Entry:
-        writes = [(id, write) for id, write in entry.writes if id not in self._gone]
-        kept_events = [event for event in entry.events if event["fact"] not in self._gone]
-        cleaned = replace(entry, writes=writes, events=kept_events)
-        if cleaned != entry:
+        subjects = {id for id, _ in entry.writes} | {event["fact"] for event in entry.events}
+        if not (subjects & self._gone or self._found.reaches(entry.project) or entry.everywhere):
+            return entry
+        dropped = subjects & self._gone
+        dropped |= {id for id, write in entry.writes if id not in holders and self._must_not_come_back(id, write)}
+        cleaned = replace(entry, writes=[], events=[event for event in entry.events if event["fact"] not in dropped])
+        for id, write in entry.writes:
+            if id in dropped:
+                continue
+            if id not in self._untouched:
+                write = replace(write, before=self._masked(write.before), after=self._masked(write.after))
+            cleaned.writes.append((id, write))
+        if dropped:
             cleaned.summary = "a change, part of which was purged"
             if lineage.is_source(entry, self._gone):
                 cleaned.source = {key: value for key, value in entry.source.items() if key != "quote"}
-        elif not (self._found.reaches(entry.project) or entry.everywhere):
-            return entry
-        cleaned.writes = []
-        for id, write in writes:
-            if id in holders or not any(map(self._holds, write.both)):
-                cleaned.writes.append((id, write))
-            elif not id or paths.is_within(write.path, paths.profile("inbox")):
-                cleaned.writes.append(
-                    (id, replace(write, before=self._masked(write.before), after=self._masked(write.after)))
-                )
-            # Any other is a version of a fact, proposal or workflow that an undo must not bring back.
-        subjects = {id for id, _ in entry.writes} | {event["fact"] for event in entry.events}
         if not subjects <= holders:
             cleaned.summary = self._wanted.masked(cleaned.summary)
             cleaned.source = self._wanted.masked_json(cleaned.source)

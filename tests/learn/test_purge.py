@@ -156,6 +156,57 @@ def test_a_fact_in_nearly_the_same_words_keeps_its_turn_and_its_undo(box):
     assert texts(box) == []
 
 
+@pytest.mark.parametrize(
+    "text, why, turn",
+    [
+        ("Run the tests.", "It is faster.", "run the tests for the parser, since it is faster than a build"),
+        ("Use pnpm.", "The user asked for it.", "use pnpm's store, if the user asked for it there"),
+        ("Write dates as ISO-8601.", "So does sha256sum.", "sha256sum and the ISO-8601 parser both crash"),
+    ],
+)
+def test_everyday_words_take_nothing_that_says_something_else(box, text, why, turn):
+    Transcript(box, "other").user(turn).reply("Marmalade is done.").user(text)
+    box.sla("inbox", "add", write(box.root / "note.md", turn))
+    remember(box, turn, "--scope", "everywhere", env=AS_MODEL)
+    assert "the fact" not in purge(box, remember(box, text, "--why", why))
+    assert queued(box) == [turn] and len(box.json("search", "Marmalade")) == 1
+    assert holding(box, r"\[purged\]") == []
+
+
+def test_an_earlier_wording_of_another_fact_keeps_its_undo_and_is_named(box):
+    start = "Before every release run the whole suite against"
+    id, other = remember(box, f"{start} Zebulon."), remember(box, f"{start} staging.")
+    edit(box, other, start, "Test on")
+    assert f"an earlier wording of the fact {other}" in purge(box, id) and holding(box, "Zebulon") == []
+    box.sla("undo")
+    assert texts(box) == [f"{start} staging."]
+
+
+def test_no_undo_brings_back_another_fact_with_the_whole_wording(box):
+    id, other = remember(box, OLD), remember(box, OTHER, "--why", OLD)
+    edit(box, other, OLD, "Make wants them.")
+    assert "still in" not in purge(box, id) and holding(box, "Zebulon") == []
+    assert texts(box) == [OTHER] and box.json("log") == []
+
+
+def test_a_fact_with_the_words_as_its_title_keeps_its_undo(box):
+    id = remember(box, "Use pnpm.")
+    remember(box, "CI refuses other lock files.", "--title", "Use pnpm")
+    purge(box, id)
+    box.sla("undo")
+    assert texts(box) == []
+
+
+def test_a_fact_into_which_it_was_merged_is_named_and_can_be_undone(box):
+    ticket = "Refunds need a ticket from Ostrander."
+    id, other = remember(box, OLD), remember(box, ticket)
+    both = "Refunds need a ticket from Ostrander and go through Zebulon at the Lisbon desk."
+    keeper(box, {"op": "merge", "ids": [id, other], "text": both, "reason": "One topic."})
+    assert f"`sla forget {other} --purge`" in purge(box, id) and texts(box) == [both]
+    box.sla("undo")
+    assert texts(box) == [ticket]
+
+
 def test_notes_and_turns_lose_only_those_words_and_no_later_prompt_has_them(box):
     reviewer, talk = Reviewer(box), Transcript(box)
     talk.user("Zebulon at the Lisbon desk does our refunds. Also, indent Makefiles with tabs.")
@@ -283,6 +334,8 @@ def test_what_is_out_of_reach_is_named(box):
         ("Tom's R&D desk pays.", "<p>Tom&#39;s R&amp;D desk pays.</p>", "<p>[purged].</p>"),
         (r"Builds go to C:\new\out here.", json.dumps(r"Builds go to C:\new\out here."), '"[purged]."'),
         ("返金はリスボンの窓口を通す。", "まず、返金はリスボンの窓口を通す。次", "まず、[purged]。次"),
+        ("Do not commit.", "Do not commit. Do not commit it.", "[purged]. Do not commit it."),
+        ("It is Zebulon.", "she said it is zebulon again", "she said [purged] again"),
         ("The door code is zq81-kdo2.", "try zq81-kdo2 first", "try [purged] first"),
         (
             "Use pnpm.",
