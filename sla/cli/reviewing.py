@@ -20,7 +20,6 @@ from sla.cli.ledger import describe
 from sla.core import config, off, paths, purges, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place
-from sla.core.redact import MASK
 from sla.core.wording import local_day
 from sla.distil.ripening import Drafted
 from sla.history.index import History
@@ -138,7 +137,7 @@ class _Teller:
             else:
                 verb = _VERBS.get(result.action, result.action.capitalize())
                 click.echo(f"{verb} {click.style(result.id, fg='cyan')}: {shorten(result.text, 300)}")
-                if MASK in result.text:
+                if result.masked:
                     warn_of_mask(result.id)
 
     def finish(self, *, quietly: bool) -> None:
@@ -149,8 +148,8 @@ class _Teller:
         results = [asdict(each) | {"project": r.batch.project} for r in self.reports for each in r.results]
         learned = [each for each in results if each["action"] != "dropped"]
         for each in learned:
-            if MASK in each["text"]:
-                each["masked"] = True
+            if not each["masked"]:
+                del each["masked"]
         if self.as_json:
             dropped = [{"op": each["op"], "reason": each["text"]} for each in results if each["action"] == "dropped"]
             summary = {"turns": done, "calls": len(self.reports), "learned": learned, "dropped": dropped}

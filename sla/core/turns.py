@@ -11,7 +11,8 @@ import os
 import time
 
 from sla.core import activity, files, ids, paths
-from sla.core.screen import clean
+from sla.core.redact import GAP, redact_ends
+from sla.core.screen import visible
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,8 +37,10 @@ def trim(text: str, limit: int = MAX_CHARACTERS) -> str:
     if len(text) > 4 * MAX_CHARACTERS:
         # Cut wide first: a secret that this cut splits is far outside the part that is kept.
         text = text[: 2 * MAX_CHARACTERS] + "\n" + text[-2 * MAX_CHARACTERS :]
-    text = clean(text)
-    return text if len(text) <= limit else f"{text[: limit // 2]}\n[...]\n{text[-(limit // 2) :]}"
+    text = redact_ends(visible(text), MAX_CHARACTERS // 2)
+    if len(text) <= limit:
+        return text
+    return text[: limit // 2] + GAP + text[-(limit // 2) :]
 
 
 def dictated(text: str) -> str:

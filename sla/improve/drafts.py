@@ -198,9 +198,7 @@ class Draft:
         self._join(change, scope.name)
 
     def _shared(self, source: Document, stretch: str) -> str:
-        """The team has what git tracks already, and must lose no word of it but the user's home."""
-        if public.names_home(stretch):
-            stretch = public.without_home(stretch, self.place.root)
+        """The team has what git tracks already, and must lose no word of it."""
         if paths.is_within(source.path, self.place.root) and git.is_tracked(source.path):
             return stretch
         self.notes.append(f"it gives your team text from {source.name}, which is private to you")

@@ -234,7 +234,7 @@ def _tell_of_credentials(place: Place) -> None:
     for skill in skills.at(scopes.at(place)):
         topic = f"credential-{ids.digest(skill.folder)}"
         with suppress(OSError):
-            if skillfiles.is_name(skill.name) and skillfiles.credential_in(skillfiles.contents(skill)):
+            if skillfiles.is_name(skill.name) and skillfiles.credential_in_stored(skill, skillfiles.contents(skill)):
                 notices.post(
                     topic, f"sla: no agent gets the skill {skill.name}, as it holds a credential. See `sla skill list`."
                 )

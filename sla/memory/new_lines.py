@@ -64,7 +64,7 @@ def _is_in_skill(path: str, written: set[str]) -> bool:
 def _without_home(path: str, data: bytes, old_lines: set[bytes], is_of_skill: bool) -> bytes:
     """Whichever feature writes to the team scope, no line that is new there names the user's home.
 
-    A skill that names it is refused before it is copied, so in a skill this changes only what a model has worded.
+    In a skill, other people's homes stay, since they are examples.
     """
     lines = []
     for line in data.splitlines(keepends=True):

@@ -53,7 +53,7 @@ def names_home(text: str) -> bool:
 
 
 def refuse_home(found: Mapping[str, str | bytes]) -> None:
-    """For the files of a skill, which go to the team as they are or not at all."""
+    """For files that go to the team as they are or not at all."""
     for path, content in found.items():
         text = content if isinstance(content, str) else files.decode(content, "replace")
         if names_home(text):
@@ -151,7 +151,7 @@ def fact_file(fact: Fact, quotes: Sequence[str], root: str) -> tuple[str, str]:
 
 
 def skill_files(found: Mapping[str, str], quotes: Sequence[str], root: str) -> dict[str, str]:
-    """For a skill that sla drafted. Only prose is changed, since a program might not survive it."""
+    """Only prose is changed, since a program might not survive it."""
     return {
         path: without_home(_skill_text(text, quotes, is_main=path == MAIN), root)
         if path.lower().endswith(PROSE)

@@ -4,9 +4,11 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 
-from sla.core import files, paths, redact
+from sla import __version__
+from sla.core import files, ids, paths, redact
 from sla.core.screen import override_in
 from sla.memory import conflicts, skills
 from sla.memory.scopes import Scope
@@ -152,6 +154,22 @@ def credential_in(found: Files) -> str:
     return ""
 
 
+def credential_in_stored(skill: Skill, found: Files) -> str:
+    """As `credential_in`. A clean result is cached, or one edit would have a hook scan every skill again."""
+    if not skill.scope:
+        return credential_in(found)
+    path = paths.profile("cache", "skills", f"{ids.digest(skill.folder, 12)}-clean.json")
+    scanned = {"version": __version__, "files": digest(found)}
+    with suppress(OSError):
+        if files.read_json(path) == scanned:
+            return ""
+    credential = credential_in(found)
+    if not credential and os.path.isdir(paths.profile()):
+        with suppress(OSError):
+            files.write_json(path, scanned)
+    return credential
+
+
 def conflicts_in(found: Files) -> list[tuple[str, int]]:
     texts = {path: files.decode(as_bytes(data), "replace") for path, data in found.items()}
     return [(path, line) for path, text in texts.items() if (line := conflicts.first_marker(text))]
@@ -174,6 +192,6 @@ def obstacle(skill: Skill, found: Files) -> str:
         return f"its {MAIN} is over {MAX_FILE_BYTES:,} bytes, or is a link out of its folder"
     if not (as_text(found[MAIN]) or "").strip():
         return f"its {MAIN} is empty, or is not UTF-8 text"
-    if credential := credential_in(found):
+    if credential := credential_in_stored(skill, found):
         return f"it {credential}"
     return objection_to(skill, found) or (NEEDS_APPROVAL if needs_approval(skill, found) else "")

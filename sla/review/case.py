@@ -29,6 +29,7 @@ class Result:
     action: str
     id: str = ""
     text: str = ""
+    masked: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import dataclasses
 import os
 
 from sla.core import config, ids
+from sla.core.redact import MASK
 from sla.learn import planning
 from sla.learn.saves import MAX_LABEL_CHARACTERS, MAX_LABELS, Save
 from sla.memory import curation, factfile, journal, restating, scopes, words
@@ -138,7 +139,8 @@ def _save(case: Case, op: str, save: Save, ground: Ground, *sources: str, reason
     if not (change.writes or change.events):
         raise DroppedError("it has been counted already")
     case.commit(change, ground)
-    return Result(op, "enriched" if is_repeat else outcome.action, outcome.id, save.text)
+    action = "enriched" if is_repeat else outcome.action
+    return Result(op, action, outcome.id, save.text, masked=not save.reinforces and MASK in save.wording)
 
 
 def _is_counted(case: Case, id: str, ground: Ground) -> bool:

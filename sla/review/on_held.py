@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from sla.core.redact import MASK
 from sla.decide import statuses
 from sla.learn import planning, remember
 from sla.learn.saves import Save
@@ -45,7 +46,7 @@ def release(case: Case, operation: Operation) -> Result:
     case.commit(change, ground)
     fact = next(iter(case.memory.matching(outcome.id)), None)
     case.saved.append(saved.Saved(held.exchange, save.text, ground.quote, fact, can_be_retracted=False))
-    return Result("release", "released", outcome.id, save.text)
+    return Result("release", "released", outcome.id, save.text, masked=MASK in save.wording)
 
 
 def _for_this_project(save: Save, target: Fact | None) -> Save:

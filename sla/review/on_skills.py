@@ -1,6 +1,7 @@
 """The operations that count toward a skill, or mend one."""
 
 from sla.core import config, ids
+from sla.core.redact import MASK
 from sla.core.screen import clean
 from sla.core.wording import plural
 from sla.distil import patching
@@ -58,7 +59,8 @@ def patch(case: Case, operation: Operation) -> Result:
         doubt = "its quote is from pasted text"
     source = case.source(ground)
     action, id = patching.carry_out(case.memory, planned, why, source, is_vouched=ground.is_vouched, doubt=doubt)
-    return Result("patch", action, id, f"{planned.label}: {one_line(new) or 'a passage is taken out'}")
+    text = f"{planned.label}: {one_line(new) or 'a passage is taken out'}"
+    return Result("patch", action, id, text, masked=MASK in new)
 
 
 def _text(operation: Operation, key: str) -> str:

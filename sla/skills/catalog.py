@@ -11,7 +11,7 @@ from sla.core import ids, paths, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import clean
-from sla.memory import delivery, public, scopes, skillfiles, skills
+from sla.memory import delivery, scopes, skillfiles, skills
 from sla.memory.changes import Change
 from sla.memory.scopes import Scope
 from sla.memory.skillfiles import Files
@@ -89,8 +89,6 @@ def add(change: Change, scope: Scope, name: str, files: Files) -> None:
         raise SlaError(f"The {MAIN} of {name} is not a valid skill: {'; '.join(problems)}. Correct it and try again.")
     if credential := skillfiles.credential_in(files):
         raise SlaError(f"The skill {name} {credential}, so it was not added. {skillfiles.CREDENTIAL_ADVICE}")
-    if scope.boundary:
-        public.refuse_home(files)
     folder = _vacant(scope, name)
     for path, content in files.items():
         data = skillfiles.as_bytes(content)

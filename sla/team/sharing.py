@@ -110,8 +110,10 @@ def add_skill(change: Change, memory: Memory, skill: Skill) -> Shared:
     if theirs and not reserves.was_shared(skill, memory.place.register().id):
         where = paths.tilde(skill.folder)
         raise SlaError(f"The team has a skill {skill.name} of its own. Edit that one, or rename {where}.")
-    # sla's own draft repeats the user's requests, which they never chose to publish. Any other skill is copied.
-    texts = catalog.files_of(skill) if skill.is_own else {}
+    texts = catalog.files_of(skill)
+    if _was_imported(memory, skill):
+        # Its quotations and paths are another author's examples, unless the file names this user's home.
+        texts = {path: text for path, text in texts.items() if public.names_home(text)}
     shown = public.skill_files(texts, _quotes_behind(skill), team.boundary)
     wanted = found | {path: text.encode() for path, text in shown.items() if text != texts[path]}
     public.refuse_home(wanted)
@@ -128,6 +130,12 @@ def add_skill(change: Change, memory: Memory, skill: Skill) -> Shared:
     left_out = [line for path in texts for line in _missing(texts[path], shown[path])]
     left_out = [line for line in left_out if not line.startswith((f"{reserves.MARK}:", "metadata:"))]
     return Shared(skill.name, "skill", "updated" if theirs else "shared", folder, left_out)
+
+
+def _was_imported(memory: Memory, skill: Skill) -> bool:
+    sql = "SELECT kind FROM events WHERE fact = ? AND kind IN ('imported', 'created')"
+    kinds = {kind for (kind,) in memory.query(sql, (catalog.event_id(skill.name),))}
+    return kinds == {"imported"} and not skill.is_own
 
 
 def _check_can_share(skill: Skill, found: dict[str, bytes]) -> None:

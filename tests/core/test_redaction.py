@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from sla.core.redact import MASK, redact
+from sla.core import turns
+from sla.core.redact import GAP, MASK, MAX_NAMES, named, redact
 from sla.core.screen import clean, override_in, visible
 from tests.support.product import rows
 
@@ -102,7 +103,7 @@ def survives(row):
     return secret in shown or any(part in shown and part not in rest for part in parts)
 
 
-@pytest.mark.parametrize("name", ["first", "second"])
+@pytest.mark.parametrize("name", ["first", "second", "third"])
 def test_95_in_100_secrets_go_and_at_most_3_harmless_texts_change(name):
     secrets, harmless = decoded(f"{name}-secrets"), decoded(f"{name}-harmless")
     assert len(secrets) == len(harmless) == 100
@@ -133,8 +134,8 @@ def test_prose_about_keys_and_tokens_does_not_import_re():
 
 
 def test_ordinary_turns_are_neither_redacted_nor_flagged():
-    turns = [row["text"] for row in rows("turns.jsonl")]
-    assert [turn for turn in turns if redact(turn) != turn or override_in(turn)] == []
+    typed = [row["text"] for row in rows("turns.jsonl")]
+    assert [turn for turn in typed if redact(turn) != turn or override_in(turn)] == []
 
 
 def test_invisible_characters_go_and_cannot_hide_a_key():
@@ -184,3 +185,27 @@ def test_lessons_are_no_overrides(text):
 def test_a_key_goes_whatever_stands_beside_it(around):
     for key in ("sk-ant-api03-" + "Zx9Qw3Er7Ty1" * 3, "ghp_" + "Zx9Qw3Er7Ty1" * 3, "AKIA" + "ZX9QW3ER7TY1ZX9Q"):
         assert redact(around.format(key)) == around.format("[redacted]")
+
+
+@pytest.mark.parametrize("unit", ["pw:", "密码", "password=${", "token is "])
+def test_a_flood_of_names_takes_bounded_work_and_keeps_the_words_around_it(unit, monkeypatch):
+    judged, find = [], named.find
+    monkeypatch.setattr(named, "find", lambda text, telling: judged.append(len(telling)) or find(text, telling))
+    kept = turns.trim(f"Look, DB_PASSWORD=Otter#Pond42\n{unit * (60_000 // len(unit))}\nNever use npm.")
+    assert kept.startswith(f"Look, DB_PASSWORD={MASK}\n") and kept.endswith("\nNever use npm.") and GAP in kept
+    assert sum(judged) < 12 * MAX_NAMES
+
+
+@pytest.mark.parametrize(
+    "middle",
+    [
+        "".join(f"the password on staging is Otter#Pond{number}\n" for number in range(1_000)),
+        "host,user,password\n" + "".join(f"db{number},app,Otter#Pond{number}\n" for number in range(1_000)),
+        "x " * 8_000 + "\n-----BEGIN PRIVATE KEY-----\n" + f"Otter{TAIL}\n" * 240 + "-----END PRIVATE KEY-----\n",
+    ],
+    ids=["sentences", "table", "private key"],
+)
+def test_cutting_a_long_turn_parts_no_secret_from_what_gives_it_away(middle):
+    for shift in range(0, 40, 9):
+        kept = turns.trim("a " * 3_000 + "\n" + middle + "z" * shift + " z" * 200)
+        assert "Otter" not in kept and "Pond" not in kept and len(kept) <= turns.MAX_CHARACTERS + len(GAP)

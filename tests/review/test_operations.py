@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.support.product import AS_MODEL, files_holding, init, profile, read, remember, say, texts, told, write
+from tests.support.product import AS_MODEL, files_holding, hook, init, profile, read, remember, say, texts, told, write
 from tests.support.reviewing import Transcript, lesson, wait_until
 
 SAID, RULE = "no, we use pnpm here", "Install packages with pnpm, never npm."
@@ -299,3 +299,16 @@ def test_a_lesson_is_not_taken_for_what_another_turn_saved(box, reviewer, saved_
     assert sorted(texts(box)) == [theirs, ours]
     if saved_by == "a review":
         assert "<saved>\n- " + theirs not in reviewer.prompts[-1]
+
+
+def test_a_review_says_which_save_was_masked(box, reviewer):
+    def notice():
+        return hook(box, "claude-code", "UserPromptSubmit", prompt=SAID).get("systemMessage", "")
+
+    notice()
+    reviewer.answers(lesson(RULE, SAID))
+    assert "secret" not in box.sla("review").stderr and "secret" not in notice()
+    reviewer.answers(lesson(f"Deploy staging with {KEY}.", SAID))
+    assert "A secret was removed from" in box.sla("review").stderr and "looks like a secret" in notice()
+    reviewer.answers(lesson("Sign commits.", SAID), lesson("Restart the cache weekly.", SAID, why=f"It needs {KEY}."))
+    assert [each.get("masked") for each in box.json("review")["learned"]] == [None, True]

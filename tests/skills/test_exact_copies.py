@@ -92,3 +92,12 @@ def test_a_credential_that_is_typed_into_a_skill_stays_there_and_withholds_it(bo
 )
 def test_the_samples_of_documentation_are_no_credentials(line, is_real):
     assert bool(skillfiles.credential_in({"SKILL.md": line})) == is_real
+
+
+def test_a_skill_that_was_found_clean_is_scanned_again_once_it_changes(box):
+    init(box)
+    folder = lay_out(facts_folder(box).parent / "skills/ship", FILES)
+    assert box.json("skill", "list")[0]["held"] is None
+    write(folder / "references/notes.md", f"Use {TOKEN}.\n")
+    assert "credential in references/notes.md" in box.json("skill", "list")[0]["held"]
+    assert files_holding(box.project, TOKEN) == []

@@ -6,6 +6,7 @@ from tests.support.product import facts_folder, fails, hook, init, read, remembe
 from tests.support.teams import changed, joined, pull, push
 
 HEAD = "---\nname: ship\ndescription: Use when shipping.\nmetadata:\n  uses: '9'\n---\n"
+PUBLIC_HEAD = HEAD.replace("metadata:\n  uses: '9'\n", "")
 
 
 def own_skill(box, body="1. Tag it.\n"):
@@ -21,16 +22,14 @@ def delivered(box):
 
 def test_a_shared_skill_follows_the_team_and_the_private_one_stands_in(box, mate):
     folder = own_skill(box, f"1. Tag it with {box.home}/bin/tag.\n")
-    assert "SKILL.md holds a path in your home" in fails(box, "share", "ship") and changed(box) == []
-    own_skill(box, "1. Tag it with ~/bin/tag.\n")
     assert box.json("share", "ship")["action"] == "shared" and changed(box) == ["?? .sla/skills/ship/SKILL.md"]
-    for copy in (folder, box.project / ".sla/skills/ship"):
-        assert read(copy / "SKILL.md") == HEAD + "1. Tag it with ~/bin/tag.\n"
+    assert read(box.project / ".sla/skills/ship/SKILL.md") == PUBLIC_HEAD + "1. Tag it with ~/bin/tag.\n"
+    assert read(folder / "SKILL.md") == HEAD + f"1. Tag it with {box.home}/bin/tag.\n"
     assert box.json("share", "skill:ship")["action"] == "unchanged"
     box.sla("undo")
     assert changed(box) == []
     theirs = write(box.project / ".sla/skills/ship/SKILL.md", HEAD + "Theirs.\n")
-    assert delivered(box) == ("repo", "1. Tag it with ~/bin/tag.")
+    assert delivered(box) == ("repo", f"1. Tag it with {box.home}/bin/tag.")
     theirs.unlink()
     box.sla("share", "ship")
     push(box)
@@ -47,7 +46,7 @@ def test_a_shared_skill_follows_the_team_and_the_private_one_stands_in(box, mate
     pull(box)
     assert delivered(box) == (None, None)
     box.git("switch", "--quiet", "--detach", "main~3")
-    assert delivered(box) == ("repo", "1. Tag it with ~/bin/tag.")
+    assert delivered(box) == ("repo", f"1. Tag it with {box.home}/bin/tag.")
 
     box.git("switch", "--quiet", "--detach", "main~1")
     write(folder / "SKILL.md", read(folder / "SKILL.md") + "2. Push it.\n")
@@ -104,3 +103,23 @@ def test_an_accepted_skill_goes_to_the_team_without_the_users_words(box):
     text = read(box.project / ".sla/skills/cut-release/SKILL.md")
     assert "`~/bin/tag`" in text and '## Examples\n\n- "Cut release, please."\n\n## Caveats' in text
     assert "walrus" not in text
+
+
+def test_sharing_your_own_skill_keeps_your_words_out_of_git_and_masks_nothing(box):
+    init(box)
+    own_skill(box, '1. Tag it. The user said "walrus it now".\n2. Set password=hunter22 in /Users/zoe/app.\n')
+    assert "walrus it now" in box.sla("share", "ship").stdout
+    shared = read(box.project / ".sla/skills/ship/SKILL.md")
+    assert shared == PUBLIC_HEAD + "1. Tag it.\n2. Set password=hunter22 in ~/app.\n"
+
+
+def test_your_home_leaves_the_prose_of_an_imported_or_new_skill_on_its_way_to_the_team(box):
+    init(box)
+    body = f"1. Run {box.home}/bin/tag.\n"
+    source = write(box.root / "ship/SKILL.md", PUBLIC_HEAD + body).parent
+    assert "home folder" in box.json("import", source, "--scope=team")["skipped"][0]["reason"]
+    box.sla("import", source, "--scope=repo")
+    box.sla("share", "ship")
+    box.sla("skill", "new", "tag", "--scope=team", input=PUBLIC_HEAD.replace("name: ship", "name: tag") + body)
+    for name in ("ship", "tag"):
+        assert read(box.project / f".sla/skills/{name}/SKILL.md").endswith("---\n1. Run ~/bin/tag.\n")

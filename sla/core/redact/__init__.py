@@ -19,9 +19,15 @@ from __future__ import annotations
 from sla.core.redact import formats, names, positions, unnamed
 from sla.core.redact.secret import MASK, Secret
 
-__all__ = ["MASK", "Secret", "credentials", "find", "mask", "redact"]
+__all__ = ["GAP", "MASK", "Secret", "credentials", "find", "mask", "redact", "redact_ends"]
 
+# Stands for the middle of a text that is too long.
+GAP = "\n[...]\n"
+# At each end of a long text.
+MAX_NAMES = 400
 _MAX_PASSES = 4
+# Wider than the distance between a secret and what gives it away, except in a private key or a table.
+_MARGIN = 2_000
 
 
 def redact(text: str) -> str:
@@ -34,20 +40,53 @@ def redact(text: str) -> str:
     return text
 
 
+def redact_ends(text: str, length: int) -> str:
+    """As `redact`, in bounded time: a long text keeps about `length` characters at each end, and loses its middle."""
+    if len(text) <= length:
+        return redact(text)
+    lowered = _lowered(text)
+    telling = names.find(text, lowered)
+    # The time goes to judging the values of names, so an end that is crowded with names is kept shorter.
+    if len(telling) > 2 * MAX_NAMES:
+        length = min(length, telling[MAX_NAMES].start, len(text) - telling[-MAX_NAMES].start)
+    longest_whole = 2 * (length + _MARGIN)
+    if len(text) > longest_whole:
+        # These can reach from the middle into an end.
+        text = mask(text, _merged(formats.find(text, lowered) + _in_tables(text, telling)))
+    if len(text) <= longest_whole:
+        return redact(text)
+    # A cut can part a secret from its name, so the margin beside each cut is read and then dropped.
+    head = redact(text[: length + _MARGIN])
+    tail = redact(text[-(length + _MARGIN) :])
+    return head[:-_MARGIN] + GAP + tail[_MARGIN:]
+
+
+def _in_tables(text: str, telling: list[names.Name]) -> list[Secret]:
+    if not telling:
+        return []
+    from sla.core.redact import tables
+
+    return tables.find(text, telling)
+
+
 def find(text: str) -> list[Secret]:
     """The secrets in order of position. None overlaps another."""
     return _merged(_announced(text) + unnamed.find(text))
 
 
-def _announced(text: str) -> list[Secret]:
+def _lowered(text: str) -> str:
     # Only this one letter grows when it is lower-cased, which would shift every position after it.
-    lowered = text.replace("İ", "I").lower()
+    return text.replace("İ", "I").lower()
+
+
+def _announced(text: str) -> list[Secret]:
+    lowered = _lowered(text)
     found = formats.find(text, lowered) + positions.find(text, lowered)
     telling = names.find(text, lowered)
     if telling:
-        from sla.core.redact import named, tables
+        from sla.core.redact import named
 
-        found += named.find(text, telling) + tables.find(text, telling)
+        found += named.find(text, telling) + _in_tables(text, telling)
     return found
 
 

@@ -31,6 +31,8 @@ _LINKS = (
 _ANY_LINK = "|".join(_LINKS)
 # The value can come first in such a pair.
 _VALUE_ABOVE = r"""(?:- value:|\{\s*"value":) ([^\n]+?),?\s+"?name"?: "?$"""
+# In an AWS resource name, what follows `secret:` says where a secret is kept.
+_IN_ARN = r"\barn:aws[\w:-]*:$"
 # define("NAME", "VALUE") and setPassword("VALUE"). Lists and lookups have these forms too.
 _ARGUMENT = r"""(?:["'], ?|\()(?=["'])"""
 # process.env.NAME || "VALUE"
@@ -85,6 +87,8 @@ def _candidates(text: str, name: Name, surroundings: tuple[int, int]) -> Iterato
     if word.strip("n_") == "PASS" and text.startswith(": ", name.end):
         return  # This is the verdict of a test.
     before = max(name.start - REACH, 0)
+    if text[name.end : name.end + 1] == ":" and re.search(_IN_ARN, text[before : name.start]):
+        return
     if above := re.search(_VALUE_ABOVE, text[before : name.start]):
         yield before + above.start(1), LITERAL
     if link := match_at(_ANY_LINK, text, name.end):

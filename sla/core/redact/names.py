@@ -122,6 +122,8 @@ def _describes(suffixes: list[str]) -> bool:
 
 def words_of(name: str) -> list[str]:
     """The lower-cased words of a name in any style, without its digits."""
+    if name.isalpha() and name.islower():
+        return [name]
     letters = []
     for index, character in enumerate(name):
         if character.isupper() and (name[index - 1 : index].islower() or name[index + 1 : index + 2].islower()):
@@ -157,8 +159,8 @@ def _word_before(lowered: str, start: int) -> str:
 
 def _may_have_value(lowered: str, name: Name) -> bool:
     after = lowered[name.end : name.end + REACH]
-    if name.kind == PHRASE or not _SIGNS_OF_A_VALUE.isdisjoint(lowered[max(name.start - 60, 0) : name.start] + after):
+    if name.kind == PHRASE or (name.kind == PASSWORD and lowered[name.start : name.end] != "pass"):
         return True
-    if name.kind == PASSWORD and lowered[name.start : name.end] != "pass":
+    if not _SIGNS_OF_A_VALUE.isdisjoint(lowered[max(name.start - 60, 0) : name.start] + after):
         return True
     return any(len(word) >= 16 for word in after.split())

@@ -174,6 +174,8 @@ def _is_typical_password(value: str) -> bool:
         return False
     if re.search(r"[!#$%^&*]|@(?!v?\d+\.)", value) or re.fullmatch(r"[a-z]{4,}\d{2,4}|[a-z]{7,}\d", value):
         return True
+    if re.fullmatch(r"(?:[A-Z][a-z]{2,}[-_.]){3,}\d", value):
+        return True  # A passphrase of capitalised words, with the one digit that a policy asks for.
     return bool(re.search("[A-Z]", value) and re.search("[a-z]", value) and re.search(r"\d.*\d", value))
 
 
