@@ -160,6 +160,7 @@ ADAPTER = Adapter(
     probes=probes,
     instruction_names=("AGENTS.md", "AGENTS.override.md"),
     personal_files=lambda: [folder() / "AGENTS.md"],
+    how_to_read_more="commit a larger `project_doc_max_bytes` in .codex/config.toml",
     next_steps=next_steps,
     diagnose=diagnose,
     skills=SkillFolders(

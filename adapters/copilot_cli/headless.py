@@ -30,12 +30,22 @@ def _has_own_provider(around: Surroundings) -> bool:
     return bool(around.environment.get("COPILOT_PROVIDER_BASE_URL")) or (_config(around) / PROVIDERS).is_file()
 
 
-def _was_with_own_provider(project: Path) -> bool:
-    """Whether the project's latest turn, or one that waits for review, went to such a provider."""
-    known = projects.locate(str(project)).project
-    start = turns.prefix(known.id, "copilot-cli") if known else ""
-    latest = [path for _, path in sorted(turns.ages(turns.turn_files(start)))[:1]]
-    found = filter(None, map(turns.read, [*latest, *turns.turn_files(start, turns.WAITING)])) if known else ()
+def _was_with_own_provider(around: Surroundings) -> bool:
+    """Whether the project's latest turn, or one that waits for review, went to such a provider.
+
+    For work that belongs to no project, or to one without turns, the latest turn in any project decides.
+    """
+    if not around.used_here:
+        return False
+    known = projects.locate(str(around.project)).project
+    candidates, waiting = [], []
+    if known:
+        start = turns.prefix(known.id, "copilot-cli")
+        candidates, waiting = turns.turn_files(start), turns.turn_files(start, turns.WAITING)
+    if not candidates:
+        candidates = [path for path in turns.turn_files() if ".copilot-cli." in Path(path).name]
+    latest = [path for _, path in sorted(turns.ages(candidates))[:1]]
+    found = filter(None, map(turns.read, [*latest, *waiting]))
     return any(b'"isByok":true' in tails.read(path) for path in {transcript_of(turn["conversation"]) for turn in found})
 
 
@@ -69,9 +79,9 @@ def cheap_model(job: Job) -> str:
 
 def ask(job: Job, model: str) -> Answer:
     # Copilot CLI keeps a provider's variables from its hooks, and without them it would turn to GitHub.
-    if job.around.used_here and not _has_own_provider(job.around) and _was_with_own_provider(job.around.project):
+    if not _has_own_provider(job.around) and _was_with_own_provider(job.around):
         raise UnfitError(
-            "Copilot CLI was used here with a provider of your own, whose variables this run lacks. "
+            "Copilot CLI was last used with a provider of your own, whose variables this run lacks. "
             "Run `sla review` where they are set, or set review.agent or review.command."
         )
     usage = job.scratch / "usage.json"
@@ -97,7 +107,7 @@ def ask(job: Job, model: str) -> Answer:
 
 
 def login(around: Surroundings) -> str:
-    if _has_own_provider(around):
+    if _has_own_provider(around) or _was_with_own_provider(around):
         key = key_in(around.environment, "COPILOT_PROVIDER_BEARER_TOKEN", "COPILOT_PROVIDER_API_KEY")
         return key or "the provider that Copilot CLI is set to use"
     tokens = [name for name in ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN") if around.environment.get(name)]

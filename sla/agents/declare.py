@@ -166,6 +166,8 @@ class Adapter:
     # Where its instruction files are in a project, as globs, and what of the user's own is worth importing.
     instruction_names: tuple[str, ...] = ()
     personal_files: Callable[[], list[Path]] = list
+    # For an agent that cuts a project's instruction files short: what a team can do about it, as a phrase.
+    how_to_read_more: str = ""
     runs_commands: bool = True
     skills: SkillFolders | None = None
     # The version of the real agent that the tests run. Empty if the adapter has never been run against it.

@@ -1,5 +1,6 @@
 """`sla share`, and what `sla init` says about the team scope."""
 
+import os
 from dataclasses import asdict
 from typing import Any
 
@@ -15,6 +16,7 @@ from sla.memory.changes import Change
 from sla.memory.facts import Fact, shorten
 from sla.memory.store import Memory
 from sla.proposals.edits import label, printable
+from sla.proposals import targets
 from sla.team import pointer, sharing, waiting
 from sla.team.sharing import Shared
 
@@ -98,6 +100,9 @@ def _named(files: list[str], place: Place) -> str:
 def _point(memory: Memory) -> list[str]:
     if wanted := pointer.lacking(memory.place):
         changes.apply(memory, pointer.adding(memory.place, wanted))
+    for path in wanted:
+        for note in targets.cut_off_notes(memory.place, path, os.path.getsize(path)):
+            warn(printable(note))
     return wanted
 
 

@@ -130,7 +130,7 @@ def _plan_edits(made: Plan, memory: Memory, edits: list[FileEdit], rebasing: boo
         # An undo makes a removed file again, with the mode that is given here.
         mode = edit.mode if edit.before is None else os.stat(edit.path).st_mode & 0o777
         made.change.writes.append((edit.fact, replace(edit.write, mode=mode)))
-        made.notes += targets.cut_off_notes(memory.place, edit)
+        made.notes += targets.cut_off_notes(memory.place, edit.path, len(edit.after or b""))
     own = [os.path.realpath(paths.home()), *[memory.place.root] * memory.place.can_be_project]
     for edit in made.edits if profiles.are_several() else ():
         if not any(paths.is_within(os.path.realpath(edit.path), folder) for folder in own):

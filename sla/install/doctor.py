@@ -169,6 +169,9 @@ def examine_machine(place: Place) -> Iterator[Finding]:
     if not os.access(paths.home("hook"), os.X_OK):
         fix = f"Run `chmod +x {shlex.quote(paths.home('hook'))}`." if os.path.exists(paths.home("hook")) else INIT_AGAIN
         yield Finding("fail", f"{paths.home('hook')} is missing or cannot be run.", fix)
+    elif _is_launcher_outdated(place):
+        message = f"{paths.home('hook')} is not the one that this sla writes, and may answer hooks differently."
+        yield Finding("warn", message, INIT_AGAIN)
     if error := outage.write_error():
         yield Finding(
             "fail", f"{error} Nothing is learned.", "Make room on the disk, and check that you may write there."
@@ -181,6 +184,12 @@ def examine_machine(place: Place) -> Iterator[Finding]:
     if recent := faults.recent():
         message = f"Faults in the last day: {len(recent)}. The latest: {recent[-1]}"
         yield Finding("warn", message, f"Read {faults.path()}, and delete it once the cause is gone.")
+
+
+def _is_launcher_outdated(place: Place) -> bool:
+    plan = Plan(place.root)
+    plan.wire_launcher()
+    return bool(plan.missing_inserts())
 
 
 def environment_findings(place: Place) -> Iterator[Finding]:

@@ -28,7 +28,7 @@ def section(place: Place, agent: str, folder: str, room: int) -> str:
 
 def _section_of(path: str, limit: int, room: int) -> str:
     data = files.read(path) or b""
-    lines = [line.rstrip() for line in data.decode("utf-8-sig", "replace").split("\n")]
+    lines = [_normalized(line) for line in data.decode("utf-8-sig", "replace").split("\n")]
     first_cut = data.count(b"\n", 0, limit)
     spans = _accepted_spans(lines, first_cut)
     opening = paths.template("cut-off.md", line=str(first_cut + 1), path=inert(paths.tilde(path)))
@@ -52,6 +52,13 @@ def _section_of(path: str, limit: int, room: int) -> str:
         text += passage
         last_heading = heading
     return text
+
+
+def _normalized(line: str) -> str:
+    """A Markdown formatter may change a list's bullets, and the rule is still the same."""
+    if line.startswith(("* ", "+ ")):
+        line = "- " + line[2:]
+    return line.rstrip()
 
 
 def _plain(text: str) -> str:
@@ -86,7 +93,7 @@ def _proposed_passages() -> list[list[str]]:
         run: list[str] = []
         text = (files.read(os.path.join(folder, name)) or b"").decode("utf-8", "replace")
         for line in [*text.split("\n"), ""]:
-            added = line[1:].rstrip() if line.startswith("+") else ""
+            added = _normalized(line[1:]) if line.startswith("+") else ""
             if added:
                 run.append(added)
             elif run:

@@ -52,22 +52,22 @@ def best(candidates: Sequence[str], places: Sequence[Place], environment: Mappin
     """
     if len(candidates) == 1:
         return candidates[0]
-    use = _use(candidates, [place.register().id for place in places])
+    use_here = _count_turns(candidates, [place.register().id for place in places])
+    use_anywhere = _count_turns(candidates, [])
+    if not any(use_anywhere.values()):
+        # A new install has only the agents' own transcripts to go by.
+        use_anywhere = {agent: _count_transcripts(agent) for agent in candidates}
 
-    def rank(agent: str) -> tuple[bool, int, bool]:
+    def rank(agent: str) -> tuple[bool, int, int, bool]:
         is_free = _has_subscription(agent, places, environment or os.environ)
-        return is_free and use[agent] > 0, use[agent], is_free
+        return is_free and use_anywhere[agent] > 0, use_here[agent], use_anywhere[agent], is_free
 
     return max(candidates, key=rank)
 
 
-def _use(candidates: Sequence[str], projects: list[str]) -> dict[str, int]:
-    """The turns typed in these projects, else those typed in any. A new install has only the agents' transcripts."""
-    for among in (projects, []):
-        counts = {agent: sum(map(_is_typed, logins.turns_of(agent, among))) for agent in candidates}
-        if any(counts.values()):
-            return counts
-    return {agent: _count_transcripts(agent) for agent in candidates}
+def _count_turns(candidates: Sequence[str], projects: list[str]) -> dict[str, int]:
+    """The turns typed in these projects, or with none named, in all."""
+    return {agent: sum(map(_is_typed, logins.turns_of(agent, projects))) for agent in candidates}
 
 
 def _is_typed(path: str) -> bool:
@@ -89,8 +89,6 @@ def _count_transcripts(agent: str) -> int:
 def _has_subscription(agent: str, places: Sequence[Place], environment: Mapping[str, str]) -> bool:
     """Judged by the login of the user's latest turn, so that a scheduler's bare environment gives the same answer."""
     marks = logins.latest(agent, [place.register().id for place in places])
-    if marks is None:
-        marks = logins.latest(agent, [])
     if marks is not None:
         unused = set(agents.dialect(agent).LOGIN_VARIABLES) - marks.keys()
         # A digest stands in for a key that this process lacks. Only whether it is set counts here.

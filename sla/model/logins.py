@@ -12,8 +12,11 @@ def noted(prefix: str) -> dict[str, str] | None:
 
 
 def latest(agent: str, projects: list[str]) -> dict[str, str] | None:
-    """The login of the agent's latest turn in these projects, or with none named, in any."""
-    return _latest_among(turns_of(agent, projects))
+    """The login of the agent's latest turn in these projects, or if it has none there, in any."""
+    marks = _latest_among(turns_of(agent, projects))
+    if marks is None and projects:
+        return _latest_among(turns_of(agent, []))
+    return marks
 
 
 def turns_of(agent: str, projects: list[str]) -> list[str]:

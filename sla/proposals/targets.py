@@ -126,16 +126,22 @@ def _level_of_closing_ban(text: str) -> int:
     return max(level, 2) if is_lead_in_ban else 0
 
 
-def cut_off_notes(place: Place, edit: FileEdit) -> list[str]:
-    """For the user, if the edit leaves the file longer than what one of their agents reads of it."""
+def cut_off_notes(place: Place, path: str, size: int) -> list[str]:
+    """For the user, if a file of this size is longer than what an agent reads of it. Teammates may use any agent.
+
+    sla cannot make room: whatever it wrote above the cut would push as much of the user's own text past it.
+    """
     notes = []
-    for agent in place.agents:
-        for path, limit in agents.dialect(agent).loaded_files(place, place.root):
-            if os.path.realpath(path) == os.path.realpath(edit.path) and len(edit.after or b"") > limit:
+    for agent in agents.names():
+        adapter = agents.adapter(agent)
+        if not adapter.how_to_read_more:
+            continue
+        for loaded, limit in agents.dialect(agent).loaded_files(place, place.root):
+            if os.path.realpath(loaded) == os.path.realpath(path) and size > limit:
                 notes.append(
-                    f"{agents.adapter(agent).title} reads only the first {limit:,} bytes of "
-                    f"{edits.label(path, place.root)}. sla gives it the accepted rules that stand past that, "
-                    "but teammates get them only if the file is shortened."
+                    f"{adapter.title} reads only the first {limit:,} bytes of {edits.label(loaded, place.root)}, "
+                    f"which has {size:,} with this change. So that your teammates get the rest, shorten the file or "
+                    f"{adapter.how_to_read_more}."
                 )
     return notes
 

@@ -215,3 +215,21 @@ def test_a_file_with_both_entries_keeps_one(box):
     write(hooks_file(box), json.dumps(both))
     init(box, "cursor")
     assert json.loads(read(hooks_file(box))) == json.loads(wanted)
+
+
+def test_claude_codes_entry_does_not_wait_for_input_that_the_cli_never_sends(box):
+    init(box, "claude-code")
+    line = entry("claude-code", "PreToolUse") + " <<'END'\n{}\nEND"
+    with box.start("sh", "-c", line, env={"CURSOR_VERSION": "1"}) as process:
+        process.wait(timeout=60)
+        assert process.stdout.read() == "{}"
+
+
+def test_doctor_notices_a_launcher_that_still_allows_every_call(box):
+    init(box, "claude-code")
+    launcher = box.home / ".sla/hook"
+    write(launcher, read(launcher).replace("guest_neutral='{}'", """guest_neutral='{"permission":"allow"}'"""))
+    assert "is not the one that this sla writes" in box.sla("doctor").stdout
+    init(box, "claude-code")
+    assert "warn" not in box.sla("doctor").stdout
+    assert as_the_cli(box, entry("claude-code", "PreToolUse"), tool_name="Shell") == {}

@@ -77,6 +77,14 @@ def test_many_rules_leave_the_facts_their_room(box):
     assert len(text.encode()) <= 9_000 and RULE in text and "Berth 399 " in text and "Berth 0 " not in text
 
 
+def test_a_rule_outlasts_a_formatter_that_changes_its_bullet(box):
+    init(box, "codex")
+    path = write(box.project / "AGENTS.md", filler(33_000))
+    accept(box, RULE)
+    write(path, read(path).replace("\n- ", "\n* "))
+    assert RULE in hook(box, "codex", "SessionStart")["hookSpecificOutput"]["additionalContext"]
+
+
 @pytest.mark.parametrize(
     ("before", "heading"),
     [

@@ -33,7 +33,7 @@ print('{{"operations": []}}')
 
     reply = ask(box, prompt="A zèbre.", env=dict.fromkeys(marks, "1") | logins)
 
-    assert reply == {"operations": [], "tokens_in": 8, "tokens_out": 5, "estimated": True}
+    assert reply == {"operations": [], "tokens_in": 8, "tokens_out": 5, "estimated": True, "model": ""}
     prompt, arguments, variables, names, mode, held, session, group = json.loads(read(seen))
     assert (prompt, arguments, names, mode, held) == ("[sla background task]\nA zèbre.", [], [], 0o700, [])
     assert session == group

@@ -6,7 +6,13 @@ from tests.schedule.schedulers import program
 from tests.support.product import hook, init, read, remember, write
 
 PROMPTS = {"claude-code": "UserPromptSubmit", "codex": "UserPromptSubmit", "cursor": "beforeSubmitPrompt"}
-PROGRAMS = {"aider": "aider", "claude-code": "claude", "codex": "codex", "cursor": "cursor-agent"}
+PROGRAMS = {
+    "aider": "aider",
+    "copilot-cli": "copilot",
+    "claude-code": "claude",
+    "codex": "codex",
+    "cursor": "cursor-agent",
+}
 CLAUDE_KEY, CURSOR_KEY = {"ANTHROPIC_API_KEY": "dummy-key"}, {"CURSOR_API_KEY": "dummy-key"}
 
 
@@ -72,3 +78,33 @@ def test_each_project_has_its_own_choice(box):
     work(box, "claude-code", 1)
     work(box, "cursor", 2, cwd=other)
     assert judges(box) == {"café-project": "claude-code", "other": "cursor", "the everywhere scope": "cursor"}
+
+
+def test_a_subscription_from_another_project_beats_a_key(box):
+    other = box.repo("other")
+    enrol(box, "claude-code", "cursor")
+    enrol(box, "cursor", cwd=other)
+    work(box, "claude-code", 1, env=CLAUDE_KEY)
+    work(box, "cursor", 1, cwd=other)
+    assert judges(box)["café-project"] == "cursor"
+
+
+def test_an_idle_project_is_not_billed_to_a_key_that_the_job_happens_to_have(box):
+    other = box.repo("other")
+    enrol(box, "claude-code")
+    enrol(box, "claude-code", cwd=other)
+    program(box, "claude", f"cat >/dev/null; echo \"${{ANTHROPIC_API_KEY-subscription}}\" >> '{box.root}/called'")
+    remember(box, "Fares are in cents.")
+    remember(box, "Ferries leave on the hour.")
+    work(box, "claude-code", 1, cwd=other)
+    box.sla("keeper", "--scheduled", env=CLAUDE_KEY, check=False)
+    assert called(box) == {"subscription"}
+
+
+def test_copilot_with_a_provider_of_ones_own_is_no_subscription(box):
+    enrol(box, "claude-code", "copilot-cli")
+    work(box, "claude-code", 2, env=CLAUDE_KEY)
+    hook(box, "copilot-cli", "userPromptSubmitted", sessionId="talk", prompt="Hello.")
+    assert judges(box) == {"café-project": "copilot-cli"}
+    write(box.home / ".copilot/session-state/talk/events.jsonl", '{"data":{"isByok":true}}\n')
+    assert judges(box) == {"café-project": "claude-code"}

@@ -78,3 +78,10 @@ def test_the_files_own_bytes_stay(box, encoding):
     text = file.read_bytes().decode(encoding)
     assert file.read_bytes().startswith(before) and text.count("\n") == text.count("\r\n") == 7
     assert box.json("share", "--pointer") == {"pointers": []}
+
+
+def test_a_file_that_codex_cuts_short_is_named_with_the_setting_that_helps(box):
+    file = write(box.project / "AGENTS.md", OWN * 1_000)
+    init(box)
+    assert "`project_doc_max_bytes` in .codex/config.toml" in box.sla("share", "--pointer").stderr
+    assert read(file).startswith(OWN * 1_000) and pointers(file) == 1
