@@ -29,14 +29,20 @@ CREW = ("claude-code", "codex", "cursor", "opencode", "aider", "claude-code", "c
 # Only a hang takes this long, however busy the machine is.
 PATIENCE = 900
 PIDFD_OPEN, PIDFD_SEND_SIGNAL = 434, 424
-# It learns every rule that follows "note:", and gives triggers to every fact that the keeper shows it.
+# It learns every rule that follows "note:". Of the facts that the keeper shows it, it corrects the one whose file has
+# moved, archives the one whose file is gone, and gives triggers to the others.
 MODEL = r"""
 import json, re, sys
 prompt = sys.stdin.read()
 rules = re.findall(r"note: (Service .*? port \d+\.)", prompt.partition("<conversation>")[2])
 operations = [{"op": "remember", "type": "project", "text": rule, "quote": rule} for rule in dict.fromkeys(rules)]
-for id in re.findall(r"id: (\w+), scope: repo, needs triggers", prompt):
-    operations.append({"op": "triggers", "id": id, "triggers": ["listener", "socket"], "reason": "It has none."})
+for id, labels, text in re.findall(r"id: (\w+), scope: repo(.*)\n(.*)", prompt):
+    if "src/routes.py" in text:
+        operations.append({"op": "correct", "id": id, "text": text.replace("routes", "handlers"), "reason": "Moved."})
+    elif "src/legacy.py" in text:
+        operations.append({"op": "archive", "id": id, "reason": "It was deleted."})
+    elif "needs triggers" in labels:
+        operations.append({"op": "triggers", "id": id, "triggers": ["listener", "socket"], "reason": "It has none."})
 print(json.dumps({"operations": operations}))
 """
 
