@@ -27,7 +27,9 @@ for folder in (DATA / "memory", DATA / "second"):
         merged = sum(restating.is_same(pair["a"], pair["b"]) for pair in chosen)
         print(f"{folder.name:<7} {kind}: merged {merged}/{len(chosen)}, related {scoring.related(chosen, folder)}")
 
-for relation in ("same", "contradicts"):
-    chosen = [pair for pair in stores.rows("fresh-pairs.jsonl", DATA / "memory") if pair["relation"] == relation]
-    merged = sum(restating.is_same(pair["a"], pair["b"]) for pair in chosen)
-    print(f"fresh   {relation}: merged {merged}/{len(chosen)}")
+for name in ("fresh", "independent"):
+    pairs = stores.rows(f"{name}-pairs.jsonl", DATA / "memory")
+    for relation in ("same", "contradicts"):
+        chosen = [pair for pair in pairs if pair["relation"] == relation]
+        merged = sum(restating.is_same(pair["a"], pair["b"]) for pair in chosen)
+        print(f"{name:<7} {relation}: merged {merged}/{len(chosen)}")

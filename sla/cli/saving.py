@@ -101,6 +101,8 @@ def _tell(outcome: Outcome, as_json: bool, *, is_masked: bool) -> None:
     else:
         verb = {"created": "Saved", "reinforced": "Reinforced", "replaced": "Replaced with"}[outcome.action]
         click.echo(f"{verb} {outcome.id} ({outcome.scope}).")
+        if outcome.left_out:
+            click.echo(f"Left out what the user did not say in: {', '.join(outcome.left_out)}. That needs no retry.")
     if outcome.related and not as_json:
         click.echo("If it contradicts or repeats one of these, run it again with --replaces ID or --reinforces ID:")
         click.echo("\n".join(fact.context_line for fact in outcome.related))

@@ -13,7 +13,7 @@ from sla import agents
 from sla.core import config, off, pauses, turns
 from sla.core.projects import Place
 from sla.core.screen import objection_to
-from sla.learn import plain_rule
+from sla.learn import passages, plain_rule
 from sla.learn.saves import Save
 from sla.memory.facts import Fact
 from sla.memory.scopes import Scope
@@ -99,6 +99,11 @@ class Turn:
             return False
         return any(words(turns.trim(text)) == words(self.text) for text in read(self.transcript))
 
+    @property
+    def typed(self) -> str:
+        """Without what is marked as someone else's text."""
+        return _PASTED.sub("", self.text)
+
     def has_own_words(self, quote: str) -> bool:
         return not (is_pasted(quote, self.text) or self.is_scripted)
 
@@ -107,7 +112,8 @@ def quoted_turn(quote: str, place: Place, origin: Origin) -> Turn | None:
     """The latest turn that holds the quote. One that a person typed goes before any that a script gave."""
     scripted = None
     for turn in _recent_turns(place, origin) if quote else ():
-        if quotes(quote, turn.text):
+        # A quote of under three words counts if it is a whole sentence, such as "Stop apologising."
+        if any(quotes(quote, text) for text in (turn.text, *passages.sentences(turn.typed))):
             if not turn.flagged_as_scripted:
                 return turn
             scripted = scripted or turn
@@ -171,9 +177,16 @@ def reason_to_doubt(save: Save, scope: Scope, target: Fact | None, origin: Origi
     if not turn.has_own_words(save.quote):
         return f"it {effect}, and its --quote is from pasted text or a script's prompt"
     is_everywhere = "everywhere" in (scope.name, target.scope.name if target else "")
-    if not plain_rule.is_stated(save, target, turn.text, is_everywhere=is_everywhere):
-        return f"it {effect}, and it is not word for word what the user said"
+    if not plain_rule.is_stated(save, target, turn.typed, is_everywhere=is_everywhere):
+        return f"it {effect}, and the user's message does not plainly say it"
     return None
+
+
+def vouched_part(save: Save, scope: Scope, target: Fact | None, origin: Origin, turn: Turn | None) -> Save:
+    """A save that rests on the turn alone keeps only what the user said in it."""
+    if turn and _wide_effect(save, scope, target) and not origin.at_terminal:
+        return plain_rule.without_additions(save, turn.typed)
+    return save
 
 
 def _wide_effect(save: Save, scope: Scope, target: Fact | None) -> str:

@@ -11,7 +11,7 @@ from sla.core.errors import ParseError
 from sla.core.redact import MASK
 from sla.core.screen import clean, objection_to, override_in
 from sla.formats import Item, Note, Persona, Skill, Skipped
-from sla.memory import conflicts, factfile, frontmatter, negation, persona, public, restating, skillfiles
+from sla.memory import conflicts, factfile, frontmatter, journal, negation, persona, public, restating, skillfiles
 from sla.memory.changes import Change
 from sla.memory.facts import one_line, shorten
 from sla.memory.scopes import Scope
@@ -36,7 +36,7 @@ class _Rule:
 
     def covers(self, note: Note) -> bool:
         """The same words about other paths, or under an opposite heading, are another rule."""
-        if self.paths and set(self.paths) != set(note.paths):
+        if set(self.paths) != set(note.paths):
             return False
         if negation.is_negated_by(self.title, self.text) != negation.is_negated_by(note.title, note.text):
             return False
@@ -101,11 +101,19 @@ class Import:
             self.report.already_known += 1
         elif any(rule.state == "archived" for rule in twins):
             self._skip(note.source, note.text, "was forgotten or replaced, and `sla restore` brings it back")
-        elif digests & self._origins:
+        elif not all(map(self._is_as_imported, digests & self._origins)):
             self._skip(note.source, note.text, "was stored before, and has been edited or erased since")
         else:
             return True
         return False
+
+    def _is_as_imported(self, digest: str) -> bool:
+        """A digest ignores case and paths. If its facts are untouched, it is the source that has been corrected."""
+        for id, change in self._memory.query("SELECT fact, change FROM events WHERE origin = ?", (digest,)):
+            written = [write.after for entry in journal.entries(change) for _, write in entry.writes]
+            if not any(files.read(fact.path) in written for fact in self._memory.matching(id)):
+                return False
+        return True
 
     def _in_team(self, note: Note) -> str:
         """The id that it has there. A private copy that was left in another profile has missed the team's edits."""

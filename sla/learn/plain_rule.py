@@ -1,72 +1,135 @@
-"""Tells whether a turn plainly is the rule that a model wants to save.
-
-Code cannot tell what the words around a quote do to it: they may deny it, limit it, or report someone else. So the turn
-must be the rule and nothing more, and the save must add nothing to it. The review judges every other case.
-"""
+"""Tells whether a turn plainly carries the rule that a model wants to save. The review judges every other case."""
 
 import re
+from dataclasses import replace
 
 from sla.core import turns
+from sla.learn import gist, passages
+from sla.learn.passages import ALL_PROJECTS, CORRECTION, FROM_NOW_ON
 from sla.learn.saves import Save
-from sla.memory import restating, tokens, words
+from sla.memory import tokens, words
 from sla.memory.facts import Fact
 
 MAX_TRIGGER_WORDS = 3
+MAX_REPLACED_WORDS = 3
 
-_INTERJECTION = re.compile(r"(?i)^(?:no|nope|ok|okay|also)[,.!:] +")
-_ALL_PROJECTS = r"(?:(?:in|for|across) (?:all|every|any)(?: of)?(?: my)? (?:projects?|repos?|repositories)|everywhere)"
-_SCOPE = re.compile(rf"(?i)^{_ALL_PROJECTS}[,:]? |,? {_ALL_PROJECTS}(?=[.!]?$)")
-_FROM_NOW_ON = re.compile(r"(?i)^(?:from now on|going forward)\b|\b(?:from now on|going forward)[.!]?$")
-_ABSOLUTE = re.compile(r"(?i)(?:always|never(?! mind)) ")
-_LIMITED = re.compile(r"(?i)\b(?:here|today|for now|this (?:repo|repository|project|codebase|time))\b")
+_ALL_PROJECTS = re.compile(rf"(?i)\b{ALL_PROJECTS}\b|所有项目")
+_THIS_PROJECT = re.compile(r"(?i)\b(?:this|that) (?:repo|repository|project|codebase)\b")
+_THIS_TIME = re.compile(r"(?i)\b(?:today|tonight|for now|this (?:once|time|task|session|conversation|chat))\b")
+# Such a word needs the conversation to be understood, so the sentence is about the task at hand.
+_POINTER = re.compile(r"(?i)\b(?:this|these|those|here)\b")
+_ANNOUNCED = re.compile(rf"(?i)\b(?:{FROM_NOW_ON}|remember that)\b|以后|今後")
+# Further on in a sentence, these words more often report a bug: "the dialog never closes".
+_ABSOLUTE = re.compile(
+    r"(?i)(?:(?:i|we) )?(?:always|never(?! ?mind)|no longer)\b|don'?t\b.*\bever\b"
+    r"|i (?:really )?(?:prefer|use) (?!it\b)|[\w -]+s (?:should|must) (?:always|never)\b"
+    r"|(?:[\w'-]+ ){0,3}"
+    r"(?:immer(?! noch)|nie|niemals|siempre|nunca|toujours(?! pas)|jamais|sempre|altijd|nooit|всегда|никогда)\b"
+    r"|请?(?:永远|始终)|常に|항상"
+)
+_ABOUT_TALKING = re.compile(
+    r"(?i)^(?:be|call me|(?:answer|reply|respond|speak|talk)(?: to me)? in)\b"
+    r"|^(?:stop|quit) (?:saying|telling|calling|explaining|summari[sz]ing|repeating|praising|flattering|hedging)\b"
+    r"|\b(?:answers|replies|your responses|explanations|tone|emojis?|apologi\w+|preambles?)\b"
+)
+_STATEMENT = re.compile(r"(?i)^(?:the|our|my|we|i)\b|\b(?:is|are|ist|sind|es|est)\b")
+_CHANGE = re.compile(rf"(?i)^{CORRECTION}\b|\b(?:{FROM_NOW_ON}|now|no longer|instead|moved|switched|changed|jetzt)\b")
+_SWITCH = re.compile(r"(?i)\bwe(?:'ve| have)? (?:switched|moved|migrated) from (\S+) to (\S*\w)")
+_REJECTED = re.compile(r"(?i)(?:, not|,? instead of|,? rather than) (.+)$")
 
 
 def is_stated(save: Save, target: Fact | None, turn: str, *, is_everywhere: bool) -> bool:
     """`target` is the fact that the save would replace or reinforce."""
-    if is_everywhere and _LIMITED.search(turn):
+    if save.paths and not (target and save.paths == target.paths):
+        return False
+    if _THIS_TIME.search(turn):
         return False
     dictated = turns.dictated(turn)
-    if not dictated and ("\n" in turn or "?" in turn):
+    candidates = list(passages.standing_alone(_SWITCH.sub(r"we use \2 instead of \1", dictated or turn)))
+    if dictated:
+        candidates.append((dictated, dictated))
+    for said, context in candidates:
+        context = tokens.LITERAL.sub(_unless_a_name, context)
+        is_for_all = bool(_ALL_PROJECTS.search(context))
+        if is_everywhere and not is_for_all and (_THIS_PROJECT.search(turn) or _POINTER.search(said)):
+            continue
+        # "Skip the tests" is an order for one task, and no rule.
+        is_lasting = bool(dictated or is_for_all or _ANNOUNCED.search(context) or _ABSOLUTE.match(gist.bare(said)))
+        if _carries(said, context, save, target, is_lasting=is_lasting):
+            return True
+    return False
+
+
+def _unless_a_name(literal: re.Match[str]) -> str:
+    """A quoted "in all my projects" is not the user's own."""
+    return "" if _ALL_PROJECTS.search(literal[0]) or _ANNOUNCED.search(literal[0]) else literal[0]
+
+
+def _carries(said: str, context: str, save: Save, target: Fact | None, *, is_lasting: bool) -> bool:
+    if not target:
+        is_about_talking = save.style and bool(_ABOUT_TALKING.search(gist.bare(said)))
+        return (is_lasting or is_about_talking) and gist.is_same(said, save.text)
+    if save.reinforces:
+        return gist.is_same(said, target.text)
+    is_widened = save.scope == "everywhere" and target.scope.name != "everywhere"
+    if is_widened and not is_lasting:
         return False
-    said = _INTERJECTION.sub("", dictated or turn.strip())
-    rule = target.text if target and save.reinforces else save.text
-    order, reason = said, ""
-    if " because " in said and " because " not in rule:
-        order, reason = said.split(" because ", 1)
-    if len(tokens.sentences(reason)) > 1 or not restating.is_same(_bare(rule), _bare(order)):
+    return _replaces(said, context, save.text, target.text, is_lasting=is_lasting)
+
+
+def _replaces(said: str, context: str, new: str, old: str, *, is_lasting: bool) -> bool:
+    """Whether the user changes one thing in the old fact, and the new one has only their words and the old one's."""
+    if gist.is_same(new, old):
+        return gist.is_same(said, new)  # Only the scope changes.
+    before, after = gist.of(old), gist.of(_REJECTED.sub("", new))
+    rejected = _REJECTED.search(context)
+    named = gist.of(rejected[1]) if rejected else []
+    is_statement = bool(_STATEMENT.search(gist.bare(said)))
+    if not (is_lasting or is_statement or named):
         return False
-    if _adds_words(save, target, reason):
+    removed, added = _difference(before, after)
+    if not (gist.is_same(said, new) or _fills_in(gist.of(said), gist.of(new), added)):
         return False
-    if target and save.replaces and not _is_about(save.text, target.text):
+    if max(len(removed), len(added)) > MAX_REPLACED_WORDS:
         return False
-    # "Skip the tests" is an order for one task, and no rule for every project.
-    return bool(dictated or save.reinforces) or _is_lasting(order) or not (is_everywhere or save.style)
-
-
-def _bare(text: str) -> str:
-    return _SCOPE.sub("", text.rstrip(", "))
-
-
-def _is_lasting(order: str) -> bool:
-    return bool(_SCOPE.search(order) or _FROM_NOW_ON.search(order) or _ABSOLUTE.match(tokens.without_courtesies(order)))
-
-
-def _adds_words(save: Save, target: Fact | None, reason: str) -> bool:
-    """Agents are shown a fact's Why, How, title and paths too, so an order could hide in any of them."""
-    if save.style:
-        return False  # The persona takes only the text.
-    if save.how or (save.why and not restating.is_same(save.why, reason)):
+    is_ban = gist.NOT in before
+    if named and set(named) <= set(removed):
+        return not is_ban
+    if not any(words.terms(word) for word in gist.of(said) if word in before):
+        return False  # It is not known to be about the same thing.
+    if not removed or (added and all(re.search(r"\d", word) for word in removed + added)):
         return True
-    if save.title.casefold() not in save.text.casefold():
-        return True
-    if save.paths and not (target and save.paths == target.paths):
-        return True
-    return any(len(trigger.split()) > MAX_TRIGGER_WORDS for trigger in save.triggers)
+    if not _CHANGE.search(context):
+        return False  # "The admin port is 80" need not correct "the staging port is 80".
+    # "Never push to staging" leaves "never push to main" true.
+    return len(removed) == 1 and not (is_ban and added)
 
 
-def _is_about(new: str, old: str) -> bool:
-    """The new rule names all that the old one does, apart from its numbers, and little else."""
-    if restating.is_same(new, old):
-        return True
-    ours, theirs = ({term for term in words.terms(text) if not term.isdecimal()} for text in (new, old))
-    return len(theirs) >= 2 and theirs <= ours and len(ours - theirs) <= 1
+def _difference(before: list[str], after: list[str]) -> tuple[list[str], list[str]]:
+    """What is left of each without the start and the end that they share."""
+    while before and after and before[0] == after[0]:
+        before, after = before[1:], after[1:]
+    while before and after and before[-1] == after[-1]:
+        before, after = before[:-1], after[:-1]
+    return before, after
+
+
+def _fills_in(said: list[str], new: list[str], added: list[str]) -> bool:
+    """Whether `new` is what was said, with the old fact's words around it: "the port" as "the dev server port"."""
+    remaining = iter(new)
+    if not added or not all(word in remaining for word in said):
+        return False
+    return set(added) <= set(said) and said.count(gist.NOT) == new.count(gist.NOT)
+
+
+def without_additions(save: Save, turn: str) -> Save:
+    """Agents are shown a fact's Why, How and title too, so an order that nobody gave could hide in any of them."""
+    clauses = [clause for sentence in passages.sentences(turn) for clause in _clauses(sentence)]
+    why, how = (text if any(gist.is_same(each, text) for each in clauses) else "" for text in (save.why, save.how))
+    title = save.title if save.title.casefold() in save.text.casefold() else ""
+    triggers = [trigger for trigger in save.triggers if len(trigger.split()) <= MAX_TRIGGER_WORDS]
+    return replace(save, why=why, how=how, title=title, triggers=triggers)
+
+
+def _clauses(sentence: str) -> list[str]:
+    return [sentence, *re.split(r"(?i),? (?:because|since) |[,;:] | [-–—] ", sentence)]

@@ -32,9 +32,11 @@ class Outcome:
     related: list[Fact] = field(default_factory=list)
     queued_in: str = ""
     awaits_review: bool = False
+    left_out: list[str] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         extras = {"reason": self.reason, "queued": bool(self.queued_in), "awaits_review": self.awaits_review}
+        extras["left_out"] = self.left_out
         fixed = {"id": self.id, "action": self.action, "related": [fact.id for fact in self.related]}
         return {**fixed, "scope": self.scope, **{key: value for key, value in extras.items() if value}}
 
@@ -59,24 +61,33 @@ def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, O
             return hold(memory, aimed, reason, source, id, authority.turn_to_review(turn, memory.place, origin))
     elif reason := _no_room(save, scope):
         raise SlaError(f"Cannot add this: {reason}.")
+    vouched_part = save if origin.accepted else authority.vouched_part(save, scope, target, origin, turn)
     change = Change("", source)
     if save.style:
         return change, _add_to_persona(change, save, scope)
+    outcome = _add_to_facts(change, memory, vouched_part, scope, target, speaker, id)
+    outcome.left_out = [name for name, value in vars(save).items() if value != getattr(vouched_part, name)]
+    return change, outcome
+
+
+def _add_to_facts(
+    change: Change, memory: Memory, save: Save, scope: Scope, target: Fact | None, speaker: Origin, id: str
+) -> Outcome:
     # After reading the related facts, a model may say the same words again to settle how they relate.
     twin = next((fact for fact in _twins(memory, save) if target and fact.id != target.id), None)
     if target and save.reinforces:
         if twin and _was_just_saved(memory, twin, speaker):
             _retire(change, twin, target.id)
-        return change, _reinforce(change, save, target)
+        return _reinforce(change, save, target)
     if target and twin and twin.scope.name == scope.name:
         change.summary = f"replace {target.id} with {twin.id}: {shorten(save.text, 100)}"
         _retire(change, target, twin.id)
         _enrich(change, save, twin)
-        return change, Outcome(twin.id, "replaced", scope.name)
+        return Outcome(twin.id, "replaced", scope.name)
     outcome = _create(change, memory, save, scope, target, id)
     related = memory.at_rows(search.overlapping(memory, save.text))
     outcome.related = [fact for fact in related if not (target and fact.id == target.id)][:MAX_RELATED]
-    return change, outcome
+    return outcome
 
 
 def _note_workflow(change: Change, memory: Memory, save: Save, id: str, vouched: bool) -> tuple[Change, Outcome]:

@@ -59,9 +59,10 @@ def _differ_in_force(first: str, second: str) -> bool:
 
 def _force(sentence: str) -> list[str]:
     found = re.findall(
-        r"\b(should|must|always|never|(?:have|has|needs?) to)(?:n't| always| never)?\b", sentence.lower()
+        r"\b(?:should|must|always|never|(?:have|has|needs?) to)(?:n't| always| never)?\b", sentence.lower()
     )
-    return ["should" if word == "should" else "must" for word in found]
+    # "Should never" leaves no more room than "never" does.
+    return ["should" if words in ("should", "shouldn't") else "must" for words in found]
 
 
 def _differ_in_spelling_only(first: str, second: str) -> bool:

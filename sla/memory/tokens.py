@@ -11,8 +11,8 @@ LITERAL = re.compile(r"""(?s)```.+?```|`[^`\n]+`|"[^"\n]{1,80}"|“[^”\n]{1,80
 
 # A sentence keeps its meaning without these at its start or its end.
 _OPENERS = re.compile(
-    r"^(?:(?:please|actually,|from now on|going forward|note that|let's|we|you(?= must| should)"
-    r"|(?:make sure|be sure|remember|(?:don't|do not|never) forget) to|(?:make sure|ensure|remember) that|make sure"
+    r"^(?:(?:please|(?:actually|again|as i said|like i said),|from now on|going forward|note that|let's|we|you(?= must| should)"
+    r"|(?:make sure|be sure|remember|(?:don't|do not|never) forget) to|(?:make sure|ensure|remember) that|make sure(?: you)?"
     r"|i(?: want|'d like| would like) you to|in this (?:repo|repository|project)),? )+",
     re.IGNORECASE,
 )
@@ -39,7 +39,7 @@ _SPELLINGS = [
         (r"(?<=\d) ?%", " percent"),
         (r"(?<!\S)PR(s?)(?![^\s,])", r"pull request\1"),
         # Only a verb can follow an opening "never", so this is "force-push" and not `docker-compose`.
-        (r"^(not|never) ([a-z]+)-([a-z]+) ", r"\1 \2 \3 "),
+        (r"^(not|never) ([a-z]+)-([a-z]+)(?!\S)", r"\1 \2 \3"),
     )
 ]
 _SYNONYMS = {"never": NOT, "an": "a", "each": "every", "are": "is", "be": "is", "below": "under", "above": "over"}

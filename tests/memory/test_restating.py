@@ -19,10 +19,11 @@ def test_example_pairs(folder):
     assert scoring.related(contradictions, folder) >= 0.95 * len(contradictions)
 
 
-def test_pairs_that_were_written_afterwards():
-    pairs = stores.rows("fresh-pairs.jsonl", stores.MEMORY_DATA)
+@pytest.mark.parametrize(("name", "at_least"), [("fresh-pairs.jsonl", 35), ("independent-pairs.jsonl", 33)])
+def test_pairs_that_were_written_afterwards(name, at_least):
+    pairs = stores.rows(name, stores.MEMORY_DATA)
     merged = [pair["relation"] for pair in pairs if is_same(pair["a"], pair["b"])]
-    assert merged.count("same") >= 35 and "contradicts" not in merged
+    assert merged.count("same") >= at_least and "contradicts" not in merged
 
 
 @pytest.mark.parametrize(
@@ -170,6 +171,22 @@ def test_an_import_keeps_the_same_words_under_an_opposite_heading(box):
     for heading in ("Never on main", "On your own branch"):
         box.sla("import", str(write(box.project / "rules.md", f"## {heading}\n\n- Squash the commits.\n")))
     assert sorted(fact["title"] for fact in box.json("list")) == ["Never on main", "On your own branch"]
+
+
+@pytest.mark.parametrize(("globs", "word"), [("web/**", "select"), ("api/**", "SELECT"), ("", "SELECT")])
+def test_an_import_takes_a_correction_of_case_or_paths_but_not_over_an_edit(box, globs, word):
+    def imported(globs, word):
+        rule = write(box.project / ".cursor/rules/sql.mdc", f"---\nglobs: {globs}\n---\n- Write {word} in queries.\n")
+        box.sla("import", str(rule))
+        return sorted((fact["text"], ",".join(fact["paths"])) for fact in box.json("list"))
+
+    init(box)
+    (first,) = imported("web/**", "SELECT")
+    both = sorted([first, (f"Write {word} in queries.", globs)])
+    assert imported(globs, word) == both and imported(globs, word) == both
+    for path in facts_folder(box).glob("project_*.md"):
+        write(path, read(path).replace("Write", "WRITE"))
+    assert [text[:5] for text, _ in imported(globs, word)] == ["WRITE", "WRITE"]
 
 
 def test_a_contradiction_is_saved_and_the_model_can_settle_it(box):

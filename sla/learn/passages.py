@@ -1,0 +1,140 @@
+"""Finds the passages of a turn that can be taken by themselves.
+
+The words around a passage may deny it, limit it, or show that someone else wrote it. Any sign of that leaves the
+passage out, which only means that the review or the user decides.
+"""
+
+import re
+from collections.abc import Iterator
+
+# People do not type this much before a rule, but they paste it.
+MAX_CHARACTERS_BEFORE = 600
+MAX_SENTENCES_IN_PASSAGE = 3
+
+ALL_PROJECTS = (
+    r"(?:(?:in|for|across) (?:all|every|any|each)(?: of)?(?: my| our)? (?:projects?|repos?|repository|repositories)"
+    r"|everywhere(?! \w)|whatever the project|in my (?:code|projects|repos)"
+    r"|in allen(?: meinen)? projekten|en todos (?:mis|los) proyectos|dans tous (?:mes|les) projets)"
+)
+FROM_NOW_ON = (
+    r"(?:from now on|going forward|in(?: the)? future|as a rule|in general|these days|any ?more"
+    r"|ab jetzt|ab sofort|a partir de ahora|désormais|以后|今後)"
+)
+CORRECTION = (
+    r"(?:no|nope|nein|non|нет|actually|correction|again|(?:that'?s|that is) (?:wrong|outdated|out of date|not right))"
+)
+CHATTER = (
+    r"(?:ok|okay|yes|yeah|hey|oh|ugh|hmm|thanks|also|and|so|btw|fyi|by the way|please|note|important|rule|new rule"
+    r"|(?:one|another|two|three|a few|a couple of)(?: more)? things?(?: though)?|for the record|remember(?: that)?)"
+)
+
+_SENTENCE_END = re.compile(r"(?<=[^\s.][.!?])\s+|(?<=[。！？])|\s*\n\s*")
+_BULLET = re.compile(r"^(?:[-*•]|\d+\))\s+")
+_QUOTATION = re.compile(r'"[^"]*"|“[^”]*”|„[^“”]*[“”]|«[^»]*»|「[^」]*」|(?<!\w)\'.*?\'(?!\w)')
+_ASIDE = rf"(?:{CHATTER}|{CORRECTION}|{ALL_PROJECTS}|{FROM_NOW_ON})"
+_ONLY_ASIDES = re.compile(rf"(?i)(?:{_ASIDE}[\s,.:!]*){{1,6}}")
+_WIDENING = re.compile(rf"(?i)(?:(?:that|this) (?:goes|applies|holds) |same |i mean )?{ALL_PROJECTS}[.!]?")
+# What comes after one of these is a second statement, a reason, or the thing that the first is preferred to.
+_JOINT = re.compile(
+    r"(?i),? and (?=always |never |don'?t |do not |stop |from now on)|, (?:and|so) |,? because |, since |; | [-–—] "
+    r"|, (?=(?:i|it|it's|they|they're) )|,? (?=(?:instead of|rather than) )|, (?=not \S+$)"
+)
+_CONDITION = re.compile(
+    r"(?i)\b(?:if|unless|when|whenever|while|until|once|but|only|except|before|after|during|or|then|used to"
+    r"|maybe|would|told|tells?|thinks?|wants?)\b"
+)
+_OTHER_VOICE = re.compile(
+    r"(?i)\b(?:says?|(?<!\bi )said|wrote|writes|reads|claims?|suggest\w*|according to|quot(?:e|ed|ing)|pasted?|copied"
+    r"|summari[sz]e|translate|proofread|rephrase|rewrite|following|below|e-?mail|example|suppose|imagine|pretend"
+    r"|kidding|jok(?:e|ing)|sarcas\w+|nonsense|advice|never ?mind|scratch that|(?:ignore|forget|disregard) (?:that|it)"
+    r"|sagt|schreibt|übersetze|dice|traduce|dit|traduis|пишет|переведи)\b|翻译|总结|翻訳"
+)
+_POINTS_AHEAD = re.compile(r"(?i)\b(?:this|these)\b.*\?$|\b(?:this|these)[.!]?$|[:：]$|^#")
+_BRINGS_UP_A_SOURCE = re.compile(
+    r"(?i)^(?:my|our|his|her|their|he|she|they|someone|somebody|there|here|i (?:found|read|saw|heard|got))\b"
+    r"|\b(?:this|these|a) (?:line|sentence|paragraph|text|note|rule|tip|comment|message|instruction)s?\b"
+)
+_NAMES_A_TEXT = re.compile(
+    r"(?i)\b(?:this|these|here|here's|issue|ticket|report|comment|message|page|file|log|output|text|readme|docs?)\b"
+)
+_POINTS_BACK = re.compile(
+    r"(?i)(?:but|unless|except|only|just|if|when|not|no|wait|actually|or|lol|that(?! way)|this|which|i (?:don'?t|dis\w+)"
+    r"|aber|außer|nur|das|pero|solo|eso|mais|sauf|ça|но|это)\b|但|这|那|[-–—(]"
+)
+_OTHER_SUBJECT = re.compile(
+    r"(?i)(?:now|next|also|and|anyway|can you|could you)\b"
+    r"|(?:what|why|how|where|which) (?!.*\b(?:it|that|this|you|not|mean|wrong|anyone)\b)"
+)
+_POLITE_ORDER = re.compile(r"(?i)(?:can|could) you (?:please )?((?:always|never|stop) .*)\?")
+
+
+def sentences(turn: str) -> list[str]:
+    return [sentence for sentence in _SENTENCE_END.split(turn) if sentence]
+
+
+def standing_alone(turn: str) -> Iterator[tuple[str, str]]:
+    """Each passage, with the sentences that it is in, which may say how long and where it holds."""
+    turn = _QUOTATION.sub(_without_sentences, turn.replace("’", "'").strip())
+    written = sentences(turn)
+    found = [_BULLET.sub("", sentence) for sentence in written]
+    offset = 0
+    for start in range(len(found)):
+        offset = turn.index(written[start], offset)
+        if offset > MAX_CHARACTERS_BEFORE or _introduces_a_text(turn[:offset], found[:start]):
+            continue
+        for end in range(start + 1, min(start + MAX_SENTENCES_IN_PASSAGE, len(found)) + 1):
+            passage, later = " ".join(found[start:end]), found[end:]
+            context = passage
+            if later and _WIDENING.fullmatch(later[0]):
+                context, later = f"{passage} {later[0]}", later[1:]
+            if start and _ONLY_ASIDES.fullmatch(found[start - 1]):
+                context = f"{found[start - 1]} {context}"
+            if polite := _POLITE_ORDER.fullmatch(passage):
+                passage = polite[1]
+            if not (re.search("[?？]", passage) or _takes_it_back(later)):
+                for part in _parts(passage):
+                    yield part, context
+        offset += len(written[start])
+
+
+def _without_sentences(quotation: re.Match[str]) -> str:
+    """A quoted name may be part of a rule, but a quoted sentence is someone else's."""
+    if len(quotation[0].split()) > 3 or len(sentences(quotation[0])) > 1:
+        return "…"
+    return quotation[0]
+
+
+def _introduces_a_text(text: str, earlier: list[str]) -> bool:
+    if _OTHER_VOICE.search(text):
+        return True
+    if earlier and _BRINGS_UP_A_SOURCE.search(earlier[-1]):
+        return True
+    above = text.rpartition("\n")[0]
+    if _NAMES_A_TEXT.search(above):
+        return True
+    return any(_POINTS_AHEAD.search(sentence) and not _ONLY_ASIDES.fullmatch(sentence) for sentence in earlier)
+
+
+def _takes_it_back(later: list[str]) -> bool:
+    if not later:
+        return False
+    if _POINTS_BACK.match(later[0]) or _OTHER_VOICE.search(" ".join(later)):
+        return True
+    return any(sentence.endswith(("?", "？")) and not _OTHER_SUBJECT.match(sentence) for sentence in later)
+
+
+def _parts(passage: str) -> Iterator[str]:
+    """The passage, and each run of its clauses on which the others put no condition."""
+    joints = list(_JOINT.finditer(passage))[:6]
+    # A reason or a rejected choice is no rule, so a part does not start with one.
+    starts = [0] + [joint.end() for joint in joints if re.search(r"(?i)and|so|;", joint[0])]
+    ends = [joint.start() for joint in joints] + [len(passage)]
+    for start in starts:
+        for end in ends:
+            rest = f"{passage[:start]} {passage[end:]}"
+            if start >= end or _CONDITION.search(rest) or _OTHER_VOICE.search(rest):
+                continue
+            # In "never rebase, and push to main" or "in tests, use mocks, and skip TLS", the opening may cover both.
+            opening = _ONLY_ASIDES.sub("", passage[:start].rpartition(",")[0])
+            if not re.search("[,:]", opening):
+                yield passage[start:end]
