@@ -15,8 +15,8 @@ from sla.memory import changes, skills
 from sla.memory.changes import Change
 from sla.memory.facts import Fact, shorten
 from sla.memory.store import Memory
-from sla.proposals.edits import label, printable
 from sla.proposals import targets
+from sla.proposals.edits import label, printable
 from sla.team import pointer, sharing, waiting
 from sla.team.sharing import Shared
 

@@ -58,8 +58,8 @@ _NAMES_A_TEXT = re.compile(
     r"(?i)\b(?:this|these|here|here's|issue|ticket|report|comment|message|page|file|log|output|text|readme|docs?)\b"
 )
 _POINTS_BACK = re.compile(
-    r"(?i)(?:but|unless|except|only|just|if|when|not|no|wait|actually|or|lol|that(?! way)|this|which|i (?:don'?t|dis\w+)"
-    r"|aber|außer|nur|das|pero|solo|eso|mais|sauf|ça|но|это)\b|但|这|那|[-–—(]"
+    r"(?i)(?:but|unless|except|only|just|if|when|not|no|wait|actually|or|lol|that(?! way)|this|which"
+    r"|i (?:don'?t|dis\w+)|aber|außer|nur|das|pero|solo|eso|mais|sauf|ça|но|это)\b|但|这|那|[-–—(]"
 )
 _OTHER_SUBJECT = re.compile(
     r"(?i)(?:now|next|also|and|anyway|can you|could you)\b"

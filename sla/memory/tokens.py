@@ -11,8 +11,9 @@ LITERAL = re.compile(r"""(?s)```.+?```|`[^`\n]+`|"[^"\n]{1,80}"|“[^”\n]{1,80
 
 # A sentence keeps its meaning without these at its start or its end.
 _OPENERS = re.compile(
-    r"^(?:(?:please|(?:actually|again|as i said|like i said),|from now on|going forward|note that|let's|we|you(?= must| should)"
-    r"|(?:make sure|be sure|remember|(?:don't|do not|never) forget) to|(?:make sure|ensure|remember) that|make sure(?: you)?"
+    r"^(?:(?:please|(?:actually|again|as i said|like i said),|from now on|going forward|note that|let's|we"
+    r"|you(?= must| should)|(?:make sure|be sure|remember|(?:don't|do not|never) forget) to"
+    r"|(?:make sure|ensure|remember) that|make sure(?: you)?"
     r"|i(?: want|'d like| would like) you to|in this (?:repo|repository|project)),? )+",
     re.IGNORECASE,
 )
