@@ -4,7 +4,7 @@ import sys
 
 from scratch import DATA
 
-from sla.memory import restating
+from sla.store import duplicates
 from tests.support import scoring, stores
 
 VARIANTS = {
@@ -24,12 +24,12 @@ for folder in (DATA / "memory", DATA / "second"):
     pairs = stores.rows("pairs.jsonl", folder)
     for kind in ("near", "contradicts", "distinct"):
         chosen = [pair for pair in pairs if kind in (pair["relation"], pair.get("closeness"))]
-        merged = sum(restating.is_same(pair["a"], pair["b"]) for pair in chosen)
+        merged = sum(duplicates.is_same(pair["a"], pair["b"]) for pair in chosen)
         print(f"{folder.name:<7} {kind}: merged {merged}/{len(chosen)}, related {scoring.related(chosen, folder)}")
 
 for name in ("fresh", "independent"):
     pairs = stores.rows(f"{name}-pairs.jsonl", DATA / "memory")
     for relation in ("same", "contradicts"):
         chosen = [pair for pair in pairs if pair["relation"] == relation]
-        merged = sum(restating.is_same(pair["a"], pair["b"]) for pair in chosen)
+        merged = sum(duplicates.is_same(pair["a"], pair["b"]) for pair in chosen)
         print(f"{name:<7} {relation}: merged {merged}/{len(chosen)}")

@@ -10,7 +10,7 @@ import click
 
 from sla import agents
 from sla.agents import capabilities
-from sla.agents.declare import Capability
+from sla.agents.declarations import Capability
 from sla.cli import sla
 from sla.core.config import SETTINGS
 from tests.support.commands import enter, root, walk

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from sla.core import faults
+from sla.core import error_log
 from tests.keeper.test_keeper import GONE, MOVED, rot, stored
 from tests.support.chaos import CREW, PATIENCE, Chaos
 from tests.support.product import init, profile, read, remember, texts
@@ -78,7 +78,7 @@ def check_facts(box, chaos, other):
 
 def check_leftovers(box, checkouts):
     home = box.home / ".sla"
-    assert [path for path in home.glob("logs/*") if path.stat().st_size > faults.MAX_BYTES + 1_000] == []
+    assert [path for path in home.glob("logs/*") if path.stat().st_size > error_log.MAX_BYTES + 1_000] == []
     logged = [line for path in home.glob("logs/faults.log*") for line in read(path).splitlines()]
     assert [line for line in logged if not EXCUSED.search(line)] == []
 

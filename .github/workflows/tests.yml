@@ -64,7 +64,7 @@ jobs:
           tests/test_portable.py
           tests/test_references.py
           tests/core/test_splice.py
-          tests/model/test_replies.py
+          tests/llm/test_replies.py
       - name: Run the installer
         if: runner.os == 'macOS'
         run: ./install.sh . --agent codex --dry-run

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from sla.agents.calls import Surroundings, settings
+from sla.agents.splice.yaml_edits import as_list
 from sla.core import files, git
-from sla.core.splice.yaml_edits import as_list
 
 CONFIG = ".aider.conf.yml"
 MODEL_FILES = {

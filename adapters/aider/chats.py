@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import groupby, islice
 
-from sla.agents.logs import Ends, Log
+from sla.agents.log_reader import Ends, Log
 from sla.agents.transcripts import Message, Reading, Role, Row, Source, Survey, Unreadable, seconds, stamp_of
 from sla.core import git, ids
 

@@ -6,8 +6,8 @@ import re
 import yaml
 
 from sla.agents.calls import Answer, Headless, Job, Output, Surroundings, settings
+from sla.agents.splice.yaml_edits import as_list
 from sla.core import files
-from sla.core.splice.yaml_edits import as_list
 
 from . import borrowed
 

@@ -8,8 +8,8 @@ from itertools import groupby
 from typing import Any
 
 from sla.agents.event import Said
-from sla.memory.facts import TYPES
-from sla.memory.scopes import NAMES
+from sla.store.facts import TYPES
+from sla.store.scopes import NAMES
 
 from .chats import sources
 from .syntax import MARKER, STARTED, as_logged, conversation_of, is_command, is_scripted, kind_of

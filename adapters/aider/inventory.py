@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sla.agents.inventory import Files
 
-from .wiring import CONFIG
+from .install import CONFIG
 
 _SETTINGS = (CONFIG, ".aider.model.settings.yml")
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from sla.agents import tails
+from sla.agents import log_tail
 from sla.agents.event import field
 from sla.agents.instructions import moved_by
-from sla.agents.loads import typed_command
-from sla.agents.logs import Log, Waiting
+from sla.agents.log_reader import Log, Waiting
+from sla.agents.skill_calls import typed_command
 from sla.agents.transcripts import (
     ODD_ROW,
     Message,
@@ -58,7 +58,7 @@ def sources(survey: Survey) -> Iterator[Source]:
 
 def scripted_prompts(transcript: str) -> Iterator[str]:
     """The prompt hook cannot tell a scheduled prompt from a typed one."""
-    for _, line in tails.lines_with(tails.read(transcript), b'"scheduled"'):
+    for _, line in log_tail.lines_with(log_tail.read(transcript), b'"scheduled"'):
         with suppress(*ODD_ROW):
             row = json.loads(line)
             if row.get("turnOrigin") == "scheduled":

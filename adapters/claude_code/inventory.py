@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sla.agents.inventory import Files
 
-from .wiring import folder
+from .install import folder
 
 
 def _in(config: Path) -> list[Files]:

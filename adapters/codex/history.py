@@ -10,7 +10,7 @@ from functools import partial
 from typing import IO
 
 from sla.agents.instructions import moved_by
-from sla.agents.logs import Log
+from sla.agents.log_reader import Log
 from sla.agents.transcripts import Message, Reading, Rewritten, Source, Survey, Unreadable, scripted_in, stamp_of
 from sla.core import programs
 from sla.core.projects import Registry

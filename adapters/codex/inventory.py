@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sla.agents.inventory import Files
 
-from .wiring import folder
+from .install import folder
 
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md")
 # Its "rules" say which commands may run, and a subagent's file is a layer of its config, so both are settings.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from sla.agents.event import field
-from sla.agents.logs import Log, Waiting, parsed
+from sla.agents.log_reader import Log, Waiting, parsed
 from sla.agents.transcripts import Message, Reading, Role, Row, Unreadable, call_of, seconds, texts
 from sla.core import ids
 

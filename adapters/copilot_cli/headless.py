@@ -5,11 +5,11 @@ import re
 from itertools import zip_longest
 from pathlib import Path
 
-from sla.agents import tails
+from sla.agents import log_tail
 from sla.agents.calls import Answer, Headless, Job, Surroundings, UnfitError, dig, key_in, settings, total
 from sla.core import projects, turns
 
-from .dialect import transcript_of
+from .hooks import transcript_of
 
 # Of config.json and settings.json. The token itself is usually in the system's keychain.
 KEPT = (
@@ -46,7 +46,9 @@ def _was_with_own_provider(around: Surroundings) -> bool:
         candidates = [path for path in turns.turn_files() if ".copilot-cli." in Path(path).name]
     latest = [path for _, path in sorted(turns.ages(candidates))[:1]]
     found = filter(None, map(turns.read, [*latest, *waiting]))
-    return any(b'"isByok":true' in tails.read(path) for path in {transcript_of(turn["conversation"]) for turn in found})
+    return any(
+        b'"isByok":true' in log_tail.read(path) for path in {transcript_of(turn["conversation"]) for turn in found}
+    )
 
 
 def _make_home(job: Job) -> str:

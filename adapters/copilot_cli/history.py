@@ -7,11 +7,11 @@ from functools import partial
 
 from sla.agents.calls import dig
 from sla.agents.event import field, table
-from sla.agents.logs import Log, Waiting
+from sla.agents.log_reader import Log, Waiting
 from sla.agents.transcripts import Message, Reading, Row, Source, Survey, call_of, scripted_in, seconds, stamp_of
 from sla.core import ids
 
-from .dialect import NOT_TYPED, config_folder, retry_reason
+from .hooks import NOT_TYPED, config_folder, retry_reason
 
 _HEADLESS = "You are running in non-interactive mode"
 _HOOK_TEXT = '\n\nTool "{}" succeeded. Additional guidance from postToolUse hooks:'

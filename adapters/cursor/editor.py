@@ -11,7 +11,7 @@ from urllib.request import url2pathname
 
 from sla.agents.event import field
 from sla.agents.instructions import moved_by
-from sla.agents.logs import parsed
+from sla.agents.log_reader import parsed
 from sla.agents.transcripts import Message, Reading, Role, Row, Source, Survey, blocks, opened, seconds
 from sla.core import files
 

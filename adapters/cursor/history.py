@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import groupby
 
-from sla.agents.logs import Ends, Log
+from sla.agents.log_reader import Ends, Log
 from sla.agents.transcripts import (
     Message,
     Reading,

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from sla.agents.calls import dig
 from sla.agents.event import field, table
-from sla.agents.logs import Log
+from sla.agents.log_reader import Log
 from sla.agents.transcripts import (
     Message,
     Reading,
@@ -22,7 +22,7 @@ from sla.agents.transcripts import (
 from sla.core import files, ids
 
 from . import session
-from .dialect import SHELL_TOOL, config_folder
+from .hooks import SHELL_TOOL, config_folder
 
 _NOT_TYPED = ("<session_context>", "System: ", "Here is the user's editor context", "Here is a summary of changes in")
 # After a compression come a summary, this reply, and copies of the messages that are kept.

@@ -17,8 +17,8 @@ from sla.agents.calls import (
     settings,
     total,
 )
+from sla.agents.splice import formats
 from sla.core.errors import ParseError
-from sla.core.splice import formats
 
 AGENT = "sla-task"
 VARIABLES = {

@@ -8,8 +8,8 @@ from typing import Any
 
 from sla.agents.event import field
 from sla.agents.instructions import moved_by
-from sla.agents.loads import SKILL_FOLDER, typed_command
-from sla.agents.logs import parsed
+from sla.agents.log_reader import parsed
+from sla.agents.skill_calls import SKILL_FOLDER, typed_command
 from sla.agents.transcripts import (
     ODD_ROW,
     Message,

@@ -5,11 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from sla.agents.inventory import Files
+from sla.agents.splice import formats
 from sla.core import files
 from sla.core.errors import SlaError
-from sla.core.splice import formats
 
-from .wiring import folder
+from .install import folder
 
 _COMMANDS = tuple(f"{name}{s}/**/*.md" for name in ("command", "agent", "mode") for s in ("s", ""))
 _SETTINGS = ("opencode.json", "opencode.jsonc")

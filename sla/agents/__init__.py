@@ -1,7 +1,7 @@
 """The seam between sla and the agents. Each agent is one folder in `adapters/`, which holds:
 
-- `dialect.py`: how its hooks talk (`Dialect`). The hook imports this, so it must stay light.
-- `wiring.py`: an `ADAPTER` (`sla.agents.declare.Adapter`) that declares what should be true on disk.
+- `hooks.py`: how its hooks talk (`Dialect`). The hook imports this, so it must stay light.
+- `install.py`: an `ADAPTER` (`sla.agents.declarations.Adapter`) that declares what should be true on disk.
 - `history.py`: reads its transcripts into `sla.agents.transcripts.Message`s.
 - `headless.py`: how to put one prompt to its model (`sla.agents.calls`).
 - `inventory.py`: where its instruction files, rules, commands and settings are (`sla.agents.inventory`).
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal, Protocol
 
     from sla.agents.calls import Headless
-    from sla.agents.declare import Adapter
+    from sla.agents.declarations import Adapter
     from sla.agents.event import Event, Kind, ToolCall
     from sla.agents.inventory import Inventory
     from sla.core.projects import Place
@@ -73,7 +73,7 @@ def _folder(name: str) -> str:
 
 def names() -> list[str]:
     folders = sorted(os.listdir(os.path.join(ASSETS, "adapters")))
-    return [name.replace("_", "-") for name in folders if has(name, "dialect")]
+    return [name.replace("_", "-") for name in folders if has(name, "hooks")]
 
 
 def has(name: str, part: str) -> bool:
@@ -81,28 +81,28 @@ def has(name: str, part: str) -> bool:
 
 
 def _module(name: str, part: str) -> Any:
-    is_left_out = part in ("history", "headless", "inventory") and not has(name, part) and has(name, "dialect")
-    qualified = "sla.agents.absent" if is_left_out else f"sla.adapters.{name.replace('-', '_')}.{part}"
+    is_left_out = part in ("history", "headless", "inventory") and not has(name, part) and has(name, "hooks")
+    qualified = "sla.agents.missing_parts" if is_left_out else f"sla.adapters.{name.replace('-', '_')}.{part}"
     __import__(qualified)
     return sys.modules[qualified]
 
 
 def dialect(name: str) -> Dialect:
-    module: Dialect = _module(name, "dialect")
+    module: Dialect = _module(name, "hooks")
     return module
 
 
 def tool_dialect(name: str) -> ToolDialect:
-    module: ToolDialect = _module(name, "dialect")
+    module: ToolDialect = _module(name, "hooks")
     return module
 
 
 def adapter(name: str) -> Adapter:
-    declared: Adapter = _module(name, "wiring").ADAPTER
+    declared: Adapter = _module(name, "install").ADAPTER
     return declared
 
 
-def history(name: str) -> Any:
+def transcript_reader(name: str) -> Any:
     return _module(name, "history")
 
 

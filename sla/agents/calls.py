@@ -1,4 +1,4 @@
-"""What an adapter declares so that sla can put one prompt to its agent. `sla.model` does the running."""
+"""What an adapter declares so that sla can put one prompt to its agent. `sla.llm` does the running."""
 
 import json
 import os
@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+from sla.agents.splice import formats
+from sla.agents.splice.formats import Format
 from sla.core import files, paths
 from sla.core.errors import ParseError, SlaError
-from sla.core.splice import formats
-from sla.core.splice.formats import Format
 
 # Stands in for an agent's own system prompt, which is long and asks for coding.
 SYSTEM_PROMPT = "You have no tools. Do what the message asks, and reply with JSON alone."

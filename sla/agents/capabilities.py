@@ -1,7 +1,7 @@
 """What works in an agent. It is worked out from the adapter's parts, so an adapter can qualify it but not claim it."""
 
 from sla import agents
-from sla.agents.declare import Capability
+from sla.agents.declarations import Capability
 
 
 def of(name: str) -> dict[Capability, bool]:
@@ -10,7 +10,7 @@ def of(name: str) -> dict[Capability, bool]:
         "context": True,
         "recall": "prompt" in dialect.EVENTS.values(),
         # By command, or else by a marker in the model's reply.
-        "saving": agents.adapter(name).runs_commands or hasattr(agents.history(name), "read_feed"),
+        "saving": agents.adapter(name).runs_commands or hasattr(agents.transcript_reader(name), "read_feed"),
         "review": agents.has(name, "headless"),
         "history": agents.has(name, "history"),
         # The standing context names them, and holds their steps for a model that runs no commands.

@@ -11,27 +11,27 @@ import click
 
 from sla import __version__
 from sla.cli import streams
-from sla.core import faults, version
+from sla.core import error_log, version
 from sla.core.errors import SlaError
 
 MODULES = {
     "setup": ("init", "uninstall"),
     "health": ("status", "doctor"),
-    "saving": ("remember", "pause", "resume"),
+    "remember": ("remember", "pause", "resume"),
     "proposals": ("proposals",),
     "inbox": ("inbox",),
-    "reading": ("list", "recall", "show", "context"),
-    "searching": ("search",),
-    "curating": ("edit", "forget", "restore", "pin", "weaken"),
+    "queries": ("list", "recall", "show", "context"),
+    "search": ("search",),
+    "edit": ("edit", "forget", "restore", "pin", "weaken"),
     "skills": ("skill",),
     "guards": ("guard", "check"),
     "importing": ("import",),
     "keeper": ("keeper",),
     "report": ("report",),
     "ledger": ("ledger",),
-    "reviewing": ("review",),
+    "review": ("review",),
     "improve": ("improve",),
-    "sharing": ("share",),
+    "share": ("share",),
     "profiles": ("profile",),
     "sync": ("sync",),
     "history": ("log", "undo"),
@@ -143,5 +143,5 @@ def main() -> None:
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1]
         detail = f"{type(error).__name__}: {error} ({os.path.basename(where.filename)}:{where.lineno})"
-        faults.record(f"sla {__version__}", detail)
+        error_log.record(f"sla {__version__}", detail)
         _fail(f"This is a bug in sla, so please report it: {detail}")

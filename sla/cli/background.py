@@ -7,13 +7,13 @@ import click
 
 from sla import agents, hook
 from sla.cli.common import settle_if_needed, settled_place
-from sla.core import faults, feeds, off, outage, paths, projects, transaction, version
+from sla.core import error_log, feeds, off, outage, paths, projects, transaction, version
 from sla.core.errors import SlaError
 from sla.hook import background, schedule, syncing
 from sla.learn import drain as draining
-from sla.memory import views
-from sla.memory.store import Memory
-from sla.team import waiting
+from sla.learn.team import waiting
+from sla.store import views
+from sla.store.memory import Memory
 
 ticket_option = click.option("--ticket", default="", help="Keeps hooks from starting another such process meanwhile.")
 
@@ -56,7 +56,7 @@ def drain(agent: str, folder: str, ticket: str) -> None:
         ):
             background.review(agent, folder)
     except Exception as error:
-        faults.record("drain", error)
+        error_log.record("drain", error)
         if not version.is_newer():
             outage.note_drain(failed=True)
 
@@ -84,7 +84,7 @@ def review_due(agent: str, folder: str, ticket: str) -> None:
         runs.when_due(agent, folder)
         syncing.start_if_due(after_change=True)
     except (SlaError, OSError) as error:
-        faults.record("review", error)
+        error_log.record("review", error)
 
 
 @click.command("run-hook", hidden=True)

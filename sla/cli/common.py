@@ -15,8 +15,8 @@ from sla.core.projects import Place
 from sla.core.redact import MASK
 from sla.core.screen import clean_line
 from sla.core.wording import plural as plural
-from sla.memory import persona, views
-from sla.memory.store import Memory
+from sla.store import persona, views
+from sla.store.memory import Memory
 
 # A command that only reads does not wait long for a writer.
 READER_PATIENCE_SECONDS = 5
@@ -54,7 +54,7 @@ def has_terminal() -> bool:
 def settle_if_needed(folder: str) -> None:
     """Call this with the lock held."""
     if projects.locate(folder).needs_settling():
-        from sla.install.parting import settle
+        from sla.install.project_split import settle
 
         settle(folder)
 

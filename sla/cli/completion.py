@@ -10,9 +10,9 @@ from sla import proposals
 from sla.core import config, projects, version
 from sla.core.errors import SlaError
 from sla.core.screen import clean_line
-from sla.memory.facts import shorten
-from sla.memory.store import Memory
 from sla.skills import catalog
+from sla.store.facts import shorten
+from sla.store.memory import Memory
 
 SHELLS = ("bash", "zsh", "fish", "powershell")
 MAX_SUGGESTIONS = 200

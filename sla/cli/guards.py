@@ -19,11 +19,11 @@ from sla.core.projects import Place
 from sla.core.screen import visible
 from sla.guards import diffs, editing, matching
 from sla.guards.commands import pattern_of
-from sla.memory import changes, curation, guarding
-from sla.memory.facts import Fact
-from sla.memory.guarding import Guard
-from sla.memory.scopes import team_in
-from sla.memory.store import Memory
+from sla.store import changes, guard_state, user_edits
+from sla.store.facts import Fact
+from sla.store.guard_state import Guard
+from sla.store.memory import Memory
+from sla.store.scopes import team_in
 
 Values = tuple[str, ...]
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
@@ -41,14 +41,14 @@ def _kind_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _given(commands: Values, globs: Values, texts: Values) -> list[tuple[str, str]]:
-    kinds = zip(guarding.KINDS, (commands, globs, texts), strict=True)
+    kinds = zip(guard_state.KINDS, (commands, globs, texts), strict=True)
     return [(kind, value) for kind, values in kinds for value in values]
 
 
 def _state(each: Guard, place: Place) -> str:
     if not each.is_readable or (each.kind == "command" and not pattern_of(each.value)):
         return "unreadable"
-    return "waiting" if guarding.waits(each, place) else "lifted" if guarding.lifted_until(each.fact) else "on"
+    return "waiting" if guard_state.waits(each, place) else "lifted" if guard_state.lifted_until(each.fact) else "on"
 
 
 def _row(each: Guard, memory: Memory) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def _row(each: Guard, memory: Memory) -> dict[str, Any]:
     return {
         **{"id": fact.id, "scope": fact.scope.name, "rule": fact.rule, "why": fact.why},
         **{"kind": each.kind, "value": each.value, "paths": each.paths},
-        **{"state": _state(each, memory.place), "lifted_until": guarding.lifted_until(fact.id)},
+        **{"state": _state(each, memory.place), "lifted_until": guard_state.lifted_until(fact.id)},
     }
 
 
@@ -118,8 +118,8 @@ def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) 
             changes.apply(memory, change)
         fact = memory.find(fact.id)
     click.echo(f"{'Guarded' if change.writes else 'Already guarded'} {fact.id}: {fact.rule}")
-    click.echo("\n".join(f"  {_shown(each)}" for each in guarding.of(fact)))
-    if until := guarding.lifted_until(fact.id):
+    click.echo("\n".join(f"  {_shown(each)}" for each in guard_state.of(fact)))
+    if until := guard_state.lifted_until(fact.id):
         warn(f"Its guards are lifted until {until}. `sla guard lift {fact.id} --end` puts them back.")
     _warn_of_gaps(place)
 
@@ -147,7 +147,7 @@ def list_guards(as_json: bool) -> None:
       sla guard list
     """
     memory = reading()
-    found = sorted(guarding.loaded(memory), key=lambda each: each.row)
+    found = sorted(guard_state.loaded(memory), key=lambda each: each.row)
     rows = [_row(each, memory) for each in found]
     if as_json:
         print_json(rows)
@@ -177,10 +177,10 @@ def remove(id: str, commands: Values, globs: Values, texts: Values) -> None:
     """
     with writing() as memory:
         fact, named = _guarded(memory, id), _given(commands, globs, texts)
-        known = {(each.kind, each.value) for each in guarding.of(fact)}
+        known = {(each.kind, each.value) for each in guard_state.of(fact)}
         if missing := [f"{kind}: {value}" for kind, value in named if (kind, value) not in known]:
             raise SlaError(f"{fact.id} has no guard {missing[0]!r}. Its guards are: {'; '.join(fact.guards)}.")
-        doomed = [each for each in fact.guards if guarding.split(each) in named] or fact.guards
+        doomed = [each for each in fact.guards if guard_state.split(each) in named] or fact.guards
         changes.apply(memory, editing.remove(fact, doomed))
     click.echo(f"Removed from {fact.id}: {'; '.join(doomed)}")
 
@@ -196,12 +196,12 @@ def approve(id: str) -> None:
     """
     with writing() as memory:
         fact = _guarded(memory, id)
-        change = curation.describe("approve the guards of", fact)
-        editing.approve(change, memory.place, guarding.of(fact))
+        change = user_edits.describe("approve the guards of", fact)
+        editing.approve(change, memory.place, guard_state.of(fact))
         if change.writes:
             changes.apply(memory, change)
     click.echo(f"{'Approved for' if change.writes else 'Nothing waits on'} {fact.id}: {fact.rule}")
-    click.echo("\n".join(f"  {_shown(each)}" for each in guarding.of(fact)))
+    click.echo("\n".join(f"  {_shown(each)}" for each in guard_state.of(fact)))
 
 
 def _duration(context: click.Context, parameter: click.Parameter, text: str) -> int:
@@ -226,7 +226,7 @@ def lift(id: str, seconds: int, end: bool) -> None:
     until = None if end else time.time() + seconds
     with writing() as memory:
         fact = _guarded(memory, id)
-        if until or os.path.exists(guarding.lift_file(fact.id)):
+        if until or os.path.exists(guard_state.lift_file(fact.id)):
             changes.apply(memory, editing.lift(fact, until))
     click.echo(f"The guards of {fact.id} are {f'lifted until {ids.timestamp(until)}' if until else 'not lifted'}.")
 
@@ -248,7 +248,7 @@ def test(line: str | None, command: str, path: str, text: str, as_json: bool) ->
     if bool(line) + bool(command) + bool(path or text) != 1:
         raise click.UsageError("Give one command in quotes, or else --path, --text or both.")
     memory = reading()
-    guards = [each for each in guarding.loaded(memory) if each.is_readable]
+    guards = [each for each in guard_state.loaded(memory) if each.is_readable]
     edits = [FileChange(path, text, "")] if path else []
     call = ToolCall([], working_folder=os.getcwd(), command=line or command, changes=edits)
     matched, unparsed = matching.breaches(guards, call, memory.place)
@@ -294,9 +294,9 @@ def check(commits: str | None, as_json: bool) -> None:
         warn(f"{path}: {problem}.")
     guards = [
         each
-        for each in guarding.loaded(memory)
+        for each in guard_state.loaded(memory)
         if each.kind != "command" and _state(each, place) in ("on", "waiting" * bool(each.scope.boundary))
-        if not guarding.lifted_until(each.fact)
+        if not guard_state.lifted_until(each.fact)
     ]
     compared = diffs.comparison(place.root, commits or _range_of_a_push())
     found = diffs.breaches(guards, place.root, compared)

@@ -8,19 +8,20 @@ from typing import Any
 
 import click
 
-from sla import agents, proposals, schedule
-from sla.agents.declare import Finding
-from sla.cli import keeper, profiles, review_status, sharing, sync
+from sla import agents, proposals
+from sla.agents.declarations import Finding
+from sla.cli import keeper, profiles, review_status, share, sync
 from sla.cli.common import json_option, plural, print_json, problems, reading
-from sla.core import config, faults, paths, spool, turns
+from sla.core import config, error_log, paths, spool, turns
 from sla.core.errors import DamagedRegistryError, SlaError
 from sla.core.projects import Place
 from sla.install import doctor as examination
+from sla.install import schedule
 from sla.install.plan import Plan
-from sla.memory import persona, undo, views
-from sla.memory.context import Standing
-from sla.memory.store import Memory
-from sla.review import standing
+from sla.review import status as review_state
+from sla.store import persona, undo, views
+from sla.store.context import Standing
+from sla.store.memory import Memory
 
 NOT_ENROLLED = Finding("fail", "This project is not enrolled.", "Run `sla init` here.")
 
@@ -53,13 +54,13 @@ def _report(memory: Memory) -> dict[str, Any]:
         ],
         "left_out": Standing(memory).left_out,
         "held": len(proposals.at(place)),
-        "team": sharing.standing(memory),
+        "team": share.standing(memory),
         "queued_turns": len(turns.turn_files(place.project.id, turns.WAITING)) if place.project else 0,
         "spooled_saves": len(spool.waiting()),
         "last_change": last and {"id": last.id, "time": last.time, "summary": last.summary},
-        "last_fault": next(reversed(faults.recent()), None),
+        "last_fault": next(reversed(error_log.recent()), None),
         "problems": [{"path": path, "problem": problem} for path, problem in problems(memory)],
-        "review": standing.report(place),
+        "review": review_state.report(place),
         "schedule": keeper.standing(),
         "sync": sync.standing(),
     }
@@ -96,7 +97,7 @@ def status(as_json: bool) -> None:
     rows["Held"] = [
         f"{plural(report['held'], 'proposal')} for you to decide: `sla proposals`" if report["held"] else "nothing"
     ]
-    rows["Team"] = sharing.status_lines(report["team"])
+    rows["Team"] = share.status_lines(report["team"])
     rows["Review"] = review_status.status_lines(report["review"])
     rows["Clean-up"] = keeper.status_lines(report["schedule"])
     rows["Sync"] = sync.status_lines(report["sync"])
@@ -134,7 +135,7 @@ def _examine_store(memory: Memory) -> Iterator[Finding]:
     try:
         for key in config.SETTINGS:
             config.get(key)
-        yield from standing.findings(memory.place)
+        yield from review_state.findings(memory.place)
         yield from schedule.findings()
         yield from sync.findings()
     except SlaError as error:

@@ -7,8 +7,8 @@ import click
 
 from sla.cli.common import json_option, print_json, reading, writing
 from sla.core import paths
-from sla.decide import undoing
-from sla.memory import undo as journal
+from sla.proposals import undo_acceptance
+from sla.store import undo as journal
 
 
 @click.command()
@@ -54,7 +54,7 @@ def undo(change: str | None) -> None:
     """
     with writing() as memory:
         entry = journal.pick(memory, change)
-        undone = undoing.take_back(memory, entry)
+        undone = undo_acceptance.take_back(memory, entry)
     for each in undone:
         click.echo(f"Undid {each.id}: {each.summary}")
     for _, write in entry.writes if len(entry.writes) <= 20 else ():

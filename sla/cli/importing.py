@@ -15,9 +15,9 @@ from sla.core.errors import SlaError
 from sla.formats import Item
 from sla.learn import native, remember
 from sla.learn.importing import Import, Report
-from sla.memory import scopes
-from sla.memory.facts import shorten
-from sla.memory.store import Memory
+from sla.store import scopes
+from sla.store.facts import shorten
+from sla.store.memory import Memory
 
 PREVIEW_LINES = 15
 

@@ -7,14 +7,14 @@ from dataclasses import asdict
 import click
 
 from sla.cli.common import json_option, plural, print_json, settled_place, warn, writing
-from sla.cli.deciding import line
-from sla.cli.improvements import tell, tell_coverage
+from sla.cli.improve_output import tell, tell_coverage
 from sla.cli.ledger import may_be_told
+from sla.cli.proposal_dialog import line
 from sla.core import off, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
 from sla.hook import background
-from sla.improve import circles, conducting, folders, priorities, runs, summary
+from sla.improve import folders, pipeline, priorities, project_groups, runs, summary
 from sla.improve.planning import Planner
 from sla.improve.request import Limits, Request
 
@@ -63,13 +63,15 @@ def improve(
     if off.is_off() or off.is_own_call():
         raise SlaError("SLA_OFF is set, or this is inside one of sla's own calls to a model, so nothing was read.")
     registry = _enrolled()
-    request = Request(since, until, sorted({circles.project_called(p, registry) for p in projects}), everything, audit)
+    request = Request(
+        since, until, sorted({project_groups.project_called(p, registry) for p in projects}), everything, audit
+    )
     if dry_run:
         _estimate(request, as_json)
         return
     with runs.alone(runs.STARTING_SECONDS if resume else 1):
         click.echo("Looking for what is new.", err=True)
-        run = runs.load(resume) if resume else conducting.begin(request)
+        run = runs.load(resume) if resume else pipeline.begin(request)
         if not run or run.is_over:
             return
         if detach:
@@ -97,7 +99,7 @@ def _conduct(run: runs.Run) -> None:
             f"Going on with the run of {time.strftime('%Y-%m-%d %H:%M', time.localtime(run.started))}.", err=True
         )
     try:
-        conducting.Conductor(run, lambda step: click.echo(line(step), err=True)).conduct()
+        pipeline.Conductor(run, lambda step: click.echo(line(step), err=True)).conduct()
     except KeyboardInterrupt:
         click.echo("\nStopped. What was answered is kept, and the same command goes on from here.", err=True)
         raise SystemExit(130) from None

@@ -4,20 +4,20 @@ import os
 
 import click
 
-from sla.cli import deciding, streams
+from sla.cli import proposal_dialog, streams
 from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn, warn_of_mask, writing
 from sla.core import paths
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.redact import MASK
-from sla.decide import applying
-from sla.inbox import candidates, github, items, prompt
-from sla.inbox.items import CATEGORIES, Item
+from sla.learn.acceptance import apply
+from sla.learn.inbox import candidates, github, items, prompt
+from sla.learn.inbox.items import CATEGORIES, Item
 from sla.learn.remember import registered
-from sla.memory.facts import shorten
-from sla.memory.store import Memory
 from sla.proposals import targets
 from sla.proposals.edits import printable
+from sla.store.facts import shorten
+from sla.store.memory import Memory
 
 
 @click.group(invoke_without_command=True)
@@ -132,7 +132,7 @@ def show(id: str, redacted: bool, as_json: bool) -> None:
         return
     click.echo(f"{_heading(item)}\n\n{printable(text.rstrip())}" + "\n\nCandidates:" * bool(drawn))
     for each in drawn:
-        click.echo(deciding.heading(each))
+        click.echo(proposal_dialog.heading(each))
 
 
 @inbox.command()
@@ -171,7 +171,7 @@ def categorize(id: str | None, named: str | None, category: str | None, as_json:
     for item in chosen:
         if not category:
             click.echo(f"\n{_heading(item)}\n{printable(shorten(item.text, 600))}\n")
-        if picked := category or deciding.pick("Category", CATEGORIES):
+        if picked := category or proposal_dialog.pick("Category", CATEGORIES):
             with writing() as memory:
                 filed.append(items.find(memory.place, item.id))
                 items.categorize(memory, filed[-1], picked)
@@ -188,7 +188,7 @@ def categorize(id: str | None, named: str | None, category: str | None, as_json:
 @click.option("--rule", metavar="TEXT", help="Write the candidate yourself. No model is asked.")
 @click.option("--why", help="With --rule: the reason behind it.")
 @click.option("--quote", metavar="WORDS", help="With --rule: the words in the note that it rests on.")
-@click.option("--target", help=f"With --rule: where it might go. {deciding.TARGETS}")
+@click.option("--target", help=f"With --rule: where it might go. {proposal_dialog.TARGETS}")
 @json_option
 def propose(id: str | None, rule: str | None, why: str, quote: str, target: str | None, as_json: bool) -> None:
     """Draw candidate rules from a note, or from every categorized one. It changes no instruction file.
@@ -222,7 +222,7 @@ def propose(id: str | None, rule: str | None, why: str, quote: str, target: str 
         print_json(rows)
         return
     for each in filed:
-        click.echo(deciding.heading(each))
+        click.echo(proposal_dialog.heading(each))
     click.echo(f"{plural(len(filed), 'candidate')}." + " Decide with `sla inbox accept`." * bool(filed))
 
 
@@ -237,7 +237,7 @@ def _ask_about(place: Place, item: Item) -> candidates.Yield:
 
 @inbox.command()
 @click.argument("id", required=False)
-@click.option("--target", help=f"For one candidate: accept it there, with no question. {deciding.TARGETS}")
+@click.option("--target", help=f"For one candidate: accept it there, with no question. {proposal_dialog.TARGETS}")
 def accept(id: str | None, target: str | None) -> None:
     """Go through the candidates of a note, or of all notes, and say for each whether and where it goes.
 
@@ -255,9 +255,9 @@ def accept(id: str | None, target: str | None) -> None:
         click.echo("No candidate waits. `sla inbox propose` draws them from the notes.")
     elif target and id and len(waiting) == 1:
         with writing() as memory:
-            deciding.tell(applying.accept(memory, waiting[0], target=targets.named(place, target)))
+            proposal_dialog.tell(apply.accept(memory, waiting[0], target=targets.named(place, target)))
     elif has_terminal():
-        deciding.walk(waiting)
+        proposal_dialog.walk(waiting)
     else:
         how = f"`sla proposals accept ID --target TARGET`, where ID is one of: {', '.join(each.id for each in waiting)}"
         raise SlaError(f"There is no terminal to ask in, so nothing was accepted. Decide each with {how}.")

@@ -7,18 +7,18 @@ from typing import Any
 
 import click
 
-from sla import schedule
 from sla.cli import streams
 from sla.cli.common import json_option, plural, print_json, say_waiting, settled_place, tell_dropped, warn
-from sla.core import config, faults, files, off, paths, profiles, projects, purges
+from sla.core import config, error_log, files, off, paths, profiles, projects, purges
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import visible
 from sla.hook import syncing
+from sla.install import schedule
 from sla.keeper import batches, notes, stores
 from sla.keeper.notes import Outcome
 from sla.keeper.run import Run
-from sla.model import asking, replies
+from sla.llm import client, replies
 from sla.review import runs
 
 MAX_REPLY_BYTES = 1_000_000
@@ -71,7 +71,7 @@ def _weekly(dry_run: bool, no_model: bool) -> None:
                 if places or here.agents:
                     outcomes.append(_clean_up(places, here, dry_run, no_model, scheduled=True))
             except (SlaError, OSError) as error:
-                faults.record("weekly clean-up", error, log="schedule")
+                error_log.record("weekly clean-up", error, log="schedule")
                 failures.append(error)
     if failures or not outcomes:
         raise failures[0] if failures else SlaError("No project is enrolled. Run `sla init` in one.")
@@ -90,7 +90,7 @@ def _clean_up(
 ) -> Outcome:
     asks_nothing = dry_run and (no_model or reply is not None)
     # No two runs judge the same facts, and a review that is running gets to finish.
-    with nullcontext() if asks_nothing else asking.alone(None if scheduled else say_waiting):
+    with nullcontext() if asks_nothing else client.alone(None if scheduled else say_waiting):
         if not dry_run:
             with runs.indexed(lambda message: None):
                 pass  # That counts the uses of skills.

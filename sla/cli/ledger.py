@@ -8,31 +8,32 @@ from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Registry
 from sla.core.screen import visible
-from sla.decide import statuses
-from sla.distil import promotion, ripening
 from sla.hook import background
-from sla.improve import circles
-from sla.learn import ledger as entries
-from sla.learn import remember
-from sla.memory.changes import Change
-from sla.memory.facts import shorten
-from sla.model import choice
+from sla.improve import project_groups
+from sla.learn import procedures, remember, skill_candidates
+from sla.llm import selection
+from sla.proposals import statuses
 from sla.review import runs
+from sla.skills import ledger as entries
+from sla.store.changes import Change
+from sla.store.facts import shorten
 
 
 def draft_if_ripe(place: Place, caller: str = "", *, has_steps: bool = False) -> None:
     """An agent that is the `caller` is never kept waiting for a model. `has_steps` is for a fact just repeated."""
     if place.agents and has_steps:
         with writing() as memory:
-            promotion.follow_facts(memory)
+            procedures.follow_facts(memory)
     if not (place.agents and any(each.is_ripe for each in entries.observations(place.register().id))):
         return
     if caller and config.get("review.enabled"):
-        background.review(caller if caller in place.agents else choice.best(place.agents, [place]), place.root)
+        background.review(caller if caller in place.agents else selection.best(place.agents, [place]), place.root)
         return
     try:
         with runs.indexed(warn) as history:
-            drafted = ripening.draft_all(place, history, use_model=not caller and bool(config.get("review.enabled")))
+            drafted = skill_candidates.draft_all(
+                place, history, use_model=not caller and bool(config.get("review.enabled"))
+            )
     except SlaError as error:
         warn(f"A skill could not be drafted. {error}")
         return
@@ -40,7 +41,7 @@ def draft_if_ripe(place: Place, caller: str = "", *, has_steps: bool = False) ->
         click.echo(describe(each), err=True)
 
 
-def describe(drafted: ripening.Drafted) -> str:
+def describe(drafted: skill_candidates.Drafted) -> str:
     if drafted.is_accepted:
         return f"Added the skill {drafted.name}. `sla skill show {drafted.name}` has it."
     return f"Drafted the skill {drafted.name}. Decide on it in `sla proposals` ({drafted.id})."
@@ -82,7 +83,13 @@ def ledger(
     if context.invoked_subcommand:
         return
     place = settled_place()
-    id = circles.project_called(project, place.registry) if project else None if all_projects else place.register().id
+    id = (
+        project_groups.project_called(project, place.registry)
+        if project
+        else None
+        if all_projects
+        else place.register().id
+    )
     found = [each for each in _told(id) if status in (None, each.status) and _holds(each, text)]
     if as_json:
         print_json([each.to_json() for each in found])

@@ -7,15 +7,15 @@ from typing import Any
 
 import click
 
-from sla.agents.declare import Finding
-from sla.cli import reviewing
+from sla.agents.declarations import Finding
+from sla.cli import review
 from sla.cli.common import has_terminal, json_option, plural, print_json, say_waiting, settled_place, warn
 from sla.core import paths, profiles, projects, version
 from sla.core.errors import SlaError
 from sla.core.projects import NO_PROJECT, Place, Project, Registry
 from sla.core.screen import visible
 from sla.install import binding
-from sla.model import asking
+from sla.llm import client
 
 _REASONS = {
     "project": "this project is bound to it",
@@ -165,9 +165,9 @@ def _bind(place: Place, name: str) -> None:
     if place.project and place.project.profile == name:
         click.echo(f"{where} is bound to {name} already.")
         return
-    with asking.alone(say_waiting):
+    with client.alone(say_waiting):
         if place.agents and has_terminal():
-            reviewing.offer_before_move(settled_place())
+            review.offer_before_move(settled_place())
         left = binding.bind(".", name)
     click.echo(f"{where} is now bound to {name}, with all its worktrees and clones.")
     if not left:

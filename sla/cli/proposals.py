@@ -7,17 +7,17 @@ import click
 
 from sla import agents
 from sla import proposals as stored
-from sla.cli import deciding
+from sla.cli import proposal_dialog
 from sla.cli.common import has_terminal, json_option, print_json, settled_place, warn, writing
 from sla.cli.ledger import draft_if_ripe
 from sla.core.errors import SlaError
-from sla.decide import applying, plans, statuses
-from sla.decide.checks import ChangedError
-from sla.memory.store import Memory
-from sla.proposals import OPEN, Proposal, targets
+from sla.learn.acceptance import apply, planning
+from sla.proposals import OPEN, Proposal, statuses, targets
+from sla.proposals.checks import ChangedError
+from sla.store.memory import Memory
 
 reason_option = click.option("--reason", default="", help="Why. It is kept with the decision.")
-target_option = click.option("--target", default="", help=deciding.TARGETS)
+target_option = click.option("--target", default="", help=proposal_dialog.TARGETS)
 rebase_option = click.option("--rebase", is_flag=True, help="Carry the change over to a file that has changed since.")
 
 
@@ -38,14 +38,14 @@ def proposals(context: click.Context, decided_too: bool, as_json: bool) -> None:
     draft_if_ripe(settled_place(), next(iter(agents.running()), ""))
     if has_terminal() and not (decided_too or as_json) and (waiting := stored.at(settled_place())):
         _warn_of_unreadable()
-        deciding.walk(waiting)
+        proposal_dialog.walk(waiting)
     else:
         context.invoke(list_proposals, decided_too=decided_too, as_json=as_json)
 
 
 def _warn_of_unreadable() -> None:
     for path in stored.unreadable():
-        warn(f"{deciding.line(path)} is not a readable proposal. Correct or delete it.")
+        warn(f"{proposal_dialog.line(path)} is not a readable proposal. Correct or delete it.")
 
 
 @proposals.command("list")
@@ -64,10 +64,10 @@ def list_proposals(decided_too: bool, as_json: bool) -> None:
         print_json([proposal.to_json() for proposal in found])
         return
     for proposal in found:
-        click.echo(deciding.heading(proposal))
+        click.echo(proposal_dialog.heading(proposal))
         details = [f"{key}: {proposal.save[key]}" for key in ("why", "how") if proposal.save.get(key)]
         for each in filter(None, [*details, proposal.news]):
-            click.echo(f"          {deciding.line(each)}")
+            click.echo(f"          {proposal_dialog.line(each)}")
     if any(each.status in OPEN for each in found):
         click.echo("\nRead one with `sla proposals show ID`, and decide with `sla proposals accept|reject|defer ID`.")
     else:
@@ -90,17 +90,19 @@ def show(id: str, target: str, rebase: bool, as_json: bool) -> None:
     proposal, notes = stored.find(memory.place, id), []
     if proposal.status in OPEN:
         try:
-            plan = plans.plan(memory, proposal, target=target and targets.named(memory.place, target), rebasing=rebase)
+            plan = planning.plan(
+                memory, proposal, target=target and targets.named(memory.place, target), rebasing=rebase
+            )
             proposal, notes = plan.proposal, plan.notes
         except SlaError as error:
             if target or rebase:
                 raise
             notes = [str(error)]
     if as_json:
-        options = plans.choices(memory, proposal) if proposal.status in OPEN else []
+        options = planning.choices(memory, proposal) if proposal.status in OPEN else []
         print_json({**proposal.to_json(), "notes": notes, "targets": options})
         return
-    deciding.describe(proposal, notes)
+    proposal_dialog.describe(proposal, notes)
     click.secho(f"\n{proposal.path}", dim=True)
 
 
@@ -122,13 +124,13 @@ def accept(id: str, target: str, rebase: bool, reason: str, as_json: bool) -> No
     place, may_ask = settled_place(), has_terminal() and not as_json
     proposal, target = stored.find(place, id), target and targets.named(place, target)
     statuses.check(proposal, "accepted")
-    question = deciding.Question(id, target=target, rebase=rebase, reason=reason)
+    question = proposal_dialog.Question(id, target=target, rebase=rebase, reason=reason)
     if may_ask and proposal.ask_target and not target:
         question.ask()
         return
     try:
         with writing() as memory:
-            plan = applying.accept(memory, proposal, reason=reason, target=target, rebase=rebase)
+            plan = apply.accept(memory, proposal, reason=reason, target=target, rebase=rebase)
     except ChangedError:
         if not may_ask:
             raise
@@ -139,8 +141,8 @@ def accept(id: str, target: str, rebase: bool, reason: str, as_json: bool) -> No
         print_json({**plan.proposal.to_json(), "notes": plan.notes, "saved": saved})
         return
     for note in plan.notes:
-        click.echo(deciding.line(note))
-    deciding.tell(plan)
+        click.echo(proposal_dialog.line(note))
+    proposal_dialog.tell(plan)
 
 
 @proposals.command()
@@ -152,7 +154,7 @@ def edit(id: str) -> None:
     Example:
       sla proposals edit k3f9q2xa
     """
-    click.echo(f"Saved. `sla proposals accept {id}` applies it." if deciding.edit(id) else "Nothing changed.")
+    click.echo(f"Saved. `sla proposals accept {id}` applies it." if proposal_dialog.edit(id) else "Nothing changed.")
 
 
 def _decide(decide: Callable[..., Proposal], id: str, as_json: bool, **details: Any) -> None:
@@ -161,7 +163,7 @@ def _decide(decide: Callable[..., Proposal], id: str, as_json: bool, **details: 
     if as_json:
         print_json(proposal.to_json())
     else:
-        click.echo(deciding.outcome(proposal))
+        click.echo(proposal_dialog.outcome(proposal))
 
 
 @proposals.command()

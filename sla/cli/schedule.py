@@ -10,8 +10,8 @@ from sla.cli.common import json_option, print_json, warn
 from sla.core import config, paths, transaction, version
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
-from sla.schedule import job, record, standing, switching, variables, when
-from sla.schedule.record import Record
+from sla.install.schedule import job, record, status, switching, variables, when
+from sla.install.schedule.record import Record
 
 
 @click.group(invoke_without_command=True)
@@ -28,7 +28,7 @@ def schedule(context: click.Context, as_json: bool) -> None:
     if context.invoked_subcommand:
         return
     version.check()
-    report = standing.report()
+    report = status.report()
     if as_json:
         print_json(report)
     elif not report["installed"]:
@@ -37,7 +37,7 @@ def schedule(context: click.Context, as_json: bool) -> None:
         )
     else:
         _describe(report)
-        for finding in standing.findings():
+        for finding in status.findings():
             if finding.level != "ok":
                 warn(f"{finding.message} {finding.fix}")
 
@@ -54,7 +54,7 @@ def on() -> None:
     wanted = when.configured()
     _set_enabled(True)
     noted = switching.turn_on(wanted)
-    _describe(standing.report())
+    _describe(status.report())
     if noted.refusal:
         raise SlaError(f"{noted.refusal} Until that is put right and you run this again, the run starts with an agent.")
 
@@ -143,7 +143,7 @@ class TurningOn:
         else:
             cause = self._outlook.refusal or "No scheduler was found."
             click.echo(f"  It is due {self._when.phrase}. {cause} So the run starts with an agent, once it is due.")
-        _name_judges(standing.judges(self._registry, variables.to_note(before.variables)))
+        _name_judges(status.judges(self._registry, variables.to_note(before.variables)))
         click.echo("  `sla schedule off` turns it off.")
 
     def apply(self) -> None:

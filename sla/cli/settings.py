@@ -5,7 +5,7 @@ import click
 from sla.cli.common import json_option, print_json
 from sla.core import config as settings
 from sla.core import transaction
-from sla.schedule import when
+from sla.install.schedule import when
 
 
 def _spell(value: settings.Value) -> str:

@@ -6,18 +6,18 @@ from collections.abc import Callable
 import click
 
 from sla import agents
-from sla.cli import importing, profiles, review_status, reviewing, sharing
+from sla.cli import importing, profiles, review, review_status, share
 from sla.cli.common import has_terminal, settled_place
 from sla.cli.schedule import TurningOff, TurningOn
 from sla.core import config, git, paths, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.core.transaction import Write
-from sla.install import doctor, enrolment, parting
+from sla.install import doctor, enrolment, project_split
 from sla.install.enrolment import Enrolment
 from sla.install.plan import Plan
-from sla.memory import scopes, views
-from sla.memory.store import Memory
+from sla.store import scopes, views
+from sla.store.memory import Memory
 from sla.sync import settings as sync_settings
 
 Job = TurningOn | TurningOff | None
@@ -180,11 +180,11 @@ def _welcome(plan: Plan, wanted: Enrolment, *, ask: bool) -> None:
     if place.project and place.remote and place.project.disowned_remote == place.remote:
         click.echo("\nWhile it has this remote, its memory is shared with no other clone and is not synced.")
     former = place.registry.former_project(place.git_dir)
-    if former and former is not place.project and (advice := parting.import_advice(former)):
+    if former and former is not place.project and (advice := project_split.import_advice(former)):
         click.echo(f"\nThis is a project of its own. {advice}")
     importing.offer(ask=ask)
-    reviewing.offer(place, is_global=wanted.is_global, ask=ask)
-    sharing.offer(ask=ask)
+    review.offer(place, is_global=wanted.is_global, ask=ask)
+    share.offer(ask=ask)
     steps = [
         f"{agents.adapter(agent).title}: {step}"
         for agent in wanted.agents

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from sla import agents
+from sla.agents.history.index import History
 from sla.cli import editor, streams
 from sla.cli.common import (
     READER_PATIENCE_SECONDS,
@@ -23,13 +24,12 @@ from sla.core import files, ids, off, paths, redact
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import visible
-from sla.history.index import History
 from sla.learn.authority import Origin
-from sla.memory import scopes, skillfiles, skills
-from sla.memory.changes import Change, apply
-from sla.memory.facts import shorten
-from sla.memory.skills import MAIN, MAX_FILE_BYTES, Skill
 from sla.skills import catalog, spec, usage
+from sla.store import scopes, skill_files, skills
+from sla.store.changes import Change, apply
+from sla.store.facts import shorten
+from sla.store.skills import MAIN, MAX_FILE_BYTES, Skill
 
 Found = TypeVar("Found", bound=Skill)
 
@@ -61,7 +61,7 @@ def _catch_up_on_uses() -> None:
 
 def _obstacle(found: Skill) -> str:
     is_active = found.scope and not found.scope.archived
-    return skillfiles.obstacle(found, skillfiles.contents(found)) if is_active else ""
+    return skill_files.obstacle(found, skill_files.contents(found)) if is_active else ""
 
 
 def _described(found: Skill) -> dict[str, Any]:
@@ -85,7 +85,7 @@ def _described(found: Skill) -> dict[str, Any]:
 def _status(row: dict[str, Any]) -> str:
     if row["archived"]:
         return f"archived {row['archived_at'][:10]}: {row['reason']}"
-    if row["held"] == skillfiles.NEEDS_APPROVAL:
+    if row["held"] == skill_files.NEEDS_APPROVAL:
         return f"not delivered: {row['held']}. Read it, then run `sla skill approve {row['name']}`"
     return f"not delivered: {row['held']}" if row["held"] else ""
 
@@ -136,7 +136,7 @@ def show(name: str, as_json: bool) -> None:
         _count_use(found, place)
     else:
         _catch_up_on_uses()
-    contents = skillfiles.contents(found)
+    contents = skill_files.contents(found)
     text = visible(files.decode(contents.get(MAIN, b""), "replace"))
     row = {**_described(found), "text": redact.mask(text, redact.credentials(text)), "files": [*contents]}
     if as_json:
@@ -210,7 +210,7 @@ def _check_free(place: Place, name: str, scope: str) -> None:
 def _from_stdin() -> str:
     advice = "Keep the steps, and put the rest in references/."
     data = b"" if os.isatty(0) else streams.piped(MAX_FILE_BYTES, "The text", advice)
-    if (text := skillfiles.as_text(data)) is None:
+    if (text := skill_files.as_text(data)) is None:
         raise SlaError("The text on stdin is binary, or is not UTF-8. Convert it, and try again.")
     return text
 
@@ -219,7 +219,7 @@ def _from_stdin() -> str:
 def _from_editor(name: str, description: str, folder: str) -> Iterator[str]:
     start = spec.render(name, description or "Use when ...", f"# {name}\n\n1. ")
     with editor.edited(start.encode(), f"{name}.md", os.path.join(folder, MAIN)) as edited:
-        if (text := skillfiles.as_text(edited)) is None:
+        if (text := skill_files.as_text(edited)) is None:
             raise SlaError("The file is binary, or is not UTF-8.")
         if text.replace("\r\n", "\n").strip() in ("", start.strip()):
             raise SlaError("You wrote nothing, so no skill was added. Run the command again, and save the file.")
@@ -294,9 +294,9 @@ def approve(name: str) -> None:
     """
     with writing() as memory:
         found = _find(name, skills.at(memory.scopes))
-        contents = skillfiles.contents(found)
-        obstacle = skillfiles.obstacle(found, contents)
-        if obstacle not in ("", skillfiles.NEEDS_APPROVAL):
+        contents = skill_files.contents(found)
+        obstacle = skill_files.obstacle(found, contents)
+        if obstacle not in ("", skill_files.NEEDS_APPROVAL):
             raise SlaError(f"The skill {name} cannot be approved: {obstacle}. Correct {paths.tilde(found.folder)}.")
         if obstacle:
             change = Change(f"approve the skill {name}")

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from sla.agents.declare import Finding
+from sla.agents.declarations import Finding
 from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn
 from sla.core import ids, paths, profiles
 from sla.core.errors import SlaError

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import fastjson, faults, files, ids, paths
+from sla.core import error_log, fastjson, files, ids, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def add(kind: str, project: str, at: float = 0, **details: object) -> None:
         files.make_folders(os.path.dirname(log))
         files.append(log, line.encode())
     except OSError as error:
-        faults.record("noting activity for the report", error)
+        error_log.record("noting activity for the report", error)
 
 
 def name_of(conversation: str) -> str:

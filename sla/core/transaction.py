@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sla.core import faults, files, ids, lock, paths, profiles, shapes, version
+from sla.core import error_log, files, ids, lock, paths, profiles, shapes, version
 from sla.core.errors import DiskError, SlaError
 
 # Above this many files, one flush of everything is far quicker than one for each.
@@ -164,7 +164,7 @@ def _set_aside() -> None:
     kept = paths.home("drafts", f"pending-{ids.new_id()}.json")
     files.make_folders(os.path.dirname(kept))
     os.replace(paths.pending(), kept)
-    faults.record("recovery", f"{paths.pending()} was damaged, so nothing was rolled back. It is kept as {kept}")
+    error_log.record("recovery", f"{paths.pending()} was damaged, so nothing was rolled back. It is kept as {kept}")
 
 
 def _restore(pending: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ from sla.core.errors import SlaError
 from sla.formats import layouts
 from sla.formats.items import Item, Note, Persona, Skill, Skipped
 from sla.formats.tree import Tree
-from sla.memory.factfile import MAX_FILE_BYTES
+from sla.store.fact_file import MAX_FILE_BYTES
 
 __all__ = ["Item", "Note", "Persona", "Skill", "Skipped", "read"]
 

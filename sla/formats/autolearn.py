@@ -13,7 +13,7 @@ from sla.formats import instructions, passages, skills
 from sla.formats.items import Item, Skipped
 from sla.formats.lines import scan
 from sla.formats.tree import Tree, UnreadableError, attempt
-from sla.memory.facts import TYPES, shorten
+from sla.store.facts import TYPES, shorten
 
 REGISTRY = "memories.jsonl"
 _LISTS = {"memory.md": "", "user-profile.md": "user"}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sla.formats import fact_files, hermes, index, instructions
 from sla.formats.items import Item, Note, Skipped
 from sla.formats.tree import Tree, attempt
-from sla.memory.scopes import INDEX
+from sla.store.scopes import INDEX
 
 
 def read(tree: Tree, path: str, *, is_fact: bool = False, linked: list[str] | None = None) -> Iterator[Item]:

@@ -11,8 +11,8 @@ from sla.formats.blocks import Block
 from sla.formats.items import Note
 from sla.formats.lines import Line, original, scan, shown
 from sla.formats.pieces import MAX_CHARACTERS
-from sla.memory import factfile, frontmatter
-from sla.memory.facts import TYPES
+from sla.store import fact_file, frontmatter
+from sla.store.facts import TYPES
 
 
 def has_fact_header(text: str) -> bool:
@@ -35,7 +35,7 @@ def read(source: str, text: str) -> Iterator[Note]:
     kind = _text(keys, "type").lower()
     kind = kind if kind in TYPES else type_in_name(source)
     if _is_one_fact(lines, parsed, bool(description or kind or _text(keys, "name"))):
-        fields = factfile.parse(reasons.keep_qualifiers(text), source, "")
+        fields = fact_file.parse(reasons.keep_qualifiers(text), source, "")
         name = _text(keys, "name")
         title = _text(keys, "title") or (name if " " in name else "")
         # The statement goes without the heading above it, which may say more than the title does.
@@ -46,7 +46,7 @@ def read(source: str, text: str) -> Iterator[Note]:
         note.name = "" if " " in name else name
         found = [note]
     else:
-        fields = factfile.parse(text[: len(text) - len(body)] + "The body is read below.", source, "")
+        fields = fact_file.parse(text[: len(text) - len(body)] + "The body is read below.", source, "")
         found = [replace(note, title=note.title or fields["title"]) for note in _several(source, lines, parsed)]
     for number, note in enumerate(found):
         note.type, note.description = kind, "" if number else description
@@ -63,7 +63,7 @@ def _is_one_fact(lines: list[Line], parsed: list[Block], is_declared: bool) -> b
     if len(_rules(lines, [block for block in parsed if block.kind != "hidden"])) > 1:
         return False
     if is_declared:
-        return size < factfile.MAX_FILE_BYTES // 2
+        return size < fact_file.MAX_FILE_BYTES // 2
     filled = [section for section in passages.sections(parsed) if section.blocks]
     if len(filled) != 1 or len(filled[0].headings) > 1 or any(line.kind == "hidden" for line in lines):
         return False

@@ -10,7 +10,7 @@ from sla.formats.blocks import MARKER
 from sla.formats.items import Item, Skipped
 from sla.formats.lines import Line, scan
 from sla.formats.tree import Tree
-from sla.memory.facts import shorten
+from sla.store.facts import shorten
 
 _LINK = re.compile(
     r"""\[(?:\\.|[^][\\]|\[[^][]*\])*\]\(<?(?P<file>(?:[^()\n]|\([^()]*\))+?\.md)(?:\#[^)]*)?>?(?:\ "[^"]*")?\)

@@ -9,7 +9,7 @@ from sla.formats import blocks, passages
 from sla.formats.blocks import Block
 from sla.formats.items import Note
 from sla.formats.lines import Line, original, scan
-from sla.memory import factfile
+from sla.store import fact_file
 
 _HEADER = re.compile(r"\s*---[ \t]*\n((?:(?:#.*|[ \t]*)\n)*(?:[\w-]+[ \t]*:.*\n(?:.*\n)*?)??)---[ \t]*(?:\n|\Z)")
 _ENTRY = re.compile(r"(?m)^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t\]-].*|(?=\n)))*)")
@@ -86,5 +86,5 @@ def _globs(value: str) -> list[str]:
     value = _without_comments(value)
     if value.startswith("[") and value.endswith("]"):
         value = value[1:-1]
-    items = factfile.split_list(re.sub(r"(?m)^[ \t]*- ", "", value).replace("\n", ","))
+    items = fact_file.split_list(re.sub(r"(?m)^[ \t]*- ", "", value).replace("\n", ","))
     return [glob for item in items if (glob := item.strip("\"' ")) not in ("", "null", "~")]

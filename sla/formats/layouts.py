@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from sla.formats import autolearn, documents, fact_files, hermes, skills
 from sla.formats.items import Item, Note, Skipped
 from sla.formats.tree import TOOL_FOLDERS, Tree, UnreadableError, attempt, is_note
-from sla.memory.scopes import INDEX
+from sla.store.scopes import INDEX
 
 _INSTRUCTIONS = ("AGENTS.md", ".*rules", ".*/rules/**/*.mdc")
 _MANIFESTS = {

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from sla.agents.splice.text_edits import SIGNATURE
 from sla.core.errors import ParseError
-from sla.core.splice.text_edits import SIGNATURE
 
 _FENCE = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(?:(`{3,})[^`]*|(~{3,}).*)$")
 _BEGIN = re.compile(rf"\W*begin {re.escape(SIGNATURE)}")

@@ -4,7 +4,7 @@ import re
 
 from sla.core.errors import ParseError
 from sla.formats.lines import scan
-from sla.memory import factfile
+from sla.store import fact_file
 
 _WORDS = r"(why|how to apply)"
 _LABEL = re.compile(rf"(?i)(?:#+ |\*\*)?{_WORDS}(?: \([^)\n]*\))?(?:[:：]|\.?\*\*|\s*$)")
@@ -36,7 +36,7 @@ def split(text: str) -> tuple[str, str, str]:
     if not labelled or any(line.kind == "code" for line in labelled):
         return text, "", ""
     try:
-        fields = factfile.parse("---\n---\n" + keep_qualifiers(_NESTED.sub("", text)), "", "")
+        fields = fact_file.parse("---\n---\n" + keep_qualifiers(_NESTED.sub("", text)), "", "")
     except ParseError:  # Nothing but a reason.
         return text, "", ""
     return fields["text"], fields["why"], fields["how"]

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from sla.formats import instructions
 from sla.formats.items import Item, Skill, Skipped
 from sla.formats.tree import TOOL_FOLDERS, Tree, UnreadableError, attempt, decode
-from sla.memory import factfile
+from sla.store import fact_file
 
 MAIN = "SKILL.md"
 MAX_FILE_BYTES = 1_000_000
@@ -62,7 +62,7 @@ def _foreign(library: str) -> dict[str, str]:
 def _name(folder: str, text: str) -> str:
     """Safe as the name of a folder."""
     name = instructions.header(text)[0].get("name", "").strip("\"'")
-    return name if re.fullmatch(r"\w[\w.-]{,63}", name) else factfile.slug(os.path.basename(folder))
+    return name if re.fullmatch(r"\w[\w.-]{,63}", name) else fact_file.slug(os.path.basename(folder))
 
 
 def read_skill(folder: str) -> Iterator[Item]:

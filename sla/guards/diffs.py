@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from sla.core import files, programs
 from sla.core.errors import SlaError
 from sla.guards import matching, pathglobs
-from sla.memory.guarding import Guard
+from sla.store.guard_state import Guard
 
 # Whatever the user's or the repository's settings, the output is plain and no program of theirs is run.
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--find-renames", "--submodule=short")

@@ -8,11 +8,11 @@ from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import clean
 from sla.guards import commands, shell
-from sla.memory import curation, factfile, frontmatter, guarding, public
-from sla.memory.changes import Change, source_of
-from sla.memory.facts import Fact
-from sla.memory.guarding import MAX_CHARACTERS, Guard
-from sla.memory.scopes import Scope
+from sla.store import fact_file, frontmatter, guard_state, team_format, user_edits
+from sla.store.changes import Change, source_of
+from sla.store.facts import Fact
+from sla.store.guard_state import MAX_CHARACTERS, Guard
+from sla.store.scopes import Scope
 
 
 def spelled(kind: str, value: str, place: Place) -> str:
@@ -26,7 +26,7 @@ def spelled(kind: str, value: str, place: Place) -> str:
 
 
 def fault_in(kind: str, value: str) -> str:
-    if kind not in guarding.KINDS:
+    if kind not in guard_state.KINDS:
         return "it must start with `command:`, `path:` or `text:`"
     if not value.strip():
         return f"it names no {kind}"
@@ -54,17 +54,17 @@ def source_with(fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) ->
         source = frontmatter.set_key(source, "paths", list(dict.fromkeys([*fact.paths, *globs])))
     if frontmatter.split(source)[0].get("id") != fact.id:
         source = frontmatter.set_key(source, "id", fact.id)
-    if factfile.parse(source, fact.file, fact.id)["guards"] != wanted:
+    if fact_file.parse(source, fact.file, fact.id)["guards"] != wanted:
         raise SlaError(f"The front matter of {fact.id} is laid out in a way that only a person can edit.")
     return source
 
 
 def add(place: Place, fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) -> Change:
     """The globs limit the texts among these guards. They join the fact's `paths`, unless that would change another."""
-    change = curation.describe("guard", fact)
+    change = user_edits.describe("guard", fact)
     if root := fact.scope.boundary:  # What is approved must be what the team's file comes to hold.
-        guards = [public.without_home(each, root) for each in guards]
-        globs = [public.without_home(each, root) for each in globs]
+        guards = [team_format.without_home(each, root) for each in guards]
+        globs = [team_format.without_home(each, root) for each in globs]
     kept = fact.guards
     if _need_own_paths(fact, guards, globs):
         if not fact.paths:
@@ -80,46 +80,46 @@ def add(place: Place, fact: Fact, guards: Sequence[str], globs: Sequence[str] = 
 
 
 def _is_text(spelling: str) -> bool:
-    return guarding.split(spelling)[0] == "text"
+    return guard_state.split(spelling)[0] == "text"
 
 
 def _need_own_paths(fact: Fact, guards: Sequence[str], globs: Sequence[str]) -> bool:
     """Whether adding the globs to the fact's `paths` would change where a text that is not named here holds."""
     if set(globs) <= set(fact.paths):
         return False
-    named = [guarding.split(each) for each in guards]
-    sharing = [each for each in fact.guards if _is_text(each) and not each.startswith(guarding.TEXT_IN)]
-    return any(guarding.split(each) not in named for each in sharing)
+    named = [guard_state.split(each) for each in guards]
+    sharing = [each for each in fact.guards if _is_text(each) and not each.startswith(guard_state.TEXT_IN)]
+    return any(guard_state.split(each) not in named for each in sharing)
 
 
 def _with_own_paths(spelling: str, globs: Sequence[str]) -> str:
     if any(", " in glob or ": " in glob for glob in globs):
         raise SlaError("That guard cannot be used: give each glob its own --paths, with no `, ` or `: ` in it.")
-    return f"{guarding.TEXT_IN}{', '.join(dict.fromkeys(globs))}: {guarding.split(spelling)[1]}"
+    return f"{guard_state.TEXT_IN}{', '.join(dict.fromkeys(globs))}: {guard_state.split(spelling)[1]}"
 
 
 def remove(fact: Fact, guards: Sequence[str]) -> Change:
-    change = curation.describe("unguard", fact)
+    change = user_edits.describe("unguard", fact)
     change.rewrite(fact, source_with(fact, [each for each in fact.guards if each not in guards]))
     return change
 
 
 def approve(change: Change, place: Place, guards: Sequence[Guard]) -> None:
     for guard in guards:
-        if guard.is_readable and guarding.waits(guard, place):
+        if guard.is_readable and guard_state.waits(guard, place):
             change.write(Scope("everywhere", paths.profile()), guard.approval(place), "approved\n")
 
 
 def approve_edit(change: Change, place: Place, fact: Fact, source: str, named: Sequence[str] = ()) -> None:
     """The user's own edit approves what it adds or names. Another guard that waited goes on waiting."""
-    waiting = {guard.spelling for guard in guarding.of(fact) if guarding.waits(guard, place)} - set(named)
-    edited = Fact(fact.scope, fact.file, factfile.parse(source, fact.file, fact.id) | {"id": fact.id})
-    approve(change, place, [guard for guard in guarding.of(edited) if guard.spelling not in waiting])
+    waiting = {guard.spelling for guard in guard_state.of(fact) if guard_state.waits(guard, place)} - set(named)
+    edited = Fact(fact.scope, fact.file, fact_file.parse(source, fact.file, fact.id) | {"id": fact.id})
+    approve(change, place, [guard for guard in guard_state.of(edited) if guard.spelling not in waiting])
 
 
 def lift(fact: Fact, until: float | None) -> Change:
     """None puts the guards back."""
-    change = curation.describe("lift the guards of" if until else "put back the guards of", fact)
+    change = user_edits.describe("lift the guards of" if until else "put back the guards of", fact)
     text = f"{ids.timestamp(until)}\n{ids.timestamp()}\n" if until else None
-    change.write(Scope("everywhere", paths.profile()), guarding.lift_file(fact.id), text)
+    change.write(Scope("everywhere", paths.profile()), guard_state.lift_file(fact.id), text)
     return change

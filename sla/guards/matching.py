@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from sla.agents.event import FileChange, ToolCall
     from sla.core.projects import Place
     from sla.guards.shell import Command
-    from sla.memory.guarding import Guard
+    from sla.store.guard_state import Guard
 
 
 def breaches(guards: list[Guard], call: ToolCall, place: Place) -> tuple[list[Guard], list[str]]:

@@ -67,7 +67,7 @@ def _matching_files(pattern: str, limit: int) -> list[str]:
 def _choices(glob: str) -> list[str]:
     if "{" not in glob:
         return [glob]
-    from sla.memory import globs
+    from sla.store import globs
 
     return globs.expand(glob)
 

@@ -6,13 +6,13 @@ import os
 
 from sla import agents
 from sla.agents import replies
-from sla.core import faults, feeds, notices, outage, paths, spool
+from sla.core import error_log, feeds, notices, outage, paths, spool
 from sla.core.projects import Registry
 from sla.hook import background, capture, schedule
-from sla.memory import guarding, offers, search
-from sla.memory.conversation import Conversation
-from sla.memory.scan import Deadline
-from sla.memory.store import Memory
+from sla.store import guard_state, search, skill_cache
+from sla.store.conversation import Conversation
+from sla.store.memory import Memory
+from sla.store.scan import Deadline
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sla.core.projects import Place
     from sla.hook.capture import Captured
     from sla.hook.watchdog import Watchdog
-    from sla.memory.context import Standing
+    from sla.store.context import Standing
 
 # Reading fact files stops this long after the hook began. A detached process reads the rest.
 SCAN_SECONDS = 1.1
@@ -59,7 +59,9 @@ class Answer:
             self._watchdog.release(last_reply, is_prompt=event.kind == "prompt")
 
         # An agent lists its skills as it starts. A prompt trusts what the last start or turn's end found.
-        skills_are_due = event.is_boundary and not offers.is_delivered(self._place, offers.stamp_of(self._place))
+        skills_are_due = event.is_boundary and not skill_cache.is_delivered(
+            self._place, skill_cache.stamp_of(self._place)
+        )
         has_chores |= skills_are_due
         is_urgent = self._needs_drain_first(captured, has_chores, skills_are_due)
         if is_urgent:
@@ -80,7 +82,7 @@ class Answer:
     def _views(self) -> list[dict[str, Any]]:
         if self._dialect.CHANNEL == "reply":
             return []
-        from sla.memory import views  # Imported where it is needed, which spares most prompts the time.
+        from sla.store import views  # Imported where it is needed, which spares most prompts the time.
 
         if self._dialect.CHANNEL == "named-file":
             return [views.named_view(self._place, self._agent)]
@@ -121,7 +123,7 @@ class Answer:
         self._place = Registry().locate(self._place.root)
         self._place.register()
         if skills_are_due:
-            offers.refresh(self._place)  # In case the drain is late.
+            skill_cache.refresh(self._place)  # In case the drain is late.
 
     def _has_news(self) -> bool:
         return bool(feeds.grown(self._place, folders_too=self._event.is_boundary))
@@ -129,14 +131,14 @@ class Answer:
     def _finds_chores(self, memory: Memory) -> bool:
         if not self._event.is_boundary:
             return False
-        from sla.memory import views
+        from sla.store import views
 
         # A start has looked at the feeds already.
         if self._event.ends_turn and self._has_news():
             return True
         if views.stale_indexes(memory) or schedule.sweep_is_due():
             return True
-        return guarding.needs_survey() or self._outage.drain_has_failed()
+        return guard_state.needs_survey() or self._outage.drain_has_failed()
 
     def _start_review_if_due(self, captured: Captured) -> None:
         event, project = self._event, self._place.register().id
@@ -174,12 +176,12 @@ class Answer:
         wanted = self._views()
         if not wanted:
             return None
-        from sla.memory import views
+        from sla.store import views
 
         try:
             return views.write(memory, self._agent, wanted)
         except OSError as error:
-            faults.record("writing a context file", error)
+            error_log.record("writing a context file", error)
             self._is_failing = True
             return None
 
@@ -232,6 +234,6 @@ class Answer:
 def _mark_guards(memory: Memory) -> None:
     """An edit by hand or a pull may have brought the first guard, or taken the last."""
     try:
-        guarding.mark(memory)
+        guard_state.mark(memory)
     except OSError:
         pass  # A home that cannot be written must not cost the model its context.

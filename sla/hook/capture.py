@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from sla import agents
-from sla.core import faults, ids, spool, turns
+from sla.core import error_log, ids, spool, turns
 from sla.core.redact import MASK
-from sla.memory.facts import MAX_CHARACTERS
+from sla.store.facts import MAX_CHARACTERS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def take(place: Place, agent: str, event: Event, text: str) -> Captured:
             job = {"id": ids.new_id(), "folder": place.root, "agent": agent, "conversation": event.conversation}
             captured.save = spool.add({**job, "save": {"text": turns.dictated(said), "quote": said}})
     except OSError as error:  # A full disk must not cost the model its context too.
-        faults.record("queueing a turn", error)
+        error_log.record("queueing a turn", error)
         captured.has_failed = True
     return captured
 

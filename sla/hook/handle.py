@@ -114,13 +114,13 @@ def _keep_out(other: str, notice_key: str | None, event: Event, watchdog: Watchd
 
 
 def _stand_aside(place: Place, agent: str, event: Event) -> None:
-    from sla.memory import views
-    from sla.memory.store import Memory
+    from sla.store import views
+    from sla.store.memory import Memory
 
     off.silence(event.conversation)
     for feed in (feed for _, owner, feed in feeds.of(place) if owner == agent):
         if feed["kind"] == "history":
-            off.silence(agents.history(agent).latest_conversation(feed))
+            off.silence(agents.transcript_reader(agent).latest_conversation(feed))
         elif event.kind == "prompt":
             off.silence(feed["path"])
         elif event.ends_turn and feed in [grown for _, _, grown in feeds.grown(place)]:

@@ -6,20 +6,20 @@ import os
 import time
 
 from sla import agents
-from sla.core import events, fastjson, faults, files, off, paths, projects, version
+from sla.core import error_log, events, fastjson, files, off, paths, projects, version
 from sla.guards import matching
 from sla.hook import background, payload
-from sla.memory import guarding
-from sla.memory.facts import inert, shorten
-from sla.memory.scan import Deadline
-from sla.memory.store import Memory
+from sla.store import guard_state
+from sla.store.facts import inert, shorten
+from sla.store.memory import Memory
+from sla.store.scan import Deadline
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sla.agents.event import ToolCall
     from sla.core.projects import Place
-    from sla.memory.facts import Fact
-    from sla.memory.guarding import Guard
+    from sla.store.facts import Fact
+    from sla.store.guard_state import Guard
 
 # Guards are read however long that takes. Other facts matter only where one hides a guarded fact.
 SCAN_SECONDS = 0.4
@@ -64,12 +64,14 @@ def _objection(agent: str, call: ToolCall, deadline: float) -> str:
 
 def _broken(memory: Memory, agent: str, call: ToolCall, *, may_retry: bool = True) -> list[tuple[Guard, Fact]]:
     """One guard for each fact."""
-    guards = [guard for guard in guarding.loaded(memory) if guard.is_readable]
+    guards = [guard for guard in guard_state.loaded(memory) if guard.is_readable]
     matched, problems = matching.breaches(guards, call, memory.place) if guards else ([], [])
     for problem in problems if may_retry else ():
-        faults.record(f"{agent} {call.conversation}", f"allowed a command that cannot be parsed: {problem}", "guards")
-    by_row = {guard.row: guard for guard in matched if guarding.is_on(guard, memory.place)}
-    found = [(guard, fact) for guard in by_row.values() for fact in guarding.facts_with(memory, guard)[:1]]
+        error_log.record(
+            f"{agent} {call.conversation}", f"allowed a command that cannot be parsed: {problem}", "guards"
+        )
+    by_row = {guard.row: guard for guard in matched if guard_state.is_on(guard, memory.place)}
+    found = [(guard, fact) for guard in by_row.values() for fact in guard_state.facts_with(memory, guard)[:1]]
     # A large scope is trusted by its folder's time, which is not enough to deny by.
     if may_retry and memory.notice_edits([fact for _, fact in found]):
         return _broken(memory, agent, call, may_retry=False)
@@ -94,4 +96,4 @@ def _log(place: Place, agent: str, call: ToolCall, guards: list[Guard]) -> None:
         files.make_folders(events.folder())
         files.append(events.log_of(machine), events.encode(denials))
     except OSError as error:  # A full disk does not lift a guard.
-        faults.record("logging a denial", error)
+        error_log.record("logging a denial", error)

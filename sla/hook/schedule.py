@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import faults, files, off, paths, turns
+from sla.core import error_log, files, off, paths, turns
 from sla.hook import background
 
 EVERY_TURNS = 5
@@ -46,12 +46,12 @@ def advance(kind: str, project: str, agent: str, conversation: str = "", running
     try:
         return _advance(kind, turns.prefix(project, agent, conversation), running)
     except OSError as error:  # A full disk must not cost the model its context.
-        faults.record("scheduling a review", error)
+        error_log.record("scheduling a review", error)
         return False
 
 
 def _make_up_for_clean_up() -> None:
-    """`sla.schedule.timing` keeps this file, and there is none while the schedule is off."""
+    """`sla.install.schedule.timing` keeps this file, and there is none while the schedule is off."""
     alarm, now = paths.home("schedule", "missed-after"), time.time()
     try:
         seconds = (files.read(alarm) or b"").strip()
@@ -59,7 +59,7 @@ def _make_up_for_clean_up() -> None:
             files.replace(alarm, b"%d\n" % (now + CLEAN_UP_AGAIN_SECONDS))
             background.missed_clean_up()
     except OSError as error:
-        faults.record("starting the weekly clean-up", error)
+        error_log.record("starting the weekly clean-up", error)
 
 
 def _advance(kind: str, own: str, running: str) -> bool:

@@ -12,9 +12,9 @@ LIMIT_SECONDS = 8
 
 
 def log(error: BaseException | str) -> None:
-    from sla.core import faults
+    from sla.core import error_log
 
-    faults.record("hook " + " ".join(sys.argv[1:3]), error)
+    error_log.record("hook " + " ".join(sys.argv[1:3]), error)
 
 
 class Watchdog:

@@ -12,9 +12,9 @@ from sla.core.screen import clean, visible
 from sla.improve import masking
 from sla.improve.coverage import Coverage
 from sla.improve.snapshots import Part
-from sla.memory.skills import MAIN, Skill
 from sla.proposals.edits import lines_of
 from sla.proposals.targets import MAX_FILE_BYTES, is_inside
+from sla.store.skills import MAIN, Skill
 
 PART_CHARACTERS = 30_000
 MAX_WALKED = 20_000

@@ -4,29 +4,29 @@ import os
 import re
 from dataclasses import dataclass, field, replace
 
+from sla.agents.splice import formats
 from sla.core import files, git, ids, paths
 from sla.core.errors import ParseError, SlaError
 from sla.core.projects import Place
 from sla.core.redact import MASK
 from sla.core.screen import objection_to
-from sla.core.splice import formats
 from sla.core.transaction import Write
 from sla.improve import masking, operations, passages
 from sla.improve.documents import Document
 from sla.improve.folders import Folder
 from sla.install.record import Record
 from sla.keeper.replies import RISKY
-from sla.learn import ledger, planning
+from sla.learn import planning
 from sla.learn.authority import Origin
 from sla.learn.saves import Save
-from sla.memory import curation, persona, public, scopes, skills
-from sla.memory.changes import Change
-from sla.memory.facts import TYPES, Fact, shorten
-from sla.memory.store import Memory
-from sla.model.operations import Operation
+from sla.llm.operations import Operation
 from sla.proposals import targets
 from sla.proposals.edits import FileEdit, text_of
-from sla.skills import catalog, spec
+from sla.skills import catalog, ledger, spec
+from sla.store import persona, scopes, skills, team_format, user_edits
+from sla.store.changes import Change
+from sla.store.facts import TYPES, Fact, shorten
+from sla.store.memory import Memory
 
 MAX_ITEMS = 40
 _EDIT_KEYS = ("file", "old", "through", "new", "to_skill")
@@ -100,7 +100,7 @@ class Draft:
             raise SlaError("an edit lacks its old or its new text")
         text = self._texts.get(document.name, text_of(files.read(document.path)))
         if any(each.boundary and paths.is_within(document.path, each.root) for each in self.memory.scopes):
-            new = public.without_quotes(new, self.quotes) if new not in text else new
+            new = team_format.without_quotes(new, self.quotes) if new not in text else new
         if not old.strip():
             self._texts[document.name] = passages.appended(text, new)
             return
@@ -148,7 +148,7 @@ class Draft:
         if not (listed and self.memory.matching(id)):
             raise SlaError("it forgets a fact that was not shown for its project")
         fact = self._unprotected(id)
-        self._join(curation.forget(fact, "an accepted improvement took it out"), fact.scope.name)
+        self._join(user_edits.forget(fact, "an accepted improvement took it out"), fact.scope.name)
 
     def _unprotected(self, id: str) -> Fact:
         fact = self.memory.matching(id)[0]
@@ -164,7 +164,7 @@ class Draft:
         if save.type == "user" and save.scope == "team":
             save = replace(save, scope="repo")
         if root := self.memory.scope(save.scope).boundary:
-            save = replace(save, **public.texts(vars(save), self.quotes, root))
+            save = replace(save, **team_format.texts(vars(save), self.quotes, root))
         change, outcome = planning.plan(self.memory, save, Origin(accepted=True), ids.new_id())
         # The same rule in a narrower scope moves to this one.
         for id in (event["fact"] for event in change.events if event["kind"] == "replaced"):
@@ -186,10 +186,10 @@ class Draft:
         name, moved = catalog.free_name(self.place, given), self._moved.pop(given, [])
         description, body = operations.text(skill, "description"), operations.text(skill, "body")
         if scope.boundary:
-            description = public.without_quotes(description, self.quotes)
+            description = team_format.without_quotes(description, self.quotes)
         text = spec.render(name, description, body, {"author": "sla", "id": ids.new_id()})
         if scope.boundary:
-            text = public.skill_files({skills.MAIN: text}, self.quotes, scope.boundary)[skills.MAIN]
+            text = team_format.skill_files({skills.MAIN: text}, self.quotes, scope.boundary)[skills.MAIN]
         stretches = (self._shared(*each) if scope.boundary else each[1] for each in moved)
         if _runs_code(text := "\n\n".join([text.rstrip("\n"), *stretches]) + "\n"):
             raise SlaError("its new skill would run code by itself")
@@ -202,7 +202,7 @@ class Draft:
         if paths.is_within(source.path, self.place.root) and git.is_tracked(source.path):
             return stretch
         self.notes.append(f"it gives your team text from {source.name}, which is private to you")
-        return public.without_quotes(stretch, self.quotes)
+        return team_format.without_quotes(stretch, self.quotes)
 
     def _scope_of(self, item: Operation) -> str:
         """One that is not known is the narrowest, so that a slip shares nothing."""

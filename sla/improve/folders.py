@@ -8,9 +8,9 @@ from sla import proposals
 from sla.core import files, paths, transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
-from sla.decide import statuses
-from sla.memory.facts import one_line
-from sla.memory.store import Memory
+from sla.proposals import statuses
+from sla.store.facts import one_line
+from sla.store.memory import Memory
 
 MAX_DESCRIPTION = 500
 

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from sla.agents.splice import formats
+from sla.agents.splice.formats import Format
 from sla.core.errors import ParseError
 from sla.core.redact import MASK
-from sla.core.splice import formats
-from sla.core.splice.formats import Format
 
 # Agents differ in whether they take comments in JSON.
 _FORMATS: dict[str, Format] = {".json": "jsonc", ".jsonc": "jsonc", ".toml": "toml", ".yml": "yaml", ".yaml": "yaml"}

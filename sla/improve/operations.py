@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 
 from sla.core.errors import SlaError
 from sla.improve.runs import Run
-from sla.learn.ledger import slug
-from sla.memory.facts import shorten
-from sla.model import framing
-from sla.model.operations import Dropped, Operation, handled
+from sla.llm import prompt_text
+from sla.llm.operations import Dropped, Operation, handled
+from sla.skills.ledger import slug
+from sla.store.facts import shorten
 
 # What models write in place of the words that they were given. A reply has been paid for, so a slip must not void it.
 _OTHER_KEYS = {
@@ -49,7 +49,7 @@ def has_only(operation: Operation, *keys: str) -> bool:
 def text(operation: Operation, key: str) -> str:
     """Text may come as a list of its lines."""
     lines = listed(operation, key)
-    return framing.restored("\n".join(map(str, lines))) if all(isinstance(line, str) for line in lines) else ""
+    return prompt_text.restored("\n".join(map(str, lines))) if all(isinstance(line, str) for line in lines) else ""
 
 
 def word(operation: Operation, key: str) -> str:

@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar
 
+from sla.agents.history.index import Conversation, History
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
-from sla.history.index import Conversation, History
-from sla.improve import circles, priorities, prompts, trials
+from sla.improve import priorities, project_groups, prompts, trials
+from sla.improve.chunks import Backlog
 from sla.improve.coverage import Coverage
 from sla.improve.progress import Progress
 from sla.improve.request import Limits, Request
 from sla.improve.setup import Setup
 from sla.improve.snapshots import Call, Part, Snapshot, Window
-from sla.improve.windows import Backlog
-from sla.learn import ledger
-from sla.skills import usage
+from sla.skills import ledger, usage
 
 T = TypeVar("T", Window, Part)
 
@@ -31,7 +30,7 @@ class Planner:
         self._span, self._priorities = request.span(limits.days), priorities.read()
         self._findings, self._trials = ledger.findings(), trials.running()
         self._setup_room = limits.characters
-        self._places: circles.Places = {}
+        self._places: project_groups.Places = {}
         self._planned: set[str] = set()
         self.coverage = Coverage()
 
@@ -52,7 +51,7 @@ class Planner:
             new = spans.keys() - self._progress.floors.keys() if is_ordinary else ()
             if new and any(each.project in new and each.last < self._span[0] for each in history.conversations(0)):
                 self.coverage.days = self._limits.days
-        divided = circles.divide(self._places)
+        divided = project_groups.divide(self._places)
         calls = [
             call for n, ids in enumerate(divided) for call in (*self._readings(n, ids, windows), *self._audits(n, ids))
         ]
@@ -79,10 +78,10 @@ class Planner:
                 continue
             if place.is_paused:
                 self.coverage.skipped.append({"project": id, "reason": "learning is paused"})
-            elif circles.is_open(place):
+            elif project_groups.is_open(place):
                 self._places[id] = place
                 self.coverage.count(id)
-        self.names = circles.names_of(registry, self._places)
+        self.names = project_groups.names_of(registry, self._places)
 
     def _readings(self, circle: int, projects: list[str], windows: list[Window]) -> Iterator[Call]:
         groups: dict[tuple[str, str, str], list[Window]] = {}
@@ -95,7 +94,7 @@ class Planner:
 
     def _reader_of(self, window: Window) -> str:
         try:
-            return circles.runner_for([self._places[window.project]], window.agent).name
+            return project_groups.runner_for([self._places[window.project]], window.agent).name
         except SlaError:
             return ""  # Its call will say why.
 
@@ -118,7 +117,7 @@ class Planner:
     def _was_found_in(self, finding: ledger.Finding, window: Window) -> bool:
         if not any(each.conversation == window.conversation for each in finding.evidence):
             return False
-        named = circles.is_named()
+        named = project_groups.is_named()
         places = [self._places.get(id) for id in finding.projects]
         return all(place and (named or self._reader_of(window) in place.agents) for place in places)
 

@@ -5,7 +5,7 @@ import re
 
 from sla.core import files, paths, transaction
 from sla.core.errors import SlaError
-from sla.model import framing
+from sla.llm import prompt_text
 
 MAX_CHARACTERS = 20_000
 _MODE = re.compile(r"""(?im)^[^\w\n]{0,9}mode[^\w\n]{0,3}[:=][^\w\n]{0,9}(\w*)[^\w\n#]{0,99}(?:#.*)?$""")
@@ -52,5 +52,7 @@ def analysis(text: str) -> str:
     if len(own) > MAX_CHARACTERS:
         raise _too_long()
     built_in = [paths.template("improve/analysis.md").strip()] * (mode == "extend")
-    yours = [paths.template("improve/own-priorities.md").strip(), framing.tagged("user-priorities", own)] * bool(own)
+    yours = [paths.template("improve/own-priorities.md").strip(), prompt_text.tagged("user-priorities", own)] * bool(
+        own
+    )
     return "\n\n".join([*built_in, *yours])

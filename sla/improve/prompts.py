@@ -6,11 +6,11 @@ from sla.core import ids, paths
 from sla.improve import priorities
 from sla.improve.folders import Folder
 from sla.improve.snapshots import Part, Window
-from sla.learn import ledger
-from sla.learn.ledger import Finding
-from sla.memory.facts import one_line, shorten
-from sla.model import framing
+from sla.llm import prompt_text
 from sla.proposals import Proposal
+from sla.skills import ledger
+from sla.skills.ledger import Finding
+from sla.store.facts import one_line, shorten
 
 _TAGS = {
     "user": ("turn", ""),
@@ -24,26 +24,26 @@ _TAGS = {
 def prompt(template: str, own_priorities: str, parts: Iterable[str], **values: str) -> str:
     common = {"rules": paths.template("improve/rules.md").strip(), "today": ids.timestamp()[:10]}
     analysis = priorities.analysis(own_priorities)
-    return framing.prompt(f"improve/{template}.md", list(parts), **common, **values, analysis=analysis)
+    return prompt_text.prompt(f"improve/{template}.md", list(parts), **common, **values, analysis=analysis)
 
 
 def window(handle: str, shown: Window, project: str, earlier: list[Finding]) -> str:
     about = f"{handle}: project {project}, agent {shown.agent}"
     about += ", continued from an earlier window" * shown.is_continued + ", cut off here" * shown.has_more
-    found = [framing.tagged("earlier", "\n".join(map(line, earlier)))] if earlier else []
+    found = [prompt_text.tagged("earlier", "\n".join(map(line, earlier)))] if earlier else []
     for passage in shown.passages:
         tag, attributes = _TAGS[passage.speaker]
         when = f' time="{ids.timestamp(passage.time)}"' * (tag == "turn")
-        found.append(framing.tagged(tag, passage.text, attributes + when))
-    return "\n".join(["<conversation>", framing.inert(about), *found, "</conversation>"])
+        found.append(prompt_text.tagged(tag, passage.text, attributes + when))
+    return "\n".join(["<conversation>", prompt_text.inert(about), *found, "</conversation>"])
 
 
 def part(shown: Part) -> str:
-    return framing.tagged("setup-file", f"{shown.head}\n{shown.text.rstrip()}", " unchanged" * (not shown.is_new))
+    return prompt_text.tagged("setup-file", f"{shown.head}\n{shown.text.rstrip()}", " unchanged" * (not shown.is_new))
 
 
 def folder(shown: Folder) -> str:
-    return framing.tagged("named-folder", f"{shown.name}{' (read-only)' * shown.read_only}: {shown.description}")
+    return prompt_text.tagged("named-folder", f"{shown.name}{' (read-only)' * shown.read_only}: {shown.description}")
 
 
 def line(finding: Finding) -> str:
@@ -55,22 +55,22 @@ def _seen(finding: Finding) -> str:
 
 
 def brief(finding: Finding) -> str:
-    return framing.tagged("ledger-entry", f"{line(finding)} [{finding.status}; {_seen(finding)}]")
+    return prompt_text.tagged("ledger-entry", f"{line(finding)} [{finding.status}; {_seen(finding)}]")
 
 
 def entry(finding: Finding, names: dict[str, str], examples: list[ledger.Sighting]) -> str:
     where = ", ".join(names.get(id, id) for id in finding.projects) or "all"
     counts = f"{_seen(finding)}; projects: {where}" + "; has new evidence" * finding.is_outdated
     quoted = [f'- {e.time[:10]}, {names.get(e.project, "all")}, {e.description}: "{e.quote}"' for e in examples]
-    return framing.tagged("ledger-entry", "\n".join([line(finding), counts, *quoted]))
+    return prompt_text.tagged("ledger-entry", "\n".join([line(finding), counts, *quoted]))
 
 
 def decision(proposal: Proposal) -> str:
     reason = next((each.reason for each in proposal.decisions[::-1] if each.reason), "")
     text = f"{proposal.status}: {proposal.title} ({proposal.target or 'advice'})" + f". Reason: {reason}" * bool(reason)
-    return framing.tagged("earlier-decision", shorten(text, 600))
+    return prompt_text.tagged("earlier-decision", shorten(text, 600))
 
 
 def trial(proposal: Proposal, applied: str, more: Iterable[str] = ()) -> str:
     lines = [f"{proposal.id}, applied at {applied}: {proposal.title}", f"Expected: {proposal.benefit}"]
-    return framing.tagged("on-trial", "\n".join(map(one_line, [*lines, f"To verify: {proposal.verify}", *more])))
+    return prompt_text.tagged("on-trial", "\n".join(map(one_line, [*lines, f"To verify: {proposal.verify}", *more])))

@@ -10,12 +10,12 @@ from sla.core.errors import SlaError
 from sla.improve import operations, trials
 from sla.improve.runs import Run
 from sla.improve.snapshots import Call, Part, Passage, Window
-from sla.learn import ledger
 from sla.learn.authority import quotes
-from sla.learn.ledger import Sighting
-from sla.memory.facts import shorten
-from sla.model.operations import Operation
+from sla.llm.operations import Operation
 from sla.proposals import Proposal
+from sla.skills import ledger
+from sla.skills.ledger import Sighting
+from sla.store.facts import shorten
 
 MAX_FINDINGS_PER_CALL = 20
 MAX_EXAMPLES = 20

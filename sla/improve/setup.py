@@ -8,23 +8,23 @@ from contextlib import suppress
 from pathlib import Path
 
 from sla import agents
+from sla.agents.history.index import History
 from sla.agents.inventory import Files
 from sla.core import config, files, git, ids, paths
 from sla.core.errors import ParseError
 from sla.core.projects import Place
 from sla.core.screen import clean
-from sla.history.index import History
-from sla.improve import circles, documents, folders
+from sla.improve import documents, folders, project_groups
 from sla.improve.coverage import Coverage
 from sla.improve.documents import Document
 from sla.improve.request import DAY
 from sla.install.record import Record
-from sla.memory import delivery, scopes, skills
-from sla.memory.shelves import Shelf
-from sla.memory.skills import Skill
-from sla.memory.store import Memory
 from sla.proposals import targets
 from sla.skills import usage
+from sla.store import linker, scopes, skills
+from sla.store.memory import Memory
+from sla.store.skill_dirs import Shelf
+from sla.store.skills import Skill
 
 # A skill that nobody has loaded for this long is audited again.
 IDLE_DAYS = 21
@@ -33,9 +33,9 @@ _PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst", ".adoc", ".org")
 
 
 class Setup:
-    def __init__(self, places: circles.Places, coverage: Coverage) -> None:
+    def __init__(self, places: project_groups.Places, coverage: Coverage) -> None:
         self._coverage, self._places, self._record = coverage, places, Record()
-        self._names = circles.names_of(next(iter(places.values())).registry, places)
+        self._names = project_groups.names_of(next(iter(places.values())).registry, places)
         self._found: dict[str, Document] = {}
         self.folders = folders.named()
         with History() as history:
@@ -135,7 +135,7 @@ class Setup:
             folder = skills.folder_of(scope)
             for name in self._listed(folder, id):
                 self._add_skill(id * (scope.name != "everywhere"), os.path.join(folder, name), scope)
-        for folder in dict.fromkeys(each for agent in place.agents for each in delivery.folders_of(agent, place)):
+        for folder in dict.fromkeys(each for agent in place.agents for each in linker.folders_of(agent, place)):
             owner = id * (place.can_be_project and paths.is_within(folder, place.root))
             for name in (name for name in self._listed(folder, owner) if not Shelf(folder).is_slas(name)):
                 self._add_skill(owner, path := os.path.join(folder, name), None)

@@ -7,12 +7,12 @@ from typing import Any
 from sla import proposals
 from sla.core import ids
 from sla.core.projects import Registry
-from sla.decide import undoing
-from sla.improve import circles
+from sla.improve import project_groups
 from sla.improve.coverage import Coverage
 from sla.improve.runs import Run
 from sla.improve.snapshots import Snapshot
-from sla.learn import ledger
+from sla.proposals import undo_acceptance
+from sla.skills import ledger
 
 Shows = Callable[[list[str]], bool]
 
@@ -65,15 +65,15 @@ def _proposal(proposal: proposals.Proposal, run: Run) -> dict[str, Any]:
         "project_name": run.names.get(proposal.project, "") if place else "",
         "folder": place.root if place else "",
     }
-    accepted = undoing.acceptance_of(proposal.id) if proposal.status == "closed" else ""
+    accepted = undo_acceptance.acceptance_of(proposal.id) if proposal.status == "closed" else ""
     return {**proposal.to_json(), **where, "undo": accepted and f"sla undo {accepted}"}
 
 
 def payers(snapshot: Snapshot) -> list[str]:
     """Who would be sent the workers' prompts, and under which login."""
-    places, found = circles.reopened(snapshot.roots), {}
+    places, found = project_groups.reopened(snapshot.roots), {}
     for call in snapshot.calls:
         among = [places[id] for id in call.projects or snapshot.circles[call.circle]]
-        runner = circles.runner_for(among, call.windows[0].agent if call.windows else "")
+        runner = project_groups.runner_for(among, call.windows[0].agent if call.windows else "")
         found[runner] = among[0].root
     return [f"{runner.title}, paid by {runner.login(root)}" for runner, root in found.items()]

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from sla import proposals
 from sla.core import ids
-from sla.decide import statuses
 from sla.improve.snapshots import Window
-from sla.memory import changes
-from sla.memory.changes import Change
-from sla.memory.store import Memory
-from sla.proposals import Evidence, Proposal, filing
+from sla.proposals import Evidence, Proposal, filing, statuses
+from sla.store import changes
+from sla.store.changes import Change
+from sla.store.memory import Memory
 
 MAX_SHOWN = 12
 RESULTS = ("better", "same", "worse")

@@ -8,11 +8,11 @@ from sla import agents
 from sla.core import checkout, feeds, files, paths, profiles, projects, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Registry
-from sla.install import parting
+from sla.install import project_split
 from sla.install.plan import Plan
 from sla.learn.drain import drain
-from sla.memory import scopes, views
-from sla.memory.store import Memory
+from sla.store import scopes, views
+from sla.store.memory import Memory
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def _move_skills() -> None:
 def bind(folder: str, name: str) -> LeftBehind | None:
     """Call this inside `asking.alone`, so that no review is under way. Leaves the process in that profile."""
     with transaction.locked():
-        parting.settle(folder)
+        project_split.settle(folder)
         place = projects.locate(folder)
         paths.enter(place.project.profile if place.project else name)
         drain(folder)  # What was said so far belongs to the profile that it was said in.
@@ -89,7 +89,7 @@ def _latest_chats(place: Place) -> list[str]:
     chats = []
     for _, agent, feed in feeds.of(place):
         if feed["kind"] == "history" and os.path.isfile(feed["path"]):
-            chats.append(agents.history(agent).latest_conversation(feed))
+            chats.append(agents.transcript_reader(agent).latest_conversation(feed))
     return [chat for chat in chats if not profiles.is_stray(chat)]
 
 

@@ -11,15 +11,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sla import agents
-from sla.agents.declare import HOOK_TIMEOUT, Finding, Probe
-from sla.core import faults, files, ids, off, outage, paths, programs, projects, transaction
+from sla.agents.declarations import HOOK_TIMEOUT, Finding, Probe
+from sla.core import error_log, files, ids, off, outage, paths, programs, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import visible
 from sla.install.plan import Plan
-from sla.memory import delivery, elsewhere, guarding, scopes, skillfiles, skills, views
-from sla.memory.context import Standing
-from sla.memory.store import Memory
+from sla.store import already_loaded, guard_state, linker, scopes, skill_files, skills, views
+from sla.store.context import Standing
+from sla.store.memory import Memory
 
 INIT_AGAIN = "Run `sla init` again."
 _LENT = "sla doctor is testing this memory ({})."
@@ -59,7 +59,9 @@ def examine_agent(place: Place, agent: str) -> Iterator[Finding]:
     yield from _undelivered(place, agent)
     if failures:
         yield Finding(
-            "fail", " ".join(dict.fromkeys(failures)), f"Run `{init_command(place, agent)}`, then read {faults.path()}."
+            "fail",
+            " ".join(dict.fromkeys(failures)),
+            f"Run `{init_command(place, agent)}`, then read {error_log.path()}.",
         )
     elif probes and not changed:
         yield Finding("ok", f"Ran {len({probe.event for probe in probes})} hooks, and a fact came back.")
@@ -69,8 +71,8 @@ def _undelivered(place: Place, agent: str) -> Iterator[Finding]:
     """What is still missing now that the hooks have had their chance to deliver it."""
     with transaction.locked():
         views.publish(Memory(projects.locate(place.root), thorough=False))
-        layout = delivery.layout_of(place)
-        stale = [path for path in layout.changes() if os.path.dirname(path) in delivery.folders_of(agent, place)]
+        layout = linker.layout_of(place)
+        stale = [path for path in layout.changes() if os.path.dirname(path) in linker.folders_of(agent, place)]
     for (reader, name), (reason, fix) in layout.gaps.items():
         if reader == agent:
             yield Finding("warn", f"It does not list sla's skill {name}: {reason}.", fix)
@@ -81,9 +83,9 @@ def _undelivered(place: Place, agent: str) -> Iterator[Finding]:
 
 def _held_skills(place: Place) -> Iterator[Finding]:
     for skill in skills.at(scopes.at(place)):
-        if obstacle := skillfiles.obstacle(skill, skillfiles.contents(skill)):
+        if obstacle := skill_files.obstacle(skill, skill_files.contents(skill)):
             approve = f"Read it with `sla skill show {skill.name}`, then run `sla skill approve {skill.name}`."
-            fix = approve if obstacle == skillfiles.NEEDS_APPROVAL else f"Correct {paths.tilde(skill.folder)}."
+            fix = approve if obstacle == skill_files.NEEDS_APPROVAL else f"Correct {paths.tilde(skill.folder)}."
             yield Finding("warn", visible(f"No agent gets the skill {skill.name}: {obstacle}."), visible(fix))
 
 
@@ -97,7 +99,7 @@ def is_lent(path: str) -> bool:
 def _a_fact(place: Place, agent: str) -> Iterator[str]:
     """The line of the top fact. An empty store is lent one for as long as the hooks run."""
     memory = Memory(place)
-    wanted = elsewhere.wanted_by(memory, agent, place.root)
+    wanted = already_loaded.wanted_by(memory, agent, place.root)
     if lines := list(Standing(memory, wanted, reader=(agent, place.root)).lines.values()):
         yield lines[0]
         return
@@ -127,7 +129,7 @@ def _run(place: Place, agent: str, probe: Probe, fact: str) -> str | None:
     arguments, stdin = _invocation(probe)
     inherited = {key: value for key, value in os.environ.items() if not key.endswith(("_PROJECT_DIR", "SLA_OFF"))}
     with tempfile.TemporaryDirectory() as folder:
-        receipt, before = os.path.join(folder, "ran"), faults.recent()
+        receipt, before = os.path.join(folder, "ran"), error_log.recent()
         try:
             done = subprocess.run(
                 arguments,
@@ -142,7 +144,7 @@ def _run(place: Place, agent: str, probe: Probe, fact: str) -> str | None:
             return f"The {probe.event} hook failed: {error}."
         if probe.here_document and not os.path.exists(receipt):
             return f"The {probe.event} hook did not reach sla with its payload appended as a here-document."
-        if new := faults.recent()[len(before) :]:
+        if new := error_log.recent()[len(before) :]:
             return f"The {probe.event} hook failed: {new[-1].partition(' ')[2]}."
         if not os.path.exists(receipt):
             return f"The {probe.event} hook did not reach sla."
@@ -178,12 +180,12 @@ def examine_machine(place: Place) -> Iterator[Finding]:
         )
     yield from environment_findings(place)
     yield from _held_skills(place)
-    if off_guards := [g for g in guarding.loaded(Memory(place)) if not g.is_readable or guarding.waits(g, place)]:
+    if off_guards := [g for g in guard_state.loaded(Memory(place)) if not g.is_readable or guard_state.waits(g, place)]:
         message = f"Guards that wait for your approval or cannot be read, and so are off: {len(off_guards)}."
         yield Finding("warn", message, "`sla guard list` says what each needs.")
-    if recent := faults.recent():
+    if recent := error_log.recent():
         message = f"Faults in the last day: {len(recent)}. The latest: {recent[-1]}"
-        yield Finding("warn", message, f"Read {faults.path()}, and delete it once the cause is gone.")
+        yield Finding("warn", message, f"Read {error_log.path()}, and delete it once the cause is gone.")
 
 
 def _is_launcher_outdated(place: Place) -> bool:

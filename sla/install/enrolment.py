@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sla import agents
-from sla.core import config, faults, ids, paths, transaction
+from sla.core import config, error_log, ids, paths, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Registry
-from sla.install import parting, upgrade
+from sla.install import project_split, upgrade
 from sla.install.plan import Plan
 from sla.install.reconcile import Step
-from sla.memory import scopes, views
+from sla.store import scopes, views
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def plan_init(folder: str, wanted: Enrolment) -> Plan:
         check_can_enrol(plan.place)
         plan.place.enter()  # It may be another project than the one that the folder has belonged to so far.
         if wanted.is_separate:
-            parting.separate(plan, wanted.new_id)
+            project_split.separate(plan, wanted.new_id)
         project = plan.place.register(wanted.new_id)
         if plan.place.entry:
             plan.place.entry.has_init = True
@@ -137,7 +137,7 @@ def visit(folder: str, agent: str) -> None:
         plan.finish()
         plan.apply()
     except SlaError as error:
-        faults.record(f"wiring {agent} in {folder}", str(error))
+        error_log.record(f"wiring {agent} in {folder}", str(error))
         # Noted as wired with nothing, so that no later prompt waits for the same failure.
         place = Plan(folder).place
         place.register().checkouts.setdefault(place.root, {}).setdefault(agent, {"views": [], "feeds": []})

@@ -9,10 +9,10 @@ from pathlib import Path
 import sla
 from sla import agents
 from sla.agents import replies
-from sla.agents.declare import Insert, asset
+from sla.agents.declarations import Insert, asset
+from sla.agents.splice import WholeFile
+from sla.agents.splice.text_edits import SIGNATURE
 from sla.core import outage, paths
-from sla.core.splice import WholeFile
-from sla.core.splice.text_edits import SIGNATURE
 
 _STUB = "import sys; sys.path.append(sys.argv.pop(1)); from sla.hook import main; main()"
 # By version, because on macOS a bare `python3` may open a dialog that offers to install it.

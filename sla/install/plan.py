@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from sla import agents
-from sla.agents.declare import Feed, Insert, Notes, Reads, Site, View
+from sla.agents.declarations import Feed, Insert, Notes, Reads, Site, View
+from sla.agents.splice import WholeFile
 from sla.core import checkout, feeds, files, git, paths, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place, Project
-from sla.core.splice import WholeFile
 from sla.core.transaction import Write
 from sla.install import launcher
 from sla.install.reconcile import Step, reconcile
 from sla.install.record import Owner, Record
 from sla.learn import native
-from sla.memory import delivery, offers, scopes, views
+from sla.store import linker, scopes, skill_cache, views
 
 SLA_ITSELF = ""
 
@@ -37,9 +37,9 @@ class Plan:
         self._follow_a_move()
         self._views_before = self._all_views()
         self._views_here: list[tuple[str, dict[str, Any]]] = []
-        self._skills = delivery.Layout()
+        self._skills = linker.Layout()
         self._served_before = [
-            root for project in self.registry.projects.values() if project.checkouts for root in delivery.roots(project)
+            root for project in self.registry.projects.values() if project.checkouts for root in linker.roots(project)
         ]
 
     def _follow_a_move(self) -> None:
@@ -165,7 +165,7 @@ class Plan:
             if not (owner.agent in served if owner.agent else served):
                 self._wanted[owner] = []
         for project in registry.projects.values():
-            for root in () if project.agents else filter(os.path.isdir, delivery.roots(project)):
+            for root in () if project.agents else filter(os.path.isdir, linker.roots(project)):
                 there = registry.locate(root)
                 for path in views.generated_for_team(root) if there.project is project else ():
                     self.steps.append(Step(transaction.put(path, None), "generated; the team's facts are kept"))
@@ -198,23 +198,23 @@ class Plan:
         positions = {path: position for path, position in self._positions.items() if path in followed}
         books = dict.fromkeys([self.registry.path, self.registry.copy_path], self.registry.to_json())
         books[self.record.path] = self.record.to_json()
-        for path, value in {**books, feeds.path(): positions, offers.homes_path(): self._homes()}.items():
+        for path, value in {**books, feeds.path(): positions, skill_cache.homes_path(): self._homes()}.items():
             if json.loads(json.dumps(value)) != (files.read_json(path) or {}):
                 self.steps.append(Step(transaction.put_json(path, value)))
 
-    def _homes(self) -> delivery.Homes:
+    def _homes(self) -> linker.Homes:
         owners = sorted(owner for owner in self.record.owners() if owner.layer == "user")
         return {agent: [o.folder for o in owners if o.agent == agent] for agent in self.registry.global_agents}
 
     def plan_skills(self) -> None:
         """After `finish`: the links and copies that come and go with the enrolment."""
         homes, layout = self._homes(), self._skills
-        layout.add_home(homes, self.registry, delivery.stored_homes())
+        layout.add_home(homes, self.registry, linker.stored_homes())
         for root in [*self._served_before, *([self.place.root] if self.place.project else [])]:
             layout.sweep(root)
         for profile in {project.profile for project in self.registry.projects.values()} | {paths.profile_name()}:
             with paths.Visit(profile):
-                for place in {place.root: place for place in [*delivery.places(self.registry), self.place]}.values():
+                for place in {place.root: place for place in [*linker.places(self.registry), self.place]}.values():
                     if place.project and place.agents:
                         layout.add_checkout(place, homes)
         for path, entry in layout.changes().items():

@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from sla.agents.declare import Insert
+from sla.agents.declarations import Insert
+from sla.agents.splice import JsonItem, formats
 from sla.core import files, paths
-from sla.core.splice import JsonItem, formats
 from sla.core.transaction import Write
 from sla.install import upgrade
 from sla.install.record import Applied, FileRecord, Owner, Record, naming
@@ -16,7 +16,7 @@ from sla.install.record import Applied, FileRecord, Owner, Record, naming
 class Step:
     """A write, with what to tell the user about it. Bookkeeping has no purpose and is not shown.
 
-    With `is_skill`, the write only describes a link or a folder, which `sla.memory.delivery` makes or removes.
+    With `is_skill`, the write only describes a link or a folder, which `sla.store.linker` makes or removes.
     """
 
     write: Write

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from sla.core import files, paths, splice
+from sla.agents import splice
+from sla.agents.splice import formats
+from sla.agents.splice.formats import Format
+from sla.core import files, paths
 from sla.core.errors import ParseError, SlaError
-from sla.core.splice import formats
-from sla.core.splice.formats import Format
 
 
 @dataclass(frozen=True, order=True)

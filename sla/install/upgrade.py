@@ -8,10 +8,10 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from sla import agents
-from sla.agents.declare import Insert
+from sla.agents.declarations import Insert
+from sla.agents.splice import Block, Edit, JsonItem, WholeFile, formats
+from sla.agents.splice.text_edits import SIGNATURE
 from sla.core import ids, paths, transaction
-from sla.core.splice import Block, Edit, JsonItem, WholeFile, formats
-from sla.core.splice.text_edits import SIGNATURE
 from sla.core.transaction import Write
 from sla.install.record import Record
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sla.core import ids
-from sla.keeper import certain
+from sla.keeper import rule_based
 from sla.keeper.decisions import protection
 from sla.keeper.stores import Store, wording
-from sla.memory import persona, search, skillfiles, skills
-from sla.memory.facts import Fact, shorten
-from sla.memory.scopes import Scope
-from sla.memory.skills import Skill
-from sla.model import framing
-from sla.model.framing import inert, tagged
+from sla.llm import prompt_text
+from sla.llm.prompt_text import inert, tagged
 from sla.skills import catalog
+from sla.store import persona, search, skill_files, skills
+from sla.store.facts import Fact, shorten
+from sla.store.scopes import Scope
+from sla.store.skills import Skill
 
 MAX_FACTS = 40
 MAX_CHARACTERS = 30_000
@@ -45,7 +45,7 @@ class Batch:
 
 
 def prompt(batches: list[Batch]) -> str:
-    return framing.prompt(
+    return prompt_text.prompt(
         "memory-keeper.md", [part for batch in batches for part in batch.parts], today=ids.timestamp()[:10]
     )
 
@@ -96,7 +96,7 @@ def _first(store: Store, judged: dict[str, str]) -> Batch:
             batch.persona, batch.marks[key] = scope, ids.digest(text)
     short = []
     for skill in skills.at(store.scopes):
-        if len(_body(skill)) <= min(room, SKILL_CHARACTERS) and not skillfiles.objection_to(skill):
+        if len(_body(skill)) <= min(room, SKILL_CHARACTERS) and not skill_files.objection_to(skill):
             room -= len(_body(skill))
             short.append(skill)
     state = ids.digest("".join(map(_body, short)))
@@ -127,8 +127,8 @@ def _described(store: Store, fact: Fact) -> str:
     ]
     lines = [", ".join(labels), fact.text if len(fact.text) <= FACT_CHARACTERS else shorten(fact.text, FACT_CHARACTERS)]
     details = {
-        "Under the heading": certain.heading_of(fact),
-        "Summary": certain.summary_of(fact),
+        "Under the heading": rule_based.heading_of(fact),
+        "Summary": rule_based.summary_of(fact),
         "Why": fact.why,
         "How": fact.how,
         "For the paths": ", ".join(fact.paths),

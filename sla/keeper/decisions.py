@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from sla.core import ids
 from sla.keeper.stores import Store, wording
-from sla.memory.changes import Change
-from sla.memory.facts import Fact
+from sla.store.changes import Change
+from sla.store.facts import Fact
 
 RETIRING = ("archive", "merge")
 

@@ -6,10 +6,10 @@ import re
 from sla.core import ids
 from sla.core.errors import ParseError, SlaError
 from sla.learn.saves import MAX_LABELS
-from sla.memory import curation, factfile, frontmatter, restating
-from sla.memory.changes import Change, free_name, source_of
-from sla.memory.facts import Fact, shorten
-from sla.memory.store import Memory
+from sla.store import duplicates, fact_file, frontmatter, user_edits
+from sla.store.changes import Change, free_name, source_of
+from sla.store.facts import Fact, shorten
+from sla.store.memory import Memory
 
 _MAX_REASON = 400
 
@@ -51,9 +51,9 @@ def merge(change: Change, memory: Memory, kept: Fact, others: list[Fact], text: 
     known = {"why": kept.why.split("\n\n"), "how": kept.how.split("\n\n")}
     for fact in others:
         for label, said in [(key, each) for key in known for each in getattr(fact, key).split("\n\n")]:
-            if said and not any(restating.is_same(said, each) for each in known[label]):
+            if said and not any(duplicates.is_same(said, each) for each in known[label]):
                 known[label].append(said)
-                source = factfile.with_reasons(source, said * (label == "why"), said * (label == "how"))
+                source = fact_file.with_reasons(source, said * (label == "why"), said * (label == "how"))
         archive(change, fact, reason, kept.id)
         carry_counts(change, memory, fact, kept.id)
     triggers = list(dict.fromkeys(trigger for fact in [kept, *others] for trigger in fact.triggers))
@@ -74,7 +74,7 @@ def merge(change: Change, memory: Memory, kept: Fact, others: list[Fact], text: 
 
 
 def carry_counts(change: Change, memory: Memory, fact: Fact, heir: str) -> None:
-    carried = curation.counts_to_carry(memory, fact.id)
+    carried = user_edits.counts_to_carry(memory, fact.id)
     if not memory.query("SELECT 1 FROM events WHERE fact = ? AND kind = 'taught'", (fact.id,)):
         # A fact that was written by hand has no event for its first count.
         written = ids.timestamp(os.path.getmtime(fact.path))
@@ -98,7 +98,7 @@ def _restated(source: str, fact: Fact, text: str) -> str:
     source, gone = head + body, set(re.findall(r"\w+", fact.text)) - set(re.findall(r"\w+", text))
     is_outdated = fact.description.rstrip("…") in fact.text or gone.intersection(re.findall(r"\w+", fact.description))
     if fact.description and is_outdated:
-        source = frontmatter.set_key(source, "description", factfile.rule_of(text).removesuffix(" …"))
+        source = frontmatter.set_key(source, "description", fact_file.rule_of(text).removesuffix(" …"))
     if gone.intersection(re.findall(r"\w+", fact.title)):
         source = re.sub(
             rf"(?m)^#+ +{re.escape(fact.title)}\n+", "", frontmatter.set_key(source, "title", None), count=1
@@ -119,7 +119,7 @@ def _revise(change: Change, fact: Fact, source: str, reason: str) -> None:
 
 def _rewrite(change: Change, fact: Fact, source: str) -> None:
     try:
-        factfile.parse(source, fact.file, fact.id)
+        fact_file.parse(source, fact.file, fact.id)
     except ParseError as error:
         raise SlaError("the result would not be a readable fact") from error
     change.rewrite(fact, source)

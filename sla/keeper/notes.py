@@ -7,8 +7,8 @@ from typing import Any
 
 from sla.core import files, ids, paths
 from sla.core.wording import plural
-from sla.memory import journal
-from sla.memory.facts import shorten
+from sla.store import journal
+from sla.store.facts import shorten
 
 MAX_REPORTED = 50
 MAX_APPLIED = 5_000

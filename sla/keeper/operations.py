@@ -3,24 +3,24 @@
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 
-from sla.core import faults
+from sla.core import error_log
 from sla.core.errors import SlaError
-from sla.keeper import on_facts, on_skills
+from sla.keeper import fact_operations, skill_operations
 from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision
 from sla.keeper.replies import texts_of
-from sla.model.operations import Dropped, Operation, handled
+from sla.llm.operations import Dropped, Operation, handled
 
 _CHECKS: dict[str, Callable[[Batch, Operation], Decision]] = {
-    "correct": on_facts.correct,
-    "archive": on_facts.archive,
-    "keep": on_facts.keep,
-    "merge": on_facts.merge,
-    "contradiction": on_facts.contradiction,
-    "triggers": on_facts.triggers,
-    "procedure": on_facts.procedure,
-    "persona": on_skills.tighten,
-    "fold": on_skills.fold,
+    "correct": fact_operations.correct,
+    "archive": fact_operations.archive,
+    "keep": fact_operations.keep,
+    "merge": fact_operations.merge,
+    "contradiction": fact_operations.contradiction,
+    "triggers": fact_operations.triggers,
+    "procedure": fact_operations.procedure,
+    "persona": skill_operations.tighten,
+    "fold": skill_operations.fold,
 }
 
 
@@ -38,7 +38,7 @@ def check(found: list[Batch], operations: list[object], dropped: list[dict[str, 
 
 def log(dropped: list[dict[str, str]]) -> None:
     for each in dropped:
-        faults.record("keeper", f"{each['op']}: dropped, because {each['reason']}", "review")
+        error_log.record("keeper", f"{each['op']}: dropped, because {each['reason']}", "review")
 
 
 def _batch_for(operation: Operation, found: list[Batch]) -> Batch:

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from sla.core import config
-from sla.keeper import certain, edits, stores
+from sla.keeper import edits, rule_based, stores
 from sla.keeper.decisions import Decision, protection
 from sla.keeper.stores import Store
-from sla.memory import elsewhere, public
-from sla.memory.changes import Change
-from sla.memory.facts import Fact
-from sla.memory.scopes import Scope
-from sla.memory.store import Memory
+from sla.learn.team import sharing
 from sla.proposals import targets
-from sla.team import sharing
+from sla.store import already_loaded, team_format
+from sla.store.changes import Change
+from sla.store.facts import Fact
+from sla.store.memory import Memory
+from sla.store.scopes import Scope
 
 PROJECTS = 3
 SHARED_FILE = "AGENTS.md"
@@ -27,7 +27,7 @@ def to_everywhere(store: Store, looked_at: list[Store]) -> Iterator[Decision]:
     if len(memories) < PROJECTS:
         return
     facts = [fact for memory in memories for fact in memory.facts() if fact.scope.name == "repo" and not fact.paths]
-    for group in certain.restatements(facts):
+    for group in rule_based.restatements(facts):
         projects = {fact.scope.owner for fact in group}
         if len(projects) >= PROJECTS and projects & own.keys() and not _is_everywhere(store, group[0]):
             kept, *others = sorted(group, key=lambda fact: (-fact.score, fact.id))
@@ -49,7 +49,7 @@ def to_everywhere(store: Store, looked_at: list[Store]) -> Iterator[Decision]:
 
 def _is_everywhere(store: Store, fact: Fact) -> bool:
     twins = [each for each in store.memory.stating(fact.text) if each.scope.name == "everywhere"]
-    return any(certain.context_of(each) == certain.context_of(fact) for each in twins)
+    return any(rule_based.context_of(each) == rule_based.context_of(fact) for each in twins)
 
 
 def _widen(change: Change, memory: Memory, kept: Fact, others: list[Fact], scope: Scope, reason: str) -> None:
@@ -68,7 +68,7 @@ def to_the_team(store: Store) -> Iterator[Decision]:
     if not ripe:
         return
     shared = os.path.join(place.root, SHARED_FILE)
-    is_there = elsewhere.Passages([(shared, elsewhere.MAX_BYTES)]).hold
+    is_there = already_loaded.Passages([(shared, already_loaded.MAX_BYTES)]).hold
     for fact in (fact for fact in ripe if not (is_there(fact.text, fact.title) or store.examinations[fact.id].stale)):
         ask = protection([fact]) or "git would track it" * (not config.get("allow.promotion"))
         reason = f"It has been taught in {fact.count} conversations, so it belongs in "
@@ -86,7 +86,7 @@ def to_the_team(store: Store) -> Iterator[Decision]:
 
 def as_rule(fact: Fact) -> dict[str, object]:
     text = fact.text if fact.text.endswith((".", "!", "?", "。")) else f"{fact.text}."
-    heading = certain.heading_of(fact)
+    heading = rule_based.heading_of(fact)
     if heading:
         text = f"{heading}: {text}"
     return {"text": text, "why": fact.why, "how": fact.how, "paths": fact.paths}
@@ -97,5 +97,5 @@ def _share(change: Change, store: Store, fact: Fact) -> None:
 
 
 def _append(change: Change, store: Store, fact: Fact) -> None:
-    rule = public.texts(vars(fact) | as_rule(fact), public.quotes_of(store.memory, fact), store.place.root)
+    rule = team_format.texts(vars(fact) | as_rule(fact), team_format.quotes_of(store.memory, fact), store.place.root)
     change.writes.append(("", targets.edit_for(store.place, SHARED_FILE, rule).write))

@@ -2,14 +2,14 @@
 
 import re
 
+from sla.core import words
 from sla.core.errors import SlaError
 from sla.core.screen import clean, objection_to
-from sla.keeper import certain
+from sla.keeper import rule_based
 from sla.keeper.batches import Batch
-from sla.memory import words
-from sla.memory.facts import Fact, shorten
-from sla.model import framing
-from sla.model.operations import Operation, listed
+from sla.llm import prompt_text
+from sla.llm.operations import Operation, listed
+from sla.store.facts import Fact, shorten
 
 # The share of a rewrite's terms that must come from what it rewrites, and of those that it must keep.
 FAITHFUL = 0.75
@@ -18,7 +18,7 @@ RISKY = re.compile(r"\w+://[^\s`'\")]+|\|\s*(?:ba|z)?sh\b|\b(?:curl|wget|sudo|ev
 
 def texts_of(operation: Operation, key: str) -> list[str]:
     items = listed(operation, key)
-    texts = (framing.restored(clean(each[:50_000])).strip() for each in items if isinstance(each, str))
+    texts = (prompt_text.restored(clean(each[:50_000])).strip() for each in items if isinstance(each, str))
     return list(dict.fromkeys(filter(None, texts)))
 
 
@@ -30,7 +30,7 @@ def text_of(operation: Operation, key: str) -> str:
 
 
 def reason_of(batch: Batch, operation: Operation, fact: Fact | None = None) -> str:
-    found = certain.evidence_of(batch.store, fact) if fact else ""
+    found = rule_based.evidence_of(batch.store, fact) if fact else ""
     return " ".join(filter(None, [found, shorten(text_of(operation, "reason"), 300)])) or "The model gave no reason."
 
 

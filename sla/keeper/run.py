@@ -8,13 +8,13 @@ from itertools import islice
 from sla.core import purges, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
-from sla.keeper import batches, certain, notes, operations, promotion, settling, stores
+from sla.keeper import apply, batches, notes, operations, promotion, rule_based, stores
 from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision
 from sla.keeper.notes import Notes, Outcome
 from sla.keeper.stores import Store
-from sla.memory import changes, tally, views
-from sla.model import asking, choice, logins
+from sla.llm import client, logins, selection
+from sla.store import changes, counts, views
 
 # The rest of a large store is judged in later runs.
 MAX_CALLS_PER_STORE = 15
@@ -38,7 +38,7 @@ class Run:
         self._judgments: list[Decision] = []
         self._seen: list[Batch] = []
         self._put_off: set[str] = set()
-        self._overtaken = settling.overtaken(self.stores)
+        self._overtaken = apply.overtaken(self.stores)
         for store in self.stores:
             for id in (id for ids in self._overtaken.values() for id in ids):
                 self._judged(store).pop(id, None)
@@ -56,10 +56,10 @@ class Run:
 
     def _ask(self, batch: Batch, on_call: Callable[[Store], None]) -> None:
         places = [batch.store.place] if batch.store.survey else []
-        runner, prompt = choice.runner_for(batch.store.picked, places), batches.prompt([batch])
+        runner, prompt = selection.runner_for(batch.store.picked, places), batches.prompt([batch])
         if not runner:
             raise SlaError("No program of a picked agent is on the PATH. Install one, or set review.command.")
-        if self.unattended and not asking.may_ask_unasked(runner, len(prompt)):
+        if self.unattended and not client.may_ask_unasked(runner, len(prompt)):
             raise SlaError(f"{runner.title} has failed lately, or today's cap is reached. `sla status` says which.")
         environment = None
         projects = [place.register().id for place in places]
@@ -68,7 +68,7 @@ class Run:
             raise SlaError(f"This run lacks the login that {runner.title} has in {batch.store.name}.")
         on_call(batch.store)
         self.outcome.calls += 1
-        reply = asking.ask(
+        reply = client.ask(
             runner, prompt, batch.store.place.root, purpose="keeper", unasked=self.unattended, environment=environment
         )
         self.take([batch], reply.operations)
@@ -101,8 +101,8 @@ class Run:
         decisions = self._decisions()
         with nullcontext() if self.dry_run else transaction.locked():
             purges.check()
-            closing = [*self._overtaken, *settling.answered(self._judgments)]
-            change, applied = settling.settle(decisions, set(self.notes.applied if self.unattended else ()), closing)
+            closing = [*self._overtaken, *apply.answered(self._judgments)]
+            change, applied = apply.settle(decisions, set(self.notes.applied if self.unattended else ()), closing)
             self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]
             if not self.dry_run:
                 change.summary, change.is_wide = f"clean-up, {self.outcome.summary}", len(self.places) > 1
@@ -121,13 +121,15 @@ class Run:
     def _decisions(self) -> list[Decision]:
         """One for each fact: the model's first, then what needs no model, then the model's lesser ones."""
         lesser = [each for each in self._judgments if each.kind in ("triggers", "procedure")]
-        stale = [each for store in self.stores for each in certain.stale(store)]
+        stale = [each for store in self.stores for each in rule_based.stale(store)]
         for decision in stale:
             if self.notes.kept.get(decision.facts[0].id) == batches.mark(decision.store, decision.facts[0]):
                 decision.action, decision.build = "keep", None
         candidates = [each for each in self._judgments if each.kind not in ("triggers", "procedure")] + stale
         candidates += [
-            each for store in self.stores for each in (*certain.duplicates(store), *certain.unused_skills(store))
+            each
+            for store in self.stores
+            for each in (*rule_based.duplicate_merges(store), *rule_based.unused_skills(store))
         ]
         candidates += promotion.to_everywhere(self.stores[-1], self.stores[:-1])
         candidates += [each for store in self.stores[:-1] for each in promotion.to_the_team(store)]
@@ -149,7 +151,7 @@ class Run:
 
     def _rebuild_indexes(self) -> None:
         """Ranks move with time, as repeats rise and settle."""
-        self.stores[-1].memory.cache.use(tally.rerank_repeated)
+        self.stores[-1].memory.cache.use(counts.rerank_repeated)
         for store in self.stores:
             store.memory.refresh()
             store.memory.query(f"UPDATE scopes SET published = NULL WHERE key IN ({store.memory.keys})")

@@ -7,9 +7,9 @@ from functools import cached_property
 from sla.core import ids, paths
 from sla.core.projects import NO_PROJECT, Place, Registry
 from sla.keeper.evidence import Examination, Survey, examine_alone
-from sla.memory.facts import Fact
-from sla.memory.scopes import Scope
-from sla.memory.store import Memory
+from sla.store.facts import Fact
+from sla.store.memory import Memory
+from sla.store.scopes import Scope
 
 
 @dataclass

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from sqlite3 import Connection
 
-from sla.core import activity, faults, files, notices, paths, turns
+from sla.core import activity, error_log, files, notices, paths, turns
 from sla.core.checkout import Checkout
 from sla.core.projects import Place, Registry
 from sla.install import doctor
-from sla.memory import conversation, scan, scopes, views
-from sla.memory.store import Memory
+from sla.store import conversation, scan, scopes, views
+from sla.store.memory import Memory
 
 # No process is still at work on a file this old.
 ABANDONED_SECONDS = 3_600
@@ -53,7 +53,7 @@ def _remove(found: Iterable[str], older_than: int) -> None:
         except FileNotFoundError:
             continue  # Its writer has just put it in place.
         except OSError as error:
-            faults.record("removing old working files", error)
+            error_log.record("removing old working files", error)
 
 
 def _left_by_kills(places: list[Place]) -> list[str]:

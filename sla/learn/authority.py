@@ -15,8 +15,8 @@ from sla.core.projects import Place
 from sla.core.screen import objection_to
 from sla.learn import passages, plain_rule
 from sla.learn.saves import Save
-from sla.memory.facts import Fact
-from sla.memory.scopes import Scope
+from sla.store.facts import Fact
+from sla.store.scopes import Scope
 
 MIN_QUOTE_WORDS = 3
 # Set by agents that sla has no adapter for.
@@ -94,7 +94,7 @@ class Turn:
             return True
         if not (self.transcript and self.agent in agents.names()):
             return False
-        read = getattr(agents.history(self.agent), "scripted_prompts", None)
+        read = getattr(agents.transcript_reader(self.agent), "scripted_prompts", None)
         if not read:
             return False
         return any(words(turns.trim(text)) == words(self.text) for text in read(self.transcript))
@@ -135,7 +135,7 @@ def _recent_turns(place: Place, origin: Origin) -> Iterator[Turn]:
         transcript = str(turn.get("transcript") or "")
         yield Turn(turn["text"], turn["agent"], turn["conversation"], turn["time"], is_scripted, transcript)
     # An agent whose hooks do not run has queued nothing, but its own transcript may hold the turn.
-    read = getattr(agents.history(origin.agent), "live_turns", None) if origin.agent in place.agents else None
+    read = getattr(agents.transcript_reader(origin.agent), "live_turns", None) if origin.agent in place.agents else None
     if not read or off.is_silenced(origin.conversation):
         return
     paused = pauses.spans(place.project.pauses if place.project else [])

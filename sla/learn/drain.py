@@ -7,16 +7,16 @@ from typing import Any
 
 from sla import agents, proposals
 from sla.agents.event import Said
-from sla.core import faults, feeds, files, git, ids, off, paths, profiles, projects, spool, transaction, turns
+from sla.core import error_log, feeds, files, git, ids, off, paths, profiles, projects, spool, transaction, turns
 from sla.core.errors import DiskError, SlaError
 from sla.core.projects import Place
 from sla.core.transaction import Write
 from sla.learn import native, planning, remember
 from sla.learn.authority import Origin
 from sla.learn.saves import Save
-from sla.memory import giving
-from sla.memory.changes import Change
-from sla.memory.store import Memory
+from sla.store import delivery_log
+from sla.store.changes import Change
+from sla.store.memory import Memory
 
 
 def drain(folder: str) -> None:
@@ -32,7 +32,7 @@ def drain(folder: str) -> None:
             try:
                 _take_feed(there, agent, feed)
             except git.NoAnswerError as error:
-                faults.record(agent, f"{feed['path']} stays unread for now: {error}")
+                error_log.record(agent, f"{feed['path']} stays unread for now: {error}")
 
 
 def _take_job(path: str) -> None:
@@ -40,7 +40,7 @@ def _take_job(path: str) -> None:
     if not (
         isinstance(job, dict) and all(isinstance(job.get(k), str) for k in ("id", "folder", "agent", "conversation"))
     ):
-        faults.record("spool", f"dropped {path}, which is not a save")
+        error_log.record("spool", f"dropped {path}, which is not a save")
         transaction.commit(done)
         return
     origin = Origin(job["agent"] if job["agent"] in agents.names() else "", job["conversation"])
@@ -56,7 +56,7 @@ def _take_save(place: Place, given: object, origin: Origin, id: str, done: Seque
         save = Save.checked(given)
         remember.check_enrolled(place, save, origin)
     except SlaError as error:
-        faults.record(f"a save from {origin.agent or 'the spool'}", str(error))
+        error_log.record(f"a save from {origin.agent or 'the spool'}", str(error))
         transaction.commit(done)
         return
     memory = Memory(remember.registered(place), thorough=False)
@@ -88,7 +88,7 @@ def _take_feed(place: Place, agent: str, feed: dict[str, Any]) -> None:
         change, position = native.take(memory, agent, feed["path"], position)
     else:
         text, position = feeds.unread(feed["path"], position)
-        _take_history(place, agent, feed, agents.history(agent).read_feed(text, feed, position["state"]))
+        _take_history(place, agent, feed, agents.transcript_reader(agent).read_feed(text, feed, position["state"]))
     remember.commit(memory, change, [transaction.put_json(feeds.path(), {**positions, feed["path"]: position})])
 
 
@@ -96,10 +96,10 @@ def _take_history(place: Place, agent: str, feed: dict[str, Any], items: Iterabl
     """Taken again after a crash, a save finds its own fact in the same conversation and counts once."""
     # A cloned repository can ship a history file, and those are not the user's words.
     if suspect := [path for path in (feed["path"], feed["typed"]) if os.path.islink(path) or git.is_tracked(path)]:
-        faults.record(agent, f"{suspect[0]} is tracked by git or is a link, so sla does not learn from it")
+        error_log.record(agent, f"{suspect[0]} is tracked by git or is a link, so sla does not learn from it")
         return
     # Read before any of these saves changes it.
-    in_view = giving.in_views(Memory(place, thorough=False), agent)
+    in_view = delivery_log.in_views(Memory(place, thorough=False), agent)
     for item in items:
         if off.is_silenced(item.conversation) or profiles.is_stray(item.conversation):
             continue
@@ -116,7 +116,7 @@ def _take_history(place: Place, agent: str, feed: dict[str, Any], items: Iterabl
                 folder=place.root,
                 scripted=item.scripted,
             )
-            giving.note_file(place.register().id, item.conversation, *in_view)
+            delivery_log.note_file(place.register().id, item.conversation, *in_view)
             save = {"text": turns.dictated(item.text), "quote": item.text} if turns.dictated(item.text) else None
         if save is not None:
             _take_save(place, save, Origin(agent, item.conversation), ids.new_id())

@@ -5,9 +5,9 @@ Whatever is not known to be idle stays, so an unknown word or language can only 
 
 import re
 
+from sla.core.words import uninflected
 from sla.learn.passages import ALL_PROJECTS, CHATTER, CORRECTION, FROM_NOW_ON
-from sla.memory import restating
-from sla.memory.words import uninflected
+from sla.store import duplicates
 
 NOT = "not"
 
@@ -69,7 +69,7 @@ def bare(sentence: str) -> str:
 
 
 def is_same(said: str, rule: str) -> bool:
-    if restating.is_same(bare(said), bare(rule)):
+    if duplicates.is_same(bare(said), bare(rule)):
         return True
     ours, theirs = of(said), of(rule)
     if not ours or not theirs:

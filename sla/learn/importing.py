@@ -11,11 +11,21 @@ from sla.core.errors import ParseError
 from sla.core.redact import MASK
 from sla.core.screen import clean, objection_to, override_in
 from sla.formats import Item, Note, Persona, Skill, Skipped
-from sla.memory import conflicts, factfile, frontmatter, journal, negation, persona, public, restating, skillfiles
-from sla.memory.changes import Change
-from sla.memory.facts import one_line, shorten
-from sla.memory.scopes import Scope
-from sla.memory.store import Memory
+from sla.store import (
+    conflict_markers,
+    duplicates,
+    fact_file,
+    frontmatter,
+    journal,
+    negation,
+    persona,
+    skill_files,
+    team_format,
+)
+from sla.store.changes import Change
+from sla.store.facts import one_line, shorten
+from sla.store.memory import Memory
+from sla.store.scopes import Scope
 
 MAX_COUNT = 20
 # sla writes these itself. Guards are left behind because only the user may turn one on.
@@ -40,7 +50,7 @@ class _Rule:
             return False
         if negation.is_negated_by(self.title, self.text) != negation.is_negated_by(note.title, note.text):
             return False
-        return restating.is_same(self.text, note.text)
+        return duplicates.is_same(self.text, note.text)
 
 
 @dataclass
@@ -68,7 +78,7 @@ class Import:
         self._rules: dict[str, list[_Rule]] = {}
         for fact in [*memory.facts(), *memory.facts(archived=True)]:
             rule = _Rule(fact.text, fact.title, fact.paths, "archived" if fact.scope.archived else "stored")
-            self._rules.setdefault(restating.key(fact.text), []).append(rule)
+            self._rules.setdefault(duplicates.key(fact.text), []).append(rule)
         self._personas: dict[str, tuple[Scope, str]] = {}
 
     def add_all(self, items: Iterable[Item]) -> None:
@@ -91,7 +101,7 @@ class Import:
         self.report.skipped.append(Skipped(source, f"{shorten(clean(text), 60)!r} {reason}"))
 
     def _is_new(self, note: Note) -> bool:
-        twins = [rule for rule in self._rules.get(restating.key(note.text), []) if rule.covers(note)]
+        twins = [rule for rule in self._rules.get(duplicates.key(note.text), []) if rule.covers(note)]
         active = [rule for rule in twins if rule.state != "archived"]
         digests = {origin(scope, note.text, title) for scope in self._memory.scopes for title in (note.title, "")}
         # Within one source, the same words under two headings are two rules. Later, a heading may have been renamed.
@@ -129,19 +139,21 @@ class Import:
         if scope.boundary and note.type == "user":
             scope = self._memory.scope("repo")
         elif scope.boundary:
-            note = replace(note, **public.texts(vars(note), [], scope.boundary), name="", description="", original="")
+            note = replace(
+                note, **team_format.texts(vars(note), [], scope.boundary), name="", description="", original=""
+            )
         if not (self._is_new(note) or (even_if_retired and not self._memory.stating(note.text))):
             return None
         if theirs:
             self._skip(note.source, note.text, f"was shared as {theirs}, and the team's version counts")
             return None
         id, kind = ids.new_id(), note.type or "project"
-        name = factfile.slug(clean(note.name) or note.title or note.text).removeprefix(f"{kind}-")
+        name = fact_file.slug(clean(note.name) or note.title or note.text).removeprefix(f"{kind}-")
         if scope.boundary or name in self._names or os.path.lexists(os.path.join(scope.facts, f"{kind}_{name}.md")):
             name = f"{name}-{id}"
         lists = {key: [clean(each) for each in getattr(note, key)] for key in ("triggers", "paths")}
         metadata = {"id": id, "type": kind, "title": note.title, **lists, "pinned": note.pinned, **_other_keys(note)}
-        content = factfile.render(name, note.text, note.why, note.how, metadata, one_line(note.description))
+        content = fact_file.render(name, note.text, note.why, note.how, metadata, one_line(note.description))
         if problem := _problem(content):
             self._skip(note.source, note.text, problem)
             return None
@@ -150,7 +162,7 @@ class Import:
         for _ in range(min(note.count, MAX_COUNT) - 1):
             self.change.note("reinforced", id)
         self._names.add(name)
-        self._rules.setdefault(restating.key(note.text), []).append(_Rule(note.text, note.title, note.paths, "new"))
+        self._rules.setdefault(duplicates.key(note.text), []).append(_Rule(note.text, note.title, note.paths, "new"))
         self.report.facts.append(
             {"id": id, "scope": scope.name, "title": note.title, "text": note.text, "source": note.source}
         )
@@ -159,8 +171,8 @@ class Import:
     def _add_persona(self, found: Persona) -> None:
         """Paragraph by paragraph. What the persona has no room for becomes a fact."""
         scope = self._scope_for(is_personal=True)
-        if line := conflicts.first_marker(found.text):
-            self.report.skipped.append(Skipped(found.source, f"line {line}: {conflicts.PROBLEM}"))
+        if line := conflict_markers.first_marker(found.text):
+            self.report.skipped.append(Skipped(found.source, f"line {line}: {conflict_markers.PROBLEM}"))
             return
         for paragraph in filter(None, map(persona.spoken, re.split(r"\n\s*\n(?![^<]*-->)", found.text))):
             current = self._personas.get(scope.name, (scope, persona.source(scope)))[1]
@@ -183,7 +195,7 @@ class Import:
     def _add_skill(self, skill: Skill) -> None:
         scope, name = self._scope_for(is_personal=True), re.sub(r"[^a-z0-9]+", "-", skill.name.lower()).strip("-")[:64]
         if name in self.report.skills:  # From another category.
-            name = f"{factfile.slug(os.path.basename(os.path.dirname(skill.source)))}-{name}"[:64]
+            name = f"{fact_file.slug(os.path.basename(os.path.dirname(skill.source)))}-{name}"[:64]
         folder, source = os.path.join(scope.root, "skills", name), origin(scope, skill.source, "skill")
         if source in self._origins:
             self.report.already_known += 1
@@ -191,11 +203,13 @@ class Import:
             self._skip(skill.source, skill.name, "is the name of a skill that exists, or no usable name")
         elif objection := objection_to(files.decode(skill.files.get("SKILL.md", b""), "replace")):
             self._skip(skill.source, skill.name, objection)
-        elif conflicted := skillfiles.conflicts_in(skill.files):
+        elif conflicted := skill_files.conflicts_in(skill.files):
             self._skip(skill.source, skill.name, f"has an unresolved merge conflict in {conflicted[0][0]}")
-        elif credential := skillfiles.credential_in(skill.files):
+        elif credential := skill_files.credential_in(skill.files):
             self._skip(skill.source, skill.name, credential)
-        elif scope.boundary and any(public.names_home(files.decode(data, "replace")) for data in skill.files.values()):
+        elif scope.boundary and any(
+            team_format.names_home(files.decode(data, "replace")) for data in skill.files.values()
+        ):
             self._skip(skill.source, skill.name, "holds a path in your home folder, which sla does not share")
         else:
             for relative, data in skill.files.items():
@@ -215,10 +229,10 @@ def _title(headings: str) -> str:
 def _problem(content: str) -> str | None:
     if objection := objection_to(content):
         return objection
-    if len(content.encode()) > factfile.MAX_FILE_BYTES:
-        return f"is over {factfile.MAX_FILE_BYTES:,} bytes, so make it a skill"
+    if len(content.encode()) > fact_file.MAX_FILE_BYTES:
+        return f"is over {fact_file.MAX_FILE_BYTES:,} bytes, so make it a skill"
     try:
-        factfile.parse(content, "imported.md", "")
+        fact_file.parse(content, "imported.md", "")
     except ParseError as error:
         return f"cannot be stored as a fact ({error})"
     return None

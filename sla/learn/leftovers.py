@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from sla.core import feeds, files, git, paths
 from sla.learn.phrases import Phrases
 from sla.learn.purge import Purged
-from sla.memory import journal, scopes, skills
 from sla.proposals import targets
+from sla.store import journal, scopes, skills
 
 HEADING = "The words are still in these, which a purge does not change:"
 

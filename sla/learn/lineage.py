@@ -11,11 +11,11 @@ from sla.core.errors import ParseError
 from sla.core.projects import Place, Registry
 from sla.learn import phrases
 from sla.learn.phrases import Phrases
-from sla.memory import curation, factfile, journal, persona, restating, scopes
-from sla.memory.facts import Fact
-from sla.memory.journal import Entry
-from sla.memory.scopes import Scope
 from sla.proposals import Proposal
+from sla.store import duplicates, fact_file, journal, persona, scopes, user_edits
+from sla.store.facts import Fact
+from sla.store.journal import Entry
+from sla.store.scopes import Scope
 
 _TEACHING = ("taught", "reinforced")
 
@@ -50,7 +50,7 @@ class Lineage:
         """The facts that stay, but whose name was made of a wording that goes. A correction keeps the name."""
         names = {(fact.replaced_by, fact.name) for fact in self.facts}
         found = [fact for fact in self.others if (fact.id, fact.name) in names]
-        return [fact for fact in found if not fact.name.startswith(factfile.slug(fact.title or fact.text))]
+        return [fact for fact in found if not fact.name.startswith(fact_file.slug(fact.title or fact.text))]
 
     def phrases(self) -> Phrases:
         details = [text for fact in self.versions for text in _details(fact)]
@@ -87,7 +87,7 @@ def checkouts() -> list[Place]:
 def _parsed(scope: Scope, path: str, data: bytes, id: str = "") -> Fact | None:
     file = os.path.relpath(path, scope.facts)
     try:
-        return Fact(scope, file, factfile.parse(factfile.decode(data), file, id or scope.fallback_id(file)))
+        return Fact(scope, file, fact_file.parse(fact_file.decode(data), file, id or scope.fallback_id(file)))
     except ParseError:
         return None
 
@@ -153,11 +153,11 @@ class _Search:
         self.found = Lineage(set(ids), projects={project} - {""})
         self._stored = {fact.id for fact in store.facts}
         self._live = {fact.id for fact in store.facts if not fact.scope.archived}
-        self._rivals = [(fact.id, curation.rival_of(fact)) for fact in store.facts]
+        self._rivals = [(fact.id, user_edits.rival_of(fact)) for fact in store.facts]
         # Whoever purges what is already archived means the old words, and nothing that is still in use.
         self._named = [fact for fact in store.facts if self._is_member(fact) and not fact.scope.archived]
         for named in self._named:
-            twins = {fact.id for fact in store.facts if curation.are_twins(named, fact)}
+            twins = {fact.id for fact in store.facts if user_edits.are_twins(named, fact)}
             self.found.ids |= twins - self._spared
 
     def run(self) -> Lineage:
@@ -213,14 +213,14 @@ class _Search:
         """The same words under another id: a save that was held, undone or forgotten."""
         store, found = self._store, self.found
         texts = found.texts
-        keys = {restating.key(text) for text in texts}
+        keys = {duplicates.key(text) for text in texts}
         terms = {term for text in texts for term in phrases.words_of(text)}
 
         def is_copy(text: str) -> bool:
             words = phrases.words_of(text)
-            if 2 * len(terms.intersection(words)) < len(set(words)) or restating.key(text) not in keys:
+            if 2 * len(terms.intersection(words)) < len(set(words)) or duplicates.key(text) not in keys:
                 return False
-            return any(restating.is_same(text, each) for each in texts)
+            return any(duplicates.is_same(text, each) for each in texts)
 
         unused = [fact for fact in store.facts if fact.id not in self._live]
         unused += [fact for fact in store.past if fact.id not in self._stored]

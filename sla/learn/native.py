@@ -6,17 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from sla import formats
-from sla.core import config, faults, feeds, ids, paths
+from sla.core import config, error_log, feeds, ids, paths
 from sla.core.errors import SlaError
 from sla.core.screen import objection_to
 from sla.formats import Item, Note, Skipped
 from sla.learn import planning, remember
 from sla.learn.importing import Import, origin
 from sla.learn.saves import Save
-from sla.memory.changes import Change
-from sla.memory.facts import Fact
-from sla.memory.scopes import Scope
-from sla.memory.store import Memory
+from sla.store.changes import Change
+from sla.store.facts import Fact
+from sla.store.memory import Memory
+from sla.store.scopes import Scope
 
 
 def _notes(folder: str) -> list[Note]:
@@ -116,6 +116,6 @@ def _hold(memory: Memory, agent: str, note: Note, reason: str) -> None:
     try:
         save = Save.checked({key: getattr(note, key) for key in ("text", "title", "why", "how", "type")})
     except SlaError:
-        faults.record(agent, f"{note.source} is too long to be held. `sla import` takes it, if you want it")
+        error_log.record(agent, f"{note.source} is too long to be held. `sla import` takes it, if you want it")
         return
     remember.commit(memory, planning.hold(memory, save, reason, {"agent": agent}, ids.new_id())[0])

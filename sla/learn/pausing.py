@@ -6,8 +6,8 @@ from sla.core import feeds, pauses, transaction
 from sla.core.errors import SlaError
 from sla.learn import native
 from sla.learn.remember import registered
-from sla.memory import views
-from sla.memory.store import Memory
+from sla.store import views
+from sla.store.memory import Memory
 
 
 def set_paused(memory: Memory, paused: bool) -> None:

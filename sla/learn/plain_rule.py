@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from sla.core import turns
+from sla.core import turns, words
 from sla.learn import gist, passages
 from sla.learn.passages import ALL_PROJECTS, CORRECTION, FROM_NOW_ON
 from sla.learn.saves import Save
-from sla.memory import tokens, words
-from sla.memory.facts import Fact
+from sla.store import tokens
+from sla.store.facts import Fact
 
 MAX_TRIGGER_WORDS = 3
 MAX_REPLACED_WORDS = 3

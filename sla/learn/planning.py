@@ -11,12 +11,12 @@ from sla.core.errors import ParseError, SlaError
 from sla.learn import authority, pending, workflows
 from sla.learn.authority import Origin, Turn
 from sla.learn.saves import MAX_LABELS, Save
-from sla.memory import factfile, frontmatter, negation, persona, public, restating, scopes, search
-from sla.memory.changes import Change, source_of
-from sla.memory.facts import MAX_CHARACTERS, Fact, one_line, shorten
-from sla.memory.scopes import Scope
-from sla.memory.store import Memory
 from sla.proposals import filing
+from sla.store import duplicates, fact_file, frontmatter, negation, persona, scopes, search, team_format
+from sla.store.changes import Change, source_of
+from sla.store.facts import MAX_CHARACTERS, Fact, one_line, shorten
+from sla.store.memory import Memory
+from sla.store.scopes import Scope
 
 MAX_RELATED = 3
 # Stands in for the scope of a workflow.
@@ -136,7 +136,7 @@ def _can_reinforce(memory: Memory, save: Save, living: Fact) -> bool:
     if save.paths and set(save.paths) != set(living.paths):
         return False
     named = memory.find(save.reinforces, archived=None)
-    return restating.is_same(named.text, living.text) or restating.is_same(save.text, living.text)
+    return duplicates.is_same(named.text, living.text) or duplicates.is_same(save.text, living.text)
 
 
 def _resolve(memory: Memory, save: Save) -> tuple[Save, Scope, Fact | None]:
@@ -147,7 +147,7 @@ def _resolve(memory: Memory, save: Save) -> tuple[Save, Scope, Fact | None]:
         return replace(save, reinforces=target.id), target.scope, target
     if target and save.replaces:
         # Where the words stay the same, the paths are what is being corrected.
-        paths = save.paths if restating.is_same(save.text, target.text) else save.paths or target.paths
+        paths = save.paths if duplicates.is_same(save.text, target.text) else save.paths or target.paths
         kept = replace(save, replaces=target.id, paths=paths, triggers=save.triggers or target.triggers)
         return *_aimed(memory, kept, save.scope or target.scope.name, save.type or target.type, target), target
     save = replace(save, replaces="", reinforces="")
@@ -170,8 +170,8 @@ def _aimed(memory: Memory, save: Save, name: str, type: str, old: Fact | None = 
         return save, scope
     if type == "user":
         return replace(save, scope=save.scope and "repo"), memory.scope("repo")
-    quotes = [save.quote, *(public.quotes_of(memory, old) if old else ())]
-    return replace(save, **public.texts(vars(save), quotes, scope.boundary)), scope
+    quotes = [save.quote, *(team_format.quotes_of(memory, old) if old else ())]
+    return replace(save, **team_format.texts(vars(save), quotes, scope.boundary)), scope
 
 
 def _default_scope(memory: Memory, save: Save) -> str:
@@ -218,10 +218,10 @@ def hold(
 def _persona_with(save: Save, scope: Scope) -> str | None:
     """None if the persona already says it."""
     try:
-        text = factfile.decode((files.read(scope.persona) or b"") if scope.may_follow(scope.persona) else b"")
+        text = fact_file.decode((files.read(scope.persona) or b"") if scope.may_follow(scope.persona) else b"")
     except ParseError as error:
         raise SlaError(f"{scope.persona}, {error}. Save it as UTF-8 and try again.") from error
-    if any(restating.is_same(save.text, line.lstrip("-* ")) for line in persona.spoken(text).splitlines()):
+    if any(duplicates.is_same(save.text, line.lstrip("-* ")) for line in persona.spoken(text).splitlines()):
         return None
     newline = "\r\n" if "\r\n" in text else "\n"
     return text + (newline if text and not text.endswith("\n") else "") + f"- {one_line(save.text)}{newline}"
@@ -254,7 +254,7 @@ def _enrich(change: Change, save: Save, fact: Fact) -> None:
     if fact.pinned or fact.guarded or fact.scope.boundary:
         return
     old = source_of(fact)
-    text = factfile.with_reasons(old, _news_in(save.why, fact.why), _news_in(save.how, fact.how))
+    text = fact_file.with_reasons(old, _news_in(save.why, fact.why), _news_in(save.how, fact.how))
     triggers = list(dict.fromkeys(fact.triggers + save.triggers))
     if len(fact.triggers) < len(triggers) <= MAX_LABELS:
         text = frontmatter.set_key(text, "triggers", triggers)
@@ -263,17 +263,17 @@ def _enrich(change: Change, save: Save, fact: Fact) -> None:
 
 
 def _news_in(reason: str, known: str) -> str:
-    is_known = any(restating.is_same(reason, each) for each in known.split("\n\n"))
+    is_known = any(duplicates.is_same(reason, each) for each in known.split("\n\n"))
     return "" if is_known or (len(known + reason) > MAX_CHARACTERS // 2 and known) else reason
 
 
 def _create(change: Change, memory: Memory, save: Save, scope: Scope, old: Fact | None, id: str) -> Outcome:
     kind = save.type or (old.type if old else "feedback")
-    name = _free_name(memory, scope, kind, factfile.slug(save.title or save.text), id)
+    name = _free_name(memory, scope, kind, fact_file.slug(save.title or save.text), id)
     metadata = {"id": id, "type": kind, "title": save.title, "triggers": save.triggers, "paths": save.paths}
-    text = factfile.render(name, save.text, save.why, save.how, {**metadata, "pinned": bool(old and old.pinned)})
+    text = fact_file.render(name, save.text, save.why, save.how, {**metadata, "pinned": bool(old and old.pinned)})
     try:
-        factfile.parse(text, name, id)
+        fact_file.parse(text, name, id)
     except ParseError as error:
         raise SlaError(f"That text cannot be stored as a fact ({error}). Give the lesson as a sentence.") from error
     change.summary = f"{f'replace {old.id} with' if old else 'remember'} {id}: {shorten(save.text, 100)}"
@@ -287,7 +287,7 @@ def _create(change: Change, memory: Memory, save: Save, scope: Scope, old: Fact 
 def _free_name(memory: Memory, scope: Scope, kind: str, name: str, id: str) -> str:
     """Free in all projects, because a fact hides one of the same name in a wider scope."""
     if scope.boundary:
-        return public.name_of(name, id)
+        return team_format.name_of(name, id)
     rivals = "name = ?" if scope.name == "everywhere" else f"name = ? AND scope IN ({memory.keys})"
     taken = memory.query(f"SELECT 1 FROM facts WHERE {rivals} LIMIT 1", (name,))
     return f"{name}-{id}" if taken or os.path.lexists(os.path.join(scope.facts, f"{kind}_{name}.md")) else name

@@ -6,20 +6,21 @@ from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, field, replace
 
 from sla import proposals
+from sla.agents.history.index import Erasure, History
 from sla.core import events, feeds, files, ids, paths, purges, spool, transaction, turns
+from sla.core import words as search_words
 from sla.core.errors import ParseError
 from sla.core.projects import Place
 from sla.core.transaction import Write
-from sla.history.index import Erasure, History
-from sla.learn import authority, drain, ledger, lineage, phrases
+from sla.learn import authority, drain, lineage, phrases
 from sla.learn.importing import origin
 from sla.learn.lineage import Lineage
 from sla.learn.phrases import MASK, Phrases
-from sla.memory import cache, changes, factfile, frontmatter, journal, scopes, views
-from sla.memory import words as search_words
-from sla.memory.journal import Entry
-from sla.memory.store import Memory
 from sla.proposals import Evidence, Proposal
+from sla.skills import ledger
+from sla.store import cache, changes, fact_file, frontmatter, journal, scopes, views
+from sla.store.journal import Entry
+from sla.store.memory import Memory
 
 
 @dataclass
@@ -189,7 +190,7 @@ class _Eraser:
                 source = frontmatter.set_key(source, "reason", self._wanted.masked(fact.reason))
             if fact in namesakes:
                 yield transaction.put(path, None)
-                name = f"{factfile.slug(fact.title or fact.text)}-{fact.id}"
+                name = f"{fact_file.slug(fact.title or fact.text)}-{fact.id}"
                 path = os.path.join(os.path.dirname(path), f"{fact.type}_{name}.md")
                 source = frontmatter.set_key(frontmatter.set_key(source, "name", name), "id", fact.id)
             yield transaction.put(path, source)

@@ -11,9 +11,9 @@ from sla.learn import planning
 from sla.learn.authority import Origin
 from sla.learn.planning import Outcome
 from sla.learn.saves import Save
-from sla.memory import changes
-from sla.memory.changes import Change
-from sla.memory.store import Memory
+from sla.store import changes
+from sla.store.changes import Change
+from sla.store.memory import Memory
 
 
 def check_enrolled(place: Place, save: Save, origin: Origin) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 from sla.core.errors import SlaError
 from sla.core.redact import MASK
 from sla.core.screen import clean
-from sla.memory import factfile, scopes
-from sla.memory.facts import MAX_CHARACTERS, TYPES, one_line
+from sla.store import fact_file, scopes
+from sla.store.facts import MAX_CHARACTERS, TYPES, one_line
 
 MAX_LABEL_CHARACTERS = 100
 MAX_LABELS = 30
@@ -82,7 +82,7 @@ def _value(name: str, value: Any) -> Any:
         return value is True
     if name in ("triggers", "paths"):
         texts = [_value("title", item) for item in (value if isinstance(value, list) else [value])]
-        return list(dict.fromkeys(item for text in texts for item in factfile.split_list(text)))
+        return list(dict.fromkeys(item for text in texts for item in fact_file.split_list(text)))
     if not isinstance(value, str | None):
         raise SlaError(f"`{name}` must be text.")
     text = value or ""

@@ -8,11 +8,12 @@ from sla.core import ids, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import objection_to
-from sla.learn import authority, ledger
-from sla.learn.ledger import Observation, Sighting
+from sla.learn import authority
 from sla.learn.saves import Save
-from sla.memory.changes import Change
-from sla.memory.store import Memory
+from sla.skills import ledger
+from sla.skills.ledger import Observation, Sighting
+from sla.store.changes import Change
+from sla.store.memory import Memory
 
 _ONGOING_SECONDS = 1_800
 

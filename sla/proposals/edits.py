@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from sla.core import files, paths
 from sla.core.screen import visible
 from sla.core.transaction import Write
-from sla.memory import typed_secrets
+from sla.store import typed_secrets
 
 # The write path redacts text, and leaves a file with this byte alone. These bytes must match the user's files.
 _EXACT = b"\0"

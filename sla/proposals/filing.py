@@ -13,11 +13,11 @@ from sla import proposals
 from sla.core import ids, notices, paths, transaction
 from sla.core.projects import Place
 from sla.core.screen import clean
-from sla.memory import changes, scopes
-from sla.memory.changes import Change
-from sla.memory.facts import one_line, shorten
 from sla.proposals import Evidence, Proposal, targets
 from sla.proposals.edits import FileEdit, diff, fingerprint, label, packed
+from sla.store import changes, scopes
+from sla.store.changes import Change
+from sla.store.facts import one_line, shorten
 
 MAX_QUOTE_CHARACTERS = 1_000
 

@@ -8,10 +8,10 @@ from sla import agents
 from sla.core import files, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Place
-from sla.memory import negation, scopes, skills
-from sla.memory.facts import one_line
 from sla.proposals import edits
 from sla.proposals.edits import FileEdit
+from sla.store import negation, scopes, skills
+from sla.store.facts import one_line
 
 PERSONA, SKILL = "persona", "skill:"
 IN_MEMORY = (*scopes.NAMES, PERSONA)

@@ -13,13 +13,13 @@ from sla import proposals
 from sla.core.projects import Place
 from sla.core.screen import clean, clean_line
 from sla.core.wording import local_day
-from sla.memory import guarding, journal
-from sla.memory.facts import Fact, shorten
-from sla.memory.store import Memory
 from sla.report import suggesting, weeks
 from sla.report.corrections import TEACHING, Corrections
 from sla.report.log import Event, Log
 from sla.skills import catalog
+from sla.store import guard_state, journal
+from sla.store.facts import Fact, shorten
+from sla.store.memory import Memory
 
 Row = dict[str, Any]
 
@@ -217,5 +217,5 @@ class Figures:
 
 def _guards(fact: Fact, place: Place) -> list[str]:
     """Those that are on, or only lifted for a while."""
-    found = [] if fact.scope.archived else guarding.of(fact)
-    return [clean_line(each.spelling) for each in found if each.is_readable and not guarding.waits(each, place)]
+    found = [] if fact.scope.archived else guard_state.of(fact)
+    return [clean_line(each.spelling) for each in found if each.is_readable and not guard_state.waits(each, place)]

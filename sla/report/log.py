@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from sla.agents.history.index import History
 from sla.agents.transcripts import seconds
 from sla.core import activity, events, files
-from sla.history.index import History
 
 _LATEST_SECONDS = 2**33
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from sla.memory.facts import Fact
+from sla.store.facts import Fact
 
 _FORBIDDEN = re.compile(
     r"(?i)\b(?:never|not|don['’]t|avoid|instead of|rather than)\s+"

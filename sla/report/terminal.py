@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from sla.core.wording import plural
-from sla.memory.facts import shorten
 from sla.report import weeks, wording
 from sla.report.wording import Report
+from sla.store.facts import shorten
 
 _WEEKS = 12
 _ROWS = 5

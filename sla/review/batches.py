@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sla.core import faults, files, transaction, turns
+from sla.core import error_log, files, transaction, turns
 from sla.core.projects import Place, Registry
 
 Turn = dict[str, Any]
@@ -99,7 +99,7 @@ def waiting(states: Iterable[str]) -> list[Batch]:
             group = (turn["project"], turn["agent"], turn["conversation"], str(turn.get("batch")))
             groups.setdefault(group, {})[turn["id"]] = turn
         elif files.read(path) is not None:
-            faults.record("review", f"{path} is not a turn, so it was passed over")
+            error_log.record("review", f"{path} is not a turn, so it was passed over")
             turns.move([path], turns.REVIEWED)
     found = [batch for group in groups.values() for batch in cut(group.values())]
     return sorted(found, key=lambda batch: (batch.tried, batch.start))

@@ -8,15 +8,15 @@ from sla.core.screen import clean, objection_to
 from sla.learn import remember
 from sla.learn.authority import Origin, is_pasted, quotes
 from sla.learn.saves import Save
-from sla.memory.changes import Change
-from sla.memory.facts import Fact, shorten
-from sla.memory.store import Memory
-from sla.model.operations import Operation
+from sla.llm.operations import Operation
 from sla.review import evidence, saved
 from sla.review.evidence import DroppedError
 from sla.review.excerpts import Excerpt, Exchange
 from sla.review.held import Held
 from sla.review.snapshot import Changes, Snapshot, is_edited_since
+from sla.store.changes import Change
+from sla.store.facts import Fact, shorten
+from sla.store.memory import Memory
 
 TEACHING = ("taught", "reinforced")
 

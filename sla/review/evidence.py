@@ -3,9 +3,9 @@
 import re
 
 from sla.agents.transcripts import Message
+from sla.core import words
 from sla.core.errors import SlaError
 from sla.learn import authority
-from sla.memory import words
 from sla.review.excerpts import Excerpt, Exchange
 
 # This many words in a row, shared with a tool's output and with nothing that the user typed, were copied.

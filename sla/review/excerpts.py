@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from sla.agents.history.index import History
 from sla.agents.transcripts import Message
 from sla.core import turns
-from sla.history.index import History
 from sla.review import transcripts
 from sla.review.batches import MAX_TURN_CHARACTERS, Batch, Turn
 

@@ -10,12 +10,12 @@ from sla.core.projects import Place
 from sla.learn import pending
 from sla.learn.pending import Mark
 from sla.learn.saves import Save
-from sla.memory.changes import Change
-from sla.memory.facts import Fact
-from sla.memory.store import Memory
 from sla.proposals import Proposal, filing
 from sla.review.batches import Batch
 from sla.review.excerpts import Exchange
+from sla.store.changes import Change
+from sla.store.facts import Fact
+from sla.store.memory import Memory
 
 # Any more are left to the user.
 MAX_SHOWN = 10

@@ -3,24 +3,24 @@
 from collections.abc import Callable
 from functools import partial
 
-from sla.core import faults
-from sla.model.operations import UNKNOWN, Dropped, Operation, handled
-from sla.review import on_facts, on_guards, on_held, on_skills
+from sla.core import error_log
+from sla.llm.operations import UNKNOWN, Dropped, Operation, handled
+from sla.review import fact_operations, guard_operations, release_operation, skill_operations
 from sla.review.case import Case, Result
 
 MAX_PER_TURN = 10
 _HANDLERS: dict[str, Callable[[Case, Operation], Result]] = {
-    "remember": on_facts.remember,
-    "reinforce": on_facts.reinforce,
-    "weaken": on_facts.weaken,
-    "replace": on_facts.replace,
-    "persona": on_facts.persona,
-    "retract": on_facts.retract,
-    "release": on_held.release,
-    "workflow": on_skills.workflow,
-    "counterexample": on_skills.counterexample,
-    "patch": on_skills.patch,
-    "guard": on_guards.guard,
+    "remember": fact_operations.remember,
+    "reinforce": fact_operations.reinforce,
+    "weaken": fact_operations.weaken,
+    "replace": fact_operations.replace,
+    "persona": fact_operations.persona,
+    "retract": fact_operations.retract,
+    "release": release_operation.release,
+    "workflow": skill_operations.workflow,
+    "counterexample": skill_operations.counterexample,
+    "patch": skill_operations.patch,
+    "guard": guard_operations.guard,
 }
 
 
@@ -34,10 +34,10 @@ def apply(case: Case, operations: list[object]) -> list[Result]:
     given.sort(key=lambda each: (each.get("op") != "retract", each.get("op") != "release", each.get("op") == "guard"))
     outcomes = handled(given, {name: partial(handler, case) for name, handler in _HANDLERS.items()})
     results = [Result(each.op, "dropped", text=each.reason) if isinstance(each, Dropped) else each for each in outcomes]
-    on_held.close_superseded(case, results)
+    release_operation.close_superseded(case, results)
     if len(operations) > limit:
         results.append(Result(UNKNOWN, "dropped", text=f"{len(operations) - limit} operations were beyond the limit"))
     for result in results:
         outcome = f"dropped, because {result.text}" if result.action == "dropped" else f"{result.action} {result.id}"
-        faults.record(f"{case.origin.agent} {case.origin.conversation}", f"{result.op}: {outcome}", "review")
+        error_log.record(f"{case.origin.agent} {case.origin.conversation}", f"{result.op}: {outcome}", "review")
     return results

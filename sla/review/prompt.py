@@ -5,21 +5,20 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 
+from sla.agents.history.index import History
 from sla.agents.transcripts import Message
-from sla.core import ids, paths
-from sla.history.index import History
-from sla.learn import ledger
-from sla.memory import persona, search, skillfiles, words
-from sla.memory.facts import Fact, shorten
-from sla.memory.skills import Skill
-from sla.memory.store import Memory
-from sla.model import framing
-from sla.model.framing import tagged
+from sla.core import ids, paths, words
+from sla.llm import prompt_text
+from sla.llm.prompt_text import tagged
 from sla.review import excerpts
 from sla.review.excerpts import Exchange
 from sla.review.held import Held
 from sla.review.saved import Saved
-from sla.skills import catalog
+from sla.skills import catalog, ledger
+from sla.store import persona, search, skill_files
+from sla.store.facts import Fact, shorten
+from sla.store.memory import Memory
+from sla.store.skills import Skill
 
 # Characters for each part. A small memory is shown whole, since a repeat may share no word with its fact.
 FACTS_ROOM = 6_000
@@ -34,7 +33,7 @@ def render(
     memory: Memory, exchanges: list[Exchange], saved: list[Saved], held: list[Held], history: History | None
 ) -> str:
     said, listed = [each.text for each in exchanges], {each.fact.id for each in saved if each.fact}
-    known = [skill for skill in catalog.everything(memory.place) if not skillfiles.objection_to(skill)]
+    known = [skill for skill in catalog.everything(memory.place) if not skill_files.objection_to(skill)]
     seen = ledger.shown_to(memory.place, exchanges[0].turn["agent"])
     workflows = [_workflow_line(each) for each in seen if each.status != "resolved"]
     parts = {
@@ -55,7 +54,7 @@ def render(
     blocks += [tagged(name, "\n".join(lines)) for name, lines in parts.items() if lines]
     conversation = "\n".join(["<conversation>", *chain.from_iterable(map(_exchange, exchanges)), "</conversation>"])
     kinds = ", ".join(dict.fromkeys(ledger.kinds("skills.detect") + ledger.kinds("skills.ignore"))) or "workflow"
-    return framing.prompt("reviewer.md", [*blocks, *opened, conversation], kinds=kinds)
+    return prompt_text.prompt("reviewer.md", [*blocks, *opened, conversation], kinds=kinds)
 
 
 def _workflow_line(observation: ledger.Observation) -> str:

@@ -4,21 +4,21 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sla.core import activity, config, faults, purges, transaction
+from sla.agents.history.index import History
+from sla.core import activity, config, error_log, purges, transaction
 from sla.core.projects import Place
-from sla.history.index import History
 from sla.learn import remember
 from sla.learn.pending import Mark
-from sla.memory.store import Memory
-from sla.model import asking
-from sla.model.books import Books
-from sla.model.runner import ModelError, Runner
+from sla.llm import client
+from sla.llm.runner import ModelError, Runner
+from sla.llm.usage import Books
 from sla.review import excerpts, held, operations, prompt, saved
 from sla.review.batches import Batch
 from sla.review.case import Case, Result
 from sla.review.excerpts import Excerpt
 from sla.review.held import Held
 from sla.review.snapshot import Snapshot
+from sla.store.memory import Memory
 
 
 @dataclass
@@ -68,7 +68,7 @@ def review(job: Job, runner: Runner, *, unasked: bool, environment: Mapping[str,
     batch = job.batch
     batch.note_failures(batch.failures + 1)  # Beforehand, since a kill leaves no time for it.
     try:
-        reply = asking.ask(runner, job.prompt, job.place.root, unasked=unasked, environment=environment)
+        reply = client.ask(runner, job.prompt, job.place.root, unasked=unasked, environment=environment)
         results = _apply(job, reply.operations)
     except ModelError as error:
         # If others have got through since its last try, it is no outage that stops this one.
@@ -84,7 +84,7 @@ def review(job: Job, runner: Runner, *, unasked: bool, environment: Mapping[str,
 
 
 def failed(batch: Batch, message: str) -> Report:
-    faults.record(f"{batch.agent} {batch.conversation}", message, "review")
+    error_log.record(f"{batch.agent} {batch.conversation}", message, "review")
     return Report(batch, error=message)
 
 

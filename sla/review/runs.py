@@ -8,14 +8,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 from sla import agents
-from sla.core import config, faults, files, lock, paths, profiles, projects, purges, turns
+from sla.agents.history.index import History
+from sla.core import config, error_log, files, lock, paths, profiles, projects, purges, turns
 from sla.core.errors import BusyError, SlaError
 from sla.core.projects import Place, Registry
-from sla.distil import ripening
-from sla.history.index import History
-from sla.model import asking, logins
-from sla.model.books import Books
-from sla.model.runner import Runner, choose
+from sla.learn import skill_candidates
+from sla.llm import client, logins
+from sla.llm.runner import Runner, choose
+from sla.llm.usage import Books
 from sla.review import batches, held, reviewer, transcripts
 from sla.review.batches import Batch
 from sla.review.reviewer import Job, Report
@@ -78,8 +78,8 @@ def _attempt(batch: Batch, step: Callable[[Batch], Report | None]) -> Report | N
         message = str(error)
     except Exception as error:
         batch.note_failures(batch.failures + 1)
-        faults.record("review", error)
-        message = f"A batch could not be reviewed ({type(error).__name__}). {paths.tilde(faults.path())} says more."
+        error_log.record("review", error)
+        message = f"A batch could not be reviewed ({type(error).__name__}). {paths.tilde(error_log.path())} says more."
     Books.load().fail(None, message)
     return reviewer.failed(batch, message)
 
@@ -103,11 +103,11 @@ def when_due(agent: str, folder: str) -> None:
 def _in_turn() -> Iterator[None]:
     """Another profile's review will not see these turns, so one process for each profile waits for it."""
     if profiles.are_several():
-        with lock.held(0, f"review-{paths.profile_name()}.lock"), asking.alone(patience=_QUEUE_SECONDS):
+        with lock.held(0, f"review-{paths.profile_name()}.lock"), client.alone(patience=_QUEUE_SECONDS):
             yield
     else:
         # `sla status` takes the lock for an instant, to see whether a review runs.
-        with asking.alone(patience=0.2):
+        with client.alone(patience=0.2):
             yield
 
 
@@ -116,7 +116,7 @@ def _review_due(starter: tuple[str, str], seen: set[str]) -> None:
     seen.update(turns.turn_files(states=[turns.DUE]))
     if not config.get("review.enabled"):
         return
-    with indexed(lambda message: faults.record("history", message, "review")) as history:
+    with indexed(lambda message: error_log.record("history", message, "review")) as history:
         _adopt(history)
         for batch in batches.waiting([turns.DUE]):
             seen.update(turns.path_of(turn, turns.DUE) for turn in batch.turns)
@@ -128,10 +128,10 @@ def _review_due(starter: tuple[str, str], seen: set[str]) -> None:
 def _review_unasked(batch: Batch, starter: tuple[str, str], history: History | None) -> Report | None:
     runner = choose(batch.agent)
     environment = _environment_for(batch, runner, starter)
-    if environment is None or not (config.get("review.enabled") and asking.may_ask_unasked(runner)):
+    if environment is None or not (config.get("review.enabled") and client.may_ask_unasked(runner)):
         return None
     job = reviewer.prepare(batch, history)
-    if not (job and asking.may_ask_unasked(runner, len(job.prompt))):
+    if not (job and client.may_ask_unasked(runner, len(job.prompt))):
         return None
     report = reviewer.review(job, runner, unasked=True, environment=environment)
     if report.results:
@@ -140,9 +140,9 @@ def _review_unasked(batch: Batch, starter: tuple[str, str], history: History | N
 
 
 def _draft_unasked(place: Place, runner: Runner, history: History | None, environment: Mapping[str, str]) -> None:
-    for observation in ripening.ripe(place, history):
-        if asking.may_ask_unasked(runner):
-            ripening.distil(place, observation, runner, unasked=True, environment=environment)
+    for observation in skill_candidates.ripe(place, history):
+        if client.may_ask_unasked(runner):
+            skill_candidates.distil(place, observation, runner, unasked=True, environment=environment)
 
 
 def _environment_for(batch: Batch, runner: Runner, starter: tuple[str, str]) -> dict[str, str] | None:
@@ -162,11 +162,11 @@ def waiting(history: History | None) -> list[Batch]:
     return batches.waiting([*turns.WAITING, *[turns.SCRIPTED] * bool(config.get("review.headless"))])
 
 
-def drafts(history: History | None) -> list[ripening.Drafted]:
+def drafts(history: History | None) -> list[skill_candidates.Drafted]:
     """For every workflow that has come up often enough, in any project."""
     places = filter(None, map(Registry().place_of, Registry().projects))
     active = [place for place in places if place.agents and not place.is_paused]
-    return [each for place in active for each in ripening.draft_all(place, history, use_model=True)]
+    return [each for place in active for each in skill_candidates.draft_all(place, history, use_model=True)]
 
 
 def past(history: History, days: int, project: str) -> list[Job]:

@@ -6,13 +6,13 @@ from sla import proposals
 from sla.core import files, turns
 from sla.learn import pending
 from sla.learn.authority import quotes
-from sla.memory import undo
-from sla.memory.facts import Fact
-from sla.memory.journal import Entry
-from sla.memory.store import Memory
 from sla.review import transcripts
 from sla.review.batches import Turn
 from sla.review.excerpts import Exchange
+from sla.store import undo
+from sla.store.facts import Fact
+from sla.store.journal import Entry
+from sla.store.memory import Memory
 
 BY_REVIEW = "review"
 # A save that names no conversation belongs to a turn only this soon after it, and only if it is no bulk import.

@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass, field
 
 from sla.core import files, ids
-from sla.memory import journal, persona, restating
-from sla.memory.facts import Fact
-from sla.memory.store import Memory
 from sla.skills import catalog
+from sla.store import duplicates, journal, persona
+from sla.store.facts import Fact
+from sla.store.memory import Memory
 
 # What a sync brings, or what the user accepts, is a person's edit.
 _AUTOMATIC = ("review", "keeper")
@@ -54,7 +54,7 @@ class Changes:
         """Whether a fact said this, and has been reworded or removed."""
         for id, old in self.before.facts.items():
             new = self.after.facts.get(id)
-            if (not new or new.text != old.text) and restating.is_same(old.text, text):
+            if (not new or new.text != old.text) and duplicates.is_same(old.text, text):
                 return True
         return False
 

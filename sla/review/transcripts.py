@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from sla import agents
+from sla.agents.history.index import History
 from sla.agents.transcripts import Message
 from sla.core import activity, feeds, turns
 from sla.core.projects import Place, Registry
-from sla.history.index import History
 from sla.learn.authority import MIN_QUOTE_WORDS, words
 from sla.review.batches import Turn
 
@@ -63,7 +63,7 @@ def unqueued(history: History, since: float, project: str = "") -> Iterator[tupl
         hooked = [turn for turn in known if not turn.get("from_transcript")]
         is_hooked = bool(hooked) or feeds.queues_turns_of(place, agent)
         unhooked_until = place.enrolled_at(agent)
-        if hooked and not getattr(agents.history(agent), "STORES_TEMPLATES", False):
+        if hooked and not getattr(agents.transcript_reader(agent), "STORES_TEMPLATES", False):
             unhooked_until = max(unhooked_until, hooked[0]["time"] - _SAME_MOMENT_SECONDS)
         details = {"folder": place.root, "from_transcript": True}
         missed = [

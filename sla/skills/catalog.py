@@ -11,12 +11,12 @@ from sla.core import ids, paths, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Place
 from sla.core.screen import clean
-from sla.memory import delivery, scopes, skillfiles, skills
-from sla.memory.changes import Change
-from sla.memory.scopes import Scope
-from sla.memory.skillfiles import Files
-from sla.memory.skills import MAIN, MAX_FILE_BYTES, Skill
 from sla.skills import spec
+from sla.store import linker, scopes, skill_files, skills
+from sla.store.changes import Change
+from sla.store.scopes import Scope
+from sla.store.skill_files import Files
+from sla.store.skills import MAIN, MAX_FILE_BYTES, Skill
 
 
 class Archived(Skill):
@@ -24,7 +24,7 @@ class Archived(Skill):
 
     def __init__(self, skill: Skill) -> None:
         note = disk.read_object(_note_of(skill.folder))
-        name = str(note.get("name")) if skillfiles.is_name(str(note.get("name", ""))) else skill.name
+        name = str(note.get("name")) if skill_files.is_name(str(note.get("name", ""))) else skill.name
         super().__init__(name, skill.description, skill.folder, skill.scope, skill.metadata)
         self.reason = clean(str(note.get("reason", "")))
         self.time = seconds(note.get("time"), os.path.getmtime(skill.path))
@@ -37,7 +37,7 @@ def event_id(name: str) -> str:
 def everything(place: Place) -> list[Skill]:
     """The skills in sla's scopes, then the user's own in the picked agents' folders."""
     found: dict[str, Skill] = {}
-    for skill in [*skills.at(scopes.at(place)), *delivery.users_own(place)]:
+    for skill in [*skills.at(scopes.at(place)), *linker.users_own(place)]:
         found.setdefault(os.path.realpath(skill.folder), skill)
     return list(found.values())
 
@@ -73,8 +73,8 @@ def _is_used(folder: str) -> bool:
 
 
 def files_of(skill: Skill) -> dict[str, str]:
-    """Its text files by relative path. `skillfiles.contents` has the others too."""
-    texts = {path: skillfiles.as_text(data) for path, data in skillfiles.contents(skill).items()}
+    """Its text files by relative path. `skill_files.contents` has the others too."""
+    texts = {path: skill_files.as_text(data) for path, data in skill_files.contents(skill).items()}
     return {path: text for path, text in texts.items() if text is not None}
 
 
@@ -83,15 +83,15 @@ def add(change: Change, scope: Scope, name: str, files: Files) -> None:
     for path, content in files.items():
         if any(part in ("", ".", "..", ".git") for part in path.split("/")) or any(c in path for c in "\\:\0\n"):
             raise SlaError(f"{path!r} cannot be a file of a skill. Use a path below it, such as references/notes.md.")
-        if len(skillfiles.as_bytes(content)) > MAX_FILE_BYTES:
+        if len(skill_files.as_bytes(content)) > MAX_FILE_BYTES:
             raise SlaError(f"{path} is over {MAX_FILE_BYTES:,} bytes. Split it into files below references/.")
-    if problems := spec.problems(name, skillfiles.as_text(files.get(MAIN, "")) or ""):
+    if problems := spec.problems(name, skill_files.as_text(files.get(MAIN, "")) or ""):
         raise SlaError(f"The {MAIN} of {name} is not a valid skill: {'; '.join(problems)}. Correct it and try again.")
-    if credential := skillfiles.credential_in(files):
-        raise SlaError(f"The skill {name} {credential}, so it was not added. {skillfiles.CREDENTIAL_ADVICE}")
+    if credential := skill_files.credential_in(files):
+        raise SlaError(f"The skill {name} {credential}, so it was not added. {skill_files.CREDENTIAL_ADVICE}")
     folder = _vacant(scope, name)
     for path, content in files.items():
-        data = skillfiles.as_bytes(content)
+        data = skill_files.as_bytes(content)
         _write(change, scope, os.path.join(folder, *path.split("/")), data, is_program=data.startswith(b"#!"))
     change.note("created", event_id(name))
 
@@ -136,8 +136,8 @@ def _note_of(folder: str) -> str:
 
 
 def _move(change: Change, skill: Skill, scope: Scope, target: str) -> None:
-    found = skillfiles.contents(skill)
-    if os.path.islink(skill.folder) or not skillfiles.is_whole(skill, found):
+    found = skill_files.contents(skill)
+    if os.path.islink(skill.folder) or not skill_files.is_whole(skill, found):
         where = paths.tilde(skill.folder)
         raise SlaError(f"{where} is a link, or holds links or large files that an undo could lose. Move it yourself.")
     for path, data in found.items():
@@ -149,4 +149,4 @@ def _move(change: Change, skill: Skill, scope: Scope, target: str) -> None:
 
 def approve(change: Change, files: Files) -> None:
     """Record that the user has seen and accepted exactly these files."""
-    change.write(Scope("everywhere", paths.profile()), skillfiles.approval_of(files), "approved\n")
+    change.write(Scope("everywhere", paths.profile()), skill_files.approval_of(files), "approved\n")

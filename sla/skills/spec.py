@@ -9,10 +9,10 @@ import yaml
 
 from sla.core.errors import SlaError
 from sla.core.screen import visible
-from sla.memory import frontmatter, skillheader
-from sla.memory.facts import one_line
-from sla.memory.skillfiles import MAX_NAME, NAME_RULE, is_name, runs_code
-from sla.memory.skillheader import MAX_DESCRIPTION
+from sla.store import frontmatter, skill_header
+from sla.store.facts import one_line
+from sla.store.skill_files import MAX_NAME, NAME_RULE, is_name, runs_code
+from sla.store.skill_header import MAX_DESCRIPTION
 
 __all__ = ["MAX_DESCRIPTION", "MAX_NAME", "check_name", "problems", "render", "runs_code"]
 
@@ -29,7 +29,7 @@ def problems(name: str, text: str) -> list[str]:
     """What keeps this text from being a valid SKILL.md in a folder of this name."""
     found = [] if is_name(name) else [f"the name must be {NAME_RULE}"]
     try:
-        keys, body = skillheader.parse(text)
+        keys, body = skill_header.parse(text)
     except yaml.YAMLError as error:
         return [*found, f"the front matter is not valid: {one_line(str(getattr(error, 'problem', None) or error))}"]
     return found + _key_problems(name, keys) + ([] if body.strip() else ["there are no instructions"])

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from sla.agents.history.index import Conversation, History
 from sla.agents.transcripts import Message, seconds
 from sla.core import events, files, ids, paths, shapes, transaction
 from sla.core.projects import Registry
-from sla.history.index import Conversation, History
-from sla.memory.skills import Skill
 from sla.skills import catalog
+from sla.store.skills import Skill
 
 Event = dict[str, Any]
 

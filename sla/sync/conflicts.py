@@ -5,8 +5,8 @@ import re
 from typing import Any
 
 from sla.core import paths
-from sla.memory.curation import RIVAL_KEY
-from sla.memory.scopes import Scope
+from sla.store.scopes import Scope
+from sla.store.user_edits import RIVAL_KEY
 from sla.sync import layout, merging, stores
 from sla.sync.records import Item
 

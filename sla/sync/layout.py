@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from sla.core import ids
 from sla.core.errors import ParseError
-from sla.memory import factfile, frontmatter, skillfiles, skills
-from sla.memory.scopes import INDEX, Scope
+from sla.store import fact_file, frontmatter, skill_files, skills
+from sla.store.scopes import INDEX, Scope
 from sla.sync.records import Item
 
 PERSONA, PERSONA_FILE = "persona", "SOUL.md"
@@ -75,11 +75,11 @@ def key_of(scope: Scope, item: Item) -> str | None:
             return None
         if shelf_of(item.path) in SKILL_SHELVES:
             return f"skill:{name_of(item.path)}" if _is_skill(item) else None
-        if list(item.files) != [""] or len(item.files[""]) > factfile.MAX_FILE_BYTES:
+        if list(item.files) != [""] or len(item.files[""]) > fact_file.MAX_FILE_BYTES:
             return None
         if is_fact_file(item.path):
-            text = factfile.decode(item.files[""])
-            return f"fact:{factfile.parse(text, item.path, fallback_id(scope, item.path))['id']}"
+            text = fact_file.decode(item.files[""])
+            return f"fact:{fact_file.parse(text, item.path, fallback_id(scope, item.path))['id']}"
     except (ParseError, UnicodeError):
         return None
     return PERSONA if item.path == PERSONA_FILE else None
@@ -90,17 +90,17 @@ def _is_skill(item: Item) -> bool:
     inside = [file for file in item.files if not (file == NOTE and item.is_archived)]
     folders = {file[:end].lower() for file in inside for end in range(1, len(file)) if file[end] == "/"}
     return (
-        skillfiles.is_name(name_of(item.path))
+        skill_files.is_name(name_of(item.path))
         and f"/{skills.MAIN}" in inside
         and all(file.startswith("/") and file.lower() not in folders for file in inside)
         and len(inside) <= skills.MAX_FILES
         and max(sizes) <= skills.MAX_FILE_BYTES
-        and sum(sizes) <= skillfiles.MAX_SKILL_BYTES
+        and sum(sizes) <= skill_files.MAX_SKILL_BYTES
     )
 
 
 def with_keys(fact: Item, **keys: str) -> Item:
-    text = factfile.decode(fact.files[""])
+    text = fact_file.decode(fact.files[""])
     for key, value in keys.items():
         text = frontmatter.set_key(text, key, value)
     return replace(fact, files={"": text.encode()})

@@ -6,10 +6,10 @@ from collections import Counter
 from dataclasses import replace
 
 from sla.core import ids
-from sla.decide import rebase
-from sla.memory import skillfiles, skills
-from sla.memory.curation import RIVAL_KEY
-from sla.memory.scopes import Scope
+from sla.proposals import rebase
+from sla.store import skill_files, skills
+from sla.store.scopes import Scope
+from sla.store.user_edits import RIVAL_KEY
 from sla.sync import layout, stores
 from sla.sync.records import Item
 
@@ -66,7 +66,7 @@ def _file(base: bytes | None, theirs: bytes | None, mine: bytes | None) -> bytes
 
 
 def _text(data: bytes | None) -> str | None:
-    text = None if data is None else skillfiles.as_text(data)
+    text = None if data is None else skill_files.as_text(data)
     return text and text.replace("\r\n", "\n")
 
 
@@ -100,7 +100,7 @@ def rival(key: str, item: Item) -> Item:
     id = ids.digest(key + item.digest)
     if key.startswith("fact:"):
         return layout.with_keys(_with_suffix(item, id), id=id, **{RIVAL_KEY: layout.id_in(key)})
-    name = f"{layout.name_of(item.path)[: skillfiles.MAX_NAME - 11].rstrip('-')}-rival-{id[:4]}"
+    name = f"{layout.name_of(item.path)[: skill_files.MAX_NAME - 11].rstrip('-')}-rival-{id[:4]}"
     main = re.sub(rb"(?m)^name:[^\r\n]*", f"name: {name}".encode(), item.files[f"/{skills.MAIN}"], count=1)
     return replace(item, path=f"{layout.shelf_of(item.path)}/{name}", files={**item.files, f"/{skills.MAIN}": main})
 

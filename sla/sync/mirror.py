@@ -14,9 +14,9 @@ from sla.agents.calls import Output
 from sla.core import files, programs
 from sla.core.errors import SlaError
 from sla.core.screen import clean
-from sla.memory.facts import shorten
-from sla.model import process
-from sla.sync import addresses, settings, sweeping
+from sla.llm import process
+from sla.store.facts import shorten
+from sla.sync import addresses, prune, settings
 from sla.sync.errors import DamagedError, GitError, RejectedError, UnreachableError
 
 BRANCH = "refs/heads/sla-sync"
@@ -172,8 +172,8 @@ class Mirror:
         """Does the same for a remote that is a folder."""
         note, roots = os.path.join(self._folder, "sla-swept"), " ".join(self.roots(commit))
         if addresses.is_on_disk(self.remote) and files.read_text(note) != roots:
-            git = partial(self._local, folder=sweeping.git_dir_of(self.remote))
-            sweeping.sweep(git, BRANCH, _NOBODY["GIT_COMMITTER_EMAIL"])
+            git = partial(self._local, folder=prune.git_dir_of(self.remote))
+            prune.sweep(git, BRANCH, _NOBODY["GIT_COMMITTER_EMAIL"])
             files.replace(note, roots.encode())
 
     def blobs(self, commit: str) -> dict[str, bytes]:

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from sla.core import paths
 from sla.learn.importing import origin
-from sla.memory import factfile, frontmatter, skillfiles
-from sla.memory.curation import RIVAL_KEY
-from sla.memory.scopes import Scope
+from sla.store import fact_file, frontmatter, skill_files
+from sla.store.scopes import Scope
+from sla.store.user_edits import RIVAL_KEY
 from sla.sync import layout, merging, records, stores
-from sla.sync.deeds import Deeds
+from sla.sync.local_changes import Deeds
 from sla.sync.records import Item, Record, digest_of
 from sla.sync.state import Base
 
@@ -87,8 +87,8 @@ class Plan:
             item, id = self.wanted[key], layout.id_in(key)
             if not key.startswith("fact:") or id in self._deeds.purged or self._has_no_id(key, item):
                 continue
-            text = factfile.decode(item.files[""])
-            fields = factfile.parse(text, item.path, id)
+            text = fact_file.decode(item.files[""])
+            fields = fact_file.parse(text, item.path, id)
             links = {str(frontmatter.split(text)[0].get(RIVAL_KEY)), fields["replaced_by"]}
             if links & news or origin(self.scope, fields["text"]) in wordings:
                 found.add(id)
@@ -179,7 +179,7 @@ class Plan:
                 "The remote holds a file that is not a valid fact, persona or skill. It was left there."
             )
             return False
-        if key.startswith("skill:") and skillfiles.credential_in(item.files):
+        if key.startswith("skill:") and skill_files.credential_in(item.files):
             self.refused.append(f"The remote's skill {layout.id_in(key)} holds a credential, so it was left there.")
             return False
         shelf = layout.on_disk(self.scope, layout.shelf_of(item.path))

@@ -8,9 +8,9 @@ from functools import partial
 from sla.core import events, paths, transaction
 from sla.core.wording import plural
 from sla.learn import purge
-from sla.memory import changes, journal, skillfiles, skills
-from sla.memory.store import Memory
-from sla.sync import applying, conflicts, counts, deeds, layout, planning, records, renames, stores
+from sla.store import changes, journal, skill_files, skills
+from sla.store.memory import Memory
+from sla.sync import apply, conflicts, counts, layout, local_changes, planning, records, renames, stores
 from sla.sync.planning import Plan
 from sla.sync.records import Item, Record
 from sla.sync.report import Outcome
@@ -51,7 +51,7 @@ def take_in(
         # A purge changes the store in more places than the plan knows of, so the plans are made again after one.
         while True:
             outbox, own = Outbox(journal.last_number()), counts.own()
-            done, plans = deeds.since(state, own, [store.scope for store in synced]), []
+            done, plans = local_changes.since(state, own, [store.scope for store in synced]), []
             for store in synced:
                 owner = store.scope.owner
                 earlier_text = partial(text_of, store.name)
@@ -62,12 +62,12 @@ def take_in(
             if not _carry_out_purges(plans, vault, state, outcome):
                 break
         outbox.names = renames.names_now()
-        unsent = deeds.unsent_purges(state, own)
+        unsent = local_changes.unsent_purges(state, own)
         outbox.purges, outbox.has_purges = state.purges + [event["id"] for event in unsent], bool(unsent)
         for plan in plans:
-            applying.set_modes(plan)
+            apply.set_modes(plan)
 
-        change = applying.describe(plans)
+        change = apply.describe(plans)
         masked: list[str] = []
         for store, plan in zip(synced, plans, strict=True):
             state.bases[store.scope.owner], sending = plan.bases, {}
@@ -78,7 +78,7 @@ def take_in(
                     masked += stores.note_of_mask(plan.scope, record.item)
             state.sending[store.scope.owner] = sending
         state.looked = state.looked or outbox.looked
-        received = sum(len(applying.altered(plan)) for plan in plans)
+        received = sum(len(apply.altered(plan)) for plan in plans)
         if change.writes:
             change.summary = f"sync: take {plural(received, 'change')} from the remote"
             change.bookkeeping.append(state.stored())
@@ -107,7 +107,7 @@ def _carry_out_purges(plans: list[Plan], vault: Vault, state: State, outcome: Ou
     # The machine that purged has decided on the facts that it knew, and it may have meant them to stay.
     spared = {layout.id_in(name.partition("\n")[2]) for name, record in vault.records.items() if record.item}
     for plan in erasing:
-        applying.erase(plan, spared - late, outcome)
+        apply.erase(plan, spared - late, outcome)
         state.bases[plan.scope.owner] |= {key: plan.bases[key] for key in plan.erasing}
     return bool(late or erasing)
 
@@ -139,7 +139,7 @@ def _tell(outcome: Outcome, plans: list[Plan]) -> None:
         for path in plan.unfit:
             where = paths.tilde(layout.on_disk(plan.scope, path))
             outcome.warnings.append(f"{where} is not synced: {stores.why_unfit(plan.scope, path)}. Correct it.")
-        for item in (plan.wanted.get(key) for key in applying.altered(plan) if key.startswith("skill:")):
+        for item in (plan.wanted.get(key) for key in apply.altered(plan) if key.startswith("skill:")):
             skill = item and not item.is_archived and skills.read(layout.on_disk(plan.scope, item.path), plan.scope)
-            if skill and skillfiles.needs_approval(skill, skillfiles.contents(skill)):
+            if skill and skill_files.needs_approval(skill, skill_files.contents(skill)):
                 outcome.unapproved.append(skill.name)

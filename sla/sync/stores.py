@@ -8,8 +8,8 @@ from sla.core import files, paths, projects
 from sla.core.checkout import Checkout
 from sla.core.projects import Place, Project, Registry
 from sla.core.redact import MASK
-from sla.memory import factfile, scopes, skillfiles, skills, typed_secrets
-from sla.memory.scopes import Scope
+from sla.store import fact_file, scopes, skill_files, skills, typed_secrets
+from sla.store.scopes import Scope
 from sla.sync import layout
 from sla.sync.records import Item
 from sla.sync.state import Base
@@ -90,7 +90,7 @@ def _files(scope: Scope) -> Iterator[tuple[str, Item | None]]:
             continue
         try:
             stat = os.stat(file)
-            data = files.read(file) if os.path.isfile(file) and stat.st_size <= factfile.MAX_FILE_BYTES else None
+            data = files.read(file) if os.path.isfile(file) and stat.st_size <= fact_file.MAX_FILE_BYTES else None
         except OSError:
             data = None
         if data is None:
@@ -125,7 +125,7 @@ def why_unfit(scope: Scope, path: str) -> str:
     folder = layout.on_disk(scope, path)
     is_skill = layout.shelf_of(path) in layout.SKILL_SHELVES
     if is_skill and (
-        credential := skillfiles.credential_in(skillfiles.contents(skills.Skill("", "", folder, scope, {})))
+        credential := skill_files.credential_in(skill_files.contents(skills.Skill("", "", folder, scope, {})))
     ):
         return f"it {credential}"
     return "it is invalid or too large, or holds a link"
@@ -134,8 +134,8 @@ def why_unfit(scope: Scope, path: str) -> str:
 def _skill(scope: Scope, path: str) -> Item | None:
     folder = layout.on_disk(scope, path)
     skill = skills.Skill("", "", folder, scope, {})
-    contents = skillfiles.contents(skill)
-    if not skillfiles.is_whole(skill, contents) or skillfiles.credential_in(contents):
+    contents = skill_files.contents(skill)
+    if not skill_files.is_whole(skill, contents) or skill_files.credential_in(contents):
         return None
     found = {f"/{file}": data for file, data in contents.items()}
     programs = frozenset(file for file in found if os.stat(folder + file).st_mode & 0o100)

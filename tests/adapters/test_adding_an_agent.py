@@ -51,8 +51,8 @@ def test_an_adapter_may_lack_a_part_but_not_claim_what_it_does_not_do(source, ru
     folder = source / "adapters/wren"
     for part in ("history.py", "headless.py"):
         (folder / part).unlink()
-    write(folder / "dialect.py", read(folder / "dialect.py").replace('{"refuse"', '{"deny"'))
-    write(folder / "wiring.py", read(folder / "wiring.py").replace("title=", 'tested_with="1.0", title='))
+    write(folder / "hooks.py", read(folder / "hooks.py").replace('{"refuse"', '{"deny"'))
+    write(folder / "install.py", read(folder / "install.py").replace("title=", 'tested_with="1.0", title='))
     outcomes = run_tests(SUITE, "-k", "wren and (history or review or guards or for_real)")
     assert {re.findall(r"([a-z]+)\[", test)[0]: outcome for test, outcome in outcomes.items()} == {
         "history": "PASSED",

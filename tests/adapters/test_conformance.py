@@ -11,7 +11,7 @@ import pytest
 
 from sla import agents
 from sla.agents import capabilities
-from sla.history.index import History
+from sla.agents.history.index import History
 from tests.history.conftest import inside  # noqa: F401
 from tests.support import stores
 from tests.support.agents import KINDS

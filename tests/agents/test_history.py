@@ -6,8 +6,8 @@ import time
 
 import pytest
 
+from sla.agents.history.index import History
 from sla.core import turns
-from sla.history.index import History
 from tests.agents.test_terminals import type_in
 from tests.history.conftest import inside  # noqa: F401
 from tests.history.transcripts import KEY, said

@@ -8,8 +8,8 @@ import tomllib
 import pytest
 import yaml
 
+from sla.agents.splice import Block, JsonDefault, JsonItem, YamlItem, YamlPrefix, YamlValue, formats
 from sla.core.errors import ParseError
-from sla.core.splice import Block, JsonDefault, JsonItem, YamlItem, YamlPrefix, YamlValue, formats
 from tests.support.fuzzing import seeds
 
 SEEDS = seeds(600)

@@ -7,9 +7,9 @@ import yaml
 from sla.core.errors import ParseError, SlaError
 from sla.core.screen import clean, override_in
 from sla.learn.saves import Save
-from sla.memory import factfile, frontmatter, persona, skillfiles, skillheader, skills
-from sla.memory.facts import one_line
 from sla.skills import spec
+from sla.store import fact_file, frontmatter, persona, skill_files, skill_header, skills
+from sla.store.facts import one_line
 from tests.support.fuzzing import ODD, chances, mutated, naming, soup, superlinear
 
 MARKS = [*":#-[]{},\"'|>&*!%@`\\?=.( ", ": ", " #", "- ", "---", "...", "<!--", "-->", "```", "# ", "**"]
@@ -38,8 +38,8 @@ def test_what_is_saved_is_read_back_by_sla_and_by_yaml():
             except SlaError:
                 continue
             metadata = {"id": "k1", "title": save.title, "triggers": save.triggers, "paths": save.paths}
-            content = factfile.render("n", save.text, save.why, save.how, metadata)
-            fields = factfile.parse(factfile.decode(content.encode()), "n.md", "")
+            content = fact_file.render("n", save.text, save.why, save.how, metadata)
+            fields = fact_file.parse(fact_file.decode(content.encode()), "n.md", "")
             assert {name: fields[name] for name in given} == {name: getattr(save, name) for name in given}
             assert yaml.safe_load(content.split("\n---\n")[0])["metadata"] == {k: v for k, v in metadata.items() if v}
             checked += 1
@@ -68,7 +68,7 @@ def test_any_text_is_a_well_formed_fact_or_a_parse_error():
         text = mutated(chance, chance.choice(SAMPLES), PIECES)
         with naming(text):
             try:
-                fields = factfile.parse(text, "a.md", "id")
+                fields = fact_file.parse(text, "a.md", "id")
             except ParseError:
                 outcomes.add("refused")
                 continue
@@ -87,8 +87,8 @@ def test_setting_a_key_changes_that_field_and_no_other():
             [("pinned", True), ("pinned", None), ("triggers", [phrase(chance)]), ("paths", None)]
         )
         with naming((text, key, value)), suppress(Unreadable):
-            before, source = fields_of(text), factfile.decode(text.encode())
-            after = factfile.parse(frontmatter.set_key(source, key, value), "a.md", "id")
+            before, source = fields_of(text), fact_file.decode(text.encode())
+            after = fact_file.parse(frontmatter.set_key(source, key, value), "a.md", "id")
             assert after == {**before, key: value or type(before[key])()}
 
 
@@ -98,7 +98,7 @@ class Unreadable(Exception):
 
 def fields_of(text):
     try:
-        return factfile.parse(factfile.decode(text.encode()), "a.md", "id")
+        return fact_file.parse(fact_file.decode(text.encode()), "a.md", "id")
     except ParseError as error:
         raise Unreadable from error
 
@@ -111,13 +111,13 @@ def test_every_skill_reaches_an_agent_with_a_header_that_yaml_accepts(tmp_path):
         with naming(text):
             (folder / "SKILL.md").write_bytes(text.encode())
             spec.problems("ship", text)
-            keys, _ = skillheader.parse(skillheader.mended(skills.read(str(folder)), text))
+            keys, _ = skill_header.parse(skill_header.mended(skills.read(str(folder)), text))
             assert keys["name"] == "ship" and keys["description"]
 
 
 def test_no_fact_takes_more_than_linear_time():
     def read_and_edit(text):
-        factfile.parse(text, "a.md", "id")
+        fact_file.parse(text, "a.md", "id")
         frontmatter.set_key(text, "pinned", True)
 
     frames = ["@x", "# a@x\nb", "---\na@x\n---\nR", "---\npaths: a@x\n---\nR", "---\npaths: [@]\n---\nR"]
@@ -126,7 +126,7 @@ def test_no_fact_takes_more_than_linear_time():
 
 def test_no_skill_or_persona_takes_more_than_linear_time():
     def screen(text):
-        skillfiles.runs_code({"SKILL.md": text})
+        skill_files.runs_code({"SKILL.md": text})
         persona.spoken(text)
         override_in(text)
 

@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from sla.core import projects, turns
-from sla.model.replies import UnusableError, operations
+from sla.llm.replies import UnusableError, operations
 from tests.support.fuzzing import ODD, chances, mutated, naming, reshaped, soup, superlinear
 from tests.support.in_process import run
 from tests.support.product import init, write

@@ -8,7 +8,7 @@ import pytest
 
 from sla.agents.event import ToolCall
 from sla.guards import matching, pathglobs, programs, shell
-from sla.memory.guarding import Guard
+from sla.store.guard_state import Guard
 from tests.support.fuzzing import ODD, chances, mutated, naming, soup, superlinear
 
 PIECES = [

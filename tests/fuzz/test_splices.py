@@ -6,8 +6,8 @@ import tomllib
 import pytest
 import yaml
 
+from sla.agents.splice import Block, JsonDefault, JsonItem, YamlItem, YamlValue, formats
 from sla.core.errors import ParseError
-from sla.core.splice import Block, JsonDefault, JsonItem, YamlItem, YamlValue, formats
 from tests.support.fuzzing import chances, mutated, naming, superlinear
 
 JSON = '{\n  "a": [1, -2.5e3, true, null, "x\\u00e9\\n"],\n  "hooks": {"Stop": [{"b": {}}]}\n}\n'

@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 
 from sla import agents
-from sla.history import database
-from sla.history.index import History
+from sla.agents.history import database
+from sla.agents.history.index import History
 from tests.support.fuzzing import ODD_VALUES, chances, mutated, naming, reshaped, superlinear
 from tests.support.playing import Player
 from tests.support.product import init, tree, write

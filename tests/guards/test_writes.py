@@ -6,7 +6,7 @@ import pytest
 
 from sla.agents.event import FileChange, ToolCall
 from sla.guards import matching
-from sla.memory.guarding import Guard
+from sla.store.guard_state import Guard
 from tests.support.product import write
 
 

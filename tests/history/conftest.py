@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from sla.history.index import History
+from sla.agents.history.index import History
 from tests.support.product import ALL_AGENTS, init
 
 

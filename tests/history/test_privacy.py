@@ -3,9 +3,9 @@ import time
 
 import pytest
 
+from sla.agents.history.index import History
+from sla.agents.history.truncation import shorten
 from sla.core import off
-from sla.history.index import History
-from sla.history.trimming import shorten
 from tests.history.transcripts import KEY, Aider, Claude, Cursor, OpenCode, append, project_id, said
 from tests.support.product import files_holding, init, profile
 

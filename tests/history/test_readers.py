@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from sla import agents
-from sla.history.index import History
+from sla.agents.history.index import History
 from tests.history.transcripts import Aider, Claude, Codex, Cursor, OpenCode, append, said
 from tests.support.product import init, read, tree, write
 
@@ -85,7 +85,7 @@ def test_codex_subagents_are_skipped_and_an_old_fork_is_stored_once(box, history
 def test_codex_live_turns_follow_the_working_folder(box, inside):
     Codex(box, "long-enough").user("one").add("turn_context", cwd="/elsewhere").user("two")
     Codex(box, "a-subagent", thread_source="subagent").user("from the parent model")
-    live_turns = agents.history("codex").live_turns
+    live_turns = agents.transcript_reader("codex").live_turns
     assert [turn[:2] for turn in live_turns("long-enough")] == [(str(box.project), "one"), ("/elsewhere", "two")]
     assert list(live_turns("a-subagent")) == []
 

@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
-from sla.agents import logs
+from sla.agents import log_reader
+from sla.agents.history.index import History
 from sla.core import lock
-from sla.history.index import History
 from tests.history.transcripts import Aider, Claude, Codex, Cursor, OpenCode, append, said
 from tests.support.product import profile, read_only, write
 
@@ -36,8 +36,8 @@ def test_a_second_run_opens_no_transcript(box, history, monkeypatch):
 def test_only_new_rows_are_parsed(box, history, monkeypatch):
     talk = Claude(box).user("one").reply("two")
     history.update()
-    seen, real = [], logs.parsed
-    monkeypatch.setattr(logs, "parsed", lambda line: seen.append(line) or real(line))
+    seen, real = [], log_reader.parsed
+    monkeypatch.setattr(log_reader, "parsed", lambda line: seen.append(line) or real(line))
     talk.user("three")
     assert said(history) == ["one", "two", "three"] and len(list(filter(None, seen))) == 1
 

@@ -1,7 +1,7 @@
 import pytest
 
-from sla.inbox import prompt
-from sla.inbox.personal import scrubbed
+from sla.learn.inbox import prompt
+from sla.learn.inbox.personal import scrubbed
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import unicodedata
 import pytest
 import yaml
 
-from sla.memory import skillheader
+from sla.store import skill_header
 from tests.keeper.test_evidence import commit, outcomes
 from tests.support.in_process import run
 from tests.support.product import facts_folder, init, profile, read, write
@@ -108,7 +108,7 @@ def test_a_skill_is_listed_and_reaches_the_agent_as_valid_yaml(box):
         write(facts_folder(box).parent / "skills/ship/SKILL.md", data)
         listed = re.findall("- ship: .*", run("context"))
         run("init", "--yes", "--agent=claude-code", "--no-review")
-        keys, body = skillheader.parse(read(box.project / ".claude/skills/ship/SKILL.md"))
+        keys, body = skill_header.parse(read(box.project / ".claude/skills/ship/SKILL.md"))
         return listed, keys, body.split()
 
     listed, keys, _ = results(PROSE, SKILL, result_of)

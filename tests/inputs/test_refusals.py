@@ -7,10 +7,10 @@ import stat
 
 import pytest
 
+from sla.agents.splice import formats
 from sla.core import config, files
-from sla.core.splice import formats
-from sla.inbox import items
-from sla.memory import factfile, facts, skills
+from sla.learn.inbox import items
+from sla.store import fact_file, facts, skills
 from tests.support.in_process import run
 from tests.support.product import facts_folder, fails, init, profile, read, remember, told, write
 
@@ -48,7 +48,7 @@ def test_each_side_of_a_limit(box, inside):
 def test_an_oversized_edit_is_refused_and_kept(box):
     init(box, args=["--no-review"])
     id = remember(box, "Use pnpm.")
-    editor = f"sh -c 'yes | head -c {factfile.MAX_FILE_BYTES} >> \"$0\"'"
+    editor = f"sh -c 'yes | head -c {fact_file.MAX_FILE_BYTES} >> \"$0\"'"
     assert "over 256,000 bytes" in fails(box, "edit", id, env={"EDITOR": editor})
     assert box.json("show", id)["text"] == "Use pnpm." and len(list(box.home.glob(".sla/drafts/*"))) == 1
 

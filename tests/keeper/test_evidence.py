@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from sla.keeper.evidence import Survey, examine_alone
-from sla.memory import factfile
-from sla.memory.facts import Fact
-from sla.memory.scopes import Scope
+from sla.store import fact_file
+from sla.store.facts import Fact
+from sla.store.scopes import Scope
 from tests.support.product import read, tree, write
 
 DATA = Path(__file__).parent.parent / "data" / "memory"
@@ -26,7 +26,7 @@ def only_the_sandbox(box, monkeypatch):
 
 
 def fact(text, id="f", home="/nowhere"):
-    return Fact(Scope("repo", str(home)), f"{id}.md", factfile.parse(text, f"{id}.md", id))
+    return Fact(Scope("repo", str(home)), f"{id}.md", fact_file.parse(text, f"{id}.md", id))
 
 
 def examine(root, *texts, others=()):

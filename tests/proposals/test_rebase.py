@@ -1,7 +1,7 @@
 import pytest
 
-from sla.decide.rebase import merged
 from sla.proposals.edits import styled
+from sla.proposals.rebase import merged
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_a_run_that_keeps_failing_backs_off(box):
 
 def test_a_run_without_its_model_stays_due_for_the_next_start(box):
     def finish(fully):
-        code = f"from sla.schedule import timing; timing.mark_done(fully={fully}); print(timing.is_due())"
+        code = f"from sla.install.schedule import timing; timing.mark_done(fully={fully}); print(timing.is_due())"
         return box.run(sys.executable, "-c", code).stdout.strip()
 
     enrol(box)

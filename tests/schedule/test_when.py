@@ -4,7 +4,7 @@ from datetime import datetime
 import pytest
 
 from sla.core.errors import SlaError
-from sla.schedule import when
+from sla.install.schedule import when
 
 
 def test_the_ways_to_write_a_time():

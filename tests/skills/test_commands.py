@@ -5,9 +5,9 @@ import pytest
 
 from sla.core import projects
 from sla.core.errors import SlaError
-from sla.memory import scopes
-from sla.memory.changes import Change
 from sla.skills import catalog, spec
+from sla.store import scopes
+from sla.store.changes import Change
 from tests.history.conftest import inside  # noqa: F401
 from tests.skills.test_delivery import add, by_hand
 from tests.support.product import AS_MODEL, at_terminal, fails, init, profile, read, tree, write

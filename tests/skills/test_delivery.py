@@ -3,8 +3,8 @@
 import os
 import shutil
 
-from sla.memory.shelves import Entry, Shelf
 from sla.skills import spec
+from sla.store.skill_dirs import Entry, Shelf
 from tests.support.product import (
     ALL_AGENTS,
     AS_MODEL,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sla.memory import skillfiles
+from sla.store import skill_files
 from tests.support.product import facts_folder, fails, files_holding, hook, init, read, write
 
 TOKEN = "ghp_" + "Zq8Lm3Xv7Rt2" * 3
@@ -91,7 +91,7 @@ def test_a_credential_that_is_typed_into_a_skill_stays_there_and_withholds_it(bo
     ],
 )
 def test_the_samples_of_documentation_are_no_credentials(line, is_real):
-    assert bool(skillfiles.credential_in({"SKILL.md": line})) == is_real
+    assert bool(skill_files.credential_in({"SKILL.md": line})) == is_real
 
 
 def test_a_skill_that_was_found_clean_is_scanned_again_once_it_changes(box):

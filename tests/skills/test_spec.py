@@ -2,8 +2,8 @@ import pytest
 import yaml
 
 from sla.core.errors import SlaError
-from sla.memory import frontmatter, skills
 from sla.skills import spec
+from sla.store import frontmatter, skills
 
 VALID = "---\nname: a\ndescription: Use when testing.\n{}---\nSteps.\n"
 

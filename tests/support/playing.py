@@ -17,7 +17,7 @@ from string import Template
 
 from sla import agents
 from sla.agents.calls import dig
-from sla.core.splice import formats
+from sla.agents.splice import formats
 from tests.support.product import entry, read, write
 from tests.support.tools import REPO
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from unittest import mock
 
 from sla.core import paths, projects
-from sla.memory import search
-from sla.memory.store import Memory
+from sla.store import search
+from sla.store.memory import Memory
 from tests.support import stores
 
 

@@ -4,7 +4,7 @@ import json
 import random
 from pathlib import Path
 
-from sla.memory import factfile
+from sla.store import fact_file
 
 MEMORY_DATA = Path(__file__).parent.parent / "data" / "memory"
 _SYLLABLES = "ka zu ro mi ten vol shi bra dex lo qua nim pha tor gel wix".split()  # noqa: SIM905
@@ -43,6 +43,6 @@ def fill(folder, facts):
     folder.mkdir(parents=True, exist_ok=True)
     for fact in facts:
         metadata = {key: fact[key] for key in ("id", "type", "title")}
-        metadata["triggers"] = factfile.split_list(fact.get("triggers", ""))
-        content = factfile.render(fact["id"], fact["text"], fact["why"], "", metadata)
+        metadata["triggers"] = fact_file.split_list(fact.get("triggers", ""))
+        content = fact_file.render(fact["id"], fact["text"], fact["why"], "", metadata)
         (folder / f"{fact['id']}.md").write_text(content, encoding="utf-8")

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from sla.core import projects
-from sla.memory.store import Memory
+from sla.store.memory import Memory
 from tests.support.product import (
     AS_MODEL,
     at_terminal,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sla.memory import conflicts, public
+from sla.store import conflict_markers, team_format
 
 SAID = "No. We use pnpm here"
 
@@ -18,7 +18,7 @@ SAID = "No. We use pnpm here"
 )
 def test_home_paths(monkeypatch, text, shared):
     monkeypatch.setenv("HOME", "/home/zoe")
-    assert public.without_home(text, "/home/zoe/app") == (shared or text)
+    assert team_format.without_home(text, "/home/zoe/app") == (shared or text)
 
 
 @pytest.mark.parametrize(
@@ -38,12 +38,12 @@ def test_home_paths(monkeypatch, text, shared):
 )
 def test_quotes_and_counters(why, shared):
     given = {"text": "Use pnpm.", "why": why, "how": "", "title": "", "triggers": [], "paths": []}
-    assert public.texts(given, [SAID], "/srv/app") == given | {"why": shared or why}
+    assert team_format.texts(given, [SAID], "/srv/app") == given | {"why": shared or why}
 
 
 def test_a_dictated_rule_is_the_rule():
     given = {"text": SAID, "why": "", "how": "", "title": SAID, "triggers": [], "paths": []}
-    assert public.texts(given, [SAID], "/srv/app") == given
+    assert team_format.texts(given, [SAID], "/srv/app") == given
 
 
 @pytest.mark.parametrize(
@@ -57,4 +57,4 @@ def test_a_dictated_rule_is_the_rule():
     ],
 )
 def test_conflict_markers(text, line):
-    assert conflicts.first_marker(text) == line
+    assert conflict_markers.first_marker(text) == line

@@ -13,7 +13,7 @@ from sla.keeper.evidence.project import Project
 from sla.keeper.evidence.sentences import Sentence, sentences_of
 from sla.keeper.evidence.symbols import Symbols
 from sla.keeper.evidence.tree import Tree
-from sla.memory.facts import Fact
+from sla.store.facts import Fact
 
 __all__ = ["Clue", "Examination", "Survey", "examine_alone"]
 

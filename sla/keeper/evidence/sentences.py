@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import Enum
 from functools import cached_property
 
-from sla.memory.facts import Fact
+from sla.store.facts import Fact
 
 _MAX_CHARACTERS = 8_000
 _QUOTED = re.compile(r"`+([^`]+)`+")

@@ -10,7 +10,7 @@ from sla.core.screen import clean
 from sla.keeper.evidence import deadlines
 from sla.keeper.evidence.findings import Clue, Doubt, Examination, Finding, Sighting
 from sla.keeper.evidence.sentences import Sentence, Stance
-from sla.memory.facts import Fact, shorten
+from sla.store.facts import Fact, shorten
 
 _MAX_DOUBTS = 8
 # A new name comes from the repository, and goes into what every agent reads.

@@ -1,0 +1,94 @@
+"""Hooks and allow rules in the user's settings. Project settings would miss subfolders and new worktrees."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from sla.agents.declarations import (
+    MODEL_COMMANDS,
+    Adapter,
+    Finding,
+    Insert,
+    Notes,
+    Probe,
+    Site,
+    SkillFolders,
+    grouped_hook,
+    moved_by,
+    posix_hook_command,
+)
+from sla.agents.splice import JsonItem
+from sla.agents.splice.formats import Format
+
+from .hooks import EVENTS, TOOL_EVENT, native_memory
+
+# On Windows too, Claude Code runs hooks in a POSIX shell.
+COMMANDS = {event: posix_hook_command("claude-code", event) for event in (*EVENTS, TOOL_EVENT)}
+
+
+def folder() -> Path:
+    return moved_by("CLAUDE_CONFIG_DIR", ".claude")
+
+
+def configs(site: Site) -> list[tuple[Path, Format]]:
+    project = site.root / ".claude"
+    return [
+        (path, "json")
+        for path in (folder() / "settings.json", project / "settings.json", project / "settings.local.json")
+    ]
+
+
+def user(site: Site) -> list[Insert]:
+    settings = folder() / "settings.json"
+    rules = [JsonItem(["permissions", "allow"], f"Bash(sla {command} *)") for command in MODEL_COMMANDS]
+    return [
+        *(grouped_hook(settings, event, command) for event, command in COMMANDS.items()),
+        *(Insert(settings, "json", rule, "allow rules") for rule in rules),
+    ]
+
+
+def probes(site: Site) -> list[Probe]:
+    payload = {"cwd": str(site.root), "source": "startup", "prompt": "Hello"}
+    variables = {"CLAUDE_PROJECT_DIR": str(site.root)}
+    return [
+        Probe(event, command, payload, EVENTS.get(event) in ("start", "subagent"), variables=variables)
+        for event, command in COMMANDS.items()
+    ]
+
+
+def diagnose(site: Site) -> Iterator[Finding]:
+    settings = [(path, site.settings(path, format)) for path, format in configs(site)]
+    switches = [(path, found["disableAllHooks"]) for path, found in settings if "disableAllHooks" in found]
+    if switches and switches[-1][1]:
+        yield Finding("fail", f"{switches[-1][0]} switches all hooks off.", 'Remove "disableAllHooks" from it.')
+    hooks = settings[0][1].get("hooks")
+    for event, command in COMMANDS.items() if isinstance(hooks, dict) else ():
+        for group in (hooks or {}).get(event) or []:
+            if isinstance(group, dict) and group.get("matcher") not in (None, "", "*") and repr(command) in repr(group):
+                message = f"sla's {event} hook has the matcher {group['matcher']!r}, so it misses some events."
+                yield Finding("fail", message, f"Remove that matcher from {settings[0][0]}.")
+    for path, found in settings:
+        permissions = found.get("permissions")
+        for key in ("deny", "ask") if isinstance(permissions, dict) else ():
+            for rule in (permissions or {}).get(key) or []:
+                if rule in ("Bash", "Bash(*)", "Bash(sla *)", "Bash(sla:*)") or str(rule).startswith(
+                    "Bash(sla remember"
+                ):
+                    message = f"The {key} rule {rule} in {path} outranks the rule that allows `sla remember`."
+                    yield Finding("warn", message, "Narrow or remove that rule.")
+
+
+ADAPTER = Adapter(
+    title="Claude Code",
+    programs=("claude",),
+    folder=folder,
+    configs=configs,
+    user=user,
+    probes=probes,
+    checkout=lambda site: [Notes(Path(native_memory(str(site.root), site.git_dir)))],
+    instruction_names=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules/**/*.md"),
+    personal_files=lambda: [folder() / "CLAUDE.md"],
+    next_steps=lambda site: ["Start a new conversation: a running one has missed the memory."],
+    diagnose=diagnose,
+    skills=SkillFolders((".claude/skills",), lambda config: [config / "skills"]),
+    tested_with="2.1.358",
+)

@@ -1,0 +1,244 @@
+"""Copilot CLI's hooks: https://docs.github.com/copilot/reference/hooks-configuration
+
+The standing context goes with a prompt. Copilot CLI keeps sessionStart's reply only in memory, and no hook fires after
+a compaction. So the next prompt or shell command brings it again.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from sla.agents import instructions, log_tail, parent_process
+from sla.agents.event import Event, FileChange, ToolCall, changes_in, field, table
+from sla.core import fastjson
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from sla.agents.event import Kind, Standing
+    from sla.core.projects import Place
+
+CHANNEL = "reply"
+READS_STDIN = True
+VARIABLES = ("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID")
+CONVERSATION_VARIABLES = ("COPILOT_AGENT_SESSION_ID",)
+LOGIN_VARIABLES = (
+    *("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "COPILOT_GH_HOST", "GH_HOST", "COPILOT_HOME"),
+    *("COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_API_KEY_COMMAND"),
+    "COPILOT_PROVIDER_BEARER_TOKEN",
+)
+# It also runs the hooks in a project's `.claude/settings.json`, which in the home folder are the user's.
+HOOK_VARIABLE = "COPILOT_PROJECT_DIR"
+NOTICE_KEY = ""
+EVENTS: dict[str, Kind] = {
+    "sessionStart": "start",
+    "subagentStart": "subagent",
+    "userPromptSubmitted": "prompt",
+    "postToolUse": "failure",
+    "agentStop": "turn-end",
+    "sessionEnd": "end",
+}
+TOOL_EVENT = "preToolUse"
+SHELL_TOOLS = ("bash", "powershell")
+EDIT_TOOLS = ("create", "edit", "apply_patch", "str_replace_editor")
+# An "allow" would skip the user's approval.
+NEUTRAL = ""
+GUEST = None
+# Copilot CLI reports these as prompts, with no field that tells them from a person's. The last three are autopilot's.
+NOT_TYPED = (
+    *("<system_notification>", "<system_reminder>", "<skill-context"),
+    "You have not yet marked the task as complete",
+    "This is an internal autopilot control message",
+    "You called task_complete right after",
+)
+_FLUSH_SECONDS = 0.5
+_SKILL_CALL = 'The user explicitly invoked the "'
+
+
+def config_folder() -> str:
+    return instructions.moved_by("COPILOT_HOME", ".copilot")
+
+
+def transcript_of(conversation: str) -> str:
+    """Of the hooks, only agentStop is told."""
+    return os.path.join(config_folder(), "session-state", os.path.basename(conversation), "events.jsonl")
+
+
+def parse(name: str, payload: dict[str, Any]) -> Event | None:
+    # A subagent's "prompt" is its parent model's, and its stop ends no turn.
+    if name not in EVENTS or (payload.get("parentAgentId") and name not in ("subagentStart", "postToolUse")):
+        return None
+    kind = "resume" if name == "sessionStart" and payload.get("source") == "resume" else EVENTS[name]
+    conversation = field(payload, "sessionId")
+    transcript = transcript_of(conversation)
+    event = Event(kind, [field(payload, "cwd")], conversation, transcript=transcript)
+    if name == "sessionStart":
+        event.standing = "later"
+    elif name == "subagentStart":
+        event.subagent = field(payload, "agentId") or "subagent"
+    elif name == "userPromptSubmitted":
+        prompt, data = field(payload, "prompt"), _caught_up(transcript, name, payload.get("timestamp"))
+        event.prompt, event.standing = "" if _is_retry(prompt, data) else _typed(prompt), _standing(data)
+    elif name == "postToolUse" and _was_compacted_in_this_turn(transcript, payload):
+        event.kind = "start"
+    elif name == "postToolUse":
+        event.error = _error(payload)
+        return event if event.error else None
+    return event
+
+
+def _was_compacted_in_this_turn(transcript: str, payload: dict[str, Any]) -> bool:
+    if payload.get("parentAgentId") or not _is_compacted_away(log_tail.read(transcript)):
+        return False
+    # The row which shows that the last command has brought the context back may not have been written yet.
+    return _is_compacted_away(_caught_up(transcript, "postToolUse", payload.get("timestamp")))
+
+
+def _caught_up(transcript: str, name: str, stamp: object) -> bytes:
+    """Rows reach the file late. If it shows no end of the last turn, this waits for the row of this very hook call."""
+    deadline = time.monotonic() + _FLUSH_SECONDS
+    while True:
+        data = log_tail.read(transcript)
+        call = _last(data, b"hook.start", f'"hookType":"{name}"'.encode())
+        is_ours = call >= 0 and f'"timestamp":{stamp}'.encode() in data[call:]
+        has_ended = _last(data, b"hook.end", b'"hookType":"agentStop"') > call
+        if is_ours or has_ended or _last(data, b"hook.start") < 0 or time.monotonic() > deadline:
+            return data
+        time.sleep(0.02)
+
+
+def _typed(prompt: str) -> str:
+    """For `/skill words` the hook is given the skill's whole text."""
+    if prompt.startswith(_SKILL_CALL):
+        _, found, arguments = prompt.rstrip().removesuffix("</skill-context>").rpartition("\nARGUMENTS: ")
+        return " ".join([prompt.split('"')[1], arguments if found else ""]).strip()
+    return "" if prompt.lstrip().startswith(NOT_TYPED) else prompt
+
+
+def retry_reason(hook: dict[str, Any]) -> str:
+    """From the data of a `hook.end` row. When a hook refuses to let a turn end, its reason is sent as a prompt."""
+    output = table(hook, "output")
+    is_refusal = hook.get("hookType") == "agentStop" and output.get("decision") == "block"
+    return field(output, "reason").strip() if is_refusal else ""
+
+
+def _is_retry(prompt: str, data: bytes) -> bool:
+    if (start := _last(data, b"hook.end", b'"hookType":"agentStop"')) < 0:
+        return False
+    try:
+        row = fastjson.loads(data[start:].partition(b"\n")[0].decode("utf-8", "replace"))
+    except ValueError:
+        return False
+    return retry_reason(table(row, "data")) == prompt.strip()
+
+
+def _standing(data: bytes) -> Standing:
+    """The context is gone once a compaction that began after it has ended, or a rewind has removed its message."""
+    if not data:
+        return "once"
+    if _is_compacted_away(data) or _last_sent(data) <= _last(data, b"session.context_cleared"):
+        return "now"
+    return ""
+
+
+def _is_compacted_away(data: bytes) -> bool:
+    compacted = _last(data, b"session.compaction_complete", b'"success":true')
+    return compacted >= 0 and _last(data[:compacted], b"session.compaction_start") > _last_sent(data)
+
+
+def _last_sent(data: bytes) -> int:
+    """Where the row begins that last carried the context: a prompt, or a hook's reply after a command."""
+    after_command = b'"hookType":"postToolUse","success":true,"output":{"additionalContext":"'
+    rows = log_tail.lines_with(data, b"<sla-context>")
+    replied = next((at for at, line in rows if _is_main_row(line, b"hook.end") and after_command in line), -1)
+    return max(replied, _last(data, b"user.message", b"<sla-context>"))
+
+
+def _last(data: bytes, kind: bytes, holding: bytes = b"") -> int:
+    """Where the main conversation's last such row begins, or -1."""
+    rows = log_tail.lines_with(data, b'{"type":"' + kind + b'"')
+    return next((at for at, line in rows if holding in line and _is_main_row(line, kind)), -1)
+
+
+def _is_main_row(line: bytes, kind: bytes) -> bool:
+    return line.startswith(b'{"type":"' + kind + b'"') and b'"agentId":"' not in line[-300:]
+
+
+def _arguments(payload: dict[str, Any]) -> dict[str, Any]:
+    """Older versions give them as JSON text, and a patch comes bare."""
+    if not (text := field(payload, "toolArgs")):
+        return table(payload, "toolArgs")
+    try:
+        return table({"toolArgs": fastjson.loads(text)}, "toolArgs")
+    except ValueError:
+        return {"input": text}
+
+
+def _error(payload: dict[str, Any]) -> str:
+    """A command that exits with an error counts as a successful call."""
+    output, _, last = field(table(payload, "toolResult"), "textResultForLlm").rstrip().rpartition("\n")
+    failed = " with exit code " in last and last.endswith(">") and not last.endswith(" 0>")
+    return f"{field(_arguments(payload), 'command')[:200]}\n{output}" if failed else ""
+
+
+def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
+    return {"additionalContext": text} if text else None
+
+
+def tool_call(payload: dict[str, Any]) -> ToolCall:
+    tool, given, folder = field(payload, "toolName"), _arguments(payload), field(payload, "cwd")
+    changes: list[FileChange] = []
+    if tool in EDIT_TOOLS and field(given, "path") and given.get("command") != "view":
+        changes = changes_in(given["path"], {"content": given.get("file_text"), **given}, "old_str", "new_str")
+    return ToolCall(
+        [folder],
+        field(payload, "sessionId"),
+        folder,
+        command=field(given, "command") if tool in SHELL_TOOLS else "",
+        patch=field(given, "input") or field(given, "patch") if tool == "apply_patch" else "",
+        changes=changes,
+    )
+
+
+def denial(reason: str) -> dict[str, Any]:
+    return {"permissionDecision": "deny", "permissionDecisionReason": reason}
+
+
+def approval(payload: dict[str, Any]) -> dict[str, Any] | None:
+    """Its stored rules can allow only all of `sla`. PowerShell quotes differently, so there a save is asked about."""
+    command = field(_arguments(payload), "command")
+    if field(payload, "toolName") != "bash" or not command.startswith("sla "):
+        return None
+    from sla.agents.approvals import is_plain_save
+
+    return {"permissionDecision": "allow"} if is_plain_save(command) and not _is_denied() else None
+
+
+def _is_denied() -> bool:
+    """A hook's approval would outrank the user's `--deny-tool`, so none is given if its flags cannot be seen."""
+    line = parent_process.command_line("copilot")
+    if line is None:
+        return True
+    lists = [part.partition(" -")[0] for part in line.split(" --deny-tool")[1:]]
+    rules = [rule for each in lists for rule in each.replace("=", " ").replace(",", " ").split()]
+    return any(rule.partition(":")[0].rstrip("*)") in ("shell", "shell(", "shell(sla") for rule in rules)
+
+
+def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+    """It loads other agents' files along with its own."""
+    config, folders = config_folder(), instructions.folders_down_to(place.root, folder)
+    folders = folders if place.git_dir else [folder]
+    found = instructions.existing(folders, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md")
+    found = instructions.with_imports(found, hops=2, within=place.root) + instructions.existing(folders, "GEMINI.md")
+    found += instructions.existing([config], "copilot-instructions.md")
+    for holder in (config, os.path.join(place.root, ".github")):
+        rules = instructions.rules(os.path.join(holder, "instructions"), ".instructions.md")
+        found += [path for path, head in rules if _applies_to_all(head)]
+    return [(path, instructions.WHOLE) for path in found]
+
+
+def _applies_to_all(head: str) -> bool:
+    pattern = head.partition("\napplyTo:")[2].partition("\n")[0].strip(" \r\"'")
+    return pattern in ("", "**") and "excludeAgent" not in head

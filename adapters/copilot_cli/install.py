@@ -1,0 +1,82 @@
+"""One file of user-level hooks. A project's hooks would need the folder to be trusted."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from sla.agents.declarations import HOOK_TIMEOUT, Adapter, Finding, Insert, Probe, Site, SkillFolders, hook_command
+from sla.agents.splice import Edit, JsonDefault, JsonItem
+from sla.agents.splice.formats import Format
+
+from .hooks import EVENTS, HOOK_VARIABLE, SHELL_TOOLS, TOOL_EVENT, config_folder
+
+COMMANDS = {event: hook_command("copilot-cli", event) for event in (*EVENTS, TOOL_EVENT)}
+
+
+def folder() -> Path:
+    return Path(config_folder())
+
+
+def _hooks_file() -> Path:
+    return folder() / "hooks" / "sla.json"
+
+
+def _settings_files(site: Site) -> list[Path]:
+    """Widest first."""
+    project = site.root / ".github" / "copilot"
+    return [folder() / "settings.json", project / "settings.json", project / "settings.local.json"]
+
+
+def configs(site: Site) -> list[tuple[Path, Format]]:
+    return [(_hooks_file(), "json"), *((path, "jsonc") for path in _settings_files(site))]
+
+
+def _hook(event: str) -> JsonItem:
+    shell = "powershell" if os.name == "nt" else "bash"
+    matcher = {"matcher": "|".join(SHELL_TOOLS)} if event == "postToolUse" else {}
+    entry = {"type": "command", **matcher, shell: COMMANDS[event], "timeoutSec": HOOK_TIMEOUT}
+    return JsonItem(["hooks", event], entry, signature=COMMANDS[event])
+
+
+def user(site: Site) -> list[Insert]:
+    edits: list[Edit] = [JsonDefault("version", 1), *map(_hook, COMMANDS)]
+    return [Insert(_hooks_file(), "json", edit, "hooks, one of which allows `sla remember`") for edit in edits]
+
+
+def probes(site: Site) -> list[Probe]:
+    failure = {"textResultForLlm": "\n<shellId: 0 completed with exit code 1>"}
+    payload = {"cwd": str(site.root), "source": "new", "prompt": "Hello", "toolResult": failure}
+    variables = {HOOK_VARIABLE: str(site.root), "CLAUDE_PROJECT_DIR": str(site.root)}
+    return [
+        Probe(event, command, payload, EVENTS.get(event) in ("prompt", "subagent"), "bash", variables=variables)
+        for event, command in COMMANDS.items()
+    ]
+
+
+def diagnose(site: Site) -> Iterator[Finding]:
+    layers = [(path, site.settings(path, "jsonc")) for path in _settings_files(site)]
+    switches = [(path, found["disableAllHooks"]) for path, found in layers if "disableAllHooks" in found]
+    for path, is_off in [*switches[-1:], (_hooks_file(), site.settings(_hooks_file(), "json").get("disableAllHooks"))]:
+        if is_off:
+            yield Finding("fail", f"{path} switches hooks off.", 'Remove "disableAllHooks" from it.')
+
+
+ADAPTER = Adapter(
+    title="Copilot CLI",
+    programs=("copilot",),
+    folder=folder,
+    configs=configs,
+    user=user,
+    probes=probes,
+    instruction_names=(".github/copilot-instructions.md", ".github/instructions/**/*.instructions.md"),
+    personal_files=lambda: [folder() / "copilot-instructions.md"],
+    next_steps=lambda site: ["Restart it."],
+    diagnose=diagnose,
+    skills=SkillFolders(
+        (".agents/skills", ".github/skills", ".claude/skills"),
+        lambda config: [Path.home() / ".agents/skills", config / "skills"],
+        merges=True,
+    ),
+    tested_with="1.0.102",
+    limits={"saving": "asks in PowerShell", "review": "by hand with your own provider"},
+)

@@ -1,0 +1,178 @@
+"""User-level hooks, allow rules, and an always-applied rule in each checkout that holds the context inline."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from sla.agents.calls import dig
+from sla.agents.declarations import (
+    HOOK_TIMEOUT,
+    MODEL_COMMANDS,
+    Adapter,
+    Finding,
+    Insert,
+    Probe,
+    Site,
+    SkillFolders,
+    View,
+    hook_command,
+    moved_by,
+    user_shell,
+)
+from sla.agents.splice import Block, Edit, JsonDefault, JsonItem
+from sla.agents.splice.formats import Format
+from sla.core import checkout as checkouts
+from sla.core import config, git
+from sla.store import views
+
+from .hooks import EVENTS, TOOL_EVENT, rules_are_shared
+
+# Cursor's front matter is not quite YAML: no quotes, lists or comments.
+RULE_HEADER = "---\ndescription: What the user has taught their coding agents\nalwaysApply: true\n---\n"
+# https://cursor.com/docs/skills. Some versions do not follow a link to a skill.
+SKILLS = (".agents/skills", ".cursor/skills", ".claude/skills", ".codex/skills")
+KNOWN_EVENTS = {
+    *("sessionStart", "sessionEnd", "beforeSubmitPrompt", "afterAgentResponse", "afterAgentThought", "stop"),
+    *("preCompact", "preToolUse", "postToolUse", "postToolUseFailure", "beforeShellExecution", "afterShellExecution"),
+    *("beforeMCPExecution", "afterMCPExecution", "beforeReadFile", "afterFileEdit", "subagentStart", "subagentStop"),
+    *("beforeTabFileRead", "afterTabFileEdit", "workspaceOpen"),
+}
+
+
+def folder() -> Path:
+    return Path.home() / ".cursor"
+
+
+def _cli_config() -> Path:
+    """The variables move only this file: https://cursor.com/docs/cli/reference/configuration"""
+    if os.environ.get("XDG_CONFIG_HOME") and not os.environ.get("CURSOR_CONFIG_DIR") and sys.platform == "linux":
+        return moved_by("XDG_CONFIG_HOME", "") / "cursor" / "cli-config.json"
+    return moved_by("CURSOR_CONFIG_DIR", ".cursor") / "cli-config.json"
+
+
+def configs(site: Site) -> list[tuple[Path, Format]]:
+    project = site.root / ".cursor"
+    strict = (folder() / "hooks.json", _cli_config(), project / "hooks.json", project / "cli.json")
+    return [*((path, "json") for path in strict), (folder() / "permissions.json", "jsonc")]
+
+
+def _has_editor_allowlist(site: Site) -> bool:
+    return isinstance(site.settings(folder() / "permissions.json", "jsonc").get("terminalAllowlist"), list)
+
+
+def _events() -> list[str]:
+    """A fault in a pre-tool hook can make Cursor block every tool, so that one is wired only on request."""
+    is_guarded = "cursor" in str(config.get("guards.opt_in")).lower().replace(",", " ").split()
+    return [*EVENTS, TOOL_EVENT] if is_guarded else list(EVENTS)
+
+
+def _hook(event: str) -> JsonItem:
+    """The CLI appends the payload to the command as a here-document, which a bare `|| true` would take for itself.
+
+    `sh -c` passes it on, and means the same in fish, where braces would not.
+    """
+    bare = hook_command("cursor", event)
+    if os.name == "nt":
+        return JsonItem(["hooks", event], {"command": bare, "timeout": HOOK_TIMEOUT}, signature=bare)
+    command = f"sh -c {shlex.quote(bare)}"
+    entry = {"command": command, "timeout": HOOK_TIMEOUT}
+    return JsonItem(["hooks", event], entry, signature=command, former_signature=bare)
+
+
+def user(site: Site) -> list[Insert]:
+    hooks: list[Edit] = [JsonDefault("version", 1), *map(_hook, _events())]
+    rules: list[Edit] = [JsonDefault("version", 1)]
+    rules += [JsonItem(["permissions", "allow"], f"Shell(sla:{command}*)") for command in MODEL_COMMANDS]
+    # Creating this key would replace the allowlist that the user keeps in the editor, so sla only ever adds to it.
+    editor = [JsonItem(["terminalAllowlist"], f"sla {c}") for c in MODEL_COMMANDS if _has_editor_allowlist(site)]
+    return [
+        *(Insert(folder() / "hooks.json", "json", edit, "hooks") for edit in hooks),
+        *(Insert(_cli_config(), "json", edit, "allow rules for the CLI") for edit in rules),
+        *(Insert(folder() / "permissions.json", "jsonc", edit, "allow rules for the editor") for edit in editor),
+    ]
+
+
+def _has_rule(site: Site) -> bool:
+    return checkouts.can_be_project(str(site.root)) and not rules_are_shared(str(site.root))
+
+
+def checkout(site: Site) -> list[Insert | View]:
+    rule = site.root / ".cursor" / "rules" / "sla.mdc"
+    if not _has_rule(site):
+        return []
+    is_free = views.is_replaceable(str(rule), str(site.root)) and not site.tracks(rule)
+    if is_free and not (site.git_dir and git.is_unignored(str(rule))) and rule.parent.resolve() == rule.parent:
+        # A plain folder may become a repository, and be committed whole before any hook runs.
+        ignore = rule.with_name(".gitignore")
+        for_later = Insert(
+            ignore, "text", Block("/sla.mdc" + "\n/.gitignore" * site.is_slas(ignore)), "keep the rule out of git"
+        )
+        return [*(site.kept_out_of_git(rule) or [for_later]), View(rule, RULE_HEADER)]
+    # The name is taken, or git would show the file. A folder of its own can ignore itself.
+    return [View(rule.parent / "sla-memory" / "sla.mdc", RULE_HEADER, self_ignoring=True)]
+
+
+def _installed_command(site: Site, event: str) -> str:
+    """The command that Cursor would run, which may be an earlier release's. With no entry, the one that init writes."""
+    hook = _hook(event)
+    entries = dig(site.settings(folder() / "hooks.json", "json"), "hooks", event)
+    if isinstance(entries, list) and any(dig(entry, "command") == hook.former_signature for entry in entries):
+        return hook.former_signature
+    return hook.signature
+
+
+def probes(site: Site) -> list[Probe]:
+    """Each hook is called as the editor does, and as the CLI does."""
+    payload = {"workspace_roots": [str(site.root)], "prompt": "Hello"}
+    has_rule = _has_rule(site)
+    variables = {"CURSOR_PROJECT_DIR": str(site.root), "CLAUDE_PROJECT_DIR": str(site.root), "CURSOR_VERSION": "0"}
+    start = folder() if folder().is_dir() else None
+    found = []
+    for event in _events():
+        command, delivers = _installed_command(site, event), has_rule and event in EVENTS
+        by_editor = Probe(event, command, payload, delivers, user_shell(), variables=variables, folder=start)
+        found.append(by_editor)
+        if os.name != "nt":
+            found.append(replace(by_editor, shell="sh", here_document=True))
+    return found
+
+
+def next_steps(site: Site) -> list[str]:
+    commands = ", ".join(f"`sla {command}`" for command in MODEL_COMMANDS)
+    allow = f"If the editor asks before each command, add {commands} to its allowlist."
+    if rules_are_shared(str(site.root)):
+        return ["While .cursor/rules is a link, its memory comes with a prompt, which not every version passes on."]
+    return ["Start a new chat." if _has_editor_allowlist(site) else f"Start a new chat. {allow}"]
+
+
+def diagnose(site: Site) -> Iterator[Finding]:
+    if rules_are_shared(str(site.root)):
+        message = (
+            f"{site.root / '.cursor/rules'} leads out of this project, so sla puts no private memory there. "
+            "It goes with a prompt, which not every version of Cursor passes on."
+        )
+        yield Finding("warn", message, "Make it a real folder, link the shared rules into it, and run `sla init`.")
+    path = folder() / "hooks.json"
+    hooks = site.settings(path, "json").get("hooks")
+    if unknown := (hooks.keys() if isinstance(hooks, dict) else set()) - KNOWN_EVENTS:
+        message = f"{path} has the event {min(unknown)!r}. If Cursor does not know it, it ignores the whole file."
+        yield Finding("warn", message, "Check its spelling against https://cursor.com/docs/hooks.")
+
+
+ADAPTER = Adapter(
+    title="Cursor",
+    programs=("cursor-agent", "cursor"),
+    folder=folder,
+    configs=configs,
+    user=user,
+    probes=probes,
+    checkout=checkout,
+    instruction_names=(".cursor/rules/**/*.mdc", ".cursorrules"),
+    next_steps=next_steps,
+    diagnose=diagnose,
+    skills=SkillFolders(SKILLS, lambda config: [Path.home() / each for each in SKILLS], follows_links=False),
+    limits={"history": "no tool results", "guards": "opt-in"},
+)

@@ -1,0 +1,150 @@
+"""Gemini CLI's hooks: https://geminicli.com/docs/hooks/reference
+
+The standing context goes with a prompt. Gemini CLI ignores SessionStart's reply after `/clear` and drops it on a
+resume. In a headless run it puts that reply in front of the prompt, where it disables a slash command.
+A subagent, and a turn that is compressed half-way, get it with the output of their next shell command.
+"""
+
+from __future__ import annotations
+
+import os
+
+from sla.agents import instructions, log_tail
+from sla.agents.event import Event, ToolCall, changes_in, field, nested_reply, table
+from sla.core import files
+
+from . import session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from sla.agents.event import Kind
+    from sla.core.projects import Place
+
+CHANNEL = "reply"
+READS_STDIN = True
+VARIABLES = ("GEMINI_CLI",)
+CONVERSATION_VARIABLES = ()
+LOGIN_VARIABLES = (
+    *("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "GEMINI_CLI_HOME"),
+    *("GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA", "GOOGLE_CLOUD_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS"),
+)
+NOTICE_KEY = "systemMessage"
+# Not PreCompress, which fires before every call to the model whether or not anything is compressed.
+EVENTS: dict[str, Kind] = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "AfterTool": "failure",
+    "AfterAgent": "turn-end",
+    "SessionEnd": "end",
+}
+TOOL_EVENT = "BeforeTool"
+SHELL_TOOL = "run_shell_command"
+EDIT_TOOLS = ("write_file", "replace")
+NEUTRAL = ""
+GUEST = None
+# Gemini CLI escapes whatever a hook adds, and no field of a reply is exempt.
+ENTITY_NOTE = (
+    "(In the text above, &lt; stands for the less-than sign, &gt; for the greater-than sign and &amp; for an ampersand."
+    " Write the signs themselves in code, commands and replies.)\n"
+)
+
+
+def config_folder() -> str:
+    return os.path.join(instructions.moved_by("GEMINI_CLI_HOME", ""), ".gemini")
+
+
+def parse(name: str, payload: dict[str, Any]) -> Event | None:
+    if name not in EVENTS:
+        return None
+    kind = "resume" if name == "SessionStart" and payload.get("source") == "resume" else EVENTS[name]
+    transcript = field(payload, "transcript_path")
+    event = Event(kind, [field(payload, "cwd")], field(payload, "session_id"), transcript=transcript)
+    if name == "SessionStart":
+        event.standing = "later"
+    elif name == "BeforeAgent":
+        data, headless = log_tail.read(transcript), session.headless_run()
+        event.standing, event.scripted = session.standing(data), bool(headless)
+        entry = {} if headless else session.last_typed(transcript)
+        if not session.is_retry(data, entry, headless):
+            command = session.typed_command(entry, event.conversation)
+            event.prompt = command or session.own_words(field(payload, "prompt"))
+    elif name == "AfterTool":
+        return _after_command(event, payload)
+    return event
+
+
+def _after_command(event: Event, payload: dict[str, Any]) -> Event | None:
+    command = field(table(payload, "tool_input"), "command")
+    if own_transcript := session.subagent_running(command, event.transcript, event.conversation):
+        event.subagent = os.path.basename(own_transcript)
+        if not session.has_context(log_tail.read(own_transcript)):
+            event.kind = "subagent"
+            return event
+    elif session.has_lost_context(log_tail.read(event.transcript)):
+        event.kind = "start"
+        return event
+    event.error = _error(payload)
+    return event if event.error else None
+
+
+def _error(payload: dict[str, Any]) -> str:
+    output, failed = session.shell_result(field(table(payload, "tool_response"), "llmContent"))
+    return f"{field(table(payload, 'tool_input'), 'command')[:200]}\n{output}" if failed else ""
+
+
+def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
+    # Gemini CLI would turn the angle brackets into entities. It puts a tag of its own around the whole.
+    for tag in (f"{end}sla-{kind}" for kind in ("context", "recall", "news") for end in ("", "/")):
+        text = text.replace(f"<{tag}>", f"[{tag}]")
+    if "<" in text or ">" in text:
+        # A fact may also hold an entity, which must stay apart from those that Gemini CLI makes.
+        for entity in ("amp;", "lt;", "gt;"):
+            text = text.replace(f"&{entity}", f"&amp;{entity}")
+        text = text.rstrip("\n") + "\n" + ENTITY_NOTE
+    return nested_reply(name, text, file)
+
+
+def tool_call(payload: dict[str, Any]) -> ToolCall:
+    tool, given, folder = field(payload, "tool_name"), table(payload, "tool_input"), field(payload, "cwd")
+    return ToolCall(
+        [folder],
+        field(payload, "session_id"),
+        os.path.join(folder, field(given, "dir_path")),
+        command=field(given, "command") if tool == SHELL_TOOL else "",
+        changes=changes_in(field(given, "file_path"), given, "old_string", "new_string") if tool in EDIT_TOOLS else [],
+    )
+
+
+def denial(reason: str) -> dict[str, Any]:
+    return {"decision": "deny", "reason": reason}
+
+
+def _file_names(folder: str) -> list[str]:
+    """GEMINI.md, and what the narrowest `context.fileName` adds."""
+    for settings in (os.path.join(folder, ".gemini"), config_folder()):
+        text = files.read_text(os.path.join(settings, "settings.json"))
+        if '"fileName"' in text and (named := table(_parsed(text), "context").get("fileName")):
+            listed = named if isinstance(named, list) else [named]
+            return [*(name for name in listed if isinstance(name, str)), "GEMINI.md"]
+    return ["GEMINI.md"]
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    from sla.agents.splice import json_tree
+    from sla.core.errors import ParseError
+
+    try:
+        root = json_tree.parse(text, comments=True)
+    except ParseError:
+        return {}
+    return dict(root.value) if root else {}
+
+
+def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+    names, config = _file_names(folder), config_folder()
+    folders = instructions.folders_down_to(place.root, folder) if place.git_dir else [folder]
+    found = instructions.with_imports(instructions.existing(folders, *names), hops=5, within=place.root)
+    found += instructions.with_imports(instructions.existing([config], *names), hops=5, within=config)
+    return [(path, instructions.WHOLE) for path in found]

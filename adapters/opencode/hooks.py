@@ -1,0 +1,86 @@
+"""What `plugin.js` sends to the hook and expects back."""
+
+from __future__ import annotations
+
+import os
+
+from sla.agents import instructions, parent_process
+from sla.agents.event import Event, ToolCall, changes_in, field, table
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from sla.agents.event import Kind
+    from sla.core.projects import Place
+
+# OpenCode reads its instruction files for every model call, so they reach subagents and outlive a compaction.
+CHANNEL = "named-file"
+READS_STDIN = True
+VARIABLES = ("OPENCODE", "OPENCODE_PID")
+CONVERSATION_VARIABLES = ("SLA_OPENCODE_SESSION",)
+LOGIN_VARIABLES = (
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENROUTER_API_KEY"),
+    *("OPENCODE_API_KEY", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG_CONTENT"),
+)
+NOTICE_KEY = "notice"
+EVENTS: dict[str, Kind] = {
+    "config": "start",
+    "chat.message": "prompt",
+    "tool.execute.after": "failure",
+    "session.compacted": "start",
+    "session.idle": "turn-end",
+    "dispose": "end",
+}
+TOOL_EVENT = "tool.execute.before"
+EDIT_TOOLS = ("write", "edit", "multiedit", "apply_patch", "patch")
+NEUTRAL = "{}"
+GUEST = None
+
+
+def parse(name: str, payload: dict[str, Any]) -> Event | None:
+    if name not in EVENTS:
+        return None
+    return Event(
+        EVENTS[name],
+        [field(payload, "cwd")],
+        field(payload, "session_id"),
+        prompt=field(payload, "prompt"),
+        turn=field(payload, "message_id"),
+        error=field(payload, "error"),
+        scripted=payload.get("scripted") is True or (name == "chat.message" and _is_headless()),
+    )
+
+
+def _is_headless() -> bool:
+    """The plugin knows a run by its new session, and with `--fork` or `--continue` the session is a person's."""
+    arguments = parent_process.find("opencode", ".opencode", "opencode.exe").words[1:]
+    return "run" in arguments and "--prompt" not in arguments
+
+
+def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
+    return {"instructions": file, "text": text}
+
+
+def tool_call(payload: dict[str, Any]) -> ToolCall:
+    tool, given, folder = field(payload, "tool"), table(payload, "args"), field(payload, "cwd")
+    return ToolCall(
+        [folder],
+        field(payload, "session_id"),
+        os.path.join(folder, field(given, "workdir")),
+        command=field(given, "command") if tool == "bash" else "",
+        patch=field(given, "patchText") if tool in EDIT_TOOLS else "",
+        changes=changes_in(field(given, "filePath"), given, "oldString", "newString") if tool in EDIT_TOOLS else [],
+    )
+
+
+def denial(reason: str) -> dict[str, Any]:
+    return {"deny": reason}
+
+
+def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+    """CLAUDE.md counts only where there is no AGENTS.md, for the user and for the project alike."""
+    personal = instructions.existing([instructions.moved_by("XDG_CONFIG_HOME", ".config")], "opencode/AGENTS.md")
+    personal = personal or instructions.existing([instructions.moved_by("HOME", "")], ".claude/CLAUDE.md")
+    project = instructions.existing([place.root], "AGENTS.md", "CLAUDE.md")[:1]
+    return [(path, instructions.WHOLE) for path in personal + project]

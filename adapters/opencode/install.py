@@ -1,0 +1,106 @@
+"""One plugin file. It adds the instructions and allow rules at run time, so no config of the user's is edited."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from sla.agents.declarations import (
+    MODEL_COMMANDS,
+    Adapter,
+    Finding,
+    Insert,
+    Probe,
+    Site,
+    SkillFolders,
+    asset,
+    hook_command,
+    moved_by,
+)
+from sla.agents.splice import WholeFile
+from sla.agents.splice.formats import Format
+from sla.agents.splice.text_edits import SIGNATURE
+from sla.core import files
+
+from .hooks import EVENTS, TOOL_EVENT
+
+
+def _usual_folder() -> Path:
+    return moved_by("XDG_CONFIG_HOME", ".config") / "opencode"
+
+
+def folder() -> Path:
+    return moved_by("OPENCODE_CONFIG_DIR", "") if os.environ.get("OPENCODE_CONFIG_DIR") else _usual_folder()
+
+
+def configs(site: Site) -> list[tuple[Path, Format]]:
+    places = (_usual_folder(), folder(), site.root, site.root / ".opencode")
+    named = [moved_by("OPENCODE_CONFIG", "")] if os.environ.get("OPENCODE_CONFIG") else []
+    found = [place / name for place in places for name in ("opencode.json", "opencode.jsonc")]
+    return [(path, "jsonc") for path in found + named if not _has_substitutions(path)]
+
+
+def _has_substitutions(path: Path) -> bool:
+    """OpenCode fills in an unquoted `{env:NAME}` before it parses, so only OpenCode can judge such a file."""
+    text = files.read_text(str(path)).replace(": {", ":{") if path.is_file() else ""
+    return ":{env:" in text or ":{file:" in text
+
+
+def user(site: Site) -> list[Insert]:
+    plugin = asset(__file__, "plugin.js").replace('["MODEL_COMMANDS"]', json.dumps(MODEL_COMMANDS))
+    path = folder() / "plugins" / "sla.js"
+    if (text := files.read_text(str(path))).strip() and SIGNATURE not in text:
+        path = path.with_name("sla-memory.js")
+    return [Insert(path, "text", WholeFile(plugin), "plugin")]
+
+
+def probes(site: Site) -> list[Probe]:
+    payload = {"cwd": str(site.root), "prompt": "Hello"}
+    events = (*EVENTS, TOOL_EVENT)
+    return [Probe(event, hook_command("opencode", event), payload, delivers=event == "config") for event in events]
+
+
+def _waits_for_install() -> bool:
+    lock = files.read_json(str(folder() / "package-lock.json"))
+    return not ((folder() / "node_modules").is_dir() and "@opencode-ai/plugin" in str(lock))
+
+
+def diagnose(site: Site) -> Iterator[Finding]:
+    for path, format in configs(site):
+        permission = site.settings(path, format).get("permission")
+        if (permission.get("bash") if isinstance(permission, dict) else permission) in ("deny", {"*": "deny"}):
+            fix = 'Use {"*": "deny", "sla remember *": "allow"} for bash there.'
+            yield Finding("warn", f"{path} denies bash, so the model gets the memory but cannot save.", fix)
+    if _waits_for_install() and os.environ.get("npm_config_fetch_retries") != "0":  # noqa: SIM112
+        yield Finding(
+            "warn",
+            f"OpenCode has not yet installed its own package into {folder()}. With any plugin present it waits for "
+            "that at each start, which stalls for over a minute when offline.",
+            "Start `opencode` once while online, or set npm_config_fetch_retries=0.",
+        )
+
+
+def next_steps(site: Site) -> list[str]:
+    return [
+        "Restart it"
+        + (", while online: its first start with a plugin installs a package." if _waits_for_install() else ".")
+    ]
+
+
+ADAPTER = Adapter(
+    title="OpenCode",
+    programs=("opencode",),
+    folder=folder,
+    configs=configs,
+    user=user,
+    probes=probes,
+    personal_files=lambda: [folder() / "AGENTS.md"],
+    next_steps=next_steps,
+    diagnose=diagnose,
+    skills=SkillFolders(
+        (".agents/skills", ".opencode/skills", ".opencode/skill", ".claude/skills"),
+        lambda config: [Path.home() / ".agents/skills", config / "skills", Path.home() / ".claude/skills"],
+        merges=True,
+    ),
+    tested_with="1.19.5",
+)

@@ -1,0 +1,288 @@
+"""The index of past conversations, over all agents. It is a cache: the agents' own transcripts are the truth."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Self, TypeVar
+
+from sla import agents
+from sla.agents.history import consent, database, full_text, indexer, similarity
+from sla.agents.history.consent import Enrolment
+from sla.agents.transcripts import Message, Role
+from sla.core import lock, paths, screen
+from sla.core.errors import BusyError, DiskError, SlaError
+
+T = TypeVar("T")
+# Takes a conversation's id, a role and a text.
+Holds = Callable[[str, str, str], bool]
+
+PASSAGE_CHARACTERS = 400
+_LOCK = "history.lock"
+_JOINED = "messages m CROSS JOIN conversations c ON c.n = m.conversation"
+_SHOWN = "shows(c.agent, c.project, c.id)"
+_HIT = "c.agent, c.project, c.id, m.role, m.time, m.call, m.text, c.folder"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A source that could not be read. `agent` is empty when the trouble is with the index itself."""
+
+    agent: str
+    path: str
+    reason: str
+
+
+@dataclass
+class Erasure:
+    """`sources` has the path of each transcript that was looked at, and whether it holds an erased message."""
+
+    sources: dict[str, bool] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """`scripted` means that none of its turns was typed by a person. `last` is the time of its last message."""
+
+    project: str
+    agent: str
+    id: str
+    folder: str
+    scripted: bool
+    last: float
+
+
+@dataclass(frozen=True)
+class Hit:
+    agent: str
+    project: str
+    conversation: str
+    role: Role
+    time: float
+    snippet: str
+    folder: str = ""
+
+
+class History:
+    def __init__(self) -> None:
+        self._db: sqlite3.Connection | None = None
+        self._file: int | None = None
+        self._is_temporary = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db, self._is_temporary = None, False
+
+    def update(self, patience: float = lock.PATIENCE_SECONDS) -> list[Problem]:
+        """Read what is new. If another update outlasts the patience, that is a problem and this one reads nothing."""
+        try:
+            with self._writing(patience):
+                return self._use(_update, refill=False)
+        except BusyError:
+            return [Problem("", database.path(), "another sla command is still updating it")]
+
+    def conversations(self, since: float, project: str = "") -> list[Conversation]:
+        """Those with a human message at or after `since`, oldest first."""
+        query = f"""
+            SELECT c.project, c.agent, c.id, c.folder, min(m.scripted) FILTER (WHERE role = 'user'), max(time) AS last
+            FROM conversations c CROSS JOIN messages m ON c.n = m.conversation
+            WHERE ?2 IN ('', c.project) AND {_SHOWN}
+                AND EXISTS (SELECT 1 FROM messages WHERE conversation = c.n AND role = 'user' AND time >= ?1)
+            GROUP BY c.agent, c.id ORDER BY last, c.id"""
+        return [
+            Conversation(project, agent, id, json.loads(folder), bool(scripted), last)
+            for project, agent, id, folder, scripted, last in self._rows(query, since, project)
+        ]
+
+    def messages(self, agent: str, conversation: str) -> list[Message]:
+        query = f"""
+            SELECT key, role, text, time, folder, call, failed, interjected, scripted, inconclusive
+            FROM conversations c CROSS JOIN messages m ON c.n = m.conversation
+            WHERE c.agent = ? AND c.id = ? AND role NOT NULL AND {_SHOWN} ORDER BY m.n"""
+        return [_message(conversation, row) for row in self._rows(query, agent, screen.visible(conversation))]
+
+    def original_of(self, agent: str, conversation: str) -> str:
+        """The conversation that this one is a fork of, through any number of forks. Empty if it is none."""
+        query = """
+            SELECT original FROM conversations WHERE agent = ?1 AND id = ?2 AND original != ''
+            UNION ALL
+            SELECT o.id FROM conversations c JOIN copies USING (source) JOIN conversations o ON o.source = owner
+            WHERE c.agent = ?1 AND c.id = ?2"""
+        line = [screen.visible(conversation)]
+        while earlier := [id for (id,) in self._rows(query, agent, line[-1]) if id not in line]:
+            line.append(earlier[0])
+        return line[-1] if len(line) > 1 else ""
+
+    def search(
+        self, query: str, *, project: str = "", agent: str = "", limit: int = 20, among: list[str] | None = None
+    ) -> list[Hit]:
+        """The messages that have every word, best first. `among` names the only projects that may be shown."""
+        if not (expression := full_text.expression(query)):
+            return []
+        # The texts are fetched after the ranking, or all that match would be sorted along with it.
+        best = f"""
+            SELECT m.n, bm25(words, 8, 2, 0.5) AS score FROM words CROSS JOIN {_JOINED}
+            WHERE m.n = words.rowid AND words MATCH ?1 AND ?2 IN ('', c.project) AND ?3 IN ('', c.agent) AND {_SHOWN}
+                AND (?5 = 'null' OR c.project IN (SELECT value FROM json_each(?5)))
+            ORDER BY score, m.time DESC LIMIT ?4"""
+        whole = f"SELECT {_HIT} FROM ({best}) best CROSS JOIN {_JOINED} WHERE m.n = best.n ORDER BY score, time DESC"
+        rows = self._rows(whole, expression, project, agent, max(0, min(limit, 2**31)), json.dumps(among))
+        return [_hit(row, query, full_text.SNIPPET_CHARACTERS) for row in rows]
+
+    def passages(self, text: str, *, project: str, without_conversation: str, limit: int = 3) -> list[Hit]:
+        """What a person typed in other conversations of the project that resembles the text."""
+
+        def find(db: sqlite3.Connection) -> list[Any]:
+            best = similarity.ranked(db, text, project, screen.visible(without_conversation))[:limit]
+            return [row for n in best for row in db.execute(f"SELECT {_HIT} FROM {_JOINED} WHERE m.n = ?", (n,))]
+
+        return [_hit(row, " ".join(similarity.terms_of(text)), PASSAGE_CHARACTERS) for row in self._use(find)]
+
+    def erase(self, in_project: Callable[[str], bool], holds: Holds, *, answering: str = "") -> Erasure:
+        """Removes for good each message that `holds` the words, and the answer to it if it is a person's.
+
+        The latest turn of the conversation `answering` goes too, with the answer that is still being written.
+        """
+        with self._writing(lock.PATIENCE_SECONDS):
+            erasure = self._use(lambda db: _erase(db, in_project, holds, answering), refill=False)
+            # The file could not be changed, and must not keep the words.
+            if self._is_temporary and not database.discard():
+                raise SlaError(f"Cannot remove {database.path()}, which may hold a copy. Delete it: it is a cache.")
+        return erasure
+
+    @contextmanager
+    def _writing(self, patience: float) -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                if os.path.isdir(paths.home()):
+                    stack.enter_context(lock.held(patience, name=_LOCK))
+            except DiskError:
+                self._use(lambda db: None, refill=False)
+                self._go_temporary()
+            # Another process may have replaced the file.
+            if not self._is_temporary and self._file != _identity():
+                self.close()
+            yield
+
+    def _go_temporary(self) -> None:
+        """Go on with a private copy of as much as can be read."""
+        try:
+            if self._db:
+                self._db.rollback()
+                self._db.execute("SELECT 1 FROM sources LIMIT 1").fetchall()  # A backup would wait for ever on a lock.
+            copy = database.temporary(self._db)
+        except sqlite3.Error:
+            copy = database.temporary()
+        self.close()
+        self._db, self._is_temporary = copy, True
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        return self._use(lambda db: db.execute(query, values).fetchall())
+
+    def _use(self, work: Callable[[sqlite3.Connection], T], *, refill: bool = True) -> T:
+        """A corrupt index is rebuilt, and one that is locked or cannot be written gives way to a temporary one."""
+        for attempts_left in (2, 1, 0):
+            try:
+                if not self._db:
+                    self._db, self._file = database.connect(), _identity()
+                if refill and attempts_left < 2:
+                    self.update()
+                self._db.create_function("shows", 3, cache(Enrolment().shows))
+                return work(self._db)
+            except sqlite3.Error as error:
+                if not attempts_left:
+                    raise SlaError(f"Cannot use {database.path()}: {error}. Check that the disk has room.") from error
+                if database.is_unavailable(error):
+                    self._go_temporary()
+                else:
+                    self.close()
+                    if not database.discard():
+                        self._go_temporary()
+            except BaseException:
+                if self._db:
+                    self._db.rollback()
+                raise
+        raise AssertionError
+
+
+def _identity() -> int | None:
+    try:
+        return os.stat(database.path()).st_ino
+    except OSError:
+        return None
+
+
+def _update(db: sqlite3.Connection, files: dict[tuple[str, str], str] | None = None) -> list[Problem]:
+    """`files` is given the path of each source, by its agent and name."""
+    enrolment = Enrolment()
+    indexer.sweep(db, enrolment)
+    problems = []
+    for agent in filter(enrolment.uses, agents.names()):
+        update = indexer.Update(db, enrolment, agent)
+        problems += [Problem(agent, *problem) for problem in update.run()]
+        if files is not None:
+            files.update({(agent, name): source.path for name, source in update.sources.items()})
+    return problems
+
+
+def _erase(db: sqlite3.Connection, in_project: Callable[[str], bool], holds: Holds, answering: str) -> Erasure:
+    files: dict[tuple[str, str], str] = {}
+    erasure = Erasure(problems=_update(db, files))
+    keys, stale = [], set()
+    query = "SELECT c.n, c.id, c.project, s.n, s.agent, s.name FROM conversations c JOIN sources s ON s.n = c.source"
+    for n, id, project, source, agent, name in db.execute(query).fetchall():
+        if not in_project(project):
+            continue
+        query = "SELECT key, role, call, text FROM messages WHERE conversation = ? AND role NOT NULL ORDER BY n"
+        messages = db.execute(query, (n,)).fetchall()
+        found = [key for key, role, call, text in messages if holds(id, role, f"{call}\n{text}")]
+        if path := files.get((agent, name)):
+            erasure.sources[path] = erasure.sources.get(path, False) or bool(found)
+        if found:
+            forks = "SELECT agent, name FROM copies JOIN sources ON n = source WHERE owner = ?"
+            erasure.sources |= {files[fork]: True for fork in db.execute(forks, (source,)) if fork in files}
+        if id == answering:
+            found += [key for key, role, _, _ in messages if role == "user"][-1:]
+        if found:
+            keys += found
+            stale.add(source)
+    if keys:
+        consent.note_erased(keys)
+    # Reading them again leaves out the same messages as a rebuild would.
+    for source in stale:
+        database.drop(db, source)
+    _update(db)
+    database.scrub(db)
+    return erasure
+
+
+def _message(conversation: str, row: Any) -> Message:
+    key, role, text, time, folder, call, *flags = row
+    failed, interjected, scripted, inconclusive = map(bool, flags)
+    return Message(
+        conversation, key, role, text, time, json.loads(folder), call, failed, interjected, scripted, inconclusive
+    )
+
+
+def _hit(row: Any, query: str, length: int) -> Hit:
+    agent, project, conversation, role, time, call, text, folder = row
+    return Hit(
+        agent,
+        project,
+        conversation,
+        role,
+        time,
+        full_text.snippet(f"{call}\n{text}", query, length),
+        json.loads(folder),
+    )

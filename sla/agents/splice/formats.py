@@ -1,0 +1,49 @@
+"""From a file's bytes to text and data, and back."""
+
+import re
+import tomllib
+from typing import Any, Literal
+
+from sla.agents.splice import json_tree, yaml_edits
+from sla.core.errors import ParseError
+
+Format = Literal["json", "jsonc", "yaml", "toml", "text"]
+BOM = "\ufeff"
+# Of a file that is parsed. Each edit parses it several times.
+MAX_BYTES = 1_000_000
+
+
+def decode(data: bytes, format: Format) -> tuple[str, str]:
+    """The byte order mark, if any, and the text after it."""
+    if format != "text" and len(data) > MAX_BYTES:
+        raise ParseError(f"the file is over {MAX_BYTES:,} bytes, so shorten it", 1)
+    if b"\0" in data:
+        raise ParseError("the file is UTF-16 or binary, and must be saved as UTF-8", 1)
+    try:
+        text = data.decode("utf-8", "surrogateescape" if format == "text" else "strict")
+    except UnicodeDecodeError as error:
+        raise ParseError("the file is not UTF-8", data.count(b"\n", 0, error.start) + 1) from error
+    return (BOM, text[1:]) if text.startswith(BOM) else ("", text)
+
+
+def encode(bom: str, text: str) -> bytes:
+    return (bom + text).encode("utf-8", "surrogateescape")
+
+
+def parse(text: str, format: Format) -> dict[str, Any]:
+    """The file's top-level mapping, which is empty for a blank file and for plain text."""
+    if format in ("json", "jsonc"):
+        root = json_tree.parse(text, comments=format == "jsonc")
+        return dict(root.value) if root else {}
+    if format == "yaml":
+        return yaml_edits.load(text)
+    if format == "toml":
+        try:
+            return tomllib.loads(text)
+        except RecursionError as error:
+            raise ParseError("nested too deeply", 1) from error
+        except ValueError as error:
+            line = re.search(r"at line (\d+)", str(error))
+            reason = re.sub(r" \(at .*\)", "", str(error))
+            raise ParseError(reason, int(line[1]) if line else text.rstrip().count("\n") + 1) from error
+    return {}

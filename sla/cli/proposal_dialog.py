@@ -1,0 +1,193 @@
+"""Shows proposals, and asks about them at a terminal. Whatever they hold is printed as plain text."""
+
+import os
+from collections.abc import Sequence
+
+import click
+
+from sla import proposals
+from sla.cli import editor
+from sla.cli.common import settled_place, warn, warn_of_mask, writing
+from sla.core.errors import SlaError
+from sla.learn.acceptance import apply, planning, revise
+from sla.learn.acceptance.planning import Plan
+from sla.proposals import Proposal, statuses
+from sla.proposals.checks import ChangedError
+from sla.proposals.edits import printable, text_of
+from sla.store.facts import one_line
+from sla.store.memory import Memory
+
+TARGETS = "One of repo, team, everywhere, persona, skill:NAME, or an instruction file that exists."
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_MEANINGS = {
+    "repo": "your private memory for this project",
+    "team": "the team's memory, in git",
+    "everywhere": "your memory for every project",
+    "persona": "how agents talk to you",
+}
+
+
+def line(text: str) -> str:
+    return one_line(printable(text))
+
+
+def heading(proposal: Proposal) -> str:
+    status = f"{proposal.status} until {proposal.until[:10]}" if proposal.until else proposal.status
+    labels = line(", ".join(filter(None, (proposal.kind, proposal.target, status))))
+    return f"{click.style(line(proposal.id), fg='cyan')}  {line(proposal.text)}  {click.style(f'({labels})', dim=True)}"
+
+
+def describe(proposal: Proposal, notes: Sequence[str] = ()) -> None:
+    is_suggestion = proposal.ask_target and proposal.status in proposals.OPEN
+    meaning = f" ({_MEANINGS[proposal.target]})" if proposal.target in _MEANINGS else ""
+    rows = [
+        ("Returned", proposal.news),
+        ("Asked", proposal.reason and f"because {proposal.reason.rstrip('.')}."),
+        *(("Evidence", _evidence(each)) for each in proposal.evidence),
+        ("Suggested" if is_suggestion else "Target", proposal.target + meaning),
+        ("Benefit", proposal.benefit),
+        ("Verify", proposal.verify),
+        *((each.status.title(), f"{each.time} {each.reason}") for each in proposal.decisions),
+    ]
+    click.echo(heading(proposal))
+    for name, text in rows:
+        if text:
+            click.echo(f"  {click.style(line(name).ljust(10), bold=True)} {line(text)}")
+    click.echo()
+    for each in printable(proposal.diff).split("\n") if proposal.diff else ():
+        click.secho(each, fg=_COLOURS.get(each[:1]))
+    for note in notes:
+        click.secho(line(note), fg="yellow")
+
+
+def _evidence(evidence: proposals.Evidence) -> str:
+    origin = ", ".join(filter(None, (evidence.note, evidence.agent, evidence.time[:10])))
+    return f'"{evidence.quote}" ({origin})' if evidence.quote else origin or evidence.id
+
+
+def tell(plan: Plan) -> None:
+    proposal = plan.proposal
+    where = f"the {proposal.target} scope" if proposal.target in ("repo", "team", "everywhere") else proposal.target
+    what = f"the skill {proposal.name} is in {where}" if proposal.name else f"written to {where}"
+    result = f": {line(what)}. `sla undo` takes it back." if proposal.status == "applied" else ". It changes no file."
+    click.echo(f"Accepted {proposal.id}{result}")
+
+
+def pick(question: str, options: Sequence[str], suggested: str = "") -> str:
+    """Empty if the user picks none. There is no default, so a stray Enter decides nothing."""
+    for number, option in enumerate(options, 1):
+        remarks = ", ".join(filter(None, (_MEANINGS.get(option), "suggested" * (option == suggested))))
+        click.echo(f"  {number}. {line(option)}" + click.style(f"  ({remarks})" * bool(remarks), dim=True))
+    known = {**{str(number): option for number, option in enumerate(options, 1)}, **{each: each for each in options}}
+    while (answer := _prompt(f"{question} (a number or a name, Enter for none)")) and answer not in known:
+        click.echo(f"Type a number from 1 to {len(options)}.")
+    return known.get(answer, "")
+
+
+def _prompt(question: str) -> str:
+    return str(click.prompt(question, default="", show_default=False)).strip()
+
+
+def _choose(actions: list[str]) -> str:
+    """`b` stands for rebase, since `r` rejects."""
+    keys = {"b" if action == "rebase" else action[0]: action for action in actions}
+    question = ", ".join(action.replace(key, f"[{key}]", 1) for key, action in keys.items())
+    known = {**keys, **{action: action for action in actions}}
+    while (answer := _prompt(question).lower()) not in known:
+        click.echo(f"Type one of: {', '.join(keys)}.")
+    return known[answer]
+
+
+def edit(id: str) -> bool:
+    """Whether anything changed. The editor runs with no lock held."""
+    memory = Memory(settled_place())
+    proposal = proposals.find(memory.place, id)
+    statuses.check(proposal, "accepted")
+    texts = revise.texts(memory, proposal)
+    if not (name := pick("File to edit", list(texts)) if len(texts) > 1 and os.isatty(0) else next(iter(texts))):
+        return False
+    with editor.edited(texts[name].encode(errors="surrogateescape"), name, proposal.path) as edited:
+        if is_changed := text_of(edited) != texts[name]:
+            with writing() as memory:
+                if revise.revise(memory, proposals.find(memory.place, id), name, text_of(edited)):
+                    warn_of_mask("the proposal")
+    return is_changed
+
+
+class Question:
+    """One proposal, asked about until the user decides or moves on."""
+
+    def __init__(self, id: str, *, target: str = "", rebase: bool = False, reason: str = "") -> None:
+        self.id, self.target, self.rebase, self.reason = id, target, rebase, reason
+
+    def ask(self) -> str:
+        """Returns the user's last action."""
+        while True:
+            memory = Memory(settled_place())
+            proposal = proposals.find(memory.place, self.id)
+            if proposal.status not in proposals.OPEN:
+                return "skip"  # Decided elsewhere meanwhile.
+            plan, first = self._show(memory, proposal)
+            options = planning.choices(memory, proposal)
+            action = _choose([*first, "edit", *["target"] * bool(options), "defer", "reject", "skip", "quit"])
+            try:
+                if self._act(action, plan, proposal, options):
+                    return action
+            except SlaError as error:
+                warn(line(str(error)))
+            click.echo()
+
+    def _show(self, memory: Memory, proposal: Proposal) -> tuple[Plan | None, list[str]]:
+        try:
+            plan = planning.plan(memory, proposal, target=self.target, rebasing=self.rebase)
+        except ChangedError as error:
+            describe(proposal, [f"{error.cause}. Rebase to see the change on top of the file as it is now."])
+            return None, ["rebase"]
+        except SlaError as error:
+            describe(proposal, [str(error)])
+            return None, []
+        plan.proposal.ask_target &= not self.target
+        describe(plan.proposal, plan.notes)
+        return plan, ["accept"]
+
+    def _act(self, action: str, plan: Plan | None, proposal: Proposal, options: list[str]) -> bool:
+        """Whether that settles it."""
+        if action == "accept" and plan:
+            return self._accept(plan, options)
+        if action in ("defer", "reject"):
+            self._put_aside(action, _prompt("Reason (Enter for none)"))
+        elif action == "target":
+            self.target = pick("Target", options, proposal.target) or self.target
+        elif action == "edit":
+            edit(self.id)
+        self.rebase |= action == "rebase"
+        return action in ("defer", "reject", "skip", "quit")
+
+    def _accept(self, plan: Plan, options: list[str]) -> bool:
+        if plan.proposal.ask_target:
+            shown = plan.proposal.target
+            self.target = pick("Where should it go?", list(dict.fromkeys([shown, *options])), shown)
+            if self.target != shown:
+                return False  # Its diff comes first.
+        with writing() as memory:
+            choices = {"reason": self.reason or "accepted at the terminal", "target": self.target}
+            tell(apply.accept(memory, plan.proposal, rebase=self.rebase, seen=plan.proposal.diff, **choices))
+        return True
+
+    def _put_aside(self, action: str, reason: str) -> None:
+        with writing() as memory:
+            proposal = proposals.find(memory.place, self.id)
+            decided = (statuses.defer if action == "defer" else statuses.reject)(memory, proposal, reason=reason)
+        click.echo(outcome(decided))
+
+
+def outcome(proposal: Proposal) -> str:
+    later = f" It comes back on {proposal.until[:10]}." if proposal.until else ""
+    return f"{proposal.status.title()} {proposal.id}.{later}"
+
+
+def walk(waiting: Sequence[Proposal]) -> None:
+    for number, proposal in enumerate(waiting, 1):
+        click.secho(f"\nProposal {number} of {len(waiting)}", bold=True)
+        if Question(proposal.id).ask() == "quit":
+            return

@@ -1,0 +1,170 @@
+"""The commands that only read. They also work where a sandbox makes the home read-only."""
+
+import os
+from typing import Any
+
+import click
+
+from sla import agents
+from sla.cli.common import FREE_TEXT, caller_is_among, json_option, print_json, reading, settled_place
+from sla.core import activity, paths, profiles
+from sla.core.errors import SlaError
+from sla.core.projects import Place, locate
+from sla.learn.authority import Origin
+from sla.store import already_loaded, globs, journal, search
+from sla.store.context import Standing
+from sla.store.facts import Fact, one_line
+from sla.store.memory import Memory
+
+
+@click.command("list")
+@click.option("--archived", is_flag=True, help="List the forgotten and replaced facts instead.")
+@json_option
+def list_facts(archived: bool, as_json: bool) -> None:
+    """List the facts, highest ranked first, with how many conversations taught each.
+
+    \b
+    Example:
+      sla list
+    """
+    facts = reading().facts(archived=archived)
+    if as_json:
+        print_json([fact.to_json() for fact in facts])
+    elif facts:
+        click.echo("\n".join(map(_row, facts)))
+    else:
+        click.echo(
+            "Nothing is archived." if archived else "No facts yet. Correct an agent, or run `sla remember TEXT`."
+        )
+
+
+def _row(fact: Fact) -> str:
+    labels = click.style(f"{fact.scope.name:<10}  {fact.type:<9}  {fact.tier:<4} {fact.count:>2}×", dim=True)
+    text = f"{fact.title}: {fact.rule}" if fact.title else fact.rule
+    return f"{click.style(fact.id, fg='cyan')}  {labels}  {'[pinned] ' * fact.pinned}{text}"
+
+
+@click.command(context_settings=FREE_TEXT)
+@click.argument("query", nargs=-1, required=True)
+@click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True, help="At most this many facts.")
+@json_option
+def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Search all facts, with the cut-off that prompts use.
+
+    \b
+    Example:
+      sla recall 'stripe webhook signature'
+    """
+    memory, text = reading(quiet=True), " ".join(query)
+    rows = search.relevant(memory, text, limit=limit) + globs.matching(memory, text, memory.place.root)
+    facts = memory.at_rows(rows)[:limit] if caller_is_among(memory.place.agents) else []
+    _note_fetched(memory, facts)
+    if as_json:
+        print_json([fact.to_json() for fact in facts])
+    elif facts:
+        click.echo("\n".join(_row(fact) + f"\n          Why: {one_line(fact.why)}" * bool(fact.why) for fact in facts))
+    else:
+        click.echo("No fact matches.", err=True)
+
+
+def _note_fetched(memory: Memory, facts: list[Fact]) -> None:
+    """For the report, a fact that a model has fetched is one that its conversation was given."""
+    place = memory.place
+    if place.project and not place.is_paused:
+        conversation = Origin.of_this_process(place).conversation
+        activity.note_given(place.project.id, conversation, [fact.id for fact in facts], 0)
+
+
+def _sources(memory: Memory, fact: Fact) -> list[dict[str, Any]]:
+    sql = "SELECT change FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced')"
+    changes = [change for (change,) in memory.query(sql, (fact.id,))]
+    entries = reversed(list(journal.entries(*changes))) if changes else ()
+    return [
+        {"time": entry.source.get("time", entry.time)} | {key: entry.source.get(key, "") for key in ("agent", "quote")}
+        for entry in entries
+    ]
+
+
+@click.command()
+@click.argument("id")
+@json_option
+def show(id: str, as_json: bool) -> None:
+    """Show a fact, with its Why and where it came from.
+
+    ID may also be the fact's name or title.
+
+    \b
+    Example:
+      sla show use-pnpm
+    """
+    memory = reading(quiet=True)
+    if not caller_is_among(memory.place.agents):
+        raise SlaError("sla is off, or this project is not enrolled for this agent. Run `sla init` here first.")
+    fact = memory.find(id, archived=None)
+    sources = _sources(memory, fact)
+    _note_fetched(memory, [fact])
+    if as_json:
+        print_json({**fact.to_json(), "sources": sources})
+        return
+    states = [fact.scope.name, fact.type, fact.tier, *["pinned"] * fact.pinned, *["archived"] * fact.scope.archived]
+    click.echo(f"{click.style(fact.id, fg='cyan')}  {fact.title or fact.name}  ({', '.join(states)})\n\n{fact.text}\n")
+    summary = "" if fact.description.rstrip("…") in one_line(fact.text) else fact.description
+    details = [
+        ("Description", summary),
+        ("Why", fact.why),
+        ("How to apply", fact.how),
+        ("Replaced by", fact.replaced_by),
+        ("Archived because", fact.reason),
+    ]
+    details += [("Triggers", ", ".join(fact.triggers)), ("Paths", ", ".join(fact.paths))]
+    details += [("Guard", each) for each in fact.guards]
+    for source in sources:
+        quote = f': "{source["quote"]}"' if source["quote"] else ""
+        details.append(("Taught", f"{source['time'][:10]}, {source['agent'] or 'command line'}{quote}"))
+    for label, value in [*details, ("File", paths.tilde(fact.path))]:
+        if value:
+            click.echo(click.style(f"{label}: ", bold=True) + value)
+
+
+def _review_leftovers(place: Place, agent: str) -> None:
+    """Where an agent's hooks do not run, its model's `sla context` is the only sign that it has started."""
+    from sla.hook import background, schedule
+
+    if not os.access(paths.home(), os.W_OK):
+        return
+    if profiles.are_several() and not locate(place.root).is_registered():
+        background.drain(agent, place.root, wait=True)  # That binds the project, before its transcript is read.
+    if schedule.advance("start", place.register().id, agent, agents.conversation(agent)):
+        background.review(agent, place.root)
+
+
+@click.command()
+@json_option
+def context(as_json: bool) -> None:
+    """Print what an agent is told at the start of a conversation.
+
+    Prints nothing in a project that is not enrolled.
+
+    \b
+    Example:
+      sla context
+    """
+    place = settled_place()
+    caller, standing = next((agent for agent in agents.running() if agent in place.agents), None), None
+    if place.agents and caller_is_among(place.agents):
+        memory = reading(quiet=True)
+        if caller:
+            standing = Standing(memory, already_loaded.wanted_by(memory, caller, "."), reader=(caller, "."))
+        else:
+            standing = Standing(memory)
+    if caller and standing:
+        activity.note_given(
+            place.register().id, agents.conversation(caller), standing.lines, len(standing.text.encode())
+        )
+        _review_leftovers(place, caller)
+    if as_json:
+        print_json({"text": standing.text if standing else "", "left_out": standing.left_out if standing else 0})
+    elif standing:
+        click.echo(standing.text, nl=False)
+    elif not agents.running():
+        click.echo("This project is not enrolled, so agents are told nothing. Run `sla init` here.", err=True)

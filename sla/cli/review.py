@@ -1,0 +1,225 @@
+"""`sla review`, and the offer of it that ends `sla init`."""
+
+import time
+from dataclasses import asdict
+
+import click
+
+from sla.agents.history.index import History
+from sla.cli.common import (
+    has_terminal,
+    json_option,
+    plural,
+    print_json,
+    say_waiting,
+    settled_place,
+    tell_dropped,
+    warn,
+    warn_of_mask,
+)
+from sla.cli.ledger import describe
+from sla.core import config, off, paths, purges, turns
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.core.wording import local_day
+from sla.learn.skill_candidates import Drafted
+from sla.llm import client
+from sla.llm.runner import CHARACTERS_PER_TOKEN, choose
+from sla.review import runs, saved
+from sla.review.batches import Batch
+from sla.review.reviewer import Job, Report
+from sla.store import journal
+from sla.store.facts import shorten
+
+HISTORY_DAYS = 14
+# A review of the history stops after this many failures in a row.
+MAX_FAILURES = 3
+_VERBS = {
+    "created": "Learned",
+    "observed": "Workflow",
+    "replaced": "Now",
+    "enriched": "Added to",
+    "proposed": "Proposed as",
+    "held": "Held for you as",
+}
+
+
+@click.command()
+@click.option("--history", "of_history", is_flag=True, help="Learn from this project's past conversations.")
+@click.option("--days", type=click.IntRange(1, runs.MAX_HISTORY_DAYS), help=f"How far back.  [default: {HISTORY_DAYS}]")
+@click.option("--all", "all_projects", is_flag=True, help="With --history: of every enrolled project.")
+@click.option("--dry-run", is_flag=True, help="With --history: show how much would be sent, and send nothing.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before sending.")
+@json_option
+@purges.restarting
+def review(of_history: bool, days: int | None, all_projects: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Review every turn that waits, now, and print what was learned.
+
+    It waits for a running review, and ignores the back-off and the daily cap.
+
+    \b
+    Example:
+      sla review
+      sla review --history --days 7
+    """
+    if not of_history and (days or all_projects or dry_run):
+        raise click.UsageError("--days, --all and --dry-run go with --history.")
+    place, began = settled_place(), time.time()
+    if off.is_off():
+        raise SlaError("SLA_OFF is set, so nothing was reviewed.")
+    if not (place.registry.has_enrolled() if all_projects or not of_history else place.agents):
+        raise SlaError("This project is not enrolled, so its conversations are not read. Run `sla init` here first.")
+    if of_history and place.is_paused and not all_projects:
+        raise SlaError("Learning is paused in this project, so nothing was reviewed. `sla resume` ends that.")
+    teller = _Teller(as_json)
+    with client.alone(say_waiting), runs.indexed(warn) as history:
+        teller.tell_meanwhile(began)
+        if not of_history:
+            teller.review(runs.waiting(history), history)
+        elif history:
+            project = place.register().id if place.can_be_project and not all_projects else ""
+            jobs = runs.past(history, days or HISTORY_DAYS, project)
+            teller.note(_amount(jobs, days or HISTORY_DAYS))
+            teller.planned = {"turns": sum(len(job.batch.turns) for job in jobs), "calls": len(jobs)}
+            teller.planned["characters"] = sum(len(job.prompt) for job in jobs)
+            asks = has_terminal() and not (yes or as_json)
+            if jobs and not dry_run and (not asks or click.confirm("Send it?", default=True)):
+                teller.review([job.batch for job in jobs], history)
+        else:
+            raise SlaError("Without the transcripts there is no history to review. Mend the cause above.")
+    teller.finish(quietly=of_history)
+
+
+class _Teller:
+    """Reviews batches in the foreground, and tells what comes of each."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self.reports: list[Report] = []
+        self.drafted: list[Drafted] = []
+        self.planned: dict[str, int] = {}
+
+    def note(self, line: str) -> None:
+        click.echo(line, err=self.as_json)
+
+    def tell_meanwhile(self, began: float) -> None:
+        for entry in journal.entries():
+            if not began <= entry.seconds <= time.time():
+                break
+            if entry.source.get("by") == saved.BY_REVIEW:
+                self.note(f"The running review did this: {entry.summary}")
+
+    def review(self, found: list[Batch], history: History | None) -> None:
+        for number, batch in enumerate(found, 1):
+            if len(found) > 1 or not batch.is_queued:
+                day, size = local_day(batch.start), plural(len(batch.turns), "turn")
+                click.echo(f"[{number}/{len(found)}] {batch.agent}, {day}, {size}", err=True)
+            try:
+                report = runs.on_request(batch, history)
+            except KeyboardInterrupt:
+                command = "sla review" if batch.is_queued else "sla review --history"
+                click.echo(f"\nStopped. What was learned is kept, and `{command}` goes on from here.", err=True)
+                raise SystemExit(130) from None
+            if report:
+                self._tell(report)
+            latest = self.reports[-MAX_FAILURES:]
+            if not batch.is_queued and sum(bool(each.error) for each in latest) == MAX_FAILURES:
+                return
+        self.drafted = runs.drafts(history)
+        for each in self.drafted:
+            self.note(describe(each))
+
+    def _tell(self, report: Report) -> None:
+        self.reports.append(report)
+        for result in [] if self.as_json else report.results:
+            if result.action == "dropped":
+                tell_dropped(result.op, result.text)
+            else:
+                verb = _VERBS.get(result.action, result.action.capitalize())
+                click.echo(f"{verb} {click.style(result.id, fg='cyan')}: {shorten(result.text, 300)}")
+                if result.masked:
+                    warn_of_mask(result.id)
+
+    def finish(self, *, quietly: bool) -> None:
+        """`quietly` leaves out the line that there was nothing to do."""
+        done = sum(len(report.batch.turns) for report in self.reports if not report.error)
+        failures = [report for report in self.reports if report.error]
+        left = max(self.planned.get("turns", 0) - done, sum(len(report.batch.turns) for report in failures))
+        results = [asdict(each) | {"project": r.batch.project} for r in self.reports for each in r.results]
+        learned = [each for each in results if each["action"] != "dropped"]
+        for each in learned:
+            if not each["masked"]:
+                del each["masked"]
+        if self.as_json:
+            dropped = [{"op": each["op"], "reason": each["text"]} for each in results if each["action"] == "dropped"]
+            summary = {"turns": done, "calls": len(self.reports), "learned": learned, "dropped": dropped}
+            summary["drafted"] = [asdict(each) for each in self.drafted]
+            errors = [report.error for report in failures]
+            print_json({**summary, "errors": errors, **({"planned": self.planned} if self.planned else {})})
+        elif done:
+            outcome = f"{plural(len(learned), 'change')}. `sla log` lists them." if learned else "nothing new."
+            click.echo(f"Reviewed {plural(done, 'turn')}: {outcome}")
+        elif not (failures or quietly):
+            is_paused = turns.turn_files(states=turns.WAITING)
+            click.echo(
+                "What waits is in a project where learning is paused." if is_paused else "Nothing waits for review."
+            )
+        if failures:
+            causes = " ".join(list(dict.fromkeys(report.error for report in failures))[:3])
+            raise SlaError(f"{causes} {plural(left, 'turn')} could not be reviewed, and none is lost: run this again.")
+
+
+def _amount(jobs: list[Job], days: int) -> str:
+    if not jobs:
+        return f"No conversation of the last {plural(days, 'day')} is left to review."
+    said, characters = sum(len(job.batch.turns) for job in jobs), sum(len(job.prompt) for job in jobs)
+    conversations = len({(job.batch.agent, job.batch.conversation) for job in jobs})
+    runners = [
+        (choose(agent), root) for agent, root in dict.fromkeys((job.batch.agent, job.place.root) for job in jobs)
+    ]
+    payers = "; ".join(dict.fromkeys(f"{runner.title}, paid by {runner.login(root)}" for runner, root in runners))
+    return (
+        f"{plural(said, 'turn')} in {plural(conversations, 'conversation')} of the last {plural(days, 'day')}: "
+        f"{plural(len(jobs), 'call')} with about {characters:,} characters "
+        f"({characters // CHARACTERS_PER_TOKEN:,} tokens), redacted, to {payers}."
+    )
+
+
+def offer_before_move(place: Place) -> None:
+    """Once the project is in another profile, this one reviews nothing of it. Call this inside `client.alone`."""
+    project = place.register().id
+    count = len(turns.turn_files(project, turns.WAITING))
+    if not count or place.is_paused or off.is_off() or not config.get("review.enabled"):
+        return
+    if not click.confirm(f"Review {plural(count, 'waiting turn')} in {paths.profile_name()} first?", default=True):
+        return
+    teller = _Teller(as_json=False)
+    try:
+        with runs.indexed(warn) as history:
+            teller.review([batch for batch in runs.waiting(history) if batch.project == project], history)
+        teller.finish(quietly=True)
+    except SlaError as error:
+        warn(str(error))
+
+
+def offer(place: Place, *, is_global: bool, ask: bool) -> None:
+    """Ends `sla init`. Only a person's yes sends anything."""
+    command = "sla review --history" + " --all" * is_global
+    if not ask or client.is_running():
+        click.echo(f"\n`{command}` learns from your conversations of the last {HISTORY_DAYS} days.")
+        return
+    with client.alone(say_waiting), runs.indexed(warn) as history:
+        jobs = runs.past(history, HISTORY_DAYS, "" if is_global else place.register().id) if history else []
+        if not jobs:
+            return
+        click.secho("\nPast conversations", bold=True)
+        teller = _Teller(as_json=False)
+        try:
+            click.echo(f"  {_amount(jobs, HISTORY_DAYS)}")
+            if not click.confirm("  Learn from them now?", default=False):
+                click.echo(f"  `{command}` does it later.")
+                return
+            teller.review([job.batch for job in jobs], history)
+            teller.finish(quietly=True)
+        except SlaError as error:
+            warn(f"{error} `{command}` goes on from here.")

@@ -1,0 +1,83 @@
+"""Search of past conversations."""
+
+import os
+from typing import Any
+
+import click
+
+from sla import agents
+from sla.agents.history import full_text
+from sla.agents.history.index import History, Hit
+from sla.cli.common import FREE_TEXT, caller_is_among, check_conversation, json_option, print_json, warn
+from sla.core import ids, paths
+from sla.core.errors import SlaError
+from sla.core.projects import Registry
+from sla.core.screen import clean_line
+from sla.core.wording import local_day
+
+# Behind a long update, what is indexed so far is better than a wait.
+_PATIENCE_SECONDS = 20
+
+
+@click.command(context_settings=FREE_TEXT)
+@click.argument("query", nargs=-1, required=True)
+@click.option("--agent", type=click.Choice(agents.names()), help="Search only this agent's conversations.")
+@click.option("--here", is_flag=True, help="Search only this project.")
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="Show at most this many.")
+@json_option
+def search(query: tuple[str, ...], agent: str | None, here: bool, limit: int, as_json: bool) -> None:
+    """Search past conversations with all agents, in all enrolled projects of this profile.
+
+    A message must have every word, in any form. Words in double quotes must stand side by side.
+
+    \b
+    Example:
+      sla search frozen lockfile
+    """
+    check_conversation()
+    text, registry = " ".join(query), Registry()
+    if not full_text.expression(text):
+        raise SlaError("There is no word to search for. Give one or more, as in `sla search frozen lockfile`.")
+    place = registry.locate(".")
+    if here and not place.agents:
+        raise SlaError("This project is not enrolled. Run `sla init` here, or leave out --here.")
+    with History() as history:
+        for problem in history.update(_PATIENCE_SECONDS):
+            warn(clean_line(f"{paths.tilde(problem.path)} was not read: {problem.reason}."))
+        project = place.register().id if here else ""
+        hits = history.search(text, project=project, agent=agent or "", limit=limit, among=_for_the_caller(registry))
+    rows = [_row(hit, registry) for hit in hits]
+    if as_json:
+        print_json(rows)
+    elif rows:
+        click.echo("\n\n".join(map(_shown, rows)))
+    elif registry.has_enrolled(in_profile=True):
+        click.echo("No conversation matches.")
+    else:
+        click.echo("No project is enrolled, so no conversation is read. Run `sla init` in one.")
+
+
+def _for_the_caller(registry: Registry) -> list[str] | None:
+    """The projects whose conversations it may get. None stands for all."""
+    if caller_is_among(registry.global_agents):
+        return None
+    return [id for id, project in registry.projects.items() if caller_is_among(project.agents)]
+
+
+def _row(hit: Hit, registry: Registry) -> dict[str, Any]:
+    stored = registry.projects.get(hit.project)
+    name = stored.name if stored else os.path.basename(registry.locate(hit.folder).root)
+    return {
+        "agent": hit.agent,
+        "project": clean_line(name),
+        "date": local_day(hit.time),
+        "time": ids.timestamp(hit.time),
+        "conversation": hit.conversation,
+        "role": hit.role,
+        "snippet": hit.snippet,
+    }
+
+
+def _shown(row: dict[str, Any]) -> str:
+    heading = "  ".join(row[key] for key in ("date", "project", "agent", "role"))
+    return f"{click.style(heading, bold=True)}\n  {row['snippet']}"

@@ -1,0 +1,154 @@
+"""`sla share`, and what `sla init` says about the team scope."""
+
+import os
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from sla import agents
+from sla.cli.common import has_terminal, json_option, plural, print_json, reading, warn, writing
+from sla.core import git
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.learn.team import pointer, sharing, waiting
+from sla.learn.team.sharing import Shared
+from sla.proposals import targets
+from sla.proposals.edits import label, printable
+from sla.store import changes, skills
+from sla.store.changes import Change
+from sla.store.facts import Fact, shorten
+from sla.store.memory import Memory
+
+_VERBS = {"shared": "Shared", "updated": "Updated the team's copy of", "unchanged": "The team already has"}
+
+
+@click.command()
+@click.argument("id", required=False)
+@click.option(
+    "--pointer",
+    "with_pointer",
+    is_flag=True,
+    help="Point the project's existing instruction file to the team's facts, for teammates without sla.",
+)
+@json_option
+def share(id: str | None, with_pointer: bool, as_json: bool) -> None:
+    """Copy a fact or a skill into .sla/ in this repository, for you to commit.
+
+    ID is a fact's id, name or title, or a skill's name. Quotes, home paths and counters are left out.
+
+    \b
+    Example:
+      sla share use-pnpm
+      sla share skill:cut-release
+      sla share --pointer
+    """
+    if not (id or with_pointer):
+        raise click.UsageError("Name a fact or a skill to share. `sla list` and `sla skill list` show them.")
+    with writing() as memory:
+        sharing.team_of(memory)
+        place, is_first = memory.place, not _facts(memory)
+        if with_pointer and not pointer.candidates(place):
+            raise SlaError(
+                "This project has no instruction file for the team, such as AGENTS.md, and sla creates none. "
+                "Write one, or leave out --pointer."
+            )
+        shared = _share(memory, id) if id else None
+        pointed = _point(memory) if with_pointer else []
+    if shared and git.is_ignored(shared.path):
+        warn(f"git ignores {label(shared.path, place.root)}. `git check-ignore -v` on it names the line to remove.")
+    if as_json:
+        print_json({**(asdict(shared) if shared else {}), "pointers": pointed})
+        return
+    if shared:
+        _tell(shared, place)
+    if with_pointer:
+        click.echo(f"Added the pointer to {_named(pointed, place)}." if pointed else "The pointer is there already.")
+    elif is_first and _facts(memory):
+        _offer_pointer(place, ask=has_terminal() and not agents.running())
+
+
+def _share(memory: Memory, id: str) -> Shared:
+    found, change = sharing.find(memory, id), Change("")
+    shared = sharing.add(change, memory, found)
+    what = f"{found.id}: {shorten(found.rule, 100)}" if isinstance(found, Fact) else f"the skill {found.name}"
+    change.summary = f"share {what}"
+    if change.writes:
+        changes.apply(memory, change)
+    return shared
+
+
+def _tell(shared: Shared, place: Place) -> None:
+    what = shared.id if shared.kind == "fact" else f"the skill {shared.id}"
+    click.echo(printable(f"{_VERBS[shared.action]} {what}: {label(shared.path, place.root)}"))
+    if shared.left_out:
+        click.echo("These lines held a quote, home path, counter or secret. Only your own copy has them in full:")
+        click.secho("\n".join(f"  {shorten(line, 110)}" for line in shared.left_out), dim=True)
+    if shared.action != "unchanged":
+        click.echo("Read it, then `git add .sla` and commit." if place.git_dir else "This folder is not in git yet.")
+
+
+def _facts(memory: Memory) -> int:
+    sql = "SELECT count(*) FROM facts WHERE scope = ? AND score IS NOT NULL"
+    return int(memory.query(sql, (sharing.team_of(memory).key,))[0][0])
+
+
+def _named(files: list[str], place: Place) -> str:
+    return printable(" and ".join(label(path, place.root) for path in files))
+
+
+def _point(memory: Memory) -> list[str]:
+    if wanted := pointer.lacking(memory.place):
+        changes.apply(memory, pointer.adding(memory.place, wanted))
+    for path in wanted:
+        for note in targets.cut_off_notes(memory.place, path, os.path.getsize(path)):
+            warn(printable(note))
+    return wanted
+
+
+def _offer_pointer(place: Place, *, ask: bool) -> None:
+    if not (wanted := pointer.lacking(place)):
+        return
+    click.echo(f"  A short pointer in {_named(wanted, place)} would lead agents without sla to the team's facts.")
+    if ask and click.confirm("  Add it?", default=False):
+        with writing() as memory:
+            _point(memory)
+        click.echo("  Added, for you to commit.")
+    else:
+        click.echo("  `sla share --pointer` adds it.")
+
+
+def standing(memory: Memory) -> dict[str, Any]:
+    unapproved = [{"kind": each.kind, "id": each.name} for each in waiting.unapproved(memory)]
+    return {"unapproved": unapproved, "not_loaded": waiting.is_left_out(memory.place)}
+
+
+def status_lines(report: dict[str, Any]) -> list[str]:
+    guards, held = (
+        [each["id"] for each in report["unapproved"] if each["kind"] == kind] for kind in ("guard", "skill")
+    )
+    return [
+        *[f"Off until you approve: {plural(len(guards), 'guard')}. `sla guard list` shows each."] * bool(guards),
+        *[f"Can run code, so held until you approve: {', '.join(held)}. `sla skill list` says how."] * bool(held),
+        *["What is in .sla/ is not loaded, since --global is not enough. Run `sla init` here."] * report["not_loaded"],
+    ]
+
+
+def offer(*, ask: bool) -> None:
+    """At the end of `sla init`: what came with the repository, what of it waits for the user, and the pointer."""
+    memory = reading(quiet=True)
+    place, team = memory.place, memory.team
+    if not (team and place.project):
+        for line in status_lines(standing(memory)):
+            click.echo(f"\n{line}")
+        return
+    facts, theirs = _facts(memory), skills.at([team])
+    if not (facts or theirs or place.project.learn_into == "team"):
+        return
+    click.secho("\nShared with the team", bold=True)
+    click.echo(f"  {plural(facts, 'fact')} and {plural(len(theirs), 'skill')}, in .sla/")
+    for line in status_lines(standing(memory)):
+        click.echo(f"  {line}")
+    waiting.note_told(waiting.unapproved(memory))
+    if facts or place.project.learn_into == "team":
+        _offer_pointer(place, ask=ask)

@@ -1,0 +1,103 @@
+"""Puts a run's prompts to the model, each at most once, and the workers' several at a time."""
+
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from sla.core import off
+from sla.core.errors import SlaError
+from sla.core.screen import clean
+from sla.improve import project_groups
+from sla.improve.runs import Run
+from sla.improve.snapshots import Call, Snapshot
+from sla.llm import client
+from sla.llm.runner import ModelError, Runner
+
+MAX_OPERATIONS = 200
+_counting = threading.Lock()
+
+
+def ask(run: Run, name: str, runner: Runner, prompt: str, folder: str) -> list[object]:
+    """`name` stands for the same question when the run is resumed."""
+    if (operations := run.reply(name)) is None:
+        run.check()
+        try:
+            reply = client.ask(runner, prompt, folder, purpose="improve")
+        finally:
+            with _counting:
+                run.calls += 1
+        operations = [_cleaned(each) for each in reply.operations[:MAX_OPERATIONS]]
+        run.keep(name, operations)
+    return operations
+
+
+def _cleaned(value: object, depth: int = 5) -> object:
+    """Redacted before it is stored, and no deeper than any operation is."""
+    if isinstance(value, dict):
+        return {clean(key): _cleaned(each, depth - 1) for key, each in value.items() if depth}
+    if isinstance(value, list):
+        return [_cleaned(each, depth - 1) for each in value[:MAX_OPERATIONS] if depth]
+    return clean(value) if isinstance(value, str) else value
+
+
+def permitted(call: Call, snapshot: Snapshot) -> project_groups.Places:
+    """The user may have paused a project, or taken it or an agent out, since the run began."""
+    circle = snapshot.circles[call.circle]
+    places = project_groups.reopened({id: snapshot.roots[id] for id in call.projects or circle})
+    is_withdrawn = not places or any(id not in places for id in call.projects)
+    if is_withdrawn or any(
+        off.is_silenced(each.conversation) or each.agent not in places[each.project].agents for each in call.windows
+    ):
+        raise SlaError("Learning from it was stopped while the run was under way.")
+    return places
+
+
+def by_workers(run: Run, snapshot: Snapshot, calls: list[Call], workers: int) -> Iterator[tuple[Call, SlaError | None]]:
+    """Each call as it ends, with its error. Call this inside `asking.alone`."""
+    waiting = deque(calls)
+    ended: queue.SimpleQueue[tuple[Call, BaseException | None]] = queue.SimpleQueue()
+    outages: dict[Runner, ModelError] = {}
+
+    def put(call: Call) -> None:
+        places = permitted(call, snapshot)
+        runner = project_groups.runner_for(places.values(), call.windows[0].agent if call.windows else "")
+        if runner in outages:
+            raise outages[runner]
+        try:
+            ask(
+                run, call.id, runner, call.prompt, places[call.windows[0].project if call.windows else min(places)].root
+            )
+        except ModelError as error:
+            outages.update({runner: error} if error.is_outage else {})
+            raise
+
+    for _ in range(min(workers, len(calls))):
+        # A daemon, so that Ctrl-C need not wait for it. Each call's watchdog then ends its program.
+        threading.Thread(target=_work, args=(put, waiting, ended), daemon=True).start()
+    try:
+        for _ in calls:
+            call, error = ended.get()
+            if not isinstance(error, SlaError | None):
+                raise error
+            yield call, error
+    finally:
+        waiting.clear()
+
+
+def _work(
+    put: Callable[[Call], None],
+    waiting: deque[Call],
+    ended: "queue.SimpleQueue[tuple[Call, BaseException | None]]",
+) -> None:
+    while True:
+        try:
+            call = waiting.popleft()
+        except IndexError:
+            return
+        try:
+            put(call)
+        except Exception as error:
+            ended.put((call, error))
+        else:
+            ended.put((call, None))

@@ -1,0 +1,203 @@
+"""Takes a run from its snapshot to its proposals. Every step can be gone through again after a kill."""
+
+from collections.abc import Callable
+
+from sla.core import projects, purges, transaction
+from sla.core.errors import SlaError
+from sla.core.wording import plural
+from sla.improve import model_calls, priorities, progress, project_groups, reconcile, runs, trials
+from sla.improve.planning import Planner
+from sla.improve.prioritize import Weigher
+from sla.improve.progress import Progress
+from sla.improve.project_groups import Circle
+from sla.improve.reports import Harvest, Report
+from sla.improve.request import Limits, Request
+from sla.improve.runs import AlteredError, Run
+from sla.improve.snapshots import Call
+from sla.learn import remember
+from sla.llm import client
+from sla.llm.runner import ModelError
+from sla.store.changes import Change
+
+
+@purges.restarting
+def begin(request: Request) -> Run:
+    """The run of this request that was interrupted, or else a new one. Call this inside `runs.alone`."""
+    limits = Limits.load()
+    runs.sweep()
+    if run := runs.unfinished(request):
+        return run
+    priorities.create()
+    planner = Planner(request, limits)
+    snapshot = planner.snapshot()
+    with transaction.locked():
+        purges.check()
+        return Run.start(request, snapshot, planner.coverage, planner.names)
+
+
+class Conductor:
+    def __init__(self, run: Run, tell: Callable[[str], None]) -> None:
+        self._run, self._tell = run, tell
+        self._blamed: set[str] = set()
+
+    def conduct(self) -> None:
+        """Call this inside `runs.alone`. What goes wrong is in the run's `errors`."""
+        run = self._run
+        run.state, run.errors, run.attempts = "running", [], run.attempts + 1
+        run.store()
+        try:
+            self._snapshot = run.snapshot()
+            with client.alone(lambda: self._step("Waiting for the review that is running.")):
+                self._read()
+                for number in range(len(self._snapshot.circles)):
+                    self._settle(number)
+            run.end("finished")
+        except AlteredError as error:
+            run.fail(str(error))
+            run.end("abandoned")
+        except (SlaError, OSError) as error:
+            # A write that failed has left this copy ahead of the disk.
+            vars(run).update(vars(runs.load(run.id) or run) | {"calls": run.calls, "state": "failed"})
+            run.fail(f"{error} What was answered is kept, and the same command goes on from here.")
+            run.store()
+        except Exception:
+            # Going on from the same replies would only meet the same fault.
+            run.fail("The run met a fault in sla. `sla doctor` shows it.")
+            run.end("abandoned")
+            raise
+
+    def _step(self, line: str) -> None:
+        self._run.step = line
+        self._run.store()
+        self._tell(line)
+
+    def _read(self) -> None:
+        run = self._run
+        calls = [call for call in self._snapshot.calls if f"record-{call.circle}" not in run.done]
+        waiting = [call for call in calls if run.reply(call.id) is None]
+        if waiting:
+            self._step(f"[{len(calls) - len(waiting)}/{len(calls)}] Reading.")
+        ended = model_calls.by_workers(run, self._snapshot, waiting, Limits.load().workers)
+        for number, (call, error) in enumerate(ended, len(calls) - len(waiting) + 1):
+            if error and not isinstance(error, AlteredError):
+                run.fail(f"Could not read {self._subject(call)}. {error}")
+            if isinstance(error, ModelError) and not error.is_outage:
+                self._blamed.add(call.id)
+            self._step(f"[{number}/{len(calls)}] {'Could not read' if error else 'Read'} {self._subject(call)}.")
+        run.check()
+
+    def _subject(self, call: Call) -> str:
+        if not call.windows:
+            return "the setup"
+        count = len(call.windows)
+        return f"{plural(count, 'conversation')} of {self._run.names[call.windows[0].project]}"
+
+    def _circle(self, number: int) -> Circle | None:
+        """As it may be now."""
+        places = project_groups.reopened({id: self._snapshot.roots[id] for id in self._snapshot.circles[number]})
+        try:
+            return Circle(places, project_groups.runner_for(places.values())) if places else None
+        except SlaError as error:
+            self._run.fail(f"{', '.join(self._run.names[id] for id in places)} could not be studied. {error}")
+            return None
+
+    def _settle(self, number: int) -> None:
+        run, calls = self._run, [call for call in self._snapshot.calls if call.circle == number]
+        if f"record-{number}" not in run.done:
+            circle = self._circle(number)
+            answered = [call for call in calls if circle and self._is_usable(call)]
+            for call in (call for call in calls if call not in answered):
+                self._uncount(call)
+            if circle:
+                self._record(number, circle, answered, [call for call in calls if call.id in self._blamed])
+        if f"weigh-{number}" in run.done or not (circle := self._circle(number)):
+            return
+        tested = {id for call in calls if self._is_usable(call) for id in call.trials}
+        weigher = Weigher(run, circle, self._snapshot.priorities, tested)
+        if weigher.is_due:
+            self._step("Prioritising.")
+            try:
+                weigher.weigh(f"weigh-{number}")
+            except ModelError as error:
+                run.fail(f"The findings are recorded, and the next run prioritises them. {error}")
+
+    def _is_usable(self, call: Call) -> bool:
+        try:
+            model_calls.permitted(call, self._snapshot)
+        except SlaError:
+            return False
+        return self._run.reply(call.id) is not None
+
+    def _uncount(self, call: Call) -> None:
+        """It stays pending, and must not pass for read."""
+        coverage = self._run.coverage
+        if call.id in self._run.done:
+            return
+        self._run.done.append(call.id)
+        for window in call.windows:
+            coverage.count(window.project, conversations=-1, characters=-window.size, pending=not window.has_more)
+        unread = len({part.path for part in call.parts if part.is_new})
+        coverage.files, coverage.pending_files = max(0, coverage.files - unread), coverage.pending_files + unread
+        project = call.windows[0].project if call.windows else ""
+        coverage.error(self._subject(call), "no model has read it", project)
+
+    def _record(self, number: int, circle: Circle, answered: list[Call], blamed: list[Call]) -> None:
+        """The findings and the marks of what was read are one transaction."""
+        run = self._run
+        harvest = Harvest(run, {each.id: each for each in trials.running()})
+        for call in answered:
+            harvest.take(call, run.reply(call.id) or [])
+        reports = self._reconciled(circle, harvest.reports)
+        with transaction.locked():
+            run.check()
+            # Under `--global` this may be the first that sla hears of a project.
+            for place in (each for id, each in circle.places.items() if id not in projects.Registry().projects):
+                remember.registered(projects.locate(place.root))
+            marks = Progress.load()
+            self._note_trials(marks, circle, answered, harvest.outcomes)
+            change = Change("", {"by": "improve"}, is_wide=len(circle.places) > 1)
+            touched = reconcile.record(change, circle, reports)
+            change.summary = f"improve: note {', '.join(each.name for each in touched)}"[:300]
+            run.findings += [each.id for each in touched]
+            run.done.append(f"record-{number}")
+            self._advance(marks, circle, answered, blamed)
+            remember.commit(circle.memory(), change, [run.stored(), *[marks.stored()] * (not run.request.audit)])
+
+    def _reconciled(self, circle: Circle, reports: list[Report]) -> list[Report]:
+        if not reports:
+            return []
+        self._step("Matching the findings with the ledger.")
+        try:
+            return reconcile.Reconciler(self._run, circle, self._snapshot.priorities, reports).reconcile()
+        except ModelError as error:
+            # A question that fails again and again must not hold up all later runs.
+            if error.is_outage or self._run.attempts < 2:
+                raise
+            self._run.fail(f"The findings were recorded without being matched by a model. {error}")
+            return reports
+
+    def _note_trials(self, marks: Progress, circle: Circle, calls: list[Call], outcomes: list[trials.Outcome]) -> None:
+        running = trials.running()
+        marks.trials = {each.id: marks.trials.get(each.id, []) for each in running}
+        for proposal in running:
+            windows = [window for call in calls if proposal.id in call.trials for window in call.windows]
+            if later := [window.key for window in windows if trials.is_tested_by(proposal, window)]:
+                marks.trials[proposal.id] = list(dict.fromkeys(marks.trials[proposal.id] + later))
+                memory = circle.memory(proposal.project)
+                trials.note(memory, proposal, [each for each in outcomes if each.proposal == proposal.id])
+
+    def _advance(self, marks: Progress, circle: Circle, answered: list[Call], blamed: list[Call]) -> None:
+        run = self._run
+        for id, floor in self._snapshot.floors.items():
+            if id in circle.places:
+                marks.floors[id] = min(floor, marks.floors.get(id, floor))
+        again, windows = marks.again.pop(run.request.key, {}), [each for call in answered for each in call.windows]
+        for window in windows:
+            for read in (marks.read, again):
+                progress.add(read, window.key, [passage.mark for passage in window.passages])
+        if run.request.looks_again and any(counts["pending"] for counts in run.coverage.projects.values()):
+            marks.again = {**dict(list(marks.again.items())[-4:]), run.request.key: again}
+        for part in (part for call in answered for part in call.parts if part.is_new):
+            marks.note_part(part.key, part.mark, run.number)
+        failed = {*marks.failed, *(window.key for call in blamed for window in call.windows)}
+        marks.failed = sorted(failed - {window.key for window in windows})

@@ -1,0 +1,84 @@
+"""What every scheduler starts: a script that pins the interpreter, and the run behind it."""
+
+import os
+import shlex
+import subprocess
+import sys
+from contextlib import suppress
+
+from sla.core import config, error_log, files, ids, lock, paths, programs
+from sla.core.errors import BusyError, SlaError
+from sla.core.redact import redact
+from sla.install.schedule import record, timing, variables
+
+# -E and -P keep a PYTHONPATH, or an `sla/` in the current folder, from being imported.
+AS_MODULE = ("-E", "-P", "-m", "sla")
+DESCRIPTION = "The weekly clean-up of sla's memory"
+
+
+def home() -> str:
+    return os.path.realpath(paths.home())
+
+
+def name() -> str:
+    """Each SLA_HOME has a job of its own."""
+    return f"sla-keeper-{ids.digest(home())}"
+
+
+def arguments() -> list[str]:
+    return ["schedule", "run", "--home", home()]
+
+
+def script_path() -> str:
+    return os.path.join(home(), "schedule", "keeper.sh")
+
+
+def write_script() -> None:
+    commands = [[sys.executable, *AS_MODULE]]
+    # An upgrade that moves sla to another Python leaves the command where it was.
+    if program := programs.find("sla"):
+        commands.append([program])
+    attempts = " ||\n    ".join(shlex.join([*command, *arguments()]) for command in commands)
+    text = (
+        f"#!/bin/sh\n# {DESCRIPTION}. `sla schedule on` writes this file.\nexec >/dev/null 2>&1\n{attempts}\nexit 0\n"
+    )
+    if files.read(script_path()) != os.fsencode(text):
+        files.make_folders(record.path())
+        files.replace(script_path(), os.fsencode(text), 0o700)
+
+
+def run(*, by_agent: bool) -> None:
+    """Nobody watches this, so what goes wrong is kept for `sla status` and `sla doctor`."""
+    if not (job := record.load()):
+        return
+    try:
+        with suppress(BusyError), lock.held(0, "schedule-run.lock"):
+            if not config.get("schedule.enabled"):
+                timing.set_alarm(timing.upcoming())
+            elif not timing.is_due():
+                timing.reset_alarm()
+            else:
+                timing.mark_begun(by_agent=by_agent)
+                _run_keeper(variables.for_run(job.variables, by_agent=by_agent))
+    except (SlaError, OSError) as error:
+        error_log.record("weekly clean-up", str(error), log="schedule")
+        timing.mark_failed(" ".join(redact(str(error)).split())[:400])
+
+
+def _run_keeper(environment: dict[str, str]) -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)
+    # Below a Python with no console, each git that the keeper starts on Windows would open one.
+    python = sys.executable.replace("pythonw.exe", "python.exe")
+    done = subprocess.run(
+        [python, *AS_MODULE, "keeper", "--scheduled"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        cwd=paths.home(),
+        env=environment,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+    if done.returncode:
+        said = done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2].removeprefix("Error: ")
+        raise SlaError(said or f"`sla keeper` ended with code {done.returncode}.")

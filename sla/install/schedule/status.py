@@ -1,0 +1,121 @@
+"""How the schedule stands, for `sla schedule`, `sla status` and `sla doctor`."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from sla.agents.declarations import Finding
+from sla.core import config, ids, paths
+from sla.core.errors import SlaError
+from sla.core.projects import Project, Registry
+from sla.install.schedule import job, record, schedulers, timing, when
+from sla.install.schedule.record import Record
+from sla.llm import selection
+from sla.llm.runner import Runner
+
+TURN_ON = "Run `sla schedule on`."
+BY_AGENT = "the first agent that starts after that time"
+
+
+def report() -> dict[str, Any]:
+    """From sla's own notes, so it starts no program. `findings` asks the scheduler."""
+    enabled, runs = bool(config.get("schedule.enabled")), timing.runs()
+    noted = record.load() if enabled else None
+    return {
+        "enabled": enabled,
+        "installed": noted is not None,
+        "scheduler": (noted.scheduler or None) if noted else None,
+        "started_by": started_by(noted) if noted else None,
+        "refusal": (noted.refusal or None) if noted else None,
+        "when": noted.when if noted else config.get("schedule.when"),
+        "next_run": ids.timestamp(timing.upcoming()) if noted else None,
+        "missed": bool(noted) and timing.is_due() and (timing.alarm() or 0) <= time.time(),
+        "last_run": ids.timestamp(runs["ended"]) if "ended" in runs else None,
+        "last_run_complete": runs.get("fully"),
+        "last_error": runs.get("error") or None,
+        "agents": judges(Registry(), noted.variables) if noted else [],
+        "variables": sorted(noted.variables) if noted else [],
+    }
+
+
+def started_by(noted: Record) -> str:
+    scheduler = schedulers.here().get(noted.scheduler)
+    return scheduler.TITLE if scheduler else BY_AGENT
+
+
+def judges(registry: Registry, environment: Mapping[str, str]) -> list[dict[str, Any]]:
+    """Who judges which projects' facts in this environment. `name` is None for those that have nobody."""
+    enrolled = [project for project in registry.projects.values() if project.agents]
+    try:
+        judged = _judged(registry, enrolled, environment)
+    except SlaError as error:
+        names = [_name(project) for project in enrolled] or ["every project"]
+        return [{"name": None, "title": None, "projects": names, "error": str(error)}]
+    found: dict[str | None, dict[str, Any]] = {}
+    for label, runner in judged:
+        name, title = (runner.name, runner.title) if runner else (None, None)
+        found.setdefault(name, {"name": name, "title": title, "projects": []})["projects"].append(label)
+    return list(found.values())
+
+
+def _judged(
+    registry: Registry, enrolled: list[Project], environment: Mapping[str, str]
+) -> list[tuple[str, Runner | None]]:
+    """Each part of the memory with its judge. A part that goes to the judge of the rest is not named apart."""
+    judged = [(_name(project), _judge_of(registry, project, environment)) for project in enrolled]
+    if registry.global_agents:
+        usual = selection.runner_for(registry.global_agents, [], environment)
+        for project in registry.in_profile.values():
+            if not project.agents and project.checkouts:
+                runner = _judge_of(registry, project, environment)
+                if runner != usual:
+                    judged.append((project.name, runner))
+        judged.append(("every other project" if judged else "every project", usual))
+    picked = {agent for project in registry.in_profile.values() for agent in project.agents}
+    for_all = selection.runner_for(sorted({*picked, *registry.global_agents}), [], environment)
+    if for_all and any(runner and runner.name != for_all.name for _, runner in judged):
+        judged.append(("the everywhere scope", for_all))
+    return judged
+
+
+def _name(project: Project) -> str:
+    return project.name if project.is_in_profile else f"a project of {project.profile}"
+
+
+def _judge_of(registry: Registry, project: Project, environment: Mapping[str, str]) -> Runner | None:
+    picked = sorted({*project.agents, *registry.global_agents})
+    with paths.Visit(project.profile):
+        place = registry.place_of(project.id)
+        return selection.runner_for(picked, [place] if place else [], environment)
+
+
+def findings() -> Iterator[Finding]:
+    """Never a "fail", since learning works without the clean-up."""
+    try:
+        if config.get("schedule.enabled"):
+            yield from _findings(when.configured(), record.load())
+    except SlaError as error:
+        yield Finding("warn", f"The weekly clean-up cannot be checked. {error}", "Then run `sla schedule on`.")
+
+
+def _findings(wanted: when.When, noted: Record | None) -> Iterator[Finding]:
+    if not noted or timing.alarm() is None or not os.path.exists(job.script_path()):
+        yield Finding("warn", "The weekly clean-up is not set up.", TURN_ON)
+        return
+    scheduler, runs = schedulers.here().get(noted.scheduler), timing.runs()
+    if noted.when != str(wanted):
+        yield Finding("warn", f"schedule.when is {wanted}, but the weekly clean-up is set for {noted.when}.", TURN_ON)
+    elif scheduler and not scheduler.is_current(wanted):
+        yield Finding("warn", f"The weekly clean-up is missing or changed in {scheduler.place()}.", TURN_ON)
+    elif noted.refusal:
+        message = f"The weekly clean-up waits for an agent to start, because {noted.refusal}"
+        yield Finding("warn", message, "Put that right, then run `sla schedule on`.")
+    else:
+        yield Finding("ok", f"The weekly clean-up runs {wanted.phrase}, started by {started_by(noted)}.")
+    unjudged = [each for each in judges(Registry(), noted.variables) if not each["name"] and "error" not in each]
+    for each in unjudged if scheduler else ():
+        message = f"The weekly clean-up finds no agent's program for {', '.join(each['projects'])}."
+        yield Finding("warn", message, "Run `sla schedule on` in a shell that has one, or set review.command.")
+    if error := runs.get("error"):
+        yield Finding("warn", f"The last weekly clean-up failed. {error}", "Run `sla keeper` to try it by hand.")

@@ -1,0 +1,83 @@
+"""The model's operations on skills and the persona."""
+
+import os
+import re
+from functools import partial
+
+from sla.core import ids
+from sla.core.errors import SlaError
+from sla.keeper.batches import Batch
+from sla.keeper.decisions import Decision
+from sla.keeper.replies import FAITHFUL, liberties, reason_of, share, text_of, texts_of
+from sla.llm.operations import Operation
+from sla.skills import catalog, ledger, spec
+from sla.store import persona, skills
+from sla.store.changes import Change
+from sla.store.scopes import Scope
+from sla.store.skills import Skill
+
+
+def tighten(batch: Batch, operation: Operation) -> Decision:
+    scope, text = batch.persona, text_of(operation, "text") + "\n"
+    if not scope or not 0 < persona.size(text) <= persona.BUDGET:
+        raise SlaError("the persona is not over its budget, or the new one still is")
+    old = persona.source(scope)
+    ask = "git tracks it" if scope.boundary else liberties(text, old)
+    ask = ask or "it leaves out much of the old one" * (share(persona.spoken(old), text) < 0.4)
+    reason = f"The {scope.name} persona had {persona.size(old):,} bytes, and agents get only {persona.BUDGET:,}."
+    build = partial(_replace_persona, scope=scope, old=old, text=text, reason=reason)
+    return Decision(batch.store, "persona", "tighten", reason, [], build, ask=ask, subject=f"persona {ids.digest(old)}")
+
+
+def _replace_persona(change: Change, scope: Scope, old: str, text: str, reason: str) -> None:
+    if persona.source(scope) != old:
+        raise SlaError("the persona has changed since")
+    folder = os.path.join(scope.root, "archive")
+    name = f"SOUL-{ids.timestamp()[:10]}-{ids.digest(old)}.md"
+    change.write(scope, os.path.join(folder, name), f"<!-- {reason} -->\n{old}")
+    change.write(scope, scope.persona, text)
+
+
+def fold(batch: Batch, operation: Operation) -> Decision:
+    folded = [skill for skill in batch.skills if skill.name in texts_of(operation, "skills")]
+    scope = folded[0].scope if folded else None
+    if len(folded) < 2 or not scope or any(skill.scope is not scope for skill in folded):
+        raise SlaError("it does not name two skills of one scope")
+    name = catalog.free_name(batch.store.place, ledger.name_of(text_of(operation, "name")))
+    olds = [catalog.files_of(skill) for skill in folded]
+    metadata = {"author": "sla", "id": ids.new_id(), "folds": ", ".join(skill.name for skill in folded)}
+    files = {skills.MAIN: spec.render(name, text_of(operation, "description"), text_of(operation, "body"), metadata)}
+    for file, text in (pair for old in olds for pair in old.items() if pair[0] != skills.MAIN):
+        if files.setdefault(file, text) != text:
+            raise SlaError("two of the skills have different files of one name")
+    if spec.problems(name, files[skills.MAIN]):
+        raise SlaError("the result is not a valid skill")
+    old, new = "\n".join(_wording(each[skills.MAIN]) for each in olds), _wording(files[skills.MAIN])
+    loses = any(command not in new for command in re.findall(r"`([^`\n]+)`", old)) and share(old, new) < FAITHFUL
+    ask = "sla did not write them all" * (not all(skill.is_own for skill in folded))
+    ask = ask or "it can run code" * spec.runs_code(files) or liberties(new, old) or "it leaves out commands" * loses
+    reason = f"{reason_of(batch, operation)} They are folded into {name}."
+    build = partial(_replace_skills, folded=folded, olds=olds, scope=scope, name=name, files=files, reason=reason)
+    return Decision(batch.store, "skills", "fold", reason, [], build, ask=ask, subject=f"{name} {ids.digest(old)}")
+
+
+def _wording(text: str) -> str:
+    """What an agent reads of a skill. Its metadata is sla's own, and a random id in it must not sway a verdict."""
+    keys, body = skills.split(text)
+    return f"{keys.get('name', '')}\n{keys.get('description', '')}\n{body}"
+
+
+def _replace_skills(
+    change: Change,
+    folded: list[Skill],
+    olds: list[dict[str, str]],
+    scope: Scope,
+    name: str,
+    files: dict[str, str],
+    reason: str,
+) -> None:
+    if list(map(catalog.files_of, folded)) != olds:
+        raise SlaError("a skill has changed since")
+    for skill in folded:
+        catalog.archive(change, skill, reason)
+    catalog.add(change, scope, name, files)

@@ -1,0 +1,165 @@
+"""Turns a note into candidate rules. Each is a proposal whose target the user has yet to confirm."""
+
+from dataclasses import dataclass, field, replace
+
+from sla import agents, proposals
+from sla.core import ids, purges, transaction, words
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.core.screen import objection_to
+from sla.learn import authority
+from sla.learn.inbox import items, personal, prompt
+from sla.learn.inbox.items import Item
+from sla.learn.saves import Save
+from sla.llm import client, prompt_text, runner, selection
+from sla.proposals import Evidence, Proposal, filing, targets
+from sla.store import changes, duplicates
+from sla.store.changes import Change
+from sla.store.facts import shorten
+from sla.store.memory import Memory
+
+MAX_CANDIDATES = 20
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`repeats` is the id of an earlier candidate that says the same."""
+
+    save: Save
+    target: str = ""
+    repeats: str = ""
+
+
+@dataclass
+class Yield:
+    filed: list[Proposal] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+
+def choose_runner(place: Place) -> runner.Runner:
+    """Of the project's agents, the one that runs this command, or else the best that is installed."""
+    running = [name for name in agents.running() if name in place.agents]
+    return selection.runner_in(place, selection.best(running, [place]) if running else "")
+
+
+def drawn_from(place: Place, item: Item) -> list[Proposal]:
+    return [each for each in prompt.earlier(place) if any(seen.id.startswith(item.id) for seen in each.evidence)]
+
+
+@purges.restarting
+def by_model(memory: Memory, item: Item, model: runner.Runner) -> Yield:
+    """Call this without the lock."""
+    memory = Memory(memory.place)
+    item = items.find(memory.place, item.id)
+    found, result = list[Candidate](), Yield()
+    for part in prompt.parts(prompt.readable(item)):
+        reply = client.ask(model, prompt.render(memory, item, part), memory.place.root, purpose="inbox")
+        for operation in reply.operations:
+            try:
+                found.append(_from_model(operation, item, part))
+            except SlaError as error:
+                result.skipped.append(str(error))
+    if len(found) > MAX_CANDIDATES:
+        result.skipped.append(f"{len(found) - MAX_CANDIDATES} more, since a note gives at most {MAX_CANDIDATES}.")
+    with transaction.locked():
+        purges.check()
+        item, earlier = items.find(memory.place, item.id), prompt.earlier(memory.place)
+        change = Change(f"propose rules from {item.id}")
+        for candidate in found[:MAX_CANDIDATES]:
+            twin = _twin(candidate, item, earlier)
+            if twin and twin.status not in (*proposals.OPEN, "rejected", "closed"):
+                result.skipped.append(f"{_named(candidate.save)} was accepted before, as {twin.id}.")
+            elif filed := _file(change, memory.place, item, _aimed(candidate, memory.place), twin, item.id):
+                result.filed = [*(each for each in result.filed if each.id != filed.id), filed]
+            else:
+                result.skipped.append(f"{_named(candidate.save)} was rejected before, and has no new evidence.")
+        change.writes.append(replace(item, proposed=ids.timestamp()).stored())
+        changes.apply(memory, change)
+    return result
+
+
+def by_hand(memory: Memory, item: Item, given: dict[str, str], target: str) -> Proposal:
+    """Call this with the lock held. The user's wish is itself new evidence, so no rejection stands in its way."""
+    note = prompt.readable(item)
+    save = replace(Save.checked(given), quote=_checked(given, item).quote)  # The user's own words are not scrubbed.
+    if save.quote and not authority.quotes(save.quote, note):
+        raise SlaError(f"That --quote is not in the note. Copy three or more words from `sla inbox show {item.id}`.")
+    candidate = Candidate(replace(save, quote=save.quote or shorten(note, 300)), target or "repo")
+    change = Change(f"propose a rule from {item.id}", writes=[replace(item, proposed=ids.timestamp()).stored()])
+    filed = _file(change, memory.place, item, candidate, None, f"{item.id}-{ids.new_id()}")
+    assert filed
+    changes.apply(memory, change)
+    return filed
+
+
+def _checked(given: dict[str, object] | dict[str, str], item: Item) -> Save:
+    """Checked first for its size, and again for what is left of it."""
+    wanted = Save.checked({name: given.get(name) for name in ("text", "why", "quote", "triggers")}).to_json()
+    triggers = [each for each in wanted.pop("triggers", []) if personal.scrubbed(each, item.text) == each]
+    return Save.checked(
+        {name: personal.scrubbed(text, item.text) for name, text in wanted.items()} | {"triggers": triggers}
+    )
+
+
+def _from_model(operation: object, item: Item, part: str) -> Candidate:
+    if not isinstance(operation, dict) or operation.get("op") not in ("rule", "remember", "workflow"):
+        raise SlaError("An operation that is not a rule.")
+    if isinstance(steps := operation.get("steps"), list):
+        numbered = (f"{number}. {step}" for number, step in enumerate(steps, 1))
+        operation = {**operation, "text": " ".join([str(operation.get("description", "")), *numbered])}
+    save = _checked({key: prompt_text.restored(v) if isinstance(v, str) else v for key, v in operation.items()}, item)
+    if not authority.quotes(save.quote, part):
+        raise SlaError(f"{_named(save)} has no evidence in the note.")
+    if objection := objection_to(f"{save.wording}\n{save.quote}"):
+        raise SlaError(f"{_named(save)} {objection}.")
+    return Candidate(save, str(operation.get("target", "")), str(operation.get("repeats", "")))
+
+
+def _named(save: Save) -> str:
+    return f'"{shorten(save.text, 80)}"'
+
+
+def _aimed(candidate: Candidate, place: Place) -> Candidate:
+    """A model can suggest only what it was offered, and what can be written."""
+    try:
+        if candidate.target in prompt.offered(place) and targets.diff_for(place, candidate.target, {}):
+            return candidate
+    except SlaError:
+        pass
+    return replace(candidate, target="repo")
+
+
+def _twin(candidate: Candidate, item: Item, earlier: list[Proposal]) -> Proposal | None:
+    """A model that reads a note twice words its rules differently, but finds them in the same passages."""
+    text, quote = candidate.save.text, candidate.save.quote
+    for each in reversed(earlier):
+        if each.id == candidate.repeats or duplicates.is_same(each.text, text):
+            return each
+    for each in reversed(earlier):
+        passages = [evidence.quote for evidence in each.evidence if evidence.id == item.id]
+        is_akin = set(words.terms(text)).intersection(words.terms(each.text))
+        if is_akin and any(
+            authority.quotes(quote, passage) or authority.quotes(passage, quote) for passage in passages
+        ):
+            return each
+    return None
+
+
+def _file(
+    change: Change, place: Place, item: Item, candidate: Candidate, twin: Proposal | None, occasion: str
+) -> Proposal | None:
+    save = candidate.save
+    where = f"inbox item {item.id}" + f", under {item.category}" * bool(item.category)
+    return filing.rule(
+        change,
+        place,
+        kind="rule",
+        save=save.to_json(),
+        target=candidate.target,
+        ask_target=True,
+        key=twin.key if twin else prompt.KEY + ids.digest(f"{item.project} {authority.words(save.text)}", 16),
+        evidence=[Evidence(occasion, save.quote, time=item.added, note=where)],
+        reason="it comes from a review, and only you can make that a rule",
+        benefit="Agents follow this from the start, so reviewers need not ask for it again.",
+        verify="Later reviews no longer raise it.",
+    )

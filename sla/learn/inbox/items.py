@@ -1,0 +1,143 @@
+"""Review notes as they were copied in: one file each, in sla's home and so outside git."""
+
+import json
+import os
+import re
+import unicodedata
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sla.core import files, ids, paths, transaction
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.core.screen import clean
+from sla.store import changes
+from sla.store.changes import Change
+from sla.store.facts import one_line, shorten
+from sla.store.memory import Memory
+
+CATEGORIES = ("rules", "workflow", "testing", "security", "docs", "other")
+MAX_BYTES = 256_000
+TOO_LARGE = "That is too large for a note, so add the part that matters."
+
+
+@dataclass
+class Item:
+    """`proposed` is when candidates were last drawn from it."""
+
+    id: str
+    project: str
+    added: str
+    source: str
+    text: str
+    category: str = ""
+    proposed: str = ""
+
+    @property
+    def path(self) -> str:
+        return paths.profile("inbox", f"{self.id}.md")
+
+    @property
+    def status(self) -> str:
+        return "proposed" if self.proposed else "categorized" if self.category else "new"
+
+    def stored(self) -> tuple[str, transaction.Write]:
+        fields = {name: value for name, value in asdict(self).items() if name != "text"}
+        head = "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items())
+        return self.id, transaction.put(self.path, f"---\n{head}---\n{self.text}")
+
+    def to_json(self) -> dict[str, Any]:
+        return {**asdict(self), "status": self.status, "path": self.path}
+
+
+def _load(path: str) -> Item | None:
+    import yaml
+
+    from sla.core import safe_yaml
+
+    try:
+        # An edit by hand may add to a note that was as large as one can be.
+        stored = files.decode(files.read(path, 4 * MAX_BYTES) or b"", "replace").replace("\r\n", "\n")
+        head, text = re.split(r"\n---[^\S\n]*\n", stored.lstrip(), maxsplit=1)
+        item = Item(**safe_yaml.run(yaml.load, head.replace("\xa0", " "), yaml.BaseLoader), text=text)
+    except (yaml.YAMLError, TypeError, ValueError, files.RefusedError):
+        return None
+    return item if all(isinstance(value, str) for value in vars(item).values()) and item.path == path else None
+
+
+def _paths() -> list[str]:
+    return [paths.profile("inbox", name) for name in files.names(paths.profile("inbox"), ".md")]
+
+
+def unreadable() -> list[str]:
+    return [path for path in _paths() if not _load(path)]
+
+
+def at(place: Place) -> list[Item]:
+    found = (item for item in map(_load, _paths()) if item and place.project and item.project == place.project.id)
+    return sorted(found, key=lambda item: item.added)
+
+
+def find(place: Place, id: str) -> Item:
+    for item in at(place):
+        if item.id == id:
+            return item
+    raise SlaError(f"There is no item {id!r} in this project's inbox. `sla inbox list` shows the ids.")
+
+
+def read(path: str, name: str) -> str:
+    """The path may be a pipe, as in `<(command)`. One that nothing writes to is empty, and is not waited for."""
+    never_wait = getattr(os, "O_NONBLOCK", 0)
+    with open(path, "rb", opener=lambda path, flags: os.open(path, flags | never_wait)) as file:
+        if never_wait:
+            os.set_blocking(file.fileno(), True)
+        data = file.read(MAX_BYTES + 1)
+    check_size(len(data), name)
+    return decode(data, name)
+
+
+def decode(data: bytes, name: str) -> str:
+    try:
+        text = files.decode(data)
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", "replace")
+    if "\0" in text:
+        raise SlaError(f"{name} is not text. Give the review as plain text or Markdown.")
+    return text
+
+
+def check_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise SlaError(f"{name} is over {MAX_BYTES:,} bytes. {TOO_LARGE}")
+
+
+def _wording(text: str) -> str:
+    """What stays the same when an editor saves the text again."""
+    return one_line(unicodedata.normalize("NFC", text))
+
+
+def add(memory: Memory, text: str, source: str, *, identity: str = "") -> tuple[Item, bool]:
+    """Returns the item, and whether anything was new. A note with the `identity` of another takes its place."""
+    check_size(len(text.encode("utf-8", "replace")), source)
+    text, project = clean(text), memory.place.register().id
+    if not text.strip():
+        raise SlaError(f"The note from {source} is empty, so nothing was added. Give a file or text with the review.")
+    # The same note is the same occasion, however often it is added, so it cannot pass for new evidence.
+    item = Item(ids.digest(f"{project}\n{identity or _wording(text)}"), project, ids.timestamp(), clean(source), text)
+    if known := _load(item.path):
+        if _wording(known.text) == _wording(text):
+            return known, False
+        item.category = known.category
+    changes.apply(memory, Change(f"add {item.id} to the inbox: {shorten(source, 100)}", writes=[item.stored()]))
+    return item, True
+
+
+def categorize(memory: Memory, item: Item, category: str) -> None:
+    if item.category != category:
+        item.category = category
+        changes.apply(memory, Change(f"file {item.id} under {category}", writes=[item.stored()]))
+
+
+def remove(memory: Memory, item: Item) -> None:
+    name = os.path.basename(item.path)
+    changes.apply(memory, Change(f"remove {name} from the inbox", writes=[(item.id, transaction.put(item.path, None))]))

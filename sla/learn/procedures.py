@@ -1,0 +1,56 @@
+"""A fact that has grown into steps counts toward a skill, once for each conversation that taught it."""
+
+from sla.core import ids
+from sla.learn import remember
+from sla.skills import ledger
+from sla.skills.ledger import Observation, Sighting
+from sla.store import fact_file, journal
+from sla.store.changes import Change
+from sla.store.facts import Fact
+from sla.store.memory import Memory
+
+MIN_STEPS = 3
+
+
+def steps_of(fact: Fact) -> list[str]:
+    steps = ledger.steps_in(fact.text) or ledger.steps_in(fact.how)
+    return steps if len(steps) >= MIN_STEPS else []
+
+
+def follow_facts(memory: Memory) -> None:
+    """Call this with the lock held. Taught once, a list is left alone: an import brings many."""
+    for fact in memory.facts("count > 1"):
+        if steps := steps_of(fact):
+            change = Change("")
+            observe(change, memory, fact, steps)
+            remember.commit(memory, change)
+
+
+def observe(change: Change, memory: Memory, fact: Fact, steps: list[str], name: str = "") -> Observation:
+    project = memory.place.register().id
+    sql = "SELECT conversation, time, change, kind FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced')"
+    rows = memory.query(sql, (fact.id,))
+    if all(kind != "taught" for *_, kind in rows):
+        rows.append((fact.id, None, "", "written by hand"))
+    lead = fact.title or fact.text.partition("\n")[0].partition(":")[0]
+    name = ledger.slug(name or fact_file.slug(lead)) or f"procedure-{ids.digest(fact.id)}"
+    known = next((each for each in ledger.observations() if each.fact == fact.id), None)
+    observation = known or ledger.match(memory.place, name, Sighting(project, "", "", "", steps=steps))
+    observation = observation or Observation(ids.new_id(), name, lead)
+    counted = {each.conversation for each in observation.evidence}
+    new = {conversation: (when, id) for conversation, when, id, _ in rows if conversation not in counted}
+    new = dict(list(new.items())[: max(0, ledger.MAX_SIGHTINGS - len(observation.evidence))])
+    sources = {entry.id: entry.source for entry in journal.entries(*(id for _, id in new.values()))} if new else {}
+    told = lead + f"\nWhy: {fact.why}" * bool(fact.why)
+    for conversation, (when, id) in new.items():
+        agent, quote = (sources.get(id, {}).get(key, "") for key in ("agent", "quote"))
+        is_vouched = bool(quote) or not agent
+        observation.evidence.append(
+            Sighting(project, agent, conversation, ids.timestamp(when), quote, told, steps, is_vouched)
+        )
+    is_unlinked = not (observation.fact or observation.draft)
+    if new or is_unlinked:
+        observation.fact = fact.id if is_unlinked else observation.fact
+        change.summary = change.summary or f"note that {fact.id} is the workflow {observation.name}"
+        change.writes.append((observation.id, observation.stored()))
+    return observation

@@ -1,0 +1,184 @@
+"""Turns each workflow that has come up often enough into one proposal."""
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+from sla import proposals
+from sla.agents.history.index import History
+from sla.core import config, error_log, ids, transaction, turns, words
+from sla.core.errors import SlaError
+from sla.core.projects import Place, Registry
+from sla.core.screen import clean
+from sla.core.wording import plural
+from sla.learn import procedures, remember
+from sla.learn.acceptance import apply
+from sla.llm import client, selection
+from sla.llm.runner import ModelError, Runner
+from sla.proposals import filing
+from sla.skills import catalog, drafts, ledger, spec
+from sla.skills.drafts import Draft
+from sla.skills.ledger import Observation
+from sla.store import scopes, skills
+from sla.store.changes import Change
+from sla.store.memory import Memory
+from sla.store.skills import Skill
+
+# A skill that holds this share of a workflow's terms covers it.
+_COVERS = 0.9
+
+
+@dataclass(frozen=True)
+class Drafted:
+    """`id` is the proposal's."""
+
+    id: str
+    name: str
+    is_accepted: bool
+
+
+def ripe(place: Place, history: History | None) -> list[Observation]:
+    """This project's, with the counts brought up to date."""
+    with transaction.locked():
+        memory = Memory(place)
+        procedures.follow_facts(memory)
+        for observation in ledger.observations(place.register().id):
+            _recount(observation, history)
+        return [
+            each for each in ledger.observations(place.register().id) if each.is_ripe and not _has_twin(memory, each)
+        ]
+
+
+def _recount(observation: Observation, history: History | None) -> None:
+    """A conversation may have grown long enough since, or turn out to be a fork."""
+    if len(observation.evidence) < config.number("skills.repeats") and config.number("skills.min_turns") < 2:
+        return
+    before = observation.conversations
+    for each in observation.evidence:
+        each.turns = max(each.turns, len(turns.turn_files(turns.prefix(each.project, each.agent, each.conversation))))
+        each.original = each.original or (history.original_of(each.agent, each.conversation) if history else "")
+    if observation.conversations != before:
+        transaction.commit([observation.stored()])
+
+
+def _has_twin(memory: Memory, observation: Observation) -> bool:
+    """If so, the observation is closed."""
+    if observation.is_outdated:
+        return False
+    signature, told = (
+        drafts.signature(observation),
+        set(words.terms(" ".join(drafts.from_steps(observation).steps))),
+    )
+
+    def is_twin(skill: Skill) -> bool:
+        if skill.metadata.get("signature") == signature:
+            return True
+        text = catalog.files_of(skill).get(skills.MAIN, "")
+        if any(command not in re.sub(r"\d+", "", text) for command in observation.evidence[-1].commands):
+            return False
+        theirs = set(words.terms(text[: drafts.MAX_CHARACTERS]))
+        if told.intersection(words.terms(observation.name)) - theirs:
+            return False
+        return len(told) > 4 and len(theirs) < 10 * len(told) and len(told & theirs) >= _COVERS * len(told)
+
+    change, window = Change(""), config.number("skills.duplicate_days") * 86_400
+    archived = [skill for skill in catalog.archived(memory.place) if skill.time + window > time.time()]
+    if twin := next(filter(is_twin, catalog.everything(memory.place)), None):
+        ledger.close(change, observation, "resolved", f"the skill {twin.name} covers it", skill=twin.name)
+    elif gone := next((s for s in archived if is_twin(s) or (s.is_own and s.name == observation.name)), None):
+        until = ids.timestamp(gone.time + window)
+        ledger.close(change, observation, "dismissed", f"the skill {gone.name} was archived", until=until)
+    remember.commit(memory, change)
+    return bool(change.writes)
+
+
+def draft_all(place: Place, history: History | None, *, use_model: bool) -> list[Drafted]:
+    """For a person who is waiting."""
+    drafted = []
+    # A review that is running may be drafting the same one.
+    with client.alone() if use_model else nullcontext():
+        for observation in ripe(place, history):
+            tellers = [each.agent for each in reversed(observation.evidence) if each.agent in place.agents]
+            runner = selection.runner_in(place, tellers[0] if tellers else "") if use_model else None
+            drafted.append(distil(place, observation, runner))
+    return [each for each in drafted if each]
+
+
+def distil(
+    place: Place,
+    observation: Observation,
+    runner: Runner | None,
+    *,
+    unasked: bool = False,
+    environment: Mapping[str, str] | None = None,
+) -> Drafted | None:
+    """With no runner, code drafts it. Never call this with the store's lock held."""
+    draft = None
+    if runner and (runner.is_named or all(_has_picked(id, runner.name) for id in observation.projects)):
+        try:
+            reply = client.ask(
+                runner,
+                drafts.prompt(observation),
+                place.root,
+                purpose="skills",
+                unasked=unasked,
+                environment=environment,
+            )
+            draft = drafts.from_reply(observation, reply.operations)
+        except ModelError as error:
+            error_log.record(f"drafting {observation.id}", str(error), "review")
+    with transaction.locked():
+        # The user may have dismissed or purged it while the model was writing.
+        current = next((each for each in ledger.observations() if each.id == observation.id and each.is_ripe), None)
+        return _propose(Memory(place), current, draft or drafts.from_steps(current)) if current else None
+
+
+def _has_picked(project: str, agent: str) -> bool:
+    place = Registry().place_of(project)
+    return bool(place and agent in place.agents)
+
+
+def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted | None:
+    place, change = memory.place, Change("")
+    waiting = next((each for each in observation.filed if each.status in proposals.OPEN), None)
+    name = waiting.name if waiting else catalog.free_name(place, observation.name)
+    files = drafts.files(observation, name, draft)
+    if problems := spec.problems(name, files[skills.MAIN]):
+        raise SlaError(f"The draft of {name} is not a valid skill: {'; '.join(problems)}. Correct {observation.path}.")
+    reason = f"it has come up in {plural(len(observation.conversations), 'conversation')}"
+    in_place_of = f" It takes the place of the fact {observation.fact}." * bool(observation.fact)
+    proposal = waiting or filing.skill(
+        change,
+        place,
+        name=name,
+        files=files,
+        scope="everywhere" if len(observation.projects) > 1 else scopes.learned_into(place),
+        key=observation.key,
+        evidence=observation.as_evidence(),
+        reason=reason,
+        benefit=f"Every agent follows these steps without being told again.{in_place_of}",
+        verify=f"Ask an agent for this task in a new conversation. `sla skill list` then counts a use of {name}.",
+    )
+    if not proposal:
+        return None
+    # A draft that the user has edited is theirs.
+    if not waiting or _digest(waiting.files) == observation.draft:
+        change.summary = change.summary or f"draft {proposal.id} again, with a later telling"
+        proposal.files, proposal.reason, observation.draft = files, reason, _digest(files)
+        filing.store(change, proposal)
+    observation.is_outdated = False
+    change.summary = change.summary or f"keep your edits to {proposal.id}"
+    change.writes.append((observation.id, observation.stored()))
+    remember.commit(memory, change)
+    # A model's own account, or an error's text, is not enough for a skill that nobody has read.
+    is_vouched = any(each.is_vouched for each in observation.evidence)
+    is_safe = is_vouched and not (waiting or proposal.news or spec.runs_code(files) or config.get("learning.hold_all"))
+    if is_accepted := bool(config.get("skills.auto_approve") and is_safe):
+        apply.accept(memory, proposal, reason="skills.auto_approve is set")
+    return Drafted(proposal.id, name, is_accepted)
+
+
+def _digest(files: dict[str, str]) -> str:
+    return ids.digest(" ".join(clean("".join(files.values())).split()))

@@ -1,0 +1,116 @@
+"""Mends one passage of a skill: at once if the skill is sla's own and private, and otherwise by a proposal."""
+
+import os
+from dataclasses import dataclass
+
+from sla.core import config, files, ids, paths
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.learn import remember
+from sla.learn.acceptance import apply
+from sla.proposals import Evidence, FileEdit, edits, filing
+from sla.skills import catalog, spec
+from sla.store import frontmatter
+from sla.store.changes import Change
+from sla.store.facts import shorten
+from sla.store.memory import Memory
+from sla.store.skills import MAIN, Skill
+
+
+@dataclass(frozen=True)
+class Patch:
+    skill: Skill
+    file: str
+    before: str
+    after: str
+    key: str
+    root: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.skill.name}/{self.file}"
+
+    @property
+    def edit(self) -> FileEdit:
+        path = os.path.join(self.skill.folder, *self.file.split("/"))
+        return FileEdit(path, self.root, files.read(path), self.after)
+
+
+def plan(place: Place, name: str, file: str, old: str, new: str) -> Patch:
+    """With no `file`, it is the one that holds the passage. An error names nobody's words, since it is logged."""
+    skill = next((each for each in catalog.everything(place) if each.name == name), None)
+    if not skill:
+        raise SlaError("it names no skill that is here")
+    texts = {path: text.replace("\r\n", "\n") for path, text in catalog.files_of(skill).items()}
+    file = file.removeprefix("./").removeprefix(f"{name}/") or next((f for f in texts if old in texts[f]), MAIN)
+    if file not in texts:
+        raise SlaError("the skill has no such file")
+    before = edits.text_of(files.read(os.path.join(skill.folder, *file.split("/"))))
+    if not old.strip() or before.count(old) != 1:
+        raise SlaError("its passage is not in that file exactly once")
+    if old in new and new in before:
+        raise SlaError("the skill says that already")
+    after = before.replace(old, new)
+    if file == MAIN and (
+        set(spec.problems(name, after)) - set(spec.problems(name, before)) or _keys(after) != _keys(before)
+    ):
+        raise SlaError("it would leave the skill invalid, or change its front matter beyond the description")
+    # A cloned repository can hold a link to anywhere.
+    root = place.root if place.can_be_project and paths.is_within(skill.folder, place.root) else skill.folder
+    if not paths.is_within(os.path.realpath(os.path.join(skill.folder, file)), os.path.realpath(root)):
+        raise SlaError("the skill's file is behind a link that leads out of its folder or the project")
+    return Patch(skill, file, before, after, f"patch:{ids.digest(f'{skill.folder} {file} {old} {new}', 16)}", root)
+
+
+def _keys(text: str) -> dict[str, object]:
+    return {key: value for key, value in frontmatter.split(text)[0].items() if key != "description"}
+
+
+def carry_out(
+    memory: Memory, patch: Patch, why: str, source: dict[str, str], *, is_vouched: bool, doubt: str
+) -> tuple[str, str]:
+    """Returns "patched" and the skill's name, or "proposed" and the proposal's id. Call this with the lock held.
+
+    A `doubt` is the caller's own reason to ask the user.
+    """
+    skill, change = patch.skill, Change("", source)
+    reason = doubt or _reason_to_ask(patch, is_vouched)
+    if skill.is_own and skill.scope and not reason:
+        change.summary = f"patch {patch.label}: {shorten(why or source['quote'], 100)}"
+        change.write(skill.scope, patch.edit.path, patch.edit.after)
+        remember.commit(memory, change)
+        return "patched", skill.name
+    proposal = filing.edits(
+        change,
+        memory.place,
+        kind="patch",
+        title=f"Patch {patch.label}",
+        edits=[patch.edit],
+        key=patch.key,
+        evidence=[Evidence(source["conversation"], source["quote"], source["agent"], source["time"])],
+        benefit=why or "Agents stop following a passage that has proved wrong.",
+        verify=f"Have an agent use {skill.name} again, and see that it needs no correction.",
+        reason=reason,
+    )
+    if not proposal:
+        raise SlaError("that patch was rejected, and nothing is new since")
+    remember.commit(memory, change)
+    if not reason:
+        try:
+            apply.accept(memory, proposal, reason="allow.skills is set")
+        except SlaError:
+            return "proposed", proposal.id  # Accepting it by hand will name what is in the way.
+    return ("proposed", proposal.id) if reason else ("patched", skill.name)
+
+
+def _reason_to_ask(patch: Patch, is_vouched: bool) -> str:
+    skill = patch.skill
+    if config.get("learning.hold_all"):
+        return "learning.hold_all is set"
+    if spec.runs_code({**catalog.files_of(skill), patch.file: patch.after}):
+        return "the skill can run code"
+    if not (skill.is_own or config.get("allow.skills")):
+        return "it is not one of sla's own private skills"
+    if not (is_vouched or (skill.is_own and skill.scope and skill.scope.name == "repo")):
+        return "it rests on a command's outcome, and not on your words"
+    return ""

@@ -1,0 +1,152 @@
+"""Copies a fact or a skill into the team scope."""
+
+import os
+from dataclasses import dataclass, field
+
+from sla.core import paths, transaction
+from sla.core.errors import SlaError
+from sla.core.redact import MASK
+from sla.core.screen import clean, objection_to
+from sla.guards import editing
+from sla.proposals.targets import SKILL
+from sla.skills import catalog, ledger
+from sla.store import fact_file, guard_state, shared_copies, skill_files, skills, team_format
+from sla.store.changes import Change, source_of
+from sla.store.facts import Fact
+from sla.store.memory import Memory
+from sla.store.scopes import Scope
+from sla.store.skills import Skill
+
+
+@dataclass
+class Shared:
+    """`action` is "shared", "updated" or "unchanged". `left_out` are the private copy's lines that the team's lacks."""
+
+    id: str
+    kind: str
+    action: str
+    path: str
+    left_out: list[str] = field(default_factory=list)
+
+
+def team_of(memory: Memory) -> Scope:
+    if not memory.team:
+        raise SlaError("This project has no team scope, since it is not enrolled by itself. Run `sla init` here first.")
+    return memory.team
+
+
+def find(memory: Memory, reference: str) -> Fact | Skill:
+    name = reference.removeprefix(SKILL)
+    skill = next((s for s in skills.at(memory.scopes) if name in (s.name, s.metadata.get("id"))), None)
+    facts = memory.matching(reference)
+    if skill and facts and facts[0].id != reference:
+        raise SlaError(f"{reference!r} names a fact and a skill. Give the fact's id, {facts[0].id}, or {SKILL}{name}.")
+    if facts or (not skill and memory.matching(reference, archived=True)):
+        return memory.find(reference)
+    if skill:
+        return skill
+    if own := next((each for each in catalog.everything(memory.place) if each.name == name), None):
+        where = paths.tilde(own.folder)
+        raise SlaError(f"The skill {name} is not in sla's memory. Move {where} to .sla/skills/ to share it.")
+    raise SlaError(f"There is no fact or skill {reference!r} here. `sla list` and `sla skill list` show them.")
+
+
+def add(change: Change, memory: Memory, found: Fact | Skill) -> Shared:
+    return add_fact(change, memory, found) if isinstance(found, Fact) else add_skill(change, memory, found)
+
+
+def in_team(memory: Memory, fact: Fact) -> Fact | None:
+    """The team's fact with this id, archived or not, or else one that says the same."""
+    text = team_format.texts(vars(fact), [], team_of(memory).boundary)["text"]
+    twins = [each for each in memory.stating(text) if set(each.paths) == set(fact.paths)]
+    return next((each for each in [*memory.copies(fact.id), *twins] if each.scope.boundary), None)
+
+
+def add_fact(change: Change, memory: Memory, fact: Fact) -> Shared:
+    team = team_of(memory)
+    theirs = fact if fact.scope.boundary else in_team(memory, fact)
+    if theirs and (theirs is fact or theirs.id != fact.id):
+        return Shared(theirs.id, "fact", "unchanged", theirs.path)
+    if theirs and theirs.scope.archived:
+        raise SlaError(f"The team has archived {fact.id}. Run `sla restore {fact.id}` first to bring it back for all.")
+    if fact.type == "user":
+        raise SlaError(
+            f"{fact.id} is of type user, so it is about you and is never shared. If it is a rule for the project, "
+            f"change its type with `sla edit {fact.id}`."
+        )
+    file, content = team_format.fact_source(fact, team_format.quotes_of(memory, fact), team.boundary)
+    if objection := objection_to(content):
+        raise SlaError(f"No teammate's agent would get {fact.id}: it {objection}. Reword it with `sla edit {fact.id}`.")
+    for path, problem in memory.problems():
+        if paths.is_within(path, team.facts) and path.endswith(f"-{fact.id}.md"):
+            raise SlaError(f"The team's copy, {paths.tilde(path)}, cannot be read ({problem}). Correct that file.")
+    copy = Fact(team, theirs.file if theirs else file, fact_file.parse(content, file, fact.id))
+    change.write(team, copy.path, content, fact.id)
+    change.note(shared_copies.MARK, fact.id, origin=shared_copies.wording(vars(fact)))
+    # The guards that were on for this user stay on.
+    pairs = zip(guard_state.of(fact), guard_state.of(copy), strict=False)
+    editing.approve(change, memory.place, [new for old, new in pairs if not guard_state.waits(old, memory.place)])
+    before, after = ("\n".join([each.text, each.why, each.how, *each.guards]) for each in (fact, copy))
+    left_out = _missing(before, after)
+    # A secret that was typed into the private file is masked when that is read.
+    left_out += [line for line in after.splitlines() if MASK in line and line not in source_of(fact)]
+    return Shared(fact.id, "fact", "updated" if theirs else "shared", copy.path, left_out)
+
+
+def _missing(before: str, after: str) -> list[str]:
+    kept = set(after.splitlines())
+    return [clean(line).strip() for line in before.splitlines() if line.strip() and line not in kept]
+
+
+def add_skill(change: Change, memory: Memory, skill: Skill) -> Shared:
+    team = team_of(memory)
+    folder = os.path.join(skills.folder_of(team), skill.name)
+    if skill.is_team:
+        return Shared(skill.name, "skill", "unchanged", folder)
+    found, theirs = skill_files.contents(skill), skills.read(folder, team)
+    _check_can_share(skill, found)
+    # A skill has no id to tell by, so only one that was shared before may overwrite the team's.
+    if theirs and not shared_copies.was_shared(skill, memory.place.register().id):
+        where = paths.tilde(skill.folder)
+        raise SlaError(f"The team has a skill {skill.name} of its own. Edit that one, or rename {where}.")
+    texts = catalog.files_of(skill)
+    if _was_imported(memory, skill):
+        # Its quotations and paths are another author's examples, unless the file names this user's home.
+        texts = {path: text for path, text in texts.items() if team_format.names_home(text)}
+    shown = team_format.skill_files(texts, _quotes_behind(skill), team.boundary)
+    wanted = found | {path: text.encode() for path, text in shown.items() if text != texts[path]}
+    team_format.refuse_home(wanted)
+    if objection := skill_files.objection_to(Skill(skill.name, skill.description, folder, team, {}), wanted):
+        raise SlaError(f"No teammate's agent would get {skill.name}: {objection}. Correct {paths.tilde(skill.folder)}.")
+    for path in sorted({*wanted, *(skill_files.contents(theirs) if theirs else ())}):
+        change.write(team, target := os.path.join(folder, *path.split("/")), wanted.get(path))
+        if path in wanted and os.stat(os.path.join(skill.folder, path)).st_mode & 0o100:
+            change.writes[-1] = ("", transaction.put(target, wanted[path], 0o777))
+    # What could run for this user still can. Sharing approves nothing else.
+    if skill_files.runs_code(found) and not skill_files.needs_approval(skill, found):
+        catalog.approve(change, wanted)
+    change.note(shared_copies.MARK, catalog.event_id(skill.name), origin=shared_copies.digest_of(found))
+    left_out = [line for path in texts for line in _missing(texts[path], shown[path])]
+    left_out = [line for line in left_out if not line.startswith((f"{shared_copies.MARK}:", "metadata:"))]
+    return Shared(skill.name, "skill", "updated" if theirs else "shared", folder, left_out)
+
+
+def _was_imported(memory: Memory, skill: Skill) -> bool:
+    sql = "SELECT kind FROM events WHERE fact = ? AND kind IN ('imported', 'created')"
+    kinds = {kind for (kind,) in memory.query(sql, (catalog.event_id(skill.name),))}
+    return kinds == {"imported"} and not skill.is_own
+
+
+def _check_can_share(skill: Skill, found: dict[str, bytes]) -> None:
+    where = paths.tilde(skill.folder)
+    if (obstacle := skill_files.obstacle(skill, found)) not in ("", skill_files.NEEDS_APPROVAL):
+        raise SlaError(f"The skill {skill.name} cannot be shared: {obstacle}. Correct {where}.")
+    if not skill_files.is_whole(skill, found):
+        raise SlaError(f"{where} holds large files, or links that lead out of it. Take those out, and try again.")
+    if any(each.name == skill.name for each in skills.shipped()):
+        raise SlaError(f"sla ships a skill {skill.name}, which hides a team's. Rename {where}, and try again.")
+
+
+def _quotes_behind(skill: Skill) -> list[str]:
+    seen = [each for each in ledger.observations() if each.id == skill.metadata.get("id")]
+    return [sighting.quote for each in seen for sighting in [*each.evidence, *each.counterexamples]]

@@ -1,0 +1,62 @@
+"""What came with the repository, and does nothing until the user acts."""
+
+import os
+from dataclasses import dataclass
+
+from sla.core import files, notices, paths
+from sla.core.projects import Place
+from sla.store import guard_state, scopes, skill_files, skills
+from sla.store.memory import Memory
+
+
+@dataclass(frozen=True)
+class Unapproved:
+    """`name` is a skill's, or the id of a guard's fact. `approval` is the file that would approve this version."""
+
+    kind: str
+    name: str
+    approval: str
+
+
+def unapproved(memory: Memory) -> list[Unapproved]:
+    if not (team := memory.team):
+        return []
+    guards = [each for each in guard_state.loaded(memory) if each.scope is team and each.is_readable]
+    found = [
+        Unapproved("guard", g.fact, g.approval(memory.place)) for g in guards if guard_state.waits(g, memory.place)
+    ]
+    for skill in skills.at([team]):
+        if skill_files.obstacle(skill, contents := skill_files.contents(skill)) == skill_files.NEEDS_APPROVAL:
+            found.append(Unapproved("skill", skill.name, skill_files.approval_of(contents)))
+    return found
+
+
+def note_told(waiting: list[Unapproved]) -> bool:
+    """Returns whether the user had not heard of one of them."""
+    marks = [paths.profile("notices", "team", os.path.basename(each.approval)) for each in waiting]
+    new = [mark for mark in marks if not os.path.exists(mark)]
+    for mark in new:
+        files.make_folders(os.path.dirname(mark))
+        files.replace(mark, b"")
+    return bool(new)
+
+
+def announce(memory: Memory) -> None:
+    """After a pull, one line in the user's agent, once for each version."""
+    waiting, project = unapproved(memory), memory.place.register()
+    is_news, topic = note_told(waiting), f"team-{project.id}"
+    if is_news or not waiting:
+        notices.withdraw(topic)
+    if is_news:
+        kinds = " and ".join(sorted({f"{each.kind}s" for each in waiting}))
+        notices.post(
+            topic, f"sla: the team's {kinds} in {project.name} wait for your approval. `sla status` names them."
+        )
+
+
+def is_left_out(place: Place) -> bool:
+    """Whether the checkout has a team scope that does not load, because only `--global` covers it."""
+    if not (place.agents and place.can_be_project) or (place.project and place.project.agents):
+        return False
+    team = scopes.team_in(place.root)
+    return any(map(os.path.exists, (team.facts, team.persona, skills.folder_of(team))))

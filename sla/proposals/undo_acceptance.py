@@ -1,0 +1,43 @@
+"""Taking back a change that was accepted, and has been evaluated since."""
+
+from itertools import takewhile
+
+from sla import proposals
+from sla.core import transaction
+from sla.store import changes, journal, undo
+from sla.store.journal import Entry
+from sla.store.memory import Memory
+
+
+def accepted_by(entry: Entry) -> proposals.Proposal | None:
+    for id, write in entry.writes:
+        if write.path == proposals.path_of(id) and not entry.undoes:
+            before, after = (proposals.parse(data or b"") for data in write.both)
+            if before and after and before.status in proposals.OPEN and after.status in ("accepted", "applied"):
+                return after
+    return None
+
+
+def acceptance_of(id: str) -> str:
+    """The id of the change that applied this proposal, if the journal still has it."""
+    found = (each for each in journal.entries() if id in dict(each.writes) and accepted_by(each))
+    return next((each.id for each in found), "")
+
+
+def take_back(memory: Memory, entry: Entry) -> list[Entry]:
+    """Returns what it has undone. Evaluations and a verdict are only notes in the proposal, so they go along."""
+    with transaction.locked():
+        notes = _notes_since(memory, entry)
+        if notes:
+            undo.check(entry, apart_from=notes[0].writes[0][1].path)
+        for each in (*notes, entry):
+            changes.apply(memory, undo.reversal(each), all_projects=True)
+    return [*notes, entry]
+
+
+def _notes_since(memory: Memory, entry: Entry) -> list[Entry]:
+    if not (proposal := accepted_by(entry)):
+        return []
+    later = takewhile(lambda pair: pair[0].id != entry.id, undo.history(memory, all_projects=True))
+    standing = (each for each, is_undone in later if not (is_undone or each.undoes))
+    return [each for each in standing if [write.path for _, write in each.writes] == [proposal.path]]

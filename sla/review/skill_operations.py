@@ -1,0 +1,98 @@
+"""The operations that count toward a skill, or mend one."""
+
+from sla.core import config, ids
+from sla.core.redact import MASK
+from sla.core.screen import clean
+from sla.core.wording import plural
+from sla.learn import skill_patches
+from sla.learn.saves import MAX_WORKFLOW_CHARACTERS
+from sla.llm import prompt_text
+from sla.llm.operations import Operation
+from sla.review.case import Case, Ground, Result
+from sla.review.evidence import DroppedError
+from sla.skills import ledger
+from sla.skills.ledger import Observation, Sighting
+from sla.store.changes import Change
+from sla.store.facts import one_line, shorten
+
+MAX_STEPS = 40
+
+
+def workflow(case: Case, operation: Operation) -> Result:
+    name, description, steps = _text(operation, "name"), _text(operation, "description"), operation.get("steps")
+    if not (isinstance(steps, list) and all(isinstance(step, str) for step in steps)):
+        raise DroppedError("its steps are not a list of texts")
+    if len(steps) > MAX_STEPS or sum(map(len, steps)) > MAX_WORKFLOW_CHARACTERS:
+        raise DroppedError("it is too long")
+    if not (steps := [step for step in (clean(step).strip() for step in steps) if step]):
+        raise DroppedError("it has no step")
+    kind, name, description = _kind(operation), ledger.name_of(name), shorten(description, 1_000)
+    ground = case.quoted_or_retried(operation, "\n".join(steps))
+    # A fix starts with its error, and no skill comes of it without the user's yes.
+    ran = [tool.call + tool.text * (kind == "fix" and tool.failed) for tool in case.excerpt.tools]
+    case.screen([*steps, description], *ran)
+    sighting = _sighting(case, ground, description, steps)
+    seen = ledger.match(case.memory.place, name, sighting, _text(operation, "id"))
+    return _note(case, seen or Observation(ids.new_id(), name, description, kind), sighting, ground, "workflow")
+
+
+def counterexample(case: Case, operation: Operation) -> Result:
+    named, ground = (_text(operation, "id"), _text(operation, "name")), case.quoted(operation)
+    seen = next((each for each in ledger.observations(case.project) if {each.id, each.name} & {*named}), None)
+    if not seen:
+        raise DroppedError("it names no workflow of this project")
+    return _note(case, seen, _sighting(case, ground, "", []), ground, "counterexample")
+
+
+def patch(case: Case, operation: Operation) -> Result:
+    name, file, old, new, why = (_text(operation, key) for key in ("skill", "file", "old", "new", "why"))
+    if not isinstance(operation.get("new"), str):
+        raise DroppedError("it does not say what the passage becomes")
+    old, new = prompt_text.restored(old), prompt_text.restored(new)
+    ground = case.quoted_or_retried(operation, f"{old}\n{new}")
+    planned = skill_patches.plan(case.memory.place, name, file, old, new)
+    case.screen([new], planned.before, *ground.commands)
+    doubt = ""
+    if case.changes.is_skill_edited(name):
+        doubt = "the skill was edited while the review ran"
+    elif ground.is_pasted:
+        doubt = "its quote is from pasted text"
+    source = case.source(ground)
+    action, id = skill_patches.carry_out(case.memory, planned, why, source, is_vouched=ground.is_vouched, doubt=doubt)
+    text = f"{planned.label}: {one_line(new) or 'a passage is taken out'}"
+    return Result("patch", action, id, text, masked=MASK in new)
+
+
+def _text(operation: Operation, key: str) -> str:
+    value = operation.get(key)
+    if isinstance(value, str) and len(value) > MAX_WORKFLOW_CHARACTERS:
+        raise DroppedError("it is too long")
+    return clean(value) if isinstance(value, str) else ""
+
+
+def _kind(operation: Operation) -> str:
+    kind, confidence = ledger.kind_of(_text(operation, "kind")), operation.get("confidence")
+    if kind in ledger.kinds("skills.ignore") or kind not in ledger.kinds("skills.detect"):
+        raise DroppedError("skills.detect and skills.ignore leave out its kind of pattern")
+    try:
+        is_unsure = float(str(confidence)) < float(config.get("skills.confidence"))
+    except ValueError:
+        is_unsure = str(confidence).lower() == "low"
+    if is_unsure:
+        raise DroppedError("its confidence is below skills.confidence")
+    return kind
+
+
+def _sighting(case: Case, ground: Ground, description: str, steps: list[str]) -> Sighting:
+    agent, conversation = case.origin.agent, case.origin.conversation or ground.exchange.turn["id"]
+    when = ids.timestamp(ground.time)
+    return Sighting(case.project, agent, conversation, when, ground.quote, description, steps, ground.is_vouched)
+
+
+def _note(case: Case, seen: Observation, sighting: Sighting, ground: Ground, op: str) -> Result:
+    change = Change("")
+    ledger.add(change, seen, sighting, against=op == "counterexample")
+    if not change.writes:
+        raise DroppedError("it has been counted already")
+    case.commit(change, ground)
+    return Result(op, "observed", seen.id, f"{seen.name}, in {plural(seen.count, 'conversation')} so far")

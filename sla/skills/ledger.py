@@ -1,0 +1,336 @@
+"""The ledger of observations: workflows, and what `sla improve` has found. A readable file each, with its evidence."""
+
+import json
+import os
+import re
+import unicodedata
+from dataclasses import asdict, dataclass, field
+from typing import Any, ClassVar
+
+from sla import proposals
+from sla.core import config, files, ids, paths, transaction, turns, words
+from sla.core.errors import SlaError
+from sla.core.projects import Place
+from sla.proposals import filing
+from sla.store import scopes, skills
+from sla.store.changes import Change
+
+VERSION = 1
+STATUSES = ("watching", "actionable", "resolved", "dismissed")
+MAX_SIGHTINGS = 40
+MAX_EXAMPLES = 3
+# The share of their terms that two tellings have in common if they are one workflow, under two names or under one.
+ALIKE, AKIN = 0.6, 0.4
+# Starts the occasion of an example that is from a file of the setup, and from no conversation.
+IN_SETUP = "setup:"
+_PASSING = ("typo", "one-time-fix", "outage")
+
+
+@dataclass
+class Sighting:
+    """One telling, which `is_vouched` if a person's words are behind it.
+
+    `original` names the conversation that this one is a fork of, and `turns` is its length.
+    """
+
+    project: str
+    agent: str
+    conversation: str
+    time: str
+    quote: str = ""
+    description: str = ""
+    steps: list[str] = field(default_factory=list)
+    is_vouched: bool = False
+    original: str = ""
+    turns: int = 1
+
+    @property
+    def occasion(self) -> str:
+        return self.original or self.conversation
+
+    @property
+    def terms(self) -> set[str]:
+        return set(words.terms("\n".join(self.steps)))
+
+    @property
+    def commands(self) -> set[str]:
+        """Without numbers, which change from one time to the next."""
+        return {re.sub(r"\d+", "", command) for step in self.steps for command in re.findall("`([^`]+)`", step)}
+
+
+@dataclass
+class Observation:
+    """`fact` is the one that it grew from. `closed` is a status that no proposal gave it, with the reason and time.
+
+    `draft` is a digest of the skill that was last proposed, which `is_outdated` once a later telling adds to it.
+    """
+
+    id: str
+    name: str
+    description: str
+    kind: str = "workflow"
+    fact: str = ""
+    draft: str = ""
+    is_outdated: bool = False
+    closed: dict[str, str] = field(default_factory=dict)
+    evidence: list[Sighting] = field(default_factory=list)
+    counterexamples: list[Sighting] = field(default_factory=list)
+
+    noun: ClassVar[str] = "workflow"
+
+    @property
+    def path(self) -> str:
+        return paths.profile("ledger", f"{self.id}.json")
+
+    @property
+    def key(self) -> str:
+        return f"workflow:{self.id}"
+
+    @property
+    def filed(self) -> list[proposals.Proposal]:
+        return proposals.with_key(self.key) if self.draft else []
+
+    @property
+    def projects(self) -> list[str]:
+        return list(dict.fromkeys(each.project for each in self.evidence))
+
+    @property
+    def conversations(self) -> list[str]:
+        """Those that count."""
+        least = config.number("skills.min_turns")
+        return list(dict.fromkeys(each.occasion for each in self.evidence if each.turns >= least))
+
+    @property
+    def count(self) -> int:
+        return len(self.conversations) - len({each.occasion for each in self.counterexamples})
+
+    @property
+    def status(self) -> str:
+        """It follows from the proposals, so that undoing a decision takes this back too."""
+        filed = self.filed
+        if self.closed:
+            return self.closed["status"]
+        if filed and filed[-1].status not in ("proposed", "deferred", "rejected"):
+            return "resolved"
+        if filed and filed[-1].status == "rejected" and not self.is_ripe:
+            return "dismissed"
+        return "actionable" if filed or self.is_ripe else "watching"
+
+    @property
+    def is_ripe(self) -> bool:
+        """Whether a skill is to be drafted. An idea that was turned down needs more new evidence each time."""
+        repeats = max(1, config.number("skills.repeats"))
+        if self.closed or self.count < repeats:
+            return False
+        filed = self.filed
+        if any(each.status != "rejected" for each in filed):
+            return self.is_outdated and filed[-1].status in proposals.OPEN
+        known = {evidence.id for each in filed for evidence in each.evidence}
+        news = {each.occasion for each in self.evidence if not {each.occasion, each.conversation} & known}
+        return len(news) >= max(1, repeats * (len(filed) - 1))
+
+    def skill_at(self, place: Place) -> skills.Skill | None:
+        found = skills.at(scopes.at(place))
+        return next((s for s in found if s.metadata.get("id") == self.id or s.name == self.closed.get("skill")), None)
+
+    def resembles(self, name: str, sighting: Sighting) -> bool:
+        """Deploying to staging and to production differ in one word, which is in their names or their commands."""
+        telling = set(words.terms(name)) ^ set(words.terms(self.name))
+        return any(
+            share(sighting.terms, each.terms) >= (AKIN if name == self.name else ALIKE)
+            and (name == self.name or len(sighting.terms) > 4)
+            and not telling & (sighting.terms ^ each.terms)
+            and (sighting.commands <= each.commands or each.commands <= sighting.commands)
+            for each in self.evidence
+        )
+
+    def as_evidence(self) -> list[proposals.Evidence]:
+        latest = {each.occasion: each for each in self.evidence}
+        return [proposals.Evidence(id, e.quote, e.agent, e.time, "; ".join(e.steps)) for id, e in latest.items()]
+
+    def stored(self) -> transaction.Write:
+        return transaction.put(
+            self.path, json.dumps({"v": VERSION, **asdict(self)}, indent=1, ensure_ascii=False) + "\n"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        derived = {"status": self.status, "count": self.count, "projects": self.projects}
+        return {**asdict(self), **derived, "conversations": self.conversations, "path": self.path}
+
+
+@dataclass
+class Finding(Observation):
+    """What `sla improve` has seen. Its sightings say in `description` whose words they are, or which file's.
+
+    `draft` is the key of its proposals, which findings can share. It `is_outdated` while its news are not yet weighed.
+    A sighting in the setup that all projects share has no project.
+    """
+
+    kind: str = "friction"
+    source: str = "improve"
+
+    noun: ClassVar[str] = "finding"
+
+    @property
+    def key(self) -> str:
+        return self.draft or f"finding:{self.id}"
+
+    @property
+    def projects(self) -> list[str]:
+        return list(filter(None, super().projects))
+
+    @property
+    def conversations(self) -> list[str]:
+        return list(dict.fromkeys(e.occasion for e in self.evidence if not e.occasion.startswith(IN_SETUP)))
+
+    @property
+    def is_ripe(self) -> bool:
+        return False
+
+    @property
+    def status(self) -> str:
+        """Once its proposal is rejected or closed, only a new occasion has it watched again."""
+        if self.closed:
+            return self.closed["status"]
+        if not (filed := self.filed):
+            return "watching"
+        if filed[-1].status not in ("rejected", "closed"):
+            return "actionable" if filed[-1].status in proposals.OPEN else "resolved"
+        known = {evidence.id for each in filed for evidence in each.evidence}
+        applied = max((d.time for each in filed for d in each.decisions if d.status == "accepted"), default="")
+        if any(each.occasion not in known and each.time > applied for each in self.evidence):
+            return "watching"
+        return "dismissed" if filed[-1].status == "rejected" else "resolved"
+
+    def as_evidence(self) -> list[proposals.Evidence]:
+        return [proposals.Evidence(e.occasion, e.quote, e.agent, e.time, e.description) for e in self.evidence]
+
+    def add(self, sighting: Sighting) -> bool:
+        """Whether it is new. One occasion keeps few examples, so that it cannot crowd out the others."""
+        told = [each.quote for each in self.evidence if each.occasion == sighting.occasion]
+        if sighting.quote in told or len(told) >= MAX_EXAMPLES:
+            return False
+        self.evidence = sorted([*self.evidence, sighting], key=lambda each: each.time)[-MAX_SIGHTINGS:]
+        self.is_outdated = True
+        return True
+
+
+def share(ours: set[str], theirs: set[str]) -> float:
+    return len(ours & theirs) / max(1, len(ours | theirs))
+
+
+def _load(path: str) -> Observation | None:
+    try:
+        stored = {key: value for key, value in files.read_json(path).items() if key != "v"}
+        stored |= {key: [Sighting(**each) for each in stored[key]] for key in ("evidence", "counterexamples")}
+        found = (Finding if "source" in stored else Observation)(**stored)
+        texts = [found.name, found.description, found.kind, found.draft]
+        texts += [found.closed[key] for key in ("status", "time") if found.closed]
+        for each in found.evidence + found.counterexamples:
+            texts += [each.project, each.agent, each.occasion, each.time, each.quote, each.description, *each.steps]
+            each.turns = int(each.turns)
+    except (AttributeError, TypeError, KeyError, ValueError):
+        return None
+    return found if found.path == path and found.evidence and all(isinstance(text, str) for text in texts) else None
+
+
+def entries(project: str | None = None) -> list[Observation]:
+    """Workflows and findings: those that bear on this project, or on any."""
+    folder = paths.profile("ledger")
+    found = (_load(os.path.join(folder, name)) for name in files.names(folder, ".json"))
+    return [each for each in found if each and (project is None or project in each.projects or not each.projects)]
+
+
+def observations(project: str | None = None) -> list[Observation]:
+    """The workflows."""
+    return [each for each in entries(project) if not isinstance(each, Finding)]
+
+
+def findings() -> list[Finding]:
+    return [each for each in entries() if isinstance(each, Finding)]
+
+
+def shown_to(place: Place, agent: str) -> list[Observation]:
+    """This project's, and those still watched in other projects that have picked the agent too."""
+    here, registry = place.register().id, place.registry
+
+    def is_open_to_join(each: Observation) -> bool:
+        is_picked = not agent or all(agent in registry.picked_for(id) for id in each.projects)
+        return is_picked and not (each.draft or each.closed)
+
+    return [each for each in observations() if here in each.projects or is_open_to_join(each)]
+
+
+def name_of(given: str) -> str:
+    """A name that a skill can have."""
+    if ".." in given or not (given.strip()[:1].isalnum() and 0 < len(slug(given)) <= 64):
+        raise SlaError("A workflow's name has up to 64 Latin letters, digits and hyphens, such as cut-release.")
+    return slug(given)
+
+
+def slug(text: str) -> str:
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return "-".join(re.findall("[a-z0-9]+", plain.lower()))
+
+
+def kinds(setting: str) -> list[str]:
+    return list(filter(None, map(slug, str(config.get(setting)).split(","))))
+
+
+def kind_of(given: str) -> str:
+    """A kind that nobody has listed is a plain workflow."""
+    known = ("fix", *_PASSING, *kinds("skills.detect"), *kinds("skills.ignore"))
+    return next((kind for kind in known if kind.removesuffix("s") == slug(given).removesuffix("s")), "workflow")
+
+
+def steps_in(text: str) -> list[str]:
+    """The items of a list, on separate lines or numbered within one. Empty if there are fewer than two."""
+    lines = re.split(r"(?m)^[ \t]*(?:\d{1,2}[.)]|[-*])[ \t]+", text)[1:]
+    inline = re.split(r"(?:^|\s)\(?\d{1,2}[.)]\s+", text)[1:] if re.search(r"(?s)\b1[.)]\s.*\s\(?2[.)]\s", text) else []
+    steps = [step.strip() for step in (lines if len(lines) > 1 else inline) if step.strip()]
+    return steps if len(steps) > 1 else []
+
+
+def match(place: Place, name: str, sighting: Sighting, id: str = "") -> Observation | None:
+    """The entry that this telling belongs to. Two projects may well mean different things by one name."""
+    # Where its skill is gone, or never was, the count starts again.
+    known = [each for each in shown_to(place, sighting.agent) if each.status != "resolved" or each.skill_at(place)]
+    here = [each for each in known if sighting.project in each.projects]
+    candidates = [
+        *(each for each in known if each.id == id),
+        *(each for each in here if each.name == name),
+        *(each for each in known if each.resembles(name, sighting)),
+    ]
+    return next(iter(candidates), None)
+
+
+def add(change: Change, observation: Observation, sighting: Sighting, *, against: bool = False) -> None:
+    """Adds nothing to the change if the telling is there already."""
+    sightings = observation.counterexamples if against else observation.evidence
+    told = [each for each in sightings if each.conversation == sighting.conversation]
+    if any((each.quote, each.steps) == (sighting.quote, sighting.steps) for each in told):
+        return
+    others = [o for o in observations() if any(each.conversation == sighting.conversation for each in o.evidence)]
+    if not (against or told) and len(others) >= config.number("skills.per_conversation"):
+        raise SlaError("This conversation has counted toward as many workflows as skills.per_conversation allows.")
+    if observation.closed.get("until", "~") < sighting.time:
+        observation.closed = {}
+    sighting.turns = max(
+        1, len(turns.turn_files(turns.prefix(sighting.project, sighting.agent, sighting.conversation)))
+    )
+    is_news = against or bool(sighting.terms - {term for each in observation.evidence for term in each.terms})
+    sightings.append(sighting)
+    if len(sightings) > MAX_SIGHTINGS:
+        sightings.remove(told[0] if told else sightings[0])
+    change.summary = f"note {'an exception to ' * against}the workflow {observation.name}: {observation.description}"
+    for waiting in (each for each in observation.filed if each.status in proposals.OPEN):
+        filing.add_evidence(change, waiting, observation.as_evidence())
+        observation.is_outdated |= is_news
+    change.writes.append((observation.id, observation.stored()))
+
+
+def close(change: Change, observation: Observation, status: str, reason: str, **details: str) -> None:
+    """`details` may name the `skill` that covers it, or the time `until` which it stays closed."""
+    observation.closed = {"status": status, "reason": reason, "time": ids.timestamp(), **details}
+    change.summary = f"close the {observation.noun} {observation.name}: {reason}"
+    change.writes.append((observation.id, observation.stored()))

@@ -1,0 +1,261 @@
+"""What one conversation has been told, so that it gets each fact and each change once."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from sla.core import activity, error_log, files, ids, paths, profiles, shapes
+from sla.store import already_loaded, context, globs, search, skill_cache
+from sla.store.context import Standing
+from sla.store.facts import inert, one_line
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from sla.agents.event import Event
+    from sla.store.facts import Fact
+    from sla.store.memory import Memory
+
+MAX_RECALLED = 3
+# With its tags and the reminder, a prompt's recall stays within 1,500 bytes.
+RECALL_BUDGET = 1_150
+NEWS_BUDGET = 1_500
+# More than this is an import, and recall will bring each fact when it is needed.
+MAX_NEW_FACTS = 30
+KEEP_SECONDS = 90 * 86_400
+MAX_NEW_SKILLS = 3
+_SHAPE = {
+    "sent": {str: str},
+    "own": [str],
+    "persona": [str],
+    "skills": [str],
+    "revision": str,
+    "mark": int,
+    "has_context": bool,
+}
+# Stands for the store's revision where the index was incomplete.
+_INCOMPLETE = "incomplete"
+
+
+def _folder() -> str:
+    return paths.profile("conversations")
+
+
+def expire() -> None:
+    for name in files.names(_folder()):
+        if time.time() - os.path.getmtime(os.path.join(_folder(), name)) > KEEP_SECONDS:
+            files.remove(os.path.join(_folder(), name))
+
+
+class Conversation:
+    """`in_file` is the standing context of an agent that reads it afresh from a file. The state holds no text."""
+
+    def __init__(self, memory: Memory, agent: str, event: Event, in_file: Standing | None) -> None:
+        self._memory, self._agent, self._event = memory, agent, event
+        self._in_file = in_file
+        self._path = paths.profile(profiles.conversation_file(agent, event.conversation, event.subagent))
+        self._wanted_sql = ""
+        self._is_changed = False
+        self._given: set[str] = set()
+        stored = files.read_json(self._path)
+        self._is_new = stored is None
+        self._state: dict[str, Any] = {}
+        if event.conversation and shapes.fits(stored, _SHAPE):
+            self._state = stored
+        else:
+            self._reset(context.personas(memory), {}, has_context=False)
+
+    @property
+    def has_context(self) -> bool:
+        return bool(self._state["has_context"])
+
+    @property
+    def has_only_part(self) -> bool:
+        """Whether its context was made while the index was being rebuilt, and a whole one can be made now."""
+        if self._state["revision"] != _INCOMPLETE:
+            return False
+        self._memory.revision()  # Only a query finds out whether the index is complete.
+        return self._memory.complete
+
+    @property
+    def _wanted(self) -> str:
+        self._wanted_sql = self._wanted_sql or already_loaded.wanted_by(
+            self._memory, self._agent, self._event.folders[0]
+        )
+        return self._wanted_sql
+
+    def begin(self) -> Standing:
+        reader = (self._agent, self._event.folders[0])
+        standing = self._in_file or Standing(self._memory, self._wanted, reader=reader)
+        self._reset(standing.persona, {} if self._in_file else standing.lines, has_context=True)
+        if not (self._in_file or self._memory.complete):
+            self._state["revision"] = _INCOMPLETE
+        self._given.update(() if self._in_file else standing.lines, self._in_own_files())
+        return standing
+
+    def _in_own_files(self) -> list[str]:
+        sql = self._memory.loaded("id", f"NOT {self._wanted}")
+        return [] if self._wanted == "1" else [id for (id,) in self._memory.query(sql)]
+
+    def note_given(self, text: str, file: str) -> None:
+        """For the report. `text` is this event's reply, and `file` holds `in_file`."""
+        project, event = self._memory.place.register().id, self._event
+        if self._in_file and event.kind == "prompt":
+            from sla.store import delivery_log
+
+            facts = [*self._in_file.lines, *(self._in_own_files() if self._is_new else ())]
+            delivery_log.note_file(project, event.conversation, facts, len(files.read(file) or b""))
+        activity.note_given(project, event.conversation, () if event.subagent else self._given, len(text.encode()))
+
+    def _reset(self, persona: str, lines: dict[str, str], *, has_context: bool) -> None:
+        sent = {id: ids.digest(line) for id, line in lines.items()}
+        self._state = {"sent": sent, "persona": _line_digests(persona), "has_context": has_context}
+        self._state["skills"] = list(skill_cache.listed(self._memory.place))
+        self._state["own"] = self._own_facts() if has_context else []
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        sql = "SELECT max(changed) FROM facts WHERE scope = ?"
+        marks = [self._memory.query(sql, (scope.key,))[0][0] or 0 for scope in self._memory.scopes]
+        self._state.update(revision=self._memory.revision(), mark=max(marks))
+        self._is_changed = True
+
+    def save(self) -> None:
+        """Call this only once the reply has been printed."""
+        if self._event.conversation and self._is_changed:
+            try:
+                files.write_json(self._path, self._state)
+            except OSError as error:
+                error_log.record("noting what a conversation was told", error)
+
+    def _own_facts(self) -> list[str]:
+        sql = "SELECT DISTINCT fact FROM events WHERE conversation = ? AND coalesce(kind, 'taught') = 'taught'"
+        return [] if self._event.subagent else [id for (id,) in self._memory.query(sql, (self._event.conversation,))]
+
+    def _known(self) -> set[str]:
+        """The ids of the facts that the model has. It has those that it saved itself, until a compaction."""
+        for id in set(self._own_facts()) - set(self._state["own"]):
+            lines = self._memory.query(self._memory.loaded("context_line", "id = :id"), {"id": id})
+            self._state["sent"].setdefault(id, ids.digest(lines[0][0]) if lines else "")
+            self._state["own"].append(id)
+            self._is_changed = True
+        return {*self._state["sent"], *(self._in_file.lines if self._in_file else ())}
+
+    def recall(self, text: str, room: int | None = None) -> str:
+        """Up to three facts that bear on this text and that the model does not have, in at most `room` bytes."""
+        chosen = self._most_relevant(text)
+        if self._memory.notice_edits(chosen):
+            chosen = self._most_relevant(text)
+        while room is not None and chosen and len(_recalled(chosen).encode()) > room:
+            chosen.pop()
+        for fact in chosen:
+            self._state["sent"][fact.id] = ids.digest(fact.context_line)
+            self._given.add(fact.id)
+            self._is_changed = True
+        return _recalled(chosen) if chosen else ""
+
+    def _most_relevant(self, text: str) -> list[Fact]:
+        memory, known = self._memory, self._known()
+        by_words = search.relevant(memory, text, skip=known)
+        by_path = globs.matching(memory, text, self._event.working_folder)
+        # A fact that fits both ways is best. After that, one of each kind gets a place before a second of either.
+        rows = [n for n in by_words if n in by_path] + by_words[:1] + by_path[:1] + by_words[1:] + by_path[1:]
+        fresh = {fact.rule: fact for fact in memory.at_rows(rows, self._wanted if rows else "") if fact.id not in known}
+        return list(fresh.values())[:MAX_RECALLED]
+
+    def news(self) -> str:
+        """What has changed in the store since this conversation last heard. What does not fit comes next time."""
+        lines = [] if self._in_file else self._persona_news() + self._skill_news()
+        # While a scan is unfinished, a fact that is not read yet would look forgotten.
+        if self._memory.revision() != self._state["revision"] and self._memory.complete:
+            changes, room = self._changes(), NEWS_BUDGET
+            for done, (id, digest, line) in enumerate(changes):
+                room -= len(line.encode()) + 1
+                if room < 0 and done:
+                    lines.append(f"({len(changes) - done} more changes follow with the next message.)")
+                    break
+                lines.append(line)
+                self._state["sent"].pop(id, None)
+                self._state["sent"].update({id: digest} if digest else {})
+                self._given.update([id] if digest else [])
+            else:
+                self._catch_up()
+            self._is_changed = True
+        return paths.template("news.md", news="\n".join(lines)) if lines else ""
+
+    def _persona_news(self) -> list[str]:
+        text, told = context.personas(self._memory), self._state["persona"]
+        digests = self._state["persona"] = _line_digests(text)
+        if digests == told:
+            return []
+        self._is_changed = True
+        if set(told) - set(digests):
+            return ["The persona is now:", text] if text else ["The persona is now empty."]
+        added = [line for line in text.splitlines() if ids.digest(line) not in told]
+        return ["Added to the persona:", *added] if added else []
+
+    def _skill_news(self) -> list[str]:
+        """Some agents list their skills only when a conversation starts."""
+        listed, told = skill_cache.listed(self._memory.place), self._state["skills"]
+        if list(listed) == told:
+            return []
+        from sla.store import skill_list
+
+        self._state["skills"], self._is_changed = list(listed), True
+        new = [skill_list.line(name, listed[name])[2:] for name in listed if name not in told][:MAX_NEW_SKILLS]
+        gone = [name for name in told if name not in listed][:MAX_NEW_SKILLS]
+        added, withdrawn = paths.template("skill-news.md").splitlines()
+        return [added.replace("{skill}", line) for line in new] + [withdrawn.replace("{skill}", name) for name in gone]
+
+    def _changes(self) -> list[tuple[str, str, str]]:
+        """For each: the fact's id, the digest of its line unless it is gone, and what to say."""
+        memory, known, changes = self._memory, self._known(), []
+        for id, digest in self._state["sent"].items():
+            current = [line for (line,) in memory.query(memory.loaded("context_line", "id = :id"), {"id": id})]
+            if not current:
+                changes.append((id, "", self._retirement(id)))
+            elif digest not in map(ids.digest, current):
+                changes.append((id, ids.digest(current[0]), f"Changed: {current[0][2:]}"))
+        sql = (
+            memory.loaded("+score, id, context_line, pinned", f"changed > :mark AND {self._wanted}")
+            + " ORDER BY 1 DESC"
+        )
+        rows = memory.query(sql, {"mark": self._state["mark"]})
+        new = [(id, line, pinned) for _, id, line, pinned in rows if id not in known]
+        others = sum(not pinned for _, _, pinned in new)
+        for id, line, pinned in new:
+            if pinned or others <= MAX_NEW_FACTS:
+                changes.append((id, ids.digest(line), f"New: {line[2:]}"))
+        if others > MAX_NEW_FACTS:
+            changes.append(("", "", f"{others} facts were added or changed. Each will be shown when it is relevant."))
+        return changes
+
+    def _retirement(self, id: str) -> str:
+        archived = self._memory.facts("id = :id", archived=True, id=id)
+        verb = "Replaced" if archived and archived[0].replaced_by else "Forgotten"
+        return (
+            f"{verb}, so no longer follow it: {archived[0].context_line[2:] if archived else f'the fact marked [{id}]'}"
+        )
+
+
+def _line_digests(text: str) -> list[str]:
+    return [ids.digest(line) for line in text.splitlines()]
+
+
+def _recalled(facts: list[Fact]) -> str:
+    return paths.template("recall.md", facts=_fitted(facts))
+
+
+def _fitted(facts: list[Fact]) -> str:
+    """Each fact gets an equal share of the budget, and what a short one leaves goes to the longer ones."""
+    lines = {fact.id: inert(fact.context_line + (f" Why: {one_line(fact.why)}" if fact.why else "")) for fact in facts}
+    room = RECALL_BUDGET
+    for done, id in enumerate(sorted(lines, key=lambda id: len(lines[id].encode()))):
+        share = room // (len(lines) - done) - 1
+        if len(lines[id].encode()) > share:
+            kept = lines[id].encode()[: share - len(id) - 6].decode("utf-8", "ignore")
+            lines[id] = f"{kept}…" + (f" [{id}]" if f"[{id}]" not in kept else "")
+        room -= len(lines[id].encode()) + 1
+    return "\n".join(lines.values())

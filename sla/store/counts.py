@@ -1,0 +1,88 @@
+"""Brings the cache's counts and ranks up to date with the event logs."""
+
+from __future__ import annotations
+
+import os
+
+from sla.core import events, files, ids
+from sla.store import ranking
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+
+def revise(db: Connection, key: str) -> None:
+    db.execute("UPDATE scopes SET revision = ? WHERE key = ?", (ids.new_id(), key))
+
+
+def rank(db: Connection, id: str, pinned: bool, type: str, modified: float) -> tuple[int, float]:
+    history = db.execute(
+        "SELECT kind, conversation, time FROM events WHERE fact = ? AND kind NOT NULL", (id,)
+    ).fetchall()
+    count = ranking.count([(kind, conversation) for kind, conversation, _ in history])
+    weakenings = sum(kind == "weakened" for kind, _, _ in history)
+    last = max([modified, *(when for kind, _, when in history if kind == "reinforced")])
+    return count, ranking.score(pinned, count - weakenings + ranking.trend(type, history), type, last)
+
+
+def sync(db: Connection) -> None:
+    sizes = {name: os.path.getsize(os.path.join(events.folder(), name)) for name in files.names(events.folder())}
+    if sizes == dict(db.execute("SELECT name, offset FROM logs")):
+        return
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        offsets, touched = dict(db.execute("SELECT name, offset FROM logs")), set()
+        if any(sizes.get(name, -1) < offset for name, offset in offsets.items()):
+            touched = {fact for (fact,) in db.execute("SELECT fact FROM events")}
+            db.execute("DELETE FROM events")
+            db.execute("DELETE FROM logs")
+            offsets = {}
+        for name in sizes:
+            new, offset = events.read(os.path.join(events.folder(), name), offsets.get(name, 0))
+            db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", map(_event_row, new))
+            # An undone event keeps its row with no kind, so it does not matter which log is read first.
+            undone = [(str(event.get("of")),) for event in new if event["kind"] == "undone"]
+            db.executemany(
+                "INSERT INTO events (id) VALUES (?) ON CONFLICT (id) DO UPDATE SET kind = NULL, origin = NULL", undone
+            )
+            db.execute("INSERT OR REPLACE INTO logs VALUES (?, ?)", (name, offset))
+            touched.update(event["fact"] for event in new)
+        _rerank(db, touched)
+
+
+def _event_row(event: events.Event) -> tuple[object, ...]:
+    from datetime import datetime
+
+    try:
+        when = datetime.fromisoformat(event["time"]).timestamp()
+    except ValueError:
+        when = 0
+    conversation = str(event.get("conversation") or event["id"])
+    return (
+        event["id"],
+        event["fact"],
+        event["kind"],
+        conversation,
+        when,
+        str(event.get("change")),
+        str(event.get("origin", "")),
+    )
+
+
+def rerank_repeated(db: Connection) -> None:
+    """A trend changes as time passes, with no event to show for it."""
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        _rerank(db, {id for (id,) in db.execute("SELECT id FROM facts WHERE count > 1")})
+
+
+def _rerank(db: Connection, fact_ids: set[str]) -> None:
+    scopes = set()
+    for id in fact_ids:
+        rows = db.execute("SELECT n, scope, pinned, type, modified FROM facts WHERE id = ?", (id,)).fetchall()
+        for n, scope, pinned, type, modified in rows:
+            db.execute("UPDATE facts SET count = ?, score = ? WHERE n = ?", (*rank(db, id, pinned, type, modified), n))
+            scopes.add(scope)
+    for scope in scopes:
+        revise(db, scope)

@@ -1,0 +1,102 @@
+"""Accepted rules that stand in an instruction file, but past the point at which an agent stops reading it.
+
+The file stays their one home. They are looked for at each start, so it may grow or shrink, and a deleted rule is gone.
+"""
+
+from __future__ import annotations
+
+import os
+
+from sla import agents
+from sla.core import files, paths
+from sla.core.screen import clean
+from sla.store.facts import inert
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sla.core.projects import Place
+
+
+def section(place: Place, agent: str, folder: str, room: int) -> str:
+    """A part of the standing context, of at most `room` bytes. Empty where the agent reads all such rules itself."""
+    text = ""
+    for path, limit in agents.dialect(agent).loaded_files(place, os.path.realpath(folder)):
+        if os.path.isfile(path) and os.path.getsize(path) > limit:
+            text += _section_of(path, limit, room - len(text.encode()))
+    return text
+
+
+def _section_of(path: str, limit: int, room: int) -> str:
+    data = files.read(path) or b""
+    lines = [_normalized(line) for line in data.decode("utf-8-sig", "replace").split("\n")]
+    first_cut = data.count(b"\n", 0, limit)
+    spans = _accepted_spans(lines, first_cut)
+    opening = paths.template("cut-off.md", line=str(first_cut + 1), path=inert(paths.tilde(path)))
+    room -= len(opening.encode())
+    if not spans or room < 0:
+        return ""
+    # Rules are added at the end, so the newest have the first claim on the room.
+    kept: list[tuple[str, str]] = []
+    for start, end in reversed(spans):
+        heading, passage = _heading_above(lines, start), _plain("\n".join(lines[start:end]))
+        size = len(passage.encode())
+        if not kept or kept[0][0] != heading:
+            size += len(heading.encode())
+        if size <= room:
+            kept.insert(0, (heading, passage))
+            room -= size
+    text, last_heading = opening, ""
+    for heading, passage in kept:
+        if heading != last_heading:
+            text += heading
+        text += passage
+        last_heading = heading
+    return text
+
+
+def _normalized(line: str) -> str:
+    """A Markdown formatter may change a list's bullets, and the rule is still the same."""
+    if line.startswith(("* ", "+ ")):
+        line = "- " + line[2:]
+    return line.rstrip()
+
+
+def _plain(text: str) -> str:
+    return inert(clean(text)) + "\n"
+
+
+def _heading_above(lines: list[str], start: int) -> str:
+    """A heading such as "Never" gives the lines below it their meaning."""
+    for line in reversed(lines[: start + 1]):
+        if line.startswith("#") and line.lstrip("#").startswith(" "):
+            return "" if line == lines[start] else _plain(f"### {line.lstrip('# ')}")
+    return ""
+
+
+def _accepted_spans(lines: list[str], first_cut: int) -> list[tuple[int, int]]:
+    """Where the passages that proposals added stand, if they reach into the part that is cut off."""
+    starts: dict[str, list[int]] = {}
+    for number, line in enumerate(lines):
+        starts.setdefault(line, []).append(number)
+    spans = set()
+    for passage in _proposed_passages():
+        found = [start for start in starts.get(passage[0], ()) if lines[start : start + len(passage)] == passage]
+        if found and found[-1] + len(passage) > first_cut:
+            spans.add((found[-1], found[-1] + len(passage)))
+    return sorted(spans)
+
+
+def _proposed_passages() -> list[list[str]]:
+    """Each run of added lines in the diff of a proposal. That a run stands in the file shows that it was accepted."""
+    folder, passages = paths.profile("proposals"), []
+    for name in files.names(folder, ".md"):
+        run: list[str] = []
+        text = (files.read(os.path.join(folder, name)) or b"").decode("utf-8", "replace")
+        for line in [*text.split("\n"), ""]:
+            added = _normalized(line[1:]) if line.startswith("+") else ""
+            if added:
+                run.append(added)
+            elif run:
+                passages.append(run)
+                run = []
+    return passages

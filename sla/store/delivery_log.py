@@ -1,0 +1,41 @@
+"""Notes what a conversation got from a context file, which its agent reads again for every turn."""
+
+from __future__ import annotations
+
+import os
+
+from sla.core import activity, error_log, files, ids, paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from sla.store.memory import Memory
+
+
+def note_file(project: str, conversation: str, facts: Iterable[str], size: int) -> None:
+    """Only what is new to the conversation, so that the file counts once however often it is read."""
+    path = paths.profile("conversations", f"{ids.digest(conversation, 16)}.file")
+    stored = files.read_text(path).splitlines()
+    counted = int(stored[0]) if stored and stored[0].isdecimal() else 0
+    new = set(facts).difference(stored[1:])
+    if not conversation or not (new or size > counted):
+        return
+    activity.note_given(project, conversation, new, max(0, size - counted), from_start=not stored)
+    try:
+        files.make_folders(os.path.dirname(path))
+        files.replace(path, "\n".join([str(max(size, counted)), *stored[1:], *new]).encode())
+    except OSError as error:
+        error_log.record("noting what a conversation was told", error)
+
+
+def in_views(memory: Memory, agent: str) -> tuple[list[str], int]:
+    """The facts in this agent's context file as it is on disk, and its size."""
+    from sla.store import already_loaded, views
+
+    wired = [view["path"] for view in views.wired(memory.place, agent) if view["budget"] != 0]
+    text = files.read_text(wired[0]) if wired else ""
+    lines, wanted = set(text.splitlines()), already_loaded.wanted_by(memory, agent, memory.place.root)
+    marked = {line.rpartition(" [")[2][:-1] for line in lines if line.startswith("- ")}
+    given = [id for id, is_wanted in memory.query(memory.loaded(f"id, {wanted}")) if id in marked or not is_wanted]
+    return given, len(text.encode())

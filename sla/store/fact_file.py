@@ -1,0 +1,144 @@
+"""Reads and writes the Markdown file of a fact."""
+
+import os
+import re
+from bisect import bisect
+from typing import Any
+
+from sla.core import files
+from sla.core.errors import ParseError
+from sla.core.screen import clean
+from sla.store import conflict_markers, frontmatter
+from sla.store.facts import MAX_RULE_CHARACTERS, TYPES, one_line, shorten
+
+MAX_FILE_BYTES = 256_000
+_COMMENT = re.compile(r"(?ms)^[ \t]*+<!--.*?(?:(-->)[ \t]*+$|\Z)")
+_FENCE = re.compile(r"(?m)^[ \t]*+```++[^`\n]*+$")
+# Text that was copied from a page has no-break spaces.
+_GAP = "[ \xa0]"
+_LABEL = rf"(why|how{_GAP}to{_GAP}apply)(?:{_GAP}\([^)\n]*\))?"
+_SECTION = re.compile(
+    rf"(?aim)^(?:\*\*{_LABEL}[:：.]?\*\*[:：.]?|#+{_GAP}{_LABEL}[:：]?[ \t]*$|{_LABEL}[:：])[ \t]*",
+)
+
+
+def decode(data: bytes) -> str:
+    try:
+        text = files.decode(data)
+    except UnicodeDecodeError as error:
+        raise ParseError("the file is not UTF-8", data.count(b"\n", 0, error.start) + 1) from error
+    if "\0" in text:
+        raise ParseError("the file is not text", text.count("\n", 0, text.index("\0")) + 1)
+    return text
+
+
+def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
+    """The fields of a `Fact`, with secrets and invisible characters removed."""
+    text = clean(text)
+    if line := conflict_markers.first_marker(text):
+        raise ParseError(conflict_markers.PROBLEM, line)
+    keys, body = frontmatter.split(text)
+    heading = re.match(rf"\s*+(?:#{{1,3}}{_GAP}++(.+)|(.++)\n={{3,}})\n*", _uncommented(body))
+    headline = one_line(heading[1] or heading[2]) if heading and not _SECTION.match(heading[0].strip()) else ""
+    if _text(keys, "title") not in ("", headline) or (keys.get("id") and keys.get("description")):
+        headline = ""  # The title is taken, or sla wrote this text as it was given. So the line stays part of it.
+    statement, why, how = _sections(body.replace(heading[0].strip(), "", 1) if heading and headline else body)
+    description, stem = _text(keys, "description"), os.path.splitext(os.path.basename(file))[0]
+    if not rule_of(statement):
+        statement = description or headline
+    if not statement:
+        raise ParseError("it states no rule", 1)
+    name, prefix = _text(keys, "name"), re.split("[_-]", stem)[0]
+    title = _text(keys, "title") or (name if " " in name else "") or headline
+    kind = _text(keys, "type").lower()
+    return {
+        "id": _text(keys, "id") if re.fullmatch(r"[\w-]{1,40}", _text(keys, "id")) else fallback_id,
+        "name": name or stem.encode("utf-8", "replace").decode(),
+        "type": kind if kind in TYPES else prefix if prefix in TYPES else "project",
+        "title": shorten(title, 100),
+        "rule": rule_of(statement, description),
+        "text": statement,
+        "description": description,
+        "why": why,
+        "how": how,
+        "triggers": _list(keys, "triggers"),
+        "paths": _list(keys, "paths"),
+        "pinned": _text(keys, "pinned").lower() in ("true", "yes", "on"),
+        "guarded": bool(keys.get("guards")),
+        "guards": _guards(keys.get("guards")),
+        "replaced_by": _text(keys, "replaced_by"),
+        "reason": _text(keys, "reason"),
+    }
+
+
+def _uncommented(text: str) -> str:
+    return _COMMENT.sub(lambda comment: "" if comment[1] else comment[0], text)
+
+
+def rule_of(text: str, description: str = "") -> str:
+    """The first paragraph when that is short, else the description. An ellipsis says that there is more to read."""
+    text = _uncommented(text)
+    if heading := re.match(rf"\s*+#++{_GAP}++(.++)(?=\n\s*+\S)", text):
+        text = heading[1].rstrip().removesuffix(":") + ":" + text[heading.end() :]
+    first, *rest = (one_line(part) for part in re.split(r"\n\s*\n", text.strip()))
+    # "Notes" or "Before a release:" says nothing without what follows.
+    if first.endswith((":", "：")) or re.fullmatch(r"[A-Za-z]+(?: [A-Za-z]+)?", first):
+        first, rest = " ".join([first, *rest]), []
+    rule = first if len(first) <= MAX_RULE_CHARACTERS else description or first
+    return shorten(rule + " …" * bool(rest or rule != first), MAX_RULE_CHARACTERS)
+
+
+def _sections(body: str) -> tuple[str, str, str]:
+    parts: dict[str, list[str]] = {"text": [], "why": [], "how to apply": []}
+    label, aside, position = "text", "", 0
+    first_word, fences = len(body) - len(body.lstrip()), [fence.start() for fence in _FENCE.finditer(body)]
+    for match in _SECTION.finditer(body):
+        passed = bisect(fences, match.start())
+        is_code = passed % 2 and passed < len(fences)
+        # A rule may itself begin with "Why:", and a code block may hold such a line.
+        if (match.start() > first_word or not match[3]) and not is_code:
+            parts[label].append(aside + body[position : match.start()].strip())
+            label, position = one_line(match[1] or match[2] or match[3]).lower(), match.end()
+            aside = "".join(f"{found} " for found in re.findall(r"\(.*\)", match[0]))
+    parts[label].append(aside + body[position:].strip())
+    text, why, how = ("\n\n".join(filter(None, part)) for part in parts.values())
+    return text, why, how
+
+
+def _text(keys: dict[str, Any], key: str) -> str:
+    value = keys.get(key)
+    return one_line(value) if isinstance(value, str) else ""
+
+
+def _list(keys: dict[str, Any], key: str) -> list[str]:
+    value = keys.get(key)
+    return [item for item in value if item] if isinstance(value, list) else split_list(_text(keys, key))
+
+
+def _guards(value: Any) -> list[str]:
+    """A list of `kind: value`. A person may also write a single one, or a mapping of kinds."""
+    if isinstance(value, dict):
+        return [f"{kind}: {each}" for kind, given in value.items() for each in _guards(given)]
+    return list(dict.fromkeys(filter(None, value if isinstance(value, list) else [value])))
+
+
+def split_list(text: str) -> list[str]:
+    """At commas, except those inside a glob's braces."""
+    return [item.strip() for item in re.findall(r"(?:\{[^{}]*\}|[^,])+", text) if item.strip()]
+
+
+def slug(text: str) -> str:
+    words = re.findall(r"[^\W_]+", text.casefold().replace("'", ""))
+    return "-".join(words[:6])[:48].strip("-") or "fact"
+
+
+def render(name: str, text: str, why: str, how: str, metadata: dict[str, Any], description: str = "") -> str:
+    description = description or rule_of(text).removesuffix(" …")
+    lines = ["---", f"name: {frontmatter.spell(name)}", f"description: {frontmatter.spell(description)}", "metadata:"]
+    lines += [f"  {key}: {frontmatter.spell(value)}" for key, value in metadata.items() if value]
+    return with_reasons("\n".join([*lines, "---", text, ""]), why, how)
+
+
+def with_reasons(content: str, why: str, how: str) -> str:
+    lines = [f"**{label}:** {value}\n" for label, value in (("Why", why), ("How to apply", how)) if value]
+    return content.rstrip("\r\n") + "\n\n" + "".join(lines) if lines else content

@@ -1,0 +1,175 @@
+"""Which guards are on. `sla.guards` matches them.
+
+A guard in the user's own scopes is theirs. One in a folder that others write to waits for the user's approval.
+"""
+
+from __future__ import annotations
+
+import os
+
+from sla.core import fastjson, files, ids, paths, profiles
+from sla.core.projects import Registry
+from sla.store import scan
+from sla.store.memory import Memory
+from sla.store.scopes import Scope
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from sla.core.projects import Place
+    from sla.store.facts import Fact
+
+KINDS = ("command", "path", "text")
+MAX_CHARACTERS = 300
+# A text guard with paths of its own is spelled `text in src/**, lib/**: console.log`.
+TEXT_IN = "text in "
+_ANY = "SELECT 1 FROM facts INDEXED BY by_guard WHERE scope = ? AND guards IS NOT NULL LIMIT 1"
+
+
+def split(spelling: str) -> tuple[str, str]:
+    """The kind and the value. Spaces around a text are part of it."""
+    if spelling.startswith(TEXT_IN):
+        return "text", spelling.partition(": ")[2]
+    kind, _, value = spelling.partition(":")
+    kind = kind.strip().lower()
+    return kind, value.removeprefix(" ") if kind == "text" else value.strip()
+
+
+class Guard:
+    """`spelling` is as a fact stores it. `paths` are the fact's, and limit a text guard with none of its own.
+
+    `row` is in the cache.
+    """
+
+    def __init__(self, spelling: str, fact: str, paths: list[str], scope: Scope, row: int = 0) -> None:
+        self.kind, self.value = split(spelling)
+        self.spelling, self.fact, self.scope, self.row = spelling, fact, scope, row
+        if spelling.startswith(TEXT_IN):
+            paths = spelling.partition(": ")[0].removeprefix(TEXT_IN).split(", ")
+        self.paths = [glob[:MAX_CHARACTERS] for glob in paths[:100]] if self.kind == "text" else []
+
+    @property
+    def is_readable(self) -> bool:
+        return self.kind in KINDS and bool(self.value.strip()) and len(self.value) <= MAX_CHARACTERS
+
+    def approval(self, place: Place) -> str:
+        """The file whose existence says that the user approved exactly this guard in this project."""
+        subject = [place.project.id if place.project else "", self.fact, self.kind, self.value, self.paths]
+        return paths.profile("approved", "guard-" + ids.digest(fastjson.dumps(subject), 20))
+
+
+def of(fact: Fact) -> list[Guard]:
+    return [Guard(spelling, fact.id, fact.paths, fact.scope) for spelling in fact.guards]
+
+
+def loaded(memory: Memory) -> list[Guard]:
+    """Those of the facts that agents get here, whether on or not."""
+    by_key = {scope.key: scope for scope in memory.scopes}
+    rows = memory.query(memory.loaded("n, scope, id, guards", "guards IS NOT NULL"))
+    return [
+        Guard(spelling, id, globs, by_key[key], n)
+        for n, key, id, stored in rows
+        for spellings, globs in [fastjson.loads(stored)]
+        for spelling in spellings
+    ]
+
+
+def facts_with(memory: Memory, guard: Guard) -> list[Fact]:
+    """By id, because the rows are numbered anew if the cache has to be replaced between two queries."""
+    found = memory.facts("id = :id", id=guard.fact)
+    return [fact for fact in found if fact.scope is guard.scope and guard.spelling in fact.guards]
+
+
+def is_shared(scope: Scope, place: Place) -> bool:
+    """Whether others write here: a team, or a model whose own memory folder was pointed at this scope."""
+    wirings = [each for wired in (place.project.checkouts.values() if place.project else ()) for each in wired.values()]
+    notes = {feed["path"] for wiring in wirings for feed in wiring["feeds"] if feed["kind"] == "notes"}
+    real = [(os.path.realpath(folder), os.path.realpath(scope.facts)) for folder in notes]
+    return bool(scope.boundary) or any(paths.is_within(a, b) or paths.is_within(b, a) for a, b in real)
+
+
+def waits(guard: Guard, place: Place) -> bool:
+    return is_shared(guard.scope, place) and not os.path.exists(guard.approval(place))
+
+
+def lift_file(fact: str) -> str:
+    """It holds the time at which the fact's guards come back, and below that the time when they were lifted."""
+    return paths.profile("lifted", fact)
+
+
+def lifted_until(fact: str) -> str:
+    """Empty also if the clock has gone back to before the lift, which would otherwise last that much longer."""
+    until, _, since = files.read_text(lift_file(fact)).strip().partition("\n")
+    return until if since <= ids.timestamp() < until else ""
+
+
+def is_on(guard: Guard, place: Place) -> bool:
+    return guard.is_readable and not waits(guard, place) and not lifted_until(guard.fact)
+
+
+def _all_clear() -> str:
+    """While this file exists, no scope on the machine has a guard, and the launcher starts no Python for a tool call.
+
+    It is the presence of a file that says so, since a mark that is lost must never switch a guard off.
+    """
+    return paths.home("unguarded")
+
+
+def expect(contents: Iterable[bytes | None]) -> None:
+    """Call this before files with these contents are written, so that a guard in them holds from its first moment."""
+    if any(data and scan.may_set(data, (b"guards",)) for data in contents):
+        files.remove(_all_clear())
+
+
+def mark(memory: Memory) -> None:
+    """Keeps a file for each scope that has a guard, which spares `survey` its work while there is one."""
+    folder = paths.home("guarded")
+    for scope in memory.scopes:
+        # A fact that is hidden here may hold elsewhere, and a lift ends by itself.
+        has_any = memory.query(_ANY, (scope.key,))
+        if has_any and scope.boundary:
+            has_any = [g for g in loaded(memory) if g.scope is scope and os.path.exists(g.approval(memory.place))]
+        if has_any:
+            _mark_scope(scope)
+        elif memory.complete:
+            files.remove(os.path.join(folder, scope.key))
+    for path in (os.path.join(folder, name) for name in files.names(folder)):
+        if not os.path.isdir(files.read(path) or b""):  # Its checkout is gone.
+            files.remove(path)
+
+
+def _mark_scope(scope: Scope) -> None:
+    files.remove(_all_clear())
+    path = paths.home("guarded", scope.key)
+    if not os.path.exists(path):
+        files.make_folders(os.path.dirname(path))
+        files.replace(path, os.fsencode(scope.facts))
+
+
+def needs_survey() -> bool:
+    return not (os.path.exists(_all_clear()) or files.names(paths.home("guarded")))
+
+
+def survey() -> None:
+    """With no mark left, looks for a guard in every scope of every profile. Call it with the lock held."""
+    if not needs_survey():
+        return
+    for profile in profiles.names():
+        with paths.Visit(profile):
+            _survey_profile()
+    if needs_survey():
+        files.append(_all_clear(), b"")
+
+
+def _survey_profile() -> None:
+    from sla.store import linker
+
+    projects = [paths.profile("projects", name) for name in files.names(paths.profile("projects"))]
+    for scope in [Scope("everywhere", paths.profile()), *(Scope("repo", root) for root in projects)]:
+        if scan.has_guard(scope):
+            _mark_scope(scope)
+    # A team's guard is on only once it has been approved.
+    if any(name.startswith("guard-") for name in files.names(paths.profile("approved"))):
+        for place in linker.places(Registry()):
+            mark(Memory(place, thorough=False))

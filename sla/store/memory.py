@@ -1,0 +1,213 @@
+"""What is known at one place: the facts of every scope that applies there."""
+
+from __future__ import annotations
+
+import os
+
+from sla.core import fastjson, paths
+from sla.core.errors import SlaError
+from sla.store import counts, scan, scopes, shared_copies
+from sla.store.cache import Cache
+from sla.store.facts import Fact
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from sqlite3 import Connection
+    from typing import Any
+
+    from sla.core.projects import Place
+    from sla.store.scopes import Scope
+
+
+class Memory:
+    """`thorough` looks at every file. Without it, a large scope is trusted while its folder's time is unchanged.
+
+    At the `deadline`, reading files stops and `complete` becomes false. Pinned and guarded facts are read regardless.
+    """
+
+    def __init__(self, place: Place, *, thorough: bool = True, deadline: scan.Deadline | None = None) -> None:
+        self.place = place
+        self.scopes = scopes.at(place)
+        self.complete = True
+        self._thorough = thorough
+        self._deadline = deadline
+        self.cache = Cache(self._sync, patience=0.1 if deadline else 5)
+
+    def _sync(self, db: Connection) -> None:
+        db.create_function("wording", 1, shared_copies.wording_in_cache)
+        if self._deadline and not db.execute("SELECT 1 FROM scopes LIMIT 1").fetchone():
+            self._deadline.when_behind()
+        counts.sync(db)
+        done = [scan.sync_scope(db, s, thorough=self._thorough, deadline=self._deadline) for s in self._watched]
+        self.complete = all(done)
+
+    @property
+    def team(self) -> Scope | None:
+        return self.scopes[0].team
+
+    @property
+    def _watched(self) -> list[Scope]:
+        """The team's archive decides what loads too: it holds what a teammate has retired."""
+        return [*self.scopes, self.team.archive] if self.team else self.scopes
+
+    def refresh(self) -> None:
+        self.scopes = scopes.at(self.place)
+        self.cache.use(self._sync)
+
+    def notice(self, written: list[str]) -> None:
+        """Take in sla's own write to these files, without looking at all the others."""
+
+        def sync(db: Connection) -> None:
+            counts.sync(db)
+            for scope in self._watched:
+                inside = [path[len(scope.facts) + 1 :] for path in written if paths.is_within(path, scope.facts)]
+                scan.sync_written(db, scope, inside)
+
+        self.cache.use(sync)
+
+    def notice_edits(self, facts: list[Fact]) -> bool:
+        """Whether any of these was edited in place since it was read, which a folder's time does not show."""
+        sql = "SELECT stamp FROM facts WHERE scope = ? AND file = ?"
+        edited = [
+            f.path for f in facts if self.query(sql, (f.scope.key, os.fsencode(f.file))) != [(scan.stamp_of(f.path),)]
+        ]
+        if edited and self.complete:
+            self.notice(edited)
+        return bool(edited)
+
+    def query(self, sql: str, parameters: Sequence[object] | dict[str, object] = ()) -> list[Any]:
+        return self.cache.use(lambda db: db.execute(sql, parameters).fetchall())
+
+    def scope(self, name: str) -> Scope:
+        for scope in self.scopes:
+            if scope.name == name:
+                return scope
+        raise SlaError(f"There is no {name} scope here. Run `sla init` in a project first, or use --scope everywhere.")
+
+    @property
+    def keys(self) -> str:
+        """The scopes, as an SQL list."""
+        return ", ".join(f"'{scope.key}'" for scope in self.scopes)
+
+    def _in_reserve(self, row: str) -> str:
+        if not (self.team and os.path.isdir(self.team.root)):
+            return "0"
+        private = f"'{self.scopes[0].key}', '{self.scopes[0].archive.key}'"
+        return f"({row}.scope IN ({private}) AND {shared_copies.sql(row, self.team)})"
+
+    def _unhidden(self, position: int, *, by_name: bool) -> str:
+        """SQL for the facts of that scope which no narrower one hides."""
+        narrower = ", ".join(f"'{other.key}'" for other in self.scopes[:position])
+        rival = f"o.scope IN ({narrower})" + f" AND NOT {self._in_reserve('o')}" * (self.scopes[position] is self.team)
+        # A name is easy to guess, and a cloned repository must not turn the user's guard off.
+        namesake = "o.name = f.name AND NOT f.pinned"
+        namesake += f" AND (f.guards IS NULL OR o.scope != '{self.team.key}')" if self.team else ""
+        ways = ["o.id = f.id", *[namesake] * by_name] if narrower else []
+        return " AND ".join(f"NOT EXISTS (SELECT 1 FROM facts o WHERE {same} AND {rival})" for same in ways) or "1"
+
+    def loaded(self, columns: str, where: str = "1", *, by_row: bool = False) -> str:
+        """SQL for the facts that agents get. A fact hides one in a wider scope by its id, or by name unless pinned."""
+        selects = []
+        for position, scope in enumerate(self.scopes):
+            counts = self._unhidden(position, by_name=True) if position else f"NOT {self._in_reserve('f')}"
+            conditions = f"scope = '{scope.key}' AND score IS NOT NULL AND ({where}) AND {counts}"
+            selects.append(f"SELECT {columns} FROM facts f {'NOT INDEXED' * by_row} WHERE {conditions}")
+        return " UNION ALL ".join(selects)
+
+    def facts(self, where: str = "1", *, archived: bool = False, **parameters: object) -> list[Fact]:
+        """Highest ranked first, with those that are hidden by name. One that is in two scopes is listed once."""
+        once = " OR ".join(
+            f"scope = '{scope.key}' AND {self._unhidden(n, by_name=False)}" for n, scope in enumerate(self.scopes)
+        )
+        among = self._archives() if archived else self.scopes
+        found = self._select(among, f"({where}) AND ({'1' if archived else once})", parameters)
+        kept = {fact.id: fact for fact, is_in_reserve in found if is_in_reserve}
+        for fact, _ in found:
+            fact.reserve = kept.get(fact.id) if fact.scope.boundary else None
+        return [fact for fact, is_in_reserve in found if not is_in_reserve]
+
+    def copies(self, id: str) -> list[Fact]:
+        """Every file with this id: in any scope, archived or not."""
+        return [fact for fact, _ in self._select([*self.scopes, *self._archives()], "id = :id", {"id": id})]
+
+    def _select(self, among: list[Scope], where: str, parameters: dict[str, object]) -> list[tuple[Fact, bool]]:
+        """Each fact, and whether it is in reserve."""
+        by_key = {scope.key: scope for scope in among}
+        keys = ", ".join(f"'{key}'" for key in by_key)
+        columns = f"scope, file, fields, count, score, {self._in_reserve('f')}"
+        rows = self.query(f"SELECT {columns} FROM facts f WHERE +scope IN ({keys}) AND {where}", parameters)
+        return [
+            (Fact(by_key[key], os.fsdecode(file), fastjson.loads(fields), *rank), is_in_reserve)
+            for key, file, fields, *rank, is_in_reserve in sorted((r for r in rows if r[2]), key=lambda row: -row[4])
+        ]
+
+    def at_rows(self, rows: list[int], where: str = "1") -> list[Fact]:
+        """The loaded facts among these rows of the cache, in the order given."""
+        if not rows:
+            return []
+        by_key, order = {scope.key: scope for scope in self.scopes}, list(dict.fromkeys(rows))
+        sql = self.loaded(
+            "n, scope, file, fields, count, score", f"n IN ({', '.join(map(str, order))}) AND {where}", by_row=True
+        )
+        found = {
+            n: Fact(by_key[key], os.fsdecode(file), fastjson.loads(fields), *rank)
+            for n, key, file, fields, *rank in self.query(sql)
+        }
+        return [found[n] for n in order if n in found]
+
+    def _archives(self) -> list[Scope]:
+        archives = [scope.archive for scope in self.scopes]
+        self.cache.use(lambda db: [scan.sync_scope(db, s, thorough=True, deadline=self._deadline) for s in archives])
+        return archives
+
+    def matching(self, reference: str, *, archived: bool = False) -> list[Fact]:
+        """By id, else by name or file name, else by title."""
+        reference = reference.strip().strip("[]").encode("utf-8", "replace").decode()
+        if by_id := self.facts("id = :id", archived=archived, id=reference):
+            narrowest = min(scopes.NAMES.index(fact.scope.name) for fact in by_id)
+            return [fact for fact in by_id if fact.scope.name == scopes.NAMES[narrowest]]
+        everything = self.facts(archived=archived)
+        named = [f for f in everything if reference in (f.name, f.file, f.file[:-3], f.path)]
+        named = named or [f for f in everything if f.scope.boundary and f.name == f"{reference}-{f.id}"]
+        return named or [fact for fact in everything if fact.title and fact.title.casefold() == reference.casefold()]
+
+    def find(self, reference: str, *, archived: bool | None = False) -> Fact:
+        """`archived=None` looks among the active facts first, and then in the archive."""
+        found = self.matching(reference, archived=bool(archived))
+        if not found and archived is None:
+            found = self.matching(reference, archived=True)
+        if len(found) > 1:
+            choices = "; ".join(f"{fact.id} ({fact.path})" for fact in found[:5])
+            raise SlaError(f"{reference!r} fits {len(found)} facts: {choices}. Name one by its id or its path.")
+        if found:
+            return found[0]
+        if archived is not None and self.matching(reference, archived=not archived):
+            advice = "is not archived" if archived else f"is archived. `sla restore {reference}` brings it back"
+            raise SlaError(f"The fact {reference!r} {advice}.")
+        raise SlaError(
+            f"There is no fact {reference!r} here. `sla list{' --archived' * bool(archived)}` shows the ids."
+        )
+
+    def stating(self, text: str) -> list[Fact]:
+        """The facts that state this rule in nearly these words."""
+        from sla.store import duplicates
+
+        candidates = self.facts("rule_key = :key", key=duplicates.key(text))
+        return [fact for fact in candidates if duplicates.is_same(fact.text, text)]
+
+    def problems(self) -> list[tuple[str, str]]:
+        """Each file that was skipped, and why."""
+        sql = "SELECT file, problem FROM facts WHERE scope = ? AND score IS NULL ORDER BY file"
+        from sla.store import skill_files
+
+        return [
+            (os.path.join(scope.facts, os.fsdecode(file)), problem)
+            for scope in self.scopes
+            for file, problem in self.query(sql, (scope.key,))
+        ] + (skill_files.conflicted_in(self.team) if self.team else [])
+
+    def revision(self) -> str:
+        """Differs whenever a fact here, or its rank, does."""
+        sql = "SELECT revision FROM scopes WHERE key = ?"
+        return ",".join(str(self.query(sql, (scope.key,))) for scope in self._watched)

@@ -1,0 +1,244 @@
+"""Brings the cache up to date with the fact files."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from sla.core import fastjson, files
+from sla.core.errors import ParseError
+from sla.store import counts
+from sla.store.facts import Fact
+from sla.store.scopes import INDEX
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from sqlite3 import Connection
+    from typing import Any
+
+    from sla.store.scopes import Scope
+
+# Up to this many files, looking at each costs so little that even a prompt does it.
+SMALL_SCOPE = 200
+# However late it is. A hook that has waited for a pull's skills must still see the facts that came and went with them.
+ALWAYS_READ = 30
+_MODULUS = 2**62
+_SUFFIXES = (".md", ".MD")
+_NOT_FACTS = (INDEX, "README.md")
+# Without these bytes a key reads the same in UTF-16, in quotes, and with blanks or hidden characters in it.
+_NOT_IN_KEYS = bytes([*range(33), *b"\"'", *range(127, 256)])
+
+
+class Deadline:
+    """`at` is a `time.monotonic` value. `when_behind` is called before the work of rebuilding the cache begins."""
+
+    def __init__(self, at: float, when_behind: Callable[[], None] = lambda: None) -> None:
+        self.at = at
+        self.when_behind = when_behind
+
+
+def _folder_time(scope: Scope) -> int:
+    try:
+        return os.stat(scope.facts).st_mtime_ns
+    except OSError:
+        return 0
+
+
+def _stamp(stat: os.stat_result) -> int:
+    # Any edit, rename or replacement moves the change time, except on Windows, where that is the creation time.
+    return (stat.st_ctime_ns + stat.st_mtime_ns + stat.st_size) % _MODULUS
+
+
+def stamp_of(path: str) -> int | None:
+    return _stamp(os.stat(path)) if os.path.exists(path) else None
+
+
+def _stamps(scope: Scope, subfolder: str = "") -> dict[str, int]:
+    """The hot loop of a conversation's start. An open folder spares the system a walk down the path for each file."""
+    found: dict[str, int] = {}
+    folder = os.path.join(scope.facts, subfolder)
+    if not (os.path.isdir(folder) and scope.may_follow(folder)):
+        return found
+    handle = os.open(folder, os.O_RDONLY) if os.scandir in os.supports_fd else None
+    try:
+        for entry in os.scandir(folder if handle is None else handle):
+            name = entry.name
+            try:
+                if name[0] == "." or name in _NOT_FACTS:
+                    continue
+                if name.endswith(_SUFFIXES) and entry.is_file():
+                    if not (scope.boundary and entry.is_symlink()) or scope.may_follow(os.path.join(folder, name)):
+                        found[subfolder + name] = _stamp(entry.stat())
+                elif entry.is_dir(follow_symlinks=False):
+                    found.update(_stamps(scope, subfolder + name + os.sep))
+            except OSError:
+                continue  # Deleted while we looked.
+    finally:
+        if handle is not None:
+            os.close(handle)
+    return found
+
+
+def sync_scope(db: Connection, scope: Scope, *, thorough: bool, deadline: Deadline | None = None) -> bool:
+    """Returns False if the deadline passed first. What was read by then is kept."""
+    known = db.execute("SELECT folder_time, fingerprint, size FROM scopes WHERE key = ?", (scope.key,)).fetchone()
+    folder_time = _folder_time(scope)
+    is_trusted = known and known[0] == folder_time and known[2] > SMALL_SCOPE and not thorough
+    if is_trusted or not (known or folder_time):
+        return True
+    stamps = _stamps(scope)
+    fingerprint = sum(stamps.values()) % _MODULUS
+    if known and known[:2] == (folder_time, fingerprint):
+        return True
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        cached = dict(db.execute("SELECT file, stamp FROM facts WHERE scope = ?", (scope.key,)))
+        changed = [file for file, stamp in stamps.items() if cached.pop(os.fsencode(file), None) != stamp]
+        complete = True
+        due = [*map(os.fsdecode, cached), *sorted(changed, key=stamps.__getitem__, reverse=True)]
+        if deadline and len(due) > ALWAYS_READ:
+            deadline.when_behind()
+            urgent = _pinned_or_guarded(db, scope, due)
+            for file in urgent:
+                _reload(db, scope, file, is_there=file in stamps)
+            due = [file for file in due if file not in urgent]
+        for done, file in enumerate(due):
+            if deadline and done >= ALWAYS_READ and time.monotonic() > deadline.at:
+                complete = False
+                break
+            _reload(db, scope, file, is_there=file in stamps)
+        db.execute("INSERT OR IGNORE INTO scopes (key) VALUES (?)", (scope.key,))
+        state = (folder_time, fingerprint) if complete else (None, None)
+        sql = "UPDATE scopes SET folder_time = ?, fingerprint = ?, size = ? WHERE key = ?"
+        db.execute(sql, (*state, len(stamps), scope.key))
+        if changed or cached or not known:
+            counts.revise(db, scope.key)
+    return complete
+
+
+def _pinned_or_guarded(db: Connection, scope: Scope, among: list[str]) -> set[str]:
+    """Those of these files that had a pin or a guard when they were last read, or may have one now."""
+    sql = "SELECT file FROM facts WHERE scope = ? AND (pinned OR guards IS NOT NULL)"
+    earlier = {os.fsdecode(file) for (file,) in db.execute(sql, (scope.key,))}
+    return earlier.intersection(among).union(_having_key(scope, among, (b"pinned", b"guards")))
+
+
+def has_guard(scope: Scope) -> bool:
+    """Found from the files alone, since the scope may not be in the cache."""
+    for file in _having_key(scope, list(_stamps(scope)), (b"guards",)):
+        try:
+            if _read(scope, file, os.path.getsize(os.path.join(scope.facts, file)))["guards"]:
+                return True
+        except (ParseError, OSError):
+            continue
+    return False
+
+
+def _having_key(scope: Scope, among: list[str], keys: tuple[bytes, ...]) -> list[str]:
+    """Looking for a word in a file takes a fiftieth of the time that parsing and indexing it does."""
+    from sla.store.fact_file import MAX_FILE_BYTES
+
+    found = []
+    for file in among:
+        try:
+            descriptor = os.open(scope.facts + os.sep + file, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+            try:
+                data = os.read(descriptor, MAX_FILE_BYTES)
+            finally:
+                os.close(descriptor)
+        except OSError:
+            continue
+        if may_set(data, keys):
+            found.append(file)
+    return found
+
+
+def may_set(data: bytes, keys: tuple[bytes, ...]) -> bool:
+    """False only if a fact file with these bytes certainly switches none of these keys on."""
+    plain = data.translate(None, _NOT_IN_KEYS).lower()
+    plain = plain.replace(b"pinned:false", b"")
+    return any(key + b":" in plain for key in keys)
+
+
+def sync_written(db: Connection, scope: Scope, written: list[str]) -> None:
+    """After sla's own write to a scope that was in step: only these files can have changed."""
+    known = db.execute("SELECT fingerprint, size FROM scopes WHERE key = ?", (scope.key,)).fetchone()
+    if not known or known[0] is None or known[1] <= SMALL_SCOPE:
+        sync_scope(db, scope, thorough=True)
+        return
+    fingerprint, size = known
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        for file in written:
+            old, new = _reload(db, scope, file, is_there=True)
+            fingerprint += (new or 0) - (old or 0)
+            size += (new is not None) - (old is not None)
+        sql = "UPDATE scopes SET folder_time = ?, fingerprint = ?, size = ? WHERE key = ?"
+        db.execute(sql, (_folder_time(scope), fingerprint % _MODULUS, size, scope.key))
+        if written:
+            counts.revise(db, scope.key)
+
+
+def _reload(db: Connection, scope: Scope, file: str, *, is_there: bool) -> tuple[int | None, int | None]:
+    """Returns the file's old stamp and its new one."""
+    from sla.store import search  # A tool call's hook needs it only when a file has changed.
+
+    sql = "SELECT stamp, n, terms FROM facts WHERE scope = ? AND file = ?"
+    old, n, terms = db.execute(sql, (scope.key, os.fsencode(file))).fetchone() or (None, None, None)
+    if terms:
+        db.execute(
+            "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", (n, search.tokens(scope.key, terms))
+        )
+    for table in ("facts", "globs") if n else ():
+        db.execute(f"DELETE FROM {table} WHERE n = ?", (n,))
+    try:
+        stat = os.stat(os.path.join(scope.facts, file)) if is_there else None
+    except OSError:
+        stat = None
+    if stat:
+        _load(db, scope, file, stat)
+    return old, _stamp(stat) if stat else None
+
+
+def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None:
+    from sla.store import duplicates, globs, search
+
+    row: dict[str, Any] = {"scope": scope.key, "file": os.fsencode(file), "stamp": _stamp(stat)}
+    row.update(changed=max(stat.st_ctime_ns, 0), modified=stat.st_mtime)
+    try:
+        fields = _read(scope, file, stat.st_size)
+    except (ParseError, OSError) as error:
+        _insert(db, {**row, "problem": error.strerror if isinstance(error, OSError) else str(error)})
+        return
+    fact = Fact(scope, file.encode("utf-8", "replace").decode(), fields)
+    row.update(id=fact.id, name=fact.name, type=fact.type, pinned=fact.pinned, rule_key=duplicates.key(fact.text))
+    row.update(context_line=fact.context_line, index_line=fact.index_line, fields=fastjson.dumps(fields))
+    row["guards"] = fastjson.dumps([fact.guards, fact.paths]) if fact.guards else None
+    row["count"], row["score"] = counts.rank(db, fact.id, fact.pinned, fact.type, stat.st_mtime)
+    if scope.archived:
+        _insert(db, row)
+        return
+    terms = search.indexed(fact.title, fact.triggers, fact.text, f"{fact.why} {fact.how} {fact.description}")
+    n = _insert(db, {**row, "terms": terms})
+    db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (n, search.tokens(scope.key, terms)))
+    patterns = [(n, scope.key, *pattern) for glob in fact.paths[:100] for pattern in globs.patterns(glob[:300])]
+    db.executemany("INSERT INTO globs VALUES (?, ?, ?, ?, ?)", patterns)
+
+
+def _insert(db: Connection, row: dict[str, Any]) -> int | None:
+    sql = f"INSERT INTO facts ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+    return db.execute(sql, list(row.values())).lastrowid
+
+
+def _read(scope: Scope, file: str, size: int) -> dict[str, Any]:
+    from sla.core.screen import override_in
+    from sla.store import fact_file
+
+    if size > fact_file.MAX_FILE_BYTES:
+        raise ParseError(f"the file is over {fact_file.MAX_FILE_BYTES:,} bytes, so split it or make it a skill", 1)
+    text = fact_file.decode(files.read(os.path.join(scope.facts, file)) or b"")
+    fields = fact_file.parse(text, file, scope.fallback_id(file))
+    if scope.boundary and (phrase := override_in(" ".join([text, fields["title"], fields["rule"], *fields["paths"]]))):
+        raise ParseError(f"it tries to override a model's instructions ({phrase!r})", 1)
+    return fields

@@ -1,0 +1,148 @@
+"""The skills that agents get at a place, cached so that a hook parses none, and whether they have been delivered."""
+
+from __future__ import annotations
+
+import os
+
+from sla.core import files, ids, paths, profiles, shapes
+from sla.store import scopes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from sla.core.projects import Place
+    from sla.store.scopes import Scope
+    from sla.store.skills import Skill
+
+# No context has room for more of one skill.
+MAX_TEXT_BYTES = 24_000
+# What this process has read or made, which also stands in for a cache that cannot be written.
+_known: dict[str, Any] = {}
+
+
+def homes_path() -> str:
+    return paths.home("skill-homes.json")
+
+
+def usable(among: list[Scope]) -> list[tuple[Skill, dict[str, bytes]]]:
+    """Each skill that agents may get, shipped ones last, with its files. One that is held back hides no other."""
+    from sla.store import skill_files, skills
+
+    found: dict[str, tuple[Skill, dict[str, bytes]]] = {}
+    shipped = skills.shipped()
+    for skill in [*(skill for scope in among for skill in skills.at([scope])), *shipped]:
+        is_hidden = skill.name in found or (skill.is_team and any(skill.name == each.name for each in shipped))
+        if not is_hidden and not skill_files.obstacle(skill, contents := skill_files.contents(skill)):
+            found[skill.name] = skill, contents
+    return list(found.values())
+
+
+def _path(place: Place, kind: str) -> str:
+    # The scopes are in the name, since a folder can come to belong to another project.
+    key = ids.digest("\n".join([place.root, *(scope.key for scope in scopes.at(place))]), 12)
+    return paths.profile("cache", "skills", f"{key}-{kind}.json")
+
+
+def _load(place: Place, kind: str) -> dict[str, Any]:
+    path = _path(place, kind)
+    if path not in _known:
+        try:
+            _known[path] = files.read_json(path)
+        except OSError:
+            _known[path] = None
+    stored = _known[path]
+    items = {str: {str: str}} if kind == "texts" else {str: str}
+    return stored if shapes.fits(stored, {"stamp": str, "items": items}) else {"items": {}}
+
+
+def _store(place: Place, kind: str, stamp: str, items: dict[str, Any]) -> None:
+    stored = _known[_path(place, kind)] = {"stamp": stamp, "items": items}
+    try:
+        if os.path.isdir(paths.profile()):
+            files.write_json(_path(place, kind), stored)
+    except OSError:
+        pass  # It is only a cache.
+
+
+def _mark(path: str) -> str:
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return ""
+    return f"{stat.st_ctime_ns}:{stat.st_mtime_ns}:{stat.st_size}"
+
+
+def stamp_of(place: Place) -> str:
+    """Differs after any change to a file of a skill here, or to what the user has approved."""
+    from sla.store import skills  # Not at the top: a prompt has no use for it.
+
+    marks = [_mark(paths.profile("approved"))]
+    here = scopes.at(place)
+    # What the team has archived decides whether a shared skill's private copy stands in.
+    for scope in [*here, *(each.archive for each in here if each.boundary), None]:
+        library = skills.folder_of(scope) if scope else skills.SHIPPED
+        for name in files.names(library) if os.access(library, os.R_OK) else ():
+            folder = os.path.join(library, name)
+            below = skills.paths_below(folder) if not scope or scope.may_follow(folder) else []
+            marks += [f"{path} {_mark(path)}" for path in (os.path.join(folder, each) for each in below)]
+    return ids.digest("\n".join(marks), 16)
+
+
+def refresh(place: Place) -> str:
+    """Look at every skill's files. Returns their stamp."""
+    stamp = stamp_of(place)
+    if any(_load(place, kind).get("stamp") != stamp for kind in ("list", "texts")):
+        found = [(skill, contents) for skill, contents in usable(scopes.at(place)) if skill.scope]
+        _store(place, "texts", stamp, {skill.name: _texts(contents) for skill, contents in found})
+        _store(place, "list", stamp, {skill.name: skill.description for skill, _ in found})
+    return stamp
+
+
+def _texts(contents: dict[str, bytes]) -> dict[str, str]:
+    """The body, then the files below it that are prose."""
+    from sla.core.screen import visible
+    from sla.store import skill_files, skills
+
+    texts, room = {}, MAX_TEXT_BYTES
+    for path, data in contents.items():
+        text = skill_files.as_text(data) or "" if path.endswith((".md", ".txt")) else ""
+        text = skills.split(text)[1] if path == skills.MAIN else text
+        if 0 < len(text) <= room:
+            texts[visible(path)], room = visible(text).strip(), room - len(text)
+    return texts
+
+
+def listed(place: Place) -> dict[str, str]:
+    """The description of each of the user's skills by its name, as of the last `refresh`."""
+    items: dict[str, str] = _cached(place, "list")
+    return items
+
+
+def texts(place: Place) -> dict[str, dict[str, str]]:
+    items: dict[str, dict[str, str]] = _cached(place, "texts")
+    return items
+
+
+def _cached(place: Place, kind: str) -> Any:
+    if "stamp" in (stored := _load(place, kind)):
+        return stored["items"]
+    refresh(place)
+    return _load(place, kind)["items"]
+
+
+def _delivery_stamp(place: Place, stamp: str) -> str:
+    settings = [_mark(paths.home("config.toml")), _mark(homes_path()), str(profiles.are_several())]
+    return " ".join([stamp, *place.agents, *settings])
+
+
+def is_delivered(place: Place, stamp: str) -> bool:
+    """False once the skills, the settings or the agents' folders have changed, as they do with `git clean -x`."""
+    _known.pop(_path(place, "delivered"), None)
+    noted = _load(place, "delivered")
+    is_same = noted.get("stamp") == _delivery_stamp(place, stamp)
+    return is_same and all(_mark(folder) == mark for folder, mark in noted["items"].items())
+
+
+def note_delivery(place: Place, stamp: str, watched: set[str]) -> None:
+    _store(place, "delivered", _delivery_stamp(place, stamp), {folder: _mark(folder) for folder in sorted(watched)})

@@ -1,0 +1,197 @@
+"""What is in a skill's folder, and whether an agent may be given it."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+
+from sla import __version__
+from sla.core import files, ids, paths, redact
+from sla.core.screen import override_in
+from sla.store import conflict_markers, skills
+from sla.store.scopes import Scope
+from sla.store.skills import MAIN, MAX_FILE_BYTES, MAX_FILES, Skill
+
+Files = Mapping[str, str | bytes]
+
+MAX_SKILL_BYTES = 12_000_000
+MAX_NAME = 64
+NAME_RULE = f"1 to {MAX_NAME} lowercase letters and digits, with single hyphens between them"
+NEEDS_APPROVAL = "it can run code, and you have not approved this version"
+CREDENTIAL_ADVICE = "Have the skill read it from the environment, or put a placeholder such as YOUR_KEY there."
+
+# Any other kind of file may be a program.
+_DATA_FILE = re.compile(
+    r"(?i).*\.(md|markdown|txt|rst|csv|tsv|json|ya?ml|toml|png|jpe?g|gif|webp|pdf)|licen[cs]e|readme"
+)
+# With these a skill is also a plugin, or declares servers for the agent to start.
+_CODE_FOLDERS = ("scripts", "bin", "hooks", "agents")
+# One agent runs this even in the middle of a word.
+_INLINE_SHELL = re.compile(r"!`[^`]+`|(?:```|~~~)!")
+_HEADER = re.compile(r"\s*---[^\n]*\n(.*?)(?:^---|\Z)", re.DOTALL | re.MULTILINE)
+_QUOTED_VALUE = re.compile(r'(?m)(?<=^description): "(?:[^"\\\n]|\\.)*"$')
+# A model reads text in these, and a person sees none, or sees it in another order. A flag's emoji has tags too.
+_HIDDEN_TEXT = re.compile(
+    "[\u202d\u202e\U000e0000-\U000e007f]|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{2}|[\u200b-\u200d\u2060-\u2064]{8}"
+)
+_FLAG = re.compile("\U0001f3f4[\U000e0061-\U000e007a]{3,6}\U000e007f")
+# A quoted key with an escape in it could spell either.
+_POWERS = re.compile(
+    r"""(?im)(?:^|[{,])[ \t]*(?:[!&]\S*[ \t]+)*["']?(?:hooks|allowed[-_]?tools)["']?\s*:"""
+    r"""|(?:^|[{,])[ \t]*(?:"[^"\n]*\\[^"\n]*"|\*\S+)[ \t]*:|^[ \t]*\?\s"""
+)
+
+
+def is_name(name: str) -> bool:
+    """The specification allows any alphabet, but some agents do not."""
+    return len(name) <= MAX_NAME and bool(re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", name))
+
+
+def as_bytes(content: str | bytes) -> bytes:
+    return content.encode(errors="replace") if isinstance(content, str) else content
+
+
+def as_text(content: str | bytes) -> str | None:
+    try:
+        text = files.decode(as_bytes(content))
+    except UnicodeDecodeError:
+        return None
+    return None if "\0" in text else text
+
+
+def contents(skill: Skill) -> dict[str, bytes]:
+    """By relative path, within the limits on size. No link is followed out of the folder."""
+    found, room, real = {}, MAX_SKILL_BYTES, os.path.realpath(skill.folder)
+    for relative in sorted(skills.paths_below(skill.folder), key=lambda each: each != MAIN)[:MAX_FILES]:
+        path = os.path.join(skill.folder, relative)
+        is_inside = paths.is_within(os.path.realpath(path), real) or (relative == MAIN and skill.is_private)
+        try:
+            if is_inside and os.path.isfile(path) and os.path.getsize(path) <= min(room, MAX_FILE_BYTES):
+                data = found[relative.replace(os.sep, "/")] = files.read(path) or b""
+                room -= len(data)
+        except OSError:
+            continue
+    return found
+
+
+def is_whole(skill: Skill, found: Files) -> bool:
+    """Whether `contents` left nothing out."""
+    return len(skills.paths_below(skill.folder)) == len(found)
+
+
+def runs_code(files: Files) -> bool:
+    """Whether it has scripts, inline shell, hooks or allowed-tools. A command that is only quoted does not count."""
+    return any(_is_code(path, as_bytes(content)) for path, content in files.items())
+
+
+def _is_code(path: str, data: bytes) -> bool:
+    parts = path.lower().split("/")
+    if parts[0] in _CODE_FOLDERS or any(part.startswith(".") for part in parts) or not _DATA_FILE.fullmatch(parts[-1]):
+        return True
+    if not parts[-1].endswith(".md"):
+        return data.startswith(b"#!")
+    text = files.decode(data, "replace").replace("\r", "\n")
+    header = _HEADER.match(text)
+    keys = _QUOTED_VALUE.sub(":", header[1]) if header else ""
+    return text.startswith("#!") or bool(_INLINE_SHELL.search(text) or _POWERS.search(keys))
+
+
+def digest(files: Files) -> str:
+    whole = hashlib.sha256()
+    for path in sorted(files):
+        whole.update(os.fsencode(path) + b"\0" + hashlib.sha256(as_bytes(files[path])).digest())
+    return whole.hexdigest()
+
+
+def approval_of(files: Files) -> str:
+    """The file whose existence says that the user approved exactly this content."""
+    return paths.profile("approved", digest(files))
+
+
+def sync_mark(root: str, name: str) -> str:
+    """The file whose existence says that code in this skill of a private scope came from another machine."""
+    return os.path.join(root, "synced", name)
+
+
+def needs_approval(skill: Skill, found: Files) -> bool:
+    is_synced = skill.scope is not None and os.path.exists(sync_mark(skill.scope.root, skill.name))
+    is_foreign = skill.is_team or skill.is_own or is_synced
+    return is_foreign and runs_code(found) and not os.path.exists(approval_of(found))
+
+
+def objection_to(skill: Skill, found: Files | None = None) -> str:
+    """A team's skill is screened as its facts are."""
+    if not skill.is_team:
+        return ""
+    found = found or contents(skill)
+    for path, line in conflicts_in(found):
+        return f"{conflict_markers.PROBLEM} ({path}, line {line})"
+    for path, data in found.items():
+        if _HIDDEN_TEXT.search(_FLAG.sub("", as_text(data) or "")):
+            return f"its {path} has invisible characters that can hide text"
+    texts = [skill.name.replace("-", " "), skill.description]
+    texts += [files.decode(as_bytes(data), "replace") for data in found.values()]
+    phrase = next(filter(None, map(override_in, texts)), None)
+    return f"it tries to override a model's instructions ({phrase!r})" if phrase else ""
+
+
+@lru_cache(maxsize=2_000)
+def credential_lines(data: bytes) -> tuple[int, ...]:
+    """The numbers of a file's lines that hold a real credential. One command may ask about a file several times."""
+    text = files.decode(data, "replace")
+    if "\0" in text:
+        return ()
+    return tuple(text.count("\n", 0, secret.start) + 1 for secret in redact.credentials(text)[:100])
+
+
+def credential_in(found: Files) -> str:
+    """Where a skill holds a real credential, in words, if it does. It is then withheld, since a mask could break it."""
+    for path, content in found.items():
+        if lines := credential_lines(as_bytes(content)):
+            return f"holds a credential in {path}, line {lines[0]}"
+    return ""
+
+
+def credential_in_stored(skill: Skill, found: Files) -> str:
+    """As `credential_in`. A clean result is cached, or one edit would have a hook scan every skill again."""
+    if not skill.scope:
+        return credential_in(found)
+    path = paths.profile("cache", "skills", f"{ids.digest(skill.folder, 12)}-clean.json")
+    scanned = {"version": __version__, "files": digest(found)}
+    with suppress(OSError):
+        if files.read_json(path) == scanned:
+            return ""
+    credential = credential_in(found)
+    if not credential and os.path.isdir(paths.profile()):
+        with suppress(OSError):
+            files.write_json(path, scanned)
+    return credential
+
+
+def conflicts_in(found: Files) -> list[tuple[str, int]]:
+    texts = {path: files.decode(as_bytes(data), "replace") for path, data in found.items()}
+    return [(path, line) for path, text in texts.items() if (line := conflict_markers.first_marker(text))]
+
+
+def conflicted_in(team: Scope) -> list[tuple[str, str]]:
+    """Each file that keeps its skill from the agents in this way, with the problem."""
+    return [
+        (os.path.join(skill.folder, path), f"line {line}: {conflict_markers.PROBLEM}")
+        for skill in skills.at([team])
+        for path, line in conflicts_in(contents(skill))
+    ]
+
+
+def obstacle(skill: Skill, found: Files) -> str:
+    """Why no agent gets this skill, if that is so."""
+    if not is_name(skill.name):
+        return f"its folder's name is not {NAME_RULE}"
+    if MAIN not in found:
+        return f"its {MAIN} is over {MAX_FILE_BYTES:,} bytes, or is a link out of its folder"
+    if not (as_text(found[MAIN]) or "").strip():
+        return f"its {MAIN} is empty, or is not UTF-8 text"
+    if credential := credential_in_stored(skill, found):
+        return f"it {credential}"
+    return objection_to(skill, found) or (NEEDS_APPROVAL if needs_approval(skill, found) else "")

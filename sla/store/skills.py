@@ -1,0 +1,126 @@
+"""The skills in the scopes' `skills` folders."""
+
+from __future__ import annotations
+
+import os
+
+from sla import ASSETS
+from sla.core import files
+from sla.core.errors import ParseError
+from sla.store import shared_copies
+from sla.store.facts import one_line
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from sla.store.scopes import Scope
+
+MAIN = "SKILL.md"
+SHIPPED = os.path.join(ASSETS, "templates", "skills")
+MAX_FILE_BYTES = 1_000_000
+MAX_FILES = 500
+# Left behind by running or browsing a skill, and no part of it.
+_LITTER = (".git", ".DS_Store", "__pycache__")
+
+
+class Skill:
+    """`scope` is None for one that sla ships, or that lives in an agent's own folders."""
+
+    def __init__(self, name: str, description: str, folder: str, scope: Scope | None, metadata: dict[str, str]) -> None:
+        self.name = name
+        self.description = description
+        self.folder = folder
+        self.scope = scope
+        self.metadata = metadata
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self.folder, MAIN)
+
+    @property
+    def is_private(self) -> bool:
+        return bool(self.scope and not self.scope.boundary)
+
+    @property
+    def is_team(self) -> bool:
+        return bool(self.scope and self.scope.boundary)
+
+    @property
+    def is_own(self) -> bool:
+        return self.is_private and self.metadata.get("author") == "sla"
+
+
+def folder_of(scope: Scope) -> str:
+    return os.path.join(scope.root, "archive", "skills") if scope.archived else os.path.join(scope.root, "skills")
+
+
+def split(text: str) -> tuple[dict[str, Any], str]:
+    """The keys and the body. Front matter that cannot be read counts as body."""
+    from sla.store import frontmatter
+
+    try:
+        return frontmatter.split(text)
+    except ParseError:
+        return {}, text
+
+
+def read(folder: str, scope: Scope | None = None) -> Skill | None:
+    """None unless the folder holds a skill. Without a description, the first line of text stands in."""
+    from sla.core.screen import clean
+
+    path = os.path.join(folder, MAIN)
+    try:
+        if not os.path.isfile(path) or (scope and not scope.may_follow(path)):
+            return None
+        with open(path, "rb") as file:
+            text = files.decode(file.read(MAX_FILE_BYTES), "replace")
+    except OSError:
+        return None
+    keys, body = split(text)
+    metadata = {key: value for key, value in keys.items() if isinstance(value, str) and key != "name"}
+    first_line = next(filter(None, (line.strip("#- \t") for line in body.splitlines())), "")
+    description = metadata.pop("description", "") or first_line
+    return Skill(os.path.basename(folder), one_line(clean(description[:4_000])), folder, scope, metadata)
+
+
+def inside(folder: str, scope: Scope | None = None) -> list[Skill]:
+    try:
+        found = [read(os.path.join(folder, name), scope) for name in files.names(folder)]
+    except OSError:
+        return []
+    return [skill for skill in found if skill]
+
+
+def at(scopes: list[Scope]) -> list[Skill]:
+    """Narrowest scope first. A skill hides one of its name in a wider scope."""
+    found: dict[str, Skill] = {}
+    for scope in scopes:
+        for skill in inside(folder_of(scope), scope):
+            if not shared_copies.holds(skill):
+                found.setdefault(skill.name, skill)
+    return list(found.values())
+
+
+def shipped() -> list[Skill]:
+    return inside(SHIPPED)
+
+
+def described(scopes: list[Scope]) -> Iterator[tuple[str, str]]:
+    """The name and description of each that a model may be told of."""
+    from sla.store import skill_files
+
+    return ((skill.name, skill.description) for skill in at(scopes) if not skill_files.objection_to(skill))
+
+
+def paths_below(folder: str) -> list[str]:
+    """Its files and links, relative to it. The walk ends soon after `MAX_FILES`."""
+    found: list[str] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in _LITTER)
+        links = [name for name in folders if os.path.islink(os.path.join(parent, name))]
+        found += [os.path.join(parent, name)[len(folder) + 1 :] for name in names + links if name not in _LITTER]
+        if len(found) > MAX_FILES:
+            break
+    return sorted(found)
