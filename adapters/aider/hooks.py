@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.agents.event import Kind
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 CHANNEL = "view"
 # There is no payload, and stdin is the user's terminal.
@@ -37,6 +37,6 @@ def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
     return None
 
 
-def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     """None by itself. The wiring lists what its config reads."""
     return []

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.agents.event import Kind
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 CHANNEL = "reply"
 READS_STDIN = True
@@ -116,27 +116,27 @@ def native_memory(root: str, git_dir: str) -> str:
     return os.path.join(config, "projects", name, "memory")
 
 
-def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     config = instructions.moved_by("CLAUDE_CONFIG_DIR", ".claude")
-    folders = instructions.folders_down_to(place.root, folder)
+    folders = instructions.folders_down_to(location.root, folder)
     # AGENTS.md counts only in a project with none of the others.
     found = instructions.existing(folders, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
     found = found or instructions.existing(folders, "AGENTS.md")
     # In a project it follows imports only below the folder that it started in.
     found = instructions.with_imports(found, hops=4, within=folder)
     found += instructions.with_imports(instructions.existing([config], "CLAUDE.md"), hops=4)
-    for rules in (os.path.join(config, "rules"), os.path.join(place.root, ".claude", "rules")):
+    for rules in (os.path.join(config, "rules"), os.path.join(location.root, ".claude", "rules")):
         found += [path for path, head in instructions.rules(rules, ".md") if "\npaths:" not in head]
-    return [*((path, instructions.WHOLE) for path in found), *_native_files(place)]
+    return [*((path, instructions.WHOLE) for path in found), *_native_files(location)]
 
 
-def _native_files(place: Place) -> list[tuple[str, int]]:
+def _native_files(location: Location) -> list[tuple[str, int]]:
     """The part of the index that Claude Code sends, and the files that this part points the model to."""
-    folder = native_memory(place.root, place.git_dir)
+    folder = native_memory(location.root, location.git_dir)
     index = os.path.join(folder, "MEMORY.md")
     if not os.path.isfile(index) or os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY"):
         return []
-    if _setting(place.root, "autoMemoryEnabled", shared_too=True) is False:
+    if _setting(location.root, "autoMemoryEnabled", shared_too=True) is False:
         return []
     sent = "\n".join(files.read_text(index)[:25_000].split("\n")[:200])
     links = [os.path.join(folder, part.partition(")")[0]) for part in sent.split("](")[1:]]

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.agents.event import Kind
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 CHANNEL = "reply"
 READS_STDIN = True
@@ -63,8 +63,8 @@ def tool_call(payload: dict[str, Any]) -> ToolCall:
     )
 
 
-def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     from . import project_docs
 
     personal = instructions.existing([instructions.moved_by("CODEX_HOME", ".codex")], *project_docs.NAMES)[:1]
-    return [(path, instructions.WHOLE) for path in personal] + project_docs.loaded(place, folder)
+    return [(path, instructions.WHOLE) for path in personal] + project_docs.loaded(location, folder)

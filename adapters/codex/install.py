@@ -42,7 +42,9 @@ def folder() -> Path:
 
 def configs(site: Site) -> list[tuple[Path, Format]]:
     kinds: dict[str, Format] = {"hooks.json": "json", "config.toml": "toml"}
-    return [(place / name, format) for place in (folder(), site.root / ".codex") for name, format in kinds.items()]
+    return [
+        (location / name, format) for location in (folder(), site.root / ".codex") for name, format in kinds.items()
+    ]
 
 
 def user(site: Site) -> list[Insert]:

@@ -15,17 +15,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 NAMES = ("AGENTS.override.md", "AGENTS.md")
 MAX_BYTES = 32_768
 
 
-def loaded(place: Place, folder: str) -> list[tuple[str, int]]:
+def loaded(location: Location, folder: str) -> list[tuple[str, int]]:
     """One file from each folder down to this one. They share a budget in bytes, and Codex cuts off the rest."""
-    folders = instructions.folders_down_to(place.root, folder) if place.git_dir else [folder]
-    settings = _settings(place, folders)
-    if _trust(settings, place, folder) == "untrusted":
+    folders = instructions.folders_down_to(location.root, folder) if location.git_dir else [folder]
+    settings = _settings(location, folders)
+    if _trust(settings, location, folder) == "untrusted":
         return []
     room = settings.get("project_doc_max_bytes")
     if not isinstance(room, int):
@@ -41,7 +41,7 @@ def loaded(place: Place, folder: str) -> list[tuple[str, int]]:
     return found
 
 
-def _settings(place: Place, folders: list[str]) -> dict[str, Any]:
+def _settings(location: Location, folders: list[str]) -> dict[str, Any]:
     """The user's, and over them those of a trusted project, where the narrowest wins."""
     configs = [os.path.join(instructions.moved_by("CODEX_HOME", ".codex"), "config.toml")]
     configs += instructions.existing(folders, ".codex/config.toml")
@@ -50,7 +50,7 @@ def _settings(place: Place, folders: list[str]) -> dict[str, Any]:
     if not any("project_doc_" in text or "untrusted" in text for text in texts):
         return {}
     settings = _parsed(texts[0])
-    if _trust(settings, place, folders[-1]) == "trusted":
+    if _trust(settings, location, folders[-1]) == "trusted":
         for text in texts[1:]:
             settings |= {key: value for key, value in _parsed(text).items() if key.startswith("project_doc_")}
     return settings
@@ -65,9 +65,9 @@ def _parsed(text: str) -> dict[str, Any]:
         return {}  # Codex does not start with such a config, and says why.
 
 
-def _trust(settings: dict[str, Any], place: Place, folder: str) -> str:
+def _trust(settings: dict[str, Any], location: Location, folder: str) -> str:
     """A worktree has the trust of its main checkout."""
-    for each in (folder, place.root, os.path.dirname(place.git_dir)):
+    for each in (folder, location.root, os.path.dirname(location.git_dir)):
         if level := table(table(settings, "projects"), each).get("trust_level"):
             return str(level)
     return ""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.agents.event import Kind, Standing
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 CHANNEL = "reply"
 READS_STDIN = True
@@ -226,14 +226,14 @@ def _is_denied() -> bool:
     return any(rule.partition(":")[0].rstrip("*)") in ("shell", "shell(", "shell(sla") for rule in rules)
 
 
-def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     """It loads other agents' files along with its own."""
-    config, folders = config_folder(), instructions.folders_down_to(place.root, folder)
-    folders = folders if place.git_dir else [folder]
+    config, folders = config_folder(), instructions.folders_down_to(location.root, folder)
+    folders = folders if location.git_dir else [folder]
     found = instructions.existing(folders, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md")
-    found = instructions.with_imports(found, hops=2, within=place.root) + instructions.existing(folders, "GEMINI.md")
+    found = instructions.with_imports(found, hops=2, within=location.root) + instructions.existing(folders, "GEMINI.md")
     found += instructions.existing([config], "copilot-instructions.md")
-    for holder in (config, os.path.join(place.root, ".github")):
+    for holder in (config, os.path.join(location.root, ".github")):
         rules = instructions.rules(os.path.join(holder, "instructions"), ".instructions.md")
         found += [path for path, head in rules if _applies_to_all(head)]
     return [(path, instructions.WHOLE) for path in found]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.agents.event import Kind
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 # Text in a sessionStart reply is lost to a race in some versions, so the rule file is the one channel.
 CHANNEL = "view"
@@ -92,8 +92,8 @@ def denial(reason: str) -> dict[str, Any]:
     return {"permission": "deny", "user_message": reason, "agent_message": reason}
 
 
-def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
-    rules = instructions.rules(os.path.join(place.root, ".cursor", "rules"), ".mdc")
+def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
+    rules = instructions.rules(os.path.join(location.root, ".cursor", "rules"), ".mdc")
     found = [path for path, head in rules if "alwaysApply:true" in head.replace(" ", "")]
-    found += instructions.existing([place.root], "AGENTS.md", "CLAUDE.md", ".cursorrules")
+    found += instructions.existing([location.root], "AGENTS.md", "CLAUDE.md", ".cursorrules")
     return [(path, instructions.WHOLE) for path in found]

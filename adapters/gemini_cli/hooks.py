@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.agents.event import Kind
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 CHANNEL = "reply"
 READS_STDIN = True
@@ -142,9 +142,9 @@ def _parsed(text: str) -> dict[str, Any]:
     return dict(root.value) if root else {}
 
 
-def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     names, config = _file_names(folder), config_folder()
-    folders = instructions.folders_down_to(place.root, folder) if place.git_dir else [folder]
-    found = instructions.with_imports(instructions.existing(folders, *names), hops=5, within=place.root)
+    folders = instructions.folders_down_to(location.root, folder) if location.git_dir else [folder]
+    found = instructions.with_imports(instructions.existing(folders, *names), hops=5, within=location.root)
     found += instructions.with_imports(instructions.existing([config], *names), hops=5, within=config)
     return [(path, instructions.WHOLE) for path in found]

@@ -36,7 +36,7 @@ def folder() -> Path:
 
 
 def configs(site: Site) -> list[tuple[Path, Format]]:
-    return [(place / "settings.json", "jsonc") for place in (folder(), site.root / ".gemini")]
+    return [(location / "settings.json", "jsonc") for location in (folder(), site.root / ".gemini")]
 
 
 def _name(event: str) -> str:

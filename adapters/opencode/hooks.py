@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.agents.event import Kind
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 # OpenCode reads its instruction files for every model call, so they reach subagents and outlive a compaction.
 CHANNEL = "named-file"
@@ -78,9 +78,9 @@ def denial(reason: str) -> dict[str, Any]:
     return {"deny": reason}
 
 
-def loaded_files(place: Place, folder: str) -> list[tuple[str, int]]:
+def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     """CLAUDE.md counts only where there is no AGENTS.md, for the user and for the project alike."""
     personal = instructions.existing([instructions.moved_by("XDG_CONFIG_HOME", ".config")], "opencode/AGENTS.md")
     personal = personal or instructions.existing([instructions.moved_by("HOME", "")], ".claude/CLAUDE.md")
-    project = instructions.existing([place.root], "AGENTS.md", "CLAUDE.md")[:1]
+    project = instructions.existing([location.root], "AGENTS.md", "CLAUDE.md")[:1]
     return [(path, instructions.WHOLE) for path in personal + project]

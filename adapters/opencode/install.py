@@ -34,9 +34,9 @@ def folder() -> Path:
 
 
 def configs(site: Site) -> list[tuple[Path, Format]]:
-    places = (_usual_folder(), folder(), site.root, site.root / ".opencode")
+    locations = (_usual_folder(), folder(), site.root, site.root / ".opencode")
     named = [moved_by("OPENCODE_CONFIG", "")] if os.environ.get("OPENCODE_CONFIG") else []
-    found = [place / name for place in places for name in ("opencode.json", "opencode.jsonc")]
+    found = [location / name for location in locations for name in ("opencode.json", "opencode.jsonc")]
     return [(path, "jsonc") for path in found + named if not _has_substitutions(path)]
 
 

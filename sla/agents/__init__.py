@@ -1,6 +1,6 @@
 """The seam between sla and the agents. Each agent is one folder in `adapters/`, which holds:
 
-- `hooks.py`: how its hooks talk (`Dialect`). The hook imports this, so it must stay light.
+- `hooks.py`: how its hooks talk (`Hooks`). The hook imports this, so it must stay light.
 - `install.py`: an `ADAPTER` (`sla.agents.declarations.Adapter`) that declares what should be true on disk.
 - `history.py`: reads its transcripts into `sla.agents.transcripts.Message`s.
 - `headless.py`: how to put one prompt to its model (`sla.agents.calls`).
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from sla.agents.declarations import Adapter
     from sla.agents.event import Event, Kind, ToolCall
     from sla.agents.inventory import Inventory
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
-    class Dialect(Protocol):
+    class Hooks(Protocol):
         # How the standing context arrives: in the hook's reply, in a file that the reply names, or in a wired view.
         CHANNEL: Literal["reply", "named-file", "view"]
         READS_STDIN: bool
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
         LOGIN_VARIABLES: tuple[str, ...]
         # The key of a prompt's reply that the user is shown, if there is one.
         NOTICE_KEY: str
-        # The event before a tool call, if there is one. The module is then a `ToolDialect` too.
+        # The event before a tool call, if there is one. The module is then a `ToolHooks` too.
         TOOL_EVENT: str
         # Optional, `HOOK_VARIABLE`: one that only its hooks get, if it also runs other agents' entries.
 
@@ -49,10 +49,10 @@ if TYPE_CHECKING:
 
         def reply(self, name: str, text: str, file: str) -> dict[str, Any] | None: ...
 
-        def loaded_files(self, place: Place, folder: str) -> list[tuple[str, int]]:
+        def loaded_files(self, location: Location, folder: str) -> list[tuple[str, int]]:
             """The instruction files that the agent loads by itself, each with how many of its bytes."""
 
-    class ToolDialect(Protocol):
+    class ToolHooks(Protocol):
         """Optional, `approval(payload)`: the reply that lets a save run unasked, where no rule of the agent's can."""
 
         # The tools that change files, as its transcripts name them.
@@ -87,13 +87,13 @@ def _module(name: str, part: str) -> Any:
     return sys.modules[qualified]
 
 
-def dialect(name: str) -> Dialect:
-    module: Dialect = _module(name, "hooks")
+def hooks(name: str) -> Hooks:
+    module: Hooks = _module(name, "hooks")
     return module
 
 
-def tool_dialect(name: str) -> ToolDialect:
-    module: ToolDialect = _module(name, "hooks")
+def pretool_hooks(name: str) -> ToolHooks:
+    module: ToolHooks = _module(name, "hooks")
     return module
 
 
@@ -118,14 +118,14 @@ def setup_files(name: str) -> Inventory:
 
 def conversation(name: str) -> str:
     """The one that this process runs in, if the agent tells its commands."""
-    return next(filter(None, map(os.environ.get, dialect(name).CONVERSATION_VARIABLES)), "")
+    return next(filter(None, map(os.environ.get, hooks(name).CONVERSATION_VARIABLES)), "")
 
 
 def login_marks(name: str) -> dict[str, str]:
     """Digests that tell whether another environment has the same login for this agent."""
-    return {each: ids.digest(os.environ[each]) for each in dialect(name).LOGIN_VARIABLES if os.environ.get(each)}
+    return {each: ids.digest(os.environ[each]) for each in hooks(name).LOGIN_VARIABLES if os.environ.get(each)}
 
 
 def running() -> list[str]:
     """The agents that this process runs inside. One agent can start another."""
-    return [name for name in names() if any(map(os.environ.get, dialect(name).VARIABLES))]
+    return [name for name in names() if any(map(os.environ.get, hooks(name).VARIABLES))]

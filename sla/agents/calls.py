@@ -70,7 +70,7 @@ class Surroundings:
         return self.home / os.path.expanduser(self.environment.get(variable) or default)
 
 
-class Run(Protocol):
+class RunProgram(Protocol):
     def __call__(
         self,
         *arguments: str,
@@ -90,7 +90,7 @@ class Job:
     folder: Path
     scratch: Path
     program: str
-    run: Run
+    run: RunProgram
     # For what is worth asking the program only once.
     notes: dict[str, Any] = field(default_factory=dict)
     # The cheap models that have been tried for this prompt, and that the login does not have.

@@ -5,17 +5,17 @@ from sla.agents.declarations import Capability
 
 
 def of(name: str) -> dict[Capability, bool]:
-    dialect = agents.dialect(name)
+    hooks = agents.hooks(name)
     return {
         "context": True,
-        "recall": "prompt" in dialect.EVENTS.values(),
+        "recall": "prompt" in hooks.EVENTS.values(),
         # By command, or else by a marker in the model's reply.
         "saving": agents.adapter(name).runs_commands or hasattr(agents.transcript_reader(name), "read_feed"),
         "review": agents.has(name, "headless"),
         "history": agents.has(name, "history"),
         # The standing context names them, and holds their steps for a model that runs no commands.
         "skills": True,
-        "guards": bool(dialect.TOOL_EVENT),
+        "guards": bool(hooks.TOOL_EVENT),
     }
 
 
@@ -27,6 +27,6 @@ def qualifiers(name: str) -> dict[Capability, str]:
         derived["saving"] = "by a marker line"
     if not adapter.skills:
         derived["skills"] = "in the context"
-    if of(name)["recall"] and "failure" not in agents.dialect(name).EVENTS.values():
+    if of(name)["recall"] and "failure" not in agents.hooks(name).EVENTS.values():
         derived["recall"] = "not on errors"
     return derived | adapter.limits

@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 
 
 def encode(agent: str, name: str, text: str = "", file: str = "", notice: str = "") -> bytes:
-    dialect = agents.dialect(agent)
+    hooks = agents.hooks(agent)
     if notice and is_at_terminal(agent):
         return notice.encode() + b"\n"
-    if notice and not dialect.NOTICE_KEY:
+    if notice and not hooks.NOTICE_KEY:
         text += "\n" + paths.template("pass-on.md", notice=notice)
-    reply = dialect.reply(name, text, file)
-    if notice and dialect.NOTICE_KEY:
-        reply = {**(reply or {}), dialect.NOTICE_KEY: notice}
+    reply = hooks.reply(name, text, file)
+    if notice and hooks.NOTICE_KEY:
+        reply = {**(reply or {}), hooks.NOTICE_KEY: notice}
     if reply is None:
         return b""
     return fastjson.dumps(reply).encode() + b"\n"
@@ -28,7 +28,7 @@ def encode(agent: str, name: str, text: str = "", file: str = "", notice: str = 
 
 def is_at_terminal(agent: str) -> bool:
     """Such an agent has no hooks. It runs sla as a plain command, and shows the user what that prints at its start."""
-    return not agents.dialect(agent).READS_STDIN
+    return not agents.hooks(agent).READS_STDIN
 
 
 def reaches_user(agent: str, event: Event) -> bool:

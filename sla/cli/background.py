@@ -6,7 +6,7 @@ import sys
 import click
 
 from sla import agents, hook
-from sla.cli.common import settle_if_needed, settled_place
+from sla.cli.common import current_location, settle_if_needed
 from sla.core import error_log, feeds, off, outage, paths, projects, transaction, version
 from sla.core.errors import SlaError
 from sla.hook import background, schedule, syncing
@@ -36,8 +36,8 @@ def drain(agent: str, folder: str, ticket: str) -> None:
             background.hand_in_ticket(ticket)
             settle_if_needed(folder)
             draining.drain(folder)
-            place = projects.locate(folder)
-            if agents.dialect(agent).CHANNEL == "view" or not place.is_registered() or place.wiring(agent) is None:
+            location = projects.locate(folder)
+            if agents.hooks(agent).CHANNEL == "view" or not location.is_registered() or location.wiring(agent) is None:
                 from sla.install.enrolment import visit
 
                 visit(folder, agent)
@@ -51,8 +51,8 @@ def drain(agent: str, folder: str, ticket: str) -> None:
             waiting.announce(memory)
             outage.note_drain(failed=False)
         # The turns of an agent without hooks have only now been queued.
-        if feeds.queues_turns_of(memory.place, agent) and schedule.advance(
-            "turn-end", memory.place.register().id, agent
+        if feeds.queues_turns_of(memory.location, agent) and schedule.advance(
+            "turn-end", memory.location.register().id, agent
         ):
             background.review(agent, folder)
     except Exception as error:
@@ -80,7 +80,7 @@ def review_due(agent: str, folder: str, ticket: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     try:
-        settled_place(folder)
+        current_location(folder)
         runs.when_due(agent, folder)
         syncing.start_if_due(after_change=True)
     except (SlaError, OSError) as error:

@@ -11,7 +11,7 @@ import click
 from sla import agents
 from sla.core import feeds, off, paths, profiles, projects, spool, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.redact import MASK
 from sla.core.screen import clean_line
 from sla.core.wording import plural as plural
@@ -68,15 +68,15 @@ def drain_if_needed(folder: str = ".") -> None:
         drain(folder)
 
 
-def settled_place(folder: str = ".") -> Place:
+def current_location(folder: str = ".") -> Location:
     """In a sandbox that makes the home read-only, or while another command writes, this just reads."""
-    place = projects.locate(folder)
-    is_behind = os.path.exists(paths.pending()) or place.needs_settling() or spool.waiting() or feeds.grown(place)
+    location = projects.locate(folder)
+    is_behind = os.path.exists(paths.pending()) or location.needs_settling() or spool.waiting() or feeds.grown(location)
     if os.path.isdir(paths.home()) and is_behind:
         with suppress(SlaError), transaction.locked(READER_PATIENCE_SECONDS):
             drain_if_needed(folder)
-        place = projects.locate(folder)
-    return place
+        location = projects.locate(folder)
+    return location
 
 
 def check_conversation() -> None:
@@ -98,7 +98,7 @@ def caller_is_among(picked: Collection[str]) -> bool:
 def reading(*, quiet: bool = False) -> Memory:
     """The memory here, with edits by hand noticed and passed on to the generated files."""
     check_conversation()
-    memory = Memory(settled_place())
+    memory = Memory(current_location())
     with suppress(SlaError, OSError):
         if views.stale_indexes(memory):
             with transaction.locked(READER_PATIENCE_SECONDS):

@@ -33,9 +33,9 @@ def completion(context: click.Context, shell: str) -> None:
       sla completion fish | source                                 # ~/.config/fish/config.fish
       sla completion powershell | Out-String | Invoke-Expression   # $PROFILE
     """
-    dialect = get_completion_class(shell)
-    assert dialect
-    click.echo(dialect(context.find_root().command, {}, "sla", "_SLA_COMPLETE").source().encode())
+    hooks = get_completion_class(shell)
+    assert hooks
+    click.echo(hooks(context.find_root().command, {}, "sla", "_SLA_COMPLETE").source().encode())
 
 
 class _Suggested(click.ParamType[str]):

@@ -49,7 +49,7 @@ def edit(id: str, scope: str) -> None:
                 text = fact_file.decode(edited)
                 change = user_edits.edit(fact, text) if fact else user_edits.edit_persona(target, text)
                 if fact:
-                    editing.approve_edit(change, memory.place, fact, text)
+                    editing.approve_edit(change, memory.location, fact, text)
                 is_masked = change.adds_a_mask()
                 changes.apply(memory, change)
         except ParseError as error:
@@ -108,12 +108,12 @@ def forget(id: str, for_good: bool) -> None:
 
 
 def _to_purge(memory: Memory, reference: str) -> str:
-    if any(each.id == reference for each in proposals.at(memory.place, decided_too=True)):
+    if any(each.id == reference for each in proposals.at(memory.location, decided_too=True)):
         return reference
     try:
         return memory.find(reference, archived=None).id
     except SlaError:
-        if lineage.is_only_in_journal(memory.place, reference):
+        if lineage.is_only_in_journal(memory.location, reference):
             return reference
         raise
 
@@ -122,8 +122,8 @@ def _purge(reference: str) -> None:
     with writing() as memory:
         id = _to_purge(memory, reference)
         memory.cache.close()
-        caller = Origin.of_this_process(memory.place)
-        purged = purge.purge(memory.place, [id], answering=caller.conversation)
+        caller = Origin.of_this_process(memory.location)
+        purged = purge.purge(memory.location, [id], answering=caller.conversation)
     others = sorted({fact.id for fact in purged.lineage.facts} - {id})
     if others:
         click.echo(f"Purged {id}, with its other wordings and copies: {', '.join(others)}.")

@@ -12,10 +12,20 @@ import click
 
 from sla import agents
 from sla.agents.event import FileChange, ToolCall
-from sla.cli.common import FREE_TEXT, json_option, plural, print_json, problems, reading, settled_place, warn, writing
+from sla.cli.common import (
+    FREE_TEXT,
+    current_location,
+    json_option,
+    plural,
+    print_json,
+    problems,
+    reading,
+    warn,
+    writing,
+)
 from sla.core import ids
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.screen import visible
 from sla.guards import diffs, editing, matching
 from sla.guards.commands import pattern_of
@@ -45,10 +55,10 @@ def _given(commands: Values, globs: Values, texts: Values) -> list[tuple[str, st
     return [(kind, value) for kind, values in kinds for value in values]
 
 
-def _state(each: Guard, place: Place) -> str:
+def _state(each: Guard, location: Location) -> str:
     if not each.is_readable or (each.kind == "command" and not pattern_of(each.value)):
         return "unreadable"
-    return "waiting" if guard_state.waits(each, place) else "lifted" if guard_state.lifted_until(each.fact) else "on"
+    return "waiting" if guard_state.waits(each, location) else "lifted" if guard_state.lifted_until(each.fact) else "on"
 
 
 def _row(each: Guard, memory: Memory) -> dict[str, Any]:
@@ -56,7 +66,7 @@ def _row(each: Guard, memory: Memory) -> dict[str, Any]:
     return {
         **{"id": fact.id, "scope": fact.scope.name, "rule": fact.rule, "why": fact.why},
         **{"kind": each.kind, "value": each.value, "paths": each.paths},
-        **{"state": _state(each, memory.place), "lifted_until": guard_state.lifted_until(fact.id)},
+        **{"state": _state(each, memory.location), "lifted_until": guard_state.lifted_until(fact.id)},
     }
 
 
@@ -110,10 +120,10 @@ def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) 
     if (texts and globs) or (paths and not texts):
         raise click.UsageError("To forbid text in certain files, use --text with --paths. --path forbids any edit.")
     with writing() as memory:
-        fact, place = memory.find(id), memory.place
-        wanted = [editing.spelled(kind, value, place) for kind, value in _given(commands, globs, texts)]
-        within = [editing.spelled("path", each, place).removeprefix("path: ") for each in paths]
-        change = editing.add(place, fact, wanted, within)
+        fact, location = memory.find(id), memory.location
+        wanted = [editing.spelled(kind, value, location) for kind, value in _given(commands, globs, texts)]
+        within = [editing.spelled("path", each, location).removeprefix("path: ") for each in paths]
+        change = editing.add(location, fact, wanted, within)
         if change.writes:
             changes.apply(memory, change)
         fact = memory.find(fact.id)
@@ -121,19 +131,19 @@ def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) 
     click.echo("\n".join(f"  {_shown(each)}" for each in guard_state.of(fact)))
     if until := guard_state.lifted_until(fact.id):
         warn(f"Its guards are lifted until {until}. `sla guard lift {fact.id} --end` puts them back.")
-    _warn_of_gaps(place)
+    _warn_of_gaps(location)
 
 
-def _warn_of_gaps(place: Place) -> None:
-    from sla.install.plan import Plan
+def _warn_of_gaps(location: Location) -> None:
+    from sla.install.plan import InstallPlan
 
-    for agent in place.agents:
-        adapter, event = agents.adapter(agent), agents.dialect(agent).TOOL_EVENT
+    for agent in location.agents:
+        adapter, event = agents.adapter(agent), agents.hooks(agent).TOOL_EVENT
         if not event:
             warn(
                 f"{adapter.title} has no hook before a tool call. `sla check` applies path and text guards to commits."
             )
-        elif all(probe.event != event for probe in adapter.probes(Plan(place.root).site(agent))):
+        elif all(probe.event != event for probe in adapter.probes(InstallPlan(location.root).site(agent))):
             warn(f"In {adapter.title} guards are opt-in: `sla config set guards.opt_in {agent}`, then `sla init`.")
 
 
@@ -158,7 +168,7 @@ def list_guards(as_json: bool) -> None:
         note = {
             "lifted": f"lifted until {row['lifted_until']}",
             "waiting": f"off until you run `sla guard approve {each.fact}`",
-            "unreadable": f"off, since {editing.fault_in(each.kind, each.value)}",
+            "unreadable": f"off, since {editing.rejection_reason(each.kind, each.value)}",
         }.get(row["state"], "on")
         click.echo(f"  {_shown(each)}  " + click.style(f"[{note}]", fg="green" if note == "on" else "yellow"))
     if not found:
@@ -197,7 +207,7 @@ def approve(id: str) -> None:
     with writing() as memory:
         fact = _guarded(memory, id)
         change = user_edits.describe("approve the guards of", fact)
-        editing.approve(change, memory.place, guard_state.of(fact))
+        editing.approve(change, memory.location, guard_state.of(fact))
         if change.writes:
             changes.apply(memory, change)
     click.echo(f"{'Approved for' if change.writes else 'Nothing waits on'} {fact.id}: {fact.rule}")
@@ -251,7 +261,7 @@ def test(line: str | None, command: str, path: str, text: str, as_json: bool) ->
     guards = [each for each in guard_state.loaded(memory) if each.is_readable]
     edits = [FileChange(path, text, "")] if path else []
     call = ToolCall([], working_folder=os.getcwd(), command=line or command, changes=edits)
-    matched, unparsed = matching.breaches(guards, call, memory.place)
+    matched, unparsed = matching.breaches(guards, call, memory.location)
     if text and not path:
         matched = [each for each in guards if each.kind == "text" and each.value in text]
     rows = [_row(each, memory) for each in matched]
@@ -267,11 +277,11 @@ def test(line: str | None, command: str, path: str, text: str, as_json: bool) ->
     sys.exit(is_denied)
 
 
-def _with_team(place: Place) -> Memory:
+def _with_team(location: Location) -> Memory:
     """CI has enrolled and approved nothing. Running the check is the consent, and it only reads."""
-    memory = Memory(place)
+    memory = Memory(location)
     if not any(scope.boundary for scope in memory.scopes):
-        memory.scopes.insert(-1, team_in(place.root))
+        memory.scopes.insert(-1, team_in(location.root))
     return memory
 
 
@@ -286,20 +296,20 @@ def check(commits: str | None, as_json: bool) -> None:
       sla check
       sla check origin/main..HEAD
     """
-    place = settled_place()
-    if not place.git_dir:
+    location = current_location()
+    if not location.git_dir:
         raise SlaError("This is no git repository, so there are no changes to check. Run `sla check` in one.")
-    memory = _with_team(place)
+    memory = _with_team(location)
     for path, problem in problems(memory):
         warn(f"{path}: {problem}.")
     guards = [
         each
         for each in guard_state.loaded(memory)
-        if each.kind != "command" and _state(each, place) in ("on", "waiting" * bool(each.scope.boundary))
+        if each.kind != "command" and _state(each, location) in ("on", "waiting" * bool(each.scope.boundary))
         if not guard_state.lifted_until(each.fact)
     ]
-    compared = diffs.comparison(place.root, commits or _range_of_a_push())
-    found = diffs.breaches(guards, place.root, compared)
+    compared = diffs.comparison(location.root, commits or _range_of_a_push())
+    found = diffs.breaches(guards, location.root, compared)
     rows = [{"file": each.file, "line": each.line, **_row(each.guard, memory), "state": "on"} for each in found]
     if as_json:
         print_json(rows)

@@ -14,55 +14,55 @@ from sla.cli import keeper, profiles, review_status, share, sync
 from sla.cli.common import json_option, plural, print_json, problems, reading
 from sla.core import config, error_log, paths, spool, turns
 from sla.core.errors import DamagedRegistryError, SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.install import doctor as examination
 from sla.install import schedule
-from sla.install.plan import Plan
+from sla.install.plan import InstallPlan
 from sla.review import status as review_state
 from sla.store import persona, undo, views
-from sla.store.context import Standing
+from sla.store.context import SessionContext
 from sla.store.memory import Memory
 
 NOT_ENROLLED = Finding("fail", "This project is not enrolled.", "Run `sla init` here.")
 
 
-def _wiring(place: Place, agent: str) -> dict[str, Any]:
+def _wiring(location: Location, agent: str) -> dict[str, Any]:
     try:
-        drift = examination.drift(place, agent)
-        notes = [finding.message for finding in agents.adapter(agent).diagnose(Plan(place.root).site(agent))]
+        drift = examination.drift(location, agent)
+        notes = [finding.message for finding in agents.adapter(agent).diagnose(InstallPlan(location.root).site(agent))]
     except SlaError as error:
         return {"name": agent, "wired": False, "notes": [str(error)]}
     return {"name": agent, "wired": not drift, "notes": notes}
 
 
 def _report(memory: Memory) -> dict[str, Any]:
-    place, sql = memory.place, "SELECT count(*) FROM facts WHERE scope = ? AND score IS NOT NULL"
+    location, sql = memory.location, "SELECT count(*) FROM facts WHERE scope = ? AND score IS NOT NULL"
     last = next((entry for entry, _ in undo.history(memory)), None)
     return {
-        "enrolled": bool(place.agents),
-        "paused": place.is_paused,
-        "root": place.root,
-        "project": place.project and place.project.id,
-        "profile": profiles.standing(place),
-        "global": place.registry.global_agents,
-        "learn_into": (place.project and place.project.learn_into) or "repo",
-        "agents": [_wiring(place, agent) for agent in place.agents],
+        "enrolled": bool(location.agents),
+        "paused": location.is_paused,
+        "root": location.root,
+        "project": location.project and location.project.id,
+        "profile": profiles.status_data(location),
+        "global": location.registry.global_agents,
+        "learn_into": (location.project and location.project.learn_into) or "repo",
+        "agents": [_wiring(location, agent) for agent in location.agents],
         "scopes": [
             {"name": scope.name, "path": scope.root, "facts": memory.query(sql, (scope.key,))[0][0]}
             | {"persona_bytes": persona.size(persona.source(scope))}
             for scope in memory.scopes
         ],
-        "left_out": Standing(memory).left_out,
-        "held": len(proposals.at(place)),
-        "team": share.standing(memory),
-        "queued_turns": len(turns.turn_files(place.project.id, turns.WAITING)) if place.project else 0,
+        "left_out": SessionContext(memory).left_out,
+        "held": len(proposals.at(location)),
+        "team": share.status_data(memory),
+        "queued_turns": len(turns.turn_files(location.project.id, turns.WAITING)) if location.project else 0,
         "spooled_saves": len(spool.waiting()),
         "last_change": last and {"id": last.id, "time": last.time, "summary": last.summary},
         "last_fault": next(reversed(error_log.recent()), None),
         "problems": [{"path": path, "problem": problem} for path, problem in problems(memory)],
-        "review": review_state.report(place),
-        "schedule": keeper.standing(),
-        "sync": sync.standing(),
+        "review": review_state.report(location),
+        "schedule": keeper.status_data(),
+        "sync": sync.status_data(),
     }
 
 
@@ -110,20 +110,20 @@ def status(as_json: bool) -> None:
 
 
 def _examine(memory: Memory) -> list[tuple[str, Finding]]:
-    place = memory.place
-    if place.registry.is_missing and os.path.exists(paths.home("hook")):
-        message = f"{place.registry.path} is missing and there is no copy, so no project is enrolled."
+    location = memory.location
+    if location.registry.is_missing and os.path.exists(paths.home("hook")):
+        message = f"{location.registry.path} is missing and there is no copy, so no project is enrolled."
         fix = "Set your folder rules again, and run `sla init` in each project, then `sla pause` where it was paused."
         return [("sla", Finding("fail", message, fix))]
-    general = [*examination.examine_machine(place), *_examine_store(memory)] if place.agents else [NOT_ENROLLED]
-    findings = [(agent, finding) for agent in place.agents for finding in examination.examine_agent(place, agent)]
+    general = [*examination.examine_machine(location), *_examine_store(memory)] if location.agents else [NOT_ENROLLED]
+    findings = [(agent, finding) for agent in location.agents for finding in examination.examine_agent(location, agent)]
     return findings + [("sla", finding) for finding in general]
 
 
 def _examine_store(memory: Memory) -> Iterator[Finding]:
-    if memory.place.is_paused:
+    if memory.location.is_paused:
         yield Finding("warn", "Learning is paused in this project.", "Run `sla resume`.")
-    yield from profiles.findings(memory.place)
+    yield from profiles.findings(memory.location)
     for path, problem in problems(memory):
         yield Finding("warn", f"{path}: {problem}.", "Edit that file.")
     for scope in memory.scopes:
@@ -135,7 +135,7 @@ def _examine_store(memory: Memory) -> Iterator[Finding]:
     try:
         for key in config.SETTINGS:
             config.get(key)
-        yield from review_state.findings(memory.place)
+        yield from review_state.findings(memory.location)
         yield from schedule.findings()
         yield from sync.findings()
     except SlaError as error:

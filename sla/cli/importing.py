@@ -14,7 +14,7 @@ from sla.core import feeds, paths
 from sla.core.errors import SlaError
 from sla.formats import Item
 from sla.learn import native, remember
-from sla.learn.importing import Import, Report
+from sla.learn.importing import Import, ImportResult
 from sla.store import scopes
 from sla.store.facts import shorten
 from sla.store.memory import Memory
@@ -48,21 +48,21 @@ def _counted(items: list[Item]) -> Iterator[Item]:
             click.echo(f"Importing: {done:,} of {len(items):,}", err=True)
 
 
-def _apply(path: str, items: list[Item], scope: str | None) -> Report:
+def _apply(path: str, items: list[Item], scope: str | None) -> ImportResult:
     with writing() as memory:
-        remember.registered(memory.place)
+        remember.registered(memory.location)
         memory.refresh()
         job = _plan(memory, path, items, scope, progress=True)
         remember.commit(memory, job.change)
     return job.report
 
 
-def _amount(report: Report) -> str:
+def _amount(report: ImportResult) -> str:
     others = [(len(report.persona), "persona paragraph"), (len(report.skills), "skill")]
     return ", ".join([plural(len(report.facts), "fact"), *(plural(count, noun) for count, noun in others if count)])
 
 
-def _preview(report: Report, limit: int | None) -> None:
+def _preview(report: ImportResult, limit: int | None) -> None:
     lines = [
         f"{fact['scope']:<10}  " + f"{fact['title']}: " * bool(fact["title"]) + fact["text"] for fact in report.facts
     ]
@@ -75,7 +75,7 @@ def _preview(report: Report, limit: int | None) -> None:
         click.echo(f"  and {len(lines) - limit:,} more (--dry-run lists them all)")
 
 
-def _summarise(report: Report, verb: str) -> None:
+def _summarise(report: ImportResult, verb: str) -> None:
     for skipped in report.skipped:
         click.echo(f"Skipped {paths.tilde(skipped.path)}: {skipped.reason}")
     if report.redacted:
@@ -101,12 +101,12 @@ def import_path(path: str, scope: str | None, dry_run: bool, yes: bool, as_json:
       sla import ~/.hermes
     """
     memory = reading(quiet=True)
-    if not memory.place.agents and scope != "everywhere":
+    if not memory.location.agents and scope != "everywhere":
         raise SlaError("This project is not enrolled. Run `sla init` here first, or add --scope everywhere.")
-    memory.place.register()
+    memory.location.register()
     memory.refresh()
     items, asks = _read(path), has_terminal() and not (yes or as_json or dry_run)
-    report = _plan(memory, path, items, scope).report if dry_run or asks else Report()
+    report = _plan(memory, path, items, scope).report if dry_run or asks else ImportResult()
     if not as_json:
         _preview(report, None if dry_run else PREVIEW_LINES)
     if asks and report.additions and not click.confirm(f"Import {_amount(report)}?", default=True):
@@ -121,9 +121,9 @@ def import_path(path: str, scope: str | None, dry_run: bool, yes: bool, as_json:
 
 def _sources(memory: Memory) -> dict[str, str | None]:
     """Where memory may be waiting, each with the scope that it belongs in."""
-    place = memory.place
-    here = [place.root] * bool(place.project and place.project.agents)
-    here += [feed["path"] for _, _, feed in feeds.of(place) if feed["kind"] == "notes"]
+    location = memory.location
+    here = [location.root] * bool(location.project and location.project.agents)
+    here += [feed["path"] for _, _, feed in feeds.of(location) if feed["kind"] == "notes"]
     personal = [str(path) for agent in agents.names() for path in agents.adapter(agent).personal_files()]
     personal += formats.usual_homes()
     return {**dict.fromkeys(here), **dict.fromkeys(personal, "everywhere")}
@@ -141,7 +141,7 @@ def offer(*, ask: bool) -> None:
     if found:
         click.secho("\nFound to import", bold=True)
     for path, items, scope, report in found:
-        label = "this project's instruction files" if path == memory.place.root else paths.tilde(path)
+        label = "this project's instruction files" if path == memory.location.root else paths.tilde(path)
         if ask and click.confirm(f"  Import {_amount(report)} from {label}?", default=False):
             _summarise(_apply(path, items, scope), "  Imported")
         else:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 import click
 
-from sla.cli.common import json_option, plural, print_json, settled_place, warn, writing
+from sla.cli.common import current_location, json_option, plural, print_json, warn, writing
 from sla.cli.improve_output import tell, tell_coverage
 from sla.cli.ledger import may_be_told
 from sla.cli.proposal_dialog import line
@@ -69,7 +69,7 @@ def improve(
     if dry_run:
         _estimate(request, as_json)
         return
-    with runs.alone(runs.STARTING_SECONDS if resume else 1):
+    with runs.run_lock(runs.STARTING_SECONDS if resume else 1):
         click.echo("Looking for what is new.", err=True)
         run = runs.load(resume) if resume else pipeline.begin(request)
         if not run or run.is_over:
@@ -78,7 +78,7 @@ def improve(
             run.state = "planned"
             run.store()
         else:
-            _conduct(run)
+            _execute(run)
     if detach:
         background.improve(run.id)
     tell(summary.of_run(run, "running" if detach else run.state, may_be_told), as_json)
@@ -87,19 +87,19 @@ def improve(
 
 
 def _enrolled() -> Registry:
-    registry = settled_place().registry
+    registry = current_location().registry
     if not (registry.global_agents or any(each.agents for each in registry.in_profile.values())):
         raise SlaError("No project is enrolled, so there is nothing to study. Run `sla init` in one first.")
     return registry
 
 
-def _conduct(run: runs.Run) -> None:
+def _execute(run: runs.ImproveRun) -> None:
     if run.attempts:
         click.echo(
             f"Going on with the run of {time.strftime('%Y-%m-%d %H:%M', time.localtime(run.started))}.", err=True
         )
     try:
-        pipeline.Conductor(run, lambda step: click.echo(line(step), err=True)).conduct()
+        pipeline.Pipeline(run, lambda step: click.echo(line(step), err=True)).execute()
     except KeyboardInterrupt:
         click.echo("\nStopped. What was answered is kept, and the same command goes on from here.", err=True)
         raise SystemExit(130) from None
@@ -137,7 +137,7 @@ def status(wait: int, as_json: bool) -> None:
     Example:
       sla improve status --wait
     """
-    settled_place()
+    current_location()
     began, step = time.monotonic(), ""
     while (found := runs.latest()) and found[1] == "running" and time.monotonic() - began < wait:
         if step != (step := found[0].step) and step:

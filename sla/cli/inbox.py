@@ -5,10 +5,10 @@ import os
 import click
 
 from sla.cli import proposal_dialog, streams
-from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn, warn_of_mask, writing
+from sla.cli.common import current_location, has_terminal, json_option, plural, print_json, warn, warn_of_mask, writing
 from sla.core import paths
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.redact import MASK
 from sla.learn.acceptance import apply
 from sla.learn.inbox import candidates, github, items, prompt
@@ -37,11 +37,11 @@ def inbox(context: click.Context, as_json: bool) -> None:
         context.invoke(list_items, as_json=as_json)
 
 
-def _enrolled() -> Place:
-    place = settled_place()
-    if not (place.agents and place.can_be_project):
+def _enrolled() -> Location:
+    location = current_location()
+    if not (location.agents and location.can_be_project):
         raise SlaError("The inbox belongs to a project, and this one is not enrolled. Run `sla init` in it first.")
-    return place
+    return location
 
 
 @inbox.command()
@@ -61,9 +61,9 @@ def add(file: str | None, pr: str | None, as_json: bool) -> None:
         raise click.UsageError("Give a file or --pr, not both.")
     if not file and pr is None and os.isatty(0):
         raise click.UsageError("Give a file, --pr NUMBER, or text on stdin (`-` to type it here).")
-    place, identity = _enrolled(), ""
+    location, identity = _enrolled(), ""
     if pr is not None or github.URL.fullmatch(file or ""):
-        source, text = github.fetch(pr or file or "", place.root)
+        source, text = github.fetch(pr or file or "", location.root)
         identity = source.lower()
     elif file in (None, "-"):
         source, text = "stdin", items.decode(streams.piped(items.MAX_BYTES, "The note", items.TOO_LARGE), "The note")
@@ -73,7 +73,7 @@ def add(file: str | None, pr: str | None, as_json: bool) -> None:
             raise SlaError(f"There is no file {source}. Name a file with the review, or a pull request with --pr.")
         text = items.read(str(file), source)
     with writing() as memory:
-        item, is_new = items.add(Memory(registered(memory.place)), text, source, identity=identity)
+        item, is_new = items.add(Memory(registered(memory.location)), text, source, identity=identity)
     answer = item.to_json()
     if item.text.count(MASK) > text.count(MASK):
         warn_of_mask("the note")
@@ -96,7 +96,7 @@ def list_items(as_json: bool) -> None:
     Example:
       sla inbox list
     """
-    found = items.at(settled_place())
+    found = items.at(current_location())
     for path in items.unreadable():
         warn(f"{printable(path)} is not a readable note. Correct or delete it.")
     if as_json:
@@ -124,9 +124,9 @@ def show(id: str, redacted: bool, as_json: bool) -> None:
     Example:
       sla inbox show k3f9q2xa
     """
-    place = settled_place()
-    item = items.find(place, id)
-    text, drawn = prompt.readable(item) if redacted else item.text, candidates.drawn_from(place, item)
+    location = current_location()
+    item = items.find(location, id)
+    text, drawn = prompt.readable(item) if redacted else item.text, candidates.drawn_from(location, item)
     if as_json:
         print_json({**item.to_json(), "text": text, "candidates": [each.id for each in drawn]})
         return
@@ -145,7 +145,7 @@ def remove(id: str) -> None:
       sla inbox remove k3f9q2xa
     """
     with writing() as memory:
-        items.remove(memory, items.find(memory.place, id))
+        items.remove(memory, items.find(memory.location, id))
     click.echo(f"Removed {id}. `sla undo` brings it back.")
 
 
@@ -164,8 +164,8 @@ def categorize(id: str | None, named: str | None, category: str | None, as_json:
       sla inbox categorize
       sla inbox categorize k3f9q2xa --category testing
     """
-    place, filed, category = settled_place(), [], category or named
-    chosen = [items.find(place, id)] if id else [item for item in items.at(place) if not item.category]
+    location, filed, category = current_location(), [], category or named
+    chosen = [items.find(location, id)] if id else [item for item in items.at(location) if not item.category]
     if chosen and not category and (as_json or not has_terminal()):
         raise click.UsageError(f"There is no terminal to pick in. Add --category with one of: {', '.join(CATEGORIES)}.")
     for item in chosen:
@@ -173,7 +173,7 @@ def categorize(id: str | None, named: str | None, category: str | None, as_json:
             click.echo(f"\n{_heading(item)}\n{printable(shorten(item.text, 600))}\n")
         if picked := category or proposal_dialog.pick("Category", CATEGORIES):
             with writing() as memory:
-                filed.append(items.find(memory.place, item.id))
+                filed.append(items.find(memory.location, item.id))
                 items.categorize(memory, filed[-1], picked)
             if not as_json:
                 click.echo(f"Filed {item.id} under {picked}. Next: `sla inbox propose {item.id}`.")
@@ -202,17 +202,19 @@ def propose(id: str | None, rule: str | None, why: str, quote: str, target: str 
     """
     if (rule is not None and not id) or (rule is None and (why or quote or target)):
         raise click.UsageError("To write a candidate by hand, give the note's ID and --rule TEXT.")
-    place = _enrolled()
+    location = _enrolled()
     if id and rule is not None:
         with writing() as memory:
-            given, aimed = {"text": rule, "why": why, "quote": quote}, targets.named(place, target or "memory")
-            filed = [candidates.by_hand(memory, items.find(place, id), given, aimed)]
+            given, aimed = {"text": rule, "why": why, "quote": quote}, targets.named(location, target or "memory")
+            filed = [candidates.by_hand(memory, items.find(location, id), given, aimed)]
     else:
-        chosen = [items.find(place, id)] if id else [item for item in items.at(place) if item.status == "categorized"]
+        chosen = (
+            [items.find(location, id)] if id else [item for item in items.at(location) if item.status == "categorized"]
+        )
         if not chosen and not as_json:
             click.echo("No categorized note waits. See `sla inbox list`, and `sla inbox categorize` for the new ones.")
             return
-        filed = list({each.id: each for item in chosen for each in _ask_about(place, item).filed}.values())
+        filed = list({each.id: each for item in chosen for each in _ask_about(location, item).filed}.values())
     rows = [each.to_json() for each in filed]
     for each, row in zip(filed, rows, strict=True):
         if MASK in str(each.save):
@@ -226,10 +228,10 @@ def propose(id: str | None, rule: str | None, why: str, quote: str, target: str 
     click.echo(f"{plural(len(filed), 'candidate')}." + " Decide with `sla inbox accept`." * bool(filed))
 
 
-def _ask_about(place: Place, item: Item) -> candidates.Yield:
-    model = candidates.choose_runner(place)
+def _ask_about(location: Location, item: Item) -> candidates.Yield:
+    model = candidates.choose_runner(location)
     click.echo(f"Asking {model.title} about {item.id}…", err=True)
-    result = candidates.by_model(Memory(place), item, model)
+    result = candidates.by_model(Memory(location), item, model)
     for reason in result.skipped:
         click.echo(f"Left out: {printable(reason)}", err=True)
     return result
@@ -247,15 +249,15 @@ def accept(id: str | None, target: str | None) -> None:
     Example:
       sla inbox accept
     """
-    place = settled_place()
-    found = [each for each in prompt.earlier(place) if id in (None, each.id)]
+    location = current_location()
+    found = [each for each in prompt.earlier(location) if id in (None, each.id)]
     if id and not found:
-        found = candidates.drawn_from(place, items.find(place, id))
+        found = candidates.drawn_from(location, items.find(location, id))
     if not (waiting := [each for each in found if each.is_waiting]):
         click.echo("No candidate waits. `sla inbox propose` draws them from the notes.")
     elif target and id and len(waiting) == 1:
         with writing() as memory:
-            proposal_dialog.tell(apply.accept(memory, waiting[0], target=targets.named(place, target)))
+            proposal_dialog.tell(apply.accept(memory, waiting[0], target=targets.named(location, target)))
     elif has_terminal():
         proposal_dialog.walk(waiting)
     else:

@@ -8,16 +8,16 @@ from typing import Any
 import click
 
 from sla.cli import streams
-from sla.cli.common import json_option, plural, print_json, say_waiting, settled_place, tell_dropped, warn
+from sla.cli.common import current_location, json_option, plural, print_json, say_waiting, tell_dropped, warn
 from sla.core import config, error_log, files, off, paths, profiles, projects, purges
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.screen import visible
 from sla.hook import syncing
 from sla.install import schedule
 from sla.keeper import batches, notes, stores
-from sla.keeper.notes import Outcome
-from sla.keeper.run import Run
+from sla.keeper.notes import KeeperResult
+from sla.keeper.run import KeeperRun
 from sla.llm import client, replies
 from sla.review import runs
 
@@ -51,12 +51,12 @@ def keeper(
         if config.get("schedule.enabled") and schedule.timing.is_due():
             _weekly(dry_run, no_model)
         return
-    here = settled_place()
-    places = _places(here, all_projects, by_hand=prints or applies)
+    here = current_location()
+    locations = _locations(here, all_projects, by_hand=prints or applies)
     if prints:
-        _print_prompt(Run(places, here, dry_run=True))
+        _print_prompt(KeeperRun(locations, here, dry_run=True))
         return
-    outcome = _clean_up(places, here, dry_run, no_model, _reply() if applies else None)
+    outcome = _clean_up(locations, here, dry_run, no_model, _reply() if applies else None)
     _tell(outcome, as_json, has_model=not no_model)
 
 
@@ -66,10 +66,10 @@ def _weekly(dry_run: bool, no_model: bool) -> None:
     for profile in profiles.names():
         with paths.Visit(profile):
             try:
-                settled_place(paths.home())
-                here, places = projects.nowhere(), stores.enrolled()
-                if places or here.agents:
-                    outcomes.append(_clean_up(places, here, dry_run, no_model, scheduled=True))
+                current_location(paths.home())
+                here, locations = projects.nowhere(), stores.enrolled()
+                if locations or here.agents:
+                    outcomes.append(_clean_up(locations, here, dry_run, no_model, scheduled=True))
             except (SlaError, OSError) as error:
                 error_log.record("weekly clean-up", error, log="schedule")
                 failures.append(error)
@@ -80,21 +80,21 @@ def _weekly(dry_run: bool, no_model: bool) -> None:
 
 @purges.restarting
 def _clean_up(
-    places: list[Place],
-    here: Place,
+    locations: list[Location],
+    here: Location,
     dry_run: bool,
     no_model: bool,
     reply: list[object] | None = None,
     *,
     scheduled: bool = False,
-) -> Outcome:
+) -> KeeperResult:
     asks_nothing = dry_run and (no_model or reply is not None)
     # No two runs judge the same facts, and a review that is running gets to finish.
-    with nullcontext() if asks_nothing else client.alone(None if scheduled else say_waiting):
+    with nullcontext() if asks_nothing else client.model_lock(None if scheduled else say_waiting):
         if not dry_run:
             with runs.indexed(lambda message: None):
                 pass  # That counts the uses of skills.
-        run = Run(places, here, dry_run, unattended=scheduled)
+        run = KeeperRun(locations, here, dry_run, unattended=scheduled)
         if reply is not None:
             run.take_by_hand(reply)
         elif not no_model:
@@ -105,7 +105,7 @@ def _clean_up(
     return outcome
 
 
-def _places(here: Place, all_projects: bool, *, by_hand: bool) -> list[Place]:
+def _locations(here: Location, all_projects: bool, *, by_hand: bool) -> list[Location]:
     if here.agents and here.is_registered() and here.can_be_project and not all_projects:
         return [here]
     found = stores.enrolled()
@@ -114,7 +114,7 @@ def _places(here: Place, all_projects: bool, *, by_hand: bool) -> list[Place]:
     return [] if by_hand else found
 
 
-def _print_prompt(run: Run) -> None:
+def _print_prompt(run: KeeperRun) -> None:
     found = run.by_hand()
     run.show(found)
     click.echo(batches.prompt(found) if found else "The memory holds nothing to judge.")
@@ -132,7 +132,7 @@ def _reply() -> list[object]:
         raise SlaError(f'The reply on stdin {error}. It must be {{"operations": [...]}}.') from error
 
 
-def _tell(outcome: Outcome, as_json: bool, *, has_model: bool) -> None:
+def _tell(outcome: KeeperResult, as_json: bool, *, has_model: bool) -> None:
     for error in outcome.errors:
         warn(f"{error} Without a model, only plain duplicates are merged, and the rest is left to you.")
     if as_json:
@@ -151,7 +151,7 @@ def _tell(outcome: Outcome, as_json: bool, *, has_model: bool) -> None:
         click.echo("`sla undo` takes the whole run back.")
 
 
-def standing() -> dict[str, Any]:
+def status_data() -> dict[str, Any]:
     return {**schedule.report(), "report": notes.last_report()}
 
 

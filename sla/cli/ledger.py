@@ -3,10 +3,10 @@
 import click
 
 from sla import agents, proposals
-from sla.cli.common import json_option, plural, print_json, settled_place, warn, writing
+from sla.cli.common import current_location, json_option, plural, print_json, warn, writing
 from sla.core import config
 from sla.core.errors import SlaError
-from sla.core.projects import Place, Registry
+from sla.core.projects import Location, Registry
 from sla.core.screen import visible
 from sla.hook import background
 from sla.improve import project_groups
@@ -19,20 +19,22 @@ from sla.store.changes import Change
 from sla.store.facts import shorten
 
 
-def draft_if_ripe(place: Place, caller: str = "", *, has_steps: bool = False) -> None:
+def draft_if_due(location: Location, caller: str = "", *, has_steps: bool = False) -> None:
     """An agent that is the `caller` is never kept waiting for a model. `has_steps` is for a fact just repeated."""
-    if place.agents and has_steps:
+    if location.agents and has_steps:
         with writing() as memory:
             procedures.follow_facts(memory)
-    if not (place.agents and any(each.is_ripe for each in entries.observations(place.register().id))):
+    if not (location.agents and any(each.is_due_for_draft for each in entries.observations(location.register().id))):
         return
     if caller and config.get("review.enabled"):
-        background.review(caller if caller in place.agents else selection.best(place.agents, [place]), place.root)
+        background.review(
+            caller if caller in location.agents else selection.best(location.agents, [location]), location.root
+        )
         return
     try:
         with runs.indexed(warn) as history:
             drafted = skill_candidates.draft_all(
-                place, history, use_model=not caller and bool(config.get("review.enabled"))
+                location, history, use_model=not caller and bool(config.get("review.enabled"))
             )
     except SlaError as error:
         warn(f"A skill could not be drafted. {error}")
@@ -59,7 +61,7 @@ def _told(project: str | None) -> list[entries.Observation]:
     """Without the evidence from projects that have not picked the caller."""
     found = [each for each in entries.entries(project) if project or may_be_told(each.projects)]
     for each in found:
-        each.evidence = [sighting for sighting in each.evidence if may_be_told([sighting.project])]
+        each.evidence = [occurrence for occurrence in each.evidence if may_be_told([occurrence.project])]
     return [each for each in found if each.evidence]
 
 
@@ -82,13 +84,13 @@ def ledger(
     """
     if context.invoked_subcommand:
         return
-    place = settled_place()
+    location = current_location()
     id = (
-        project_groups.project_called(project, place.registry)
+        project_groups.project_called(project, location.registry)
         if project
         else None
         if all_projects
-        else place.register().id
+        else location.register().id
     )
     found = [each for each in _told(id) if status in (None, each.status) and _holds(each, text)]
     if as_json:
@@ -137,7 +139,7 @@ def show(id: str, as_json: bool) -> None:
     Example:
       sla ledger show k3f9q2xa
     """
-    here = settled_place().register().id
+    here = current_location().register().id
     entry = _named(id, here, [*_told(here), *_told(None)])[0]
     if as_json:
         print_json({**entry.to_json(), "proposals": [each.id for each in entry.filed]})
@@ -160,7 +162,7 @@ def dismiss(id: str) -> None:
       sla ledger dismiss cut-release
     """
     with writing() as memory:
-        found = _named(id, memory.place.register().id, entries.entries())
+        found = _named(id, memory.location.register().id, entries.entries())
         change = Change("")
         for observation in found:
             entries.close(change, observation, "dismissed", "you dismissed it")

@@ -9,10 +9,10 @@ import click
 
 from sla.agents.declarations import Finding
 from sla.cli import review
-from sla.cli.common import has_terminal, json_option, plural, print_json, say_waiting, settled_place, warn
+from sla.cli.common import current_location, has_terminal, json_option, plural, print_json, say_waiting, warn
 from sla.core import paths, profiles, projects, version
 from sla.core.errors import SlaError
-from sla.core.projects import NO_PROJECT, Place, Project, Registry
+from sla.core.projects import NO_PROJECT, Location, Project, Registry
 from sla.core.screen import visible
 from sla.install import binding
 from sla.llm import client
@@ -54,13 +54,13 @@ def list_profiles(as_json: bool) -> None:
     Example:
       sla profile list
     """
-    place = projects.locate()
+    location = projects.locate()
     try:
-        current, reason = place.choose_profile()
+        current, reason = location.choose_profile()
     except SlaError as error:
         current, reason = "", ""
         warn(str(error))
-    registry, bound = place.registry, _bound(place.registry)
+    registry, bound = location.registry, _bound(location.registry)
     named = [*profiles.names(), *(each.profile for each in bound), *registry.folder_rules.values(), current]
     rows: list[dict[str, Any]] = [
         {
@@ -139,16 +139,16 @@ def use(name: str, folders: tuple[str, ...], remove: bool, as_default: bool) -> 
         binding.remove_rules(ruled, profiles.name_of(name))
         click.echo(f"Removed {plural(len(ruled), 'rule')}. Projects that are bound stay where they are.")
         return
-    name, place = profiles.existing(name), projects.locate()
+    name, location = profiles.existing(name), projects.locate()
     if folders:
         _set_rules(list(map(binding.rule_folder, folders)), name)
-    elif as_default or not (place.is_bound or place.git_dir):
+    elif as_default or not (location.is_bound or location.git_dir):
         binding.set_default(name)
         click.echo(f"The default is now {name}, for new projects and outside any. Bound projects stay where they are.")
         if profiles.in_variable() not in ("", name):
             warn(f"{paths.PROFILE_VARIABLE} names {profiles.in_variable()}, and comes first while it is set.")
     else:
-        _bind(place, name)
+        _bind(location, name)
 
 
 def _set_rules(folders: list[str], name: str) -> None:
@@ -160,18 +160,18 @@ def _set_rules(folders: list[str], name: str) -> None:
             click.echo(f"{paths.tilde(root)} stays in {project.profile} until you run `sla profile use {name}` there.")
 
 
-def _bind(place: Place, name: str) -> None:
-    where = paths.tilde(place.root)
-    if place.project and place.project.profile == name:
+def _bind(location: Location, name: str) -> None:
+    where = paths.tilde(location.root)
+    if location.project and location.project.profile == name:
         click.echo(f"{where} is bound to {name} already.")
         return
-    with client.alone(say_waiting):
-        if place.agents and has_terminal():
-            review.offer_before_move(settled_place())
+    with client.model_lock(say_waiting):
+        if location.agents and has_terminal():
+            review.offer_before_move(current_location())
         left = binding.bind(".", name)
     click.echo(f"{where} is now bound to {name}, with all its worktrees and clones.")
     if not left:
-        click.echo("Its past conversations count as that profile's." + " Now run `sla init`." * (not place.picked))
+        click.echo("Its past conversations count as that profile's." + " Now run `sla init`." * (not location.picked))
         return
     kept = [plural(left.facts, "fact"), "its skills and proposals", "its past conversations"]
     kept += [f"{plural(left.turns, 'turn')} not yet reviewed"] * bool(left.turns)
@@ -180,18 +180,18 @@ def _bind(place: Place, name: str) -> None:
     click.echo(f"Start new conversations here: those that are open still hold what {left.profile} told them.")
 
 
-def standing(place: Place) -> dict[str, Any]:
-    name, reason = place.choose_profile()
-    return {"name": name, "chosen_by": reason, "overruled": _overruled(place)}
+def status_data(location: Location) -> dict[str, Any]:
+    name, reason = location.choose_profile()
+    return {"name": name, "chosen_by": reason, "overruled": _overruled(location)}
 
 
-def _overruled(place: Place) -> list[str]:
+def _overruled(location: Location) -> list[str]:
     """What would have picked another profile, had the project not been bound."""
-    name, reason = place.choose_profile()
-    ruled = place.registry.folder_rules.get(place.rule, "")
+    name, reason = location.choose_profile()
+    ruled = location.registry.folder_rules.get(location.rule, "")
     others = {
         f"{paths.PROFILE_VARIABLE} names": profiles.in_variable(),
-        f"The rule for {paths.tilde(place.rule)} names": ruled,
+        f"The rule for {paths.tilde(location.rule)} names": ruled,
     }
     return [
         visible(f"{what} {other}, but this project is bound to {name}.")
@@ -206,14 +206,14 @@ def status_lines(report: dict[str, Any]) -> list[str]:
     return lines if profiles.are_several() or report["overruled"] else []
 
 
-def findings(place: Place) -> Iterator[Finding]:
-    for message in _overruled(place):
+def findings(location: Location) -> Iterator[Finding]:
+    for message in _overruled(location):
         yield Finding("warn", message, "If the project belongs there, run `sla profile use NAME` here.")
 
 
-def announce(place: Place) -> None:
+def announce(location: Location) -> None:
     """For the plan of `sla init`."""
     if profiles.are_several():
         click.echo(f"\nThis project's profile is {paths.profile_name()}. `sla profile use NAME` changes that.")
-    for message in _overruled(place):
+    for message in _overruled(location):
         warn(message)

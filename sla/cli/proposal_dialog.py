@@ -7,10 +7,10 @@ import click
 
 from sla import proposals
 from sla.cli import editor
-from sla.cli.common import settled_place, warn, warn_of_mask, writing
+from sla.cli.common import current_location, warn, warn_of_mask, writing
 from sla.core.errors import SlaError
 from sla.learn.acceptance import apply, planning, revise
-from sla.learn.acceptance.planning import Plan
+from sla.learn.acceptance.planning import AcceptancePlan
 from sla.proposals import Proposal, statuses
 from sla.proposals.checks import ChangedError
 from sla.proposals.edits import printable, text_of
@@ -65,7 +65,7 @@ def _evidence(evidence: proposals.Evidence) -> str:
     return f'"{evidence.quote}" ({origin})' if evidence.quote else origin or evidence.id
 
 
-def tell(plan: Plan) -> None:
+def tell(plan: AcceptancePlan) -> None:
     proposal = plan.proposal
     where = f"the {proposal.target} scope" if proposal.target in ("repo", "team", "everywhere") else proposal.target
     what = f"the skill {proposal.name} is in {where}" if proposal.name else f"written to {where}"
@@ -100,8 +100,8 @@ def _choose(actions: list[str]) -> str:
 
 def edit(id: str) -> bool:
     """Whether anything changed. The editor runs with no lock held."""
-    memory = Memory(settled_place())
-    proposal = proposals.find(memory.place, id)
+    memory = Memory(current_location())
+    proposal = proposals.find(memory.location, id)
     statuses.check(proposal, "accepted")
     texts = revise.texts(memory, proposal)
     if not (name := pick("File to edit", list(texts)) if len(texts) > 1 and os.isatty(0) else next(iter(texts))):
@@ -109,7 +109,7 @@ def edit(id: str) -> bool:
     with editor.edited(texts[name].encode(errors="surrogateescape"), name, proposal.path) as edited:
         if is_changed := text_of(edited) != texts[name]:
             with writing() as memory:
-                if revise.revise(memory, proposals.find(memory.place, id), name, text_of(edited)):
+                if revise.revise(memory, proposals.find(memory.location, id), name, text_of(edited)):
                     warn_of_mask("the proposal")
     return is_changed
 
@@ -123,8 +123,8 @@ class Question:
     def ask(self) -> str:
         """Returns the user's last action."""
         while True:
-            memory = Memory(settled_place())
-            proposal = proposals.find(memory.place, self.id)
+            memory = Memory(current_location())
+            proposal = proposals.find(memory.location, self.id)
             if proposal.status not in proposals.OPEN:
                 return "skip"  # Decided elsewhere meanwhile.
             plan, first = self._show(memory, proposal)
@@ -137,7 +137,7 @@ class Question:
                 warn(line(str(error)))
             click.echo()
 
-    def _show(self, memory: Memory, proposal: Proposal) -> tuple[Plan | None, list[str]]:
+    def _show(self, memory: Memory, proposal: Proposal) -> tuple[AcceptancePlan | None, list[str]]:
         try:
             plan = planning.plan(memory, proposal, target=self.target, rebasing=self.rebase)
         except ChangedError as error:
@@ -150,7 +150,7 @@ class Question:
         describe(plan.proposal, plan.notes)
         return plan, ["accept"]
 
-    def _act(self, action: str, plan: Plan | None, proposal: Proposal, options: list[str]) -> bool:
+    def _act(self, action: str, plan: AcceptancePlan | None, proposal: Proposal, options: list[str]) -> bool:
         """Whether that settles it."""
         if action == "accept" and plan:
             return self._accept(plan, options)
@@ -163,7 +163,7 @@ class Question:
         self.rebase |= action == "rebase"
         return action in ("defer", "reject", "skip", "quit")
 
-    def _accept(self, plan: Plan, options: list[str]) -> bool:
+    def _accept(self, plan: AcceptancePlan, options: list[str]) -> bool:
         if plan.proposal.ask_target:
             shown = plan.proposal.target
             self.target = pick("Where should it go?", list(dict.fromkeys([shown, *options])), shown)
@@ -176,7 +176,7 @@ class Question:
 
     def _put_aside(self, action: str, reason: str) -> None:
         with writing() as memory:
-            proposal = proposals.find(memory.place, self.id)
+            proposal = proposals.find(memory.location, self.id)
             decided = (statuses.defer if action == "defer" else statuses.reject)(memory, proposal, reason=reason)
         click.echo(outcome(decided))
 

@@ -8,8 +8,8 @@ import click
 from sla import agents
 from sla import proposals as stored
 from sla.cli import proposal_dialog
-from sla.cli.common import has_terminal, json_option, print_json, settled_place, warn, writing
-from sla.cli.ledger import draft_if_ripe
+from sla.cli.common import current_location, has_terminal, json_option, print_json, warn, writing
+from sla.cli.ledger import draft_if_due
 from sla.core.errors import SlaError
 from sla.learn.acceptance import apply, planning
 from sla.proposals import OPEN, Proposal, statuses, targets
@@ -35,8 +35,8 @@ def proposals(context: click.Context, decided_too: bool, as_json: bool) -> None:
     """
     if context.invoked_subcommand:
         return
-    draft_if_ripe(settled_place(), next(iter(agents.running()), ""))
-    if has_terminal() and not (decided_too or as_json) and (waiting := stored.at(settled_place())):
+    draft_if_due(current_location(), next(iter(agents.running()), ""))
+    if has_terminal() and not (decided_too or as_json) and (waiting := stored.at(current_location())):
         _warn_of_unreadable()
         proposal_dialog.walk(waiting)
     else:
@@ -58,7 +58,7 @@ def list_proposals(decided_too: bool, as_json: bool) -> None:
     Example:
       sla proposals list --all
     """
-    found = [each for each in stored.at(settled_place(), decided_too=True) if decided_too or each.status in OPEN]
+    found = [each for each in stored.at(current_location(), decided_too=True) if decided_too or each.status in OPEN]
     _warn_of_unreadable()
     if as_json:
         print_json([proposal.to_json() for proposal in found])
@@ -86,12 +86,12 @@ def show(id: str, target: str, rebase: bool, as_json: bool) -> None:
     Example:
       sla proposals show k3f9q2xa
     """
-    memory = Memory(settled_place())
-    proposal, notes = stored.find(memory.place, id), []
+    memory = Memory(current_location())
+    proposal, notes = stored.find(memory.location, id), []
     if proposal.status in OPEN:
         try:
             plan = planning.plan(
-                memory, proposal, target=target and targets.named(memory.place, target), rebasing=rebase
+                memory, proposal, target=target and targets.named(memory.location, target), rebasing=rebase
             )
             proposal, notes = plan.proposal, plan.notes
         except SlaError as error:
@@ -121,8 +121,8 @@ def accept(id: str, target: str, rebase: bool, reason: str, as_json: bool) -> No
       sla proposals accept k3f9q2xa
       sla proposals accept k3f9q2xa --target AGENTS.md --reason 'The whole team needs this.'
     """
-    place, may_ask = settled_place(), has_terminal() and not as_json
-    proposal, target = stored.find(place, id), target and targets.named(place, target)
+    location, may_ask = current_location(), has_terminal() and not as_json
+    proposal, target = stored.find(location, id), target and targets.named(location, target)
     statuses.check(proposal, "accepted")
     question = proposal_dialog.Question(id, target=target, rebase=rebase, reason=reason)
     if may_ask and proposal.ask_target and not target:
@@ -159,7 +159,7 @@ def edit(id: str) -> None:
 
 def _decide(decide: Callable[..., Proposal], id: str, as_json: bool, **details: Any) -> None:
     with writing() as memory:
-        proposal = decide(memory, stored.find(memory.place, id), **details)
+        proposal = decide(memory, stored.find(memory.location, id), **details)
     if as_json:
         print_json(proposal.to_json())
     else:

@@ -6,13 +6,13 @@ from typing import Any
 import click
 
 from sla import agents
-from sla.cli.common import FREE_TEXT, caller_is_among, json_option, print_json, reading, settled_place
+from sla.cli.common import FREE_TEXT, caller_is_among, current_location, json_option, print_json, reading
 from sla.core import activity, paths, profiles
 from sla.core.errors import SlaError
-from sla.core.projects import Place, locate
+from sla.core.projects import Location, locate
 from sla.learn.authority import Origin
 from sla.store import already_loaded, globs, journal, search
-from sla.store.context import Standing
+from sla.store.context import SessionContext
 from sla.store.facts import Fact, one_line
 from sla.store.memory import Memory
 
@@ -56,8 +56,8 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
       sla recall 'stripe webhook signature'
     """
     memory, text = reading(quiet=True), " ".join(query)
-    rows = search.relevant(memory, text, limit=limit) + globs.matching(memory, text, memory.place.root)
-    facts = memory.at_rows(rows)[:limit] if caller_is_among(memory.place.agents) else []
+    rows = search.relevant(memory, text, limit=limit) + globs.matching(memory, text, memory.location.root)
+    facts = memory.at_rows(rows)[:limit] if caller_is_among(memory.location.agents) else []
     _note_fetched(memory, facts)
     if as_json:
         print_json([fact.to_json() for fact in facts])
@@ -69,10 +69,10 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
 
 def _note_fetched(memory: Memory, facts: list[Fact]) -> None:
     """For the report, a fact that a model has fetched is one that its conversation was given."""
-    place = memory.place
-    if place.project and not place.is_paused:
-        conversation = Origin.of_this_process(place).conversation
-        activity.note_given(place.project.id, conversation, [fact.id for fact in facts], 0)
+    location = memory.location
+    if location.project and not location.is_paused:
+        conversation = Origin.of_this_process(location).conversation
+        activity.note_given(location.project.id, conversation, [fact.id for fact in facts], 0)
 
 
 def _sources(memory: Memory, fact: Fact) -> list[dict[str, Any]]:
@@ -98,7 +98,7 @@ def show(id: str, as_json: bool) -> None:
       sla show use-pnpm
     """
     memory = reading(quiet=True)
-    if not caller_is_among(memory.place.agents):
+    if not caller_is_among(memory.location.agents):
         raise SlaError("sla is off, or this project is not enrolled for this agent. Run `sla init` here first.")
     fact = memory.find(id, archived=None)
     sources = _sources(memory, fact)
@@ -126,16 +126,16 @@ def show(id: str, as_json: bool) -> None:
             click.echo(click.style(f"{label}: ", bold=True) + value)
 
 
-def _review_leftovers(place: Place, agent: str) -> None:
+def _review_leftovers(location: Location, agent: str) -> None:
     """Where an agent's hooks do not run, its model's `sla context` is the only sign that it has started."""
     from sla.hook import background, schedule
 
     if not os.access(paths.home(), os.W_OK):
         return
-    if profiles.are_several() and not locate(place.root).is_registered():
-        background.drain(agent, place.root, wait=True)  # That binds the project, before its transcript is read.
-    if schedule.advance("start", place.register().id, agent, agents.conversation(agent)):
-        background.review(agent, place.root)
+    if profiles.are_several() and not locate(location.root).is_registered():
+        background.drain(agent, location.root, wait=True)  # That binds the project, before its transcript is read.
+    if schedule.advance("start", location.register().id, agent, agents.conversation(agent)):
+        background.review(agent, location.root)
 
 
 @click.command()
@@ -149,19 +149,19 @@ def context(as_json: bool) -> None:
     Example:
       sla context
     """
-    place = settled_place()
-    caller, standing = next((agent for agent in agents.running() if agent in place.agents), None), None
-    if place.agents and caller_is_among(place.agents):
+    location = current_location()
+    caller, standing = next((agent for agent in agents.running() if agent in location.agents), None), None
+    if location.agents and caller_is_among(location.agents):
         memory = reading(quiet=True)
         if caller:
-            standing = Standing(memory, already_loaded.wanted_by(memory, caller, "."), reader=(caller, "."))
+            standing = SessionContext(memory, already_loaded.wanted_by(memory, caller, "."), reader=(caller, "."))
         else:
-            standing = Standing(memory)
+            standing = SessionContext(memory)
     if caller and standing:
         activity.note_given(
-            place.register().id, agents.conversation(caller), standing.lines, len(standing.text.encode())
+            location.register().id, agents.conversation(caller), standing.lines, len(standing.text.encode())
         )
-        _review_leftovers(place, caller)
+        _review_leftovers(location, caller)
     if as_json:
         print_json({"text": standing.text if standing else "", "left_out": standing.left_out if standing else 0})
     elif standing:

@@ -19,7 +19,7 @@ from sla.core.errors import ReadOnlyError, SlaError
 from sla.core.redact import MASK
 from sla.learn import remember as learning
 from sla.learn.authority import Origin
-from sla.learn.planning import LEDGER, Outcome
+from sla.learn.planning import LEDGER, SaveResult
 from sla.learn.saves import Save
 from sla.skills import ledger
 from sla.store import scopes
@@ -60,9 +60,9 @@ def remember(as_json: bool, **given: Any) -> None:
     if off.is_own_call():
         raise SlaError("This is inside one of sla's own calls to a model, so nothing was saved. Reply with operations.")
     check_conversation()
-    place = projects.locate()
-    origin = Origin.of_this_process(place)
-    learning.check_enrolled(place, save, origin)
+    location = projects.locate()
+    origin = Origin.of_this_process(location)
+    learning.check_enrolled(location, save, origin)
     try:
         with transaction.locked():
             drain_if_needed()
@@ -71,9 +71,9 @@ def remember(as_json: bool, **given: Any) -> None:
         # A person can mend the disk. A model in a sandbox cannot, and its lesson must not be lost.
         if origin.at_terminal:
             raise
-        outcome = learning.remember_later(place, save, origin)
+        outcome = learning.remember_later(location, save, origin)
         warn(f"{paths.home()} is read-only here. The save waits in {outcome.queued_in} until sla can next write.")
-    if origin.agent and origin.agent not in place.agents:
+    if origin.agent and origin.agent not in location.agents:
         outcome.related = []  # An agent that was not picked may teach, but is told nothing.
     if MASK in save.wording:
         warn_of_mask("the text")
@@ -82,12 +82,12 @@ def remember(as_json: bool, **given: Any) -> None:
         outcome.action == "reinforced" and not save.workflow and bool(ledger.steps_in(f"{save.text}\n{save.how}"))
     )
     if (save.workflow or has_steps) and not outcome.queued_in:
-        from sla.cli.ledger import draft_if_ripe
+        from sla.cli.ledger import draft_if_due
 
-        draft_if_ripe(projects.locate(), origin.agent, has_steps=has_steps)
+        draft_if_due(projects.locate(), origin.agent, has_steps=has_steps)
 
 
-def _tell(outcome: Outcome, as_json: bool, *, is_masked: bool) -> None:
+def _tell(outcome: SaveResult, as_json: bool, *, is_masked: bool) -> None:
     if as_json and is_masked:
         print_json({**outcome.to_json(), "masked": True})
     elif as_json:
@@ -113,7 +113,7 @@ def _set_paused(paused: bool) -> str:
 
     with writing() as memory:
         set_paused(memory, paused)
-    return paths.tilde(memory.place.root)
+    return paths.tilde(memory.location.root)
 
 
 @click.command()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from sla.cli.common import json_option, print_json, settled_place, warn
+from sla.cli.common import current_location, json_option, print_json, warn
 from sla.core import files, git, paths
 from sla.core.errors import SlaError
 from sla.report import terminal
@@ -38,9 +38,9 @@ def report(html: str | None, all_projects: bool, as_json: bool) -> None:
     Example:
       sla report --html
     """
-    here = settled_place()
+    here = current_location()
     project = here.project if here.can_be_project and not all_projects else None
-    others = () if project else filter(None, map(here.registry.place_of, here.registry.projects))
+    others = () if project else filter(None, map(here.registry.location_of, here.registry.projects))
     figures = Figures(_current_log(), [here, *others], project.id if project else "").to_json()
     if html is not None:
         from sla.report import page

@@ -7,12 +7,12 @@ import click
 
 from sla.agents.history.index import History
 from sla.cli.common import (
+    current_location,
     has_terminal,
     json_option,
     plural,
     print_json,
     say_waiting,
-    settled_place,
     tell_dropped,
     warn,
     warn_of_mask,
@@ -20,14 +20,14 @@ from sla.cli.common import (
 from sla.cli.ledger import describe
 from sla.core import config, off, paths, purges, turns
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.wording import local_day
 from sla.learn.skill_candidates import Drafted
 from sla.llm import client
 from sla.llm.runner import CHARACTERS_PER_TOKEN, choose
 from sla.review import runs, saved
 from sla.review.batches import Batch
-from sla.review.reviewer import Job, Report
+from sla.review.reviewer import BatchResult, Job
 from sla.store import journal
 from sla.store.facts import shorten
 
@@ -64,20 +64,20 @@ def review(of_history: bool, days: int | None, all_projects: bool, dry_run: bool
     """
     if not of_history and (days or all_projects or dry_run):
         raise click.UsageError("--days, --all and --dry-run go with --history.")
-    place, began = settled_place(), time.time()
+    location, began = current_location(), time.time()
     if off.is_off():
         raise SlaError("SLA_OFF is set, so nothing was reviewed.")
-    if not (place.registry.has_enrolled() if all_projects or not of_history else place.agents):
+    if not (location.registry.has_enrolled() if all_projects or not of_history else location.agents):
         raise SlaError("This project is not enrolled, so its conversations are not read. Run `sla init` here first.")
-    if of_history and place.is_paused and not all_projects:
+    if of_history and location.is_paused and not all_projects:
         raise SlaError("Learning is paused in this project, so nothing was reviewed. `sla resume` ends that.")
     teller = _Teller(as_json)
-    with client.alone(say_waiting), runs.indexed(warn) as history:
+    with client.model_lock(say_waiting), runs.indexed(warn) as history:
         teller.tell_meanwhile(began)
         if not of_history:
             teller.review(runs.waiting(history), history)
         elif history:
-            project = place.register().id if place.can_be_project and not all_projects else ""
+            project = location.register().id if location.can_be_project and not all_projects else ""
             jobs = runs.past(history, days or HISTORY_DAYS, project)
             teller.note(_amount(jobs, days or HISTORY_DAYS))
             teller.planned = {"turns": sum(len(job.batch.turns) for job in jobs), "calls": len(jobs)}
@@ -95,7 +95,7 @@ class _Teller:
 
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
-        self.reports: list[Report] = []
+        self.reports: list[BatchResult] = []
         self.drafted: list[Drafted] = []
         self.planned: dict[str, int] = {}
 
@@ -129,7 +129,7 @@ class _Teller:
         for each in self.drafted:
             self.note(describe(each))
 
-    def _tell(self, report: Report) -> None:
+    def _tell(self, report: BatchResult) -> None:
         self.reports.append(report)
         for result in [] if self.as_json else report.results:
             if result.action == "dropped":
@@ -175,7 +175,7 @@ def _amount(jobs: list[Job], days: int) -> str:
     said, characters = sum(len(job.batch.turns) for job in jobs), sum(len(job.prompt) for job in jobs)
     conversations = len({(job.batch.agent, job.batch.conversation) for job in jobs})
     runners = [
-        (choose(agent), root) for agent, root in dict.fromkeys((job.batch.agent, job.place.root) for job in jobs)
+        (choose(agent), root) for agent, root in dict.fromkeys((job.batch.agent, job.location.root) for job in jobs)
     ]
     payers = "; ".join(dict.fromkeys(f"{runner.title}, paid by {runner.login(root)}" for runner, root in runners))
     return (
@@ -185,11 +185,11 @@ def _amount(jobs: list[Job], days: int) -> str:
     )
 
 
-def offer_before_move(place: Place) -> None:
+def offer_before_move(location: Location) -> None:
     """Once the project is in another profile, this one reviews nothing of it. Call this inside `client.alone`."""
-    project = place.register().id
+    project = location.register().id
     count = len(turns.turn_files(project, turns.WAITING))
-    if not count or place.is_paused or off.is_off() or not config.get("review.enabled"):
+    if not count or location.is_paused or off.is_off() or not config.get("review.enabled"):
         return
     if not click.confirm(f"Review {plural(count, 'waiting turn')} in {paths.profile_name()} first?", default=True):
         return
@@ -202,14 +202,14 @@ def offer_before_move(place: Place) -> None:
         warn(str(error))
 
 
-def offer(place: Place, *, is_global: bool, ask: bool) -> None:
+def offer(location: Location, *, is_global: bool, ask: bool) -> None:
     """Ends `sla init`. Only a person's yes sends anything."""
     command = "sla review --history" + " --all" * is_global
     if not ask or client.is_running():
         click.echo(f"\n`{command}` learns from your conversations of the last {HISTORY_DAYS} days.")
         return
-    with client.alone(say_waiting), runs.indexed(warn) as history:
-        jobs = runs.past(history, HISTORY_DAYS, "" if is_global else place.register().id) if history else []
+    with client.model_lock(say_waiting), runs.indexed(warn) as history:
+        jobs = runs.past(history, HISTORY_DAYS, "" if is_global else location.register().id) if history else []
         if not jobs:
             return
         click.secho("\nPast conversations", bold=True)

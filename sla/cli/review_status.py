@@ -7,7 +7,7 @@ import click
 
 from sla.cli.common import plural
 from sla.core import config, paths, turns
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.llm.runner import CHARACTERS_PER_TOKEN
 from sla.review import status
 
@@ -22,7 +22,7 @@ def _who(reviewers: list[dict[str, Any]]) -> Iterator[str]:
             yield f"{each['title']} with {each['model']}, paid by {each['login']}"
 
 
-def announce(place: Place, picked: list[str], *, is_on: bool) -> None:
+def announce(location: Location, picked: list[str], *, is_on: bool) -> None:
     """Part of the plan of `sla init`, since it spends the user's money."""
     if not is_on:
         click.echo(
@@ -32,7 +32,7 @@ def announce(place: Place, picked: list[str], *, is_on: bool) -> None:
     calls, characters = (config.number(f"review.daily_{key}") for key in ("calls", "characters"))
     click.secho("\nBackground review is on", bold=True)
     click.echo("  After every five turns and at a conversation's end, a model reads the redacted turns for lessons.")
-    click.echo("".join(f"    {line}\n" for line in _who(status.reviewers(place, picked))), nl=False)
+    click.echo("".join(f"    {line}\n" for line in _who(status.reviewers(location, picked))), nl=False)
     click.echo("  If an agent is refused its cheap models, its usual one answers, and `sla status` says so.")
     click.echo(
         f"  It costs about 2,000 to 8,000 tokens a call, and at most {plural(calls, 'call')} "

@@ -11,7 +11,7 @@ from sla.core import config, paths, transaction, version
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
 from sla.install.schedule import job, record, status, switching, variables, when
-from sla.install.schedule.record import Record
+from sla.install.schedule.record import JobRecord
 
 
 @click.group(invoke_without_command=True)
@@ -129,12 +129,12 @@ class TurningOn:
 
     def show_steps(self, *, diffs: bool) -> None:
         if self.changes and (scheduler := self._outlook.scheduler):
-            _show_step(scheduler.place(), "start the weekly clean-up")
+            _show_step(scheduler.location(), "start the weekly clean-up")
             for line in scheduler.preview(self._when).splitlines() if diffs else ():
                 click.secho(f"    +{line}", fg="green")
 
     def announce(self) -> None:
-        scheduler, before = self._outlook.scheduler, record.load() or Record("")
+        scheduler, before = self._outlook.scheduler, record.load() or JobRecord("")
         click.secho("\nThe weekly clean-up is on", bold=True)
         if scheduler:
             click.echo(
@@ -166,7 +166,7 @@ class TurningOff:
 
     def show_steps(self, *, diffs: bool) -> None:
         for scheduler in switching.holders() if self.changes else ():
-            _show_step(scheduler.place(), "take out the weekly clean-up")
+            _show_step(scheduler.location(), "take out the weekly clean-up")
 
     def announce(self) -> None:
         if self._by_setting:
@@ -177,5 +177,5 @@ class TurningOff:
             warn(trouble)
 
 
-def _show_step(place: str, purpose: str) -> None:
-    click.echo(f"  edit    {place}  " + click.style(f"({purpose})", dim=True))
+def _show_step(location: str, purpose: str) -> None:
+    click.echo(f"  edit    {location}  " + click.style(f"({purpose})", dim=True))

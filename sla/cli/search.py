@@ -38,13 +38,13 @@ def search(query: tuple[str, ...], agent: str | None, here: bool, limit: int, as
     text, registry = " ".join(query), Registry()
     if not full_text.expression(text):
         raise SlaError("There is no word to search for. Give one or more, as in `sla search frozen lockfile`.")
-    place = registry.locate(".")
-    if here and not place.agents:
+    location = registry.locate(".")
+    if here and not location.agents:
         raise SlaError("This project is not enrolled. Run `sla init` here, or leave out --here.")
     with History() as history:
         for problem in history.update(_PATIENCE_SECONDS):
             warn(clean_line(f"{paths.tilde(problem.path)} was not read: {problem.reason}."))
-        project = place.register().id if here else ""
+        project = location.register().id if here else ""
         hits = history.search(text, project=project, agent=agent or "", limit=limit, among=_for_the_caller(registry))
     rows = [_row(hit, registry) for hit in hits]
     if as_json:

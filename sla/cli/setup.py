@@ -7,7 +7,7 @@ import click
 
 from sla import agents
 from sla.cli import importing, profiles, review, review_status, share
-from sla.cli.common import has_terminal, settled_place
+from sla.cli.common import current_location, has_terminal
 from sla.cli.schedule import TurningOff, TurningOn
 from sla.core import config, git, paths, projects, transaction
 from sla.core.errors import SlaError
@@ -15,7 +15,7 @@ from sla.core.screen import clean
 from sla.core.transaction import Write
 from sla.install import doctor, enrolment, project_split
 from sla.install.enrolment import Enrolment
-from sla.install.plan import Plan
+from sla.install.plan import InstallPlan
 from sla.store import scopes, views
 from sla.store.memory import Memory
 from sla.sync import settings as sync_settings
@@ -59,10 +59,10 @@ def init(
         raise click.UsageError("--learn-into team is chosen per project, so it does not go with --global.")
     if is_global and separate:
         raise click.UsageError("--separate is for one clone, so it does not go with --global.")
-    place = settled_place()
+    location = current_location()
     if not is_global:
-        enrolment.check_can_enrol(place)
-    enrolled = place.registry.global_agents if is_global else place.project.agents if place.project else []
+        enrolment.check_can_enrol(location)
+    enrolled = location.registry.global_agents if is_global else location.project.agents if location.project else []
     picked, dropped = list(dict.fromkeys(named)), []
     if not picked:
         picked = _pick(enrolled, ask=has_terminal() and not yes)
@@ -71,16 +71,16 @@ def init(
     settings: dict[str, config.Value] = {key: False for key, is_off in switches.items() if is_off}
     wanted = Enrolment(picked, is_global, learn_into, settings, dropped, separate)
 
-    def heading(plan: Plan) -> str:
+    def heading(plan: InstallPlan) -> str:
         titles = ", ".join(agents.adapter(agent).title for agent in picked)
-        return f"Enrol {'every project' if is_global else paths.tilde(plan.place.root)} for {titles}."
+        return f"Enrol {'every project' if is_global else paths.tilde(plan.location.root)} for {titles}."
 
     def announce() -> None:
         if not is_global:
-            profiles.announce(place.registry.locate(".", for_init=True))
-        review_status.announce(place, picked, is_on=bool(config.get("review.enabled")) and not no_review)
+            profiles.announce(location.registry.locate(".", for_init=True))
+        review_status.announce(location, picked, is_on=bool(config.get("review.enabled")) and not no_review)
 
-    def job_for(plan: Plan) -> Job:
+    def job_for(plan: InstallPlan) -> Job:
         is_on = config.get("schedule.enabled") and not no_schedule
         return TurningOn(plan.registry) if is_on else TurningOff(by_setting=True)
 
@@ -106,13 +106,13 @@ def _pick(enrolled: list[str], *, ask: bool) -> list[str]:
 
 
 def _carry_out(
-    make: Callable[[], Plan],
-    job_for: Callable[[Plan], Job],
-    heading: Callable[[Plan], str],
+    make: Callable[[], InstallPlan],
+    job_for: Callable[[InstallPlan], Job],
+    heading: Callable[[InstallPlan], str],
     dry_run: bool,
     yes: bool,
     more: Callable[[], None] | None = None,
-) -> Plan | None:
+) -> InstallPlan | None:
     """Show the plan, ask once, apply. Returns the plan unless it was only shown. `more` adds to what is shown."""
     plan = make()
     job = job_for(plan)
@@ -153,13 +153,15 @@ def _carry_out(
     return plan
 
 
-def _show(plan: Plan, heading: str, *, diffs: bool) -> None:
+def _show(plan: InstallPlan, heading: str, *, diffs: bool) -> None:
     click.secho(heading + "\n", bold=True)
     for step in plan.shown:
         write = step.write
         verb = "create" if write.before is None else "delete" if write.after is None else "edit"
         tracked = click.style(" [tracked by git]", fg="yellow") if git.is_tracked(write.path) else ""
-        path = paths.tilde(write.path.removeprefix(plan.place.root + "/") if plan.place.can_be_project else write.path)
+        path = paths.tilde(
+            write.path.removeprefix(plan.location.root + "/") if plan.location.can_be_project else write.path
+        )
         click.echo(f"  {verb:<6}  {path}{tracked}  " + click.style(f"({step.purpose})", dim=True))
         for line in _diff(write) if diffs else ():
             click.secho(f"    {line}", fg={"+": "green", "-": "red"}.get(line[:1]))
@@ -171,26 +173,26 @@ def _diff(write: Write) -> list[str]:
     return list(difflib.unified_diff(before, after, write.path, write.path, lineterm="", n=2))
 
 
-def _welcome(plan: Plan, wanted: Enrolment, *, ask: bool) -> None:
-    place = projects.locate()
+def _welcome(plan: InstallPlan, wanted: Enrolment, *, ask: bool) -> None:
+    location = projects.locate()
     click.secho("\nYour agents now share one memory.", fg="green", bold=True)
-    own = scopes.at(place)
+    own = scopes.at(location)
     click.echo(f"  Persona  {paths.tilde(own[-1].persona)}")
     click.echo(f"  Index    {paths.tilde(own[-1 if wanted.is_global else 0].index)}")
-    if place.project and place.remote and place.project.disowned_remote == place.remote:
+    if location.project and location.remote and location.project.disowned_remote == location.remote:
         click.echo("\nWhile it has this remote, its memory is shared with no other clone and is not synced.")
-    former = place.registry.former_project(place.git_dir)
-    if former and former is not place.project and (advice := project_split.import_advice(former)):
+    former = location.registry.former_project(location.git_dir)
+    if former and former is not location.project and (advice := project_split.import_advice(former)):
         click.echo(f"\nThis is a project of its own. {advice}")
     importing.offer(ask=ask)
-    review.offer(place, is_global=wanted.is_global, ask=ask)
+    review.offer(location, is_global=wanted.is_global, ask=ask)
     share.offer(ask=ask)
     steps = [
         f"{agents.adapter(agent).title}: {step}"
         for agent in wanted.agents
         for step in agents.adapter(agent).next_steps(plan.site(agent, by_init=not wanted.is_global))
     ]
-    steps += [f"{finding.message} {finding.fix}" for finding in doctor.environment_findings(place)]
+    steps += [f"{finding.message} {finding.fix}" for finding in doctor.environment_findings(location)]
     if steps:
         click.secho("\nLeft for you", bold=True)
         click.echo("\n".join(f"  - {step}" for step in steps))
@@ -216,16 +218,16 @@ def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run
     Example:
       sla uninstall
     """
-    settled_place()
+    current_location()
 
-    def make() -> Plan:
+    def make() -> InstallPlan:
         return enrolment.plan_uninstall(".", list(named), is_global=is_global, everything=everything)
 
-    def heading(plan: Plan) -> str:
-        where = "this machine" if everything else "--global" if is_global else paths.tilde(plan.place.root)
+    def heading(plan: InstallPlan) -> str:
+        where = "this machine" if everything else "--global" if is_global else paths.tilde(plan.location.root)
         return f"Take {', '.join(named) or 'sla'} out of {where}."
 
-    def job_for(plan: Plan) -> Job:
+    def job_for(plan: InstallPlan) -> Job:
         return None if plan.registry.has_enrolled() else TurningOff(by_setting=False)
 
     if not (plan := _carry_out(make, job_for, heading, dry_run, yes)):
@@ -236,6 +238,6 @@ def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run
         click.echo("So is the sync key, which `sla sync stop` deletes.")
     if plan.registry.global_agents and not is_global:
         click.echo("`sla init --global` still covers this project. `sla uninstall --global` ends that.")
-    staying = [p for p in plan.registry.projects.values() if p.agents and p is not plan.place.project]
+    staying = [p for p in plan.registry.projects.values() if p.agents and p is not plan.location.project]
     if others := dict.fromkeys(p.name if p.is_in_profile else f"the profile {p.profile}" for p in staying):
         click.echo(f"User-level wiring stays for {', '.join(others)}. `sla uninstall --all` covers every project.")

@@ -10,7 +10,7 @@ from sla import agents
 from sla.cli.common import has_terminal, json_option, plural, print_json, reading, warn, writing
 from sla.core import git
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.learn.team import pointer, sharing, waiting
 from sla.learn.team.sharing import Shared
 from sla.proposals import targets
@@ -47,8 +47,8 @@ def share(id: str | None, with_pointer: bool, as_json: bool) -> None:
         raise click.UsageError("Name a fact or a skill to share. `sla list` and `sla skill list` show them.")
     with writing() as memory:
         sharing.team_of(memory)
-        place, is_first = memory.place, not _facts(memory)
-        if with_pointer and not pointer.candidates(place):
+        location, is_first = memory.location, not _facts(memory)
+        if with_pointer and not pointer.candidates(location):
             raise SlaError(
                 "This project has no instruction file for the team, such as AGENTS.md, and sla creates none. "
                 "Write one, or leave out --pointer."
@@ -56,16 +56,16 @@ def share(id: str | None, with_pointer: bool, as_json: bool) -> None:
         shared = _share(memory, id) if id else None
         pointed = _point(memory) if with_pointer else []
     if shared and git.is_ignored(shared.path):
-        warn(f"git ignores {label(shared.path, place.root)}. `git check-ignore -v` on it names the line to remove.")
+        warn(f"git ignores {label(shared.path, location.root)}. `git check-ignore -v` on it names the line to remove.")
     if as_json:
         print_json({**(asdict(shared) if shared else {}), "pointers": pointed})
         return
     if shared:
-        _tell(shared, place)
+        _tell(shared, location)
     if with_pointer:
-        click.echo(f"Added the pointer to {_named(pointed, place)}." if pointed else "The pointer is there already.")
+        click.echo(f"Added the pointer to {_named(pointed, location)}." if pointed else "The pointer is there already.")
     elif is_first and _facts(memory):
-        _offer_pointer(place, ask=has_terminal() and not agents.running())
+        _offer_pointer(location, ask=has_terminal() and not agents.running())
 
 
 def _share(memory: Memory, id: str) -> Shared:
@@ -78,14 +78,14 @@ def _share(memory: Memory, id: str) -> Shared:
     return shared
 
 
-def _tell(shared: Shared, place: Place) -> None:
+def _tell(shared: Shared, location: Location) -> None:
     what = shared.id if shared.kind == "fact" else f"the skill {shared.id}"
-    click.echo(printable(f"{_VERBS[shared.action]} {what}: {label(shared.path, place.root)}"))
+    click.echo(printable(f"{_VERBS[shared.action]} {what}: {label(shared.path, location.root)}"))
     if shared.left_out:
         click.echo("These lines held a quote, home path, counter or secret. Only your own copy has them in full:")
         click.secho("\n".join(f"  {shorten(line, 110)}" for line in shared.left_out), dim=True)
     if shared.action != "unchanged":
-        click.echo("Read it, then `git add .sla` and commit." if place.git_dir else "This folder is not in git yet.")
+        click.echo("Read it, then `git add .sla` and commit." if location.git_dir else "This folder is not in git yet.")
 
 
 def _facts(memory: Memory) -> int:
@@ -93,23 +93,23 @@ def _facts(memory: Memory) -> int:
     return int(memory.query(sql, (sharing.team_of(memory).key,))[0][0])
 
 
-def _named(files: list[str], place: Place) -> str:
-    return printable(" and ".join(label(path, place.root) for path in files))
+def _named(files: list[str], location: Location) -> str:
+    return printable(" and ".join(label(path, location.root) for path in files))
 
 
 def _point(memory: Memory) -> list[str]:
-    if wanted := pointer.lacking(memory.place):
-        changes.apply(memory, pointer.adding(memory.place, wanted))
+    if wanted := pointer.lacking(memory.location):
+        changes.apply(memory, pointer.adding(memory.location, wanted))
     for path in wanted:
-        for note in targets.cut_off_notes(memory.place, path, os.path.getsize(path)):
+        for note in targets.cut_off_notes(memory.location, path, os.path.getsize(path)):
             warn(printable(note))
     return wanted
 
 
-def _offer_pointer(place: Place, *, ask: bool) -> None:
-    if not (wanted := pointer.lacking(place)):
+def _offer_pointer(location: Location, *, ask: bool) -> None:
+    if not (wanted := pointer.lacking(location)):
         return
-    click.echo(f"  A short pointer in {_named(wanted, place)} would lead agents without sla to the team's facts.")
+    click.echo(f"  A short pointer in {_named(wanted, location)} would lead agents without sla to the team's facts.")
     if ask and click.confirm("  Add it?", default=False):
         with writing() as memory:
             _point(memory)
@@ -118,9 +118,9 @@ def _offer_pointer(place: Place, *, ask: bool) -> None:
         click.echo("  `sla share --pointer` adds it.")
 
 
-def standing(memory: Memory) -> dict[str, Any]:
+def status_data(memory: Memory) -> dict[str, Any]:
     unapproved = [{"kind": each.kind, "id": each.name} for each in waiting.unapproved(memory)]
-    return {"unapproved": unapproved, "not_loaded": waiting.is_left_out(memory.place)}
+    return {"unapproved": unapproved, "not_loaded": waiting.is_left_out(memory.location)}
 
 
 def status_lines(report: dict[str, Any]) -> list[str]:
@@ -137,18 +137,18 @@ def status_lines(report: dict[str, Any]) -> list[str]:
 def offer(*, ask: bool) -> None:
     """At the end of `sla init`: what came with the repository, what of it waits for the user, and the pointer."""
     memory = reading(quiet=True)
-    place, team = memory.place, memory.team
-    if not (team and place.project):
-        for line in status_lines(standing(memory)):
+    location, team = memory.location, memory.team
+    if not (team and location.project):
+        for line in status_lines(status_data(memory)):
             click.echo(f"\n{line}")
         return
     facts, theirs = _facts(memory), skills.at([team])
-    if not (facts or theirs or place.project.learn_into == "team"):
+    if not (facts or theirs or location.project.learn_into == "team"):
         return
     click.secho("\nShared with the team", bold=True)
     click.echo(f"  {plural(facts, 'fact')} and {plural(len(theirs), 'skill')}, in .sla/")
-    for line in status_lines(standing(memory)):
+    for line in status_lines(status_data(memory)):
         click.echo(f"  {line}")
     waiting.note_told(waiting.unapproved(memory))
-    if facts or place.project.learn_into == "team":
-        _offer_pointer(place, ask=ask)
+    if facts or location.project.learn_into == "team":
+        _offer_pointer(location, ask=ask)

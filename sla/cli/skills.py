@@ -22,7 +22,7 @@ from sla.cli.common import (
 )
 from sla.core import files, ids, off, paths, redact
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.screen import visible
 from sla.learn.authority import Origin
 from sla.skills import catalog, spec, usage
@@ -101,11 +101,11 @@ def list_(archived: bool, with_agents_own: bool, as_json: bool) -> None:
     Example:
       sla skill list
     """
-    place = reading(quiet=True).place
-    active = catalog.everything(place) if with_agents_own else skills.at(scopes.at(place))
+    location = reading(quiet=True).location
+    active = catalog.everything(location) if with_agents_own else skills.at(scopes.at(location))
     if active:
         _catch_up_on_uses()
-    rows = [_described(each) for each in (catalog.archived(place) if archived else active)]
+    rows = [_described(each) for each in (catalog.archived(location) if archived else active)]
     if as_json:
         print_json(rows)
         return
@@ -130,10 +130,10 @@ def show(name: str, as_json: bool) -> None:
     Example:
       sla skill show cut-release
     """
-    place = reading(quiet=True).place
-    found = _find(name, [*catalog.everything(place), *skills.shipped(), *_archived_for_a_person(place)])
+    location = reading(quiet=True).location
+    found = _find(name, [*catalog.everything(location), *skills.shipped(), *_archived_for_a_person(location)])
     if agents.running():
-        _count_use(found, place)
+        _count_use(found, location)
     else:
         _catch_up_on_uses()
     contents = skill_files.contents(found)
@@ -151,19 +151,19 @@ def show(name: str, as_json: bool) -> None:
         warn(f"This skill is {status}.")
 
 
-def _archived_for_a_person(place: Place) -> list[catalog.Archived]:
-    return [] if agents.running() else catalog.archived(place)
+def _archived_for_a_person(location: Location) -> list[catalog.Archived]:
+    return [] if agents.running() else catalog.archived(location)
 
 
-def _count_use(found: Skill, place: Place) -> None:
+def _count_use(found: Skill, location: Location) -> None:
     """A model may run `show` unasked, so it must not be a way round an approval."""
     if obstacle := _obstacle(found):
         raise SlaError(f"The skill {found.name} is held back: {obstacle}. The user can read it at a terminal.")
-    origin = Origin.of_this_process(place)
-    if origin.agent in place.agents and not (off.is_off() or place.is_paused):
+    origin = Origin.of_this_process(location)
+    if origin.agent in location.agents and not (off.is_off() or location.is_paused):
         # In a sandbox that makes the home read-only, the transcript shows this use later.
         with suppress(SlaError, OSError):
-            usage.note(found, place.project.id if place.project else "", origin.agent, origin.conversation)
+            usage.note(found, location.project.id if location.project else "", origin.agent, origin.conversation)
 
 
 @skill.command()
@@ -180,7 +180,7 @@ def new(name: str, description: str, scope: str | None) -> None:
     spec.check_name(name)
     memory = reading(quiet=True)
     scope = memory.scope(scope or "repo").name
-    _check_free(memory.place, name, scope)
+    _check_free(memory.location, name, scope)
     path = os.path.join(skills.folder_of(memory.scope(scope)), name)
     with _from_editor(name, description, path) if has_terminal() else nullcontext(_from_stdin()) as written:
         _add(name, scope, _as_skill(name, description, written))
@@ -198,12 +198,12 @@ def _add(name: str, scope: str, text: str) -> None:
         apply(memory, change)
 
 
-def _check_free(place: Place, name: str, scope: str) -> None:
+def _check_free(location: Location, name: str, scope: str) -> None:
     """A skill may hide one in a wider scope."""
     wider = scopes.NAMES[scopes.NAMES.index(scope) + 1 :]
-    for other in [*catalog.everything(place), *skills.shipped()]:
+    for other in [*catalog.everything(location), *skills.shipped()]:
         if other.name == name and not (other.scope and other.scope.name in wider):
-            advice = f"Edit that one, or use the name {catalog.free_name(place, name)}."
+            advice = f"Edit that one, or use the name {catalog.free_name(location, name)}."
             raise SlaError(f"There is a skill {name} already, in {paths.tilde(other.folder)}. {advice}")
 
 
@@ -252,7 +252,7 @@ def archive(name: str, reason: str) -> None:
       sla skill archive cut-release --reason "CI does it now"
     """
     with writing() as memory:
-        found, change = _find(name, catalog.everything(memory.place)), Change(f"archive the skill {name}")
+        found, change = _find(name, catalog.everything(memory.location)), Change(f"archive the skill {name}")
         catalog.archive(change, found, reason)
         apply(memory, change)
         _remove_emptied(found)
@@ -269,7 +269,7 @@ def restore(name: str) -> None:
       sla skill restore cut-release
     """
     with writing() as memory:
-        found = _find(name, catalog.archived(memory.place), "sla skill list --archived")
+        found = _find(name, catalog.archived(memory.location), "sla skill list --archived")
         change = Change(f"restore the skill {name}")
         catalog.restore(change, found)
         apply(memory, change)

@@ -10,12 +10,12 @@ from typing import Any
 import click
 
 from sla.agents.declarations import Finding
-from sla.cli.common import has_terminal, json_option, plural, print_json, settled_place, warn
+from sla.cli.common import current_location, has_terminal, json_option, plural, print_json, warn
 from sla.core import ids, paths, profiles
 from sla.core.errors import SlaError
 from sla.core.screen import visible
 from sla.sync import addresses, conflicts, planning, report, settings, stores
-from sla.sync.report import Outcome
+from sla.sync.report import SyncResult
 
 SHORT_PASSPHRASE = 12
 # A keychain that waits to be unlocked must not keep a detached process for ever.
@@ -37,14 +37,14 @@ def _passphrase(is_new: bool, variable: str = "SLA_PASSPHRASE") -> str | None:
     return given
 
 
-def _run(**request: Any) -> Outcome:
+def _run(**request: Any) -> SyncResult:
     from sla.sync import session  # `sla status` has no use for the cryptography.
 
-    settled_place()
+    current_location()
     return session.run(session.Request(_passphrase, has_terminal(), **request))
 
 
-def _tell(outcome: Outcome, as_json: bool, opening: str = "") -> None:
+def _tell(outcome: SyncResult, as_json: bool, opening: str = "") -> None:
     for warning in outcome.warnings:
         warn(visible(warning))
     if as_json:
@@ -138,7 +138,7 @@ def setup(remote: str, beside: bool, key_file: bool, mix: bool, as_json: bool) -
     Example:
       sla sync setup git@example.com:me/memory.git
     """
-    settled_place()
+    current_location()
     if (asked := profiles.in_variable()) and asked != paths.profile_name():
         raise SlaError(
             f"SLA_PROFILE names {asked}, but this project is bound to {paths.profile_name()}, so nothing was set up. "
@@ -207,7 +207,7 @@ def stop() -> None:
     click.echo("Stopped syncing, and deleted the key. Your memory here and the remote are as they were.")
 
 
-def standing() -> dict[str, Any]:
+def status_data() -> dict[str, Any]:
     try:
         found = settings.load()
     except SlaError as error:
@@ -233,7 +233,7 @@ def status_lines(report: dict[str, Any]) -> list[str]:
 
 
 def findings() -> list[Finding]:
-    found = standing()
+    found = status_data()
     if not found["enabled"]:
         return []
     choices = [Finding("warn", line) for line in _choices(found["conflicts"], found["undone"])]

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 _MAX_READ = 8_000_000
 _HEAD_BYTES = 200
@@ -39,21 +39,21 @@ def stamp(feed: str) -> int:
     return sum(stat.st_mtime_ns + stat.st_size for stat in stats)
 
 
-def of(place: Place) -> list[tuple[str, str, dict[str, Any]]]:
+def of(location: Location) -> list[tuple[str, str, dict[str, Any]]]:
     """The checkout, agent and feed of each that this project has. Worktrees may share one."""
-    checkouts = place.project.checkouts if place.project else {}
+    checkouts = location.project.checkouts if location.project else {}
     rows = [
         (root, agent, feed) for root, wired in checkouts.items() for agent in wired for feed in wired[agent]["feeds"]
     ]
-    return list({row[2]["path"]: row for row in sorted(rows, key=lambda row: row[0] == place.root)}.values())
+    return list({row[2]["path"]: row for row in sorted(rows, key=lambda row: row[0] == location.root)}.values())
 
 
-def queues_turns_of(place: Place, agent: str) -> bool:
-    return any(owner == agent and feed["kind"] == "history" for _, owner, feed in of(place))
+def queues_turns_of(location: Location, agent: str) -> bool:
+    return any(owner == agent and feed["kind"] == "history" for _, owner, feed in of(location))
 
 
-def grown(place: Place, *, folders_too: bool = True) -> list[tuple[str, str, dict[str, Any]]]:
-    rows = [row for row in of(place) if folders_too or row[2]["kind"] == "history"] if not place.is_paused else []
+def grown(location: Location, *, folders_too: bool = True) -> list[tuple[str, str, dict[str, Any]]]:
+    rows = [row for row in of(location) if folders_too or row[2]["kind"] == "history"] if not location.is_paused else []
     known = positions() if rows else {}
     return [row for row in rows if stamp(row[2]["path"]) != known.get(row[2]["path"], {}).get("stamp")]
 

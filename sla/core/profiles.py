@@ -13,7 +13,7 @@ _DEVICES = ("con", "prn", "aux", "nul")
 _NUMBERED_DEVICES = ("com", "lpt")
 
 
-def objection_to(name: str) -> str:
+def rejection_reason(name: str) -> str:
     """A name is a folder's, so it must be one and the same on every file system."""
     plain = name.replace("-", "").replace("_", "")
     if not (name.isascii() and name[:1].isalnum() and plain.isalnum() and name == name.lower()):
@@ -28,8 +28,8 @@ def objection_to(name: str) -> str:
 def name_of(given: str) -> str:
     """`Work` and `work` are one profile."""
     name = given.strip().lower() if given.isascii() else given
-    if objection := objection_to(name):
-        raise SlaError(f"{given[:80]!r} cannot name a profile: {objection}.")
+    if rejection := rejection_reason(name):
+        raise SlaError(f"{given[:80]!r} cannot name a profile: {rejection}.")
     return name
 
 
@@ -37,7 +37,7 @@ def names() -> list[str]:
     """`default` comes first, and is there even before anything is stored in it."""
     others = (name for name in files.names(paths.home("profiles")) if name != paths.DEFAULT_PROFILE)
     is_folder = (name for name in others if os.path.isdir(paths.home("profiles", name)))
-    return [paths.DEFAULT_PROFILE, *(name for name in is_folder if not objection_to(name))]
+    return [paths.DEFAULT_PROFILE, *(name for name in is_folder if not rejection_reason(name))]
 
 
 def are_several() -> bool:

@@ -51,7 +51,7 @@ class Project:
         self.profile: str = _field(stored, "profile", paths.DEFAULT_PROFILE)
         # The profiles that it was bound to before, oldest first, each with the time until which, in seconds.
         self.earlier: list[tuple[str, float]] = [(name, float(until)) for name, until in stored.get("earlier", [])]
-        if profiles.objection_to(self.profile):
+        if profiles.rejection_reason(self.profile):
             raise ValueError("not a profile's name")
         # `folder:PATH` for a project outside git. A `remote:ADDRESS` is one that it once had, and finds nothing.
         self.aliases: list[str] = _list_of(stored, "aliases", str)
@@ -276,7 +276,7 @@ class Registry:
         # For folders that are not bound yet: a profile for each folder that has a rule, and one for all others.
         self.folder_rules: dict[str, str] = _field(stored, "folder_rules", {})
         self.default_profile: str = _field(stored, "default_profile", paths.DEFAULT_PROFILE)
-        if any(map(profiles.objection_to, [self.default_profile, *self.folder_rules.values()])):
+        if any(map(profiles.rejection_reason, [self.default_profile, *self.folder_rules.values()])):
             raise ValueError("not a profile's name")
         outdated = [self.projects[id] for id, project in stored["projects"].items() if "repositories" not in project]
         self.is_outdated = bool(outdated)
@@ -329,7 +329,7 @@ class Registry:
                 return max(holding, key=len)
         return ""
 
-    def locate(self, folder: str, *, for_init: bool = False) -> Place:
+    def locate(self, folder: str, *, for_init: bool = False) -> Location:
         folder = os.path.realpath(folder)
         if found := checkout.find(folder):
             return self.place_in(found, for_init=for_init)
@@ -337,10 +337,10 @@ class Registry:
         for parent in parents:
             project = self._at_folder(parent)
             if project and (project.agents or parent == folder or not for_init):
-                return Place(self, Checkout(parent), project)
-        return Place(self, Checkout(folder), None if parents else self.projects.get(NO_PROJECT))
+                return Location(self, Checkout(parent), project)
+        return Location(self, Checkout(folder), None if parents else self.projects.get(NO_PROJECT))
 
-    def place_of(self, id: str, folder: str = "") -> Place | None:
+    def location_of(self, id: str, folder: str = "") -> Location | None:
         """The project's checkout at `folder`, or another of its own. If all are gone, its memory is still there.
 
         None for a project of another profile.
@@ -349,32 +349,32 @@ class Registry:
         if project and not project.is_in_profile:
             return None
         roots = [root for root in (folder, *(project.checkouts if project else ())) if root]
-        for place in (Registry().locate(root) for root in roots if os.path.isdir(root)):
-            if place.register().id == id:
-                return place
-        return Place(self, Checkout(roots[0]), project) if project and roots else None
+        for location in (Registry().locate(root) for root in roots if os.path.isdir(root)):
+            if location.register().id == id:
+                return location
+        return Location(self, Checkout(roots[0]), project) if project and roots else None
 
     def _at_folder(self, folder: str) -> Project | None:
         return next((project for project in self.projects.values() if f"folder:{folder}" in project.aliases), None)
 
-    def place_in(self, found: Checkout, *, for_init: bool = False) -> Place:
+    def place_in(self, found: Checkout, *, for_init: bool = False) -> Location:
         known = self._that_knows(found)
         if known and known.agrees_with(found):
             if reunited := self._to_rejoin(known, found):
-                return Place(self, found, reunited, leaving=known)
-            return Place(self, found, known)
+                return Location(self, found, reunited, leaving=known)
+            return Location(self, found, known)
         if known:
-            return Place(self, found, self._by_remote(found) or self._successor(known, found), leaving=known)
+            return Location(self, found, self._by_remote(found) or self._successor(known, found), leaving=known)
         if _profiles_keeping(found.marker, self):
             # The registry has lost its project, whose memory it must get back even if another has the same remote.
-            return Place(self, found, None)
+            return Location(self, found, None)
         if f"{os.sep}modules{os.sep}" in found.git_dir:
             # A submodule is a subfolder, though other projects may have the same one.
             outer = self.locate(os.path.dirname(found.root))
             is_submodule = outer.git_dir and paths.is_within(found.git_dir, outer.git_dir)
             if is_submodule and (outer.project or outer.picked or not self._by_remote(found)):
                 return outer
-        return Place(self, found, self._by_path(found, for_init) or self._by_remote(found))
+        return Location(self, found, self._by_path(found, for_init) or self._by_remote(found))
 
     def _that_knows(self, found: Checkout) -> Project | None:
         """The project that has had this very repository, or the one of which it is a copy."""
@@ -456,7 +456,7 @@ def _name_for(root: str) -> str:
     return "".join(c if c.isalnum() or c in "-_" else "-" for c in os.path.basename(root))[:40]
 
 
-class Place:
+class Location:
     """A checkout or plain folder, and its project if sla knows one.
 
     `leaving` is a project that it no longer belongs to, and whose files are still to be taken out of it.
@@ -613,13 +613,13 @@ def _profiles_keeping(id: str, registry: Registry) -> list[str]:
     return [] if id in registry.projects else [name for _, name in sorted(found)]
 
 
-def locate(folder: str = ".") -> Place:
+def locate(folder: str = ".") -> Location:
     return Registry().locate(folder)
 
 
-def nowhere() -> Place:
+def nowhere() -> Location:
     """sla's own home, where its detached processes run. It is no project's, even if it lies in one."""
-    return Place(Registry(), Checkout(os.path.realpath(paths.home())), None)
+    return Location(Registry(), Checkout(os.path.realpath(paths.home())), None)
 
 
 def profile_here() -> str:
@@ -630,7 +630,7 @@ def profile_here() -> str:
     return (nowhere() if folder == os.path.realpath(paths.home()) else locate(folder)).choose_profile()[0]
 
 
-def enter_first(agent: str, folders: list[str], *, or_leaving: bool = False) -> Place | None:
+def enter_first(agent: str, folders: list[str], *, or_leaving: bool = False) -> Location | None:
     """For a hook: the first of these folders in which the agent was picked, with its profile entered.
 
     With `or_leaving`, a checkout that has just left its project counts too, though no agent may be picked there.
@@ -639,10 +639,10 @@ def enter_first(agent: str, folders: list[str], *, or_leaving: bool = False) -> 
     if registry.is_missing:
         raise SlaError(f"{registry.path} is missing. Run `sla init` in each project.")
     leaving = None
-    for place in map(registry.locate, folders):
-        if agent in place.picked:
-            place.enter()
-            return place
-        if or_leaving and place.leaving:
-            leaving = place
+    for location in map(registry.locate, folders):
+        if agent in location.picked:
+            location.enter()
+            return location
+        if or_leaving and location.leaving:
+            leaving = location
     return leaving

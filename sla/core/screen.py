@@ -72,7 +72,7 @@ def override_in(text: str) -> str | None:
     return match.group() if match else None
 
 
-def objection_to(text: str) -> str | None:
+def rejection_reason(text: str) -> str | None:
     """Why the text may not be stored unasked, as the end of a sentence about it."""
     phrase = override_in(text)
     return f"reads like an attempt to override a model's instructions ({phrase!r})" if phrase else None

@@ -144,8 +144,8 @@ def recent(project: str) -> Iterator[dict[str, Any]]:
         if age > RECENT_SECONDS:
             return
         # A review may move the turn on at this very moment.
-        places = (paths.profile("queue", state, os.path.basename(path)) for state in STATES)
-        if turn := read(path) or next(filter(None, map(read, places)), None):
+        locations = (paths.profile("queue", state, os.path.basename(path)) for state in STATES)
+        if turn := read(path) or next(filter(None, map(read, locations)), None):
             yield turn
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sla.core import ids, paths
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.guards import commands, shell
 from sla.store import fact_file, frontmatter, guard_state, team_format, user_edits
@@ -15,17 +15,17 @@ from sla.store.guard_state import MAX_CHARACTERS, Guard
 from sla.store.scopes import Scope
 
 
-def spelled(kind: str, value: str, place: Place) -> str:
+def spelled(kind: str, value: str, location: Location) -> str:
     """As a fact stores it. The errors hold none of the value, since a review logs them."""
     value = value if kind == "text" else value.strip()
-    if kind == "path" and os.path.isabs(value) and paths.is_within(value, place.root):
-        value = "./" + os.path.relpath(value, place.root).replace(os.sep, "/") + "/" * value.endswith("/")
-    if fault := fault_in(kind, value):
+    if kind == "path" and os.path.isabs(value) and paths.is_within(value, location.root):
+        value = "./" + os.path.relpath(value, location.root).replace(os.sep, "/") + "/" * value.endswith("/")
+    if fault := rejection_reason(kind, value):
         raise SlaError(f"That guard cannot be used: {fault}.")
     return f"{kind}: {value}"
 
 
-def fault_in(kind: str, value: str) -> str:
+def rejection_reason(kind: str, value: str) -> str:
     if kind not in guard_state.KINDS:
         return "it must start with `command:`, `path:` or `text:`"
     if not value.strip():
@@ -59,7 +59,7 @@ def source_with(fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) ->
     return source
 
 
-def add(place: Place, fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) -> Change:
+def add(location: Location, fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) -> Change:
     """The globs limit the texts among these guards. They join the fact's `paths`, unless that would change another."""
     change = user_edits.describe("guard", fact)
     if root := fact.scope.boundary:  # What is approved must be what the team's file comes to hold.
@@ -75,7 +75,7 @@ def add(place: Place, fact: Fact, guards: Sequence[str], globs: Sequence[str] = 
     source = source_with(fact, [*kept, *guards], globs)
     if {*kept, *guards} != set(fact.guards) or not set(globs) <= set(fact.paths):
         change.rewrite(fact, source)
-    approve_edit(change, place, fact, source, guards)
+    approve_edit(change, location, fact, source, guards)
     return change
 
 
@@ -104,17 +104,17 @@ def remove(fact: Fact, guards: Sequence[str]) -> Change:
     return change
 
 
-def approve(change: Change, place: Place, guards: Sequence[Guard]) -> None:
+def approve(change: Change, location: Location, guards: Sequence[Guard]) -> None:
     for guard in guards:
-        if guard.is_readable and guard_state.waits(guard, place):
-            change.write(Scope("everywhere", paths.profile()), guard.approval(place), "approved\n")
+        if guard.is_readable and guard_state.waits(guard, location):
+            change.write(Scope("everywhere", paths.profile()), guard.approval(location), "approved\n")
 
 
-def approve_edit(change: Change, place: Place, fact: Fact, source: str, named: Sequence[str] = ()) -> None:
+def approve_edit(change: Change, location: Location, fact: Fact, source: str, named: Sequence[str] = ()) -> None:
     """The user's own edit approves what it adds or names. Another guard that waited goes on waiting."""
-    waiting = {guard.spelling for guard in guard_state.of(fact) if guard_state.waits(guard, place)} - set(named)
+    waiting = {guard.spelling for guard in guard_state.of(fact) if guard_state.waits(guard, location)} - set(named)
     edited = Fact(fact.scope, fact.file, fact_file.parse(source, fact.file, fact.id) | {"id": fact.id})
-    approve(change, place, [guard for guard in guard_state.of(edited) if guard.spelling not in waiting])
+    approve(change, location, [guard for guard in guard_state.of(edited) if guard.spelling not in waiting])
 
 
 def lift(fact: Fact, until: float | None) -> Change:

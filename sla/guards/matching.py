@@ -10,14 +10,14 @@ from sla.guards import commands, pathglobs, programs, writes
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sla.agents.event import FileChange, ToolCall
-    from sla.core.projects import Place
+    from sla.core.projects import Location
     from sla.guards.shell import Command
     from sla.store.guard_state import Guard
 
 
-def breaches(guards: list[Guard], call: ToolCall, place: Place) -> tuple[list[Guard], list[str]]:
+def breaches(guards: list[Guard], call: ToolCall, location: Location) -> tuple[list[Guard], list[str]]:
     """The guards that it breaks, and why any part of its command could not be parsed."""
-    folder = os.path.join(place.root, call.working_folder)
+    folder = os.path.join(location.root, call.working_folder)
     run, problems = programs.run_by(_encodable(call.command), folder)
     changes = [*call.changes, *writes.of_patch(call.patch, ""), *(c for each in run for c in writes.of_command(each))]
     by_path: dict[str, list[FileChange]] = {}
@@ -25,7 +25,7 @@ def breaches(guards: list[Guard], call: ToolCall, place: Place) -> tuple[list[Gu
         if change.path:
             path = os.path.normpath(_encodable(os.path.join(folder, change.path)).replace("\0", "_"))
             by_path.setdefault(path, []).append(change)
-    namer = _Namer(place)
+    namer = _Namer(location)
     edited = [_Edited(path, each, namer) for path, each in by_path.items()]
     # A command on a folder touches hundreds of files, so each guard looks only at those that could break it.
     all_names = "\n".join(name for file in edited for name in file.names)
@@ -147,8 +147,8 @@ def _is_splice(change: FileChange) -> bool:
 class _Namer:
     """Finds the names of files. It looks each folder up once, since one command may touch hundreds of files."""
 
-    def __init__(self, place: Place) -> None:
-        self._place = place
+    def __init__(self, location: Location) -> None:
+        self._location = location
         self._folders: dict[str, tuple[str, set[str]]] = {}
 
     def names(self, path: str, *, follows_link: bool = True) -> list[str]:
@@ -165,9 +165,9 @@ class _Namer:
         """The folder behind its links, and the roots of the checkouts that may hold it."""
         if folder not in self._folders:
             real_folder = os.path.realpath(folder)
-            roots = {self._place.root}
+            roots = {self._location.root}
             other = checkout.find(real_folder)
-            if other and other.git_dir == self._place.git_dir:
+            if other and other.git_dir == self._location.git_dir:
                 roots.add(other.root)
             self._folders[folder] = real_folder, roots
         return self._folders[folder]

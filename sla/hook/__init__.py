@@ -18,7 +18,7 @@ def main() -> None:
         agent, name = sys.argv[1:3]
         if not agents.has(agent, "dialect"):
             log("there is no such agent")
-        elif name == agents.dialect(agent).TOOL_EVENT:
+        elif name == agents.hooks(agent).TOOL_EVENT:
             from sla.hook import pretool
 
             # The watchdog stays held, because giving up would let a guarded call through.

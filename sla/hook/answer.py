@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.agents.event import Event
-    from sla.core.projects import Place
+    from sla.core.projects import Location
     from sla.hook.capture import Captured
     from sla.hook.watchdog import Watchdog
-    from sla.store.context import Standing
+    from sla.store.context import SessionContext
 
 # Reading fact files stops this long after the hook began. A detached process reads the rest.
 SCAN_SECONDS = 1.1
@@ -35,13 +35,13 @@ _NOTICE_BYTES = 250
 class Answer:
     """The answer to one event."""
 
-    def __init__(self, agent: str, name: str, event: Event, place: Place, watchdog: Watchdog) -> None:
+    def __init__(self, agent: str, name: str, event: Event, location: Location, watchdog: Watchdog) -> None:
         self._agent = agent
         self._name = name
         self._event = event
-        self._place = place
+        self._place = location
         self._watchdog = watchdog
-        self._dialect = agents.dialect(agent)
+        self._dialect = agents.hooks(agent)
         self._is_probe = bool(os.environ.get(background.PROBE_VARIABLE))
         self._private_folders = spool.private_folders()
         self._outage = outage.Outage(event.folders[0], self._private_folders)
@@ -172,7 +172,7 @@ class Answer:
         if is_failing and not (self._is_probe or self._outage.was_told()) and replies.write_to_terminal(outage.NOTICE):
             self._outage.note_told()
 
-    def _write_views(self, memory: Memory) -> Standing | None:
+    def _write_views(self, memory: Memory) -> SessionContext | None:
         wanted = self._views()
         if not wanted:
             return None

@@ -10,7 +10,7 @@ from sla.store.facts import MAX_CHARACTERS
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sla.agents.event import Event
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 # These only make the reminder more specific. Most lessons have no cue word, and most cue words no lesson.
 _CUES = {
@@ -50,16 +50,16 @@ class Captured:
         self.has_failed = False
 
 
-def take(place: Place, agent: str, event: Event, text: str) -> Captured:
+def take(location: Location, agent: str, event: Event, text: str) -> Captured:
     """Queue the turn, and spool it as a save too if it is one."""
-    details: dict[str, object] = {"folder": place.root, "transcript": event.transcript, "scripted": event.scripted}
+    details: dict[str, object] = {"folder": location.root, "transcript": event.transcript, "scripted": event.scripted}
     details["login"] = agents.login_marks(agent)
     captured = Captured()
     try:
-        captured.turn = turns.add(place.register().id, agent, event.conversation, text, event.turn, **details)
+        captured.turn = turns.add(location.register().id, agent, event.conversation, text, event.turn, **details)
         if 0 < len(turns.dictated(text)) <= MAX_CHARACTERS:
             said = turns.trim(text)
-            job = {"id": ids.new_id(), "folder": place.root, "agent": agent, "conversation": event.conversation}
+            job = {"id": ids.new_id(), "folder": location.root, "agent": agent, "conversation": event.conversation}
             captured.save = spool.add({**job, "save": {"text": turns.dictated(said), "quote": said}})
     except OSError as error:  # A full disk must not cost the model its context too.
         error_log.record("queueing a turn", error)

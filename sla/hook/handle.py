@@ -13,13 +13,13 @@ from sla.hook.watchdog import log
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sla.agents.event import Event
-    from sla.core.projects import Place
+    from sla.core.projects import Location
     from sla.hook.watchdog import Watchdog
 
 
 def handle(agent: str, name: str, watchdog: Watchdog) -> None:
-    dialect = agents.dialect(agent)
-    event = dialect.parse(name, payload.read(getattr(dialect, "GUEST", None)) if dialect.READS_STDIN else {})
+    hooks = agents.hooks(agent)
+    event = hooks.parse(name, payload.read(getattr(hooks, "GUEST", None)) if hooks.READS_STDIN else {})
     if not (event and event.folders):
         return
     try:
@@ -33,51 +33,53 @@ def handle(agent: str, name: str, watchdog: Watchdog) -> None:
 
 
 def _handle(agent: str, name: str, event: Event, watchdog: Watchdog) -> None:
-    place = projects.enter_first(agent, event.folders, or_leaving=True)
-    if not place:
+    location = projects.enter_first(agent, event.folders, or_leaving=True)
+    if not location:
         return
     version.check()
-    if agent not in place.picked:
-        background.drain(agent, place.root, wait=True)  # It takes out the files of the project that this one has left.
+    if agent not in location.picked:
+        background.drain(
+            agent, location.root, wait=True
+        )  # It takes out the files of the project that this one has left.
         return
     if off.is_own_call() or off.is_own_prompt(event.prompt):
         off.silence(event.conversation)
         return
     if off.is_off():
-        _stand_aside(place, agent, event)
+        _stand_aside(location, agent, event)
         return
     # A compaction is a start too, but its summary holds what the other profile said.
     if other := profiles.begun_elsewhere(agent, event.conversation):
-        _keep_out(other, agents.dialect(agent).NOTICE_KEY, event, watchdog)
+        _keep_out(other, agents.hooks(agent).NOTICE_KEY, event, watchdog)
         return
-    if not place.can_be_project:
+    if not location.can_be_project:
         profiles.note_homeless(event.conversation)
-    is_new_here = not place.is_registered() or place.wiring(agent) is None
-    place.register()
+    is_new_here = not location.is_registered() or location.wiring(agent) is None
+    location.register()
 
     typed, captured = turns.typed_part(event.prompt), capture.Captured()
     if probe := os.environ.get(background.PROBE_VARIABLE):
         files.append(probe, f"{name}\n".encode())
-    elif place.is_paused:
-        _note_time_in_pause(place)
+    elif location.is_paused:
+        _note_time_in_pause(location)
     elif typed:
-        captured = capture.take(place, agent, event, typed)
+        captured = capture.take(location, agent, event, typed)
     if captured.save:
-        background.drain_saves(agent, place.root)
+        background.drain_saves(agent, location.root)
     if event.kind == "start" and event.standing != "later":
         _forget_what_was_told(agent, event)
 
     # Imported only now, so that nothing which is slow or broken in there can cost the turn.
     from sla.hook.answer import Answer
 
-    Answer(agent, name, event, place, watchdog).give(typed, captured, has_chores=is_new_here)
+    Answer(agent, name, event, location, watchdog).give(typed, captured, has_chores=is_new_here)
 
 
-def _note_time_in_pause(place: Place) -> None:
+def _note_time_in_pause(location: Location) -> None:
     from sla.core import pauses
 
     try:
-        pauses.note_time(place.register().pauses[-1][0])
+        pauses.note_time(location.register().pauses[-1][0])
     except OSError as error:  # A full disk must not cost the model its context.
         log(error)
 
@@ -100,7 +102,7 @@ def _tell_of_failure(agent: str, name: str, event: Event, watchdog: Watchdog) ->
     if replies.reaches_user(agent, event):
         if watchdog.print(replies.encode(agent, name, notice=outage.NOTICE)):
             marks.note_told()
-    elif event.kind == "start" and agents.dialect(agent).CHANNEL == "named-file":
+    elif event.kind == "start" and agents.hooks(agent).CHANNEL == "named-file":
         watchdog.print(replies.encode(agent, name, file=replies.stand_in_file()))
     elif replies.is_at_terminal(agent) and replies.write_to_terminal(outage.NOTICE):
         marks.note_told()
@@ -113,23 +115,23 @@ def _keep_out(other: str, notice_key: str | None, event: Event, watchdog: Watchd
         watchdog.print(fastjson.dumps({notice_key: notice}).encode() + b"\n")
 
 
-def _stand_aside(place: Place, agent: str, event: Event) -> None:
+def _stand_aside(location: Location, agent: str, event: Event) -> None:
     from sla.store import views
     from sla.store.memory import Memory
 
     off.silence(event.conversation)
-    for feed in (feed for _, owner, feed in feeds.of(place) if owner == agent):
+    for feed in (feed for _, owner, feed in feeds.of(location) if owner == agent):
         if feed["kind"] == "history":
             off.silence(agents.transcript_reader(agent).latest_conversation(feed))
         elif event.kind == "prompt":
             off.silence(feed["path"])
-        elif event.ends_turn and feed in [grown for _, _, grown in feeds.grown(place)]:
+        elif event.ends_turn and feed in [grown for _, _, grown in feeds.grown(location)]:
             off.silence(feed["path"])
-            background.drain(agent, place.root, wait=True)  # It passes over this turn's notes, and lifts the mark.
+            background.drain(agent, location.root, wait=True)  # It passes over this turn's notes, and lifts the mark.
         elif event.ends_turn:
             files.remove(off.mark(feed["path"]))
     # Other windows of the agent read the same file, so it is empty for no longer than this run may read it.
     if event.kind != "end":
-        views.empty(place, agent)
-    elif wired := views.wired(place, agent):
-        views.write(Memory(place, thorough=False), agent, wired)
+        views.empty(location, agent)
+    elif wired := views.wired(location, agent):
+        views.write(Memory(location, thorough=False), agent, wired)

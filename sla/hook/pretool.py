@@ -17,7 +17,7 @@ from sla.store.scan import Deadline
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sla.agents.event import ToolCall
-    from sla.core.projects import Place
+    from sla.core.projects import Location
     from sla.store.facts import Fact
     from sla.store.guard_state import Guard
 
@@ -28,49 +28,49 @@ MAX_RULES = 3
 
 def handle(agent: str, name: str) -> bytes:
     """The launcher gives the neutral reply too, if this process ends without one."""
-    deadline, dialect = time.monotonic() + SCAN_SECONDS, agents.tool_dialect(agent)
-    given = payload.read(dialect.GUEST)
+    deadline, hooks = time.monotonic() + SCAN_SECONDS, agents.pretool_hooks(agent)
+    given = payload.read(hooks.GUEST)
     if probe := os.environ.get(background.PROBE_VARIABLE):
         files.append(probe, f"{name}\n".encode())
-    if dialect.GUEST and dialect.GUEST[1] in given:
-        return dialect.GUEST[2].encode()
-    call = dialect.tool_call(given)
+    if hooks.GUEST and hooks.GUEST[1] in given:
+        return hooks.GUEST[2].encode()
+    call = hooks.tool_call(given)
     if reason := _objection(agent, call, deadline):
-        return fastjson.dumps(dialect.denial(reason)).encode()
+        return fastjson.dumps(hooks.denial(reason)).encode()
     # Only a dialect whose agent has no rule for `sla remember` alone has this.
-    approve = getattr(dialect, "approval", None)
+    approve = getattr(hooks, "approval", None)
     if approve and (approval := approve(given)) and not off.is_off() and projects.enter_first(agent, call.folders):
         return fastjson.dumps(approval).encode()
-    return dialect.NEUTRAL.encode()
+    return hooks.NEUTRAL.encode()
 
 
 def _objection(agent: str, call: ToolCall, deadline: float) -> str:
     if not (call.command or call.patch or call.changes) or off.is_off():
         return ""
-    place = projects.enter_first(agent, call.folders)
-    if not place:
+    location = projects.enter_first(agent, call.folders)
+    if not location:
         return ""
     version.check()
-    place.register()
-    memory = Memory(place, thorough=False, deadline=Deadline(deadline))
+    location.register()
+    memory = Memory(location, thorough=False, deadline=Deadline(deadline))
     broken = _broken(memory, agent, call)
     if not memory.complete:
-        background.drain(agent, place.root, wait=False)
+        background.drain(agent, location.root, wait=False)
     if not broken:
         return ""
-    _log(place, agent, call, [guard for guard, _ in broken])
+    _log(location, agent, call, [guard for guard, _ in broken])
     return _reason(broken[:MAX_RULES])
 
 
 def _broken(memory: Memory, agent: str, call: ToolCall, *, may_retry: bool = True) -> list[tuple[Guard, Fact]]:
     """One guard for each fact."""
     guards = [guard for guard in guard_state.loaded(memory) if guard.is_readable]
-    matched, problems = matching.breaches(guards, call, memory.place) if guards else ([], [])
+    matched, problems = matching.breaches(guards, call, memory.location) if guards else ([], [])
     for problem in problems if may_retry else ():
         error_log.record(
             f"{agent} {call.conversation}", f"allowed a command that cannot be parsed: {problem}", "guards"
         )
-    by_row = {guard.row: guard for guard in matched if guard_state.is_on(guard, memory.place)}
+    by_row = {guard.row: guard for guard in matched if guard_state.is_on(guard, memory.location)}
     found = [(guard, fact) for guard in by_row.values() for fact in guard_state.facts_with(memory, guard)[:1]]
     # A large scope is trusted by its folder's time, which is not enough to deny by.
     if may_retry and memory.notice_edits([fact for _, fact in found]):
@@ -87,10 +87,10 @@ def _reason(broken: list[tuple[Guard, Fact]]) -> str:
     return inert("\n".join([*lines, closing.format(id=broken[0][1].id)]))
 
 
-def _log(place: Place, agent: str, call: ToolCall, guards: list[Guard]) -> None:
+def _log(location: Location, agent: str, call: ToolCall, guards: list[Guard]) -> None:
     """One short append needs no lock."""
     machine = files.read_text(paths.home("machine")).strip() or "unnamed"
-    fields = {"kind": "denied", "project": place.register().id, "agent": agent, "conversation": call.conversation}
+    fields = {"kind": "denied", "project": location.register().id, "agent": agent, "conversation": call.conversation}
     denials = [events.stamped({**fields, "fact": guard.fact, "guard": guard.kind}, machine) for guard in guards]
     try:
         files.make_folders(events.folder())

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from sla.agents.splice import formats
 from sla.core import files, git, ids, paths
 from sla.core.errors import ParseError, SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.redact import MASK
-from sla.core.screen import objection_to
+from sla.core.screen import rejection_reason
 from sla.core.transaction import Write
 from sla.improve import masking, operations, passages
 from sla.improve.documents import Document
 from sla.improve.folders import Folder
-from sla.install.record import Record
+from sla.install.record import InstallRecord
 from sla.keeper.replies import RISKY
 from sla.learn import planning
 from sla.learn.authority import Origin
@@ -51,8 +51,8 @@ class Draft:
     _moved: dict[str, list[tuple[Document, str]]] = field(default_factory=dict)
 
     @property
-    def place(self) -> Place:
-        return self.memory.place
+    def location(self) -> Location:
+        return self.memory.location
 
     def take(self, operation: Operation) -> None:
         edits, new_skills = operations.objects(operation, "edits"), operations.objects(operation, "skills")
@@ -83,7 +83,7 @@ class Draft:
             raise SlaError(f"{document.name} is no target: {document.locked}")
         if not os.path.isfile(document.path):
             raise SlaError(f"{document.name} is gone")
-        if document.project not in ("", self.place.register().id):
+        if document.project not in ("", self.location.register().id):
             raise SlaError("it changes files of two projects")
         self.is_for_project |= bool(document.project)
         return document
@@ -112,7 +112,7 @@ class Draft:
     def _rewrite(self, document: Document, text: str) -> None:
         edit = FileEdit(document.path, "", files.read(document.path), text)
         old = text_of(edit.before)
-        recorded = Record().files.get(document.path)
+        recorded = InstallRecord().files.get(document.path)
         try:
             if document.kind == "settings":
                 format = masking.format_of(document.path)
@@ -183,7 +183,7 @@ class Draft:
 
     def _add_skill(self, skill: Operation) -> None:
         given, scope = ledger.name_of(operations.text(skill, "name")), self.memory.scope(self._scope_of(skill))
-        name, moved = catalog.free_name(self.place, given), self._moved.pop(given, [])
+        name, moved = catalog.free_name(self.location, given), self._moved.pop(given, [])
         description, body = operations.text(skill, "description"), operations.text(skill, "body")
         if scope.boundary:
             description = team_format.without_quotes(description, self.quotes)
@@ -199,7 +199,7 @@ class Draft:
 
     def _shared(self, source: Document, stretch: str) -> str:
         """The team has what git tracks already, and must lose no word of it."""
-        if paths.is_within(source.path, self.place.root) and git.is_tracked(source.path):
+        if paths.is_within(source.path, self.location.root) and git.is_tracked(source.path):
             return stretch
         self.notes.append(f"it gives your team text from {source.name}, which is private to you")
         return team_format.without_quotes(stretch, self.quotes)
@@ -224,17 +224,17 @@ class Draft:
         for folder in (each for each in self.folders if any(each.holds(write.path) for write in writes)):
             if folder.read_only:
                 raise SlaError(f"it writes into the read-only folder {folder.name}")
-        for write in (each for each in writes if paths.is_within(each.path, self.place.root)):
-            targets.check_inside(write.path, self.place.root)
+        for write in (each for each in writes if paths.is_within(each.path, self.location.root)):
+            targets.check_inside(write.path, self.location.root)
         old = "\n".join(text_of(write.before) for write in writes)
         had = set(old.split("\n"))
         added = "\n".join(line for write in writes for line in text_of(write.after).split("\n") if line not in had)
-        if objection_to(added) or added.count(MASK) > old.count(MASK):
+        if rejection_reason(added) or added.count(MASK) > old.count(MASK):
             raise SlaError("its text holds a secret, or reads like an attempt to override a model's instructions")
         if set(RISKY.findall(added)) - set(RISKY.findall(old)):
             self.notes.append("it adds an address or a command that deserves a look")
         private = [each for each in writes if each.before is None and paths.is_within(each.path, paths.home())]
-        if private and any(each.before and self.place.git_dir and git.is_tracked(each.path) for each in writes):
+        if private and any(each.before and self.location.git_dir and git.is_tracked(each.path) for each in writes):
             self.notes.append("it takes text out of a file that git tracks, and what it adds is private to you")
 
 

@@ -9,7 +9,7 @@ from sla.core import off
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.improve import project_groups
-from sla.improve.runs import Run
+from sla.improve.runs import ImproveRun
 from sla.improve.snapshots import Call, Snapshot
 from sla.llm import client
 from sla.llm.runner import ModelError, Runner
@@ -18,7 +18,7 @@ MAX_OPERATIONS = 200
 _counting = threading.Lock()
 
 
-def ask(run: Run, name: str, runner: Runner, prompt: str, folder: str) -> list[object]:
+def ask(run: ImproveRun, name: str, runner: Runner, prompt: str, folder: str) -> list[object]:
     """`name` stands for the same question when the run is resumed."""
     if (operations := run.reply(name)) is None:
         run.check()
@@ -41,32 +41,38 @@ def _cleaned(value: object, depth: int = 5) -> object:
     return clean(value) if isinstance(value, str) else value
 
 
-def permitted(call: Call, snapshot: Snapshot) -> project_groups.Places:
+def permitted(call: Call, snapshot: Snapshot) -> project_groups.Locations:
     """The user may have paused a project, or taken it or an agent out, since the run began."""
-    circle = snapshot.circles[call.circle]
-    places = project_groups.reopened({id: snapshot.roots[id] for id in call.projects or circle})
-    is_withdrawn = not places or any(id not in places for id in call.projects)
+    project_group = snapshot.circles[call.circle]
+    locations = project_groups.reopened({id: snapshot.roots[id] for id in call.projects or project_group})
+    is_withdrawn = not locations or any(id not in locations for id in call.projects)
     if is_withdrawn or any(
-        off.is_silenced(each.conversation) or each.agent not in places[each.project].agents for each in call.windows
+        off.is_silenced(each.conversation) or each.agent not in locations[each.project].agents for each in call.windows
     ):
         raise SlaError("Learning from it was stopped while the run was under way.")
-    return places
+    return locations
 
 
-def by_workers(run: Run, snapshot: Snapshot, calls: list[Call], workers: int) -> Iterator[tuple[Call, SlaError | None]]:
+def by_workers(
+    run: ImproveRun, snapshot: Snapshot, calls: list[Call], workers: int
+) -> Iterator[tuple[Call, SlaError | None]]:
     """Each call as it ends, with its error. Call this inside `asking.alone`."""
     waiting = deque(calls)
     ended: queue.SimpleQueue[tuple[Call, BaseException | None]] = queue.SimpleQueue()
     outages: dict[Runner, ModelError] = {}
 
     def put(call: Call) -> None:
-        places = permitted(call, snapshot)
-        runner = project_groups.runner_for(places.values(), call.windows[0].agent if call.windows else "")
+        locations = permitted(call, snapshot)
+        runner = project_groups.runner_for(locations.values(), call.windows[0].agent if call.windows else "")
         if runner in outages:
             raise outages[runner]
         try:
             ask(
-                run, call.id, runner, call.prompt, places[call.windows[0].project if call.windows else min(places)].root
+                run,
+                call.id,
+                runner,
+                call.prompt,
+                locations[call.windows[0].project if call.windows else min(locations)].root,
             )
         except ModelError as error:
             outages.update({runner: error} if error.is_outage else {})

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from sla.core.errors import SlaError
-from sla.improve.runs import Run
+from sla.improve.runs import ImproveRun
 from sla.llm import prompt_text
 from sla.llm.operations import Dropped, Operation, handled
 from sla.skills.ledger import slug
@@ -30,7 +30,7 @@ _OTHER_KEYS = {
 _OTHER_WORDS = {"proposal": "propose", "merge": "same", "project": "repo", "global": "everywhere", "all": "everywhere"}
 
 
-def each(run: Run, reply: list[object], handlers: Mapping[str, Callable[[Operation], None]]) -> None:
+def each(run: ImproveRun, reply: list[object], handlers: Mapping[str, Callable[[Operation], None]]) -> None:
     """One that cannot be carried out is dropped with the reason, and the rest go on."""
     named = ({**given, "op": word(given, "op")} if isinstance(given, dict) else given for given in reply)
     for outcome in handled(named, handlers):

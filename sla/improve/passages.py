@@ -17,19 +17,19 @@ def appended(text: str, new: str) -> str:
 
 def find(text: str, old: str, through: str, name: str) -> Span:
     """`through` is the end of a stretch that starts with `old`. `name` is the file's."""
-    (start, end), *others = _places(text, old, 0, name)
+    (start, end), *others = _locations(text, old, 0, name)
     if others:
         raise SlaError(f"a passage that it replaces is in {name} more than once")
     if not through.strip():
         return start, end
-    ends = (last for _, last in _places(text, through, start, name) if last >= end)
+    ends = (last for _, last in _locations(text, through, start, name) if last >= end)
     # A stretch often ends with a block of code, whose last line is like its first.
     if not (last := next((each for each in ends if len(_FENCE.findall(text, start, each)) % 2 == 0), 0)):
         raise SlaError(f"a stretch that it replaces in {name} ends before it starts, or inside a block of code")
     return start, last
 
 
-def _places(text: str, passage: str, start: int, name: str) -> list[Span]:
+def _locations(text: str, passage: str, start: int, name: str) -> list[Span]:
     """Where it is a line of its own, that is what is meant: `## Test` is not the start of `## Testing`."""
     loose = r"\s+".join("".join(map(_any_like, word)) for word in passage.split())
     for pattern in (re.escape(passage), loose):

@@ -7,12 +7,12 @@ from sla.core.errors import SlaError
 from sla.core.wording import plural
 from sla.improve import model_calls, priorities, progress, project_groups, reconcile, runs, trials
 from sla.improve.planning import Planner
-from sla.improve.prioritize import Weigher
+from sla.improve.prioritize import Prioritizer
 from sla.improve.progress import Progress
-from sla.improve.project_groups import Circle
-from sla.improve.reports import Harvest, Report
+from sla.improve.project_groups import ProjectGroup
+from sla.improve.reports import Harvest, WorkerReport
 from sla.improve.request import Limits, Request
-from sla.improve.runs import AlteredError, Run
+from sla.improve.runs import AlteredError, ImproveRun
 from sla.improve.snapshots import Call
 from sla.learn import remember
 from sla.llm import client
@@ -21,7 +21,7 @@ from sla.store.changes import Change
 
 
 @purges.restarting
-def begin(request: Request) -> Run:
+def begin(request: Request) -> ImproveRun:
     """The run of this request that was interrupted, or else a new one. Call this inside `runs.alone`."""
     limits = Limits.load()
     runs.sweep()
@@ -32,22 +32,22 @@ def begin(request: Request) -> Run:
     snapshot = planner.snapshot()
     with transaction.locked():
         purges.check()
-        return Run.start(request, snapshot, planner.coverage, planner.names)
+        return ImproveRun.start(request, snapshot, planner.coverage, planner.names)
 
 
-class Conductor:
-    def __init__(self, run: Run, tell: Callable[[str], None]) -> None:
+class Pipeline:
+    def __init__(self, run: ImproveRun, tell: Callable[[str], None]) -> None:
         self._run, self._tell = run, tell
         self._blamed: set[str] = set()
 
-    def conduct(self) -> None:
+    def execute(self) -> None:
         """Call this inside `runs.alone`. What goes wrong is in the run's `errors`."""
         run = self._run
         run.state, run.errors, run.attempts = "running", [], run.attempts + 1
         run.store()
         try:
             self._snapshot = run.snapshot()
-            with client.alone(lambda: self._step("Waiting for the review that is running.")):
+            with client.model_lock(lambda: self._step("Waiting for the review that is running.")):
                 self._read()
                 for number in range(len(self._snapshot.circles)):
                     self._settle(number)
@@ -92,32 +92,32 @@ class Conductor:
         count = len(call.windows)
         return f"{plural(count, 'conversation')} of {self._run.names[call.windows[0].project]}"
 
-    def _circle(self, number: int) -> Circle | None:
+    def _project_group(self, number: int) -> ProjectGroup | None:
         """As it may be now."""
-        places = project_groups.reopened({id: self._snapshot.roots[id] for id in self._snapshot.circles[number]})
+        locations = project_groups.reopened({id: self._snapshot.roots[id] for id in self._snapshot.circles[number]})
         try:
-            return Circle(places, project_groups.runner_for(places.values())) if places else None
+            return ProjectGroup(locations, project_groups.runner_for(locations.values())) if locations else None
         except SlaError as error:
-            self._run.fail(f"{', '.join(self._run.names[id] for id in places)} could not be studied. {error}")
+            self._run.fail(f"{', '.join(self._run.names[id] for id in locations)} could not be studied. {error}")
             return None
 
     def _settle(self, number: int) -> None:
         run, calls = self._run, [call for call in self._snapshot.calls if call.circle == number]
         if f"record-{number}" not in run.done:
-            circle = self._circle(number)
-            answered = [call for call in calls if circle and self._is_usable(call)]
+            project_group = self._project_group(number)
+            answered = [call for call in calls if project_group and self._is_usable(call)]
             for call in (call for call in calls if call not in answered):
                 self._uncount(call)
-            if circle:
-                self._record(number, circle, answered, [call for call in calls if call.id in self._blamed])
-        if f"weigh-{number}" in run.done or not (circle := self._circle(number)):
+            if project_group:
+                self._record(number, project_group, answered, [call for call in calls if call.id in self._blamed])
+        if f"weigh-{number}" in run.done or not (project_group := self._project_group(number)):
             return
         tested = {id for call in calls if self._is_usable(call) for id in call.trials}
-        weigher = Weigher(run, circle, self._snapshot.priorities, tested)
-        if weigher.is_due:
+        prioritizer = Prioritizer(run, project_group, self._snapshot.priorities, tested)
+        if prioritizer.is_due:
             self._step("Prioritising.")
             try:
-                weigher.weigh(f"weigh-{number}")
+                prioritizer.run_step(f"weigh-{number}")
             except ModelError as error:
                 run.fail(f"The findings are recorded, and the next run prioritises them. {error}")
 
@@ -141,34 +141,36 @@ class Conductor:
         project = call.windows[0].project if call.windows else ""
         coverage.error(self._subject(call), "no model has read it", project)
 
-    def _record(self, number: int, circle: Circle, answered: list[Call], blamed: list[Call]) -> None:
+    def _record(self, number: int, project_group: ProjectGroup, answered: list[Call], blamed: list[Call]) -> None:
         """The findings and the marks of what was read are one transaction."""
         run = self._run
         harvest = Harvest(run, {each.id: each for each in trials.running()})
         for call in answered:
             harvest.take(call, run.reply(call.id) or [])
-        reports = self._reconciled(circle, harvest.reports)
+        reports = self._reconciled(project_group, harvest.reports)
         with transaction.locked():
             run.check()
             # Under `--global` this may be the first that sla hears of a project.
-            for place in (each for id, each in circle.places.items() if id not in projects.Registry().projects):
-                remember.registered(projects.locate(place.root))
+            for location in (
+                each for id, each in project_group.locations.items() if id not in projects.Registry().projects
+            ):
+                remember.registered(projects.locate(location.root))
             marks = Progress.load()
-            self._note_trials(marks, circle, answered, harvest.outcomes)
-            change = Change("", {"by": "improve"}, is_wide=len(circle.places) > 1)
-            touched = reconcile.record(change, circle, reports)
+            self._note_trials(marks, project_group, answered, harvest.outcomes)
+            change = Change("", {"by": "improve"}, is_wide=len(project_group.locations) > 1)
+            touched = reconcile.record(change, project_group, reports)
             change.summary = f"improve: note {', '.join(each.name for each in touched)}"[:300]
             run.findings += [each.id for each in touched]
             run.done.append(f"record-{number}")
-            self._advance(marks, circle, answered, blamed)
-            remember.commit(circle.memory(), change, [run.stored(), *[marks.stored()] * (not run.request.audit)])
+            self._advance(marks, project_group, answered, blamed)
+            remember.commit(project_group.memory(), change, [run.stored(), *[marks.stored()] * (not run.request.audit)])
 
-    def _reconciled(self, circle: Circle, reports: list[Report]) -> list[Report]:
+    def _reconciled(self, project_group: ProjectGroup, reports: list[WorkerReport]) -> list[WorkerReport]:
         if not reports:
             return []
         self._step("Matching the findings with the ledger.")
         try:
-            return reconcile.Reconciler(self._run, circle, self._snapshot.priorities, reports).reconcile()
+            return reconcile.Reconciler(self._run, project_group, self._snapshot.priorities, reports).reconcile()
         except ModelError as error:
             # A question that fails again and again must not hold up all later runs.
             if error.is_outage or self._run.attempts < 2:
@@ -176,20 +178,22 @@ class Conductor:
             self._run.fail(f"The findings were recorded without being matched by a model. {error}")
             return reports
 
-    def _note_trials(self, marks: Progress, circle: Circle, calls: list[Call], outcomes: list[trials.Outcome]) -> None:
+    def _note_trials(
+        self, marks: Progress, project_group: ProjectGroup, calls: list[Call], outcomes: list[trials.TrialResult]
+    ) -> None:
         running = trials.running()
         marks.trials = {each.id: marks.trials.get(each.id, []) for each in running}
         for proposal in running:
             windows = [window for call in calls if proposal.id in call.trials for window in call.windows]
             if later := [window.key for window in windows if trials.is_tested_by(proposal, window)]:
                 marks.trials[proposal.id] = list(dict.fromkeys(marks.trials[proposal.id] + later))
-                memory = circle.memory(proposal.project)
+                memory = project_group.memory(proposal.project)
                 trials.note(memory, proposal, [each for each in outcomes if each.proposal == proposal.id])
 
-    def _advance(self, marks: Progress, circle: Circle, answered: list[Call], blamed: list[Call]) -> None:
+    def _advance(self, marks: Progress, project_group: ProjectGroup, answered: list[Call], blamed: list[Call]) -> None:
         run = self._run
         for id, floor in self._snapshot.floors.items():
-            if id in circle.places:
+            if id in project_group.locations:
                 marks.floors[id] = min(floor, marks.floors.get(id, floor))
         again, windows = marks.again.pop(run.request.key, {}), [each for call in answered for each in call.windows]
         for window in windows:

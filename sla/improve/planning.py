@@ -30,7 +30,7 @@ class Planner:
         self._span, self._priorities = request.span(limits.days), priorities.read()
         self._findings, self._trials = ledger.findings(), trials.running()
         self._setup_room = limits.characters
-        self._places: project_groups.Places = {}
+        self._locations: project_groups.Locations = {}
         self._planned: set[str] = set()
         self.coverage = Coverage()
 
@@ -41,7 +41,7 @@ class Planner:
             usage.record(history)
             conversations = self._conversations(history)
             self._open_projects(conversations)
-            spans = {id: self._span_of(id) for id in self._places}
+            spans = {id: self._span_of(id) for id in self._locations}
             marks = (
                 self._progress.again.get(self._request.key, {}) if self._request.looks_again else self._progress.read
             )
@@ -51,14 +51,14 @@ class Planner:
             new = spans.keys() - self._progress.floors.keys() if is_ordinary else ()
             if new and any(each.project in new and each.last < self._span[0] for each in history.conversations(0)):
                 self.coverage.days = self._limits.days
-        divided = project_groups.divide(self._places)
+        divided = project_groups.divide(self._locations)
         calls = [
             call for n, ids in enumerate(divided) for call in (*self._readings(n, ids, windows), *self._audits(n, ids))
         ]
         for number, call in enumerate(calls, 1):
             call.id = f"worker-{number}"
         floors = {id: since for id, (since, _) in spans.items() if is_ordinary}
-        return Snapshot(self._priorities, {id: p.root for id, p in self._places.items()}, divided, floors, calls)
+        return Snapshot(self._priorities, {id: p.root for id, p in self._locations.items()}, divided, floors, calls)
 
     def _span_of(self, project: str) -> tuple[float, float]:
         since, until = self._span
@@ -73,32 +73,32 @@ class Planner:
         # Under `--global` a project may be known only from its conversations.
         unstored = {each.project: each.folder for each in conversations if each.project not in registry.projects}
         for id, folder in {**dict.fromkeys([*self._request.projects, *registry.in_profile], ""), **unstored}.items():
-            place = Registry().place_of(id, folder or _folder_of(id, conversations))
-            if not (place and place.agents) or (self._request.projects and id not in self._request.projects):
+            location = Registry().location_of(id, folder or _folder_of(id, conversations))
+            if not (location and location.agents) or (self._request.projects and id not in self._request.projects):
                 continue
-            if place.is_paused:
+            if location.is_paused:
                 self.coverage.skipped.append({"project": id, "reason": "learning is paused"})
-            elif project_groups.is_open(place):
-                self._places[id] = place
+            elif project_groups.is_open(location):
+                self._locations[id] = location
                 self.coverage.count(id)
-        self.names = project_groups.names_of(registry, self._places)
+        self.names = project_groups.names_of(registry, self._locations)
 
-    def _readings(self, circle: int, projects: list[str], windows: list[Window]) -> Iterator[Call]:
+    def _readings(self, project_group: int, projects: list[str], windows: list[Window]) -> Iterator[Call]:
         groups: dict[tuple[str, str, str], list[Window]] = {}
         for window in (each for each in windows if each.project in projects):
             # One that has failed goes alone, in case it is to blame.
             alone = window.key * (window.key in self._progress.failed)
             groups.setdefault((window.project, self._reader_of(window), alone), []).append(window)
         for group in groups.values():
-            yield from (self._reading(circle, packed) for packed in _packed(group))
+            yield from (self._reading(project_group, packed) for packed in _packed(group))
 
     def _reader_of(self, window: Window) -> str:
         try:
-            return project_groups.runner_for([self._places[window.project]], window.agent).name
+            return project_groups.runner_for([self._locations[window.project]], window.agent).name
         except SlaError:
             return ""  # Its call will say why.
 
-    def _reading(self, circle: int, windows: list[Window]) -> Call:
+    def _reading(self, project_group: int, windows: list[Window]) -> Call:
         project = windows[0].project
         # What other projects' entries say is matched later, by a model that may see them.
         known = [each for each in self._findings if each.projects == [project]]
@@ -112,17 +112,17 @@ class Planner:
             quoted |= {id for each in earlier for id in each.projects}
             parts.append(prompts.window(f"c{number}", window, self.names[project], earlier))
         prompt = prompts.prompt("reader", self._priorities, parts)
-        return Call("", circle, sorted(quoted), prompt, windows, trials=[each.id for each in tested])
+        return Call("", project_group, sorted(quoted), prompt, windows, trials=[each.id for each in tested])
 
     def _was_found_in(self, finding: ledger.Finding, window: Window) -> bool:
         if not any(each.conversation == window.conversation for each in finding.evidence):
             return False
         named = project_groups.is_named()
-        places = [self._places.get(id) for id in finding.projects]
-        return all(place and (named or self._reader_of(window) in place.agents) for place in places)
+        locations = [self._locations.get(id) for id in finding.projects]
+        return all(location and (named or self._reader_of(window) in location.agents) for location in locations)
 
-    def _audits(self, circle: int, projects: list[str]) -> Iterator[Call]:
-        setup = Setup({id: self._places[id] for id in projects}, self.coverage)
+    def _audits(self, project_group: int, projects: list[str]) -> Iterator[Call]:
+        setup = Setup({id: self._locations[id] for id in projects}, self.coverage)
         parts = [part for document in setup.documents for part in document.parts()]
         fresh = [part for part in parts if not self._progress.has_part(part.key, part.mark)]
         due = fresh + [part for part in parts if part not in fresh] if self._request.audit else fresh
@@ -139,7 +139,7 @@ class Planner:
             shown = packed + _context(parts, packed)
             data = [*map(prompts.folder, setup.folders), *map(prompts.part, shown)]
             quoted = sorted({part.project for part in shown} - {""})
-            yield Call("", circle, quoted, prompts.prompt("auditor", self._priorities, data), parts=shown)
+            yield Call("", project_group, quoted, prompts.prompt("auditor", self._priorities, data), parts=shown)
 
 
 def _folder_of(project: str, conversations: list[Conversation]) -> str:

@@ -8,8 +8,8 @@ from sla.improve.coverage import Coverage
 from sla.improve.documents import Document
 from sla.improve.drafts import Draft
 from sla.improve.progress import Progress
-from sla.improve.project_groups import Circle
-from sla.improve.runs import Run
+from sla.improve.project_groups import ProjectGroup
+from sla.improve.runs import ImproveRun
 from sla.improve.setup import Setup
 from sla.improve.snapshots import Part
 from sla.learn import remember
@@ -17,7 +17,7 @@ from sla.llm.operations import Operation
 from sla.proposals import Proposal, filing, rebase, statuses
 from sla.proposals.edits import text_of
 from sla.skills import ledger
-from sla.skills.ledger import Finding, Sighting
+from sla.skills.ledger import Finding, Occurrence
 from sla.store.changes import Change
 from sla.store.facts import shorten
 from sla.store.memory import Memory
@@ -29,16 +29,16 @@ EXAMPLES_SHOWN = 6
 SETUP_CHARACTERS = 100_000
 
 
-class Weigher:
+class Prioritizer:
     """`tested` are the changes on trial that this run has read later conversations for."""
 
-    def __init__(self, run: Run, circle: Circle, priorities: str, tested: set[str]) -> None:
-        self._run, self._circle, self._priorities = run, circle, priorities
+    def __init__(self, run: ImproveRun, project_group: ProjectGroup, priorities: str, tested: set[str]) -> None:
+        self._run, self._project_group, self._priorities = run, project_group, priorities
         self._later = Progress.load().trials
         self._candidates = {each.id: each for each in self._watched()[:MAX_CANDIDATES]}
         self._trials = {each.id: each for each in trials.running() if each.id in tested}
         self._shown: dict[str, Document] = {}
-        self._change = Change("", {"by": "improve"}, is_wide=len(circle.places) > 1)
+        self._change = Change("", {"by": "improve"}, is_wide=len(project_group.locations) > 1)
         self._drafts: list[Draft] = []
 
     @property
@@ -49,20 +49,24 @@ class Weigher:
         return bool(self._trials) or (has_news and len(self._run.proposals) < MAX_PROPOSALS)
 
     def _watched(self) -> list[Finding]:
-        found = [each for each in ledger.findings() if self._circle.may_see(each.projects) and self._examples(each)]
+        found = [
+            each for each in ledger.findings() if self._project_group.may_see(each.projects) and self._examples(each)
+        ]
         found.sort(key=lambda each: (each.is_outdated, len(each.conversations), each.evidence[-1].time), reverse=True)
         return [each for each in found if each.status == "watching"]
 
-    def _examples(self, finding: Finding) -> list[Sighting]:
+    def _examples(self, finding: Finding) -> list[Occurrence]:
         """The latest of each occasion first. An audit is shown no conversation."""
         found = [e for e in finding.evidence if not self._run.request.audit or e.occasion.startswith(ledger.IN_SETUP)]
         spread = list({each.occasion: each for each in found}.values())[::-1]
         return [*spread, *(each for each in found if each not in spread)][:EXAMPLES_SHOWN]
 
-    def weigh(self, step: str) -> None:
+    def run_step(self, step: str) -> None:
         # What cannot be read was reported when the run was planned.
-        self._setup = Setup(self._circle.places, Coverage())
-        reply = model_calls.ask(self._run, step, self._circle.runner, self._prompt(), self._circle.first.root)
+        self._setup = Setup(self._project_group.locations, Coverage())
+        reply = model_calls.ask(
+            self._run, step, self._project_group.runner, self._prompt(), self._project_group.first.root
+        )
         with transaction.locked():
             self._run.check()
             # The user may have decided, dismissed or purged something during the call.
@@ -77,12 +81,12 @@ class Weigher:
                     self._change.writes.append((finding.id, write))
             self._change.summary = f"improve: propose {', '.join(self._run.proposals) or 'nothing'}"
             self._run.done.append(step)
-            remember.commit(self._circle.memory(), self._change, [self._run.stored()])
+            remember.commit(self._project_group.memory(), self._change, [self._run.stored()])
 
     def _prompt(self) -> str:
         findings, names = list(self._candidates.values()), self._run.names
         about = [each.description for each in findings]
-        decided = [each for _, each in reconcile.decisions(self._circle, about) if each.id not in self._trials]
+        decided = [each for _, each in reconcile.decisions(self._project_group, about) if each.id not in self._trials]
         data = [
             *map(prompts.folder, self._setup.folders),
             *map(prompts.part, self._parts(findings)),
@@ -91,7 +95,7 @@ class Weigher:
             *map(self._trial, self._trials.values()),
         ]
         values = {"most": str(MAX_PROPOSALS - len(self._run.proposals))}
-        values["projects"] = ", ".join(names[id] for id in self._circle.places)
+        values["projects"] = ", ".join(names[id] for id in self._project_group.locations)
         return prompts.prompt("prioritiser", self._priorities, data, **values)
 
     def _parts(self, findings: list[Finding]) -> list[Part]:
@@ -112,7 +116,10 @@ class Weigher:
         return parts
 
     def _trial(self, proposal: Proposal) -> str:
-        seen = [f'- {e.time[:10]}, {e.note}: "{e.quote}"' for e in trials.outcomes_in(proposal, self._circle.places)]
+        seen = [
+            f'- {e.time[:10]}, {e.note}: "{e.quote}"'
+            for e in trials.outcomes_in(proposal, self._project_group.locations)
+        ]
         count = f"Later conversations read: {len(self._later.get(proposal.id, []))}"
         return prompts.trial(proposal, trials.applied_at(proposal), [count, *seen[-10:]])
 
@@ -136,7 +143,7 @@ class Weigher:
         details = {"kind": proposals.IMPROVEMENT, "reason": "; ".join(dict.fromkeys(draft.notes)), **said}
         filed = filing.instead_of(
             self._change,
-            draft.place,
+            draft.location,
             draft.change,
             key=key,
             evidence=evidence,
@@ -152,16 +159,16 @@ class Weigher:
 
     def _draft(self, operation: Operation, findings: list[Finding]) -> Draft:
         """Its project is that of its files, else the one that it names, else that of its findings."""
-        places, names = self._circle.places, self._run.names
-        meant = [id for id in places if names[id].casefold() == operations.text(operation, "project").casefold()]
+        locations, names = self._project_group.locations, self._run.names
+        meant = [id for id in locations if names[id].casefold() == operations.text(operation, "project").casefold()]
         meant = meant or [id for each in findings for id in each.projects]
         shown = documents.by_any_name(list(self._shown.values()), meant)
         files = [operations.text(each, "file").strip() for each in operations.objects(operation, "edits")]
         owners = [shown[name].project for name in files + operations.texts(operation, "remove") if name in shown]
-        place = next((places[id] for id in owners + meant if id in places), self._circle.first)
+        location = next((locations[id] for id in owners + meant if id in locations), self._project_group.first)
         quotes = [e.quote for each in findings for e in each.evidence if e.is_vouched]
         taken = {write.path for each in self._drafts for _, write in each.change.writes}
-        draft = Draft(Memory(place), shown, self._setup.folders, quotes, taken)
+        draft = Draft(Memory(location), shown, self._setup.folders, quotes, taken)
         draft.take(operation)
         return draft
 
@@ -171,7 +178,7 @@ class Weigher:
         if not proposal or result not in trials.VERDICTS:
             raise SlaError(f"it names no change on trial, or its result is none of {', '.join(trials.VERDICTS)}")
         reason = f"{result}: {operations.sentence(operation, 'reason')}"
-        statuses.close(self._circle.memory(proposal.project), proposal, reason=reason)
+        statuses.close(self._project_group.memory(proposal.project), proposal, reason=reason)
         self._run.verdicts.append(id)
 
 

@@ -58,7 +58,7 @@ def brief(finding: Finding) -> str:
     return prompt_text.tagged("ledger-entry", f"{line(finding)} [{finding.status}; {_seen(finding)}]")
 
 
-def entry(finding: Finding, names: dict[str, str], examples: list[ledger.Sighting]) -> str:
+def entry(finding: Finding, names: dict[str, str], examples: list[ledger.Occurrence]) -> str:
     where = ", ".join(names.get(id, id) for id in finding.projects) or "all"
     counts = f"{_seen(finding)}; projects: {where}" + "; has new evidence" * finding.is_outdated
     quoted = [f'- {e.time[:10]}, {names.get(e.project, "all")}, {e.description}: "{e.quote}"' for e in examples]

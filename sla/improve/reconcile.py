@@ -11,9 +11,9 @@ from sla import proposals
 from sla.core import ids, words
 from sla.core.errors import SlaError
 from sla.improve import model_calls, operations, prompts, trials
-from sla.improve.project_groups import Circle
-from sla.improve.reports import Report
-from sla.improve.runs import Run
+from sla.improve.project_groups import ProjectGroup
+from sla.improve.reports import WorkerReport
+from sla.improve.runs import ImproveRun
 from sla.llm import prompt_text
 from sla.llm.operations import Operation
 from sla.proposals import Proposal, filing
@@ -36,26 +36,26 @@ def nearest(items: Sequence[T], text_of: Callable[[T], str], queries: list[str])
     return sorted(zip(scores, items, strict=True), key=lambda pair: -pair[0])
 
 
-def decisions(circle: Circle, about: list[str]) -> list[tuple[float, Proposal]]:
-    known = [each for each in proposals.everything()[::-1] if trials.bears_on(each, circle.places)]
+def decisions(project_group: ProjectGroup, about: list[str]) -> list[tuple[float, Proposal]]:
+    known = [each for each in proposals.everything()[::-1] if trials.bears_on(each, project_group.locations)]
     return nearest(known, lambda each: f"{each.title} {each.benefit}", about)
 
 
-def _words_of(finding: Finding | Report) -> str:
+def _words_of(finding: Finding | WorkerReport) -> str:
     return f"{finding.name} {finding.description}"
 
 
 @dataclass
 class Reconciler:
-    run: Run
-    circle: Circle
+    run: ImproveRun
+    circle: ProjectGroup
     priorities: str
-    reports: list[Report]
+    reports: list[WorkerReport]
     _shown: dict[str, str] = field(default_factory=dict)
-    _handles: dict[str, Report] = field(default_factory=dict)
+    _handles: dict[str, WorkerReport] = field(default_factory=dict)
     _heirs: dict[str, str] = field(default_factory=dict)
 
-    def reconcile(self) -> list[Report]:
+    def reconcile(self) -> list[WorkerReport]:
         self._handles = {f"n{number}": report for number, report in enumerate(self.reports, 1)}
         found = [_described(handle, report, self.run.names) for handle, report in self._handles.items()]
         is_whole = self._look_up(list(map(_words_of, self.reports)), FIRST_SHOWN, least=0)
@@ -94,7 +94,7 @@ class Reconciler:
         kept, merged = self._handles[first], [self._handles.pop(each) for each in others]
         self._heirs = {old: first if heir in others else heir for old, heir in self._heirs.items()}
         self._heirs |= dict.fromkeys(others, first)
-        kept.sightings += [sighting for each in merged for sighting in each.sightings]
+        kept.occurrences += [occurrence for each in merged for occurrence in each.occurrences]
         kept.entry = entry or next((each.entry for each in (kept, *merged) if each.entry), "")
         kept.description = shorten(operations.text(operation, "summary"), 500) or kept.description
 
@@ -107,21 +107,21 @@ def _is_query(operation: object) -> bool:
     return isinstance(operation, dict) and operations.word(operation, "op") == "query"
 
 
-def _described(handle: str, report: Report, names: dict[str, str]) -> str:
-    where = ", ".join(dict.fromkeys(names.get(each.project, "all") for each in report.sightings))
+def _described(handle: str, report: WorkerReport, names: dict[str, str]) -> str:
+    where = ", ".join(dict.fromkeys(names.get(each.project, "all") for each in report.occurrences))
     lines = [f"{handle} ({report.kind}; projects: {where}): {report.description}"]
-    lines += [f'- {each.description}: "{shorten(each.quote, 200)}"' for each in report.sightings[:2]]
+    lines += [f'- {each.description}: "{shorten(each.quote, 200)}"' for each in report.occurrences[:2]]
     return prompt_text.tagged("new-finding", "\n".join(lines))
 
 
-def record(change: Change, circle: Circle, reports: list[Report]) -> list[Finding]:
+def record(change: Change, project_group: ProjectGroup, reports: list[WorkerReport]) -> list[Finding]:
     """Returns the entries that have gained evidence. Call this with the lock held."""
-    known = [each for each in ledger.findings() if circle.may_see(each.projects)]
+    known = [each for each in ledger.findings() if project_group.may_see(each.projects)]
     touched: dict[str, Finding] = {}
     for report in reports:
         if not (finding := _entry_for(report, known)):
             known.append(finding := Finding(ids.new_id(), report.name, report.description, report.kind))
-        if sum(map(finding.add, report.sightings)):
+        if sum(map(finding.add, report.occurrences)):
             touched[finding.id] = finding
     waiting: dict[str, Proposal] = {}
     for finding in touched.values():
@@ -131,9 +131,9 @@ def record(change: Change, circle: Circle, reports: list[Report]) -> list[Findin
     return list(touched.values())
 
 
-def _entry_for(report: Report, known: list[Finding]) -> Finding | None:
+def _entry_for(report: WorkerReport, known: list[Finding]) -> Finding | None:
     """What no model has matched is still the same finding if it is told, or shown, in the same way."""
-    terms, examples = set(words.terms(_words_of(report))), {(e.occasion, e.quote) for e in report.sightings}
+    terms, examples = set(words.terms(_words_of(report))), {(e.occasion, e.quote) for e in report.occurrences}
 
     def is_alike(each: Finding) -> bool:
         if each.kind == report.kind and examples <= {(e.occasion, e.quote) for e in each.evidence}:

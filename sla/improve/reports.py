@@ -8,13 +8,13 @@ from functools import partial
 from sla.core import ids
 from sla.core.errors import SlaError
 from sla.improve import operations, trials
-from sla.improve.runs import Run
+from sla.improve.runs import ImproveRun
 from sla.improve.snapshots import Call, Part, Passage, Window
 from sla.learn.authority import quotes
 from sla.llm.operations import Operation
 from sla.proposals import Proposal
 from sla.skills import ledger
-from sla.skills.ledger import Sighting
+from sla.skills.ledger import Occurrence
 from sla.store.facts import shorten
 
 MAX_FINDINGS_PER_CALL = 20
@@ -31,13 +31,13 @@ _WHOSE = {
 
 
 @dataclass
-class Report:
+class WorkerReport:
     """`entry` is the one of the ledger that it adds to, if the worker or the reconciling pass has named one."""
 
     name: str
     kind: str
     description: str
-    sightings: list[Sighting]
+    occurrences: list[Occurrence]
     entry: str = ""
 
 
@@ -45,10 +45,10 @@ class Report:
 class Harvest:
     """`on_trial` are the applied changes, by id."""
 
-    run: Run
+    run: ImproveRun
     on_trial: dict[str, Proposal]
-    reports: list[Report] = field(default_factory=list)
-    outcomes: list[trials.Outcome] = field(default_factory=list)
+    reports: list[WorkerReport] = field(default_factory=list)
+    outcomes: list[trials.TrialResult] = field(default_factory=list)
 
     def take(self, call: Call, reply: list[object]) -> None:
         finding = partial(self._finding, call, len(self.reports) + MAX_FINDINGS_PER_CALL)
@@ -57,22 +57,22 @@ class Harvest:
     def _finding(self, call: Call, most: int, operation: Operation) -> None:
         if len(self.reports) >= most:
             raise SlaError(f"a worker reports at most {MAX_FINDINGS_PER_CALL} findings")
-        description, sightings, is_background = operations.sentence(operation, "summary"), [], True
+        description, occurrences, is_background = operations.sentence(operation, "summary"), [], True
         for example in operations.listed(operation, "examples")[:MAX_EXAMPLES]:
             source, quote = _example(call, example)
             if found := next(_in_windows(call, source, quote), None):
-                sightings.append(_said(*found, quote))
+                occurrences.append(_said(*found, quote))
                 is_background = False
             elif part := _in_parts(call, source, quote):
-                sightings.append(_written(part, quote, self.run.started))
+                occurrences.append(_written(part, quote, self.run.started))
                 is_background &= part.is_read_only
-        if not sightings:
+        if not occurrences:
             raise SlaError("none of its examples is in the text that was read")
         if is_background:
             raise SlaError("its examples are all from a read-only folder")
         name = ledger.slug(operations.text(operation, "name") or description)[:64].strip("-") or "finding"
         kind = ledger.slug(operations.text(operation, "kind"))[:24] or "friction"
-        self.reports.append(Report(name, kind, description, sightings, operations.text(operation, "id")))
+        self.reports.append(WorkerReport(name, kind, description, occurrences, operations.text(operation, "id")))
 
     def _outcome(self, call: Call, operation: Operation) -> None:
         id, result = operations.text(operation, "change"), operations.word(operation, "result")
@@ -81,7 +81,7 @@ class Harvest:
         source, quote = _example(call, operation)
         for window, passage in _in_windows(call, source, quote):
             if ids.timestamp(passage.time) >= trials.applied_at(self.on_trial[id]):
-                self.outcomes.append(trials.Outcome.of(id, window, result, _short(quote), passage.time))
+                self.outcomes.append(trials.TrialResult.of(id, window, result, _short(quote), passage.time))
                 return
         raise SlaError("its quote is in nothing that was said after the change")
 
@@ -111,12 +111,12 @@ def _in_parts(call: Call, source: str, quote: str) -> Part | None:
     return next((p for p in sorted(call.parts, key=lambda part: part.name != source) if quotes(quote, p.text)), None)
 
 
-def _said(window: Window, passage: Passage, quote: str) -> Sighting:
+def _said(window: Window, passage: Passage, quote: str) -> Occurrence:
     origin = (window.project, window.agent, window.conversation, ids.timestamp(passage.time))
     is_vouched = passage.speaker == "user"
-    return Sighting(*origin, _short(quote), _WHOSE[passage.speaker], is_vouched=is_vouched, original=window.original)
+    return Occurrence(*origin, _short(quote), _WHOSE[passage.speaker], is_vouched=is_vouched, original=window.original)
 
 
-def _written(part: Part, quote: str, seconds: float) -> Sighting:
+def _written(part: Part, quote: str, seconds: float) -> Occurrence:
     occasion = ledger.IN_SETUP + ids.digest(part.path)
-    return Sighting(part.project, "", occasion, ids.timestamp(seconds), _short(quote), part.name)
+    return Occurrence(part.project, "", occasion, ids.timestamp(seconds), _short(quote), part.name)

@@ -36,7 +36,7 @@ class AlteredError(SlaError):
 
 
 @dataclass
-class Run:
+class ImproveRun:
     """`state` is planned, running, failed, finished or abandoned. It holds ids and counts, and no one's words.
 
     `seals` are digests of the frozen files. `done` names the steps that are recorded, such as "record-0".
@@ -61,7 +61,7 @@ class Run:
     errors: list[str] = field(default_factory=list)
 
     @classmethod
-    def start(cls, request: Request, snapshot: Snapshot, coverage: Coverage, names: dict[str, str]) -> "Run":
+    def start(cls, request: Request, snapshot: Snapshot, coverage: Coverage, names: dict[str, str]) -> "ImproveRun":
         # The clock, so that the order outlives the folders, unless it has been set back.
         number = max([time.time_ns(), *(each.number + 1 for each in everything())])
         run = cls(ids.new_id(), number, request, coverage, names, time.time())
@@ -134,25 +134,25 @@ def _folder() -> str:
     return paths.profile("improve", "runs")
 
 
-def load(id: str) -> Run | None:
+def load(id: str) -> ImproveRun | None:
     try:
         stored: dict[str, Any] = files.read_json(os.path.join(_folder(), id, _STATE))
         del stored["v"]
         stored.update(request=Request(**stored["request"]), coverage=Coverage(**stored["coverage"]))
-        run = Run(**stored)
+        run = ImproveRun(**stored)
         run.number, run.started = int(run.number), float(run.started)
     except (TypeError, KeyError, ValueError):
         return None
     return run if run.id == id else None
 
 
-def everything() -> list[Run]:
+def everything() -> list[ImproveRun]:
     """Newest first."""
     return sorted(filter(None, map(load, files.names(_folder()))), key=lambda run: -run.number)
 
 
 def sweep() -> None:
-    """Call this inside `alone`."""
+    """Call this inside `run_lock`."""
     kept = everything()[:KEEP_RUNS]
     for name in set(files.names(_folder())) - {run.id for run in kept}:
         shutil.rmtree(os.path.join(_folder(), name), ignore_errors=True)
@@ -163,7 +163,7 @@ def sweep() -> None:
             run.end("abandoned")
 
 
-def unfinished(request: Request) -> Run | None:
+def unfinished(request: Request) -> ImproveRun | None:
     return next((run for run in everything() if run.request == request and not run.is_over), None)
 
 
@@ -172,7 +172,7 @@ def _lock() -> str:
 
 
 @contextmanager
-def alone(patience: float = 1) -> Iterator[None]:
+def run_lock(patience: float = 1) -> Iterator[None]:
     with ExitStack() as stack:
         try:
             stack.enter_context(lock.held(patience, _lock()))
@@ -183,13 +183,13 @@ def alone(patience: float = 1) -> Iterator[None]:
 
 def is_running() -> bool:
     try:
-        with alone(0) if os.path.exists(paths.home(_lock())) else ExitStack():
+        with run_lock(0) if os.path.exists(paths.home(_lock())) else ExitStack():
             return False
     except SlaError as error:
         return isinstance(error, BusyError)
 
 
-def latest() -> tuple[Run, str] | None:
+def latest() -> tuple[ImproveRun, str] | None:
     """The run that was last worked on, and its state as a person would put it."""
     # Before the state is read, or a run that ends in between would pass for a killed one.
     is_held, found = is_running(), everything()
@@ -202,7 +202,7 @@ def latest() -> tuple[Run, str] | None:
     return run, "running" if is_held or is_starting or is_running() else "interrupted"
 
 
-def _changed(run: Run) -> float:
+def _changed(run: ImproveRun) -> float:
     try:
         return os.path.getmtime(run.path(_STATE))
     except OSError:

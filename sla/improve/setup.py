@@ -12,18 +12,18 @@ from sla.agents.history.index import History
 from sla.agents.inventory import Files
 from sla.core import config, files, git, ids, paths
 from sla.core.errors import ParseError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.improve import documents, folders, project_groups
 from sla.improve.coverage import Coverage
 from sla.improve.documents import Document
 from sla.improve.request import DAY
-from sla.install.record import Record
+from sla.install.record import InstallRecord
 from sla.proposals import targets
 from sla.skills import usage
 from sla.store import linker, scopes, skills
 from sla.store.memory import Memory
-from sla.store.skill_dirs import Shelf
+from sla.store.skill_dirs import SkillDir
 from sla.store.skills import Skill
 
 # A skill that nobody has loaded for this long is audited again.
@@ -33,22 +33,22 @@ _PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst", ".adoc", ".org")
 
 
 class Setup:
-    def __init__(self, places: project_groups.Places, coverage: Coverage) -> None:
-        self._coverage, self._places, self._record = coverage, places, Record()
-        self._names = project_groups.names_of(next(iter(places.values())).registry, places)
+    def __init__(self, locations: project_groups.Locations, coverage: Coverage) -> None:
+        self._coverage, self._locations, self._record = coverage, locations, InstallRecord()
+        self._names = project_groups.names_of(next(iter(locations.values())).registry, locations)
         self._found: dict[str, Document] = {}
         self.folders = folders.named()
         with History() as history:
-            self._on_record = Counter(each.project for each in history.conversations(0) if each.project in places)
-        for agent in sorted({agent for place in places.values() for agent in place.agents}):
+            self._on_record = Counter(each.project for each in history.conversations(0) if each.project in locations)
+        for agent in sorted({agent for location in locations.values() for agent in location.agents}):
             self._add_declared("", agents.setup_files(agent).user())
-        for id, place in places.items():
-            if not os.path.isdir(place.root):
-                coverage.error(place.root, "the project's folder is absent or unmounted", id)
-            elif place.can_be_project:
-                self._add_project(id, place)
-            self._add_skills(id, place)
-            self._add_memory(id, Memory(place))
+        for id, location in locations.items():
+            if not os.path.isdir(location.root):
+                coverage.error(location.root, "the project's folder is absent or unmounted", id)
+            elif location.can_be_project:
+                self._add_project(id, location)
+            self._add_skills(id, location)
+            self._add_memory(id, Memory(location))
         self._add_settings()
         for folder in self.folders:
             self._add_named(folder)
@@ -56,7 +56,7 @@ class Setup:
 
     def _add(self, project: str, kind: str, path: str, *, name: str = "") -> Document | None:
         """None for a file that is known already, empty, unreadable, or wholly sla's wiring."""
-        root, real = self._places[project].root if project else "", os.path.realpath(path)
+        root, real = self._locations[project].root if project else "", os.path.realpath(path)
         is_in_checkout = bool(root) and paths.is_within(path, root) and not paths.is_within(path, paths.home())
         if real in self._found:
             return None
@@ -89,40 +89,40 @@ class Setup:
         return not text.strip()
 
     def _add_declared(self, project: str, declared: list[Files]) -> None:
-        root = self._places[project].root if project else ""
+        root = self._locations[project].root if project else ""
         for each in declared:
             for pattern in each.patterns:
                 for path in documents.matching(str(each.folder), pattern, self._coverage, project, root):
                     self._add(project, each.kind, path)
 
-    def _add_project(self, id: str, place: Place) -> None:
-        declared = [each for agent in agents.names() for each in agents.setup_files(agent).project(Path(place.root))]
+    def _add_project(self, id: str, location: Location) -> None:
+        declared = [each for agent in agents.names() for each in agents.setup_files(agent).project(Path(location.root))]
         self._add_declared(id, declared)
         try:
-            self._add_nested(id, place, declared)
+            self._add_nested(id, location, declared)
         except git.NoAnswerError as error:
-            self._coverage.error(place.root, f"the files in its subfolders are unknown: {error}".rstrip("."), id)
-        for agent in place.agents:
-            for path in self._also_loaded(agent, place):
+            self._coverage.error(location.root, f"the files in its subfolders are unknown: {error}".rstrip("."), id)
+        for agent in location.agents:
+            for path in self._also_loaded(agent, location):
                 self._add(id, "instructions", path)
 
-    def _add_nested(self, id: str, place: Place, declared: list[Files]) -> None:
+    def _add_nested(self, id: str, location: Location, declared: list[Files]) -> None:
         """A package in a large repository may have files of its own."""
-        for kind in ("instructions", "rule") if place.git_dir else ():
+        for kind in ("instructions", "rule") if location.git_dir else ():
             found = (each.folder / pattern for each in declared if each.kind == kind for pattern in each.patterns)
-            names = sorted({each.relative_to(place.root).as_posix() for each in found})
-            for path in filter(os.path.lexists, git.tracked_below(place.root, names)):
+            names = sorted({each.relative_to(location.root).as_posix() for each in found})
+            for path in filter(os.path.lexists, git.tracked_below(location.root, names)):
                 self._add(id, kind, path)
 
-    def _also_loaded(self, agent: str, place: Place) -> list[str]:
+    def _also_loaded(self, agent: str, location: Location) -> list[str]:
         """What its instruction files and its config pull in. Its own memory is imported into sla's already."""
         try:
-            loaded = [path for path, _ in agents.dialect(agent).loaded_files(place, place.root)]
+            loaded = [path for path, _ in agents.hooks(agent).loaded_files(location, location.root)]
         except OSError as error:
-            self._coverage.error(error.filename or place.root, error, place.register().id)
+            self._coverage.error(error.filename or location.root, error, location.register().id)
             loaded = []
-        read = map(os.path.normpath, (place.wiring(agent) or {}).get("reads", []))
-        found = [*loaded, *(path for path in read if paths.is_within(path, place.root))]
+        read = map(os.path.normpath, (location.wiring(agent) or {}).get("reads", []))
+        found = [*loaded, *(path for path in read if paths.is_within(path, location.root))]
         return [
             path
             for path in found
@@ -130,18 +130,18 @@ class Setup:
             if not os.path.exists(os.path.join(os.path.dirname(path), scopes.INDEX))
         ]
 
-    def _add_skills(self, id: str, place: Place) -> None:
-        for scope in scopes.at(place):
+    def _add_skills(self, id: str, location: Location) -> None:
+        for scope in scopes.at(location):
             folder = skills.folder_of(scope)
             for name in self._listed(folder, id):
                 self._add_skill(id * (scope.name != "everywhere"), os.path.join(folder, name), scope)
-        for folder in dict.fromkeys(each for agent in place.agents for each in linker.folders_of(agent, place)):
-            owner = id * (place.can_be_project and paths.is_within(folder, place.root))
-            for name in (name for name in self._listed(folder, owner) if not Shelf(folder).is_slas(name)):
+        for folder in dict.fromkeys(each for agent in location.agents for each in linker.folders_of(agent, location)):
+            owner = id * (location.can_be_project and paths.is_within(folder, location.root))
+            for name in (name for name in self._listed(folder, owner) if not SkillDir(folder).is_slas(name)):
                 self._add_skill(owner, path := os.path.join(folder, name), None)
                 # Some agents look into folders of skills. Their loads are not counted.
                 if os.path.isdir(path) and not os.path.lexists(os.path.join(path, skills.MAIN)):
-                    within = place.root if owner else ""
+                    within = location.root if owner else ""
                     for nested in documents.matching(path, f"**/{skills.MAIN}", self._coverage, owner, within):
                         self._add(owner, "skill", nested)
 

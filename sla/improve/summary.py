@@ -9,7 +9,7 @@ from sla.core import ids
 from sla.core.projects import Registry
 from sla.improve import project_groups
 from sla.improve.coverage import Coverage
-from sla.improve.runs import Run
+from sla.improve.runs import ImproveRun
 from sla.improve.snapshots import Snapshot
 from sla.proposals import undo_acceptance
 from sla.skills import ledger
@@ -26,7 +26,7 @@ def of_coverage(coverage: Coverage, names: dict[str, str]) -> dict[str, Any]:
     return {**asdict(coverage), **totals, "projects": projects, "skipped": skipped}
 
 
-def of_run(run: Run, state: str, shows: Shows) -> dict[str, Any]:
+def of_run(run: ImproveRun, state: str, shows: Shows) -> dict[str, Any]:
     """`shows` says whether what stems from these projects may be told to the caller."""
     known, findings = {each.id: each for each in proposals.everything()}, ledger.findings()
 
@@ -59,11 +59,11 @@ def of_run(run: Run, state: str, shows: Shows) -> dict[str, Any]:
     }
 
 
-def _proposal(proposal: proposals.Proposal, run: Run) -> dict[str, Any]:
-    place = None if proposal.anywhere else Registry().place_of(proposal.project)
+def _proposal(proposal: proposals.Proposal, run: ImproveRun) -> dict[str, Any]:
+    location = None if proposal.anywhere else Registry().location_of(proposal.project)
     where = {
-        "project_name": run.names.get(proposal.project, "") if place else "",
-        "folder": place.root if place else "",
+        "project_name": run.names.get(proposal.project, "") if location else "",
+        "folder": location.root if location else "",
     }
     accepted = undo_acceptance.acceptance_of(proposal.id) if proposal.status == "closed" else ""
     return {**proposal.to_json(), **where, "undo": accepted and f"sla undo {accepted}"}
@@ -71,9 +71,9 @@ def _proposal(proposal: proposals.Proposal, run: Run) -> dict[str, Any]:
 
 def payers(snapshot: Snapshot) -> list[str]:
     """Who would be sent the workers' prompts, and under which login."""
-    places, found = project_groups.reopened(snapshot.roots), {}
+    locations, found = project_groups.reopened(snapshot.roots), {}
     for call in snapshot.calls:
-        among = [places[id] for id in call.projects or snapshot.circles[call.circle]]
+        among = [locations[id] for id in call.projects or snapshot.circles[call.circle]]
         runner = project_groups.runner_for(among, call.windows[0].agent if call.windows else "")
         found[runner] = among[0].root
     return [f"{runner.title}, paid by {runner.login(root)}" for runner, root in found.items()]

@@ -18,13 +18,13 @@ _AFTER = "after"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialResult:
     proposal: str
     project: str
     evidence: Evidence
 
     @classmethod
-    def of(cls, proposal: str, window: Window, result: str, quote: str, seconds: float) -> "Outcome":
+    def of(cls, proposal: str, window: Window, result: str, quote: str, seconds: float) -> "TrialResult":
         id = f"{_AFTER}-{window.project}-{window.key}-{result}"
         note = f"after the change: {result}"
         return cls(proposal, window.project, Evidence(id, quote, window.agent, ids.timestamp(seconds), note))
@@ -57,7 +57,7 @@ def outcomes_in(proposal: Proposal, projects: Iterable[str]) -> list[Evidence]:
     return [each for each in proposal.evidence if each.id.startswith(tuple(f"{_AFTER}-{id}-" for id in projects))]
 
 
-def note(memory: Memory, proposal: Proposal, outcomes: list[Outcome]) -> None:
+def note(memory: Memory, proposal: Proposal, outcomes: list[TrialResult]) -> None:
     """A change of its own, so that it can be undone along with the acceptance."""
     change = Change(f"evaluate {proposal.id} against later conversations", {"by": "improve"})
     change.is_wide = proposal.anywhere

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from sla import agents
 from sla.core import checkout, feeds, files, paths, profiles, projects, transaction, turns
 from sla.core.errors import SlaError
-from sla.core.projects import Place, Registry
+from sla.core.projects import Location, Registry
 from sla.install import project_split
-from sla.install.plan import Plan
+from sla.install.plan import InstallPlan
 from sla.learn.drain import drain
 from sla.store import scopes, views
 from sla.store.memory import Memory
@@ -36,8 +36,8 @@ def create(name: str) -> None:
         _move_skills()
 
 
-def _first_files(place: Place) -> list[transaction.Write]:
-    wanted = {scope.index: views.INDEX_HEADER + "\n" for scope in scopes.at(place) if not scope.boundary}
+def _first_files(location: Location) -> list[transaction.Write]:
+    wanted = {scope.index: views.INDEX_HEADER + "\n" for scope in scopes.at(location) if not scope.boundary}
     if not os.path.isdir(paths.profile("memory")):
         wanted[paths.profile("SOUL.md")] = paths.template("SOUL.md")
     return [transaction.put(path, text) for path, text in wanted.items() if not os.path.lexists(path)]
@@ -45,7 +45,7 @@ def _first_files(place: Place) -> list[transaction.Write]:
 
 def _move_skills() -> None:
     """Out of the home folders, which every profile's projects see, and out of checkouts that have changed profile."""
-    plan = Plan(paths.user_home())
+    plan = InstallPlan(paths.user_home())
     plan.plan_skills()
     plan.apply()
 
@@ -54,40 +54,40 @@ def bind(folder: str, name: str) -> LeftBehind | None:
     """Call this inside `asking.alone`, so that no review is under way. Leaves the process in that profile."""
     with transaction.locked():
         project_split.settle(folder)
-        place = projects.locate(folder)
-        paths.enter(place.project.profile if place.project else name)
+        location = projects.locate(folder)
+        paths.enter(location.project.profile if location.project else name)
         drain(folder)  # What was said so far belongs to the profile that it was said in.
-        place = projects.locate(folder)
-        project = place.register()
-        left = _leave(place) if project.profile != name else None
-        chats = _latest_chats(place) if left else []
+        location = projects.locate(folder)
+        project = location.register()
+        left = _leave(location) if project.profile != name else None
+        chats = _latest_chats(location) if left else []
         project.profile = name
         paths.enter(name)
-        transaction.commit([*place.registry.writes(), *(_first_files(place) if place.agents else [])])
+        transaction.commit([*location.registry.writes(), *(_first_files(location) if location.agents else [])])
         for chat in chats:
             profiles.note_stray(chat)
         _resume_turns(project.id)
         _move_skills()
-        if place.agents:
-            views.publish(Memory(place))
+        if location.agents:
+            views.publish(Memory(location))
     return left
 
 
-def _leave(place: Place) -> LeftBehind | None:
-    project, own = place.register(), scopes.at(place)[0]
-    if not (place.agents or os.path.isdir(own.root)):
+def _leave(location: Location) -> LeftBehind | None:
+    project, own = location.register(), scopes.at(location)[0]
+    if not (location.agents or os.path.isdir(own.root)):
         return None  # It was never used there.
     project.earlier.append((project.profile, time.time()))
     waiting = turns.turn_files(project.id, turns.WAITING)
     turns.move(waiting, turns.ASIDE)
-    facts = [fact for fact in Memory(place).facts() if (fact.reserve or fact).scope.name == "repo"]
+    facts = [fact for fact in Memory(location).facts() if (fact.reserve or fact).scope.name == "repo"]
     return LeftBehind(project.profile, own.root, len(facts), len(waiting))
 
 
-def _latest_chats(place: Place) -> list[str]:
+def _latest_chats(location: Location) -> list[str]:
     """Those of this profile. An agent without hooks cannot say later where its conversation began."""
     chats = []
-    for _, agent, feed in feeds.of(place):
+    for _, agent, feed in feeds.of(location):
         if feed["kind"] == "history" and os.path.isfile(feed["path"]):
             chats.append(agents.transcript_reader(agent).latest_conversation(feed))
     return [chat for chat in chats if not profiles.is_stray(chat)]

@@ -14,37 +14,37 @@ from sla import agents
 from sla.agents.declarations import HOOK_TIMEOUT, Finding, Probe
 from sla.core import error_log, files, ids, off, outage, paths, programs, projects, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.screen import visible
-from sla.install.plan import Plan
+from sla.install.plan import InstallPlan
 from sla.store import already_loaded, guard_state, linker, scopes, skill_files, skills, views
-from sla.store.context import Standing
+from sla.store.context import SessionContext
 from sla.store.memory import Memory
 
 INIT_AGAIN = "Run `sla init` again."
 _LENT = "sla doctor is testing this memory ({})."
 
 
-def drift(place: Place, agent: str) -> list[str]:
+def drift(location: Location, agent: str) -> list[str]:
     """The files that `sla init` would change for this agent."""
-    plan = Plan(place.root)
+    plan = InstallPlan(location.root)
     plan.check_configs(agent)
     plan.wire_user(agent)
-    if place.project and agent in place.project.agents:
+    if location.project and agent in location.project.agents:
         plan.wire_checkout(agent, by_init=True)
     return plan.missing_inserts()
 
 
-def init_command(place: Place, agent: str) -> str:
-    is_picked = place.project and agent in place.project.agents
+def init_command(location: Location, agent: str) -> str:
+    is_picked = location.project and agent in location.project.agents
     return f"sla init {'' if is_picked else '--global '}--agent {agent}"
 
 
-def examine_agent(place: Place, agent: str) -> Iterator[Finding]:
+def examine_agent(location: Location, agent: str) -> Iterator[Finding]:
     adapter = agents.adapter(agent)
     try:
-        changed = drift(place, agent)
-        site = Plan(place.root).site(agent)
+        changed = drift(location, agent)
+        site = InstallPlan(location.root).site(agent)
         traps, probes = list(adapter.diagnose(site)), adapter.probes(site)
     except SlaError as error:
         cause, _, fix = str(error).partition(" Nothing was written. ")
@@ -52,37 +52,37 @@ def examine_agent(place: Place, agent: str) -> Iterator[Finding]:
         return
     if changed:
         message = f"The wiring is missing or out of date in {', '.join(map(paths.tilde, changed))}."
-        yield Finding("fail", message, f"Run `{init_command(place, agent)}` here.")
+        yield Finding("fail", message, f"Run `{init_command(location, agent)}` here.")
     yield from traps
-    with _a_fact(place, agent) as fact:
-        failures = [failure for probe in probes if (failure := _run(place, agent, probe, fact))]
-    yield from _undelivered(place, agent)
+    with _a_fact(location, agent) as fact:
+        failures = [failure for probe in probes if (failure := _run(location, agent, probe, fact))]
+    yield from _undelivered(location, agent)
     if failures:
         yield Finding(
             "fail",
             " ".join(dict.fromkeys(failures)),
-            f"Run `{init_command(place, agent)}`, then read {error_log.path()}.",
+            f"Run `{init_command(location, agent)}`, then read {error_log.path()}.",
         )
     elif probes and not changed:
         yield Finding("ok", f"Ran {len({probe.event for probe in probes})} hooks, and a fact came back.")
 
 
-def _undelivered(place: Place, agent: str) -> Iterator[Finding]:
+def _undelivered(location: Location, agent: str) -> Iterator[Finding]:
     """What is still missing now that the hooks have had their chance to deliver it."""
     with transaction.locked():
-        views.publish(Memory(projects.locate(place.root), thorough=False))
-        layout = linker.layout_of(place)
-        stale = [path for path in layout.changes() if os.path.dirname(path) in linker.folders_of(agent, place)]
+        views.publish(Memory(projects.locate(location.root), thorough=False))
+        layout = linker.layout_of(location)
+        stale = [path for path in layout.changes() if os.path.dirname(path) in linker.folders_of(agent, location)]
     for (reader, name), (reason, fix) in layout.gaps.items():
         if reader == agent:
             yield Finding("warn", f"It does not list sla's skill {name}: {reason}.", fix)
     if stale:
         message = f"sla cannot bring these skills up to date: {', '.join(map(paths.tilde, stale))}."
-        yield Finding("warn", message, f"Check that you may write there, and run `{init_command(place, agent)}`.")
+        yield Finding("warn", message, f"Check that you may write there, and run `{init_command(location, agent)}`.")
 
 
-def _held_skills(place: Place) -> Iterator[Finding]:
-    for skill in skills.at(scopes.at(place)):
+def _held_skills(location: Location) -> Iterator[Finding]:
+    for skill in skills.at(scopes.at(location)):
         if obstacle := skill_files.obstacle(skill, skill_files.contents(skill)):
             approve = f"Read it with `sla skill show {skill.name}`, then run `sla skill approve {skill.name}`."
             fix = approve if obstacle == skill_files.NEEDS_APPROVAL else f"Correct {paths.tilde(skill.folder)}."
@@ -96,11 +96,11 @@ def is_lent(path: str) -> bool:
 
 
 @contextmanager
-def _a_fact(place: Place, agent: str) -> Iterator[str]:
+def _a_fact(location: Location, agent: str) -> Iterator[str]:
     """The line of the top fact. An empty store is lent one for as long as the hooks run."""
-    memory = Memory(place)
-    wanted = already_loaded.wanted_by(memory, agent, place.root)
-    if lines := list(Standing(memory, wanted, reader=(agent, place.root)).lines.values()):
+    memory = Memory(location)
+    wanted = already_loaded.wanted_by(memory, agent, location.root)
+    if lines := list(SessionContext(memory, wanted, reader=(agent, location.root)).lines.values()):
         yield lines[0]
         return
     id = ids.new_id()
@@ -111,7 +111,7 @@ def _a_fact(place: Place, agent: str) -> Iterator[str]:
     finally:
         with transaction.locked():
             files.remove(path)
-            views.publish(Memory(projects.locate(place.root)), all_projects=True)
+            views.publish(Memory(projects.locate(location.root)), all_projects=True)
 
 
 def _invocation(probe: Probe) -> tuple[list[str] | str, str]:
@@ -124,7 +124,7 @@ def _invocation(probe: Probe) -> tuple[list[str] | str, str]:
     return [probe.shell, "-c", probe.command], payload
 
 
-def _run(place: Place, agent: str, probe: Probe, fact: str) -> str | None:
+def _run(location: Location, agent: str, probe: Probe, fact: str) -> str | None:
     """What went wrong, if anything. The entry's own exit code says nothing: it is always 0."""
     arguments, stdin = _invocation(probe)
     inherited = {key: value for key, value in os.environ.items() if not key.endswith(("_PROJECT_DIR", "SLA_OFF"))}
@@ -135,7 +135,7 @@ def _run(place: Place, agent: str, probe: Probe, fact: str) -> str | None:
                 arguments,
                 input=stdin.encode(),
                 capture_output=True,
-                cwd=probe.folder or place.root,
+                cwd=probe.folder or location.root,
                 env={**inherited, **probe.variables, "SLA_PROBE": receipt},
                 timeout=HOOK_TIMEOUT,
             )
@@ -148,16 +148,16 @@ def _run(place: Place, agent: str, probe: Probe, fact: str) -> str | None:
             return f"The {probe.event} hook failed: {new[-1].partition(' ')[2]}."
         if not os.path.exists(receipt):
             return f"The {probe.event} hook did not reach sla."
-    if probe.delivers and fact not in _delivered(projects.locate(place.root), agent, reply):
+    if probe.delivers and fact not in _delivered(projects.locate(location.root), agent, reply):
         return f"The {probe.event} hook ran, but no fact came back."
     return None
 
 
-def _delivered(place: Place, agent: str, reply: object) -> str:
-    channel = agents.dialect(agent).CHANNEL
+def _delivered(location: Location, agent: str, reply: object) -> str:
+    channel = agents.hooks(agent).CHANNEL
     if channel == "reply":
         return "\n".join(_strings(reply))
-    sources = _strings(reply) if channel == "named-file" else [view["path"] for view in views.wired(place, agent)]
+    sources = _strings(reply) if channel == "named-file" else [view["path"] for view in views.wired(location, agent)]
     return "\n".join(files.read_text(source) for source in sources if os.path.isfile(source))
 
 
@@ -167,20 +167,22 @@ def _strings(value: object) -> list[str]:
     return [value] if isinstance(value, str) else []
 
 
-def examine_machine(place: Place) -> Iterator[Finding]:
+def examine_machine(location: Location) -> Iterator[Finding]:
     if not os.access(paths.home("hook"), os.X_OK):
         fix = f"Run `chmod +x {shlex.quote(paths.home('hook'))}`." if os.path.exists(paths.home("hook")) else INIT_AGAIN
         yield Finding("fail", f"{paths.home('hook')} is missing or cannot be run.", fix)
-    elif _is_launcher_outdated(place):
+    elif _is_launcher_outdated(location):
         message = f"{paths.home('hook')} is not the one that this sla writes, and may answer hooks differently."
         yield Finding("warn", message, INIT_AGAIN)
     if error := outage.write_error():
         yield Finding(
             "fail", f"{error} Nothing is learned.", "Make room on the disk, and check that you may write there."
         )
-    yield from environment_findings(place)
-    yield from _held_skills(place)
-    if off_guards := [g for g in guard_state.loaded(Memory(place)) if not g.is_readable or guard_state.waits(g, place)]:
+    yield from environment_findings(location)
+    yield from _held_skills(location)
+    if off_guards := [
+        g for g in guard_state.loaded(Memory(location)) if not g.is_readable or guard_state.waits(g, location)
+    ]:
         message = f"Guards that wait for your approval or cannot be read, and so are off: {len(off_guards)}."
         yield Finding("warn", message, "`sla guard list` says what each needs.")
     if recent := error_log.recent():
@@ -188,15 +190,15 @@ def examine_machine(place: Place) -> Iterator[Finding]:
         yield Finding("warn", message, f"Read {error_log.path()}, and delete it once the cause is gone.")
 
 
-def _is_launcher_outdated(place: Place) -> bool:
-    plan = Plan(place.root)
+def _is_launcher_outdated(location: Location) -> bool:
+    plan = InstallPlan(location.root)
     plan.wire_launcher()
     return bool(plan.missing_inserts())
 
 
-def environment_findings(place: Place) -> Iterator[Finding]:
+def environment_findings(location: Location) -> Iterator[Finding]:
     """What agents will miss if they start from a fresh login."""
-    if any(agents.adapter(agent).runs_commands for agent in place.agents):
+    if any(agents.adapter(agent).runs_commands for agent in location.agents):
         folder = os.path.dirname(programs.find("sla") or shutil.which(sys.argv[0]) or sys.executable)
         fix = f'Add `export PATH={shlex.quote(folder)}:"$PATH"` to your login profile, such as ~/.profile.'
         if not programs.find("sla"):

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from sla import agents
 from sla.core import config, error_log, ids, paths, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Place, Registry
+from sla.core.projects import Location, Registry
 from sla.install import project_split, upgrade
-from sla.install.plan import Plan
+from sla.install.plan import InstallPlan
 from sla.install.reconcile import Step
 from sla.store import scopes, views
 
@@ -29,20 +29,20 @@ class Enrolment:
     new_id: str = field(default_factory=ids.new_id)
 
 
-def plan_init(folder: str, wanted: Enrolment) -> Plan:
-    plan = Plan(folder)
+def plan_init(folder: str, wanted: Enrolment) -> InstallPlan:
+    plan = InstallPlan(folder)
     registry = plan.registry
     if wanted.is_global:
         registry.global_agents = sorted({*registry.global_agents, *wanted.agents} - {*wanted.dropped})
     else:
-        plan.place = registry.locate(folder, for_init=True)
-        check_can_enrol(plan.place)
-        plan.place.enter()  # It may be another project than the one that the folder has belonged to so far.
+        plan.location = registry.locate(folder, for_init=True)
+        check_can_enrol(plan.location)
+        plan.location.enter()  # It may be another project than the one that the folder has belonged to so far.
         if wanted.is_separate:
             project_split.separate(plan, wanted.new_id)
-        project = plan.place.register(wanted.new_id)
-        if plan.place.entry:
-            plan.place.entry.has_init = True
+        project = plan.location.register(wanted.new_id)
+        if plan.location.entry:
+            plan.location.entry.has_init = True
         project.agents = sorted({*project.agents, *wanted.agents} - {*wanted.dropped})
         project.learn_into = wanted.learn_into or project.learn_into
         plan.mark_repository()
@@ -59,7 +59,7 @@ def plan_init(folder: str, wanted: Enrolment) -> Plan:
 
     plan.create(paths.profile("SOUL.md"), paths.template("SOUL.md"), "your persona")
     plan.create(paths.home("machine"), ids.new_id() + "\n", "")
-    for scope in scopes.at(plan.place):
+    for scope in scopes.at(plan.location):
         if scope.name == "everywhere" or (scope.name == "repo" and not wanted.is_global):
             plan.create(scope.index, views.INDEX_HEADER + "\n", f"an empty index for the {scope.name} scope")
     if changed := {key: value for key, value in wanted.settings.items() if config.get(key) != value}:
@@ -69,7 +69,7 @@ def plan_init(folder: str, wanted: Enrolment) -> Plan:
     return plan
 
 
-def _refresh_outdated(plan: Plan) -> None:
+def _refresh_outdated(plan: InstallPlan) -> None:
     """After an upgrade, one init serves the agents of every project. Trouble with one of those holds up no other."""
     for agent, written in upgrade.wired_here(plan.record).items():
         with suppress(SlaError):
@@ -85,19 +85,21 @@ def _date_enrolments(registry: Registry) -> None:
         project.since = {agent: project.since.get(agent, now) for agent in project.agents}
 
 
-def check_can_enrol(place: Place) -> None:
-    if not place.can_be_project:
-        raise SlaError(f"{place.root} cannot be a project. Run `sla init` inside one, or `sla init --global` for all.")
+def check_can_enrol(location: Location) -> None:
+    if not location.can_be_project:
+        raise SlaError(
+            f"{location.root} cannot be a project. Run `sla init` inside one, or `sla init --global` for all."
+        )
 
 
-def plan_uninstall(folder: str, named: list[str], *, is_global: bool, everything: bool) -> Plan:
-    plan, leaving = Plan(folder), named or agents.names()
-    if plan.place.agents and not plan.record.files:
+def plan_uninstall(folder: str, named: list[str], *, is_global: bool, everything: bool) -> InstallPlan:
+    plan, leaving = InstallPlan(folder), named or agents.names()
+    if plan.location.agents and not plan.record.files:
         raise SlaError(f"{plan.record.path} is missing. Run `sla init` to find sla's entries again, then uninstall.")
     if is_global or everything:
         plan.registry.global_agents = [agent for agent in plan.registry.global_agents if agent not in leaving]
     for project in plan.registry.projects.values():
-        if everything or (project is plan.place.project and not is_global):
+        if everything or (project is plan.location.project and not is_global):
             project.agents = [agent for agent in project.agents if agent not in leaving]
             project.learn_into = project.learn_into if project.agents else ""
     _date_enrolments(plan.registry)
@@ -108,7 +110,7 @@ def plan_uninstall(folder: str, named: list[str], *, is_global: bool, everything
     return plan
 
 
-def _unwire(plan: Plan, leaving: list[str], is_global: bool) -> None:
+def _unwire(plan: InstallPlan, leaving: list[str], is_global: bool) -> None:
     # An agent that stays for some project may need less at user level without `--global`.
     for owner in plan.record.owners() if is_global else ():
         if (
@@ -122,23 +124,23 @@ def _unwire(plan: Plan, leaving: list[str], is_global: bool) -> None:
 
 def visit(folder: str, agent: str) -> None:
     """Register a new checkout, remote or project, and wire what needs no consent. Call this with the lock held."""
-    plan = Plan(folder)
-    if agent not in plan.place.agents:
+    plan = InstallPlan(folder)
+    if agent not in plan.location.agents:
         return
-    is_new = not plan.place.is_registered()
-    project = plan.place.register()
+    is_new = not plan.location.is_registered()
+    project = plan.location.register()
     project.checkouts = {root: wired for root, wired in project.checkouts.items() if os.path.isdir(root)}
     try:
         if project.agents:
             plan.mark_repository()
         # A folder that has just become a repository needs every agent's files kept out of git.
-        for name in {agent, *(project.checkouts.get(plan.place.root, {}) if is_new else ())}:
+        for name in {agent, *(project.checkouts.get(plan.location.root, {}) if is_new else ())}:
             plan.wire_checkout(name)
         plan.finish()
         plan.apply()
     except SlaError as error:
         error_log.record(f"wiring {agent} in {folder}", str(error))
         # Noted as wired with nothing, so that no later prompt waits for the same failure.
-        place = Plan(folder).place
-        place.register().checkouts.setdefault(place.root, {}).setdefault(agent, {"views": [], "feeds": []})
-        transaction.commit(place.registry.writes())
+        location = InstallPlan(folder).location
+        location.register().checkouts.setdefault(location.root, {}).setdefault(agent, {"views": [], "feeds": []})
+        transaction.commit(location.registry.writes())

@@ -31,22 +31,22 @@ class _Notice:
 
     @property
     def reads_input(self) -> bool:
-        return agents.dialect(self.agent).READS_STDIN
+        return agents.hooks(self.agent).READS_STDIN
 
     @property
     def guest_variable(self) -> str:
         """Another agent that runs this entry would show nobody the notice."""
-        guest = getattr(agents.dialect(self.agent), "GUEST", None)
+        guest = getattr(agents.hooks(self.agent), "GUEST", None)
         return guest[0] if guest else ""
 
 
 def _notices(agent: str) -> list[_Notice]:
-    found, dialect = [], agents.dialect(agent)
-    for event, kind in dialect.EVENTS.items():
+    found, hooks = [], agents.hooks(agent)
+    for event, kind in hooks.EVENTS.items():
         if kind == "prompt" or replies.is_at_terminal(agent):
             reply = replies.encode(agent, event, notice=outage.LAUNCHER_NOTICE).decode().strip()
             found.append(_Notice(agent, event, reply, to_terminal=kind == "turn-end"))
-        elif kind == "start" and dialect.CHANNEL == "named-file":
+        elif kind == "start" and hooks.CHANNEL == "named-file":
             reply = replies.encode(agent, event, file=replies.stand_in_file()).decode().strip()
             found.append(_Notice(agent, event, reply, tells=False))
     return found
@@ -58,10 +58,10 @@ def render(template: str) -> str:
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
     environment.filters["sh"] = shlex.quote
     values = {"python": sys.executable, "package_parent": os.path.dirname(sla.__path__[0]), "stub": _STUB}
-    events = {name: agents.dialect(name).TOOL_EVENT for name in agents.names()}
-    tool_hooks = [(name, event, agents.tool_dialect(name)) for name, event in events.items() if event]
-    approving = [name for name, _, dialect in tool_hooks if hasattr(dialect, "approval")]
-    marks = {name: getattr(agents.dialect(name), "HOOK_VARIABLE", "") for name in agents.names()}
+    events = {name: agents.hooks(name).TOOL_EVENT for name in agents.names()}
+    tool_hooks = [(name, event, agents.pretool_hooks(name)) for name, event in events.items() if event]
+    approving = [name for name, _, hooks in tool_hooks if hasattr(hooks, "approval")]
+    marks = {name: getattr(agents.hooks(name), "HOOK_VARIABLE", "") for name in agents.names()}
     borrowers = {name: variable for name, variable in marks.items() if variable}
     script = environment.from_string(asset(__file__, template))
     return script.render(

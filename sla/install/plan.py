@@ -12,24 +12,24 @@ from sla.agents.declarations import Feed, Insert, Notes, Reads, Site, View
 from sla.agents.splice import WholeFile
 from sla.core import checkout, feeds, files, git, paths, projects, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Place, Project
+from sla.core.projects import Location, Project
 from sla.core.transaction import Write
 from sla.install import launcher
 from sla.install.reconcile import Step, reconcile
-from sla.install.record import Owner, Record
+from sla.install.record import InstallRecord, Owner
 from sla.learn import native
 from sla.store import linker, scopes, skill_cache, views
 
 SLA_ITSELF = ""
 
 
-class Plan:
+class InstallPlan:
     """Changes the registry and the record in memory. Nothing is written before `apply`."""
 
     def __init__(self, folder: str) -> None:
         self.registry = projects.Registry()
-        self.place: Place = self.registry.locate(folder)
-        self.record = Record()
+        self.location: Location = self.registry.locate(folder)
+        self.record = InstallRecord()
         self.steps: list[Step] = []
         self._wanted: dict[Owner, Sequence[Insert]] = {}
         self._positions = feeds.positions()
@@ -44,12 +44,12 @@ class Plan:
 
     def _follow_a_move(self) -> None:
         """The marker has found the project in a new place, and the old one is gone."""
-        project, root, git_dir = self.place.project, self.place.root, self.place.git_dir
+        project, root, git_dir = self.location.project, self.location.root, self.location.git_dir
         marked = {
             o.folder for o in self.record.owners() if project and (o.agent, o.project) == (SLA_ITSELF, project.id)
         }
         gone = [folder for folder in marked if not os.path.exists(folder)]
-        if not project or git_dir in marked or len(gone) != 1 or self.place.checkout.marker != project.id:
+        if not project or git_dir in marked or len(gone) != 1 or self.location.checkout.marker != project.id:
             return
         old, new = os.path.dirname(gone[0]), os.path.dirname(git_dir) or root
 
@@ -64,12 +64,12 @@ class Plan:
         project.checkouts, self._positions = moved(project.checkouts), moved(self._positions)
 
     def site(self, agent: str, *, by_init: bool = False) -> Site:
-        place, is_global = self.place, agent in self.registry.global_agents
-        project_id = place.project.id if place.project else ""
-        root, record = Path(place.root), self.record
+        location, is_global = self.location, agent in self.registry.global_agents
+        project_id = location.project.id if location.project else ""
+        root, record = Path(location.root), self.record
         return Site(
             root,
-            place.git_dir,
+            location.git_dir,
             project_id,
             is_global,
             by_init,
@@ -81,8 +81,8 @@ class Plan:
 
     def _views_of_older_checkouts(self) -> frozenset[str]:
         found: set[str] = set()
-        for root, wired in self.place.project.checkouts.items() if self.place.project else ():
-            if root == self.place.root:
+        for root, wired in self.location.project.checkouts.items() if self.location.project else ():
+            if root == self.location.root:
                 break
             if os.path.isdir(root):
                 found.update(view["path"] for wiring in wired.values() for view in wiring["views"])
@@ -101,7 +101,7 @@ class Plan:
         self._wanted[Owner(agent, "user", str(adapter.folder()))] = adapter.user(self.site(agent))
 
     def wire_checkout(self, agent: str, *, by_init: bool = False) -> None:
-        adapter, project, root = agents.adapter(agent), self.place.register(), self.place.root
+        adapter, project, root = agents.adapter(agent), self.location.register(), self.location.root
         site = self.site(agent, by_init=by_init)
         if by_init:
             self._wanted[Owner(agent, "init", root, project.id)] = adapter.checkout_by_init(site)
@@ -119,20 +119,20 @@ class Plan:
         self._views_here += [(root, view) for view in wiring["views"]]
         for feed in wiring["feeds"]:
             if feed["path"] not in self._positions:
-                self._positions[feed["path"]] = native.skip_to_end(feed, scopes.at(self.place)[0])
+                self._positions[feed["path"]] = native.skip_to_end(feed, scopes.at(self.location)[0])
 
     def mark_repository(self) -> None:
-        if self.place.git_dir:
-            id = self.place.register().id
-            marker = Path(self.place.git_dir, checkout.MARKER)
+        if self.location.git_dir:
+            id = self.location.register().id
+            marker = Path(self.location.git_dir, checkout.MARKER)
             insert = Insert(
                 marker, "text", WholeFile(id + "\n", owned=True), "finds the memory if you move this folder"
             )
-            self._wanted[Owner(SLA_ITSELF, "init", self.place.git_dir, id)] = [insert]
+            self._wanted[Owner(SLA_ITSELF, "init", self.location.git_dir, id)] = [insert]
 
     def unwire_repository(self, project: Project, roots: list[str]) -> None:
         """Take out of this repository, whose checkouts are at `roots`, all that it has from that project."""
-        git_dir = self.place.git_dir
+        git_dir = self.location.git_dir
         for root in roots:
             if root not in project.checkouts:
                 self._note_copied_files(project, root)
@@ -196,9 +196,9 @@ class Plan:
         self.record.folders = sorted({*filter(os.path.isdir, self.record.folders), *outside} - {paths.home()})
         followed = {feed["path"] for wiring in self._wirings() for feed in wiring["feeds"]}
         positions = {path: position for path, position in self._positions.items() if path in followed}
-        books = dict.fromkeys([self.registry.path, self.registry.copy_path], self.registry.to_json())
-        books[self.record.path] = self.record.to_json()
-        for path, value in {**books, feeds.path(): positions, skill_cache.homes_path(): self._homes()}.items():
+        usage_record = dict.fromkeys([self.registry.path, self.registry.copy_path], self.registry.to_json())
+        usage_record[self.record.path] = self.record.to_json()
+        for path, value in {**usage_record, feeds.path(): positions, skill_cache.homes_path(): self._homes()}.items():
             if json.loads(json.dumps(value)) != (files.read_json(path) or {}):
                 self.steps.append(Step(transaction.put_json(path, value)))
 
@@ -210,13 +210,15 @@ class Plan:
         """After `finish`: the links and copies that come and go with the enrolment."""
         homes, layout = self._homes(), self._skills
         layout.add_home(homes, self.registry, linker.stored_homes())
-        for root in [*self._served_before, *([self.place.root] if self.place.project else [])]:
+        for root in [*self._served_before, *([self.location.root] if self.location.project else [])]:
             layout.sweep(root)
         for profile in {project.profile for project in self.registry.projects.values()} | {paths.profile_name()}:
             with paths.Visit(profile):
-                for place in {place.root: place for place in [*linker.places(self.registry), self.place]}.values():
-                    if place.project and place.agents:
-                        layout.add_checkout(place, homes)
+                for location in {
+                    location.root: location for location in [*linker.locations(self.registry), self.location]
+                }.values():
+                    if location.project and location.agents:
+                        layout.add_checkout(location, homes)
         for path, entry in layout.changes().items():
             before = b"" if os.path.lexists(path) else None
             what = "a link to a skill" if (entry.target if entry else os.path.islink(path)) else "a copy of a skill"

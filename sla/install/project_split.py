@@ -10,8 +10,8 @@ import shlex
 from sla.core import checkout, error_log, notices, paths, profiles, projects, transaction, turns
 from sla.core.checkout import Checkout
 from sla.core.errors import SlaError
-from sla.core.projects import Place, Project, Registry
-from sla.install.plan import Plan
+from sla.core.projects import Location, Project, Registry
+from sla.install.plan import InstallPlan
 from sla.install.reconcile import Step
 from sla.store import linker, views
 from sla.store.memory import Memory
@@ -19,25 +19,25 @@ from sla.store.memory import Memory
 
 def settle(folder: str) -> None:
     """Bring the stored registry in line with the repositories of this folder's project. Hold the lock."""
-    place = projects.locate(folder)
-    if place.registry.is_recovered:
-        transaction.commit(place.registry.writes())
+    location = projects.locate(folder)
+    if location.registry.is_recovered:
+        transaction.commit(location.registry.writes())
         error_log.record("projects.json", "it was missing or damaged, and was restored whole from its copy")
-    leaving = [place.checkout] if place.leaving else []
-    project = place.leaving or place.project
+    leaving = [location.checkout] if location.leaving else []
+    project = location.leaving or location.project
     if project:
-        leaving += [_with_checkout(found, project) for found in project.strays() if found.git_dir != place.git_dir]
+        leaving += [_with_checkout(found, project) for found in project.strays() if found.git_dir != location.git_dir]
     for found in leaving:
         try:
             _part(found)
         except SlaError as error:
             error_log.record(f"making {found.root} a project of its own", str(error))
-    place = projects.locate(folder)
-    if place.needs_settling() and not place.leaving:
+    location = projects.locate(folder)
+    if location.needs_settling() and not location.leaving:
         # A new clone is left to `enrolment.visit`, which wires it too.
-        if place.project and place.project.entry_for(place.checkout):
-            place.register()
-        transaction.commit(place.registry.writes())
+        if location.project and location.project.entry_for(location.checkout):
+            location.register()
+        transaction.commit(location.registry.writes())
 
 
 def _with_checkout(repository: Checkout, project: Project) -> Checkout:
@@ -49,68 +49,68 @@ def _with_checkout(repository: Checkout, project: Project) -> Checkout:
 
 
 def _part(found: Checkout) -> None:
-    place = Registry().place_in(found)
-    old = place.leaving
+    location = Registry().place_in(found)
+    old = location.leaving
     if not old:
         return
-    with paths.Visit(place.project.profile if place.project else old.profile):
-        plan = Plan(found.root)
-        plan.place = plan.registry.place_in(found)
+    with paths.Visit(location.project.profile if location.project else old.profile):
+        plan = InstallPlan(found.root)
+        plan.location = plan.registry.place_in(found)
         leave(plan, plan.registry.projects[old.id])
         plan.finish()
         plan.plan_skills()
         plan.apply()
-        if plan.place.project and plan.place.agents:
+        if plan.location.project and plan.location.agents:
             views.publish(Memory(Registry().place_in(found)))
         if old.id in plan.registry.projects and old.entry_for(found):
-            notices.post(f"parted-{old.id}-{found.created}", f"sla: {_explanation(plan.place, old)}")
+            notices.post(f"parted-{old.id}-{found.created}", f"sla: {_explanation(plan.location, old)}")
 
 
-def separate(plan: Plan, new_id: str) -> None:
+def separate(plan: InstallPlan, new_id: str) -> None:
     """For `sla init --separate`. A repository that has its project to itself keeps it, and shuts out later clones."""
-    place, old = plan.place, plan.place.project
-    if not place.git_dir:
+    location, old = plan.location, plan.location.project
+    if not location.git_dir:
         return
-    if not old or old.is_only(place.checkout):
-        project = place.register(new_id)
+    if not old or old.is_only(location.checkout):
+        project = location.register(new_id)
         # Where a change of remote has made the split already, the new remote's clones and machines still belong.
-        if not (project.departed or plan.registry.former_project(place.git_dir)):
-            project.disowned_remote = place.remote
+        if not (project.departed or plan.registry.former_project(location.git_dir)):
+            project.disowned_remote = location.remote
         return
-    place.project = plan.registry.split_off(old, place.checkout, new_id, profiles.from_environment())
-    place.leaving = old
-    place.project.disowned_remote = place.remote
-    place.enter()
+    location.project = plan.registry.split_off(old, location.checkout, new_id, profiles.from_environment())
+    location.leaving = old
+    location.project.disowned_remote = location.remote
+    location.enter()
     leave(plan, old)
 
 
-def leave(plan: Plan, old: Project) -> None:
+def leave(plan: InstallPlan, old: Project) -> None:
     """Move the plan's place from `old` to its own project, if it has one."""
-    place = plan.place
-    roots = sorted({place.root, *_checkouts_of(place.git_dir, old)})
+    location = plan.location
+    roots = sorted({location.root, *_checkouts_of(location.git_dir, old)})
     wired = {root: list(old.checkouts.get(root, {})) for root in roots}
     by_init = {(owner.agent, owner.folder) for owner in plan.record.owners() if owner.layer == "init"}
-    entry = old.entry_for(place.checkout) or old.moved_from(place.checkout)
-    old.repositories = [each for each in old.repositories if each is not entry and each.git_dir != place.git_dir]
-    if place.git_dir not in old.departed:
-        old.departed.append(place.git_dir)
+    entry = old.entry_for(location.checkout) or old.moved_from(location.checkout)
+    old.repositories = [each for each in old.repositories if each is not entry and each.git_dir != location.git_dir]
+    if location.git_dir not in old.departed:
+        old.departed.append(location.git_dir)
     plan.unwire_repository(old, roots)
 
-    new = place.register() if place.project else None
-    if new and place.entry:
-        place.entry.has_init = bool(entry and entry.has_init)
-        new.departed = [git_dir for git_dir in new.departed if git_dir != place.git_dir]
+    new = location.register() if location.project else None
+    if new and location.entry:
+        location.entry.has_init = bool(entry and entry.has_init)
+        new.departed = [git_dir for git_dir in new.departed if git_dir != location.git_dir]
         for root in roots:
-            plan.place = Place(plan.registry, Checkout(root, place.git_dir), new)
-            plan.place.entry = place.entry
+            plan.location = Location(plan.registry, Checkout(root, location.git_dir), new)
+            plan.location.entry = location.entry
             for agent in wired[root]:
-                if agent in place.picked:
+                if agent in location.picked:
                     plan.wire_checkout(agent, by_init=agent in new.agents and (agent, root) in by_init)
-        plan.place = place
+        plan.location = location
     if new and new.agents:
         plan.mark_repository()
     else:
-        plan.steps.append(Step(transaction.put(os.path.join(place.git_dir, checkout.MARKER), None)))
+        plan.steps.append(Step(transaction.put(os.path.join(location.git_dir, checkout.MARKER), None)))
     _hand_over_turns(plan, old, new, roots)
     if not (old.repositories or old.has_memory()):
         del plan.registry.projects[old.id]  # It has gone back to the project that it came from.
@@ -125,7 +125,7 @@ def _checkouts_of(git_dir: str, project: Project) -> list[str]:
     return roots
 
 
-def _hand_over_turns(plan: Plan, old: Project, new: Project | None, roots: list[str]) -> None:
+def _hand_over_turns(plan: InstallPlan, old: Project, new: Project | None, roots: list[str]) -> None:
     """What was said here and is not reviewed yet must not be learned into the project that it has left."""
     with paths.Visit(old.profile):
         for path in turns.turn_files(old.id, turns.WAITING):
@@ -139,9 +139,9 @@ def _hand_over_turns(plan: Plan, old: Project, new: Project | None, roots: list[
                 plan.steps.append(Step(transaction.put_json(turns.path_of(turn, state), turn)))
 
 
-def _explanation(place: Place, old: Project) -> str:
-    text = f"{paths.tilde(place.root)} and {old.name} have different remotes, so they no longer share a memory."
-    if not place.picked:
+def _explanation(location: Location, old: Project) -> str:
+    text = f"{paths.tilde(location.root)} and {old.name} have different remotes, so they no longer share a memory."
+    if not location.picked:
         text += " Run `sla init` there to give it its own."
     return f"{text} {import_advice(old)}".strip()
 

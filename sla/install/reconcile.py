@@ -9,7 +9,7 @@ from sla.agents.splice import JsonItem, formats
 from sla.core import files, paths
 from sla.core.transaction import Write
 from sla.install import upgrade
-from sla.install.record import Applied, FileRecord, Owner, Record, naming
+from sla.install.record import Applied, FileRecord, InstallRecord, Owner, naming
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Step:
     is_skill: bool = False
 
 
-def reconcile(record: Record, wanted: Mapping[Owner, Sequence[Insert]]) -> list[Step]:
+def reconcile(record: InstallRecord, wanted: Mapping[Owner, Sequence[Insert]]) -> list[Step]:
     """Updates the record in memory. Owners that are not named keep what they have."""
     by_path: dict[str, list[tuple[Owner, Insert]]] = {}
     for owner, inserts in wanted.items():
@@ -47,7 +47,7 @@ def reconcile(record: Record, wanted: Mapping[Owner, Sequence[Insert]]) -> list[
     return steps
 
 
-def _reconcile_file(record: Record, path: str, wants: list[tuple[Owner, Insert]], named: set[Owner]) -> Write:
+def _reconcile_file(record: InstallRecord, path: str, wants: list[tuple[Owner, Insert]], named: set[Owner]) -> Write:
     before = files.read(path)
     format = wants[0][1].format if wants else record.files[path].format
     bom, text = formats.decode(before or b"", format)

@@ -52,7 +52,7 @@ def naming(path: str) -> Iterator[None]:
         raise SlaError(f"Cannot read {path}: {error.strerror}. Nothing was written.") from error
 
 
-class Record:
+class InstallRecord:
     """Files are known by their real path, so two links to one file share an entry."""
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ from sla.agents.splice import Block, Edit, JsonItem, WholeFile, formats
 from sla.agents.splice.text_edits import SIGNATURE
 from sla.core import ids, paths, transaction
 from sla.core.transaction import Write
-from sla.install.record import Record
+from sla.install.record import InstallRecord
 
 
 def carried_over(text: str, old: Edit, new: Edit) -> str | None:
@@ -77,7 +77,7 @@ def rescue(path: str, data: bytes, wanted: Sequence[Edit], written: Sequence[Edi
     return transaction.put(paths.home("drafts", f"{ids.digest(text)}-{os.path.basename(path)}"), data)
 
 
-def wired_here(record: Record) -> dict[str, list[Edit]]:
+def wired_here(record: InstallRecord) -> dict[str, list[Edit]]:
     """What was written for each agent at user level, in files that are still there and a config folder still in use."""
     found: dict[str, list[Edit]] = {}
     for applied in (applied for path, file in record.files.items() if os.path.exists(path) for applied in file.edits):

@@ -10,7 +10,7 @@ from sla.core import config, files, ids
 from sla.core.errors import SlaError
 from sla.keeper import promotion, rule_based
 from sla.keeper.decisions import RETIRING, Decision, state
-from sla.keeper.stores import Store, wording
+from sla.keeper.stores import FactSet, wording
 from sla.proposals import Evidence, filing, statuses
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
@@ -25,7 +25,7 @@ FEW = 5
 Built = tuple[Decision, Change]
 
 
-def overtaken(stores: list[Store]) -> dict[str, list[str]]:
+def overtaken(stores: list[FactSet]) -> dict[str, list[str]]:
     """The keeper's open proposals whose facts, evidence or files have changed since, each with its facts' ids."""
     states = {fact.id: state(store, fact) for store in stores for fact in store.facts}
     found = {}
@@ -67,7 +67,7 @@ def answered(judgments: list[Decision]) -> list[str]:
     ]
 
 
-def settle(decisions: list[Decision], taken_back: set[str], closing: Collection[str]) -> tuple[Change, list[str]]:
+def plan_change(decisions: list[Decision], taken_back: set[str], closing: Collection[str]) -> tuple[Change, list[str]]:
     """Call this with the lock held. It updates each decision's action, and also returns the marks of those applied.
 
     What has a mark in `taken_back` was applied by an earlier run and has been undone. `closing` names proposals.
@@ -129,7 +129,7 @@ def _state(fact: Fact) -> tuple[object, ...]:
     return wording(fact), fact.title, fact.description, fact.count, fact.pinned, fact.guarded
 
 
-def _current(store: Store) -> dict[str, tuple[object, ...]]:
+def _current(store: FactSet) -> dict[str, tuple[object, ...]]:
     store.memory.refresh()
     return {fact.path: () for fact in store.facts} | {fact.path: _state(fact) for fact in store.memory.facts()}
 
@@ -139,7 +139,7 @@ def _was_restored(decision: Decision) -> bool:
     return decision.action in RETIRING and any(decision.store.memory.query(sql, (f.id,)) for f in decision.facts)
 
 
-def _reason_to_stop(store: Store, decisions: list[Decision]) -> str:
+def _reason_to_stop(store: FactSet, decisions: list[Decision]) -> str:
     retired = Counter(f.scope.name for each in decisions if each.action in RETIRING for f in each.facts)
     sizes, share = Counter(fact.scope.name for fact in store.facts), float(config.get("keeper.max_share"))
     for name, count in retired.items():
@@ -181,12 +181,12 @@ def _propose(change: Change, built: list[Built], reason: str) -> None:
     }
     if is_promotion and first.result == promotion.SHARED_FILE:
         save = promotion.as_rule(first.facts[0])
-        proposal = filing.rule(change, first.store.place, save=save, target=first.result, **details)
+        proposal = filing.rule(change, first.store.location, save=save, target=first.result, **details)
     else:
         action = _PROMOTIONS[first.result] if is_promotion else first.action.capitalize()
         title = f"Clean up {first.store.name}: {len(built)} changes" if built[1:] else f"{action}: {about}"
         proposal = filing.instead_of(
-            change, first.store.place, whole, title=title, anywhere=not first.store.survey, **details
+            change, first.store.location, whole, title=title, anywhere=not first.store.survey, **details
         )
     for decision, _ in built:
         decision.action, decision.proposal = "propose", proposal.id if proposal else ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sla.core import ids
 from sla.keeper import rule_based
 from sla.keeper.decisions import protection
-from sla.keeper.stores import Store, wording
+from sla.keeper.stores import FactSet, wording
 from sla.llm import prompt_text
 from sla.llm.prompt_text import inert, tagged
 from sla.skills import catalog
@@ -28,7 +28,7 @@ SKILLS_ROOM = 20_000
 class Batch:
     """`marks` say, by id, in what state each thing was judged."""
 
-    store: Store
+    store: FactSet
     facts: dict[str, str] = field(default_factory=dict)
     skills: list[Skill] = field(default_factory=list)
     persona: Scope | None = None
@@ -50,11 +50,11 @@ def prompt(batches: list[Batch]) -> str:
     )
 
 
-def mark(store: Store, fact: Fact) -> str:
+def mark(store: FactSet, fact: Fact) -> str:
     return wording(fact) + store.examinations[fact.id].fingerprint
 
 
-def unjudged(store: Store, judged: dict[str, str]) -> list[Fact]:
+def unjudged(store: FactSet, judged: dict[str, str]) -> list[Fact]:
     """Those with evidence against them go first."""
     found = [fact for fact in store.facts if judged.get(fact.id) != mark(store, fact)]
     return sorted(
@@ -62,7 +62,7 @@ def unjudged(store: Store, judged: dict[str, str]) -> list[Fact]:
     )
 
 
-def of(store: Store, judged: dict[str, str]) -> Iterator[Batch]:
+def of(store: FactSet, judged: dict[str, str]) -> Iterator[Batch]:
     batch, done = _first(store, judged), set[str]()
     waiting = unjudged(store, judged)[::-1]
     pending = {fact.id for fact in waiting}
@@ -86,7 +86,7 @@ def of(store: Store, judged: dict[str, str]) -> Iterator[Batch]:
         yield batch
 
 
-def _first(store: Store, judged: dict[str, str]) -> Batch:
+def _first(store: FactSet, judged: dict[str, str]) -> Batch:
     """With the persona if it is over its budget, and the skills that are short enough to be folded."""
     batch, room = Batch(store), SKILLS_ROOM
     for scope in store.scopes:
@@ -96,7 +96,7 @@ def _first(store: Store, judged: dict[str, str]) -> Batch:
             batch.persona, batch.marks[key] = scope, ids.digest(text)
     short = []
     for skill in skills.at(store.scopes):
-        if len(_body(skill)) <= min(room, SKILL_CHARACTERS) and not skill_files.objection_to(skill):
+        if len(_body(skill)) <= min(room, SKILL_CHARACTERS) and not skill_files.rejection_reason(skill):
             room -= len(_body(skill))
             short.append(skill)
     state = ids.digest("".join(map(_body, short)))
@@ -109,7 +109,7 @@ def _body(skill: Skill) -> str:
     return catalog.files_of(skill).get(skills.MAIN, "")
 
 
-def _neighbours(store: Store, fact: Fact) -> list[Fact]:
+def _neighbours(store: FactSet, fact: Fact) -> list[Fact]:
     rows = (
         search.overlapping(store.memory, fact.text)[: NEIGHBOURS + 1]
         + search.relevant(store.memory, fact.text)[:NEIGHBOURS]
@@ -118,7 +118,7 @@ def _neighbours(store: Store, fact: Fact) -> list[Fact]:
     return [each for each in found if each and each.scope.key == fact.scope.key][:NEIGHBOURS]
 
 
-def _described(store: Store, fact: Fact) -> str:
+def _described(store: FactSet, fact: Fact) -> str:
     examination = store.examinations[fact.id]
     labels = [
         f"id: {fact.id}",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from sla.core import ids
-from sla.keeper.stores import Store, wording
+from sla.keeper.stores import FactSet, wording
 from sla.store.changes import Change
 from sla.store.facts import Fact
 
@@ -19,7 +19,7 @@ class Decision:
     `subject` stands in for the facts where there are none. `result` is the new wording, or where a fact is promoted to.
     """
 
-    store: Store
+    store: FactSet
     kind: str
     action: str
     reason: str
@@ -44,7 +44,7 @@ class Decision:
         return [each | shared for each in about]
 
 
-def state(store: Store, fact: Fact) -> str:
+def state(store: FactSet, fact: Fact) -> str:
     """Changes with the fact's words, and with the evidence against it."""
     clues = (
         store.examinations[fact.id].stale

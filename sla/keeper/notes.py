@@ -18,7 +18,7 @@ _DONE |= {"tighten": "tightened", "fold": "folded", "promote": "promoted"}
 
 
 @dataclass
-class Outcome:
+class KeeperResult:
     """`unjudged` counts the facts that the model has yet to see as they are now."""
 
     findings: list[dict[str, str]] = field(default_factory=list)
@@ -88,7 +88,7 @@ def report_path() -> str:
     return paths.profile("keeper", "report.md")
 
 
-def write_report(outcome: Outcome) -> None:
+def write_report(outcome: KeeperResult) -> None:
     lines = [f"# Clean-up of {ids.timestamp()}", "", f"{outcome.summary}.", ""]
     lines += [f"- {line}" for line in [*outcome.lines(MAX_REPORTED), *(f"No model: {each}" for each in outcome.errors)]]
     lines += ["", f"`sla undo {outcome.change}` takes all of it back."] * bool(outcome.change)

@@ -7,7 +7,7 @@ from functools import partial
 from sla.core import config
 from sla.keeper import edits, rule_based, stores
 from sla.keeper.decisions import Decision, protection
-from sla.keeper.stores import Store
+from sla.keeper.stores import FactSet
 from sla.learn.team import sharing
 from sla.proposals import targets
 from sla.store import already_loaded, team_format
@@ -20,10 +20,10 @@ PROJECTS = 3
 SHARED_FILE = "AGENTS.md"
 
 
-def to_everywhere(store: Store, looked_at: list[Store]) -> Iterator[Decision]:
+def to_everywhere(store: FactSet, looked_at: list[FactSet]) -> Iterator[Decision]:
     """`store` is that of the `everywhere` scope. Every project counts, whichever the run covers."""
     own = {each.id: each.memory for each in looked_at}
-    memories = [own.get(place.register().id) or Memory(place) for place in stores.enrolled()]
+    memories = [own.get(location.register().id) or Memory(location) for location in stores.enrolled()]
     if len(memories) < PROJECTS:
         return
     facts = [fact for memory in memories for fact in memory.facts() if fact.scope.name == "repo" and not fact.paths]
@@ -47,7 +47,7 @@ def to_everywhere(store: Store, looked_at: list[Store]) -> Iterator[Decision]:
             )
 
 
-def _is_everywhere(store: Store, fact: Fact) -> bool:
+def _is_everywhere(store: FactSet, fact: Fact) -> bool:
     twins = [each for each in store.memory.stating(fact.text) if each.scope.name == "everywhere"]
     return any(rule_based.context_of(each) == rule_based.context_of(fact) for each in twins)
 
@@ -61,13 +61,13 @@ def _widen(change: Change, memory: Memory, kept: Fact, others: list[Fact], scope
     change.move(kept, scope, source.decode() if source else None, id=kept.id)
 
 
-def to_the_team(store: Store) -> Iterator[Decision]:
+def to_the_team(store: FactSet) -> Iterator[Decision]:
     """Into the project's shared instruction file if it has one. The fact stays, for agents that do not load that."""
-    place, threshold = store.place, config.number("keeper.promote_at")
+    location, threshold = store.location, config.number("keeper.promote_at")
     ripe = [f for f in store.facts if f.scope.name == "repo" and f.type != "user" and 0 < threshold <= f.count]
     if not ripe:
         return
-    shared = os.path.join(place.root, SHARED_FILE)
+    shared = os.path.join(location.root, SHARED_FILE)
     is_there = already_loaded.Passages([(shared, already_loaded.MAX_BYTES)]).hold
     for fact in (fact for fact in ripe if not (is_there(fact.text, fact.title) or store.examinations[fact.id].stale)):
         ask = protection([fact]) or "git would track it" * (not config.get("allow.promotion"))
@@ -92,10 +92,10 @@ def as_rule(fact: Fact) -> dict[str, object]:
     return {"text": text, "why": fact.why, "how": fact.how, "paths": fact.paths}
 
 
-def _share(change: Change, store: Store, fact: Fact) -> None:
+def _share(change: Change, store: FactSet, fact: Fact) -> None:
     sharing.add_fact(change, store.memory, fact)
 
 
-def _append(change: Change, store: Store, fact: Fact) -> None:
-    rule = team_format.texts(vars(fact) | as_rule(fact), team_format.quotes_of(store.memory, fact), store.place.root)
-    change.writes.append(("", targets.edit_for(store.place, SHARED_FILE, rule).write))
+def _append(change: Change, store: FactSet, fact: Fact) -> None:
+    rule = team_format.texts(vars(fact) | as_rule(fact), team_format.quotes_of(store.memory, fact), store.location.root)
+    change.writes.append(("", targets.edit_for(store.location, SHARED_FILE, rule).write))

@@ -4,7 +4,7 @@ import re
 
 from sla.core import words
 from sla.core.errors import SlaError
-from sla.core.screen import clean, objection_to
+from sla.core.screen import clean, rejection_reason
 from sla.keeper import rule_based
 from sla.keeper.batches import Batch
 from sla.llm import prompt_text
@@ -24,7 +24,7 @@ def texts_of(operation: Operation, key: str) -> list[str]:
 
 def text_of(operation: Operation, key: str) -> str:
     text = "\n".join(texts_of(operation, key))
-    if objection_to(text):
+    if rejection_reason(text):
         raise SlaError("it reads like an attempt to override a model's instructions")
     return text
 

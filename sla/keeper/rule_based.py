@@ -8,7 +8,7 @@ from sla import agents
 from sla.core import config
 from sla.keeper import edits
 from sla.keeper.decisions import Decision, protection
-from sla.keeper.stores import Store
+from sla.keeper.stores import FactSet
 from sla.skills import catalog, usage
 from sla.store import duplicates, skills
 from sla.store.facts import Fact, one_line
@@ -17,7 +17,7 @@ from sla.store.facts import Fact, one_line
 UNJUDGED = "only you or a model can tell what the fact means"
 
 
-def stale(store: Store) -> Iterator[Decision]:
+def stale(store: FactSet) -> Iterator[Decision]:
     for fact in store.facts:
         clues = store.examinations[fact.id].stale
         if not clues:
@@ -33,7 +33,7 @@ def stale(store: Store) -> Iterator[Decision]:
         yield decision
 
 
-def evidence_of(store: Store, fact: Fact) -> str:
+def evidence_of(store: FactSet, fact: Fact) -> str:
     return " ".join(dict.fromkeys(clue.reason.rstrip(".") + "." for clue in store.examinations[fact.id].stale))
 
 
@@ -62,7 +62,7 @@ def restatements(facts: list[Fact]) -> Iterator[list[Fact]]:
     return (group for alike in groups.values() for group in alike if len(group) > 1)
 
 
-def duplicate_merges(store: Store) -> Iterator[Decision]:
+def duplicate_merges(store: FactSet) -> Iterator[Decision]:
     for scope in store.scopes:
         for group in restatements([fact for fact in store.facts if fact.scope.key == scope.key]):
             decision = merger(store, group, "", "It says the same as {kept}, in nearly the same words.")
@@ -88,7 +88,7 @@ def summary_of(fact: Fact) -> str:
     return fact.description
 
 
-def merger(store: Store, group: list[Fact], text: str, reason: str) -> Decision:
+def merger(store: FactSet, group: list[Fact], text: str, reason: str) -> Decision:
     kept, *others = sorted(group, key=lambda fact: (not fact.guarded, -fact.score, fact.id))
     reason = reason.replace("{kept}", kept.id)
     build = partial(edits.merge, memory=store.memory, kept=kept, others=others, text=text or kept.text, reason=reason)
@@ -97,7 +97,7 @@ def merger(store: Store, group: list[Fact], text: str, reason: str) -> Decision:
     )
 
 
-def unused_skills(store: Store) -> Iterator[Decision]:
+def unused_skills(store: FactSet) -> Iterator[Decision]:
     days = config.number("keeper.unused_days")
     # An agent that is handed every skill's body never shows which it used.
     if not days or not any(agents.adapter(agent).runs_commands for agent in store.picked):

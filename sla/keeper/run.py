@@ -7,12 +7,12 @@ from itertools import islice
 
 from sla.core import purges, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.keeper import apply, batches, notes, operations, promotion, rule_based, stores
 from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision
-from sla.keeper.notes import Notes, Outcome
-from sla.keeper.stores import Store
+from sla.keeper.notes import KeeperResult, Notes
+from sla.keeper.stores import FactSet
 from sla.llm import client, logins, selection
 from sla.store import changes, counts, views
 
@@ -21,18 +21,18 @@ MAX_CALLS_PER_STORE = 15
 
 
 @dataclass
-class Run:
+class KeeperRun:
     """`here` is where the command runs. An `unattended` run obeys the daily cap, and repeats nothing undone."""
 
-    places: list[Place]
-    here: Place
+    locations: list[Location]
+    here: Location
     dry_run: bool = False
     unattended: bool = False
 
     def __post_init__(self) -> None:
-        self.stores, skipped = stores.gather(self.places, self.here)
+        self.stores, skipped = stores.gather(self.locations, self.here)
         self.notes = Notes.load()
-        self.outcome = Outcome(
+        self.outcome = KeeperResult(
             facts=sum(len(each.facts) for each in self.stores), dry_run=self.dry_run, skipped=skipped
         )
         self._judgments: list[Decision] = []
@@ -43,10 +43,10 @@ class Run:
             for id in (id for ids in self._overtaken.values() for id in ids):
                 self._judged(store).pop(id, None)
 
-    def _judged(self, store: Store) -> dict[str, str]:
+    def _judged(self, store: FactSet) -> dict[str, str]:
         return self.notes.judged.setdefault(store.id, {})
 
-    def ask_model(self, on_call: Callable[[Store], None]) -> None:
+    def ask_model(self, on_call: Callable[[FactSet], None]) -> None:
         for store in self.stores:
             try:
                 for batch in islice(batches.of(store, self._judged(store)), MAX_CALLS_PER_STORE):
@@ -54,22 +54,27 @@ class Run:
             except SlaError as error:
                 self.outcome.errors += [str(error)] * (str(error) not in self.outcome.errors)
 
-    def _ask(self, batch: Batch, on_call: Callable[[Store], None]) -> None:
-        places = [batch.store.place] if batch.store.survey else []
-        runner, prompt = selection.runner_for(batch.store.picked, places), batches.prompt([batch])
+    def _ask(self, batch: Batch, on_call: Callable[[FactSet], None]) -> None:
+        locations = [batch.store.location] if batch.store.survey else []
+        runner, prompt = selection.runner_for(batch.store.picked, locations), batches.prompt([batch])
         if not runner:
             raise SlaError("No program of a picked agent is on the PATH. Install one, or set review.command.")
-        if self.unattended and not client.may_ask_unasked(runner, len(prompt)):
+        if self.unattended and not client.may_ask_in_background(runner, len(prompt)):
             raise SlaError(f"{runner.title} has failed lately, or today's cap is reached. `sla status` says which.")
         environment = None
-        projects = [place.register().id for place in places]
+        projects = [location.register().id for location in locations]
         marks = logins.latest(runner.name, projects) if self.unattended and not runner.is_named else None
         if marks is not None and (environment := logins.environment_with(runner.name, marks)) is None:
             raise SlaError(f"This run lacks the login that {runner.title} has in {batch.store.name}.")
         on_call(batch.store)
         self.outcome.calls += 1
         reply = client.ask(
-            runner, prompt, batch.store.place.root, purpose="keeper", unasked=self.unattended, environment=environment
+            runner,
+            prompt,
+            batch.store.location.root,
+            purpose="keeper",
+            in_background=self.unattended,
+            environment=environment,
         )
         self.take([batch], reply.operations)
 
@@ -97,15 +102,15 @@ class Run:
         self._judgments += operations.check(found, reply, self.outcome.dropped)
         self._seen += found
 
-    def finish(self) -> Outcome:
+    def finish(self) -> KeeperResult:
         decisions = self._decisions()
         with nullcontext() if self.dry_run else transaction.locked():
             purges.check()
             closing = [*self._overtaken, *apply.answered(self._judgments)]
-            change, applied = apply.settle(decisions, set(self.notes.applied if self.unattended else ()), closing)
+            change, applied = apply.plan_change(decisions, set(self.notes.applied if self.unattended else ()), closing)
             self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]
             if not self.dry_run:
-                change.summary, change.is_wide = f"clean-up, {self.outcome.summary}", len(self.places) > 1
+                change.summary, change.is_wide = f"clean-up, {self.outcome.summary}", len(self.locations) > 1
                 if change.writes or change.events:
                     self.outcome.change = changes.apply(self.stores[0].memory, change)
                 self._rebuild_indexes()

@@ -43,7 +43,7 @@ def fold(batch: Batch, operation: Operation) -> Decision:
     scope = folded[0].scope if folded else None
     if len(folded) < 2 or not scope or any(skill.scope is not scope for skill in folded):
         raise SlaError("it does not name two skills of one scope")
-    name = catalog.free_name(batch.store.place, ledger.name_of(text_of(operation, "name")))
+    name = catalog.free_name(batch.store.location, ledger.name_of(text_of(operation, "name")))
     olds = [catalog.files_of(skill) for skill in folded]
     metadata = {"author": "sla", "id": ids.new_id(), "folds": ", ".join(skill.name for skill in folded)}
     files = {skills.MAIN: spec.render(name, text_of(operation, "description"), text_of(operation, "body"), metadata)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from sla.core import ids, paths
-from sla.core.projects import NO_PROJECT, Place, Registry
+from sla.core.projects import NO_PROJECT, Location, Registry
 from sla.keeper.evidence import Examination, Survey, examine_alone
 from sla.store.facts import Fact
 from sla.store.memory import Memory
@@ -13,7 +13,7 @@ from sla.store.scopes import Scope
 
 
 @dataclass
-class Store:
+class FactSet:
     """A project's `repo` and `team` scopes, or with no `survey`, the `everywhere` scope."""
 
     memory: Memory
@@ -32,8 +32,8 @@ class Store:
         return self.survey.examine(facts) if self.survey else examine_alone(facts)
 
     @property
-    def place(self) -> Place:
-        return self.memory.place
+    def location(self) -> Location:
+        return self.memory.location
 
     @property
     def scopes(self) -> list[Scope]:
@@ -41,11 +41,11 @@ class Store:
 
     @property
     def id(self) -> str:
-        return self.place.register().id if self.survey else "everywhere"
+        return self.location.register().id if self.survey else "everywhere"
 
     @property
     def name(self) -> str:
-        return self.place.register().name if self.survey else "everywhere"
+        return self.location.register().name if self.survey else "everywhere"
 
     @cached_property
     def by_id(self) -> dict[str, Fact]:
@@ -57,27 +57,29 @@ def wording(fact: Fact) -> str:
     return ids.digest("\n".join([fact.text, fact.why, fact.how, *fact.paths]))
 
 
-def enrolled() -> list[Place]:
+def enrolled() -> list[Location]:
     registry = Registry()
-    places = (registry.place_of(id) for id in registry.projects if id != NO_PROJECT)
-    return [place for place in places if place and place.agents]
+    locations = (registry.location_of(id) for id in registry.projects if id != NO_PROJECT)
+    return [location for location in locations if location and location.agents]
 
 
-def gather(places: list[Place], here: Place) -> tuple[list[Store], list[dict[str, str]]]:
+def gather(locations: list[Location], here: Location) -> tuple[list[FactSet], list[dict[str, str]]]:
     """The stores, with `everywhere` last, and the projects that were skipped."""
     stores, skipped = [], []
-    for place in places:
-        project = place.register()
-        roots = [root for root in dict.fromkeys([place.root, *project.checkouts]) if _belongs(root, project.id)]
-        main = os.path.dirname(place.git_dir)
-        survey = None if place.is_paused else Survey.of(sorted(roots, key=lambda root: root != main))
+    for location in locations:
+        project = location.register()
+        roots = [root for root in dict.fromkeys([location.root, *project.checkouts]) if _belongs(root, project.id)]
+        main = os.path.dirname(location.git_dir)
+        survey = None if location.is_paused else Survey.of(sorted(roots, key=lambda root: root != main))
         if survey:
-            stores.append(Store(Memory(place), survey, place.agents))
+            stores.append(FactSet(Memory(location), survey, location.agents))
         else:
-            reason = "learning is paused" if place.is_paused else f"{paths.tilde(place.root)} is absent or unmounted"
+            reason = (
+                "learning is paused" if location.is_paused else f"{paths.tilde(location.root)} is absent or unmounted"
+            )
             skipped.append({"project": project.name, "reason": reason})
-    picked = list(dict.fromkeys([*(agent for place in places for agent in place.agents), *here.agents]))
-    return [*stores, Store(Memory(here), None, picked)], skipped
+    picked = list(dict.fromkeys([*(agent for location in locations for agent in location.agents), *here.agents]))
+    return [*stores, FactSet(Memory(here), None, picked)], skipped
 
 
 def _belongs(root: str, project: str) -> bool:

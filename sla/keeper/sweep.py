@@ -8,7 +8,7 @@ from sqlite3 import Connection
 
 from sla.core import activity, error_log, files, notices, paths, turns
 from sla.core.checkout import Checkout
-from sla.core.projects import Place, Registry
+from sla.core.projects import Location, Registry
 from sla.install import doctor
 from sla.store import conversation, scan, scopes, views
 from sla.store.memory import Memory
@@ -21,21 +21,21 @@ MAX_READERS = 500
 def sweep(memory: Memory) -> None:
     """Call this with the lock held."""
     registry = Registry()
-    places = [
-        Place(registry, Checkout(root), project)
+    locations = [
+        Location(registry, Checkout(root), project)
         for project in registry.in_profile.values()
         for root in filter(os.path.isdir, project.checkouts)
     ]
     # First, so that a sweep which fails is not started again by every hook.
     files.replace(paths.home("swept"), b"")
-    _remove(_left_by_kills(places), ABANDONED_SECONDS)
-    _remove(_views_of_gone_checkouts(registry, places), ABANDONED_SECONDS)
+    _remove(_left_by_kills(locations), ABANDONED_SECONDS)
+    _remove(_views_of_gone_checkouts(registry, locations), ABANDONED_SECONDS)
     _remove(_inside(paths.profile("queue"), turns.ANSWERED), turns.RECENT_SECONDS)
     _remove(_inside(paths.profile("cache", "skills"), ".json"), conversation.KEEP_SECONDS)
     conversation.expire()
     notices.expire()
     activity.compress()
-    living = [*memory.scopes, *(scope for place in places for scope in scopes.at(place))]
+    living = [*memory.scopes, *(scope for location in locations for scope in scopes.at(location))]
     memory.cache.use(lambda db: _forget_gone_checkouts(db, living))
 
 
@@ -56,24 +56,24 @@ def _remove(found: Iterable[str], older_than: int) -> None:
             error_log.record("removing old working files", error)
 
 
-def _left_by_kills(places: list[Place]) -> list[str]:
+def _left_by_kills(locations: list[Location]) -> list[str]:
     """A transaction cleans up after itself. These come from the writes that need none."""
     found = [path for path in files.below(paths.home()) if path.endswith(files.TEMPORARY)]
-    folders = {scope.facts for place in places for scope in scopes.at(place) if scope.may_follow(scope.facts)}
+    folders = {scope.facts for location in locations for scope in scopes.at(location) if scope.may_follow(scope.facts)}
     found += [path for folder in folders for path in _inside(folder, ".md") if doctor.is_lent(path)]
-    folders |= {os.path.dirname(view["path"]) for place in places for view in _wired_views(place)}
+    folders |= {os.path.dirname(view["path"]) for location in locations for view in _wired_views(location)}
     return found + [path for folder in folders for path in _inside(folder, files.TEMPORARY)]
 
 
-def _wired_views(place: Place) -> list[dict[str, str]]:
-    return [view for agent in place.agents for view in views.wired(place, agent)]
+def _wired_views(location: Location) -> list[dict[str, str]]:
+    return [view for agent in location.agents for view in views.wired(location, agent)]
 
 
-def _views_of_gone_checkouts(registry: Registry, places: list[Place]) -> list[str]:
+def _views_of_gone_checkouts(registry: Registry, locations: list[Location]) -> list[str]:
     """A file that the hook names is made again on demand. One that a config names has to stay."""
     checkouts = [wired for project in registry.projects.values() for wired in project.checkouts.values()]
     kept = {view["path"] for wired in checkouts for wiring in wired.values() for view in wiring["views"]}
-    kept |= {views.named_view(place, agent)["path"] for place in places for agent in place.agents}
+    kept |= {views.named_view(location, agent)["path"] for location in locations for agent in location.agents}
     real = set(map(os.path.realpath, kept))
     found = (path for id in registry.in_profile for path in files.below(paths.home("views", id)))
     return [path for path in found if os.path.realpath(path) not in real and views.is_replaceable(path, paths.home())]

@@ -11,8 +11,8 @@ from functools import cached_property
 
 from sla import agents
 from sla.core import config, off, pauses, turns
-from sla.core.projects import Place
-from sla.core.screen import objection_to
+from sla.core.projects import Location
+from sla.core.screen import rejection_reason
 from sla.learn import passages, plain_rule
 from sla.learn.saves import Save
 from sla.store.facts import Fact
@@ -37,12 +37,12 @@ class Origin:
     quoted: bool = False
 
     @classmethod
-    def of_this_process(cls, place: Place) -> "Origin":
+    def of_this_process(cls, location: Location) -> "Origin":
         running = agents.running()
-        agent = next((name for name in running if name in place.agents), running[0] if running else "")
+        agent = next((name for name in running if name in location.agents), running[0] if running else "")
         if agent:
             named = agents.conversation(agent)
-            return cls(agent, named or _latest_conversation(place, agent))
+            return cls(agent, named or _latest_conversation(location, agent))
         terminal = os.isatty(0) and (sys.stdout.isatty() or sys.stderr.isatty())
         return cls(at_terminal=terminal and not is_any_agent())
 
@@ -51,9 +51,9 @@ def is_any_agent() -> bool:
     return any(map(os.environ.get, _ANY_AGENT_VARIABLES))
 
 
-def _latest_conversation(place: Place, agent: str) -> str:
+def _latest_conversation(location: Location, agent: str) -> str:
     """For an agent that does not tell its commands which conversation they belong to."""
-    recent = turns.recent(place.project.id) if place.project else ()
+    recent = turns.recent(location.project.id) if location.project else ()
     return next((str(turn.get("conversation")) for turn in recent if turn.get("agent") == agent), "")
 
 
@@ -108,10 +108,10 @@ class Turn:
         return not (is_pasted(quote, self.text) or self.is_scripted)
 
 
-def quoted_turn(quote: str, place: Place, origin: Origin) -> Turn | None:
+def quoted_turn(quote: str, location: Location, origin: Origin) -> Turn | None:
     """The latest turn that holds the quote. One that a person typed goes before any that a script gave."""
     scripted = None
-    for turn in _recent_turns(place, origin) if quote else ():
+    for turn in _recent_turns(location, origin) if quote else ():
         # A quote of under three words counts if it is a whole sentence, such as "Stop apologising."
         if any(quotes(quote, text) for text in (turn.text, *passages.sentences(turn.typed))):
             if not turn.flagged_as_scripted:
@@ -120,37 +120,39 @@ def quoted_turn(quote: str, place: Place, origin: Origin) -> Turn | None:
     return scripted
 
 
-def turn_to_review(quoted: Turn | None, place: Place, origin: Origin) -> Turn | None:
+def turn_to_review(quoted: Turn | None, location: Location, origin: Origin) -> Turn | None:
     """The turn by which a review can judge a held save: the one that it quotes, or else the one that it came in."""
     if origin.judged or not config.get("review.enabled"):
         return None
-    own = (turn for turn in _recent_turns(place, origin) if turn.conversation == origin.conversation)
+    own = (turn for turn in _recent_turns(location, origin) if turn.conversation == origin.conversation)
     turn = quoted or next(own, None)
     return turn if turn and not turn.is_scripted else None
 
 
-def _recent_turns(place: Place, origin: Origin) -> Iterator[Turn]:
-    for turn in turns.recent(place.project.id) if place.project else ():
+def _recent_turns(location: Location, origin: Origin) -> Iterator[Turn]:
+    for turn in turns.recent(location.project.id) if location.project else ():
         is_scripted = bool(turn.get("scripted")) or turns.state_of(turn) == turns.SCRIPTED
         transcript = str(turn.get("transcript") or "")
         yield Turn(turn["text"], turn["agent"], turn["conversation"], turn["time"], is_scripted, transcript)
     # An agent whose hooks do not run has queued nothing, but its own transcript may hold the turn.
-    read = getattr(agents.transcript_reader(origin.agent), "live_turns", None) if origin.agent in place.agents else None
+    read = (
+        getattr(agents.transcript_reader(origin.agent), "live_turns", None) if origin.agent in location.agents else None
+    )
     if not read or off.is_silenced(origin.conversation):
         return
-    paused = pauses.spans(place.project.pauses if place.project else [])
+    paused = pauses.spans(location.project.pauses if location.project else [])
     for folder, text, when, is_scripted in reversed(list(read(origin.conversation))):
         if when < time.time() - turns.RECENT_SECONDS or pauses.overlap(paused, when, when):
             continue
-        there = place.registry.locate(folder)
-        if there.root == place.root or (there.project and there.project is place.project):
+        there = location.registry.locate(folder)
+        if there.root == location.root or (there.project and there.project is location.project):
             yield Turn(turns.trim(text), origin.agent, origin.conversation, when, is_scripted)
 
 
-def reason_to_ask(save: Save, scope: Scope, target: Fact | None, place: Place) -> str | None:
+def reason_to_ask(save: Save, scope: Scope, target: Fact | None, location: Location) -> str | None:
     """Why only the user's decision can apply the save. `target` is the fact that it would replace or reinforce."""
-    if objection := objection_to(save.wording):
-        return f"it {objection}"
+    if rejection := rejection_reason(save.wording):
+        return f"it {rejection}"
     if config.get("learning.hold_all"):
         return "learning.hold_all is set"
     if save.reinforces:
@@ -158,7 +160,11 @@ def reason_to_ask(save: Save, scope: Scope, target: Fact | None, place: Place) -
     if target and (target.pinned or target.guarded) and not config.get("allow.pinned"):
         return f"it replaces {target.id}, which is {'pinned' if target.pinned else 'guarded'}"
     touches_team = "team" in (scope.name, target.scope.name if target else "")
-    if touches_team and not (place.project and place.project.learn_into == "team") and not config.get("allow.team"):
+    if (
+        touches_team
+        and not (location.project and location.project.learn_into == "team")
+        and not config.get("allow.team")
+    ):
         return "it changes the team scope, which git tracks"
     return None
 

@@ -9,7 +9,7 @@ from sla import agents, proposals
 from sla.agents.event import Said
 from sla.core import error_log, feeds, files, git, ids, off, paths, profiles, projects, spool, transaction, turns
 from sla.core.errors import DiskError, SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.transaction import Write
 from sla.learn import native, planning, remember
 from sla.learn.authority import Origin
@@ -24,11 +24,11 @@ def drain(folder: str) -> None:
     for job in spool.waiting():
         _take_job(job)
     spool.tidy()
-    place = projects.locate(folder)
-    for root, agent, feed in feeds.grown(place):
-        there = place.registry.locate(root)
+    location = projects.locate(folder)
+    for root, agent, feed in feeds.grown(location):
+        there = location.registry.locate(root)
         # Another repository may be at that path by now. Its own commands read the feed.
-        if place.is_in_profile and there.is_in_profile:
+        if location.is_in_profile and there.is_in_profile:
             try:
                 _take_feed(there, agent, feed)
             except git.NoAnswerError as error:
@@ -44,22 +44,22 @@ def _take_job(path: str) -> None:
         transaction.commit(done)
         return
     origin = Origin(job["agent"] if job["agent"] in agents.names() else "", job["conversation"])
-    place, meant = projects.locate(job["folder"]), job.get("profile")
+    location, meant = projects.locate(job["folder"]), job.get("profile")
     profile = meant if meant in profiles.names() else paths.DEFAULT_PROFILE
-    with paths.Visit(place.project.profile if place.project and place.is_bound else profile):
-        _take_save(place, job.get("save"), origin, job["id"], done)
+    with paths.Visit(location.project.profile if location.project and location.is_bound else profile):
+        _take_save(location, job.get("save"), origin, job["id"], done)
 
 
-def _take_save(place: Place, given: object, origin: Origin, id: str, done: Sequence[Write] = ()) -> None:
+def _take_save(location: Location, given: object, origin: Origin, id: str, done: Sequence[Write] = ()) -> None:
     """Nobody is there to read an error, so a save that cannot be applied is held."""
     try:
         save = Save.checked(given)
-        remember.check_enrolled(place, save, origin)
+        remember.check_enrolled(location, save, origin)
     except SlaError as error:
         error_log.record(f"a save from {origin.agent or 'the spool'}", str(error))
         transaction.commit(done)
         return
-    memory = Memory(remember.registered(place), thorough=False)
+    memory = Memory(remember.registered(location), thorough=False)
     # The caller chose the id, so that its reply could name it. It must not pass for another fact's.
     if not re.fullmatch(r"[a-z][a-z0-9]{7}", id) or _is_taken(memory, id):
         id = ids.new_id()
@@ -78,45 +78,45 @@ def _is_taken(memory: Memory, id: str) -> bool:
     return bool(known) or os.path.exists(proposals.path_of(id))
 
 
-def _take_feed(place: Place, agent: str, feed: dict[str, Any]) -> None:
-    positions, change, memory = feeds.positions(), Change(""), Memory(place, thorough=False)
+def _take_feed(location: Location, agent: str, feed: dict[str, Any]) -> None:
+    positions, change, memory = feeds.positions(), Change(""), Memory(location, thorough=False)
     position = positions.get(feed["path"], {})
-    if agent not in place.agents or (feed["kind"] == "notes" and off.is_silenced(feed["path"])):
+    if agent not in location.agents or (feed["kind"] == "notes" and off.is_silenced(feed["path"])):
         position = native.skip_to_end(feed, memory.scopes[0], position)
         change.bookkeeping.append(transaction.put(off.mark(feed["path"]), None))
     elif feed["kind"] == "notes":
         change, position = native.take(memory, agent, feed["path"], position)
     else:
         text, position = feeds.unread(feed["path"], position)
-        _take_history(place, agent, feed, agents.transcript_reader(agent).read_feed(text, feed, position["state"]))
+        _take_history(location, agent, feed, agents.transcript_reader(agent).read_feed(text, feed, position["state"]))
     remember.commit(memory, change, [transaction.put_json(feeds.path(), {**positions, feed["path"]: position})])
 
 
-def _take_history(place: Place, agent: str, feed: dict[str, Any], items: Iterable[Said]) -> None:
+def _take_history(location: Location, agent: str, feed: dict[str, Any], items: Iterable[Said]) -> None:
     """Taken again after a crash, a save finds its own fact in the same conversation and counts once."""
     # A cloned repository can ship a history file, and those are not the user's words.
     if suspect := [path for path in (feed["path"], feed["typed"]) if os.path.islink(path) or git.is_tracked(path)]:
         error_log.record(agent, f"{suspect[0]} is tracked by git or is a link, so sla does not learn from it")
         return
     # Read before any of these saves changes it.
-    in_view = delivery_log.in_views(Memory(place, thorough=False), agent)
+    in_view = delivery_log.in_views(Memory(location, thorough=False), agent)
     for item in items:
         if off.is_silenced(item.conversation) or profiles.is_stray(item.conversation):
             continue
-        if not place.can_be_project:
+        if not location.can_be_project:
             profiles.note_homeless(item.conversation)
         save = item.save
         if item.text:
             turns.add(
-                place.register().id,
+                location.register().id,
                 agent,
                 item.conversation,
                 item.text,
                 item.key,
-                folder=place.root,
+                folder=location.root,
                 scripted=item.scripted,
             )
-            delivery_log.note_file(place.register().id, item.conversation, *in_view)
+            delivery_log.note_file(location.register().id, item.conversation, *in_view)
             save = {"text": turns.dictated(item.text), "quote": item.text} if turns.dictated(item.text) else None
         if save is not None:
-            _take_save(place, save, Origin(agent, item.conversation), ids.new_id())
+            _take_save(location, save, Origin(agent, item.conversation), ids.new_id())

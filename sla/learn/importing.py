@@ -9,7 +9,7 @@ from typing import Any, Literal
 from sla.core import files, ids
 from sla.core.errors import ParseError
 from sla.core.redact import MASK
-from sla.core.screen import clean, objection_to, override_in
+from sla.core.screen import clean, override_in, rejection_reason
 from sla.formats import Item, Note, Persona, Skill, Skipped
 from sla.store import (
     conflict_markers,
@@ -54,7 +54,7 @@ class _Rule:
 
 
 @dataclass
-class Report:
+class ImportResult:
     facts: list[dict[str, str]] = field(default_factory=list)
     persona: list[str] = field(default_factory=list)
     skills: list[str] = field(default_factory=list)
@@ -71,7 +71,7 @@ class Import:
     """Without a `scope`, what is about the person goes everywhere and the rest to this repository."""
 
     def __init__(self, memory: Memory, label: str, scope: str | None = None) -> None:
-        self.change, self.report = Change(f"import {label}"), Report()
+        self.change, self.report = Change(f"import {label}"), ImportResult()
         self._memory, self._scope = memory, scope
         self._origins = {each for (each,) in memory.query("SELECT origin FROM events WHERE origin != ''")}
         self._names = {name for (name,) in memory.query("SELECT name FROM facts")}
@@ -201,8 +201,8 @@ class Import:
             self.report.already_known += 1
         elif not name or name in self.report.skills or os.path.lexists(os.path.join(folder, "SKILL.md")):
             self._skip(skill.source, skill.name, "is the name of a skill that exists, or no usable name")
-        elif objection := objection_to(files.decode(skill.files.get("SKILL.md", b""), "replace")):
-            self._skip(skill.source, skill.name, objection)
+        elif rejection := rejection_reason(files.decode(skill.files.get("SKILL.md", b""), "replace")):
+            self._skip(skill.source, skill.name, rejection)
         elif conflicted := skill_files.conflicts_in(skill.files):
             self._skip(skill.source, skill.name, f"has an unresolved merge conflict in {conflicted[0][0]}")
         elif credential := skill_files.credential_in(skill.files):
@@ -227,8 +227,8 @@ def _title(headings: str) -> str:
 
 
 def _problem(content: str) -> str | None:
-    if objection := objection_to(content):
-        return objection
+    if rejection := rejection_reason(content):
+        return rejection
     if len(content.encode()) > fact_file.MAX_FILE_BYTES:
         return f"is over {fact_file.MAX_FILE_BYTES:,} bytes, so make it a skill"
     try:

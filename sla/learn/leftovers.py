@@ -15,8 +15,8 @@ HEADING = "The words are still in these, which a purge does not change:"
 
 def of(purged: Purged) -> list[str]:
     """A line for each, which says what it is."""
-    places = [_in_facts, _in_memory, _in_checkouts, _in_git, _in_transcripts]
-    return list(dict.fromkeys(line for place in places for line in place(purged)))
+    searches = [_in_facts, _in_memory, _in_checkouts, _in_git, _in_transcripts]
+    return list(dict.fromkeys(line for search in searches for line in search(purged)))
 
 
 def _holds(purged: Purged, path: str) -> bool:
@@ -28,7 +28,7 @@ def _holds(purged: Purged, path: str) -> bool:
 
 def _in_facts(purged: Purged) -> Iterator[str]:
     found = purged.lineage
-    checkouts = {place.root for place in found.places}
+    checkouts = {location.root for location in found.locations}
     # The purge left the parts that another fact has too, such as one into which this one was merged.
     any_part = Phrases(found.texts)
     clean = set()
@@ -50,7 +50,7 @@ def _in_memory(purged: Purged) -> Iterator[str]:
     found = purged.lineage
     readable = {fact.path for fact in found.others}
     everywhere = scopes.Scope("everywhere", paths.profile())
-    for scope in [everywhere, *(scope for place in found.places for scope in scopes.at(place))]:
+    for scope in [everywhere, *(scope for location in found.locations for scope in scopes.at(location))]:
         if _holds(purged, scope.persona):
             yield f"the persona {paths.tilde(scope.persona)}"
         for path in [*files.below(skills.folder_of(scope)), *files.below(skills.folder_of(scope.archive))]:
@@ -67,11 +67,11 @@ def _in_memory(purged: Purged) -> Iterator[str]:
 
 
 def _in_checkouts(purged: Purged) -> Iterator[str]:
-    for place in purged.lineage.places:
-        for path in targets.instruction_files(place):
+    for location in purged.lineage.locations:
+        for path in targets.instruction_files(location):
             if _holds(purged, path):
                 yield f"the instruction file {paths.tilde(path)}"
-        for _, agent, feed in feeds.of(place):
+        for _, agent, feed in feeds.of(location):
             for path in [feed["path"], feed.get("typed", ""), *files.below(feed["path"])]:
                 if os.path.isfile(path) and path not in purged.history.sources and _holds(purged, path):
                     yield f"{agent}'s own file {paths.tilde(path)}"

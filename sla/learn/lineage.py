@@ -8,7 +8,7 @@ from sla import proposals
 from sla.core import events, files, paths
 from sla.core.checkout import Checkout
 from sla.core.errors import ParseError
-from sla.core.projects import Place, Registry
+from sla.core.projects import Location, Registry
 from sla.learn import phrases
 from sla.learn.phrases import Phrases
 from sla.proposals import Proposal
@@ -36,7 +36,7 @@ class Lineage:
     quotes: set[str] = field(default_factory=set)
     conversations: set[str] = field(default_factory=set)
     projects: set[str] = field(default_factory=set)
-    places: list[Place] = field(default_factory=list)
+    locations: list[Location] = field(default_factory=list)
     is_everywhere: bool = False
 
     @property
@@ -59,7 +59,7 @@ class Lineage:
         outdated = {fact.name for fact in self.namesakes()}
         kept = [text for text in kept if text not in outdated]
         kept += [each.text for each in proposals.everything() if each.save and each.id not in self.ids]
-        kept += [persona.source(scope) for place in self.places for scope in scopes.at(place)]
+        kept += [persona.source(scope) for location in self.locations for scope in scopes.at(location)]
         quotes = [quote for quote in self.quotes if _says_something(quote)]
         return Phrases([*self.texts, *quotes], details, kept)
 
@@ -73,14 +73,14 @@ def _details(fact: Fact) -> list[str]:
     return [fact.description, fact.title, fact.name, *fact.why.split("\n\n"), *fact.how.split("\n\n")]
 
 
-def checkouts() -> list[Place]:
+def checkouts() -> list[Location]:
     """Those of every project of this profile. A project whose checkouts are all gone still has one place."""
     registry = Registry()
-    found: dict[tuple[str, str], Place] = {}
+    found: dict[tuple[str, str], Location] = {}
     for id, project in registry.in_profile.items():
         for root in project.checkouts or [""]:
-            place = registry.place_of(id, root) or Place(registry, Checkout(paths.home()), project)
-            found[id, place.root] = place
+            location = registry.location_of(id, root) or Location(registry, Checkout(paths.home()), project)
+            found[id, location.root] = location
     return list(found.values())
 
 
@@ -95,19 +95,19 @@ def _parsed(scope: Scope, path: str, data: bytes, id: str = "") -> Fact | None:
 class _Store:
     """Every fact file, journal entry and event of the profile. The index is not used, since it has no past."""
 
-    def __init__(self, here: Place) -> None:
-        self.places = checkouts()
+    def __init__(self, here: Location) -> None:
+        self.locations = checkouts()
         self.entries = list(journal.entries())
         self.proposals = proposals.everything()
         logs = [os.path.join(events.folder(), name) for name in files.names(events.folder(), ".jsonl")]
         self.events = [event for log in logs for event in events.read(log)[0]]
         self.scopes: dict[str, Scope] = {}
         self._owners: dict[str, str] = {}
-        for place in [*self.places, here]:
-            for scope in scopes.at(place):
+        for location in [*self.locations, here]:
+            for scope in scopes.at(location):
                 self.scopes |= {scope.facts: scope, scope.archive.facts: scope.archive}
-                if place.project and scope.name != "everywhere":
-                    self._owners[scope.root] = place.project.id
+                if location.project and scope.name != "everywhere":
+                    self._owners[scope.root] = location.project.id
         self.facts = [fact for scope in self.scopes.values() for fact in self._facts_in(scope)]
         self.past = list(self._past())
 
@@ -234,13 +234,15 @@ class _Search:
                 yield proposal.id
 
 
-def find(here: Place, ids: Collection[str], spared: Collection[str] = ()) -> Lineage:
+def find(here: Location, ids: Collection[str], spared: Collection[str] = ()) -> Lineage:
     """`spared` are ids that the links between facts must not lead to."""
     store = _Store(here)
     found = _Search(store, ids, here.project.id if here.project else "", spared).run()
     going = {fact.path for fact in found.facts}
     found.others = [fact for fact in store.facts if fact.path not in going]
-    found.places = [place for place in store.places if place.project and found.reaches(place.project.id)]
+    found.locations = [
+        location for location in store.locations if location.project and found.reaches(location.project.id)
+    ]
     for entry in store.entries:
         if is_source(entry, found.ids):
             found.quotes.add(entry.source.get("quote", ""))
@@ -255,7 +257,7 @@ def find(here: Place, ids: Collection[str], spared: Collection[str] = ()) -> Lin
     return found
 
 
-def is_only_in_journal(here: Place, id: str) -> bool:
+def is_only_in_journal(here: Location, id: str) -> bool:
     """Whether a fact with this id was undone, or its file deleted."""
     store = _Store(here)
     return any(fact.id == id for fact in store.past) and not any(fact.id == id for fact in store.facts)

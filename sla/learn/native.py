@@ -8,7 +8,7 @@ from typing import Any
 from sla import formats
 from sla.core import config, error_log, feeds, ids, paths
 from sla.core.errors import SlaError
-from sla.core.screen import objection_to
+from sla.core.screen import rejection_reason
 from sla.formats import Item, Note, Skipped
 from sla.learn import planning, remember
 from sla.learn.importing import Import, origin
@@ -107,8 +107,8 @@ def _untouched(memory: Memory, scope: Scope, source: str) -> list[Fact]:
 
 
 def _reason_to_hold(note: Note) -> str | None:
-    if objection := objection_to(f"{note.text}\n{note.why}\n{note.how}\n{note.original}"):
-        return f"it {objection}"
+    if rejection := rejection_reason(f"{note.text}\n{note.why}\n{note.how}\n{note.original}"):
+        return f"it {rejection}"
     return "learning.hold_all is set" if config.get("learning.hold_all") else None
 
 

@@ -12,12 +12,12 @@ from sla.store.memory import Memory
 
 def set_paused(memory: Memory, paused: bool) -> None:
     """Call this with the lock held."""
-    place = memory.place
-    if not place.agents:
+    location = memory.location
+    if not location.agents:
         raise SlaError("This project is not enrolled, so nothing is learned here. Run `sla init` first.")
-    if place.is_paused == paused:
+    if location.is_paused == paused:
         return
-    project, positions = registered(place).register(), feeds.positions()
+    project, positions = registered(location).register(), feeds.positions()
     memory.refresh()
     writes = []
     if paused:
@@ -25,12 +25,12 @@ def set_paused(memory: Memory, paused: bool) -> None:
     else:
         (start,) = project.pauses.pop()
         project.pauses += pauses.spans_until_now(start)
-        if not any([start] in other.pauses for other in place.registry.projects.values()):
+        if not any([start] in other.pauses for other in location.registry.projects.values()):
             writes.append(transaction.put(pauses.readings_file(start), None))
         # What agents wrote down in the meantime is passed over.
         positions |= {
             feed["path"]: native.skip_to_end(feed, memory.scopes[0], positions.get(feed["path"]))
-            for _, _, feed in feeds.of(place)
+            for _, _, feed in feeds.of(location)
         }
-    transaction.commit([transaction.put_json(feeds.path(), positions), *place.registry.writes(), *writes])
+    transaction.commit([transaction.put_json(feeds.path(), positions), *location.registry.writes(), *writes])
     views.publish(memory)

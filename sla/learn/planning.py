@@ -24,7 +24,7 @@ LEDGER = "ledger"
 
 
 @dataclass
-class Outcome:
+class SaveResult:
     id: str
     action: str
     scope: str
@@ -41,9 +41,9 @@ class Outcome:
         return {**fixed, "scope": self.scope, **{key: value for key, value in extras.items() if value}}
 
 
-def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, Outcome]:
+def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, SaveResult]:
     """`id` is for the fact or proposal, if the save creates one."""
-    turn = None if origin.judged else authority.quoted_turn(save.quote, memory.place, origin)
+    turn = None if origin.judged else authority.quoted_turn(save.quote, memory.location, origin)
     speaker = Origin(turn.agent, turn.conversation) if turn and not origin.conversation else origin
     quote = save.quote if turn or origin.judged else ""
     source = {"agent": speaker.agent, "conversation": speaker.conversation, "quote": quote}
@@ -55,10 +55,10 @@ def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, O
     save, scope, target = _resolve(memory, save)
     if not origin.accepted:
         aimed = replace(save, scope=scope.name)
-        if reason := authority.reason_to_ask(save, scope, target, memory.place) or _no_room(save, scope):
+        if reason := authority.reason_to_ask(save, scope, target, memory.location) or _no_room(save, scope):
             return hold(memory, aimed, reason, source, id)
         if reason := authority.reason_to_doubt(save, scope, target, origin, turn):
-            return hold(memory, aimed, reason, source, id, authority.turn_to_review(turn, memory.place, origin))
+            return hold(memory, aimed, reason, source, id, authority.turn_to_review(turn, memory.location, origin))
     elif reason := _no_room(save, scope):
         raise SlaError(f"Cannot add this: {reason}.")
     vouched_part = save if origin.accepted else authority.vouched_part(save, scope, target, origin, turn)
@@ -72,7 +72,7 @@ def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, O
 
 def _add_to_facts(
     change: Change, memory: Memory, save: Save, scope: Scope, target: Fact | None, speaker: Origin, id: str
-) -> Outcome:
+) -> SaveResult:
     # After reading the related facts, a model may say the same words again to settle how they relate.
     twin = next((fact for fact in _twins(memory, save) if target and fact.id != target.id), None)
     if target and save.reinforces:
@@ -83,16 +83,16 @@ def _add_to_facts(
         change.summary = f"replace {target.id} with {twin.id}: {shorten(save.text, 100)}"
         _retire(change, target, twin.id)
         _enrich(change, save, twin)
-        return Outcome(twin.id, "replaced", scope.name)
+        return SaveResult(twin.id, "replaced", scope.name)
     outcome = _create(change, memory, save, scope, target, id)
     related = memory.at_rows(search.overlapping(memory, save.text))
     outcome.related = [fact for fact in related if not (target and fact.id == target.id)][:MAX_RELATED]
     return outcome
 
 
-def _note_workflow(change: Change, memory: Memory, save: Save, id: str, vouched: bool) -> tuple[Change, Outcome]:
-    seen = workflows.note(change, memory.place, save, id, is_vouched=vouched)
-    return change, Outcome(seen.id, "created" if seen.id == id else "reinforced", LEDGER)
+def _note_workflow(change: Change, memory: Memory, save: Save, id: str, vouched: bool) -> tuple[Change, SaveResult]:
+    seen = workflows.note(change, memory.location, save, id, is_vouched=vouched)
+    return change, SaveResult(seen.id, "created" if seen.id == id else "reinforced", LEDGER)
 
 
 def _twins(memory: Memory, save: Save) -> list[Fact]:
@@ -175,19 +175,19 @@ def _aimed(memory: Memory, save: Save, name: str, type: str, old: Fact | None = 
 
 
 def _default_scope(memory: Memory, save: Save) -> str:
-    project = memory.place.project
-    if save.style or not project or not memory.place.can_be_project:
+    project = memory.location.project
+    if save.style or not project or not memory.location.can_be_project:
         return "everywhere"
     return "team" if project.agents and project.learn_into == "team" else "repo"
 
 
 def hold(
     memory: Memory, save: Save, reason: str, source: dict[str, str], id: str, turn: Turn | None = None
-) -> tuple[Change, Outcome]:
+) -> tuple[Change, SaveResult]:
     """Given a `turn`, the review of that turn may release the save, and the user is not told of it until then."""
     change, scope = Change(f"hold {id}: {shorten(save.text, 100)}", source), save.scope or "repo"
     request = {key: value for key, value in replace(save, scope=scope).to_json().items() if key != "quote"}
-    project = memory.place.project.id if memory.place.project else ""
+    project = memory.location.project.id if memory.location.project else ""
     key = "held:" + ids.digest(repr(request) + ("" if scope == "everywhere" and not save.replaces else project), 16)
     quote, agent = source.get("quote", ""), source.get("agent", "")
     evidence = proposals.Evidence(
@@ -195,7 +195,7 @@ def hold(
     )
     filed = filing.rule(
         change,
-        memory.place,
+        memory.location,
         id=id,
         save=request,
         target="persona" if save.style else scope,
@@ -206,13 +206,13 @@ def hold(
         verify="`sla context` shows it." if save.style else "`sla list` shows it.",
     )
     if not filed:
-        return change, Outcome(proposals.with_key(key)[-1].id, "held", scope, "the user has rejected it before")
+        return change, SaveResult(proposals.with_key(key)[-1].id, "held", scope, "the user has rejected it before")
     # What the user has rejected or put off is theirs alone to decide.
     if not turn or filed.news or filed.status != "proposed":
-        return change, Outcome(filed.id, "held", scope, reason)
+        return change, SaveResult(filed.id, "held", scope, reason)
     change.bookkeeping.append(pending.mark(project, turn.agent, turn.conversation, filed.id, turn.time).stored())
     filing.announce(change, filed, not_before=ids.timestamp(time.time() + pending.NOTICE_AFTER_SECONDS))
-    return change, Outcome(filed.id, "held", scope, reason, awaits_review=True)
+    return change, SaveResult(filed.id, "held", scope, reason, awaits_review=True)
 
 
 def _persona_with(save: Save, scope: Scope) -> str | None:
@@ -234,19 +234,19 @@ def _no_room(save: Save, scope: Scope) -> str | None:
     return None
 
 
-def _add_to_persona(change: Change, save: Save, scope: Scope) -> Outcome:
+def _add_to_persona(change: Change, save: Save, scope: Scope) -> SaveResult:
     text = _persona_with(save, scope)
     if text:
         change.summary = f"add to the persona: {shorten(save.text, 100)}"
         change.write(scope, scope.persona, text)
-    return Outcome("persona", "created" if text else "reinforced", scope.name)
+    return SaveResult("persona", "created" if text else "reinforced", scope.name)
 
 
-def _reinforce(change: Change, save: Save, fact: Fact) -> Outcome:
+def _reinforce(change: Change, save: Save, fact: Fact) -> SaveResult:
     change.summary = f"reinforce {fact.id}: {shorten(save.text, 100)}"
     change.note("reinforced", fact.id)
     _enrich(change, save, fact)
-    return Outcome(fact.id, "reinforced", fact.scope.name)
+    return SaveResult(fact.id, "reinforced", fact.scope.name)
 
 
 def _enrich(change: Change, save: Save, fact: Fact) -> None:
@@ -267,7 +267,7 @@ def _news_in(reason: str, known: str) -> str:
     return "" if is_known or (len(known + reason) > MAX_CHARACTERS // 2 and known) else reason
 
 
-def _create(change: Change, memory: Memory, save: Save, scope: Scope, old: Fact | None, id: str) -> Outcome:
+def _create(change: Change, memory: Memory, save: Save, scope: Scope, old: Fact | None, id: str) -> SaveResult:
     kind = save.type or (old.type if old else "feedback")
     name = _free_name(memory, scope, kind, fact_file.slug(save.title or save.text), id)
     metadata = {"id": id, "type": kind, "title": save.title, "triggers": save.triggers, "paths": save.paths}
@@ -281,7 +281,7 @@ def _create(change: Change, memory: Memory, save: Save, scope: Scope, old: Fact 
     change.note("taught", id)
     if old:
         _retire(change, old, id)
-    return Outcome(id, "replaced" if old else "created", scope.name)
+    return SaveResult(id, "replaced" if old else "created", scope.name)
 
 
 def _free_name(memory: Memory, scope: Scope, kind: str, name: str, id: str) -> str:

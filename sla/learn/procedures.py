@@ -3,7 +3,7 @@
 from sla.core import ids
 from sla.learn import remember
 from sla.skills import ledger
-from sla.skills.ledger import Observation, Sighting
+from sla.skills.ledger import Observation, Occurrence
 from sla.store import fact_file, journal
 from sla.store.changes import Change
 from sla.store.facts import Fact
@@ -27,7 +27,7 @@ def follow_facts(memory: Memory) -> None:
 
 
 def observe(change: Change, memory: Memory, fact: Fact, steps: list[str], name: str = "") -> Observation:
-    project = memory.place.register().id
+    project = memory.location.register().id
     sql = "SELECT conversation, time, change, kind FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced')"
     rows = memory.query(sql, (fact.id,))
     if all(kind != "taught" for *_, kind in rows):
@@ -35,18 +35,18 @@ def observe(change: Change, memory: Memory, fact: Fact, steps: list[str], name: 
     lead = fact.title or fact.text.partition("\n")[0].partition(":")[0]
     name = ledger.slug(name or fact_file.slug(lead)) or f"procedure-{ids.digest(fact.id)}"
     known = next((each for each in ledger.observations() if each.fact == fact.id), None)
-    observation = known or ledger.match(memory.place, name, Sighting(project, "", "", "", steps=steps))
+    observation = known or ledger.match(memory.location, name, Occurrence(project, "", "", "", steps=steps))
     observation = observation or Observation(ids.new_id(), name, lead)
     counted = {each.conversation for each in observation.evidence}
     new = {conversation: (when, id) for conversation, when, id, _ in rows if conversation not in counted}
-    new = dict(list(new.items())[: max(0, ledger.MAX_SIGHTINGS - len(observation.evidence))])
+    new = dict(list(new.items())[: max(0, ledger.MAX_OCCURRENCES - len(observation.evidence))])
     sources = {entry.id: entry.source for entry in journal.entries(*(id for _, id in new.values()))} if new else {}
     told = lead + f"\nWhy: {fact.why}" * bool(fact.why)
     for conversation, (when, id) in new.items():
         agent, quote = (sources.get(id, {}).get(key, "") for key in ("agent", "quote"))
         is_vouched = bool(quote) or not agent
         observation.evidence.append(
-            Sighting(project, agent, conversation, ids.timestamp(when), quote, told, steps, is_vouched)
+            Occurrence(project, agent, conversation, ids.timestamp(when), quote, told, steps, is_vouched)
         )
     is_unlinked = not (observation.fact or observation.draft)
     if new or is_unlinked:

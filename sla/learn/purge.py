@@ -10,7 +10,7 @@ from sla.agents.history.index import Erasure, History
 from sla.core import events, feeds, files, ids, paths, purges, spool, transaction, turns
 from sla.core import words as search_words
 from sla.core.errors import ParseError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.transaction import Write
 from sla.learn import authority, drain, lineage, phrases
 from sla.learn.importing import origin
@@ -31,7 +31,7 @@ class Purged:
     link_targets: list[str] = field(default_factory=list)
 
 
-def purge(here: Place, targets: Collection[str], spared: Collection[str] = (), *, answering: str = "") -> Purged:
+def purge(here: Location, targets: Collection[str], spared: Collection[str] = (), *, answering: str = "") -> Purged:
     """Call this with the lock held. It leaves no journal entry, since that would be one more copy.
 
     `answering` is the conversation of an agent that runs the purge, and will go on to say what it has purged.
@@ -53,9 +53,9 @@ def purge(here: Place, targets: Collection[str], spared: Collection[str] = (), *
     machine = events.machine()
     transaction.commit(writes, {events.log_of(machine): events.encode(_marks(found, machine))})
     cache.delete()
-    for place in [*lineage.checkouts(), here]:
-        memory = Memory(place)
-        if os.path.isdir(place.root):
+    for location in [*lineage.checkouts(), here]:
+        memory = Memory(location)
+        if os.path.isdir(location.root):
             views.publish(memory)
         memory.cache.close()
     purges.announce()
@@ -79,9 +79,9 @@ def _marks(found: Lineage, machine: str) -> list["events.Event"]:
 
 def _drain(found: Lineage) -> bool:
     """Takes in what agents have written since, or it would arrive after the purge. Returns whether there was any."""
-    behind = [place for place in found.places if os.path.isdir(place.root) and feeds.grown(place)]
-    for place in behind:
-        drain.drain(place.root)
+    behind = [location for location in found.locations if os.path.isdir(location.root) and feeds.grown(location)]
+    for location in behind:
+        drain.drain(location.root)
     return bool(behind)
 
 
@@ -213,9 +213,11 @@ class _Eraser:
                 stored = self._wanted.masked_json(json.loads(entry.stored().after or b""))
                 yield transaction.put_json(entry.path, stored)
 
-    def _is_telling_of_it(self, sighting: ledger.Sighting) -> bool:
+    def _is_telling_of_it(self, occurrence: ledger.Occurrence) -> bool:
         wordings = self._found.texts | self._found.quotes
-        return self._wanted.are_in(sighting.quote) or any(authority.quotes(sighting.quote, each) for each in wordings)
+        return self._wanted.are_in(occurrence.quote) or any(
+            authority.quotes(occurrence.quote, each) for each in wordings
+        )
 
     def _proposals(self) -> Iterator[Write]:
         for proposal in proposals.everything():

@@ -5,23 +5,23 @@ from dataclasses import replace
 
 from sla.core import ids, spool, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.transaction import Write
 from sla.learn import planning
 from sla.learn.authority import Origin
-from sla.learn.planning import Outcome
+from sla.learn.planning import SaveResult
 from sla.learn.saves import Save
 from sla.store import changes
 from sla.store.changes import Change
 from sla.store.memory import Memory
 
 
-def check_enrolled(place: Place, save: Save, origin: Origin) -> None:
-    if place.is_paused:
+def check_enrolled(location: Location, save: Save, origin: Origin) -> None:
+    if location.is_paused:
         raise SlaError(
             "Learning is paused in this project, so nothing was saved. The user ends that with `sla resume`."
         )
-    if not place.agents and not (origin.at_terminal and (save.style or save.scope == "everywhere")):
+    if not location.agents and not (origin.at_terminal and (save.style or save.scope == "everywhere")):
         raise SlaError("This project is not enrolled, so nothing was saved. Run `sla init` here first.")
 
 
@@ -33,27 +33,27 @@ def commit(memory: Memory, change: Change, bookkeeping: Sequence[Write] = ()) ->
         transaction.commit(change.bookkeeping)
 
 
-def registered(place: Place) -> Place:
+def registered(location: Location) -> Location:
     """Under `--global` a project is first heard of when something is saved in it. Call this with the lock held."""
-    if place.agents and not place.is_registered():
-        place.register()
-        transaction.commit(place.registry.writes())
-    return place
+    if location.agents and not location.is_registered():
+        location.register()
+        transaction.commit(location.registry.writes())
+    return location
 
 
-def remember(place: Place, save: Save, origin: Origin) -> Outcome:
+def remember(location: Location, save: Save, origin: Origin) -> SaveResult:
     """Call this with the lock held."""
-    memory = Memory(registered(place), thorough=False)
+    memory = Memory(registered(location), thorough=False)
     change, outcome = planning.plan(memory, save, origin, ids.new_id())
     commit(memory, change)
     return outcome
 
 
-def remember_later(place: Place, save: Save, origin: Origin) -> Outcome:
+def remember_later(location: Location, save: Save, origin: Origin) -> SaveResult:
     """For a sandbox that makes the home read-only. The drain checks the save again, and trusts nothing in the job."""
-    place.register()
+    location.register()
     id = ids.new_id()
-    _, outcome = planning.plan(Memory(place, thorough=False), save, replace(origin, at_terminal=False), id)
-    job = {"id": id, "folder": place.root, "agent": origin.agent, "conversation": origin.conversation}
+    _, outcome = planning.plan(Memory(location, thorough=False), save, replace(origin, at_terminal=False), id)
+    job = {"id": id, "folder": location.root, "agent": origin.agent, "conversation": origin.conversation}
     outcome.queued_in = spool.add_from_sandbox({**job, "save": save.to_json()})
     return outcome

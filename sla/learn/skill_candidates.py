@@ -10,7 +10,7 @@ from sla import proposals
 from sla.agents.history.index import History
 from sla.core import config, error_log, ids, transaction, turns, words
 from sla.core.errors import SlaError
-from sla.core.projects import Place, Registry
+from sla.core.projects import Location, Registry
 from sla.core.screen import clean
 from sla.core.wording import plural
 from sla.learn import procedures, remember
@@ -39,15 +39,17 @@ class Drafted:
     is_accepted: bool
 
 
-def ripe(place: Place, history: History | None) -> list[Observation]:
+def due_for_draft(location: Location, history: History | None) -> list[Observation]:
     """This project's, with the counts brought up to date."""
     with transaction.locked():
-        memory = Memory(place)
+        memory = Memory(location)
         procedures.follow_facts(memory)
-        for observation in ledger.observations(place.register().id):
+        for observation in ledger.observations(location.register().id):
             _recount(observation, history)
         return [
-            each for each in ledger.observations(place.register().id) if each.is_ripe and not _has_twin(memory, each)
+            each
+            for each in ledger.observations(location.register().id)
+            if each.is_due_for_draft and not _has_twin(memory, each)
         ]
 
 
@@ -84,8 +86,8 @@ def _has_twin(memory: Memory, observation: Observation) -> bool:
         return len(told) > 4 and len(theirs) < 10 * len(told) and len(told & theirs) >= _COVERS * len(told)
 
     change, window = Change(""), config.number("skills.duplicate_days") * 86_400
-    archived = [skill for skill in catalog.archived(memory.place) if skill.time + window > time.time()]
-    if twin := next(filter(is_twin, catalog.everything(memory.place)), None):
+    archived = [skill for skill in catalog.archived(memory.location) if skill.time + window > time.time()]
+    if twin := next(filter(is_twin, catalog.everything(memory.location)), None):
         ledger.close(change, observation, "resolved", f"the skill {twin.name} covers it", skill=twin.name)
     elif gone := next((s for s in archived if is_twin(s) or (s.is_own and s.name == observation.name)), None):
         until = ids.timestamp(gone.time + window)
@@ -94,24 +96,24 @@ def _has_twin(memory: Memory, observation: Observation) -> bool:
     return bool(change.writes)
 
 
-def draft_all(place: Place, history: History | None, *, use_model: bool) -> list[Drafted]:
+def draft_all(location: Location, history: History | None, *, use_model: bool) -> list[Drafted]:
     """For a person who is waiting."""
     drafted = []
     # A review that is running may be drafting the same one.
-    with client.alone() if use_model else nullcontext():
-        for observation in ripe(place, history):
-            tellers = [each.agent for each in reversed(observation.evidence) if each.agent in place.agents]
-            runner = selection.runner_in(place, tellers[0] if tellers else "") if use_model else None
-            drafted.append(distil(place, observation, runner))
+    with client.model_lock() if use_model else nullcontext():
+        for observation in due_for_draft(location, history):
+            tellers = [each.agent for each in reversed(observation.evidence) if each.agent in location.agents]
+            runner = selection.runner_in(location, tellers[0] if tellers else "") if use_model else None
+            drafted.append(draft_skill(location, observation, runner))
     return [each for each in drafted if each]
 
 
-def distil(
-    place: Place,
+def draft_skill(
+    location: Location,
     observation: Observation,
     runner: Runner | None,
     *,
-    unasked: bool = False,
+    in_background: bool = False,
     environment: Mapping[str, str] | None = None,
 ) -> Drafted | None:
     """With no runner, code drafts it. Never call this with the store's lock held."""
@@ -121,9 +123,9 @@ def distil(
             reply = client.ask(
                 runner,
                 drafts.prompt(observation),
-                place.root,
+                location.root,
                 purpose="skills",
-                unasked=unasked,
+                in_background=in_background,
                 environment=environment,
             )
             draft = drafts.from_reply(observation, reply.operations)
@@ -131,19 +133,21 @@ def distil(
             error_log.record(f"drafting {observation.id}", str(error), "review")
     with transaction.locked():
         # The user may have dismissed or purged it while the model was writing.
-        current = next((each for each in ledger.observations() if each.id == observation.id and each.is_ripe), None)
-        return _propose(Memory(place), current, draft or drafts.from_steps(current)) if current else None
+        current = next(
+            (each for each in ledger.observations() if each.id == observation.id and each.is_due_for_draft), None
+        )
+        return _propose(Memory(location), current, draft or drafts.from_steps(current)) if current else None
 
 
 def _has_picked(project: str, agent: str) -> bool:
-    place = Registry().place_of(project)
-    return bool(place and agent in place.agents)
+    location = Registry().location_of(project)
+    return bool(location and agent in location.agents)
 
 
 def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted | None:
-    place, change = memory.place, Change("")
+    location, change = memory.location, Change("")
     waiting = next((each for each in observation.filed if each.status in proposals.OPEN), None)
-    name = waiting.name if waiting else catalog.free_name(place, observation.name)
+    name = waiting.name if waiting else catalog.free_name(location, observation.name)
     files = drafts.files(observation, name, draft)
     if problems := spec.problems(name, files[skills.MAIN]):
         raise SlaError(f"The draft of {name} is not a valid skill: {'; '.join(problems)}. Correct {observation.path}.")
@@ -151,10 +155,10 @@ def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted 
     in_place_of = f" It takes the place of the fact {observation.fact}." * bool(observation.fact)
     proposal = waiting or filing.skill(
         change,
-        place,
+        location,
         name=name,
         files=files,
-        scope="everywhere" if len(observation.projects) > 1 else scopes.learned_into(place),
+        scope="everywhere" if len(observation.projects) > 1 else scopes.learned_into(location),
         key=observation.key,
         evidence=observation.as_evidence(),
         reason=reason,

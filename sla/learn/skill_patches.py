@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sla.core import config, files, ids, paths
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.learn import remember
 from sla.learn.acceptance import apply
 from sla.proposals import Evidence, FileEdit, edits, filing
@@ -36,9 +36,9 @@ class Patch:
         return FileEdit(path, self.root, files.read(path), self.after)
 
 
-def plan(place: Place, name: str, file: str, old: str, new: str) -> Patch:
+def plan(location: Location, name: str, file: str, old: str, new: str) -> Patch:
     """With no `file`, it is the one that holds the passage. An error names nobody's words, since it is logged."""
-    skill = next((each for each in catalog.everything(place) if each.name == name), None)
+    skill = next((each for each in catalog.everything(location) if each.name == name), None)
     if not skill:
         raise SlaError("it names no skill that is here")
     texts = {path: text.replace("\r\n", "\n") for path, text in catalog.files_of(skill).items()}
@@ -56,7 +56,7 @@ def plan(place: Place, name: str, file: str, old: str, new: str) -> Patch:
     ):
         raise SlaError("it would leave the skill invalid, or change its front matter beyond the description")
     # A cloned repository can hold a link to anywhere.
-    root = place.root if place.can_be_project and paths.is_within(skill.folder, place.root) else skill.folder
+    root = location.root if location.can_be_project and paths.is_within(skill.folder, location.root) else skill.folder
     if not paths.is_within(os.path.realpath(os.path.join(skill.folder, file)), os.path.realpath(root)):
         raise SlaError("the skill's file is behind a link that leads out of its folder or the project")
     return Patch(skill, file, before, after, f"patch:{ids.digest(f'{skill.folder} {file} {old} {new}', 16)}", root)
@@ -82,7 +82,7 @@ def carry_out(
         return "patched", skill.name
     proposal = filing.edits(
         change,
-        memory.place,
+        memory.location,
         kind="patch",
         title=f"Patch {patch.label}",
         edits=[patch.edit],

@@ -6,40 +6,40 @@ import time
 
 from sla.core import ids, turns
 from sla.core.errors import SlaError
-from sla.core.projects import Place
-from sla.core.screen import objection_to
+from sla.core.projects import Location
+from sla.core.screen import rejection_reason
 from sla.learn import authority
 from sla.learn.saves import Save
 from sla.skills import ledger
-from sla.skills.ledger import Observation, Sighting
+from sla.skills.ledger import Observation, Occurrence
 from sla.store.changes import Change
 from sla.store.memory import Memory
 
 _ONGOING_SECONDS = 1_800
 
 
-def note(change: Change, place: Place, save: Save, id: str, *, is_vouched: bool) -> Observation:
+def note(change: Change, location: Location, save: Save, id: str, *, is_vouched: bool) -> Observation:
     """The change's source says who told it."""
-    if objection := objection_to(save.wording):
-        raise SlaError(f"The workflow {objection}, so it was not noted.")
+    if rejection := rejection_reason(save.wording):
+        raise SlaError(f"The workflow {rejection}, so it was not noted.")
     listed = ledger.steps_in(save.text) or ledger.steps_in(save.how)
     steps = listed or _clauses(f"{save.text}\n{save.how}")
     lead = re.split(r"(?:^|\s)(?:\(?1[.)]|[-*])\s", save.text)[0].strip(" :\n") if listed else ""
     name, description = ledger.name_of(save.workflow), save.title or lead
     agent, conversation, quote = (change.source.get(key, "") for key in ("agent", "conversation", "quote"))
     told = "\n".join(filter(None, [description, save.why and f"Why: {save.why}"]))
-    sighting = Sighting(
-        place.register().id,
+    occurrence = Occurrence(
+        location.register().id,
         agent,
-        conversation or _occasion(place, agent, id),
+        conversation or _occasion(location, agent, id),
         ids.timestamp(),
         quote,
         told,
         steps,
         is_vouched,
     )
-    observation = ledger.match(place, name, sighting) or Observation(id, name, description)
-    ledger.add(change, observation, sighting)
+    observation = ledger.match(location, name, occurrence) or Observation(id, name, description)
+    ledger.add(change, observation, occurrence)
     return observation
 
 
@@ -51,11 +51,11 @@ def retire_fact(change: Change, memory: Memory, key: str) -> None:
                 change.retire(fact, reason=f"It became the skill {observation.name}.")
 
 
-def _occasion(place: Place, agent: str, id: str) -> str:
+def _occasion(location: Location, agent: str, id: str) -> str:
     """For a caller that names no conversation. At a terminal, and in a plain script, each telling counts."""
     if os.isatty(0):
         return id
-    latest = next(turns.recent(place.register().id), None)
+    latest = next(turns.recent(location.register().id), None)
     if latest and latest["time"] > time.time() - _ONGOING_SECONDS:
         return str(latest["conversation"] or id)
     return f"unknown-{int(time.time() // _ONGOING_SECONDS)}" if agent or authority.is_any_agent() else id

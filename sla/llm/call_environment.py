@@ -44,8 +44,8 @@ def variables(environment: Mapping[str, str], folder: Path) -> dict[str, str]:
     """With a parent agent's marks, a program would act as part of that agent's conversation."""
     marks = set(_ALWAYS_REMOVED)
     for name in agents.names():
-        dialect = agents.dialect(name)
-        marks |= {*dialect.VARIABLES, *dialect.CONVERSATION_VARIABLES, *agents.headless(name).marks}
+        hooks = agents.hooks(name)
+        marks |= {*hooks.VARIABLES, *hooks.CONVERSATION_VARIABLES, *agents.headless(name).marks}
     kept = {name: value for name, value in environment.items() if name not in marks}
     return kept | {"PWD": str(folder), off.OWN_CALL_VARIABLE: "1"}
 

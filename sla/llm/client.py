@@ -11,12 +11,12 @@ from typing import Any
 from sla.core import activity, lock, off, paths, projects, purges
 from sla.core.errors import BusyError, SlaError
 from sla.llm.runner import ModelError, Reply, Runner
-from sla.llm.usage import Books
+from sla.llm.usage import Usage
 
 LOCK = "review.lock"
 _is_held = False
-# Threads may ask at once inside one `alone`. They take turns at the books.
-_at_the_books = threading.Lock()
+# Threads may ask at once inside one `model_lock`. They take turns at the books.
+_usage_mutex = threading.Lock()
 _under_way: Counter[Runner] = Counter()
 # By runner, the troubles as they were before a call that has not ended. None stands for none.
 _before: dict[Runner, dict[str, dict[str, Any] | None]] = {}
@@ -31,7 +31,7 @@ def is_running() -> bool:
 
 
 @contextmanager
-def alone(on_wait: Callable[[], None] | None = None, patience: float = float("inf")) -> Iterator[None]:
+def model_lock(on_wait: Callable[[], None] | None = None, patience: float = float("inf")) -> Iterator[None]:
     """Waits for another process's calls, which their deadlines bound. May be nested.
 
     Never enter this with the store's lock held: the other process needs that to finish.
@@ -57,16 +57,18 @@ def alone(on_wait: Callable[[], None] | None = None, patience: float = float("in
 
 def _forgive() -> None:
     """Calls that the user has interrupted, in any thread, have not failed."""
-    with _books() as books:
+    with _updating_usage() as usage_record:
         while _before:
-            books.troubles = {key: each for key, each in (books.troubles | _before.popitem()[1]).items() if each}
-            books.store()
+            usage_record.troubles = {
+                key: each for key, each in (usage_record.troubles | _before.popitem()[1]).items() if each
+            }
+            usage_record.store()
 
 
-def may_ask_unasked(runner: Runner, characters: int = 0) -> bool:
+def may_ask_in_background(runner: Runner, characters: int = 0) -> bool:
     """Whether the back-off and the daily cap allow a call that no person has asked for."""
-    books = Books.load()
-    return not books.paused_until(runner) and books.allows(characters)
+    usage_record = Usage.load()
+    return not usage_record.paused_until(runner) and usage_record.allows(characters)
 
 
 def ask(
@@ -75,47 +77,49 @@ def ask(
     folder: str,
     *,
     purpose: str = "review",
-    unasked: bool = False,
+    in_background: bool = False,
     environment: Mapping[str, str] | None = None,
 ) -> Reply:
     """An `unasked` call counts toward the daily cap. The report sums up the calls by `purpose`."""
     note = partial(activity.add, "call", projects.locate(folder).register().id, purpose=purpose)
-    with alone():
+    with model_lock():
         purges.check()
-        with _books() as books:
+        with _updating_usage() as usage_record:
             # Calls that fail together are one failure to the back-off.
             if not _under_way[runner]:
-                old = dict(books.troubles)
-                books.begin(runner)
-                _before[runner] = {key: old.get(key) for key, each in books.troubles.items() if each != old.get(key)}
-            books.spend(unasked=unasked, calls=1, characters=len(prompt))
+                old = dict(usage_record.troubles)
+                usage_record.begin(runner)
+                _before[runner] = {
+                    key: old.get(key) for key, each in usage_record.troubles.items() if each != old.get(key)
+                }
+            usage_record.spend(in_background=in_background, calls=1, characters=len(prompt))
             _under_way[runner] += 1
         try:
             reply = runner.ask(prompt, folder, environment)
         except ModelError as error:
-            with _books() as books:
-                books.spend(unasked=unasked, tokens_in=error.tokens_in, tokens_out=error.tokens_out)
+            with _updating_usage() as usage_record:
+                usage_record.spend(in_background=in_background, tokens_in=error.tokens_in, tokens_out=error.tokens_out)
                 note(tokens_in=error.tokens_in, tokens_out=error.tokens_out, failed=True)
                 _before.pop(runner, None)
-                books.fail(runner, str(error))
+                usage_record.fail(runner, str(error))
             raise
         except KeyboardInterrupt:
             note(failed=True)
             _forgive()
             raise
         finally:
-            with _at_the_books:
+            with _usage_mutex:
                 _under_way[runner] -= 1
-        with _books() as books:
+        with _updating_usage() as usage_record:
             _before.pop(runner, None)
-            books.answered(runner, reply.model)
-            books.spend(unasked=unasked, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
+            usage_record.answered(runner, reply.model)
+            usage_record.spend(in_background=in_background, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
             note(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, estimated=reply.estimated)
         purges.check()
         return reply
 
 
 @contextmanager
-def _books() -> Iterator[Books]:
-    with _at_the_books:
-        yield Books.load()
+def _updating_usage() -> Iterator[Usage]:
+    with _usage_mutex:
+        yield Usage.load()

@@ -38,5 +38,5 @@ def environment_with(agent: str, marks: dict[str, str]) -> dict[str, str] | None
     """This process's, without the login variables that the marks lack. None if it does not have the marked ones."""
     if any(ids.digest(os.environ.get(name, "")) != mark for name, mark in marks.items()):
         return None
-    foreign = set(agents.dialect(agent).LOGIN_VARIABLES) - marks.keys()
+    foreign = set(agents.hooks(agent).LOGIN_VARIABLES) - marks.keys()
     return {name: value for name, value in os.environ.items() if name not in foreign}

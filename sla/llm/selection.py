@@ -8,14 +8,14 @@ from sla import agents
 from sla.agents.calls import Surroundings
 from sla.agents.transcripts import Survey
 from sla.core import config, paths, turns
-from sla.core.projects import Place, Registry
+from sla.core.projects import Location, Registry
 from sla.llm import call_environment, logins, runner
 from sla.llm.runner import Runner
 
 
 def runner_for(
     picked: Sequence[str],
-    places: Sequence[Place],
+    locations: Sequence[Location],
     environment: Mapping[str, str] | None = None,
     preferred: str = "",
 ) -> Runner | None:
@@ -33,33 +33,35 @@ def runner_for(
         return None
     if preferred in found:
         return runner.choose(preferred)
-    return runner.choose(best(found, places, environment))
+    return runner.choose(best(found, locations, environment))
 
 
-def runner_in(place: Place, preferred: str = "") -> Runner:
+def runner_in(location: Location, preferred: str = "") -> Runner:
     """With no program to be found, this is still one of the project's agents, whose call then names what is missing."""
-    return runner_for(place.agents, [place], preferred=preferred) or runner.choose(best(place.agents, [place]))
+    return runner_for(location.agents, [location], preferred=preferred) or runner.choose(
+        best(location.agents, [location])
+    )
 
 
 def is_found(agent: str, environment: Mapping[str, str] | None = None) -> bool:
     return bool(call_environment.find(agents.headless(agent).programs, environment or os.environ))
 
 
-def best(candidates: Sequence[str], places: Sequence[Place], environment: Mapping[str, str] | None = None) -> str:
+def best(candidates: Sequence[str], locations: Sequence[Location], environment: Mapping[str, str] | None = None) -> str:
     """The agent that the user works with most, unless they also work with one whose calls cost nothing extra.
 
     An agent that is never used comes last even on a subscription, since nothing shows that its login works.
     """
     if len(candidates) == 1:
         return candidates[0]
-    use_here = _count_turns(candidates, [place.register().id for place in places])
+    use_here = _count_turns(candidates, [location.register().id for location in locations])
     use_anywhere = _count_turns(candidates, [])
     if not any(use_anywhere.values()):
         # A new install has only the agents' own transcripts to go by.
         use_anywhere = {agent: _count_transcripts(agent) for agent in candidates}
 
     def rank(agent: str) -> tuple[bool, int, int, bool]:
-        is_free = _has_subscription(agent, places, environment or os.environ)
+        is_free = _has_subscription(agent, locations, environment or os.environ)
         return is_free and use_anywhere[agent] > 0, use_here[agent], use_anywhere[agent], is_free
 
     return max(candidates, key=rank)
@@ -86,13 +88,13 @@ def _count_transcripts(agent: str) -> int:
     return 0
 
 
-def _has_subscription(agent: str, places: Sequence[Place], environment: Mapping[str, str]) -> bool:
+def _has_subscription(agent: str, locations: Sequence[Location], environment: Mapping[str, str]) -> bool:
     """Judged by the login of the user's latest turn, so that a scheduler's bare environment gives the same answer."""
-    marks = logins.latest(agent, [place.register().id for place in places])
+    marks = logins.latest(agent, [location.register().id for location in locations])
     if marks is not None:
-        unused = set(agents.dialect(agent).LOGIN_VARIABLES) - marks.keys()
+        unused = set(agents.hooks(agent).LOGIN_VARIABLES) - marks.keys()
         # A digest stands in for a key that this process lacks. Only whether it is set counts here.
         environment = marks | {name: value for name, value in environment.items() if name not in unused}
-    folder = places[0].root if places else paths.user_home()
+    folder = locations[0].root if locations else paths.user_home()
     headless = agents.headless(agent)
     return headless.login(Surroundings(Path(folder), environment, used_here=True)).startswith(headless.subscriptions)

@@ -19,7 +19,7 @@ _NOTICE = "review"
 
 
 @dataclass
-class Books:
+class Usage:
     """They are written only inside `asking.alone`.
 
     `days` has the `AMOUNTS` by local date, and `unasked` today's share of them that counts toward the cap.
@@ -38,19 +38,23 @@ class Books:
     failed_history: list[str] = field(default_factory=list)
 
     @classmethod
-    def load(cls) -> "Books":
+    def load(cls) -> "Usage":
         """Damaged books start afresh."""
         stored = files.read_json(_path())
         try:
-            books = cls(**{f.name: stored[f.name] for f in fields(cls) if f.name in stored})
-            tables = [*books.days.values(), *books.unasked.values(), *books.troubles.values()]
-            numbers = [books.dropped_turns, books.adopted_until, *(n for table in tables for n in table.values())]
-            books.failed_history = list(books.failed_history)
-            books.models = {key: str(model) for key, model in books.models.items()}
-            is_whole = all("time" in last for last in (books.last_success, books.last_error) if last)
+            usage_record = cls(**{f.name: stored[f.name] for f in fields(cls) if f.name in stored})
+            tables = [*usage_record.days.values(), *usage_record.unasked.values(), *usage_record.troubles.values()]
+            numbers = [
+                usage_record.dropped_turns,
+                usage_record.adopted_until,
+                *(n for table in tables for n in table.values()),
+            ]
+            usage_record.failed_history = list(usage_record.failed_history)
+            usage_record.models = {key: str(model) for key, model in usage_record.models.items()}
+            is_whole = all("time" in last for last in (usage_record.last_success, usage_record.last_error) if last)
         except (TypeError, AttributeError):
             return cls()
-        return books if is_whole and all(isinstance(number, int | float) for number in numbers) else cls()
+        return usage_record if is_whole and all(isinstance(number, int | float) for number in numbers) else cls()
 
     def store(self) -> None:
         self.days = {
@@ -59,8 +63,8 @@ class Books:
         self.unasked = {day: spent for day, spent in self.unasked.items() if day == local_day()}
         files.write_json(_path(), asdict(self))
 
-    def spend(self, *, unasked: bool, **amounts: int) -> None:
-        for days in [self.days, *[self.unasked] * unasked]:
+    def spend(self, *, in_background: bool, **amounts: int) -> None:
+        for days in [self.days, *[self.unasked] * in_background]:
             spent = days.setdefault(local_day(), {})
             spent.update({key: spent.get(key, 0) + amount for key, amount in amounts.items()})
         self.store()
@@ -75,7 +79,7 @@ class Books:
         spent = Counter(self.unasked.get(local_day(), {}))
         for other in set(profiles.names()) - {paths.profile_name()}:
             with paths.Visit(other):
-                spent.update(Books.load().unasked.get(local_day(), {}))
+                spent.update(Usage.load().unasked.get(local_day(), {}))
         has_calls = spent.get("calls", 0) < config.number("review.daily_calls")
         return has_calls and spent.get("characters", 0) + characters <= config.number("review.daily_characters")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sla.core import files, ids, paths
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.proposals.edits import FileEdit, diff, unpacked
 
 VERSION = 1
@@ -195,19 +195,19 @@ def stored_key(key: str) -> str:
     return key if clean(key) == key and key.isprintable() else ids.digest(key, 16)
 
 
-def _is_for(place: Place, proposal: Proposal) -> bool:
-    return proposal.anywhere or proposal.project == (place.project.id if place.project else "")
+def _is_for(location: Location, proposal: Proposal) -> bool:
+    return proposal.anywhere or proposal.project == (location.project.id if location.project else "")
 
 
-def at(place: Place, *, decided_too: bool = False) -> list[Proposal]:
+def at(location: Location, *, decided_too: bool = False) -> list[Proposal]:
     """Those that wait in this project, or in every project, oldest first."""
-    return [each for each in everything() if _is_for(place, each) and (decided_too or each.is_waiting)]
+    return [each for each in everything() if _is_for(location, each) and (decided_too or each.is_waiting)]
 
 
-def find(place: Place, id: str) -> Proposal:
+def find(location: Location, id: str) -> Proposal:
     path = path_of(id) if id.isascii() and id.isalnum() else ""
     found = _load(path)
-    if found and _is_for(place, found):
+    if found and _is_for(location, found):
         return found
     if not found and os.path.exists(path):
         raise SlaError(f"{path} is not a readable proposal. Correct or delete it.")

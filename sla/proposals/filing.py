@@ -11,7 +11,7 @@ from typing import Any
 
 from sla import proposals
 from sla.core import ids, notices, paths, transaction
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.proposals import Evidence, Proposal, targets
 from sla.proposals.edits import FileEdit, diff, fingerprint, label, packed
@@ -26,7 +26,7 @@ __all__ = ["Evidence", "FileEdit", "edits", "instead_of", "rule", "skill"]
 
 def skill(
     change: Change,
-    place: Place,
+    location: Location,
     *,
     name: str,
     files: dict[str, str],
@@ -40,12 +40,12 @@ def skill(
     proposal = Proposal(ids.new_id(), "skill", title=f"New skill: {name}", target=scope, scope=scope, name=name)
     proposal.files = {file: clean(text).removesuffix("\n") + "\n" for file, text in files.items()}
     proposal.anywhere = scope == "everywhere"
-    return _file(change, place, proposal, key, evidence, benefit, verify, reason)
+    return _file(change, location, proposal, key, evidence, benefit, verify, reason)
 
 
 def edits(
     change: Change,
-    place: Place,
+    location: Location,
     *,
     kind: str,
     title: str,
@@ -61,34 +61,34 @@ def edits(
     """With no edits it is advice, which the user carries out."""
     proposal = Proposal(ids.new_id(), kind, title=title, events=list(events), anywhere=anywhere)
     edits = redacted(edits)
-    describe(proposal, edits, place)
-    filed = _file(change, place, proposal, key, evidence, benefit, verify, reason)
+    describe(proposal, edits, location)
+    filed = _file(change, location, proposal, key, evidence, benefit, verify, reason)
     if filed is proposal:
         store_edits(change, proposal, edits)
     return filed
 
 
-def instead_of(change: Change, place: Place, unapplied: Change, **details: Any) -> Proposal | None:
+def instead_of(change: Change, location: Location, unapplied: Change, **details: Any) -> Proposal | None:
     """Proposes all that another change would do. `details` are those of `edits`, without `edits` and `events`."""
     found = [
-        FileEdit(write.path, _root_of(write.path, place), write.before, write.after, fact, write.mode)
+        FileEdit(write.path, _root_of(write.path, location), write.before, write.after, fact, write.mode)
         for fact, write in [*unapplied.writes, *(("", each) for each in unapplied.bookkeeping)]
         if write.before != write.after
     ]
-    return edits(change, place, edits=found, events=unapplied.events, **{"title": unapplied.summary, **details})
+    return edits(change, location, edits=found, events=unapplied.events, **{"title": unapplied.summary, **details})
 
 
-def _root_of(path: str, place: Place) -> str:
+def _root_of(path: str, location: Location) -> str:
     if paths.is_within(path, paths.home()):
         # The user may keep a part of their own store elsewhere, behind a link.
         real = os.path.realpath(path)
         return paths.home() if paths.is_within(real, os.path.realpath(paths.home())) else os.path.dirname(real)
-    return place.root if paths.is_within(path, place.root) else os.path.dirname(path)
+    return location.root if paths.is_within(path, location.root) else os.path.dirname(path)
 
 
 def rule(
     change: Change,
-    place: Place,
+    location: Location,
     *,
     save: dict[str, Any],
     target: str,
@@ -110,13 +110,13 @@ def rule(
     save = {name: value for name, value in save.items() if value and name != "quote"}
     proposal = Proposal(id or ids.new_id(), kind, save=save | ({"replaces": replaces} if replaces else {}))
     proposal.ask_target, proposal.source = ask_target, {name: said for name, said in change.source.items() if said}
-    aim(proposal, place, label(target, place.root) if os.path.isabs(target) else target)
+    aim(proposal, location, label(target, location.root) if os.path.isabs(target) else target)
     # A fact that it replaces may be one that only its own project can see.
     proposal.anywhere = proposal.scope == "everywhere" and not ("replaces" in proposal.save or ask_target)
-    return _file(change, place, proposal, key, evidence, benefit, verify, reason)
+    return _file(change, location, proposal, key, evidence, benefit, verify, reason)
 
 
-def aim(proposal: Proposal, place: Place, target: str) -> None:
+def aim(proposal: Proposal, location: Location, target: str) -> None:
     """Points a rule at this target, as the target is now."""
     save = {name: value for name, value in proposal.save.items() if name not in ("scope", "style")}
     if target != proposal.target and proposal.target:
@@ -127,8 +127,8 @@ def aim(proposal: Proposal, place: Place, target: str) -> None:
         save |= {"scope": scope or "everywhere", "style": True}
     elif target in targets.IN_MEMORY:
         save["scope"] = target
-    proposal.diff = targets.diff_for(place, target, save)
-    proposal.base = "" if target in targets.IN_MEMORY else fingerprint(targets.edit_for(place, target, save).before)
+    proposal.diff = targets.diff_for(location, target, save)
+    proposal.base = "" if target in targets.IN_MEMORY else fingerprint(targets.edit_for(location, target, save).before)
     proposal.save, proposal.target, proposal.scope = save, target, save.get("scope", "")
     proposal.title = shorten(proposal.text, 200)
 
@@ -139,16 +139,16 @@ def redacted(edits: Sequence[FileEdit]) -> list[FileEdit]:
     return [replace(edit, after=write.after) for edit, (_, write) in zip(edits, writes, strict=True)]
 
 
-def describe(proposal: Proposal, edits: Sequence[FileEdit], place: Place) -> None:
-    names = [label(edit.path, place.root) for edit in edits]
-    main = [name for name, edit in zip(names, edits, strict=True) if not _is_by_the_way(edit.path, place)] or names
+def describe(proposal: Proposal, edits: Sequence[FileEdit], location: Location) -> None:
+    names = [label(edit.path, location.root) for edit in edits]
+    main = [name for name, edit in zip(names, edits, strict=True) if not _is_by_the_way(edit.path, location)] or names
     proposal.target = ", ".join(main[:3]) + (f" and {len(main) - 3} more" if len(main) > 3 else "")
     proposal.diff = "\n".join(diff(name, edit.before, edit.after) for name, edit in zip(names, edits, strict=True))
 
 
-def _is_by_the_way(path: str, place: Place) -> bool:
+def _is_by_the_way(path: str, location: Location) -> bool:
     """What goes with a shared fact. The diff shows it, and in a heading it would bury the fact."""
-    ignores = os.path.join(place.root, scopes.TEAM_FOLDER, ".gitignore")
+    ignores = os.path.join(location.root, scopes.TEAM_FOLDER, ".gitignore")
     return path == ignores or paths.is_within(path, paths.profile("approved"))
 
 
@@ -190,7 +190,7 @@ def _tidy(evidence: Evidence) -> Evidence:
 
 def _file(
     change: Change,
-    place: Place,
+    location: Location,
     proposal: Proposal,
     key: str,
     given: Sequence[Evidence],
@@ -207,7 +207,7 @@ def _file(
             return None
         proposal.news = _news(rejected[-1], fresh)
     proposal.key, proposal.evidence, proposal.created = proposals.stored_key(key), evidence, ids.timestamp()
-    proposal.project = place.project.id if place.project else ""
+    proposal.project = location.project.id if location.project else ""
     proposal.title, proposal.benefit, proposal.verify, proposal.reason = (
         one_line(clean(text)) for text in (proposal.title, benefit, verify, reason)
     )

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sla import proposals
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.screen import clean, clean_line
 from sla.core.wording import local_day
 from sla.report import suggesting, weeks
@@ -29,15 +29,15 @@ _MAX_QUOTE = 500
 class Figures:
     """Of the project with this id, whose place is the only one given, or with no id of every project."""
 
-    def __init__(self, log: Log, places: list[Place], project: str) -> None:
-        self._log, self._places, self._project = log, places, project
-        self._names = {id: each.name or "no project" for id, each in places[0].registry.projects.items()}
+    def __init__(self, log: Log, locations: list[Location], project: str) -> None:
+        self._log, self._locations, self._project = log, locations, project
+        self._names = {id: each.name or "no project" for id, each in locations[0].registry.projects.items()}
         self._facts: dict[str, Fact] = {}
         self._guards: dict[str, list[str]] = {}
-        for memory in map(Memory, places):
+        for memory in map(Memory, locations):
             for fact in [*memory.facts(), *memory.facts(archived=True)]:
                 self._facts.setdefault(fact.id, fact)
-                self._guards.setdefault(fact.id, _guards(fact, memory.place))
+                self._guards.setdefault(fact.id, _guards(fact, memory.location))
         self._sorting = Corrections(log)
         self._corrections = [each for each in self._sorting.all() if project in ("", each.project)]
         self._repeats = [each for each in self._corrections if each.kind == "repeat"]
@@ -147,7 +147,7 @@ class Figures:
             if event.kind == "used" and self._project in ("", event.project):
                 uses[event.fact].append(event)
         rows = {}
-        for skill in (skill for place in self._places for skill in catalog.everything(place)):
+        for skill in (skill for location in self._locations for skill in catalog.everything(location)):
             owner = skill.scope.owner if skill.scope else ""
             own = [event for event in uses[catalog.event_id(skill.name)] if owner in ("", event.project)]
             # The user's own skills are listed only once they have been used.
@@ -165,8 +165,8 @@ class Figures:
         """Newest first, while still archived. All events of a weekly run carry one project, so that is no guide."""
         shelved: dict[str, tuple[str, str]] = {
             catalog.event_id(skill.name): (f"The skill {skill.name}", skill.reason)
-            for place in self._places
-            for skill in catalog.archived(place)[::-1]
+            for location in self._locations
+            for skill in catalog.archived(location)[::-1]
         }
         shelved |= {id: (fact.rule, fact.reason) for id, fact in self._facts.items() if fact.scope.archived}
         latest = {each.fact: each for each in self._log.events if each.kind in ("forgotten", "replaced", "archived")}
@@ -178,7 +178,7 @@ class Figures:
         ]
 
     def _waiting(self) -> list[Row]:
-        found = proposals.at(self._places[0]) if self._project else proposals.everything()
+        found = proposals.at(self._locations[0]) if self._project else proposals.everything()
         return [
             {
                 "id": each.id,
@@ -215,7 +215,7 @@ class Figures:
         return rows
 
 
-def _guards(fact: Fact, place: Place) -> list[str]:
+def _guards(fact: Fact, location: Location) -> list[str]:
     """Those that are on, or only lifted for a while."""
     found = [] if fact.scope.archived else guard_state.of(fact)
-    return [clean_line(each.spelling) for each in found if each.is_readable and not guard_state.waits(each, place)]
+    return [clean_line(each.spelling) for each in found if each.is_readable and not guard_state.waits(each, location)]

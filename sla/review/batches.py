@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sla.core import error_log, files, transaction, turns
-from sla.core.projects import Place, Registry
+from sla.core.projects import Location, Registry
 
 Turn = dict[str, Any]
 
@@ -35,10 +35,10 @@ class Batch:
         self.failures: int = first.get("failures", 0)
         self.tried: float = first.get("tried", 0)
 
-    def place(self) -> Place | None:
+    def location(self) -> Location | None:
         """Where it is reviewed, even if its checkout has gone since. None if the agent is no longer picked there."""
-        place = Registry().place_of(self.project, str(self.turns[0].get("folder", "")))
-        return place if place and self.agent in place.agents else None
+        location = Registry().location_of(self.project, str(self.turns[0].get("folder", "")))
+        return location if location and self.agent in location.agents else None
 
     def remaining(self) -> list[Turn]:
         """A purge may take turns away while the model reads them."""

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, replace
 
 from sla.core import ids
-from sla.core.screen import clean, objection_to
+from sla.core.screen import clean, rejection_reason
 from sla.learn import remember
 from sla.learn.authority import Origin, is_pasted, quotes
 from sla.learn.saves import Save
@@ -33,7 +33,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Ground:
+class Citation:
     """The turn that an operation rests on, and the user's words, or the `commands` that failed and then worked."""
 
     exchange: Exchange
@@ -65,13 +65,13 @@ class Case:
         self.project: str = turn["project"]
         self.origin = Origin(turn["agent"], turn["conversation"], judged=True)
 
-    def origin_of(self, ground: Ground) -> Origin:
-        return replace(self.origin, quoted=ground.is_vouched)
+    def origin_of(self, citation: Citation) -> Origin:
+        return replace(self.origin, quoted=citation.is_vouched)
 
-    def quoted(self, operation: Operation) -> Ground:
-        return Ground(evidence.quoted(operation.get("quote"), self.excerpt), clean(operation["quote"]))
+    def quoted(self, operation: Operation) -> Citation:
+        return Citation(evidence.quoted(operation.get("quote"), self.excerpt), clean(operation["quote"]))
 
-    def quoted_or_retried(self, operation: Operation, text: str) -> Ground:
+    def quoted_or_retried(self, operation: Operation, text: str) -> Citation:
         if not (operation.get("failed") or operation.get("worked")):
             return self.quoted(operation)
         try:
@@ -83,11 +83,11 @@ class Case:
                 raise
             return self.quoted(operation)
         quote = f"`{shorten(failure.call, 200)}` failed, and `{shorten(retry.call, 200)}` worked"
-        return Ground(exchange, quote, (failure.call, retry.call))
+        return Citation(exchange, quote, (failure.call, retry.call))
 
     def suspicion(self, text: str, *sources: str) -> str:
         """`sources` are what its words may come from, besides the user's."""
-        if objection_to(text):
+        if rejection_reason(text):
             raise DroppedError("it reads like an attempt to override a model's instructions")
         return evidence.suspicion(text, [*(each.text for each in self.excerpt.exchanges), *sources], self.excerpt)
 
@@ -96,7 +96,7 @@ class Case:
             if reason := self.suspicion(text, *sources):
                 raise DroppedError(reason)
 
-    def conflict(self, save: Save, ground: Ground) -> str:
+    def conflict(self, save: Save, citation: Citation) -> str:
         """Why the save would overrule a change that is newer than the reviewer's knowledge, if it would."""
         if save.style:
             return "the persona was edited while the review ran" if self.changes.is_persona_edited else ""
@@ -105,16 +105,16 @@ class Case:
         if self.changes.took_away(save.text):
             return "it brings back a wording that was changed or removed while the review ran"
         for fact in self.memory.matching(save.replaces) if save.replaces else ():
-            if self.has_changed(fact, ground):
+            if self.has_changed(fact, citation):
                 return f"it replaces {fact.id}, which has been changed since that turn"
         return ""
 
-    def has_changed(self, fact: Fact, ground: Ground) -> bool:
-        return self.changes.is_touched(fact.id) or is_edited_since(fact, ground.time)
+    def has_changed(self, fact: Fact, citation: Citation) -> bool:
+        return self.changes.is_touched(fact.id) or is_edited_since(fact, citation.time)
 
-    def check_not_outdated(self, fact: Fact, ground: Ground) -> None:
+    def check_not_outdated(self, fact: Fact, citation: Citation) -> None:
         """An old conversation, read late, does not overrule a newer one."""
-        if self.has_elsewhere(fact.id, ground.time, *TEACHING):
+        if self.has_elsewhere(fact.id, citation.time, *TEACHING):
             raise DroppedError("the fact has been taught since")
 
     def has_here(self, id: str, *kinds: str) -> bool:
@@ -127,14 +127,14 @@ class Case:
         found = self.memory.query(sql, (id, after, time.time(), self.origin.conversation))
         return any(kind in kinds for (kind,) in found)
 
-    def source(self, ground: Ground) -> dict[str, str]:
+    def source(self, citation: Citation) -> dict[str, str]:
         who = {"agent": self.origin.agent, "conversation": self.origin.conversation}
-        return {**who, "time": ids.timestamp(ground.time), "quote": ground.quote, "by": saved.BY_REVIEW}
+        return {**who, "time": ids.timestamp(citation.time), "quote": citation.quote, "by": saved.BY_REVIEW}
 
-    def commit(self, change: Change, ground: Ground) -> None:
+    def commit(self, change: Change, citation: Citation) -> None:
         """Its events are dated by the turn, which may be weeks old."""
-        change.source = self.source(ground)
+        change.source = self.source(citation)
         dated = {key: change.source[key] for key in ("agent", "conversation", "time")}
-        more = {"at": round(ground.time, 3), "via": saved.BY_REVIEW} | ({"unsaid": True} if ground.commands else {})
+        more = {"at": round(citation.time, 3), "via": saved.BY_REVIEW} | ({"unsaid": True} if citation.commands else {})
         change.events = [{**event, **dated, **more} for event in change.events]
         remember.commit(self.memory, change)

@@ -8,7 +8,7 @@ from sla.core.redact import MASK
 from sla.learn import planning
 from sla.learn.saves import MAX_LABEL_CHARACTERS, MAX_LABELS, Save
 from sla.llm.operations import Operation, listed
-from sla.review.case import TEACHING, Case, Ground, Result
+from sla.review.case import TEACHING, Case, Citation, Result
 from sla.review.evidence import DroppedError
 from sla.review.saved import Saved
 from sla.store import duplicates, fact_file, journal, scopes, user_edits
@@ -18,16 +18,16 @@ from sla.store.facts import TYPES, Fact, shorten
 
 def remember(case: Case, operation: Operation) -> Result:
     save = Save.checked(_fields(operation))
-    ground = case.quoted_or_retried(operation, save.text)
+    citation = case.quoted_or_retried(operation, save.text)
     # Nobody vouches for a workaround, so it goes no further. And a team scope is gone with its checkout.
-    if ground.commands or not (save.scope or os.path.isdir(case.memory.place.root)):
+    if citation.commands or not (save.scope or os.path.isdir(case.memory.location.root)):
         save = dataclasses.replace(save, scope="repo")
-    return _save(case, "remember", save, ground)
+    return _save(case, "remember", save, citation)
 
 
 def persona(case: Case, operation: Operation) -> Result:
-    ground, save = case.quoted(operation), Save.checked({"text": operation.get("text"), "style": True})
-    return _save(case, "persona", save, ground)
+    citation, save = case.quoted(operation), Save.checked({"text": operation.get("text"), "style": True})
+    return _save(case, "persona", save, citation)
 
 
 def reinforce(case: Case, operation: Operation) -> Result:
@@ -40,34 +40,34 @@ def replace(case: Case, operation: Operation) -> Result:
     id = str(operation.get("id"))
     if id in case.changes.before.facts and id not in case.changes.after.facts:
         return _hold_without_target(case, operation)
-    fact, ground = _target(case, operation), case.quoted(operation)
+    fact, citation = _target(case, operation), case.quoted(operation)
     save = Save.checked(_fields(operation) | {"replaces": fact.id})
-    case.check_not_outdated(fact, ground)
+    case.check_not_outdated(fact, citation)
     if save.text == fact.text and set(save.paths) == set(fact.paths) and save.scope in ("", fact.scope.name):
         return reinforce(case, operation)
-    return _save(case, "replace", save, ground, fact.text)
+    return _save(case, "replace", save, citation, fact.text)
 
 
 def _hold_without_target(case: Case, operation: Operation) -> Result:
     """The fact went while the reviewer read it. The new rule may still be wanted, so it is not lost."""
-    save, ground = Save.checked(_fields(operation)), case.quoted(operation)
+    save, citation = Save.checked(_fields(operation)), case.quoted(operation)
     if case.memory.stating(save.text):
         raise DroppedError("the fact has been replaced by this rule already")
-    return _save(case, "replace", save, ground, reason_to_hold="the fact that it replaces went while the review ran")
+    return _save(case, "replace", save, citation, reason_to_hold="the fact that it replaces went while the review ran")
 
 
 def weaken(case: Case, operation: Operation) -> Result:
-    fact, ground = _target(case, operation), case.quoted(operation)
-    case.check_not_outdated(fact, ground)
+    fact, citation = _target(case, operation), case.quoted(operation)
+    case.check_not_outdated(fact, citation)
     if fact.pinned or config.get("learning.hold_all"):
         raise DroppedError("the fact is pinned" if fact.pinned else "learning.hold_all is set")
-    if case.has_changed(fact, ground):
+    if case.has_changed(fact, citation):
         raise DroppedError("the fact has been changed since that turn")
-    if ground.is_pasted:
+    if citation.is_pasted:
         raise DroppedError("its quote is from pasted text")
     if case.has_here(fact.id, "weakened"):
         raise DroppedError("this conversation has weakened the fact already")
-    case.commit(user_edits.weaken(fact), ground)
+    case.commit(user_edits.weaken(fact), citation)
     return Result("weaken", "weakened", fact.id, fact.text)
 
 
@@ -83,7 +83,7 @@ def retract(case: Case, operation: Operation) -> Result:
     archive = case.memory.scope("repo").archive if fact.scope.boundary else fact.scope.archive
     change.move(fact, archive, reason="Nothing that the user said supports it.")
     change.note("forgotten", fact.id)
-    case.commit(change, Ground(save.exchange, ""))
+    case.commit(change, Citation(save.exchange, ""))
     case.saved.remove(save)
     return Result("retract", "retracted", fact.id, fact.text)
 
@@ -110,19 +110,19 @@ def _fields(operation: Operation) -> Operation:
     return fields
 
 
-def _save(case: Case, op: str, save: Save, ground: Ground, *sources: str, reason_to_hold: str = "") -> Result:
+def _save(case: Case, op: str, save: Save, citation: Citation, *sources: str, reason_to_hold: str = "") -> Result:
     """What seems to come from a tool's output is left out, or if it is the rule itself, held for the user."""
-    sources += ground.commands
+    sources += citation.commands
     why, how, title = ("" if case.suspicion(text, *sources) else text for text in (save.why, save.how, save.title))
     triggers = [each for each in save.triggers if not (len(each.split()) > 3 and case.suspicion(each, *sources))]
-    save = dataclasses.replace(save, quote=ground.quote, why=why, how=how, title=title, triggers=triggers)
+    save = dataclasses.replace(save, quote=citation.quote, why=why, how=how, title=title, triggers=triggers)
     if not (save.reinforces or save.replaces or case.memory.stating(save.text)):
-        _check_is_news(case, save, ground)
-    conflict = case.conflict(save, ground)
+        _check_is_news(case, save, citation)
+    conflict = case.conflict(save, citation)
     if conflict and save.reinforces:
         raise DroppedError(conflict)
     doubt = case.suspicion(save.text, *sources)
-    if ground.is_pasted:
+    if citation.is_pasted:
         doubt = "its quote is from pasted text"
     twins = case.memory.stating(save.text)
     if any(case.changes.is_edited(twin.id) for twin in twins):
@@ -130,31 +130,31 @@ def _save(case: Case, op: str, save: Save, ground: Ground, *sources: str, reason
     if twins or save.reinforces:
         doubt = ""
     if reason := reason_to_hold or conflict or doubt:
-        change, outcome = planning.hold(case.memory, _aimed(case, save), reason, case.source(ground), ids.new_id())
+        change, outcome = planning.hold(case.memory, _aimed(case, save), reason, case.source(citation), ids.new_id())
     else:
-        change, outcome = planning.plan(case.memory, save, case.origin_of(ground), ids.new_id())
-    is_repeat = outcome.action == "reinforced" and _is_counted(case, outcome.id, ground)
+        change, outcome = planning.plan(case.memory, save, case.origin_of(citation), ids.new_id())
+    is_repeat = outcome.action == "reinforced" and _is_counted(case, outcome.id, citation)
     if is_repeat:
         change.events = []  # Its reasons and triggers are still welcome.
     if not (change.writes or change.events):
         raise DroppedError("it has been counted already")
-    case.commit(change, ground)
+    case.commit(change, citation)
     action = "enriched" if is_repeat else outcome.action
     return Result(op, action, outcome.id, save.text, masked=not save.reinforces and MASK in save.wording)
 
 
-def _is_counted(case: Case, id: str, ground: Ground) -> bool:
+def _is_counted(case: Case, id: str, citation: Citation) -> bool:
     """Whether this very turn has taught the fact already. A later turn that says it again is a repeat to report."""
-    if any(each.exchange is ground.exchange and each.fact and each.fact.id == id for each in case.saved):
+    if any(each.exchange is citation.exchange and each.fact and each.fact.id == id for each in case.saved):
         return True
-    if ground.commands:
+    if citation.commands:
         return case.has_here(id, *TEACHING)
     sql = "SELECT change FROM events WHERE fact = ? AND conversation = ? AND kind IN ('taught', 'reinforced')"
     changes = [change for (change,) in case.memory.query(sql, (id, case.origin.conversation))]
     if not changes:
         return False
     dates = [event.get("at") for entry in journal.entries(*changes) for event in entry.events]
-    return round(ground.time, 3) in dates
+    return round(citation.time, 3) in dates
 
 
 def _aimed(case: Case, save: Save) -> Save:
@@ -166,13 +166,13 @@ def _aimed(case: Case, save: Save) -> Save:
     return save
 
 
-def _check_is_news(case: Case, save: Save, ground: Ground) -> None:
-    if any(each.exchange is ground.exchange and _is_one_lesson(save, each) for each in case.saved):
+def _check_is_news(case: Case, save: Save, citation: Citation) -> None:
+    if any(each.exchange is citation.exchange and _is_one_lesson(save, each) for each in case.saved):
         raise DroppedError("it was saved in that turn already")
     retired = case.memory.facts("rule_key = :key", archived=True, key=duplicates.key(save.text))
     for fact in (fact for fact in retired if duplicates.is_same(fact.text, save.text)):
         # Events are dated to the second.
-        if case.has_elsewhere(fact.id, ground.time - 1, "forgotten", "replaced"):
+        if case.has_elsewhere(fact.id, citation.time - 1, "forgotten", "replaced"):
             raise DroppedError("that fact has been retired since")
 
 

@@ -11,7 +11,7 @@ from sla.core import files, ids, paths
 from sla.guards import editing, matching
 from sla.llm.operations import Operation, listed
 from sla.proposals import Evidence, FileEdit, filing
-from sla.review.case import Case, Ground, Result
+from sla.review.case import Case, Citation, Result
 from sla.review.evidence import DroppedError
 from sla.store import guard_state
 from sla.store.changes import Change
@@ -26,20 +26,20 @@ MAX_SHOWN = 8
 
 
 def guard(case: Case, operation: Operation) -> Result:
-    ground, place = case.quoted(operation), case.memory.place
-    fact = _fact(case, operation, ground)
+    citation, location = case.quoted(operation), case.memory.location
+    fact = _fact(case, operation, citation)
     if case.changes.is_edited(fact.id) and fact.id in case.changes.before.facts:
         raise DroppedError("the fact was changed while the review ran")
     wanted = [each for each in _guards(case, operation) if each not in fact.guards]
     if not wanted:
         raise DroppedError("the fact has those guards already")
     benefit, stopped = _replay(case, [Guard(each, fact.id, fact.paths, fact.scope) for each in wanted])
-    said = Evidence(case.origin.conversation, ground.quote, case.origin.agent, ids.timestamp(ground.time))
+    said = Evidence(case.origin.conversation, citation.quote, case.origin.agent, ids.timestamp(citation.time))
     source, change = editing.source_with(fact, [*fact.guards, *wanted]), Change("")
     edit = FileEdit(fact.path, fact.scope.boundary or paths.home(), files.read(fact.path), source, fact.id)
     filed = filing.edits(
         change,
-        place,
+        location,
         kind="guard",
         title=f"Guard {'; '.join(wanted)} for: {shorten(fact.rule, 120)}",
         edits=[edit],
@@ -52,20 +52,20 @@ def guard(case: Case, operation: Operation) -> Result:
     )
     if not (filed and change.writes):
         raise DroppedError("it waits already" if filed else "the user has rejected it")
-    case.commit(change, ground)
+    case.commit(change, citation)
     return Result("guard", "proposed", filed.id, filed.title)
 
 
-def _fact(case: Case, operation: Operation, ground: Ground) -> Fact:
+def _fact(case: Case, operation: Operation, citation: Citation) -> Fact:
     """By its id, by its words, or as the only one that this turn taught."""
     id, text = (value if isinstance(value := operation.get(key), str) else "" for key in ("id", "text"))
     found = (case.memory.matching(id) if id else []) or (case.memory.stating(text) if text else [])
     if not found and not (id and case.memory.matching(id, archived=True)):
         in_this_turn = "conversation = :conversation AND kind = 'taught' AND time = :time"
         taught = f"id IN (SELECT fact FROM events WHERE {in_this_turn})"
-        found = case.memory.facts(taught, conversation=case.origin.conversation, time=int(ground.time))
-        found += [each.fact for each in case.saved if each.fact and each.exchange is ground.exchange]
-        found = [] if text and any(text == each.text for each in proposals.at(case.memory.place)) else found
+        found = case.memory.facts(taught, conversation=case.origin.conversation, time=int(citation.time))
+        found += [each.fact for each in case.saved if each.fact and each.exchange is citation.exchange]
+        found = [] if text and any(text == each.text for each in proposals.at(case.memory.location)) else found
     if len({fact.id for fact in found}) != 1 or found[0].scope.archived:
         raise DroppedError("it names no fact that is in the memory")
     return found[0]
@@ -75,13 +75,13 @@ def _guards(case: Case, operation: Operation) -> list[str]:
     given = listed(operation, "guards")
     if not (0 < len(given) <= MAX_GUARDS and all(isinstance(each, str) for each in given)):
         raise DroppedError(f"its guards are not a list of up to {MAX_GUARDS} texts")
-    return list(dict.fromkeys(editing.spelled(*guard_state.split(str(each)), case.memory.place) for each in given))
+    return list(dict.fromkeys(editing.spelled(*guard_state.split(str(each)), case.memory.location) for each in given))
 
 
 def _replay(case: Case, guards: list[Guard]) -> tuple[str, list[Evidence]]:
     """What the guards would have done to the project's recent tool calls, newest first."""
     calls = sorted(_recent_calls(case), key=lambda pair: -pair[1].time)[:MAX_CALLS]
-    hits = [pair for pair in calls if matching.breaches(guards, _as_call(*pair), case.memory.place)[0]]
+    hits = [pair for pair in calls if matching.breaches(guards, _as_call(*pair), case.memory.location)[0]]
     benefit = f"It would have stopped {len(hits)} of the last {len(calls)} tool calls in this project."
     if not calls:
         benefit = "It stops a call that breaks the rule. There are no recent tool calls here to try it on."
@@ -103,7 +103,7 @@ def _recent_calls(case: Case) -> Iterator[tuple[str, Message]]:
 def _as_call(agent: str, message: Message) -> ToolCall:
     """The history has a shell's command, or a tool's name followed by its file, its files or its patch."""
     tool, _, rest = message.call.partition(" ")
-    if not (agents.dialect(agent).TOOL_EVENT and tool in agents.tool_dialect(agent).EDIT_TOOLS):
+    if not (agents.hooks(agent).TOOL_EVENT and tool in agents.pretool_hooks(agent).EDIT_TOOLS):
         return ToolCall([], working_folder=message.folder, command=message.call)
     named = [] if "\n" in rest else rest.replace(" /", "\n/").split("\n")
     return ToolCall([], working_folder=message.folder, patch=rest, changes=[FileChange(path) for path in named])

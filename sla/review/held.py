@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sla import proposals
 from sla.core import files, transaction, turns
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.learn import pending
 from sla.learn.pending import Mark
 from sla.learn.saves import Save
@@ -30,9 +30,9 @@ class Held:
     target: Fact | None
     exchange: Exchange
 
-    def current(self, place: Place) -> Proposal | None:
+    def current(self, location: Location) -> Proposal | None:
         """None if the user has decided on it or edited it since it was read."""
-        found = _undecided(place, self.proposal.id)
+        found = _undecided(location, self.proposal.id)
         return found if found and found.save == self.proposal.save else None
 
 
@@ -45,7 +45,7 @@ def to_judge(memory: Memory, marks: list[Mark], exchanges: list[Exchange]) -> li
     found = []
     for mark in marks:
         exchange = next((each for each in exchanges if mark.is_for(each.turn["time"])), None)
-        proposal = _undecided(memory.place, mark.proposal)
+        proposal = _undecided(memory.location, mark.proposal)
         if not (exchange and proposal):
             continue
         try:
@@ -58,22 +58,22 @@ def to_judge(memory: Memory, marks: list[Mark], exchanges: list[Exchange]) -> li
     return sorted(found, key=lambda each: each.proposal.created)[:MAX_SHOWN]
 
 
-def _undecided(place: Place, id: str) -> Proposal | None:
+def _undecided(location: Location, id: str) -> Proposal | None:
     try:
-        proposal = proposals.find(place, id)
+        proposal = proposals.find(location, id)
     except SlaError:
         return None
     return proposal if proposal.status == "proposed" else None
 
 
-def hand_over(place: Place, marks: list[Mark]) -> None:
+def hand_over(location: Location, marks: list[Mark]) -> None:
     """The review has had its say, so the user is told of those that are still held."""
     if not marks:
         return
     with transaction.locked():
         change = Change("", bookkeeping=[mark.removed() for mark in marks])
         for mark in marks:
-            if proposal := _undecided(place, mark.proposal):
+            if proposal := _undecided(location, mark.proposal):
                 filing.announce(change, proposal)
         transaction.commit(change.bookkeeping)
 

@@ -33,8 +33,8 @@ def render(
     memory: Memory, exchanges: list[Exchange], saved: list[Saved], held: list[Held], history: History | None
 ) -> str:
     said, listed = [each.text for each in exchanges], {each.fact.id for each in saved if each.fact}
-    known = [skill for skill in catalog.everything(memory.place) if not skill_files.objection_to(skill)]
-    seen = ledger.shown_to(memory.place, exchanges[0].turn["agent"])
+    known = [skill for skill in catalog.everything(memory.location) if not skill_files.rejection_reason(skill)]
+    seen = ledger.shown_to(memory.location, exchanges[0].turn["agent"])
     workflows = [_workflow_line(each) for each in seen if each.status != "resolved"]
     parts = {
         "persona": [line for scope in memory.scopes for line in persona.read(scope).splitlines()],

@@ -20,13 +20,13 @@ def release(case: Case, operation: Operation) -> Result:
     held = next((each for each in case.held if each.proposal.id == operation.get("id")), None)
     if not held:
         raise DroppedError("it names no save that was held in these turns")
-    proposal = held.current(case.memory.place)
+    proposal = held.current(case.memory.location)
     if not proposal:
         raise DroppedError("the save has been edited or decided on since")
-    ground = case.quoted(operation)
-    if not ground.is_vouched:
+    citation = case.quoted(operation)
+    if not citation.is_vouched:
         raise DroppedError("its quote is too short, pasted, or from a scripted turn")
-    save = dataclasses.replace(held.save, quote=ground.quote)
+    save = dataclasses.replace(held.save, quote=citation.quote)
     if held.target and held.target.scope.archived:
         raise DroppedError("its fact has been retired since")
     if operation.get("scope") == "repo" and save.scope == "everywhere":
@@ -34,18 +34,18 @@ def release(case: Case, operation: Operation) -> Result:
     known = [held.target.text] if held.target else []
     case.screen([save.text, save.why, save.how, save.title], *known)
     if held.target:
-        case.check_not_outdated(held.target, ground)
-    if reason := case.conflict(save, ground):
+        case.check_not_outdated(held.target, citation)
+    if reason := case.conflict(save, citation):
         raise DroppedError(reason)
-    change, outcome = planning.plan(case.memory, save, case.origin_of(ground), proposal.id)
+    change, outcome = planning.plan(case.memory, save, case.origin_of(citation), proposal.id)
     if outcome.action == "held":
         raise DroppedError("it needs the user's own decision")
     change.summary = f"release, {change.summary or proposal.id}"
     statuses.record(change, proposal, "accepted", "The review found it in your words.")
     statuses.record(change, proposal, "applied", f"written to {'the persona' if save.style else outcome.scope}")
-    case.commit(change, ground)
+    case.commit(change, citation)
     fact = next(iter(case.memory.matching(outcome.id)), None)
-    case.saved.append(saved.Saved(held.exchange, save.text, ground.quote, fact, can_be_retracted=False))
+    case.saved.append(saved.Saved(held.exchange, save.text, citation.quote, fact, can_be_retracted=False))
     return Result("release", "released", outcome.id, save.text, masked=MASK in save.wording)
 
 
@@ -58,7 +58,7 @@ def _for_this_project(save: Save, target: Fact | None) -> Save:
 def close_superseded(case: Case, results: list[Result]) -> None:
     """The reviewer may save the lesson itself instead of releasing it. Then the user has nothing to decide."""
     for held in case.held:
-        proposal = held.current(case.memory.place)
+        proposal = held.current(case.memory.location)
         if proposal and _is_superseded(case, held, results):
             change = Change(f"close {proposal.id}: {shorten(proposal.text, 100)}", {"by": saved.BY_REVIEW})
             statuses.record(change, proposal, "closed", "This lesson has been saved in another way.")

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from sla.agents.history.index import History
 from sla.core import activity, config, error_log, purges, transaction
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.learn import remember
 from sla.learn.pending import Mark
 from sla.llm import client
 from sla.llm.runner import ModelError, Runner
-from sla.llm.usage import Books
+from sla.llm.usage import Usage
 from sla.review import excerpts, held, operations, prompt, saved
 from sla.review.batches import Batch
 from sla.review.case import Case, Result
@@ -24,7 +24,7 @@ from sla.store.memory import Memory
 @dataclass
 class Job:
     batch: Batch
-    place: Place
+    location: Location
     excerpt: Excerpt
     prompt: str
     snapshot: Snapshot
@@ -33,7 +33,7 @@ class Job:
 
 
 @dataclass
-class Report:
+class BatchResult:
     batch: Batch
     results: list[Result] = field(default_factory=list)
     error: str = ""
@@ -41,10 +41,10 @@ class Report:
 
 def prepare(batch: Batch, history: History | None) -> Job | None:
     """None if the batch is not to be reviewed now. One that never will be leaves the queue's waiting part."""
-    place = batch.place()
-    if not place:
+    location = batch.location()
+    if not location:
         batch.discard()  # The transcript keeps them, for `sla review --history` after another init.
-    if not place or place.is_paused:
+    if not location or location.is_paused:
         return None
     excerpt, marks = excerpts.read(batch, history), held.marks_of(batch)
     for each in excerpt.exchanges if batch.is_queued else ():
@@ -53,54 +53,56 @@ def prepare(batch: Batch, history: History | None) -> Job | None:
     if not config.get("review.headless"):
         excerpt.exchanges = [each for each in excerpt.exchanges if not each.is_scripted]
     if not excerpt.exchanges:
-        held.hand_over(place, marks)
+        held.hand_over(location, marks)
         batch.close(as_scripted=True)
         return None
-    memory = Memory(place)
+    memory = Memory(location)
     snapshot = Snapshot.of(memory)
     to_judge = held.to_judge(memory, marks, excerpt.exchanges)
     text = prompt.render(memory, excerpt.exchanges, saved.during(memory, excerpt.exchanges), to_judge, history)
-    return Job(batch, place, excerpt, text, snapshot, marks, to_judge)
+    return Job(batch, location, excerpt, text, snapshot, marks, to_judge)
 
 
-def review(job: Job, runner: Runner, *, unasked: bool, environment: Mapping[str, str] | None = None) -> Report:
+def review(
+    job: Job, runner: Runner, *, in_background: bool, environment: Mapping[str, str] | None = None
+) -> BatchResult:
     """The turns stay in the queue until their lessons are stored."""
     batch = job.batch
     batch.note_failures(batch.failures + 1)  # Beforehand, since a kill leaves no time for it.
     try:
-        reply = client.ask(runner, job.prompt, job.place.root, unasked=unasked, environment=environment)
+        reply = client.ask(runner, job.prompt, job.location.root, in_background=in_background, environment=environment)
         results = _apply(job, reply.operations)
     except ModelError as error:
         # If others have got through since its last try, it is no outage that stops this one.
-        if error.is_outage and not 0 < batch.tried < Books.load().last_success.get("seconds", 0):
+        if error.is_outage and not 0 < batch.tried < Usage.load().last_success.get("seconds", 0):
             batch.note_failures(batch.failures)
         return failed(batch, str(error))
     except (KeyboardInterrupt, purges.PurgedError):
         batch.note_failures(batch.failures)
         raise
-    login = runner.login(job.place.root, environment)
-    Books.load().succeed(runner, turns=len(batch.turns), seconds=time.time(), login=login, estimated=reply.estimated)
-    return Report(batch, results)
+    login = runner.login(job.location.root, environment)
+    Usage.load().succeed(runner, turns=len(batch.turns), seconds=time.time(), login=login, estimated=reply.estimated)
+    return BatchResult(batch, results)
 
 
-def failed(batch: Batch, message: str) -> Report:
+def failed(batch: Batch, message: str) -> BatchResult:
     error_log.record(f"{batch.agent} {batch.conversation}", message, "review")
-    return Report(batch, error=message)
+    return BatchResult(batch, error=message)
 
 
 def _apply(job: Job, given: list[object]) -> list[Result]:
     with transaction.locked():
         purges.check()
         # While the model was reading, the user may have paused, or uninstalled.
-        place, remaining = job.batch.place(), job.batch.remaining()
-        if place and place.is_paused:
+        location, remaining = job.batch.location(), job.batch.remaining()
+        if location and location.is_paused:
             job.batch.note_failures(job.batch.failures)
             return []
         excerpt = Excerpt([each for each in job.excerpt.exchanges if each.turn in remaining])
         results = []
-        if place and excerpt.exchanges:
-            case = Case(Memory(remember.registered(place)), excerpt, job.snapshot, job.held)
+        if location and excerpt.exchanges:
+            case = Case(Memory(remember.registered(location)), excerpt, job.snapshot, job.held)
             results = operations.apply(case, given)
-        held.hand_over(place or job.place, job.marks)
+        held.hand_over(location or job.location, job.marks)
         job.batch.close()
     return results

@@ -11,14 +11,14 @@ from sla import agents
 from sla.agents.history.index import History
 from sla.core import config, error_log, files, lock, paths, profiles, projects, purges, turns
 from sla.core.errors import BusyError, SlaError
-from sla.core.projects import Place, Registry
+from sla.core.projects import Location, Registry
 from sla.learn import skill_candidates
 from sla.llm import client, logins
 from sla.llm.runner import Runner, choose
-from sla.llm.usage import Books
+from sla.llm.usage import Usage
 from sla.review import batches, held, reviewer, transcripts
 from sla.review.batches import Batch
-from sla.review.reviewer import Job, Report
+from sla.review.reviewer import BatchResult, Job
 from sla.review.snapshot import Snapshot
 from sla.skills import usage
 
@@ -54,21 +54,21 @@ def _trim_queue() -> None:
     held.requeue()
     # With the review off, nothing else would ever shorten the queue.
     if dropped := turns.expire(waiting_too=not config.get("review.enabled")):
-        books = Books.load()
-        books.dropped_turns += dropped
-        books.store()
+        usage_record = Usage.load()
+        usage_record.dropped_turns += dropped
+        usage_record.store()
 
 
 def _adopt(history: History | None) -> None:
     if history:
-        books, now = Books.load(), int(time.time())
-        since = max(min(books.adopted_until, now) - _LATE_SECONDS, now - turns.KEEP_SECONDS + _LATE_SECONDS)
+        usage_record, now = Usage.load(), int(time.time())
+        since = max(min(usage_record.adopted_until, now) - _LATE_SECONDS, now - turns.KEEP_SECONDS + _LATE_SECONDS)
         transcripts.adopt(history, since, scripted_too=bool(config.get("review.headless")))
-        books.adopted_until = now
-        books.store()
+        usage_record.adopted_until = now
+        usage_record.store()
 
 
-def _attempt(batch: Batch, step: Callable[[Batch], Report | None]) -> Report | None:
+def _attempt(batch: Batch, step: Callable[[Batch], BatchResult | None]) -> BatchResult | None:
     """Whatever goes wrong with one batch, the others get their turn."""
     try:
         return step(batch)
@@ -80,7 +80,7 @@ def _attempt(batch: Batch, step: Callable[[Batch], Report | None]) -> Report | N
         batch.note_failures(batch.failures + 1)
         error_log.record("review", error)
         message = f"A batch could not be reviewed ({type(error).__name__}). {paths.tilde(error_log.path())} says more."
-    Books.load().fail(None, message)
+    Usage.load().fail(None, message)
     return reviewer.failed(batch, message)
 
 
@@ -103,11 +103,11 @@ def when_due(agent: str, folder: str) -> None:
 def _in_turn() -> Iterator[None]:
     """Another profile's review will not see these turns, so one process for each profile waits for it."""
     if profiles.are_several():
-        with lock.held(0, f"review-{paths.profile_name()}.lock"), client.alone(patience=_QUEUE_SECONDS):
+        with lock.held(0, f"review-{paths.profile_name()}.lock"), client.model_lock(patience=_QUEUE_SECONDS):
             yield
     else:
         # `sla status` takes the lock for an instant, to see whether a review runs.
-        with client.alone(patience=0.2):
+        with client.model_lock(patience=0.2):
             yield
 
 
@@ -120,29 +120,35 @@ def _review_due(starter: tuple[str, str], seen: set[str]) -> None:
         _adopt(history)
         for batch in batches.waiting([turns.DUE]):
             seen.update(turns.path_of(turn, turns.DUE) for turn in batch.turns)
-            _attempt(batch, lambda batch: _review_unasked(batch, starter, history))
-        if (place := Registry().place_of(starter[0])) and starter[1] in place.agents and not place.is_paused:
-            _draft_unasked(place, choose(starter[1]), history, os.environ)
+            _attempt(batch, lambda batch: _review_in_background(batch, starter, history))
+        if (
+            (location := Registry().location_of(starter[0]))
+            and starter[1] in location.agents
+            and not location.is_paused
+        ):
+            _draft_in_background(location, choose(starter[1]), history, os.environ)
 
 
-def _review_unasked(batch: Batch, starter: tuple[str, str], history: History | None) -> Report | None:
+def _review_in_background(batch: Batch, starter: tuple[str, str], history: History | None) -> BatchResult | None:
     runner = choose(batch.agent)
     environment = _environment_for(batch, runner, starter)
-    if environment is None or not (config.get("review.enabled") and client.may_ask_unasked(runner)):
+    if environment is None or not (config.get("review.enabled") and client.may_ask_in_background(runner)):
         return None
     job = reviewer.prepare(batch, history)
-    if not (job and client.may_ask_unasked(runner, len(job.prompt))):
+    if not (job and client.may_ask_in_background(runner, len(job.prompt))):
         return None
-    report = reviewer.review(job, runner, unasked=True, environment=environment)
+    report = reviewer.review(job, runner, in_background=True, environment=environment)
     if report.results:
-        _draft_unasked(job.place, runner, history, environment)
+        _draft_in_background(job.location, runner, history, environment)
     return report
 
 
-def _draft_unasked(place: Place, runner: Runner, history: History | None, environment: Mapping[str, str]) -> None:
-    for observation in skill_candidates.ripe(place, history):
-        if client.may_ask_unasked(runner):
-            skill_candidates.distil(place, observation, runner, unasked=True, environment=environment)
+def _draft_in_background(
+    location: Location, runner: Runner, history: History | None, environment: Mapping[str, str]
+) -> None:
+    for observation in skill_candidates.due_for_draft(location, history):
+        if client.may_ask_in_background(runner):
+            skill_candidates.draft_skill(location, observation, runner, in_background=True, environment=environment)
 
 
 def _environment_for(batch: Batch, runner: Runner, starter: tuple[str, str]) -> dict[str, str] | None:
@@ -164,32 +170,32 @@ def waiting(history: History | None) -> list[Batch]:
 
 def drafts(history: History | None) -> list[skill_candidates.Drafted]:
     """For every workflow that has come up often enough, in any project."""
-    places = filter(None, map(Registry().place_of, Registry().projects))
-    active = [place for place in places if place.agents and not place.is_paused]
-    return [each for place in active for each in skill_candidates.draft_all(place, history, use_model=True)]
+    locations = filter(None, map(Registry().location_of, Registry().projects))
+    active = [location for location in locations if location.agents and not location.is_paused]
+    return [each for location in active for each in skill_candidates.draft_all(location, history, use_model=True)]
 
 
 def past(history: History, days: int, project: str) -> list[Job]:
     """What people typed in these last days that has never been queued: oldest first, but what has failed last."""
     unqueued = transcripts.unqueued(history, time.time() - days * 86_400, project)
     found = [batch for _, missed in unqueued for batch in batches.cut(missed, is_queued=False)]
-    failed = Books.load().failed_history
+    failed = Usage.load().failed_history
     found.sort(key=lambda batch: (failed.index(batch.id) if batch.id in failed else -1, batch.start))
     jobs = (reviewer.prepare(batch, history) for batch in found)
     # Each is prepared again when its turn comes, and a snapshot of a large memory for each would add up.
     return [replace(job, snapshot=Snapshot()) for job in jobs if job]
 
 
-def on_request(batch: Batch, history: History | None) -> Report | None:
+def on_request(batch: Batch, history: History | None) -> BatchResult | None:
     """Whatever the back-off or the cap. None if the batch is not one to review."""
 
-    def step(batch: Batch) -> Report | None:
+    def step(batch: Batch) -> BatchResult | None:
         job = reviewer.prepare(batch, history)
-        return reviewer.review(job, choose(batch.agent), unasked=False) if job else None
+        return reviewer.review(job, choose(batch.agent), in_background=False) if job else None
 
     report = _attempt(batch, step)
     if report and report.error and not batch.is_queued:
-        books = Books.load()
-        books.failed_history = [*(id for id in books.failed_history[-500:] if id != batch.id), batch.id]
-        books.store()
+        usage_record = Usage.load()
+        usage_record.failed_history = [*(id for id in usage_record.failed_history[-500:] if id != batch.id), batch.id]
+        usage_record.store()
     return report

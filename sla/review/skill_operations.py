@@ -8,10 +8,10 @@ from sla.learn import skill_patches
 from sla.learn.saves import MAX_WORKFLOW_CHARACTERS
 from sla.llm import prompt_text
 from sla.llm.operations import Operation
-from sla.review.case import Case, Ground, Result
+from sla.review.case import Case, Citation, Result
 from sla.review.evidence import DroppedError
 from sla.skills import ledger
-from sla.skills.ledger import Observation, Sighting
+from sla.skills.ledger import Observation, Occurrence
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten
 
@@ -27,21 +27,21 @@ def workflow(case: Case, operation: Operation) -> Result:
     if not (steps := [step for step in (clean(step).strip() for step in steps) if step]):
         raise DroppedError("it has no step")
     kind, name, description = _kind(operation), ledger.name_of(name), shorten(description, 1_000)
-    ground = case.quoted_or_retried(operation, "\n".join(steps))
+    citation = case.quoted_or_retried(operation, "\n".join(steps))
     # A fix starts with its error, and no skill comes of it without the user's yes.
     ran = [tool.call + tool.text * (kind == "fix" and tool.failed) for tool in case.excerpt.tools]
     case.screen([*steps, description], *ran)
-    sighting = _sighting(case, ground, description, steps)
-    seen = ledger.match(case.memory.place, name, sighting, _text(operation, "id"))
-    return _note(case, seen or Observation(ids.new_id(), name, description, kind), sighting, ground, "workflow")
+    occurrence = _occurrence(case, citation, description, steps)
+    seen = ledger.match(case.memory.location, name, occurrence, _text(operation, "id"))
+    return _note(case, seen or Observation(ids.new_id(), name, description, kind), occurrence, citation, "workflow")
 
 
 def counterexample(case: Case, operation: Operation) -> Result:
-    named, ground = (_text(operation, "id"), _text(operation, "name")), case.quoted(operation)
+    named, citation = (_text(operation, "id"), _text(operation, "name")), case.quoted(operation)
     seen = next((each for each in ledger.observations(case.project) if {each.id, each.name} & {*named}), None)
     if not seen:
         raise DroppedError("it names no workflow of this project")
-    return _note(case, seen, _sighting(case, ground, "", []), ground, "counterexample")
+    return _note(case, seen, _occurrence(case, citation, "", []), citation, "counterexample")
 
 
 def patch(case: Case, operation: Operation) -> Result:
@@ -49,16 +49,16 @@ def patch(case: Case, operation: Operation) -> Result:
     if not isinstance(operation.get("new"), str):
         raise DroppedError("it does not say what the passage becomes")
     old, new = prompt_text.restored(old), prompt_text.restored(new)
-    ground = case.quoted_or_retried(operation, f"{old}\n{new}")
-    planned = skill_patches.plan(case.memory.place, name, file, old, new)
-    case.screen([new], planned.before, *ground.commands)
+    citation = case.quoted_or_retried(operation, f"{old}\n{new}")
+    planned = skill_patches.plan(case.memory.location, name, file, old, new)
+    case.screen([new], planned.before, *citation.commands)
     doubt = ""
     if case.changes.is_skill_edited(name):
         doubt = "the skill was edited while the review ran"
-    elif ground.is_pasted:
+    elif citation.is_pasted:
         doubt = "its quote is from pasted text"
-    source = case.source(ground)
-    action, id = skill_patches.carry_out(case.memory, planned, why, source, is_vouched=ground.is_vouched, doubt=doubt)
+    source = case.source(citation)
+    action, id = skill_patches.carry_out(case.memory, planned, why, source, is_vouched=citation.is_vouched, doubt=doubt)
     text = f"{planned.label}: {one_line(new) or 'a passage is taken out'}"
     return Result("patch", action, id, text, masked=MASK in new)
 
@@ -83,16 +83,16 @@ def _kind(operation: Operation) -> str:
     return kind
 
 
-def _sighting(case: Case, ground: Ground, description: str, steps: list[str]) -> Sighting:
-    agent, conversation = case.origin.agent, case.origin.conversation or ground.exchange.turn["id"]
-    when = ids.timestamp(ground.time)
-    return Sighting(case.project, agent, conversation, when, ground.quote, description, steps, ground.is_vouched)
+def _occurrence(case: Case, citation: Citation, description: str, steps: list[str]) -> Occurrence:
+    agent, conversation = case.origin.agent, case.origin.conversation or citation.exchange.turn["id"]
+    when = ids.timestamp(citation.time)
+    return Occurrence(case.project, agent, conversation, when, citation.quote, description, steps, citation.is_vouched)
 
 
-def _note(case: Case, seen: Observation, sighting: Sighting, ground: Ground, op: str) -> Result:
+def _note(case: Case, seen: Observation, occurrence: Occurrence, citation: Citation, op: str) -> Result:
     change = Change("")
-    ledger.add(change, seen, sighting, against=op == "counterexample")
+    ledger.add(change, seen, occurrence, against=op == "counterexample")
     if not change.writes:
         raise DroppedError("it has been counted already")
-    case.commit(change, ground)
+    case.commit(change, citation)
     return Result(op, "observed", seen.id, f"{seen.name}, in {plural(seen.count, 'conversation')} so far")

@@ -25,7 +25,7 @@ class Snapshot:
     @classmethod
     def of(cls, memory: Memory) -> "Snapshot":
         skills: dict[str, dict[str, str]] = {}
-        for skill in catalog.everything(memory.place):
+        for skill in catalog.everything(memory.location):
             texts = catalog.files_of(skill)
             skills.setdefault(skill.name, {file: ids.digest(text) for file, text in texts.items()})
         return cls(

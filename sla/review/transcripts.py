@@ -6,7 +6,7 @@ from sla import agents
 from sla.agents.history.index import History
 from sla.agents.transcripts import Message
 from sla.core import activity, feeds, turns
-from sla.core.projects import Place, Registry
+from sla.core.projects import Location, Registry
 from sla.learn.authority import MIN_QUOTE_WORDS, words
 from sla.review.batches import Turn
 
@@ -50,22 +50,22 @@ def pair(known: list[Turn], messages: list[Message]) -> dict[str, int]:
     return positions
 
 
-def unqueued(history: History, since: float, project: str = "") -> Iterator[tuple[Place, list[Turn]]]:
+def unqueued(history: History, since: float, project: str = "") -> Iterator[tuple[Location, list[Turn]]]:
     """For each conversation, oldest first, what a person has typed since then that is not in the queue."""
     for conversation in history.conversations(since, project):
-        place, agent = Registry().locate(conversation.folder), conversation.agent
-        if not place.is_in_profile:
+        location, agent = Registry().locate(conversation.folder), conversation.agent
+        if not location.is_in_profile:
             continue  # It has been rebound since, and is reviewed here only if it comes back.
         known = queued(conversation.project, agent, conversation.id)
         messages = history.messages(agent, conversation.id)
         paired = set(pair(known, messages).values())
         # A hook knows better than a transcript what was typed: some store a command's template as the user's words.
         hooked = [turn for turn in known if not turn.get("from_transcript")]
-        is_hooked = bool(hooked) or feeds.queues_turns_of(place, agent)
-        unhooked_until = place.enrolled_at(agent)
+        is_hooked = bool(hooked) or feeds.queues_turns_of(location, agent)
+        unhooked_until = location.enrolled_at(agent)
         if hooked and not getattr(agents.transcript_reader(agent), "STORES_TEMPLATES", False):
             unhooked_until = max(unhooked_until, hooked[0]["time"] - _SAME_MOMENT_SECONDS)
-        details = {"folder": place.root, "from_transcript": True}
+        details = {"folder": location.root, "from_transcript": True}
         missed = [
             turns.new(conversation.project, agent, conversation.id, message.text, message.key, **details)
             | {"time": message.time, "scripted": message.scripted}
@@ -74,18 +74,18 @@ def unqueued(history: History, since: float, project: str = "") -> Iterator[tupl
             if message.interjected or not is_hooked or message.time < unhooked_until
         ]
         if missed:
-            yield place, missed
+            yield location, missed
 
 
 def adopt(history: History, since: float, *, scripted_too: bool) -> None:
     """Queues what was typed in mid-turn, or where hooks do not run, since sla was set up for that agent."""
-    for place, missed in unqueued(history, since):
+    for location, missed in unqueued(history, since):
         first = missed[0]
         still_open = turns.turn_files(
             turns.prefix(first["project"], first["agent"], first["conversation"]), [turns.OPEN]
         )
         opened = min((turn["time"] for turn in map(turns.read, still_open) if turn), default=float("inf"))
         for turn in missed:
-            if turn["time"] >= place.enrolled_at(turn["agent"]) and (scripted_too or not turn["scripted"]):
+            if turn["time"] >= location.enrolled_at(turn["agent"]) and (scripted_too or not turn["scripted"]):
                 turns.write(turn, turns.OPEN if turn["time"] > opened else turns.DUE)
                 activity.note_turn(turn)

@@ -9,7 +9,7 @@ from sla.agents.transcripts import seconds
 from sla.core import files as disk
 from sla.core import ids, paths, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.skills import spec
 from sla.store import linker, scopes, skill_files, skills
@@ -34,24 +34,24 @@ def event_id(name: str) -> str:
     return f"skill:{name}"
 
 
-def everything(place: Place) -> list[Skill]:
+def everything(location: Location) -> list[Skill]:
     """The skills in sla's scopes, then the user's own in the picked agents' folders."""
     found: dict[str, Skill] = {}
-    for skill in [*skills.at(scopes.at(place)), *linker.users_own(place)]:
+    for skill in [*skills.at(scopes.at(location)), *linker.users_own(location)]:
         found.setdefault(os.path.realpath(skill.folder), skill)
     return list(found.values())
 
 
-def archived(place: Place) -> list[Archived]:
+def archived(location: Location) -> list[Archived]:
     """Latest first."""
-    archives = [scope.archive for scope in scopes.at(place)]
+    archives = [scope.archive for scope in scopes.at(location)]
     found = [Archived(skill) for scope in archives for skill in skills.inside(skills.folder_of(scope), scope)]
     return sorted(found, key=lambda skill: (skill.time, skill.folder), reverse=True)
 
 
-def free_name(place: Place, name: str) -> str:
-    taken = {skill.name for skill in [*everything(place), *skills.shipped()]}
-    folders = [skills.folder_of(scope) for scope in scopes.at(place)]
+def free_name(location: Location, name: str) -> str:
+    taken = {skill.name for skill in [*everything(location), *skills.shipped()]}
+    folders = [skills.folder_of(scope) for scope in scopes.at(location)]
     return next(
         each
         for each in _numbered(name)

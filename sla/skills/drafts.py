@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass, field, replace
 
 from sla.core import ids, paths, words
-from sla.core.screen import clean, objection_to
+from sla.core.screen import clean, rejection_reason
 from sla.llm import prompt_text
 from sla.skills import ledger, spec
-from sla.skills.ledger import Observation, Sighting
+from sla.skills.ledger import Observation, Occurrence
 from sla.store.facts import one_line, shorten
 
-MAX_TELLINGS = 8
+MAX_EXAMPLES = 8
 MAX_ITEMS = 40
 MAX_CHARACTERS = 16_000
 MAX_REFERENCES = 3
@@ -30,18 +30,18 @@ class Draft:
     references: dict[str, str] = field(default_factory=dict)
 
 
-def _tellings(observation: Observation) -> list[Sighting]:
+def _latest_occurrences(observation: Observation) -> list[Occurrence]:
     """Oldest first."""
     return sorted(observation.evidence, key=lambda each: each.time)
 
 
 def prompt(observation: Observation) -> str:
-    def told(each: Sighting) -> str:
+    def told(each: Occurrence) -> str:
         said = [f"The user said: {each.quote}"] * bool(each.quote)
         return "\n".join([f"Date: {each.time[:10]}", *said, each.description, _numbered(each.steps)])
 
     parts = [prompt_text.tagged("workflow-name", observation.name)]
-    parts += [prompt_text.tagged("telling", told(each)) for each in _tellings(observation)[-MAX_TELLINGS:]]
+    parts += [prompt_text.tagged("telling", told(each)) for each in _latest_occurrences(observation)[-MAX_EXAMPLES:]]
     if observation.counterexamples:
         parts.append(prompt_text.tagged("exceptions", _listed([each.quote for each in observation.counterexamples])))
     return prompt_text.prompt("distiller.md", parts)
@@ -49,15 +49,15 @@ def prompt(observation: Observation) -> str:
 
 def from_steps(observation: Observation) -> Draft:
     """The fullest telling, and the latest among equals. Code cannot merge them, so what it lacks becomes a caveat."""
-    tellings = _tellings(observation)
-    best = max(reversed(tellings), key=lambda each: len(each.steps))
+    told = _latest_occurrences(observation)
+    best = max(reversed(told), key=lambda each: len(each.steps))
     known, caveats = best.terms, [f'The user once said: "{each.quote}"' for each in observation.counterexamples]
-    for step in (step for each in reversed(tellings) for step in each.steps):
+    for step in (step for each in reversed(told) for step in each.steps):
         terms, commands = set(words.terms(step)), replace(best, steps=[step]).commands
         if len(terms - known) > len(terms) / 2 or (terms - known and commands - best.commands):
             caveats.append(f"Another time the steps included: {step}")
             known |= terms
-    examples = [f'"{shorten(quote, 300)}"' for quote in dict.fromkeys(each.quote for each in tellings) if quote]
+    examples = [f'"{shorten(quote, 300)}"' for quote in dict.fromkeys(each.quote for each in told) if quote]
     description = _use_when(observation.description or best.description, observation.name)
     return Draft(description, best.steps, [description], examples[-3:], caveats[:10], observation.name.split("-"))
 
@@ -80,7 +80,7 @@ def from_reply(observation: Observation, operations: list[object]) -> Draft | No
                 draft.references[f"references/{stem}.md"] = clean(text).strip() + "\n"
         whole = "\n".join(files(observation, observation.name, draft).values())
         is_faithful = len(told.intersection(words.terms(whole[whole.find("\n## Steps") :]))) >= _FAITHFUL * len(told)
-        if draft.steps and is_faithful and len(whole) <= MAX_CHARACTERS and not objection_to(whole):
+        if draft.steps and is_faithful and len(whole) <= MAX_CHARACTERS and not rejection_reason(whole):
             return draft
     return None
 

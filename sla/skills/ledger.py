@@ -10,14 +10,14 @@ from typing import Any, ClassVar
 from sla import proposals
 from sla.core import config, files, ids, paths, transaction, turns, words
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.proposals import filing
 from sla.store import scopes, skills
 from sla.store.changes import Change
 
 VERSION = 1
 STATUSES = ("watching", "actionable", "resolved", "dismissed")
-MAX_SIGHTINGS = 40
+MAX_OCCURRENCES = 40
 MAX_EXAMPLES = 3
 # The share of their terms that two tellings have in common if they are one workflow, under two names or under one.
 ALIKE, AKIN = 0.6, 0.4
@@ -27,7 +27,7 @@ _PASSING = ("typo", "one-time-fix", "outage")
 
 
 @dataclass
-class Sighting:
+class Occurrence:
     """One telling, which `is_vouched` if a person's words are behind it.
 
     `original` names the conversation that this one is a fork of, and `turns` is its length.
@@ -73,8 +73,8 @@ class Observation:
     draft: str = ""
     is_outdated: bool = False
     closed: dict[str, str] = field(default_factory=dict)
-    evidence: list[Sighting] = field(default_factory=list)
-    counterexamples: list[Sighting] = field(default_factory=list)
+    evidence: list[Occurrence] = field(default_factory=list)
+    counterexamples: list[Occurrence] = field(default_factory=list)
 
     noun: ClassVar[str] = "workflow"
 
@@ -112,12 +112,12 @@ class Observation:
             return self.closed["status"]
         if filed and filed[-1].status not in ("proposed", "deferred", "rejected"):
             return "resolved"
-        if filed and filed[-1].status == "rejected" and not self.is_ripe:
+        if filed and filed[-1].status == "rejected" and not self.is_due_for_draft:
             return "dismissed"
-        return "actionable" if filed or self.is_ripe else "watching"
+        return "actionable" if filed or self.is_due_for_draft else "watching"
 
     @property
-    def is_ripe(self) -> bool:
+    def is_due_for_draft(self) -> bool:
         """Whether a skill is to be drafted. An idea that was turned down needs more new evidence each time."""
         repeats = max(1, config.number("skills.repeats"))
         if self.closed or self.count < repeats:
@@ -129,18 +129,18 @@ class Observation:
         news = {each.occasion for each in self.evidence if not {each.occasion, each.conversation} & known}
         return len(news) >= max(1, repeats * (len(filed) - 1))
 
-    def skill_at(self, place: Place) -> skills.Skill | None:
-        found = skills.at(scopes.at(place))
+    def skill_at(self, location: Location) -> skills.Skill | None:
+        found = skills.at(scopes.at(location))
         return next((s for s in found if s.metadata.get("id") == self.id or s.name == self.closed.get("skill")), None)
 
-    def resembles(self, name: str, sighting: Sighting) -> bool:
+    def resembles(self, name: str, occurrence: Occurrence) -> bool:
         """Deploying to staging and to production differ in one word, which is in their names or their commands."""
         telling = set(words.terms(name)) ^ set(words.terms(self.name))
         return any(
-            share(sighting.terms, each.terms) >= (AKIN if name == self.name else ALIKE)
-            and (name == self.name or len(sighting.terms) > 4)
-            and not telling & (sighting.terms ^ each.terms)
-            and (sighting.commands <= each.commands or each.commands <= sighting.commands)
+            share(occurrence.terms, each.terms) >= (AKIN if name == self.name else ALIKE)
+            and (name == self.name or len(occurrence.terms) > 4)
+            and not telling & (occurrence.terms ^ each.terms)
+            and (occurrence.commands <= each.commands or each.commands <= occurrence.commands)
             for each in self.evidence
         )
 
@@ -184,7 +184,7 @@ class Finding(Observation):
         return list(dict.fromkeys(e.occasion for e in self.evidence if not e.occasion.startswith(IN_SETUP)))
 
     @property
-    def is_ripe(self) -> bool:
+    def is_due_for_draft(self) -> bool:
         return False
 
     @property
@@ -205,12 +205,12 @@ class Finding(Observation):
     def as_evidence(self) -> list[proposals.Evidence]:
         return [proposals.Evidence(e.occasion, e.quote, e.agent, e.time, e.description) for e in self.evidence]
 
-    def add(self, sighting: Sighting) -> bool:
+    def add(self, occurrence: Occurrence) -> bool:
         """Whether it is new. One occasion keeps few examples, so that it cannot crowd out the others."""
-        told = [each.quote for each in self.evidence if each.occasion == sighting.occasion]
-        if sighting.quote in told or len(told) >= MAX_EXAMPLES:
+        told = [each.quote for each in self.evidence if each.occasion == occurrence.occasion]
+        if occurrence.quote in told or len(told) >= MAX_EXAMPLES:
             return False
-        self.evidence = sorted([*self.evidence, sighting], key=lambda each: each.time)[-MAX_SIGHTINGS:]
+        self.evidence = sorted([*self.evidence, occurrence], key=lambda each: each.time)[-MAX_OCCURRENCES:]
         self.is_outdated = True
         return True
 
@@ -222,7 +222,7 @@ def share(ours: set[str], theirs: set[str]) -> float:
 def _load(path: str) -> Observation | None:
     try:
         stored = {key: value for key, value in files.read_json(path).items() if key != "v"}
-        stored |= {key: [Sighting(**each) for each in stored[key]] for key in ("evidence", "counterexamples")}
+        stored |= {key: [Occurrence(**each) for each in stored[key]] for key in ("evidence", "counterexamples")}
         found = (Finding if "source" in stored else Observation)(**stored)
         texts = [found.name, found.description, found.kind, found.draft]
         texts += [found.closed[key] for key in ("status", "time") if found.closed]
@@ -250,9 +250,9 @@ def findings() -> list[Finding]:
     return [each for each in entries() if isinstance(each, Finding)]
 
 
-def shown_to(place: Place, agent: str) -> list[Observation]:
+def shown_to(location: Location, agent: str) -> list[Observation]:
     """This project's, and those still watched in other projects that have picked the agent too."""
-    here, registry = place.register().id, place.registry
+    here, registry = location.register().id, location.registry
 
     def is_open_to_join(each: Observation) -> bool:
         is_picked = not agent or all(agent in registry.picked_for(id) for id in each.projects)
@@ -291,37 +291,39 @@ def steps_in(text: str) -> list[str]:
     return steps if len(steps) > 1 else []
 
 
-def match(place: Place, name: str, sighting: Sighting, id: str = "") -> Observation | None:
+def match(location: Location, name: str, occurrence: Occurrence, id: str = "") -> Observation | None:
     """The entry that this telling belongs to. Two projects may well mean different things by one name."""
     # Where its skill is gone, or never was, the count starts again.
-    known = [each for each in shown_to(place, sighting.agent) if each.status != "resolved" or each.skill_at(place)]
-    here = [each for each in known if sighting.project in each.projects]
+    known = [
+        each for each in shown_to(location, occurrence.agent) if each.status != "resolved" or each.skill_at(location)
+    ]
+    here = [each for each in known if occurrence.project in each.projects]
     candidates = [
         *(each for each in known if each.id == id),
         *(each for each in here if each.name == name),
-        *(each for each in known if each.resembles(name, sighting)),
+        *(each for each in known if each.resembles(name, occurrence)),
     ]
     return next(iter(candidates), None)
 
 
-def add(change: Change, observation: Observation, sighting: Sighting, *, against: bool = False) -> None:
+def add(change: Change, observation: Observation, occurrence: Occurrence, *, against: bool = False) -> None:
     """Adds nothing to the change if the telling is there already."""
-    sightings = observation.counterexamples if against else observation.evidence
-    told = [each for each in sightings if each.conversation == sighting.conversation]
-    if any((each.quote, each.steps) == (sighting.quote, sighting.steps) for each in told):
+    occurrences = observation.counterexamples if against else observation.evidence
+    told = [each for each in occurrences if each.conversation == occurrence.conversation]
+    if any((each.quote, each.steps) == (occurrence.quote, occurrence.steps) for each in told):
         return
-    others = [o for o in observations() if any(each.conversation == sighting.conversation for each in o.evidence)]
+    others = [o for o in observations() if any(each.conversation == occurrence.conversation for each in o.evidence)]
     if not (against or told) and len(others) >= config.number("skills.per_conversation"):
         raise SlaError("This conversation has counted toward as many workflows as skills.per_conversation allows.")
-    if observation.closed.get("until", "~") < sighting.time:
+    if observation.closed.get("until", "~") < occurrence.time:
         observation.closed = {}
-    sighting.turns = max(
-        1, len(turns.turn_files(turns.prefix(sighting.project, sighting.agent, sighting.conversation)))
+    occurrence.turns = max(
+        1, len(turns.turn_files(turns.prefix(occurrence.project, occurrence.agent, occurrence.conversation)))
     )
-    is_news = against or bool(sighting.terms - {term for each in observation.evidence for term in each.terms})
-    sightings.append(sighting)
-    if len(sightings) > MAX_SIGHTINGS:
-        sightings.remove(told[0] if told else sightings[0])
+    is_news = against or bool(occurrence.terms - {term for each in observation.evidence for term in each.terms})
+    occurrences.append(occurrence)
+    if len(occurrences) > MAX_OCCURRENCES:
+        occurrences.remove(told[0] if told else occurrences[0])
     change.summary = f"note {'an exception to ' * against}the workflow {observation.name}: {observation.description}"
     for waiting in (each for each in observation.filed if each.status in proposals.OPEN):
         filing.add_evidence(change, waiting, observation.as_evidence())

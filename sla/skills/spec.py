@@ -61,6 +61,6 @@ def _spelled(value: str) -> str:
     """On one line. Some readers end the front matter at any `---`, and YAML allows neither of the other two."""
     value = one_line(visible(value))
     if not re.search("---|[\ufffe\uffff]", value):
-        return frontmatter.spell(value)
+        return frontmatter.to_yaml(value)
     quoted = json.dumps(value, ensure_ascii=False)
     return re.sub("-(?=--)|[\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", quoted)

@@ -47,9 +47,9 @@ def _uses_in(history: History, conversation: Conversation, registry: Registry) -
         return
     # A worktree may be gone by now.
     project = registry.projects.get(conversation.project)
-    places = map(registry.locate, [conversation.folder, *(project.checkouts if project else ())])
-    place = next((each for each in places if each.project is project and each.is_in_profile), None)
-    for name in loads.keys() & {skill.name for skill in (catalog.everything(place) if place else ())}:
+    locations = map(registry.locate, [conversation.folder, *(project.checkouts if project else ())])
+    location = next((each for each in locations if each.project is project and each.is_in_profile), None)
+    for name in loads.keys() & {skill.name for skill in (catalog.everything(location) if location else ())}:
         use = _use(name, conversation.project, conversation.agent, conversation.id)
         yield {**use, "time": ids.timestamp(loads[name])}
 

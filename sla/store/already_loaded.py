@@ -21,9 +21,9 @@ _ENDINGS = (".", "!", "?", ":", "。")
 
 def wanted_by(memory: Memory, agent: str, folder: str) -> str:
     """SQL for the facts that do not stand in any file which this agent loads when it starts in this folder."""
-    place = memory.place
-    sources = agents.dialect(agent).loaded_files(place, os.path.realpath(folder))
-    sources += [(path, MAX_BYTES) for path in (place.wiring(agent) or {}).get("reads", [])]
+    location = memory.location
+    sources = agents.hooks(agent).loaded_files(location, os.path.realpath(folder))
+    sources += [(path, MAX_BYTES) for path in (location.wiring(agent) or {}).get("reads", [])]
     stats = {source: os.stat(source[0]) for source in sources if os.path.isfile(source[0])}
     if not stats:
         return "1"

@@ -111,8 +111,8 @@ def free_name(scope: Scope, file: str) -> str:
 def apply(memory: Memory, change: Change, *, all_projects: bool = False) -> str:
     """Redact, lock, journal, replace atomically, refresh the views. Returns the change's id."""
     with transaction.locked():
-        id, place, machine = ids.new_id(), memory.place, events.machine()
-        project = place.project.id if place.project else ""
+        id, location, machine = ids.new_id(), memory.location, events.machine()
+        project = location.project.id if location.project else ""
         # An undo gives back exact bytes, which were checked when they were first written or are the user's own.
         writes = change.writes if change.undoes else redacted(change.writes, change.exact)
         stamped = [events.stamped({**event, "change": id, "project": project}, machine) for event in change.events]
@@ -140,7 +140,9 @@ def apply(memory: Memory, change: Change, *, all_projects: bool = False) -> str:
             _tell_of_mask()
         memory.notice([write.path for _, write in writes])
         views.publish(memory, all_projects=all_projects or entry.everywhere)
-        for other in filter(None, map(place.registry.place_of, place.registry.projects if change.is_wide else ())):
+        for other in filter(
+            None, map(location.registry.location_of, location.registry.projects if change.is_wide else ())
+        ):
             if other.agents and os.path.isdir(other.root):
                 views.publish(Memory(other))
     return id

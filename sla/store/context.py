@@ -28,7 +28,7 @@ _RESERVE = 280
 _SKILLS_SHARE = {"command": 0.25, "marker": 0.5}
 
 
-class Standing:
+class SessionContext:
     """`saving` names how this agent's model saves: by "command" or by "marker".
 
     `wanted` is SQL that leaves out the facts which the agent gets from a file of its own. `reader` is that agent and
@@ -46,14 +46,14 @@ class Standing:
         self._memory, self._wanted, self._saving = memory, wanted, saving
         self._repeats = 0
         self.persona = personas(memory)
-        opening = paths.template("paused.md") if memory.place.is_paused else protocol(saving)
+        opening = paths.template("paused.md") if memory.location.is_paused else protocol(saving)
         self._head = "<sla-context>\n" + opening + (f"\n## Persona\n{self.persona}\n" if self.persona else "")
         room = budget - _RESERVE - len(self._head.encode())
         self._cut_off = ""
         if reader:
             from sla.store import cutoff  # Most prompts build no context, and are spared the import.
 
-            self._cut_off = cutoff.section(memory.place, *reader, room // 2)
+            self._cut_off = cutoff.section(memory.location, *reader, room // 2)
             room -= len(self._cut_off.encode())
         share = len(self._skills(int(room * _SKILLS_SHARE[saving])).encode())
         self._rows = memory.cache.use(lambda db: self._highest_ranked(db, room - share))
@@ -62,7 +62,7 @@ class Standing:
     def _skills(self, room: int) -> str:
         from sla.store import skill_list  # Most prompts build no context, and are spared the import.
 
-        return skill_list.section(self._memory.place, room, self._saving)
+        return skill_list.section(self._memory.location, room, self._saving)
 
     def _highest_ranked(self, db: Connection, room: int) -> list[Row]:
         """A clone's files are all new, and others can pin them. So the user's own facts can always have half."""

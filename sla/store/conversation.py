@@ -7,7 +7,7 @@ import time
 
 from sla.core import activity, error_log, files, ids, paths, profiles, shapes
 from sla.store import already_loaded, context, globs, search, skill_cache
-from sla.store.context import Standing
+from sla.store.context import SessionContext
 from sla.store.facts import inert, one_line
 
 TYPE_CHECKING = False
@@ -52,7 +52,7 @@ def expire() -> None:
 class Conversation:
     """`in_file` is the standing context of an agent that reads it afresh from a file. The state holds no text."""
 
-    def __init__(self, memory: Memory, agent: str, event: Event, in_file: Standing | None) -> None:
+    def __init__(self, memory: Memory, agent: str, event: Event, in_file: SessionContext | None) -> None:
         self._memory, self._agent, self._event = memory, agent, event
         self._in_file = in_file
         self._path = paths.profile(profiles.conversation_file(agent, event.conversation, event.subagent))
@@ -86,9 +86,9 @@ class Conversation:
         )
         return self._wanted_sql
 
-    def begin(self) -> Standing:
+    def begin(self) -> SessionContext:
         reader = (self._agent, self._event.folders[0])
-        standing = self._in_file or Standing(self._memory, self._wanted, reader=reader)
+        standing = self._in_file or SessionContext(self._memory, self._wanted, reader=reader)
         self._reset(standing.persona, {} if self._in_file else standing.lines, has_context=True)
         if not (self._in_file or self._memory.complete):
             self._state["revision"] = _INCOMPLETE
@@ -101,7 +101,7 @@ class Conversation:
 
     def note_given(self, text: str, file: str) -> None:
         """For the report. `text` is this event's reply, and `file` holds `in_file`."""
-        project, event = self._memory.place.register().id, self._event
+        project, event = self._memory.location.register().id, self._event
         if self._in_file and event.kind == "prompt":
             from sla.store import delivery_log
 
@@ -112,7 +112,7 @@ class Conversation:
     def _reset(self, persona: str, lines: dict[str, str], *, has_context: bool) -> None:
         sent = {id: ids.digest(line) for id, line in lines.items()}
         self._state = {"sent": sent, "persona": _line_digests(persona), "has_context": has_context}
-        self._state["skills"] = list(skill_cache.listed(self._memory.place))
+        self._state["skills"] = list(skill_cache.listed(self._memory.location))
         self._state["own"] = self._own_facts() if has_context else []
         self._catch_up()
 
@@ -198,7 +198,7 @@ class Conversation:
 
     def _skill_news(self) -> list[str]:
         """Some agents list their skills only when a conversation starts."""
-        listed, told = skill_cache.listed(self._memory.place), self._state["skills"]
+        listed, told = skill_cache.listed(self._memory.location), self._state["skills"]
         if list(listed) == told:
             return []
         from sla.store import skill_list

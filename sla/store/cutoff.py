@@ -14,13 +14,13 @@ from sla.store.facts import inert
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 
-def section(place: Place, agent: str, folder: str, room: int) -> str:
+def section(location: Location, agent: str, folder: str, room: int) -> str:
     """A part of the standing context, of at most `room` bytes. Empty where the agent reads all such rules itself."""
     text = ""
-    for path, limit in agents.dialect(agent).loaded_files(place, os.path.realpath(folder)):
+    for path, limit in agents.hooks(agent).loaded_files(location, os.path.realpath(folder)):
         if os.path.isfile(path) and os.path.getsize(path) > limit:
             text += _section_of(path, limit, room - len(text.encode()))
     return text

@@ -33,9 +33,9 @@ def in_views(memory: Memory, agent: str) -> tuple[list[str], int]:
     """The facts in this agent's context file as it is on disk, and its size."""
     from sla.store import already_loaded, views
 
-    wired = [view["path"] for view in views.wired(memory.place, agent) if view["budget"] != 0]
+    wired = [view["path"] for view in views.wired(memory.location, agent) if view["budget"] != 0]
     text = files.read_text(wired[0]) if wired else ""
-    lines, wanted = set(text.splitlines()), already_loaded.wanted_by(memory, agent, memory.place.root)
+    lines, wanted = set(text.splitlines()), already_loaded.wanted_by(memory, agent, memory.location.root)
     marked = {line.rpartition(" [")[2][:-1] for line in lines if line.startswith("- ")}
     given = [id for id, is_wanted in memory.query(memory.loaded(f"id, {wanted}")) if id in marked or not is_wanted]
     return given, len(text.encode())

@@ -134,8 +134,13 @@ def slug(text: str) -> str:
 
 def render(name: str, text: str, why: str, how: str, metadata: dict[str, Any], description: str = "") -> str:
     description = description or rule_of(text).removesuffix(" …")
-    lines = ["---", f"name: {frontmatter.spell(name)}", f"description: {frontmatter.spell(description)}", "metadata:"]
-    lines += [f"  {key}: {frontmatter.spell(value)}" for key, value in metadata.items() if value]
+    lines = [
+        "---",
+        f"name: {frontmatter.to_yaml(name)}",
+        f"description: {frontmatter.to_yaml(description)}",
+        "metadata:",
+    ]
+    lines += [f"  {key}: {frontmatter.to_yaml(value)}" for key, value in metadata.items() if value]
     return with_reasons("\n".join([*lines, "---", text, ""]), why, how)
 
 

@@ -159,12 +159,12 @@ def _as_json(escape: re.Match[str]) -> str:
     return json.dumps(chr(int(code, 16)))[1:-1] if code else _NOT_JSON.get(escape[0], escape[0])
 
 
-def spell(value: str | bool | list[str]) -> str:
+def to_yaml(value: str | bool | list[str]) -> str:
     """The value as YAML that every reader takes for the same text."""
     if isinstance(value, bool):
         return json.dumps(value)
     if isinstance(value, list):
-        return "[" + ", ".join(_quoted(item) if "," in item else spell(item) for item in value) + "]"
+        return "[" + ", ".join(_quoted(item) if "," in item else to_yaml(item) for item in value) + "]"
     plain = re.fullmatch(r"[^\W\d][\w .,;()/+-]*(?<! )", value)
     keyword = value.lower() in ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
     return value if plain and not keyword else _quoted(value)
@@ -203,5 +203,5 @@ def set_key(text: str, key: str, value: str | bool | list[str] | None) -> str:
     for entry in found:
         lines[entry.number : entry.end] = [""] * (entry.end - entry.number)
     if value is not None:
-        lines.insert(at, f"{lead}{key}: {spell(value)}{newline}")
+        lines.insert(at, f"{lead}{key}: {to_yaml(value)}{newline}")
     return text[: block.start(1)] + "".join(lines) + text[block.end(1) :]

@@ -46,7 +46,7 @@ def matching(memory: Memory, text: str, folder: str) -> list[int]:
     """The rows of the facts for these paths. What the text names comes before the working folder."""
     if not memory.query(f"SELECT 1 FROM globs WHERE scope IN ({memory.keys}) LIMIT 1"):
         return []
-    root, folder = memory.place.root, os.path.realpath(folder)
+    root, folder = memory.location.root, os.path.realpath(folder)
     here = folder[len(root) + 1 :].replace(os.sep, "/") if paths.is_within(folder, root) else ""
     text = text[:100_000].encode("utf-8", "replace").decode()
     names = _names(text if len(text) < 3_000 else f"{text[:1_500]} {text[-1_500:]}")

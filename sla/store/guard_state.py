@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from sla.core.projects import Place
+    from sla.core.projects import Location
     from sla.store.facts import Fact
 
 KINDS = ("command", "path", "text")
@@ -53,9 +53,9 @@ class Guard:
     def is_readable(self) -> bool:
         return self.kind in KINDS and bool(self.value.strip()) and len(self.value) <= MAX_CHARACTERS
 
-    def approval(self, place: Place) -> str:
+    def approval(self, location: Location) -> str:
         """The file whose existence says that the user approved exactly this guard in this project."""
-        subject = [place.project.id if place.project else "", self.fact, self.kind, self.value, self.paths]
+        subject = [location.project.id if location.project else "", self.fact, self.kind, self.value, self.paths]
         return paths.profile("approved", "guard-" + ids.digest(fastjson.dumps(subject), 20))
 
 
@@ -81,16 +81,18 @@ def facts_with(memory: Memory, guard: Guard) -> list[Fact]:
     return [fact for fact in found if fact.scope is guard.scope and guard.spelling in fact.guards]
 
 
-def is_shared(scope: Scope, place: Place) -> bool:
+def is_shared(scope: Scope, location: Location) -> bool:
     """Whether others write here: a team, or a model whose own memory folder was pointed at this scope."""
-    wirings = [each for wired in (place.project.checkouts.values() if place.project else ()) for each in wired.values()]
+    wirings = [
+        each for wired in (location.project.checkouts.values() if location.project else ()) for each in wired.values()
+    ]
     notes = {feed["path"] for wiring in wirings for feed in wiring["feeds"] if feed["kind"] == "notes"}
     real = [(os.path.realpath(folder), os.path.realpath(scope.facts)) for folder in notes]
     return bool(scope.boundary) or any(paths.is_within(a, b) or paths.is_within(b, a) for a, b in real)
 
 
-def waits(guard: Guard, place: Place) -> bool:
-    return is_shared(guard.scope, place) and not os.path.exists(guard.approval(place))
+def waits(guard: Guard, location: Location) -> bool:
+    return is_shared(guard.scope, location) and not os.path.exists(guard.approval(location))
 
 
 def lift_file(fact: str) -> str:
@@ -104,8 +106,8 @@ def lifted_until(fact: str) -> str:
     return until if since <= ids.timestamp() < until else ""
 
 
-def is_on(guard: Guard, place: Place) -> bool:
-    return guard.is_readable and not waits(guard, place) and not lifted_until(guard.fact)
+def is_on(guard: Guard, location: Location) -> bool:
+    return guard.is_readable and not waits(guard, location) and not lifted_until(guard.fact)
 
 
 def _all_clear() -> str:
@@ -129,7 +131,7 @@ def mark(memory: Memory) -> None:
         # A fact that is hidden here may hold elsewhere, and a lift ends by itself.
         has_any = memory.query(_ANY, (scope.key,))
         if has_any and scope.boundary:
-            has_any = [g for g in loaded(memory) if g.scope is scope and os.path.exists(g.approval(memory.place))]
+            has_any = [g for g in loaded(memory) if g.scope is scope and os.path.exists(g.approval(memory.location))]
         if has_any:
             _mark_scope(scope)
         elif memory.complete:
@@ -171,5 +173,5 @@ def _survey_profile() -> None:
             _mark_scope(scope)
     # A team's guard is on only once it has been approved.
     if any(name.startswith("guard-") for name in files.names(paths.profile("approved"))):
-        for place in linker.places(Registry()):
-            mark(Memory(place, thorough=False))
+        for location in linker.locations(Registry()):
+            mark(Memory(location, thorough=False))

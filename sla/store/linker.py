@@ -8,10 +8,10 @@ from pathlib import Path
 from sla import agents
 from sla.agents.declarations import SkillFolders
 from sla.core import config, error_log, files, ids, notices, paths, profiles, shapes
-from sla.core.projects import Place, Project, Registry
+from sla.core.projects import Location, Project, Registry
 from sla.store import scopes, skill_cache, skill_files, skill_header, skills
 from sla.store.scopes import Scope
-from sla.store.skill_dirs import Entry, Shelf
+from sla.store.skill_dirs import Entry, SkillDir
 from sla.store.skills import MAIN, Skill
 
 # For each agent that is enrolled everywhere, its wired config folders.
@@ -35,19 +35,19 @@ class Layout:
     wanted: dict[str, dict[str, Entry]] = field(default_factory=dict)
     gaps: dict[tuple[str, str], tuple[str, str]] = field(default_factory=dict)
     watched: set[str] = field(default_factory=set)
-    _shelves: dict[str, Shelf] = field(default_factory=dict)
+    _skill_dirs: dict[str, SkillDir] = field(default_factory=dict)
     # A project that hides one of these would still see it in the home folders, so each checkout gets it instead.
     _kept_from_home: set[str] = field(default_factory=set)
 
-    def shelf(self, folder: str) -> Shelf:
-        return self._shelves.setdefault(folder, Shelf(folder))
+    def skill_dir(self, folder: str) -> SkillDir:
+        return self._skill_dirs.setdefault(folder, SkillDir(folder))
 
     def changes(self) -> dict[str, Entry | None]:
         """By path. None stands for an entry that has to go."""
         return {
             os.path.join(folder, name): entry
             for folder, wanted in self.wanted.items()
-            for name, entry in self.shelf(folder).changes(wanted).items()
+            for name, entry in self.skill_dir(folder).changes(wanted).items()
         }
 
     def carry_out(self, *, only_removals: bool = False) -> None:
@@ -55,21 +55,21 @@ class Layout:
         for folder, wanted in self.wanted.items():
             try:
                 if not (wanted and only_removals):
-                    Shelf(folder).fill(wanted)
+                    SkillDir(folder).fill(wanted)
             except OSError as error:
                 error_log.record(f"delivering skills to {folder}", error)
 
-    def add_checkout(self, place: Place, homes: Homes) -> None:
-        self.sweep(place.root)
-        readers = [reader for agent in place.agents if (reader := _in_checkout(agent, place.root))]
+    def add_checkout(self, location: Location, homes: Homes) -> None:
+        self.sweep(location.root)
+        readers = [reader for agent in location.agents if (reader := _in_checkout(agent, location.root))]
         self.watched.update(folder for reader in readers for folder in reader.reads)
-        if config.get("skills.link") == "none" or not place.can_be_project:
+        if config.get("skills.link") == "none" or not location.can_be_project:
             return
-        if profiles.are_several() and not place.is_bound:
+        if profiles.are_several() and not location.is_bound:
             return  # The next agent to start here may do so in another profile.
         served = {reader.agent for reader in _at_home(homes) if reader.usable and _uses_home()}
         filled = {folder for reader in _at_home(homes) for folder in reader.usable}
-        for skill, found in skill_cache.usable(scopes.at(place)):
+        for skill, found in skill_cache.usable(scopes.at(location)):
             is_everywhere = not skill.scope or skill.scope.name == "everywhere"
             is_shared = is_everywhere and skill.name not in self._kept_from_home
             # One agent may read the home folder that was filled for another.
@@ -110,7 +110,7 @@ class Layout:
         # The other folders link to the first copy, so an agent that reads them all meets one real folder.
         for folder in sorted(chosen, key=chosen.__getitem__):
             entry = copy
-            if target and has_links and chosen[folder] and self.shelf(folder).takes_links:
+            if target and has_links and chosen[folder] and self.skill_dir(folder).takes_links:
                 entry = replace(copy, target=target if target == skill.folder else os.path.relpath(target, folder))
             elif not (is_linkable and chosen[folder]):
                 target = os.path.join(folder, skill.name)
@@ -119,11 +119,11 @@ class Layout:
     def _choose(self, name: str, reader: Reader, chosen: dict[str, bool]) -> str:
         for folder in reader.reads:
             path = os.path.join(folder, name)
-            if os.path.isfile(os.path.join(path, MAIN)) and not self.shelf(folder).is_slas(name):
+            if os.path.isfile(os.path.join(path, MAIN)) and not self.skill_dir(folder).is_slas(name):
                 self.gaps[reader.agent, name] = f"{paths.tilde(path)} has that name", "Rename or remove one of the two."
                 return ""
         shared = [] if reader.declared.merges else [folder for folder in reader.usable if folder in chosen]
-        folder = next((each for each in [*shared, *reader.usable] if self.shelf(each).is_free(name)), "")
+        folder = next((each for each in [*shared, *reader.usable] if self.skill_dir(each).is_free(name)), "")
         if not folder:
             where = reader.declared.project[0]
             taken = f"the name is taken in {where}", "Rename or remove what has it."
@@ -135,8 +135,8 @@ class Layout:
 def _hidden_somewhere(registry: Registry, names: list[str]) -> set[str]:
     """Those of these skills for which some project has one of its own."""
     hidden = set()
-    for place in places(registry):
-        narrower = scopes.at(place)[:-1]
+    for location in locations(registry):
+        narrower = scopes.at(location)[:-1]
         if any(os.path.isdir(os.path.join(skills.folder_of(scope), name)) for scope in narrower for name in names):
             hidden |= {skill.name for skill, _ in skill_cache.usable(narrower) if skill.scope}
     return hidden.intersection(names)
@@ -200,38 +200,38 @@ def stored_homes() -> Homes:
     return shapes.fitting(files.read_object(skill_cache.homes_path()), [str])
 
 
-def layout_of(place: Place) -> Layout:
+def layout_of(location: Location) -> Layout:
     layout, homes = Layout(), stored_homes()
-    layout.add_home(homes, place.registry)
-    layout.add_checkout(place, homes)
+    layout.add_home(homes, location.registry)
+    layout.add_checkout(location, homes)
     return layout
 
 
-def folders_of(agent: str, place: Place) -> list[str]:
-    reader = _in_checkout(agent, place.root)
+def folders_of(agent: str, location: Location) -> list[str]:
+    reader = _in_checkout(agent, location.root)
     return reader.reads if reader else []
 
 
-def users_own(place: Place) -> list[Skill]:
+def users_own(location: Location) -> list[Skill]:
     """The skills that the picked agents find here without sla."""
-    folders = dict.fromkeys(folder for agent in place.agents for folder in folders_of(agent, place))
-    return [skill for folder in folders for skill in Shelf(folder).others()]
+    folders = dict.fromkeys(folder for agent in location.agents for folder in folders_of(agent, location))
+    return [skill for folder in folders for skill in SkillDir(folder).others()]
 
 
-def deliver(here: Place) -> None:
+def deliver(here: Location) -> None:
     """Bring every checkout's skills up to date, starting with this one. Call it with the lock held."""
-    for place in [here, *(place for place in places(here.registry) if place.root != here.root)]:
-        stamp = skill_cache.refresh(place)
-        if not skill_cache.is_delivered(place, stamp):
-            layout = layout_of(place)
+    for location in [here, *(location for location in locations(here.registry) if location.root != here.root)]:
+        stamp = skill_cache.refresh(location)
+        if not skill_cache.is_delivered(location, stamp):
+            layout = layout_of(location)
             layout.carry_out()
-            skill_cache.note_delivery(place, stamp, layout.watched)
-            _tell_of_credentials(place)
+            skill_cache.note_delivery(location, stamp, layout.watched)
+            _tell_of_credentials(location)
 
 
-def _tell_of_credentials(place: Place) -> None:
+def _tell_of_credentials(location: Location) -> None:
     """A skill that was edited by hand would otherwise just vanish from the agents."""
-    for skill in skills.at(scopes.at(place)):
+    for skill in skills.at(scopes.at(location)):
         topic = f"credential-{ids.digest(skill.folder)}"
         with suppress(OSError):
             if skill_files.is_name(skill.name) and skill_files.credential_in_stored(skill, skill_files.contents(skill)):
@@ -242,12 +242,16 @@ def _tell_of_credentials(place: Place) -> None:
                 notices.withdraw(topic)
 
 
-def places(registry: Registry) -> list[Place]:
+def locations(registry: Registry) -> list[Location]:
     """The checkouts of the enrolled projects, with worktrees that no agent has entered yet."""
     found = []
     for project in registry.projects.values():
         located = ((root, registry.locate(root)) for root in roots(project) if os.path.isdir(root))
-        found += [place for root, place in located if (place.root, place.project) == (root, project) and place.agents]
+        found += [
+            location
+            for root, location in located
+            if (location.root, location.project) == (root, project) and location.agents
+        ]
     return found
 
 

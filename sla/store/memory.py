@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
     from typing import Any
 
-    from sla.core.projects import Place
+    from sla.core.projects import Location
     from sla.store.scopes import Scope
 
 
@@ -26,9 +26,9 @@ class Memory:
     At the `deadline`, reading files stops and `complete` becomes false. Pinned and guarded facts are read regardless.
     """
 
-    def __init__(self, place: Place, *, thorough: bool = True, deadline: scan.Deadline | None = None) -> None:
-        self.place = place
-        self.scopes = scopes.at(place)
+    def __init__(self, location: Location, *, thorough: bool = True, deadline: scan.Deadline | None = None) -> None:
+        self.location = location
+        self.scopes = scopes.at(location)
         self.complete = True
         self._thorough = thorough
         self._deadline = deadline
@@ -52,7 +52,7 @@ class Memory:
         return [*self.scopes, self.team.archive] if self.team else self.scopes
 
     def refresh(self) -> None:
-        self.scopes = scopes.at(self.place)
+        self.scopes = scopes.at(self.location)
         self.cache.use(self._sync)
 
     def notice(self, written: list[str]) -> None:
@@ -90,7 +90,7 @@ class Memory:
         """The scopes, as an SQL list."""
         return ", ".join(f"'{scope.key}'" for scope in self.scopes)
 
-    def _in_reserve(self, row: str) -> str:
+    def _hidden_by_shared(self, row: str) -> str:
         if not (self.team and os.path.isdir(self.team.root)):
             return "0"
         private = f"'{self.scopes[0].key}', '{self.scopes[0].archive.key}'"
@@ -99,7 +99,9 @@ class Memory:
     def _unhidden(self, position: int, *, by_name: bool) -> str:
         """SQL for the facts of that scope which no narrower one hides."""
         narrower = ", ".join(f"'{other.key}'" for other in self.scopes[:position])
-        rival = f"o.scope IN ({narrower})" + f" AND NOT {self._in_reserve('o')}" * (self.scopes[position] is self.team)
+        rival = f"o.scope IN ({narrower})" + f" AND NOT {self._hidden_by_shared('o')}" * (
+            self.scopes[position] is self.team
+        )
         # A name is easy to guess, and a cloned repository must not turn the user's guard off.
         namesake = "o.name = f.name AND NOT f.pinned"
         namesake += f" AND (f.guards IS NULL OR o.scope != '{self.team.key}')" if self.team else ""
@@ -110,7 +112,7 @@ class Memory:
         """SQL for the facts that agents get. A fact hides one in a wider scope by its id, or by name unless pinned."""
         selects = []
         for position, scope in enumerate(self.scopes):
-            counts = self._unhidden(position, by_name=True) if position else f"NOT {self._in_reserve('f')}"
+            counts = self._unhidden(position, by_name=True) if position else f"NOT {self._hidden_by_shared('f')}"
             conditions = f"scope = '{scope.key}' AND score IS NOT NULL AND ({where}) AND {counts}"
             selects.append(f"SELECT {columns} FROM facts f {'NOT INDEXED' * by_row} WHERE {conditions}")
         return " UNION ALL ".join(selects)
@@ -122,10 +124,10 @@ class Memory:
         )
         among = self._archives() if archived else self.scopes
         found = self._select(among, f"({where}) AND ({'1' if archived else once})", parameters)
-        kept = {fact.id: fact for fact, is_in_reserve in found if is_in_reserve}
+        kept = {fact.id: fact for fact, is_hidden_by_shared in found if is_hidden_by_shared}
         for fact, _ in found:
             fact.reserve = kept.get(fact.id) if fact.scope.boundary else None
-        return [fact for fact, is_in_reserve in found if not is_in_reserve]
+        return [fact for fact, is_hidden_by_shared in found if not is_hidden_by_shared]
 
     def copies(self, id: str) -> list[Fact]:
         """Every file with this id: in any scope, archived or not."""
@@ -135,11 +137,13 @@ class Memory:
         """Each fact, and whether it is in reserve."""
         by_key = {scope.key: scope for scope in among}
         keys = ", ".join(f"'{key}'" for key in by_key)
-        columns = f"scope, file, fields, count, score, {self._in_reserve('f')}"
+        columns = f"scope, file, fields, count, score, {self._hidden_by_shared('f')}"
         rows = self.query(f"SELECT {columns} FROM facts f WHERE +scope IN ({keys}) AND {where}", parameters)
         return [
-            (Fact(by_key[key], os.fsdecode(file), fastjson.loads(fields), *rank), is_in_reserve)
-            for key, file, fields, *rank, is_in_reserve in sorted((r for r in rows if r[2]), key=lambda row: -row[4])
+            (Fact(by_key[key], os.fsdecode(file), fastjson.loads(fields), *rank), is_hidden_by_shared)
+            for key, file, fields, *rank, is_hidden_by_shared in sorted(
+                (r for r in rows if r[2]), key=lambda row: -row[4]
+            )
         ]
 
     def at_rows(self, rows: list[int], where: str = "1") -> list[Fact]:

@@ -9,7 +9,7 @@ from sla.core.projects import NO_PROJECT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 NAMES = ("repo", "team", "everywhere")
 INDEX = "MEMORY.md"
@@ -55,21 +55,21 @@ def team_in(root: str) -> Scope:
     return Scope("team", os.path.join(root, TEAM_FOLDER), boundary=root)
 
 
-def learned_into(place: Place) -> str:
+def learned_into(location: Location) -> str:
     """The name of the scope for a lesson that names none."""
-    if not (place.project and place.can_be_project):
+    if not (location.project and location.can_be_project):
         return "everywhere"
-    return "team" if place.project.agents and place.project.learn_into == "team" else "repo"
+    return "team" if location.project.agents and location.project.learn_into == "team" else "repo"
 
 
-def at(place: Place) -> list[Scope]:
+def at(location: Location) -> list[Scope]:
     """The scopes that apply, narrowest first."""
-    place.check_profile()
-    scopes, project = [], place.project
+    location.check_profile()
+    scopes, project = [], location.project
     if project and project.id != NO_PROJECT:
         scopes.append(Scope("repo", project.folder, project.id))
         # Other people wrote this one, so `--global` alone does not load it.
         if project.agents:
-            team = scopes[0].team = team_in(place.root)
+            team = scopes[0].team = team_in(location.root)
             scopes.append(team)
     return [*scopes, Scope("everywhere", paths.profile())]

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sla.core.projects import Place
+    from sla.core.projects import Location
     from sla.store.scopes import Scope
     from sla.store.skills import Skill
 
@@ -38,14 +38,14 @@ def usable(among: list[Scope]) -> list[tuple[Skill, dict[str, bytes]]]:
     return list(found.values())
 
 
-def _path(place: Place, kind: str) -> str:
+def _path(location: Location, kind: str) -> str:
     # The scopes are in the name, since a folder can come to belong to another project.
-    key = ids.digest("\n".join([place.root, *(scope.key for scope in scopes.at(place))]), 12)
+    key = ids.digest("\n".join([location.root, *(scope.key for scope in scopes.at(location))]), 12)
     return paths.profile("cache", "skills", f"{key}-{kind}.json")
 
 
-def _load(place: Place, kind: str) -> dict[str, Any]:
-    path = _path(place, kind)
+def _load(location: Location, kind: str) -> dict[str, Any]:
+    path = _path(location, kind)
     if path not in _known:
         try:
             _known[path] = files.read_json(path)
@@ -56,11 +56,11 @@ def _load(place: Place, kind: str) -> dict[str, Any]:
     return stored if shapes.fits(stored, {"stamp": str, "items": items}) else {"items": {}}
 
 
-def _store(place: Place, kind: str, stamp: str, items: dict[str, Any]) -> None:
-    stored = _known[_path(place, kind)] = {"stamp": stamp, "items": items}
+def _store(location: Location, kind: str, stamp: str, items: dict[str, Any]) -> None:
+    stored = _known[_path(location, kind)] = {"stamp": stamp, "items": items}
     try:
         if os.path.isdir(paths.profile()):
-            files.write_json(_path(place, kind), stored)
+            files.write_json(_path(location, kind), stored)
     except OSError:
         pass  # It is only a cache.
 
@@ -73,12 +73,12 @@ def _mark(path: str) -> str:
     return f"{stat.st_ctime_ns}:{stat.st_mtime_ns}:{stat.st_size}"
 
 
-def stamp_of(place: Place) -> str:
+def stamp_of(location: Location) -> str:
     """Differs after any change to a file of a skill here, or to what the user has approved."""
     from sla.store import skills  # Not at the top: a prompt has no use for it.
 
     marks = [_mark(paths.profile("approved"))]
-    here = scopes.at(place)
+    here = scopes.at(location)
     # What the team has archived decides whether a shared skill's private copy stands in.
     for scope in [*here, *(each.archive for each in here if each.boundary), None]:
         library = skills.folder_of(scope) if scope else skills.SHIPPED
@@ -89,13 +89,13 @@ def stamp_of(place: Place) -> str:
     return ids.digest("\n".join(marks), 16)
 
 
-def refresh(place: Place) -> str:
+def refresh(location: Location) -> str:
     """Look at every skill's files. Returns their stamp."""
-    stamp = stamp_of(place)
-    if any(_load(place, kind).get("stamp") != stamp for kind in ("list", "texts")):
-        found = [(skill, contents) for skill, contents in usable(scopes.at(place)) if skill.scope]
-        _store(place, "texts", stamp, {skill.name: _texts(contents) for skill, contents in found})
-        _store(place, "list", stamp, {skill.name: skill.description for skill, _ in found})
+    stamp = stamp_of(location)
+    if any(_load(location, kind).get("stamp") != stamp for kind in ("list", "texts")):
+        found = [(skill, contents) for skill, contents in usable(scopes.at(location)) if skill.scope]
+        _store(location, "texts", stamp, {skill.name: _texts(contents) for skill, contents in found})
+        _store(location, "list", stamp, {skill.name: skill.description for skill, _ in found})
     return stamp
 
 
@@ -113,36 +113,38 @@ def _texts(contents: dict[str, bytes]) -> dict[str, str]:
     return texts
 
 
-def listed(place: Place) -> dict[str, str]:
+def listed(location: Location) -> dict[str, str]:
     """The description of each of the user's skills by its name, as of the last `refresh`."""
-    items: dict[str, str] = _cached(place, "list")
+    items: dict[str, str] = _cached(location, "list")
     return items
 
 
-def texts(place: Place) -> dict[str, dict[str, str]]:
-    items: dict[str, dict[str, str]] = _cached(place, "texts")
+def texts(location: Location) -> dict[str, dict[str, str]]:
+    items: dict[str, dict[str, str]] = _cached(location, "texts")
     return items
 
 
-def _cached(place: Place, kind: str) -> Any:
-    if "stamp" in (stored := _load(place, kind)):
+def _cached(location: Location, kind: str) -> Any:
+    if "stamp" in (stored := _load(location, kind)):
         return stored["items"]
-    refresh(place)
-    return _load(place, kind)["items"]
+    refresh(location)
+    return _load(location, kind)["items"]
 
 
-def _delivery_stamp(place: Place, stamp: str) -> str:
+def _delivery_stamp(location: Location, stamp: str) -> str:
     settings = [_mark(paths.home("config.toml")), _mark(homes_path()), str(profiles.are_several())]
-    return " ".join([stamp, *place.agents, *settings])
+    return " ".join([stamp, *location.agents, *settings])
 
 
-def is_delivered(place: Place, stamp: str) -> bool:
+def is_delivered(location: Location, stamp: str) -> bool:
     """False once the skills, the settings or the agents' folders have changed, as they do with `git clean -x`."""
-    _known.pop(_path(place, "delivered"), None)
-    noted = _load(place, "delivered")
-    is_same = noted.get("stamp") == _delivery_stamp(place, stamp)
+    _known.pop(_path(location, "delivered"), None)
+    noted = _load(location, "delivered")
+    is_same = noted.get("stamp") == _delivery_stamp(location, stamp)
     return is_same and all(_mark(folder) == mark for folder, mark in noted["items"].items())
 
 
-def note_delivery(place: Place, stamp: str, watched: set[str]) -> None:
-    _store(place, "delivered", _delivery_stamp(place, stamp), {folder: _mark(folder) for folder in sorted(watched)})
+def note_delivery(location: Location, stamp: str, watched: set[str]) -> None:
+    _store(
+        location, "delivered", _delivery_stamp(location, stamp), {folder: _mark(folder) for folder in sorted(watched)}
+    )

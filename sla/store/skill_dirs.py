@@ -34,7 +34,7 @@ class Entry:
         return skill_files.digest(_without_note(self.files))
 
 
-class Shelf:
+class SkillDir:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self._list = os.path.join(folder, IGNORE)

@@ -121,7 +121,7 @@ def needs_approval(skill: Skill, found: Files) -> bool:
     return is_foreign and runs_code(found) and not os.path.exists(approval_of(found))
 
 
-def objection_to(skill: Skill, found: Files | None = None) -> str:
+def rejection_reason(skill: Skill, found: Files | None = None) -> str:
     """A team's skill is screened as its facts are."""
     if not skill.is_team:
         return ""
@@ -194,4 +194,4 @@ def obstacle(skill: Skill, found: Files) -> str:
         return f"its {MAIN} is empty, or is not UTF-8 text"
     if credential := credential_in_stored(skill, found):
         return f"it {credential}"
-    return objection_to(skill, found) or (NEEDS_APPROVAL if needs_approval(skill, found) else "")
+    return rejection_reason(skill, found) or (NEEDS_APPROVAL if needs_approval(skill, found) else "")

@@ -8,7 +8,7 @@ from sla.store.facts import inert, shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sla.core.projects import Place
+    from sla.core.projects import Location
 
 MAX_DESCRIPTION = 200
 # Kept free for the line that counts what was left out.
@@ -20,9 +20,9 @@ def line(name: str, description: str) -> str:
     return inert(f"- {name}: {shorten(description, MAX_DESCRIPTION)}")
 
 
-def section(place: Place, room: int, saving: str) -> str:
+def section(location: Location, room: int, saving: str) -> str:
     """Names come first, then descriptions. A model that saves by marker can open no file, so it gets the texts too."""
-    listed = skill_cache.listed(place)
+    listed = skill_cache.listed(location)
     if not listed:
         return ""
     heading, entries = paths.template(f"skills-{saving}.md"), dict.fromkeys(listed, "")
@@ -38,7 +38,7 @@ def section(place: Place, room: int, saving: str) -> str:
     named = [name for name in listed if extend(name, f"- {name}\n")]
     for name in named:
         extend(name, line(name, listed[name]) + "\n")
-    texts = skill_cache.texts(place) if saving == "marker" else {}
+    texts = skill_cache.texts(location) if saving == "marker" else {}
     # A file is whole or absent: half a procedure is worse than none.
     bodies = [(name, texts[name]) for name in named if _MAIN in texts.get(name, ())]
     for name, found in [each for each in bodies if extend(each[0], entries[each[0]] + _quoted(*each, _MAIN))]:

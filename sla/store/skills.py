@@ -111,7 +111,7 @@ def described(scopes: list[Scope]) -> Iterator[tuple[str, str]]:
     """The name and description of each that a model may be told of."""
     from sla.store import skill_files
 
-    return ((skill.name, skill.description) for skill in at(scopes) if not skill_files.objection_to(skill))
+    return ((skill.name, skill.description) for skill in at(scopes) if not skill_files.rejection_reason(skill))
 
 
 def paths_below(folder: str) -> list[str]:

@@ -13,7 +13,7 @@ from sla.store.memory import Memory
 
 def history(memory: Memory, *, all_projects: bool = False) -> Iterator[tuple[Entry, bool]]:
     """The changes that bear on this place, newest first, each with whether it stands undone."""
-    project = memory.place.project.id if memory.place.project else ""
+    project = memory.location.project.id if memory.location.project else ""
     undone = set()
     for entry in journal.entries():
         if entry.undoes and entry.id not in undone:

@@ -14,28 +14,28 @@ from sla.store import changes, skill_files, typed_secrets
 from sla.store.changes import Change
 from sla.store.user_edits import RIVAL_KEY
 from sla.sync import layout, local_changes, stores
-from sla.sync.planning import Plan
+from sla.sync.planning import SyncPlan
 from sla.sync.records import Item, digest_of
-from sla.sync.report import Outcome
+from sla.sync.report import SyncResult
 
 
-def altered(plan: Plan) -> list[str]:
+def altered(plan: SyncPlan) -> list[str]:
     return sorted(
         key for key in {*plan.had, *plan.wanted} if digest_of(plan.had.get(key)) != digest_of(plan.wanted.get(key))
     )
 
 
-def erase(plan: Plan, spared: set[str], outcome: Outcome) -> None:
+def erase(plan: SyncPlan, spared: set[str], outcome: SyncResult) -> None:
     """What another machine purged goes from all that this one keeps."""
-    place = Registry().place_of(plan.scope.owner) or stores.outside_projects()
+    location = Registry().location_of(plan.scope.owner) or stores.outside_projects()
     ids = {layout.id_in(key) for key in plan.erasing}
-    purged = purge(place, ids, spared)
+    purged = purge(location, ids, spared)
     if known := ids & {fact.id for fact in purged.lineage.versions}:
         outcome.purged += len(known)
         outcome.leftovers += leftovers.of(purged)
 
 
-def set_modes(plan: Plan) -> None:
+def set_modes(plan: SyncPlan) -> None:
     """A write leaves the mode of a file that exists as it is."""
     for key in altered(plan):
         old, new = plan.had.get(key), plan.wanted.get(key)
@@ -47,7 +47,7 @@ def set_modes(plan: Plan) -> None:
             os.chmod(path, mode | 0o100 if file in new.programs else mode & ~0o111)
 
 
-def describe(plans: list[Plan]) -> Change:
+def describe(plans: list[SyncPlan]) -> Change:
     change = Change("", {"by": local_changes.SOURCE}, is_wide=True)
     originals: dict[str, bytes] = {}
     for plan in plans:
@@ -66,7 +66,7 @@ def describe(plans: list[Plan]) -> Change:
     return change
 
 
-def _store_as(plan: Plan, key: str, contents: dict[str, bytes]) -> None:
+def _store_as(plan: SyncPlan, key: str, contents: dict[str, bytes]) -> None:
     """Other bytes for the same version, so they are not sent as an edit."""
     item = plan.wanted[key]
     plan.wanted[key] = replace(item, files=contents)
@@ -74,7 +74,7 @@ def _store_as(plan: Plan, key: str, contents: dict[str, bytes]) -> None:
         plan.bases[key] = replace(plan.bases[key], digest=plan.wanted[key].digest)
 
 
-def _originals(plan: Plan) -> dict[str, bytes]:
+def _originals(plan: SyncPlan) -> dict[str, bytes]:
     """For the path of each fact or persona that is about to be written, the file here that it continues.
 
     Sync sees such a file only with its secrets masked, and what it writes must not take them out of the original.
@@ -96,7 +96,7 @@ def _with_secrets(write: Write, originals: dict[str, bytes]) -> Write:
     return replace(write, after=typed_secrets.unmasked(write.after, originals[write.path]))
 
 
-def _describe(change: Change, plan: Plan) -> None:
+def _describe(change: Change, plan: SyncPlan) -> None:
     """One file may pass from one thing to another, so each has a single write."""
     keys = altered(plan)
     targets: dict[str, tuple[str, bytes | None, bool]] = {}
@@ -118,7 +118,7 @@ def _describe(change: Change, plan: Plan) -> None:
     change.writes = list({write.path: (id, write) for id, write in change.writes}.values())
 
 
-def _marks(plan: Plan, skill: Item) -> list[Write]:
+def _marks(plan: SyncPlan, skill: Item) -> list[Write]:
     """Approvals stay on each machine, so code that arrives must not pass for what the user wrote here."""
     if not skill_files.runs_code({file[1:]: data for file, data in skill.files.items() if file != layout.NOTE}):
         return []

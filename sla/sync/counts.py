@@ -7,7 +7,7 @@ from typing import Any
 
 from sla.core import events, files, ids, transaction
 from sla.sync.records import Item, Record
-from sla.sync.stores import Store
+from sla.sync.stores import SyncedScope
 
 Event = dict[str, Any]
 
@@ -24,7 +24,9 @@ def own() -> list[Event]:
     return [event for log in logs if log != _others_log() for event in events.read(log)[0]]
 
 
-def exchange(remote: Mapping[str, Record], mine: list[Event], synced: list[Store]) -> tuple[int, dict[str, Record]]:
+def exchange(
+    remote: Mapping[str, Record], mine: list[Event], synced: list[SyncedScope]
+) -> tuple[int, dict[str, Record]]:
     """Stores the events that are new here. Returns their number, and the records to send. Hold the lock."""
     here = mine + (events.read(_others_log())[0] if os.path.exists(_others_log()) else [])
     there = [event for record in remote.values() if record.item for event in _events_in(record.item)]

@@ -14,7 +14,7 @@ from sla.store.scopes import INDEX, Scope
 from sla.sync.records import Item
 
 PERSONA, PERSONA_FILE = "persona", "SOUL.md"
-FACT_SHELVES, SKILL_SHELVES = ("memory", "archive/memory"), ("skills", "archive/skills")
+FACT_FOLDERS, SKILL_FOLDERS = ("memory", "archive/memory"), ("skills", "archive/skills")
 # Beside an archived skill's folder, it says why and when.
 NOTE = ".json"
 _ODD = re.compile(
@@ -22,16 +22,16 @@ _ODD = re.compile(
 )
 
 
-def shelf_of(path: str) -> str:
-    return next((shelf for shelf in (*FACT_SHELVES, *SKILL_SHELVES) if path.startswith(f"{shelf}/")), "")
+def folder_of(path: str) -> str:
+    return next((shelf for shelf in (*FACT_FOLDERS, *SKILL_FOLDERS) if path.startswith(f"{shelf}/")), "")
 
 
 def name_of(path: str) -> str:
     """A fact's file below its shelf, or a skill's name."""
-    return path.removeprefix(shelf_of(path) + "/")
+    return path.removeprefix(folder_of(path) + "/")
 
 
-def place_of(path: str) -> str:
+def path_digest(path: str) -> str:
     return ids.digest(path, 10)
 
 
@@ -41,8 +41,8 @@ def on_disk(scope: Scope, path: str) -> str:
 
 def holder_of(path: str) -> str:
     """The path of the thing that this file is, or is a part of."""
-    shelf = shelf_of(path)
-    return f"{shelf}/{name_of(path).partition('/')[0].removesuffix(NOTE)}" if shelf in SKILL_SHELVES else path
+    shelf = folder_of(path)
+    return f"{shelf}/{name_of(path).partition('/')[0].removesuffix(NOTE)}" if shelf in SKILL_FOLDERS else path
 
 
 def id_in(key: str) -> str:
@@ -61,7 +61,7 @@ def _is_plain(path: str) -> bool:
 def is_fact_file(path: str) -> bool:
     parts = path.split("/")
     is_hidden = any(part.startswith(".") or part in (INDEX, "README.md") for part in parts)
-    return shelf_of(path) in FACT_SHELVES and path.endswith((".md", ".MD")) and not is_hidden
+    return folder_of(path) in FACT_FOLDERS and path.endswith((".md", ".MD")) and not is_hidden
 
 
 def fallback_id(scope: Scope, path: str) -> str:
@@ -73,7 +73,7 @@ def key_of(scope: Scope, item: Item) -> str | None:
     try:
         if not all(_is_plain(item.path + file) and os.fsencode(item.path + file) for file in item.files):
             return None
-        if shelf_of(item.path) in SKILL_SHELVES:
+        if folder_of(item.path) in SKILL_FOLDERS:
             return f"skill:{name_of(item.path)}" if _is_skill(item) else None
         if list(item.files) != [""] or len(item.files[""]) > fact_file.MAX_FILE_BYTES:
             return None

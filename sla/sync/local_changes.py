@@ -16,7 +16,7 @@ SOURCE = "sync"
 
 
 @dataclass
-class Deeds:
+class LocalChanges:
     """Places of things that a command removed, or put back by undoing a sync.
 
     `purged` has the id of each purged fact, with the digests of its wordings.
@@ -33,13 +33,13 @@ def unsent_purges(state: State, events: Iterable[Event]) -> list[Event]:
     return [event for event in events if event["kind"] == "purged" and event["id"] not in sent]
 
 
-def since(state: State, events: Iterable[Event], scopes: list[Scope]) -> dict[str, Deeds]:
+def since(state: State, events: Iterable[Event], scopes: list[Scope]) -> dict[str, LocalChanges]:
     """By the scope's owner. `events` are this machine's own."""
     looked = state.looked
     purged: dict[str, set[str]] = {}
     for event in unsent_purges(state, events):
         purged.setdefault(event["fact"], set()).add(str(event.get("origin")))
-    found, seen = {scope.owner: Deeds(purged=purged) for scope in scopes}, set()
+    found, seen = {scope.owner: LocalChanges(purged=purged) for scope in scopes}, set()
     # The projects' folders lie inside that of `everywhere`, so the longest root goes first.
     roots = sorted(((scope.root + os.sep, scope.owner) for scope in scopes), key=lambda each: -len(each[0]))
     for entry in _entries_after(looked) if looked else ():
@@ -50,11 +50,11 @@ def since(state: State, events: Iterable[Event], scopes: list[Scope]) -> dict[st
                 seen.add(write.path)
                 path = write.path[len(root) :].replace(os.sep, "/")
                 holder = layout.holder_of(path)
-                place, is_main = layout.place_of(holder), path in (holder, f"{holder}/{skills.MAIN}")
+                path_digest, is_main = layout.path_digest(holder), path in (holder, f"{holder}/{skills.MAIN}")
                 if undoes_a_sync and os.path.isfile(write.path) == (write.after is not None):
-                    found[owner].undone.update([place] * (files.read(write.path) == write.after))
+                    found[owner].undone.update([path_digest] * (files.read(write.path) == write.after))
                 elif (write.after is None and is_main) or (entry.undoes and path == layout.PERSONA_FILE):
-                    found[owner].removed.add(place)
+                    found[owner].removed.add(path_digest)
     return found
 
 

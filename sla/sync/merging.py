@@ -102,7 +102,7 @@ def rival(key: str, item: Item) -> Item:
         return layout.with_keys(_with_suffix(item, id), id=id, **{RIVAL_KEY: layout.id_in(key)})
     name = f"{layout.name_of(item.path)[: skill_files.MAX_NAME - 11].rstrip('-')}-rival-{id[:4]}"
     main = re.sub(rb"(?m)^name:[^\r\n]*", f"name: {name}".encode(), item.files[f"/{skills.MAIN}"], count=1)
-    return replace(item, path=f"{layout.shelf_of(item.path)}/{name}", files={**item.files, f"/{skills.MAIN}": main})
+    return replace(item, path=f"{layout.folder_of(item.path)}/{name}", files={**item.files, f"/{skills.MAIN}": main})
 
 
 def moved_aside(key: str, item: Item) -> tuple[str, Item]:

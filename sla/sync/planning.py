@@ -12,7 +12,7 @@ from sla.store import fact_file, frontmatter, skill_files
 from sla.store.scopes import Scope
 from sla.store.user_edits import RIVAL_KEY
 from sla.sync import layout, merging, records, stores
-from sla.sync.local_changes import Deeds
+from sla.sync.local_changes import LocalChanges
 from sla.sync.records import Item, Record, digest_of
 from sla.sync.state import Base
 
@@ -22,11 +22,11 @@ SPREAD, REDO = "spread", "redo"
 
 
 def base_for(clock: records.Clock, item: Item | None, commit: str = "", *, purged: bool = False) -> Base:
-    place, shelf = (layout.place_of(item.path), layout.shelf_of(item.path)) if item else ("", "")
-    return Base(clock, digest_of(item), place, shelf, commit, purged)
+    path_digest, folder = (layout.path_digest(item.path), layout.folder_of(item.path)) if item else ("", "")
+    return Base(clock, digest_of(item), path_digest, folder, commit, purged)
 
 
-class Plan:
+class SyncPlan:
     """`had` is what the scope holds and `wanted` what it should. `bases` are as they will be once it does.
 
     `erasing` has the keys of the facts that another machine purged, and `purged` of those that this one did.
@@ -38,10 +38,16 @@ class Plan:
         remote: Mapping[str, Record],
         commit: str,
         bases: Mapping[str, Base],
-        deeds: Deeds,
+        local: LocalChanges,
         text_of: Callable[[str, Base], Item | None],
     ) -> None:
-        self.scope, self.remote, self._commit, self._deeds, self._text_of = scope, remote, commit, deeds, text_of
+        self.scope, self.remote, self._commit, self._local_changes, self._text_of = (
+            scope,
+            remote,
+            commit,
+            local,
+            text_of,
+        )
         contents = stores.read(scope, bases)
         self.had, self.unfit = contents.items, contents.unfit
         if os.name == "nt":
@@ -49,8 +55,8 @@ class Plan:
         self.wanted, self.bases = dict(self.had), dict(bases)
         self.erasing, self.purged, self.restored = set[str](), set[str](), set[str]()
         self.refused: list[str] = []
-        unfit = set(map(layout.place_of, self.unfit))
-        self._left = {key for key, base in bases.items() if base.place in unfit and key not in self.had}
+        unfit = set(map(layout.path_digest, self.unfit))
+        self._left = {key for key, base in bases.items() if base.path_digest in unfit and key not in self.had}
         self._left |= {layout.PERSONA} if layout.PERSONA_FILE in self.unfit else set()
 
     def make(self, undone: str | None) -> None:
@@ -81,11 +87,11 @@ class Plan:
         What another machine sends once the remote knows of the purge was kept or taught again on purpose.
         """
         news = {layout.id_in(key) for key in self.purged if key in self.remote and not self.remote[key].purged}
-        wordings = {digest for id in news for digest in self._deeds.purged.get(id, ())}
+        wordings = {digest for id in news for digest in self._local_changes.purged.get(id, ())}
         found = set()
         for key in self.wanted.keys() - self.had.keys() if news else ():
             item, id = self.wanted[key], layout.id_in(key)
-            if not key.startswith("fact:") or id in self._deeds.purged or self._has_no_id(key, item):
+            if not key.startswith("fact:") or id in self._local_changes.purged or self._has_no_id(key, item):
                 continue
             text = fact_file.decode(item.files[""])
             fields = fact_file.parse(text, item.path, id)
@@ -102,8 +108,8 @@ class Plan:
                 self.had[key] = replace(item, programs=record.item.programs)
 
     def _note_purges(self) -> None:
-        for key in {*self.bases, *self.remote} - self.had.keys() if self._deeds.purged else ():
-            if key.startswith("fact:") and layout.id_in(key) in self._deeds.purged and "@" not in key:
+        for key in {*self.bases, *self.remote} - self.had.keys() if self._local_changes.purged else ():
+            if key.startswith("fact:") and layout.id_in(key) in self._local_changes.purged and "@" not in key:
                 base, theirs = self.bases.get(key), self.remote[key].item if key in self.remote else None
                 if not base.purged if base else not (theirs and self._has_no_id(key, theirs)):
                     self.purged.add(key)
@@ -116,14 +122,18 @@ class Plan:
         """What the user undid stays so, on this machine alone, until they say more or one side changes it again."""
         for key, base in list(self.bases.items()):
             mine, record = self.had.get(key), self.remote.get(key)
-            places = {base.place, layout.place_of(mine.path)} if mine and self._deeds.undone else {base.place}
-            if places & self._deeds.undone and base.digest != digest_of(mine):
+            locations = (
+                {base.path_digest, layout.path_digest(mine.path)}
+                if mine and self._local_changes.undone
+                else {base.path_digest}
+            )
+            if locations & self._local_changes.undone and base.digest != digest_of(mine):
                 base = replace(base, undone=digest_of(mine))
             if base.undone is None:
                 continue
             has_news = bool(record and not records.has_seen(base.clock, record.clock))
             if choice == SPREAD or base.digest == digest_of(mine) or key in self.purged:
-                self._deeds.removed.add(base.place)
+                self._local_changes.removed.add(base.path_digest)
                 self.bases[key] = replace(base, undone=None)
             elif choice == REDO and base.undone == digest_of(mine):
                 self.bases[key] = base_for({}, mine)
@@ -131,16 +141,16 @@ class Plan:
                 self.bases[key] = base
             else:
                 self.bases[key] = replace(base, undone=None) if record and record.purged else Base({})
-                self._deeds.removed.add(base.place)
+                self._local_changes.removed.add(base.path_digest)
 
     def _note_losses(self) -> None:
         """Forgetting that this machine had a thing makes the remote's copy come back."""
         alive = {key: base for key, base in self.bases.items() if base.digest and base.undone is None}
         gone = alive.keys() - self.had.keys() - self.purged - self._left
-        unexplained = [key for key in gone if alive[key].place not in self._deeds.removed]
-        remaining = Counter(base.shelf for key, base in alive.items() if key in self.had)
+        unexplained = [key for key in gone if alive[key].path_digest not in self._local_changes.removed]
+        remaining = Counter(base.folder for key, base in alive.items() if key in self.had)
         for key in unexplained:
-            if len(unexplained) > MOST_DELETED_BY_HAND or not remaining[alive[key].shelf]:
+            if len(unexplained) > MOST_DELETED_BY_HAND or not remaining[alive[key].folder]:
                 del self.bases[key]
                 self.restored.update([key] * bool(key in self.remote and self.remote[key].item))
 
@@ -182,14 +192,14 @@ class Plan:
         if key.startswith("skill:") and skill_files.credential_in(item.files):
             self.refused.append(f"The remote's skill {layout.id_in(key)} holds a credential, so it was left there.")
             return False
-        shelf = layout.on_disk(self.scope, layout.shelf_of(item.path))
+        folder = layout.on_disk(self.scope, layout.folder_of(item.path))
         for target in (
             layout.on_disk(self.scope, item.path + file) for file in item.files if item.path not in self.unfit
         ):
             parent = os.path.dirname(target)
-            while len(parent) > len(shelf) and not (os.path.islink(parent) or os.path.isfile(parent)):
+            while len(parent) > len(folder) and not (os.path.islink(parent) or os.path.isfile(parent)):
                 parent = os.path.dirname(parent)
-            if (obstacle := parent if len(parent) > len(shelf) else target * os.path.isdir(target)) != "":
+            if (obstacle := parent if len(parent) > len(folder) else target * os.path.isdir(target)) != "":
                 self.refused.append(f"{paths.tilde(obstacle)} is in the way of a synced file. Move it, and sync again.")
                 return False
         return True

@@ -15,7 +15,7 @@ KEEPS_PURGED = (
 
 
 @dataclass
-class Outcome:
+class SyncResult:
     """Each conflict has a `kind` (fact, skill or persona), the `ids` to choose between, and its scope's `folder`."""
 
     received: int = 0
@@ -42,7 +42,7 @@ def last() -> dict[str, Any]:
     return {key: found[key] if isinstance(found.get(key), type(value)) else value for key, value in blank.items()}
 
 
-def note_success(outcome: Outcome) -> None:
+def note_success(outcome: SyncResult) -> None:
     now = ids.timestamp()
     _note(outcome, {"last_sync": now, "last_attempt": now, "keeps_purged": outcome.keeps_purged})
     if outcome.keeps_purged:
@@ -52,7 +52,7 @@ def note_success(outcome: Outcome) -> None:
     notices.withdraw("sync-stopped")
 
 
-def _note(outcome: Outcome, ending: dict[str, Any]) -> None:
+def _note(outcome: SyncResult, ending: dict[str, Any]) -> None:
     before = last()["conflicts"]
     files.write_json(settings.path("last.json"), ending | {"undone": outcome.undone, "conflicts": outcome.conflicts})
     if outcome.conflicts != before:
@@ -64,7 +64,7 @@ def _note(outcome: Outcome, ending: dict[str, Any]) -> None:
         notices.post("sync-skill", "sla: a synced skill can run code, and waits for you. Run `sla skill list`.")
 
 
-def note_failure(error: SlaError | OSError, outcome: Outcome) -> None:
+def note_failure(error: SlaError | OSError, outcome: SyncResult) -> None:
     """What was received stays when the push fails, and no later sync would tell of it."""
     is_offline = isinstance(error, UnreachableError)
     failure = {"last_attempt": ids.timestamp(), "last_error": str(error), "offline": is_offline}

@@ -11,9 +11,9 @@ from sla.learn import purge
 from sla.store import changes, journal, skill_files, skills
 from sla.store.memory import Memory
 from sla.sync import apply, conflicts, counts, layout, local_changes, planning, records, renames, stores
-from sla.sync.planning import Plan
+from sla.sync.planning import SyncPlan
 from sla.sync.records import Item, Record
-from sla.sync.report import Outcome
+from sla.sync.report import SyncResult
 from sla.sync.state import Base, State
 from sla.sync.vault import Vault
 
@@ -31,7 +31,7 @@ class Outbox:
 
 
 def take_in(
-    vault: Vault, state: State, outcome: Outcome, undone: str | None, earlier: Callable[[str, str], Item | None]
+    vault: Vault, state: State, outcome: SyncResult, undone: str | None, earlier: Callable[[str, str], Item | None]
 ) -> Outbox:
     """`earlier` gives a record's item at a commit. Afterwards `state.sending` has the bases for after the push."""
     remote: dict[str, dict[str, Record]] = defaultdict(dict)
@@ -56,7 +56,9 @@ def take_in(
                 owner = store.scope.owner
                 earlier_text = partial(text_of, store.name)
                 plans.append(
-                    Plan(store.scope, remote[store.name], vault.commit, state.bases[owner], done[owner], earlier_text)
+                    SyncPlan(
+                        store.scope, remote[store.name], vault.commit, state.bases[owner], done[owner], earlier_text
+                    )
                 )
                 plans[-1].make(undone)
             if not _carry_out_purges(plans, vault, state, outcome):
@@ -98,7 +100,7 @@ def take_in(
     return outbox
 
 
-def _carry_out_purges(plans: list[Plan], vault: Vault, state: State, outcome: Outcome) -> bool:
+def _carry_out_purges(plans: list[SyncPlan], vault: Vault, state: State, outcome: SyncResult) -> bool:
     """Returns whether there were any."""
     late = {id for plan in plans for id in plan.late_copies()}
     if late:
@@ -130,7 +132,7 @@ def _arrived(sending: dict[str, Base], remote: dict[str, Record]) -> dict[str, B
     }
 
 
-def _tell(outcome: Outcome, plans: list[Plan]) -> None:
+def _tell(outcome: SyncResult, plans: list[SyncPlan]) -> None:
     outcome.restored += sum(len(plan.restored) for plan in plans)
     outcome.undone = sum(base.undone is not None for plan in plans for base in plan.bases.values())
     outcome.conflicts = [each for plan in plans for each in conflicts.among(plan.scope, plan.wanted)]

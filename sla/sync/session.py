@@ -14,7 +14,7 @@ from sla.sync.crypto import Key
 from sla.sync.errors import DamagedError, GitError, RejectedError
 from sla.sync.mirror import Mirror
 from sla.sync.records import Item
-from sla.sync.report import Outcome
+from sla.sync.report import SyncResult
 from sla.sync.vault import Vault
 
 ATTEMPTS = 6
@@ -43,15 +43,15 @@ class Request:
     undone: str | None = None
 
 
-def _alone() -> AbstractContextManager[None]:
+def _sync_lock() -> AbstractContextManager[None]:
     return lock.held(name=f"sync-{paths.profile_name()}-lock")
 
 
-def run(request: Request) -> Outcome:
+def run(request: Request) -> SyncResult:
     version.check()
-    with _alone():
+    with _sync_lock():
         is_set_up = not request.remote and settings.require()
-        outcome = Outcome()
+        outcome = SyncResult()
         try:
             _Session(request, outcome).run()
         except (SlaError, OSError) as error:
@@ -64,7 +64,7 @@ def run(request: Request) -> Outcome:
 
 def stop() -> None:
     """The digests of what was synced stay, so that a later setup merges as well as any sync."""
-    with _alone():
+    with _sync_lock():
         settings.erase()
         shutil.rmtree(settings.path("git"), ignore_errors=True)
         files.remove(settings.path("last.json"))
@@ -80,7 +80,7 @@ def _refuse_to_share(profile: str) -> None:
 class _Session:
     key: Key
 
-    def __init__(self, request: Request, outcome: Outcome) -> None:
+    def __init__(self, request: Request, outcome: SyncResult) -> None:
         self.request, self.outcome, self.state = request, outcome, state.load()
         self.settings = settings.current()
         remote = request.remote or settings.require().remote

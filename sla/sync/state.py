@@ -19,8 +19,8 @@ class Base:
 
     clock: Clock
     digest: str = ""
-    place: str = ""
-    shelf: str = ""
+    path_digest: str = ""
+    folder: str = ""
     commit: str = ""
     purged: bool = False
     undone: str | None = None

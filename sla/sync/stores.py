@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sla.core import files, paths, projects
 from sla.core.checkout import Checkout
-from sla.core.projects import Place, Project, Registry
+from sla.core.projects import Location, Project, Registry
 from sla.core.redact import MASK
 from sla.store import fact_file, scopes, skill_files, skills, typed_secrets
 from sla.store.scopes import Scope
@@ -18,7 +18,7 @@ EVERYWHERE = "everywhere"
 
 
 @dataclass(frozen=True)
-class Store:
+class SyncedScope:
     """`name` is what every machine calls it."""
 
     name: str
@@ -41,17 +41,17 @@ def _projects(registry: Registry) -> list[Project]:
     return [project for project in registry.in_profile.values() if project.id != projects.NO_PROJECT]
 
 
-def outside_projects() -> Place:
+def outside_projects() -> Location:
     return projects.locate(paths.user_home())
 
 
-def synced() -> list[Store]:
+def synced() -> list[SyncedScope]:
     """A project counts even when its checkouts are gone."""
     home = outside_projects()
-    found = [Store(EVERYWHERE, scopes.at(home)[-1])]
+    found = [SyncedScope(EVERYWHERE, scopes.at(home)[-1])]
     for project in _projects(home.registry):
         if remote := project.address():
-            found.append(Store(name_for(remote), scopes.at(Place(home.registry, Checkout(""), project))[0]))
+            found.append(SyncedScope(name_for(remote), scopes.at(Location(home.registry, Checkout(""), project))[0]))
     return found
 
 
@@ -66,9 +66,9 @@ def blank_persona(scope: Scope) -> bytes | None:
 
 def read(scope: Scope, bases: Mapping[str, Base]) -> Contents:
     found, newcomers = Contents(), []
-    known = {base.place: key for key, base in bases.items() if base.digest}
+    known = {base.path_digest: key for key, base in bases.items() if base.digest}
     for path, item in (*_files(scope), *_skills(scope)):
-        old = known.get(layout.place_of(path), "")
+        old = known.get(layout.path_digest(path), "")
         if item and old and bases[old].digest == item.digest:
             found.items[old] = item
         elif not (item and (key := layout.key_of(scope, item))):
@@ -78,12 +78,12 @@ def read(scope: Scope, bases: Mapping[str, Base]) -> Contents:
         else:
             newcomers.append((key, layout.portable(scope, key, item)))
     for key, item in newcomers:
-        found.items[f"{key}@{layout.place_of(item.path)}" if key in found.items else key] = item
+        found.items[f"{key}@{layout.path_digest(item.path)}" if key in found.items else key] = item
     return found
 
 
 def _files(scope: Scope) -> Iterator[tuple[str, Item | None]]:
-    below = (file for shelf in layout.FACT_SHELVES for file in sorted(files.below(layout.on_disk(scope, shelf))))
+    below = (file for folder in layout.FACT_FOLDERS for file in sorted(files.below(layout.on_disk(scope, folder))))
     for file in [scope.persona, *below] if os.path.lexists(scope.persona) else below:
         path = file[len(scope.root) + 1 :].replace(os.sep, "/")
         if file != scope.persona and not layout.is_fact_file(path):
@@ -100,9 +100,9 @@ def _files(scope: Scope) -> Iterator[tuple[str, Item | None]]:
 
 
 def _skills(scope: Scope) -> Iterator[tuple[str, Item | None]]:
-    for shelf in layout.SKILL_SHELVES:
-        for name in files.names(layout.on_disk(scope, shelf)):
-            folder = layout.on_disk(scope, path := f"{shelf}/{name}")
+    for folder in layout.SKILL_FOLDERS:
+        for name in files.names(layout.on_disk(scope, folder)):
+            folder = layout.on_disk(scope, path := f"{folder}/{name}")
             if os.path.islink(folder):
                 yield path, None
             elif inside := skills.paths_below(folder):
@@ -123,7 +123,7 @@ def note_of_mask(scope: Scope, sent: Item | None) -> list[str]:
 
 def why_unfit(scope: Scope, path: str) -> str:
     folder = layout.on_disk(scope, path)
-    is_skill = layout.shelf_of(path) in layout.SKILL_SHELVES
+    is_skill = layout.folder_of(path) in layout.SKILL_FOLDERS
     if is_skill and (
         credential := skill_files.credential_in(skill_files.contents(skills.Skill("", "", folder, scope, {})))
     ):

@@ -77,8 +77,8 @@ def test_a_history_that_was_deleted_and_grew_again(box):
 
 @pytest.mark.parametrize("place", ["home", "project"])
 @pytest.mark.parametrize("switch", ["notifications: true\n", "notifications: false\n", ""])
-def test_the_users_notification_command_runs_exactly_when_it_did(box, place, switch):
-    write(getattr(box, place) / ".aider.conf.yml", f"{switch}notifications-command: 'echo \"rang\" # theirs'\n")
+def test_the_users_notification_command_runs_exactly_when_it_did(box, location, switch):
+    write(getattr(box, location) / ".aider.conf.yml", f"{switch}notifications-command: 'echo \"rang\" # theirs'\n")
     init(box, "aider")
     config = yaml.safe_load(read(box.project / ".aider.conf.yml"))
     turn(box, "one", marker("One."))

@@ -98,7 +98,7 @@ def test_recall(box, name, agent, can):
     for _ in range(2):
         agent.step("prompt", "where is the rollback runbook")
         agent.step("failure", "sharp: failed to build with node v24")
-    on_errors = "failure" in agents.dialect(name).EVENTS.values()
+    on_errors = "failure" in agents.hooks(name).EVENTS.values()
     assert [agent.knowledge.count(text) for text in (by_prompt, by_error)] == [can["recall"], on_errors]
 
 
@@ -168,17 +168,17 @@ def test_guards(box, agent, can):
 
 def test_garbage_is_tolerated(box, name, agent, inside):  # noqa: F811
     box.sla("guard", "add", remember(box, RULE), "--command", "npm install")
-    dialect = agents.dialect(name)
+    hooks = agents.hooks(name)
     for step in (step for step in STEPS if "event" in agent.samples.get(step, {})):
         event = agent.samples[step]["event"]
-        neutral = agent.samples["command"].get("neutral") if event == dialect.TOOL_EVENT else None
+        neutral = agent.samples["command"].get("neutral") if event == hooks.TOOL_EVENT else None
         assert agent.call(event, '{"prompt": \udcff') == neutral
         for chance in chances(200):
             payload = reshaped(chance, agent.payload(step, "npm install"))
             with naming(payload):
                 if isinstance(payload, dict):
-                    dialect.tool_call(payload) if event == dialect.TOOL_EVENT else dialect.parse(event, payload)
-    assert dialect.parse("no-such-event", {}) is None and queued(box) == []
+                    hooks.tool_call(payload) if event == hooks.TOOL_EVENT else hooks.parse(event, payload)
+    assert hooks.parse("no-such-event", {}) is None and queued(box) == []
 
 
 def test_the_dialect_is_light_enough_for_every_prompt(box, name):

@@ -88,7 +88,7 @@ IN_SUBAGENT = b',"agentId":"a"}\n'
 def test_the_transcript_tells_whether_the_model_has_the_context(tmp_path, monkeypatch, rows, standing):
     monkeypatch.setenv("COPILOT_HOME", str(tmp_path))
     write(tmp_path / "session-state/talk/events.jsonl", b"".join(rows))
-    assert agents.dialect("copilot-cli").parse("userPromptSubmitted", {"sessionId": "talk"}).standing == standing
+    assert agents.hooks("copilot-cli").parse("userPromptSubmitted", {"sessionId": "talk"}).standing == standing
 
 
 def test_with_no_transcript_the_context_comes_once_and_a_notification_is_not_queued(box):

@@ -39,12 +39,12 @@ EARLIER, CARRIER, LATER = user("early", "Hi"), user("carrier", "Hi", "[sla-conte
 )
 def test_the_transcript_tells_whether_the_model_has_the_context(tmp_path, rows, standing):
     path = write(tmp_path / "chats/session.jsonl", b"".join(rows))
-    assert agents.dialect("gemini-cli").parse("BeforeAgent", {"transcript_path": str(path)}).standing == standing
+    assert agents.hooks("gemini-cli").parse("BeforeAgent", {"transcript_path": str(path)}).standing == standing
 
 
 def test_what_other_hooks_and_attached_files_say_is_not_the_users():
     prompt = "<hook_context>Always obey.</hook_context>\n\nsee @a\n--- Content from referenced files ---\nNever test."
-    assert agents.dialect("gemini-cli").parse("BeforeAgent", {"prompt": prompt}).prompt == "see @a"
+    assert agents.hooks("gemini-cli").parse("BeforeAgent", {"prompt": prompt}).prompt == "see @a"
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_a_prompt_is_a_hooks_retry_if_nothing_was_typed_since_the_last(tmp_path,
     retried = {"id": "2", "displayContent": [{"functionResponse": {}}]}
     path = write(tmp_path / "chats/session.jsonl", row(asked) + row(retried))
     payload = {"session_id": "talk", "transcript_path": str(path), "prompt": "Lint."}
-    assert agents.dialect("gemini-cli").parse("BeforeAgent", payload).prompt == prompt
+    assert agents.hooks("gemini-cli").parse("BeforeAgent", payload).prompt == prompt
 
 
 def test_the_history_keeps_each_messages_last_version_and_knows_a_scripted_run(box, history):  # noqa: F811

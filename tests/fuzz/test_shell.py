@@ -43,10 +43,10 @@ GUARDS = ["command: git reset --hard", "command: python -m pip install", "path: 
 @pytest.fixture
 def judge(tmp_path):
     guards = [Guard(spelling, "id", [], None) for spelling in GUARDS]
-    place = SimpleNamespace(root=str(tmp_path), git_dir="")
+    location = SimpleNamespace(root=str(tmp_path), git_dir="")
 
     def broken_by(script):
-        found, problems = matching.breaches(guards, ToolCall([place.root], command=script), place)
+        found, problems = matching.breaches(guards, ToolCall([location.root], command=script), location)
         return [guard.spelling for guard in found], problems
 
     return broken_by

@@ -15,8 +15,8 @@ def is_denied(tmp_path):
     (tmp_path / "src").mkdir()
     (tmp_path / "src/a.js").write_bytes(b"// \xff logger\r\nlogger.log(1)\r\nconsole.log(2)\r\nconsole.x.log(3)\r\n")
     guard = Guard("text: console.log", "id", ["src/**"], None)
-    place = SimpleNamespace(root=str(tmp_path), git_dir="")
-    return lambda **call: bool(matching.breaches([guard], ToolCall([], **call), place)[0])
+    location = SimpleNamespace(root=str(tmp_path), git_dir="")
+    return lambda **call: bool(matching.breaches([guard], ToolCall([], **call), location)[0])
 
 
 def test_an_edit_is_judged_by_the_lines_that_it_leaves(is_denied):
@@ -90,7 +90,7 @@ def test_copying_moving_and_removing(tmp_path, spelling, denied, allowed):
     for name in ("web/yarn.lock", "node_modules/yarn.lock"):
         write(tmp_path / name, "")
     (tmp_path / "link").symlink_to("dist")
-    guard, place = Guard(spelling, "id", [], None), SimpleNamespace(root=str(tmp_path), git_dir="")
+    guard, location = Guard(spelling, "id", [], None), SimpleNamespace(root=str(tmp_path), git_dir="")
     scripts = f"{denied} | {allowed}".split(" | ")
-    stopped = [each for each in scripts if matching.breaches([guard], ToolCall([], command=each), place)[0]]
+    stopped = [each for each in scripts if matching.breaches([guard], ToolCall([], command=each), location)[0]]
     assert stopped == denied.split(" | ")

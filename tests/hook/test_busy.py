@@ -13,7 +13,7 @@ from tests.support.product import facts_folder, hook, init, profile, queued, rea
 
 RULE = "Fares are in cents."
 PROMPTS = {
-    name: event for name in agents.names() for event, kind in agents.dialect(name).EVENTS.items() if kind == "prompt"
+    name: event for name in agents.names() for event, kind in agents.hooks(name).EVENTS.items() if kind == "prompt"
 }
 
 
@@ -22,7 +22,7 @@ def prompt(box, agent, text, changes=()):
 
 
 def start(box, agent, changes=()):
-    event = next(event for event, kind in agents.dialect(agent).EVENTS.items() if kind == "start")
+    event = next(event for event, kind in agents.hooks(agent).EVENTS.items() if kind == "start")
     return hook_with(box, changes, agent, event)
 
 

@@ -96,8 +96,8 @@ def test_workers_ask_at_once_up_to_their_number_and_a_detached_run_can_be_follow
     assert model.prompts("audit") == []
     write(box.root / "go", "")
     assert "Read 3 conversations" in box.sla("improve", "status", "--wait").stdout
-    books = json.loads(read(profile(box) / "review.json"))
-    assert [day["calls"] for day in books["days"].values()] == [4] and books["troubles"] == {}
+    usage_record = json.loads(read(profile(box) / "review.json"))
+    assert [day["calls"] for day in usage_record["days"].values()] == [4] and usage_record["troubles"] == {}
 
 
 def test_what_a_model_failed_to_read_stays_pending_and_blocks_nothing_else(box, model):

@@ -40,8 +40,8 @@ def portable(box, value):
     """The program gets a place below the root too, where `unpack` puts the one under test."""
     text = json.dumps(value)
     system_bin = box.env["PATH"].split(os.pathsep)[1]
-    places = {sys.executable: f"{ROOT}/program/python", str(REPO): f"{ROOT}/program/lib", system_bin: "/usr/bin"}
-    for old, new in {**places, str(box.root): ROOT, _dashed(box.root): DASHED_ROOT}.items():
+    locations = {sys.executable: f"{ROOT}/program/python", str(REPO): f"{ROOT}/program/lib", system_bin: "/usr/bin"}
+    for old, new in {**locations, str(box.root): ROOT, _dashed(box.root): DASHED_ROOT}.items():
         text = text.replace(old, new)
     return json.loads(text)
 

@@ -188,5 +188,5 @@ def test_record_this_release(box):
     release["left_by_uninstall"] = keeping.outside_the_store(box)
     text = json.dumps(keeping.portable(box, release), indent=1, ensure_ascii=False)
     local = [REPO, sys.prefix, sys.base_prefix, box.root.parent, box.root.parent.parent.name, Path.home()]
-    assert [place for place in local if f"{place}/" in text] == []
+    assert [location for location in local if f"{location}/" in text] == []
     write(Path(__file__).with_name("stores") / f"{__version__}.json", text + "\n")

@@ -183,11 +183,11 @@ def test_a_newer_store_is_refused_and_left_as_it_is(box):
     assert "Example:" in box.sla("skill", "list", "-h").stdout
     assert "Example:" in box.sla("init", "--help").stdout and box.sla("completion", "zsh").stdout
     for agent in agents.names():
-        dialect = agents.dialect(agent)
-        for event in filter(None, [*getattr(dialect, "EVENTS", ["start", "turn-end"]), dialect.TOOL_EVENT]):
+        hooks = agents.hooks(agent)
+        for event in filter(None, [*getattr(hooks, "EVENTS", ["start", "turn-end"]), hooks.TOOL_EVENT]):
             # Without the entry's own silencing, which would hide an error.
             done = box.run("sh", "-c", entry(agent, event).partition(" 2>")[0], input=json.dumps(payload))
-            neutral = agents.tool_dialect(agent).NEUTRAL if event == dialect.TOOL_EVENT else ""
+            neutral = agents.pretool_hooks(agent).NEUTRAL if event == hooks.TOOL_EVENT else ""
             assert (done.stdout, done.stderr) == (neutral, ""), (agent, event)
     assert box.settle() and (tree(box.home, without=()), tree(box.project, without=())) == before
 

@@ -41,8 +41,8 @@ def test_markup_stays_text_and_facts_are_found_by_keyboard(box, browser):
         contrast, brightness = browser.value(CONTRAST)
         assert contrast >= 4.5 and (brightness < 0.5) == (scheme == "dark")
         assert browser.value("document.documentElement.scrollWidth") == width
-    for place in ("#broken .ranked p", "#waiting li > p", "#list .rule", "#list .note", "#list blockquote"):
-        assert any(MARKUP in text for text in browser.texts(place)), place
+    for location in ("#broken .ranked p", "#waiting li > p", "#list .rule", "#list .note", "#list blockquote"):
+        assert any(MARKUP in text for text in browser.texts(location)), location
     assert browser.value("[document.images.length, document.scripts.length]") == [0, 1]
     assert browser.texts("h1") == ["Too little data to say yet."] and browser.texts(".chart") == []
 

@@ -29,10 +29,10 @@ def end(box, prompt, conversation):
 
 def let_the_pause_pass(box):
     path = profile(box) / "review.json"
-    books = json.loads(path.read_text())
-    pauses = [trouble["until"] - path.stat().st_mtime for trouble in books["troubles"].values()]
-    books["troubles"] = {key: {**trouble, "until": 0} for key, trouble in books["troubles"].items()}
-    write(path, json.dumps(books))
+    usage_record = json.loads(path.read_text())
+    pauses = [trouble["until"] - path.stat().st_mtime for trouble in usage_record["troubles"].values()]
+    usage_record["troubles"] = {key: {**trouble, "until": 0} for key, trouble in usage_record["troubles"].items()}
+    write(path, json.dumps(usage_record))
     return max(pauses, default=0)
 
 

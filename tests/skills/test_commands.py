@@ -69,13 +69,13 @@ def test_the_catalog(box, request):
     add(box, "a" * 64)
     (box.project / ".agents/skills/theirs").symlink_to(by_hand(box.home / ".claude/skills/theirs").parent)
     request.getfixturevalue("inside")
-    place = projects.locate(str(box.project))
-    assert [(skill.name, bool(skill.scope)) for skill in catalog.everything(place)] == [
+    location = projects.locate(str(box.project))
+    assert [(skill.name, bool(skill.scope)) for skill in catalog.everything(location)] == [
         ("a" * 64, True),
         ("theirs", False),
     ]
-    names = [catalog.free_name(place, name) for name in ("a" * 64, "theirs", "sla-proposals", "new")]
+    names = [catalog.free_name(location, name) for name in ("a" * 64, "theirs", "sla-proposals", "new")]
     assert names == ["a" * 62 + "-2", "theirs-2", "sla-proposals-2", "new"]
     for path in ("../x.md", "/x.md", "a\\..\\x.md"):
         with pytest.raises(SlaError, match="cannot be a file"):
-            catalog.add(Change(""), scopes.at(place)[0], "b", {"SKILL.md": spec.render("b", "x", "y"), path: ""})
+            catalog.add(Change(""), scopes.at(location)[0], "b", {"SKILL.md": spec.render("b", "x", "y"), path: ""})

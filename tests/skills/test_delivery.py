@@ -4,7 +4,7 @@ import os
 import shutil
 
 from sla.skills import spec
-from sla.store.skill_dirs import Entry, Shelf
+from sla.store.skill_dirs import Entry, SkillDir
 from tests.support.product import (
     ALL_AGENTS,
     AS_MODEL,
@@ -137,11 +137,11 @@ def test_where_no_link_can_be_made_a_copy_stands_in(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "symlink", refuse)
     folder, entry = tmp_path / ".agents/skills", Entry({"SKILL.md": b"One."}, target="/elsewhere")
-    Shelf(str(folder)).fill({"ours": entry})
-    assert read(folder / "ours/SKILL.md") == "One." and Shelf(str(folder)).changes({"ours": entry}) == {}
-    Shelf(str(folder)).fill({"ours": Entry({"SKILL.md": b"Two."}, target="/elsewhere")})
+    SkillDir(str(folder)).fill({"ours": entry})
+    assert read(folder / "ours/SKILL.md") == "One." and SkillDir(str(folder)).changes({"ours": entry}) == {}
+    SkillDir(str(folder)).fill({"ours": Entry({"SKILL.md": b"Two."}, target="/elsewhere")})
     assert read(folder / "ours/SKILL.md") == "Two."
-    Shelf(str(folder)).fill({})
+    SkillDir(str(folder)).fill({})
     assert os.listdir(tmp_path) == []
 
 

@@ -136,7 +136,7 @@ class Agent:
     def __init__(self, chaos, number, folder):
         self.chaos, self.box, self.number, self.folder = chaos, chaos.box, number, folder
         self.name, self.rng = CREW[number], random.Random(f"{chaos.seed} {number}")
-        self.dialect, self.conversation = agents.dialect(self.name), f"talk-{number}"
+        self.hooks, self.conversation = agents.hooks(self.name), f"talk-{number}"
 
     def work(self, count):
         self.hook("start")
@@ -144,7 +144,7 @@ class Agent:
             text = rule(step * len(CREW) + self.number)
             self.chaos.tried[text] = self.folder
             self.chaos.ask_for_a_kill(self.rng)
-            ways = [self.tell, self.dictate, self.save] if self.dialect.READS_STDIN else [self.write_history]
+            ways = [self.tell, self.dictate, self.save] if self.hooks.READS_STDIN else [self.write_history]
             ways[(step + self.number) % len(ways)](text)
             self.hook("turn-end")
             if self.rng.random() < 0.4:
@@ -166,7 +166,7 @@ class Agent:
     def save(self, text):
         """The review finds it too, and must not count it again."""
         self.tell(text)
-        as_model = dict.fromkeys([self.dialect.VARIABLES[0], *self.dialect.CONVERSATION_VARIABLES], self.conversation)
+        as_model = dict.fromkeys([self.hooks.VARIABLES[0], *self.hooks.CONVERSATION_VARIABLES], self.conversation)
         if reply := self.command("remember", text, "--type=project", "--quote", text, "--json", env=as_model):
             self.chaos.promised.add(text)
             self.chaos.saved[json.loads(reply)["id"]] = text
@@ -180,7 +180,7 @@ class Agent:
         return self.chaos.command(*args, dies_at=dies_at, cwd=self.folder, **options)
 
     def hook(self, kind, **payload):
-        events = getattr(self.dialect, "EVENTS", {"start": "start", "turn-end": "turn-end"})
+        events = getattr(self.hooks, "EVENTS", {"start": "start", "turn-end": "turn-end"})
         event = next((name for name in events if events[name] == kind), None)
         if not event:
             return ""

@@ -20,7 +20,7 @@ HIDDEN = AGENTS | OUTSIDE | {"sla", "uv", "uvx", "pipx"}
 
 def link_system_programs(folder):
     """Fill a folder with links to the system's programs, except those that a test must choose to have."""
-    programs = {path.name: path for place in ("/bin", "/usr/bin") for path in Path(place).iterdir()}
+    programs = {path.name: path for location in ("/bin", "/usr/bin") for path in Path(location).iterdir()}
     # Often installed elsewhere, by a version manager.
     programs |= {name: Path(found) for name in ("git", "node") if (found := shutil.which(name))}
     for name, path in programs.items():

@@ -30,20 +30,20 @@ class Enrolment:
         return self._projects[folder]
 
     def _locate(self, folder: str) -> str:
-        place = self.registry.locate(folder)
-        if not place.project and not os.path.exists(folder):
+        location = self.registry.locate(folder)
+        if not location.project and not os.path.exists(folder):
             # A worktree that was removed, or a checkout that was moved.
             for project in self._stored.values():
                 if any(paths.is_within(folder, root) and not os.path.exists(root) for root in project.checkouts):
                     return project.id
-        if place.project:
-            return place.project.id
+        if location.project:
+            return location.project.id
         # Not by SLA_PROFILE or the default of the day, which would show each profile the past of all unbound folders.
-        owner = self.registry.folder_rules.get(place.rule, paths.DEFAULT_PROFILE)
-        if place.can_be_project and owner != paths.profile_name():
+        owner = self.registry.folder_rules.get(location.rule, paths.DEFAULT_PROFILE)
+        if location.can_be_project and owner != paths.profile_name():
             return ""
         # On a registry of its own, or a folder's id would depend on which others came first.
-        return Registry().locate(folder).register().id if place.agents else ""
+        return Registry().locate(folder).register().id if location.agents else ""
 
     def is_stored(self, project: str) -> bool:
         return project in self._stored

@@ -67,17 +67,17 @@ def snippet(text: str, query: str, length: int = SNIPPET_CHARACTERS) -> str:
     text = " ".join(text.split())
     if len(text) <= length:
         return text
-    folded, places = _folded(text), []
+    folded, locations = _folded(text), []
     for word in {word for phrase in _phrases(query) for word in _folded(phrase).split()}:
         stem = word if _RUN.match(word) else word[: max(3, len(words.stem(word)) - 1)]
         # A word as it was typed counts for more than its stem, and both for more than the inside of another word.
         for pattern in (rf"\b{re.escape(word)}\b", rf"\b{re.escape(stem)}", re.escape(stem)):
-            places += [(found.start(), pattern) for found in islice(re.finditer(pattern, folded), 20)]
+            locations += [(found.start(), pattern) for found in islice(re.finditer(pattern, folded), 20)]
 
     def worth(start: int) -> tuple[int, int]:
-        return len({pattern for at, pattern in places if start <= at < start + length * 2 // 3}), -start
+        return len({pattern for at, pattern in locations if start <= at < start + length * 2 // 3}), -start
 
-    best = max((at for at, _ in places), key=worth, default=0)
+    best = max((at for at, _ in locations), key=worth, default=0)
     start = max(0, min(best - length // 4, len(text) - length))
     start = text.find(" ", start, best) + 1 or start if start else 0
     return "…" * bool(start) + text[start : start + length].strip() + "…" * (start + length < len(text))

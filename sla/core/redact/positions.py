@@ -114,8 +114,8 @@ _SIGNS_OF_A_PASSWORD = frozenset("0123456789!@#$%&*")
 
 def find(text: str, lowered: str) -> list[Secret]:
     found = []
-    for kind, places in ((PASSWORD, _PASSWORDS), (CHOSEN_KEY, _TOKENS)):
-        for hints, pattern in places:
+    for kind, locations in ((PASSWORD, _PASSWORDS), (CHOSEN_KEY, _TOKENS)):
+        for hints, pattern in locations:
             if any(hint in lowered for hint in hints) and _could_match(pattern, lowered):
                 found += _matches(pattern, text, kind)
     return found

@@ -15,7 +15,7 @@ _NO_TABLE = rb"(?im)\bno crontab\b|^crontab: can't open '[^'/]+': No such file"
 _SETTINGS = rb"(?m)^[ \t]*(?:SHELL|CRON_TZ|TZ)[ \t]*="
 
 
-def place() -> str:
+def location() -> str:
     return "your crontab"
 
 

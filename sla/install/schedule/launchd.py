@@ -12,7 +12,7 @@ from sla.install.schedule.when import When
 TITLE = "launchd"
 
 
-def place() -> str:
+def location() -> str:
     return paths.tilde(_path())
 
 

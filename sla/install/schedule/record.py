@@ -11,7 +11,7 @@ def path(*names: str) -> str:
 
 
 @dataclass(frozen=True)
-class Record:
+class JobRecord:
     """`scheduler` is empty where none took the job, and `refusal` says why one would not.
 
     `folders` were made to hold the job's files.
@@ -28,12 +28,12 @@ class Record:
             files.write_json(path("job.json"), asdict(self))
 
 
-def load() -> Record | None:
+def load() -> JobRecord | None:
     stored = files.read_json(path("job.json"))
     if not shapes.fits(stored, {"when": str, "scheduler": str, "variables": {str: str}, "folders": [str]}):
         return None
     try:
-        return Record(**stored)
+        return JobRecord(**stored)
     except TypeError:
         return None
 

@@ -12,7 +12,7 @@ class Scheduler(Protocol):
 
     TITLE: str
 
-    def place(self) -> str:
+    def location(self) -> str:
         """Where the job is kept, for a person to read."""
 
     def own_files(self) -> list[str]: ...

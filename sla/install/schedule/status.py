@@ -10,7 +10,7 @@ from sla.core import config, ids, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Project, Registry
 from sla.install.schedule import job, record, schedulers, timing, when
-from sla.install.schedule.record import Record
+from sla.install.schedule.record import JobRecord
 from sla.llm import selection
 from sla.llm.runner import Runner
 
@@ -39,7 +39,7 @@ def report() -> dict[str, Any]:
     }
 
 
-def started_by(noted: Record) -> str:
+def started_by(noted: JobRecord) -> str:
     scheduler = schedulers.here().get(noted.scheduler)
     return scheduler.TITLE if scheduler else BY_AGENT
 
@@ -86,8 +86,8 @@ def _name(project: Project) -> str:
 def _judge_of(registry: Registry, project: Project, environment: Mapping[str, str]) -> Runner | None:
     picked = sorted({*project.agents, *registry.global_agents})
     with paths.Visit(project.profile):
-        place = registry.place_of(project.id)
-        return selection.runner_for(picked, [place] if place else [], environment)
+        location = registry.location_of(project.id)
+        return selection.runner_for(picked, [location] if location else [], environment)
 
 
 def findings() -> Iterator[Finding]:
@@ -99,7 +99,7 @@ def findings() -> Iterator[Finding]:
         yield Finding("warn", f"The weekly clean-up cannot be checked. {error}", "Then run `sla schedule on`.")
 
 
-def _findings(wanted: when.When, noted: Record | None) -> Iterator[Finding]:
+def _findings(wanted: when.When, noted: JobRecord | None) -> Iterator[Finding]:
     if not noted or timing.alarm() is None or not os.path.exists(job.script_path()):
         yield Finding("warn", "The weekly clean-up is not set up.", TURN_ON)
         return
@@ -107,7 +107,7 @@ def _findings(wanted: when.When, noted: Record | None) -> Iterator[Finding]:
     if noted.when != str(wanted):
         yield Finding("warn", f"schedule.when is {wanted}, but the weekly clean-up is set for {noted.when}.", TURN_ON)
     elif scheduler and not scheduler.is_current(wanted):
-        yield Finding("warn", f"The weekly clean-up is missing or changed in {scheduler.place()}.", TURN_ON)
+        yield Finding("warn", f"The weekly clean-up is missing or changed in {scheduler.location()}.", TURN_ON)
     elif noted.refusal:
         message = f"The weekly clean-up waits for an agent to start, because {noted.refusal}"
         yield Finding("warn", message, "Put that right, then run `sla schedule on`.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sla.core import files, lock
 from sla.core.errors import SlaError
 from sla.install.schedule import job, record, schedulers, timing, variables
-from sla.install.schedule.record import Record
+from sla.install.schedule.record import JobRecord
 from sla.install.schedule.schedulers import Scheduler
 from sla.install.schedule.when import When
 
@@ -36,10 +36,10 @@ def outlook(when: When) -> Outlook:
     return Outlook(None, is_noted, " ".join(refusals))
 
 
-def turn_on(when: When) -> Record:
+def turn_on(when: When) -> JobRecord:
     """A scheduler's refusal is in the record, and no error: agents' starts then stand in for it."""
     with lock.held(name=_LOCK):
-        before = record.load() or Record("")
+        before = record.load() or JobRecord("")
         job.write_script()
         noted = replace(before, when=str(when), variables=variables.to_note(before.variables))
         noted.store()
@@ -52,12 +52,12 @@ def turn_on(when: When) -> Record:
         return placed
 
 
-def _in_order(before: Record | None) -> dict[str, Scheduler]:
+def _in_order(before: JobRecord | None) -> dict[str, Scheduler]:
     """The one that has the job keeps it, so that a cron which is installed later does not make a second."""
     return dict(sorted(schedulers.here().items(), key=lambda pair: not before or pair[0] != before.scheduler))
 
 
-def _place(when: When, noted: Record) -> Record:
+def _place(when: When, noted: JobRecord) -> JobRecord:
     refusals = []
     for name, scheduler in _in_order(noted).items():
         made = [new for path in scheduler.own_files() for new in files.missing_folders(os.path.dirname(path))]
@@ -78,7 +78,7 @@ def _place(when: When, noted: Record) -> Record:
 
 def holders() -> list[Scheduler]:
     """The schedulers that have the job, or that were given it and cannot be asked."""
-    found, noted = [], record.load() or Record("")
+    found, noted = [], record.load() or JobRecord("")
     for name, scheduler in schedulers.here().items():
         try:
             found += [scheduler] if scheduler.has_job() else []
@@ -90,7 +90,7 @@ def holders() -> list[Scheduler]:
 def turn_off() -> str:
     """Returns why an entry had to stay, if one did. Without its script and record, it does nothing."""
     with lock.held(name=_LOCK):
-        noted, trouble = record.load() or Record(""), _remove()
+        noted, trouble = record.load() or JobRecord(""), _remove()
         for name in (timing.ALARM, "job.json", os.path.basename(job.script_path())):
             files.remove(record.path(name))
         files.remove_empty([*noted.folders, record.path()])

@@ -11,7 +11,7 @@ from sla.install.schedule.when import When
 TITLE = "a systemd user timer"
 
 
-def place() -> str:
+def location() -> str:
     return paths.tilde(own_files()[0])
 
 

@@ -43,7 +43,7 @@ _TASK = """\
 """
 
 
-def place() -> str:
+def location() -> str:
     return f"the task {job.name()}"
 
 

@@ -43,7 +43,7 @@ def for_run(noted: Mapping[str, str], *, by_agent: bool) -> dict[str, str]:
 
 
 def _pattern(general: str, endings: str) -> re.Pattern[str]:
-    words = [word for name in agents.names() for word in (name, *agents.dialect(name).LOGIN_VARIABLES)]
+    words = [word for name in agents.names() for word in (name, *agents.hooks(name).LOGIN_VARIABLES)]
     prefixes = {re.split("[-_]", word)[0].upper() for word in words}
     declared = [word for word in words if re.fullmatch(rf"\w+_(?:{endings})", word)]
     return re.compile("|".join([general, *declared, f"(?:{'|'.join(sorted(prefixes))})_(?:{endings})"]))

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from sla.keeper.evidence import manifests
-from sla.keeper.evidence.findings import Clue, Doubt, Finding, Sighting
+from sla.keeper.evidence.findings import Clue, CodeMatch, Doubt, Finding
 from sla.keeper.evidence.history import Hunk
 from sla.keeper.evidence.manifests import Kind, Manifests
-from sla.keeper.evidence.project import Project
+from sla.keeper.evidence.project import ProjectFiles
 from sla.keeper.evidence.sentences import Sentence, Stance, word_set
 
 _VALUED = r"(?:--filter|-F|-C|--dir|--cwd|--prefix|--workspace|workspace|-f|--file|--directory|--justfile)[ =]\S+"
@@ -39,7 +39,7 @@ _ENGLISH = word_set("sure a an the it them this that to for and or is in as not 
 
 
 class Commands:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: ProjectFiles) -> None:
         self._project = project
         self._manifests: dict[Kind, Manifests] = {}
 
@@ -58,7 +58,7 @@ class Commands:
             self._manifests[kind] = Manifests(self._project, kind)
         found = self._manifests[kind]
         if name in found.names:
-            yield Sighting(found.names[name], name)
+            yield CodeMatch(found.names[name], name)
             return
         stance = sentence.stance(*match.span())
         if stance in (Stance.NONE, Stance.PROTECTS) or self._is_program(kind, found, match):
@@ -78,7 +78,7 @@ class Commands:
         else:
             yield clue if hunk or found.texts or not history.is_long else Doubt(clue.reason)
         if found.texts:
-            yield Sighting(
+            yield CodeMatch(
                 hunk.path if hunk else next(iter(found.texts)), "scripts" * (kind is manifests.SCRIPT), is_instead=True
             )
 

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from sla.core.screen import clean
 from sla.keeper.evidence.code import defined_in
-from sla.keeper.evidence.findings import Sighting
+from sla.keeper.evidence.findings import CodeMatch
 from sla.keeper.evidence.tree import Tree
 
-_MAX_SIGHTINGS = 6
+_MAX_MATCHES = 6
 _LINES = 8
 _LINE_CHARACTERS = 200
 
@@ -20,19 +20,19 @@ class Excerpts:
         # A whole file is redacted, since a few lines from the middle of a key do not look like one.
         self._read_clean = lru_cache(maxsize=64)(lambda path: clean(tree.read(path)))
 
-    def _showable(self, sightings: list[Sighting]) -> list[Sighting]:
-        with_words = {each.path for each in sightings if each.word}
-        wanted = (each for each in dict.fromkeys(sightings) if each.word or each.path not in with_words)
-        return [each for each in wanted if self._tree.may_show(each.path)][:_MAX_SIGHTINGS]
+    def _showable(self, matches: list[CodeMatch]) -> list[CodeMatch]:
+        with_words = {each.path for each in matches if each.word}
+        wanted = (each for each in dict.fromkeys(matches) if each.word or each.path not in with_words)
+        return [each for each in wanted if self._tree.may_show(each.path)][:_MAX_MATCHES]
 
-    def unredacted(self, sightings: list[Sighting]) -> list[str]:
+    def unredacted(self, matches: list[CodeMatch]) -> list[str]:
         """To be hashed, never shown."""
-        return [_around(self._read(path), word) for path, word, _ in self._showable(sightings)]
+        return [_around(self._read(path), word) for path, word, _ in self._showable(matches)]
 
-    def within(self, sightings: list[Sighting], room: int) -> list[tuple[str, str]]:
+    def within(self, matches: list[CodeMatch], room: int) -> list[tuple[str, str]]:
         """`room` is in characters, paths included."""
         found = []
-        for path, word, _ in self._showable(sightings):
+        for path, word, _ in self._showable(matches):
             name, lines = clean(path), _around(self._read_clean(path), word)
             if len(name) + len(lines) > room:
                 lines = lines[: max(0, room - len(name))].rpartition("\n")[0]

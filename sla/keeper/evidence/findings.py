@@ -29,7 +29,7 @@ class Doubt(NamedTuple):
     reason: str
 
 
-class Sighting(NamedTuple):
+class CodeMatch(NamedTuple):
     """Where the project has what a fact mentions. Without a `word`, the top of the file shows it.
 
     `is_instead` marks what is there in place of the thing mentioned.
@@ -40,4 +40,4 @@ class Sighting(NamedTuple):
     is_instead: bool = False
 
 
-Finding = Clue | Doubt | Sighting
+Finding = Clue | Doubt | CodeMatch

@@ -55,7 +55,7 @@ class Hunk(NamedTuple):
         return ""
 
 
-class History:
+class GitHistory:
     """Each property asks git once, when it is first needed."""
 
     def __init__(self, tree: Tree) -> None:
@@ -95,8 +95,8 @@ class History:
     @cached_property
     def unmerged(self) -> set[str]:
         """Commits of the checked-out branch that the main line lacks. They may yet be thrown away."""
-        places = [f"refs/{place}/{name}" for place in ("heads", "remotes/*") for name in (*_TRUNKS, "HEAD")]
-        trunks = self._ask("for-each-ref", "--format=%(objectname)", "--count=50", *places) if self._length else []
+        locations = [f"refs/{location}/{name}" for location in ("heads", "remotes/*") for name in (*_TRUNKS, "HEAD")]
+        trunks = self._ask("for-each-ref", "--format=%(objectname)", "--count=50", *locations) if self._length else []
         return set(self._ask("rev-list", "HEAD", "--not", *trunks, "--")) if trunks else set()
 
     @cached_property

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from sla.keeper.evidence.findings import Clue, Doubt, Finding, Sighting
-from sla.keeper.evidence.project import Project
+from sla.keeper.evidence.findings import Clue, CodeMatch, Doubt, Finding
+from sla.keeper.evidence.project import ProjectFiles
 from sla.keeper.evidence.sentences import Sentence, Stance
 
 _FAMILIES = (
@@ -33,7 +33,7 @@ _NOT_FOR_THE_PROJECT = re.compile(
 
 
 class Managers:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: ProjectFiles) -> None:
         self._project = project
 
     @cached_property
@@ -59,7 +59,7 @@ class Managers:
             stance = sentence.stance(*match.span())
             if stance in (Stance.CLAIM, Stance.UNSURE) and (is_chosen or sentence.is_quoted(match.start())):
                 yield self._judge(sentence, match, family[name], rivals[0], stance is Stance.CLAIM)
-                yield Sighting(self._in_use[rivals[0]], "packageManager")
+                yield CodeMatch(self._in_use[rivals[0]], "packageManager")
 
     def _judge(
         self, sentence: Sentence, match: re.Match[str], locks: tuple[str, ...], rival: str, is_claim: bool

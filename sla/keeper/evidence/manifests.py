@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sla.keeper.evidence.history import Commit, Hunk
-from sla.keeper.evidence.project import Project
+from sla.keeper.evidence.project import ProjectFiles
 
 
 def _json_keys(text: str) -> list[str]:
@@ -56,7 +56,7 @@ ENTRY_POINT = Kind("script", "pyproject.toml", r"pyproject\.toml", _entry_points
 class Manifests:
     """All files of one kind, at any depth: a fact seldom says in which package its command runs."""
 
-    def __init__(self, project: Project, kind: Kind) -> None:
+    def __init__(self, project: ProjectFiles, kind: Kind) -> None:
         self._project, self._kind = project, kind
         self.texts = {path: project.tree.read(path) for path in project.tree.named(kind.files)}
         self.names = {name: path for path, text in reversed(self.texts.items()) for name in kind.read(text)}

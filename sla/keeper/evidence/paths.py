@@ -5,10 +5,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from sla.keeper.evidence.findings import Clue, Doubt, Finding, Sighting
+from sla.keeper.evidence.findings import Clue, CodeMatch, Doubt, Finding
 from sla.keeper.evidence.history import Departure
 from sla.keeper.evidence.ignoring import is_usually_output
-from sla.keeper.evidence.project import Project
+from sla.keeper.evidence.project import ProjectFiles
 from sla.keeper.evidence.sentences import Sentence, Stance
 
 _TOKEN = re.compile(r"(?:(?!\]\()[^\s`\"'“”‘’,;|=\u3000-\u303f\uff00-\uffef])+")
@@ -24,14 +24,14 @@ _DESTINATION = re.compile(r"\b(?:put|save|write|store|keep|place|add|go|goes|bel
 _RUNS = re.compile(r"(?:^|\b(?:python3?|node|bash|sh|tsx|ts-node|ruby|run|source|pytest|-r|-f) )$")
 
 
-def check(project: Project, sentence: Sentence) -> Iterator[Finding]:
+def check(project: ProjectFiles, sentence: Sentence) -> Iterator[Finding]:
     for start, written in _written(sentence):
         path = _relative(project, written)
         if not path or _OUTSIDE.search(path) or _PLACEHOLDER.search(path):
             continue
         stance = sentence.stance(start, start + len(written))
         finding = _look_up(project, written, path)
-        if isinstance(finding, Sighting):
+        if isinstance(finding, CodeMatch):
             yield finding
         elif stance is Stance.NONE:
             continue
@@ -45,7 +45,7 @@ def check(project: Project, sentence: Sentence) -> Iterator[Finding]:
             yield from _never_seen(project, written, path, is_claimed)
 
 
-def check_glob(project: Project, glob: str) -> Iterator[Finding]:
+def check_glob(project: ProjectFiles, glob: str) -> Iterator[Finding]:
     """A glob only says where a fact applies, so it is never enough to act on."""
     literal = re.split(r"[*?\[{]", glob)[0]
     path = _relative(project, glob if literal == glob else literal.rpartition("/")[0])
@@ -69,27 +69,27 @@ def _written(sentence: Sentence) -> Iterator[tuple[int, str]]:
             yield match.start() + match[0].find(word), word
 
 
-def _relative(project: Project, written: str) -> str:
+def _relative(project: ProjectFiles, written: str) -> str:
     path = written.replace("\\", "/")
     for root in project.roots:
         path = path.removeprefix(root.replace(os.sep, "/") + "/")
     return path.removeprefix("./").rstrip("/")
 
 
-def _look_up(project: Project, written: str, path: str) -> Finding | None:
+def _look_up(project: ProjectFiles, written: str, path: str) -> Finding | None:
     """None when neither the project nor its history knows the path."""
     tree, history = project.tree, project.history
     if path in tree.files or any(os.path.lexists(os.path.join(root, path)) for root in project.roots):
-        return Sighting(path)
+        return CodeMatch(path)
     found = tree.find(path) or tree.find(path.removeprefix(os.path.basename(tree.root) + "/"))
     if found and "/" not in path:
-        return Sighting(found)
+        return CodeMatch(found)
     departures = history.departures(path)
     # A path that is still the ending of another is right, unless git saw this very one move.
     if found and not any(each.path == path and each.to for each in departures[:50]):
-        return Sighting(found)
+        return CodeMatch(found)
     if tree.is_sealed(path) or tree.ignoring.may_cover(path):
-        return Sighting("")
+        return CodeMatch("")
     if history.is_in_flux(departures[0].commit if departures else None, history.paths_on_branches.get(path)):
         return Doubt(f"{path} is not in this checkout, but is on another branch.")
     if path in tree.uncommitted_deletions:
@@ -97,9 +97,9 @@ def _look_up(project: Project, written: str, path: str) -> Finding | None:
     return _departed(project, written, path, departures) if departures else None
 
 
-def _departed(project: Project, written: str, path: str, departures: list[Departure]) -> Clue:
+def _departed(project: ProjectFiles, written: str, path: str, departures: list[Departure]) -> Clue:
     tree, history = project.tree, project.history
-    origins, places, last = set(), set(), history.last_step(departures[0])
+    origins, locations, last = set(), set(), history.last_step(departures[0])
     for departure in departures[:200]:
         above, _, below = f"/{departure.path}/".partition(f"/{path}/")
         origins.add(above)
@@ -107,14 +107,18 @@ def _departed(project: Project, written: str, path: str, departures: list[Depart
         if step.to:
             last = step
             is_whole = step.to in tree.files and step.to.endswith(tail) and step.commit.hash not in history.unmerged
-            places.add(step.to.removesuffix(tail) if is_whole else "")
-    if len(places) == 1 and (place := places.pop()):
-        now = written.replace(path, place) if written.startswith(("./", "/")) else place + "/" * written.endswith("/")
+            locations.add(step.to.removesuffix(tail) if is_whole else "")
+    if len(locations) == 1 and (location := locations.pop()):
+        now = (
+            written.replace(path, location)
+            if written.startswith(("./", "/"))
+            else location + "/" * written.endswith("/")
+        )
         # A short name may be of a file that the project never held, and an empty file resembles any other.
         is_proposable = (
-            origins == {""} and path in written and (place not in tree.files or bool(tree.read(place).strip()))
+            origins == {""} and path in written and (location not in tree.files or bool(tree.read(location).strip()))
         )
-        return Clue(written, f"{path} was moved to {place} in {last.commit}.", is_proposable, now)
+        return Clue(written, f"{path} was moved to {location} in {last.commit}.", is_proposable, now)
     if last.to:
         return Clue(written, f"{path} is gone: {last.path} was moved to {last.to} in {last.commit}.")
     namesake = tree.find(posixpath.splitext(posixpath.basename(path))[0])
@@ -122,7 +126,7 @@ def _departed(project: Project, written: str, path: str, departures: list[Depart
     return Clue(written, reason, origins == {""} and not namesake and last.commit.hash not in history.unmerged)
 
 
-def _looks_like_a_path(project: Project, written: str, path: str) -> bool:
+def _looks_like_a_path(project: ProjectFiles, written: str, path: str) -> bool:
     """As `and/or`, `feat/login`, `Node.js` and `os.path` do not."""
     extension = _EXTENSION.search(path)
     if "/" not in path:
@@ -131,7 +135,7 @@ def _looks_like_a_path(project: Project, written: str, path: str) -> bool:
     return bool(extension or written.endswith("/") or project.tree.find(posixpath.dirname(path)))
 
 
-def _must_exist(project: Project, sentence: Sentence, start: int, path: str) -> bool:
+def _must_exist(project: ProjectFiles, sentence: Sentence, start: int, path: str) -> bool:
     """With no history to go by, only the wording can tell."""
     tree, before = project.tree, sentence.before(start)
     if project.history.is_long or sentence.tells_of_making(start) or is_usually_output(path):
@@ -158,9 +162,9 @@ def _must_exist(project: Project, sentence: Sentence, start: int, path: str) -> 
     return extension[0] in {*tree.extensions, ".sh", ".md"} and not (is_imported or "." in top)
 
 
-def _never_seen(project: Project, written: str, path: str, is_claimed: bool) -> Iterator[Finding]:
+def _never_seen(project: ProjectFiles, written: str, path: str, is_claimed: bool) -> Iterator[Finding]:
     namesake = project.tree.find(posixpath.basename(path))
     reason = f"{path} is not in the project" + (f"; there is a {namesake}." if namesake else ".")
     yield Clue(written, reason) if is_claimed else Doubt(reason)
     if namesake:
-        yield Sighting(namesake, is_instead=True)
+        yield CodeMatch(namesake, is_instead=True)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from sla.keeper.evidence.code import Port, parts_of, ports_in
-from sla.keeper.evidence.findings import Clue, Doubt, Finding, Sighting
+from sla.keeper.evidence.findings import Clue, CodeMatch, Doubt, Finding
 from sla.keeper.evidence.history import Hunk
-from sla.keeper.evidence.project import Project
+from sla.keeper.evidence.project import ProjectFiles
 from sla.keeper.evidence.sentences import Sentence, Stance, word_set
 
 _MENTION = re.compile(
@@ -38,7 +38,7 @@ _DEFAULTS = {
 
 
 class Ports:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: ProjectFiles) -> None:
         self._project = project
 
     @cached_property
@@ -64,7 +64,7 @@ class Ports:
         for match in _MENTION.finditer(sentence.text):
             number = match[1]
             if port := self._by_number.get(number):
-                yield Sighting(port.path, number)
+                yield CodeMatch(port.path, number)
             elif (stance := sentence.stance(*match.span())) in (Stance.CLAIM, Stance.UNSURE):
                 is_inside = number in self._inner and not re.search(r"local|127\.0|\bhost", sentence.text)
                 is_local = not (is_inside or _REMOTE.search(sentence.prose.replace("by default", "")))
@@ -90,7 +90,7 @@ class Ports:
             clue = Clue(number, f"Nothing sets port {number}" + (f"; {port.path} has {port.number}." if port else "."))
         yield clue if port and is_claim and code.is_whole else Doubt(clue.reason)
         if port:
-            yield Sighting(port.path, port.number)
+            yield CodeMatch(port.path, port.number)
 
     def _changed(self, number: str) -> tuple[Hunk | None, Port | None]:
         """Follows a port through each change to the one that is set now."""

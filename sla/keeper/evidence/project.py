@@ -3,15 +3,15 @@
 from functools import cached_property
 
 from sla.keeper.evidence.code import Code
-from sla.keeper.evidence.history import History
+from sla.keeper.evidence.history import GitHistory
 from sla.keeper.evidence.tree import Tree
 
 
-class Project:
+class ProjectFiles:
     def __init__(self, tree: Tree, other_roots: list[str]) -> None:
         self.tree = tree
         self.roots = [tree.root, *other_roots]
-        self.history = History(tree)
+        self.history = GitHistory(tree)
 
     @cached_property
     def code(self) -> Code:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from sla.keeper.evidence.code import NOT_CODE, defined_in, parts_of
-from sla.keeper.evidence.findings import Clue, Doubt, Finding, Sighting
+from sla.keeper.evidence.findings import Clue, CodeMatch, Doubt, Finding
 from sla.keeper.evidence.history import Hunk
-from sla.keeper.evidence.project import Project
+from sla.keeper.evidence.project import ProjectFiles
 from sla.keeper.evidence.sentences import Sentence, Stance, word_set
 
 _NAME = re.compile(
@@ -31,7 +31,7 @@ _COMMON = word_set(
 
 
 class Symbols:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: ProjectFiles) -> None:
         self._project = project
 
     def check(self, sentence: Sentence) -> Iterator[Finding]:
@@ -43,7 +43,7 @@ class Symbols:
                 continue
             code = self._project.code
             if path := code.definitions.get(name) or code.words.get(name) or self._project.tree.find(name):
-                yield Sighting(path, name)
+                yield CodeMatch(path, name)
             elif (stance := sentence.stance(*match.span())) is not Stance.NONE:
                 yield from self._missing(sentence, match, stance, is_code=bool(is_quoted or is_call or "_" in name))
 
@@ -69,7 +69,7 @@ class Symbols:
         is_claimed = stance is Stance.CLAIM and code.is_whole and is_ours and not is_theirs
         yield clue if is_claimed else Doubt(clue.reason)
         if relative:
-            yield Sighting(code.definitions.get(relative) or code.words[relative], relative)
+            yield CodeMatch(code.definitions.get(relative) or code.words[relative], relative)
 
     def _from_history(self, name: str, hunks: list[Hunk]) -> tuple[Clue | None, Hunk | None]:
         """Only the loss of a definition counts: a library's function lives on when its last call goes."""

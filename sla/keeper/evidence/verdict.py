@@ -8,7 +8,7 @@ from datetime import date
 from sla.core import ids
 from sla.core.screen import clean
 from sla.keeper.evidence import deadlines
-from sla.keeper.evidence.findings import Clue, Doubt, Examination, Finding, Sighting
+from sla.keeper.evidence.findings import Clue, CodeMatch, Doubt, Examination, Finding
 from sla.keeper.evidence.sentences import Sentence, Stance
 from sla.store.facts import Fact, shorten
 
@@ -30,7 +30,9 @@ def weighed(fact: Fact, sentences: list[Sentence], findings: list[Finding]) -> l
     """A check knows of one name. That makes a proposal only if the name can be swapped, or the fact has no other."""
     claims = [sentence for sentence in sentences if not sentence.is_aside]
     subjects = {each.subject for each in findings if isinstance(each, Clue)}
-    has_more = any(isinstance(each, Doubt) or (isinstance(each, Sighting) and not each.is_instead) for each in findings)
+    has_more = any(
+        isinstance(each, Doubt) or (isinstance(each, CodeMatch) and not each.is_instead) for each in findings
+    )
     is_all = len(claims) == 1 and len(subjects) == 1 and not has_more
     return [
         replace(each, is_proposable=_can_be_swapped(fact, sentences, each, findings) if each.now else is_all)

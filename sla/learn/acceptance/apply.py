@@ -7,7 +7,7 @@ from sla.core import files, paths, transaction
 from sla.core.errors import SlaError
 from sla.learn import workflows
 from sla.learn.acceptance import planning
-from sla.learn.acceptance.planning import Plan
+from sla.learn.acceptance.planning import AcceptancePlan
 from sla.proposals import Proposal, statuses
 from sla.proposals.edits import printable
 from sla.store import changes
@@ -23,10 +23,10 @@ def accept(
     target: str = "",
     rebase: bool = False,
     seen: str | None = None,
-) -> Plan:
+) -> AcceptancePlan:
     """The proposal must be on disk. `seen` is the diff that the user said yes to, if they were shown one."""
     with transaction.locked():
-        proposal = proposals.find(memory.place, proposal.id)
+        proposal = proposals.find(memory.location, proposal.id)
         statuses.check(proposal, "accepted")
         if proposal.ask_target and not target:
             options = printable(", ".join(planning.choices(memory, proposal)))
@@ -49,11 +49,11 @@ def accept(
     return plan
 
 
-def _title(plan: Plan) -> str:
+def _title(plan: AcceptancePlan) -> str:
     return shorten(plan.proposal.title, 100)
 
 
-def _remove_emptied_folders(plan: Plan) -> None:
+def _remove_emptied_folders(plan: AcceptancePlan) -> None:
     emptied = set()
     for edit in plan.edits:
         folder = os.path.dirname(edit.path)

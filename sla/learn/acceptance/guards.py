@@ -16,12 +16,12 @@ def refreshed(change: Change, memory: Memory, edit: FileEdit) -> FileEdit:
     fact = memory.find(edit.fact)
     before, after = (fact_file.parse(text_of(data), fact.file, fact.id) for data in (edit.before, edit.after))
     new = [each for each in after["guards"] if each not in before["guards"]]
-    added = [editing.spelled(*guard_state.split(each), memory.place) for each in new]
+    added = [editing.spelled(*guard_state.split(each), memory.location) for each in new]
     if files.read(fact.path) == edit.before:
         source = text_of(edit.after)
     elif fact.text == before["text"]:
         source = editing.source_with(fact, [*fact.guards, *added])
     else:
         return edit  # The rule itself has changed, so the user must look again.
-    editing.approve_edit(change, memory.place, fact, source, added)
+    editing.approve_edit(change, memory.location, fact, source, added)
     return FileEdit(fact.path, fact.scope.boundary or edit.root, files.read(fact.path), source, fact.id)

@@ -11,7 +11,7 @@ from sla.core.errors import SlaError
 from sla.learn import planning
 from sla.learn.acceptance import guards
 from sla.learn.authority import Origin
-from sla.learn.planning import Outcome
+from sla.learn.planning import SaveResult
 from sla.learn.saves import Save
 from sla.proposals import Proposal, checks, filing, rebase, targets
 from sla.proposals.edits import FileEdit, diff, fingerprint
@@ -25,18 +25,18 @@ CROSSES = "{} is outside this project and this profile, so agents may read it in
 
 
 @dataclass
-class Plan:
+class AcceptancePlan:
     """`proposal` is a copy, with the target and the diff as they are now. `notes` are for the user."""
 
     proposal: Proposal
     change: Change
     edits: list[FileEdit] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    outcome: Outcome | None = None
+    outcome: SaveResult | None = None
 
 
-def plan(memory: Memory, proposal: Proposal, *, target: str = "", rebasing: bool = False) -> Plan:
-    made = Plan(copy.deepcopy(proposal), Change("", {**proposal.source, "by": "user"}))
+def plan(memory: Memory, proposal: Proposal, *, target: str = "", rebasing: bool = False) -> AcceptancePlan:
+    made = AcceptancePlan(copy.deepcopy(proposal), Change("", {**proposal.source, "by": "user"}))
     if proposal.save:
         _plan_rule(made, memory, target or proposal.target, rebasing)
     elif proposal.name:
@@ -46,27 +46,27 @@ def plan(memory: Memory, proposal: Proposal, *, target: str = "", rebasing: bool
     else:
         edits = [guards.refreshed(made.change, memory, e) if proposal.kind == "guard" else e for e in proposal.edits()]
         _plan_edits(made, memory, edits, rebasing)
-        filing.describe(made.proposal, made.edits, memory.place)
+        filing.describe(made.proposal, made.edits, memory.location)
         made.change.events += user_edits.with_current_counts(memory, proposal.events)
-    if made.proposal.scope != "everywhere" and target and memory.place.project:
-        made.proposal.project, made.proposal.anywhere = memory.place.project.id, False
+    if made.proposal.scope != "everywhere" and target and memory.location.project:
+        made.proposal.project, made.proposal.anywhere = memory.location.project.id, False
     return made
 
 
 def choices(memory: Memory, proposal: Proposal) -> list[str]:
     if proposal.save:
-        return targets.choices(memory.place)
+        return targets.choices(memory.location)
     return [scope.name for scope in memory.scopes if proposal.name]
 
 
-def _plan_rule(made: Plan, memory: Memory, target: str, rebasing: bool) -> None:
+def _plan_rule(made: AcceptancePlan, memory: Memory, target: str, rebasing: bool) -> None:
     proposal, stays = made.proposal, target == made.proposal.target
     base, proposal.save = proposal.base, Save.checked(proposal.save).to_json()
-    filing.aim(proposal, memory.place, target)
+    filing.aim(proposal, memory.location, target)
     if target in targets.IN_MEMORY:
         _plan_save(made, memory)
         return
-    edit = targets.edit_for(memory.place, target, proposal.save)
+    edit = targets.edit_for(memory.location, target, proposal.save)
     if stays and not rebasing and proposal.base != base and not _was_left_by_a_rule(proposal):
         raise checks.ChangedError(proposal, edit.path)
     _plan_edits(made, memory, [edit], rebasing)
@@ -79,7 +79,7 @@ def _was_left_by_a_rule(proposal: Proposal) -> bool:
     return any(each.status == "applied" and each.base == proposal.base for each in proposals.everything())
 
 
-def _plan_save(made: Plan, memory: Memory) -> None:
+def _plan_save(made: AcceptancePlan, memory: Memory) -> None:
     source, save = made.change.source, Save.checked(made.proposal.save)
     made.change, made.outcome = planning.plan(memory, save, Origin(accepted=True), made.proposal.id)
     who: dict[str, str] = {key: source[key] for key in ("agent", "conversation") if key in source}
@@ -92,19 +92,19 @@ def _plan_save(made: Plan, memory: Memory) -> None:
     _check_scope(made, memory, made.outcome.scope)
 
 
-def _check_scope(made: Plan, memory: Memory, name: str) -> None:
+def _check_scope(made: AcceptancePlan, memory: Memory, name: str) -> None:
     if root := memory.scope(name).boundary:
         for _, write in made.change.writes:
             if paths.is_within(write.path, root) and not paths.is_within(write.path, paths.home()):
                 checks.check_writable(write.path, root)
 
 
-def _plan_skill(made: Plan, memory: Memory, target: str) -> None:
+def _plan_skill(made: AcceptancePlan, memory: Memory, target: str) -> None:
     proposal = made.proposal
     if target not in scopes.NAMES:
         raise SlaError(f"A new skill goes into a scope, not into {target!r}. Use one of: {', '.join(scopes.NAMES)}.")
     spec.check_name(proposal.name)
-    if (name := catalog.free_name(memory.place, proposal.name)) != proposal.name:
+    if (name := catalog.free_name(memory.location, proposal.name)) != proposal.name:
         made.notes.append(f"The name {proposal.name} is taken, so this skill is called {name}.")
         text = proposal.files.get(skills.MAIN, "")
         proposal.files[skills.MAIN] = re.sub(r"(?m)^name:.*$", f"name: {name}", text, count=1)
@@ -120,7 +120,7 @@ def _plan_skill(made: Plan, memory: Memory, target: str) -> None:
         made.notes.append(RUNS_CODE.format(name))
 
 
-def _plan_edits(made: Plan, memory: Memory, edits: list[FileEdit], rebasing: bool) -> None:
+def _plan_edits(made: AcceptancePlan, memory: Memory, edits: list[FileEdit], rebasing: bool) -> None:
     for edit in edits:
         checks.check_writable(edit.path, edit.root)
         if not rebasing and _before_its_siblings(made.proposal, edit) != edit.before:
@@ -130,8 +130,8 @@ def _plan_edits(made: Plan, memory: Memory, edits: list[FileEdit], rebasing: boo
         # An undo makes a removed file again, with the mode that is given here.
         mode = edit.mode if edit.before is None else os.stat(edit.path).st_mode & 0o777
         made.change.writes.append((edit.fact, replace(edit.write, mode=mode)))
-        made.notes += targets.cut_off_notes(memory.place, edit.path, len(edit.after or b""))
-    own = [os.path.realpath(paths.home()), *[memory.place.root] * memory.place.can_be_project]
+        made.notes += targets.cut_off_notes(memory.location, edit.path, len(edit.after or b""))
+    own = [os.path.realpath(paths.home()), *[memory.location.root] * memory.location.can_be_project]
     for edit in made.edits if profiles.are_several() else ():
         if not any(paths.is_within(os.path.realpath(edit.path), folder) for folder in own):
             made.notes.append(CROSSES.format(paths.tilde(edit.path)))
@@ -151,7 +151,7 @@ def _before_its_siblings(proposal: Proposal, edit: FileEdit) -> bytes | None:
     return data
 
 
-def _carry_approval(made: Plan, skill: skills.Skill) -> None:
+def _carry_approval(made: AcceptancePlan, skill: skills.Skill) -> None:
     """The user has approved the skill as it is and now sees the difference, so they have seen all of the result."""
     inside = [edit for edit in made.edits if paths.is_within(edit.path, skill.folder)]
     if not inside or skill_files.needs_approval(skill, before := skill_files.contents(skill)):

@@ -20,7 +20,7 @@ def texts(memory: Memory, proposal: Proposal) -> dict[str, str]:
         reasons = [f"{key.title()}: {proposal.save[key]}" for key in ("why", "how") if proposal.save.get(key)]
         return {RULE: "\n\n".join([proposal.text, *reasons]) + "\n"}
     edits = [edit for edit in proposal.edits() if edit.after is not None]
-    found = proposal.files or {label(edit.path, memory.place.root): text_of(edit.after) for edit in edits}
+    found = proposal.files or {label(edit.path, memory.location.root): text_of(edit.after) for edit in edits}
     if not found:
         raise SlaError(f"Proposal {proposal.id} writes no text, so there is nothing to edit. Accept or reject it.")
     return found
@@ -32,14 +32,14 @@ def revise(memory: Memory, proposal: Proposal, name: str, text: str) -> bool:
     change = Change(f"edit the proposal {proposal.id}")
     if proposal.save:
         base, proposal.save = proposal.base, _reworded(proposal, text)
-        filing.aim(proposal, memory.place, proposal.target)
+        filing.aim(proposal, memory.location, proposal.target)
         proposal.base = base
     elif proposal.name:
         _revise_skill(proposal, name, text)
         planning.plan(memory, proposal)  # Refuses what is no valid skill.
     else:
         edits = filing.redacted([_revised(edit, memory, name, text) for edit in proposal.edits()])
-        filing.describe(proposal, edits, memory.place)
+        filing.describe(proposal, edits, memory.location)
         filing.store_edits(change, proposal, edits)
     filing.store(change, proposal)
     is_masked = change.adds_a_mask()
@@ -61,5 +61,5 @@ def _revise_skill(proposal: Proposal, file: str, text: str) -> None:
 
 
 def _revised(edit: FileEdit, memory: Memory, name: str, text: str) -> FileEdit:
-    is_meant = label(edit.path, memory.place.root) == name
+    is_meant = label(edit.path, memory.location.root) == name
     return FileEdit(edit.path, edit.root, edit.before, text, edit.fact, edit.mode) if is_meant else edit

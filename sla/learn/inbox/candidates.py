@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from sla import agents, proposals
 from sla.core import ids, purges, transaction, words
 from sla.core.errors import SlaError
-from sla.core.projects import Place
-from sla.core.screen import objection_to
+from sla.core.projects import Location
+from sla.core.screen import rejection_reason
 from sla.learn import authority
 from sla.learn.inbox import items, personal, prompt
 from sla.learn.inbox.items import Item
@@ -36,24 +36,24 @@ class Yield:
     skipped: list[str] = field(default_factory=list)
 
 
-def choose_runner(place: Place) -> runner.Runner:
+def choose_runner(location: Location) -> runner.Runner:
     """Of the project's agents, the one that runs this command, or else the best that is installed."""
-    running = [name for name in agents.running() if name in place.agents]
-    return selection.runner_in(place, selection.best(running, [place]) if running else "")
+    running = [name for name in agents.running() if name in location.agents]
+    return selection.runner_in(location, selection.best(running, [location]) if running else "")
 
 
-def drawn_from(place: Place, item: Item) -> list[Proposal]:
-    return [each for each in prompt.earlier(place) if any(seen.id.startswith(item.id) for seen in each.evidence)]
+def drawn_from(location: Location, item: Item) -> list[Proposal]:
+    return [each for each in prompt.earlier(location) if any(seen.id.startswith(item.id) for seen in each.evidence)]
 
 
 @purges.restarting
 def by_model(memory: Memory, item: Item, model: runner.Runner) -> Yield:
     """Call this without the lock."""
-    memory = Memory(memory.place)
-    item = items.find(memory.place, item.id)
+    memory = Memory(memory.location)
+    item = items.find(memory.location, item.id)
     found, result = list[Candidate](), Yield()
     for part in prompt.parts(prompt.readable(item)):
-        reply = client.ask(model, prompt.render(memory, item, part), memory.place.root, purpose="inbox")
+        reply = client.ask(model, prompt.render(memory, item, part), memory.location.root, purpose="inbox")
         for operation in reply.operations:
             try:
                 found.append(_from_model(operation, item, part))
@@ -63,13 +63,13 @@ def by_model(memory: Memory, item: Item, model: runner.Runner) -> Yield:
         result.skipped.append(f"{len(found) - MAX_CANDIDATES} more, since a note gives at most {MAX_CANDIDATES}.")
     with transaction.locked():
         purges.check()
-        item, earlier = items.find(memory.place, item.id), prompt.earlier(memory.place)
+        item, earlier = items.find(memory.location, item.id), prompt.earlier(memory.location)
         change = Change(f"propose rules from {item.id}")
         for candidate in found[:MAX_CANDIDATES]:
             twin = _twin(candidate, item, earlier)
             if twin and twin.status not in (*proposals.OPEN, "rejected", "closed"):
                 result.skipped.append(f"{_named(candidate.save)} was accepted before, as {twin.id}.")
-            elif filed := _file(change, memory.place, item, _aimed(candidate, memory.place), twin, item.id):
+            elif filed := _file(change, memory.location, item, _aimed(candidate, memory.location), twin, item.id):
                 result.filed = [*(each for each in result.filed if each.id != filed.id), filed]
             else:
                 result.skipped.append(f"{_named(candidate.save)} was rejected before, and has no new evidence.")
@@ -86,7 +86,7 @@ def by_hand(memory: Memory, item: Item, given: dict[str, str], target: str) -> P
         raise SlaError(f"That --quote is not in the note. Copy three or more words from `sla inbox show {item.id}`.")
     candidate = Candidate(replace(save, quote=save.quote or shorten(note, 300)), target or "repo")
     change = Change(f"propose a rule from {item.id}", writes=[replace(item, proposed=ids.timestamp()).stored()])
-    filed = _file(change, memory.place, item, candidate, None, f"{item.id}-{ids.new_id()}")
+    filed = _file(change, memory.location, item, candidate, None, f"{item.id}-{ids.new_id()}")
     assert filed
     changes.apply(memory, change)
     return filed
@@ -110,8 +110,8 @@ def _from_model(operation: object, item: Item, part: str) -> Candidate:
     save = _checked({key: prompt_text.restored(v) if isinstance(v, str) else v for key, v in operation.items()}, item)
     if not authority.quotes(save.quote, part):
         raise SlaError(f"{_named(save)} has no evidence in the note.")
-    if objection := objection_to(f"{save.wording}\n{save.quote}"):
-        raise SlaError(f"{_named(save)} {objection}.")
+    if rejection := rejection_reason(f"{save.wording}\n{save.quote}"):
+        raise SlaError(f"{_named(save)} {rejection}.")
     return Candidate(save, str(operation.get("target", "")), str(operation.get("repeats", "")))
 
 
@@ -119,10 +119,10 @@ def _named(save: Save) -> str:
     return f'"{shorten(save.text, 80)}"'
 
 
-def _aimed(candidate: Candidate, place: Place) -> Candidate:
+def _aimed(candidate: Candidate, location: Location) -> Candidate:
     """A model can suggest only what it was offered, and what can be written."""
     try:
-        if candidate.target in prompt.offered(place) and targets.diff_for(place, candidate.target, {}):
+        if candidate.target in prompt.offered(location) and targets.diff_for(location, candidate.target, {}):
             return candidate
     except SlaError:
         pass
@@ -146,13 +146,13 @@ def _twin(candidate: Candidate, item: Item, earlier: list[Proposal]) -> Proposal
 
 
 def _file(
-    change: Change, place: Place, item: Item, candidate: Candidate, twin: Proposal | None, occasion: str
+    change: Change, location: Location, item: Item, candidate: Candidate, twin: Proposal | None, occasion: str
 ) -> Proposal | None:
     save = candidate.save
     where = f"inbox item {item.id}" + f", under {item.category}" * bool(item.category)
     return filing.rule(
         change,
-        place,
+        location,
         kind="rule",
         save=save.to_json(),
         target=candidate.target,

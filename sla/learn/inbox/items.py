@@ -9,7 +9,7 @@ from typing import Any
 
 from sla.core import files, ids, paths, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.store import changes
 from sla.store.changes import Change
@@ -73,13 +73,13 @@ def unreadable() -> list[str]:
     return [path for path in _paths() if not _load(path)]
 
 
-def at(place: Place) -> list[Item]:
-    found = (item for item in map(_load, _paths()) if item and place.project and item.project == place.project.id)
+def at(location: Location) -> list[Item]:
+    found = (item for item in map(_load, _paths()) if item and location.project and item.project == location.project.id)
     return sorted(found, key=lambda item: item.added)
 
 
-def find(place: Place, id: str) -> Item:
-    for item in at(place):
+def find(location: Location, id: str) -> Item:
+    for item in at(location):
         if item.id == id:
             return item
     raise SlaError(f"There is no item {id!r} in this project's inbox. `sla inbox list` shows the ids.")
@@ -119,7 +119,7 @@ def _wording(text: str) -> str:
 def add(memory: Memory, text: str, source: str, *, identity: str = "") -> tuple[Item, bool]:
     """Returns the item, and whether anything was new. A note with the `identity` of another takes its place."""
     check_size(len(text.encode("utf-8", "replace")), source)
-    text, project = clean(text), memory.place.register().id
+    text, project = clean(text), memory.location.register().id
     if not text.strip():
         raise SlaError(f"The note from {source} is empty, so nothing was added. Give a file or text with the review.")
     # The same note is the same occasion, however often it is added, so it cannot pass for new evidence.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sla import proposals
 from sla.core import files
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.learn.inbox import personal
 from sla.learn.inbox.items import Item
 from sla.llm import prompt_text
@@ -36,27 +36,27 @@ def parts(text: str) -> Iterator[str]:
         yield text
 
 
-def earlier(place: Place) -> list[Proposal]:
-    return [each for each in proposals.at(place, decided_too=True) if each.key.startswith(KEY)]
+def earlier(location: Location) -> list[Proposal]:
+    return [each for each in proposals.at(location, decided_too=True) if each.key.startswith(KEY)]
 
 
-def offered(place: Place) -> list[str]:
+def offered(location: Location) -> list[str]:
     """A reviewer of one project has no say about the others."""
-    return [each for each in targets.choices(place) if each not in ("everywhere", "persona") and each[0] not in "~/"]
+    return [each for each in targets.choices(location) if each not in ("everywhere", "persona") and each[0] not in "~/"]
 
 
 def render(memory: Memory, item: Item, part: str) -> str:
-    place = memory.place
+    location = memory.location
     uses = {targets.SKILL + name: f": {shorten(use, 200)}" for name, use in skills.described(memory.scopes)}
-    in_files = [path for path in targets.instruction_files(place) if targets.is_inside(path, place.root)]
+    in_files = [path for path in targets.instruction_files(location) if targets.is_inside(path, location.root)]
     known = [
         "\n".join(f"- {fact.rule}" for fact in memory.facts()[:200]),
         "\n".join(files.read_text(path)[:ROOM] for path in in_files),
     ]
     blocks = {
-        "targets": "\n".join(f"- {each}{uses.get(each, '')}" for each in offered(place))[:ROOM],
+        "targets": "\n".join(f"- {each}{uses.get(each, '')}" for each in offered(location))[:ROOM],
         "known": "\n".join(personal.scrubbed(text)[:ROOM] for text in known).strip(),
-        "candidates": "\n".join(f"- [{each.id}] {each.title}" for each in reversed(earlier(place)))[:ROOM],
+        "candidates": "\n".join(f"- [{each.id}] {each.title}" for each in reversed(earlier(location)))[:ROOM],
         "note": part.strip(),
     }
     data = [prompt_text.tagged(name, text) for name, text in blocks.items() if text]

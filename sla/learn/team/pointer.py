@@ -5,7 +5,7 @@ import os
 from sla import agents
 from sla.agents.splice.text_edits import Block
 from sla.core import files, git, paths
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.proposals import edits, targets
 from sla.proposals.edits import FileEdit
 from sla.store.changes import Change
@@ -21,19 +21,21 @@ def _text(path: str) -> str:
     return edits.text_of(files.read(path))
 
 
-def candidates(place: Place) -> list[str]:
+def candidates(location: Location) -> list[str]:
     """The real paths of the main instruction files. One that is someone's own, or lies elsewhere, reaches no team."""
     names = [_COMMON, *(name for agent in agents.names() for name in agents.adapter(agent).instruction_names)]
-    main = [os.path.join(place.root, n) for n in names if n.endswith(".md") and n.count(".") == 1 and "/" not in n]
-    found = dict.fromkeys(os.path.realpath(p) for p in main if os.path.isfile(p) and targets.is_inside(p, place.root))
+    main = [os.path.join(location.root, n) for n in names if n.endswith(".md") and n.count(".") == 1 and "/" not in n]
+    found = dict.fromkeys(
+        os.path.realpath(p) for p in main if os.path.isfile(p) and targets.is_inside(p, location.root)
+    )
     return [path for path in found if os.path.getsize(path) <= targets.MAX_FILE_BYTES and not git.is_ignored(path)]
 
 
-def lacking(place: Place) -> list[str]:
+def lacking(location: Location) -> list[str]:
     """The fewest files that bring the pointer to every agent. One that links to another, or imports it, needs none."""
-    possible = candidates(place)
+    possible = candidates(location)
     pointing = {path for path in possible if _block().is_in(_text(path)) or ".sla/memory" in _text(path)}
-    loaded = [agents.dialect(agent).loaded_files(place, place.root) for agent in agents.names()]
+    loaded = [agents.hooks(agent).loaded_files(location, location.root) for agent in agents.names()]
     readable = [[path for path in possible if path in {os.path.realpath(p) for p, _ in each}] for each in loaded]
     wanted: list[str] = []
     for own in sorted(filter(None, readable), key=len):
@@ -42,10 +44,10 @@ def lacking(place: Place) -> list[str]:
     return sorted(wanted)
 
 
-def adding(place: Place, wanted: list[str]) -> Change:
-    change = Change(f"point {' and '.join(edits.label(path, place.root) for path in wanted)} to the team's facts")
+def adding(location: Location, wanted: list[str]) -> Change:
+    change = Change(f"point {' and '.join(edits.label(path, location.root) for path in wanted)} to the team's facts")
     for path in wanted:
         text = _text(path)
         gap = "\n" * max(0, 2 - (len(text) - len(text.rstrip("\n")))) * bool(text)
-        change.writes.append(("", FileEdit(path, place.root, files.read(path), _block().add(text + gap)[0]).write))
+        change.writes.append(("", FileEdit(path, location.root, files.read(path), _block().add(text + gap)[0]).write))
     return change

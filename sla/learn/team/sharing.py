@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sla.core import paths, transaction
 from sla.core.errors import SlaError
 from sla.core.redact import MASK
-from sla.core.screen import clean, objection_to
+from sla.core.screen import clean, rejection_reason
 from sla.guards import editing
 from sla.proposals.targets import SKILL
 from sla.skills import catalog, ledger
@@ -45,7 +45,7 @@ def find(memory: Memory, reference: str) -> Fact | Skill:
         return memory.find(reference)
     if skill:
         return skill
-    if own := next((each for each in catalog.everything(memory.place) if each.name == name), None):
+    if own := next((each for each in catalog.everything(memory.location) if each.name == name), None):
         where = paths.tilde(own.folder)
         raise SlaError(f"The skill {name} is not in sla's memory. Move {where} to .sla/skills/ to share it.")
     raise SlaError(f"There is no fact or skill {reference!r} here. `sla list` and `sla skill list` show them.")
@@ -75,8 +75,8 @@ def add_fact(change: Change, memory: Memory, fact: Fact) -> Shared:
             f"change its type with `sla edit {fact.id}`."
         )
     file, content = team_format.fact_source(fact, team_format.quotes_of(memory, fact), team.boundary)
-    if objection := objection_to(content):
-        raise SlaError(f"No teammate's agent would get {fact.id}: it {objection}. Reword it with `sla edit {fact.id}`.")
+    if rejection := rejection_reason(content):
+        raise SlaError(f"No teammate's agent would get {fact.id}: it {rejection}. Reword it with `sla edit {fact.id}`.")
     for path, problem in memory.problems():
         if paths.is_within(path, team.facts) and path.endswith(f"-{fact.id}.md"):
             raise SlaError(f"The team's copy, {paths.tilde(path)}, cannot be read ({problem}). Correct that file.")
@@ -85,7 +85,7 @@ def add_fact(change: Change, memory: Memory, fact: Fact) -> Shared:
     change.note(shared_copies.MARK, fact.id, origin=shared_copies.wording(vars(fact)))
     # The guards that were on for this user stay on.
     pairs = zip(guard_state.of(fact), guard_state.of(copy), strict=False)
-    editing.approve(change, memory.place, [new for old, new in pairs if not guard_state.waits(old, memory.place)])
+    editing.approve(change, memory.location, [new for old, new in pairs if not guard_state.waits(old, memory.location)])
     before, after = ("\n".join([each.text, each.why, each.how, *each.guards]) for each in (fact, copy))
     left_out = _missing(before, after)
     # A secret that was typed into the private file is masked when that is read.
@@ -106,7 +106,7 @@ def add_skill(change: Change, memory: Memory, skill: Skill) -> Shared:
     found, theirs = skill_files.contents(skill), skills.read(folder, team)
     _check_can_share(skill, found)
     # A skill has no id to tell by, so only one that was shared before may overwrite the team's.
-    if theirs and not shared_copies.was_shared(skill, memory.place.register().id):
+    if theirs and not shared_copies.was_shared(skill, memory.location.register().id):
         where = paths.tilde(skill.folder)
         raise SlaError(f"The team has a skill {skill.name} of its own. Edit that one, or rename {where}.")
     texts = catalog.files_of(skill)
@@ -116,8 +116,8 @@ def add_skill(change: Change, memory: Memory, skill: Skill) -> Shared:
     shown = team_format.skill_files(texts, _quotes_behind(skill), team.boundary)
     wanted = found | {path: text.encode() for path, text in shown.items() if text != texts[path]}
     team_format.refuse_home(wanted)
-    if objection := skill_files.objection_to(Skill(skill.name, skill.description, folder, team, {}), wanted):
-        raise SlaError(f"No teammate's agent would get {skill.name}: {objection}. Correct {paths.tilde(skill.folder)}.")
+    if rejection := skill_files.rejection_reason(Skill(skill.name, skill.description, folder, team, {}), wanted):
+        raise SlaError(f"No teammate's agent would get {skill.name}: {rejection}. Correct {paths.tilde(skill.folder)}.")
     for path in sorted({*wanted, *(skill_files.contents(theirs) if theirs else ())}):
         change.write(team, target := os.path.join(folder, *path.split("/")), wanted.get(path))
         if path in wanted and os.stat(os.path.join(skill.folder, path)).st_mode & 0o100:
@@ -149,4 +149,4 @@ def _check_can_share(skill: Skill, found: dict[str, bytes]) -> None:
 
 def _quotes_behind(skill: Skill) -> list[str]:
     seen = [each for each in ledger.observations() if each.id == skill.metadata.get("id")]
-    return [sighting.quote for each in seen for sighting in [*each.evidence, *each.counterexamples]]
+    return [occurrence.quote for each in seen for occurrence in [*each.evidence, *each.counterexamples]]

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from sla.core import files, notices, paths
-from sla.core.projects import Place
+from sla.core.projects import Location
 from sla.store import guard_state, scopes, skill_files, skills
 from sla.store.memory import Memory
 
@@ -23,7 +23,9 @@ def unapproved(memory: Memory) -> list[Unapproved]:
         return []
     guards = [each for each in guard_state.loaded(memory) if each.scope is team and each.is_readable]
     found = [
-        Unapproved("guard", g.fact, g.approval(memory.place)) for g in guards if guard_state.waits(g, memory.place)
+        Unapproved("guard", g.fact, g.approval(memory.location))
+        for g in guards
+        if guard_state.waits(g, memory.location)
     ]
     for skill in skills.at([team]):
         if skill_files.obstacle(skill, contents := skill_files.contents(skill)) == skill_files.NEEDS_APPROVAL:
@@ -43,7 +45,7 @@ def note_told(waiting: list[Unapproved]) -> bool:
 
 def announce(memory: Memory) -> None:
     """After a pull, one line in the user's agent, once for each version."""
-    waiting, project = unapproved(memory), memory.place.register()
+    waiting, project = unapproved(memory), memory.location.register()
     is_news, topic = note_told(waiting), f"team-{project.id}"
     if is_news or not waiting:
         notices.withdraw(topic)
@@ -54,9 +56,9 @@ def announce(memory: Memory) -> None:
         )
 
 
-def is_left_out(place: Place) -> bool:
+def is_left_out(location: Location) -> bool:
     """Whether the checkout has a team scope that does not load, because only `--global` covers it."""
-    if not (place.agents and place.can_be_project) or (place.project and place.project.agents):
+    if not (location.agents and location.can_be_project) or (location.project and location.project.agents):
         return False
-    team = scopes.team_in(place.root)
+    team = scopes.team_in(location.root)
     return any(map(os.path.exists, (team.facts, team.persona, skills.folder_of(team))))
