@@ -1,6 +1,7 @@
 import ast
 import re
 from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
 from tests.support.product import ALL_AGENTS, read
@@ -10,39 +11,74 @@ ROOT = Path(__file__).parent.parent
 LAYERS = [
     ["core"],
     ["agents"],
-    ["memory"],
+    ["store"],
     ["adapters", "formats", "guards"],
-    ["history", "model"],
-    ["install", "learn", "proposals", "schedule", "skills"],
-    ["decide", "team"],
-    ["distil", "inbox"],
-    ["review", "keeper", "report", "improve", "sync"],
+    ["llm", "proposals", "skills"],
+    ["learn"],
+    ["install", "sync"],
+    ["review", "keeper", "improve", "report"],
     ["hook"],
     ["cli"],
 ]
 RANKS = {package: rank for rank, layer in enumerate(LAYERS) for package in layer}
+# A process chooses its profile when it first needs a path in one, and that takes the registry of projects.
+PROFILE_LOOKUP = ("sla.core.paths", "sla.core.projects")
 
 
-def imports_of(package):
-    found = set()
-    for path in (ROOT / "adapters" if package == "adapters" else ROOT / "sla" / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(read(path))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                found |= {
-                    (prefix + alias.name).split(".")[1]
-                    for alias in node.names
-                    if (prefix + alias.name).startswith("sla.")
-                }
-    return (found & RANKS.keys()) - {package}
+def source_files():
+    """Each source file by the name of its module."""
+    found = {}
+    for path in [*ROOT.glob("sla/**/*.py"), *ROOT.glob("adapters/**/*.py")]:
+        name = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        found["sla." + name.removeprefix("sla.")] = path
+    return found
 
 
-def test_imports_run_one_way():
+def imported_names(node, package, with_annotations):
+    """Imports inside functions count too."""
+    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING" and not with_annotations:
+        return
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    if isinstance(node, ast.ImportFrom):
+        source = resolve_name("." * node.level + (node.module or ""), package)
+        yield from (f"{source}.{alias.name}" for alias in node.names)
+    for child in ast.iter_child_nodes(node):
+        yield from imported_names(child, package, with_annotations)
+
+
+def module_graph(with_annotations):
+    files = source_files()
+    graph = {name.removesuffix(".__init__"): set() for name in files}
+    for name, path in files.items():
+        for imported in imported_names(ast.parse(read(path)), name.rpartition(".")[0], with_annotations):
+            module = imported if imported in graph else imported.rpartition(".")[0]
+            if module in graph:
+                graph[name.removesuffix(".__init__")].add(module)
+    return graph
+
+
+def package_of(module):
+    return module.removeprefix("sla.").partition(".")[0]
+
+
+def test_packages_import_only_downward():
     assert {path.parent.name for path in ROOT.glob("sla/*/__init__.py")} == RANKS.keys() - {"adapters"}
-    graph = {package: imports_of(package) for package in RANKS}
+    graph = {package: set() for package in RANKS}
+    for module, imported in module_graph(with_annotations=True).items():
+        package = package_of(module)
+        if package in RANKS:
+            graph[package] |= {package_of(each) for each in imported} & RANKS.keys() - {package}
     assert [(a, b) for a, imported in graph.items() for b in imported if RANKS[b] > RANKS[a]] == []
     TopologicalSorter(graph).prepare()
-    assert graph["hook"] == {"core", "memory", "agents", "guards"}
+    assert graph["hook"] == {"core", "store", "agents", "guards"}
+
+
+def test_modules_import_each_other_in_no_cycle():
+    graph = module_graph(with_annotations=False)
+    importer, imported = PROFILE_LOOKUP
+    graph[importer].remove(imported)
+    TopologicalSorter(graph).prepare()
 
 
 def test_only_adapters_name_an_agent():

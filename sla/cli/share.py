@@ -15,7 +15,7 @@ from sla.learn.team import pointer, sharing, waiting
 from sla.learn.team.sharing import Shared
 from sla.proposals import targets
 from sla.proposals.edits import label, printable
-from sla.store import changes, skills
+from sla.store import changes, skill_lookup
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
 from sla.store.memory import Memory
@@ -142,7 +142,7 @@ def offer(*, ask: bool) -> None:
         for line in status_lines(status_data(memory)):
             click.echo(f"\n{line}")
         return
-    facts, theirs = _facts(memory), skills.at([team])
+    facts, theirs = _facts(memory), skill_lookup.at([team])
     if not (facts or theirs or location.project.learn_into == "team"):
         return
     click.secho("\nShared with the team", bold=True)

@@ -26,7 +26,7 @@ from sla.core.projects import Location
 from sla.core.screen import visible
 from sla.learn.authority import Origin
 from sla.skills import catalog, spec, usage
-from sla.store import scopes, skill_files, skills
+from sla.store import scopes, skill_files, skill_lookup, skills
 from sla.store.changes import Change, apply
 from sla.store.facts import shorten
 from sla.store.skills import MAIN, MAX_FILE_BYTES, Skill
@@ -102,7 +102,7 @@ def list_(archived: bool, with_agents_own: bool, as_json: bool) -> None:
       sla skill list
     """
     location = reading(quiet=True).location
-    active = catalog.everything(location) if with_agents_own else skills.at(scopes.at(location))
+    active = catalog.everything(location) if with_agents_own else skill_lookup.at(scopes.at(location))
     if active:
         _catch_up_on_uses()
     rows = [_described(each) for each in (catalog.archived(location) if archived else active)]
@@ -293,7 +293,7 @@ def approve(name: str) -> None:
       sla skill approve cut-release
     """
     with writing() as memory:
-        found = _find(name, skills.at(memory.scopes))
+        found = _find(name, skill_lookup.at(memory.scopes))
         contents = skill_files.contents(found)
         obstacle = skill_files.obstacle(found, contents)
         if obstacle not in ("", skill_files.NEEDS_APPROVAL):

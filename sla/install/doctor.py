@@ -17,7 +17,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import visible
 from sla.install.plan import InstallPlan
-from sla.store import already_loaded, guard_state, linker, scopes, skill_files, skills, views
+from sla.store import already_loaded, guard_state, linker, scopes, skill_files, skill_lookup, views
 from sla.store.context import SessionContext
 from sla.store.memory import Memory
 
@@ -82,7 +82,7 @@ def _undelivered(location: Location, agent: str) -> Iterator[Finding]:
 
 
 def _held_skills(location: Location) -> Iterator[Finding]:
-    for skill in skills.at(scopes.at(location)):
+    for skill in skill_lookup.at(scopes.at(location)):
         if obstacle := skill_files.obstacle(skill, skill_files.contents(skill)):
             approve = f"Read it with `sla skill show {skill.name}`, then run `sla skill approve {skill.name}`."
             fix = approve if obstacle == skill_files.NEEDS_APPROVAL else f"Correct {paths.tilde(skill.folder)}."

@@ -10,7 +10,7 @@ from sla.keeper.stores import FactSet, wording
 from sla.llm import prompt_text
 from sla.llm.prompt_text import inert, tagged
 from sla.skills import catalog
-from sla.store import persona, search, skill_files, skills
+from sla.store import persona, search, skill_files, skill_lookup, skills
 from sla.store.facts import Fact, shorten
 from sla.store.scopes import Scope
 from sla.store.skills import Skill
@@ -95,7 +95,7 @@ def _first(store: FactSet, judged: dict[str, str]) -> Batch:
         if not batch.persona and is_over and judged.get(key) != ids.digest(text):
             batch.persona, batch.marks[key] = scope, ids.digest(text)
     short = []
-    for skill in skills.at(store.scopes):
+    for skill in skill_lookup.at(store.scopes):
         if len(_body(skill)) <= min(room, SKILL_CHARACTERS) and not skill_files.rejection_reason(skill):
             room -= len(_body(skill))
             short.append(skill)

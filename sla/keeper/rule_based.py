@@ -10,7 +10,7 @@ from sla.keeper import edits
 from sla.keeper.decisions import Decision, protection
 from sla.keeper.stores import FactSet
 from sla.skills import catalog, usage
-from sla.store import duplicates, skills
+from sla.store import duplicates, skill_lookup
 from sla.store.facts import Fact, one_line
 
 # Why a proposal was filed, where the model may still judge the matter.
@@ -102,7 +102,7 @@ def unused_skills(store: FactSet) -> Iterator[Decision]:
     # An agent that is handed every skill's body never shows which it used.
     if not days or not any(agents.adapter(agent).runs_commands for agent in store.picked):
         return
-    for skill in skills.at(store.scopes):
+    for skill in skill_lookup.at(store.scopes):
         last = max(usage.uses(skill)[1], usage.since(skill))
         if last < time.time() - days * 86_400:
             reason = f"No agent has been seen to use the skill {skill.name} in {days} days."

@@ -10,7 +10,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.proposals import edits
 from sla.proposals.edits import FileEdit
-from sla.store import negation, scopes, skills
+from sla.store import negation, scopes, skill_lookup
 from sla.store.facts import one_line
 
 PERSONA, SKILL = "persona", "skill:"
@@ -41,7 +41,7 @@ def _is_generated(path: str) -> bool:
 
 def choices(location: Location) -> list[str]:
     here = scopes.at(location)
-    named = dict.fromkeys(SKILL + name for name, _ in skills.described(here))
+    named = dict.fromkeys(SKILL + name for name, _ in skill_lookup.described(here))
     in_files = [edits.label(path, location.root) for path in instruction_files(location)]
     return [*(scope.name for scope in here), PERSONA, *in_files, *named]
 
@@ -61,7 +61,7 @@ def file_of(location: Location, target: str) -> tuple[str, str]:
     """The file of a target that is not in memory, and the folder that it must not leave."""
     if target.startswith(SKILL):
         for scope in scopes.at(location):
-            if (name := target.removeprefix(SKILL)) in dict(skills.described([scope])):
+            if (name := target.removeprefix(SKILL)) in dict(skill_lookup.described([scope])):
                 return os.path.join(scope.root, "skills", name, "SKILL.md"), scope.boundary or scope.root
         raise SlaError(
             f"There is no {target!r} here. `sla skill list` shows the skills, and `sla skill new` makes one."

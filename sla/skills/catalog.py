@@ -12,7 +12,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.skills import spec
-from sla.store import linker, scopes, skill_files, skills
+from sla.store import linker, scopes, skill_files, skill_lookup, skills
 from sla.store.changes import Change
 from sla.store.scopes import Scope
 from sla.store.skill_files import Files
@@ -37,7 +37,7 @@ def event_id(name: str) -> str:
 def everything(location: Location) -> list[Skill]:
     """The skills in sla's scopes, then the user's own in the picked agents' folders."""
     found: dict[str, Skill] = {}
-    for skill in [*skills.at(scopes.at(location)), *linker.users_own(location)]:
+    for skill in [*skill_lookup.at(scopes.at(location)), *linker.users_own(location)]:
         found.setdefault(os.path.realpath(skill.folder), skill)
     return list(found.values())
 

@@ -12,7 +12,7 @@ from sla.core import config, files, ids, paths, transaction, turns, words
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.proposals import filing
-from sla.store import scopes, skills
+from sla.store import scopes, skill_lookup, skills
 from sla.store.changes import Change
 
 VERSION = 1
@@ -130,7 +130,7 @@ class Observation:
         return len(news) >= max(1, repeats * (len(filed) - 1))
 
     def skill_at(self, location: Location) -> skills.Skill | None:
-        found = skills.at(scopes.at(location))
+        found = skill_lookup.at(scopes.at(location))
         return next((s for s in found if s.metadata.get("id") == self.id or s.name == self.closed.get("skill")), None)
 
     def resembles(self, name: str, occurrence: Occurrence) -> bool:

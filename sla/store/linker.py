@@ -9,7 +9,7 @@ from sla import agents
 from sla.agents.declarations import SkillFolders
 from sla.core import config, error_log, files, ids, notices, paths, profiles, shapes
 from sla.core.projects import Location, Project, Registry
-from sla.store import scopes, skill_cache, skill_files, skill_header, skills
+from sla.store import scopes, skill_cache, skill_files, skill_header, skill_lookup, skills
 from sla.store.scopes import Scope
 from sla.store.skill_dirs import Entry, SkillDir
 from sla.store.skills import MAIN, Skill
@@ -231,7 +231,7 @@ def deliver(here: Location) -> None:
 
 def _tell_of_credentials(location: Location) -> None:
     """A skill that was edited by hand would otherwise just vanish from the agents."""
-    for skill in skills.at(scopes.at(location)):
+    for skill in skill_lookup.at(scopes.at(location)):
         topic = f"credential-{ids.digest(skill.folder)}"
         with suppress(OSError):
             if skill_files.is_name(skill.name) and skill_files.credential_in_stored(skill, skill_files.contents(skill)):

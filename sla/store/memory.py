@@ -203,13 +203,13 @@ class Memory:
     def problems(self) -> list[tuple[str, str]]:
         """Each file that was skipped, and why."""
         sql = "SELECT file, problem FROM facts WHERE scope = ? AND score IS NULL ORDER BY file"
-        from sla.store import skill_files
+        from sla.store import skill_lookup
 
         return [
             (os.path.join(scope.facts, os.fsdecode(file)), problem)
             for scope in self.scopes
             for file, problem in self.query(sql, (scope.key,))
-        ] + (skill_files.conflicted_in(self.team) if self.team else [])
+        ] + (skill_lookup.conflicted_in(self.team) if self.team else [])
 
     def revision(self) -> str:
         """Differs whenever a fact here, or its rank, does."""

@@ -27,11 +27,11 @@ def homes_path() -> str:
 
 def usable(among: list[Scope]) -> list[tuple[Skill, dict[str, bytes]]]:
     """Each skill that agents may get, shipped ones last, with its files. One that is held back hides no other."""
-    from sla.store import skill_files, skills
+    from sla.store import skill_files, skill_lookup, skills
 
     found: dict[str, tuple[Skill, dict[str, bytes]]] = {}
     shipped = skills.shipped()
-    for skill in [*(skill for scope in among for skill in skills.at([scope])), *shipped]:
+    for skill in [*(skill for scope in among for skill in skill_lookup.at([scope])), *shipped]:
         is_hidden = skill.name in found or (skill.is_team and any(skill.name == each.name for each in shipped))
         if not is_hidden and not skill_files.obstacle(skill, contents := skill_files.contents(skill)):
             found[skill.name] = skill, contents

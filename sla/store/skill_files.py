@@ -11,7 +11,6 @@ from sla import __version__
 from sla.core import files, ids, paths, redact
 from sla.core.screen import override_in
 from sla.store import conflict_markers, skills
-from sla.store.scopes import Scope
 from sla.store.skills import MAIN, MAX_FILE_BYTES, MAX_FILES, Skill
 
 Files = Mapping[str, str | bytes]
@@ -173,15 +172,6 @@ def credential_in_stored(skill: Skill, found: Files) -> str:
 def conflicts_in(found: Files) -> list[tuple[str, int]]:
     texts = {path: files.decode(as_bytes(data), "replace") for path, data in found.items()}
     return [(path, line) for path, text in texts.items() if (line := conflict_markers.first_marker(text))]
-
-
-def conflicted_in(team: Scope) -> list[tuple[str, str]]:
-    """Each file that keeps its skill from the agents in this way, with the problem."""
-    return [
-        (os.path.join(skill.folder, path), f"line {line}: {conflict_markers.PROBLEM}")
-        for skill in skills.at([team])
-        for path, line in conflicts_in(contents(skill))
-    ]
 
 
 def obstacle(skill: Skill, found: Files) -> str:

@@ -7,12 +7,10 @@ import os
 from sla import ASSETS
 from sla.core import files
 from sla.core.errors import ParseError
-from sla.store import shared_copies
 from sla.store.facts import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from typing import Any
 
     from sla.store.scopes import Scope
@@ -93,25 +91,8 @@ def inside(folder: str, scope: Scope | None = None) -> list[Skill]:
     return [skill for skill in found if skill]
 
 
-def at(scopes: list[Scope]) -> list[Skill]:
-    """Narrowest scope first. A skill hides one of its name in a wider scope."""
-    found: dict[str, Skill] = {}
-    for scope in scopes:
-        for skill in inside(folder_of(scope), scope):
-            if not shared_copies.holds(skill):
-                found.setdefault(skill.name, skill)
-    return list(found.values())
-
-
 def shipped() -> list[Skill]:
     return inside(SHIPPED)
-
-
-def described(scopes: list[Scope]) -> Iterator[tuple[str, str]]:
-    """The name and description of each that a model may be told of."""
-    from sla.store import skill_files
-
-    return ((skill.name, skill.description) for skill in at(scopes) if not skill_files.rejection_reason(skill))
 
 
 def paths_below(folder: str) -> list[str]:

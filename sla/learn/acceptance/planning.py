@@ -16,7 +16,7 @@ from sla.learn.saves import Save
 from sla.proposals import Proposal, checks, filing, rebase, targets
 from sla.proposals.edits import FileEdit, diff, fingerprint
 from sla.skills import catalog, spec
-from sla.store import journal, scopes, skill_files, skills, team_format, user_edits
+from sla.store import journal, scopes, skill_files, skill_lookup, skills, team_format, user_edits
 from sla.store.changes import Change
 from sla.store.memory import Memory
 
@@ -135,7 +135,7 @@ def _plan_edits(made: AcceptancePlan, memory: Memory, edits: list[FileEdit], reb
     for edit in made.edits if profiles.are_several() else ():
         if not any(paths.is_within(os.path.realpath(edit.path), folder) for folder in own):
             made.notes.append(CROSSES.format(paths.tilde(edit.path)))
-    for skill in skills.at(memory.scopes):
+    for skill in skill_lookup.at(memory.scopes):
         _carry_approval(made, skill)
 
 

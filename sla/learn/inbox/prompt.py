@@ -10,7 +10,7 @@ from sla.learn.inbox import personal
 from sla.learn.inbox.items import Item
 from sla.llm import prompt_text
 from sla.proposals import Proposal, targets
-from sla.store import skills
+from sla.store import skill_lookup
 from sla.store.facts import shorten
 from sla.store.memory import Memory
 
@@ -47,7 +47,7 @@ def offered(location: Location) -> list[str]:
 
 def render(memory: Memory, item: Item, part: str) -> str:
     location = memory.location
-    uses = {targets.SKILL + name: f": {shorten(use, 200)}" for name, use in skills.described(memory.scopes)}
+    uses = {targets.SKILL + name: f": {shorten(use, 200)}" for name, use in skill_lookup.described(memory.scopes)}
     in_files = [path for path in targets.instruction_files(location) if targets.is_inside(path, location.root)]
     known = [
         "\n".join(f"- {fact.rule}" for fact in memory.facts()[:200]),

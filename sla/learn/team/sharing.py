@@ -10,7 +10,7 @@ from sla.core.screen import clean, rejection_reason
 from sla.guards import editing
 from sla.proposals.targets import SKILL
 from sla.skills import catalog, ledger
-from sla.store import fact_file, guard_state, shared_copies, skill_files, skills, team_format
+from sla.store import fact_file, guard_state, shared_copies, skill_files, skill_lookup, skills, team_format
 from sla.store.changes import Change, source_of
 from sla.store.facts import Fact
 from sla.store.memory import Memory
@@ -37,7 +37,7 @@ def team_of(memory: Memory) -> Scope:
 
 def find(memory: Memory, reference: str) -> Fact | Skill:
     name = reference.removeprefix(SKILL)
-    skill = next((s for s in skills.at(memory.scopes) if name in (s.name, s.metadata.get("id"))), None)
+    skill = next((s for s in skill_lookup.at(memory.scopes) if name in (s.name, s.metadata.get("id"))), None)
     facts = memory.matching(reference)
     if skill and facts and facts[0].id != reference:
         raise SlaError(f"{reference!r} names a fact and a skill. Give the fact's id, {facts[0].id}, or {SKILL}{name}.")

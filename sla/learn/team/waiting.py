@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sla.core import files, notices, paths
 from sla.core.projects import Location
-from sla.store import guard_state, scopes, skill_files, skills
+from sla.store import guard_state, scopes, skill_files, skill_lookup, skills
 from sla.store.memory import Memory
 
 
@@ -27,7 +27,7 @@ def unapproved(memory: Memory) -> list[Unapproved]:
         for g in guards
         if guard_state.waits(g, memory.location)
     ]
-    for skill in skills.at([team]):
+    for skill in skill_lookup.at([team]):
         if skill_files.obstacle(skill, contents := skill_files.contents(skill)) == skill_files.NEEDS_APPROVAL:
             found.append(Unapproved("skill", skill.name, skill_files.approval_of(contents)))
     return found
