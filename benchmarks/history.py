@@ -19,7 +19,7 @@ FILE_BYTES = 5_000_000
 MEASURE = """
 import json, resource, statistics, sys, time
 from sla.core.projects import locate
-from sla.history.index import History
+from sla.agents.history.index import History
 
 def timed(work):
     start = time.process_time()

@@ -16,7 +16,7 @@ def main() -> None:
         from sla import agents
 
         agent, name = sys.argv[1:3]
-        if not agents.has(agent, "dialect"):
+        if not agents.has(agent, "hooks"):
             log("there is no such agent")
         elif name == agents.hooks(agent).TOOL_EVENT:
             from sla.hook import pretool

@@ -41,7 +41,7 @@ class Answer:
         self._event = event
         self._place = location
         self._watchdog = watchdog
-        self._dialect = agents.hooks(agent)
+        self._hooks = agents.hooks(agent)
         self._is_probe = bool(os.environ.get(background.PROBE_VARIABLE))
         self._private_folders = spool.private_folders()
         self._outage = outage.Outage(event.folders[0], self._private_folders)
@@ -80,11 +80,11 @@ class Answer:
         self._reply(memory, typed, captured)
 
     def _views(self) -> list[dict[str, Any]]:
-        if self._dialect.CHANNEL == "reply":
+        if self._hooks.CHANNEL == "reply":
             return []
         from sla.store import views  # Imported where it is needed, which spares most prompts the time.
 
-        if self._dialect.CHANNEL == "named-file":
+        if self._hooks.CHANNEL == "named-file":
             return [views.named_view(self._place, self._agent)]
         return views.wired(self._place, self._agent)
 
@@ -110,7 +110,7 @@ class Answer:
             return True
         if self._event.kind not in ("start", "resume", "prompt"):
             return False
-        if skills_are_due or self._event.rewire or (has_chores and self._dialect.CHANNEL == "view"):
+        if skills_are_due or self._event.rewire or (has_chores and self._hooks.CHANNEL == "view"):
             return True
         # One more try shows whether the last drain's failure is a lasting one.
         return self._has_news() or (self._outage.drain_has_failed() and self._can_tell_of_failure())
@@ -190,7 +190,7 @@ class Answer:
             return ""
         if self._event.kind == "resume" and conversation.has_context:
             return conversation.news()
-        if self._dialect.CHANNEL == "reply":
+        if self._hooks.CHANNEL == "reply":
             return conversation.begin().text
         if has_file:
             conversation.begin()
@@ -220,7 +220,7 @@ class Answer:
         if self._owes_notice():
             self._tell_of_failure(text)
             return
-        if typed and self._dialect.NOTICE_KEY and not (self._event.scripted or self._is_probe):
+        if typed and self._hooks.NOTICE_KEY and not (self._event.scripted or self._is_probe):
             notice = notices.Notice(self._place.register().id)
             self._watchdog.print(replies.encode(agent, name, text, file, notice.line))
             notice.note_shown()

@@ -181,9 +181,9 @@ def test_garbage_is_tolerated(box, name, agent, inside):  # noqa: F811
     assert hooks.parse("no-such-event", {}) is None and queued(box) == []
 
 
-def test_the_dialect_is_light_enough_for_every_prompt(box, name):
+def test_the_hooks_module_is_light_enough_for_every_prompt(box, name):
     script = (
-        "import sys; sys.path.append(sys.argv[1]); import sla.agents as a; a.dialect(sys.argv[2]); print(*sys.modules)"
+        "import sys; sys.path.append(sys.argv[1]); import sla.agents as a; a.hooks(sys.argv[2]); print(*sys.modules)"
     )
     loaded = box.run(sys.executable, "-I", "-S", "-c", script, REPO, name).stdout.split()
     assert {"re", "json", "pathlib", "typing", "dataclasses", "subprocess"} & set(loaded) == set()

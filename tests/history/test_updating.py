@@ -175,8 +175,8 @@ def test_a_damaged_index_is_rebuilt(box, history, damage):
 
 KILLED = """
 import os, signal
-from sla.history import database, index, updating
-updating._COMMIT_SECONDS, add, added = 0, database.add, []
+from sla.agents.history import database, index, indexer
+indexer._COMMIT_SECONDS, add, added = 0, database.add, []
 def add_and_die(*args):
     added.append(add(*args))
     if len(added) == 30:

@@ -144,7 +144,7 @@ def test_a_prompt_imports_only_light_modules(box):
     }
     assert "sla.store.memory" in imported and not imported & heavy
     ours = {name.split(".")[1] for name in imported if name.startswith("sla.")}
-    assert ours == {"hook", "core", "memory", "agents", "adapters"} and "sla.store.changes" not in imported
+    assert ours == {"hook", "core", "store", "agents", "adapters"} and "sla.store.changes" not in imported
 
 
 def test_a_logged_line_is_short_and_redacted_whatever_its_source(box):

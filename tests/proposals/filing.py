@@ -5,24 +5,24 @@ import sys
 PROGRAM = """
 import os
 from sla.core import projects, transaction
-from sla.memory import changes, curation
-from sla.memory.store import Memory
+from sla.store import changes, user_edits
+from sla.store.memory import Memory
 from sla.proposals import Evidence, FileEdit, filing
 
-place, change = projects.locate(), changes.Change("")
-memory = Memory(place)
+location, change = projects.locate(), changes.Change("")
+memory = Memory(location)
 
 def about(key, *occasions):
     evidence = [Evidence(each, f"said in {{each}}") for each in occasions or ["monday"]]
     return dict(key=key, evidence=evidence, benefit="Fewer slips.", verify="Watch the next one.")
 
 def edit(name, before, after, *occasions):
-    edits = [FileEdit(os.path.join(place.root, name), place.root, before, after)]
-    return filing.edits(change, place, kind="patch", title="Mend " + name, edits=edits, **about(name, *occasions))
+    edits = [FileEdit(os.path.join(location.root, name), location.root, before, after)]
+    return filing.edits(change, location, kind="patch", title="Mend " + name, edits=edits, **about(name, *occasions))
 
 def skill(name, body="Tag it.", **more):
     files = {{"SKILL.md": f"---\\nname: {{name}}\\ndescription: Use when releasing.\\n---\\n\\n{{body}}\\n", **more}}
-    return filing.skill(change, place, name=name, files=files, scope="repo", **about(name + body))
+    return filing.skill(change, location, name=name, files=files, scope="repo", **about(name + body))
 
 with transaction.locked():
     filed = [{calls}]

@@ -11,7 +11,7 @@ SCRIPT = """
 import dataclasses, json, sys
 from sla.core import lock
 from sla.core.errors import SlaError
-from sla.model.runner import choose
+from sla.llm.runner import choose
 
 agent, folder, action = sys.argv[1:]
 try:
