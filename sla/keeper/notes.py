@@ -1,11 +1,12 @@
 """What the keeper knows from one run to the next, and the report that each run leaves."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
 from sla.core import files, ids, paths
+from sla.core.state_file import OnDamage, StateFile
 from sla.core.wording import plural
 from sla.store import journal
 from sla.store.facts import shorten
@@ -72,16 +73,14 @@ class Notes:
 
     @classmethod
     def load(cls) -> "Notes":
-        try:
-            stored = cls(**files.read_json(paths.profile("keeper", "notes.json")))
-            judged = {store: dict(marks) for store, marks in stored.judged.items()}
-            return cls(judged, dict(stored.kept), list(map(str, stored.applied)), list(map(str, stored.shown)))
-        except (TypeError, AttributeError, ValueError):
-            return cls()
+        return _FILE.read(paths.profile("keeper", "notes.json")) or cls()
 
     def store(self) -> None:
         self.applied = self.applied[-MAX_APPLIED:]
-        files.write_json(paths.profile("keeper", "notes.json"), asdict(self))
+        _FILE.write(paths.profile("keeper", "notes.json"), self)
+
+
+_FILE = StateFile(Notes, OnDamage.RESET)
 
 
 def report_path() -> str:
