@@ -12,9 +12,9 @@ from sla.hook import background
 from sla.improve import project_groups
 from sla.learn import procedures, remember, skill_candidates
 from sla.llm import selection
+from sla.proposals import ledger as entries
 from sla.proposals import statuses
 from sla.review import runs
-from sla.skills import ledger as entries
 from sla.store.changes import Change
 from sla.store.facts import shorten
 

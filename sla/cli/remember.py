@@ -20,10 +20,10 @@ from sla.core.redact import MASK
 from sla.learn import remember as learning
 from sla.learn.authority import Origin
 from sla.learn.planning import LEDGER, SaveResult
-from sla.learn.saves import Save
-from sla.skills import ledger
+from sla.proposals import ledger
 from sla.store import scopes
 from sla.store.facts import MAX_CHARACTERS, TYPES
+from sla.store.saves import Save
 
 
 @click.command(

@@ -18,15 +18,15 @@ from sla.install.record import InstallRecord
 from sla.keeper.replies import RISKY
 from sla.learn import planning
 from sla.learn.authority import Origin
-from sla.learn.saves import Save
 from sla.llm.operations import Operation
-from sla.proposals import targets
+from sla.proposals import ledger, targets
 from sla.proposals.edits import FileEdit, text_of
-from sla.skills import catalog, ledger, spec
+from sla.skills import catalog, spec
 from sla.store import persona, scopes, skills, team_format, user_edits
 from sla.store.changes import Change
 from sla.store.facts import TYPES, Fact, shorten
 from sla.store.memory import Memory
+from sla.store.saves import Save
 
 MAX_ITEMS = 40
 _EDIT_KEYS = ("file", "old", "through", "new", "to_skill")

@@ -7,7 +7,7 @@ from sla.core.errors import SlaError
 from sla.improve.runs import ImproveRun
 from sla.llm import prompt_text
 from sla.llm.operations import Dropped, Operation, handled
-from sla.skills.ledger import slug
+from sla.proposals.ledger import slug
 from sla.store.facts import shorten
 
 # What models write in place of the words that they were given. A reply has been paid for, so a slip must not void it.

@@ -14,7 +14,8 @@ from sla.improve.progress import Progress
 from sla.improve.request import Limits, Request
 from sla.improve.setup import Setup
 from sla.improve.snapshots import Call, Part, Snapshot, Window
-from sla.skills import ledger, usage
+from sla.proposals import ledger
+from sla.skills import usage
 
 T = TypeVar("T", Window, Part)
 

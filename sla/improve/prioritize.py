@@ -14,10 +14,9 @@ from sla.improve.setup import Setup
 from sla.improve.snapshots import Part
 from sla.learn import remember
 from sla.llm.operations import Operation
-from sla.proposals import Proposal, filing, rebase, statuses
+from sla.proposals import Proposal, filing, ledger, rebase, statuses
 from sla.proposals.edits import text_of
-from sla.skills import ledger
-from sla.skills.ledger import Finding, Occurrence
+from sla.proposals.ledger import Finding, Occurrence
 from sla.store.changes import Change
 from sla.store.facts import shorten
 from sla.store.memory import Memory

@@ -7,9 +7,8 @@ from sla.improve import priorities
 from sla.improve.folders import Folder
 from sla.improve.snapshots import Part, Window
 from sla.llm import prompt_text
-from sla.proposals import Proposal
-from sla.skills import ledger
-from sla.skills.ledger import Finding
+from sla.proposals import Proposal, ledger
+from sla.proposals.ledger import Finding
 from sla.store.facts import one_line, shorten
 
 _TAGS = {

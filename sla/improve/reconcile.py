@@ -16,9 +16,8 @@ from sla.improve.reports import WorkerReport
 from sla.improve.runs import ImproveRun
 from sla.llm import prompt_text
 from sla.llm.operations import Operation
-from sla.proposals import Proposal, filing
-from sla.skills import ledger
-from sla.skills.ledger import Finding
+from sla.proposals import Proposal, filing, ledger
+from sla.proposals.ledger import Finding
 from sla.store.changes import Change
 from sla.store.facts import shorten
 

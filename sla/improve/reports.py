@@ -12,9 +12,8 @@ from sla.improve.runs import ImproveRun
 from sla.improve.snapshots import Call, Part, Passage, Window
 from sla.learn.authority import quotes
 from sla.llm.operations import Operation
-from sla.proposals import Proposal
-from sla.skills import ledger
-from sla.skills.ledger import Occurrence
+from sla.proposals import Proposal, ledger
+from sla.proposals.ledger import Occurrence
 from sla.store.facts import shorten
 
 MAX_FINDINGS_PER_CALL = 20

@@ -11,8 +11,7 @@ from sla.improve import project_groups
 from sla.improve.coverage import Coverage
 from sla.improve.runs import ImproveRun
 from sla.improve.snapshots import Snapshot
-from sla.proposals import undo_acceptance
-from sla.skills import ledger
+from sla.proposals import ledger, undo_acceptance
 
 Shows = Callable[[list[str]], bool]
 

@@ -5,11 +5,11 @@ import re
 
 from sla.core import ids
 from sla.core.errors import ParseError, SlaError
-from sla.learn.saves import MAX_LABELS
 from sla.store import duplicates, fact_file, frontmatter, user_edits
 from sla.store.changes import Change, free_name, source_of
 from sla.store.facts import Fact, shorten
 from sla.store.memory import Memory
+from sla.store.saves import MAX_LABELS
 
 _MAX_REASON = 400
 

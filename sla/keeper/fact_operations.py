@@ -13,12 +13,12 @@ from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision, protection
 from sla.keeper.replies import RISKY, liberties, reason_of, share, text_of, texts_of
 from sla.learn import procedures
-from sla.learn.saves import MAX_LABEL_CHARACTERS, Save
 from sla.llm.operations import Operation
-from sla.skills import ledger
+from sla.proposals import ledger
 from sla.store import fact_file, journal
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
+from sla.store.saves import MAX_LABEL_CHARACTERS, Save
 
 _NEGATION = re.compile(r"(?i)\b(?:never|not|no|avoid|without)\b|n['’]t\b")
 

@@ -10,7 +10,8 @@ from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision
 from sla.keeper.replies import FAITHFUL, liberties, reason_of, share, text_of, texts_of
 from sla.llm.operations import Operation
-from sla.skills import catalog, ledger, spec
+from sla.proposals import ledger
+from sla.skills import catalog, spec
 from sla.store import persona, skills
 from sla.store.changes import Change
 from sla.store.scopes import Scope

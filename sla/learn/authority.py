@@ -14,8 +14,8 @@ from sla.core import config, off, pauses, turns
 from sla.core.projects import Location
 from sla.core.screen import rejection_reason
 from sla.learn import passages, plain_rule
-from sla.learn.saves import Save
 from sla.store.facts import Fact
+from sla.store.saves import Save
 from sla.store.scopes import Scope
 
 MIN_QUOTE_WORDS = 3

@@ -13,10 +13,10 @@ from sla.core.projects import Location
 from sla.core.transaction import Write
 from sla.learn import native, planning, remember
 from sla.learn.authority import Origin
-from sla.learn.saves import Save
 from sla.store import delivery_log
 from sla.store.changes import Change
 from sla.store.memory import Memory
+from sla.store.saves import Save
 
 
 def drain(folder: str) -> None:

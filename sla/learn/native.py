@@ -12,10 +12,10 @@ from sla.core.screen import rejection_reason
 from sla.formats import Item, Note, Skipped
 from sla.learn import planning, remember
 from sla.learn.importing import Import, origin
-from sla.learn.saves import Save
 from sla.store.changes import Change
 from sla.store.facts import Fact
 from sla.store.memory import Memory
+from sla.store.saves import Save
 from sla.store.scopes import Scope
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from sla.core import turns, words
 from sla.learn import gist, passages
 from sla.learn.passages import ALL_PROJECTS, CORRECTION, FROM_NOW_ON
-from sla.learn.saves import Save
 from sla.store import tokens
 from sla.store.facts import Fact
+from sla.store.saves import Save
 
 MAX_TRIGGER_WORDS = 3
 MAX_REPLACED_WORDS = 3

@@ -10,12 +10,12 @@ from sla.core import files, ids
 from sla.core.errors import ParseError, SlaError
 from sla.learn import authority, pending, workflows
 from sla.learn.authority import Origin, Turn
-from sla.learn.saves import MAX_LABELS, Save
 from sla.proposals import filing
 from sla.store import duplicates, fact_file, frontmatter, negation, persona, scopes, search, team_format
 from sla.store.changes import Change, source_of
 from sla.store.facts import MAX_CHARACTERS, Fact, one_line, shorten
 from sla.store.memory import Memory
+from sla.store.saves import MAX_LABELS, Save
 from sla.store.scopes import Scope
 
 MAX_RELATED = 3

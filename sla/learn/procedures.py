@@ -2,8 +2,8 @@
 
 from sla.core import ids
 from sla.learn import remember
-from sla.skills import ledger
-from sla.skills.ledger import Observation, Occurrence
+from sla.proposals import ledger
+from sla.proposals.ledger import Observation, Occurrence
 from sla.store import fact_file, journal
 from sla.store.changes import Change
 from sla.store.facts import Fact

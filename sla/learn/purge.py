@@ -16,8 +16,7 @@ from sla.learn import authority, drain, lineage, phrases
 from sla.learn.importing import origin
 from sla.learn.lineage import Lineage
 from sla.learn.phrases import MASK, Phrases
-from sla.proposals import Evidence, Proposal
-from sla.skills import ledger
+from sla.proposals import Evidence, Proposal, ledger
 from sla.store import cache, changes, fact_file, frontmatter, journal, scopes, views
 from sla.store.journal import Entry
 from sla.store.memory import Memory

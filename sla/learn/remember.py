@@ -10,10 +10,10 @@ from sla.core.transaction import Write
 from sla.learn import planning
 from sla.learn.authority import Origin
 from sla.learn.planning import SaveResult
-from sla.learn.saves import Save
 from sla.store import changes
 from sla.store.changes import Change
 from sla.store.memory import Memory
+from sla.store.saves import Save
 
 
 def check_enrolled(location: Location, save: Save, origin: Origin) -> None:

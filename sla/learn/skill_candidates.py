@@ -13,14 +13,14 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry
 from sla.core.screen import clean
 from sla.core.wording import plural
-from sla.learn import procedures, remember
+from sla.learn import procedures, remember, skill_drafts
 from sla.learn.acceptance import apply
+from sla.learn.skill_drafts import Draft
 from sla.llm import client, selection
 from sla.llm.runner import ModelError, Runner
-from sla.proposals import filing
-from sla.skills import catalog, drafts, ledger, spec
-from sla.skills.drafts import Draft
-from sla.skills.ledger import Observation
+from sla.proposals import filing, ledger
+from sla.proposals.ledger import Observation
+from sla.skills import catalog, spec
 from sla.store import scopes, skills
 from sla.store.changes import Change
 from sla.store.memory import Memory
@@ -70,8 +70,8 @@ def _has_twin(memory: Memory, observation: Observation) -> bool:
     if observation.is_outdated:
         return False
     signature, told = (
-        drafts.signature(observation),
-        set(words.terms(" ".join(drafts.from_steps(observation).steps))),
+        skill_drafts.signature(observation),
+        set(words.terms(" ".join(skill_drafts.from_steps(observation).steps))),
     )
 
     def is_twin(skill: Skill) -> bool:
@@ -80,7 +80,7 @@ def _has_twin(memory: Memory, observation: Observation) -> bool:
         text = catalog.files_of(skill).get(skills.MAIN, "")
         if any(command not in re.sub(r"\d+", "", text) for command in observation.evidence[-1].commands):
             return False
-        theirs = set(words.terms(text[: drafts.MAX_CHARACTERS]))
+        theirs = set(words.terms(text[: skill_drafts.MAX_CHARACTERS]))
         if told.intersection(words.terms(observation.name)) - theirs:
             return False
         return len(told) > 4 and len(theirs) < 10 * len(told) and len(told & theirs) >= _COVERS * len(told)
@@ -122,13 +122,13 @@ def draft_skill(
         try:
             reply = client.ask(
                 runner,
-                drafts.prompt(observation),
+                skill_drafts.prompt(observation),
                 location.root,
                 purpose="skills",
                 in_background=in_background,
                 environment=environment,
             )
-            draft = drafts.from_reply(observation, reply.operations)
+            draft = skill_drafts.from_reply(observation, reply.operations)
         except ModelError as error:
             error_log.record(f"drafting {observation.id}", str(error), "review")
     with transaction.locked():
@@ -136,7 +136,7 @@ def draft_skill(
         current = next(
             (each for each in ledger.observations() if each.id == observation.id and each.is_due_for_draft), None
         )
-        return _propose(Memory(location), current, draft or drafts.from_steps(current)) if current else None
+        return _propose(Memory(location), current, draft or skill_drafts.from_steps(current)) if current else None
 
 
 def _has_picked(project: str, agent: str) -> bool:
@@ -148,7 +148,7 @@ def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted 
     location, change = memory.location, Change("")
     waiting = next((each for each in observation.filed if each.status in proposals.OPEN), None)
     name = waiting.name if waiting else catalog.free_name(location, observation.name)
-    files = drafts.files(observation, name, draft)
+    files = skill_drafts.files(observation, name, draft)
     if problems := spec.problems(name, files[skills.MAIN]):
         raise SlaError(f"The draft of {name} is not a valid skill: {'; '.join(problems)}. Correct {observation.path}.")
     reason = f"it has come up in {plural(len(observation.conversations), 'conversation')}"

@@ -9,11 +9,11 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import rejection_reason
 from sla.learn import authority
-from sla.learn.saves import Save
-from sla.skills import ledger
-from sla.skills.ledger import Observation, Occurrence
+from sla.proposals import ledger
+from sla.proposals.ledger import Observation, Occurrence
 from sla.store.changes import Change
 from sla.store.memory import Memory
+from sla.store.saves import Save
 
 _ONGOING_SECONDS = 1_800
 

@@ -7,7 +7,6 @@ from sla.core import ids
 from sla.core.screen import clean, rejection_reason
 from sla.learn import remember
 from sla.learn.authority import Origin, is_pasted, quotes
-from sla.learn.saves import Save
 from sla.llm.operations import Operation
 from sla.review import evidence, saved
 from sla.review.evidence import DroppedError
@@ -17,6 +16,7 @@ from sla.review.snapshot import Changes, Snapshot, is_edited_since
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
 from sla.store.memory import Memory
+from sla.store.saves import Save
 
 TEACHING = ("taught", "reinforced")
 

@@ -6,7 +6,6 @@ import os
 from sla.core import config, ids, words
 from sla.core.redact import MASK
 from sla.learn import planning
-from sla.learn.saves import MAX_LABEL_CHARACTERS, MAX_LABELS, Save
 from sla.llm.operations import Operation, listed
 from sla.review.case import TEACHING, Case, Citation, Result
 from sla.review.evidence import DroppedError
@@ -14,6 +13,7 @@ from sla.review.saved import Saved
 from sla.store import duplicates, fact_file, journal, scopes, user_edits
 from sla.store.changes import Change
 from sla.store.facts import TYPES, Fact, shorten
+from sla.store.saves import MAX_LABEL_CHARACTERS, MAX_LABELS, Save
 
 
 def remember(case: Case, operation: Operation) -> Result:

@@ -9,13 +9,13 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.learn import pending
 from sla.learn.pending import Mark
-from sla.learn.saves import Save
 from sla.proposals import Proposal, filing
 from sla.review.batches import Batch
 from sla.review.excerpts import Exchange
 from sla.store.changes import Change
 from sla.store.facts import Fact
 from sla.store.memory import Memory
+from sla.store.saves import Save
 
 # Any more are left to the user.
 MAX_SHOWN = 10

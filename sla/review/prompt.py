@@ -10,11 +10,12 @@ from sla.agents.transcripts import Message
 from sla.core import ids, paths, words
 from sla.llm import prompt_text
 from sla.llm.prompt_text import tagged
+from sla.proposals import ledger
 from sla.review import excerpts
 from sla.review.excerpts import Exchange
 from sla.review.held import Held
 from sla.review.saved import Saved
-from sla.skills import catalog, ledger
+from sla.skills import catalog
 from sla.store import persona, search, skill_files
 from sla.store.facts import Fact, shorten
 from sla.store.memory import Memory

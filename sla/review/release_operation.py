@@ -4,7 +4,6 @@ import dataclasses
 
 from sla.core.redact import MASK
 from sla.learn import planning, remember
-from sla.learn.saves import Save
 from sla.llm.operations import Operation
 from sla.proposals import statuses
 from sla.review import saved
@@ -14,6 +13,7 @@ from sla.review.held import Held
 from sla.store import duplicates
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
+from sla.store.saves import Save
 
 
 def release(case: Case, operation: Operation) -> Result:

@@ -5,15 +5,15 @@ from sla.core.redact import MASK
 from sla.core.screen import clean
 from sla.core.wording import plural
 from sla.learn import skill_patches
-from sla.learn.saves import MAX_WORKFLOW_CHARACTERS
 from sla.llm import prompt_text
 from sla.llm.operations import Operation
+from sla.proposals import ledger
+from sla.proposals.ledger import Observation, Occurrence
 from sla.review.case import Case, Citation, Result
 from sla.review.evidence import DroppedError
-from sla.skills import ledger
-from sla.skills.ledger import Observation, Occurrence
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten
+from sla.store.saves import MAX_WORKFLOW_CHARACTERS
 
 MAX_STEPS = 40
 

@@ -6,10 +6,10 @@ import yaml
 
 from sla.core.errors import ParseError, SlaError
 from sla.core.screen import clean, override_in
-from sla.learn.saves import Save
 from sla.skills import spec
 from sla.store import fact_file, frontmatter, persona, skill_files, skill_header, skills
 from sla.store.facts import one_line
+from sla.store.saves import Save
 from tests.support.fuzzing import ODD, chances, mutated, naming, soup, superlinear
 
 MARKS = [*":#-[]{},\"'|>&*!%@`\\?=.( ", ": ", " #", "- ", "---", "...", "<!--", "-->", "```", "# ", "**"]

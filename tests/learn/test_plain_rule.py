@@ -4,9 +4,9 @@ import pytest
 
 from sla.learn.authority import Turn
 from sla.learn.plain_rule import is_stated
-from sla.learn.saves import Save
 from sla.store import fact_file
 from sla.store.facts import Fact
+from sla.store.saves import Save
 from sla.store.scopes import Scope
 from tests.support import stores
 from tests.support.product import AS_MODEL, init, remember, say, texts, told

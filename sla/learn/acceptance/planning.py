@@ -12,13 +12,13 @@ from sla.learn import planning
 from sla.learn.acceptance import guards
 from sla.learn.authority import Origin
 from sla.learn.planning import SaveResult
-from sla.learn.saves import Save
 from sla.proposals import Proposal, checks, filing, rebase, targets
 from sla.proposals.edits import FileEdit, diff, fingerprint
 from sla.skills import catalog, spec
 from sla.store import journal, scopes, skill_files, skill_lookup, skills, team_format, user_edits
 from sla.store.changes import Change
 from sla.store.memory import Memory
+from sla.store.saves import Save
 
 RUNS_CODE = "The skill {} can run code on this machine. Accepting approves exactly this version of it."
 CROSSES = "{} is outside this project and this profile, so agents may read it in your other profiles too."

@@ -4,12 +4,12 @@ import re
 
 from sla.core.errors import SlaError
 from sla.learn.acceptance import planning
-from sla.learn.saves import Save
 from sla.proposals import Proposal, filing, statuses
 from sla.proposals.edits import FileEdit, label, text_of
 from sla.store import changes
 from sla.store.changes import Change
 from sla.store.memory import Memory
+from sla.store.saves import Save
 
 RULE = "rule.md"
 

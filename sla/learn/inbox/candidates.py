@@ -10,13 +10,13 @@ from sla.core.screen import rejection_reason
 from sla.learn import authority
 from sla.learn.inbox import items, personal, prompt
 from sla.learn.inbox.items import Item
-from sla.learn.saves import Save
 from sla.llm import client, prompt_text, runner, selection
 from sla.proposals import Evidence, Proposal, filing, targets
 from sla.store import changes, duplicates
 from sla.store.changes import Change
 from sla.store.facts import shorten
 from sla.store.memory import Memory
+from sla.store.saves import Save
 
 MAX_CANDIDATES = 20
 

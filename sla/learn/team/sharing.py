@@ -8,8 +8,9 @@ from sla.core.errors import SlaError
 from sla.core.redact import MASK
 from sla.core.screen import clean, rejection_reason
 from sla.guards import editing
+from sla.proposals import ledger
 from sla.proposals.targets import SKILL
-from sla.skills import catalog, ledger
+from sla.skills import catalog
 from sla.store import fact_file, guard_state, shared_copies, skill_files, skill_lookup, skills, team_format
 from sla.store.changes import Change, source_of
 from sla.store.facts import Fact

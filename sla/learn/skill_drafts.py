@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from sla.core import ids, paths, words
 from sla.core.screen import clean, rejection_reason
 from sla.llm import prompt_text
-from sla.skills import ledger, spec
-from sla.skills.ledger import Observation, Occurrence
+from sla.proposals import ledger
+from sla.proposals.ledger import Observation, Occurrence
+from sla.skills import spec
 from sla.store.facts import one_line, shorten
 
 MAX_EXAMPLES = 8
