@@ -71,7 +71,7 @@ def _tell(outcome: SyncResult, as_json: bool, opening: str = "") -> None:
         click.echo(visible(line))
 
 
-def _choices(open_conflicts: list[dict[str, Any]], undone: int) -> list[str]:
+def _choices(open_conflicts: list[report.Conflict], undone: int) -> list[str]:
     undoing = [UNDONE.format(f"A sync brought {plural(undone, 'change')}")] * bool(undone)
     return [*map(conflicts.advice, open_conflicts), *undoing]
 
@@ -211,10 +211,10 @@ def status_data() -> dict[str, Any]:
     try:
         found = settings.load()
     except SlaError as error:
-        return {"enabled": True, "remote": "", **report.last(), "last_error": str(error), "local_only": []}
+        return {"enabled": True, "remote": "", **asdict(report.last()), "last_error": str(error), "local_only": []}
     if not found:
         return {"enabled": False}
-    last = report.last()
+    last = asdict(report.last())
     last |= {"conflicts": conflicts.still_open(last["conflicts"]), "local_only": stores.without_remote()}
     return {"enabled": True, "remote": addresses.shown(found.remote), **last}
 

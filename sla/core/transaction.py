@@ -11,18 +11,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sla.core import error_log, files, ids, lock, paths, profiles, shapes, version
+from sla.core import error_log, files, ids, lock, paths, profiles, version
 from sla.core.errors import DiskError, SlaError
+from sla.core.state_file import OnDamage, StateFile
 
 # Above this many files, one flush of everything is far quicker than one for each.
 _BULK_WRITES = 200
-_PENDING = {
-    "tag": str,
-    "writes": [{"path": str, "before": str | None, "after": str | None, "mode": int}],
-    "modes": {str: int},
-    "sizes": {str: int | None},
-    "folders": [str],
-}
 _locked = False
 
 
@@ -34,6 +28,8 @@ class Write:
     before: bytes | None
     after: bytes | None
     mode: int = 0o600
+
+    ignore_unknown_keys = True
 
     def to_json(self) -> dict[str, Any]:
         before, after = (None if data is None else data.decode(errors="surrogateescape") for data in self.both)
@@ -51,6 +47,22 @@ class Write:
 
     def inverse(self) -> "Write":
         return Write(self.path, self.after, self.before, self.mode)
+
+
+@dataclass
+class _Pending:
+    """What it takes to roll a transaction back."""
+
+    tag: str  # Names the transaction's temporary files.
+    writes: list[Write]
+    modes: dict[str, int]  # The old mode of each file that existed.
+    sizes: dict[str, int | None]  # The old size of each log that is appended to, or None for a new log.
+    folders: list[str]  # The folders that the transaction creates.
+
+    ignore_unknown_keys = True
+
+
+_PENDING_FILE = StateFile(_Pending, OnDamage.RESET)
 
 
 def put(path: str, content: str | bytes | None, mode: int = 0o600) -> Write:
@@ -105,15 +117,15 @@ def _through_links(write: Write) -> Write:
 def _apply(writes: Sequence[Write], appends: Mapping[str, bytes]) -> None:
     targets = [write.path for write in writes if write.after is not None] + list(appends)
     tag, path = ids.new_id(), paths.pending()
-    pending = {
-        "tag": tag,
-        "writes": [write.to_json() for write in writes],
-        "modes": {write.path: os.stat(write.path).st_mode & 0o7777 for write in writes if write.before is not None},
-        "sizes": {log: os.path.getsize(log) if os.path.exists(log) else None for log in appends},
-        "folders": sorted({new for target in targets for new in files.missing_folders(os.path.dirname(target))}),
-    }
+    pending = _Pending(
+        tag=tag,
+        writes=list(writes),
+        modes={write.path: os.stat(write.path).st_mode & 0o7777 for write in writes if write.before is not None},
+        sizes={log: os.path.getsize(log) if os.path.exists(log) else None for log in appends},
+        folders=sorted({new for target in targets for new in files.missing_folders(os.path.dirname(target))}),
+    )
     try:
-        files.replace(path, json.dumps(pending).encode(), durable=True, tag="pending")
+        files.replace(path, _PENDING_FILE.encode(pending), durable=True, tag="pending")
         is_bulk = len(writes) > _BULK_WRITES and hasattr(os, "sync")
         for write in writes:
             path = write.path
@@ -149,8 +161,8 @@ def _roll_back() -> None:
     files.remove(files.temporary_name(paths.pending(), "pending"))
     if not os.path.exists(paths.pending()):
         return
-    pending = files.read_json(paths.pending())
-    if shapes.fits(pending, _PENDING):
+    pending = _PENDING_FILE.read(paths.pending())
+    if pending:
         _restore(pending)
         _drop_caches()
         os.unlink(paths.pending())
@@ -167,20 +179,20 @@ def _set_aside() -> None:
     error_log.record("recovery", f"{paths.pending()} was damaged, so nothing was rolled back. It is kept as {kept}")
 
 
-def _restore(pending: dict[str, Any]) -> None:
-    for log, size in pending["sizes"].items():
+def _restore(pending: _Pending) -> None:
+    for log, size in pending.sizes.items():
         if size is None:
             files.remove(log)
         elif os.path.exists(log):
             os.truncate(log, size)
-    for write in map(Write.from_json, reversed(pending["writes"])):
-        leftover = files.temporary_name(write.path, pending["tag"])
+    for write in reversed(pending.writes):
+        leftover = files.temporary_name(write.path, pending.tag)
         if os.path.lexists(leftover):
             os.unlink(leftover)
         # A file that someone has edited since the crash is theirs.
         if files.read(write.path) == write.after:
-            _set(write.path, write.before, pending["modes"].get(write.path, write.mode), pending["tag"])
-    files.remove_empty(pending["folders"])
+            _set(write.path, write.before, pending.modes.get(write.path, write.mode), pending.tag)
+    files.remove_empty(pending.folders)
 
 
 def _drop_caches() -> None:

@@ -2,12 +2,13 @@
 
 import os
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from sla import proposals
-from sla.core import files, paths, transaction
+from sla.core import paths, transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
+from sla.core.state_file import OnDamage, StateFile
 from sla.proposals import statuses
 from sla.store.facts import one_line
 from sla.store.memory import Memory
@@ -24,8 +25,17 @@ class Folder:
     description: str
     read_only: bool = False
 
+    def __post_init__(self) -> None:
+        if not os.path.isabs(self.path):
+            raise ValueError(f"the path of {self.name} is not absolute")
+
     def holds(self, path: str) -> bool:
         return paths.is_within(os.path.realpath(path), os.path.realpath(self.path))
+
+
+_FILE = StateFile(
+    list[Folder], OnDamage.REFUSE, fix="Delete it, and name the folders again with `sla improve folder add`.", indent=1
+)
 
 
 def _path() -> str:
@@ -33,15 +43,7 @@ def _path() -> str:
 
 
 def named() -> list[Folder]:
-    if files.read(_path()) is None:
-        return []
-    try:
-        found = [Folder(**each) for each in files.read_json(_path())]
-        if all(os.path.isabs(each.path) and isinstance(each.name + each.description, str) for each in found):
-            return found
-    except TypeError:
-        pass
-    raise SlaError(f"{_path()} is damaged. Delete it, and name the folders again with `sla improve folder add`.")
+    return _FILE.read(_path()) or []
 
 
 def add(name: str, path: str, description: str, read_only: bool) -> Folder:
@@ -75,4 +77,4 @@ def remove(name: str) -> None:
 
 
 def _store(found: list[Folder]) -> None:
-    transaction.commit([transaction.put_json(_path(), [asdict(each) for each in found])])
+    transaction.commit([transaction.put(_path(), _FILE.encode(found))])

@@ -1,11 +1,10 @@
 """What has been read, known by fingerprint. Marks are only ever added, so an older run cannot take back a newer's."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 
-from sla.core import files, paths, transaction
-from sla.core.errors import SlaError
+from sla.core import paths, transaction
+from sla.core.state_file import OnDamage, StateFile
 
-VERSION = 1
 # By conversation: its messages' fingerprints, with spaces between. One read in part has `+` and a count of characters.
 Marks = dict[str, str]
 
@@ -18,29 +17,18 @@ class Progress:
     call failed, and `trials` has for each applied proposal the later conversations that were read.
     """
 
-    floors: dict[str, float] = field(default_factory=dict)
-    read: Marks = field(default_factory=dict)
-    again: dict[str, Marks] = field(default_factory=dict)
-    setup: dict[str, tuple[int, str]] = field(default_factory=dict)
-    failed: list[str] = field(default_factory=list)
-    trials: dict[str, list[str]] = field(default_factory=dict)
+    floors: dict[str, float]
+    read: Marks
+    again: dict[str, Marks]
+    setup: dict[str, tuple[int, str]]
+    failed: list[str]
+    trials: dict[str, list[str]]
+
+    ignore_unknown_keys = True
 
     @classmethod
     def load(cls) -> "Progress":
-        if files.read(path()) is None:
-            return cls()
-        try:
-            stored = files.read_json(path())
-            return cls(
-                {id: float(floor) for id, floor in stored["floors"].items()},
-                _checked(stored["read"]),
-                {key: _checked(marks) for key, marks in stored["again"].items()},
-                {part: (int(number), str(mark)) for part, (number, mark) in stored["setup"].items()},
-                list(map(str, stored["failed"])),
-                {id: list(map(str, later)) for id, later in stored["trials"].items()},
-            )
-        except (TypeError, KeyError, ValueError, AttributeError):
-            raise SlaError(f"{path()} is damaged. Delete it, and the next run starts as the first did.") from None
+        return _FILE.read(path()) or cls(floors={}, read={}, again={}, setup={}, failed=[], trials={})
 
     def note_part(self, part: str, mark: str, run: int) -> None:
         self.setup[part] = max(self.setup.get(part, (0, "")), (run, mark))
@@ -49,15 +37,16 @@ class Progress:
         return self.setup.get(part, (0, ""))[1] == mark
 
     def stored(self) -> transaction.Write:
-        return transaction.put_json(path(), {"v": VERSION, **asdict(self)})
+        return transaction.put(path(), _FILE.encode(self))
+
+
+_FILE = StateFile(
+    Progress, OnDamage.REFUSE, fix="Delete it, and the next run starts as the first did.", version=1, indent=1
+)
 
 
 def path() -> str:
     return paths.profile("improve", "progress.json")
-
-
-def _checked(marks: Marks) -> Marks:
-    return {key: " ".join(text.split()) for key, text in marks.items()}
 
 
 def add(marks: Marks, conversation: str, more: list[str]) -> None:

@@ -8,16 +8,16 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
 
 from sla.core import files, ids, lock, paths, transaction
 from sla.core.errors import BusyError, SlaError
+from sla.core.state_file import OnDamage, StateFile
 from sla.improve.coverage import Coverage
 from sla.improve.request import DAY, Request
 from sla.improve.snapshots import Snapshot
 
-VERSION = 1
 KEEP_RUNS = 20
 RESUME_DAYS = 7
 # How long a detached process may take to start.
@@ -65,7 +65,7 @@ class ImproveRun:
         # The clock, so that the order outlives the folders, unless it has been set back.
         number = max([time.time_ns(), *(each.number + 1 for each in everything())])
         run = cls(ids.new_id(), number, request, coverage, names, time.time())
-        frozen = {_SNAPSHOT: json.dumps(asdict(snapshot)).encode(), _PRIORITIES: snapshot.priorities.encode()}
+        frozen = {_SNAPSHOT: _SNAPSHOT_FILE.encode(snapshot), _PRIORITIES: snapshot.priorities.encode()}
         run.seals = {name: _seal(data) for name, data in frozen.items()}
         transaction.commit([*(transaction.put(run.path(name), data) for name, data in frozen.items()), run.stored()])
         return run
@@ -78,11 +78,11 @@ class ImproveRun:
         return self.state in _ENDED
 
     def stored(self) -> transaction.Write:
-        return transaction.put_json(self.path(_STATE), {"v": VERSION, **asdict(self)})
+        return transaction.put(self.path(_STATE), _RUN_FILE.encode(self))
 
     def store(self) -> None:
         with _saving:
-            files.write_json(self.path(_STATE), {"v": VERSION, **asdict(self)})
+            _RUN_FILE.write(self.path(_STATE), self)
 
     def check(self) -> None:
         for name, seal in self.seals.items():
@@ -91,20 +91,24 @@ class ImproveRun:
 
     def snapshot(self) -> Snapshot:
         self.check()
-        return Snapshot.from_json(files.read_json(self.path(_SNAPSHOT)))
+        snapshot = _SNAPSHOT_FILE.read(self.path(_SNAPSHOT))
+        if snapshot is None:
+            raise AlteredError(self.path(_SNAPSHOT))
+        return snapshot
 
     def reply(self, call: str) -> list[object] | None:
-        if not os.path.exists(path := self.path("replies", f"{call}.json")):
+        path = self.path("replies", f"{call}.json")
+        if not os.path.exists(path):
             return None
-        stored = files.read_json(path)
-        if not isinstance(stored, dict) or stored.get("seal") != self._seal_of(call, stored.get("operations")):
+        reply = _REPLY_FILE.read(path)
+        if reply is None or reply["seal"] != self._seal_of(call, reply["operations"]):
             raise AlteredError(path)
-        return list(stored["operations"])
+        return reply["operations"]
 
     def keep(self, call: str, operations: list[object]) -> None:
-        data = json.dumps({"operations": operations, "seal": self._seal_of(call, operations)})
+        reply = _SealedReply(operations=operations, seal=self._seal_of(call, operations))
         files.make_folders(self.path("replies"))
-        files.replace(self.path("replies", f"{call}.json"), data.encode(), durable=True)
+        files.replace(self.path("replies", f"{call}.json"), _REPLY_FILE.encode(reply), durable=True)
 
     def _seal_of(self, call: str, operations: object) -> str:
         return _seal(json.dumps([self.seals, call, operations]).encode())
@@ -126,6 +130,16 @@ class ImproveRun:
         shutil.rmtree(self.path("replies"), ignore_errors=True)
 
 
+class _SealedReply(TypedDict):
+    operations: list[Any]
+    seal: str
+
+
+_RUN_FILE = StateFile(ImproveRun, OnDamage.RESET, version=1)
+_SNAPSHOT_FILE = StateFile(Snapshot, OnDamage.RESET)
+_REPLY_FILE = StateFile(_SealedReply, OnDamage.RESET)
+
+
 def _seal(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
@@ -135,15 +149,10 @@ def _folder() -> str:
 
 
 def load(id: str) -> ImproveRun | None:
-    try:
-        stored: dict[str, Any] = files.read_json(os.path.join(_folder(), id, _STATE))
-        del stored["v"]
-        stored.update(request=Request(**stored["request"]), coverage=Coverage(**stored["coverage"]))
-        run = ImproveRun(**stored)
-        run.number, run.started = int(run.number), float(run.started)
-    except (TypeError, KeyError, ValueError):
+    run = _RUN_FILE.read(os.path.join(_folder(), id, _STATE))
+    if run is None or run.id != id:
         return None
-    return run if run.id == id else None
+    return run
 
 
 def everything() -> list[ImproveRun]:

@@ -1,7 +1,6 @@
 """All that a run will send to its workers, frozen when it starts."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from sla.core import ids
 
@@ -82,17 +81,6 @@ class Snapshot:
     circles: list[list[str]]
     floors: dict[str, float]
     calls: list[Call]
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Snapshot":
-        calls = [Call(**call) for call in stored["calls"]]
-        for call, given in zip(calls, stored["calls"], strict=True):
-            call.parts = [Part(**part) for part in given["parts"]]
-            call.windows = [
-                Window(**window | {"passages": [Passage(**each) for each in window["passages"]]})
-                for window in given["windows"]
-            ]
-        return cls(**{**stored, "calls": calls})
 
 
 def conversation_key(agent: str, conversation: str) -> str:

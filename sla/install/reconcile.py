@@ -52,7 +52,7 @@ def _reconcile_file(record: InstallRecord, path: str, wants: list[tuple[Owner, I
     format = wants[0][1].format if wants else record.files[path].format
     bom, text = formats.decode(before or b"", format)
     had_settings = bool(formats.parse(text, format))
-    file = record.files.setdefault(path, FileRecord(format, before is not None, had_settings))
+    file = record.files.setdefault(path, FileRecord(format, before is not None, had_settings, edits=[]))
     file.existed &= before is not None
 
     for applied in file.edits:

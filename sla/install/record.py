@@ -1,6 +1,5 @@
 """What sla has inserted into which file, and for whom. It holds sla's own text, and never a copy of the user's."""
 
-import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,8 +10,9 @@ from typing import Any
 from sla.agents import splice
 from sla.agents.splice import formats
 from sla.agents.splice.formats import Format
-from sla.core import files, paths
+from sla.core import files, paths, typed_json
 from sla.core.errors import ParseError, SlaError
+from sla.core.state_file import OnDamage, StateFile
 
 
 @dataclass(frozen=True, order=True)
@@ -29,9 +29,11 @@ class Owner:
 class Applied:
     """`memo` is None for an edit that was found in place."""
 
-    edit: splice.Edit
+    edit: splice.Edit = field(metadata=typed_json.converted_by(splice.from_json, splice.to_json))
     memo: dict[str, Any] | None
     owners: set[Owner]
+
+    ignore_unknown_keys = True
 
 
 @dataclass
@@ -39,7 +41,20 @@ class FileRecord:
     format: Format
     existed: bool
     had_settings: bool
-    edits: list[Applied] = field(default_factory=list)
+    edits: list[Applied]
+
+    ignore_unknown_keys = True
+
+
+@dataclass
+class _StoredRecord:
+    folders: list[str] = field(default_factory=list)
+    files: dict[str, FileRecord] = field(default_factory=dict)
+
+    ignore_unknown_keys = True
+
+
+_FILE = StateFile(_StoredRecord, OnDamage.REFUSE, fix="Delete it and run `sla init` again.")
 
 
 @contextmanager
@@ -57,16 +72,17 @@ class InstallRecord:
 
     def __init__(self) -> None:
         self.path = paths.home("installed.json")
-        try:
-            stored = json.loads(files.read_text(self.path) or "{}")
-            self.folders: list[str] = stored.get("folders", [])
-            self.files = {path: _file_from_json(entry) for path, entry in stored.get("files", {}).items()}
-            self._follow_new_links()
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise SlaError(f"{self.path} is damaged. Delete it and run `sla init` again.") from error
+        stored = None
+        # An empty file counts as a missing one.
+        if files.read_text(self.path):
+            stored = _FILE.read(self.path)
+        stored = stored or _StoredRecord()
+        self.folders = stored.folders
+        self.files = stored.files
+        self._follow_new_links()
 
-    def to_json(self) -> dict[str, Any]:
-        return {"folders": sorted(self.folders), "files": {p: _file_to_json(f) for p, f in sorted(self.files.items())}}
+    def to_json(self) -> Any:
+        return typed_json.to_json(_StoredRecord(sorted(self.folders), dict(sorted(self.files.items()))))
 
     def _follow_new_links(self) -> None:
         """The user has moved a file or folder into their dotfiles, and left a link."""
@@ -115,19 +131,3 @@ class InstallRecord:
         """As they are on disk now."""
         with naming(str(path)):
             return formats.parse(formats.decode(files.read(str(path)) or b"", format)[1], format)
-
-
-def _file_to_json(file: FileRecord) -> dict[str, Any]:
-    edits = [
-        {"edit": splice.to_json(each.edit), "memo": each.memo, "owners": [vars(o) for o in sorted(each.owners)]}
-        for each in file.edits
-    ]
-    return {**vars(file), "edits": edits}
-
-
-def _file_from_json(stored: dict[str, Any]) -> FileRecord:
-    edits = [
-        Applied(splice.from_json(each["edit"]), each["memo"], {Owner(**owner) for owner in each["owners"]})
-        for each in stored["edits"]
-    ]
-    return FileRecord(stored["format"], stored["existed"], stored["had_settings"], edits)

@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from sla import agents, proposals
 from sla.agents.event import Said
-from sla.core import error_log, feeds, files, git, ids, off, paths, profiles, projects, spool, transaction, turns
+from sla.core import error_log, feeds, git, ids, off, paths, profiles, projects, spool, transaction, turns
 from sla.core.errors import DiskError, SlaError
 from sla.core.projects import Location
+from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Write
 from sla.learn import native, planning, remember
 from sla.learn.authority import Origin
@@ -17,6 +19,23 @@ from sla.store import delivery_log
 from sla.store.changes import Change
 from sla.store.memory import Memory
 from sla.store.saves import Save
+
+
+@dataclass
+class _SpooledJob:
+    """A sandboxed model may have written the file, so `save` and `profile` are checked where they are used."""
+
+    id: str
+    folder: str
+    agent: str
+    conversation: str
+    save: Any = None
+    profile: Any = None
+
+    ignore_unknown_keys = True
+
+
+_JOB_FILE = StateFile(_SpooledJob, OnDamage.RESET)
 
 
 def drain(folder: str) -> None:
@@ -36,18 +55,17 @@ def drain(folder: str) -> None:
 
 
 def _take_job(path: str) -> None:
-    job, done = files.read_json(path), [transaction.put(path, None)]
-    if not (
-        isinstance(job, dict) and all(isinstance(job.get(k), str) for k in ("id", "folder", "agent", "conversation"))
-    ):
+    job = _JOB_FILE.read(path)
+    done = [transaction.put(path, None)]
+    if job is None:
         error_log.record("spool", f"dropped {path}, which is not a save")
         transaction.commit(done)
         return
-    origin = Origin(job["agent"] if job["agent"] in agents.names() else "", job["conversation"])
-    location, meant = projects.locate(job["folder"]), job.get("profile")
+    origin = Origin(job.agent if job.agent in agents.names() else "", job.conversation)
+    location, meant = projects.locate(job.folder), job.profile
     profile = meant if meant in profiles.names() else paths.DEFAULT_PROFILE
     with paths.Visit(location.project.profile if location.project and location.is_bound else profile):
-        _take_save(location, job.get("save"), origin, job["id"], done)
+        _take_save(location, job.save, origin, job.id, done)
 
 
 def _take_save(location: Location, given: object, origin: Origin, id: str, done: Sequence[Write] = ()) -> None:

@@ -6,20 +6,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
 
 from sla.core import activity, lock, off, paths, projects, purges
 from sla.core.errors import BusyError, SlaError
 from sla.llm.runner import ModelError, Reply, Runner
-from sla.llm.usage import Usage
+from sla.llm.usage import Backoff, Usage
 
 LOCK = "review.lock"
 _is_held = False
 # Threads may ask at once inside one `model_lock`. They take turns at the books.
 _usage_mutex = threading.Lock()
 _under_way: Counter[Runner] = Counter()
-# By runner, the troubles as they were before a call that has not ended. None stands for none.
-_before: dict[Runner, dict[str, dict[str, Any] | None]] = {}
+# By runner, the back-off entries as they were before a call that has not ended. None stands for none.
+_before: dict[Runner, dict[str, Backoff | None]] = {}
 
 
 def is_running() -> bool:
@@ -59,8 +58,8 @@ def _forgive() -> None:
     """Calls that the user has interrupted, in any thread, have not failed."""
     with _updating_usage() as usage_record:
         while _before:
-            usage_record.troubles = {
-                key: each for key, each in (usage_record.troubles | _before.popitem()[1]).items() if each
+            usage_record.backoff = {
+                key: each for key, each in (usage_record.backoff | _before.popitem()[1]).items() if each
             }
             usage_record.store()
 
@@ -87,10 +86,10 @@ def ask(
         with _updating_usage() as usage_record:
             # Calls that fail together are one failure to the back-off.
             if not _under_way[runner]:
-                old = dict(usage_record.troubles)
+                old = dict(usage_record.backoff)
                 usage_record.begin(runner)
                 _before[runner] = {
-                    key: old.get(key) for key, each in usage_record.troubles.items() if each != old.get(key)
+                    key: old.get(key) for key, each in usage_record.backoff.items() if each != old.get(key)
                 }
             usage_record.spend(in_background=in_background, calls=1, characters=len(prompt))
             _under_way[runner] += 1

@@ -1,6 +1,5 @@
 """The ledger of observations: workflows, and what `sla improve` has found. A readable file each, with its evidence."""
 
-import json
 import os
 import re
 import unicodedata
@@ -11,11 +10,11 @@ from sla import proposals
 from sla.core import config, files, ids, paths, transaction, turns, words
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.state_file import OnDamage, StateFile
 from sla.proposals import filing
 from sla.store import scopes, skill_lookup, skills
 from sla.store.changes import Change
 
-VERSION = 1
 STATUSES = ("watching", "actionable", "resolved", "dismissed")
 MAX_OCCURRENCES = 40
 MAX_EXAMPLES = 3
@@ -149,9 +148,7 @@ class Observation:
         return [proposals.Evidence(id, e.quote, e.agent, e.time, "; ".join(e.steps)) for id, e in latest.items()]
 
     def stored(self) -> transaction.Write:
-        return transaction.put(
-            self.path, json.dumps({"v": VERSION, **asdict(self)}, indent=1, ensure_ascii=False) + "\n"
-        )
+        return transaction.put(self.path, _FILE.encode(self))
 
     def to_json(self) -> dict[str, Any]:
         derived = {"status": self.status, "count": self.count, "projects": self.projects}
@@ -219,19 +216,17 @@ def share(ours: set[str], theirs: set[str]) -> float:
     return len(ours & theirs) / max(1, len(ours | theirs))
 
 
+# Only a finding has the key `source`, which tells the two apart.
+_FILE = StateFile[Observation](Observation | Finding, OnDamage.RESET, version=1, indent=1, ensure_ascii=False)
+
+
 def _load(path: str) -> Observation | None:
-    try:
-        stored = {key: value for key, value in files.read_json(path).items() if key != "v"}
-        stored |= {key: [Occurrence(**each) for each in stored[key]] for key in ("evidence", "counterexamples")}
-        found = (Finding if "source" in stored else Observation)(**stored)
-        texts = [found.name, found.description, found.kind, found.draft]
-        texts += [found.closed[key] for key in ("status", "time") if found.closed]
-        for each in found.evidence + found.counterexamples:
-            texts += [each.project, each.agent, each.occasion, each.time, each.quote, each.description, *each.steps]
-            each.turns = int(each.turns)
-    except (AttributeError, TypeError, KeyError, ValueError):
+    entry = _FILE.read(path)
+    if entry is None or entry.path != path or not entry.evidence:
         return None
-    return found if found.path == path and found.evidence and all(isinstance(text, str) for text in texts) else None
+    if entry.closed and not ("status" in entry.closed and "time" in entry.closed):
+        return None
+    return entry
 
 
 def entries(project: str | None = None) -> list[Observation]:

@@ -1,16 +1,16 @@
 """Finding, adding, archiving and approving skills."""
 
-import json
 import os
 from collections.abc import Iterator
 from itertools import count
+from typing import TypedDict
 
 from sla.agents.transcripts import seconds
-from sla.core import files as disk
 from sla.core import ids, paths, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
+from sla.core.state_file import OnDamage, StateFile
 from sla.skills import spec
 from sla.store import linker, scopes, skill_files, skill_lookup, skills
 from sla.store.changes import Change
@@ -19,14 +19,27 @@ from sla.store.skill_files import Files
 from sla.store.skills import MAIN, MAX_FILE_BYTES, Skill
 
 
+class _ArchiveNote(TypedDict, total=False):
+    """The file beside an archived skill's folder."""
+
+    name: str
+    reason: str
+    time: str
+
+
+_NOTE_FILE = StateFile(_ArchiveNote, OnDamage.SKIP_ENTRY, indent=1, ensure_ascii=False)
+
+
 class Archived(Skill):
     """`time` is when it was archived, in seconds."""
 
     def __init__(self, skill: Skill) -> None:
-        note = disk.read_object(_note_of(skill.folder))
-        name = str(note.get("name")) if skill_files.is_name(str(note.get("name", ""))) else skill.name
+        note = _NOTE_FILE.read(_note_of(skill.folder)) or _ArchiveNote()
+        name = note.get("name", "")
+        if not skill_files.is_name(name):
+            name = skill.name
         super().__init__(name, skill.description, skill.folder, skill.scope, skill.metadata)
-        self.reason = clean(str(note.get("reason", "")))
+        self.reason = clean(note.get("reason", ""))
         self.time = seconds(note.get("time"), os.path.getmtime(skill.path))
 
 
@@ -118,8 +131,8 @@ def archive(change: Change, skill: Skill, reason: str) -> None:
     targets = (os.path.join(skills.folder_of(skill.scope.archive), name) for name in _numbered(skill.name))
     target = next(each for each in targets if not _is_used(each))
     _move(change, skill, skill.scope, target)
-    note = {"name": skill.name, "reason": reason, "time": ids.timestamp()}
-    change.write(skill.scope, _note_of(target), json.dumps(note, indent=1, ensure_ascii=False) + "\n")
+    note: _ArchiveNote = {"name": skill.name, "reason": reason, "time": ids.timestamp()}
+    change.write(skill.scope, _note_of(target), _NOTE_FILE.encode(note))
     change.note("archived", event_id(skill.name))
 
 

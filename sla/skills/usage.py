@@ -8,8 +8,9 @@ from typing import Any
 
 from sla.agents.history.index import Conversation, History
 from sla.agents.transcripts import Message, seconds
-from sla.core import events, files, ids, paths, shapes, transaction
+from sla.core import events, files, ids, paths, transaction
 from sla.core.projects import Registry
+from sla.core.state_file import OnDamage, StateFile
 from sla.skills import catalog
 from sla.store.skills import Skill
 
@@ -17,6 +18,8 @@ Event = dict[str, Any]
 
 # A transcript can be read long after its last message, as when a conversation was left open.
 _OVERLAP_SECONDS = 7 * 86_400
+# For each conversation that has been counted, the time of its last message then.
+_SEEN_FILE = StateFile(dict[str, float], OnDamage.SKIP_ENTRY)
 _NAME = r"([a-z0-9][a-z0-9-]*)"
 _TYPED = re.compile(rf"(?:^\s*/|(?<!\S)\$){_NAME}(?![\w/-])")
 _READERS = r"(?i:read\w*|view|cat|sed(?! -i)|head|tail|nl|bat|less|more|type|get-content)"
@@ -29,14 +32,14 @@ _CALLED = re.compile(
 def record(history: History) -> None:
     """Count the loads that the indexed conversations reveal."""
     mark = paths.profile("cache", "skill-uses.json")
-    seen: dict[str, float] = shapes.fitting(files.read_object(mark), int | float)
+    seen = _SEEN_FILE.read(mark) or {}
     recent = history.conversations(max(seen.values(), default=0) - _OVERLAP_SECONDS)
     latest = {ids.digest(f"{each.agent}\n{each.id}"): each for each in recent}
     registry = Registry()
     changed = [each for key, each in latest.items() if seen.get(key) != each.last]
     _append([use for conversation in changed for use in _uses_in(history, conversation, registry)])
     if changed:
-        files.write_json(mark, {key: each.last for key, each in latest.items()})
+        _SEEN_FILE.write(mark, {key: each.last for key, each in latest.items()})
 
 
 def _uses_in(history: History, conversation: Conversation, registry: Registry) -> Iterator[Event]:

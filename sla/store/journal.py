@@ -1,17 +1,15 @@
 """The record of every change, with the bytes needed to undo it. It is local, so it may hold the user's words."""
 
-import json
 import os
 import time as clock
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
-from sla.core import files, paths, shapes, transaction
+from sla.core import files, paths, transaction, typed_json
+from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Write
 from sla.store import typed_secrets
-
-VERSION = 1
 
 
 def last_number() -> int:
@@ -28,12 +26,44 @@ def _next_number() -> int:
     return max(clock.time_ns(), last_number() + 1)
 
 
-_SHAPE = {
-    **dict.fromkeys(("id", "time", "summary", "project", "undoes"), str),
-    "source": {str: str},
-    "writes": [{"fact": str, "path": str, "mode": int}],
-    "events": [{"id": str, "kind": str, "fact": str}],
-}
+@dataclass
+class _StoredWrite:
+    path: str  # Relative to sla's home where it is inside, so that the home can be moved.
+    before: bytes | None
+    after: bytes | None
+    mode: int
+    fact: str
+
+    ignore_unknown_keys = True
+
+
+class _EventKeys(TypedDict):
+    id: str
+    kind: str
+    fact: str
+
+
+@dataclass
+class _StoredEntry:
+    """An `Entry` as its file holds it."""
+
+    id: str
+    time: str
+    summary: str
+    project: str
+    everywhere: bool
+    source: dict[str, str]
+    writes: list[_StoredWrite]
+    events: list[dict[str, Any]]
+    undoes: str
+    times: dict[str, int] = field(default_factory=dict)
+    seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        typed_json.from_json(list[_EventKeys], self.events)
+
+
+_FILE = StateFile(_StoredEntry, OnDamage.RESET, version=1, indent=1)
 
 
 @dataclass
@@ -64,30 +94,27 @@ class Entry:
 
     def stored(self) -> Write:
         kept = typed_secrets.cut([write for _, write in self.writes])
-        # Relative paths let the home move.
-        writes = [
-            {**write.to_json(), "fact": fact, "path": write.path.removeprefix(paths.home() + os.sep)}
-            for (fact, _), write in zip(self.writes, kept, strict=True)
-        ]
-        fields = {key: value for key, value in vars(self).items() if key != "file"}
-        return transaction.put_json(self.path, {"v": VERSION, **fields, "writes": writes})
+        writes = []
+        for (fact, _), write in zip(self.writes, kept, strict=True):
+            path = write.path.removeprefix(paths.home() + os.sep)
+            writes.append(_StoredWrite(path, write.before, write.after, write.mode, fact))
+        fields: dict[str, Any] = vars(self) | {"writes": writes}
+        del fields["file"]
+        return transaction.put(self.path, _FILE.encode(_StoredEntry(**fields)))
 
 
 def _load(name: str) -> Entry | None:
-    try:
-        stored = json.loads(files.read_text(paths.profile("journal", name)))
-        if not shapes.fits(stored, _SHAPE):
-            return None
-        stored.pop("v")
-        rows = stored.pop("writes")
-        filled = typed_secrets.fill([Write.from_json({**row, "path": paths.home(row["path"])}) for row in rows])
-        writes = [(row["fact"], write) for row, write in zip(rows, filled, strict=True)]
-        number = int(name.partition("-")[0])
-        # An entry that does not store its time has it as its number.
-        seconds = float(stored.pop("seconds", number / 1e9))
-        return Entry(**stored, writes=writes, file=f"{number:020}", seconds=seconds)
-    except (ValueError, KeyError, TypeError, AttributeError):
+    number = name.partition("-")[0]
+    stored = _FILE.read(paths.profile("journal", name))
+    if stored is None or not number.isdecimal():
         return None
+    if stored.seconds is None:
+        # An entry that does not store its time has it as its number.
+        stored.seconds = int(number) / 1e9
+    writes = [Write(paths.home(row.path), row.before, row.after, row.mode) for row in stored.writes]
+    facts = [row.fact for row in stored.writes]
+    fields: dict[str, Any] = vars(stored) | {"writes": list(zip(facts, typed_secrets.fill(writes), strict=True))}
+    return Entry(**fields, file=f"{int(number):020}")
 
 
 def entries(*ids: str) -> Iterator[Entry]:

@@ -71,7 +71,7 @@ def _store_as(plan: SyncPlan, key: str, contents: dict[str, bytes]) -> None:
     item = plan.wanted[key]
     plan.wanted[key] = replace(item, files=contents)
     if key in plan.bases and plan.bases[key].digest == item.digest:
-        plan.bases[key] = replace(plan.bases[key], digest=plan.wanted[key].digest)
+        plan.bases[key] = plan.bases[key]._replace(digest=plan.wanted[key].digest)
 
 
 def _originals(plan: SyncPlan) -> dict[str, bytes]:

@@ -128,19 +128,19 @@ class SyncPlan:
                 else {base.path_digest}
             )
             if locations & self._local_changes.undone and base.digest != digest_of(mine):
-                base = replace(base, undone=digest_of(mine))
+                base = base._replace(undone=digest_of(mine))
             if base.undone is None:
                 continue
             has_news = bool(record and not records.has_seen(base.clock, record.clock))
             if choice == SPREAD or base.digest == digest_of(mine) or key in self.purged:
                 self._local_changes.removed.add(base.path_digest)
-                self.bases[key] = replace(base, undone=None)
+                self.bases[key] = base._replace(undone=None)
             elif choice == REDO and base.undone == digest_of(mine):
                 self.bases[key] = base_for({}, mine)
             elif base.undone == digest_of(mine) and not has_news:
                 self.bases[key] = base
             else:
-                self.bases[key] = replace(base, undone=None) if record and record.purged else Base({})
+                self.bases[key] = base._replace(undone=None) if record and record.purged else Base({})
                 self._local_changes.removed.add(base.path_digest)
 
     def _note_losses(self) -> None:
@@ -158,7 +158,7 @@ class SyncPlan:
         mine, base, theirs = self.had.get(key), self.bases.get(key), record.item
         if base and records.has_seen(base.clock, record.clock):
             if base.clock == record.clock and base.commit != self._commit:
-                self.bases[key] = replace(base, commit=self._commit)
+                self.bases[key] = base._replace(commit=self._commit)
             return
         if theirs and not self._is_acceptable(key, theirs):
             self._left.add(key)
@@ -181,7 +181,7 @@ class SyncPlan:
             self.wanted[key], *rivals = merging.merged(self.scope, key, old, theirs, mine)
             self.wanted |= {layout.key_of(self.scope, each) or key + "@rival": each for each in rivals}
         if base and not parent and key not in self.purged:
-            self.bases[key] = replace(self.bases[key], digest="rival")  # So that the outcome is sent as a new version.
+            self.bases[key] = self.bases[key]._replace(digest="rival")  # So that the outcome is sent as a new version.
 
     def _is_acceptable(self, key: str, item: Item) -> bool:
         if layout.key_of(self.scope, item) != key.partition("@")[0]:

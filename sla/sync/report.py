@@ -1,10 +1,11 @@
 """What a sync did, and how the last one ended. It holds ids and no text, so a purge has nothing to erase here."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TypedDict
 
-from sla.core import files, ids, notices, shapes
+from sla.core import ids, notices
 from sla.core.errors import SlaError
+from sla.core.state_file import OnDamage, StateFile
 from sla.sync import settings
 from sla.sync.errors import UnreachableError
 
@@ -14,10 +15,16 @@ KEEPS_PURGED = (
 )
 
 
+class Conflict(TypedDict):
+    """`kind` is fact, skill or persona. `ids` are the versions to choose between, and `folder` is their scope's."""
+
+    kind: str
+    ids: list[str]
+    folder: str
+
+
 @dataclass
 class SyncResult:
-    """Each conflict has a `kind` (fact, skill or persona), the `ids` to choose between, and its scope's `folder`."""
-
     received: int = 0
     sent: int = 0
     events_received: int = 0
@@ -28,23 +35,38 @@ class SyncResult:
     keeps_purged: bool = False
     undone: int = 0
     change: str = ""
-    conflicts: list[dict[str, Any]] = field(default_factory=list)
+    conflicts: list[Conflict] = field(default_factory=list)
     unapproved: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
-def last() -> dict[str, Any]:
-    found = files.read_object(settings.path("last.json"))
-    blank = {"last_sync": "", "last_attempt": "", "last_error": "", "offline": False, "undone": 0, "conflicts": []}
-    blank["keeps_purged"] = False
-    if not shapes.fits(found.get("conflicts"), [{"kind": str, "ids": [str], "folder": str}]):
-        found["conflicts"] = []
-    return {key: found[key] if isinstance(found.get(key), type(value)) else value for key, value in blank.items()}
+@dataclass(frozen=True)
+class LastSync:
+    last_sync: str = ""
+    last_attempt: str = ""
+    last_error: str = ""
+    offline: bool = False
+    undone: int = 0
+    conflicts: list[Conflict] = field(default_factory=list)
+    keeps_purged: bool = False
+
+    ignore_unknown_keys = True
+
+
+_FILE = StateFile(LastSync, OnDamage.SKIP_ENTRY)
+
+
+def _path() -> str:
+    return settings.path("last.json")
+
+
+def last() -> LastSync:
+    return _FILE.read(_path()) or LastSync()
 
 
 def note_success(outcome: SyncResult) -> None:
     now = ids.timestamp()
-    _note(outcome, {"last_sync": now, "last_attempt": now, "keeps_purged": outcome.keeps_purged})
+    _note(outcome, LastSync(last_sync=now, last_attempt=now, keeps_purged=outcome.keeps_purged))
     if outcome.keeps_purged:
         notices.post("sync-history", "sla: the sync remote's history still holds what you purged. Run `sla sync`.")
     else:
@@ -52,9 +74,9 @@ def note_success(outcome: SyncResult) -> None:
     notices.withdraw("sync-stopped")
 
 
-def _note(outcome: SyncResult, ending: dict[str, Any]) -> None:
-    before = last()["conflicts"]
-    files.write_json(settings.path("last.json"), ending | {"undone": outcome.undone, "conflicts": outcome.conflicts})
+def _note(outcome: SyncResult, ending: LastSync) -> None:
+    before = last().conflicts
+    _FILE.write(_path(), replace(ending, undone=outcome.undone, conflicts=outcome.conflicts))
     if outcome.conflicts != before:
         notices.withdraw("sync-conflict")
     if any(each not in before for each in outcome.conflicts):
@@ -67,10 +89,10 @@ def _note(outcome: SyncResult, ending: dict[str, Any]) -> None:
 def note_failure(error: SlaError | OSError, outcome: SyncResult) -> None:
     """What was received stays when the push fails, and no later sync would tell of it."""
     is_offline = isinstance(error, UnreachableError)
-    failure = {"last_attempt": ids.timestamp(), "last_error": str(error), "offline": is_offline}
+    failure = replace(last(), last_attempt=ids.timestamp(), last_error=str(error), offline=is_offline)
     if outcome.change:
-        _note(outcome, last() | failure)
+        _note(outcome, failure)
     else:
-        files.write_json(settings.path("last.json"), last() | failure)
+        _FILE.write(_path(), failure)
     if not is_offline:
         notices.post("sync-stopped", "sla: sync has stopped working. Run `sla sync` to see why.")

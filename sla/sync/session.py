@@ -5,7 +5,7 @@ import shutil
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sla.core import files, lock, notices, paths, version
 from sla.core.errors import BusyError, SlaError
@@ -147,7 +147,7 @@ class _Session:
             found = self._add_commit(found, outbox)
         for owner, sent in self.state.sending.items():
             bases = self.state.bases.setdefault(owner, {})
-            bases |= {key: replace(base, commit=found.commit) for key, base in sent.items()}
+            bases |= {key: base._replace(commit=found.commit) for key, base in sent.items()}
         self._keep(self.key)
         self.state.sending, self.state.looked = {}, outbox.looked
         self.state.names = outbox.names
@@ -206,7 +206,7 @@ class _Session:
         """What was not sent has the same text in the new commit."""
         for bases in self.state.bases.values():
             bases |= {
-                name: replace(base, commit=new.commit) for name, base in bases.items() if base.commit == old.commit
+                name: base._replace(commit=new.commit) for name, base in bases.items() if base.commit == old.commit
             }
 
     def _accept(self, found: Vault) -> None:

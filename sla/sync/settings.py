@@ -1,12 +1,11 @@
 """Where this profile syncs to, and where its key is kept. Importing this loads no cryptography."""
 
-import json
-import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from sla.core import files, ids, paths
 from sla.core.errors import SlaError
+from sla.core.state_file import OnDamage, StateFile
 
 KEYCHAIN_SERVICE = "sla-sync"
 
@@ -17,7 +16,12 @@ class Settings:
 
     remote: str
     salt: str
-    keychain: str = ""
+    keychain: str
+
+    ignore_unknown_keys = True
+
+
+_FILE = StateFile(Settings, OnDamage.REFUSE, fix="Run `sla sync setup REMOTE` again: no memory is in that file.")
 
 
 def path(*parts: str) -> str:
@@ -25,14 +29,7 @@ def path(*parts: str) -> str:
 
 
 def load(file: str = "") -> Settings | None:
-    file = file or path("remote.json")
-    if not os.path.exists(file):
-        return None
-    try:
-        stored = json.loads(files.read_text(file))
-        return Settings(*(stored[name] + "" for name in ("remote", "salt", "keychain")))
-    except (ValueError, KeyError, TypeError) as error:
-        raise SlaError(f"{file} is damaged. Run `sla sync setup REMOTE` again: no memory is in that file.") from error
+    return _FILE.read(file or path("remote.json"))
 
 
 def current() -> Settings | None:
@@ -63,10 +60,10 @@ def save(remote: str, salt: bytes, secret: bytes, *, may_use_keychain: bool) -> 
     if may_use_keychain and _put_in_keychain(account, secret.hex()):
         new = Settings(remote, salt.hex(), account)
     else:
-        new = Settings(remote, salt.hex())
+        new = Settings(remote, salt.hex(), keychain="")
         files.remove(path("key"))  # Or its mode would be kept.
         files.replace(path("key"), f"{secret.hex()}\n".encode(), durable=True, tag="key")
-    files.replace(path("remote.json"), json.dumps(asdict(new)).encode() + b"\n", durable=True, tag="remote")
+    files.replace(path("remote.json"), _FILE.encode(new), durable=True, tag="remote")
     if new.keychain:
         files.remove(path("key"))
     _drop_from_keychain(old)

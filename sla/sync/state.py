@@ -1,16 +1,15 @@
 """What this machine knows of its earlier syncs. It holds digests and no text, and losing it loses no memory."""
 
-import json
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 from sla.core import files, transaction
+from sla.core.state_file import OnDamage, StateFile
 from sla.sync import settings
 from sla.sync.records import Clock
 
 
-@dataclass(frozen=True)
-class Base:
+class Base(NamedTuple):
     """The version of a thing that this machine and the remote last agreed on.
 
     `digest` is of its files here, and empty if it has none. `place` is a digest of their path, and `shelf` the folder
@@ -40,39 +39,29 @@ class State:
     `names` has, by project, the name under which its memory was last sent.
     """
 
-    bases: Bases = field(default_factory=dict)
-    sending: Bases = field(default_factory=dict)
-    looked: int = 0
-    serials: dict[str, int] = field(default_factory=dict)
-    changes: list[str] = field(default_factory=list)
+    bases: Bases
+    sending: Bases
+    looked: int
+    serials: dict[str, int]
+    changes: list[str]
     purges: list[str] = field(default_factory=list)
     names: dict[str, str] = field(default_factory=dict)
 
-    def _encoded(self) -> bytes:
-        return json.dumps(vars(self), default=lambda base: list(vars(base).values()), separators=(",", ":")).encode()
+    ignore_unknown_keys = True
 
     def stored(self) -> transaction.Write:
-        return transaction.put(settings.path("state.json"), self._encoded())
+        return transaction.put(_path(), _FILE.encode(self))
 
     def save(self) -> None:
-        files.replace(settings.path("state.json"), self._encoded(), durable=True, tag="state")
+        files.replace(_path(), _FILE.encode(self), durable=True, tag="state")
 
 
-def _bases(stored: Any) -> Bases:
-    return {
-        owner: {
-            key: Base({name: int(tick) for name, tick in clock.items()}, *rest) for key, (clock, *rest) in each.items()
-        }
-        for owner, each in stored.items()
-    }
+_FILE = StateFile(State, OnDamage.RESET)
+
+
+def _path() -> str:
+    return settings.path("state.json")
 
 
 def load() -> State:
-    stored = files.read_json(settings.path("state.json"))
-    try:
-        serials = {salt: int(serial) for salt, serial in stored["serials"].items()}
-        bases, sending = _bases(stored["bases"]), _bases(stored["sending"])
-        purges, names = list(stored.get("purges", [])), dict(stored.get("names", {}))
-        return State(bases, sending, int(stored["looked"]), serials, list(stored["changes"]), purges, names)
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return State()
+    return _FILE.read(_path()) or State(bases={}, sending={}, looked=0, serials={}, changes=[])

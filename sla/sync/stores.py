@@ -100,14 +100,18 @@ def _files(scope: Scope) -> Iterator[tuple[str, Item | None]]:
 
 
 def _skills(scope: Scope) -> Iterator[tuple[str, Item | None]]:
-    for folder in layout.SKILL_FOLDERS:
-        for name in files.names(layout.on_disk(scope, folder)):
-            folder = layout.on_disk(scope, path := f"{folder}/{name}")
+    for parent in layout.SKILL_FOLDERS:
+        for name in files.names(layout.on_disk(scope, parent)):
+            path = f"{parent}/{name}"
+            folder = layout.on_disk(scope, path)
             if os.path.islink(folder):
                 yield path, None
-            elif inside := skills.paths_below(folder):
-                has_links = any(os.path.islink(os.path.join(folder, each)) for each in inside)
-                yield path, None if has_links else _skill(scope, path)
+                continue
+            inside = skills.paths_below(folder)
+            if any(os.path.islink(os.path.join(folder, file)) for file in inside):
+                yield path, None
+            elif inside:
+                yield path, _skill(scope, path)
 
 
 def note_of_mask(scope: Scope, sent: Item | None) -> list[str]:

@@ -1,4 +1,4 @@
-"""A state file that holds JSON of the wrong shape causes no traceback, and costs no fact."""
+"""A state file that is cut short, empty or of the wrong shape causes no traceback, and costs no fact."""
 
 import json
 from pathlib import Path
@@ -18,6 +18,8 @@ COMMANDS = [
     "proposals",
     "schedule",
     "skill list --archived",
+    "improve folder list",
+    "improve status",
     "review",
     "keeper --no-model --dry-run",
     "remember Anything.",
@@ -27,6 +29,7 @@ COMMANDS = [
 OTHERS = {
     "skill-homes.json": {"codex": ["/nowhere"]},
     "schedule/runs.json": {"ended": 1, "done": 1, "error": "", "tries": 1, "week": 1},
+    "profiles/default/sync/last.json": {"last_sync": "", "conflicts": [{"kind": "fact", "ids": ["a"], "folder": "/"}]},
     "spool/1-a.json": {"id": "a", "folder": "/", "agent": "codex", "conversation": "a", "save": {"text": "A."}},
 }
 
@@ -47,10 +50,35 @@ def assert_no_traceback(box, command):
     assert "Traceback" not in done.stderr and "a bug in sla" not in done.stderr, (command, done.stderr)
 
 
-@pytest.mark.parametrize(
-    ("depth", "wrong"), [(0, {}), (0, [1]), (1, "text"), (1, [1]), (2, 7), (2, [{}]), (3, None)], ids=str
-)
-def test_every_state_file(box, depth, wrong):
+def wrong_type(depth, wrong):
+    return lambda text: json.dumps(replaced(json.loads(text), depth, wrong))
+
+
+DAMAGE = {
+    "empty": lambda text: "",
+    "cut short": lambda text: text[: len(text) // 2],
+    "empty object": wrong_type(0, {}),
+    "list": wrong_type(0, [1]),
+    "text at depth 1": wrong_type(1, "text"),
+    "list at depth 1": wrong_type(1, [1]),
+    "number at depth 2": wrong_type(2, 7),
+    "list at depth 2": wrong_type(2, [{}]),
+    "null at depth 3": wrong_type(3, None),
+}
+
+
+def test_a_byte_order_mark_is_no_damage(box):
+    keeping.unpack(box, STORE)
+    commands = [("log", "--all"), ("ledger",), ("skill", "list", "--archived"), ("improve", "folder", "list")]
+    before = [box.json(*command) for command in commands]
+    for path in (box.home / ".sla").rglob("*.json"):
+        write(path, "\ufeff" + read(path))
+    assert [box.json(*command) for command in commands] == before
+    box.sla("uninstall", "--all", "--yes")
+
+
+@pytest.mark.parametrize("how", DAMAGE)
+def test_every_state_file(box, how):
     keeping.unpack(box, STORE)
     Reviewer(box)
     home, facts = box.home / ".sla", texts(box)
@@ -58,7 +86,7 @@ def test_every_state_file(box, depth, wrong):
         write(home / name, json.dumps(value))
 
     def damage(path):
-        write(path, json.dumps(replaced(json.loads(read(path)), depth, wrong)))
+        write(path, DAMAGE[how](read(path)))
 
     # A refusal over one of these two would hide what the others do.
     for path in set(home.rglob("*.json")) - {home / "projects.json", home / "installed.json"}:

@@ -10,6 +10,7 @@ from typing import Any
 from sla.agents.splice.json_edits import JsonDefault, JsonItem
 from sla.agents.splice.text_edits import Block, WholeFile
 from sla.agents.splice.yaml_edits import YamlItem, YamlPrefix, YamlValue
+from sla.core import typed_json
 
 __all__ = ["Block", "Edit", "JsonDefault", "JsonItem", "WholeFile", "YamlItem", "YamlPrefix", "YamlValue"]
 
@@ -21,6 +22,11 @@ def to_json(edit: Edit) -> dict[str, Any]:
     return {"kind": type(edit).__name__, **dataclasses.asdict(edit)}
 
 
-def from_json(stored: dict[str, Any]) -> Edit:
-    edit: Edit = _KINDS[stored["kind"]](**{key: value for key, value in stored.items() if key != "kind"})
+def from_json(stored: object) -> Edit:
+    """Raises ValueError for anything that `to_json` would not have returned."""
+    fields = dict(typed_json.from_json(dict[str, Any], stored))
+    kind = _KINDS.get(str(fields.pop("kind", "")))
+    if kind is None:
+        raise typed_json.ShapeError("is not a known kind of edit", "kind")
+    edit: Edit = typed_json.from_json(kind, fields)
     return edit

@@ -1,9 +1,10 @@
 """What sla set up when the schedule was last turned on."""
 
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
-from sla.core import files, paths, shapes
+from sla.core import paths
+from sla.core.state_file import OnDamage, StateFile
 
 
 def path(*names: str) -> str:
@@ -25,17 +26,14 @@ class JobRecord:
 
     def store(self) -> None:
         if self != load():
-            files.write_json(path("job.json"), asdict(self))
+            _FILE.write(path("job.json"), self)
+
+
+_FILE = StateFile(JobRecord, OnDamage.RESET)
 
 
 def load() -> JobRecord | None:
-    stored = files.read_json(path("job.json"))
-    if not shapes.fits(stored, {"when": str, "scheduler": str, "variables": {str: str}, "folders": [str]}):
-        return None
-    try:
-        return JobRecord(**stored)
-    except TypeError:
-        return None
+    return _FILE.read(path("job.json"))
 
 
 def exists() -> bool:

@@ -2,9 +2,10 @@
 
 import time
 from contextlib import suppress
-from typing import Any
+from typing import TypedDict
 
 from sla.core import files
+from sla.core.state_file import OnDamage, StateFile
 from sla.install.schedule import record, when
 from sla.install.schedule.when import When
 
@@ -12,6 +13,20 @@ from sla.install.schedule.when import When
 RETRY_SECONDS = (0, 6 * 3_600, 24 * 3_600)
 # `sla.hook.schedule` reads this file, which holds a time in seconds and exists only while the schedule is on.
 ALARM = "missed-after"
+
+
+class Runs(TypedDict, total=False):
+    """What the recent runs did. Times are in seconds."""
+
+    ended: float  # When the last run ended.
+    fully: bool  # Whether that run was complete.
+    done: float  # When the last complete run ended.
+    error: str  # Why a run has failed since the last one ended.
+    week: float  # The scheduled time that `tries` belongs to.
+    tries: int  # How often an agent's start has begun that week's run.
+
+
+_RUNS_FILE = StateFile(Runs, OnDamage.SKIP_ENTRY)
 
 
 def applied() -> When:
@@ -24,10 +39,8 @@ def upcoming() -> float:
     return applied().next(time.time())
 
 
-def runs() -> dict[str, Any]:
-    """When a run `ended` and when one was `done` in full, the `error` since, and the `tries` of one `week`."""
-    stored = files.read_object(record.path("runs.json"))
-    return {key: value for key, value in stored.items() if isinstance(value, str if key == "error" else int | float)}
+def runs() -> Runs:
+    return _RUNS_FILE.read(record.path("runs.json")) or Runs()
 
 
 def is_due() -> bool:
@@ -39,18 +52,24 @@ def is_due() -> bool:
 def mark_done(*, fully: bool = True) -> None:
     """A run that lacked its model stays due, for an agent's start to finish with that agent's login."""
     now = time.time()
-    _note(ended=now, fully=fully, error="", **({"done": now} if fully else {}))
+    update = Runs(ended=now, fully=fully, error="")
+    if fully:
+        update["done"] = now
+    _update_runs(update)
     reset_alarm()
 
 
 def mark_begun(*, by_agent: bool) -> None:
     """Counted beforehand, so that a run which is killed backs off too."""
-    _note(week=applied().latest(time.time()), tries=_tries() + by_agent)
+    tries = _tries()
+    if by_agent:
+        tries += 1
+    _update_runs(Runs(week=applied().latest(time.time()), tries=tries))
     reset_alarm()
 
 
 def mark_failed(error: str) -> None:
-    _note(error=error)
+    _update_runs(Runs(error=error))
 
 
 def alarm() -> int | None:
@@ -73,8 +92,10 @@ def reset_alarm() -> None:
 
 def _tries() -> int:
     stored = runs()
-    return int(stored.get("tries", 0)) if stored.get("week") == applied().latest(time.time()) else 0
+    if stored.get("week") != applied().latest(time.time()):
+        return 0
+    return stored.get("tries", 0)
 
 
-def _note(**news: object) -> None:
-    files.write_json(record.path("runs.json"), runs() | news)
+def _update_runs(update: Runs) -> None:
+    _RUNS_FILE.write(record.path("runs.json"), runs() | update)
