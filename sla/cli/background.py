@@ -13,7 +13,7 @@ from sla.hook import background, schedule, syncing
 from sla.learn import drain as draining
 from sla.learn.team import waiting
 from sla.store import views
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 ticket_option = click.option("--ticket", default="", help="Keeps hooks from starting another such process meanwhile.")
 
@@ -41,18 +41,18 @@ def drain(agent: str, folder: str, ticket: str) -> None:
                 from sla.install.enrolment import visit
 
                 visit(folder, agent)
-            memory = Memory(projects.locate(folder))
+            store = Store(projects.locate(folder))
             if schedule.sweep_is_due():
                 from sla.keeper.sweep import sweep
 
-                sweep(memory)
-                memory.refresh()
-            views.publish(memory, all_projects=bool(views.stale_indexes(memory)))
-            waiting.announce(memory)
+                sweep(store)
+                store.refresh()
+            views.publish(store, all_projects=bool(views.stale_indexes(store)))
+            waiting.announce(store)
             outage.note_drain(failed=False)
         # The turns of an agent without hooks have only now been queued.
-        if feeds.queues_turns_of(memory.location, agent) and schedule.advance(
-            "turn-end", memory.location.register().id, agent
+        if feeds.queues_turns_of(store.location, agent) and schedule.advance(
+            "turn-end", store.location.register().id, agent
         ):
             background.review(agent, folder)
     except Exception as error:

@@ -16,7 +16,7 @@ from sla.core.redact import MASK
 from sla.core.screen import clean_line
 from sla.core.wording import plural as plural
 from sla.store import persona, views
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 # A command that only reads does not wait long for a writer.
 READER_PATIENCE_SECONDS = 5
@@ -95,32 +95,32 @@ def caller_is_among(picked: Collection[str]) -> bool:
     return not running or (not off.is_off() and any(agent in picked for agent in running))
 
 
-def reading(*, quiet: bool = False) -> Memory:
+def reading(*, quiet: bool = False) -> Store:
     """The memory here, with edits by hand noticed and passed on to the generated files."""
     check_conversation()
-    memory = Memory(current_location())
+    store = Store(current_location())
     with suppress(SlaError, OSError):
-        if views.stale_indexes(memory):
+        if views.stale_indexes(store):
             with transaction.locked(READER_PATIENCE_SECONDS):
-                memory.refresh()
-                views.publish(memory, all_projects=True)
+                store.refresh()
+                views.publish(store, all_projects=True)
         else:
-            views.write_all_views(memory)
-    for path, problem in [] if quiet else problems(memory):
+            views.write_all_views(store)
+    for path, problem in [] if quiet else problems(store):
         warn(f"{path}: {problem}.")
-    return memory
+    return store
 
 
-def problems(memory: Memory) -> list[tuple[str, str]]:
-    skipped = [(path, f"skipped, {problem}") for path, problem in memory.problems()]
-    return skipped + [(scope.persona, problem) for scope in memory.scopes if (problem := persona.problem(scope))]
+def problems(store: Store) -> list[tuple[str, str]]:
+    skipped = [(path, f"skipped, {problem}") for path, problem in store.problems()]
+    return skipped + [(scope.persona, problem) for scope in store.scopes if (problem := persona.problem(scope))]
 
 
 @contextmanager
-def writing() -> Iterator[Memory]:
+def writing() -> Iterator[Store]:
     if not os.path.isdir(paths.home()):
         raise SlaError("Nothing is stored yet. Run `sla init` in a project first.")
     check_conversation()
     with transaction.locked():
         drain_if_needed()
-        yield Memory(projects.locate())
+        yield Store(projects.locate())

@@ -12,7 +12,7 @@ from sla.core.errors import SlaError
 from sla.core.screen import clean_line
 from sla.skills import catalog
 from sla.store.facts import shorten
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 SHELLS = ("bash", "zsh", "fish", "powershell")
 MAX_SUGGESTIONS = 200
@@ -63,7 +63,7 @@ def _fits(value: str, incomplete: str) -> bool:
 
 
 def _facts(*, archived: bool = False) -> dict[str, str]:
-    return {fact.id: fact.text for fact in Memory(projects.locate()).facts(archived=archived)}
+    return {fact.id: fact.text for fact in Store(projects.locate()).facts(archived=archived)}
 
 
 _FACTS = _Suggested(_facts)

@@ -16,7 +16,7 @@ from sla.learn.authority import Origin
 from sla.store import changes, fact_file, scopes, user_edits
 from sla.store.changes import Change
 from sla.store.facts import Fact
-from sla.store.memory import Memory
+from sla.store.store import Store
 from sla.sync import settings
 
 
@@ -31,9 +31,9 @@ def edit(id: str, scope: str) -> None:
       sla edit use-pnpm
       sla edit persona
     """
-    memory = reading(quiet=True)
-    fact = None if id == "persona" else memory.find(id)
-    target = fact.scope if fact else memory.scope(scope)
+    store = reading(quiet=True)
+    fact = None if id == "persona" else store.find(id)
+    target = fact.scope if fact else store.scope(scope)
     path = fact.path if fact else target.persona
     before = files.read(path) if target.may_follow(path) else None
     with editor.edited(before or b"", path, path) as edited:
@@ -41,7 +41,7 @@ def edit(id: str, scope: str) -> None:
             click.echo("Nothing changed.")
             return
         try:
-            with writing() as memory:
+            with writing() as store:
                 if files.read(path) != before:
                     raise SlaError(f"{path} changed while the editor was open.")
                 if len(edited) > fact_file.MAX_FILE_BYTES:
@@ -49,9 +49,9 @@ def edit(id: str, scope: str) -> None:
                 text = fact_file.decode(edited)
                 change = user_edits.edit(fact, text) if fact else user_edits.edit_persona(target, text)
                 if fact:
-                    editing.approve_edit(change, memory.location, fact, text)
+                    editing.approve_edit(change, store.location, fact, text)
                 is_masked = change.adds_a_mask()
-                changes.apply(memory, change)
+                changes.apply(store, change)
         except ParseError as error:
             raise SlaError(f"The edit does not parse ({error}).") from error
     if is_masked:
@@ -60,10 +60,10 @@ def edit(id: str, scope: str) -> None:
 
 
 def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False) -> None:
-    with writing() as memory:
-        fact = memory.find(id, archived=archived)
-        changes.apply(memory, change(fact))
-        left = [each for each in memory.matching(fact.id) if each.scope.name != fact.scope.name]
+    with writing() as store:
+        fact = store.find(id, archived=archived)
+        changes.apply(store, change(fact))
+        left = [each for each in store.matching(fact.id) if each.scope.name != fact.scope.name]
     click.echo(f"{verb} {fact.id}: {fact.rule}")
     _name_copies(left)
 
@@ -88,15 +88,15 @@ def forget(id: str, for_good: bool) -> None:
     if for_good:
         _purge(id)
         return
-    with writing() as memory:
-        fact = memory.find(id)
-        twins = [each for each in memory.stating(fact.text) if user_edits.are_twins(fact, each)]
+    with writing() as store:
+        fact = store.find(id)
+        twins = [each for each in store.stating(fact.text) if user_edits.are_twins(fact, each)]
         change = user_edits.forget(fact)
         for twin in twins:
             change.retire(twin)
-        changes.apply(memory, change)
-        left = memory.stating(fact.text)
-        copies = [each for each in memory.matching(fact.id) if each.scope.name != fact.scope.name]
+        changes.apply(store, change)
+        left = store.stating(fact.text)
+        copies = [each for each in store.matching(fact.id) if each.scope.name != fact.scope.name]
     click.echo(f"Forgot {fact.id}: {fact.rule}")
     for twin in twins:
         click.echo(f"Forgot {twin.id} too, which says the same.")
@@ -107,23 +107,23 @@ def forget(id: str, for_good: bool) -> None:
             click.echo(f"Agents still get {other.id}, which says the same: `sla forget {other.id}`")
 
 
-def _to_purge(memory: Memory, reference: str) -> str:
-    if any(each.id == reference for each in proposals.at(memory.location, decided_too=True)):
+def _to_purge(store: Store, reference: str) -> str:
+    if any(each.id == reference for each in proposals.at(store.location, decided_too=True)):
         return reference
     try:
-        return memory.find(reference, archived=None).id
+        return store.find(reference, archived=None).id
     except SlaError:
-        if lineage.is_only_in_journal(memory.location, reference):
+        if lineage.is_only_in_journal(store.location, reference):
             return reference
         raise
 
 
 def _purge(reference: str) -> None:
-    with writing() as memory:
-        id = _to_purge(memory, reference)
-        memory.cache.close()
-        caller = Origin.of_this_process(memory.location)
-        purged = purge.purge(memory.location, [id], answering=caller.conversation)
+    with writing() as store:
+        id = _to_purge(store, reference)
+        store.cache.close()
+        caller = Origin.of_this_process(store.location)
+        purged = purge.purge(store.location, [id], answering=caller.conversation)
     others = sorted({fact.id for fact in purged.lineage.facts} - {id})
     if others:
         click.echo(f"Purged {id}, with its other wordings and copies: {', '.join(others)}.")

@@ -32,8 +32,8 @@ from sla.guards.commands import pattern_of
 from sla.store import changes, guard_state, user_edits
 from sla.store.facts import Fact
 from sla.store.guard_state import Guard
-from sla.store.memory import Memory
 from sla.store.scopes import team_in
+from sla.store.store import Store
 
 Values = tuple[str, ...]
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
@@ -61,12 +61,12 @@ def _state(each: Guard, location: Location) -> str:
     return "waiting" if guard_state.waits(each, location) else "lifted" if guard_state.lifted_until(each.fact) else "on"
 
 
-def _row(each: Guard, memory: Memory) -> dict[str, Any]:
-    (fact,) = memory.at_rows([each.row])
+def _row(each: Guard, store: Store) -> dict[str, Any]:
+    (fact,) = store.at_rows([each.row])
     return {
         **{"id": fact.id, "scope": fact.scope.name, "rule": fact.rule, "why": fact.why},
         **{"kind": each.kind, "value": each.value, "paths": each.paths},
-        **{"state": _state(each, memory.location), "lifted_until": guard_state.lifted_until(fact.id)},
+        **{"state": _state(each, store.location), "lifted_until": guard_state.lifted_until(fact.id)},
     }
 
 
@@ -76,8 +76,8 @@ def _shown(each: Guard) -> str:
     return visible(each.spelling)
 
 
-def _guarded(memory: Memory, id: str) -> Fact:
-    fact = memory.find(id)
+def _guarded(store: Store, id: str) -> Fact:
+    fact = store.find(id)
     if not fact.guards:
         raise SlaError(f"{fact.id} has no guard. `sla guard list` shows the facts that have one.")
     return fact
@@ -119,14 +119,14 @@ def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) 
         raise click.UsageError("Say what to guard, with --command, --path or --text.")
     if (texts and globs) or (paths and not texts):
         raise click.UsageError("To forbid text in certain files, use --text with --paths. --path forbids any edit.")
-    with writing() as memory:
-        fact, location = memory.find(id), memory.location
+    with writing() as store:
+        fact, location = store.find(id), store.location
         wanted = [editing.spelled(kind, value, location) for kind, value in _given(commands, globs, texts)]
         within = [editing.spelled("path", each, location).removeprefix("path: ") for each in paths]
         change = editing.add(location, fact, wanted, within)
         if change.writes:
-            changes.apply(memory, change)
-        fact = memory.find(fact.id)
+            changes.apply(store, change)
+        fact = store.find(fact.id)
     click.echo(f"{'Guarded' if change.writes else 'Already guarded'} {fact.id}: {fact.rule}")
     click.echo("\n".join(f"  {_shown(each)}" for each in guard_state.of(fact)))
     if until := guard_state.lifted_until(fact.id):
@@ -156,9 +156,9 @@ def list_guards(as_json: bool) -> None:
     Example:
       sla guard list
     """
-    memory = reading()
-    found = sorted(guard_state.loaded(memory), key=lambda each: each.row)
-    rows = [_row(each, memory) for each in found]
+    store = reading()
+    found = sorted(guard_state.loaded(store), key=lambda each: each.row)
+    rows = [_row(each, store) for each in found]
     if as_json:
         print_json(rows)
         return
@@ -185,13 +185,13 @@ def remove(id: str, commands: Values, globs: Values, texts: Values) -> None:
     Example:
       sla guard remove use-pnpm --command 'npm i'
     """
-    with writing() as memory:
-        fact, named = _guarded(memory, id), _given(commands, globs, texts)
+    with writing() as store:
+        fact, named = _guarded(store, id), _given(commands, globs, texts)
         known = {(each.kind, each.value) for each in guard_state.of(fact)}
         if missing := [f"{kind}: {value}" for kind, value in named if (kind, value) not in known]:
             raise SlaError(f"{fact.id} has no guard {missing[0]!r}. Its guards are: {'; '.join(fact.guards)}.")
         doomed = [each for each in fact.guards if guard_state.split(each) in named] or fact.guards
-        changes.apply(memory, editing.remove(fact, doomed))
+        changes.apply(store, editing.remove(fact, doomed))
     click.echo(f"Removed from {fact.id}: {'; '.join(doomed)}")
 
 
@@ -204,12 +204,12 @@ def approve(id: str) -> None:
     Example:
       sla guard approve use-pnpm
     """
-    with writing() as memory:
-        fact = _guarded(memory, id)
+    with writing() as store:
+        fact = _guarded(store, id)
         change = user_edits.describe("approve the guards of", fact)
-        editing.approve(change, memory.location, guard_state.of(fact))
+        editing.approve(change, store.location, guard_state.of(fact))
         if change.writes:
-            changes.apply(memory, change)
+            changes.apply(store, change)
     click.echo(f"{'Approved for' if change.writes else 'Nothing waits on'} {fact.id}: {fact.rule}")
     click.echo("\n".join(f"  {_shown(each)}" for each in guard_state.of(fact)))
 
@@ -234,10 +234,10 @@ def lift(id: str, seconds: int, end: bool) -> None:
       sla guard lift use-pnpm --for 30m
     """
     until = None if end else time.time() + seconds
-    with writing() as memory:
-        fact = _guarded(memory, id)
+    with writing() as store:
+        fact = _guarded(store, id)
         if until or os.path.exists(guard_state.lift_file(fact.id)):
-            changes.apply(memory, editing.lift(fact, until))
+            changes.apply(store, editing.lift(fact, until))
     click.echo(f"The guards of {fact.id} are {f'lifted until {ids.timestamp(until)}' if until else 'not lifted'}.")
 
 
@@ -257,14 +257,14 @@ def test(line: str | None, command: str, path: str, text: str, as_json: bool) ->
     """
     if bool(line) + bool(command) + bool(path or text) != 1:
         raise click.UsageError("Give one command in quotes, or else --path, --text or both.")
-    memory = reading()
-    guards = [each for each in guard_state.loaded(memory) if each.is_readable]
+    store = reading()
+    guards = [each for each in guard_state.loaded(store) if each.is_readable]
     edits = [FileChange(path, text, "")] if path else []
     call = ToolCall([], working_folder=os.getcwd(), command=line or command, changes=edits)
-    matched, unparsed = matching.breaches(guards, call, memory.location)
+    matched, unparsed = matching.breaches(guards, call, store.location)
     if text and not path:
         matched = [each for each in guards if each.kind == "text" and each.value in text]
-    rows = [_row(each, memory) for each in matched]
+    rows = [_row(each, store) for each in matched]
     is_denied = any(row["state"] == "on" for row in rows)
     if as_json:
         print_json({"denied": is_denied, "guards": rows, "unparsed": unparsed})
@@ -277,12 +277,12 @@ def test(line: str | None, command: str, path: str, text: str, as_json: bool) ->
     sys.exit(is_denied)
 
 
-def _with_team(location: Location) -> Memory:
+def _with_team(location: Location) -> Store:
     """CI has enrolled and approved nothing. Running the check is the consent, and it only reads."""
-    memory = Memory(location)
-    if not any(scope.boundary for scope in memory.scopes):
-        memory.scopes.insert(-1, team_in(location.root))
-    return memory
+    store = Store(location)
+    if not any(scope.boundary for scope in store.scopes):
+        store.scopes.insert(-1, team_in(location.root))
+    return store
 
 
 @click.command()
@@ -299,18 +299,18 @@ def check(commits: str | None, as_json: bool) -> None:
     location = current_location()
     if not location.git_dir:
         raise SlaError("This is no git repository, so there are no changes to check. Run `sla check` in one.")
-    memory = _with_team(location)
-    for path, problem in problems(memory):
+    store = _with_team(location)
+    for path, problem in problems(store):
         warn(f"{path}: {problem}.")
     guards = [
         each
-        for each in guard_state.loaded(memory)
+        for each in guard_state.loaded(store)
         if each.kind != "command" and _state(each, location) in ("on", "waiting" * bool(each.scope.boundary))
         if not guard_state.lifted_until(each.fact)
     ]
     compared = diffs.comparison(location.root, commits or _range_of_a_push())
     found = diffs.breaches(guards, location.root, compared)
-    rows = [{"file": each.file, "line": each.line, **_row(each.guard, memory), "state": "on"} for each in found]
+    rows = [{"file": each.file, "line": each.line, **_row(each.guard, store), "state": "on"} for each in found]
     if as_json:
         print_json(rows)
     else:

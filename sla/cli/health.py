@@ -21,7 +21,7 @@ from sla.install.plan import InstallPlan
 from sla.review import status as review_state
 from sla.store import persona, undo, views
 from sla.store.context import SessionContext
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 NOT_ENROLLED = Finding("fail", "This project is not enrolled.", "Run `sla init` here.")
 
@@ -35,9 +35,9 @@ def _wiring(location: Location, agent: str) -> dict[str, Any]:
     return {"name": agent, "wired": not drift, "notes": notes}
 
 
-def _report(memory: Memory) -> dict[str, Any]:
-    location, sql = memory.location, "SELECT count(*) FROM facts WHERE scope = ? AND score IS NOT NULL"
-    last = next((entry for entry, _ in undo.history(memory)), None)
+def _report(store: Store) -> dict[str, Any]:
+    location, sql = store.location, "SELECT count(*) FROM facts WHERE scope = ? AND score IS NOT NULL"
+    last = next((entry for entry, _ in undo.history(store)), None)
     return {
         "enrolled": bool(location.agents),
         "paused": location.is_paused,
@@ -48,18 +48,18 @@ def _report(memory: Memory) -> dict[str, Any]:
         "learn_into": (location.project and location.project.learn_into) or "repo",
         "agents": [_wiring(location, agent) for agent in location.agents],
         "scopes": [
-            {"name": scope.name, "path": scope.root, "facts": memory.query(sql, (scope.key,))[0][0]}
+            {"name": scope.name, "path": scope.root, "facts": store.query(sql, (scope.key,))[0][0]}
             | {"persona_bytes": persona.size(persona.source(scope))}
-            for scope in memory.scopes
+            for scope in store.scopes
         ],
-        "left_out": SessionContext(memory).left_out,
+        "left_out": SessionContext(store).left_out,
         "held": len(proposals.at(location)),
-        "team": share.status_data(memory),
+        "team": share.status_data(store),
         "queued_turns": len(turns.turn_files(location.project.id, turns.WAITING)) if location.project else 0,
         "spooled_saves": len(spool.waiting()),
         "last_change": last and {"id": last.id, "time": last.time, "summary": last.summary},
         "last_fault": next(reversed(error_log.recent()), None),
-        "problems": [{"path": path, "problem": problem} for path, problem in problems(memory)],
+        "problems": [{"path": path, "problem": problem} for path, problem in problems(store)],
         "review": review_state.report(location),
         "schedule": keeper.status_data(),
         "sync": sync.status_data(),
@@ -109,24 +109,24 @@ def status(as_json: bool) -> None:
             click.echo(click.style(f"{'' if number else label:<10}", bold=True) + line)
 
 
-def _examine(memory: Memory) -> list[tuple[str, Finding]]:
-    location = memory.location
+def _examine(store: Store) -> list[tuple[str, Finding]]:
+    location = store.location
     if location.registry.is_missing and os.path.exists(paths.home("hook")):
         message = f"{location.registry.path} is missing and there is no copy, so no project is enrolled."
         fix = "Set your folder rules again, and run `sla init` in each project, then `sla pause` where it was paused."
         return [("sla", Finding("fail", message, fix))]
-    general = [*examination.examine_machine(location), *_examine_store(memory)] if location.agents else [NOT_ENROLLED]
+    general = [*examination.examine_machine(location), *_examine_store(store)] if location.agents else [NOT_ENROLLED]
     findings = [(agent, finding) for agent in location.agents for finding in examination.examine_agent(location, agent)]
     return findings + [("sla", finding) for finding in general]
 
 
-def _examine_store(memory: Memory) -> Iterator[Finding]:
-    if memory.location.is_paused:
+def _examine_store(store: Store) -> Iterator[Finding]:
+    if store.location.is_paused:
         yield Finding("warn", "Learning is paused in this project.", "Run `sla resume`.")
-    yield from profiles.findings(memory.location)
-    for path, problem in problems(memory):
+    yield from profiles.findings(store.location)
+    for path, problem in problems(store):
         yield Finding("warn", f"{path}: {problem}.", "Edit that file.")
-    for scope in memory.scopes:
+    for scope in store.scopes:
         if not scope.boundary and views.stray_lines(scope):
             message = f"{scope.index} is generated, and the lines typed into it are not loaded."
             yield Finding("warn", message, "Save each with `sla remember`, then delete it there.")
@@ -135,7 +135,7 @@ def _examine_store(memory: Memory) -> Iterator[Finding]:
     try:
         for key in config.SETTINGS:
             config.get(key)
-        yield from review_state.findings(memory.location)
+        yield from review_state.findings(store.location)
         yield from schedule.findings()
         yield from sync.findings()
     except SlaError as error:

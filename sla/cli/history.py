@@ -52,9 +52,9 @@ def undo(change: str | None) -> None:
     Example:
       sla undo
     """
-    with writing() as memory:
-        entry = journal.pick(memory, change)
-        undone = undo_acceptance.take_back(memory, entry)
+    with writing() as store:
+        entry = journal.pick(store, change)
+        undone = undo_acceptance.take_back(store, entry)
     for each in undone:
         click.echo(f"Undid {each.id}: {each.summary}")
     for _, write in entry.writes if len(entry.writes) <= 20 else ():

@@ -17,7 +17,7 @@ from sla.learn import native, remember
 from sla.learn.importing import Import, ImportResult
 from sla.store import scopes
 from sla.store.facts import shorten
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 PREVIEW_LINES = 15
 
@@ -29,8 +29,8 @@ def _read(path: str, *, nested: bool = True) -> list[Item]:
     return list(native.without_unsaid(formats.read(path, names)))
 
 
-def _plan(memory: Memory, path: str, items: list[Item], scope: str | None, *, progress: bool = False) -> Import:
-    job = Import(memory, paths.tilde(os.path.abspath(path)), scope)
+def _plan(store: Store, path: str, items: list[Item], scope: str | None, *, progress: bool = False) -> Import:
+    job = Import(store, paths.tilde(os.path.abspath(path)), scope)
     if progress and sys.stderr.isatty():
         with click.progressbar(
             items, label="Importing", file=sys.stderr, update_min_steps=1 + len(items) // 100
@@ -49,11 +49,11 @@ def _counted(items: list[Item]) -> Iterator[Item]:
 
 
 def _apply(path: str, items: list[Item], scope: str | None) -> ImportResult:
-    with writing() as memory:
-        remember.registered(memory.location)
-        memory.refresh()
-        job = _plan(memory, path, items, scope, progress=True)
-        remember.commit(memory, job.change)
+    with writing() as store:
+        remember.registered(store.location)
+        store.refresh()
+        job = _plan(store, path, items, scope, progress=True)
+        remember.commit(store, job.change)
     return job.report
 
 
@@ -100,13 +100,13 @@ def import_path(path: str, scope: str | None, dry_run: bool, yes: bool, as_json:
       sla import AGENTS.md
       sla import ~/.hermes
     """
-    memory = reading(quiet=True)
-    if not memory.location.agents and scope != "everywhere":
+    store = reading(quiet=True)
+    if not store.location.agents and scope != "everywhere":
         raise SlaError("This project is not enrolled. Run `sla init` here first, or add --scope everywhere.")
-    memory.location.register()
-    memory.refresh()
+    store.location.register()
+    store.refresh()
     items, asks = _read(path), has_terminal() and not (yes or as_json or dry_run)
-    report = _plan(memory, path, items, scope).report if dry_run or asks else ImportResult()
+    report = _plan(store, path, items, scope).report if dry_run or asks else ImportResult()
     if not as_json:
         _preview(report, None if dry_run else PREVIEW_LINES)
     if asks and report.additions and not click.confirm(f"Import {_amount(report)}?", default=True):
@@ -119,9 +119,9 @@ def import_path(path: str, scope: str | None, dry_run: bool, yes: bool, as_json:
         _summarise(report, "Would import" if dry_run else "Imported")
 
 
-def _sources(memory: Memory) -> dict[str, str | None]:
+def _sources(store: Store) -> dict[str, str | None]:
     """Where memory may be waiting, each with the scope that it belongs in."""
-    location = memory.location
+    location = store.location
     here = [location.root] * bool(location.project and location.project.agents)
     here += [feed["path"] for _, _, feed in feeds.of(location) if feed["kind"] == "notes"]
     personal = [str(path) for agent in agents.names() for path in agents.adapter(agent).personal_files()]
@@ -130,18 +130,18 @@ def _sources(memory: Memory) -> dict[str, str | None]:
 
 
 def offer(*, ask: bool) -> None:
-    memory, found = reading(quiet=True), []
-    for path, scope in _sources(memory).items():
+    store, found = reading(quiet=True), []
+    for path, scope in _sources(store).items():
         try:
             items = _read(path, nested=False) if os.path.exists(path) else []
         except (SlaError, OSError):
             continue
-        if items and (report := _plan(memory, path, items, scope).report).additions:
+        if items and (report := _plan(store, path, items, scope).report).additions:
             found.append((path, items, scope, report))
     if found:
         click.secho("\nFound to import", bold=True)
     for path, items, scope, report in found:
-        label = "this project's instruction files" if path == memory.location.root else paths.tilde(path)
+        label = "this project's instruction files" if path == store.location.root else paths.tilde(path)
         if ask and click.confirm(f"  Import {_amount(report)} from {label}?", default=False):
             _summarise(_apply(path, items, scope), "  Imported")
         else:

@@ -15,7 +15,7 @@ from sla.core.projects import Location
 from sla.core.screen import visible
 from sla.hook import syncing
 from sla.install import schedule
-from sla.keeper import batches, notes, stores
+from sla.keeper import batches, fact_sets, notes
 from sla.keeper.notes import KeeperResult
 from sla.keeper.run import KeeperRun
 from sla.llm import client, replies
@@ -67,7 +67,7 @@ def _weekly(dry_run: bool, no_model: bool) -> None:
         with paths.Visit(profile):
             try:
                 current_location(paths.home())
-                here, locations = projects.nowhere(), stores.enrolled()
+                here, locations = projects.nowhere(), fact_sets.enrolled()
                 if locations or here.agents:
                     outcomes.append(_clean_up(locations, here, dry_run, no_model, scheduled=True))
             except (SlaError, OSError) as error:
@@ -98,7 +98,9 @@ def _clean_up(
         if reply is not None:
             run.take_by_hand(reply)
         elif not no_model:
-            run.ask_model(lambda store: None if scheduled else click.echo(f"Judging facts of {store.name}.", err=True))
+            run.ask_model(
+                lambda fact_set: None if scheduled else click.echo(f"Judging facts of {fact_set.name}.", err=True)
+            )
         outcome = run.finish()
     if not dry_run:
         syncing.start_if_due(after_change=True)
@@ -108,7 +110,7 @@ def _clean_up(
 def _locations(here: Location, all_projects: bool, *, by_hand: bool) -> list[Location]:
     if here.agents and here.is_registered() and here.can_be_project and not all_projects:
         return [here]
-    found = stores.enrolled()
+    found = fact_sets.enrolled()
     if not os.path.isdir(paths.home()) or not (found or here.agents) or (by_hand and not here.agents):
         raise SlaError("This project is not enrolled, so there is nothing to clean up. Run `sla init` here first.")
     return [] if by_hand else found
@@ -118,7 +120,7 @@ def _print_prompt(run: KeeperRun) -> None:
     found = run.by_hand()
     run.show(found)
     click.echo(batches.prompt(found) if found else "The memory holds nothing to judge.")
-    if left := sum(len(batches.unjudged(b.store, run.notes.judged[b.store.id] | b.marks)) for b in found):
+    if left := sum(len(batches.unjudged(b.fact_set, run.notes.judged[b.fact_set.id] | b.marks)) for b in found):
         click.echo(f"After this batch, {plural(left, 'more fact')} wait.")
 
 

@@ -15,7 +15,7 @@ from sla.proposals import Proposal, statuses
 from sla.proposals.checks import ChangedError
 from sla.proposals.edits import printable, text_of
 from sla.store.facts import one_line
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 TARGETS = "One of repo, team, everywhere, persona, skill:NAME, or an instruction file that exists."
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -100,16 +100,16 @@ def _choose(actions: list[str]) -> str:
 
 def edit(id: str) -> bool:
     """Whether anything changed. The editor runs with no lock held."""
-    memory = Memory(current_location())
-    proposal = proposals.find(memory.location, id)
+    store = Store(current_location())
+    proposal = proposals.find(store.location, id)
     statuses.check(proposal, "accepted")
-    texts = revise.texts(memory, proposal)
+    texts = revise.texts(store, proposal)
     if not (name := pick("File to edit", list(texts)) if len(texts) > 1 and os.isatty(0) else next(iter(texts))):
         return False
     with editor.edited(texts[name].encode(errors="surrogateescape"), name, proposal.path) as edited:
         if is_changed := text_of(edited) != texts[name]:
-            with writing() as memory:
-                if revise.revise(memory, proposals.find(memory.location, id), name, text_of(edited)):
+            with writing() as store:
+                if revise.revise(store, proposals.find(store.location, id), name, text_of(edited)):
                     warn_of_mask("the proposal")
     return is_changed
 
@@ -123,12 +123,12 @@ class Question:
     def ask(self) -> str:
         """Returns the user's last action."""
         while True:
-            memory = Memory(current_location())
-            proposal = proposals.find(memory.location, self.id)
+            store = Store(current_location())
+            proposal = proposals.find(store.location, self.id)
             if proposal.status not in proposals.OPEN:
                 return "skip"  # Decided elsewhere meanwhile.
-            plan, first = self._show(memory, proposal)
-            options = planning.choices(memory, proposal)
+            plan, first = self._show(store, proposal)
+            options = planning.choices(store, proposal)
             action = _choose([*first, "edit", *["target"] * bool(options), "defer", "reject", "skip", "quit"])
             try:
                 if self._act(action, plan, proposal, options):
@@ -137,9 +137,9 @@ class Question:
                 warn(line(str(error)))
             click.echo()
 
-    def _show(self, memory: Memory, proposal: Proposal) -> tuple[AcceptancePlan | None, list[str]]:
+    def _show(self, store: Store, proposal: Proposal) -> tuple[AcceptancePlan | None, list[str]]:
         try:
-            plan = planning.plan(memory, proposal, target=self.target, rebasing=self.rebase)
+            plan = planning.plan(store, proposal, target=self.target, rebasing=self.rebase)
         except ChangedError as error:
             describe(proposal, [f"{error.cause}. Rebase to see the change on top of the file as it is now."])
             return None, ["rebase"]
@@ -169,15 +169,15 @@ class Question:
             self.target = pick("Where should it go?", list(dict.fromkeys([shown, *options])), shown)
             if self.target != shown:
                 return False  # Its diff comes first.
-        with writing() as memory:
+        with writing() as store:
             choices = {"reason": self.reason or "accepted at the terminal", "target": self.target}
-            tell(apply.accept(memory, plan.proposal, rebase=self.rebase, seen=plan.proposal.diff, **choices))
+            tell(apply.accept(store, plan.proposal, rebase=self.rebase, seen=plan.proposal.diff, **choices))
         return True
 
     def _put_aside(self, action: str, reason: str) -> None:
-        with writing() as memory:
-            proposal = proposals.find(memory.location, self.id)
-            decided = (statuses.defer if action == "defer" else statuses.reject)(memory, proposal, reason=reason)
+        with writing() as store:
+            proposal = proposals.find(store.location, self.id)
+            decided = (statuses.defer if action == "defer" else statuses.reject)(store, proposal, reason=reason)
         click.echo(outcome(decided))
 
 

@@ -14,7 +14,7 @@ from sla.core.errors import SlaError
 from sla.learn.acceptance import apply, planning
 from sla.proposals import OPEN, Proposal, statuses, targets
 from sla.proposals.checks import ChangedError
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 reason_option = click.option("--reason", default="", help="Why. It is kept with the decision.")
 target_option = click.option("--target", default="", help=proposal_dialog.TARGETS)
@@ -86,12 +86,12 @@ def show(id: str, target: str, rebase: bool, as_json: bool) -> None:
     Example:
       sla proposals show k3f9q2xa
     """
-    memory = Memory(current_location())
-    proposal, notes = stored.find(memory.location, id), []
+    store = Store(current_location())
+    proposal, notes = stored.find(store.location, id), []
     if proposal.status in OPEN:
         try:
             plan = planning.plan(
-                memory, proposal, target=target and targets.named(memory.location, target), rebasing=rebase
+                store, proposal, target=target and targets.named(store.location, target), rebasing=rebase
             )
             proposal, notes = plan.proposal, plan.notes
         except SlaError as error:
@@ -99,7 +99,7 @@ def show(id: str, target: str, rebase: bool, as_json: bool) -> None:
                 raise
             notes = [str(error)]
     if as_json:
-        options = planning.choices(memory, proposal) if proposal.status in OPEN else []
+        options = planning.choices(store, proposal) if proposal.status in OPEN else []
         print_json({**proposal.to_json(), "notes": notes, "targets": options})
         return
     proposal_dialog.describe(proposal, notes)
@@ -129,8 +129,8 @@ def accept(id: str, target: str, rebase: bool, reason: str, as_json: bool) -> No
         question.ask()
         return
     try:
-        with writing() as memory:
-            plan = apply.accept(memory, proposal, reason=reason, target=target, rebase=rebase)
+        with writing() as store:
+            plan = apply.accept(store, proposal, reason=reason, target=target, rebase=rebase)
     except ChangedError:
         if not may_ask:
             raise
@@ -158,8 +158,8 @@ def edit(id: str) -> None:
 
 
 def _decide(decide: Callable[..., Proposal], id: str, as_json: bool, **details: Any) -> None:
-    with writing() as memory:
-        proposal = decide(memory, stored.find(memory.location, id), **details)
+    with writing() as store:
+        proposal = decide(store, stored.find(store.location, id), **details)
     if as_json:
         print_json(proposal.to_json())
     else:

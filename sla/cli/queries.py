@@ -14,7 +14,7 @@ from sla.learn.authority import Origin
 from sla.store import already_loaded, globs, journal, search
 from sla.store.context import SessionContext
 from sla.store.facts import Fact, one_line
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 
 @click.command("list")
@@ -55,10 +55,10 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     Example:
       sla recall 'stripe webhook signature'
     """
-    memory, text = reading(quiet=True), " ".join(query)
-    rows = search.relevant(memory, text, limit=limit) + globs.matching(memory, text, memory.location.root)
-    facts = memory.at_rows(rows)[:limit] if caller_is_among(memory.location.agents) else []
-    _note_fetched(memory, facts)
+    store, text = reading(quiet=True), " ".join(query)
+    rows = search.relevant(store, text, limit=limit) + globs.matching(store, text, store.location.root)
+    facts = store.at_rows(rows)[:limit] if caller_is_among(store.location.agents) else []
+    _note_fetched(store, facts)
     if as_json:
         print_json([fact.to_json() for fact in facts])
     elif facts:
@@ -67,17 +67,17 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
         click.echo("No fact matches.", err=True)
 
 
-def _note_fetched(memory: Memory, facts: list[Fact]) -> None:
+def _note_fetched(store: Store, facts: list[Fact]) -> None:
     """For the report, a fact that a model has fetched is one that its conversation was given."""
-    location = memory.location
+    location = store.location
     if location.project and not location.is_paused:
         conversation = Origin.of_this_process(location).conversation
         activity.note_given(location.project.id, conversation, [fact.id for fact in facts], 0)
 
 
-def _sources(memory: Memory, fact: Fact) -> list[dict[str, Any]]:
+def _sources(store: Store, fact: Fact) -> list[dict[str, Any]]:
     sql = "SELECT change FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced')"
-    changes = [change for (change,) in memory.query(sql, (fact.id,))]
+    changes = [change for (change,) in store.query(sql, (fact.id,))]
     entries = reversed(list(journal.entries(*changes))) if changes else ()
     return [
         {"time": entry.source.get("time", entry.time)} | {key: entry.source.get(key, "") for key in ("agent", "quote")}
@@ -97,12 +97,12 @@ def show(id: str, as_json: bool) -> None:
     Example:
       sla show use-pnpm
     """
-    memory = reading(quiet=True)
-    if not caller_is_among(memory.location.agents):
+    store = reading(quiet=True)
+    if not caller_is_among(store.location.agents):
         raise SlaError("sla is off, or this project is not enrolled for this agent. Run `sla init` here first.")
-    fact = memory.find(id, archived=None)
-    sources = _sources(memory, fact)
-    _note_fetched(memory, [fact])
+    fact = store.find(id, archived=None)
+    sources = _sources(store, fact)
+    _note_fetched(store, [fact])
     if as_json:
         print_json({**fact.to_json(), "sources": sources})
         return
@@ -152,11 +152,11 @@ def context(as_json: bool) -> None:
     location = current_location()
     caller, standing = next((agent for agent in agents.running() if agent in location.agents), None), None
     if location.agents and caller_is_among(location.agents):
-        memory = reading(quiet=True)
+        store = reading(quiet=True)
         if caller:
-            standing = SessionContext(memory, already_loaded.wanted_by(memory, caller, "."), reader=(caller, "."))
+            standing = SessionContext(store, already_loaded.wanted_by(store, caller, "."), reader=(caller, "."))
         else:
-            standing = SessionContext(memory)
+            standing = SessionContext(store)
     if caller and standing:
         activity.note_given(
             location.register().id, agents.conversation(caller), standing.lines, len(standing.text.encode())

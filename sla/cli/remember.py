@@ -111,9 +111,9 @@ def _tell(outcome: SaveResult, as_json: bool, *, is_masked: bool) -> None:
 def _set_paused(paused: bool) -> str:
     from sla.learn.pausing import set_paused
 
-    with writing() as memory:
-        set_paused(memory, paused)
-    return paths.tilde(memory.location.root)
+    with writing() as store:
+        set_paused(store, paused)
+    return paths.tilde(store.location.root)
 
 
 @click.command()

@@ -17,7 +17,7 @@ from sla.install import doctor, enrolment, project_split
 from sla.install.enrolment import Enrolment
 from sla.install.plan import InstallPlan
 from sla.store import scopes, views
-from sla.store.memory import Memory
+from sla.store.store import Store
 from sla.sync import settings as sync_settings
 
 Job = TurningOn | TurningOff | None
@@ -146,7 +146,7 @@ def _carry_out(
     with transaction.locked():
         plan = make()  # The files may have changed while the question was open.
         plan.apply()
-        views.publish(Memory(projects.locate()))
+        views.publish(Store(projects.locate()))
     # Outside the lock, since a scheduler may be slow to answer.
     if job := job_for(plan):
         job.apply()

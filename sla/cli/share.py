@@ -18,7 +18,7 @@ from sla.proposals.edits import label, printable
 from sla.store import changes, skill_lookup
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 _VERBS = {"shared": "Shared", "updated": "Updated the team's copy of", "unchanged": "The team already has"}
 
@@ -45,16 +45,16 @@ def share(id: str | None, with_pointer: bool, as_json: bool) -> None:
     """
     if not (id or with_pointer):
         raise click.UsageError("Name a fact or a skill to share. `sla list` and `sla skill list` show them.")
-    with writing() as memory:
-        sharing.team_of(memory)
-        location, is_first = memory.location, not _facts(memory)
+    with writing() as store:
+        sharing.team_of(store)
+        location, is_first = store.location, not _facts(store)
         if with_pointer and not pointer.candidates(location):
             raise SlaError(
                 "This project has no instruction file for the team, such as AGENTS.md, and sla creates none. "
                 "Write one, or leave out --pointer."
             )
-        shared = _share(memory, id) if id else None
-        pointed = _point(memory) if with_pointer else []
+        shared = _share(store, id) if id else None
+        pointed = _point(store) if with_pointer else []
     if shared and git.is_ignored(shared.path):
         warn(f"git ignores {label(shared.path, location.root)}. `git check-ignore -v` on it names the line to remove.")
     if as_json:
@@ -64,17 +64,17 @@ def share(id: str | None, with_pointer: bool, as_json: bool) -> None:
         _tell(shared, location)
     if with_pointer:
         click.echo(f"Added the pointer to {_named(pointed, location)}." if pointed else "The pointer is there already.")
-    elif is_first and _facts(memory):
+    elif is_first and _facts(store):
         _offer_pointer(location, ask=has_terminal() and not agents.running())
 
 
-def _share(memory: Memory, id: str) -> Shared:
-    found, change = sharing.find(memory, id), Change("")
-    shared = sharing.add(change, memory, found)
+def _share(store: Store, id: str) -> Shared:
+    found, change = sharing.find(store, id), Change("")
+    shared = sharing.add(change, store, found)
     what = f"{found.id}: {shorten(found.rule, 100)}" if isinstance(found, Fact) else f"the skill {found.name}"
     change.summary = f"share {what}"
     if change.writes:
-        changes.apply(memory, change)
+        changes.apply(store, change)
     return shared
 
 
@@ -88,20 +88,20 @@ def _tell(shared: Shared, location: Location) -> None:
         click.echo("Read it, then `git add .sla` and commit." if location.git_dir else "This folder is not in git yet.")
 
 
-def _facts(memory: Memory) -> int:
+def _facts(store: Store) -> int:
     sql = "SELECT count(*) FROM facts WHERE scope = ? AND score IS NOT NULL"
-    return int(memory.query(sql, (sharing.team_of(memory).key,))[0][0])
+    return int(store.query(sql, (sharing.team_of(store).key,))[0][0])
 
 
 def _named(files: list[str], location: Location) -> str:
     return printable(" and ".join(label(path, location.root) for path in files))
 
 
-def _point(memory: Memory) -> list[str]:
-    if wanted := pointer.lacking(memory.location):
-        changes.apply(memory, pointer.adding(memory.location, wanted))
+def _point(store: Store) -> list[str]:
+    if wanted := pointer.lacking(store.location):
+        changes.apply(store, pointer.adding(store.location, wanted))
     for path in wanted:
-        for note in targets.cut_off_notes(memory.location, path, os.path.getsize(path)):
+        for note in targets.cut_off_notes(store.location, path, os.path.getsize(path)):
             warn(printable(note))
     return wanted
 
@@ -111,16 +111,16 @@ def _offer_pointer(location: Location, *, ask: bool) -> None:
         return
     click.echo(f"  A short pointer in {_named(wanted, location)} would lead agents without sla to the team's facts.")
     if ask and click.confirm("  Add it?", default=False):
-        with writing() as memory:
-            _point(memory)
+        with writing() as store:
+            _point(store)
         click.echo("  Added, for you to commit.")
     else:
         click.echo("  `sla share --pointer` adds it.")
 
 
-def status_data(memory: Memory) -> dict[str, Any]:
-    unapproved = [{"kind": each.kind, "id": each.name} for each in waiting.unapproved(memory)]
-    return {"unapproved": unapproved, "not_loaded": waiting.is_left_out(memory.location)}
+def status_data(store: Store) -> dict[str, Any]:
+    unapproved = [{"kind": each.kind, "id": each.name} for each in waiting.unapproved(store)]
+    return {"unapproved": unapproved, "not_loaded": waiting.is_left_out(store.location)}
 
 
 def status_lines(report: dict[str, Any]) -> list[str]:
@@ -136,19 +136,19 @@ def status_lines(report: dict[str, Any]) -> list[str]:
 
 def offer(*, ask: bool) -> None:
     """At the end of `sla init`: what came with the repository, what of it waits for the user, and the pointer."""
-    memory = reading(quiet=True)
-    location, team = memory.location, memory.team
+    store = reading(quiet=True)
+    location, team = store.location, store.team
     if not (team and location.project):
-        for line in status_lines(status_data(memory)):
+        for line in status_lines(status_data(store)):
             click.echo(f"\n{line}")
         return
-    facts, theirs = _facts(memory), skill_lookup.at([team])
+    facts, theirs = _facts(store), skill_lookup.at([team])
     if not (facts or theirs or location.project.learn_into == "team"):
         return
     click.secho("\nShared with the team", bold=True)
     click.echo(f"  {plural(facts, 'fact')} and {plural(len(theirs), 'skill')}, in .sla/")
-    for line in status_lines(status_data(memory)):
+    for line in status_lines(status_data(store)):
         click.echo(f"  {line}")
-    waiting.note_told(waiting.unapproved(memory))
+    waiting.note_told(waiting.unapproved(store))
     if facts or location.project.learn_into == "team":
         _offer_pointer(location, ask=ask)

@@ -178,24 +178,24 @@ def new(name: str, description: str, scope: str | None) -> None:
       sla skill new cut-release --description "Use when cutting a release." < steps.md
     """
     spec.check_name(name)
-    memory = reading(quiet=True)
-    scope = memory.scope(scope or "repo").name
-    _check_free(memory.location, name, scope)
-    path = os.path.join(skills.folder_of(memory.scope(scope)), name)
+    store = reading(quiet=True)
+    scope = store.scope(scope or "repo").name
+    _check_free(store.location, name, scope)
+    path = os.path.join(skills.folder_of(store.scope(scope)), name)
     with _from_editor(name, description, path) if has_terminal() else nullcontext(_from_stdin()) as written:
         _add(name, scope, _as_skill(name, description, written))
     click.echo(f"Added {name}: {paths.tilde(os.path.join(path, MAIN))}")
-    if (added := skills.read(path, memory.scope(scope))) and (status := _status(_described(added))):
+    if (added := skills.read(path, store.scope(scope))) and (status := _status(_described(added))):
         warn(f"This skill is {status}.")
 
 
 def _add(name: str, scope: str, text: str) -> None:
-    with writing() as memory:
+    with writing() as store:
         change = Change(f"add the skill {name}")
-        catalog.add(change, memory.scope(scope), name, {MAIN: text})
+        catalog.add(change, store.scope(scope), name, {MAIN: text})
         if spec.runs_code({MAIN: text}) and not agents.running():
             catalog.approve(change, {MAIN: text})
-        apply(memory, change)
+        apply(store, change)
 
 
 def _check_free(location: Location, name: str, scope: str) -> None:
@@ -251,10 +251,10 @@ def archive(name: str, reason: str) -> None:
     Example:
       sla skill archive cut-release --reason "CI does it now"
     """
-    with writing() as memory:
-        found, change = _find(name, catalog.everything(memory.location)), Change(f"archive the skill {name}")
+    with writing() as store:
+        found, change = _find(name, catalog.everything(store.location)), Change(f"archive the skill {name}")
         catalog.archive(change, found, reason)
-        apply(memory, change)
+        apply(store, change)
         _remove_emptied(found)
     click.echo(f"Archived {name}. `sla skill restore {name}` brings it back.")
 
@@ -268,11 +268,11 @@ def restore(name: str) -> None:
     Example:
       sla skill restore cut-release
     """
-    with writing() as memory:
-        found = _find(name, catalog.archived(memory.location), "sla skill list --archived")
+    with writing() as store:
+        found = _find(name, catalog.archived(store.location), "sla skill list --archived")
         change = Change(f"restore the skill {name}")
         catalog.restore(change, found)
-        apply(memory, change)
+        apply(store, change)
         _remove_emptied(found)
     click.echo(f"Restored {name}.")
 
@@ -292,8 +292,8 @@ def approve(name: str) -> None:
     Example:
       sla skill approve cut-release
     """
-    with writing() as memory:
-        found = _find(name, skill_lookup.at(memory.scopes))
+    with writing() as store:
+        found = _find(name, skill_lookup.at(store.scopes))
         contents = skill_files.contents(found)
         obstacle = skill_files.obstacle(found, contents)
         if obstacle not in ("", skill_files.NEEDS_APPROVAL):
@@ -301,5 +301,5 @@ def approve(name: str) -> None:
         if obstacle:
             change = Change(f"approve the skill {name}")
             catalog.approve(change, contents)
-            apply(memory, change)
+            apply(store, change)
     click.echo(f"Approved {name}: {visible(', '.join(contents))}." if obstacle else f"{name} needs no approval.")

@@ -56,7 +56,7 @@ def enter(name: str) -> None:
 
 
 class Visit:
-    """Work in that profile for the length of a `with`. No `Memory` or `History` may be carried in or out."""
+    """Work in that profile for the length of a `with`. No `Store` or `History` may be carried in or out."""
 
     def __init__(self, name: str) -> None:
         self._name = name

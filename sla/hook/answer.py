@@ -11,8 +11,8 @@ from sla.core.projects import Registry
 from sla.hook import background, capture, schedule
 from sla.store import guard_state, search, skill_cache
 from sla.store.conversation import Conversation
-from sla.store.memory import Memory
 from sla.store.scan import Deadline
+from sla.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,15 +69,15 @@ class Answer:
         self._start_review_if_due(captured)
 
         deadline = Deadline(self._watchdog.began + SCAN_SECONDS, when_behind=self._watchdog.hold)
-        memory = Memory(self._place, thorough=event.is_boundary, deadline=deadline)
-        _mark_guards(memory)
-        if not memory.complete or (not is_urgent and (has_chores or self._finds_chores(memory))):
+        store = Store(self._place, thorough=event.is_boundary, deadline=deadline)
+        _mark_guards(store)
+        if not store.complete or (not is_urgent and (has_chores or self._finds_chores(store))):
             background.drain(self._agent, self._place.root, wait=False)
         if event.kind in ("start", "resume") and not self._is_probe:
             from sla.hook import syncing
 
             syncing.start_if_due()
-        self._reply(memory, typed, captured)
+        self._reply(store, typed, captured)
 
     def _views(self) -> list[dict[str, Any]]:
         if self._hooks.CHANNEL == "reply":
@@ -128,7 +128,7 @@ class Answer:
     def _has_news(self) -> bool:
         return bool(feeds.grown(self._place, folders_too=self._event.is_boundary))
 
-    def _finds_chores(self, memory: Memory) -> bool:
+    def _finds_chores(self, store: Store) -> bool:
         if not self._event.is_boundary:
             return False
         from sla.store import views
@@ -136,7 +136,7 @@ class Answer:
         # A start has looked at the feeds already.
         if self._event.ends_turn and self._has_news():
             return True
-        if views.stale_indexes(memory) or schedule.sweep_is_due():
+        if views.stale_indexes(store) or schedule.sweep_is_due():
             return True
         return guard_state.needs_survey() or self._outage.drain_has_failed()
 
@@ -147,14 +147,14 @@ class Answer:
         if schedule.advance(event.kind, project, self._agent, event.conversation, captured.turn):
             background.review(self._agent, self._place.root)
 
-    def _reply(self, memory: Memory, typed: str, captured: Captured) -> None:
-        in_file = self._write_views(memory)
+    def _reply(self, store: Store, typed: str, captured: Captured) -> None:
+        in_file = self._write_views(store)
         if self._event.ends_turn:
             self._watchdog.print(replies.encode(self._agent, self._name, file=self._file()))
             if replies.is_at_terminal(self._agent):
                 self._tell_terminal_of_failure()
             return
-        conversation = Conversation(memory, self._agent, self._event, in_file)
+        conversation = Conversation(store, self._agent, self._event, in_file)
         if self._event.kind == "prompt":
             text = self._for_prompt(conversation, typed, captured, has_file=bool(in_file))
         elif self._event.kind == "failure":
@@ -172,14 +172,14 @@ class Answer:
         if is_failing and not (self._is_probe or self._outage.was_told()) and replies.write_to_terminal(outage.NOTICE):
             self._outage.note_told()
 
-    def _write_views(self, memory: Memory) -> SessionContext | None:
+    def _write_views(self, store: Store) -> SessionContext | None:
         wanted = self._views()
         if not wanted:
             return None
         from sla.store import views
 
         try:
-            return views.write(memory, self._agent, wanted)
+            return views.write(store, self._agent, wanted)
         except OSError as error:
             error_log.record("writing a context file", error)
             self._is_failing = True
@@ -231,9 +231,9 @@ class Answer:
             self._outage.note_working()
 
 
-def _mark_guards(memory: Memory) -> None:
+def _mark_guards(store: Store) -> None:
     """An edit by hand or a pull may have brought the first guard, or taken the last."""
     try:
-        guard_state.mark(memory)
+        guard_state.mark(store)
     except OSError:
         pass  # A home that cannot be written must not cost the model its context.

@@ -117,7 +117,7 @@ def _keep_out(other: str, notice_key: str | None, event: Event, watchdog: Watchd
 
 def _stand_aside(location: Location, agent: str, event: Event) -> None:
     from sla.store import views
-    from sla.store.memory import Memory
+    from sla.store.store import Store
 
     off.silence(event.conversation)
     for feed in (feed for _, owner, feed in feeds.of(location) if owner == agent):
@@ -134,4 +134,4 @@ def _stand_aside(location: Location, agent: str, event: Event) -> None:
     if event.kind != "end":
         views.empty(location, agent)
     elif wired := views.wired(location, agent):
-        views.write(Memory(location, thorough=False), agent, wired)
+        views.write(Store(location, thorough=False), agent, wired)

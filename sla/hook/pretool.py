@@ -11,8 +11,8 @@ from sla.guards import matching
 from sla.hook import background, payload
 from sla.store import guard_state
 from sla.store.facts import inert, shorten
-from sla.store.memory import Memory
 from sla.store.scan import Deadline
+from sla.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,9 +52,9 @@ def _objection(agent: str, call: ToolCall, deadline: float) -> str:
         return ""
     version.check()
     location.register()
-    memory = Memory(location, thorough=False, deadline=Deadline(deadline))
-    broken = _broken(memory, agent, call)
-    if not memory.complete:
+    store = Store(location, thorough=False, deadline=Deadline(deadline))
+    broken = _broken(store, agent, call)
+    if not store.complete:
         background.drain(agent, location.root, wait=False)
     if not broken:
         return ""
@@ -62,19 +62,19 @@ def _objection(agent: str, call: ToolCall, deadline: float) -> str:
     return _reason(broken[:MAX_RULES])
 
 
-def _broken(memory: Memory, agent: str, call: ToolCall, *, may_retry: bool = True) -> list[tuple[Guard, Fact]]:
+def _broken(store: Store, agent: str, call: ToolCall, *, may_retry: bool = True) -> list[tuple[Guard, Fact]]:
     """One guard for each fact."""
-    guards = [guard for guard in guard_state.loaded(memory) if guard.is_readable]
-    matched, problems = matching.breaches(guards, call, memory.location) if guards else ([], [])
+    guards = [guard for guard in guard_state.loaded(store) if guard.is_readable]
+    matched, problems = matching.breaches(guards, call, store.location) if guards else ([], [])
     for problem in problems if may_retry else ():
         error_log.record(
             f"{agent} {call.conversation}", f"allowed a command that cannot be parsed: {problem}", "guards"
         )
-    by_row = {guard.row: guard for guard in matched if guard_state.is_on(guard, memory.location)}
-    found = [(guard, fact) for guard in by_row.values() for fact in guard_state.facts_with(memory, guard)[:1]]
+    by_row = {guard.row: guard for guard in matched if guard_state.is_on(guard, store.location)}
+    found = [(guard, fact) for guard in by_row.values() for fact in guard_state.facts_with(store, guard)[:1]]
     # A large scope is trusted by its folder's time, which is not enough to deny by.
-    if may_retry and memory.notice_edits([fact for _, fact in found]):
-        return _broken(memory, agent, call, may_retry=False)
+    if may_retry and store.notice_edits([fact for _, fact in found]):
+        return _broken(store, agent, call, may_retry=False)
     return found
 
 

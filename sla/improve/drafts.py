@@ -25,8 +25,8 @@ from sla.skills import catalog, spec
 from sla.store import persona, scopes, skills, team_format, user_edits
 from sla.store.changes import Change
 from sla.store.facts import TYPES, Fact, shorten
-from sla.store.memory import Memory
 from sla.store.saves import Save
+from sla.store.store import Store
 
 MAX_ITEMS = 40
 _EDIT_KEYS = ("file", "old", "through", "new", "to_skill")
@@ -39,7 +39,7 @@ class Draft:
     `quotes` are the user's words, which the team must not get. `taken` are the files that other drafts write.
     """
 
-    memory: Memory
+    store: Store
     shown: dict[str, Document]
     folders: list[Folder]
     quotes: list[str]
@@ -52,7 +52,7 @@ class Draft:
 
     @property
     def location(self) -> Location:
-        return self.memory.location
+        return self.store.location
 
     def take(self, operation: Operation) -> None:
         edits, new_skills = operations.objects(operation, "edits"), operations.objects(operation, "skills")
@@ -99,7 +99,7 @@ class Draft:
         if (unread and not is_plain) or not (old.strip() or new.strip()):
             raise SlaError("an edit lacks its old or its new text")
         text = self._texts.get(document.name, text_of(files.read(document.path)))
-        if any(each.boundary and paths.is_within(document.path, each.root) for each in self.memory.scopes):
+        if any(each.boundary and paths.is_within(document.path, each.root) for each in self.store.scopes):
             new = team_format.without_quotes(new, self.quotes) if new not in text else new
         if not old.strip():
             self._texts[document.name] = passages.appended(text, new)
@@ -135,7 +135,7 @@ class Draft:
     def _remove(self, document: Document) -> None:
         if skill := document.skill:
             # One of the user's own goes to sla's archive too, so that nothing is deleted.
-            scope = skill.scope or self.memory.scope("repo" if document.project else "everywhere")
+            scope = skill.scope or self.store.scope("repo" if document.project else "everywhere")
             kept = skills.Skill(skill.name, skill.description, skill.folder, scope, skill.metadata)
             catalog.archive(self.change, kept, "an accepted improvement took it out")
         elif document.kind in ("rule", "command"):
@@ -145,13 +145,13 @@ class Draft:
 
     def _forget(self, id: str) -> None:
         listed = any(each.kind == "memory" and f"[{id}]" in each.text for each in self.shown.values())
-        if not (listed and self.memory.matching(id)):
+        if not (listed and self.store.matching(id)):
             raise SlaError("it forgets a fact that was not shown for its project")
         fact = self._unprotected(id)
         self._join(user_edits.forget(fact, "an accepted improvement took it out"), fact.scope.name)
 
     def _unprotected(self, id: str) -> Fact:
-        fact = self.memory.matching(id)[0]
+        fact = self.store.matching(id)[0]
         if fact.pinned or fact.guarded:
             raise SlaError(f"the fact {id} is pinned or guarded")
         return fact
@@ -163,9 +163,9 @@ class Draft:
         save = Save.checked({**given, **{key: operations.texts(fact, key) for key in ("triggers", "paths")}})
         if save.type == "user" and save.scope == "team":
             save = replace(save, scope="repo")
-        if root := self.memory.scope(save.scope).boundary:
+        if root := self.store.scope(save.scope).boundary:
             save = replace(save, **team_format.texts(vars(save), self.quotes, root))
-        change, outcome = planning.plan(self.memory, save, Origin(accepted=True), ids.new_id())
+        change, outcome = planning.plan(self.store, save, Origin(accepted=True), ids.new_id())
         # The same rule in a narrower scope moves to this one.
         for id in (event["fact"] for event in change.events if event["kind"] == "replaced"):
             self._unprotected(id)
@@ -182,7 +182,7 @@ class Draft:
         return replace(write, path=f"{write.path.removesuffix('.md')}-{id}.md", after=text)
 
     def _add_skill(self, skill: Operation) -> None:
-        given, scope = ledger.name_of(operations.text(skill, "name")), self.memory.scope(self._scope_of(skill))
+        given, scope = ledger.name_of(operations.text(skill, "name")), self.store.scope(self._scope_of(skill))
         name, moved = catalog.free_name(self.location, given), self._moved.pop(given, [])
         description, body = operations.text(skill, "description"), operations.text(skill, "body")
         if scope.boundary:
@@ -207,7 +207,7 @@ class Draft:
     def _scope_of(self, item: Operation) -> str:
         """One that is not known is the narrowest, so that a slip shares nothing."""
         given = operations.word(item, "scope")
-        return given if given in scopes.NAMES else self.memory.scopes[0].name
+        return given if given in scopes.NAMES else self.store.scopes[0].name
 
     def _join(self, change: Change, scope: str) -> None:
         self.is_for_project |= scope != "everywhere"

@@ -11,7 +11,7 @@ from sla.core.screen import clean
 from sla.core.state_file import OnDamage, StateFile
 from sla.proposals import statuses
 from sla.store.facts import one_line
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 MAX_DESCRIPTION = 500
 
@@ -62,11 +62,11 @@ def add(name: str, path: str, description: str, read_only: bool) -> Folder:
     return folder
 
 
-def withdraw(memory: Memory, folder: Folder) -> list[str]:
+def withdraw(store: Store, folder: Folder) -> list[str]:
     """Closes the waiting proposals that would write into a folder which is now read-only, and returns their ids."""
     waiting = [p for p in proposals.everything() if p.kind == proposals.IMPROVEMENT and p.status in proposals.OPEN]
     barred = [each for each in waiting if folder.read_only and any(folder.holds(e.path) for e in each.edits())]
-    return [statuses.close(memory, each, reason=f"the folder {folder.name} is read-only").id for each in barred]
+    return [statuses.close(store, each, reason=f"the folder {folder.name} is read-only").id for each in barred]
 
 
 def remove(name: str) -> None:

@@ -163,7 +163,7 @@ class Pipeline:
             run.findings += [each.id for each in touched]
             run.done.append(f"record-{number}")
             self._advance(marks, project_group, answered, blamed)
-            remember.commit(project_group.memory(), change, [run.stored(), *[marks.stored()] * (not run.request.audit)])
+            remember.commit(project_group.store(), change, [run.stored(), *[marks.stored()] * (not run.request.audit)])
 
     def _reconciled(self, project_group: ProjectGroup, reports: list[WorkerReport]) -> list[WorkerReport]:
         if not reports:
@@ -187,8 +187,8 @@ class Pipeline:
             windows = [window for call in calls if proposal.id in call.trials for window in call.windows]
             if later := [window.key for window in windows if trials.is_tested_by(proposal, window)]:
                 marks.trials[proposal.id] = list(dict.fromkeys(marks.trials[proposal.id] + later))
-                memory = project_group.memory(proposal.project)
-                trials.note(memory, proposal, [each for each in outcomes if each.proposal == proposal.id])
+                store = project_group.store(proposal.project)
+                trials.note(store, proposal, [each for each in outcomes if each.proposal == proposal.id])
 
     def _advance(self, marks: Progress, project_group: ProjectGroup, answered: list[Call], blamed: list[Call]) -> None:
         run = self._run

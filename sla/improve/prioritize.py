@@ -19,7 +19,7 @@ from sla.proposals.edits import text_of
 from sla.proposals.ledger import Finding, Occurrence
 from sla.store.changes import Change
 from sla.store.facts import shorten
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 MAX_PROPOSALS = 5
 MAX_CANDIDATES = 30
@@ -80,7 +80,7 @@ class Prioritizer:
                     self._change.writes.append((finding.id, write))
             self._change.summary = f"improve: propose {', '.join(self._run.proposals) or 'nothing'}"
             self._run.done.append(step)
-            remember.commit(self._project_group.memory(), self._change, [self._run.stored()])
+            remember.commit(self._project_group.store(), self._change, [self._run.stored()])
 
     def _prompt(self) -> str:
         findings, names = list(self._candidates.values()), self._run.names
@@ -167,7 +167,7 @@ class Prioritizer:
         location = next((locations[id] for id in owners + meant if id in locations), self._project_group.first)
         quotes = [e.quote for each in findings for e in each.evidence if e.is_vouched]
         taken = {write.path for each in self._drafts for _, write in each.change.writes}
-        draft = Draft(Memory(location), shown, self._setup.folders, quotes, taken)
+        draft = Draft(Store(location), shown, self._setup.folders, quotes, taken)
         draft.take(operation)
         return draft
 
@@ -177,7 +177,7 @@ class Prioritizer:
         if not proposal or result not in trials.VERDICTS:
             raise SlaError(f"it names no change on trial, or its result is none of {', '.join(trials.VERDICTS)}")
         reason = f"{result}: {operations.sentence(operation, 'reason')}"
-        statuses.close(self._project_group.memory(proposal.project), proposal, reason=reason)
+        statuses.close(self._project_group.store(proposal.project), proposal, reason=reason)
         self._run.verdicts.append(id)
 
 

@@ -10,7 +10,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry, locate
 from sla.llm import selection
 from sla.llm.runner import Runner
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 Locations = dict[str, Location]
 
@@ -26,10 +26,10 @@ class ProjectGroup:
     def first(self) -> Location:
         return next(iter(self.locations.values()))
 
-    def memory(self, project: str = "") -> Memory:
+    def store(self, project: str = "") -> Store:
         """For applying a change, which refreshes a checkout's files and so must not be given one that is absent."""
         locations = sorted(self.locations.items(), key=lambda pair: pair[0] != project)
-        return Memory(
+        return Store(
             next((location for _, location in locations if os.path.isdir(location.root)), None) or locate(paths.home())
         )
 

@@ -22,9 +22,9 @@ from sla.install.record import InstallRecord
 from sla.proposals import targets
 from sla.skills import usage
 from sla.store import linker, scopes, skills
-from sla.store.memory import Memory
 from sla.store.skill_dirs import SkillDir
 from sla.store.skills import Skill
+from sla.store.store import Store
 
 # A skill that nobody has loaded for this long is audited again.
 IDLE_DAYS = 21
@@ -48,7 +48,7 @@ class Setup:
             elif location.can_be_project:
                 self._add_project(id, location)
             self._add_skills(id, location)
-            self._add_memory(id, Memory(location))
+            self._add_store(id, Store(location))
         self._add_settings()
         for folder in self.folders:
             self._add_named(folder)
@@ -169,11 +169,11 @@ class Setup:
             return ""
         return f"sla:{self._names[project] if project else scope.name}/{name}"
 
-    def _add_memory(self, id: str, memory: Memory) -> None:
-        facts = memory.facts()
-        for path, problem in memory.problems():
+    def _add_store(self, id: str, store: Store) -> None:
+        facts = store.facts()
+        for path, problem in store.problems():
             self._coverage.error(path, problem, id)
-        for scope in memory.scopes:
+        for scope in store.scopes:
             owner = id * (scope.name != "everywhere")
             if documents.exists(scope.persona, self._coverage, owner):
                 self._add(owner, "persona", scope.persona, name=self._own_name(owner, "SOUL.md", scope))

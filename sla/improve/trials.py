@@ -9,7 +9,7 @@ from sla.improve.snapshots import Window
 from sla.proposals import Evidence, Proposal, filing, statuses
 from sla.store import changes
 from sla.store.changes import Change
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 MAX_SHOWN = 12
 RESULTS = ("better", "same", "worse")
@@ -57,7 +57,7 @@ def outcomes_in(proposal: Proposal, projects: Iterable[str]) -> list[Evidence]:
     return [each for each in proposal.evidence if each.id.startswith(tuple(f"{_AFTER}-{id}-" for id in projects))]
 
 
-def note(memory: Memory, proposal: Proposal, outcomes: list[TrialResult]) -> None:
+def note(store: Store, proposal: Proposal, outcomes: list[TrialResult]) -> None:
     """A change of its own, so that it can be undone along with the acceptance."""
     change = Change(f"evaluate {proposal.id} against later conversations", {"by": "improve"})
     change.is_wide = proposal.anywhere
@@ -65,4 +65,4 @@ def note(memory: Memory, proposal: Proposal, outcomes: list[TrialResult]) -> Non
     if proposal.status != "evaluating":
         statuses.record(change, proposal, "evaluating", "later conversations are being read")
     if change.writes:
-        changes.apply(memory, change)
+        changes.apply(store, change)

@@ -12,7 +12,7 @@ from sla.install import project_split
 from sla.install.plan import InstallPlan
 from sla.learn.drain import drain
 from sla.store import scopes, views
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def bind(folder: str, name: str) -> LeftBehind | None:
         _resume_turns(project.id)
         _move_skills()
         if location.agents:
-            views.publish(Memory(location))
+            views.publish(Store(location))
     return left
 
 
@@ -80,7 +80,7 @@ def _leave(location: Location) -> LeftBehind | None:
     project.earlier.append((project.profile, time.time()))
     waiting = turns.turn_files(project.id, turns.WAITING)
     turns.move(waiting, turns.ASIDE)
-    facts = [fact for fact in Memory(location).facts() if (fact.reserve or fact).scope.name == "repo"]
+    facts = [fact for fact in Store(location).facts() if (fact.reserve or fact).scope.name == "repo"]
     return LeftBehind(project.profile, own.root, len(facts), len(waiting))
 
 

@@ -19,7 +19,7 @@ from sla.core.screen import visible
 from sla.install.plan import InstallPlan
 from sla.store import already_loaded, guard_state, linker, scopes, skill_files, skill_lookup, views
 from sla.store.context import SessionContext
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 INIT_AGAIN = "Run `sla init` again."
 _LENT = "sla doctor is testing this memory ({})."
@@ -70,7 +70,7 @@ def examine_agent(location: Location, agent: str) -> Iterator[Finding]:
 def _undelivered(location: Location, agent: str) -> Iterator[Finding]:
     """What is still missing now that the hooks have had their chance to deliver it."""
     with transaction.locked():
-        views.publish(Memory(projects.locate(location.root), thorough=False))
+        views.publish(Store(projects.locate(location.root), thorough=False))
         layout = linker.layout_of(location)
         stale = [path for path in layout.changes() if os.path.dirname(path) in linker.folders_of(agent, location)]
     for (reader, name), (reason, fix) in layout.gaps.items():
@@ -98,20 +98,20 @@ def is_lent(path: str) -> bool:
 @contextmanager
 def _a_fact(location: Location, agent: str) -> Iterator[str]:
     """The line of the top fact. An empty store is lent one for as long as the hooks run."""
-    memory = Memory(location)
-    wanted = already_loaded.wanted_by(memory, agent, location.root)
-    if lines := list(SessionContext(memory, wanted, reader=(agent, location.root)).lines.values()):
+    store = Store(location)
+    wanted = already_loaded.wanted_by(store, agent, location.root)
+    if lines := list(SessionContext(store, wanted, reader=(agent, location.root)).lines.values()):
         yield lines[0]
         return
     id = ids.new_id()
-    text, path = _LENT.format(id), os.path.join(memory.scopes[0].facts, f"doctor-{id}.md")
+    text, path = _LENT.format(id), os.path.join(store.scopes[0].facts, f"doctor-{id}.md")
     transaction.commit([transaction.put(path, text + "\n")])
     try:
         yield text
     finally:
         with transaction.locked():
             files.remove(path)
-            views.publish(Memory(projects.locate(location.root)), all_projects=True)
+            views.publish(Store(projects.locate(location.root)), all_projects=True)
 
 
 def _invocation(probe: Probe) -> tuple[list[str] | str, str]:
@@ -181,7 +181,7 @@ def examine_machine(location: Location) -> Iterator[Finding]:
     yield from environment_findings(location)
     yield from _held_skills(location)
     if off_guards := [
-        g for g in guard_state.loaded(Memory(location)) if not g.is_readable or guard_state.waits(g, location)
+        g for g in guard_state.loaded(Store(location)) if not g.is_readable or guard_state.waits(g, location)
     ]:
         message = f"Guards that wait for your approval or cannot be read, and so are off: {len(off_guards)}."
         yield Finding("warn", message, "`sla guard list` says what each needs.")

@@ -14,7 +14,7 @@ from sla.core.projects import Location, Project, Registry
 from sla.install.plan import InstallPlan
 from sla.install.reconcile import Step
 from sla.store import linker, views
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 
 def settle(folder: str) -> None:
@@ -61,7 +61,7 @@ def _part(found: Checkout) -> None:
         plan.plan_skills()
         plan.apply()
         if plan.location.project and plan.location.agents:
-            views.publish(Memory(Registry().place_in(found)))
+            views.publish(Store(Registry().place_in(found)))
         if old.id in plan.registry.projects and old.entry_for(found):
             notices.post(f"parted-{old.id}-{found.created}", f"sla: {_explanation(plan.location, old)}")
 

@@ -10,7 +10,7 @@ from sla.core import config, files, ids
 from sla.core.errors import SlaError
 from sla.keeper import promotion, rule_based
 from sla.keeper.decisions import RETIRING, Decision, state
-from sla.keeper.stores import FactSet, wording
+from sla.keeper.fact_sets import FactSet, wording
 from sla.proposals import Evidence, filing, statuses
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
@@ -25,9 +25,9 @@ FEW = 5
 Built = tuple[Decision, Change]
 
 
-def overtaken(stores: list[FactSet]) -> dict[str, list[str]]:
+def overtaken(fact_sets: list[FactSet]) -> dict[str, list[str]]:
     """The keeper's open proposals whose facts, evidence or files have changed since, each with its facts' ids."""
-    states = {fact.id: state(store, fact) for store in stores for fact in store.facts}
+    states = {fact.id: state(fact_set, fact) for fact_set in fact_sets for fact in fact_set.facts}
     found = {}
     for proposal in proposals.everything():
         marked = _marked(proposal)
@@ -77,12 +77,12 @@ def plan_change(decisions: list[Decision], taken_back: set[str], closing: Collec
     for proposal in (each for each in earlier if each.id in closing and each.status in proposals.OPEN):
         statuses.record(change, proposal, "closed", "a fact, its evidence or the judgment on it has changed since")
     built = list(_built(decisions, earlier))
-    for store in {id(decision.store): decision.store for decision, _ in built}.values():
-        own = [(decision, part) for decision, part in built if decision.store is store]
+    for fact_set in {id(decision.fact_set): decision.fact_set for decision, _ in built}.values():
+        own = [(decision, part) for decision, part in built if decision.fact_set is fact_set]
         for decision, _ in own:
             if taken_back.intersection(decision.marks) or _was_restored(decision):
                 decision.ask = decision.ask or "you took this back once"
-        if reason := _reason_to_stop(store, [decision for decision, _ in own]):
+        if reason := _reason_to_stop(fact_set, [decision for decision, _ in own]):
             _propose(change, [pair for pair in own if pair[0].kind != "promotion"], reason)
             own = [pair for pair in own if pair[0].kind == "promotion"]
         for decision, part in own:
@@ -102,14 +102,14 @@ def _built(decisions: list[Decision], filed: list[proposals.Proposal]) -> Iterat
         if proposal.status in (*proposals.OPEN, "rejected")
         for evidence in proposal.evidence
     }
-    stores = {id(decision.store): decision.store for decision in decisions if decision.build}
-    now = {key: _current(store) for key, store in stores.items()}
+    fact_sets = {id(decision.fact_set): decision.fact_set for decision in decisions if decision.build}
+    now = {key: _current(fact_set) for key, fact_set in fact_sets.items()}
     written = set[str]()
     for decision in (decision for decision in decisions if decision.build):
         if earlier := next((decided[mark] for mark in decision.marks if mark in decided), None):
             decision.action, decision.proposal = "keep" if earlier.status == "rejected" else "propose", earlier.id
             continue
-        part, current = Change("", {"by": BY_KEEPER}), now[id(decision.store)]
+        part, current = Change("", {"by": BY_KEEPER}), now[id(decision.fact_set)]
         try:
             if any(current.get(fact.path, _state(fact)) != _state(fact) for fact in decision.facts + decision.others):
                 raise SlaError("it was changed or taught again during the run")
@@ -129,19 +129,19 @@ def _state(fact: Fact) -> tuple[object, ...]:
     return wording(fact), fact.title, fact.description, fact.count, fact.pinned, fact.guarded
 
 
-def _current(store: FactSet) -> dict[str, tuple[object, ...]]:
-    store.memory.refresh()
-    return {fact.path: () for fact in store.facts} | {fact.path: _state(fact) for fact in store.memory.facts()}
+def _current(fact_set: FactSet) -> dict[str, tuple[object, ...]]:
+    fact_set.store.refresh()
+    return {fact.path: () for fact in fact_set.facts} | {fact.path: _state(fact) for fact in fact_set.store.facts()}
 
 
 def _was_restored(decision: Decision) -> bool:
     sql = "SELECT 1 FROM events WHERE fact = ? AND kind = 'restored'"
-    return decision.action in RETIRING and any(decision.store.memory.query(sql, (f.id,)) for f in decision.facts)
+    return decision.action in RETIRING and any(decision.fact_set.store.query(sql, (f.id,)) for f in decision.facts)
 
 
-def _reason_to_stop(store: FactSet, decisions: list[Decision]) -> str:
+def _reason_to_stop(fact_set: FactSet, decisions: list[Decision]) -> str:
     retired = Counter(f.scope.name for each in decisions if each.action in RETIRING for f in each.facts)
-    sizes, share = Counter(fact.scope.name for fact in store.facts), float(config.get("keeper.max_share"))
+    sizes, share = Counter(fact.scope.name for fact in fact_set.facts), float(config.get("keeper.max_share"))
     for name, count in retired.items():
         if count > FEW and count > share * sizes[name]:
             limit = f"more than {FEW} and more than {share:.0%}"
@@ -181,12 +181,12 @@ def _propose(change: Change, built: list[Built], reason: str) -> None:
     }
     if is_promotion and first.result == promotion.SHARED_FILE:
         save = promotion.as_rule(first.facts[0])
-        proposal = filing.rule(change, first.store.location, save=save, target=first.result, **details)
+        proposal = filing.rule(change, first.fact_set.location, save=save, target=first.result, **details)
     else:
         action = _PROMOTIONS[first.result] if is_promotion else first.action.capitalize()
-        title = f"Clean up {first.store.name}: {len(built)} changes" if built[1:] else f"{action}: {about}"
+        title = f"Clean up {first.fact_set.name}: {len(built)} changes" if built[1:] else f"{action}: {about}"
         proposal = filing.instead_of(
-            change, first.store.location, whole, title=title, anywhere=not first.store.survey, **details
+            change, first.fact_set.location, whole, title=title, anywhere=not first.fact_set.survey, **details
         )
     for decision, _ in built:
         decision.action, decision.proposal = "propose", proposal.id if proposal else ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sla.core import ids
 from sla.keeper import rule_based
 from sla.keeper.decisions import protection
-from sla.keeper.stores import FactSet, wording
+from sla.keeper.fact_sets import FactSet, wording
 from sla.llm import prompt_text
 from sla.llm.prompt_text import inert, tagged
 from sla.skills import catalog
@@ -28,7 +28,7 @@ SKILLS_ROOM = 20_000
 class Batch:
     """`marks` say, by id, in what state each thing was judged."""
 
-    store: FactSet
+    fact_set: FactSet
     facts: dict[str, str] = field(default_factory=dict)
     skills: list[Skill] = field(default_factory=list)
     persona: Scope | None = None
@@ -50,52 +50,52 @@ def prompt(batches: list[Batch]) -> str:
     )
 
 
-def mark(store: FactSet, fact: Fact) -> str:
-    return wording(fact) + store.examinations[fact.id].fingerprint
+def mark(fact_set: FactSet, fact: Fact) -> str:
+    return wording(fact) + fact_set.examinations[fact.id].fingerprint
 
 
-def unjudged(store: FactSet, judged: dict[str, str]) -> list[Fact]:
+def unjudged(fact_set: FactSet, judged: dict[str, str]) -> list[Fact]:
     """Those with evidence against them go first."""
-    found = [fact for fact in store.facts if judged.get(fact.id) != mark(store, fact)]
+    found = [fact for fact in fact_set.facts if judged.get(fact.id) != mark(fact_set, fact)]
     return sorted(
-        found, key=lambda f: (not store.examinations[f.id].stale, not store.examinations[f.id].doubts, -f.score)
+        found, key=lambda f: (not fact_set.examinations[f.id].stale, not fact_set.examinations[f.id].doubts, -f.score)
     )
 
 
-def of(store: FactSet, judged: dict[str, str]) -> Iterator[Batch]:
-    batch, done = _first(store, judged), set[str]()
-    waiting = unjudged(store, judged)[::-1]
+def of(fact_set: FactSet, judged: dict[str, str]) -> Iterator[Batch]:
+    batch, done = _first(fact_set, judged), set[str]()
+    waiting = unjudged(fact_set, judged)[::-1]
     pending = {fact.id for fact in waiting}
     while waiting:
         if (fact := waiting.pop()).id in done:
             continue
-        neighbours = _neighbours(store, fact)
+        neighbours = _neighbours(fact_set, fact)
         # They come next, so that they need not be sent again in a later batch.
         waiting += [each for each in neighbours if each.id in pending]
         # A duplicate or a contradiction shows only beside the other fact.
-        texts = {each.id: _described(store, each) for each in [fact, *neighbours] if each.id not in batch.facts}
+        texts = {each.id: _described(fact_set, each) for each in [fact, *neighbours] if each.id not in batch.facts}
         size = sum(map(len, [*batch.facts.values(), *texts.values()]))
         if batch.facts and (len(batch.facts) + len(texts) > MAX_FACTS or size > MAX_CHARACTERS):
             yield batch
-            batch = Batch(store)
-            texts = {each.id: _described(store, each) for each in [fact, *neighbours]}
+            batch = Batch(fact_set)
+            texts = {each.id: _described(fact_set, each) for each in [fact, *neighbours]}
         batch.facts |= texts
-        batch.marks[fact.id] = mark(store, fact)
+        batch.marks[fact.id] = mark(fact_set, fact)
         done.add(fact.id)
     if batch.marks:
         yield batch
 
 
-def _first(store: FactSet, judged: dict[str, str]) -> Batch:
+def _first(fact_set: FactSet, judged: dict[str, str]) -> Batch:
     """With the persona if it is over its budget, and the skills that are short enough to be folded."""
-    batch, room = Batch(store), SKILLS_ROOM
-    for scope in store.scopes:
+    batch, room = Batch(fact_set), SKILLS_ROOM
+    for scope in fact_set.scopes:
         text, key = persona.source(scope), f"persona {scope.name}"
         is_over = persona.size(text) > persona.BUDGET and persona.read(scope)  # Empty if no model may read it.
         if not batch.persona and is_over and judged.get(key) != ids.digest(text):
             batch.persona, batch.marks[key] = scope, ids.digest(text)
     short = []
-    for skill in skill_lookup.at(store.scopes):
+    for skill in skill_lookup.at(fact_set.scopes):
         if len(_body(skill)) <= min(room, SKILL_CHARACTERS) and not skill_files.rejection_reason(skill):
             room -= len(_body(skill))
             short.append(skill)
@@ -109,17 +109,17 @@ def _body(skill: Skill) -> str:
     return catalog.files_of(skill).get(skills.MAIN, "")
 
 
-def _neighbours(store: FactSet, fact: Fact) -> list[Fact]:
+def _neighbours(fact_set: FactSet, fact: Fact) -> list[Fact]:
     rows = (
-        search.overlapping(store.memory, fact.text)[: NEIGHBOURS + 1]
-        + search.relevant(store.memory, fact.text)[:NEIGHBOURS]
+        search.overlapping(fact_set.store, fact.text)[: NEIGHBOURS + 1]
+        + search.relevant(fact_set.store, fact.text)[:NEIGHBOURS]
     )
-    found = (store.by_id.get(each.id) for each in store.memory.at_rows(rows) if each.id != fact.id)
+    found = (fact_set.by_id.get(each.id) for each in fact_set.store.at_rows(rows) if each.id != fact.id)
     return [each for each in found if each and each.scope.key == fact.scope.key][:NEIGHBOURS]
 
 
-def _described(store: FactSet, fact: Fact) -> str:
-    examination = store.examinations[fact.id]
+def _described(fact_set: FactSet, fact: Fact) -> str:
+    examination = fact_set.examinations[fact.id]
     labels = [
         f"id: {fact.id}",
         f"scope: {fact.scope.name}",
@@ -137,6 +137,6 @@ def _described(store: FactSet, fact: Fact) -> str:
     lines += [f"stale: {clue.reason}" for clue in examination.stale[:5]] + [
         f"doubt: {d}" for d in examination.doubts[:5]
     ]
-    found = store.survey.excerpts(fact, EXCERPT_CHARACTERS) if store.survey else []
+    found = fact_set.survey.excerpts(fact, EXCERPT_CHARACTERS) if fact_set.survey else []
     excerpts = [tagged("excerpt", f"{path}\n{text}") for path, text in found]
     return "\n".join(["<fact>", inert("\n".join(lines)), *excerpts, "</fact>"])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from sla.core import ids
-from sla.keeper.stores import FactSet, wording
+from sla.keeper.fact_sets import FactSet, wording
 from sla.store.changes import Change
 from sla.store.facts import Fact
 
@@ -19,7 +19,7 @@ class Decision:
     `subject` stands in for the facts where there are none. `result` is the new wording, or where a fact is promoted to.
     """
 
-    store: FactSet
+    fact_set: FactSet
     kind: str
     action: str
     reason: str
@@ -35,20 +35,22 @@ class Decision:
     def marks(self) -> list[str]:
         """They name this decision about these words, from one run to the next."""
         verb = f"{self.action}{ids.digest(self.result) * (self.kind == 'promotion')}"
-        return [f"{verb}-{subject}" for subject in [state(self.store, fact) for fact in self.facts] or [self.subject]]
+        return [
+            f"{verb}-{subject}" for subject in [state(self.fact_set, fact) for fact in self.facts] or [self.subject]
+        ]
 
     def findings(self) -> list[dict[str, str]]:
-        shared = {"kind": self.kind, "action": self.action, "reason": self.reason, "project": self.store.name}
+        shared = {"kind": self.kind, "action": self.action, "reason": self.reason, "project": self.fact_set.name}
         shared |= {key: value for key, value in (("result", self.result), ("proposal", self.proposal)) if value}
         about = [{"id": fact.id, "text": fact.rule} for fact in self.facts] or [{"id": self.subject.partition(" ")[0]}]
         return [each | shared for each in about]
 
 
-def state(store: FactSet, fact: Fact) -> str:
+def state(fact_set: FactSet, fact: Fact) -> str:
     """Changes with the fact's words, and with the evidence against it."""
     clues = (
-        store.examinations[fact.id].stale
-        if fact.id in store.examinations and fact.path == store.by_id[fact.id].path
+        fact_set.examinations[fact.id].stale
+        if fact.id in fact_set.examinations and fact.path == fact_set.by_id[fact.id].path
         else []
     )
     return f"{fact.id}-{ids.digest(wording(fact) + ascii(clues))}"

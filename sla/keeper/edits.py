@@ -8,8 +8,8 @@ from sla.core.errors import ParseError, SlaError
 from sla.store import duplicates, fact_file, frontmatter, user_edits
 from sla.store.changes import Change, free_name, source_of
 from sla.store.facts import Fact, shorten
-from sla.store.memory import Memory
 from sla.store.saves import MAX_LABELS
+from sla.store.store import Store
 
 _MAX_REASON = 400
 
@@ -46,7 +46,7 @@ def add_triggers(change: Change, fact: Fact, triggers: list[str]) -> None:
     _rewrite(change, fact, frontmatter.set_key(source_of(fact), "triggers", triggers))
 
 
-def merge(change: Change, memory: Memory, kept: Fact, others: list[Fact], text: str, reason: str) -> None:
+def merge(change: Change, store: Store, kept: Fact, others: list[Fact], text: str, reason: str) -> None:
     source = source_of(kept) if text == kept.text else _restated(source_of(kept), kept, text)
     known = {"why": kept.why.split("\n\n"), "how": kept.how.split("\n\n")}
     for fact in others:
@@ -55,7 +55,7 @@ def merge(change: Change, memory: Memory, kept: Fact, others: list[Fact], text: 
                 known[label].append(said)
                 source = fact_file.with_reasons(source, said * (label == "why"), said * (label == "how"))
         archive(change, fact, reason, kept.id)
-        carry_counts(change, memory, fact, kept.id)
+        carry_counts(change, store, fact, kept.id)
     triggers = list(dict.fromkeys(trigger for fact in [kept, *others] for trigger in fact.triggers))
     if triggers != kept.triggers:
         source = frontmatter.set_key(source, "triggers", triggers[: max(MAX_LABELS, len(kept.triggers))])
@@ -73,9 +73,9 @@ def merge(change: Change, memory: Memory, kept: Fact, others: list[Fact], text: 
         _rewrite(change, kept, source)
 
 
-def carry_counts(change: Change, memory: Memory, fact: Fact, heir: str) -> None:
-    carried = user_edits.counts_to_carry(memory, fact.id)
-    if not memory.query("SELECT 1 FROM events WHERE fact = ? AND kind = 'taught'", (fact.id,)):
+def carry_counts(change: Change, store: Store, fact: Fact, heir: str) -> None:
+    carried = user_edits.counts_to_carry(store, fact.id)
+    if not store.query("SELECT 1 FROM events WHERE fact = ? AND kind = 'taught'", (fact.id,)):
         # A fact that was written by hand has no event for its first count.
         written = ids.timestamp(os.path.getmtime(fact.path))
         carried.append({"kind": "reinforced", "conversation": fact.id, "time": written})

@@ -36,7 +36,7 @@ def _facts(batch: Batch, operation: Operation, least: int = 1) -> list[Fact]:
     named = texts_of(operation, "ids" if least > 1 else "id")[: None if least > 1 else 1]
     if len(named) < least or not batch.facts.keys() >= set(named):
         raise SlaError("it does not name the facts that it needs")
-    facts = [batch.store.by_id[id] for id in named]
+    facts = [batch.fact_set.by_id[id] for id in named]
     if len({fact.scope.key for fact in facts}) > 1:
         raise SlaError("its facts are of different scopes, where the narrower wins")
     return facts
@@ -49,7 +49,7 @@ def _statement(operation: Operation, facts: list[Fact]) -> str:
 
 
 def _unsupported(batch: Batch, fact: Fact) -> str:
-    examination = batch.store.examinations[fact.id]
+    examination = batch.fact_set.examinations[fact.id]
     has_evidence = examination.stale or examination.doubts or "<excerpt>" in batch.facts[fact.id]
     return "" if has_evidence else "nothing in the project bears it out"
 
@@ -67,7 +67,7 @@ def correct(batch: Batch, operation: Operation) -> Decision:
     is_reversed = len(_NEGATION.findall(text)) != len(_NEGATION.findall(fact.text))
     ask = protection([fact]) or _unsupported(batch, fact) or doubt or "it adds or drops a negation" * is_reversed
     build = partial(edits.correct, fact=fact, text=text, reason=reason)
-    return Decision(batch.store, "stale", "correct", reason, [fact], build, ask=ask, result=text)
+    return Decision(batch.fact_set, "stale", "correct", reason, [fact], build, ask=ask, result=text)
 
 
 def _host(risky: str) -> str:
@@ -76,24 +76,26 @@ def _host(risky: str) -> str:
 
 def archive(batch: Batch, operation: Operation) -> Decision:
     (fact,) = _facts(batch, operation)
-    reason, examination = reason_of(batch, operation, fact), batch.store.examinations[fact.id]
+    reason, examination = reason_of(batch, operation, fact), batch.fact_set.examinations[fact.id]
     ask = protection([fact]) or "no check of the project bears it out" * (not (examination.stale or examination.doubts))
     return Decision(
-        batch.store, "stale", "archive", reason, [fact], partial(edits.archive, fact=fact, reason=reason), ask=ask
+        batch.fact_set, "stale", "archive", reason, [fact], partial(edits.archive, fact=fact, reason=reason), ask=ask
     )
 
 
 def keep(batch: Batch, operation: Operation) -> Decision:
     (fact,) = _facts(batch, operation)
-    if not batch.store.examinations[fact.id].stale:
+    if not batch.fact_set.examinations[fact.id].stale:
         raise SlaError("nothing was held against the fact")
-    return Decision(batch.store, "stale", "keep", reason_of(batch, operation, fact), [fact])
+    return Decision(batch.fact_set, "stale", "keep", reason_of(batch, operation, fact), [fact])
 
 
 def merge(batch: Batch, operation: Operation) -> Decision:
     facts = _facts(batch, operation, 2)
     text = _statement(operation, facts) if operation.get("text") else ""
-    decision = rule_based.merger(batch.store, facts, text, f"{reason_of(batch, operation)} It is merged into {{kept}}.")
+    decision = rule_based.merger(
+        batch.fact_set, facts, text, f"{reason_of(batch, operation)} It is merged into {{kept}}."
+    )
     decision.ask = decision.ask or liberties(text or facts[0].text, "\n".join(fact.text for fact in facts))
     if len({rule_based.context_of(fact) for fact in facts}) > 1:
         decision.ask = decision.ask or "they stand under different headings, or are for different paths"
@@ -123,7 +125,7 @@ def contradiction(batch: Batch, operation: Operation) -> Decision:
         for fact in losers:
             edits.archive(change, fact, reason, winner.id)
 
-    return Decision(batch.store, "contradiction", "archive", reason, losers, build, [winner], ask)
+    return Decision(batch.fact_set, "contradiction", "archive", reason, losers, build, [winner], ask)
 
 
 def _words_on(batch: Batch, fact: Fact) -> list[_Word]:
@@ -134,7 +136,7 @@ def _words_on(batch: Batch, fact: Fact) -> list[_Word]:
     sql = (
         "SELECT time, rowid, change, origin FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced', 'restored')"
     )
-    history = batch.store.memory.query(sql, (fact.id,))
+    history = batch.fact_set.store.query(sql, (fact.id,))
     entries = {entry.id: entry for entry in journal.entries(*(row[2] for row in history))} if history else {}
     said = [_Word(0, 0, False)]
     for when, row, change, _ in (each for each in history if not each[3]):
@@ -177,7 +179,9 @@ def triggers(batch: Batch, operation: Operation) -> Decision:
     if fact.triggers or protection([fact]) or not wanted:
         raise SlaError("the fact takes no triggers, or none was given")
     build = partial(edits.add_triggers, fact=fact, triggers=wanted)
-    return Decision(batch.store, "triggers", "add", "It had no triggers, which recall finds a fact by.", [fact], build)
+    return Decision(
+        batch.fact_set, "triggers", "add", "It had no triggers, which recall finds a fact by.", [fact], build
+    )
 
 
 def procedure(batch: Batch, operation: Operation) -> Decision:
@@ -187,7 +191,7 @@ def procedure(batch: Batch, operation: Operation) -> Decision:
         raise SlaError("its steps are not those of the fact")
 
     def build(change: Change) -> None:
-        procedures.observe(change, batch.store.memory, fact, steps, name)
+        procedures.observe(change, batch.fact_set.store, fact, steps, name)
 
     reason = f"It is a procedure, so it now counts toward the skill {name}."
-    return Decision(batch.store, "procedure", "observe", reason, [fact], build)
+    return Decision(batch.fact_set, "procedure", "observe", reason, [fact], build)

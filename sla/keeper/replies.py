@@ -30,7 +30,7 @@ def text_of(operation: Operation, key: str) -> str:
 
 
 def reason_of(batch: Batch, operation: Operation, fact: Fact | None = None) -> str:
-    found = rule_based.evidence_of(batch.store, fact) if fact else ""
+    found = rule_based.evidence_of(batch.fact_set, fact) if fact else ""
     return " ".join(filter(None, [found, shorten(text_of(operation, "reason"), 300)])) or "The model gave no reason."
 
 

@@ -8,7 +8,7 @@ from sla import agents
 from sla.core import config
 from sla.keeper import edits
 from sla.keeper.decisions import Decision, protection
-from sla.keeper.stores import FactSet
+from sla.keeper.fact_sets import FactSet
 from sla.skills import catalog, usage
 from sla.store import duplicates, skill_lookup
 from sla.store.facts import Fact, one_line
@@ -17,13 +17,13 @@ from sla.store.facts import Fact, one_line
 UNJUDGED = "only you or a model can tell what the fact means"
 
 
-def stale(store: FactSet) -> Iterator[Decision]:
-    for fact in store.facts:
-        clues = store.examinations[fact.id].stale
+def stale(fact_set: FactSet) -> Iterator[Decision]:
+    for fact in fact_set.facts:
+        clues = fact_set.examinations[fact.id].stale
         if not clues:
             continue
-        reason = evidence_of(store, fact)
-        decision = Decision(store, "stale", "report", reason, [fact], ask=protection([fact]) or UNJUDGED)
+        reason = evidence_of(fact_set, fact)
+        decision = Decision(fact_set, "stale", "report", reason, [fact], ask=protection([fact]) or UNJUDGED)
         new_names = {clue.subject: clue.now for clue in clues if clue.is_proposable and clue.now}
         if new_names:
             decision.action, decision.result = "correct", ", ".join(new_names.values())
@@ -33,8 +33,8 @@ def stale(store: FactSet) -> Iterator[Decision]:
         yield decision
 
 
-def evidence_of(store: FactSet, fact: Fact) -> str:
-    return " ".join(dict.fromkeys(clue.reason.rstrip(".") + "." for clue in store.examinations[fact.id].stale))
+def evidence_of(fact_set: FactSet, fact: Fact) -> str:
+    return " ".join(dict.fromkeys(clue.reason.rstrip(".") + "." for clue in fact_set.examinations[fact.id].stale))
 
 
 def context_of(fact: Fact) -> tuple[str, ...]:
@@ -62,10 +62,10 @@ def restatements(facts: list[Fact]) -> Iterator[list[Fact]]:
     return (group for alike in groups.values() for group in alike if len(group) > 1)
 
 
-def duplicate_merges(store: FactSet) -> Iterator[Decision]:
-    for scope in store.scopes:
-        for group in restatements([fact for fact in store.facts if fact.scope.key == scope.key]):
-            decision = merger(store, group, "", "It says the same as {kept}, in nearly the same words.")
+def duplicate_merges(fact_set: FactSet) -> Iterator[Decision]:
+    for scope in fact_set.scopes:
+        for group in restatements([fact for fact in fact_set.facts if fact.scope.key == scope.key]):
+            decision = merger(fact_set, group, "", "It says the same as {kept}, in nearly the same words.")
             if not decision.ask and _differ_in_details(group):
                 decision.ask = UNJUDGED
             yield decision
@@ -88,25 +88,25 @@ def summary_of(fact: Fact) -> str:
     return fact.description
 
 
-def merger(store: FactSet, group: list[Fact], text: str, reason: str) -> Decision:
+def merger(fact_set: FactSet, group: list[Fact], text: str, reason: str) -> Decision:
     kept, *others = sorted(group, key=lambda fact: (not fact.guarded, -fact.score, fact.id))
     reason = reason.replace("{kept}", kept.id)
-    build = partial(edits.merge, memory=store.memory, kept=kept, others=others, text=text or kept.text, reason=reason)
+    build = partial(edits.merge, store=fact_set.store, kept=kept, others=others, text=text or kept.text, reason=reason)
     return Decision(
-        store, "duplicate", "merge", reason, others, build, [kept], protection(group), result=text or kept.rule
+        fact_set, "duplicate", "merge", reason, others, build, [kept], protection(group), result=text or kept.rule
     )
 
 
-def unused_skills(store: FactSet) -> Iterator[Decision]:
+def unused_skills(fact_set: FactSet) -> Iterator[Decision]:
     days = config.number("keeper.unused_days")
     # An agent that is handed every skill's body never shows which it used.
-    if not days or not any(agents.adapter(agent).runs_commands for agent in store.picked):
+    if not days or not any(agents.adapter(agent).runs_commands for agent in fact_set.picked):
         return
-    for skill in skill_lookup.at(store.scopes):
+    for skill in skill_lookup.at(fact_set.scopes):
         last = max(usage.uses(skill)[1], usage.since(skill))
         if last < time.time() - days * 86_400:
             reason = f"No agent has been seen to use the skill {skill.name} in {days} days."
             build, subject = partial(catalog.archive, skill=skill, reason=reason), f"{skill.name} {int(last)}"
             yield Decision(
-                store, "unused", "archive", reason, [], build, ask="only you know if it is needed", subject=subject
+                fact_set, "unused", "archive", reason, [], build, ask="only you know if it is needed", subject=subject
             )

@@ -8,11 +8,11 @@ from itertools import islice
 from sla.core import purges, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
-from sla.keeper import apply, batches, notes, operations, promotion, rule_based, stores
+from sla.keeper import apply, batches, fact_sets, notes, operations, promotion, rule_based
 from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision
+from sla.keeper.fact_sets import FactSet
 from sla.keeper.notes import KeeperResult, Notes
-from sla.keeper.stores import FactSet
 from sla.llm import client, logins, selection
 from sla.store import changes, counts, views
 
@@ -30,33 +30,33 @@ class KeeperRun:
     unattended: bool = False
 
     def __post_init__(self) -> None:
-        self.stores, skipped = stores.gather(self.locations, self.here)
+        self.fact_sets, skipped = fact_sets.gather(self.locations, self.here)
         self.notes = Notes.load()
         self.outcome = KeeperResult(
-            facts=sum(len(each.facts) for each in self.stores), dry_run=self.dry_run, skipped=skipped
+            facts=sum(len(each.facts) for each in self.fact_sets), dry_run=self.dry_run, skipped=skipped
         )
         self._judgments: list[Decision] = []
         self._seen: list[Batch] = []
         self._put_off: set[str] = set()
-        self._overtaken = apply.overtaken(self.stores)
-        for store in self.stores:
+        self._overtaken = apply.overtaken(self.fact_sets)
+        for fact_set in self.fact_sets:
             for id in (id for ids in self._overtaken.values() for id in ids):
-                self._judged(store).pop(id, None)
+                self._judged(fact_set).pop(id, None)
 
-    def _judged(self, store: FactSet) -> dict[str, str]:
-        return self.notes.judged.setdefault(store.id, {})
+    def _judged(self, fact_set: FactSet) -> dict[str, str]:
+        return self.notes.judged.setdefault(fact_set.id, {})
 
     def ask_model(self, on_call: Callable[[FactSet], None]) -> None:
-        for store in self.stores:
+        for fact_set in self.fact_sets:
             try:
-                for batch in islice(batches.of(store, self._judged(store)), MAX_CALLS_PER_STORE):
+                for batch in islice(batches.of(fact_set, self._judged(fact_set)), MAX_CALLS_PER_STORE):
                     self._ask(batch, on_call)
             except SlaError as error:
                 self.outcome.errors += [str(error)] * (str(error) not in self.outcome.errors)
 
     def _ask(self, batch: Batch, on_call: Callable[[FactSet], None]) -> None:
-        locations = [batch.store.location] if batch.store.survey else []
-        runner, prompt = selection.runner_for(batch.store.picked, locations), batches.prompt([batch])
+        locations = [batch.fact_set.location] if batch.fact_set.survey else []
+        runner, prompt = selection.runner_for(batch.fact_set.picked, locations), batches.prompt([batch])
         if not runner:
             raise SlaError("No program of a picked agent is on the PATH. Install one, or set review.command.")
         if self.unattended and not client.may_ask_in_background(runner, len(prompt)):
@@ -65,13 +65,13 @@ class KeeperRun:
         projects = [location.register().id for location in locations]
         marks = logins.latest(runner.name, projects) if self.unattended and not runner.is_named else None
         if marks is not None and (environment := logins.environment_with(runner.name, marks)) is None:
-            raise SlaError(f"This run lacks the login that {runner.title} has in {batch.store.name}.")
-        on_call(batch.store)
+            raise SlaError(f"This run lacks the login that {runner.title} has in {batch.fact_set.name}.")
+        on_call(batch.fact_set)
         self.outcome.calls += 1
         reply = client.ask(
             runner,
             prompt,
-            batch.store.location.root,
+            batch.fact_set.location.root,
             purpose="keeper",
             in_background=self.unattended,
             environment=environment,
@@ -80,10 +80,12 @@ class KeeperRun:
 
     def by_hand(self) -> list[Batch]:
         """The next batch of each store, for the model in a conversation. With all judged, they start over."""
-        is_done = not any(batches.unjudged(store, self._judged(store)) for store in self.stores)
-        for store in self.stores if is_done else ():
-            self._judged(store).clear()
-        return [batch for store in self.stores for batch in islice(batches.of(store, self._judged(store)), 1)]
+        is_done = not any(batches.unjudged(fact_set, self._judged(fact_set)) for fact_set in self.fact_sets)
+        for fact_set in self.fact_sets if is_done else ():
+            self._judged(fact_set).clear()
+        return [
+            batch for fact_set in self.fact_sets for batch in islice(batches.of(fact_set, self._judged(fact_set)), 1)
+        ]
 
     def show(self, found: list[Batch]) -> None:
         """Notes what `--prompt` printed. A sandbox may forbid that, and then nothing counts as judged."""
@@ -112,11 +114,13 @@ class KeeperRun:
             if not self.dry_run:
                 change.summary, change.is_wide = f"clean-up, {self.outcome.summary}", len(self.locations) > 1
                 if change.writes or change.events:
-                    self.outcome.change = changes.apply(self.stores[0].memory, change)
+                    self.outcome.change = changes.apply(self.fact_sets[0].store, change)
                 self._rebuild_indexes()
                 self.notes.applied += applied
         self._note_judged(decisions)
-        self.outcome.unjudged = sum(len(batches.unjudged(store, self._judged(store))) for store in self.stores)
+        self.outcome.unjudged = sum(
+            len(batches.unjudged(fact_set, self._judged(fact_set))) for fact_set in self.fact_sets
+        )
         if not self.dry_run:
             operations.log(self.outcome.dropped)
             self.notes.store()
@@ -126,18 +130,18 @@ class KeeperRun:
     def _decisions(self) -> list[Decision]:
         """One for each fact: the model's first, then what needs no model, then the model's lesser ones."""
         lesser = [each for each in self._judgments if each.kind in ("triggers", "procedure")]
-        stale = [each for store in self.stores for each in rule_based.stale(store)]
+        stale = [each for fact_set in self.fact_sets for each in rule_based.stale(fact_set)]
         for decision in stale:
-            if self.notes.kept.get(decision.facts[0].id) == batches.mark(decision.store, decision.facts[0]):
+            if self.notes.kept.get(decision.facts[0].id) == batches.mark(decision.fact_set, decision.facts[0]):
                 decision.action, decision.build = "keep", None
         candidates = [each for each in self._judgments if each.kind not in ("triggers", "procedure")] + stale
         candidates += [
             each
-            for store in self.stores
-            for each in (*rule_based.duplicate_merges(store), *rule_based.unused_skills(store))
+            for fact_set in self.fact_sets
+            for each in (*rule_based.duplicate_merges(fact_set), *rule_based.unused_skills(fact_set))
         ]
-        candidates += promotion.to_everywhere(self.stores[-1], self.stores[:-1])
-        candidates += [each for store in self.stores[:-1] for each in promotion.to_the_team(store)]
+        candidates += promotion.to_everywhere(self.fact_sets[-1], self.fact_sets[:-1])
+        candidates += [each for fact_set in self.fact_sets[:-1] for each in promotion.to_the_team(fact_set)]
         decisions, claimed, reported = [], set[str](), set[tuple[str, str]]()
         for decision in candidates + lesser:
             written = decision.facts + decision.others * (decision.action == "merge")
@@ -156,27 +160,29 @@ class KeeperRun:
 
     def _rebuild_indexes(self) -> None:
         """Ranks move with time, as repeats rise and settle."""
-        self.stores[-1].memory.cache.use(counts.rerank_repeated)
-        for store in self.stores:
-            store.memory.refresh()
-            store.memory.query(f"UPDATE scopes SET published = NULL WHERE key IN ({store.memory.keys})")
-            views.publish(store.memory)
+        self.fact_sets[-1].store.cache.use(counts.rerank_repeated)
+        for fact_set in self.fact_sets:
+            fact_set.store.refresh()
+            fact_set.store.query(f"UPDATE scopes SET published = NULL WHERE key IN ({fact_set.store.keys})")
+            views.publish(fact_set.store)
 
     def _note_judged(self, decisions: list[Decision]) -> None:
         for batch in self._seen:
-            self._judged(batch.store).update({id: mark for id, mark in batch.marks.items() if id not in self._put_off})
+            self._judged(batch.fact_set).update(
+                {id: mark for id, mark in batch.marks.items() if id not in self._put_off}
+            )
         for decision in (
             each for each in self._judgments if each.action == "keep" and each.facts and not each.proposal
         ):
-            self.notes.kept[decision.facts[0].id] = batches.mark(decision.store, decision.facts[0])
-        for store in self.stores if not self.dry_run else ():
-            judged, ours = self._judged(store), [each for each in decisions if each.store is store]
+            self.notes.kept[decision.facts[0].id] = batches.mark(decision.fact_set, decision.facts[0])
+        for fact_set in self.fact_sets if not self.dry_run else ():
+            judged, ours = self._judged(fact_set), [each for each in decisions if each.fact_set is fact_set]
             # The keeper's own rewording is no reason to ask again, and a judgment that came too late is one.
             reworded = {f.id for each in ours if each.action in ("correct", "merge") for f in each.facts + each.others}
-            living = [fact for fact in store.memory.facts() if fact.id in store.by_id]
+            living = [fact for fact in fact_set.store.facts() if fact.id in fact_set.by_id]
             changed = [fact for fact in living if fact.id in reworded and fact.id in judged]
-            store.examinations |= store.examine(changed) if changed else {}
-            judged |= {fact.id: batches.mark(store, fact) for fact in changed}
-            store.facts = living
-            for id in store.by_id.keys() - {fact.id for fact in living}:
+            fact_set.examinations |= fact_set.examine(changed) if changed else {}
+            judged |= {fact.id: batches.mark(fact_set, fact) for fact in changed}
+            fact_set.facts = living
+            for id in fact_set.by_id.keys() - {fact.id for fact in living}:
                 judged.pop(id, None)

@@ -27,7 +27,9 @@ def tighten(batch: Batch, operation: Operation) -> Decision:
     ask = ask or "it leaves out much of the old one" * (share(persona.spoken(old), text) < 0.4)
     reason = f"The {scope.name} persona had {persona.size(old):,} bytes, and agents get only {persona.BUDGET:,}."
     build = partial(_replace_persona, scope=scope, old=old, text=text, reason=reason)
-    return Decision(batch.store, "persona", "tighten", reason, [], build, ask=ask, subject=f"persona {ids.digest(old)}")
+    return Decision(
+        batch.fact_set, "persona", "tighten", reason, [], build, ask=ask, subject=f"persona {ids.digest(old)}"
+    )
 
 
 def _replace_persona(change: Change, scope: Scope, old: str, text: str, reason: str) -> None:
@@ -44,7 +46,7 @@ def fold(batch: Batch, operation: Operation) -> Decision:
     scope = folded[0].scope if folded else None
     if len(folded) < 2 or not scope or any(skill.scope is not scope for skill in folded):
         raise SlaError("it does not name two skills of one scope")
-    name = catalog.free_name(batch.store.location, ledger.name_of(text_of(operation, "name")))
+    name = catalog.free_name(batch.fact_set.location, ledger.name_of(text_of(operation, "name")))
     olds = [catalog.files_of(skill) for skill in folded]
     metadata = {"author": "sla", "id": ids.new_id(), "folds": ", ".join(skill.name for skill in folded)}
     files = {skills.MAIN: spec.render(name, text_of(operation, "description"), text_of(operation, "body"), metadata)}
@@ -59,7 +61,7 @@ def fold(batch: Batch, operation: Operation) -> Decision:
     ask = ask or "it can run code" * spec.runs_code(files) or liberties(new, old) or "it leaves out commands" * loses
     reason = f"{reason_of(batch, operation)} They are folded into {name}."
     build = partial(_replace_skills, folded=folded, olds=olds, scope=scope, name=name, files=files, reason=reason)
-    return Decision(batch.store, "skills", "fold", reason, [], build, ask=ask, subject=f"{name} {ids.digest(old)}")
+    return Decision(batch.fact_set, "skills", "fold", reason, [], build, ask=ask, subject=f"{name} {ids.digest(old)}")
 
 
 def _wording(text: str) -> str:

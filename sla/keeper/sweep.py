@@ -11,14 +11,14 @@ from sla.core.checkout import Checkout
 from sla.core.projects import Location, Registry
 from sla.install import doctor
 from sla.store import conversation, scan, scopes, views
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 # No process is still at work on a file this old.
 ABANDONED_SECONDS = 3_600
 MAX_READERS = 500
 
 
-def sweep(memory: Memory) -> None:
+def sweep(store: Store) -> None:
     """Call this with the lock held."""
     registry = Registry()
     locations = [
@@ -35,8 +35,8 @@ def sweep(memory: Memory) -> None:
     conversation.expire()
     notices.expire()
     activity.compress()
-    living = [*memory.scopes, *(scope for location in locations for scope in scopes.at(location))]
-    memory.cache.use(lambda db: _forget_gone_checkouts(db, living))
+    living = [*store.scopes, *(scope for location in locations for scope in scopes.at(location))]
+    store.cache.use(lambda db: _forget_gone_checkouts(db, living))
 
 
 def _inside(folder: str, suffix: str) -> list[str]:

@@ -17,8 +17,8 @@ from sla.learn import native, planning, remember
 from sla.learn.authority import Origin
 from sla.store import delivery_log
 from sla.store.changes import Change
-from sla.store.memory import Memory
 from sla.store.saves import Save
+from sla.store.store import Store
 
 
 @dataclass
@@ -77,37 +77,37 @@ def _take_save(location: Location, given: object, origin: Origin, id: str, done:
         error_log.record(f"a save from {origin.agent or 'the spool'}", str(error))
         transaction.commit(done)
         return
-    memory = Memory(remember.registered(location), thorough=False)
+    store = Store(remember.registered(location), thorough=False)
     # The caller chose the id, so that its reply could name it. It must not pass for another fact's.
-    if not re.fullmatch(r"[a-z][a-z0-9]{7}", id) or _is_taken(memory, id):
+    if not re.fullmatch(r"[a-z][a-z0-9]{7}", id) or _is_taken(store, id):
         id = ids.new_id()
     try:
-        change, _ = planning.plan(memory, save, origin, id)
+        change, _ = planning.plan(store, save, origin, id)
     except DiskError:
         raise
     except SlaError as error:
         plain = Save.checked({**save.to_json(), "replaces": "", "reinforces": ""})
-        change, _ = planning.hold(memory, plain, f"it could not be applied: {error}", {"agent": origin.agent}, id)
-    remember.commit(memory, change, done)
+        change, _ = planning.hold(store, plain, f"it could not be applied: {error}", {"agent": origin.agent}, id)
+    remember.commit(store, change, done)
 
 
-def _is_taken(memory: Memory, id: str) -> bool:
-    known = memory.query("SELECT 1 FROM facts WHERE id = ?1 UNION ALL SELECT 1 FROM events WHERE fact = ?1", (id,))
+def _is_taken(store: Store, id: str) -> bool:
+    known = store.query("SELECT 1 FROM facts WHERE id = ?1 UNION ALL SELECT 1 FROM events WHERE fact = ?1", (id,))
     return bool(known) or os.path.exists(proposals.path_of(id))
 
 
 def _take_feed(location: Location, agent: str, feed: dict[str, Any]) -> None:
-    positions, change, memory = feeds.positions(), Change(""), Memory(location, thorough=False)
+    positions, change, store = feeds.positions(), Change(""), Store(location, thorough=False)
     position = positions.get(feed["path"], {})
     if agent not in location.agents or (feed["kind"] == "notes" and off.is_silenced(feed["path"])):
-        position = native.skip_to_end(feed, memory.scopes[0], position)
+        position = native.skip_to_end(feed, store.scopes[0], position)
         change.bookkeeping.append(transaction.put(off.mark(feed["path"]), None))
     elif feed["kind"] == "notes":
-        change, position = native.take(memory, agent, feed["path"], position)
+        change, position = native.take(store, agent, feed["path"], position)
     else:
         text, position = feeds.unread(feed["path"], position)
         _take_history(location, agent, feed, agents.transcript_reader(agent).read_feed(text, feed, position["state"]))
-    remember.commit(memory, change, [transaction.put_json(feeds.path(), {**positions, feed["path"]: position})])
+    remember.commit(store, change, [transaction.put_json(feeds.path(), {**positions, feed["path"]: position})])
 
 
 def _take_history(location: Location, agent: str, feed: dict[str, Any], items: Iterable[Said]) -> None:
@@ -117,7 +117,7 @@ def _take_history(location: Location, agent: str, feed: dict[str, Any], items: I
         error_log.record(agent, f"{suspect[0]} is tracked by git or is a link, so sla does not learn from it")
         return
     # Read before any of these saves changes it.
-    in_view = delivery_log.in_views(Memory(location, thorough=False), agent)
+    in_view = delivery_log.in_views(Store(location, thorough=False), agent)
     for item in items:
         if off.is_silenced(item.conversation) or profiles.is_stray(item.conversation):
             continue

@@ -24,8 +24,8 @@ from sla.store import (
 )
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten
-from sla.store.memory import Memory
 from sla.store.scopes import Scope
+from sla.store.store import Store
 
 MAX_COUNT = 20
 # sla writes these itself. Guards are left behind because only the user may turn one on.
@@ -70,13 +70,13 @@ class ImportResult:
 class Import:
     """Without a `scope`, what is about the person goes everywhere and the rest to this repository."""
 
-    def __init__(self, memory: Memory, label: str, scope: str | None = None) -> None:
+    def __init__(self, store: Store, label: str, scope: str | None = None) -> None:
         self.change, self.report = Change(f"import {label}"), ImportResult()
-        self._memory, self._scope = memory, scope
-        self._origins = {each for (each,) in memory.query("SELECT origin FROM events WHERE origin != ''")}
-        self._names = {name for (name,) in memory.query("SELECT name FROM facts")}
+        self._store, self._scope = store, scope
+        self._origins = {each for (each,) in store.query("SELECT origin FROM events WHERE origin != ''")}
+        self._names = {name for (name,) in store.query("SELECT name FROM facts")}
         self._rules: dict[str, list[_Rule]] = {}
-        for fact in [*memory.facts(), *memory.facts(archived=True)]:
+        for fact in [*store.facts(), *store.facts(archived=True)]:
             rule = _Rule(fact.text, fact.title, fact.paths, "archived" if fact.scope.archived else "stored")
             self._rules.setdefault(duplicates.key(fact.text), []).append(rule)
         self._personas: dict[str, tuple[Scope, str]] = {}
@@ -95,7 +95,7 @@ class Import:
             self.change.write(scope, scope.persona, text)
 
     def _scope_for(self, *, is_personal: bool) -> Scope:
-        return self._memory.scope(self._scope or ("everywhere" if is_personal else self._memory.scopes[0].name))
+        return self._store.scope(self._scope or ("everywhere" if is_personal else self._store.scopes[0].name))
 
     def _skip(self, source: str, text: str, reason: str) -> None:
         self.report.skipped.append(Skipped(source, f"{shorten(clean(text), 60)!r} {reason}"))
@@ -103,7 +103,7 @@ class Import:
     def _is_new(self, note: Note) -> bool:
         twins = [rule for rule in self._rules.get(duplicates.key(note.text), []) if rule.covers(note)]
         active = [rule for rule in twins if rule.state != "archived"]
-        digests = {origin(scope, note.text, title) for scope in self._memory.scopes for title in (note.title, "")}
+        digests = {origin(scope, note.text, title) for scope in self._store.scopes for title in (note.title, "")}
         # Within one source, the same words under two headings are two rules. Later, a heading may have been renamed.
         if any(
             rule.state == "stored" or rule.title == note.title or not (rule.title and note.title) for rule in active
@@ -119,16 +119,16 @@ class Import:
 
     def _is_as_imported(self, digest: str) -> bool:
         """A digest ignores case and paths. If its facts are untouched, it is the source that has been corrected."""
-        for id, change in self._memory.query("SELECT fact, change FROM events WHERE origin = ?", (digest,)):
+        for id, change in self._store.query("SELECT fact, change FROM events WHERE origin = ?", (digest,)):
             written = [write.after for entry in journal.entries(change) for _, write in entry.writes]
-            if not any(files.read(fact.path) in written for fact in self._memory.matching(id)):
+            if not any(files.read(fact.path) in written for fact in self._store.matching(id)):
                 return False
         return True
 
     def _in_team(self, note: Note) -> str:
         """The id that it has there. A private copy that was left in another profile has missed the team's edits."""
-        id = _keys(note).get("id") if self._memory.team else None
-        return id if isinstance(id, str) and any(each.scope.boundary for each in self._memory.copies(id)) else ""
+        id = _keys(note).get("id") if self._store.team else None
+        return id if isinstance(id, str) and any(each.scope.boundary for each in self._store.copies(id)) else ""
 
     def add_note(self, note: Note, *, even_if_retired: bool = False) -> str | None:
         """Returns the new fact's id."""
@@ -137,12 +137,12 @@ class Import:
         note = replace(note, **{**texts, "title": _title(texts["title"])})  # type: ignore[arg-type]
         scope, theirs = self._scope_for(is_personal=note.is_personal), self._in_team(note)
         if scope.boundary and note.type == "user":
-            scope = self._memory.scope("repo")
+            scope = self._store.scope("repo")
         elif scope.boundary:
             note = replace(
                 note, **team_format.texts(vars(note), [], scope.boundary), name="", description="", original=""
             )
-        if not (self._is_new(note) or (even_if_retired and not self._memory.stating(note.text))):
+        if not (self._is_new(note) or (even_if_retired and not self._store.stating(note.text))):
             return None
         if theirs:
             self._skip(note.source, note.text, f"was shared as {theirs}, and the team's version counts")

@@ -92,7 +92,7 @@ def _parsed(scope: Scope, path: str, data: bytes, id: str = "") -> Fact | None:
         return None
 
 
-class _Store:
+class _Records:
     """Every fact file, journal entry and event of the profile. The index is not used, since it has no past."""
 
     def __init__(self, here: Location) -> None:
@@ -148,16 +148,16 @@ class _Store:
 class _Search:
     """Follows the links between ids until they lead to no new one. `project` is where the first ids are meant."""
 
-    def __init__(self, store: _Store, ids: Collection[str], project: str, spared: Collection[str]) -> None:
-        self._store, self._spared = store, set(spared) - set(ids)
+    def __init__(self, records: _Records, ids: Collection[str], project: str, spared: Collection[str]) -> None:
+        self._records, self._spared = records, set(spared) - set(ids)
         self.found = Lineage(set(ids), projects={project} - {""})
-        self._stored = {fact.id for fact in store.facts}
-        self._live = {fact.id for fact in store.facts if not fact.scope.archived}
-        self._rivals = [(fact.id, user_edits.rival_of(fact)) for fact in store.facts]
+        self._stored = {fact.id for fact in records.facts}
+        self._live = {fact.id for fact in records.facts if not fact.scope.archived}
+        self._rivals = [(fact.id, user_edits.rival_of(fact)) for fact in records.facts]
         # Whoever purges what is already archived means the old words, and nothing that is still in use.
-        self._named = [fact for fact in store.facts if self._is_member(fact) and not fact.scope.archived]
+        self._named = [fact for fact in records.facts if self._is_member(fact) and not fact.scope.archived]
         for named in self._named:
-            twins = {fact.id for fact in store.facts if user_edits.are_twins(named, fact)}
+            twins = {fact.id for fact in records.facts if user_edits.are_twins(named, fact)}
             self.found.ids |= twins - self._spared
 
     def run(self) -> Lineage:
@@ -171,19 +171,19 @@ class _Search:
 
     def _is_member(self, fact: Fact) -> bool:
         # A team file with no id has the same one in every repository.
-        is_strangers = fact.scope.boundary and not self.found.reaches(self._store.project_of(fact))
+        is_strangers = fact.scope.boundary and not self.found.reaches(self._records.project_of(fact))
         return fact.id in self.found.ids and not is_strangers
 
     def _collect(self) -> None:
-        store, found = self._store, self.found
-        found.facts = [fact for fact in store.facts if self._is_member(fact)]
-        found.versions = found.facts + [fact for fact in store.past if self._is_member(fact)]
-        found.saves = [each for each in store.proposals if each.id in found.ids]
-        for entry in store.entries:
+        records, found = self._records, self.found
+        found.facts = [fact for fact in records.facts if self._is_member(fact)]
+        found.versions = found.facts + [fact for fact in records.past if self._is_member(fact)]
+        found.saves = [each for each in records.proposals if each.id in found.ids]
+        for entry in records.entries:
             for id, write in entry.writes:
                 if id in found.ids and write.path == proposals.path_of(id):
                     found.saves += filter(None, (proposals.parse(data) for data in write.both if data))
-        owners = {store.project_of(fact) for fact in found.versions}
+        owners = {records.project_of(fact) for fact in found.versions}
         found.is_everywhere = "" in owners or any(each.anywhere for each in found.saves)
         found.projects |= (owners | {each.project for each in found.saves}) - {""}
 
@@ -195,15 +195,15 @@ class _Search:
                 yield from (id for id in pair if self._named or id not in self._live)
 
     def _predecessors(self) -> Iterator[str]:
-        store, ids = self._store, self.found.ids
-        for fact in store.facts:
+        records, ids = self._records, self.found.ids
+        for fact in records.facts:
             if fact.scope.archived and fact.replaced_by in ids and fact.id not in self._live:
                 yield fact.id
         # Where a file is left, it says what the fact is now. One that was undone or deleted has only its past.
-        links = [(fact.id, fact.replaced_by) for fact in store.past if fact.replaced_by]
-        links += [(event["fact"], str(event.get("by", ""))) for event in store.events if event["kind"] == "replaced"]
+        links = [(fact.id, fact.replaced_by) for fact in records.past if fact.replaced_by]
+        links += [(event["fact"], str(event.get("by", ""))) for event in records.events if event["kind"] == "replaced"]
         yield from (old for old, new in links if new in ids and old not in self._stored)
-        for event in store.events:
+        for event in records.events:
             undone = event.get("was")
             is_its_replacement = isinstance(undone, dict) and undone.get("kind") == "replaced" and event["fact"] in ids
             if is_its_replacement and str(event["was"].get("by")) not in self._stored:
@@ -211,7 +211,7 @@ class _Search:
 
     def _copies(self) -> Iterator[str]:
         """The same words under another id: a save that was held, undone or forgotten."""
-        store, found = self._store, self.found
+        records, found = self._records, self.found
         texts = found.texts
         keys = {duplicates.key(text) for text in texts}
         terms = {term for text in texts for term in phrases.words_of(text)}
@@ -222,12 +222,12 @@ class _Search:
                 return False
             return any(duplicates.is_same(text, each) for each in texts)
 
-        unused = [fact for fact in store.facts if fact.id not in self._live]
-        unused += [fact for fact in store.past if fact.id not in self._stored]
+        unused = [fact for fact in records.facts if fact.id not in self._live]
+        unused += [fact for fact in records.past if fact.id not in self._stored]
         for fact in unused:
-            if found.reaches(store.project_of(fact)) and is_copy(fact.text):
+            if found.reaches(records.project_of(fact)) and is_copy(fact.text):
                 yield fact.id
-        for proposal in store.proposals:
+        for proposal in records.proposals:
             if not proposal.save or proposal.id in self._stored or not found.reaches(proposal.project):
                 continue
             if proposal.save.get("reinforces") in found.ids or is_copy(proposal.text):
@@ -236,21 +236,21 @@ class _Search:
 
 def find(here: Location, ids: Collection[str], spared: Collection[str] = ()) -> Lineage:
     """`spared` are ids that the links between facts must not lead to."""
-    store = _Store(here)
-    found = _Search(store, ids, here.project.id if here.project else "", spared).run()
+    records = _Records(here)
+    found = _Search(records, ids, here.project.id if here.project else "", spared).run()
     going = {fact.path for fact in found.facts}
-    found.others = [fact for fact in store.facts if fact.path not in going]
+    found.others = [fact for fact in records.facts if fact.path not in going]
     found.locations = [
-        location for location in store.locations if location.project and found.reaches(location.project.id)
+        location for location in records.locations if location.project and found.reaches(location.project.id)
     ]
-    for entry in store.entries:
+    for entry in records.entries:
         if is_source(entry, found.ids):
             found.quotes.add(entry.source.get("quote", ""))
     for proposal in found.saves:
         found.quotes.add(proposal.source.get("quote", ""))
         found.quotes.update(_evidence_of(proposal))
         found.conversations.update(each.id for each in proposal.evidence)
-    for event in store.events:
+    for event in records.events:
         if event["fact"] in found.ids and event["kind"] in _TEACHING and event.get("conversation"):
             found.conversations.add(str(event["conversation"]))
     found.quotes.discard("")
@@ -259,8 +259,8 @@ def find(here: Location, ids: Collection[str], spared: Collection[str] = ()) -> 
 
 def is_only_in_journal(here: Location, id: str) -> bool:
     """Whether a fact with this id was undone, or its file deleted."""
-    store = _Store(here)
-    return any(fact.id == id for fact in store.past) and not any(fact.id == id for fact in store.facts)
+    records = _Records(here)
+    return any(fact.id == id for fact in records.past) and not any(fact.id == id for fact in records.facts)
 
 
 def is_source(entry: Entry, ids: set[str]) -> bool:

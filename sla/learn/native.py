@@ -14,9 +14,9 @@ from sla.learn import planning, remember
 from sla.learn.importing import Import, origin
 from sla.store.changes import Change
 from sla.store.facts import Fact
-from sla.store.memory import Memory
 from sla.store.saves import Save
 from sla.store.scopes import Scope
+from sla.store.store import Store
 
 
 def _notes(folder: str) -> list[Note]:
@@ -77,11 +77,11 @@ def without_unsaid(items: Iterable[Item]) -> Iterator[Item]:
             yield item
 
 
-def take(memory: Memory, agent: str, folder: str, position: dict[str, Any]) -> tuple[Change, dict[str, Any]]:
+def take(store: Store, agent: str, folder: str, position: dict[str, Any]) -> tuple[Change, dict[str, Any]]:
     """A model wrote these, so they go to the repo scope only, unpinned, and may be held like any other save."""
-    scope, stamp, unsaid = memory.scopes[0], feeds.stamp(folder), set(position.get("unsaid", []))
+    scope, stamp, unsaid = store.scopes[0], feeds.stamp(folder), set(position.get("unsaid", []))
     notes = _without(_notes(folder), unsaid)
-    after, job = _position(stamp, notes, scope, unsaid), Import(memory, f"{agent}'s own memory", scope.name)
+    after, job = _position(stamp, notes, scope, unsaid), Import(store, f"{agent}'s own memory", scope.name)
     job.change.source = {"agent": agent}
     for note in notes if "seen" in position and scope.name == "repo" else ():
         before, now = position["seen"].get(ids.digest(note.source), []), after["seen"][ids.digest(note.source)]
@@ -90,19 +90,19 @@ def take(memory: Memory, agent: str, folder: str, position: dict[str, Any]) -> t
         # One passage of a file gave way to one other: that is a correction.
         gone, come = set(before) - set(now), set(now) - set(before)
         earlier = gone.pop() if len(gone) == len(come) == 1 else ""
-        old = _untouched(memory, scope, earlier)
-        is_users = not old and bool(earlier and memory.query("SELECT 1 FROM events WHERE origin = ?", (earlier,)))
+        old = _untouched(store, scope, earlier)
+        is_users = not old and bool(earlier and store.query("SELECT 1 FROM events WHERE origin = ?", (earlier,)))
         if reason := _reason_to_hold(note) or "it rewrites a fact that you have changed or forgotten" * is_users:
-            _hold(memory, agent, note, reason)
+            _hold(store, agent, note, reason)
         elif id := job.add_note(replace(note, pinned=False, count=1), even_if_retired=bool(old)):
             for fact in old:
                 job.change.retire(fact, successor=id)
     return job.change, after
 
 
-def _untouched(memory: Memory, scope: Scope, source: str) -> list[Fact]:
+def _untouched(store: Store, scope: Scope, source: str) -> list[Fact]:
     """The fact from a note's earlier wording, unless the user has made it their own since."""
-    found = memory.facts("id IN (SELECT fact FROM events WHERE origin = :source)", source=source) if source else []
+    found = store.facts("id IN (SELECT fact FROM events WHERE origin = :source)", source=source) if source else []
     return [f for f in found if not f.is_protected and f.count == 1 and origin(scope, f.text, f.title) == source]
 
 
@@ -112,10 +112,10 @@ def _reason_to_hold(note: Note) -> str | None:
     return "learning.hold_all is set" if config.get("learning.hold_all") else None
 
 
-def _hold(memory: Memory, agent: str, note: Note, reason: str) -> None:
+def _hold(store: Store, agent: str, note: Note, reason: str) -> None:
     try:
         save = Save.checked({key: getattr(note, key) for key in ("text", "title", "why", "how", "type")})
     except SlaError:
         error_log.record(agent, f"{note.source} is too long to be held. `sla import` takes it, if you want it")
         return
-    remember.commit(memory, planning.hold(memory, save, reason, {"agent": agent}, ids.new_id())[0])
+    remember.commit(store, planning.hold(store, save, reason, {"agent": agent}, ids.new_id())[0])

@@ -7,18 +7,18 @@ from sla.core.errors import SlaError
 from sla.learn import native
 from sla.learn.remember import registered
 from sla.store import views
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 
-def set_paused(memory: Memory, paused: bool) -> None:
+def set_paused(store: Store, paused: bool) -> None:
     """Call this with the lock held."""
-    location = memory.location
+    location = store.location
     if not location.agents:
         raise SlaError("This project is not enrolled, so nothing is learned here. Run `sla init` first.")
     if location.is_paused == paused:
         return
     project, positions = registered(location).register(), feeds.positions()
-    memory.refresh()
+    store.refresh()
     writes = []
     if paused:
         project.pauses.append([time.time()])
@@ -29,8 +29,8 @@ def set_paused(memory: Memory, paused: bool) -> None:
             writes.append(transaction.put(pauses.readings_file(start), None))
         # What agents wrote down in the meantime is passed over.
         positions |= {
-            feed["path"]: native.skip_to_end(feed, memory.scopes[0], positions.get(feed["path"]))
+            feed["path"]: native.skip_to_end(feed, store.scopes[0], positions.get(feed["path"]))
             for _, _, feed in feeds.of(location)
         }
     transaction.commit([transaction.put_json(feeds.path(), positions), *location.registry.writes(), *writes])
-    views.publish(memory)
+    views.publish(store)

@@ -14,9 +14,9 @@ from sla.proposals import filing
 from sla.store import duplicates, fact_file, frontmatter, negation, persona, scopes, search, team_format
 from sla.store.changes import Change, source_of
 from sla.store.facts import MAX_CHARACTERS, Fact, one_line, shorten
-from sla.store.memory import Memory
 from sla.store.saves import MAX_LABELS, Save
 from sla.store.scopes import Scope
+from sla.store.store import Store
 
 MAX_RELATED = 3
 # Stands in for the scope of a workflow.
@@ -41,42 +41,42 @@ class SaveResult:
         return {**fixed, "scope": self.scope, **{key: value for key, value in extras.items() if value}}
 
 
-def plan(memory: Memory, save: Save, origin: Origin, id: str) -> tuple[Change, SaveResult]:
+def plan(store: Store, save: Save, origin: Origin, id: str) -> tuple[Change, SaveResult]:
     """`id` is for the fact or proposal, if the save creates one."""
-    turn = None if origin.judged else authority.quoted_turn(save.quote, memory.location, origin)
+    turn = None if origin.judged else authority.quoted_turn(save.quote, store.location, origin)
     speaker = Origin(turn.agent, turn.conversation) if turn and not origin.conversation else origin
     quote = save.quote if turn or origin.judged else ""
     source = {"agent": speaker.agent, "conversation": speaker.conversation, "quote": quote}
     if save.workflow:
         vouched = origin.accepted or origin.at_terminal or bool(turn and turn.has_own_words(save.quote))
-        return _note_workflow(Change("", source), memory, save, id, vouched)
+        return _note_workflow(Change("", source), store, save, id, vouched)
     if origin.accepted and (save.scope, save.type) == ("team", "user"):
         raise SlaError("A fact of type user is about you, and is never shared. Use --target repo.")
-    save, scope, target = _resolve(memory, save)
+    save, scope, target = _resolve(store, save)
     if not origin.accepted:
         aimed = replace(save, scope=scope.name)
-        if reason := authority.reason_to_ask(save, scope, target, memory.location) or _no_room(save, scope):
-            return hold(memory, aimed, reason, source, id)
+        if reason := authority.reason_to_ask(save, scope, target, store.location) or _no_room(save, scope):
+            return hold(store, aimed, reason, source, id)
         if reason := authority.reason_to_doubt(save, scope, target, origin, turn):
-            return hold(memory, aimed, reason, source, id, authority.turn_to_review(turn, memory.location, origin))
+            return hold(store, aimed, reason, source, id, authority.turn_to_review(turn, store.location, origin))
     elif reason := _no_room(save, scope):
         raise SlaError(f"Cannot add this: {reason}.")
     vouched_part = save if origin.accepted else authority.vouched_part(save, scope, target, origin, turn)
     change = Change("", source)
     if save.style:
         return change, _add_to_persona(change, save, scope)
-    outcome = _add_to_facts(change, memory, vouched_part, scope, target, speaker, id)
+    outcome = _add_to_facts(change, store, vouched_part, scope, target, speaker, id)
     outcome.left_out = [name for name, value in vars(save).items() if value != getattr(vouched_part, name)]
     return change, outcome
 
 
 def _add_to_facts(
-    change: Change, memory: Memory, save: Save, scope: Scope, target: Fact | None, speaker: Origin, id: str
+    change: Change, store: Store, save: Save, scope: Scope, target: Fact | None, speaker: Origin, id: str
 ) -> SaveResult:
     # After reading the related facts, a model may say the same words again to settle how they relate.
-    twin = next((fact for fact in _twins(memory, save) if target and fact.id != target.id), None)
+    twin = next((fact for fact in _twins(store, save) if target and fact.id != target.id), None)
     if target and save.reinforces:
-        if twin and _was_just_saved(memory, twin, speaker):
+        if twin and _was_just_saved(store, twin, speaker):
             _retire(change, twin, target.id)
         return _reinforce(change, save, target)
     if target and twin and twin.scope.name == scope.name:
@@ -84,19 +84,19 @@ def _add_to_facts(
         _retire(change, target, twin.id)
         _enrich(change, save, twin)
         return SaveResult(twin.id, "replaced", scope.name)
-    outcome = _create(change, memory, save, scope, target, id)
-    related = memory.at_rows(search.overlapping(memory, save.text))
+    outcome = _create(change, store, save, scope, target, id)
+    related = store.at_rows(search.overlapping(store, save.text))
     outcome.related = [fact for fact in related if not (target and fact.id == target.id)][:MAX_RELATED]
     return outcome
 
 
-def _note_workflow(change: Change, memory: Memory, save: Save, id: str, vouched: bool) -> tuple[Change, SaveResult]:
-    seen = workflows.note(change, memory.location, save, id, is_vouched=vouched)
+def _note_workflow(change: Change, store: Store, save: Save, id: str, vouched: bool) -> tuple[Change, SaveResult]:
+    seen = workflows.note(change, store.location, save, id, is_vouched=vouched)
     return change, SaveResult(seen.id, "created" if seen.id == id else "reinforced", LEDGER)
 
 
-def _twins(memory: Memory, save: Save) -> list[Fact]:
-    return [fact for fact in memory.stating(save.text) if _has_the_same_reach(save, fact)]
+def _twins(store: Store, save: Save) -> list[Fact]:
+    return [fact for fact in store.stating(save.text) if _has_the_same_reach(save, fact)]
 
 
 def _has_the_same_reach(save: Save, fact: Fact) -> bool:
@@ -106,9 +106,9 @@ def _has_the_same_reach(save: Save, fact: Fact) -> bool:
     return set(save.paths) == set(fact.paths)
 
 
-def _was_just_saved(memory: Memory, fact: Fact, speaker: Origin) -> bool:
+def _was_just_saved(store: Store, fact: Fact, speaker: Origin) -> bool:
     """Nothing stands behind it but this conversation, so folding it into another fact takes no one's word."""
-    history = memory.query("SELECT kind, conversation FROM events WHERE fact = ? AND kind NOT NULL", (fact.id,))
+    history = store.query("SELECT kind, conversation FROM events WHERE fact = ? AND kind NOT NULL", (fact.id,))
     is_own = history == [("taught", speaker.conversation)] or (len(history) == 1 and speaker.at_terminal)
     return is_own and fact.scope.name == "repo" and not (fact.pinned or fact.guarded)
 
@@ -118,76 +118,76 @@ def _retire(change: Change, old: Fact, successor: str) -> None:
     change.note("replaced", old.id, by=successor)
 
 
-def _living(memory: Memory, reference: str) -> Fact | None:
+def _living(store: Store, reference: str) -> Fact | None:
     """A model may hold the id of a fact that has been retired since. Then its successor is meant, if it has one."""
-    fact: Fact | None = memory.find(reference, archived=None)
+    fact: Fact | None = store.find(reference, archived=None)
     seen = set()
     while fact and fact.scope.archived and fact.id not in seen:
         seen.add(fact.id)
         heirs = fact.replaced_by and (
-            memory.matching(fact.replaced_by) or memory.matching(fact.replaced_by, archived=True)
+            store.matching(fact.replaced_by) or store.matching(fact.replaced_by, archived=True)
         )
         fact = heirs[0] if heirs else None
     return fact if fact and not fact.scope.archived else None
 
 
-def _can_reinforce(memory: Memory, save: Save, living: Fact) -> bool:
+def _can_reinforce(store: Store, save: Save, living: Fact) -> bool:
     """The successor of the fact that the save names may be its opposite, and other paths make another rule."""
     if save.paths and set(save.paths) != set(living.paths):
         return False
-    named = memory.find(save.reinforces, archived=None)
+    named = store.find(save.reinforces, archived=None)
     return duplicates.is_same(named.text, living.text) or duplicates.is_same(save.text, living.text)
 
 
-def _resolve(memory: Memory, save: Save) -> tuple[Save, Scope, Fact | None]:
+def _resolve(store: Store, save: Save) -> tuple[Save, Scope, Fact | None]:
     """The scope that the save goes to, and the fact that it replaces or reinforces."""
     reference = save.replaces or save.reinforces
-    target = _living(memory, reference) if reference else None
-    if target and save.reinforces and _can_reinforce(memory, save, target):
+    target = _living(store, reference) if reference else None
+    if target and save.reinforces and _can_reinforce(store, save, target):
         return replace(save, reinforces=target.id), target.scope, target
     if target and save.replaces:
         # Where the words stay the same, the paths are what is being corrected.
         paths = save.paths if duplicates.is_same(save.text, target.text) else save.paths or target.paths
         kept = replace(save, replaces=target.id, paths=paths, triggers=save.triggers or target.triggers)
-        return *_aimed(memory, kept, save.scope or target.scope.name, save.type or target.type, target), target
+        return *_aimed(store, kept, save.scope or target.scope.name, save.type or target.type, target), target
     save = replace(save, replaces="", reinforces="")
-    given, (save, scope) = save, _aimed(memory, save, save.scope or _default_scope(memory, save), save.type)
-    twins = [] if save.style else _twins(memory, save) or (_twins(memory, given) if given != save else [])
+    given, (save, scope) = save, _aimed(store, save, save.scope or _default_scope(store, save), save.type)
+    twins = [] if save.style else _twins(store, save) or (_twins(store, given) if given != save else [])
     if not twins:
         return save, scope, None
     twin = max(twins, key=lambda fact: scopes.NAMES.index(fact.scope.name))
     stays = scope.boundary and (save.type or twin.type) == "user"
     if save.scope and not stays and scopes.NAMES.index(twin.scope.name) < scopes.NAMES.index(scope.name):
         # Asked for in a wider scope, the rule moves there.
-        return _resolve(memory, replace(save, replaces=twin.id, why=save.why or twin.why, how=save.how or twin.how))
+        return _resolve(store, replace(save, replaces=twin.id, why=save.why or twin.why, how=save.how or twin.how))
     return replace(save, reinforces=twin.id), twin.scope, twin
 
 
-def _aimed(memory: Memory, save: Save, name: str, type: str, old: Fact | None = None) -> tuple[Save, Scope]:
+def _aimed(store: Store, save: Save, name: str, type: str, old: Fact | None = None) -> tuple[Save, Scope]:
     """What is about the person stays private, whichever scope was asked for. The team gets the public form."""
-    scope = memory.scope(name)
+    scope = store.scope(name)
     if not scope.boundary:
         return save, scope
     if type == "user":
-        return replace(save, scope=save.scope and "repo"), memory.scope("repo")
-    quotes = [save.quote, *(team_format.quotes_of(memory, old) if old else ())]
+        return replace(save, scope=save.scope and "repo"), store.scope("repo")
+    quotes = [save.quote, *(team_format.quotes_of(store, old) if old else ())]
     return replace(save, **team_format.texts(vars(save), quotes, scope.boundary)), scope
 
 
-def _default_scope(memory: Memory, save: Save) -> str:
-    project = memory.location.project
-    if save.style or not project or not memory.location.can_be_project:
+def _default_scope(store: Store, save: Save) -> str:
+    project = store.location.project
+    if save.style or not project or not store.location.can_be_project:
         return "everywhere"
     return "team" if project.agents and project.learn_into == "team" else "repo"
 
 
 def hold(
-    memory: Memory, save: Save, reason: str, source: dict[str, str], id: str, turn: Turn | None = None
+    store: Store, save: Save, reason: str, source: dict[str, str], id: str, turn: Turn | None = None
 ) -> tuple[Change, SaveResult]:
     """Given a `turn`, the review of that turn may release the save, and the user is not told of it until then."""
     change, scope = Change(f"hold {id}: {shorten(save.text, 100)}", source), save.scope or "repo"
     request = {key: value for key, value in replace(save, scope=scope).to_json().items() if key != "quote"}
-    project = memory.location.project.id if memory.location.project else ""
+    project = store.location.project.id if store.location.project else ""
     key = "held:" + ids.digest(repr(request) + ("" if scope == "everywhere" and not save.replaces else project), 16)
     quote, agent = source.get("quote", ""), source.get("agent", "")
     evidence = proposals.Evidence(
@@ -195,7 +195,7 @@ def hold(
     )
     filed = filing.rule(
         change,
-        memory.location,
+        store.location,
         id=id,
         save=request,
         target="persona" if save.style else scope,
@@ -267,9 +267,9 @@ def _news_in(reason: str, known: str) -> str:
     return "" if is_known or (len(known + reason) > MAX_CHARACTERS // 2 and known) else reason
 
 
-def _create(change: Change, memory: Memory, save: Save, scope: Scope, old: Fact | None, id: str) -> SaveResult:
+def _create(change: Change, store: Store, save: Save, scope: Scope, old: Fact | None, id: str) -> SaveResult:
     kind = save.type or (old.type if old else "feedback")
-    name = _free_name(memory, scope, kind, fact_file.slug(save.title or save.text), id)
+    name = _free_name(store, scope, kind, fact_file.slug(save.title or save.text), id)
     metadata = {"id": id, "type": kind, "title": save.title, "triggers": save.triggers, "paths": save.paths}
     text = fact_file.render(name, save.text, save.why, save.how, {**metadata, "pinned": bool(old and old.pinned)})
     try:
@@ -284,10 +284,10 @@ def _create(change: Change, memory: Memory, save: Save, scope: Scope, old: Fact 
     return SaveResult(id, "replaced" if old else "created", scope.name)
 
 
-def _free_name(memory: Memory, scope: Scope, kind: str, name: str, id: str) -> str:
+def _free_name(store: Store, scope: Scope, kind: str, name: str, id: str) -> str:
     """Free in all projects, because a fact hides one of the same name in a wider scope."""
     if scope.boundary:
         return team_format.name_of(name, id)
-    rivals = "name = ?" if scope.name == "everywhere" else f"name = ? AND scope IN ({memory.keys})"
-    taken = memory.query(f"SELECT 1 FROM facts WHERE {rivals} LIMIT 1", (name,))
+    rivals = "name = ?" if scope.name == "everywhere" else f"name = ? AND scope IN ({store.keys})"
+    taken = store.query(f"SELECT 1 FROM facts WHERE {rivals} LIMIT 1", (name,))
     return f"{name}-{id}" if taken or os.path.lexists(os.path.join(scope.facts, f"{kind}_{name}.md")) else name

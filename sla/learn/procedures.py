@@ -7,7 +7,7 @@ from sla.proposals.ledger import Observation, Occurrence
 from sla.store import fact_file, journal
 from sla.store.changes import Change
 from sla.store.facts import Fact
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 MIN_STEPS = 3
 
@@ -17,25 +17,25 @@ def steps_of(fact: Fact) -> list[str]:
     return steps if len(steps) >= MIN_STEPS else []
 
 
-def follow_facts(memory: Memory) -> None:
+def follow_facts(store: Store) -> None:
     """Call this with the lock held. Taught once, a list is left alone: an import brings many."""
-    for fact in memory.facts("count > 1"):
+    for fact in store.facts("count > 1"):
         if steps := steps_of(fact):
             change = Change("")
-            observe(change, memory, fact, steps)
-            remember.commit(memory, change)
+            observe(change, store, fact, steps)
+            remember.commit(store, change)
 
 
-def observe(change: Change, memory: Memory, fact: Fact, steps: list[str], name: str = "") -> Observation:
-    project = memory.location.register().id
+def observe(change: Change, store: Store, fact: Fact, steps: list[str], name: str = "") -> Observation:
+    project = store.location.register().id
     sql = "SELECT conversation, time, change, kind FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced')"
-    rows = memory.query(sql, (fact.id,))
+    rows = store.query(sql, (fact.id,))
     if all(kind != "taught" for *_, kind in rows):
         rows.append((fact.id, None, "", "written by hand"))
     lead = fact.title or fact.text.partition("\n")[0].partition(":")[0]
     name = ledger.slug(name or fact_file.slug(lead)) or f"procedure-{ids.digest(fact.id)}"
     known = next((each for each in ledger.observations() if each.fact == fact.id), None)
-    observation = known or ledger.match(memory.location, name, Occurrence(project, "", "", "", steps=steps))
+    observation = known or ledger.match(store.location, name, Occurrence(project, "", "", "", steps=steps))
     observation = observation or Observation(ids.new_id(), name, lead)
     counted = {each.conversation for each in observation.evidence}
     new = {conversation: (when, id) for conversation, when, id, _ in rows if conversation not in counted}

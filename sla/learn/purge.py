@@ -19,7 +19,7 @@ from sla.learn.phrases import MASK, Phrases
 from sla.proposals import Evidence, Proposal, ledger
 from sla.store import cache, changes, fact_file, frontmatter, journal, scopes, views
 from sla.store.journal import Entry
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 
 @dataclass
@@ -53,10 +53,10 @@ def purge(here: Location, targets: Collection[str], spared: Collection[str] = ()
     transaction.commit(writes, {events.log_of(machine): events.encode(_marks(found, machine))})
     cache.delete()
     for location in [*lineage.checkouts(), here]:
-        memory = Memory(location)
+        store = Store(location)
         if os.path.isdir(location.root):
-            views.publish(memory)
-        memory.cache.close()
+            views.publish(store)
+        store.cache.close()
     purges.announce()
     return purged
 

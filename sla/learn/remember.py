@@ -12,8 +12,8 @@ from sla.learn.authority import Origin
 from sla.learn.planning import SaveResult
 from sla.store import changes
 from sla.store.changes import Change
-from sla.store.memory import Memory
 from sla.store.saves import Save
+from sla.store.store import Store
 
 
 def check_enrolled(location: Location, save: Save, origin: Origin) -> None:
@@ -25,10 +25,10 @@ def check_enrolled(location: Location, save: Save, origin: Origin) -> None:
         raise SlaError("This project is not enrolled, so nothing was saved. Run `sla init` here first.")
 
 
-def commit(memory: Memory, change: Change, bookkeeping: Sequence[Write] = ()) -> None:
+def commit(store: Store, change: Change, bookkeeping: Sequence[Write] = ()) -> None:
     change.bookkeeping += bookkeeping
     if change.writes or change.events:
-        changes.apply(memory, change)
+        changes.apply(store, change)
     else:
         transaction.commit(change.bookkeeping)
 
@@ -43,9 +43,9 @@ def registered(location: Location) -> Location:
 
 def remember(location: Location, save: Save, origin: Origin) -> SaveResult:
     """Call this with the lock held."""
-    memory = Memory(registered(location), thorough=False)
-    change, outcome = planning.plan(memory, save, origin, ids.new_id())
-    commit(memory, change)
+    store = Store(registered(location), thorough=False)
+    change, outcome = planning.plan(store, save, origin, ids.new_id())
+    commit(store, change)
     return outcome
 
 
@@ -53,7 +53,7 @@ def remember_later(location: Location, save: Save, origin: Origin) -> SaveResult
     """For a sandbox that makes the home read-only. The drain checks the save again, and trusts nothing in the job."""
     location.register()
     id = ids.new_id()
-    _, outcome = planning.plan(Memory(location, thorough=False), save, replace(origin, at_terminal=False), id)
+    _, outcome = planning.plan(Store(location, thorough=False), save, replace(origin, at_terminal=False), id)
     job = {"id": id, "folder": location.root, "agent": origin.agent, "conversation": origin.conversation}
     outcome.queued_in = spool.add_from_sandbox({**job, "save": save.to_json()})
     return outcome

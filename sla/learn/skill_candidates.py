@@ -23,8 +23,8 @@ from sla.proposals.ledger import Observation
 from sla.skills import catalog, spec
 from sla.store import scopes, skills
 from sla.store.changes import Change
-from sla.store.memory import Memory
 from sla.store.skills import Skill
+from sla.store.store import Store
 
 # A skill that holds this share of a workflow's terms covers it.
 _COVERS = 0.9
@@ -42,14 +42,14 @@ class Drafted:
 def due_for_draft(location: Location, history: History | None) -> list[Observation]:
     """This project's, with the counts brought up to date."""
     with transaction.locked():
-        memory = Memory(location)
-        procedures.follow_facts(memory)
+        store = Store(location)
+        procedures.follow_facts(store)
         for observation in ledger.observations(location.register().id):
             _recount(observation, history)
         return [
             each
             for each in ledger.observations(location.register().id)
-            if each.is_due_for_draft and not _has_twin(memory, each)
+            if each.is_due_for_draft and not _has_twin(store, each)
         ]
 
 
@@ -65,7 +65,7 @@ def _recount(observation: Observation, history: History | None) -> None:
         transaction.commit([observation.stored()])
 
 
-def _has_twin(memory: Memory, observation: Observation) -> bool:
+def _has_twin(store: Store, observation: Observation) -> bool:
     """If so, the observation is closed."""
     if observation.is_outdated:
         return False
@@ -86,13 +86,13 @@ def _has_twin(memory: Memory, observation: Observation) -> bool:
         return len(told) > 4 and len(theirs) < 10 * len(told) and len(told & theirs) >= _COVERS * len(told)
 
     change, window = Change(""), config.number("skills.duplicate_days") * 86_400
-    archived = [skill for skill in catalog.archived(memory.location) if skill.time + window > time.time()]
-    if twin := next(filter(is_twin, catalog.everything(memory.location)), None):
+    archived = [skill for skill in catalog.archived(store.location) if skill.time + window > time.time()]
+    if twin := next(filter(is_twin, catalog.everything(store.location)), None):
         ledger.close(change, observation, "resolved", f"the skill {twin.name} covers it", skill=twin.name)
     elif gone := next((s for s in archived if is_twin(s) or (s.is_own and s.name == observation.name)), None):
         until = ids.timestamp(gone.time + window)
         ledger.close(change, observation, "dismissed", f"the skill {gone.name} was archived", until=until)
-    remember.commit(memory, change)
+    remember.commit(store, change)
     return bool(change.writes)
 
 
@@ -136,7 +136,7 @@ def draft_skill(
         current = next(
             (each for each in ledger.observations() if each.id == observation.id and each.is_due_for_draft), None
         )
-        return _propose(Memory(location), current, draft or skill_drafts.from_steps(current)) if current else None
+        return _propose(Store(location), current, draft or skill_drafts.from_steps(current)) if current else None
 
 
 def _has_picked(project: str, agent: str) -> bool:
@@ -144,8 +144,8 @@ def _has_picked(project: str, agent: str) -> bool:
     return bool(location and agent in location.agents)
 
 
-def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted | None:
-    location, change = memory.location, Change("")
+def _propose(store: Store, observation: Observation, draft: Draft) -> Drafted | None:
+    location, change = store.location, Change("")
     waiting = next((each for each in observation.filed if each.status in proposals.OPEN), None)
     name = waiting.name if waiting else catalog.free_name(location, observation.name)
     files = skill_drafts.files(observation, name, draft)
@@ -175,12 +175,12 @@ def _propose(memory: Memory, observation: Observation, draft: Draft) -> Drafted 
     observation.is_outdated = False
     change.summary = change.summary or f"keep your edits to {proposal.id}"
     change.writes.append((observation.id, observation.stored()))
-    remember.commit(memory, change)
+    remember.commit(store, change)
     # A model's own account, or an error's text, is not enough for a skill that nobody has read.
     is_vouched = any(each.is_vouched for each in observation.evidence)
     is_safe = is_vouched and not (waiting or proposal.news or spec.runs_code(files) or config.get("learning.hold_all"))
     if is_accepted := bool(config.get("skills.auto_approve") and is_safe):
-        apply.accept(memory, proposal, reason="skills.auto_approve is set")
+        apply.accept(store, proposal, reason="skills.auto_approve is set")
     return Drafted(proposal.id, name, is_accepted)
 
 

@@ -13,8 +13,8 @@ from sla.skills import catalog, spec
 from sla.store import frontmatter
 from sla.store.changes import Change
 from sla.store.facts import shorten
-from sla.store.memory import Memory
 from sla.store.skills import MAIN, Skill
+from sla.store.store import Store
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _keys(text: str) -> dict[str, object]:
 
 
 def carry_out(
-    memory: Memory, patch: Patch, why: str, source: dict[str, str], *, is_vouched: bool, doubt: str
+    store: Store, patch: Patch, why: str, source: dict[str, str], *, is_vouched: bool, doubt: str
 ) -> tuple[str, str]:
     """Returns "patched" and the skill's name, or "proposed" and the proposal's id. Call this with the lock held.
 
@@ -78,11 +78,11 @@ def carry_out(
     if skill.is_own and skill.scope and not reason:
         change.summary = f"patch {patch.label}: {shorten(why or source['quote'], 100)}"
         change.write(skill.scope, patch.edit.path, patch.edit.after)
-        remember.commit(memory, change)
+        remember.commit(store, change)
         return "patched", skill.name
     proposal = filing.edits(
         change,
-        memory.location,
+        store.location,
         kind="patch",
         title=f"Patch {patch.label}",
         edits=[patch.edit],
@@ -94,10 +94,10 @@ def carry_out(
     )
     if not proposal:
         raise SlaError("that patch was rejected, and nothing is new since")
-    remember.commit(memory, change)
+    remember.commit(store, change)
     if not reason:
         try:
-            apply.accept(memory, proposal, reason="allow.skills is set")
+            apply.accept(store, proposal, reason="allow.skills is set")
         except SlaError:
             return "proposed", proposal.id  # Accepting it by hand will name what is in the way.
     return ("proposed", proposal.id) if reason else ("patched", skill.name)

@@ -12,8 +12,8 @@ from sla.learn import authority
 from sla.proposals import ledger
 from sla.proposals.ledger import Observation, Occurrence
 from sla.store.changes import Change
-from sla.store.memory import Memory
 from sla.store.saves import Save
+from sla.store.store import Store
 
 _ONGOING_SECONDS = 1_800
 
@@ -43,10 +43,10 @@ def note(change: Change, location: Location, save: Save, id: str, *, is_vouched:
     return observation
 
 
-def retire_fact(change: Change, memory: Memory, key: str) -> None:
+def retire_fact(change: Change, store: Store, key: str) -> None:
     """For the proposal with this key, as it is accepted: the skill takes the place of the fact that it grew from."""
     for observation in (each for each in ledger.observations() if each.key == key and each.fact):
-        for fact in memory.matching(observation.fact):
+        for fact in store.matching(observation.fact):
             if not fact.is_protected:
                 change.retire(fact, reason=f"It became the skill {observation.name}.")
 

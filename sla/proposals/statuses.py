@@ -9,7 +9,7 @@ from sla.proposals import OPEN, Decision, Proposal, filing
 from sla.store import changes
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 DEFER_DAYS = 7
 MAX_REASON_CHARACTERS = 2_000
@@ -40,28 +40,28 @@ def record(change: Change, proposal: Proposal, status: str, reason: str = "", *,
     filing.store(change, proposal)
 
 
-def _decide(memory: Memory, proposal: Proposal, verb: str, status: str, reason: str, until: str = "") -> Proposal:
+def _decide(store: Store, proposal: Proposal, verb: str, status: str, reason: str, until: str = "") -> Proposal:
     change = Change(f"{verb} {proposal.id}: {shorten(proposal.text, 100)}")
     record(change, proposal, status, reason, until=until)
     if until:
         filing.announce(change, proposal)
-    changes.apply(memory, change)
+    changes.apply(store, change)
     return proposal
 
 
-def reject(memory: Memory, proposal: Proposal, *, reason: str = "") -> Proposal:
-    return _decide(memory, proposal, "reject", "rejected", reason)
+def reject(store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
+    return _decide(store, proposal, "reject", "rejected", reason)
 
 
-def defer(memory: Memory, proposal: Proposal, *, reason: str = "", days: int = DEFER_DAYS) -> Proposal:
-    return _decide(memory, proposal, "defer", "deferred", reason, ids.timestamp(time.time() + days * 86_400))
+def defer(store: Store, proposal: Proposal, *, reason: str = "", days: int = DEFER_DAYS) -> Proposal:
+    return _decide(store, proposal, "defer", "deferred", reason, ids.timestamp(time.time() + days * 86_400))
 
 
-def evaluate(memory: Memory, proposal: Proposal, *, reason: str = "") -> Proposal:
+def evaluate(store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
     """The change is in, and is being watched for the benefit that it promised."""
-    return _decide(memory, proposal, "evaluate", "evaluating", reason)
+    return _decide(store, proposal, "evaluate", "evaluating", reason)
 
 
-def close(memory: Memory, proposal: Proposal, *, reason: str = "") -> Proposal:
+def close(store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
     """Ends it with a verdict. Unlike a rejection, this does not keep the idea away."""
-    return _decide(memory, proposal, "close", "closed", reason)
+    return _decide(store, proposal, "close", "closed", reason)

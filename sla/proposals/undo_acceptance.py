@@ -6,7 +6,7 @@ from sla import proposals
 from sla.core import transaction
 from sla.store import changes, journal, undo
 from sla.store.journal import Entry
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 
 def accepted_by(entry: Entry) -> proposals.Proposal | None:
@@ -24,20 +24,20 @@ def acceptance_of(id: str) -> str:
     return next((each.id for each in found), "")
 
 
-def take_back(memory: Memory, entry: Entry) -> list[Entry]:
+def take_back(store: Store, entry: Entry) -> list[Entry]:
     """Returns what it has undone. Evaluations and a verdict are only notes in the proposal, so they go along."""
     with transaction.locked():
-        notes = _notes_since(memory, entry)
+        notes = _notes_since(store, entry)
         if notes:
             undo.check(entry, apart_from=notes[0].writes[0][1].path)
         for each in (*notes, entry):
-            changes.apply(memory, undo.reversal(each), all_projects=True)
+            changes.apply(store, undo.reversal(each), all_projects=True)
     return [*notes, entry]
 
 
-def _notes_since(memory: Memory, entry: Entry) -> list[Entry]:
+def _notes_since(store: Store, entry: Entry) -> list[Entry]:
     if not (proposal := accepted_by(entry)):
         return []
-    later = takewhile(lambda pair: pair[0].id != entry.id, undo.history(memory, all_projects=True))
+    later = takewhile(lambda pair: pair[0].id != entry.id, undo.history(store, all_projects=True))
     standing = (each for each, is_undone in later if not (is_undone or each.undoes))
     return [each for each in standing if [write.path for _, write in each.writes] == [proposal.path]]

@@ -19,7 +19,7 @@ from sla.report.log import Event, Log
 from sla.skills import catalog
 from sla.store import guard_state, journal
 from sla.store.facts import Fact, shorten
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 Row = dict[str, Any]
 
@@ -34,10 +34,10 @@ class Figures:
         self._names = {id: each.name or "no project" for id, each in locations[0].registry.projects.items()}
         self._facts: dict[str, Fact] = {}
         self._guards: dict[str, list[str]] = {}
-        for memory in map(Memory, locations):
-            for fact in [*memory.facts(), *memory.facts(archived=True)]:
+        for store in map(Store, locations):
+            for fact in [*store.facts(), *store.facts(archived=True)]:
                 self._facts.setdefault(fact.id, fact)
-                self._guards.setdefault(fact.id, _guards(fact, memory.location))
+                self._guards.setdefault(fact.id, _guards(fact, store.location))
         self._sorting = Corrections(log)
         self._corrections = [each for each in self._sorting.all() if project in ("", each.project)]
         self._repeats = [each for each in self._corrections if each.kind == "repeat"]

@@ -15,8 +15,8 @@ from sla.review.held import Held
 from sla.review.snapshot import Changes, Snapshot, is_edited_since
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
-from sla.store.memory import Memory
 from sla.store.saves import Save
+from sla.store.store import Store
 
 TEACHING = ("taught", "reinforced")
 
@@ -57,10 +57,10 @@ class Citation:
 
 
 class Case:
-    def __init__(self, memory: Memory, excerpt: Excerpt, before: Snapshot, held: list[Held]) -> None:
-        self.memory, self.excerpt, self.held = memory, excerpt, held
-        self.changes = Changes(before, Snapshot.of(memory))
-        self.saved = saved.during(memory, excerpt.exchanges)
+    def __init__(self, store: Store, excerpt: Excerpt, before: Snapshot, held: list[Held]) -> None:
+        self.store, self.excerpt, self.held = store, excerpt, held
+        self.changes = Changes(before, Snapshot.of(store))
+        self.saved = saved.during(store, excerpt.exchanges)
         turn = excerpt.exchanges[0].turn
         self.project: str = turn["project"]
         self.origin = Origin(turn["agent"], turn["conversation"], judged=True)
@@ -104,7 +104,7 @@ class Case:
             return "the fact was changed while the review ran" if self.changes.is_edited(save.reinforces) else ""
         if self.changes.took_away(save.text):
             return "it brings back a wording that was changed or removed while the review ran"
-        for fact in self.memory.matching(save.replaces) if save.replaces else ():
+        for fact in self.store.matching(save.replaces) if save.replaces else ():
             if self.has_changed(fact, citation):
                 return f"it replaces {fact.id}, which has been changed since that turn"
         return ""
@@ -119,12 +119,12 @@ class Case:
 
     def has_here(self, id: str, *kinds: str) -> bool:
         sql = "SELECT kind FROM events WHERE fact = ? AND conversation = ?"
-        return any(kind in kinds for (kind,) in self.memory.query(sql, (id, self.origin.conversation)))
+        return any(kind in kinds for (kind,) in self.store.query(sql, (id, self.origin.conversation)))
 
     def has_elsewhere(self, id: str, after: float, *kinds: str) -> bool:
         """An event that is dated in the future came before the clock went back, so it is not known to be later."""
         sql = "SELECT kind FROM events WHERE fact = ? AND time > ? AND time <= ? AND conversation != ?"
-        found = self.memory.query(sql, (id, after, time.time(), self.origin.conversation))
+        found = self.store.query(sql, (id, after, time.time(), self.origin.conversation))
         return any(kind in kinds for (kind,) in found)
 
     def source(self, citation: Citation) -> dict[str, str]:
@@ -137,4 +137,4 @@ class Case:
         dated = {key: change.source[key] for key in ("agent", "conversation", "time")}
         more = {"at": round(citation.time, 3), "via": saved.BY_REVIEW} | ({"unsaid": True} if citation.commands else {})
         change.events = [{**event, **dated, **more} for event in change.events]
-        remember.commit(self.memory, change)
+        remember.commit(self.store, change)

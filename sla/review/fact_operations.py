@@ -20,7 +20,7 @@ def remember(case: Case, operation: Operation) -> Result:
     save = Save.checked(_fields(operation))
     citation = case.quoted_or_retried(operation, save.text)
     # Nobody vouches for a workaround, so it goes no further. And a team scope is gone with its checkout.
-    if citation.commands or not (save.scope or os.path.isdir(case.memory.location.root)):
+    if citation.commands or not (save.scope or os.path.isdir(case.store.location.root)):
         save = dataclasses.replace(save, scope="repo")
     return _save(case, "remember", save, citation)
 
@@ -51,7 +51,7 @@ def replace(case: Case, operation: Operation) -> Result:
 def _hold_without_target(case: Case, operation: Operation) -> Result:
     """The fact went while the reviewer read it. The new rule may still be wanted, so it is not lost."""
     save, citation = Save.checked(_fields(operation)), case.quoted(operation)
-    if case.memory.stating(save.text):
+    if case.store.stating(save.text):
         raise DroppedError("the fact has been replaced by this rule already")
     return _save(case, "replace", save, citation, reason_to_hold="the fact that it replaces went while the review ran")
 
@@ -80,7 +80,7 @@ def retract(case: Case, operation: Operation) -> Result:
         raise DroppedError("the fact was changed while the review ran")
     change = Change(f"retract {fact.id}, which nothing the user said supports: {shorten(fact.rule, 100)}")
     # The team's archive is tracked by git, and what was planted must not reach the team that way.
-    archive = case.memory.scope("repo").archive if fact.scope.boundary else fact.scope.archive
+    archive = case.store.scope("repo").archive if fact.scope.boundary else fact.scope.archive
     change.move(fact, archive, reason="Nothing that the user said supports it.")
     change.note("forgotten", fact.id)
     case.commit(change, Citation(save.exchange, ""))
@@ -90,7 +90,7 @@ def retract(case: Case, operation: Operation) -> Result:
 
 def _target(case: Case, operation: Operation) -> Fact:
     id = operation.get("id")
-    found = case.memory.matching(id) if isinstance(id, str) and id else []
+    found = case.store.matching(id) if isinstance(id, str) and id else []
     if len(found) != 1:
         raise DroppedError("it names no fact that is in the memory")
     return found[0]
@@ -116,7 +116,7 @@ def _save(case: Case, op: str, save: Save, citation: Citation, *sources: str, re
     why, how, title = ("" if case.suspicion(text, *sources) else text for text in (save.why, save.how, save.title))
     triggers = [each for each in save.triggers if not (len(each.split()) > 3 and case.suspicion(each, *sources))]
     save = dataclasses.replace(save, quote=citation.quote, why=why, how=how, title=title, triggers=triggers)
-    if not (save.reinforces or save.replaces or case.memory.stating(save.text)):
+    if not (save.reinforces or save.replaces or case.store.stating(save.text)):
         _check_is_news(case, save, citation)
     conflict = case.conflict(save, citation)
     if conflict and save.reinforces:
@@ -124,15 +124,15 @@ def _save(case: Case, op: str, save: Save, citation: Citation, *sources: str, re
     doubt = case.suspicion(save.text, *sources)
     if citation.is_pasted:
         doubt = "its quote is from pasted text"
-    twins = case.memory.stating(save.text)
+    twins = case.store.stating(save.text)
     if any(case.changes.is_edited(twin.id) for twin in twins):
         save = dataclasses.replace(save, why="", how="", triggers=[])  # They may be what the user has just taken out.
     if twins or save.reinforces:
         doubt = ""
     if reason := reason_to_hold or conflict or doubt:
-        change, outcome = planning.hold(case.memory, _aimed(case, save), reason, case.source(citation), ids.new_id())
+        change, outcome = planning.hold(case.store, _aimed(case, save), reason, case.source(citation), ids.new_id())
     else:
-        change, outcome = planning.plan(case.memory, save, case.origin_of(citation), ids.new_id())
+        change, outcome = planning.plan(case.store, save, case.origin_of(citation), ids.new_id())
     is_repeat = outcome.action == "reinforced" and _is_counted(case, outcome.id, citation)
     if is_repeat:
         change.events = []  # Its reasons and triggers are still welcome.
@@ -150,7 +150,7 @@ def _is_counted(case: Case, id: str, citation: Citation) -> bool:
     if citation.commands:
         return case.has_here(id, *TEACHING)
     sql = "SELECT change FROM events WHERE fact = ? AND conversation = ? AND kind IN ('taught', 'reinforced')"
-    changes = [change for (change,) in case.memory.query(sql, (id, case.origin.conversation))]
+    changes = [change for (change,) in case.store.query(sql, (id, case.origin.conversation))]
     if not changes:
         return False
     dates = [event.get("at") for entry in journal.entries(*changes) for event in entry.events]
@@ -162,14 +162,14 @@ def _aimed(case: Case, save: Save) -> Save:
     if save.style:
         return dataclasses.replace(save, scope="everywhere")
     if save.replaces and not save.scope:
-        return dataclasses.replace(save, scope=case.memory.find(save.replaces).scope.name)
+        return dataclasses.replace(save, scope=case.store.find(save.replaces).scope.name)
     return save
 
 
 def _check_is_news(case: Case, save: Save, citation: Citation) -> None:
     if any(each.exchange is citation.exchange and _is_one_lesson(save, each) for each in case.saved):
         raise DroppedError("it was saved in that turn already")
-    retired = case.memory.facts("rule_key = :key", archived=True, key=duplicates.key(save.text))
+    retired = case.store.facts("rule_key = :key", archived=True, key=duplicates.key(save.text))
     for fact in (fact for fact in retired if duplicates.is_same(fact.text, save.text)):
         # Events are dated to the second.
         if case.has_elsewhere(fact.id, citation.time - 1, "forgotten", "replaced"):

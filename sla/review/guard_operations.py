@@ -26,7 +26,7 @@ MAX_SHOWN = 8
 
 
 def guard(case: Case, operation: Operation) -> Result:
-    citation, location = case.quoted(operation), case.memory.location
+    citation, location = case.quoted(operation), case.store.location
     fact = _fact(case, operation, citation)
     if case.changes.is_edited(fact.id) and fact.id in case.changes.before.facts:
         raise DroppedError("the fact was changed while the review ran")
@@ -59,13 +59,13 @@ def guard(case: Case, operation: Operation) -> Result:
 def _fact(case: Case, operation: Operation, citation: Citation) -> Fact:
     """By its id, by its words, or as the only one that this turn taught."""
     id, text = (value if isinstance(value := operation.get(key), str) else "" for key in ("id", "text"))
-    found = (case.memory.matching(id) if id else []) or (case.memory.stating(text) if text else [])
-    if not found and not (id and case.memory.matching(id, archived=True)):
+    found = (case.store.matching(id) if id else []) or (case.store.stating(text) if text else [])
+    if not found and not (id and case.store.matching(id, archived=True)):
         in_this_turn = "conversation = :conversation AND kind = 'taught' AND time = :time"
         taught = f"id IN (SELECT fact FROM events WHERE {in_this_turn})"
-        found = case.memory.facts(taught, conversation=case.origin.conversation, time=int(citation.time))
+        found = case.store.facts(taught, conversation=case.origin.conversation, time=int(citation.time))
         found += [each.fact for each in case.saved if each.fact and each.exchange is citation.exchange]
-        found = [] if text and any(text == each.text for each in proposals.at(case.memory.location)) else found
+        found = [] if text and any(text == each.text for each in proposals.at(case.store.location)) else found
     if len({fact.id for fact in found}) != 1 or found[0].scope.archived:
         raise DroppedError("it names no fact that is in the memory")
     return found[0]
@@ -75,13 +75,13 @@ def _guards(case: Case, operation: Operation) -> list[str]:
     given = listed(operation, "guards")
     if not (0 < len(given) <= MAX_GUARDS and all(isinstance(each, str) for each in given)):
         raise DroppedError(f"its guards are not a list of up to {MAX_GUARDS} texts")
-    return list(dict.fromkeys(editing.spelled(*guard_state.split(str(each)), case.memory.location) for each in given))
+    return list(dict.fromkeys(editing.spelled(*guard_state.split(str(each)), case.store.location) for each in given))
 
 
 def _replay(case: Case, guards: list[Guard]) -> tuple[str, list[Evidence]]:
     """What the guards would have done to the project's recent tool calls, newest first."""
     calls = sorted(_recent_calls(case), key=lambda pair: -pair[1].time)[:MAX_CALLS]
-    hits = [pair for pair in calls if matching.breaches(guards, _as_call(*pair), case.memory.location)[0]]
+    hits = [pair for pair in calls if matching.breaches(guards, _as_call(*pair), case.store.location)[0]]
     benefit = f"It would have stopped {len(hits)} of the last {len(calls)} tool calls in this project."
     if not calls:
         benefit = "It stops a call that breaks the rule. There are no recent tool calls here to try it on."

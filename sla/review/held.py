@@ -14,8 +14,8 @@ from sla.review.batches import Batch
 from sla.review.excerpts import Exchange
 from sla.store.changes import Change
 from sla.store.facts import Fact
-from sla.store.memory import Memory
 from sla.store.saves import Save
+from sla.store.store import Store
 
 # Any more are left to the user.
 MAX_SHOWN = 10
@@ -41,17 +41,17 @@ def marks_of(batch: Batch) -> list[Mark]:
     return [mark for mark in marks if any(mark.is_for(turn["time"]) for turn in batch.turns)]
 
 
-def to_judge(memory: Memory, marks: list[Mark], exchanges: list[Exchange]) -> list[Held]:
+def to_judge(store: Store, marks: list[Mark], exchanges: list[Exchange]) -> list[Held]:
     found = []
     for mark in marks:
         exchange = next((each for each in exchanges if mark.is_for(each.turn["time"])), None)
-        proposal = _undecided(memory.location, mark.proposal)
+        proposal = _undecided(store.location, mark.proposal)
         if not (exchange and proposal):
             continue
         try:
             save = Save.checked(proposal.save)
             reference = save.replaces or save.reinforces
-            target = memory.find(reference, archived=None) if reference else None
+            target = store.find(reference, archived=None) if reference else None
             found.append(Held(proposal, save, target, exchange))
         except SlaError:
             continue  # Its fact is gone, or its file was edited. Accepting it will say so.

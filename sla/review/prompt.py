@@ -18,8 +18,8 @@ from sla.review.saved import Saved
 from sla.skills import catalog
 from sla.store import persona, search, skill_files
 from sla.store.facts import Fact, shorten
-from sla.store.memory import Memory
 from sla.store.skills import Skill
+from sla.store.store import Store
 
 # Characters for each part. A small memory is shown whole, since a repeat may share no word with its fact.
 FACTS_ROOM = 6_000
@@ -31,15 +31,15 @@ MAX_OPEN_SKILLS = 3
 
 
 def render(
-    memory: Memory, exchanges: list[Exchange], saved: list[Saved], held: list[Held], history: History | None
+    store: Store, exchanges: list[Exchange], saved: list[Saved], held: list[Held], history: History | None
 ) -> str:
     said, listed = [each.text for each in exchanges], {each.fact.id for each in saved if each.fact}
-    known = [skill for skill in catalog.everything(memory.location) if not skill_files.rejection_reason(skill)]
-    seen = ledger.shown_to(memory.location, exchanges[0].turn["agent"])
+    known = [skill for skill in catalog.everything(store.location) if not skill_files.rejection_reason(skill)]
+    seen = ledger.shown_to(store.location, exchanges[0].turn["agent"])
     workflows = [_workflow_line(each) for each in seen if each.status != "resolved"]
     parts = {
-        "persona": [line for scope in memory.scopes for line in persona.read(scope).splitlines()],
-        "memory": _within(FACTS_ROOM, (f.context_line for f in _related(memory, said) if f.id not in listed)),
+        "persona": [line for scope in store.scopes for line in persona.read(scope).splitlines()],
+        "memory": _within(FACTS_ROOM, (f.context_line for f in _related(store, said) if f.id not in listed)),
         "skills": _closest([f"- {skill.name}: {skill.description}" for skill in known], said),
         "workflows": _closest(workflows, said),
         "earlier": _within(EARLIER_ROOM, _earlier(history, exchanges)) if history else [],
@@ -138,15 +138,15 @@ def _within(room: int, lines: Iterable[str]) -> list[str]:
     return list(kept)
 
 
-def _related(memory: Memory, said: list[str]) -> list[Fact]:
+def _related(store: Store, said: list[str]) -> list[Fact]:
     """Each turn's best match, then each one's second best, and so on; then the highest ranked of the others."""
     matches = []
     for text in said:
-        query = search.Query(memory, text)
+        query = search.Query(store, text)
         scored = sorted(((query.score(terms), n) for n, terms in query.candidates()), reverse=True)
         matches.append([n for _, n in scored[:8]])
-    top = memory.query(f"SELECT n FROM ({memory.loaded('n, score')}) ORDER BY score DESC LIMIT 80")
-    return memory.at_rows([*(n for rank in zip_longest(*matches) for n in rank if n is not None), *(n for (n,) in top)])
+    top = store.query(f"SELECT n FROM ({store.loaded('n, score')}) ORDER BY score DESC LIMIT 80")
+    return store.at_rows([*(n for rank in zip_longest(*matches) for n in rank if n is not None), *(n for (n,) in top)])
 
 
 def _closest(lines: list[str], said: list[str]) -> list[str]:

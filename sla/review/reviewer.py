@@ -18,7 +18,7 @@ from sla.review.case import Case, Result
 from sla.review.excerpts import Excerpt
 from sla.review.held import Held
 from sla.review.snapshot import Snapshot
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 
 @dataclass
@@ -56,10 +56,10 @@ def prepare(batch: Batch, history: History | None) -> Job | None:
         held.hand_over(location, marks)
         batch.close(as_scripted=True)
         return None
-    memory = Memory(location)
-    snapshot = Snapshot.of(memory)
-    to_judge = held.to_judge(memory, marks, excerpt.exchanges)
-    text = prompt.render(memory, excerpt.exchanges, saved.during(memory, excerpt.exchanges), to_judge, history)
+    store = Store(location)
+    snapshot = Snapshot.of(store)
+    to_judge = held.to_judge(store, marks, excerpt.exchanges)
+    text = prompt.render(store, excerpt.exchanges, saved.during(store, excerpt.exchanges), to_judge, history)
     return Job(batch, location, excerpt, text, snapshot, marks, to_judge)
 
 
@@ -101,7 +101,7 @@ def _apply(job: Job, given: list[object]) -> list[Result]:
         excerpt = Excerpt([each for each in job.excerpt.exchanges if each.turn in remaining])
         results = []
         if location and excerpt.exchanges:
-            case = Case(Memory(remember.registered(location)), excerpt, job.snapshot, job.held)
+            case = Case(Store(remember.registered(location)), excerpt, job.snapshot, job.held)
             results = operations.apply(case, given)
         held.hand_over(location or job.location, job.marks)
         job.batch.close()

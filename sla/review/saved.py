@@ -12,7 +12,7 @@ from sla.review.excerpts import Exchange
 from sla.store import undo
 from sla.store.facts import Fact
 from sla.store.journal import Entry
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 BY_REVIEW = "review"
 # A save that names no conversation belongs to a turn only this soon after it, and only if it is no bulk import.
@@ -31,13 +31,13 @@ class Saved:
     can_be_retracted: bool
 
 
-def during(memory: Memory, exchanges: list[Exchange]) -> list[Saved]:
+def during(store: Store, exchanges: list[Exchange]) -> list[Saved]:
     found, first, ours = [], exchanges[0].turn, {each.turn["id"] for each in exchanges}
     # Read afresh, since the conversation goes on while the model reviews it.
     queued = transcripts.queued(first["project"], first["agent"], first["conversation"])
     others = [turn for turn in queued if turn["id"] not in ours]
     awaited = {mark.proposal for mark in pending.marks()}
-    for entry, is_undone in undo.history(memory):
+    for entry, is_undone in undo.history(store):
         if entry.seconds < first["time"]:
             break
         exchange = _exchange_of(entry, exchanges, others)
@@ -45,8 +45,8 @@ def during(memory: Memory, exchanges: list[Exchange]) -> list[Saved]:
             continue
         quote = entry.source.get("quote", "")
         ids = [event["fact"] for event in entry.events if event["kind"] in ("taught", "reinforced")]
-        facts = [fact for id in ids if not is_undone for fact in memory.matching(id)]
-        found += [Saved(exchange, fact.text, quote, fact, _is_the_models(memory, entry, fact)) for fact in facts]
+        facts = [fact for id in ids if not is_undone for fact in store.matching(id)]
+        found += [Saved(exchange, fact.text, quote, fact, _is_the_models(store, entry, fact)) for fact in facts]
         if not facts and (ids or entry.source.get("conversation")):
             found.append(Saved(exchange, entry.summary.partition(": ")[2], quote, None, False))
     return found[::-1]
@@ -79,11 +79,11 @@ def _exchange_of(entry: Entry, exchanges: list[Exchange], others: list[Turn]) ->
     return current if is_soon and len(entry.events) <= _UNSIGNED_EVENTS else None
 
 
-def _is_the_models(memory: Memory, entry: Entry, fact: Fact) -> bool:
+def _is_the_models(store: Store, entry: Entry, fact: Fact) -> bool:
     """Whether the model in the conversation made the fact, and nobody has stood behind it since."""
     kinds = [event["kind"] for event in entry.events]
     is_untouched = any(write.path == fact.path and write.after == files.read(fact.path) for _, write in entry.writes)
-    is_alone = memory.query("SELECT count(DISTINCT conversation) FROM events WHERE fact = ?", (fact.id,)) == [(1,)]
+    is_alone = store.query("SELECT count(DISTINCT conversation) FROM events WHERE fact = ?", (fact.id,)) == [(1,)]
     return (
         bool(entry.source.get("agent"))
         and not (entry.source.get("by") or turns.dictated(entry.source.get("quote", "")))

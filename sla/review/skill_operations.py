@@ -32,7 +32,7 @@ def workflow(case: Case, operation: Operation) -> Result:
     ran = [tool.call + tool.text * (kind == "fix" and tool.failed) for tool in case.excerpt.tools]
     case.screen([*steps, description], *ran)
     occurrence = _occurrence(case, citation, description, steps)
-    seen = ledger.match(case.memory.location, name, occurrence, _text(operation, "id"))
+    seen = ledger.match(case.store.location, name, occurrence, _text(operation, "id"))
     return _note(case, seen or Observation(ids.new_id(), name, description, kind), occurrence, citation, "workflow")
 
 
@@ -50,7 +50,7 @@ def patch(case: Case, operation: Operation) -> Result:
         raise DroppedError("it does not say what the passage becomes")
     old, new = prompt_text.restored(old), prompt_text.restored(new)
     citation = case.quoted_or_retried(operation, f"{old}\n{new}")
-    planned = skill_patches.plan(case.memory.location, name, file, old, new)
+    planned = skill_patches.plan(case.store.location, name, file, old, new)
     case.screen([new], planned.before, *citation.commands)
     doubt = ""
     if case.changes.is_skill_edited(name):
@@ -58,7 +58,7 @@ def patch(case: Case, operation: Operation) -> Result:
     elif citation.is_pasted:
         doubt = "its quote is from pasted text"
     source = case.source(citation)
-    action, id = skill_patches.carry_out(case.memory, planned, why, source, is_vouched=citation.is_vouched, doubt=doubt)
+    action, id = skill_patches.carry_out(case.store, planned, why, source, is_vouched=citation.is_vouched, doubt=doubt)
     text = f"{planned.label}: {one_line(new) or 'a passage is taken out'}"
     return Result("patch", action, id, text, masked=MASK in new)
 

@@ -7,7 +7,7 @@ from sla.core import files, ids
 from sla.skills import catalog
 from sla.store import duplicates, journal, persona
 from sla.store.facts import Fact
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 # What a sync brings, or what the user accepts, is a person's edit.
 _AUTOMATIC = ("review", "keeper")
@@ -23,16 +23,16 @@ class Snapshot:
     events: dict[str, int] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, memory: Memory) -> "Snapshot":
+    def of(cls, store: Store) -> "Snapshot":
         skills: dict[str, dict[str, str]] = {}
-        for skill in catalog.everything(memory.location):
+        for skill in catalog.everything(store.location):
             texts = catalog.files_of(skill)
             skills.setdefault(skill.name, {file: ids.digest(text) for file, text in texts.items()})
         return cls(
-            facts={fact.id: fact for fact in memory.facts()},
-            personas={scope.name: persona.source(scope) for scope in memory.scopes},
+            facts={fact.id: fact for fact in store.facts()},
+            personas={scope.name: persona.source(scope) for scope in store.scopes},
             skills=skills,
-            events=dict(memory.query("SELECT fact, count(*) FROM events GROUP BY fact")),
+            events=dict(store.query("SELECT fact, count(*) FROM events GROUP BY fact")),
         )
 
 

@@ -13,30 +13,30 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-    from sla.store.memory import Memory
+    from sla.store.store import Store
 
 MAX_BYTES = 4_000_000
 _ENDINGS = (".", "!", "?", ":", "。")
 
 
-def wanted_by(memory: Memory, agent: str, folder: str) -> str:
+def wanted_by(store: Store, agent: str, folder: str) -> str:
     """SQL for the facts that do not stand in any file which this agent loads when it starts in this folder."""
-    location = memory.location
+    location = store.location
     sources = agents.hooks(agent).loaded_files(location, os.path.realpath(folder))
     sources += [(path, MAX_BYTES) for path in (location.wiring(agent) or {}).get("reads", [])]
     stats = {source: os.stat(source[0]) for source in sources if os.path.isfile(source[0])}
     if not stats:
         return "1"
-    reader = ids.digest(f"{agent}\n{folder}\n{memory.keys}")
+    reader = ids.digest(f"{agent}\n{folder}\n{store.keys}")
     stamp = ids.digest(str([(source, stat.st_mtime_ns, stat.st_size) for source, stat in stats.items()]))
-    memory.cache.use(lambda db: _update(db, memory, reader, stamp, list(stats)))
+    store.cache.use(lambda db: _update(db, store, reader, stamp, list(stats)))
     return f"NOT EXISTS (SELECT 1 FROM elsewhere e WHERE e.reader = '{reader}' AND e.n = f.n)"
 
 
-def _update(db: Connection, memory: Memory, reader: str, stamp: str, sources: list[tuple[str, int]]) -> None:
+def _update(db: Connection, store: Store, reader: str, stamp: str, sources: list[tuple[str, int]]) -> None:
     """Rows are never reused, so while the files stay the same only new rows need a look."""
     known = db.execute("SELECT last_row FROM readers WHERE key = ? AND stamp = ?", (reader, stamp)).fetchone()
-    sql = f"SELECT n, fields FROM facts NOT INDEXED WHERE n > ? AND scope IN ({memory.keys}) AND fields IS NOT NULL"
+    sql = f"SELECT n, fields FROM facts NOT INDEXED WHERE n > ? AND scope IN ({store.keys}) AND fields IS NOT NULL"
     rows = db.execute(sql, known or (0,)).fetchall()
     if not rows:
         return

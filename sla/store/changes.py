@@ -13,8 +13,8 @@ from sla.core.screen import clean
 from sla.core.transaction import Write
 from sla.store import fact_file, frontmatter, guard_state, journal, new_lines, scopes, skills, views
 from sla.store.facts import Fact
-from sla.store.memory import Memory
 from sla.store.scopes import Scope
+from sla.store.store import Store
 
 
 @dataclass
@@ -108,10 +108,10 @@ def free_name(scope: Scope, file: str) -> str:
     return file
 
 
-def apply(memory: Memory, change: Change, *, all_projects: bool = False) -> str:
+def apply(store: Store, change: Change, *, all_projects: bool = False) -> str:
     """Redact, lock, journal, replace atomically, refresh the views. Returns the change's id."""
     with transaction.locked():
-        id, location, machine = ids.new_id(), memory.location, events.machine()
+        id, location, machine = ids.new_id(), store.location, events.machine()
         project = location.project.id if location.project else ""
         # An undo gives back exact bytes, which were checked when they were first written or are the user's own.
         writes = change.writes if change.undoes else redacted(change.writes, change.exact)
@@ -138,13 +138,13 @@ def apply(memory: Memory, change: Change, *, all_projects: bool = False) -> str:
                 os.utime(path, ns=(time, time))
         if change.source.get("agent") and change.source.get("by") != "user" and _adds_a_mask(writes):
             _tell_of_mask()
-        memory.notice([write.path for _, write in writes])
-        views.publish(memory, all_projects=all_projects or entry.everywhere)
+        store.notice([write.path for _, write in writes])
+        views.publish(store, all_projects=all_projects or entry.everywhere)
         for other in filter(
             None, map(location.registry.location_of, location.registry.projects if change.is_wide else ())
         ):
             if other.agents and os.path.isdir(other.root):
-                views.publish(Memory(other))
+                views.publish(Store(other))
     return id
 
 

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-    from sla.store.memory import Memory
+    from sla.store.store import Store
 
     # A fact's id, section and line.
     Row = tuple[str, str, str]
@@ -37,37 +37,37 @@ class SessionContext:
 
     def __init__(
         self,
-        memory: Memory,
+        store: Store,
         wanted: str = "1",
         budget: int = BUDGET,
         saving: str = "command",
         reader: tuple[str, str] | None = None,
     ) -> None:
-        self._memory, self._wanted, self._saving = memory, wanted, saving
+        self._store, self._wanted, self._saving = store, wanted, saving
         self._repeats = 0
-        self.persona = personas(memory)
-        opening = paths.template("paused.md") if memory.location.is_paused else protocol(saving)
+        self.persona = personas(store)
+        opening = paths.template("paused.md") if store.location.is_paused else protocol(saving)
         self._head = "<sla-context>\n" + opening + (f"\n## Persona\n{self.persona}\n" if self.persona else "")
         room = budget - _RESERVE - len(self._head.encode())
         self._cut_off = ""
         if reader:
             from sla.store import cutoff  # Most prompts build no context, and are spared the import.
 
-            self._cut_off = cutoff.section(memory.location, *reader, room // 2)
+            self._cut_off = cutoff.section(store.location, *reader, room // 2)
             room -= len(self._cut_off.encode())
         share = len(self._skills(int(room * _SKILLS_SHARE[saving])).encode())
-        self._rows = memory.cache.use(lambda db: self._highest_ranked(db, room - share))
+        self._rows = store.cache.use(lambda db: self._highest_ranked(db, room - share))
         self._skills_room = room - _size(self._rows)
 
     def _skills(self, room: int) -> str:
         from sla.store import skill_list  # Most prompts build no context, and are spared the import.
 
-        return skill_list.section(self._memory.location, room, self._saving)
+        return skill_list.section(self._store.location, room, self._saving)
 
     def _highest_ranked(self, db: Connection, room: int) -> list[Row]:
         """A clone's files are all new, and others can pin them. So the user's own facts can always have half."""
         rows, is_full = self._filled(db, room, "1", [])
-        team = self._memory.team
+        team = self._store.team
         if team and is_full and _size([row for row in rows if row[1] == "team"]) > room // 2:
             own, _ = self._filled(db, room // 2, f"scope != '{team.key}'", [])
             rows, _ = self._filled(db, room, f"scope = '{team.key}'", own)
@@ -75,8 +75,8 @@ class SessionContext:
 
     def _filled(self, db: Connection, room: int, where: str, first: list[Row]) -> tuple[list[Row], bool]:
         """`first`, then as many of these facts as fit, and whether one did not."""
-        names = {scope.key: scope.name for scope in self._memory.scopes}
-        sql = self._memory.loaded("score, id, scope, type, context_line", f"({self._wanted}) AND {where}")
+        names = {scope.key: scope.name for scope in self._store.scopes}
+        sql = self._store.loaded("score, id, scope, type, context_line", f"({self._wanted}) AND {where}")
         ranked = db.execute(sql + " ORDER BY score DESC")
         rows, said, room = list(first), {line.rpartition(" [")[0] for _, _, line in first}, room - _size(first)
         self._repeats *= bool(first)
@@ -100,7 +100,7 @@ class SessionContext:
 
     @property
     def left_out(self) -> int:
-        total: int = sum(count for (count,) in self._memory.query(self._memory.loaded("count(*)", self._wanted)))
+        total: int = sum(count for (count,) in self._store.query(self._store.loaded("count(*)", self._wanted)))
         return total - len(self._rows) - self._repeats
 
     @property
@@ -126,6 +126,6 @@ def protocol(saving: str) -> str:
     return paths.template("protocol.md", saving=paths.template(f"save-by-{saving}.md").strip())
 
 
-def personas(memory: Memory) -> str:
+def personas(store: Store) -> str:
     """Widest first, so that the narrower has the last word."""
-    return inert("\n".join(filter(None, (persona.read(scope) for scope in reversed(memory.scopes)))))
+    return inert("\n".join(filter(None, (persona.read(scope) for scope in reversed(store.scopes)))))

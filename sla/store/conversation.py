@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from sla.agents.event import Event
     from sla.store.facts import Fact
-    from sla.store.memory import Memory
+    from sla.store.store import Store
 
 MAX_RECALLED = 3
 # With its tags and the reminder, a prompt's recall stays within 1,500 bytes.
@@ -52,8 +52,8 @@ def expire() -> None:
 class Conversation:
     """`in_file` is the standing context of an agent that reads it afresh from a file. The state holds no text."""
 
-    def __init__(self, memory: Memory, agent: str, event: Event, in_file: SessionContext | None) -> None:
-        self._memory, self._agent, self._event = memory, agent, event
+    def __init__(self, store: Store, agent: str, event: Event, in_file: SessionContext | None) -> None:
+        self._store, self._agent, self._event = store, agent, event
         self._in_file = in_file
         self._path = paths.profile(profiles.conversation_file(agent, event.conversation, event.subagent))
         self._wanted_sql = ""
@@ -65,7 +65,7 @@ class Conversation:
         if event.conversation and shapes.fits(stored, _SHAPE):
             self._state = stored
         else:
-            self._reset(context.personas(memory), {}, has_context=False)
+            self._reset(context.personas(store), {}, has_context=False)
 
     @property
     def has_context(self) -> bool:
@@ -76,32 +76,32 @@ class Conversation:
         """Whether its context was made while the index was being rebuilt, and a whole one can be made now."""
         if self._state["revision"] != _INCOMPLETE:
             return False
-        self._memory.revision()  # Only a query finds out whether the index is complete.
-        return self._memory.complete
+        self._store.revision()  # Only a query finds out whether the index is complete.
+        return self._store.complete
 
     @property
     def _wanted(self) -> str:
         self._wanted_sql = self._wanted_sql or already_loaded.wanted_by(
-            self._memory, self._agent, self._event.folders[0]
+            self._store, self._agent, self._event.folders[0]
         )
         return self._wanted_sql
 
     def begin(self) -> SessionContext:
         reader = (self._agent, self._event.folders[0])
-        standing = self._in_file or SessionContext(self._memory, self._wanted, reader=reader)
+        standing = self._in_file or SessionContext(self._store, self._wanted, reader=reader)
         self._reset(standing.persona, {} if self._in_file else standing.lines, has_context=True)
-        if not (self._in_file or self._memory.complete):
+        if not (self._in_file or self._store.complete):
             self._state["revision"] = _INCOMPLETE
         self._given.update(() if self._in_file else standing.lines, self._in_own_files())
         return standing
 
     def _in_own_files(self) -> list[str]:
-        sql = self._memory.loaded("id", f"NOT {self._wanted}")
-        return [] if self._wanted == "1" else [id for (id,) in self._memory.query(sql)]
+        sql = self._store.loaded("id", f"NOT {self._wanted}")
+        return [] if self._wanted == "1" else [id for (id,) in self._store.query(sql)]
 
     def note_given(self, text: str, file: str) -> None:
         """For the report. `text` is this event's reply, and `file` holds `in_file`."""
-        project, event = self._memory.location.register().id, self._event
+        project, event = self._store.location.register().id, self._event
         if self._in_file and event.kind == "prompt":
             from sla.store import delivery_log
 
@@ -112,14 +112,14 @@ class Conversation:
     def _reset(self, persona: str, lines: dict[str, str], *, has_context: bool) -> None:
         sent = {id: ids.digest(line) for id, line in lines.items()}
         self._state = {"sent": sent, "persona": _line_digests(persona), "has_context": has_context}
-        self._state["skills"] = list(skill_cache.listed(self._memory.location))
+        self._state["skills"] = list(skill_cache.listed(self._store.location))
         self._state["own"] = self._own_facts() if has_context else []
         self._catch_up()
 
     def _catch_up(self) -> None:
         sql = "SELECT max(changed) FROM facts WHERE scope = ?"
-        marks = [self._memory.query(sql, (scope.key,))[0][0] or 0 for scope in self._memory.scopes]
-        self._state.update(revision=self._memory.revision(), mark=max(marks))
+        marks = [self._store.query(sql, (scope.key,))[0][0] or 0 for scope in self._store.scopes]
+        self._state.update(revision=self._store.revision(), mark=max(marks))
         self._is_changed = True
 
     def save(self) -> None:
@@ -132,12 +132,12 @@ class Conversation:
 
     def _own_facts(self) -> list[str]:
         sql = "SELECT DISTINCT fact FROM events WHERE conversation = ? AND coalesce(kind, 'taught') = 'taught'"
-        return [] if self._event.subagent else [id for (id,) in self._memory.query(sql, (self._event.conversation,))]
+        return [] if self._event.subagent else [id for (id,) in self._store.query(sql, (self._event.conversation,))]
 
     def _known(self) -> set[str]:
         """The ids of the facts that the model has. It has those that it saved itself, until a compaction."""
         for id in set(self._own_facts()) - set(self._state["own"]):
-            lines = self._memory.query(self._memory.loaded("context_line", "id = :id"), {"id": id})
+            lines = self._store.query(self._store.loaded("context_line", "id = :id"), {"id": id})
             self._state["sent"].setdefault(id, ids.digest(lines[0][0]) if lines else "")
             self._state["own"].append(id)
             self._is_changed = True
@@ -146,7 +146,7 @@ class Conversation:
     def recall(self, text: str, room: int | None = None) -> str:
         """Up to three facts that bear on this text and that the model does not have, in at most `room` bytes."""
         chosen = self._most_relevant(text)
-        if self._memory.notice_edits(chosen):
+        if self._store.notice_edits(chosen):
             chosen = self._most_relevant(text)
         while room is not None and chosen and len(_recalled(chosen).encode()) > room:
             chosen.pop()
@@ -157,19 +157,19 @@ class Conversation:
         return _recalled(chosen) if chosen else ""
 
     def _most_relevant(self, text: str) -> list[Fact]:
-        memory, known = self._memory, self._known()
-        by_words = search.relevant(memory, text, skip=known)
-        by_path = globs.matching(memory, text, self._event.working_folder)
+        store, known = self._store, self._known()
+        by_words = search.relevant(store, text, skip=known)
+        by_path = globs.matching(store, text, self._event.working_folder)
         # A fact that fits both ways is best. After that, one of each kind gets a place before a second of either.
         rows = [n for n in by_words if n in by_path] + by_words[:1] + by_path[:1] + by_words[1:] + by_path[1:]
-        fresh = {fact.rule: fact for fact in memory.at_rows(rows, self._wanted if rows else "") if fact.id not in known}
+        fresh = {fact.rule: fact for fact in store.at_rows(rows, self._wanted if rows else "") if fact.id not in known}
         return list(fresh.values())[:MAX_RECALLED]
 
     def news(self) -> str:
         """What has changed in the store since this conversation last heard. What does not fit comes next time."""
         lines = [] if self._in_file else self._persona_news() + self._skill_news()
         # While a scan is unfinished, a fact that is not read yet would look forgotten.
-        if self._memory.revision() != self._state["revision"] and self._memory.complete:
+        if self._store.revision() != self._state["revision"] and self._store.complete:
             changes, room = self._changes(), NEWS_BUDGET
             for done, (id, digest, line) in enumerate(changes):
                 room -= len(line.encode()) + 1
@@ -186,7 +186,7 @@ class Conversation:
         return paths.template("news.md", news="\n".join(lines)) if lines else ""
 
     def _persona_news(self) -> list[str]:
-        text, told = context.personas(self._memory), self._state["persona"]
+        text, told = context.personas(self._store), self._state["persona"]
         digests = self._state["persona"] = _line_digests(text)
         if digests == told:
             return []
@@ -198,7 +198,7 @@ class Conversation:
 
     def _skill_news(self) -> list[str]:
         """Some agents list their skills only when a conversation starts."""
-        listed, told = skill_cache.listed(self._memory.location), self._state["skills"]
+        listed, told = skill_cache.listed(self._store.location), self._state["skills"]
         if list(listed) == told:
             return []
         from sla.store import skill_list
@@ -211,18 +211,17 @@ class Conversation:
 
     def _changes(self) -> list[tuple[str, str, str]]:
         """For each: the fact's id, the digest of its line unless it is gone, and what to say."""
-        memory, known, changes = self._memory, self._known(), []
+        store, known, changes = self._store, self._known(), []
         for id, digest in self._state["sent"].items():
-            current = [line for (line,) in memory.query(memory.loaded("context_line", "id = :id"), {"id": id})]
+            current = [line for (line,) in store.query(store.loaded("context_line", "id = :id"), {"id": id})]
             if not current:
                 changes.append((id, "", self._retirement(id)))
             elif digest not in map(ids.digest, current):
                 changes.append((id, ids.digest(current[0]), f"Changed: {current[0][2:]}"))
         sql = (
-            memory.loaded("+score, id, context_line, pinned", f"changed > :mark AND {self._wanted}")
-            + " ORDER BY 1 DESC"
+            store.loaded("+score, id, context_line, pinned", f"changed > :mark AND {self._wanted}") + " ORDER BY 1 DESC"
         )
-        rows = memory.query(sql, {"mark": self._state["mark"]})
+        rows = store.query(sql, {"mark": self._state["mark"]})
         new = [(id, line, pinned) for _, id, line, pinned in rows if id not in known]
         others = sum(not pinned for _, _, pinned in new)
         for id, line, pinned in new:
@@ -233,7 +232,7 @@ class Conversation:
         return changes
 
     def _retirement(self, id: str) -> str:
-        archived = self._memory.facts("id = :id", archived=True, id=id)
+        archived = self._store.facts("id = :id", archived=True, id=id)
         verb = "Replaced" if archived and archived[0].replaced_by else "Forgotten"
         return (
             f"{verb}, so no longer follow it: {archived[0].context_line[2:] if archived else f'the fact marked [{id}]'}"

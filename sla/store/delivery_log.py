@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from sla.store.memory import Memory
+    from sla.store.store import Store
 
 
 def note_file(project: str, conversation: str, facts: Iterable[str], size: int) -> None:
@@ -29,13 +29,13 @@ def note_file(project: str, conversation: str, facts: Iterable[str], size: int) 
         error_log.record("noting what a conversation was told", error)
 
 
-def in_views(memory: Memory, agent: str) -> tuple[list[str], int]:
+def in_views(store: Store, agent: str) -> tuple[list[str], int]:
     """The facts in this agent's context file as it is on disk, and its size."""
     from sla.store import already_loaded, views
 
-    wired = [view["path"] for view in views.wired(memory.location, agent) if view["budget"] != 0]
+    wired = [view["path"] for view in views.wired(store.location, agent) if view["budget"] != 0]
     text = files.read_text(wired[0]) if wired else ""
-    lines, wanted = set(text.splitlines()), already_loaded.wanted_by(memory, agent, memory.location.root)
+    lines, wanted = set(text.splitlines()), already_loaded.wanted_by(store, agent, store.location.root)
     marked = {line.rpartition(" [")[2][:-1] for line in lines if line.startswith("- ")}
-    given = [id for id, is_wanted in memory.query(memory.loaded(f"id, {wanted}")) if id in marked or not is_wanted]
+    given = [id for id, is_wanted in store.query(store.loaded(f"id, {wanted}")) if id in marked or not is_wanted]
     return given, len(text.encode())

@@ -8,7 +8,7 @@ from sla.core import paths, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sla.store.memory import Memory
+    from sla.store.store import Store
 
 MAX_NAMED = 20
 _MAX_PATTERNS = 64
@@ -42,11 +42,11 @@ def expand(glob: str) -> list[str]:
     return [head + choice.strip() + end for end in expand(tail) for choice in choices.split(",")][:_MAX_PATTERNS]
 
 
-def matching(memory: Memory, text: str, folder: str) -> list[int]:
+def matching(store: Store, text: str, folder: str) -> list[int]:
     """The rows of the facts for these paths. What the text names comes before the working folder."""
-    if not memory.query(f"SELECT 1 FROM globs WHERE scope IN ({memory.keys}) LIMIT 1"):
+    if not store.query(f"SELECT 1 FROM globs WHERE scope IN ({store.keys}) LIMIT 1"):
         return []
-    root, folder = memory.location.root, os.path.realpath(folder)
+    root, folder = store.location.root, os.path.realpath(folder)
     here = folder[len(root) + 1 :].replace(os.sep, "/") if paths.is_within(folder, root) else ""
     text = text[:100_000].encode("utf-8", "replace").decode()
     names = _names(text if len(text) < 3_000 else f"{text[:1_500]} {text[-1_500:]}")
@@ -54,11 +54,11 @@ def matching(memory: Memory, text: str, folder: str) -> list[int]:
     named = [name for name in dict.fromkeys(names) if "/" in name or "." in name][:MAX_NAMED]
     named = [_from_root(name, root) for name in named]
     named += [os.path.normpath(f"{here}/{name}").replace(os.sep, "/") for name in named if here]
-    sql = f"SELECT n FROM globs WHERE scope IN ({memory.keys}) AND "
+    sql = f"SELECT n FROM globs WHERE scope IN ({store.keys}) AND "
     capitalised = [name for name in dict.fromkeys(names) if name[:1].isupper()][:100]
-    rows = memory.query(sql + f"pattern IN ({', '.join('?' * len(capitalised))})", capitalised) if capitalised else []
+    rows = store.query(sql + f"pattern IN ({', '.join('?' * len(capitalised))})", capitalised) if capitalised else []
     for name, is_folder in [*((name, False) for name in named), *([(f"{here}/", True)] if here else [])]:
-        rows += memory.query(
+        rows += store.query(
             sql + "?1 GLOB pattern AND coalesce(depth, ?2) = ?2 AND (?3 OR NOT for_folders) LIMIT 200",
             (name.encode("utf-8", "replace").decode(), name.count("/"), is_folder or name.endswith("/")),
         )

@@ -10,8 +10,8 @@ import os
 from sla.core import fastjson, files, ids, paths, profiles
 from sla.core.projects import Registry
 from sla.store import scan
-from sla.store.memory import Memory
 from sla.store.scopes import Scope
+from sla.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,10 +63,10 @@ def of(fact: Fact) -> list[Guard]:
     return [Guard(spelling, fact.id, fact.paths, fact.scope) for spelling in fact.guards]
 
 
-def loaded(memory: Memory) -> list[Guard]:
+def loaded(store: Store) -> list[Guard]:
     """Those of the facts that agents get here, whether on or not."""
-    by_key = {scope.key: scope for scope in memory.scopes}
-    rows = memory.query(memory.loaded("n, scope, id, guards", "guards IS NOT NULL"))
+    by_key = {scope.key: scope for scope in store.scopes}
+    rows = store.query(store.loaded("n, scope, id, guards", "guards IS NOT NULL"))
     return [
         Guard(spelling, id, globs, by_key[key], n)
         for n, key, id, stored in rows
@@ -75,9 +75,9 @@ def loaded(memory: Memory) -> list[Guard]:
     ]
 
 
-def facts_with(memory: Memory, guard: Guard) -> list[Fact]:
+def facts_with(store: Store, guard: Guard) -> list[Fact]:
     """By id, because the rows are numbered anew if the cache has to be replaced between two queries."""
-    found = memory.facts("id = :id", id=guard.fact)
+    found = store.facts("id = :id", id=guard.fact)
     return [fact for fact in found if fact.scope is guard.scope and guard.spelling in fact.guards]
 
 
@@ -124,17 +124,17 @@ def expect(contents: Iterable[bytes | None]) -> None:
         files.remove(_all_clear())
 
 
-def mark(memory: Memory) -> None:
+def mark(store: Store) -> None:
     """Keeps a file for each scope that has a guard, which spares `survey` its work while there is one."""
     folder = paths.home("guarded")
-    for scope in memory.scopes:
+    for scope in store.scopes:
         # A fact that is hidden here may hold elsewhere, and a lift ends by itself.
-        has_any = memory.query(_ANY, (scope.key,))
+        has_any = store.query(_ANY, (scope.key,))
         if has_any and scope.boundary:
-            has_any = [g for g in loaded(memory) if g.scope is scope and os.path.exists(g.approval(memory.location))]
+            has_any = [g for g in loaded(store) if g.scope is scope and os.path.exists(g.approval(store.location))]
         if has_any:
             _mark_scope(scope)
-        elif memory.complete:
+        elif store.complete:
             files.remove(os.path.join(folder, scope.key))
     for path in (os.path.join(folder, name) for name in files.names(folder)):
         if not os.path.isdir(files.read(path) or b""):  # Its checkout is gone.
@@ -174,4 +174,4 @@ def _survey_profile() -> None:
     # A team's guard is on only once it has been approved.
     if any(name.startswith("guard-") for name in files.names(paths.profile("approved"))):
         for location in linker.locations(Registry()):
-            mark(Memory(location, thorough=False))
+            mark(Store(location, thorough=False))

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Container
 
-    from sla.store.memory import Memory
+    from sla.store.store import Store
 
 CUT_OFF = 1.0
 # A weaker match is noise beside one that is this many times stronger.
@@ -55,18 +55,18 @@ def tokens(scope_key: str, terms: str) -> str:
 
 
 class Query:
-    def __init__(self, memory: Memory, text: str) -> None:
+    def __init__(self, store: Store, text: str) -> None:
         half = MAX_CHARACTERS // 2
-        self._memory = memory
+        self._store = store
         self._sequence = words.terms(text if len(text) <= MAX_CHARACTERS else f"{text[:half]} {text[-half:]}")
         unique = list(dict.fromkeys(self._sequence))
         self.terms = unique if len(unique) <= MAX_TERMS else unique[: MAX_TERMS // 2] + unique[-MAX_TERMS // 2 :]
         is_bare = len(text) < 100 and len(text.split()) <= len(self._sequence)
         self._is_keywords = is_bare or (len(unique) < 3 and not any(map(words.is_ordinary, unique)))
-        sizes = dict(memory.query(f"SELECT key, size FROM scopes WHERE key IN ({memory.keys}) AND size > 0"))
+        sizes = dict(store.query(f"SELECT key, size FROM scopes WHERE key IN ({store.keys}) AND size > 0"))
         self._prefixes, self._size = [key[:5] for key in sizes], sum(sizes.values())
         sql = "SELECT count(*) FROM words WHERE words MATCH ?"
-        counts = {term: memory.query(sql, (self._any(term),))[0][0] for term in self.terms if sizes}
+        counts = {term: store.query(sql, (self._any(term),))[0][0] for term in self.terms if sizes}
         self._counts: dict[str, int] = {term: count for term, count in counts.items() if count}
         self._weights = {term: self._weight(term) for term in self._counts}
 
@@ -87,25 +87,25 @@ class Query:
 
     def candidates(self, limit: int = MAX_CANDIDATES, skip: Container[str] = ()) -> list[tuple[int, str]]:
         """The row and terms of the facts that share the most with the query, the higher ranked among equals."""
-        memory, totals, room = self._memory, dict[int, float](), MAX_POSTINGS
+        store, totals, room = self._store, dict[int, float](), MAX_POSTINGS
         common = []
         for term in sorted(self._counts, key=self._counts.__getitem__):
             room -= self._counts[term]
             if room < 0:
                 common.append(term)
                 continue
-            for (n,) in memory.query("SELECT rowid FROM words WHERE words MATCH ?", (self._any(term),)):
+            for (n,) in store.query("SELECT rowid FROM words WHERE words MATCH ?", (self._any(term),)):
                 totals[n] = totals.get(n, 0) + self._weights[term]
         for term in self._counts if len(totals) > MAX_CANDIDATES or common else ():
             sql = f"SELECT rowid FROM words WHERE words MATCH ? LIMIT {2 * MAX_CANDIDATES}"
-            for (n,) in memory.query(sql, (self._any(_IN_TITLE + term),)):
+            for (n,) in store.query(sql, (self._any(_IN_TITLE + term),)):
                 totals[n] = totals.get(n, 0) + self._weights[term] * (
                     FIELD_WEIGHTS[0] - FIELD_WEIGHTS[2] * (term not in common)
                 )
         for n in self._with_most_of(sorted(self._counts, key=self._counts.__getitem__)[:4]) if common else ():
             totals[n] = totals.get(n, 0) + sum(self._weights[term] for term in common)
         listed = ", ".join(map(str, sorted(totals, key=totals.__getitem__, reverse=True)[: max(limit, 200)]))
-        rows = memory.query(f"SELECT n, terms, id, score FROM facts WHERE n IN ({listed})") if totals else []
+        rows = store.query(f"SELECT n, terms, id, score FROM facts WHERE n IN ({listed})") if totals else []
         best = sorted(
             (row for row in rows if row[2] not in skip), key=lambda row: (totals[row[0]], row[3]), reverse=True
         )
@@ -118,7 +118,7 @@ class Query:
         for groups in ([terms], triples, pairs):
             match = " OR ".join("(" + " AND ".join(map(self._any, group)) + ")" for group in groups)
             sql = f"SELECT rowid FROM words WHERE words MATCH ? LIMIT {MAX_CANDIDATES}"
-            if match and (rows := self._memory.query(sql, (match,))):
+            if match and (rows := self._store.query(sql, (match,))):
                 return [n for (n,) in rows]
         return []
 
@@ -142,9 +142,9 @@ class Query:
         return total + CUT_OFF * (self._is_keywords and len(matched) == len(self.terms))
 
 
-def relevant(memory: Memory, text: str, *, limit: int = MAX_CANDIDATES, skip: Container[str] = ()) -> list[int]:
+def relevant(store: Store, text: str, *, limit: int = MAX_CANDIDATES, skip: Container[str] = ()) -> list[int]:
     """The rows of the facts that pass the cut-off, best first. `skip` holds ids."""
-    query = Query(memory, text)
+    query = Query(store, text)
     scored = sorted(((query.score(terms), n) for n, terms in query.candidates(limit, skip)), key=lambda pair: -pair[0])
     return [n for score, n in scored if score >= max(CUT_OFF, scored[0][0] / OUTCLASSED)]
 
@@ -157,9 +157,9 @@ def gist_of_error(output: str) -> str:
     return "\n".join([output[:200].partition("\n")[0], *telling[:10]]) if telling and len(lines) > 12 else output
 
 
-def overlapping(memory: Memory, text: str) -> list[int]:
+def overlapping(store: Store, text: str) -> list[int]:
     """The rows of the facts whose rule shares enough with this one to contradict or repeat it, closest first."""
-    query, scored = Query(memory, text), []
+    query, scored = Query(store, text), []
     for n, terms in query.candidates():
         ours, theirs = set(query.terms), set(terms.split("|")[2].split())
         shared = ours & theirs

@@ -10,8 +10,8 @@ from sla.core import files, paths
 from sla.core.errors import SlaError
 from sla.store import fact_file, frontmatter, journal, shared_copies, skills
 from sla.store.facts import Fact, one_line
-from sla.store.memory import Memory
 from sla.store.skills import MAIN
+from sla.store.store import Store
 
 PROSE = (".md", ".markdown", ".txt", ".rst")
 
@@ -106,12 +106,12 @@ def without_quotes(text: str, quotes: Sequence[str], *, unmarked_too: bool = Fal
     return "".join(lines)
 
 
-def quotes_of(memory: Memory, fact: Fact) -> list[str]:
+def quotes_of(store: Store, fact: Fact) -> list[str]:
     """The user's words behind it, and behind the facts that it replaced or took in, whose reasons it may have kept."""
-    ids, earlier = {fact.id}, memory.facts(archived=True)
+    ids, earlier = {fact.id}, store.facts(archived=True)
     while more := {each.id for each in earlier if each.replaced_by in ids} - ids:
         ids |= more
-    changes = [change for id in ids for (change,) in memory.query("SELECT change FROM events WHERE fact = ?", (id,))]
+    changes = [change for id in ids for (change,) in store.query("SELECT change FROM events WHERE fact = ?", (id,))]
     return [entry.source.get("quote", "") for entry in journal.entries(*changes)] if changes else []
 
 

@@ -8,12 +8,12 @@ from sla.core.errors import SlaError
 from sla.store import journal
 from sla.store.changes import Change
 from sla.store.journal import Entry
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 
-def history(memory: Memory, *, all_projects: bool = False) -> Iterator[tuple[Entry, bool]]:
+def history(store: Store, *, all_projects: bool = False) -> Iterator[tuple[Entry, bool]]:
     """The changes that bear on this place, newest first, each with whether it stands undone."""
-    project = memory.location.project.id if memory.location.project else ""
+    project = store.location.project.id if store.location.project else ""
     undone = set()
     for entry in journal.entries():
         if entry.undoes and entry.id not in undone:
@@ -22,9 +22,9 @@ def history(memory: Memory, *, all_projects: bool = False) -> Iterator[tuple[Ent
             yield entry, entry.id in undone
 
 
-def pick(memory: Memory, id: str | None) -> Entry:
+def pick(store: Store, id: str | None) -> Entry:
     """The named change, or the latest here that is neither undone nor itself an undo."""
-    for entry, undone in history(memory, all_projects=bool(id)):
+    for entry, undone in history(store, all_projects=bool(id)):
         if entry.id == id and undone:
             raise SlaError(f"Change {id} ({entry.summary}) is already undone.")
         if entry.id == id or not (id or undone or entry.undoes):

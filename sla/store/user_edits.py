@@ -7,8 +7,8 @@ from sla.core.errors import ParseError, SlaError
 from sla.store import duplicates, fact_file, frontmatter, persona
 from sla.store.changes import Change, source_of
 from sla.store.facts import Fact, shorten
-from sla.store.memory import Memory
 from sla.store.scopes import Scope
+from sla.store.store import Store
 
 # In a fact that sync made of another machine's edit, this key names the fact that was edited.
 RIVAL_KEY = "conflicts_with"
@@ -81,16 +81,16 @@ def edit_persona(scope: Scope, text: str) -> Change:
     return change
 
 
-def counts_to_carry(memory: Memory, id: str) -> list[dict[str, str]]:
+def counts_to_carry(store: Store, id: str) -> list[dict[str, str]]:
     """The kind, conversation and time of each event that a fact passes on when it is merged into another."""
     sql = "SELECT kind, conversation, time FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced', 'weakened')"
     return [
         {"kind": "reinforced" if kind == "taught" else kind, "conversation": conversation, "time": ids.timestamp(when)}
-        for kind, conversation, when in memory.query(sql, (id,))
+        for kind, conversation, when in store.query(sql, (id,))
     ]
 
 
-def with_current_counts(memory: Memory, proposed: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def with_current_counts(store: Store, proposed: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The events of a proposal. A fact that it merges may have been repeated while the proposal waited."""
     current = []
     merges = {}
@@ -102,5 +102,5 @@ def with_current_counts(memory: Memory, proposed: list[dict[str, Any]]) -> list[
         if not merged or event.get("conversation") == merged:
             current.append(event)
     for merged, event in merges.items():
-        current += [event | carried for carried in counts_to_carry(memory, merged)]
+        current += [event | carried for carried in counts_to_carry(store, merged)]
     return current

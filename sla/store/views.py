@@ -8,8 +8,8 @@ from sla.core import error_log, files, ids, paths, projects
 from sla.core.errors import SlaError
 from sla.store import already_loaded, guard_state, skill_cache
 from sla.store.context import BUDGET, SessionContext
-from sla.store.memory import Memory
 from sla.store.scopes import TEAM_IGNORES, Scope, team_in
+from sla.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,16 +53,16 @@ def ignore_file(view: dict[str, Any]) -> str:
     return os.path.join(os.path.dirname(view["path"]), ".gitignore")
 
 
-def write(memory: Memory, agent: str, views: list[dict[str, Any]]) -> SessionContext | None:
+def write(store: Store, agent: str, views: list[dict[str, Any]]) -> SessionContext | None:
     """Returns what the files now hold, if there are any."""
     standing = None
     for view in views:
-        if not is_replaceable(view["path"], memory.location.root):
+        if not is_replaceable(view["path"], store.location.root):
             continue
         text = blank(view)
         if view["budget"] != 0:
-            wanted = already_loaded.wanted_by(memory, agent, memory.location.root)
-            standing = SessionContext(memory, wanted, (view["budget"] or BUDGET) - len(text), view["saving"])
+            wanted = already_loaded.wanted_by(store, agent, store.location.root)
+            standing = SessionContext(store, wanted, (view["budget"] or BUDGET) - len(text), view["saving"])
             text += standing.text
         if view["self_ignoring"] and not os.path.lexists(ignore_file(view)):
             _write(ignore_file(view), IGNORE_ALL)
@@ -116,10 +116,10 @@ def _has_index(scope: Scope) -> bool:
     return os.path.isfile(ignore) and "/memory/MEMORY.md" in files.read_text(ignore).split()
 
 
-def stale_indexes(memory: Memory) -> list[Scope]:
+def stale_indexes(store: Store) -> list[Scope]:
     sql = "SELECT 1 FROM scopes WHERE key = ? AND published IS NOT revision"
-    indexed = filter(_has_index, memory.scopes)
-    return [scope for scope in indexed if memory.query(sql, (scope.key,)) or not os.path.exists(scope.index)]
+    indexed = filter(_has_index, store.scopes)
+    return [scope for scope in indexed if store.query(sql, (scope.key,)) or not os.path.exists(scope.index)]
 
 
 def _keep_out_of_git(team: Scope) -> bool:
@@ -144,43 +144,43 @@ def generated_for_team(root: str) -> list[str]:
     return found if is_index and not stray_lines(team) and files.read_text(ignore) == TEAM_IGNORES else []
 
 
-def _write_index(memory: Memory, scope: Scope) -> None:
-    revision = memory.query("SELECT revision FROM scopes WHERE key = ?", (scope.key,))
+def _write_index(store: Store, scope: Scope) -> None:
+    revision = store.query("SELECT revision FROM scopes WHERE key = ?", (scope.key,))
     sql = "SELECT index_line FROM facts WHERE scope = ? AND score IS NOT NULL ORDER BY score DESC"
-    lines, strays = [line for (line,) in memory.query(sql, (scope.key,))], stray_lines(scope)
+    lines, strays = [line for (line,) in store.query(sql, (scope.key,))], stray_lines(scope)
     if not scope.boundary or _keep_out_of_git(scope):
         _write(scope.index, "\n".join([INDEX_HEADER, *lines, *(["", STRAYS_HEADER, *strays] if strays else []), ""]))
-    memory.notice([])  # The write moved the folder's time.
+    store.notice([])  # The write moved the folder's time.
     for (published,) in revision:
-        memory.query("UPDATE scopes SET published = ? WHERE key = ?", (published, scope.key))
+        store.query("UPDATE scopes SET published = ? WHERE key = ?", (published, scope.key))
 
 
-def write_all_views(memory: Memory) -> None:
+def write_all_views(store: Store) -> None:
     """For a command that only reads. It takes the lock only to pass on a skill that was changed by hand."""
-    is_delivered = skill_cache.is_delivered(memory.location, skill_cache.refresh(memory.location))
-    _write_views(memory)
-    if memory.location.agents and not is_delivered:
+    is_delivered = skill_cache.is_delivered(store.location, skill_cache.refresh(store.location))
+    _write_views(store)
+    if store.location.agents and not is_delivered:
         from sla.core import transaction
 
         with transaction.locked(READER_PATIENCE_SECONDS):
-            publish(Memory(projects.locate(memory.location.root), thorough=False))
+            publish(Store(projects.locate(store.location.root), thorough=False))
 
 
-def _write_views(memory: Memory) -> None:
-    guard_state.mark(memory)
-    for agent in memory.location.agents:
-        write(memory, agent, wired(memory.location, agent))
+def _write_views(store: Store) -> None:
+    guard_state.mark(store)
+    for agent in store.location.agents:
+        write(store, agent, wired(store.location, agent))
 
 
-def publish(memory: Memory, *, all_projects: bool = False) -> None:
+def publish(store: Store, *, all_projects: bool = False) -> None:
     """Refresh what is generated from this memory, in every checkout that it reaches. Call it with the lock held.
 
     The store has already changed, so a failure here is logged and the next command tries again.
     """
-    all_projects |= _deliver_skills(memory.location)
+    all_projects |= _deliver_skills(store.location)
     # This checkout goes last, so that it wins a file that several share.
-    for location in [*_other_places(memory.location, all_projects), memory.location]:
-        there = memory if location is memory.location else Memory(location, thorough=False)
+    for location in [*_other_places(store.location, all_projects), store.location]:
+        there = store if location is store.location else Store(location, thorough=False)
         try:
             _write_views(there)
             for scope in stale_indexes(there):

@@ -9,7 +9,7 @@ from sla.core import events, paths, transaction
 from sla.core.wording import plural
 from sla.learn import purge
 from sla.store import changes, journal, skill_files, skills
-from sla.store.memory import Memory
+from sla.store.store import Store
 from sla.sync import apply, conflicts, counts, layout, local_changes, planning, records, renames, stores
 from sla.sync.planning import SyncPlan
 from sla.sync.records import Item, Record
@@ -45,20 +45,18 @@ def take_in(
     with transaction.locked():
         synced, machine = stores.synced(), events.machine()
         withdrawn = renames.withdraw(remote, state)
-        for store in synced:
-            arrived_bases = _arrived(state.sending.pop(store.scope.owner, {}), remote[store.name])
-            state.bases.setdefault(store.scope.owner, {}).update(arrived_bases)
+        for each in synced:
+            arrived_bases = _arrived(state.sending.pop(each.scope.owner, {}), remote[each.name])
+            state.bases.setdefault(each.scope.owner, {}).update(arrived_bases)
         # A purge changes the store in more places than the plan knows of, so the plans are made again after one.
         while True:
             outbox, own = Outbox(journal.last_number()), counts.own()
-            done, plans = local_changes.since(state, own, [store.scope for store in synced]), []
-            for store in synced:
-                owner = store.scope.owner
-                earlier_text = partial(text_of, store.name)
+            done, plans = local_changes.since(state, own, [each.scope for each in synced]), []
+            for each in synced:
+                owner = each.scope.owner
+                earlier_text = partial(text_of, each.name)
                 plans.append(
-                    SyncPlan(
-                        store.scope, remote[store.name], vault.commit, state.bases[owner], done[owner], earlier_text
-                    )
+                    SyncPlan(each.scope, remote[each.name], vault.commit, state.bases[owner], done[owner], earlier_text)
                 )
                 plans[-1].make(undone)
             if not _carry_out_purges(plans, vault, state, outcome):
@@ -71,26 +69,26 @@ def take_in(
 
         change = apply.describe(plans)
         masked: list[str] = []
-        for store, plan in zip(synced, plans, strict=True):
-            state.bases[store.scope.owner], sending = plan.bases, {}
+        for each, plan in zip(synced, plans, strict=True):
+            state.bases[each.scope.owner], sending = plan.bases, {}
             for key, record in plan.outgoing(machine).items():
                 # Of two projects here that have one remote, the second has its turn at the next sync.
-                if outbox.records.setdefault(f"{store.name}\n{key}", record) is record:
+                if outbox.records.setdefault(f"{each.name}\n{key}", record) is record:
                     sending[key] = planning.base_for(record.clock, record.item, purged=record.purged)
                     masked += stores.note_of_mask(plan.scope, record.item)
-            state.sending[store.scope.owner] = sending
+            state.sending[each.scope.owner] = sending
         state.looked = state.looked or outbox.looked
         received = sum(len(apply.altered(plan)) for plan in plans)
         if change.writes:
             change.summary = f"sync: take {plural(received, 'change')} from the remote"
             change.bookkeeping.append(state.stored())
-            outcome.change = changes.apply(Memory(stores.outside_projects()), change, all_projects=True)
+            outcome.change = changes.apply(Store(stores.outside_projects()), change, all_projects=True)
             state.changes.append(outcome.change)
         state.save()
         arrived, runs = counts.exchange(remote[counts.NAME], own, synced)
 
     outcome.received, outcome.events_received = outcome.received + received, outcome.events_received + arrived
-    elsewhere = {name: held for name, held in remote.items() if name not in {store.name for store in synced}}
+    elsewhere = {name: held for name, held in remote.items() if name not in {each.name for each in synced}}
     outbox.records |= _purged_in(elsewhere, {event["fact"] for event in unsent}, machine)
     outcome.sent = len(outbox.records)
     outbox.records = withdrawn | outbox.records

@@ -142,7 +142,7 @@ def test_a_prompt_imports_only_light_modules(box):
         "yaml",
         "tomllib",
     }
-    assert "sla.store.memory" in imported and not imported & heavy
+    assert "sla.store.store" in imported and not imported & heavy
     ours = {name.split(".")[1] for name in imported if name.startswith("sla.")}
     assert ours == {"hook", "core", "store", "agents", "adapters"} and "sla.store.changes" not in imported
 

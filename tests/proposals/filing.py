@@ -6,11 +6,11 @@ PROGRAM = """
 import os
 from sla.core import projects, transaction
 from sla.store import changes, user_edits
-from sla.store.memory import Memory
+from sla.store.store import Store
 from sla.proposals import Evidence, FileEdit, filing
 
 location, change = projects.locate(), changes.Change("")
-memory = Memory(location)
+store = Store(location)
 
 def about(key, *occasions):
     evidence = [Evidence(each, f"said in {{each}}") for each in occasions or ["monday"]]
@@ -27,7 +27,7 @@ def skill(name, body="Tag it.", **more):
 with transaction.locked():
     filed = [{calls}]
     if change.writes:
-        changes.apply(memory, change)
+        changes.apply(store, change)
 print(*(each and each.id for each in filed))
 """
 

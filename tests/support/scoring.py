@@ -9,16 +9,16 @@ from unittest import mock
 
 from sla.core import paths, projects
 from sla.store import search
-from sla.store.memory import Memory
+from sla.store.store import Store
 from tests.support import stores
 
 
 def _top_three(facts, prompts, find=search.relevant):
     with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, SLA_HOME=home):
         stores.fill(Path(paths.profile("memory")), facts)
-        memory = Memory(projects.locate(home))
-        found = [[fact.id for fact in memory.at_rows(find(memory, each["prompt"]))[:3]] for each in prompts]
-        memory.cache.close()
+        store = Store(projects.locate(home))
+        found = [[fact.id for fact in store.at_rows(find(store, each["prompt"]))[:3]] for each in prompts]
+        store.cache.close()
     return found
 
 

@@ -12,11 +12,11 @@ from sla.proposals import Proposal, statuses
 from sla.proposals.edits import printable
 from sla.store import changes
 from sla.store.facts import shorten
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 
 def accept(
-    memory: Memory,
+    store: Store,
     proposal: Proposal,
     *,
     reason: str = "",
@@ -26,25 +26,25 @@ def accept(
 ) -> AcceptancePlan:
     """The proposal must be on disk. `seen` is the diff that the user said yes to, if they were shown one."""
     with transaction.locked():
-        proposal = proposals.find(memory.location, proposal.id)
+        proposal = proposals.find(store.location, proposal.id)
         statuses.check(proposal, "accepted")
         if proposal.ask_target and not target:
-            options = printable(", ".join(planning.choices(memory, proposal)))
+            options = printable(", ".join(planning.choices(store, proposal)))
             raise SlaError(
                 f"Nothing was written, since the target of {proposal.id} is yours to choose. Add --target with one of: "
                 f"{options}. The suggestion is {printable(proposal.target)}."
             )
-        plan = planning.plan(memory, proposal, target=target, rebasing=rebase)
+        plan = planning.plan(store, proposal, target=target, rebasing=rebase)
         if seen not in (None, plan.proposal.diff):
             raise SlaError("The proposal or its target changed while you read it, so nothing was written. Look again.")
         change, is_advice = plan.change, not (proposal.save or proposal.name or proposal.events or plan.edits)
         change.summary = f"accept, {change.summary}" if change.summary else f"accept {proposal.id}: {_title(plan)}"
         if proposal.name:
-            workflows.retire_fact(change, memory, proposal.key)
+            workflows.retire_fact(change, store, proposal.key)
         statuses.record(change, plan.proposal, "accepted", reason)
         if not is_advice:
             statuses.record(change, plan.proposal, "applied", f"written to {shorten(plan.proposal.target, 300)}")
-        changes.apply(memory, change, all_projects=plan.proposal.scope == "everywhere" or plan.proposal.anywhere)
+        changes.apply(store, change, all_projects=plan.proposal.scope == "everywhere" or plan.proposal.anywhere)
         _remove_emptied_folders(plan)
     return plan
 

@@ -6,22 +6,22 @@ from sla.guards import editing
 from sla.proposals.edits import FileEdit, text_of
 from sla.store import fact_file, guard_state
 from sla.store.changes import Change
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 
-def refreshed(change: Change, memory: Memory, edit: FileEdit) -> FileEdit:
+def refreshed(change: Change, store: Store, edit: FileEdit) -> FileEdit:
     """Accepting is the user's approval too, which is added to the change."""
-    if not memory.matching(edit.fact):
+    if not store.matching(edit.fact):
         raise SlaError(f"The fact {edit.fact} is no longer in the memory. Restore it, or reject this proposal.")
-    fact = memory.find(edit.fact)
+    fact = store.find(edit.fact)
     before, after = (fact_file.parse(text_of(data), fact.file, fact.id) for data in (edit.before, edit.after))
     new = [each for each in after["guards"] if each not in before["guards"]]
-    added = [editing.spelled(*guard_state.split(each), memory.location) for each in new]
+    added = [editing.spelled(*guard_state.split(each), store.location) for each in new]
     if files.read(fact.path) == edit.before:
         source = text_of(edit.after)
     elif fact.text == before["text"]:
         source = editing.source_with(fact, [*fact.guards, *added])
     else:
         return edit  # The rule itself has changed, so the user must look again.
-    editing.approve_edit(change, memory.location, fact, source, added)
+    editing.approve_edit(change, store.location, fact, source, added)
     return FileEdit(fact.path, fact.scope.boundary or edit.root, files.read(fact.path), source, fact.id)

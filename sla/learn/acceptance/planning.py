@@ -17,8 +17,8 @@ from sla.proposals.edits import FileEdit, diff, fingerprint
 from sla.skills import catalog, spec
 from sla.store import journal, scopes, skill_files, skill_lookup, skills, team_format, user_edits
 from sla.store.changes import Change
-from sla.store.memory import Memory
 from sla.store.saves import Save
+from sla.store.store import Store
 
 RUNS_CODE = "The skill {} can run code on this machine. Accepting approves exactly this version of it."
 CROSSES = "{} is outside this project and this profile, so agents may read it in your other profiles too."
@@ -35,41 +35,41 @@ class AcceptancePlan:
     outcome: SaveResult | None = None
 
 
-def plan(memory: Memory, proposal: Proposal, *, target: str = "", rebasing: bool = False) -> AcceptancePlan:
+def plan(store: Store, proposal: Proposal, *, target: str = "", rebasing: bool = False) -> AcceptancePlan:
     made = AcceptancePlan(copy.deepcopy(proposal), Change("", {**proposal.source, "by": "user"}))
     if proposal.save:
-        _plan_rule(made, memory, target or proposal.target, rebasing)
+        _plan_rule(made, store, target or proposal.target, rebasing)
     elif proposal.name:
-        _plan_skill(made, memory, target or proposal.target)
+        _plan_skill(made, store, target or proposal.target)
     elif target:
         raise SlaError(f"Proposal {proposal.id} changes certain files, so it has no other target. Leave out --target.")
     else:
-        edits = [guards.refreshed(made.change, memory, e) if proposal.kind == "guard" else e for e in proposal.edits()]
-        _plan_edits(made, memory, edits, rebasing)
-        filing.describe(made.proposal, made.edits, memory.location)
-        made.change.events += user_edits.with_current_counts(memory, proposal.events)
-    if made.proposal.scope != "everywhere" and target and memory.location.project:
-        made.proposal.project, made.proposal.anywhere = memory.location.project.id, False
+        edits = [guards.refreshed(made.change, store, e) if proposal.kind == "guard" else e for e in proposal.edits()]
+        _plan_edits(made, store, edits, rebasing)
+        filing.describe(made.proposal, made.edits, store.location)
+        made.change.events += user_edits.with_current_counts(store, proposal.events)
+    if made.proposal.scope != "everywhere" and target and store.location.project:
+        made.proposal.project, made.proposal.anywhere = store.location.project.id, False
     return made
 
 
-def choices(memory: Memory, proposal: Proposal) -> list[str]:
+def choices(store: Store, proposal: Proposal) -> list[str]:
     if proposal.save:
-        return targets.choices(memory.location)
-    return [scope.name for scope in memory.scopes if proposal.name]
+        return targets.choices(store.location)
+    return [scope.name for scope in store.scopes if proposal.name]
 
 
-def _plan_rule(made: AcceptancePlan, memory: Memory, target: str, rebasing: bool) -> None:
+def _plan_rule(made: AcceptancePlan, store: Store, target: str, rebasing: bool) -> None:
     proposal, stays = made.proposal, target == made.proposal.target
     base, proposal.save = proposal.base, Save.checked(proposal.save).to_json()
-    filing.aim(proposal, memory.location, target)
+    filing.aim(proposal, store.location, target)
     if target in targets.IN_MEMORY:
-        _plan_save(made, memory)
+        _plan_save(made, store)
         return
-    edit = targets.edit_for(memory.location, target, proposal.save)
+    edit = targets.edit_for(store.location, target, proposal.save)
     if stays and not rebasing and proposal.base != base and not _was_left_by_a_rule(proposal):
         raise checks.ChangedError(proposal, edit.path)
-    _plan_edits(made, memory, [edit], rebasing)
+    _plan_edits(made, store, [edit], rebasing)
     proposal.base = fingerprint(made.edits[0].after)
     made.notes += ["The file says this already."] * (edit.before == edit.after)
 
@@ -79,48 +79,48 @@ def _was_left_by_a_rule(proposal: Proposal) -> bool:
     return any(each.status == "applied" and each.base == proposal.base for each in proposals.everything())
 
 
-def _plan_save(made: AcceptancePlan, memory: Memory) -> None:
+def _plan_save(made: AcceptancePlan, store: Store) -> None:
     source, save = made.change.source, Save.checked(made.proposal.save)
-    made.change, made.outcome = planning.plan(memory, save, Origin(accepted=True), made.proposal.id)
+    made.change, made.outcome = planning.plan(store, save, Origin(accepted=True), made.proposal.id)
     who: dict[str, str] = {key: source[key] for key in ("agent", "conversation") if key in source}
     made.change.source, made.change.events = source, [{**event, **who} for event in made.change.events]
     for event in made.change.events:
         verb = {"replaced": "archives", "reinforced": "counts toward"}.get(event["kind"])
-        made.notes += [f"It {verb} {fact.id}: {fact.rule}" for fact in memory.matching(event["fact"]) if verb]
-        ended = [each for fact in memory.matching(event["fact"]) if verb == "archives" for each in fact.guards]
+        made.notes += [f"It {verb} {fact.id}: {fact.rule}" for fact in store.matching(event["fact"]) if verb]
+        ended = [each for fact in store.matching(event["fact"]) if verb == "archives" for each in fact.guards]
         made.notes += [f"That turns off its guard: {each}" for each in ended]
-    _check_scope(made, memory, made.outcome.scope)
+    _check_scope(made, store, made.outcome.scope)
 
 
-def _check_scope(made: AcceptancePlan, memory: Memory, name: str) -> None:
-    if root := memory.scope(name).boundary:
+def _check_scope(made: AcceptancePlan, store: Store, name: str) -> None:
+    if root := store.scope(name).boundary:
         for _, write in made.change.writes:
             if paths.is_within(write.path, root) and not paths.is_within(write.path, paths.home()):
                 checks.check_writable(write.path, root)
 
 
-def _plan_skill(made: AcceptancePlan, memory: Memory, target: str) -> None:
+def _plan_skill(made: AcceptancePlan, store: Store, target: str) -> None:
     proposal = made.proposal
     if target not in scopes.NAMES:
         raise SlaError(f"A new skill goes into a scope, not into {target!r}. Use one of: {', '.join(scopes.NAMES)}.")
     spec.check_name(proposal.name)
-    if (name := catalog.free_name(memory.location, proposal.name)) != proposal.name:
+    if (name := catalog.free_name(store.location, proposal.name)) != proposal.name:
         made.notes.append(f"The name {proposal.name} is taken, so this skill is called {name}.")
         text = proposal.files.get(skills.MAIN, "")
         proposal.files[skills.MAIN] = re.sub(r"(?m)^name:.*$", f"name: {name}", text, count=1)
         proposal.name, proposal.title = name, proposal.title.replace(proposal.name, name)
-    if root := memory.scope(target).boundary:
+    if root := store.scope(target).boundary:
         proposal.files = team_format.skill_files(proposal.files, [each.quote for each in proposal.evidence], root)
     proposal.target = proposal.scope = target
     proposal.diff = "\n".join(diff(f"{name}/{file}", None, text.encode()) for file, text in proposal.files.items())
-    catalog.add(made.change, memory.scope(target), name, proposal.files)
-    _check_scope(made, memory, target)
+    catalog.add(made.change, store.scope(target), name, proposal.files)
+    _check_scope(made, store, target)
     if spec.runs_code(proposal.files):
         catalog.approve(made.change, proposal.files)
         made.notes.append(RUNS_CODE.format(name))
 
 
-def _plan_edits(made: AcceptancePlan, memory: Memory, edits: list[FileEdit], rebasing: bool) -> None:
+def _plan_edits(made: AcceptancePlan, store: Store, edits: list[FileEdit], rebasing: bool) -> None:
     for edit in edits:
         checks.check_writable(edit.path, edit.root)
         if not rebasing and _before_its_siblings(made.proposal, edit) != edit.before:
@@ -130,12 +130,12 @@ def _plan_edits(made: AcceptancePlan, memory: Memory, edits: list[FileEdit], reb
         # An undo makes a removed file again, with the mode that is given here.
         mode = edit.mode if edit.before is None else os.stat(edit.path).st_mode & 0o777
         made.change.writes.append((edit.fact, replace(edit.write, mode=mode)))
-        made.notes += targets.cut_off_notes(memory.location, edit.path, len(edit.after or b""))
-    own = [os.path.realpath(paths.home()), *[memory.location.root] * memory.location.can_be_project]
+        made.notes += targets.cut_off_notes(store.location, edit.path, len(edit.after or b""))
+    own = [os.path.realpath(paths.home()), *[store.location.root] * store.location.can_be_project]
     for edit in made.edits if profiles.are_several() else ():
         if not any(paths.is_within(os.path.realpath(edit.path), folder) for folder in own):
             made.notes.append(CROSSES.format(paths.tilde(edit.path)))
-    for skill in skill_lookup.at(memory.scopes):
+    for skill in skill_lookup.at(store.scopes):
         _carry_approval(made, skill)
 
 

@@ -8,42 +8,42 @@ from sla.proposals import Proposal, filing, statuses
 from sla.proposals.edits import FileEdit, label, text_of
 from sla.store import changes
 from sla.store.changes import Change
-from sla.store.memory import Memory
 from sla.store.saves import Save
+from sla.store.store import Store
 
 RULE = "rule.md"
 
 
-def texts(memory: Memory, proposal: Proposal) -> dict[str, str]:
+def texts(store: Store, proposal: Proposal) -> dict[str, str]:
     """What can be edited, by name."""
     if proposal.save:
         reasons = [f"{key.title()}: {proposal.save[key]}" for key in ("why", "how") if proposal.save.get(key)]
         return {RULE: "\n\n".join([proposal.text, *reasons]) + "\n"}
     edits = [edit for edit in proposal.edits() if edit.after is not None]
-    found = proposal.files or {label(edit.path, memory.location.root): text_of(edit.after) for edit in edits}
+    found = proposal.files or {label(edit.path, store.location.root): text_of(edit.after) for edit in edits}
     if not found:
         raise SlaError(f"Proposal {proposal.id} writes no text, so there is nothing to edit. Accept or reject it.")
     return found
 
 
-def revise(memory: Memory, proposal: Proposal, name: str, text: str) -> bool:
+def revise(store: Store, proposal: Proposal, name: str, text: str) -> bool:
     """Returns whether a secret was masked. Call this with the lock held. The proposal stays open."""
     statuses.check(proposal, "accepted")
     change = Change(f"edit the proposal {proposal.id}")
     if proposal.save:
         base, proposal.save = proposal.base, _reworded(proposal, text)
-        filing.aim(proposal, memory.location, proposal.target)
+        filing.aim(proposal, store.location, proposal.target)
         proposal.base = base
     elif proposal.name:
         _revise_skill(proposal, name, text)
-        planning.plan(memory, proposal)  # Refuses what is no valid skill.
+        planning.plan(store, proposal)  # Refuses what is no valid skill.
     else:
-        edits = filing.redacted([_revised(edit, memory, name, text) for edit in proposal.edits()])
-        filing.describe(proposal, edits, memory.location)
+        edits = filing.redacted([_revised(edit, store, name, text) for edit in proposal.edits()])
+        filing.describe(proposal, edits, store.location)
         filing.store_edits(change, proposal, edits)
     filing.store(change, proposal)
     is_masked = change.adds_a_mask()
-    changes.apply(memory, change)
+    changes.apply(store, change)
     return is_masked
 
 
@@ -60,6 +60,6 @@ def _revise_skill(proposal: Proposal, file: str, text: str) -> None:
         proposal.title, proposal.name = proposal.title.replace(proposal.name, named[1].strip()), named[1].strip()
 
 
-def _revised(edit: FileEdit, memory: Memory, name: str, text: str) -> FileEdit:
-    is_meant = label(edit.path, memory.location.root) == name
+def _revised(edit: FileEdit, store: Store, name: str, text: str) -> FileEdit:
+    is_meant = label(edit.path, store.location.root) == name
     return FileEdit(edit.path, edit.root, edit.before, text, edit.fact, edit.mode) if is_meant else edit

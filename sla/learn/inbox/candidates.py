@@ -15,8 +15,8 @@ from sla.proposals import Evidence, Proposal, filing, targets
 from sla.store import changes, duplicates
 from sla.store.changes import Change
 from sla.store.facts import shorten
-from sla.store.memory import Memory
 from sla.store.saves import Save
+from sla.store.store import Store
 
 MAX_CANDIDATES = 20
 
@@ -47,13 +47,13 @@ def drawn_from(location: Location, item: Item) -> list[Proposal]:
 
 
 @purges.restarting
-def by_model(memory: Memory, item: Item, model: runner.Runner) -> Yield:
+def by_model(store: Store, item: Item, model: runner.Runner) -> Yield:
     """Call this without the lock."""
-    memory = Memory(memory.location)
-    item = items.find(memory.location, item.id)
+    store = Store(store.location)
+    item = items.find(store.location, item.id)
     found, result = list[Candidate](), Yield()
     for part in prompt.parts(prompt.readable(item)):
-        reply = client.ask(model, prompt.render(memory, item, part), memory.location.root, purpose="inbox")
+        reply = client.ask(model, prompt.render(store, item, part), store.location.root, purpose="inbox")
         for operation in reply.operations:
             try:
                 found.append(_from_model(operation, item, part))
@@ -63,22 +63,22 @@ def by_model(memory: Memory, item: Item, model: runner.Runner) -> Yield:
         result.skipped.append(f"{len(found) - MAX_CANDIDATES} more, since a note gives at most {MAX_CANDIDATES}.")
     with transaction.locked():
         purges.check()
-        item, earlier = items.find(memory.location, item.id), prompt.earlier(memory.location)
+        item, earlier = items.find(store.location, item.id), prompt.earlier(store.location)
         change = Change(f"propose rules from {item.id}")
         for candidate in found[:MAX_CANDIDATES]:
             twin = _twin(candidate, item, earlier)
             if twin and twin.status not in (*proposals.OPEN, "rejected", "closed"):
                 result.skipped.append(f"{_named(candidate.save)} was accepted before, as {twin.id}.")
-            elif filed := _file(change, memory.location, item, _aimed(candidate, memory.location), twin, item.id):
+            elif filed := _file(change, store.location, item, _aimed(candidate, store.location), twin, item.id):
                 result.filed = [*(each for each in result.filed if each.id != filed.id), filed]
             else:
                 result.skipped.append(f"{_named(candidate.save)} was rejected before, and has no new evidence.")
         change.writes.append(replace(item, proposed=ids.timestamp()).stored())
-        changes.apply(memory, change)
+        changes.apply(store, change)
     return result
 
 
-def by_hand(memory: Memory, item: Item, given: dict[str, str], target: str) -> Proposal:
+def by_hand(store: Store, item: Item, given: dict[str, str], target: str) -> Proposal:
     """Call this with the lock held. The user's wish is itself new evidence, so no rejection stands in its way."""
     note = prompt.readable(item)
     save = replace(Save.checked(given), quote=_checked(given, item).quote)  # The user's own words are not scrubbed.
@@ -86,9 +86,9 @@ def by_hand(memory: Memory, item: Item, given: dict[str, str], target: str) -> P
         raise SlaError(f"That --quote is not in the note. Copy three or more words from `sla inbox show {item.id}`.")
     candidate = Candidate(replace(save, quote=save.quote or shorten(note, 300)), target or "repo")
     change = Change(f"propose a rule from {item.id}", writes=[replace(item, proposed=ids.timestamp()).stored()])
-    filed = _file(change, memory.location, item, candidate, None, f"{item.id}-{ids.new_id()}")
+    filed = _file(change, store.location, item, candidate, None, f"{item.id}-{ids.new_id()}")
     assert filed
-    changes.apply(memory, change)
+    changes.apply(store, change)
     return filed
 
 

@@ -14,7 +14,7 @@ from sla.core.screen import clean
 from sla.store import changes
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 CATEGORIES = ("rules", "workflow", "testing", "security", "docs", "other")
 MAX_BYTES = 256_000
@@ -116,10 +116,10 @@ def _wording(text: str) -> str:
     return one_line(unicodedata.normalize("NFC", text))
 
 
-def add(memory: Memory, text: str, source: str, *, identity: str = "") -> tuple[Item, bool]:
+def add(store: Store, text: str, source: str, *, identity: str = "") -> tuple[Item, bool]:
     """Returns the item, and whether anything was new. A note with the `identity` of another takes its place."""
     check_size(len(text.encode("utf-8", "replace")), source)
-    text, project = clean(text), memory.location.register().id
+    text, project = clean(text), store.location.register().id
     if not text.strip():
         raise SlaError(f"The note from {source} is empty, so nothing was added. Give a file or text with the review.")
     # The same note is the same occasion, however often it is added, so it cannot pass for new evidence.
@@ -128,16 +128,16 @@ def add(memory: Memory, text: str, source: str, *, identity: str = "") -> tuple[
         if _wording(known.text) == _wording(text):
             return known, False
         item.category = known.category
-    changes.apply(memory, Change(f"add {item.id} to the inbox: {shorten(source, 100)}", writes=[item.stored()]))
+    changes.apply(store, Change(f"add {item.id} to the inbox: {shorten(source, 100)}", writes=[item.stored()]))
     return item, True
 
 
-def categorize(memory: Memory, item: Item, category: str) -> None:
+def categorize(store: Store, item: Item, category: str) -> None:
     if item.category != category:
         item.category = category
-        changes.apply(memory, Change(f"file {item.id} under {category}", writes=[item.stored()]))
+        changes.apply(store, Change(f"file {item.id} under {category}", writes=[item.stored()]))
 
 
-def remove(memory: Memory, item: Item) -> None:
+def remove(store: Store, item: Item) -> None:
     name = os.path.basename(item.path)
-    changes.apply(memory, Change(f"remove {name} from the inbox", writes=[(item.id, transaction.put(item.path, None))]))
+    changes.apply(store, Change(f"remove {name} from the inbox", writes=[(item.id, transaction.put(item.path, None))]))

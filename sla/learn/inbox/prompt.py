@@ -12,7 +12,7 @@ from sla.llm import prompt_text
 from sla.proposals import Proposal, targets
 from sla.store import skill_lookup
 from sla.store.facts import shorten
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 KEY = "inbox:"
 PART_CHARACTERS = 40_000
@@ -45,12 +45,12 @@ def offered(location: Location) -> list[str]:
     return [each for each in targets.choices(location) if each not in ("everywhere", "persona") and each[0] not in "~/"]
 
 
-def render(memory: Memory, item: Item, part: str) -> str:
-    location = memory.location
-    uses = {targets.SKILL + name: f": {shorten(use, 200)}" for name, use in skill_lookup.described(memory.scopes)}
+def render(store: Store, item: Item, part: str) -> str:
+    location = store.location
+    uses = {targets.SKILL + name: f": {shorten(use, 200)}" for name, use in skill_lookup.described(store.scopes)}
     in_files = [path for path in targets.instruction_files(location) if targets.is_inside(path, location.root)]
     known = [
-        "\n".join(f"- {fact.rule}" for fact in memory.facts()[:200]),
+        "\n".join(f"- {fact.rule}" for fact in store.facts()[:200]),
         "\n".join(files.read_text(path)[:ROOM] for path in in_files),
     ]
     blocks = {

@@ -14,9 +14,9 @@ from sla.skills import catalog
 from sla.store import fact_file, guard_state, shared_copies, skill_files, skill_lookup, skills, team_format
 from sla.store.changes import Change, source_of
 from sla.store.facts import Fact
-from sla.store.memory import Memory
 from sla.store.scopes import Scope
 from sla.store.skills import Skill
+from sla.store.store import Store
 
 
 @dataclass
@@ -30,42 +30,42 @@ class Shared:
     left_out: list[str] = field(default_factory=list)
 
 
-def team_of(memory: Memory) -> Scope:
-    if not memory.team:
+def team_of(store: Store) -> Scope:
+    if not store.team:
         raise SlaError("This project has no team scope, since it is not enrolled by itself. Run `sla init` here first.")
-    return memory.team
+    return store.team
 
 
-def find(memory: Memory, reference: str) -> Fact | Skill:
+def find(store: Store, reference: str) -> Fact | Skill:
     name = reference.removeprefix(SKILL)
-    skill = next((s for s in skill_lookup.at(memory.scopes) if name in (s.name, s.metadata.get("id"))), None)
-    facts = memory.matching(reference)
+    skill = next((s for s in skill_lookup.at(store.scopes) if name in (s.name, s.metadata.get("id"))), None)
+    facts = store.matching(reference)
     if skill and facts and facts[0].id != reference:
         raise SlaError(f"{reference!r} names a fact and a skill. Give the fact's id, {facts[0].id}, or {SKILL}{name}.")
-    if facts or (not skill and memory.matching(reference, archived=True)):
-        return memory.find(reference)
+    if facts or (not skill and store.matching(reference, archived=True)):
+        return store.find(reference)
     if skill:
         return skill
-    if own := next((each for each in catalog.everything(memory.location) if each.name == name), None):
+    if own := next((each for each in catalog.everything(store.location) if each.name == name), None):
         where = paths.tilde(own.folder)
         raise SlaError(f"The skill {name} is not in sla's memory. Move {where} to .sla/skills/ to share it.")
     raise SlaError(f"There is no fact or skill {reference!r} here. `sla list` and `sla skill list` show them.")
 
 
-def add(change: Change, memory: Memory, found: Fact | Skill) -> Shared:
-    return add_fact(change, memory, found) if isinstance(found, Fact) else add_skill(change, memory, found)
+def add(change: Change, store: Store, found: Fact | Skill) -> Shared:
+    return add_fact(change, store, found) if isinstance(found, Fact) else add_skill(change, store, found)
 
 
-def in_team(memory: Memory, fact: Fact) -> Fact | None:
+def in_team(store: Store, fact: Fact) -> Fact | None:
     """The team's fact with this id, archived or not, or else one that says the same."""
-    text = team_format.texts(vars(fact), [], team_of(memory).boundary)["text"]
-    twins = [each for each in memory.stating(text) if set(each.paths) == set(fact.paths)]
-    return next((each for each in [*memory.copies(fact.id), *twins] if each.scope.boundary), None)
+    text = team_format.texts(vars(fact), [], team_of(store).boundary)["text"]
+    twins = [each for each in store.stating(text) if set(each.paths) == set(fact.paths)]
+    return next((each for each in [*store.copies(fact.id), *twins] if each.scope.boundary), None)
 
 
-def add_fact(change: Change, memory: Memory, fact: Fact) -> Shared:
-    team = team_of(memory)
-    theirs = fact if fact.scope.boundary else in_team(memory, fact)
+def add_fact(change: Change, store: Store, fact: Fact) -> Shared:
+    team = team_of(store)
+    theirs = fact if fact.scope.boundary else in_team(store, fact)
     if theirs and (theirs is fact or theirs.id != fact.id):
         return Shared(theirs.id, "fact", "unchanged", theirs.path)
     if theirs and theirs.scope.archived:
@@ -75,10 +75,10 @@ def add_fact(change: Change, memory: Memory, fact: Fact) -> Shared:
             f"{fact.id} is of type user, so it is about you and is never shared. If it is a rule for the project, "
             f"change its type with `sla edit {fact.id}`."
         )
-    file, content = team_format.fact_source(fact, team_format.quotes_of(memory, fact), team.boundary)
+    file, content = team_format.fact_source(fact, team_format.quotes_of(store, fact), team.boundary)
     if rejection := rejection_reason(content):
         raise SlaError(f"No teammate's agent would get {fact.id}: it {rejection}. Reword it with `sla edit {fact.id}`.")
-    for path, problem in memory.problems():
+    for path, problem in store.problems():
         if paths.is_within(path, team.facts) and path.endswith(f"-{fact.id}.md"):
             raise SlaError(f"The team's copy, {paths.tilde(path)}, cannot be read ({problem}). Correct that file.")
     copy = Fact(team, theirs.file if theirs else file, fact_file.parse(content, file, fact.id))
@@ -86,7 +86,7 @@ def add_fact(change: Change, memory: Memory, fact: Fact) -> Shared:
     change.note(shared_copies.MARK, fact.id, origin=shared_copies.wording(vars(fact)))
     # The guards that were on for this user stay on.
     pairs = zip(guard_state.of(fact), guard_state.of(copy), strict=False)
-    editing.approve(change, memory.location, [new for old, new in pairs if not guard_state.waits(old, memory.location)])
+    editing.approve(change, store.location, [new for old, new in pairs if not guard_state.waits(old, store.location)])
     before, after = ("\n".join([each.text, each.why, each.how, *each.guards]) for each in (fact, copy))
     left_out = _missing(before, after)
     # A secret that was typed into the private file is masked when that is read.
@@ -99,19 +99,19 @@ def _missing(before: str, after: str) -> list[str]:
     return [clean(line).strip() for line in before.splitlines() if line.strip() and line not in kept]
 
 
-def add_skill(change: Change, memory: Memory, skill: Skill) -> Shared:
-    team = team_of(memory)
+def add_skill(change: Change, store: Store, skill: Skill) -> Shared:
+    team = team_of(store)
     folder = os.path.join(skills.folder_of(team), skill.name)
     if skill.is_team:
         return Shared(skill.name, "skill", "unchanged", folder)
     found, theirs = skill_files.contents(skill), skills.read(folder, team)
     _check_can_share(skill, found)
     # A skill has no id to tell by, so only one that was shared before may overwrite the team's.
-    if theirs and not shared_copies.was_shared(skill, memory.location.register().id):
+    if theirs and not shared_copies.was_shared(skill, store.location.register().id):
         where = paths.tilde(skill.folder)
         raise SlaError(f"The team has a skill {skill.name} of its own. Edit that one, or rename {where}.")
     texts = catalog.files_of(skill)
-    if _was_imported(memory, skill):
+    if _was_imported(store, skill):
         # Its quotations and paths are another author's examples, unless the file names this user's home.
         texts = {path: text for path, text in texts.items() if team_format.names_home(text)}
     shown = team_format.skill_files(texts, _quotes_behind(skill), team.boundary)
@@ -132,9 +132,9 @@ def add_skill(change: Change, memory: Memory, skill: Skill) -> Shared:
     return Shared(skill.name, "skill", "updated" if theirs else "shared", folder, left_out)
 
 
-def _was_imported(memory: Memory, skill: Skill) -> bool:
+def _was_imported(store: Store, skill: Skill) -> bool:
     sql = "SELECT kind FROM events WHERE fact = ? AND kind IN ('imported', 'created')"
-    kinds = {kind for (kind,) in memory.query(sql, (catalog.event_id(skill.name),))}
+    kinds = {kind for (kind,) in store.query(sql, (catalog.event_id(skill.name),))}
     return kinds == {"imported"} and not skill.is_own
 
 

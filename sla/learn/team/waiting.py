@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sla.core import files, notices, paths
 from sla.core.projects import Location
 from sla.store import guard_state, scopes, skill_files, skill_lookup, skills
-from sla.store.memory import Memory
+from sla.store.store import Store
 
 
 @dataclass(frozen=True)
@@ -18,14 +18,12 @@ class Unapproved:
     approval: str
 
 
-def unapproved(memory: Memory) -> list[Unapproved]:
-    if not (team := memory.team):
+def unapproved(store: Store) -> list[Unapproved]:
+    if not (team := store.team):
         return []
-    guards = [each for each in guard_state.loaded(memory) if each.scope is team and each.is_readable]
+    guards = [each for each in guard_state.loaded(store) if each.scope is team and each.is_readable]
     found = [
-        Unapproved("guard", g.fact, g.approval(memory.location))
-        for g in guards
-        if guard_state.waits(g, memory.location)
+        Unapproved("guard", g.fact, g.approval(store.location)) for g in guards if guard_state.waits(g, store.location)
     ]
     for skill in skill_lookup.at([team]):
         if skill_files.obstacle(skill, contents := skill_files.contents(skill)) == skill_files.NEEDS_APPROVAL:
@@ -43,9 +41,9 @@ def note_told(waiting: list[Unapproved]) -> bool:
     return bool(new)
 
 
-def announce(memory: Memory) -> None:
+def announce(store: Store) -> None:
     """After a pull, one line in the user's agent, once for each version."""
-    waiting, project = unapproved(memory), memory.location.register()
+    waiting, project = unapproved(store), store.location.register()
     is_news, topic = note_told(waiting), f"team-{project.id}"
     if is_news or not waiting:
         notices.withdraw(topic)

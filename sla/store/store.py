@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sla.store.scopes import Scope
 
 
-class Memory:
+class Store:
     """`thorough` looks at every file. Without it, a large scope is trusted while its folder's time is unchanged.
 
     At the `deadline`, reading files stops and `complete` becomes false. Pinned and guarded facts are read regardless.

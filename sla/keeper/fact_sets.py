@@ -8,15 +8,15 @@ from sla.core import ids, paths
 from sla.core.projects import NO_PROJECT, Location, Registry
 from sla.keeper.evidence import Examination, Survey, examine_alone
 from sla.store.facts import Fact
-from sla.store.memory import Memory
 from sla.store.scopes import Scope
+from sla.store.store import Store
 
 
 @dataclass
 class FactSet:
     """A project's `repo` and `team` scopes, or with no `survey`, the `everywhere` scope."""
 
-    memory: Memory
+    store: Store
     survey: Survey | None
     picked: list[str]
     facts: list[Fact] = field(default_factory=list)
@@ -24,7 +24,7 @@ class FactSet:
 
     def __post_init__(self) -> None:
         keys = {scope.key for scope in self.scopes}
-        by_id = {fact.id: fact for fact in self.memory.facts()}
+        by_id = {fact.id: fact for fact in self.store.facts()}
         self.facts = [fact for fact in by_id.values() if fact.scope.key in keys]
         self.examinations = self.examine(self.facts)
 
@@ -33,11 +33,11 @@ class FactSet:
 
     @property
     def location(self) -> Location:
-        return self.memory.location
+        return self.store.location
 
     @property
     def scopes(self) -> list[Scope]:
-        return [scope for scope in self.memory.scopes if (scope.name == "everywhere") == (self.survey is None)]
+        return [scope for scope in self.store.scopes if (scope.name == "everywhere") == (self.survey is None)]
 
     @property
     def id(self) -> str:
@@ -64,22 +64,22 @@ def enrolled() -> list[Location]:
 
 
 def gather(locations: list[Location], here: Location) -> tuple[list[FactSet], list[dict[str, str]]]:
-    """The stores, with `everywhere` last, and the projects that were skipped."""
-    stores, skipped = [], []
+    """The fact sets, with `everywhere` last, and the projects that were skipped."""
+    fact_sets, skipped = [], []
     for location in locations:
         project = location.register()
         roots = [root for root in dict.fromkeys([location.root, *project.checkouts]) if _belongs(root, project.id)]
         main = os.path.dirname(location.git_dir)
         survey = None if location.is_paused else Survey.of(sorted(roots, key=lambda root: root != main))
         if survey:
-            stores.append(FactSet(Memory(location), survey, location.agents))
+            fact_sets.append(FactSet(Store(location), survey, location.agents))
         else:
             reason = (
                 "learning is paused" if location.is_paused else f"{paths.tilde(location.root)} is absent or unmounted"
             )
             skipped.append({"project": project.name, "reason": reason})
     picked = list(dict.fromkeys([*(agent for location in locations for agent in location.agents), *here.agents]))
-    return [*stores, FactSet(Memory(here), None, picked)], skipped
+    return [*fact_sets, FactSet(Store(here), None, picked)], skipped
 
 
 def _belongs(root: str, project: str) -> bool:
