@@ -75,7 +75,7 @@ def test_a_history_that_was_deleted_and_grew_again(box):
     assert sorted(texts(box)) == ["One.", "Two."]
 
 
-@pytest.mark.parametrize("place", ["home", "project"])
+@pytest.mark.parametrize("location", ["home", "project"])
 @pytest.mark.parametrize("switch", ["notifications: true\n", "notifications: false\n", ""])
 def test_the_users_notification_command_runs_exactly_when_it_did(box, location, switch):
     write(getattr(box, location) / ".aider.conf.yml", f"{switch}notifications-command: 'echo \"rang\" # theirs'\n")
