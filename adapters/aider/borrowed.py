@@ -10,7 +10,8 @@ from typing import Any
 
 from sla.agents.calls import Surroundings, settings
 from sla.agents.splice.yaml_edits import as_list
-from sla.core import files, git
+from sla.core import git
+from sla.runtime import files
 
 CONFIG = ".aider.conf.yml"
 MODEL_FILES = {

@@ -8,7 +8,8 @@ from itertools import groupby, islice
 
 from sla.agents.log_reader import Ends, Log
 from sla.agents.transcripts import Message, Reading, Role, Row, Source, Survey, Unreadable, seconds, stamp_of
-from sla.core import git, ids
+from sla.core import git
+from sla.runtime import ids
 
 from .syntax import MARKER, STARTED, as_logged, conversation_of, is_command, is_scripted, kind_of
 

@@ -7,7 +7,7 @@ import yaml
 
 from sla.agents.calls import Answer, Headless, Job, Output, Surroundings, settings
 from sla.agents.splice.yaml_edits import as_list
-from sla.core import files
+from sla.runtime import files
 
 from . import borrowed
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from sla.agents.event import Event
+from sla.runtime.protocol import Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sla.agents.event import Kind
     from sla.core.projects import Location
+    from sla.runtime.protocol import Kind
 
 CHANNEL = "view"
 # There is no payload, and stdin is the user's terminal.

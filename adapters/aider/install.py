@@ -15,9 +15,10 @@ from typing import Any
 from sla.agents.declarations import Adapter, Feed, Finding, Insert, Probe, Reads, Site, View, Want, hook_command
 from sla.agents.splice import Edit, WholeFile, YamlItem, YamlPrefix, YamlValue, yaml_edits
 from sla.agents.splice.formats import Format
-from sla.core import checkout as checkouts
-from sla.core import files, git, ids, paths, programs
+from sla.core import git, programs
 from sla.core.errors import SlaError
+from sla.runtime import checkout as checkouts
+from sla.runtime import files, ids, paths
 
 CONFIG = ".aider.conf.yml"
 # Its model cannot fetch what is left out, so it gets more.

@@ -2,7 +2,7 @@
 
 import re
 
-from sla.core import ids
+from sla.runtime import ids
 
 STARTED = "# aider chat started at "
 MARKER = re.compile(r"(?s)(?<!`)<!--\s*sla:?\s*(\{.{0,8000}?\})\s*-->")

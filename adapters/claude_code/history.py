@@ -9,7 +9,6 @@ from functools import partial
 from itertools import islice
 
 from sla.agents import log_tail
-from sla.agents.event import field
 from sla.agents.instructions import moved_by
 from sla.agents.log_reader import Log, Waiting
 from sla.agents.skill_calls import typed_command
@@ -27,6 +26,7 @@ from sla.agents.transcripts import (
     stamp_of,
     texts,
 )
+from sla.runtime.protocol import field
 
 _NOT_A_PERSON = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly")
 _OTHER_TEXT = (

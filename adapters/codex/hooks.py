@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 
 from sla.agents import instructions
-from sla.agents.event import Event, ToolCall, field, nested_denial, nested_reply, table
+from sla.runtime.protocol import Event, ToolCall, field, nested_denial, nested_reply, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sla.agents.event import Kind
     from sla.core.projects import Location
+    from sla.runtime.protocol import Kind
 
 CHANNEL = "reply"
 READS_STDIN = True

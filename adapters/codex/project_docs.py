@@ -8,8 +8,8 @@ from __future__ import annotations
 import os
 
 from sla.agents import instructions
-from sla.agents.event import table
-from sla.core import files
+from sla.runtime import files
+from sla.runtime.protocol import table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

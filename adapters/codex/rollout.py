@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from sla.agents.event import field
 from sla.agents.log_reader import Log, Waiting, parsed
 from sla.agents.transcripts import Message, Reading, Role, Row, Unreadable, call_of, seconds, texts
-from sla.core import ids
+from sla.runtime import ids
+from sla.runtime.protocol import field
 
 _OLD_SPEAKERS: dict[str, Role] = {"user_message": "user", "agent_message": "assistant"}
 _SPEAKERS: dict[str, Role] = {"UserMessage": "user", "AgentMessage": "assistant"}

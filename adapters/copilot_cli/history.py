@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 
 from sla.agents.calls import dig
-from sla.agents.event import field, table
 from sla.agents.log_reader import Log, Waiting
 from sla.agents.transcripts import Message, Reading, Row, Source, Survey, call_of, scripted_in, seconds, stamp_of
-from sla.core import ids
+from sla.runtime import ids
+from sla.runtime.protocol import field, table
 
 from .hooks import NOT_TYPED, config_folder, retry_reason
 

@@ -10,15 +10,15 @@ import os
 import time
 
 from sla.agents import instructions, log_tail, parent_process
-from sla.agents.event import Event, FileChange, ToolCall, changes_in, field, table
-from sla.core import fastjson
+from sla.runtime import stdlib
+from sla.runtime.protocol import Event, FileChange, ToolCall, changes_in, field, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sla.agents.event import Kind, Standing
     from sla.core.projects import Location
+    from sla.runtime.protocol import Kind, Standing
 
 CHANNEL = "reply"
 READS_STDIN = True
@@ -128,7 +128,7 @@ def _is_retry(prompt: str, data: bytes) -> bool:
     if (start := _last(data, b"hook.end", b'"hookType":"agentStop"')) < 0:
         return False
     try:
-        row = fastjson.loads(data[start:].partition(b"\n")[0].decode("utf-8", "replace"))
+        row = stdlib.json_loads(data[start:].partition(b"\n")[0].decode("utf-8", "replace"))
     except ValueError:
         return False
     return retry_reason(table(row, "data")) == prompt.strip()
@@ -171,7 +171,7 @@ def _arguments(payload: dict[str, Any]) -> dict[str, Any]:
     if not (text := field(payload, "toolArgs")):
         return table(payload, "toolArgs")
     try:
-        return table({"toolArgs": fastjson.loads(text)}, "toolArgs")
+        return table({"toolArgs": stdlib.json_loads(text)}, "toolArgs")
     except ValueError:
         return {"input": text}
 

@@ -9,11 +9,11 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from sla.agents.event import field
 from sla.agents.instructions import moved_by
 from sla.agents.log_reader import parsed
 from sla.agents.transcripts import Message, Reading, Role, Row, Source, Survey, blocks, opened, seconds
-from sla.core import files
+from sla.runtime import files
+from sla.runtime.protocol import field
 
 _ROLES: dict[str, Role] = {"1": "user", "2": "assistant"}
 

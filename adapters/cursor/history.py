@@ -22,8 +22,8 @@ from sla.agents.transcripts import (
     stamp_of,
     texts,
 )
-from sla.core import ids, paths
 from sla.core.projects import Registry
+from sla.runtime import ids, paths
 
 from . import editor
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 
 from sla.agents import instructions
-from sla.agents.event import Event, ToolCall, changes_in, field, table
-from sla.core import paths
+from sla.runtime import paths
+from sla.runtime.protocol import Event, ToolCall, changes_in, field, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sla.agents.event import Kind
     from sla.core.projects import Location
+    from sla.runtime.protocol import Kind
 
 # Text in a sessionStart reply is lost to a race in some versions, so the rule file is the one channel.
 CHANNEL = "view"

@@ -24,8 +24,8 @@ from sla.agents.declarations import (
 )
 from sla.agents.splice import Block, Edit, JsonDefault, JsonItem
 from sla.agents.splice.formats import Format
-from sla.core import checkout as checkouts
 from sla.core import config, git
+from sla.runtime import checkout as checkouts
 from sla.store import views
 
 from .hooks import EVENTS, TOOL_EVENT, rules_are_shared

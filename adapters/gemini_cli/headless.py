@@ -17,7 +17,7 @@ from sla.agents.calls import (
     settings,
     total,
 )
-from sla.agents.event import table
+from sla.runtime.protocol import table
 
 LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id")
 # The user's choices of who is asked, who pays and who is told.

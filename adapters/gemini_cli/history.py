@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from sla.agents.calls import dig
-from sla.agents.event import field, table
 from sla.agents.log_reader import Log
 from sla.agents.transcripts import (
     Message,
@@ -19,7 +18,8 @@ from sla.agents.transcripts import (
     seconds,
     stamp_of,
 )
-from sla.core import files, ids
+from sla.runtime import files, ids
+from sla.runtime.protocol import field, table
 
 from . import session
 from .hooks import SHELL_TOOL, config_folder

@@ -10,8 +10,8 @@ from __future__ import annotations
 import os
 
 from sla.agents import instructions, log_tail
-from sla.agents.event import Event, ToolCall, changes_in, field, nested_reply, table
-from sla.core import files
+from sla.runtime import files
+from sla.runtime.protocol import Event, ToolCall, changes_in, field, nested_reply, table
 
 from . import session
 
@@ -19,8 +19,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sla.agents.event import Kind
     from sla.core.projects import Location
+    from sla.runtime.protocol import Kind
 
 CHANNEL = "reply"
 READS_STDIN = True

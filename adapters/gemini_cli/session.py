@@ -6,14 +6,14 @@ import os
 import time
 
 from sla.agents import log_tail, parent_process
-from sla.agents.event import field, table
-from sla.core import fastjson, files
+from sla.runtime import files, stdlib
+from sla.runtime.protocol import field, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sla.agents.event import Standing
+    from sla.runtime.protocol import Standing
 
 # What Gemini CLI appends for an `@file` or an `@agent`.
 _ATTACHED = ("\n--- Content from referenced files ---", "\n<system_note>")
@@ -118,7 +118,7 @@ def last_typed(transcript: str) -> dict[str, Any]:
 
 def _parsed(data: bytes) -> dict[str, Any]:
     try:
-        return dict(fastjson.loads(data.decode("utf-8", "replace")))
+        return dict(stdlib.json_loads(data.decode("utf-8", "replace")))
     except ValueError:
         return {}
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from sla.agents.event import field
 from sla.agents.instructions import moved_by
 from sla.agents.log_reader import parsed
 from sla.agents.skill_calls import SKILL_FOLDER, typed_command
@@ -24,7 +23,8 @@ from sla.agents.transcripts import (
     seconds,
     stamp_of,
 )
-from sla.core import files, ids
+from sla.runtime import files, ids
+from sla.runtime.protocol import field
 
 # A command's template is stored like typed text.
 STORES_TEMPLATES = True

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 
 from sla.agents import instructions, parent_process
-from sla.agents.event import Event, ToolCall, changes_in, field, table
+from sla.runtime.protocol import Event, ToolCall, changes_in, field, table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sla.agents.event import Kind
     from sla.core.projects import Location
+    from sla.runtime.protocol import Kind
 
 # OpenCode reads its instruction files for every model call, so they reach subagents and outlive a compaction.
 CHANNEL = "named-file"

@@ -20,7 +20,7 @@ from sla.agents.declarations import (
 from sla.agents.splice import WholeFile
 from sla.agents.splice.formats import Format
 from sla.agents.splice.text_edits import SIGNATURE
-from sla.core import files
+from sla.runtime import files
 
 from .hooks import EVENTS, TOOL_EVENT
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sla.agents.inventory import Files
 from sla.agents.splice import formats
-from sla.core import files
 from sla.core.errors import SlaError
+from sla.runtime import files
 
 from .install import folder
 

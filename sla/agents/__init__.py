@@ -16,7 +16,7 @@ import os
 import sys
 
 from sla import ASSETS
-from sla.core import ids
+from sla.runtime import ids
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 
     from sla.agents.calls import Headless
     from sla.agents.declarations import Adapter
-    from sla.agents.event import Event, Kind, ToolCall
     from sla.agents.inventory import Inventory
     from sla.core.projects import Location
+    from sla.runtime.protocol import Event, Kind, ToolCall
 
     class Hooks(Protocol):
         # How the standing context arrives: in the hook's reply, in a file that the reply names, or in a wired view.

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 
 from sla.agents.splice import formats
 from sla.agents.splice.formats import Format
-from sla.core import files, paths
 from sla.core.errors import ParseError, SlaError
+from sla.runtime import files, paths
 
 # Stands in for an agent's own system prompt, which is long and asks for coding.
 SYSTEM_PROMPT = "You have no tools. Do what the message asks, and reply with JSON alone."

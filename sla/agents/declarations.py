@@ -9,7 +9,8 @@ from typing import Any, Literal
 from sla.agents import instructions
 from sla.agents.splice import Block, Edit, JsonItem
 from sla.agents.splice.formats import Format
-from sla.core import git, paths, programs
+from sla.core import git, programs
+from sla.runtime import paths
 
 # The only commands that a model may run unasked.
 MODEL_COMMANDS = ("remember", "recall", "show", "context", "skill show")

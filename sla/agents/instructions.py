@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.core import files, paths
+from sla.runtime import files, paths
 
 WHOLE = 2**31
 

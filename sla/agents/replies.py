@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from sla import ASSETS, agents
-from sla.core import fastjson, paths
+from sla.runtime import paths, stdlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sla.agents.event import Event
+    from sla.runtime.protocol import Event
 
 
 def encode(agent: str, name: str, text: str = "", file: str = "", notice: str = "") -> bytes:
@@ -23,7 +23,7 @@ def encode(agent: str, name: str, text: str = "", file: str = "", notice: str = 
         reply = {**(reply or {}), hooks.NOTICE_KEY: notice}
     if reply is None:
         return b""
-    return fastjson.dumps(reply).encode() + b"\n"
+    return stdlib.json_dumps(reply).encode() + b"\n"
 
 
 def is_at_terminal(agent: str) -> bool:

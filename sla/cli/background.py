@@ -7,11 +7,11 @@ import click
 
 from sla import agents, hook
 from sla.cli.common import current_location, settle_if_needed
-from sla.core import error_log, feeds, off, outage, paths, projects, transaction, version
+from sla.core import chores, error_log, feeds, off, outage, projects, transaction, version
 from sla.core.errors import SlaError
-from sla.hook import background, schedule, syncing
 from sla.learn import drain as draining
 from sla.learn.team import waiting
+from sla.runtime import background, paths
 from sla.store import views
 from sla.store.store import Store
 
@@ -42,7 +42,7 @@ def drain(agent: str, folder: str, ticket: str) -> None:
 
                 visit(folder, agent)
             store = Store(projects.locate(folder))
-            if schedule.sweep_is_due():
+            if chores.sweep_is_due():
                 from sla.keeper.sweep import sweep
 
                 sweep(store)
@@ -51,7 +51,7 @@ def drain(agent: str, folder: str, ticket: str) -> None:
             waiting.announce(store)
             outage.note_drain(failed=False)
         # The turns of an agent without hooks have only now been queued.
-        if feeds.queues_turns_of(store.location, agent) and schedule.advance(
+        if feeds.queues_turns_of(store.location, agent) and chores.advance(
             "turn-end", store.location.register().id, agent
         ):
             background.review(agent, folder)
@@ -82,7 +82,7 @@ def review_due(agent: str, folder: str, ticket: str) -> None:
     try:
         current_location(folder)
         runs.when_due(agent, folder)
-        syncing.start_if_due(after_change=True)
+        chores.sync_if_due(after_change=True)
     except (SlaError, OSError) as error:
         error_log.record("review", error)
 

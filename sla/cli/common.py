@@ -9,12 +9,13 @@ from contextlib import contextmanager, suppress
 import click
 
 from sla import agents
-from sla.core import feeds, off, paths, profiles, projects, spool, transaction
+from sla.core import feeds, off, profiles, projects, spool, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.redact import MASK
 from sla.core.screen import clean_line
 from sla.core.wording import plural as plural
+from sla.runtime import paths
 from sla.store import persona, views
 from sla.store.store import Store
 

@@ -7,13 +7,12 @@ import click
 from sla import proposals
 from sla.cli import editor
 from sla.cli.common import reading, warn_of_mask, writing
-from sla.core import files
 from sla.core.errors import ParseError, SlaError
 from sla.core.screen import visible
-from sla.guards import editing
 from sla.learn import leftovers, lineage, purge
 from sla.learn.authority import Origin
-from sla.store import changes, fact_file, scopes, user_edits
+from sla.runtime import files
+from sla.store import changes, fact_file, guard_edits, scopes, user_edits
 from sla.store.changes import Change
 from sla.store.facts import Fact
 from sla.store.store import Store
@@ -49,7 +48,7 @@ def edit(id: str, scope: str) -> None:
                 text = fact_file.decode(edited)
                 change = user_edits.edit(fact, text) if fact else user_edits.edit_persona(target, text)
                 if fact:
-                    editing.approve_edit(change, store.location, fact, text)
+                    guard_edits.approve_edit(change, store.location, fact, text)
                 is_masked = change.adds_a_mask()
                 changes.apply(store, change)
         except ParseError as error:

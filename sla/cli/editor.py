@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sla.cli.common import has_terminal
-from sla.core import files, ids, paths, programs
+from sla.core import programs
 from sla.core.errors import SlaError
+from sla.runtime import files, ids, paths
 
 
 @contextmanager

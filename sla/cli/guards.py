@@ -11,7 +11,6 @@ from typing import Any
 import click
 
 from sla import agents
-from sla.agents.event import FileChange, ToolCall
 from sla.cli.common import (
     FREE_TEXT,
     current_location,
@@ -23,13 +22,13 @@ from sla.cli.common import (
     warn,
     writing,
 )
-from sla.core import ids
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import visible
-from sla.guards import diffs, editing, matching
-from sla.guards.commands import pattern_of
-from sla.store import changes, guard_state, user_edits
+from sla.runtime import guard_matcher, ids
+from sla.runtime.commands import pattern_of
+from sla.runtime.protocol import FileChange, ToolCall
+from sla.store import changes, guard_diffs, guard_edits, guard_state, user_edits
 from sla.store.facts import Fact
 from sla.store.guard_state import Guard
 from sla.store.scopes import team_in
@@ -121,9 +120,9 @@ def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) 
         raise click.UsageError("To forbid text in certain files, use --text with --paths. --path forbids any edit.")
     with writing() as store:
         fact, location = store.find(id), store.location
-        wanted = [editing.spelled(kind, value, location) for kind, value in _given(commands, globs, texts)]
-        within = [editing.spelled("path", each, location).removeprefix("path: ") for each in paths]
-        change = editing.add(location, fact, wanted, within)
+        wanted = [guard_edits.spelled(kind, value, location) for kind, value in _given(commands, globs, texts)]
+        within = [guard_edits.spelled("path", each, location).removeprefix("path: ") for each in paths]
+        change = guard_edits.add(location, fact, wanted, within)
         if change.writes:
             changes.apply(store, change)
         fact = store.find(fact.id)
@@ -168,7 +167,7 @@ def list_guards(as_json: bool) -> None:
         note = {
             "lifted": f"lifted until {row['lifted_until']}",
             "waiting": f"off until you run `sla guard approve {each.fact}`",
-            "unreadable": f"off, since {editing.rejection_reason(each.kind, each.value)}",
+            "unreadable": f"off, since {guard_edits.rejection_reason(each.kind, each.value)}",
         }.get(row["state"], "on")
         click.echo(f"  {_shown(each)}  " + click.style(f"[{note}]", fg="green" if note == "on" else "yellow"))
     if not found:
@@ -191,7 +190,7 @@ def remove(id: str, commands: Values, globs: Values, texts: Values) -> None:
         if missing := [f"{kind}: {value}" for kind, value in named if (kind, value) not in known]:
             raise SlaError(f"{fact.id} has no guard {missing[0]!r}. Its guards are: {'; '.join(fact.guards)}.")
         doomed = [each for each in fact.guards if guard_state.split(each) in named] or fact.guards
-        changes.apply(store, editing.remove(fact, doomed))
+        changes.apply(store, guard_edits.remove(fact, doomed))
     click.echo(f"Removed from {fact.id}: {'; '.join(doomed)}")
 
 
@@ -207,7 +206,7 @@ def approve(id: str) -> None:
     with writing() as store:
         fact = _guarded(store, id)
         change = user_edits.describe("approve the guards of", fact)
-        editing.approve(change, store.location, guard_state.of(fact))
+        guard_edits.approve(change, store.location, guard_state.of(fact))
         if change.writes:
             changes.apply(store, change)
     click.echo(f"{'Approved for' if change.writes else 'Nothing waits on'} {fact.id}: {fact.rule}")
@@ -237,7 +236,7 @@ def lift(id: str, seconds: int, end: bool) -> None:
     with writing() as store:
         fact = _guarded(store, id)
         if until or os.path.exists(guard_state.lift_file(fact.id)):
-            changes.apply(store, editing.lift(fact, until))
+            changes.apply(store, guard_edits.lift(fact, until))
     click.echo(f"The guards of {fact.id} are {f'lifted until {ids.timestamp(until)}' if until else 'not lifted'}.")
 
 
@@ -261,7 +260,7 @@ def test(line: str | None, command: str, path: str, text: str, as_json: bool) ->
     guards = [each for each in guard_state.loaded(store) if each.is_readable]
     edits = [FileChange(path, text, "")] if path else []
     call = ToolCall([], working_folder=os.getcwd(), command=line or command, changes=edits)
-    matched, unparsed = matching.breaches(guards, call, store.location)
+    matched, unparsed = guard_matcher.breaches(guards, call, store.location)
     if text and not path:
         matched = [each for each in guards if each.kind == "text" and each.value in text]
     rows = [_row(each, store) for each in matched]
@@ -308,8 +307,8 @@ def check(commits: str | None, as_json: bool) -> None:
         if each.kind != "command" and _state(each, location) in ("on", "waiting" * bool(each.scope.boundary))
         if not guard_state.lifted_until(each.fact)
     ]
-    compared = diffs.comparison(location.root, commits or _range_of_a_push())
-    found = diffs.breaches(guards, location.root, compared)
+    compared = guard_diffs.comparison(location.root, commits or _range_of_a_push())
+    found = guard_diffs.breaches(guards, location.root, compared)
     rows = [{"file": each.file, "line": each.line, **_row(each.guard, store), "state": "on"} for each in found]
     if as_json:
         print_json(rows)

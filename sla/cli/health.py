@@ -12,13 +12,14 @@ from sla import agents, proposals
 from sla.agents.declarations import Finding
 from sla.cli import keeper, profiles, review_status, share, sync
 from sla.cli.common import json_option, plural, print_json, problems, reading
-from sla.core import config, error_log, paths, spool, turns
+from sla.core import config, error_log, spool, turns
 from sla.core.errors import DamagedRegistryError, SlaError
 from sla.core.projects import Location
 from sla.install import doctor as examination
 from sla.install import schedule
 from sla.install.plan import InstallPlan
 from sla.review import status as review_state
+from sla.runtime import paths
 from sla.store import persona, undo, views
 from sla.store.context import SessionContext
 from sla.store.store import Store

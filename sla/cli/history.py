@@ -6,8 +6,8 @@ from itertools import islice
 import click
 
 from sla.cli.common import json_option, print_json, reading, writing
-from sla.core import paths
 from sla.proposals import undo_acceptance
+from sla.runtime import paths
 from sla.store import undo as journal
 
 

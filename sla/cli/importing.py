@@ -10,11 +10,12 @@ import click
 
 from sla import agents, formats
 from sla.cli.common import has_terminal, json_option, plural, print_json, reading, writing
-from sla.core import feeds, paths
+from sla.core import feeds
 from sla.core.errors import SlaError
 from sla.formats import Item
 from sla.learn import native, remember
 from sla.learn.importing import Import, ImportResult
+from sla.runtime import paths
 from sla.store import scopes
 from sla.store.facts import shorten
 from sla.store.store import Store

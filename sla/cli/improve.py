@@ -10,13 +10,13 @@ from sla.cli.common import current_location, json_option, plural, print_json, wa
 from sla.cli.improve_output import tell, tell_coverage
 from sla.cli.ledger import may_be_told
 from sla.cli.proposal_dialog import line
-from sla.core import off, paths
+from sla.core import off
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
-from sla.hook import background
 from sla.improve import folders, pipeline, priorities, project_groups, runs, summary
 from sla.improve.planning import Planner
 from sla.improve.request import Limits, Request
+from sla.runtime import background, paths
 
 
 @click.group(invoke_without_command=True)

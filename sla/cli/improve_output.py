@@ -6,8 +6,8 @@ import click
 
 from sla.cli.common import plural, print_json, tell_dropped
 from sla.cli.proposal_dialog import line
-from sla.core import paths
 from sla.proposals.edits import printable
+from sla.runtime import paths
 
 Told = dict[str, Any]
 

@@ -6,7 +6,6 @@ import click
 
 from sla.cli import proposal_dialog, streams
 from sla.cli.common import current_location, has_terminal, json_option, plural, print_json, warn, warn_of_mask, writing
-from sla.core import paths
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.redact import MASK
@@ -16,6 +15,7 @@ from sla.learn.inbox.items import CATEGORIES, Item
 from sla.learn.remember import registered
 from sla.proposals import targets
 from sla.proposals.edits import printable
+from sla.runtime import paths
 from sla.store.facts import shorten
 from sla.store.store import Store
 

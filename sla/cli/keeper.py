@@ -9,17 +9,17 @@ import click
 
 from sla.cli import streams
 from sla.cli.common import current_location, json_option, plural, print_json, say_waiting, tell_dropped, warn
-from sla.core import config, error_log, files, off, paths, profiles, projects, purges
+from sla.core import chores, config, error_log, off, profiles, projects, purges
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import visible
-from sla.hook import syncing
 from sla.install import schedule
 from sla.keeper import batches, fact_sets, notes
 from sla.keeper.notes import KeeperResult
 from sla.keeper.run import KeeperRun
 from sla.llm import client, replies
 from sla.review import runs
+from sla.runtime import files, paths
 
 MAX_REPLY_BYTES = 1_000_000
 
@@ -103,7 +103,7 @@ def _clean_up(
             )
         outcome = run.finish()
     if not dry_run:
-        syncing.start_if_due(after_change=True)
+        chores.sync_if_due(after_change=True)
     return outcome
 
 

@@ -8,13 +8,13 @@ from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry
 from sla.core.screen import visible
-from sla.hook import background
 from sla.improve import project_groups
 from sla.learn import procedures, remember, skill_candidates
 from sla.llm import selection
 from sla.proposals import ledger as entries
 from sla.proposals import statuses
 from sla.review import runs
+from sla.runtime import background
 from sla.store.changes import Change
 from sla.store.facts import shorten
 

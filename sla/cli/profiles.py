@@ -10,12 +10,13 @@ import click
 from sla.agents.declarations import Finding
 from sla.cli import review
 from sla.cli.common import current_location, has_terminal, json_option, plural, print_json, say_waiting, warn
-from sla.core import paths, profiles, projects, version
+from sla.core import profiles, projects, version
 from sla.core.errors import SlaError
 from sla.core.projects import NO_PROJECT, Location, Project, Registry
 from sla.core.screen import visible
 from sla.install import binding
 from sla.llm import client
+from sla.runtime import paths
 
 _REASONS = {
     "project": "this project is bound to it",

@@ -7,10 +7,11 @@ import click
 
 from sla import agents
 from sla.cli.common import FREE_TEXT, caller_is_among, current_location, json_option, print_json, reading
-from sla.core import activity, paths, profiles
+from sla.core import activity, profiles
 from sla.core.errors import SlaError
 from sla.core.projects import Location, locate
 from sla.learn.authority import Origin
+from sla.runtime import paths
 from sla.store import already_loaded, globs, journal, search
 from sla.store.context import SessionContext
 from sla.store.facts import Fact, one_line
@@ -128,13 +129,14 @@ def show(id: str, as_json: bool) -> None:
 
 def _review_leftovers(location: Location, agent: str) -> None:
     """Where an agent's hooks do not run, its model's `sla context` is the only sign that it has started."""
-    from sla.hook import background, schedule
+    from sla.core import chores
+    from sla.runtime import background
 
     if not os.access(paths.home(), os.W_OK):
         return
     if profiles.are_several() and not locate(location.root).is_registered():
         background.drain(agent, location.root, wait=True)  # That binds the project, before its transcript is read.
-    if schedule.advance("start", location.register().id, agent, agents.conversation(agent)):
+    if chores.advance("start", location.register().id, agent, agents.conversation(agent)):
         background.review(agent, location.root)
 
 

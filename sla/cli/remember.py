@@ -14,13 +14,14 @@ from sla.cli.common import (
     warn_of_mask,
     writing,
 )
-from sla.core import off, paths, projects, transaction
+from sla.core import off, projects, transaction
 from sla.core.errors import ReadOnlyError, SlaError
 from sla.core.redact import MASK
 from sla.learn import remember as learning
 from sla.learn.authority import Origin
 from sla.learn.planning import LEDGER, SaveResult
 from sla.proposals import ledger
+from sla.runtime import paths
 from sla.store import scopes
 from sla.store.facts import MAX_CHARACTERS, TYPES
 from sla.store.saves import Save

@@ -8,12 +8,13 @@ from pathlib import Path
 import click
 
 from sla.cli.common import current_location, json_option, print_json, warn
-from sla.core import files, git, paths
+from sla.core import git
 from sla.core.errors import SlaError
 from sla.report import terminal
 from sla.report.figures import Figures
 from sla.report.log import Log
 from sla.review import runs
+from sla.runtime import files, paths
 
 # What `--html` means with no path. No file can have this name.
 _USUAL_PLACE = "\0"

@@ -18,7 +18,7 @@ from sla.cli.common import (
     warn_of_mask,
 )
 from sla.cli.ledger import describe
-from sla.core import config, off, paths, purges, turns
+from sla.core import config, off, purges, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.wording import local_day
@@ -28,6 +28,7 @@ from sla.llm.runner import CHARACTERS_PER_TOKEN, choose
 from sla.review import runs, saved
 from sla.review.batches import Batch
 from sla.review.reviewer import BatchResult, Job
+from sla.runtime import paths
 from sla.store import journal
 from sla.store.facts import shorten
 

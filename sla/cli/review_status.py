@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 from sla.cli.common import plural
-from sla.core import config, paths, turns
+from sla.core import config, turns
 from sla.core.projects import Location
 from sla.llm.runner import CHARACTERS_PER_TOKEN
 from sla.review import status
+from sla.runtime import paths
 
 
 def _who(reviewers: list[dict[str, Any]]) -> Iterator[str]:

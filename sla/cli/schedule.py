@@ -7,11 +7,12 @@ from typing import Any
 import click
 
 from sla.cli.common import json_option, print_json, warn
-from sla.core import config, paths, transaction, version
+from sla.core import config, transaction, version
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
 from sla.install.schedule import job, record, status, switching, variables, when
 from sla.install.schedule.record import JobRecord
+from sla.runtime import paths
 
 
 @click.group(invoke_without_command=True)

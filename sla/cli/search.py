@@ -9,11 +9,11 @@ from sla import agents
 from sla.agents.history import full_text
 from sla.agents.history.index import History, Hit
 from sla.cli.common import FREE_TEXT, caller_is_among, check_conversation, json_option, print_json, warn
-from sla.core import ids, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
 from sla.core.screen import clean_line
 from sla.core.wording import local_day
+from sla.runtime import ids, paths
 
 # Behind a long update, what is indexed so far is better than a wait.
 _PATIENCE_SECONDS = 20

@@ -9,13 +9,14 @@ from sla import agents
 from sla.cli import importing, profiles, review, review_status, share
 from sla.cli.common import current_location, has_terminal
 from sla.cli.schedule import TurningOff, TurningOn
-from sla.core import config, git, paths, projects, transaction
+from sla.core import config, git, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.core.transaction import Write
 from sla.install import doctor, enrolment, project_split
 from sla.install.enrolment import Enrolment
 from sla.install.plan import InstallPlan
+from sla.runtime import paths
 from sla.store import scopes, views
 from sla.store.store import Store
 from sla.sync import settings as sync_settings

@@ -20,11 +20,12 @@ from sla.cli.common import (
     warn,
     writing,
 )
-from sla.core import files, ids, off, paths, redact
+from sla.core import off, redact
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import visible
 from sla.learn.authority import Origin
+from sla.runtime import files, ids, paths
 from sla.skills import catalog, spec, usage
 from sla.store import scopes, skill_files, skill_lookup, skills
 from sla.store.changes import Change, apply

@@ -11,9 +11,10 @@ import click
 
 from sla.agents.declarations import Finding
 from sla.cli.common import current_location, has_terminal, json_option, plural, print_json, warn
-from sla.core import ids, paths, profiles
+from sla.core import profiles
 from sla.core.errors import SlaError
 from sla.core.screen import visible
+from sla.runtime import ids, paths
 from sla.sync import addresses, conflicts, planning, report, settings, stores
 from sla.sync.report import SyncResult
 

@@ -9,7 +9,8 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import error_log, fastjson, files, ids, paths
+from sla.core import error_log
+from sla.runtime import files, ids, paths, stdlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def add(kind: str, project: str, at: float = 0, **details: object) -> None:
     """One append of one line, so that writers need no lock. A failure costs the report a record, and nothing else."""
     record = {"v": VERSION, "kind": kind, "at": round(at or time.time(), 3), "project": project}
     # The line break comes first, so that a line which a full disk has cut short does not spoil the next.
-    line = "\n" + fastjson.dumps(record | {key: value for key, value in details.items() if value})
+    line = "\n" + stdlib.json_dumps(record | {key: value for key, value in details.items() if value})
     try:
         log = _log_at(time.time())
         files.make_folders(os.path.dirname(log))
@@ -86,7 +87,7 @@ def read(unreadable: list[str]) -> Iterator[dict[str, Any]]:
             unreadable.append(f"{path}.gz")
         for line in dict.fromkeys(data.decode("utf-8", "replace").splitlines()):
             try:
-                record = fastjson.loads(line)
+                record = stdlib.json_loads(line)
             except ValueError:
                 continue
             if isinstance(record, dict) and record.get("v") == VERSION:

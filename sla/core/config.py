@@ -5,8 +5,9 @@ import tomllib
 from dataclasses import dataclass
 from typing import Any
 
-from sla.core import files, paths, transaction
+from sla.core import transaction
 from sla.core.errors import SlaError
+from sla.runtime import files, paths
 
 Value = bool | int | float | str
 MAX_BYTES = 256_000

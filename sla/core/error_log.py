@@ -3,7 +3,8 @@
 import os
 import time
 
-from sla.core import files, ids, paths, version
+from sla.core import version
+from sla.runtime import files, ids, paths
 
 MAX_BYTES = 64_000
 

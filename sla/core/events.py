@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from sla.core import fastjson, files, ids, paths
+from sla.runtime import files, ids, paths, stdlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def stamped(fields: Event, machine: str) -> Event:
 
 
 def encode(events: list[Event]) -> bytes:
-    return "".join(fastjson.dumps(event) + "\n" for event in events).encode()
+    return "".join(stdlib.json_dumps(event) + "\n" for event in events).encode()
 
 
 def read(log: str, offset: int = 0) -> tuple[list[Event], int]:
@@ -61,7 +61,7 @@ def _parsed(lines: list[str]) -> list[Event]:
     events = []
     for line in lines:
         try:
-            event = fastjson.loads(line)
+            event = stdlib.json_loads(line)
         except ValueError:
             continue
         if isinstance(event, dict) and all(isinstance(event.get(key), str) for key in ("id", "kind", "fact", "time")):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from sla.core import files, ids, paths, shapes
+from sla.core import shapes
+from sla.runtime import files, ids, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,9 +6,10 @@ Callers trust and overwrite what is not tracked, so a git that gives no answer i
 import os
 import subprocess
 
-from sla.core import checkout, files, paths, programs
+from sla.core import programs
 from sla.core.errors import SlaError
 from sla.core.screen import clean
+from sla.runtime import checkout, files, paths
 
 SECONDS = 20
 # The others could point git at another repository or index, as in a git hook, or change what a pathspec means.

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sla.core import files, paths
 from sla.core.errors import BusyError, DiskError, ReadOnlyError
+from sla.runtime import files, paths
 
 PATIENCE_SECONDS = 120
 

@@ -2,7 +2,7 @@
 
 import os
 
-from sla.core import files, ids, paths
+from sla.runtime import files, ids, paths
 
 
 def post(topic: str, line: str) -> None:

@@ -5,7 +5,7 @@ They are noted, so that what they leave behind is never read later either.
 
 import os
 
-from sla.core import files, ids, paths
+from sla.runtime import files, ids, paths
 
 # Set for every process that sla starts to ask a model.
 OWN_CALL_VARIABLE = "SLA_REVIEW"

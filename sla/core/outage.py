@@ -9,7 +9,8 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import files, ids, paths, spool
+from sla.core import spool
+from sla.runtime import files, ids, paths
 
 NOTICE = "sla: your agents' memory is not working, so nothing is being learned. Run `sla doctor`."
 LAUNCHER_NOTICE = NOTICE + " If that command is gone too, run the installer of sla again."

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import time
 
-from sla.core import files, paths
+from sla.runtime import files, paths
 
 # The clock changed at some moment between two readings, so this much beside each of them counts as paused too.
 MARGIN_SECONDS = 3_600

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from sla.core import files, ids, off, paths
+from sla.core import off
 from sla.core.errors import SlaError
+from sla.runtime import files, ids, paths
 
 MAX_NAME = 40
 # Windows takes these for devices in any folder.

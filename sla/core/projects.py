@@ -9,9 +9,10 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import checkout, fastjson, files, ids, paths, profiles
-from sla.core.checkout import Checkout
+from sla.core import profiles
 from sla.core.errors import DamagedRegistryError, SlaError
+from sla.runtime import checkout, files, ids, paths, stdlib
+from sla.runtime.checkout import Checkout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -301,7 +302,7 @@ class Registry:
 
     def _load(self, path: str) -> bool:
         try:
-            self._take(fastjson.loads(files.read_text(path)))
+            self._take(stdlib.json_loads(files.read_text(path)))
         except (OSError, ValueError, AttributeError, TypeError, KeyError):
             return False
         return True

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
 
-from sla.core import files, ids, paths
 from sla.core.errors import SlaError
+from sla.runtime import files, ids, paths
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import files, ids, paths
 from sla.core.errors import DiskError
+from sla.runtime import files, ids, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ from enum import Enum, auto
 from types import UnionType
 from typing import Generic, TypeVar
 
-from sla.core import files, typed_json
+from sla.core import typed_json
 from sla.core.errors import SlaError
+from sla.runtime import files
 
 T = TypeVar("T")
 

@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sla.core import error_log, files, ids, lock, paths, profiles, version
+from sla.core import error_log, lock, profiles, version
 from sla.core.errors import DiskError, SlaError
 from sla.core.state_file import OnDamage, StateFile
+from sla.runtime import files, ids, paths
 
 # Above this many files, one flush of everything is far quicker than one for each.
 _BULK_WRITES = 200

@@ -10,9 +10,10 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import activity, files, ids, paths
+from sla.core import activity
 from sla.core.redact import GAP, redact_ends
 from sla.core.screen import visible
+from sla.runtime import files, ids, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

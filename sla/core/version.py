@@ -3,8 +3,8 @@
 import os
 
 from sla import __version__
-from sla.core import files, paths
 from sla.core.errors import SlaError
+from sla.runtime import files, paths
 
 FORMAT = 1
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from sla.core.errors import ParseError, SlaError
-from sla.core.paths import is_within
 from sla.formats.items import Item, Skipped
+from sla.runtime.paths import is_within
 from sla.store import fact_file
 
 MAX_TEXT_BYTES = 20_000_000

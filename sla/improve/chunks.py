@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 from sla.agents.history.index import Conversation, History
 from sla.agents.transcripts import Message
-from sla.core import config, ids, turns
+from sla.core import config, turns
 from sla.improve import progress
 from sla.improve.coverage import Coverage
 from sla.improve.request import Limits
 from sla.improve.snapshots import Passage, Window, conversation_key
+from sla.runtime import ids
 
 # Frictions are in what people say and in what fails. The rest only has to make that understood.
 REPLY_CHARACTERS = 1_500

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from sla.core import paths
+from sla.runtime import paths
 
 
 @dataclass

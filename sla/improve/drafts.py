@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from sla.agents.splice import formats
-from sla.core import files, git, ids, paths
+from sla.core import git
 from sla.core.errors import ParseError, SlaError
 from sla.core.projects import Location
 from sla.core.redact import MASK
@@ -21,6 +21,7 @@ from sla.learn.authority import Origin
 from sla.llm.operations import Operation
 from sla.proposals import ledger, targets
 from sla.proposals.edits import FileEdit, text_of
+from sla.runtime import files, ids, paths
 from sla.skills import catalog, spec
 from sla.store import persona, scopes, skills, team_format, user_edits
 from sla.store.changes import Change

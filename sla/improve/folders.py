@@ -5,11 +5,12 @@ import re
 from dataclasses import dataclass
 
 from sla import proposals
-from sla.core import paths, transaction
+from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.core.state_file import OnDamage, StateFile
 from sla.proposals import statuses
+from sla.runtime import paths
 from sla.store.facts import one_line
 from sla.store.store import Store
 

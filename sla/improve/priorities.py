@@ -3,9 +3,10 @@
 import os
 import re
 
-from sla.core import files, paths, transaction
+from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.llm import prompt_text
+from sla.runtime import files, paths
 
 MAX_CHARACTERS = 20_000
 _MODE = re.compile(r"""(?im)^[^\w\n]{0,9}mode[^\w\n]{0,3}[:=][^\w\n]{0,9}(\w*)[^\w\n#]{0,99}(?:#.*)?$""")

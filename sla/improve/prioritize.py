@@ -1,7 +1,7 @@
 """One pass prioritises: a few findings become proposals, the rest stay on watch, and trials get their verdicts."""
 
 from sla import proposals
-from sla.core import ids, transaction
+from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.improve import documents, model_calls, operations, prompts, reconcile, trials
 from sla.improve.coverage import Coverage
@@ -17,6 +17,7 @@ from sla.llm.operations import Operation
 from sla.proposals import Proposal, filing, ledger, rebase, statuses
 from sla.proposals.edits import text_of
 from sla.proposals.ledger import Finding, Occurrence
+from sla.runtime import ids
 from sla.store.changes import Change
 from sla.store.facts import shorten
 from sla.store.store import Store

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from sla.core import paths, transaction
+from sla.core import transaction
 from sla.core.state_file import OnDamage, StateFile
+from sla.runtime import paths
 
 # By conversation: its messages' fingerprints, with spaces between. One read in part has `+` and a count of characters.
 Marks = dict[str, str]

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sla.core import config, paths
+from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry, locate
 from sla.llm import selection
 from sla.llm.runner import Runner
+from sla.runtime import paths
 from sla.store.store import Store
 
 Locations = dict[str, Location]

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from sla import proposals
-from sla.core import ids, words
 from sla.core.errors import SlaError
 from sla.improve import model_calls, operations, prompts, trials
 from sla.improve.project_groups import ProjectGroup
@@ -18,6 +17,7 @@ from sla.llm import prompt_text
 from sla.llm.operations import Operation
 from sla.proposals import Proposal, filing, ledger
 from sla.proposals.ledger import Finding
+from sla.runtime import ids, words
 from sla.store.changes import Change
 from sla.store.facts import shorten
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from sla.core import ids
 from sla.core.errors import SlaError
 from sla.improve import operations, trials
 from sla.improve.runs import ImproveRun
@@ -14,6 +13,7 @@ from sla.learn.authority import quotes
 from sla.llm.operations import Operation
 from sla.proposals import Proposal, ledger
 from sla.proposals.ledger import Occurrence
+from sla.runtime import ids
 from sla.store.facts import shorten
 
 MAX_FINDINGS_PER_CALL = 20

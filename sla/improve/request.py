@@ -6,8 +6,9 @@ import time
 from dataclasses import dataclass, fields
 from datetime import date, datetime, timedelta
 
-from sla.core import config, ids
+from sla.core import config
 from sla.core.errors import SlaError
+from sla.runtime import ids
 
 DAY = 86_400
 

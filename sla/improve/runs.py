@@ -11,12 +11,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
-from sla.core import files, ids, lock, paths, transaction
+from sla.core import lock, transaction
 from sla.core.errors import BusyError, SlaError
 from sla.core.state_file import OnDamage, StateFile
 from sla.improve.coverage import Coverage
 from sla.improve.request import DAY, Request
 from sla.improve.snapshots import Snapshot
+from sla.runtime import files, ids, paths
 
 KEEP_RUNS = 20
 RESUME_DAYS = 7

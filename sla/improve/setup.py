@@ -10,7 +10,7 @@ from pathlib import Path
 from sla import agents
 from sla.agents.history.index import History
 from sla.agents.inventory import Files
-from sla.core import config, files, git, ids, paths
+from sla.core import config, git
 from sla.core.errors import ParseError
 from sla.core.projects import Location
 from sla.core.screen import clean
@@ -20,6 +20,7 @@ from sla.improve.documents import Document
 from sla.improve.request import DAY
 from sla.install.record import InstallRecord
 from sla.proposals import targets
+from sla.runtime import files, ids, paths
 from sla.skills import usage
 from sla.store import linker, scopes, skills
 from sla.store.skill_dirs import SkillDir

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from sla.core import ids
+from sla.runtime import ids
 
 
 @dataclass

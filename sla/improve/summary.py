@@ -5,13 +5,13 @@ from dataclasses import asdict
 from typing import Any
 
 from sla import proposals
-from sla.core import ids
 from sla.core.projects import Registry
 from sla.improve import project_groups
 from sla.improve.coverage import Coverage
 from sla.improve.runs import ImproveRun
 from sla.improve.snapshots import Snapshot
 from sla.proposals import ledger, undo_acceptance
+from sla.runtime import ids
 
 Shows = Callable[[list[str]], bool]
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sla import proposals
-from sla.core import ids
 from sla.improve.snapshots import Window
 from sla.proposals import Evidence, Proposal, filing, statuses
+from sla.runtime import ids
 from sla.store import changes
 from sla.store.changes import Change
 from sla.store.store import Store

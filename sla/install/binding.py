@@ -5,12 +5,13 @@ import time
 from dataclasses import dataclass
 
 from sla import agents
-from sla.core import checkout, feeds, files, paths, profiles, projects, transaction, turns
+from sla.core import feeds, profiles, projects, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry
 from sla.install import project_split
 from sla.install.plan import InstallPlan
 from sla.learn.drain import drain
+from sla.runtime import checkout, files, paths
 from sla.store import scopes, views
 from sla.store.store import Store
 

@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sla import agents
-from sla.core import config, error_log, ids, paths, transaction
+from sla.core import config, error_log, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry
 from sla.install import project_split, upgrade
 from sla.install.plan import InstallPlan
 from sla.install.reconcile import Step
+from sla.runtime import ids, paths
 from sla.store import scopes, views
 
 

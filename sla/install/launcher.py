@@ -12,7 +12,8 @@ from sla.agents import replies
 from sla.agents.declarations import Insert, asset
 from sla.agents.splice import WholeFile
 from sla.agents.splice.text_edits import SIGNATURE
-from sla.core import outage, paths
+from sla.core import outage
+from sla.runtime import paths
 
 _STUB = "import sys; sys.path.append(sys.argv.pop(1)); from sla.hook import main; main()"
 # By version, because on macOS a bare `python3` may open a dialog that offers to install it.

@@ -10,7 +10,7 @@ from typing import Any
 from sla import agents
 from sla.agents.declarations import Feed, Insert, Notes, Reads, Site, View
 from sla.agents.splice import WholeFile
-from sla.core import checkout, feeds, files, git, paths, projects, transaction
+from sla.core import feeds, git, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Project
 from sla.core.transaction import Write
@@ -18,6 +18,7 @@ from sla.install import launcher
 from sla.install.reconcile import Step, reconcile
 from sla.install.record import InstallRecord, Owner
 from sla.learn import native
+from sla.runtime import checkout, files, paths
 from sla.store import linker, scopes, skill_cache, views
 
 SLA_ITSELF = ""

@@ -7,12 +7,13 @@ to store that, and to take the project's context files, skills and wiring out of
 import os
 import shlex
 
-from sla.core import checkout, error_log, notices, paths, profiles, projects, transaction, turns
-from sla.core.checkout import Checkout
+from sla.core import error_log, notices, profiles, projects, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Project, Registry
 from sla.install.plan import InstallPlan
 from sla.install.reconcile import Step
+from sla.runtime import checkout, paths
+from sla.runtime.checkout import Checkout
 from sla.store import linker, views
 from sla.store.store import Store
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from sla.agents.declarations import Insert
 from sla.agents.splice import JsonItem, formats
-from sla.core import files, paths
 from sla.core.transaction import Write
 from sla.install import upgrade
 from sla.install.record import Applied, FileRecord, InstallRecord, Owner, naming
+from sla.runtime import files, paths
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from typing import Any
 from sla.agents import splice
 from sla.agents.splice import formats
 from sla.agents.splice.formats import Format
-from sla.core import files, paths, typed_json
+from sla.core import typed_json
 from sla.core.errors import ParseError, SlaError
 from sla.core.state_file import OnDamage, StateFile
+from sla.runtime import files, paths
 
 
 @dataclass(frozen=True, order=True)

@@ -11,9 +11,10 @@ from sla import agents
 from sla.agents.declarations import Insert
 from sla.agents.splice import Block, Edit, JsonItem, WholeFile, formats
 from sla.agents.splice.text_edits import SIGNATURE
-from sla.core import ids, paths, transaction
+from sla.core import transaction
 from sla.core.transaction import Write
 from sla.install.record import InstallRecord
+from sla.runtime import ids, paths
 
 
 def carried_over(text: str, old: Edit, new: Edit) -> str | None:

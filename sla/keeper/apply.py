@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from sla import proposals
-from sla.core import config, files, ids
+from sla.core import config
 from sla.core.errors import SlaError
 from sla.keeper import promotion, rule_based
 from sla.keeper.decisions import RETIRING, Decision, state
 from sla.keeper.fact_sets import FactSet, wording
 from sla.proposals import Evidence, filing, statuses
+from sla.runtime import files, ids
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sla.core import ids
 from sla.keeper import rule_based
 from sla.keeper.decisions import protection
 from sla.keeper.fact_sets import FactSet, wording
 from sla.llm import prompt_text
 from sla.llm.prompt_text import inert, tagged
+from sla.runtime import ids
 from sla.skills import catalog
 from sla.store import persona, search, skill_files, skill_lookup, skills
 from sla.store.facts import Fact, shorten

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sla.core import ids
 from sla.keeper.fact_sets import FactSet, wording
+from sla.runtime import ids
 from sla.store.changes import Change
 from sla.store.facts import Fact
 

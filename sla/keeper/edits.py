@@ -3,8 +3,8 @@
 import os
 import re
 
-from sla.core import ids
 from sla.core.errors import ParseError, SlaError
+from sla.runtime import ids
 from sla.store import duplicates, fact_file, frontmatter, user_edits
 from sla.store.changes import Change, free_name, source_of
 from sla.store.facts import Fact, shorten

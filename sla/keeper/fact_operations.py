@@ -6,7 +6,6 @@ import time
 from functools import partial
 from typing import NamedTuple
 
-from sla.core import files, words
 from sla.core.errors import SlaError
 from sla.keeper import batches, edits, rule_based
 from sla.keeper.batches import Batch
@@ -15,6 +14,7 @@ from sla.keeper.replies import RISKY, liberties, reason_of, share, text_of, text
 from sla.learn import procedures
 from sla.llm.operations import Operation
 from sla.proposals import ledger
+from sla.runtime import files, words
 from sla.store import fact_file, journal
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten

@@ -4,9 +4,9 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from sla.core import ids, paths
 from sla.core.projects import NO_PROJECT, Location, Registry
 from sla.keeper.evidence import Examination, Survey, examine_alone
+from sla.runtime import ids, paths
 from sla.store.facts import Fact
 from sla.store.scopes import Scope
 from sla.store.store import Store

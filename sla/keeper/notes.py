@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
-from sla.core import files, ids, paths
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.wording import plural
+from sla.runtime import files, ids, paths
 from sla.store import journal
 from sla.store.facts import shorten
 

@@ -2,13 +2,13 @@
 
 import re
 
-from sla.core import words
 from sla.core.errors import SlaError
 from sla.core.screen import clean, rejection_reason
 from sla.keeper import rule_based
 from sla.keeper.batches import Batch
 from sla.llm import prompt_text
 from sla.llm.operations import Operation, listed
+from sla.runtime import words
 from sla.store.facts import Fact, shorten
 
 # The share of a rewrite's terms that must come from what it rewrites, and of those that it must keep.

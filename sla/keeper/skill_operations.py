@@ -4,13 +4,13 @@ import os
 import re
 from functools import partial
 
-from sla.core import ids
 from sla.core.errors import SlaError
 from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision
 from sla.keeper.replies import FAITHFUL, liberties, reason_of, share, text_of, texts_of
 from sla.llm.operations import Operation
 from sla.proposals import ledger
+from sla.runtime import ids
 from sla.skills import catalog, spec
 from sla.store import persona, skills
 from sla.store.changes import Change

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from sqlite3 import Connection
 
-from sla.core import activity, error_log, files, notices, paths, turns
-from sla.core.checkout import Checkout
+from sla.core import activity, error_log, notices, turns
 from sla.core.projects import Location, Registry
 from sla.install import doctor
+from sla.runtime import files, paths
+from sla.runtime.checkout import Checkout
 from sla.store import conversation, scan, scopes, views
 from sla.store.store import Store
 

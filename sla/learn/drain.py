@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from sla import agents, proposals
-from sla.agents.event import Said
-from sla.core import error_log, feeds, git, ids, off, paths, profiles, projects, spool, transaction, turns
+from sla.core import error_log, feeds, git, off, profiles, projects, spool, transaction, turns
 from sla.core.errors import DiskError, SlaError
 from sla.core.projects import Location
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Write
 from sla.learn import native, planning, remember
 from sla.learn.authority import Origin
+from sla.runtime import ids, paths
+from sla.runtime.protocol import Said
 from sla.store import delivery_log
 from sla.store.changes import Change
 from sla.store.saves import Save

@@ -5,8 +5,8 @@ Whatever is not known to be idle stays, so an unknown word or language can only 
 
 import re
 
-from sla.core.words import uninflected
 from sla.learn.passages import ALL_PROJECTS, CHATTER, CORRECTION, FROM_NOW_ON
+from sla.runtime.words import uninflected
 from sla.store import duplicates
 
 NOT = "not"

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from sla.core import files, ids
 from sla.core.errors import ParseError
 from sla.core.redact import MASK
 from sla.core.screen import clean, override_in, rejection_reason
 from sla.formats import Item, Note, Persona, Skill, Skipped
+from sla.runtime import files, ids
 from sla.store import (
     conflict_markers,
     duplicates,

@@ -4,10 +4,11 @@ import mmap
 import os
 from collections.abc import Iterator
 
-from sla.core import feeds, files, git, paths
+from sla.core import feeds, git
 from sla.learn.phrases import Phrases
 from sla.learn.purge import Purged
 from sla.proposals import targets
+from sla.runtime import files, paths
 from sla.store import journal, scopes, skills
 
 HEADING = "The words are still in these, which a purge does not change:"

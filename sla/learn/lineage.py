@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from sla import proposals
-from sla.core import events, files, paths
-from sla.core.checkout import Checkout
+from sla.core import events
 from sla.core.errors import ParseError
 from sla.core.projects import Location, Registry
 from sla.learn import phrases
 from sla.learn.phrases import Phrases
 from sla.proposals import Proposal
+from sla.runtime import files, paths
+from sla.runtime.checkout import Checkout
 from sla.store import duplicates, fact_file, journal, persona, scopes, user_edits
 from sla.store.facts import Fact
 from sla.store.journal import Entry

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from sla import formats
-from sla.core import config, error_log, feeds, ids, paths
+from sla.core import config, error_log, feeds
 from sla.core.errors import SlaError
 from sla.core.screen import rejection_reason
 from sla.formats import Item, Note, Skipped
 from sla.learn import planning, remember
 from sla.learn.importing import Import, origin
+from sla.runtime import ids, paths
 from sla.store.changes import Change
 from sla.store.facts import Fact
 from sla.store.saves import Save

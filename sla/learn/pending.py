@@ -7,8 +7,9 @@ that the reviewer has to see.
 import os
 from dataclasses import dataclass
 
-from sla.core import files, paths, transaction, turns
+from sla.core import transaction, turns
 from sla.core.transaction import Write
+from sla.runtime import files, paths
 
 # If no review has come by then, the user is told of the proposal.
 NOTICE_AFTER_SECONDS = 86_400

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sla.core import words as search_words
+from sla.runtime import words as search_words
 
 MASK = "[purged]"
 # A wording of fewer words is found only where it stands alone, and so short a part of one is not looked for.

@@ -3,9 +3,10 @@
 import re
 from dataclasses import replace
 
-from sla.core import turns, words
+from sla.core import turns
 from sla.learn import gist, passages
 from sla.learn.passages import ALL_PROJECTS, CORRECTION, FROM_NOW_ON
+from sla.runtime import words
 from sla.store import tokens
 from sla.store.facts import Fact
 from sla.store.saves import Save

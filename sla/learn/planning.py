@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sla import proposals
-from sla.core import files, ids
 from sla.core.errors import ParseError, SlaError
 from sla.learn import authority, pending, workflows
 from sla.learn.authority import Origin, Turn
 from sla.proposals import filing
+from sla.runtime import files, ids
 from sla.store import duplicates, fact_file, frontmatter, negation, persona, scopes, search, team_format
 from sla.store.changes import Change, source_of
 from sla.store.facts import MAX_CHARACTERS, Fact, one_line, shorten

@@ -1,9 +1,9 @@
 """A fact that has grown into steps counts toward a skill, once for each conversation that taught it."""
 
-from sla.core import ids
 from sla.learn import remember
 from sla.proposals import ledger
 from sla.proposals.ledger import Observation, Occurrence
+from sla.runtime import ids
 from sla.store import fact_file, journal
 from sla.store.changes import Change
 from sla.store.facts import Fact

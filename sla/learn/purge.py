@@ -7,8 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from sla import proposals
 from sla.agents.history.index import Erasure, History
-from sla.core import events, feeds, files, ids, paths, purges, spool, transaction, turns
-from sla.core import words as search_words
+from sla.core import events, feeds, purges, spool, transaction, turns
 from sla.core.errors import ParseError
 from sla.core.projects import Location
 from sla.core.transaction import Write
@@ -17,6 +16,8 @@ from sla.learn.importing import origin
 from sla.learn.lineage import Lineage
 from sla.learn.phrases import MASK, Phrases
 from sla.proposals import Evidence, Proposal, ledger
+from sla.runtime import files, ids, paths
+from sla.runtime import words as search_words
 from sla.store import cache, changes, fact_file, frontmatter, journal, scopes, views
 from sla.store.journal import Entry
 from sla.store.store import Store

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sla.core import ids, spool, transaction
+from sla.core import spool, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.transaction import Write
 from sla.learn import planning
 from sla.learn.authority import Origin
 from sla.learn.planning import SaveResult
+from sla.runtime import ids
 from sla.store import changes
 from sla.store.changes import Change
 from sla.store.saves import Save

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sla import proposals
 from sla.agents.history.index import History
-from sla.core import config, error_log, ids, transaction, turns, words
+from sla.core import config, error_log, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry
 from sla.core.screen import clean
@@ -20,6 +20,7 @@ from sla.llm import client, selection
 from sla.llm.runner import ModelError, Runner
 from sla.proposals import filing, ledger
 from sla.proposals.ledger import Observation
+from sla.runtime import ids, words
 from sla.skills import catalog, spec
 from sla.store import scopes, skills
 from sla.store.changes import Change

@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from sla.core import ids, paths, words
 from sla.core.screen import clean, rejection_reason
 from sla.llm import prompt_text
 from sla.proposals import ledger
 from sla.proposals.ledger import Observation, Occurrence
+from sla.runtime import ids, paths, words
 from sla.skills import spec
 from sla.store.facts import one_line, shorten
 

@@ -3,12 +3,13 @@
 import os
 from dataclasses import dataclass
 
-from sla.core import config, files, ids, paths
+from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.learn import remember
 from sla.learn.acceptance import apply
 from sla.proposals import Evidence, FileEdit, edits, filing
+from sla.runtime import files, ids, paths
 from sla.skills import catalog, spec
 from sla.store import frontmatter
 from sla.store.changes import Change

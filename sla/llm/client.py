@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-from sla.core import activity, lock, off, paths, projects, purges
+from sla.core import activity, lock, off, projects, purges
 from sla.core.errors import BusyError, SlaError
 from sla.llm.runner import ModelError, Reply, Runner
 from sla.llm.usage import Backoff, Usage
+from sla.runtime import paths
 
 LOCK = "review.lock"
 _is_held = False

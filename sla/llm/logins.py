@@ -3,7 +3,8 @@
 import os
 
 from sla import agents
-from sla.core import ids, turns
+from sla.core import turns
+from sla.runtime import ids
 
 
 def noted(prefix: str) -> dict[str, str] | None:

@@ -2,8 +2,8 @@
 
 import re
 
-from sla.core import paths
 from sla.core.screen import clean
+from sla.runtime import paths
 
 _NAMES = (
     *("conversation", "turn", "reply", "tool", "saved", "earlier", "memory", "persona", "skills", "skill-file"),

@@ -7,10 +7,11 @@ from pathlib import Path
 from sla import agents
 from sla.agents.calls import Surroundings
 from sla.agents.transcripts import Survey
-from sla.core import config, paths, turns
+from sla.core import config, turns
 from sla.core.projects import Location, Registry
 from sla.llm import call_environment, logins, runner
 from sla.llm.runner import Runner
+from sla.runtime import paths
 
 
 def runner_for(

@@ -5,10 +5,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NotRequired, TypedDict
 
-from sla.core import config, ids, notices, paths, profiles, typed_json
+from sla.core import config, notices, profiles, typed_json
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.wording import local_day
 from sla.llm.runner import Runner
+from sla.runtime import ids, paths
 
 FIRST_PAUSE_SECONDS = 300
 LONGEST_PAUSE_SECONDS = 6 * 3_600

@@ -5,10 +5,10 @@ import re
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from sla.core import files, ids, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.proposals.edits import FileEdit, diff, unpacked
+from sla.runtime import files, ids, paths
 
 VERSION = 1
 STATUSES = ("proposed", "accepted", "deferred", "rejected", "applied", "evaluating", "closed")

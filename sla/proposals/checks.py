@@ -2,10 +2,10 @@
 
 import os
 
-from sla.core import files, paths
 from sla.core.errors import SlaError
 from sla.proposals import Proposal, targets
 from sla.proposals.edits import printable
+from sla.runtime import files, paths
 
 
 class ChangedError(SlaError):

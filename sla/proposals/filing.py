@@ -10,11 +10,12 @@ from dataclasses import replace
 from typing import Any
 
 from sla import proposals
-from sla.core import ids, notices, paths, transaction
+from sla.core import notices, transaction
 from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.proposals import Evidence, Proposal, targets
 from sla.proposals.edits import FileEdit, diff, fingerprint, label, packed
+from sla.runtime import ids, paths
 from sla.store import changes, scopes
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten

@@ -7,11 +7,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
 from sla import proposals
-from sla.core import config, files, ids, paths, transaction, turns, words
+from sla.core import config, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.state_file import OnDamage, StateFile
 from sla.proposals import filing
+from sla.runtime import files, ids, paths, words
 from sla.store import scopes, skill_lookup, skills
 from sla.store.changes import Change
 

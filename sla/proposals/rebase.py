@@ -3,9 +3,9 @@
 import difflib
 from dataclasses import replace
 
-from sla.core import files, paths
 from sla.core.errors import SlaError
 from sla.proposals.edits import FileEdit, lines_of, printable, text_of
+from sla.runtime import files, paths
 
 # The lines of the base from a start to an end, and what takes their place.
 Hunk = tuple[int, int, tuple[str, ...]]

@@ -2,10 +2,10 @@
 
 import time
 
-from sla.core import ids
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.proposals import OPEN, Decision, Proposal, filing
+from sla.runtime import ids
 from sla.store import changes
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten

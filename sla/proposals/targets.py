@@ -5,11 +5,11 @@ import re
 from typing import Any
 
 from sla import agents
-from sla.core import files, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.proposals import edits
 from sla.proposals.edits import FileEdit
+from sla.runtime import files, paths
 from sla.store import negation, scopes, skill_lookup
 from sla.store.facts import one_line
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from sla.agents.history.index import History
 from sla.agents.transcripts import seconds
-from sla.core import activity, events, files
+from sla.core import activity, events
+from sla.runtime import files
 
 _LATEST_SECONDS = 2**33
 

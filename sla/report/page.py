@@ -9,11 +9,11 @@ from pathlib import Path
 import jinja2
 
 from sla import agents
-from sla.core import files
 from sla.core.errors import DiskError, SlaError
 from sla.core.wording import plural
 from sla.report import weeks, wording
 from sla.report.wording import Report
+from sla.runtime import files
 
 _ASSETS = Path(__file__).parent / "assets"
 

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sla.core import error_log, files, transaction, turns
+from sla.core import error_log, transaction, turns
 from sla.core.projects import Location, Registry
+from sla.runtime import files
 
 Turn = dict[str, Any]
 

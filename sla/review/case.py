@@ -3,7 +3,6 @@
 import time
 from dataclasses import dataclass, replace
 
-from sla.core import ids
 from sla.core.screen import clean, rejection_reason
 from sla.learn import remember
 from sla.learn.authority import Origin, is_pasted, quotes
@@ -13,6 +12,7 @@ from sla.review.evidence import DroppedError
 from sla.review.excerpts import Excerpt, Exchange
 from sla.review.held import Held
 from sla.review.snapshot import Changes, Snapshot, is_edited_since
+from sla.runtime import ids
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
 from sla.store.saves import Save

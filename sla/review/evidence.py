@@ -3,10 +3,10 @@
 import re
 
 from sla.agents.transcripts import Message
-from sla.core import words
 from sla.core.errors import SlaError
 from sla.learn import authority
 from sla.review.excerpts import Excerpt, Exchange
+from sla.runtime import words
 
 # This many words in a row, shared with a tool's output and with nothing that the user typed, were copied.
 _COPIED_WORDS = 6

@@ -3,13 +3,14 @@
 import dataclasses
 import os
 
-from sla.core import config, ids, words
+from sla.core import config
 from sla.core.redact import MASK
 from sla.learn import planning
 from sla.llm.operations import Operation, listed
 from sla.review.case import TEACHING, Case, Citation, Result
 from sla.review.evidence import DroppedError
 from sla.review.saved import Saved
+from sla.runtime import ids, words
 from sla.store import duplicates, fact_file, journal, scopes, user_edits
 from sla.store.changes import Change
 from sla.store.facts import TYPES, Fact, shorten

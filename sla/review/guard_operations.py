@@ -4,16 +4,15 @@ import time
 from collections.abc import Iterator
 
 from sla import agents, proposals
-from sla.agents.event import FileChange, ToolCall
 from sla.agents.history.index import History
 from sla.agents.transcripts import Message
-from sla.core import files, ids, paths
-from sla.guards import editing, matching
 from sla.llm.operations import Operation, listed
 from sla.proposals import Evidence, FileEdit, filing
 from sla.review.case import Case, Citation, Result
 from sla.review.evidence import DroppedError
-from sla.store import guard_state
+from sla.runtime import files, guard_matcher, ids, paths
+from sla.runtime.protocol import FileChange, ToolCall
+from sla.store import guard_edits, guard_state
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
 from sla.store.guard_state import Guard
@@ -35,7 +34,7 @@ def guard(case: Case, operation: Operation) -> Result:
         raise DroppedError("the fact has those guards already")
     benefit, stopped = _replay(case, [Guard(each, fact.id, fact.paths, fact.scope) for each in wanted])
     said = Evidence(case.origin.conversation, citation.quote, case.origin.agent, ids.timestamp(citation.time))
-    source, change = editing.source_with(fact, [*fact.guards, *wanted]), Change("")
+    source, change = guard_edits.source_with(fact, [*fact.guards, *wanted]), Change("")
     edit = FileEdit(fact.path, fact.scope.boundary or paths.home(), files.read(fact.path), source, fact.id)
     filed = filing.edits(
         change,
@@ -75,13 +74,15 @@ def _guards(case: Case, operation: Operation) -> list[str]:
     given = listed(operation, "guards")
     if not (0 < len(given) <= MAX_GUARDS and all(isinstance(each, str) for each in given)):
         raise DroppedError(f"its guards are not a list of up to {MAX_GUARDS} texts")
-    return list(dict.fromkeys(editing.spelled(*guard_state.split(str(each)), case.store.location) for each in given))
+    return list(
+        dict.fromkeys(guard_edits.spelled(*guard_state.split(str(each)), case.store.location) for each in given)
+    )
 
 
 def _replay(case: Case, guards: list[Guard]) -> tuple[str, list[Evidence]]:
     """What the guards would have done to the project's recent tool calls, newest first."""
     calls = sorted(_recent_calls(case), key=lambda pair: -pair[1].time)[:MAX_CALLS]
-    hits = [pair for pair in calls if matching.breaches(guards, _as_call(*pair), case.store.location)[0]]
+    hits = [pair for pair in calls if guard_matcher.breaches(guards, _as_call(*pair), case.store.location)[0]]
     benefit = f"It would have stopped {len(hits)} of the last {len(calls)} tool calls in this project."
     if not calls:
         benefit = "It stops a call that breaks the rule. There are no recent tool calls here to try it on."

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from sla import proposals
-from sla.core import files, transaction, turns
+from sla.core import transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.learn import pending
@@ -12,6 +12,7 @@ from sla.learn.pending import Mark
 from sla.proposals import Proposal, filing
 from sla.review.batches import Batch
 from sla.review.excerpts import Exchange
+from sla.runtime import files
 from sla.store.changes import Change
 from sla.store.facts import Fact
 from sla.store.saves import Save

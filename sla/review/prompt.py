@@ -7,7 +7,6 @@ from itertools import chain, zip_longest
 
 from sla.agents.history.index import History
 from sla.agents.transcripts import Message
-from sla.core import ids, paths, words
 from sla.llm import prompt_text
 from sla.llm.prompt_text import tagged
 from sla.proposals import ledger
@@ -15,6 +14,7 @@ from sla.review import excerpts
 from sla.review.excerpts import Exchange
 from sla.review.held import Held
 from sla.review.saved import Saved
+from sla.runtime import ids, paths, words
 from sla.skills import catalog
 from sla.store import persona, search, skill_files
 from sla.store.facts import Fact, shorten

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from sla import agents
 from sla.agents.history.index import History
-from sla.core import config, error_log, files, lock, paths, profiles, projects, purges, turns
+from sla.core import config, error_log, lock, profiles, projects, purges, turns
 from sla.core.errors import BusyError, SlaError
 from sla.core.projects import Location, Registry
 from sla.learn import skill_candidates
@@ -20,6 +20,7 @@ from sla.review import batches, held, reviewer, transcripts
 from sla.review.batches import Batch
 from sla.review.reviewer import BatchResult, Job
 from sla.review.snapshot import Snapshot
+from sla.runtime import files, paths
 from sla.skills import usage
 
 # A reviewed turn is known as such for this long, so an older one could be reviewed twice.

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from sla import proposals
-from sla.core import files, turns
+from sla.core import turns
 from sla.learn import pending
 from sla.learn.authority import quotes
 from sla.review import transcripts
 from sla.review.batches import Turn
 from sla.review.excerpts import Exchange
+from sla.runtime import files
 from sla.store import undo
 from sla.store.facts import Fact
 from sla.store.journal import Entry

@@ -1,6 +1,6 @@
 """The operations that count toward a skill, or mend one."""
 
-from sla.core import config, ids
+from sla.core import config
 from sla.core.redact import MASK
 from sla.core.screen import clean
 from sla.core.wording import plural
@@ -11,6 +11,7 @@ from sla.proposals import ledger
 from sla.proposals.ledger import Observation, Occurrence
 from sla.review.case import Case, Citation, Result
 from sla.review.evidence import DroppedError
+from sla.runtime import ids
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten
 from sla.store.saves import MAX_WORKFLOW_CHARACTERS

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
-from sla.core import files, ids
+from sla.runtime import files, ids
 from sla.skills import catalog
 from sla.store import duplicates, journal, persona
 from sla.store.facts import Fact

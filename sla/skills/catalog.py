@@ -6,11 +6,12 @@ from itertools import count
 from typing import TypedDict
 
 from sla.agents.transcripts import seconds
-from sla.core import ids, paths, transaction
+from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.core.state_file import OnDamage, StateFile
+from sla.runtime import ids, paths
 from sla.skills import spec
 from sla.store import linker, scopes, skill_files, skill_lookup, skills
 from sla.store.changes import Change

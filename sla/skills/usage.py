@@ -8,9 +8,10 @@ from typing import Any
 
 from sla.agents.history.index import Conversation, History
 from sla.agents.transcripts import Message, seconds
-from sla.core import events, files, ids, paths, transaction
+from sla.core import events, transaction
 from sla.core.projects import Registry
 from sla.core.state_file import OnDamage, StateFile
+from sla.runtime import files, ids, paths
 from sla.skills import catalog
 from sla.store.skills import Skill
 

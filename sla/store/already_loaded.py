@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from sla import agents
-from sla.core import fastjson, ids
 from sla.core.screen import clean
+from sla.runtime import ids, stdlib
 from sla.store import negation
 
 TYPE_CHECKING = False
@@ -41,7 +41,7 @@ def _update(db: Connection, store: Store, reader: str, stamp: str, sources: list
     if not rows:
         return
     passages = Passages(sources)
-    facts = ((n, fastjson.loads(fields)) for n, fields in rows)
+    facts = ((n, stdlib.json_loads(fields)) for n, fields in rows)
     standing = [(reader, n) for n, fact in facts if passages.hold(fact["text"], fact["title"])]
     with db:
         db.execute("BEGIN IMMEDIATE")

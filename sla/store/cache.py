@@ -5,7 +5,7 @@ from __future__ import annotations
 import _sqlite3  # `sqlite3` adds `datetime` and `collections.abc`.
 import os
 
-from sla.core import files, paths
+from sla.runtime import files, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,11 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from sla.core import events, files, ids, notices, paths, transaction
+from sla.core import events, notices, transaction
 from sla.core.errors import SlaError
 from sla.core.redact import MASK
 from sla.core.screen import clean
 from sla.core.transaction import Write
+from sla.runtime import files, ids, paths
 from sla.store import fact_file, frontmatter, guard_state, journal, new_lines, scopes, skills, views
 from sla.store.facts import Fact
 from sla.store.scopes import Scope

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sla.core import paths
+from sla.runtime import paths
 from sla.store import already_loaded, persona
 from sla.store.facts import inert
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import activity, error_log, files, ids, paths, profiles, shapes
+from sla.core import activity, error_log, profiles, shapes
+from sla.runtime import files, ids, paths
 from sla.store import already_loaded, context, globs, search, skill_cache
 from sla.store.context import SessionContext
 from sla.store.facts import inert, one_line
@@ -14,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sla.agents.event import Event
+    from sla.runtime.protocol import Event
     from sla.store.facts import Fact
     from sla.store.store import Store
 

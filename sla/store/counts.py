@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from sla.core import events, files, ids
+from sla.core import events
+from sla.runtime import files, ids
 from sla.store import ranking
 
 TYPE_CHECKING = False

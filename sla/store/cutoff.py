@@ -8,8 +8,8 @@ from __future__ import annotations
 import os
 
 from sla import agents
-from sla.core import files, paths
 from sla.core.screen import clean
+from sla.runtime import files, paths
 from sla.store.facts import inert
 
 TYPE_CHECKING = False

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from sla.core import activity, error_log, files, ids, paths
+from sla.core import activity, error_log
+from sla.runtime import files, ids, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ rewordings turn them into exactly the same words, in the same order. Any other d
 import re
 from functools import lru_cache
 
-from sla.core import ids
-from sla.core.words import uninflected
+from sla.runtime import ids
+from sla.runtime.words import uninflected
 from sla.store import rewording, tokens
 
 _MAX_KEY_CHARACTERS = 6_000

@@ -5,9 +5,9 @@ import re
 from bisect import bisect
 from typing import Any
 
-from sla.core import files
 from sla.core.errors import ParseError
 from sla.core.screen import clean
+from sla.runtime import files
 from sla.store import conflict_markers, frontmatter
 from sla.store.facts import MAX_RULE_CHARACTERS, TYPES, one_line, shorten
 

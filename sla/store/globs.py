@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.core import paths, words
+from sla.runtime import paths, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

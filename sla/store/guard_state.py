@@ -1,4 +1,4 @@
-"""Which guards are on. `sla.guards` matches them.
+"""Which guards are on. `sla.runtime.guard_matcher` matches them.
 
 A guard in the user's own scopes is theirs. One in a folder that others write to waits for the user's approval.
 """
@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import os
 
-from sla.core import fastjson, files, ids, paths, profiles
+from sla.core import profiles
 from sla.core.projects import Registry
+from sla.runtime import files, ids, paths, stdlib
 from sla.store import scan
 from sla.store.scopes import Scope
 from sla.store.store import Store
@@ -56,7 +57,7 @@ class Guard:
     def approval(self, location: Location) -> str:
         """The file whose existence says that the user approved exactly this guard in this project."""
         subject = [location.project.id if location.project else "", self.fact, self.kind, self.value, self.paths]
-        return paths.profile("approved", "guard-" + ids.digest(fastjson.dumps(subject), 20))
+        return paths.profile("approved", "guard-" + ids.digest(stdlib.json_dumps(subject), 20))
 
 
 def of(fact: Fact) -> list[Guard]:
@@ -70,7 +71,7 @@ def loaded(store: Store) -> list[Guard]:
     return [
         Guard(spelling, id, globs, by_key[key], n)
         for n, key, id, stored in rows
-        for spellings, globs in [fastjson.loads(stored)]
+        for spellings, globs in [stdlib.json_loads(stored)]
         for spelling in spellings
     ]
 

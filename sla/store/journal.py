@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
-from sla.core import files, paths, transaction, typed_json
+from sla.core import transaction, typed_json
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Write
+from sla.runtime import files, paths
 from sla.store import typed_secrets
 
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from sla import agents
 from sla.agents.declarations import SkillFolders
-from sla.core import config, error_log, files, ids, notices, paths, profiles, shapes
+from sla.core import config, error_log, notices, profiles, shapes
 from sla.core.projects import Location, Project, Registry
+from sla.runtime import files, ids, paths
 from sla.store import scopes, skill_cache, skill_files, skill_header, skill_lookup, skills
 from sla.store.scopes import Scope
 from sla.store.skill_dirs import Entry, SkillDir

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from sla.core import files
 from sla.core.screen import clean, override_in
+from sla.runtime import files
 from sla.store import conflict_markers
 
 TYPE_CHECKING = False

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import fastjson, files
 from sla.core.errors import ParseError
+from sla.runtime import files, stdlib
 from sla.store import counts
 from sla.store.facts import Fact
 from sla.store.scopes import INDEX
@@ -213,8 +213,8 @@ def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None
         return
     fact = Fact(scope, file.encode("utf-8", "replace").decode(), fields)
     row.update(id=fact.id, name=fact.name, type=fact.type, pinned=fact.pinned, rule_key=duplicates.key(fact.text))
-    row.update(context_line=fact.context_line, index_line=fact.index_line, fields=fastjson.dumps(fields))
-    row["guards"] = fastjson.dumps([fact.guards, fact.paths]) if fact.guards else None
+    row.update(context_line=fact.context_line, index_line=fact.index_line, fields=stdlib.json_dumps(fields))
+    row["guards"] = stdlib.json_dumps([fact.guards, fact.paths]) if fact.guards else None
     row["count"], row["score"] = counts.rank(db, fact.id, fact.pinned, fact.type, stat.st_mtime)
     if scope.archived:
         _insert(db, row)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from sla.core import ids, paths
 from sla.core.projects import NO_PROJECT
+from sla.runtime import ids, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

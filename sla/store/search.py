@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from math import log
 
-from sla.core import words
+from sla.runtime import words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import os
 
-from sla.core import events, fastjson, files, ids
+from sla.core import events
+from sla.runtime import files, ids, stdlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,12 +26,12 @@ _WORDING = ("text", "why", "how", "title", "paths", "pinned", "guards")
 
 
 def wording(fields: dict[str, Any]) -> str:
-    return ids.digest(fastjson.dumps([fields[key] for key in _WORDING]), 12)
+    return ids.digest(stdlib.json_dumps([fields[key] for key in _WORDING]), 12)
 
 
 def wording_in_cache(stored: str | None) -> str:
     """`wording()` in the cache's SQL."""
-    return wording(fastjson.loads(stored)) if stored else ""
+    return wording(stdlib.json_loads(stored)) if stored else ""
 
 
 def sql(row: str, team: Scope) -> str:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from sla.core import files, ids, paths, profiles, shapes
+from sla.core import profiles, shapes
+from sla.runtime import files, ids, paths
 from sla.store import scopes
 
 TYPE_CHECKING = False

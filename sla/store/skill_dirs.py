@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from sla.agents.splice.text_edits import SIGNATURE
-from sla.core import error_log, files, git, ids, paths
+from sla.core import error_log, git
+from sla.runtime import files, ids, paths
 from sla.store import skill_files, skills
 from sla.store.skills import Skill
 

@@ -8,8 +8,9 @@ from contextlib import suppress
 from functools import lru_cache
 
 from sla import __version__
-from sla.core import files, ids, paths, redact
+from sla.core import redact
 from sla.core.screen import override_in
+from sla.runtime import files, ids, paths
 from sla.store import conflict_markers, skills
 from sla.store.skills import MAIN, MAX_FILE_BYTES, MAX_FILES, Skill
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sla.core import paths
+from sla.runtime import paths
 from sla.store import skill_cache
 from sla.store.facts import inert, shorten
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from sla import ASSETS
-from sla.core import files
 from sla.core.errors import ParseError
+from sla.runtime import files
 from sla.store.facts import one_line
 
 TYPE_CHECKING = False

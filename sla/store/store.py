@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from sla.core import fastjson, paths
 from sla.core.errors import SlaError
+from sla.runtime import paths, stdlib
 from sla.store import counts, scan, scopes, shared_copies
 from sla.store.cache import Cache
 from sla.store.facts import Fact
@@ -140,7 +140,7 @@ class Store:
         columns = f"scope, file, fields, count, score, {self._hidden_by_shared('f')}"
         rows = self.query(f"SELECT {columns} FROM facts f WHERE +scope IN ({keys}) AND {where}", parameters)
         return [
-            (Fact(by_key[key], os.fsdecode(file), fastjson.loads(fields), *rank), is_hidden_by_shared)
+            (Fact(by_key[key], os.fsdecode(file), stdlib.json_loads(fields), *rank), is_hidden_by_shared)
             for key, file, fields, *rank, is_hidden_by_shared in sorted(
                 (r for r in rows if r[2]), key=lambda row: -row[4]
             )
@@ -155,7 +155,7 @@ class Store:
             "n, scope, file, fields, count, score", f"n IN ({', '.join(map(str, order))}) AND {where}", by_row=True
         )
         found = {
-            n: Fact(by_key[key], os.fsdecode(file), fastjson.loads(fields), *rank)
+            n: Fact(by_key[key], os.fsdecode(file), stdlib.json_loads(fields), *rank)
             for n, key, file, fields, *rank in self.query(sql)
         }
         return [found[n] for n in order if n in found]

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote as url_quoted
 
-from sla.core import files, paths
 from sla.core.errors import SlaError
+from sla.runtime import files, paths
 from sla.store import fact_file, frontmatter, journal, shared_copies, skills
 from sla.store.facts import Fact, one_line
 from sla.store.skills import MAIN

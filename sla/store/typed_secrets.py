@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from sla.core import files, ids, redact
+from sla.core import redact
 from sla.core.transaction import Write
+from sla.runtime import files, ids
 
 # Stands for a secret by a random name, and gives its length.
 _MARKER = re.compile(r"\[redacted [a-z0-9]{8} (\d{1,7})\]")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sla.core import files, paths
 from sla.core.errors import SlaError
+from sla.runtime import files, paths
 from sla.store import journal
 from sla.store.changes import Change
 from sla.store.journal import Entry

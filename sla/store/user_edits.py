@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from sla.core import ids
 from sla.core.errors import ParseError, SlaError
+from sla.runtime import ids
 from sla.store import duplicates, fact_file, frontmatter, persona
 from sla.store.changes import Change, source_of
 from sla.store.facts import Fact, shorten

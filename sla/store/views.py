@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from sla.core import error_log, files, ids, paths, projects
+from sla.core import error_log, projects
 from sla.core.errors import SlaError
+from sla.runtime import files, ids, paths
 from sla.store import already_loaded, guard_state, skill_cache
 from sla.store.context import BUDGET, SessionContext
 from sla.store.scopes import TEAM_IGNORES, Scope, team_in

@@ -3,8 +3,8 @@
 import os
 import re
 
-from sla.core import paths
 from sla.core.errors import SlaError
+from sla.runtime import paths
 
 
 def checked(given: str) -> str:

@@ -5,11 +5,12 @@ import os
 import re
 from dataclasses import replace
 
-from sla.core import files, transaction
+from sla.core import transaction
 from sla.core.projects import Registry
 from sla.core.transaction import Write
 from sla.learn import leftovers
 from sla.learn.purge import purge
+from sla.runtime import files
 from sla.store import changes, skill_files, typed_secrets
 from sla.store.changes import Change
 from sla.store.user_edits import RIVAL_KEY

@@ -3,7 +3,7 @@
 import os
 import re
 
-from sla.core import paths
+from sla.runtime import paths
 from sla.store.scopes import Scope
 from sla.store.user_edits import RIVAL_KEY
 from sla.sync import layout, merging, stores

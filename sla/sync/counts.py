@@ -5,7 +5,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from sla.core import events, files, ids, transaction
+from sla.core import events, transaction
+from sla.runtime import files, ids
 from sla.sync.records import Item, Record
 from sla.sync.stores import SyncedScope
 

@@ -7,8 +7,8 @@ import os
 import re
 from dataclasses import replace
 
-from sla.core import ids
 from sla.core.errors import ParseError
+from sla.runtime import ids
 from sla.store import fact_file, frontmatter, skill_files, skills
 from sla.store.scopes import INDEX, Scope
 from sla.sync.records import Item

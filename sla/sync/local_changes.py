@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sla.core import files, paths
+from sla.runtime import files, paths
 from sla.store import journal, skills
 from sla.store.journal import Entry
 from sla.store.scopes import Scope

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from sla.core import ids
 from sla.proposals import rebase
+from sla.runtime import ids
 from sla.store import skill_files, skills
 from sla.store.scopes import Scope
 from sla.store.user_edits import RIVAL_KEY

@@ -11,10 +11,11 @@ from functools import partial
 from pathlib import Path
 
 from sla.agents.calls import Output
-from sla.core import files, programs
+from sla.core import programs
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.llm import process
+from sla.runtime import files
 from sla.store.facts import shorten
 from sla.sync import addresses, prune, settings
 from sla.sync.errors import DamagedError, GitError, RejectedError, UnreachableError

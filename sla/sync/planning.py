@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from sla.core import paths
 from sla.learn.importing import origin
+from sla.runtime import paths
 from sla.store import fact_file, frontmatter, skill_files
 from sla.store.scopes import Scope
 from sla.store.user_edits import RIVAL_KEY

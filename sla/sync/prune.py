@@ -8,8 +8,8 @@ import os
 from collections.abc import Callable
 from urllib.parse import unquote, urlsplit
 
-from sla.core import files
 from sla.core.errors import SlaError
+from sla.runtime import files
 
 # Runs git in the remote with these arguments and, as `given`, this input. It returns the output.
 Git = Callable[..., bytes]

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import TypedDict
 
-from sla.core import ids, notices
+from sla.core import notices
 from sla.core.errors import SlaError
 from sla.core.state_file import OnDamage, StateFile
+from sla.runtime import ids
 from sla.sync import settings
 from sla.sync.errors import UnreachableError
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from sla.core import events, paths, transaction
+from sla.core import events, transaction
 from sla.core.wording import plural
 from sla.learn import purge
+from sla.runtime import paths
 from sla.store import changes, journal, skill_files, skills
 from sla.store.store import Store
 from sla.sync import apply, conflicts, counts, layout, local_changes, planning, records, renames, stores

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 
-from sla.core import files, lock, notices, paths, version
+from sla.core import lock, notices, version
 from sla.core.errors import BusyError, SlaError
+from sla.runtime import files, paths
 from sla.sync import addresses, crypto, records, report, rounds, settings, state, vault
 from sla.sync.crypto import Key
 from sla.sync.errors import DamagedError, GitError, RejectedError

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from sla.core import files, ids, paths
 from sla.core.errors import SlaError
 from sla.core.state_file import OnDamage, StateFile
+from sla.runtime import files, ids, paths
 
 KEYCHAIN_SERVICE = "sla-sync"
 

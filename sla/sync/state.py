@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sla.core import files, transaction
+from sla.core import transaction
 from sla.core.state_file import OnDamage, StateFile
+from sla.runtime import files
 from sla.sync import settings
 from sla.sync.records import Clock
 

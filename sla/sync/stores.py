@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from sla.core import files, paths, projects
-from sla.core.checkout import Checkout
+from sla.core import projects
 from sla.core.projects import Location, Project, Registry
 from sla.core.redact import MASK
+from sla.runtime import files, paths
+from sla.runtime.checkout import Checkout
 from sla.store import fact_file, scopes, skill_files, skills, typed_secrets
 from sla.store.scopes import Scope
 from sla.sync import layout

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sla.core import paths
+from sla.runtime import paths
 from sla.sync import records
 from sla.sync.crypto import Key
 from sla.sync.errors import DamagedError

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from sla.core.checkout import normalise_remote
+from sla.runtime.checkout import normalise_remote
 from tests.support.product import fails, init, queued, remember, say, texts, told, write
 
 RULE = "Fares round up to five cents."

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from sla.agents.event import ToolCall
-from sla.guards import matching, pathglobs, programs, shell
+from sla.runtime import globs, guard_matcher, programs, shell
+from sla.runtime.protocol import ToolCall
 from sla.store.guard_state import Guard
 from tests.support.fuzzing import ODD, chances, mutated, naming, soup, superlinear
 
@@ -46,7 +46,7 @@ def judge(tmp_path):
     location = SimpleNamespace(root=str(tmp_path), git_dir="")
 
     def broken_by(script):
-        found, problems = matching.breaches(guards, ToolCall([location.root], command=script), location)
+        found, problems = guard_matcher.breaches(guards, ToolCall([location.root], command=script), location)
         return [guard.spelling for guard in found], problems
 
     return broken_by
@@ -74,7 +74,7 @@ def test_any_script_is_judged_and_hides_no_command_before_it(judge):
 def test_globs_agree_with_fnmatch_on_a_name():
     for chance in chances(2_000):
         glob, name = soup(chance, [*"ab.*?", "[ab]", "[!a]", "[a-c]"], 5), soup(chance, "abc.", 4)
-        assert pathglobs.covers(glob, name) == fnmatchcase(name, glob), (glob, name)
+        assert globs.covers(glob, name) == fnmatchcase(name, glob), (glob, name)
 
 
 def test_no_script_takes_more_than_linear_time(judge):

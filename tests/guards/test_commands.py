@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from sla.guards import commands, pathglobs, programs
+from sla.runtime import commands, globs, programs
 from tests.support.fuzzing import seeds
 
 STOPPED = {
@@ -295,4 +295,4 @@ def test_globs():
         "*a" * 30 + "b": ["a" * 200],
     }
     for table, expected in ((covered, True), (spared, False)):
-        assert [(g, p) for g, names in table.items() for p in names if pathglobs.covers(g, p) != expected] == []
+        assert [(g, p) for g, names in table.items() for p in names if globs.covers(g, p) != expected] == []

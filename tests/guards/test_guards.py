@@ -217,7 +217,7 @@ def test_a_tool_call_imports_only_light_modules(box):
     call = {"cwd": str(box.project), "tool_name": "Bash", "tool_input": {"command": "npm install > x"}}
     done = box.run("sh", script, "claude-code", "PreToolUse", input=json.dumps(call))
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert RULE in done.stdout and "sla.guards.shell" in imported
+    assert RULE in done.stdout and "sla.runtime.shell" in imported
     assert not imported & {"re", "json", "typing", "pathlib", "dataclasses", "collections"}
 
 

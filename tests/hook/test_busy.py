@@ -102,7 +102,7 @@ def test_many_saves_start_one_drain(box):
     box.settle()
     rules = [f"Table t{number} belongs to team {number}." for number in range(6)]
     # The hooks do not wait for the drain, which the lock holds up.
-    impatient = "from sla.hook import background; background.WAIT_SECONDS = 0"
+    impatient = "from sla.runtime import background; background.WAIT_SECONDS = 0"
     with (box.home / ".sla/lock").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         for number, rule in enumerate(rules):

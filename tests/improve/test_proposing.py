@@ -3,7 +3,7 @@
 import json
 import re
 
-from sla.core import ids
+from sla.runtime import ids
 from tests.support.improving import edit, finding, propose, reasons, talk
 from tests.support.product import fails, init, profile, read, remember, texts, tree, write
 

@@ -8,8 +8,9 @@ import stat
 import pytest
 
 from sla.agents.splice import formats
-from sla.core import config, files
+from sla.core import config
 from sla.learn.inbox import items
+from sla.runtime import files
 from sla.store import fact_file, facts, skills
 from tests.support.in_process import run
 from tests.support.product import facts_folder, fails, init, profile, read, remember, told, write

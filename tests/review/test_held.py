@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from sla.core import ids
+from sla.runtime import ids
 from tests.support.product import AS_MODEL, hook, init, profile, read, remember, say, texts, told, write
 from tests.support.reviewing import Reviewer, Transcript, lesson
 

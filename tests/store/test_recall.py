@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from sla.core import words
+from sla.runtime import words
 from tests.support import scoring, stores
 from tests.support.product import at_terminal, facts_folder, hook, init, read, remember, say, told, write
 

@@ -7,7 +7,8 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
-from sla.core import paths, projects
+from sla.core import projects
+from sla.runtime import paths
 from sla.store import search
 from sla.store.store import Store
 from tests.support import stores

@@ -10,8 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 from sla.cli import sla
-from sla.core import paths
 from sla.core.errors import SlaError
+from sla.runtime import paths
 from sla.sync.mirror import BRANCH
 from tests.support.product import read, write
 

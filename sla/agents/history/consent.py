@@ -6,8 +6,9 @@ A profile has what was said while a project was bound to it.
 import os
 import time
 
-from sla.core import files, ids, paths, pauses, profiles
+from sla.core import pauses, profiles
 from sla.core.projects import NO_PROJECT, Project, Registry
+from sla.runtime import files, ids, paths
 
 
 class Enrolment:

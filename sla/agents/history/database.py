@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sla.agents.history import full_text, similarity
 from sla.agents.transcripts import Message
-from sla.core import files, paths
+from sla.runtime import files, paths
 
 # Raise this when the schema, or what is derived from a transcript, changes.
 VERSION = 2

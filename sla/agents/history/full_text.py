@@ -4,7 +4,7 @@ import re
 import unicodedata
 from itertools import islice
 
-from sla.core import words
+from sla.runtime import words
 
 SNIPPET_CHARACTERS = 200
 _MAX_PHRASES = 64

@@ -13,8 +13,9 @@ from sla import agents
 from sla.agents.history import consent, database, full_text, indexer, similarity
 from sla.agents.history.consent import Enrolment
 from sla.agents.transcripts import Message, Role
-from sla.core import lock, paths, screen
+from sla.core import lock, screen
 from sla.core.errors import BusyError, DiskError, SlaError
+from sla.runtime import paths
 
 T = TypeVar("T")
 # Takes a conversation's id, a role and a text.

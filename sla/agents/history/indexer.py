@@ -10,7 +10,8 @@ from sla.agents.history import consent, database
 from sla.agents.history.consent import Enrolment
 from sla.agents.history.truncation import trimmed
 from sla.agents.transcripts import ODD_ROW, Message, Reading, Rewritten, Row, Source, Survey, Unreadable
-from sla.core import ids, off, screen
+from sla.core import off, screen
+from sla.runtime import ids
 
 # A search waits for the transaction that is open, and a kill loses it.
 _COMMIT_SECONDS = 1

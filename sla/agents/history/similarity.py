@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable
 from functools import lru_cache
 
-from sla.core import words
+from sla.runtime import words
 
 # A person's own words are at the ends of a long paste.
 _END = 1_000

@@ -6,10 +6,11 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from sla.core import config, error_log, files, ids, lock, paths, programs
+from sla.core import config, error_log, lock, programs
 from sla.core.errors import BusyError, SlaError
 from sla.core.redact import redact
 from sla.install.schedule import record, timing, variables
+from sla.runtime import files, ids, paths
 
 # -E and -P keep a PYTHONPATH, or an `sla/` in the current folder, from being imported.
 AS_MODULE = ("-E", "-P", "-m", "sla")

@@ -4,10 +4,10 @@ import os
 import plistlib
 from contextlib import suppress
 
-from sla.core import files, paths
 from sla.core.errors import SlaError
 from sla.install.schedule import job, programs
 from sla.install.schedule.when import When
+from sla.runtime import files, paths
 
 TITLE = "launchd"
 

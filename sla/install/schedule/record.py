@@ -3,8 +3,8 @@
 import os
 from dataclasses import dataclass, field
 
-from sla.core import paths
 from sla.core.state_file import OnDamage, StateFile
+from sla.runtime import paths
 
 
 def path(*names: str) -> str:

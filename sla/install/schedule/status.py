@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sla.agents.declarations import Finding
-from sla.core import config, ids, paths
+from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.projects import Project, Registry
 from sla.install.schedule import job, record, schedulers, timing, when
 from sla.install.schedule.record import JobRecord
 from sla.llm import selection
 from sla.llm.runner import Runner
+from sla.runtime import ids, paths
 
 TURN_ON = "Run `sla schedule on`."
 BY_AGENT = "the first agent that starts after that time"

@@ -4,12 +4,13 @@ import os
 import time
 from dataclasses import dataclass, replace
 
-from sla.core import files, lock
+from sla.core import lock
 from sla.core.errors import SlaError
 from sla.install.schedule import job, record, schedulers, timing, variables
 from sla.install.schedule.record import JobRecord
 from sla.install.schedule.schedulers import Scheduler
 from sla.install.schedule.when import When
+from sla.runtime import files
 
 _LOCK = "schedule.lock"
 

@@ -3,10 +3,10 @@
 import os
 from contextlib import suppress
 
-from sla.core import files, paths
 from sla.core.errors import SlaError
 from sla.install.schedule import job, programs
 from sla.install.schedule.when import When
+from sla.runtime import files, paths
 
 TITLE = "a systemd user timer"
 

@@ -10,10 +10,10 @@ import subprocess
 import sys
 from xml.sax.saxutils import escape
 
-from sla.core import files
 from sla.core.errors import SlaError
 from sla.install.schedule import job, programs, record
 from sla.install.schedule.when import When
+from sla.runtime import files
 
 TITLE = "Task Scheduler"
 # A start with no time zone is local time. Its date only has to be past.

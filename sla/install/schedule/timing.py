@@ -4,14 +4,14 @@ import time
 from contextlib import suppress
 from typing import TypedDict
 
-from sla.core import files
 from sla.core.state_file import OnDamage, StateFile
 from sla.install.schedule import record, when
 from sla.install.schedule.when import When
+from sla.runtime import files
 
 # The wait after each start by an agent that did not finish the week's run. After the last, it waits for the next week.
 RETRY_SECONDS = (0, 6 * 3_600, 24 * 3_600)
-# `sla.hook.schedule` reads this file, which holds a time in seconds and exists only while the schedule is on.
+# `sla.core.chores` reads this file, which holds a time in seconds and exists only while the schedule is on.
 ALARM = "missed-after"
 
 

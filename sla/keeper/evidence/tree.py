@@ -6,9 +6,9 @@ import re
 import stat
 from functools import cache, cached_property
 
-from sla.core import files, paths
 from sla.keeper.evidence import git
 from sla.keeper.evidence.ignoring import TOOLS_FOLDERS, Ignoring
+from sla.runtime import files, paths
 
 MAX_FILE_BYTES = 1_000_000
 _MAX_WALKED = 300_000

@@ -5,11 +5,11 @@ import re
 from dataclasses import replace
 from datetime import date
 
-from sla.core import ids
 from sla.core.screen import clean
 from sla.keeper.evidence import deadlines
 from sla.keeper.evidence.findings import Clue, CodeMatch, Doubt, Examination, Finding
 from sla.keeper.evidence.sentences import Sentence, Stance
+from sla.runtime import ids
 from sla.store.facts import Fact, shorten
 
 _MAX_DOUBTS = 8

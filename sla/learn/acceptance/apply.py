@@ -3,13 +3,14 @@
 import os
 
 from sla import proposals
-from sla.core import files, paths, transaction
+from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.learn import workflows
 from sla.learn.acceptance import planning
 from sla.learn.acceptance.planning import AcceptancePlan
 from sla.proposals import Proposal, statuses
 from sla.proposals.edits import printable
+from sla.runtime import files, paths
 from sla.store import changes
 from sla.store.facts import shorten
 from sla.store.store import Store

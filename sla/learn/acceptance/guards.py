@@ -1,10 +1,9 @@
 """A proposed guard goes onto its fact as the fact is now, since a repeat may have added to the file meanwhile."""
 
-from sla.core import files
 from sla.core.errors import SlaError
-from sla.guards import editing
 from sla.proposals.edits import FileEdit, text_of
-from sla.store import fact_file, guard_state
+from sla.runtime import files
+from sla.store import fact_file, guard_edits, guard_state
 from sla.store.changes import Change
 from sla.store.store import Store
 
@@ -16,12 +15,12 @@ def refreshed(change: Change, store: Store, edit: FileEdit) -> FileEdit:
     fact = store.find(edit.fact)
     before, after = (fact_file.parse(text_of(data), fact.file, fact.id) for data in (edit.before, edit.after))
     new = [each for each in after["guards"] if each not in before["guards"]]
-    added = [editing.spelled(*guard_state.split(each), store.location) for each in new]
+    added = [guard_edits.spelled(*guard_state.split(each), store.location) for each in new]
     if files.read(fact.path) == edit.before:
         source = text_of(edit.after)
     elif fact.text == before["text"]:
-        source = editing.source_with(fact, [*fact.guards, *added])
+        source = guard_edits.source_with(fact, [*fact.guards, *added])
     else:
         return edit  # The rule itself has changed, so the user must look again.
-    editing.approve_edit(change, store.location, fact, source, added)
+    guard_edits.approve_edit(change, store.location, fact, source, added)
     return FileEdit(fact.path, fact.scope.boundary or edit.root, files.read(fact.path), source, fact.id)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from sla import proposals
-from sla.core import files, paths, profiles
+from sla.core import profiles
 from sla.core.errors import SlaError
 from sla.learn import planning
 from sla.learn.acceptance import guards
@@ -14,6 +14,7 @@ from sla.learn.authority import Origin
 from sla.learn.planning import SaveResult
 from sla.proposals import Proposal, checks, filing, rebase, targets
 from sla.proposals.edits import FileEdit, diff, fingerprint
+from sla.runtime import files, paths
 from sla.skills import catalog, spec
 from sla.store import journal, scopes, skill_files, skill_lookup, skills, team_format, user_edits
 from sla.store.changes import Change

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from sla import agents, proposals
-from sla.core import ids, purges, transaction, words
+from sla.core import purges, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import rejection_reason
@@ -12,6 +12,7 @@ from sla.learn.inbox import items, personal, prompt
 from sla.learn.inbox.items import Item
 from sla.llm import client, prompt_text, runner, selection
 from sla.proposals import Evidence, Proposal, filing, targets
+from sla.runtime import ids, words
 from sla.store import changes, duplicates
 from sla.store.changes import Change
 from sla.store.facts import shorten

@@ -7,10 +7,11 @@ import unicodedata
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sla.core import files, ids, paths, transaction
+from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
+from sla.runtime import files, ids, paths
 from sla.store import changes
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten

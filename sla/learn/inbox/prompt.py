@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from sla import proposals
-from sla.core import files
 from sla.core.projects import Location
 from sla.learn.inbox import personal
 from sla.learn.inbox.items import Item
 from sla.llm import prompt_text
 from sla.proposals import Proposal, targets
+from sla.runtime import files
 from sla.store import skill_lookup
 from sla.store.facts import shorten
 from sla.store.store import Store

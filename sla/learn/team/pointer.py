@@ -4,10 +4,11 @@ import os
 
 from sla import agents
 from sla.agents.splice.text_edits import Block
-from sla.core import files, git, paths
+from sla.core import git
 from sla.core.projects import Location
 from sla.proposals import edits, targets
 from sla.proposals.edits import FileEdit
+from sla.runtime import files, paths
 from sla.store.changes import Change
 
 _COMMON = "AGENTS.md"

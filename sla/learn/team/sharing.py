@@ -3,15 +3,15 @@
 import os
 from dataclasses import dataclass, field
 
-from sla.core import paths, transaction
+from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.core.redact import MASK
 from sla.core.screen import clean, rejection_reason
-from sla.guards import editing
 from sla.proposals import ledger
 from sla.proposals.targets import SKILL
+from sla.runtime import paths
 from sla.skills import catalog
-from sla.store import fact_file, guard_state, shared_copies, skill_files, skill_lookup, skills, team_format
+from sla.store import fact_file, guard_edits, guard_state, shared_copies, skill_files, skill_lookup, skills, team_format
 from sla.store.changes import Change, source_of
 from sla.store.facts import Fact
 from sla.store.scopes import Scope
@@ -86,7 +86,9 @@ def add_fact(change: Change, store: Store, fact: Fact) -> Shared:
     change.note(shared_copies.MARK, fact.id, origin=shared_copies.wording(vars(fact)))
     # The guards that were on for this user stay on.
     pairs = zip(guard_state.of(fact), guard_state.of(copy), strict=False)
-    editing.approve(change, store.location, [new for old, new in pairs if not guard_state.waits(old, store.location)])
+    guard_edits.approve(
+        change, store.location, [new for old, new in pairs if not guard_state.waits(old, store.location)]
+    )
     before, after = ("\n".join([each.text, each.why, each.how, *each.guards]) for each in (fact, copy))
     left_out = _missing(before, after)
     # A secret that was typed into the private file is masked when that is read.

@@ -3,8 +3,9 @@
 import os
 from dataclasses import dataclass
 
-from sla.core import files, notices, paths
+from sla.core import notices
 from sla.core.projects import Location
+from sla.runtime import files, paths
 from sla.store import guard_state, scopes, skill_files, skill_lookup, skills
 from sla.store.store import Store
 

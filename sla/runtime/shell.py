@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.guards.shellwords import ENDS_WORD, UNKNOWN, Unparsable, WordReader
+from sla.runtime.shellwords import ENDS_WORD, UNKNOWN, Unparsable, WordReader
 
 _REDIRECTS = ("&>>", "<<<", "<<-", "&>", ">>", ">|", ">&", "<<", "<&", "<>", ">", "<")
 _BLOCKS = {"if": "fi", "while": "done", "until": "done", "{": "}"}

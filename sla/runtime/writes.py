@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from sla.agents.event import FileChange
-from sla.guards import commands, pathglobs
-from sla.guards.options import Arguments
-from sla.guards.programs import name_of, printed_by
-from sla.guards.shell import Command
-from sla.guards.shellwords import UNKNOWN
+from sla.runtime import commands, globs
+from sla.runtime.options import Arguments
+from sla.runtime.programs import name_of, printed_by
+from sla.runtime.protocol import FileChange
+from sla.runtime.shell import Command
+from sla.runtime.shellwords import UNKNOWN
 
 _HEADS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _REMOVING = ("rm", "rmdir", "unlink", "shred", "git rm")
@@ -165,7 +165,7 @@ def _expanded(command: Command, words: list[str]) -> list[str]:
     for word in words:
         path = _located(command, word)
         if path:
-            found += pathglobs.on_disk(path, MAX_FILES)
+            found += globs.on_disk(path, MAX_FILES)
     return found
 
 

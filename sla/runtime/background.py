@@ -7,7 +7,8 @@ import sys
 import time
 
 from sla import agents
-from sla.core import files, ids, off, paths
+from sla.core import off
+from sla.runtime import files, ids, paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

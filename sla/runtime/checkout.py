@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.core import files, paths
+from sla.runtime import files, paths
 
 # In the git directory. It holds the project's id, so a repository that is moved keeps its memory.
 MARKER = "sla-project"

@@ -6,9 +6,8 @@ import os
 import time
 
 from sla import agents
-from sla.core import error_log, events, fastjson, files, off, paths, projects, version
-from sla.guards import matching
-from sla.hook import background, payload
+from sla.core import error_log, events, off, projects, version
+from sla.runtime import background, files, guard_matcher, paths, payload, stdlib
 from sla.store import guard_state
 from sla.store.facts import inert, shorten
 from sla.store.scan import Deadline
@@ -16,8 +15,8 @@ from sla.store.store import Store
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sla.agents.event import ToolCall
     from sla.core.projects import Location
+    from sla.runtime.protocol import ToolCall
     from sla.store.facts import Fact
     from sla.store.guard_state import Guard
 
@@ -36,11 +35,11 @@ def handle(agent: str, name: str) -> bytes:
         return hooks.GUEST[2].encode()
     call = hooks.tool_call(given)
     if reason := _objection(agent, call, deadline):
-        return fastjson.dumps(hooks.denial(reason)).encode()
+        return stdlib.json_dumps(hooks.denial(reason)).encode()
     # Only a dialect whose agent has no rule for `sla remember` alone has this.
     approve = getattr(hooks, "approval", None)
     if approve and (approval := approve(given)) and not off.is_off() and projects.enter_first(agent, call.folders):
-        return fastjson.dumps(approval).encode()
+        return stdlib.json_dumps(approval).encode()
     return hooks.NEUTRAL.encode()
 
 
@@ -65,7 +64,7 @@ def _objection(agent: str, call: ToolCall, deadline: float) -> str:
 def _broken(store: Store, agent: str, call: ToolCall, *, may_retry: bool = True) -> list[tuple[Guard, Fact]]:
     """One guard for each fact."""
     guards = [guard for guard in guard_state.loaded(store) if guard.is_readable]
-    matched, problems = matching.breaches(guards, call, store.location) if guards else ([], [])
+    matched, problems = guard_matcher.breaches(guards, call, store.location) if guards else ([], [])
     for problem in problems if may_retry else ():
         error_log.record(
             f"{agent} {call.conversation}", f"allowed a command that cannot be parsed: {problem}", "guards"

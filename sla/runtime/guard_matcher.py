@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 
-from sla.core import checkout, files, paths
-from sla.guards import commands, pathglobs, programs, writes
+from sla.runtime import checkout, commands, files, globs, paths, programs, writes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sla.agents.event import FileChange, ToolCall
     from sla.core.projects import Location
-    from sla.guards.shell import Command
+    from sla.runtime.protocol import FileChange, ToolCall
+    from sla.runtime.shell import Command
     from sla.store.guard_state import Guard
 
 
@@ -41,9 +40,9 @@ def breaches(guards: list[Guard], call: ToolCall, location: Location) -> tuple[l
             candidates = by_program.get(programs.name_of(pattern[0]), []) if pattern else []
             return any(commands.matches(pattern, each.words, each.folder) for each in candidates)
         if guard.kind == "path":
-            if any(pathglobs.lies_below(guard.value, name) for name in emptied):
+            if any(globs.lies_below(guard.value, name) for name in emptied):
                 return True
-            return pathglobs.may_cover(guard.value, all_names) and any(file.is_under(guard.value) for file in edited)
+            return globs.may_cover(guard.value, all_names) and any(file.is_under(guard.value) for file in edited)
         return any(file.gains(guard) for file in filled)
 
     return list(filter(is_broken, guards)), problems
@@ -62,7 +61,7 @@ def watches(guard: Guard, name: str) -> bool:
     """Whether a text guard holds in this file. The team's facts must be able to name the text."""
     if name.startswith(".sla/"):
         return False
-    return any(pathglobs.covers(glob, name) for glob in guard.paths) if guard.paths else not os.path.isabs(name)
+    return any(globs.covers(glob, name) for glob in guard.paths) if guard.paths else not os.path.isabs(name)
 
 
 def new_lines(text: str, old: list[str], new: list[str]) -> list[int]:
@@ -92,7 +91,7 @@ class _Edited:
         self.source_texts: dict[str, str] = {}
 
     def is_under(self, glob: str) -> bool:
-        return any(pathglobs.covers(glob, name) for name in self.names)
+        return any(globs.covers(glob, name) for name in self.names)
 
     def gains(self, guard: Guard) -> bool:
         if any(self.gains_from(source, guard) for source in self.sources):

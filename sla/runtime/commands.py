@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from sla.guards import options, shell
-from sla.guards.options import Arguments, is_option, plain
-from sla.guards.programs import WRAPPERS, name_of
-from sla.guards.shellwords import UNKNOWN, Unparsable
+from sla.runtime import options, shell
+from sla.runtime.options import Arguments, is_option, plain
+from sla.runtime.programs import WRAPPERS, name_of
+from sla.runtime.shellwords import UNKNOWN, Unparsable
 
 # The options that take a value when they come before the next subcommand.
 _LEADING = {

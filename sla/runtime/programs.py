@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from sla.guards import shell
-from sla.guards.shell import Command
-from sla.guards.shellwords import Unparsable
+from sla.runtime import shell
+from sla.runtime.shell import Command
+from sla.runtime.shellwords import Unparsable
 
 # How many programs may start one another, as in `sudo env bash -c`. Each reads the rest of the command again.
 MAX_DEPTH = 20

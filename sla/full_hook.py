@@ -6,15 +6,16 @@ import os
 
 from sla import agents
 from sla.agents import replies
-from sla.core import fastjson, feeds, files, off, outage, paths, profiles, projects, spool, turns, version
-from sla.hook import background, capture, payload
-from sla.hook.watchdog import log
+from sla.core import feeds, off, outage, profiles, projects, spool, turns, version
+from sla.learn import capture
+from sla.runtime import background, files, paths, payload, stdlib
+from sla.runtime.watchdog import log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sla.agents.event import Event
     from sla.core.projects import Location
-    from sla.hook.watchdog import Watchdog
+    from sla.runtime.protocol import Event
+    from sla.runtime.watchdog import Watchdog
 
 
 def handle(agent: str, name: str, watchdog: Watchdog) -> None:
@@ -70,7 +71,7 @@ def _handle(agent: str, name: str, event: Event, watchdog: Watchdog) -> None:
         _forget_what_was_told(agent, event)
 
     # Imported only now, so that nothing which is slow or broken in there can cost the turn.
-    from sla.hook.answer import Answer
+    from sla.hook_answer import Answer
 
     Answer(agent, name, event, location, watchdog).give(typed, captured, has_chores=is_new_here)
 
@@ -112,7 +113,7 @@ def _keep_out(other: str, notice_key: str | None, event: Event, watchdog: Watchd
     """Its model holds another profile's memory, so it is told nothing and nothing is learned from it."""
     if event.kind == "prompt" and profiles.note_stray(event.conversation) and notice_key:
         notice = f"sla: this conversation began in the profile {other}. Start a new one to use {paths.profile_name()}."
-        watchdog.print(fastjson.dumps({notice_key: notice}).encode() + b"\n")
+        watchdog.print(stdlib.json_dumps({notice_key: notice}).encode() + b"\n")
 
 
 def _stand_aside(location: Location, agent: str, event: Event) -> None:

@@ -1,12 +1,12 @@
-"""Decides when turns are due for review, old files for the sweep, and a missed clean-up for its start."""
+"""Decides when background work is due: a review, the sweep, a missed clean-up and a sync."""
 
 from __future__ import annotations
 
 import os
 import time
 
-from sla.core import error_log, files, off, paths, turns
-from sla.hook import background
+from sla.core import error_log, off, turns
+from sla.runtime import background, files, paths
 
 EVERY_TURNS = 5
 IDLE_SECONDS = 1_800
@@ -18,6 +18,8 @@ LOOK_EVERY_SECONDS = 3_600
 SWEEP_EVERY_SECONDS = 86_400
 # The run sets the real wait. This one holds if it cannot even begin.
 CLEAN_UP_AGAIN_SECONDS = 6 * 3_600
+SECONDS_BETWEEN_STARTS = 120
+SECONDS_BETWEEN_CHANGES = 30
 
 
 def sweep_is_due() -> bool:
@@ -109,3 +111,17 @@ def _without_running_turn(name: str, found: list[str]) -> list[str]:
     has_ended = any(since <= age + _CLOCK_TICK for since, _ in turns.ages([_answered(name)]))
     is_written = any(since < RUNNING_SECONDS for since, _ in turns.ages(filter(os.path.isfile, [transcript])))
     return [path for path in found if path != latest or has_ended or not is_written]
+
+
+def sync_if_due(*, after_change: bool = False) -> None:
+    """Each occasion has its own clock, so that the sync at a conversation's start does not hold up its lessons."""
+    if not os.path.exists(paths.profile("sync", "remote.json")) or off.is_off():
+        return
+    clock = paths.profile("sync", "started-by-change" if after_change else "started-by-conversation")
+    try:
+        age = time.time() - os.path.getmtime(clock) if os.path.exists(clock) else -1
+        if not 0 <= age < (SECONDS_BETWEEN_CHANGES if after_change else SECONDS_BETWEEN_STARTS):
+            files.replace(clock, b"")
+            background.sync()
+    except OSError:
+        pass  # Where the home cannot be written, a sync could not run either.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import fastjson
+from sla.runtime import stdlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def _is_ready(deadline: float) -> bool:
 
 
 def _parse(data: bytearray) -> dict[str, Any]:
-    payload = fastjson.loads(data.decode("utf-8", "replace").lstrip("\ufeff"))
+    payload = stdlib.json_loads(data.decode("utf-8", "replace").lstrip("\ufeff"))
     if not isinstance(payload, dict):
         raise ValueError("the input is not a JSON object")
     return payload

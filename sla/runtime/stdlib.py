@@ -16,7 +16,7 @@ class _Defaults:
     parse_float = parse_constant = float
 
 
-def loads(text: str) -> Any:
+def json_loads(text: str) -> Any:
     """Raises ValueError for anything that is not one JSON value."""
     text = text.strip()
     try:
@@ -34,14 +34,14 @@ def loads(text: str) -> Any:
     return value
 
 
-def dumps(value: object) -> str:
+def json_dumps(value: object) -> str:
     """One line of ASCII, which every console and pipe can carry."""
     if isinstance(value, str):
         return _json.encode_basestring_ascii(value)
     if isinstance(value, dict):
-        return "{" + ",".join(f"{dumps(key)}:{dumps(item)}" for key, item in value.items()) + "}"
+        return "{" + ",".join(f"{json_dumps(key)}:{json_dumps(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
-        return "[" + ",".join(map(dumps, value)) + "]"
+        return "[" + ",".join(map(json_dumps, value)) + "]"
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
     if isinstance(value, int | float):

@@ -6,9 +6,10 @@ import os
 
 from sla import agents
 from sla.agents import replies
-from sla.core import error_log, feeds, notices, outage, paths, spool
+from sla.core import chores, error_log, feeds, notices, outage, spool
 from sla.core.projects import Registry
-from sla.hook import background, capture, schedule
+from sla.learn import capture
+from sla.runtime import background, paths
 from sla.store import guard_state, search, skill_cache
 from sla.store.conversation import Conversation
 from sla.store.scan import Deadline
@@ -18,10 +19,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from sla.agents.event import Event
     from sla.core.projects import Location
-    from sla.hook.capture import Captured
-    from sla.hook.watchdog import Watchdog
+    from sla.learn.capture import Captured
+    from sla.runtime.protocol import Event
+    from sla.runtime.watchdog import Watchdog
     from sla.store.context import SessionContext
 
 # Reading fact files stops this long after the hook began. A detached process reads the rest.
@@ -74,9 +75,7 @@ class Answer:
         if not store.complete or (not is_urgent and (has_chores or self._finds_chores(store))):
             background.drain(self._agent, self._place.root, wait=False)
         if event.kind in ("start", "resume") and not self._is_probe:
-            from sla.hook import syncing
-
-            syncing.start_if_due()
+            chores.sync_if_due()
         self._reply(store, typed, captured)
 
     def _views(self) -> list[dict[str, Any]]:
@@ -136,7 +135,7 @@ class Answer:
         # A start has looked at the feeds already.
         if self._event.ends_turn and self._has_news():
             return True
-        if views.stale_indexes(store) or schedule.sweep_is_due():
+        if views.stale_indexes(store) or chores.sweep_is_due():
             return True
         return guard_state.needs_survey() or self._outage.drain_has_failed()
 
@@ -144,7 +143,7 @@ class Answer:
         event, project = self._event, self._place.register().id
         if event.kind != "prompt" and not event.is_boundary:
             return
-        if schedule.advance(event.kind, project, self._agent, event.conversation, captured.turn):
+        if chores.advance(event.kind, project, self._agent, event.conversation, captured.turn):
             background.review(self._agent, self._place.root)
 
     def _reply(self, store: Store, typed: str, captured: Captured) -> None:

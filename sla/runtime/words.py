@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sla.core.vocabulary import ORDINARY, STOP
+from sla.runtime.vocabulary import ORDINARY, STOP
 
 _SEPARATORS = str.maketrans({code: " " for code in range(128) if not chr(code).isalnum()})
 # Names that splitting at punctuation, or the stop list, would lose.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from sla.core import fastjson, ids
+from sla.runtime import ids, stdlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def _check_kind(path: str, found: os.stat_result) -> None:
 
 def _check_size(path: str, size: int, limit: int | None) -> None:
     if size > (limit or MAX_BYTES):
-        from sla.core import paths
+        from sla.runtime import paths
 
         if limit or not paths.is_within(os.path.realpath(path), os.path.realpath(paths.home())):
             raise RefusedError(path, f"it is over {limit or MAX_BYTES:,} bytes, so shorten it or move it away")
@@ -64,7 +64,7 @@ def decode(data: bytes, errors: str = "strict") -> str:
 def read_json(path: str) -> Any:
     """For disposable state: a missing or damaged file is None."""
     try:
-        return fastjson.loads(read_text(path))
+        return stdlib.json_loads(read_text(path))
     except ValueError:
         return None
 
@@ -152,7 +152,7 @@ def _copy_access(old: os.stat_result, path: str) -> None:
 
 def write_json(path: str, value: object) -> None:
     make_folders(os.path.dirname(path))
-    replace(path, fastjson.dumps(value).encode() + b"\n")
+    replace(path, stdlib.json_dumps(value).encode() + b"\n")
 
 
 def append(path: str, data: bytes) -> None:

@@ -1,10 +1,10 @@
 """The per-turn path. It uses the standard library only, and waits for no model, lock or network."""
 
+import gc
 import os
 import sys
 
-from sla.hook import startup
-from sla.hook.watchdog import Watchdog, log
+from sla.runtime.watchdog import Watchdog, log
 
 
 def main() -> None:
@@ -12,19 +12,19 @@ def main() -> None:
     status = 0
     try:
         watchdog = Watchdog()
-        startup.economise()
+        gc.disable()  # The process ends before garbage could matter.
         from sla import agents
 
         agent, name = sys.argv[1:3]
         if not agents.has(agent, "hooks"):
             log("there is no such agent")
         elif name == agents.hooks(agent).TOOL_EVENT:
-            from sla.hook import pretool
+            from sla import hook_tool
 
             # The watchdog stays held, because giving up would let a guarded call through.
-            watchdog.print(pretool.handle(agent, name))
+            watchdog.print(hook_tool.handle(agent, name))
         else:
-            from sla.hook.handle import handle
+            from sla.full_hook import handle
 
             handle(agent, name, watchdog)
     except ImportError as error:

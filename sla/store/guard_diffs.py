@@ -6,9 +6,9 @@ import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sla.core import files, programs
+from sla.core import programs
 from sla.core.errors import SlaError
-from sla.guards import matching, pathglobs
+from sla.runtime import files, globs, guard_matcher
 from sla.store.guard_state import Guard
 
 # Whatever the user's or the repository's settings, the output is plain and no program of theirs is run.
@@ -57,12 +57,12 @@ def breaches(guards: list[Guard], root: str, compared: Comparison) -> list[Breac
 
 def _lines_with(guard: Guard, root: str, changed: _Changed) -> list[int]:
     """In a file that is moved to where the guard holds, every line is new."""
-    if not (changed.blob and matching.watches(guard, changed.names[-1])):
+    if not (changed.blob and guard_matcher.watches(guard, changed.names[-1])):
         return []
-    if not matching.watches(guard, changed.names[0]):
-        return [n + 1 for n in matching.new_lines(guard.value, [], _text_of(root, changed.blob).split("\n"))]
+    if not guard_matcher.watches(guard, changed.names[0]):
+        return [n + 1 for n in guard_matcher.new_lines(guard.value, [], _text_of(root, changed.blob).split("\n"))]
     numbers = list(changed.added)
-    new = matching.new_lines(guard.value, changed.removed, list(changed.added.values()))
+    new = guard_matcher.new_lines(guard.value, changed.removed, list(changed.added.values()))
     return [numbers[n] for n in new] if new and _text_of(root, changed.blob) else []
 
 
@@ -73,7 +73,7 @@ def _text_of(root: str, blob: str) -> str:
 
 
 def _covers(guard: Guard, root: str, name: str) -> bool:
-    return pathglobs.covers(guard.value, name) or pathglobs.covers(guard.value, f"{root}/{name}".replace(os.sep, "/"))
+    return globs.covers(guard.value, name) or globs.covers(guard.value, f"{root}/{name}".replace(os.sep, "/"))
 
 
 def _git(root: str, *arguments: str) -> bytes:

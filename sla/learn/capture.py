@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from sla import agents
-from sla.core import error_log, ids, spool, turns
+from sla.core import error_log, spool, turns
 from sla.core.redact import MASK
+from sla.runtime import ids
 from sla.store.facts import MAX_CHARACTERS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sla.agents.event import Event
     from sla.core.projects import Location
+    from sla.runtime.protocol import Event
 
 # These only make the reminder more specific. Most lessons have no cue word, and most cue words no lesson.
 _CUES = {

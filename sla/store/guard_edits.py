@@ -3,11 +3,10 @@
 import os
 from collections.abc import Sequence
 
-from sla.core import ids, paths
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
-from sla.guards import commands, shell
+from sla.runtime import commands, ids, paths, shell
 from sla.store import fact_file, frontmatter, guard_state, team_format, user_edits
 from sla.store.changes import Change, source_of
 from sla.store.facts import Fact
