@@ -17,13 +17,21 @@ def rows(name: str) -> list[dict]:
 
 
 class Scratch:
-    def __init__(self, *agents: str) -> None:
-        self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        self.home, self.project = Path(self._folder.name, "home"), Path(self._folder.name, "project")
-        self.home.mkdir()
-        self.project.mkdir()
+    def __init__(self, *agents: str, folder: Path | None = None) -> None:
+        """A `folder` is kept afterwards, and is used as it is if an earlier run set it up."""
+        if folder is None:
+            self._temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+            folder = Path(self._temporary.name)
+        self.home, self.project = folder / "home", folder / "project"
         self.env = {"HOME": str(self.home), "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin", "LANG": "C.UTF-8"}
-        self.run("git", "init", "--quiet")
+        self.is_new = not self.home.exists()
+        if self.is_new:
+            self.home.mkdir(parents=True)
+            self.project.mkdir()
+            self.run("git", "init", "--quiet")
+            self.init(*agents)
+
+    def init(self, *agents: str) -> None:
         # This PATH holds the real crontab, which belongs to the real user whatever HOME says.
         self.run("sla", "init", "--yes", "--no-schedule", "--no-review", *(f"--agent={agent}" for agent in agents))
 
