@@ -23,7 +23,7 @@ from pathlib import Path
 
 from scratch import Scratch, rows
 
-from sla.core import ids
+from sla.runtime import ids
 from tests.support import stores
 
 AGENT = "claude-code"
@@ -123,7 +123,8 @@ class Stores:
     def _filled(self, name: str) -> Scratch:
         box = Scratch(AGENT, folder=self.folder / f"{name}-{self.facts}")
         if box.is_new:
-            stores.fill(box.facts, itertools.islice(itertools.chain(stores.examples(), stores.filler(10**6)), self.facts))
+            facts = itertools.chain(stores.examples(), stores.filler(self.facts))
+            stores.fill(box.facts, itertools.islice(facts, self.facts))
         box.run("sla", "status")
         return box
 
@@ -251,7 +252,8 @@ def measure(case: Case, box: Scratch, rounds: int) -> None:
         baselines.append(cpu_seconds(partial(box.run, sys.executable, "-c", "import click")))
         times.append(cpu_seconds(run))
     baseline, seconds = statistics.median(baselines), statistics.median(times)
-    print(f"{case.name:<14}{seconds * 1000:>8,.0f}{baseline * 1000:>10.0f}{seconds / baseline:>8.1f}{case.target or '':>8}")
+    ratio = seconds / baseline
+    print(f"{case.name:<14}{seconds * 1000:>8,.0f}{baseline * 1000:>10.0f}{ratio:>8.1f}{case.target or '':>8}")
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ import click
 from sla import agents
 from sla.agents import capabilities
 from sla.agents.declarations import Capability
-from sla.cli import sla
+from sla.cli.command_list import SECTIONS
 from sla.core.config import SETTINGS
 from tests.support.commands import enter, root, walk
 
@@ -21,15 +21,14 @@ NOTE = "<!-- Written by docs/generate.py. Change the code, then run that. -->"
 
 def commands() -> str:
     top = root()
-    sections = sla.sections(top)
     parts = [
         NOTE,
         "# Commands",
         "`sla COMMAND --help` prints the same text, and `sla --version` the version. An error goes to stderr, with "
         "exit code 1, or 2 for wrong usage. Without a terminal nothing prompts. `NO_COLOR=1` turns colours off.",
-        _table(["For", "Commands"], [[title, ", ".join(map(_link, names))] for title, names in sections.items()]),
+        _table(["For", "Commands"], [[title, ", ".join(map(_link, names))] for title, names in SECTIONS.items()]),
     ]
-    for title, names in sections.items():
+    for title, names in SECTIONS.items():
         parts.append(f"## {title}")
         for first in (enter(top, name) for name in names):
             parts += [part for each in [first, *walk(first)] if not each.command.hidden for part in _command(each)]

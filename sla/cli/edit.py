@@ -166,7 +166,7 @@ def pin(id: str, off: bool) -> None:
 @click.command()
 @click.argument("id")
 def weaken(id: str) -> None:
-    """Rank a fact lower, by as much as one conversation raises it.
+    """Rank a fact lower, as if one conversation fewer had taught it.
 
     \b
     Example:

@@ -92,7 +92,7 @@ def _summarise(report: ImportResult, verb: str) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Skip the preview at a terminal.")
 @json_option
 def import_path(path: str, scope: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Bring in another tool's memory, rules or instruction file.
+    """Import another tool's memory, rules or instruction file.
 
     The source is not changed, and `sla undo` takes the whole import back.
 

@@ -3,7 +3,6 @@
 import os
 from contextlib import nullcontext
 from dataclasses import asdict
-from typing import Any
 
 import click
 
@@ -14,7 +13,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import visible
 from sla.install import schedule
-from sla.keeper import batches, fact_sets, notes
+from sla.keeper import batches, fact_sets
 from sla.keeper.notes import KeeperResult
 from sla.keeper.run import KeeperRun
 from sla.llm import client, replies
@@ -35,7 +34,7 @@ MAX_REPLY_BYTES = 1_000_000
 def keeper(
     dry_run: bool, no_model: bool, all_projects: bool, prints: bool, applies: bool, scheduled: bool, as_json: bool
 ) -> None:
-    """Clean up the memory: correct or archive what is stale, and merge what is said twice.
+    """Clean up the memory: correct or archive stale facts, and merge duplicates.
 
     Nothing is deleted, and `sla undo` takes a whole run back. Outside a project it covers the whole profile.
 
@@ -151,18 +150,3 @@ def _tell(outcome: KeeperResult, as_json: bool, *, has_model: bool) -> None:
         click.echo("Decide on what is proposed with `sla proposals`.")
     if outcome.change:
         click.echo("`sla undo` takes the whole run back.")
-
-
-def status_data() -> dict[str, Any]:
-    return {**schedule.report(), "report": notes.last_report()}
-
-
-def status_lines(report: dict[str, Any]) -> list[str]:
-    state = "off" if not report["enabled"] else "not set up: run `sla schedule on`"
-    lines = [f"{report['when']}, started by {report['started_by']}" if report["installed"] else state]
-    if last := report["report"]:
-        lines += [
-            f"last run: {last['time']}, {last['summary']}" + " It was undone." * last["undone"],
-            f"report: {paths.tilde(last['path'])}",
-        ]
-    return lines + [f"last error: {report['last_error']}"] * bool(report["last_error"])

@@ -75,7 +75,7 @@ def _told(project: str | None) -> list[entries.Observation]:
 def ledger(
     context: click.Context, status: str | None, text: str, project: str, all_projects: bool, as_json: bool
 ) -> None:
-    """List what is being watched: workflows on their way to being skills, and what `sla improve` has found.
+    """List the workflows that may become skills, and the findings of `sla improve`.
 
     \b
     Example:

@@ -1,14 +1,12 @@
-"""`sla profile`, and what other commands say of profiles."""
+"""`sla profile`."""
 
 import os
 import shlex
-from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from sla.agents.declarations import Finding
-from sla.cli import review
+from sla.cli import profile_status, review
 from sla.cli.common import current_location, has_terminal, json_option, plural, print_json, say_waiting, warn
 from sla.core import profiles, projects, version
 from sla.core.errors import SlaError
@@ -17,13 +15,6 @@ from sla.core.screen import visible
 from sla.install import binding
 from sla.llm import client
 from sla.runtime import paths
-
-_REASONS = {
-    "project": "this project is bound to it",
-    "variable": f"{paths.PROFILE_VARIABLE} names it",
-    "folder": "by a folder rule",
-    "default": "the default",
-}
 
 folder_option = click.option(
     "--folder", "folders", multiple=True, metavar="DIR", help="New projects below DIR go to this profile."
@@ -79,7 +70,7 @@ def list_profiles(as_json: bool) -> None:
         print_json(rows)
         return
     for row in rows:
-        note = f"  (in use here: {_REASONS[reason]})" if row["current"] else ""
+        note = f"  (in use here: {profile_status.REASONS[reason]})" if row["current"] else ""
         click.echo(f"{'*' if row['current'] else ' '} {click.style(row['name'], bold=True)}{note}")
         takes = [f"below {paths.tilde(folder)}" for folder in row["folders"]] + ["where no rule holds"] * row["default"]
         details = {"Store": [paths.tilde(row["path"])], "Projects": row["projects"], "New projects": takes}
@@ -179,42 +170,3 @@ def _bind(location: Location, name: str) -> None:
     click.echo(f"These stay in {left.profile}, and are back with `sla profile use {left.profile}`: {', '.join(kept)}.")
     click.echo(f"To copy its facts and skills into {name}: {shlex.join(['sla', 'import', left.folder])}")
     click.echo(f"Start new conversations here: those that are open still hold what {left.profile} told them.")
-
-
-def status_data(location: Location) -> dict[str, Any]:
-    name, reason = location.choose_profile()
-    return {"name": name, "chosen_by": reason, "overruled": _overruled(location)}
-
-
-def _overruled(location: Location) -> list[str]:
-    """What would have picked another profile, had the project not been bound."""
-    name, reason = location.choose_profile()
-    ruled = location.registry.folder_rules.get(location.rule, "")
-    others = {
-        f"{paths.PROFILE_VARIABLE} names": profiles.in_variable(),
-        f"The rule for {paths.tilde(location.rule)} names": ruled,
-    }
-    return [
-        visible(f"{what} {other}, but this project is bound to {name}.")
-        for what, other in others.items()
-        if reason == "project" and other not in ("", name)
-    ]
-
-
-def status_lines(report: dict[str, Any]) -> list[str]:
-    """Nothing for someone who has no use for profiles."""
-    lines = [f"{report['name']} ({_REASONS[report['chosen_by']]})", *report["overruled"]]
-    return lines if profiles.are_several() or report["overruled"] else []
-
-
-def findings(location: Location) -> Iterator[Finding]:
-    for message in _overruled(location):
-        yield Finding("warn", message, "If the project belongs there, run `sla profile use NAME` here.")
-
-
-def announce(location: Location) -> None:
-    """For the plan of `sla init`."""
-    if profiles.are_several():
-        click.echo(f"\nThis project's profile is {paths.profile_name()}. `sla profile use NAME` changes that.")
-    for message in _overruled(location):
-        warn(message)

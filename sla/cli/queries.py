@@ -50,7 +50,9 @@ def _row(fact: Fact) -> str:
 @click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True, help="At most this many facts.")
 @json_option
 def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
-    """Search all facts, with the cut-off that prompts use.
+    """Find the facts that match a query.
+
+    It searches all facts, and needs as close a match as a prompt does.
 
     \b
     Example:

@@ -31,7 +31,7 @@ _USUAL_PLACE = "\0"
 @click.option("--all", "all_projects", is_flag=True, help="Cover every project.")
 @json_option
 def report(html: str | None, all_projects: bool, as_json: bool) -> None:
-    """Show whether it is working: repeated corrections per 100 turns, what was learned, and what it costs.
+    """Show how often you repeat a correction, what was learned, and what it costs.
 
     Outside a project it covers all of them.
 

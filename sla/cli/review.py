@@ -54,7 +54,7 @@ _VERBS = {
 @json_option
 @purges.restarting
 def review(of_history: bool, days: int | None, all_projects: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Review every turn that waits, now, and print what was learned.
+    """Review all waiting turns now, and print what was learned.
 
     It waits for a running review, and ignores the back-off and the daily cap.
 

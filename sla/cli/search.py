@@ -26,7 +26,7 @@ _PATIENCE_SECONDS = 20
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="Show at most this many.")
 @json_option
 def search(query: tuple[str, ...], agent: str | None, here: bool, limit: int, as_json: bool) -> None:
-    """Search past conversations with all agents, in all enrolled projects of this profile.
+    """Search past conversations with all agents, in all projects of this profile.
 
     A message must have every word, in any form. Words in double quotes must stand side by side.
 

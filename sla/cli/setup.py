@@ -6,7 +6,7 @@ from collections.abc import Callable
 import click
 
 from sla import agents
-from sla.cli import importing, profiles, review, review_status, share
+from sla.cli import importing, profile_status, review, review_status, share
 from sla.cli.common import current_location, has_terminal
 from sla.cli.schedule import TurningOff, TurningOn
 from sla.core import config, git, projects, transaction
@@ -78,7 +78,7 @@ def init(
 
     def announce() -> None:
         if not is_global:
-            profiles.announce(location.registry.locate(".", for_init=True))
+            profile_status.announce(location.registry.locate(".", for_init=True))
         review_status.announce(location, picked, is_on=bool(config.get("review.enabled")) and not no_review)
 
     def job_for(plan: InstallPlan) -> Job:
@@ -211,7 +211,7 @@ def _welcome(plan: InstallPlan, wanted: Enrolment, *, ask: bool) -> None:
 @dry_run_option
 @yes_option
 def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run: bool, yes: bool) -> None:
-    """Take sla out of this project, and keep the memory.
+    """Remove sla from this project, and keep the memory.
 
     User-level wiring and the weekly clean-up go with the last enrolled project.
 

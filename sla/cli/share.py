@@ -2,11 +2,11 @@
 
 import os
 from dataclasses import asdict
-from typing import Any
 
 import click
 
 from sla import agents
+from sla.cli import team_status
 from sla.cli.common import has_terminal, json_option, plural, print_json, reading, warn, writing
 from sla.core import git
 from sla.core.errors import SlaError
@@ -118,28 +118,12 @@ def _offer_pointer(location: Location, *, ask: bool) -> None:
         click.echo("  `sla share --pointer` adds it.")
 
 
-def status_data(store: Store) -> dict[str, Any]:
-    unapproved = [{"kind": each.kind, "id": each.name} for each in waiting.unapproved(store)]
-    return {"unapproved": unapproved, "not_loaded": waiting.is_left_out(store.location)}
-
-
-def status_lines(report: dict[str, Any]) -> list[str]:
-    guards, held = (
-        [each["id"] for each in report["unapproved"] if each["kind"] == kind] for kind in ("guard", "skill")
-    )
-    return [
-        *[f"Off until you approve: {plural(len(guards), 'guard')}. `sla guard list` shows each."] * bool(guards),
-        *[f"Can run code, so held until you approve: {', '.join(held)}. `sla skill list` says how."] * bool(held),
-        *["What is in .sla/ is not loaded, since --global is not enough. Run `sla init` here."] * report["not_loaded"],
-    ]
-
-
 def offer(*, ask: bool) -> None:
     """At the end of `sla init`: what came with the repository, what of it waits for the user, and the pointer."""
     store = reading(quiet=True)
     location, team = store.location, store.team
     if not (team and location.project):
-        for line in status_lines(status_data(store)):
+        for line in team_status.status_lines(team_status.status_data(store)):
             click.echo(f"\n{line}")
         return
     facts, theirs = _facts(store), skill_lookup.at([team])
@@ -147,7 +131,7 @@ def offer(*, ask: bool) -> None:
         return
     click.secho("\nShared with the team", bold=True)
     click.echo(f"  {plural(facts, 'fact')} and {plural(len(theirs), 'skill')}, in .sla/")
-    for line in status_lines(status_data(store)):
+    for line in team_status.status_lines(team_status.status_data(store)):
         click.echo(f"  {line}")
     waiting.note_told(waiting.unapproved(store))
     if facts or location.project.learn_into == "team":

@@ -37,7 +37,7 @@ Found = TypeVar("Found", bound=Skill)
 
 @click.group()
 def skill() -> None:
-    """Procedures that every agent can load.
+    """Manage the procedures that every agent can load.
 
     \b
     Example:

@@ -2,30 +2,24 @@
 
 import os
 import signal
-import time
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
 import click
 
-from sla.agents.declarations import Finding
+from sla.cli import sync_status
 from sla.cli.common import current_location, has_terminal, json_option, plural, print_json, warn
 from sla.core import profiles
 from sla.core.errors import SlaError
 from sla.core.screen import visible
-from sla.runtime import ids, paths
-from sla.sync import addresses, conflicts, planning, report, settings, stores
+from sla.runtime import paths
+from sla.sync import addresses, planning, settings, stores
 from sla.sync.report import SyncResult
 
 SHORT_PASSPHRASE = 12
 # A keychain that waits to be unlocked must not keep a detached process for ever.
 BACKGROUND_LIFE_SECONDS = 900
-STALE_SECONDS = 7 * 86_400
-UNDONE = (
-    "{} that you undid here, and the other machines still have. "
-    "`sla sync --undone spread` undoes that there too, and `sla sync --undone redo` takes it again."
-)
 
 
 def _passphrase(is_new: bool, variable: str = "SLA_PASSPHRASE") -> str | None:
@@ -68,17 +62,8 @@ def _tell(outcome: SyncResult, as_json: bool, opening: str = "") -> None:
     lines += [
         f"The skill {name} can run code. Read it, then `sla skill approve {name}`." for name in outcome.unapproved
     ]
-    for line in filter(None, [*lines, *_choices(outcome.conflicts, outcome.undone)]):
+    for line in filter(None, [*lines, *sync_status.decision_lines(outcome.conflicts, outcome.undone)]):
         click.echo(visible(line))
-
-
-def _choices(open_conflicts: list[report.Conflict], undone: int) -> list[str]:
-    undoing = [UNDONE.format(f"A sync brought {plural(undone, 'change')}")] * bool(undone)
-    return [*map(conflicts.advice, open_conflicts), *undoing]
-
-
-def _local_only(names: list[str]) -> list[str]:
-    return [f"Not synced until they have a git remote: {', '.join(names)}."] * bool(names)
 
 
 @click.group(invoke_without_command=True)
@@ -151,7 +136,7 @@ def setup(remote: str, beside: bool, key_file: bool, mix: bool, as_json: bool) -
     opening = [
         f"The profile {paths.profile_name()} syncs with {addresses.shown(found.remote)}. Its key is in {key}.",
         "Run the same command in that profile on your other machines. Keep the passphrase: nobody can recover it.",
-        *_local_only(stores.without_remote()),
+        *sync_status.local_only_lines(stores.without_remote()),
     ]
     _tell(outcome, as_json, "\n".join(opening))
 
@@ -206,41 +191,3 @@ def stop() -> None:
         return
     session.stop()
     click.echo("Stopped syncing, and deleted the key. Your memory here and the remote are as they were.")
-
-
-def status_data() -> dict[str, Any]:
-    try:
-        found = settings.load()
-    except SlaError as error:
-        return {"enabled": True, "remote": "", **asdict(report.last()), "last_error": str(error), "local_only": []}
-    if not found:
-        return {"enabled": False}
-    last = asdict(report.last())
-    last |= {"conflicts": conflicts.still_open(last["conflicts"]), "local_only": stores.without_remote()}
-    return {"enabled": True, "remote": addresses.shown(found.remote), **last}
-
-
-def status_lines(report: dict[str, Any]) -> list[str]:
-    if not report["enabled"]:
-        return []
-    lines = [f"{paths.tilde(report['remote'])}, last sync: {report['last_sync'] or 'never'}"]
-    if report["offline"]:
-        lines.append(f"not reached at {report['last_attempt']}; changes wait here, and `sla sync` says why")
-    elif report["last_error"]:
-        lines.append(f"last error: {report['last_error']}")
-    if report["keeps_purged"]:
-        lines.append("the remote's history still holds what was purged; `sla sync` says why")
-    return [*lines, *_choices(report["conflicts"], report["undone"]), *_local_only(report["local_only"])]
-
-
-def findings() -> list[Finding]:
-    found = status_data()
-    if not found["enabled"]:
-        return []
-    choices = [Finding("warn", line) for line in _choices(found["conflicts"], found["undone"])]
-    if found["keeps_purged"]:
-        choices.append(Finding("warn", report.KEEPS_PURGED))
-    is_stale = found["last_sync"] < ids.timestamp(time.time() - STALE_SECONDS)
-    if found["last_error"] and (is_stale or not found["offline"]):
-        return [Finding("warn", f"The last sync failed. {found['last_error']}", "Run `sla sync`."), *choices]
-    return [Finding("ok", f"The last sync was at {found['last_sync'] or 'no time yet'}."), *choices]

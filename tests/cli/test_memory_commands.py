@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from sla.cli import MODULES
+from sla.cli.command_list import COMMANDS
 from tests.support.product import (
     AS_MODEL,
     at_terminal,
@@ -223,7 +223,7 @@ def test_config(box):
 
 def test_every_command_has_an_example_and_usage_errors_exit_2(box):
     nested = ["config get", "config set", "proposals show", "proposals accept", "proposals reject"]
-    for command in [*(name for names in MODULES.values() for name in names), *nested]:
+    for command in [*COMMANDS, *nested]:
         assert f"sla {command}" in box.sla(*command.split(), "--help").stdout.partition("Example:")[2]
     assert box.sla("remember", check=False).returncode == box.sla("init", "--agent=x", check=False).returncode == 2
 

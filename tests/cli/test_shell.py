@@ -6,9 +6,10 @@ import shlex
 
 import pytest
 
-from sla import __version__, cli
+from sla import __version__
+from sla.cli.command_list import VISIBLE
 from sla.cli.completion import ARGUMENTS
-from tests.support.commands import root, walk
+from tests.support.commands import enter, root, walk
 from tests.support.product import fails, init, remember, tree, write
 from tests.support.terminal import ENTER
 from tests.support.tools import need
@@ -28,9 +29,9 @@ def test_help_starts_with_five_commands_and_lists_each_once(box):
     assert typo.returncode == 2 and "'status'" in typo.stderr and not (box.home / ".sla").exists()
 
 
-def test_a_command_that_no_section_names_is_still_listed(monkeypatch):
-    monkeypatch.setitem(cli.SECTIONS, "Facts", ())
-    assert "remember" in list(cli.sla.sections(root()).values())[-1]
+def test_each_listed_summary_is_the_first_sentence_of_the_commands_help():
+    for name, listing in VISIBLE.items():
+        assert listing.summary == enter(root(), name).command.get_short_help_str(200)
 
 
 def test_no_color(box):

@@ -8,7 +8,7 @@ import os
 import re
 import subprocess
 import sys
-from xml.sax.saxutils import escape
+from html import escape
 
 from sla.core.errors import SlaError
 from sla.install.schedule import job, programs, record
@@ -71,7 +71,12 @@ def preview(when: When) -> str:
     for name in re.findall("%(?=([^%]+)%)", f"{python} {arguments}"):
         if name in os.environ:
             raise SlaError(f"{TITLE} would take the %{name}% in sla's path for a variable.")
-    return _TASK.format(description=job.DESCRIPTION, when=when, python=escape(python), arguments=escape(arguments))
+    return _TASK.format(
+        description=job.DESCRIPTION,
+        when=when,
+        python=escape(python, quote=False),
+        arguments=escape(arguments, quote=False),
+    )
 
 
 def add(when: When) -> None:

@@ -1,0 +1,93 @@
+"""`sla doctor`."""
+
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import click
+
+from sla import agents, proposals
+from sla.agents.declarations import Finding
+from sla.cli import profile_status, sync_status
+from sla.cli.common import json_option, print_json, problems, reading
+from sla.core import config
+from sla.core.errors import DamagedRegistryError, SlaError
+from sla.install import doctor as checks
+from sla.install import schedule
+from sla.review import status as review_state
+from sla.runtime import paths
+from sla.store import views
+from sla.store.store import Store
+
+_COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Test each agent's hooks, and say how to fix what is wrong.
+
+    Exits 1 if learning does not work here.
+
+    \b
+    Example:
+      sla doctor
+    """
+    try:
+        findings = _examine(reading(quiet=True))
+    except DamagedRegistryError as error:
+        findings = [("sla", Finding("fail", error.cause, error.fix))]
+    is_healthy = all(finding.level != "fail" for _, finding in findings)
+    if as_json:
+        rows = [{"agent": subject, **asdict(finding)} for subject, finding in findings]
+        print_json({"ok": is_healthy, "findings": rows})
+    else:
+        for subject, finding in findings:
+            _print_finding(subject, finding)
+    sys.exit(0 if is_healthy else 1)
+
+
+def _print_finding(subject: str, finding: Finding) -> None:
+    level = click.style(finding.level.ljust(6), fg=_COLOURS[finding.level])
+    title = "sla" if subject == "sla" else agents.adapter(subject).title
+    click.echo(f"{level}{title}: {finding.message}")
+    if finding.fix:
+        click.echo(f"      Fix: {finding.fix}")
+
+
+def _examine(store: Store) -> list[tuple[str, Finding]]:
+    """Run every check. Each finding comes with its subject, which is an agent's name or "sla"."""
+    location = store.location
+    if location.registry.is_missing and os.path.exists(paths.home("hook")):
+        message = f"{location.registry.path} is missing and there is no copy, so no project is enrolled."
+        fix = "Set your folder rules again, and run `sla init` in each project, then `sla pause` where it was paused."
+        return [("sla", Finding("fail", message, fix))]
+    if not location.agents:
+        return [("sla", Finding("fail", "This project is not enrolled.", "Run `sla init` here."))]
+    general = [*checks.examine_machine(location), *_examine_store(store)]
+    findings = [(agent, finding) for agent in location.agents for finding in checks.examine_agent(location, agent)]
+    return findings + [("sla", finding) for finding in general]
+
+
+def _examine_store(store: Store) -> Iterator[Finding]:
+    if store.location.is_paused:
+        yield Finding("warn", "Learning is paused in this project.", "Run `sla resume`.")
+    yield from profile_status.findings(store.location)
+    for path, problem in problems(store):
+        yield Finding("warn", f"{path}: {problem}.", "Edit that file.")
+    for scope in store.scopes:
+        if not scope.boundary and views.stray_lines(scope):
+            message = f"{scope.index} is generated, and the lines typed into it are not loaded."
+            yield Finding("warn", message, "Save each with `sla remember`, then delete it there.")
+    for path in proposals.unreadable():
+        yield Finding("warn", f"{path} is not a readable proposal.", "Correct or delete that file.")
+    try:
+        # Reading a setting raises an error if its value is invalid.
+        for key in config.SETTINGS:
+            config.get(key)
+        yield from review_state.findings(store.location)
+        yield from schedule.findings()
+        yield from sync_status.findings()
+    except SlaError as error:
+        yield Finding("fail", str(error))
