@@ -32,22 +32,22 @@ def drain(agent: str, folder: str, ticket: str) -> None:
     if not os.path.isdir(paths.home()):
         return
     try:
-        with transaction.locked():
+        with transaction.begin() as txn:
             background.hand_in_ticket(ticket)
-            settle_if_needed(folder)
-            draining.drain(folder)
+            settle_if_needed(txn, folder)
+            draining.drain(txn, folder)
             location = projects.locate(folder)
             if agents.hooks(agent).CHANNEL == "view" or not location.is_registered() or location.wiring(agent) is None:
                 from sla.install.enrolment import visit
 
-                visit(folder, agent)
+                visit(txn, folder, agent)
             store = Store(projects.locate(folder))
             if chores.sweep_is_due():
                 from sla.keeper.sweep import sweep
 
-                sweep(store)
+                sweep(txn, store)
                 store.refresh()
-            views.publish(store, all_projects=bool(views.stale_indexes(store)))
+            views.publish(txn, store, all_projects=bool(views.stale_indexes(store)))
             waiting.announce(store)
             outage.note_drain(failed=False)
         # The turns of an agent without hooks have only now been queued.

@@ -14,6 +14,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.redact import MASK
 from sla.core.screen import clean_line
+from sla.core.transaction import Transaction
 from sla.core.wording import plural as plural
 from sla.runtime import paths
 from sla.store import persona, views
@@ -52,21 +53,20 @@ def has_terminal() -> bool:
     return os.isatty(0) and sys.stdout.isatty()
 
 
-def settle_if_needed(folder: str) -> None:
-    """Call this with the lock held."""
+def settle_if_needed(txn: Transaction, folder: str) -> None:
     if projects.locate(folder).needs_settling():
         from sla.install.project_split import settle
 
-        settle(folder)
+        settle(txn, folder)
 
 
-def drain_if_needed(folder: str = ".") -> None:
-    """Every command starts by taking in what waits. Call this with the lock held."""
-    settle_if_needed(folder)
+def drain_if_needed(txn: Transaction, folder: str = ".") -> None:
+    """Every command starts by taking in what waits."""
+    settle_if_needed(txn, folder)
     if spool.waiting() or feeds.grown(projects.locate(folder)):
         from sla.learn.drain import drain
 
-        drain(folder)
+        drain(txn, folder)
 
 
 def current_location(folder: str = ".") -> Location:
@@ -74,8 +74,8 @@ def current_location(folder: str = ".") -> Location:
     location = projects.locate(folder)
     is_behind = os.path.exists(paths.pending()) or location.needs_settling() or spool.waiting() or feeds.grown(location)
     if os.path.isdir(paths.home()) and is_behind:
-        with suppress(SlaError), transaction.locked(READER_PATIENCE_SECONDS):
-            drain_if_needed(folder)
+        with suppress(SlaError), transaction.begin(READER_PATIENCE_SECONDS) as txn:
+            drain_if_needed(txn, folder)
         location = projects.locate(folder)
     return location
 
@@ -102,9 +102,9 @@ def reading(*, quiet: bool = False) -> Store:
     store = Store(current_location())
     with suppress(SlaError, OSError):
         if views.stale_indexes(store):
-            with transaction.locked(READER_PATIENCE_SECONDS):
+            with transaction.begin(READER_PATIENCE_SECONDS) as txn:
                 store.refresh()
-                views.publish(store, all_projects=True)
+                views.publish(txn, store, all_projects=True)
         else:
             views.write_all_views(store)
     for path, problem in [] if quiet else problems(store):
@@ -118,10 +118,11 @@ def problems(store: Store) -> list[tuple[str, str]]:
 
 
 @contextmanager
-def writing() -> Iterator[Store]:
+def writing() -> Iterator[tuple[Transaction, Store]]:
+    """A transaction, and the store of the working folder as it is under the lock."""
     if not os.path.isdir(paths.home()):
         raise SlaError("Nothing is stored yet. Run `sla init` in a project first.")
     check_conversation()
-    with transaction.locked():
-        drain_if_needed()
-        yield Store(projects.locate())
+    with transaction.begin() as txn:
+        drain_if_needed(txn)
+        yield txn, Store(projects.locate())

@@ -40,7 +40,7 @@ def edit(id: str, scope: str) -> None:
             click.echo("Nothing changed.")
             return
         try:
-            with writing() as store:
+            with writing() as (txn, store):
                 if files.read(path) != before:
                     raise SlaError(f"{path} changed while the editor was open.")
                 if len(edited) > fact_file.MAX_FILE_BYTES:
@@ -50,7 +50,7 @@ def edit(id: str, scope: str) -> None:
                 if fact:
                     guard_edits.approve_edit(change, store.location, fact, text)
                 is_masked = change.adds_a_mask()
-                changes.apply(store, change)
+                changes.apply(txn, store, change)
         except ParseError as error:
             raise SlaError(f"The edit does not parse ({error}).") from error
     if is_masked:
@@ -59,9 +59,9 @@ def edit(id: str, scope: str) -> None:
 
 
 def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False) -> None:
-    with writing() as store:
+    with writing() as (txn, store):
         fact = store.find(id, archived=archived)
-        changes.apply(store, change(fact))
+        changes.apply(txn, store, change(fact))
         left = [each for each in store.matching(fact.id) if each.scope.name != fact.scope.name]
     click.echo(f"{verb} {fact.id}: {fact.rule}")
     _name_copies(left)
@@ -87,13 +87,13 @@ def forget(id: str, for_good: bool) -> None:
     if for_good:
         _purge(id)
         return
-    with writing() as store:
+    with writing() as (txn, store):
         fact = store.find(id)
         twins = [each for each in store.stating(fact.text) if user_edits.are_twins(fact, each)]
         change = user_edits.forget(fact)
         for twin in twins:
             change.retire(twin)
-        changes.apply(store, change)
+        changes.apply(txn, store, change)
         left = store.stating(fact.text)
         copies = [each for each in store.matching(fact.id) if each.scope.name != fact.scope.name]
     click.echo(f"Forgot {fact.id}: {fact.rule}")
@@ -118,11 +118,11 @@ def _to_purge(store: Store, reference: str) -> str:
 
 
 def _purge(reference: str) -> None:
-    with writing() as store:
+    with writing() as (txn, store):
         id = _to_purge(store, reference)
         store.cache.close()
         caller = Origin.of_this_process(store.location)
-        purged = purge.purge(store.location, [id], answering=caller.conversation)
+        purged = purge.purge(txn, store.location, [id], answering=caller.conversation)
     others = sorted({fact.id for fact in purged.lineage.facts} - {id})
     if others:
         click.echo(f"Purged {id}, with its other wordings and copies: {', '.join(others)}.")

@@ -118,13 +118,13 @@ def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) 
         raise click.UsageError("Say what to guard, with --command, --path or --text.")
     if (texts and globs) or (paths and not texts):
         raise click.UsageError("To forbid text in certain files, use --text with --paths. --path forbids any edit.")
-    with writing() as store:
+    with writing() as (txn, store):
         fact, location = store.find(id), store.location
         wanted = [guard_edits.spelled(kind, value, location) for kind, value in _given(commands, globs, texts)]
         within = [guard_edits.spelled("path", each, location).removeprefix("path: ") for each in paths]
         change = guard_edits.add(location, fact, wanted, within)
         if change.writes:
-            changes.apply(store, change)
+            changes.apply(txn, store, change)
         fact = store.find(fact.id)
     click.echo(f"{'Guarded' if change.writes else 'Already guarded'} {fact.id}: {fact.rule}")
     click.echo("\n".join(f"  {_shown(each)}" for each in guard_state.of(fact)))
@@ -184,13 +184,13 @@ def remove(id: str, commands: Values, globs: Values, texts: Values) -> None:
     Example:
       sla guard remove use-pnpm --command 'npm i'
     """
-    with writing() as store:
+    with writing() as (txn, store):
         fact, named = _guarded(store, id), _given(commands, globs, texts)
         known = {(each.kind, each.value) for each in guard_state.of(fact)}
         if missing := [f"{kind}: {value}" for kind, value in named if (kind, value) not in known]:
             raise SlaError(f"{fact.id} has no guard {missing[0]!r}. Its guards are: {'; '.join(fact.guards)}.")
         doomed = [each for each in fact.guards if guard_state.split(each) in named] or fact.guards
-        changes.apply(store, guard_edits.remove(fact, doomed))
+        changes.apply(txn, store, guard_edits.remove(fact, doomed))
     click.echo(f"Removed from {fact.id}: {'; '.join(doomed)}")
 
 
@@ -203,12 +203,12 @@ def approve(id: str) -> None:
     Example:
       sla guard approve use-pnpm
     """
-    with writing() as store:
+    with writing() as (txn, store):
         fact = _guarded(store, id)
         change = user_edits.describe("approve the guards of", fact)
         guard_edits.approve(change, store.location, guard_state.of(fact))
         if change.writes:
-            changes.apply(store, change)
+            changes.apply(txn, store, change)
     click.echo(f"{'Approved for' if change.writes else 'Nothing waits on'} {fact.id}: {fact.rule}")
     click.echo("\n".join(f"  {_shown(each)}" for each in guard_state.of(fact)))
 
@@ -233,10 +233,10 @@ def lift(id: str, seconds: int, end: bool) -> None:
       sla guard lift use-pnpm --for 30m
     """
     until = None if end else time.time() + seconds
-    with writing() as store:
+    with writing() as (txn, store):
         fact = _guarded(store, id)
         if until or os.path.exists(guard_state.lift_file(fact.id)):
-            changes.apply(store, guard_edits.lift(fact, until))
+            changes.apply(txn, store, guard_edits.lift(fact, until))
     click.echo(f"The guards of {fact.id} are {f'lifted until {ids.timestamp(until)}' if until else 'not lifted'}.")
 
 

@@ -52,9 +52,9 @@ def undo(change: str | None) -> None:
     Example:
       sla undo
     """
-    with writing() as store:
+    with writing() as (txn, store):
         entry = journal.pick(store, change)
-        undone = undo_acceptance.take_back(store, entry)
+        undone = undo_acceptance.take_back(txn, store, entry)
     for each in undone:
         click.echo(f"Undid {each.id}: {each.summary}")
     for _, write in entry.writes if len(entry.writes) <= 20 else ():

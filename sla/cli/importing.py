@@ -50,11 +50,11 @@ def _counted(items: list[Item]) -> Iterator[Item]:
 
 
 def _apply(path: str, items: list[Item], scope: str | None) -> ImportResult:
-    with writing() as store:
-        remember.registered(store.location)
+    with writing() as (txn, store):
+        remember.registered(txn, store.location)
         store.refresh()
         job = _plan(store, path, items, scope, progress=True)
-        remember.commit(store, job.change)
+        remember.commit(txn, store, job.change)
     return job.report
 
 

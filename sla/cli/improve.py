@@ -194,9 +194,9 @@ def add(name: str, path: str, description: str, read_only: bool) -> None:
       sla improve folder add handbook ~/work/handbook --description "How the team works" --read-only
     """
     _enrolled()
-    with writing() as store:
-        named = folders.add(name, path, description, read_only)
-        closed = folders.withdraw(store, named)
+    with writing() as (txn, store):
+        named = folders.add(txn, name, path, description, read_only)
+        closed = folders.withdraw(txn, store, named)
     use = "proposes no change to it" if read_only else "may propose changes to it, which --read-only prevents"
     click.echo(line(f"The next run reads {paths.tilde(named.path)}, and {use}."))
     if closed:

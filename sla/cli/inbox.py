@@ -72,8 +72,8 @@ def add(file: str | None, pr: str | None, as_json: bool) -> None:
         if not os.path.exists(str(file)) or os.path.isdir(str(file)):
             raise SlaError(f"There is no file {source}. Name a file with the review, or a pull request with --pr.")
         text = items.read(str(file), source)
-    with writing() as store:
-        item, is_new = items.add(Store(registered(store.location)), text, source, identity=identity)
+    with writing() as (txn, store):
+        item, is_new = items.add(txn, Store(registered(txn, store.location)), text, source, identity=identity)
     answer = item.to_json()
     if item.text.count(MASK) > text.count(MASK):
         warn_of_mask("the note")
@@ -144,8 +144,8 @@ def remove(id: str) -> None:
     Example:
       sla inbox remove k3f9q2xa
     """
-    with writing() as store:
-        items.remove(store, items.find(store.location, id))
+    with writing() as (txn, store):
+        items.remove(txn, store, items.find(store.location, id))
     click.echo(f"Removed {id}. `sla undo` brings it back.")
 
 
@@ -172,9 +172,9 @@ def categorize(id: str | None, named: str | None, category: str | None, as_json:
         if not category:
             click.echo(f"\n{_heading(item)}\n{printable(shorten(item.text, 600))}\n")
         if picked := category or proposal_dialog.pick("Category", CATEGORIES):
-            with writing() as store:
+            with writing() as (txn, store):
                 filed.append(items.find(store.location, item.id))
-                items.categorize(store, filed[-1], picked)
+                items.categorize(txn, store, filed[-1], picked)
             if not as_json:
                 click.echo(f"Filed {item.id} under {picked}. Next: `sla inbox propose {item.id}`.")
     if as_json:
@@ -204,9 +204,9 @@ def propose(id: str | None, rule: str | None, why: str, quote: str, target: str 
         raise click.UsageError("To write a candidate by hand, give the note's ID and --rule TEXT.")
     location = _enrolled()
     if id and rule is not None:
-        with writing() as store:
+        with writing() as (txn, store):
             given, aimed = {"text": rule, "why": why, "quote": quote}, targets.named(location, target or "memory")
-            filed = [candidates.by_hand(store, items.find(location, id), given, aimed)]
+            filed = [candidates.by_hand(txn, store, items.find(location, id), given, aimed)]
     else:
         chosen = (
             [items.find(location, id)] if id else [item for item in items.at(location) if item.status == "categorized"]
@@ -256,8 +256,8 @@ def accept(id: str | None, target: str | None) -> None:
     if not (waiting := [each for each in found if each.is_waiting]):
         click.echo("No candidate waits. `sla inbox propose` draws them from the notes.")
     elif target and id and len(waiting) == 1:
-        with writing() as store:
-            proposal_dialog.tell(apply.accept(store, waiting[0], target=targets.named(location, target)))
+        with writing() as (txn, store):
+            proposal_dialog.tell(apply.accept(txn, store, waiting[0], target=targets.named(location, target)))
     elif has_terminal():
         proposal_dialog.walk(waiting)
     else:

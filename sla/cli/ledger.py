@@ -22,8 +22,8 @@ from sla.store.facts import shorten
 def draft_if_due(location: Location, caller: str = "", *, has_steps: bool = False) -> None:
     """An agent that is the `caller` is never kept waiting for a model. `has_steps` is for a fact just repeated."""
     if location.agents and has_steps:
-        with writing() as store:
-            procedures.follow_facts(store)
+        with writing() as (txn, store):
+            procedures.follow_facts(txn, store)
     if not (location.agents and any(each.is_due_for_draft for each in entries.observations(location.register().id))):
         return
     if caller and config.get("review.enabled"):
@@ -161,12 +161,12 @@ def dismiss(id: str) -> None:
     Example:
       sla ledger dismiss cut-release
     """
-    with writing() as store:
+    with writing() as (txn, store):
         found = _named(id, store.location.register().id, entries.entries())
         change = Change("")
         for observation in found:
             entries.close(change, observation, "dismissed", "you dismissed it")
             for waiting in (each for each in observation.filed if each.status in proposals.OPEN):
                 statuses.record(change, waiting, "rejected", f"you dismissed the {observation.noun}")
-        remember.commit(store, change)
+        remember.commit(txn, store, change)
     click.echo(f"Dismissed {found[0].name}.")

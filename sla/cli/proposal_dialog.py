@@ -108,8 +108,8 @@ def edit(id: str) -> bool:
         return False
     with editor.edited(texts[name].encode(errors="surrogateescape"), name, proposal.path) as edited:
         if is_changed := text_of(edited) != texts[name]:
-            with writing() as store:
-                if revise.revise(store, proposals.find(store.location, id), name, text_of(edited)):
+            with writing() as (txn, store):
+                if revise.revise(txn, store, proposals.find(store.location, id), name, text_of(edited)):
                     warn_of_mask("the proposal")
     return is_changed
 
@@ -169,15 +169,15 @@ class Question:
             self.target = pick("Where should it go?", list(dict.fromkeys([shown, *options])), shown)
             if self.target != shown:
                 return False  # Its diff comes first.
-        with writing() as store:
+        with writing() as (txn, store):
             choices = {"reason": self.reason or "accepted at the terminal", "target": self.target}
-            tell(apply.accept(store, plan.proposal, rebase=self.rebase, seen=plan.proposal.diff, **choices))
+            tell(apply.accept(txn, store, plan.proposal, rebase=self.rebase, seen=plan.proposal.diff, **choices))
         return True
 
     def _put_aside(self, action: str, reason: str) -> None:
-        with writing() as store:
+        with writing() as (txn, store):
             proposal = proposals.find(store.location, self.id)
-            decided = (statuses.defer if action == "defer" else statuses.reject)(store, proposal, reason=reason)
+            decided = (statuses.defer if action == "defer" else statuses.reject)(txn, store, proposal, reason=reason)
         click.echo(outcome(decided))
 
 

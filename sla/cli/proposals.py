@@ -129,8 +129,8 @@ def accept(id: str, target: str, rebase: bool, reason: str, as_json: bool) -> No
         question.ask()
         return
     try:
-        with writing() as store:
-            plan = apply.accept(store, proposal, reason=reason, target=target, rebase=rebase)
+        with writing() as (txn, store):
+            plan = apply.accept(txn, store, proposal, reason=reason, target=target, rebase=rebase)
     except ChangedError:
         if not may_ask:
             raise
@@ -158,8 +158,8 @@ def edit(id: str) -> None:
 
 
 def _decide(decide: Callable[..., Proposal], id: str, as_json: bool, **details: Any) -> None:
-    with writing() as store:
-        proposal = decide(store, stored.find(store.location, id), **details)
+    with writing() as (txn, store):
+        proposal = decide(txn, store, stored.find(store.location, id), **details)
     if as_json:
         print_json(proposal.to_json())
     else:

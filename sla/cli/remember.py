@@ -65,9 +65,9 @@ def remember(as_json: bool, **given: Any) -> None:
     origin = Origin.of_this_process(location)
     learning.check_enrolled(location, save, origin)
     try:
-        with transaction.locked():
-            drain_if_needed()
-            outcome = learning.remember(projects.locate(), save, origin)
+        with transaction.begin() as txn:
+            drain_if_needed(txn)
+            outcome = learning.remember(txn, projects.locate(), save, origin)
     except ReadOnlyError:
         # A person can mend the disk. A model in a sandbox cannot, and its lesson must not be lost.
         if origin.at_terminal:
@@ -112,8 +112,8 @@ def _tell(outcome: SaveResult, as_json: bool, *, is_masked: bool) -> None:
 def _set_paused(paused: bool) -> str:
     from sla.learn.pausing import set_paused
 
-    with writing() as store:
-        set_paused(store, paused)
+    with writing() as (txn, store):
+        set_paused(txn, store, paused)
     return paths.tilde(store.location.root)
 
 

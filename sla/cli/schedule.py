@@ -91,8 +91,8 @@ def run(home: str | None, missed: bool) -> None:
 
 
 def _set_enabled(value: bool) -> None:
-    with transaction.locked():
-        transaction.commit([config.updated({"schedule.enabled": value})])
+    with transaction.begin() as txn:
+        txn.commit([config.updated({"schedule.enabled": value})])
 
 
 def _describe(report: dict[str, Any]) -> None:

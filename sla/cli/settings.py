@@ -63,8 +63,8 @@ def set_value(key: str, value: str) -> None:
     parsed = settings.parse(key, value)
     if key == "schedule.when":
         when.parse(value)
-    with transaction.locked():
-        transaction.commit([settings.updated({key: parsed})])
+    with transaction.begin() as txn:
+        txn.commit([settings.updated({key: parsed})])
     click.echo(f"{key} = {_spell(parsed)}")
     if key.startswith("schedule."):
         click.echo(f"Run `sla schedule {'on' if parsed else 'off'}` to apply it.", err=True)

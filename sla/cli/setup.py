@@ -126,7 +126,8 @@ def _carry_out(
 
     if not ((plan.steps and (plan.shown or plan.changes_enrolment)) or (job and job.changes)):
         if plan.steps and not dry_run:
-            plan.apply()  # Only sla's own notes were behind.
+            with transaction.begin() as txn:
+                plan.apply(txn)  # Only sla's own notes were behind.
         if job and not dry_run:
             job.apply()  # So may be its notes on the environment.
         click.echo("Nothing to change.")
@@ -144,10 +145,10 @@ def _carry_out(
     if not yes and not click.confirm("\nApply?", default=True):
         click.echo("Nothing was written.")
         return None
-    with transaction.locked():
+    with transaction.begin() as txn:
         plan = make()  # The files may have changed while the question was open.
-        plan.apply()
-        views.publish(Store(projects.locate()))
+        plan.apply(txn)
+        views.publish(txn, Store(projects.locate()))
     # Outside the lock, since a scheduler may be slow to answer.
     if job := job_for(plan):
         job.apply()

@@ -11,6 +11,7 @@ from sla.cli.common import has_terminal, json_option, plural, print_json, readin
 from sla.core import git
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.transaction import Transaction
 from sla.learn.team import pointer, sharing, waiting
 from sla.learn.team.sharing import Shared
 from sla.proposals import targets
@@ -45,7 +46,7 @@ def share(id: str | None, with_pointer: bool, as_json: bool) -> None:
     """
     if not (id or with_pointer):
         raise click.UsageError("Name a fact or a skill to share. `sla list` and `sla skill list` show them.")
-    with writing() as store:
+    with writing() as (txn, store):
         sharing.team_of(store)
         location, is_first = store.location, not _facts(store)
         if with_pointer and not pointer.candidates(location):
@@ -53,8 +54,8 @@ def share(id: str | None, with_pointer: bool, as_json: bool) -> None:
                 "This project has no instruction file for the team, such as AGENTS.md, and sla creates none. "
                 "Write one, or leave out --pointer."
             )
-        shared = _share(store, id) if id else None
-        pointed = _point(store) if with_pointer else []
+        shared = _share(txn, store, id) if id else None
+        pointed = _point(txn, store) if with_pointer else []
     if shared and git.is_ignored(shared.path):
         warn(f"git ignores {label(shared.path, location.root)}. `git check-ignore -v` on it names the line to remove.")
     if as_json:
@@ -68,13 +69,13 @@ def share(id: str | None, with_pointer: bool, as_json: bool) -> None:
         _offer_pointer(location, ask=has_terminal() and not agents.running())
 
 
-def _share(store: Store, id: str) -> Shared:
+def _share(txn: Transaction, store: Store, id: str) -> Shared:
     found, change = sharing.find(store, id), Change("")
     shared = sharing.add(change, store, found)
     what = f"{found.id}: {shorten(found.rule, 100)}" if isinstance(found, Fact) else f"the skill {found.name}"
     change.summary = f"share {what}"
     if change.writes:
-        changes.apply(store, change)
+        changes.apply(txn, store, change)
     return shared
 
 
@@ -97,9 +98,9 @@ def _named(files: list[str], location: Location) -> str:
     return printable(" and ".join(label(path, location.root) for path in files))
 
 
-def _point(store: Store) -> list[str]:
+def _point(txn: Transaction, store: Store) -> list[str]:
     if wanted := pointer.lacking(store.location):
-        changes.apply(store, pointer.adding(store.location, wanted))
+        changes.apply(txn, store, pointer.adding(store.location, wanted))
     for path in wanted:
         for note in targets.cut_off_notes(store.location, path, os.path.getsize(path)):
             warn(printable(note))
@@ -111,8 +112,8 @@ def _offer_pointer(location: Location, *, ask: bool) -> None:
         return
     click.echo(f"  A short pointer in {_named(wanted, location)} would lead agents without sla to the team's facts.")
     if ask and click.confirm("  Add it?", default=False):
-        with writing() as store:
-            _point(store)
+        with writing() as (txn, store):
+            _point(txn, store)
         click.echo("  Added, for you to commit.")
     else:
         click.echo("  `sla share --pointer` adds it.")

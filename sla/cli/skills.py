@@ -191,12 +191,12 @@ def new(name: str, description: str, scope: str | None) -> None:
 
 
 def _add(name: str, scope: str, text: str) -> None:
-    with writing() as store:
+    with writing() as (txn, store):
         change = Change(f"add the skill {name}")
         catalog.add(change, store.scope(scope), name, {MAIN: text})
         if spec.runs_code({MAIN: text}) and not agents.running():
             catalog.approve(change, {MAIN: text})
-        apply(store, change)
+        apply(txn, store, change)
 
 
 def _check_free(location: Location, name: str, scope: str) -> None:
@@ -252,10 +252,10 @@ def archive(name: str, reason: str) -> None:
     Example:
       sla skill archive cut-release --reason "CI does it now"
     """
-    with writing() as store:
+    with writing() as (txn, store):
         found, change = _find(name, catalog.everything(store.location)), Change(f"archive the skill {name}")
         catalog.archive(change, found, reason)
-        apply(store, change)
+        apply(txn, store, change)
         _remove_emptied(found)
     click.echo(f"Archived {name}. `sla skill restore {name}` brings it back.")
 
@@ -269,11 +269,11 @@ def restore(name: str) -> None:
     Example:
       sla skill restore cut-release
     """
-    with writing() as store:
+    with writing() as (txn, store):
         found = _find(name, catalog.archived(store.location), "sla skill list --archived")
         change = Change(f"restore the skill {name}")
         catalog.restore(change, found)
-        apply(store, change)
+        apply(txn, store, change)
         _remove_emptied(found)
     click.echo(f"Restored {name}.")
 
@@ -293,7 +293,7 @@ def approve(name: str) -> None:
     Example:
       sla skill approve cut-release
     """
-    with writing() as store:
+    with writing() as (txn, store):
         found = _find(name, skill_lookup.at(store.scopes))
         contents = skill_files.contents(found)
         obstacle = skill_files.obstacle(found, contents)
@@ -302,5 +302,5 @@ def approve(name: str) -> None:
         if obstacle:
             change = Change(f"approve the skill {name}")
             catalog.approve(change, contents)
-            apply(store, change)
+            apply(txn, store, change)
     click.echo(f"Approved {name}: {visible(', '.join(contents))}." if obstacle else f"{name} needs no approval.")

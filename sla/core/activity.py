@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
+    from sla.core.transaction import Transaction
+
 VERSION = 1
 
 
@@ -58,8 +60,8 @@ def note_given(project: str, conversation: str, facts: Iterable[str], size: int,
         add("given", project, conversation=name_of(conversation), facts=given, bytes=size, from_start=from_start)
 
 
-def compress() -> None:
-    """This machine's past months. Call it with the lock held."""
+def compress(txn: Transaction) -> None:
+    """This machine's past months."""
     import gzip
 
     # An hour's grace, for a hook that began as the month ended.

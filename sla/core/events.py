@@ -23,15 +23,6 @@ def log_of(machine: str) -> str:
     return paths.profile("events", f"{machine}.jsonl")
 
 
-def machine() -> str:
-    """This machine's random name. Call it with the lock held."""
-    name = files.read_text(paths.home("machine")).strip()
-    if not name:
-        name = ids.new_id()
-        files.replace(paths.home("machine"), f"{name}\n".encode(), durable=True, tag="machine")
-    return name
-
-
 def stamped(fields: Event, machine: str) -> Event:
     """`at` is the time again, finely enough to tell which turn the event came after."""
     now = {} if "time" in fields else {"time": ids.timestamp(), "at": round(time.time(), 3)}

@@ -2,6 +2,7 @@
 
 import os
 
+from sla.core.transaction import Transaction
 from sla.runtime import files, ids, paths
 
 
@@ -85,8 +86,8 @@ def _stands(name: str, status: str) -> bool:
     return f"status: {status}" in head.splitlines()
 
 
-def expire() -> None:
-    """Some agents can show no notice, so theirs would wait for ever. Call it with the lock held."""
+def expire(txn: Transaction) -> None:
+    """Some agents can show no notice, so theirs would wait for ever."""
     for name in files.names(paths.profile("notices", "waiting")):
         if not _stands(name, _status_and_time(name)[0]):
             files.remove(paths.profile("notices", "waiting", name))

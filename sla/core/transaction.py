@@ -18,7 +18,6 @@ from sla.runtime import files, ids, paths
 
 # Above this many files, one flush of everything is far quicker than one for each.
 _BULK_WRITES = 200
-_locked = False
 
 
 @dataclass(frozen=True)
@@ -75,37 +74,51 @@ def put_json(path: str, value: object) -> Write:
     return put(path, json.dumps(value, indent=1) + "\n")
 
 
-@contextmanager
-def locked(patience: float = lock.PATIENCE_SECONDS) -> Iterator[None]:
-    """Hold the lock, with any interrupted transaction rolled back. May be nested."""
-    global _locked
-    if _locked:
-        yield
-        return
-    with lock.held(patience):
-        _locked = True
-        try:
-            version.check()
-            try:
-                _roll_back()
-                version.stamp()
-            except OSError as error:
-                raise DiskError(error.filename or paths.home(), error) from error
-            yield
-        finally:
-            _locked = False
+class Transaction:
+    """The right to write. Only `begin` makes one, so a function that is given one runs with the lock held.
 
+    Each call to `commit` takes effect on its own, wholly or not at all.
+    """
 
-def commit(writes: Sequence[Write], appends: Mapping[str, bytes] | None = None) -> None:
-    """Apply every write and append, unless a file no longer holds what its write expects."""
-    appends = appends or {}
-    with locked():
+    def __init__(self) -> None:
+        self._is_open = True
+
+    def commit(self, writes: Sequence[Write], appends: Mapping[str, bytes] | None = None) -> None:
+        """Apply every write and append, unless a file no longer holds what its write expects."""
+        if not self._is_open:
+            raise RuntimeError("the transaction has ended, and the lock is no longer held")
         writes = [_through_links(write) for write in writes if write.before != write.after]
         for write in writes:
             if files.read(write.path) != write.before:
                 raise SlaError(f"{write.path} changed just now, so nothing was written. Run the command again.")
         if writes or appends:
-            _apply(writes, appends)
+            _apply(writes, appends or {})
+
+    def machine_name(self) -> str:
+        """This machine's random name, which is made on first use."""
+        path = paths.home("machine")
+        name = files.read_text(path).strip()
+        if not name:
+            name = ids.new_id()
+            files.replace(path, f"{name}\n".encode(), durable=True, tag="machine")
+        return name
+
+
+@contextmanager
+def begin(patience: float = lock.PATIENCE_SECONDS) -> Iterator[Transaction]:
+    """Take the lock, and roll back any commit that was interrupted. It cannot be nested: pass the transaction on."""
+    with lock.held(patience):
+        version.check()
+        try:
+            _roll_back()
+            version.stamp()
+        except OSError as error:
+            raise DiskError(error.filename or paths.home(), error) from error
+        txn = Transaction()
+        try:
+            yield txn
+        finally:
+            txn._is_open = False
 
 
 def _through_links(write: Write) -> Write:

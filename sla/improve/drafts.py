@@ -1,4 +1,4 @@
-"""Turns what a model proposes into exact writes, none of which is carried out. Call this with the lock held."""
+"""Turns what a model proposes into exact writes, none of which is carried out."""
 
 import os
 import re

@@ -9,6 +9,7 @@ from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.core.state_file import OnDamage, StateFile
+from sla.core.transaction import Transaction
 from sla.proposals import statuses
 from sla.runtime import paths
 from sla.store.facts import one_line
@@ -47,7 +48,7 @@ def named() -> list[Folder]:
     return _FILE.read(_path()) or []
 
 
-def add(name: str, path: str, description: str, read_only: bool) -> Folder:
+def add(txn: Transaction, name: str, path: str, description: str, read_only: bool) -> Folder:
     """Takes the place of a folder of the same name."""
     folder = Folder(name, os.path.abspath(os.path.expanduser(path)), one_line(clean(description)), read_only)
     if not re.fullmatch(r"\w[\w.-]{0,39}", name):
@@ -58,24 +59,23 @@ def add(name: str, path: str, description: str, read_only: bool) -> Folder:
         raise SlaError(f"{folder.path} is not a folder. Give one that exists.")
     if folder.holds(paths.home()) or paths.is_within(os.path.realpath(folder.path), os.path.realpath(paths.home())):
         raise SlaError(f"{folder.path} overlaps sla's home, with every project's memory. Name a narrower folder.")
-    with transaction.locked():
-        _store([*(each for each in named() if each.name != name), folder])
+    _store(txn, [*(each for each in named() if each.name != name), folder])
     return folder
 
 
-def withdraw(store: Store, folder: Folder) -> list[str]:
+def withdraw(txn: Transaction, store: Store, folder: Folder) -> list[str]:
     """Closes the waiting proposals that would write into a folder which is now read-only, and returns their ids."""
     waiting = [p for p in proposals.everything() if p.kind == proposals.IMPROVEMENT and p.status in proposals.OPEN]
     barred = [each for each in waiting if folder.read_only and any(folder.holds(e.path) for e in each.edits())]
-    return [statuses.close(store, each, reason=f"the folder {folder.name} is read-only").id for each in barred]
+    return [statuses.close(txn, store, each, reason=f"the folder {folder.name} is read-only").id for each in barred]
 
 
 def remove(name: str) -> None:
-    with transaction.locked():
+    with transaction.begin() as txn:
         if name not in (each.name for each in named()):
             raise SlaError(f"No folder is named {name!r}. `sla improve folder list` shows them.")
-        _store([each for each in named() if each.name != name])
+        _store(txn, [each for each in named() if each.name != name])
 
 
-def _store(found: list[Folder]) -> None:
-    transaction.commit([transaction.put(_path(), _FILE.encode(found))])
+def _store(txn: Transaction, found: list[Folder]) -> None:
+    txn.commit([transaction.put(_path(), _FILE.encode(found))])

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from sla.core import projects, purges, transaction
 from sla.core.errors import SlaError
+from sla.core.transaction import Transaction
 from sla.core.wording import plural
 from sla.improve import model_calls, priorities, progress, project_groups, reconcile, runs, trials
 from sla.improve.planning import Planner
@@ -30,9 +31,9 @@ def begin(request: Request) -> ImproveRun:
     priorities.create()
     planner = Planner(request, limits)
     snapshot = planner.snapshot()
-    with transaction.locked():
+    with transaction.begin() as txn:
         purges.check()
-        return ImproveRun.start(request, snapshot, planner.coverage, planner.names)
+        return ImproveRun.start(txn, request, snapshot, planner.coverage, planner.names)
 
 
 class Pipeline:
@@ -148,22 +149,24 @@ class Pipeline:
         for call in answered:
             harvest.take(call, run.reply(call.id) or [])
         reports = self._reconciled(project_group, harvest.reports)
-        with transaction.locked():
+        with transaction.begin() as txn:
             run.check()
             # Under `--global` this may be the first that sla hears of a project.
             for location in (
                 each for id, each in project_group.locations.items() if id not in projects.Registry().projects
             ):
-                remember.registered(projects.locate(location.root))
+                remember.registered(txn, projects.locate(location.root))
             marks = Progress.load()
-            self._note_trials(marks, project_group, answered, harvest.outcomes)
+            self._note_trials(txn, marks, project_group, answered, harvest.outcomes)
             change = Change("", {"by": "improve"}, is_wide=len(project_group.locations) > 1)
             touched = reconcile.record(change, project_group, reports)
             change.summary = f"improve: note {', '.join(each.name for each in touched)}"[:300]
             run.findings += [each.id for each in touched]
             run.done.append(f"record-{number}")
             self._advance(marks, project_group, answered, blamed)
-            remember.commit(project_group.store(), change, [run.stored(), *[marks.stored()] * (not run.request.audit)])
+            remember.commit(
+                txn, project_group.store(), change, [run.stored(), *[marks.stored()] * (not run.request.audit)]
+            )
 
     def _reconciled(self, project_group: ProjectGroup, reports: list[WorkerReport]) -> list[WorkerReport]:
         if not reports:
@@ -179,7 +182,12 @@ class Pipeline:
             return reports
 
     def _note_trials(
-        self, marks: Progress, project_group: ProjectGroup, calls: list[Call], outcomes: list[trials.TrialResult]
+        self,
+        txn: Transaction,
+        marks: Progress,
+        project_group: ProjectGroup,
+        calls: list[Call],
+        outcomes: list[trials.TrialResult],
     ) -> None:
         running = trials.running()
         marks.trials = {each.id: marks.trials.get(each.id, []) for each in running}
@@ -188,7 +196,7 @@ class Pipeline:
             if later := [window.key for window in windows if trials.is_tested_by(proposal, window)]:
                 marks.trials[proposal.id] = list(dict.fromkeys(marks.trials[proposal.id] + later))
                 store = project_group.store(proposal.project)
-                trials.note(store, proposal, [each for each in outcomes if each.proposal == proposal.id])
+                trials.note(txn, store, proposal, [each for each in outcomes if each.proposal == proposal.id])
 
     def _advance(self, marks: Progress, project_group: ProjectGroup, answered: list[Call], blamed: list[Call]) -> None:
         run = self._run

@@ -18,9 +18,9 @@ def path() -> str:
 
 def create() -> None:
     """Only where there is none, so no upgrade touches the user's."""
-    with transaction.locked():
+    with transaction.begin() as txn:
         if not os.path.lexists(path()):
-            transaction.commit([transaction.put(path(), paths.template("improve/priorities.md"))])
+            txn.commit([transaction.put(path(), paths.template("improve/priorities.md"))])
 
 
 def read() -> str:

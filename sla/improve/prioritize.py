@@ -1,8 +1,11 @@
 """One pass prioritises: a few findings become proposals, the rest stay on watch, and trials get their verdicts."""
 
+from functools import partial
+
 from sla import proposals
 from sla.core import transaction
 from sla.core.errors import SlaError
+from sla.core.transaction import Transaction
 from sla.improve import documents, model_calls, operations, prompts, reconcile, trials
 from sla.improve.coverage import Coverage
 from sla.improve.documents import Document
@@ -67,13 +70,13 @@ class Prioritizer:
         reply = model_calls.ask(
             self._run, step, self._project_group.runner, self._prompt(), self._project_group.first.root
         )
-        with transaction.locked():
+        with transaction.begin() as txn:
             self._run.check()
             # The user may have decided, dismissed or purged something during the call.
             now = {each.id: each for each in self._watched()}
             self._candidates = {id: now[id] for id in self._candidates if id in now}
             weighed = list(self._candidates.values())
-            operations.each(self._run, reply, {"propose": self._propose, "verdict": self._verdict})
+            operations.each(self._run, reply, {"propose": self._propose, "verdict": partial(self._verdict, txn)})
             for finding in weighed:
                 # What lost to a full list gets its turn in the next run.
                 finding.is_outdated &= len(self._run.proposals) >= MAX_PROPOSALS and finding.id in self._candidates
@@ -81,7 +84,7 @@ class Prioritizer:
                     self._change.writes.append((finding.id, write))
             self._change.summary = f"improve: propose {', '.join(self._run.proposals) or 'nothing'}"
             self._run.done.append(step)
-            remember.commit(self._project_group.store(), self._change, [self._run.stored()])
+            remember.commit(txn, self._project_group.store(), self._change, [self._run.stored()])
 
     def _prompt(self) -> str:
         findings, names = list(self._candidates.values()), self._run.names
@@ -172,13 +175,13 @@ class Prioritizer:
         draft.take(operation)
         return draft
 
-    def _verdict(self, operation: Operation) -> None:
+    def _verdict(self, txn: Transaction, operation: Operation) -> None:
         id, result = operations.text(operation, "change"), operations.word(operation, "result")
         proposal = next((each for each in trials.running() if each.id == id and id in self._trials), None)
         if not proposal or result not in trials.VERDICTS:
             raise SlaError(f"it names no change on trial, or its result is none of {', '.join(trials.VERDICTS)}")
         reason = f"{result}: {operations.sentence(operation, 'reason')}"
-        statuses.close(self._project_group.store(proposal.project), proposal, reason=reason)
+        statuses.close(txn, self._project_group.store(proposal.project), proposal, reason=reason)
         self._run.verdicts.append(id)
 
 

@@ -114,7 +114,7 @@ def _described(handle: str, report: WorkerReport, names: dict[str, str]) -> str:
 
 
 def record(change: Change, project_group: ProjectGroup, reports: list[WorkerReport]) -> list[Finding]:
-    """Returns the entries that have gained evidence. Call this with the lock held."""
+    """Returns the entries that have gained evidence."""
     known = [each for each in ledger.findings() if project_group.may_see(each.projects)]
     touched: dict[str, Finding] = {}
     for report in reports:

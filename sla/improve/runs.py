@@ -14,6 +14,7 @@ from typing import Any, TypedDict
 from sla.core import lock, transaction
 from sla.core.errors import BusyError, SlaError
 from sla.core.state_file import OnDamage, StateFile
+from sla.core.transaction import Transaction
 from sla.improve.coverage import Coverage
 from sla.improve.request import DAY, Request
 from sla.improve.snapshots import Snapshot
@@ -62,13 +63,15 @@ class ImproveRun:
     errors: list[str] = field(default_factory=list)
 
     @classmethod
-    def start(cls, request: Request, snapshot: Snapshot, coverage: Coverage, names: dict[str, str]) -> "ImproveRun":
+    def start(
+        cls, txn: Transaction, request: Request, snapshot: Snapshot, coverage: Coverage, names: dict[str, str]
+    ) -> "ImproveRun":
         # The clock, so that the order outlives the folders, unless it has been set back.
         number = max([time.time_ns(), *(each.number + 1 for each in everything())])
         run = cls(ids.new_id(), number, request, coverage, names, time.time())
         frozen = {_SNAPSHOT: _SNAPSHOT_FILE.encode(snapshot), _PRIORITIES: snapshot.priorities.encode()}
         run.seals = {name: _seal(data) for name, data in frozen.items()}
-        transaction.commit([*(transaction.put(run.path(name), data) for name, data in frozen.items()), run.stored()])
+        txn.commit([*(transaction.put(run.path(name), data) for name, data in frozen.items()), run.stored()])
         return run
 
     def path(self, *parts: str) -> str:

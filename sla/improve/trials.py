@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sla import proposals
+from sla.core.transaction import Transaction
 from sla.improve.snapshots import Window
 from sla.proposals import Evidence, Proposal, filing, statuses
 from sla.runtime import ids
@@ -57,7 +58,7 @@ def outcomes_in(proposal: Proposal, projects: Iterable[str]) -> list[Evidence]:
     return [each for each in proposal.evidence if each.id.startswith(tuple(f"{_AFTER}-{id}-" for id in projects))]
 
 
-def note(store: Store, proposal: Proposal, outcomes: list[TrialResult]) -> None:
+def note(txn: Transaction, store: Store, proposal: Proposal, outcomes: list[TrialResult]) -> None:
     """A change of its own, so that it can be undone along with the acceptance."""
     change = Change(f"evaluate {proposal.id} against later conversations", {"by": "improve"})
     change.is_wide = proposal.anywhere
@@ -65,4 +66,4 @@ def note(store: Store, proposal: Proposal, outcomes: list[TrialResult]) -> None:
     if proposal.status != "evaluating":
         statuses.record(change, proposal, "evaluating", "later conversations are being read")
     if change.writes:
-        changes.apply(store, change)
+        changes.apply(txn, store, change)

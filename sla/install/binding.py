@@ -8,6 +8,7 @@ from sla import agents
 from sla.core import feeds, profiles, projects, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry
+from sla.core.transaction import Transaction
 from sla.install import project_split
 from sla.install.plan import InstallPlan
 from sla.learn.drain import drain
@@ -29,12 +30,12 @@ class LeftBehind:
 def create(name: str) -> None:
     """Leaves the process in the new profile."""
     paths.enter(name)
-    with transaction.locked():
+    with transaction.begin() as txn:
         # Even where the file system would allow both, a home that is copied must not turn two profiles into one.
         if name in [paths.DEFAULT_PROFILE, *map(str.lower, files.names(paths.home("profiles")))]:
             raise SlaError(f"There is a profile {name} already. `sla profile use {name}` picks it.")
-        transaction.commit(_first_files(projects.nowhere()))
-        _move_skills()
+        txn.commit(_first_files(projects.nowhere()))
+        _move_skills(txn)
 
 
 def _first_files(location: Location) -> list[transaction.Write]:
@@ -44,33 +45,33 @@ def _first_files(location: Location) -> list[transaction.Write]:
     return [transaction.put(path, text) for path, text in wanted.items() if not os.path.lexists(path)]
 
 
-def _move_skills() -> None:
+def _move_skills(txn: Transaction) -> None:
     """Out of the home folders, which every profile's projects see, and out of checkouts that have changed profile."""
     plan = InstallPlan(paths.user_home())
     plan.plan_skills()
-    plan.apply()
+    plan.apply(txn)
 
 
 def bind(folder: str, name: str) -> LeftBehind | None:
     """Call this inside `asking.alone`, so that no review is under way. Leaves the process in that profile."""
-    with transaction.locked():
-        project_split.settle(folder)
+    with transaction.begin() as txn:
+        project_split.settle(txn, folder)
         location = projects.locate(folder)
         paths.enter(location.project.profile if location.project else name)
-        drain(folder)  # What was said so far belongs to the profile that it was said in.
+        drain(txn, folder)  # What was said so far belongs to the profile that it was said in.
         location = projects.locate(folder)
         project = location.register()
         left = _leave(location) if project.profile != name else None
         chats = _latest_chats(location) if left else []
         project.profile = name
         paths.enter(name)
-        transaction.commit([*location.registry.writes(), *(_first_files(location) if location.agents else [])])
+        txn.commit([*location.registry.writes(), *(_first_files(location) if location.agents else [])])
         for chat in chats:
             profiles.note_stray(chat)
         _resume_turns(project.id)
-        _move_skills()
+        _move_skills(txn)
         if location.agents:
-            views.publish(Store(location))
+            views.publish(txn, Store(location))
     return left
 
 
@@ -104,10 +105,10 @@ def _resume_turns(project: str) -> None:
 
 def set_default(name: str) -> None:
     paths.enter(name)
-    with transaction.locked():
+    with transaction.begin() as txn:
         registry = Registry()
         registry.default_profile = name
-        transaction.commit(registry.writes())
+        txn.commit(registry.writes())
 
 
 def rule_folder(given: str) -> str:
@@ -122,17 +123,17 @@ def rule_folder(given: str) -> str:
 
 def set_rules(folders: list[str], name: str) -> None:
     paths.enter(name)
-    with transaction.locked():
+    with transaction.begin() as txn:
         registry = Registry()
         registry.folder_rules |= dict.fromkeys(folders, name)
-        transaction.commit(registry.writes())
+        txn.commit(registry.writes())
 
 
 def remove_rules(folders: list[str], name: str) -> None:
     paths.enter(paths.DEFAULT_PROFILE)
-    with transaction.locked():
+    with transaction.begin() as txn:
         registry = Registry()
         for folder in folders:
             if registry.folder_rules.pop(folder, None) != name:
                 raise SlaError(f"No rule gives {folder} to {name}. `sla profile list` shows the rules.")
-        transaction.commit(registry.writes())
+        txn.commit(registry.writes())

@@ -70,8 +70,8 @@ def examine_agent(location: Location, agent: str) -> Iterator[Finding]:
 
 def _undelivered(location: Location, agent: str) -> Iterator[Finding]:
     """What is still missing now that the hooks have had their chance to deliver it."""
-    with transaction.locked():
-        views.publish(Store(projects.locate(location.root), thorough=False))
+    with transaction.begin() as txn:
+        views.publish(txn, Store(projects.locate(location.root), thorough=False))
         layout = linker.layout_of(location)
         stale = [path for path in layout.changes() if os.path.dirname(path) in linker.folders_of(agent, location)]
     for (reader, name), (reason, fix) in layout.gaps.items():
@@ -106,13 +106,14 @@ def _a_fact(location: Location, agent: str) -> Iterator[str]:
         return
     id = ids.new_id()
     text, path = _LENT.format(id), os.path.join(store.scopes[0].facts, f"doctor-{id}.md")
-    transaction.commit([transaction.put(path, text + "\n")])
+    with transaction.begin() as txn:
+        txn.commit([transaction.put(path, text + "\n")])
     try:
         yield text
     finally:
-        with transaction.locked():
+        with transaction.begin() as txn:
             files.remove(path)
-            views.publish(Store(projects.locate(location.root)), all_projects=True)
+            views.publish(txn, Store(projects.locate(location.root)), all_projects=True)
 
 
 def _invocation(probe: Probe) -> tuple[list[str] | str, str]:

@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sla import agents
-from sla.core import config, error_log, transaction
+from sla.core import config, error_log
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry
+from sla.core.transaction import Transaction
 from sla.install import project_split, upgrade
 from sla.install.plan import InstallPlan
 from sla.install.reconcile import Step
@@ -123,8 +124,8 @@ def _unwire(plan: InstallPlan, leaving: list[str], is_global: bool) -> None:
     plan.drop_unused()
 
 
-def visit(folder: str, agent: str) -> None:
-    """Register a new checkout, remote or project, and wire what needs no consent. Call this with the lock held."""
+def visit(txn: Transaction, folder: str, agent: str) -> None:
+    """Register a new checkout, remote or project, and wire what needs no consent."""
     plan = InstallPlan(folder)
     if agent not in plan.location.agents:
         return
@@ -138,10 +139,10 @@ def visit(folder: str, agent: str) -> None:
         for name in {agent, *(project.checkouts.get(plan.location.root, {}) if is_new else ())}:
             plan.wire_checkout(name)
         plan.finish()
-        plan.apply()
+        plan.apply(txn)
     except SlaError as error:
         error_log.record(f"wiring {agent} in {folder}", str(error))
         # Noted as wired with nothing, so that no later prompt waits for the same failure.
         location = InstallPlan(folder).location
         location.register().checkouts.setdefault(location.root, {}).setdefault(agent, {"views": [], "feeds": []})
-        transaction.commit(location.registry.writes())
+        txn.commit(location.registry.writes())

@@ -13,7 +13,7 @@ from sla.agents.splice import WholeFile
 from sla.core import feeds, git, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Project
-from sla.core.transaction import Write
+from sla.core.transaction import Transaction, Write
 from sla.install import launcher
 from sla.install.reconcile import Step, reconcile
 from sla.install.record import InstallRecord, Owner
@@ -264,11 +264,10 @@ class InstallPlan:
     def shown(self) -> list[Step]:
         return [step for step in self.steps if step.purpose]
 
-    def apply(self) -> None:
-        with transaction.locked():
-            # First, since nothing would lead to a checkout's links once its enrolment is gone.
-            self._skills.carry_out(only_removals=True)
-            transaction.commit([step.write for step in self.steps if not step.is_skill])
-            self._skills.carry_out()
+    def apply(self, txn: Transaction) -> None:
+        # First, since nothing would lead to a checkout's links once its enrolment is gone.
+        self._skills.carry_out(txn, only_removals=True)
+        txn.commit([step.write for step in self.steps if not step.is_skill])
+        self._skills.carry_out(txn)
         if any(step.write.after is None for step in self.steps):
             files.remove_empty(self.record.folders)

@@ -10,6 +10,7 @@ import shlex
 from sla.core import error_log, notices, profiles, projects, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Project, Registry
+from sla.core.transaction import Transaction
 from sla.install.plan import InstallPlan
 from sla.install.reconcile import Step
 from sla.runtime import checkout, paths
@@ -18,11 +19,11 @@ from sla.store import linker, views
 from sla.store.store import Store
 
 
-def settle(folder: str) -> None:
-    """Bring the stored registry in line with the repositories of this folder's project. Hold the lock."""
+def settle(txn: Transaction, folder: str) -> None:
+    """Bring the stored registry in line with the repositories of this folder's project."""
     location = projects.locate(folder)
     if location.registry.is_recovered:
-        transaction.commit(location.registry.writes())
+        txn.commit(location.registry.writes())
         error_log.record("projects.json", "it was missing or damaged, and was restored whole from its copy")
     leaving = [location.checkout] if location.leaving else []
     project = location.leaving or location.project
@@ -30,7 +31,7 @@ def settle(folder: str) -> None:
         leaving += [_with_checkout(found, project) for found in project.strays() if found.git_dir != location.git_dir]
     for found in leaving:
         try:
-            _part(found)
+            _part(txn, found)
         except SlaError as error:
             error_log.record(f"making {found.root} a project of its own", str(error))
     location = projects.locate(folder)
@@ -38,7 +39,7 @@ def settle(folder: str) -> None:
         # A new clone is left to `enrolment.visit`, which wires it too.
         if location.project and location.project.entry_for(location.checkout):
             location.register()
-        transaction.commit(location.registry.writes())
+        txn.commit(location.registry.writes())
 
 
 def _with_checkout(repository: Checkout, project: Project) -> Checkout:
@@ -49,7 +50,7 @@ def _with_checkout(repository: Checkout, project: Project) -> Checkout:
     return Checkout(roots[0], repository.git_dir)
 
 
-def _part(found: Checkout) -> None:
+def _part(txn: Transaction, found: Checkout) -> None:
     location = Registry().place_in(found)
     old = location.leaving
     if not old:
@@ -60,9 +61,9 @@ def _part(found: Checkout) -> None:
         leave(plan, plan.registry.projects[old.id])
         plan.finish()
         plan.plan_skills()
-        plan.apply()
+        plan.apply(txn)
         if plan.location.project and plan.location.agents:
-            views.publish(Store(Registry().place_in(found)))
+            views.publish(txn, Store(Registry().place_in(found)))
         if old.id in plan.registry.projects and old.entry_for(found):
             notices.post(f"parted-{old.id}-{found.created}", f"sla: {_explanation(plan.location, old)}")
 

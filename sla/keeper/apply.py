@@ -69,7 +69,7 @@ def answered(judgments: list[Decision]) -> list[str]:
 
 
 def plan_change(decisions: list[Decision], taken_back: set[str], closing: Collection[str]) -> tuple[Change, list[str]]:
-    """Call this with the lock held. It updates each decision's action, and also returns the marks of those applied.
+    """It updates each decision's action, and also returns the marks of those applied.
 
     What has a mark in `taken_back` was applied by an earlier run and has been undone. `closing` names proposals.
     """

@@ -8,6 +8,7 @@ from itertools import islice
 from sla.core import purges, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.transaction import Transaction
 from sla.keeper import apply, batches, fact_sets, notes, operations, promotion, rule_based
 from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision
@@ -106,16 +107,16 @@ class KeeperRun:
 
     def finish(self) -> KeeperResult:
         decisions = self._decisions()
-        with nullcontext() if self.dry_run else transaction.locked():
+        with nullcontext() if self.dry_run else transaction.begin() as txn:
             purges.check()
             closing = [*self._overtaken, *apply.answered(self._judgments)]
             change, applied = apply.plan_change(decisions, set(self.notes.applied if self.unattended else ()), closing)
             self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]
-            if not self.dry_run:
+            if txn:
                 change.summary, change.is_wide = f"clean-up, {self.outcome.summary}", len(self.locations) > 1
                 if change.writes or change.events:
-                    self.outcome.change = changes.apply(self.fact_sets[0].store, change)
-                self._rebuild_indexes()
+                    self.outcome.change = changes.apply(txn, self.fact_sets[0].store, change)
+                self._rebuild_indexes(txn)
                 self.notes.applied += applied
         self._note_judged(decisions)
         self.outcome.unjudged = sum(
@@ -158,13 +159,13 @@ class KeeperRun:
             claimed |= touched if decision.build else set()
         return decisions
 
-    def _rebuild_indexes(self) -> None:
+    def _rebuild_indexes(self, txn: Transaction) -> None:
         """Ranks move with time, as repeats rise and settle."""
         self.fact_sets[-1].store.cache.use(counts.rerank_repeated)
         for fact_set in self.fact_sets:
             fact_set.store.refresh()
             fact_set.store.query(f"UPDATE scopes SET published = NULL WHERE key IN ({fact_set.store.keys})")
-            views.publish(fact_set.store)
+            views.publish(txn, fact_set.store)
 
     def _note_judged(self, decisions: list[Decision]) -> None:
         for batch in self._seen:

@@ -8,6 +8,7 @@ from sqlite3 import Connection
 
 from sla.core import activity, error_log, notices, turns
 from sla.core.projects import Location, Registry
+from sla.core.transaction import Transaction
 from sla.install import doctor
 from sla.runtime import files, paths
 from sla.runtime.checkout import Checkout
@@ -19,8 +20,7 @@ ABANDONED_SECONDS = 3_600
 MAX_READERS = 500
 
 
-def sweep(store: Store) -> None:
-    """Call this with the lock held."""
+def sweep(txn: Transaction, store: Store) -> None:
     registry = Registry()
     locations = [
         Location(registry, Checkout(root), project)
@@ -34,8 +34,8 @@ def sweep(store: Store) -> None:
     _remove(_inside(paths.profile("queue"), turns.ANSWERED), turns.RECENT_SECONDS)
     _remove(_inside(paths.profile("cache", "skills"), ".json"), conversation.KEEP_SECONDS)
     conversation.expire()
-    notices.expire()
-    activity.compress()
+    notices.expire(txn)
+    activity.compress(txn)
     living = [*store.scopes, *(scope for location in locations for scope in scopes.at(location))]
     store.cache.use(lambda db: _forget_gone_checkouts(db, living))
 

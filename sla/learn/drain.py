@@ -11,7 +11,7 @@ from sla.core import error_log, feeds, git, off, profiles, projects, spool, tran
 from sla.core.errors import DiskError, SlaError
 from sla.core.projects import Location
 from sla.core.state_file import OnDamage, StateFile
-from sla.core.transaction import Write
+from sla.core.transaction import Transaction, Write
 from sla.learn import native, planning, remember
 from sla.learn.authority import Origin
 from sla.runtime import ids, paths
@@ -39,10 +39,9 @@ class _SpooledJob:
 _JOB_FILE = StateFile(_SpooledJob, OnDamage.RESET)
 
 
-def drain(folder: str) -> None:
-    """Call this with the lock held."""
+def drain(txn: Transaction, folder: str) -> None:
     for job in spool.waiting():
-        _take_job(job)
+        _take_job(txn, job)
     spool.tidy()
     location = projects.locate(folder)
     for root, agent, feed in feeds.grown(location):
@@ -50,35 +49,37 @@ def drain(folder: str) -> None:
         # Another repository may be at that path by now. Its own commands read the feed.
         if location.is_in_profile and there.is_in_profile:
             try:
-                _take_feed(there, agent, feed)
+                _take_feed(txn, there, agent, feed)
             except git.NoAnswerError as error:
                 error_log.record(agent, f"{feed['path']} stays unread for now: {error}")
 
 
-def _take_job(path: str) -> None:
+def _take_job(txn: Transaction, path: str) -> None:
     job = _JOB_FILE.read(path)
     done = [transaction.put(path, None)]
     if job is None:
         error_log.record("spool", f"dropped {path}, which is not a save")
-        transaction.commit(done)
+        txn.commit(done)
         return
     origin = Origin(job.agent if job.agent in agents.names() else "", job.conversation)
     location, meant = projects.locate(job.folder), job.profile
     profile = meant if meant in profiles.names() else paths.DEFAULT_PROFILE
     with paths.Visit(location.project.profile if location.project and location.is_bound else profile):
-        _take_save(location, job.save, origin, job.id, done)
+        _take_save(txn, location, job.save, origin, job.id, done)
 
 
-def _take_save(location: Location, given: object, origin: Origin, id: str, done: Sequence[Write] = ()) -> None:
+def _take_save(
+    txn: Transaction, location: Location, given: object, origin: Origin, id: str, done: Sequence[Write] = ()
+) -> None:
     """Nobody is there to read an error, so a save that cannot be applied is held."""
     try:
         save = Save.checked(given)
         remember.check_enrolled(location, save, origin)
     except SlaError as error:
         error_log.record(f"a save from {origin.agent or 'the spool'}", str(error))
-        transaction.commit(done)
+        txn.commit(done)
         return
-    store = Store(remember.registered(location), thorough=False)
+    store = Store(remember.registered(txn, location), thorough=False)
     # The caller chose the id, so that its reply could name it. It must not pass for another fact's.
     if not re.fullmatch(r"[a-z][a-z0-9]{7}", id) or _is_taken(store, id):
         id = ids.new_id()
@@ -89,7 +90,7 @@ def _take_save(location: Location, given: object, origin: Origin, id: str, done:
     except SlaError as error:
         plain = Save.checked({**save.to_json(), "replaces": "", "reinforces": ""})
         change, _ = planning.hold(store, plain, f"it could not be applied: {error}", {"agent": origin.agent}, id)
-    remember.commit(store, change, done)
+    remember.commit(txn, store, change, done)
 
 
 def _is_taken(store: Store, id: str) -> bool:
@@ -97,21 +98,25 @@ def _is_taken(store: Store, id: str) -> bool:
     return bool(known) or os.path.exists(proposals.path_of(id))
 
 
-def _take_feed(location: Location, agent: str, feed: dict[str, Any]) -> None:
+def _take_feed(txn: Transaction, location: Location, agent: str, feed: dict[str, Any]) -> None:
     positions, change, store = feeds.positions(), Change(""), Store(location, thorough=False)
     position = positions.get(feed["path"], {})
     if agent not in location.agents or (feed["kind"] == "notes" and off.is_silenced(feed["path"])):
         position = native.skip_to_end(feed, store.scopes[0], position)
         change.bookkeeping.append(transaction.put(off.mark(feed["path"]), None))
     elif feed["kind"] == "notes":
-        change, position = native.take(store, agent, feed["path"], position)
+        change, position = native.take(txn, store, agent, feed["path"], position)
     else:
         text, position = feeds.unread(feed["path"], position)
-        _take_history(location, agent, feed, agents.transcript_reader(agent).read_feed(text, feed, position["state"]))
-    remember.commit(store, change, [transaction.put_json(feeds.path(), {**positions, feed["path"]: position})])
+        _take_history(
+            txn, location, agent, feed, agents.transcript_reader(agent).read_feed(text, feed, position["state"])
+        )
+    remember.commit(txn, store, change, [transaction.put_json(feeds.path(), {**positions, feed["path"]: position})])
 
 
-def _take_history(location: Location, agent: str, feed: dict[str, Any], items: Iterable[Said]) -> None:
+def _take_history(
+    txn: Transaction, location: Location, agent: str, feed: dict[str, Any], items: Iterable[Said]
+) -> None:
     """Taken again after a crash, a save finds its own fact in the same conversation and counts once."""
     # A cloned repository can ship a history file, and those are not the user's words.
     if suspect := [path for path in (feed["path"], feed["typed"]) if os.path.islink(path) or git.is_tracked(path)]:
@@ -138,4 +143,4 @@ def _take_history(location: Location, agent: str, feed: dict[str, Any], items: I
             delivery_log.note_file(location.register().id, item.conversation, *in_view)
             save = {"text": turns.dictated(item.text), "quote": item.text} if turns.dictated(item.text) else None
         if save is not None:
-            _take_save(location, save, Origin(agent, item.conversation), ids.new_id())
+            _take_save(txn, location, save, Origin(agent, item.conversation), ids.new_id())

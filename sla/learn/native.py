@@ -9,6 +9,7 @@ from sla import formats
 from sla.core import config, error_log, feeds
 from sla.core.errors import SlaError
 from sla.core.screen import rejection_reason
+from sla.core.transaction import Transaction
 from sla.formats import Item, Note, Skipped
 from sla.learn import planning, remember
 from sla.learn.importing import Import, origin
@@ -78,7 +79,9 @@ def without_unsaid(items: Iterable[Item]) -> Iterator[Item]:
             yield item
 
 
-def take(store: Store, agent: str, folder: str, position: dict[str, Any]) -> tuple[Change, dict[str, Any]]:
+def take(
+    txn: Transaction, store: Store, agent: str, folder: str, position: dict[str, Any]
+) -> tuple[Change, dict[str, Any]]:
     """A model wrote these, so they go to the repo scope only, unpinned, and may be held like any other save."""
     scope, stamp, unsaid = store.scopes[0], feeds.stamp(folder), set(position.get("unsaid", []))
     notes = _without(_notes(folder), unsaid)
@@ -94,7 +97,7 @@ def take(store: Store, agent: str, folder: str, position: dict[str, Any]) -> tup
         old = _untouched(store, scope, earlier)
         is_users = not old and bool(earlier and store.query("SELECT 1 FROM events WHERE origin = ?", (earlier,)))
         if reason := _reason_to_hold(note) or "it rewrites a fact that you have changed or forgotten" * is_users:
-            _hold(store, agent, note, reason)
+            _hold(txn, store, agent, note, reason)
         elif id := job.add_note(replace(note, pinned=False, count=1), even_if_retired=bool(old)):
             for fact in old:
                 job.change.retire(fact, successor=id)
@@ -113,10 +116,10 @@ def _reason_to_hold(note: Note) -> str | None:
     return "learning.hold_all is set" if config.get("learning.hold_all") else None
 
 
-def _hold(store: Store, agent: str, note: Note, reason: str) -> None:
+def _hold(txn: Transaction, store: Store, agent: str, note: Note, reason: str) -> None:
     try:
         save = Save.checked({key: getattr(note, key) for key in ("text", "title", "why", "how", "type")})
     except SlaError:
         error_log.record(agent, f"{note.source} is too long to be held. `sla import` takes it, if you want it")
         return
-    remember.commit(store, planning.hold(store, save, reason, {"agent": agent}, ids.new_id())[0])
+    remember.commit(txn, store, planning.hold(store, save, reason, {"agent": agent}, ids.new_id())[0])

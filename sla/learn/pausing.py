@@ -4,20 +4,20 @@ import time
 
 from sla.core import feeds, pauses, transaction
 from sla.core.errors import SlaError
+from sla.core.transaction import Transaction
 from sla.learn import native
 from sla.learn.remember import registered
 from sla.store import views
 from sla.store.store import Store
 
 
-def set_paused(store: Store, paused: bool) -> None:
-    """Call this with the lock held."""
+def set_paused(txn: Transaction, store: Store, paused: bool) -> None:
     location = store.location
     if not location.agents:
         raise SlaError("This project is not enrolled, so nothing is learned here. Run `sla init` first.")
     if location.is_paused == paused:
         return
-    project, positions = registered(location).register(), feeds.positions()
+    project, positions = registered(txn, location).register(), feeds.positions()
     store.refresh()
     writes = []
     if paused:
@@ -32,5 +32,5 @@ def set_paused(store: Store, paused: bool) -> None:
             feed["path"]: native.skip_to_end(feed, store.scopes[0], positions.get(feed["path"]))
             for _, _, feed in feeds.of(location)
         }
-    transaction.commit([transaction.put_json(feeds.path(), positions), *location.registry.writes(), *writes])
-    views.publish(store)
+    txn.commit([transaction.put_json(feeds.path(), positions), *location.registry.writes(), *writes])
+    views.publish(txn, store)

@@ -1,5 +1,6 @@
 """A fact that has grown into steps counts toward a skill, once for each conversation that taught it."""
 
+from sla.core.transaction import Transaction
 from sla.learn import remember
 from sla.proposals import ledger
 from sla.proposals.ledger import Observation, Occurrence
@@ -17,13 +18,13 @@ def steps_of(fact: Fact) -> list[str]:
     return steps if len(steps) >= MIN_STEPS else []
 
 
-def follow_facts(store: Store) -> None:
-    """Call this with the lock held. Taught once, a list is left alone: an import brings many."""
+def follow_facts(txn: Transaction, store: Store) -> None:
+    """Taught once, a list is left alone: an import brings many."""
     for fact in store.facts("count > 1"):
         if steps := steps_of(fact):
             change = Change("")
             observe(change, store, fact, steps)
-            remember.commit(store, change)
+            remember.commit(txn, store, change)
 
 
 def observe(change: Change, store: Store, fact: Fact, steps: list[str], name: str = "") -> Observation:

@@ -10,7 +10,7 @@ from sla.agents.history.index import Erasure, History
 from sla.core import events, feeds, purges, spool, transaction, turns
 from sla.core.errors import ParseError
 from sla.core.projects import Location
-from sla.core.transaction import Write
+from sla.core.transaction import Transaction, Write
 from sla.learn import authority, drain, lineage, phrases
 from sla.learn.importing import origin
 from sla.learn.lineage import Lineage
@@ -31,8 +31,10 @@ class Purged:
     link_targets: list[str] = field(default_factory=list)
 
 
-def purge(here: Location, targets: Collection[str], spared: Collection[str] = (), *, answering: str = "") -> Purged:
-    """Call this with the lock held. It leaves no journal entry, since that would be one more copy.
+def purge(
+    txn: Transaction, here: Location, targets: Collection[str], spared: Collection[str] = (), *, answering: str = ""
+) -> Purged:
+    """It leaves no journal entry, since that would be one more copy.
 
     `answering` is the conversation of an agent that runs the purge, and will go on to say what it has purged.
     """
@@ -40,7 +42,7 @@ def purge(here: Location, targets: Collection[str], spared: Collection[str] = ()
     if not (found.versions or found.saves):
         return Purged(found, Phrases([]))
     purges.announce()
-    if _drain(found):
+    if _drain(txn, found):
         found = lineage.find(here, targets, spared)
     purged = Purged(found, found.phrases())
     purged.link_targets = [os.path.realpath(fact.path) for fact in found.facts if os.path.islink(fact.path)]
@@ -50,23 +52,23 @@ def purge(here: Location, targets: Collection[str], spared: Collection[str] = ()
     _erase_turns(found, purged.phrases)
     cache.delete()
     writes = _Eraser(found, purged.phrases).writes()
-    machine = events.machine()
-    transaction.commit(writes, {events.log_of(machine): events.encode(_marks(found, machine))})
+    machine = txn.machine_name()
+    txn.commit(writes, {events.log_of(machine): events.encode(_marks(found, machine))})
     cache.delete()
     for location in [*lineage.checkouts(), here]:
         store = Store(location)
         if os.path.isdir(location.root):
-            views.publish(store)
+            views.publish(txn, store)
         store.cache.close()
     purges.announce()
     return purged
 
 
-def note_purged(fact_ids: Collection[str]) -> None:
-    """For facts that never arrived here. Call this with the lock held."""
-    machine = events.machine()
+def note_purged(txn: Transaction, fact_ids: Collection[str]) -> None:
+    """For facts that never arrived here."""
+    machine = txn.machine_name()
     marks = [events.stamped({"kind": "purged", "fact": id}, machine) for id in fact_ids]
-    transaction.commit([], {events.log_of(machine): events.encode(marks)})
+    txn.commit([], {events.log_of(machine): events.encode(marks)})
 
 
 def _marks(found: Lineage, machine: str) -> list["events.Event"]:
@@ -77,11 +79,11 @@ def _marks(found: Lineage, machine: str) -> list["events.Event"]:
     return [events.stamped({"kind": "purged", "fact": id, "origin": digest}, machine) for id, digest in sorted(marks)]
 
 
-def _drain(found: Lineage) -> bool:
+def _drain(txn: Transaction, found: Lineage) -> bool:
     """Takes in what agents have written since, or it would arrive after the purge. Returns whether there was any."""
     behind = [location for location in found.locations if os.path.isdir(location.root) and feeds.grown(location)]
     for location in behind:
-        drain.drain(location.root)
+        drain.drain(txn, location.root)
     return bool(behind)
 
 

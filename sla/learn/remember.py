@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sla.core import spool, transaction
+from sla.core import spool
 from sla.core.errors import SlaError
 from sla.core.projects import Location
-from sla.core.transaction import Write
+from sla.core.transaction import Transaction, Write
 from sla.learn import planning
 from sla.learn.authority import Origin
 from sla.learn.planning import SaveResult
@@ -26,27 +26,26 @@ def check_enrolled(location: Location, save: Save, origin: Origin) -> None:
         raise SlaError("This project is not enrolled, so nothing was saved. Run `sla init` here first.")
 
 
-def commit(store: Store, change: Change, bookkeeping: Sequence[Write] = ()) -> None:
+def commit(txn: Transaction, store: Store, change: Change, bookkeeping: Sequence[Write] = ()) -> None:
     change.bookkeeping += bookkeeping
     if change.writes or change.events:
-        changes.apply(store, change)
+        changes.apply(txn, store, change)
     else:
-        transaction.commit(change.bookkeeping)
+        txn.commit(change.bookkeeping)
 
 
-def registered(location: Location) -> Location:
-    """Under `--global` a project is first heard of when something is saved in it. Call this with the lock held."""
+def registered(txn: Transaction, location: Location) -> Location:
+    """Under `--global` a project is first heard of when something is saved in it."""
     if location.agents and not location.is_registered():
         location.register()
-        transaction.commit(location.registry.writes())
+        txn.commit(location.registry.writes())
     return location
 
 
-def remember(location: Location, save: Save, origin: Origin) -> SaveResult:
-    """Call this with the lock held."""
-    store = Store(registered(location), thorough=False)
+def remember(txn: Transaction, location: Location, save: Save, origin: Origin) -> SaveResult:
+    store = Store(registered(txn, location), thorough=False)
     change, outcome = planning.plan(store, save, origin, ids.new_id())
-    commit(store, change)
+    commit(txn, store, change)
     return outcome
 
 

@@ -12,6 +12,7 @@ from sla.core import config, error_log, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry
 from sla.core.screen import clean
+from sla.core.transaction import Transaction
 from sla.core.wording import plural
 from sla.learn import procedures, remember, skill_drafts
 from sla.learn.acceptance import apply
@@ -42,19 +43,19 @@ class Drafted:
 
 def due_for_draft(location: Location, history: History | None) -> list[Observation]:
     """This project's, with the counts brought up to date."""
-    with transaction.locked():
+    with transaction.begin() as txn:
         store = Store(location)
-        procedures.follow_facts(store)
+        procedures.follow_facts(txn, store)
         for observation in ledger.observations(location.register().id):
-            _recount(observation, history)
+            _recount(txn, observation, history)
         return [
             each
             for each in ledger.observations(location.register().id)
-            if each.is_due_for_draft and not _has_twin(store, each)
+            if each.is_due_for_draft and not _has_twin(txn, store, each)
         ]
 
 
-def _recount(observation: Observation, history: History | None) -> None:
+def _recount(txn: Transaction, observation: Observation, history: History | None) -> None:
     """A conversation may have grown long enough since, or turn out to be a fork."""
     if len(observation.evidence) < config.number("skills.repeats") and config.number("skills.min_turns") < 2:
         return
@@ -63,10 +64,10 @@ def _recount(observation: Observation, history: History | None) -> None:
         each.turns = max(each.turns, len(turns.turn_files(turns.prefix(each.project, each.agent, each.conversation))))
         each.original = each.original or (history.original_of(each.agent, each.conversation) if history else "")
     if observation.conversations != before:
-        transaction.commit([observation.stored()])
+        txn.commit([observation.stored()])
 
 
-def _has_twin(store: Store, observation: Observation) -> bool:
+def _has_twin(txn: Transaction, store: Store, observation: Observation) -> bool:
     """If so, the observation is closed."""
     if observation.is_outdated:
         return False
@@ -93,7 +94,7 @@ def _has_twin(store: Store, observation: Observation) -> bool:
     elif gone := next((s for s in archived if is_twin(s) or (s.is_own and s.name == observation.name)), None):
         until = ids.timestamp(gone.time + window)
         ledger.close(change, observation, "dismissed", f"the skill {gone.name} was archived", until=until)
-    remember.commit(store, change)
+    remember.commit(txn, store, change)
     return bool(change.writes)
 
 
@@ -132,12 +133,12 @@ def draft_skill(
             draft = skill_drafts.from_reply(observation, reply.operations)
         except ModelError as error:
             error_log.record(f"drafting {observation.id}", str(error), "review")
-    with transaction.locked():
+    with transaction.begin() as txn:
         # The user may have dismissed or purged it while the model was writing.
         current = next(
             (each for each in ledger.observations() if each.id == observation.id and each.is_due_for_draft), None
         )
-        return _propose(Store(location), current, draft or skill_drafts.from_steps(current)) if current else None
+        return _propose(txn, Store(location), current, draft or skill_drafts.from_steps(current)) if current else None
 
 
 def _has_picked(project: str, agent: str) -> bool:
@@ -145,7 +146,7 @@ def _has_picked(project: str, agent: str) -> bool:
     return bool(location and agent in location.agents)
 
 
-def _propose(store: Store, observation: Observation, draft: Draft) -> Drafted | None:
+def _propose(txn: Transaction, store: Store, observation: Observation, draft: Draft) -> Drafted | None:
     location, change = store.location, Change("")
     waiting = next((each for each in observation.filed if each.status in proposals.OPEN), None)
     name = waiting.name if waiting else catalog.free_name(location, observation.name)
@@ -176,12 +177,12 @@ def _propose(store: Store, observation: Observation, draft: Draft) -> Drafted | 
     observation.is_outdated = False
     change.summary = change.summary or f"keep your edits to {proposal.id}"
     change.writes.append((observation.id, observation.stored()))
-    remember.commit(store, change)
+    remember.commit(txn, store, change)
     # A model's own account, or an error's text, is not enough for a skill that nobody has read.
     is_vouched = any(each.is_vouched for each in observation.evidence)
     is_safe = is_vouched and not (waiting or proposal.news or spec.runs_code(files) or config.get("learning.hold_all"))
     if is_accepted := bool(config.get("skills.auto_approve") and is_safe):
-        apply.accept(store, proposal, reason="skills.auto_approve is set")
+        apply.accept(txn, store, proposal, reason="skills.auto_approve is set")
     return Drafted(proposal.id, name, is_accepted)
 
 

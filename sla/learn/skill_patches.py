@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.transaction import Transaction
 from sla.learn import remember
 from sla.learn.acceptance import apply
 from sla.proposals import Evidence, FileEdit, edits, filing
@@ -68,9 +69,9 @@ def _keys(text: str) -> dict[str, object]:
 
 
 def carry_out(
-    store: Store, patch: Patch, why: str, source: dict[str, str], *, is_vouched: bool, doubt: str
+    txn: Transaction, store: Store, patch: Patch, why: str, source: dict[str, str], *, is_vouched: bool, doubt: str
 ) -> tuple[str, str]:
-    """Returns "patched" and the skill's name, or "proposed" and the proposal's id. Call this with the lock held.
+    """Returns "patched" and the skill's name, or "proposed" and the proposal's id.
 
     A `doubt` is the caller's own reason to ask the user.
     """
@@ -79,7 +80,7 @@ def carry_out(
     if skill.is_own and skill.scope and not reason:
         change.summary = f"patch {patch.label}: {shorten(why or source['quote'], 100)}"
         change.write(skill.scope, patch.edit.path, patch.edit.after)
-        remember.commit(store, change)
+        remember.commit(txn, store, change)
         return "patched", skill.name
     proposal = filing.edits(
         change,
@@ -95,10 +96,10 @@ def carry_out(
     )
     if not proposal:
         raise SlaError("that patch was rejected, and nothing is new since")
-    remember.commit(store, change)
+    remember.commit(txn, store, change)
     if not reason:
         try:
-            apply.accept(store, proposal, reason="allow.skills is set")
+            apply.accept(txn, store, proposal, reason="allow.skills is set")
         except SlaError:
             return "proposed", proposal.id  # Accepting it by hand will name what is in the way.
     return ("proposed", proposal.id) if reason else ("patched", skill.name)

@@ -1,4 +1,4 @@
-"""Adds a proposal to a `Change`. Call these with the lock held.
+"""Adds a proposal to a `Change`.
 
 `key` names the idea. While a proposal with that key is open, it gains the new evidence and is returned. After a
 rejection the idea needs an occasion that the rejected proposal lacked, and without one the result is None.

@@ -1,9 +1,10 @@
-"""Moves a proposal from one status to the next, with the reason. Call these with the lock held."""
+"""Moves a proposal from one status to the next, with the reason."""
 
 import time
 
 from sla.core.errors import SlaError
 from sla.core.screen import clean
+from sla.core.transaction import Transaction
 from sla.proposals import OPEN, Decision, Proposal, filing
 from sla.runtime import ids
 from sla.store import changes
@@ -40,28 +41,30 @@ def record(change: Change, proposal: Proposal, status: str, reason: str = "", *,
     filing.store(change, proposal)
 
 
-def _decide(store: Store, proposal: Proposal, verb: str, status: str, reason: str, until: str = "") -> Proposal:
+def _decide(
+    txn: Transaction, store: Store, proposal: Proposal, verb: str, status: str, reason: str, until: str = ""
+) -> Proposal:
     change = Change(f"{verb} {proposal.id}: {shorten(proposal.text, 100)}")
     record(change, proposal, status, reason, until=until)
     if until:
         filing.announce(change, proposal)
-    changes.apply(store, change)
+    changes.apply(txn, store, change)
     return proposal
 
 
-def reject(store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
-    return _decide(store, proposal, "reject", "rejected", reason)
+def reject(txn: Transaction, store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
+    return _decide(txn, store, proposal, "reject", "rejected", reason)
 
 
-def defer(store: Store, proposal: Proposal, *, reason: str = "", days: int = DEFER_DAYS) -> Proposal:
-    return _decide(store, proposal, "defer", "deferred", reason, ids.timestamp(time.time() + days * 86_400))
+def defer(txn: Transaction, store: Store, proposal: Proposal, *, reason: str = "", days: int = DEFER_DAYS) -> Proposal:
+    return _decide(txn, store, proposal, "defer", "deferred", reason, ids.timestamp(time.time() + days * 86_400))
 
 
-def evaluate(store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
+def evaluate(txn: Transaction, store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
     """The change is in, and is being watched for the benefit that it promised."""
-    return _decide(store, proposal, "evaluate", "evaluating", reason)
+    return _decide(txn, store, proposal, "evaluate", "evaluating", reason)
 
 
-def close(store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
+def close(txn: Transaction, store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
     """Ends it with a verdict. Unlike a rejection, this does not keep the idea away."""
-    return _decide(store, proposal, "close", "closed", reason)
+    return _decide(txn, store, proposal, "close", "closed", reason)

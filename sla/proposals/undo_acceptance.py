@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from sla import proposals
-from sla.core import transaction
+from sla.core.transaction import Transaction
 from sla.store import changes, journal, undo
 from sla.store.journal import Entry
 from sla.store.store import Store
@@ -24,14 +24,13 @@ def acceptance_of(id: str) -> str:
     return next((each.id for each in found), "")
 
 
-def take_back(store: Store, entry: Entry) -> list[Entry]:
+def take_back(txn: Transaction, store: Store, entry: Entry) -> list[Entry]:
     """Returns what it has undone. Evaluations and a verdict are only notes in the proposal, so they go along."""
-    with transaction.locked():
-        notes = _notes_since(store, entry)
-        if notes:
-            undo.check(entry, apart_from=notes[0].writes[0][1].path)
-        for each in (*notes, entry):
-            changes.apply(store, undo.reversal(each), all_projects=True)
+    notes = _notes_since(store, entry)
+    if notes:
+        undo.check(entry, apart_from=notes[0].writes[0][1].path)
+    for each in (*notes, entry):
+        changes.apply(txn, store, undo.reversal(each), all_projects=True)
     return [*notes, entry]
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sla.core import error_log, transaction, turns
+from sla.core import error_log, turns
 from sla.core.projects import Location, Registry
+from sla.core.transaction import Transaction
 from sla.runtime import files
 
 Turn = dict[str, Any]
@@ -45,13 +46,12 @@ class Batch:
         """A purge may take turns away while the model reads them."""
         return [turn for turn in self.turns if not self.is_queued or turns.state_of(turn)]
 
-    def note_failures(self, failures: int) -> None:
+    def note_failures(self, txn: Transaction, failures: int) -> None:
         """The turns stay together from now on, so that later ones do not share their fate."""
-        with transaction.locked():
-            for turn in self.remaining() if self.is_queued else ():
-                self._move(turn, turns.ASIDE if failures >= MAX_FAILURES else turns.DUE)
-                turn.update(failures=failures, batch=self.id, tried=time.time())
-                turns.write(turn, turns.state_of(turn) or turns.DUE)
+        for turn in self.remaining() if self.is_queued else ():
+            self._move(turn, turns.ASIDE if failures >= MAX_FAILURES else turns.DUE)
+            turn.update(failures=failures, batch=self.id, tried=time.time())
+            turns.write(turn, turns.state_of(turn) or turns.DUE)
 
     def discard(self) -> None:
         for path in (turns.path_of(turn, state) for turn in self.turns for state in turns.WAITING):

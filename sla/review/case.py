@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, replace
 
 from sla.core.screen import clean, rejection_reason
+from sla.core.transaction import Transaction
 from sla.learn import remember
 from sla.learn.authority import Origin, is_pasted, quotes
 from sla.llm.operations import Operation
@@ -57,7 +58,8 @@ class Citation:
 
 
 class Case:
-    def __init__(self, store: Store, excerpt: Excerpt, before: Snapshot, held: list[Held]) -> None:
+    def __init__(self, txn: Transaction, store: Store, excerpt: Excerpt, before: Snapshot, held: list[Held]) -> None:
+        self.txn = txn
         self.store, self.excerpt, self.held = store, excerpt, held
         self.changes = Changes(before, Snapshot.of(store))
         self.saved = saved.during(store, excerpt.exchanges)
@@ -137,4 +139,4 @@ class Case:
         dated = {key: change.source[key] for key in ("agent", "conversation", "time")}
         more = {"at": round(citation.time, 3), "via": saved.BY_REVIEW} | ({"unsaid": True} if citation.commands else {})
         change.events = [{**event, **dated, **more} for event in change.events]
-        remember.commit(self.store, change)
+        remember.commit(self.txn, self.store, change)

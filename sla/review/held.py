@@ -4,9 +4,10 @@ import os
 from dataclasses import dataclass
 
 from sla import proposals
-from sla.core import transaction, turns
+from sla.core import turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.transaction import Transaction
 from sla.learn import pending
 from sla.learn.pending import Mark
 from sla.proposals import Proposal, filing
@@ -67,16 +68,13 @@ def _undecided(location: Location, id: str) -> Proposal | None:
     return proposal if proposal.status == "proposed" else None
 
 
-def hand_over(location: Location, marks: list[Mark]) -> None:
+def hand_over(txn: Transaction, location: Location, marks: list[Mark]) -> None:
     """The review has had its say, so the user is told of those that are still held."""
-    if not marks:
-        return
-    with transaction.locked():
-        change = Change("", bookkeeping=[mark.removed() for mark in marks])
-        for mark in marks:
-            if proposal := _undecided(location, mark.proposal):
-                filing.announce(change, proposal)
-        transaction.commit(change.bookkeeping)
+    change = Change("", bookkeeping=[mark.removed() for mark in marks])
+    for mark in marks:
+        if proposal := _undecided(location, mark.proposal):
+            filing.announce(change, proposal)
+    txn.commit(change.bookkeeping)
 
 
 def requeue() -> None:

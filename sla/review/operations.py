@@ -25,7 +25,6 @@ _HANDLERS: dict[str, Callable[[Case, Operation], Result]] = {
 
 
 def apply(case: Case, operations: list[object]) -> list[Result]:
-    """Call this with the lock held."""
     limit = MAX_PER_TURN * (len(case.excerpt.exchanges) + 1)
     given = [each if isinstance(each, dict) else {} for each in operations[:limit]]
     # Retractions go first, so that a better wording of the same lesson is not taken for a repeat.

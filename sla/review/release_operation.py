@@ -62,7 +62,7 @@ def close_superseded(case: Case, results: list[Result]) -> None:
         if proposal and _is_superseded(case, held, results):
             change = Change(f"close {proposal.id}: {shorten(proposal.text, 100)}", {"by": saved.BY_REVIEW})
             statuses.record(change, proposal, "closed", "This lesson has been saved in another way.")
-            remember.commit(case.store, change)
+            remember.commit(case.txn, case.store, change)
 
 
 def _is_superseded(case: Case, held: Held, results: list[Result]) -> bool:

@@ -53,7 +53,9 @@ def prepare(batch: Batch, history: History | None) -> Job | None:
     if not config.get("review.headless"):
         excerpt.exchanges = [each for each in excerpt.exchanges if not each.is_scripted]
     if not excerpt.exchanges:
-        held.hand_over(location, marks)
+        if marks:
+            with transaction.begin() as txn:
+                held.hand_over(txn, location, marks)
         batch.close(as_scripted=True)
         return None
     store = Store(location)
@@ -68,17 +70,20 @@ def review(
 ) -> BatchResult:
     """The turns stay in the queue until their lessons are stored."""
     batch = job.batch
-    batch.note_failures(batch.failures + 1)  # Beforehand, since a kill leaves no time for it.
+    with transaction.begin() as txn:
+        batch.note_failures(txn, batch.failures + 1)  # Beforehand, since a kill leaves no time for it.
     try:
         reply = client.ask(runner, job.prompt, job.location.root, in_background=in_background, environment=environment)
         results = _apply(job, reply.operations)
     except ModelError as error:
         # If others have got through since its last try, it is no outage that stops this one.
         if error.is_outage and not 0 < batch.tried < Usage.load().last_success.get("seconds", 0):
-            batch.note_failures(batch.failures)
+            with transaction.begin() as txn:
+                batch.note_failures(txn, batch.failures)
         return failed(batch, str(error))
     except (KeyboardInterrupt, purges.PurgedError):
-        batch.note_failures(batch.failures)
+        with transaction.begin() as txn:
+            batch.note_failures(txn, batch.failures)
         raise
     login = runner.login(job.location.root, environment)
     Usage.load().succeed(runner, turns=len(batch.turns), seconds=time.time(), login=login, estimated=reply.estimated)
@@ -91,18 +96,18 @@ def failed(batch: Batch, message: str) -> BatchResult:
 
 
 def _apply(job: Job, given: list[object]) -> list[Result]:
-    with transaction.locked():
+    with transaction.begin() as txn:
         purges.check()
         # While the model was reading, the user may have paused, or uninstalled.
         location, remaining = job.batch.location(), job.batch.remaining()
         if location and location.is_paused:
-            job.batch.note_failures(job.batch.failures)
+            job.batch.note_failures(txn, job.batch.failures)
             return []
         excerpt = Excerpt([each for each in job.excerpt.exchanges if each.turn in remaining])
         results = []
         if location and excerpt.exchanges:
-            case = Case(Store(remember.registered(location)), excerpt, job.snapshot, job.held)
+            case = Case(txn, Store(remember.registered(txn, location)), excerpt, job.snapshot, job.held)
             results = operations.apply(case, given)
-        held.hand_over(location or job.location, job.marks)
+        held.hand_over(txn, location or job.location, job.marks)
         job.batch.close()
     return results

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from sla import agents
 from sla.agents.history.index import History
-from sla.core import config, error_log, lock, profiles, projects, purges, turns
+from sla.core import config, error_log, lock, profiles, projects, purges, transaction, turns
 from sla.core.errors import BusyError, SlaError
 from sla.core.projects import Location, Registry
 from sla.learn import skill_candidates
@@ -78,7 +78,8 @@ def _attempt(batch: Batch, step: Callable[[Batch], BatchResult | None]) -> Batch
     except SlaError as error:
         message = str(error)
     except Exception as error:
-        batch.note_failures(batch.failures + 1)
+        with transaction.begin() as txn:
+            batch.note_failures(txn, batch.failures + 1)
         error_log.record("review", error)
         message = f"A batch could not be reviewed ({type(error).__name__}). {paths.tilde(error_log.path())} says more."
     Usage.load().fail(None, message)

@@ -59,7 +59,9 @@ def patch(case: Case, operation: Operation) -> Result:
     elif citation.is_pasted:
         doubt = "its quote is from pasted text"
     source = case.source(citation)
-    action, id = skill_patches.carry_out(case.store, planned, why, source, is_vouched=citation.is_vouched, doubt=doubt)
+    action, id = skill_patches.carry_out(
+        case.txn, case.store, planned, why, source, is_vouched=citation.is_vouched, doubt=doubt
+    )
     text = f"{planned.label}: {one_line(new) or 'a passage is taken out'}"
     return Result("patch", action, id, text, masked=MASK in new)
 

@@ -79,11 +79,11 @@ def _use(name: str, project: str, agent: str, conversation: str) -> Event:
 def _append(uses: list[Event], patience: float = 30) -> None:
     if not uses:
         return
-    with transaction.locked(patience):
+    with transaction.begin(patience) as txn:
         known = {(each["fact"], each.get("conversation")) for each in _events() if each["kind"] == "used"}
-        machine = events.machine()
+        machine = txn.machine_name()
         new = [events.stamped(use, machine) for use in uses if (use["fact"], use["conversation"] or 0) not in known]
-        transaction.commit([], {events.log_of(machine): events.encode(new)} if new else {})
+        txn.commit([], {events.log_of(machine): events.encode(new)} if new else {})
 
 
 def uses(skill: Skill) -> tuple[int, float]:

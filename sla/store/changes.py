@@ -10,7 +10,7 @@ from sla.core import events, notices, transaction
 from sla.core.errors import SlaError
 from sla.core.redact import MASK
 from sla.core.screen import clean
-from sla.core.transaction import Write
+from sla.core.transaction import Transaction, Write
 from sla.runtime import files, ids, paths
 from sla.store import fact_file, frontmatter, guard_state, journal, new_lines, scopes, skills, views
 from sla.store.facts import Fact
@@ -109,43 +109,41 @@ def free_name(scope: Scope, file: str) -> str:
     return file
 
 
-def apply(store: Store, change: Change, *, all_projects: bool = False) -> str:
-    """Redact, lock, journal, replace atomically, refresh the views. Returns the change's id."""
-    with transaction.locked():
-        id, location, machine = ids.new_id(), store.location, events.machine()
-        project = location.project.id if location.project else ""
-        # An undo gives back exact bytes, which were checked when they were first written or are the user's own.
-        writes = change.writes if change.undoes else redacted(change.writes, change.exact)
-        stamped = [events.stamped({**event, "change": id, "project": project}, machine) for event in change.events]
-        entry = journal.Entry(
-            id=id,
-            time=ids.timestamp(),
-            summary=clean(change.summary),
-            project=project,
-            everywhere=change.is_wide or _reaches_everywhere([write.path for _, write in writes]),
-            source={key: clean(value) for key, value in change.source.items() if value},
-            writes=writes,
-            events=stamped,
-            undoes=change.undoes,
-            times={id: os.stat(w.path).st_mtime_ns for id, w in writes if id and os.path.isfile(w.path)},
-        )
-        guard_state.expect(write.after for _, write in writes)
-        transaction.commit(
-            [*(write for _, write in writes), entry.stored(), *change.bookkeeping],
-            {events.log_of(machine): events.encode(stamped)} if stamped else {},
-        )
-        for path, time in change.times.items():
-            with suppress(OSError):
-                os.utime(path, ns=(time, time))
-        if change.source.get("agent") and change.source.get("by") != "user" and _adds_a_mask(writes):
-            _tell_of_mask()
-        store.notice([write.path for _, write in writes])
-        views.publish(store, all_projects=all_projects or entry.everywhere)
-        for other in filter(
-            None, map(location.registry.location_of, location.registry.projects if change.is_wide else ())
-        ):
-            if other.agents and os.path.isdir(other.root):
-                views.publish(Store(other))
+def apply(txn: Transaction, store: Store, change: Change, *, all_projects: bool = False) -> str:
+    """Redact and journal the change, write its files, and refresh the generated ones. Returns its id."""
+    id, location, machine = ids.new_id(), store.location, txn.machine_name()
+    project = location.project.id if location.project else ""
+    # An undo gives back exact bytes, which were checked when they were first written or are the user's own.
+    writes = change.writes if change.undoes else redacted(change.writes, change.exact)
+    stamped = [events.stamped({**event, "change": id, "project": project}, machine) for event in change.events]
+    entry = journal.Entry(
+        id=id,
+        time=ids.timestamp(),
+        summary=clean(change.summary),
+        project=project,
+        everywhere=change.is_wide or _reaches_everywhere([write.path for _, write in writes]),
+        source={key: clean(value) for key, value in change.source.items() if value},
+        writes=writes,
+        events=stamped,
+        undoes=change.undoes,
+        file=journal.next_number(txn),
+        times={id: os.stat(w.path).st_mtime_ns for id, w in writes if id and os.path.isfile(w.path)},
+    )
+    guard_state.expect(write.after for _, write in writes)
+    txn.commit(
+        [*(write for _, write in writes), entry.stored(), *change.bookkeeping],
+        {events.log_of(machine): events.encode(stamped)} if stamped else {},
+    )
+    for path, time in change.times.items():
+        with suppress(OSError):
+            os.utime(path, ns=(time, time))
+    if change.source.get("agent") and change.source.get("by") != "user" and _adds_a_mask(writes):
+        _tell_of_mask()
+    store.notice([write.path for _, write in writes])
+    views.publish(txn, store, all_projects=all_projects or entry.everywhere)
+    for other in filter(None, map(location.registry.location_of, location.registry.projects if change.is_wide else ())):
+        if other.agents and os.path.isdir(other.root):
+            views.publish(txn, Store(other))
     return id
 
 

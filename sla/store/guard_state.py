@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from sla.core.projects import Location
+    from sla.core.transaction import Transaction
     from sla.store.facts import Fact
 
 KINDS = ("command", "path", "text")
@@ -154,8 +155,8 @@ def needs_survey() -> bool:
     return not (os.path.exists(_all_clear()) or files.names(paths.home("guarded")))
 
 
-def survey() -> None:
-    """With no mark left, looks for a guard in every scope of every profile. Call it with the lock held."""
+def survey(txn: Transaction) -> None:
+    """With no mark left, looks for a guard in every scope of every profile."""
     if not needs_survey():
         return
     for profile in profiles.names():

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 from sla.core import transaction, typed_json
 from sla.core.state_file import OnDamage, StateFile
-from sla.core.transaction import Write
+from sla.core.transaction import Transaction, Write
 from sla.runtime import files, paths
 from sla.store import typed_secrets
 
@@ -22,9 +22,9 @@ def last_number() -> int:
     return 1
 
 
-def _next_number() -> int:
-    """The time in nanoseconds, unless the clock has gone back. Call it with the lock held."""
-    return max(clock.time_ns(), last_number() + 1)
+def next_number(txn: Transaction) -> str:
+    """The start of the next entry's file name: the time in nanoseconds, unless the clock has gone back."""
+    return f"{max(clock.time_ns(), last_number() + 1):020}"
 
 
 @dataclass
@@ -85,8 +85,8 @@ class Entry:
     writes: list[tuple[str, Write]]
     events: list[dict[str, Any]]
     undoes: str
+    file: str
     times: dict[str, int] = field(default_factory=dict)
-    file: str = field(default_factory=lambda: f"{_next_number():020}")
     seconds: float = field(default_factory=clock.time)
 
     @property

@@ -9,6 +9,7 @@ from sla import agents
 from sla.agents.declarations import SkillFolders
 from sla.core import config, error_log, notices, profiles, shapes
 from sla.core.projects import Location, Project, Registry
+from sla.core.transaction import Transaction
 from sla.runtime import files, ids, paths
 from sla.store import scopes, skill_cache, skill_files, skill_header, skill_lookup, skills
 from sla.store.scopes import Scope
@@ -51,8 +52,8 @@ class Layout:
             for name, entry in self.skill_dir(folder).changes(wanted).items()
         }
 
-    def carry_out(self, *, only_removals: bool = False) -> None:
-        """Call it with the lock held. A folder that cannot be written costs the others nothing."""
+    def carry_out(self, txn: Transaction, *, only_removals: bool = False) -> None:
+        """A folder that cannot be written costs the others nothing."""
         for folder, wanted in self.wanted.items():
             try:
                 if not (wanted and only_removals):
@@ -219,13 +220,13 @@ def users_own(location: Location) -> list[Skill]:
     return [skill for folder in folders for skill in SkillDir(folder).others()]
 
 
-def deliver(here: Location) -> None:
-    """Bring every checkout's skills up to date, starting with this one. Call it with the lock held."""
+def deliver(txn: Transaction, here: Location) -> None:
+    """Bring every checkout's skills up to date, starting with this one."""
     for location in [here, *(location for location in locations(here.registry) if location.root != here.root)]:
         stamp = skill_cache.refresh(location)
         if not skill_cache.is_delivered(location, stamp):
             layout = layout_of(location)
-            layout.carry_out()
+            layout.carry_out(txn)
             skill_cache.note_delivery(location, stamp, layout.watched)
             _tell_of_credentials(location)
 

@@ -1,4 +1,4 @@
-"""Carries out the plans as one change, which `sla undo` reverts. Call these with the lock held."""
+"""Carries out the plans as one change, which `sla undo` reverts."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sla.core import transaction
 from sla.core.projects import Registry
-from sla.core.transaction import Write
+from sla.core.transaction import Transaction, Write
 from sla.learn import leftovers
 from sla.learn.purge import purge
 from sla.runtime import files
@@ -26,11 +26,11 @@ def altered(plan: SyncPlan) -> list[str]:
     )
 
 
-def erase(plan: SyncPlan, spared: set[str], outcome: SyncResult) -> None:
+def erase(txn: Transaction, plan: SyncPlan, spared: set[str], outcome: SyncResult) -> None:
     """What another machine purged goes from all that this one keeps."""
     location = Registry().location_of(plan.scope.owner) or stores.outside_projects()
     ids = {layout.id_in(key) for key in plan.erasing}
-    purged = purge(location, ids, spared)
+    purged = purge(txn, location, ids, spared)
     if known := ids & {fact.id for fact in purged.lineage.versions}:
         outcome.purged += len(known)
         outcome.leftovers += leftovers.of(purged)

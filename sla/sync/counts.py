@@ -5,7 +5,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from sla.core import events, transaction
+from sla.core import events
+from sla.core.transaction import Transaction
 from sla.runtime import files, ids
 from sla.sync.records import Item, Record
 from sla.sync.stores import SyncedScope
@@ -26,15 +27,15 @@ def own() -> list[Event]:
 
 
 def exchange(
-    remote: Mapping[str, Record], mine: list[Event], synced: list[SyncedScope]
+    txn: Transaction, remote: Mapping[str, Record], mine: list[Event], synced: list[SyncedScope]
 ) -> tuple[int, dict[str, Record]]:
-    """Stores the events that are new here. Returns their number, and the records to send. Hold the lock."""
+    """Stores the events that are new here. Returns their number, and the records to send."""
     here = mine + (events.read(_others_log())[0] if os.path.exists(_others_log()) else [])
     there = [event for record in remote.values() if record.item for event in _events_in(record.item)]
     # A project has another id on each machine.
     shared = {store.scope.owner: "@" + ids.digest(store.name, 12) for store in synced if store.scope.owner}
     if arriving := _lacking(here, there, {label: owner for owner, label in shared.items()}):
-        transaction.commit([], {_others_log(): b"\n" + events.encode(arriving)})
+        txn.commit([], {_others_log(): b"\n" + events.encode(arriving)})
     leaving = _lacking(there, here, shared)
     runs = [Item(NAME, {"": events.encode(leaving[at : at + _RUN])}) for at in range(0, len(leaving), _RUN)]
     return len(arriving), {run.digest: Record({}, run) for run in runs}

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from sla.core import events, transaction
+from sla.core import transaction
+from sla.core.transaction import Transaction
 from sla.core.wording import plural
 from sla.learn import purge
 from sla.runtime import paths
@@ -43,8 +44,8 @@ def take_in(
     def text_of(store_name: str, key: str, base: Base) -> Item | None:
         return earlier(f"{store_name}\n{key}", base.commit)
 
-    with transaction.locked():
-        synced, machine = stores.synced(), events.machine()
+    with transaction.begin() as txn:
+        synced, machine = stores.synced(), txn.machine_name()
         withdrawn = renames.withdraw(remote, state)
         for each in synced:
             arrived_bases = _arrived(state.sending.pop(each.scope.owner, {}), remote[each.name])
@@ -60,7 +61,7 @@ def take_in(
                     SyncPlan(each.scope, remote[each.name], vault.commit, state.bases[owner], done[owner], earlier_text)
                 )
                 plans[-1].make(undone)
-            if not _carry_out_purges(plans, vault, state, outcome):
+            if not _carry_out_purges(txn, plans, vault, state, outcome):
                 break
         outbox.names = renames.names_now()
         unsent = local_changes.unsent_purges(state, own)
@@ -83,10 +84,10 @@ def take_in(
         if change.writes:
             change.summary = f"sync: take {plural(received, 'change')} from the remote"
             change.bookkeeping.append(state.stored())
-            outcome.change = changes.apply(Store(stores.outside_projects()), change, all_projects=True)
+            outcome.change = changes.apply(txn, Store(stores.outside_projects()), change, all_projects=True)
             state.changes.append(outcome.change)
         state.save()
-        arrived, runs = counts.exchange(remote[counts.NAME], own, synced)
+        arrived, runs = counts.exchange(txn, remote[counts.NAME], own, synced)
 
     outcome.received, outcome.events_received = outcome.received + received, outcome.events_received + arrived
     elsewhere = {name: held for name, held in remote.items() if name not in {each.name for each in synced}}
@@ -99,16 +100,16 @@ def take_in(
     return outbox
 
 
-def _carry_out_purges(plans: list[SyncPlan], vault: Vault, state: State, outcome: SyncResult) -> bool:
+def _carry_out_purges(txn: Transaction, plans: list[SyncPlan], vault: Vault, state: State, outcome: SyncResult) -> bool:
     """Returns whether there were any."""
     late = {id for plan in plans for id in plan.late_copies()}
     if late:
-        purge.note_purged(late)
+        purge.note_purged(txn, late)
     erasing = [plan for plan in plans if plan.erasing]
     # The machine that purged has decided on the facts that it knew, and it may have meant them to stay.
     spared = {layout.id_in(name.partition("\n")[2]) for name, record in vault.records.items() if record.item}
     for plan in erasing:
-        apply.erase(plan, spared - late, outcome)
+        apply.erase(txn, plan, spared - late, outcome)
         state.bases[plan.scope.owner] |= {key: plan.bases[key] for key in plan.erasing}
     return bool(late or erasing)
 

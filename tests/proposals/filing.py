@@ -24,10 +24,10 @@ def skill(name, body="Tag it.", **more):
     files = {{"SKILL.md": f"---\\nname: {{name}}\\ndescription: Use when releasing.\\n---\\n\\n{{body}}\\n", **more}}
     return filing.skill(change, location, name=name, files=files, scope="repo", **about(name + body))
 
-with transaction.locked():
+with transaction.begin() as txn:
     filed = [{calls}]
     if change.writes:
-        changes.apply(store, change)
+        changes.apply(txn, store, change)
 print(*(each and each.id for each in filed))
 """
 

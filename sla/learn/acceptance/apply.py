@@ -3,8 +3,8 @@
 import os
 
 from sla import proposals
-from sla.core import transaction
 from sla.core.errors import SlaError
+from sla.core.transaction import Transaction
 from sla.learn import workflows
 from sla.learn.acceptance import planning
 from sla.learn.acceptance.planning import AcceptancePlan
@@ -17,6 +17,7 @@ from sla.store.store import Store
 
 
 def accept(
+    txn: Transaction,
     store: Store,
     proposal: Proposal,
     *,
@@ -26,27 +27,26 @@ def accept(
     seen: str | None = None,
 ) -> AcceptancePlan:
     """The proposal must be on disk. `seen` is the diff that the user said yes to, if they were shown one."""
-    with transaction.locked():
-        proposal = proposals.find(store.location, proposal.id)
-        statuses.check(proposal, "accepted")
-        if proposal.ask_target and not target:
-            options = printable(", ".join(planning.choices(store, proposal)))
-            raise SlaError(
-                f"Nothing was written, since the target of {proposal.id} is yours to choose. Add --target with one of: "
-                f"{options}. The suggestion is {printable(proposal.target)}."
-            )
-        plan = planning.plan(store, proposal, target=target, rebasing=rebase)
-        if seen not in (None, plan.proposal.diff):
-            raise SlaError("The proposal or its target changed while you read it, so nothing was written. Look again.")
-        change, is_advice = plan.change, not (proposal.save or proposal.name or proposal.events or plan.edits)
-        change.summary = f"accept, {change.summary}" if change.summary else f"accept {proposal.id}: {_title(plan)}"
-        if proposal.name:
-            workflows.retire_fact(change, store, proposal.key)
-        statuses.record(change, plan.proposal, "accepted", reason)
-        if not is_advice:
-            statuses.record(change, plan.proposal, "applied", f"written to {shorten(plan.proposal.target, 300)}")
-        changes.apply(store, change, all_projects=plan.proposal.scope == "everywhere" or plan.proposal.anywhere)
-        _remove_emptied_folders(plan)
+    proposal = proposals.find(store.location, proposal.id)
+    statuses.check(proposal, "accepted")
+    if proposal.ask_target and not target:
+        options = printable(", ".join(planning.choices(store, proposal)))
+        raise SlaError(
+            f"Nothing was written, since the target of {proposal.id} is yours to choose. Add --target with one of: "
+            f"{options}. The suggestion is {printable(proposal.target)}."
+        )
+    plan = planning.plan(store, proposal, target=target, rebasing=rebase)
+    if seen not in (None, plan.proposal.diff):
+        raise SlaError("The proposal or its target changed while you read it, so nothing was written. Look again.")
+    change, is_advice = plan.change, not (proposal.save or proposal.name or proposal.events or plan.edits)
+    change.summary = f"accept, {change.summary}" if change.summary else f"accept {proposal.id}: {_title(plan)}"
+    if proposal.name:
+        workflows.retire_fact(change, store, proposal.key)
+    statuses.record(change, plan.proposal, "accepted", reason)
+    if not is_advice:
+        statuses.record(change, plan.proposal, "applied", f"written to {shorten(plan.proposal.target, 300)}")
+    changes.apply(txn, store, change, all_projects=plan.proposal.scope == "everywhere" or plan.proposal.anywhere)
+    _remove_emptied_folders(plan)
     return plan
 
 

@@ -3,6 +3,7 @@
 import re
 
 from sla.core.errors import SlaError
+from sla.core.transaction import Transaction
 from sla.learn.acceptance import planning
 from sla.proposals import Proposal, filing, statuses
 from sla.proposals.edits import FileEdit, label, text_of
@@ -26,8 +27,8 @@ def texts(store: Store, proposal: Proposal) -> dict[str, str]:
     return found
 
 
-def revise(store: Store, proposal: Proposal, name: str, text: str) -> bool:
-    """Returns whether a secret was masked. Call this with the lock held. The proposal stays open."""
+def revise(txn: Transaction, store: Store, proposal: Proposal, name: str, text: str) -> bool:
+    """Returns whether a secret was masked. The proposal stays open."""
     statuses.check(proposal, "accepted")
     change = Change(f"edit the proposal {proposal.id}")
     if proposal.save:
@@ -43,7 +44,7 @@ def revise(store: Store, proposal: Proposal, name: str, text: str) -> bool:
         filing.store_edits(change, proposal, edits)
     filing.store(change, proposal)
     is_masked = change.adds_a_mask()
-    changes.apply(store, change)
+    changes.apply(txn, store, change)
     return is_masked
 
 

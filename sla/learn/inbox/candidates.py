@@ -7,6 +7,7 @@ from sla.core import purges, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import rejection_reason
+from sla.core.transaction import Transaction
 from sla.learn import authority
 from sla.learn.inbox import items, personal, prompt
 from sla.learn.inbox.items import Item
@@ -62,7 +63,7 @@ def by_model(store: Store, item: Item, model: runner.Runner) -> Yield:
                 result.skipped.append(str(error))
     if len(found) > MAX_CANDIDATES:
         result.skipped.append(f"{len(found) - MAX_CANDIDATES} more, since a note gives at most {MAX_CANDIDATES}.")
-    with transaction.locked():
+    with transaction.begin() as txn:
         purges.check()
         item, earlier = items.find(store.location, item.id), prompt.earlier(store.location)
         change = Change(f"propose rules from {item.id}")
@@ -75,12 +76,12 @@ def by_model(store: Store, item: Item, model: runner.Runner) -> Yield:
             else:
                 result.skipped.append(f"{_named(candidate.save)} was rejected before, and has no new evidence.")
         change.writes.append(replace(item, proposed=ids.timestamp()).stored())
-        changes.apply(store, change)
+        changes.apply(txn, store, change)
     return result
 
 
-def by_hand(store: Store, item: Item, given: dict[str, str], target: str) -> Proposal:
-    """Call this with the lock held. The user's wish is itself new evidence, so no rejection stands in its way."""
+def by_hand(txn: Transaction, store: Store, item: Item, given: dict[str, str], target: str) -> Proposal:
+    """The user's wish is itself new evidence, so no rejection stands in its way."""
     note = prompt.readable(item)
     save = replace(Save.checked(given), quote=_checked(given, item).quote)  # The user's own words are not scrubbed.
     if save.quote and not authority.quotes(save.quote, note):
@@ -89,7 +90,7 @@ def by_hand(store: Store, item: Item, given: dict[str, str], target: str) -> Pro
     change = Change(f"propose a rule from {item.id}", writes=[replace(item, proposed=ids.timestamp()).stored()])
     filed = _file(change, store.location, item, candidate, None, f"{item.id}-{ids.new_id()}")
     assert filed
-    changes.apply(store, change)
+    changes.apply(txn, store, change)
     return filed
 
 

@@ -11,6 +11,7 @@ from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
+from sla.core.transaction import Transaction
 from sla.runtime import files, ids, paths
 from sla.store import changes
 from sla.store.changes import Change
@@ -117,7 +118,7 @@ def _wording(text: str) -> str:
     return one_line(unicodedata.normalize("NFC", text))
 
 
-def add(store: Store, text: str, source: str, *, identity: str = "") -> tuple[Item, bool]:
+def add(txn: Transaction, store: Store, text: str, source: str, *, identity: str = "") -> tuple[Item, bool]:
     """Returns the item, and whether anything was new. A note with the `identity` of another takes its place."""
     check_size(len(text.encode("utf-8", "replace")), source)
     text, project = clean(text), store.location.register().id
@@ -129,16 +130,18 @@ def add(store: Store, text: str, source: str, *, identity: str = "") -> tuple[It
         if _wording(known.text) == _wording(text):
             return known, False
         item.category = known.category
-    changes.apply(store, Change(f"add {item.id} to the inbox: {shorten(source, 100)}", writes=[item.stored()]))
+    changes.apply(txn, store, Change(f"add {item.id} to the inbox: {shorten(source, 100)}", writes=[item.stored()]))
     return item, True
 
 
-def categorize(store: Store, item: Item, category: str) -> None:
+def categorize(txn: Transaction, store: Store, item: Item, category: str) -> None:
     if item.category != category:
         item.category = category
-        changes.apply(store, Change(f"file {item.id} under {category}", writes=[item.stored()]))
+        changes.apply(txn, store, Change(f"file {item.id} under {category}", writes=[item.stored()]))
 
 
-def remove(store: Store, item: Item) -> None:
+def remove(txn: Transaction, store: Store, item: Item) -> None:
     name = os.path.basename(item.path)
-    changes.apply(store, Change(f"remove {name} from the inbox", writes=[(item.id, transaction.put(item.path, None))]))
+    changes.apply(
+        txn, store, Change(f"remove {name} from the inbox", writes=[(item.id, transaction.put(item.path, None))])
+    )
