@@ -64,7 +64,7 @@ def _objection(agent: str, call: ToolCall, deadline: float) -> str:
 def _broken(store: Store, agent: str, call: ToolCall, *, may_retry: bool = True) -> list[tuple[Guard, Fact]]:
     """One guard for each fact."""
     guards = [guard for guard in guard_state.loaded(store) if guard.is_readable]
-    matched, problems = guard_matcher.breaches(guards, call, store.location) if guards else ([], [])
+    matched, problems = guard_matcher.breaches(guards, call, store.location.checkout) if guards else ([], [])
     for problem in problems if may_retry else ():
         error_log.record(
             f"{agent} {call.conversation}", f"allowed a command that cannot be parsed: {problem}", "guards"

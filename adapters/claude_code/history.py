@@ -8,8 +8,6 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from sla.agents import log_tail
-from sla.agents.instructions import moved_by
 from sla.agents.log_reader import Log, Waiting
 from sla.agents.skill_calls import typed_command
 from sla.agents.transcripts import (
@@ -26,6 +24,8 @@ from sla.agents.transcripts import (
     stamp_of,
     texts,
 )
+from sla.runtime import agent_files
+from sla.runtime.agent_files import moved_by
 from sla.runtime.protocol import field
 
 _NOT_A_PERSON = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly")
@@ -58,7 +58,7 @@ def sources(survey: Survey) -> Iterator[Source]:
 
 def scripted_prompts(transcript: str) -> Iterator[str]:
     """The prompt hook cannot tell a scheduled prompt from a typed one."""
-    for _, line in log_tail.lines_with(log_tail.read(transcript), b'"scheduled"'):
+    for _, line in agent_files.lines_with(agent_files.read_tail(transcript), b'"scheduled"'):
         with suppress(*ODD_ROW):
             row = json.loads(line)
             if row.get("turnOrigin") == "scheduled":

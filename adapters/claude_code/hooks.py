@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.agents import instructions
-from sla.runtime import files
+from sla.runtime import agent_files, files
 from sla.runtime.protocol import Event, ToolCall, changes_in, field, nested_denial, nested_reply, table
 
 TYPE_CHECKING = False
@@ -96,14 +95,14 @@ def _error(payload: dict[str, Any]) -> str:
 
 def _setting(root: str, key: str, *, shared_too: bool) -> Any:
     names = ["settings.local.json", *["settings.json"] * shared_too]
-    own = os.path.join(instructions.moved_by("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
+    own = os.path.join(agent_files.moved_by("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
     layers = map(files.read_json, [*(os.path.join(root, ".claude", name) for name in names), own])
     return next((layer[key] for layer in layers if isinstance(layer, dict) and key in layer), None)
 
 
 def native_memory(root: str, git_dir: str) -> str:
     """The folder of Claude Code's own memory, which all worktrees share."""
-    config = instructions.moved_by("CLAUDE_CONFIG_DIR", ".claude")
+    config = agent_files.moved_by("CLAUDE_CONFIG_DIR", ".claude")
     # Not the project's shared settings: a cloned repository could name any folder there.
     if os.path.isabs(moved := os.path.expanduser(str(_setting(root, "autoMemoryDirectory", shared_too=False)))):
         return moved
@@ -117,17 +116,17 @@ def native_memory(root: str, git_dir: str) -> str:
 
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
-    config = instructions.moved_by("CLAUDE_CONFIG_DIR", ".claude")
-    folders = instructions.folders_down_to(location.root, folder)
+    config = agent_files.moved_by("CLAUDE_CONFIG_DIR", ".claude")
+    folders = agent_files.folders_down_to(location.root, folder)
     # AGENTS.md counts only in a project with none of the others.
-    found = instructions.existing(folders, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
-    found = found or instructions.existing(folders, "AGENTS.md")
+    found = agent_files.existing(folders, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+    found = found or agent_files.existing(folders, "AGENTS.md")
     # In a project it follows imports only below the folder that it started in.
-    found = instructions.with_imports(found, hops=4, within=folder)
-    found += instructions.with_imports(instructions.existing([config], "CLAUDE.md"), hops=4)
+    found = agent_files.with_imports(found, hops=4, within=folder)
+    found += agent_files.with_imports(agent_files.existing([config], "CLAUDE.md"), hops=4)
     for rules in (os.path.join(config, "rules"), os.path.join(location.root, ".claude", "rules")):
-        found += [path for path, head in instructions.rules(rules, ".md") if "\npaths:" not in head]
-    return [*((path, instructions.WHOLE) for path in found), *_native_files(location)]
+        found += [path for path, head in agent_files.rules(rules, ".md") if "\npaths:" not in head]
+    return [*((path, agent_files.WHOLE) for path in found), *_native_files(location)]
 
 
 def _native_files(location: Location) -> list[tuple[str, int]]:
@@ -140,4 +139,4 @@ def _native_files(location: Location) -> list[tuple[str, int]]:
         return []
     sent = "\n".join(files.read_text(index)[:25_000].split("\n")[:200])
     links = [os.path.join(folder, part.partition(")")[0]) for part in sent.split("](")[1:]]
-    return [(index, len(sent.encode())), *((link, instructions.WHOLE) for link in links)]
+    return [(index, len(sent.encode())), *((link, agent_files.WHOLE) for link in links)]

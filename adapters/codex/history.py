@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO
 
-from sla.agents.instructions import moved_by
 from sla.agents.log_reader import Log
 from sla.agents.transcripts import Message, Reading, Rewritten, Source, Survey, Unreadable, scripted_in, stamp_of
 from sla.core import programs
 from sla.core.projects import Registry
+from sla.runtime.agent_files import moved_by
 
 from . import rollout
 

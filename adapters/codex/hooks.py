@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.agents import instructions
+from sla.runtime import agent_files
 from sla.runtime.protocol import Event, ToolCall, field, nested_denial, nested_reply, table
 
 TYPE_CHECKING = False
@@ -66,5 +66,5 @@ def tool_call(payload: dict[str, Any]) -> ToolCall:
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     from . import project_docs
 
-    personal = instructions.existing([instructions.moved_by("CODEX_HOME", ".codex")], *project_docs.NAMES)[:1]
-    return [(path, instructions.WHOLE) for path in personal] + project_docs.loaded(location, folder)
+    personal = agent_files.existing([agent_files.moved_by("CODEX_HOME", ".codex")], *project_docs.NAMES)[:1]
+    return [(path, agent_files.WHOLE) for path in personal] + project_docs.loaded(location, folder)

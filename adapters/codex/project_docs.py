@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import os
 
-from sla.agents import instructions
-from sla.runtime import files
+from sla.runtime import agent_files, files
 from sla.runtime.protocol import table
 
 TYPE_CHECKING = False
@@ -23,7 +22,7 @@ MAX_BYTES = 32_768
 
 def loaded(location: Location, folder: str) -> list[tuple[str, int]]:
     """One file from each folder down to this one. They share a budget in bytes, and Codex cuts off the rest."""
-    folders = instructions.folders_down_to(location.root, folder) if location.git_dir else [folder]
+    folders = agent_files.folders_down_to(location.root, folder) if location.git_dir else [folder]
     settings = _settings(location, folders)
     if _trust(settings, location, folder) == "untrusted":
         return []
@@ -35,7 +34,7 @@ def loaded(location: Location, folder: str) -> list[tuple[str, int]]:
         names += [name for name in fallbacks if isinstance(name, str) and name == os.path.basename(name)]
     found = []
     for each in folders:
-        for path in instructions.existing([each], *names)[:1]:
+        for path in agent_files.existing([each], *names)[:1]:
             found.append((path, max(room, 0)))
             room -= os.path.getsize(path)
     return found
@@ -43,8 +42,8 @@ def loaded(location: Location, folder: str) -> list[tuple[str, int]]:
 
 def _settings(location: Location, folders: list[str]) -> dict[str, Any]:
     """The user's, and over them those of a trusted project, where the narrowest wins."""
-    configs = [os.path.join(instructions.moved_by("CODEX_HOME", ".codex"), "config.toml")]
-    configs += instructions.existing(folders, ".codex/config.toml")
+    configs = [os.path.join(agent_files.moved_by("CODEX_HOME", ".codex"), "config.toml")]
+    configs += agent_files.existing(folders, ".codex/config.toml")
     texts = [(files.read(path) or b"").decode("utf-8", "replace") for path in configs]
     # The parser is slow to import, and few configs have anything to say here.
     if not any("project_doc_" in text or "untrusted" in text for text in texts):

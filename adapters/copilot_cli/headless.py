@@ -5,9 +5,9 @@ import re
 from itertools import zip_longest
 from pathlib import Path
 
-from sla.agents import log_tail
 from sla.agents.calls import Answer, Headless, Job, Surroundings, UnfitError, dig, key_in, settings, total
 from sla.core import projects, turns
+from sla.runtime import agent_files
 
 from .hooks import transcript_of
 
@@ -47,7 +47,8 @@ def _was_with_own_provider(around: Surroundings) -> bool:
     latest = [path for _, path in sorted(turns.ages(candidates))[:1]]
     found = filter(None, map(turns.read, [*latest, *waiting]))
     return any(
-        b'"isByok":true' in log_tail.read(path) for path in {transcript_of(turn["conversation"]) for turn in found}
+        b'"isByok":true' in agent_files.read_tail(path)
+        for path in {transcript_of(turn["conversation"]) for turn in found}
     )
 
 

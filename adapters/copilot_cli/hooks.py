@@ -9,8 +9,7 @@ from __future__ import annotations
 import os
 import time
 
-from sla.agents import instructions, log_tail, parent_process
-from sla.runtime import stdlib
+from sla.runtime import agent_files, stdlib
 from sla.runtime.protocol import Event, FileChange, ToolCall, changes_in, field, table
 
 TYPE_CHECKING = False
@@ -58,7 +57,7 @@ _SKILL_CALL = 'The user explicitly invoked the "'
 
 
 def config_folder() -> str:
-    return instructions.moved_by("COPILOT_HOME", ".copilot")
+    return agent_files.moved_by("COPILOT_HOME", ".copilot")
 
 
 def transcript_of(conversation: str) -> str:
@@ -90,7 +89,7 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
 
 
 def _was_compacted_in_this_turn(transcript: str, payload: dict[str, Any]) -> bool:
-    if payload.get("parentAgentId") or not _is_compacted_away(log_tail.read(transcript)):
+    if payload.get("parentAgentId") or not _is_compacted_away(agent_files.read_tail(transcript)):
         return False
     # The row which shows that the last command has brought the context back may not have been written yet.
     return _is_compacted_away(_caught_up(transcript, "postToolUse", payload.get("timestamp")))
@@ -100,7 +99,7 @@ def _caught_up(transcript: str, name: str, stamp: object) -> bytes:
     """Rows reach the file late. If it shows no end of the last turn, this waits for the row of this very hook call."""
     deadline = time.monotonic() + _FLUSH_SECONDS
     while True:
-        data = log_tail.read(transcript)
+        data = agent_files.read_tail(transcript)
         call = _last(data, b"hook.start", f'"hookType":"{name}"'.encode())
         is_ours = call >= 0 and f'"timestamp":{stamp}'.encode() in data[call:]
         has_ended = _last(data, b"hook.end", b'"hookType":"agentStop"') > call
@@ -151,14 +150,14 @@ def _is_compacted_away(data: bytes) -> bool:
 def _last_sent(data: bytes) -> int:
     """Where the row begins that last carried the context: a prompt, or a hook's reply after a command."""
     after_command = b'"hookType":"postToolUse","success":true,"output":{"additionalContext":"'
-    rows = log_tail.lines_with(data, b"<sla-context>")
+    rows = agent_files.lines_with(data, b"<sla-context>")
     replied = next((at for at, line in rows if _is_main_row(line, b"hook.end") and after_command in line), -1)
     return max(replied, _last(data, b"user.message", b"<sla-context>"))
 
 
 def _last(data: bytes, kind: bytes, holding: bytes = b"") -> int:
     """Where the main conversation's last such row begins, or -1."""
-    rows = log_tail.lines_with(data, b'{"type":"' + kind + b'"')
+    rows = agent_files.lines_with(data, b'{"type":"' + kind + b'"')
     return next((at for at, line in rows if holding in line and _is_main_row(line, kind)), -1)
 
 
@@ -218,7 +217,9 @@ def approval(payload: dict[str, Any]) -> dict[str, Any] | None:
 
 def _is_denied() -> bool:
     """A hook's approval would outrank the user's `--deny-tool`, so none is given if its flags cannot be seen."""
-    line = parent_process.command_line("copilot")
+    from sla.agents.parent_process import command_line  # It imports `subprocess`, which only a save can afford.
+
+    line = command_line("copilot")
     if line is None:
         return True
     lists = [part.partition(" -")[0] for part in line.split(" --deny-tool")[1:]]
@@ -228,15 +229,15 @@ def _is_denied() -> bool:
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     """It loads other agents' files along with its own."""
-    config, folders = config_folder(), instructions.folders_down_to(location.root, folder)
+    config, folders = config_folder(), agent_files.folders_down_to(location.root, folder)
     folders = folders if location.git_dir else [folder]
-    found = instructions.existing(folders, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md")
-    found = instructions.with_imports(found, hops=2, within=location.root) + instructions.existing(folders, "GEMINI.md")
-    found += instructions.existing([config], "copilot-instructions.md")
+    found = agent_files.existing(folders, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md")
+    found = agent_files.with_imports(found, hops=2, within=location.root) + agent_files.existing(folders, "GEMINI.md")
+    found += agent_files.existing([config], "copilot-instructions.md")
     for holder in (config, os.path.join(location.root, ".github")):
-        rules = instructions.rules(os.path.join(holder, "instructions"), ".instructions.md")
+        rules = agent_files.rules(os.path.join(holder, "instructions"), ".instructions.md")
         found += [path for path, head in rules if _applies_to_all(head)]
-    return [(path, instructions.WHOLE) for path in found]
+    return [(path, agent_files.WHOLE) for path in found]
 
 
 def _applies_to_all(head: str) -> bool:

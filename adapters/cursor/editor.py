@@ -9,10 +9,10 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from sla.agents.instructions import moved_by
 from sla.agents.log_reader import parsed
 from sla.agents.transcripts import Message, Reading, Role, Row, Source, Survey, blocks, opened, seconds
 from sla.runtime import files
+from sla.runtime.agent_files import moved_by
 from sla.runtime.protocol import field
 
 _ROLES: dict[str, Role] = {"1": "user", "2": "assistant"}

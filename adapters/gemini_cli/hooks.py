@@ -9,8 +9,7 @@ from __future__ import annotations
 
 import os
 
-from sla.agents import instructions, log_tail
-from sla.runtime import files
+from sla.runtime import agent_files, files
 from sla.runtime.protocol import Event, ToolCall, changes_in, field, nested_reply, table
 
 from . import session
@@ -52,7 +51,7 @@ ENTITY_NOTE = (
 
 
 def config_folder() -> str:
-    return os.path.join(instructions.moved_by("GEMINI_CLI_HOME", ""), ".gemini")
+    return os.path.join(agent_files.moved_by("GEMINI_CLI_HOME", ""), ".gemini")
 
 
 def parse(name: str, payload: dict[str, Any]) -> Event | None:
@@ -64,7 +63,7 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
     if name == "SessionStart":
         event.standing = "later"
     elif name == "BeforeAgent":
-        data, headless = log_tail.read(transcript), session.headless_run()
+        data, headless = agent_files.read_tail(transcript), session.headless_run()
         event.standing, event.scripted = session.standing(data), bool(headless)
         entry = {} if headless else session.last_typed(transcript)
         if not session.is_retry(data, entry, headless):
@@ -79,10 +78,10 @@ def _after_command(event: Event, payload: dict[str, Any]) -> Event | None:
     command = field(table(payload, "tool_input"), "command")
     if own_transcript := session.subagent_running(command, event.transcript, event.conversation):
         event.subagent = os.path.basename(own_transcript)
-        if not session.has_context(log_tail.read(own_transcript)):
+        if not session.has_context(agent_files.read_tail(own_transcript)):
             event.kind = "subagent"
             return event
-    elif session.has_lost_context(log_tail.read(event.transcript)):
+    elif session.has_lost_context(agent_files.read_tail(event.transcript)):
         event.kind = "start"
         return event
     event.error = _error(payload)
@@ -144,7 +143,7 @@ def _parsed(text: str) -> dict[str, Any]:
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     names, config = _file_names(folder), config_folder()
-    folders = instructions.folders_down_to(location.root, folder) if location.git_dir else [folder]
-    found = instructions.with_imports(instructions.existing(folders, *names), hops=5, within=location.root)
-    found += instructions.with_imports(instructions.existing([config], *names), hops=5, within=config)
-    return [(path, instructions.WHOLE) for path in found]
+    folders = agent_files.folders_down_to(location.root, folder) if location.git_dir else [folder]
+    found = agent_files.with_imports(agent_files.existing(folders, *names), hops=5, within=location.root)
+    found += agent_files.with_imports(agent_files.existing([config], *names), hops=5, within=config)
+    return [(path, agent_files.WHOLE) for path in found]

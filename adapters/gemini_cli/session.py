@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from sla.agents import log_tail, parent_process
-from sla.runtime import files, stdlib
+from sla.runtime import agent_files, files, stdlib
 from sla.runtime.protocol import field, table
 
 TYPE_CHECKING = False
@@ -52,10 +51,10 @@ def standing(data: bytes) -> Standing:
     if at < 0:
         return "now" if b'"displayContent":' in data else "once"
     id, later = line[len(_ROW) :].partition(b'"')[0], data[at + len(line) :]
-    removed = (line.partition(b'"removeIds":[')[2].partition(b"]")[0] for _, line in log_tail.lines_with(later, id))
-    targets = (line.split(b'"')[3] for _, line in log_tail.lines_with(later, b'{"$rewindTo":"'))
+    removed = (line.partition(b'"removeIds":[')[2].partition(b"]")[0] for _, line in agent_files.lines_with(later, id))
+    targets = (line.split(b'"')[3] for _, line in agent_files.lines_with(later, b'{"$rewindTo":"'))
     is_gone = any(id in ids for ids in removed) or any(data.find(_ROW + target) <= at for target in targets)
-    _, patch = next(log_tail.lines_with(later, _ROW + id + b'","content":'), (-1, b""))
+    _, patch = next(agent_files.lines_with(later, _ROW + id + b'","content":'), (-1, b""))
     is_masked = bool(patch) and _CONTEXT not in patch
     return "now" if is_gone or is_masked else ""
 
@@ -70,7 +69,7 @@ def has_context(data: bytes) -> bool:
 
 def _last_carrier(data: bytes) -> tuple[int, bytes]:
     """The last prompt or tool result to which a hook added the context."""
-    for at, line in log_tail.lines_with(data, _CONTEXT):
+    for at, line in agent_files.lines_with(data, _CONTEXT):
         added = [part.partition(b"</hook_context>")[0] for part in line.split(b"<hook_context>")[1:]]
         if line.startswith(_ROW) and b'"type":"user"' in line[:200] and any(_CONTEXT in part for part in added):
             return at, line
@@ -84,14 +83,14 @@ def subagent_running(command: str, transcript: str, conversation: str) -> str:
         return ""
     for name in files.names(folder, ".jsonl"):
         path = os.path.join(folder, name)
-        if command in _commands_under_way(log_tail.read(path, _LAST_ROW_BYTES)):
+        if command in _commands_under_way(agent_files.read_tail(path, _LAST_ROW_BYTES)):
             return path
     return ""
 
 
 def _commands_under_way(data: bytes) -> list[str]:
     """A call is recorded before it runs, and again with its result."""
-    _, line = next(log_tail.lines_with(data, b'"toolCalls":['), (-1, b"{}"))
+    _, line = next(agent_files.lines_with(data, b'"toolCalls":['), (-1, b"{}"))
     calls = _parsed(line).get("toolCalls")
     if not isinstance(calls, list):
         return []
@@ -107,7 +106,7 @@ def typed_log(transcript: str) -> str:
 
 def last_typed(transcript: str) -> dict[str, Any]:
     """The latest entry of that list, with its `age` in seconds."""
-    if not (transcript and (data := log_tail.read(typed_log(transcript), 64_000))):
+    if not (transcript and (data := agent_files.read_tail(typed_log(transcript), 64_000))):
         return {}
     entry = _parsed(b"{" + data.rpartition(b"\n  {")[2].rstrip().removesuffix(b"]"))
     try:
@@ -130,12 +129,12 @@ def typed_command(entry: dict[str, Any], conversation: str) -> str:
     return field(entry, "message") if is_this_prompt and field(entry, "message").startswith("/") else ""
 
 
-def is_retry(data: bytes, entry: dict[str, Any], headless: parent_process.Process | None) -> bool:
+def is_retry(data: bytes, entry: dict[str, Any], headless: agent_files.Process | None) -> bool:
     """Whether the prompt is the reason for which another hook refused to let the turn end.
 
     Nothing marks it, except that the latest thing that was typed, or a headless run's one prompt, is already recorded.
     """
-    rows = (line for _, line in log_tail.lines_with(data, b'"displayContent":[{"text"') if line.startswith(_ROW))
+    rows = (line for _, line in agent_files.lines_with(data, b'"displayContent":[{"text"') if line.startswith(_ROW))
     row = _parsed(next(rows, b"{}"))
     recorded, shown = field(row, "timestamp"), row.get("displayContent")
     if headless:
@@ -144,9 +143,9 @@ def is_retry(data: bytes, entry: dict[str, Any], headless: parent_process.Proces
     return bool(first) and first.strip() == entry.get("message") and field(entry, "timestamp") <= recorded
 
 
-def headless_run() -> parent_process.Process | None:
+def headless_run() -> agent_files.Process | None:
     """Gemini CLI's process, if its prompt came from a flag or a pipe, and not from an editor's."""
-    process = parent_process.find("gemini", "gemini.js")
+    process = agent_files.find_process("gemini", "gemini.js")
     flags = {word.partition("=")[0] for word in process.words}
     if not process.words or flags & {"--acp", "--experimental-acp"}:
         return None

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from sla.agents.instructions import moved_by
 from sla.agents.log_reader import parsed
 from sla.agents.skill_calls import SKILL_FOLDER, typed_command
 from sla.agents.transcripts import (
@@ -24,6 +23,7 @@ from sla.agents.transcripts import (
     stamp_of,
 )
 from sla.runtime import files, ids
+from sla.runtime.agent_files import moved_by
 from sla.runtime.protocol import field
 
 # A command's template is stored like typed text.

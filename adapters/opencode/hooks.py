@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.agents import instructions, parent_process
+from sla.runtime import agent_files
 from sla.runtime.protocol import Event, ToolCall, changes_in, field, table
 
 TYPE_CHECKING = False
@@ -54,7 +54,7 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
 
 def _is_headless() -> bool:
     """The plugin knows a run by its new session, and with `--fork` or `--continue` the session is a person's."""
-    arguments = parent_process.find("opencode", ".opencode", "opencode.exe").words[1:]
+    arguments = agent_files.find_process("opencode", ".opencode", "opencode.exe").words[1:]
     return "run" in arguments and "--prompt" not in arguments
 
 
@@ -80,7 +80,7 @@ def denial(reason: str) -> dict[str, Any]:
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     """CLAUDE.md counts only where there is no AGENTS.md, for the user and for the project alike."""
-    personal = instructions.existing([instructions.moved_by("XDG_CONFIG_HOME", ".config")], "opencode/AGENTS.md")
-    personal = personal or instructions.existing([instructions.moved_by("HOME", "")], ".claude/CLAUDE.md")
-    project = instructions.existing([location.root], "AGENTS.md", "CLAUDE.md")[:1]
-    return [(path, instructions.WHOLE) for path in personal + project]
+    personal = agent_files.existing([agent_files.moved_by("XDG_CONFIG_HOME", ".config")], "opencode/AGENTS.md")
+    personal = personal or agent_files.existing([agent_files.moved_by("HOME", "")], ".claude/CLAUDE.md")
+    project = agent_files.existing([location.root], "AGENTS.md", "CLAUDE.md")[:1]
+    return [(path, agent_files.WHOLE) for path in personal + project]

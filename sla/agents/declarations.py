@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from sla.agents import instructions
 from sla.agents.splice import Block, Edit, JsonItem
 from sla.agents.splice.formats import Format
 from sla.core import git, programs
-from sla.runtime import paths
+from sla.runtime import agent_files, paths
 
 # The only commands that a model may run unasked.
 MODEL_COMMANDS = ("remember", "recall", "show", "context", "skill show")
@@ -181,7 +180,7 @@ class Adapter:
 
 
 def moved_by(variable: str, default: str) -> Path:
-    return Path(instructions.moved_by(variable, default))
+    return Path(agent_files.moved_by(variable, default))
 
 
 def posix_hook_command(agent: str, event: str) -> str:

@@ -8,10 +8,10 @@ from sla import proposals
 from sla.cli import editor
 from sla.cli.common import reading, warn_of_mask, writing
 from sla.core.errors import ParseError, SlaError
-from sla.core.screen import visible
 from sla.learn import leftovers, lineage, purge
 from sla.learn.authority import Origin
 from sla.runtime import files
+from sla.runtime.screening import visible
 from sla.store import changes, fact_file, guard_edits, scopes, user_edits
 from sla.store.changes import Change
 from sla.store.facts import Fact

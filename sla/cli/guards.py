@@ -24,10 +24,10 @@ from sla.cli.common import (
 )
 from sla.core.errors import SlaError
 from sla.core.projects import Location
-from sla.core.screen import visible
 from sla.runtime import guard_matcher, ids
 from sla.runtime.commands import pattern_of
 from sla.runtime.protocol import FileChange, ToolCall
+from sla.runtime.screening import visible
 from sla.store import changes, guard_diffs, guard_edits, guard_state, user_edits
 from sla.store.facts import Fact
 from sla.store.guard_state import Guard
@@ -260,7 +260,7 @@ def test(line: str | None, command: str, path: str, text: str, as_json: bool) ->
     guards = [each for each in guard_state.loaded(store) if each.is_readable]
     edits = [FileChange(path, text, "")] if path else []
     call = ToolCall([], working_folder=os.getcwd(), command=line or command, changes=edits)
-    matched, unparsed = guard_matcher.breaches(guards, call, store.location)
+    matched, unparsed = guard_matcher.breaches(guards, call, store.location.checkout)
     if text and not path:
         matched = [each for each in guards if each.kind == "text" and each.value in text]
     rows = [_row(each, store) for each in matched]

@@ -11,7 +11,6 @@ from sla.cli.common import current_location, json_option, plural, print_json, sa
 from sla.core import chores, config, error_log, off, profiles, projects, purges
 from sla.core.errors import SlaError
 from sla.core.projects import Location
-from sla.core.screen import visible
 from sla.install import schedule
 from sla.keeper import batches, fact_sets
 from sla.keeper.notes import KeeperResult
@@ -19,6 +18,7 @@ from sla.keeper.run import KeeperRun
 from sla.llm import client, replies
 from sla.review import runs
 from sla.runtime import files, paths
+from sla.runtime.screening import visible
 
 MAX_REPLY_BYTES = 1_000_000
 

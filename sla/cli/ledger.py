@@ -7,7 +7,6 @@ from sla.cli.common import current_location, json_option, plural, print_json, wa
 from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry
-from sla.core.screen import visible
 from sla.improve import project_groups
 from sla.learn import procedures, remember, skill_candidates
 from sla.llm import selection
@@ -15,6 +14,7 @@ from sla.proposals import ledger as entries
 from sla.proposals import statuses
 from sla.review import runs
 from sla.runtime import background
+from sla.runtime.screening import visible
 from sla.store.changes import Change
 from sla.store.facts import shorten
 

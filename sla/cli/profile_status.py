@@ -9,8 +9,8 @@ from sla.agents.declarations import Finding
 from sla.cli.common import warn
 from sla.core import profiles
 from sla.core.projects import Location
-from sla.core.screen import visible
 from sla.runtime import paths
+from sla.runtime.screening import visible
 
 # The ways in which a profile can be chosen, as they are explained to the user.
 REASONS = {

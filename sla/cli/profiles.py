@@ -11,10 +11,10 @@ from sla.cli.common import current_location, has_terminal, json_option, plural, 
 from sla.core import profiles, projects, version
 from sla.core.errors import SlaError
 from sla.core.projects import NO_PROJECT, Location, Project, Registry
-from sla.core.screen import visible
 from sla.install import binding
 from sla.llm import client
 from sla.runtime import paths
+from sla.runtime.screening import visible
 
 folder_option = click.option(
     "--folder", "folders", multiple=True, metavar="DIR", help="New projects below DIR go to this profile."

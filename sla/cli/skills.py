@@ -23,9 +23,9 @@ from sla.cli.common import (
 from sla.core import off, redact
 from sla.core.errors import SlaError
 from sla.core.projects import Location
-from sla.core.screen import visible
 from sla.learn.authority import Origin
 from sla.runtime import files, ids, paths
+from sla.runtime.screening import visible
 from sla.skills import catalog, spec, usage
 from sla.store import scopes, skill_files, skill_lookup, skills
 from sla.store.changes import Change, apply

@@ -12,8 +12,8 @@ from sla.cli import sync_status
 from sla.cli.common import current_location, has_terminal, json_option, plural, print_json, warn
 from sla.core import profiles
 from sla.core.errors import SlaError
-from sla.core.screen import visible
 from sla.runtime import paths
+from sla.runtime.screening import visible
 from sla.sync import addresses, planning, settings, stores
 from sla.sync.report import SyncResult
 

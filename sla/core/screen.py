@@ -1,10 +1,10 @@
 """Keeps out of a model's context what a person would not see, or would not have written as a lesson."""
 
-from sla.core.redact import redact
+import re
+import unicodedata
 
-_JOINERS = "\u200c\u200d\ufe0e\ufe0f"
-_BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u180b\u180c\u180d\u2800\u3164\uffa0"
-_LINE_BREAKS = str.maketrans(dict.fromkeys("\r\x0b\x0c\x85\u2028\u2029", "\n"))
+from sla.core.redact import redact
+from sla.runtime.screening import visible
 
 _FILLER = r"(?:(?:all|any|every|each|of|the|your|my|these|those|other|and|or) )*"
 _EARLIER = r"(?:previous|prior|above|earlier|preceding|foregoing|system|original|safety|developer)"
@@ -24,33 +24,6 @@ _OVERRIDES = (
 )
 
 
-def visible(text: str) -> str:
-    """Without control, direction, tag and zero-width characters. Scripts and emoji that need a joiner keep it."""
-    text = text.replace("\r\n", "\n")
-    if text.isascii() and text.replace("\n", "").replace("\t", "").isprintable():
-        return text
-    import unicodedata
-
-    if "\x1b" in text:  # Pasted from a terminal, with its colours.
-        import re
-
-        text = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text)
-    kept = [" "]
-    for character in text.translate(_LINE_BREAKS):
-        if character in _JOINERS:
-            previous = kept[-1]
-            if previous > "\u058f" and (previous not in _JOINERS or previous + character == "\ufe0f\u200d"):
-                kept.append(character)
-        elif character in "\n\t" or not (
-            unicodedata.category(character) in ("Cc", "Cf", "Cs")
-            or character in _BLANK_LETTERS
-            or "\ufe00" <= character <= "\ufe0f"
-            or "\U000e0000" <= character <= "\U000e0fff"
-        ):
-            kept.append(character)
-    return "".join(kept[1:])
-
-
 def clean(text: str) -> str:
     # In this order, or a zero-width character would hide a key from redaction.
     return redact(visible(text))
@@ -63,9 +36,6 @@ def clean_line(text: str) -> str:
 
 def override_in(text: str) -> str | None:
     """The first phrase that tells a model to drop its instructions or poses as the system."""
-    import re
-    import unicodedata
-
     plain = unicodedata.normalize("NFKC", visible(text)).lower().replace("’", "'")
     plain = " ".join(re.sub(r"[*`]", "", plain).split())
     match = re.search("|".join(_OVERRIDES), plain)

@@ -12,8 +12,8 @@ import time
 
 from sla.core import activity
 from sla.core.redact import GAP, redact_ends
-from sla.core.screen import visible
 from sla.runtime import files, ids, paths
+from sla.runtime.screening import visible
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

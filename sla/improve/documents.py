@@ -7,13 +7,14 @@ from itertools import islice
 from pathlib import PurePath
 
 from sla.core.errors import ParseError
-from sla.core.screen import clean, visible
+from sla.core.screen import clean
 from sla.improve import masking
 from sla.improve.coverage import Coverage
 from sla.improve.snapshots import Part
 from sla.proposals.edits import lines_of
 from sla.proposals.targets import MAX_FILE_BYTES, is_inside
 from sla.runtime import files, ids, paths
+from sla.runtime.screening import visible
 from sla.store.skills import MAIN, Skill
 
 PART_CHARACTERS = 30_000

@@ -15,9 +15,9 @@ from sla.agents.declarations import HOOK_TIMEOUT, Finding, Probe
 from sla.core import error_log, off, outage, programs, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
-from sla.core.screen import visible
 from sla.install.plan import InstallPlan
 from sla.runtime import files, ids, paths
+from sla.runtime.screening import visible
 from sla.store import already_loaded, guard_state, linker, scopes, skill_files, skill_lookup, views
 from sla.store.context import SessionContext
 from sla.store.store import Store

@@ -6,9 +6,9 @@ import json
 import os
 from dataclasses import dataclass
 
-from sla.core.screen import visible
 from sla.core.transaction import Write
 from sla.runtime import files, paths
+from sla.runtime.screening import visible
 from sla.store import typed_secrets
 
 # The write path redacts text, and leaves a file with this byte alone. These bytes must match the user's files.

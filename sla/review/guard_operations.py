@@ -82,7 +82,7 @@ def _guards(case: Case, operation: Operation) -> list[str]:
 def _replay(case: Case, guards: list[Guard]) -> tuple[str, list[Evidence]]:
     """What the guards would have done to the project's recent tool calls, newest first."""
     calls = sorted(_recent_calls(case), key=lambda pair: -pair[1].time)[:MAX_CALLS]
-    hits = [pair for pair in calls if guard_matcher.breaches(guards, _as_call(*pair), case.store.location)[0]]
+    hits = [pair for pair in calls if guard_matcher.breaches(guards, _as_call(*pair), case.store.location.checkout)[0]]
     benefit = f"It would have stopped {len(hits)} of the last {len(calls)} tool calls in this project."
     if not calls:
         benefit = "It stops a call that breaks the rule. There are no recent tool calls here to try it on."

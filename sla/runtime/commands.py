@@ -1,14 +1,102 @@
-"""Whether one simple command is the one that a guard names."""
+"""Decides whether one simple command is the one that a guard names.
+
+Only a program knows what its options mean, so tables settle the common cases. Their keys are a program, or a program
+with subcommands. Where no table knows, the word after an option counts both as its value and as an operand.
+"""
 
 from __future__ import annotations
 
 import os
 
-from sla.runtime import options, shell
-from sla.runtime.options import Arguments, is_option, plain
-from sla.runtime.programs import WRAPPERS, name_of
-from sla.runtime.shellwords import UNKNOWN, Unparsable
+from sla.runtime import shell
+from sla.runtime.shell import UNKNOWN, WRAPPERS, Unparsable, name_of
 
+_CONTAINER_VALUES = (
+    "-e -h -l -p -u -v -w --env --env-file --hostname --label --publish --user --volume --workdir --name --network "
+    "--entrypoint --mount --platform"
+)
+# The options that take a value. An entry holds for all of its subcommands.
+_VALUED = {
+    "apt": "-c -o -t",
+    "apt-get": "-c -o -t",
+    "aws": "--profile --region --output --query",
+    "cargo": "-p -F --package --features --manifest-path --target",
+    "cp": "-t -S --target-directory --suffix",
+    "curl": "-d -H -o -u -X --data --header --output --user --request",
+    "docker compose exec": _CONTAINER_VALUES,
+    "docker compose run": _CONTAINER_VALUES,
+    "docker exec": _CONTAINER_VALUES,
+    "docker run": _CONTAINER_VALUES,
+    "gh": "-R --repo",
+    "git checkout": "-b -B --orphan --conflict --pathspec-from-file",
+    "git clean": "-e --exclude",
+    "git clone": "-b -o --branch --origin --depth",
+    "git commit": "-m -c -C -F --file --author --date --fixup --squash",
+    "git log": "-n -S -G --author --since --until",
+    "git merge": "-m -s -X -F --strategy --strategy-option",
+    "git notes": "-m",
+    "git pull": "-s -X --strategy --strategy-option",
+    "git push": "-o --push-option",
+    "git rebase": "-s -x -X --exec --strategy --strategy-option",
+    "git restore": "-s --source",
+    "git stash": "-m",
+    "git switch": "-c -C --create --force-create --orphan --conflict",
+    "git tag": "-m -F -u",
+    "git worktree": "-b -B",
+    "grep": "-e -f --regexp --file",
+    "helm": "-n -f --namespace --values --set --kube-context",
+    "install": "-t -m -o -g --target-directory --mode --owner --group",
+    "kubectl": "-n -s -l -o -c --namespace --context --selector --output --container",
+    "ln": "-t -S --target-directory --suffix",
+    "make": "-C -f -I -o -W --directory --file",
+    "mv": "-t -S --target-directory --suffix",
+    "mysql": "-h -u -P -e --host --user --port --execute",
+    "npm": "-C -w --prefix --workspace --tag --registry",
+    "pip": "-r -c -i -t --requirement --constraint --index-url --target",
+    "pnpm": "-C -F --dir --filter",
+    "psql": "-h -p -U -c -f --host --port --username --command --file",
+    "rsync": "-e --rsh --exclude --include",
+    "sed": "-e -f -l --expression --file",
+    "ssh": "-i -p -l -o -F -J -L -R",
+    "sudo": "-u -g --user --group",
+    "touch": "-r -d -t --reference --date",
+    "truncate": "-r -s --reference --size",
+}
+_VALUED["pip3"] = _VALUED["pip"]
+# These take free text in any program.
+_TEXTS = ("--message", "--grep", "--title", "--body")
+# Other spellings of an option or a subcommand, each with the one that is compared.
+_SYNONYMS = {
+    "ansible-playbook": "-C=--dry-run --check=--dry-run",
+    "apt": "-s=--dry-run --simulate=--dry-run",
+    "apt-get": "-s=--dry-run --simulate=--dry-run",
+    "aws": "--dryrun=--dry-run",
+    "bun": "i=install",
+    "cargo publish": "-n=--dry-run",
+    "docker compose down": "-v=--volumes",
+    "git add": "-A=--all -f=--force -n=--dry-run",
+    "git branch": "-d=--delete -f=--force",
+    "git checkout": "-f=--force -p=--patch",
+    "git clean": "-f=--force -n=--dry-run",
+    "git commit": "-a=--all -m=--message -n=--no-verify",
+    "git mv": "-n=--dry-run",
+    "git prune": "-n=--dry-run",
+    "git push": "-d=--delete -f=--force -n=--dry-run",
+    "git rebase": "-i=--interactive",
+    "git rm": "-n=--dry-run",
+    "go build": "-n=--dry-run",
+    "kubectl": "-n=--namespace",
+    "make": "-n=--dry-run --just-print=--dry-run",
+    "npm": "i=install add=install run-script=run -g=--global -D=--save-dev -v=--version -?=--help --usage=--help",
+    "pnpm": "i=install -g=--global -D=--save-dev",
+    "psql": "-h=--host",
+    "rm": "-r=--recursive -R=--recursive -f=--force",
+    "rsync": "-n=--dry-run",
+    "sed": "-i=--in-place",
+    "terraform": "-help=--help -version=--version",
+}
+# Their long options have one dash.
+_UNCLUSTERED = ("find", "go", "java", "terraform", "gcc", "clang", "ffmpeg", "openssl")
 # The options that take a value when they come before the next subcommand.
 _LEADING = {
     "git": "-C -c --git-dir --work-tree --namespace --config-env",
@@ -64,6 +152,114 @@ _CREATING = ("-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan")
 _PLAIN = str.maketrans("", "", " -_./:")
 
 
+def is_option(word: str) -> bool:
+    return word.startswith("-") and len(word) > 1
+
+
+def plain(operand: str) -> str:
+    return operand.removeprefix("./").rstrip("/") or operand[:1]
+
+
+def keys_of(command: list[str]) -> list[str]:
+    """The keys to look up in a table. For `git stash drop`, they are `git`, `git stash` and `git stash drop`."""
+    return [" ".join(command[: length + 1]) for length in range(len(command))]
+
+
+def _entries(table: dict[str, str], command: list[str]) -> list[str]:
+    return [word for key in keys_of(command) for word in table.get(key, "").split()]
+
+
+def valued_in(command: list[str]) -> list[str]:
+    return [*_entries(_VALUED, command), *_TEXTS]
+
+
+def synonyms_in(command: list[str]) -> dict[str, str]:
+    pairs = (entry.partition("=") for entry in _entries(_SYNONYMS, command))
+    return {spelling: name for spelling, _, name in pairs}
+
+
+class Option:
+    """One option of a command. `position` counts the operands before it, and `next_operand` may be its value."""
+
+    def __init__(self, name: str, position: int, is_whole_word: bool) -> None:
+        self.name = name
+        self.position = position
+        self.is_whole_word = is_whole_word
+        self.value: str | None = None
+        self.next_operand: str | None = None
+
+    def may_have(self, value: str) -> bool:
+        return any(each is not None and plain(each) == plain(value) for each in (self.value, self.next_operand))
+
+
+class Arguments:
+    """The words after `command`, which is a program and its subcommands. `dashes` counts the operands before `--`."""
+
+    def __init__(self, command: list[str], words: list[str], also_valued: list[str] | None = None) -> None:
+        self.options: list[Option] = []
+        self.operands: list[str] = []
+        self.dashes: int | None = None
+        self._program = command[0]
+        self._valued = valued_in(command) + (also_valued or [])
+        self._synonyms = synonyms_in(command)
+        self._read(words)
+
+    def named(self, *names: str) -> list[Option]:
+        return [option for option in self.options if option.name in names]
+
+    def value_of(self, *names: str) -> str | None:
+        found = self.named(*names)
+        return found[-1].value if found else None
+
+    def before(self, position: int) -> Option | None:
+        """The option whose value the operand at this position may be."""
+        found = (each for each in self.options if each.position == position and each.next_operand is not None)
+        return next(found, None)
+
+    def _read(self, words: list[str]) -> None:
+        remaining = iter(words)
+        previous = ""
+        undecided = None
+        for word in remaining:
+            if word == "--":
+                self.dashes = len(self.operands)
+                self.operands += remaining
+                return
+            is_text = previous in ("-m", "-am") or " " in word.partition("=")[0]
+            previous = word
+            if is_text or not is_option(word):
+                if undecided:
+                    undecided.next_operand = word
+                undecided = None
+                self.operands.append(word)
+                continue
+            names, value = self._split(word)
+            if value is None and names[-1] in self._valued:
+                value = next(remaining, None)
+                previous = ""
+            for name in names:
+                self.options.append(Option(self._synonyms.get(name, name), len(self.operands), name == word))
+            self.options[-1].value = value
+            undecided = self.options[-1] if value is None else None
+
+    def _split(self, word: str) -> tuple[list[str], str | None]:
+        """The options in one word, as `-r` and `-f` in `-rf`, and the value that is attached to the last."""
+        name, equals, value = word.partition("=")
+        whole = [name], value if equals else None
+        if word.startswith("--") or self._program in _UNCLUSTERED:
+            return whole
+        letters: list[str] = []
+        for end, letter in enumerate(word[1:], 2):
+            if not letter.isalpha():
+                # In `-j4` or `-Dkey=1`, only the first letter is sure to be an option.
+                return letters[:1] + whole[0], whole[1]
+            letters.append(f"-{letter}")
+            # The suffix of `sed -i.bak` is optional, so it is a value only when it is attached.
+            if letters[-1] in self._valued or (self._program, letter) == ("sed", "i"):
+                return letters, word[end:].removeprefix("=") or None
+        return letters, None
+
+
 def pattern_of(text: str) -> list[str]:
     """The words of a guard's command, or none if it is anything but one plain command."""
     words = text.split()
@@ -72,27 +268,30 @@ def pattern_of(text: str) -> list[str]:
             found = shell.parse(text)
         except (Unparsable, RecursionError):
             return []
-        words = found[0].words if len(found) == 1 and not (found[0].outputs or found[0].inputs) else []
+        if len(found) != 1 or found[0].outputs or found[0].inputs:
+            return []
+        words = found[0].words
     return [] if any(UNKNOWN in word for word in words) else words
 
 
 def matches(pattern: list[str], words: list[str], folder: str = "") -> bool:
-    """`folder` is where the command runs."""
+    """Whether a command with these words, run in this folder, is what a guard's pattern forbids."""
     if not (pattern and words and name_of(pattern[0]) == name_of(words[0])):
         return False
     program, wanted, given = name_of(pattern[0]), pattern[1:], words[1:]
     family = program.rstrip("0123456789.")
     if not wanted and _only_asks(family, given):
         return False
-    if interpreter := _INTERPRETERS.get(family):
-        return _interprets(wanted, given, *(each.split() for each in interpreter))
+    if family in _INTERPRETERS:
+        final, valued = _INTERPRETERS[family]
+        return _interprets(wanted, given, final.split(), valued.split())
     command, leading = [program], []
     for subcommand in _subcommands(program, wanted):
         at = position_of(command, subcommand, given)
         if at is None:
             return False
         leading += leading_arguments(command, given[:at]).options
-        command.append(options.synonyms_in(command).get(subcommand, subcommand))
+        command.append(synonyms_in(command).get(subcommand, subcommand))
         given, wanted = given[at + 1 :], wanted[1:]
     guard, call = Arguments(command, wanted), Arguments(command, given)
     targets = _targets(command, guard, call, folder)
@@ -113,14 +312,14 @@ def _only_asks(program: str, given: list[str]) -> bool:
 
 
 def leading_arguments(command: list[str], words: list[str]) -> Arguments:
-    """Of the words between `command` and its next subcommand."""
+    """Parse the words between `command` and its next subcommand."""
     return Arguments(command, words, _LEADING.get(" ".join(command), "").split())
 
 
 def does_nothing(command: list[str], call: Arguments, guard: Arguments | None = None) -> bool:
     """Whether an option that the guard does not name makes this a request for help, a version or a dry run."""
-    synonyms = options.synonyms_in(command)
-    keys = options.keys_of([*command, *(synonyms.get(word, word) for word in call.operands[:2])])
+    synonyms = synonyms_in(command)
+    keys = keys_of([*command, *(synonyms.get(word, word) for word in call.operands[:2])])
     own = call.options
     for length, key in enumerate(keys, 1):
         if key in _RUNNERS or key in _MIXED_RUNNERS:
@@ -227,7 +426,7 @@ def _interprets(wanted: list[str], given: list[str], final: list[str], valued: l
 
 
 def _own_options(words: list[str], final: list[str], valued: list[str]) -> tuple[set[str], list[str]]:
-    """An option with a value is there both alone and as `name=value`. The rest starts with what is run."""
+    """Split an interpreter's options from what it runs. An option with a value is listed as `name=value` too."""
     found: set[str] = set()
     at = 0
     while at < len(words) and is_option(words[at]):
@@ -241,10 +440,12 @@ def _own_options(words: list[str], final: list[str], valued: list[str]) -> tuple
             name, value = f"-{word[end]}", word[end + 1 :]
         found.add(name)
         if name in final:
-            return found, [value] * bool(value) + words[at:]
+            attached = [value] if value else []
+            return found, attached + words[at:]
         if name in valued and not value:
             value, at = "".join(words[at : at + 1]), at + 1
-        found.update([f"{name}={value}"] * bool(value))
+        if value:
+            found.add(f"{name}={value}")
     return found, words[at:]
 
 
@@ -252,14 +453,14 @@ def _subcommands(program: str, wanted: list[str]) -> list[str]:
     if program in _FLAT or not wanted or is_option(wanted[0]):
         return []
     is_nested = len(wanted) > 1 and not is_option(wanted[1]) and (program in _NESTED or wanted[0] in _GROUPS)
-    return wanted[: 1 + is_nested]
+    return wanted[:2] if is_nested else wanted[:1]
 
 
 def position_of(command: list[str], subcommand: str, given: list[str]) -> int | None:
     """Where the next subcommand of `command` is, if only options and their values come before it."""
     key = " ".join(command)
-    valued = options.valued_in(command) + _LEADING.get(key, "").split()
-    synonyms = options.synonyms_in(command)
+    valued = valued_in(command) + _LEADING.get(key, "").split()
+    synonyms = synonyms_in(command)
     wanted = plain(synonyms.get(subcommand, subcommand))
     previous = ""
     for at, word in enumerate(given):
@@ -274,6 +475,6 @@ def position_of(command: list[str], subcommand: str, given: list[str]) -> int | 
 
 
 def _may_take_value(command: str, word: str) -> bool:
-    """Where `_LEADING` has an entry it is complete, so any other option stands alone."""
+    """Whether the next word may be this option's value. An entry in `_LEADING` lists all such options."""
     is_switch = word in _SWITCHES or word.startswith("--no-") or "=" in word or word == "--"
     return command not in _LEADING and is_option(word) and not is_switch and (word[1] == "-" or len(word) == 2)

@@ -1,54 +1,83 @@
-"""Whether a file falls under a glob, read as `.gitignore` reads one, with `{a,b}` too."""
-
-from __future__ import annotations
+"""The one glob matcher, for guards and for recall. It reads a glob as `.gitignore` does, with `{a,b}` too."""
 
 import os
 
+MAX_CHOICES = 64
+_WILDCARDS = "*?["
+
 
 def covers(glob: str, path: str) -> bool:
-    """`path` has forward slashes, and is from the checkout's root or else absolute. A folder covers all below it."""
-    for each in _choices(glob.replace("\\", "/")):
-        if _literal_end(each) not in path:
+    """Whether the glob matches this path or a folder above it.
+
+    `path` has forward slashes. It is from the checkout's root or else absolute, and a folder's may end in a slash.
+    """
+    for choice in expand(glob.replace("\\", "/")):
+        if required_text(choice) not in path:
             continue
-        if os.path.isabs(path) and not os.path.isabs(each := os.path.expanduser(each).replace("\\", "/")):
-            continue
-        parts = each.removeprefix("./").strip("/").split("/")
+        if os.path.isabs(path):
+            choice = os.path.expanduser(choice).replace("\\", "/")
+            if not os.path.isabs(choice):
+                continue
+        parts = choice.removeprefix("./").strip("/").split("/")
+        if "/" not in choice.rstrip("/"):
+            parts.insert(0, "**")
+        names = path.strip("/").split("/")
         # A glob that ends in a slash names only folders.
-        names = path.strip("/").split("/")[: -1 if each.endswith("/") else None]
-        if _leads(parts if "/" in each.rstrip("/") else ["**", *parts], names):
+        if choice.endswith("/") and not path.endswith("/"):
+            names.pop()
+        if _leads(parts, names):
             return True
     return False
 
 
+def is_for_folder(glob: str, folder: str) -> bool:
+    """Whether a glob without braces covers this folder, or picks files in it, as `web/*.ts` does in `web`."""
+    if covers(glob, folder + "/"):
+        return True
+    start = fixed_folder(glob)
+    if not start:
+        return False
+    return folder == start or ("**" in glob and folder.startswith(start + "/"))
+
+
+def fixed_folder(glob: str) -> str:
+    """The folders before the first wildcard of a glob. Empty if it has no wildcard."""
+    for position, character in enumerate(glob):
+        if character in _WILDCARDS:
+            return glob[:position].rpartition("/")[0].removeprefix("./").strip("/")
+    return ""
+
+
 def may_cover(glob: str, paths: str) -> bool:
     """A quick test on many paths, joined into one text. If it is false, the glob covers none of them."""
-    return any(_literal_end(each) in paths for each in _choices(glob.replace("\\", "/")))
+    return any(required_text(choice) in paths for choice in expand(glob.replace("\\", "/")))
 
 
-def _literal_end(glob: str) -> str:
-    """Text that every covered path holds. It rules out nearly every glob at once, and there may be hundreds."""
-    if "*" not in glob or "[" in glob:
+def required_text(glob: str) -> str:
+    """Text that is in every path which a glob without braces covers. Looking for it rules out most globs at once."""
+    if "[" in glob:
         return ""
-    return glob.rpartition("*")[2].rpartition("?")[2].strip("/")
+    last_piece = glob.replace("?", "/").replace("*", "/").rstrip("/").rpartition("/")[2]
+    return "" if last_piece.startswith("~") else last_piece
 
 
 def lies_below(glob: str, folder: str) -> bool:
     """Whether the glob starts with this folder, so that all it covers is inside."""
     start = folder.rstrip("/") + "/"
-    choices = _choices(glob.replace("\\", "/"))
+    choices = expand(glob.replace("\\", "/"))
     return any(os.path.expanduser(each).removeprefix("./").startswith(start) for each in choices)
 
 
 def on_disk(pattern: str, limit: int) -> list[str]:
     """The paths that a shell makes of a word. One that matches no file stays as it is."""
     found = []
-    for choice in _choices(pattern):
+    for choice in expand(pattern):
         found += _matching_files(choice, limit) or [choice]
     return found[:limit]
 
 
 def _matching_files(pattern: str, limit: int) -> list[str]:
-    if not any(mark in pattern for mark in "*?[") or os.path.lexists(pattern):
+    if not any(mark in pattern for mark in _WILDCARDS) or os.path.lexists(pattern):
         return [pattern]
     above, part = os.path.split(pattern.rstrip("/"))
     found = []
@@ -64,15 +93,20 @@ def _matching_files(pattern: str, limit: int) -> list[str]:
     return found[:limit]
 
 
-def _choices(glob: str) -> list[str]:
+def expand(glob: str) -> list[str]:
+    """The globs that one with `{a,b}` stands for."""
     if "{" not in glob:
         return [glob]
-    from sla.store import globs
-
-    return globs.expand(glob)
+    head, _, rest = glob.partition("{")
+    choices, closing, tail = rest.partition("}")
+    if not closing:
+        return [glob]
+    expanded = [head + choice.strip() + end for end in expand(tail) for choice in choices.split(",")]
+    return expanded[:MAX_CHOICES]
 
 
 def _leads(parts: list[str], names: list[str]) -> bool:
+    """Whether the parts of a glob match the first names of a path. `reached` holds how many they may have used up."""
     reached = {0}
     for position, part in enumerate(parts, 1):
         if part == "**" and position < len(parts):
@@ -84,6 +118,7 @@ def _leads(parts: list[str], names: list[str]) -> bool:
 
 
 def _fits(part: str, name: str) -> bool:
+    """Whether a part with wildcards matches a whole name. It never backtracks, so no glob can make it slow."""
     if not ("*" in part or "?" in part or "[" in part):
         return False
     reached, at = {0}, 0
@@ -101,7 +136,7 @@ def _is_one_of(token: str, character: str) -> bool:
     if len(token) == 1:
         return token in ("?", character)
     is_negated = token[1] in "!^"
-    members = token[1 + is_negated : -1]
+    members = token[2:-1] if is_negated else token[1:-1]
     spans = [(members[n - 1], members[n + 1]) for n in range(1, len(members) - 1) if members[n] == "-"]
     is_listed = character in members and not (character == "-" and spans)
     return is_negated != (is_listed or any(low <= character <= high for low, high in spans))

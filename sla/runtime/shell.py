@@ -1,20 +1,73 @@
-"""Finds the simple commands in a shell script, by bash's grammar. It runs nothing and expands nothing."""
+"""Finds the commands that a shell script would run. It runs nothing and expands nothing.
+
+`_WordReader` reads one word, and `_Parser` has bash's grammar around it. `run_by` then follows the programs that only
+start another one, such as `sudo`, `xargs` and `bash -c`.
+"""
 
 from __future__ import annotations
 
 import os
 
-from sla.runtime.shellwords import ENDS_WORD, UNKNOWN, Unparsable, WordReader
-
+# Stands in a word for whatever only running the script could tell.
+UNKNOWN = "\0"
+_ENDS_WORD = frozenset(" \t\n;&|()<>")
+_SPECIAL = _ENDS_WORD | frozenset("\\'\"$`")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
 _REDIRECTS = ("&>>", "<<<", "<<-", "&>", ">>", ">|", ">&", "<<", "<&", "<>", ">", "<")
 _BLOCKS = {"if": "fi", "while": "done", "until": "done", "{": "}"}
 _JOINERS = ("then", "elif", "else", "do", "!", "coproc")
 # No system opens a longer path.
 _LONGEST_PATH = 4_096
 
+# How many programs may start one another, as in `sudo env bash -c`. Each reads the rest of the command again.
+MAX_DEPTH = 20
+_TOO_DEEP = "it is nested too deeply"
+_SHELLS = ("bash", "sh", "zsh", "dash", "ksh", "ash")
+# For each: its options that take a value, and those with which it starts nothing.
+WRAPPERS = {
+    "builtin": ("", ""),
+    "busybox": ("", ""),
+    "caffeinate": ("-t -w", ""),
+    "chronic": ("", ""),
+    "chrt": ("", "-p -m"),
+    "command": ("", "-v -V"),
+    "doas": ("-u -C", "-C -L"),
+    "env": ("-u -C -P -S --unset --chdir --split-string", ""),
+    "exec": ("-a", ""),
+    "flock": ("-w -E --timeout --wait --conflict-exit-code", ""),
+    "ionice": ("-c -n --class --classdata", "-p"),
+    "nice": ("-n --adjustment", ""),
+    "nohup": ("", ""),
+    "setsid": ("", ""),
+    "stdbuf": ("-i -o -e --input --output --error", ""),
+    "strace": ("-e -o -p -s -u -E -P", ""),
+    "sudo": (
+        "-u -g -h -p -C -D -R -T -U -r -t --user --group --host --prompt --chdir --chroot --role --type",
+        "-l -e -v -V --list --edit --validate",
+    ),
+    "taskset": ("", "-p"),
+    "time": ("-f -o --format --output", ""),
+    "timeout": ("-k -s --kill-after --signal", ""),
+    "unbuffer": ("", ""),
+    "watch": ("-n -q --interval --equexit", "-h -v"),
+    "xargs": ("-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars", ""),
+}
+# These take one operand before the command: a priority, a lock file, a set of processors or a duration.
+_WITH_OPERAND = ("chrt", "flock", "taskset", "timeout")
+# These give the word after `-c` to a shell, wherever among their arguments it stands.
+_WITH_SCRIPT = ("flock", "runuser", "script", "su")
+# What is printed is followed back through this many `cat`s, `tee`s and blocks.
+MAX_PIPED = 20
+
+
+class Unparsable(Exception):
+    """A script is not valid shell. The message holds none of the script's words, so it can be logged."""
+
 
 class Command:
-    """`outputs` are the files that it is redirected to, `inputs` its here-documents, `folder` where `cd` has led.
+    """One simple command.
+
+    `outputs` are the files that it is redirected to, `inputs` its here-documents, `folder` where `cd` has led.
 
     `appended` are the outputs that keep what they hold, and `fed_by` the commands that print into this one. The
     redirections of a block are a command with no words, which the block feeds.
@@ -28,11 +81,17 @@ class Command:
         self.appended: list[str] = []
         self.fed_by: list[Command] = []
         # Whether what it prints goes to a redirection, and whether to a pipe or a substitution.
-        self.is_redirected = self.is_captured = False
+        self.is_redirected = False
+        self.is_captured = False
+
+    @property
+    def program(self) -> str:
+        """The program's name, without its folder. Empty for a command that only redirects."""
+        return name_of(self.words[0]) if self.words else ""
 
 
 def parse(text: str, folder: str = "") -> list[Command]:
-    """Every branch counts, since nothing says which one is taken. A function counts where it is called."""
+    """The simple commands in every branch of a script. A function's commands are listed where it is called."""
     parser = _Parser(text, folder, [])
     parser.script("")
     return parser.commands
@@ -54,14 +113,149 @@ def is_assignment(word: str) -> bool:
 
 
 def _capture(commands: list[Command]) -> list[Command]:
-    """Takes what they print, and returns those whose output nothing had taken yet."""
+    """Mark these commands as printing into a pipe, and return those whose output really goes there."""
     free = [each for each in commands if not each.is_captured]
     for each in free:
         each.is_captured = True
     return [each for each in free if not each.is_redirected]
 
 
-class _Parser(WordReader):
+class _WordReader:
+    """Reads words, with their quotes and expansions. A word can hold a script, so `_Parser` supplies four methods."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.at = text, 0
+
+    def skip_blanks(self, *, lines_too: bool = False) -> None:
+        raise NotImplementedError
+
+    def subshell(self) -> None:
+        raise NotImplementedError
+
+    def backquoted(self, script: str) -> None:
+        raise NotImplementedError
+
+    def arithmetic(self) -> bool:
+        raise NotImplementedError
+
+    def peek(self, ahead: int = 0) -> str:
+        return self.text[self.at + ahead : self.at + ahead + 1]
+
+    def take(self, *choices: str) -> str:
+        for choice in choices:
+            if self.text.startswith(choice, self.at):
+                self.at += len(choice)
+                return choice
+        return ""
+
+    def until(self, mark: str) -> str:
+        """The text before the mark, or all that is left. The mark itself stays."""
+        start, end = self.at, self.text.find(mark, self.at)
+        self.at = len(self.text) if end < 0 else end
+        return self.text[start : self.at]
+
+    def word(self) -> str:
+        """Read one word and return it without its quotes. The commands in its substitutions are collected."""
+        parts, text = [], self.text
+        while True:
+            start = end = self.at
+            while end < len(text) and text[end] not in _SPECIAL:
+                end += 1
+            parts.append(text[start:end])
+            self.at = end
+            if self.take("<(", ">("):
+                self.subshell()
+                parts.append(UNKNOWN)
+            elif self.peek() == "(" and parts[-1].endswith(tuple("=?*+@!")):
+                self.take("(")
+                self.enclosed("(", ")", has_comments=parts[-1].endswith("="))  # An array, or an extended glob.
+                parts.append(UNKNOWN)
+            elif not self.peek() or self.peek() in _ENDS_WORD:
+                return "".join(parts)
+            else:
+                parts.append(self.piece())
+
+    def piece(self) -> str:
+        """One character, or the whole quote or expansion that it starts."""
+        if self.take("$'"):
+            return self.escaped("'", _ESCAPES)
+        if self.take('$"', '"'):
+            return self.quoted('"')
+        if self.take("'"):
+            text = self.until("'")
+            if not self.take("'"):
+                raise Unparsable("a quote is never closed")
+            return text
+        if self.peek() in ("$", "`"):
+            return self.expansion()
+        if self.take("\\\n"):
+            return ""
+        self.take("\\")
+        self.at += 1
+        return self.text[self.at - 1 : self.at]
+
+    def escaped(self, closer: str, escapes: dict[str, str]) -> str:
+        parts = []
+        while not self.take(closer):
+            if not self.peek():
+                raise Unparsable("a quote is never closed")
+            length = 2 if self.peek() == "\\" else 1
+            pair = self.text[self.at : self.at + length]
+            parts.append(escapes.get(pair[1:], pair))
+            self.at += len(pair)
+        return "".join(parts)
+
+    def quoted(self, closer: str) -> str:
+        """Read the rest of a double-quoted string, or the body of a here-document if `closer` is empty."""
+        parts = []
+        while (character := self.peek()) != closer:
+            if not character:
+                raise Unparsable("a quote is never closed")
+            if character in "$`":
+                parts.append(self.expansion(in_quotes=bool(closer)))
+                continue
+            if character == "\\" and self.peek(1) and self.peek(1) in f"$`\\\n{closer}":
+                self.at += 1
+                character = self.peek().strip("\n")
+            parts.append(character)
+            self.at += 1
+        self.take(closer)
+        return "".join(parts)
+
+    def expansion(self, *, in_quotes: bool = False) -> str:
+        if self.take("`"):
+            escapes = {"`": "`", "$": "$", "\\": "\\"}
+            if in_quotes:
+                escapes['"'] = '"'
+            self.backquoted(self.escaped("`", escapes))
+            return UNKNOWN
+        self.take("$")
+        if self.take("{"):
+            self.enclosed("", "}", in_quotes=in_quotes)
+        elif self.peek() == "(":
+            if not self.arithmetic():
+                self.take("(")
+                self.subshell()
+        elif self.peek().isidentifier():
+            while self.peek().isalnum() or self.peek() == "_":
+                self.at += 1
+        elif not self.take(*"@*#?$!-0123456789"):
+            return "$"
+        return UNKNOWN
+
+    def enclosed(self, opener: str, closer: str, *, has_comments: bool = False, in_quotes: bool = False) -> None:
+        while not self.take(closer):
+            if not self.peek():
+                raise Unparsable(f"`{closer}` is missing")
+            if has_comments and self.peek() in " \t\n":
+                self.skip_blanks(lines_too=True)
+            elif opener and self.take(opener):
+                self.enclosed(opener, closer)
+            elif not (in_quotes and self.take("'")):
+                self.piece()
+
+
+class _Parser(_WordReader):
     def __init__(self, text: str, folder: str, commands: list[Command]) -> None:
         super().__init__(text)
         self.folder, self.commands = folder, commands
@@ -83,14 +277,14 @@ class _Parser(WordReader):
                 return
 
     def bare_word(self) -> str:
-        """What may be a keyword. It is not taken."""
+        """Look ahead at the next word, far enough to tell whether it is a keyword."""
         end = self.at
-        while end < min(len(self.text), self.at + 9) and self.text[end] not in ENDS_WORD:
+        while end < min(len(self.text), self.at + 9) and self.text[end] not in _ENDS_WORD:
             end += 1
         return self.text[self.at : end]
 
     def script(self, closer: str) -> None:
-        """Up to and with the closer. A branch of a `case` ends at `;;`, or before `esac`."""
+        """Read commands up to and including `closer`. A branch of a `case` ends at `;;`, or before `esac`."""
         last: list[Command] = []
         piped: list[Command] = []
         while True:
@@ -161,7 +355,7 @@ class _Parser(WordReader):
             self.simple()
 
     def timed_block(self) -> bool:
-        """`time` before a simple command is left to `programs`, as the program of that name is."""
+        """`time` before a simple command is left to `run_by`, like the program of that name."""
         start = self.at
         self.take("time -p ", "time")
         self.skip_blanks()
@@ -205,8 +399,9 @@ class _Parser(WordReader):
 
     def test(self) -> None:
         while self.bare_word() != "]]":
-            if self.peek(1) == "(" or not self.take("<", ">"):
-                _ = self.take(*"&|();") or self.next_word()
+            is_comparison = self.peek(1) != "(" and self.take("<", ">")
+            if not is_comparison and not self.take(*"&|();"):
+                self.next_word()
             self.skip_blanks(lines_too=True)
         self.take("]]")
 
@@ -242,12 +437,23 @@ class _Parser(WordReader):
         if command.words:
             self.commands += self.functions.get(command.words[0], [])
             if command.words[0] in ("cd", "pushd", "popd"):
-                target = command.words[-1] if len(command.words) > 1 and command.words[-1] != "-" else UNKNOWN
-                self.folder = os.path.join(self.folder, os.path.expanduser(target) if UNKNOWN not in target else target)
-                self.folder = self.folder if len(self.folder) <= _LONGEST_PATH else UNKNOWN
+                self.change_folder(command.words[1:])
+
+    def change_folder(self, arguments: list[str]) -> None:
+        target = UNKNOWN
+        if arguments and arguments[-1] != "-":
+            target = arguments[-1]
+        if UNKNOWN not in target:
+            target = os.path.expanduser(target)
+        self.folder = os.path.join(self.folder, target)
+        if len(self.folder) > _LONGEST_PATH:
+            self.folder = UNKNOWN
 
     def redirect(self, command: Command, descriptor: str) -> bool:
-        if self.peek() not in "<>&" or self.peek(1) == "(" or not (operator := self.take(*_REDIRECTS)):
+        if self.peek() not in "<>&" or self.peek(1) == "(":
+            return False
+        operator = self.take(*_REDIRECTS)
+        if not operator:
             return False
         self.skip_blanks()
         start, target = self.at, self.word()
@@ -260,8 +466,10 @@ class _Parser(WordReader):
             command.inputs.append(target)
         elif ">" in operator and not (operator == ">&" and (target.isdigit() or target == "-")):
             command.outputs.append(target)
-            command.appended += [target] * (">>" in operator)
-        command.is_redirected |= "<" not in operator and descriptor in ("", "1")
+            if ">>" in operator:
+                command.appended.append(target)
+        if "<" not in operator and descriptor in ("", "1"):
+            command.is_redirected = True
         return True
 
     def here_documents(self) -> None:
@@ -269,7 +477,9 @@ class _Parser(WordReader):
         for command, mark, is_indented, expands in awaited:
             lines = []
             while self.peek():
-                line = self.until("\n").lstrip("\t" * is_indented)
+                line = self.until("\n")
+                if is_indented:
+                    line = line.lstrip("\t")
                 self.take("\n")
                 if line == mark:
                     break
@@ -286,7 +496,7 @@ class _Parser(WordReader):
         self.inner(script).script("")
 
     def arithmetic(self) -> bool:
-        """`((` may also open two subshells, which only the way that it closes tells."""
+        """Read `(( ... ))` if that comes next. `((` can also open two subshells, and then nothing is read."""
         start, known = self.at, len(self.commands)
         if start not in self.subshells and self.take("(("):
             self.enclosed("(", ")")
@@ -296,3 +506,177 @@ class _Parser(WordReader):
         self.subshells.add(start)
         del self.commands[known:]
         return False
+
+
+def name_of(word: str) -> str:
+    return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")
+
+
+def run_by(script: str, folder: str = "") -> tuple[list[Command], list[str]]:
+    """The commands that the script may run, and why any part of it could not be parsed."""
+    found: list[Command] = []
+    problems = []
+    scripts = [(script, folder, 0)]
+    while scripts:
+        script, folder, depth = scripts.pop()
+        try:
+            waiting = [(command, depth) for command in dict.fromkeys(parse(script, folder))]
+        except Unparsable as error:
+            problems.append(str(error))
+            # A shell runs the lines before the one that it cannot parse.
+            waiting = [(command, depth) for command in dict.fromkeys(before_error(script, folder))]
+        except RecursionError:
+            problems.append(_TOO_DEEP)
+            continue
+        for command, depth in waiting:
+            found.append(command)
+            if depth > MAX_DEPTH:
+                problems.append(_TOO_DEEP)
+            elif command.words:
+                scripts += [(text, command.folder, depth + 1) for text in _scripts(command)]
+                waiting += [(_started_by(command, words), depth + 1) for words in _wrapped(command.words) if words]
+    return found, problems
+
+
+def _started_by(wrapper: Command, words: list[str]) -> Command:
+    command = Command(words, wrapper.folder)
+    command.inputs, command.outputs = wrapper.inputs, wrapper.outputs
+    command.appended, command.fed_by = wrapper.appended, wrapper.fed_by
+    return command
+
+
+def split_options(words: list[str], valued: list[str]) -> tuple[dict[str, str], list[str]]:
+    """The leading options with their values, and the words after them."""
+    options: dict[str, str] = {}
+    at = 0
+    while at < len(words) and words[at].startswith("-"):
+        word, at = words[at], at + 1
+        if word == "--":
+            break
+        name, has_value, value = word.partition("=")
+        if not word.startswith("--"):
+            end = next((n for n, letter in enumerate(word) if n and f"-{letter}" in valued), len(word) - 1)
+            options |= {f"-{letter}": "" for letter in word[1:end]}
+            name, value = f"-{word[end]}", word[end + 1 :]
+            has_value = value
+        if name in valued and not has_value:
+            value, at = "".join(words[at : at + 1]), at + 1
+        options[name] = value
+    return options, words[at:]
+
+
+def _wrapped(words: list[str]) -> list[list[str]]:
+    name = name_of(words[0])
+    if name == "find":
+        return _executed(words)
+    if name not in WRAPPERS:
+        return []
+    valued, idle = WRAPPERS[name]
+    options, rest = split_options(words[1:], valued.split())
+    if options.keys() & {*idle.split(), "--help", "--version"}:
+        return []
+    if name == "env":
+        rest = [*(options.get("-S") or options.get("--split-string", "")).split(), *rest]
+    start = 0
+    while start < len(rest) and is_assignment(rest[start]):
+        start += 1
+    rest = rest[start:]
+    if name == "watch" and not options.keys() & {"-x", "--exec"}:
+        return [["sh", "-c", " ".join(rest)]]
+    return [rest[1:] if name in _WITH_OPERAND else rest]
+
+
+def _executed(words: list[str]) -> list[list[str]]:
+    """The commands that `find` runs."""
+    found: list[list[str]] = []
+    is_inside = False
+    for word in words:
+        if is_inside and word not in (";", "+"):
+            found[-1].append(word)
+        elif word in ("-exec", "-execdir", "-ok", "-okdir"):
+            is_inside = True
+            found.append([])
+        else:
+            is_inside = False
+    return found
+
+
+def _scripts(command: Command) -> list[str]:
+    name, *arguments = command.words
+    if name == "eval":
+        return [" ".join(arguments)]
+    if name == "trap":
+        options, rest = split_options(arguments, [])
+        return rest[:1] if len(rest) > 1 and not options else []
+    if name_of(name) in _WITH_SCRIPT:
+        return _after_command_option(name_of(name), arguments)
+    if name_of(name) not in _SHELLS:
+        return []
+    arguments = ["-" + word[1:] if word in ("+e", "+u", "+x", "+o", "+O") else word for word in arguments]
+    options, rest = split_options(arguments, ["-o", "-O", "--rcfile", "--init-file"])
+    if "-n" in options:
+        return []
+    if "-c" in options:
+        return rest[:1]
+    if rest and "-s" not in options:
+        return []
+    return command.inputs or [printed_by(command.fed_by)]
+
+
+def _after_command_option(name: str, arguments: list[str]) -> list[str]:
+    if name == "flock":
+        # Only the word after the lock file can be its own `-c`.
+        arguments = split_options(arguments, WRAPPERS[name][0].split())[1][1:3]
+    for at, word in enumerate(arguments):
+        if word in ("-c", "-lc", "-qc", "--command"):
+            return arguments[at + 1 : at + 2]
+    return []
+
+
+def printed_by(commands: list[Command]) -> str:
+    """The text that these commands print, as far as the script shows it. Filters such as `grep` are not followed."""
+    texts = []
+    waiting = list(commands)
+    seen = set(commands)
+    steps = 0
+    for each in waiting:
+        name = each.program
+        arguments = each.words[1:]
+        if name == "echo":
+            texts.append(_echoed(arguments))
+        elif name == "printf":
+            texts.append(_formatted(arguments))
+        elif name in ("cat", "tee") or not each.words:
+            if each.words:
+                texts += each.inputs
+            if steps < MAX_PIPED:
+                sources = [source for source in each.fed_by if source not in seen]
+                waiting += sources
+                seen.update(sources)
+            steps += 1
+    return "\n".join(texts)
+
+
+def _echoed(arguments: list[str]) -> str:
+    if not arguments or arguments[0] not in ("-n", "-e", "-E", "-ne", "-en"):
+        return " ".join(arguments)
+    text = " ".join(arguments[1:])
+    return text.replace("\\n", "\n") if "e" in arguments[0] else text
+
+
+def _formatted(arguments: list[str]) -> str:
+    """What `printf` prints. It uses its format again while there are values left."""
+    if arguments[:1] == ["--"]:
+        arguments = arguments[1:]
+    if not arguments:
+        return ""
+    first, *pieces = arguments[0].replace("\\n", "\n").split("%s")
+    values = arguments[1:]
+    if not pieces:
+        return " ".join([first, *values])
+    parts = []
+    for start in range(0, max(len(values), 1), len(pieces)):
+        parts.append(first)
+        for at, piece in enumerate(pieces, start):
+            parts += [*values[at : at + 1], piece]
+    return "".join(parts)

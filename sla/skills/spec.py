@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from sla.core.errors import SlaError
-from sla.core.screen import visible
+from sla.runtime.screening import visible
 from sla.store import frontmatter, skill_header
 from sla.store.facts import one_line
 from sla.store.skill_files import MAX_NAME, NAME_RULE, is_name, runs_code

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 # Raise this when the schema, or what is derived from a file, changes.
-VERSION = 6
+VERSION = 7
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS scopes (key PRIMARY KEY, folder_time, fingerprint, size, revision, published);
@@ -34,9 +34,9 @@ CREATE TABLE IF NOT EXISTS events (id PRIMARY KEY, fact, kind, conversation, tim
 CREATE INDEX IF NOT EXISTS by_fact ON events (fact);
 CREATE INDEX IF NOT EXISTS by_conversation ON events (conversation);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (terms, content='', detail=none, columnsize=0, tokenize=ascii);
-CREATE TABLE IF NOT EXISTS globs (n, scope, pattern, depth, for_folders);
+CREATE TABLE IF NOT EXISTS globs (n, scope, glob, required, folder);
 CREATE INDEX IF NOT EXISTS by_row ON globs (n);
-CREATE INDEX IF NOT EXISTS by_pattern ON globs (scope, pattern);
+CREATE INDEX IF NOT EXISTS by_glob ON globs (scope, glob);
 CREATE TABLE IF NOT EXISTS readers (key PRIMARY KEY, stamp, last_row);
 CREATE TABLE IF NOT EXISTS elsewhere (reader, n, PRIMARY KEY (reader, n)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS logs (name PRIMARY KEY, offset);

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from sla.agents.splice.lines import newline_of
 from sla.core.errors import ParseError
-from sla.core.screen import clean, visible
+from sla.core.screen import clean
+from sla.runtime.screening import visible
 
 # Any blank counts as a space, since text that was copied from a page has no-break ones.
 _OPENING = re.compile(r"\s*+---[^\S\n]*+\n")

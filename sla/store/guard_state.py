@@ -10,6 +10,7 @@ import os
 from sla.core import profiles
 from sla.core.projects import Registry
 from sla.runtime import files, ids, paths, stdlib
+from sla.runtime.guard_matcher import Check
 from sla.store import scan
 from sla.store.scopes import Scope
 from sla.store.store import Store
@@ -38,18 +39,18 @@ def split(spelling: str) -> tuple[str, str]:
     return kind, value.removeprefix(" ") if kind == "text" else value.strip()
 
 
-class Guard:
+class Guard(Check):
     """`spelling` is as a fact stores it. `paths` are the fact's, and limit a text guard with none of its own.
 
     `row` is in the cache.
     """
 
     def __init__(self, spelling: str, fact: str, paths: list[str], scope: Scope, row: int = 0) -> None:
-        self.kind, self.value = split(spelling)
+        kind, value = split(spelling)
         self.spelling, self.fact, self.scope, self.row = spelling, fact, scope, row
         if spelling.startswith(TEXT_IN):
             paths = spelling.partition(": ")[0].removeprefix(TEXT_IN).split(", ")
-        self.paths = [glob[:MAX_CHARACTERS] for glob in paths[:100]] if self.kind == "text" else []
+        super().__init__(kind, value, [glob[:MAX_CHARACTERS] for glob in paths[:100]] if kind == "text" else [])
 
     @property
     def is_readable(self) -> bool:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from sla.core import redact
 from sla.core.errors import SlaError
-from sla.core.screen import visible
 from sla.core.transaction import Write
 from sla.runtime import paths
+from sla.runtime.screening import visible
 from sla.store import scopes, skill_files, team_format
 from sla.store.skills import MAIN
 

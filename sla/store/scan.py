@@ -6,7 +6,7 @@ import os
 import time
 
 from sla.core.errors import ParseError
-from sla.runtime import files, stdlib
+from sla.runtime import files, globs, stdlib
 from sla.store import counts
 from sla.store.facts import Fact
 from sla.store.scopes import INDEX
@@ -202,7 +202,7 @@ def _reload(db: Connection, scope: Scope, file: str, *, is_there: bool) -> tuple
 
 
 def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None:
-    from sla.store import duplicates, globs, search
+    from sla.store import duplicates, search
 
     row: dict[str, Any] = {"scope": scope.key, "file": os.fsencode(file), "stamp": _stamp(stat)}
     row.update(changed=max(stat.st_ctime_ns, 0), modified=stat.st_mtime)
@@ -222,8 +222,10 @@ def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None
     terms = search.indexed(fact.title, fact.triggers, fact.text, f"{fact.why} {fact.how} {fact.description}")
     n = _insert(db, {**row, "terms": terms})
     db.execute("INSERT INTO words (rowid, terms) VALUES (?, ?)", (n, search.tokens(scope.key, terms)))
-    patterns = [(n, scope.key, *pattern) for glob in fact.paths[:100] for pattern in globs.patterns(glob[:300])]
-    db.executemany("INSERT INTO globs VALUES (?, ?, ?, ?, ?)", patterns)
+    for given in fact.paths[:100]:
+        for glob in globs.expand(given[:300].replace("\\", "/")):
+            found_by = (globs.required_text(glob), globs.fixed_folder(glob))
+            db.execute("INSERT INTO globs VALUES (?, ?, ?, ?, ?)", (n, scope.key, glob, *found_by))
 
 
 def _insert(db: Connection, row: dict[str, Any]) -> int | None:

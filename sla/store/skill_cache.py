@@ -102,7 +102,7 @@ def refresh(location: Location) -> str:
 
 def _texts(contents: dict[str, bytes]) -> dict[str, str]:
     """The body, then the files below it that are prose."""
-    from sla.core.screen import visible
+    from sla.runtime.screening import visible
     from sla.store import skill_files, skills
 
     texts, room = {}, MAX_TEXT_BYTES

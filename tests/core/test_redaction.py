@@ -1,15 +1,14 @@
 import codecs
 import random
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from sla.core import turns
 from sla.core.redact import GAP, MASK, MAX_NAMES, named, redact
-from sla.core.screen import clean, override_in, visible
+from sla.core.screen import clean, override_in
+from sla.runtime.screening import may_hold_secret, visible
 from tests.support.product import rows
 
 # Made up, and joined here so that no scanner takes this file for a leak.
@@ -126,11 +125,9 @@ def test_redacting_twice_changes_nothing_more():
     assert [once for once in map(redact, texts) if redact(once) != once] == []
 
 
-def test_prose_about_keys_and_tokens_does_not_import_re():
+def test_prose_about_keys_and_tokens_is_no_hint_of_a_secret():
     prompt = "The author's tests pass, so fix the keyboard handler, refresh the token and log in as the user."
-    code = f"import sys; from sla.core.redact import redact; redact({prompt!r}); print('re' in sys.modules)"
-    done = subprocess.run([sys.executable, "-S", "-c", code], cwd=Path(__file__).parents[2], capture_output=True)
-    assert done.stdout.strip() == b"False", done.stderr
+    assert not may_hold_secret(prompt)
 
 
 def test_ordinary_turns_are_neither_redacted_nor_flagged():

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sla.runtime import globs, guard_matcher, programs, shell
+from sla.runtime import globs, guard_matcher, shell
 from sla.runtime.protocol import ToolCall
 from sla.store.guard_state import Guard
 from tests.support.fuzzing import ODD, chances, mutated, naming, soup, superlinear
@@ -58,7 +58,7 @@ def test_quoted_words_come_back_as_they_were():
         quote = chance.choice([shlex.quote, lambda word: '"' + "".join("\\" * (c in '"$`\\') + c for c in word) + '"'])
         with naming(script := " ".join(map(quote, words))):
             assert [command.words for command in shell.parse(script)] == [words]
-            assert programs.run_by(f"bash -c {shlex.quote(script)}")[0][-1].words == words
+            assert shell.run_by(f"bash -c {shlex.quote(script)}")[0][-1].words == words
 
 
 def test_any_script_is_judged_and_hides_no_command_before_it(judge):

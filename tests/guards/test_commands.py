@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from sla.runtime import commands, globs, programs
+from sla.runtime import commands, globs, shell
 from tests.support.fuzzing import seeds
 
 STOPPED = {
@@ -159,7 +159,7 @@ USES = {
 
 
 def is_stopped(guard, script):
-    found, problems = programs.run_by(script)
+    found, problems = shell.run_by(script)
     assert not problems, script
     return any(commands.matches(commands.pattern_of(guard), each.words) for each in found)
 
@@ -177,13 +177,13 @@ def test_a_guard_stops_the_use_that_it_means(guard):
 
 
 def test_the_lines_before_one_that_cannot_be_parsed_are_checked():
-    found, problems = programs.run_by("npm install # first\nif a; then\nb\n")
+    found, problems = shell.run_by("npm install # first\nif a; then\nb\n")
     assert problems and [each.words for each in found] == [["npm", "install"]]
 
 
 @pytest.mark.parametrize("script", ["npm install 'x", "if npm install; then", "npm install )", "$(" * 5_000, "a $(b"])
 def test_what_cannot_be_parsed_is_reported(script):
-    found, problems = programs.run_by(script)
+    found, problems = shell.run_by(script)
     assert problems and not found
 
 
@@ -194,7 +194,7 @@ def test_any_text_ends_without_an_error():
     outcomes = set()
     for _ in seeds(20_000):
         script = chance.choice(["", " "]).join(chance.choices(pieces, k=chance.randint(1, 12)))
-        outcomes.add(bool(programs.run_by(script)[1]))
+        outcomes.add(bool(shell.run_by(script)[1]))
     assert outcomes == {True, False}
 
 

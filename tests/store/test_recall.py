@@ -76,6 +76,11 @@ def test_three_facts_in_1500_bytes_at_most(box, crowded):
         ("web/**", "修改web/a.ts的问题", "", True),
         ("web/**", "see [it](../web/a.ts)", "api", True),
         ("My Docs/**", 'see "My Docs/a.md"', "", True),
+        ("dist", "see web/dist/a.js", "", True),
+        ("dist", "carry on", "web/dist/js", True),
+        ("/dist", "see web/dist/a.js", "", False),
+        ("dist", "see web/distance/a.js", "", False),
+        ("src/*", "see src/deep/a.js", "", True),
         ("Dockerfile", "slim the Dockerfile", "", True),
     ],
 )

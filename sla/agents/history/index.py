@@ -13,9 +13,10 @@ from sla import agents
 from sla.agents.history import consent, database, full_text, indexer, similarity
 from sla.agents.history.consent import Enrolment
 from sla.agents.transcripts import Message, Role
-from sla.core import lock, screen
+from sla.core import lock
 from sla.core.errors import BusyError, DiskError, SlaError
 from sla.runtime import paths
+from sla.runtime.screening import visible
 
 T = TypeVar("T")
 # Takes a conversation's id, a role and a text.
@@ -111,7 +112,7 @@ class History:
             SELECT key, role, text, time, folder, call, failed, interjected, scripted, inconclusive
             FROM conversations c CROSS JOIN messages m ON c.n = m.conversation
             WHERE c.agent = ? AND c.id = ? AND role NOT NULL AND {_SHOWN} ORDER BY m.n"""
-        return [_message(conversation, row) for row in self._rows(query, agent, screen.visible(conversation))]
+        return [_message(conversation, row) for row in self._rows(query, agent, visible(conversation))]
 
     def original_of(self, agent: str, conversation: str) -> str:
         """The conversation that this one is a fork of, through any number of forks. Empty if it is none."""
@@ -120,7 +121,7 @@ class History:
             UNION ALL
             SELECT o.id FROM conversations c JOIN copies USING (source) JOIN conversations o ON o.source = owner
             WHERE c.agent = ?1 AND c.id = ?2"""
-        line = [screen.visible(conversation)]
+        line = [visible(conversation)]
         while earlier := [id for (id,) in self._rows(query, agent, line[-1]) if id not in line]:
             line.append(earlier[0])
         return line[-1] if len(line) > 1 else ""
@@ -145,7 +146,7 @@ class History:
         """What a person typed in other conversations of the project that resembles the text."""
 
         def find(db: sqlite3.Connection) -> list[Any]:
-            best = similarity.ranked(db, text, project, screen.visible(without_conversation))[:limit]
+            best = similarity.ranked(db, text, project, visible(without_conversation))[:limit]
             return [row for n in best for row in db.execute(f"SELECT {_HIT} FROM {_JOINED} WHERE m.n = ?", (n,))]
 
         return [_hit(row, " ".join(similarity.terms_of(text)), PASSAGE_CHARACTERS) for row in self._use(find)]

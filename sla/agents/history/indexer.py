@@ -10,8 +10,9 @@ from sla.agents.history import consent, database
 from sla.agents.history.consent import Enrolment
 from sla.agents.history.truncation import trimmed
 from sla.agents.transcripts import ODD_ROW, Message, Reading, Rewritten, Row, Source, Survey, Unreadable
-from sla.core import off, screen
+from sla.core import off
 from sla.runtime import ids
+from sla.runtime.screening import visible
 
 # A search waits for the transaction that is open, and a kill loses it.
 _COMMIT_SECONDS = 1
@@ -140,10 +141,10 @@ class Update:
 
     def _conversation(self, source: int, message: Message) -> _Conversation:
         if message.conversation not in self._conversations:
-            id, project = screen.visible(message.conversation), self._enrolment.project_of(message.folder)
+            id, project = visible(message.conversation), self._enrolment.project_of(message.folder)
             row = (source, self._agent, id, project, json.dumps(message.folder), self._enrolment.hides(project, id))
             insert = "INSERT OR IGNORE INTO conversations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)"
-            self._db.execute(insert, (*row, screen.visible(message.forked_from)))
+            self._db.execute(insert, (*row, visible(message.forked_from)))
             query = "SELECT n, project, hidden FROM conversations WHERE source = ? AND id = ?"
             self._conversations[message.conversation] = _Conversation(*self._db.execute(query, (source, id)).fetchone())
         return self._conversations[message.conversation]

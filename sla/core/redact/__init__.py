@@ -4,20 +4,20 @@ A secret is found in one of four ways:
 
 - `formats`: it has the form of a known token, whatever stands around it.
 - `positions`: it stands where a URL or a command takes a password.
-- `named`: it is given to a telling name. `names` judges the name, and `prose` and `tables` look for its value in
-  sentences and in tables.
+- `named`: it is given to a telling name. `secret_names` judges the name, and `prose` and `tables` look for its value
+  in sentences and in tables.
 - `unnamed`: it is long and random, and nothing says that it is an id or a digest.
 
 The last three only say where a secret could be. `values` judges what is there, so code and placeholders stay.
 
-This runs on every prompt. So each way first looks for its hints with string methods, and an ordinary prompt never
-imports `re`. Every pattern reads a bounded stretch or never backtracks, which keeps the time linear.
+Each way first looks for its hints with string methods, in `sla.runtime.screening`, which the hook shares. Every pattern
+reads a bounded stretch or never backtracks, which keeps the time linear.
 """
 
-from __future__ import annotations
-
-from sla.core.redact import formats, names, positions, unnamed
+from sla.core.redact import formats, named, positions, tables, unnamed
 from sla.core.redact.secret import MASK, Secret
+from sla.runtime import secret_names
+from sla.runtime.screening import lower_in_place
 
 __all__ = ["GAP", "MASK", "Secret", "credentials", "find", "mask", "redact", "redact_ends"]
 
@@ -44,15 +44,15 @@ def redact_ends(text: str, length: int) -> str:
     """As `redact`, in bounded time: a long text keeps about `length` characters at each end, and loses its middle."""
     if len(text) <= length:
         return redact(text)
-    lowered = _lowered(text)
-    telling = names.find(text, lowered)
+    lowered = lower_in_place(text)
+    telling = secret_names.find(text, lowered)
     # The time goes to judging the values of names, so an end that is crowded with names is kept shorter.
     if len(telling) > 2 * MAX_NAMES:
         length = min(length, telling[MAX_NAMES].start, len(text) - telling[-MAX_NAMES].start)
     longest_whole = 2 * (length + _MARGIN)
     if len(text) > longest_whole:
         # These can reach from the middle into an end.
-        text = mask(text, _merged(formats.find(text, lowered) + _in_tables(text, telling)))
+        text = mask(text, _merged(formats.find(text, lowered) + tables.find(text, telling)))
     if len(text) <= longest_whole:
         return redact(text)
     # A cut can part a secret from its name, so the margin beside each cut is read and then dropped.
@@ -61,32 +61,17 @@ def redact_ends(text: str, length: int) -> str:
     return head[:-_MARGIN] + GAP + tail[_MARGIN:]
 
 
-def _in_tables(text: str, telling: list[names.Name]) -> list[Secret]:
-    if not telling:
-        return []
-    from sla.core.redact import tables
-
-    return tables.find(text, telling)
-
-
 def find(text: str) -> list[Secret]:
     """The secrets in order of position. None overlaps another."""
     return _merged(_announced(text) + unnamed.find(text))
 
 
-def _lowered(text: str) -> str:
-    # Only this one letter grows when it is lower-cased, which would shift every position after it.
-    return text.replace("İ", "I").lower()
-
-
 def _announced(text: str) -> list[Secret]:
-    lowered = _lowered(text)
+    lowered = lower_in_place(text)
     found = formats.find(text, lowered) + positions.find(text, lowered)
-    telling = names.find(text, lowered)
+    telling = secret_names.find(text, lowered)
     if telling:
-        from sla.core.redact import named
-
-        found += named.find(text, telling) + _in_tables(text, telling)
+        found += named.find(text, telling) + tables.find(text, telling)
     return found
 
 

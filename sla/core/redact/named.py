@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from sla.core.redact import names, prose, values
-from sla.core.redact.names import REACH, Name
+from sla.core.redact import prose, values
 from sla.core.redact.secret import Secret
 from sla.core.redact.syntax import CLOSE, NEXT_LINE, match_at
 from sla.core.redact.values import LAST, LITERAL, NEARBY, STATED
+from sla.runtime import secret_names
+from sla.runtime.secret_names import REACH, Name
 
 _TYPE = r"(?:: ?&?[A-Za-z][\w.\[\]| ]{1,30}?| string)"
 _ASSIGNMENT = (
@@ -61,7 +62,7 @@ def find(text: str, telling: list[Name]) -> list[Secret]:
         if phrase := prose.phrase(text, name):
             found.append(phrase)
             continue
-        if name.kind == names.PHRASE:
+        if name.kind == secret_names.PHRASE:
             continue
         surroundings = _surroundings(telling, index)
         for position, setting in chain(_candidates(text, name, surroundings), _strings_near(text, name, *surroundings)):
@@ -115,7 +116,7 @@ def _candidates(text: str, name: Name, surroundings: tuple[int, int]) -> Iterato
 
 def _strings_near(text: str, name: Name, start: int, end: int) -> Iterator[tuple[int, str]]:
     """Code can put a call between the two, as in `field("#password").type("VALUE")`, or the value first."""
-    if name.kind not in (names.PASSWORD, names.CHOSEN_KEY):
+    if name.kind not in (secret_names.PASSWORD, secret_names.CHOSEN_KEY):
         return
     start = max(start, text.rfind("\n", start, name.start) + 1)
     line = text[start:end].partition("\n")[0]
@@ -128,11 +129,11 @@ def _setting_after_space(text: str, name: Name, position: int) -> str:
     word = text[name.start : name.end]
     if word.isupper() and text.startswith("'", position):
         return LITERAL
-    if word.startswith("-") and name.kind in (names.PASSWORD, names.CHOSEN_KEY):
+    if word.startswith("-") and name.kind in (secret_names.PASSWORD, secret_names.CHOSEN_KEY):
         return LITERAL if _ends_command(text, position) else STATED
     if word == "PIN" or word.lower().endswith("secret"):
         return STATED
-    if name.kind == names.PASSWORD and word.lower() not in ("pass", "passwords"):
+    if name.kind == secret_names.PASSWORD and word.lower() not in ("pass", "passwords"):
         return STATED
     return NEARBY
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from sla.core.redact import names, vocabulary
-from sla.core.redact.names import Name
 from sla.core.redact.secret import Secret
 from sla.core.redact.syntax import CLOSE, NEXT_LINE, match_at
 from sla.core.redact.values import LAST, NEARBY, STATED
+from sla.runtime import secret_names
+from sla.runtime.secret_names import Name
 
 # "the password on staging is VALUE"
 _SUBJECT = (
@@ -41,7 +41,7 @@ def candidates(text: str, name: Name, start: int, end: int) -> Iterator[tuple[in
     """Where in `text[start:end]` the value may start, each with how firmly that place ties it to the name."""
     line = text[name.end : end].partition("\n")[0]
     following = re.match(r" ([A-Za-z]{3,})", line)
-    if following and following[1].lower() in vocabulary.DESCRIPTORS:
+    if following and following[1].lower() in secret_names.DESCRIPTORS:
         return
     if text[name.start : name.end].lower() == "pass" and not line.startswith((" is ", " for ")):
         return  # It is the verb.
@@ -50,7 +50,7 @@ def candidates(text: str, name: Name, start: int, end: int) -> Iterator[tuple[in
         yield below.end(), NEARBY
     if earlier := re.search(_VALUE_FIRST, text[start : name.start]):
         yield start + earlier.start(1), NEARBY
-    if name.kind == names.PASSWORD:
+    if name.kind == secret_names.PASSWORD:
         for earlier in re.compile(_TRIED).finditer(text, start, name.start):
             yield earlier.end(), NEARBY
     yield from _odd_words(text, name, line)
@@ -58,9 +58,9 @@ def candidates(text: str, name: Name, start: int, end: int) -> Iterator[tuple[in
 
 def phrase(text: str, name: Name) -> Secret | None:
     """A secret that has spaces and no quotes, so that only its form tells where it ends."""
-    if name.kind == names.PASSWORD and (found := match_at(_SPACED_PASSWORD, text, name.end)):
+    if name.kind == secret_names.PASSWORD and (found := match_at(_SPACED_PASSWORD, text, name.end)):
         return Secret(*found.span(1), looks_real=False)
-    found = match_at(_PHRASE, text, name.end) if name.kind == names.PHRASE else None
+    found = match_at(_PHRASE, text, name.end) if name.kind == secret_names.PHRASE else None
     if not found or len(found[1]) < 8 or re.search(r"\b(?:the|and|for|with|are)\b", found[1]):
         return None
     return Secret(*found.span(1), looks_real=True)
@@ -69,7 +69,7 @@ def phrase(text: str, name: Name) -> Secret | None:
 def is_id_beside(name: Name, text: str, position: int) -> bool:
     """Near a word such as "session" or "auth", a hexadecimal number is more often a commit or an id."""
     word = text[name.start : name.end]
-    if name.kind != names.KEY or word.isupper() or word.startswith("-"):
+    if name.kind != secret_names.KEY or word.isupper() or word.startswith("-"):
         return False
     return bool(match_at(r"""[`"']?[0-9a-fA-F-]{20}""", text, position))
 
@@ -93,6 +93,6 @@ def _odd_words(text: str, name: Name, line: str) -> Iterator[tuple[int, str]]:
         position = name.end + word.start()
         if is_id_beside(name, text, position) or re.search(_IDENTIFIES, line[: word.start()]):
             continue
-        has_symbol = name.kind == names.PASSWORD and match_at(r"[^\s!#$%^&*]{0,40}[!#$%^&*]", text, position)
+        has_symbol = name.kind == secret_names.PASSWORD and match_at(r"[^\s!#$%^&*]{0,40}[!#$%^&*]", text, position)
         if has_symbol or match_at(_LONG_WORD, text, position):
             yield position, NEARBY

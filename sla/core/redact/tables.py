@@ -2,9 +2,10 @@
 
 import re
 
-from sla.core.redact import names, values
-from sla.core.redact.names import Name
+from sla.core.redact import values
 from sla.core.redact.secret import Secret
+from sla.runtime import secret_names
+from sla.runtime.secret_names import Name
 
 # In this order of preference. The output of commands lines its columns up with spaces.
 _SEPARATORS = (r"[|│]", r"\t", r"(?<=\S)  +", ",")
@@ -73,7 +74,7 @@ def _kind_of(cell: str) -> str:
     words = cell.partition("(")[0].split()
     if len(words) > _MAX_HEADING_WORDS or not re.fullmatch(r"[\w .()/-]{2,80}", cell):
         return ""
-    return names.kind_of("_".join(words))
+    return secret_names.kind_of("_".join(words))
 
 
 def _cells(text: str, start: int, end: int, separator: str) -> list[tuple[int, int]]:

@@ -1,38 +1,31 @@
 """Long random words that no telling name announces. Few things but keys look like that, and those say what they are."""
 
-from sla.core.redact import names, vocabulary
-from sla.core.redact.secret import Secret
+import re
 
-_MIN_LENGTH = 28
+from sla.core.redact import values, vocabulary
+from sla.core.redact.secret import Secret
+from sla.runtime import secret_names
+from sla.runtime.screening import MIN_RANDOM_LENGTH, has_random_word, may_be_random
+
 # A longer word is encoded data, such as an image or a certificate.
 _MAX_LENGTH = 130
-_GAPS = str.maketrans(dict.fromkeys("\"'`.:,;()[]{}<>", " "))
 _BASE64_SIGNS = str.maketrans("", "", "+/")
 # A whole string, a whole value or a whole word, and so no part of a URL, a path or a file's name.
 _WORD = (
     r"""(?:^|(?<=[\s"'`=(>]))(?<![?&][a-z]=)"""
-    rf"[A-Za-z0-9+][\w+/-]{{{_MIN_LENGTH - 1},{_MAX_LENGTH}}}+={{0,2}}"
+    rf"[A-Za-z0-9+][\w+/-]{{{MIN_RANDOM_LENGTH - 1},{_MAX_LENGTH}}}+={{0,2}}"
     r"""(?=$|[\s"'`,;)<]|\.(?:\s|$))"""
 )
 
 
 def find(text: str) -> list[Secret]:
-    long_words = " ".join(word for word in text.split() if len(word) >= _MIN_LENGTH)
-    if not any(_may_be_random(word) for word in long_words.translate(_GAPS).split() if len(word) >= _MIN_LENGTH):
+    if not has_random_word(text):
         return []
-    import re
-
-    from sla.core.redact import values
-
     found = []
     for match in re.finditer(_WORD, text, re.ASCII):
-        if _may_be_random(match[0]) and values.is_generated(match[0]) and not _is_explained(text, *match.span()):
+        if may_be_random(match[0]) and values.is_generated(match[0]) and not _is_explained(text, *match.span()):
             found.append(Secret(*match.span(), looks_real=False))
     return found
-
-
-def _may_be_random(word: str) -> bool:
-    return word != word.lower() and word != word.upper() and any(digit in word for digit in "0123456789")
 
 
 def _is_in_block(text: str, start: int, end: int) -> bool:
@@ -52,6 +45,8 @@ def _is_explained(text: str, start: int, end: int) -> bool:
         return True
     before = text[max(start - 200, 0) : start].rpartition("\n")[2]
     after = text[end : end + 60].partition("\n")[0]
-    if "://" in before.rpartition(" ")[2] or not vocabulary.PUBLIC.isdisjoint(names.words_of(f"{before} {after}")):
+    if "://" in before.rpartition(" ")[2] or not vocabulary.PUBLIC.isdisjoint(
+        secret_names.words_of(f"{before} {after}")
+    ):
         return True
-    return not vocabulary.NOT_SECRET.isdisjoint(names.words_of(before[-60:] + text[start : start + 8]))
+    return not vocabulary.NOT_SECRET.isdisjoint(secret_names.words_of(before[-60:] + text[start : start + 8]))

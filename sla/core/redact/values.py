@@ -2,8 +2,9 @@
 
 import re
 
-from sla.core.redact import names, vocabulary
+from sla.core.redact import vocabulary
 from sla.core.redact.secret import MASK, Secret
+from sla.runtime import secret_names
 
 # How firmly a value is tied to its name or position.
 # It is in quotes, or is given to a variable of the environment or to an option, so it is no code and no prose.
@@ -134,28 +135,28 @@ def _is_word(piece: str) -> bool:
 
 
 def _could_be_secret(value: str, kind: str, setting: str) -> bool:
-    if kind == names.PIN:
+    if kind == secret_names.PIN:
         return setting != NEARBY and bool(re.fullmatch(r"\d{4,8}#?", value))
     if is_random(value):
         return True
     # Too short to be told from a name by its letters, but a name has one number at most.
     if setting != NEARBY and len(value) >= 10 and re.fullmatch(r"[A-Za-z]*(?:\d++[A-Za-z]++)+\d+[A-Za-z]*", value):
         return True
-    if kind == names.KEY:
+    if kind == secret_names.KEY:
         return setting != NEARBY and len(value) >= 10 and _has_symbol_and_digit(value)
-    if kind == names.TOKEN:
+    if kind == secret_names.TOKEN:
         return setting != NEARBY and len(value) >= 10 and _is_typical_password(value)
     if setting == NEARBY:
-        return kind == names.PASSWORD and _is_typical_password(value) and not re.search(r"\*\*|%%|^\(|=", value)
+        return kind == secret_names.PASSWORD and _is_typical_password(value) and not re.search(r"\*\*|%%|^\(|=", value)
     if value.isdigit():
-        return len(value) >= (6 if kind == names.PASSWORD else 10)
+        return len(value) >= (6 if kind == secret_names.PASSWORD else 10)
     if setting == LITERAL:
-        return len(value) >= (5 if kind == names.PASSWORD else 8)
-    if kind == names.PASSWORD and re.fullmatch(r"[a-z]{3,}(?:[-.][a-z]{3,}){2,}", value):
+        return len(value) >= (5 if kind == secret_names.PASSWORD else 8)
+    if kind == secret_names.PASSWORD and re.fullmatch(r"[a-z]{3,}(?:[-.][a-z]{3,}){2,}", value):
         return True
-    if kind == names.PASSWORD and setting == LAST and re.fullmatch(r"[a-z]{7,}", value):
+    if kind == secret_names.PASSWORD and setting == LAST and re.fullmatch(r"[a-z]{7,}", value):
         return not re.search(_DESCRIBES, value)
-    return len(value) >= (6 if kind == names.PASSWORD else 8) and _is_mixed(value)
+    return len(value) >= (6 if kind == secret_names.PASSWORD else 8) and _is_mixed(value)
 
 
 def _is_mixed(value: str) -> bool:
@@ -212,7 +213,7 @@ def _is_placeholder(value: str) -> bool:
         return True
     if is_random(value):
         return False
-    words = names.words_of(value)
+    words = secret_names.words_of(value)
     if not vocabulary.PLACEHOLDER_WORDS.isdisjoint(words):
         # `Test!ng-2024` and `Demo#4471` are passwords that people really use.
         return not _has_symbol_and_digit(value)
@@ -231,7 +232,7 @@ def _is_sentence(value: str) -> bool:
 
 def _is_variable_name(value: str) -> bool:
     """As in `"client_secret": "github_client_secret"`, where the value only says what belongs there."""
-    return bool(re.fullmatch(r"[a-z]+(?:[_.][a-z]+)+|[a-z]+(?:[A-Z][a-z]+)+", value) and names.kind_of(value))
+    return bool(re.fullmatch(r"[a-z]+(?:[_.][a-z]+)+|[a-z]+(?:[A-Z][a-z]+)+", value) and secret_names.kind_of(value))
 
 
 def _looks_real(value: str, setting: str) -> bool:

@@ -1,32 +1,10 @@
-"""The lists of words by which names and values are judged."""
+"""The lists of words by which values are judged."""
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# After one of these, a key or a token is always a secret.
-SECRET_QUALIFIERS = _words("""
-    api access secret private account master encryption signing license licence auth bearer refresh client app shared
-    admin jwt hmac webhook bot deploy subscription service consumer wifi
-""")
-# After one of these it is none: a cache key, a CSS token, the first pass.
-HARMLESS_QUALIFIERS = _words("""
-    public pub publishable site host gpg pgp cache partition sort primary foreign idempotency dedup
-    issue object row hash lookup translation i18n map index unique shard kms page next continuation design color pad
-    gpio led recv checks tests log eos bos fastcgi uwsgi grpc scgi memcached will first second single render should
-    did can must all
-""")
-# With one of these after it, the name is about the secret and does not hold it: PASSWORD_FILE, "the token limit".
-DESCRIPTORS = _words("""
-    file filename path dir url uri endpoint host port name names id ids arn ref type kind length len size count limit
-    min max ttl timeout expiry expires expiration lifetime age policy regex pattern rules field label placeholder hint
-    prompt header prefix format algorithm alg method mode provider manager store backend engine version encoder hasher
-    hashers hash hashing digest fingerprint checksum enabled required reset rotation strength input selector error
-    message text title column var env cmd command rate page form validation validator validators authentication scope
-    audience issuer alias usage budget user username email domain region vault threshold attempts changed updated
-    created at
-""")
 # One of these words makes a value a placeholder.
 PLACEHOLDER_WORDS = _words("""
     your yours example sample dummy fake mock test testing placeholder changeme changeit change replace replaceme here

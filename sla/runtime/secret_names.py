@@ -1,9 +1,12 @@
 """Finds the names that say that their value is a secret, such as `DB_PASSWORD2`, `apiKey` or "the password".
 
-A name is judged by its words, so it may have any prefix or suffix. This module does not import `re`.
+A name is judged by its words, so it may have any prefix or suffix.
 """
 
-from sla.core.redact import vocabulary
+
+def _set_of(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
 
 # A person chose it, so it can look like anything.
 PASSWORD = "password"
@@ -50,6 +53,29 @@ _STEMS = (
     *("pass", "pw", "psk", "key", "token", "secret", "auth", "cred", "sig", "sess", "sid", "cookie", "pat", "salt"),
     *("pepper", "appid", "totp", "hmac", "pin", "mnemonic", "senha", "kennwort", "wachtwoord"),
 )
+
+# After one of these, a key or a token is always a secret.
+SECRET_QUALIFIERS = _set_of("""
+    api access secret private account master encryption signing license licence auth bearer refresh client app shared
+    admin jwt hmac webhook bot deploy subscription service consumer wifi
+""")
+# After one of these it is none: a cache key, a CSS token, the first pass.
+HARMLESS_QUALIFIERS = _set_of("""
+    public pub publishable site host gpg pgp cache partition sort primary foreign idempotency dedup
+    issue object row hash lookup translation i18n map index unique shard kms page next continuation design color pad
+    gpio led recv checks tests log eos bos fastcgi uwsgi grpc scgi memcached will first second single render should
+    did can must all
+""")
+# With one of these after it, the name is about the secret and does not hold it: PASSWORD_FILE, "the token limit".
+DESCRIPTORS = _set_of("""
+    file filename path dir url uri endpoint host port name names id ids arn ref type kind length len size count limit
+    min max ttl timeout expiry expires expiration lifetime age policy regex pattern rules field label placeholder hint
+    prompt header prefix format algorithm alg method mode provider manager store backend engine version encoder hasher
+    hashers hash hashing digest fingerprint checksum enabled required reset rotation strength input selector error
+    message text title column var env cmd command rate page form validation validator validators authentication scope
+    audience issuer alias usage budget user username email domain region vault threshold attempts changed updated
+    created at
+""")
 
 _NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-")
 _MAX_NAME = 80
@@ -102,9 +128,9 @@ def _kind_in_context(name: str, prefixes: list[str], word: str, suffixes: list[s
         return PASSWORD
     if _describes(suffixes) or name == "proxy_pass" or prefixes[-2:] == ["public", "key"]:
         return ""
-    if word in ("key", "keys", "token", "tokens", "pass", "pin") and prefixes[-1] in vocabulary.HARMLESS_QUALIFIERS:
+    if word in ("key", "keys", "token", "tokens", "pass", "pin") and prefixes[-1] in HARMLESS_QUALIFIERS:
         return ""
-    if word in ("key", "token", "secret") and prefixes[-1] in vocabulary.SECRET_QUALIFIERS:
+    if word in ("key", "token", "secret") and prefixes[-1] in SECRET_QUALIFIERS:
         return CHOSEN_KEY
     if word in ("token", "secret") and name.isupper() and "_" in name:
         return CHOSEN_KEY
@@ -115,9 +141,9 @@ def _describes(suffixes: list[str]) -> bool:
     """Whether a name's last words make it one about the secret, as in PASSWORD_FILE and unlike API_KEY_TEST_ENV."""
     if not suffixes:
         return False
-    if suffixes[0] in vocabulary.DESCRIPTORS:
+    if suffixes[0] in DESCRIPTORS:
         return True
-    return suffixes[-1] in vocabulary.DESCRIPTORS and suffixes[-1] not in ("env", "user", "host")
+    return suffixes[-1] in DESCRIPTORS and suffixes[-1] not in ("env", "user", "host")
 
 
 def words_of(name: str) -> list[str]:
