@@ -6,10 +6,10 @@ from contextlib import suppress
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
-from sla import proposals
 from sla.core import config, projects, version
 from sla.core.errors import SlaError
 from sla.core.screen import clean_line
+from sla.proposals import storage
 from sla.skills import catalog
 from sla.store.facts import shorten
 from sla.store.store import Store
@@ -67,7 +67,7 @@ def _facts(*, archived: bool = False) -> dict[str, str]:
 
 
 _FACTS = _Suggested(_facts)
-_PROPOSALS = _Suggested(lambda: {each.id: each.title for each in proposals.at(projects.locate())})
+_PROPOSALS = _Suggested(lambda: {each.id: each.title for each in storage.at(projects.locate())})
 _SKILLS = _Suggested(lambda: {each.name: each.description for each in catalog.everything(projects.locate())})
 _SETTINGS = _Suggested(lambda: {key: setting.meaning for key, setting in config.SETTINGS.items()})
 # What the first argument of each command is.

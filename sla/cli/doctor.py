@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 import click
 
-from sla import agents, proposals
+from sla import agents
 from sla.agents.declarations import Finding
 from sla.cli import profile_status, sync_status
 from sla.cli.common import json_option, print_json, problems, reading
@@ -15,6 +15,7 @@ from sla.core import config
 from sla.core.errors import DamagedRegistryError, SlaError
 from sla.install import doctor as checks
 from sla.install import schedule
+from sla.proposals import storage
 from sla.review import status as review_state
 from sla.runtime import paths
 from sla.store import views
@@ -80,7 +81,7 @@ def _examine_store(store: Store) -> Iterator[Finding]:
         if not scope.boundary and views.stray_lines(scope):
             message = f"{scope.index} is generated, and the lines typed into it are not loaded."
             yield Finding("warn", message, "Save each with `sla remember`, then delete it there.")
-    for path in proposals.unreadable():
+    for path in storage.unreadable():
         yield Finding("warn", f"{path} is not a readable proposal.", "Correct or delete that file.")
     try:
         # Reading a setting raises an error if its value is invalid.

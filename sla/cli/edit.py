@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import click
 
-from sla import proposals
 from sla.cli import editor
 from sla.cli.common import reading, warn_of_mask, writing
 from sla.core.errors import ParseError, SlaError
 from sla.learn import leftovers, lineage, purge
 from sla.learn.authority import Origin
+from sla.proposals import storage
 from sla.runtime import files
 from sla.runtime.screening import visible
 from sla.store import changes, fact_file, guard_edits, scopes, user_edits
@@ -107,7 +107,7 @@ def forget(id: str, for_good: bool) -> None:
 
 
 def _to_purge(store: Store, reference: str) -> str:
-    if any(each.id == reference for each in proposals.at(store.location, decided_too=True)):
+    if any(each.id == reference for each in storage.at(store.location, decided_too=True)):
         return reference
     try:
         return store.find(reference, archived=None).id

@@ -5,16 +5,17 @@ import os
 import click
 
 from sla.cli import proposal_dialog, streams
-from sla.cli.common import current_location, has_terminal, json_option, plural, print_json, warn, warn_of_mask, writing
+from sla.cli.common import current_location, has_terminal, json_option, print_json, warn, warn_of_mask, writing
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.redact import MASK
-from sla.learn.acceptance import apply
+from sla.core.wording import plural
 from sla.learn.inbox import candidates, github, items, prompt
 from sla.learn.inbox.items import CATEGORIES, Item
 from sla.learn.remember import registered
-from sla.proposals import targets
+from sla.proposals import deciding, targets
 from sla.proposals.edits import printable
+from sla.proposals.rule_payload import save_of
 from sla.runtime import paths
 from sla.store.facts import shorten
 from sla.store.store import Store
@@ -217,7 +218,7 @@ def propose(id: str | None, rule: str | None, why: str, quote: str, target: str 
         filed = list({each.id: each for item in chosen for each in _ask_about(location, item).filed}.values())
     rows = [each.to_json() for each in filed]
     for each, row in zip(filed, rows, strict=True):
-        if MASK in str(each.save):
+        if MASK in str(save_of(each)):
             warn_of_mask(f"the candidate {each.id}")
             row["masked"] = True
     if as_json:
@@ -257,7 +258,7 @@ def accept(id: str | None, target: str | None) -> None:
         click.echo("No candidate waits. `sla inbox propose` draws them from the notes.")
     elif target and id and len(waiting) == 1:
         with writing() as (txn, store):
-            proposal_dialog.tell(apply.accept(txn, store, waiting[0], target=targets.named(location, target)))
+            proposal_dialog.tell(deciding.accept(txn, store, waiting[0], target=targets.named(location, target)))
     elif has_terminal():
         proposal_dialog.walk(waiting)
     else:

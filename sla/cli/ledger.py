@@ -2,11 +2,12 @@
 
 import click
 
-from sla import agents, proposals
-from sla.cli.common import current_location, json_option, plural, print_json, warn, writing
+from sla import agents
+from sla.cli.common import current_location, json_option, print_json, warn, writing
 from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry
+from sla.core.wording import plural
 from sla.improve import project_groups
 from sla.learn import procedures, remember, skill_candidates
 from sla.llm import selection
@@ -166,7 +167,7 @@ def dismiss(id: str) -> None:
         change = Change("")
         for observation in found:
             entries.close(change, observation, "dismissed", "you dismissed it")
-            for waiting in (each for each in observation.filed if each.status in proposals.OPEN):
+            for waiting in (each for each in observation.filed if each.is_open):
                 statuses.record(change, waiting, "rejected", f"you dismissed the {observation.noun}")
         remember.commit(txn, store, change)
     click.echo(f"Dismissed {found[0].name}.")

@@ -5,26 +5,18 @@ from collections.abc import Sequence
 
 import click
 
-from sla import proposals
 from sla.cli import editor
 from sla.cli.common import current_location, warn, warn_of_mask, writing
 from sla.core.errors import SlaError
-from sla.learn.acceptance import apply, planning, revise
-from sla.learn.acceptance.planning import AcceptancePlan
-from sla.proposals import Proposal, statuses
+from sla.proposals import deciding, showing, statuses, storage
 from sla.proposals.checks import ChangedError
 from sla.proposals.edits import printable, text_of
+from sla.proposals.proposal import AcceptancePlan, Proposal
 from sla.store.facts import one_line
 from sla.store.store import Store
 
 TARGETS = "One of repo, team, everywhere, persona, skill:NAME, or an instruction file that exists."
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-_MEANINGS = {
-    "repo": "your private memory for this project",
-    "team": "the team's memory, in git",
-    "everywhere": "your memory for every project",
-    "persona": "how agents talk to you",
-}
 
 
 def line(text: str) -> str:
@@ -32,27 +24,14 @@ def line(text: str) -> str:
 
 
 def heading(proposal: Proposal) -> str:
-    status = f"{proposal.status} until {proposal.until[:10]}" if proposal.until else proposal.status
-    labels = line(", ".join(filter(None, (proposal.kind, proposal.target, status))))
+    labels = line(showing.labels(proposal))
     return f"{click.style(line(proposal.id), fg='cyan')}  {line(proposal.text)}  {click.style(f'({labels})', dim=True)}"
 
 
-def describe(proposal: Proposal, notes: Sequence[str] = ()) -> None:
-    is_suggestion = proposal.ask_target and proposal.status in proposals.OPEN
-    meaning = f" ({_MEANINGS[proposal.target]})" if proposal.target in _MEANINGS else ""
-    rows = [
-        ("Returned", proposal.news),
-        ("Asked", proposal.reason and f"because {proposal.reason.rstrip('.')}."),
-        *(("Evidence", _evidence(each)) for each in proposal.evidence),
-        ("Suggested" if is_suggestion else "Target", proposal.target + meaning),
-        ("Benefit", proposal.benefit),
-        ("Verify", proposal.verify),
-        *((each.status.title(), f"{each.time} {each.reason}") for each in proposal.decisions),
-    ]
+def describe(proposal: Proposal, notes: Sequence[str] = (), *, target_is_chosen: bool = False) -> None:
     click.echo(heading(proposal))
-    for name, text in rows:
-        if text:
-            click.echo(f"  {click.style(line(name).ljust(10), bold=True)} {line(text)}")
+    for name, text in showing.rows(proposal, target_is_chosen=target_is_chosen):
+        click.echo(f"  {click.style(line(name).ljust(10), bold=True)} {line(text)}")
     click.echo()
     for each in printable(proposal.diff).split("\n") if proposal.diff else ():
         click.secho(each, fg=_COLOURS.get(each[:1]))
@@ -60,23 +39,14 @@ def describe(proposal: Proposal, notes: Sequence[str] = ()) -> None:
         click.secho(line(note), fg="yellow")
 
 
-def _evidence(evidence: proposals.Evidence) -> str:
-    origin = ", ".join(filter(None, (evidence.note, evidence.agent, evidence.time[:10])))
-    return f'"{evidence.quote}" ({origin})' if evidence.quote else origin or evidence.id
-
-
 def tell(plan: AcceptancePlan) -> None:
-    proposal = plan.proposal
-    where = f"the {proposal.target} scope" if proposal.target in ("repo", "team", "everywhere") else proposal.target
-    what = f"the skill {proposal.name} is in {where}" if proposal.name else f"written to {where}"
-    result = f": {line(what)}. `sla undo` takes it back." if proposal.status == "applied" else ". It changes no file."
-    click.echo(f"Accepted {proposal.id}{result}")
+    click.echo(line(showing.acceptance(plan.proposal)))
 
 
 def pick(question: str, options: Sequence[str], suggested: str = "") -> str:
     """Empty if the user picks none. There is no default, so a stray Enter decides nothing."""
     for number, option in enumerate(options, 1):
-        remarks = ", ".join(filter(None, (_MEANINGS.get(option), "suggested" * (option == suggested))))
+        remarks = ", ".join(filter(None, (showing.TARGET_MEANINGS.get(option), "suggested" * (option == suggested))))
         click.echo(f"  {number}. {line(option)}" + click.style(f"  ({remarks})" * bool(remarks), dim=True))
     known = {**{str(number): option for number, option in enumerate(options, 1)}, **{each: each for each in options}}
     while (answer := _prompt(f"{question} (a number or a name, Enter for none)")) and answer not in known:
@@ -101,15 +71,15 @@ def _choose(actions: list[str]) -> str:
 def edit(id: str) -> bool:
     """Whether anything changed. The editor runs with no lock held."""
     store = Store(current_location())
-    proposal = proposals.find(store.location, id)
+    proposal = storage.find(store.location, id)
     statuses.check(proposal, "accepted")
-    texts = revise.texts(store, proposal)
+    texts = deciding.editable_texts(store, proposal)
     if not (name := pick("File to edit", list(texts)) if len(texts) > 1 and os.isatty(0) else next(iter(texts))):
         return False
     with editor.edited(texts[name].encode(errors="surrogateescape"), name, proposal.path) as edited:
         if is_changed := text_of(edited) != texts[name]:
             with writing() as (txn, store):
-                if revise.revise(txn, store, proposals.find(store.location, id), name, text_of(edited)):
+                if deciding.revise(txn, store, storage.find(store.location, id), name, text_of(edited)):
                     warn_of_mask("the proposal")
     return is_changed
 
@@ -124,11 +94,11 @@ class Question:
         """Returns the user's last action."""
         while True:
             store = Store(current_location())
-            proposal = proposals.find(store.location, self.id)
-            if proposal.status not in proposals.OPEN:
+            proposal = storage.find(store.location, self.id)
+            if not proposal.is_open:
                 return "skip"  # Decided elsewhere meanwhile.
             plan, first = self._show(store, proposal)
-            options = planning.choices(store, proposal)
+            options = proposal.payload.target_choices(store)
             action = _choose([*first, "edit", *["target"] * bool(options), "defer", "reject", "skip", "quit"])
             try:
                 if self._act(action, plan, proposal, options):
@@ -139,15 +109,14 @@ class Question:
 
     def _show(self, store: Store, proposal: Proposal) -> tuple[AcceptancePlan | None, list[str]]:
         try:
-            plan = planning.plan(store, proposal, target=self.target, rebasing=self.rebase)
+            plan = deciding.plan(store, proposal, target=self.target, rebase=self.rebase)
         except ChangedError as error:
             describe(proposal, [f"{error.cause}. Rebase to see the change on top of the file as it is now."])
             return None, ["rebase"]
         except SlaError as error:
             describe(proposal, [str(error)])
             return None, []
-        plan.proposal.ask_target &= not self.target
-        describe(plan.proposal, plan.notes)
+        describe(plan.proposal, plan.notes, target_is_chosen=bool(self.target))
         return plan, ["accept"]
 
     def _act(self, action: str, plan: AcceptancePlan | None, proposal: Proposal, options: list[str]) -> bool:
@@ -164,26 +133,21 @@ class Question:
         return action in ("defer", "reject", "skip", "quit")
 
     def _accept(self, plan: AcceptancePlan, options: list[str]) -> bool:
-        if plan.proposal.ask_target:
+        if plan.proposal.payload.needs_target() and not self.target:
             shown = plan.proposal.target
             self.target = pick("Where should it go?", list(dict.fromkeys([shown, *options])), shown)
             if self.target != shown:
                 return False  # Its diff comes first.
         with writing() as (txn, store):
             choices = {"reason": self.reason or "accepted at the terminal", "target": self.target}
-            tell(apply.accept(txn, store, plan.proposal, rebase=self.rebase, seen=plan.proposal.diff, **choices))
+            tell(deciding.accept(txn, store, plan.proposal, rebase=self.rebase, seen=plan.proposal.diff, **choices))
         return True
 
     def _put_aside(self, action: str, reason: str) -> None:
         with writing() as (txn, store):
-            proposal = proposals.find(store.location, self.id)
+            proposal = storage.find(store.location, self.id)
             decided = (statuses.defer if action == "defer" else statuses.reject)(txn, store, proposal, reason=reason)
-        click.echo(outcome(decided))
-
-
-def outcome(proposal: Proposal) -> str:
-    later = f" It comes back on {proposal.until[:10]}." if proposal.until else ""
-    return f"{proposal.status.title()} {proposal.id}.{later}"
+        click.echo(showing.decision(decided))
 
 
 def walk(waiting: Sequence[Proposal]) -> None:

@@ -6,14 +6,13 @@ from typing import Any
 import click
 
 from sla import agents
-from sla import proposals as stored
 from sla.cli import proposal_dialog
 from sla.cli.common import current_location, has_terminal, json_option, print_json, warn, writing
 from sla.cli.ledger import draft_if_due
 from sla.core.errors import SlaError
-from sla.learn.acceptance import apply, planning
-from sla.proposals import OPEN, Proposal, statuses, targets
+from sla.proposals import deciding, showing, statuses, storage, targets
 from sla.proposals.checks import ChangedError
+from sla.proposals.proposal import Proposal
 from sla.store.store import Store
 
 reason_option = click.option("--reason", default="", help="Why. It is kept with the decision.")
@@ -36,7 +35,7 @@ def proposals(context: click.Context, decided_too: bool, as_json: bool) -> None:
     if context.invoked_subcommand:
         return
     draft_if_due(current_location(), next(iter(agents.running()), ""))
-    if has_terminal() and not (decided_too or as_json) and (waiting := stored.at(current_location())):
+    if has_terminal() and not (decided_too or as_json) and (waiting := storage.at(current_location())):
         _warn_of_unreadable()
         proposal_dialog.walk(waiting)
     else:
@@ -44,7 +43,7 @@ def proposals(context: click.Context, decided_too: bool, as_json: bool) -> None:
 
 
 def _warn_of_unreadable() -> None:
-    for path in stored.unreadable():
+    for path in storage.unreadable():
         warn(f"{proposal_dialog.line(path)} is not a readable proposal. Correct or delete it.")
 
 
@@ -58,17 +57,16 @@ def list_proposals(decided_too: bool, as_json: bool) -> None:
     Example:
       sla proposals list --all
     """
-    found = [each for each in stored.at(current_location(), decided_too=True) if decided_too or each.status in OPEN]
+    found = [each for each in storage.at(current_location(), decided_too=True) if decided_too or each.is_open]
     _warn_of_unreadable()
     if as_json:
         print_json([proposal.to_json() for proposal in found])
         return
     for proposal in found:
         click.echo(proposal_dialog.heading(proposal))
-        details = [f"{key}: {proposal.save[key]}" for key in ("why", "how") if proposal.save.get(key)]
-        for each in filter(None, [*details, proposal.news]):
+        for each in showing.list_details(proposal):
             click.echo(f"          {proposal_dialog.line(each)}")
-    if any(each.status in OPEN for each in found):
+    if any(each.is_open for each in found):
         click.echo("\nRead one with `sla proposals show ID`, and decide with `sla proposals accept|reject|defer ID`.")
     else:
         click.echo("Nothing waits for your decision.")
@@ -87,11 +85,11 @@ def show(id: str, target: str, rebase: bool, as_json: bool) -> None:
       sla proposals show k3f9q2xa
     """
     store = Store(current_location())
-    proposal, notes = stored.find(store.location, id), []
-    if proposal.status in OPEN:
+    proposal, notes = storage.find(store.location, id), []
+    if proposal.is_open:
         try:
-            plan = planning.plan(
-                store, proposal, target=target and targets.named(store.location, target), rebasing=rebase
+            plan = deciding.plan(
+                store, proposal, target=target and targets.named(store.location, target), rebase=rebase
             )
             proposal, notes = plan.proposal, plan.notes
         except SlaError as error:
@@ -99,7 +97,7 @@ def show(id: str, target: str, rebase: bool, as_json: bool) -> None:
                 raise
             notes = [str(error)]
     if as_json:
-        options = planning.choices(store, proposal) if proposal.status in OPEN else []
+        options = proposal.payload.target_choices(store) if proposal.is_open else []
         print_json({**proposal.to_json(), "notes": notes, "targets": options})
         return
     proposal_dialog.describe(proposal, notes)
@@ -122,22 +120,22 @@ def accept(id: str, target: str, rebase: bool, reason: str, as_json: bool) -> No
       sla proposals accept k3f9q2xa --target AGENTS.md --reason 'The whole team needs this.'
     """
     location, may_ask = current_location(), has_terminal() and not as_json
-    proposal, target = stored.find(location, id), target and targets.named(location, target)
+    proposal, target = storage.find(location, id), target and targets.named(location, target)
     statuses.check(proposal, "accepted")
     question = proposal_dialog.Question(id, target=target, rebase=rebase, reason=reason)
-    if may_ask and proposal.ask_target and not target:
+    if may_ask and proposal.payload.needs_target() and not target:
         question.ask()
         return
     try:
         with writing() as (txn, store):
-            plan = apply.accept(txn, store, proposal, reason=reason, target=target, rebase=rebase)
+            plan = deciding.accept(txn, store, proposal, reason=reason, target=target, rebase=rebase)
     except ChangedError:
         if not may_ask:
             raise
         question.ask()
         return
     if as_json:
-        saved = plan.outcome.to_json() if plan.outcome else {}
+        saved = plan.saved.to_json() if plan.saved else {}
         print_json({**plan.proposal.to_json(), "notes": plan.notes, "saved": saved})
         return
     for note in plan.notes:
@@ -159,11 +157,11 @@ def edit(id: str) -> None:
 
 def _decide(decide: Callable[..., Proposal], id: str, as_json: bool, **details: Any) -> None:
     with writing() as (txn, store):
-        proposal = decide(txn, store, stored.find(store.location, id), **details)
+        proposal = decide(txn, store, storage.find(store.location, id), **details)
     if as_json:
         print_json(proposal.to_json())
     else:
-        click.echo(proposal_dialog.outcome(proposal))
+        click.echo(showing.decision(proposal))
 
 
 @proposals.command()

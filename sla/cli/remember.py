@@ -19,11 +19,12 @@ from sla.core.errors import ReadOnlyError, SlaError
 from sla.core.redact import MASK
 from sla.learn import remember as learning
 from sla.learn.authority import Origin
-from sla.learn.planning import LEDGER, SaveResult
+from sla.learn.saving import LEDGER
 from sla.proposals import ledger
 from sla.runtime import paths
 from sla.store import scopes
 from sla.store.facts import MAX_CHARACTERS, TYPES
+from sla.store.save_planning import SaveResult
 from sla.store.saves import Save
 
 

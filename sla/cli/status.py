@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sla import agents, proposals
+from sla import agents
 from sla.cli import profile_status, review_status, sync_status, team_status
 from sla.cli.common import json_option, print_json, problems, reading
 from sla.core import error_log, spool, turns
@@ -14,6 +14,7 @@ from sla.core.wording import plural
 from sla.install import doctor, schedule
 from sla.install.plan import InstallPlan
 from sla.keeper import notes as keeper_notes
+from sla.proposals import storage
 from sla.review import status as review_state
 from sla.runtime import paths
 from sla.store import persona, undo
@@ -71,7 +72,7 @@ def _report(store: Store) -> Json:
         "agents": [_agent_data(location, agent) for agent in location.agents],
         "scopes": [_scope_data(store, scope) for scope in store.scopes],
         "left_out": SessionContext(store).left_out,
-        "held": len(proposals.at(location)),
+        "held": len(storage.at(location)),
         "team": team_status.status_data(store),
         "queued_turns": len(turns.turn_files(project.id, turns.WAITING)) if project else 0,
         "spooled_saves": len(spool.waiting()),

@@ -16,14 +16,12 @@ from sla.improve.documents import Document
 from sla.improve.folders import Folder
 from sla.install.record import InstallRecord
 from sla.keeper.replies import RISKY
-from sla.learn import planning
-from sla.learn.authority import Origin
 from sla.llm.operations import Operation
 from sla.proposals import ledger, targets
 from sla.proposals.edits import FileEdit, text_of
 from sla.runtime import files, ids, paths
 from sla.skills import catalog, spec
-from sla.store import persona, scopes, skills, team_format, user_edits
+from sla.store import persona, save_planning, scopes, skills, team_format, user_edits
 from sla.store.changes import Change
 from sla.store.facts import TYPES, Fact, shorten
 from sla.store.saves import Save
@@ -166,7 +164,8 @@ class Draft:
             save = replace(save, scope="repo")
         if root := self.store.scope(save.scope).boundary:
             save = replace(save, **team_format.texts(vars(save), self.quotes, root))
-        change, outcome = planning.plan(self.store, save, Origin(accepted=True), ids.new_id())
+        change = Change("")
+        outcome = save_planning.plan(change, self.store, save_planning.resolve(self.store, save), ids.new_id())
         # The same rule in a narrower scope moves to this one.
         for id in (event["fact"] for event in change.events if event["kind"] == "replaced"):
             self._unprotected(id)

@@ -4,13 +4,14 @@ import os
 import re
 from dataclasses import dataclass
 
-from sla import proposals
 from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Transaction
-from sla.proposals import statuses
+from sla.proposals import statuses, storage
+from sla.proposals.edits_payload import stored_edits
+from sla.proposals.proposal import IMPROVEMENT
 from sla.runtime import paths
 from sla.store.facts import one_line
 from sla.store.store import Store
@@ -65,8 +66,8 @@ def add(txn: Transaction, name: str, path: str, description: str, read_only: boo
 
 def withdraw(txn: Transaction, store: Store, folder: Folder) -> list[str]:
     """Closes the waiting proposals that would write into a folder which is now read-only, and returns their ids."""
-    waiting = [p for p in proposals.everything() if p.kind == proposals.IMPROVEMENT and p.status in proposals.OPEN]
-    barred = [each for each in waiting if folder.read_only and any(folder.holds(e.path) for e in each.edits())]
+    waiting = [p for p in storage.everything() if p.kind == IMPROVEMENT and p.is_open]
+    barred = [each for each in waiting if folder.read_only and any(folder.holds(e.path) for e in stored_edits(each))]
     return [statuses.close(txn, store, each, reason=f"the folder {folder.name} is read-only").id for each in barred]
 
 

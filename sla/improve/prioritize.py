@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from sla import proposals
 from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.core.transaction import Transaction
@@ -16,10 +15,14 @@ from sla.improve.runs import ImproveRun
 from sla.improve.setup import Setup
 from sla.improve.snapshots import Part
 from sla.learn import remember
+from sla.learn.submit import Effect, Request, submit
 from sla.llm.operations import Operation
-from sla.proposals import Proposal, filing, ledger, rebase, statuses
+from sla.proposals import ledger, rebase, statuses
 from sla.proposals.edits import text_of
+from sla.proposals.edits_payload import EditsPayload
+from sla.proposals.filing import Filer
 from sla.proposals.ledger import Finding, Occurrence
+from sla.proposals.proposal import IMPROVEMENT, Proposal
 from sla.runtime import ids
 from sla.store.changes import Change
 from sla.store.facts import shorten
@@ -42,6 +45,7 @@ class Prioritizer:
         self._trials = {each.id: each for each in trials.running() if each.id in tested}
         self._shown: dict[str, Document] = {}
         self._change = Change("", {"by": "improve"}, is_wide=len(project_group.locations) > 1)
+        self._filer = Filer(self._change)
         self._drafts: list[Draft] = []
 
     @property
@@ -143,16 +147,18 @@ class Prioritizer:
             raise SlaError("it changes the same lines as another proposal")
         key = next((each.draft for each in findings if each.draft), findings[0].key)
         evidence = [e for each in findings for e in each.as_evidence()]
-        details = {"kind": proposals.IMPROVEMENT, "reason": "; ".join(dict.fromkeys(draft.notes)), **said}
-        filed = filing.instead_of(
-            self._change,
-            draft.location,
-            draft.change,
+        proposal = Proposal(
+            kind=IMPROVEMENT,
+            title=said["title"],
+            benefit=said["benefit"],
+            verify=said["verify"],
             key=key,
             evidence=evidence,
             anywhere=not draft.is_for_project,
-            **details,
+            payload=EditsPayload.from_change(draft.change, draft.location),
         )
+        request = Request(draft.location, {Effect.CHANGES_SETUP: "; ".join(dict.fromkeys(draft.notes))})
+        _, filed = submit(self._filer, request, proposal)
         if not filed:
             raise SlaError("the user has rejected it, and there is no new evidence")
         for finding in findings:

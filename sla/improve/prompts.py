@@ -6,8 +6,9 @@ from sla.improve import priorities
 from sla.improve.folders import Folder
 from sla.improve.snapshots import Part, Window
 from sla.llm import prompt_text
-from sla.proposals import Proposal, ledger
+from sla.proposals import ledger
 from sla.proposals.ledger import Finding
+from sla.proposals.proposal import Proposal
 from sla.runtime import ids, paths
 from sla.store.facts import one_line, shorten
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from sla import proposals
 from sla.core.errors import SlaError
 from sla.improve import model_calls, operations, prompts, trials
 from sla.improve.project_groups import ProjectGroup
@@ -15,8 +14,9 @@ from sla.improve.reports import WorkerReport
 from sla.improve.runs import ImproveRun
 from sla.llm import prompt_text
 from sla.llm.operations import Operation
-from sla.proposals import Proposal, filing, ledger
+from sla.proposals import filing, ledger, storage
 from sla.proposals.ledger import Finding
+from sla.proposals.proposal import Proposal
 from sla.runtime import ids, words
 from sla.store.changes import Change
 from sla.store.facts import shorten
@@ -36,7 +36,7 @@ def nearest(items: Sequence[T], text_of: Callable[[T], str], queries: list[str])
 
 
 def decisions(project_group: ProjectGroup, about: list[str]) -> list[tuple[float, Proposal]]:
-    known = [each for each in proposals.everything()[::-1] if trials.bears_on(each, project_group.locations)]
+    known = [each for each in storage.everything()[::-1] if trials.bears_on(each, project_group.locations)]
     return nearest(known, lambda each: f"{each.title} {each.benefit}", about)
 
 
@@ -125,7 +125,7 @@ def record(change: Change, project_group: ProjectGroup, reports: list[WorkerRepo
     waiting: dict[str, Proposal] = {}
     for finding in touched.values():
         change.writes.append((finding.id, finding.stored()))
-        for each in (each for each in finding.filed if each.status in proposals.OPEN):
+        for each in (each for each in finding.filed if each.is_open):
             filing.add_evidence(change, waiting.setdefault(each.id, each), finding.as_evidence())
     return list(touched.values())
 

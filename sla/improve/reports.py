@@ -11,8 +11,9 @@ from sla.improve.runs import ImproveRun
 from sla.improve.snapshots import Call, Part, Passage, Window
 from sla.learn.authority import quotes
 from sla.llm.operations import Operation
-from sla.proposals import Proposal, ledger
+from sla.proposals import ledger
 from sla.proposals.ledger import Occurrence
+from sla.proposals.proposal import Proposal
 from sla.runtime import ids
 from sla.store.facts import shorten
 

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from sla import proposals
 from sla.core.projects import Registry
 from sla.improve import project_groups
 from sla.improve.coverage import Coverage
 from sla.improve.runs import ImproveRun
 from sla.improve.snapshots import Snapshot
-from sla.proposals import ledger, undo_acceptance
+from sla.proposals import ledger, storage, undo_acceptance
+from sla.proposals.proposal import Proposal
 from sla.runtime import ids
 
 Shows = Callable[[list[str]], bool]
@@ -27,9 +27,9 @@ def of_coverage(coverage: Coverage, names: dict[str, str]) -> dict[str, Any]:
 
 def of_run(run: ImproveRun, state: str, shows: Shows) -> dict[str, Any]:
     """`shows` says whether what stems from these projects may be told to the caller."""
-    known, findings = {each.id: each for each in proposals.everything()}, ledger.findings()
+    known, findings = {each.id: each for each in storage.everything()}, ledger.findings()
 
-    def is_shown(proposal: proposals.Proposal) -> bool:
+    def is_shown(proposal: Proposal) -> bool:
         return shows(
             [id for each in findings if each.draft == proposal.key for id in each.projects] or [proposal.project]
         )
@@ -58,7 +58,7 @@ def of_run(run: ImproveRun, state: str, shows: Shows) -> dict[str, Any]:
     }
 
 
-def _proposal(proposal: proposals.Proposal, run: ImproveRun) -> dict[str, Any]:
+def _proposal(proposal: Proposal, run: ImproveRun) -> dict[str, Any]:
     location = None if proposal.anywhere else Registry().location_of(proposal.project)
     where = {
         "project_name": run.names.get(proposal.project, "") if location else "",

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sla import proposals
 from sla.core.transaction import Transaction
 from sla.improve.snapshots import Window
-from sla.proposals import Evidence, Proposal, filing, statuses
+from sla.proposals import filing, statuses, storage
+from sla.proposals.proposal import IMPROVEMENT, Evidence, Proposal
 from sla.runtime import ids
 from sla.store import changes
 from sla.store.changes import Change
@@ -40,8 +40,8 @@ def running() -> list[Proposal]:
     applied = ("accepted", "applied")
     return [
         each
-        for each in proposals.everything()
-        if each.status == "evaluating" or (each.kind == proposals.IMPROVEMENT and each.status in applied)
+        for each in storage.everything()
+        if each.status == "evaluating" or (each.kind == IMPROVEMENT and each.status in applied)
     ]
 
 

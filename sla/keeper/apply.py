@@ -1,17 +1,20 @@
 """Turns a run's decisions into one change: what may be applied, and proposals for the rest."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-from sla import proposals
 from sla.core import config
 from sla.core.errors import SlaError
 from sla.keeper import promotion, rule_based
-from sla.keeper.decisions import RETIRING, Decision, state
+from sla.keeper.decisions import RETIRING, Decision, protection, state
 from sla.keeper.fact_sets import FactSet, wording
-from sla.proposals import Evidence, filing, statuses
+from sla.learn.submit import Effect, Request, submit
+from sla.proposals import statuses, storage
+from sla.proposals.edits_payload import EditsPayload, stored_edits
+from sla.proposals.filing import Filer
+from sla.proposals.proposal import Evidence, Proposal
+from sla.proposals.rule_payload import RulePayload
 from sla.runtime import files, ids
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
@@ -30,15 +33,11 @@ def overtaken(fact_sets: list[FactSet]) -> dict[str, list[str]]:
     """The keeper's open proposals whose facts, evidence or files have changed since, each with its facts' ids."""
     states = {fact.id: state(fact_set, fact) for fact_set in fact_sets for fact in fact_set.facts}
     found = {}
-    for proposal in proposals.everything():
+    for proposal in storage.everything():
         marked = _marked(proposal)
-        if (
-            proposal.key.startswith(_KEY)
-            and proposal.status in proposals.OPEN
-            and (here := marked.keys() & states.keys())
-        ):
+        if proposal.key.startswith(_KEY) and proposal.is_open and (here := marked.keys() & states.keys()):
             try:
-                is_edited = any(files.read(edit.path) != edit.before for edit in proposal.edits())
+                is_edited = any(files.read(edit.path) != edit.before for edit in stored_edits(proposal))
             except SlaError:
                 is_edited = True
             if is_edited or (proposal.kind == KIND and any(states[id] != f"{id}-{marked[id]}" for id in here)):
@@ -46,7 +45,7 @@ def overtaken(fact_sets: list[FactSet]) -> dict[str, list[str]]:
     return found
 
 
-def _marked(proposal: proposals.Proposal) -> dict[str, str]:
+def _marked(proposal: Proposal) -> dict[str, str]:
     """The ids of its facts, each with a digest of the state that it was in."""
     return dict(each.id.partition("-")[2].rpartition("-")[::2] for each in proposal.evidence)
 
@@ -61,46 +60,62 @@ def answered(judgments: list[Decision]) -> list[str]:
     }
     return [
         proposal.id
-        for proposal in proposals.everything()
+        for proposal in storage.everything()
         if proposal.reason == rule_based.UNJUDGED
         and proposal.status == "proposed"
         and judged & _marked(proposal).keys()
     ]
 
 
-def plan_change(decisions: list[Decision], taken_back: set[str], closing: Collection[str]) -> tuple[Change, list[str]]:
+def plan_change(decisions: list[Decision], taken_back: set[str], closing: set[str]) -> tuple[Change, list[str]]:
     """It updates each decision's action, and also returns the marks of those applied.
 
     What has a mark in `taken_back` was applied by an earlier run and has been undone. `closing` names proposals.
     """
     change, applied = Change("", {"by": BY_KEEPER}), []
-    earlier = [each for each in proposals.everything() if each.key.startswith(_KEY)]
-    for proposal in (each for each in earlier if each.id in closing and each.status in proposals.OPEN):
-        statuses.record(change, proposal, "closed", "a fact, its evidence or the judgment on it has changed since")
+    stored = storage.everything()
+    earlier = [each for each in stored if each.key.startswith(_KEY)]
+    outdated = [each for each in earlier if each.id in closing and each.is_open]
+    statuses.record_closing(change, outdated, "a fact, its evidence or the judgment on it has changed since")
+    filer = Filer(change, known=stored)
     built = list(_built(decisions, earlier))
+    allowed = []
     for fact_set in {id(decision.fact_set): decision.fact_set for decision, _ in built}.values():
         own = [(decision, part) for decision, part in built if decision.fact_set is fact_set]
-        for decision, _ in own:
-            if taken_back.intersection(decision.marks) or _was_restored(decision):
-                decision.ask = decision.ask or "you took this back once"
-        if reason := _reason_to_stop(fact_set, [decision for decision, _ in own]):
-            _propose(change, [pair for pair in own if pair[0].kind != "promotion"], reason)
-            own = [pair for pair in own if pair[0].kind == "promotion"]
+        reason_to_stop = _reason_to_stop(fact_set, [decision for decision, _ in own])
+        if reason_to_stop:
+            clean_ups = [(decision, part) for decision, part in own if decision.kind != "promotion"]
+            _submit(filer, clean_ups, Request(fact_set.location, doubt=reason_to_stop))
+            own = [(decision, part) for decision, part in own if decision.kind == "promotion"]
         for decision, part in own:
-            if decision.ask or config.get("learning.hold_all"):
-                _propose(change, [(decision, part)], decision.ask or "learning.hold_all is set")
-            else:
+            if _submit(filer, [(decision, part)], _request_for(decision, taken_back)):
                 applied += decision.marks
-                _absorb(change, part)
+                allowed.append(part)
+    _combine(change, allowed)
     return change, applied
 
 
-def _built(decisions: list[Decision], filed: list[proposals.Proposal]) -> Iterator[Built]:
+def _request_for(decision: Decision, taken_back: set[str]) -> Request:
+    effects = {}
+    if decision.kind == "promotion" and decision.result == "everywhere":
+        effects[Effect.PROMOTES_TO_EVERYWHERE] = "it would apply to every project"
+    elif decision.kind == "promotion":
+        effects[Effect.PROMOTES_TO_TEAM] = "git would track it"
+    protected = protection(decision.changed_facts)
+    if protected:
+        effects[Effect.CLEANS_UP_PROTECTED_FACT] = protected
+    doubt = decision.ask
+    if not doubt and (taken_back.intersection(decision.marks) or _was_restored(decision)):
+        doubt = "you took this back once"
+    return Request(decision.fact_set.location, effects, doubt=doubt)
+
+
+def _built(decisions: list[Decision], filed: list[Proposal]) -> Iterator[Built]:
     """Those that can still be carried out, each with its own change. No two touch one file."""
     decided = {
         evidence.id: proposal
         for proposal in filed
-        if proposal.status in (*proposals.OPEN, "rejected")
+        if proposal.status in ("proposed", "deferred", "rejected")
         for evidence in proposal.evidence
     }
     fact_sets = {id(decision.fact_set): decision.fact_set for decision in decisions if decision.build}
@@ -150,44 +165,60 @@ def _reason_to_stop(fact_set: FactSet, decisions: list[Decision]) -> str:
     return ""
 
 
-def _absorb(change: Change, part: Change) -> None:
-    for id, write in part.writes:
-        earlier = None if id else next((n for n, pair in enumerate(change.writes) if pair[1].path == write.path), None)
-        if earlier is None:
-            change.writes.append((id, write))
-        else:
-            first, line = change.writes[earlier][1], (write.after or b"").splitlines(keepends=True)[-1]
-            change.writes[earlier] = (id, replace(first, after=(first.after or b"") + line))
-    change.events += part.events
-    change.times |= part.times
-    change.bookkeeping += [each for each in part.bookkeeping if each not in change.bookkeeping]
+def _combine(change: Change, parts: list[Change]) -> None:
+    """Adds the parts to the change. Rules that they append to one instruction file become one write."""
+    positions: dict[str, int] = {}
+    bookkeeping = dict.fromkeys(change.bookkeeping)
+    for part in parts:
+        for id, write in part.writes:
+            if id or write.path not in positions:
+                positions.setdefault(write.path, len(change.writes))
+                change.writes.append((id, write))
+                continue
+            _, first = change.writes[positions[write.path]]
+            last_line = (write.after or b"").splitlines(keepends=True)[-1]
+            change.writes[positions[write.path]] = (id, replace(first, after=(first.after or b"") + last_line))
+        change.events += part.events
+        change.times |= part.times
+        bookkeeping |= dict.fromkeys(part.bookkeeping)
+    change.bookkeeping = list(bookkeeping)
 
 
-def _propose(change: Change, built: list[Built], reason: str) -> None:
-    whole, (first, _) = Change(""), built[0]
-    for _, part in built:
-        _absorb(whole, part)
+def _submit(filer: Filer, built: list[Built], request: Request) -> bool:
+    """Returns whether the decisions may be applied. If not, they become one proposal."""
+    verdict, filed = submit(filer, request, _proposal_for(built))
+    if not verdict.may_apply:
+        for decision, _ in built:
+            decision.action = "propose"
+            decision.proposal = filed.id if filed else ""
+    return verdict.may_apply
+
+
+def _proposal_for(built: list[Built]) -> Proposal:
+    first, _ = built[0]
+    whole = Change("")
+    _combine(whole, [part for _, part in built])
     evidence = [Evidence(mark, note=decision.reason) for decision, _ in built for mark in decision.marks]
-    about = shorten(first.facts[0].rule, 120) if first.facts else first.subject.partition(" ")[0]
-    is_promotion = first.kind == "promotion"
-    details: dict[str, Any] = {
-        "kind": "promotion" if is_promotion else KIND,
-        "key": f"{_KEY}{ids.digest(' '.join(sorted(each.id for each in evidence)), 16)}",
-        "evidence": evidence,
-        "reason": reason,
-        "benefit": "Nobody has to teach it again."
-        if is_promotion
-        else "Agents stop getting what is stale or said twice.",
-        "verify": "`sla list` shows the result, and `sla undo` takes it back.",
-    }
-    if is_promotion and first.result == promotion.SHARED_FILE:
-        save = promotion.as_rule(first.facts[0])
-        proposal = filing.rule(change, first.fact_set.location, save=save, target=first.result, **details)
+    proposal = Proposal(
+        kind=KIND,
+        key=_KEY + ids.digest(" ".join(sorted(each.id for each in evidence)), 16),
+        evidence=evidence,
+        benefit="Agents stop getting what is stale or said twice.",
+        verify="`sla list` shows the result, and `sla undo` takes it back.",
+        anywhere=not first.fact_set.survey,
+        payload=EditsPayload.from_change(whole, first.fact_set.location),
+    )
+    subject = shorten(first.facts[0].rule, 120) if first.facts else first.subject.partition(" ")[0]
+    if len(built) > 1:
+        proposal.title = f"Clean up {first.fact_set.name}: {len(built)} changes"
+    elif first.kind != "promotion":
+        proposal.title = f"{first.action.capitalize()}: {subject}"
     else:
-        action = _PROMOTIONS[first.result] if is_promotion else first.action.capitalize()
-        title = f"Clean up {first.fact_set.name}: {len(built)} changes" if built[1:] else f"{action}: {about}"
-        proposal = filing.instead_of(
-            change, first.fact_set.location, whole, title=title, anywhere=not first.fact_set.survey, **details
-        )
-    for decision, _ in built:
-        decision.action, decision.proposal = "propose", proposal.id if proposal else ""
+        proposal.kind = "promotion"
+        proposal.benefit = "Nobody has to teach it again."
+        if first.result == promotion.SHARED_FILE:
+            proposal.target = first.result
+            proposal.payload = RulePayload(promotion.as_rule(first.facts[0]), {"by": BY_KEEPER})
+        else:
+            proposal.title = f"{_PROMOTIONS[first.result]}: {subject}"
+    return proposal

@@ -15,7 +15,7 @@ RETIRING = ("archive", "merge")
 class Decision:
     """`facts` are those that it reports on, and `others` the ones that it also touches or rests on.
 
-    `build` writes it into a change, and is None if it is only reported. `ask` says why the user must agree first.
+    `build` writes it into a change, and is None if it is only reported. `ask` is a doubt for the user to settle.
     `subject` stands in for the facts where there are none. `result` is the new wording, or where a fact is promoted to.
     """
 
@@ -30,6 +30,15 @@ class Decision:
     subject: str = ""
     result: str = ""
     proposal: str = ""
+
+    @property
+    def changed_facts(self) -> list[Fact]:
+        """The facts that carrying it out would rewrite, move or copy."""
+        if self.action == "observe":
+            return []
+        if self.action == "merge":
+            return self.facts + self.others
+        return self.facts
 
     @property
     def marks(self) -> list[str]:

@@ -65,7 +65,7 @@ def correct(batch: Batch, operation: Operation) -> Decision:
     is_risky = {_host(each) for each in RISKY.findall(text)} - {_host(each) for each in RISKY.findall(fact.text)}
     doubt = "the new wording goes beyond the evidence" * bool(is_risky or not (is_small and (is_shown or is_plain)))
     is_reversed = len(_NEGATION.findall(text)) != len(_NEGATION.findall(fact.text))
-    ask = protection([fact]) or _unsupported(batch, fact) or doubt or "it adds or drops a negation" * is_reversed
+    ask = _unsupported(batch, fact) or doubt or "it adds or drops a negation" * is_reversed
     build = partial(edits.correct, fact=fact, text=text, reason=reason)
     return Decision(batch.fact_set, "stale", "correct", reason, [fact], build, ask=ask, result=text)
 
@@ -77,7 +77,7 @@ def _host(risky: str) -> str:
 def archive(batch: Batch, operation: Operation) -> Decision:
     (fact,) = _facts(batch, operation)
     reason, examination = reason_of(batch, operation, fact), batch.fact_set.examinations[fact.id]
-    ask = protection([fact]) or "no check of the project bears it out" * (not (examination.stale or examination.doubts))
+    ask = "no check of the project bears it out" * (not (examination.stale or examination.doubts))
     return Decision(
         batch.fact_set, "stale", "archive", reason, [fact], partial(edits.archive, fact=fact, reason=reason), ask=ask
     )
@@ -115,7 +115,7 @@ def contradiction(batch: Batch, operation: Operation) -> Decision:
     said = {id: max(each, key=order) for id, each in history.items()}
     *losers, winner = sorted(facts, key=lambda fact: (order(said[fact.id]), fact.count))
     reason = f"{reason_of(batch, operation)} The later word is {winner.id}: {shorten(winner.text, 200)}"
-    ask = protection(losers)
+    ask = ""
     if not is_clock_sound or order(said[winner.id]) == order(said[losers[-1].id]):
         ask = ask or "it is not known which was said later"
     if not said[winner.id].is_users and any(said[fact.id].is_users for fact in losers):

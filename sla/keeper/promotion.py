@@ -44,7 +44,6 @@ def to_everywhere(fact_set: FactSet, looked_at: list[FactSet]) -> Iterator[Decis
                 reason,
                 shown,
                 build,
-                ask="it would apply to every project",
                 result="everywhere",
             )
 
@@ -74,18 +73,15 @@ def to_the_team(fact_set: FactSet) -> Iterator[Decision]:
     for fact in (
         fact for fact in ripe if not (is_there(fact.text, fact.title) or fact_set.examinations[fact.id].stale)
     ):
-        ask = protection([fact]) or "git would track it" * (not config.get("allow.promotion"))
         reason = f"It has been taught in {fact.count} conversations, so it belongs in "
         if os.path.isfile(shared):
             build = partial(_append, fact_set=fact_set, fact=fact)
             yield Decision(
-                fact_set, "promotion", "promote", f"{reason}{SHARED_FILE}.", [fact], build, ask=ask, result=SHARED_FILE
+                fact_set, "promotion", "promote", f"{reason}{SHARED_FILE}.", [fact], build, result=SHARED_FILE
             )
         elif fact_set.store.team and not sharing.in_team(fact_set.store, fact):
             build = partial(_share, fact_set=fact_set, fact=fact)
-            yield Decision(
-                fact_set, "promotion", "promote", f"{reason}the team scope.", [fact], build, ask=ask, result="team"
-            )
+            yield Decision(fact_set, "promotion", "promote", f"{reason}the team scope.", [fact], build, result="team")
 
 
 def as_rule(fact: Fact) -> dict[str, object]:

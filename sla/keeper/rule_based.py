@@ -7,7 +7,7 @@ from functools import partial
 from sla import agents
 from sla.core import config
 from sla.keeper import edits
-from sla.keeper.decisions import Decision, protection
+from sla.keeper.decisions import Decision
 from sla.keeper.fact_sets import FactSet
 from sla.skills import catalog, usage
 from sla.store import duplicates, skill_lookup
@@ -23,7 +23,7 @@ def stale(fact_set: FactSet) -> Iterator[Decision]:
         if not clues:
             continue
         reason = evidence_of(fact_set, fact)
-        decision = Decision(fact_set, "stale", "report", reason, [fact], ask=protection([fact]) or UNJUDGED)
+        decision = Decision(fact_set, "stale", "report", reason, [fact], ask=UNJUDGED)
         new_names = {clue.subject: clue.now for clue in clues if clue.is_proposable and clue.now}
         if new_names:
             decision.action, decision.result = "correct", ", ".join(new_names.values())
@@ -66,7 +66,7 @@ def duplicate_merges(fact_set: FactSet) -> Iterator[Decision]:
     for scope in fact_set.scopes:
         for group in restatements([fact for fact in fact_set.facts if fact.scope.key == scope.key]):
             decision = merger(fact_set, group, "", "It says the same as {kept}, in nearly the same words.")
-            if not decision.ask and _differ_in_details(group):
+            if _differ_in_details(group):
                 decision.ask = UNJUDGED
             yield decision
 
@@ -92,9 +92,7 @@ def merger(fact_set: FactSet, group: list[Fact], text: str, reason: str) -> Deci
     kept, *others = sorted(group, key=lambda fact: (not fact.guarded, -fact.score, fact.id))
     reason = reason.replace("{kept}", kept.id)
     build = partial(edits.merge, store=fact_set.store, kept=kept, others=others, text=text or kept.text, reason=reason)
-    return Decision(
-        fact_set, "duplicate", "merge", reason, others, build, [kept], protection(group), result=text or kept.rule
-    )
+    return Decision(fact_set, "duplicate", "merge", reason, others, build, [kept], result=text or kept.rule)
 
 
 def unused_skills(fact_set: FactSet) -> Iterator[Decision]:

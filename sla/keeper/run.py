@@ -109,7 +109,7 @@ class KeeperRun:
         decisions = self._decisions()
         with nullcontext() if self.dry_run else transaction.begin() as txn:
             purges.check()
-            closing = [*self._overtaken, *apply.answered(self._judgments)]
+            closing = {*self._overtaken, *apply.answered(self._judgments)}
             change, applied = apply.plan_change(decisions, set(self.notes.applied if self.unattended else ()), closing)
             self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]
             if txn:

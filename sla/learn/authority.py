@@ -1,4 +1,4 @@
-"""Who may write what. A model reads strangers' text, so what it can save depends on whether a person is behind it."""
+"""Finds out whether a person is behind a save: who runs the command, and which turn its quote is from."""
 
 import os
 import re
@@ -12,11 +12,8 @@ from functools import cached_property
 from sla import agents
 from sla.core import config, off, pauses, turns
 from sla.core.projects import Location
-from sla.core.screen import rejection_reason
 from sla.learn import passages, plain_rule
-from sla.store.facts import Fact
-from sla.store.saves import Save
-from sla.store.scopes import Scope
+from sla.store.save_planning import ResolvedSave
 
 MIN_QUOTE_WORDS = 3
 # Set by agents that sla has no adapter for.
@@ -32,7 +29,6 @@ class Origin:
     agent: str = ""
     conversation: str = ""
     at_terminal: bool = False
-    accepted: bool = False
     judged: bool = False
     quoted: bool = False
 
@@ -149,58 +145,19 @@ def _recent_turns(location: Location, origin: Origin) -> Iterator[Turn]:
             yield Turn(turns.trim(text), origin.agent, origin.conversation, when, is_scripted)
 
 
-def reason_to_ask(save: Save, scope: Scope, target: Fact | None, location: Location) -> str | None:
-    """Why only the user's decision can apply the save. `target` is the fact that it would replace or reinforce."""
-    if rejection := rejection_reason(save.wording):
-        return f"it {rejection}"
-    if config.get("learning.hold_all"):
-        return "learning.hold_all is set"
-    if save.reinforces:
-        return None  # This only adds to a private count, so the team scope and pins have nothing to fear from it.
-    if target and (target.pinned or target.guarded) and not config.get("allow.pinned"):
-        return f"it replaces {target.id}, which is {'pinned' if target.pinned else 'guarded'}"
-    touches_team = "team" in (scope.name, target.scope.name if target else "")
-    if (
-        touches_team
-        and not (location.project and location.project.learn_into == "team")
-        and not config.get("allow.team")
-    ):
-        return "it changes the team scope, which git tracks"
-    return None
-
-
-def reason_to_doubt(save: Save, scope: Scope, target: Fact | None, origin: Origin, turn: Turn | None) -> str | None:
-    """Why a save that needs a person is not known to have one behind it. `turn` is the one that it quotes."""
-    effect = _wide_effect(save, scope, target)
-    if not effect or origin.at_terminal or origin.quoted:
-        return None
-    if origin.judged:
-        return f"it {effect}, and its quote is too short, or is not one that the user typed"
-    if not save.quote:
-        return f"it {effect}, and it has no --quote of the user"
-    if not turn:
-        return f"it {effect}, and its --quote is in no recent message of the user's"
-    if not turn.has_own_words(save.quote):
-        return f"it {effect}, and its --quote is from pasted text or a script's prompt"
-    is_everywhere = "everywhere" in (scope.name, target.scope.name if target else "")
-    if not plain_rule.is_stated(save, target, turn.typed, is_everywhere=is_everywhere):
-        return f"it {effect}, and the user's message does not plainly say it"
-    return None
-
-
-def vouched_part(save: Save, scope: Scope, target: Fact | None, origin: Origin, turn: Turn | None) -> Save:
-    """A save that rests on the turn alone keeps only what the user said in it."""
-    if turn and _wide_effect(save, scope, target) and not origin.at_terminal:
-        return plain_rule.without_additions(save, turn.typed)
-    return save
-
-
-def _wide_effect(save: Save, scope: Scope, target: Fact | None) -> str:
-    """What the save does that needs a person, if anything."""
-    if save.style:
-        return "changes the persona"
-    if target and save.replaces:
-        return f"replaces {target.id}"
-    if scope.name != "everywhere":
+def why_not_users_words(resolved: ResolvedSave, origin: Origin, turn: Turn | None) -> str:
+    """Why the save is not known to be what the user said. Empty if it is. `turn` is the one that it quotes."""
+    save = resolved.save
+    if origin.at_terminal or origin.quoted:
         return ""
-    return "counts toward a fact of every project" if save.reinforces else "applies to every project"
+    if origin.judged:
+        return "its quote is too short, or is not one that the user typed"
+    if not save.quote:
+        return "it has no --quote of the user"
+    if not turn:
+        return "its --quote is in no recent message of the user's"
+    if not turn.has_own_words(save.quote):
+        return "its --quote is from pasted text or a script's prompt"
+    if not plain_rule.is_stated(save, resolved.target, turn.typed, is_everywhere=resolved.touches("everywhere")):
+        return "the user's message does not plainly say it"
+    return ""

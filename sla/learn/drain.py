@@ -6,14 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sla import agents, proposals
+from sla import agents
 from sla.core import error_log, feeds, git, off, profiles, projects, spool, transaction, turns
 from sla.core.errors import DiskError, SlaError
 from sla.core.projects import Location
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Transaction, Write
-from sla.learn import native, planning, remember
+from sla.learn import native, remember, saving
 from sla.learn.authority import Origin
+from sla.proposals.proposal import path_of
 from sla.runtime import ids, paths
 from sla.runtime.protocol import Said
 from sla.store import delivery_log
@@ -84,18 +85,18 @@ def _take_save(
     if not re.fullmatch(r"[a-z][a-z0-9]{7}", id) or _is_taken(store, id):
         id = ids.new_id()
     try:
-        change, _ = planning.plan(store, save, origin, id)
+        change, _ = saving.submit_save(store, save, origin, id)
     except DiskError:
         raise
     except SlaError as error:
         plain = Save.checked({**save.to_json(), "replaces": "", "reinforces": ""})
-        change, _ = planning.hold(store, plain, f"it could not be applied: {error}", {"agent": origin.agent}, id)
+        change, _ = saving.hold(store, plain, f"it could not be applied: {error}", {"agent": origin.agent}, id)
     remember.commit(txn, store, change, done)
 
 
 def _is_taken(store: Store, id: str) -> bool:
     known = store.query("SELECT 1 FROM facts WHERE id = ?1 UNION ALL SELECT 1 FROM events WHERE fact = ?1", (id,))
-    return bool(known) or os.path.exists(proposals.path_of(id))
+    return bool(known) or os.path.exists(path_of(id))
 
 
 def _take_feed(txn: Transaction, location: Location, agent: str, feed: dict[str, Any]) -> None:

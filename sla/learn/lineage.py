@@ -4,13 +4,14 @@ import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from sla import proposals
 from sla.core import events
 from sla.core.errors import ParseError
 from sla.core.projects import Location, Registry
 from sla.learn import phrases
 from sla.learn.phrases import Phrases
-from sla.proposals import Proposal
+from sla.proposals import file_format, storage
+from sla.proposals.proposal import Proposal, path_of
+from sla.proposals.rule_payload import RulePayload, save_of
 from sla.runtime import files, paths
 from sla.runtime.checkout import Checkout
 from sla.store import duplicates, fact_file, journal, persona, scopes, user_edits
@@ -55,11 +56,11 @@ class Lineage:
 
     def phrases(self) -> Phrases:
         details = [text for fact in self.versions for text in _details(fact)]
-        details += [str(each.save.get(key, "")) for each in self.saves for key in ("why", "how", "title")]
+        details += [str(save_of(each).get(key, "")) for each in self.saves for key in ("why", "how", "title")]
         kept = [text for fact in self.others if self.reaches(fact.scope.owner) for text in (fact.text, *_details(fact))]
         outdated = {fact.name for fact in self.namesakes()}
         kept = [text for text in kept if text not in outdated]
-        kept += [each.text for each in proposals.everything() if each.save and each.id not in self.ids]
+        kept += [each.text for each in storage.everything() if save_of(each) and each.id not in self.ids]
         kept += [persona.source(scope) for location in self.locations for scope in scopes.at(location)]
         quotes = [quote for quote in self.quotes if _says_something(quote)]
         return Phrases([*self.texts, *quotes], details, kept)
@@ -99,7 +100,7 @@ class _Records:
     def __init__(self, here: Location) -> None:
         self.locations = checkouts()
         self.entries = list(journal.entries())
-        self.proposals = proposals.everything()
+        self.proposals = storage.everything()
         logs = [os.path.join(events.folder(), name) for name in files.names(events.folder(), ".jsonl")]
         self.events = [event for log in logs for event in events.read(log)[0]]
         self.scopes: dict[str, Scope] = {}
@@ -182,8 +183,8 @@ class _Search:
         found.saves = [each for each in records.proposals if each.id in found.ids]
         for entry in records.entries:
             for id, write in entry.writes:
-                if id in found.ids and write.path == proposals.path_of(id):
-                    found.saves += filter(None, (proposals.parse(data) for data in write.both if data))
+                if id in found.ids and write.path == path_of(id):
+                    found.saves += filter(None, (file_format.parse(data) for data in write.both if data))
         owners = {records.project_of(fact) for fact in found.versions}
         found.is_everywhere = "" in owners or any(each.anywhere for each in found.saves)
         found.projects |= (owners | {each.project for each in found.saves}) - {""}
@@ -229,9 +230,9 @@ class _Search:
             if found.reaches(records.project_of(fact)) and is_copy(fact.text):
                 yield fact.id
         for proposal in records.proposals:
-            if not proposal.save or proposal.id in self._stored or not found.reaches(proposal.project):
+            if not save_of(proposal) or proposal.id in self._stored or not found.reaches(proposal.project):
                 continue
-            if proposal.save.get("reinforces") in found.ids or is_copy(proposal.text):
+            if save_of(proposal).get("reinforces") in found.ids or is_copy(proposal.text):
                 yield proposal.id
 
 
@@ -248,7 +249,8 @@ def find(here: Location, ids: Collection[str], spared: Collection[str] = ()) -> 
         if is_source(entry, found.ids):
             found.quotes.add(entry.source.get("quote", ""))
     for proposal in found.saves:
-        found.quotes.add(proposal.source.get("quote", ""))
+        if isinstance(proposal.payload, RulePayload):
+            found.quotes.add(proposal.payload.source.get("quote", ""))
         found.quotes.update(_evidence_of(proposal))
         found.conversations.update(each.id for each in proposal.evidence)
     for event in records.events:
@@ -274,7 +276,7 @@ def is_source(entry: Entry, ids: set[str]) -> bool:
 def _evidence_of(proposal: Proposal) -> Iterator[str]:
     terms = phrases.rare_terms(proposal.text)
     for evidence in proposal.evidence:
-        if not proposal.ask_target:
+        if not proposal.payload.needs_target():
             yield evidence.quote
             continue
         # A rule from the inbox may cite all of its note, whose other points are not this fact's.

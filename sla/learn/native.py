@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from sla import formats
-from sla.core import config, error_log, feeds
+from sla.core import error_log, feeds
 from sla.core.errors import SlaError
 from sla.core.screen import rejection_reason
 from sla.core.transaction import Transaction
 from sla.formats import Item, Note, Skipped
-from sla.learn import planning, remember
+from sla.learn import remember, saving
 from sla.learn.importing import Import, origin
+from sla.learn.submit import Request, judge
 from sla.runtime import ids, paths
 from sla.store.changes import Change
 from sla.store.facts import Fact
@@ -96,8 +97,9 @@ def take(
         earlier = gone.pop() if len(gone) == len(come) == 1 else ""
         old = _untouched(store, scope, earlier)
         is_users = not old and bool(earlier and store.query("SELECT 1 FROM events WHERE origin = ?", (earlier,)))
-        if reason := _reason_to_hold(note) or "it rewrites a fact that you have changed or forgotten" * is_users:
-            _hold(txn, store, agent, note, reason)
+        verdict = judge(Request(store.location, doubt=_doubt_about(note, is_users)))
+        if not verdict.may_apply:
+            _hold(txn, store, agent, note, verdict.reason)
         elif id := job.add_note(replace(note, pinned=False, count=1), even_if_retired=bool(old)):
             for fact in old:
                 job.change.retire(fact, successor=id)
@@ -110,10 +112,13 @@ def _untouched(store: Store, scope: Scope, source: str) -> list[Fact]:
     return [f for f in found if not f.is_protected and f.count == 1 and origin(scope, f.text, f.title) == source]
 
 
-def _reason_to_hold(note: Note) -> str | None:
-    if rejection := rejection_reason(f"{note.text}\n{note.why}\n{note.how}\n{note.original}"):
+def _doubt_about(note: Note, rewrites_users_fact: bool) -> str:
+    rejection = rejection_reason(f"{note.text}\n{note.why}\n{note.how}\n{note.original}")
+    if rejection:
         return f"it {rejection}"
-    return "learning.hold_all is set" if config.get("learning.hold_all") else None
+    if rewrites_users_fact:
+        return "it rewrites a fact that you have changed or forgotten"
+    return ""
 
 
 def _hold(txn: Transaction, store: Store, agent: str, note: Note, reason: str) -> None:
@@ -122,4 +127,4 @@ def _hold(txn: Transaction, store: Store, agent: str, note: Note, reason: str) -
     except SlaError:
         error_log.record(agent, f"{note.source} is too long to be held. `sla import` takes it, if you want it")
         return
-    remember.commit(txn, store, planning.hold(store, save, reason, {"agent": agent}, ids.new_id())[0])
+    remember.commit(txn, store, saving.hold(store, save, reason, {"agent": agent}, ids.new_id())[0])

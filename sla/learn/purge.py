@@ -3,9 +3,8 @@
 import json
 import os
 from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
-from sla import proposals
 from sla.agents.history.index import Erasure, History
 from sla.core import events, feeds, purges, spool, transaction, turns
 from sla.core.errors import ParseError
@@ -15,7 +14,8 @@ from sla.learn import authority, drain, lineage, phrases
 from sla.learn.importing import origin
 from sla.learn.lineage import Lineage
 from sla.learn.phrases import MASK, Phrases
-from sla.proposals import Evidence, Proposal, ledger
+from sla.proposals import file_format, ledger, storage
+from sla.proposals.proposal import IMPROVEMENT, Proposal
 from sla.runtime import files, ids, paths
 from sla.runtime import words as search_words
 from sla.store import cache, changes, fact_file, frontmatter, journal, scopes, views
@@ -222,7 +222,7 @@ class _Eraser:
         )
 
     def _proposals(self) -> Iterator[Write]:
-        for proposal in proposals.everything():
+        for proposal in storage.everything():
             if self._is_about_it(proposal):
                 self._gone.add(proposal.id)
                 yield transaction.put(proposal.path, None)
@@ -230,8 +230,8 @@ class _Eraser:
             elif self._found.reaches(proposal.project) or proposal.anywhere:
                 cleaned = self._cleaned(proposal)
                 if cleaned != proposal:
-                    yield transaction.put(proposal.path, cleaned.render())
-        for path in proposals.unreadable():
+                    yield transaction.put(proposal.path, file_format.render(cleaned))
+        for path in storage.unreadable():
             if os.path.isfile(path):
                 yield transaction.put(path, self._masked(files.read(path)))
 
@@ -243,18 +243,18 @@ class _Eraser:
             return True
         if not (self._found.reaches(proposal.project) or proposal.anywhere):
             return False
-        if proposal.kind == proposals.IMPROVEMENT:
+        if proposal.kind == IMPROVEMENT:
             return proposal.key in self._finding_keys or self._holds(edits) or self._holds(files.read(proposal.path))
         # Edits are exact bytes, which cannot be masked and still apply.
         return self._holds(edits)
 
     def _cleaned(self, proposal: Proposal) -> Proposal:
-        stored = self._wanted.masked_json(asdict(proposal))
-        stored["evidence"] = [Evidence(**each) for each in stored["evidence"]]
-        stored["decisions"] = [proposals.Decision(**each) for each in stored["decisions"]]
+        stored = self._wanted.masked_json(proposal.to_fields())
+        # The status stays even if it is a purged wording, or the file would be unreadable.
+        stored["status"] = proposal.status
         if stored["save"].get("replaces") in self._found.ids:
             del stored["save"]["replaces"]
-        return Proposal(**stored)
+        return file_format.from_fields(stored)
 
     def _inbox(self) -> Iterator[Write]:
         for path in files.below(paths.profile("inbox")):

@@ -7,12 +7,12 @@ from sla.core import spool
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.transaction import Transaction, Write
-from sla.learn import planning
+from sla.learn import saving
 from sla.learn.authority import Origin
-from sla.learn.planning import SaveResult
 from sla.runtime import ids
 from sla.store import changes
 from sla.store.changes import Change
+from sla.store.save_planning import SaveResult
 from sla.store.saves import Save
 from sla.store.store import Store
 
@@ -44,7 +44,7 @@ def registered(txn: Transaction, location: Location) -> Location:
 
 def remember(txn: Transaction, location: Location, save: Save, origin: Origin) -> SaveResult:
     store = Store(registered(txn, location), thorough=False)
-    change, outcome = planning.plan(store, save, origin, ids.new_id())
+    change, outcome = saving.submit_save(store, save, origin, ids.new_id())
     commit(txn, store, change)
     return outcome
 
@@ -53,7 +53,7 @@ def remember_later(location: Location, save: Save, origin: Origin) -> SaveResult
     """For a sandbox that makes the home read-only. The drain checks the save again, and trusts nothing in the job."""
     location.register()
     id = ids.new_id()
-    _, outcome = planning.plan(Store(location, thorough=False), save, replace(origin, at_terminal=False), id)
+    _, outcome = saving.submit_save(Store(location, thorough=False), save, replace(origin, at_terminal=False), id)
     job = {"id": id, "folder": location.root, "agent": origin.agent, "conversation": origin.conversation}
     outcome.queued_in = spool.add_from_sandbox({**job, "save": save.to_json()})
     return outcome

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 
-from sla import proposals
 from sla.agents.history.index import History
 from sla.core import config, error_log, transaction, turns
 from sla.core.errors import SlaError
@@ -15,12 +14,15 @@ from sla.core.screen import clean
 from sla.core.transaction import Transaction
 from sla.core.wording import plural
 from sla.learn import procedures, remember, skill_drafts
-from sla.learn.acceptance import apply
 from sla.learn.skill_drafts import Draft
+from sla.learn.submit import Effect, Request, submit
 from sla.llm import client, selection
 from sla.llm.runner import ModelError, Runner
-from sla.proposals import filing, ledger
+from sla.proposals import deciding, filing, ledger
+from sla.proposals.filing import Filer
 from sla.proposals.ledger import Observation
+from sla.proposals.proposal import Proposal
+from sla.proposals.skill_payload import SkillPayload
 from sla.runtime import ids, words
 from sla.skills import catalog, spec
 from sla.store import scopes, skills
@@ -147,43 +149,83 @@ def _has_picked(project: str, agent: str) -> bool:
 
 
 def _propose(txn: Transaction, store: Store, observation: Observation, draft: Draft) -> Drafted | None:
-    location, change = store.location, Change("")
-    waiting = next((each for each in observation.filed if each.status in proposals.OPEN), None)
-    name = waiting.name if waiting else catalog.free_name(location, observation.name)
-    files = skill_drafts.files(observation, name, draft)
-    if problems := spec.problems(name, files[skills.MAIN]):
-        raise SlaError(f"The draft of {name} is not a valid skill: {'; '.join(problems)}. Correct {observation.path}.")
-    reason = f"it has come up in {plural(len(observation.conversations), 'conversation')}"
-    in_place_of = f" It takes the place of the fact {observation.fact}." * bool(observation.fact)
-    proposal = waiting or filing.skill(
-        change,
-        location,
-        name=name,
-        files=files,
-        scope="everywhere" if len(observation.projects) > 1 else scopes.learned_into(location),
+    for earlier in observation.filed:
+        if earlier.is_open and isinstance(earlier.payload, SkillPayload):
+            _update_waiting(txn, store, observation, draft, earlier, earlier.payload)
+            return Drafted(earlier.id, earlier.payload.name, is_accepted=False)
+
+    location = store.location
+    name = catalog.free_name(location, observation.name)
+    files = _valid_files(observation, name, draft)
+    benefit = "Every agent follows these steps without being told again."
+    if observation.fact:
+        benefit += f" It takes the place of the fact {observation.fact}."
+    proposal = Proposal(
+        kind="skill",
+        target="everywhere" if len(observation.projects) > 1 else scopes.learned_into(location),
         key=observation.key,
         evidence=observation.as_evidence(),
-        reason=reason,
-        benefit=f"Every agent follows these steps without being told again.{in_place_of}",
+        reason=_reason_for(observation),
+        benefit=benefit,
         verify=f"Ask an agent for this task in a new conversation. `sla skill list` then counts a use of {name}.",
+        payload=SkillPayload(name, files),
     )
-    if not proposal:
+    change = Change("")
+    verdict, filed = submit(Filer(change), _request_for(location, observation, files), proposal, always_file=True)
+    if not filed:
         return None
-    # A draft that the user has edited is theirs.
-    if not waiting or _digest(waiting.files) == observation.draft:
-        change.summary = change.summary or f"draft {proposal.id} again, with a later telling"
-        proposal.files, proposal.reason, observation.draft = files, reason, _digest(files)
-        filing.store(change, proposal)
+    observation.draft = _digest(files)
+    _commit_draft(txn, store, change, observation)
+    if verdict.may_apply:
+        deciding.accept(txn, store, filed, reason="skills.auto_approve is set")
+    return Drafted(filed.id, name, is_accepted=verdict.may_apply)
+
+
+def _update_waiting(
+    txn: Transaction, store: Store, observation: Observation, draft: Draft, waiting: Proposal, skill: SkillPayload
+) -> None:
+    """Replaces the draft in a proposal that is still open, unless the user has edited it."""
+    files = _valid_files(observation, skill.name, draft)
+    if _digest(skill.files) == observation.draft:
+        change = Change(f"draft {waiting.id} again, with a later example")
+        skill.files = files
+        waiting.reason = _reason_for(observation)
+        observation.draft = _digest(files)
+        filing.store(change, waiting)
+    else:
+        change = Change(f"keep your edits to {waiting.id}")
+    _commit_draft(txn, store, change, observation)
+
+
+def _valid_files(observation: Observation, name: str, draft: Draft) -> dict[str, str]:
+    files = skill_drafts.files(observation, name, draft)
+    problems = spec.problems(name, files[skills.MAIN])
+    if problems:
+        raise SlaError(f"The draft of {name} is not a valid skill: {'; '.join(problems)}. Correct {observation.path}.")
+    return files
+
+
+def _reason_for(observation: Observation) -> str:
+    return f"it has come up in {plural(len(observation.conversations), 'conversation')}"
+
+
+def _request_for(location: Location, observation: Observation, files: dict[str, str]) -> Request:
+    effects = {
+        Effect.ADDS_SKILL: "nobody has read the skill yet",
+        Effect.WIDE_REACH: "it rests on a model's account or an error's text, and not on your words",
+    }
+    if spec.runs_code(files):
+        effects[Effect.RUNS_CODE] = "the skill can run code"
+    doubt = ""
+    if any(each.status == "rejected" for each in observation.filed):
+        doubt = "you have rejected it before"
+    return Request(location, effects, any(each.is_vouched for each in observation.evidence), doubt)
+
+
+def _commit_draft(txn: Transaction, store: Store, change: Change, observation: Observation) -> None:
     observation.is_outdated = False
-    change.summary = change.summary or f"keep your edits to {proposal.id}"
     change.writes.append((observation.id, observation.stored()))
     remember.commit(txn, store, change)
-    # A model's own account, or an error's text, is not enough for a skill that nobody has read.
-    is_vouched = any(each.is_vouched for each in observation.evidence)
-    is_safe = is_vouched and not (waiting or proposal.news or spec.runs_code(files) or config.get("learning.hold_all"))
-    if is_accepted := bool(config.get("skills.auto_approve") and is_safe):
-        apply.accept(txn, store, proposal, reason="skills.auto_approve is set")
-    return Drafted(proposal.id, name, is_accepted)
 
 
 def _digest(files: dict[str, str]) -> str:

@@ -3,13 +3,16 @@
 import os
 from dataclasses import dataclass
 
-from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.transaction import Transaction
 from sla.learn import remember
-from sla.learn.acceptance import apply
-from sla.proposals import Evidence, FileEdit, edits, filing
+from sla.learn.submit import Effect, Request, submit
+from sla.proposals import deciding, edits
+from sla.proposals.edits import FileEdit
+from sla.proposals.edits_payload import EditsPayload
+from sla.proposals.filing import Filer
+from sla.proposals.proposal import Evidence, Proposal
 from sla.runtime import files, ids, paths
 from sla.skills import catalog, spec
 from sla.store import frontmatter
@@ -68,51 +71,53 @@ def _keys(text: str) -> dict[str, object]:
     return {key: value for key, value in frontmatter.split(text)[0].items() if key != "description"}
 
 
-def carry_out(
+def submit_patch(
     txn: Transaction, store: Store, patch: Patch, why: str, source: dict[str, str], *, is_vouched: bool, doubt: str
 ) -> tuple[str, str]:
     """Returns "patched" and the skill's name, or "proposed" and the proposal's id.
 
-    A `doubt` is the caller's own reason to ask the user.
+    `doubt` is the caller's own reason to ask the user.
     """
-    skill, change = patch.skill, Change("", source)
-    reason = doubt or _reason_to_ask(patch, is_vouched)
-    if skill.is_own and skill.scope and not reason:
-        change.summary = f"patch {patch.label}: {shorten(why or source['quote'], 100)}"
-        change.write(skill.scope, patch.edit.path, patch.edit.after)
-        remember.commit(txn, store, change)
-        return "patched", skill.name
-    proposal = filing.edits(
-        change,
-        store.location,
+    skill = patch.skill
+    change = Change("", source)
+    proposal = Proposal(
         kind="patch",
         title=f"Patch {patch.label}",
-        edits=[patch.edit],
         key=patch.key,
         evidence=[Evidence(source["conversation"], source["quote"], source["agent"], source["time"])],
         benefit=why or "Agents stop following a passage that has proved wrong.",
         verify=f"Have an agent use {skill.name} again, and see that it needs no correction.",
-        reason=reason,
+        payload=EditsPayload([patch.edit]),
     )
-    if not proposal:
+    # sla writes directly only to its own skills. Any other is changed by accepting the proposal, with all its checks.
+    own_scope = skill.scope if skill.is_own else None
+    request = Request(store.location, _effects_of(patch), has_user_words=is_vouched, doubt=doubt)
+    verdict, waiting = submit(Filer(change), request, proposal, always_file=not own_scope)
+    if verdict.may_apply and own_scope:
+        change.summary = f"patch {patch.label}: {shorten(why or source['quote'], 100)}"
+        change.write(own_scope, patch.edit.path, patch.edit.after)
+        remember.commit(txn, store, change)
+        return "patched", skill.name
+
+    if not waiting:
         raise SlaError("that patch was rejected, and nothing is new since")
     remember.commit(txn, store, change)
-    if not reason:
-        try:
-            apply.accept(txn, store, proposal, reason="allow.skills is set")
-        except SlaError:
-            return "proposed", proposal.id  # Accepting it by hand will name what is in the way.
-    return ("proposed", proposal.id) if reason else ("patched", skill.name)
+    if not verdict.may_apply:
+        return "proposed", waiting.id
+    try:
+        deciding.accept(txn, store, waiting, reason="allow.skills is set")
+    except SlaError:
+        return "proposed", waiting.id  # Accepting it by hand will show the error.
+    return "patched", skill.name
 
 
-def _reason_to_ask(patch: Patch, is_vouched: bool) -> str:
+def _effects_of(patch: Patch) -> dict[Effect, str]:
     skill = patch.skill
-    if config.get("learning.hold_all"):
-        return "learning.hold_all is set"
+    effects = {}
     if spec.runs_code({**catalog.files_of(skill), patch.file: patch.after}):
-        return "the skill can run code"
-    if not (skill.is_own or config.get("allow.skills")):
-        return "it is not one of sla's own private skills"
-    if not (is_vouched or (skill.is_own and skill.scope and skill.scope.name == "repo")):
-        return "it rests on a command's outcome, and not on your words"
-    return ""
+        effects[Effect.RUNS_CODE] = "the skill can run code"
+    if not skill.is_own:
+        effects[Effect.PATCHES_USERS_SKILL] = "it is not one of sla's own private skills"
+    if not (skill.is_own and skill.scope and skill.scope.name == "repo"):
+        effects[Effect.WIDE_REACH] = "it rests on a command's outcome, and not on your words"
+    return effects

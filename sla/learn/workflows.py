@@ -14,7 +14,6 @@ from sla.proposals.ledger import Observation, Occurrence
 from sla.runtime import ids
 from sla.store.changes import Change
 from sla.store.saves import Save
-from sla.store.store import Store
 
 _ONGOING_SECONDS = 1_800
 
@@ -42,14 +41,6 @@ def note(change: Change, location: Location, save: Save, id: str, *, is_vouched:
     observation = ledger.match(location, name, occurrence) or Observation(id, name, description)
     ledger.add(change, observation, occurrence)
     return observation
-
-
-def retire_fact(change: Change, store: Store, key: str) -> None:
-    """For the proposal with this key, as it is accepted: the skill takes the place of the fact that it grew from."""
-    for observation in (each for each in ledger.observations() if each.key == key and each.fact):
-        for fact in store.matching(observation.fact):
-            if not fact.is_protected:
-                change.retire(fact, reason=f"It became the skill {observation.name}.")
 
 
 def _occasion(location: Location, agent: str, id: str) -> str:

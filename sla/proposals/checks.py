@@ -1,14 +1,19 @@
-"""What must hold before a proposal writes to a file."""
+"""Checks that a proposal may write to a file."""
 
 import os
 
 from sla.core.errors import SlaError
-from sla.proposals import Proposal, targets
+from sla.proposals import targets
 from sla.proposals.edits import printable
+from sla.proposals.proposal import Proposal
 from sla.runtime import files, paths
+from sla.store.changes import Change
+from sla.store.scopes import Scope
 
 
 class ChangedError(SlaError):
+    """A proposal's file has changed since it was proposed. Rebasing may still apply it."""
+
     def __init__(self, proposal: Proposal, path: str) -> None:
         self.cause = f"{printable(paths.tilde(path))} has changed since this was proposed"
         super().__init__(
@@ -18,13 +23,30 @@ class ChangedError(SlaError):
 
 
 def check_writable(path: str, root: str) -> None:
+    """Raises an error unless the path is a plain, writable file inside `root`, or can be created there."""
     targets.check_inside(path, root)
     real = os.path.realpath(path)
     if os.path.lexists(real) and not os.path.isfile(real):
         raise SlaError(f"{printable(paths.tilde(path))} is not a plain file, so sla will not write there.")
     for each in (root, os.path.dirname(real), real):
-        existing = os.path.dirname(missing[0]) if (missing := files.missing_folders(each)) else each
-        # The mode counts too, since the superuser has access to anything.
+        existing = _nearest_existing(each)
+        # The mode is checked too, because `os.access` allows the superuser anything.
         if not (os.access(existing, os.W_OK) and os.stat(existing).st_mode & 0o222):
             where = printable(paths.tilde(existing))
             raise SlaError(f"{where} is read-only, so nothing was written. Make it writable, and accept again.")
+
+
+def check_scope_writable(change: Change, scope: Scope) -> None:
+    """Checks the writes that go into the repository, if this is the team scope."""
+    if not scope.boundary:
+        return
+    for _, write in change.writes:
+        if paths.is_within(write.path, scope.boundary) and not paths.is_within(write.path, paths.home()):
+            check_writable(write.path, scope.boundary)
+
+
+def _nearest_existing(path: str) -> str:
+    missing = files.missing_folders(path)
+    if missing:
+        return os.path.dirname(missing[0])
+    return path

@@ -6,12 +6,12 @@ import unicodedata
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
-from sla import proposals
 from sla.core import config, transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.state_file import OnDamage, StateFile
-from sla.proposals import filing
+from sla.proposals import filing, storage
+from sla.proposals.proposal import Evidence, Proposal
 from sla.runtime import files, ids, paths, words
 from sla.store import scopes, skill_lookup, skills
 from sla.store.changes import Change
@@ -87,8 +87,8 @@ class Observation:
         return f"workflow:{self.id}"
 
     @property
-    def filed(self) -> list[proposals.Proposal]:
-        return proposals.with_key(self.key) if self.draft else []
+    def filed(self) -> list[Proposal]:
+        return storage.with_key(self.key) if self.draft else []
 
     @property
     def projects(self) -> list[str]:
@@ -124,7 +124,7 @@ class Observation:
             return False
         filed = self.filed
         if any(each.status != "rejected" for each in filed):
-            return self.is_outdated and filed[-1].status in proposals.OPEN
+            return self.is_outdated and filed[-1].is_open
         known = {evidence.id for each in filed for evidence in each.evidence}
         news = {each.occasion for each in self.evidence if not {each.occasion, each.conversation} & known}
         return len(news) >= max(1, repeats * (len(filed) - 1))
@@ -144,9 +144,9 @@ class Observation:
             for each in self.evidence
         )
 
-    def as_evidence(self) -> list[proposals.Evidence]:
+    def as_evidence(self) -> list[Evidence]:
         latest = {each.occasion: each for each in self.evidence}
-        return [proposals.Evidence(id, e.quote, e.agent, e.time, "; ".join(e.steps)) for id, e in latest.items()]
+        return [Evidence(id, e.quote, e.agent, e.time, "; ".join(e.steps)) for id, e in latest.items()]
 
     def stored(self) -> transaction.Write:
         return transaction.put(self.path, _FILE.encode(self))
@@ -193,15 +193,15 @@ class Finding(Observation):
         if not (filed := self.filed):
             return "watching"
         if filed[-1].status not in ("rejected", "closed"):
-            return "actionable" if filed[-1].status in proposals.OPEN else "resolved"
+            return "actionable" if filed[-1].is_open else "resolved"
         known = {evidence.id for each in filed for evidence in each.evidence}
         applied = max((d.time for each in filed for d in each.decisions if d.status == "accepted"), default="")
         if any(each.occasion not in known and each.time > applied for each in self.evidence):
             return "watching"
         return "dismissed" if filed[-1].status == "rejected" else "resolved"
 
-    def as_evidence(self) -> list[proposals.Evidence]:
-        return [proposals.Evidence(e.occasion, e.quote, e.agent, e.time, e.description) for e in self.evidence]
+    def as_evidence(self) -> list[Evidence]:
+        return [Evidence(e.occasion, e.quote, e.agent, e.time, e.description) for e in self.evidence]
 
     def add(self, occurrence: Occurrence) -> bool:
         """Whether it is new. One occasion keeps few examples, so that it cannot crowd out the others."""
@@ -321,7 +321,7 @@ def add(change: Change, observation: Observation, occurrence: Occurrence, *, aga
     if len(occurrences) > MAX_OCCURRENCES:
         occurrences.remove(told[0] if told else occurrences[0])
     change.summary = f"note {'an exception to ' * against}the workflow {observation.name}: {observation.description}"
-    for waiting in (each for each in observation.filed if each.status in proposals.OPEN):
+    for waiting in (each for each in observation.filed if each.is_open):
         filing.add_evidence(change, waiting, observation.as_evidence())
         observation.is_outdated |= is_news
     change.writes.append((observation.id, observation.stored()))

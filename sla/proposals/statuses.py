@@ -1,11 +1,13 @@
-"""Moves a proposal from one status to the next, with the reason."""
+"""Moves a proposal from one status to the next, and records the reason."""
 
 import time
+from collections.abc import Iterable
 
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.core.transaction import Transaction
-from sla.proposals import OPEN, Decision, Proposal, filing
+from sla.proposals import filing
+from sla.proposals.proposal import Decision, Proposal
 from sla.runtime import ids
 from sla.store import changes
 from sla.store.changes import Change
@@ -14,31 +16,46 @@ from sla.store.store import Store
 
 DEFER_DAYS = 7
 MAX_REASON_CHARACTERS = 2_000
+_OPEN = ("proposed", "deferred")
 _COMES_FROM = {
-    "accepted": OPEN,
-    "deferred": OPEN,
-    "rejected": OPEN,
+    "accepted": _OPEN,
+    "deferred": _OPEN,
+    "rejected": _OPEN,
     "applied": ("accepted",),
     "evaluating": ("accepted", "applied"),
-    "closed": (*OPEN, "accepted", "applied", "evaluating"),
+    "closed": (*_OPEN, "accepted", "applied", "evaluating"),
 }
 
 
 def check(proposal: Proposal, status: str) -> None:
+    """Raises an error unless the proposal can move to this status."""
     if proposal.status in _COMES_FROM[status]:
         return
-    if proposal.status in OPEN:
+    if proposal.is_open:
         raise SlaError(f"Proposal {proposal.id} is only {proposal.status}. Accept it first.")
     raise SlaError(f"Proposal {proposal.id} is already {proposal.status}. `sla undo` can take a decision back.")
 
 
 def record(change: Change, proposal: Proposal, status: str, reason: str = "", *, until: str = "") -> None:
+    """Moves the proposal to this status, as part of a change."""
+    _move(proposal, status, reason, until)
+    filing.store(change, proposal)
+
+
+def record_closing(change: Change, proposals: Iterable[Proposal], reason: str) -> None:
+    """Closes many proposals, none of which the change writes yet."""
+    for proposal in proposals:
+        _move(proposal, "closed", reason)
+        filing.append(change, proposal)
+
+
+def _move(proposal: Proposal, status: str, reason: str, until: str = "") -> None:
     check(proposal, status)
     if len(reason) > MAX_REASON_CHARACTERS:
         raise SlaError(f"A reason has at most {MAX_REASON_CHARACTERS:,} characters. Shorten it.")
-    proposal.status, proposal.until = status, until
+    proposal.status = status
+    proposal.until = until
     proposal.decisions.append(Decision(status, ids.timestamp(), one_line(clean(reason))))
-    filing.store(change, proposal)
 
 
 def _decide(
@@ -61,10 +78,10 @@ def defer(txn: Transaction, store: Store, proposal: Proposal, *, reason: str = "
 
 
 def evaluate(txn: Transaction, store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
-    """The change is in, and is being watched for the benefit that it promised."""
+    """Marks an applied change as being watched for the benefit that it promised."""
     return _decide(txn, store, proposal, "evaluate", "evaluating", reason)
 
 
 def close(txn: Transaction, store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
-    """Ends it with a verdict. Unlike a rejection, this does not keep the idea away."""
+    """Ends the proposal with a verdict. Unlike after a rejection, the same idea can be proposed again."""
     return _decide(txn, store, proposal, "close", "closed", reason)

@@ -2,18 +2,19 @@
 
 from itertools import takewhile
 
-from sla import proposals
 from sla.core.transaction import Transaction
+from sla.proposals import file_format
+from sla.proposals.proposal import Proposal, path_of
 from sla.store import changes, journal, undo
 from sla.store.journal import Entry
 from sla.store.store import Store
 
 
-def accepted_by(entry: Entry) -> proposals.Proposal | None:
+def accepted_by(entry: Entry) -> Proposal | None:
     for id, write in entry.writes:
-        if write.path == proposals.path_of(id) and not entry.undoes:
-            before, after = (proposals.parse(data or b"") for data in write.both)
-            if before and after and before.status in proposals.OPEN and after.status in ("accepted", "applied"):
+        if write.path == path_of(id) and not entry.undoes:
+            before, after = (file_format.parse(data or b"") for data in write.both)
+            if before and after and before.is_open and after.status in ("accepted", "applied"):
                 return after
     return None
 

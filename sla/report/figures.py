@@ -9,10 +9,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from sla import proposals
 from sla.core.projects import Location
 from sla.core.screen import clean, clean_line
 from sla.core.wording import local_day
+from sla.proposals import storage
 from sla.report import suggesting, weeks
 from sla.report.corrections import TEACHING, Corrections
 from sla.report.log import Event, Log
@@ -178,7 +178,7 @@ class Figures:
         ]
 
     def _waiting(self) -> list[Row]:
-        found = proposals.at(self._locations[0]) if self._project else proposals.everything()
+        found = storage.at(self._locations[0]) if self._project else storage.everything()
         return [
             {
                 "id": each.id,

@@ -3,9 +3,9 @@
 import dataclasses
 import os
 
-from sla.core import config
 from sla.core.redact import MASK
-from sla.learn import planning
+from sla.learn import saving
+from sla.learn.submit import Request, judge
 from sla.llm.operations import Operation, listed
 from sla.review.case import TEACHING, Case, Citation, Result
 from sla.review.evidence import DroppedError
@@ -60,8 +60,11 @@ def _hold_without_target(case: Case, operation: Operation) -> Result:
 def weaken(case: Case, operation: Operation) -> Result:
     fact, citation = _target(case, operation), case.quoted(operation)
     case.check_not_outdated(fact, citation)
-    if fact.pinned or config.get("learning.hold_all"):
-        raise DroppedError("the fact is pinned" if fact.pinned else "learning.hold_all is set")
+    if fact.pinned:
+        raise DroppedError("the fact is pinned")
+    verdict = judge(Request(case.store.location))
+    if not verdict.may_apply:
+        raise DroppedError(verdict.reason)
     if case.has_changed(fact, citation):
         raise DroppedError("the fact has been changed since that turn")
     if citation.is_pasted:
@@ -131,9 +134,9 @@ def _save(case: Case, op: str, save: Save, citation: Citation, *sources: str, re
     if twins or save.reinforces:
         doubt = ""
     if reason := reason_to_hold or conflict or doubt:
-        change, outcome = planning.hold(case.store, _aimed(case, save), reason, case.source(citation), ids.new_id())
+        change, outcome = saving.hold(case.store, _aimed(case, save), reason, case.source(citation), ids.new_id())
     else:
-        change, outcome = planning.plan(case.store, save, case.origin_of(citation), ids.new_id())
+        change, outcome = saving.submit_save(case.store, save, case.origin_of(citation), ids.new_id())
     is_repeat = outcome.action == "reinforced" and _is_counted(case, outcome.id, citation)
     if is_repeat:
         change.events = []  # Its reasons and triggers are still welcome.

@@ -3,11 +3,16 @@
 import time
 from collections.abc import Iterator
 
-from sla import agents, proposals
+from sla import agents
 from sla.agents.history.index import History
 from sla.agents.transcripts import Message
+from sla.learn.submit import Effect, Request, submit
 from sla.llm.operations import Operation, listed
-from sla.proposals import Evidence, FileEdit, filing
+from sla.proposals import storage
+from sla.proposals.edits import FileEdit
+from sla.proposals.edits_payload import EditsPayload
+from sla.proposals.filing import Filer
+from sla.proposals.proposal import Evidence, Proposal
 from sla.review.case import Case, Citation, Result
 from sla.review.evidence import DroppedError
 from sla.runtime import files, guard_matcher, ids, paths
@@ -36,19 +41,18 @@ def guard(case: Case, operation: Operation) -> Result:
     said = Evidence(case.origin.conversation, citation.quote, case.origin.agent, ids.timestamp(citation.time))
     source, change = guard_edits.source_with(fact, [*fact.guards, *wanted]), Change("")
     edit = FileEdit(fact.path, fact.scope.boundary or paths.home(), files.read(fact.path), source, fact.id)
-    filed = filing.edits(
-        change,
-        location,
+    proposal = Proposal(
         kind="guard",
         title=f"Guard {'; '.join(wanted)} for: {shorten(fact.rule, 120)}",
-        edits=[edit],
         key=f"guard:{fact.id}:{ids.digest(repr(sorted(wanted)))}",
         evidence=[said, *stopped],
         benefit=benefit,
         verify="`sla guard list` shows it, and `sla guard test` tries it.",
-        reason="no guard is turned on without you",
         anywhere=fact.scope.name == "everywhere",
+        payload=EditsPayload([edit]),
     )
+    request = Request(location, {Effect.ADDS_GUARD: "no guard is turned on without you"})
+    _, filed = submit(Filer(change), request, proposal)
     if not (filed and change.writes):
         raise DroppedError("it waits already" if filed else "the user has rejected it")
     case.commit(change, citation)
@@ -64,7 +68,7 @@ def _fact(case: Case, operation: Operation, citation: Citation) -> Fact:
         taught = f"id IN (SELECT fact FROM events WHERE {in_this_turn})"
         found = case.store.facts(taught, conversation=case.origin.conversation, time=int(citation.time))
         found += [each.fact for each in case.saved if each.fact and each.exchange is citation.exchange]
-        found = [] if text and any(text == each.text for each in proposals.at(case.store.location)) else found
+        found = [] if text and any(text == each.text for each in storage.at(case.store.location)) else found
     if len({fact.id for fact in found}) != 1 or found[0].scope.archived:
         raise DroppedError("it names no fact that is in the memory")
     return found[0]

@@ -3,14 +3,15 @@
 import os
 from dataclasses import dataclass
 
-from sla import proposals
 from sla.core import turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.transaction import Transaction
 from sla.learn import pending
 from sla.learn.pending import Mark
-from sla.proposals import Proposal, filing
+from sla.proposals import filing, storage
+from sla.proposals.proposal import Proposal
+from sla.proposals.rule_payload import save_of
 from sla.review.batches import Batch
 from sla.review.excerpts import Exchange
 from sla.runtime import files
@@ -35,7 +36,7 @@ class Held:
     def current(self, location: Location) -> Proposal | None:
         """None if the user has decided on it or edited it since it was read."""
         found = _undecided(location, self.proposal.id)
-        return found if found and found.save == self.proposal.save else None
+        return found if found and save_of(found) == save_of(self.proposal) else None
 
 
 def marks_of(batch: Batch) -> list[Mark]:
@@ -51,7 +52,7 @@ def to_judge(store: Store, marks: list[Mark], exchanges: list[Exchange]) -> list
         if not (exchange and proposal):
             continue
         try:
-            save = Save.checked(proposal.save)
+            save = Save.checked(save_of(proposal))
             reference = save.replaces or save.reinforces
             target = store.find(reference, archived=None) if reference else None
             found.append(Held(proposal, save, target, exchange))
@@ -62,7 +63,7 @@ def to_judge(store: Store, marks: list[Mark], exchanges: list[Exchange]) -> list
 
 def _undecided(location: Location, id: str) -> Proposal | None:
     try:
-        proposal = proposals.find(location, id)
+        proposal = storage.find(location, id)
     except SlaError:
         return None
     return proposal if proposal.status == "proposed" else None

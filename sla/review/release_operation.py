@@ -3,7 +3,7 @@
 import dataclasses
 
 from sla.core.redact import MASK
-from sla.learn import planning, remember
+from sla.learn import remember, saving
 from sla.llm.operations import Operation
 from sla.proposals import statuses
 from sla.review import saved
@@ -37,7 +37,7 @@ def release(case: Case, operation: Operation) -> Result:
         case.check_not_outdated(held.target, citation)
     if reason := case.conflict(save, citation):
         raise DroppedError(reason)
-    change, outcome = planning.plan(case.store, save, case.origin_of(citation), proposal.id)
+    change, outcome = saving.submit_save(case.store, save, case.origin_of(citation), proposal.id)
     if outcome.action == "held":
         raise DroppedError("it needs the user's own decision")
     change.summary = f"release, {change.summary or proposal.id}"

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from sla import proposals
 from sla.core import turns
 from sla.learn import pending
 from sla.learn.authority import quotes
+from sla.proposals import file_format
 from sla.review import transcripts
 from sla.review.batches import Turn
 from sla.review.excerpts import Exchange
@@ -57,7 +57,7 @@ def _awaits_review(entry: Entry, is_undone: bool, awaited: set[str]) -> bool:
     """Such a save is not made yet, so the reviewer is free to save its lesson in better words."""
     for id, write in entry.writes:
         if id in awaited and not is_undone:
-            proposal = proposals.parse(files.read(write.path) or b"")
+            proposal = file_format.parse(files.read(write.path) or b"")
             return bool(proposal and proposal.status == "proposed")
     return False
 

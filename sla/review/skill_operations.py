@@ -59,7 +59,7 @@ def patch(case: Case, operation: Operation) -> Result:
     elif citation.is_pasted:
         doubt = "its quote is from pasted text"
     source = case.source(citation)
-    action, id = skill_patches.carry_out(
+    action, id = skill_patches.submit_patch(
         case.txn, case.store, planned, why, source, is_vouched=citation.is_vouched, doubt=doubt
     )
     text = f"{planned.label}: {one_line(new) or 'a passage is taken out'}"

@@ -7,10 +7,18 @@ import os
 from sla.core import projects, transaction
 from sla.store import changes, user_edits
 from sla.store.store import Store
-from sla.proposals import Evidence, FileEdit, filing
+from sla.proposals.edits import FileEdit
+from sla.proposals.edits_payload import EditsPayload
+from sla.proposals.filing import Filer
+from sla.proposals.proposal import Evidence, Proposal
+from sla.proposals.skill_payload import SkillPayload
 
 location, change = projects.locate(), changes.Change("")
 store = Store(location)
+filer = Filer(change)
+
+def propose(payload, **header):
+    return filer.file(location, Proposal(payload=payload, **header))
 
 def about(key, *occasions):
     evidence = [Evidence(each, f"said in {{each}}") for each in occasions or ["monday"]]
@@ -18,11 +26,11 @@ def about(key, *occasions):
 
 def edit(name, before, after, *occasions):
     edits = [FileEdit(os.path.join(location.root, name), location.root, before, after)]
-    return filing.edits(change, location, kind="patch", title="Mend " + name, edits=edits, **about(name, *occasions))
+    return propose(EditsPayload(edits), kind="patch", title="Mend " + name, **about(name, *occasions))
 
 def skill(name, body="Tag it.", **more):
     files = {{"SKILL.md": f"---\\nname: {{name}}\\ndescription: Use when releasing.\\n---\\n\\n{{body}}\\n", **more}}
-    return filing.skill(change, location, name=name, files=files, scope="repo", **about(name + body))
+    return propose(SkillPayload(name, files), kind="skill", target="repo", **about(name + body))
 
 with transaction.begin() as txn:
     filed = [{calls}]

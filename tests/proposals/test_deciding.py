@@ -106,8 +106,8 @@ def test_a_kill_leaves_the_file_and_the_status_in_step(box, rules):
 
 def test_another_change_becomes_a_proposal_and_purge_finds_its_copy(box, rules):
     id = remember(box, "Deploy on Zebulon days.")
-    forget = f"filing.instead_of(change, location, user_edits.forget(store.find('{id}')), kind='archive', **about('k'))"
-    proposal = file(box, forget)
+    forget = f"EditsPayload.from_change(user_edits.forget(store.find('{id}')), location)"
+    proposal = file(box, f"propose({forget}, kind='archive', title='Forget it', **about('k'))")
     assert texts(box) == ["Deploy on Zebulon days."]
     box.sla("proposals", "accept", proposal)
     assert texts(box) == [] and texts(box, "--archived") == ["Deploy on Zebulon days."]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from sla import agents, proposals
+from sla import agents
 from sla.core import purges, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
@@ -11,8 +11,12 @@ from sla.core.transaction import Transaction
 from sla.learn import authority
 from sla.learn.inbox import items, personal, prompt
 from sla.learn.inbox.items import Item
+from sla.learn.submit import Effect, Request, submit
 from sla.llm import client, prompt_text, runner, selection
-from sla.proposals import Evidence, Proposal, filing, targets
+from sla.proposals import targets
+from sla.proposals.filing import Filer
+from sla.proposals.proposal import Evidence, Proposal
+from sla.proposals.rule_payload import RulePayload
 from sla.runtime import ids, words
 from sla.store import changes, duplicates
 from sla.store.changes import Change
@@ -67,11 +71,12 @@ def by_model(store: Store, item: Item, model: runner.Runner) -> Yield:
         purges.check()
         item, earlier = items.find(store.location, item.id), prompt.earlier(store.location)
         change = Change(f"propose rules from {item.id}")
+        filer = Filer(change)
         for candidate in found[:MAX_CANDIDATES]:
             twin = _twin(candidate, item, earlier)
-            if twin and twin.status not in (*proposals.OPEN, "rejected", "closed"):
+            if twin and twin.status in ("accepted", "applied", "evaluating"):
                 result.skipped.append(f"{_named(candidate.save)} was accepted before, as {twin.id}.")
-            elif filed := _file(change, store.location, item, _aimed(candidate, store.location), twin, item.id):
+            elif filed := _file(filer, store.location, item, _aimed(candidate, store.location), twin, item.id):
                 result.filed = [*(each for each in result.filed if each.id != filed.id), filed]
             else:
                 result.skipped.append(f"{_named(candidate.save)} was rejected before, and has no new evidence.")
@@ -88,7 +93,7 @@ def by_hand(txn: Transaction, store: Store, item: Item, given: dict[str, str], t
         raise SlaError(f"That --quote is not in the note. Copy three or more words from `sla inbox show {item.id}`.")
     candidate = Candidate(replace(save, quote=save.quote or shorten(note, 300)), target or "repo")
     change = Change(f"propose a rule from {item.id}", writes=[replace(item, proposed=ids.timestamp()).stored()])
-    filed = _file(change, store.location, item, candidate, None, f"{item.id}-{ids.new_id()}")
+    filed = _file(Filer(change), store.location, item, candidate, None, f"{item.id}-{ids.new_id()}")
     assert filed
     changes.apply(txn, store, change)
     return filed
@@ -148,20 +153,21 @@ def _twin(candidate: Candidate, item: Item, earlier: list[Proposal]) -> Proposal
 
 
 def _file(
-    change: Change, location: Location, item: Item, candidate: Candidate, twin: Proposal | None, occasion: str
+    filer: Filer, location: Location, item: Item, candidate: Candidate, twin: Proposal | None, occasion: str
 ) -> Proposal | None:
     save = candidate.save
-    where = f"inbox item {item.id}" + f", under {item.category}" * bool(item.category)
-    return filing.rule(
-        change,
-        location,
+    origin = f"inbox item {item.id}"
+    if item.category:
+        origin += f", under {item.category}"
+    proposal = Proposal(
         kind="rule",
-        save=save.to_json(),
         target=candidate.target,
-        ask_target=True,
         key=twin.key if twin else prompt.KEY + ids.digest(f"{item.project} {authority.words(save.text)}", 16),
-        evidence=[Evidence(occasion, save.quote, time=item.added, note=where)],
-        reason="it comes from a review, and only you can make that a rule",
+        evidence=[Evidence(occasion, save.quote, time=item.added, note=origin)],
         benefit="Agents follow this from the start, so reviewers need not ask for it again.",
         verify="Later reviews no longer raise it.",
+        payload=RulePayload(save.to_json(), ask_target=True),
     )
+    effects = {Effect.ADOPTS_REVIEW_COMMENT: "it comes from a review, and only you can make that a rule"}
+    _, filed = submit(filer, Request(location, effects), proposal)
+    return filed

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from sla import proposals
 from sla.core.projects import Location
 from sla.learn.inbox import personal
 from sla.learn.inbox.items import Item
 from sla.llm import prompt_text
-from sla.proposals import Proposal, targets
+from sla.proposals import storage, targets
+from sla.proposals.proposal import Proposal
 from sla.runtime import files
 from sla.store import skill_lookup
 from sla.store.facts import shorten
@@ -37,7 +37,7 @@ def parts(text: str) -> Iterator[str]:
 
 
 def earlier(location: Location) -> list[Proposal]:
-    return [each for each in proposals.at(location, decided_too=True) if each.key.startswith(KEY)]
+    return [each for each in storage.at(location, decided_too=True) if each.key.startswith(KEY)]
 
 
 def offered(location: Location) -> list[str]:

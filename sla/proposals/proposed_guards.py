@@ -1,4 +1,4 @@
-"""A proposed guard goes onto its fact as the fact is now, since a repeat may have added to the file meanwhile."""
+"""Brings a proposed guard up to date, since its fact may have gained reasons or triggers while the proposal waited."""
 
 from sla.core.errors import SlaError
 from sla.proposals.edits import FileEdit, text_of
@@ -8,12 +8,13 @@ from sla.store.changes import Change
 from sla.store.store import Store
 
 
-def refreshed(change: Change, store: Store, edit: FileEdit) -> FileEdit:
-    """Accepting is the user's approval too, which is added to the change."""
+def on_current_fact(change: Change, store: Store, edit: FileEdit) -> FileEdit:
+    """Returns the edit against the fact's current file, and adds the user's approval of the guards to the change."""
     if not store.matching(edit.fact):
         raise SlaError(f"The fact {edit.fact} is no longer in the memory. Restore it, or reject this proposal.")
     fact = store.find(edit.fact)
-    before, after = (fact_file.parse(text_of(data), fact.file, fact.id) for data in (edit.before, edit.after))
+    before = fact_file.parse(text_of(edit.before), fact.file, fact.id)
+    after = fact_file.parse(text_of(edit.after), fact.file, fact.id)
     new = [each for each in after["guards"] if each not in before["guards"]]
     added = [guard_edits.spelled(*guard_state.split(each), store.location) for each in new]
     if files.read(fact.path) == edit.before:

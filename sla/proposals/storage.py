@@ -1,0 +1,83 @@
+"""Finds and reads the stored proposals."""
+
+import os
+import re
+
+from sla.core.errors import SlaError
+from sla.core.projects import Location
+from sla.core.screen import clean
+from sla.proposals import file_format
+from sla.proposals.proposal import Proposal, path_of
+from sla.runtime import files, ids, paths
+
+
+def everything() -> list[Proposal]:
+    """The proposals of every project, oldest first."""
+    return _load_in_order(_paths())
+
+
+def at(location: Location, *, decided_too: bool = False) -> list[Proposal]:
+    """The proposals that wait for a decision at this location, oldest first."""
+    offered = [each for each in everything() if _is_offered_at(location, each)]
+    if decided_too:
+        return offered
+    return [each for each in offered if each.is_waiting]
+
+
+def find(location: Location, id: str) -> Proposal:
+    if id.isascii() and id.isalnum():
+        path = path_of(id)
+        proposal = _load(path)
+        if proposal and _is_offered_at(location, proposal):
+            return proposal
+        if not proposal and os.path.exists(path):
+            raise SlaError(f"{path} is not a readable proposal. Correct or delete it.")
+    raise SlaError(f"There is no proposal {id!r} for this project. `sla proposals` shows the ids.")
+
+
+def with_key(key: str) -> list[Proposal]:
+    """The proposals of one idea, oldest first. Parsing is slow, so files without the key's longest word are skipped."""
+    key = stored_key(key)
+    word = max(re.findall("[A-Za-z0-9]+", key), key=len, default="")
+    likely = []
+    for path in _paths():
+        if os.path.isfile(path) and word in files.decode(files.read(path) or b"", "replace"):
+            likely.append(path)
+    return [each for each in _load_in_order(likely) if each.key == key]
+
+
+def stored_key(key: str) -> str:
+    """The key itself, or a digest of it if redaction or YAML could alter it."""
+    if key.isprintable() and clean(key) == key:
+        return key
+    return ids.digest(key, 16)
+
+
+def unreadable() -> list[str]:
+    """The paths of the files in the folder of proposals that cannot be read as one."""
+    return [path for path in _paths() if not _load(path)]
+
+
+def _paths() -> list[str]:
+    folder = paths.profile("proposals")
+    return [os.path.join(folder, name) for name in files.names(folder, ".md")]
+
+
+def _load(path: str) -> Proposal | None:
+    if not os.path.isfile(path):
+        return None
+    proposal = file_format.parse(files.read(path) or b"")
+    if proposal is None or proposal.path != path:
+        return None
+    return proposal
+
+
+def _load_in_order(proposal_paths: list[str]) -> list[Proposal]:
+    loaded = filter(None, map(_load, proposal_paths))
+    # Times are whole seconds. Within a second, an idea that has returned or is still open was filed last.
+    return sorted(loaded, key=lambda proposal: (proposal.created, bool(proposal.news), proposal.is_open))
+
+
+def _is_offered_at(location: Location, proposal: Proposal) -> bool:
+    project = location.project.id if location.project else ""
+    return proposal.anywhere or proposal.project == project

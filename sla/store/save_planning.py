@@ -1,0 +1,278 @@
+"""Works out which facts a save creates, reinforces or replaces, without writing anything."""
+
+import os
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sla.core.errors import ParseError, SlaError
+from sla.runtime import files
+from sla.store import duplicates, fact_file, frontmatter, negation, persona, scopes, search, team_format
+from sla.store.changes import Change, source_of
+from sla.store.facts import MAX_CHARACTERS, Fact, one_line, shorten
+from sla.store.saves import MAX_LABELS, Save
+from sla.store.scopes import Scope
+from sla.store.store import Store
+
+MAX_RELATED = 3
+
+
+@dataclass
+class SaveResult:
+    id: str
+    action: str
+    scope: str
+    reason: str = ""
+    related: list[Fact] = field(default_factory=list)
+    queued_in: str = ""
+    awaits_review: bool = False
+    left_out: list[str] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        related = [fact.id for fact in self.related]
+        always = {"id": self.id, "action": self.action, "related": related, "scope": self.scope}
+        optional = {
+            "reason": self.reason,
+            "queued": bool(self.queued_in),
+            "awaits_review": self.awaits_review,
+            "left_out": self.left_out,
+        }
+        return always | {key: value for key, value in optional.items() if value}
+
+
+@dataclass(frozen=True)
+class ResolvedSave:
+    """A save with the scope that it goes to, and the fact that it replaces or reinforces, if any."""
+
+    save: Save
+    scope: Scope
+    target: Fact | None = None
+
+    def touches(self, scope_name: str) -> bool:
+        if self.target and self.target.scope.name == scope_name:
+            return True
+        return self.scope.name == scope_name
+
+
+def resolve(store: Store, save: Save) -> ResolvedSave:
+    """Finds the save's scope and target. A save that repeats an existing fact reinforces that fact."""
+    reference = save.replaces or save.reinforces
+    target = _active_successor(store, reference) if reference else None
+    if target and save.reinforces and _can_reinforce(store, save, target):
+        return ResolvedSave(replace(save, reinforces=target.id), target.scope, target)
+    if target and save.replaces:
+        return _resolve_replacement(store, save, target)
+    return _resolve_new(store, replace(save, replaces="", reinforces=""))
+
+
+def plan(change: Change, store: Store, resolved: ResolvedSave, id: str, *, at_terminal: bool = False) -> SaveResult:
+    """Adds the save's writes and events to the change. `id` is for the fact, if the save creates one."""
+    save, scope, target = resolved.save, resolved.scope, resolved.target
+    if save.style:
+        return _add_to_persona(change, save, scope)
+    # After reading the related facts, a model may save the same words again to say how they relate to one of those.
+    twin = None
+    if target:
+        twin = next((fact for fact in _twins(store, save) if fact.id != target.id), None)
+    if target and save.reinforces:
+        if twin and _was_just_saved(store, twin, change.source.get("conversation", ""), at_terminal):
+            _retire(change, twin, target.id)
+        return _reinforce(change, save, target)
+    if target and twin and twin.scope.name == scope.name:
+        change.summary = f"replace {target.id} with {twin.id}: {shorten(save.text, 100)}"
+        _retire(change, target, twin.id)
+        _enrich(change, save, twin)
+        return SaveResult(twin.id, "replaced", scope.name)
+    result = _create(change, store, save, scope, target, id)
+    related = store.at_rows(search.overlapping(store, save.text))
+    if target:
+        related = [fact for fact in related if fact.id != target.id]
+    result.related = related[:MAX_RELATED]
+    return result
+
+
+def persona_overflow(resolved: ResolvedSave) -> str:
+    """Explains that the save does not fit into the persona. Empty if it fits, or is not for the persona."""
+    if not resolved.save.style:
+        return ""
+    if persona.size(_persona_with(resolved.save, resolved.scope) or "") <= persona.BUDGET:
+        return ""
+    used = f"{persona.size(persona.source(resolved.scope)):,} of {persona.BUDGET:,} bytes"
+    return f"the persona has no room ({used} are used), so shorten it with `sla edit persona` first"
+
+
+def _twins(store: Store, save: Save) -> list[Fact]:
+    """The facts that state the same rule as the save."""
+    return [fact for fact in store.stating(save.text) if _has_the_same_reach(save, fact)]
+
+
+def _has_the_same_reach(save: Save, fact: Fact) -> bool:
+    """The same words about other paths, or under an opposite heading, are another rule."""
+    if negation.is_negated_by(save.title, save.text) != negation.is_negated_by(fact.title, fact.text):
+        return False
+    return set(save.paths) == set(fact.paths)
+
+
+def _was_just_saved(store: Store, fact: Fact, conversation: str, at_terminal: bool) -> bool:
+    """Whether only this conversation has taught the fact, so that it can be merged into another without asking."""
+    history = store.query("SELECT kind, conversation FROM events WHERE fact = ? AND kind NOT NULL", (fact.id,))
+    is_own = history == [("taught", conversation)] or (len(history) == 1 and at_terminal)
+    return is_own and fact.scope.name == "repo" and not (fact.pinned or fact.guarded)
+
+
+def _retire(change: Change, old: Fact, successor: str) -> None:
+    change.move(old, old.scope.archive, replaced_by=successor)
+    change.note("replaced", old.id, by=successor)
+
+
+def _active_successor(store: Store, reference: str) -> Fact | None:
+    """The named fact, or if that has been replaced since the model saw its id, the fact that took its place."""
+    fact = store.find(reference, archived=None)
+    seen = set()
+    while fact.scope.archived:
+        if fact.id in seen or not fact.replaced_by:
+            return None
+        seen.add(fact.id)
+        successors = store.matching(fact.replaced_by) or store.matching(fact.replaced_by, archived=True)
+        if not successors:
+            return None
+        fact = successors[0]
+    return fact
+
+
+def _can_reinforce(store: Store, save: Save, active: Fact) -> bool:
+    """Whether the active fact is still the rule that the save means. A successor may say the opposite."""
+    if save.paths and set(save.paths) != set(active.paths):
+        return False
+    named = store.find(save.reinforces, archived=None)
+    return duplicates.is_same(named.text, active.text) or duplicates.is_same(save.text, active.text)
+
+
+def _resolve_replacement(store: Store, save: Save, target: Fact) -> ResolvedSave:
+    paths = save.paths
+    # The old paths carry over, unless the words are the same. Then it is the paths that are being corrected.
+    if not paths and not duplicates.is_same(save.text, target.text):
+        paths = target.paths
+    save = replace(save, replaces=target.id, paths=paths, triggers=save.triggers or target.triggers)
+    save, scope = _fit_to_scope(store, save, save.scope or target.scope.name, save.type or target.type, target)
+    return ResolvedSave(save, scope, target)
+
+
+def _resolve_new(store: Store, given: Save) -> ResolvedSave:
+    save, scope = _fit_to_scope(store, given, given.scope or _default_scope(store, given), given.type)
+    if save.style:
+        return ResolvedSave(save, scope)
+    twins = _twins(store, save)
+    if not twins and given != save:
+        twins = _twins(store, given)
+    if not twins:
+        return ResolvedSave(save, scope)
+
+    twin = max(twins, key=lambda fact: scopes.NAMES.index(fact.scope.name))
+    asks_for_wider_scope = save.scope and scopes.NAMES.index(twin.scope.name) < scopes.NAMES.index(scope.name)
+    must_stay_private = scope.boundary and (save.type or twin.type) == "user"
+    if asks_for_wider_scope and not must_stay_private:
+        # Replacing the fact moves the rule to the wider scope.
+        return resolve(store, replace(save, replaces=twin.id, why=save.why or twin.why, how=save.how or twin.how))
+    return ResolvedSave(replace(save, reinforces=twin.id), twin.scope, twin)
+
+
+def _fit_to_scope(store: Store, save: Save, name: str, type: str, old: Fact | None = None) -> tuple[Save, Scope]:
+    """A save for the team loses its quotes and home paths, and one about the user stays private instead."""
+    scope = store.scope(name)
+    if not scope.boundary:
+        return save, scope
+    if type == "user":
+        if save.scope:
+            save = replace(save, scope="repo")
+        return save, store.scope("repo")
+    quotes = [save.quote]
+    if old:
+        quotes += team_format.quotes_of(store, old)
+    return replace(save, **team_format.texts(vars(save), quotes, scope.boundary)), scope
+
+
+def _default_scope(store: Store, save: Save) -> str:
+    project = store.location.project
+    if save.style or not project or not store.location.can_be_project:
+        return "everywhere"
+    if project.agents and project.learn_into == "team":
+        return "team"
+    return "repo"
+
+
+def _persona_with(save: Save, scope: Scope) -> str | None:
+    """The persona's text with the save as one more line. None if the persona already says it."""
+    try:
+        text = fact_file.decode((files.read(scope.persona) or b"") if scope.may_follow(scope.persona) else b"")
+    except ParseError as error:
+        raise SlaError(f"{scope.persona}, {error}. Save it as UTF-8 and try again.") from error
+    if any(duplicates.is_same(save.text, line.lstrip("-* ")) for line in persona.spoken(text).splitlines()):
+        return None
+    newline = "\r\n" if "\r\n" in text else "\n"
+    if text and not text.endswith("\n"):
+        text += newline
+    return f"{text}- {one_line(save.text)}{newline}"
+
+
+def _add_to_persona(change: Change, save: Save, scope: Scope) -> SaveResult:
+    text = _persona_with(save, scope)
+    if text:
+        change.summary = f"add to the persona: {shorten(save.text, 100)}"
+        change.write(scope, scope.persona, text)
+    return SaveResult("persona", "created" if text else "reinforced", scope.name)
+
+
+def _reinforce(change: Change, save: Save, fact: Fact) -> SaveResult:
+    change.summary = f"reinforce {fact.id}: {shorten(save.text, 100)}"
+    change.note("reinforced", fact.id)
+    _enrich(change, save, fact)
+    return SaveResult(fact.id, "reinforced", fact.scope.name)
+
+
+def _enrich(change: Change, save: Save, fact: Fact) -> None:
+    """Adds the new reasons and triggers of a repeated save to the existing fact."""
+    if fact.pinned or fact.guarded or fact.scope.boundary:
+        return
+    old = source_of(fact)
+    text = fact_file.with_reasons(old, _news_in(save.why, fact.why), _news_in(save.how, fact.how))
+    triggers = list(dict.fromkeys(fact.triggers + save.triggers))
+    if len(fact.triggers) < len(triggers) <= MAX_LABELS:
+        text = frontmatter.set_key(text, "triggers", triggers)
+    if text != old:
+        change.rewrite(fact, text)
+
+
+def _news_in(reason: str, known: str) -> str:
+    """The reason, or nothing if the fact has it already or has no room for another."""
+    if any(duplicates.is_same(reason, each) for each in known.split("\n\n")):
+        return ""
+    if known and len(known + reason) > MAX_CHARACTERS // 2:
+        return ""
+    return reason
+
+
+def _create(change: Change, store: Store, save: Save, scope: Scope, old: Fact | None, id: str) -> SaveResult:
+    kind = save.type or (old.type if old else "feedback")
+    name = _free_name(store, scope, kind, fact_file.slug(save.title or save.text), id)
+    metadata = {"id": id, "type": kind, "title": save.title, "triggers": save.triggers, "paths": save.paths}
+    text = fact_file.render(name, save.text, save.why, save.how, {**metadata, "pinned": bool(old and old.pinned)})
+    try:
+        fact_file.parse(text, name, id)
+    except ParseError as error:
+        raise SlaError(f"That text cannot be stored as a fact ({error}). Give the lesson as a sentence.") from error
+    verb = f"replace {old.id} with" if old else "remember"
+    change.summary = f"{verb} {id}: {shorten(save.text, 100)}"
+    change.write(scope, os.path.join(scope.facts, f"{kind}_{name}.md"), text, id)
+    change.note("taught", id)
+    if old:
+        _retire(change, old, id)
+    return SaveResult(id, "replaced" if old else "created", scope.name)
+
+
+def _free_name(store: Store, scope: Scope, kind: str, name: str, id: str) -> str:
+    """A name that no other fact has. A fact of every project needs one that is free in all, or it would be hidden."""
+    if scope.boundary:
+        return team_format.name_of(name, id)
+    rivals = "name = ?" if scope.name == "everywhere" else f"name = ? AND scope IN ({store.keys})"
+    taken = store.query(f"SELECT 1 FROM facts WHERE {rivals} LIMIT 1", (name,))
+    return f"{name}-{id}" if taken or os.path.lexists(os.path.join(scope.facts, f"{kind}_{name}.md")) else name
