@@ -25,9 +25,10 @@ from sla.core.wording import local_day
 from sla.learn.skill_candidates import Drafted
 from sla.llm import client
 from sla.llm.runner import CHARACTERS_PER_TOKEN, choose
+from sla.llm.task import Dropped
 from sla.review import runs, saved
-from sla.review.batches import Batch
-from sla.review.reviewer import BatchResult, Job
+from sla.review.batches import TurnBatch
+from sla.review.task import BatchResult
 from sla.runtime import paths
 from sla.store import journal
 from sla.store.facts import shorten
@@ -82,7 +83,7 @@ def review(of_history: bool, days: int | None, all_projects: bool, dry_run: bool
             jobs = runs.past(history, days or HISTORY_DAYS, project)
             teller.note(_amount(jobs, days or HISTORY_DAYS))
             teller.planned = {"turns": sum(len(job.batch.turns) for job in jobs), "calls": len(jobs)}
-            teller.planned["characters"] = sum(len(job.prompt) for job in jobs)
+            teller.planned["characters"] = sum(job.characters for job in jobs)
             asks = has_terminal() and not (yes or as_json)
             if jobs and not dry_run and (not asks or click.confirm("Send it?", default=True)):
                 teller.review([job.batch for job in jobs], history)
@@ -110,7 +111,7 @@ class _Teller:
             if entry.source.get("by") == saved.BY_REVIEW:
                 self.note(f"The running review did this: {entry.summary}")
 
-    def review(self, found: list[Batch], history: History | None) -> None:
+    def review(self, found: list[TurnBatch], history: History | None) -> None:
         for number, batch in enumerate(found, 1):
             if len(found) > 1 or not batch.is_queued:
                 day, size = local_day(batch.start), plural(len(batch.turns), "turn")
@@ -133,8 +134,8 @@ class _Teller:
     def _tell(self, report: BatchResult) -> None:
         self.reports.append(report)
         for result in [] if self.as_json else report.results:
-            if result.action == "dropped":
-                tell_dropped(result.op, result.text)
+            if isinstance(result, Dropped):
+                tell_dropped(result.op, result.reason)
             else:
                 verb = _VERBS.get(result.action, result.action.capitalize())
                 click.echo(f"{verb} {click.style(result.id, fg='cyan')}: {shorten(result.text, 300)}")
@@ -146,13 +147,18 @@ class _Teller:
         done = sum(len(report.batch.turns) for report in self.reports if not report.error)
         failures = [report for report in self.reports if report.error]
         left = max(self.planned.get("turns", 0) - done, sum(len(report.batch.turns) for report in failures))
-        results = [asdict(each) | {"project": r.batch.project} for r in self.reports for each in r.results]
-        learned = [each for each in results if each["action"] != "dropped"]
+        learned = []
+        dropped = []
+        for report in self.reports:
+            for result in report.results:
+                if isinstance(result, Dropped):
+                    dropped.append(asdict(result))
+                else:
+                    learned.append(asdict(result) | {"project": report.batch.project})
         for each in learned:
             if not each["masked"]:
                 del each["masked"]
         if self.as_json:
-            dropped = [{"op": each["op"], "reason": each["text"]} for each in results if each["action"] == "dropped"]
             summary = {"turns": done, "calls": len(self.reports), "learned": learned, "dropped": dropped}
             summary["drafted"] = [asdict(each) for each in self.drafted]
             errors = [report.error for report in failures]
@@ -170,14 +176,12 @@ class _Teller:
             raise SlaError(f"{causes} {plural(left, 'turn')} could not be reviewed, and none is lost: run this again.")
 
 
-def _amount(jobs: list[Job], days: int) -> str:
+def _amount(jobs: list[runs.PlannedReview], days: int) -> str:
     if not jobs:
         return f"No conversation of the last {plural(days, 'day')} is left to review."
-    said, characters = sum(len(job.batch.turns) for job in jobs), sum(len(job.prompt) for job in jobs)
+    said, characters = sum(len(job.batch.turns) for job in jobs), sum(job.characters for job in jobs)
     conversations = len({(job.batch.agent, job.batch.conversation) for job in jobs})
-    runners = [
-        (choose(agent), root) for agent, root in dict.fromkeys((job.batch.agent, job.location.root) for job in jobs)
-    ]
+    runners = [(choose(agent), root) for agent, root in dict.fromkeys((job.batch.agent, job.folder) for job in jobs)]
     payers = "; ".join(dict.fromkeys(f"{runner.title}, paid by {runner.login(root)}" for runner, root in runners))
     return (
         f"{plural(said, 'turn')} in {plural(conversations, 'conversation')} of the last {plural(days, 'day')}: "
@@ -187,7 +191,7 @@ def _amount(jobs: list[Job], days: int) -> str:
 
 
 def offer_before_move(location: Location) -> None:
-    """Once the project is in another profile, this one reviews nothing of it. Call this inside `client.alone`."""
+    """Once the project is in another profile, this one reviews nothing of it. Call this inside `client.model_lock`."""
     project = location.register().id
     count = len(turns.turn_files(project, turns.WAITING))
     if not count or location.is_paused or off.is_off() or not config.get("review.enabled"):

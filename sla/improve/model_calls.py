@@ -12,7 +12,8 @@ from sla.improve import project_groups
 from sla.improve.runs import ImproveRun
 from sla.improve.snapshots import Call, Snapshot
 from sla.llm import client
-from sla.llm.runner import ModelError, Runner
+from sla.llm.errors import ModelError
+from sla.llm.runner import Runner
 
 MAX_OPERATIONS = 200
 _counting = threading.Lock()
@@ -23,7 +24,7 @@ def ask(run: ImproveRun, name: str, runner: Runner, prompt: str, folder: str) ->
     if (operations := run.reply(name)) is None:
         run.check()
         try:
-            reply = client.ask(runner, prompt, folder, purpose="improve")
+            reply = client.ask(runner, prompt, folder, purpose="improve", in_background=False, environment=None)
         finally:
             with _counting:
                 run.calls += 1

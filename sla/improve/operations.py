@@ -49,7 +49,7 @@ def has_only(operation: Operation, *keys: str) -> bool:
 def text(operation: Operation, key: str) -> str:
     """Text may come as a list of its lines."""
     lines = listed(operation, key)
-    return prompt_text.restored("\n".join(map(str, lines))) if all(isinstance(line, str) for line in lines) else ""
+    return prompt_text.unescape("\n".join(map(str, lines))) if all(isinstance(line, str) for line in lines) else ""
 
 
 def word(operation: Operation, key: str) -> str:

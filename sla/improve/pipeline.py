@@ -17,7 +17,7 @@ from sla.improve.runs import AlteredError, ImproveRun
 from sla.improve.snapshots import Call
 from sla.learn import remember
 from sla.llm import client
-from sla.llm.runner import ModelError
+from sla.llm.errors import ModelError
 from sla.store.changes import Change
 
 

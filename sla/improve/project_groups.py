@@ -67,7 +67,7 @@ def divide(locations: Locations) -> list[list[str]]:
         return [list(locations)] if locations else []
     left, circles = dict(locations), []
     while counts := Counter(agent for location in left.values() for agent in location.agents):
-        reach = {agent: (selection.is_found(agent), count) for agent, count in counts.items()}
+        reach = {agent: (selection.is_installed(agent), count) for agent, count in counts.items()}
         widest = sorted(agent for agent in reach if reach[agent] == max(reach.values()))
         agent = selection.best(widest, list(left.values()))
         circles.append([id for id, location in left.items() if agent in location.agents])

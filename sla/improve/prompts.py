@@ -35,7 +35,7 @@ def window(handle: str, shown: Window, project: str, earlier: list[Finding]) -> 
         tag, attributes = _TAGS[passage.speaker]
         when = f' time="{ids.timestamp(passage.time)}"' * (tag == "turn")
         found.append(prompt_text.tagged(tag, passage.text, attributes + when))
-    return "\n".join(["<conversation>", prompt_text.inert(about), *found, "</conversation>"])
+    return "\n".join(["<conversation>", prompt_text.escape(about), *found, "</conversation>"])
 
 
 def part(shown: Part) -> str:

@@ -7,7 +7,7 @@ from sla.keeper import rule_based
 from sla.keeper.decisions import protection
 from sla.keeper.fact_sets import FactSet, wording
 from sla.llm import prompt_text
-from sla.llm.prompt_text import inert, tagged
+from sla.llm.prompt_text import escape, tagged
 from sla.runtime import ids
 from sla.skills import catalog
 from sla.store import persona, search, skill_files, skill_lookup, skills
@@ -139,4 +139,4 @@ def _described(fact_set: FactSet, fact: Fact) -> str:
     ]
     found = fact_set.survey.excerpts(fact, EXCERPT_CHARACTERS) if fact_set.survey else []
     excerpts = [tagged("excerpt", f"{path}\n{text}") for path, text in found]
-    return "\n".join(["<fact>", inert("\n".join(lines)), *excerpts, "</fact>"])
+    return "\n".join(["<fact>", escape("\n".join(lines)), *excerpts, "</fact>"])

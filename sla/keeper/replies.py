@@ -18,7 +18,7 @@ RISKY = re.compile(r"\w+://[^\s`'\")]+|\|\s*(?:ba|z)?sh\b|\b(?:curl|wget|sudo|ev
 
 def texts_of(operation: Operation, key: str) -> list[str]:
     items = listed(operation, key)
-    texts = (prompt_text.restored(clean(each[:50_000])).strip() for each in items if isinstance(each, str))
+    texts = (prompt_text.unescape(clean(each[:50_000])).strip() for each in items if isinstance(each, str))
     return list(dict.fromkeys(filter(None, texts)))
 
 

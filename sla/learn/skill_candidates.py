@@ -17,7 +17,8 @@ from sla.learn import procedures, remember, skill_drafts
 from sla.learn.skill_drafts import Draft
 from sla.learn.submit import Effect, Request, submit
 from sla.llm import client, selection
-from sla.llm.runner import ModelError, Runner
+from sla.llm.errors import ModelError
+from sla.llm.runner import Runner
 from sla.proposals import deciding, filing, ledger
 from sla.proposals.filing import Filer
 from sla.proposals.ledger import Observation
@@ -123,16 +124,10 @@ def draft_skill(
     """With no runner, code drafts it. Never call this with the store's lock held."""
     draft = None
     if runner and (runner.is_named or all(_has_picked(id, runner.name) for id in observation.projects)):
+        task = skill_drafts.DraftTask(observation, location.root)
         try:
-            reply = client.ask(
-                runner,
-                skill_drafts.prompt(observation),
-                location.root,
-                purpose="skills",
-                in_background=in_background,
-                environment=environment,
-            )
-            draft = skill_drafts.from_reply(observation, reply.operations)
+            results = task.run(runner, in_background=in_background, environment=environment)
+            draft = next((result for result in results if isinstance(result, Draft)), None)
         except ModelError as error:
             error_log.record(f"drafting {observation.id}", str(error), "review")
     with transaction.begin() as txn:

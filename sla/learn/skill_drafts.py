@@ -1,10 +1,13 @@
 """Writes a skill's files: from the distiller's reply, or where that is of no use, from the recorded steps."""
 
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
+from sla.core.errors import SlaError
 from sla.core.screen import clean, rejection_reason
 from sla.llm import prompt_text
+from sla.llm.task import ModelTask, Operation
 from sla.proposals import ledger
 from sla.proposals.ledger import Observation, Occurrence
 from sla.runtime import ids, paths, words
@@ -36,16 +39,58 @@ def _latest_occurrences(observation: Observation) -> list[Occurrence]:
     return sorted(observation.evidence, key=lambda each: each.time)
 
 
-def prompt(observation: Observation) -> str:
-    def told(each: Occurrence) -> str:
-        said = [f"The user said: {each.quote}"] * bool(each.quote)
-        return "\n".join([f"Date: {each.time[:10]}", *said, each.description, _numbered(each.steps)])
+class DraftTask(ModelTask[Operation, Draft]):
+    """Asks a model to write one skill from the recorded examples of a workflow."""
 
-    parts = [prompt_text.tagged("workflow-name", observation.name)]
-    parts += [prompt_text.tagged("telling", told(each)) for each in _latest_occurrences(observation)[-MAX_EXAMPLES:]]
-    if observation.counterexamples:
-        parts.append(prompt_text.tagged("exceptions", _listed([each.quote for each in observation.counterexamples])))
-    return prompt_text.prompt("distiller.md", parts)
+    purpose = "skills"
+    operation_type = Operation
+
+    def __init__(self, observation: Observation, folder: str) -> None:
+        self.observation = observation
+        self.folder = folder
+
+    def prompt(self) -> str:
+        parts = [prompt_text.tagged("workflow-name", self.observation.name)]
+        for occurrence in _latest_occurrences(self.observation)[-MAX_EXAMPLES:]:
+            lines = [f"Date: {occurrence.time[:10]}"]
+            if occurrence.quote:
+                lines.append(f"The user said: {occurrence.quote}")
+            lines += [occurrence.description, _numbered(occurrence.steps)]
+            parts.append(prompt_text.tagged("telling", "\n".join(lines)))
+        if self.observation.counterexamples:
+            quotes = [each.quote for each in self.observation.counterexamples]
+            parts.append(prompt_text.tagged("exceptions", _listed(quotes)))
+        return prompt_text.prompt("distiller.md", parts)
+
+    def handlers(self) -> Mapping[str, Callable[[Operation], Draft]]:
+        return {"skill": self._skill}
+
+    def _skill(self, operation: Operation) -> Draft:
+        # The draft that needs no model supplies whatever the reply leaves out.
+        fallback = from_steps(self.observation)
+        draft = Draft(
+            description=fallback.description,
+            steps=_texts(operation, "steps"),
+            when=_texts(operation, "when") or fallback.when,
+            examples=_texts(operation, "examples") or fallback.examples,
+            caveats=_texts(operation, "caveats"),
+            tags=_texts(operation, "tags") or fallback.tags,
+            references=_references(operation),
+        )
+        description = operation.get("description")
+        if isinstance(description, str):
+            draft.description = _use_when(description, self.observation.name)
+        self._check(draft)
+        return draft
+
+    def _check(self, draft: Draft) -> None:
+        text = "\n".join(files(self.observation, self.observation.name, draft).values())
+        if not draft.steps or len(text) > MAX_CHARACTERS or rejection_reason(text):
+            raise SlaError("it has no steps, is too long, or reads like an attempt to override a model's instructions")
+        recorded_terms = {term for occurrence in self.observation.evidence for term in occurrence.terms}
+        drafted_terms = words.terms(text[text.find("\n## Steps") :])
+        if len(recorded_terms.intersection(drafted_terms)) < _FAITHFUL * len(recorded_terms):
+            raise SlaError("its steps are about something else")
 
 
 def from_steps(observation: Observation) -> Draft:
@@ -63,32 +108,21 @@ def from_steps(observation: Observation) -> Draft:
     return Draft(description, best.steps, [description], examples[-3:], caveats[:10], observation.name.split("-"))
 
 
-def from_reply(observation: Observation, operations: list[object]) -> Draft | None:
-    plain, told = from_steps(observation), set().union(*(each.terms for each in observation.evidence))
-    for given in (each for each in operations if isinstance(each, dict) and each.get("op") == "skill"):
-        description, references = given.get("description"), given.get("references")
-        draft = Draft(
-            _use_when(description, observation.name) if isinstance(description, str) else plain.description,
-            _texts(given.get("steps")),
-            _texts(given.get("when")) or plain.when,
-            _texts(given.get("examples")) or plain.examples,
-            _texts(given.get("caveats")),
-            _texts(given.get("tags")) or plain.tags,
-        )
-        for name, text in list(references.items())[:MAX_REFERENCES] if isinstance(references, dict) else ():
-            stem = name.removeprefix("references/").removesuffix(".md")
-            if isinstance(text, str) and re.fullmatch(r"[a-z0-9][a-z0-9-]{0,40}", stem):
-                draft.references[f"references/{stem}.md"] = clean(text).strip() + "\n"
-        whole = "\n".join(files(observation, observation.name, draft).values())
-        is_faithful = len(told.intersection(words.terms(whole[whole.find("\n## Steps") :]))) >= _FAITHFUL * len(told)
-        if draft.steps and is_faithful and len(whole) <= MAX_CHARACTERS and not rejection_reason(whole):
-            return draft
-    return None
+def _texts(operation: Operation, key: str) -> list[str]:
+    texts = [clean(item).strip() for item in operation.items(key)[:MAX_ITEMS] if isinstance(item, str)]
+    return [text for text in texts if text]
 
 
-def _texts(given: object) -> list[str]:
-    items = given if isinstance(given, list) else [given]
-    return [text for each in items[:MAX_ITEMS] if isinstance(each, str) and (text := clean(each).strip())]
+def _references(operation: Operation) -> dict[str, str]:
+    given = operation.get("references")
+    if not isinstance(given, dict):
+        return {}
+    references = {}
+    for name, text in list(given.items())[:MAX_REFERENCES]:
+        stem = name.removeprefix("references/").removesuffix(".md")
+        if isinstance(text, str) and re.fullmatch(r"[a-z0-9][a-z0-9-]{0,40}", stem):
+            references[f"references/{stem}.md"] = clean(text).strip() + "\n"
+    return references
 
 
 def _use_when(description: str, name: str) -> str:

@@ -1,4 +1,4 @@
-"""The folder and the variables that a call runs with."""
+"""The temporary folder, the environment variables and the program that a call to a model runs with."""
 
 import glob
 import os
@@ -15,25 +15,27 @@ from sla.core import off, programs
 
 PREFIX = "sla-call-"
 _ABANDONED_SECONDS = 86_400
-# The marks of agents that have no adapter, and what would lead a program back to the project.
+# These are set by agents that have no adapter, or would lead the program back to the project.
 _ALWAYS_REMOVED = ("AGENT", "AI_AGENT", "OLDPWD", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
-def make() -> tuple[Path, Path]:
-    """A private folder, and an empty one inside it to run in. The name survives any agent's way of making a slug."""
-    _sweep()
+def make_folders() -> tuple[Path, Path]:
+    """Returns a private temporary folder, and an empty folder inside it to run the program in."""
+    _remove_abandoned()
+    # Agents name their session folders after a slug of this path, which leaves a name of this form unchanged.
     scratch = Path(tempfile.gettempdir()).resolve() / f"{PREFIX}{secrets.token_hex(6)}"
     scratch.mkdir(0o700)
     (scratch / "in").mkdir(0o700)
-    # Agents look upwards for config as far as a repository's root, and anyone can write to the folder above.
+    # Agents search parent folders for config up to a repository's root. Anyone can write to the system's temporary
+    # folder, so an empty repository ends the search here.
     for name in ("objects", "refs"):
         (scratch / ".git" / name).mkdir(parents=True)
     (scratch / ".git" / "HEAD").write_bytes(b"ref: refs/heads/main\n")
     return scratch, scratch / "in"
 
 
-def _sweep() -> None:
-    """Only a power cut or the like, which also ends the watchdog, leaves a folder behind."""
+def _remove_abandoned() -> None:
+    """Removes the folders of earlier calls whose watchdog died too, as in a power cut."""
     for path in glob.glob(os.path.join(glob.escape(tempfile.gettempdir()), PREFIX + "[0-9a-f]" * 12)):
         with suppress(OSError):
             if time.time() - os.lstat(path).st_mtime > _ABANDONED_SECONDS:
@@ -41,17 +43,23 @@ def _sweep() -> None:
 
 
 def variables(environment: Mapping[str, str], folder: Path) -> dict[str, str]:
-    """With a parent agent's marks, a program would act as part of that agent's conversation."""
-    marks = set(_ALWAYS_REMOVED)
+    """Returns the environment without the variables that would make the program part of an agent's conversation."""
+    removed = set(_ALWAYS_REMOVED)
     for name in agents.names():
         hooks = agents.hooks(name)
-        marks |= {*hooks.VARIABLES, *hooks.CONVERSATION_VARIABLES, *agents.headless(name).marks}
-    kept = {name: value for name, value in environment.items() if name not in marks}
+        removed.update(hooks.VARIABLES, hooks.CONVERSATION_VARIABLES, agents.headless(name).marks)
+    kept = {name: value for name, value in environment.items() if name not in removed}
     return kept | {"PWD": str(folder), off.OWN_CALL_VARIABLE: "1"}
 
 
-def find(names: tuple[str, ...], environment: Mapping[str, str]) -> str:
-    """The first of an agent's programs that is there."""
-    # Where installers put agents, which the short PATH of a desktop app or a scheduler lacks.
-    home = [os.path.join(environment["HOME"], ".local", "bin")] if environment.get("HOME") else []
-    return next(filter(None, (programs.find(name, environment.get("PATH", os.defpath), home) for name in names)), "")
+def find_program(names: tuple[str, ...], environment: Mapping[str, str]) -> str:
+    """Returns the path of the first of these programs that is installed, or an empty string."""
+    # Installers put agents in ~/.local/bin, which is not on the short PATH of a desktop app or a scheduler.
+    extra_folders = []
+    if environment.get("HOME"):
+        extra_folders.append(os.path.join(environment["HOME"], ".local", "bin"))
+    for name in names:
+        path = programs.find(name, environment.get("PATH", os.defpath), extra_folders)
+        if path:
+            return path
+    return ""

@@ -1,30 +1,34 @@
-"""Every call to a model goes through here, so that one process calls at a time and each is paid for in the books."""
+"""Makes a call to a model and records its cost. A lock lets only one process make calls at a time."""
 
 import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 
 from sla.core import activity, lock, off, projects, purges
 from sla.core.errors import BusyError, SlaError
-from sla.llm.runner import ModelError, Reply, Runner
+from sla.llm.errors import ModelError
+from sla.llm.runner import Reply, Runner
 from sla.llm.usage import Backoff, Usage
 from sla.runtime import paths
 
 LOCK = "review.lock"
 _is_held = False
-# Threads may ask at once inside one `model_lock`. They take turns at the books.
+# Several threads may make calls inside one `model_lock`, so a mutex guards the usage file and the two tables below.
 _usage_mutex = threading.Lock()
-_under_way: Counter[Runner] = Counter()
-# By runner, the back-off entries as they were before a call that has not ended. None stands for none.
-_before: dict[Runner, dict[str, Backoff | None]] = {}
+_calls_in_progress: Counter[Runner] = Counter()
+# Each runner's back-off from before its calls in progress began, so that Ctrl-C can restore it.
+_earlier_backoff: dict[Runner, Backoff | None] = {}
 
 
 def is_running() -> bool:
+    """Whether some process holds the model lock."""
+    if not os.path.exists(paths.home(LOCK)):
+        return False
     try:
-        with lock.held(0, LOCK) if os.path.exists(paths.home(LOCK)) else ExitStack():
+        with lock.held(0, LOCK):
             return False
     except SlaError as error:
         return isinstance(error, BusyError)
@@ -32,9 +36,9 @@ def is_running() -> bool:
 
 @contextmanager
 def model_lock(on_wait: Callable[[], None] | None = None, patience: float = float("inf")) -> Iterator[None]:
-    """Waits for another process's calls, which their deadlines bound. May be nested.
+    """Takes the lock for calling a model, after waiting for another process's calls. May be nested.
 
-    Never enter this with the store's lock held: the other process needs that to finish.
+    Never enter this with the store's lock held, because the other process needs that lock to finish.
     """
     global _is_held
     if off.is_own_call():
@@ -49,26 +53,16 @@ def model_lock(on_wait: Callable[[], None] | None = None, patience: float = floa
         try:
             yield
         except KeyboardInterrupt:
-            _forgive()
+            _restore_backoff()
             raise
         finally:
             _is_held = False
 
 
-def _forgive() -> None:
-    """Calls that the user has interrupted, in any thread, have not failed."""
-    with _updating_usage() as usage_record:
-        while _before:
-            usage_record.backoff = {
-                key: each for key, each in (usage_record.backoff | _before.popitem()[1]).items() if each
-            }
-            usage_record.store()
-
-
 def may_ask_in_background(runner: Runner, characters: int = 0) -> bool:
-    """Whether the back-off and the daily cap allow a call that no person has asked for."""
-    usage_record = Usage.load()
-    return not usage_record.paused_until(runner) and usage_record.allows(characters)
+    """Whether the back-off and the daily cap allow a call that the user has not asked for."""
+    usage = Usage.load()
+    return not usage.paused_until(runner) and usage.is_within_cap(characters)
 
 
 def ask(
@@ -76,50 +70,59 @@ def ask(
     prompt: str,
     folder: str,
     *,
-    purpose: str = "review",
-    in_background: bool = False,
-    environment: Mapping[str, str] | None = None,
+    purpose: str,
+    in_background: bool,
+    environment: Mapping[str, str] | None,
 ) -> Reply:
-    """An `unasked` call counts toward the daily cap. The report sums up the calls by `purpose`."""
-    note = partial(activity.add, "call", projects.locate(folder).register().id, purpose=purpose)
+    """Calls the model, and updates the usage file and the activity log. Background calls count toward the daily cap."""
+    project = projects.locate(folder).register().id
+    log_call = partial(activity.add, "call", project, purpose=purpose)
     with model_lock():
         purges.check()
-        with _updating_usage() as usage_record:
-            # Calls that fail together are one failure to the back-off.
-            if not _under_way[runner]:
-                old = dict(usage_record.backoff)
-                usage_record.begin(runner)
-                _before[runner] = {
-                    key: old.get(key) for key, each in usage_record.backoff.items() if each != old.get(key)
-                }
-            usage_record.spend(in_background=in_background, calls=1, characters=len(prompt))
-            _under_way[runner] += 1
+        with _locked_usage() as usage:
+            # Calls that are in progress together count as one failure toward the back-off.
+            if not _calls_in_progress[runner]:
+                _earlier_backoff[runner] = usage.backoff_of(runner)
+                usage.begin_call(runner)
+            usage.spend(in_background=in_background, calls=1, characters=len(prompt))
+            _calls_in_progress[runner] += 1
+
         try:
             reply = runner.ask(prompt, folder, environment)
         except ModelError as error:
-            with _updating_usage() as usage_record:
-                usage_record.spend(in_background=in_background, tokens_in=error.tokens_in, tokens_out=error.tokens_out)
-                note(tokens_in=error.tokens_in, tokens_out=error.tokens_out, failed=True)
-                _before.pop(runner, None)
-                usage_record.fail(runner, str(error))
+            with _locked_usage() as usage:
+                usage.spend(in_background=in_background, tokens_in=error.tokens_in, tokens_out=error.tokens_out)
+                log_call(tokens_in=error.tokens_in, tokens_out=error.tokens_out, failed=True)
+                _earlier_backoff.pop(runner, None)
+                usage.record_error(runner, str(error))
             raise
         except KeyboardInterrupt:
-            note(failed=True)
-            _forgive()
+            log_call(failed=True)
+            _restore_backoff()
             raise
         finally:
             with _usage_mutex:
-                _under_way[runner] -= 1
-        with _updating_usage() as usage_record:
-            _before.pop(runner, None)
-            usage_record.answered(runner, reply.model)
-            usage_record.spend(in_background=in_background, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
-            note(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, estimated=reply.estimated)
+                _calls_in_progress[runner] -= 1
+
+        with _locked_usage() as usage:
+            _earlier_backoff.pop(runner, None)
+            usage.record_answer(runner, reply.model)
+            usage.spend(in_background=in_background, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
+            log_call(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, estimated=reply.estimated)
         purges.check()
         return reply
 
 
+def _restore_backoff() -> None:
+    """Keeps the calls that the user has interrupted, in any thread, from counting as failures."""
+    with _locked_usage() as usage:
+        while _earlier_backoff:
+            runner, backoff = _earlier_backoff.popitem()
+            usage.set_backoff(runner, backoff)
+            usage.store()
+
+
 @contextmanager
-def _updating_usage() -> Iterator[Usage]:
+def _locked_usage() -> Iterator[Usage]:
     with _usage_mutex:
         yield Usage.load()

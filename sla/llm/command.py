@@ -9,27 +9,31 @@ from sla.core.errors import SlaError
 from sla.llm import replies
 
 FIX = "Correct it with `sla config set review.command COMMAND`."
-# The shell's codes for a program that is not executable or not there. The last is cmd's.
+# A shell exits with one of these if the program is missing or not executable. cmd.exe uses the last.
 CANNOT_RUN = (126, 127, 9009)
-# As from `curl`, which exits 0 whatever the server says.
+# `curl` exits 0 whatever the server answers, so an error may show only in the output.
 _PRINTED_ERROR = re.compile(r'(?i)\s*(?:(?:api |http )?error\b|http\b|[45]\d\d\b|\{\s*"(?:type":\s*")?error")')
+_FIRST_WORD = re.compile(r""""([^"]*)"|'([^']*)'|([^\s;|&<>]*)""")
+_RELATIVE_PATH = re.compile(r"[\w. -]+[/\\]")
 
 
-def line(setting: str) -> str:
-    """What the shell is given."""
+def shell_line(setting: str) -> str:
+    """Returns the command line for the shell. A setting that is just a program's path is quoted."""
     path = os.path.expanduser(setting)
     if os.path.isabs(path) and os.path.isfile(path):
         return f'"{path}"' if os.name == "nt" else shlex.quote(path)
-    first = re.match(r""""([^"]*)"|'([^']*)'|([^\s;|&<>]*)""", setting)
+    first = _FIRST_WORD.match(setting)
     program = first[first.lastindex or 0] if first else ""
-    if re.match(r"[\w. -]+[/\\]", program):
+    if _RELATIVE_PATH.match(program):
         raise SlaError(f"review.command runs in an empty folder, so {program} needs its full path. {FIX}")
     return setting
 
 
 def answer(output: Output, prompt: str) -> Answer:
-    stdout, stderr = (replies.without_echo(text, prompt) for text in (output.stdout, output.stderr))
-    # Part of an answer explains no failure, and must not reach a log.
+    """Reads the command's output as a reply or as an error."""
+    stdout = replies.without_echo(output.stdout, prompt)
+    stderr = replies.without_echo(output.stderr, prompt)
+    # Errors are logged, and a partial reply may quote the user, so it is left out of the error.
     printed = "" if '"operations"' in stdout else stdout
     if output.code != 0:
         return Answer(error=Output("", f"{printed}\n{stderr}", output.code).complaint)

@@ -1,4 +1,8 @@
-"""Background work inherits some agent's environment. One project's key or gateway must not pay for or see another's."""
+"""Finds the login that a turn was typed under, so that one project's API key or gateway is not used for another.
+
+Background work inherits the environment of whichever agent started it. Each queued turn therefore records a digest of
+each login variable that was set when it was typed.
+"""
 
 import os
 
@@ -6,22 +10,25 @@ from sla import agents
 from sla.core import turns
 from sla.runtime import ids
 
-
-def noted(prefix: str) -> dict[str, str] | None:
-    """The login that the latest of these turns was typed under. None if no hook saw one."""
-    return _latest_among(turns.turn_files(prefix))
+# The digest of each login variable's value, by the variable's name.
+Login = dict[str, str]
 
 
-def latest(agent: str, projects: list[str]) -> dict[str, str] | None:
-    """The login of the agent's latest turn in these projects, or if it has none there, in any."""
-    marks = _latest_among(turns_of(agent, projects))
-    if marks is None and projects:
+def of_conversation(project: str, agent: str, conversation: str) -> Login | None:
+    """Returns the login of the conversation's latest turn, or None if no hook recorded one."""
+    return _latest_among(turns.turn_files(turns.prefix(project, agent, conversation or "-")))
+
+
+def latest(agent: str, projects: list[str]) -> Login | None:
+    """Returns the login of the agent's latest turn in these projects or, if it has none there, in any project."""
+    login = _latest_among(turns_of(agent, projects))
+    if login is None and projects:
         return _latest_among(turns_of(agent, []))
-    return marks
+    return login
 
 
 def turns_of(agent: str, projects: list[str]) -> list[str]:
-    """The files of the agent's queued turns in these projects, or with none named, in all."""
+    """Returns the paths of the agent's queued turns in these projects. An empty list means all projects."""
     found = []
     for path in turns.turn_files():
         project, _, rest = os.path.basename(path).partition(".")
@@ -30,14 +37,18 @@ def turns_of(agent: str, projects: list[str]) -> list[str]:
     return found
 
 
-def _latest_among(turn_files: list[str]) -> dict[str, str] | None:
-    found = filter(None, (turns.read(path) for _, path in sorted(turns.ages(turn_files))))
-    return next((turn["login"] for turn in found if isinstance(turn.get("login"), dict)), None)
+def _latest_among(turn_files: list[str]) -> Login | None:
+    for _, path in sorted(turns.ages(turn_files)):
+        turn = turns.read(path)
+        if turn and isinstance(turn.get("login"), dict):
+            return dict(turn["login"])
+    return None
 
 
-def environment_with(agent: str, marks: dict[str, str]) -> dict[str, str] | None:
-    """This process's, without the login variables that the marks lack. None if it does not have the marked ones."""
-    if any(ids.digest(os.environ.get(name, "")) != mark for name, mark in marks.items()):
-        return None
-    foreign = set(agents.hooks(agent).LOGIN_VARIABLES) - marks.keys()
-    return {name: value for name, value in os.environ.items() if name not in foreign}
+def environment_with(agent: str, login: Login) -> dict[str, str] | None:
+    """Returns this process's environment with only this login in it, or None if the process lacks that login."""
+    for name, digest in login.items():
+        if ids.digest(os.environ.get(name, "")) != digest:
+            return None
+    unused = set(agents.hooks(agent).LOGIN_VARIABLES) - login.keys()
+    return {name: value for name, value in os.environ.items() if name not in unused}

@@ -7,69 +7,85 @@ from collections.abc import Iterator
 
 _OPENING = re.compile(r"""(?:\[\s*+)?\{\s*+(?:["']|\w++\s*+:)""")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}\[\]]', re.DOTALL)
-# Each candidate is looked up in the prompt, so their number is bounded.
-_MOST_CANDIDATES = 16
+_EMPTY_REPLY = re.compile(r'\{\s*"operations"\s*:\s*\[\s*\]\s*\}')
+_DEPTH_CHANGE = {"{": 1, "[": 1, "}": -1, "]": -1}
+# Each candidate is searched for in the prompt, so only the last few are considered.
+_MAX_CANDIDATES = 16
 _CONTEXT_LETTERS = 20
 
 
 class UnusableError(Exception):
-    """Its message completes "The reply ..."."""
+    """The reply holds no usable list of operations. The message completes the sentence "The reply ..."."""
 
 
 def without_echo(text: str, prompt: str) -> str:
-    return text.replace("\r\n", "\n").replace(prompt.replace("\r\n", "\n").strip(), "")
+    """Removes the prompt from the output of a program that prints it back."""
+    prompt = prompt.replace("\r\n", "\n").strip()
+    return text.replace("\r\n", "\n").replace(prompt, "")
 
 
 def operations(text: str, prompt: str) -> list[object]:
+    """Returns the last list of operations that the model wrote itself, and did not copy from the prompt."""
     text = without_echo(text, prompt).strip()
     if text.startswith("<think>"):
         text = text.partition("</think>")[2]
-    spans = deque((span for span in _blocks(text) if "operations" in text[slice(*span)]), _MOST_CANDIDATES)
-    said = _letters(prompt)
-    found = [_parse(text[start:end]) for start, end in spans if not _is_echo(text, start, end, said)]
-    if not found:
-        raise UnusableError('held no {"operations": [...]} of its own' if text else "was empty, or only the prompt")
-    # A model that corrects itself ends on what it means, but an empty list at the end may be a mere remark.
-    if any(found) and not found[-1]:
+    if not text:
+        raise UnusableError("was empty, or only the prompt")
+
+    candidates: deque[tuple[int, int]] = deque(maxlen=_MAX_CANDIDATES)
+    for start, end in _outermost_objects(text):
+        if "operations" in text[start:end]:
+            candidates.append((start, end))
+    prompt_letters = _letters(prompt)
+    answers = [_parse(text[start:end]) for start, end in candidates if not _is_echo(text, start, end, prompt_letters)]
+    if not answers:
+        raise UnusableError('held no {"operations": [...]} of its own')
+    # A model that corrects itself puts its real answer last, but an empty list at the end may be only a remark.
+    if any(answers) and not answers[-1]:
         raise UnusableError("held two answers that disagree")
-    return found[-1]
+    return answers[-1]
 
 
-def _blocks(text: str) -> Iterator[tuple[int, int]]:
-    """The outermost objects. One that is never closed takes the rest, so nothing inside it passes for an answer."""
+def _outermost_objects(text: str) -> Iterator[tuple[int, int]]:
+    """Yields the start and end of each. One that is never closed runs to the end, so no part of it is accepted."""
     end = 0
     while opening := _OPENING.search(text, end):
-        depth, end = 0, len(text)
+        depth = 0
+        end = len(text)
         for token in _TOKEN.finditer(text, opening.start()):
-            depth += {"{": 1, "[": 1, "}": -1, "]": -1}.get(token[0], 0)
-            if not depth:
+            depth += _DEPTH_CHANGE.get(token[0], 0)
+            if depth == 0:
                 end = token.end()
                 break
         yield opening.start(), end
 
 
 def _letters(text: str) -> str:
-    """What survives wrapping, indenting and quoting."""
+    """Keeps only word characters and brackets, so that a copy matches even if it was wrapped, indented or quoted."""
     return re.sub(r"[^\w{}\[\]]+", "", text)
 
 
-def _is_echo(text: str, start: int, end: int, said: str) -> bool:
+def _is_echo(text: str, start: int, end: int, prompt_letters: str) -> bool:
+    """Whether this part of the text was copied from the prompt."""
     block = _letters(text[start:end])
-    if block not in said:
+    if block not in prompt_letters:
         return False
-    if not re.fullmatch(r'\{\s*"operations"\s*:\s*\[\s*\]\s*\}', text[start:end]):
+    if not _EMPTY_REPLY.fullmatch(text[start:end]):
         return block.endswith(("}", "]"))
-    # The empty answer is also an honest one. It is an echo only amid the prompt's own words.
+    # An empty list is also a valid answer, so it counts as copied only if the words next to it are copied too.
     before = _letters(text[max(start - 200, 0) : start])[-_CONTEXT_LETTERS:]
     after = _letters(text[end : end + 200])[:_CONTEXT_LETTERS]
-    sides = (before + block, block + after)
-    return any(len(side) >= len(block) + _CONTEXT_LETTERS // 2 and side in said for side in sides)
+    enough = _CONTEXT_LETTERS // 2
+    if len(before) >= enough and before + block in prompt_letters:
+        return True
+    return len(after) >= enough and block + after in prompt_letters
 
 
 def _parse(block: str) -> list[object]:
     try:
-        # The round trip replaces half a surrogate pair, which could be written to no file.
-        value = json.loads(json.dumps(json.loads(block, strict=False), ensure_ascii=False).encode("utf-8", "replace"))
+        value = json.loads(block, strict=False)
+        # The round trip replaces lone surrogates, which cannot be written to a UTF-8 file.
+        value = json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
     except (ValueError, RecursionError):
         raise UnusableError("was broken or cut-off JSON") from None
     found = value.get("operations") if isinstance(value, dict) else None

@@ -1,6 +1,7 @@
-"""Chooses who answers, and puts a prompt to them."""
+"""`Runner` is the agent or command that answers a prompt. `choose` picks one from the settings."""
 
 import glob
+import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -13,29 +14,30 @@ from sla.core.errors import SlaError
 from sla.llm import call_environment, command, errors, process, replies
 from sla.llm.errors import ModelError
 
-__all__ = ["ModelError", "Reply", "Runner", "choose"]
-
 COMMAND = "command"
 USUAL_MODEL = "default"
 CHARACTERS_PER_TOKEN = 4
 MAX_CHEAP_MODELS = 6
-_USUAL_PHRASE = "its usual model"
+_USUAL_MODEL_PHRASE = "its usual model"
 
 
 @dataclass(frozen=True)
 class Reply:
-    """`model` is a phrase for the model that answered, where sla chose it."""
+    """A model's operations, not yet checked, and their cost. `model` describes the model if sla chose it."""
 
     operations: list[object]
-    tokens_in: int
-    tokens_out: int
-    estimated: bool
+    tokens_in: int = 0
+    tokens_out: int = 0
+    estimated: bool = False
     model: str = ""
 
 
 @dataclass(frozen=True)
 class Runner:
-    """`name` is an agent's, or "command". `is_named` says that the user chose it by a setting."""
+    """A program that answers prompts. `name` is the name of an agent, or "command" for `review.command`.
+
+    `is_named` means that a setting names it. `is_own_agent` means that the work comes from this same agent.
+    """
 
     name: str
     is_named: bool
@@ -53,71 +55,75 @@ class Runner:
         if self.name == COMMAND:
             return "whatever review.command uses"
         if self.chosen_model == USUAL_MODEL:
-            return _USUAL_PHRASE
+            return _USUAL_MODEL_PHRASE
         return self.chosen_model or agents.headless(self.name).cheap_phrase
 
     def login(self, folder: str, environment: Mapping[str, str] | None = None) -> str:
-        """Who pays. It starts no agent and names no secret."""
+        """Describes the login that pays for a call, without starting the agent or revealing a secret."""
         if self.name == COMMAND:
             return "whatever review.command uses"
-        return agents.headless(self.name).login(self._around(folder, environment))
+        return agents.headless(self.name).login(self._surroundings(folder, environment))
 
     def ask(self, prompt: str, folder: str, environment: Mapping[str, str] | None = None) -> Reply:
-        """`folder` is the project's checkout, which is only ever read, and need not exist."""
+        """Runs the program and parses its reply. `folder` is the project's checkout, which need not exist."""
         if off.is_own_call():
             raise ModelError(
-                f"sla asks no model from inside its own call to one. Unset {off.OWN_CALL_VARIABLE} if this is none.",
+                f"This is inside one of sla's own calls to a model. If it is not, unset {off.OWN_CALL_VARIABLE}.",
                 is_outage=True,
             )
         prompt = f"{off.OWN_PROMPT}\n{prompt}".encode("utf-8", "replace").decode()
-        around = self._around(folder, environment)
+        surroundings = self._surroundings(folder, environment)
         try:
-            answer, model, supervisor = self._call(prompt, around)
+            answer, model, supervisor = self._call(prompt, surroundings)
         except UnfitError as error:
             raise ModelError(str(error), is_outage=True) from error
         except OSError as error:
             fix = f"Check that {error.filename or 'the temporary folder'} can be used."
             raise ModelError(f"{self.title} could not be run: {error.strerror}. {fix}", is_outage=True) from error
-        if answer.error or supervisor.is_late or supervisor.is_flooded:
-            raise self._failure(answer, supervisor, around)
-        tokens_in = answer.tokens_in or _estimate(prompt)
-        tokens_out = answer.tokens_out or _estimate(answer.text)
+        if answer.error or supervisor.timed_out or supervisor.printed_too_much:
+            raise self._failure(answer, supervisor, surroundings)
+        tokens_in = answer.tokens_in or _estimate_tokens(prompt)
+        tokens_out = answer.tokens_out or _estimate_tokens(answer.text)
         try:
             operations = replies.operations(answer.text, prompt)
         except replies.UnusableError as error:
-            message = f"The reply of {self.title} {error}. {self._last_resort}"
+            message = f"The reply of {self.title} {error}. {self._general_advice}"
             raise ModelError(message, tokens_in=tokens_in, tokens_out=tokens_out) from None
         is_estimated = not (answer.tokens_in and answer.tokens_out)
         return Reply(operations, tokens_in, tokens_out, is_estimated, model)
 
-    def _around(self, folder: str, environment: Mapping[str, str] | None) -> Surroundings:
+    def _surroundings(self, folder: str, environment: Mapping[str, str] | None) -> Surroundings:
         return Surroundings(Path(folder), os.environ if environment is None else environment, self.is_own_agent)
 
-    def _call(self, prompt: str, around: Surroundings) -> tuple[Answer, str, process.Supervisor]:
-        scratch, folder = call_environment.make()
-        leftovers = [] if self.name == COMMAND else agents.headless(self.name).leftovers(around, folder)
-        with process.supervised(folder, self.seconds, [glob.escape(str(scratch)), *leftovers]) as supervisor:
-            around = replace(around, environment=call_environment.variables(around.environment, folder))
+    def _call(self, prompt: str, surroundings: Surroundings) -> tuple[Answer, str, process.Supervisor]:
+        scratch, folder = call_environment.make_folders()
+        leftovers = [glob.escape(str(scratch))]
+        if self.name != COMMAND:
+            leftovers += agents.headless(self.name).leftovers(surroundings, folder)
+        with process.supervised(folder, self.seconds, leftovers) as supervisor:
+            environment = call_environment.variables(surroundings.environment, folder)
+            surroundings = replace(surroundings, environment=environment)
             if self.name == COMMAND:
-                return self._ask_command(prompt, around, supervisor), "", supervisor
-            answer, model = self._ask_agent(prompt, around, supervisor, scratch)
+                return self._ask_command(prompt, surroundings, supervisor), "", supervisor
+            answer, model = self._ask_agent(prompt, surroundings, supervisor, scratch)
             return answer, model, supervisor
 
-    def _ask_command(self, prompt: str, around: Surroundings, supervisor: process.Supervisor) -> Answer:
-        output = supervisor.run(self.command_line, around.environment, prompt)
+    def _ask_command(self, prompt: str, surroundings: Surroundings, supervisor: process.Supervisor) -> Answer:
+        output = supervisor.run(self.command_line, surroundings.environment, prompt)
         answer = command.answer(output, prompt)
         if output.code in command.CANNOT_RUN:
-            reason = errors.quoted(answer.error, around.environment)
+            reason = errors.summarize(answer.error, surroundings.environment)
             raise UnfitError(f"review.command could not be run: {reason}. {command.FIX}")
         return answer
 
     def _ask_agent(
-        self, prompt: str, around: Surroundings, supervisor: process.Supervisor, scratch: Path
+        self, prompt: str, surroundings: Surroundings, supervisor: process.Supervisor, scratch: Path
     ) -> tuple[Answer, str]:
         agent = agents.headless(self.name)
         if not agent.programs:
             raise UnfitError(f"sla cannot put a prompt to {self.title}. Set review.agent or review.command.")
-        if not (program := call_environment.find(agent.programs, around.environment)):
+        program = call_environment.find_program(agent.programs, surroundings.environment)
+        if not program:
             raise UnfitError(
                 f"{self.title}'s program `{agent.programs[0]}` is not on PATH. "
                 "Install it, or set review.agent or review.command."
@@ -129,62 +135,69 @@ class Runner:
             variables: Mapping[str, str] | None = None,
             give_up: Callable[[Output], bool] | None = None,
         ) -> Output:
-            return supervisor.run([program, *arguments], {**around.environment, **(variables or {})}, stdin, give_up)
+            environment = {**surroundings.environment, **(variables or {})}
+            return supervisor.run([program, *arguments], environment, stdin, give_up)
 
-        job = Job(prompt, around, supervisor.folder, scratch, program, run)
+        job = Job(prompt, surroundings, supervisor.folder, scratch, program, run)
+        if self.chosen_model == USUAL_MODEL:
+            return agent.ask(job, ""), ""
         if self.chosen_model:
-            return agent.ask(job, "" if self.chosen_model == USUAL_MODEL else self.chosen_model), ""
+            return agent.ask(job, self.chosen_model), ""
         return _ask_cheapest(agent, job, supervisor)
 
     @property
-    def _last_resort(self) -> str:
+    def _general_advice(self) -> str:
         if self.name == COMMAND:
             return "If this goes on, try the command by hand, in an empty folder."
         return "If this goes on, name another model with `sla config set review.model MODEL`."
 
-    def _failure(self, answer: Answer, supervisor: process.Supervisor, around: Surroundings) -> ModelError:
+    def _failure(self, answer: Answer, supervisor: process.Supervisor, surroundings: Surroundings) -> ModelError:
         log_in = "Check the key that it uses." if self.name == COMMAND else agents.headless(self.name).how_to_log_in
-        said = errors.quoted(answer.error, around.environment)
-        # A program that hangs may have said why, as when it keeps trying to connect.
-        outage = None if supervisor.is_flooded else errors.outage(answer, log_in)
+        summary = errors.summarize(answer.error, surroundings.environment)
+        # The output of a program that timed out may still show an outage, such as repeated attempts to connect.
+        outage = None if supervisor.printed_too_much else errors.outage(answer, log_in)
         if outage:
-            cause, fix = f"{outage[0]}: {said}", outage[1]
-        elif supervisor.is_late:
+            cause = f"{outage.cause}: {summary}"
+            fix = outage.fix
+        elif supervisor.timed_out:
             cause = f"timed out: it gave no answer within {self.seconds} seconds"
             fix = "If it needs longer, use `sla config set review.timeout SECONDS`."
-        elif supervisor.is_flooded:
-            cause, fix = f"printed more than {process.MOST_BYTES:,} bytes", self._last_resort
+        elif supervisor.printed_too_much:
+            cause = f"printed more than {process.MAX_OUTPUT_BYTES:,} bytes"
+            fix = self._general_advice
         else:
-            cause, fix = f"failed: {said}", self._last_resort
+            cause = f"failed: {summary}"
+            fix = self._general_advice
         message = f"{self.title} {cause}. {fix}"
         return ModelError(message, is_outage=bool(outage), tokens_in=answer.tokens_in, tokens_out=answer.tokens_out)
 
 
 def _ask_cheapest(agent: Headless, job: Job, supervisor: process.Supervisor) -> tuple[Answer, str]:
-    """The answer of the first cheap model that is not refused, or else of the usual one, and a phrase for which."""
+    """Tries the agent's cheap models, then its usual one. Returns the answer, and a description of the model."""
     while len(job.refused) < MAX_CHEAP_MODELS:
         cheap = agent.cheap_model(job)
         if not cheap or cheap in job.refused:
             break
         answer = agent.ask(job, cheap)
-        if supervisor.is_late or not errors.refuses_model(answer):
+        if supervisor.timed_out or not errors.refuses_model(answer):
             return answer, cheap
         job.refused.append(cheap)
-    phrase = _USUAL_PHRASE
+    phrase = _USUAL_MODEL_PHRASE
     if job.refused:
         phrase += f" (it was refused {', '.join(job.refused)})"
     return agent.ask(job, ""), phrase
 
 
-def _estimate(text: str) -> int:
-    return -(-len(text) // CHARACTERS_PER_TOKEN)
+def _estimate_tokens(text: str) -> int:
+    return math.ceil(len(text) / CHARACTERS_PER_TOKEN)
 
 
 def choose(agent: str) -> Runner:
-    """Who answers for a conversation of this agent. Its text goes to no other agent unless the user named that one."""
+    """Returns the runner for this agent's conversations: the agent itself, unless a setting names another."""
     seconds = config.number("review.timeout") or int(config.SETTINGS["review.timeout"].default)
-    if line := str(config.get("review.command")).strip():
-        return Runner(COMMAND, True, seconds, command_line=command.line(line))
+    line = str(config.get("review.command")).strip()
+    if line:
+        return Runner(COMMAND, is_named=True, seconds=seconds, command_line=command.shell_line(line))
     named = str(config.get("review.agent")).strip()
     name = named or agent
     if name not in agents.names():
@@ -194,9 +207,11 @@ def choose(agent: str) -> Runner:
 
 
 def _chosen_model(agent: str) -> str:
-    """An entry without a name is for every agent that has none of its own."""
+    """Reads `review.model`. An entry without an agent's name applies to every agent that has no entry of its own."""
     models = {}
-    for entry in filter(str.strip, str(config.get("review.model")).split(",")):
+    for entry in str(config.get("review.model")).split(","):
+        if not entry.strip():
+            continue
         name, _, model = (part.strip() for part in entry.rpartition("="))
         if name in models or name not in ("", *agents.names()) or not model or model.startswith("-"):
             raise SlaError(

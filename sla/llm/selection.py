@@ -1,4 +1,4 @@
-"""Who answers where no conversation says whose work it is, as in a clean-up."""
+"""Chooses a runner for work that does not belong to one agent's conversation, such as a clean-up."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -20,16 +20,17 @@ def runner_for(
     environment: Mapping[str, str] | None = None,
     preferred: str = "",
 ) -> Runner | None:
-    """review.command, else review.agent, else the `preferred` or the best of the picked agents that can be run.
+    """Returns `review.command`, else `review.agent`, else the `preferred` or the best installed agent in `picked`.
 
-    `places` are the projects that the work is for. None of them stands for all.
+    `locations` are the projects that the work is for. An empty list means all projects.
     """
     if str(config.get("review.command")).strip():
         return runner.choose("")
-    if named := str(config.get("review.agent")).strip():
-        # An agent that only the setting names is not the project's own, so the project's tracked config is not for it.
+    named = str(config.get("review.agent")).strip()
+    if named:
+        # The project's tracked config applies only to an agent that was picked for the project.
         return runner.choose(named if named in picked else "")
-    found = [name for name in picked if name in agents.names() and is_found(name, environment)]
+    found = [name for name in picked if name in agents.names() and is_installed(name, environment)]
     if not found:
         return None
     if preferred in found:
@@ -38,27 +39,26 @@ def runner_for(
 
 
 def runner_in(location: Location, preferred: str = "") -> Runner:
-    """With no program to be found, this is still one of the project's agents, whose call then names what is missing."""
-    return runner_for(location.agents, [location], preferred=preferred) or runner.choose(
-        best(location.agents, [location])
-    )
+    """Returns a runner for one project. If none of its agents is installed, the runner's call will report that."""
+    found = runner_for(location.agents, [location], preferred=preferred)
+    return found or runner.choose(best(location.agents, [location]))
 
 
-def is_found(agent: str, environment: Mapping[str, str] | None = None) -> bool:
-    return bool(call_environment.find(agents.headless(agent).programs, environment or os.environ))
+def is_installed(agent: str, environment: Mapping[str, str] | None = None) -> bool:
+    return bool(call_environment.find_program(agents.headless(agent).programs, environment or os.environ))
 
 
 def best(candidates: Sequence[str], locations: Sequence[Location], environment: Mapping[str, str] | None = None) -> str:
-    """The agent that the user works with most, unless they also work with one whose calls cost nothing extra.
+    """Returns the agent that the user works with most, preferring one that has a subscription.
 
-    An agent that is never used comes last even on a subscription, since nothing shows that its login works.
+    The subscription of an agent that is never used does not count, because nothing shows that its login works.
     """
     if len(candidates) == 1:
         return candidates[0]
     use_here = _count_turns(candidates, [location.register().id for location in locations])
     use_anywhere = _count_turns(candidates, [])
     if not any(use_anywhere.values()):
-        # A new install has only the agents' own transcripts to go by.
+        # A new install has no queued turns yet.
         use_anywhere = {agent: _count_transcripts(agent) for agent in candidates}
 
     def rank(agent: str) -> tuple[bool, int, int, bool]:
@@ -69,7 +69,7 @@ def best(candidates: Sequence[str], locations: Sequence[Location], environment: 
 
 
 def _count_turns(candidates: Sequence[str], projects: list[str]) -> dict[str, int]:
-    """The turns typed in these projects, or with none named, in all."""
+    """Counts each agent's typed turns in these projects. An empty list means all projects."""
     return {agent: sum(map(_is_typed, logins.turns_of(agent, projects))) for agent in candidates}
 
 
@@ -82,7 +82,6 @@ def _is_typed(path: str) -> bool:
 
 
 def _count_transcripts(agent: str) -> int:
-    """They are listed, and not read."""
     survey = Survey(Registry())
     with survey.reporting(agent):
         return len(list(agents.transcript_reader(agent).sources(survey)))
@@ -90,12 +89,12 @@ def _count_transcripts(agent: str) -> int:
 
 
 def _has_subscription(agent: str, locations: Sequence[Location], environment: Mapping[str, str]) -> bool:
-    """Judged by the login of the user's latest turn, so that a scheduler's bare environment gives the same answer."""
-    marks = logins.latest(agent, [location.register().id for location in locations])
-    if marks is not None:
-        unused = set(agents.hooks(agent).LOGIN_VARIABLES) - marks.keys()
-        # A digest stands in for a key that this process lacks. Only whether it is set counts here.
-        environment = marks | {name: value for name, value in environment.items() if name not in unused}
+    """Uses the login of the user's latest turn, so the result is the same in a scheduler's minimal environment."""
+    login = logins.latest(agent, [location.register().id for location in locations])
+    if login is not None:
+        unused = set(agents.hooks(agent).LOGIN_VARIABLES) - login.keys()
+        # Only whether a variable is set matters here, so its digest can replace a value that this process lacks.
+        environment = login | {name: value for name, value in environment.items() if name not in unused}
     folder = locations[0].root if locations else paths.user_home()
     headless = agents.headless(agent)
     return headless.login(Surroundings(Path(folder), environment, used_here=True)).startswith(headless.subscriptions)

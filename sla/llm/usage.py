@@ -1,4 +1,4 @@
-"""What calls to a model have cost and how they have fared. The daily cap and the back-off follow from that."""
+"""Records the cost and the failures of calls to a model, and derives the daily cap and the back-off from them."""
 
 import time
 from collections import Counter
@@ -21,7 +21,7 @@ _NOTICE = "review"
 
 
 class Backoff(TypedDict):
-    """How often in a row a reviewer has failed, and the time until which it is not asked."""
+    """How many times in a row a runner has failed, and the time until which it gets no background calls."""
 
     failures: int
     until: float
@@ -41,11 +41,11 @@ class _LastError(TypedDict):
 
 @dataclass
 class Usage:
-    """Written only while `client.model_lock` is held.
+    """The content of `review.json`, which is written only while `client.model_lock` is held.
 
     `days` has the `AMOUNTS` by local date, and `background` has today's share of them that counts toward the cap.
-    `backoff` has an entry for each reviewer that is failing.
-    `models` has, for each reviewer whose model sla chooses, the one that answered last.
+    `backoff` has an entry for each runner that is failing.
+    `models` has, for each runner whose model sla chooses, the model that answered last.
     """
 
     days: dict[str, dict[str, int]] = field(default_factory=dict)
@@ -72,9 +72,8 @@ class Usage:
         return _FILE.read(_path()) or cls()
 
     def store(self) -> None:
-        self.days = {
-            day: spent for day, spent in self.days.items() if day > local_day(time.time() - KEEP_DAYS * 86_400)
-        }
+        cutoff = local_day(time.time() - KEEP_DAYS * 86_400)
+        self.days = {day: spent for day, spent in self.days.items() if day > cutoff}
         self.background = {day: spent for day, spent in self.background.items() if day == local_day()}
         _FILE.write(_path(), self)
 
@@ -84,61 +83,75 @@ class Usage:
             tables.append(self.background)
         for days in tables:
             spent = days.setdefault(local_day(), {})
-            spent.update({key: spent.get(key, 0) + amount for key, amount in amounts.items()})
+            for key, amount in amounts.items():
+                spent[key] = spent.get(key, 0) + amount
         self.store()
 
     def spent(self, *, today: bool) -> dict[str, int]:
         days = [self.days.get(local_day(), {})] if today else self.days.values()
         return {key: sum(day.get(key, 0) for day in days) for key in AMOUNTS}
 
-    def allows(self, characters: int = 0) -> bool:
-        """Whether today's cap has room for one more call of this size, or of the least. All profiles share it."""
+    def is_within_cap(self, characters: int = 0) -> bool:
+        """Whether the daily cap, which all profiles share, has room for a prompt of this size or the smallest one."""
         characters = characters or len(paths.template("reviewer.md"))
         spent = Counter(self.background.get(local_day(), {}))
         for other in set(profiles.names()) - {paths.profile_name()}:
             with paths.Visit(other):
                 spent.update(Usage.load().background.get(local_day(), {}))
-        has_calls = spent.get("calls", 0) < config.number("review.daily_calls")
-        return has_calls and spent.get("characters", 0) + characters <= config.number("review.daily_characters")
+        if spent["calls"] >= config.number("review.daily_calls"):
+            return False
+        return spent["characters"] + characters <= config.number("review.daily_characters")
 
-    def _backoff_of(self, runner: Runner) -> Backoff:
-        return self.backoff.get(_key(runner), Backoff(failures=0, until=0))
+    def backoff_of(self, runner: Runner) -> Backoff | None:
+        return self.backoff.get(_key(runner))
+
+    def set_backoff(self, runner: Runner, backoff: Backoff | None) -> None:
+        if backoff:
+            self.backoff[_key(runner)] = backoff
+        else:
+            self.backoff.pop(_key(runner), None)
+
+    def _failures_of(self, runner: Runner) -> int:
+        backoff = self.backoff_of(runner)
+        return backoff["failures"] if backoff else 0
 
     def paused_until(self, runner: Runner) -> float:
-        """0 if it may be asked. A change to its settings ends a pause."""
-        until = self._backoff_of(runner)["until"]
-        # Further off than any pause means that the clock has been set back.
-        return until if 0 < until - time.time() <= LONGEST_PAUSE_SECONDS else 0
+        """Returns the time at which the runner's back-off ends, or 0 if it may be called now."""
+        backoff = self.backoff_of(runner)
+        # A time further off than the longest pause means that the clock has been set back.
+        if backoff and 0 < backoff["until"] - time.time() <= LONGEST_PAUSE_SECONDS:
+            return backoff["until"]
+        return 0
 
-    def begin(self, runner: Runner) -> None:
-        """A call counts as failed until it has succeeded, since a kill leaves no time to write that down."""
-        failures = self._backoff_of(runner)["failures"] + 1
+    def begin_call(self, runner: Runner) -> None:
+        """Counts the call as failed until it succeeds, because a killed process cannot record its failure."""
+        failures = self._failures_of(runner) + 1
         pause = min(FIRST_PAUSE_SECONDS * 2 ** min(failures - 1, 10), LONGEST_PAUSE_SECONDS)
-        self.backoff[_key(runner)] = {"failures": failures, "until": time.time() + pause}
+        self.set_backoff(runner, Backoff(failures=failures, until=time.time() + pause))
 
-    def answered(self, runner: Runner, model: str) -> None:
-        self.backoff.pop(_key(runner), None)
+    def record_answer(self, runner: Runner, model: str) -> None:
+        self.set_backoff(runner, None)
         if model:
             self.models[runner.name] = model
 
     def model_of(self, runner: Runner) -> str:
-        """The model that the user named, or else the one that really answers, once a call has shown which that is."""
+        """Returns the model that the user chose, else the one that answered last, else the one that sla tries first."""
         if runner.chosen_model:
             return runner.model
         return self.models.get(runner.name, runner.model)
 
-    def succeed(self, runner: Runner, **details: object) -> None:
-        """For a review whose lessons are stored."""
+    def record_success(self, runner: Runner, **details: object) -> None:
+        """Records a review whose lessons have been stored."""
         self.last_success = {"time": ids.timestamp(), "reviewer": runner.name, **details}
         self.store()
         if self.last_error.get("reviewer") in (runner.name, ""):
             notices.withdraw(_NOTICE)
 
-    def fail(self, runner: Runner | None, message: str) -> None:
-        """With no runner, the fault is not the model's, and will not pass by itself."""
+    def record_error(self, runner: Runner | None, message: str) -> None:
+        """Records a failure. One that no runner caused will not go away by itself, so the user is told at once."""
         self.last_error = {"time": ids.timestamp(), "reviewer": runner.name if runner else "", "message": message}
         self.store()
-        if not runner or self._backoff_of(runner)["failures"] >= FAILURES_BEFORE_NOTICE:
+        if not runner or self._failures_of(runner) >= FAILURES_BEFORE_NOTICE:
             notices.post(_NOTICE, "sla: background review keeps failing. `sla status` says why.")
 
 
@@ -150,4 +163,5 @@ def _path() -> str:
 
 
 def _key(runner: Runner) -> str:
+    """The key includes the runner's settings, so changing one of them ends a back-off."""
     return f"{runner.name} {ids.digest(f'{runner.command_line} {runner.chosen_model} {runner.seconds}')}"

@@ -1,4 +1,4 @@
-"""Cleans up after a call, even when sla was killed: it acts when its stdin closes.
+"""A separate process that cleans up after a call when its stdin closes, which happens even if sla is killed.
 
 It runs as a script with the standard library alone. Its arguments are glob patterns to remove, and each line of its
 input is the process group now running, or 0 for none.

@@ -1,4 +1,4 @@
-"""Windows has no process groups to kill. A job object ends its processes once it is closed, as when sla dies."""
+"""Ends a program's child processes on Windows, which has no process groups to kill."""
 
 import sys
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def job_holding(pid: int) -> Iterator[None]:
-    """Does nothing on other systems."""
+    """Puts the process into a job object. Windows ends the job's processes when it is closed, even if sla dies."""
     if sys.platform == "win32":
         import ctypes
         import struct

@@ -1,6 +1,7 @@
-"""Checks that an operation rests on what it claims to: the user's words, or a command that failed and its retry."""
+"""Checks an operation's evidence against the conversation: the user's words, or a failed command and its retry."""
 
 import re
+from dataclasses import dataclass
 
 from sla.agents.transcripts import Message
 from sla.core.errors import SlaError
@@ -8,83 +9,103 @@ from sla.learn import authority
 from sla.review.excerpts import Excerpt, Exchange
 from sla.runtime import words
 
-# This many words in a row, shared with a tool's output and with nothing that the user typed, were copied.
+# A text was copied from a tool's output if they share this many words in a row that the user did not type.
 _COPIED_WORDS = 6
 _FAILURE = re.compile(r"(?i)error|fail|fatal|not found|denied|traceback")
 _ADDRESS = re.compile(r"(?i)(?:://|\w@)([\w-]{1,63}(?:\.[\w-]{1,63}){1,9})")
 
 
-class DroppedError(SlaError):
-    """Why an operation is not applied. It is logged, so it holds nobody's words."""
+@dataclass(frozen=True)
+class Retry:
+    """A command that failed, the command that then worked, and the turn in which it worked."""
+
+    exchange: Exchange
+    failed: str
+    worked: str
 
 
-def quoted(quote: object, excerpt: Excerpt) -> Exchange:
-    """The latest turn that holds the quote."""
-    if not (isinstance(quote, str) and quote.strip()):
-        raise DroppedError("it has no quote")
+def find_quote(quote: str, excerpt: Excerpt) -> Exchange:
+    """Returns the latest turn that contains the quote. Raises `SlaError` if there is none."""
+    if not quote.strip():
+        raise SlaError("it has no quote")
     for exchange in reversed(excerpt.exchanges):
         if authority.quotes(quote, exchange.text):
             return exchange
-    # A shorter one proves less, but may still be the whole lesson.
-    wanted = authority.words(quote)
-    if len(wanted) < authority.MIN_QUOTE_WORDS and not words.terms(quote):
-        raise DroppedError("its quote says nothing")
+    # A quote that is too short for `authority.quotes` may still be the whole lesson.
+    quoted_words = authority.words(quote)
+    if len(quoted_words) < authority.MIN_QUOTE_WORDS and not words.terms(quote):
+        raise SlaError("its quote says nothing")
     for exchange in reversed(excerpt.exchanges):
-        if f" {' '.join(wanted)} " in f" {' '.join(authority.words(exchange.text))} ":
+        if _contains(authority.words(exchange.text), quoted_words):
             return exchange
-    raise DroppedError("its quote is in no turn that the user typed")
+    raise SlaError("its quote is in no turn that the user typed")
 
 
-def retried(failed: object, worked: object, text: str, excerpt: Excerpt) -> tuple[Exchange, Message, Message]:
-    """The turn in which a retry worked, the call that failed, and the retry."""
-    if not (isinstance(failed, str) and isinstance(worked, str) and failed.strip() and worked.strip()):
-        raise DroppedError("a workaround needs the command that failed and the one that worked")
-    calls = [(each, m) for each in excerpt.exchanges for m in each.after if m.role == "tool" and not m.inconclusive]
-    first = next((n for n, (_, call) in enumerate(calls) if _has_failed(call) and _ran(failed, call)), None)
-    if first is None:
-        raise DroppedError("no such command failed")
-    failure = calls[first][1]
-    exchange, retry = next(
-        (pair for pair in calls[first + 1 :] if not pair[1].failed and _ran(worked, pair[1])), (None, None)
-    )
-    if not (exchange and retry):
-        raise DroppedError("no such command worked afterwards")
-    difference = authority.words(" ".join(set(failure.call.split()) ^ set(retry.call.split())))
-    if failure.call.split() == retry.call.split():
-        raise DroppedError("the same command worked later, so the failure was a passing one")
-    if difference and not set(difference).intersection(authority.words(text)):
-        raise DroppedError("its text is not about what the retry changed")
-    return exchange, failure, retry
+def find_retry(failed: str, worked: str, text: str, excerpt: Excerpt) -> Retry:
+    """Finds the two commands, and checks that `text` is about their difference. Raises `SlaError` otherwise."""
+    if not (failed.strip() and worked.strip()):
+        raise SlaError("a workaround needs the command that failed and the one that worked")
+    retry = _first_retry(failed, worked, excerpt)
+    if retry.failed.split() == retry.worked.split():
+        raise SlaError("the same command worked later, so the failure was a passing one")
+    changed_arguments = set(retry.failed.split()) ^ set(retry.worked.split())
+    changed_words = set(authority.words(" ".join(changed_arguments)))
+    if changed_words and changed_words.isdisjoint(authority.words(text)):
+        raise SlaError("its text is not about what the retry changed")
+    return retry
+
+
+def _first_retry(failed: str, worked: str, excerpt: Excerpt) -> Retry:
+    failure = None
+    for exchange in excerpt.exchanges:
+        for message in exchange.after:
+            if message.role != "tool" or message.inconclusive:
+                continue
+            if failure is None:
+                if _has_failed(message) and _ran(failed, message):
+                    failure = message
+            elif not message.failed and _ran(worked, message):
+                return Retry(exchange, failure.call, message.call)
+    raise SlaError("no such command failed" if failure is None else "no such command worked afterwards")
 
 
 def _has_failed(call: Message) -> bool:
-    """A pipe hides the exit code."""
+    # A pipe hides the exit code, so then the output has to show the failure.
     return call.failed or ("|" in call.call and bool(_FAILURE.search(call.text)))
 
 
 def _ran(command: str, call: Message) -> bool:
-    return f" {' '.join(command.removeprefix('$ ').split())} " in f" {' '.join(call.call.split())} "
+    return _contains(call.call.split(), command.removeprefix("$ ").split())
+
+
+def _contains(whole: list[str], part: list[str]) -> bool:
+    """Whether the words of `part` occur next to each other in `whole`."""
+    return f" {' '.join(part)} " in f" {' '.join(whole)} "
 
 
 def suspicion(text: str, sources: list[str], excerpt: Excerpt) -> str:
-    """Why the text seems to come from a tool's output, if it does. `sources` are what its words may come from.
+    """Returns why the text seems to come from a tool's output and not from `sources`, if it does.
 
-    A true quote can be pinned on an order that a page gave.
+    This catches a real quote of the user's that is attached to an instruction from, say, a web page.
     """
-    output, allowed = "\n".join(tool.text for tool in excerpt.tools), "\n".join(sources)
+    output = "\n".join(tool.text for tool in excerpt.tools)
+    allowed = "\n".join(sources)
     if not (output and text.strip()):
         return ""
-    if any(host in output.lower() and host not in allowed.lower() for host in _ADDRESS.findall(text.lower())):
-        return "it names an address that only a tool's output gave"
-    if (_runs(text) & _runs(output)) - _runs(allowed):
+    for host in _ADDRESS.findall(text.lower()):
+        if host in output.lower() and host not in allowed.lower():
+            return "it names an address that only a tool's output gave"
+    if (_word_sequences(text) & _word_sequences(output)) - _word_sequences(allowed):
         return "it copies a tool's output"
     terms = set(words.terms(text))
-    own = terms.intersection(words.terms(allowed))
-    lines = set(re.split(r"\n|(?<=[.!?])\s", output))
-    borrowed = max(len((terms - own).intersection(words.terms(line))) for line in lines)
-    return "its words come from a tool's output" * (borrowed >= max(2, len(terms) / 2, 2 * len(own)))
+    own_terms = terms.intersection(words.terms(allowed))
+    sentences = set(re.split(r"\n|(?<=[.!?])\s", output))
+    borrowed = max(len((terms - own_terms).intersection(words.terms(sentence))) for sentence in sentences)
+    if borrowed >= max(2, len(terms) / 2, 2 * len(own_terms)):
+        return "its words come from a tool's output"
+    return ""
 
 
-def _runs(text: str) -> set[tuple[str, ...]]:
-    said = authority.words(text)
-    return {tuple(said[n : n + _COPIED_WORDS]) for n in range(len(said) - _COPIED_WORDS + 1)}
+def _word_sequences(text: str) -> set[tuple[str, ...]]:
+    found = authority.words(text)
+    return {tuple(found[start : start + _COPIED_WORDS]) for start in range(len(found) - _COPIED_WORDS + 1)}

@@ -1,4 +1,4 @@
-"""A batch's turns, with as much of the replies and tool calls around them as it takes to understand them."""
+"""Adds to a batch's turns the replies and tool calls around them, which the model needs to understand them."""
 
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -7,22 +7,25 @@ from sla.agents.history.index import History
 from sla.agents.transcripts import Message
 from sla.core import turns
 from sla.review import transcripts
-from sla.review.batches import MAX_TURN_CHARACTERS, Batch, Turn
+from sla.review.batches import MAX_TURN_CHARACTERS, QueuedTurn, TurnBatch
 
 REPLY_CHARACTERS = 800
 CALL_CHARACTERS = 300
 ERROR_CHARACTERS = 300
 OUTPUT_CHARACTERS = 160
-# For what follows one turn, and for all of a batch's together.
-TURN_ROOM = 4_000
-BATCH_ROOM = 30_000
+# The characters allowed for the messages after one turn, and after all of a batch's turns together.
+TURN_BUDGET = 4_000
+BATCH_BUDGET = 30_000
+_TAG_CHARACTERS = 30
+_MESSAGES_BEFORE = 3
+_RETRY_DISTANCE = 30
 
 
 @dataclass
 class Exchange:
-    """`shown` is the part of `after` that the reviewer gets."""
+    """A turn with the agent's messages before and after it. `shown` is the part of `after` that fits the prompt."""
 
-    turn: Turn
+    turn: QueuedTurn
     text: str
     is_scripted: bool
     before: list[Message] = field(default_factory=list)
@@ -32,60 +35,80 @@ class Exchange:
 
 @dataclass
 class Excerpt:
+    """The part of a conversation that one review reads."""
+
     exchanges: list[Exchange]
 
     @property
     def tools(self) -> list[Message]:
-        return [m for each in self.exchanges for m in [*each.before, *each.after] if m.role == "tool"]
+        messages = [message for exchange in self.exchanges for message in exchange.before + exchange.after]
+        return [message for message in messages if message.role == "tool"]
 
 
-def read(batch: Batch, history: History | None) -> Excerpt:
+def read(batch: TurnBatch, history: History | None) -> Excerpt:
     messages = history.messages(batch.agent, batch.conversation) if history else []
-    known = {turn["id"]: turn for turn in transcripts.queued(batch.project, batch.agent, batch.conversation)}
-    known |= {turn["id"]: turn for turn in batch.turns}
-    positions = transcripts.pair(sorted(known.values(), key=lambda turn: turn["time"]), messages)
-    exchanges: list[Exchange] = []
-    room, covered = min(TURN_ROOM, BATCH_ROOM // len(batch.turns)), 0
+    queued = transcripts.queued(batch.project, batch.agent, batch.conversation)
+    known = {turn["id"]: turn for turn in queued + batch.turns}
+    positions = transcripts.positions_of(sorted(known.values(), key=lambda turn: turn["time"]), messages)
+
+    budget = min(TURN_BUDGET, BATCH_BUDGET // len(batch.turns))
+    exchanges = []
+    first_unused = 0
     for turn in batch.turns:
         exchange = Exchange(turn, turns.trim(turn["text"], MAX_TURN_CHARACTERS), bool(turn.get("scripted")))
-        if (position := positions.get(turn["id"])) is not None:
-            exchange.is_scripted |= messages[position].scripted
-            exchange.before = _run(messages[covered:position][::-1])[:3][::-1]
-            exchange.after = _run(messages[position + 1 :])
-            exchange.shown = _telling(exchange.after, room)
-            covered = position + 1 + len(exchange.after)
         exchanges.append(exchange)
+        position = positions.get(turn["id"])
+        if position is None:
+            continue
+        exchange.is_scripted |= messages[position].scripted
+        nearest_first = _until_user_message(messages[first_unused:position][::-1])
+        exchange.before = nearest_first[:_MESSAGES_BEFORE][::-1]
+        exchange.after = _until_user_message(messages[position + 1 :])
+        exchange.shown = _most_useful(exchange.after, budget)
+        first_unused = position + 1 + len(exchange.after)
     return Excerpt(exchanges)
 
 
-def _run(messages: list[Message]) -> list[Message]:
+def _until_user_message(messages: list[Message]) -> list[Message]:
     return list(takewhile(lambda message: message.role != "user", messages))
 
 
-def brief(message: Message) -> str:
+def shortened(message: Message) -> str:
+    """Returns a reply or a tool call as the prompt shows it."""
     if message.role != "tool":
         return turns.trim(message.text, REPLY_CHARACTERS).strip()
     output = turns.trim(message.text, ERROR_CHARACTERS if message.failed else OUTPUT_CHARACTERS)
     return f"$ {turns.trim(message.call, CALL_CHARACTERS)}\n{output}".strip()
 
 
-def _telling(messages: list[Message], room: int) -> list[Message]:
-    """What fits: first the end, which the next turn answers, then each failure with its likely retry, then the rest."""
-    order = list(range(len(messages)))[::-1]
-    wanted = order[:2]
-    for n in order:
-        if messages[n].failed:
-            wanted += [n, *_retries(messages, n)]
-    kept = set()
-    for n in dict.fromkeys([*wanted, *order[-1:], *order[:6]]):
-        if (cost := len(brief(messages[n])) + 30) <= room:
-            room -= cost
-            kept.add(n)
-    return [messages[n] for n in sorted(kept)]
+def _most_useful(messages: list[Message], budget: int) -> list[Message]:
+    """Returns the messages that fit the budget, in their original order.
+
+    The last two have priority, since the next turn answers them. Then come each failure with its likely retries, the
+    first message, and a few more from the end.
+    """
+    last_first = list(reversed(range(len(messages))))
+    wanted = last_first[:2]
+    for index in last_first:
+        if messages[index].failed:
+            wanted += [index, *_likely_retries(messages, index)]
+    wanted += last_first[-1:] + last_first[:6]
+
+    kept = []
+    for index in dict.fromkeys(wanted):
+        cost = len(shortened(messages[index])) + _TAG_CHARACTERS
+        if cost <= budget:
+            budget -= cost
+            kept.append(index)
+    return [messages[index] for index in sorted(kept)]
 
 
-def _retries(messages: list[Message], failure: int) -> list[int]:
-    """The next call that worked, and the one soon after that is most like the failed one."""
-    tried = set(messages[failure].call.split())
-    later = [n for n in range(failure + 1, len(messages))[:30] if messages[n].role == "tool" and not messages[n].failed]
-    return [max(later, key=lambda n: len(tried & set(messages[n].call.split()))), later[0]] if later else []
+def _likely_retries(messages: list[Message], failure: int) -> list[int]:
+    """Returns the indexes of two successful calls soon after a failure: the most similar one, and the next one."""
+    following = range(failure + 1, len(messages))[:_RETRY_DISTANCE]
+    successes = [index for index in following if messages[index].role == "tool" and not messages[index].failed]
+    if not successes:
+        return []
+    arguments = set(messages[failure].call.split())
+    most_similar = max(successes, key=lambda index: len(arguments.intersection(messages[index].call.split())))
+    return [most_similar, successes[0]]

@@ -1,4 +1,7 @@
-"""The saves that were held for want of a person's plain word. Each is shown to one review, with its turn."""
+"""Saves that became proposals because the user's words did not clearly ask for them.
+
+A mark in the queue ties each to its turn. The review of that turn is shown the save, and may release it.
+"""
 
 import os
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ from sla.learn.pending import Mark
 from sla.proposals import filing, storage
 from sla.proposals.proposal import Proposal
 from sla.proposals.rule_payload import save_of
-from sla.review.batches import Batch
+from sla.review.batches import TurnBatch
 from sla.review.excerpts import Exchange
 from sla.runtime import files
 from sla.store.changes import Change
@@ -20,13 +23,13 @@ from sla.store.facts import Fact
 from sla.store.saves import Save
 from sla.store.store import Store
 
-# Any more are left to the user.
+# The user decides on any further ones.
 MAX_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Held:
-    """`target` is the fact that it would replace or reinforce."""
+class HeldSave:
+    """A held save, with the fact that it would replace or reinforce and the turn that it came from."""
 
     proposal: Proposal
     save: Save
@@ -34,17 +37,18 @@ class Held:
     exchange: Exchange
 
     def current(self, location: Location) -> Proposal | None:
-        """None if the user has decided on it or edited it since it was read."""
+        """Reads the proposal again. Returns None if the user has edited it or decided on it meanwhile."""
         found = _undecided(location, self.proposal.id)
         return found if found and save_of(found) == save_of(self.proposal) else None
 
 
-def marks_of(batch: Batch) -> list[Mark]:
+def marks_of(batch: TurnBatch) -> list[Mark]:
     marks = pending.marks(turns.prefix(batch.project, batch.agent, batch.conversation or "-"))
     return [mark for mark in marks if any(mark.is_for(turn["time"]) for turn in batch.turns)]
 
 
-def to_judge(store: Store, marks: list[Mark], exchanges: list[Exchange]) -> list[Held]:
+def to_judge(store: Store, marks: list[Mark], exchanges: list[Exchange]) -> list[HeldSave]:
+    """Returns the held saves that the review of these turns may release."""
     found = []
     for mark in marks:
         exchange = next((each for each in exchanges if mark.is_for(each.turn["time"])), None)
@@ -55,9 +59,9 @@ def to_judge(store: Store, marks: list[Mark], exchanges: list[Exchange]) -> list
             save = Save.checked(save_of(proposal))
             reference = save.replaces or save.reinforces
             target = store.find(reference, archived=None) if reference else None
-            found.append(Held(proposal, save, target, exchange))
+            found.append(HeldSave(proposal, save, target, exchange))
         except SlaError:
-            continue  # Its fact is gone, or its file was edited. Accepting it will say so.
+            continue  # Its fact is gone or its file is invalid. The user gets that error on accepting it.
     return sorted(found, key=lambda each: each.proposal.created)[:MAX_SHOWN]
 
 
@@ -69,21 +73,23 @@ def _undecided(location: Location, id: str) -> Proposal | None:
     return proposal if proposal.status == "proposed" else None
 
 
-def hand_over(txn: Transaction, location: Location, marks: list[Mark]) -> None:
-    """The review has had its say, so the user is told of those that are still held."""
+def announce(txn: Transaction, location: Location, marks: list[Mark]) -> None:
+    """Removes the marks after a review, and tells the user about the saves that it did not release."""
     change = Change("", bookkeeping=[mark.removed() for mark in marks])
     for mark in marks:
-        if proposal := _undecided(location, mark.proposal):
+        proposal = _undecided(location, mark.proposal)
+        if proposal:
             filing.announce(change, proposal)
     txn.commit(change.bookkeeping)
 
 
 def requeue() -> None:
-    """A save may quote a turn that has been reviewed already, or that was being reviewed as it came."""
+    """Makes a reviewed turn due again if a save that quotes it was held during or after its review."""
     for mark in pending.marks():
         found = [path for path in turns.turn_files(mark.prefix) if _is_marked(path, mark)]
-        turns.move([path for path in found if os.path.basename(os.path.dirname(path)) == turns.REVIEWED], turns.DUE)
-        # A turn that no hook reported joins the queue a little later. One that was purged never does.
+        reviewed = [path for path in found if os.path.basename(os.path.dirname(path)) == turns.REVIEWED]
+        turns.move(reviewed, turns.DUE)
+        # A missing turn may still be queued from the transcript, so its mark is removed only after a while.
         if not found and any(age > pending.NOTICE_AFTER_SECONDS for age, _ in turns.ages([mark.path])):
             files.remove(mark.path)
 

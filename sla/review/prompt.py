@@ -1,9 +1,10 @@
-"""The prompt for one batch."""
+"""Renders the prompt for one batch: the instructions, the related parts of the memory, and the conversation."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, zip_longest
+from itertools import zip_longest
+from typing import TypeVar
 
 from sla.agents.history.index import History
 from sla.agents.transcripts import Message
@@ -12,7 +13,7 @@ from sla.llm.prompt_text import tagged
 from sla.proposals import ledger
 from sla.review import excerpts
 from sla.review.excerpts import Exchange
-from sla.review.held import Held
+from sla.review.held import HeldSave
 from sla.review.saved import Saved
 from sla.runtime import ids, paths, words
 from sla.skills import catalog
@@ -21,41 +22,75 @@ from sla.store.facts import Fact, shorten
 from sla.store.skills import Skill
 from sla.store.store import Store
 
-# Characters for each part. A small memory is shown whole, since a repeat may share no word with its fact.
-FACTS_ROOM = 6_000
-SKILLS_ROOM = 1_500
-EARLIER_ROOM = 2_000
-SAVED_ROOM = 4_000
-SKILL_FILES_ROOM = 10_000
-MAX_OPEN_SKILLS = 3
+T = TypeVar("T")
+
+# The characters allowed for each section. A small memory is shown whole, since a repeat may use other words.
+FACTS_BUDGET = 6_000
+SKILLS_BUDGET = 1_500
+EARLIER_BUDGET = 2_000
+SAVED_BUDGET = 4_000
+SKILL_FILES_BUDGET = 10_000
+MAX_SKILLS_SCORED = 200
+MAX_SKILLS_SHOWN = 3
+_MIN_SKILL_SCORE = 1.5
+_GAP = "[...]"
 
 
 def render(
-    store: Store, exchanges: list[Exchange], saved: list[Saved], held: list[Held], history: History | None
+    store: Store, exchanges: list[Exchange], saved: list[Saved], held: list[HeldSave], history: History | None
 ) -> str:
-    said, listed = [each.text for each in exchanges], {each.fact.id for each in saved if each.fact}
-    known = [skill for skill in catalog.everything(store.location) if not skill_files.rejection_reason(skill)]
-    seen = ledger.shown_to(store.location, exchanges[0].turn["agent"])
-    workflows = [_workflow_line(each) for each in seen if each.status != "resolved"]
-    parts = {
+    typed = [exchange.text for exchange in exchanges]
+    skills = [skill for skill in catalog.everything(store.location) if not skill_files.rejection_reason(skill)]
+    skill_blocks = _skill_files(skills, exchanges)
+    observations = ledger.shown_to(store.location, exchanges[0].turn["agent"])
+    workflows = [_workflow_line(each) for each in observations if each.status != "resolved"]
+
+    # An operation is explained only if the prompt holds something that it could apply to.
+    templates = ["reviewer-guards.md"]
+    if workflows:
+        templates.append("reviewer-workflows.md")
+    if skill_blocks:
+        templates.append("reviewer-skills.md")
+    if held:
+        templates.append("reviewer-held.md")
+    blocks = [paths.template(name).strip() for name in templates]
+
+    just_saved = {each.fact.id for each in saved if each.fact}
+    fact_lines = (fact.context_line for fact in _related_facts(store, typed) if fact.id not in just_saved)
+    sections = {
         "persona": [line for scope in store.scopes for line in persona.read(scope).splitlines()],
-        "memory": _within(FACTS_ROOM, (f.context_line for f in _related(store, said) if f.id not in listed)),
-        "skills": _closest([f"- {skill.name}: {skill.description}" for skill in known], said),
-        "workflows": _closest(workflows, said),
-        "earlier": _within(EARLIER_ROOM, _earlier(history, exchanges)) if history else [],
-        "saved": _within(SAVED_ROOM, map(_saved_line, saved)),
+        "memory": _within_budget(FACTS_BUDGET, fact_lines),
+        "skills": _most_related([f"- {skill.name}: {skill.description}" for skill in skills], typed),
+        "workflows": _most_related(workflows, typed),
+        "earlier": _within_budget(EARLIER_BUDGET, _earlier_passages(history, exchanges)) if history else [],
+        "saved": _within_budget(SAVED_BUDGET, map(_saved_line, saved)),
         "held": [_held_line(each) for each in held],
     }
-    opened = list(_skill_files(known, exchanges))
-    # The operations that have nothing to work on are not explained.
-    extras = ["reviewer-workflows.md"] * bool(workflows) + ["reviewer-skills.md"] * bool(opened)
-    if held:
-        extras.append("reviewer-held.md")
-    blocks = [paths.template(name).strip() for name in ["reviewer-guards.md", *extras]]
-    blocks += [tagged(name, "\n".join(lines)) for name, lines in parts.items() if lines]
-    conversation = "\n".join(["<conversation>", *chain.from_iterable(map(_exchange, exchanges)), "</conversation>"])
-    kinds = ", ".join(dict.fromkeys(ledger.kinds("skills.detect") + ledger.kinds("skills.ignore"))) or "workflow"
-    return prompt_text.prompt("reviewer.md", [*blocks, *opened, conversation], kinds=kinds)
+    blocks += [tagged(name, "\n".join(lines)) for name, lines in sections.items() if lines]
+    blocks += skill_blocks
+    blocks.append(_conversation(exchanges))
+
+    kinds = dict.fromkeys(ledger.kinds("skills.detect") + ledger.kinds("skills.ignore"))
+    return prompt_text.prompt("reviewer.md", blocks, kinds=", ".join(kinds) or "workflow")
+
+
+def _conversation(exchanges: list[Exchange]) -> str:
+    lines = ["<conversation>"]
+    for exchange in exchanges:
+        lines += map(_message, exchange.before)
+        lines.append(tagged("turn", exchange.text))
+        lines += map(_message, exchange.shown)
+    lines.append("</conversation>")
+    return "\n".join(lines)
+
+
+def _message(message: Message) -> str:
+    outcome = ""
+    if message.inconclusive:
+        outcome = " inconclusive"
+    elif message.failed:
+        outcome = " failed"
+    return tagged("tool" if message.role == "tool" else "reply", excerpts.shortened(message), outcome)
 
 
 def _workflow_line(observation: ledger.Observation) -> str:
@@ -63,63 +98,24 @@ def _workflow_line(observation: ledger.Observation) -> str:
     return f"- [{observation.id}] {observation.name}: {shorten(observation.description, 120)} Steps: {steps}"
 
 
-def _skill_files(known: list[Skill], exchanges: list[Exchange]) -> Iterator[str]:
-    """Those of the skills that the conversation names, and then of those that share the most with it."""
-    around = [f"{m.call}\n{m.text[:200]}" for each in exchanges for m in [*each.before, *each.after]]
-    whole = "\n".join([*(each.text for each in exchanges), *around])
-    terms = {term for each in exchanges for term in words.terms(each.text)} if known else set()
-    texts = {skill.folder: catalog.files_of(skill) for skill in known[:200]}
-
-    def bearing(skill: Skill) -> float:
-        if re.search(rf"(?<![\w-]){re.escape(skill.name)}(?![\w-])", whole):
-            return 100
-        topic = terms.intersection(words.terms(f"{skill.name} {skill.description}"))
-        inside = terms.intersection(words.terms("\n".join(texts[skill.folder].values())[:SKILL_FILES_ROOM]))
-        return sum(0.5 if words.is_ordinary(term) else 1 for term in [*topic, *topic, *inside])
-
-    room, scored = SKILL_FILES_ROOM, sorted(((bearing(skill), n) for n, skill in enumerate(known[:200])), reverse=True)
-    for skill in (known[n] for score, n in scored[:MAX_OPEN_SKILLS] if score >= 1.5):
-        ranked = sorted(
-            texts[skill.folder].items(), key=lambda pair: -len(terms.intersection(words.terms(pair[1][:20_000])))
-        )
-        for file, text in ranked:
-            if room > 500:
-                yield tagged("skill-file", f"skill: {skill.name}\nfile: {file}\n\n{_passages(text, terms, room // 2)}")
-                room -= min(len(text), room // 2) + 100
-
-
-def _passages(text: str, terms: set[str], room: int) -> str:
-    """A long file gives the lines that share the most with the turns."""
-    if len(text) <= room:
-        return text
-    lines, kept = text.splitlines()[:5_000], set()
-    for n in sorted(range(len(lines)), key=lambda n: -len(terms.intersection(words.terms(lines[n][:1_000])))):
-        if len(lines[n]) + 7 <= room:
-            room -= len(lines[n]) + 7
-            kept.add(n)
-    return "\n".join(lines[n] + "\n[...]" * (n + 1 not in kept) for n in sorted(kept))
-
-
-def _exchange(exchange: Exchange) -> list[str]:
-    return [*map(_message, exchange.before), tagged("turn", exchange.text), *map(_message, exchange.shown)]
-
-
-def _message(message: Message) -> str:
-    outcome = " inconclusive" if message.inconclusive else " failed" * message.failed
-    return tagged("tool" if message.role == "tool" else "reply", excerpts.brief(message), outcome)
-
-
 def _saved_line(saved: Saved) -> str:
     if not saved.fact:
         return f"- {saved.text}"
-    return saved.fact.context_line + (f' (quoting "{shorten(saved.quote, 200)}")' if saved.quote else " (no quote)")
+    if not saved.quote:
+        return f"{saved.fact.context_line} (no quote)"
+    return f'{saved.fact.context_line} (quoting "{shorten(saved.quote, 200)}")'
 
 
-def _held_line(held: Held) -> str:
-    """Nothing is shortened, since all of it would reach the agents. As JSON, no text can pose as another save."""
+def _held_line(held: HeldSave) -> str:
+    """Shows the whole save, since a release gives all of it to the agents. JSON keeps it from posing as two saves."""
     save = held.save
-    effect = "a fact for every project" if save.scope == "everywhere" else "a fact for this project"
-    shown: dict[str, object] = {"id": held.proposal.id, "becomes": "a line of the persona" if save.style else effect}
+    if save.style:
+        effect = "a line of the persona"
+    elif save.scope == "everywhere":
+        effect = "a fact for every project"
+    else:
+        effect = "a fact for this project"
+    shown: dict[str, object] = {"id": held.proposal.id, "becomes": effect}
     if held.target:
         shown["replaces" if save.replaces else "reinforces"] = f"({held.target.scope.name}) {held.target.text}"
     fields = save.to_json()
@@ -127,37 +123,113 @@ def _held_line(held: Held) -> str:
     return json.dumps(shown, ensure_ascii=False)
 
 
-def _within(room: int, lines: Iterable[str]) -> list[str]:
-    kept: dict[str, None] = {}
-    for line in lines:
-        if line not in kept:
-            room -= len(line) + 1
-            if room < 0:
-                break
-            kept[line] = None
-    return list(kept)
-
-
-def _related(store: Store, said: list[str]) -> list[Fact]:
-    """Each turn's best match, then each one's second best, and so on; then the highest ranked of the others."""
+def _related_facts(store: Store, typed: list[str]) -> list[Fact]:
+    """Returns the best matches for each turn, followed by the highest ranked facts."""
     matches = []
-    for text in said:
+    for text in typed:
         query = search.Query(store, text)
-        scored = sorted(((query.score(terms), n) for n, terms in query.candidates()), reverse=True)
-        matches.append([n for _, n in scored[:8]])
+        scored = sorted(((query.score(terms), row) for row, terms in query.candidates()), reverse=True)
+        matches.append([row for _, row in scored[:8]])
     top = store.query(f"SELECT n FROM ({store.loaded('n, score')}) ORDER BY score DESC LIMIT 80")
-    return store.at_rows([*(n for rank in zip_longest(*matches) for n in rank if n is not None), *(n for (n,) in top)])
+    return store.at_rows([*_interleave(matches), *(row for (row,) in top)])
 
 
-def _closest(lines: list[str], said: list[str]) -> list[str]:
-    terms = set(words.terms(" ".join(said))) if lines else set()
-    ranked = sorted(lines, key=lambda line: -len(terms.intersection(words.terms(line))))
-    return _within(SKILLS_ROOM, (shorten(line, 300) for line in ranked))
-
-
-def _earlier(history: History, exchanges: list[Exchange]) -> Iterator[str]:
-    """From this project only, since another may not have picked this agent."""
-    project, conversation = exchanges[0].turn["project"], exchanges[0].turn["conversation"]
-    found = [history.passages(each.text, project=project, without_conversation=conversation) for each in exchanges]
-    for hit in (hit for rank in zip_longest(*found) for hit in rank if hit):
+def _earlier_passages(history: History, exchanges: list[Exchange]) -> Iterator[str]:
+    """Searches only this project's conversations, because another project may not allow this agent to read its own."""
+    turn = exchanges[0].turn
+    found = [
+        history.passages(exchange.text, project=turn["project"], without_conversation=turn["conversation"])
+        for exchange in exchanges
+    ]
+    for hit in _interleave(found):
         yield f"- {ids.timestamp(hit.time)[:10]}: {shorten(hit.snippet, 300)}"
+
+
+def _skill_files(skills: list[Skill], exchanges: list[Exchange]) -> list[str]:
+    """Returns the files of the skills that the conversation is most likely about, so the model can patch them."""
+    if not skills:
+        return []
+    terms = {term for exchange in exchanges for term in words.terms(exchange.text)}
+    texts = [exchange.text for exchange in exchanges]
+    for exchange in exchanges:
+        texts += [f"{message.call}\n{message.text[:200]}" for message in exchange.before + exchange.after]
+    conversation = "\n".join(texts)
+
+    skills = skills[:MAX_SKILLS_SCORED]
+    contents = [catalog.files_of(skill) for skill in skills]
+    scores = [(_relevance(skill, contents[index], conversation, terms), index) for index, skill in enumerate(skills)]
+
+    blocks = []
+    budget = SKILL_FILES_BUDGET
+    for score, index in sorted(scores, reverse=True)[:MAX_SKILLS_SHOWN]:
+        if score < _MIN_SKILL_SCORE:
+            break
+        for file, text in sorted(contents[index].items(), key=lambda pair: -_overlap(terms, pair[1][:20_000])):
+            if budget <= 500:
+                break
+            body = _best_lines(text, terms, budget // 2)
+            blocks.append(tagged("skill-file", f"skill: {skills[index].name}\nfile: {file}\n\n{body}"))
+            budget -= min(len(text), budget // 2) + 100
+    return blocks
+
+
+def _relevance(skill: Skill, files: dict[str, str], conversation: str, terms: set[str]) -> float:
+    """A skill that the conversation names scores highest. Others score by shared terms, twice for those in the name."""
+    if re.search(rf"(?<![\w-]){re.escape(skill.name)}(?![\w-])", conversation):
+        return 100
+    in_header = terms.intersection(words.terms(f"{skill.name} {skill.description}"))
+    in_files = terms.intersection(words.terms("\n".join(files.values())[:SKILL_FILES_BUDGET]))
+    return 2 * _weight(in_header) + _weight(in_files)
+
+
+def _weight(terms: set[str]) -> float:
+    return sum(0.5 if words.is_ordinary(term) else 1 for term in terms)
+
+
+def _best_lines(text: str, terms: set[str], budget: int) -> str:
+    """Cuts a long file down to the lines that share the most terms with the turns."""
+    if len(text) <= budget:
+        return text
+    lines = text.splitlines()[:5_000]
+    kept = set()
+    for index in sorted(range(len(lines)), key=lambda index: -_overlap(terms, lines[index][:1_000])):
+        cost = len(f"{lines[index]}\n{_GAP}\n")
+        if cost <= budget:
+            budget -= cost
+            kept.add(index)
+    shown = []
+    for index in sorted(kept):
+        shown.append(lines[index])
+        if index + 1 not in kept:
+            shown.append(_GAP)
+    return "\n".join(shown)
+
+
+def _most_related(lines: list[str], typed: list[str]) -> list[str]:
+    if not lines:
+        return []
+    terms = set(words.terms(" ".join(typed)))
+    ranked = sorted(lines, key=lambda line: -_overlap(terms, line))
+    return _within_budget(SKILLS_BUDGET, (shorten(line, 300) for line in ranked))
+
+
+def _overlap(terms: set[str], text: str) -> int:
+    return len(terms.intersection(words.terms(text)))
+
+
+def _interleave(lists: list[list[T]]) -> list[T]:
+    """Returns the first item of each list, then the second of each, and so on."""
+    return [item for items in zip_longest(*lists) for item in items if item is not None]
+
+
+def _within_budget(budget: int, lines: Iterable[str]) -> list[str]:
+    """Returns the first lines that fit, without duplicates."""
+    kept: list[str] = []
+    for line in lines:
+        if line in kept:
+            continue
+        budget -= len(line) + 1
+        if budget < 0:
+            break
+        kept.append(line)
+    return kept

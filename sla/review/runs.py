@@ -1,29 +1,29 @@
-"""The three ways in which batches come to be reviewed: when they are due, on request, and from the history."""
+"""Decides which batches to review: those that are due, all waiting ones on request, or past conversations."""
 
 import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import partial
 
 from sla import agents
 from sla.agents.history.index import History
-from sla.core import config, error_log, lock, profiles, projects, purges, transaction, turns
+from sla.core import config, error_log, lock, profiles, projects, purges, turns
 from sla.core.errors import BusyError, SlaError
 from sla.core.projects import Location, Registry
 from sla.learn import skill_candidates
 from sla.llm import client, logins
 from sla.llm.runner import Runner, choose
 from sla.llm.usage import Usage
-from sla.review import batches, held, reviewer, transcripts
-from sla.review.batches import Batch
-from sla.review.reviewer import BatchResult, Job
-from sla.review.snapshot import Snapshot
+from sla.review import batches, held, task, transcripts
+from sla.review.batches import TurnBatch
+from sla.review.task import BatchResult
 from sla.runtime import files, paths
 from sla.skills import usage
 
-# A reviewed turn is known as such for this long, so an older one could be reviewed twice.
+# The queue keeps a reviewed turn only this long, so an older turn could be reviewed twice.
 MAX_HISTORY_DAYS = turns.KEEP_SECONDS // 86_400
 # A transcript can be written a while after the words were typed.
 _LATE_SECONDS = 86_400
@@ -33,9 +33,26 @@ _QUEUE_SECONDS = 3_600
 Warn = Callable[[str], None]
 
 
+@dataclass(frozen=True)
+class PlannedReview:
+    """A batch from a past conversation, with the size of its prompt, for the user to agree to before it is sent."""
+
+    batch: TurnBatch
+    folder: str
+    characters: int
+
+
+@dataclass(frozen=True)
+class _Starter:
+    """The project and agent whose hook started this process, which has inherited that agent's login."""
+
+    project: str
+    agent: str
+
+
 @contextmanager
 def indexed(warn: Warn) -> Iterator[History | None]:
-    """The history, up to date. Without it, the queue alone is reviewed."""
+    """Opens and updates the history index. Yields None if that fails, and turns are then reviewed without it."""
     with ExitStack() as stack:
         try:
             history = stack.enter_context(History())
@@ -51,26 +68,31 @@ def indexed(warn: Warn) -> Iterator[History | None]:
 
 def _trim_queue() -> None:
     if not config.get("review.headless"):
-        batches.leave_out_scripted()
+        batches.move_scripted_turns()
     held.requeue()
-    # With the review off, nothing else would ever shorten the queue.
-    if dropped := turns.expire(waiting_too=not config.get("review.enabled")):
+    # With the review turned off, waiting turns have to expire too, or the queue would only grow.
+    dropped = turns.expire(waiting_too=not config.get("review.enabled"))
+    if dropped:
         usage_record = Usage.load()
         usage_record.dropped_turns += dropped
         usage_record.store()
 
 
-def _adopt(history: History | None) -> None:
-    if history:
-        usage_record, now = Usage.load(), int(time.time())
-        since = max(min(usage_record.adopted_until, now) - _LATE_SECONDS, now - turns.KEEP_SECONDS + _LATE_SECONDS)
-        transcripts.adopt(history, since, scripted_too=bool(config.get("review.headless")))
-        usage_record.adopted_until = now
-        usage_record.store()
+def _queue_missed_turns(history: History | None) -> None:
+    if not history:
+        return
+    usage_record = Usage.load()
+    now = int(time.time())
+    last_time = min(usage_record.adopted_until, now)
+    oldest_kept = now - turns.KEEP_SECONDS
+    since = max(last_time - _LATE_SECONDS, oldest_kept + _LATE_SECONDS)
+    transcripts.queue_missed_turns(history, since, scripted_too=bool(config.get("review.headless")))
+    usage_record.adopted_until = now
+    usage_record.store()
 
 
-def _attempt(batch: Batch, step: Callable[[Batch], BatchResult | None]) -> BatchResult | None:
-    """Whatever goes wrong with one batch, the others get their turn."""
+def _attempt(batch: TurnBatch, step: Callable[[TurnBatch], BatchResult | None]) -> BatchResult | None:
+    """Runs the step and records any error, so that one failing batch does not stop the others."""
     try:
         return step(batch)
     except purges.PurgedError:
@@ -78,21 +100,21 @@ def _attempt(batch: Batch, step: Callable[[Batch], BatchResult | None]) -> Batch
     except SlaError as error:
         message = str(error)
     except Exception as error:
-        with transaction.begin() as txn:
-            batch.note_failures(txn, batch.failures + 1)
+        task.record_failures(batch, batch.failures + 1)
         error_log.record("review", error)
         message = f"A batch could not be reviewed ({type(error).__name__}). {paths.tilde(error_log.path())} says more."
-    Usage.load().fail(None, message)
-    return reviewer.failed(batch, message)
+    Usage.load().record_error(None, message)
+    return task.failed(batch, message)
 
 
 @purges.restarting
 def when_due(agent: str, folder: str) -> None:
-    """What a hook of this agent starts. It gives way to a running review, which then sees the new turns itself."""
-    starter, seen = (projects.locate(folder).register().id, agent), set[str]()
+    """Reviews the due turns in the background. Returns at once if a review is running, which will see them itself."""
+    starter = _Starter(projects.locate(folder).register().id, agent)
+    seen: set[str] = set()
     while True:
         try:
-            with _in_turn():
+            with _background_lock():
                 files.replace(paths.home("looked"), b"")
                 _review_due(starter, seen)
         except BusyError:
@@ -102,9 +124,10 @@ def when_due(agent: str, folder: str) -> None:
 
 
 @contextmanager
-def _in_turn() -> Iterator[None]:
-    """Another profile's review will not see these turns, so one process for each profile waits for it."""
+def _background_lock() -> Iterator[None]:
+    """Takes the model lock, or raises `BusyError` if another process will review this profile's turns."""
     if profiles.are_several():
+        # The running review may be another profile's, so one process per profile waits for it.
         with lock.held(0, f"review-{paths.profile_name()}.lock"), client.model_lock(patience=_QUEUE_SECONDS):
             yield
     else:
@@ -113,35 +136,33 @@ def _in_turn() -> Iterator[None]:
             yield
 
 
-def _review_due(starter: tuple[str, str], seen: set[str]) -> None:
+def _review_due(starter: _Starter, seen: set[str]) -> None:
+    """Goes through the due turns once, and adds their paths to `seen`."""
     _trim_queue()
     seen.update(turns.turn_files(states=[turns.DUE]))
     if not config.get("review.enabled"):
         return
     with indexed(lambda message: error_log.record("history", message, "review")) as history:
-        _adopt(history)
+        _queue_missed_turns(history)
         for batch in batches.waiting([turns.DUE]):
             seen.update(turns.path_of(turn, turns.DUE) for turn in batch.turns)
-            _attempt(batch, lambda batch: _review_in_background(batch, starter, history))
-        if (
-            (location := Registry().location_of(starter[0]))
-            and starter[1] in location.agents
-            and not location.is_paused
-        ):
-            _draft_in_background(location, choose(starter[1]), history, os.environ)
+            _attempt(batch, partial(_review_in_background, starter=starter, history=history))
+        location = Registry().location_of(starter.project)
+        if location and starter.agent in location.agents and not location.is_paused:
+            _draft_in_background(location, choose(starter.agent), history, os.environ)
 
 
-def _review_in_background(batch: Batch, starter: tuple[str, str], history: History | None) -> BatchResult | None:
+def _review_in_background(batch: TurnBatch, starter: _Starter, history: History | None) -> BatchResult | None:
     runner = choose(batch.agent)
     environment = _environment_for(batch, runner, starter)
-    if environment is None or not (config.get("review.enabled") and client.may_ask_in_background(runner)):
+    if environment is None or not config.get("review.enabled") or not client.may_ask_in_background(runner):
         return None
-    job = reviewer.prepare(batch, history)
-    if not (job and client.may_ask_in_background(runner, len(job.prompt))):
+    prepared = task.prepare(batch, history)
+    if not prepared or not client.may_ask_in_background(runner, len(prepared.prompt())):
         return None
-    report = reviewer.review(job, runner, in_background=True, environment=environment)
+    report = task.review(prepared, runner, in_background=True, environment=environment)
     if report.results:
-        _draft_in_background(job.location, runner, history, environment)
+        _draft_in_background(prepared.location, runner, history, environment)
     return report
 
 
@@ -153,51 +174,64 @@ def _draft_in_background(
             skill_candidates.draft_skill(location, observation, runner, in_background=True, environment=environment)
 
 
-def _environment_for(batch: Batch, runner: Runner, starter: tuple[str, str]) -> dict[str, str] | None:
-    """None if the batch has to wait for its own login."""
-    if runner.is_named or starter == (batch.project, batch.agent):
+def _environment_for(batch: TurnBatch, runner: Runner, starter: _Starter) -> dict[str, str] | None:
+    """Returns None if the batch has to wait for a process that has the login which its turns were typed under."""
+    if runner.is_named or starter == _Starter(batch.project, batch.agent):
         return dict(os.environ)
-    marks = logins.noted(turns.prefix(batch.project, batch.agent, batch.conversation or "-"))
-    if marks is None and agents.login_marks(batch.agent):
+    login = logins.of_conversation(batch.project, batch.agent, batch.conversation)
+    if login is None and agents.login_marks(batch.agent):
         return None
-    return logins.environment_with(batch.agent, marks or {})
+    return logins.environment_with(batch.agent, login or {})
 
 
-def waiting(history: History | None) -> list[Batch]:
-    """Every batch that waits or was set aside. Call this and the rest inside `asking.alone`."""
-    _adopt(history)
+def waiting(history: History | None) -> list[TurnBatch]:
+    """Returns every batch that waits or was set aside. Call this and the functions below inside `client.model_lock`."""
+    _queue_missed_turns(history)
     _trim_queue()
-    return batches.waiting([*turns.WAITING, *[turns.SCRIPTED] * bool(config.get("review.headless"))])
+    states = list(turns.WAITING)
+    if config.get("review.headless"):
+        states.append(turns.SCRIPTED)
+    return batches.waiting(states)
 
 
 def drafts(history: History | None) -> list[skill_candidates.Drafted]:
-    """For every workflow that has come up often enough, in any project."""
-    locations = filter(None, map(Registry().location_of, Registry().projects))
-    active = [location for location in locations if location.agents and not location.is_paused]
-    return [each for location in active for each in skill_candidates.draft_all(location, history, use_model=True)]
+    """Drafts a skill for every workflow that has come up often enough, in any project."""
+    drafted = []
+    registry = Registry()
+    for project in registry.projects:
+        location = registry.location_of(project)
+        if location and location.agents and not location.is_paused:
+            drafted += skill_candidates.draft_all(location, history, use_model=True)
+    return drafted
 
 
-def past(history: History, days: int, project: str) -> list[Job]:
-    """What people typed in these last days that has never been queued: oldest first, but what has failed last."""
+def past(history: History, days: int, project: str) -> list[PlannedReview]:
+    """Plans reviews of the recent messages that were never queued: the oldest first, and those that failed last."""
     unqueued = transcripts.unqueued(history, time.time() - days * 86_400, project)
-    found = [batch for _, missed in unqueued for batch in batches.cut(missed, is_queued=False)]
+    found = [batch for _, missed in unqueued for batch in batches.split(missed, is_queued=False)]
     failed = Usage.load().failed_history
     found.sort(key=lambda batch: (failed.index(batch.id) if batch.id in failed else -1, batch.start))
-    jobs = (reviewer.prepare(batch, history) for batch in found)
-    # Each is prepared again when its turn comes, and a snapshot of a large memory for each would add up.
-    return [replace(job, snapshot=Snapshot()) for job in jobs if job]
+    planned = []
+    for batch in found:
+        prepared = task.prepare(batch, history)
+        if prepared:
+            planned.append(PlannedReview(batch, prepared.folder, len(prepared.prompt())))
+    return planned
 
 
-def on_request(batch: Batch, history: History | None) -> BatchResult | None:
-    """Whatever the back-off or the cap. None if the batch is not one to review."""
-
-    def step(batch: Batch) -> BatchResult | None:
-        job = reviewer.prepare(batch, history)
-        return reviewer.review(job, choose(batch.agent), in_background=False) if job else None
-
-    report = _attempt(batch, step)
+def on_request(batch: TurnBatch, history: History | None) -> BatchResult | None:
+    """Reviews the batch regardless of the back-off and the cap. Returns None if it is not one to review."""
+    report = _attempt(batch, partial(_review_now, history=history))
     if report and report.error and not batch.is_queued:
         usage_record = Usage.load()
-        usage_record.failed_history = [*(id for id in usage_record.failed_history[-500:] if id != batch.id), batch.id]
+        others = [id for id in usage_record.failed_history[-500:] if id != batch.id]
+        usage_record.failed_history = [*others, batch.id]
         usage_record.store()
     return report
+
+
+def _review_now(batch: TurnBatch, history: History | None) -> BatchResult | None:
+    prepared = task.prepare(batch, history)
+    if not prepared:
+        return None
+    return task.review(prepared, choose(batch.agent), in_background=False)

@@ -1,4 +1,4 @@
-"""What was saved while a batch's turns were going on, so that it is checked and not saved again."""
+"""Finds the lessons that were saved during a batch's turns, so the review can check them and not save them again."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from sla.learn import pending
 from sla.learn.authority import quotes
 from sla.proposals import file_format
 from sla.review import transcripts
-from sla.review.batches import Turn
+from sla.review.batches import QueuedTurn
 from sla.review.excerpts import Exchange
 from sla.runtime import files
 from sla.store import undo
@@ -16,14 +16,15 @@ from sla.store.journal import Entry
 from sla.store.store import Store
 
 BY_REVIEW = "review"
-# A save that names no conversation belongs to a turn only this soon after it, and only if it is no bulk import.
-_UNSIGNED_SECONDS = 1_800
-_UNSIGNED_EVENTS = 5
+# A save without a conversation id belongs to a turn only if it came this soon after it, and has no more events than
+# this, since more would be an import.
+_ANONYMOUS_SECONDS = 1_800
+_ANONYMOUS_EVENTS = 5
 
 
 @dataclass
 class Saved:
-    """`fact` is None for a persona line, a held save, or one that has been taken back."""
+    """A lesson saved during a turn. `fact` is None for a persona line, a held save, or a save that was undone."""
 
     exchange: Exchange
     text: str
@@ -31,13 +32,19 @@ class Saved:
     fact: Fact | None
     can_be_retracted: bool
 
+    def is_fact(self, id: str) -> bool:
+        return self.fact is not None and self.fact.id == id
+
 
 def during(store: Store, exchanges: list[Exchange]) -> list[Saved]:
-    found, first, ours = [], exchanges[0].turn, {each.turn["id"] for each in exchanges}
-    # Read afresh, since the conversation goes on while the model reviews it.
+    """Returns what was saved during these turns, oldest first."""
+    first = exchanges[0].turn
+    in_batch = {exchange.turn["id"] for exchange in exchanges}
+    # The queue is read again, because the conversation goes on during its review.
     queued = transcripts.queued(first["project"], first["agent"], first["conversation"])
-    others = [turn for turn in queued if turn["id"] not in ours]
+    others = [turn for turn in queued if turn["id"] not in in_batch]
     awaited = {mark.proposal for mark in pending.marks()}
+    found = []
     for entry, is_undone in undo.history(store):
         if entry.seconds < first["time"]:
             break
@@ -46,15 +53,16 @@ def during(store: Store, exchanges: list[Exchange]) -> list[Saved]:
             continue
         quote = entry.source.get("quote", "")
         ids = [event["fact"] for event in entry.events if event["kind"] in ("taught", "reinforced")]
-        facts = [fact for id in ids if not is_undone for fact in store.matching(id)]
-        found += [Saved(exchange, fact.text, quote, fact, _is_the_models(store, entry, fact)) for fact in facts]
+        facts = [] if is_undone else [fact for id in ids for fact in store.matching(id)]
+        for fact in facts:
+            found.append(Saved(exchange, fact.text, quote, fact, _can_be_retracted(store, entry, fact)))
         if not facts and (ids or entry.source.get("conversation")):
-            found.append(Saved(exchange, entry.summary.partition(": ")[2], quote, None, False))
+            found.append(Saved(exchange, entry.summary.partition(": ")[2], quote, fact=None, can_be_retracted=False))
     return found[::-1]
 
 
 def _awaits_review(entry: Entry, is_undone: bool, awaited: set[str]) -> bool:
-    """Such a save is not made yet, so the reviewer is free to save its lesson in better words."""
+    """Whether the entry only filed a held save. The review may still save that lesson in better words."""
     for id, write in entry.writes:
         if id in awaited and not is_undone:
             proposal = file_format.parse(files.read(write.path) or b"")
@@ -62,35 +70,39 @@ def _awaits_review(entry: Entry, is_undone: bool, awaited: set[str]) -> bool:
     return False
 
 
-def _exchange_of(entry: Entry, exchanges: list[Exchange], others: list[Turn]) -> Exchange | None:
-    """`others` are the conversation's turns outside the batch."""
-    begun = [turn for turn in [*(each.turn for each in exchanges), *others] if turn["time"] <= entry.seconds]
-    latest = max(begun, key=lambda turn: turn["time"], default=None)
-    current = next((each for each in exchanges if each.turn is latest), None)
-    if conversation := entry.source.get("conversation"):
-        if conversation != exchanges[0].turn["conversation"]:
-            return None
-        # A save can land after the next turn has come.
-        quote = entry.source.get("quote", "")
-        quoted = [each for each in exchanges if quotes(quote, each.turn["text"])]
-        if not quoted and any(quotes(quote, turn["text"]) for turn in others):
-            return None
-        return current if current in quoted or not quoted else quoted[0]
-    is_soon = current and entry.seconds < current.turn["time"] + _UNSIGNED_SECONDS
-    return current if is_soon and len(entry.events) <= _UNSIGNED_EVENTS else None
+def _exchange_of(entry: Entry, exchanges: list[Exchange], others: list[QueuedTurn]) -> Exchange | None:
+    """Returns the batch's turn that caused the entry, if any. `others` are the conversation's other turns."""
+    all_turns = [exchange.turn for exchange in exchanges] + others
+    earlier_turns = [turn for turn in all_turns if turn["time"] <= entry.seconds]
+    latest = max(earlier_turns, key=lambda turn: turn["time"], default=None)
+    current = next((exchange for exchange in exchanges if exchange.turn is latest), None)
+
+    conversation = entry.source.get("conversation")
+    if not conversation:
+        is_soon = current and entry.seconds < current.turn["time"] + _ANONYMOUS_SECONDS
+        return current if is_soon and len(entry.events) <= _ANONYMOUS_EVENTS else None
+    if conversation != exchanges[0].turn["conversation"]:
+        return None
+
+    # A save can arrive after the next turn has begun, so its quote is better evidence than its time.
+    quote = entry.source.get("quote", "")
+    quoted = [exchange for exchange in exchanges if quotes(quote, exchange.turn["text"])]
+    if quoted:
+        return current if current in quoted else quoted[0]
+    if any(quotes(quote, turn["text"]) for turn in others):
+        return None
+    return current
 
 
-def _is_the_models(store: Store, entry: Entry, fact: Fact) -> bool:
-    """Whether the model in the conversation made the fact, and nobody has stood behind it since."""
+def _can_be_retracted(store: Store, entry: Entry, fact: Fact) -> bool:
+    """Whether the conversation's model created the fact on its own, and nobody has confirmed or edited it since."""
+    if fact.pinned or fact.guarded:
+        return False
+    if not entry.source.get("agent") or entry.source.get("by") or turns.dictated(entry.source.get("quote", "")):
+        return False
     kinds = [event["kind"] for event in entry.events]
+    if "taught" not in kinds or "replaced" in kinds:
+        return False
     is_untouched = any(write.path == fact.path and write.after == files.read(fact.path) for _, write in entry.writes)
     is_alone = store.query("SELECT count(DISTINCT conversation) FROM events WHERE fact = ?", (fact.id,)) == [(1,)]
-    return (
-        bool(entry.source.get("agent"))
-        and not (entry.source.get("by") or turns.dictated(entry.source.get("quote", "")))
-        and "taught" in kinds
-        and "replaced" not in kinds
-        and is_untouched
-        and is_alone
-        and not (fact.pinned or fact.guarded)
-    )
+    return is_untouched and is_alone

@@ -1,7 +1,7 @@
-"""What the memory was when the reviewer was asked. Whatever has changed by its reply wins over that reply."""
+"""Detects what changed in the store while the model was answering, so that its reply does not overwrite that."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from sla.runtime import files, ids
 from sla.skills import catalog
@@ -9,21 +9,21 @@ from sla.store import duplicates, journal, persona
 from sla.store.facts import Fact
 from sla.store.store import Store
 
-# What a sync brings, or what the user accepts, is a person's edit.
+# A change by anything else, such as a sync or an accepted proposal, counts as a person's edit.
 _AUTOMATIC = ("review", "keeper")
 
 
 @dataclass(frozen=True)
-class Snapshot:
-    """`facts` are by id. `skills` has a digest of each file, and `events` a count for each fact."""
+class StoreSnapshot:
+    """The facts by id, each scope's persona, a digest of each skill's files, and the number of events per fact."""
 
-    facts: dict[str, Fact] = field(default_factory=dict)
-    personas: dict[str, str] = field(default_factory=dict)
-    skills: dict[str, dict[str, str]] = field(default_factory=dict)
-    events: dict[str, int] = field(default_factory=dict)
+    facts: dict[str, Fact]
+    personas: dict[str, str]
+    skills: dict[str, dict[str, str]]
+    events: dict[str, int]
 
     @classmethod
-    def of(cls, store: Store) -> "Snapshot":
+    def of(cls, store: Store) -> "StoreSnapshot":
         skills: dict[str, dict[str, str]] = {}
         for skill in catalog.everything(store.location):
             texts = catalog.files_of(skill)
@@ -37,20 +37,20 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
-class Changes:
-    """Both snapshots are from before the first operation, so a reply does not get in its own way."""
+class ConcurrentChanges:
+    """Compares the store at the prompt with the store at the reply, before any of its operations is applied."""
 
-    before: Snapshot
-    after: Snapshot
+    before: StoreSnapshot
+    after: StoreSnapshot
 
     def is_edited(self, id: str) -> bool:
         return _content(self.before.facts.get(id)) != _content(self.after.facts.get(id))
 
     def is_touched(self, id: str) -> bool:
-        """It was edited, or taught, weakened or restored."""
+        """Whether the fact was edited, taught, weakened or restored."""
         return self.is_edited(id) or self.before.events.get(id) != self.after.events.get(id)
 
-    def took_away(self, text: str) -> bool:
+    def removed_wording(self, text: str) -> bool:
         """Whether a fact said this, and has been reworded or removed."""
         for id, old in self.before.facts.items():
             new = self.after.facts.get(id)
@@ -73,7 +73,7 @@ def _content(fact: Fact | None) -> dict[str, object] | None:
 
 
 def is_edited_since(fact: Fact, time: float) -> bool:
-    """Whether a person, and not a model or the keeper, gave the file its present bytes after that time."""
+    """Whether a person, and not a model or the keeper, made the latest change to the fact's file after this time."""
     if os.path.getmtime(fact.path) <= time:
         return False
     data = files.read(fact.path)

@@ -1,4 +1,4 @@
-"""How review stands, for `sla status` and `sla doctor`."""
+"""Reports the state of the background review, for `sla status` and `sla doctor`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,7 +14,7 @@ from sla.runtime import ids
 
 
 def reviewers(location: Location, picked: list[str], usage_record: Usage | None = None) -> list[dict[str, Any]]:
-    """Who reviews these agents' conversations, with which model, and who pays."""
+    """Describes the runners that review these agents' conversations, with their models and logins."""
     found: dict[str, dict[str, Any]] = {}
     for agent in picked:
         try:
@@ -34,9 +34,11 @@ def reviewers(location: Location, picked: list[str], usage_record: Usage | None 
 
 def findings(location: Location) -> Iterator[Finding]:
     review = report(location)
-    error, success = review["last_error"] or {}, review["last_success"] or {}
-    if wrong := next((each["error"] for each in review["reviewers"] if "error" in each), None):
-        yield Finding("fail", wrong)
+    error = review["last_error"] or {}
+    success = review["last_success"] or {}
+    setting_errors = [each["error"] for each in review["reviewers"] if "error" in each]
+    if setting_errors:
+        yield Finding("fail", setting_errors[0])
     elif error.get("time", "") > success.get("time", ""):
         yield Finding("warn", f"The last review failed. {error['message']}", "Then run `sla review`.")
     if review["set_aside"]:
@@ -44,12 +46,13 @@ def findings(location: Location) -> Iterator[Finding]:
 
 
 def report(location: Location) -> dict[str, Any]:
-    """One review serves all projects, so the figures are for all."""
-    usage_record, is_running = Usage.load(), client.is_running()
+    """Returns the review's status. Only `reviewers` is specific to this project."""
+    usage_record = Usage.load()
+    is_running = client.is_running()
     return {
         "enabled": config.get("review.enabled"),
         "running": is_running,
-        # A call that is under way counts as failed until it has succeeded.
+        # A call in progress counts as failed until it succeeds, so the back-off is not shown while a review runs.
         "reviewers": reviewers(location, location.agents, None if is_running else usage_record),
         "last_success": usage_record.last_success or None,
         "last_error": usage_record.last_error or None,
@@ -59,6 +62,6 @@ def report(location: Location) -> dict[str, Any]:
         "today": usage_record.spent(today=True),
         "last_30_days": usage_record.spent(today=False),
         "cap": {key: config.number(f"review.daily_{key}") for key in ("calls", "characters")},
-        "cap_reached": not usage_record.allows(),
+        "cap_reached": not usage_record.is_within_cap(),
         "log": error_log.path("review"),
     }

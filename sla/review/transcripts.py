@@ -1,91 +1,103 @@
-"""Matches the queue with the transcripts, which have the replies, and the turns that no hook reported."""
+"""Matches queued turns with messages in the transcripts, and queues the typed messages that no hook reported."""
 
 from collections.abc import Iterator
 
 from sla import agents
-from sla.agents.history.index import History
+from sla.agents.history.index import Conversation, History
 from sla.agents.transcripts import Message
 from sla.core import activity, feeds, turns
 from sla.core.projects import Location, Registry
 from sla.learn.authority import MIN_QUOTE_WORDS, words
-from sla.review.batches import Turn
+from sla.review.batches import QueuedTurn
 
-# Enough of a turn's start to know it by, however each copy was trimmed.
-_KNOWN_BY = 1_000
+# Only the start of a turn is compared, because the queue and the transcript trim long text differently.
+_COMPARED_CHARACTERS = 1_000
 _SAME_MOMENT_SECONDS = 60
 
 
-def queued(project: str, agent: str, conversation: str) -> list[Turn]:
-    """All of a conversation's turns, reviewed or not, in order."""
+def queued(project: str, agent: str, conversation: str) -> list[QueuedTurn]:
+    """Returns all of a conversation's turns, reviewed or not, in order."""
     found = filter(None, map(turns.read, turns.turn_files(turns.prefix(project, agent, conversation or "-"))))
     return sorted(found, key=lambda turn: turn["time"])
 
 
-def _gist(text: str) -> str:
-    return " ".join(words(text[:_KNOWN_BY])[:60]) or text.strip()
+def _opening_words(text: str) -> str:
+    return " ".join(words(text[:_COMPARED_CHARACTERS])[:60]) or text.strip()
 
 
-def _is_part(first: str, second: str) -> bool:
-    """A hook reports a slash command with its arguments, or an attachment's name, and a transcript may not."""
+def _one_contains_other(first: str, second: str) -> bool:
+    """A hook reports a slash command with its arguments, or an attachment's name, which a transcript may leave out."""
     shorter, longer = sorted((first, second), key=len)
     return shorter.count(" ") + 1 >= MIN_QUOTE_WORDS and shorter[: len(shorter) * 3 // 4] in longer
 
 
-def pair(known: list[Turn], messages: list[Message]) -> dict[str, int]:
-    """For each turn's id, the position of the same words in the transcript."""
-    free = {n: _gist(message.text) for n, message in enumerate(messages) if message.role == "user"}
+def positions_of(known: list[QueuedTurn], messages: list[Message]) -> dict[str, int]:
+    """Maps each turn's id to the index of its message. Exact matches are made first, and the nearest in time wins."""
+    unmatched = {index: _opening_words(each.text) for index, each in enumerate(messages) if each.role == "user"}
     positions: dict[str, int] = {}
-    for is_exact in (True, False):
-        for turn in (turn for turn in known if turn["id"] not in positions):
-            gist = _gist(turn["text"])
-            distances = {n: abs(messages[n].time - turn["time"]) for n in free}
-            same = [
-                n
-                for n, other in free.items()
-                if other == gist or (not is_exact and distances[n] < _SAME_MOMENT_SECONDS and _is_part(gist, other))
-            ]
-            if same:
-                positions[turn["id"]] = min(same, key=distances.__getitem__)
-                del free[positions[turn["id"]]]
+    for allows_partial in (False, True):
+        for turn in known:
+            if turn["id"] in positions:
+                continue
+            opening = _opening_words(turn["text"])
+            candidates = []
+            for index, other in unmatched.items():
+                distance = abs(messages[index].time - turn["time"])
+                may_be_partial = allows_partial and distance < _SAME_MOMENT_SECONDS
+                if other == opening or (may_be_partial and _one_contains_other(opening, other)):
+                    candidates.append((distance, index))
+            if candidates:
+                _, nearest = min(candidates)
+                positions[turn["id"]] = nearest
+                del unmatched[nearest]
     return positions
 
 
-def unqueued(history: History, since: float, project: str = "") -> Iterator[tuple[Location, list[Turn]]]:
-    """For each conversation, oldest first, what a person has typed since then that is not in the queue."""
+def unqueued(history: History, since: float, project: str = "") -> Iterator[tuple[Location, list[QueuedTurn]]]:
+    """Yields, for each conversation from the oldest, the messages typed since then that are not in the queue."""
     for conversation in history.conversations(since, project):
-        location, agent = Registry().locate(conversation.folder), conversation.agent
+        location = Registry().locate(conversation.folder)
         if not location.is_in_profile:
-            continue  # It has been rebound since, and is reviewed here only if it comes back.
-        known = queued(conversation.project, agent, conversation.id)
-        messages = history.messages(agent, conversation.id)
-        paired = set(pair(known, messages).values())
-        # A hook knows better than a transcript what was typed: some store a command's template as the user's words.
-        hooked = [turn for turn in known if not turn.get("from_transcript")]
-        is_hooked = bool(hooked) or feeds.queues_turns_of(location, agent)
-        unhooked_until = location.enrolled_at(agent)
-        if hooked and not getattr(agents.transcript_reader(agent), "STORES_TEMPLATES", False):
-            unhooked_until = max(unhooked_until, hooked[0]["time"] - _SAME_MOMENT_SECONDS)
-        details = {"folder": location.root, "from_transcript": True}
-        missed = [
-            turns.new(conversation.project, agent, conversation.id, message.text, message.key, **details)
-            | {"time": message.time, "scripted": message.scripted}
-            for n, message in enumerate(messages)
-            if message.role == "user" and message.time >= since and n not in paired
-            if message.interjected or not is_hooked or message.time < unhooked_until
-        ]
+            continue  # The project has moved to another profile.
+        missed = _missed_turns(history, conversation, location, since)
         if missed:
             yield location, missed
 
 
-def adopt(history: History, since: float, *, scripted_too: bool) -> None:
-    """Queues what was typed in mid-turn, or where hooks do not run, since sla was set up for that agent."""
+def _missed_turns(history: History, conversation: Conversation, location: Location, since: float) -> list[QueuedTurn]:
+    agent = conversation.agent
+    known = queued(conversation.project, agent, conversation.id)
+    messages = history.messages(agent, conversation.id)
+    matched = set(positions_of(known, messages).values())
+
+    # Some transcripts store a command's template as if the user had typed it. So while a hook was reporting turns, only
+    # the messages that no hook sees are taken from the transcript: those typed in the middle of a turn.
+    from_hook = [turn for turn in known if not turn.get("from_transcript")]
+    has_hook = bool(from_hook) or feeds.queues_turns_of(location, agent)
+    hook_start = location.enrolled_at(agent)
+    if from_hook and not getattr(agents.transcript_reader(agent), "STORES_TEMPLATES", False):
+        hook_start = max(hook_start, from_hook[0]["time"] - _SAME_MOMENT_SECONDS)
+
+    details = {"folder": location.root, "from_transcript": True}
+    missed = []
+    for index, message in enumerate(messages):
+        if message.role != "user" or message.time < since or index in matched:
+            continue
+        if message.interjected or not has_hook or message.time < hook_start:
+            turn = turns.new(conversation.project, agent, conversation.id, message.text, message.key, **details)
+            turn.update(time=message.time, scripted=message.scripted)
+            missed.append(turn)
+    return missed
+
+
+def queue_missed_turns(history: History, since: float, *, scripted_too: bool) -> None:
+    """Queues the messages that no hook reported, unless they are from before sla was set up for their agent."""
     for location, missed in unqueued(history, since):
         first = missed[0]
-        still_open = turns.turn_files(
-            turns.prefix(first["project"], first["agent"], first["conversation"]), [turns.OPEN]
-        )
-        opened = min((turn["time"] for turn in map(turns.read, still_open) if turn), default=float("inf"))
+        prefix = turns.prefix(first["project"], first["agent"], first["conversation"])
+        open_turns = map(turns.read, turns.turn_files(prefix, [turns.OPEN]))
+        first_open_time = min((turn["time"] for turn in open_turns if turn), default=float("inf"))
         for turn in missed:
             if turn["time"] >= location.enrolled_at(turn["agent"]) and (scripted_too or not turn["scripted"]):
-                turns.write(turn, turns.OPEN if turn["time"] > opened else turns.DUE)
+                turns.write(turn, turns.OPEN if turn["time"] > first_open_time else turns.DUE)
                 activity.note_turn(turn)

@@ -64,6 +64,6 @@ def _path(before: str) -> str:
     folders = list(filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep)))
     searched = {"PATH": os.pathsep.join([*folders, before])}
     for programs in [*(agents.headless(name).programs for name in agents.names()), ("node",), ("git",)]:
-        if found := call_environment.find(programs, searched):
+        if found := call_environment.find_program(programs, searched):
             folders.append(os.path.realpath(os.path.dirname(found)))
     return os.pathsep.join(dict.fromkeys(folders))

@@ -1,5 +1,6 @@
 """Turns a note into candidate rules. Each is a proposal whose target the user has yet to confirm."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from sla import agents
@@ -12,7 +13,8 @@ from sla.learn import authority
 from sla.learn.inbox import items, personal, prompt
 from sla.learn.inbox.items import Item
 from sla.learn.submit import Effect, Request, submit
-from sla.llm import client, prompt_text, runner, selection
+from sla.llm import prompt_text, runner, selection
+from sla.llm.task import UNKNOWN, ModelTask, Operation
 from sla.proposals import targets
 from sla.proposals.filing import Filer
 from sla.proposals.proposal import Evidence, Proposal
@@ -42,6 +44,42 @@ class Yield:
     skipped: list[str] = field(default_factory=list)
 
 
+class NoteTask(ModelTask[Operation, Candidate]):
+    """Asks a model for the rules in one part of a note."""
+
+    purpose = "inbox"
+    operation_type = Operation
+
+    def __init__(self, store: Store, item: Item, part: str) -> None:
+        self.store = store
+        self.item = item
+        self.part = part
+        self.folder = store.location.root
+
+    def prompt(self) -> str:
+        return prompt.render(self.store, self.item, self.part)
+
+    def handlers(self) -> Mapping[str, Callable[[Operation], Candidate]]:
+        return {"rule": self._rule, "remember": self._rule, "workflow": self._rule}
+
+    def _rule(self, operation: Operation) -> Candidate:
+        fields = dict(operation.fields)
+        steps = operation.get("steps")
+        if isinstance(steps, list):
+            numbered = [f"{number}. {step}" for number, step in enumerate(steps, 1)]
+            fields["text"] = " ".join([str(fields.get("description", "")), *numbered])
+        for key, value in fields.items():
+            if isinstance(value, str):
+                fields[key] = prompt_text.unescape(value)
+        save = _checked(fields, self.item)
+        if not authority.quotes(save.quote, self.part):
+            raise SlaError(f"{_named(save)} has no evidence in the note.")
+        rejection = rejection_reason(f"{save.wording}\n{save.quote}")
+        if rejection:
+            raise SlaError(f"{_named(save)} {rejection}.")
+        return Candidate(save, operation.string("target"), str(fields.get("repeats", "")))
+
+
 def choose_runner(location: Location) -> runner.Runner:
     """Of the project's agents, the one that runs this command, or else the best that is installed."""
     running = [name for name in agents.running() if name in location.agents]
@@ -59,12 +97,13 @@ def by_model(store: Store, item: Item, model: runner.Runner) -> Yield:
     item = items.find(store.location, item.id)
     found, result = list[Candidate](), Yield()
     for part in prompt.parts(prompt.readable(item)):
-        reply = client.ask(model, prompt.render(store, item, part), store.location.root, purpose="inbox")
-        for operation in reply.operations:
-            try:
-                found.append(_from_model(operation, item, part))
-            except SlaError as error:
-                result.skipped.append(str(error))
+        for outcome in NoteTask(store, item, part).run(model):
+            if isinstance(outcome, Candidate):
+                found.append(outcome)
+            elif outcome.op == UNKNOWN:
+                result.skipped.append("An operation that is not a rule.")
+            else:
+                result.skipped.append(outcome.reason)
     if len(found) > MAX_CANDIDATES:
         result.skipped.append(f"{len(found) - MAX_CANDIDATES} more, since a note gives at most {MAX_CANDIDATES}.")
     with transaction.begin() as txn:
@@ -106,20 +145,6 @@ def _checked(given: dict[str, object] | dict[str, str], item: Item) -> Save:
     return Save.checked(
         {name: personal.scrubbed(text, item.text) for name, text in wanted.items()} | {"triggers": triggers}
     )
-
-
-def _from_model(operation: object, item: Item, part: str) -> Candidate:
-    if not isinstance(operation, dict) or operation.get("op") not in ("rule", "remember", "workflow"):
-        raise SlaError("An operation that is not a rule.")
-    if isinstance(steps := operation.get("steps"), list):
-        numbered = (f"{number}. {step}" for number, step in enumerate(steps, 1))
-        operation = {**operation, "text": " ".join([str(operation.get("description", "")), *numbered])}
-    save = _checked({key: prompt_text.restored(v) if isinstance(v, str) else v for key, v in operation.items()}, item)
-    if not authority.quotes(save.quote, part):
-        raise SlaError(f"{_named(save)} has no evidence in the note.")
-    if rejection := rejection_reason(f"{save.wording}\n{save.quote}"):
-        raise SlaError(f"{_named(save)} {rejection}.")
-    return Candidate(save, str(operation.get("target", "")), str(operation.get("repeats", "")))
 
 
 def _named(save: Save) -> str:

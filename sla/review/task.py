@@ -1,0 +1,187 @@
+"""Reviews one batch of turns: gathers what the model needs, asks it, and applies the reply."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from sla.agents.history.index import History
+from sla.core import activity, config, error_log, purges, transaction
+from sla.core.projects import Location
+from sla.learn import remember
+from sla.learn.pending import Mark
+from sla.llm.errors import ModelError
+from sla.llm.runner import Runner
+from sla.llm.task import UNKNOWN, Dropped, ModelTask, Operation
+from sla.llm.usage import Usage
+from sla.review import (
+    excerpts,
+    fact_operations,
+    guard_operations,
+    held,
+    prompt,
+    release_operation,
+    saved,
+    skill_operations,
+)
+from sla.review.batches import TurnBatch
+from sla.review.context import Applied, ReviewContext
+from sla.review.excerpts import Excerpt
+from sla.review.snapshot import StoreSnapshot
+from sla.store.store import Store
+
+MAX_OPERATIONS_PER_TURN = 10
+_HANDLERS: dict[str, Callable[[ReviewContext, Operation], Applied]] = {
+    "remember": fact_operations.remember,
+    "reinforce": fact_operations.reinforce,
+    "weaken": fact_operations.weaken,
+    "replace": fact_operations.replace,
+    "persona": fact_operations.persona,
+    "retract": fact_operations.retract,
+    "release": release_operation.release,
+    "workflow": skill_operations.workflow,
+    "counterexample": skill_operations.counterexample,
+    "patch": skill_operations.patch,
+    "guard": guard_operations.guard,
+}
+# Retractions go first, so that a better wording of the retracted lesson is not taken for a repeat. Releases go next, so
+# that the same lesson in the reviewer's words is. Guards go last, because the same reply may create their fact.
+_ORDER = {"retract": -2, "release": -1, "guard": 1}
+
+
+@dataclass
+class BatchResult:
+    batch: TurnBatch
+    results: list[Applied | Dropped] = field(default_factory=list)
+    error: str = ""
+
+
+class ReviewTask(ModelTask[Operation, Applied]):
+    """Asks a model for the lessons in one batch of turns. The prompt shows the store as it is on construction."""
+
+    purpose = "review"
+    operation_type = Operation
+    _context: ReviewContext
+
+    def __init__(
+        self, batch: TurnBatch, location: Location, excerpt: Excerpt, marks: list[Mark], history: History | None
+    ) -> None:
+        self.batch = batch
+        self.location = location
+        self.folder = location.root
+        self._excerpt = excerpt
+        self._marks = marks
+        store = Store(location)
+        self._snapshot = StoreSnapshot.of(store)
+        self._held = held.to_judge(store, marks, excerpt.exchanges)
+        already_saved = saved.during(store, excerpt.exchanges)
+        self._prompt = prompt.render(store, excerpt.exchanges, already_saved, self._held, history)
+
+    def prompt(self) -> str:
+        return self._prompt
+
+    def handlers(self) -> Mapping[str, Callable[[Operation], Applied]]:
+        return {name: partial(handler, self._context) for name, handler in _HANDLERS.items()}
+
+    def select(self, operations: list[Operation]) -> list[Operation]:
+        return sorted(operations, key=lambda operation: _ORDER.get(operation.name, 0))
+
+    def apply(self, reply: list[object]) -> list[Applied | Dropped]:
+        """Stores the lessons, and only then marks the turns as reviewed."""
+        with transaction.begin() as txn:
+            purges.check()
+            # While the model was answering, the user may have paused learning, uninstalled sla or purged a turn.
+            location = self.batch.location()
+            if location and location.is_paused:
+                self.batch.record_failures(txn, self.batch.failures)
+                return []
+            remaining = self.batch.remaining()
+            excerpt = Excerpt([exchange for exchange in self._excerpt.exchanges if exchange.turn in remaining])
+            results = []
+            if location and excerpt.exchanges:
+                store = Store(remember.registered(txn, location))
+                self._context = ReviewContext(txn, store, excerpt, self._snapshot, self._held)
+                results = self._apply_within_limit(reply)
+            held.announce(txn, location or self.location, self._marks)
+            self.batch.close()
+        return results
+
+    def _apply_within_limit(self, reply: list[object]) -> list[Applied | Dropped]:
+        limit = MAX_OPERATIONS_PER_TURN * (len(self._context.excerpt.exchanges) + 1)
+        results = super().apply(reply[:limit])
+        if self._held:
+            applied = [result for result in results if isinstance(result, Applied)]
+            release_operation.close_superseded(self._context, applied)
+        if len(reply) > limit:
+            results.append(Dropped(UNKNOWN, f"{len(reply) - limit} operations were beyond the limit"))
+        for result in results:
+            if isinstance(result, Dropped):
+                _log(self.batch, f"{result.op}: dropped, because {result.reason}")
+            else:
+                _log(self.batch, f"{result.op}: {result.action} {result.id}")
+        return results
+
+
+def prepare(batch: TurnBatch, history: History | None) -> ReviewTask | None:
+    """Returns None if the batch is not to be reviewed now. If it never will be, its turns also stop waiting."""
+    location = batch.location()
+    if not location:
+        # The transcript still has the turns, so `sla review --history` can find them after another init.
+        batch.discard()
+        return None
+    if location.is_paused:
+        return None
+    excerpt = excerpts.read(batch, history)
+    marks = held.marks_of(batch)
+    for exchange in excerpt.exchanges:
+        if batch.is_queued and exchange.is_scripted and not exchange.turn.get("scripted"):
+            activity.note_turn(exchange.turn, scripted=True)
+    if not config.get("review.headless"):
+        excerpt.exchanges = [exchange for exchange in excerpt.exchanges if not exchange.is_scripted]
+    if not excerpt.exchanges:
+        if marks:
+            with transaction.begin() as txn:
+                held.announce(txn, location, marks)
+        batch.close(as_scripted=True)
+        return None
+    return ReviewTask(batch, location, excerpt, marks, history)
+
+
+def review(
+    task: ReviewTask, runner: Runner, *, in_background: bool, environment: Mapping[str, str] | None = None
+) -> BatchResult:
+    """Runs the task, and keeps count of the batch's failures so that a batch that always fails is set aside."""
+    batch = task.batch
+    # The failure is recorded in advance, because a killed process cannot record it.
+    record_failures(batch, batch.failures + 1)
+    try:
+        reply = task.ask(runner, in_background=in_background, environment=environment)
+        results = task.apply(reply.operations)
+    except ModelError as error:
+        # If other batches have succeeded since this one was last tried, the cause is this batch and not an outage.
+        others_succeeded = 0 < batch.tried < Usage.load().last_success.get("seconds", 0)
+        if error.is_outage and not others_succeeded:
+            record_failures(batch, batch.failures)
+        return failed(batch, str(error))
+    except (KeyboardInterrupt, purges.PurgedError):
+        record_failures(batch, batch.failures)
+        raise
+    login = runner.login(task.folder, environment)
+    Usage.load().record_success(
+        runner, turns=len(batch.turns), seconds=time.time(), login=login, estimated=reply.estimated
+    )
+    return BatchResult(batch, results)
+
+
+def record_failures(batch: TurnBatch, failures: int) -> None:
+    with transaction.begin() as txn:
+        batch.record_failures(txn, failures)
+
+
+def failed(batch: TurnBatch, message: str) -> BatchResult:
+    _log(batch, message)
+    return BatchResult(batch, error=message)
+
+
+def _log(batch: TurnBatch, message: str) -> None:
+    error_log.record(f"{batch.agent} {batch.conversation}", message, "review")
