@@ -213,7 +213,7 @@ def test_the_clean_up_leaves_the_users_own_skills_alone(box):
 
 
 def test_a_windows_code_page_and_two_byte_order_marks(box):
-    box.env |= {"PYTHONIOENCODING": "cp1252", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "LANG": "C"}
+    box.env |= {"PYTHONIOENCODING": "cp1252", "LANG": "C"}
     init(box, "cursor", "claude-code")
     given = {"workspace_roots": [str(box.project)], "conversation_id": "c", "prompt": f"remember: {RULE}"}
     marked = "\ufeff" * 2 + json.dumps(given, ensure_ascii=False)

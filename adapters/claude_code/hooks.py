@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from sla.agents import rule_files
 from sla.runtime import agent_files, files
 from sla.runtime.protocol import Event, ToolCall, changes_in, field, nested_denial, nested_reply, table
 
@@ -125,7 +126,7 @@ def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     found = agent_files.with_imports(found, hops=4, within=folder)
     found += agent_files.with_imports(agent_files.existing([config], "CLAUDE.md"), hops=4)
     for rules in (os.path.join(config, "rules"), os.path.join(location.root, ".claude", "rules")):
-        found += [path for path, head in agent_files.rules(rules, ".md") if "\npaths:" not in head]
+        found += [path for path, head in rule_files.below(rules, ".md") if "\npaths:" not in head]
     return [*((path, agent_files.WHOLE) for path in found), *_native_files(location)]
 
 

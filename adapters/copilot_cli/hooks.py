@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import time
 
+from sla.agents import rule_files
 from sla.runtime import agent_files, stdlib
 from sla.runtime.protocol import Event, FileChange, ToolCall, changes_in, field, table
 
@@ -235,7 +236,7 @@ def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     found = agent_files.with_imports(found, hops=2, within=location.root) + agent_files.existing(folders, "GEMINI.md")
     found += agent_files.existing([config], "copilot-instructions.md")
     for holder in (config, os.path.join(location.root, ".github")):
-        rules = agent_files.rules(os.path.join(holder, "instructions"), ".instructions.md")
+        rules = rule_files.below(os.path.join(holder, "instructions"), ".instructions.md")
         found += [path for path, head in rules if _applies_to_all(head)]
     return [(path, agent_files.WHOLE) for path in found]
 

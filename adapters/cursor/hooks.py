@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from sla.agents import rule_files
 from sla.runtime import agent_files, paths
 from sla.runtime.protocol import Event, ToolCall, changes_in, field, table
 
@@ -92,7 +93,7 @@ def denial(reason: str) -> dict[str, Any]:
 
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
-    rules = agent_files.rules(os.path.join(location.root, ".cursor", "rules"), ".mdc")
+    rules = rule_files.below(os.path.join(location.root, ".cursor", "rules"), ".mdc")
     found = [path for path, head in rules if "alwaysApply:true" in head.replace(" ", "")]
     found += agent_files.existing([location.root], "AGENTS.md", "CLAUDE.md", ".cursorrules")
     return [(path, agent_files.WHOLE) for path in found]

@@ -11,7 +11,6 @@ from typing import NoReturn
 import click
 
 from sla import __version__
-from sla.cli import streams
 from sla.cli.command_list import COMMANDS, SECTIONS, VISIBLE
 from sla.core import error_log, version
 from sla.core.errors import SlaError
@@ -97,7 +96,9 @@ def _fail(message: str) -> NoReturn:
 def main() -> None:
     """Run the command line, and turn any error into one sentence on stderr and exit code 1."""
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    streams.use_utf8()
+    if sys.getfilesystemencoding() != "utf-8":
+        # The hook always runs in UTF-8, so it would not recognise the paths that this process stored.
+        _fail("sla needs a UTF-8 locale. Set LANG to one, such as C.UTF-8, or set PYTHONUTF8=1.")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe's reader is a model or a script, which expects UTF-8 whatever the locale.

@@ -6,6 +6,7 @@ import click
 
 from sla.cli import editor
 from sla.cli.common import reading, warn_of_mask, writing
+from sla.core import encoding
 from sla.core.errors import ParseError, SlaError
 from sla.learn import leftovers, lineage, purge
 from sla.learn.authority import Origin
@@ -45,7 +46,7 @@ def edit(id: str, scope: str) -> None:
                     raise SlaError(f"{path} changed while the editor was open.")
                 if len(edited) > fact_file.MAX_FILE_BYTES:
                     raise SlaError(f"The edit is over {fact_file.MAX_FILE_BYTES:,} bytes, so shorten it.")
-                text = fact_file.decode(edited)
+                text = encoding.strict_text(edited)
                 change = user_edits.edit(fact, text) if fact else user_edits.edit_persona(target, text)
                 if fact:
                     guard_edits.approve_edit(change, store.location, fact, text)

@@ -6,7 +6,7 @@ import click
 
 from sla.cli.common import plural, print_json, tell_dropped
 from sla.cli.proposal_dialog import line
-from sla.proposals.edits import printable
+from sla.core import diffs
 from sla.runtime import paths
 
 Told = dict[str, Any]
@@ -89,8 +89,7 @@ def _tell_proposal(proposal: Told) -> None:
     click.echo(f"\n{click.style(proposal['id'], fg='cyan')}  {line(proposal['title'])}")
     for name, text in rows:
         click.echo(f"  {click.style(name.ljust(8), bold=True)} {line(text)}")
-    lines = printable(proposal["diff"]).split("\n") if proposal["diff"] else []
-    for each in lines[:DIFF_LINES_SHOWN]:
-        click.secho(f"    {each}", fg={"+": "green", "-": "red"}.get(each[:1]))
+    lines = proposal["diff"].split("\n") if proposal["diff"] else []
+    diffs.echo(lines[:DIFF_LINES_SHOWN], indent="    ")
     if rest := lines[DIFF_LINES_SHOWN:]:
         click.secho(f"    … and {plural(len(rest), 'more line')}: `sla proposals show {proposal['id']}`", dim=True)

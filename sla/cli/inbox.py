@@ -9,12 +9,12 @@ from sla.cli.common import current_location, has_terminal, json_option, print_js
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.redact import MASK
+from sla.core.screen import printable
 from sla.core.wording import plural
 from sla.learn.inbox import candidates, github, items, prompt
 from sla.learn.inbox.items import CATEGORIES, Item
 from sla.learn.remember import registered
 from sla.proposals import deciding, targets
-from sla.proposals.edits import printable
 from sla.proposals.rule_payload import save_of
 from sla.runtime import paths
 from sla.store.facts import shorten

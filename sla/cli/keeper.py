@@ -8,7 +8,7 @@ import click
 
 from sla.cli import streams
 from sla.cli.common import current_location, json_option, plural, print_json, say_waiting, tell_dropped, warn
-from sla.core import chores, config, error_log, off, profiles, projects, purges
+from sla.core import chores, config, encoding, error_log, off, profiles, projects, purges
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.install import schedule
@@ -17,7 +17,7 @@ from sla.keeper.notes import KeeperResult
 from sla.keeper.run import KeeperRun
 from sla.llm import client, replies
 from sla.review import runs
-from sla.runtime import files, paths
+from sla.runtime import paths
 from sla.runtime.screening import visible
 
 MAX_REPLY_BYTES = 1_000_000
@@ -128,7 +128,7 @@ def _reply() -> list[object]:
         raise SlaError("--apply reads a model's reply from stdin. Pipe it in: `sla keeper --apply < reply.json`.")
     data = streams.piped(MAX_REPLY_BYTES, "The reply on stdin", "Give only the model's answer.")
     try:
-        return replies.operations(files.decode(data, "replace"), "")
+        return replies.operations(encoding.lenient_text(data), "")
     except replies.UnusableError as error:
         raise SlaError(f'The reply on stdin {error}. It must be {{"operations": [...]}}.') from error
 

@@ -7,16 +7,17 @@ import click
 
 from sla.cli import editor
 from sla.cli.common import current_location, warn, warn_of_mask, writing
+from sla.core import diffs
 from sla.core.errors import SlaError
+from sla.core.screen import printable
 from sla.proposals import deciding, showing, statuses, storage
 from sla.proposals.checks import ChangedError
-from sla.proposals.edits import printable, text_of
+from sla.proposals.edits import text_of
 from sla.proposals.proposal import AcceptancePlan, Proposal
 from sla.store.facts import one_line
 from sla.store.store import Store
 
 TARGETS = "One of repo, team, everywhere, persona, skill:NAME, or an instruction file that exists."
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def line(text: str) -> str:
@@ -33,8 +34,8 @@ def describe(proposal: Proposal, notes: Sequence[str] = (), *, target_is_chosen:
     for name, text in showing.rows(proposal, target_is_chosen=target_is_chosen):
         click.echo(f"  {click.style(line(name).ljust(10), bold=True)} {line(text)}")
     click.echo()
-    for each in printable(proposal.diff).split("\n") if proposal.diff else ():
-        click.secho(each, fg=_COLOURS.get(each[:1]))
+    if proposal.diff:
+        diffs.echo(proposal.diff.split("\n"))
     for note in notes:
         click.secho(line(note), fg="yellow")
 

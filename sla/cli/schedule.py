@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from sla.cli.common import json_option, print_json, warn
-from sla.core import config, transaction, version
+from sla.core import config, diffs, transaction, version
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
 from sla.install.schedule import job, record, status, switching, variables, when
@@ -128,11 +128,11 @@ class TurningOn:
         self._outlook = switching.outlook(self._when)
         self.changes = not self._outlook.is_current
 
-    def show_steps(self, *, diffs: bool) -> None:
+    def show_steps(self, *, with_diffs: bool) -> None:
         if self.changes and (scheduler := self._outlook.scheduler):
             _show_step(scheduler.location(), "start the weekly clean-up")
-            for line in scheduler.preview(self._when).splitlines() if diffs else ():
-                click.secho(f"    +{line}", fg="green")
+            if with_diffs:
+                diffs.echo([f"+{line}" for line in scheduler.preview(self._when).splitlines()], indent="    ")
 
     def announce(self) -> None:
         scheduler, before = self._outlook.scheduler, record.load() or JobRecord("")
@@ -165,7 +165,7 @@ class TurningOff:
         # Someone who opts out does not have their scheduler asked. An uninstall finds the job without the record too.
         self.changes = record.exists() or (not by_setting and bool(switching.holders()))
 
-    def show_steps(self, *, diffs: bool) -> None:
+    def show_steps(self, *, with_diffs: bool) -> None:
         for scheduler in switching.holders() if self.changes else ():
             _show_step(scheduler.location(), "take out the weekly clean-up")
 

@@ -1,6 +1,5 @@
 """`sla init` and `sla uninstall`."""
 
-import difflib
 from collections.abc import Callable
 
 import click
@@ -9,7 +8,7 @@ from sla import agents
 from sla.cli import importing, profile_status, review, review_status, share
 from sla.cli.common import current_location, has_terminal
 from sla.cli.schedule import TurningOff, TurningOn
-from sla.core import config, git, projects, transaction
+from sla.core import config, diffs, encoding, git, projects, transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.core.transaction import Write
@@ -133,9 +132,9 @@ def _carry_out(
         click.echo("Nothing to change.")
         announce()
         return None if dry_run else plan
-    _show(plan, heading(plan), diffs=dry_run)
+    _show(plan, heading(plan), with_diffs=dry_run)
     if job:
-        job.show_steps(diffs=dry_run)
+        job.show_steps(with_diffs=dry_run)
     announce()
     if dry_run:
         click.echo("\nThis was a dry run, and nothing was written.")
@@ -155,7 +154,7 @@ def _carry_out(
     return plan
 
 
-def _show(plan: InstallPlan, heading: str, *, diffs: bool) -> None:
+def _show(plan: InstallPlan, heading: str, *, with_diffs: bool) -> None:
     click.secho(heading + "\n", bold=True)
     for step in plan.shown:
         write = step.write
@@ -165,14 +164,15 @@ def _show(plan: InstallPlan, heading: str, *, diffs: bool) -> None:
             write.path.removeprefix(plan.location.root + "/") if plan.location.can_be_project else write.path
         )
         click.echo(f"  {verb:<6}  {path}{tracked}  " + click.style(f"({step.purpose})", dim=True))
-        for line in _diff(write) if diffs else ():
-            click.secho(f"    {line}", fg={"+": "green", "-": "red"}.get(line[:1]))
+        if with_diffs:
+            diffs.echo(_diff(write).split("\n"), indent="    ")
 
 
-def _diff(write: Write) -> list[str]:
+def _diff(write: Write) -> str:
     # The lines around an edit can hold the user's keys.
-    before, after = (clean((data or b"").decode("utf-8", "replace")).splitlines() for data in write.both)
-    return list(difflib.unified_diff(before, after, write.path, write.path, lineterm="", n=2))
+    before = None if write.before is None else clean(encoding.lenient_text(write.before))
+    after = None if write.after is None else clean(encoding.lenient_text(write.after))
+    return diffs.unified(write.path, before, after, context=2)
 
 
 def _welcome(plan: InstallPlan, wanted: Enrolment, *, ask: bool) -> None:

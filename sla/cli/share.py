@@ -11,11 +11,12 @@ from sla.cli.common import has_terminal, json_option, plural, print_json, readin
 from sla.core import git
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.screen import printable
 from sla.core.transaction import Transaction
 from sla.learn.team import pointer, sharing, waiting
 from sla.learn.team.sharing import Shared
 from sla.proposals import targets
-from sla.proposals.edits import label, printable
+from sla.proposals.edits import label
 from sla.store import changes, skill_lookup
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten

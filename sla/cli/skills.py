@@ -20,7 +20,7 @@ from sla.cli.common import (
     warn,
     writing,
 )
-from sla.core import off, redact
+from sla.core import encoding, off, redact
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.learn.authority import Origin
@@ -138,7 +138,7 @@ def show(name: str, as_json: bool) -> None:
     else:
         _catch_up_on_uses()
     contents = skill_files.contents(found)
-    text = visible(files.decode(contents.get(MAIN, b""), "replace"))
+    text = visible(encoding.lenient_text(contents.get(MAIN, b"")))
     row = {**_described(found), "text": redact.mask(text, redact.credentials(text)), "files": [*contents]}
     if as_json:
         print_json(row)

@@ -5,8 +5,8 @@ import tomllib
 from dataclasses import dataclass
 from typing import Any
 
-from sla.core import transaction
-from sla.core.errors import SlaError
+from sla.core import encoding, transaction
+from sla.core.errors import ParseError, SlaError
 from sla.runtime import files, paths
 
 Value = bool | int | float | str
@@ -103,10 +103,10 @@ def _setting(key: str) -> Setting:
 def _text() -> str:
     data = files.read(path(), MAX_BYTES) or b""
     try:
-        text = files.decode(data)
+        text = encoding.strict_text(data)
         tomllib.loads(text)
-    except UnicodeDecodeError as error:
-        raise SlaError(f"{path()} is in an encoding that sla cannot tell. Save it as UTF-8.") from error
+    except ParseError as error:
+        raise SlaError(f"{path()} cannot be read, {error}. Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
         raise SlaError(f"{path()} does not parse: {error}. Correct it, or delete it to get the defaults.") from error
     return text

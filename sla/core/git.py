@@ -1,84 +1,129 @@
-"""Questions for git itself. They are never asked on the hook's path.
+"""Asks git whether a path is tracked or ignored. The hook never does.
 
-Callers trust and overwrite what is not tracked, so a git that gives no answer is never taken to have said no.
+Callers trust and overwrite files that are not tracked, so when git fails, the answer is never "not tracked".
 """
 
 import os
-import subprocess
 
-from sla.core import programs
+from sla.core import git_process
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.runtime import checkout, files, paths
 
 SECONDS = 20
-# The others could point git at another repository or index, as in a git hook, or change what a pathspec means.
-_HARMLESS = ("GIT_CONFIG", "GIT_EXEC_PATH")
-# Later versions of the index shorten paths, and a split one keeps them in another file.
+# Other GIT_ variables could point git at another repository or index, as in a git hook, or change how paths match.
+_HARMLESS_VARIABLES = ("GIT_CONFIG", "GIT_EXEC_PATH")
+# These versions of the index list each path in full. Later ones compress the paths.
 _PLAIN_INDEXES = (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3")
 
 
 class NoAnswerError(SlaError, OSError):
-    """git is missing, was killed, took too long, or refuses the repository. It counts as a file that cannot be read."""
+    """git is missing, was killed, took too long, or refuses the repository. Callers treat it as an unreadable file."""
+
+
+def is_tracked(path: str) -> bool:
+    """Whether git tracks the file, or any file in the folder. Case is ignored, as some file systems ignore it."""
+    root, inside = _locate(path)
+    if not root:
+        return False
+    try:
+        return bool(_ask(root, "ls-files", "--", f":(literal,icase){inside}"))
+    except NoAnswerError:
+        index = _plain_index(root)
+        if index is None:
+            raise
+        # This also matches the end of a longer path, which errs on the safe side.
+        name = os.fsencode(inside).lower()
+        return name + b"\0" in index or name + b"/" in index
+
+
+def may_have_copy(path: str) -> bool:
+    """Whether the file is staged, or was ever committed on any branch. It is assumed to be if git fails."""
+    root, inside = _locate(path)
+    if not root:
+        return False
+    try:
+        if is_tracked(path):
+            return True
+        return bool(_ask(root, "rev-list", "-1", "--all", "--full-history", "--", f":(literal){inside}"))
+    except NoAnswerError:
+        return True
+
+
+def is_ignored(path: str) -> bool:
+    """Whether git ignores the path. This decides only what the user is told, so it is False if git fails."""
+    try:
+        return bool(_check_ignore(path))
+    except NoAnswerError:
+        return False
+
+
+def is_unignored(path: str) -> bool:
+    """Whether a `!pattern` may match the path. No line in `info/exclude` can override one."""
+    try:
+        rule = _check_ignore(path, "--verbose", "--no-index").partition("\t")[0]
+        return ":!" in rule
+    except NoAnswerError:
+        folder, inside = _locate(path)
+        for name in inside.split("/"):
+            if "\n!" in "\n" + files.read_text(os.path.join(folder, ".gitignore")):
+                return True
+            folder = os.path.join(folder, name)
+        return False
+
+
+def tracked_below(root: str, names: list[str]) -> list[str]:
+    """Return the tracked files that have one of these names, in any folder."""
+    if not names:
+        return []
+    listed = _ask(root, "ls-files", "-z", "--", *(f":(glob)**/{name}" for name in names))
+    return [os.path.join(root, os.path.normpath(path)) for path in listed.split("\0") if path]
 
 
 def _locate(path: str) -> tuple[str, str]:
-    """The checkout that holds the path, if any, and the path within it. git itself follows no link to a folder."""
+    """Return the checkout that holds the path and the path within it, or two empty strings."""
     folder, name = os.path.split(os.path.abspath(path))
-    root = folder = os.path.realpath(folder)
-    while not any(os.path.isfile(os.path.join(root, *each)) for each in ([".git"], [".git", "HEAD"])):
+    # git does not follow links to folders.
+    folder = os.path.realpath(folder)
+    root = folder
+    while not _is_checkout(root):
         if root == os.path.dirname(root):
             return "", ""
         root = os.path.dirname(root)
     return root, os.path.relpath(os.path.join(folder, name), root).replace(os.sep, "/")
 
 
-def _ask(root: str, *arguments: str, exits: tuple[int, ...] = (0,)) -> str:
-    env = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name.startswith(_HARMLESS)}
+def _is_checkout(folder: str) -> bool:
+    dot_git = os.path.join(folder, ".git")
+    return os.path.isfile(dot_git) or os.path.isfile(os.path.join(dot_git, "HEAD"))
+
+
+def _ask(root: str, *arguments: str, good_codes: tuple[int, ...] = (0,)) -> str:
+    env = git_process.environment_without("GIT_", keep=_HARMLESS_VARIABLES)
     try:
-        command = [programs.required("git"), "-c", "core.fsmonitor=false", "-C", root, *arguments]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=SECONDS, env=env)
+        done = git_process.run(["-C", root, *arguments], env, seconds=SECONDS)
     except OSError as error:
         cause = f"it cannot be run: {error.strerror}"
-    except subprocess.TimeoutExpired:
-        cause = f"it took over {SECONDS} seconds"
     else:
-        if done.returncode in exits:
+        if done.code in good_codes:
             return os.fsdecode(done.stdout)
-        said = clean(done.stderr.decode(errors="replace")).strip().partition("\n")[0]
-        cause = "it was killed" if done.returncode < 0 else said[:200] or f"it exited with {done.returncode}"
+        cause = _cause_of_failure(done)
     raise NoAnswerError(
         f"git gave no answer about {paths.tilde(root)} ({cause}). See that `git status` works there, and try again."
     )
 
 
-def is_tracked(path: str) -> bool:
-    """A folder is if a file in it is. Case does not count, since it does not on every file system."""
-    root, inside = _locate(path)
-    try:
-        return bool(root and _ask(root, "ls-files", "--", f":(literal,icase){inside}"))
-    except NoAnswerError:
-        if (index := _plain_index(root)) is None:
-            raise
-        # This can take the end of a longer path for this one, which errs on the safe side.
-        return any(os.fsencode(inside).lower() + end in index for end in (b"\0", b"/"))
-
-
-def may_have_copy(path: str) -> bool:
-    """Whether the file is staged, or was ever committed on any branch. No answer is a yes."""
-    root, inside = _locate(path)
-    if not root:
-        return False
-    try:
-        return is_tracked(path) or bool(
-            _ask(root, "rev-list", "-1", "--all", "--full-history", "--", f":(literal){inside}")
-        )
-    except NoAnswerError:
-        return True
+def _cause_of_failure(done: git_process.Result) -> str:
+    if done.code is None:
+        return f"it took over {SECONDS} seconds"
+    if done.code < 0:
+        return "it was killed"
+    first_line = clean(done.stderr).strip().partition("\n")[0]
+    return first_line[:200] or f"it exited with {done.code}"
 
 
 def _plain_index(root: str) -> bytes | None:
-    """In lower case. None unless it spells out every tracked path."""
+    """Return git's index file in lower case, or None if it does not list every tracked path in full."""
     git_dir = checkout.own_git_dir(root)
     try:
         with open(os.path.join(git_dir, "index"), "rb") as file:
@@ -88,33 +133,13 @@ def _plain_index(root: str) -> bytes | None:
         return b""
     except OSError:
         return None
-    return index.lower() if index.startswith(_PLAIN_INDEXES) and not is_split else None
+    if is_split or not index.startswith(_PLAIN_INDEXES):
+        return None
+    return index.lower()
 
 
-def _rule_for(path: str, *options: str) -> str:
+def _check_ignore(path: str, *options: str) -> str:
     root, inside = _locate(path)
-    return _ask(root, "check-ignore", *options, "--", f"./{inside}", exits=(0, 1)) if root else ""
-
-
-def is_ignored(path: str) -> bool:
-    """This decides only what the user is told or offered, so no answer is a no."""
-    try:
-        return bool(_rule_for(path))
-    except NoAnswerError:
-        return False
-
-
-def is_unignored(path: str) -> bool:
-    """Whether a `!pattern` may claim the path, which no line in `info/exclude` can overrule."""
-    try:
-        return ":!" in _rule_for(path, "--verbose", "--no-index").partition("\t")[0]
-    except NoAnswerError:
-        root, inside = _locate(path)
-        folders = (inside.split("/")[:depth] for depth in range(inside.count("/") + 1))
-        return any("\n!" in "\n" + files.read_text(os.path.join(root, *each, ".gitignore")) for each in folders)
-
-
-def tracked_below(root: str, names: list[str]) -> list[str]:
-    """The tracked files that have one of these names, in any folder."""
-    listed = _ask(root, "ls-files", "-z", "--", *(f":(glob)**/{name}" for name in names)) if names else ""
-    return [os.path.join(root, os.path.normpath(path)) for path in listed.split("\0") if path]
+    if not root:
+        return ""
+    return _ask(root, "check-ignore", *options, "--", f"./{inside}", good_codes=(0, 1))

@@ -24,6 +24,17 @@ _OVERRIDES = (
 )
 
 
+def printable(text: str) -> str:
+    """Write each character that a terminal would obey, or that a person would not see, as an escape."""
+    return "\n".join(_printable_line(line) for line in text.split("\n"))
+
+
+def _printable_line(line: str) -> str:
+    if visible(line) == line:
+        return line
+    return "".join(each if visible(each) == each else each.encode("unicode_escape").decode() for each in line)
+
+
 def clean(text: str) -> str:
     # In this order, or a zero-width character would hide a key from redaction.
     return redact(visible(text))

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
 
+from sla.core import frontmatter
 from sla.formats import blocks, instructions, passages, reasons
 from sla.formats.blocks import Block
 from sla.formats.items import Note
 from sla.formats.lines import Line, original, scan, shown
 from sla.formats.pieces import MAX_CHARACTERS
-from sla.store import fact_file, frontmatter
+from sla.store import fact_file
 from sla.store.facts import TYPES
 
 
@@ -27,7 +28,7 @@ def type_in_name(path: str) -> str:
 
 
 def read(source: str, text: str) -> Iterator[Note]:
-    keys, body = frontmatter.split(text)
+    keys, body = frontmatter.parse(text)
     lines = scan(body)
     parsed = blocks.parse(lines)
     if not (description := _text(keys, "description")) and not shown(lines).strip():

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
 
+from sla.core import encoding
 from sla.core.errors import ParseError
+from sla.core.lines import split_lines
 from sla.core.screen import clean
 from sla.improve import masking
 from sla.improve.coverage import Coverage
 from sla.improve.snapshots import Part
-from sla.proposals.edits import lines_of
 from sla.proposals.targets import MAX_FILE_BYTES, is_inside
 from sla.runtime import files, ids, paths
 from sla.runtime.screening import visible
@@ -69,7 +70,7 @@ def by_any_name(documents: list[Document], projects: list[str]) -> dict[str, Doc
 
 def _pieces(text: str) -> list[str]:
     pieces = [""]
-    for line in lines_of(text):
+    for line in split_lines(text):
         for start in range(0, len(line), PART_CHARACTERS):
             bit = line[start : start + PART_CHARACTERS]
             pieces += [""] * (len(pieces[-1]) + len(bit) > PART_CHARACTERS)
@@ -88,7 +89,7 @@ def read(path: str, kind: str) -> tuple[str, bool]:
             raise UnreadableError("it is not a file, or links to none")
         if os.path.getsize(path) > MAX_FILE_BYTES:
             raise UnreadableError(f"it has over {MAX_FILE_BYTES:,} bytes")
-        text = files.decode(files.read(path) or b"", "replace")
+        text = encoding.lenient_text(files.read(path) or b"")
         if "\0" in text:
             raise UnreadableError("it is not text")
         text = visible(text)

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from sla.agents.splice import formats
 from sla.agents.splice.formats import Format
+from sla.core import frontmatter_block
 from sla.core.errors import ParseError
 from sla.core.redact import MASK
 
@@ -22,7 +23,6 @@ _AFTER_FLAG = re.compile(r"(?i)(?<!\S)--[\w-]{0,30}(?:key|token|secret|password)
 _IN_COMMENT = re.compile(
     r"""(?m)^[ \t]*(?:#|//)[ \t#-]*["']?([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',]+)["',]*[ \t]*$"""
 )
-_HEADER = re.compile(r"(?s)\A---[ \t]*\n(.*?\n)---")
 _HARMLESS = re.compile(r"(?i).{0,3}|true|false|\d{1,6}|\$\{?[\w:]+\}?|\{(?:env|file):.*\}")
 _MAX_VALUES = 100_000
 _MAX_SECRETS = 500
@@ -50,9 +50,10 @@ def masked(text: str, path: str) -> str:
 
 def masked_header(text: str) -> str:
     """The front matter of a subagent can define servers, with their keys."""
-    if not ((header := _HEADER.match(text)) and re.search(r"(?i)mcp.?servers", header[1])):
+    block = frontmatter_block.split(text)
+    if not (block and re.search(r"(?i)mcp.?servers", block.head)):
         return text
-    return text[: header.start(1)] + masked(header[1], "header.yml") + text[header.end(1) :]
+    return block.opening + masked(block.head, "header.yml") + block.closing + block.body
 
 
 def _secrets(settings: object) -> Iterator[str]:

@@ -3,8 +3,8 @@
 import os
 import re
 
-from sla.core import transaction
-from sla.core.errors import SlaError
+from sla.core import encoding, transaction
+from sla.core.errors import ParseError, SlaError
 from sla.llm import prompt_text
 from sla.runtime import files, paths
 
@@ -29,8 +29,8 @@ def read() -> str:
     if os.path.isfile(path()) and os.path.getsize(path()) > 4 * MAX_CHARACTERS:
         raise _too_long()
     try:
-        text = files.decode(files.read(path()) or b"").replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeError:
+        text = encoding.strict_text(files.read(path()) or b"").replace("\r\n", "\n")
+    except ParseError:
         raise SlaError(f"{path()} is not UTF-8 text. Save it as that.") from None
     analysis(text)
     return text

@@ -4,6 +4,7 @@ from functools import partial
 
 from sla.core import transaction
 from sla.core.errors import SlaError
+from sla.core.merge import merge_text
 from sla.core.transaction import Transaction
 from sla.improve import documents, model_calls, operations, prompts, reconcile, trials
 from sla.improve.coverage import Coverage
@@ -17,7 +18,7 @@ from sla.improve.snapshots import Part
 from sla.learn import remember
 from sla.learn.submit import Effect, Request, submit
 from sla.llm.operations import Operation
-from sla.proposals import ledger, rebase, statuses
+from sla.proposals import ledger, statuses
 from sla.proposals.edits import text_of
 from sla.proposals.edits_payload import EditsPayload
 from sla.proposals.filing import Filer
@@ -196,6 +197,6 @@ def _are_independent(first: Draft, second: Draft) -> bool:
     theirs = {write.path: write for _, write in second.change.writes}
     for ours in (write for _, write in first.change.writes if write.path in theirs):
         versions = (ours.before, theirs[ours.path].after, ours.after)
-        if None in versions or rebase.merged(*map(text_of, versions)) is None:
+        if None in versions or merge_text(*map(text_of, versions)) is None:
             return False
     return True

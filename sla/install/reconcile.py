@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sla.agents.declarations import Insert
 from sla.agents.splice import JsonItem, formats
+from sla.core import encoding
 from sla.core.transaction import Write
 from sla.install import upgrade
 from sla.install.record import Applied, FileRecord, InstallRecord, Owner, naming
@@ -50,7 +51,7 @@ def reconcile(record: InstallRecord, wanted: Mapping[Owner, Sequence[Insert]]) -
 def _reconcile_file(record: InstallRecord, path: str, wants: list[tuple[Owner, Insert]], named: set[Owner]) -> Write:
     before = files.read(path)
     format = wants[0][1].format if wants else record.files[path].format
-    bom, text = formats.decode(before or b"", format)
+    text = formats.decode(before or b"", format)
     had_settings = bool(formats.parse(text, format))
     file = record.files.setdefault(path, FileRecord(format, before is not None, had_settings, edits=[]))
     file.existed &= before is not None
@@ -64,9 +65,9 @@ def _reconcile_file(record: InstallRecord, path: str, wants: list[tuple[Owner, I
 
     if not file.edits:
         del record.files[path]
-        return Write(path, before, None if before is None else _leftover(file, bom, text))
+        return Write(path, before, None if before is None else _leftover(file, before, text))
     formats.parse(text, format)
-    after = None if before is None and not text else formats.encode(bom, text)
+    after = None if before is None and not text else encoding.encode(text, like=before or b"")
     return Write(path, before, after, wants[0][1].mode if wants else 0o666)
 
 
@@ -113,11 +114,11 @@ def _ensure(file: FileRecord, text: str, owner: Owner, insert: Insert) -> str:
     return text
 
 
-def _leftover(file: FileRecord, bom: str, text: str) -> bytes | None:
+def _leftover(file: FileRecord, before: bytes, text: str) -> bytes | None:
     """What remains of a file once sla has left it."""
     # A YAML config with no keys can stop its program from starting.
     emptied = file.format == "yaml" and (file.had_settings or not file.existed) and "{}" not in text
     emptied = not formats.parse(text, file.format) and emptied
     if not text.strip() and (emptied or not file.existed):
         return None
-    return formats.encode(bom, text.rstrip("\r\n") + "\n{}\n" if emptied else text)
+    return encoding.encode(text.rstrip("\r\n") + "\n{}\n" if emptied else text, like=before)

@@ -122,7 +122,7 @@ class InstallRecord:
             data, recorded = files.read(str(path)), self.files.get(os.path.realpath(path))
             if data is None:
                 return None
-            text = formats.decode(data, format)[1]
+            text = formats.decode(data, format)
             formats.parse(text, format)
             for applied in reversed(recorded.edits if recorded else []):
                 text = applied.edit.remove(text, applied.memo)
@@ -131,4 +131,4 @@ class InstallRecord:
     def settings(self, path: Path, format: Format) -> dict[str, Any]:
         """As they are on disk now."""
         with naming(str(path)):
-            return formats.parse(formats.decode(files.read(str(path)) or b"", format)[1], format)
+            return formats.parse(formats.decode(files.read(str(path)) or b"", format), format)

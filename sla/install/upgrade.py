@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from difflib import SequenceMatcher
 from typing import Any
 
 from sla import agents
@@ -12,6 +11,7 @@ from sla.agents.declarations import Insert
 from sla.agents.splice import Block, Edit, JsonItem, WholeFile, formats
 from sla.agents.splice.text_edits import SIGNATURE
 from sla.core import transaction
+from sla.core.merge import merge_lines
 from sla.core.transaction import Write
 from sla.install.record import InstallRecord
 from sla.runtime import ids, paths
@@ -49,21 +49,16 @@ def _array(text: str, item: JsonItem) -> list[Any]:
 
 
 def merged(old: list[str], theirs: list[str], new: list[str]) -> list[str]:
-    """The user's lines with sla's changes. Where both changed a line, the user's version stays, or stays deleted."""
-    was, now = ([line.strip() for line in lines] for lines in (old, theirs))
-    matches = SequenceMatcher(None, was, now, autojunk=False).get_matching_blocks()
-    now_at = {match.a + n: match.b + n for match in matches for n in range(match.size)}
-    # A slot for the top, and one for each of the user's lines.
-    slots: list[list[str]] = [[], *([line] for line in theirs)]
-    for kind, start, end, first, last in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        untouched = [now_at[n] for n in range(start, end) if n in now_at]
-        if kind == "equal" or (kind == "replace" and len(untouched) < end - start):
-            continue
-        for position in untouched:
-            slots[position + 1] = []
-        after = max((position for n, position in now_at.items() if n < end), default=-1)
-        slots[after + 1] += [line for line in new[first:last] if kind == "replace" or line not in theirs or line in old]
-    return [line for slot in slots for line in slot]
+    """Apply sla's changes to the user's lines. Where both changed or deleted a line, the user's version wins."""
+    # A line that the user already added is not added again.
+    new = [line for line in new if line in old or line not in theirs]
+    # A formatter may have indented the block, which does not count as changing it.
+    as_indented = {line.strip(): line for line in theirs}
+
+    def indented(lines: list[str]) -> list[str]:
+        return [line if line in theirs else as_indented.get(line.strip(), line) for line in lines]
+
+    return merge_lines(indented(old), theirs, indented(new)).lines
 
 
 def rescue(path: str, data: bytes, wanted: Sequence[Edit], written: Sequence[Edit]) -> Write | None:

@@ -3,9 +3,10 @@
 import os
 import re
 
+from sla.core import frontmatter
 from sla.core.errors import ParseError, SlaError
 from sla.runtime import ids
-from sla.store import duplicates, fact_file, frontmatter, user_edits
+from sla.store import duplicates, fact_file, user_edits
 from sla.store.changes import Change, free_name, source_of
 from sla.store.facts import Fact, shorten
 from sla.store.saves import MAX_LABELS
@@ -31,7 +32,7 @@ def substitute(change: Change, fact: Fact, pairs: dict[str, str], reason: str) -
         return pattern.sub(lambda found: (found[1] or "") + pairs[found[2]], text)
 
     source = source_of(fact)
-    keys, body = frontmatter.split(source)
+    keys, body = frontmatter.parse(source)
     reasons = {line.strip() for line in fact.why.splitlines() if line.strip()}
     lines = [line if line.strip().endswith(tuple(reasons)) else new(line) for line in body.splitlines(keepends=True)]
     source = source[: len(source) - len(body)] + "".join(lines)
@@ -87,7 +88,7 @@ def _restated(source: str, fact: Fact, text: str) -> str:
     """The file with another statement. A description or title that spoke of the old one goes with it."""
     newline = "\r\n" if "\r\n" in source else "\n"
     source = source.replace("\r\n", "\n")
-    body = frontmatter.split(source)[1]
+    body = frontmatter.parse(source)[1]
     head = source[: len(source) - len(body)]
     if fact.text in body:
         body = body.replace(fact.text, text, 1)

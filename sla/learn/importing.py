@@ -6,22 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from sla.core import encoding, frontmatter
 from sla.core.errors import ParseError
 from sla.core.redact import MASK
 from sla.core.screen import clean, override_in, rejection_reason
 from sla.formats import Item, Note, Persona, Skill, Skipped
 from sla.runtime import files, ids
-from sla.store import (
-    conflict_markers,
-    duplicates,
-    fact_file,
-    frontmatter,
-    journal,
-    negation,
-    persona,
-    skill_files,
-    team_format,
-)
+from sla.store import conflict_markers, duplicates, fact_file, journal, negation, persona, skill_files, team_format
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten
 from sla.store.scopes import Scope
@@ -201,14 +192,14 @@ class Import:
             self.report.already_known += 1
         elif not name or name in self.report.skills or os.path.lexists(os.path.join(folder, "SKILL.md")):
             self._skip(skill.source, skill.name, "is the name of a skill that exists, or no usable name")
-        elif rejection := rejection_reason(files.decode(skill.files.get("SKILL.md", b""), "replace")):
+        elif rejection := rejection_reason(encoding.lenient_text(skill.files.get("SKILL.md", b""))):
             self._skip(skill.source, skill.name, rejection)
         elif conflicted := skill_files.conflicts_in(skill.files):
             self._skip(skill.source, skill.name, f"has an unresolved merge conflict in {conflicted[0][0]}")
         elif credential := skill_files.credential_in(skill.files):
             self._skip(skill.source, skill.name, credential)
         elif scope.boundary and any(
-            team_format.names_home(files.decode(data, "replace")) for data in skill.files.values()
+            team_format.names_home(encoding.lenient_text(data)) for data in skill.files.values()
         ):
             self._skip(skill.source, skill.name, "holds a path in your home folder, which sla does not share")
         else:
@@ -240,7 +231,7 @@ def _problem(content: str) -> str | None:
 
 def _keys(note: Note) -> dict[str, Any]:
     try:
-        return frontmatter.split(clean(note.original))[0] if note.is_whole_file else {}
+        return frontmatter.parse(clean(note.original))[0] if note.is_whole_file else {}
     except ParseError:
         return {}
 

@@ -4,7 +4,7 @@ import mmap
 import os
 from collections.abc import Iterator
 
-from sla.core import feeds, git
+from sla.core import encoding, feeds, git
 from sla.learn.phrases import Phrases
 from sla.learn.purge import Purged
 from sla.proposals import targets
@@ -22,7 +22,7 @@ def of(purged: Purged) -> list[str]:
 
 def _holds(purged: Purged, path: str) -> bool:
     try:
-        return purged.phrases.are_in(files.decode(files.read(path) or b"", "replace"))
+        return purged.phrases.are_in(encoding.lenient_text(files.read(path) or b""))
     except OSError:
         return False
 
@@ -43,7 +43,7 @@ def _in_facts(purged: Purged) -> Iterator[str]:
             clean.add(fact.id)
     for entry in journal.entries():
         for id, write in entry.writes:
-            if id in clean and any(purged.phrases.are_in(files.decode(data or b"", "replace")) for data in write.both):
+            if id in clean and any(purged.phrases.are_in(encoding.lenient_text(data or b"")) for data in write.both):
                 yield f"an earlier wording of the fact {id}, kept for undo in {paths.tilde(entry.path)}"
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from sla.core import events
+from sla.core import encoding, events
 from sla.core.errors import ParseError
 from sla.core.projects import Location, Registry
 from sla.learn import phrases
@@ -89,7 +89,7 @@ def checkouts() -> list[Location]:
 def _parsed(scope: Scope, path: str, data: bytes, id: str = "") -> Fact | None:
     file = os.path.relpath(path, scope.facts)
     try:
-        return Fact(scope, file, fact_file.parse(fact_file.decode(data), file, id or scope.fallback_id(file)))
+        return Fact(scope, file, fact_file.parse(encoding.strict_text(data), file, id or scope.fallback_id(file)))
     except ParseError:
         return None
 

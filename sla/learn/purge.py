@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from sla.agents.history.index import Erasure, History
-from sla.core import events, feeds, purges, spool, transaction, turns
+from sla.core import encoding, events, feeds, frontmatter, purges, spool, transaction, turns
 from sla.core.errors import ParseError
 from sla.core.projects import Location
 from sla.core.transaction import Transaction, Write
@@ -18,7 +18,7 @@ from sla.proposals import file_format, ledger, storage
 from sla.proposals.proposal import IMPROVEMENT, Proposal
 from sla.runtime import files, ids, paths
 from sla.runtime import words as search_words
-from sla.store import cache, changes, fact_file, frontmatter, journal, scopes, views
+from sla.store import cache, changes, fact_file, journal, scopes, views
 from sla.store.journal import Entry
 from sla.store.store import Store
 
@@ -141,7 +141,7 @@ def _erase_turn(path: str, found: Lineage, wanted: Phrases) -> None:
 
 
 def _text_of(data: bytes | None) -> str:
-    return files.decode(data or b"", "replace")
+    return encoding.lenient_text(data or b"")
 
 
 class _Eraser:
@@ -353,6 +353,6 @@ class _Eraser:
 def _project_of_note(data: bytes | None) -> str:
     """Empty if its head cannot be read."""
     try:
-        return str(frontmatter.split(_text_of(data))[0].get("project", ""))
+        return str(frontmatter.parse(_text_of(data))[0].get("project", ""))
     except ParseError:
         return ""

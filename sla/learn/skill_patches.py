@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 
+from sla.core import frontmatter
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.transaction import Transaction
@@ -15,7 +16,6 @@ from sla.proposals.filing import Filer
 from sla.proposals.proposal import Evidence, Proposal
 from sla.runtime import files, ids, paths
 from sla.skills import catalog, spec
-from sla.store import frontmatter
 from sla.store.changes import Change
 from sla.store.facts import shorten
 from sla.store.skills import MAIN, Skill
@@ -68,7 +68,7 @@ def plan(location: Location, name: str, file: str, old: str, new: str) -> Patch:
 
 
 def _keys(text: str) -> dict[str, object]:
-    return {key: value for key, value in frontmatter.split(text)[0].items() if key != "description"}
+    return {key: value for key, value in frontmatter.parse(text)[0].items() if key != "description"}
 
 
 def submit_patch(

@@ -3,8 +3,8 @@
 import os
 
 from sla.core.errors import SlaError
+from sla.core.screen import printable
 from sla.proposals import targets
-from sla.proposals.edits import printable
 from sla.proposals.proposal import Proposal
 from sla.runtime import files, paths
 from sla.store.changes import Change

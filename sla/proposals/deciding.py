@@ -3,9 +3,10 @@
 import os
 
 from sla.core.errors import SlaError
+from sla.core.screen import printable
 from sla.core.transaction import Transaction
 from sla.proposals import filing, ledger, statuses, storage
-from sla.proposals.edits import FileEdit, printable
+from sla.proposals.edits import FileEdit
 from sla.proposals.proposal import AcceptancePlan, PlanRequest, Proposal
 from sla.proposals.skill_payload import SkillPayload
 from sla.runtime import files, paths

@@ -6,14 +6,14 @@ import json
 import os
 from dataclasses import dataclass
 
+from sla.core import diffs, encoding
+from sla.core.lines import split_lines
 from sla.core.transaction import Write
 from sla.runtime import files, paths
-from sla.runtime.screening import visible
 from sla.store import typed_secrets
 
 # The write path redacts text, and leaves a file with this byte alone. These bytes must match the user's files.
 _EXACT = b"\0"
-_MARKS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 
 @dataclass(frozen=True, init=False)
@@ -49,51 +49,27 @@ def fingerprint(data: bytes | None) -> str:
     return "" if data is None else hashlib.sha256(data).hexdigest()
 
 
-def _encoding(data: bytes) -> tuple[bytes, str]:
-    return next(((mark, name) for mark, name in _MARKS.items() if data.startswith(mark)), (b"", "utf-8"))
-
-
-def _decoded(data: bytes) -> str:
-    mark, name = _encoding(data)
-    return data[len(mark) :].decode(name, "surrogateescape" if name == "utf-8" else "replace")
-
-
 def text_of(data: bytes | None) -> str:
-    return _decoded(data or b"").replace("\r\n", "\n")
-
-
-def lines_of(text: str) -> list[str]:
-    """Only a line feed ends a line, so that no other character can pass for the start of one."""
-    *whole, last = text.split("\n")
-    return [f"{line}\n" for line in whole] + [last] * bool(last)
+    return encoding.editable_text(data or b"").replace("\r\n", "\n")
 
 
 def styled(text: str, like: bytes) -> bytes:
-    """In the encoding of `like`. A line that it has keeps its ending, and a new one gets its usual ending."""
-    (mark, name), old = _encoding(like), _decoded(like)
+    """Encode the text as `like` is encoded. An unchanged line keeps its ending, and a new one gets the usual ending."""
+    old = encoding.editable_text(like)
     newline = "\r\n" if old.count("\r\n") * 2 > old.count("\n") else "\n"
-    plain, exact = lines_of(text_of(like)), lines_of(old)
-    wanted = lines_of(text.lstrip("\ufeff").replace("\r\n", "\n"))
+    exact = split_lines(old)
+    plain = split_lines(text_of(like))
+    wanted = split_lines(text.lstrip("\ufeff").replace("\r\n", "\n"))
     lines = [line.replace("\n", newline) for line in wanted]
     for start, new_start, size in difflib.SequenceMatcher(None, plain, wanted).get_matching_blocks():
         lines[new_start : new_start + size] = exact[start : start + size]
-    return mark + "".join(lines).encode(name, "surrogateescape")
-
-
-def printable(text: str) -> str:
-    """Whatever a terminal would act on, or a person would not see, is spelled out."""
-    return "\n".join(line if visible(line) == line else "".join(map(_spelled, line)) for line in text.split("\n"))
-
-
-def _spelled(character: str) -> str:
-    return character if visible(character) == character else character.encode("unicode_escape").decode()
+    return encoding.encode("".join(lines), like)
 
 
 def diff(name: str, before: bytes | None, after: bytes | None) -> str:
-    name = printable(name).replace("\n", "\\n")
-    head = [f"--- {'/dev/null' if before is None else name}", f"+++ {'/dev/null' if after is None else name}"]
-    hunks = list(difflib.unified_diff(lines_of(text_of(before)), lines_of(text_of(after))))[2:]
-    return "\n".join([*head, *(printable(line.removesuffix("\n")) for line in hunks)])
+    old = None if before is None else text_of(before)
+    new = None if after is None else text_of(after)
+    return diffs.unified(name, old, new)
 
 
 def label(path: str, root: str) -> str:

@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from sla.core import typed_json
+from sla.core import encoding, frontmatter_block, typed_json
+from sla.core.errors import ParseError
 from sla.proposals.edits_payload import EditsPayload
 from sla.proposals.proposal import STATUSES, Header, Payload, Proposal, empty_payload_fields
 from sla.proposals.rule_payload import RulePayload
 from sla.proposals.skill_payload import SkillPayload
-from sla.runtime import files
 
 VERSION = 1
 _DIFF_BLOCK = re.compile(r"(?ms)^(`{3,})diff\n(.*?)\n\1$")
@@ -32,19 +32,21 @@ def render(proposal: Proposal) -> str:
 def parse(data: bytes) -> Proposal | None:
     """Returns None if the data is not a readable proposal."""
     try:
-        head, _, body = files.decode(data).replace("\r\n", "\n").partition("\n---\n")
-        stored = _load_yaml(head + "\n")
+        block = frontmatter_block.split(encoding.strict_text(data).replace("\r\n", "\n"))
+        if not block:
+            return None
+        stored = _load_yaml(block.head)
         del stored["v"]
         stored["key"] = stored.pop("idea", "")
         _convert_flag(stored, "anywhere")
         _convert_flag(stored, "ask_target")
         _convert_flag(stored.get("save", {}), "style")
-        diffs = [diff for _, diff in _DIFF_BLOCK.findall(body)]
+        diffs = [diff for _, diff in _DIFF_BLOCK.findall(block.body)]
         stored["diff"] = "\n".join(diffs)
         if stored.get("name"):
             stored["files"] = dict(map(_file_in_diff, diffs))
         return from_fields(stored)
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except (ParseError, ValueError, TypeError, KeyError, AttributeError):
         return None
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 
+from sla.core import encoding
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
@@ -41,7 +42,7 @@ def with_key(key: str) -> list[Proposal]:
     word = max(re.findall("[A-Za-z0-9]+", key), key=len, default="")
     likely = []
     for path in _paths():
-        if os.path.isfile(path) and word in files.decode(files.read(path) or b"", "replace"):
+        if os.path.isfile(path) and word in encoding.lenient_text(files.read(path) or b""):
             likely.append(path)
     return [each for each in _load_in_order(likely) if each.key == key]
 

@@ -7,6 +7,7 @@ from typing import Any
 from sla import agents
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.screen import printable
 from sla.proposals import edits
 from sla.proposals.edits import FileEdit
 from sla.runtime import files, paths
@@ -68,7 +69,7 @@ def file_of(location: Location, target: str) -> tuple[str, str]:
         )
     path = os.path.normpath(os.path.join(location.root, os.path.expanduser(target)))
     if not os.path.isfile(path):
-        options = edits.printable(", ".join(choices(location)))
+        options = printable(", ".join(choices(location)))
         raise SlaError(f"There is no file {target!r}, and sla creates no instruction file. The targets are: {options}.")
     if paths.is_within(path, location.root) and path.lower().endswith(_PROSE):
         return path, location.root
@@ -85,7 +86,7 @@ def check_inside(path: str, root: str) -> None:
     if not is_inside(path, root):
         real = paths.tilde(os.path.realpath(path))
         where = f"{paths.tilde(path)} leads through a link to {real}, outside the files of {paths.tilde(root)}"
-        raise SlaError(f"{edits.printable(where)}, so sla will not write there. Replace the link, or edit it by hand.")
+        raise SlaError(f"{printable(where)}, so sla will not write there. Replace the link, or edit it by hand.")
 
 
 def edit_for(location: Location, target: str, save: dict[str, Any]) -> FileEdit:

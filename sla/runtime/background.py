@@ -87,7 +87,8 @@ def hand_in_ticket(key: str) -> None:
 
 def _start(arguments: list[str], stdin: int | None = None) -> Callable[[], bool]:
     # -E and -P keep a project's PYTHONPATH or its own `sla/` folder from being imported.
-    argv, variables = [sys.executable, "-E", "-P", "-m", "sla", *arguments], {**os.environ, "SLA_HOME": paths.home()}
+    argv = [sys.executable, "-E", "-P", "-X", "utf8", "-m", "sla", *arguments]
+    variables = {**os.environ, "SLA_HOME": paths.home()}
     # It runs in sla's home, which is bound to no profile.
     variables[paths.PROFILE_VARIABLE] = paths.profile_name()
     return _detach(argv, variables, stdin)

@@ -55,12 +55,6 @@ def read_text(path: str) -> str:
     return (read(path) or b"").decode("utf-8", "replace").lstrip("\ufeff")
 
 
-def decode(data: bytes, errors: str = "strict") -> str:
-    """For files that people write: UTF-8, or UTF-16 as Windows tools save it. A lone CR becomes LF, and CRLF stays."""
-    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", errors).lstrip("\ufeff")
-    return "\r\n".join(part.replace("\r", "\n") for part in text.split("\r\n"))
-
-
 def read_json(path: str) -> Any:
     """For disposable state: a missing or damaged file is None."""
     try:

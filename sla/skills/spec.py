@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
+from sla.core import frontmatter, frontmatter_strict
 from sla.core.errors import SlaError
 from sla.runtime.screening import visible
-from sla.store import frontmatter, skill_header
 from sla.store.facts import one_line
 from sla.store.skill_files import MAX_NAME, NAME_RULE, is_name, runs_code
 from sla.store.skill_header import MAX_DESCRIPTION
@@ -29,7 +29,7 @@ def problems(name: str, text: str) -> list[str]:
     """What keeps this text from being a valid SKILL.md in a folder of this name."""
     found = [] if is_name(name) else [f"the name must be {NAME_RULE}"]
     try:
-        keys, body = skill_header.parse(text)
+        keys, body = frontmatter_strict.parse(text)
     except yaml.YAMLError as error:
         return [*found, f"the front matter is not valid: {one_line(str(getattr(error, 'problem', None) or error))}"]
     return found + _key_problems(name, keys) + ([] if body.strip() else ["there are no instructions"])

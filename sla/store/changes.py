@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from sla.core import events, notices, transaction
+from sla.core import encoding, events, frontmatter, notices, transaction
 from sla.core.errors import SlaError
 from sla.core.redact import MASK
 from sla.core.screen import clean
 from sla.core.transaction import Transaction, Write
 from sla.runtime import files, ids, paths
-from sla.store import fact_file, frontmatter, guard_state, journal, new_lines, scopes, skills, views
+from sla.store import fact_file, guard_state, journal, new_lines, scopes, skills, views
 from sla.store.facts import Fact
 from sla.store.scopes import Scope
 from sla.store.store import Store
@@ -67,7 +67,7 @@ class Change:
 
     def rewrite(self, fact: Fact, text: str) -> None:
         """The id goes into the file now, so it survives a later rename."""
-        if frontmatter.split(text)[0].get("id") != fact.id:
+        if frontmatter.parse(text)[0].get("id") != fact.id:
             text = frontmatter.set_key(text, "id", fact.id)
         self.write(fact.scope, fact.path, text, fact.id)
 
@@ -96,7 +96,7 @@ class Change:
 
 
 def source_of(fact: Fact) -> str:
-    text = fact_file.decode(files.read(fact.path) or b"")
+    text = encoding.strict_text(files.read(fact.path) or b"")
     return text if "\n" in text else text.replace("\r", "\n")
 
 

@@ -5,10 +5,10 @@ import re
 from bisect import bisect
 from typing import Any
 
+from sla.core import frontmatter
 from sla.core.errors import ParseError
 from sla.core.screen import clean
-from sla.runtime import files
-from sla.store import conflict_markers, frontmatter
+from sla.store import conflict_markers
 from sla.store.facts import MAX_RULE_CHARACTERS, TYPES, one_line, shorten
 
 MAX_FILE_BYTES = 256_000
@@ -22,22 +22,12 @@ _SECTION = re.compile(
 )
 
 
-def decode(data: bytes) -> str:
-    try:
-        text = files.decode(data)
-    except UnicodeDecodeError as error:
-        raise ParseError("the file is not UTF-8", data.count(b"\n", 0, error.start) + 1) from error
-    if "\0" in text:
-        raise ParseError("the file is not text", text.count("\n", 0, text.index("\0")) + 1)
-    return text
-
-
 def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
     """The fields of a `Fact`, with secrets and invisible characters removed."""
     text = clean(text)
     if line := conflict_markers.first_marker(text):
         raise ParseError(conflict_markers.PROBLEM, line)
-    keys, body = frontmatter.split(text)
+    keys, body = frontmatter.parse(text)
     heading = re.match(rf"\s*+(?:#{{1,3}}{_GAP}++(.+)|(.++)\n={{3,}})\n*", _uncommented(body))
     headline = one_line(heading[1] or heading[2]) if heading and not _SECTION.match(heading[0].strip()) else ""
     if _text(keys, "title") not in ("", headline) or (keys.get("id") and keys.get("description")):

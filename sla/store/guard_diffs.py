@@ -2,13 +2,12 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sla.core import programs
+from sla.core import git_process
 from sla.core.errors import SlaError
-from sla.runtime import files, globs, guard_matcher
+from sla.runtime import globs, guard_matcher
 from sla.store.guard_state import Guard
 
 # Whatever the user's or the repository's settings, the output is plain and no program of theirs is run.
@@ -78,14 +77,13 @@ def _covers(guard: Guard, root: str, name: str) -> bool:
 
 def _git(root: str, *arguments: str) -> bytes:
     # A git hook's GIT_INDEX_FILE stays, since it holds what `git commit -a` has staged.
-    env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF")}
+    env = git_process.environment_without("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF")
     try:
-        command = [programs.required("git"), "-c", "core.fsmonitor=false", "-C", root, *arguments]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=env)
+        done = git_process.run(["-C", root, *arguments], env)
     except FileNotFoundError as error:
         raise SlaError("`sla check` needs git. Install it, or put it on the PATH.") from error
-    if done.returncode:
-        said = files.decode(done.stderr, "replace").strip().partition("\n")[0].removeprefix("fatal: ").rstrip(".")
+    if done.code != 0:
+        said = done.stderr.strip().partition("\n")[0].removeprefix("fatal: ").rstrip(".")
         fix = "Name commits that this clone has, such as main..HEAD."
         if arguments != _IS_SHALLOW and _git(root, *_IS_SHALLOW).strip() == b"true":
             fix = "This clone is shallow, so fetch more history: `git fetch --unshallow`, or `fetch-depth: 0` in CI."

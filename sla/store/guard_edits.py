@@ -3,11 +3,12 @@
 import os
 from collections.abc import Sequence
 
+from sla.core import frontmatter
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.runtime import commands, ids, paths, shell
-from sla.store import fact_file, frontmatter, guard_state, team_format, user_edits
+from sla.store import fact_file, guard_state, team_format, user_edits
 from sla.store.changes import Change, source_of
 from sla.store.facts import Fact
 from sla.store.guard_state import MAX_CHARACTERS, Guard
@@ -51,7 +52,7 @@ def source_with(fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) ->
     source = frontmatter.set_key(source, "guards", wanted or None)
     if not set(globs) <= set(fact.paths):
         source = frontmatter.set_key(source, "paths", list(dict.fromkeys([*fact.paths, *globs])))
-    if frontmatter.split(source)[0].get("id") != fact.id:
+    if frontmatter.parse(source)[0].get("id") != fact.id:
         source = frontmatter.set_key(source, "id", fact.id)
     if fact_file.parse(source, fact.file, fact.id)["guards"] != wanted:
         raise SlaError(f"The front matter of {fact.id} is laid out in a way that only a person can edit.")

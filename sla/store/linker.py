@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sla import agents
 from sla.agents.declarations import SkillFolders
-from sla.core import config, error_log, notices, profiles, shapes
+from sla.core import config, encoding, error_log, notices, profiles, shapes
 from sla.core.projects import Location, Project, Registry
 from sla.core.transaction import Transaction
 from sla.runtime import files, ids, paths
@@ -146,7 +146,7 @@ def _hidden_somewhere(registry: Registry, names: list[str]) -> set[str]:
 
 def _copy_of(skill: Skill, found: dict[str, bytes]) -> Entry:
     """The same bytes, unless agents would not list the skill with the front matter that it has."""
-    copied = {**found, MAIN: skill_header.mended(skill, files.decode(found[MAIN], "replace")).encode(errors="replace")}
+    copied = {**found, MAIN: skill_header.mended(skill, encoding.lenient_text(found[MAIN])).encode(errors="replace")}
     # Mending can turn a key that no agent could read into one that runs code.
     if skill_files.runs_code(copied) and not skill_files.runs_code(found):
         copied = found

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from sla.core import encoding
 from sla.core.screen import clean, override_in
-from sla.runtime import files
 from sla.store import conflict_markers
 
 TYPE_CHECKING = False
@@ -24,7 +24,7 @@ def source(scope: Scope) -> str:
             data = file.read(_MAX_READ)
     except OSError:
         return ""
-    return files.decode(data, "replace")
+    return encoding.lenient_text(data)
 
 
 def spoken(text: str) -> str:

@@ -4,9 +4,10 @@ import os
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from sla.core import encoding, frontmatter
 from sla.core.errors import ParseError, SlaError
 from sla.runtime import files
-from sla.store import duplicates, fact_file, frontmatter, negation, persona, scopes, search, team_format
+from sla.store import duplicates, fact_file, negation, persona, scopes, search, team_format
 from sla.store.changes import Change, source_of
 from sla.store.facts import MAX_CHARACTERS, Fact, one_line, shorten
 from sla.store.saves import MAX_LABELS, Save
@@ -203,7 +204,7 @@ def _default_scope(store: Store, save: Save) -> str:
 def _persona_with(save: Save, scope: Scope) -> str | None:
     """The persona's text with the save as one more line. None if the persona already says it."""
     try:
-        text = fact_file.decode((files.read(scope.persona) or b"") if scope.may_follow(scope.persona) else b"")
+        text = encoding.strict_text((files.read(scope.persona) or b"") if scope.may_follow(scope.persona) else b"")
     except ParseError as error:
         raise SlaError(f"{scope.persona}, {error}. Save it as UTF-8 and try again.") from error
     if any(duplicates.is_same(save.text, line.lstrip("-* ")) for line in persona.spoken(text).splitlines()):

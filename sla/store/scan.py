@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from sla.core import encoding
 from sla.core.errors import ParseError
 from sla.runtime import files, globs, stdlib
 from sla.store import counts
@@ -239,7 +240,7 @@ def _read(scope: Scope, file: str, size: int) -> dict[str, Any]:
 
     if size > fact_file.MAX_FILE_BYTES:
         raise ParseError(f"the file is over {fact_file.MAX_FILE_BYTES:,} bytes, so split it or make it a skill", 1)
-    text = fact_file.decode(files.read(os.path.join(scope.facts, file)) or b"")
+    text = encoding.strict_text(files.read(os.path.join(scope.facts, file)) or b"")
     fields = fact_file.parse(text, file, scope.fallback_id(file))
     if scope.boundary and (phrase := override_in(" ".join([text, fields["title"], fields["rule"], *fields["paths"]]))):
         raise ParseError(f"it tries to override a model's instructions ({phrase!r})", 1)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import os
 
-from sla.core import events
+from sla.core import encoding, events
 from sla.runtime import files, ids, stdlib
 
 TYPE_CHECKING = False
@@ -81,9 +81,9 @@ def _shared_versions(name: str, project: str) -> set[str]:
 
 def _has_fitting_key(contents: dict[str, bytes]) -> bool:
     """A stored skill can have the digest as a key of its own front matter, in place of an event."""
-    from sla.store import frontmatter
+    from sla.core import frontmatter
     from sla.store.skills import MAIN
 
-    text = files.decode(contents.get(MAIN, b""), "replace")
+    text = encoding.lenient_text(contents.get(MAIN, b""))
     digest = digest_of({**contents, MAIN: frontmatter.set_key(text, MARK, True).encode()})
     return frontmatter.set_key(text, MARK, digest).encode() == contents.get(MAIN)

@@ -8,7 +8,8 @@ from contextlib import suppress
 from functools import lru_cache
 
 from sla import __version__
-from sla.core import redact
+from sla.core import encoding, frontmatter_block, redact
+from sla.core.errors import ParseError
 from sla.core.screen import override_in
 from sla.runtime import files, ids, paths
 from sla.store import conflict_markers, skills
@@ -30,7 +31,6 @@ _DATA_FILE = re.compile(
 _CODE_FOLDERS = ("scripts", "bin", "hooks", "agents")
 # One agent runs this even in the middle of a word.
 _INLINE_SHELL = re.compile(r"!`[^`]+`|(?:```|~~~)!")
-_HEADER = re.compile(r"\s*---[^\n]*\n(.*?)(?:^---|\Z)", re.DOTALL | re.MULTILINE)
 _QUOTED_VALUE = re.compile(r'(?m)(?<=^description): "(?:[^"\\\n]|\\.)*"$')
 # A model reads text in these, and a person sees none, or sees it in another order. A flag's emoji has tags too.
 _HIDDEN_TEXT = re.compile(
@@ -55,10 +55,9 @@ def as_bytes(content: str | bytes) -> bytes:
 
 def as_text(content: str | bytes) -> str | None:
     try:
-        text = files.decode(as_bytes(content))
-    except UnicodeDecodeError:
+        return encoding.strict_text(as_bytes(content))
+    except ParseError:
         return None
-    return None if "\0" in text else text
 
 
 def contents(skill: Skill) -> dict[str, bytes]:
@@ -92,10 +91,17 @@ def _is_code(path: str, data: bytes) -> bool:
         return True
     if not parts[-1].endswith(".md"):
         return data.startswith(b"#!")
-    text = files.decode(data, "replace").replace("\r", "\n")
-    header = _HEADER.match(text)
-    keys = _QUOTED_VALUE.sub(":", header[1]) if header else ""
+    text = encoding.lenient_text(data).replace("\r", "\n")
+    keys = _QUOTED_VALUE.sub(":", _possible_front_matter(text))
     return text.startswith("#!") or bool(_INLINE_SHELL.search(text) or _POWERS.search(keys))
+
+
+def _possible_front_matter(text: str) -> str:
+    """Return all that an agent might read as keys. Agents differ on unusual fences, so then the whole text counts."""
+    block = frontmatter_block.split(text)
+    if block and block.closing.startswith("---"):
+        return block.head
+    return text if text.lstrip().startswith("---") else ""
 
 
 def digest(files: Files) -> str:
@@ -132,7 +138,7 @@ def rejection_reason(skill: Skill, found: Files | None = None) -> str:
         if _HIDDEN_TEXT.search(_FLAG.sub("", as_text(data) or "")):
             return f"its {path} has invisible characters that can hide text"
     texts = [skill.name.replace("-", " "), skill.description]
-    texts += [files.decode(as_bytes(data), "replace") for data in found.values()]
+    texts += [encoding.lenient_text(as_bytes(data)) for data in found.values()]
     phrase = next(filter(None, map(override_in, texts)), None)
     return f"it tries to override a model's instructions ({phrase!r})" if phrase else ""
 
@@ -140,7 +146,7 @@ def rejection_reason(skill: Skill, found: Files | None = None) -> str:
 @lru_cache(maxsize=2_000)
 def credential_lines(data: bytes) -> tuple[int, ...]:
     """The numbers of a file's lines that hold a real credential. One command may ask about a file several times."""
-    text = files.decode(data, "replace")
+    text = encoding.lenient_text(data)
     if "\0" in text:
         return ()
     return tuple(text.count("\n", 0, secret.start) + 1 for secret in redact.credentials(text)[:100])
@@ -171,7 +177,7 @@ def credential_in_stored(skill: Skill, found: Files) -> str:
 
 
 def conflicts_in(found: Files) -> list[tuple[str, int]]:
-    texts = {path: files.decode(as_bytes(data), "replace") for path, data in found.items()}
+    texts = {path: encoding.lenient_text(as_bytes(data)) for path, data in found.items()}
     return [(path, line) for path, text in texts.items() if (line := conflict_markers.first_marker(text))]
 
 

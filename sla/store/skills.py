@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from sla import ASSETS
+from sla.core import encoding
 from sla.core.errors import ParseError
 from sla.runtime import files
 from sla.store.facts import one_line
@@ -56,10 +57,10 @@ def folder_of(scope: Scope) -> str:
 
 def split(text: str) -> tuple[dict[str, Any], str]:
     """The keys and the body. Front matter that cannot be read counts as body."""
-    from sla.store import frontmatter
+    from sla.core import frontmatter
 
     try:
-        return frontmatter.split(text)
+        return frontmatter.parse(text)
     except ParseError:
         return {}, text
 
@@ -73,7 +74,7 @@ def read(folder: str, scope: Scope | None = None) -> Skill | None:
         if not os.path.isfile(path) or (scope and not scope.may_follow(path)):
             return None
         with open(path, "rb") as file:
-            text = files.decode(file.read(MAX_FILE_BYTES), "replace")
+            text = encoding.lenient_text(file.read(MAX_FILE_BYTES))
     except OSError:
         return None
     keys, body = split(text)

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote as url_quoted
 
+from sla.core import encoding, frontmatter
 from sla.core.errors import SlaError
-from sla.runtime import files, paths
-from sla.store import fact_file, frontmatter, journal, shared_copies, skills
+from sla.runtime import paths
+from sla.store import fact_file, journal, shared_copies, skills
 from sla.store.facts import Fact, one_line
 from sla.store.skills import MAIN
 from sla.store.store import Store
@@ -55,7 +56,7 @@ def names_home(text: str) -> bool:
 def refuse_home(found: Mapping[str, str | bytes]) -> None:
     """For files that go to the team as they are or not at all."""
     for path, content in found.items():
-        text = content if isinstance(content, str) else files.decode(content, "replace")
+        text = content if isinstance(content, str) else encoding.lenient_text(content)
         if names_home(text):
             raise SlaError(
                 f"{path} holds a path in your home folder, which sla does not share. "

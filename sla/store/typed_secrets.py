@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from sla.core import redact
+from sla.core import encoding, redact
 from sla.core.transaction import Write
 from sla.runtime import files, ids
 
 # Stands for a secret by a random name, and gives its length.
 _MARKER = re.compile(r"\[redacted [a-z0-9]{8} (\d{1,7})\]")
-_UTF16 = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 
 def cut(writes: Sequence[Write]) -> list[Write]:
@@ -26,19 +25,19 @@ def cut(writes: Sequence[Write]) -> list[Write]:
     found = {data: _find(data) for write in writes for data in write.both if data}
     markers = {}
     for write in writes:
-        text = _text(write.after or b"")
+        text = encoding.editable_text(write.after or b"")
         for secret in found.get(write.after or b"", ()):
             markers[text[secret.start : secret.end]] = f"[redacted {ids.new_id()} {secret.end - secret.start}]"
 
     def marked(data: bytes | None) -> bytes | None:
         if not data or not found[data]:
             return data
-        text, pieces, position = _text(data), [], 0
+        text, pieces, position = encoding.editable_text(data), [], 0
         for secret in found[data]:
             value = text[secret.start : secret.end]
             pieces += [text[position : secret.start], markers.get(value, value)]
             position = secret.end
-        return _bytes("".join(pieces) + text[position:], data)
+        return encoding.encode("".join(pieces) + text[position:], data)
 
     return [replace(write, before=marked(write.before), after=marked(write.after)) for write in writes]
 
@@ -47,15 +46,16 @@ def fill(writes: Sequence[Write]) -> list[Write]:
     """With the secrets from the files, where those are as the writes left them. Otherwise the markers stay."""
     secrets: dict[str, str] = {}
     for write in writes:
-        if write.after and _MARKER.search(_text(write.after)):
-            secrets |= _secrets_in(write.path, _text(write.after))
+        if write.after and _MARKER.search(encoding.editable_text(write.after)):
+            secrets |= _secrets_in(write.path, encoding.editable_text(write.after))
     if not secrets:
         return list(writes)
 
     def filled(data: bytes | None) -> bytes | None:
-        if not data:
+        text = encoding.editable_text(data or b"")
+        if not (data and _MARKER.search(text)):
             return data
-        return _bytes(_MARKER.sub(lambda marker: secrets.get(marker[0], marker[0]), _text(data)), data)
+        return encoding.encode(_MARKER.sub(lambda marker: secrets.get(marker[0], marker[0]), text), like=data)
 
     return [replace(write, before=filled(write.before), after=filled(write.after)) for write in writes]
 
@@ -63,7 +63,7 @@ def fill(writes: Sequence[Write]) -> list[Write]:
 def _secrets_in(path: str, marked: str) -> dict[str, str]:
     """What the file has in place of each marker. It is empty if the file differs in any other way."""
     try:
-        text = _text(files.read(path) or b"")
+        text = encoding.editable_text(files.read(path) or b"")
     except OSError:
         return {}
     secrets, growth = {}, 0
@@ -78,7 +78,9 @@ def _secrets_in(path: str, marked: str) -> dict[str, str]:
 
 def masked(data: bytes) -> bytes:
     """A copy for another machine, which differs only in its masks."""
-    return _bytes(redact.redact(_text(data)), data)
+    text = encoding.editable_text(data)
+    redacted = redact.redact(text)
+    return data if redacted == text else encoding.encode(redacted, data)
 
 
 def unmasked(edited: bytes, original: bytes) -> bytes:
@@ -86,7 +88,7 @@ def unmasked(edited: bytes, original: bytes) -> bytes:
     copy = masked(original)
     if copy == original:
         return edited
-    hidden, plain, lines = (_text(data).splitlines(keepends=True) for data in (copy, original, edited))
+    hidden, plain, lines = (encoding.editable_text(data).splitlines(keepends=True) for data in (copy, original, edited))
     kept: dict[int, int] = {}
     for start, new_start, size in SequenceMatcher(None, hidden, lines).get_matching_blocks():
         kept |= {start + offset: new_start + offset for offset in range(size)}
@@ -102,24 +104,12 @@ def unmasked(edited: bytes, original: bytes) -> bytes:
         for number, text in enumerate(texts, start):
             if number in kept:
                 lines[kept[number]] = text
-    return _bytes("".join(lines), edited)
+    return encoding.encode("".join(lines), edited)
 
 
 def _find(data: bytes) -> list[redact.Secret]:
-    text = _text(data)
-    return [] if "\0" in text else redact.find(text)
-
-
-def _codec(data: bytes) -> tuple[str, str]:
-    """An encoding and an error handler with which these bytes come back exactly."""
-    if data[:2] in _UTF16 and len(data) % 2 == 0:
-        return _UTF16[data[:2]], "surrogatepass"
-    return "utf-8", "surrogateescape"
-
-
-def _text(data: bytes) -> str:
-    return data.decode(*_codec(data))
-
-
-def _bytes(text: str, like: bytes) -> bytes:
-    return text.encode(*_codec(like))
+    """Find nothing in a binary or damaged file, since its copy could not be turned back into the same bytes."""
+    text = encoding.editable_text(data)
+    if "\0" in text or encoding.encode(text, data) != data:
+        return []
+    return redact.find(text)

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from sla.core import frontmatter
 from sla.core.errors import ParseError, SlaError
 from sla.runtime import ids
-from sla.store import duplicates, fact_file, frontmatter, persona
+from sla.store import duplicates, fact_file, persona
 from sla.store.changes import Change, source_of
 from sla.store.facts import Fact, shorten
 from sla.store.scopes import Scope
@@ -25,7 +26,7 @@ def forget(fact: Fact, reason: str = "") -> Change:
 
 
 def rival_of(fact: Fact) -> str:
-    return str(frontmatter.split(source_of(fact))[0].get(RIVAL_KEY, ""))
+    return str(frontmatter.parse(source_of(fact))[0].get(RIVAL_KEY, ""))
 
 
 def are_twins(fact: Fact, other: Fact) -> bool:

@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import replace
 
-from sla.core import transaction
+from sla.core import encoding, transaction
 from sla.core.projects import Registry
 from sla.core.transaction import Transaction, Write
 from sla.learn import leftovers
@@ -85,7 +85,7 @@ def _originals(plan: SyncPlan) -> dict[str, bytes]:
         new = plan.wanted.get(key)
         if not new or key.startswith("skill:"):
             continue
-        rival_of = re.search(rf"(?m)^ *{RIVAL_KEY}: *(\S+)", files.decode(new.files[""], "replace"))
+        rival_of = re.search(rf"(?m)^ *{RIVAL_KEY}: *(\S+)", encoding.lenient_text(new.files[""]))
         old = plan.had.get(key) or (rival_of and plan.had.get(f"fact:{rival_of[1]}")) or new
         found[layout.on_disk(plan.scope, new.path)] = files.read(layout.on_disk(plan.scope, old.path)) or b""
     return found

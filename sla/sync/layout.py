@@ -7,9 +7,10 @@ import os
 import re
 from dataclasses import replace
 
+from sla.core import encoding, frontmatter
 from sla.core.errors import ParseError
 from sla.runtime import ids
-from sla.store import fact_file, frontmatter, skill_files, skills
+from sla.store import fact_file, skill_files, skills
 from sla.store.scopes import INDEX, Scope
 from sla.sync.records import Item
 
@@ -78,7 +79,7 @@ def key_of(scope: Scope, item: Item) -> str | None:
         if list(item.files) != [""] or len(item.files[""]) > fact_file.MAX_FILE_BYTES:
             return None
         if is_fact_file(item.path):
-            text = fact_file.decode(item.files[""])
+            text = encoding.strict_text(item.files[""])
             return f"fact:{fact_file.parse(text, item.path, fallback_id(scope, item.path))['id']}"
     except (ParseError, UnicodeError):
         return None
@@ -100,7 +101,7 @@ def _is_skill(item: Item) -> bool:
 
 
 def with_keys(fact: Item, **keys: str) -> Item:
-    text = fact_file.decode(fact.files[""])
+    text = encoding.strict_text(fact.files[""])
     for key, value in keys.items():
         text = frontmatter.set_key(text, key, value)
     return replace(fact, files={"": text.encode()})

@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from sla.proposals import rebase
+from sla.core import frontmatter_block
+from sla.core.merge import merge_text
 from sla.runtime import ids
 from sla.store import skill_files, skills
 from sla.store.scopes import Scope
@@ -59,7 +60,7 @@ def _file(base: bytes | None, theirs: bytes | None, mine: bytes | None) -> bytes
     if theirs == base:
         return mine
     old, one, other = (_text(data) for data in (base, theirs, mine))
-    if old is None or one is None or other is None or (text := rebase.merged(old, one, other)) is None:
+    if old is None or one is None or other is None or (text := merge_text(old, one, other)) is None:
         return False
     # Where both gave one key a value, a reader would see only the second.
     return False if _repeated_keys(text) - _repeated_keys(one) - _repeated_keys(other) else _styled(text, theirs)
@@ -75,7 +76,8 @@ def _styled(text: str, like: bytes | None) -> bytes:
 
 
 def _repeated_keys(text: str) -> set[str]:
-    head = text.partition("\n---")[0] if text.startswith("---") else ""
+    block = frontmatter_block.split(text)
+    head = block.head if block else ""
     return {key for key, count in Counter(re.findall(r"(?m)^ *[\w-]+:", head)).items() if count > 1}
 
 
@@ -85,7 +87,7 @@ def _persona(scope: Scope, base: Item | None, theirs: Item, mine: Item) -> Item:
     old, one, other = (
         _text(data) or data.decode(errors="replace") for data in (start, theirs.files[""], mine.files[""])
     )
-    if (text := rebase.merged(old, one, other)) is None:
+    if (text := merge_text(old, one, other)) is None:
         known = {*old.splitlines(), *one.splitlines()}
         missing = [line for line in other.splitlines() if line not in known and line.strip()]
         text = "\n".join([one.rstrip("\n"), "", PERSONA_MARK, *missing, ""]) if missing else one

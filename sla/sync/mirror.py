@@ -5,13 +5,12 @@ Nothing is checked out or staged, so the user's filters, line endings, signing a
 
 import os
 import shutil
-import subprocess
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 from sla.agents.calls import Output
-from sla.core import programs
+from sla.core import git_process, programs
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.llm import process
@@ -27,7 +26,6 @@ _NOBODY = {"GIT_COMMITTER_NAME": "sla", "GIT_COMMITTER_EMAIL": "sla@sla.invalid"
 _COMMIT = b"committer sla <sla@sla.invalid> 946684800 +0000\ndata 5\nsync\n"
 _CONFIG = (
     f"core.hooksPath={os.devnull}",
-    "core.fsmonitor=false",
     "core.logAllRefUpdates=false",
     "protocol.ext.allow=never",
     "push.gpgSign=false",
@@ -54,16 +52,16 @@ class Mirror:
     def __init__(self, remote: str, *, may_prompt: bool, seconds: float) -> None:
         self.remote, self._may_prompt, self._seconds = remote, may_prompt, seconds
         self._folder = settings.path("git")
-        self._env = {name: value for name, value in os.environ.items() if name not in _FOREIGN.split()}
+        self._env = git_process.environment_without(*_FOREIGN.split())
         self._env |= {**_NOBODY, "GIT_DEFAULT_HASH": "sha1", **({} if may_prompt else _NO_PROMPTS)}
         try:
-            self._git = programs.required("git")
+            programs.required("git")
         except FileNotFoundError as error:
             raise SlaError("Sync needs git, which is not on PATH. Install it.") from error
         files.make_folders(self._folder)
         for leftover in (path for path in files.below(self._folder) if path.endswith(".lock")):
             files.remove(leftover)
-        if self._run("rev-parse", "--git-dir").returncode:
+        if self._run("rev-parse", "--git-dir").code:
             self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -122,7 +120,7 @@ class Mirror:
 
     def mend(self) -> bool:
         """Empties a mirror that is corrupt, and returns whether it was."""
-        if is_corrupt := bool(self._run("fsck", "--no-dangling").returncode):
+        if is_corrupt := bool(self._run("fsck", "--no-dangling").code):
             self._start_afresh()
         return is_corrupt
 
@@ -212,44 +210,32 @@ class Mirror:
     def _resolve(self, ref: str) -> str:
         return self._run("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}").stdout.decode().strip()
 
-    def _command(self, *arguments: str, folder: str = "") -> list[str]:
-        return [
-            self._git,
-            f"--git-dir={folder or self._folder}",
-            *(w for each in _CONFIG for w in ("-c", each)),
-            *arguments,
-        ]
-
-    def _run(self, *arguments: str, given: bytes = b"", folder: str = "") -> "subprocess.CompletedProcess[bytes]":
-        command, flags = self._command(*arguments, folder=folder), getattr(subprocess, "CREATE_NO_WINDOW", 0)
-        return subprocess.run(command, input=given, capture_output=True, env=self._env, creationflags=flags)
+    def _run(self, *arguments: str, given: bytes = b"", folder: str = "") -> git_process.Result:
+        git_dir = f"--git-dir={folder or self._folder}"
+        return git_process.run([git_dir, *arguments], self._env, settings=_CONFIG, stdin=given)
 
     def _local(self, *arguments: str, given: bytes = b"", folder: str = "") -> bytes:
         done = self._run(*arguments, given=given, folder=folder)
-        if done.returncode:
-            said = _said(Output("", done.stderr.decode(errors="replace"), done.returncode))
+        if done.code:
+            said = _said(Output("", done.stderr, done.code))
             raise GitError(
                 f"git {arguments[0]} failed in {folder or self._folder}: {said}. Check the disk, and try again."
             )
         return done.stdout
 
     def _network(self, *arguments: str) -> Output:
+        words = ["-C", self._folder, f"--git-dir={self._folder}", *arguments]
         if self._may_prompt:
-            done = self._at_terminal(self._command(*arguments))
+            result = git_process.run(words, self._env, settings=_CONFIG, seconds=self._seconds, may_prompt=True)
+            done = Output(result.stdout.decode(errors="replace"), result.stderr, result.code)
         else:
             # In a session of its own, ssh has no terminal to ask on.
+            command = git_process.command(words, [*_CONFIG, "credential.interactive=false"])
             with process.supervised(Path(self._folder), self._seconds, []) as supervisor:
-                done = supervisor.run(self._command("-c", "credential.interactive=false", *arguments), self._env)
+                done = supervisor.run(command, self._env)
         if done.code is None:
             raise self._unreachable(Output("", f"it took over {self._seconds:g} seconds", None))
         return done
-
-    def _at_terminal(self, command: list[str]) -> Output:
-        try:
-            done = subprocess.run(command, capture_output=True, env=self._env, cwd=self._folder, timeout=self._seconds)
-        except subprocess.TimeoutExpired:
-            return Output("", "", None)
-        return Output(done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"), done.returncode)
 
     def _unreachable(self, done: Output) -> UnreachableError:
         return UnreachableError(

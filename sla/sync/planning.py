@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
+from sla.core import encoding, frontmatter
 from sla.learn.importing import origin
 from sla.runtime import paths
-from sla.store import fact_file, frontmatter, skill_files
+from sla.store import fact_file, skill_files
 from sla.store.scopes import Scope
 from sla.store.user_edits import RIVAL_KEY
 from sla.sync import layout, merging, records, stores
@@ -93,9 +94,9 @@ class SyncPlan:
             item, id = self.wanted[key], layout.id_in(key)
             if not key.startswith("fact:") or id in self._local_changes.purged or self._has_no_id(key, item):
                 continue
-            text = fact_file.decode(item.files[""])
+            text = encoding.strict_text(item.files[""])
             fields = fact_file.parse(text, item.path, id)
-            links = {str(frontmatter.split(text)[0].get(RIVAL_KEY)), fields["replaced_by"]}
+            links = {str(frontmatter.parse(text)[0].get(RIVAL_KEY)), fields["replaced_by"]}
             if links & news or origin(self.scope, fields["text"]) in wordings:
                 found.add(id)
         return found

@@ -4,10 +4,11 @@ from contextlib import suppress
 
 import yaml
 
+from sla.core import encoding, frontmatter, frontmatter_strict
 from sla.core.errors import ParseError, SlaError
 from sla.core.screen import clean, override_in
 from sla.skills import spec
-from sla.store import fact_file, frontmatter, persona, skill_files, skill_header, skills
+from sla.store import fact_file, persona, skill_files, skill_header, skills
 from sla.store.facts import one_line
 from sla.store.saves import Save
 from tests.support.fuzzing import ODD, chances, mutated, naming, soup, superlinear
@@ -39,7 +40,7 @@ def test_what_is_saved_is_read_back_by_sla_and_by_yaml():
                 continue
             metadata = {"id": "k1", "title": save.title, "triggers": save.triggers, "paths": save.paths}
             content = fact_file.render("n", save.text, save.why, save.how, metadata)
-            fields = fact_file.parse(fact_file.decode(content.encode()), "n.md", "")
+            fields = fact_file.parse(encoding.strict_text(content.encode()), "n.md", "")
             assert {name: fields[name] for name in given} == {name: getattr(save, name) for name in given}
             assert yaml.safe_load(content.split("\n---\n")[0])["metadata"] == {k: v for k, v in metadata.items() if v}
             checked += 1
@@ -59,7 +60,7 @@ def test_what_a_yaml_library_writes_is_read_as_it_reads_it():
             indent=chance.choice([2, 4]),
         )
         with naming(head):
-            assert frontmatter.split(f"---\n{head}---\nRule.") == (keys | lists, "Rule.")
+            assert frontmatter.parse(f"---\n{head}---\nRule.") == (keys | lists, "Rule.")
 
 
 def test_any_text_is_a_well_formed_fact_or_a_parse_error():
@@ -87,7 +88,7 @@ def test_setting_a_key_changes_that_field_and_no_other():
             [("pinned", True), ("pinned", None), ("triggers", [phrase(chance)]), ("paths", None)]
         )
         with naming((text, key, value)), suppress(Unreadable):
-            before, source = fields_of(text), fact_file.decode(text.encode())
+            before, source = fields_of(text), encoding.strict_text(text.encode())
             after = fact_file.parse(frontmatter.set_key(source, key, value), "a.md", "id")
             assert after == {**before, key: value or type(before[key])()}
 
@@ -98,7 +99,7 @@ class Unreadable(Exception):
 
 def fields_of(text):
     try:
-        return fact_file.parse(fact_file.decode(text.encode()), "a.md", "id")
+        return fact_file.parse(encoding.strict_text(text.encode()), "a.md", "id")
     except ParseError as error:
         raise Unreadable from error
 
@@ -111,7 +112,7 @@ def test_every_skill_reaches_an_agent_with_a_header_that_yaml_accepts(tmp_path):
         with naming(text):
             (folder / "SKILL.md").write_bytes(text.encode())
             spec.problems("ship", text)
-            keys, _ = skill_header.parse(skill_header.mended(skills.read(str(folder)), text))
+            keys, _ = frontmatter_strict.parse(skill_header.mended(skills.read(str(folder)), text))
             assert keys["name"] == "ship" and keys["description"]
 
 

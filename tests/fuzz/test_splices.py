@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from sla.agents.splice import Block, JsonDefault, JsonItem, YamlItem, YamlValue, formats
+from sla.core import encoding
 from sla.core.errors import ParseError
 from tests.support.fuzzing import chances, mutated, naming, superlinear
 
@@ -68,7 +69,7 @@ def test_an_edit_is_refused_or_keeps_the_rest_and_comes_off_byte_for_byte(format
         data, edit = mutated(chance, sample, pieces).encode(), chance.choice(edits)
         with naming((data, edit)):
             try:
-                bom, text = formats.decode(data, format)
+                text = formats.decode(data, format)
                 before = formats.parse(text, format)
                 assert not edit.is_in(text)
                 added, memo = edit.add(text)
@@ -78,7 +79,7 @@ def test_an_edit_is_refused_or_keeps_the_rest_and_comes_off_byte_for_byte(format
             after = formats.parse(added, format)
             assert edit.is_in(added) and sum(repr(before.get(key)) != repr(after[key]) for key in after) == 1
             assert before.keys() <= after.keys()
-            assert formats.encode(bom, edit.remove(added, json.loads(json.dumps(memo)))) == data
+            assert encoding.encode(edit.remove(added, json.loads(json.dumps(memo))), like=data) == data
     assert made > 80
 
 

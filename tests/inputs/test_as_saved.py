@@ -8,7 +8,7 @@ import unicodedata
 import pytest
 import yaml
 
-from sla.store import skill_header
+from sla.core import frontmatter_strict
 from tests.keeper.test_evidence import commit, outcomes
 from tests.support.in_process import run
 from tests.support.product import facts_folder, init, profile, read, write
@@ -35,6 +35,7 @@ SAVED = PLAIN | {
     "two BOMs": lambda text: f"\ufeff{text}".encode("utf-8-sig"),
     "UTF-16": lambda text: with_crlf(text).encode("utf-16"),
     "UTF-16, big-endian": lambda text: f"\ufeff{text}".encode("utf-16-be"),
+    "UTF-16 without BOM": lambda text: text.encode("utf-16-le"),
 }
 PROSE = SAVED | {
     "separate accents": lambda text: unicodedata.normalize("NFD", text).encode(),
@@ -108,7 +109,7 @@ def test_a_skill_is_listed_and_reaches_the_agent_as_valid_yaml(box):
         write(facts_folder(box).parent / "skills/ship/SKILL.md", data)
         listed = re.findall("- ship: .*", run("context"))
         run("init", "--yes", "--agent=claude-code", "--no-review")
-        keys, body = skill_header.parse(read(box.project / ".claude/skills/ship/SKILL.md"))
+        keys, body = frontmatter_strict.parse(read(box.project / ".claude/skills/ship/SKILL.md"))
         return listed, keys, body.split()
 
     listed, keys, _ = results(PROSE, SKILL, result_of)
@@ -127,8 +128,7 @@ def test_a_skill_on_stdin(box):
 
 def test_an_inbox_note_is_one_note_and_can_be_edited_in_place(box):
     text = "Review of the café\n\n- Add a test.\n"
-    kinds = PROSE | {"Windows-1252": lambda text: text.encode("cp1252")}
-    note = results(kinds, text, lambda data: json.loads(run("inbox", "add", write(box.tmp / "note", data), "--json")))
+    note = results(PROSE, text, lambda data: json.loads(run("inbox", "add", write(box.tmp / "note", data), "--json")))
     stored = profile(box) / f"inbox/{note['id']}.md"
 
     def result_of(data):
@@ -136,6 +136,24 @@ def test_an_inbox_note_is_one_note_and_can_be_edited_in_place(box):
         return [(each["id"], each["text"].split()) for each in json.loads(run("inbox", "list", "--json"))]
 
     assert results(PROSE, read(stored), result_of) == [[note["id"], text.split()]]
+
+
+def test_a_note_in_a_code_page_is_refused_with_its_line(box):
+    data = "Review\nof the café\n".encode("cp1252")
+    for said in (run("inbox", "add", write(box.tmp / "note", data)), run("inbox", "add", "-", input=data)):
+        assert "line 2: the file is not UTF-8" in said
+    assert json.loads(run("inbox", "list", "--json")) == []
+
+
+def test_a_stored_note_that_came_from_a_code_page_still_opens(box):
+    """Earlier versions read such a note as Windows-1252, and stored it as UTF-8."""
+    note = json.loads(run("inbox", "add", "-", "--json", input=b"Placeholder"))
+    head = f'---\nid: "{note["id"]}"\nproject: "{note["project"]}"\nadded: "{note["added"]}"\nsource: "stdin"\n---\n'
+    stored = write(profile(box) / f"inbox/{note['id']}.md", head + "“Café” – \ufffd\n")
+    assert "“Café” – \ufffd" in run("inbox", "show", note["id"])
+    # A note that an editor has since saved in a code page loses only its accented letters.
+    write(stored, (head + "Test the café.\n").encode("cp1252"))
+    assert "Test the caf\ufffd." in run("inbox", "show", note["id"])
 
 
 def test_settings_are_read_and_set_with_their_comments(box):

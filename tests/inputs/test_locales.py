@@ -1,12 +1,13 @@
 """The sandbox's home and project have an accent in their names, which each locale would spell in its own way."""
 
+import json
 import os
 import shutil
 import subprocess
 
 import pytest
 
-from tests.support.product import fails, init, remember, texts, told
+from tests.support.product import fails, init, remember, told
 
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
@@ -28,15 +29,29 @@ def check_one_store(box, locale):
         assert "Größe in 東京 counts." in context and "ship: Use when at the café." in context
 
 
-def test_an_ascii_locale_shares_one_store_with_utf8(box):
-    check_one_store(box, ASCII)
+def test_the_c_locale_shares_one_store_with_utf8(box):
+    check_one_store(box, {"LC_ALL": "C"})
 
 
-def test_under_latin_1_what_a_person_types_is_kept_too(box, latin):
-    check_one_store(box, latin)
+def test_latin_1_shares_it_in_pythons_utf8_mode(box, latin):
+    check_one_store(box, latin | {"PYTHONUTF8": "1"})
+
+
+def test_under_any_other_encoding_a_command_stops_and_names_the_fix(box):
+    assert "PYTHONUTF8=1" in fails(box, "init", "--yes", "--agent=claude-code", env=ASCII)
+    assert not (box.home / ".sla").exists()
+
+
+def test_the_hook_and_its_background_work_need_no_locale(box):
+    init(box, args=["--no-review"])
+    given = {"cwd": str(box.project), "session_id": "s", "prompt": "remember: Größe in 東京 counts."}
+    box.run(box.home / ".sla/hook", "claude-code", "UserPromptSubmit", input=json.dumps(given), env=ASCII)
+    box.settle()
+    assert "Größe in 東京 counts." in told(box, env=ASCII)
+
+
+def test_an_argument_in_a_code_page_is_refused(box):
+    init(box, args=["--no-review"])
     typed = os.fsdecode("Déjà vu is a bug.".encode("latin-1"))
-    remember(box, typed, env=latin)
-    assert "Déjà vu is a bug." in texts(box)
-    # Under UTF-8 the same bytes are no letters.
     assert "not UTF-8" in fails(box, "remember", typed)
     assert "not UTF-8" in fails(box, "config", "set", "review.model", typed)

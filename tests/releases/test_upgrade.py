@@ -149,6 +149,8 @@ def test_an_agent_whose_config_is_broken_or_gone_holds_up_no_other(box, earlier)
         ("a b c", "a c", "a B c", "a c"),
         ("a b c", "a mine c", "a B c", "a mine c"),
         ("a b c", "a mine c", "a c", "a mine c"),
+        ("a b c", "a mine c", "a", "a mine"),
+        ("a b", "d a b", "a b d", "d a b"),
         ("a", "a d", "a d", "a d"),
         ("a", "", "a b", "b"),
     ],

@@ -1,9 +1,10 @@
 import pytest
 import yaml
 
+from sla.core import frontmatter
 from sla.core.errors import SlaError
 from sla.skills import spec
-from sla.store import frontmatter, skills
+from sla.store import skills
 
 VALID = "---\nname: a\ndescription: Use when testing.\n{}---\nSteps.\n"
 
@@ -22,7 +23,7 @@ def test_any_text_stays_text(text):
     rendered = spec.render("007", text, "---\nhooks: none\n", {"tags": text})
     assert spec.problems("007", rendered) == [] and not spec.runs_code({"SKILL.md": rendered})
     assert yaml.safe_load(rendered.split("---")[1]) == {"name": "007", "description": text, "metadata": {"tags": text}}
-    assert frontmatter.split(rendered)[0] == {"name": "007", "description": text, "tags": text}
+    assert frontmatter.parse(rendered)[0] == {"name": "007", "description": text, "tags": text}
 
 
 def test_a_line_break_adds_no_key():

@@ -3,8 +3,9 @@
 import pytest
 import yaml
 
+from sla.core import encoding, frontmatter
 from sla.core.errors import ParseError
-from sla.store import fact_file, frontmatter
+from sla.store import fact_file
 from tests.support.product import facts_folder, init, profile, read, remember, say, texts, told, write
 
 AWKWARD = [
@@ -57,7 +58,7 @@ def test_text_stays_text_for_sla_and_for_yaml(text):
 )
 def test_forms_in_use(content, expected):
     for saved in (content.encode(), b"\xef\xbb\xbf" + content.replace("\n", "\r\n").encode(), content.encode("utf-16")):
-        fields = fact_file.parse(fact_file.decode(saved), "user_x.md", "derived")
+        fields = fact_file.parse(encoding.strict_text(saved), "user_x.md", "derived")
         assert {key: fields[key] for key in expected} == expected
 
 
@@ -75,7 +76,7 @@ def test_forms_in_use(content, expected):
 )
 def test_what_does_not_parse(content):
     with pytest.raises(ParseError):
-        fact_file.parse(fact_file.decode(content), "x.md", "id")
+        fact_file.parse(encoding.strict_text(content), "x.md", "id")
 
 
 @pytest.mark.parametrize(

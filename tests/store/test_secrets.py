@@ -58,7 +58,7 @@ def test_undo_still_refuses_a_file_that_has_changed(box):
     assert "has changed since" in box.sla("undo", check=False).stderr and SECRET in read(path)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "latin-1"])
 def test_a_copy_is_filled_from_the_file_in_any_encoding(tmp_path, encoding):
     before, after = (
         f"café\r\npassword='{SECRET} x'\r\n{end}".encode(encoding) for end in ("", "token: " + "aB3x9Q" * 4)

@@ -5,29 +5,24 @@ import tomllib
 from typing import Any, Literal
 
 from sla.agents.splice import json_tree, yaml_edits
+from sla.core import encoding
 from sla.core.errors import ParseError
 
 Format = Literal["json", "jsonc", "yaml", "toml", "text"]
-BOM = "\ufeff"
 # Of a file that is parsed. Each edit parses it several times.
 MAX_BYTES = 1_000_000
 
 
-def decode(data: bytes, format: Format) -> tuple[str, str]:
-    """The byte order mark, if any, and the text after it."""
+def decode(data: bytes, format: Format) -> str:
+    """Return a config file's text, from which `encoding.encode` gives the same bytes. Agents read only UTF-8."""
     if format != "text" and len(data) > MAX_BYTES:
         raise ParseError(f"the file is over {MAX_BYTES:,} bytes, so shorten it", 1)
     if b"\0" in data:
         raise ParseError("the file is UTF-16 or binary, and must be saved as UTF-8", 1)
     try:
-        text = data.decode("utf-8", "surrogateescape" if format == "text" else "strict")
+        return encoding.decode(data, "surrogateescape" if format == "text" else "strict")
     except UnicodeDecodeError as error:
         raise ParseError("the file is not UTF-8", data.count(b"\n", 0, error.start) + 1) from error
-    return (BOM, text[1:]) if text.startswith(BOM) else ("", text)
-
-
-def encode(bom: str, text: str) -> bytes:
-    return (bom + text).encode("utf-8", "surrogateescape")
 
 
 def parse(text: str, format: Format) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from typing import Any
 
 from sla.agents.splice import json_tree
 from sla.agents.splice.json_tree import Entry, Node
-from sla.agents.splice.lines import cut, indent_at, insert, line_end, line_number, newline_of
 from sla.core.errors import ParseError
+from sla.core.lines import cut, indent_at, insert, line_end, line_number, newline_of
 
 Memo = dict[str, Any]
 # One edit looks at the same text many times.

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
-from sla.agents.splice.lines import line_number
 from sla.core.errors import ParseError
+from sla.core.lines import line_number
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any
 
-from sla.agents.splice.lines import newline_of
 from sla.core.errors import ParseError
+from sla.core.lines import newline_of
 
 Memo = dict[str, Any]
 # Unusual enough that a project with its own meaning for "sla" will not have written it.

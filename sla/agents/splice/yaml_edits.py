@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sla.agents.splice.lines import cut, cut_lines, insert, line_end, line_number, line_start, newline_of
 from sla.core.errors import ParseError
+from sla.core.lines import cut, cut_lines, insert, line_end, line_number, line_start, newline_of
 
 Memo = dict[str, Any]
 ADDED = "  # added by sla"

@@ -13,7 +13,7 @@ from sla.install.schedule import record, timing, variables
 from sla.runtime import files, ids, paths
 
 # -E and -P keep a PYTHONPATH, or an `sla/` in the current folder, from being imported.
-AS_MODULE = ("-E", "-P", "-m", "sla")
+AS_MODULE = ("-E", "-P", "-X", "utf8", "-m", "sla")
 DESCRIPTION = "The weekly clean-up of sla's memory"
 
 

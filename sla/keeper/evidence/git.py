@@ -1,15 +1,12 @@
 """Read-only questions for a repository that may be a stranger's."""
 
 import os
-import subprocess
-import threading
 from typing import NamedTuple
 
-from sla.core import programs
+from sla.core import git_process
 
 _SECONDS = 60
 _SETTINGS = (
-    "core.fsmonitor=false",
     "core.quotePath=false",
     "log.showSignature=false",
     "log.showRoot=true",
@@ -27,28 +24,15 @@ class Answer(NamedTuple):
 
 
 def ask(root: str, *arguments: str, limit: int = 200_000_000) -> Answer:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    env = git_process.environment_without("GIT_") | _VARIABLES
     # A damaged `.git` must not make git answer for a repository further up.
-    env |= {**_VARIABLES, "GIT_CEILING_DIRECTORIES": os.path.dirname(root)}
-    settings = [word for each in _SETTINGS for word in ("-c", each)]
+    env["GIT_CEILING_DIRECTORIES"] = os.path.dirname(root)
     try:
-        command = [programs.required("git"), "--no-pager", *settings, "-C", root, *arguments]
-        process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env
-        )
+        done = git_process.run(["-C", root, *arguments], env, settings=_SETTINGS, seconds=_SECONDS, max_bytes=limit)
     except OSError:
         return Answer("", has_failed=True)
-    timer = threading.Timer(_SECONDS, process.kill)
-    timer.start()
-    with process:
-        try:
-            data = process.stdout.read(limit) if process.stdout else b""
-            if len(data) < limit:
-                return Answer(data.decode("utf-8", "surrogateescape"), has_failed=process.wait() != 0)
-            return Answer(data.decode("utf-8", "surrogateescape"), has_failed=False, is_cut=True)
-        finally:
-            timer.cancel()
-            process.kill()
+    has_failed = done.code != 0 and not done.is_cut
+    return Answer(done.stdout.decode("utf-8", "surrogateescape"), has_failed, done.is_cut)
 
 
 def log(root: str, *arguments: str, limit: int) -> Answer:

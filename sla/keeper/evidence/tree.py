@@ -6,9 +6,10 @@ import re
 import stat
 from functools import cache, cached_property
 
+from sla.core import encoding
 from sla.keeper.evidence import git
 from sla.keeper.evidence.ignoring import TOOLS_FOLDERS, Ignoring
-from sla.runtime import files, paths
+from sla.runtime import paths
 
 MAX_FILE_BYTES = 1_000_000
 _MAX_WALKED = 300_000
@@ -136,7 +137,7 @@ class Tree:
             if not paths.is_within(real, self.root) or not stat.S_ISREG(os.stat(real).st_mode):
                 return ""
             with open(real, "rb") as file:
-                text = files.decode(file.read(MAX_FILE_BYTES), "replace")
+                text = encoding.lenient_text(file.read(MAX_FILE_BYTES))
         except OSError as error:
             self.has_unreadable |= not isinstance(error, FileNotFoundError | NotADirectoryError)
             return ""

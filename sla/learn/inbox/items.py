@@ -2,13 +2,12 @@
 
 import json
 import os
-import re
 import unicodedata
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sla.core import transaction
-from sla.core.errors import SlaError
+from sla.core import encoding, frontmatter_block, transaction
+from sla.core.errors import ParseError, SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.core.transaction import Transaction
@@ -59,9 +58,11 @@ def _load(path: str) -> Item | None:
 
     try:
         # An edit by hand may add to a note that was as large as one can be.
-        stored = files.decode(files.read(path, 4 * MAX_BYTES) or b"", "replace").replace("\r\n", "\n")
-        head, text = re.split(r"\n---[^\S\n]*\n", stored.lstrip(), maxsplit=1)
-        item = Item(**safe_yaml.run(yaml.load, head.replace("\xa0", " "), yaml.BaseLoader), text=text)
+        stored = encoding.lenient_text(files.read(path, 4 * MAX_BYTES) or b"").replace("\r\n", "\n")
+        block = frontmatter_block.split(stored)
+        if not block:
+            return None
+        item = Item(**safe_yaml.run(yaml.load, block.head.replace("\xa0", " "), yaml.BaseLoader), text=block.body)
     except (yaml.YAMLError, TypeError, ValueError, files.RefusedError):
         return None
     return item if all(isinstance(value, str) for value in vars(item).values()) and item.path == path else None
@@ -100,12 +101,9 @@ def read(path: str, name: str) -> str:
 
 def decode(data: bytes, name: str) -> str:
     try:
-        text = files.decode(data)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
-    if "\0" in text:
-        raise SlaError(f"{name} is not text. Give the review as plain text or Markdown.")
-    return text
+        return encoding.strict_text(data)
+    except ParseError as error:
+        raise SlaError(f"{name} cannot be read, {error}. Give the review as UTF-8 text or Markdown.") from error
 
 
 def check_size(size: int, name: str) -> None:

@@ -1,10 +1,22 @@
-"""Positions in text, whatever its line endings."""
+"""Finds, inserts and removes lines by their position in a text, whether they end in LF or CRLF."""
 
 import re
 
+_NEWLINE = re.compile(r"\r?\n")
+
+
+def split_lines(text: str) -> list[str]:
+    """Split after each LF. Unlike `str.splitlines`, this lets no other character pass for the start of a line."""
+    *whole, last = text.split("\n")
+    lines = [line + "\n" for line in whole]
+    if last:
+        lines.append(last)
+    return lines
+
 
 def newline_of(text: str) -> str:
-    match = re.search(r"\r?\n", text)
+    """Return the first line's ending, or LF if it has none."""
+    match = _NEWLINE.search(text)
     return match.group() if match else "\n"
 
 
@@ -17,8 +29,8 @@ def line_start(text: str, position: int) -> int:
 
 
 def line_end(text: str, position: int) -> int:
-    """Where the line's ending begins."""
-    match = re.compile(r"\r?\n").search(text, position)
+    """Return the position of the line's ending, or the end of the text."""
+    match = _NEWLINE.search(text, position)
     return match.start() if match else len(text)
 
 
@@ -28,21 +40,23 @@ def indent_at(text: str, position: int) -> str:
 
 
 def insert(text: str, *pieces: tuple[int, str]) -> str:
-    """Positions refer to the text as given, in ascending order."""
+    """Insert each piece at its position. Positions refer to the original text, and must ascend."""
     for position, piece in reversed(pieces):
         text = text[:position] + piece + text[position:]
     return text
 
 
 def cut(text: str, *spans: tuple[int, int]) -> str:
+    """Remove each span from its start to its end. Positions refer to the original text."""
     for start, end in sorted(spans, reverse=True):
         text = text[:start] + text[end:]
     return text
 
 
 def cut_lines(text: str, start: int, end: int) -> str:
-    """Remove the lines that hold these positions. A last line with no ending takes the one before it along."""
-    start, end = line_start(text, start), line_end(text, end)
+    """Remove the whole lines from `start` to `end`. If the text had no final newline, it still has none."""
+    start = line_start(text, start)
+    end = line_end(text, end)
     if end < len(text):
         return cut(text, (start, text.index("\n", end) + 1))
     return text[:start].removesuffix("\n").removesuffix("\r")
