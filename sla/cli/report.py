@@ -10,14 +10,15 @@ import click
 from sla.cli.common import current_location, json_option, print_json, warn
 from sla.core import git
 from sla.core.errors import SlaError
+from sla.core.projects import Project
 from sla.report import terminal
 from sla.report.figures import Figures
 from sla.report.log import Log
 from sla.review import runs
 from sla.runtime import files, paths
 
-# What `--html` means with no path. No file can have this name.
-_USUAL_PLACE = "\0"
+# The value of `--html` when no path follows it. No file can have this name.
+_DEFAULT_PATH = "\0"
 
 
 @click.command()
@@ -25,7 +26,7 @@ _USUAL_PLACE = "\0"
     "--html",
     metavar="[PATH]",
     is_flag=False,
-    flag_value=_USUAL_PLACE,
+    flag_value=_DEFAULT_PATH,
     help="Write one page with charts and every fact, by default below ~/.sla/reports.",
 )
 @click.option("--all", "all_projects", is_flag=True, help="Cover every project.")
@@ -41,43 +42,53 @@ def report(html: str | None, all_projects: bool, as_json: bool) -> None:
     """
     here = current_location()
     project = here.project if here.can_be_project and not all_projects else None
-    others = () if project else filter(None, map(here.registry.location_of, here.registry.projects))
-    figures = Figures(_current_log(), [here, *others], project.id if project else "").to_json()
-    if html is not None:
-        from sla.report import page
+    locations = [here]
+    if not project:
+        locations += filter(None, map(here.registry.location_of, here.registry.projects))
+    figures = Figures(_current_log(), locations, project.id if project else "")
+    if html is None:
+        if as_json:
+            print_json(figures.to_json())
+        else:
+            click.echo(terminal.render(figures))
+        return
 
-        name = f"{project.name}-{project.id}" if project else "all"
-        path = paths.home("reports", f"{name}.html") if html == _USUAL_PLACE else os.path.abspath(html)
-        if html != _USUAL_PLACE:
-            _check_is_free(html)
-        page.write(figures, path)
-        figures["page"] = path
+    from sla.report import page  # Jinja is slow to import.
+
+    path = _page_path(html, project)
+    data = figures.to_json()
+    page.write(data, path)
     if as_json:
-        print_json(figures)
-    elif html is not None:
-        click.echo(f"Wrote {paths.tilde(path)}\nIt quotes you, so read it before you share it: {Path(path).as_uri()}")
+        print_json({**data, "page": path})
     else:
-        click.echo(terminal.render(figures))
+        click.echo(f"Wrote {paths.tilde(path)}\nIt quotes you, so read it before you share it: {Path(path).as_uri()}")
 
 
-def _check_is_free(path: str) -> None:
-    """A slip of the hand must not put the user's quotes over a source file."""
+def _page_path(given: str, project: Project | None) -> str:
+    if given == _DEFAULT_PATH:
+        name = f"{project.name}-{project.id}" if project else "all"
+        return paths.home("reports", f"{name}.html")
+    _check_may_overwrite(given)
+    return os.path.abspath(given)
+
+
+def _check_may_overwrite(path: str) -> None:
+    """Refuse a path unless it is new, empty, an untracked HTML file or an earlier report."""
     if path.endswith(("/", os.sep)) or os.path.isdir(path):
         raise SlaError(
             f"{path} is not a file but a folder. Name the page itself, such as {os.path.join(path, 'report.html')}."
         )
-    is_precious = not path.endswith(".html") or git.is_tracked(os.path.abspath(path))
-    if (
-        os.path.isfile(path)
-        and is_precious
-        and (text := files.read_text(path))
-        and "<code>sla report</code>" not in text
-    ):
-        raise SlaError(f"{path} is there already and is no report of sla's, so it was left. Name another file.")
+    if not os.path.isfile(path):
+        return
+    if path.endswith(".html") and not git.is_tracked(os.path.abspath(path)):
+        return
+    text = files.read_text(path)
+    if text and "<code>sla report</code>" not in text:
+        raise SlaError(f"{path} already exists and is not a report, so it was not replaced. Name another file.")
 
 
 def _current_log() -> Log:
-    """Uses of skills, and some scripted runs, show only in the transcripts."""
+    """Read the logs, after adding what only the transcripts show: uses of skills, and some scripted runs."""
     if not os.path.isdir(paths.home()):
         return Log()
     with runs.indexed(lambda message: None) as history:

@@ -1,1 +1,1 @@
-"""Answers "is it working?" from the event log."""
+"""The report on whether sla is working, counted from the event and activity logs."""

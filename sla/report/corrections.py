@@ -1,89 +1,134 @@
-"""Which events were a person's corrections, and which of those were repeats."""
+"""Finds the corrections that a person made in the event log, and which of them repeated a known rule."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
+from typing import Literal
 
-from sla.report.log import Event, Log
+from sla.report.log import Event, Log, Turn
 
 TEACHING = ("taught", "reinforced")
 _REVIEW = "review"
 
+# "undelivered" means that sla knew the fact, but the agent had not been given it in time.
+Kind = Literal["new", "repeat", "undelivered"]
+
 
 @dataclass(frozen=True)
 class Correction:
-    """`fact` is the one that stands for it today. `kind` is "new", "repeat", or "undelivered" for a known fact."""
+    """One correction. If its fact was later merged into another, `fact` is the id of that other fact."""
 
     fact: str
     at: float
     project: str
-    kind: str
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class _Save:
+    """When in a conversation a fact was saved, and by which part of sla."""
+
+    turns_before: int
+    via: str
+
+    def duplicates(self, earlier: "_Save") -> bool:
+        """Whether both saves record the same correction."""
+        # The review dates a lesson by its turn, while the agent's model may only save it during the next turn.
+        if earlier.via == _REVIEW and self.via != _REVIEW:
+            return self.turns_before <= earlier.turns_before + 1
+        return self.turns_before <= earlier.turns_before
 
 
 class Corrections:
+    """Classifies the events of a log. `imports` has the ids of the changes that imported facts."""
+
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._heirs = {event.merged: event.fact for event in log.events if event.merged}
+        self._merged_into = {event.merged: event.fact for event in log.events if event.merged}
         self.imports = {event.change for event in log.events if event.origin}
+        # When each fact was first given to any conversation, by project and fact.
         self._first_given: dict[tuple[str, str], float] = {}
-        for each in (each for given in log.given.values() for each in given):
-            for key in ((each.project, self.heir_of(id)) for id in each.facts):
-                self._first_given[key] = min(each.at, self._first_given.get(key, each.at))
+        for deliveries in log.deliveries.values():
+            for delivery in deliveries:
+                for id in delivery.facts:
+                    key = (delivery.project, self.current_id(id))
+                    self._first_given[key] = min(delivery.at, self._first_given.get(key, delivery.at))
 
-    def heir_of(self, id: str) -> str:
-        """The fact that this one was merged into, or itself."""
+    def current_id(self, id: str) -> str:
+        """The id of the fact that this one was merged into, or its own id if it never was."""
         seen = set()
-        while id in self._heirs and id not in seen:
+        while id in self._merged_into and id not in seen:
             seen.add(id)
-            id = self._heirs[id]
+            id = self._merged_into[id]
         return id
 
     def all(self) -> list[Correction]:
-        """Oldest first. A fact counts once in a turn, whoever saved it and however often."""
-        found: list[Correction] = []
-        counted: dict[tuple[str, str], tuple[int, str]] = {}
-        everyone = sorted(turn.at for turns in self._log.turns.values() for turn in turns)
-        unsigned: set[tuple[str, int]] = set()
-        for event in self._teachings():
-            # Saves from outside any conversation count once between two turns, or they could outnumber the turns.
-            if not event.conversation and event.kind == "reinforced":
-                if (between := (self.heir_of(event.fact), bisect_right(everyone, event.at))) in unsigned:
-                    continue
-                unsigned.add(between)
-            fact, turns = self.heir_of(event.fact), self._log.turns.get(event.conversation, [])
-            position = bisect_right(turns, event.at, key=lambda turn: turn.at) if event.conversation else 0
-            turn, earlier = turns[position - 1] if position else None, counted.get((fact, event.conversation))
-            if (turn and turn.is_scripted) or (earlier and _is_same_telling(*earlier, position, event.via)):
-                continue
+        """All corrections, oldest first. A fact counts once in a turn, whoever saved it and however often."""
+        corrections = []
+        last_saves: dict[tuple[str, str], _Save] = {}
+        for event in self._without_surplus_saves(self._teaching_events()):
+            fact = self.current_id(event.fact)
+            turn: Turn | None = None
+            earlier = last_saves.get((fact, event.conversation))
             if event.conversation:
-                counted[fact, event.conversation] = position, event.via
-            at, project = (turn.at, turn.project) if turn else (event.at, event.project)
-            # A model also has what it was told earlier in the same conversation.
-            is_repeat = event.kind == "reinforced" and (earlier or self._was_given(fact, event, at))
-            kind = "repeat" if is_repeat else "new" if event.kind == "taught" else "undelivered"
-            found.append(Correction(fact, at, project, kind))
-        return found
+                turns = self._log.turns.get(event.conversation, [])
+                save = _Save(bisect_right(turns, event.at, key=lambda each: each.at), event.via)
+                if save.turns_before:
+                    turn = turns[save.turns_before - 1]
+                if (turn and turn.is_scripted) or (earlier and save.duplicates(earlier)):
+                    continue
+                last_saves[fact, event.conversation] = save
+            moment = turn or event
+            kind: Kind
+            if event.kind == "taught":
+                kind = "new"
+            # A model also knows what it was told earlier in the same conversation.
+            elif earlier or self._was_given(fact, event, moment.at):
+                kind = "repeat"
+            else:
+                kind = "undelivered"
+            corrections.append(Correction(fact, moment.at, moment.project, kind))
+        return corrections
 
-    def _teachings(self) -> list[Event]:
+    def _teaching_events(self) -> list[Event]:
+        """The events in which a person taught or repeated a fact. Imports and merges are left out."""
         events = self._log.events
         reinforced = {(each.change, each.fact) for each in events if each.kind == "reinforced" and not each.merged}
-        # A model saved it as new, then saw that it was known, and folded it into that fact.
-        folded = {each.fact for each in events if each.kind == "replaced" and (each.change, each.by) in reinforced}
-        retracted = {each.fact for each in events if each.kind == "forgotten" and each.via == _REVIEW}
-        return [
-            each
-            for each in events
-            if each.kind in TEACHING and not (each.merged or each.is_unsaid or each.change in self.imports)
-            if not (each.kind == "taught" and (each.fact in folded or each.fact in retracted))
-        ]
+        not_new = set()
+        for event in events:
+            # A model saved the fact as new, then saw that it was known and reinforced the known one instead.
+            is_folded = event.kind == "replaced" and (event.change, event.by) in reinforced
+            is_retracted = event.kind == "forgotten" and event.via == _REVIEW
+            if is_folded or is_retracted:
+                not_new.add(event.fact)
+        found = []
+        for event in events:
+            if event.merged or event.is_unsaid or event.change in self.imports:
+                continue
+            if event.kind == "reinforced" or (event.kind == "taught" and event.fact not in not_new):
+                found.append(event)
+        return found
+
+    def _without_surplus_saves(self, events: list[Event]) -> list[Event]:
+        """Outside a conversation a fact is reinforced once between two turns, or repeats could outnumber turns."""
+        turn_times = sorted(turn.at for turns in self._log.turns.values() for turn in turns)
+        counted = set()
+        kept = []
+        for event in events:
+            if event.kind == "reinforced" and not event.conversation:
+                key = (self.current_id(event.fact), bisect_right(turn_times, event.at))
+                if key in counted:
+                    continue
+                counted.add(key)
+            kept.append(event)
+        return kept
 
     def _was_given(self, fact: str, event: Event, before: float) -> bool:
-        """What the correcting prompt itself recalled came too late. With no hook's record, any conversation counts."""
-        if event.conversation not in self._log.given:
+        """Whether the agent had the fact before the correction. A fact recalled by that very prompt came too late."""
+        if event.conversation not in self._log.deliveries:
+            # No hook recorded what this conversation got, so a delivery to any conversation of the project counts.
             return self._first_given.get((event.project, fact), before) < before
-        in_time = (each for each in self._log.given.get(event.conversation, ()) if each.from_start or each.at < before)
-        return any(fact in map(self.heir_of, each.facts) for each in in_time)
-
-
-def _is_same_telling(first_position: int, first_via: str, position: int, via: str) -> bool:
-    """A model may save a turn late, after the review has dated the same lesson by the turn itself."""
-    return position - first_position <= (first_via == _REVIEW and via != _REVIEW)
+        for delivery in self._log.deliveries[event.conversation]:
+            is_in_time = delivery.from_start or delivery.at < before
+            if is_in_time and fact in map(self.current_id, delivery.facts):
+                return True
+        return False

@@ -1,4 +1,4 @@
-"""Both halves of the event log, checked and ready to count. A line that makes no sense is left out."""
+"""Reads the event log and the activity log into typed records. Invalid lines are left out."""
 
 import os
 from collections import defaultdict
@@ -10,12 +10,17 @@ from sla.agents.transcripts import seconds
 from sla.core import activity, events
 from sla.runtime import files
 
-_LATEST_SECONDS = 2**33
+# A larger number is not a plausible time, size or count of tokens.
+_MAX_NUMBER = 2**33
 
 
 @dataclass(frozen=True)
 class Event:
-    """`conversation` is named as in the activity log. `by` is a successor, and `via` the part of sla that acted."""
+    """Something that happened to a fact or a skill.
+
+    `conversation` is a digest, as in the activity log. `by` is the id of the fact that replaced this one, and `merged`
+    the id of the fact that was merged into it. `via` names the part of sla that acted. Imports set `origin`.
+    """
 
     kind: str
     fact: str
@@ -42,7 +47,9 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Given:
+class Delivery:
+    """Facts that a conversation was given. `size` is in bytes, and `from_start` means before its first turn."""
+
     at: float
     project: str
     facts: frozenset[str]
@@ -52,6 +59,8 @@ class Given:
 
 @dataclass(frozen=True)
 class Call:
+    """One call to a model."""
+
     at: float
     project: str
     purpose: str
@@ -62,42 +71,63 @@ class Call:
 
 
 class Log:
-    """`events` has those that stand, oldest first. `turns`, in order, and `given` are by conversation."""
+    """Both logs of this profile.
+
+    `events` are oldest first, without those that were undone. `turns` and `deliveries` are grouped by conversation.
+    `unreadable` has the paths of the damaged log files.
+    """
 
     def __init__(self) -> None:
-        self.events = _standing_events()
+        self.events = _read_events()
         self.turns: dict[str, list[Turn]] = defaultdict(list)
-        self.given: dict[str, list[Given]] = defaultdict(list)
+        self.deliveries: dict[str, list[Delivery]] = defaultdict(list)
         self.calls: list[Call] = []
         self.unreadable: list[str] = []
         self._turns_by_id: dict[str, Turn] = {}
         for record in activity.read(self.unreadable):
-            if at := _number(record, "at"):
-                self._take(record, at, _text(record, "project"), _text(record, "conversation"))
+            self._add(record)
         for turn in sorted(self._turns_by_id.values(), key=lambda turn: turn.at):
             self.turns[turn.conversation].append(turn)
 
-    def _take(self, record: dict[str, Any], at: float, project: str, conversation: str) -> None:
-        if record.get("kind") == "turn" and (id := _text(record, "id")):
-            turn = self._turns_by_id.setdefault(id, Turn(id, at, project, conversation, False))
-            turn.is_scripted |= bool(record.get("scripted"))
-        elif record.get("kind") == "given":
-            facts = frozenset(map(str, record["facts"]) if isinstance(record.get("facts"), list) else ())
-            size, from_start = int(_number(record, "bytes")), bool(record.get("from_start"))
-            self.given[conversation].append(Given(at, project, facts, size, from_start))
-        elif record.get("kind") == "call":
-            tokens = int(_number(record, "tokens_in")), int(_number(record, "tokens_out"))
-            flags = bool(record.get("estimated")), bool(record.get("failed"))
-            self.calls.append(Call(at, project, _text(record, "purpose"), *tokens, *flags))
+    def _add(self, record: dict[str, Any]) -> None:
+        at = _number(record, "at")
+        if not at:
+            return
+        kind = record.get("kind")
+        project = _text(record, "project")
+        conversation = _text(record, "conversation")
+        if kind == "turn" and _text(record, "id"):
+            # A turn is recorded a second time when it turns out to have been scripted.
+            turn = self._turns_by_id.setdefault(record["id"], Turn(record["id"], at, project, conversation, False))
+            if record.get("scripted"):
+                turn.is_scripted = True
+        elif kind == "given":
+            facts = record["facts"] if isinstance(record.get("facts"), list) else []
+            size = int(_number(record, "bytes"))
+            delivery = Delivery(at, project, frozenset(map(str, facts)), size, bool(record.get("from_start")))
+            self.deliveries[conversation].append(delivery)
+        elif kind == "call":
+            call = Call(
+                at,
+                project,
+                purpose=_text(record, "purpose"),
+                tokens_in=int(_number(record, "tokens_in")),
+                tokens_out=int(_number(record, "tokens_out")),
+                is_estimated=bool(record.get("estimated")),
+                has_failed=bool(record.get("failed")),
+            )
+            self.calls.append(call)
 
     def human_turns(self, project: str) -> list[Turn]:
-        """Of every project, if none is named."""
+        """The turns that a person typed in this project, or in all projects if `project` is empty."""
         return [turn for turn in self._turns_by_id.values() if not turn.is_scripted and project in ("", turn.project)]
 
     def note_scripted(self, history: History) -> None:
-        """Some agents tell only their transcript that a run was scripted, and its review may not have come yet."""
-        for conversation in (each for each in history.conversations(0) if each.scripted):
-            for turn in self.turns.get(activity.name_of(conversation.id), ()):
+        """Mark the turns that the transcripts show to be scripted. Some agents record that nowhere else."""
+        for conversation in history.conversations(0):
+            if not conversation.scripted:
+                continue
+            for turn in self.turns.get(activity.name_of(conversation.id), []):
                 if not turn.is_scripted:
                     turn.is_scripted = True
                     activity.add(
@@ -105,21 +135,24 @@ class Log:
                     )
 
 
-def _standing_events() -> list[Event]:
-    logs = (os.path.join(events.folder(), name) for name in files.names(events.folder()))
-    found = {event["id"]: event for log in logs for event in events.read(log)[0]}
-    undone = {str(event.get("of")) for event in found.values() if event["kind"] == "undone"}
-    standing = (_event(event) for id, event in found.items() if id not in undone and event["kind"] != "undone")
-    return sorted((event for event in standing if event.at), key=lambda event: event.at)
+def _read_events() -> list[Event]:
+    stored_by_id = {}
+    for name in files.names(events.folder()):
+        stored_events, _ = events.read(os.path.join(events.folder(), name))
+        for stored in stored_events:
+            stored_by_id[stored["id"]] = stored
+    undone = {str(stored.get("of")) for stored in stored_by_id.values() if stored["kind"] == "undone"}
+    found = [_event(stored) for id, stored in stored_by_id.items() if id not in undone and stored["kind"] != "undone"]
+    return sorted((event for event in found if event.at), key=lambda event: event.at)
 
 
 def _event(stored: dict[str, Any]) -> Event:
-    names = ("kind", "fact", "project", "agent", "change", "via", "by", "merged", "origin", "guard")
+    text_fields = ("kind", "fact", "project", "agent", "change", "via", "by", "merged", "origin", "guard")
     return Event(
         at=_number(stored, "at") or seconds(stored["time"]),
         conversation=activity.name_of(_text(stored, "conversation")),
         is_unsaid=bool(stored.get("unsaid")),
-        **{name: _text(stored, name) for name in names},
+        **{name: _text(stored, name) for name in text_fields},
     )
 
 
@@ -130,4 +163,4 @@ def _text(record: dict[str, Any], key: str) -> str:
 
 def _number(record: dict[str, Any], key: str) -> float:
     value = record.get(key)
-    return value if isinstance(value, int | float) and 0 < value < _LATEST_SECONDS else 0
+    return value if isinstance(value, int | float) and 0 < value < _MAX_NUMBER else 0

@@ -1,4 +1,4 @@
-"""The report as one page that needs nothing else."""
+"""Renders the report as one self-contained HTML page."""
 
 import base64
 import hashlib
@@ -26,7 +26,8 @@ def render(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    style, script = ((_ASSETS / name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
+    style = (_ASSETS / "page.css").read_text(encoding="utf-8")
+    script = (_ASSETS / "page.js").read_text(encoding="utf-8")
     shown = weeks.recent(report["weeks"])
     return environment.get_template("page.html.j2").render(
         report=report,
@@ -38,19 +39,19 @@ def render(report: Report) -> str:
         agents={name: agents.adapter(name).title for name in agents.names()},
         style=style,
         script=script,
-        # The page's policy lets this one script run, and nothing load.
+        # The page's content security policy allows only the script with this hash, and loads nothing.
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
 def _axis_top(highest: float) -> float:
-    """A round number whose half is round too."""
+    """The top of a chart's axis: the smallest round number that is high enough and whose half is round too."""
     unit = 10.0 ** math.floor(math.log10(max(highest, 1)))
     return next(step * unit for step in (1, 2, 3, 4, 6, 8, 10) if step * unit >= highest)
 
 
 def write(report: Report, path: str) -> None:
-    """For the user alone, even over a file that others could read: the page quotes them."""
+    """Write the page. It quotes the user, so only they may read it, even if it replaces a more open file."""
     path = os.path.realpath(path)
     if os.path.exists(path) and not os.path.isfile(path):
         raise SlaError(f"{path} is not a file, so the page was not written. Name a file, such as report.html.")

@@ -39,7 +39,9 @@ def subject(report: Report) -> str:
 
 
 def verdict(report: Report) -> str:
-    if not (trend := report["trend"]):
+    """The report's headline."""
+    trend = report["trend"]
+    if not trend:
         return "Too little data to say yet."
     if not (trend["earlier"]["repeats"] or trend["later"]["repeats"]):
         return "No repeated corrections."
@@ -47,29 +49,35 @@ def verdict(report: Report) -> str:
 
 
 def evidence(report: Report) -> str:
-    if not (trend := report["trend"]):
-        full = sum(week["enough"] for week in weeks.recent(report["weeks"]))
+    """The sentence below the headline, with the numbers behind it."""
+    trend = report["trend"]
+    if not trend:
+        usable_weeks = sum(week["enough"] for week in weeks.recent(report["weeks"]))
+        verb = "is" if usable_weeks == 1 else "are"
         return (
             f"A trend needs {weeks.MIN_WEEKS} weeks with at least {weeks.MIN_TURNS} turns each. "
-            f"So far there {'is' if full == 1 else 'are'} {full or 'none'}."
+            f"So far there {verb} {usable_weeks or 'none'}."
         )
-    earlier, later = trend["earlier"], trend["later"]
-    is_noise: bool = trend["direction"] == "unclear" and earlier["rate"] != later["rate"]
-    return (
+    earlier = trend["earlier"]
+    later = trend["later"]
+    text = (
         f"{later['rate']:.1f} repeats per 100 turns in the later {plural(later['weeks'], 'week')}, "
         f"against {earlier['rate']:.1f} in the {plural(earlier['weeks'], 'week')} before."
-        + " That difference could be chance."
-        * is_noise
     )
+    if trend["direction"] == "unclear" and earlier["rate"] != later["rate"]:
+        text += " That difference could be chance."
+    return text
 
 
 def totals(report: Report) -> str:
-    turns, corrections, repeats, undelivered = (
-        report["totals"][name] for name in ("turns", "corrections", "repeats", "undelivered")
-    )
-    kinds = f": {corrections - repeats - undelivered:,} new, {repeats:,} repeated" if corrections else ""
-    kinds += f", {undelivered:,} known to sla but not given to the agent in time" if undelivered else ""
-    return f"{plural(turns, 'turn')} and {plural(corrections, 'correction')}{kinds}."
+    counts = report["totals"]
+    text = f"{plural(counts['turns'], 'turn')} and {plural(counts['corrections'], 'correction')}"
+    if counts["corrections"]:
+        new = counts["corrections"] - counts["repeats"] - counts["undelivered"]
+        text += f": {new:,} new, {counts['repeats']:,} repeated"
+    if counts["undelivered"]:
+        text += f", {counts['undelivered']:,} known to sla but not given to the agent in time"
+    return text + "."
 
 
 def context(report: Report) -> str:

@@ -174,7 +174,7 @@ def test_failed_calls_cost_too_and_a_damaged_log_costs_only_its_lines(box):
 
 def test_a_page_replaces_only_an_earlier_one(box):
     init(box)
-    assert "no report" in fails(box, "report", "--html", "README.md") and "folder" in fails(
+    assert "not a report" in fails(box, "report", "--html", "README.md") and "folder" in fails(
         box, "report", "--html", "a/"
     )
     for _ in range(2):

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sla.report import suggesting, weeks
+from sla.report import guard_hint, weeks
 
 
 def history(*counts):
@@ -47,5 +47,5 @@ def test_a_trend_needs_enough_weeks_and_a_direction_more_than_chance(counts, dir
     ],
 )
 def test_the_suggested_guard_names_what_is_forbidden_and_nothing_that_is_wanted(rule, guard):
-    command = suggesting.command_for(SimpleNamespace(id="abc", text=rule))
+    command = guard_hint.command_for(SimpleNamespace(id="abc", text=rule))
     assert shlex.split(command) == ["sla", "guard", "add", "abc", *guard]
