@@ -1,9 +1,13 @@
 """The keeper's pass without a model at several sizes of memory, and the processes it starts. Needs a POSIX shell.
 
     python benchmarks/keeper.py [--api] [--files N] [--runs N] [FACTS...]
+    python benchmarks/keeper.py --promotions [FACTS...]
 
 It times `sla keeper --no-model --dry-run`, or with `--api` only the reading and examining of the facts. Every fact
 names different things, and one in ten is stale. Times are CPU seconds, git's included: the least of the runs.
+
+With `--promotions` every fact is due for promotion, to the team scope or to AGENTS.md. It times the run that files a
+proposal for each, and the next run, which finds them all waiting.
 """
 
 import argparse
@@ -88,14 +92,48 @@ def measure(scratch: Scratch, command: list[object]) -> tuple[float, int, int]:
     return seconds, len((scratch.home / "processes").read_text()), len(stale)
 
 
+def measure_promotions(size: int, *, has_agents_file: bool) -> tuple[int, float, float]:
+    """Returns how many proposals were filed, and the seconds of the first run and of the next."""
+    scratch = Scratch("claude-code")
+    if has_agents_file:
+        write(scratch, "AGENTS.md", "# Rules\n\n- Keep commits small.\n")
+    notes = scratch.home / "notes"
+    notes.mkdir()
+    for n in range(size):
+        text = f"---\nname: ledger-{n}\ntype: project\n---\n\nHave a second person check ledger {n}.\n"
+        (notes / f"project_ledger-{n}.md").write_text(text, encoding="utf-8")
+    scratch.run("sla", "import", notes, "--scope", "repo")
+    scratch.run("sla", "config", "set", "keeper.promote_at", "1")
+    count_processes(scratch)
+    keeper: list[object] = ["sla", "keeper", "--no-model", "--json"]
+    first_run, _, _ = measure(scratch, keeper)
+    next_run, _, _ = measure(scratch, keeper)
+    return len(scratch.json("proposals")), first_run, next_run
+
+
+def show_promotions(sizes: list[int]) -> None:
+    print("target      facts  proposals  seconds  ratio  next run  ratio")
+    for target in ("team scope", "AGENTS.md"):
+        results = [measure_promotions(size, has_agents_file=target == "AGENTS.md") for size in sizes]
+        _, first_base, next_base = results[0]
+        for size, (filed, first_run, next_run) in zip(sizes, results, strict=True):
+            times = f"{first_run:7.1f}  {first_run / first_base:5.1f}  {next_run:8.1f}  {next_run / next_base:5.1f}"
+            print(f"{target:10}  {size:5}  {filed:9}  {times}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--api", action="store_true")
+    parser.add_argument("--promotions", action="store_true")
     parser.add_argument("--files", type=int, default=50_000)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("sizes", type=int, nargs="*", default=[1_000, 5_500, 10_000])
+    parser.add_argument("sizes", type=int, nargs="*")
     options = parser.parse_args()
-    sizes, scratch = sorted(options.sizes), Scratch("claude-code")
+    if options.promotions:
+        show_promotions(sorted(options.sizes) or [100, 1_000, 2_000])
+        return
+    sizes = sorted(options.sizes) or [1_000, 5_500, 10_000]
+    scratch = Scratch("claude-code")
     build(scratch, options.files, sizes[-1])
     scratch.run("sla", "remember", "Keep commits small.")
     count_processes(scratch)
