@@ -24,7 +24,7 @@ class Decision:
     action: str
     reason: str
     facts: list[Fact] = field(default_factory=list)
-    build: Callable[[Change], None] | None = None
+    build: Callable[[Change], object] | None = None
     others: list[Fact] = field(default_factory=list)
     ask: str = ""
     subject: str = ""

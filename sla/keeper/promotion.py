@@ -63,25 +63,30 @@ def _widen(change: Change, store: Store, kept: Fact, others: list[Fact], scope: 
 
 
 def to_the_team(fact_set: FactSet) -> Iterator[Decision]:
-    """Into the project's shared instruction file if it has one. The fact stays, for agents that do not load that."""
-    location, threshold = fact_set.location, config.number("keeper.promote_at")
-    ripe = [f for f in fact_set.facts if f.scope.name == "repo" and f.type != "user" and 0 < threshold <= f.count]
-    if not ripe:
+    """Promotes often-taught facts into the project's shared instruction file, or without one into the team scope.
+
+    The private fact stays, for agents that do not load that file.
+    """
+    store = fact_set.store
+    threshold = config.number("keeper.promote_at")
+    due = [f for f in fact_set.facts if f.scope.name == "repo" and f.type != "user" and 0 < threshold <= f.count]
+    if not due:
         return
-    shared = os.path.join(location.root, SHARED_FILE)
-    is_there = already_loaded.Passages([(shared, already_loaded.MAX_BYTES)]).hold
-    for fact in (
-        fact for fact in ripe if not (is_there(fact.text, fact.title) or fact_set.examinations[fact.id].stale)
-    ):
-        reason = f"It has been taught in {fact.count} conversations, so it belongs in "
-        if os.path.isfile(shared):
-            build = partial(_append, fact_set=fact_set, fact=fact)
+    quotes = team_format.quotes_by_fact(store, due)
+    shared_file = os.path.join(fact_set.location.root, SHARED_FILE)
+    in_shared_file = already_loaded.Passages([(shared_file, already_loaded.MAX_BYTES)])
+    for fact in due:
+        if in_shared_file.hold(fact.text, fact.title) or fact_set.examinations[fact.id].stale:
+            continue
+        reason = f"It has been taught in {fact.count} conversations, so it belongs in"
+        if os.path.isfile(shared_file):
+            append = partial(_append, fact_set=fact_set, fact=fact, quotes=quotes[fact.id])
             yield Decision(
-                fact_set, "promotion", "promote", f"{reason}{SHARED_FILE}.", [fact], build, result=SHARED_FILE
+                fact_set, "promotion", "promote", f"{reason} {SHARED_FILE}.", [fact], append, result=SHARED_FILE
             )
-        elif fact_set.store.team and not sharing.in_team(fact_set.store, fact):
-            build = partial(_share, fact_set=fact_set, fact=fact)
-            yield Decision(fact_set, "promotion", "promote", f"{reason}the team scope.", [fact], build, result="team")
+        elif store.team and not sharing.in_team(store, fact):
+            share = partial(sharing.add_fact, store=store, fact=fact, quotes=quotes[fact.id])
+            yield Decision(fact_set, "promotion", "promote", f"{reason} the team scope.", [fact], share, result="team")
 
 
 def as_rule(fact: Fact) -> dict[str, object]:
@@ -92,12 +97,6 @@ def as_rule(fact: Fact) -> dict[str, object]:
     return {"text": text, "why": fact.why, "how": fact.how, "paths": fact.paths}
 
 
-def _share(change: Change, fact_set: FactSet, fact: Fact) -> None:
-    sharing.add_fact(change, fact_set.store, fact)
-
-
-def _append(change: Change, fact_set: FactSet, fact: Fact) -> None:
-    rule = team_format.texts(
-        vars(fact) | as_rule(fact), team_format.quotes_of(fact_set.store, fact), fact_set.location.root
-    )
+def _append(change: Change, fact_set: FactSet, fact: Fact, quotes: list[str]) -> None:
+    rule = team_format.texts(vars(fact) | as_rule(fact), quotes, fact_set.location.root)
     change.writes.append(("", targets.edit_for(fact_set.location, SHARED_FILE, rule).write))

@@ -120,6 +120,7 @@ def _load(name: str) -> Entry | None:
 
 def entries(*ids: str) -> Iterator[Entry]:
     """Newest first: all of them, or those with these ids."""
+    wanted = set(ids)
     for name in reversed(files.names(paths.profile("journal"), ".json")):
-        if (not ids or name[:-5].partition("-")[2] in ids) and (entry := _load(name)):
+        if (not wanted or name[:-5].partition("-")[2] in wanted) and (entry := _load(name)):
             yield entry

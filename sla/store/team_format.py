@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 from urllib.parse import quote as url_quoted
 
@@ -43,6 +44,7 @@ _PERSONAL_KEY = re.compile(
 )
 
 
+@cache
 def _spellings(folder: str) -> str:
     found = {each for path in (folder, os.path.realpath(folder)) for each in (path, url_quoted(path)) if len(path) > 1}
     parts = (re.split(r"[\\/]", each.rstrip("\\/")) for each in sorted(found, key=len, reverse=True))
@@ -108,12 +110,31 @@ def without_quotes(text: str, quotes: Sequence[str], *, unmarked_too: bool = Fal
 
 
 def quotes_of(store: Store, fact: Fact) -> list[str]:
-    """The user's words behind it, and behind the facts that it replaced or took in, whose reasons it may have kept."""
-    ids, earlier = {fact.id}, store.facts(archived=True)
-    while more := {each.id for each in earlier if each.replaced_by in ids} - ids:
-        ids |= more
-    changes = [change for id in ids for (change,) in store.query("SELECT change FROM events WHERE fact = ?", (id,))]
-    return [entry.source.get("quote", "") for entry in journal.entries(*changes)] if changes else []
+    return quotes_by_fact(store, [fact])[fact.id]
+
+
+def quotes_by_fact(store: Store, facts: Sequence[Fact]) -> dict[str, list[str]]:
+    """The user's words behind each fact, by its id. The archive and the journal are read once for all of them.
+
+    The quotes of the facts that one has replaced are included, since it may have kept their reasons.
+    """
+    predecessors: dict[str, list[str]] = {}
+    for archived in store.facts(archived=True):
+        predecessors.setdefault(archived.replaced_by, []).append(archived.id)
+
+    changes_by_fact = {}
+    for fact in facts:
+        ids = [fact.id]
+        for id in ids:
+            ids += [each for each in predecessors.get(id, []) if each not in ids]
+        rows = [row for id in ids for row in store.query("SELECT change FROM events WHERE fact = ?", (id,))]
+        changes_by_fact[fact.id] = dict.fromkeys(change for (change,) in rows)
+
+    wanted = {change for changes in changes_by_fact.values() for change in changes}
+    quotes = {}
+    if wanted:
+        quotes = {entry.id: entry.source.get("quote", "") for entry in journal.entries(*wanted)}
+    return {id: [quotes[each] for each in changes if each in quotes] for id, changes in changes_by_fact.items()}
 
 
 def texts(given: Mapping[str, Any], quotes: Sequence[str], root: str) -> dict[str, Any]:

@@ -53,7 +53,9 @@ def find(store: Store, reference: str) -> Fact | Skill:
 
 
 def add(change: Change, store: Store, found: Fact | Skill) -> Shared:
-    return add_fact(change, store, found) if isinstance(found, Fact) else add_skill(change, store, found)
+    if isinstance(found, Fact):
+        return add_fact(change, store, found, team_format.quotes_of(store, found))
+    return add_skill(change, store, found)
 
 
 def in_team(store: Store, fact: Fact) -> Fact | None:
@@ -63,7 +65,8 @@ def in_team(store: Store, fact: Fact) -> Fact | None:
     return next((each for each in [*store.copies(fact.id), *twins] if each.scope.boundary), None)
 
 
-def add_fact(change: Change, store: Store, fact: Fact) -> Shared:
+def add_fact(change: Change, store: Store, fact: Fact, quotes: list[str]) -> Shared:
+    """`quotes` are the user's words behind the fact, which the team's copy leaves out."""
     team = team_of(store)
     theirs = fact if fact.scope.boundary else in_team(store, fact)
     if theirs and (theirs is fact or theirs.id != fact.id):
@@ -75,7 +78,7 @@ def add_fact(change: Change, store: Store, fact: Fact) -> Shared:
             f"{fact.id} is of type user, so it is about you and is never shared. If it is a rule for the project, "
             f"change its type with `sla edit {fact.id}`."
         )
-    file, content = team_format.fact_source(fact, team_format.quotes_of(store, fact), team.boundary)
+    file, content = team_format.fact_source(fact, quotes, team.boundary)
     if rejection := rejection_reason(content):
         raise SlaError(f"No teammate's agent would get {fact.id}: it {rejection}. Reword it with `sla edit {fact.id}`.")
     for path, problem in store.problems():
