@@ -1,1 +1,1 @@
-"""From a request to save something, by a model or a person, to a change in the store or a held proposal."""
+"""Every way that a lesson comes in, and the policy that decides whether it applies at once or becomes a proposal."""

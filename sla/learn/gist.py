@@ -1,6 +1,6 @@
-"""Reduces a sentence to the words that carry its meaning, in order, so that a model's tidy wording matches the user's.
+"""Reduces a sentence to the words that carry its meaning, so that a model's tidy wording matches the user's.
 
-Whatever is not known to be idle stays, so an unknown word or language can only make two sentences differ.
+Only known filler words are dropped, so an unknown word or language can never make two different sentences match.
 """
 
 import re
@@ -36,7 +36,7 @@ _SPELLINGS = [
         (r" (?:with me|here|now|instead|thanks)\W*$", ""),
     )
 ]
-_IDLE = {
+_FILLER_WORDS = {
     *("a", "an", "the", "my", "our", "your", "is", "are", "be", "use", "uses", "using"),
     *("always", "ever", "must", "should", "please"),
     *("bitte", "mir", "jetzt", "ahora", "maintenant", "пожалуйста"),
@@ -44,6 +44,7 @@ _IDLE = {
 
 
 def of(sentence: str) -> list[str]:
+    """The sentence's meaningful words, in order and in a normal form."""
     sentence = bare(sentence)
     for pattern, spelling in _SPELLINGS:
         sentence = pattern.sub(spelling, sentence)
@@ -52,10 +53,10 @@ def of(sentence: str) -> list[str]:
         word = written.strip("`\"'“”,;:!。，").removesuffix(".").strip("`\"'“”") or written
         if not word.startswith("-"):
             word = word.casefold()
-        # "Not always" is no "never".
-        if word in _IDLE and not (word == "always" and gist[-1:] == [NOT]):
+        # After "not", the word "always" stays, because "not always" does not mean "never".
+        if word in _FILLER_WORDS and not (word == "always" and gist[-1:] == [NOT]):
             continue
-        # What someone did is no order to do it, so a past tense keeps its ending.
+        # A past tense keeps its ending, because a report of what someone did is not an order to do it.
         if word.isalpha() and not word.endswith("ed"):
             word = uninflected(word)
         gist.append(word)
@@ -63,22 +64,24 @@ def of(sentence: str) -> list[str]:
 
 
 def bare(sentence: str) -> str:
-    """Without interjections, and without the words that say that it holds from now on or in all projects."""
+    """The sentence without interjections, and without phrases such as "from now on" or "in all projects"."""
     sentence = " ".join(_WHEN_AND_WHERE.sub("", sentence.replace("’", "'")).split())
     return _OPENING.sub("", sentence).strip(" ,.!")
 
 
 def is_same(said: str, rule: str) -> bool:
+    """Whether the rule says the same as the user's sentence."""
     if duplicates.is_same(bare(said), bare(rule)):
         return True
-    ours, theirs = of(said), of(rule)
-    if not ours or not theirs:
+    said_words = of(said)
+    rule_words = of(rule)
+    if not said_words or not rule_words:
         return False
-    if ours == theirs:
+    if said_words == rule_words:
         return True
     # "Dates are ISO 8601" may be saved as "Use ISO 8601 for dates".
     purpose = re.fullmatch(r"(?i)(?:always )?use (.+) for (.+)", bare(rule))
-    if purpose and re.search(r"(?i) (?:is|are) ", said) and ours == of(purpose[2]) + of(purpose[1]):
-        return NOT not in ours
+    if purpose and re.search(r"(?i) (?:is|are) ", said) and said_words == of(purpose[2]) + of(purpose[1]):
+        return NOT not in said_words
     # German and Dutch write a rule with its verb last, as an infinitive.
-    return ours[1:] == theirs[:-1] and theirs[-1] in (ours[0] + "en", ours[0] + "n")
+    return said_words[1:] == rule_words[:-1] and rule_words[-1] in (said_words[0] + "en", said_words[0] + "n")

@@ -1,13 +1,13 @@
-"""Finds the passages of a turn that can be taken by themselves.
+"""Finds the passages of a user's message that keep their meaning when read alone.
 
-The words around a passage may deny it, limit it, or show that someone else wrote it. Any sign of that leaves the
-passage out, which only means that the review or the user decides.
+The words around a passage may deny it, limit it, or show that someone else wrote it. At any sign of that the passage is
+left out, which only means that the review or the user decides.
 """
 
 import re
 from collections.abc import Iterator
 
-# People do not type this much before a rule, but they paste it.
+# More text than this before a rule was probably pasted, not typed.
 MAX_CHARACTERS_BEFORE = 600
 MAX_SENTENCES_IN_PASSAGE = 3
 
@@ -73,7 +73,7 @@ def sentences(turn: str) -> list[str]:
 
 
 def standing_alone(turn: str) -> Iterator[tuple[str, str]]:
-    """Each passage, with the sentences that it is in, which may say how long and where it holds."""
+    """Yields each passage with its context: the sentences around it, which may say how long and where it holds."""
     turn = _QUOTATION.sub(_without_sentences, turn.replace("’", "'").strip())
     written = sentences(turn)
     found = [_BULLET.sub("", sentence) for sentence in written]
@@ -82,29 +82,38 @@ def standing_alone(turn: str) -> Iterator[tuple[str, str]]:
         offset = turn.index(written[start], offset)
         if offset > MAX_CHARACTERS_BEFORE or _introduces_a_text(turn[:offset], found[:start]):
             continue
-        for end in range(start + 1, min(start + MAX_SENTENCES_IN_PASSAGE, len(found)) + 1):
-            passage, later = " ".join(found[start:end]), found[end:]
-            context = passage
-            if later and _WIDENING.fullmatch(later[0]):
-                context, later = f"{passage} {later[0]}", later[1:]
-            if start and _ONLY_ASIDES.fullmatch(found[start - 1]):
-                context = f"{found[start - 1]} {context}"
-            if polite := _POLITE_ORDER.fullmatch(passage):
-                passage = polite[1]
-            if not (re.search("[?？]", passage) or _takes_it_back(later)):
-                for part in _parts(passage):
-                    yield part, context
+        last_end = min(start + MAX_SENTENCES_IN_PASSAGE, len(found))
+        for end in range(start + 1, last_end + 1):
+            yield from _passages_between(found, start, end)
         offset += len(written[start])
 
 
+def _passages_between(all_sentences: list[str], start: int, end: int) -> Iterator[tuple[str, str]]:
+    passage = " ".join(all_sentences[start:end])
+    later = all_sentences[end:]
+    context = passage
+    if later and _WIDENING.fullmatch(later[0]):
+        context = f"{context} {later.pop(0)}"
+    if start > 0 and _ONLY_ASIDES.fullmatch(all_sentences[start - 1]):
+        context = f"{all_sentences[start - 1]} {context}"
+    polite_order = _POLITE_ORDER.fullmatch(passage)
+    if polite_order:
+        passage = polite_order[1]
+    if re.search("[?？]", passage) or _takes_it_back(later):
+        return
+    for part in _parts(passage):
+        yield part, context
+
+
 def _without_sentences(quotation: re.Match[str]) -> str:
-    """A quoted name may be part of a rule, but a quoted sentence is someone else's."""
+    """Removes a quoted sentence, which is someone else's. A quoted name stays, since it may be part of a rule."""
     if len(quotation[0].split()) > 3 or len(sentences(quotation[0])) > 1:
         return "…"
     return quotation[0]
 
 
 def _introduces_a_text(text: str, earlier: list[str]) -> bool:
+    """Whether the text before a passage suggests that someone else's words follow."""
     if _OTHER_VOICE.search(text):
         return True
     if earlier and _BRINGS_UP_A_SOURCE.search(earlier[-1]):
@@ -116,6 +125,7 @@ def _introduces_a_text(text: str, earlier: list[str]) -> bool:
 
 
 def _takes_it_back(later: list[str]) -> bool:
+    """Whether the sentences after a passage limit it, withdraw it or ask about it."""
     if not later:
         return False
     if _POINTS_BACK.match(later[0]) or _OTHER_VOICE.search(" ".join(later)):
@@ -124,9 +134,9 @@ def _takes_it_back(later: list[str]) -> bool:
 
 
 def _parts(passage: str) -> Iterator[str]:
-    """The passage, and each run of its clauses on which the others put no condition."""
+    """Yields the passage, and each run of its clauses that holds regardless of the other clauses."""
     joints = list(_JOINT.finditer(passage))[:6]
-    # A reason or a rejected choice is no rule, so a part does not start with one.
+    # A reason or a rejected choice is not a rule, so no part starts with one.
     starts = [0] + [joint.end() for joint in joints if re.search(r"(?i)and|so|;", joint[0])]
     ends = [joint.start() for joint in joints] + [len(passage)]
     for start in starts:

@@ -9,21 +9,21 @@ from typing import Any
 from sla.runtime import words as search_words
 
 MASK = "[purged]"
-# A wording of fewer words is found only where it stands alone, and so short a part of one is not looked for.
+# A shorter wording is matched only where it stands alone, and a shorter sentence of a wording is not matched.
 MIN_WORDS = 3
-# A part of a wording is found from this size on. The bytes matter where each character counts as a word.
+# The least size at which part of a wording is matched. The bytes matter for scripts without spaces between words.
 RUN_WORDS, RUN_BYTES = 6, 24
 
 Phrase = tuple[str, ...]
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])+")
-# Those of JSON, YAML and HTML. Stored text can be nested, which doubles the backslashes.
+# The escapes of JSON, YAML and HTML. Stored text can be nested, which doubles the backslashes.
 _ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrt])|&#?\w{1,8};")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*")
-# A key, password or account number is worth hiding even when the sentence around it is another.
+# A key, password or account number is worth hiding even inside a different sentence.
 _IDENTIFIER = re.compile(r"(?a)(?<![\w-])(?=[\w-]*[A-Za-z])(?=[\w-]*\d[\w-]*\d)[\w-]{8,}")
-# Standards and versions have that shape too, and turn up in much that has nothing to do with the fact.
+# Standards and versions have that shape too, but appear in many texts that are unrelated to the fact.
 _PUBLIC_NAME = re.compile(
     r"(?i)(?:iso|rfc|pep|ieee|sha|aes|utf|base|u?int|float|x86|amd|arm|aarch|win|windows|macos|ubuntu|debian|alpine"
     r"|python|node|java|jdk|php|ruby|postgres|postgresql|mysql)[-_]?v?\d{2,4}(?:[-_]?[a-z]+)*+(?![\w-])"
@@ -72,6 +72,7 @@ def rare_terms(text: str) -> set[str]:
 
 
 def _runs(words: Phrase) -> Iterator[Phrase]:
+    """Yields each run of consecutive words that is just long enough to be matched."""
     for start in range(len(words)):
         end = start + RUN_WORDS
         while end < len(words) and len("".join(words[start:end]).encode()) < RUN_BYTES:
@@ -81,7 +82,7 @@ def _runs(words: Phrase) -> Iterator[Phrase]:
 
 
 def _is_distinctive(text: str) -> bool:
-    """A few common words, such as "run the tests" or "do not commit", are in many sentences that say something else."""
+    """Whether the text is unlikely to be part of an unrelated sentence, as "run the tests" would be."""
     words = words_of(text)
     if len(words) >= RUN_WORDS:
         return True
@@ -107,11 +108,15 @@ def _stands_alone(text: str, spans: list[tuple[int, int]], first: int, last: int
 
 
 class Phrases:
-    """Each of `wordings` is found whole. Their parts, and those of `details`, count unless a `kept` text has them."""
+    """The phrases to look for.
+
+    Each of `wordings` is matched whole. Parts of `wordings` and `details` are matched too, unless a text in `kept`,
+    which the purge leaves alone, also has them.
+    """
 
     def __init__(self, wordings: Iterable[str], details: Iterable[str] = (), kept: Iterable[str] = ()) -> None:
         self._by_first_word: dict[str, set[Phrase]] = {}
-        # The others count only where they stand alone.
+        # A phrase that is not distinctive is matched only where it stands alone.
         self._distinctive: set[Phrase] = set()
         self.terms: set[str] = set()
         wordings = [text for text in wordings if words_of(text)]
@@ -136,7 +141,7 @@ class Phrases:
             self._distinctive.add(phrase)
 
     def _find(self, text: str) -> list[tuple[Phrase, int, int]]:
-        """Each phrase that the text has, with its start and end."""
+        """Each phrase that occurs in the text, with its start and end."""
         words = words_of(text)
         matches = []
         for first, word in enumerate(words):
@@ -156,11 +161,11 @@ class Phrases:
         return bool(self._find(text))
 
     def are_unmistakably_in(self, text: str) -> bool:
-        """Whether it has a whole wording or an identifier. Two different facts can share any other part."""
+        """Whether the text has a whole wording or an identifier. Two different facts can share any other part."""
         return any(phrase in self._unmistakable for phrase, _, _ in self._find(text))
 
     def _spans(self, text: str) -> list[tuple[int, int]]:
-        """In order, with those that overlap joined."""
+        """The start and end of each match, in order, with overlapping matches joined."""
         found = [(start, end) for _, start, end in self._find(text)]
         joined: list[tuple[int, int]] = []
         for start, end in sorted(found):

@@ -1,4 +1,7 @@
-"""Tells whether a turn plainly carries the rule that a model wants to save. The review judges every other case."""
+"""Checks whether the user's message plainly states the rule that a model wants to save.
+
+If it does, the save applies at once. Every other case is left to the review.
+"""
 
 import re
 from dataclasses import replace
@@ -17,10 +20,10 @@ MAX_REPLACED_WORDS = 3
 _ALL_PROJECTS = re.compile(rf"(?i)\b{ALL_PROJECTS}\b|所有项目")
 _THIS_PROJECT = re.compile(r"(?i)\b(?:this|that) (?:repo|repository|project|codebase)\b")
 _THIS_TIME = re.compile(r"(?i)\b(?:today|tonight|for now|this (?:once|time|task|session|conversation|chat))\b")
-# Such a word needs the conversation to be understood, so the sentence is about the task at hand.
+# These words refer to something in the conversation, so the sentence is about the current task.
 _POINTER = re.compile(r"(?i)\b(?:this|these|those|here)\b")
 _ANNOUNCED = re.compile(rf"(?i)\b(?:{FROM_NOW_ON}|remember that)\b|以后|今後")
-# Further on in a sentence, these words more often report a bug: "the dialog never closes".
+# These count only near the start of a sentence. Later on they more often report a bug: "the dialog never closes".
 _ABSOLUTE = re.compile(
     r"(?i)(?:(?:i|we) )?(?:always|never(?! ?mind)|no longer)\b|don'?t\b.*\bever\b"
     r"|i (?:really )?(?:prefer|use) (?!it\b)|[\w -]+s (?:should|must) (?:always|never)\b"
@@ -40,33 +43,36 @@ _REJECTED = re.compile(r"(?i)(?:, not|,? instead of|,? rather than) (.+)$")
 
 
 def is_stated(save: Save, target: Fact | None, turn: str, *, is_everywhere: bool) -> bool:
-    """`target` is the fact that the save would replace or reinforce."""
+    """Whether the turn states the save. `target` is the fact that the save would replace or reinforce."""
     if save.paths and not (target and save.paths == target.paths):
         return False
     if _THIS_TIME.search(turn):
         return False
     dictated = turns.dictated(turn)
-    candidates = list(passages.standing_alone(_SWITCH.sub(r"we use \2 instead of \1", dictated or turn)))
+    normalized = _SWITCH.sub(r"we use \2 instead of \1", dictated or turn)
+    candidates = list(passages.standing_alone(normalized))
     if dictated:
         candidates.append((dictated, dictated))
     for said, context in candidates:
-        context = tokens.LITERAL.sub(_unless_a_name, context)
+        context = tokens.LITERAL.sub(_drop_quoted_cue, context)
         is_for_all = bool(_ALL_PROJECTS.search(context))
         if is_everywhere and not is_for_all and (_THIS_PROJECT.search(turn) or _POINTER.search(said)):
             continue
-        # "Skip the tests" is an order for one task, and no rule.
+        # "Skip the tests" is an order for one task, not a lasting rule.
         is_lasting = bool(dictated or is_for_all or _ANNOUNCED.search(context) or _ABSOLUTE.match(gist.bare(said)))
-        if _carries(said, context, save, target, is_lasting=is_lasting):
+        if _passage_states(said, context, save, target, is_lasting=is_lasting):
             return True
     return False
 
 
-def _unless_a_name(literal: re.Match[str]) -> str:
-    """A quoted "in all my projects" is not the user's own."""
-    return "" if _ALL_PROJECTS.search(literal[0]) or _ANNOUNCED.search(literal[0]) else literal[0]
+def _drop_quoted_cue(literal: re.Match[str]) -> str:
+    """Removes a quotation such as "in all my projects", since those are not the user's own words."""
+    if _ALL_PROJECTS.search(literal[0]) or _ANNOUNCED.search(literal[0]):
+        return ""
+    return literal[0]
 
 
-def _carries(said: str, context: str, save: Save, target: Fact | None, *, is_lasting: bool) -> bool:
+def _passage_states(said: str, context: str, save: Save, target: Fact | None, *, is_lasting: bool) -> bool:
     if not target:
         is_about_talking = save.style and bool(_ABOUT_TALKING.search(gist.bare(said)))
         return (is_lasting or is_about_talking) and gist.is_same(said, save.text)
@@ -82,11 +88,12 @@ def _replaces(said: str, context: str, new: str, old: str, *, is_lasting: bool) 
     """Whether the user changes one thing in the old fact, and the new one has only their words and the old one's."""
     if gist.is_same(new, old):
         return gist.is_same(said, new)  # Only the scope changes.
-    before, after = gist.of(old), gist.of(_REJECTED.sub("", new))
+    before = gist.of(old)
+    after = gist.of(_REJECTED.sub("", new))
     rejected = _REJECTED.search(context)
-    named = gist.of(rejected[1]) if rejected else []
+    rejected_words = gist.of(rejected[1]) if rejected else []
     is_statement = bool(_STATEMENT.search(gist.bare(said)))
-    if not (is_lasting or is_statement or named):
+    if not (is_lasting or is_statement or rejected_words):
         return False
     removed, added = _difference(before, after)
     if not (gist.is_same(said, new) or _fills_in(gist.of(said), gist.of(new), added)):
@@ -94,10 +101,10 @@ def _replaces(said: str, context: str, new: str, old: str, *, is_lasting: bool) 
     if max(len(removed), len(added)) > MAX_REPLACED_WORDS:
         return False
     is_ban = gist.NOT in before
-    if named and set(named) <= set(removed):
+    if rejected_words and set(rejected_words) <= set(removed):
         return not is_ban
     if not any(words.terms(word) for word in gist.of(said) if word in before):
-        return False  # It is not known to be about the same thing.
+        return False  # Nothing shows that the user is talking about the old fact.
     if not removed or (added and all(re.search(r"\d", word) for word in removed + added)):
         return True
     if not _CHANGE.search(context):
@@ -107,7 +114,7 @@ def _replaces(said: str, context: str, new: str, old: str, *, is_lasting: bool) 
 
 
 def _difference(before: list[str], after: list[str]) -> tuple[list[str], list[str]]:
-    """What is left of each without the start and the end that they share."""
+    """The words that were removed and added, ignoring the common start and end."""
     while before and after and before[0] == after[0]:
         before, after = before[1:], after[1:]
     while before and after and before[-1] == after[-1]:
@@ -116,7 +123,10 @@ def _difference(before: list[str], after: list[str]) -> tuple[list[str], list[st
 
 
 def _fills_in(said: list[str], new: list[str], added: list[str]) -> bool:
-    """Whether `new` is what was said, with the old fact's words around it: "the port" as "the dev server port"."""
+    """Whether `new` is what the user said, completed with words of the old fact.
+
+    For example, "the port" may become "the dev server port".
+    """
     remaining = iter(new)
     if not added or not all(word in remaining for word in said):
         return False
@@ -124,12 +134,18 @@ def _fills_in(said: list[str], new: list[str], added: list[str]) -> bool:
 
 
 def without_additions(save: Save, turn: str) -> Save:
-    """Agents are shown a fact's Why, How and title too, so an order that nobody gave could hide in any of them."""
+    """Removes what the model added to the user's words.
+
+    Agents are shown a fact's Why, How and title too, so any of them could hide an order that nobody gave.
+    """
     clauses = [clause for sentence in passages.sentences(turn) for clause in _clauses(sentence)]
-    why, how = (text if any(gist.is_same(each, text) for each in clauses) else "" for text in (save.why, save.how))
-    title = save.title if save.title.casefold() in save.text.casefold() else ""
-    triggers = [trigger for trigger in save.triggers if len(trigger.split()) <= MAX_TRIGGER_WORDS]
-    return replace(save, why=why, how=how, title=title, triggers=triggers)
+    if not any(gist.is_same(clause, save.why) for clause in clauses):
+        save = replace(save, why="")
+    if not any(gist.is_same(clause, save.how) for clause in clauses):
+        save = replace(save, how="")
+    if save.title.casefold() not in save.text.casefold():
+        save = replace(save, title="")
+    return replace(save, triggers=[each for each in save.triggers if len(each.split()) <= MAX_TRIGGER_WORDS])
 
 
 def _clauses(sentence: str) -> list[str]:

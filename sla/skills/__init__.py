@@ -1,1 +1,1 @@
-"""Skills: checking them, finding them, and putting them where each agent looks."""
+"""Validating, finding, adding and archiving skills, and counting their uses."""

@@ -1,4 +1,4 @@
-"""Takes personal data out of a note before a model or a candidate gets it. Code is left as readable as it can be."""
+"""Removes personal data from a review note before a model sees it or a rule quotes it. Code is mostly left alone."""
 
 import ipaddress
 import re
@@ -25,9 +25,9 @@ _MASKS = (
     (r"(?i)\b((?:phone|call|text|tel|mobile|whatsapp)\b[a-z :.]{0,12})\d(?:[ .-]?\d){6,13}\b", r"\1[phone]"),
     (rf"(?i)\b((?:github\.com|linkedin\.com/in|twitter\.com|x\.com)/){_LOGIN}(?![\w-]|/\w)", rf"\1{PERSON}"),
 )
-# Not a package's scope, nor a decorator with arguments or a dot.
+# A mention such as @ann. It does not match a package's scope, or a decorator with arguments or a dot.
 _HANDLE = rf"(?<![\w@./-])@(?>({_LOGIN}))(?![(]|[./][A-Za-z_*])"
-# What reviewers name without backticks.
+# Annotations that look like mentions, and that reviewers write without backticks.
 _ANNOTATION = (
     r"(?i)params?|returns?|throws|deprecated|override|test|type|todo|ts-[a-z-]+|property|dataclass|staticmethod"
     r"|classmethod|abstractmethod|media|import|apply|inject|autowired|transactional|nullable|nonnull|latest"
@@ -36,7 +36,7 @@ _ANNOTATION = (
 
 _FIRST_NAME = r"[A-ZÀ-Þ][a-zß-ÿ]{2,20}"
 _NAME = rf"(?P<name>{_FIRST_NAME}(?: {_FIRST_NAME})?|`@{_LOGIN}`)(?![\w/(`-]|\.\w)"
-# What is said only to or of a person. A name that is found once is masked throughout the note.
+# Phrases that are used only with a person's name. A name that is found once is masked throughout the note.
 _PEOPLE = (
     r"\b(?i:thanks(?: to)?|thank you|thx|hi|hey|hello|dear|cc|kudos to|(?:good|nice) catch|pair(?:ed|ing)? with"
     r"|(?:spoke|speak|talk|talked|chatted|discussed|agreed)(?: (?:this|it))? (?:to|with)|(?:reviewed|reported) by)"
@@ -46,7 +46,7 @@ _PEOPLE = (
     rf"(?<![\w.`-]){_NAME}(?= [<(][\w.+%-]{{1,64}}@)",
     rf"(?m)^\W{{0,4}}(?i:author|reporter|(?:signed-off|co-authored|reviewed)-by): *{_NAME}",
 )
-# These start a sentence, or stand where a name could.
+# Capitalized words that can appear in those phrases but are not names.
 _NO_NAMES = re.compile(
     "The|This|That|They|You|She|Who|What|Someone|Somebody|Nobody|Everyone|All|Team|There|For|And|But|Also|Then|When"
     "|Since|Like|Again|Please|Thanks|Ask|World|Reviewers?|Users?|Customers?|Security|Product|Legal|Support|Docs"
@@ -54,7 +54,7 @@ _NO_NAMES = re.compile(
 
 
 def scrubbed(text: str, note: str = "") -> str:
-    """The people who wrote in `note` are known by their logins, and are masked wherever those stand."""
+    """Masks the personal data in the text. Names and logins are collected from `note`, or else from the text itself."""
     text = clean(text)
     names = _names_in(note or text)
     for pattern, mask in _MASKS:
@@ -62,7 +62,9 @@ def scrubbed(text: str, note: str = "") -> str:
     text = _without_names(text, names)
     text = re.sub(r"(?<![\w.-])[3-6](?:[ -]?\d){12,18}(?![\w-])", _without_card, text)
     text = re.sub(r"(?<![\w.=@^~-])\d{1,3}(?:\.\d{1,3}){3}(?![\w-]|\.\d)", _without_address, text)
-    if authors := set(re.findall(rf"(?m)^## [\w ]+ by @({_LOGIN})[ ,]", note or text)) - {"ghost"}:
+    authors = set(re.findall(rf"(?m)^## [\w ]+ by @({_LOGIN})[ ,]", note or text))
+    authors.discard("ghost")  # GitHub shows this name for a deleted account.
+    if authors:
         text = re.sub(rf"(?i)(?<![\w./-])@?(?:{'|'.join(sorted(authors))})(?![\w-]|[./]\w)", PERSON, text)
     return re.sub(f"{CODE}|{_HANDLE}", _without_handle, text)
 
@@ -73,12 +75,14 @@ def _names_in(note: str) -> set[str]:
     for pattern in _PEOPLE:
         for match in re.finditer(pattern, note):
             found.update(word for word in match["name"].strip("`").split() if not _NO_NAMES.fullmatch(word))
-    found.update(f"@{match[1]}" for match in re.finditer(f"{CODE}|{_HANDLE}", note) if _without_handle(match) == PERSON)
+    for match in re.finditer(f"{CODE}|{_HANDLE}", note):
+        if _is_mention(match):
+            found.add(f"@{match[1]}")
     return found
 
 
 def _without_names(text: str, names: set[str]) -> str:
-    """In code a name is more likely a class, so only a handle that stands alone there is masked."""
+    """Masks the names in prose. In code a name is more likely a class, so there only a lone handle is masked."""
 
     def masked(match: re.Match[str]) -> str:
         word = match[0][1:-1] if match[0].startswith("`@") else match[0]
@@ -88,15 +92,25 @@ def _without_names(text: str, names: set[str]) -> str:
     return re.sub(rf"{re.escape(PERSON)} {re.escape(PERSON)}", PERSON, text)
 
 
+def _is_mention(match: re.Match[str]) -> bool:
+    """Whether a match of `CODE` or `_HANDLE` names a person. A login has no underscore, and a decorator often does."""
+    handle = match[1]
+    return bool(handle) and "_" not in handle and not re.fullmatch(_ANNOTATION, handle)
+
+
 def _without_handle(match: re.Match[str]) -> str:
-    """A login has no underscore, and a decorator often does."""
-    return PERSON if match[1] and "_" not in match[1] and not re.fullmatch(_ANNOTATION, match[1]) else match[0]
+    return PERSON if _is_mention(match) else match[0]
 
 
 def _without_card(match: re.Match[str]) -> str:
-    digits = [int(digit) for digit in re.findall(r"\d", match[0])][::-1]
-    is_card = sum(sum(divmod(digit * (1 + n % 2), 10)) for n, digit in enumerate(digits)) % 10 == 0
-    return "[number]" if is_card else match[0]
+    """Masks the number if it passes the Luhn check, as a payment card's does."""
+    checksum = 0
+    for position, character in enumerate(reversed(re.findall(r"\d", match[0]))):
+        digit = int(character)
+        if position % 2 == 1:
+            digit = sum(divmod(digit * 2, 10))
+        checksum += digit
+    return "[number]" if checksum % 10 == 0 else match[0]
 
 
 def _without_address(match: re.Match[str]) -> str:
