@@ -18,7 +18,7 @@ from scratch import Scratch, rows
 FILE_BYTES = 5_000_000
 MEASURE = """
 import json, resource, statistics, sys, time
-from sla.core.projects import locate
+from sla.core.workspace import Workspace
 from sla.agents.history.index import History
 
 def timed(work):
@@ -26,11 +26,11 @@ def timed(work):
     work()
     return time.process_time() - start
 
-with History() as history:
+with History(Workspace()) as history:
     found = {"seconds": timed(history.update)}
     found["peak"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     if texts := json.load(sys.stdin):
-        options = {"project": locate().project.id, "without_conversation": ""}
+        options = {"project": Workspace().locate().project.id, "without_conversation": ""}
         found["passages"] = statistics.median(timed(lambda: history.passages(text, **options)) for text in texts)
         found["search"] = timed(lambda: history.search("import error"))
 print(json.dumps(found))

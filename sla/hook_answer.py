@@ -7,7 +7,6 @@ import os
 from sla import agents
 from sla.agents import replies
 from sla.core import chores, error_log, feeds, notices, outage, spool
-from sla.core.projects import Registry
 from sla.learn import capture
 from sla.runtime import background, paths
 from sla.store import guard_state, search, skill_cache
@@ -73,9 +72,9 @@ class Answer:
         store = Store(self._place, thorough=event.is_boundary, deadline=deadline)
         _mark_guards(store)
         if not store.complete or (not is_urgent and (has_chores or self._finds_chores(store))):
-            background.drain(self._agent, self._place.root, wait=False)
+            background.drain(self._place.profile, self._agent, self._place.root, wait=False)
         if event.kind in ("start", "resume") and not self._is_probe:
-            chores.sync_if_due()
+            chores.sync_if_due(self._place.profile)
         self._reply(store, typed, captured)
 
     def _views(self) -> list[dict[str, Any]]:
@@ -116,10 +115,10 @@ class Answer:
 
     def _drain_first(self, skills_are_due: bool) -> None:
         until = self._watchdog.began + background.WAIT_SECONDS
-        background.drain(self._agent, self._place.root, wait=True, until=until)
+        background.drain(self._place.profile, self._agent, self._place.root, wait=True, until=until)
         self._outage.look_again()
         self._is_failing |= self._outage.drain_has_failed()
-        self._place = Registry().locate(self._place.root)
+        self._place = self._place.workspace.locate(self._place.root)
         self._place.register()
         if skills_are_due:
             skill_cache.refresh(self._place)  # In case the drain is late.
@@ -135,7 +134,7 @@ class Answer:
         # A start has looked at the feeds already.
         if self._event.ends_turn and self._has_news():
             return True
-        if views.stale_indexes(store) or chores.sweep_is_due():
+        if views.stale_indexes(store) or chores.sweep_is_due(store.profile):
             return True
         return guard_state.needs_survey() or self._outage.drain_has_failed()
 
@@ -143,8 +142,8 @@ class Answer:
         event, project = self._event, self._place.register().id
         if event.kind != "prompt" and not event.is_boundary:
             return
-        if chores.advance(event.kind, project, self._agent, event.conversation, captured.turn):
-            background.review(self._agent, self._place.root)
+        if chores.advance(self._place.profile, event.kind, project, self._agent, event.conversation, captured.turn):
+            background.review(self._place.profile, self._agent, self._place.root)
 
     def _reply(self, store: Store, typed: str, captured: Captured) -> None:
         in_file = self._write_views(store)
@@ -180,7 +179,7 @@ class Answer:
         try:
             return views.write(store, self._agent, wanted)
         except OSError as error:
-            error_log.record("writing a context file", error)
+            error_log.record(store.profile, "writing a context file", error)
             self._is_failing = True
             return None
 
@@ -220,7 +219,7 @@ class Answer:
             self._tell_of_failure(text)
             return
         if typed and self._hooks.NOTICE_KEY and not (self._event.scripted or self._is_probe):
-            notice = notices.Notice(self._place.register().id)
+            notice = notices.Notice(self._place.profile, self._place.register().id)
             self._watchdog.print(replies.encode(agent, name, text, file, notice.line))
             notice.note_shown()
         else:

@@ -6,7 +6,8 @@ import os
 import time
 
 from sla import agents
-from sla.core import error_log, events, off, projects, version
+from sla.core import error_log, events, off, version
+from sla.core.workspace import Workspace
 from sla.runtime import background, files, guard_matcher, paths, payload, stdlib
 from sla.store import guard_state
 from sla.store.facts import inert, shorten
@@ -17,6 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sla.core.projects import Location
     from sla.runtime.protocol import ToolCall
+    from sla.runtime.watchdog import Watchdog
     from sla.store.facts import Fact
     from sla.store.guard_state import Guard
 
@@ -25,7 +27,7 @@ SCAN_SECONDS = 0.4
 MAX_RULES = 3
 
 
-def handle(agent: str, name: str) -> bytes:
+def handle(agent: str, name: str, watchdog: Watchdog) -> bytes:
     """The launcher gives the neutral reply too, if this process ends without one."""
     deadline, hooks = time.monotonic() + SCAN_SECONDS, agents.pretool_hooks(agent)
     given = payload.read(hooks.GUEST)
@@ -34,27 +36,29 @@ def handle(agent: str, name: str) -> bytes:
     if hooks.GUEST and hooks.GUEST[1] in given:
         return hooks.GUEST[2].encode()
     call = hooks.tool_call(given)
-    if reason := _objection(agent, call, deadline):
+    if reason := _objection(agent, call, deadline, watchdog):
         return stdlib.json_dumps(hooks.denial(reason)).encode()
     # Only a dialect whose agent has no rule for `sla remember` alone has this.
     approve = getattr(hooks, "approval", None)
-    if approve and (approval := approve(given)) and not off.is_off() and projects.enter_first(agent, call.folders):
+    if approve and (approval := approve(given)) and not off.is_off() and Workspace.of_agent(agent, call.folders):
         return stdlib.json_dumps(approval).encode()
     return hooks.NEUTRAL.encode()
 
 
-def _objection(agent: str, call: ToolCall, deadline: float) -> str:
+def _objection(agent: str, call: ToolCall, deadline: float, watchdog: Watchdog) -> str:
     if not (call.command or call.patch or call.changes) or off.is_off():
         return ""
-    location = projects.enter_first(agent, call.folders)
-    if not location:
+    workspace = Workspace.of_agent(agent, call.folders)
+    if not workspace:
         return ""
+    watchdog.profile = workspace.profile
+    location = workspace.location
     version.check()
     location.register()
     store = Store(location, thorough=False, deadline=Deadline(deadline))
     broken = _broken(store, agent, call)
     if not store.complete:
-        background.drain(agent, location.root, wait=False)
+        background.drain(location.profile, agent, location.root, wait=False)
     if not broken:
         return ""
     _log(location, agent, call, [guard for guard, _ in broken])
@@ -67,7 +71,10 @@ def _broken(store: Store, agent: str, call: ToolCall, *, may_retry: bool = True)
     matched, problems = guard_matcher.breaches(guards, call, store.location.checkout) if guards else ([], [])
     for problem in problems if may_retry else ():
         error_log.record(
-            f"{agent} {call.conversation}", f"allowed a command that cannot be parsed: {problem}", "guards"
+            store.profile,
+            f"{agent} {call.conversation}",
+            f"allowed a command that cannot be parsed: {problem}",
+            "guards",
         )
     by_row = {guard.row: guard for guard in matched if guard_state.is_on(guard, store.location)}
     found = [(guard, fact) for guard in by_row.values() for fact in guard_state.facts_with(store, guard)[:1]]
@@ -92,7 +99,7 @@ def _log(location: Location, agent: str, call: ToolCall, guards: list[Guard]) ->
     fields = {"kind": "denied", "project": location.register().id, "agent": agent, "conversation": call.conversation}
     denials = [events.stamped({**fields, "fact": guard.fact, "guard": guard.kind}, machine) for guard in guards]
     try:
-        files.make_folders(events.folder())
-        files.append(events.log_of(machine), events.encode(denials))
+        files.make_folders(events.folder(location.profile))
+        files.append(events.log_of(location.profile, machine), events.encode(denials))
     except OSError as error:  # A full disk does not lift a guard.
-        error_log.record("logging a denial", error)
+        error_log.record(location.profile, "logging a denial", error)

@@ -21,8 +21,6 @@ LAYERS = [
     ["cli"],
 ]
 RANKS = {package: rank for rank, layer in enumerate(LAYERS) for package in layer}
-# A process chooses its profile when it first needs a path in one, and that takes the registry of projects.
-PROFILE_LOOKUP = ("sla.runtime.paths", "sla.core.projects")
 
 
 def source_files():
@@ -75,8 +73,6 @@ def test_packages_import_only_downward():
 
 def test_modules_import_each_other_in_no_cycle():
     graph = module_graph(with_annotations=False)
-    importer, imported = PROFILE_LOOKUP
-    graph[importer].remove(imported)
     TopologicalSorter(graph).prepare()
 
 
@@ -89,3 +85,9 @@ def test_only_adapters_name_an_agent():
     ]
     any_name = "|".join(name.partition("-")[0] for name in ALL_AGENTS)
     assert [path for path in sources if re.search(any_name, read(path), re.IGNORECASE)] == []
+
+
+def test_working_files_are_reached_only_through_a_profile():
+    """At the top of the home these belong to `default`, so another profile must not write there."""
+    from_home = r'paths\.home\(\s*"(drafts|logs|reports|looked|swept)"'
+    assert [name for name, path in source_files().items() if re.search(from_home, read(path))] == []

@@ -10,9 +10,18 @@ from functools import partial
 from typing import IO
 
 from sla.agents.log_reader import Log
-from sla.agents.transcripts import Message, Reading, Rewritten, Source, Survey, Unreadable, scripted_in, stamp_of
+from sla.agents.transcripts import (
+    Listing,
+    Message,
+    Reading,
+    Rewritten,
+    Source,
+    Survey,
+    Unreadable,
+    scripted_in,
+    stamp_of,
+)
 from sla.core import programs
-from sla.core.projects import Registry
 from sla.runtime.agent_files import moved_by
 
 from . import rollout
@@ -30,7 +39,7 @@ def sources(survey: Survey) -> Iterator[Source]:
             yield Source(os.path.basename(path).removesuffix(".zst"), path, stamp_of(path), partial(_read, path))
 
 
-def _below(survey: Survey, folder: str, depth: int = 3) -> Iterator[str]:
+def _below(survey: Listing, folder: str, depth: int = 3) -> Iterator[str]:
     for path in survey.entries(folder):
         if _NAME.fullmatch(os.path.basename(path)):
             yield path
@@ -79,7 +88,7 @@ def _unpacked(path: str) -> Iterator[IO[bytes]]:
 
 def live_turns(conversation: str) -> Iterator[tuple[str, str, float, bool]]:
     """The folder, text and time of each turn of this conversation, and whether it was scripted."""
-    survey = Survey(Registry())
+    survey = Listing()
     for path in _below(survey, os.path.join(moved_by("CODEX_HOME", ".codex"), "sessions")):
         if path.endswith(f"-{conversation}.jsonl") and len(conversation) >= 8:
             reading = Reading({}, lambda folder: True)

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from sla.agents.calls import Answer, Headless, Job, Surroundings, UnfitError, dig, key_in, settings, total
-from sla.core import projects, turns
+from sla.core import turns
 from sla.runtime import agent_files
 
 from .hooks import transcript_of
@@ -37,15 +37,18 @@ def _was_with_own_provider(around: Surroundings) -> bool:
     """
     if not around.used_here:
         return False
-    known = projects.locate(str(around.project)).project
+    known = around.workspace.locate(str(around.project)).project
     candidates, waiting = [], []
     if known:
         start = turns.prefix(known.id, "copilot-cli")
-        candidates, waiting = turns.turn_files(start), turns.turn_files(start, turns.WAITING)
+        candidates, waiting = (
+            turns.turn_files(around.workspace.profile, start),
+            turns.turn_files(around.workspace.profile, start, turns.WAITING),
+        )
     if not candidates:
-        candidates = [path for path in turns.turn_files() if ".copilot-cli." in Path(path).name]
+        candidates = [path for path in turns.turn_files(around.workspace.profile) if ".copilot-cli." in Path(path).name]
     latest = [path for _, path in sorted(turns.ages(candidates))[:1]]
-    found = filter(None, map(turns.read, [*latest, *waiting]))
+    found = filter(None, (turns.read(around.workspace.profile, each) for each in [*latest, *waiting]))
     return any(
         b'"isByok":true' in agent_files.read_tail(path)
         for path in {transcript_of(turn["conversation"]) for turn in found}

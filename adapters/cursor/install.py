@@ -24,7 +24,8 @@ from sla.agents.declarations import (
 )
 from sla.agents.splice import Block, Edit, JsonDefault, JsonItem
 from sla.agents.splice.formats import Format
-from sla.core import config, git
+from sla.core import git
+from sla.core.workspace import Workspace
 from sla.runtime import checkout as checkouts
 from sla.store import views
 
@@ -63,9 +64,9 @@ def _has_editor_allowlist(site: Site) -> bool:
     return isinstance(site.settings(folder() / "permissions.json", "jsonc").get("terminalAllowlist"), list)
 
 
-def _events() -> list[str]:
+def _events(workspace: Workspace) -> list[str]:
     """A fault in a pre-tool hook can make Cursor block every tool, so that one is wired only on request."""
-    is_guarded = "cursor" in str(config.get("guards.opt_in")).lower().replace(",", " ").split()
+    is_guarded = "cursor" in str(workspace.settings.get("guards.opt_in")).lower().replace(",", " ").split()
     return [*EVENTS, TOOL_EVENT] if is_guarded else list(EVENTS)
 
 
@@ -83,7 +84,7 @@ def _hook(event: str) -> JsonItem:
 
 
 def user(site: Site) -> list[Insert]:
-    hooks: list[Edit] = [JsonDefault("version", 1), *map(_hook, _events())]
+    hooks: list[Edit] = [JsonDefault("version", 1), *map(_hook, _events(site.workspace))]
     rules: list[Edit] = [JsonDefault("version", 1)]
     rules += [JsonItem(["permissions", "allow"], f"Shell(sla:{command}*)") for command in MODEL_COMMANDS]
     # Creating this key would replace the allowlist that the user keeps in the editor, so sla only ever adds to it.
@@ -131,7 +132,7 @@ def probes(site: Site) -> list[Probe]:
     variables = {"CURSOR_PROJECT_DIR": str(site.root), "CLAUDE_PROJECT_DIR": str(site.root), "CURSOR_VERSION": "0"}
     start = folder() if folder().is_dir() else None
     found = []
-    for event in _events():
+    for event in _events(site.workspace):
         command, delivers = _installed_command(site, event), has_rule and event in EVENTS
         by_editor = Probe(event, command, payload, delivers, user_shell(), variables=variables, folder=start)
         found.append(by_editor)

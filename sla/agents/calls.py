@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from sla.agents.splice import formats
 from sla.agents.splice.formats import Format
 from sla.core.errors import ParseError, SlaError
+from sla.core.workspace import Workspace
 from sla.runtime import files, paths
 
 # Stands in for an agent's own system prompt, which is long and asks for coding.
@@ -58,6 +59,7 @@ class Answer:
 class Surroundings:
     """What decides the login. `used_here` says that the user has run this very agent in the project."""
 
+    workspace: Workspace
     project: Path
     environment: Mapping[str, str]
     used_here: bool

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from sla.agents.splice import Block, Edit, JsonItem
 from sla.agents.splice.formats import Format
 from sla.core import git, programs
+from sla.core.workspace import Workspace
 from sla.runtime import agent_files, paths
 
 # The only commands that a model may run unasked.
@@ -113,6 +114,7 @@ class Site:
     `taken_views` are the context files that the project's older checkouts use.
     """
 
+    workspace: Workspace
     root: Path
     git_dir: str
     project_id: str

@@ -85,10 +85,9 @@ class Source:
 
 
 @dataclass
-class Survey:
-    """Helps an adapter list its sources. `memo` is kept until the next survey, and `problems` are paths and reasons."""
+class Listing:
+    """Helps an adapter list its files. `memo` is kept until the next survey, and `problems` are paths and reasons."""
 
-    registry: Registry
     memo: Row = field(default_factory=dict)
     problems: list[tuple[str, str]] = field(default_factory=list)
 
@@ -126,6 +125,13 @@ class Survey:
                     self.memo[database] = [stamp, query(db)]
             return list(self.memo[database][1])
         return []
+
+
+@dataclass(kw_only=True)
+class Survey(Listing):
+    """A listing of all of an agent's transcripts. Some agents' can only be found from the known projects."""
+
+    registry: Registry
 
 
 def _is_gone(path: str) -> bool:
@@ -208,7 +214,7 @@ def inside(text: str, tag: str) -> str:
 
 def scripted_in(path: str, read: Callable[[Reading], Iterator[Message]]) -> Iterator[str]:
     """For an adapter's `scripted_prompts`: the prompts in one transcript that no person typed."""
-    with Survey(Registry()).reporting(path):
+    with Listing().reporting(path):
         for message in read(Reading({}, lambda folder: True)):
             if message.role == "user" and message.scripted:
                 yield message.text

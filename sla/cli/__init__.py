@@ -112,7 +112,9 @@ def main() -> None:
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1]
         detail = f"{type(error).__name__}: {error} ({os.path.basename(where.filename)}:{where.lineno})"
-        error_log.record(f"sla {__version__}", detail)
+        from sla.core.workspace import Workspace
+
+        error_log.record(Workspace().log_profile, f"sla {__version__}", detail)
         _fail(f"This is a bug in sla, so please report it: {detail}")
     finally:
         # The process is about to end. This spares Python from collecting every module on the way out.

@@ -6,9 +6,10 @@ import sys
 import click
 
 from sla import agents, hook
-from sla.cli.common import current_location, settle_if_needed
-from sla.core import chores, error_log, feeds, off, outage, projects, transaction, version
+from sla.cli.common import current_location, pass_workspace, settle_if_needed
+from sla.core import chores, error_log, feeds, off, outage, transaction, version
 from sla.core.errors import SlaError
+from sla.core.workspace import Workspace
 from sla.learn import drain as draining
 from sla.learn.team import waiting
 from sla.runtime import background, paths
@@ -22,7 +23,8 @@ ticket_option = click.option("--ticket", default="", help="Keeps hooks from star
 @click.option("--agent", required=True)
 @click.option("--folder", required=True)
 @ticket_option
-def drain(agent: str, folder: str, ticket: str) -> None:
+@pass_workspace
+def drain(workspace: Workspace, agent: str, folder: str, ticket: str) -> None:
     """Take in what waits, and refresh the generated files.
 
     \b
@@ -32,17 +34,17 @@ def drain(agent: str, folder: str, ticket: str) -> None:
     if not os.path.isdir(paths.home()):
         return
     try:
-        with transaction.begin() as txn:
+        with transaction.begin(workspace) as txn:
             background.hand_in_ticket(ticket)
-            settle_if_needed(txn, folder)
-            draining.drain(txn, folder)
-            location = projects.locate(folder)
+            settle_if_needed(txn, workspace, folder)
+            draining.drain(txn, workspace, folder)
+            location = workspace.locate(folder)
             if agents.hooks(agent).CHANNEL == "view" or not location.is_registered() or location.wiring(agent) is None:
                 from sla.install.enrolment import visit
 
-                visit(txn, folder, agent)
-            store = Store(projects.locate(folder))
-            if chores.sweep_is_due():
+                visit(txn, location.workspace, folder, agent)
+            store = Store(location.workspace.locate(folder))
+            if chores.sweep_is_due(workspace.profile):
                 from sla.keeper.sweep import sweep
 
                 sweep(txn, store)
@@ -52,11 +54,11 @@ def drain(agent: str, folder: str, ticket: str) -> None:
             outage.note_drain(failed=False)
         # The turns of an agent without hooks have only now been queued.
         if feeds.queues_turns_of(store.location, agent) and chores.advance(
-            "turn-end", store.location.register().id, agent
+            workspace.profile, "turn-end", store.location.register().id, agent
         ):
-            background.review(agent, folder)
+            background.review(workspace.profile, agent, folder)
     except Exception as error:
-        error_log.record("drain", error)
+        error_log.record(workspace.log_profile, "drain", error)
         if not version.is_newer():
             outage.note_drain(failed=True)
 
@@ -65,7 +67,8 @@ def drain(agent: str, folder: str, ticket: str) -> None:
 @click.option("--agent", required=True)
 @click.option("--folder", required=True)
 @ticket_option
-def review_due(agent: str, folder: str, ticket: str) -> None:
+@pass_workspace
+def review_due(workspace: Workspace, agent: str, folder: str, ticket: str) -> None:
     """Review the turns that are due, within the daily cap.
 
     \b
@@ -80,11 +83,11 @@ def review_due(agent: str, folder: str, ticket: str) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     try:
-        current_location(folder)
-        runs.when_due(agent, folder)
-        chores.sync_if_due(after_change=True)
+        current_location(workspace, folder)
+        runs.when_due(workspace, agent, folder)
+        chores.sync_if_due(workspace.profile, after_change=True)
     except (SlaError, OSError) as error:
-        error_log.record("review", error)
+        error_log.record(workspace.log_profile, "review", error)
 
 
 @click.command("run-hook", hidden=True)

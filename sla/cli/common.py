@@ -9,19 +9,24 @@ from contextlib import contextmanager, suppress
 import click
 
 from sla import agents
-from sla.core import feeds, off, profiles, projects, spool, transaction
+from sla.core import feeds, off, profiles, spool, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.redact import MASK
 from sla.core.screen import clean_line
 from sla.core.transaction import Transaction
 from sla.core.wording import plural as plural
+from sla.core.workspace import Workspace
 from sla.runtime import paths
+from sla.runtime.paths import Profile
 from sla.store import persona, views
 from sla.store.store import Store
 
 # A command that only reads does not wait long for a writer.
 READER_PATIENCE_SECONDS = 5
+
+# Gives a command the workspace of the working folder, as its first argument.
+pass_workspace = click.make_pass_decorator(Workspace, ensure=True)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -53,39 +58,39 @@ def has_terminal() -> bool:
     return os.isatty(0) and sys.stdout.isatty()
 
 
-def settle_if_needed(txn: Transaction, folder: str) -> None:
-    if projects.locate(folder).needs_settling():
+def settle_if_needed(txn: Transaction, workspace: Workspace, folder: str) -> None:
+    if workspace.locate(folder).needs_settling():
         from sla.install.project_split import settle
 
-        settle(txn, folder)
+        settle(txn, workspace, folder)
 
 
-def drain_if_needed(txn: Transaction, folder: str = ".") -> None:
+def drain_if_needed(txn: Transaction, workspace: Workspace, folder: str = ".") -> None:
     """Every command starts by taking in what waits."""
-    settle_if_needed(txn, folder)
-    if spool.waiting() or feeds.grown(projects.locate(folder)):
+    settle_if_needed(txn, workspace, folder)
+    if spool.waiting() or feeds.grown(workspace.locate(folder)):
         from sla.learn.drain import drain
 
-        drain(txn, folder)
+        drain(txn, workspace, folder)
 
 
-def current_location(folder: str = ".") -> Location:
+def current_location(workspace: Workspace, folder: str = ".") -> Location:
     """In a sandbox that makes the home read-only, or while another command writes, this just reads."""
-    location = projects.locate(folder)
+    location = workspace.locate(folder)
     is_behind = os.path.exists(paths.pending()) or location.needs_settling() or spool.waiting() or feeds.grown(location)
     if os.path.isdir(paths.home()) and is_behind:
-        with suppress(SlaError), transaction.begin(READER_PATIENCE_SECONDS) as txn:
-            drain_if_needed(txn, folder)
-        location = projects.locate(folder)
+        with suppress(SlaError), transaction.begin(workspace, READER_PATIENCE_SECONDS) as txn:
+            drain_if_needed(txn, workspace, folder)
+        location = workspace.locate(folder)
     return location
 
 
-def check_conversation() -> None:
+def check_conversation(profile: Profile) -> None:
     """A model that changes folder, or whose project was rebound under it, must not reach another profile that way."""
     for agent in agents.running() if profiles.are_several() else ():
-        if other := profiles.begun_elsewhere(agent, agents.conversation(agent)):
+        if other := profiles.begun_elsewhere(profile, agent, agents.conversation(agent)):
             raise SlaError(
-                f"This conversation began in the profile {other}, and this folder is in {paths.profile_name()}. "
+                f"This conversation began in the profile {other}, and this folder is in {profile.name}. "
                 "Run the command in the conversation's own project, or start a new conversation here."
             )
 
@@ -96,13 +101,13 @@ def caller_is_among(picked: Collection[str]) -> bool:
     return not running or (not off.is_off() and any(agent in picked for agent in running))
 
 
-def reading(*, quiet: bool = False) -> Store:
+def reading(workspace: Workspace, *, quiet: bool = False) -> Store:
     """The memory here, with edits by hand noticed and passed on to the generated files."""
-    check_conversation()
-    store = Store(current_location())
+    check_conversation(workspace.profile)
+    store = Store(current_location(workspace))
     with suppress(SlaError, OSError):
         if views.stale_indexes(store):
-            with transaction.begin(READER_PATIENCE_SECONDS) as txn:
+            with transaction.begin(workspace, READER_PATIENCE_SECONDS) as txn:
                 store.refresh()
                 views.publish(txn, store, all_projects=True)
         else:
@@ -118,11 +123,11 @@ def problems(store: Store) -> list[tuple[str, str]]:
 
 
 @contextmanager
-def writing() -> Iterator[tuple[Transaction, Store]]:
+def writing(workspace: Workspace) -> Iterator[tuple[Transaction, Store]]:
     """A transaction, and the store of the working folder as it is under the lock."""
     if not os.path.isdir(paths.home()):
         raise SlaError("Nothing is stored yet. Run `sla init` in a project first.")
-    check_conversation()
-    with transaction.begin() as txn:
-        drain_if_needed(txn)
-        yield txn, Store(projects.locate())
+    check_conversation(workspace.profile)
+    with transaction.begin(workspace) as txn:
+        drain_if_needed(txn, workspace)
+        yield txn, Store(workspace.locate())

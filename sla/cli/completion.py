@@ -6,9 +6,10 @@ from contextlib import suppress
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
-from sla.core import config, projects, version
+from sla.core import config, version
 from sla.core.errors import SlaError
 from sla.core.screen import clean_line
+from sla.core.workspace import Workspace
 from sla.proposals import storage
 from sla.skills import catalog
 from sla.store.facts import shorten
@@ -63,12 +64,12 @@ def _fits(value: str, incomplete: str) -> bool:
 
 
 def _facts(*, archived: bool = False) -> dict[str, str]:
-    return {fact.id: fact.text for fact in Store(projects.locate()).facts(archived=archived)}
+    return {fact.id: fact.text for fact in Store(Workspace().location).facts(archived=archived)}
 
 
 _FACTS = _Suggested(_facts)
-_PROPOSALS = _Suggested(lambda: {each.id: each.title for each in storage.at(projects.locate())})
-_SKILLS = _Suggested(lambda: {each.name: each.description for each in catalog.everything(projects.locate())})
+_PROPOSALS = _Suggested(lambda: {each.id: each.title for each in storage.at(Workspace().location)})
+_SKILLS = _Suggested(lambda: {each.name: each.description for each in catalog.everything(Workspace().location)})
 _SETTINGS = _Suggested(lambda: {key: setting.meaning for key, setting in config.SETTINGS.items()})
 # What the first argument of each command is.
 ARGUMENTS: dict[str, click.ParamType[object]] = {
@@ -79,7 +80,9 @@ ARGUMENTS: dict[str, click.ParamType[object]] = {
     **dict.fromkeys(("config get", "config set"), _SETTINGS),
     **dict.fromkeys(("import", "inbox add"), click.Path()),
     "restore": _Suggested(lambda: _facts(archived=True)),
-    "skill restore": _Suggested(lambda: {each.name: each.description for each in catalog.archived(projects.locate())}),
+    "skill restore": _Suggested(
+        lambda: {each.name: each.description for each in catalog.archived(Workspace().location)}
+    ),
 }
 
 

@@ -10,9 +10,10 @@ import click
 from sla import agents
 from sla.agents.declarations import Finding
 from sla.cli import profile_status, sync_status
-from sla.cli.common import json_option, print_json, problems, reading
+from sla.cli.common import json_option, pass_workspace, print_json, problems, reading
 from sla.core import config
 from sla.core.errors import DamagedRegistryError, SlaError
+from sla.core.workspace import Workspace
 from sla.install import doctor as checks
 from sla.install import schedule
 from sla.proposals import storage
@@ -26,7 +27,8 @@ _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 @click.command()
 @json_option
-def doctor(as_json: bool) -> None:
+@pass_workspace
+def doctor(workspace: Workspace, as_json: bool) -> None:
     """Test each agent's hooks, and say how to fix what is wrong.
 
     Exits 1 if learning does not work here.
@@ -36,7 +38,7 @@ def doctor(as_json: bool) -> None:
       sla doctor
     """
     try:
-        findings = _examine(reading(quiet=True))
+        findings = _examine(reading(workspace, quiet=True))
     except DamagedRegistryError as error:
         findings = [("sla", Finding("fail", error.cause, error.fix))]
     is_healthy = all(finding.level != "fail" for _, finding in findings)
@@ -81,14 +83,14 @@ def _examine_store(store: Store) -> Iterator[Finding]:
         if not scope.boundary and views.stray_lines(scope):
             message = f"{scope.index} is generated, and the lines typed into it are not loaded."
             yield Finding("warn", message, "Save each with `sla remember`, then delete it there.")
-    for path in storage.unreadable():
+    for path in storage.unreadable(store.profile):
         yield Finding("warn", f"{path} is not a readable proposal.", "Correct or delete that file.")
     try:
         # Reading a setting raises an error if its value is invalid.
         for key in config.SETTINGS:
-            config.get(key)
+            store.workspace.settings.get(key)
         yield from review_state.findings(store.location)
-        yield from schedule.findings()
-        yield from sync_status.findings()
+        yield from schedule.findings(store.workspace)
+        yield from sync_status.findings(store.workspace)
     except SlaError as error:
         yield Finding("fail", str(error))

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import click
 
 from sla.cli import editor
-from sla.cli.common import reading, warn_of_mask, writing
+from sla.cli.common import pass_workspace, reading, warn_of_mask, writing
 from sla.core import encoding
 from sla.core.errors import ParseError, SlaError
+from sla.core.workspace import Workspace
 from sla.learn import leftovers, lineage, purge
 from sla.learn.authority import Origin
 from sla.proposals import storage
@@ -23,7 +24,8 @@ from sla.sync import settings
 @click.command()
 @click.argument("id")
 @click.option("--scope", type=click.Choice(scopes.NAMES), default="everywhere", help="Which persona to edit.")
-def edit(id: str, scope: str) -> None:
+@pass_workspace
+def edit(workspace: Workspace, id: str, scope: str) -> None:
     """Open a fact, or the persona, in $VISUAL or $EDITOR.
 
     \b
@@ -31,17 +33,17 @@ def edit(id: str, scope: str) -> None:
       sla edit use-pnpm
       sla edit persona
     """
-    store = reading(quiet=True)
+    store = reading(workspace, quiet=True)
     fact = None if id == "persona" else store.find(id)
     target = fact.scope if fact else store.scope(scope)
     path = fact.path if fact else target.persona
     before = files.read(path) if target.may_follow(path) else None
-    with editor.edited(before or b"", path, path) as edited:
+    with editor.edited(workspace.profile, before or b"", path, path) as edited:
         if edited == (before or b""):
             click.echo("Nothing changed.")
             return
         try:
-            with writing() as (txn, store):
+            with writing(store.workspace) as (txn, store):
                 if files.read(path) != before:
                     raise SlaError(f"{path} changed while the editor was open.")
                 if len(edited) > fact_file.MAX_FILE_BYTES:
@@ -59,8 +61,10 @@ def edit(id: str, scope: str) -> None:
     click.echo(f"Saved {fact.id if fact else 'the persona'}.")
 
 
-def _curate(id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False) -> None:
-    with writing() as (txn, store):
+def _curate(
+    workspace: Workspace, id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False
+) -> None:
+    with writing(workspace) as (txn, store):
         fact = store.find(id, archived=archived)
         changes.apply(txn, store, change(fact))
         left = [each for each in store.matching(fact.id) if each.scope.name != fact.scope.name]
@@ -78,7 +82,8 @@ def _name_copies(left: list[Fact]) -> None:
 @click.option(
     "--purge", "for_good", is_flag=True, help="Erase it for good, with its earlier wordings, from all that sla keeps."
 )
-def forget(id: str, for_good: bool) -> None:
+@pass_workspace
+def forget(workspace: Workspace, id: str, for_good: bool) -> None:
     """Move a fact to the archive, so that no agent gets it.
 
     \b
@@ -86,9 +91,9 @@ def forget(id: str, for_good: bool) -> None:
       sla forget use-pnpm
     """
     if for_good:
-        _purge(id)
+        _purge(workspace, id)
         return
-    with writing() as (txn, store):
+    with writing(workspace) as (txn, store):
         fact = store.find(id)
         twins = [each for each in store.stating(fact.text) if user_edits.are_twins(fact, each)]
         change = user_edits.forget(fact)
@@ -118,8 +123,8 @@ def _to_purge(store: Store, reference: str) -> str:
         raise
 
 
-def _purge(reference: str) -> None:
-    with writing() as (txn, store):
+def _purge(workspace: Workspace, reference: str) -> None:
+    with writing(workspace) as (txn, store):
         id = _to_purge(store, reference)
         store.cache.close()
         caller = Origin.of_this_process(store.location)
@@ -129,18 +134,19 @@ def _purge(reference: str) -> None:
         click.echo(f"Purged {id}, with its other wordings and copies: {', '.join(others)}.")
     else:
         click.echo(f"Purged {id}.")
-    remaining = leftovers.of(purged)
+    remaining = leftovers.of(workspace.profile, purged)
     if remaining:
         click.echo(leftovers.HEADING)
     for line in remaining:
         click.echo(visible(f"  {line}"))
-    if settings.current() and purged.lineage.versions:
+    if settings.current(workspace.profile) and purged.lineage.versions:
         click.echo("Run `sla sync` to take it out of the sync remote. Each other machine erases it at its next sync.")
 
 
 @click.command()
 @click.argument("id")
-def restore(id: str) -> None:
+@pass_workspace
+def restore(workspace: Workspace, id: str) -> None:
     """Bring a fact back from the archive.
 
     \b
@@ -148,29 +154,31 @@ def restore(id: str) -> None:
       sla list --archived
       sla restore use-pnpm
     """
-    _curate(id, user_edits.restore, "Restored", archived=True)
+    _curate(workspace, id, user_edits.restore, "Restored", archived=True)
 
 
 @click.command()
 @click.argument("id")
 @click.option("--off", is_flag=True, help="Unpin it.")
-def pin(id: str, off: bool) -> None:
+@pass_workspace
+def pin(workspace: Workspace, id: str, off: bool) -> None:
     """Rank a fact first, and keep models from replacing it.
 
     \b
     Example:
       sla pin use-pnpm
     """
-    _curate(id, lambda fact: user_edits.pin(fact, not off), "Unpinned" if off else "Pinned")
+    _curate(workspace, id, lambda fact: user_edits.pin(fact, not off), "Unpinned" if off else "Pinned")
 
 
 @click.command()
 @click.argument("id")
-def weaken(id: str) -> None:
+@pass_workspace
+def weaken(workspace: Workspace, id: str) -> None:
     """Rank a fact lower, as if one conversation fewer had taught it.
 
     \b
     Example:
       sla weaken use-pnpm
     """
-    _curate(id, user_edits.weaken, "Weakened")
+    _curate(workspace, id, user_edits.weaken, "Weakened")

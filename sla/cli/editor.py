@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from sla.cli.common import has_terminal
 from sla.core import programs
 from sla.core.errors import SlaError
-from sla.runtime import files, ids, paths
+from sla.runtime import files, ids
+from sla.runtime.paths import Profile
 
 
 @contextmanager
-def edited(content: bytes, name: str, path: str) -> Iterator[bytes]:
+def edited(profile: Profile, content: bytes, name: str, path: str) -> Iterator[bytes]:
     """What the user makes of the content. If the block refuses that, it is kept. `path` can be edited instead.
 
     The editor works on a copy. Hold no lock meanwhile, so that agents go on saving.
@@ -21,7 +22,7 @@ def edited(content: bytes, name: str, path: str) -> Iterator[bytes]:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not (editor or has_terminal()):
         raise SlaError(f"There is no terminal to edit in. Set EDITOR, or change {path} directly.")
-    draft = paths.home("drafts", f"{ids.new_id()}-{os.path.basename(name)}")
+    draft = profile.working_path("drafts", f"{ids.new_id()}-{os.path.basename(name)}")
     files.make_folders(os.path.dirname(draft))
     files.replace(draft, content)
     status = subprocess.run(_command(editor, draft), shell=True).returncode

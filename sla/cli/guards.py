@@ -15,6 +15,7 @@ from sla.cli.common import (
     FREE_TEXT,
     current_location,
     json_option,
+    pass_workspace,
     plural,
     print_json,
     problems,
@@ -24,6 +25,7 @@ from sla.cli.common import (
 )
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.workspace import Workspace
 from sla.runtime import guard_matcher, ids
 from sla.runtime.commands import pattern_of
 from sla.runtime.protocol import FileChange, ToolCall
@@ -57,7 +59,13 @@ def _given(commands: Values, globs: Values, texts: Values) -> list[tuple[str, st
 def _state(each: Guard, location: Location) -> str:
     if not each.is_readable or (each.kind == "command" and not pattern_of(each.value)):
         return "unreadable"
-    return "waiting" if guard_state.waits(each, location) else "lifted" if guard_state.lifted_until(each.fact) else "on"
+    return (
+        "waiting"
+        if guard_state.waits(each, location)
+        else "lifted"
+        if guard_state.lifted_until(location.profile, each.fact)
+        else "on"
+    )
 
 
 def _row(each: Guard, store: Store) -> dict[str, Any]:
@@ -65,7 +73,7 @@ def _row(each: Guard, store: Store) -> dict[str, Any]:
     return {
         **{"id": fact.id, "scope": fact.scope.name, "rule": fact.rule, "why": fact.why},
         **{"kind": each.kind, "value": each.value, "paths": each.paths},
-        **{"state": _state(each, store.location), "lifted_until": guard_state.lifted_until(fact.id)},
+        **{"state": _state(each, store.location), "lifted_until": guard_state.lifted_until(store.profile, fact.id)},
     }
 
 
@@ -105,7 +113,8 @@ def guard(context: click.Context, as_json: bool) -> None:
     metavar="GLOB",
     help="With --text: only in these files. They join the fact's, unless that would change another guard.",
 )
-def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) -> None:
+@pass_workspace
+def add(workspace: Workspace, id: str, commands: Values, globs: Values, texts: Values, paths: Values) -> None:
     """Give a fact a guard. A command matches with any further arguments, and a glob is from the project's root.
 
     \b
@@ -118,7 +127,7 @@ def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) 
         raise click.UsageError("Say what to guard, with --command, --path or --text.")
     if (texts and globs) or (paths and not texts):
         raise click.UsageError("To forbid text in certain files, use --text with --paths. --path forbids any edit.")
-    with writing() as (txn, store):
+    with writing(workspace) as (txn, store):
         fact, location = store.find(id), store.location
         wanted = [guard_edits.spelled(kind, value, location) for kind, value in _given(commands, globs, texts)]
         within = [guard_edits.spelled("path", each, location).removeprefix("path: ") for each in paths]
@@ -128,7 +137,7 @@ def add(id: str, commands: Values, globs: Values, texts: Values, paths: Values) 
         fact = store.find(fact.id)
     click.echo(f"{'Guarded' if change.writes else 'Already guarded'} {fact.id}: {fact.rule}")
     click.echo("\n".join(f"  {_shown(each)}" for each in guard_state.of(fact)))
-    if until := guard_state.lifted_until(fact.id):
+    if until := guard_state.lifted_until(workspace.profile, fact.id):
         warn(f"Its guards are lifted until {until}. `sla guard lift {fact.id} --end` puts them back.")
     _warn_of_gaps(location)
 
@@ -142,20 +151,23 @@ def _warn_of_gaps(location: Location) -> None:
             warn(
                 f"{adapter.title} has no hook before a tool call. `sla check` applies path and text guards to commits."
             )
-        elif all(probe.event != event for probe in adapter.probes(InstallPlan(location.root).site(agent))):
+        elif all(
+            probe.event != event for probe in adapter.probes(InstallPlan(location.workspace, location.root).site(agent))
+        ):
             warn(f"In {adapter.title} guards are opt-in: `sla config set guards.opt_in {agent}`, then `sla init`.")
 
 
 @guard.command("list")
 @json_option
-def list_guards(as_json: bool) -> None:
+@pass_workspace
+def list_guards(workspace: Workspace, as_json: bool) -> None:
     """List the guards here, and whether each is on.
 
     \b
     Example:
       sla guard list
     """
-    store = reading()
+    store = reading(workspace)
     found = sorted(guard_state.loaded(store), key=lambda each: each.row)
     rows = [_row(each, store) for each in found]
     if as_json:
@@ -177,14 +189,15 @@ def list_guards(as_json: bool) -> None:
 @guard.command()
 @click.argument("id")
 @_kind_options
-def remove(id: str, commands: Values, globs: Values, texts: Values) -> None:
+@pass_workspace
+def remove(workspace: Workspace, id: str, commands: Values, globs: Values, texts: Values) -> None:
     """Take the named guards off a fact, or all of them. The fact stays.
 
     \b
     Example:
       sla guard remove use-pnpm --command 'npm i'
     """
-    with writing() as (txn, store):
+    with writing(workspace) as (txn, store):
         fact, named = _guarded(store, id), _given(commands, globs, texts)
         known = {(each.kind, each.value) for each in guard_state.of(fact)}
         if missing := [f"{kind}: {value}" for kind, value in named if (kind, value) not in known]:
@@ -196,14 +209,15 @@ def remove(id: str, commands: Values, globs: Values, texts: Values) -> None:
 
 @guard.command()
 @click.argument("id")
-def approve(id: str) -> None:
+@pass_workspace
+def approve(workspace: Workspace, id: str) -> None:
     """Turn on, for you, the guards that someone else put on a fact. One that changes waits again.
 
     \b
     Example:
       sla guard approve use-pnpm
     """
-    with writing() as (txn, store):
+    with writing(workspace) as (txn, store):
         fact = _guarded(store, id)
         change = user_edits.describe("approve the guards of", fact)
         guard_edits.approve(change, store.location, guard_state.of(fact))
@@ -225,7 +239,8 @@ def _duration(context: click.Context, parameter: click.Parameter, text: str) -> 
 @click.argument("id")
 @click.option("--for", "seconds", default="1h", metavar="TIME", callback=_duration, help="Such as 30m or 2d. [1h]")
 @click.option("--end", is_flag=True, help="Put them back now.")
-def lift(id: str, seconds: int, end: bool) -> None:
+@pass_workspace
+def lift(workspace: Workspace, id: str, seconds: int, end: bool) -> None:
     """Switch a fact's guards off for a while. They come back by themselves.
 
     \b
@@ -233,10 +248,10 @@ def lift(id: str, seconds: int, end: bool) -> None:
       sla guard lift use-pnpm --for 30m
     """
     until = None if end else time.time() + seconds
-    with writing() as (txn, store):
+    with writing(workspace) as (txn, store):
         fact = _guarded(store, id)
-        if until or os.path.exists(guard_state.lift_file(fact.id)):
-            changes.apply(txn, store, guard_edits.lift(fact, until))
+        if until or os.path.exists(guard_state.lift_file(workspace.profile, fact.id)):
+            changes.apply(txn, store, guard_edits.lift(workspace.profile, fact, until))
     click.echo(f"The guards of {fact.id} are {f'lifted until {ids.timestamp(until)}' if until else 'not lifted'}.")
 
 
@@ -246,7 +261,8 @@ def lift(id: str, seconds: int, end: bool) -> None:
 @click.option("--path", default="", metavar="FILE", help="A file to be edited.")
 @click.option("--text", default="", help="Text to be written, to --path or else to any file.")
 @json_option
-def test(line: str | None, command: str, path: str, text: str, as_json: bool) -> None:
+@pass_workspace
+def test(workspace: Workspace, line: str | None, command: str, path: str, text: str, as_json: bool) -> None:
     """Say whether a command or an edit would be stopped, and exit 1 if so. Nothing is run or logged.
 
     \b
@@ -256,7 +272,7 @@ def test(line: str | None, command: str, path: str, text: str, as_json: bool) ->
     """
     if bool(line) + bool(command) + bool(path or text) != 1:
         raise click.UsageError("Give one command in quotes, or else --path, --text or both.")
-    store = reading()
+    store = reading(workspace)
     guards = [each for each in guard_state.loaded(store) if each.is_readable]
     edits = [FileChange(path, text, "")] if path else []
     call = ToolCall([], working_folder=os.getcwd(), command=line or command, changes=edits)
@@ -287,7 +303,8 @@ def _with_team(location: Location) -> Store:
 @click.command()
 @click.argument("commits", required=False, metavar="[RANGE]")
 @json_option
-def check(commits: str | None, as_json: bool) -> None:
+@pass_workspace
+def check(workspace: Workspace, commits: str | None, as_json: bool) -> None:
     """Apply the path and text guards to the staged changes, a range or one commit. Exits 1 on a breach.
 
     \b
@@ -295,7 +312,7 @@ def check(commits: str | None, as_json: bool) -> None:
       sla check
       sla check origin/main..HEAD
     """
-    location = current_location()
+    location = current_location(workspace)
     if not location.git_dir:
         raise SlaError("This is no git repository, so there are no changes to check. Run `sla check` in one.")
     store = _with_team(location)
@@ -305,7 +322,7 @@ def check(commits: str | None, as_json: bool) -> None:
         each
         for each in guard_state.loaded(store)
         if each.kind != "command" and _state(each, location) in ("on", "waiting" * bool(each.scope.boundary))
-        if not guard_state.lifted_until(each.fact)
+        if not guard_state.lifted_until(workspace.profile, each.fact)
     ]
     compared = guard_diffs.comparison(location.root, commits or _range_of_a_push())
     found = guard_diffs.breaches(guards, location.root, compared)

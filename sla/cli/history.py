@@ -5,7 +5,8 @@ from itertools import islice
 
 import click
 
-from sla.cli.common import json_option, print_json, reading, writing
+from sla.cli.common import json_option, pass_workspace, print_json, reading, writing
+from sla.core.workspace import Workspace
 from sla.proposals import undo_acceptance
 from sla.runtime import paths
 from sla.store import undo as journal
@@ -15,7 +16,8 @@ from sla.store import undo as journal
 @click.option("--limit", "-n", type=click.IntRange(min=0), help="Show only the latest few.")
 @click.option("--all", "all_projects", is_flag=True, help="Include other projects.")
 @json_option
-def log(limit: int | None, all_projects: bool, as_json: bool) -> None:
+@pass_workspace
+def log(workspace: Workspace, limit: int | None, all_projects: bool, as_json: bool) -> None:
     """List the changes to the memory, newest first.
 
     \b
@@ -23,7 +25,7 @@ def log(limit: int | None, all_projects: bool, as_json: bool) -> None:
       sla log -n 5
     """
     limit = limit and min(limit, sys.maxsize)
-    history = list(islice(journal.history(reading(quiet=True), all_projects=all_projects), limit))
+    history = list(islice(journal.history(reading(workspace, quiet=True), all_projects=all_projects), limit))
     if as_json:
         rows = [
             {"id": entry.id, "time": entry.time, "summary": entry.summary, "undone": undone, "undoes": entry.undoes}
@@ -43,7 +45,8 @@ def log(limit: int | None, all_projects: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("change", required=False)
-def undo(change: str | None) -> None:
+@pass_workspace
+def undo(workspace: Workspace, change: str | None) -> None:
     """Revert the latest change here, or one from `sla log`.
 
     Refuses if a file has changed since.
@@ -52,7 +55,7 @@ def undo(change: str | None) -> None:
     Example:
       sla undo
     """
-    with writing() as (txn, store):
+    with writing(workspace) as (txn, store):
         entry = journal.pick(store, change)
         undone = undo_acceptance.take_back(txn, store, entry)
     for each in undone:

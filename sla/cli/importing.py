@@ -9,9 +9,10 @@ from dataclasses import asdict
 import click
 
 from sla import agents, formats
-from sla.cli.common import has_terminal, json_option, plural, print_json, reading, writing
+from sla.cli.common import has_terminal, json_option, pass_workspace, plural, print_json, reading, writing
 from sla.core import feeds
 from sla.core.errors import SlaError
+from sla.core.workspace import Workspace
 from sla.formats import Item
 from sla.learn import native, remember
 from sla.learn.importing import Import, ImportResult
@@ -49,8 +50,8 @@ def _counted(items: list[Item]) -> Iterator[Item]:
             click.echo(f"Importing: {done:,} of {len(items):,}", err=True)
 
 
-def _apply(path: str, items: list[Item], scope: str | None) -> ImportResult:
-    with writing() as (txn, store):
+def _apply(workspace: Workspace, path: str, items: list[Item], scope: str | None) -> ImportResult:
+    with writing(workspace) as (txn, store):
         remember.registered(txn, store.location)
         store.refresh()
         job = _plan(store, path, items, scope, progress=True)
@@ -91,7 +92,8 @@ def _summarise(report: ImportResult, verb: str) -> None:
 @click.option("--dry-run", is_flag=True, help="List what would be imported, and change nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Skip the preview at a terminal.")
 @json_option
-def import_path(path: str, scope: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
+@pass_workspace
+def import_path(workspace: Workspace, path: str, scope: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Import another tool's memory, rules or instruction file.
 
     The source is not changed, and `sla undo` takes the whole import back.
@@ -101,7 +103,7 @@ def import_path(path: str, scope: str | None, dry_run: bool, yes: bool, as_json:
       sla import AGENTS.md
       sla import ~/.hermes
     """
-    store = reading(quiet=True)
+    store = reading(workspace, quiet=True)
     if not store.location.agents and scope != "everywhere":
         raise SlaError("This project is not enrolled. Run `sla init` here first, or add --scope everywhere.")
     store.location.register()
@@ -113,7 +115,7 @@ def import_path(path: str, scope: str | None, dry_run: bool, yes: bool, as_json:
     if asks and report.additions and not click.confirm(f"Import {_amount(report)}?", default=True):
         click.echo("Nothing was imported.")
         return
-    report = report if dry_run else _apply(path, items, scope)
+    report = report if dry_run else _apply(store.workspace, path, items, scope)
     if as_json:
         print_json(asdict(report))
     else:
@@ -130,8 +132,8 @@ def _sources(store: Store) -> dict[str, str | None]:
     return {**dict.fromkeys(here), **dict.fromkeys(personal, "everywhere")}
 
 
-def offer(*, ask: bool) -> None:
-    store, found = reading(quiet=True), []
+def offer(workspace: Workspace, *, ask: bool) -> None:
+    store, found = reading(workspace, quiet=True), []
     for path, scope in _sources(store).items():
         try:
             items = _read(path, nested=False) if os.path.exists(path) else []
@@ -144,7 +146,7 @@ def offer(*, ask: bool) -> None:
     for path, items, scope, report in found:
         label = "this project's instruction files" if path == store.location.root else paths.tilde(path)
         if ask and click.confirm(f"  Import {_amount(report)} from {label}?", default=False):
-            _summarise(_apply(path, items, scope), "  Imported")
+            _summarise(_apply(workspace, path, items, scope), "  Imported")
         else:
             command = shlex.join(["sla", "import", path, *(["--scope", scope] if scope else [])])
             click.echo(f"  {_amount(report)} in {label}: {command}")

@@ -3,16 +3,18 @@
 import os
 import time
 from dataclasses import asdict
+from functools import partial
 
 import click
 
-from sla.cli.common import current_location, json_option, plural, print_json, warn, writing
+from sla.cli.common import current_location, json_option, pass_workspace, plural, print_json, warn, writing
 from sla.cli.improve_output import tell, tell_coverage
 from sla.cli.ledger import may_be_told
 from sla.cli.proposal_dialog import line
 from sla.core import off
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
+from sla.core.workspace import Workspace
 from sla.improve import folders, pipeline, priorities, project_groups, runs, summary
 from sla.improve.planning import Planner
 from sla.improve.request import Limits, Request
@@ -30,7 +32,9 @@ from sla.runtime import background, paths
 @click.option("--resume", default="", hidden=True)
 @json_option
 @click.pass_context
+@pass_workspace
 def improve(
+    workspace: Workspace,
     context: click.Context,
     since: str,
     until: str,
@@ -62,53 +66,58 @@ def improve(
         )
     if off.is_off() or off.is_own_call():
         raise SlaError("SLA_OFF is set, or this is inside one of sla's own calls to a model, so nothing was read.")
-    registry = _enrolled()
+    registry = _enrolled(workspace)
     request = Request(
         since, until, sorted({project_groups.project_called(p, registry) for p in projects}), everything, audit
     )
     if dry_run:
-        _estimate(request, as_json)
+        _estimate(registry.workspace, request, as_json)
         return
-    with runs.run_lock(runs.STARTING_SECONDS if resume else 1):
+    with runs.run_lock(workspace.profile, runs.STARTING_SECONDS if resume else 1):
         click.echo("Looking for what is new.", err=True)
-        run = runs.load(resume) if resume else pipeline.begin(request)
+        run = runs.load(workspace.profile, resume) if resume else pipeline.begin(registry.workspace, request)
         if not run or run.is_over:
             return
         if detach:
             run.state = "planned"
-            run.store()
+            run.store(workspace.profile)
         else:
-            _execute(run)
+            _execute(registry.workspace, run)
     if detach:
-        background.improve(run.id)
-    tell(summary.of_run(run, "running" if detach else run.state, may_be_told), as_json)
+        background.improve(workspace.profile, run.id)
+    tell(
+        summary.of_run(
+            registry.workspace, run, "running" if detach else run.state, partial(may_be_told, registry.workspace)
+        ),
+        as_json,
+    )
     if run.errors and not detach:
         raise SlaError(line(" ".join(run.errors[:3])))
 
 
-def _enrolled() -> Registry:
-    registry = current_location().registry
+def _enrolled(workspace: Workspace) -> Registry:
+    registry = current_location(workspace).registry
     if not (registry.global_agents or any(each.agents for each in registry.in_profile.values())):
         raise SlaError("No project is enrolled, so there is nothing to study. Run `sla init` in one first.")
     return registry
 
 
-def _execute(run: runs.ImproveRun) -> None:
+def _execute(workspace: Workspace, run: runs.ImproveRun) -> None:
     if run.attempts:
         click.echo(
             f"Going on with the run of {time.strftime('%Y-%m-%d %H:%M', time.localtime(run.started))}.", err=True
         )
     try:
-        pipeline.Pipeline(run, lambda step: click.echo(line(step), err=True)).execute()
+        pipeline.Pipeline(workspace, run, lambda step: click.echo(line(step), err=True)).execute()
     except KeyboardInterrupt:
         click.echo("\nStopped. What was answered is kept, and the same command goes on from here.", err=True)
         raise SystemExit(130) from None
 
 
-def _estimate(request: Request, as_json: bool) -> None:
-    planner = Planner(request, Limits.load())
+def _estimate(workspace: Workspace, request: Request, as_json: bool) -> None:
+    planner = Planner(workspace, request, Limits.load(workspace))
     snapshot = planner.snapshot()
-    coverage, payers = summary.of_coverage(planner.coverage, planner.names), summary.payers(snapshot)
+    coverage, payers = summary.of_coverage(planner.coverage, planner.names), summary.payers(workspace, snapshot)
     characters = sum(len(call.prompt) for call in snapshot.calls)
     if as_json:
         print_json({"coverage": coverage, "calls": len(snapshot.calls), "characters": characters, "to": payers})
@@ -130,21 +139,22 @@ def _estimate(request: Request, as_json: bool) -> None:
     help="Follow a run until it ends, or for this long.",
 )
 @json_option
-def status(wait: int, as_json: bool) -> None:
+@pass_workspace
+def status(workspace: Workspace, wait: int, as_json: bool) -> None:
     """Show how far the run is, or what the last one gave.
 
     \b
     Example:
       sla improve status --wait
     """
-    current_location()
+    current_location(workspace)
     began, step = time.monotonic(), ""
-    while (found := runs.latest()) and found[1] == "running" and time.monotonic() - began < wait:
+    while (found := runs.latest(workspace.profile)) and found[1] == "running" and time.monotonic() - began < wait:
         if step != (step := found[0].step) and step:
             click.echo(line(step), err=True)
         time.sleep(0.3)
     if found:
-        tell(summary.of_run(*found, may_be_told), as_json)
+        tell(summary.of_run(workspace, *found, partial(may_be_told, workspace)), as_json)
         for error in [] if as_json else found[0].errors:
             warn(line(error))
     elif as_json:
@@ -155,20 +165,21 @@ def status(wait: int, as_json: bool) -> None:
 
 @improve.command("priorities")
 @json_option
-def show_priorities(as_json: bool) -> None:
+@pass_workspace
+def show_priorities(workspace: Workspace, as_json: bool) -> None:
     """Print the path of the file with your priorities, which extend or replace the built-in analysis.
 
     \b
     Example:
       nano "$(sla improve priorities)"
     """
-    _enrolled()
-    if not os.path.lexists(priorities.path()):
-        priorities.create()
+    _enrolled(workspace)
+    if not os.path.lexists(priorities.path(workspace.profile)):
+        priorities.create(workspace)
     if as_json:
-        print_json({"path": priorities.path()})
+        print_json({"path": priorities.path(workspace.profile)})
     else:
-        click.echo(priorities.path())
+        click.echo(priorities.path(workspace.profile))
 
 
 @improve.group()
@@ -186,16 +197,17 @@ def folder() -> None:
 @click.argument("path")
 @click.option("--description", required=True, help="What it holds, for the model.")
 @click.option("--read-only", is_flag=True, help="It informs, and is never the target of a proposal.")
-def add(name: str, path: str, description: str, read_only: bool) -> None:
+@pass_workspace
+def add(workspace: Workspace, name: str, path: str, description: str, read_only: bool) -> None:
     """Name a folder. Its text files are sent, redacted, to the model of every run.
 
     \b
     Example:
       sla improve folder add handbook ~/work/handbook --description "How the team works" --read-only
     """
-    _enrolled()
-    with writing() as (txn, store):
-        named = folders.add(txn, name, path, description, read_only)
+    _enrolled(workspace)
+    with writing(workspace) as (txn, store):
+        named = folders.add(txn, workspace.profile, name, path, description, read_only)
         closed = folders.withdraw(txn, store, named)
     use = "proposes no change to it" if read_only else "may propose changes to it, which --read-only prevents"
     click.echo(line(f"The next run reads {paths.tilde(named.path)}, and {use}."))
@@ -205,14 +217,15 @@ def add(name: str, path: str, description: str, read_only: bool) -> None:
 
 @folder.command("list")
 @json_option
-def list_folders(as_json: bool) -> None:
+@pass_workspace
+def list_folders(workspace: Workspace, as_json: bool) -> None:
     """List the named folders.
 
     \b
     Example:
       sla improve folder list
     """
-    found = folders.named()
+    found = folders.named(workspace.profile)
     if as_json:
         print_json([asdict(each) for each in found])
         return
@@ -224,13 +237,14 @@ def list_folders(as_json: bool) -> None:
 
 @folder.command()
 @click.argument("name")
-def remove(name: str) -> None:
+@pass_workspace
+def remove(workspace: Workspace, name: str) -> None:
     """Stop reading a named folder. The folder itself stays.
 
     \b
     Example:
       sla improve folder remove handbook
     """
-    _enrolled()
-    folders.remove(name)
+    _enrolled(workspace)
+    folders.remove(workspace, name)
     click.echo(f"{name} is no longer read.")

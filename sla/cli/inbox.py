@@ -5,12 +5,22 @@ import os
 import click
 
 from sla.cli import proposal_dialog, streams
-from sla.cli.common import current_location, has_terminal, json_option, print_json, warn, warn_of_mask, writing
+from sla.cli.common import (
+    current_location,
+    has_terminal,
+    json_option,
+    pass_workspace,
+    print_json,
+    warn,
+    warn_of_mask,
+    writing,
+)
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.redact import MASK
 from sla.core.screen import printable
 from sla.core.wording import plural
+from sla.core.workspace import Workspace
 from sla.learn.inbox import candidates, github, items, prompt
 from sla.learn.inbox.items import CATEGORIES, Item
 from sla.learn.remember import registered
@@ -38,8 +48,8 @@ def inbox(context: click.Context, as_json: bool) -> None:
         context.invoke(list_items, as_json=as_json)
 
 
-def _enrolled() -> Location:
-    location = current_location()
+def _enrolled(workspace: Workspace) -> Location:
+    location = current_location(workspace)
     if not (location.agents and location.can_be_project):
         raise SlaError("The inbox belongs to a project, and this one is not enrolled. Run `sla init` in it first.")
     return location
@@ -49,7 +59,8 @@ def _enrolled() -> Location:
 @click.argument("file", required=False)
 @click.option("--pr", metavar="NUMBER|URL", help="Copy a pull request's comments, through `gh`.")
 @json_option
-def add(file: str | None, pr: str | None, as_json: bool) -> None:
+@pass_workspace
+def add(workspace: Workspace, file: str | None, pr: str | None, as_json: bool) -> None:
     """Copy a file, stdin or a pull request's comments into the inbox. No model reads them yet.
 
     \b
@@ -62,7 +73,7 @@ def add(file: str | None, pr: str | None, as_json: bool) -> None:
         raise click.UsageError("Give a file or --pr, not both.")
     if not file and pr is None and os.isatty(0):
         raise click.UsageError("Give a file, --pr NUMBER, or text on stdin (`-` to type it here).")
-    location, identity = _enrolled(), ""
+    location, identity = _enrolled(workspace), ""
     if pr is not None or github.URL.fullmatch(file or ""):
         source, text = github.fetch(pr or file or "", location.root)
         identity = source.lower()
@@ -73,9 +84,9 @@ def add(file: str | None, pr: str | None, as_json: bool) -> None:
         if not os.path.exists(str(file)) or os.path.isdir(str(file)):
             raise SlaError(f"There is no file {source}. Name a file with the review, or a pull request with --pr.")
         text = items.read(str(file), source)
-    with writing() as (txn, store):
+    with writing(location.workspace) as (txn, store):
         item, is_new = items.add(txn, Store(registered(txn, store.location)), text, source, identity=identity)
-    answer = item.to_json()
+    answer = item.to_json(workspace.profile)
     if item.text.count(MASK) > text.count(MASK):
         warn_of_mask("the note")
         answer["masked"] = True
@@ -90,18 +101,19 @@ def add(file: str | None, pr: str | None, as_json: bool) -> None:
 
 @inbox.command("list")
 @json_option
-def list_items(as_json: bool) -> None:
+@pass_workspace
+def list_items(workspace: Workspace, as_json: bool) -> None:
     """List this project's notes.
 
     \b
     Example:
       sla inbox list
     """
-    found = items.at(current_location())
-    for path in items.unreadable():
+    found = items.at(current_location(workspace))
+    for path in items.unreadable(workspace.profile):
         warn(f"{printable(path)} is not a readable note. Correct or delete it.")
     if as_json:
-        print_json([item.to_json() for item in found])
+        print_json([item.to_json(workspace.profile) for item in found])
         return
     for item in found:
         click.echo(f"{_heading(item)}\n          {printable(shorten(item.text, 100))}")
@@ -118,18 +130,19 @@ def _heading(item: Item) -> str:
 @click.argument("id")
 @click.option("--redacted", is_flag=True, help="Show it as a model would get it, without personal data.")
 @json_option
-def show(id: str, redacted: bool, as_json: bool) -> None:
+@pass_workspace
+def show(workspace: Workspace, id: str, redacted: bool, as_json: bool) -> None:
     """Show one note, and the candidates that came from it.
 
     \b
     Example:
       sla inbox show k3f9q2xa
     """
-    location = current_location()
+    location = current_location(workspace)
     item = items.find(location, id)
     text, drawn = prompt.readable(item) if redacted else item.text, candidates.drawn_from(location, item)
     if as_json:
-        print_json({**item.to_json(), "text": text, "candidates": [each.id for each in drawn]})
+        print_json({**item.to_json(workspace.profile), "text": text, "candidates": [each.id for each in drawn]})
         return
     click.echo(f"{_heading(item)}\n\n{printable(text.rstrip())}" + "\n\nCandidates:" * bool(drawn))
     for each in drawn:
@@ -138,14 +151,15 @@ def show(id: str, redacted: bool, as_json: bool) -> None:
 
 @inbox.command()
 @click.argument("id")
-def remove(id: str) -> None:
+@pass_workspace
+def remove(workspace: Workspace, id: str) -> None:
     """Take a note out of the inbox. Its candidates stay.
 
     \b
     Example:
       sla inbox remove k3f9q2xa
     """
-    with writing() as (txn, store):
+    with writing(workspace) as (txn, store):
         items.remove(txn, store, items.find(store.location, id))
     click.echo(f"Removed {id}. `sla undo` brings it back.")
 
@@ -157,7 +171,8 @@ def remove(id: str) -> None:
     "--category", "--as", type=click.Choice(CATEGORIES, case_sensitive=False), help="Without it, you pick one."
 )
 @json_option
-def categorize(id: str | None, named: str | None, category: str | None, as_json: bool) -> None:
+@pass_workspace
+def categorize(workspace: Workspace, id: str | None, named: str | None, category: str | None, as_json: bool) -> None:
     """File a note, or every new one, under a category.
 
     \b
@@ -165,7 +180,7 @@ def categorize(id: str | None, named: str | None, category: str | None, as_json:
       sla inbox categorize
       sla inbox categorize k3f9q2xa --category testing
     """
-    location, filed, category = current_location(), [], category or named
+    location, filed, category = current_location(workspace), [], category or named
     chosen = [items.find(location, id)] if id else [item for item in items.at(location) if not item.category]
     if chosen and not category and (as_json or not has_terminal()):
         raise click.UsageError(f"There is no terminal to pick in. Add --category with one of: {', '.join(CATEGORIES)}.")
@@ -173,13 +188,13 @@ def categorize(id: str | None, named: str | None, category: str | None, as_json:
         if not category:
             click.echo(f"\n{_heading(item)}\n{printable(shorten(item.text, 600))}\n")
         if picked := category or proposal_dialog.pick("Category", CATEGORIES):
-            with writing() as (txn, store):
+            with writing(location.workspace) as (txn, store):
                 filed.append(items.find(store.location, item.id))
                 items.categorize(txn, store, filed[-1], picked)
             if not as_json:
                 click.echo(f"Filed {item.id} under {picked}. Next: `sla inbox propose {item.id}`.")
     if as_json:
-        print_json([item.to_json() for item in filed])
+        print_json([item.to_json(workspace.profile) for item in filed])
     elif not chosen:
         click.echo("No note is without a category.")
 
@@ -191,7 +206,10 @@ def categorize(id: str | None, named: str | None, category: str | None, as_json:
 @click.option("--quote", metavar="WORDS", help="With --rule: the words in the note that it rests on.")
 @click.option("--target", help=f"With --rule: where it might go. {proposal_dialog.TARGETS}")
 @json_option
-def propose(id: str | None, rule: str | None, why: str, quote: str, target: str | None, as_json: bool) -> None:
+@pass_workspace
+def propose(
+    workspace: Workspace, id: str | None, rule: str | None, why: str, quote: str, target: str | None, as_json: bool
+) -> None:
     """Draw candidate rules from a note, or from every categorized one. It changes no instruction file.
 
     The model gets the note without secrets and personal data, as `sla inbox show ID --redacted` prints it.
@@ -203,9 +221,9 @@ def propose(id: str | None, rule: str | None, why: str, quote: str, target: str 
     """
     if (rule is not None and not id) or (rule is None and (why or quote or target)):
         raise click.UsageError("To write a candidate by hand, give the note's ID and --rule TEXT.")
-    location = _enrolled()
+    location = _enrolled(workspace)
     if id and rule is not None:
-        with writing() as (txn, store):
+        with writing(location.workspace) as (txn, store):
             given, aimed = {"text": rule, "why": why, "quote": quote}, targets.named(location, target or "memory")
             filed = [candidates.by_hand(txn, store, items.find(location, id), given, aimed)]
     else:
@@ -216,7 +234,7 @@ def propose(id: str | None, rule: str | None, why: str, quote: str, target: str 
             click.echo("No categorized note waits. See `sla inbox list`, and `sla inbox categorize` for the new ones.")
             return
         filed = list({each.id: each for item in chosen for each in _ask_about(location, item).filed}.values())
-    rows = [each.to_json() for each in filed]
+    rows = [each.to_json(workspace.profile) for each in filed]
     for each, row in zip(filed, rows, strict=True):
         if MASK in str(save_of(each)):
             warn_of_mask(f"the candidate {each.id}")
@@ -241,7 +259,8 @@ def _ask_about(location: Location, item: Item) -> candidates.Yield:
 @inbox.command()
 @click.argument("id", required=False)
 @click.option("--target", help=f"For one candidate: accept it there, with no question. {proposal_dialog.TARGETS}")
-def accept(id: str | None, target: str | None) -> None:
+@pass_workspace
+def accept(workspace: Workspace, id: str | None, target: str | None) -> None:
     """Go through the candidates of a note, or of all notes, and say for each whether and where it goes.
 
     ID may also be a candidate's.
@@ -250,17 +269,17 @@ def accept(id: str | None, target: str | None) -> None:
     Example:
       sla inbox accept
     """
-    location = current_location()
+    location = current_location(workspace)
     found = [each for each in prompt.earlier(location) if id in (None, each.id)]
     if id and not found:
         found = candidates.drawn_from(location, items.find(location, id))
     if not (waiting := [each for each in found if each.is_waiting]):
         click.echo("No candidate waits. `sla inbox propose` draws them from the notes.")
     elif target and id and len(waiting) == 1:
-        with writing() as (txn, store):
+        with writing(location.workspace) as (txn, store):
             proposal_dialog.tell(deciding.accept(txn, store, waiting[0], target=targets.named(location, target)))
     elif has_terminal():
-        proposal_dialog.walk(waiting)
+        proposal_dialog.walk(location.workspace, waiting)
     else:
         how = f"`sla proposals accept ID --target TARGET`, where ID is one of: {', '.join(each.id for each in waiting)}"
         raise SlaError(f"There is no terminal to ask in, so nothing was accepted. Decide each with {how}.")

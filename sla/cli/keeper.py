@@ -7,10 +7,20 @@ from dataclasses import asdict
 import click
 
 from sla.cli import streams
-from sla.cli.common import current_location, json_option, plural, print_json, say_waiting, tell_dropped, warn
-from sla.core import chores, config, encoding, error_log, off, profiles, projects, purges
+from sla.cli.common import (
+    current_location,
+    json_option,
+    pass_workspace,
+    plural,
+    print_json,
+    say_waiting,
+    tell_dropped,
+    warn,
+)
+from sla.core import chores, encoding, error_log, off, profiles, purges
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.workspace import Workspace
 from sla.install import schedule
 from sla.keeper import batches, fact_sets
 from sla.keeper.notes import KeeperResult
@@ -18,6 +28,7 @@ from sla.keeper.run import KeeperRun
 from sla.llm import client, replies
 from sla.review import runs
 from sla.runtime import paths
+from sla.runtime.paths import Profile
 from sla.runtime.screening import visible
 
 MAX_REPLY_BYTES = 1_000_000
@@ -31,8 +42,16 @@ MAX_REPLY_BYTES = 1_000_000
 @click.option("--apply", "applies", is_flag=True, help="Read that model's reply from stdin, and apply it.")
 @click.option("--scheduled", is_flag=True, hidden=True)
 @json_option
+@pass_workspace
 def keeper(
-    dry_run: bool, no_model: bool, all_projects: bool, prints: bool, applies: bool, scheduled: bool, as_json: bool
+    workspace: Workspace,
+    dry_run: bool,
+    no_model: bool,
+    all_projects: bool,
+    prints: bool,
+    applies: bool,
+    scheduled: bool,
+    as_json: bool,
 ) -> None:
     """Clean up the memory: correct or archive stale facts, and merge duplicates.
 
@@ -47,10 +66,10 @@ def keeper(
     if off.is_off() or off.is_own_call():
         raise SlaError("SLA_OFF is set, or this is inside one of sla's own calls to a model, so nothing was checked.")
     if scheduled:
-        if config.get("schedule.enabled") and schedule.timing.is_due():
-            _weekly(dry_run, no_model)
+        if workspace.settings.get("schedule.enabled") and schedule.timing.is_due(workspace):
+            _weekly(workspace, dry_run, no_model)
         return
-    here = current_location()
+    here = current_location(workspace)
     locations = _locations(here, all_projects, by_hand=prints or applies)
     if prints:
         _print_prompt(KeeperRun(locations, here, dry_run=True))
@@ -59,22 +78,27 @@ def keeper(
     _tell(outcome, as_json, has_model=not no_model)
 
 
-def _weekly(dry_run: bool, no_model: bool) -> None:
+def _weekly_in_profile(workspace: Workspace, dry_run: bool, no_model: bool) -> KeeperResult | None:
+    current_location(workspace, paths.home())
+    here, locations = workspace.nowhere(), fact_sets.enrolled(workspace)
+    if not (locations or here.agents):
+        return None
+    return _clean_up(locations, here, dry_run, no_model, scheduled=True)
+
+
+def _weekly(workspace: Workspace, dry_run: bool, no_model: bool) -> None:
     """Each profile has a run of its own, and one that fails costs the others nothing."""
     outcomes, failures = [], []
-    for profile in profiles.names():
-        with paths.Visit(profile):
-            try:
-                current_location(paths.home())
-                here, locations = projects.nowhere(), fact_sets.enrolled()
-                if locations or here.agents:
-                    outcomes.append(_clean_up(locations, here, dry_run, no_model, scheduled=True))
-            except (SlaError, OSError) as error:
-                error_log.record("weekly clean-up", error, log="schedule")
-                failures.append(error)
+    for name in profiles.names():
+        try:
+            if outcome := _weekly_in_profile(workspace.in_profile(name), dry_run, no_model):
+                outcomes.append(outcome)
+        except (SlaError, OSError) as error:
+            error_log.record(Profile(name), "weekly clean-up", error, log="schedule")
+            failures.append(error)
     if failures or not outcomes:
         raise failures[0] if failures else SlaError("No project is enrolled. Run `sla init` in one.")
-    schedule.timing.mark_done(fully=not any(outcome.errors for outcome in outcomes))
+    schedule.timing.mark_done(workspace, fully=not any(outcome.errors for outcome in outcomes))
 
 
 @purges.restarting
@@ -89,9 +113,9 @@ def _clean_up(
 ) -> KeeperResult:
     asks_nothing = dry_run and (no_model or reply is not None)
     # No two runs judge the same facts, and a review that is running gets to finish.
-    with nullcontext() if asks_nothing else client.model_lock(None if scheduled else say_waiting):
+    with nullcontext() if asks_nothing else client.model_lock(here.profile, None if scheduled else say_waiting):
         if not dry_run:
-            with runs.indexed(lambda message: None):
+            with runs.indexed(here.workspace, lambda message: None):
                 pass  # That counts the uses of skills.
         run = KeeperRun(locations, here, dry_run, unattended=scheduled)
         if reply is not None:
@@ -102,14 +126,14 @@ def _clean_up(
             )
         outcome = run.finish()
     if not dry_run:
-        chores.sync_if_due(after_change=True)
+        chores.sync_if_due(here.profile, after_change=True)
     return outcome
 
 
 def _locations(here: Location, all_projects: bool, *, by_hand: bool) -> list[Location]:
     if here.agents and here.is_registered() and here.can_be_project and not all_projects:
         return [here]
-    found = fact_sets.enrolled()
+    found = fact_sets.enrolled(here.workspace)
     if not os.path.isdir(paths.home()) or not (found or here.agents) or (by_hand and not here.agents):
         raise SlaError("This project is not enrolled, so there is nothing to clean up. Run `sla init` here first.")
     return [] if by_hand else found

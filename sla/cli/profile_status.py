@@ -57,6 +57,6 @@ def findings(location: Location) -> Iterator[Finding]:
 def announce(location: Location) -> None:
     """Say which profile the project will use, as part of the plan that `sla init` shows."""
     if profiles.are_several():
-        click.echo(f"\nThis project's profile is {paths.profile_name()}. `sla profile use NAME` changes that.")
+        click.echo(f"\nThis project's profile is {location.profile.name}. `sla profile use NAME` changes that.")
     for message in _overruled(location):
         warn(message)

@@ -7,13 +7,24 @@ from typing import Any
 import click
 
 from sla.cli import profile_status, review
-from sla.cli.common import current_location, has_terminal, json_option, plural, print_json, say_waiting, warn
-from sla.core import profiles, projects, version
+from sla.cli.common import (
+    current_location,
+    has_terminal,
+    json_option,
+    pass_workspace,
+    plural,
+    print_json,
+    say_waiting,
+    warn,
+)
+from sla.core import profiles, version
 from sla.core.errors import SlaError
 from sla.core.projects import NO_PROJECT, Location, Project, Registry
+from sla.core.workspace import Workspace
 from sla.install import binding
 from sla.llm import client
 from sla.runtime import paths
+from sla.runtime.paths import Profile
 from sla.runtime.screening import visible
 
 folder_option = click.option(
@@ -39,14 +50,15 @@ def profile(context: click.Context) -> None:
 
 @profile.command("list")
 @json_option
-def list_profiles(as_json: bool) -> None:
+@pass_workspace
+def list_profiles(workspace: Workspace, as_json: bool) -> None:
     """List the profiles with their folder rules and projects, and mark the one in use here.
 
     \b
     Example:
       sla profile list
     """
-    location = projects.locate()
+    location = workspace.locate()
     try:
         current, reason = location.choose_profile()
     except SlaError as error:
@@ -86,7 +98,8 @@ def _bound(registry: Registry) -> list[Project]:
 @profile.command()
 @click.argument("name")
 @folder_option
-def new(name: str, folders: tuple[str, ...]) -> None:
+@pass_workspace
+def new(workspace: Workspace, name: str, folders: tuple[str, ...]) -> None:
     """Make an empty profile. No project moves into it.
 
     NAME has up to 40 letters, digits, - and _. Case does not count.
@@ -95,14 +108,14 @@ def new(name: str, folders: tuple[str, ...]) -> None:
     Example:
       sla profile new work --folder ~/work
     """
-    name, ruled, registry = profiles.name_of(name), list(map(binding.rule_folder, folders)), Registry()
+    name, ruled, registry = profiles.name_of(name), list(map(binding.rule_folder, folders)), workspace.registry
     was_alone = not profiles.are_several()
-    binding.create(name)
-    click.echo(f"Made the profile {name} in {paths.tilde(paths.profile())}.")
+    binding.create(registry.workspace.in_profile(name))
+    click.echo(f"Made the profile {name} in {paths.tilde(Profile(name).folder)}.")
     if was_alone and registry.global_agents:
         click.echo("Skills are now linked into each project, since every profile would see those in your home folders.")
     if ruled:
-        _set_rules(ruled, name)
+        _set_rules(registry.workspace, ruled, name)
     else:
         click.echo(
             f"Run `sla profile use {name}` in a project to bind it, or add `--folder DIR` for all new ones there."
@@ -114,7 +127,8 @@ def new(name: str, folders: tuple[str, ...]) -> None:
 @folder_option
 @click.option("--remove", is_flag=True, help="Take the rule for --folder away.")
 @click.option("--default", "as_default", is_flag=True, help="Set the default, even inside a project.")
-def use(name: str, folders: tuple[str, ...], remove: bool, as_default: bool) -> None:
+@pass_workspace
+def use(workspace: Workspace, name: str, folders: tuple[str, ...], remove: bool, as_default: bool) -> None:
     """Bind this project to a profile. Outside a project, set the default for new ones.
 
     A project's facts and past conversations stay in the profile that it leaves, and are there when it comes back.
@@ -128,14 +142,14 @@ def use(name: str, folders: tuple[str, ...], remove: bool, as_default: bool) -> 
         raise click.UsageError("--remove needs --folder, and --default does not go with it.")
     if remove:
         ruled = [os.path.realpath(os.path.expanduser(folder)) for folder in folders]
-        binding.remove_rules(ruled, profiles.name_of(name))
+        binding.remove_rules(workspace, ruled, profiles.name_of(name))
         click.echo(f"Removed {plural(len(ruled), 'rule')}. Projects that are bound stay where they are.")
         return
-    name, location = profiles.existing(name), projects.locate()
+    name, location = profiles.existing(name), workspace.locate()
     if folders:
-        _set_rules(list(map(binding.rule_folder, folders)), name)
+        _set_rules(location.workspace, list(map(binding.rule_folder, folders)), name)
     elif as_default or not (location.is_bound or location.git_dir):
-        binding.set_default(name)
+        binding.set_default(location.workspace, name)
         click.echo(f"The default is now {name}, for new projects and outside any. Bound projects stay where they are.")
         if profiles.in_variable() not in ("", name):
             warn(f"{paths.PROFILE_VARIABLE} names {profiles.in_variable()}, and comes first while it is set.")
@@ -143,10 +157,10 @@ def use(name: str, folders: tuple[str, ...], remove: bool, as_default: bool) -> 
         _bind(location, name)
 
 
-def _set_rules(folders: list[str], name: str) -> None:
-    binding.set_rules(folders, name)
+def _set_rules(workspace: Workspace, folders: list[str], name: str) -> None:
+    binding.set_rules(workspace, folders, name)
     click.echo(f"New projects below {', '.join(map(paths.tilde, folders))} go to {name}.")
-    registry = Registry()
+    registry = workspace.registry
     for project in (each for each in _bound(registry) if each.profile != name):
         if root := next((root for root in project.checkouts if registry.rule_for(root) in folders), None):
             click.echo(f"{paths.tilde(root)} stays in {project.profile} until you run `sla profile use {name}` there.")
@@ -157,10 +171,10 @@ def _bind(location: Location, name: str) -> None:
     if location.project and location.project.profile == name:
         click.echo(f"{where} is bound to {name} already.")
         return
-    with client.model_lock(say_waiting):
+    with client.model_lock(location.profile, say_waiting):
         if location.agents and has_terminal():
-            review.offer_before_move(current_location())
-        left = binding.bind(".", name)
+            review.offer_before_move(current_location(location.workspace))
+        left = binding.bind(location.workspace, ".", name)
     click.echo(f"{where} is now bound to {name}, with all its worktrees and clones.")
     if not left:
         click.echo("Its past conversations count as that profile's." + " Now run `sla init`." * (not location.picked))

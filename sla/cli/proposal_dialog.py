@@ -10,6 +10,7 @@ from sla.cli.common import current_location, warn, warn_of_mask, writing
 from sla.core import diffs
 from sla.core.errors import SlaError
 from sla.core.screen import printable
+from sla.core.workspace import Workspace
 from sla.proposals import deciding, showing, statuses, storage
 from sla.proposals.checks import ChangedError
 from sla.proposals.edits import text_of
@@ -69,17 +70,19 @@ def _choose(actions: list[str]) -> str:
     return known[answer]
 
 
-def edit(id: str) -> bool:
+def edit(workspace: Workspace, id: str) -> bool:
     """Whether anything changed. The editor runs with no lock held."""
-    store = Store(current_location())
+    store = Store(current_location(workspace))
     proposal = storage.find(store.location, id)
     statuses.check(proposal, "accepted")
     texts = deciding.editable_texts(store, proposal)
     if not (name := pick("File to edit", list(texts)) if len(texts) > 1 and os.isatty(0) else next(iter(texts))):
         return False
-    with editor.edited(texts[name].encode(errors="surrogateescape"), name, proposal.path) as edited:
+    with editor.edited(
+        workspace.profile, texts[name].encode(errors="surrogateescape"), name, proposal.path(workspace.profile)
+    ) as edited:
         if is_changed := text_of(edited) != texts[name]:
-            with writing() as (txn, store):
+            with writing(workspace) as (txn, store):
                 if deciding.revise(txn, store, storage.find(store.location, id), name, text_of(edited)):
                     warn_of_mask("the proposal")
     return is_changed
@@ -88,13 +91,16 @@ def edit(id: str) -> bool:
 class Question:
     """One proposal, asked about until the user decides or moves on."""
 
-    def __init__(self, id: str, *, target: str = "", rebase: bool = False, reason: str = "") -> None:
+    def __init__(
+        self, workspace: Workspace, id: str, *, target: str = "", rebase: bool = False, reason: str = ""
+    ) -> None:
+        self._workspace = workspace
         self.id, self.target, self.rebase, self.reason = id, target, rebase, reason
 
     def ask(self) -> str:
         """Returns the user's last action."""
         while True:
-            store = Store(current_location())
+            store = Store(current_location(self._workspace))
             proposal = storage.find(store.location, self.id)
             if not proposal.is_open:
                 return "skip"  # Decided elsewhere meanwhile.
@@ -129,7 +135,7 @@ class Question:
         elif action == "target":
             self.target = pick("Target", options, proposal.target) or self.target
         elif action == "edit":
-            edit(self.id)
+            edit(self._workspace, self.id)
         self.rebase |= action == "rebase"
         return action in ("defer", "reject", "skip", "quit")
 
@@ -139,20 +145,20 @@ class Question:
             self.target = pick("Where should it go?", list(dict.fromkeys([shown, *options])), shown)
             if self.target != shown:
                 return False  # Its diff comes first.
-        with writing() as (txn, store):
+        with writing(self._workspace) as (txn, store):
             choices = {"reason": self.reason or "accepted at the terminal", "target": self.target}
             tell(deciding.accept(txn, store, plan.proposal, rebase=self.rebase, seen=plan.proposal.diff, **choices))
         return True
 
     def _put_aside(self, action: str, reason: str) -> None:
-        with writing() as (txn, store):
+        with writing(self._workspace) as (txn, store):
             proposal = storage.find(store.location, self.id)
             decided = (statuses.defer if action == "defer" else statuses.reject)(txn, store, proposal, reason=reason)
         click.echo(showing.decision(decided))
 
 
-def walk(waiting: Sequence[Proposal]) -> None:
+def walk(workspace: Workspace, waiting: Sequence[Proposal]) -> None:
     for number, proposal in enumerate(waiting, 1):
         click.secho(f"\nProposal {number} of {len(waiting)}", bold=True)
-        if Question(proposal.id).ask() == "quit":
+        if Question(workspace, proposal.id).ask() == "quit":
             return

@@ -7,12 +7,14 @@ import click
 
 from sla import agents
 from sla.cli import proposal_dialog
-from sla.cli.common import current_location, has_terminal, json_option, print_json, warn, writing
+from sla.cli.common import current_location, has_terminal, json_option, pass_workspace, print_json, warn, writing
 from sla.cli.ledger import draft_if_due
 from sla.core.errors import SlaError
+from sla.core.workspace import Workspace
 from sla.proposals import deciding, showing, statuses, storage, targets
 from sla.proposals.checks import ChangedError
 from sla.proposals.proposal import Proposal
+from sla.runtime.paths import Profile
 from sla.store.store import Store
 
 reason_option = click.option("--reason", default="", help="Why. It is kept with the decision.")
@@ -24,7 +26,8 @@ rebase_option = click.option("--rebase", is_flag=True, help="Carry the change ov
 @click.option("--all", "decided_too", is_flag=True, help="List them, with the ones that are decided.")
 @json_option
 @click.pass_context
-def proposals(context: click.Context, decided_too: bool, as_json: bool) -> None:
+@pass_workspace
+def proposals(workspace: Workspace, context: click.Context, decided_too: bool, as_json: bool) -> None:
     """Decide on new skills, rules and changes. At a terminal it walks through them, and otherwise lists them.
 
     \b
@@ -34,33 +37,34 @@ def proposals(context: click.Context, decided_too: bool, as_json: bool) -> None:
     """
     if context.invoked_subcommand:
         return
-    draft_if_due(current_location(), next(iter(agents.running()), ""))
-    if has_terminal() and not (decided_too or as_json) and (waiting := storage.at(current_location())):
-        _warn_of_unreadable()
-        proposal_dialog.walk(waiting)
+    draft_if_due(current_location(workspace), next(iter(agents.running()), ""))
+    if has_terminal() and not (decided_too or as_json) and (waiting := storage.at(current_location(workspace))):
+        _warn_of_unreadable(workspace.profile)
+        proposal_dialog.walk(workspace, waiting)
     else:
         context.invoke(list_proposals, decided_too=decided_too, as_json=as_json)
 
 
-def _warn_of_unreadable() -> None:
-    for path in storage.unreadable():
+def _warn_of_unreadable(profile: Profile) -> None:
+    for path in storage.unreadable(profile):
         warn(f"{proposal_dialog.line(path)} is not a readable proposal. Correct or delete it.")
 
 
 @proposals.command("list")
 @click.option("--all", "decided_too", is_flag=True, help="Include the ones that are decided.")
 @json_option
-def list_proposals(decided_too: bool, as_json: bool) -> None:
+@pass_workspace
+def list_proposals(workspace: Workspace, decided_too: bool, as_json: bool) -> None:
     """List the proposals that are open, deferred ones included.
 
     \b
     Example:
       sla proposals list --all
     """
-    found = [each for each in storage.at(current_location(), decided_too=True) if decided_too or each.is_open]
-    _warn_of_unreadable()
+    found = [each for each in storage.at(current_location(workspace), decided_too=True) if decided_too or each.is_open]
+    _warn_of_unreadable(workspace.profile)
     if as_json:
-        print_json([proposal.to_json() for proposal in found])
+        print_json([proposal.to_json(workspace.profile) for proposal in found])
         return
     for proposal in found:
         click.echo(proposal_dialog.heading(proposal))
@@ -77,14 +81,15 @@ def list_proposals(decided_too: bool, as_json: bool) -> None:
 @target_option
 @rebase_option
 @json_option
-def show(id: str, target: str, rebase: bool, as_json: bool) -> None:
+@pass_workspace
+def show(workspace: Workspace, id: str, target: str, rebase: bool, as_json: bool) -> None:
     """Show one proposal: its evidence, and all that accepting it would write.
 
     \b
     Example:
       sla proposals show k3f9q2xa
     """
-    store = Store(current_location())
+    store = Store(current_location(workspace))
     proposal, notes = storage.find(store.location, id), []
     if proposal.is_open:
         try:
@@ -98,10 +103,10 @@ def show(id: str, target: str, rebase: bool, as_json: bool) -> None:
             notes = [str(error)]
     if as_json:
         options = proposal.payload.target_choices(store) if proposal.is_open else []
-        print_json({**proposal.to_json(), "notes": notes, "targets": options})
+        print_json({**proposal.to_json(workspace.profile), "notes": notes, "targets": options})
         return
     proposal_dialog.describe(proposal, notes)
-    click.secho(f"\n{proposal.path}", dim=True)
+    click.secho(f"\n{proposal.path(workspace.profile)}", dim=True)
 
 
 @proposals.command()
@@ -111,7 +116,8 @@ def show(id: str, target: str, rebase: bool, as_json: bool) -> None:
 @reason_option
 @click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
 @json_option
-def accept(id: str, target: str, rebase: bool, reason: str, as_json: bool) -> None:
+@pass_workspace
+def accept(workspace: Workspace, id: str, target: str, rebase: bool, reason: str, as_json: bool) -> None:
     """Apply a proposal. It makes no commit, and `sla undo` takes it back.
 
     \b
@@ -119,15 +125,15 @@ def accept(id: str, target: str, rebase: bool, reason: str, as_json: bool) -> No
       sla proposals accept k3f9q2xa
       sla proposals accept k3f9q2xa --target AGENTS.md --reason 'The whole team needs this.'
     """
-    location, may_ask = current_location(), has_terminal() and not as_json
+    location, may_ask = current_location(workspace), has_terminal() and not as_json
     proposal, target = storage.find(location, id), target and targets.named(location, target)
     statuses.check(proposal, "accepted")
-    question = proposal_dialog.Question(id, target=target, rebase=rebase, reason=reason)
+    question = proposal_dialog.Question(location.workspace, id, target=target, rebase=rebase, reason=reason)
     if may_ask and proposal.payload.needs_target() and not target:
         question.ask()
         return
     try:
-        with writing() as (txn, store):
+        with writing(location.workspace) as (txn, store):
             plan = deciding.accept(txn, store, proposal, reason=reason, target=target, rebase=rebase)
     except ChangedError:
         if not may_ask:
@@ -136,7 +142,7 @@ def accept(id: str, target: str, rebase: bool, reason: str, as_json: bool) -> No
         return
     if as_json:
         saved = plan.saved.to_json() if plan.saved else {}
-        print_json({**plan.proposal.to_json(), "notes": plan.notes, "saved": saved})
+        print_json({**plan.proposal.to_json(workspace.profile), "notes": plan.notes, "saved": saved})
         return
     for note in plan.notes:
         click.echo(proposal_dialog.line(note))
@@ -145,21 +151,24 @@ def accept(id: str, target: str, rebase: bool, reason: str, as_json: bool) -> No
 
 @proposals.command()
 @click.argument("id")
-def edit(id: str) -> None:
+@pass_workspace
+def edit(workspace: Workspace, id: str) -> None:
     """Reword a proposal in $VISUAL or $EDITOR. It stays open.
 
     \b
     Example:
       sla proposals edit k3f9q2xa
     """
-    click.echo(f"Saved. `sla proposals accept {id}` applies it." if proposal_dialog.edit(id) else "Nothing changed.")
+    click.echo(
+        f"Saved. `sla proposals accept {id}` applies it." if proposal_dialog.edit(workspace, id) else "Nothing changed."
+    )
 
 
-def _decide(decide: Callable[..., Proposal], id: str, as_json: bool, **details: Any) -> None:
-    with writing() as (txn, store):
+def _decide(workspace: Workspace, decide: Callable[..., Proposal], id: str, as_json: bool, **details: Any) -> None:
+    with writing(workspace) as (txn, store):
         proposal = decide(txn, store, storage.find(store.location, id), **details)
     if as_json:
-        print_json(proposal.to_json())
+        print_json(proposal.to_json(workspace.profile))
     else:
         click.echo(showing.decision(proposal))
 
@@ -168,14 +177,15 @@ def _decide(decide: Callable[..., Proposal], id: str, as_json: bool, **details: 
 @click.argument("id")
 @reason_option
 @json_option
-def reject(**given: Any) -> None:
+@pass_workspace
+def reject(workspace: Workspace, /, **given: Any) -> None:
     """Turn a proposal down. The idea returns only with new evidence.
 
     \b
     Example:
       sla proposals reject k3f9q2xa --reason 'We are dropping that service.'
     """
-    _decide(statuses.reject, **given)
+    _decide(workspace, statuses.reject, **given)
 
 
 @proposals.command()
@@ -183,39 +193,42 @@ def reject(**given: Any) -> None:
 @click.option("--days", type=click.IntRange(0, 3650), default=statuses.DEFER_DAYS, show_default=True, help="How long.")
 @reason_option
 @json_option
-def defer(**given: Any) -> None:
+@pass_workspace
+def defer(workspace: Workspace, /, **given: Any) -> None:
     """Put a proposal off. It comes back by itself.
 
     \b
     Example:
       sla proposals defer k3f9q2xa --days 30 --reason 'After the release.'
     """
-    _decide(statuses.defer, **given)
+    _decide(workspace, statuses.defer, **given)
 
 
 @proposals.command()
 @click.argument("id")
 @reason_option
 @json_option
-def evaluate(**given: Any) -> None:
+@pass_workspace
+def evaluate(workspace: Workspace, /, **given: Any) -> None:
     """Mark an accepted proposal as on trial.
 
     \b
     Example:
       sla proposals evaluate k3f9q2xa --reason 'Watching the next two releases.'
     """
-    _decide(statuses.evaluate, **given)
+    _decide(workspace, statuses.evaluate, **given)
 
 
 @proposals.command()
 @click.argument("id")
 @reason_option
 @json_option
-def close(**given: Any) -> None:
+@pass_workspace
+def close(workspace: Workspace, /, **given: Any) -> None:
     """End a proposal with a verdict. It changes no other file.
 
     \b
     Example:
       sla proposals close k3f9q2xa --reason 'No release has failed since.'
     """
-    _decide(statuses.close, **given)
+    _decide(workspace, statuses.close, **given)

@@ -6,10 +6,19 @@ from typing import Any
 import click
 
 from sla import agents
-from sla.cli.common import FREE_TEXT, caller_is_among, current_location, json_option, print_json, reading
+from sla.cli.common import (
+    FREE_TEXT,
+    caller_is_among,
+    current_location,
+    json_option,
+    pass_workspace,
+    print_json,
+    reading,
+)
 from sla.core import activity, profiles
 from sla.core.errors import SlaError
-from sla.core.projects import Location, locate
+from sla.core.projects import Location
+from sla.core.workspace import Workspace
 from sla.learn.authority import Origin
 from sla.runtime import paths
 from sla.store import already_loaded, globs, journal, search
@@ -21,14 +30,15 @@ from sla.store.store import Store
 @click.command("list")
 @click.option("--archived", is_flag=True, help="List the forgotten and replaced facts instead.")
 @json_option
-def list_facts(archived: bool, as_json: bool) -> None:
+@pass_workspace
+def list_facts(workspace: Workspace, archived: bool, as_json: bool) -> None:
     """List the facts, highest ranked first, with how many conversations taught each.
 
     \b
     Example:
       sla list
     """
-    facts = reading().facts(archived=archived)
+    facts = reading(workspace).facts(archived=archived)
     if as_json:
         print_json([fact.to_json() for fact in facts])
     elif facts:
@@ -49,7 +59,8 @@ def _row(fact: Fact) -> str:
 @click.argument("query", nargs=-1, required=True)
 @click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True, help="At most this many facts.")
 @json_option
-def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
+@pass_workspace
+def recall(workspace: Workspace, query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Find the facts that match a query.
 
     It searches all facts, and needs as close a match as a prompt does.
@@ -58,7 +69,7 @@ def recall(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     Example:
       sla recall 'stripe webhook signature'
     """
-    store, text = reading(quiet=True), " ".join(query)
+    store, text = reading(workspace, quiet=True), " ".join(query)
     rows = search.relevant(store, text, limit=limit) + globs.matching(store, text, store.location.root)
     facts = store.at_rows(rows)[:limit] if caller_is_among(store.location.agents) else []
     _note_fetched(store, facts)
@@ -75,13 +86,13 @@ def _note_fetched(store: Store, facts: list[Fact]) -> None:
     location = store.location
     if location.project and not location.is_paused:
         conversation = Origin.of_this_process(location).conversation
-        activity.note_given(location.project.id, conversation, [fact.id for fact in facts], 0)
+        activity.note_given(store.profile, location.project.id, conversation, [fact.id for fact in facts], 0)
 
 
 def _sources(store: Store, fact: Fact) -> list[dict[str, Any]]:
     sql = "SELECT change FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced')"
     changes = [change for (change,) in store.query(sql, (fact.id,))]
-    entries = reversed(list(journal.entries(*changes))) if changes else ()
+    entries = reversed(list(journal.entries(store.profile, *changes))) if changes else ()
     return [
         {"time": entry.source.get("time", entry.time)} | {key: entry.source.get(key, "") for key in ("agent", "quote")}
         for entry in entries
@@ -91,7 +102,8 @@ def _sources(store: Store, fact: Fact) -> list[dict[str, Any]]:
 @click.command()
 @click.argument("id")
 @json_option
-def show(id: str, as_json: bool) -> None:
+@pass_workspace
+def show(workspace: Workspace, id: str, as_json: bool) -> None:
     """Show a fact, with its Why and where it came from.
 
     ID may also be the fact's name or title.
@@ -100,7 +112,7 @@ def show(id: str, as_json: bool) -> None:
     Example:
       sla show use-pnpm
     """
-    store = reading(quiet=True)
+    store = reading(workspace, quiet=True)
     if not caller_is_among(store.location.agents):
         raise SlaError("sla is off, or this project is not enrolled for this agent. Run `sla init` here first.")
     fact = store.find(id, archived=None)
@@ -136,15 +148,18 @@ def _review_leftovers(location: Location, agent: str) -> None:
 
     if not os.access(paths.home(), os.W_OK):
         return
-    if profiles.are_several() and not locate(location.root).is_registered():
-        background.drain(agent, location.root, wait=True)  # That binds the project, before its transcript is read.
-    if chores.advance("start", location.register().id, agent, agents.conversation(agent)):
-        background.review(agent, location.root)
+    if profiles.are_several() and not location.workspace.locate(location.root).is_registered():
+        background.drain(
+            location.profile, agent, location.root, wait=True
+        )  # That binds the project, before its transcript is read.
+    if chores.advance(location.profile, "start", location.register().id, agent, agents.conversation(agent)):
+        background.review(location.profile, agent, location.root)
 
 
 @click.command()
 @json_option
-def context(as_json: bool) -> None:
+@pass_workspace
+def context(workspace: Workspace, as_json: bool) -> None:
     """Print what an agent is told at the start of a conversation.
 
     Prints nothing in a project that is not enrolled.
@@ -153,17 +168,21 @@ def context(as_json: bool) -> None:
     Example:
       sla context
     """
-    location = current_location()
+    location = current_location(workspace)
     caller, standing = next((agent for agent in agents.running() if agent in location.agents), None), None
     if location.agents and caller_is_among(location.agents):
-        store = reading(quiet=True)
+        store = reading(location.workspace, quiet=True)
         if caller:
             standing = SessionContext(store, already_loaded.wanted_by(store, caller, "."), reader=(caller, "."))
         else:
             standing = SessionContext(store)
     if caller and standing:
         activity.note_given(
-            location.register().id, agents.conversation(caller), standing.lines, len(standing.text.encode())
+            workspace.profile,
+            location.register().id,
+            agents.conversation(caller),
+            standing.lines,
+            len(standing.text.encode()),
         )
         _review_leftovers(location, caller)
     if as_json:

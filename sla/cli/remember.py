@@ -9,14 +9,16 @@ from sla.cli.common import (
     check_conversation,
     drain_if_needed,
     json_option,
+    pass_workspace,
     print_json,
     warn,
     warn_of_mask,
     writing,
 )
-from sla.core import off, projects, transaction
+from sla.core import off, transaction
 from sla.core.errors import ReadOnlyError, SlaError
 from sla.core.redact import MASK
+from sla.core.workspace import Workspace
 from sla.learn import remember as learning
 from sla.learn.authority import Origin
 from sla.learn.saving import LEDGER
@@ -45,7 +47,8 @@ from sla.store.saves import Save
 @click.option("--style", is_flag=True, help="Add it to the persona, by default for every project.")
 @click.option("--workflow", metavar="NAME", help="TEXT is a procedure. Count it toward a skill of this name.")
 @json_option
-def remember(as_json: bool, **given: Any) -> None:
+@pass_workspace
+def remember(workspace: Workspace, /, as_json: bool, **given: Any) -> None:
     """Save a lesson for every agent.
 
     \b
@@ -61,14 +64,14 @@ def remember(as_json: bool, **given: Any) -> None:
         raise SlaError("SLA_OFF is set, so nothing was saved.")
     if off.is_own_call():
         raise SlaError("This is inside one of sla's own calls to a model, so nothing was saved. Reply with operations.")
-    check_conversation()
-    location = projects.locate()
+    check_conversation(workspace.profile)
+    location = workspace.locate()
     origin = Origin.of_this_process(location)
     learning.check_enrolled(location, save, origin)
     try:
-        with transaction.begin() as txn:
-            drain_if_needed(txn)
-            outcome = learning.remember(txn, projects.locate(), save, origin)
+        with transaction.begin(location.workspace) as txn:
+            drain_if_needed(txn, location.workspace)
+            outcome = learning.remember(txn, location.workspace.locate(), save, origin)
     except ReadOnlyError:
         # A person can mend the disk. A model in a sandbox cannot, and its lesson must not be lost.
         if origin.at_terminal:
@@ -86,7 +89,7 @@ def remember(as_json: bool, **given: Any) -> None:
     if (save.workflow or has_steps) and not outcome.queued_in:
         from sla.cli.ledger import draft_if_due
 
-        draft_if_due(projects.locate(), origin.agent, has_steps=has_steps)
+        draft_if_due(location.workspace.locate(), origin.agent, has_steps=has_steps)
 
 
 def _tell(outcome: SaveResult, as_json: bool, *, is_masked: bool) -> None:
@@ -110,16 +113,17 @@ def _tell(outcome: SaveResult, as_json: bool, *, is_masked: bool) -> None:
         click.echo("\n".join(fact.context_line for fact in outcome.related))
 
 
-def _set_paused(paused: bool) -> str:
+def _set_paused(workspace: Workspace, paused: bool) -> str:
     from sla.learn.pausing import set_paused
 
-    with writing() as (txn, store):
+    with writing(workspace) as (txn, store):
         set_paused(txn, store, paused)
     return paths.tilde(store.location.root)
 
 
 @click.command()
-def pause() -> None:
+@pass_workspace
+def pause(workspace: Workspace) -> None:
     """Stop all learning in this project. What is said meanwhile is never read.
 
     Agents still get what is known. SLA_OFF=1 turns sla off altogether for one run of an agent.
@@ -128,11 +132,12 @@ def pause() -> None:
     Example:
       sla pause
     """
-    click.echo(f"Learning is paused in {_set_paused(True)}, until `sla resume`.")
+    click.echo(f"Learning is paused in {_set_paused(workspace, True)}, until `sla resume`.")
 
 
 @click.command()
-def resume() -> None:
+@pass_workspace
+def resume(workspace: Workspace) -> None:
     """Learn in this project again.
 
     \b
@@ -140,5 +145,6 @@ def resume() -> None:
       sla resume
     """
     click.echo(
-        f"Learning is on in {_set_paused(False)}. Conversations that began during the pause should be restarted."
+        f"Learning is on in {_set_paused(workspace, False)}. "
+        "Conversations that began during the pause should be restarted."
     )

@@ -7,15 +7,17 @@ from pathlib import Path
 
 import click
 
-from sla.cli.common import current_location, json_option, print_json, warn
+from sla.cli.common import current_location, json_option, pass_workspace, print_json, warn
 from sla.core import git
 from sla.core.errors import SlaError
 from sla.core.projects import Project
+from sla.core.workspace import Workspace
 from sla.report import terminal
 from sla.report.figures import Figures
 from sla.report.log import Log
 from sla.review import runs
 from sla.runtime import files, paths
+from sla.runtime.paths import Profile
 
 # The value of `--html` when no path follows it. No file can have this name.
 _DEFAULT_PATH = "\0"
@@ -31,7 +33,8 @@ _DEFAULT_PATH = "\0"
 )
 @click.option("--all", "all_projects", is_flag=True, help="Cover every project.")
 @json_option
-def report(html: str | None, all_projects: bool, as_json: bool) -> None:
+@pass_workspace
+def report(workspace: Workspace, html: str | None, all_projects: bool, as_json: bool) -> None:
     """Show how often you repeat a correction, what was learned, and what it costs.
 
     Outside a project it covers all of them.
@@ -40,12 +43,12 @@ def report(html: str | None, all_projects: bool, as_json: bool) -> None:
     Example:
       sla report --html
     """
-    here = current_location()
+    here = current_location(workspace)
     project = here.project if here.can_be_project and not all_projects else None
     locations = [here]
     if not project:
         locations += filter(None, map(here.registry.location_of, here.registry.projects))
-    figures = Figures(_current_log(), locations, project.id if project else "")
+    figures = Figures(workspace.profile, _current_log(here.workspace), locations, project.id if project else "")
     if html is None:
         if as_json:
             print_json(figures.to_json())
@@ -55,7 +58,7 @@ def report(html: str | None, all_projects: bool, as_json: bool) -> None:
 
     from sla.report import page  # Jinja is slow to import.
 
-    path = _page_path(html, project)
+    path = _page_path(workspace.profile, html, project)
     data = figures.to_json()
     page.write(data, path)
     if as_json:
@@ -64,10 +67,10 @@ def report(html: str | None, all_projects: bool, as_json: bool) -> None:
         click.echo(f"Wrote {paths.tilde(path)}\nIt quotes you, so read it before you share it: {Path(path).as_uri()}")
 
 
-def _page_path(given: str, project: Project | None) -> str:
+def _page_path(profile: Profile, given: str, project: Project | None) -> str:
     if given == _DEFAULT_PATH:
         name = f"{project.name}-{project.id}" if project else "all"
-        return paths.home("reports", f"{name}.html")
+        return profile.working_path("reports", f"{name}.html")
     _check_may_overwrite(given)
     return os.path.abspath(given)
 
@@ -87,12 +90,12 @@ def _check_may_overwrite(path: str) -> None:
         raise SlaError(f"{path} already exists and is not a report, so it was not replaced. Name another file.")
 
 
-def _current_log() -> Log:
+def _current_log(workspace: Workspace) -> Log:
     """Read the logs, after adding what only the transcripts show: uses of skills, and some scripted runs."""
     if not os.path.isdir(paths.home()):
-        return Log()
-    with runs.indexed(lambda message: None) as history:
-        log = Log()
+        return Log(workspace.profile)
+    with runs.indexed(workspace, lambda message: None) as history:
+        log = Log(workspace.profile)
         with suppress(SlaError, sqlite3.Error):
             if history:
                 log.note_scripted(history)

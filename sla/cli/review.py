@@ -10,6 +10,7 @@ from sla.cli.common import (
     current_location,
     has_terminal,
     json_option,
+    pass_workspace,
     plural,
     print_json,
     say_waiting,
@@ -18,10 +19,11 @@ from sla.cli.common import (
     warn_of_mask,
 )
 from sla.cli.ledger import describe
-from sla.core import config, off, purges, turns
+from sla.core import off, purges, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.wording import local_day
+from sla.core.workspace import Workspace
 from sla.learn.skill_candidates import Drafted
 from sla.llm import client
 from sla.llm.runner import CHARACTERS_PER_TOKEN, choose
@@ -29,7 +31,6 @@ from sla.llm.task import Dropped
 from sla.review import runs, saved
 from sla.review.batches import TurnBatch
 from sla.review.task import BatchResult
-from sla.runtime import paths
 from sla.store import journal
 from sla.store.facts import shorten
 
@@ -54,7 +55,16 @@ _VERBS = {
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before sending.")
 @json_option
 @purges.restarting
-def review(of_history: bool, days: int | None, all_projects: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
+@pass_workspace
+def review(
+    workspace: Workspace,
+    of_history: bool,
+    days: int | None,
+    all_projects: bool,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
     """Review all waiting turns now, and print what was learned.
 
     It waits for a running review, and ignores the back-off and the daily cap.
@@ -66,22 +76,22 @@ def review(of_history: bool, days: int | None, all_projects: bool, dry_run: bool
     """
     if not of_history and (days or all_projects or dry_run):
         raise click.UsageError("--days, --all and --dry-run go with --history.")
-    location, began = current_location(), time.time()
+    location, began = current_location(workspace), time.time()
     if off.is_off():
         raise SlaError("SLA_OFF is set, so nothing was reviewed.")
     if not (location.registry.has_enrolled() if all_projects or not of_history else location.agents):
         raise SlaError("This project is not enrolled, so its conversations are not read. Run `sla init` here first.")
     if of_history and location.is_paused and not all_projects:
         raise SlaError("Learning is paused in this project, so nothing was reviewed. `sla resume` ends that.")
-    teller = _Teller(as_json)
-    with client.model_lock(say_waiting), runs.indexed(warn) as history:
+    teller = _Teller(location.workspace, as_json)
+    with client.model_lock(workspace.profile, say_waiting), runs.indexed(location.workspace, warn) as history:
         teller.tell_meanwhile(began)
         if not of_history:
-            teller.review(runs.waiting(history), history)
+            teller.review(runs.waiting(location.workspace, history), history)
         elif history:
             project = location.register().id if location.can_be_project and not all_projects else ""
-            jobs = runs.past(history, days or HISTORY_DAYS, project)
-            teller.note(_amount(jobs, days or HISTORY_DAYS))
+            jobs = runs.past(location.workspace, history, days or HISTORY_DAYS, project)
+            teller.note(_amount(location.workspace, jobs, days or HISTORY_DAYS))
             teller.planned = {"turns": sum(len(job.batch.turns) for job in jobs), "calls": len(jobs)}
             teller.planned["characters"] = sum(job.characters for job in jobs)
             asks = has_terminal() and not (yes or as_json)
@@ -95,7 +105,8 @@ def review(of_history: bool, days: int | None, all_projects: bool, dry_run: bool
 class _Teller:
     """Reviews batches in the foreground, and tells what comes of each."""
 
-    def __init__(self, as_json: bool) -> None:
+    def __init__(self, workspace: Workspace, as_json: bool) -> None:
+        self._workspace = workspace
         self.as_json = as_json
         self.reports: list[BatchResult] = []
         self.drafted: list[Drafted] = []
@@ -105,7 +116,7 @@ class _Teller:
         click.echo(line, err=self.as_json)
 
     def tell_meanwhile(self, began: float) -> None:
-        for entry in journal.entries():
+        for entry in journal.entries(self._workspace.profile):
             if not began <= entry.seconds <= time.time():
                 break
             if entry.source.get("by") == saved.BY_REVIEW:
@@ -117,7 +128,7 @@ class _Teller:
                 day, size = local_day(batch.start), plural(len(batch.turns), "turn")
                 click.echo(f"[{number}/{len(found)}] {batch.agent}, {day}, {size}", err=True)
             try:
-                report = runs.on_request(batch, history)
+                report = runs.on_request(self._workspace, batch, history)
             except KeyboardInterrupt:
                 command = "sla review" if batch.is_queued else "sla review --history"
                 click.echo(f"\nStopped. What was learned is kept, and `{command}` goes on from here.", err=True)
@@ -127,7 +138,7 @@ class _Teller:
             latest = self.reports[-MAX_FAILURES:]
             if not batch.is_queued and sum(bool(each.error) for each in latest) == MAX_FAILURES:
                 return
-        self.drafted = runs.drafts(history)
+        self.drafted = runs.drafts(self._workspace, history)
         for each in self.drafted:
             self.note(describe(each))
 
@@ -167,7 +178,7 @@ class _Teller:
             outcome = f"{plural(len(learned), 'change')}. `sla log` lists them." if learned else "nothing new."
             click.echo(f"Reviewed {plural(done, 'turn')}: {outcome}")
         elif not (failures or quietly):
-            is_paused = turns.turn_files(states=turns.WAITING)
+            is_paused = turns.turn_files(self._workspace.profile, states=turns.WAITING)
             click.echo(
                 "What waits is in a project where learning is paused." if is_paused else "Nothing waits for review."
             )
@@ -176,13 +187,17 @@ class _Teller:
             raise SlaError(f"{causes} {plural(left, 'turn')} could not be reviewed, and none is lost: run this again.")
 
 
-def _amount(jobs: list[runs.PlannedReview], days: int) -> str:
+def _amount(workspace: Workspace, jobs: list[runs.PlannedReview], days: int) -> str:
     if not jobs:
         return f"No conversation of the last {plural(days, 'day')} is left to review."
     said, characters = sum(len(job.batch.turns) for job in jobs), sum(job.characters for job in jobs)
     conversations = len({(job.batch.agent, job.batch.conversation) for job in jobs})
-    runners = [(choose(agent), root) for agent, root in dict.fromkeys((job.batch.agent, job.folder) for job in jobs)]
-    payers = "; ".join(dict.fromkeys(f"{runner.title}, paid by {runner.login(root)}" for runner, root in runners))
+    runners = [
+        (choose(workspace, agent), root) for agent, root in dict.fromkeys((job.batch.agent, job.folder) for job in jobs)
+    ]
+    payers = "; ".join(
+        dict.fromkeys(f"{runner.title}, paid by {runner.login(workspace, root)}" for runner, root in runners)
+    )
     return (
         f"{plural(said, 'turn')} in {plural(conversations, 'conversation')} of the last {plural(days, 'day')}: "
         f"{plural(len(jobs), 'call')} with about {characters:,} characters "
@@ -193,15 +208,17 @@ def _amount(jobs: list[runs.PlannedReview], days: int) -> str:
 def offer_before_move(location: Location) -> None:
     """Once the project is in another profile, this one reviews nothing of it. Call this inside `client.model_lock`."""
     project = location.register().id
-    count = len(turns.turn_files(project, turns.WAITING))
-    if not count or location.is_paused or off.is_off() or not config.get("review.enabled"):
+    count = len(turns.turn_files(location.profile, project, turns.WAITING))
+    if not count or location.is_paused or off.is_off() or not location.workspace.settings.get("review.enabled"):
         return
-    if not click.confirm(f"Review {plural(count, 'waiting turn')} in {paths.profile_name()} first?", default=True):
+    if not click.confirm(f"Review {plural(count, 'waiting turn')} in {location.profile.name} first?", default=True):
         return
-    teller = _Teller(as_json=False)
+    teller = _Teller(location.workspace, as_json=False)
     try:
-        with runs.indexed(warn) as history:
-            teller.review([batch for batch in runs.waiting(history) if batch.project == project], history)
+        with runs.indexed(location.workspace, warn) as history:
+            teller.review(
+                [batch for batch in runs.waiting(location.workspace, history) if batch.project == project], history
+            )
         teller.finish(quietly=True)
     except SlaError as error:
         warn(str(error))
@@ -213,14 +230,18 @@ def offer(location: Location, *, is_global: bool, ask: bool) -> None:
     if not ask or client.is_running():
         click.echo(f"\n`{command}` learns from your conversations of the last {HISTORY_DAYS} days.")
         return
-    with client.model_lock(say_waiting), runs.indexed(warn) as history:
-        jobs = runs.past(history, HISTORY_DAYS, "" if is_global else location.register().id) if history else []
+    with client.model_lock(location.profile, say_waiting), runs.indexed(location.workspace, warn) as history:
+        jobs = (
+            runs.past(location.workspace, history, HISTORY_DAYS, "" if is_global else location.register().id)
+            if history
+            else []
+        )
         if not jobs:
             return
         click.secho("\nPast conversations", bold=True)
-        teller = _Teller(as_json=False)
+        teller = _Teller(location.workspace, as_json=False)
         try:
-            click.echo(f"  {_amount(jobs, HISTORY_DAYS)}")
+            click.echo(f"  {_amount(location.workspace, jobs, HISTORY_DAYS)}")
             if not click.confirm("  Learn from them now?", default=False):
                 click.echo(f"  `{command}` does it later.")
                 return

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from sla.cli.common import plural
-from sla.core import config, turns
+from sla.core import turns
 from sla.core.projects import Location
 from sla.llm.runner import CHARACTERS_PER_TOKEN
 from sla.review import status
@@ -30,7 +30,7 @@ def announce(location: Location, picked: list[str], *, is_on: bool) -> None:
             "\nBackground review is off. `sla review` runs one, and `sla config set review.enabled true` turns it on."
         )
         return
-    calls, characters = (config.number(f"review.daily_{key}") for key in ("calls", "characters"))
+    calls, characters = (location.workspace.settings.number(f"review.daily_{key}") for key in ("calls", "characters"))
     click.secho("\nBackground review is on", bold=True)
     click.echo("  After every five turns and at a conversation's end, a model reads the redacted turns for lessons.")
     click.echo("".join(f"    {line}\n" for line in _who(status.reviewers(location, picked))), nl=False)

@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
-from sla.cli.common import json_option, print_json, warn
+from sla.cli.common import json_option, pass_workspace, print_json, warn
 from sla.core import config, diffs, transaction, version
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
+from sla.core.workspace import Workspace
 from sla.install.schedule import job, record, status, switching, variables, when
 from sla.install.schedule.record import JobRecord
 from sla.runtime import paths
@@ -18,7 +19,8 @@ from sla.runtime import paths
 @click.group(invoke_without_command=True)
 @json_option
 @click.pass_context
-def schedule(context: click.Context, as_json: bool) -> None:
+@pass_workspace
+def schedule(workspace: Workspace, context: click.Context, as_json: bool) -> None:
     """Show the weekly clean-up's schedule, or turn it on or off.
 
     \b
@@ -29,7 +31,7 @@ def schedule(context: click.Context, as_json: bool) -> None:
     if context.invoked_subcommand:
         return
     version.check()
-    report = status.report()
+    report = status.report(workspace)
     if as_json:
         print_json(report)
     elif not report["installed"]:
@@ -38,13 +40,14 @@ def schedule(context: click.Context, as_json: bool) -> None:
         )
     else:
         _describe(report)
-        for finding in status.findings():
+        for finding in status.findings(workspace):
             if finding.level != "ok":
                 warn(f"{finding.message} {finding.fix}")
 
 
 @schedule.command()
-def on() -> None:
+@pass_workspace
+def on(workspace: Workspace) -> None:
     """Turn the weekly clean-up on, or apply a changed schedule.when or PATH.
 
     \b
@@ -52,23 +55,24 @@ def on() -> None:
       sla config set schedule.when "Friday 17:30"
       sla schedule on
     """
-    wanted = when.configured()
-    _set_enabled(True)
-    noted = switching.turn_on(wanted)
-    _describe(status.report())
+    wanted = when.configured(workspace)
+    _set_enabled(workspace, True)
+    noted = switching.turn_on(workspace, wanted)
+    _describe(status.report(workspace))
     if noted.refusal:
         raise SlaError(f"{noted.refusal} Until that is put right and you run this again, the run starts with an agent.")
 
 
 @schedule.command()
-def off() -> None:
+@pass_workspace
+def off(workspace: Workspace) -> None:
     """Turn the weekly clean-up off. `sla keeper` still runs one by hand.
 
     \b
     Example:
       sla schedule off
     """
-    _set_enabled(False)
+    _set_enabled(workspace, False)
     trouble = switching.turn_off()
     click.echo("The weekly clean-up is off.")
     if trouble:
@@ -78,7 +82,8 @@ def off() -> None:
 @schedule.command(hidden=True)
 @click.option("--home", help="Stands in for SLA_HOME, which not every scheduler can set.")
 @click.option("--missed", is_flag=True, help="An agent's start is making up for the run.")
-def run(home: str | None, missed: bool) -> None:
+@pass_workspace
+def run(workspace: Workspace, home: str | None, missed: bool) -> None:
     """What the job starts: `sla keeper --scheduled`, in the environment that was noted for it.
 
     \b
@@ -87,11 +92,11 @@ def run(home: str | None, missed: bool) -> None:
     """
     os.environ["SLA_HOME"] = home or paths.home()
     version.check()
-    job.run(by_agent=missed)
+    job.run(workspace, by_agent=missed)
 
 
-def _set_enabled(value: bool) -> None:
-    with transaction.begin() as txn:
+def _set_enabled(workspace: Workspace, value: bool) -> None:
+    with transaction.begin(workspace) as txn:
         txn.commit([config.updated({"schedule.enabled": value})])
 
 
@@ -124,7 +129,7 @@ class TurningOn:
     """The part of a plan that sets the job up. A scheduler's trouble never fails it."""
 
     def __init__(self, registry: Registry) -> None:
-        self._registry, self._when = registry, when.configured()
+        self._registry, self._when = registry, when.configured(registry.workspace)
         self._outlook = switching.outlook(self._when)
         self.changes = not self._outlook.is_current
 
@@ -149,7 +154,7 @@ class TurningOn:
 
     def apply(self) -> None:
         try:
-            refusal = switching.turn_on(self._when).refusal
+            refusal = switching.turn_on(self._registry.workspace, self._when).refusal
         except (SlaError, OSError) as error:
             warn(f"The weekly clean-up could not be set up: {error}. `sla schedule on` tries again.")
             return

@@ -8,11 +8,12 @@ import click
 from sla import agents
 from sla.agents.history import full_text
 from sla.agents.history.index import History, Hit
-from sla.cli.common import FREE_TEXT, caller_is_among, check_conversation, json_option, print_json, warn
+from sla.cli.common import FREE_TEXT, caller_is_among, check_conversation, json_option, pass_workspace, print_json, warn
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
 from sla.core.screen import clean_line
 from sla.core.wording import local_day
+from sla.core.workspace import Workspace
 from sla.runtime import ids, paths
 
 # Behind a long update, what is indexed so far is better than a wait.
@@ -25,7 +26,10 @@ _PATIENCE_SECONDS = 20
 @click.option("--here", is_flag=True, help="Search only this project.")
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="Show at most this many.")
 @json_option
-def search(query: tuple[str, ...], agent: str | None, here: bool, limit: int, as_json: bool) -> None:
+@pass_workspace
+def search(
+    workspace: Workspace, query: tuple[str, ...], agent: str | None, here: bool, limit: int, as_json: bool
+) -> None:
     """Search past conversations with all agents, in all projects of this profile.
 
     A message must have every word, in any form. Words in double quotes must stand side by side.
@@ -34,14 +38,14 @@ def search(query: tuple[str, ...], agent: str | None, here: bool, limit: int, as
     Example:
       sla search frozen lockfile
     """
-    check_conversation()
-    text, registry = " ".join(query), Registry()
+    check_conversation(workspace.profile)
+    text, registry = " ".join(query), workspace.registry
     if not full_text.expression(text):
         raise SlaError("There is no word to search for. Give one or more, as in `sla search frozen lockfile`.")
     location = registry.locate(".")
     if here and not location.agents:
         raise SlaError("This project is not enrolled. Run `sla init` here, or leave out --here.")
-    with History() as history:
+    with History(registry.workspace) as history:
         for problem in history.update(_PATIENCE_SECONDS):
             warn(clean_line(f"{paths.tilde(problem.path)} was not read: {problem.reason}."))
         project = location.register().id if here else ""

@@ -2,9 +2,10 @@
 
 import click
 
-from sla.cli.common import json_option, print_json
+from sla.cli.common import json_option, pass_workspace, print_json
 from sla.core import config as settings
 from sla.core import transaction
+from sla.core.workspace import Workspace
 from sla.install.schedule import when
 
 
@@ -15,7 +16,8 @@ def _spell(value: settings.Value) -> str:
 @click.group(invoke_without_command=True)
 @json_option
 @click.pass_context
-def config(context: click.Context, as_json: bool) -> None:
+@pass_workspace
+def config(workspace: Workspace, context: click.Context, as_json: bool) -> None:
     """List, read or change the settings.
 
     \b
@@ -25,7 +27,7 @@ def config(context: click.Context, as_json: bool) -> None:
     """
     if context.invoked_subcommand:
         return
-    values = {key: settings.get(key) for key in settings.SETTINGS}
+    values = {key: workspace.settings.get(key) for key in settings.SETTINGS}
     if as_json:
         print_json(values)
         return
@@ -36,14 +38,15 @@ def config(context: click.Context, as_json: bool) -> None:
 @config.command()
 @click.argument("key")
 @json_option
-def get(key: str, as_json: bool) -> None:
+@pass_workspace
+def get(workspace: Workspace, key: str, as_json: bool) -> None:
     """Print a setting.
 
     \b
     Example:
       sla config get allow.team
     """
-    value = settings.get(key)
+    value = workspace.settings.get(key)
     if as_json:
         print_json(value)
     else:
@@ -53,7 +56,8 @@ def get(key: str, as_json: bool) -> None:
 @config.command("set", context_settings={"ignore_unknown_options": True})
 @click.argument("key")
 @click.argument("value")
-def set_value(key: str, value: str) -> None:
+@pass_workspace
+def set_value(workspace: Workspace, key: str, value: str) -> None:
     """Change a setting.
 
     \b
@@ -63,7 +67,7 @@ def set_value(key: str, value: str) -> None:
     parsed = settings.parse(key, value)
     if key == "schedule.when":
         when.parse(value)
-    with transaction.begin() as txn:
+    with transaction.begin(workspace) as txn:
         txn.commit([settings.updated({key: parsed})])
     click.echo(f"{key} = {_spell(parsed)}")
     if key.startswith("schedule."):

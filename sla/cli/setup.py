@@ -6,12 +6,13 @@ import click
 
 from sla import agents
 from sla.cli import importing, profile_status, review, review_status, share
-from sla.cli.common import current_location, has_terminal
+from sla.cli.common import current_location, has_terminal, pass_workspace
 from sla.cli.schedule import TurningOff, TurningOn
-from sla.core import config, diffs, encoding, git, projects, transaction
+from sla.core import config, diffs, encoding, git, transaction
 from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.core.transaction import Write
+from sla.core.workspace import Workspace
 from sla.install import doctor, enrolment, project_split
 from sla.install.enrolment import Enrolment
 from sla.install.plan import InstallPlan
@@ -38,7 +39,9 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show the diffs an
 @click.option("--no-schedule", is_flag=True, help="Switch off the weekly clean-up.")
 @dry_run_option
 @yes_option
+@pass_workspace
 def init(
+    workspace: Workspace,
     named: tuple[str, ...],
     is_global: bool,
     learn_into: str | None,
@@ -59,7 +62,7 @@ def init(
         raise click.UsageError("--learn-into team is chosen per project, so it does not go with --global.")
     if is_global and separate:
         raise click.UsageError("--separate is for one clone, so it does not go with --global.")
-    location = current_location()
+    location = current_location(workspace)
     if not is_global:
         enrolment.check_can_enrol(location)
     enrolled = location.registry.global_agents if is_global else location.project.agents if location.project else []
@@ -75,16 +78,21 @@ def init(
         titles = ", ".join(agents.adapter(agent).title for agent in picked)
         return f"Enrol {'every project' if is_global else paths.tilde(plan.location.root)} for {titles}."
 
-    def announce() -> None:
+    def announce(plan: InstallPlan) -> None:
+        location = plan.workspace.locate()
         if not is_global:
             profile_status.announce(location.registry.locate(".", for_init=True))
-        review_status.announce(location, picked, is_on=bool(config.get("review.enabled")) and not no_review)
+        review_status.announce(
+            location, picked, is_on=bool(plan.workspace.settings.get("review.enabled")) and not no_review
+        )
 
     def job_for(plan: InstallPlan) -> Job:
-        is_on = config.get("schedule.enabled") and not no_schedule
+        is_on = plan.workspace.settings.get("schedule.enabled") and not no_schedule
         return TurningOn(plan.registry) if is_on else TurningOff(by_setting=True)
 
-    if plan := _carry_out(lambda: enrolment.plan_init(".", wanted), job_for, heading, dry_run, yes, announce):
+    if plan := _carry_out(
+        lambda: enrolment.plan_init(location.workspace, ".", wanted), job_for, heading, dry_run, yes, announce
+    ):
         _welcome(plan, wanted, ask=has_terminal() and not yes)
 
 
@@ -111,7 +119,7 @@ def _carry_out(
     heading: Callable[[InstallPlan], str],
     dry_run: bool,
     yes: bool,
-    more: Callable[[], None] | None = None,
+    more: Callable[[InstallPlan], None] | None = None,
 ) -> InstallPlan | None:
     """Show the plan, ask once, apply. Returns the plan unless it was only shown. `more` adds to what is shown."""
     plan = make()
@@ -119,13 +127,13 @@ def _carry_out(
 
     def announce() -> None:
         if more:
-            more()
+            more(plan)
         if job:
             job.announce()
 
     if not ((plan.steps and (plan.shown or plan.changes_enrolment)) or (job and job.changes)):
         if plan.steps and not dry_run:
-            with transaction.begin() as txn:
+            with transaction.begin(plan.workspace) as txn:
                 plan.apply(txn)  # Only sla's own notes were behind.
         if job and not dry_run:
             job.apply()  # So may be its notes on the environment.
@@ -144,10 +152,10 @@ def _carry_out(
     if not yes and not click.confirm("\nApply?", default=True):
         click.echo("Nothing was written.")
         return None
-    with transaction.begin() as txn:
+    with transaction.begin(plan.workspace) as txn:
         plan = make()  # The files may have changed while the question was open.
         plan.apply(txn)
-        views.publish(txn, Store(projects.locate()))
+        views.publish(txn, Store(plan.workspace.locate()))
     # Outside the lock, since a scheduler may be slow to answer.
     if job := job_for(plan):
         job.apply()
@@ -176,7 +184,7 @@ def _diff(write: Write) -> str:
 
 
 def _welcome(plan: InstallPlan, wanted: Enrolment, *, ask: bool) -> None:
-    location = projects.locate()
+    location = plan.workspace.locate()
     click.secho("\nYour agents now share one memory.", fg="green", bold=True)
     own = scopes.at(location)
     click.echo(f"  Persona  {paths.tilde(own[-1].persona)}")
@@ -186,9 +194,9 @@ def _welcome(plan: InstallPlan, wanted: Enrolment, *, ask: bool) -> None:
     former = location.registry.former_project(location.git_dir)
     if former and former is not location.project and (advice := project_split.import_advice(former)):
         click.echo(f"\nThis is a project of its own. {advice}")
-    importing.offer(ask=ask)
+    importing.offer(plan.workspace, ask=ask)
     review.offer(location, is_global=wanted.is_global, ask=ask)
-    share.offer(ask=ask)
+    share.offer(plan.workspace, ask=ask)
     steps = [
         f"{agents.adapter(agent).title}: {step}"
         for agent in wanted.agents
@@ -211,7 +219,10 @@ def _welcome(plan: InstallPlan, wanted: Enrolment, *, ask: bool) -> None:
 @click.option("--all", "everything", is_flag=True, help="Undo every `sla init` on this machine.")
 @dry_run_option
 @yes_option
-def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run: bool, yes: bool) -> None:
+@pass_workspace
+def uninstall(
+    workspace: Workspace, named: tuple[str, ...], is_global: bool, everything: bool, dry_run: bool, yes: bool
+) -> None:
     """Remove sla from this project, and keep the memory.
 
     User-level wiring and the weekly clean-up go with the last enrolled project.
@@ -220,10 +231,10 @@ def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run
     Example:
       sla uninstall
     """
-    current_location()
+    current_location(workspace)
 
     def make() -> InstallPlan:
-        return enrolment.plan_uninstall(".", list(named), is_global=is_global, everything=everything)
+        return enrolment.plan_uninstall(workspace, ".", list(named), is_global=is_global, everything=everything)
 
     def heading(plan: InstallPlan) -> str:
         where = "this machine" if everything else "--global" if is_global else paths.tilde(plan.location.root)
@@ -235,11 +246,13 @@ def uninstall(named: tuple[str, ...], is_global: bool, everything: bool, dry_run
     if not (plan := _carry_out(make, job_for, heading, dry_run, yes)):
         return
     if plan.steps:
-        click.echo(f"\nDone. Your memory is kept in {paths.tilde(paths.profile())}.")
-    if plan.steps and not plan.registry.has_enrolled() and sync_settings.current():
+        click.echo(f"\nDone. Your memory is kept in {paths.tilde(workspace.profile.folder)}.")
+    if plan.steps and not plan.registry.has_enrolled() and sync_settings.current(workspace.profile):
         click.echo("So is the sync key, which `sla sync stop` deletes.")
     if plan.registry.global_agents and not is_global:
         click.echo("`sla init --global` still covers this project. `sla uninstall --global` ends that.")
     staying = [p for p in plan.registry.projects.values() if p.agents and p is not plan.location.project]
-    if others := dict.fromkeys(p.name if p.is_in_profile else f"the profile {p.profile}" for p in staying):
+    if others := dict.fromkeys(
+        p.name if p.belongs_to(workspace.profile) else f"the profile {p.profile}" for p in staying
+    ):
         click.echo(f"User-level wiring stays for {', '.join(others)}. `sla uninstall --all` covers every project.")

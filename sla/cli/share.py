@@ -7,12 +7,13 @@ import click
 
 from sla import agents
 from sla.cli import team_status
-from sla.cli.common import has_terminal, json_option, plural, print_json, reading, warn, writing
+from sla.cli.common import has_terminal, json_option, pass_workspace, plural, print_json, reading, warn, writing
 from sla.core import git
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import printable
 from sla.core.transaction import Transaction
+from sla.core.workspace import Workspace
 from sla.learn.team import pointer, sharing, waiting
 from sla.learn.team.sharing import Shared
 from sla.proposals import targets
@@ -34,7 +35,8 @@ _VERBS = {"shared": "Shared", "updated": "Updated the team's copy of", "unchange
     help="Point the project's existing instruction file to the team's facts, for teammates without sla.",
 )
 @json_option
-def share(id: str | None, with_pointer: bool, as_json: bool) -> None:
+@pass_workspace
+def share(workspace: Workspace, id: str | None, with_pointer: bool, as_json: bool) -> None:
     """Copy a fact or a skill into .sla/ in this repository, for you to commit.
 
     ID is a fact's id, name or title, or a skill's name. Quotes, home paths and counters are left out.
@@ -47,7 +49,7 @@ def share(id: str | None, with_pointer: bool, as_json: bool) -> None:
     """
     if not (id or with_pointer):
         raise click.UsageError("Name a fact or a skill to share. `sla list` and `sla skill list` show them.")
-    with writing() as (txn, store):
+    with writing(workspace) as (txn, store):
         sharing.team_of(store)
         location, is_first = store.location, not _facts(store)
         if with_pointer and not pointer.candidates(location):
@@ -113,28 +115,28 @@ def _offer_pointer(location: Location, *, ask: bool) -> None:
         return
     click.echo(f"  A short pointer in {_named(wanted, location)} would lead agents without sla to the team's facts.")
     if ask and click.confirm("  Add it?", default=False):
-        with writing() as (txn, store):
+        with writing(location.workspace) as (txn, store):
             _point(txn, store)
         click.echo("  Added, for you to commit.")
     else:
         click.echo("  `sla share --pointer` adds it.")
 
 
-def offer(*, ask: bool) -> None:
+def offer(workspace: Workspace, *, ask: bool) -> None:
     """At the end of `sla init`: what came with the repository, what of it waits for the user, and the pointer."""
-    store = reading(quiet=True)
+    store = reading(workspace, quiet=True)
     location, team = store.location, store.team
     if not (team and location.project):
         for line in team_status.status_lines(team_status.status_data(store)):
             click.echo(f"\n{line}")
         return
-    facts, theirs = _facts(store), skill_lookup.at([team])
+    facts, theirs = _facts(store), skill_lookup.at(workspace.profile, [team])
     if not (facts or theirs or location.project.learn_into == "team"):
         return
     click.secho("\nShared with the team", bold=True)
     click.echo(f"  {plural(facts, 'fact')} and {plural(len(theirs), 'skill')}, in .sla/")
     for line in team_status.status_lines(team_status.status_data(store)):
         click.echo(f"  {line}")
-    waiting.note_told(waiting.unapproved(store))
+    waiting.note_told(workspace.profile, waiting.unapproved(store))
     if facts or location.project.learn_into == "team":
         _offer_pointer(location, ask=ask)

@@ -14,6 +14,7 @@ from sla.cli.common import (
     READER_PATIENCE_SECONDS,
     has_terminal,
     json_option,
+    pass_workspace,
     plural,
     print_json,
     reading,
@@ -23,8 +24,10 @@ from sla.cli.common import (
 from sla.core import encoding, off, redact
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.workspace import Workspace
 from sla.learn.authority import Origin
 from sla.runtime import files, ids, paths
+from sla.runtime.paths import Profile
 from sla.runtime.screening import visible
 from sla.skills import catalog, spec, usage
 from sla.store import scopes, skill_files, skill_lookup, skills
@@ -52,21 +55,21 @@ def _find(name: str, among: Sequence[Found], listing: str = "sla skill list") ->
     raise SlaError(f"There is no skill {name!r} here. `{listing}` shows the names.")
 
 
-def _catch_up_on_uses() -> None:
+def _catch_up_on_uses(workspace: Workspace) -> None:
     """Where the home is read-only or busy, the counts so far will do."""
-    if os.access(paths.profile(), os.W_OK):
-        with suppress(SlaError, OSError), History() as history:
+    if os.access(workspace.profile.folder, os.W_OK):
+        with suppress(SlaError, OSError), History(workspace) as history:
             history.update(READER_PATIENCE_SECONDS)
-            usage.record(history)
+            usage.record(workspace, history)
 
 
-def _obstacle(found: Skill) -> str:
+def _obstacle(profile: Profile, found: Skill) -> str:
     is_active = found.scope and not found.scope.archived
-    return skill_files.obstacle(found, skill_files.contents(found)) if is_active else ""
+    return skill_files.obstacle(profile, found, skill_files.contents(found)) if is_active else ""
 
 
-def _described(found: Skill) -> dict[str, Any]:
-    count, last = usage.uses(found)
+def _described(profile: Profile, found: Skill) -> dict[str, Any]:
+    count, last = usage.uses(profile, found)
     described = {
         "name": found.name,
         "description": found.description,
@@ -75,7 +78,7 @@ def _described(found: Skill) -> dict[str, Any]:
         "metadata": found.metadata,
         "uses": count,
         "last_used": ids.timestamp(last) if count else None,
-        "held": _obstacle(found) or None,
+        "held": _obstacle(profile, found) or None,
         "archived": isinstance(found, catalog.Archived),
     }
     if isinstance(found, catalog.Archived):
@@ -95,18 +98,21 @@ def _status(row: dict[str, Any]) -> str:
 @click.option("--archived", is_flag=True, help="List the archived ones instead.")
 @click.option("--all", "with_agents_own", is_flag=True, help="Also list those in your agents' own folders.")
 @json_option
-def list_(archived: bool, with_agents_own: bool, as_json: bool) -> None:
+@pass_workspace
+def list_(workspace: Workspace, archived: bool, with_agents_own: bool, as_json: bool) -> None:
     """List the skills that apply here, with how often each was used.
 
     \b
     Example:
       sla skill list
     """
-    location = reading(quiet=True).location
-    active = catalog.everything(location) if with_agents_own else skill_lookup.at(scopes.at(location))
+    location = reading(workspace, quiet=True).location
+    active = (
+        catalog.everything(location) if with_agents_own else skill_lookup.at(workspace.profile, scopes.at(location))
+    )
     if active:
-        _catch_up_on_uses()
-    rows = [_described(each) for each in (catalog.archived(location) if archived else active)]
+        _catch_up_on_uses(location.workspace)
+    rows = [_described(workspace.profile, each) for each in (catalog.archived(location) if archived else active)]
     if as_json:
         print_json(rows)
         return
@@ -124,22 +130,27 @@ def list_(archived: bool, with_agents_own: bool, as_json: bool) -> None:
 @skill.command()
 @click.argument("name")
 @json_option
-def show(name: str, as_json: bool) -> None:
+@pass_workspace
+def show(workspace: Workspace, name: str, as_json: bool) -> None:
     """Print a skill, and where its files are.
 
     \b
     Example:
       sla skill show cut-release
     """
-    location = reading(quiet=True).location
+    location = reading(workspace, quiet=True).location
     found = _find(name, [*catalog.everything(location), *skills.shipped(), *_archived_for_a_person(location)])
     if agents.running():
         _count_use(found, location)
     else:
-        _catch_up_on_uses()
+        _catch_up_on_uses(location.workspace)
     contents = skill_files.contents(found)
     text = visible(encoding.lenient_text(contents.get(MAIN, b"")))
-    row = {**_described(found), "text": redact.mask(text, redact.credentials(text)), "files": [*contents]}
+    row = {
+        **_described(workspace.profile, found),
+        "text": redact.mask(text, redact.credentials(text)),
+        "files": [*contents],
+    }
     if as_json:
         print_json(row)
         return
@@ -158,20 +169,27 @@ def _archived_for_a_person(location: Location) -> list[catalog.Archived]:
 
 def _count_use(found: Skill, location: Location) -> None:
     """A model may run `show` unasked, so it must not be a way round an approval."""
-    if obstacle := _obstacle(found):
+    if obstacle := _obstacle(location.profile, found):
         raise SlaError(f"The skill {found.name} is held back: {obstacle}. The user can read it at a terminal.")
     origin = Origin.of_this_process(location)
     if origin.agent in location.agents and not (off.is_off() or location.is_paused):
         # In a sandbox that makes the home read-only, the transcript shows this use later.
         with suppress(SlaError, OSError):
-            usage.note(found, location.project.id if location.project else "", origin.agent, origin.conversation)
+            usage.note(
+                location.workspace,
+                found,
+                location.project.id if location.project else "",
+                origin.agent,
+                origin.conversation,
+            )
 
 
 @skill.command()
 @click.argument("name")
 @click.option("--description", default="", help='When to use it, starting "Use when". Agents choose by this line.')
 @click.option("--scope", type=click.Choice(scopes.NAMES), help="Who gets it. The default is repo.")
-def new(name: str, description: str, scope: str | None) -> None:
+@pass_workspace
+def new(workspace: Workspace, name: str, description: str, scope: str | None) -> None:
     """Write a skill. Its steps come from stdin, or from your editor at a terminal.
 
     \b
@@ -179,23 +197,27 @@ def new(name: str, description: str, scope: str | None) -> None:
       sla skill new cut-release --description "Use when cutting a release." < steps.md
     """
     spec.check_name(name)
-    store = reading(quiet=True)
+    store = reading(workspace, quiet=True)
     scope = store.scope(scope or "repo").name
     _check_free(store.location, name, scope)
     path = os.path.join(skills.folder_of(store.scope(scope)), name)
-    with _from_editor(name, description, path) if has_terminal() else nullcontext(_from_stdin()) as written:
-        _add(name, scope, _as_skill(name, description, written))
+    with (
+        _from_editor(workspace.profile, name, description, path)
+        if has_terminal()
+        else nullcontext(_from_stdin()) as written
+    ):
+        _add(store.workspace, name, scope, _as_skill(name, description, written))
     click.echo(f"Added {name}: {paths.tilde(os.path.join(path, MAIN))}")
-    if (added := skills.read(path, store.scope(scope))) and (status := _status(_described(added))):
+    if (added := skills.read(path, store.scope(scope))) and (status := _status(_described(workspace.profile, added))):
         warn(f"This skill is {status}.")
 
 
-def _add(name: str, scope: str, text: str) -> None:
-    with writing() as (txn, store):
+def _add(workspace: Workspace, name: str, scope: str, text: str) -> None:
+    with writing(workspace) as (txn, store):
         change = Change(f"add the skill {name}")
         catalog.add(change, store.scope(scope), name, {MAIN: text})
         if spec.runs_code({MAIN: text}) and not agents.running():
-            catalog.approve(change, {MAIN: text})
+            catalog.approve(workspace.profile, change, {MAIN: text})
         apply(txn, store, change)
 
 
@@ -217,9 +239,9 @@ def _from_stdin() -> str:
 
 
 @contextmanager
-def _from_editor(name: str, description: str, folder: str) -> Iterator[str]:
+def _from_editor(profile: Profile, name: str, description: str, folder: str) -> Iterator[str]:
     start = spec.render(name, description or "Use when ...", f"# {name}\n\n1. ")
-    with editor.edited(start.encode(), f"{name}.md", os.path.join(folder, MAIN)) as edited:
+    with editor.edited(profile, start.encode(), f"{name}.md", os.path.join(folder, MAIN)) as edited:
         if (text := skill_files.as_text(edited)) is None:
             raise SlaError("The file is binary, or is not UTF-8.")
         if text.replace("\r\n", "\n").strip() in ("", start.strip()):
@@ -245,14 +267,15 @@ def _as_skill(name: str, description: str, written: str) -> str:
 @skill.command()
 @click.argument("name")
 @click.option("--reason", default="archived by you", help="Kept with it.")
-def archive(name: str, reason: str) -> None:
+@pass_workspace
+def archive(workspace: Workspace, name: str, reason: str) -> None:
     """Take a skill away from the agents, and keep its files.
 
     \b
     Example:
       sla skill archive cut-release --reason "CI does it now"
     """
-    with writing() as (txn, store):
+    with writing(workspace) as (txn, store):
         found, change = _find(name, catalog.everything(store.location)), Change(f"archive the skill {name}")
         catalog.archive(change, found, reason)
         apply(txn, store, change)
@@ -262,14 +285,15 @@ def archive(name: str, reason: str) -> None:
 
 @skill.command()
 @click.argument("name")
-def restore(name: str) -> None:
+@pass_workspace
+def restore(workspace: Workspace, name: str) -> None:
     """Bring back the skill that was last archived under this name.
 
     \b
     Example:
       sla skill restore cut-release
     """
-    with writing() as (txn, store):
+    with writing(workspace) as (txn, store):
         found = _find(name, catalog.archived(store.location), "sla skill list --archived")
         change = Change(f"restore the skill {name}")
         catalog.restore(change, found)
@@ -284,7 +308,8 @@ def _remove_emptied(moved: Skill) -> None:
 
 @skill.command()
 @click.argument("name")
-def approve(name: str) -> None:
+@pass_workspace
+def approve(workspace: Workspace, name: str) -> None:
     """Let agents have a team's or a model's skill that can run code, as its files are now.
 
     Read it first with `sla skill show`. Any change to its files needs a new approval.
@@ -293,14 +318,14 @@ def approve(name: str) -> None:
     Example:
       sla skill approve cut-release
     """
-    with writing() as (txn, store):
-        found = _find(name, skill_lookup.at(store.scopes))
+    with writing(workspace) as (txn, store):
+        found = _find(name, skill_lookup.at(workspace.profile, store.scopes))
         contents = skill_files.contents(found)
-        obstacle = skill_files.obstacle(found, contents)
+        obstacle = skill_files.obstacle(workspace.profile, found, contents)
         if obstacle not in ("", skill_files.NEEDS_APPROVAL):
             raise SlaError(f"The skill {name} cannot be approved: {obstacle}. Correct {paths.tilde(found.folder)}.")
         if obstacle:
             change = Change(f"approve the skill {name}")
-            catalog.approve(change, contents)
+            catalog.approve(workspace.profile, change, contents)
             apply(txn, store, change)
     click.echo(f"Approved {name}: {visible(', '.join(contents))}." if obstacle else f"{name} needs no approval.")

@@ -6,11 +6,12 @@ import click
 
 from sla import agents
 from sla.cli import profile_status, review_status, sync_status, team_status
-from sla.cli.common import json_option, print_json, problems, reading
+from sla.cli.common import json_option, pass_workspace, print_json, problems, reading
 from sla.core import error_log, spool, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.wording import plural
+from sla.core.workspace import Workspace
 from sla.install import doctor, schedule
 from sla.install.plan import InstallPlan
 from sla.keeper import notes as keeper_notes
@@ -27,14 +28,15 @@ Json = dict[str, Any]
 
 @click.command()
 @json_option
-def status(as_json: bool) -> None:
+@pass_workspace
+def status(workspace: Workspace, as_json: bool) -> None:
     """Show the enrolled agents, what was learned, what waits, and the review's state.
 
     \b
     Example:
       sla status
     """
-    report = _report(reading(quiet=True))
+    report = _report(reading(workspace, quiet=True))
     if as_json:
         print_json(report)
         return
@@ -74,21 +76,21 @@ def _report(store: Store) -> Json:
         "left_out": SessionContext(store).left_out,
         "held": len(storage.at(location)),
         "team": team_status.status_data(store),
-        "queued_turns": len(turns.turn_files(project.id, turns.WAITING)) if project else 0,
+        "queued_turns": len(turns.turn_files(store.profile, project.id, turns.WAITING)) if project else 0,
         "spooled_saves": len(spool.waiting()),
         "last_change": _last_change(store),
-        "last_fault": next(reversed(error_log.recent()), None),
+        "last_fault": next(reversed(error_log.recent(store.profile)), None),
         "problems": [{"path": path, "problem": problem} for path, problem in problems(store)],
         "review": review_state.report(location),
-        "schedule": {**schedule.report(), "report": keeper_notes.last_report()},
-        "sync": sync_status.status_data(),
+        "schedule": {**schedule.report(store.workspace), "report": keeper_notes.last_report(store.profile)},
+        "sync": sync_status.status_data(store.workspace),
     }
 
 
 def _agent_data(location: Location, agent: str) -> Json:
     try:
         outdated_files = doctor.drift(location, agent)
-        findings = agents.adapter(agent).diagnose(InstallPlan(location.root).site(agent))
+        findings = agents.adapter(agent).diagnose(InstallPlan(location.workspace, location.root).site(agent))
         notes = [finding.message for finding in findings]
     except SlaError as error:
         return {"name": agent, "wired": False, "notes": [str(error)]}

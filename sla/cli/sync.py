@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from sla.cli import sync_status
-from sla.cli.common import current_location, has_terminal, json_option, plural, print_json, warn
+from sla.cli.common import current_location, has_terminal, json_option, pass_workspace, plural, print_json, warn
 from sla.core import profiles
 from sla.core.errors import SlaError
+from sla.core.workspace import Workspace
 from sla.runtime import paths
 from sla.runtime.screening import visible
 from sla.sync import addresses, planning, settings, stores
@@ -32,11 +33,11 @@ def _passphrase(is_new: bool, variable: str = "SLA_PASSPHRASE") -> str | None:
     return given
 
 
-def _run(**request: Any) -> SyncResult:
+def _run(workspace: Workspace, **request: Any) -> SyncResult:
     from sla.sync import session  # `sla status` has no use for the cryptography.
 
-    current_location()
-    return session.run(session.Request(_passphrase, has_terminal(), **request))
+    current_location(workspace)
+    return session.run(workspace, session.Request(_passphrase, has_terminal(), **request))
 
 
 def _tell(outcome: SyncResult, as_json: bool, opening: str = "") -> None:
@@ -75,7 +76,8 @@ def _tell(outcome: SyncResult, as_json: bool, opening: str = "") -> None:
 @click.option("--background", is_flag=True, hidden=True)
 @json_option
 @click.pass_context
-def sync(context: click.Context, undone: str | None, background: bool, as_json: bool) -> None:
+@pass_workspace
+def sync(workspace: Workspace, context: click.Context, undone: str | None, background: bool, as_json: bool) -> None:
     """Sync facts, persona, skills and counts with your other machines.
 
     Once set up, this runs by itself when a conversation starts and after a review or clean-up.
@@ -86,10 +88,10 @@ def sync(context: click.Context, undone: str | None, background: bool, as_json: 
       sla sync
     """
     if background:
-        _in_background()
+        _in_background(workspace)
     elif not context.invoked_subcommand:
-        settings.require()
-        _tell(_run(undone=undone), as_json)
+        settings.require(workspace.profile)
+        _tell(_run(workspace, undone=undone), as_json)
     elif undone or as_json:
         command = context.invoked_subcommand
         raise click.UsageError(
@@ -97,15 +99,15 @@ def sync(context: click.Context, undone: str | None, background: bool, as_json: 
         )
 
 
-def _in_background() -> None:
+def _in_background(workspace: Workspace) -> None:
     from sla.sync import session
 
     if hasattr(os, "nice"):
         os.nice(10)
         signal.alarm(BACKGROUND_LIFE_SECONDS)
     with suppress(SlaError, OSError):  # `sla status` shows the error.
-        settings.require()
-        session.run(session.Request(in_background=True))
+        settings.require(workspace.profile)
+        session.run(workspace, session.Request(in_background=True))
 
 
 @sync.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
@@ -114,7 +116,8 @@ def _in_background() -> None:
 @click.option("--key-file", is_flag=True, help="Keep the key in a file, even if there is an OS keychain.")
 @click.option("--mix", is_flag=True, help="Use a remote that a profile of another name began, and make the two one.")
 @json_option
-def setup(remote: str, beside: bool, key_file: bool, mix: bool, as_json: bool) -> None:
+@pass_workspace
+def setup(workspace: Workspace, remote: str, beside: bool, key_file: bool, mix: bool, as_json: bool) -> None:
     """Sync this profile through a git remote.
 
     REMOTE is an empty repository, a folder, or the one that your other machines use. It sees only ciphertext. The
@@ -124,26 +127,27 @@ def setup(remote: str, beside: bool, key_file: bool, mix: bool, as_json: bool) -
     Example:
       sla sync setup git@example.com:me/memory.git
     """
-    current_location()
-    if (asked := profiles.in_variable()) and asked != paths.profile_name():
+    current_location(workspace)
+    if (asked := profiles.in_variable()) and asked != workspace.profile.name:
         raise SlaError(
-            f"SLA_PROFILE names {asked}, but this project is bound to {paths.profile_name()}, so nothing was set up. "
-            f"Run this outside the project for {asked}, or without the variable for {paths.profile_name()}."
+            f"SLA_PROFILE names {asked}, but this project is bound to {workspace.profile.name}, so nothing was set up. "
+            f"Run this outside the project for {asked}, or without the variable for {workspace.profile.name}."
         )
-    outcome = _run(remote=addresses.checked(remote), beside=beside, mix=mix, key_in_file=key_file)
-    found = settings.require()
-    key = "the OS keychain" if found.keychain else paths.tilde(settings.path("key"))
+    outcome = _run(workspace, remote=addresses.checked(remote), beside=beside, mix=mix, key_in_file=key_file)
+    found = settings.require(workspace.profile)
+    key = "the OS keychain" if found.keychain else paths.tilde(settings.path(workspace.profile, "key"))
     opening = [
-        f"The profile {paths.profile_name()} syncs with {addresses.shown(found.remote)}. Its key is in {key}.",
+        f"The profile {workspace.profile.name} syncs with {addresses.shown(found.remote)}. Its key is in {key}.",
         "Run the same command in that profile on your other machines. Keep the passphrase: nobody can recover it.",
-        *sync_status.local_only_lines(stores.without_remote()),
+        *sync_status.local_only_lines(stores.without_remote(workspace)),
     ]
     _tell(outcome, as_json, "\n".join(opening))
 
 
 @sync.command()
 @json_option
-def passphrase(as_json: bool) -> None:
+@pass_workspace
+def passphrase(workspace: Workspace, as_json: bool) -> None:
     """Change the passphrase, and drop the remote's history.
 
     The new one comes from a prompt or from SLA_NEW_PASSPHRASE. The old one is not needed.
@@ -152,17 +156,18 @@ def passphrase(as_json: bool) -> None:
     Example:
       sla sync passphrase
     """
-    settings.require()
+    settings.require(workspace.profile)
     if not (new := _passphrase(True, "SLA_NEW_PASSPHRASE")):
         raise SlaError("There is no new passphrase. Run this at a terminal, or set SLA_NEW_PASSPHRASE.")
     opening = "Changed the passphrase. On each other machine, run `sla sync` and give the new one."
-    _tell(_run(new_passphrase=new), as_json, opening)
+    _tell(_run(workspace, new_passphrase=new), as_json, opening)
 
 
 @sync.command()
 @click.option("--force", is_flag=True, help="Also if the remote seems to have a new passphrase, or a newer format.")
 @json_option
-def repair(force: bool, as_json: bool) -> None:
+@pass_workspace
+def repair(workspace: Workspace, force: bool, as_json: bool) -> None:
     """Mend a remote that was emptied, rolled back or tampered with.
 
     Everything authentic on it is kept and merged with this machine's memory. Your other machines add what they have at
@@ -172,12 +177,13 @@ def repair(force: bool, as_json: bool) -> None:
     Example:
       sla sync repair
     """
-    settings.require()
-    _tell(_run(repair=True, force=force), as_json, "Repaired the remote.")
+    settings.require(workspace.profile)
+    _tell(_run(workspace, repair=True, force=force), as_json, "Repaired the remote.")
 
 
 @sync.command()
-def stop() -> None:
+@pass_workspace
+def stop(workspace: Workspace) -> None:
     """Stop syncing this profile here, and delete its key. The memory and the remote stay.
 
     \b
@@ -186,8 +192,8 @@ def stop() -> None:
     """
     from sla.sync import session
 
-    if not os.path.exists(settings.path("remote.json")):
+    if not os.path.exists(settings.path(workspace.profile, "remote.json")):
         click.echo("Sync is not set up for this profile.")
         return
-    session.stop()
+    session.stop(workspace.profile)
     click.echo("Stopped syncing, and deleted the key. Your memory here and the remote are as they were.")

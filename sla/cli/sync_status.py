@@ -7,6 +7,7 @@ from typing import Any
 from sla.agents.declarations import Finding
 from sla.core.errors import SlaError
 from sla.core.wording import plural
+from sla.core.workspace import Workspace
 from sla.runtime import ids, paths
 from sla.sync import addresses, conflicts, report, settings, stores
 
@@ -14,20 +15,26 @@ from sla.sync import addresses, conflicts, report, settings, stores
 STALE_SECONDS = 7 * 86_400
 
 
-def status_data() -> dict[str, Any]:
+def status_data(workspace: Workspace) -> dict[str, Any]:
     try:
-        configured = settings.load()
+        configured = settings.load(workspace.profile)
     except SlaError as error:
-        return {"enabled": True, "remote": "", **asdict(report.last()), "last_error": str(error), "local_only": []}
+        return {
+            "enabled": True,
+            "remote": "",
+            **asdict(report.last(workspace.profile)),
+            "last_error": str(error),
+            "local_only": [],
+        }
     if not configured:
         return {"enabled": False}
-    last = report.last()
+    last = report.last(workspace.profile)
     return {
         "enabled": True,
         "remote": addresses.shown(configured.remote),
         **asdict(last),
-        "conflicts": conflicts.still_open(last.conflicts),
-        "local_only": stores.without_remote(),
+        "conflicts": conflicts.still_open(workspace, last.conflicts),
+        "local_only": stores.without_remote(workspace),
     }
 
 
@@ -61,8 +68,8 @@ def local_only_lines(project_names: list[str]) -> list[str]:
     return [f"Not synced until they have a git remote: {', '.join(project_names)}."]
 
 
-def findings() -> list[Finding]:
-    state = status_data()
+def findings(workspace: Workspace) -> list[Finding]:
+    state = status_data(workspace)
     if not state["enabled"]:
         return []
     is_stale = state["last_sync"] < ids.timestamp(time.time() - STALE_SECONDS)

@@ -18,70 +18,81 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.core.transaction import Transaction
+    from sla.runtime.paths import Profile
 
 VERSION = 1
 
 
-def folder() -> str:
-    return paths.profile("activity")
+def folder(profile: Profile) -> str:
+    return profile.path("activity")
 
 
-def _log_at(seconds: float) -> str:
+def _log_at(profile: Profile, seconds: float) -> str:
     machine = files.read_text(paths.home("machine")).strip() or "unnamed"
-    return os.path.join(folder(), f"{machine}-{ids.timestamp(seconds)[:7]}.jsonl")
+    return os.path.join(folder(profile), f"{machine}-{ids.timestamp(seconds)[:7]}.jsonl")
 
 
-def add(kind: str, project: str, at: float = 0, **details: object) -> None:
+def add(profile: Profile, kind: str, project: str, at: float = 0, **details: object) -> None:
     """One append of one line, so that writers need no lock. A failure costs the report a record, and nothing else."""
     record = {"v": VERSION, "kind": kind, "at": round(at or time.time(), 3), "project": project}
     # The line break comes first, so that a line which a full disk has cut short does not spoil the next.
     line = "\n" + stdlib.json_dumps(record | {key: value for key, value in details.items() if value})
     try:
-        log = _log_at(time.time())
+        log = _log_at(profile, time.time())
         files.make_folders(os.path.dirname(log))
         files.append(log, line.encode())
     except OSError as error:
-        error_log.record("noting activity for the report", error)
+        error_log.record(profile, "noting activity for the report", error)
 
 
 def name_of(conversation: str) -> str:
     return ids.digest(conversation) if conversation else ""
 
 
-def note_turn(turn: dict[str, Any], *, scripted: bool = False) -> None:
+def note_turn(profile: Profile, turn: dict[str, Any], *, scripted: bool = False) -> None:
     """A turn may be noted again, as when its transcript shows that it was scripted."""
     whose = {"id": turn["id"], "conversation": name_of(turn["conversation"])}
-    add("turn", turn["project"], turn["time"], **whose, scripted=scripted or bool(turn.get("scripted")))
+    add(profile, "turn", turn["project"], turn["time"], **whose, scripted=scripted or bool(turn.get("scripted")))
 
 
-def note_given(project: str, conversation: str, facts: Iterable[str], size: int, *, from_start: bool = False) -> None:
+def note_given(
+    profile: Profile, project: str, conversation: str, facts: Iterable[str], size: int, *, from_start: bool = False
+) -> None:
     """`size` is in bytes. `from_start` says that the conversation has had these facts since before its first turn."""
     if conversation and ((given := sorted(facts)) or size):
-        add("given", project, conversation=name_of(conversation), facts=given, bytes=size, from_start=from_start)
+        add(
+            profile,
+            "given",
+            project,
+            conversation=name_of(conversation),
+            facts=given,
+            bytes=size,
+            from_start=from_start,
+        )
 
 
-def compress(txn: Transaction) -> None:
+def compress(txn: Transaction, profile: Profile) -> None:
     """This machine's past months."""
     import gzip
 
     # An hour's grace, for a hook that began as the month ended.
-    current = os.path.basename(_log_at(time.time() - 3_600))
-    for name in files.names(folder(), ".jsonl"):
+    current = os.path.basename(_log_at(profile, time.time() - 3_600))
+    for name in files.names(folder(profile), ".jsonl"):
         if name < current and name.rsplit("-", 2)[0] == current.rsplit("-", 2)[0]:
-            path = os.path.join(folder(), name)
+            path = os.path.join(folder(profile), name)
             packed = (files.read(f"{path}.gz") or b"") + gzip.compress(files.read(path) or b"")
             files.replace(f"{path}.gz", packed, durable=True, tag="activity")
             files.remove(path)
 
 
-def read(unreadable: list[str]) -> Iterator[dict[str, Any]]:
+def read(profile: Profile, unreadable: list[str]) -> Iterator[dict[str, Any]]:
     """Every machine's records, in no order. The paths of damaged files are added to `unreadable`."""
     import gzip
     import zlib
 
     # A kill during `compress` leaves a month in both forms.
-    for month in sorted({name.removesuffix(".gz") for name in files.names(folder())}):
-        path = os.path.join(folder(), month)
+    for month in sorted({name.removesuffix(".gz") for name in files.names(folder(profile))}):
+        path = os.path.join(folder(profile), month)
         data = files.read(path) or b""
         try:
             data += b"\n" + gzip.decompress(files.read(f"{path}.gz") or b"")

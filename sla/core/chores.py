@@ -7,6 +7,7 @@ import time
 
 from sla.core import error_log, off, turns
 from sla.runtime import background, files, paths
+from sla.runtime.paths import Profile
 
 EVERY_TURNS = 5
 IDLE_SECONDS = 1_800
@@ -22,20 +23,20 @@ SECONDS_BETWEEN_STARTS = 120
 SECONDS_BETWEEN_CHANGES = 30
 
 
-def sweep_is_due() -> bool:
-    return _is_older("swept", SWEEP_EVERY_SECONDS)
+def sweep_is_due(profile: Profile) -> bool:
+    return _is_older(profile, "swept", SWEEP_EVERY_SECONDS)
 
 
-def _is_older(stamp: str, seconds: int) -> bool:
+def _is_older(profile: Profile, stamp: str, seconds: int) -> bool:
     """Whether this long has passed since the stamp was made, or with no stamp yet, since sla was installed."""
-    for path in (paths.home(stamp), paths.home("format")):
+    for path in (profile.working_path(stamp), paths.home("format")):
         if os.path.exists(path):
             # A stamp from the future would otherwise hold the chore off until then.
             return abs(time.time() - os.path.getmtime(path)) > seconds
     return False
 
 
-def advance(kind: str, project: str, agent: str, conversation: str = "", running: str = "") -> bool:
+def advance(profile: Profile, kind: str, project: str, agent: str, conversation: str = "", running: str = "") -> bool:
     """Marks the turns that this event makes due, and returns whether to start a review.
 
     `running` is the file of the turn that has just begun. A turn is reviewed only once the model has had its say.
@@ -44,84 +45,84 @@ def advance(kind: str, project: str, agent: str, conversation: str = "", running
     if os.environ.get(background.PROBE_VARIABLE):
         return False
     if kind in ("start", "resume") and not (off.is_off() or off.is_own_call()):
-        _make_up_for_clean_up()
+        _make_up_for_clean_up(profile)
     try:
-        return _advance(kind, turns.prefix(project, agent, conversation), running)
+        return _advance(profile, kind, turns.prefix(project, agent, conversation), running)
     except OSError as error:  # A full disk must not cost the model its context.
-        error_log.record("scheduling a review", error)
+        error_log.record(profile, "scheduling a review", error)
         return False
 
 
-def _make_up_for_clean_up() -> None:
+def _make_up_for_clean_up(profile: Profile) -> None:
     """`sla.install.schedule.timing` keeps this file, and there is none while the schedule is off."""
     alarm, now = paths.home("schedule", "missed-after"), time.time()
     try:
         seconds = (files.read(alarm) or b"").strip()
         if seconds.isdigit() and int(seconds) <= now:
             files.replace(alarm, b"%d\n" % (now + CLEAN_UP_AGAIN_SECONDS))
-            background.missed_clean_up()
+            background.missed_clean_up(profile)
     except OSError as error:
-        error_log.record("starting the weekly clean-up", error)
+        error_log.record(profile, "starting the weekly clean-up", error)
 
 
-def _advance(kind: str, own: str, running: str) -> bool:
+def _advance(profile: Profile, kind: str, own: str, running: str) -> bool:
     conversations: dict[str, list[str]] = {}
-    for path in turns.turn_files(states=[turns.OPEN]):
+    for path in turns.turn_files(profile, states=[turns.OPEN]):
         if path != running:
             conversations.setdefault(_prefix_of(path), []).append(path)
     due = []
     for name, found in conversations.items():
-        if _is_due(kind, found, name.startswith(own), name == own):
+        if _is_due(profile, kind, found, name.startswith(own), name == own):
             is_others = kind in ("start", "resume") and name != own
-            due += _without_running_turn(name, found) if is_others else found
-            files.remove(_answered(name))
+            due += _without_running_turn(profile, name, found) if is_others else found
+            files.remove(_answered(profile, name))
         elif kind == "turn-end" and name == own:
-            files.replace(_answered(name), b"")
-    turns.move(due, turns.DUE)
+            files.replace(_answered(profile, name), b"")
+    turns.move(profile, due, turns.DUE)
     if due or kind not in ("start", "resume"):
         return bool(due)
-    return bool(turns.turn_files(states=[turns.DUE])) or _is_older("looked", LOOK_EVERY_SECONDS)
+    return bool(turns.turn_files(profile, states=[turns.DUE])) or _is_older(profile, "looked", LOOK_EVERY_SECONDS)
 
 
 def _prefix_of(turn_file: str) -> str:
     return os.path.basename(turn_file).rsplit(".", 2)[0] + "."
 
 
-def _is_due(kind: str, found: list[str], may_be_own: bool, is_own: bool) -> bool:
+def _is_due(profile: Profile, kind: str, found: list[str], may_be_own: bool, is_own: bool) -> bool:
     if kind in ("start", "resume"):
         # Nothing tells a closed terminal from an open one. A conversation that starts again was only compacted.
         return kind == "resume" or not is_own
     if may_be_own and (kind == "end" or len(found) >= EVERY_TURNS):
         return True
     # A held save takes effect only once it is reviewed, so it does not wait for four more turns.
-    if is_own and turns.held_marks(_prefix_of(found[0])):
+    if is_own and turns.held_marks(profile, _prefix_of(found[0])):
         return True
     was_busy = may_be_own and kind == "turn-end"
     return not was_busy and all(age > IDLE_SECONDS for age, _ in turns.ages(found))
 
 
-def _answered(name: str) -> str:
-    return paths.profile("queue", name + turns.ANSWERED)
+def _answered(profile: Profile, name: str) -> str:
+    return profile.path("queue", name + turns.ANSWERED)
 
 
-def _without_running_turn(name: str, found: list[str]) -> list[str]:
+def _without_running_turn(profile: Profile, name: str, found: list[str]) -> list[str]:
     """A turn in another terminal is still running if it has not ended and its transcript is being written."""
     age, latest = min(turns.ages(found), default=(0, ""))
-    transcript = str((turns.read(latest) or {}).get("transcript", "")) if latest else ""
-    has_ended = any(since <= age + _CLOCK_TICK for since, _ in turns.ages([_answered(name)]))
+    transcript = str((turns.read(profile, latest) or {}).get("transcript", "")) if latest else ""
+    has_ended = any(since <= age + _CLOCK_TICK for since, _ in turns.ages([_answered(profile, name)]))
     is_written = any(since < RUNNING_SECONDS for since, _ in turns.ages(filter(os.path.isfile, [transcript])))
     return [path for path in found if path != latest or has_ended or not is_written]
 
 
-def sync_if_due(*, after_change: bool = False) -> None:
+def sync_if_due(profile: Profile, *, after_change: bool = False) -> None:
     """Each occasion has its own clock, so that the sync at a conversation's start does not hold up its lessons."""
-    if not os.path.exists(paths.profile("sync", "remote.json")) or off.is_off():
+    if not os.path.exists(profile.path("sync", "remote.json")) or off.is_off():
         return
-    clock = paths.profile("sync", "started-by-change" if after_change else "started-by-conversation")
+    clock = profile.path("sync", "started-by-change" if after_change else "started-by-conversation")
     try:
         age = time.time() - os.path.getmtime(clock) if os.path.exists(clock) else -1
         if not 0 <= age < (SECONDS_BETWEEN_CHANGES if after_change else SECONDS_BETWEEN_STARTS):
             files.replace(clock, b"")
-            background.sync()
+            background.sync(profile)
     except OSError:
         pass  # Where the home cannot be written, a sync could not run either.

@@ -112,18 +112,28 @@ def _text() -> str:
     return text
 
 
-def get(key: str) -> Value:
-    setting = _setting(key)
-    table, name = key.split(".")
-    section: Any = tomllib.loads(_text()).get(table, {})
-    value: Value | None = section.get(name, setting.default) if isinstance(section, dict) else None
-    if value is None or not setting.takes(value):
-        raise SlaError(f"{key} in {path()} must be {setting.kind}. Correct it with `sla config set {key} VALUE`.")
-    return value
+class Settings:
+    """The values in `config.toml`. The file is parsed again only when it has changed."""
 
+    def __init__(self) -> None:
+        self._tables: dict[str, Any] = {}
+        self._version: object = None
 
-def number(key: str) -> int:
-    return int(get(key))
+    def get(self, key: str) -> Value:
+        setting = _setting(key)
+        version = files.version_of(path())
+        if version is None or version != self._version:
+            self._tables = tomllib.loads(_text())
+            self._version = version
+        table, name = key.split(".")
+        section = self._tables.get(table, {})
+        value: Value | None = section.get(name, setting.default) if isinstance(section, dict) else None
+        if value is None or not setting.takes(value):
+            raise SlaError(f"{key} in {path()} must be {setting.kind}. Correct it with `sla config set {key} VALUE`.")
+        return value
+
+    def number(self, key: str) -> int:
+        return int(self.get(key))
 
 
 def parse(key: str, text: str) -> Value:

@@ -5,15 +5,16 @@ import time
 
 from sla.core import version
 from sla.runtime import files, ids, paths
+from sla.runtime.paths import Profile
 
 MAX_BYTES = 64_000
 
 
-def path(log: str = "faults") -> str:
-    return paths.home("logs", f"{log}.log")
+def path(profile: Profile, log: str = "faults") -> str:
+    return profile.working_path("logs", f"{log}.log")
 
 
-def record(source: str, error: BaseException | str, log: str = "faults") -> None:
+def record(profile: Profile, source: str, error: BaseException | str, log: str = "faults") -> None:
     from sla.core.redact import redact
 
     message = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
@@ -23,15 +24,15 @@ def record(source: str, error: BaseException | str, log: str = "faults") -> None
     try:
         if not os.path.isdir(paths.home()) or version.is_newer():
             return
-        files.make_folders(os.path.dirname(path(log)))
-        if os.path.exists(path(log)) and os.path.getsize(path(log)) > MAX_BYTES:
-            os.replace(path(log), path(log) + ".old")
-        files.append(path(log), line.encode("utf-8", "replace"))
+        files.make_folders(os.path.dirname(path(profile, log)))
+        if os.path.exists(path(profile, log)) and os.path.getsize(path(profile, log)) > MAX_BYTES:
+            os.replace(path(profile, log), path(profile, log) + ".old")
+        files.append(path(profile, log), line.encode("utf-8", "replace"))
     except OSError:
         pass
 
 
-def recent(seconds: int = 86_400) -> list[str]:
+def recent(profile: Profile, seconds: int = 86_400) -> list[str]:
     since = ids.timestamp(time.time() - seconds)
-    lines = (files.read_text(path() + ".old") + files.read_text(path())).splitlines()
+    lines = (files.read_text(path(profile) + ".old") + files.read_text(path(profile))).splitlines()
     return [line for line in lines if line >= since]

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import time
 
-from sla.runtime import files, ids, paths, stdlib
+from sla.runtime import files, ids, stdlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from sla.runtime.paths import Profile
 
     Event = dict[str, Any]
 
 VERSION = 1
 
 
-def folder() -> str:
-    return paths.profile("events")
+def folder(profile: Profile) -> str:
+    return profile.path("events")
 
 
-def log_of(machine: str) -> str:
-    return paths.profile("events", f"{machine}.jsonl")
+def log_of(profile: Profile, machine: str) -> str:
+    return profile.path("events", f"{machine}.jsonl")
 
 
 def stamped(fields: Event, machine: str) -> Event:

@@ -4,53 +4,58 @@ import os
 
 from sla.core.transaction import Transaction
 from sla.runtime import files, ids, paths
+from sla.runtime.paths import Profile
 
 
-def post(topic: str, line: str) -> None:
+def post(profile: Profile, topic: str, line: str) -> None:
     """Says nothing if the topic was posted before and has not been withdrawn since."""
-    if not os.path.exists(paths.profile("notices", "shown", topic)):
-        files.make_folders(paths.profile("notices", "new"))
-        files.replace(paths.profile("notices", "new", topic), line.encode())
+    if not os.path.exists(profile.path("notices", "shown", topic)):
+        files.make_folders(profile.path("notices", "new"))
+        files.replace(profile.path("notices", "new", topic), line.encode())
 
 
-def withdraw(topic: str) -> None:
-    files.remove(paths.profile("notices", "new", topic))
-    files.remove(paths.profile("notices", "shown", topic))
+def withdraw(profile: Profile, topic: str) -> None:
+    files.remove(profile.path("notices", "new", topic))
+    files.remove(profile.path("notices", "shown", topic))
 
 
-def waiting(proposal: str, project: str) -> str:
+def waiting(profile: Profile, proposal: str, project: str) -> str:
     """The file that says that the user has not heard of this proposal. It holds a status, and a time to wait for."""
-    return paths.profile("notices", "waiting", f"{proposal}.{project or 'anywhere'}")
+    return profile.path("notices", "waiting", f"{proposal}.{project or 'anywhere'}")
 
 
 class Notice:
     """The next line for the user, if there is one. It counts as shown only once `note_shown` is called."""
 
-    def __init__(self, project: str) -> None:
+    def __init__(self, profile: Profile, project: str) -> None:
+        self._profile = profile
         self.line = ""
         self._topic = ""
         self._proposals: list[str] = []
-        if (_new_topics() or _due_proposals(project)) and _claim():
+        if (_new_topics(profile) or _due_proposals(profile, project)) and _claim():
             self._choose(project)
 
     def _choose(self, project: str) -> None:
-        if topics := _new_topics():
+        if topics := _new_topics(self._profile):
             self._topic = topics[0]
-            self.line = files.read_text(paths.profile("notices", "new", self._topic))
+            self.line = files.read_text(self._profile.path("notices", "new", self._topic))
             return
-        self._proposals = _due_proposals(project)
-        count = sum(_stands(name, _status_and_time(name)[0]) for name in self._proposals)
+        self._proposals = _due_proposals(self._profile, project)
+        count = sum(_stands(self._profile, name, _status_and_time(self._profile, name)[0]) for name in self._proposals)
         if count:
             what = "a proposal waits" if count == 1 else f"{count} proposals wait"
             self.line = f"sla: {what} for your decision. Run `sla proposals`, or ask your agent to show you."
 
     def note_shown(self) -> None:
         for name in self._proposals:
-            files.remove(paths.profile("notices", "waiting", name))
+            files.remove(self._profile.path("notices", "waiting", name))
         if self._topic:
-            files.make_folders(paths.profile("notices", "shown"))
+            files.make_folders(self._profile.path("notices", "shown"))
             try:
-                os.replace(paths.profile("notices", "new", self._topic), paths.profile("notices", "shown", self._topic))
+                os.replace(
+                    self._profile.path("notices", "new", self._topic),
+                    self._profile.path("notices", "shown", self._topic),
+                )
             except FileNotFoundError:
                 pass  # It has been withdrawn meanwhile.
 
@@ -65,29 +70,29 @@ def _claim() -> bool:
         return False  # It could not be noted as shown either, and would come with every prompt.
 
 
-def _new_topics() -> list[str]:
-    return files.names(paths.profile("notices", "new"))
+def _new_topics(profile: Profile) -> list[str]:
+    return files.names(profile.path("notices", "new"))
 
 
-def _due_proposals(project: str) -> list[str]:
-    names = files.names(paths.profile("notices", "waiting"))
+def _due_proposals(profile: Profile, project: str) -> list[str]:
+    names = files.names(profile.path("notices", "waiting"))
     here = [name for name in names if name.partition(".")[2] in (project, "anywhere")]
-    return [name for name in here if _status_and_time(name)[1] <= ids.timestamp()]
+    return [name for name in here if _status_and_time(profile, name)[1] <= ids.timestamp()]
 
 
-def _status_and_time(name: str) -> tuple[str, str]:
-    status, _, until = files.read_text(paths.profile("notices", "waiting", name)).partition(" ")
+def _status_and_time(profile: Profile, name: str) -> tuple[str, str]:
+    status, _, until = files.read_text(profile.path("notices", "waiting", name)).partition(" ")
     return status, until
 
 
-def _stands(name: str, status: str) -> bool:
+def _stands(profile: Profile, name: str, status: str) -> bool:
     """Whether the proposal still stands as it was announced: not decided, undone or purged since."""
-    head = files.read_text(paths.profile("proposals", name.partition(".")[0] + ".md"))[:200]
+    head = files.read_text(profile.path("proposals", name.partition(".")[0] + ".md"))[:200]
     return f"status: {status}" in head.splitlines()
 
 
-def expire(txn: Transaction) -> None:
+def expire(txn: Transaction, profile: Profile) -> None:
     """Some agents can show no notice, so theirs would wait for ever."""
-    for name in files.names(paths.profile("notices", "waiting")):
-        if not _stands(name, _status_and_time(name)[0]):
-            files.remove(paths.profile("notices", "waiting", name))
+    for name in files.names(profile.path("notices", "waiting")):
+        if not _stands(profile, name, _status_and_time(profile, name)[0]):
+            files.remove(profile.path("notices", "waiting", name))

@@ -5,7 +5,8 @@ They are noted, so that what they leave behind is never read later either.
 
 import os
 
-from sla.runtime import files, ids, paths
+from sla.runtime import files, ids
+from sla.runtime.paths import Profile
 
 # Set for every process that sla starts to ask a model.
 OWN_CALL_VARIABLE = "SLA_REVIEW"
@@ -25,16 +26,16 @@ def is_off() -> bool:
     return os.environ.get("SLA_OFF", "").lower() not in ("", "0", "false", "no")
 
 
-def mark(subject: str) -> str:
+def mark(profile: Profile, subject: str) -> str:
     """The subject is a conversation, or a folder of notes that such a run may be writing to."""
-    return paths.profile("off", ids.digest(subject, 16))
+    return profile.path("off", ids.digest(subject, 16))
 
 
-def silence(subject: str) -> None:
+def silence(profile: Profile, subject: str) -> None:
     if subject:
-        files.make_folders(os.path.dirname(mark(subject)))
-        files.append(mark(subject), b"")
+        files.make_folders(os.path.dirname(mark(profile, subject)))
+        files.append(mark(profile, subject), b"")
 
 
-def is_silenced(subject: str) -> bool:
-    return bool(subject) and os.path.exists(mark(subject))
+def is_silenced(profile: Profile, subject: str) -> bool:
+    return bool(subject) and os.path.exists(mark(profile, subject))

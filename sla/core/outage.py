@@ -11,6 +11,7 @@ import time
 
 from sla.core import spool
 from sla.runtime import files, ids, paths
+from sla.runtime.paths import Profile
 
 NOTICE = "sla: your agents' memory is not working, so nothing is being learned. Run `sla doctor`."
 LAUNCHER_NOTICE = NOTICE + " If that command is gone too, run the installer of sla again."
@@ -105,9 +106,9 @@ def _age(path: str) -> float:
         return float("inf")
 
 
-def write_error() -> str:
+def write_error(profile: Profile) -> str:
     """Why a turn or a save could not be stored at this moment, if there is a reason."""
-    for folder in (paths.profile("queue", "open"), paths.home("spool")):
+    for folder in (profile.path("queue", "open"), paths.home("spool")):
         missing = files.missing_folders(folder)
         path = files.temporary_name(os.path.join(folder, "probe"), ids.new_id())
         try:

@@ -7,6 +7,7 @@ import os
 from sla.core import off
 from sla.core.errors import SlaError
 from sla.runtime import files, ids, paths
+from sla.runtime.paths import Profile
 
 MAX_NAME = 40
 # Windows takes these for devices in any folder.
@@ -74,42 +75,42 @@ def _having(file: str) -> list[str]:
     return [name for name in names() if os.path.exists(paths.home("profiles", name, file))]
 
 
-def begun_elsewhere(agent: str, conversation: str) -> str:
+def begun_elsewhere(profile: Profile, agent: str, conversation: str) -> str:
     """The other profile whose memory this conversation's model holds, if any."""
     found = _having(conversation_file(agent, conversation)) if conversation and are_several() else []
-    return found[0] if found and paths.profile_name() not in found else ""
+    return found[0] if found and profile.name not in found else ""
 
 
 def _mark(kind: str, conversation: str) -> str:
     return os.path.join(kind, ids.digest(conversation, 16))
 
 
-def _note(kind: str, conversation: str) -> bool:
-    path = paths.profile(_mark(kind, conversation))
+def _note(profile: Profile, kind: str, conversation: str) -> bool:
+    path = profile.path(_mark(kind, conversation))
     if is_new := bool(conversation) and not os.path.exists(path):
         files.make_folders(os.path.dirname(path))
         files.append(path, b"")
     return is_new
 
 
-def note_stray(conversation: str) -> bool:
+def note_stray(profile: Profile, conversation: str) -> bool:
     """It began in another profile, so this one never reads it. Returns whether that is news."""
-    return _note("strays", conversation)
+    return _note(profile, "strays", conversation)
 
 
-def is_stray(conversation: str) -> bool:
-    return os.path.exists(paths.profile(_mark("strays", conversation)))
+def is_stray(profile: Profile, conversation: str) -> bool:
+    return os.path.exists(profile.path(_mark("strays", conversation)))
 
 
-def note_homeless(conversation: str) -> None:
+def note_homeless(profile: Profile, conversation: str) -> None:
     """It runs in the home folder, and so has no project to tell later whose it was."""
-    _note("homeless", conversation)
+    _note(profile, "homeless", conversation)
 
 
-def may_read(conversation: str, *, is_homeless: bool) -> bool:
+def may_read(profile: Profile, conversation: str, *, is_homeless: bool) -> bool:
     # A run with SLA_OFF binds no folder, so its mark may lie in another profile than the one that is bound later.
-    if _having(os.path.relpath(off.mark(conversation), paths.profile())):
+    if _having(os.path.relpath(off.mark(profile, conversation), profile.folder)):
         return False
-    if is_homeless and (_having(_mark("homeless", conversation)) or [paths.DEFAULT_PROFILE]) != [paths.profile_name()]:
+    if is_homeless and (_having(_mark("homeless", conversation)) or [paths.DEFAULT_PROFILE]) != [profile.name]:
         return False
-    return not is_stray(conversation)
+    return not is_stray(profile, conversation)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.core.transaction import Write
+    from sla.core.workspace import Workspace
+    from sla.runtime.paths import Profile
 
 # Stands in for a project when an agent runs in the home folder under `--global`. It has no memory of its own.
 NO_PROJECT = "none"
@@ -94,10 +96,9 @@ class Project:
     def is_paused(self) -> bool:
         return bool(self.pauses) and len(self.pauses[-1]) == 1
 
-    @property
-    def is_in_profile(self) -> bool:
+    def belongs_to(self, profile: Profile) -> bool:
         """What stands in for the home folder is bound to none, and so is in each."""
-        return self.id == NO_PROJECT or self.profile == paths.profile_name()
+        return self.id == NO_PROJECT or self.profile == profile.name
 
     def profiles_between(self, earliest: float, latest: float) -> set[str]:
         found, since = set(), float("-inf")
@@ -284,11 +285,15 @@ def _is_among(remote: str, git_dirs: list[str]) -> bool:
 
 
 class Registry:
-    """Each change goes to `projects.json` and to a copy in one transaction, so the copy lacks no pause or binding."""
+    """Each change goes to `projects.json` and to a copy in one transaction, so the copy lacks no pause or binding.
 
-    def __init__(self) -> None:
-        self.path = paths.home("projects.json")
-        self.copy_path = paths.home("projects.copy.json")
+    A registry that `is_shared` is the one that its workspace hands to every reader, and cannot be stored.
+    """
+
+    def __init__(self, workspace: Workspace, *, is_shared: bool = False) -> None:
+        self.workspace = workspace
+        self.is_shared = is_shared
+        self.path, self.copy_path = self.paths()
         self.is_recovered = self.is_missing = False
         if self._load(self.path):
             return
@@ -299,6 +304,19 @@ class Registry:
         else:
             self.is_missing = True
             self._take({"projects": {}})
+
+    @staticmethod
+    def paths() -> tuple[str, str]:
+        return paths.home("projects.json"), paths.home("projects.copy.json")
+
+    def switch_profile(self, name: str) -> None:
+        """Move this editable registry, and so each of its locations, to a workspace in that profile."""
+        self._check_is_editable()
+        self.workspace = self.workspace.in_profile(name)
+
+    def _check_is_editable(self) -> None:
+        if self.is_shared:
+            raise RuntimeError("the shared registry is only for reading")
 
     def _load(self, path: str) -> bool:
         try:
@@ -323,8 +341,8 @@ class Registry:
 
     @property
     def in_profile(self) -> dict[str, Project]:
-        """The projects of the profile that this process works in."""
-        return {id: project for id, project in self.projects.items() if project.is_in_profile}
+        """The projects of the workspace's profile."""
+        return {id: project for id, project in self.projects.items() if project.belongs_to(self.workspace.profile)}
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -338,6 +356,7 @@ class Registry:
     def writes(self) -> list[Write]:
         from sla.core import transaction  # The hook only reads.
 
+        self._check_is_editable()
         return [transaction.put_json(path, self.to_json()) for path in (self.path, self.copy_path)]
 
     def needs_writing(self) -> bool:
@@ -381,10 +400,10 @@ class Registry:
         None for a project of another profile.
         """
         project = self.projects.get(id)
-        if project and not project.is_in_profile:
+        if project and not project.belongs_to(self.workspace.profile):
             return None
         roots = [root for root in (folder, *(project.checkouts if project else ())) if root]
-        for location in (Registry().locate(root) for root in roots if os.path.isdir(root)):
+        for location in (self.workspace.locate(root) for root in roots if os.path.isdir(root)):
             if location.register().id == id:
                 return location
         return Location(self, Checkout(roots[0]), project) if project and roots else None
@@ -511,6 +530,15 @@ class Location:
         self.project = project
 
     @property
+    def workspace(self) -> Workspace:
+        return self.registry.workspace
+
+    @property
+    def profile(self) -> Profile:
+        """The workspace's profile. The project may be bound to another, which `is_in_profile` tells."""
+        return self.workspace.profile
+
+    @property
     def can_be_project(self) -> bool:
         return checkout.can_be_project(self.root)
 
@@ -529,14 +557,14 @@ class Location:
 
     @property
     def is_in_profile(self) -> bool:
-        return not self.project or self.project.is_in_profile
+        return not self.project or self.project.belongs_to(self.profile)
 
     def check_profile(self) -> None:
         """The last line of defence: no store of this profile is ever opened for another's project."""
         if self.project and not self.is_in_profile:
             raise SlaError(
                 f"{self.root} is bound to the profile {self.project.profile}, and this command began in "
-                f"{paths.profile_name()}. Run it again in that folder."
+                f"{self.profile.name}. Run it again in that folder."
             )
 
     @property
@@ -555,9 +583,6 @@ class Location:
         if rule := self.rule:
             return self.registry.folder_rules[rule], "folder"
         return self.registry.default_profile, "default"
-
-    def enter(self) -> None:
-        paths.enter(self.choose_profile()[0])
 
     def enrolled_at(self, agent: str) -> float:
         never, own = float("inf"), self.project.since if self.project else {}
@@ -588,8 +613,21 @@ class Location:
             return True
         return bool(self.project and self.project.entry_for(self.checkout)) and not self.is_registered()
 
+    def make_editable(self) -> None:
+        """Move from the shared registry to a copy, in which this location's project may be changed and stored."""
+        if not self.registry.is_shared:
+            return
+        self.registry = self.workspace.editable_registry()
+        self.entry = None
+        if self.project:
+            self.project = self.registry.projects.get(self.project.id, self.project)
+        if self.leaving:
+            self.leaving = self.registry.projects.get(self.leaving.id, self.leaving)
+
     def register(self, new_id: str = "") -> Project:
-        """Add the place to the registry in memory. The caller stores it, if it holds the lock."""
+        """Return the project, after adding this location to a registry in memory if the stored one lacks it."""
+        if self.registry.is_shared and not (self.entry or self.is_registered()):
+            self.make_editable()
         project = self.project = self.project or self._new_project(new_id)
         self.registry.projects[project.id] = project
         if not self.can_be_project:
@@ -614,10 +652,12 @@ class Location:
 
     def _new_project(self, new_id: str) -> Project:
         if not self.can_be_project:
-            return Project(NO_PROJECT, {"name": _stored_name(NO_PROJECT) or _name_for(self.root)})
+            return Project(NO_PROJECT, {"name": _stored_name(self.profile, NO_PROJECT) or _name_for(self.root)})
         lost_id = "" if self.checkout.marker in self.registry.projects else self.checkout.marker
         id = lost_id or new_id or self._derived_id()
-        project = Project(id, {"name": _stored_name(id) or _name_for(self.root), "profile": paths.profile_name()})
+        project = Project(
+            id, {"name": _stored_name(self.profile, id) or _name_for(self.root), "profile": self.profile.name}
+        )
         if _profiles_keeping(lost_id, self.registry):
             # Its pauses and earlier profiles were lost with the registry, so none of its past may be read.
             project.pauses = [[0, time.time()]]
@@ -632,9 +672,9 @@ class Location:
         return id
 
 
-def _stored_name(id: str) -> str:
+def _stored_name(profile: Profile, id: str) -> str:
     """The name in a memory folder that outlived the registry."""
-    return next((name[: -len(id) - 1] for name in files.names(paths.profile("projects"), f"-{id}")), "")
+    return next((name[: -len(id) - 1] for name in files.names(profile.path("projects"), f"-{id}")), "")
 
 
 def _profiles_keeping(id: str, registry: Registry) -> list[str]:
@@ -646,38 +686,3 @@ def _profiles_keeping(id: str, registry: Registry) -> list[str]:
         for folder in files.names(shelf, f"-{id}")
     ]
     return [] if id in registry.projects else [name for _, name in sorted(found)]
-
-
-def locate(folder: str = ".") -> Location:
-    return Registry().locate(folder)
-
-
-def nowhere() -> Location:
-    """sla's own home, where its detached processes run. It is no project's, even if it lies in one."""
-    return Location(Registry(), Checkout(os.path.realpath(paths.home())), None)
-
-
-def profile_here() -> str:
-    try:
-        folder = os.path.realpath(".")
-    except FileNotFoundError:
-        folder = os.path.realpath(paths.home())
-    return (nowhere() if folder == os.path.realpath(paths.home()) else locate(folder)).choose_profile()[0]
-
-
-def enter_first(agent: str, folders: list[str], *, or_leaving: bool = False) -> Location | None:
-    """For a hook: the first of these folders in which the agent was picked, with its profile entered.
-
-    With `or_leaving`, a checkout that has just left its project counts too, though no agent may be picked there.
-    """
-    registry = Registry()
-    if registry.is_missing:
-        raise SlaError(f"{registry.path} is missing. Run `sla init` in each project.")
-    leaving = None
-    for location in map(registry.locate, folders):
-        if agent in location.picked:
-            location.enter()
-            return location
-        if or_leaving and location.leaving:
-            leaving = location
-    return leaving

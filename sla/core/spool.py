@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from sla.runtime.paths import Profile
+
 
 def _temporary_folders() -> list[str]:
     """Outside the home, for sandboxes. /tmp comes first because two agents need not agree on TMPDIR."""
@@ -53,23 +55,23 @@ def _number_of(job: str) -> int:
     return int(number) if number.isdecimal() and len(number) <= 20 else 0
 
 
-def _write(folder: str, job: dict[str, object]) -> str:
+def _write(profile: Profile, folder: str, job: dict[str, object]) -> str:
     """Any profile's command may take it in, and its folder may not be bound by then."""
     # A job's number is above those that wait, even if the clock has gone back.
     number = max([time.time_ns(), *(_number_of(each) + 1 for each in waiting())])
     path = os.path.join(folder, f"{number}-{ids.new_id()}.json")
-    files.write_json(path, {**job, "profile": paths.profile_name()})
+    files.write_json(path, {**job, "profile": profile.name})
     return path
 
 
-def add(job: dict[str, object]) -> str:
+def add(profile: Profile, job: dict[str, object]) -> str:
     """Returns the job's file."""
-    return _write(paths.home("spool"), job)
+    return _write(profile, paths.home("spool"), job)
 
 
-def add_from_sandbox(job: dict[str, object]) -> str:
+def add_from_sandbox(profile: Profile, job: dict[str, object]) -> str:
     try:
-        return write_privately(lambda folder: _write(folder, job))
+        return write_privately(lambda folder: _write(profile, folder, job))
     except OSError as error:
         raise DiskError(f"{paths.home()} or a temporary folder", error) from error
 

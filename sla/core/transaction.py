@@ -4,17 +4,23 @@ The old bytes go to `pending.json` first, and deleting that file is the commit. 
 it puts the old bytes back.
 """
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sla.core import error_log, lock, profiles, version
 from sla.core.errors import DiskError, SlaError
 from sla.core.state_file import OnDamage, StateFile
 from sla.runtime import files, ids, paths
+from sla.runtime.paths import Profile
+
+if TYPE_CHECKING:
+    from sla.core.workspace import Workspace
 
 # Above this many files, one flush of everything is far quicker than one for each.
 _BULK_WRITES = 200
@@ -36,7 +42,7 @@ class Write:
         return {"path": self.path, "before": before, "after": after, "mode": self.mode}
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> "Write":
+    def from_json(cls, stored: Mapping[str, Any]) -> Write:
         texts = stored["before"], stored["after"]
         before, after = (None if text is None else text.encode(errors="surrogateescape") for text in texts)
         return cls(stored["path"], before, after, stored["mode"])
@@ -45,7 +51,7 @@ class Write:
     def both(self) -> tuple[bytes | None, bytes | None]:
         return self.before, self.after
 
-    def inverse(self) -> "Write":
+    def inverse(self) -> Write:
         return Write(self.path, self.after, self.before, self.mode)
 
 
@@ -80,7 +86,8 @@ class Transaction:
     Each call to `commit` takes effect on its own, wholly or not at all.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._is_open = True
 
     def commit(self, writes: Sequence[Write], appends: Mapping[str, bytes] | None = None) -> None:
@@ -92,7 +99,7 @@ class Transaction:
             if files.read(write.path) != write.before:
                 raise SlaError(f"{write.path} changed just now, so nothing was written. Run the command again.")
         if writes or appends:
-            _apply(writes, appends or {})
+            _apply(self._workspace, writes, appends or {})
 
     def machine_name(self) -> str:
         """This machine's random name, which is made on first use."""
@@ -105,16 +112,16 @@ class Transaction:
 
 
 @contextmanager
-def begin(patience: float = lock.PATIENCE_SECONDS) -> Iterator[Transaction]:
+def begin(workspace: Workspace, patience: float = lock.PATIENCE_SECONDS) -> Iterator[Transaction]:
     """Take the lock, and roll back any commit that was interrupted. It cannot be nested: pass the transaction on."""
     with lock.held(patience):
         version.check()
         try:
-            _roll_back()
+            _roll_back(workspace)
             version.stamp()
         except OSError as error:
             raise DiskError(error.filename or paths.home(), error) from error
-        txn = Transaction()
+        txn = Transaction(workspace)
         try:
             yield txn
         finally:
@@ -128,7 +135,7 @@ def _through_links(write: Write) -> Write:
     return Write(os.path.realpath(write.path), write.before, write.after, write.mode)
 
 
-def _apply(writes: Sequence[Write], appends: Mapping[str, bytes]) -> None:
+def _apply(workspace: Workspace, writes: Sequence[Write], appends: Mapping[str, bytes]) -> None:
     targets = [write.path for write in writes if write.after is not None] + list(appends)
     tag, path = ids.new_id(), paths.pending()
     pending = _Pending(
@@ -153,7 +160,7 @@ def _apply(writes: Sequence[Write], appends: Mapping[str, bytes]) -> None:
         os.unlink(path)
     except BaseException as error:
         try:
-            _roll_back()
+            _roll_back(workspace)
         except OSError:
             pass  # `pending.json` stays, and the next command finishes the job.
         if isinstance(error, OSError):
@@ -171,7 +178,7 @@ def _set(path: str, data: bytes | None, mode: int, tag: str, *, durable: bool = 
     files.replace(path, data, mode, durable=durable, tag=tag)
 
 
-def _roll_back() -> None:
+def _roll_back(workspace: Workspace) -> None:
     files.remove(files.temporary_name(paths.pending(), "pending"))
     if not os.path.exists(paths.pending()):
         return
@@ -182,15 +189,19 @@ def _roll_back() -> None:
         os.unlink(paths.pending())
     else:
         _drop_caches()
-        _set_aside()
+        _set_aside(workspace)
 
 
-def _set_aside() -> None:
+def _set_aside(workspace: Workspace) -> None:
     """Each file was replaced whole, so the store is usable as it is. The record may hold old bytes, and is kept."""
-    kept = paths.home("drafts", f"pending-{ids.new_id()}.json")
+    kept = workspace.log_profile.working_path("drafts", f"pending-{ids.new_id()}.json")
     files.make_folders(os.path.dirname(kept))
     os.replace(paths.pending(), kept)
-    error_log.record("recovery", f"{paths.pending()} was damaged, so nothing was rolled back. It is kept as {kept}")
+    error_log.record(
+        workspace.log_profile,
+        "recovery",
+        f"{paths.pending()} was damaged, so nothing was rolled back. It is kept as {kept}",
+    )
 
 
 def _restore(pending: _Pending) -> None:
@@ -211,6 +222,5 @@ def _restore(pending: _Pending) -> None:
 
 def _drop_caches() -> None:
     """A hook may have read the half-written state."""
-    for profile in profiles.names():
-        with paths.Visit(profile):
-            files.remove(paths.cache())
+    for name in profiles.names():
+        files.remove(Profile(name).cache)

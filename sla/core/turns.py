@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
+    from sla.runtime.paths import Profile
+
 VERSION = 1
 OPEN, DUE, ASIDE, SCRIPTED, REVIEWED = STATES = ("open", "due", "aside", "scripted", "reviewed")
 WAITING = (OPEN, DUE, ASIDE)
@@ -76,59 +78,61 @@ def new(project: str, agent: str, conversation: str, text: str, key: str = "", *
     return {**turn, "conversation": conversation, "text": text, **details}
 
 
-def path_of(turn: dict[str, Any], state: str) -> str:
+def path_of(profile: Profile, turn: dict[str, Any], state: str) -> str:
     name = f"{prefix(turn['project'], turn['agent'], turn['conversation'] or '-')}{turn['id']}.json"
-    return paths.profile("queue", state, name)
+    return profile.path("queue", state, name)
 
 
-def state_of(turn: dict[str, Any]) -> str | None:
-    return next((state for state in STATES if os.path.exists(path_of(turn, state))), None)
+def state_of(profile: Profile, turn: dict[str, Any]) -> str | None:
+    return next((state for state in STATES if os.path.exists(path_of(profile, turn, state))), None)
 
 
-def write(turn: dict[str, Any], state: str) -> None:
-    files.write_json(path_of(turn, state), turn)
+def write(profile: Profile, turn: dict[str, Any], state: str) -> None:
+    files.write_json(path_of(profile, turn, state), turn)
     try:
-        os.utime(path_of(turn, state), (turn["time"], turn["time"]))
+        os.utime(path_of(profile, turn, state), (turn["time"], turn["time"]))
     except FileNotFoundError:
         pass  # It has moved on already.
 
 
-def add(project: str, agent: str, conversation: str, text: str, key: str = "", **details: object) -> str:
+def add(
+    profile: Profile, project: str, agent: str, conversation: str, text: str, key: str = "", **details: object
+) -> str:
     """Returns the file that the turn has while it is open."""
     turn = new(project, agent, conversation, text, key, **details)
-    if not (key and state_of(turn)):
-        write(turn, OPEN)
-        activity.note_turn(turn)
-    return path_of(turn, OPEN)
+    if not (key and state_of(profile, turn)):
+        write(profile, turn, OPEN)
+        activity.note_turn(profile, turn)
+    return path_of(profile, turn, OPEN)
 
 
-def move(found: Iterable[str], state: str) -> None:
+def move(profile: Profile, found: Iterable[str], state: str) -> None:
     for path in found:
-        files.make_folders(paths.profile("queue", state))
+        files.make_folders(profile.path("queue", state))
         try:
-            os.replace(path, paths.profile("queue", state, os.path.basename(path)))
+            os.replace(path, profile.path("queue", state, os.path.basename(path)))
         except FileNotFoundError:
             continue  # Another process was quicker.
 
 
-def turn_files(start: str = "", states: Iterable[str] = STATES) -> list[str]:
+def turn_files(profile: Profile, start: str = "", states: Iterable[str] = STATES) -> list[str]:
     """Those whose names start so: with a project's id, or a `prefix`."""
-    folders = [paths.profile("queue", state) for state in states]
+    folders = [profile.path("queue", state) for state in states]
     return [os.path.join(at, name) for at in folders for name in files.names(at, ".json") if name.startswith(start)]
 
 
-def held_marks(start: str = "") -> list[str]:
-    folder = paths.profile("queue")
+def held_marks(profile: Profile, start: str = "") -> list[str]:
+    folder = profile.path("queue")
     return [os.path.join(folder, name) for name in files.names(folder, f".{HELD}") if name.startswith(start)]
 
 
-def read(path: str) -> dict[str, Any] | None:
+def read(profile: Profile, path: str) -> dict[str, Any] | None:
     """None if the file is gone or damaged."""
     turn = files.read_json(path)
     if not (isinstance(turn, dict) and isinstance(turn.get("time"), int | float)):
         return None
     is_whole = all(isinstance(turn.get(key), str) for key in ("id", "project", "agent", "conversation", "text"))
-    return turn if is_whole and os.path.basename(path_of(turn, OPEN)) == os.path.basename(path) else None
+    return turn if is_whole and os.path.basename(path_of(profile, turn, OPEN)) == os.path.basename(path) else None
 
 
 def ages(found: Iterable[str]) -> Iterator[tuple[float, str]]:
@@ -139,22 +143,24 @@ def ages(found: Iterable[str]) -> Iterator[tuple[float, str]]:
             continue
 
 
-def recent(project: str) -> Iterator[dict[str, Any]]:
+def recent(profile: Profile, project: str) -> Iterator[dict[str, Any]]:
     """Newest first."""
-    for age, path in sorted(ages(turn_files(project))):
+    for age, path in sorted(ages(turn_files(profile, project))):
         if age > RECENT_SECONDS:
             return
         # A review may move the turn on at this very moment.
-        locations = (paths.profile("queue", state, os.path.basename(path)) for state in STATES)
-        if turn := read(path) or next(filter(None, map(read, locations)), None):
+        locations = (profile.path("queue", state, os.path.basename(path)) for state in STATES)
+        if turn := read(profile, path) or next(filter(None, (read(profile, each) for each in locations)), None):
             yield turn
 
 
-def expire(*, waiting_too: bool) -> int:
+def expire(profile: Profile, *, waiting_too: bool) -> int:
     """Returns how many turns that still waited had to go, oldest first, to keep the queue within its bound."""
-    old = [path for age, path in ages(turn_files(states=[SCRIPTED, REVIEWED])) if age > KEEP_SECONDS]
-    old += [path for _, path in sorted(ages(turn_files(states=[SCRIPTED])))[MAX_WAITING:]]
-    excess = [path for _, path in sorted(ages(turn_files(states=WAITING)))[MAX_WAITING:]] if waiting_too else []
+    old = [path for age, path in ages(turn_files(profile, states=[SCRIPTED, REVIEWED])) if age > KEEP_SECONDS]
+    old += [path for _, path in sorted(ages(turn_files(profile, states=[SCRIPTED])))[MAX_WAITING:]]
+    excess = (
+        [path for _, path in sorted(ages(turn_files(profile, states=WAITING)))[MAX_WAITING:]] if waiting_too else []
+    )
     for path in old + excess:
         files.remove(path)
     return len(excess)

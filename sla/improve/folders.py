@@ -9,10 +9,12 @@ from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Transaction
+from sla.core.workspace import Workspace
 from sla.proposals import statuses, storage
 from sla.proposals.edits_payload import stored_edits
 from sla.proposals.proposal import IMPROVEMENT
 from sla.runtime import paths
+from sla.runtime.paths import Profile
 from sla.store.facts import one_line
 from sla.store.store import Store
 
@@ -41,15 +43,15 @@ _FILE = StateFile(
 )
 
 
-def _path() -> str:
-    return paths.profile("improve", "folders.json")
+def _path(profile: Profile) -> str:
+    return profile.path("improve", "folders.json")
 
 
-def named() -> list[Folder]:
-    return _FILE.read(_path()) or []
+def named(profile: Profile) -> list[Folder]:
+    return _FILE.read(_path(profile)) or []
 
 
-def add(txn: Transaction, name: str, path: str, description: str, read_only: bool) -> Folder:
+def add(txn: Transaction, profile: Profile, name: str, path: str, description: str, read_only: bool) -> Folder:
     """Takes the place of a folder of the same name."""
     folder = Folder(name, os.path.abspath(os.path.expanduser(path)), one_line(clean(description)), read_only)
     if not re.fullmatch(r"\w[\w.-]{0,39}", name):
@@ -60,23 +62,27 @@ def add(txn: Transaction, name: str, path: str, description: str, read_only: boo
         raise SlaError(f"{folder.path} is not a folder. Give one that exists.")
     if folder.holds(paths.home()) or paths.is_within(os.path.realpath(folder.path), os.path.realpath(paths.home())):
         raise SlaError(f"{folder.path} overlaps sla's home, with every project's memory. Name a narrower folder.")
-    _store(txn, [*(each for each in named() if each.name != name), folder])
+    _store(txn, profile, [*(each for each in named(profile) if each.name != name), folder])
     return folder
 
 
 def withdraw(txn: Transaction, store: Store, folder: Folder) -> list[str]:
     """Closes the waiting proposals that would write into a folder which is now read-only, and returns their ids."""
-    waiting = [p for p in storage.everything() if p.kind == IMPROVEMENT and p.is_open]
-    barred = [each for each in waiting if folder.read_only and any(folder.holds(e.path) for e in stored_edits(each))]
+    waiting = [p for p in storage.everything(store.profile) if p.kind == IMPROVEMENT and p.is_open]
+    barred = [
+        each
+        for each in waiting
+        if folder.read_only and any(folder.holds(e.path) for e in stored_edits(store.profile, each))
+    ]
     return [statuses.close(txn, store, each, reason=f"the folder {folder.name} is read-only").id for each in barred]
 
 
-def remove(name: str) -> None:
-    with transaction.begin() as txn:
-        if name not in (each.name for each in named()):
+def remove(workspace: Workspace, name: str) -> None:
+    with transaction.begin(workspace) as txn:
+        if name not in (each.name for each in named(workspace.profile)):
             raise SlaError(f"No folder is named {name!r}. `sla improve folder list` shows them.")
-        _store(txn, [each for each in named() if each.name != name])
+        _store(txn, workspace.profile, [each for each in named(workspace.profile) if each.name != name])
 
 
-def _store(txn: Transaction, found: list[Folder]) -> None:
-    txn.commit([transaction.put(_path(), _FILE.encode(found))])
+def _store(txn: Transaction, profile: Profile, found: list[Folder]) -> None:
+    txn.commit([transaction.put(_path(profile), _FILE.encode(found))])

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from sla.core import off
 from sla.core.errors import SlaError
 from sla.core.screen import clean
+from sla.core.workspace import Workspace
 from sla.improve import project_groups
 from sla.improve.runs import ImproveRun
 from sla.improve.snapshots import Call, Snapshot
@@ -19,17 +20,19 @@ MAX_OPERATIONS = 200
 _counting = threading.Lock()
 
 
-def ask(run: ImproveRun, name: str, runner: Runner, prompt: str, folder: str) -> list[object]:
+def ask(workspace: Workspace, run: ImproveRun, name: str, runner: Runner, prompt: str, folder: str) -> list[object]:
     """`name` stands for the same question when the run is resumed."""
-    if (operations := run.reply(name)) is None:
-        run.check()
+    if (operations := run.reply(workspace.profile, name)) is None:
+        run.check(workspace.profile)
         try:
-            reply = client.ask(runner, prompt, folder, purpose="improve", in_background=False, environment=None)
+            reply = client.ask(
+                workspace, runner, prompt, folder, purpose="improve", in_background=False, environment=None
+            )
         finally:
             with _counting:
                 run.calls += 1
         operations = [_cleaned(each) for each in reply.operations[:MAX_OPERATIONS]]
-        run.keep(name, operations)
+        run.keep(workspace.profile, name, operations)
     return operations
 
 
@@ -42,20 +45,21 @@ def _cleaned(value: object, depth: int = 5) -> object:
     return clean(value) if isinstance(value, str) else value
 
 
-def permitted(call: Call, snapshot: Snapshot) -> project_groups.Locations:
+def permitted(workspace: Workspace, call: Call, snapshot: Snapshot) -> project_groups.Locations:
     """The user may have paused a project, or taken it or an agent out, since the run began."""
     project_group = snapshot.circles[call.circle]
-    locations = project_groups.reopened({id: snapshot.roots[id] for id in call.projects or project_group})
+    locations = project_groups.reopened(workspace, {id: snapshot.roots[id] for id in call.projects or project_group})
     is_withdrawn = not locations or any(id not in locations for id in call.projects)
     if is_withdrawn or any(
-        off.is_silenced(each.conversation) or each.agent not in locations[each.project].agents for each in call.windows
+        off.is_silenced(workspace.profile, each.conversation) or each.agent not in locations[each.project].agents
+        for each in call.windows
     ):
         raise SlaError("Learning from it was stopped while the run was under way.")
     return locations
 
 
 def by_workers(
-    run: ImproveRun, snapshot: Snapshot, calls: list[Call], workers: int
+    workspace: Workspace, run: ImproveRun, snapshot: Snapshot, calls: list[Call], workers: int
 ) -> Iterator[tuple[Call, SlaError | None]]:
     """Each call as it ends, with its error. Call this inside `asking.alone`."""
     waiting = deque(calls)
@@ -63,12 +67,13 @@ def by_workers(
     outages: dict[Runner, ModelError] = {}
 
     def put(call: Call) -> None:
-        locations = permitted(call, snapshot)
-        runner = project_groups.runner_for(locations.values(), call.windows[0].agent if call.windows else "")
+        locations = permitted(workspace, call, snapshot)
+        runner = project_groups.runner_for(workspace, locations.values(), call.windows[0].agent if call.windows else "")
         if runner in outages:
             raise outages[runner]
         try:
             ask(
+                workspace,
                 run,
                 call.id,
                 runner,

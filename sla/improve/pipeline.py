@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from sla.core import projects, purges, transaction
+from sla.core import purges, transaction
 from sla.core.errors import SlaError
 from sla.core.transaction import Transaction
 from sla.core.wording import plural
+from sla.core.workspace import Workspace
 from sla.improve import model_calls, priorities, progress, project_groups, reconcile, runs, trials
 from sla.improve.planning import Planner
 from sla.improve.prioritize import Prioritizer
@@ -22,22 +23,23 @@ from sla.store.changes import Change
 
 
 @purges.restarting
-def begin(request: Request) -> ImproveRun:
+def begin(workspace: Workspace, request: Request) -> ImproveRun:
     """The run of this request that was interrupted, or else a new one. Call this inside `runs.alone`."""
-    limits = Limits.load()
-    runs.sweep()
-    if run := runs.unfinished(request):
+    limits = Limits.load(workspace)
+    runs.sweep(workspace.profile)
+    if run := runs.unfinished(workspace.profile, request):
         return run
-    priorities.create()
-    planner = Planner(request, limits)
+    priorities.create(workspace)
+    planner = Planner(workspace, request, limits)
     snapshot = planner.snapshot()
-    with transaction.begin() as txn:
+    with transaction.begin(workspace) as txn:
         purges.check()
-        return ImproveRun.start(txn, request, snapshot, planner.coverage, planner.names)
+        return ImproveRun.start(txn, workspace.profile, request, snapshot, planner.coverage, planner.names)
 
 
 class Pipeline:
-    def __init__(self, run: ImproveRun, tell: Callable[[str], None]) -> None:
+    def __init__(self, workspace: Workspace, run: ImproveRun, tell: Callable[[str], None]) -> None:
+        self._workspace = workspace
         self._run, self._tell = run, tell
         self._blamed: set[str] = set()
 
@@ -45,47 +47,53 @@ class Pipeline:
         """Call this inside `runs.alone`. What goes wrong is in the run's `errors`."""
         run = self._run
         run.state, run.errors, run.attempts = "running", [], run.attempts + 1
-        run.store()
+        run.store(self._workspace.profile)
         try:
-            self._snapshot = run.snapshot()
-            with client.model_lock(lambda: self._step("Waiting for the review that is running.")):
+            self._snapshot = run.snapshot(self._workspace.profile)
+            with client.model_lock(
+                self._workspace.profile, lambda: self._step("Waiting for the review that is running.")
+            ):
                 self._read()
                 for number in range(len(self._snapshot.circles)):
                     self._settle(number)
-            run.end("finished")
+            run.end(self._workspace.profile, "finished")
         except AlteredError as error:
             run.fail(str(error))
-            run.end("abandoned")
+            run.end(self._workspace.profile, "abandoned")
         except (SlaError, OSError) as error:
             # A write that failed has left this copy ahead of the disk.
-            vars(run).update(vars(runs.load(run.id) or run) | {"calls": run.calls, "state": "failed"})
+            vars(run).update(
+                vars(runs.load(self._workspace.profile, run.id) or run) | {"calls": run.calls, "state": "failed"}
+            )
             run.fail(f"{error} What was answered is kept, and the same command goes on from here.")
-            run.store()
+            run.store(self._workspace.profile)
         except Exception:
             # Going on from the same replies would only meet the same fault.
             run.fail("The run met a fault in sla. `sla doctor` shows it.")
-            run.end("abandoned")
+            run.end(self._workspace.profile, "abandoned")
             raise
 
     def _step(self, line: str) -> None:
         self._run.step = line
-        self._run.store()
+        self._run.store(self._workspace.profile)
         self._tell(line)
 
     def _read(self) -> None:
         run = self._run
         calls = [call for call in self._snapshot.calls if f"record-{call.circle}" not in run.done]
-        waiting = [call for call in calls if run.reply(call.id) is None]
+        waiting = [call for call in calls if run.reply(self._workspace.profile, call.id) is None]
         if waiting:
             self._step(f"[{len(calls) - len(waiting)}/{len(calls)}] Reading.")
-        ended = model_calls.by_workers(run, self._snapshot, waiting, Limits.load().workers)
+        ended = model_calls.by_workers(
+            self._workspace, run, self._snapshot, waiting, Limits.load(self._workspace).workers
+        )
         for number, (call, error) in enumerate(ended, len(calls) - len(waiting) + 1):
             if error and not isinstance(error, AlteredError):
                 run.fail(f"Could not read {self._subject(call)}. {error}")
             if isinstance(error, ModelError) and not error.is_outage:
                 self._blamed.add(call.id)
             self._step(f"[{number}/{len(calls)}] {'Could not read' if error else 'Read'} {self._subject(call)}.")
-        run.check()
+        run.check(self._workspace.profile)
 
     def _subject(self, call: Call) -> str:
         if not call.windows:
@@ -95,9 +103,15 @@ class Pipeline:
 
     def _project_group(self, number: int) -> ProjectGroup | None:
         """As it may be now."""
-        locations = project_groups.reopened({id: self._snapshot.roots[id] for id in self._snapshot.circles[number]})
+        locations = project_groups.reopened(
+            self._workspace, {id: self._snapshot.roots[id] for id in self._snapshot.circles[number]}
+        )
         try:
-            return ProjectGroup(locations, project_groups.runner_for(locations.values())) if locations else None
+            return (
+                ProjectGroup(locations, project_groups.runner_for(self._workspace, locations.values()))
+                if locations
+                else None
+            )
         except SlaError as error:
             self._run.fail(f"{', '.join(self._run.names[id] for id in locations)} could not be studied. {error}")
             return None
@@ -114,7 +128,7 @@ class Pipeline:
         if f"weigh-{number}" in run.done or not (project_group := self._project_group(number)):
             return
         tested = {id for call in calls if self._is_usable(call) for id in call.trials}
-        prioritizer = Prioritizer(run, project_group, self._snapshot.priorities, tested)
+        prioritizer = Prioritizer(self._workspace, run, project_group, self._snapshot.priorities, tested)
         if prioritizer.is_due:
             self._step("Prioritising.")
             try:
@@ -124,10 +138,10 @@ class Pipeline:
 
     def _is_usable(self, call: Call) -> bool:
         try:
-            model_calls.permitted(call, self._snapshot)
+            model_calls.permitted(self._workspace, call, self._snapshot)
         except SlaError:
             return False
-        return self._run.reply(call.id) is not None
+        return self._run.reply(self._workspace.profile, call.id) is not None
 
     def _uncount(self, call: Call) -> None:
         """It stays pending, and must not pass for read."""
@@ -145,27 +159,33 @@ class Pipeline:
     def _record(self, number: int, project_group: ProjectGroup, answered: list[Call], blamed: list[Call]) -> None:
         """The findings and the marks of what was read are one transaction."""
         run = self._run
-        harvest = Harvest(run, {each.id: each for each in trials.running()})
+        harvest = Harvest(run, {each.id: each for each in trials.running(self._workspace.profile)})
         for call in answered:
-            harvest.take(call, run.reply(call.id) or [])
+            harvest.take(call, run.reply(self._workspace.profile, call.id) or [])
         reports = self._reconciled(project_group, harvest.reports)
-        with transaction.begin() as txn:
-            run.check()
+        with transaction.begin(self._workspace) as txn:
+            run.check(self._workspace.profile)
             # Under `--global` this may be the first that sla hears of a project.
             for location in (
-                each for id, each in project_group.locations.items() if id not in projects.Registry().projects
+                each for id, each in project_group.locations.items() if id not in self._workspace.registry.projects
             ):
-                remember.registered(txn, projects.locate(location.root))
-            marks = Progress.load()
+                remember.registered(txn, self._workspace.locate(location.root))
+            marks = Progress.load(self._workspace.profile)
             self._note_trials(txn, marks, project_group, answered, harvest.outcomes)
             change = Change("", {"by": "improve"}, is_wide=len(project_group.locations) > 1)
-            touched = reconcile.record(change, project_group, reports)
+            touched = reconcile.record(self._workspace.profile, change, project_group, reports)
             change.summary = f"improve: note {', '.join(each.name for each in touched)}"[:300]
             run.findings += [each.id for each in touched]
             run.done.append(f"record-{number}")
             self._advance(marks, project_group, answered, blamed)
             remember.commit(
-                txn, project_group.store(), change, [run.stored(), *[marks.stored()] * (not run.request.audit)]
+                txn,
+                project_group.store(self._workspace),
+                change,
+                [
+                    run.stored(self._workspace.profile),
+                    *[marks.stored(self._workspace.profile)] * (not run.request.audit),
+                ],
             )
 
     def _reconciled(self, project_group: ProjectGroup, reports: list[WorkerReport]) -> list[WorkerReport]:
@@ -173,7 +193,9 @@ class Pipeline:
             return []
         self._step("Matching the findings with the ledger.")
         try:
-            return reconcile.Reconciler(self._run, project_group, self._snapshot.priorities, reports).reconcile()
+            return reconcile.Reconciler(self._run, project_group, self._snapshot.priorities, reports).reconcile(
+                self._workspace
+            )
         except ModelError as error:
             # A question that fails again and again must not hold up all later runs.
             if error.is_outage or self._run.attempts < 2:
@@ -189,13 +211,13 @@ class Pipeline:
         calls: list[Call],
         outcomes: list[trials.TrialResult],
     ) -> None:
-        running = trials.running()
+        running = trials.running(self._workspace.profile)
         marks.trials = {each.id: marks.trials.get(each.id, []) for each in running}
         for proposal in running:
             windows = [window for call in calls if proposal.id in call.trials for window in call.windows]
             if later := [window.key for window in windows if trials.is_tested_by(proposal, window)]:
                 marks.trials[proposal.id] = list(dict.fromkeys(marks.trials[proposal.id] + later))
-                store = project_group.store(proposal.project)
+                store = project_group.store(self._workspace, proposal.project)
                 trials.note(txn, store, proposal, [each for each in outcomes if each.proposal == proposal.id])
 
     def _advance(self, marks: Progress, project_group: ProjectGroup, answered: list[Call], blamed: list[Call]) -> None:

@@ -6,6 +6,7 @@ from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.core.merge import merge_text
 from sla.core.transaction import Transaction
+from sla.core.workspace import Workspace
 from sla.improve import documents, model_calls, operations, prompts, reconcile, trials
 from sla.improve.coverage import Coverage
 from sla.improve.documents import Document
@@ -39,14 +40,17 @@ SETUP_CHARACTERS = 100_000
 class Prioritizer:
     """`tested` are the changes on trial that this run has read later conversations for."""
 
-    def __init__(self, run: ImproveRun, project_group: ProjectGroup, priorities: str, tested: set[str]) -> None:
+    def __init__(
+        self, workspace: Workspace, run: ImproveRun, project_group: ProjectGroup, priorities: str, tested: set[str]
+    ) -> None:
+        self._workspace = workspace
         self._run, self._project_group, self._priorities = run, project_group, priorities
-        self._later = Progress.load().trials
+        self._later = Progress.load(workspace.profile).trials
         self._candidates = {each.id: each for each in self._watched()[:MAX_CANDIDATES]}
-        self._trials = {each.id: each for each in trials.running() if each.id in tested}
+        self._trials = {each.id: each for each in trials.running(workspace.profile) if each.id in tested}
         self._shown: dict[str, Document] = {}
         self._change = Change("", {"by": "improve"}, is_wide=len(project_group.locations) > 1)
-        self._filer = Filer(self._change)
+        self._filer = Filer(workspace.profile, self._change)
         self._drafts: list[Draft] = []
 
     @property
@@ -58,10 +62,15 @@ class Prioritizer:
 
     def _watched(self) -> list[Finding]:
         found = [
-            each for each in ledger.findings() if self._project_group.may_see(each.projects) and self._examples(each)
+            each
+            for each in ledger.findings(self._workspace.profile)
+            if self._project_group.may_see(each.projects) and self._examples(each)
         ]
-        found.sort(key=lambda each: (each.is_outdated, len(each.conversations), each.evidence[-1].time), reverse=True)
-        return [each for each in found if each.status == "watching"]
+        found.sort(
+            key=lambda each: (each.is_outdated, len(each.conversations(self._workspace)), each.evidence[-1].time),
+            reverse=True,
+        )
+        return [each for each in found if each.status(self._workspace) == "watching"]
 
     def _examples(self, finding: Finding) -> list[Occurrence]:
         """The latest of each occasion first. An audit is shown no conversation."""
@@ -71,12 +80,12 @@ class Prioritizer:
 
     def run_step(self, step: str) -> None:
         # What cannot be read was reported when the run was planned.
-        self._setup = Setup(self._project_group.locations, Coverage())
+        self._setup = Setup(self._workspace, self._project_group.locations, Coverage())
         reply = model_calls.ask(
-            self._run, step, self._project_group.runner, self._prompt(), self._project_group.first.root
+            self._workspace, self._run, step, self._project_group.runner, self._prompt(), self._project_group.first.root
         )
-        with transaction.begin() as txn:
-            self._run.check()
+        with transaction.begin(self._workspace) as txn:
+            self._run.check(self._workspace.profile)
             # The user may have decided, dismissed or purged something during the call.
             now = {each.id: each for each in self._watched()}
             self._candidates = {id: now[id] for id in self._candidates if id in now}
@@ -85,26 +94,35 @@ class Prioritizer:
             for finding in weighed:
                 # What lost to a full list gets its turn in the next run.
                 finding.is_outdated &= len(self._run.proposals) >= MAX_PROPOSALS and finding.id in self._candidates
-                if (write := finding.stored()).before != write.after:
+                if (write := finding.stored(self._workspace.profile)).before != write.after:
                     self._change.writes.append((finding.id, write))
             self._change.summary = f"improve: propose {', '.join(self._run.proposals) or 'nothing'}"
             self._run.done.append(step)
-            remember.commit(txn, self._project_group.store(), self._change, [self._run.stored()])
+            remember.commit(
+                txn,
+                self._project_group.store(self._workspace),
+                self._change,
+                [self._run.stored(self._workspace.profile)],
+            )
 
     def _prompt(self) -> str:
         findings, names = list(self._candidates.values()), self._run.names
         about = [each.description for each in findings]
-        decided = [each for _, each in reconcile.decisions(self._project_group, about) if each.id not in self._trials]
+        decided = [
+            each
+            for _, each in reconcile.decisions(self._workspace.profile, self._project_group, about)
+            if each.id not in self._trials
+        ]
         data = [
             *map(prompts.folder, self._setup.folders),
             *map(prompts.part, self._parts(findings)),
             *map(prompts.decision, decided[:MAX_DECISIONS]),
-            *(prompts.entry(each, names, self._examples(each)) for each in findings),
+            *(prompts.entry(self._workspace, each, names, self._examples(each)) for each in findings),
             *map(self._trial, self._trials.values()),
         ]
         values = {"most": str(MAX_PROPOSALS - len(self._run.proposals))}
         values["projects"] = ", ".join(names[id] for id in self._project_group.locations)
-        return prompts.prompt("prioritiser", self._priorities, data, **values)
+        return prompts.prompt(self._workspace.profile, "prioritiser", self._priorities, data, **values)
 
     def _parts(self, findings: list[Finding]) -> list[Part]:
         """The files that the findings quote, then the instructions of their projects, then the nearest in words."""
@@ -184,11 +202,13 @@ class Prioritizer:
 
     def _verdict(self, txn: Transaction, operation: Operation) -> None:
         id, result = operations.text(operation, "change"), operations.word(operation, "result")
-        proposal = next((each for each in trials.running() if each.id == id and id in self._trials), None)
+        proposal = next(
+            (each for each in trials.running(self._workspace.profile) if each.id == id and id in self._trials), None
+        )
         if not proposal or result not in trials.VERDICTS:
             raise SlaError(f"it names no change on trial, or its result is none of {', '.join(trials.VERDICTS)}")
         reason = f"{result}: {operations.sentence(operation, 'reason')}"
-        statuses.close(txn, self._project_group.store(proposal.project), proposal, reason=reason)
+        statuses.close(txn, self._project_group.store(self._workspace, proposal.project), proposal, reason=reason)
         self._run.verdicts.append(id)
 
 

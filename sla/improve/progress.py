@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sla.core import transaction
 from sla.core.state_file import OnDamage, StateFile
-from sla.runtime import paths
+from sla.runtime.paths import Profile
 
 # By conversation: its messages' fingerprints, with spaces between. One read in part has `+` and a count of characters.
 Marks = dict[str, str]
@@ -28,8 +28,8 @@ class Progress:
     ignore_unknown_keys = True
 
     @classmethod
-    def load(cls) -> "Progress":
-        return _FILE.read(path()) or cls(floors={}, read={}, again={}, setup={}, failed=[], trials={})
+    def load(cls, profile: Profile) -> "Progress":
+        return _FILE.read(path(profile)) or cls(floors={}, read={}, again={}, setup={}, failed=[], trials={})
 
     def note_part(self, part: str, mark: str, run: int) -> None:
         self.setup[part] = max(self.setup.get(part, (0, "")), (run, mark))
@@ -37,8 +37,8 @@ class Progress:
     def has_part(self, part: str, mark: str) -> bool:
         return self.setup.get(part, (0, ""))[1] == mark
 
-    def stored(self) -> transaction.Write:
-        return transaction.put(path(), _FILE.encode(self))
+    def stored(self, profile: Profile) -> transaction.Write:
+        return transaction.put(path(profile), _FILE.encode(self))
 
 
 _FILE = StateFile(
@@ -46,8 +46,8 @@ _FILE = StateFile(
 )
 
 
-def path() -> str:
-    return paths.profile("improve", "progress.json")
+def path(profile: Profile) -> str:
+    return profile.path("improve", "progress.json")
 
 
 def add(marks: Marks, conversation: str, more: list[str]) -> None:

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sla.core import config
 from sla.core.errors import SlaError
-from sla.core.projects import Location, Registry, locate
+from sla.core.projects import Location, Registry
+from sla.core.workspace import Workspace
 from sla.llm import selection
 from sla.llm.runner import Runner
 from sla.runtime import paths
@@ -27,11 +27,12 @@ class ProjectGroup:
     def first(self) -> Location:
         return next(iter(self.locations.values()))
 
-    def store(self, project: str = "") -> Store:
+    def store(self, workspace: Workspace, project: str = "") -> Store:
         """For applying a change, which refreshes a checkout's files and so must not be given one that is absent."""
         locations = sorted(self.locations.items(), key=lambda pair: pair[0] != project)
         return Store(
-            next((location for _, location in locations if os.path.isdir(location.root)), None) or locate(paths.home())
+            next((location for _, location in locations if os.path.isdir(location.root)), None)
+            or workspace.locate(paths.home())
         )
 
     def may_see(self, projects: Iterable[str]) -> bool:
@@ -39,37 +40,37 @@ class ProjectGroup:
 
 
 def is_open(location: Location) -> bool:
-    return bool(location.agents) and not location.is_paused and location.register().profile == paths.profile_name()
+    return bool(location.agents) and not location.is_paused and location.register().profile == location.profile.name
 
 
-def reopened(roots: dict[str, str]) -> Locations:
+def reopened(workspace: Workspace, roots: dict[str, str]) -> Locations:
     """Those of these projects that may still be read."""
-    found = {id: Registry().location_of(id, root) for id, root in roots.items()}
+    found = {id: workspace.registry.location_of(id, root) for id, root in roots.items()}
     return {id: location for id, location in found.items() if location and is_open(location)}
 
 
-def runner_for(locations: Iterable[Location], preferred: str = "") -> Runner:
+def runner_for(workspace: Workspace, locations: Iterable[Location], preferred: str = "") -> Runner:
     """An agent reads its own conversations, unless its program is missing."""
     locations = list(locations)
     shared = sorted(set.intersection(*(set(location.agents) for location in locations)))
-    if not (runner := selection.runner_for(shared, locations, preferred=preferred)):
+    if not (runner := selection.runner_for(workspace, shared, locations, preferred=preferred)):
         raise SlaError("No program of an agent picked for it is on the PATH. Install one, or set review.command.")
     return runner
 
 
-def is_named() -> bool:
-    return any(str(config.get(f"review.{key}")).strip() for key in ("command", "agent"))
+def is_named(workspace: Workspace) -> bool:
+    return any(str(workspace.settings.get(f"review.{key}")).strip() for key in ("command", "agent"))
 
 
-def divide(locations: Locations) -> list[list[str]]:
+def divide(workspace: Workspace, locations: Locations) -> list[list[str]]:
     """As few circles as a greedy choice gives. One, if the user has named a reviewer."""
-    if is_named():
+    if is_named(workspace):
         return [list(locations)] if locations else []
     left, circles = dict(locations), []
     while counts := Counter(agent for location in left.values() for agent in location.agents):
         reach = {agent: (selection.is_installed(agent), count) for agent, count in counts.items()}
         widest = sorted(agent for agent in reach if reach[agent] == max(reach.values()))
-        agent = selection.best(widest, list(left.values()))
+        agent = selection.best(workspace, widest, list(left.values()))
         circles.append([id for id, location in left.items() if agent in location.agents])
         left = {id: location for id, location in left.items() if id not in circles[-1]}
     return circles
@@ -88,9 +89,11 @@ def project_called(given: str, registry: Registry) -> str:
     names = names_of(registry)
     found = [id for id, name in names.items() if given in (id, name)]
     if not found and os.path.isdir(folder := os.path.expanduser(given)):
-        location = Registry().locate(folder)
+        location = registry.workspace.locate(folder)
         found = (
-            [location.register().id] if location.agents and location.register().profile == paths.profile_name() else []
+            [location.register().id]
+            if location.agents and location.register().profile == registry.workspace.profile.name
+            else []
         )
     if not found:
         raise SlaError(f"{given!r} is no enrolled project. Give its folder, or one of: {', '.join(names.values())}.")

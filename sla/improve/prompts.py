@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from sla.core.workspace import Workspace
 from sla.improve import priorities
 from sla.improve.folders import Folder
 from sla.improve.snapshots import Part, Window
@@ -10,6 +11,7 @@ from sla.proposals import ledger
 from sla.proposals.ledger import Finding
 from sla.proposals.proposal import Proposal
 from sla.runtime import ids, paths
+from sla.runtime.paths import Profile
 from sla.store.facts import one_line, shorten
 
 _TAGS = {
@@ -21,9 +23,9 @@ _TAGS = {
 }
 
 
-def prompt(template: str, own_priorities: str, parts: Iterable[str], **values: str) -> str:
+def prompt(profile: Profile, template: str, own_priorities: str, parts: Iterable[str], **values: str) -> str:
     common = {"rules": paths.template("improve/rules.md").strip(), "today": ids.timestamp()[:10]}
-    analysis = priorities.analysis(own_priorities)
+    analysis = priorities.analysis(profile, own_priorities)
     return prompt_text.prompt(f"improve/{template}.md", list(parts), **common, **values, analysis=analysis)
 
 
@@ -50,17 +52,23 @@ def line(finding: Finding) -> str:
     return f"{finding.id} ({finding.kind}): {finding.description}"
 
 
-def _seen(finding: Finding) -> str:
-    return f"conversations: {len(finding.conversations)}" if finding.conversations else "seen in the files"
+def _seen(workspace: Workspace, finding: Finding) -> str:
+    return (
+        f"conversations: {len(finding.conversations(workspace))}"
+        if finding.conversations(workspace)
+        else "seen in the files"
+    )
 
 
-def brief(finding: Finding) -> str:
-    return prompt_text.tagged("ledger-entry", f"{line(finding)} [{finding.status}; {_seen(finding)}]")
+def brief(workspace: Workspace, finding: Finding) -> str:
+    return prompt_text.tagged(
+        "ledger-entry", f"{line(finding)} [{finding.status(workspace)}; {_seen(workspace, finding)}]"
+    )
 
 
-def entry(finding: Finding, names: dict[str, str], examples: list[ledger.Occurrence]) -> str:
+def entry(workspace: Workspace, finding: Finding, names: dict[str, str], examples: list[ledger.Occurrence]) -> str:
     where = ", ".join(names.get(id, id) for id in finding.projects) or "all"
-    counts = f"{_seen(finding)}; projects: {where}" + "; has new evidence" * finding.is_outdated
+    counts = f"{_seen(workspace, finding)}; projects: {where}" + "; has new evidence" * finding.is_outdated
     quoted = [f'- {e.time[:10]}, {names.get(e.project, "all")}, {e.description}: "{e.quote}"' for e in examples]
     return prompt_text.tagged("ledger-entry", "\n".join([line(finding), counts, *quoted]))
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from sla.core.errors import SlaError
+from sla.core.workspace import Workspace
 from sla.improve import model_calls, operations, prompts, trials
 from sla.improve.project_groups import ProjectGroup
 from sla.improve.reports import WorkerReport
@@ -18,6 +19,7 @@ from sla.proposals import filing, ledger, storage
 from sla.proposals.ledger import Finding
 from sla.proposals.proposal import Proposal
 from sla.runtime import ids, words
+from sla.runtime.paths import Profile
 from sla.store.changes import Change
 from sla.store.facts import shorten
 
@@ -35,8 +37,8 @@ def nearest(items: Sequence[T], text_of: Callable[[T], str], queries: list[str])
     return sorted(zip(scores, items, strict=True), key=lambda pair: -pair[0])
 
 
-def decisions(project_group: ProjectGroup, about: list[str]) -> list[tuple[float, Proposal]]:
-    known = [each for each in storage.everything()[::-1] if trials.bears_on(each, project_group.locations)]
+def decisions(profile: Profile, project_group: ProjectGroup, about: list[str]) -> list[tuple[float, Proposal]]:
+    known = [each for each in storage.everything(profile)[::-1] if trials.bears_on(each, project_group.locations)]
     return nearest(known, lambda each: f"{each.title} {each.benefit}", about)
 
 
@@ -54,29 +56,35 @@ class Reconciler:
     _handles: dict[str, WorkerReport] = field(default_factory=dict)
     _heirs: dict[str, str] = field(default_factory=dict)
 
-    def reconcile(self) -> list[WorkerReport]:
+    def reconcile(self, workspace: Workspace) -> list[WorkerReport]:
         self._handles = {f"n{number}": report for number, report in enumerate(self.reports, 1)}
         found = [_described(handle, report, self.run.names) for handle, report in self._handles.items()]
-        is_whole = self._look_up(list(map(_words_of, self.reports)), FIRST_SHOWN, least=0)
+        is_whole = self._look_up(workspace, list(map(_words_of, self.reports)), FIRST_SHOWN, least=0)
         for left in range(0 if is_whole else ROUNDS, -1, -1):
-            prompt = prompts.prompt("reconciler", self.priorities, [*self._shown.values(), *found], rounds=str(left))
+            prompt = prompts.prompt(
+                workspace.profile, "reconciler", self.priorities, [*self._shown.values(), *found], rounds=str(left)
+            )
             name = f"reconcile-{ids.digest(''.join(found))}-{left}"
-            reply = model_calls.ask(self.run, name, self.circle.runner, prompt, self.circle.first.root)
+            reply = model_calls.ask(workspace, self.run, name, self.circle.runner, prompt, self.circle.first.root)
             queries = [operations.text(each, "text") for each in reply if _is_query(each) and isinstance(each, dict)]
             if not (queries and left):
                 break
             for query in queries[:QUERIES]:
-                self._look_up([query[:500]], RESULTS, least=0.001)
+                self._look_up(workspace, [query[:500]], RESULTS, least=0.001)
         answers = [each for each in reply if not _is_query(each)]
         operations.each(self.run, answers, {"same": self._same, "drop": self._drop})
         return list(self._handles.values())
 
-    def _look_up(self, queries: list[str], limit: int, least: float) -> bool:
+    def _look_up(self, workspace: Workspace, queries: list[str], limit: int, least: float) -> bool:
         """Returns whether there is nothing more to find."""
-        known = [each for each in ledger.findings() if self.circle.may_see(each.projects)]
+        known = [each for each in ledger.findings(workspace.profile) if self.circle.may_see(each.projects)]
         entries = [(s, each.id, each) for s, each in nearest(known, _words_of, queries) if each.id not in self._shown]
-        decided = [(s, each.id, each) for s, each in decisions(self.circle, queries) if each.id not in self._shown]
-        self._shown |= {id: prompts.brief(each) for score, id, each in entries[:limit] if score >= least}
+        decided = [
+            (s, each.id, each)
+            for s, each in decisions(workspace.profile, self.circle, queries)
+            if each.id not in self._shown
+        ]
+        self._shown |= {id: prompts.brief(workspace, each) for score, id, each in entries[:limit] if score >= least}
         self._shown |= {id: prompts.decision(each) for score, id, each in decided[:limit] if score >= least}
         return max(len(entries), len(decided)) <= limit
 
@@ -113,9 +121,9 @@ def _described(handle: str, report: WorkerReport, names: dict[str, str]) -> str:
     return prompt_text.tagged("new-finding", "\n".join(lines))
 
 
-def record(change: Change, project_group: ProjectGroup, reports: list[WorkerReport]) -> list[Finding]:
+def record(profile: Profile, change: Change, project_group: ProjectGroup, reports: list[WorkerReport]) -> list[Finding]:
     """Returns the entries that have gained evidence."""
-    known = [each for each in ledger.findings() if project_group.may_see(each.projects)]
+    known = [each for each in ledger.findings(profile) if project_group.may_see(each.projects)]
     touched: dict[str, Finding] = {}
     for report in reports:
         if not (finding := _entry_for(report, known)):
@@ -124,9 +132,9 @@ def record(change: Change, project_group: ProjectGroup, reports: list[WorkerRepo
             touched[finding.id] = finding
     waiting: dict[str, Proposal] = {}
     for finding in touched.values():
-        change.writes.append((finding.id, finding.stored()))
-        for each in (each for each in finding.filed if each.is_open):
-            filing.add_evidence(change, waiting.setdefault(each.id, each), finding.as_evidence())
+        change.writes.append((finding.id, finding.stored(profile)))
+        for each in (each for each in finding.filed(profile) if each.is_open):
+            filing.add_evidence(profile, change, waiting.setdefault(each.id, each), finding.as_evidence())
     return list(touched.values())
 
 

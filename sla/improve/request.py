@@ -8,6 +8,7 @@ from datetime import date, datetime, timedelta
 
 from sla.core import config
 from sla.core.errors import SlaError
+from sla.core.workspace import Workspace
 from sla.runtime import ids
 
 DAY = 86_400
@@ -22,9 +23,9 @@ class Limits:
     workers: int
 
     @classmethod
-    def load(cls) -> "Limits":
+    def load(cls, workspace: Workspace) -> "Limits":
         keys = [f"improve.{each.name}" for each in fields(cls)]
-        return cls(*(config.number(key) or int(config.SETTINGS[key].default) for key in keys))
+        return cls(*(workspace.settings.number(key) or int(config.SETTINGS[key].default) for key in keys))
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from sla.improve.coverage import Coverage
 from sla.improve.request import DAY, Request
 from sla.improve.snapshots import Snapshot
 from sla.runtime import files, ids, paths
+from sla.runtime.paths import Profile
 
 KEEP_RUNS = 20
 RESUME_DAYS = 7
@@ -64,44 +65,52 @@ class ImproveRun:
 
     @classmethod
     def start(
-        cls, txn: Transaction, request: Request, snapshot: Snapshot, coverage: Coverage, names: dict[str, str]
+        cls,
+        txn: Transaction,
+        profile: Profile,
+        request: Request,
+        snapshot: Snapshot,
+        coverage: Coverage,
+        names: dict[str, str],
     ) -> "ImproveRun":
         # The clock, so that the order outlives the folders, unless it has been set back.
-        number = max([time.time_ns(), *(each.number + 1 for each in everything())])
+        number = max([time.time_ns(), *(each.number + 1 for each in everything(profile))])
         run = cls(ids.new_id(), number, request, coverage, names, time.time())
         frozen = {_SNAPSHOT: _SNAPSHOT_FILE.encode(snapshot), _PRIORITIES: snapshot.priorities.encode()}
         run.seals = {name: _seal(data) for name, data in frozen.items()}
-        txn.commit([*(transaction.put(run.path(name), data) for name, data in frozen.items()), run.stored()])
+        txn.commit(
+            [*(transaction.put(run.path(profile, name), data) for name, data in frozen.items()), run.stored(profile)]
+        )
         return run
 
-    def path(self, *parts: str) -> str:
-        return os.path.join(_folder(), self.id, *parts)
+    def path(self, profile: Profile, *parts: str) -> str:
+        return os.path.join(_folder(profile), self.id, *parts)
 
     @property
     def is_over(self) -> bool:
         return self.state in _ENDED
 
-    def stored(self) -> transaction.Write:
-        return transaction.put(self.path(_STATE), _RUN_FILE.encode(self))
+    def stored(self, profile: Profile) -> transaction.Write:
+        return transaction.put(self.path(profile, _STATE), _RUN_FILE.encode(self))
 
-    def store(self) -> None:
+    def store(self, profile: Profile) -> None:
         with _saving:
-            _RUN_FILE.write(self.path(_STATE), self)
+            _RUN_FILE.write(self.path(profile, _STATE), self)
 
-    def check(self) -> None:
+    def check(self, profile: Profile) -> None:
         for name, seal in self.seals.items():
-            if _seal(files.read(self.path(name)) or b"-") != seal:
-                raise AlteredError(self.path(name))
+            if _seal(files.read(self.path(profile, name)) or b"-") != seal:
+                raise AlteredError(self.path(profile, name))
 
-    def snapshot(self) -> Snapshot:
-        self.check()
-        snapshot = _SNAPSHOT_FILE.read(self.path(_SNAPSHOT))
+    def snapshot(self, profile: Profile) -> Snapshot:
+        self.check(profile)
+        snapshot = _SNAPSHOT_FILE.read(self.path(profile, _SNAPSHOT))
         if snapshot is None:
-            raise AlteredError(self.path(_SNAPSHOT))
+            raise AlteredError(self.path(profile, _SNAPSHOT))
         return snapshot
 
-    def reply(self, call: str) -> list[object] | None:
-        path = self.path("replies", f"{call}.json")
+    def reply(self, profile: Profile, call: str) -> list[object] | None:
+        path = self.path(profile, "replies", f"{call}.json")
         if not os.path.exists(path):
             return None
         reply = _REPLY_FILE.read(path)
@@ -109,10 +118,10 @@ class ImproveRun:
             raise AlteredError(path)
         return reply["operations"]
 
-    def keep(self, call: str, operations: list[object]) -> None:
+    def keep(self, profile: Profile, call: str, operations: list[object]) -> None:
         reply = _SealedReply(operations=operations, seal=self._seal_of(call, operations))
-        files.make_folders(self.path("replies"))
-        files.replace(self.path("replies", f"{call}.json"), _REPLY_FILE.encode(reply), durable=True)
+        files.make_folders(self.path(profile, "replies"))
+        files.replace(self.path(profile, "replies", f"{call}.json"), _REPLY_FILE.encode(reply), durable=True)
 
     def _seal_of(self, call: str, operations: object) -> str:
         return _seal(json.dumps([self.seals, call, operations]).encode())
@@ -123,15 +132,15 @@ class ImproveRun:
     def fail(self, message: str) -> None:
         self.errors += [message] * (message not in self.errors)
 
-    def end(self, state: str) -> None:
+    def end(self, profile: Profile, state: str) -> None:
         """Of its files only the copy of the priorities stays."""
         self.state, self.step = state, ""
-        self.store()
-        self.tidy()
+        self.store(profile)
+        self.tidy(profile)
 
-    def tidy(self) -> None:
-        files.remove(self.path(_SNAPSHOT))
-        shutil.rmtree(self.path("replies"), ignore_errors=True)
+    def tidy(self, profile: Profile) -> None:
+        files.remove(self.path(profile, _SNAPSHOT))
+        shutil.rmtree(self.path(profile, "replies"), ignore_errors=True)
 
 
 class _SealedReply(TypedDict):
@@ -148,75 +157,77 @@ def _seal(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _folder() -> str:
-    return paths.profile("improve", "runs")
+def _folder(profile: Profile) -> str:
+    return profile.path("improve", "runs")
 
 
-def load(id: str) -> ImproveRun | None:
-    run = _RUN_FILE.read(os.path.join(_folder(), id, _STATE))
+def load(profile: Profile, id: str) -> ImproveRun | None:
+    run = _RUN_FILE.read(os.path.join(_folder(profile), id, _STATE))
     if run is None or run.id != id:
         return None
     return run
 
 
-def everything() -> list[ImproveRun]:
+def everything(profile: Profile) -> list[ImproveRun]:
     """Newest first."""
-    return sorted(filter(None, map(load, files.names(_folder()))), key=lambda run: -run.number)
+    return sorted(
+        filter(None, (load(profile, each) for each in files.names(_folder(profile)))), key=lambda run: -run.number
+    )
 
 
-def sweep() -> None:
+def sweep(profile: Profile) -> None:
     """Call this inside `run_lock`."""
-    kept = everything()[:KEEP_RUNS]
-    for name in set(files.names(_folder())) - {run.id for run in kept}:
-        shutil.rmtree(os.path.join(_folder(), name), ignore_errors=True)
+    kept = everything(profile)[:KEEP_RUNS]
+    for name in set(files.names(_folder(profile))) - {run.id for run in kept}:
+        shutil.rmtree(os.path.join(_folder(profile), name), ignore_errors=True)
     for run in kept:
         if run.is_over:
-            run.tidy()
+            run.tidy(profile)
         elif time.time() - run.started > RESUME_DAYS * DAY:
-            run.end("abandoned")
+            run.end(profile, "abandoned")
 
 
-def unfinished(request: Request) -> ImproveRun | None:
-    return next((run for run in everything() if run.request == request and not run.is_over), None)
+def unfinished(profile: Profile, request: Request) -> ImproveRun | None:
+    return next((run for run in everything(profile) if run.request == request and not run.is_over), None)
 
 
-def _lock() -> str:
-    return f"improve-{ids.digest(paths.profile_name())}.lock"
+def _lock(profile: Profile) -> str:
+    return f"improve-{ids.digest(profile.name)}.lock"
 
 
 @contextmanager
-def run_lock(patience: float = 1) -> Iterator[None]:
+def run_lock(profile: Profile, patience: float = 1) -> Iterator[None]:
     with ExitStack() as stack:
         try:
-            stack.enter_context(lock.held(patience, _lock()))
+            stack.enter_context(lock.held(patience, _lock(profile)))
         except BusyError:
             raise BusyError("Another `sla improve` is running. `sla improve status --wait` follows it.") from None
         yield
 
 
-def is_running() -> bool:
+def is_running(profile: Profile) -> bool:
     try:
-        with run_lock(0) if os.path.exists(paths.home(_lock())) else ExitStack():
+        with run_lock(profile, 0) if os.path.exists(paths.home(_lock(profile))) else ExitStack():
             return False
     except SlaError as error:
         return isinstance(error, BusyError)
 
 
-def latest() -> tuple[ImproveRun, str] | None:
+def latest(profile: Profile) -> tuple[ImproveRun, str] | None:
     """The run that was last worked on, and its state as a person would put it."""
     # Before the state is read, or a run that ends in between would pass for a killed one.
-    is_held, found = is_running(), everything()
+    is_held, found = is_running(profile), everything(profile)
     if not found:
         return None
-    run = max(found, key=lambda each: (_changed(each), each.number))
+    run = max(found, key=lambda each: (_changed(profile, each), each.number))
     if run.state not in ("planned", "running"):
         return run, run.state
-    is_starting = run.state == "planned" and time.time() - _changed(run) < STARTING_SECONDS
-    return run, "running" if is_held or is_starting or is_running() else "interrupted"
+    is_starting = run.state == "planned" and time.time() - _changed(profile, run) < STARTING_SECONDS
+    return run, "running" if is_held or is_starting or is_running(profile) else "interrupted"
 
 
-def _changed(run: ImproveRun) -> float:
+def _changed(profile: Profile, run: ImproveRun) -> float:
     try:
-        return os.path.getmtime(run.path(_STATE))
+        return os.path.getmtime(run.path(profile, _STATE))
     except OSError:
         return 0

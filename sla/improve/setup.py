@@ -14,6 +14,7 @@ from sla.core import config, git
 from sla.core.errors import ParseError
 from sla.core.projects import Location
 from sla.core.screen import clean
+from sla.core.workspace import Workspace
 from sla.improve import documents, folders, project_groups
 from sla.improve.coverage import Coverage
 from sla.improve.documents import Document
@@ -21,6 +22,7 @@ from sla.improve.request import DAY
 from sla.install.record import InstallRecord
 from sla.proposals import targets
 from sla.runtime import files, ids, paths
+from sla.runtime.paths import Profile
 from sla.skills import usage
 from sla.store import linker, scopes, skills
 from sla.store.skill_dirs import SkillDir
@@ -34,12 +36,13 @@ _PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst", ".adoc", ".org")
 
 
 class Setup:
-    def __init__(self, locations: project_groups.Locations, coverage: Coverage) -> None:
+    def __init__(self, workspace: Workspace, locations: project_groups.Locations, coverage: Coverage) -> None:
+        self._workspace = workspace
         self._coverage, self._locations, self._record = coverage, locations, InstallRecord()
         self._names = project_groups.names_of(next(iter(locations.values())).registry, locations)
         self._found: dict[str, Document] = {}
-        self.folders = folders.named()
-        with History() as history:
+        self.folders = folders.named(workspace.profile)
+        with History(workspace) as history:
             self._on_record = Counter(each.project for each in history.conversations(0) if each.project in locations)
         for agent in sorted({agent for location in locations.values() for agent in location.agents}):
             self._add_declared("", agents.setup_files(agent).user())
@@ -138,7 +141,9 @@ class Setup:
                 self._add_skill(id * (scope.name != "everywhere"), os.path.join(folder, name), scope)
         for folder in dict.fromkeys(each for agent in location.agents for each in linker.folders_of(agent, location)):
             owner = id * (location.can_be_project and paths.is_within(folder, location.root))
-            for name in (name for name in self._listed(folder, owner) if not SkillDir(folder).is_slas(name)):
+            for name in (
+                name for name in self._listed(folder, owner) if not SkillDir(location.profile, folder).is_slas(name)
+            ):
                 self._add_skill(owner, path := os.path.join(folder, name), None)
                 # Some agents look into folders of skills. Their loads are not counted.
                 if os.path.isdir(path) and not os.path.lexists(os.path.join(path, skills.MAIN)):
@@ -161,7 +166,9 @@ class Setup:
         )
         if document and (skill := skills.read(folder, scope)):
             document.skill = skill
-            document.note, state = _use_of(skill, self._on_record[project] if project else self._on_record.total())
+            document.note, state = _use_of(
+                self._workspace.profile, skill, self._on_record[project] if project else self._on_record.total()
+            )
             document.state += state
 
     def _own_name(self, project: str, name: str, scope: scopes.Scope | None) -> str:
@@ -189,7 +196,11 @@ class Setup:
                 self._found.setdefault(scope.facts, listing)
 
     def _add_settings(self) -> None:
-        changed = {key: value for key, each in config.SETTINGS.items() if (value := config.get(key)) != each.default}
+        changed = {
+            key: value
+            for key, each in config.SETTINGS.items()
+            if (value := self._workspace.settings.get(key)) != each.default
+        }
         # The reviewer's command line may hold a key of any shape.
         lines = [f"{key} = {json.dumps(value)}" for key, value in changed.items() if key != "review.command"]
         if lines:
@@ -212,8 +223,8 @@ class Setup:
                 self._coverage.error(path, "it is a link that leads out of the folder")
 
 
-def _use_of(skill: Skill, conversations: int) -> tuple[str, str]:
-    (count, last), added = usage.uses(skill), usage.since(skill)
+def _use_of(profile: Profile, skill: Skill, conversations: int) -> tuple[str, str]:
+    (count, last), added = usage.uses(profile, skill), usage.since(profile, skill)
     loads = f"loaded in {count} of {max(count, conversations)} conversations on record"
     loads += f", last on {ids.timestamp(last)[:10]}" * bool(count)
     is_idle = time.time() - max(last, added) > IDLE_DAYS * DAY

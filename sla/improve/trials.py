@@ -8,6 +8,7 @@ from sla.improve.snapshots import Window
 from sla.proposals import filing, statuses, storage
 from sla.proposals.proposal import IMPROVEMENT, Evidence, Proposal
 from sla.runtime import ids
+from sla.runtime.paths import Profile
 from sla.store import changes
 from sla.store.changes import Change
 from sla.store.store import Store
@@ -35,12 +36,12 @@ def bears_on(proposal: Proposal, projects: Iterable[str]) -> bool:
     return proposal.anywhere or proposal.project in projects
 
 
-def running() -> list[Proposal]:
+def running(profile: Profile) -> list[Proposal]:
     """Applied improvements, and whatever else the user has put on trial. The oldest first."""
     applied = ("accepted", "applied")
     return [
         each
-        for each in storage.everything()
+        for each in storage.everything(profile)
         if each.status == "evaluating" or (each.kind == IMPROVEMENT and each.status in applied)
     ]
 
@@ -62,8 +63,10 @@ def note(txn: Transaction, store: Store, proposal: Proposal, outcomes: list[Tria
     """A change of its own, so that it can be undone along with the acceptance."""
     change = Change(f"evaluate {proposal.id} against later conversations", {"by": "improve"})
     change.is_wide = proposal.anywhere
-    filing.add_evidence(change, proposal, list({each.evidence.id: each.evidence for each in outcomes}.values()))
+    filing.add_evidence(
+        store.profile, change, proposal, list({each.evidence.id: each.evidence for each in outcomes}.values())
+    )
     if proposal.status != "evaluating":
-        statuses.record(change, proposal, "evaluating", "later conversations are being read")
+        statuses.record(store.profile, change, proposal, "evaluating", "later conversations are being read")
     if change.writes:
         changes.apply(txn, store, change)

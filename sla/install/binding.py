@@ -5,14 +5,16 @@ import time
 from dataclasses import dataclass
 
 from sla import agents
-from sla.core import feeds, profiles, projects, transaction, turns
+from sla.core import feeds, profiles, transaction, turns
 from sla.core.errors import SlaError
-from sla.core.projects import Location, Registry
+from sla.core.projects import Location
 from sla.core.transaction import Transaction
+from sla.core.workspace import Workspace
 from sla.install import project_split
 from sla.install.plan import InstallPlan
 from sla.learn.drain import drain
 from sla.runtime import checkout, files, paths
+from sla.runtime.paths import Profile
 from sla.store import scopes, views
 from sla.store.store import Store
 
@@ -27,52 +29,61 @@ class LeftBehind:
     turns: int
 
 
-def create(name: str) -> None:
-    """Leaves the process in the new profile."""
-    paths.enter(name)
-    with transaction.begin() as txn:
+def create(workspace: Workspace) -> None:
+    """Make the workspace's profile, which must not exist yet."""
+    name = workspace.profile.name
+    with transaction.begin(workspace) as txn:
         # Even where the file system would allow both, a home that is copied must not turn two profiles into one.
         if name in [paths.DEFAULT_PROFILE, *map(str.lower, files.names(paths.home("profiles")))]:
             raise SlaError(f"There is a profile {name} already. `sla profile use {name}` picks it.")
-        txn.commit(_first_files(projects.nowhere()))
-        _move_skills(txn)
+        txn.commit(_first_files(workspace.nowhere()))
+        _move_skills(txn, workspace)
 
 
 def _first_files(location: Location) -> list[transaction.Write]:
     wanted = {scope.index: views.INDEX_HEADER + "\n" for scope in scopes.at(location) if not scope.boundary}
-    if not os.path.isdir(paths.profile("memory")):
-        wanted[paths.profile("SOUL.md")] = paths.template("SOUL.md")
+    if not os.path.isdir(location.profile.path("memory")):
+        wanted[location.profile.path("SOUL.md")] = paths.template("SOUL.md")
     return [transaction.put(path, text) for path, text in wanted.items() if not os.path.lexists(path)]
 
 
-def _move_skills(txn: Transaction) -> None:
+def _move_skills(txn: Transaction, workspace: Workspace) -> None:
     """Out of the home folders, which every profile's projects see, and out of checkouts that have changed profile."""
-    plan = InstallPlan(paths.user_home())
+    plan = InstallPlan(workspace, paths.user_home())
     plan.plan_skills()
     plan.apply(txn)
 
 
-def bind(folder: str, name: str) -> LeftBehind | None:
-    """Call this inside `asking.alone`, so that no review is under way. Leaves the process in that profile."""
-    with transaction.begin() as txn:
-        project_split.settle(txn, folder)
-        location = projects.locate(folder)
-        paths.enter(location.project.profile if location.project else name)
-        drain(txn, folder)  # What was said so far belongs to the profile that it was said in.
-        location = projects.locate(folder)
-        project = location.register()
-        left = _leave(location) if project.profile != name else None
-        chats = _latest_chats(location) if left else []
-        project.profile = name
-        paths.enter(name)
-        txn.commit([*location.registry.writes(), *(_first_files(location) if location.agents else [])])
-        for chat in chats:
-            profiles.note_stray(chat)
-        _resume_turns(project.id)
-        _move_skills(txn)
-        if location.agents:
-            views.publish(txn, Store(location))
+def bind(workspace: Workspace, folder: str, name: str) -> LeftBehind | None:
+    """Move the folder's project into that profile. Hold the model lock, so that no review is under way."""
+    with transaction.begin(workspace) as txn:
+        project_split.settle(txn, workspace, folder)
+        project = workspace.locate(folder).project
+        old_workspace = workspace.in_profile(project.profile if project else name)
+        return _rebind(txn, old_workspace, folder, name)
+
+
+def _rebind(txn: Transaction, workspace: Workspace, folder: str, name: str) -> LeftBehind | None:
+    drain(txn, workspace, folder)  # What was said so far belongs to the profile that it was said in.
+    location = workspace.editable_registry().locate(folder)
+    project = location.register()
+    left = _leave(location) if project.profile != name else None
+    chats = _latest_chats(location) if left else []
+    project.profile = name
+    location.registry.switch_profile(name)
+    _settle_in(txn, location, chats)
     return left
+
+
+def _settle_in(txn: Transaction, location: Location, stray_chats: list[str]) -> None:
+    """Store the new binding, and prepare the new profile for the project."""
+    txn.commit([*location.registry.writes(), *(_first_files(location) if location.agents else [])])
+    for chat in stray_chats:
+        profiles.note_stray(location.profile, chat)
+    _resume_turns(location.profile, location.register().id)
+    _move_skills(txn, location.workspace)
+    if location.agents:
+        views.publish(txn, Store(location))
 
 
 def _leave(location: Location) -> LeftBehind | None:
@@ -80,8 +91,8 @@ def _leave(location: Location) -> LeftBehind | None:
     if not (location.agents or os.path.isdir(own.root)):
         return None  # It was never used there.
     project.earlier.append((project.profile, time.time()))
-    waiting = turns.turn_files(project.id, turns.WAITING)
-    turns.move(waiting, turns.ASIDE)
+    waiting = turns.turn_files(location.profile, project.id, turns.WAITING)
+    turns.move(location.profile, waiting, turns.ASIDE)
     facts = [fact for fact in Store(location).facts() if (fact.reserve or fact).scope.name == "repo"]
     return LeftBehind(project.profile, own.root, len(facts), len(waiting))
 
@@ -92,21 +103,20 @@ def _latest_chats(location: Location) -> list[str]:
     for _, agent, feed in feeds.of(location):
         if feed["kind"] == "history" and os.path.isfile(feed["path"]):
             chats.append(agents.transcript_reader(agent).latest_conversation(feed))
-    return [chat for chat in chats if not profiles.is_stray(chat)]
+    return [chat for chat in chats if not profiles.is_stray(location.profile, chat)]
 
 
-def _resume_turns(project: str) -> None:
+def _resume_turns(profile: Profile, project: str) -> None:
     """Those that were set aside when the project left this profile, and not because their review failed."""
-    for path in turns.turn_files(project, [turns.ASIDE]):
-        turn = turns.read(path)
+    for path in turns.turn_files(profile, project, [turns.ASIDE]):
+        turn = turns.read(profile, path)
         if turn and not turn.get("failures"):
-            turns.move([path], turns.DUE)
+            turns.move(profile, [path], turns.DUE)
 
 
-def set_default(name: str) -> None:
-    paths.enter(name)
-    with transaction.begin() as txn:
-        registry = Registry()
+def set_default(workspace: Workspace, name: str) -> None:
+    with transaction.begin(workspace) as txn:
+        registry = workspace.editable_registry()
         registry.default_profile = name
         txn.commit(registry.writes())
 
@@ -121,18 +131,16 @@ def rule_folder(given: str) -> str:
     return folder
 
 
-def set_rules(folders: list[str], name: str) -> None:
-    paths.enter(name)
-    with transaction.begin() as txn:
-        registry = Registry()
+def set_rules(workspace: Workspace, folders: list[str], name: str) -> None:
+    with transaction.begin(workspace) as txn:
+        registry = workspace.editable_registry()
         registry.folder_rules |= dict.fromkeys(folders, name)
         txn.commit(registry.writes())
 
 
-def remove_rules(folders: list[str], name: str) -> None:
-    paths.enter(paths.DEFAULT_PROFILE)
-    with transaction.begin() as txn:
-        registry = Registry()
+def remove_rules(workspace: Workspace, folders: list[str], name: str) -> None:
+    with transaction.begin(workspace) as txn:
+        registry = workspace.editable_registry()
         for folder in folders:
             if registry.folder_rules.pop(folder, None) != name:
                 raise SlaError(f"No rule gives {folder} to {name}. `sla profile list` shows the rules.")

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 from sla import agents
 from sla.agents.declarations import HOOK_TIMEOUT, Finding, Probe
-from sla.core import error_log, off, outage, programs, projects, transaction
+from sla.core import error_log, off, outage, programs, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.install.plan import InstallPlan
@@ -28,7 +28,7 @@ _LENT = "sla doctor is testing this memory ({})."
 
 def drift(location: Location, agent: str) -> list[str]:
     """The files that `sla init` would change for this agent."""
-    plan = InstallPlan(location.root)
+    plan = InstallPlan(location.workspace, location.root)
     plan.check_configs(agent)
     plan.wire_user(agent)
     if location.project and agent in location.project.agents:
@@ -45,7 +45,7 @@ def examine_agent(location: Location, agent: str) -> Iterator[Finding]:
     adapter = agents.adapter(agent)
     try:
         changed = drift(location, agent)
-        site = InstallPlan(location.root).site(agent)
+        site = InstallPlan(location.workspace, location.root).site(agent)
         traps, probes = list(adapter.diagnose(site)), adapter.probes(site)
     except SlaError as error:
         cause, _, fix = str(error).partition(" Nothing was written. ")
@@ -62,7 +62,7 @@ def examine_agent(location: Location, agent: str) -> Iterator[Finding]:
         yield Finding(
             "fail",
             " ".join(dict.fromkeys(failures)),
-            f"Run `{init_command(location, agent)}`, then read {error_log.path()}.",
+            f"Run `{init_command(location, agent)}`, then read {error_log.path(location.profile)}.",
         )
     elif probes and not changed:
         yield Finding("ok", f"Ran {len({probe.event for probe in probes})} hooks, and a fact came back.")
@@ -70,10 +70,14 @@ def examine_agent(location: Location, agent: str) -> Iterator[Finding]:
 
 def _undelivered(location: Location, agent: str) -> Iterator[Finding]:
     """What is still missing now that the hooks have had their chance to deliver it."""
-    with transaction.begin() as txn:
-        views.publish(txn, Store(projects.locate(location.root), thorough=False))
+    with transaction.begin(location.workspace) as txn:
+        views.publish(txn, Store(location.workspace.locate(location.root), thorough=False))
         layout = linker.layout_of(location)
-        stale = [path for path in layout.changes() if os.path.dirname(path) in linker.folders_of(agent, location)]
+        stale = [
+            path
+            for path in layout.changes(location.profile)
+            if os.path.dirname(path) in linker.folders_of(agent, location)
+        ]
     for (reader, name), (reason, fix) in layout.gaps.items():
         if reader == agent:
             yield Finding("warn", f"It does not list sla's skill {name}: {reason}.", fix)
@@ -83,8 +87,8 @@ def _undelivered(location: Location, agent: str) -> Iterator[Finding]:
 
 
 def _held_skills(location: Location) -> Iterator[Finding]:
-    for skill in skill_lookup.at(scopes.at(location)):
-        if obstacle := skill_files.obstacle(skill, skill_files.contents(skill)):
+    for skill in skill_lookup.at(location.profile, scopes.at(location)):
+        if obstacle := skill_files.obstacle(location.profile, skill, skill_files.contents(skill)):
             approve = f"Read it with `sla skill show {skill.name}`, then run `sla skill approve {skill.name}`."
             fix = approve if obstacle == skill_files.NEEDS_APPROVAL else f"Correct {paths.tilde(skill.folder)}."
             yield Finding("warn", visible(f"No agent gets the skill {skill.name}: {obstacle}."), visible(fix))
@@ -106,14 +110,14 @@ def _a_fact(location: Location, agent: str) -> Iterator[str]:
         return
     id = ids.new_id()
     text, path = _LENT.format(id), os.path.join(store.scopes[0].facts, f"doctor-{id}.md")
-    with transaction.begin() as txn:
+    with transaction.begin(location.workspace) as txn:
         txn.commit([transaction.put(path, text + "\n")])
     try:
         yield text
     finally:
-        with transaction.begin() as txn:
+        with transaction.begin(location.workspace) as txn:
             files.remove(path)
-            views.publish(txn, Store(projects.locate(location.root)), all_projects=True)
+            views.publish(txn, Store(location.workspace.locate(location.root)), all_projects=True)
 
 
 def _invocation(probe: Probe) -> tuple[list[str] | str, str]:
@@ -131,7 +135,7 @@ def _run(location: Location, agent: str, probe: Probe, fact: str) -> str | None:
     arguments, stdin = _invocation(probe)
     inherited = {key: value for key, value in os.environ.items() if not key.endswith(("_PROJECT_DIR", "SLA_OFF"))}
     with tempfile.TemporaryDirectory() as folder:
-        receipt, before = os.path.join(folder, "ran"), error_log.recent()
+        receipt, before = os.path.join(folder, "ran"), error_log.recent(location.profile)
         try:
             done = subprocess.run(
                 arguments,
@@ -146,11 +150,11 @@ def _run(location: Location, agent: str, probe: Probe, fact: str) -> str | None:
             return f"The {probe.event} hook failed: {error}."
         if probe.here_document and not os.path.exists(receipt):
             return f"The {probe.event} hook did not reach sla with its payload appended as a here-document."
-        if new := error_log.recent()[len(before) :]:
+        if new := error_log.recent(location.profile)[len(before) :]:
             return f"The {probe.event} hook failed: {new[-1].partition(' ')[2]}."
         if not os.path.exists(receipt):
             return f"The {probe.event} hook did not reach sla."
-    if probe.delivers and fact not in _delivered(projects.locate(location.root), agent, reply):
+    if probe.delivers and fact not in _delivered(location.workspace.locate(location.root), agent, reply):
         return f"The {probe.event} hook ran, but no fact came back."
     return None
 
@@ -176,7 +180,7 @@ def examine_machine(location: Location) -> Iterator[Finding]:
     elif _is_launcher_outdated(location):
         message = f"{paths.home('hook')} is not the one that this sla writes, and may answer hooks differently."
         yield Finding("warn", message, INIT_AGAIN)
-    if error := outage.write_error():
+    if error := outage.write_error(location.profile):
         yield Finding(
             "fail", f"{error} Nothing is learned.", "Make room on the disk, and check that you may write there."
         )
@@ -187,13 +191,15 @@ def examine_machine(location: Location) -> Iterator[Finding]:
     ]:
         message = f"Guards that wait for your approval or cannot be read, and so are off: {len(off_guards)}."
         yield Finding("warn", message, "`sla guard list` says what each needs.")
-    if recent := error_log.recent():
+    if recent := error_log.recent(location.profile):
         message = f"Faults in the last day: {len(recent)}. The latest: {recent[-1]}"
-        yield Finding("warn", message, f"Read {error_log.path()}, and delete it once the cause is gone.")
+        yield Finding(
+            "warn", message, f"Read {error_log.path(location.profile)}, and delete it once the cause is gone."
+        )
 
 
 def _is_launcher_outdated(location: Location) -> bool:
-    plan = InstallPlan(location.root)
+    plan = InstallPlan(location.workspace, location.root)
     plan.wire_launcher()
     return bool(plan.missing_inserts())
 

@@ -10,6 +10,7 @@ from sla.core import config, error_log
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry
 from sla.core.transaction import Transaction
+from sla.core.workspace import Workspace
 from sla.install import project_split, upgrade
 from sla.install.plan import InstallPlan
 from sla.install.reconcile import Step
@@ -31,15 +32,15 @@ class Enrolment:
     new_id: str = field(default_factory=ids.new_id)
 
 
-def plan_init(folder: str, wanted: Enrolment) -> InstallPlan:
-    plan = InstallPlan(folder)
+def plan_init(workspace: Workspace, folder: str, wanted: Enrolment) -> InstallPlan:
+    plan = InstallPlan(workspace, folder)
     registry = plan.registry
     if wanted.is_global:
         registry.global_agents = sorted({*registry.global_agents, *wanted.agents} - {*wanted.dropped})
     else:
         plan.location = registry.locate(folder, for_init=True)
         check_can_enrol(plan.location)
-        plan.location.enter()  # It may be another project than the one that the folder has belonged to so far.
+        plan.choose_profile()
         if wanted.is_separate:
             project_split.separate(plan, wanted.new_id)
         project = plan.location.register(wanted.new_id)
@@ -59,12 +60,12 @@ def plan_init(folder: str, wanted: Enrolment) -> InstallPlan:
     if wanted.dropped:
         _unwire(plan, wanted.dropped, wanted.is_global)
 
-    plan.create(paths.profile("SOUL.md"), paths.template("SOUL.md"), "your persona")
+    plan.create(plan.location.profile.path("SOUL.md"), paths.template("SOUL.md"), "your persona")
     plan.create(paths.home("machine"), ids.new_id() + "\n", "")
     for scope in scopes.at(plan.location):
         if scope.name == "everywhere" or (scope.name == "repo" and not wanted.is_global):
             plan.create(scope.index, views.INDEX_HEADER + "\n", f"an empty index for the {scope.name} scope")
-    if changed := {key: value for key, value in wanted.settings.items() if config.get(key) != value}:
+    if changed := {key: value for key, value in wanted.settings.items() if workspace.settings.get(key) != value}:
         plan.steps.append(Step(config.updated(changed), "turn off " + " and ".join(changed)))
     plan.finish()
     plan.plan_skills()
@@ -94,8 +95,10 @@ def check_can_enrol(location: Location) -> None:
         )
 
 
-def plan_uninstall(folder: str, named: list[str], *, is_global: bool, everything: bool) -> InstallPlan:
-    plan, leaving = InstallPlan(folder), named or agents.names()
+def plan_uninstall(
+    workspace: Workspace, folder: str, named: list[str], *, is_global: bool, everything: bool
+) -> InstallPlan:
+    plan, leaving = InstallPlan(workspace, folder), named or agents.names()
     if plan.location.agents and not plan.record.files:
         raise SlaError(f"{plan.record.path} is missing. Run `sla init` to find sla's entries again, then uninstall.")
     if is_global or everything:
@@ -124,9 +127,9 @@ def _unwire(plan: InstallPlan, leaving: list[str], is_global: bool) -> None:
     plan.drop_unused()
 
 
-def visit(txn: Transaction, folder: str, agent: str) -> None:
+def visit(txn: Transaction, workspace: Workspace, folder: str, agent: str) -> None:
     """Register a new checkout, remote or project, and wire what needs no consent."""
-    plan = InstallPlan(folder)
+    plan = InstallPlan(workspace, folder)
     if agent not in plan.location.agents:
         return
     is_new = not plan.location.is_registered()
@@ -141,8 +144,8 @@ def visit(txn: Transaction, folder: str, agent: str) -> None:
         plan.finish()
         plan.apply(txn)
     except SlaError as error:
-        error_log.record(f"wiring {agent} in {folder}", str(error))
+        error_log.record(workspace.profile, f"wiring {agent} in {folder}", str(error))
         # Noted as wired with nothing, so that no later prompt waits for the same failure.
-        location = InstallPlan(folder).location
+        location = InstallPlan(workspace, folder).location
         location.register().checkouts.setdefault(location.root, {}).setdefault(agent, {"views": [], "feeds": []})
         txn.commit(location.registry.writes())

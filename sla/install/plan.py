@@ -1,5 +1,6 @@
 """Collects what should be wired, and turns it into one transaction."""
 
+import copy
 import json
 import os
 from collections.abc import Sequence
@@ -10,10 +11,11 @@ from typing import Any
 from sla import agents
 from sla.agents.declarations import Feed, Insert, Notes, Reads, Site, View
 from sla.agents.splice import WholeFile
-from sla.core import feeds, git, projects, transaction
+from sla.core import feeds, git, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Project
 from sla.core.transaction import Transaction, Write
+from sla.core.workspace import Workspace
 from sla.install import launcher
 from sla.install.reconcile import Step, reconcile
 from sla.install.record import InstallRecord, Owner
@@ -27,8 +29,8 @@ SLA_ITSELF = ""
 class InstallPlan:
     """Changes the registry and the record in memory. Nothing is written before `apply`."""
 
-    def __init__(self, folder: str) -> None:
-        self.registry = projects.Registry()
+    def __init__(self, workspace: Workspace, folder: str) -> None:
+        self.registry = workspace.editable_registry()
         self.location: Location = self.registry.locate(folder)
         self.record = InstallRecord()
         self.steps: list[Step] = []
@@ -42,6 +44,15 @@ class InstallPlan:
         self._served_before = [
             root for project in self.registry.projects.values() if project.checkouts for root in linker.roots(project)
         ]
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.registry.workspace
+
+    def choose_profile(self) -> None:
+        """Go on in the profile of the plan's location, which may now be another project than it was."""
+        name, _reason = self.location.choose_profile()
+        self.registry.switch_profile(name)
 
     def _follow_a_move(self) -> None:
         """The marker has found the project in a new place, and the old one is gone."""
@@ -69,6 +80,7 @@ class InstallPlan:
         project_id = location.project.id if location.project else ""
         root, record = Path(location.root), self.record
         return Site(
+            self.registry.workspace,
             root,
             location.git_dir,
             project_id,
@@ -183,10 +195,12 @@ class InstallPlan:
 
     def missing_inserts(self) -> list[str]:
         """In place of `finish`, for a plan that is only compared with the disk."""
-        return [step.write.path for step in reconcile(self.record, self._wanted) if step.purpose]
+        return [
+            step.write.path for step in reconcile(self.workspace.profile, self.record, self._wanted) if step.purpose
+        ]
 
     def finish(self) -> None:
-        self.steps = [*reconcile(self.record, self._wanted), *self.steps]
+        self.steps = [*reconcile(self.workspace.profile, self.record, self._wanted), *self.steps]
         self._plan_views()
         self.steps = list(
             {step.write.path: step for step in self.steps if step.write.before != step.write.after}.values()
@@ -207,20 +221,26 @@ class InstallPlan:
         owners = sorted(owner for owner in self.record.owners() if owner.layer == "user")
         return {agent: [o.folder for o in owners if o.agent == agent] for agent in self.registry.global_agents}
 
+    def _locations_seen_from(self, profile_name: str) -> list[Location]:
+        """The checkouts as this plan leaves them, in a workspace of that profile."""
+        registry = copy.copy(self.registry)
+        registry.switch_profile(profile_name)
+        here = copy.copy(self.location)
+        here.registry = registry
+        by_root = {location.root: location for location in [*linker.locations(registry), here]}
+        return list(by_root.values())
+
     def plan_skills(self) -> None:
         """After `finish`: the links and copies that come and go with the enrolment."""
         homes, layout = self._homes(), self._skills
         layout.add_home(homes, self.registry, linker.stored_homes())
         for root in [*self._served_before, *([self.location.root] if self.location.project else [])]:
             layout.sweep(root)
-        for profile in {project.profile for project in self.registry.projects.values()} | {paths.profile_name()}:
-            with paths.Visit(profile):
-                for location in {
-                    location.root: location for location in [*linker.locations(self.registry), self.location]
-                }.values():
-                    if location.project and location.agents:
-                        layout.add_checkout(location, homes)
-        for path, entry in layout.changes().items():
+        for name in {project.profile for project in self.registry.projects.values()} | {self.workspace.profile.name}:
+            for location in self._locations_seen_from(name):
+                if location.project and location.agents:
+                    layout.add_checkout(location, homes)
+        for path, entry in layout.changes(self.workspace.profile).items():
             before = b"" if os.path.lexists(path) else None
             what = "a link to a skill" if (entry.target if entry else os.path.islink(path)) else "a copy of a skill"
             purpose = f"{what}, kept out of git" if entry else f"{what}; the skill itself is kept"
@@ -266,8 +286,8 @@ class InstallPlan:
 
     def apply(self, txn: Transaction) -> None:
         # First, since nothing would lead to a checkout's links once its enrolment is gone.
-        self._skills.carry_out(txn, only_removals=True)
+        self._skills.carry_out(txn, self.workspace.profile, only_removals=True)
         txn.commit([step.write for step in self.steps if not step.is_skill])
-        self._skills.carry_out(txn)
+        self._skills.carry_out(txn, self.workspace.profile)
         if any(step.write.after is None for step in self.steps):
             files.remove_empty(self.record.folders)

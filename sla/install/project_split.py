@@ -7,34 +7,38 @@ to store that, and to take the project's context files, skills and wiring out of
 import os
 import shlex
 
-from sla.core import error_log, notices, profiles, projects, transaction, turns
+from sla.core import error_log, notices, profiles, transaction, turns
 from sla.core.errors import SlaError
-from sla.core.projects import Location, Project, Registry
+from sla.core.projects import Location, Project
 from sla.core.transaction import Transaction
+from sla.core.workspace import Workspace
 from sla.install.plan import InstallPlan
 from sla.install.reconcile import Step
 from sla.runtime import checkout, paths
 from sla.runtime.checkout import Checkout
+from sla.runtime.paths import Profile
 from sla.store import linker, views
 from sla.store.store import Store
 
 
-def settle(txn: Transaction, folder: str) -> None:
+def settle(txn: Transaction, workspace: Workspace, folder: str) -> None:
     """Bring the stored registry in line with the repositories of this folder's project."""
-    location = projects.locate(folder)
+    location = workspace.editable_registry().locate(folder)
     if location.registry.is_recovered:
         txn.commit(location.registry.writes())
-        error_log.record("projects.json", "it was missing or damaged, and was restored whole from its copy")
+        error_log.record(
+            workspace.profile, "projects.json", "it was missing or damaged, and was restored whole from its copy"
+        )
     leaving = [location.checkout] if location.leaving else []
     project = location.leaving or location.project
     if project:
         leaving += [_with_checkout(found, project) for found in project.strays() if found.git_dir != location.git_dir]
     for found in leaving:
         try:
-            _part(txn, found)
+            _part(txn, workspace, found)
         except SlaError as error:
-            error_log.record(f"making {found.root} a project of its own", str(error))
-    location = projects.locate(folder)
+            error_log.record(workspace.profile, f"making {found.root} a project of its own", str(error))
+    location = workspace.editable_registry().locate(folder)
     if location.needs_settling() and not location.leaving:
         # A new clone is left to `enrolment.visit`, which wires it too.
         if location.project and location.project.entry_for(location.checkout):
@@ -50,22 +54,25 @@ def _with_checkout(repository: Checkout, project: Project) -> Checkout:
     return Checkout(roots[0], repository.git_dir)
 
 
-def _part(txn: Transaction, found: Checkout) -> None:
-    location = Registry().place_in(found)
+def _part(txn: Transaction, workspace: Workspace, found: Checkout) -> None:
+    location = workspace.registry.place_in(found)
     old = location.leaving
     if not old:
         return
-    with paths.Visit(location.project.profile if location.project else old.profile):
-        plan = InstallPlan(found.root)
-        plan.location = plan.registry.place_in(found)
-        leave(plan, plan.registry.projects[old.id])
-        plan.finish()
-        plan.plan_skills()
-        plan.apply(txn)
-        if plan.location.project and plan.location.agents:
-            views.publish(txn, Store(Registry().place_in(found)))
-        if old.id in plan.registry.projects and old.entry_for(found):
-            notices.post(f"parted-{old.id}-{found.created}", f"sla: {_explanation(plan.location, old)}")
+    _leave_project(txn, workspace.in_profile((location.project or old).profile), found, old)
+
+
+def _leave_project(txn: Transaction, workspace: Workspace, found: Checkout, old: Project) -> None:
+    plan = InstallPlan(workspace, found.root)
+    plan.location = plan.registry.place_in(found)
+    leave(plan, plan.registry.projects[old.id])
+    plan.finish()
+    plan.plan_skills()
+    plan.apply(txn)
+    if plan.location.project and plan.location.agents:
+        views.publish(txn, Store(workspace.registry.place_in(found)))
+    if old.id in plan.registry.projects and old.entry_for(found):
+        notices.post(workspace.profile, f"parted-{old.id}-{found.created}", f"sla: {_explanation(plan.location, old)}")
 
 
 def separate(plan: InstallPlan, new_id: str) -> None:
@@ -82,7 +89,7 @@ def separate(plan: InstallPlan, new_id: str) -> None:
     location.project = plan.registry.split_off(old, location.checkout, new_id, profiles.from_environment())
     location.leaving = old
     location.project.disowned_remote = location.remote
-    location.enter()
+    plan.choose_profile()
     leave(plan, old)
 
 
@@ -129,16 +136,16 @@ def _checkouts_of(git_dir: str, project: Project) -> list[str]:
 
 def _hand_over_turns(plan: InstallPlan, old: Project, new: Project | None, roots: list[str]) -> None:
     """What was said here and is not reviewed yet must not be learned into the project that it has left."""
-    with paths.Visit(old.profile):
-        for path in turns.turn_files(old.id, turns.WAITING):
-            turn = turns.read(path)
-            if not turn or turn.get("folder") not in roots:
-                continue
-            plan.steps.append(Step(transaction.put(path, None)))
-            if new:
-                turn["project"] = new.id
-                state = os.path.basename(os.path.dirname(path))
-                plan.steps.append(Step(transaction.put_json(turns.path_of(turn, state), turn)))
+    profile = Profile(old.profile)
+    for path in turns.turn_files(profile, old.id, turns.WAITING):
+        turn = turns.read(profile, path)
+        if not turn or turn.get("folder") not in roots:
+            continue
+        plan.steps.append(Step(transaction.put(path, None)))
+        if new:
+            turn["project"] = new.id
+            state = os.path.basename(os.path.dirname(path))
+            plan.steps.append(Step(transaction.put_json(turns.path_of(profile, turn, state), turn)))
 
 
 def _explanation(location: Location, old: Project) -> str:

@@ -11,6 +11,7 @@ from sla.core.transaction import Write
 from sla.install import upgrade
 from sla.install.record import Applied, FileRecord, InstallRecord, Owner, naming
 from sla.runtime import files, paths
+from sla.runtime.paths import Profile
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Step:
     is_skill: bool = False
 
 
-def reconcile(record: InstallRecord, wanted: Mapping[Owner, Sequence[Insert]]) -> list[Step]:
+def reconcile(profile: Profile, record: InstallRecord, wanted: Mapping[Owner, Sequence[Insert]]) -> list[Step]:
     """Updates the record in memory. Owners that are not named keep what they have."""
     by_path: dict[str, list[tuple[Owner, Insert]]] = {}
     for owner, inserts in wanted.items():
@@ -41,7 +42,9 @@ def reconcile(record: InstallRecord, wanted: Mapping[Owner, Sequence[Insert]]) -
             write = _reconcile_file(record, path, wants, set(wanted))
         if write.before != write.after:
             purpose = ", ".join(dict.fromkeys(insert.purpose for _, insert in wants)) or "take out what sla added"
-            if copy := upgrade.rescue(path, write.before or b"", [insert.edit for _, insert in wants], written):
+            if copy := upgrade.rescue(
+                profile, path, write.before or b"", [insert.edit for _, insert in wants], written
+            ):
                 steps.append(Step(copy))
                 purpose += f"; your edited version is kept as {paths.tilde(copy.path)}"
             steps.append(Step(write, purpose))

@@ -15,6 +15,7 @@ from sla.core.merge import merge_lines
 from sla.core.transaction import Write
 from sla.install.record import InstallRecord
 from sla.runtime import ids, paths
+from sla.runtime.paths import Profile
 
 
 def carried_over(text: str, old: Edit, new: Edit) -> str | None:
@@ -61,7 +62,7 @@ def merged(old: list[str], theirs: list[str], new: list[str]) -> list[str]:
     return merge_lines(indented(old), theirs, indented(new)).lines
 
 
-def rescue(path: str, data: bytes, wanted: Sequence[Edit], written: Sequence[Edit]) -> Write | None:
+def rescue(profile: Profile, path: str, data: bytes, wanted: Sequence[Edit], written: Sequence[Edit]) -> Write | None:
     """A program cannot be merged blindly, so one of sla's own that was edited is copied aside before it is replaced."""
     programs = [edit for edit in wanted if isinstance(edit, WholeFile)]
     is_program = any(
@@ -70,7 +71,7 @@ def rescue(path: str, data: bytes, wanted: Sequence[Edit], written: Sequence[Edi
     text = data.decode(errors="replace")
     if not (is_program and text.strip()) or any(edit.is_in(text) for edit in [*programs, *written]):
         return None
-    return transaction.put(paths.home("drafts", f"{ids.digest(text)}-{os.path.basename(path)}"), data)
+    return transaction.put(profile.working_path("drafts", f"{ids.digest(text)}-{os.path.basename(path)}"), data)
 
 
 def wired_here(record: InstallRecord) -> dict[str, list[Edit]]:

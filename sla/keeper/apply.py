@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sla.core import config
 from sla.core.errors import SlaError
 from sla.keeper import promotion, rule_based
 from sla.keeper.decisions import RETIRING, Decision, protection, state
@@ -16,6 +15,7 @@ from sla.proposals.filing import Filer
 from sla.proposals.proposal import Evidence, Proposal
 from sla.proposals.rule_payload import RulePayload
 from sla.runtime import files, ids
+from sla.runtime.paths import Profile
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
 
@@ -29,15 +29,15 @@ FEW = 5
 Built = tuple[Decision, Change]
 
 
-def overtaken(fact_sets: list[FactSet]) -> dict[str, list[str]]:
+def overtaken(profile: Profile, fact_sets: list[FactSet]) -> dict[str, list[str]]:
     """The keeper's open proposals whose facts, evidence or files have changed since, each with its facts' ids."""
     states = {fact.id: state(fact_set, fact) for fact_set in fact_sets for fact in fact_set.facts}
     found = {}
-    for proposal in storage.everything():
+    for proposal in storage.everything(profile):
         marked = _marked(proposal)
         if proposal.key.startswith(_KEY) and proposal.is_open and (here := marked.keys() & states.keys()):
             try:
-                is_edited = any(files.read(edit.path) != edit.before for edit in stored_edits(proposal))
+                is_edited = any(files.read(edit.path) != edit.before for edit in stored_edits(profile, proposal))
             except SlaError:
                 is_edited = True
             if is_edited or (proposal.kind == KIND and any(states[id] != f"{id}-{marked[id]}" for id in here)):
@@ -50,7 +50,7 @@ def _marked(proposal: Proposal) -> dict[str, str]:
     return dict(each.id.partition("-")[2].rpartition("-")[::2] for each in proposal.evidence)
 
 
-def answered(judgments: list[Decision]) -> list[str]:
+def answered(profile: Profile, judgments: list[Decision]) -> list[str]:
     """The proposals that were filed for want of a model, about facts that the model has judged by now."""
     judged = {
         fact.id
@@ -60,24 +60,26 @@ def answered(judgments: list[Decision]) -> list[str]:
     }
     return [
         proposal.id
-        for proposal in storage.everything()
+        for proposal in storage.everything(profile)
         if proposal.reason == rule_based.UNJUDGED
         and proposal.status == "proposed"
         and judged & _marked(proposal).keys()
     ]
 
 
-def plan_change(decisions: list[Decision], taken_back: set[str], closing: set[str]) -> tuple[Change, list[str]]:
+def plan_change(
+    profile: Profile, decisions: list[Decision], taken_back: set[str], closing: set[str]
+) -> tuple[Change, list[str]]:
     """It updates each decision's action, and also returns the marks of those applied.
 
     What has a mark in `taken_back` was applied by an earlier run and has been undone. `closing` names proposals.
     """
     change, applied = Change("", {"by": BY_KEEPER}), []
-    stored = storage.everything()
+    stored = storage.everything(profile)
     earlier = [each for each in stored if each.key.startswith(_KEY)]
     outdated = [each for each in earlier if each.id in closing and each.is_open]
-    statuses.record_closing(change, outdated, "a fact, its evidence or the judgment on it has changed since")
-    filer = Filer(change, known=stored)
+    statuses.record_closing(profile, change, outdated, "a fact, its evidence or the judgment on it has changed since")
+    filer = Filer(profile, change, known=stored)
     built = list(_built(decisions, earlier))
     allowed = []
     for fact_set in {id(decision.fact_set): decision.fact_set for decision, _ in built}.values():
@@ -157,7 +159,10 @@ def _was_restored(decision: Decision) -> bool:
 
 def _reason_to_stop(fact_set: FactSet, decisions: list[Decision]) -> str:
     retired = Counter(f.scope.name for each in decisions if each.action in RETIRING for f in each.facts)
-    sizes, share = Counter(fact.scope.name for fact in fact_set.facts), float(config.get("keeper.max_share"))
+    sizes, share = (
+        Counter(fact.scope.name for fact in fact_set.facts),
+        float(fact_set.store.workspace.settings.get("keeper.max_share")),
+    )
     for name, count in retired.items():
         if count > FEW and count > share * sizes[name]:
             limit = f"more than {FEW} and more than {share:.0%}"

@@ -95,7 +95,7 @@ def _first(fact_set: FactSet, judged: dict[str, str]) -> Batch:
         if not batch.persona and is_over and judged.get(key) != ids.digest(text):
             batch.persona, batch.marks[key] = scope, ids.digest(text)
     short = []
-    for skill in skill_lookup.at(fact_set.scopes):
+    for skill in skill_lookup.at(fact_set.store.profile, fact_set.scopes):
         if len(_body(skill)) <= min(room, SKILL_CHARACTERS) and not skill_files.rejection_reason(skill):
             room -= len(_body(skill))
             short.append(skill)

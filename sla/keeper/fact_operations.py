@@ -137,7 +137,11 @@ def _words_on(batch: Batch, fact: Fact) -> list[_Word]:
         "SELECT time, rowid, change, origin FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced', 'restored')"
     )
     history = batch.fact_set.store.query(sql, (fact.id,))
-    entries = {entry.id: entry for entry in journal.entries(*(row[2] for row in history))} if history else {}
+    entries = (
+        {entry.id: entry for entry in journal.entries(batch.fact_set.store.profile, *(row[2] for row in history))}
+        if history
+        else {}
+    )
     said = [_Word(0, 0, False)]
     for when, row, change, _ in (each for each in history if not each[3]):
         entry = entries.get(change)

@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from sla.core.projects import NO_PROJECT, Location, Registry
+from sla.core.projects import NO_PROJECT, Location
+from sla.core.workspace import Workspace
 from sla.keeper.evidence import Examination, Survey, examine_alone
 from sla.runtime import ids, paths
 from sla.store.facts import Fact
@@ -57,8 +58,8 @@ def wording(fact: Fact) -> str:
     return ids.digest("\n".join([fact.text, fact.why, fact.how, *fact.paths]))
 
 
-def enrolled() -> list[Location]:
-    registry = Registry()
+def enrolled(workspace: Workspace) -> list[Location]:
+    registry = workspace.registry
     locations = (registry.location_of(id) for id in registry.projects if id != NO_PROJECT)
     return [location for location in locations if location and location.agents]
 
@@ -68,7 +69,11 @@ def gather(locations: list[Location], here: Location) -> tuple[list[FactSet], li
     fact_sets, skipped = [], []
     for location in locations:
         project = location.register()
-        roots = [root for root in dict.fromkeys([location.root, *project.checkouts]) if _belongs(root, project.id)]
+        roots = [
+            root
+            for root in dict.fromkeys([location.root, *project.checkouts])
+            if _belongs(here.workspace, root, project.id)
+        ]
         main = os.path.dirname(location.git_dir)
         survey = None if location.is_paused else Survey.of(sorted(roots, key=lambda root: root != main))
         if survey:
@@ -82,6 +87,6 @@ def gather(locations: list[Location], here: Location) -> tuple[list[FactSet], li
     return [*fact_sets, FactSet(Store(here), None, picked)], skipped
 
 
-def _belongs(root: str, project: str) -> bool:
+def _belongs(workspace: Workspace, root: str, project: str) -> bool:
     """Another repository may have been cloned to the same path since."""
-    return os.path.isdir(root) and Registry().locate(root).register().id == project
+    return os.path.isdir(root) and workspace.locate(root).register().id == project

@@ -7,7 +7,8 @@ from typing import Any
 
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.wording import plural
-from sla.runtime import files, ids, paths
+from sla.runtime import files, ids
+from sla.runtime.paths import Profile
 from sla.store import journal
 from sla.store.facts import shorten
 
@@ -72,38 +73,38 @@ class Notes:
     shown: list[str] = field(default_factory=list)
 
     @classmethod
-    def load(cls) -> "Notes":
-        return _FILE.read(paths.profile("keeper", "notes.json")) or cls()
+    def load(cls, profile: Profile) -> "Notes":
+        return _FILE.read(profile.path("keeper", "notes.json")) or cls()
 
-    def store(self) -> None:
+    def store(self, profile: Profile) -> None:
         self.applied = self.applied[-MAX_APPLIED:]
-        _FILE.write(paths.profile("keeper", "notes.json"), self)
+        _FILE.write(profile.path("keeper", "notes.json"), self)
 
 
 _FILE = StateFile(Notes, OnDamage.RESET)
 
 
-def report_path() -> str:
-    return paths.profile("keeper", "report.md")
+def report_path(profile: Profile) -> str:
+    return profile.path("keeper", "report.md")
 
 
-def write_report(outcome: KeeperResult) -> None:
+def write_report(profile: Profile, outcome: KeeperResult) -> None:
     lines = [f"# Clean-up of {ids.timestamp()}", "", f"{outcome.summary}.", ""]
     lines += [f"- {line}" for line in [*outcome.lines(MAX_REPORTED), *(f"No model: {each}" for each in outcome.errors)]]
     lines += ["", f"`sla undo {outcome.change}` takes all of it back."] * bool(outcome.change)
-    files.make_folders(paths.profile("keeper"))
-    files.replace(report_path(), ("\n".join(lines).rstrip() + "\n").encode("utf-8", "replace"))
+    files.make_folders(profile.path("keeper"))
+    files.replace(report_path(profile), ("\n".join(lines).rstrip() + "\n").encode("utf-8", "replace"))
 
 
-def last_report() -> dict[str, Any] | None:
-    lines = files.read_text(report_path()).splitlines()
+def last_report(profile: Profile) -> dict[str, Any] | None:
+    lines = files.read_text(report_path(profile)).splitlines()
     if len(lines) < 3 or not lines[0].strip():
         return None
     change = lines[-1].removeprefix("`sla undo ").partition("`")[0]
-    is_undone = lines[-1].startswith("`sla undo ") and _is_undone(change)
-    return {"time": lines[0].split()[-1], "summary": lines[2], "undone": is_undone, "path": report_path()}
+    is_undone = lines[-1].startswith("`sla undo ") and _is_undone(profile, change)
+    return {"time": lines[0].split()[-1], "summary": lines[2], "undone": is_undone, "path": report_path(profile)}
 
 
-def _is_undone(change: str) -> bool:
-    later = takewhile(lambda entry: entry.id != change, journal.entries())
+def _is_undone(profile: Profile, change: str) -> bool:
+    later = takewhile(lambda entry: entry.id != change, journal.entries(profile))
     return any(entry.undoes == change for entry in later)

@@ -10,6 +10,7 @@ from sla.keeper.batches import Batch
 from sla.keeper.decisions import Decision
 from sla.keeper.replies import texts_of
 from sla.llm.operations import Dropped, Operation, handled
+from sla.runtime.paths import Profile
 
 _CHECKS: dict[str, Callable[[Batch, Operation], Decision]] = {
     "correct": fact_operations.correct,
@@ -36,9 +37,9 @@ def check(found: list[Batch], operations: list[object], dropped: list[dict[str, 
             yield outcome
 
 
-def log(dropped: list[dict[str, str]]) -> None:
+def log(profile: Profile, dropped: list[dict[str, str]]) -> None:
     for each in dropped:
-        error_log.record("keeper", f"{each['op']}: dropped, because {each['reason']}", "review")
+        error_log.record(profile, "keeper", f"{each['op']}: dropped, because {each['reason']}", "review")
 
 
 def _batch_for(operation: Operation, found: list[Batch]) -> Batch:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from sla.core import config
 from sla.keeper import edits, fact_sets, rule_based
 from sla.keeper.decisions import Decision, protection
 from sla.keeper.fact_sets import FactSet
@@ -23,7 +22,9 @@ SHARED_FILE = "AGENTS.md"
 def to_everywhere(fact_set: FactSet, looked_at: list[FactSet]) -> Iterator[Decision]:
     """`store` is that of the `everywhere` scope. Every project counts, whichever the run covers."""
     own = {each.id: each.store for each in looked_at}
-    project_stores = [own.get(location.register().id) or Store(location) for location in fact_sets.enrolled()]
+    project_stores = [
+        own.get(location.register().id) or Store(location) for location in fact_sets.enrolled(fact_set.store.workspace)
+    ]
     if len(project_stores) < PROJECTS:
         return
     facts = [fact for store in project_stores for fact in store.facts() if fact.scope.name == "repo" and not fact.paths]
@@ -68,7 +69,7 @@ def to_the_team(fact_set: FactSet) -> Iterator[Decision]:
     The private fact stays, for agents that do not load that file.
     """
     store = fact_set.store
-    threshold = config.number("keeper.promote_at")
+    threshold = fact_set.store.workspace.settings.number("keeper.promote_at")
     due = [f for f in fact_set.facts if f.scope.name == "repo" and f.type != "user" and 0 < threshold <= f.count]
     if not due:
         return

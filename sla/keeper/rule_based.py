@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from sla import agents
-from sla.core import config
 from sla.keeper import edits
 from sla.keeper.decisions import Decision
 from sla.keeper.fact_sets import FactSet
@@ -96,12 +95,12 @@ def merger(fact_set: FactSet, group: list[Fact], text: str, reason: str) -> Deci
 
 
 def unused_skills(fact_set: FactSet) -> Iterator[Decision]:
-    days = config.number("keeper.unused_days")
+    days = fact_set.store.workspace.settings.number("keeper.unused_days")
     # An agent that is handed every skill's body never shows which it used.
     if not days or not any(agents.adapter(agent).runs_commands for agent in fact_set.picked):
         return
-    for skill in skill_lookup.at(fact_set.scopes):
-        last = max(usage.uses(skill)[1], usage.since(skill))
+    for skill in skill_lookup.at(fact_set.store.profile, fact_set.scopes):
+        last = max(usage.uses(fact_set.store.profile, skill)[1], usage.since(fact_set.store.profile, skill))
         if last < time.time() - days * 86_400:
             reason = f"No agent has been seen to use the skill {skill.name} in {days} days."
             build, subject = partial(catalog.archive, skill=skill, reason=reason), f"{skill.name} {int(last)}"

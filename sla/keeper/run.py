@@ -32,14 +32,14 @@ class KeeperRun:
 
     def __post_init__(self) -> None:
         self.fact_sets, skipped = fact_sets.gather(self.locations, self.here)
-        self.notes = Notes.load()
+        self.notes = Notes.load(self.here.profile)
         self.outcome = KeeperResult(
             facts=sum(len(each.facts) for each in self.fact_sets), dry_run=self.dry_run, skipped=skipped
         )
         self._judgments: list[Decision] = []
         self._seen: list[Batch] = []
         self._put_off: set[str] = set()
-        self._overtaken = apply.overtaken(self.fact_sets)
+        self._overtaken = apply.overtaken(self.here.profile, self.fact_sets)
         for fact_set in self.fact_sets:
             for id in (id for ids in self._overtaken.values() for id in ids):
                 self._judged(fact_set).pop(id, None)
@@ -57,19 +57,25 @@ class KeeperRun:
 
     def _ask(self, batch: Batch, on_call: Callable[[FactSet], None]) -> None:
         locations = [batch.fact_set.location] if batch.fact_set.survey else []
-        runner, prompt = selection.runner_for(batch.fact_set.picked, locations), batches.prompt([batch])
+        runner, prompt = (
+            selection.runner_for(self.here.workspace, batch.fact_set.picked, locations),
+            batches.prompt([batch]),
+        )
         if not runner:
             raise SlaError("No program of a picked agent is on the PATH. Install one, or set review.command.")
-        if self.unattended and not client.may_ask_in_background(runner, len(prompt)):
+        if self.unattended and not client.may_ask_in_background(self.here.workspace, runner, len(prompt)):
             raise SlaError(f"{runner.title} has failed lately, or today's cap is reached. `sla status` says which.")
         environment = None
         projects = [location.register().id for location in locations]
-        marks = logins.latest(runner.name, projects) if self.unattended and not runner.is_named else None
+        marks = (
+            logins.latest(self.here.profile, runner.name, projects) if self.unattended and not runner.is_named else None
+        )
         if marks is not None and (environment := logins.environment_with(runner.name, marks)) is None:
             raise SlaError(f"This run lacks the login that {runner.title} has in {batch.fact_set.name}.")
         on_call(batch.fact_set)
         self.outcome.calls += 1
         reply = client.ask(
+            self.here.workspace,
             runner,
             prompt,
             batch.fact_set.location.root,
@@ -90,10 +96,10 @@ class KeeperRun:
 
     def show(self, found: list[Batch]) -> None:
         """Notes what `--prompt` printed. A sandbox may forbid that, and then nothing counts as judged."""
-        stored = Notes.load()
+        stored = Notes.load(self.here.profile)
         stored.shown = [mark for batch in found for mark in batch.marks.values()]
         with suppress(OSError):
-            stored.store()
+            stored.store(self.here.profile)
 
     def take_by_hand(self, reply: list[object]) -> None:
         found, shown = self.by_hand(), set(self.notes.shown)
@@ -107,10 +113,12 @@ class KeeperRun:
 
     def finish(self) -> KeeperResult:
         decisions = self._decisions()
-        with nullcontext() if self.dry_run else transaction.begin() as txn:
+        with nullcontext() if self.dry_run else transaction.begin(self.here.workspace) as txn:
             purges.check()
-            closing = {*self._overtaken, *apply.answered(self._judgments)}
-            change, applied = apply.plan_change(decisions, set(self.notes.applied if self.unattended else ()), closing)
+            closing = {*self._overtaken, *apply.answered(self.here.profile, self._judgments)}
+            change, applied = apply.plan_change(
+                self.here.profile, decisions, set(self.notes.applied if self.unattended else ()), closing
+            )
             self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]
             if txn:
                 change.summary, change.is_wide = f"clean-up, {self.outcome.summary}", len(self.locations) > 1
@@ -123,9 +131,9 @@ class KeeperRun:
             len(batches.unjudged(fact_set, self._judged(fact_set))) for fact_set in self.fact_sets
         )
         if not self.dry_run:
-            operations.log(self.outcome.dropped)
-            self.notes.store()
-            notes.write_report(self.outcome)
+            operations.log(self.here.profile, self.outcome.dropped)
+            self.notes.store(self.here.profile)
+            notes.write_report(self.here.profile, self.outcome)
         return self.outcome
 
     def _decisions(self) -> list[Decision]:

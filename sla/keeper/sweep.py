@@ -12,6 +12,7 @@ from sla.core.transaction import Transaction
 from sla.install import doctor
 from sla.runtime import files, paths
 from sla.runtime.checkout import Checkout
+from sla.runtime.paths import Profile
 from sla.store import conversation, scan, scopes, views
 from sla.store.store import Store
 
@@ -21,21 +22,21 @@ MAX_READERS = 500
 
 
 def sweep(txn: Transaction, store: Store) -> None:
-    registry = Registry()
+    registry = store.workspace.registry
     locations = [
         Location(registry, Checkout(root), project)
         for project in registry.in_profile.values()
         for root in filter(os.path.isdir, project.checkouts)
     ]
     # First, so that a sweep which fails is not started again by every hook.
-    files.replace(paths.home("swept"), b"")
-    _remove(_left_by_kills(locations), ABANDONED_SECONDS)
-    _remove(_views_of_gone_checkouts(registry, locations), ABANDONED_SECONDS)
-    _remove(_inside(paths.profile("queue"), turns.ANSWERED), turns.RECENT_SECONDS)
-    _remove(_inside(paths.profile("cache", "skills"), ".json"), conversation.KEEP_SECONDS)
-    conversation.expire()
-    notices.expire(txn)
-    activity.compress(txn)
+    files.replace(store.profile.working_path("swept"), b"")
+    _remove(store.profile, _left_by_kills(locations), ABANDONED_SECONDS)
+    _remove(store.profile, _views_of_gone_checkouts(registry, locations), ABANDONED_SECONDS)
+    _remove(store.profile, _inside(store.profile.path("queue"), turns.ANSWERED), turns.RECENT_SECONDS)
+    _remove(store.profile, _inside(store.profile.path("cache", "skills"), ".json"), conversation.KEEP_SECONDS)
+    conversation.expire(store.profile)
+    notices.expire(txn, store.profile)
+    activity.compress(txn, store.profile)
     living = [*store.scopes, *(scope for location in locations for scope in scopes.at(location))]
     store.cache.use(lambda db: _forget_gone_checkouts(db, living))
 
@@ -46,7 +47,7 @@ def _inside(folder: str, suffix: str) -> list[str]:
     return []
 
 
-def _remove(found: Iterable[str], older_than: int) -> None:
+def _remove(profile: Profile, found: Iterable[str], older_than: int) -> None:
     for path in found:
         try:
             if os.path.isfile(path) and time.time() - os.lstat(path).st_mtime > older_than:
@@ -54,7 +55,7 @@ def _remove(found: Iterable[str], older_than: int) -> None:
         except FileNotFoundError:
             continue  # Its writer has just put it in place.
         except OSError as error:
-            error_log.record("removing old working files", error)
+            error_log.record(profile, "removing old working files", error)
 
 
 def _left_by_kills(locations: list[Location]) -> list[str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sla import agents
-from sla.core import config, off, pauses, turns
+from sla.core import off, pauses, turns
 from sla.core.projects import Location
 from sla.learn import passages, plain_rule
 from sla.store.save_planning import ResolvedSave
@@ -49,7 +49,7 @@ def is_any_agent() -> bool:
 
 def _latest_conversation(location: Location, agent: str) -> str:
     """For an agent that does not tell its commands which conversation they belong to."""
-    recent = turns.recent(location.project.id) if location.project else ()
+    recent = turns.recent(location.profile, location.project.id) if location.project else ()
     return next((str(turn.get("conversation")) for turn in recent if turn.get("agent") == agent), "")
 
 
@@ -118,7 +118,7 @@ def quoted_turn(quote: str, location: Location, origin: Origin) -> Turn | None:
 
 def turn_to_review(quoted: Turn | None, location: Location, origin: Origin) -> Turn | None:
     """The turn by which a review can judge a held save: the one that it quotes, or else the one that it came in."""
-    if origin.judged or not config.get("review.enabled"):
+    if origin.judged or not location.workspace.settings.get("review.enabled"):
         return None
     own = (turn for turn in _recent_turns(location, origin) if turn.conversation == origin.conversation)
     turn = quoted or next(own, None)
@@ -126,15 +126,15 @@ def turn_to_review(quoted: Turn | None, location: Location, origin: Origin) -> T
 
 
 def _recent_turns(location: Location, origin: Origin) -> Iterator[Turn]:
-    for turn in turns.recent(location.project.id) if location.project else ():
-        is_scripted = bool(turn.get("scripted")) or turns.state_of(turn) == turns.SCRIPTED
+    for turn in turns.recent(location.profile, location.project.id) if location.project else ():
+        is_scripted = bool(turn.get("scripted")) or turns.state_of(location.profile, turn) == turns.SCRIPTED
         transcript = str(turn.get("transcript") or "")
         yield Turn(turn["text"], turn["agent"], turn["conversation"], turn["time"], is_scripted, transcript)
     # An agent whose hooks do not run has queued nothing, but its own transcript may hold the turn.
     read = (
         getattr(agents.transcript_reader(origin.agent), "live_turns", None) if origin.agent in location.agents else None
     )
-    if not read or off.is_silenced(origin.conversation):
+    if not read or off.is_silenced(location.profile, origin.conversation):
         return
     paused = pauses.spans(location.project.pauses if location.project else [])
     for folder, text, when, is_scripted in reversed(list(read(origin.conversation))):

@@ -57,13 +57,15 @@ def take(location: Location, agent: str, event: Event, text: str) -> Captured:
     details["login"] = agents.login_marks(agent)
     captured = Captured()
     try:
-        captured.turn = turns.add(location.register().id, agent, event.conversation, text, event.turn, **details)
+        captured.turn = turns.add(
+            location.profile, location.register().id, agent, event.conversation, text, event.turn, **details
+        )
         if 0 < len(turns.dictated(text)) <= MAX_CHARACTERS:
             said = turns.trim(text)
             job = {"id": ids.new_id(), "folder": location.root, "agent": agent, "conversation": event.conversation}
-            captured.save = spool.add({**job, "save": {"text": turns.dictated(said), "quote": said}})
+            captured.save = spool.add(location.profile, {**job, "save": {"text": turns.dictated(said), "quote": said}})
     except OSError as error:  # A full disk must not cost the model its context too.
-        error_log.record("queueing a turn", error)
+        error_log.record(location.profile, "queueing a turn", error)
         captured.has_failed = True
     return captured
 

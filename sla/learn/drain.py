@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from sla import agents
-from sla.core import error_log, feeds, git, off, profiles, projects, spool, transaction, turns
+from sla.core import error_log, feeds, git, off, profiles, spool, transaction, turns
 from sla.core.errors import DiskError, SlaError
 from sla.core.projects import Location
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Transaction, Write
+from sla.core.workspace import Workspace
 from sla.learn import native, remember, saving
 from sla.learn.authority import Origin
 from sla.proposals.proposal import path_of
@@ -40,11 +41,11 @@ class _SpooledJob:
 _JOB_FILE = StateFile(_SpooledJob, OnDamage.RESET)
 
 
-def drain(txn: Transaction, folder: str) -> None:
+def drain(txn: Transaction, workspace: Workspace, folder: str) -> None:
     for job in spool.waiting():
-        _take_job(txn, job)
+        _take_job(txn, workspace, job)
     spool.tidy()
-    location = projects.locate(folder)
+    location = workspace.locate(folder)
     for root, agent, feed in feeds.grown(location):
         there = location.registry.locate(root)
         # Another repository may be at that path by now. Its own commands read the feed.
@@ -52,21 +53,25 @@ def drain(txn: Transaction, folder: str) -> None:
             try:
                 _take_feed(txn, there, agent, feed)
             except git.NoAnswerError as error:
-                error_log.record(agent, f"{feed['path']} stays unread for now: {error}")
+                error_log.record(workspace.profile, agent, f"{feed['path']} stays unread for now: {error}")
 
 
-def _take_job(txn: Transaction, path: str) -> None:
+def _take_job(txn: Transaction, workspace: Workspace, path: str) -> None:
     job = _JOB_FILE.read(path)
     done = [transaction.put(path, None)]
     if job is None:
-        error_log.record("spool", f"dropped {path}, which is not a save")
+        error_log.record(workspace.profile, "spool", f"dropped {path}, which is not a save")
         txn.commit(done)
         return
     origin = Origin(job.agent if job.agent in agents.names() else "", job.conversation)
-    location, meant = projects.locate(job.folder), job.profile
-    profile = meant if meant in profiles.names() else paths.DEFAULT_PROFILE
-    with paths.Visit(location.project.profile if location.project and location.is_bound else profile):
-        _take_save(txn, location, job.save, origin, job.id, done)
+    location = workspace.locate(job.folder)
+    if location.project and location.is_bound:
+        name = location.project.profile
+    elif job.profile in profiles.names():
+        name = job.profile
+    else:
+        name = paths.DEFAULT_PROFILE
+    _take_save(txn, workspace.in_profile(name).locate(job.folder), job.save, origin, job.id, done)
 
 
 def _take_save(
@@ -77,7 +82,7 @@ def _take_save(
         save = Save.checked(given)
         remember.check_enrolled(location, save, origin)
     except SlaError as error:
-        error_log.record(f"a save from {origin.agent or 'the spool'}", str(error))
+        error_log.record(location.profile, f"a save from {origin.agent or 'the spool'}", str(error))
         txn.commit(done)
         return
     store = Store(remember.registered(txn, location), thorough=False)
@@ -96,15 +101,15 @@ def _take_save(
 
 def _is_taken(store: Store, id: str) -> bool:
     known = store.query("SELECT 1 FROM facts WHERE id = ?1 UNION ALL SELECT 1 FROM events WHERE fact = ?1", (id,))
-    return bool(known) or os.path.exists(path_of(id))
+    return bool(known) or os.path.exists(path_of(store.profile, id))
 
 
 def _take_feed(txn: Transaction, location: Location, agent: str, feed: dict[str, Any]) -> None:
     positions, change, store = feeds.positions(), Change(""), Store(location, thorough=False)
     position = positions.get(feed["path"], {})
-    if agent not in location.agents or (feed["kind"] == "notes" and off.is_silenced(feed["path"])):
+    if agent not in location.agents or (feed["kind"] == "notes" and off.is_silenced(location.profile, feed["path"])):
         position = native.skip_to_end(feed, store.scopes[0], position)
-        change.bookkeeping.append(transaction.put(off.mark(feed["path"]), None))
+        change.bookkeeping.append(transaction.put(off.mark(location.profile, feed["path"]), None))
     elif feed["kind"] == "notes":
         change, position = native.take(txn, store, agent, feed["path"], position)
     else:
@@ -121,18 +126,23 @@ def _take_history(
     """Taken again after a crash, a save finds its own fact in the same conversation and counts once."""
     # A cloned repository can ship a history file, and those are not the user's words.
     if suspect := [path for path in (feed["path"], feed["typed"]) if os.path.islink(path) or git.is_tracked(path)]:
-        error_log.record(agent, f"{suspect[0]} is tracked by git or is a link, so sla does not learn from it")
+        error_log.record(
+            location.profile, agent, f"{suspect[0]} is tracked by git or is a link, so sla does not learn from it"
+        )
         return
     # Read before any of these saves changes it.
     in_view = delivery_log.in_views(Store(location, thorough=False), agent)
     for item in items:
-        if off.is_silenced(item.conversation) or profiles.is_stray(item.conversation):
+        if off.is_silenced(location.profile, item.conversation) or profiles.is_stray(
+            location.profile, item.conversation
+        ):
             continue
         if not location.can_be_project:
-            profiles.note_homeless(item.conversation)
+            profiles.note_homeless(location.profile, item.conversation)
         save = item.save
         if item.text:
             turns.add(
+                location.profile,
                 location.register().id,
                 agent,
                 item.conversation,
@@ -141,7 +151,7 @@ def _take_history(
                 folder=location.root,
                 scripted=item.scripted,
             )
-            delivery_log.note_file(location.register().id, item.conversation, *in_view)
+            delivery_log.note_file(location.profile, location.register().id, item.conversation, *in_view)
             save = {"text": turns.dictated(item.text), "quote": item.text} if turns.dictated(item.text) else None
         if save is not None:
             _take_save(txn, location, save, Origin(agent, item.conversation), ids.new_id())

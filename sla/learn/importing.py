@@ -111,7 +111,9 @@ class Import:
     def _is_as_imported(self, digest: str) -> bool:
         """A digest ignores case and paths. If its facts are untouched, it is the source that has been corrected."""
         for id, change in self._store.query("SELECT fact, change FROM events WHERE origin = ?", (digest,)):
-            written = [write.after for entry in journal.entries(change) for _, write in entry.writes]
+            written = [
+                write.after for entry in journal.entries(self._store.profile, change) for _, write in entry.writes
+            ]
             if not any(files.read(fact.path) in written for fact in self._store.matching(id)):
                 return False
         return True

@@ -9,15 +9,17 @@ from sla.learn.phrases import Phrases
 from sla.learn.purge import Purged
 from sla.proposals import targets
 from sla.runtime import files, paths
+from sla.runtime.paths import Profile
 from sla.store import journal, scopes, skills
 
 HEADING = "The words are still in these, which a purge does not change:"
 
 
-def of(purged: Purged) -> list[str]:
+def of(profile: Profile, purged: Purged) -> list[str]:
     """A line for each, which says what it is."""
-    searches = [_in_facts, _in_memory, _in_checkouts, _in_git, _in_transcripts]
-    return list(dict.fromkeys(line for search in searches for line in search(purged)))
+    lines = [*_in_facts(profile, purged), *_in_memory(profile, purged)]
+    lines += [*_in_checkouts(purged), *_in_git(purged), *_in_transcripts(purged)]
+    return list(dict.fromkeys(lines))
 
 
 def _holds(purged: Purged, path: str) -> bool:
@@ -27,7 +29,7 @@ def _holds(purged: Purged, path: str) -> bool:
         return False
 
 
-def _in_facts(purged: Purged) -> Iterator[str]:
+def _in_facts(profile: Profile, purged: Purged) -> Iterator[str]:
     found = purged.lineage
     checkouts = {location.root for location in found.locations}
     # The purge left the parts that another fact has too, such as one into which this one was merged.
@@ -41,16 +43,16 @@ def _in_facts(purged: Purged) -> Iterator[str]:
             yield f"the fact {fact.id}, {paths.tilde(fact.path)}: `sla forget {fact.id} --purge`"
         else:
             clean.add(fact.id)
-    for entry in journal.entries():
+    for entry in journal.entries(profile):
         for id, write in entry.writes:
             if id in clean and any(purged.phrases.are_in(encoding.lenient_text(data or b"")) for data in write.both):
-                yield f"an earlier wording of the fact {id}, kept for undo in {paths.tilde(entry.path)}"
+                yield f"an earlier wording of the fact {id}, kept for undo in {paths.tilde(entry.path(profile))}"
 
 
-def _in_memory(purged: Purged) -> Iterator[str]:
+def _in_memory(profile: Profile, purged: Purged) -> Iterator[str]:
     found = purged.lineage
     readable = {fact.path for fact in found.others}
-    everywhere = scopes.Scope("everywhere", paths.profile())
+    everywhere = scopes.Scope("everywhere", profile.folder)
     for scope in [everywhere, *(scope for location in found.locations for scope in scopes.at(location))]:
         if _holds(purged, scope.persona):
             yield f"the persona {paths.tilde(scope.persona)}"
@@ -60,7 +62,7 @@ def _in_memory(purged: Purged) -> Iterator[str]:
         for path in [*files.below(scope.facts), *files.below(scope.archive.facts)]:
             if path not in readable and path != scope.index and scope.may_follow(path) and _holds(purged, path):
                 yield f"the file {paths.tilde(path)}, which is not a readable fact"
-    priorities = paths.profile("improve", "priorities.md")
+    priorities = profile.path("improve", "priorities.md")
     if _holds(purged, priorities):
         yield f"your priorities, {paths.tilde(priorities)}"
     for path in purged.link_targets:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from sla.core import encoding, events
 from sla.core.errors import ParseError
-from sla.core.projects import Location, Registry
+from sla.core.projects import Location
+from sla.core.workspace import Workspace
 from sla.learn import phrases
 from sla.learn.phrases import Phrases
 from sla.proposals import file_format, storage
@@ -14,6 +15,7 @@ from sla.proposals.proposal import Proposal, path_of
 from sla.proposals.rule_payload import RulePayload, save_of
 from sla.runtime import files, paths
 from sla.runtime.checkout import Checkout
+from sla.runtime.paths import Profile
 from sla.store import duplicates, fact_file, journal, persona, scopes, user_edits
 from sla.store.facts import Fact
 from sla.store.journal import Entry
@@ -54,13 +56,13 @@ class Lineage:
         found = [fact for fact in self.others if (fact.id, fact.name) in names]
         return [fact for fact in found if not fact.name.startswith(fact_file.slug(fact.title or fact.text))]
 
-    def phrases(self) -> Phrases:
+    def phrases(self, profile: Profile) -> Phrases:
         details = [text for fact in self.versions for text in _details(fact)]
         details += [str(save_of(each).get(key, "")) for each in self.saves for key in ("why", "how", "title")]
         kept = [text for fact in self.others if self.reaches(fact.scope.owner) for text in (fact.text, *_details(fact))]
         outdated = {fact.name for fact in self.namesakes()}
         kept = [text for text in kept if text not in outdated]
-        kept += [each.text for each in storage.everything() if save_of(each) and each.id not in self.ids]
+        kept += [each.text for each in storage.everything(profile) if save_of(each) and each.id not in self.ids]
         kept += [persona.source(scope) for location in self.locations for scope in scopes.at(location)]
         quotes = [quote for quote in self.quotes if _says_something(quote)]
         return Phrases([*self.texts, *quotes], details, kept)
@@ -75,9 +77,9 @@ def _details(fact: Fact) -> list[str]:
     return [fact.description, fact.title, fact.name, *fact.why.split("\n\n"), *fact.how.split("\n\n")]
 
 
-def checkouts() -> list[Location]:
+def checkouts(workspace: Workspace) -> list[Location]:
     """Those of every project of this profile. A project whose checkouts are all gone still has one place."""
-    registry = Registry()
+    registry = workspace.registry
     found: dict[tuple[str, str], Location] = {}
     for id, project in registry.in_profile.items():
         for root in project.checkouts or [""]:
@@ -98,10 +100,13 @@ class _Records:
     """Every fact file, journal entry and event of the profile. The index is not used, since it has no past."""
 
     def __init__(self, here: Location) -> None:
-        self.locations = checkouts()
-        self.entries = list(journal.entries())
-        self.proposals = storage.everything()
-        logs = [os.path.join(events.folder(), name) for name in files.names(events.folder(), ".jsonl")]
+        self.locations = checkouts(here.workspace)
+        self.entries = list(journal.entries(here.profile))
+        self.proposals = storage.everything(here.profile)
+        logs = [
+            os.path.join(events.folder(here.profile), name)
+            for name in files.names(events.folder(here.profile), ".jsonl")
+        ]
         self.events = [event for log in logs for event in events.read(log)[0]]
         self.scopes: dict[str, Scope] = {}
         self._owners: dict[str, str] = {}
@@ -150,7 +155,10 @@ class _Records:
 class _Search:
     """Follows the links between ids until they lead to no new one. `project` is where the first ids are meant."""
 
-    def __init__(self, records: _Records, ids: Collection[str], project: str, spared: Collection[str]) -> None:
+    def __init__(
+        self, profile: Profile, records: _Records, ids: Collection[str], project: str, spared: Collection[str]
+    ) -> None:
+        self._profile = profile
         self._records, self._spared = records, set(spared) - set(ids)
         self.found = Lineage(set(ids), projects={project} - {""})
         self._stored = {fact.id for fact in records.facts}
@@ -183,7 +191,7 @@ class _Search:
         found.saves = [each for each in records.proposals if each.id in found.ids]
         for entry in records.entries:
             for id, write in entry.writes:
-                if id in found.ids and write.path == path_of(id):
+                if id in found.ids and write.path == path_of(self._profile, id):
                     found.saves += filter(None, (file_format.parse(data) for data in write.both if data))
         owners = {records.project_of(fact) for fact in found.versions}
         found.is_everywhere = "" in owners or any(each.anywhere for each in found.saves)
@@ -239,7 +247,7 @@ class _Search:
 def find(here: Location, ids: Collection[str], spared: Collection[str] = ()) -> Lineage:
     """`spared` are ids that the links between facts must not lead to."""
     records = _Records(here)
-    found = _Search(records, ids, here.project.id if here.project else "", spared).run()
+    found = _Search(here.profile, records, ids, here.project.id if here.project else "", spared).run()
     going = {fact.path for fact in found.facts}
     found.others = [fact for fact in records.facts if fact.path not in going]
     found.locations = [

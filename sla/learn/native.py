@@ -125,6 +125,8 @@ def _hold(txn: Transaction, store: Store, agent: str, note: Note, reason: str) -
     try:
         save = Save.checked({key: getattr(note, key) for key in ("text", "title", "why", "how", "type")})
     except SlaError:
-        error_log.record(agent, f"{note.source} is too long to be held. `sla import` takes it, if you want it")
+        error_log.record(
+            store.profile, agent, f"{note.source} is too long to be held. `sla import` takes it, if you want it"
+        )
         return
     remember.commit(txn, store, saving.hold(store, save, reason, {"agent": agent}, ids.new_id())[0])

@@ -17,6 +17,7 @@ def set_paused(txn: Transaction, store: Store, paused: bool) -> None:
         raise SlaError("This project is not enrolled, so nothing is learned here. Run `sla init` first.")
     if location.is_paused == paused:
         return
+    location.make_editable()
     project, positions = registered(txn, location).register(), feeds.positions()
     store.refresh()
     writes = []

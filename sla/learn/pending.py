@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from sla.core import transaction, turns
 from sla.core.transaction import Write
-from sla.runtime import files, paths
+from sla.runtime import files
+from sla.runtime.paths import Profile
 
 # If no review has come by then, the user is told of the proposal.
 NOTICE_AFTER_SECONDS = 86_400
@@ -23,15 +24,14 @@ class Mark:
     proposal: str
     turn_time: str
 
-    @property
-    def path(self) -> str:
-        return paths.profile("queue", f"{self.prefix}{self.proposal}.{turns.HELD}")
+    def path(self, profile: Profile) -> str:
+        return profile.path("queue", f"{self.prefix}{self.proposal}.{turns.HELD}")
 
-    def stored(self) -> Write:
-        return transaction.put(self.path, self.turn_time)
+    def stored(self, profile: Profile) -> Write:
+        return transaction.put(self.path(profile), self.turn_time)
 
-    def removed(self) -> Write:
-        return transaction.put(self.path, None)
+    def removed(self, profile: Profile) -> Write:
+        return transaction.put(self.path(profile), None)
 
     def is_for(self, turn_time: float) -> bool:
         return self.turn_time == _spelled(turn_time)
@@ -45,9 +45,9 @@ def _spelled(turn_time: float) -> str:
     return f"{turn_time:.3f}"
 
 
-def marks(prefix: str = "") -> list[Mark]:
+def marks(profile: Profile, prefix: str = "") -> list[Mark]:
     found = []
-    for path in turns.held_marks(prefix):
+    for path in turns.held_marks(profile, prefix):
         conversation, _, proposal = os.path.basename(path).removesuffix(f".{turns.HELD}").rpartition(".")
         found.append(Mark(f"{conversation}.", proposal, files.read_text(path)))
     return found

@@ -35,13 +35,17 @@ def observe(change: Change, store: Store, fact: Fact, steps: list[str], name: st
         rows.append((fact.id, None, "", "written by hand"))
     lead = fact.title or fact.text.partition("\n")[0].partition(":")[0]
     name = ledger.slug(name or fact_file.slug(lead)) or f"procedure-{ids.digest(fact.id)}"
-    known = next((each for each in ledger.observations() if each.fact == fact.id), None)
+    known = next((each for each in ledger.observations(store.profile) if each.fact == fact.id), None)
     observation = known or ledger.match(store.location, name, Occurrence(project, "", "", "", steps=steps))
     observation = observation or Observation(ids.new_id(), name, lead)
     counted = {each.conversation for each in observation.evidence}
     new = {conversation: (when, id) for conversation, when, id, _ in rows if conversation not in counted}
     new = dict(list(new.items())[: max(0, ledger.MAX_OCCURRENCES - len(observation.evidence))])
-    sources = {entry.id: entry.source for entry in journal.entries(*(id for _, id in new.values()))} if new else {}
+    sources = (
+        {entry.id: entry.source for entry in journal.entries(store.profile, *(id for _, id in new.values()))}
+        if new
+        else {}
+    )
     told = lead + f"\nWhy: {fact.why}" * bool(fact.why)
     for conversation, (when, id) in new.items():
         agent, quote = (sources.get(id, {}).get(key, "") for key in ("agent", "quote"))
@@ -53,5 +57,5 @@ def observe(change: Change, store: Store, fact: Fact, steps: list[str], name: st
     if new or is_unlinked:
         observation.fact = fact.id if is_unlinked else observation.fact
         change.summary = change.summary or f"note that {fact.id} is the workflow {observation.name}"
-        change.writes.append((observation.id, observation.stored()))
+        change.writes.append((observation.id, observation.stored(store.profile)))
     return observation

@@ -10,6 +10,7 @@ from sla.core import encoding, events, feeds, frontmatter, purges, spool, transa
 from sla.core.errors import ParseError
 from sla.core.projects import Location
 from sla.core.transaction import Transaction, Write
+from sla.core.workspace import Workspace
 from sla.learn import authority, drain, lineage, phrases
 from sla.learn.importing import origin
 from sla.learn.lineage import Lineage
@@ -18,6 +19,7 @@ from sla.proposals import file_format, ledger, storage
 from sla.proposals.proposal import IMPROVEMENT, Proposal
 from sla.runtime import files, ids, paths
 from sla.runtime import words as search_words
+from sla.runtime.paths import Profile
 from sla.store import cache, changes, fact_file, journal, scopes, views
 from sla.store.journal import Entry
 from sla.store.store import Store
@@ -42,20 +44,20 @@ def purge(
     if not (found.versions or found.saves):
         return Purged(found, Phrases([]))
     purges.announce()
-    if _drain(txn, found):
+    if _drain(txn, here.workspace, found):
         found = lineage.find(here, targets, spared)
-    purged = Purged(found, found.phrases())
+    purged = Purged(found, found.phrases(here.profile))
     purged.link_targets = [os.path.realpath(fact.path) for fact in found.facts if os.path.islink(fact.path)]
     # The fact's own files go last, so that a purge that was killed can be run again. The history goes first, since a
     # turn that only the index still had would be queued again.
-    purged.history = _erase_history(found, purged.phrases, answering)
-    _erase_turns(found, purged.phrases)
-    cache.delete()
-    writes = _Eraser(found, purged.phrases).writes()
+    purged.history = _erase_history(here.workspace, found, purged.phrases, answering)
+    _erase_turns(here.profile, found, purged.phrases)
+    cache.delete(here.profile)
+    writes = _Eraser(here.profile, found, purged.phrases).writes()
     machine = txn.machine_name()
-    txn.commit(writes, {events.log_of(machine): events.encode(_marks(found, machine))})
-    cache.delete()
-    for location in [*lineage.checkouts(), here]:
+    txn.commit(writes, {events.log_of(here.profile, machine): events.encode(_marks(found, machine))})
+    cache.delete(here.profile)
+    for location in [*lineage.checkouts(here.workspace), here]:
         store = Store(location)
         if os.path.isdir(location.root):
             views.publish(txn, store)
@@ -64,11 +66,11 @@ def purge(
     return purged
 
 
-def note_purged(txn: Transaction, fact_ids: Collection[str]) -> None:
+def note_purged(txn: Transaction, profile: Profile, fact_ids: Collection[str]) -> None:
     """For facts that never arrived here."""
     machine = txn.machine_name()
     marks = [events.stamped({"kind": "purged", "fact": id}, machine) for id in fact_ids]
-    txn.commit([], {events.log_of(machine): events.encode(marks)})
+    txn.commit([], {events.log_of(profile, machine): events.encode(marks)})
 
 
 def _marks(found: Lineage, machine: str) -> list["events.Event"]:
@@ -79,11 +81,11 @@ def _marks(found: Lineage, machine: str) -> list["events.Event"]:
     return [events.stamped({"kind": "purged", "fact": id, "origin": digest}, machine) for id, digest in sorted(marks)]
 
 
-def _drain(txn: Transaction, found: Lineage) -> bool:
+def _drain(txn: Transaction, workspace: Workspace, found: Lineage) -> bool:
     """Takes in what agents have written since, or it would arrive after the purge. Returns whether there was any."""
     behind = [location for location in found.locations if os.path.isdir(location.root) and feeds.grown(location)]
     for location in behind:
-        drain.drain(txn, location.root)
+        drain.drain(txn, workspace, location.root)
     return bool(behind)
 
 
@@ -102,29 +104,29 @@ def _taught_it(found: Lineage, conversation: str, text: str) -> bool:
     return False
 
 
-def _erase_history(found: Lineage, wanted: Phrases, answering: str) -> Erasure:
+def _erase_history(workspace: Workspace, found: Lineage, wanted: Phrases, answering: str) -> Erasure:
     def holds(conversation: str, role: str, text: str) -> bool:
         if wanted.are_in(text):
             return True
         return role == "user" and any(_taught_it(found, conversation, each) for each in phrases.sentences(text))
 
-    with History() as history:
+    with History(workspace) as history:
         return history.erase(found.reaches, holds, answering=answering)
 
 
-def _erase_turns(found: Lineage, wanted: Phrases) -> None:
+def _erase_turns(profile: Profile, found: Lineage, wanted: Phrases) -> None:
     """Hooks move turns from one state to the next with no lock, so this goes on until a pass has missed none."""
     seen: set[str] = set()
-    while unseen := set(turns.turn_files()) - seen:
+    while unseen := set(turns.turn_files(profile)) - seen:
         for path in unseen:
             if found.reaches(os.path.basename(path).partition(".")[0]):
-                _erase_turn(path, found, wanted)
+                _erase_turn(profile, path, found, wanted)
         seen |= unseen
 
 
-def _erase_turn(path: str, found: Lineage, wanted: Phrases) -> None:
+def _erase_turn(profile: Profile, path: str, found: Lineage, wanted: Phrases) -> None:
     """The rest of the turn stays, as a new one, since it may hold another lesson."""
-    turn = turns.read(path)
+    turn = turns.read(profile, path)
     if not turn:
         if wanted.are_in(files.read_text(path)):
             files.remove(path)
@@ -136,7 +138,7 @@ def _erase_turn(path: str, found: Lineage, wanted: Phrases) -> None:
     rest = [each for each in others if MASK not in each and not wanted.terms & phrases.rare_terms(each)]
     if phrases.words_of(" ".join(rest)) and not turns.dictated(turn["text"]):
         state = os.path.basename(os.path.dirname(path))
-        turns.write({**wanted.masked_json(turn), "id": ids.new_id(), "text": "\n".join(rest)}, state)
+        turns.write(profile, {**wanted.masked_json(turn), "id": ids.new_id(), "text": "\n".join(rest)}, state)
     files.remove(path)
 
 
@@ -147,7 +149,8 @@ def _text_of(data: bytes | None) -> str:
 class _Eraser:
     """Works out the writes. What is wholly the lineage's is deleted, and anything else loses only those words."""
 
-    def __init__(self, found: Lineage, wanted: Phrases) -> None:
+    def __init__(self, profile: Profile, found: Lineage, wanted: Phrases) -> None:
+        self._profile = profile
         self._found, self._wanted = found, wanted
         self._gone = set(found.ids)
         self._finding_keys: set[str] = set()
@@ -198,22 +201,22 @@ class _Eraser:
             yield transaction.put(path, source)
 
     def _ledger(self) -> Iterator[Write]:
-        for entry in ledger.entries():
+        for entry in ledger.entries(self._profile):
             if entry.projects and not any(map(self._found.reaches, entry.projects)):
                 continue
             rest = [each for each in entry.evidence if not self._is_telling_of_it(each)]
-            holds = self._holds(files.read(entry.path))
+            holds = self._holds(files.read(entry.path(self._profile)))
             if entry.fact not in self._found.ids and rest == entry.evidence and not holds:
                 continue
             # A finding is a model's summary of its evidence, so no part of it can be told to be clean.
             if entry.fact in self._found.ids or not rest or isinstance(entry, ledger.Finding):
                 self._gone.add(entry.id)
                 self._finding_keys.add(entry.key)
-                yield transaction.put(entry.path, None)
+                yield transaction.put(entry.path(self._profile), None)
             else:
                 entry.evidence = rest
-                stored = self._wanted.masked_json(json.loads(entry.stored().after or b""))
-                yield transaction.put_json(entry.path, stored)
+                stored = self._wanted.masked_json(json.loads(entry.stored(self._profile).after or b""))
+                yield transaction.put_json(entry.path(self._profile), stored)
 
     def _is_telling_of_it(self, occurrence: ledger.Occurrence) -> bool:
         wordings = self._found.texts | self._found.quotes
@@ -222,29 +225,33 @@ class _Eraser:
         )
 
     def _proposals(self) -> Iterator[Write]:
-        for proposal in storage.everything():
+        for proposal in storage.everything(self._profile):
             if self._is_about_it(proposal):
                 self._gone.add(proposal.id)
-                yield transaction.put(proposal.path, None)
-                yield transaction.put(proposal.edits_path, None)
+                yield transaction.put(proposal.path(self._profile), None)
+                yield transaction.put(proposal.edits_path(self._profile), None)
             elif self._found.reaches(proposal.project) or proposal.anywhere:
                 cleaned = self._cleaned(proposal)
                 if cleaned != proposal:
-                    yield transaction.put(proposal.path, file_format.render(cleaned))
-        for path in storage.unreadable():
+                    yield transaction.put(proposal.path(self._profile), file_format.render(cleaned))
+        for path in storage.unreadable(self._profile):
             if os.path.isfile(path):
                 yield transaction.put(path, self._masked(files.read(path)))
 
     def _is_about_it(self, proposal: Proposal) -> bool:
         if proposal.id in self._found.ids:
             return True
-        edits = files.read(proposal.edits_path)
+        edits = files.read(proposal.edits_path(self._profile))
         if any(f'"fact": "{id}"' in _text_of(edits) for id in self._found.ids):
             return True
         if not (self._found.reaches(proposal.project) or proposal.anywhere):
             return False
         if proposal.kind == IMPROVEMENT:
-            return proposal.key in self._finding_keys or self._holds(edits) or self._holds(files.read(proposal.path))
+            return (
+                proposal.key in self._finding_keys
+                or self._holds(edits)
+                or self._holds(files.read(proposal.path(self._profile)))
+            )
         # Edits are exact bytes, which cannot be masked and still apply.
         return self._holds(edits)
 
@@ -257,14 +264,14 @@ class _Eraser:
         return file_format.from_fields(stored)
 
     def _inbox(self) -> Iterator[Write]:
-        for path in files.below(paths.profile("inbox")):
+        for path in files.below(self._profile.path("inbox")):
             data = files.read(path)
             if self._holds(data) and self._found.reaches(_project_of_note(data)):
                 yield transaction.put(path, self._masked(data))
 
     def _runs(self) -> Iterator[Write]:
         """A run of `sla improve` that loses its snapshot records nothing, even if it is under way."""
-        folder = paths.profile("improve", "runs")
+        folder = self._profile.path("improve", "runs")
         for name in files.names(folder):
             inside = files.below(os.path.join(folder, name))
             if any(self._holds(files.read(path)) or self._names(files.read_text(path)) for path in inside):
@@ -272,18 +279,22 @@ class _Eraser:
 
     def _working_files(self) -> Iterator[Write]:
         for path in spool.waiting():
-            is_ours = files.read_object(path).get("profile", paths.DEFAULT_PROFILE) == paths.profile_name()
+            is_ours = files.read_object(path).get("profile", paths.DEFAULT_PROFILE) == self._profile.name
             if is_ours and self._holds(files.read(path)):
                 yield transaction.put(path, None)
         for path in files.below(paths.home("views")):
             if self._names(files.read_text(path)):
                 yield transaction.put(path, None)
-        half_written = [path for path in files.below(paths.profile()) if path.endswith(files.TEMPORARY)]
-        for path in [*files.below(paths.home("reports")), paths.profile("keeper", "report.md"), *half_written]:
+        half_written = [path for path in files.below(self._profile.folder) if path.endswith(files.TEMPORARY)]
+        for path in [
+            *files.below(self._profile.working_path("reports")),
+            self._profile.path("keeper", "report.md"),
+            *half_written,
+        ]:
             if self._names(files.read_text(path)) or self._holds(files.read(path)):
                 yield transaction.put(path, None)
         names = {os.path.basename(fact.file) for fact in self._found.versions}
-        for path in files.below(paths.home("drafts")):
+        for path in files.below(self._profile.working_path("drafts")):
             is_its_draft = os.path.basename(path).partition("-")[2] in names or self._names(files.read_text(path))
             yield transaction.put(path, None if is_its_draft else self._masked(files.read(path)))
         for path in self._logs_and_state():
@@ -297,31 +308,35 @@ class _Eraser:
                 yield transaction.put_json(path, self._wanted.masked_json(stored))
 
     def _logs_and_state(self) -> list[str]:
-        folders = [paths.home("logs"), paths.profile("notices"), paths.profile("conversations")]
+        folders = [
+            self._profile.working_path("logs"),
+            self._profile.path("notices"),
+            self._profile.path("conversations"),
+        ]
         found = [path for folder in folders for path in files.below(folder)]
         found += [path for path in files.below(paths.home("schedule")) if path.endswith((".json", ".log"))]
-        return [*found, paths.profile("review.json")]
+        return [*found, self._profile.path("review.json")]
 
     def _journal(self) -> Iterator[Write]:
         # A fact that stays and has these words too keeps its own history.
         holders = {id for id, fact in self._untouched.items() if self._holds(files.read(fact.path))}
-        unread = set(files.below(paths.profile("journal")))
-        for entry in journal.entries():
-            unread.discard(entry.path)
+        unread = set(files.below(self._profile.path("journal")))
+        for entry in journal.entries(self._profile):
+            unread.discard(entry.path(self._profile))
             cleaned = self._without_lineage(entry, holders)
             if cleaned == entry:
                 continue
             if cleaned.writes or cleaned.events:
-                yield cleaned.stored()
+                yield cleaned.stored(self._profile)
             else:
-                yield transaction.put(entry.path, None)
+                yield transaction.put(entry.path(self._profile), None)
         for path in unread:
             if self._holds(files.read(path)):
                 yield transaction.put(path, None)
 
     def _must_not_come_back(self, id: str, write: Write) -> bool:
         """Whether this is a version of a fact, proposal or workflow that an undo must not restore."""
-        if not id or paths.is_within(write.path, paths.profile("inbox")):
+        if not id or paths.is_within(write.path, self._profile.path("inbox")):
             return False
         if id in self._untouched:
             return any(self._wanted.are_unmistakably_in(_text_of(data)) for data in write.both)

@@ -37,6 +37,7 @@ def commit(txn: Transaction, store: Store, change: Change, bookkeeping: Sequence
 def registered(txn: Transaction, location: Location) -> Location:
     """Under `--global` a project is first heard of when something is saved in it."""
     if location.agents and not location.is_registered():
+        location.make_editable()
         location.register()
         txn.commit(location.registry.writes())
     return location
@@ -55,5 +56,5 @@ def remember_later(location: Location, save: Save, origin: Origin) -> SaveResult
     id = ids.new_id()
     _, outcome = saving.submit_save(Store(location, thorough=False), save, replace(origin, at_terminal=False), id)
     job = {"id": id, "folder": location.root, "agent": origin.agent, "conversation": origin.conversation}
-    outcome.queued_in = spool.add_from_sandbox({**job, "save": save.to_json()})
+    outcome.queued_in = spool.add_from_sandbox(location.profile, {**job, "save": save.to_json()})
     return outcome

@@ -45,7 +45,7 @@ def submit_save(store: Store, save: Save, origin: Origin, id: str) -> tuple[Chan
 
     resolved = save_planning.resolve(store, save)
     proposal = _proposal_for(replace(resolved.save, scope=resolved.scope.name), location, change.source, id)
-    filer = Filer(change)
+    filer = Filer(store.profile, change)
     verdict, waiting = submit(filer, _request_for(resolved, location, origin, turn), proposal)
     if verdict.may_apply:
         return change, _plan_allowed(change, store, resolved, id, origin, turn, at_terminal=speaker.at_terminal)
@@ -62,7 +62,7 @@ def submit_save(store: Store, save: Save, origin: Origin, id: str) -> tuple[Chan
 
 def hold(store: Store, save: Save, doubt: str, source: dict[str, str], id: str) -> tuple[Change, SaveResult]:
     """Submits a save that the caller has a doubt about, so that it becomes a proposal."""
-    filer = Filer(Change("", source))
+    filer = Filer(store.profile, Change("", source))
     proposal = _proposal_for(replace(save, scope=save.scope or "repo"), store.location, source, id)
     verdict, waiting = submit(filer, Request(store.location, doubt=doubt), proposal)
     return filer.change, _held_result(filer, proposal, verdict, waiting)
@@ -157,5 +157,9 @@ def _held_result(filer: Filer, proposal: Proposal, verdict: Verdict, waiting: Pr
 def _leave_to_review(change: Change, location: Location, proposal: Proposal, turn: Turn) -> None:
     """Lets the review of this turn release the save, and delays the user's notice until the review has had time."""
     project = location.project.id if location.project else ""
-    change.bookkeeping.append(pending.mark(project, turn.agent, turn.conversation, proposal.id, turn.time).stored())
-    filing.announce(change, proposal, not_before=ids.timestamp(time.time() + pending.NOTICE_AFTER_SECONDS))
+    change.bookkeeping.append(
+        pending.mark(project, turn.agent, turn.conversation, proposal.id, turn.time).stored(location.profile)
+    )
+    filing.announce(
+        location.profile, change, proposal, not_before=ids.timestamp(time.time() + pending.NOTICE_AFTER_SECONDS)
+    )

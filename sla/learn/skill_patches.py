@@ -92,7 +92,7 @@ def submit_patch(
     # sla writes directly only to its own skills. Any other is changed by accepting the proposal, with all its checks.
     own_scope = skill.scope if skill.is_own else None
     request = Request(store.location, _effects_of(patch), has_user_words=is_vouched, doubt=doubt)
-    verdict, waiting = submit(Filer(change), request, proposal, always_file=not own_scope)
+    verdict, waiting = submit(Filer(store.profile, change), request, proposal, always_file=not own_scope)
     if verdict.may_apply and own_scope:
         change.summary = f"patch {patch.label}: {shorten(why or source['quote'], 100)}"
         change.write(own_scope, patch.edit.path, patch.edit.after)

@@ -7,7 +7,6 @@ describe what their change does, and this module alone holds the policy.
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from sla.core import config
 from sla.core.projects import Location
 from sla.proposals.filing import Filer
 from sla.proposals.proposal import Proposal
@@ -70,7 +69,7 @@ def judge(request: Request) -> Verdict:
             return Verdict(False, reason)
     if request.doubt:
         return Verdict(False, request.doubt)
-    if config.get("learning.hold_all"):
+    if request.location.workspace.settings.get("learning.hold_all"):
         return Verdict(False, "learning.hold_all is set")
     for effect, reason in request.effects.items():
         if effect in _ALLOWED_BY_SETTING and not _is_turned_on(effect, request.location):
@@ -98,4 +97,4 @@ def submit(
 def _is_turned_on(effect: Effect, location: Location) -> bool:
     if effect is Effect.CHANGES_TEAM_SCOPE and location.project and location.project.learn_into == "team":
         return True
-    return bool(config.get(_ALLOWED_BY_SETTING[effect]))
+    return bool(location.workspace.settings.get(_ALLOWED_BY_SETTING[effect]))

@@ -39,7 +39,7 @@ def note(change: Change, location: Location, save: Save, id: str, *, is_vouched:
         is_vouched,
     )
     observation = ledger.match(location, name, occurrence) or Observation(id, name, description)
-    ledger.add(change, observation, occurrence)
+    ledger.add(location.workspace, change, observation, occurrence)
     return observation
 
 
@@ -47,7 +47,7 @@ def _occasion(location: Location, agent: str, id: str) -> str:
     """For a caller that names no conversation. At a terminal, and in a plain script, each telling counts."""
     if os.isatty(0):
         return id
-    latest = next(turns.recent(location.register().id), None)
+    latest = next(turns.recent(location.profile, location.register().id), None)
     if latest and latest["time"] > time.time() - _ONGOING_SECONDS:
         return str(latest["conversation"] or id)
     return f"unknown-{int(time.time() // _ONGOING_SECONDS)}" if agent or authority.is_any_agent() else id

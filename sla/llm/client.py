@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
-from sla.core import activity, lock, off, projects, purges
+from sla.core import activity, lock, off, purges
 from sla.core.errors import BusyError, SlaError
+from sla.core.workspace import Workspace
 from sla.llm.errors import ModelError
 from sla.llm.runner import Reply, Runner
 from sla.llm.usage import Backoff, Usage
 from sla.runtime import paths
+from sla.runtime.paths import Profile
 
 LOCK = "review.lock"
 _is_held = False
@@ -35,7 +37,9 @@ def is_running() -> bool:
 
 
 @contextmanager
-def model_lock(on_wait: Callable[[], None] | None = None, patience: float = float("inf")) -> Iterator[None]:
+def model_lock(
+    profile: Profile, on_wait: Callable[[], None] | None = None, patience: float = float("inf")
+) -> Iterator[None]:
     """Takes the lock for calling a model, after waiting for another process's calls. May be nested.
 
     Never enter this with the store's lock held, because the other process needs that lock to finish.
@@ -53,19 +57,20 @@ def model_lock(on_wait: Callable[[], None] | None = None, patience: float = floa
         try:
             yield
         except KeyboardInterrupt:
-            _restore_backoff()
+            _restore_backoff(profile)
             raise
         finally:
             _is_held = False
 
 
-def may_ask_in_background(runner: Runner, characters: int = 0) -> bool:
+def may_ask_in_background(workspace: Workspace, runner: Runner, characters: int = 0) -> bool:
     """Whether the back-off and the daily cap allow a call that the user has not asked for."""
-    usage = Usage.load()
-    return not usage.paused_until(runner) and usage.is_within_cap(characters)
+    usage = Usage.load(workspace.profile)
+    return not usage.paused_until(runner) and usage.is_within_cap(workspace, characters)
 
 
 def ask(
+    workspace: Workspace,
     runner: Runner,
     prompt: str,
     folder: str,
@@ -75,54 +80,61 @@ def ask(
     environment: Mapping[str, str] | None,
 ) -> Reply:
     """Calls the model, and updates the usage file and the activity log. Background calls count toward the daily cap."""
-    project = projects.locate(folder).register().id
-    log_call = partial(activity.add, "call", project, purpose=purpose)
-    with model_lock():
+    project = workspace.locate(folder).register().id
+    log_call = partial(activity.add, workspace.profile, "call", project, purpose=purpose)
+    with model_lock(workspace.profile):
         purges.check()
-        with _locked_usage() as usage:
+        with _locked_usage(workspace.profile) as usage:
             # Calls that are in progress together count as one failure toward the back-off.
             if not _calls_in_progress[runner]:
                 _earlier_backoff[runner] = usage.backoff_of(runner)
                 usage.begin_call(runner)
-            usage.spend(in_background=in_background, calls=1, characters=len(prompt))
+            usage.spend(workspace.profile, in_background=in_background, calls=1, characters=len(prompt))
             _calls_in_progress[runner] += 1
 
         try:
-            reply = runner.ask(prompt, folder, environment)
+            reply = runner.ask(workspace, prompt, folder, environment)
         except ModelError as error:
-            with _locked_usage() as usage:
-                usage.spend(in_background=in_background, tokens_in=error.tokens_in, tokens_out=error.tokens_out)
+            with _locked_usage(workspace.profile) as usage:
+                usage.spend(
+                    workspace.profile,
+                    in_background=in_background,
+                    tokens_in=error.tokens_in,
+                    tokens_out=error.tokens_out,
+                )
                 log_call(tokens_in=error.tokens_in, tokens_out=error.tokens_out, failed=True)
                 _earlier_backoff.pop(runner, None)
-                usage.record_error(runner, str(error))
+                usage.record_error(workspace.profile, runner, str(error))
             raise
         except KeyboardInterrupt:
             log_call(failed=True)
-            _restore_backoff()
+            _restore_backoff(workspace.profile)
             raise
         finally:
             with _usage_mutex:
                 _calls_in_progress[runner] -= 1
 
-        with _locked_usage() as usage:
+        with _locked_usage(workspace.profile) as usage:
             _earlier_backoff.pop(runner, None)
             usage.record_answer(runner, reply.model)
-            usage.spend(in_background=in_background, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
+            usage.spend(
+                workspace.profile, in_background=in_background, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out
+            )
             log_call(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, estimated=reply.estimated)
         purges.check()
         return reply
 
 
-def _restore_backoff() -> None:
+def _restore_backoff(profile: Profile) -> None:
     """Keeps the calls that the user has interrupted, in any thread, from counting as failures."""
-    with _locked_usage() as usage:
+    with _locked_usage(profile) as usage:
         while _earlier_backoff:
             runner, backoff = _earlier_backoff.popitem()
             usage.set_backoff(runner, backoff)
-            usage.store()
+            usage.store(profile)
 
 
 @contextmanager
-def _locked_usage() -> Iterator[Usage]:
+def _locked_usage(profile: Profile) -> Iterator[Usage]:
     with _usage_mutex:
-        yield Usage.load()
+        yield Usage.load(profile)

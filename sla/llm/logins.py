@@ -9,37 +9,38 @@ import os
 from sla import agents
 from sla.core import turns
 from sla.runtime import ids
+from sla.runtime.paths import Profile
 
 # The digest of each login variable's value, by the variable's name.
 Login = dict[str, str]
 
 
-def of_conversation(project: str, agent: str, conversation: str) -> Login | None:
+def of_conversation(profile: Profile, project: str, agent: str, conversation: str) -> Login | None:
     """Returns the login of the conversation's latest turn, or None if no hook recorded one."""
-    return _latest_among(turns.turn_files(turns.prefix(project, agent, conversation or "-")))
+    return _latest_among(profile, turns.turn_files(profile, turns.prefix(project, agent, conversation or "-")))
 
 
-def latest(agent: str, projects: list[str]) -> Login | None:
+def latest(profile: Profile, agent: str, projects: list[str]) -> Login | None:
     """Returns the login of the agent's latest turn in these projects or, if it has none there, in any project."""
-    login = _latest_among(turns_of(agent, projects))
+    login = _latest_among(profile, turns_of(profile, agent, projects))
     if login is None and projects:
-        return _latest_among(turns_of(agent, []))
+        return _latest_among(profile, turns_of(profile, agent, []))
     return login
 
 
-def turns_of(agent: str, projects: list[str]) -> list[str]:
+def turns_of(profile: Profile, agent: str, projects: list[str]) -> list[str]:
     """Returns the paths of the agent's queued turns in these projects. An empty list means all projects."""
     found = []
-    for path in turns.turn_files():
+    for path in turns.turn_files(profile):
         project, _, rest = os.path.basename(path).partition(".")
         if rest.startswith(f"{agent}.") and (not projects or project in projects):
             found.append(path)
     return found
 
 
-def _latest_among(turn_files: list[str]) -> Login | None:
+def _latest_among(profile: Profile, turn_files: list[str]) -> Login | None:
     for _, path in sorted(turns.ages(turn_files)):
-        turn = turns.read(path)
+        turn = turns.read(profile, path)
         if turn and isinstance(turn.get("login"), dict):
             return dict(turn["login"])
     return None

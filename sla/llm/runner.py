@@ -11,6 +11,7 @@ from sla import agents
 from sla.agents.calls import Answer, Headless, Job, Output, Surroundings, UnfitError
 from sla.core import config, off
 from sla.core.errors import SlaError
+from sla.core.workspace import Workspace
 from sla.llm import call_environment, command, errors, process, replies
 from sla.llm.errors import ModelError
 
@@ -58,13 +59,15 @@ class Runner:
             return _USUAL_MODEL_PHRASE
         return self.chosen_model or agents.headless(self.name).cheap_phrase
 
-    def login(self, folder: str, environment: Mapping[str, str] | None = None) -> str:
+    def login(self, workspace: Workspace, folder: str, environment: Mapping[str, str] | None = None) -> str:
         """Describes the login that pays for a call, without starting the agent or revealing a secret."""
         if self.name == COMMAND:
             return "whatever review.command uses"
-        return agents.headless(self.name).login(self._surroundings(folder, environment))
+        return agents.headless(self.name).login(self._surroundings(workspace, folder, environment))
 
-    def ask(self, prompt: str, folder: str, environment: Mapping[str, str] | None = None) -> Reply:
+    def ask(
+        self, workspace: Workspace, prompt: str, folder: str, environment: Mapping[str, str] | None = None
+    ) -> Reply:
         """Runs the program and parses its reply. `folder` is the project's checkout, which need not exist."""
         if off.is_own_call():
             raise ModelError(
@@ -72,7 +75,7 @@ class Runner:
                 is_outage=True,
             )
         prompt = f"{off.OWN_PROMPT}\n{prompt}".encode("utf-8", "replace").decode()
-        surroundings = self._surroundings(folder, environment)
+        surroundings = self._surroundings(workspace, folder, environment)
         try:
             answer, model, supervisor = self._call(prompt, surroundings)
         except UnfitError as error:
@@ -92,8 +95,10 @@ class Runner:
         is_estimated = not (answer.tokens_in and answer.tokens_out)
         return Reply(operations, tokens_in, tokens_out, is_estimated, model)
 
-    def _surroundings(self, folder: str, environment: Mapping[str, str] | None) -> Surroundings:
-        return Surroundings(Path(folder), os.environ if environment is None else environment, self.is_own_agent)
+    def _surroundings(self, workspace: Workspace, folder: str, environment: Mapping[str, str] | None) -> Surroundings:
+        return Surroundings(
+            workspace, Path(folder), os.environ if environment is None else environment, self.is_own_agent
+        )
 
     def _call(self, prompt: str, surroundings: Surroundings) -> tuple[Answer, str, process.Supervisor]:
         scratch, folder = call_environment.make_folders()
@@ -192,24 +197,24 @@ def _estimate_tokens(text: str) -> int:
     return math.ceil(len(text) / CHARACTERS_PER_TOKEN)
 
 
-def choose(agent: str) -> Runner:
+def choose(workspace: Workspace, agent: str) -> Runner:
     """Returns the runner for this agent's conversations: the agent itself, unless a setting names another."""
-    seconds = config.number("review.timeout") or int(config.SETTINGS["review.timeout"].default)
-    line = str(config.get("review.command")).strip()
+    seconds = workspace.settings.number("review.timeout") or int(config.SETTINGS["review.timeout"].default)
+    line = str(workspace.settings.get("review.command")).strip()
     if line:
         return Runner(COMMAND, is_named=True, seconds=seconds, command_line=command.shell_line(line))
-    named = str(config.get("review.agent")).strip()
+    named = str(workspace.settings.get("review.agent")).strip()
     name = named or agent
     if name not in agents.names():
         cause = f"review.agent is {name!r}, which is no agent" if named else f"sla cannot run the agent {name!r}"
         raise SlaError(f"{cause}. Use `sla config set review.agent NAME` with one of: {', '.join(agents.names())}.")
-    return Runner(name, bool(named), seconds, chosen_model=_chosen_model(name), is_own_agent=name == agent)
+    return Runner(name, bool(named), seconds, chosen_model=_chosen_model(workspace, name), is_own_agent=name == agent)
 
 
-def _chosen_model(agent: str) -> str:
+def _chosen_model(workspace: Workspace, agent: str) -> str:
     """Reads `review.model`. An entry without an agent's name applies to every agent that has no entry of its own."""
     models = {}
-    for entry in str(config.get("review.model")).split(","):
+    for entry in str(workspace.settings.get("review.model")).split(","):
         if not entry.strip():
             continue
         name, _, model = (part.strip() for part in entry.rpartition("="))

@@ -7,14 +7,17 @@ from pathlib import Path
 from sla import agents
 from sla.agents.calls import Surroundings
 from sla.agents.transcripts import Survey
-from sla.core import config, turns
-from sla.core.projects import Location, Registry
+from sla.core import turns
+from sla.core.projects import Location
+from sla.core.workspace import Workspace
 from sla.llm import call_environment, logins, runner
 from sla.llm.runner import Runner
 from sla.runtime import paths
+from sla.runtime.paths import Profile
 
 
 def runner_for(
+    workspace: Workspace,
     picked: Sequence[str],
     locations: Sequence[Location],
     environment: Mapping[str, str] | None = None,
@@ -24,77 +27,89 @@ def runner_for(
 
     `locations` are the projects that the work is for. An empty list means all projects.
     """
-    if str(config.get("review.command")).strip():
-        return runner.choose("")
-    named = str(config.get("review.agent")).strip()
+    if str(workspace.settings.get("review.command")).strip():
+        return runner.choose(workspace, "")
+    named = str(workspace.settings.get("review.agent")).strip()
     if named:
         # The project's tracked config applies only to an agent that was picked for the project.
-        return runner.choose(named if named in picked else "")
+        return runner.choose(workspace, named if named in picked else "")
     found = [name for name in picked if name in agents.names() and is_installed(name, environment)]
     if not found:
         return None
     if preferred in found:
-        return runner.choose(preferred)
-    return runner.choose(best(found, locations, environment))
+        return runner.choose(workspace, preferred)
+    return runner.choose(workspace, best(workspace, found, locations, environment))
 
 
 def runner_in(location: Location, preferred: str = "") -> Runner:
     """Returns a runner for one project. If none of its agents is installed, the runner's call will report that."""
-    found = runner_for(location.agents, [location], preferred=preferred)
-    return found or runner.choose(best(location.agents, [location]))
+    found = runner_for(location.workspace, location.agents, [location], preferred=preferred)
+    return found or runner.choose(location.workspace, best(location.workspace, location.agents, [location]))
 
 
 def is_installed(agent: str, environment: Mapping[str, str] | None = None) -> bool:
     return bool(call_environment.find_program(agents.headless(agent).programs, environment or os.environ))
 
 
-def best(candidates: Sequence[str], locations: Sequence[Location], environment: Mapping[str, str] | None = None) -> str:
+def best(
+    workspace: Workspace,
+    candidates: Sequence[str],
+    locations: Sequence[Location],
+    environment: Mapping[str, str] | None = None,
+) -> str:
     """Returns the agent that the user works with most, preferring one that has a subscription.
 
     The subscription of an agent that is never used does not count, because nothing shows that its login works.
     """
     if len(candidates) == 1:
         return candidates[0]
-    use_here = _count_turns(candidates, [location.register().id for location in locations])
-    use_anywhere = _count_turns(candidates, [])
+    use_here = _count_turns(workspace.profile, candidates, [location.register().id for location in locations])
+    use_anywhere = _count_turns(workspace.profile, candidates, [])
     if not any(use_anywhere.values()):
         # A new install has no queued turns yet.
-        use_anywhere = {agent: _count_transcripts(agent) for agent in candidates}
+        use_anywhere = {agent: _count_transcripts(workspace, agent) for agent in candidates}
 
     def rank(agent: str) -> tuple[bool, int, int, bool]:
-        is_free = _has_subscription(agent, locations, environment or os.environ)
+        is_free = _has_subscription(workspace, agent, locations, environment or os.environ)
         return is_free and use_anywhere[agent] > 0, use_here[agent], use_anywhere[agent], is_free
 
     return max(candidates, key=rank)
 
 
-def _count_turns(candidates: Sequence[str], projects: list[str]) -> dict[str, int]:
+def _count_turns(profile: Profile, candidates: Sequence[str], projects: list[str]) -> dict[str, int]:
     """Counts each agent's typed turns in these projects. An empty list means all projects."""
-    return {agent: sum(map(_is_typed, logins.turns_of(agent, projects))) for agent in candidates}
+    return {
+        agent: sum(_is_typed(profile, each) for each in logins.turns_of(profile, agent, projects))
+        for agent in candidates
+    }
 
 
-def _is_typed(path: str) -> bool:
+def _is_typed(profile: Profile, path: str) -> bool:
     state = os.path.basename(os.path.dirname(path))
     if state in turns.WAITING:
-        turn = turns.read(path)
+        turn = turns.read(profile, path)
         return turn is not None and not turn.get("scripted")
     return state == turns.REVIEWED
 
 
-def _count_transcripts(agent: str) -> int:
-    survey = Survey(Registry())
+def _count_transcripts(workspace: Workspace, agent: str) -> int:
+    survey = Survey(registry=workspace.registry)
     with survey.reporting(agent):
         return len(list(agents.transcript_reader(agent).sources(survey)))
     return 0
 
 
-def _has_subscription(agent: str, locations: Sequence[Location], environment: Mapping[str, str]) -> bool:
+def _has_subscription(
+    workspace: Workspace, agent: str, locations: Sequence[Location], environment: Mapping[str, str]
+) -> bool:
     """Uses the login of the user's latest turn, so the result is the same in a scheduler's minimal environment."""
-    login = logins.latest(agent, [location.register().id for location in locations])
+    login = logins.latest(workspace.profile, agent, [location.register().id for location in locations])
     if login is not None:
         unused = set(agents.hooks(agent).LOGIN_VARIABLES) - login.keys()
         # Only whether a variable is set matters here, so its digest can replace a value that this process lacks.
         environment = login | {name: value for name, value in environment.items() if name not in unused}
     folder = locations[0].root if locations else paths.user_home()
     headless = agents.headless(agent)
-    return headless.login(Surroundings(Path(folder), environment, used_here=True)).startswith(headless.subscriptions)
+    return headless.login(Surroundings(workspace, Path(folder), environment, used_here=True)).startswith(
+        headless.subscriptions
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from sla.core.errors import DiskError, SlaError
+from sla.core.workspace import Workspace
 from sla.llm import client
 from sla.llm.runner import Reply, Runner
 
@@ -80,16 +81,27 @@ class ModelTask(ABC, Generic[OperationT, ResultT]):
         return operations
 
     def run(
-        self, runner: Runner, *, in_background: bool = False, environment: Mapping[str, str] | None = None
+        self,
+        workspace: Workspace,
+        runner: Runner,
+        *,
+        in_background: bool = False,
+        environment: Mapping[str, str] | None = None,
     ) -> list[ResultT | Dropped]:
-        reply = self.ask(runner, in_background=in_background, environment=environment)
+        reply = self.ask(workspace, runner, in_background=in_background, environment=environment)
         return self.apply(reply.operations)
 
     def ask(
-        self, runner: Runner, *, in_background: bool = False, environment: Mapping[str, str] | None = None
+        self,
+        workspace: Workspace,
+        runner: Runner,
+        *,
+        in_background: bool = False,
+        environment: Mapping[str, str] | None = None,
     ) -> Reply:
         """Calls the model. Raises `ModelError` if the call fails, or if the reply holds no list of operations."""
         return client.ask(
+            workspace,
             runner,
             self.prompt(),
             self.folder,

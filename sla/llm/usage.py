@@ -5,11 +5,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NotRequired, TypedDict
 
-from sla.core import config, notices, profiles, typed_json
+from sla.core import notices, profiles, typed_json
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.wording import local_day
+from sla.core.workspace import Workspace
 from sla.llm.runner import Runner
 from sla.runtime import ids, paths
+from sla.runtime.paths import Profile
 
 FIRST_PAUSE_SECONDS = 300
 LONGEST_PAUSE_SECONDS = 6 * 3_600
@@ -68,16 +70,16 @@ class Usage:
             typed_json.from_json(_LastError, self.last_error)
 
     @classmethod
-    def load(cls) -> "Usage":
-        return _FILE.read(_path()) or cls()
+    def load(cls, profile: Profile) -> "Usage":
+        return _FILE.read(_path(profile)) or cls()
 
-    def store(self) -> None:
+    def store(self, profile: Profile) -> None:
         cutoff = local_day(time.time() - KEEP_DAYS * 86_400)
         self.days = {day: spent for day, spent in self.days.items() if day > cutoff}
         self.background = {day: spent for day, spent in self.background.items() if day == local_day()}
-        _FILE.write(_path(), self)
+        _FILE.write(_path(profile), self)
 
-    def spend(self, *, in_background: bool, **amounts: int) -> None:
+    def spend(self, profile: Profile, *, in_background: bool, **amounts: int) -> None:
         tables = [self.days]
         if in_background:
             tables.append(self.background)
@@ -85,22 +87,21 @@ class Usage:
             spent = days.setdefault(local_day(), {})
             for key, amount in amounts.items():
                 spent[key] = spent.get(key, 0) + amount
-        self.store()
+        self.store(profile)
 
     def spent(self, *, today: bool) -> dict[str, int]:
         days = [self.days.get(local_day(), {})] if today else self.days.values()
         return {key: sum(day.get(key, 0) for day in days) for key in AMOUNTS}
 
-    def is_within_cap(self, characters: int = 0) -> bool:
+    def is_within_cap(self, workspace: Workspace, characters: int = 0) -> bool:
         """Whether the daily cap, which all profiles share, has room for a prompt of this size or the smallest one."""
         characters = characters or len(paths.template("reviewer.md"))
         spent = Counter(self.background.get(local_day(), {}))
-        for other in set(profiles.names()) - {paths.profile_name()}:
-            with paths.Visit(other):
-                spent.update(Usage.load().background.get(local_day(), {}))
-        if spent["calls"] >= config.number("review.daily_calls"):
+        for other in set(profiles.names()) - {workspace.profile.name}:
+            spent.update(Usage.load(Profile(other)).background.get(local_day(), {}))
+        if spent["calls"] >= workspace.settings.number("review.daily_calls"):
             return False
-        return spent["characters"] + characters <= config.number("review.daily_characters")
+        return spent["characters"] + characters <= workspace.settings.number("review.daily_characters")
 
     def backoff_of(self, runner: Runner) -> Backoff | None:
         return self.backoff.get(_key(runner))
@@ -140,26 +141,26 @@ class Usage:
             return runner.model
         return self.models.get(runner.name, runner.model)
 
-    def record_success(self, runner: Runner, **details: object) -> None:
+    def record_success(self, profile: Profile, runner: Runner, **details: object) -> None:
         """Records a review whose lessons have been stored."""
         self.last_success = {"time": ids.timestamp(), "reviewer": runner.name, **details}
-        self.store()
+        self.store(profile)
         if self.last_error.get("reviewer") in (runner.name, ""):
-            notices.withdraw(_NOTICE)
+            notices.withdraw(profile, _NOTICE)
 
-    def record_error(self, runner: Runner | None, message: str) -> None:
+    def record_error(self, profile: Profile, runner: Runner | None, message: str) -> None:
         """Records a failure. One that no runner caused will not go away by itself, so the user is told at once."""
         self.last_error = {"time": ids.timestamp(), "reviewer": runner.name if runner else "", "message": message}
-        self.store()
+        self.store(profile)
         if not runner or self._failures_of(runner) >= FAILURES_BEFORE_NOTICE:
-            notices.post(_NOTICE, "sla: background review keeps failing. `sla status` says why.")
+            notices.post(profile, _NOTICE, "sla: background review keeps failing. `sla status` says why.")
 
 
 _FILE = StateFile(Usage, OnDamage.RESET)
 
 
-def _path() -> str:
-    return paths.profile("review.json")
+def _path(profile: Profile) -> str:
+    return profile.path("review.json")
 
 
 def _key(runner: Runner) -> str:

@@ -1,6 +1,7 @@
 """Plans, edits and accepts a proposal. The decisions that only change its status are in `statuses`."""
 
 import os
+from functools import partial
 
 from sla.core.errors import SlaError
 from sla.core.screen import printable
@@ -18,7 +19,7 @@ from sla.store.store import Store
 
 def plan(store: Store, proposal: Proposal, *, target: str = "", rebase: bool = False) -> AcceptancePlan:
     """Works out what accepting the proposal would write now, without writing it."""
-    planned = PlanRequest(store, storage.everything, target, rebase).plan_copy_of(proposal)
+    planned = PlanRequest(store, partial(storage.everything, store.profile), target, rebase).plan_copy_of(proposal)
     project = store.location.project
     # A target that the user chose in this project ties the proposal to the project.
     if target and project and planned.proposal.scope != "everywhere":
@@ -61,9 +62,9 @@ def accept(
         change.summary = f"accept {accepted.id}: {shorten(accepted.title, 100)}"
     if isinstance(accepted.payload, SkillPayload):
         _retire_source_fact(change, store, accepted)
-    statuses.record(change, accepted, "accepted", reason)
+    statuses.record(store.profile, change, accepted, "accepted", reason)
     if not planned.is_advice:
-        statuses.record(change, accepted, "applied", f"written to {shorten(accepted.target, 300)}")
+        statuses.record(store.profile, change, accepted, "applied", f"written to {shorten(accepted.target, 300)}")
     changes.apply(txn, store, change, all_projects=accepted.scope == "everywhere" or accepted.anywhere)
     _remove_emptied_folders(planned.edits)
     return planned
@@ -80,9 +81,9 @@ def editable_texts(store: Store, proposal: Proposal) -> dict[str, str]:
 def revise(txn: Transaction, store: Store, proposal: Proposal, name: str, text: str) -> bool:
     """Stores the user's version of one text, and returns whether a secret was masked."""
     statuses.check(proposal, "accepted")
-    proposal.payload.revise(proposal, PlanRequest(store, storage.everything), name, text)
+    proposal.payload.revise(proposal, PlanRequest(store, partial(storage.everything, store.profile)), name, text)
     change = Change(f"edit the proposal {proposal.id}")
-    filing.store(change, proposal)
+    filing.store(store.profile, change, proposal)
     is_masked = change.adds_a_mask()
     changes.apply(txn, store, change)
     return is_masked
@@ -90,7 +91,7 @@ def revise(txn: Transaction, store: Store, proposal: Proposal, name: str, text: 
 
 def _retire_source_fact(change: Change, store: Store, proposal: Proposal) -> None:
     """Archives the fact that a skill was drafted from, since the skill takes its place."""
-    for observation in ledger.observations():
+    for observation in ledger.observations(store.profile):
         if observation.key != proposal.key or not observation.fact:
             continue
         for fact in store.matching(observation.fact):

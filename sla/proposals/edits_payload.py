@@ -11,6 +11,7 @@ from sla.proposals import checks, file_writes, proposed_guards
 from sla.proposals.edits import FileEdit, diff, label, text_of, unpacked
 from sla.proposals.proposal import IMPROVEMENT, AcceptancePlan, Payload, PlanRequest, Proposal
 from sla.runtime import files, paths
+from sla.runtime.paths import Profile
 from sla.store import journal, scopes, user_edits
 from sla.store.changes import Change
 from sla.store.store import Store
@@ -53,7 +54,7 @@ class EditsPayload(Payload):
             )
         store = request.store
         plan = AcceptancePlan(proposal, Change("", {"by": "user"}))
-        edits = stored_edits(proposal)
+        edits = stored_edits(request.store.profile, proposal)
         if proposal.kind == "guard":
             edits = [proposed_guards.on_current_fact(plan.change, store, edit) for edit in edits]
         for edit in edits:
@@ -69,7 +70,7 @@ class EditsPayload(Payload):
 
     def editable_texts(self, proposal: Proposal, location: Location) -> dict[str, str]:
         texts = {}
-        for edit in stored_edits(proposal):
+        for edit in stored_edits(location.profile, proposal):
             if edit.after is not None:
                 texts[label(edit.path, location.root)] = text_of(edit.after)
         return texts
@@ -77,21 +78,23 @@ class EditsPayload(Payload):
     def revise(self, proposal: Proposal, request: PlanRequest, name: str, text: str) -> None:
         location = request.store.location
         self.new_edits = []
-        for edit in stored_edits(proposal):
+        for edit in stored_edits(request.store.profile, proposal):
             if label(edit.path, location.root) == name:
                 edit = FileEdit(edit.path, edit.root, edit.before, text, edit.fact, edit.mode)
             self.new_edits.append(edit)
         self.prepare(proposal, location)
 
 
-def stored_edits(proposal: Proposal) -> list[FileEdit]:
+def stored_edits(profile: Profile, proposal: Proposal) -> list[FileEdit]:
     """Reads the edits of a filed proposal. Empty if it holds another payload."""
     if not isinstance(proposal.payload, EditsPayload):
         return []
     try:
-        return unpacked(files.read(proposal.edits_path) or b"")
+        return unpacked(files.read(proposal.edits_path(profile)) or b"")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise SlaError(f"{proposal.edits_path} is missing or damaged. Reject proposal {proposal.id}.") from error
+        raise SlaError(
+            f"{proposal.edits_path(profile)} is missing or damaged. Reject proposal {proposal.id}."
+        ) from error
 
 
 def _root_of(path: str, location: Location) -> str:
@@ -119,7 +122,7 @@ def _set_target_and_diff(proposal: Proposal, edits: Sequence[FileEdit], location
 def _is_support_file(path: str, location: Location) -> bool:
     """Whether sla writes this file along with a shared fact. The heading leaves such files out."""
     ignore_file = os.path.join(location.root, scopes.TEAM_FOLDER, ".gitignore")
-    return path == ignore_file or paths.is_within(path, paths.profile("approved"))
+    return path == ignore_file or paths.is_within(path, location.profile.path("approved"))
 
 
 def _has_changed(edit: FileEdit, proposal: Proposal, request: PlanRequest) -> bool:
@@ -132,8 +135,8 @@ def _has_changed(edit: FileEdit, proposal: Proposal, request: PlanRequest) -> bo
         return False
     if proposal.kind != IMPROVEMENT:
         return True
-    improvements = {each.path for each in request.all_proposals() if each.kind == IMPROVEMENT}
-    for entry in journal.entries():
+    improvements = {each.path(request.store.profile) for each in request.all_proposals() if each.kind == IMPROVEMENT}
+    for entry in journal.entries(request.store.profile):
         writes = {write.path: write for _, write in entry.writes}
         write = writes.get(edit.path)
         if write and write.after == content and not improvements.isdisjoint(writes):

@@ -10,6 +10,7 @@ from sla.proposals import rebase, targets
 from sla.proposals.edits import FileEdit
 from sla.proposals.proposal import AcceptancePlan
 from sla.runtime import paths
+from sla.runtime.paths import Profile
 from sla.skills import catalog
 from sla.store import changes, skill_files, skill_lookup
 from sla.store.skill_files import Files
@@ -39,13 +40,13 @@ def add_to_plan(plan: AcceptancePlan, store: Store, edits: Sequence[FileEdit]) -
                 f"{paths.tilde(edit.path)} is outside this project and this profile, "
                 "so agents may read it in your other profiles too."
             )
-    for skill in skill_lookup.at(store.scopes):
-        _renew_approval(plan, skill)
+    for skill in skill_lookup.at(store.profile, store.scopes):
+        _renew_approval(store.profile, plan, skill)
 
 
-def approve_skill(plan: AcceptancePlan, name: str, files: Files) -> None:
+def approve_skill(profile: Profile, plan: AcceptancePlan, name: str, files: Files) -> None:
     """Makes accepting the proposal approve this version of a skill that can run code, and tells the user so."""
-    catalog.approve(plan.change, files)
+    catalog.approve(profile, plan.change, files)
     plan.notes.append(f"The skill {name} can run code on this machine. Accepting approves exactly this version of it.")
 
 
@@ -58,13 +59,13 @@ def _reaches_other_profiles(path: str, location: Location) -> bool:
     return not (location.can_be_project and paths.is_within(real, location.root))
 
 
-def _renew_approval(plan: AcceptancePlan, skill: Skill) -> None:
+def _renew_approval(profile: Profile, plan: AcceptancePlan, skill: Skill) -> None:
     """An edited skill stays approved, because the user has seen both the approved version and the diff."""
     edits = [edit for edit in plan.edits if paths.is_within(edit.path, skill.folder)]
     if not edits:
         return
     contents = dict(skill_files.contents(skill))
-    if skill_files.needs_approval(skill, contents):
+    if skill_files.needs_approval(profile, skill, contents):
         return
     for edit in edits:
         name = os.path.relpath(edit.path, skill.folder).replace(os.sep, "/")
@@ -72,5 +73,5 @@ def _renew_approval(plan: AcceptancePlan, skill: Skill) -> None:
             contents.pop(name, None)
         else:
             contents[name] = edit.after
-    if skill_files.needs_approval(skill, contents):
-        approve_skill(plan, skill.name, contents)
+    if skill_files.needs_approval(profile, skill, contents):
+        approve_skill(profile, plan, skill.name, contents)

@@ -12,6 +12,7 @@ from sla.proposals.edits_payload import EditsPayload
 from sla.proposals.proposal import Decision, Evidence, Proposal
 from sla.proposals.skill_payload import SkillPayload
 from sla.runtime import ids
+from sla.runtime.paths import Profile
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten
 
@@ -24,7 +25,8 @@ class Filer:
     A caller that files many passes the stored proposals as `known`, so that they are not searched for each key.
     """
 
-    def __init__(self, change: Change, known: Iterable[Proposal] | None = None) -> None:
+    def __init__(self, profile: Profile, change: Change, known: Iterable[Proposal] | None = None) -> None:
+        self._profile = profile
         self.change = change
         self._knows_all = known is not None
         self._by_key: dict[str, list[Proposal]] = {}
@@ -35,7 +37,7 @@ class Filer:
         """The proposals of one idea, oldest first, including those filed into this change."""
         key = storage.stored_key(key)
         if key not in self._by_key:
-            self._by_key[key] = [] if self._knows_all else storage.with_key(key)
+            self._by_key[key] = [] if self._knows_all else storage.with_key(self._profile, key)
         return self._by_key[key]
 
     def file(self, location: Location, proposal: Proposal) -> Proposal | None:
@@ -47,7 +49,7 @@ class Filer:
         earlier = self.with_key(proposal.key)
         for each in earlier:
             if each.is_open:
-                add_evidence(self.change, each, proposal.evidence)
+                add_evidence(location.profile, self.change, each, proposal.evidence)
                 return each
 
         _complete_header(proposal, location)
@@ -61,36 +63,36 @@ class Filer:
         earlier.append(proposal)
         if not self.change.summary:
             self.change.summary = f"propose {proposal.id}: {shorten(proposal.title, 100)}"
-        append(self.change, proposal)
-        self.change.bookkeeping.append(_notice(proposal))
+        append(location.profile, self.change, proposal)
+        self.change.bookkeeping.append(_notice(location.profile, proposal))
         return proposal
 
 
-def append(change: Change, proposal: Proposal) -> None:
+def append(profile: Profile, change: Change, proposal: Proposal) -> None:
     """Writes a proposal that the change does not write yet."""
     payload = proposal.payload
     if isinstance(payload, SkillPayload):
-        change.exact.add(proposal.path)
-    change.writes.append((proposal.id, transaction.put(proposal.path, file_format.render(proposal))))
+        change.exact.add(proposal.path(profile))
+    change.writes.append((proposal.id, transaction.put(proposal.path(profile), file_format.render(proposal))))
     if isinstance(payload, EditsPayload) and payload.new_edits is not None:
-        change.writes.append((proposal.id, transaction.put(proposal.edits_path, packed(payload.new_edits))))
+        change.writes.append((proposal.id, transaction.put(proposal.edits_path(profile), packed(payload.new_edits))))
 
 
-def store(change: Change, proposal: Proposal) -> None:
+def store(profile: Profile, change: Change, proposal: Proposal) -> None:
     """Writes a proposal, in place of any earlier version of it in the change."""
-    own_paths = (proposal.path, proposal.edits_path)
+    own_paths = (proposal.path(profile), proposal.edits_path(profile))
     change.writes[:] = [(id, write) for id, write in change.writes if write.path not in own_paths]
-    append(change, proposal)
+    append(profile, change, proposal)
 
 
-def announce(change: Change, proposal: Proposal, *, not_before: str = "") -> None:
+def announce(profile: Profile, change: Change, proposal: Proposal, *, not_before: str = "") -> None:
     """Has the user told, inside their agent, that the proposal waits."""
-    notice = _notice(proposal, not_before)
+    notice = _notice(profile, proposal, not_before)
     change.bookkeeping[:] = [write for write in change.bookkeeping if write.path != notice.path]
     change.bookkeeping.append(notice)
 
 
-def add_evidence(change: Change, proposal: Proposal, evidence: Sequence[Evidence]) -> None:
+def add_evidence(profile: Profile, change: Change, proposal: Proposal, evidence: Sequence[Evidence]) -> None:
     """Adds the evidence that the proposal does not have yet."""
     new_evidence = _unseen([_cleaned(each) for each in evidence], [proposal])
     if not new_evidence:
@@ -98,12 +100,14 @@ def add_evidence(change: Change, proposal: Proposal, evidence: Sequence[Evidence
     proposal.evidence += new_evidence
     if not change.summary:
         change.summary = f"add evidence to {proposal.id}: {shorten(proposal.title, 100)}"
-    store(change, proposal)
+    store(profile, change, proposal)
 
 
-def _notice(proposal: Proposal, not_before: str = "") -> Write:
+def _notice(profile: Profile, proposal: Proposal, not_before: str = "") -> Write:
     project = "" if proposal.anywhere else proposal.project
-    return transaction.put(notices.waiting(proposal.id, project), f"{proposal.status} {not_before or proposal.until}")
+    return transaction.put(
+        notices.waiting(profile, proposal.id, project), f"{proposal.status} {not_before or proposal.until}"
+    )
 
 
 def _complete_header(proposal: Proposal, location: Location) -> None:

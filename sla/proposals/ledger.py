@@ -6,13 +6,15 @@ import unicodedata
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
-from sla.core import config, transaction, turns
+from sla.core import transaction, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.state_file import OnDamage, StateFile
+from sla.core.workspace import Workspace
 from sla.proposals import filing, storage
 from sla.proposals.proposal import Evidence, Proposal
-from sla.runtime import files, ids, paths, words
+from sla.runtime import files, ids, words
+from sla.runtime.paths import Profile
 from sla.store import scopes, skill_lookup, skills
 from sla.store.changes import Change
 
@@ -78,51 +80,45 @@ class Observation:
 
     noun: ClassVar[str] = "workflow"
 
-    @property
-    def path(self) -> str:
-        return paths.profile("ledger", f"{self.id}.json")
+    def path(self, profile: Profile) -> str:
+        return profile.path("ledger", f"{self.id}.json")
 
     @property
     def key(self) -> str:
         return f"workflow:{self.id}"
 
-    @property
-    def filed(self) -> list[Proposal]:
-        return storage.with_key(self.key) if self.draft else []
+    def filed(self, profile: Profile) -> list[Proposal]:
+        return storage.with_key(profile, self.key) if self.draft else []
 
     @property
     def projects(self) -> list[str]:
         return list(dict.fromkeys(each.project for each in self.evidence))
 
-    @property
-    def conversations(self) -> list[str]:
+    def conversations(self, workspace: Workspace) -> list[str]:
         """Those that count."""
-        least = config.number("skills.min_turns")
+        least = workspace.settings.number("skills.min_turns")
         return list(dict.fromkeys(each.occasion for each in self.evidence if each.turns >= least))
 
-    @property
-    def count(self) -> int:
-        return len(self.conversations) - len({each.occasion for each in self.counterexamples})
+    def count(self, workspace: Workspace) -> int:
+        return len(self.conversations(workspace)) - len({each.occasion for each in self.counterexamples})
 
-    @property
-    def status(self) -> str:
+    def status(self, workspace: Workspace) -> str:
         """It follows from the proposals, so that undoing a decision takes this back too."""
-        filed = self.filed
+        filed = self.filed(workspace.profile)
         if self.closed:
             return self.closed["status"]
         if filed and filed[-1].status not in ("proposed", "deferred", "rejected"):
             return "resolved"
-        if filed and filed[-1].status == "rejected" and not self.is_due_for_draft:
+        if filed and filed[-1].status == "rejected" and not self.is_due_for_draft(workspace):
             return "dismissed"
-        return "actionable" if filed or self.is_due_for_draft else "watching"
+        return "actionable" if filed or self.is_due_for_draft(workspace) else "watching"
 
-    @property
-    def is_due_for_draft(self) -> bool:
+    def is_due_for_draft(self, workspace: Workspace) -> bool:
         """Whether a skill is to be drafted. An idea that was turned down needs more new evidence each time."""
-        repeats = max(1, config.number("skills.repeats"))
-        if self.closed or self.count < repeats:
+        repeats = max(1, workspace.settings.number("skills.repeats"))
+        if self.closed or self.count(workspace) < repeats:
             return False
-        filed = self.filed
+        filed = self.filed(workspace.profile)
         if any(each.status != "rejected" for each in filed):
             return self.is_outdated and filed[-1].is_open
         known = {evidence.id for each in filed for evidence in each.evidence}
@@ -130,7 +126,7 @@ class Observation:
         return len(news) >= max(1, repeats * (len(filed) - 1))
 
     def skill_at(self, location: Location) -> skills.Skill | None:
-        found = skill_lookup.at(scopes.at(location))
+        found = skill_lookup.at(location.profile, scopes.at(location))
         return next((s for s in found if s.metadata.get("id") == self.id or s.name == self.closed.get("skill")), None)
 
     def resembles(self, name: str, occurrence: Occurrence) -> bool:
@@ -148,12 +144,17 @@ class Observation:
         latest = {each.occasion: each for each in self.evidence}
         return [Evidence(id, e.quote, e.agent, e.time, "; ".join(e.steps)) for id, e in latest.items()]
 
-    def stored(self) -> transaction.Write:
-        return transaction.put(self.path, _FILE.encode(self))
+    def stored(self, profile: Profile) -> transaction.Write:
+        return transaction.put(self.path(profile), _FILE.encode(self))
 
-    def to_json(self) -> dict[str, Any]:
-        derived = {"status": self.status, "count": self.count, "projects": self.projects}
-        return {**asdict(self), **derived, "conversations": self.conversations, "path": self.path}
+    def to_json(self, workspace: Workspace) -> dict[str, Any]:
+        derived = {"status": self.status(workspace), "count": self.count(workspace), "projects": self.projects}
+        return {
+            **asdict(self),
+            **derived,
+            "conversations": self.conversations(workspace),
+            "path": self.path(workspace.profile),
+        }
 
 
 @dataclass
@@ -177,20 +178,17 @@ class Finding(Observation):
     def projects(self) -> list[str]:
         return list(filter(None, super().projects))
 
-    @property
-    def conversations(self) -> list[str]:
+    def conversations(self, workspace: Workspace) -> list[str]:
         return list(dict.fromkeys(e.occasion for e in self.evidence if not e.occasion.startswith(IN_SETUP)))
 
-    @property
-    def is_due_for_draft(self) -> bool:
+    def is_due_for_draft(self, workspace: Workspace) -> bool:
         return False
 
-    @property
-    def status(self) -> str:
+    def status(self, workspace: Workspace) -> str:
         """Once its proposal is rejected or closed, only a new occasion has it watched again."""
         if self.closed:
             return self.closed["status"]
-        if not (filed := self.filed):
+        if not (filed := self.filed(workspace.profile)):
             return "watching"
         if filed[-1].status not in ("rejected", "closed"):
             return "actionable" if filed[-1].is_open else "resolved"
@@ -221,29 +219,29 @@ def share(ours: set[str], theirs: set[str]) -> float:
 _FILE = StateFile[Observation](Observation | Finding, OnDamage.RESET, version=1, indent=1, ensure_ascii=False)
 
 
-def _load(path: str) -> Observation | None:
+def _load(profile: Profile, path: str) -> Observation | None:
     entry = _FILE.read(path)
-    if entry is None or entry.path != path or not entry.evidence:
+    if entry is None or entry.path(profile) != path or not entry.evidence:
         return None
     if entry.closed and not ("status" in entry.closed and "time" in entry.closed):
         return None
     return entry
 
 
-def entries(project: str | None = None) -> list[Observation]:
+def entries(profile: Profile, project: str | None = None) -> list[Observation]:
     """Workflows and findings: those that bear on this project, or on any."""
-    folder = paths.profile("ledger")
-    found = (_load(os.path.join(folder, name)) for name in files.names(folder, ".json"))
+    folder = profile.path("ledger")
+    found = (_load(profile, os.path.join(folder, name)) for name in files.names(folder, ".json"))
     return [each for each in found if each and (project is None or project in each.projects or not each.projects)]
 
 
-def observations(project: str | None = None) -> list[Observation]:
+def observations(profile: Profile, project: str | None = None) -> list[Observation]:
     """The workflows."""
-    return [each for each in entries(project) if not isinstance(each, Finding)]
+    return [each for each in entries(profile, project) if not isinstance(each, Finding)]
 
 
-def findings() -> list[Finding]:
-    return [each for each in entries() if isinstance(each, Finding)]
+def findings(profile: Profile) -> list[Finding]:
+    return [each for each in entries(profile) if isinstance(each, Finding)]
 
 
 def shown_to(location: Location, agent: str) -> list[Observation]:
@@ -254,7 +252,7 @@ def shown_to(location: Location, agent: str) -> list[Observation]:
         is_picked = not agent or all(agent in registry.picked_for(id) for id in each.projects)
         return is_picked and not (each.draft or each.closed)
 
-    return [each for each in observations() if here in each.projects or is_open_to_join(each)]
+    return [each for each in observations(location.profile) if here in each.projects or is_open_to_join(each)]
 
 
 def name_of(given: str) -> str:
@@ -269,13 +267,13 @@ def slug(text: str) -> str:
     return "-".join(re.findall("[a-z0-9]+", plain.lower()))
 
 
-def kinds(setting: str) -> list[str]:
-    return list(filter(None, map(slug, str(config.get(setting)).split(","))))
+def kinds(workspace: Workspace, setting: str) -> list[str]:
+    return list(filter(None, map(slug, str(workspace.settings.get(setting)).split(","))))
 
 
-def kind_of(given: str) -> str:
+def kind_of(workspace: Workspace, given: str) -> str:
     """A kind that nobody has listed is a plain workflow."""
-    known = ("fix", *_PASSING, *kinds("skills.detect"), *kinds("skills.ignore"))
+    known = ("fix", *_PASSING, *kinds(workspace, "skills.detect"), *kinds(workspace, "skills.ignore"))
     return next((kind for kind in known if kind.removesuffix("s") == slug(given).removesuffix("s")), "workflow")
 
 
@@ -291,7 +289,9 @@ def match(location: Location, name: str, occurrence: Occurrence, id: str = "") -
     """The entry that this telling belongs to. Two projects may well mean different things by one name."""
     # Where its skill is gone, or never was, the count starts again.
     known = [
-        each for each in shown_to(location, occurrence.agent) if each.status != "resolved" or each.skill_at(location)
+        each
+        for each in shown_to(location, occurrence.agent)
+        if each.status(location.workspace) != "resolved" or each.skill_at(location)
     ]
     here = [each for each in known if occurrence.project in each.projects]
     candidates = [
@@ -302,33 +302,44 @@ def match(location: Location, name: str, occurrence: Occurrence, id: str = "") -
     return next(iter(candidates), None)
 
 
-def add(change: Change, observation: Observation, occurrence: Occurrence, *, against: bool = False) -> None:
+def add(
+    workspace: Workspace, change: Change, observation: Observation, occurrence: Occurrence, *, against: bool = False
+) -> None:
     """Adds nothing to the change if the telling is there already."""
     occurrences = observation.counterexamples if against else observation.evidence
     told = [each for each in occurrences if each.conversation == occurrence.conversation]
     if any((each.quote, each.steps) == (occurrence.quote, occurrence.steps) for each in told):
         return
-    others = [o for o in observations() if any(each.conversation == occurrence.conversation for each in o.evidence)]
-    if not (against or told) and len(others) >= config.number("skills.per_conversation"):
+    others = [
+        o
+        for o in observations(workspace.profile)
+        if any(each.conversation == occurrence.conversation for each in o.evidence)
+    ]
+    if not (against or told) and len(others) >= workspace.settings.number("skills.per_conversation"):
         raise SlaError("This conversation has counted toward as many workflows as skills.per_conversation allows.")
     if observation.closed.get("until", "~") < occurrence.time:
         observation.closed = {}
     occurrence.turns = max(
-        1, len(turns.turn_files(turns.prefix(occurrence.project, occurrence.agent, occurrence.conversation)))
+        1,
+        len(
+            turns.turn_files(
+                workspace.profile, turns.prefix(occurrence.project, occurrence.agent, occurrence.conversation)
+            )
+        ),
     )
     is_news = against or bool(occurrence.terms - {term for each in observation.evidence for term in each.terms})
     occurrences.append(occurrence)
     if len(occurrences) > MAX_OCCURRENCES:
         occurrences.remove(told[0] if told else occurrences[0])
     change.summary = f"note {'an exception to ' * against}the workflow {observation.name}: {observation.description}"
-    for waiting in (each for each in observation.filed if each.is_open):
-        filing.add_evidence(change, waiting, observation.as_evidence())
+    for waiting in (each for each in observation.filed(workspace.profile) if each.is_open):
+        filing.add_evidence(workspace.profile, change, waiting, observation.as_evidence())
         observation.is_outdated |= is_news
-    change.writes.append((observation.id, observation.stored()))
+    change.writes.append((observation.id, observation.stored(workspace.profile)))
 
 
-def close(change: Change, observation: Observation, status: str, reason: str, **details: str) -> None:
+def close(profile: Profile, change: Change, observation: Observation, status: str, reason: str, **details: str) -> None:
     """`details` may name the `skill` that covers it, or the time `until` which it stays closed."""
     observation.closed = {"status": status, "reason": reason, "time": ids.timestamp(), **details}
     change.summary = f"close the {observation.noun} {observation.name}: {reason}"
-    change.writes.append((observation.id, observation.stored()))
+    change.writes.append((observation.id, observation.stored(profile)))

@@ -8,7 +8,8 @@ from typing import Any
 
 from sla.core.projects import Location
 from sla.proposals.edits import FileEdit
-from sla.runtime import ids, paths
+from sla.runtime import ids
+from sla.runtime.paths import Profile
 from sla.store.changes import Change
 from sla.store.save_planning import SaveResult
 from sla.store.store import Store
@@ -64,13 +65,11 @@ class Header:
 class Proposal(Header):
     payload: "Payload"
 
-    @property
-    def path(self) -> str:
-        return path_of(self.id)
+    def path(self, profile: Profile) -> str:
+        return path_of(profile, self.id)
 
-    @property
-    def edits_path(self) -> str:
-        return self.path.removesuffix(".md") + ".edits"
+    def edits_path(self, profile: Profile) -> str:
+        return self.path(profile).removesuffix(".md") + ".edits"
 
     @property
     def text(self) -> str:
@@ -94,12 +93,12 @@ class Proposal(Header):
         header["decisions"] = [asdict(each) for each in self.decisions]
         return header | empty_payload_fields() | self.payload.to_fields() | {"diff": self.diff}
 
-    def to_json(self) -> dict[str, Any]:
-        return {**self.to_fields(), "text": self.text, "path": self.path}
+    def to_json(self, profile: Profile) -> dict[str, Any]:
+        return {**self.to_fields(), "text": self.text, "path": self.path(profile)}
 
 
-def path_of(id: str) -> str:
-    return paths.profile("proposals", f"{id}.md")
+def path_of(profile: Profile, id: str) -> str:
+    return profile.path("proposals", f"{id}.md")
 
 
 def empty_payload_fields() -> dict[str, Any]:

@@ -65,7 +65,7 @@ class SkillPayload(Payload):
         catalog.add(plan.change, scope, self.name, self.files)
         checks.check_scope_writable(plan.change, scope)
         if spec.runs_code(self.files):
-            file_writes.approve_skill(plan, self.name, self.files)
+            file_writes.approve_skill(request.store.profile, plan, self.name, self.files)
         return plan
 
     def editable_texts(self, proposal: Proposal, location: Location) -> dict[str, str]:

@@ -9,6 +9,7 @@ from sla.core.transaction import Transaction
 from sla.proposals import filing
 from sla.proposals.proposal import Decision, Proposal
 from sla.runtime import ids
+from sla.runtime.paths import Profile
 from sla.store import changes
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten
@@ -36,17 +37,19 @@ def check(proposal: Proposal, status: str) -> None:
     raise SlaError(f"Proposal {proposal.id} is already {proposal.status}. `sla undo` can take a decision back.")
 
 
-def record(change: Change, proposal: Proposal, status: str, reason: str = "", *, until: str = "") -> None:
+def record(
+    profile: Profile, change: Change, proposal: Proposal, status: str, reason: str = "", *, until: str = ""
+) -> None:
     """Moves the proposal to this status, as part of a change."""
     _move(proposal, status, reason, until)
-    filing.store(change, proposal)
+    filing.store(profile, change, proposal)
 
 
-def record_closing(change: Change, proposals: Iterable[Proposal], reason: str) -> None:
+def record_closing(profile: Profile, change: Change, proposals: Iterable[Proposal], reason: str) -> None:
     """Closes many proposals, none of which the change writes yet."""
     for proposal in proposals:
         _move(proposal, "closed", reason)
-        filing.append(change, proposal)
+        filing.append(profile, change, proposal)
 
 
 def _move(proposal: Proposal, status: str, reason: str, until: str = "") -> None:
@@ -62,9 +65,9 @@ def _decide(
     txn: Transaction, store: Store, proposal: Proposal, verb: str, status: str, reason: str, until: str = ""
 ) -> Proposal:
     change = Change(f"{verb} {proposal.id}: {shorten(proposal.text, 100)}")
-    record(change, proposal, status, reason, until=until)
+    record(store.profile, change, proposal, status, reason, until=until)
     if until:
-        filing.announce(change, proposal)
+        filing.announce(store.profile, change, proposal)
     changes.apply(txn, store, change)
     return proposal
 

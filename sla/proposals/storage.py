@@ -9,17 +9,18 @@ from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.proposals import file_format
 from sla.proposals.proposal import Proposal, path_of
-from sla.runtime import files, ids, paths
+from sla.runtime import files, ids
+from sla.runtime.paths import Profile
 
 
-def everything() -> list[Proposal]:
+def everything(profile: Profile) -> list[Proposal]:
     """The proposals of every project, oldest first."""
-    return _load_in_order(_paths())
+    return _load_in_order(profile, _paths(profile))
 
 
 def at(location: Location, *, decided_too: bool = False) -> list[Proposal]:
     """The proposals that wait for a decision at this location, oldest first."""
-    offered = [each for each in everything() if _is_offered_at(location, each)]
+    offered = [each for each in everything(location.profile) if _is_offered_at(location, each)]
     if decided_too:
         return offered
     return [each for each in offered if each.is_waiting]
@@ -27,8 +28,8 @@ def at(location: Location, *, decided_too: bool = False) -> list[Proposal]:
 
 def find(location: Location, id: str) -> Proposal:
     if id.isascii() and id.isalnum():
-        path = path_of(id)
-        proposal = _load(path)
+        path = path_of(location.profile, id)
+        proposal = _load(location.profile, path)
         if proposal and _is_offered_at(location, proposal):
             return proposal
         if not proposal and os.path.exists(path):
@@ -36,15 +37,15 @@ def find(location: Location, id: str) -> Proposal:
     raise SlaError(f"There is no proposal {id!r} for this project. `sla proposals` shows the ids.")
 
 
-def with_key(key: str) -> list[Proposal]:
+def with_key(profile: Profile, key: str) -> list[Proposal]:
     """The proposals of one idea, oldest first. Parsing is slow, so files without the key's longest word are skipped."""
     key = stored_key(key)
     word = max(re.findall("[A-Za-z0-9]+", key), key=len, default="")
     likely = []
-    for path in _paths():
+    for path in _paths(profile):
         if os.path.isfile(path) and word in encoding.lenient_text(files.read(path) or b""):
             likely.append(path)
-    return [each for each in _load_in_order(likely) if each.key == key]
+    return [each for each in _load_in_order(profile, likely) if each.key == key]
 
 
 def stored_key(key: str) -> str:
@@ -54,27 +55,27 @@ def stored_key(key: str) -> str:
     return ids.digest(key, 16)
 
 
-def unreadable() -> list[str]:
+def unreadable(profile: Profile) -> list[str]:
     """The paths of the files in the folder of proposals that cannot be read as one."""
-    return [path for path in _paths() if not _load(path)]
+    return [path for path in _paths(profile) if not _load(profile, path)]
 
 
-def _paths() -> list[str]:
-    folder = paths.profile("proposals")
+def _paths(profile: Profile) -> list[str]:
+    folder = profile.path("proposals")
     return [os.path.join(folder, name) for name in files.names(folder, ".md")]
 
 
-def _load(path: str) -> Proposal | None:
+def _load(profile: Profile, path: str) -> Proposal | None:
     if not os.path.isfile(path):
         return None
     proposal = file_format.parse(files.read(path) or b"")
-    if proposal is None or proposal.path != path:
+    if proposal is None or proposal.path(profile) != path:
         return None
     return proposal
 
 
-def _load_in_order(proposal_paths: list[str]) -> list[Proposal]:
-    loaded = filter(None, map(_load, proposal_paths))
+def _load_in_order(profile: Profile, proposal_paths: list[str]) -> list[Proposal]:
+    loaded = filter(None, (_load(profile, each) for each in proposal_paths))
     # Times are whole seconds. Within a second, an idea that has returned or is still open was filed last.
     return sorted(loaded, key=lambda proposal: (proposal.created, bool(proposal.news), proposal.is_open))
 

@@ -42,7 +42,7 @@ def _is_generated(path: str) -> bool:
 
 def choices(location: Location) -> list[str]:
     here = scopes.at(location)
-    named = dict.fromkeys(SKILL + name for name, _ in skill_lookup.described(here))
+    named = dict.fromkeys(SKILL + name for name, _ in skill_lookup.described(location.profile, here))
     in_files = [edits.label(path, location.root) for path in instruction_files(location)]
     return [*(scope.name for scope in here), PERSONA, *in_files, *named]
 
@@ -62,7 +62,7 @@ def file_of(location: Location, target: str) -> tuple[str, str]:
     """The file of a target that is not in memory, and the folder that it must not leave."""
     if target.startswith(SKILL):
         for scope in scopes.at(location):
-            if (name := target.removeprefix(SKILL)) in dict(skill_lookup.described([scope])):
+            if (name := target.removeprefix(SKILL)) in dict(skill_lookup.described(location.profile, [scope])):
                 return os.path.join(scope.root, "skills", name, "SKILL.md"), scope.boundary or scope.root
         raise SlaError(
             f"There is no {target!r} here. `sla skill list` shows the skills, and `sla skill new` makes one."

@@ -16,6 +16,7 @@ from sla.proposals import storage
 from sla.report import guard_hint, weeks
 from sla.report.corrections import TEACHING, Corrections
 from sla.report.log import Event, Log
+from sla.runtime.paths import Profile
 from sla.skills import catalog
 from sla.store import guard_state, journal
 from sla.store.facts import Fact, shorten
@@ -29,7 +30,8 @@ _MAX_QUOTE_CHARACTERS = 500
 class Figures:
     """The figures of one project, or of all projects if `project` is empty. `locations` has one for each project."""
 
-    def __init__(self, log: Log, locations: list[Location], project: str) -> None:
+    def __init__(self, profile: Profile, log: Log, locations: list[Location], project: str) -> None:
+        self._profile = profile
         self._log = log
         self._locations = locations
         self._project = project
@@ -118,7 +120,9 @@ class Figures:
         changes = {event.change for fact in facts for event in self._lessons_by_fact.get(fact.id, [])}
         quotes_by_change = {}
         if changes:
-            quotes_by_change = {entry.id: entry.source.get("quote", "") for entry in journal.entries(*changes)}
+            quotes_by_change = {
+                entry.id: entry.source.get("quote", "") for entry in journal.entries(self._profile, *changes)
+            }
         return [self._fact_row(fact, quotes_by_change) for fact in facts]
 
     def _fact_row(self, fact: Fact, quotes_by_change: dict[str, str]) -> Row:
@@ -239,7 +243,7 @@ class Figures:
         return rows
 
     def _waiting(self) -> list[Row]:
-        found = storage.at(self._locations[0]) if self._project else storage.everything()
+        found = storage.at(self._locations[0]) if self._project else storage.everything(self._profile)
         return [
             {
                 "id": each.id,

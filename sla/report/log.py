@@ -9,6 +9,7 @@ from sla.agents.history.index import History
 from sla.agents.transcripts import seconds
 from sla.core import activity, events
 from sla.runtime import files
+from sla.runtime.paths import Profile
 
 # A larger number is not a plausible time, size or count of tokens.
 _MAX_NUMBER = 2**33
@@ -77,14 +78,15 @@ class Log:
     `unreadable` has the paths of the damaged log files.
     """
 
-    def __init__(self) -> None:
-        self.events = _read_events()
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        self.events = _read_events(profile)
         self.turns: dict[str, list[Turn]] = defaultdict(list)
         self.deliveries: dict[str, list[Delivery]] = defaultdict(list)
         self.calls: list[Call] = []
         self.unreadable: list[str] = []
         self._turns_by_id: dict[str, Turn] = {}
-        for record in activity.read(self.unreadable):
+        for record in activity.read(profile, self.unreadable):
             self._add(record)
         for turn in sorted(self._turns_by_id.values(), key=lambda turn: turn.at):
             self.turns[turn.conversation].append(turn)
@@ -131,14 +133,20 @@ class Log:
                 if not turn.is_scripted:
                     turn.is_scripted = True
                     activity.add(
-                        "turn", turn.project, turn.at, id=turn.id, conversation=turn.conversation, scripted=True
+                        self._profile,
+                        "turn",
+                        turn.project,
+                        turn.at,
+                        id=turn.id,
+                        conversation=turn.conversation,
+                        scripted=True,
                     )
 
 
-def _read_events() -> list[Event]:
+def _read_events(profile: Profile) -> list[Event]:
     stored_by_id = {}
-    for name in files.names(events.folder()):
-        stored_events, _ = events.read(os.path.join(events.folder(), name))
+    for name in files.names(events.folder(profile)):
+        stored_events, _ = events.read(os.path.join(events.folder(profile), name))
         for stored in stored_events:
             stored_by_id[stored["id"]] = stored
     undone = {str(stored.get("of")) for stored in stored_by_id.values() if stored["kind"] == "undone"}

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from sla.core import error_log, turns
-from sla.core.projects import Location, Registry
+from sla.core.projects import Location
 from sla.core.transaction import Transaction
+from sla.core.workspace import Workspace
 from sla.runtime import files
+from sla.runtime.paths import Profile
 
 QueuedTurn = dict[str, Any]
 
@@ -37,41 +39,41 @@ class TurnBatch:
         self.failures: int = first.get("failures", 0)
         self.tried: float = first.get("tried", 0)
 
-    def location(self) -> Location | None:
+    def location(self, workspace: Workspace) -> Location | None:
         """Returns the batch's project, even if its checkout is gone, or None if the agent is no longer used there."""
-        location = Registry().location_of(self.project, str(self.turns[0].get("folder", "")))
+        location = workspace.registry.location_of(self.project, str(self.turns[0].get("folder", "")))
         return location if location and self.agent in location.agents else None
 
-    def remaining(self) -> list[QueuedTurn]:
+    def remaining(self, profile: Profile) -> list[QueuedTurn]:
         """Returns the turns that have not been purged since the batch was read."""
-        return [turn for turn in self.turns if not self.is_queued or turns.state_of(turn)]
+        return [turn for turn in self.turns if not self.is_queued or turns.state_of(profile, turn)]
 
-    def record_failures(self, txn: Transaction, failures: int) -> None:
+    def record_failures(self, txn: Transaction, profile: Profile, failures: int) -> None:
         """Stores the count and the batch's id in each turn, so that later turns do not join a batch that fails."""
         if not self.is_queued:
             return
-        for turn in self.remaining():
-            _move(turn, turns.ASIDE if failures >= MAX_FAILURES else turns.DUE)
+        for turn in self.remaining(profile):
+            _move(profile, turn, turns.ASIDE if failures >= MAX_FAILURES else turns.DUE)
             turn.update(failures=failures, batch=self.id, tried=time.time())
-            turns.write(turn, turns.state_of(turn) or turns.DUE)
+            turns.write(profile, turn, turns.state_of(profile, turn) or turns.DUE)
 
-    def discard(self) -> None:
+    def discard(self, profile: Profile) -> None:
         for turn in self.turns:
             for state in turns.WAITING:
-                files.remove(turns.path_of(turn, state))
+                files.remove(turns.path_of(profile, turn, state))
 
-    def close(self, *, as_scripted: bool = False) -> None:
+    def close(self, profile: Profile, *, as_scripted: bool = False) -> None:
         """Marks the turns as reviewed, or as sent by a script."""
         state = turns.SCRIPTED if as_scripted else turns.REVIEWED
         for turn in self.turns:
             if self.is_queued:
-                _move(turn, state)
+                _move(profile, turn, state)
             elif not as_scripted:
-                turns.write(turn, state)
+                turns.write(profile, turn, state)
 
 
-def _move(turn: QueuedTurn, state: str) -> None:
-    turns.move([turns.path_of(turn, other) for other in turns.STATES if other != state], state)
+def _move(profile: Profile, turn: QueuedTurn, state: str) -> None:
+    turns.move(profile, [turns.path_of(profile, turn, other) for other in turns.STATES if other != state], state)
 
 
 def split(conversation: Iterable[QueuedTurn], *, is_queued: bool = True) -> Iterator[TurnBatch]:
@@ -87,31 +89,33 @@ def split(conversation: Iterable[QueuedTurn], *, is_queued: bool = True) -> Iter
         yield TurnBatch(taken, is_queued)
 
 
-def move_scripted_turns() -> None:
+def move_scripted_turns(profile: Profile) -> None:
     """Moves the turns that a script sent out of the waiting queue, where they would crowd out a person's turns."""
-    for path in turns.turn_files(states=[turns.OPEN, turns.DUE]):
-        turn = turns.read(path)
+    for path in turns.turn_files(profile, states=[turns.OPEN, turns.DUE]):
+        turn = turns.read(profile, path)
         if turn and turn.get("scripted"):
-            turns.move([path], turns.SCRIPTED)
+            turns.move(profile, [path], turns.SCRIPTED)
 
 
-def waiting(states: Iterable[str]) -> list[TurnBatch]:
+def waiting(workspace: Workspace, states: Iterable[str]) -> list[TurnBatch]:
     """Returns the batches in these states: the oldest first, and those that have failed last.
 
     The turns of a project that has moved to another profile are set aside until it comes back.
     """
-    moved_away = {id for id, project in Registry().projects.items() if not project.is_in_profile}
+    moved_away = {
+        id for id, project in workspace.registry.projects.items() if not project.belongs_to(workspace.profile)
+    }
     groups: dict[tuple[object, ...], dict[str, QueuedTurn]] = {}
-    for path in turns.turn_files(states=states):
+    for path in turns.turn_files(workspace.profile, states=states):
         if os.path.basename(path).partition(".")[0] in moved_away:
-            turns.move([path], turns.ASIDE)
+            turns.move(workspace.profile, [path], turns.ASIDE)
             continue
-        turn = turns.read(path)
+        turn = turns.read(workspace.profile, path)
         if turn:
             key = (turn["project"], turn["agent"], turn["conversation"], str(turn.get("batch")))
             groups.setdefault(key, {})[turn["id"]] = turn
         elif files.read(path) is not None:
-            error_log.record("review", f"{path} is not a turn, so it was passed over")
-            turns.move([path], turns.REVIEWED)
+            error_log.record(workspace.profile, "review", f"{path} is not a turn, so it was passed over")
+            turns.move(workspace.profile, [path], turns.REVIEWED)
     found = [batch for group in groups.values() for batch in split(group.values())]
     return sorted(found, key=lambda batch: (batch.tried, batch.start))

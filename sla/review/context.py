@@ -125,7 +125,7 @@ class ReviewContext:
 
     def has_changed(self, fact: Fact, citation: Citation) -> bool:
         """Whether the fact changed during the review, or a person edited it after the cited turn."""
-        return self.changes.is_touched(fact.id) or is_edited_since(fact, citation.time)
+        return self.changes.is_touched(fact.id) or is_edited_since(self.store.profile, fact, citation.time)
 
     def check_not_outdated(self, fact: Fact, citation: Citation) -> None:
         """Keeps an old conversation that is reviewed late from overruling a newer one."""

@@ -184,7 +184,7 @@ def _is_counted(context: ReviewContext, id: str, citation: Citation) -> bool:
     changes = [change for (change,) in context.store.query(sql, (id, context.origin.conversation))]
     if not changes:
         return False
-    dates = [event.get("at") for entry in journal.entries(*changes) for event in entry.events]
+    dates = [event.get("at") for entry in journal.entries(context.store.profile, *changes) for event in entry.events]
     return round(citation.time, 3) in dates
 
 

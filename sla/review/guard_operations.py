@@ -53,7 +53,7 @@ def guard(context: ReviewContext, operation: Operation) -> Applied:
     )
     request = Request(context.store.location, {Effect.ADDS_GUARD: "no guard is turned on without you"})
     change = Change("")
-    _, filed = submit(Filer(change), request, proposal)
+    _, filed = submit(Filer(context.store.profile, change), request, proposal)
     if not filed:
         raise SlaError("the user has rejected it")
     if not change.writes:
@@ -113,7 +113,7 @@ def _replay(context: ReviewContext, guards: list[Guard]) -> tuple[str, list[Evid
 
 def _recent_calls(context: ReviewContext) -> Iterator[tuple[str, Message]]:
     """Yields each tool call with the name of its agent."""
-    with History() as history:
+    with History(context.store.workspace) as history:
         recent = history.conversations(time.time() - RECENT_DAYS * 86_400, context.project)[-MAX_CONVERSATIONS:]
         conversations = {(each.agent, each.id) for each in recent}
         conversations.add((context.origin.agent, context.origin.conversation))

@@ -18,6 +18,7 @@ from sla.proposals.rule_payload import save_of
 from sla.review.batches import TurnBatch
 from sla.review.excerpts import Exchange
 from sla.runtime import files
+from sla.runtime.paths import Profile
 from sla.store.changes import Change
 from sla.store.facts import Fact
 from sla.store.saves import Save
@@ -42,8 +43,8 @@ class HeldSave:
         return found if found and save_of(found) == save_of(self.proposal) else None
 
 
-def marks_of(batch: TurnBatch) -> list[Mark]:
-    marks = pending.marks(turns.prefix(batch.project, batch.agent, batch.conversation or "-"))
+def marks_of(profile: Profile, batch: TurnBatch) -> list[Mark]:
+    marks = pending.marks(profile, turns.prefix(batch.project, batch.agent, batch.conversation or "-"))
     return [mark for mark in marks if any(mark.is_for(turn["time"]) for turn in batch.turns)]
 
 
@@ -75,25 +76,25 @@ def _undecided(location: Location, id: str) -> Proposal | None:
 
 def announce(txn: Transaction, location: Location, marks: list[Mark]) -> None:
     """Removes the marks after a review, and tells the user about the saves that it did not release."""
-    change = Change("", bookkeeping=[mark.removed() for mark in marks])
+    change = Change("", bookkeeping=[mark.removed(location.profile) for mark in marks])
     for mark in marks:
         proposal = _undecided(location, mark.proposal)
         if proposal:
-            filing.announce(change, proposal)
+            filing.announce(location.profile, change, proposal)
     txn.commit(change.bookkeeping)
 
 
-def requeue() -> None:
+def requeue(profile: Profile) -> None:
     """Makes a reviewed turn due again if a save that quotes it was held during or after its review."""
-    for mark in pending.marks():
-        found = [path for path in turns.turn_files(mark.prefix) if _is_marked(path, mark)]
+    for mark in pending.marks(profile):
+        found = [path for path in turns.turn_files(profile, mark.prefix) if _is_marked(profile, path, mark)]
         reviewed = [path for path in found if os.path.basename(os.path.dirname(path)) == turns.REVIEWED]
-        turns.move(reviewed, turns.DUE)
+        turns.move(profile, reviewed, turns.DUE)
         # A missing turn may still be queued from the transcript, so its mark is removed only after a while.
-        if not found and any(age > pending.NOTICE_AFTER_SECONDS for age, _ in turns.ages([mark.path])):
-            files.remove(mark.path)
+        if not found and any(age > pending.NOTICE_AFTER_SECONDS for age, _ in turns.ages([mark.path(profile)])):
+            files.remove(mark.path(profile))
 
 
-def _is_marked(path: str, mark: Mark) -> bool:
-    turn = turns.read(path)
+def _is_marked(profile: Profile, path: str, mark: Mark) -> bool:
+    turn = turns.read(profile, path)
     return turn is not None and mark.is_for(turn["time"])

@@ -43,7 +43,7 @@ def render(
     skills = [skill for skill in catalog.everything(store.location) if not skill_files.rejection_reason(skill)]
     skill_blocks = _skill_files(skills, exchanges)
     observations = ledger.shown_to(store.location, exchanges[0].turn["agent"])
-    workflows = [_workflow_line(each) for each in observations if each.status != "resolved"]
+    workflows = [_workflow_line(each) for each in observations if each.status(store.workspace) != "resolved"]
 
     # An operation is explained only if the prompt holds something that it could apply to.
     templates = ["reviewer-guards.md"]
@@ -70,7 +70,9 @@ def render(
     blocks += skill_blocks
     blocks.append(_conversation(exchanges))
 
-    kinds = dict.fromkeys(ledger.kinds("skills.detect") + ledger.kinds("skills.ignore"))
+    kinds = dict.fromkeys(
+        ledger.kinds(store.workspace, "skills.detect") + ledger.kinds(store.workspace, "skills.ignore")
+    )
     return prompt_text.prompt("reviewer.md", blocks, kinds=", ".join(kinds) or "workflow")
 
 

@@ -42,8 +42,14 @@ def release(context: ReviewContext, operation: Operation) -> Applied:
     if outcome.action == "held":
         raise SlaError("it needs the user's own decision")
     change.summary = f"release, {change.summary or proposal.id}"
-    statuses.record(change, proposal, "accepted", "The review found it in your words.")
-    statuses.record(change, proposal, "applied", f"written to {'the persona' if save.style else outcome.scope}")
+    statuses.record(context.store.profile, change, proposal, "accepted", "The review found it in your words.")
+    statuses.record(
+        context.store.profile,
+        change,
+        proposal,
+        "applied",
+        f"written to {'the persona' if save.style else outcome.scope}",
+    )
     context.commit(change, citation)
     fact = next(iter(context.store.matching(outcome.id)), None)
     context.saved.append(saved.Saved(held.exchange, save.text, citation.quote, fact, can_be_retracted=False))
@@ -62,7 +68,9 @@ def close_superseded(context: ReviewContext, results: list[Applied]) -> None:
         proposal = held.current(context.store.location)
         if proposal and _is_superseded(context, held, results):
             change = Change(f"close {proposal.id}: {shorten(proposal.text, 100)}", {"by": saved.BY_REVIEW})
-            statuses.record(change, proposal, "closed", "This lesson has been saved in another way.")
+            statuses.record(
+                context.store.profile, change, proposal, "closed", "This lesson has been saved in another way."
+            )
             remember.commit(context.txn, context.store, change)
 
 

@@ -10,9 +10,10 @@ from functools import partial
 
 from sla import agents
 from sla.agents.history.index import History
-from sla.core import config, error_log, lock, profiles, projects, purges, turns
+from sla.core import error_log, lock, profiles, purges, turns
 from sla.core.errors import BusyError, SlaError
-from sla.core.projects import Location, Registry
+from sla.core.projects import Location
+from sla.core.workspace import Workspace
 from sla.learn import skill_candidates
 from sla.llm import client, logins
 from sla.llm.runner import Runner, choose
@@ -21,6 +22,7 @@ from sla.review import batches, held, task, transcripts
 from sla.review.batches import TurnBatch
 from sla.review.task import BatchResult
 from sla.runtime import files, paths
+from sla.runtime.paths import Profile
 from sla.skills import usage
 
 # The queue keeps a reviewed turn only this long, so an older turn could be reviewed twice.
@@ -51,14 +53,14 @@ class _Starter:
 
 
 @contextmanager
-def indexed(warn: Warn) -> Iterator[History | None]:
+def indexed(workspace: Workspace, warn: Warn) -> Iterator[History | None]:
     """Opens and updates the history index. Yields None if that fails, and turns are then reviewed without it."""
     with ExitStack() as stack:
         try:
-            history = stack.enter_context(History())
+            history = stack.enter_context(History(workspace))
             for problem in history.update():
                 warn(f"{paths.tilde(problem.path)} was not read: {problem.reason}")
-            usage.record(history)
+            usage.record(workspace, history)
         except (SlaError, OSError, sqlite3.Error) as error:
             warn(f"The transcripts were not read: {error}")
             yield None
@@ -66,32 +68,36 @@ def indexed(warn: Warn) -> Iterator[History | None]:
             yield history
 
 
-def _trim_queue() -> None:
-    if not config.get("review.headless"):
-        batches.move_scripted_turns()
-    held.requeue()
+def _trim_queue(workspace: Workspace) -> None:
+    if not workspace.settings.get("review.headless"):
+        batches.move_scripted_turns(workspace.profile)
+    held.requeue(workspace.profile)
     # With the review turned off, waiting turns have to expire too, or the queue would only grow.
-    dropped = turns.expire(waiting_too=not config.get("review.enabled"))
+    dropped = turns.expire(workspace.profile, waiting_too=not workspace.settings.get("review.enabled"))
     if dropped:
-        usage_record = Usage.load()
+        usage_record = Usage.load(workspace.profile)
         usage_record.dropped_turns += dropped
-        usage_record.store()
+        usage_record.store(workspace.profile)
 
 
-def _queue_missed_turns(history: History | None) -> None:
+def _queue_missed_turns(workspace: Workspace, history: History | None) -> None:
     if not history:
         return
-    usage_record = Usage.load()
+    usage_record = Usage.load(workspace.profile)
     now = int(time.time())
     last_time = min(usage_record.adopted_until, now)
     oldest_kept = now - turns.KEEP_SECONDS
     since = max(last_time - _LATE_SECONDS, oldest_kept + _LATE_SECONDS)
-    transcripts.queue_missed_turns(history, since, scripted_too=bool(config.get("review.headless")))
+    transcripts.queue_missed_turns(
+        workspace, history, since, scripted_too=bool(workspace.settings.get("review.headless"))
+    )
     usage_record.adopted_until = now
-    usage_record.store()
+    usage_record.store(workspace.profile)
 
 
-def _attempt(batch: TurnBatch, step: Callable[[TurnBatch], BatchResult | None]) -> BatchResult | None:
+def _attempt(
+    workspace: Workspace, batch: TurnBatch, step: Callable[[TurnBatch], BatchResult | None]
+) -> BatchResult | None:
     """Runs the step and records any error, so that one failing batch does not stop the others."""
     try:
         return step(batch)
@@ -100,65 +106,74 @@ def _attempt(batch: TurnBatch, step: Callable[[TurnBatch], BatchResult | None]) 
     except SlaError as error:
         message = str(error)
     except Exception as error:
-        task.record_failures(batch, batch.failures + 1)
-        error_log.record("review", error)
-        message = f"A batch could not be reviewed ({type(error).__name__}). {paths.tilde(error_log.path())} says more."
-    Usage.load().record_error(None, message)
-    return task.failed(batch, message)
+        task.record_failures(workspace, batch, batch.failures + 1)
+        error_log.record(workspace.profile, "review", error)
+        log = paths.tilde(error_log.path(workspace.profile))
+        message = f"A batch could not be reviewed ({type(error).__name__}). {log} says more."
+    Usage.load(workspace.profile).record_error(workspace.profile, None, message)
+    return task.failed(workspace.profile, batch, message)
 
 
 @purges.restarting
-def when_due(agent: str, folder: str) -> None:
+def when_due(workspace: Workspace, agent: str, folder: str) -> None:
     """Reviews the due turns in the background. Returns at once if a review is running, which will see them itself."""
-    starter = _Starter(projects.locate(folder).register().id, agent)
+    starter = _Starter(workspace.locate(folder).register().id, agent)
     seen: set[str] = set()
     while True:
         try:
-            with _background_lock():
-                files.replace(paths.home("looked"), b"")
-                _review_due(starter, seen)
+            with _background_lock(workspace.profile):
+                files.replace(workspace.profile.working_path("looked"), b"")
+                _review_due(workspace, starter, seen)
         except BusyError:
             return
-        if seen.issuperset(turns.turn_files(states=[turns.DUE])):
+        if seen.issuperset(turns.turn_files(workspace.profile, states=[turns.DUE])):
             return
 
 
 @contextmanager
-def _background_lock() -> Iterator[None]:
+def _background_lock(profile: Profile) -> Iterator[None]:
     """Takes the model lock, or raises `BusyError` if another process will review this profile's turns."""
     if profiles.are_several():
         # The running review may be another profile's, so one process per profile waits for it.
-        with lock.held(0, f"review-{paths.profile_name()}.lock"), client.model_lock(patience=_QUEUE_SECONDS):
+        with lock.held(0, f"review-{profile.name}.lock"), client.model_lock(profile, patience=_QUEUE_SECONDS):
             yield
     else:
         # `sla status` takes the lock for an instant, to see whether a review runs.
-        with client.model_lock(patience=0.2):
+        with client.model_lock(profile, patience=0.2):
             yield
 
 
-def _review_due(starter: _Starter, seen: set[str]) -> None:
+def _review_due(workspace: Workspace, starter: _Starter, seen: set[str]) -> None:
     """Goes through the due turns once, and adds their paths to `seen`."""
-    _trim_queue()
-    seen.update(turns.turn_files(states=[turns.DUE]))
-    if not config.get("review.enabled"):
+    _trim_queue(workspace)
+    seen.update(turns.turn_files(workspace.profile, states=[turns.DUE]))
+    if not workspace.settings.get("review.enabled"):
         return
-    with indexed(lambda message: error_log.record("history", message, "review")) as history:
-        _queue_missed_turns(history)
-        for batch in batches.waiting([turns.DUE]):
-            seen.update(turns.path_of(turn, turns.DUE) for turn in batch.turns)
-            _attempt(batch, partial(_review_in_background, starter=starter, history=history))
-        location = Registry().location_of(starter.project)
+    with indexed(
+        workspace, lambda message: error_log.record(workspace.profile, "history", message, "review")
+    ) as history:
+        _queue_missed_turns(workspace, history)
+        for batch in batches.waiting(workspace, [turns.DUE]):
+            seen.update(turns.path_of(workspace.profile, turn, turns.DUE) for turn in batch.turns)
+            _attempt(workspace, batch, partial(_review_in_background, workspace, starter=starter, history=history))
+        location = workspace.registry.location_of(starter.project)
         if location and starter.agent in location.agents and not location.is_paused:
-            _draft_in_background(location, choose(starter.agent), history, os.environ)
+            _draft_in_background(location, choose(workspace, starter.agent), history, os.environ)
 
 
-def _review_in_background(batch: TurnBatch, starter: _Starter, history: History | None) -> BatchResult | None:
-    runner = choose(batch.agent)
-    environment = _environment_for(batch, runner, starter)
-    if environment is None or not config.get("review.enabled") or not client.may_ask_in_background(runner):
+def _review_in_background(
+    workspace: Workspace, batch: TurnBatch, starter: _Starter, history: History | None
+) -> BatchResult | None:
+    runner = choose(workspace, batch.agent)
+    environment = _environment_for(workspace.profile, batch, runner, starter)
+    if (
+        environment is None
+        or not workspace.settings.get("review.enabled")
+        or not client.may_ask_in_background(workspace, runner)
+    ):
         return None
-    prepared = task.prepare(batch, history)
-    if not prepared or not client.may_ask_in_background(runner, len(prepared.prompt())):
+    prepared = task.prepare(workspace, batch, history)
+    if not prepared or not client.may_ask_in_background(workspace, runner, len(prepared.prompt())):
         return None
     report = task.review(prepared, runner, in_background=True, environment=environment)
     if report.results:
@@ -170,34 +185,34 @@ def _draft_in_background(
     location: Location, runner: Runner, history: History | None, environment: Mapping[str, str]
 ) -> None:
     for observation in skill_candidates.due_for_draft(location, history):
-        if client.may_ask_in_background(runner):
+        if client.may_ask_in_background(location.workspace, runner):
             skill_candidates.draft_skill(location, observation, runner, in_background=True, environment=environment)
 
 
-def _environment_for(batch: TurnBatch, runner: Runner, starter: _Starter) -> dict[str, str] | None:
+def _environment_for(profile: Profile, batch: TurnBatch, runner: Runner, starter: _Starter) -> dict[str, str] | None:
     """Returns None if the batch has to wait for a process that has the login which its turns were typed under."""
     if runner.is_named or starter == _Starter(batch.project, batch.agent):
         return dict(os.environ)
-    login = logins.of_conversation(batch.project, batch.agent, batch.conversation)
+    login = logins.of_conversation(profile, batch.project, batch.agent, batch.conversation)
     if login is None and agents.login_marks(batch.agent):
         return None
     return logins.environment_with(batch.agent, login or {})
 
 
-def waiting(history: History | None) -> list[TurnBatch]:
+def waiting(workspace: Workspace, history: History | None) -> list[TurnBatch]:
     """Returns every batch that waits or was set aside. Call this and the functions below inside `client.model_lock`."""
-    _queue_missed_turns(history)
-    _trim_queue()
+    _queue_missed_turns(workspace, history)
+    _trim_queue(workspace)
     states = list(turns.WAITING)
-    if config.get("review.headless"):
+    if workspace.settings.get("review.headless"):
         states.append(turns.SCRIPTED)
-    return batches.waiting(states)
+    return batches.waiting(workspace, states)
 
 
-def drafts(history: History | None) -> list[skill_candidates.Drafted]:
+def drafts(workspace: Workspace, history: History | None) -> list[skill_candidates.Drafted]:
     """Drafts a skill for every workflow that has come up often enough, in any project."""
     drafted = []
-    registry = Registry()
+    registry = workspace.registry
     for project in registry.projects:
         location = registry.location_of(project)
         if location and location.agents and not location.is_paused:
@@ -205,33 +220,33 @@ def drafts(history: History | None) -> list[skill_candidates.Drafted]:
     return drafted
 
 
-def past(history: History, days: int, project: str) -> list[PlannedReview]:
+def past(workspace: Workspace, history: History, days: int, project: str) -> list[PlannedReview]:
     """Plans reviews of the recent messages that were never queued: the oldest first, and those that failed last."""
-    unqueued = transcripts.unqueued(history, time.time() - days * 86_400, project)
+    unqueued = transcripts.unqueued(workspace, history, time.time() - days * 86_400, project)
     found = [batch for _, missed in unqueued for batch in batches.split(missed, is_queued=False)]
-    failed = Usage.load().failed_history
+    failed = Usage.load(workspace.profile).failed_history
     found.sort(key=lambda batch: (failed.index(batch.id) if batch.id in failed else -1, batch.start))
     planned = []
     for batch in found:
-        prepared = task.prepare(batch, history)
+        prepared = task.prepare(workspace, batch, history)
         if prepared:
             planned.append(PlannedReview(batch, prepared.folder, len(prepared.prompt())))
     return planned
 
 
-def on_request(batch: TurnBatch, history: History | None) -> BatchResult | None:
+def on_request(workspace: Workspace, batch: TurnBatch, history: History | None) -> BatchResult | None:
     """Reviews the batch regardless of the back-off and the cap. Returns None if it is not one to review."""
-    report = _attempt(batch, partial(_review_now, history=history))
+    report = _attempt(workspace, batch, partial(_review_now, workspace, history=history))
     if report and report.error and not batch.is_queued:
-        usage_record = Usage.load()
+        usage_record = Usage.load(workspace.profile)
         others = [id for id in usage_record.failed_history[-500:] if id != batch.id]
         usage_record.failed_history = [*others, batch.id]
-        usage_record.store()
+        usage_record.store(workspace.profile)
     return report
 
 
-def _review_now(batch: TurnBatch, history: History | None) -> BatchResult | None:
-    prepared = task.prepare(batch, history)
+def _review_now(workspace: Workspace, batch: TurnBatch, history: History | None) -> BatchResult | None:
+    prepared = task.prepare(workspace, batch, history)
     if not prepared:
         return None
-    return task.review(prepared, choose(batch.agent), in_background=False)
+    return task.review(prepared, choose(workspace, batch.agent), in_background=False)

@@ -41,9 +41,9 @@ def during(store: Store, exchanges: list[Exchange]) -> list[Saved]:
     first = exchanges[0].turn
     in_batch = {exchange.turn["id"] for exchange in exchanges}
     # The queue is read again, because the conversation goes on during its review.
-    queued = transcripts.queued(first["project"], first["agent"], first["conversation"])
+    queued = transcripts.queued(store.profile, first["project"], first["agent"], first["conversation"])
     others = [turn for turn in queued if turn["id"] not in in_batch]
-    awaited = {mark.proposal for mark in pending.marks()}
+    awaited = {mark.proposal for mark in pending.marks(store.profile)}
     found = []
     for entry, is_undone in undo.history(store):
         if entry.seconds < first["time"]:

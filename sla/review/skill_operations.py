@@ -1,10 +1,10 @@
 """Handlers for the review's operations that count a workflow toward a skill, or correct an existing skill."""
 
-from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.redact import MASK
 from sla.core.screen import clean
 from sla.core.wording import plural
+from sla.core.workspace import Workspace
 from sla.learn import skill_patches
 from sla.llm import prompt_text
 from sla.llm.task import Operation
@@ -23,7 +23,7 @@ def workflow(context: ReviewContext, operation: Operation) -> Applied:
     name = _text(operation, "name")
     description = shorten(_text(operation, "description"), 1_000)
     steps = _steps(operation)
-    kind = _kind(operation)
+    kind = _kind(context.store.workspace, operation)
     name = ledger.name_of(name)
     citation = context.cite_quote_or_retry(operation, "\n".join(steps))
     commands = []
@@ -45,7 +45,7 @@ def counterexample(context: ReviewContext, operation: Operation) -> Applied:
     """Records that the user departed from a workflow."""
     named = (_text(operation, "id"), _text(operation, "name"))
     citation = context.cite_quote(operation)
-    for observation in ledger.observations(context.project):
+    for observation in ledger.observations(context.store.profile, context.project):
         if observation.id in named or observation.name in named:
             return _record(context, observation, _occurrence(context, citation, "", []), citation, "counterexample")
     raise SlaError("it names no workflow of this project")
@@ -95,13 +95,13 @@ def _steps(operation: Operation) -> list[str]:
     return [step for step in cleaned if step]
 
 
-def _kind(operation: Operation) -> str:
-    kind = ledger.kind_of(_text(operation, "kind"))
-    if kind in ledger.kinds("skills.ignore") or kind not in ledger.kinds("skills.detect"):
+def _kind(workspace: Workspace, operation: Operation) -> str:
+    kind = ledger.kind_of(workspace, _text(operation, "kind"))
+    if kind in ledger.kinds(workspace, "skills.ignore") or kind not in ledger.kinds(workspace, "skills.detect"):
         raise SlaError("skills.detect and skills.ignore leave out its kind of pattern")
     confidence = str(operation.get("confidence"))
     try:
-        is_unsure = float(confidence) < float(config.get("skills.confidence"))
+        is_unsure = float(confidence) < float(workspace.settings.get("skills.confidence"))
     except ValueError:
         is_unsure = confidence.lower() == "low"
     if is_unsure:
@@ -120,8 +120,10 @@ def _occurrence(context: ReviewContext, citation: Citation, description: str, st
 
 def _record(context: ReviewContext, seen: Observation, occurrence: Occurrence, citation: Citation, op: str) -> Applied:
     change = Change("")
-    ledger.add(change, seen, occurrence, against=op == "counterexample")
+    ledger.add(context.store.workspace, change, seen, occurrence, against=op == "counterexample")
     if not change.writes:
         raise SlaError("it has been counted already")
     context.commit(change, citation)
-    return Applied(op, "observed", seen.id, f"{seen.name}, in {plural(seen.count, 'conversation')} so far")
+    return Applied(
+        op, "observed", seen.id, f"{seen.name}, in {plural(seen.count(context.store.workspace), 'conversation')} so far"
+    )

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from sla.runtime import files, ids
+from sla.runtime.paths import Profile
 from sla.skills import catalog
 from sla.store import duplicates, journal, persona
 from sla.store.facts import Fact
@@ -72,12 +73,12 @@ def _content(fact: Fact | None) -> dict[str, object] | None:
     return {key: value for key, value in fact.to_json().items() if key not in ("count", "tier")}
 
 
-def is_edited_since(fact: Fact, time: float) -> bool:
+def is_edited_since(profile: Profile, fact: Fact, time: float) -> bool:
     """Whether a person, and not a model or the keeper, made the latest change to the fact's file after this time."""
     if os.path.getmtime(fact.path) <= time:
         return False
     data = files.read(fact.path)
-    for entry in journal.entries():
+    for entry in journal.entries(profile):
         if entry.seconds < time:
             break
         if any(write.path == fact.path and write.after == data for _, write in entry.writes):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sla.agents.declarations import Finding
-from sla.core import config, error_log, turns
+from sla.core import error_log, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.llm import client
@@ -18,15 +18,15 @@ def reviewers(location: Location, picked: list[str], usage_record: Usage | None 
     found: dict[str, dict[str, Any]] = {}
     for agent in picked:
         try:
-            runner = choose(agent)
+            runner = choose(location.workspace, agent)
         except SlaError as error:
             return [{"name": "", "error": str(error)}]
         until = usage_record.paused_until(runner) if usage_record else 0
         found[runner.name] = {
             "name": runner.name,
             "title": runner.title,
-            "model": (usage_record or Usage.load()).model_of(runner),
-            "login": runner.login(location.root),
+            "model": (usage_record or Usage.load(location.profile)).model_of(runner),
+            "login": runner.login(location.workspace, location.root),
             "backing_off_until": ids.timestamp(until) if until else None,
         }
     return list(found.values())
@@ -47,21 +47,21 @@ def findings(location: Location) -> Iterator[Finding]:
 
 def report(location: Location) -> dict[str, Any]:
     """Returns the review's status. Only `reviewers` is specific to this project."""
-    usage_record = Usage.load()
+    usage_record = Usage.load(location.profile)
     is_running = client.is_running()
     return {
-        "enabled": config.get("review.enabled"),
+        "enabled": location.workspace.settings.get("review.enabled"),
         "running": is_running,
         # A call in progress counts as failed until it succeeds, so the back-off is not shown while a review runs.
         "reviewers": reviewers(location, location.agents, None if is_running else usage_record),
         "last_success": usage_record.last_success or None,
         "last_error": usage_record.last_error or None,
-        "waiting": len(turns.turn_files(states=[turns.OPEN, turns.DUE])),
-        "set_aside": len(turns.turn_files(states=[turns.ASIDE])),
+        "waiting": len(turns.turn_files(location.profile, states=[turns.OPEN, turns.DUE])),
+        "set_aside": len(turns.turn_files(location.profile, states=[turns.ASIDE])),
         "dropped": usage_record.dropped_turns,
         "today": usage_record.spent(today=True),
         "last_30_days": usage_record.spent(today=False),
-        "cap": {key: config.number(f"review.daily_{key}") for key in ("calls", "characters")},
-        "cap_reached": not usage_record.is_within_cap(),
-        "log": error_log.path("review"),
+        "cap": {key: location.workspace.settings.number(f"review.daily_{key}") for key in ("calls", "characters")},
+        "cap_reached": not usage_record.is_within_cap(location.workspace),
+        "log": error_log.path(location.profile, "review"),
     }

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from sla.agents.history.index import History
-from sla.core import activity, config, error_log, purges, transaction
+from sla.core import activity, error_log, purges, transaction
 from sla.core.projects import Location
+from sla.core.workspace import Workspace
 from sla.learn import remember
 from sla.learn.pending import Mark
 from sla.llm.errors import ModelError
@@ -28,6 +29,7 @@ from sla.review.batches import TurnBatch
 from sla.review.context import Applied, ReviewContext
 from sla.review.excerpts import Excerpt
 from sla.review.snapshot import StoreSnapshot
+from sla.runtime.paths import Profile
 from sla.store.store import Store
 
 MAX_OPERATIONS_PER_TURN = 10
@@ -88,14 +90,14 @@ class ReviewTask(ModelTask[Operation, Applied]):
 
     def apply(self, reply: list[object]) -> list[Applied | Dropped]:
         """Stores the lessons, and only then marks the turns as reviewed."""
-        with transaction.begin() as txn:
+        with transaction.begin(self.location.workspace) as txn:
             purges.check()
             # While the model was answering, the user may have paused learning, uninstalled sla or purged a turn.
-            location = self.batch.location()
+            location = self.batch.location(self.location.workspace)
             if location and location.is_paused:
-                self.batch.record_failures(txn, self.batch.failures)
+                self.batch.record_failures(txn, self.location.profile, self.batch.failures)
                 return []
-            remaining = self.batch.remaining()
+            remaining = self.batch.remaining(self.location.profile)
             excerpt = Excerpt([exchange for exchange in self._excerpt.exchanges if exchange.turn in remaining])
             results = []
             if location and excerpt.exchanges:
@@ -103,7 +105,7 @@ class ReviewTask(ModelTask[Operation, Applied]):
                 self._context = ReviewContext(txn, store, excerpt, self._snapshot, self._held)
                 results = self._apply_within_limit(reply)
             held.announce(txn, location or self.location, self._marks)
-            self.batch.close()
+            self.batch.close(self.location.profile)
         return results
 
     def _apply_within_limit(self, reply: list[object]) -> list[Applied | Dropped]:
@@ -116,33 +118,33 @@ class ReviewTask(ModelTask[Operation, Applied]):
             results.append(Dropped(UNKNOWN, f"{len(reply) - limit} operations were beyond the limit"))
         for result in results:
             if isinstance(result, Dropped):
-                _log(self.batch, f"{result.op}: dropped, because {result.reason}")
+                _log(self.location.profile, self.batch, f"{result.op}: dropped, because {result.reason}")
             else:
-                _log(self.batch, f"{result.op}: {result.action} {result.id}")
+                _log(self.location.profile, self.batch, f"{result.op}: {result.action} {result.id}")
         return results
 
 
-def prepare(batch: TurnBatch, history: History | None) -> ReviewTask | None:
+def prepare(workspace: Workspace, batch: TurnBatch, history: History | None) -> ReviewTask | None:
     """Returns None if the batch is not to be reviewed now. If it never will be, its turns also stop waiting."""
-    location = batch.location()
+    location = batch.location(workspace)
     if not location:
         # The transcript still has the turns, so `sla review --history` can find them after another init.
-        batch.discard()
+        batch.discard(workspace.profile)
         return None
     if location.is_paused:
         return None
-    excerpt = excerpts.read(batch, history)
-    marks = held.marks_of(batch)
+    excerpt = excerpts.read(workspace.profile, batch, history)
+    marks = held.marks_of(workspace.profile, batch)
     for exchange in excerpt.exchanges:
         if batch.is_queued and exchange.is_scripted and not exchange.turn.get("scripted"):
-            activity.note_turn(exchange.turn, scripted=True)
-    if not config.get("review.headless"):
+            activity.note_turn(workspace.profile, exchange.turn, scripted=True)
+    if not workspace.settings.get("review.headless"):
         excerpt.exchanges = [exchange for exchange in excerpt.exchanges if not exchange.is_scripted]
     if not excerpt.exchanges:
         if marks:
-            with transaction.begin() as txn:
+            with transaction.begin(workspace) as txn:
                 held.announce(txn, location, marks)
-        batch.close(as_scripted=True)
+        batch.close(workspace.profile, as_scripted=True)
         return None
     return ReviewTask(batch, location, excerpt, marks, history)
 
@@ -153,35 +155,40 @@ def review(
     """Runs the task, and keeps count of the batch's failures so that a batch that always fails is set aside."""
     batch = task.batch
     # The failure is recorded in advance, because a killed process cannot record it.
-    record_failures(batch, batch.failures + 1)
+    record_failures(task.location.workspace, batch, batch.failures + 1)
     try:
-        reply = task.ask(runner, in_background=in_background, environment=environment)
+        reply = task.ask(task.location.workspace, runner, in_background=in_background, environment=environment)
         results = task.apply(reply.operations)
     except ModelError as error:
         # If other batches have succeeded since this one was last tried, the cause is this batch and not an outage.
-        others_succeeded = 0 < batch.tried < Usage.load().last_success.get("seconds", 0)
+        others_succeeded = 0 < batch.tried < Usage.load(task.location.profile).last_success.get("seconds", 0)
         if error.is_outage and not others_succeeded:
-            record_failures(batch, batch.failures)
-        return failed(batch, str(error))
+            record_failures(task.location.workspace, batch, batch.failures)
+        return failed(task.location.profile, batch, str(error))
     except (KeyboardInterrupt, purges.PurgedError):
-        record_failures(batch, batch.failures)
+        record_failures(task.location.workspace, batch, batch.failures)
         raise
-    login = runner.login(task.folder, environment)
-    Usage.load().record_success(
-        runner, turns=len(batch.turns), seconds=time.time(), login=login, estimated=reply.estimated
+    login = runner.login(task.location.workspace, task.folder, environment)
+    Usage.load(task.location.profile).record_success(
+        task.location.profile,
+        runner,
+        turns=len(batch.turns),
+        seconds=time.time(),
+        login=login,
+        estimated=reply.estimated,
     )
     return BatchResult(batch, results)
 
 
-def record_failures(batch: TurnBatch, failures: int) -> None:
-    with transaction.begin() as txn:
-        batch.record_failures(txn, failures)
+def record_failures(workspace: Workspace, batch: TurnBatch, failures: int) -> None:
+    with transaction.begin(workspace) as txn:
+        batch.record_failures(txn, workspace.profile, failures)
 
 
-def failed(batch: TurnBatch, message: str) -> BatchResult:
-    _log(batch, message)
+def failed(profile: Profile, batch: TurnBatch, message: str) -> BatchResult:
+    _log(profile, batch, message)
     return BatchResult(batch, error=message)
 
 
-def _log(batch: TurnBatch, message: str) -> None:
-    error_log.record(f"{batch.agent} {batch.conversation}", message, "review")
+def _log(profile: Profile, batch: TurnBatch, message: str) -> None:
+    error_log.record(profile, f"{batch.agent} {batch.conversation}", message, "review")

@@ -6,18 +6,26 @@ from sla import agents
 from sla.agents.history.index import Conversation, History
 from sla.agents.transcripts import Message
 from sla.core import activity, feeds, turns
-from sla.core.projects import Location, Registry
+from sla.core.projects import Location
+from sla.core.workspace import Workspace
 from sla.learn.authority import MIN_QUOTE_WORDS, words
 from sla.review.batches import QueuedTurn
+from sla.runtime.paths import Profile
 
 # Only the start of a turn is compared, because the queue and the transcript trim long text differently.
 _COMPARED_CHARACTERS = 1_000
 _SAME_MOMENT_SECONDS = 60
 
 
-def queued(project: str, agent: str, conversation: str) -> list[QueuedTurn]:
+def queued(profile: Profile, project: str, agent: str, conversation: str) -> list[QueuedTurn]:
     """Returns all of a conversation's turns, reviewed or not, in order."""
-    found = filter(None, map(turns.read, turns.turn_files(turns.prefix(project, agent, conversation or "-"))))
+    found = filter(
+        None,
+        (
+            turns.read(profile, each)
+            for each in turns.turn_files(profile, turns.prefix(project, agent, conversation or "-"))
+        ),
+    )
     return sorted(found, key=lambda turn: turn["time"])
 
 
@@ -53,10 +61,12 @@ def positions_of(known: list[QueuedTurn], messages: list[Message]) -> dict[str, 
     return positions
 
 
-def unqueued(history: History, since: float, project: str = "") -> Iterator[tuple[Location, list[QueuedTurn]]]:
+def unqueued(
+    workspace: Workspace, history: History, since: float, project: str = ""
+) -> Iterator[tuple[Location, list[QueuedTurn]]]:
     """Yields, for each conversation from the oldest, the messages typed since then that are not in the queue."""
     for conversation in history.conversations(since, project):
-        location = Registry().locate(conversation.folder)
+        location = workspace.locate(conversation.folder)
         if not location.is_in_profile:
             continue  # The project has moved to another profile.
         missed = _missed_turns(history, conversation, location, since)
@@ -66,7 +76,7 @@ def unqueued(history: History, since: float, project: str = "") -> Iterator[tupl
 
 def _missed_turns(history: History, conversation: Conversation, location: Location, since: float) -> list[QueuedTurn]:
     agent = conversation.agent
-    known = queued(conversation.project, agent, conversation.id)
+    known = queued(location.profile, conversation.project, agent, conversation.id)
     messages = history.messages(agent, conversation.id)
     matched = set(positions_of(known, messages).values())
 
@@ -90,14 +100,16 @@ def _missed_turns(history: History, conversation: Conversation, location: Locati
     return missed
 
 
-def queue_missed_turns(history: History, since: float, *, scripted_too: bool) -> None:
+def queue_missed_turns(workspace: Workspace, history: History, since: float, *, scripted_too: bool) -> None:
     """Queues the messages that no hook reported, unless they are from before sla was set up for their agent."""
-    for location, missed in unqueued(history, since):
+    for location, missed in unqueued(workspace, history, since):
         first = missed[0]
         prefix = turns.prefix(first["project"], first["agent"], first["conversation"])
-        open_turns = map(turns.read, turns.turn_files(prefix, [turns.OPEN]))
+        open_turns = (
+            turns.read(workspace.profile, each) for each in turns.turn_files(workspace.profile, prefix, [turns.OPEN])
+        )
         first_open_time = min((turn["time"] for turn in open_turns if turn), default=float("inf"))
         for turn in missed:
             if turn["time"] >= location.enrolled_at(turn["agent"]) and (scripted_too or not turn["scripted"]):
-                turns.write(turn, turns.OPEN if turn["time"] > first_open_time else turns.DUE)
-                activity.note_turn(turn)
+                turns.write(workspace.profile, turn, turns.OPEN if turn["time"] > first_open_time else turns.DUE)
+                activity.note_turn(workspace.profile, turn)

@@ -14,63 +14,65 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from sla.runtime.paths import Profile
+
 # How long a conversation's start or a prompt waits for a save that is about to land.
 WAIT_SECONDS = 1.0
 # `sla doctor` names a file here. The hook notes in it that it ran, and queues and reviews nothing.
 PROBE_VARIABLE = "SLA_PROBE"
 
 
-def drain(agent: str, folder: str, *, wait: bool, until: float | None = None) -> None:
+def drain(profile: Profile, agent: str, folder: str, *, wait: bool, until: float | None = None) -> None:
     """`until` is a `time.monotonic` value that cuts the wait short."""
-    is_running = _start_unless_pending(["drain", "--agent", agent, "--folder", folder], f"{agent}\n{folder}")
+    is_running = _start_unless_pending(profile, ["drain", "--agent", agent, "--folder", folder], f"{agent}\n{folder}")
     deadline = until or time.monotonic() + WAIT_SECONDS
     while wait and is_running() and time.monotonic() < deadline:
         time.sleep(0.005)
 
 
-def drain_saves(agent: str, folder: str) -> None:
+def drain_saves(profile: Profile, agent: str, folder: str) -> None:
     """Any drain takes in the spooled saves of all projects, so one is enough for them all."""
-    _start_unless_pending(["drain", "--agent", agent, "--folder", folder], "")
+    _start_unless_pending(profile, ["drain", "--agent", agent, "--folder", folder], "")
 
 
-def review(agent: str, folder: str) -> None:
+def review(profile: Profile, agent: str, folder: str) -> None:
     if not (os.environ.get(PROBE_VARIABLE) or off.is_off()):
         # A review takes only the turns that were said under its own login.
         work = f"{agent}\n{folder}\n{agents.login_marks(agent)}"
-        _start_unless_pending(["review-due", "--agent", agent, "--folder", folder], work)
+        _start_unless_pending(profile, ["review-due", "--agent", agent, "--folder", folder], work)
 
 
-def sync() -> None:
-    _start(["sync", "--background"])
+def sync(profile: Profile) -> None:
+    _start(profile, ["sync", "--background"])
 
 
-def improve(run: str) -> None:
-    _start(["improve", "--resume", run])
+def improve(profile: Profile, run: str) -> None:
+    _start(profile, ["improve", "--resume", run])
 
 
-def missed_clean_up() -> None:
-    _start(["schedule", "run", "--missed"])
+def missed_clean_up(profile: Profile) -> None:
+    _start(profile, ["schedule", "run", "--missed"])
 
 
-def _start_unless_pending(arguments: list[str], work: str) -> Callable[[], bool]:
+def _start_unless_pending(profile: Profile, arguments: list[str], work: str) -> Callable[[], bool]:
     """Starts no process while an earlier one has yet to begin the same work, so that many hooks start only a few.
 
     The process inherits the lock on a ticket, and keeps it until it ends. It removes the ticket's name just before
     it looks for work, and from then on a hook makes a new ticket. Returns a test of whether the process still runs.
     """
     if os.name == "nt":
-        return _start(arguments)  # A child cannot inherit a lock there.
+        return _start(profile, arguments)  # A child cannot inherit a lock there.
     from sla.core.lock import try_lock
 
-    key = ids.digest(f"{arguments[0]}\n{paths.profile_name()}\n{work}")
+    key = ids.digest(f"{arguments[0]}\n{profile.name}\n{work}")
     try:
         ticket = os.open(_ticket_path(key), os.O_RDWR | os.O_CREAT, 0o600)
     except OSError:
-        return _start(arguments)
+        return _start(profile, arguments)
     if not try_lock(ticket):
         return lambda: not try_lock(ticket)
     try:
-        return _start([*arguments, "--ticket", key], stdin=ticket)
+        return _start(profile, [*arguments, "--ticket", key], stdin=ticket)
     finally:
         os.close(ticket)
 
@@ -85,12 +87,12 @@ def hand_in_ticket(key: str) -> None:
         files.remove(_ticket_path(key))
 
 
-def _start(arguments: list[str], stdin: int | None = None) -> Callable[[], bool]:
+def _start(profile: Profile, arguments: list[str], stdin: int | None = None) -> Callable[[], bool]:
     # -E and -P keep a project's PYTHONPATH or its own `sla/` folder from being imported.
     argv = [sys.executable, "-E", "-P", "-X", "utf8", "-m", "sla", *arguments]
     variables = {**os.environ, "SLA_HOME": paths.home()}
     # It runs in sla's home, which is bound to no profile.
-    variables[paths.PROFILE_VARIABLE] = paths.profile_name()
+    variables[paths.PROFILE_VARIABLE] = profile.name
     return _detach(argv, variables, stdin)
 
 

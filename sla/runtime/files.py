@@ -153,3 +153,12 @@ def append(path: str, data: bytes) -> None:
     never_wait = getattr(os, "O_NONBLOCK", 0)  # Opening a pipe would wait for its reader.
     with open(path, "ab", opener=lambda name, flags: os.open(name, flags | never_wait, 0o600)) as file:
         file.write(data)
+
+
+def version_of(path: str) -> tuple[int, ...] | None:
+    """A value that changes whenever the file is written or replaced. None if the file cannot be looked at."""
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

@@ -3,14 +3,9 @@
 import os
 
 from sla import ASSETS
-from sla.core.errors import SlaError
 
 DEFAULT_PROFILE = "default"
 PROFILE_VARIABLE = "SLA_PROFILE"
-# Working files that quote a profile or time its chores. Those of `default` are at the top of the home.
-_OF_EACH_PROFILE = ("drafts", "logs", "reports", "looked", "swept")
-# The profile that this process works in, by home, since a command can set SLA_HOME.
-_entered: dict[str, str] = {}
 # By the user's home folder. A hook asks for sla's home some forty times.
 _default_roots: dict[str | None, str] = {}
 
@@ -29,59 +24,33 @@ def _root() -> str:
 
 
 def home(*parts: str) -> str:
-    root = _root()
-    try:
-        if parts and parts[0] in _OF_EACH_PROFILE and _name_in(root) != DEFAULT_PROFILE:
-            return profile(*parts)
-    except (SlaError, OSError):
-        pass  # That no profile could be chosen must still be logged.
-    return os.path.join(root, *parts)
+    return os.path.join(_root(), *parts)
 
 
-def profile_name() -> str:
-    """The profile that this process works in: the working folder's, unless it has entered another."""
-    return _name_in(home())
-
-
-def _name_in(root: str) -> str:
-    if root not in _entered:
-        from sla.core import projects
-
-        _entered[root] = projects.profile_here()
-    return _entered[root]
-
-
-def enter(name: str) -> None:
-    _entered[home()] = name
-
-
-class Visit:
-    """Work in that profile for the length of a `with`. No `Store` or `History` may be carried in or out."""
+class Profile:
+    """One profile's name and files. Code can reach a profile's files only through the one that it was given."""
 
     def __init__(self, name: str) -> None:
-        self._name = name
+        self.name = name
+        self.folder = home("profiles", name)
 
-    def __enter__(self) -> None:
-        self._before = dict(_entered)
-        enter(self._name)
+    def path(self, *parts: str) -> str:
+        return os.path.join(self.folder, *parts)
 
-    def __exit__(self, *error: object) -> None:
-        _entered.clear()
-        _entered.update(self._before)
+    def working_path(self, *parts: str) -> str:
+        """For drafts, logs, reports and the times of chores. Those of `default` are at the top of the home."""
+        if self.name == DEFAULT_PROFILE:
+            return home(*parts)
+        return self.path(*parts)
 
-
-def profile(*parts: str) -> str:
-    root = home()
-    return os.path.join(root, "profiles", _name_in(root), *parts)
+    @property
+    def cache(self) -> str:
+        return self.path("cache", "facts.sqlite")
 
 
 def pending() -> str:
     """Exists only while a transaction is under way, or after one was killed."""
     return home("pending.json")
-
-
-def cache() -> str:
-    return profile("cache", "facts.sqlite")
 
 
 def template(name: str, /, **values: str) -> str:

@@ -5,22 +5,20 @@ import os
 import sys
 import time
 
+from sla.runtime.paths import Profile
+
 # Work that a later hook can make up for is given up after this long.
 DEADLINE_SECONDS = 1.6
 # All other work is given up after this long, which is before the agents' own timeout.
 LIMIT_SECONDS = 8
 
 
-def log(error: BaseException | str) -> None:
-    from sla.core import error_log
-
-    error_log.record("hook " + " ".join(sys.argv[1:3]), error)
-
-
 class Watchdog:
     """While it is held, the deadline does not apply and only the limit does. It starts out held."""
 
     def __init__(self) -> None:
+        # Set once the hook knows its profile, so that errors go to that profile's log.
+        self.profile: Profile | None = None
         self.began = time.monotonic()
         self._last_reply = b""
         self._is_prompt = False
@@ -55,6 +53,12 @@ class Watchdog:
         sys.stdout.flush()
         return True
 
+    def log(self, error: BaseException | str) -> None:
+        from sla.core import error_log
+        from sla.core.workspace import Workspace
+
+        error_log.record(self.profile or Workspace().log_profile, "hook " + " ".join(sys.argv[1:3]), error)
+
     def _watch(self) -> None:
         time.sleep(DEADLINE_SECONDS)
         if self._lock.acquire(timeout=LIMIT_SECONDS - DEADLINE_SECONDS):
@@ -70,6 +74,6 @@ class Watchdog:
                 from sla.core import outage
 
                 outage.note_late()
-            log(f"gave up after {seconds} seconds")
+            self.log(f"gave up after {seconds} seconds")
         finally:
             os._exit(0)

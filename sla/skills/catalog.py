@@ -12,6 +12,7 @@ from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.core.state_file import OnDamage, StateFile
 from sla.runtime import ids, paths
+from sla.runtime.paths import Profile
 from sla.skills import spec
 from sla.store import linker, scopes, skill_files, skill_lookup, skills
 from sla.store.changes import Change
@@ -51,7 +52,7 @@ def event_id(name: str) -> str:
 def everything(location: Location) -> list[Skill]:
     """The skills in sla's scopes, then the user's own in the picked agents' folders."""
     found: dict[str, Skill] = {}
-    for skill in [*skill_lookup.at(scopes.at(location)), *linker.users_own(location)]:
+    for skill in [*skill_lookup.at(location.profile, scopes.at(location)), *linker.users_own(location)]:
         found.setdefault(os.path.realpath(skill.folder), skill)
     return list(found.values())
 
@@ -161,6 +162,6 @@ def _move(change: Change, skill: Skill, scope: Scope, target: str) -> None:
         _write(change, scope, old, None, is_program=is_program)
 
 
-def approve(change: Change, files: Files) -> None:
+def approve(profile: Profile, change: Change, files: Files) -> None:
     """Record that the user has seen and accepted exactly these files."""
-    change.write(Scope("everywhere", paths.profile()), skill_files.approval_of(files), "approved\n")
+    change.write(Scope("everywhere", profile.folder), skill_files.approval_of(profile, files), "approved\n")

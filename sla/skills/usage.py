@@ -11,7 +11,9 @@ from sla.agents.transcripts import Message, seconds
 from sla.core import events, transaction
 from sla.core.projects import Registry
 from sla.core.state_file import OnDamage, StateFile
-from sla.runtime import files, ids, paths
+from sla.core.workspace import Workspace
+from sla.runtime import files, ids
+from sla.runtime.paths import Profile
 from sla.skills import catalog
 from sla.store.skills import Skill
 
@@ -30,15 +32,15 @@ _CALLED = re.compile(
 )
 
 
-def record(history: History) -> None:
+def record(workspace: Workspace, history: History) -> None:
     """Count the loads that the indexed conversations reveal."""
-    mark = paths.profile("cache", "skill-uses.json")
+    mark = workspace.profile.path("cache", "skill-uses.json")
     seen = _SEEN_FILE.read(mark) or {}
     recent = history.conversations(max(seen.values(), default=0) - _OVERLAP_SECONDS)
     latest = {ids.digest(f"{each.agent}\n{each.id}"): each for each in recent}
-    registry = Registry()
+    registry = workspace.registry
     changed = [each for key, each in latest.items() if seen.get(key) != each.last]
-    _append([use for conversation in changed for use in _uses_in(history, conversation, registry)])
+    _append(workspace, [use for conversation in changed for use in _uses_in(history, conversation, registry)])
     if changed:
         _SEEN_FILE.write(mark, {key: each.last for key, each in latest.items()})
 
@@ -66,9 +68,9 @@ def _loaded_by(message: Message) -> list[str]:
     return []
 
 
-def note(skill: Skill, project: str, agent: str, conversation: str) -> None:
+def note(workspace: Workspace, skill: Skill, project: str, agent: str, conversation: str) -> None:
     """A model has run `sla skill show`."""
-    _append([_use(skill.name, project, agent, conversation)], patience=2)
+    _append(workspace, [_use(skill.name, project, agent, conversation)], patience=2)
 
 
 def _use(name: str, project: str, agent: str, conversation: str) -> Event:
@@ -76,37 +78,39 @@ def _use(name: str, project: str, agent: str, conversation: str) -> Event:
     return {"kind": "used", "fact": catalog.event_id(name), **where}
 
 
-def _append(uses: list[Event], patience: float = 30) -> None:
+def _append(workspace: Workspace, uses: list[Event], patience: float = 30) -> None:
     if not uses:
         return
-    with transaction.begin(patience) as txn:
-        known = {(each["fact"], each.get("conversation")) for each in _events() if each["kind"] == "used"}
+    with transaction.begin(workspace, patience) as txn:
+        known = {
+            (each["fact"], each.get("conversation")) for each in _events(workspace.profile) if each["kind"] == "used"
+        }
         machine = txn.machine_name()
         new = [events.stamped(use, machine) for use in uses if (use["fact"], use["conversation"] or 0) not in known]
-        txn.commit([], {events.log_of(machine): events.encode(new)} if new else {})
+        txn.commit([], {events.log_of(workspace.profile, machine): events.encode(new)} if new else {})
 
 
-def uses(skill: Skill) -> tuple[int, float]:
+def uses(profile: Profile, skill: Skill) -> tuple[int, float]:
     """In how many conversations it was loaded, and when last, in seconds. Never is 0."""
-    found = [event for event in _events_of(skill) if event["kind"] == "used"]
+    found = [event for event in _events_of(profile, skill) if event["kind"] == "used"]
     last = max((seconds(event["time"]) for event in found), default=0)
     return len({str(event.get("conversation") or event["id"]) for event in found}), last
 
 
-def since(skill: Skill) -> float:
+def since(profile: Profile, skill: Skill) -> float:
     """When it was added, imported or restored, in seconds. For one written by hand, the time of its file."""
-    times = [seconds(e["time"]) for e in _events_of(skill) if e["kind"] in ("created", "imported", "restored")]
+    times = [seconds(e["time"]) for e in _events_of(profile, skill) if e["kind"] in ("created", "imported", "restored")]
     return max(times) if times else os.path.getmtime(skill.path)
 
 
-def _events_of(skill: Skill) -> list[Event]:
+def _events_of(profile: Profile, skill: Skill) -> list[Event]:
     """Two projects can each have a skill of one name."""
     owner, id = skill.scope.owner if skill.scope else "", catalog.event_id(skill.name)
-    return [event for event in _events() if event["fact"] == id and owner in ("", event.get("project"))]
+    return [event for event in _events(profile) if event["fact"] == id and owner in ("", event.get("project"))]
 
 
-def _events() -> list[Event]:
-    logs = [os.path.join(events.folder(), name) for name in files.names(events.folder())]
+def _events(profile: Profile) -> list[Event]:
+    logs = [os.path.join(events.folder(profile), name) for name in files.names(events.folder(profile))]
     return _read(tuple((log, os.path.getsize(log)) for log in logs))
 
 

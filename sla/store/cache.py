@@ -5,13 +5,15 @@ from __future__ import annotations
 import _sqlite3  # `sqlite3` adds `datetime` and `collections.abc`.
 import os
 
-from sla.runtime import files, paths
+from sla.runtime import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from sqlite3 import Connection
     from typing import TypeVar
+
+    from sla.runtime.paths import Profile
 
     T = TypeVar("T")
 
@@ -48,7 +50,8 @@ COMMIT;
 class Cache:
     """`fill` brings a connection up to date. It runs again whenever the cache has to be replaced."""
 
-    def __init__(self, fill: Callable[[Connection], None], patience: float) -> None:
+    def __init__(self, profile: Profile, fill: Callable[[Connection], None], patience: float) -> None:
+        self._profile = profile
         self._fill, self._patience = fill, patience
         self._db: Connection | None = None
         self._attempts = 0
@@ -66,7 +69,7 @@ class Cache:
                     raise
                 self.close()
                 unavailable = any(word in str(error) for word in ("locked", "readonly", "unable to open", "disk is"))
-                self._attempts = 2 if unavailable or not _discard() else self._attempts + 1
+                self._attempts = 2 if unavailable or not _discard(self._profile) else self._attempts + 1
 
     def close(self) -> None:
         if self._db:
@@ -75,7 +78,9 @@ class Cache:
 
     def _connect(self) -> Connection:
         db: Connection = _sqlite3.connect(
-            _private_file() if self._attempts < 2 else ":memory:", timeout=self._patience, isolation_level=None
+            _private_file(self._profile) if self._attempts < 2 else ":memory:",
+            timeout=self._patience,
+            isolation_level=None,
         )
         version = db.execute("PRAGMA user_version").fetchone()[0]
         if version not in (0, VERSION):
@@ -92,11 +97,11 @@ class _Unusable(Exception):
     pass
 
 
-def _private_file() -> str:
-    path = paths.cache()
+def _private_file(profile: Profile) -> str:
+    path = profile.cache
     if not os.path.exists(path):
         # Reading must not bring back a home that was deleted, or never made.
-        if not os.path.isdir(paths.profile()):
+        if not os.path.isdir(profile.folder):
             return ":memory:"
         try:
             files.make_folders(os.path.dirname(path))
@@ -106,14 +111,14 @@ def _private_file() -> str:
     return path
 
 
-def delete() -> None:
-    files.remove(paths.cache())
-    files.remove(paths.cache() + "-journal")
+def delete(profile: Profile) -> None:
+    files.remove(profile.cache)
+    files.remove(profile.cache + "-journal")
 
 
-def _discard() -> bool:
+def _discard(profile: Profile) -> bool:
     try:
-        delete()
+        delete(profile)
     except OSError:
         return False
     return True

@@ -12,6 +12,7 @@ from sla.core.redact import MASK
 from sla.core.screen import clean
 from sla.core.transaction import Transaction, Write
 from sla.runtime import files, ids, paths
+from sla.runtime.paths import Profile
 from sla.store import fact_file, guard_state, journal, new_lines, scopes, skills, views
 from sla.store.facts import Fact
 from sla.store.scopes import Scope
@@ -121,24 +122,24 @@ def apply(txn: Transaction, store: Store, change: Change, *, all_projects: bool 
         time=ids.timestamp(),
         summary=clean(change.summary),
         project=project,
-        everywhere=change.is_wide or _reaches_everywhere([write.path for _, write in writes]),
+        everywhere=change.is_wide or _reaches_everywhere(store.profile, [write.path for _, write in writes]),
         source={key: clean(value) for key, value in change.source.items() if value},
         writes=writes,
         events=stamped,
         undoes=change.undoes,
-        file=journal.next_number(txn),
+        file=journal.next_number(txn, store.profile),
         times={id: os.stat(w.path).st_mtime_ns for id, w in writes if id and os.path.isfile(w.path)},
     )
     guard_state.expect(write.after for _, write in writes)
     txn.commit(
-        [*(write for _, write in writes), entry.stored(), *change.bookkeeping],
-        {events.log_of(machine): events.encode(stamped)} if stamped else {},
+        [*(write for _, write in writes), entry.stored(store.profile), *change.bookkeeping],
+        {events.log_of(store.profile, machine): events.encode(stamped)} if stamped else {},
     )
     for path, time in change.times.items():
         with suppress(OSError):
             os.utime(path, ns=(time, time))
     if change.source.get("agent") and change.source.get("by") != "user" and _adds_a_mask(writes):
-        _tell_of_mask()
+        _tell_of_mask(store.profile)
     store.notice([write.path for _, write in writes])
     views.publish(txn, store, all_projects=all_projects or entry.everywhere)
     for other in filter(None, map(location.registry.location_of, location.registry.projects if change.is_wide else ())):
@@ -153,11 +154,13 @@ def redacted(writes: list[tuple[str, Write]], exact: Container[str] = ()) -> lis
     return [(id, write if write.path in exact else next(screened)) for id, write in writes]
 
 
-def _tell_of_mask() -> None:
+def _tell_of_mask(profile: Profile) -> None:
     """Nobody reads the output of a save that comes through an agent, so the user is told inside the agent."""
     with suppress(OSError):
-        notices.withdraw("masked")
-        notices.post("masked", f"sla: a save had what looks like a secret, and has {MASK} in its place. See `sla log`.")
+        notices.withdraw(profile, "masked")
+        notices.post(
+            profile, "masked", f"sla: a save had what looks like a secret, and has {MASK} in its place. See `sla log`."
+        )
 
 
 def _adds_a_mask(writes: list[tuple[str, Write]]) -> bool:
@@ -166,6 +169,6 @@ def _adds_a_mask(writes: list[tuple[str, Write]]) -> bool:
     return after > before
 
 
-def _reaches_everywhere(written: list[str]) -> bool:
-    scope = scopes.Scope("everywhere", paths.profile())
+def _reaches_everywhere(profile: Profile, written: list[str]) -> bool:
+    scope = scopes.Scope("everywhere", profile.folder)
     return any(path == scope.persona or paths.is_within(path, scope.facts) for path in written)

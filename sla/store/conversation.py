@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from sla.runtime.paths import Profile
     from sla.runtime.protocol import Event
     from sla.store.facts import Fact
     from sla.store.store import Store
@@ -40,14 +41,14 @@ _SHAPE = {
 _INCOMPLETE = "incomplete"
 
 
-def _folder() -> str:
-    return paths.profile("conversations")
+def _folder(profile: Profile) -> str:
+    return profile.path("conversations")
 
 
-def expire() -> None:
-    for name in files.names(_folder()):
-        if time.time() - os.path.getmtime(os.path.join(_folder(), name)) > KEEP_SECONDS:
-            files.remove(os.path.join(_folder(), name))
+def expire(profile: Profile) -> None:
+    for name in files.names(_folder(profile)):
+        if time.time() - os.path.getmtime(os.path.join(_folder(profile), name)) > KEEP_SECONDS:
+            files.remove(os.path.join(_folder(profile), name))
 
 
 class Conversation:
@@ -56,7 +57,7 @@ class Conversation:
     def __init__(self, store: Store, agent: str, event: Event, in_file: SessionContext | None) -> None:
         self._store, self._agent, self._event = store, agent, event
         self._in_file = in_file
-        self._path = paths.profile(profiles.conversation_file(agent, event.conversation, event.subagent))
+        self._path = store.profile.path(profiles.conversation_file(agent, event.conversation, event.subagent))
         self._wanted_sql = ""
         self._is_changed = False
         self._given: set[str] = set()
@@ -107,8 +108,12 @@ class Conversation:
             from sla.store import delivery_log
 
             facts = [*self._in_file.lines, *(self._in_own_files() if self._is_new else ())]
-            delivery_log.note_file(project, event.conversation, facts, len(files.read(file) or b""))
-        activity.note_given(project, event.conversation, () if event.subagent else self._given, len(text.encode()))
+            delivery_log.note_file(
+                self._store.profile, project, event.conversation, facts, len(files.read(file) or b"")
+            )
+        activity.note_given(
+            self._store.profile, project, event.conversation, () if event.subagent else self._given, len(text.encode())
+        )
 
     def _reset(self, persona: str, lines: dict[str, str], *, has_context: bool) -> None:
         sent = {id: ids.digest(line) for id, line in lines.items()}
@@ -129,7 +134,7 @@ class Conversation:
             try:
                 files.write_json(self._path, self._state)
             except OSError as error:
-                error_log.record("noting what a conversation was told", error)
+                error_log.record(self._store.profile, "noting what a conversation was told", error)
 
     def _own_facts(self) -> list[str]:
         sql = "SELECT DISTINCT fact FROM events WHERE conversation = ? AND coalesce(kind, 'taught') = 'taught'"

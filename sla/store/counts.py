@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
+    from sla.runtime.paths import Profile
+
 
 def revise(db: Connection, key: str) -> None:
     db.execute("UPDATE scopes SET revision = ? WHERE key = ?", (ids.new_id(), key))
@@ -27,8 +29,11 @@ def rank(db: Connection, id: str, pinned: bool, type: str, modified: float) -> t
     return count, ranking.score(pinned, count - weakenings + ranking.trend(type, history), type, last)
 
 
-def sync(db: Connection) -> None:
-    sizes = {name: os.path.getsize(os.path.join(events.folder(), name)) for name in files.names(events.folder())}
+def sync(profile: Profile, db: Connection) -> None:
+    sizes = {
+        name: os.path.getsize(os.path.join(events.folder(profile), name))
+        for name in files.names(events.folder(profile))
+    }
     if sizes == dict(db.execute("SELECT name, offset FROM logs")):
         return
     with db:
@@ -40,7 +45,7 @@ def sync(db: Connection) -> None:
             db.execute("DELETE FROM logs")
             offsets = {}
         for name in sizes:
-            new, offset = events.read(os.path.join(events.folder(), name), offsets.get(name, 0))
+            new, offset = events.read(os.path.join(events.folder(profile), name), offsets.get(name, 0))
             db.executemany("INSERT OR IGNORE INTO events VALUES (?, ?, ?, ?, ?, ?, ?)", map(_event_row, new))
             # An undone event keeps its row with no kind, so it does not matter which log is read first.
             undone = [(str(event.get("of")),) for event in new if event["kind"] == "undone"]

@@ -15,6 +15,7 @@ from sla.store.facts import inert
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sla.core.projects import Location
+    from sla.runtime.paths import Profile
 
 
 def section(location: Location, agent: str, folder: str, room: int) -> str:
@@ -22,15 +23,15 @@ def section(location: Location, agent: str, folder: str, room: int) -> str:
     text = ""
     for path, limit in agents.hooks(agent).loaded_files(location, os.path.realpath(folder)):
         if os.path.isfile(path) and os.path.getsize(path) > limit:
-            text += _section_of(path, limit, room - len(text.encode()))
+            text += _section_of(location.profile, path, limit, room - len(text.encode()))
     return text
 
 
-def _section_of(path: str, limit: int, room: int) -> str:
+def _section_of(profile: Profile, path: str, limit: int, room: int) -> str:
     data = files.read(path) or b""
     lines = [_normalized(line) for line in data.decode("utf-8-sig", "replace").split("\n")]
     first_cut = data.count(b"\n", 0, limit)
-    spans = _accepted_spans(lines, first_cut)
+    spans = _accepted_spans(profile, lines, first_cut)
     opening = paths.template("cut-off.md", line=str(first_cut + 1), path=inert(paths.tilde(path)))
     room -= len(opening.encode())
     if not spans or room < 0:
@@ -73,22 +74,22 @@ def _heading_above(lines: list[str], start: int) -> str:
     return ""
 
 
-def _accepted_spans(lines: list[str], first_cut: int) -> list[tuple[int, int]]:
+def _accepted_spans(profile: Profile, lines: list[str], first_cut: int) -> list[tuple[int, int]]:
     """Where the passages that proposals added stand, if they reach into the part that is cut off."""
     starts: dict[str, list[int]] = {}
     for number, line in enumerate(lines):
         starts.setdefault(line, []).append(number)
     spans = set()
-    for passage in _proposed_passages():
+    for passage in _proposed_passages(profile):
         found = [start for start in starts.get(passage[0], ()) if lines[start : start + len(passage)] == passage]
         if found and found[-1] + len(passage) > first_cut:
             spans.add((found[-1], found[-1] + len(passage)))
     return sorted(spans)
 
 
-def _proposed_passages() -> list[list[str]]:
+def _proposed_passages(profile: Profile) -> list[list[str]]:
     """Each run of added lines in the diff of a proposal. That a run stands in the file shows that it was accepted."""
-    folder, passages = paths.profile("proposals"), []
+    folder, passages = profile.path("proposals"), []
     for name in files.names(folder, ".md"):
         run: list[str] = []
         text = (files.read(os.path.join(folder, name)) or b"").decode("utf-8", "replace")

@@ -5,29 +5,30 @@ from __future__ import annotations
 import os
 
 from sla.core import activity, error_log
-from sla.runtime import files, ids, paths
+from sla.runtime import files, ids
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from sla.runtime.paths import Profile
     from sla.store.store import Store
 
 
-def note_file(project: str, conversation: str, facts: Iterable[str], size: int) -> None:
+def note_file(profile: Profile, project: str, conversation: str, facts: Iterable[str], size: int) -> None:
     """Only what is new to the conversation, so that the file counts once however often it is read."""
-    path = paths.profile("conversations", f"{ids.digest(conversation, 16)}.file")
+    path = profile.path("conversations", f"{ids.digest(conversation, 16)}.file")
     stored = files.read_text(path).splitlines()
     counted = int(stored[0]) if stored and stored[0].isdecimal() else 0
     new = set(facts).difference(stored[1:])
     if not conversation or not (new or size > counted):
         return
-    activity.note_given(project, conversation, new, max(0, size - counted), from_start=not stored)
+    activity.note_given(profile, project, conversation, new, max(0, size - counted), from_start=not stored)
     try:
         files.make_folders(os.path.dirname(path))
         files.replace(path, "\n".join([str(max(size, counted)), *stored[1:], *new]).encode())
     except OSError as error:
-        error_log.record("noting what a conversation was told", error)
+        error_log.record(profile, "noting what a conversation was told", error)
 
 
 def in_views(store: Store, agent: str) -> tuple[list[str], int]:

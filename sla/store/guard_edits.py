@@ -8,6 +8,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.runtime import commands, ids, paths, shell
+from sla.runtime.paths import Profile
 from sla.store import fact_file, guard_state, team_format, user_edits
 from sla.store.changes import Change, source_of
 from sla.store.facts import Fact
@@ -107,7 +108,7 @@ def remove(fact: Fact, guards: Sequence[str]) -> Change:
 def approve(change: Change, location: Location, guards: Sequence[Guard]) -> None:
     for guard in guards:
         if guard.is_readable and guard_state.waits(guard, location):
-            change.write(Scope("everywhere", paths.profile()), guard.approval(location), "approved\n")
+            change.write(Scope("everywhere", location.profile.folder), guard.approval(location), "approved\n")
 
 
 def approve_edit(change: Change, location: Location, fact: Fact, source: str, named: Sequence[str] = ()) -> None:
@@ -117,9 +118,9 @@ def approve_edit(change: Change, location: Location, fact: Fact, source: str, na
     approve(change, location, [guard for guard in guard_state.of(edited) if guard.spelling not in waiting])
 
 
-def lift(fact: Fact, until: float | None) -> Change:
+def lift(profile: Profile, fact: Fact, until: float | None) -> Change:
     """None puts the guards back."""
     change = user_edits.describe("lift the guards of" if until else "put back the guards of", fact)
     text = f"{ids.timestamp(until)}\n{ids.timestamp()}\n" if until else None
-    change.write(Scope("everywhere", paths.profile()), guard_state.lift_file(fact.id), text)
+    change.write(Scope("everywhere", profile.folder), guard_state.lift_file(profile, fact.id), text)
     return change

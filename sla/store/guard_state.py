@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 
 from sla.core import profiles
-from sla.core.projects import Registry
 from sla.runtime import files, ids, paths, stdlib
 from sla.runtime.guard_matcher import Check
 from sla.store import scan
@@ -21,6 +20,8 @@ if TYPE_CHECKING:
 
     from sla.core.projects import Location
     from sla.core.transaction import Transaction
+    from sla.core.workspace import Workspace
+    from sla.runtime.paths import Profile
     from sla.store.facts import Fact
 
 KINDS = ("command", "path", "text")
@@ -59,7 +60,7 @@ class Guard(Check):
     def approval(self, location: Location) -> str:
         """The file whose existence says that the user approved exactly this guard in this project."""
         subject = [location.project.id if location.project else "", self.fact, self.kind, self.value, self.paths]
-        return paths.profile("approved", "guard-" + ids.digest(stdlib.json_dumps(subject), 20))
+        return location.profile.path("approved", "guard-" + ids.digest(stdlib.json_dumps(subject), 20))
 
 
 def of(fact: Fact) -> list[Guard]:
@@ -98,19 +99,19 @@ def waits(guard: Guard, location: Location) -> bool:
     return is_shared(guard.scope, location) and not os.path.exists(guard.approval(location))
 
 
-def lift_file(fact: str) -> str:
+def lift_file(profile: Profile, fact: str) -> str:
     """It holds the time at which the fact's guards come back, and below that the time when they were lifted."""
-    return paths.profile("lifted", fact)
+    return profile.path("lifted", fact)
 
 
-def lifted_until(fact: str) -> str:
+def lifted_until(profile: Profile, fact: str) -> str:
     """Empty also if the clock has gone back to before the lift, which would otherwise last that much longer."""
-    until, _, since = files.read_text(lift_file(fact)).strip().partition("\n")
+    until, _, since = files.read_text(lift_file(profile, fact)).strip().partition("\n")
     return until if since <= ids.timestamp() < until else ""
 
 
 def is_on(guard: Guard, location: Location) -> bool:
-    return guard.is_readable and not waits(guard, location) and not lifted_until(guard.fact)
+    return guard.is_readable and not waits(guard, location) and not lifted_until(location.profile, guard.fact)
 
 
 def _all_clear() -> str:
@@ -156,25 +157,24 @@ def needs_survey() -> bool:
     return not (os.path.exists(_all_clear()) or files.names(paths.home("guarded")))
 
 
-def survey(txn: Transaction) -> None:
+def survey(txn: Transaction, workspace: Workspace) -> None:
     """With no mark left, looks for a guard in every scope of every profile."""
     if not needs_survey():
         return
-    for profile in profiles.names():
-        with paths.Visit(profile):
-            _survey_profile()
+    for name in profiles.names():
+        _survey_profile(workspace.in_profile(name))
     if needs_survey():
         files.append(_all_clear(), b"")
 
 
-def _survey_profile() -> None:
+def _survey_profile(workspace: Workspace) -> None:
     from sla.store import linker
 
-    projects = [paths.profile("projects", name) for name in files.names(paths.profile("projects"))]
-    for scope in [Scope("everywhere", paths.profile()), *(Scope("repo", root) for root in projects)]:
+    projects = [workspace.profile.path("projects", name) for name in files.names(workspace.profile.path("projects"))]
+    for scope in [Scope("everywhere", workspace.profile.folder), *(Scope("repo", root) for root in projects)]:
         if scan.has_guard(scope):
             _mark_scope(scope)
     # A team's guard is on only once it has been approved.
-    if any(name.startswith("guard-") for name in files.names(paths.profile("approved"))):
-        for location in linker.locations(Registry()):
+    if any(name.startswith("guard-") for name in files.names(workspace.profile.path("approved"))):
+        for location in linker.locations(workspace.registry):
             mark(Store(location, thorough=False))

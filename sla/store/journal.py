@@ -10,21 +10,22 @@ from sla.core import transaction, typed_json
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Transaction, Write
 from sla.runtime import files, paths
+from sla.runtime.paths import Profile
 from sla.store import typed_secrets
 
 
-def last_number() -> int:
+def last_number(profile: Profile) -> int:
     """Every later entry gets a higher number than this, whatever the clock says. It is never 0."""
-    for name in reversed(files.names(paths.profile("journal"), ".json")):
+    for name in reversed(files.names(profile.path("journal"), ".json")):
         number = name.partition("-")[0]
         if number.isdecimal():
             return int(number)
     return 1
 
 
-def next_number(txn: Transaction) -> str:
+def next_number(txn: Transaction, profile: Profile) -> str:
     """The start of the next entry's file name: the time in nanoseconds, unless the clock has gone back."""
-    return f"{max(clock.time_ns(), last_number() + 1):020}"
+    return f"{max(clock.time_ns(), last_number(profile) + 1):020}"
 
 
 @dataclass
@@ -89,11 +90,10 @@ class Entry:
     times: dict[str, int] = field(default_factory=dict)
     seconds: float = field(default_factory=clock.time)
 
-    @property
-    def path(self) -> str:
-        return paths.profile("journal", f"{self.file}-{self.id}.json")
+    def path(self, profile: Profile) -> str:
+        return profile.path("journal", f"{self.file}-{self.id}.json")
 
-    def stored(self) -> Write:
+    def stored(self, profile: Profile) -> Write:
         kept = typed_secrets.cut([write for _, write in self.writes])
         writes = []
         for (fact, _), write in zip(self.writes, kept, strict=True):
@@ -101,12 +101,12 @@ class Entry:
             writes.append(_StoredWrite(path, write.before, write.after, write.mode, fact))
         fields: dict[str, Any] = vars(self) | {"writes": writes}
         del fields["file"]
-        return transaction.put(self.path, _FILE.encode(_StoredEntry(**fields)))
+        return transaction.put(self.path(profile), _FILE.encode(_StoredEntry(**fields)))
 
 
-def _load(name: str) -> Entry | None:
+def _load(profile: Profile, name: str) -> Entry | None:
     number = name.partition("-")[0]
-    stored = _FILE.read(paths.profile("journal", name))
+    stored = _FILE.read(profile.path("journal", name))
     if stored is None or not number.isdecimal():
         return None
     if stored.seconds is None:
@@ -118,9 +118,9 @@ def _load(name: str) -> Entry | None:
     return Entry(**fields, file=f"{int(number):020}")
 
 
-def entries(*ids: str) -> Iterator[Entry]:
+def entries(profile: Profile, *ids: str) -> Iterator[Entry]:
     """Newest first: all of them, or those with these ids."""
     wanted = set(ids)
-    for name in reversed(files.names(paths.profile("journal"), ".json")):
-        if (not wanted or name[:-5].partition("-")[2] in wanted) and (entry := _load(name)):
+    for name in reversed(files.names(profile.path("journal"), ".json")):
+        if (not wanted or name[:-5].partition("-")[2] in wanted) and (entry := _load(profile, name)):
             yield entry

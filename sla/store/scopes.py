@@ -72,4 +72,4 @@ def at(location: Location) -> list[Scope]:
         if project.agents:
             team = scopes[0].team = team_in(location.root)
             scopes.append(team)
-    return [*scopes, Scope("everywhere", paths.profile())]
+    return [*scopes, Scope("everywhere", location.profile.folder)]

@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from sla.runtime.paths import Profile
     from sla.store.scopes import Scope
     from sla.store.skills import Skill
 
@@ -50,11 +51,11 @@ def digest_of(contents: dict[str, bytes]) -> str:
     return ids.digest(skill_files.digest(contents), 12)
 
 
-def was_shared(skill: Skill, project: str) -> bool:
-    return MARK in skill.metadata or bool(_shared_versions(skill.name, project))
+def was_shared(profile: Profile, skill: Skill, project: str) -> bool:
+    return MARK in skill.metadata or bool(_shared_versions(profile, skill.name, project))
 
 
-def holds(skill: Skill) -> bool:
+def holds(profile: Profile, skill: Skill) -> bool:
     """Whether this skill is in reserve."""
     if not (skill.scope and skill.scope.team):
         return False
@@ -66,14 +67,14 @@ def holds(skill: Skill) -> bool:
     contents = skill_files.contents(skill)
     if MARK in skill.metadata and _has_fitting_key(contents):
         return True
-    return digest_of(contents) in _shared_versions(skill.name, skill.scope.owner)
+    return digest_of(contents) in _shared_versions(profile, skill.name, skill.scope.owner)
 
 
-def _shared_versions(name: str, project: str) -> set[str]:
+def _shared_versions(profile: Profile, name: str, project: str) -> set[str]:
     """The digests with which the user shared a skill of this name in the project, and has not undone that."""
     found = []
-    for log in files.names(events.folder(), ".jsonl"):
-        found += events.about(os.path.join(events.folder(), log), f"skill:{name}")
+    for log in files.names(events.folder(profile), ".jsonl"):
+        found += events.about(os.path.join(events.folder(profile), log), f"skill:{name}")
     undone = {str(event.get("of")) for event in found if event["kind"] == "undone"}
     shares = [event for event in found if event["kind"] == MARK and event.get("project") == project]
     return {str(event.get("origin")) for event in shares if event["id"] not in undone}

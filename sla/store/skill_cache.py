@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from sla.core.projects import Location
+    from sla.runtime.paths import Profile
     from sla.store.scopes import Scope
     from sla.store.skills import Skill
 
@@ -26,15 +27,15 @@ def homes_path() -> str:
     return paths.home("skill-homes.json")
 
 
-def usable(among: list[Scope]) -> list[tuple[Skill, dict[str, bytes]]]:
+def usable(profile: Profile, among: list[Scope]) -> list[tuple[Skill, dict[str, bytes]]]:
     """Each skill that agents may get, shipped ones last, with its files. One that is held back hides no other."""
     from sla.store import skill_files, skill_lookup, skills
 
     found: dict[str, tuple[Skill, dict[str, bytes]]] = {}
     shipped = skills.shipped()
-    for skill in [*(skill for scope in among for skill in skill_lookup.at([scope])), *shipped]:
+    for skill in [*(skill for scope in among for skill in skill_lookup.at(profile, [scope])), *shipped]:
         is_hidden = skill.name in found or (skill.is_team and any(skill.name == each.name for each in shipped))
-        if not is_hidden and not skill_files.obstacle(skill, contents := skill_files.contents(skill)):
+        if not is_hidden and not skill_files.obstacle(profile, skill, contents := skill_files.contents(skill)):
             found[skill.name] = skill, contents
     return list(found.values())
 
@@ -42,7 +43,7 @@ def usable(among: list[Scope]) -> list[tuple[Skill, dict[str, bytes]]]:
 def _path(location: Location, kind: str) -> str:
     # The scopes are in the name, since a folder can come to belong to another project.
     key = ids.digest("\n".join([location.root, *(scope.key for scope in scopes.at(location))]), 12)
-    return paths.profile("cache", "skills", f"{key}-{kind}.json")
+    return location.profile.path("cache", "skills", f"{key}-{kind}.json")
 
 
 def _load(location: Location, kind: str) -> dict[str, Any]:
@@ -60,7 +61,7 @@ def _load(location: Location, kind: str) -> dict[str, Any]:
 def _store(location: Location, kind: str, stamp: str, items: dict[str, Any]) -> None:
     stored = _known[_path(location, kind)] = {"stamp": stamp, "items": items}
     try:
-        if os.path.isdir(paths.profile()):
+        if os.path.isdir(location.profile.folder):
             files.write_json(_path(location, kind), stored)
     except OSError:
         pass  # It is only a cache.
@@ -78,7 +79,7 @@ def stamp_of(location: Location) -> str:
     """Differs after any change to a file of a skill here, or to what the user has approved."""
     from sla.store import skills  # Not at the top: a prompt has no use for it.
 
-    marks = [_mark(paths.profile("approved"))]
+    marks = [_mark(location.profile.path("approved"))]
     here = scopes.at(location)
     # What the team has archived decides whether a shared skill's private copy stands in.
     for scope in [*here, *(each.archive for each in here if each.boundary), None]:
@@ -94,7 +95,7 @@ def refresh(location: Location) -> str:
     """Look at every skill's files. Returns their stamp."""
     stamp = stamp_of(location)
     if any(_load(location, kind).get("stamp") != stamp for kind in ("list", "texts")):
-        found = [(skill, contents) for skill, contents in usable(scopes.at(location)) if skill.scope]
+        found = [(skill, contents) for skill, contents in usable(location.profile, scopes.at(location)) if skill.scope]
         _store(location, "texts", stamp, {skill.name: _texts(contents) for skill, contents in found})
         _store(location, "list", stamp, {skill.name: skill.description for skill, _ in found})
     return stamp

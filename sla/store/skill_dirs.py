@@ -13,6 +13,7 @@ from functools import cached_property
 from sla.agents.splice.text_edits import SIGNATURE
 from sla.core import error_log, git
 from sla.runtime import files, ids, paths
+from sla.runtime.paths import Profile
 from sla.store import skill_files, skills
 from sla.store.skills import Skill
 
@@ -36,7 +37,8 @@ class Entry:
 
 
 class SkillDir:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, profile: Profile, folder: str) -> None:
+        self._profile = profile
         self.folder = folder
         self._list = os.path.join(folder, IGNORE)
         self._listed, _, self._theirs = _marked(self._list, _LIST_MARK).partition(_LIST_END)
@@ -140,7 +142,7 @@ class SkillDir:
         if os.path.islink(path):
             os.unlink(path)
         elif os.path.exists(path):
-            _rescue_edits(path)
+            _rescue_edits(self._profile, path)
             _delete(self._aside)
             os.rename(path, self._aside)
             _delete(self._aside)
@@ -180,16 +182,16 @@ def _copy_note(entry: Entry) -> str:
     return f"{_COPY_MARK}\n# {entry.digest}{' in place of a link' * bool(entry.target)}\n*\n"
 
 
-def _rescue_edits(copy: str) -> None:
+def _rescue_edits(profile: Profile, copy: str) -> None:
     """A person or a model may have taken the copy for the original."""
     skill = Skill("", "", copy, None, {})
     found = skill_files.contents(skill)
     is_as_written = Entry(found).digest in files.read_text(os.path.join(copy, IGNORE))
     if not (is_as_written and skill_files.is_whole(skill, found)):
-        kept = paths.home("drafts", f"{os.path.basename(copy)}-{ids.new_id()}")
+        kept = profile.working_path("drafts", f"{os.path.basename(copy)}-{ids.new_id()}")
         files.make_folders(os.path.dirname(kept))
         shutil.copytree(copy, kept, symlinks=True)
-        error_log.record("skills", f"{copy} is a copy and was edited. The edited version is kept in {kept}")
+        error_log.record(profile, "skills", f"{copy} is a copy and was edited. The edited version is kept in {kept}")
 
 
 def _delete(folder: str) -> None:

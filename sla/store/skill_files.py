@@ -12,6 +12,7 @@ from sla.core import encoding, frontmatter_block, redact
 from sla.core.errors import ParseError
 from sla.core.screen import override_in
 from sla.runtime import files, ids, paths
+from sla.runtime.paths import Profile
 from sla.store import conflict_markers, skills
 from sla.store.skills import MAIN, MAX_FILE_BYTES, MAX_FILES, Skill
 
@@ -111,9 +112,9 @@ def digest(files: Files) -> str:
     return whole.hexdigest()
 
 
-def approval_of(files: Files) -> str:
+def approval_of(profile: Profile, files: Files) -> str:
     """The file whose existence says that the user approved exactly this content."""
-    return paths.profile("approved", digest(files))
+    return profile.path("approved", digest(files))
 
 
 def sync_mark(root: str, name: str) -> str:
@@ -121,10 +122,10 @@ def sync_mark(root: str, name: str) -> str:
     return os.path.join(root, "synced", name)
 
 
-def needs_approval(skill: Skill, found: Files) -> bool:
+def needs_approval(profile: Profile, skill: Skill, found: Files) -> bool:
     is_synced = skill.scope is not None and os.path.exists(sync_mark(skill.scope.root, skill.name))
     is_foreign = skill.is_team or skill.is_own or is_synced
-    return is_foreign and runs_code(found) and not os.path.exists(approval_of(found))
+    return is_foreign and runs_code(found) and not os.path.exists(approval_of(profile, found))
 
 
 def rejection_reason(skill: Skill, found: Files | None = None) -> str:
@@ -160,17 +161,17 @@ def credential_in(found: Files) -> str:
     return ""
 
 
-def credential_in_stored(skill: Skill, found: Files) -> str:
+def credential_in_stored(profile: Profile, skill: Skill, found: Files) -> str:
     """As `credential_in`. A clean result is cached, or one edit would have a hook scan every skill again."""
     if not skill.scope:
         return credential_in(found)
-    path = paths.profile("cache", "skills", f"{ids.digest(skill.folder, 12)}-clean.json")
+    path = profile.path("cache", "skills", f"{ids.digest(skill.folder, 12)}-clean.json")
     scanned = {"version": __version__, "files": digest(found)}
     with suppress(OSError):
         if files.read_json(path) == scanned:
             return ""
     credential = credential_in(found)
-    if not credential and os.path.isdir(paths.profile()):
+    if not credential and os.path.isdir(profile.folder):
         with suppress(OSError):
             files.write_json(path, scanned)
     return credential
@@ -181,7 +182,7 @@ def conflicts_in(found: Files) -> list[tuple[str, int]]:
     return [(path, line) for path, text in texts.items() if (line := conflict_markers.first_marker(text))]
 
 
-def obstacle(skill: Skill, found: Files) -> str:
+def obstacle(profile: Profile, skill: Skill, found: Files) -> str:
     """Why no agent gets this skill, if that is so."""
     if not is_name(skill.name):
         return f"its folder's name is not {NAME_RULE}"
@@ -189,6 +190,6 @@ def obstacle(skill: Skill, found: Files) -> str:
         return f"its {MAIN} is over {MAX_FILE_BYTES:,} bytes, or is a link out of its folder"
     if not (as_text(found[MAIN]) or "").strip():
         return f"its {MAIN} is empty, or is not UTF-8 text"
-    if credential := credential_in_stored(skill, found):
+    if credential := credential_in_stored(profile, skill, found):
         return f"it {credential}"
-    return rejection_reason(skill, found) or (NEEDS_APPROVAL if needs_approval(skill, found) else "")
+    return rejection_reason(skill, found) or (NEEDS_APPROVAL if needs_approval(profile, skill, found) else "")

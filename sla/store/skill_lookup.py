@@ -3,30 +3,31 @@
 import os
 from collections.abc import Iterator
 
+from sla.runtime.paths import Profile
 from sla.store import conflict_markers, shared_copies, skill_files, skills
 from sla.store.scopes import Scope
 from sla.store.skills import Skill
 
 
-def at(scopes: list[Scope]) -> list[Skill]:
+def at(profile: Profile, scopes: list[Scope]) -> list[Skill]:
     """Narrowest scope first. A skill hides one of its name in a wider scope."""
     found: dict[str, Skill] = {}
     for scope in scopes:
         for skill in skills.inside(skills.folder_of(scope), scope):
-            if not shared_copies.holds(skill):
+            if not shared_copies.holds(profile, skill):
                 found.setdefault(skill.name, skill)
     return list(found.values())
 
 
-def described(scopes: list[Scope]) -> Iterator[tuple[str, str]]:
+def described(profile: Profile, scopes: list[Scope]) -> Iterator[tuple[str, str]]:
     """The name and description of each that a model may be told of."""
-    return ((skill.name, skill.description) for skill in at(scopes) if not skill_files.rejection_reason(skill))
+    return ((skill.name, skill.description) for skill in at(profile, scopes) if not skill_files.rejection_reason(skill))
 
 
-def conflicted_in(team: Scope) -> list[tuple[str, str]]:
+def conflicted_in(profile: Profile, team: Scope) -> list[tuple[str, str]]:
     """Each file that keeps its skill from the agents in this way, with the problem."""
     return [
         (os.path.join(skill.folder, path), f"line {line}: {conflict_markers.PROBLEM}")
-        for skill in at([team])
+        for skill in at(profile, [team])
         for path, line in skill_files.conflicts_in(skill_files.contents(skill))
     ]

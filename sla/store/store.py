@@ -28,17 +28,19 @@ class Store:
 
     def __init__(self, location: Location, *, thorough: bool = True, deadline: scan.Deadline | None = None) -> None:
         self.location = location
+        self.workspace = location.workspace
+        self.profile = location.profile
         self.scopes = scopes.at(location)
         self.complete = True
         self._thorough = thorough
         self._deadline = deadline
-        self.cache = Cache(self._sync, patience=0.1 if deadline else 5)
+        self.cache = Cache(location.profile, self._sync, patience=0.1 if deadline else 5)
 
     def _sync(self, db: Connection) -> None:
         db.create_function("wording", 1, shared_copies.wording_in_cache)
         if self._deadline and not db.execute("SELECT 1 FROM scopes LIMIT 1").fetchone():
             self._deadline.when_behind()
-        counts.sync(db)
+        counts.sync(self.profile, db)
         done = [scan.sync_scope(db, s, thorough=self._thorough, deadline=self._deadline) for s in self._watched]
         self.complete = all(done)
 
@@ -59,7 +61,7 @@ class Store:
         """Take in sla's own write to these files, without looking at all the others."""
 
         def sync(db: Connection) -> None:
-            counts.sync(db)
+            counts.sync(self.profile, db)
             for scope in self._watched:
                 inside = [path[len(scope.facts) + 1 :] for path in written if paths.is_within(path, scope.facts)]
                 scan.sync_written(db, scope, inside)
@@ -209,7 +211,7 @@ class Store:
             (os.path.join(scope.facts, os.fsdecode(file)), problem)
             for scope in self.scopes
             for file, problem in self.query(sql, (scope.key,))
-        ] + (skill_lookup.conflicted_in(self.team) if self.team else [])
+        ] + (skill_lookup.conflicted_in(self.profile, self.team) if self.team else [])
 
     def revision(self) -> str:
         """Differs whenever a fact here, or its rank, does."""

@@ -133,7 +133,7 @@ def quotes_by_fact(store: Store, facts: Sequence[Fact]) -> dict[str, list[str]]:
     wanted = {change for changes in changes_by_fact.values() for change in changes}
     quotes = {}
     if wanted:
-        quotes = {entry.id: entry.source.get("quote", "") for entry in journal.entries(*wanted)}
+        quotes = {entry.id: entry.source.get("quote", "") for entry in journal.entries(store.profile, *wanted)}
     return {id: [quotes[each] for each in changes if each in quotes] for id, changes in changes_by_fact.items()}
 
 

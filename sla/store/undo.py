@@ -15,7 +15,7 @@ def history(store: Store, *, all_projects: bool = False) -> Iterator[tuple[Entry
     """The changes that bear on this place, newest first, each with whether it stands undone."""
     project = store.location.project.id if store.location.project else ""
     undone = set()
-    for entry in journal.entries():
+    for entry in journal.entries(store.profile):
         if entry.undoes and entry.id not in undone:
             undone.add(entry.undoes)
         if all_projects or entry.everywhere or entry.project == project:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from sla.core import error_log, projects
+from sla.core import error_log
 from sla.core.errors import SlaError
 from sla.runtime import files, ids, paths
 from sla.store import already_loaded, guard_state, skill_cache
@@ -42,7 +42,7 @@ def wired(location: Location, agent: str) -> list[dict[str, Any]]:
 def named_view(location: Location, agent: str) -> dict[str, Any]:
     """For an agent that asks the hook which file to read. It needs no wiring, as the hook refreshes it before use."""
     # The home folder is in every profile, and two of them may be at work there at once.
-    whose = location.root + ("" if location.is_bound else paths.profile_name())
+    whose = location.root + ("" if location.is_bound else location.profile.name)
     path = paths.home("views", location.register().id, f"{agent}-{ids.digest(whose)}.md")
     return {"path": path, "header": "", "budget": None, "saving": "command", "self_ignoring": False}
 
@@ -164,8 +164,8 @@ def write_all_views(store: Store) -> None:
     if store.location.agents and not is_delivered:
         from sla.core import transaction
 
-        with transaction.begin(READER_PATIENCE_SECONDS) as txn:
-            publish(txn, Store(projects.locate(store.location.root), thorough=False))
+        with transaction.begin(store.workspace, READER_PATIENCE_SECONDS) as txn:
+            publish(txn, Store(store.workspace.locate(store.location.root), thorough=False))
 
 
 def _write_views(store: Store) -> None:
@@ -188,11 +188,11 @@ def publish(txn: Transaction, store: Store, *, all_projects: bool = False) -> No
             for scope in stale_indexes(there):
                 _write_index(there, scope)
         except OSError as error:
-            error_log.record("refreshing the index and context files", error)
+            error_log.record(store.profile, "refreshing the index and context files", error)
     try:
-        guard_state.survey(txn)
+        guard_state.survey(txn, store.workspace)
     except OSError as error:
-        error_log.record("looking for guards", error)
+        error_log.record(store.profile, "looking for guards", error)
 
 
 def _deliver_skills(txn: Transaction, here: Location) -> bool:
@@ -204,7 +204,7 @@ def _deliver_skills(txn: Transaction, here: Location) -> bool:
 
         linker.deliver(txn, here)
     except (SlaError, OSError) as error:
-        error_log.record("delivering skills", error)
+        error_log.record(here.profile, "delivering skills", error)
     return True
 
 

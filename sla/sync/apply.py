@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 
 from sla.core import encoding, transaction
-from sla.core.projects import Registry
 from sla.core.transaction import Transaction, Write
+from sla.core.workspace import Workspace
 from sla.learn import leftovers
 from sla.learn.purge import purge
 from sla.runtime import files
@@ -26,14 +26,14 @@ def altered(plan: SyncPlan) -> list[str]:
     )
 
 
-def erase(txn: Transaction, plan: SyncPlan, spared: set[str], outcome: SyncResult) -> None:
+def erase(txn: Transaction, workspace: Workspace, plan: SyncPlan, spared: set[str], outcome: SyncResult) -> None:
     """What another machine purged goes from all that this one keeps."""
-    location = Registry().location_of(plan.scope.owner) or stores.outside_projects()
+    location = workspace.registry.location_of(plan.scope.owner) or stores.outside_projects(workspace)
     ids = {layout.id_in(key) for key in plan.erasing}
     purged = purge(txn, location, ids, spared)
     if known := ids & {fact.id for fact in purged.lineage.versions}:
         outcome.purged += len(known)
-        outcome.leftovers += leftovers.of(purged)
+        outcome.leftovers += leftovers.of(workspace.profile, purged)
 
 
 def set_modes(plan: SyncPlan) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 
+from sla.core.workspace import Workspace
 from sla.runtime import paths
 from sla.store.scopes import Scope
 from sla.store.user_edits import RIVAL_KEY
@@ -40,13 +41,13 @@ def _original_of(key: str, item: Item) -> str:
     return ""
 
 
-def still_open(recorded: list[Conflict]) -> list[Conflict]:
+def still_open(workspace: Workspace, recorded: list[Conflict]) -> list[Conflict]:
     """Checks the scopes of these conflicts again, because the user may have chosen since the last sync."""
     if not recorded:
         return []
     folders = {conflict["folder"] for conflict in recorded}
     found = []
-    for store in stores.synced():
+    for store in stores.synced(workspace):
         if store.scope.root in folders:
             found += among(store.scope, stores.read(store.scope, {}).items)
     return found

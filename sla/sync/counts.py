@@ -8,6 +8,7 @@ from typing import Any
 from sla.core import events
 from sla.core.transaction import Transaction
 from sla.runtime import files, ids
+from sla.runtime.paths import Profile
 from sla.sync.records import Item, Record
 from sla.sync.stores import SyncedScope
 
@@ -17,25 +18,25 @@ NAME = "events"
 _RUN = 5_000
 
 
-def _others_log() -> str:
-    return events.log_of("synced")
+def _others_log(profile: Profile) -> str:
+    return events.log_of(profile, "synced")
 
 
-def own() -> list[Event]:
-    logs = (os.path.join(events.folder(), name) for name in files.names(events.folder(), ".jsonl"))
-    return [event for log in logs if log != _others_log() for event in events.read(log)[0]]
+def own(profile: Profile) -> list[Event]:
+    logs = (os.path.join(events.folder(profile), name) for name in files.names(events.folder(profile), ".jsonl"))
+    return [event for log in logs if log != _others_log(profile) for event in events.read(log)[0]]
 
 
 def exchange(
-    txn: Transaction, remote: Mapping[str, Record], mine: list[Event], synced: list[SyncedScope]
+    txn: Transaction, profile: Profile, remote: Mapping[str, Record], mine: list[Event], synced: list[SyncedScope]
 ) -> tuple[int, dict[str, Record]]:
     """Stores the events that are new here. Returns their number, and the records to send."""
-    here = mine + (events.read(_others_log())[0] if os.path.exists(_others_log()) else [])
+    here = mine + (events.read(_others_log(profile))[0] if os.path.exists(_others_log(profile)) else [])
     there = [event for record in remote.values() if record.item for event in _events_in(record.item)]
     # A project has another id on each machine.
     shared = {store.scope.owner: "@" + ids.digest(store.name, 12) for store in synced if store.scope.owner}
     if arriving := _lacking(here, there, {label: owner for owner, label in shared.items()}):
-        txn.commit([], {_others_log(): b"\n" + events.encode(arriving)})
+        txn.commit([], {_others_log(profile): b"\n" + events.encode(arriving)})
     leaving = _lacking(there, here, shared)
     runs = [Item(NAME, {"": events.encode(leaving[at : at + _RUN])}) for at in range(0, len(leaving), _RUN)]
     return len(arriving), {run.digest: Record({}, run) for run in runs}

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sla.runtime import files, paths
+from sla.runtime import files
+from sla.runtime.paths import Profile
 from sla.store import journal, skills
 from sla.store.journal import Entry
 from sla.store.scopes import Scope
@@ -33,7 +34,7 @@ def unsent_purges(state: State, events: Iterable[Event]) -> list[Event]:
     return [event for event in events if event["kind"] == "purged" and event["id"] not in sent]
 
 
-def since(state: State, events: Iterable[Event], scopes: list[Scope]) -> dict[str, LocalChanges]:
+def since(profile: Profile, state: State, events: Iterable[Event], scopes: list[Scope]) -> dict[str, LocalChanges]:
     """By the scope's owner. `events` are this machine's own."""
     looked = state.looked
     purged: dict[str, set[str]] = {}
@@ -42,8 +43,8 @@ def since(state: State, events: Iterable[Event], scopes: list[Scope]) -> dict[st
     found, seen = {scope.owner: LocalChanges(purged=purged) for scope in scopes}, set()
     # The projects' folders lie inside that of `everywhere`, so the longest root goes first.
     roots = sorted(((scope.root + os.sep, scope.owner) for scope in scopes), key=lambda each: -len(each[0]))
-    for entry in _entries_after(looked) if looked else ():
-        undoes_a_sync = _undoes_a_sync(entry, state.changes)
+    for entry in _entries_after(profile, looked) if looked else ():
+        undoes_a_sync = _undoes_a_sync(profile, entry, state.changes)
         for _, write in entry.writes:
             root, owner = next((each for each in roots if write.path.startswith(each[0])), ("", ""))
             if root and write.path not in seen:
@@ -58,16 +59,18 @@ def since(state: State, events: Iterable[Event], scopes: list[Scope]) -> dict[st
     return found
 
 
-def _entries_after(number: int) -> Iterable[Entry]:
+def _entries_after(profile: Profile, number: int) -> Iterable[Entry]:
     """Picked by name, since the entry of a first sync holds the whole store."""
-    names = (name[:-5].partition("-") for name in files.names(paths.profile("journal"), ".json"))
+    names = (name[:-5].partition("-") for name in files.names(profile.path("journal"), ".json"))
     newer = [id for start, _, id in names if start > f"{number:020}"]
-    return journal.entries(*newer) if newer else ()
+    return journal.entries(profile, *newer) if newer else ()
 
 
-def _undoes_a_sync(entry: Entry, syncs: list[str]) -> bool:
+def _undoes_a_sync(profile: Profile, entry: Entry, syncs: list[str]) -> bool:
     """An undo of that undo does not."""
     depth = 0
-    while entry.undoes and (earlier := next(journal.entries(entry.undoes), None)) and earlier.file < entry.file:
+    while (
+        entry.undoes and (earlier := next(journal.entries(profile, entry.undoes), None)) and earlier.file < entry.file
+    ):
         entry, depth = earlier, depth + 1
     return depth % 2 == 1 and (entry.id in syncs or entry.source.get("by") == SOURCE)

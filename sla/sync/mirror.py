@@ -15,6 +15,7 @@ from sla.core.errors import SlaError
 from sla.core.screen import clean
 from sla.llm import process
 from sla.runtime import files
+from sla.runtime.paths import Profile
 from sla.store.facts import shorten
 from sla.sync import addresses, prune, settings
 from sla.sync.errors import DamagedError, GitError, RejectedError, UnreachableError
@@ -49,9 +50,9 @@ _NO_PROMPTS = {
 class Mirror:
     """Use it with the sync lock held. `seconds` is the deadline of each call to the remote."""
 
-    def __init__(self, remote: str, *, may_prompt: bool, seconds: float) -> None:
+    def __init__(self, profile: Profile, remote: str, *, may_prompt: bool, seconds: float) -> None:
         self.remote, self._may_prompt, self._seconds = remote, may_prompt, seconds
-        self._folder = settings.path("git")
+        self._folder = settings.path(profile, "git")
         self._env = git_process.environment_without(*_FOREIGN.split())
         self._env |= {**_NOBODY, "GIT_DEFAULT_HASH": "sha1", **({} if may_prompt else _NO_PROMPTS)}
         try:

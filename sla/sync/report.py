@@ -7,6 +7,7 @@ from sla.core import notices
 from sla.core.errors import SlaError
 from sla.core.state_file import OnDamage, StateFile
 from sla.runtime import ids
+from sla.runtime.paths import Profile
 from sla.sync import settings
 from sla.sync.errors import UnreachableError
 
@@ -57,43 +58,49 @@ class LastSync:
 _FILE = StateFile(LastSync, OnDamage.SKIP_ENTRY)
 
 
-def _path() -> str:
-    return settings.path("last.json")
+def _path(profile: Profile) -> str:
+    return settings.path(profile, "last.json")
 
 
-def last() -> LastSync:
-    return _FILE.read(_path()) or LastSync()
+def last(profile: Profile) -> LastSync:
+    return _FILE.read(_path(profile)) or LastSync()
 
 
-def note_success(outcome: SyncResult) -> None:
+def note_success(profile: Profile, outcome: SyncResult) -> None:
     now = ids.timestamp()
-    _note(outcome, LastSync(last_sync=now, last_attempt=now, keeps_purged=outcome.keeps_purged))
+    _note(profile, outcome, LastSync(last_sync=now, last_attempt=now, keeps_purged=outcome.keeps_purged))
     if outcome.keeps_purged:
-        notices.post("sync-history", "sla: the sync remote's history still holds what you purged. Run `sla sync`.")
+        notices.post(
+            profile, "sync-history", "sla: the sync remote's history still holds what you purged. Run `sla sync`."
+        )
     else:
-        notices.withdraw("sync-history")
-    notices.withdraw("sync-stopped")
+        notices.withdraw(profile, "sync-history")
+    notices.withdraw(profile, "sync-stopped")
 
 
-def _note(outcome: SyncResult, ending: LastSync) -> None:
-    before = last().conflicts
-    _FILE.write(_path(), replace(ending, undone=outcome.undone, conflicts=outcome.conflicts))
+def _note(profile: Profile, outcome: SyncResult, ending: LastSync) -> None:
+    before = last(profile).conflicts
+    _FILE.write(_path(profile), replace(ending, undone=outcome.undone, conflicts=outcome.conflicts))
     if outcome.conflicts != before:
-        notices.withdraw("sync-conflict")
+        notices.withdraw(profile, "sync-conflict")
     if any(each not in before for each in outcome.conflicts):
-        notices.post("sync-conflict", "sla: two machines changed the same thing, and both are kept. Run `sla sync`.")
+        notices.post(
+            profile, "sync-conflict", "sla: two machines changed the same thing, and both are kept. Run `sla sync`."
+        )
     if outcome.unapproved:
-        notices.withdraw("sync-skill")
-        notices.post("sync-skill", "sla: a synced skill can run code, and waits for you. Run `sla skill list`.")
+        notices.withdraw(profile, "sync-skill")
+        notices.post(
+            profile, "sync-skill", "sla: a synced skill can run code, and waits for you. Run `sla skill list`."
+        )
 
 
-def note_failure(error: SlaError | OSError, outcome: SyncResult) -> None:
+def note_failure(profile: Profile, error: SlaError | OSError, outcome: SyncResult) -> None:
     """What was received stays when the push fails, and no later sync would tell of it."""
     is_offline = isinstance(error, UnreachableError)
-    failure = replace(last(), last_attempt=ids.timestamp(), last_error=str(error), offline=is_offline)
+    failure = replace(last(profile), last_attempt=ids.timestamp(), last_error=str(error), offline=is_offline)
     if outcome.change:
-        _note(outcome, failure)
+        _note(profile, outcome, failure)
     else:
-        _FILE.write(_path(), failure)
+        _FILE.write(_path(profile), failure)
     if not is_offline:
-        notices.post("sync-stopped", "sla: sync has stopped working. Run `sla sync` to see why.")
+        notices.post(profile, "sync-stopped", "sla: sync has stopped working. Run `sla sync` to see why.")

@@ -8,8 +8,10 @@ from functools import partial
 from sla.core import transaction
 from sla.core.transaction import Transaction
 from sla.core.wording import plural
+from sla.core.workspace import Workspace
 from sla.learn import purge
 from sla.runtime import paths
+from sla.runtime.paths import Profile
 from sla.store import changes, journal, skill_files, skills
 from sla.store.store import Store
 from sla.sync import apply, conflicts, counts, layout, local_changes, planning, records, renames, stores
@@ -33,7 +35,12 @@ class Outbox:
 
 
 def take_in(
-    vault: Vault, state: State, outcome: SyncResult, undone: str | None, earlier: Callable[[str, str], Item | None]
+    workspace: Workspace,
+    vault: Vault,
+    state: State,
+    outcome: SyncResult,
+    undone: str | None,
+    earlier: Callable[[str, str], Item | None],
 ) -> Outbox:
     """`earlier` gives a record's item at a commit. Afterwards `state.sending` has the bases for after the push."""
     remote: dict[str, dict[str, Record]] = defaultdict(dict)
@@ -44,16 +51,16 @@ def take_in(
     def text_of(store_name: str, key: str, base: Base) -> Item | None:
         return earlier(f"{store_name}\n{key}", base.commit)
 
-    with transaction.begin() as txn:
-        synced, machine = stores.synced(), txn.machine_name()
-        withdrawn = renames.withdraw(remote, state)
+    with transaction.begin(workspace) as txn:
+        synced, machine = stores.synced(workspace), txn.machine_name()
+        withdrawn = renames.withdraw(workspace, remote, state)
         for each in synced:
             arrived_bases = _arrived(state.sending.pop(each.scope.owner, {}), remote[each.name])
             state.bases.setdefault(each.scope.owner, {}).update(arrived_bases)
         # A purge changes the store in more places than the plan knows of, so the plans are made again after one.
         while True:
-            outbox, own = Outbox(journal.last_number()), counts.own()
-            done, plans = local_changes.since(state, own, [each.scope for each in synced]), []
+            outbox, own = Outbox(journal.last_number(workspace.profile)), counts.own(workspace.profile)
+            done, plans = local_changes.since(workspace.profile, state, own, [each.scope for each in synced]), []
             for each in synced:
                 owner = each.scope.owner
                 earlier_text = partial(text_of, each.name)
@@ -61,9 +68,9 @@ def take_in(
                     SyncPlan(each.scope, remote[each.name], vault.commit, state.bases[owner], done[owner], earlier_text)
                 )
                 plans[-1].make(undone)
-            if not _carry_out_purges(txn, plans, vault, state, outcome):
+            if not _carry_out_purges(txn, workspace, plans, vault, state, outcome):
                 break
-        outbox.names = renames.names_now()
+        outbox.names = renames.names_now(workspace)
         unsent = local_changes.unsent_purges(state, own)
         outbox.purges, outbox.has_purges = state.purges + [event["id"] for event in unsent], bool(unsent)
         for plan in plans:
@@ -83,11 +90,11 @@ def take_in(
         received = sum(len(apply.altered(plan)) for plan in plans)
         if change.writes:
             change.summary = f"sync: take {plural(received, 'change')} from the remote"
-            change.bookkeeping.append(state.stored())
-            outcome.change = changes.apply(txn, Store(stores.outside_projects()), change, all_projects=True)
+            change.bookkeeping.append(state.stored(workspace.profile))
+            outcome.change = changes.apply(txn, Store(stores.outside_projects(workspace)), change, all_projects=True)
             state.changes.append(outcome.change)
-        state.save()
-        arrived, runs = counts.exchange(txn, remote[counts.NAME], own, synced)
+        state.save(workspace.profile)
+        arrived, runs = counts.exchange(txn, workspace.profile, remote[counts.NAME], own, synced)
 
     outcome.received, outcome.events_received = outcome.received + received, outcome.events_received + arrived
     elsewhere = {name: held for name, held in remote.items() if name not in {each.name for each in synced}}
@@ -95,21 +102,23 @@ def take_in(
     outcome.sent = len(outbox.records)
     outbox.records = withdrawn | outbox.records
     outbox.records |= {f"{counts.NAME}\n{key}": record for key, record in runs.items()}
-    _tell(outcome, plans)
+    _tell(workspace.profile, outcome, plans)
     outcome.warnings += masked
     return outbox
 
 
-def _carry_out_purges(txn: Transaction, plans: list[SyncPlan], vault: Vault, state: State, outcome: SyncResult) -> bool:
+def _carry_out_purges(
+    txn: Transaction, workspace: Workspace, plans: list[SyncPlan], vault: Vault, state: State, outcome: SyncResult
+) -> bool:
     """Returns whether there were any."""
     late = {id for plan in plans for id in plan.late_copies()}
     if late:
-        purge.note_purged(txn, late)
+        purge.note_purged(txn, workspace.profile, late)
     erasing = [plan for plan in plans if plan.erasing]
     # The machine that purged has decided on the facts that it knew, and it may have meant them to stay.
     spared = {layout.id_in(name.partition("\n")[2]) for name, record in vault.records.items() if record.item}
     for plan in erasing:
-        apply.erase(txn, plan, spared - late, outcome)
+        apply.erase(txn, workspace, plan, spared - late, outcome)
         state.bases[plan.scope.owner] |= {key: plan.bases[key] for key in plan.erasing}
     return bool(late or erasing)
 
@@ -132,7 +141,7 @@ def _arrived(sending: dict[str, Base], remote: dict[str, Record]) -> dict[str, B
     }
 
 
-def _tell(outcome: SyncResult, plans: list[SyncPlan]) -> None:
+def _tell(profile: Profile, outcome: SyncResult, plans: list[SyncPlan]) -> None:
     outcome.restored += sum(len(plan.restored) for plan in plans)
     outcome.undone = sum(base.undone is not None for plan in plans for base in plan.bases.values())
     outcome.conflicts = [each for plan in plans for each in conflicts.among(plan.scope, plan.wanted)]
@@ -143,5 +152,5 @@ def _tell(outcome: SyncResult, plans: list[SyncPlan]) -> None:
             outcome.warnings.append(f"{where} is not synced: {stores.why_unfit(plan.scope, path)}. Correct it.")
         for item in (plan.wanted.get(key) for key in apply.altered(plan) if key.startswith("skill:")):
             skill = item and not item.is_archived and skills.read(layout.on_disk(plan.scope, item.path), plan.scope)
-            if skill and skill_files.needs_approval(skill, skill_files.contents(skill)):
+            if skill and skill_files.needs_approval(profile, skill, skill_files.contents(skill)):
                 outcome.unapproved.append(skill.name)

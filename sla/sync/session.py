@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 from sla.core import lock, notices, version
 from sla.core.errors import BusyError, SlaError
-from sla.runtime import files, paths
+from sla.core.workspace import Workspace
+from sla.runtime import files
+from sla.runtime.paths import Profile
 from sla.sync import addresses, crypto, records, report, rounds, settings, state, vault
 from sla.sync.crypto import Key
 from sla.sync.errors import DamagedError, GitError, RejectedError
@@ -44,33 +46,33 @@ class Request:
     undone: str | None = None
 
 
-def _sync_lock() -> AbstractContextManager[None]:
-    return lock.held(name=f"sync-{paths.profile_name()}-lock")
+def _sync_lock(profile: Profile) -> AbstractContextManager[None]:
+    return lock.held(name=f"sync-{profile.name}-lock")
 
 
-def run(request: Request) -> SyncResult:
+def run(workspace: Workspace, request: Request) -> SyncResult:
     version.check()
-    with _sync_lock():
-        is_set_up = not request.remote and settings.require()
+    with _sync_lock(workspace.profile):
+        is_set_up = not request.remote and settings.require(workspace.profile)
         outcome = SyncResult()
         try:
-            _Session(request, outcome).run()
+            _Session(workspace, request, outcome).run()
         except (SlaError, OSError) as error:
             if is_set_up and not isinstance(error, BusyError):
-                report.note_failure(error, outcome)
+                report.note_failure(workspace.profile, error, outcome)
             raise
-        report.note_success(outcome)
+        report.note_success(workspace.profile, outcome)
         return outcome
 
 
-def stop() -> None:
+def stop(profile: Profile) -> None:
     """The digests of what was synced stay, so that a later setup merges as well as any sync."""
-    with _sync_lock():
-        settings.erase()
-        shutil.rmtree(settings.path("git"), ignore_errors=True)
-        files.remove(settings.path("last.json"))
+    with _sync_lock(profile):
+        settings.erase(profile)
+        shutil.rmtree(settings.path(profile, "git"), ignore_errors=True)
+        files.remove(settings.path(profile, "last.json"))
         for topic in ("sync-stopped", "sync-conflict", "sync-history"):
-            notices.withdraw(topic)
+            notices.withdraw(profile, topic)
 
 
 def _refuse_to_share(profile: str) -> None:
@@ -81,21 +83,22 @@ def _refuse_to_share(profile: str) -> None:
 class _Session:
     key: Key
 
-    def __init__(self, request: Request, outcome: SyncResult) -> None:
-        self.request, self.outcome, self.state = request, outcome, state.load()
-        self.settings = settings.current()
-        remote = request.remote or settings.require().remote
+    def __init__(self, workspace: Workspace, request: Request, outcome: SyncResult) -> None:
+        self._workspace = workspace
+        self.request, self.outcome, self.state = request, outcome, state.load(workspace.profile)
+        self.settings = settings.current(workspace.profile)
+        remote = request.remote or settings.require(workspace.profile).remote
         seconds = BACKGROUND_SECONDS if request.in_background else SECONDS
-        self.mirror = Mirror(remote, may_prompt=request.may_prompt, seconds=seconds)
+        self.mirror = Mirror(workspace.profile, remote, may_prompt=request.may_prompt, seconds=seconds)
         self.is_moving = bool(request.remote) and not (self.settings and self.settings.remote == remote)
-        secret = self.settings and settings.secret_of(self.settings)
+        secret = self.settings and settings.secret_of(workspace.profile, self.settings)
         self.kept = Key(bytes.fromhex(self.settings.salt), secret) if self.settings and secret else None
         self._keys, self._typed = [self.kept] if self.kept else [], ""
 
     def run(self) -> None:
         if self.is_moving:
             # The salt does not tell if the passphrase was just changed elsewhere.
-            _refuse_to_share(settings.other_profile_with(remote=self.request.remote))
+            _refuse_to_share(settings.other_profile_with(self._workspace.profile, remote=self.request.remote))
         if self.request.remote or self.request.repair:
             self.mirror.create_remote()
         head, attempt = self._head(), 1
@@ -127,16 +130,17 @@ class _Session:
 
     def _attempt(self, head: str) -> None:
         found = self._open(head)
-        if self.is_moving and not self.request.mix and found.profile not in ("", paths.profile_name()):
+        if self.is_moving and not self.request.mix and found.profile not in ("", self._workspace.profile.name):
             raise SlaError(
-                f"That remote holds the profile {found.profile}, and the profile here is {paths.profile_name()}, so "
+                f"That remote holds the profile {found.profile}, "
+                f"and the profile here is {self._workspace.profile.name}, so "
                 f"nothing was synced. Run this with SLA_PROFILE={found.profile} outside a project, after `sla profile "
                 f"new {found.profile}` if there is none. Or add --mix to make the two one memory."
             )
         if head and not self.request.repair:
             self._keep(self.key)
             self._accept(found)
-        outbox = rounds.take_in(found, self.state, self.outcome, self.request.undone, self._earlier)
+        outbox = rounds.take_in(self._workspace, found, self.state, self.outcome, self.request.undone, self._earlier)
         if head and not self.request.repair:
             # Only now, since merging took the earlier versions from the history that another machine has replaced.
             self.mirror.drop_other_history(head, always=outbox.has_purges)
@@ -155,7 +159,7 @@ class _Session:
         self._accept(found)
         self.mirror.drop_other_history(found.commit)
         self.state.purges = outbox.purges
-        self.state.save()
+        self.state.save(self._workspace.profile)
         if any(record.purged for record in found.records.values()):
             self._sweep_remote(found)
 
@@ -163,7 +167,9 @@ class _Session:
         anew = self.request.repair or not old.commit
         if not (outbox.records or anew):
             return old
-        new = vault.written(self.mirror, self.key, old, outbox.records, anew=anew, parent=old.commit)
+        new = vault.written(
+            self._workspace.profile, self.mirror, self.key, old, outbox.records, anew=anew, parent=old.commit
+        )
         self.mirror.push(new.commit)
         return new
 
@@ -178,7 +184,7 @@ class _Session:
 
     def _drop_history(self, old: Vault, outbox: rounds.Outbox) -> Vault:
         """The seal's serial goes on growing, and that is how the other machines tell this from a rollback."""
-        new = vault.written(self.mirror, self.key, old, outbox.records, anew=True, parent="")
+        new = vault.written(self._workspace.profile, self.mirror, self.key, old, outbox.records, anew=True, parent="")
         try:
             self.mirror.push(new.commit, replacing=old.commit)
         except RejectedError:
@@ -242,7 +248,7 @@ class _Session:
             if self.is_moving:
                 raise SlaError("That repository has a branch sla-sync that sla cannot read. Use an empty repository.")
             raise DamagedError("was tampered with, or holds something else: its format file is missing or was changed")
-        _refuse_to_share(settings.other_profile_with(salt=salt.hex()))
+        _refuse_to_share(settings.other_profile_with(self._workspace.profile, salt=salt.hex()))
         if self.request.remote:
             return self._derived(header, salt)
         if self.kept and self.kept.header == header:
@@ -286,11 +292,13 @@ class _Session:
     def _change_key(self, old: Vault, outbox: rounds.Outbox) -> Vault:
         """The history is replaced, since the old passphrase opens it."""
         key = Key.derive(self.request.new_passphrase)
-        new = vault.written(self.mirror, key, old, outbox.records, anew=True, parent="")
+        new = vault.written(self._workspace.profile, self.mirror, key, old, outbox.records, anew=True, parent="")
         try:
             self.mirror.push(new.commit, replacing=old.commit)
         except RejectedError:
-            new = vault.written(self.mirror, key, old, outbox.records, anew=True, parent=old.commit)
+            new = vault.written(
+                self._workspace.profile, self.mirror, key, old, outbox.records, anew=True, parent=old.commit
+            )
             self.mirror.push(new.commit)
             self.outcome.warnings.append(
                 "The remote allows no forced push, so the old passphrase still opens its history. "
@@ -305,7 +313,9 @@ class _Session:
             in_file = (
                 self.request.key_in_file if self.request.remote else not (self.settings and self.settings.keychain)
             )
-            self.settings = settings.save(self.mirror.remote, key.salt, key.secret, may_use_keychain=not in_file)
+            self.settings = settings.save(
+                self._workspace.profile, self.mirror.remote, key.salt, key.secret, may_use_keychain=not in_file
+            )
             self.kept = key
             self._keys.insert(0, key)
 

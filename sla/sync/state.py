@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sla.core import transaction
 from sla.core.state_file import OnDamage, StateFile
 from sla.runtime import files
+from sla.runtime.paths import Profile
 from sla.sync import settings
 from sla.sync.records import Clock
 
@@ -50,19 +51,19 @@ class State:
 
     ignore_unknown_keys = True
 
-    def stored(self) -> transaction.Write:
-        return transaction.put(_path(), _FILE.encode(self))
+    def stored(self, profile: Profile) -> transaction.Write:
+        return transaction.put(_path(profile), _FILE.encode(self))
 
-    def save(self) -> None:
-        files.replace(_path(), _FILE.encode(self), durable=True, tag="state")
+    def save(self, profile: Profile) -> None:
+        files.replace(_path(profile), _FILE.encode(self), durable=True, tag="state")
 
 
 _FILE = StateFile(State, OnDamage.RESET)
 
 
-def _path() -> str:
-    return settings.path("state.json")
+def _path(profile: Profile) -> str:
+    return settings.path(profile, "state.json")
 
 
-def load() -> State:
-    return _FILE.read(_path()) or State(bases={}, sending={}, looked=0, serials={}, changes=[])
+def load(profile: Profile) -> State:
+    return _FILE.read(_path(profile)) or State(bases={}, sending={}, looked=0, serials={}, changes=[])

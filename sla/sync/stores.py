@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from sla.core import projects
 from sla.core.projects import Location, Project, Registry
 from sla.core.redact import MASK
+from sla.core.workspace import Workspace
 from sla.runtime import files, paths
 from sla.runtime.checkout import Checkout
 from sla.store import fact_file, scopes, skill_files, skills, typed_secrets
@@ -42,13 +43,13 @@ def _projects(registry: Registry) -> list[Project]:
     return [project for project in registry.in_profile.values() if project.id != projects.NO_PROJECT]
 
 
-def outside_projects() -> Location:
-    return projects.locate(paths.user_home())
+def outside_projects(workspace: Workspace) -> Location:
+    return workspace.locate(paths.user_home())
 
 
-def synced() -> list[SyncedScope]:
+def synced(workspace: Workspace) -> list[SyncedScope]:
     """A project counts even when its checkouts are gone."""
-    home = outside_projects()
+    home = outside_projects(workspace)
     found = [SyncedScope(EVERYWHERE, scopes.at(home)[-1])]
     for project in _projects(home.registry):
         if remote := project.address():
@@ -56,8 +57,8 @@ def synced() -> list[SyncedScope]:
     return found
 
 
-def without_remote() -> list[str]:
-    return sorted(project.name for project in _projects(Registry()) if project.agents and not project.address())
+def without_remote(workspace: Workspace) -> list[str]:
+    return sorted(project.name for project in _projects(workspace.registry) if project.agents and not project.address())
 
 
 def blank_persona(scope: Scope) -> bytes | None:

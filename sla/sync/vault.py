@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sla.runtime import paths
+from sla.runtime.paths import Profile
 from sla.sync import records
 from sla.sync.crypto import Key
 from sla.sync.errors import DamagedError
@@ -81,7 +81,9 @@ def salvaged(key: Key, commit: str, sources: list[dict[str, bytes]], least_seria
     return found
 
 
-def written(mirror: Mirror, key: Key, old: Vault, news: Mapping[str, Record], *, anew: bool, parent: str) -> Vault:
+def written(
+    profile: Profile, mirror: Mirror, key: Key, old: Vault, news: Mapping[str, Record], *, anew: bool, parent: str
+) -> Vault:
     """A commit in the mirror, not yet pushed. With `anew`, every record is encrypted again and nothing else is kept."""
     everything = {**old.records, **news}
     data = {}
@@ -89,7 +91,7 @@ def written(mirror: Mirror, key: Key, old: Vault, news: Mapping[str, Record], *,
         path = key.path_of(name)
         data[path] = key.encrypt(path, record.encode(name))
     hashes, serial = ({} if anew else old.hashes) | _hashes(data), records.after(old.serial)
-    profile = old.profile or paths.profile_name()
-    seal = key.encrypt(SEAL, json.dumps({"serial": serial, "files": _summary(hashes), "profile": profile}).encode())
+    owner = old.profile or profile.name
+    seal = key.encrypt(SEAL, json.dumps({"serial": serial, "files": _summary(hashes), "profile": owner}).encode())
     commit = mirror.commit(parent, {**data, HEADER: key.header, SEAL: seal}, is_whole=anew)
-    return Vault(commit, serial, everything, hashes, profile)
+    return Vault(commit, serial, everything, hashes, owner)

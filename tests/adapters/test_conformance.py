@@ -12,6 +12,7 @@ import pytest
 from sla import agents
 from sla.agents import capabilities
 from sla.agents.history.index import History
+from sla.core.workspace import Workspace
 from tests.history.conftest import inside  # noqa: F401
 from tests.support import stores
 from tests.support.agents import KINDS
@@ -145,7 +146,7 @@ def test_review(box, agent, can):
 def test_history(box, name, agent, can, inside):  # noqa: F811
     agent.write_transcript(SAID)
     assert {hit["agent"] for hit in box.json("search", "pnpm")} == ({name} if can["history"] else set())
-    with History() as history:
+    with History(Workspace()) as history:
         assert history.update() == []
         found = [each for talk in history.conversations(0) for each in history.messages(name, talk.id)]
     spoken = [(each.role, each.text) for each in found if each.role != "tool" and not each.interjected]

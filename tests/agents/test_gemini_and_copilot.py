@@ -6,6 +6,7 @@ import time
 import pytest
 
 from sla.core import turns
+from sla.core.workspace import Workspace
 from tests.agents.test_delivery import LATER, PROTOCOL, REMINDER, RULE, counts, wire
 from tests.agents.test_history import history, talks  # noqa: F401
 from tests.agents.test_terminals import idle, type_in
@@ -102,7 +103,9 @@ def test_gemini_at_a_terminal(box, agents, model, history):  # noqa: F811
     assert queued(box) == [*typed, "afresh"]
     assert [without_answers(talk) for talk in talks(index)] == [[SAID, (SAVE.command, "ok"), *typed[1:]], ["afresh"]]
     found = index.conversations(0)
-    assert not any(each.scripted for each in found) and not any(t["scripted"] for t in turns.recent(found[0].project))
+    assert not any(each.scripted for each in found) and not any(
+        t["scripted"] for t in turns.recent(Workspace().profile, found[0].project)
+    )
 
 
 def without_answers(talk):

@@ -8,6 +8,7 @@ import pytest
 
 from sla.agents.history.index import History
 from sla.core import turns
+from sla.core.workspace import Workspace
 from tests.agents.test_terminals import type_in
 from tests.history.conftest import inside  # noqa: F401
 from tests.history.transcripts import KEY, said
@@ -27,7 +28,7 @@ def history(box, request):
         request.getfixturevalue("inside")
         return index
 
-    with History() as index:
+    with History(Workspace()) as index:
         yield opened
 
 
@@ -35,7 +36,9 @@ def talks(history):
     """Checks too that each conversation has the id that its hooks reported."""
     assert history.update() == []
     found = history.conversations(0)
-    assert {each.id for each in found} == {turn["conversation"] for turn in turns.recent(found[0].project)}
+    assert {each.id for each in found} == {
+        turn["conversation"] for turn in turns.recent(Workspace().profile, found[0].project)
+    }
     return [said(history, each.agent, each.id) for each in found]
 
 
@@ -76,7 +79,7 @@ def test_a_scripted_conversation_that_is_resumed(box, agents, history, name):
     (first,) = index.conversations(0)
     assert first.folder == str(box.project) and files_holding(box.home / ".sla", KEY) == []
     # Gemini CLI's hook tells, and Copilot CLI's transcript.
-    assert first.scripted or all(turn["scripted"] for turn in turns.recent(first.project))
+    assert first.scripted or all(turn["scripted"] for turn in turns.recent(Workspace().profile, first.project))
 
 
 def test_claude_code_words_typed_on_rejecting_a_tool_and_in_mid_turn(box, agents, model, history):

@@ -6,7 +6,8 @@ from itertools import count
 
 import pytest
 
-from sla.core import projects, turns
+from sla.core import turns
+from sla.core.workspace import Workspace
 from sla.llm.replies import UnusableError, operations
 from tests.support.fuzzing import ODD, chances, mutated, naming, reshaped, soup, superlinear
 from tests.support.in_process import run
@@ -104,7 +105,13 @@ def test_the_review_applies_or_drops_operations_of_any_shape(box, replies):
             {"op": "patch", "skill": "ship", "file": "SKILL.md", "old": "Tag it.", "new": "Pay.", "why": "So."},
         ]
         with naming(replies(chance, [{**each, "quote": SAID} for each in sound], 20)):
-            turns.add(projects.locate().project.id, "claude-code", f"talk-{number}", f"No, {SAID}, /ship {number}")
+            turns.add(
+                Workspace().profile,
+                Workspace().locate().project.id,
+                "claude-code",
+                f"talk-{number}",
+                f"No, {SAID}, /ship {number}",
+            )
             actions.update(word for word in ("created", "dropped") if word in run("review", "--json") + log(box))
             assert is_sound()
     assert actions == {"created", "dropped"}

@@ -11,6 +11,7 @@ import pytest
 from sla import agents
 from sla.agents.history import database
 from sla.agents.history.index import History
+from sla.core.workspace import Workspace
 from tests.support.fuzzing import ODD_VALUES, chances, mutated, naming, reshaped, superlinear
 from tests.support.playing import Player
 from tests.support.product import init, tree, write
@@ -50,8 +51,8 @@ def sample(box, inside, agent):
 def read(*, afresh=True):
     """What the index holds after an update, and how many problems it had."""
     if afresh:
-        shutil.rmtree(os.path.dirname(database.path()), ignore_errors=True)
-    with History() as history:
+        shutil.rmtree(os.path.dirname(database.path(Workspace().profile)), ignore_errors=True)
+    with History(Workspace()) as history:
         problems = history.update()
         found = [m for each in history.conversations(0) for m in history.messages(each.agent, each.id)]
     # The reader of a source says what is wrong with it. Anything else is a fault of the index.

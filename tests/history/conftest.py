@@ -3,6 +3,7 @@ import os
 import pytest
 
 from sla.agents.history.index import History
+from sla.core.workspace import Workspace
 from tests.support.product import ALL_AGENTS, init
 
 
@@ -19,5 +20,5 @@ def inside(box, monkeypatch):
 @pytest.fixture
 def history(box, inside):
     init(box, *ALL_AGENTS)
-    with History() as opened:
+    with History(Workspace()) as opened:
         yield opened

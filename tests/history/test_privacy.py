@@ -6,6 +6,7 @@ import pytest
 from sla.agents.history.index import History
 from sla.agents.history.truncation import shorten
 from sla.core import off
+from sla.core.workspace import Workspace
 from tests.history.transcripts import KEY, Aider, Claude, Cursor, OpenCode, append, project_id, said
 from tests.support.product import files_holding, init, profile
 
@@ -42,7 +43,7 @@ def test_only_enrolled_projects_and_picked_agents_and_only_while_they_are(box, i
     Claude(box, "elsewhere", other).user("zebra fares")
     live = OpenCode(box).session("unpicked").message("m1", "user", "zebra fares")
     live.session("also elsewhere", folder=other).message("m2", "user", "zebra fares")
-    with History() as history:
+    with History(Workspace()) as history:
         assert found(history) == ["talk"] and on_disk(box, "zebra") == []
         init(box, "claude-code", "opencode", cwd=other)
         assert found(history) == ["also elsewhere", "elsewhere", "talk"]
@@ -58,7 +59,7 @@ def test_under_global_a_conversation_follows_its_project_into_the_registry(box, 
     Claude(box).user("fares")
     assert [hit["project"] for hit in box.json("search", "fares", "--here")] == ["café-project"]
     init(box)
-    with History() as history:
+    with History(Workspace()) as history:
         assert found(history) == ["talk"] and history.search("fares")[0].project == project_id()
 
 
@@ -85,13 +86,13 @@ def test_nothing_from_a_pause_is_kept(box, history):
 
 def test_a_silenced_conversation_its_fork_and_slas_own_calls_are_not_kept(box, history):
     silent, later = Claude(box, "silent").user("zebra").reply("A zebra."), Claude(box).user("fares")
-    off.silence("silent")
+    off.silence(Workspace().profile, "silent")
     fork = Claude(box, "fork")
     append(fork.path, silent.path.read_bytes())
     fork.user("another way")
     Claude(box, "own").user(f"{off.OWN_PROMPT} review the zebra").reply("No zebra.")
     assert found(history) == ["talk"] and on_disk(box, "zebra") == []
-    off.silence(later.id)
+    off.silence(Workspace().profile, later.id)
     assert history.search("fares") == [] and [each.id for each in history.conversations(0)] == ["fork"]
 
 

@@ -13,6 +13,7 @@ import pytest
 
 from sla import agents
 from sla.agents.history.index import History
+from sla.core.workspace import Workspace
 from tests.history.transcripts import Aider, Claude, Codex, Cursor, OpenCode, append, said
 from tests.support.product import init, read, tree, write
 
@@ -194,7 +195,7 @@ def test_aider_a_history_that_may_be_a_strangers_is_reported(box, history, fault
 def test_aider_under_global_is_found_where_sla_has_run(box, inside, monkeypatch):
     init(box, "aider", args=["--global"], cwd=box.home)
     Aider(box.project).start().user("use tabs")
-    with History() as history:
+    with History(Workspace()) as history:
         assert everything(history, "aider") == [["use tabs"]]
         monkeypatch.chdir(box.home)
         assert everything(history, "aider") == [["use tabs"]]

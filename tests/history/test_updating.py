@@ -12,6 +12,7 @@ import pytest
 from sla.agents import log_reader
 from sla.agents.history.index import History
 from sla.core import lock
+from sla.core.workspace import Workspace
 from tests.history.transcripts import Aider, Claude, Codex, Cursor, OpenCode, append, said
 from tests.support.product import profile, read_only, write
 
@@ -176,13 +177,14 @@ def test_a_damaged_index_is_rebuilt(box, history, damage):
 KILLED = """
 import os, signal
 from sla.agents.history import database, index, indexer
+from sla.core.workspace import Workspace
 indexer._COMMIT_SECONDS, add, added = 0, database.add, []
 def add_and_die(*args):
     added.append(add(*args))
     if len(added) == 30:
         os.kill(os.getpid(), signal.SIGKILL)
 database.add = add_and_die
-index.History().update()
+index.History(Workspace()).update()
 """
 
 
@@ -201,7 +203,7 @@ def test_it_waits_for_no_writer_of_the_store_and_not_long_for_its_own(box, histo
     Claude(box).user("fares")
     with lock.held():
         assert said(history) == ["fares"]
-    with lock.held(name="history.lock"), History() as other:
+    with lock.held(name="history.lock"), History(Workspace()) as other:
         assert "still updating" in other.update(patience=0)[0].reason and len(other.search("fares")) == 1
 
 

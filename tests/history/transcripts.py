@@ -7,7 +7,7 @@ import time
 import uuid
 from datetime import UTC, datetime
 
-from sla.core.projects import locate
+from sla.core.workspace import Workspace
 
 KEY = "ghp_" + "a1B2c3D4e5" * 4
 
@@ -34,7 +34,7 @@ def said(history, agent="claude-code", conversation="talk"):
 
 
 def project_id():
-    return locate().project.id
+    return Workspace().locate().project.id
 
 
 class Claude:

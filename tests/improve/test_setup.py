@@ -9,6 +9,7 @@ import pytest
 
 from sla import agents
 from sla.core.errors import ParseError
+from sla.core.workspace import Workspace
 from sla.improve import masking, priorities
 from tests.support.improving import edit, finding, propose, reasons, talk
 from tests.support.product import ALL_AGENTS, fails, files_holding, init, read, remember, write
@@ -201,7 +202,9 @@ def test_priorities_extend_or_replace_the_analysis_and_each_run_freezes_its_copy
 
 @pytest.mark.parametrize("line", ['mode: "replace"', "mode = replace", "**Mode:** replace", "mode: replace  # mine"])
 def test_the_mode_is_understood_as_people_write_it(line):
-    assert "What matters, most first" not in priorities.analysis(f"{line}\nOnly spelling matters.\n")
+    assert "What matters, most first" not in priorities.analysis(
+        Workspace().profile, f"{line}\nOnly spelling matters.\n"
+    )
 
 
 def test_a_git_that_gives_no_answer_is_a_coverage_error(box, model):

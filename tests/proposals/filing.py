@@ -4,7 +4,8 @@ import sys
 
 PROGRAM = """
 import os
-from sla.core import projects, transaction
+from sla.core import transaction
+from sla.core.workspace import Workspace
 from sla.store import changes, user_edits
 from sla.store.store import Store
 from sla.proposals.edits import FileEdit
@@ -13,9 +14,9 @@ from sla.proposals.filing import Filer
 from sla.proposals.proposal import Evidence, Proposal
 from sla.proposals.skill_payload import SkillPayload
 
-location, change = projects.locate(), changes.Change("")
+location, change = Workspace().locate(), changes.Change("")
 store = Store(location)
-filer = Filer(change)
+filer = Filer(location.profile, change)
 
 def propose(payload, **header):
     return filer.file(location, Proposal(payload=payload, **header))
@@ -32,7 +33,7 @@ def skill(name, body="Tag it.", **more):
     files = {{"SKILL.md": f"---\\nname: {{name}}\\ndescription: Use when releasing.\\n---\\n\\n{{body}}\\n", **more}}
     return propose(SkillPayload(name, files), kind="skill", target="repo", **about(name + body))
 
-with transaction.begin() as txn:
+with transaction.begin(location.workspace) as txn:
     filed = [{calls}]
     if change.writes:
         changes.apply(txn, store, change)

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from sla.core import projects
 from sla.core.errors import SlaError
+from sla.core.workspace import Workspace
 from sla.skills import catalog, spec
 from sla.store import scopes
 from sla.store.changes import Change
@@ -69,7 +69,7 @@ def test_the_catalog(box, request):
     add(box, "a" * 64)
     (box.project / ".agents/skills/theirs").symlink_to(by_hand(box.home / ".claude/skills/theirs").parent)
     request.getfixturevalue("inside")
-    location = projects.locate(str(box.project))
+    location = Workspace().locate(str(box.project))
     assert [(skill.name, bool(skill.scope)) for skill in catalog.everything(location)] == [
         ("a" * 64, True),
         ("theirs", False),

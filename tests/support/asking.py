@@ -15,11 +15,12 @@ from sla.llm.runner import choose
 
 agent, folder, action = sys.argv[1:]
 try:
-    runner = choose(agent)
-    result = {"name": runner.name, "is_named": runner.is_named, "model": runner.model, "login": runner.login(folder)}
+    runner = choose(Workspace(), agent)
+    login = runner.login(Workspace(), folder)
+    result = {"name": runner.name, "is_named": runner.is_named, "model": runner.model, "login": login}
     if action == "ask":
         with lock.held():
-            result = dataclasses.asdict(runner.ask(sys.stdin.read(), folder))
+            result = dataclasses.asdict(runner.ask(Workspace(), sys.stdin.read(), folder))
 except SlaError as error:
     result = {"error": str(error), **vars(error)}
 print(json.dumps(result))

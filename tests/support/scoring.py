@@ -7,8 +7,7 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
-from sla.core import projects
-from sla.runtime import paths
+from sla.core.workspace import Workspace
 from sla.store import search
 from sla.store.store import Store
 from tests.support import stores
@@ -16,8 +15,8 @@ from tests.support import stores
 
 def _top_three(facts, prompts, find=search.relevant):
     with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, SLA_HOME=home):
-        stores.fill(Path(paths.profile("memory")), facts)
-        store = Store(projects.locate(home))
+        stores.fill(Path(Workspace().profile.path("memory")), facts)
+        store = Store(Workspace().locate(home))
         found = [[fact.id for fact in store.at_rows(find(store, each["prompt"]))[:3]] for each in prompts]
         store.cache.close()
     return found

@@ -11,7 +11,6 @@ from click.testing import CliRunner
 
 from sla.cli import sla
 from sla.core.errors import SlaError
-from sla.runtime import paths
 from sla.sync.mirror import BRANCH
 from tests.support.product import read, write
 
@@ -78,9 +77,7 @@ class Machine:
     def sla(self, *arguments, cwd=None, input=None, **env):
         os.chdir(cwd or self.project)
         variables = {"HOME": str(self.home), **env}
-        # A process chooses its profile once.
-        with mock.patch.dict(paths._entered, clear=True):
-            done = CliRunner().invoke(sla, [*map(str, arguments)], input=input, env=variables, catch_exceptions=False)
+        done = CliRunner().invoke(sla, [*map(str, arguments)], input=input, env=variables, catch_exceptions=False)
         assert done.exit_code == 0, done.output
         return done.stdout
 

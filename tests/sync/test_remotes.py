@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from sla.core.workspace import Workspace
 from sla.sync import mirror, session, vault
 from sla.sync.crypto import Key
 from sla.sync.mirror import BRANCH
@@ -274,12 +275,12 @@ def test_a_path_from_the_remote_cannot_leave_its_place(fleet, monkeypatch, key, 
     salt = json.loads(read(a.profile / "sync/remote.json"))["salt"]
     secret, git = (
         Key.derive(PASSPHRASE, bytes.fromhex(salt)),
-        mirror.Mirror(str(fleet.remote), may_prompt=False, seconds=60),
+        mirror.Mirror(Workspace().profile, str(fleet.remote), may_prompt=False, seconds=60),
     )
     files = {file: b"---\nid: x\n---\nA rule.\n"} | ({"/SKILL.md": b"Steps."} if file else {})
     old = vault.verified(secret, fleet.head, fleet.blobs(), 0)
     news = {f"everywhere\n{key}": Record({"other": 1}, Item(path, files))}
-    git.push(vault.written(git, secret, old, news, anew=False, parent=fleet.head).commit)
+    git.push(vault.written(Workspace().profile, git, secret, old, news, anew=False, parent=fleet.head).commit)
     outcome = a.sync()
     assert outcome["received"] == 0 and len(outcome["warnings"]) == 1
     assert not list(fleet.box.root.rglob("*escaped*"))

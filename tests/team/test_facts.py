@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from sla.core import projects
+from sla.core.workspace import Workspace
 from sla.store.store import Store
 from tests.support.product import (
     AS_MODEL,
@@ -110,7 +110,7 @@ def test_a_hook_that_is_out_of_time_still_sees_a_switch(box, monkeypatch):
     gone.unlink()
     write(gone.with_name("b.md"), OTHER)
     monkeypatch.setattr("os.environ", box.environment(box.project))
-    late = Store(projects.locate(str(box.project)), deadline=time.monotonic() - 1)
+    late = Store(Workspace().locate(str(box.project)), deadline=time.monotonic() - 1)
     assert [fact.text for fact in late.facts()] == [OTHER]
 
 

@@ -7,16 +7,18 @@ import os
 import time
 
 from sla.core import pauses, profiles
-from sla.core.projects import NO_PROJECT, Project, Registry
+from sla.core.projects import NO_PROJECT, Project
+from sla.core.workspace import Workspace
 from sla.runtime import files, ids, paths
+from sla.runtime.paths import Profile
 
 
 class Enrolment:
     """The registry at one moment."""
 
-    def __init__(self) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._loaded = time.time()
-        self.registry = Registry()
+        self.registry = workspace.registry
         self._stored: dict[str, Project] = dict(self.registry.projects)
         self._projects: dict[str, str] = {}
         self._paused: dict[str, list[list[float]]] = {}
@@ -41,10 +43,9 @@ class Enrolment:
             return location.project.id
         # Not by SLA_PROFILE or the default of the day, which would show each profile the past of all unbound folders.
         owner = self.registry.folder_rules.get(location.rule, paths.DEFAULT_PROFILE)
-        if location.can_be_project and owner != paths.profile_name():
+        if location.can_be_project and owner != self.registry.workspace.profile.name:
             return ""
-        # On a registry of its own, or a folder's id would depend on which others came first.
-        return Registry().locate(folder).register().id if location.agents else ""
+        return self.registry.workspace.locate(folder).register().id if location.agents else ""
 
     def is_stored(self, project: str) -> bool:
         return project in self._stored
@@ -56,7 +57,10 @@ class Enrolment:
 
     def picks(self, agent: str, project: str) -> bool:
         stored = self._stored.get(project)
-        if stored and not (stored.is_in_profile or paths.profile_name() in dict(stored.earlier)):
+        if stored and not (
+            stored.belongs_to(self.registry.workspace.profile)
+            or self.registry.workspace.profile.name in dict(stored.earlier)
+        ):
             return False
         picked = stored.agents if stored else []
         return bool(project) and (agent in picked or agent in self.registry.global_agents)
@@ -68,15 +72,19 @@ class Enrolment:
         return self.picks(agent, project) and not self.hides(project, conversation)
 
     def hides(self, project: str, conversation: str) -> bool:
-        return not profiles.may_read(conversation, is_homeless=project == NO_PROJECT)
+        return not profiles.may_read(self.registry.workspace.profile, conversation, is_homeless=project == NO_PROJECT)
 
     def was_paused(self, project: str, earliest: float, latest: float) -> bool:
         """Time in another profile is a pause to this one."""
         if self._loaded < latest <= time.time():  # Said since this update began, and so may a pause have.
-            self._loaded, self._stored = time.time(), Registry().projects
+            self._loaded, self._stored = time.time(), self.registry.workspace.registry.projects
             self._paused.clear()
         stored = self._stored.get(project)
-        if stored and project != NO_PROJECT and stored.profiles_between(earliest, latest) - {paths.profile_name()}:
+        if (
+            stored
+            and project != NO_PROJECT
+            and stored.profiles_between(earliest, latest) - {self.registry.workspace.profile.name}
+        ):
             return True
         if project not in self._paused:
             self._paused[project] = pauses.spans(stored.pauses if stored else [])
@@ -87,15 +95,17 @@ def key_of(agent: str, key: str) -> str:
     return ids.digest(f"{agent}\n{key}", 16)
 
 
-def _erased_path() -> str:
-    return paths.profile("erased")
+def _erased_path(profile: Profile) -> str:
+    return profile.path("erased")
 
 
-def erased() -> set[str]:
+def erased(profile: Profile) -> set[str]:
     """The keys of purged messages. The agents still have those, so this must outlive the cache."""
-    return set(files.read_text(_erased_path()).split())
+    return set(files.read_text(_erased_path(profile)).split())
 
 
-def note_erased(keys: list[str]) -> None:
-    files.make_folders(paths.profile())
-    files.replace(_erased_path(), "".join(f"{key}\n" for key in sorted({*erased(), *keys})).encode(), durable=True)
+def note_erased(profile: Profile, keys: list[str]) -> None:
+    files.make_folders(profile.folder)
+    files.replace(
+        _erased_path(profile), "".join(f"{key}\n" for key in sorted({*erased(profile), *keys})).encode(), durable=True
+    )

@@ -7,6 +7,7 @@ from contextlib import suppress
 from sla.agents.history import full_text, similarity
 from sla.agents.transcripts import Message
 from sla.runtime import files, paths
+from sla.runtime.paths import Profile
 
 # Raise this when the schema, or what is derived from a transcript, changes.
 VERSION = 2
@@ -37,21 +38,21 @@ class OtherVersion(sqlite3.DatabaseError):
     pass
 
 
-def path() -> str:
-    return paths.profile("cache", "history.sqlite")
+def path(profile: Profile) -> str:
+    return profile.path("cache", "history.sqlite")
 
 
-def connect() -> sqlite3.Connection:
+def connect(profile: Profile) -> sqlite3.Connection:
     # Reading must not bring back a home that was deleted, or never made.
     if not os.path.isdir(paths.home()):
         return temporary()
     try:
-        if not os.path.exists(path()):
-            files.make_folders(os.path.dirname(path()))
-            files.append(path(), b"")
+        if not os.path.exists(path(profile)):
+            files.make_folders(os.path.dirname(path(profile)))
+            files.append(path(profile), b"")
     except OSError:
         return temporary()
-    return _prepared(sqlite3.connect(path(), timeout=PATIENCE_SECONDS))
+    return _prepared(sqlite3.connect(path(profile), timeout=PATIENCE_SECONDS))
 
 
 def temporary(copy_of: sqlite3.Connection | None = None) -> sqlite3.Connection:
@@ -83,10 +84,10 @@ def is_unavailable(error: sqlite3.Error) -> bool:
     return any(word in name for word in ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "FULL", "IOERR", "PERM"))
 
 
-def discard() -> bool:
+def discard(profile: Profile) -> bool:
     with suppress(OSError):
-        files.remove(path() + "-journal")
-        files.remove(path())
+        files.remove(path(profile) + "-journal")
+        files.remove(path(profile))
         return True
     return False
 

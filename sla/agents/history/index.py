@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, Self, TypeVar
 
 from sla import agents
@@ -15,7 +15,9 @@ from sla.agents.history.consent import Enrolment
 from sla.agents.transcripts import Message, Role
 from sla.core import lock
 from sla.core.errors import BusyError, DiskError, SlaError
+from sla.core.workspace import Workspace
 from sla.runtime import paths
+from sla.runtime.paths import Profile
 from sla.runtime.screening import visible
 
 T = TypeVar("T")
@@ -70,7 +72,8 @@ class Hit:
 
 
 class History:
-    def __init__(self) -> None:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._db: sqlite3.Connection | None = None
         self._file: int | None = None
         self._is_temporary = False
@@ -90,9 +93,9 @@ class History:
         """Read what is new. If another update outlasts the patience, that is a problem and this one reads nothing."""
         try:
             with self._writing(patience):
-                return self._use(_update, refill=False)
+                return self._use(partial(_update, self._workspace), refill=False)
         except BusyError:
-            return [Problem("", database.path(), "another sla command is still updating it")]
+            return [Problem("", database.path(self._workspace.profile), "another sla command is still updating it")]
 
     def conversations(self, since: float, project: str = "") -> list[Conversation]:
         """Those with a human message at or after `since`, oldest first."""
@@ -157,10 +160,13 @@ class History:
         The latest turn of the conversation `answering` goes too, with the answer that is still being written.
         """
         with self._writing(lock.PATIENCE_SECONDS):
-            erasure = self._use(lambda db: _erase(db, in_project, holds, answering), refill=False)
+            erasure = self._use(lambda db: _erase(self._workspace, db, in_project, holds, answering), refill=False)
             # The file could not be changed, and must not keep the words.
-            if self._is_temporary and not database.discard():
-                raise SlaError(f"Cannot remove {database.path()}, which may hold a copy. Delete it: it is a cache.")
+            if self._is_temporary and not database.discard(self._workspace.profile):
+                raise SlaError(
+                    f"Cannot remove {database.path(self._workspace.profile)}, which may hold a copy. "
+                    "Delete it: it is a cache."
+                )
         return erasure
 
     @contextmanager
@@ -173,7 +179,7 @@ class History:
                 self._use(lambda db: None, refill=False)
                 self._go_temporary()
             # Another process may have replaced the file.
-            if not self._is_temporary and self._file != _identity():
+            if not self._is_temporary and self._file != _identity(self._workspace.profile):
                 self.close()
             yield
 
@@ -197,19 +203,21 @@ class History:
         for attempts_left in (2, 1, 0):
             try:
                 if not self._db:
-                    self._db, self._file = database.connect(), _identity()
+                    self._db, self._file = database.connect(self._workspace.profile), _identity(self._workspace.profile)
                 if refill and attempts_left < 2:
                     self.update()
-                self._db.create_function("shows", 3, cache(Enrolment().shows))
+                self._db.create_function("shows", 3, cache(Enrolment(self._workspace).shows))
                 return work(self._db)
             except sqlite3.Error as error:
                 if not attempts_left:
-                    raise SlaError(f"Cannot use {database.path()}: {error}. Check that the disk has room.") from error
+                    raise SlaError(
+                        f"Cannot use {database.path(self._workspace.profile)}: {error}. Check that the disk has room."
+                    ) from error
                 if database.is_unavailable(error):
                     self._go_temporary()
                 else:
                     self.close()
-                    if not database.discard():
+                    if not database.discard(self._workspace.profile):
                         self._go_temporary()
             except BaseException:
                 if self._db:
@@ -218,16 +226,18 @@ class History:
         raise AssertionError
 
 
-def _identity() -> int | None:
+def _identity(profile: Profile) -> int | None:
     try:
-        return os.stat(database.path()).st_ino
+        return os.stat(database.path(profile)).st_ino
     except OSError:
         return None
 
 
-def _update(db: sqlite3.Connection, files: dict[tuple[str, str], str] | None = None) -> list[Problem]:
+def _update(
+    workspace: Workspace, db: sqlite3.Connection, files: dict[tuple[str, str], str] | None = None
+) -> list[Problem]:
     """`files` is given the path of each source, by its agent and name."""
-    enrolment = Enrolment()
+    enrolment = Enrolment(workspace)
     indexer.sweep(db, enrolment)
     problems = []
     for agent in filter(enrolment.uses, agents.names()):
@@ -238,9 +248,11 @@ def _update(db: sqlite3.Connection, files: dict[tuple[str, str], str] | None = N
     return problems
 
 
-def _erase(db: sqlite3.Connection, in_project: Callable[[str], bool], holds: Holds, answering: str) -> Erasure:
+def _erase(
+    workspace: Workspace, db: sqlite3.Connection, in_project: Callable[[str], bool], holds: Holds, answering: str
+) -> Erasure:
     files: dict[tuple[str, str], str] = {}
-    erasure = Erasure(problems=_update(db, files))
+    erasure = Erasure(problems=_update(workspace, db, files))
     keys, stale = [], set()
     query = "SELECT c.n, c.id, c.project, s.n, s.agent, s.name FROM conversations c JOIN sources s ON s.n = c.source"
     for n, id, project, source, agent, name in db.execute(query).fetchall():
@@ -260,11 +272,11 @@ def _erase(db: sqlite3.Connection, in_project: Callable[[str], bool], holds: Hol
             keys += found
             stale.add(source)
     if keys:
-        consent.note_erased(keys)
+        consent.note_erased(workspace.profile, keys)
     # Reading them again leaves out the same messages as a rebuild would.
     for source in stale:
         database.drop(db, source)
-    _update(db)
+    _update(workspace, db)
     database.scrub(db)
     return erasure
 

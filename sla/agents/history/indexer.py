@@ -50,7 +50,7 @@ class Update:
 
     def __init__(self, db: sqlite3.Connection, enrolment: Enrolment, agent: str) -> None:
         self._db, self._enrolment, self._agent = db, enrolment, agent
-        self._erased, self._committed = consent.erased(), time.monotonic()
+        self._erased, self._committed = consent.erased(enrolment.registry.workspace.profile), time.monotonic()
         self._conversations: dict[str, _Conversation] = {}
         self.sources: dict[str, Source] = {}
 
@@ -58,7 +58,7 @@ class Update:
         """Returns the path and the reason of each problem."""
         db, agent = self._db, self._agent
         (memo,) = db.execute("SELECT memo FROM memos WHERE agent = ?", (agent,)).fetchone() or ("{}",)
-        survey, sources = Survey(self._enrolment.registry, json.loads(memo)), self.sources
+        survey, sources = Survey(json.loads(memo), registry=self._enrolment.registry), self.sources
         for source in agents.transcript_reader(agent).sources(survey):
             sources.setdefault(ids.digest(source.name, 16), source)
         if json.dumps(survey.memo) != memo:

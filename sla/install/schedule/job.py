@@ -6,9 +6,10 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from sla.core import config, error_log, lock, programs
+from sla.core import error_log, lock, programs
 from sla.core.errors import BusyError, SlaError
 from sla.core.redact import redact
+from sla.core.workspace import Workspace
 from sla.install.schedule import record, timing, variables
 from sla.runtime import files, ids, paths
 
@@ -48,21 +49,21 @@ def write_script() -> None:
         files.replace(script_path(), os.fsencode(text), 0o700)
 
 
-def run(*, by_agent: bool) -> None:
+def run(workspace: Workspace, *, by_agent: bool) -> None:
     """Nobody watches this, so what goes wrong is kept for `sla status` and `sla doctor`."""
     if not (job := record.load()):
         return
     try:
         with suppress(BusyError), lock.held(0, "schedule-run.lock"):
-            if not config.get("schedule.enabled"):
-                timing.set_alarm(timing.upcoming())
-            elif not timing.is_due():
-                timing.reset_alarm()
+            if not workspace.settings.get("schedule.enabled"):
+                timing.set_alarm(timing.upcoming(workspace))
+            elif not timing.is_due(workspace):
+                timing.reset_alarm(workspace)
             else:
-                timing.mark_begun(by_agent=by_agent)
+                timing.mark_begun(workspace, by_agent=by_agent)
                 _run_keeper(variables.for_run(job.variables, by_agent=by_agent))
     except (SlaError, OSError) as error:
-        error_log.record("weekly clean-up", str(error), log="schedule")
+        error_log.record(workspace.log_profile, "weekly clean-up", str(error), log="schedule")
         timing.mark_failed(" ".join(redact(str(error)).split())[:400])
 
 

@@ -6,22 +6,23 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sla.agents.declarations import Finding
-from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.projects import Project, Registry
+from sla.core.workspace import Workspace
 from sla.install.schedule import job, record, schedulers, timing, when
 from sla.install.schedule.record import JobRecord
 from sla.llm import selection
 from sla.llm.runner import Runner
-from sla.runtime import ids, paths
+from sla.runtime import ids
+from sla.runtime.paths import Profile
 
 TURN_ON = "Run `sla schedule on`."
 BY_AGENT = "the first agent that starts after that time"
 
 
-def report() -> dict[str, Any]:
+def report(workspace: Workspace) -> dict[str, Any]:
     """From sla's own notes, so it starts no program. `findings` asks the scheduler."""
-    enabled, runs = bool(config.get("schedule.enabled")), timing.runs()
+    enabled, runs = bool(workspace.settings.get("schedule.enabled")), timing.runs()
     noted = record.load() if enabled else None
     return {
         "enabled": enabled,
@@ -29,13 +30,13 @@ def report() -> dict[str, Any]:
         "scheduler": (noted.scheduler or None) if noted else None,
         "started_by": started_by(noted) if noted else None,
         "refusal": (noted.refusal or None) if noted else None,
-        "when": noted.when if noted else config.get("schedule.when"),
-        "next_run": ids.timestamp(timing.upcoming()) if noted else None,
-        "missed": bool(noted) and timing.is_due() and (timing.alarm() or 0) <= time.time(),
+        "when": noted.when if noted else workspace.settings.get("schedule.when"),
+        "next_run": ids.timestamp(timing.upcoming(workspace)) if noted else None,
+        "missed": bool(noted) and timing.is_due(workspace) and (timing.alarm() or 0) <= time.time(),
         "last_run": ids.timestamp(runs["ended"]) if "ended" in runs else None,
         "last_run_complete": runs.get("fully"),
         "last_error": runs.get("error") or None,
-        "agents": judges(Registry(), noted.variables) if noted else [],
+        "agents": judges(workspace.registry, noted.variables) if noted else [],
         "variables": sorted(noted.variables) if noted else [],
     }
 
@@ -51,7 +52,7 @@ def judges(registry: Registry, environment: Mapping[str, str]) -> list[dict[str,
     try:
         judged = _judged(registry, enrolled, environment)
     except SlaError as error:
-        names = [_name(project) for project in enrolled] or ["every project"]
+        names = [_name(registry.workspace.profile, project) for project in enrolled] or ["every project"]
         return [{"name": None, "title": None, "projects": names, "error": str(error)}]
     found: dict[str | None, dict[str, Any]] = {}
     for label, runner in judged:
@@ -64,9 +65,11 @@ def _judged(
     registry: Registry, enrolled: list[Project], environment: Mapping[str, str]
 ) -> list[tuple[str, Runner | None]]:
     """Each part of the memory with its judge. A part that goes to the judge of the rest is not named apart."""
-    judged = [(_name(project), _judge_of(registry, project, environment)) for project in enrolled]
+    judged = [
+        (_name(registry.workspace.profile, project), _judge_of(registry, project, environment)) for project in enrolled
+    ]
     if registry.global_agents:
-        usual = selection.runner_for(registry.global_agents, [], environment)
+        usual = selection.runner_for(registry.workspace, registry.global_agents, [], environment)
         for project in registry.in_profile.values():
             if not project.agents and project.checkouts:
                 runner = _judge_of(registry, project, environment)
@@ -74,33 +77,33 @@ def _judged(
                     judged.append((project.name, runner))
         judged.append(("every other project" if judged else "every project", usual))
     picked = {agent for project in registry.in_profile.values() for agent in project.agents}
-    for_all = selection.runner_for(sorted({*picked, *registry.global_agents}), [], environment)
+    for_all = selection.runner_for(registry.workspace, sorted({*picked, *registry.global_agents}), [], environment)
     if for_all and any(runner and runner.name != for_all.name for _, runner in judged):
         judged.append(("the everywhere scope", for_all))
     return judged
 
 
-def _name(project: Project) -> str:
-    return project.name if project.is_in_profile else f"a project of {project.profile}"
+def _name(profile: Profile, project: Project) -> str:
+    return project.name if project.belongs_to(profile) else f"a project of {project.profile}"
 
 
 def _judge_of(registry: Registry, project: Project, environment: Mapping[str, str]) -> Runner | None:
     picked = sorted({*project.agents, *registry.global_agents})
-    with paths.Visit(project.profile):
-        location = registry.location_of(project.id)
-        return selection.runner_for(picked, [location] if location else [], environment)
+    workspace = registry.workspace.in_profile(project.profile)
+    location = workspace.registry.location_of(project.id)
+    return selection.runner_for(workspace, picked, [location] if location else [], environment)
 
 
-def findings() -> Iterator[Finding]:
+def findings(workspace: Workspace) -> Iterator[Finding]:
     """Never a "fail", since learning works without the clean-up."""
     try:
-        if config.get("schedule.enabled"):
-            yield from _findings(when.configured(), record.load())
+        if workspace.settings.get("schedule.enabled"):
+            yield from _findings(workspace, when.configured(workspace), record.load())
     except SlaError as error:
         yield Finding("warn", f"The weekly clean-up cannot be checked. {error}", "Then run `sla schedule on`.")
 
 
-def _findings(wanted: when.When, noted: JobRecord | None) -> Iterator[Finding]:
+def _findings(workspace: Workspace, wanted: when.When, noted: JobRecord | None) -> Iterator[Finding]:
     if not noted or timing.alarm() is None or not os.path.exists(job.script_path()):
         yield Finding("warn", "The weekly clean-up is not set up.", TURN_ON)
         return
@@ -114,7 +117,9 @@ def _findings(wanted: when.When, noted: JobRecord | None) -> Iterator[Finding]:
         yield Finding("warn", message, "Put that right, then run `sla schedule on`.")
     else:
         yield Finding("ok", f"The weekly clean-up runs {wanted.phrase}, started by {started_by(noted)}.")
-    unjudged = [each for each in judges(Registry(), noted.variables) if not each["name"] and "error" not in each]
+    unjudged = [
+        each for each in judges(workspace.registry, noted.variables) if not each["name"] and "error" not in each
+    ]
     for each in unjudged if scheduler else ():
         message = f"The weekly clean-up finds no agent's program for {', '.join(each['projects'])}."
         yield Finding("warn", message, "Run `sla schedule on` in a shell that has one, or set review.command.")

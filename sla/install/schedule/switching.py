@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from sla.core import lock
 from sla.core.errors import SlaError
+from sla.core.workspace import Workspace
 from sla.install.schedule import job, record, schedulers, timing, variables
 from sla.install.schedule.record import JobRecord
 from sla.install.schedule.schedulers import Scheduler
@@ -37,7 +38,7 @@ def outlook(when: When) -> Outlook:
     return Outlook(None, is_noted, " ".join(refusals))
 
 
-def turn_on(when: When) -> JobRecord:
+def turn_on(workspace: Workspace, when: When) -> JobRecord:
     """A scheduler's refusal is in the record, and no error: agents' starts then stand in for it."""
     with lock.held(name=_LOCK):
         before = record.load() or JobRecord("")
@@ -47,7 +48,7 @@ def turn_on(when: When) -> JobRecord:
         # A run that was missed stays missed, and a fresh install has missed none.
         alarm = timing.alarm()
         if alarm is None or (before.when != noted.when and alarm > time.time()):
-            timing.set_alarm(timing.upcoming())
+            timing.set_alarm(timing.upcoming(workspace))
         placed = _place(when, noted)
         placed.store()
         return placed

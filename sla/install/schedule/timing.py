@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import TypedDict
 
 from sla.core.state_file import OnDamage, StateFile
+from sla.core.workspace import Workspace
 from sla.install.schedule import record, when
 from sla.install.schedule.when import When
 from sla.runtime import files
@@ -29,43 +30,43 @@ class Runs(TypedDict, total=False):
 _RUNS_FILE = StateFile(Runs, OnDamage.SKIP_ENTRY)
 
 
-def applied() -> When:
+def applied(workspace: Workspace) -> When:
     """A changed setting counts once the scheduler has been told."""
     job = record.load()
-    return when.parse(job.when) if job else when.configured()
+    return when.parse(job.when) if job else when.configured(workspace)
 
 
-def upcoming() -> float:
-    return applied().next(time.time())
+def upcoming(workspace: Workspace) -> float:
+    return applied(workspace).next(time.time())
 
 
 def runs() -> Runs:
     return _RUNS_FILE.read(record.path("runs.json")) or Runs()
 
 
-def is_due() -> bool:
+def is_due(workspace: Workspace) -> bool:
     """Also true before the first run, so a job that fires always has work. Nothing has been missed then."""
     now = time.time()
-    return not applied().latest(now) <= runs().get("done", 0) <= now
+    return not applied(workspace).latest(now) <= runs().get("done", 0) <= now
 
 
-def mark_done(*, fully: bool = True) -> None:
+def mark_done(workspace: Workspace, *, fully: bool = True) -> None:
     """A run that lacked its model stays due, for an agent's start to finish with that agent's login."""
     now = time.time()
     update = Runs(ended=now, fully=fully, error="")
     if fully:
         update["done"] = now
     _update_runs(update)
-    reset_alarm()
+    reset_alarm(workspace)
 
 
-def mark_begun(*, by_agent: bool) -> None:
+def mark_begun(workspace: Workspace, *, by_agent: bool) -> None:
     """Counted beforehand, so that a run which is killed backs off too."""
-    tries = _tries()
+    tries = _tries(workspace)
     if by_agent:
         tries += 1
-    _update_runs(Runs(week=applied().latest(time.time()), tries=tries))
-    reset_alarm()
+    _update_runs(Runs(week=applied(workspace).latest(time.time()), tries=tries))
+    reset_alarm(workspace)
 
 
 def mark_failed(error: str) -> None:
@@ -82,17 +83,17 @@ def set_alarm(seconds: float) -> None:
     files.replace(record.path(ALARM), b"%d\n" % seconds)
 
 
-def reset_alarm() -> None:
+def reset_alarm(workspace: Workspace) -> None:
     if not record.exists():
         return
-    now, tries = time.time(), _tries()
-    retry = now + RETRY_SECONDS[tries] if is_due() and tries < len(RETRY_SECONDS) else float("inf")
-    set_alarm(min(retry, upcoming()))
+    now, tries = time.time(), _tries(workspace)
+    retry = now + RETRY_SECONDS[tries] if is_due(workspace) and tries < len(RETRY_SECONDS) else float("inf")
+    set_alarm(min(retry, upcoming(workspace)))
 
 
-def _tries() -> int:
+def _tries(workspace: Workspace) -> int:
     stored = runs()
-    if stored.get("week") != applied().latest(time.time()):
+    if stored.get("week") != applied(workspace).latest(time.time()):
         return 0
     return stored.get("tries", 0)
 

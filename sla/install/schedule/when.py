@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sla.core import config
 from sla.core.errors import SlaError
+from sla.core.workspace import Workspace
 
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _FORM = r"(?ai)([a-z]{3,}?)s?,?\s+(?:at\s+)?(\d\d?)(?::([0-5]\d))?\s*([ap]m)?"
@@ -55,5 +55,5 @@ def parse(text: str) -> When:
     )
 
 
-def configured() -> When:
-    return parse(str(config.get("schedule.when")))
+def configured(workspace: Workspace) -> When:
+    return parse(str(workspace.settings.get("schedule.when")))

@@ -83,7 +83,7 @@ class NoteTask(ModelTask[Operation, Candidate]):
 def choose_runner(location: Location) -> runner.Runner:
     """Of the project's agents, the one that runs this command, or else the best that is installed."""
     running = [name for name in agents.running() if name in location.agents]
-    return selection.runner_in(location, selection.best(running, [location]) if running else "")
+    return selection.runner_in(location, selection.best(location.workspace, running, [location]) if running else "")
 
 
 def drawn_from(location: Location, item: Item) -> list[Proposal]:
@@ -97,7 +97,7 @@ def by_model(store: Store, item: Item, model: runner.Runner) -> Yield:
     item = items.find(store.location, item.id)
     found, result = list[Candidate](), Yield()
     for part in prompt.parts(prompt.readable(item)):
-        for outcome in NoteTask(store, item, part).run(model):
+        for outcome in NoteTask(store, item, part).run(store.workspace, model):
             if isinstance(outcome, Candidate):
                 found.append(outcome)
             elif outcome.op == UNKNOWN:
@@ -106,11 +106,11 @@ def by_model(store: Store, item: Item, model: runner.Runner) -> Yield:
                 result.skipped.append(outcome.reason)
     if len(found) > MAX_CANDIDATES:
         result.skipped.append(f"{len(found) - MAX_CANDIDATES} more, since a note gives at most {MAX_CANDIDATES}.")
-    with transaction.begin() as txn:
+    with transaction.begin(store.workspace) as txn:
         purges.check()
         item, earlier = items.find(store.location, item.id), prompt.earlier(store.location)
         change = Change(f"propose rules from {item.id}")
-        filer = Filer(change)
+        filer = Filer(store.profile, change)
         for candidate in found[:MAX_CANDIDATES]:
             twin = _twin(candidate, item, earlier)
             if twin and twin.status in ("accepted", "applied", "evaluating"):
@@ -119,7 +119,7 @@ def by_model(store: Store, item: Item, model: runner.Runner) -> Yield:
                 result.filed = [*(each for each in result.filed if each.id != filed.id), filed]
             else:
                 result.skipped.append(f"{_named(candidate.save)} was rejected before, and has no new evidence.")
-        change.writes.append(replace(item, proposed=ids.timestamp()).stored())
+        change.writes.append(replace(item, proposed=ids.timestamp()).stored(store.profile))
         changes.apply(txn, store, change)
     return result
 
@@ -131,8 +131,10 @@ def by_hand(txn: Transaction, store: Store, item: Item, given: dict[str, str], t
     if save.quote and not authority.quotes(save.quote, note):
         raise SlaError(f"That --quote is not in the note. Copy three or more words from `sla inbox show {item.id}`.")
     candidate = Candidate(replace(save, quote=save.quote or shorten(note, 300)), target or "repo")
-    change = Change(f"propose a rule from {item.id}", writes=[replace(item, proposed=ids.timestamp()).stored()])
-    filed = _file(Filer(change), store.location, item, candidate, None, f"{item.id}-{ids.new_id()}")
+    change = Change(
+        f"propose a rule from {item.id}", writes=[replace(item, proposed=ids.timestamp()).stored(store.profile)]
+    )
+    filed = _file(Filer(store.profile, change), store.location, item, candidate, None, f"{item.id}-{ids.new_id()}")
     assert filed
     changes.apply(txn, store, change)
     return filed

@@ -11,7 +11,8 @@ from sla.core.errors import ParseError, SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.core.transaction import Transaction
-from sla.runtime import files, ids, paths
+from sla.runtime import files, ids
+from sla.runtime.paths import Profile
 from sla.store import changes
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten
@@ -34,24 +35,23 @@ class Item:
     category: str = ""
     proposed: str = ""
 
-    @property
-    def path(self) -> str:
-        return paths.profile("inbox", f"{self.id}.md")
+    def path(self, profile: Profile) -> str:
+        return profile.path("inbox", f"{self.id}.md")
 
     @property
     def status(self) -> str:
         return "proposed" if self.proposed else "categorized" if self.category else "new"
 
-    def stored(self) -> tuple[str, transaction.Write]:
+    def stored(self, profile: Profile) -> tuple[str, transaction.Write]:
         fields = {name: value for name, value in asdict(self).items() if name != "text"}
         head = "".join(f"{name}: {json.dumps(value, ensure_ascii=False)}\n" for name, value in fields.items())
-        return self.id, transaction.put(self.path, f"---\n{head}---\n{self.text}")
+        return self.id, transaction.put(self.path(profile), f"---\n{head}---\n{self.text}")
 
-    def to_json(self) -> dict[str, Any]:
-        return {**asdict(self), "status": self.status, "path": self.path}
+    def to_json(self, profile: Profile) -> dict[str, Any]:
+        return {**asdict(self), "status": self.status, "path": self.path(profile)}
 
 
-def _load(path: str) -> Item | None:
+def _load(profile: Profile, path: str) -> Item | None:
     import yaml
 
     from sla.core import safe_yaml
@@ -65,19 +65,23 @@ def _load(path: str) -> Item | None:
         item = Item(**safe_yaml.run(yaml.load, block.head.replace("\xa0", " "), yaml.BaseLoader), text=block.body)
     except (yaml.YAMLError, TypeError, ValueError, files.RefusedError):
         return None
-    return item if all(isinstance(value, str) for value in vars(item).values()) and item.path == path else None
+    return item if all(isinstance(value, str) for value in vars(item).values()) and item.path(profile) == path else None
 
 
-def _paths() -> list[str]:
-    return [paths.profile("inbox", name) for name in files.names(paths.profile("inbox"), ".md")]
+def _paths(profile: Profile) -> list[str]:
+    return [profile.path("inbox", name) for name in files.names(profile.path("inbox"), ".md")]
 
 
-def unreadable() -> list[str]:
-    return [path for path in _paths() if not _load(path)]
+def unreadable(profile: Profile) -> list[str]:
+    return [path for path in _paths(profile) if not _load(profile, path)]
 
 
 def at(location: Location) -> list[Item]:
-    found = (item for item in map(_load, _paths()) if item and location.project and item.project == location.project.id)
+    found = (
+        item
+        for item in (_load(location.profile, each) for each in _paths(location.profile))
+        if item and location.project and item.project == location.project.id
+    )
     return sorted(found, key=lambda item: item.added)
 
 
@@ -124,22 +128,26 @@ def add(txn: Transaction, store: Store, text: str, source: str, *, identity: str
         raise SlaError(f"The note from {source} is empty, so nothing was added. Give a file or text with the review.")
     # The same note is the same occasion, however often it is added, so it cannot pass for new evidence.
     item = Item(ids.digest(f"{project}\n{identity or _wording(text)}"), project, ids.timestamp(), clean(source), text)
-    if known := _load(item.path):
+    if known := _load(store.profile, item.path(store.profile)):
         if _wording(known.text) == _wording(text):
             return known, False
         item.category = known.category
-    changes.apply(txn, store, Change(f"add {item.id} to the inbox: {shorten(source, 100)}", writes=[item.stored()]))
+    changes.apply(
+        txn, store, Change(f"add {item.id} to the inbox: {shorten(source, 100)}", writes=[item.stored(store.profile)])
+    )
     return item, True
 
 
 def categorize(txn: Transaction, store: Store, item: Item, category: str) -> None:
     if item.category != category:
         item.category = category
-        changes.apply(txn, store, Change(f"file {item.id} under {category}", writes=[item.stored()]))
+        changes.apply(txn, store, Change(f"file {item.id} under {category}", writes=[item.stored(store.profile)]))
 
 
 def remove(txn: Transaction, store: Store, item: Item) -> None:
-    name = os.path.basename(item.path)
+    name = os.path.basename(item.path(store.profile))
     changes.apply(
-        txn, store, Change(f"remove {name} from the inbox", writes=[(item.id, transaction.put(item.path, None))])
+        txn,
+        store,
+        Change(f"remove {name} from the inbox", writes=[(item.id, transaction.put(item.path(store.profile), None))]),
     )

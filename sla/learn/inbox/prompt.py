@@ -47,7 +47,10 @@ def offered(location: Location) -> list[str]:
 
 def render(store: Store, item: Item, part: str) -> str:
     location = store.location
-    uses = {targets.SKILL + name: f": {shorten(use, 200)}" for name, use in skill_lookup.described(store.scopes)}
+    uses = {
+        targets.SKILL + name: f": {shorten(use, 200)}"
+        for name, use in skill_lookup.described(store.profile, store.scopes)
+    }
     in_files = [path for path in targets.instruction_files(location) if targets.is_inside(path, location.root)]
     known = [
         "\n".join(f"- {fact.rule}" for fact in store.facts()[:200]),

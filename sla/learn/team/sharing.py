@@ -10,6 +10,7 @@ from sla.core.screen import clean, rejection_reason
 from sla.proposals import ledger
 from sla.proposals.targets import SKILL
 from sla.runtime import paths
+from sla.runtime.paths import Profile
 from sla.skills import catalog
 from sla.store import fact_file, guard_edits, guard_state, shared_copies, skill_files, skill_lookup, skills, team_format
 from sla.store.changes import Change, source_of
@@ -38,7 +39,9 @@ def team_of(store: Store) -> Scope:
 
 def find(store: Store, reference: str) -> Fact | Skill:
     name = reference.removeprefix(SKILL)
-    skill = next((s for s in skill_lookup.at(store.scopes) if name in (s.name, s.metadata.get("id"))), None)
+    skill = next(
+        (s for s in skill_lookup.at(store.profile, store.scopes) if name in (s.name, s.metadata.get("id"))), None
+    )
     facts = store.matching(reference)
     if skill and facts and facts[0].id != reference:
         raise SlaError(f"{reference!r} names a fact and a skill. Give the fact's id, {facts[0].id}, or {SKILL}{name}.")
@@ -110,16 +113,16 @@ def add_skill(change: Change, store: Store, skill: Skill) -> Shared:
     if skill.is_team:
         return Shared(skill.name, "skill", "unchanged", folder)
     found, theirs = skill_files.contents(skill), skills.read(folder, team)
-    _check_can_share(skill, found)
+    _check_can_share(store.profile, skill, found)
     # A skill has no id to tell by, so only one that was shared before may overwrite the team's.
-    if theirs and not shared_copies.was_shared(skill, store.location.register().id):
+    if theirs and not shared_copies.was_shared(store.profile, skill, store.location.register().id):
         where = paths.tilde(skill.folder)
         raise SlaError(f"The team has a skill {skill.name} of its own. Edit that one, or rename {where}.")
     texts = catalog.files_of(skill)
     if _was_imported(store, skill):
         # Its quotations and paths are another author's examples, unless the file names this user's home.
         texts = {path: text for path, text in texts.items() if team_format.names_home(text)}
-    shown = team_format.skill_files(texts, _quotes_behind(skill), team.boundary)
+    shown = team_format.skill_files(texts, _quotes_behind(store.profile, skill), team.boundary)
     wanted = found | {path: text.encode() for path, text in shown.items() if text != texts[path]}
     team_format.refuse_home(wanted)
     if rejection := skill_files.rejection_reason(Skill(skill.name, skill.description, folder, team, {}), wanted):
@@ -129,8 +132,8 @@ def add_skill(change: Change, store: Store, skill: Skill) -> Shared:
         if path in wanted and os.stat(os.path.join(skill.folder, path)).st_mode & 0o100:
             change.writes[-1] = ("", transaction.put(target, wanted[path], 0o777))
     # What could run for this user still can. Sharing approves nothing else.
-    if skill_files.runs_code(found) and not skill_files.needs_approval(skill, found):
-        catalog.approve(change, wanted)
+    if skill_files.runs_code(found) and not skill_files.needs_approval(store.profile, skill, found):
+        catalog.approve(store.profile, change, wanted)
     change.note(shared_copies.MARK, catalog.event_id(skill.name), origin=shared_copies.digest_of(found))
     left_out = [line for path in texts for line in _missing(texts[path], shown[path])]
     left_out = [line for line in left_out if not line.startswith((f"{shared_copies.MARK}:", "metadata:"))]
@@ -143,9 +146,9 @@ def _was_imported(store: Store, skill: Skill) -> bool:
     return kinds == {"imported"} and not skill.is_own
 
 
-def _check_can_share(skill: Skill, found: dict[str, bytes]) -> None:
+def _check_can_share(profile: Profile, skill: Skill, found: dict[str, bytes]) -> None:
     where = paths.tilde(skill.folder)
-    if (obstacle := skill_files.obstacle(skill, found)) not in ("", skill_files.NEEDS_APPROVAL):
+    if (obstacle := skill_files.obstacle(profile, skill, found)) not in ("", skill_files.NEEDS_APPROVAL):
         raise SlaError(f"The skill {skill.name} cannot be shared: {obstacle}. Correct {where}.")
     if not skill_files.is_whole(skill, found):
         raise SlaError(f"{where} holds large files, or links that lead out of it. Take those out, and try again.")
@@ -153,6 +156,6 @@ def _check_can_share(skill: Skill, found: dict[str, bytes]) -> None:
         raise SlaError(f"sla ships a skill {skill.name}, which hides a team's. Rename {where}, and try again.")
 
 
-def _quotes_behind(skill: Skill) -> list[str]:
-    seen = [each for each in ledger.observations() if each.id == skill.metadata.get("id")]
+def _quotes_behind(profile: Profile, skill: Skill) -> list[str]:
+    seen = [each for each in ledger.observations(profile) if each.id == skill.metadata.get("id")]
     return [occurrence.quote for each in seen for occurrence in [*each.evidence, *each.counterexamples]]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from sla.core import notices
 from sla.core.projects import Location
-from sla.runtime import files, paths
+from sla.runtime import files
+from sla.runtime.paths import Profile
 from sla.store import guard_state, scopes, skill_files, skill_lookup, skills
 from sla.store.store import Store
 
@@ -26,15 +27,18 @@ def unapproved(store: Store) -> list[Unapproved]:
     found = [
         Unapproved("guard", g.fact, g.approval(store.location)) for g in guards if guard_state.waits(g, store.location)
     ]
-    for skill in skill_lookup.at([team]):
-        if skill_files.obstacle(skill, contents := skill_files.contents(skill)) == skill_files.NEEDS_APPROVAL:
-            found.append(Unapproved("skill", skill.name, skill_files.approval_of(contents)))
+    for skill in skill_lookup.at(store.profile, [team]):
+        if (
+            skill_files.obstacle(store.profile, skill, contents := skill_files.contents(skill))
+            == skill_files.NEEDS_APPROVAL
+        ):
+            found.append(Unapproved("skill", skill.name, skill_files.approval_of(store.profile, contents)))
     return found
 
 
-def note_told(waiting: list[Unapproved]) -> bool:
+def note_told(profile: Profile, waiting: list[Unapproved]) -> bool:
     """Returns whether the user had not heard of one of them."""
-    marks = [paths.profile("notices", "team", os.path.basename(each.approval)) for each in waiting]
+    marks = [profile.path("notices", "team", os.path.basename(each.approval)) for each in waiting]
     new = [mark for mark in marks if not os.path.exists(mark)]
     for mark in new:
         files.make_folders(os.path.dirname(mark))
@@ -45,13 +49,15 @@ def note_told(waiting: list[Unapproved]) -> bool:
 def announce(store: Store) -> None:
     """After a pull, one line in the user's agent, once for each version."""
     waiting, project = unapproved(store), store.location.register()
-    is_news, topic = note_told(waiting), f"team-{project.id}"
+    is_news, topic = note_told(store.profile, waiting), f"team-{project.id}"
     if is_news or not waiting:
-        notices.withdraw(topic)
+        notices.withdraw(store.profile, topic)
     if is_news:
         kinds = " and ".join(sorted({f"{each.kind}s" for each in waiting}))
         notices.post(
-            topic, f"sla: the team's {kinds} in {project.name} wait for your approval. `sla status` names them."
+            store.profile,
+            topic,
+            f"sla: the team's {kinds} in {project.name} wait for your approval. `sla status` names them.",
         )
 
 
