@@ -1,4 +1,4 @@
-"""What a run has read, what it has left, and what it could not read."""
+"""Counts what a run has read, what it has left for later, and what it could not read."""
 
 from dataclasses import dataclass, field
 
@@ -21,9 +21,13 @@ class Coverage:
 
     def count(self, project: str, **amounts: int) -> None:
         counts = self.projects.setdefault(project, {"conversations": 0, "characters": 0, "pending": 0})
-        counts.update({key: counts[key] + amount for key, amount in amounts.items()})
+        for key, amount in amounts.items():
+            counts[key] += amount
 
     def error(self, source: str, reason: str | OSError, project: str = "") -> None:
-        said = reason if isinstance(reason, str) else reason.strerror or str(reason)
-        if (error := {"source": paths.tilde(source), "reason": said, "project": project}) not in self.errors:
+        """Records that a source could not be read."""
+        if isinstance(reason, OSError):
+            reason = reason.strerror or str(reason)
+        error = {"source": paths.tilde(source), "reason": reason, "project": project}
+        if error not in self.errors:
             self.errors.append(error)

@@ -1,4 +1,4 @@
-"""One file of the setup, as a model is shown it."""
+"""Finds and reads the files of the setup, and splits each into the parts that a model is shown."""
 
 import os
 from collections.abc import Iterator
@@ -20,15 +20,15 @@ from sla.store.skills import MAIN, Skill
 
 PART_CHARACTERS = 30_000
 MAX_WALKED = 20_000
-# In the order of what matters most.
+# The most important kind comes first.
 KINDS = ("instructions", "persona", "rule", "memory", "skill", "command", "settings", "reference")
 
 
 @dataclass
 class Document:
-    """`project` is empty for what all projects share. `locked` says why no proposal may change it.
+    """One file of the setup. `project` is empty if all projects share it. `locked` says why it cannot be changed.
 
-    `note` is for the model, and `state` is the part of it whose change is worth another audit.
+    `note` is shown to the model beside the text. A change of `state`, like one of the text, causes another audit.
     """
 
     project: str
@@ -44,28 +44,42 @@ class Document:
 
     def parts(self) -> list[Part]:
         pieces = _pieces(self.text)
-        size = f"{len(self.text):,} characters in {self.text.count(chr(10)) + 1:,} lines"
-        about = "; ".join(filter(None, [self.kind, size, self.note, self.locked and f"no target: {self.locked}"]))
+        line_count = self.text.count("\n") + 1
+        details = [self.kind, f"{len(self.text):,} characters in {line_count:,} lines"]
+        if self.note:
+            details.append(self.note)
+        if self.locked:
+            details.append(f"no target: {self.locked}")
         found = []
         for number, text in enumerate(pieces, 1):
-            head = f"file: {self.name}\n({about}{f'; part {number} of {len(pieces)}' * (len(pieces) > 1)})"
+            about = "; ".join(details)
+            if len(pieces) > 1:
+                about += f"; part {number} of {len(pieces)}"
+            head = f"file: {self.name}\n({about})"
             mark = ids.digest(f"{self.state}\n{text}")
             found.append(Part(self.project, self.path, self.name, number, head, text, mark, self.is_read_only))
         return found
 
 
 def by_any_name(documents: list[Document], projects: list[str]) -> dict[str, Document]:
-    """Also by what else a model calls a file of these projects, where that can mean only one."""
-    others: dict[str, list[Document]] = {}
-    for each in (each for each in documents if each.project in ("", *projects)):
-        names = {each.path, paths.tilde(each.path)}
-        names |= {each.name.partition("/")[2]} if each.project and not each.name.startswith("sla:") else set()
-        names |= (
-            {each.skill.name, *(name.removesuffix(f"/{MAIN}") for name in (*names, each.name))} if each.skill else set()
-        )
-        for name in names:
-            others.setdefault(name, []).append(each)
-    return {name: found[0] for name, found in others.items() if len(found) == 1} | {d.name: d for d in documents}
+    """Indexes the documents by name, and by each other name that a model might use for just one of them."""
+    by_alias: dict[str, list[Document]] = {}
+    for document in documents:
+        if document.project in ("", *projects):
+            for alias in _aliases(document):
+                by_alias.setdefault(alias, []).append(document)
+    unambiguous = {alias: found[0] for alias, found in by_alias.items() if len(found) == 1}
+    return unambiguous | {document.name: document for document in documents}
+
+
+def _aliases(document: Document) -> set[str]:
+    aliases = {document.path, paths.tilde(document.path)}
+    if document.project and not document.name.startswith("sla:"):
+        aliases.add(document.name.partition("/")[2])
+    if document.skill:
+        aliases |= {name.removesuffix(f"/{MAIN}") for name in (*aliases, document.name)}
+        aliases.add(document.skill.name)
+    return aliases
 
 
 def _pieces(text: str) -> list[str]:
@@ -73,17 +87,18 @@ def _pieces(text: str) -> list[str]:
     for line in split_lines(text):
         for start in range(0, len(line), PART_CHARACTERS):
             bit = line[start : start + PART_CHARACTERS]
-            pieces += [""] * (len(pieces[-1]) + len(bit) > PART_CHARACTERS)
+            if len(pieces[-1]) + len(bit) > PART_CHARACTERS:
+                pieces.append("")
             pieces[-1] += bit
     return pieces
 
 
 class UnreadableError(Exception):
-    """The message says why, as the end of a sentence about the file."""
+    """A file cannot be shown to a model. The message is the reason, such as "it is not text"."""
 
 
 def read(path: str, kind: str) -> tuple[str, bool]:
-    """The text as it may be shown, and whether a secret was taken out of it."""
+    """Returns the file's text without secrets, and whether it held any."""
     try:
         if not os.path.isfile(path):  # Opening a pipe would wait for ever.
             raise UnreadableError("it is not a file, or links to none")
@@ -102,13 +117,15 @@ def read(path: str, kind: str) -> tuple[str, bool]:
 
 
 def matching(folder: str, pattern: str, coverage: Coverage, project: str, within: str = "") -> list[str]:
-    """As a glob, which however would take a folder that it cannot list for an empty one. `within` is as in `walk`."""
+    """Works like `glob`, but reports the folders that it cannot list. `within` is as in `walk`."""
     if "*" not in pattern:
-        return [path for path in [os.path.join(folder, *pattern.split("/"))] if exists(path, coverage, project)]
+        path = os.path.join(folder, *pattern.split("/"))
+        return [path] if exists(path, coverage, project) else []
     *steps, name = pattern.split("/")
     top = os.path.join(folder, *(step for step in steps if step != "**"))
-    found = walk(top, coverage, project, within, is_deep="**" in steps) if exists(top, coverage, project) else []
-    return [path for path in found if PurePath(path).match(name)]
+    if not exists(top, coverage, project):
+        return []
+    return [path for path in walk(top, coverage, project, within, is_deep="**" in steps) if PurePath(path).match(name)]
 
 
 def exists(path: str, coverage: Coverage, project: str) -> bool:
@@ -123,11 +140,12 @@ def exists(path: str, coverage: Coverage, project: str) -> bool:
 
 
 def walk(top: str, coverage: Coverage, project: str = "", within: str = "", *, is_deep: bool = True) -> list[str]:
-    """People link in folders of rules. Such a link is followed, unless it leads out of `within`."""
+    """Lists the files below `top` that are not hidden. It follows links to folders, unless they leave `within`."""
     seen: set[str] = set()
 
     def may_enter(folder: str) -> bool:
-        if (real := os.path.realpath(folder)) in seen:
+        real = os.path.realpath(folder)
+        if real in seen:
             return False
         seen.add(real)
         if within and not is_inside(folder, within):
@@ -136,8 +154,10 @@ def walk(top: str, coverage: Coverage, project: str = "", within: str = "", *, i
         return True
 
     def found() -> Iterator[str]:
+        if not may_enter(top):
+            return
         steps = os.walk(top, onerror=lambda error: coverage.error(error.filename, error, project), followlinks=True)
-        for at, folders, names in steps if may_enter(top) else ():
+        for at, folders, names in steps:
             below = sorted(name for name in folders if is_deep and name[0] != "." and name != "node_modules")
             folders[:] = [name for name in below if may_enter(os.path.join(at, name))]
             yield from (os.path.join(at, name) for name in sorted(names) if name[0] != ".")

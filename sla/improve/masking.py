@@ -1,4 +1,4 @@
-"""Hides the secrets in a settings file. Their place gives them away there, whatever they look like."""
+"""Masks the secrets in a settings file. They are recognised by their keys, whatever their values look like."""
 
 import json
 import os
@@ -12,14 +12,14 @@ from sla.core import frontmatter_block
 from sla.core.errors import ParseError
 from sla.core.redact import MASK
 
-# Agents differ in whether they take comments in JSON.
+# Some agents allow comments in JSON, so it is always parsed leniently.
 _FORMATS: dict[str, Format] = {".json": "jsonc", ".jsonc": "jsonc", ".toml": "toml", ".yml": "yaml", ".yaml": "yaml"}
 _SECRET_NAME = re.compile(
     r"(?i)key(?!word|bind|map)|token|secret|passw|passphrase|auth(?!or\b)|credential|cookie|headers?\b|env\b|environ"
 )
 _ASSIGNED = re.compile(r"(?i)(?:key|token|secret|passw\w*|auth\w*)=([^\s&\"']+)")
 _AFTER_FLAG = re.compile(r"(?i)(?<!\S)--[\w-]{0,30}(?:key|token|secret|password)[ \t]+[\"']?([^\s\"'-][^\s\"']*)")
-# A setting that is commented out, whose value no parser gives.
+# The parsers skip a setting that is commented out, so this pattern finds those.
 _IN_COMMENT = re.compile(
     r"""(?m)^[ \t]*(?:#|//)[ \t#-]*["']?([\w.-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',]+)["',]*[ \t]*$"""
 )
@@ -33,7 +33,7 @@ def format_of(path: str) -> Format:
 
 
 def masked(text: str, path: str) -> str:
-    """Raises `ParseError` for a file in which they cannot be told, which must then not be shown."""
+    """Raises `ParseError` if the secrets cannot be found reliably. The file must then not be shown to a model."""
     commented = [value for name, value in _IN_COMMENT.findall(text) if _SECRET_NAME.search(name)]
     found = {*_secrets(formats.parse(text, format_of(path))), *commented}
     found = {each for each in found if not _HARMLESS.fullmatch(each)}
@@ -49,7 +49,7 @@ def masked(text: str, path: str) -> str:
 
 
 def masked_header(text: str) -> str:
-    """The front matter of a subagent can define servers, with their keys."""
+    """Masks the front matter of a subagent's file if it defines MCP servers, which may have API keys."""
     block = frontmatter_block.split(text)
     if not (block and re.search(r"(?i)mcp.?servers", block.head)):
         return text
@@ -58,7 +58,7 @@ def masked_header(text: str) -> str:
 
 def _secrets(settings: object) -> Iterator[str]:
     waiting: list[tuple[object, bool]] = [(settings, False)]
-    for _ in range(_MAX_VALUES):  # An alias in YAML can hold itself.
+    for _ in range(_MAX_VALUES):  # The loop is bounded because a YAML alias can refer to itself.
         if not waiting:
             return
         value, is_secret = waiting.pop()
@@ -66,12 +66,17 @@ def _secrets(settings: object) -> Iterator[str]:
             waiting += [(each, is_secret or bool(_SECRET_NAME.search(str(key)))) for key, each in value.items()]
         elif isinstance(value, list):
             waiting += [(each, is_secret or _is_secret_flag(before)) for before, each in pairwise(["", *value])]
+        elif isinstance(value, str) and is_secret:
+            yield value
         elif isinstance(value, str):
-            yield from [value] if is_secret else _ASSIGNED.findall(value) + _AFTER_FLAG.findall(value)
-        elif is_secret and type(value) is int and value >= 10**7:  # A smaller one is a count of tokens.
+            yield from _ASSIGNED.findall(value) + _AFTER_FLAG.findall(value)
+        elif is_secret and type(value) is int and value >= 10**7:  # A smaller number is a setting like "max_tokens".
             yield str(value)
     raise ParseError(f"it has over {_MAX_VALUES:,} values", 1)
 
 
 def _is_secret_flag(word: object) -> bool:
-    return isinstance(word, str) and (word in ("-e", "-H") or (word[:1] == "-" and bool(_SECRET_NAME.search(word))))
+    """Whether this command-line argument is an option whose value is a secret."""
+    if not isinstance(word, str) or not word.startswith("-"):
+        return False
+    return word in ("-e", "-H") or bool(_SECRET_NAME.search(word))

@@ -1,4 +1,4 @@
-"""Replaces the passage of a file that a model means. Models copy words well, and spaces and typography badly."""
+"""Finds and replaces a passage that a model has quoted, even if it changed the spaces, quote marks or dashes."""
 
 import re
 
@@ -12,30 +12,39 @@ _FENCE = re.compile(r"(?m)^[ \t]*```")
 
 
 def appended(text: str, new: str) -> str:
-    return text + "\n" * (text[-1:] not in "\n") + new.rstrip("\n") + "\n"
+    if text and not text.endswith("\n"):
+        text += "\n"
+    return text + new.rstrip("\n") + "\n"
 
 
 def find(text: str, old: str, through: str, name: str) -> Span:
-    """`through` is the end of a stretch that starts with `old`. `name` is the file's."""
-    (start, end), *others = _locations(text, old, 0, name)
-    if others:
+    """Returns the span of `old`, extended to the end of `through` if that is given. `name` is for error messages."""
+    matches = _matches(text, old, 0, name)
+    if len(matches) > 1:
         raise SlaError(f"a passage that it replaces is in {name} more than once")
+    start, end = matches[0]
     if not through.strip():
         return start, end
-    ends = (last for _, last in _locations(text, through, start, name) if last >= end)
-    # A stretch often ends with a block of code, whose last line is like its first.
-    if not (last := next((each for each in ends if len(_FENCE.findall(text, start, each)) % 2 == 0), 0)):
-        raise SlaError(f"a stretch that it replaces in {name} ends before it starts, or inside a block of code")
-    return start, last
+    for _, last in _matches(text, through, start, name):
+        # `through` is often a closing code fence, which also matches the opening one.
+        if last >= end and len(_FENCE.findall(text, start, last)) % 2 == 0:
+            return start, last
+    raise SlaError(f"a stretch that it replaces in {name} ends before it starts, or inside a block of code")
 
 
-def _locations(text: str, passage: str, start: int, name: str) -> list[Span]:
-    """Where it is a line of its own, that is what is meant: `## Test` is not the start of `## Testing`."""
+def _matches(text: str, passage: str, start: int, name: str) -> list[Span]:
+    """Prefers exact matches to loose ones, and whole lines to parts, so `## Test` does not match `## Testing`."""
     loose = r"\s+".join("".join(map(_any_like, word)) for word in passage.split())
     for pattern in (re.escape(passage), loose):
-        if found := [each.span() for each in re.compile(pattern).finditer(text, start)]:
-            return [(a, b) for a, b in found if text[a - 1 : a] in "\n" and text[b : b + 1] in "\n"] or found
+        found = [match.span() for match in re.compile(pattern).finditer(text, start)]
+        if found:
+            return [span for span in found if _is_whole_lines(text, span)] or found
     raise SlaError(f"a passage that it replaces is not in {name}")
+
+
+def _is_whole_lines(text: str, span: Span) -> bool:
+    start, end = span
+    return text[start - 1 : start] in ("", "\n") and text[end : end + 1] in ("", "\n")
 
 
 def _any_like(character: str) -> str:
@@ -43,14 +52,20 @@ def _any_like(character: str) -> str:
 
 
 def replaced(text: str, span: Span, new: str) -> str:
-    head, tail = text[: span[0]], text[span[1] :]
+    start, end = span
+    head = text[:start]
+    tail = text[end:]
     if new:
         return head + new + tail
-    # A line that goes takes its bullet and its line break along.
-    lead, (rest, _, after) = head.rpartition("\n")[2], tail.partition("\n")
-    if text[span[1] - 1] != "\n" and _BULLET.fullmatch(lead) and not rest.strip():
-        head, tail = head.removesuffix(lead), after
-    # And a paragraph that goes, its blank line.
+    # Deleting all of a line's text also deletes its bullet and its line break.
+    line_start = head.rpartition("\n")[2]
+    line_end, _, following_lines = tail.partition("\n")
+    if text[end - 1] != "\n" and _BULLET.fullmatch(line_start) and not line_end.strip():
+        head = head.removesuffix(line_start)
+        tail = following_lines
+    # Deleting a paragraph also deletes one of the blank lines around it.
     if head.endswith("\n\n"):
-        head, tail = head if tail.strip() else head[:-1], tail.lstrip("\n")
+        if not tail.strip():
+            head = head[:-1]
+        tail = tail.lstrip("\n")
     return head + tail

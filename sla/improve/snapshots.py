@@ -1,4 +1,4 @@
-"""All that a run will send to its workers, frozen when it starts."""
+"""The types that make up a run's snapshot: everything that it will send to its workers, frozen when it starts."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,7 @@ from sla.runtime import ids
 
 @dataclass
 class Passage:
-    """`speaker` is user, script, agent, tool or failed. `mark` notes it as read."""
+    """One message. `speaker` is user, script, agent, tool or failed. `mark` is stored once it has been read."""
 
     speaker: str
     time: float
@@ -17,7 +17,7 @@ class Passage:
 
 @dataclass
 class Window:
-    """The unread part of a conversation that fits this run. `original` is the conversation that it is a fork of."""
+    """The unread part of a conversation that fits this run. `original` is the conversation it was forked from."""
 
     project: str
     agent: str
@@ -61,7 +61,7 @@ class Part:
 
 @dataclass
 class Call:
-    """One worker's prompt. `projects` are all that it quotes, and `circle` is a position in the snapshot's."""
+    """One worker's prompt, and what it shows. `projects` are those it quotes. `circle` is an index into the groups."""
 
     id: str
     circle: int
@@ -74,7 +74,10 @@ class Call:
 
 @dataclass
 class Snapshot:
-    """`priorities` is the user's file as it was. `floors` are for the projects that this is the first run of."""
+    """The user's priorities, each project's folder, the groups of project ids, and the workers' calls.
+
+    `floors` has, for each project, the time before which its conversations are not read.
+    """
 
     priorities: str
     roots: dict[str, str]
