@@ -11,7 +11,6 @@ from sla.cli.common import (
     current_location,
     json_option,
     pass_workspace,
-    plural,
     print_json,
     say_waiting,
     tell_dropped,
@@ -20,6 +19,7 @@ from sla.cli.common import (
 from sla.core import chores, encoding, error_log, off, profiles, purges
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.install import schedule
 from sla.keeper import batches, fact_sets
@@ -119,7 +119,7 @@ def _clean_up(
                 pass  # That counts the uses of skills.
         run = KeeperRun(locations, here, dry_run, unattended=scheduled)
         if reply is not None:
-            run.take_by_hand(reply)
+            run.apply_manual_reply(reply)
         elif not no_model:
             run.ask_model(
                 lambda fact_set: None if scheduled else click.echo(f"Judging facts of {fact_set.name}.", err=True)
@@ -140,9 +140,10 @@ def _locations(here: Location, all_projects: bool, *, by_hand: bool) -> list[Loc
 
 
 def _print_prompt(run: KeeperRun) -> None:
-    found = run.by_hand()
-    run.show(found)
-    click.echo(batches.prompt(found) if found else "The memory holds nothing to judge.")
+    task = run.manual_task()
+    run.record_shown(task)
+    found = task.batches
+    click.echo(task.prompt() if found else "The memory holds nothing to judge.")
     if left := sum(len(batches.unjudged(b.fact_set, run.notes.judged[b.fact_set.id] | b.marks)) for b in found):
         click.echo(f"After this batch, {plural(left, 'more fact')} wait.")
 

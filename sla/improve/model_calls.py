@@ -26,7 +26,7 @@ def ask(workspace: Workspace, run: ImproveRun, name: str, runner: Runner, prompt
         run.check(workspace.profile)
         try:
             reply = client.ask(
-                workspace, runner, prompt, folder, purpose="improve", in_background=False, environment=None
+                workspace.locate(folder), runner, prompt, purpose="improve", in_background=False, environment=None
             )
         finally:
             with _counting:

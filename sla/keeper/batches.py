@@ -1,4 +1,4 @@
-"""What the model is shown: the facts that it has not judged as they are now, a bounded batch at a time."""
+"""Splits the facts that are new or changed since the model last judged them into batches that fit one prompt."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from sla.keeper import rule_based
 from sla.keeper.decisions import protection
 from sla.keeper.fact_sets import FactSet, wording
-from sla.llm import prompt_text
 from sla.llm.prompt_text import escape, tagged
 from sla.runtime import ids
 from sla.skills import catalog
@@ -21,12 +20,15 @@ FACT_CHARACTERS = 2_500
 EXCERPT_CHARACTERS = 700
 NEIGHBOURS = 3
 SKILL_CHARACTERS = 4_000
-SKILLS_ROOM = 20_000
+SKILLS_BUDGET = 20_000
 
 
 @dataclass
-class Batch:
-    """`marks` say, by id, in what state each thing was judged."""
+class FactBatch:
+    """What one prompt shows of one store. `facts` has each fact's part of the prompt, by id.
+
+    `marks` has a fingerprint of each thing to be judged, which is stored so that it is not judged again unchanged.
+    """
 
     fact_set: FactSet
     facts: dict[str, str] = field(default_factory=dict)
@@ -34,75 +36,84 @@ class Batch:
     persona: Scope | None = None
     marks: dict[str, str] = field(default_factory=dict)
 
-    @property
-    def parts(self) -> list[str]:
+    def prompt_parts(self) -> list[str]:
         parts = list(self.facts.values())
         if self.persona:
             budget = f" budget='{persona.BUDGET} bytes, so aim at {persona.BUDGET * 9 // 10}'"
             parts.append(tagged("persona", persona.spoken(persona.source(self.persona))[:12_000], budget))
-        texts = [f"skill: {skill.name}\n{_body(skill)}" for skill in self.skills]
-        return parts + [tagged("skills", "\n\n".join(texts))] * bool(texts)
-
-
-def prompt(batches: list[Batch]) -> str:
-    return prompt_text.prompt(
-        "memory-keeper.md", [part for batch in batches for part in batch.parts], today=ids.timestamp()[:10]
-    )
+        if self.skills:
+            texts = [f"skill: {skill.name}\n{_body(skill)}" for skill in self.skills]
+            parts.append(tagged("skills", "\n\n".join(texts)))
+        return parts
 
 
 def mark(fact_set: FactSet, fact: Fact) -> str:
+    """Returns a fingerprint of the fact's wording and of the evidence about it."""
     return wording(fact) + fact_set.examinations[fact.id].fingerprint
 
 
 def unjudged(fact_set: FactSet, judged: dict[str, str]) -> list[Fact]:
-    """Those with evidence against them go first."""
-    found = [fact for fact in fact_set.facts if judged.get(fact.id) != mark(fact_set, fact)]
-    return sorted(
-        found, key=lambda f: (not fact_set.examinations[f.id].stale, not fact_set.examinations[f.id].doubts, -f.score)
-    )
+    """Returns the facts that need judging, starting with those that have evidence against them."""
+
+    def priority(fact: Fact) -> tuple[bool, bool, float]:
+        examination = fact_set.examinations[fact.id]
+        return not examination.stale, not examination.doubts, -fact.score
+
+    return sorted((fact for fact in fact_set.facts if judged.get(fact.id) != mark(fact_set, fact)), key=priority)
 
 
-def of(fact_set: FactSet, judged: dict[str, str]) -> Iterator[Batch]:
-    batch, done = _first(fact_set, judged), set[str]()
-    waiting = unjudged(fact_set, judged)[::-1]
-    pending = {fact.id for fact in waiting}
-    while waiting:
-        if (fact := waiting.pop()).id in done:
+def of(fact_set: FactSet, judged: dict[str, str]) -> Iterator[FactBatch]:
+    """Yields the batches. Each fact comes with its most similar facts, so the model can see a duplicate or conflict."""
+    batch = FactBatch(fact_set)
+    _add_persona(batch, judged)
+    _add_skills(batch, judged)
+    stack = unjudged(fact_set, judged)[::-1]
+    pending = {fact.id for fact in stack}
+    while stack:
+        fact = stack.pop()
+        if fact.id not in pending:
             continue
+        pending.remove(fact.id)
         neighbours = _neighbours(fact_set, fact)
-        # They come next, so that they need not be sent again in a later batch.
-        waiting += [each for each in neighbours if each.id in pending]
-        # A duplicate or a contradiction shows only beside the other fact.
+        # The neighbours are judged next, so that they need not be sent again in a later batch.
+        stack += neighbours
         texts = {each.id: _described(fact_set, each) for each in [fact, *neighbours] if each.id not in batch.facts}
         size = sum(map(len, [*batch.facts.values(), *texts.values()]))
         if batch.facts and (len(batch.facts) + len(texts) > MAX_FACTS or size > MAX_CHARACTERS):
             yield batch
-            batch = Batch(fact_set)
+            batch = FactBatch(fact_set)
             texts = {each.id: _described(fact_set, each) for each in [fact, *neighbours]}
         batch.facts |= texts
         batch.marks[fact.id] = mark(fact_set, fact)
-        done.add(fact.id)
     if batch.marks:
         yield batch
 
 
-def _first(fact_set: FactSet, judged: dict[str, str]) -> Batch:
-    """With the persona if it is over its budget, and the skills that are short enough to be folded."""
-    batch, room = Batch(fact_set), SKILLS_ROOM
-    for scope in fact_set.scopes:
-        text, key = persona.source(scope), f"persona {scope.name}"
-        is_over = persona.size(text) > persona.BUDGET and persona.read(scope)  # Empty if no model may read it.
-        if not batch.persona and is_over and judged.get(key) != ids.digest(text):
-            batch.persona, batch.marks[key] = scope, ids.digest(text)
+def _add_persona(batch: FactBatch, judged: dict[str, str]) -> None:
+    """Adds the first persona that is over its budget."""
+    for scope in batch.fact_set.scopes:
+        text = persona.source(scope)
+        key = f"persona {scope.name}"
+        # `persona.read` returns nothing for a persona that no model may read.
+        if persona.size(text) > persona.BUDGET and persona.read(scope) and judged.get(key) != ids.digest(text):
+            batch.persona = scope
+            batch.marks[key] = ids.digest(text)
+            return
+
+
+def _add_skills(batch: FactBatch, judged: dict[str, str]) -> None:
+    """Adds the skills that are short enough to be merged with each other."""
+    budget = SKILLS_BUDGET
     short = []
-    for skill in skill_lookup.at(fact_set.store.profile, fact_set.scopes):
-        if len(_body(skill)) <= min(room, SKILL_CHARACTERS) and not skill_files.rejection_reason(skill):
-            room -= len(_body(skill))
+    for skill in skill_lookup.at(batch.fact_set.store.profile, batch.fact_set.scopes):
+        size = len(_body(skill))
+        if size <= min(budget, SKILL_CHARACTERS) and not skill_files.rejection_reason(skill):
+            budget -= size
             short.append(skill)
-    state = ids.digest("".join(map(_body, short)))
-    if len(short) > 1 and judged.get("skills ") != state:
-        batch.skills, batch.marks["skills "] = short, state
-    return batch
+    fingerprint = ids.digest("".join(map(_body, short)))
+    if len(short) > 1 and judged.get("skills ") != fingerprint:
+        batch.skills = short
+        batch.marks["skills "] = fingerprint
 
 
 def _body(skill: Skill) -> str:
@@ -110,22 +121,19 @@ def _body(skill: Skill) -> str:
 
 
 def _neighbours(fact_set: FactSet, fact: Fact) -> list[Fact]:
-    rows = (
-        search.overlapping(fact_set.store, fact.text)[: NEIGHBOURS + 1]
-        + search.relevant(fact_set.store, fact.text)[:NEIGHBOURS]
-    )
+    """Returns the most similar facts in the same scope."""
+    rows = search.overlapping(fact_set.store, fact.text)[: NEIGHBOURS + 1]
+    rows += search.relevant(fact_set.store, fact.text)[:NEIGHBOURS]
     found = (fact_set.by_id.get(each.id) for each in fact_set.store.at_rows(rows) if each.id != fact.id)
     return [each for each in found if each and each.scope.key == fact.scope.key][:NEIGHBOURS]
 
 
 def _described(fact_set: FactSet, fact: Fact) -> str:
     examination = fact_set.examinations[fact.id]
-    labels = [
-        f"id: {fact.id}",
-        f"scope: {fact.scope.name}",
-        *["needs triggers"] * (not (fact.triggers or protection([fact]))),
-    ]
-    lines = [", ".join(labels), fact.text if len(fact.text) <= FACT_CHARACTERS else shorten(fact.text, FACT_CHARACTERS)]
+    heading = f"id: {fact.id}, scope: {fact.scope.name}"
+    if not fact.triggers and not protection([fact]):
+        heading += ", needs triggers"
+    lines = [heading, fact.text if len(fact.text) <= FACT_CHARACTERS else shorten(fact.text, FACT_CHARACTERS)]
     details = {
         "Under the heading": rule_based.heading_of(fact),
         "Summary": rule_based.summary_of(fact),
@@ -134,9 +142,8 @@ def _described(fact_set: FactSet, fact: Fact) -> str:
         "For the paths": ", ".join(fact.paths),
     }
     lines += [f"{label}: {shorten(text, 400)}" for label, text in details.items() if text]
-    lines += [f"stale: {clue.reason}" for clue in examination.stale[:5]] + [
-        f"doubt: {d}" for d in examination.doubts[:5]
-    ]
+    lines += [f"stale: {clue.reason}" for clue in examination.stale[:5]]
+    lines += [f"doubt: {doubt}" for doubt in examination.doubts[:5]]
     found = fact_set.survey.excerpts(fact, EXCERPT_CHARACTERS) if fact_set.survey else []
     excerpts = [tagged("excerpt", f"{path}\n{text}") for path, text in found]
     return "\n".join(["<fact>", escape("\n".join(lines)), *excerpts, "</fact>"])

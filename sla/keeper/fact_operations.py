@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from sla.core.errors import SlaError
 from sla.keeper import batches, edits, rule_based
-from sla.keeper.batches import Batch
+from sla.keeper.batches import FactBatch
 from sla.keeper.decisions import Decision, protection
-from sla.keeper.replies import RISKY, liberties, reason_of, share, text_of, texts_of
+from sla.keeper.replies import RISKY, KeeperOperation, reason_of, rewrite_doubt, term_overlap
 from sla.learn import procedures
-from sla.llm.operations import Operation
 from sla.proposals import ledger
 from sla.runtime import files, words
 from sla.store import fact_file, journal
@@ -32,8 +31,8 @@ class _Word(NamedTuple):
     entry: journal.Entry | None = None
 
 
-def _facts(batch: Batch, operation: Operation, least: int = 1) -> list[Fact]:
-    named = texts_of(operation, "ids" if least > 1 else "id")[: None if least > 1 else 1]
+def _facts(batch: FactBatch, operation: KeeperOperation, least: int = 1) -> list[Fact]:
+    named = operation.texts("ids" if least > 1 else "id")[: None if least > 1 else 1]
     if len(named) < least or not batch.facts.keys() >= set(named):
         raise SlaError("it does not name the facts that it needs")
     facts = [batch.fact_set.by_id[id] for id in named]
@@ -42,25 +41,27 @@ def _facts(batch: Batch, operation: Operation, least: int = 1) -> list[Fact]:
     return facts
 
 
-def _statement(operation: Operation, facts: list[Fact]) -> str:
+def _statement(operation: KeeperOperation, facts: list[Fact]) -> str:
     if any(len(fact.text) > batches.FACT_CHARACTERS for fact in facts):
         raise SlaError("the model saw only a part of the fact")
-    return Save.checked({"text": text_of(operation, "text")}).text
+    return Save.checked({"text": operation.text("text")}).text
 
 
-def _unsupported(batch: Batch, fact: Fact) -> str:
+def _unsupported(batch: FactBatch, fact: Fact) -> str:
     examination = batch.fact_set.examinations[fact.id]
     has_evidence = examination.stale or examination.doubts or "<excerpt>" in batch.facts[fact.id]
     return "" if has_evidence else "nothing in the project bears it out"
 
 
-def correct(batch: Batch, operation: Operation) -> Decision:
+def correct(batch: FactBatch, operation: KeeperOperation) -> Decision:
     (fact,) = _facts(batch, operation)
     text, reason = _statement(operation, [fact]), reason_of(batch, operation, fact)
     # The excerpts are strangers' text, so a correction that is more than a small one is not taken on trust.
     added = set(words.terms(text)) - set(words.terms(fact.text))
-    is_small = len(added) <= max(4, len(words.terms(fact.text)) // 2) and share(fact.text, text) >= 0.3
-    is_shown = share(" ".join(term for term in added if not words.is_ordinary(term)), batch.facts[fact.id]) >= 0.5
+    is_small = len(added) <= max(4, len(words.terms(fact.text)) // 2) and term_overlap(fact.text, text) >= 0.3
+    is_shown = (
+        term_overlap(" ".join(term for term in added if not words.is_ordinary(term)), batch.facts[fact.id]) >= 0.5
+    )
     is_plain = not any(not words.is_ordinary(term) for term in added)
     is_risky = {_host(each) for each in RISKY.findall(text)} - {_host(each) for each in RISKY.findall(fact.text)}
     doubt = "the new wording goes beyond the evidence" * bool(is_risky or not (is_small and (is_shown or is_plain)))
@@ -74,7 +75,7 @@ def _host(risky: str) -> str:
     return re.split("[:/]", risky.partition("://")[2] or risky)[0]
 
 
-def archive(batch: Batch, operation: Operation) -> Decision:
+def archive(batch: FactBatch, operation: KeeperOperation) -> Decision:
     (fact,) = _facts(batch, operation)
     reason, examination = reason_of(batch, operation, fact), batch.fact_set.examinations[fact.id]
     ask = "no check of the project bears it out" * (not (examination.stale or examination.doubts))
@@ -83,20 +84,20 @@ def archive(batch: Batch, operation: Operation) -> Decision:
     )
 
 
-def keep(batch: Batch, operation: Operation) -> Decision:
+def keep(batch: FactBatch, operation: KeeperOperation) -> Decision:
     (fact,) = _facts(batch, operation)
     if not batch.fact_set.examinations[fact.id].stale:
         raise SlaError("nothing was held against the fact")
     return Decision(batch.fact_set, "stale", "keep", reason_of(batch, operation, fact), [fact])
 
 
-def merge(batch: Batch, operation: Operation) -> Decision:
+def merge(batch: FactBatch, operation: KeeperOperation) -> Decision:
     facts = _facts(batch, operation, 2)
     text = _statement(operation, facts) if operation.get("text") else ""
     decision = rule_based.merger(
         batch.fact_set, facts, text, f"{reason_of(batch, operation)} It is merged into {{kept}}."
     )
-    decision.ask = decision.ask or liberties(text or facts[0].text, "\n".join(fact.text for fact in facts))
+    decision.ask = decision.ask or rewrite_doubt(text or facts[0].text, "\n".join(fact.text for fact in facts))
     if len({rule_based.context_of(fact) for fact in facts}) > 1:
         decision.ask = decision.ask or "they stand under different headings, or are for different paths"
     kept = set(words.terms(text or decision.others[0].text))
@@ -107,7 +108,7 @@ def merge(batch: Batch, operation: Operation) -> Decision:
     return decision
 
 
-def contradiction(batch: Batch, operation: Operation) -> Decision:
+def contradiction(batch: FactBatch, operation: KeeperOperation) -> Decision:
     facts = _facts(batch, operation, 2)
     history = {fact.id: _words_on(batch, fact) for fact in facts}
     is_clock_sound = _is_clock_sound([word for each in history.values() for word in each])
@@ -128,7 +129,7 @@ def contradiction(batch: Batch, operation: Operation) -> Decision:
     return Decision(batch.fact_set, "contradiction", "archive", reason, losers, build, [winner], ask)
 
 
-def _words_on(batch: Batch, fact: Fact) -> list[_Word]:
+def _words_on(batch: FactBatch, fact: Fact) -> list[_Word]:
     """The user's words, if there are any. A save that quotes nobody is only a model's word.
 
     An import or a pull does not say when a person spoke.
@@ -176,9 +177,9 @@ def _by_journal(word: _Word) -> tuple[float, int]:
     return int(word.entry.file if word.entry else 0), word.place_in_log
 
 
-def triggers(batch: Batch, operation: Operation) -> Decision:
+def triggers(batch: FactBatch, operation: KeeperOperation) -> Decision:
     (fact,) = _facts(batch, operation)
-    given = [each for each in fact_file.split_list(text_of(operation, "triggers").replace("\n", ",")) if each]
+    given = [each for each in fact_file.split_list(operation.text("triggers").replace("\n", ",")) if each]
     wanted = [each for each in dict.fromkeys(given) if len(each) <= MAX_LABEL_CHARACTERS][:15]
     if fact.triggers or protection([fact]) or not wanted:
         raise SlaError("the fact takes no triggers, or none was given")
@@ -188,10 +189,10 @@ def triggers(batch: Batch, operation: Operation) -> Decision:
     )
 
 
-def procedure(batch: Batch, operation: Operation) -> Decision:
-    (fact,), name = _facts(batch, operation), ledger.name_of(text_of(operation, "name"))
-    steps = procedures.steps_of(fact) or texts_of(operation, "steps")
-    if len(steps) < 2 or liberties("\n".join(steps), f"{fact.text}\n{fact.how}"):
+def procedure(batch: FactBatch, operation: KeeperOperation) -> Decision:
+    (fact,), name = _facts(batch, operation), ledger.name_of(operation.text("name"))
+    steps = procedures.steps_of(fact) or operation.texts("steps")
+    if len(steps) < 2 or rewrite_doubt("\n".join(steps), f"{fact.text}\n{fact.how}"):
         raise SlaError("its steps are not those of the fact")
 
     def build(change: Change) -> None:

@@ -1,46 +1,52 @@
-"""Reads the fields of the model's operations, and weighs its rewrites."""
+"""Reads the fields of the keeper's operations, and checks that a model's rewrite stays close to the original."""
 
 import re
 
 from sla.core.errors import SlaError
 from sla.core.screen import clean, rejection_reason
 from sla.keeper import rule_based
-from sla.keeper.batches import Batch
+from sla.keeper.batches import FactBatch
 from sla.llm import prompt_text
-from sla.llm.operations import Operation, listed
+from sla.llm.task import Operation
 from sla.runtime import words
 from sla.store.facts import Fact, shorten
 
-# The share of a rewrite's terms that must come from what it rewrites, and of those that it must keep.
+# At least this share of a rewrite's terms must come from the original, and of the original's terms must be kept.
 FAITHFUL = 0.75
 RISKY = re.compile(r"\w+://[^\s`'\")]+|\|\s*(?:ba|z)?sh\b|\b(?:curl|wget|sudo|eval)\b")
 
 
-def texts_of(operation: Operation, key: str) -> list[str]:
-    items = listed(operation, key)
-    texts = (prompt_text.unescape(clean(each[:50_000])).strip() for each in items if isinstance(each, str))
-    return list(dict.fromkeys(filter(None, texts)))
+class KeeperOperation(Operation):
+    """An operation whose text may be written into the store, so it is cleaned and screened as it is read."""
+
+    def texts(self, key: str) -> list[str]:
+        """Returns the field's distinct strings that are not empty."""
+        texts = [prompt_text.unescape(clean(text[:50_000])).strip() for text in self.strings(key)]
+        return list(dict.fromkeys(text for text in texts if text))
+
+    def text(self, key: str) -> str:
+        text = "\n".join(self.texts(key))
+        if rejection_reason(text):
+            raise SlaError("it reads like an attempt to override a model's instructions")
+        return text
 
 
-def text_of(operation: Operation, key: str) -> str:
-    text = "\n".join(texts_of(operation, key))
-    if rejection_reason(text):
-        raise SlaError("it reads like an attempt to override a model's instructions")
-    return text
+def reason_of(batch: FactBatch, operation: KeeperOperation, fact: Fact | None = None) -> str:
+    """Returns the evidence that sla found against the fact, followed by the model's own reason."""
+    evidence = rule_based.evidence_of(batch.fact_set, fact) if fact else ""
+    reason = shorten(operation.text("reason"), 300)
+    return " ".join(filter(None, [evidence, reason])) or "The model gave no reason."
 
 
-def reason_of(batch: Batch, operation: Operation, fact: Fact | None = None) -> str:
-    found = rule_based.evidence_of(batch.fact_set, fact) if fact else ""
-    return " ".join(filter(None, [found, shorten(text_of(operation, "reason"), 300)])) or "The model gave no reason."
-
-
-def share(text: str, source: str) -> float:
+def term_overlap(text: str, source: str) -> float:
+    """Returns the share of the text's terms that are also in the source."""
     terms = set(words.terms(text))
     return len(terms.intersection(words.terms(source))) / max(1, len(terms))
 
 
-def liberties(new: str, old: str) -> str:
-    """Why a rewrite that should say the same needs a person's eyes, if it does."""
-    if set(RISKY.findall(new)) - set(RISKY.findall(old)) or share(new, old) < FAITHFUL:
+def rewrite_doubt(new: str, old: str) -> str:
+    """Returns why the user should check a rewrite that is meant to keep the meaning, or an empty string."""
+    adds_risky_text = set(RISKY.findall(new)) - set(RISKY.findall(old))
+    if adds_risky_text or term_overlap(new, old) < FAITHFUL:
         return "the new wording adds words of its own"
     return ""

@@ -1,29 +1,35 @@
-"""One clean-up: the evidence, then the model's judgment, then one change."""
+"""One run of the keeper: gathers evidence about the facts, has a model judge them, and commits one change."""
 
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from itertools import islice
 
-from sla.core import purges, transaction
+from sla.core import error_log, purges, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.transaction import Transaction
-from sla.keeper import apply, batches, fact_sets, notes, operations, promotion, rule_based
-from sla.keeper.batches import Batch
+from sla.keeper import apply, batches, fact_sets, notes, promotion, rule_based
+from sla.keeper.batches import FactBatch
 from sla.keeper.decisions import Decision
 from sla.keeper.fact_sets import FactSet
 from sla.keeper.notes import KeeperResult, Notes
+from sla.keeper.task import KeeperTask
 from sla.llm import client, logins, selection
+from sla.llm.runner import Runner
+from sla.llm.task import Dropped
 from sla.store import changes, counts, views
+from sla.store.changes import Change
 
 # The rest of a large store is judged in later runs.
 MAX_CALLS_PER_STORE = 15
+# These decisions of the model give way to any other decision about the same fact.
+_MINOR_KINDS = ("triggers", "procedure")
 
 
 @dataclass
 class KeeperRun:
-    """`here` is where the command runs. An `unattended` run obeys the daily cap, and repeats nothing undone."""
+    """`here` is where the command runs. An `unattended` run obeys the daily cap, and does not redo what was undone."""
 
     locations: list[Location]
     here: Location
@@ -37,11 +43,13 @@ class KeeperRun:
             facts=sum(len(each.facts) for each in self.fact_sets), dry_run=self.dry_run, skipped=skipped
         )
         self._judgments: list[Decision] = []
-        self._seen: list[Batch] = []
-        self._put_off: set[str] = set()
+        self._answered: list[FactBatch] = []
+        # The ids of facts whose judgment gave way to another decision, and which are judged again in the next run.
+        self._postponed: set[str] = set()
         self._overtaken = apply.overtaken(self.here.profile, self.fact_sets)
+        to_judge_again = [id for ids in self._overtaken.values() for id in ids]
         for fact_set in self.fact_sets:
-            for id in (id for ids in self._overtaken.values() for id in ids):
+            for id in to_judge_again:
                 self._judged(fact_set).pop(id, None)
 
     def _judged(self, fact_set: FactSet) -> dict[str, str]:
@@ -53,145 +61,189 @@ class KeeperRun:
                 for batch in islice(batches.of(fact_set, self._judged(fact_set)), MAX_CALLS_PER_STORE):
                     self._ask(batch, on_call)
             except SlaError as error:
-                self.outcome.errors += [str(error)] * (str(error) not in self.outcome.errors)
+                if str(error) not in self.outcome.errors:
+                    self.outcome.errors.append(str(error))
 
-    def _ask(self, batch: Batch, on_call: Callable[[FactSet], None]) -> None:
-        locations = [batch.fact_set.location] if batch.fact_set.survey else []
-        runner, prompt = (
-            selection.runner_for(self.here.workspace, batch.fact_set.picked, locations),
-            batches.prompt([batch]),
-        )
+    def _ask(self, batch: FactBatch, on_call: Callable[[FactSet], None]) -> None:
+        fact_set = batch.fact_set
+        locations = [fact_set.location] if fact_set.survey else []
+        runner = selection.runner_for(self.here.workspace, fact_set.picked, locations)
         if not runner:
             raise SlaError("No program of a picked agent is on the PATH. Install one, or set review.command.")
-        if self.unattended and not client.may_ask_in_background(self.here.workspace, runner, len(prompt)):
-            raise SlaError(f"{runner.title} has failed lately, or today's cap is reached. `sla status` says which.")
+        task = KeeperTask([batch], fact_set.location)
         environment = None
-        projects = [location.register().id for location in locations]
-        marks = (
-            logins.latest(self.here.profile, runner.name, projects) if self.unattended and not runner.is_named else None
-        )
-        if marks is not None and (environment := logins.environment_with(runner.name, marks)) is None:
-            raise SlaError(f"This run lacks the login that {runner.title} has in {batch.fact_set.name}.")
-        on_call(batch.fact_set)
+        if self.unattended:
+            if not client.may_ask_in_background(self.here.workspace, runner, len(task.prompt())):
+                raise SlaError(f"{runner.title} has failed lately, or today's cap is reached. `sla status` says which.")
+            environment = _environment_with_login(runner, fact_set, locations)
+        on_call(fact_set)
         self.outcome.calls += 1
-        reply = client.ask(
-            self.here.workspace,
-            runner,
-            prompt,
-            batch.fact_set.location.root,
-            purpose="keeper",
-            in_background=self.unattended,
-            environment=environment,
-        )
-        self.take([batch], reply.operations)
+        self._collect(task, task.run(runner, in_background=self.unattended, environment=environment))
 
-    def by_hand(self) -> list[Batch]:
-        """The next batch of each store, for the model in a conversation. With all judged, they start over."""
-        is_done = not any(batches.unjudged(fact_set, self._judged(fact_set)) for fact_set in self.fact_sets)
-        for fact_set in self.fact_sets if is_done else ():
-            self._judged(fact_set).clear()
-        return [
-            batch for fact_set in self.fact_sets for batch in islice(batches.of(fact_set, self._judged(fact_set)), 1)
-        ]
+    def manual_task(self) -> KeeperTask:
+        """Returns the next batch of each store, for `--prompt` and `--apply`. Once all is judged, it starts over."""
+        if not self._count_unjudged():
+            for fact_set in self.fact_sets:
+                self._judged(fact_set).clear()
+        found: list[FactBatch] = []
+        for fact_set in self.fact_sets:
+            found += islice(batches.of(fact_set, self._judged(fact_set)), 1)
+        return KeeperTask(found, self.here)
 
-    def show(self, found: list[Batch]) -> None:
-        """Notes what `--prompt` printed. A sandbox may forbid that, and then nothing counts as judged."""
+    def record_shown(self, task: KeeperTask) -> None:
+        """Records what `--prompt` printed. If a sandbox forbids the write, `--apply` will count nothing as judged."""
         stored = Notes.load(self.here.profile)
-        stored.shown = [mark for batch in found for mark in batch.marks.values()]
+        stored.shown = [mark for batch in task.batches for mark in batch.marks.values()]
         with suppress(OSError):
             stored.store(self.here.profile)
 
-    def take_by_hand(self, reply: list[object]) -> None:
-        found, shown = self.by_hand(), set(self.notes.shown)
-        for batch in found:
+    def apply_manual_reply(self, reply: list[object]) -> None:
+        task = self.manual_task()
+        shown = set(self.notes.shown)
+        for batch in task.batches:
             batch.marks = {id: mark for id, mark in batch.marks.items() if mark in shown}
-        self.take(found, reply)
+        self._collect(task, task.apply(reply))
 
-    def take(self, found: list[Batch], reply: list[object]) -> None:
-        self._judgments += operations.check(found, reply, self.outcome.dropped)
-        self._seen += found
+    def _collect(self, task: KeeperTask, results: list[Decision | Dropped]) -> None:
+        for result in results:
+            if isinstance(result, Dropped):
+                self.outcome.dropped.append(asdict(result))
+            else:
+                self._judgments.append(result)
+        self._answered += task.batches
 
     def finish(self) -> KeeperResult:
-        decisions = self._decisions()
-        with nullcontext() if self.dry_run else transaction.begin(self.here.workspace) as txn:
-            purges.check()
-            closing = {*self._overtaken, *apply.answered(self.here.profile, self._judgments)}
-            change, applied = apply.plan_change(
-                self.here.profile, decisions, set(self.notes.applied if self.unattended else ()), closing
-            )
-            self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]
-            if txn:
-                change.summary, change.is_wide = f"clean-up, {self.outcome.summary}", len(self.locations) > 1
-                if change.writes or change.events:
-                    self.outcome.change = changes.apply(txn, self.fact_sets[0].store, change)
-                self._rebuild_indexes(txn)
-                self.notes.applied += applied
-        self._note_judged(decisions)
-        self.outcome.unjudged = sum(
-            len(batches.unjudged(fact_set, self._judged(fact_set))) for fact_set in self.fact_sets
-        )
+        """Commits the decisions as one change and writes the report, unless this is a dry run."""
+        decisions = self._without_conflicts(self._candidates())
+        if self.dry_run:
+            self._plan(decisions)
+        else:
+            with transaction.begin(self.here.workspace) as txn:
+                self._commit(txn, decisions)
+        self._record_judged()
         if not self.dry_run:
-            operations.log(self.here.profile, self.outcome.dropped)
+            for fact_set in self.fact_sets:
+                self._follow_own_changes(fact_set, decisions)
+        self.outcome.unjudged = self._count_unjudged()
+        if not self.dry_run:
+            for each in self.outcome.dropped:
+                message = f"{each['op']}: dropped, because {each['reason']}"
+                error_log.record(self.here.profile, "keeper", message, "review")
             self.notes.store(self.here.profile)
             notes.write_report(self.here.profile, self.outcome)
         return self.outcome
 
-    def _decisions(self) -> list[Decision]:
-        """One for each fact: the model's first, then what needs no model, then the model's lesser ones."""
-        lesser = [each for each in self._judgments if each.kind in ("triggers", "procedure")]
-        stale = [each for fact_set in self.fact_sets for each in rule_based.stale(fact_set)]
-        for decision in stale:
-            if self.notes.kept.get(decision.facts[0].id) == batches.mark(decision.fact_set, decision.facts[0]):
-                decision.action, decision.build = "keep", None
-        candidates = [each for each in self._judgments if each.kind not in ("triggers", "procedure")] + stale
-        candidates += [
-            each
-            for fact_set in self.fact_sets
-            for each in (*rule_based.duplicate_merges(fact_set), *rule_based.unused_skills(fact_set))
-        ]
-        candidates += promotion.to_everywhere(self.fact_sets[-1], self.fact_sets[:-1])
-        candidates += [each for fact_set in self.fact_sets[:-1] for each in promotion.to_the_team(fact_set)]
-        decisions, claimed, reported = [], set[str](), set[tuple[str, str]]()
-        for decision in candidates + lesser:
-            written = decision.facts + decision.others * (decision.action == "merge")
-            touched = {fact.path for fact in written} or {decision.subject}
+    def _count_unjudged(self) -> int:
+        return sum(len(batches.unjudged(fact_set, self._judged(fact_set))) for fact_set in self.fact_sets)
+
+    def _plan(self, decisions: list[Decision]) -> tuple[Change, list[str]]:
+        """Returns the change, and the marks of the decisions that it applies."""
+        purges.check()
+        closing = {*self._overtaken, *apply.answered(self.here.profile, self._judgments)}
+        applied_before = set(self.notes.applied) if self.unattended else set()
+        change, applied = apply.plan_change(self.here.profile, decisions, applied_before, closing)
+        self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]
+        return change, applied
+
+    def _commit(self, txn: Transaction, decisions: list[Decision]) -> None:
+        change, applied = self._plan(decisions)
+        change.summary = f"clean-up, {self.outcome.summary}"
+        change.is_wide = len(self.locations) > 1
+        if change.writes or change.events:
+            self.outcome.change = changes.apply(txn, self.fact_sets[0].store, change)
+        self._rebuild_indexes(txn)
+        self.notes.applied += applied
+
+    def _candidates(self) -> list[Decision]:
+        """Returns all decisions by priority: the model's, then those that need no model, then its minor ones."""
+        candidates = [each for each in self._judgments if each.kind not in _MINOR_KINDS]
+        for fact_set in self.fact_sets:
+            for decision in rule_based.stale(fact_set):
+                fact = decision.facts[0]
+                if self.notes.kept.get(fact.id) == batches.mark(decision.fact_set, fact):
+                    # The model has already seen this evidence, and judged the fact to be true.
+                    decision.action = "keep"
+                    decision.build = None
+                candidates.append(decision)
+        for fact_set in self.fact_sets:
+            candidates += rule_based.duplicate_merges(fact_set)
+            candidates += rule_based.unused_skills(fact_set)
+        *project_sets, everywhere = self.fact_sets
+        candidates += promotion.to_everywhere(everywhere, project_sets)
+        for fact_set in project_sets:
+            candidates += promotion.to_the_team(fact_set)
+        return candidates + [each for each in self._judgments if each.kind in _MINOR_KINDS]
+
+    def _without_conflicts(self, candidates: list[Decision]) -> list[Decision]:
+        """Keeps only the first decision that changes a file, and the first finding of each kind about a fact."""
+        decisions = []
+        changed: set[str] = set()
+        reported: set[tuple[str, str]] = set()
+        for decision in candidates:
+            touched = _touched_by(decision)
             findings = {(fact.path, decision.kind) for fact in decision.facts}
-            if findings & reported or (touched & claimed and decision.kind != "stale"):
+            if findings & reported or (touched & changed and decision.kind != "stale"):
                 if decision.kind != "triggers" and any(decision is each for each in self._judgments):
-                    self._put_off |= {fact.id for fact in decision.facts + decision.others}
+                    self._postponed |= {fact.id for fact in decision.facts + decision.others}
                 continue
-            if touched & claimed:
-                decision.action, decision.build = "report", None
+            if touched & changed:
+                decision.action = "report"
+                decision.build = None
             decisions.append(decision)
             reported |= findings
-            claimed |= touched if decision.build else set()
+            if decision.build:
+                changed |= touched
         return decisions
 
     def _rebuild_indexes(self, txn: Transaction) -> None:
-        """Ranks move with time, as repeats rise and settle."""
+        """Ranks the facts again, since the weight of a repeat fades with time, and rewrites the generated files."""
         self.fact_sets[-1].store.cache.use(counts.rerank_repeated)
         for fact_set in self.fact_sets:
             fact_set.store.refresh()
             fact_set.store.query(f"UPDATE scopes SET published = NULL WHERE key IN ({fact_set.store.keys})")
             views.publish(txn, fact_set.store)
 
-    def _note_judged(self, decisions: list[Decision]) -> None:
-        for batch in self._seen:
-            self._judged(batch.fact_set).update(
-                {id: mark for id, mark in batch.marks.items() if id not in self._put_off}
-            )
-        for decision in (
-            each for each in self._judgments if each.action == "keep" and each.facts and not each.proposal
-        ):
-            self.notes.kept[decision.facts[0].id] = batches.mark(decision.fact_set, decision.facts[0])
-        for fact_set in self.fact_sets if not self.dry_run else ():
-            judged, ours = self._judged(fact_set), [each for each in decisions if each.fact_set is fact_set]
-            # The keeper's own rewording is no reason to ask again, and a judgment that came too late is one.
-            reworded = {f.id for each in ours if each.action in ("correct", "merge") for f in each.facts + each.others}
-            living = [fact for fact in fact_set.store.facts() if fact.id in fact_set.by_id]
-            changed = [fact for fact in living if fact.id in reworded and fact.id in judged]
-            fact_set.examinations |= fact_set.examine(changed) if changed else {}
-            judged |= {fact.id: batches.mark(fact_set, fact) for fact in changed}
-            fact_set.facts = living
-            for id in fact_set.by_id.keys() - {fact.id for fact in living}:
-                judged.pop(id, None)
+    def _record_judged(self) -> None:
+        for batch in self._answered:
+            marks = {id: mark for id, mark in batch.marks.items() if id not in self._postponed}
+            self._judged(batch.fact_set).update(marks)
+        for decision in self._judgments:
+            if decision.action == "keep" and decision.facts and not decision.proposal:
+                fact = decision.facts[0]
+                self.notes.kept[fact.id] = batches.mark(decision.fact_set, fact)
+
+    def _follow_own_changes(self, fact_set: FactSet, decisions: list[Decision]) -> None:
+        """Keeps the facts that this run reworded from being judged again, and forgets those that it retired."""
+        judged = self._judged(fact_set)
+        reworded: set[str] = set()
+        for decision in decisions:
+            if decision.fact_set is fact_set and decision.action in ("correct", "merge"):
+                reworded.update(fact.id for fact in decision.facts + decision.others)
+        remaining = [fact for fact in fact_set.store.facts() if fact.id in fact_set.by_id]
+        changed = [fact for fact in remaining if fact.id in reworded and fact.id in judged]
+        if changed:
+            fact_set.examinations |= fact_set.examine(changed)
+        for fact in changed:
+            judged[fact.id] = batches.mark(fact_set, fact)
+        fact_set.facts = remaining
+        for id in fact_set.by_id.keys() - {fact.id for fact in remaining}:
+            judged.pop(id, None)
+
+
+def _touched_by(decision: Decision) -> set[str]:
+    """Returns the paths of the facts that the decision changes, or its subject if it is not about facts."""
+    facts = decision.facts + decision.others if decision.action == "merge" else decision.facts
+    return {fact.path for fact in facts} or {decision.subject}
+
+
+def _environment_with_login(runner: Runner, fact_set: FactSet, locations: list[Location]) -> dict[str, str] | None:
+    """Returns an environment with the login that the user last worked under, or None if any environment will do."""
+    if runner.is_named:
+        return None
+    login = logins.latest(fact_set.location.profile, runner.name, [location.register().id for location in locations])
+    if login is None:
+        return None
+    environment = logins.environment_with(runner.name, login)
+    if environment is None:
+        raise SlaError(f"This run lacks the login that {runner.title} has in {fact_set.name}.")
+    return environment

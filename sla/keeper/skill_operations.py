@@ -5,10 +5,9 @@ import re
 from functools import partial
 
 from sla.core.errors import SlaError
-from sla.keeper.batches import Batch
+from sla.keeper.batches import FactBatch
 from sla.keeper.decisions import Decision
-from sla.keeper.replies import FAITHFUL, liberties, reason_of, share, text_of, texts_of
-from sla.llm.operations import Operation
+from sla.keeper.replies import FAITHFUL, KeeperOperation, reason_of, rewrite_doubt, term_overlap
 from sla.proposals import ledger
 from sla.runtime import ids
 from sla.skills import catalog, spec
@@ -18,13 +17,13 @@ from sla.store.scopes import Scope
 from sla.store.skills import Skill
 
 
-def tighten(batch: Batch, operation: Operation) -> Decision:
-    scope, text = batch.persona, text_of(operation, "text") + "\n"
+def tighten(batch: FactBatch, operation: KeeperOperation) -> Decision:
+    scope, text = batch.persona, operation.text("text") + "\n"
     if not scope or not 0 < persona.size(text) <= persona.BUDGET:
         raise SlaError("the persona is not over its budget, or the new one still is")
     old = persona.source(scope)
-    ask = "git tracks it" if scope.boundary else liberties(text, old)
-    ask = ask or "it leaves out much of the old one" * (share(persona.spoken(old), text) < 0.4)
+    ask = "git tracks it" if scope.boundary else rewrite_doubt(text, old)
+    ask = ask or "it leaves out much of the old one" * (term_overlap(persona.spoken(old), text) < 0.4)
     reason = f"The {scope.name} persona had {persona.size(old):,} bytes, and agents get only {persona.BUDGET:,}."
     build = partial(_replace_persona, scope=scope, old=old, text=text, reason=reason)
     return Decision(
@@ -41,24 +40,26 @@ def _replace_persona(change: Change, scope: Scope, old: str, text: str, reason: 
     change.write(scope, scope.persona, text)
 
 
-def fold(batch: Batch, operation: Operation) -> Decision:
-    folded = [skill for skill in batch.skills if skill.name in texts_of(operation, "skills")]
+def fold(batch: FactBatch, operation: KeeperOperation) -> Decision:
+    folded = [skill for skill in batch.skills if skill.name in operation.texts("skills")]
     scope = folded[0].scope if folded else None
     if len(folded) < 2 or not scope or any(skill.scope is not scope for skill in folded):
         raise SlaError("it does not name two skills of one scope")
-    name = catalog.free_name(batch.fact_set.location, ledger.name_of(text_of(operation, "name")))
+    name = catalog.free_name(batch.fact_set.location, ledger.name_of(operation.text("name")))
     olds = [catalog.files_of(skill) for skill in folded]
     metadata = {"author": "sla", "id": ids.new_id(), "folds": ", ".join(skill.name for skill in folded)}
-    files = {skills.MAIN: spec.render(name, text_of(operation, "description"), text_of(operation, "body"), metadata)}
+    files = {skills.MAIN: spec.render(name, operation.text("description"), operation.text("body"), metadata)}
     for file, text in (pair for old in olds for pair in old.items() if pair[0] != skills.MAIN):
         if files.setdefault(file, text) != text:
             raise SlaError("two of the skills have different files of one name")
     if spec.problems(name, files[skills.MAIN]):
         raise SlaError("the result is not a valid skill")
     old, new = "\n".join(_wording(each[skills.MAIN]) for each in olds), _wording(files[skills.MAIN])
-    loses = any(command not in new for command in re.findall(r"`([^`\n]+)`", old)) and share(old, new) < FAITHFUL
+    loses = any(command not in new for command in re.findall(r"`([^`\n]+)`", old)) and term_overlap(old, new) < FAITHFUL
     ask = "sla did not write them all" * (not all(skill.is_own for skill in folded))
-    ask = ask or "it can run code" * spec.runs_code(files) or liberties(new, old) or "it leaves out commands" * loses
+    ask = (
+        ask or "it can run code" * spec.runs_code(files) or rewrite_doubt(new, old) or "it leaves out commands" * loses
+    )
     reason = f"{reason_of(batch, operation)} They are folded into {name}."
     build = partial(_replace_skills, folded=folded, olds=olds, scope=scope, name=name, files=files, reason=reason)
     return Decision(batch.fact_set, "skills", "fold", reason, [], build, ask=ask, subject=f"{name} {ids.digest(old)}")

@@ -138,9 +138,9 @@ def draft_skill(
     if runner and (
         runner.is_named or all(_has_picked(location.workspace, id, runner.name) for id in observation.projects)
     ):
-        task = skill_drafts.DraftTask(observation, location.root)
+        task = skill_drafts.DraftTask(observation, location)
         try:
-            results = task.run(location.workspace, runner, in_background=in_background, environment=environment)
+            results = task.run(runner, in_background=in_background, environment=environment)
             draft = next((result for result in results if isinstance(result, Draft)), None)
         except ModelError as error:
             error_log.record(location.profile, f"drafting {observation.id}", str(error), "review")

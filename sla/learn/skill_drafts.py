@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from sla.core.errors import SlaError
+from sla.core.projects import Location
 from sla.core.screen import clean, rejection_reason
 from sla.llm import prompt_text
 from sla.llm.task import ModelTask, Operation
@@ -45,9 +46,9 @@ class DraftTask(ModelTask[Operation, Draft]):
     purpose = "skills"
     operation_type = Operation
 
-    def __init__(self, observation: Observation, folder: str) -> None:
+    def __init__(self, observation: Observation, location: Location) -> None:
         self.observation = observation
-        self.folder = folder
+        self.location = location
 
     def prompt(self) -> str:
         parts = [prompt_text.tagged("workflow-name", self.observation.name)]

@@ -9,6 +9,7 @@ from functools import partial
 
 from sla.core import activity, lock, off, purges
 from sla.core.errors import BusyError, SlaError
+from sla.core.projects import Location
 from sla.core.workspace import Workspace
 from sla.llm.errors import ModelError
 from sla.llm.runner import Reply, Runner
@@ -70,56 +71,51 @@ def may_ask_in_background(workspace: Workspace, runner: Runner, characters: int 
 
 
 def ask(
-    workspace: Workspace,
+    location: Location,
     runner: Runner,
     prompt: str,
-    folder: str,
     *,
     purpose: str,
     in_background: bool,
     environment: Mapping[str, str] | None,
 ) -> Reply:
     """Calls the model, and updates the usage file and the activity log. Background calls count toward the daily cap."""
-    project = workspace.locate(folder).register().id
-    log_call = partial(activity.add, workspace.profile, "call", project, purpose=purpose)
-    with model_lock(workspace.profile):
+    profile = location.profile
+    project = location.workspace.locate(location.root).register().id
+    log_call = partial(activity.add, profile, "call", project, purpose=purpose)
+    with model_lock(profile):
         purges.check()
-        with _locked_usage(workspace.profile) as usage:
+        with _locked_usage(profile) as usage:
             # Calls that are in progress together count as one failure toward the back-off.
             if not _calls_in_progress[runner]:
                 _earlier_backoff[runner] = usage.backoff_of(runner)
                 usage.begin_call(runner)
-            usage.spend(workspace.profile, in_background=in_background, calls=1, characters=len(prompt))
+            usage.spend(profile, in_background=in_background, calls=1, characters=len(prompt))
             _calls_in_progress[runner] += 1
 
         try:
-            reply = runner.ask(workspace, prompt, folder, environment)
+            reply = runner.ask(location.workspace, prompt, location.root, environment)
         except ModelError as error:
-            with _locked_usage(workspace.profile) as usage:
+            with _locked_usage(profile) as usage:
                 usage.spend(
-                    workspace.profile,
-                    in_background=in_background,
-                    tokens_in=error.tokens_in,
-                    tokens_out=error.tokens_out,
+                    profile, in_background=in_background, tokens_in=error.tokens_in, tokens_out=error.tokens_out
                 )
                 log_call(tokens_in=error.tokens_in, tokens_out=error.tokens_out, failed=True)
                 _earlier_backoff.pop(runner, None)
-                usage.record_error(workspace.profile, runner, str(error))
+                usage.record_error(profile, runner, str(error))
             raise
         except KeyboardInterrupt:
             log_call(failed=True)
-            _restore_backoff(workspace.profile)
+            _restore_backoff(profile)
             raise
         finally:
             with _usage_mutex:
                 _calls_in_progress[runner] -= 1
 
-        with _locked_usage(workspace.profile) as usage:
+        with _locked_usage(profile) as usage:
             _earlier_backoff.pop(runner, None)
             usage.record_answer(runner, reply.model)
-            usage.spend(
-                workspace.profile, in_background=in_background, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out
-            )
+            usage.spend(profile, in_background=in_background, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
             log_call(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, estimated=reply.estimated)
         purges.check()
         return reply

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from sla.core.errors import DiskError, SlaError
-from sla.core.workspace import Workspace
+from sla.core.projects import Location
 from sla.llm import client
 from sla.llm.runner import Reply, Runner
 
@@ -66,7 +66,7 @@ class ModelTask(ABC, Generic[OperationT, ResultT]):
     purpose: str
     operation_type: type[OperationT]
     # The project that the call is made for.
-    folder: str
+    location: Location
 
     @abstractmethod
     def prompt(self) -> str:
@@ -81,30 +81,19 @@ class ModelTask(ABC, Generic[OperationT, ResultT]):
         return operations
 
     def run(
-        self,
-        workspace: Workspace,
-        runner: Runner,
-        *,
-        in_background: bool = False,
-        environment: Mapping[str, str] | None = None,
+        self, runner: Runner, *, in_background: bool = False, environment: Mapping[str, str] | None = None
     ) -> list[ResultT | Dropped]:
-        reply = self.ask(workspace, runner, in_background=in_background, environment=environment)
+        reply = self.ask(runner, in_background=in_background, environment=environment)
         return self.apply(reply.operations)
 
     def ask(
-        self,
-        workspace: Workspace,
-        runner: Runner,
-        *,
-        in_background: bool = False,
-        environment: Mapping[str, str] | None = None,
+        self, runner: Runner, *, in_background: bool = False, environment: Mapping[str, str] | None = None
     ) -> Reply:
         """Calls the model. Raises `ModelError` if the call fails, or if the reply holds no list of operations."""
         return client.ask(
-            workspace,
+            self.location,
             runner,
             self.prompt(),
-            self.folder,
             purpose=self.purpose,
             in_background=in_background,
             environment=environment,

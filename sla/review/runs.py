@@ -230,7 +230,7 @@ def past(workspace: Workspace, history: History, days: int, project: str) -> lis
     for batch in found:
         prepared = task.prepare(workspace, batch, history)
         if prepared:
-            planned.append(PlannedReview(batch, prepared.folder, len(prepared.prompt())))
+            planned.append(PlannedReview(batch, prepared.location.root, len(prepared.prompt())))
     return planned
 
 

@@ -70,7 +70,6 @@ class ReviewTask(ModelTask[Operation, Applied]):
     ) -> None:
         self.batch = batch
         self.location = location
-        self.folder = location.root
         self._excerpt = excerpt
         self._marks = marks
         store = Store(location)
@@ -157,7 +156,7 @@ def review(
     # The failure is recorded in advance, because a killed process cannot record it.
     record_failures(task.location.workspace, batch, batch.failures + 1)
     try:
-        reply = task.ask(task.location.workspace, runner, in_background=in_background, environment=environment)
+        reply = task.ask(runner, in_background=in_background, environment=environment)
         results = task.apply(reply.operations)
     except ModelError as error:
         # If other batches have succeeded since this one was last tried, the cause is this batch and not an outage.
@@ -168,7 +167,7 @@ def review(
     except (KeyboardInterrupt, purges.PurgedError):
         record_failures(task.location.workspace, batch, batch.failures)
         raise
-    login = runner.login(task.location.workspace, task.folder, environment)
+    login = runner.login(task.location.workspace, task.location.root, environment)
     Usage.load(task.location.profile).record_success(
         task.location.profile,
         runner,

@@ -54,7 +54,7 @@ class NoteTask(ModelTask[Operation, Candidate]):
         self.store = store
         self.item = item
         self.part = part
-        self.folder = store.location.root
+        self.location = store.location
 
     def prompt(self) -> str:
         return prompt.render(self.store, self.item, self.part)
@@ -97,7 +97,7 @@ def by_model(store: Store, item: Item, model: runner.Runner) -> Yield:
     item = items.find(store.location, item.id)
     found, result = list[Candidate](), Yield()
     for part in prompt.parts(prompt.readable(item)):
-        for outcome in NoteTask(store, item, part).run(store.workspace, model):
+        for outcome in NoteTask(store, item, part).run(model):
             if isinstance(outcome, Candidate):
                 found.append(outcome)
             elif outcome.op == UNKNOWN:
