@@ -91,3 +91,9 @@ def test_working_files_are_reached_only_through_a_profile():
     """At the top of the home these belong to `default`, so another profile must not write there."""
     from_home = r'paths\.home\(\s*"(drafts|logs|reports|looked|swept)"'
     assert [name for name, path in source_files().items() if re.search(from_home, read(path))] == []
+
+
+def test_only_the_store_and_the_runtime_query_the_fact_cache():
+    raw_access = r"store\.(query|loaded|cache)\b|FROM (facts|events|scopes)\b"
+    outside = {name: path for name, path in source_files().items() if package_of(name) not in ("store", "runtime")}
+    assert [name for name, path in outside.items() if re.search(raw_access, read(path))] == []

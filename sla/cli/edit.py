@@ -126,7 +126,7 @@ def _to_purge(store: Store, reference: str) -> str:
 def _purge(workspace: Workspace, reference: str) -> None:
     with writing(workspace) as (txn, store):
         id = _to_purge(store, reference)
-        store.cache.close()
+        store.close()
         caller = Origin.of_this_process(store.location)
         purged = purge.purge(txn, store.location, [id], answering=caller.conversation)
     others = sorted({fact.id for fact in purged.lineage.facts} - {id})

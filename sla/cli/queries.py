@@ -90,8 +90,7 @@ def _note_fetched(store: Store, facts: list[Fact]) -> None:
 
 
 def _sources(store: Store, fact: Fact) -> list[dict[str, Any]]:
-    sql = "SELECT change FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced')"
-    changes = [change for (change,) in store.query(sql, (fact.id,))]
+    changes = [event.change for event in store.events_of(fact.id, "taught", "reinforced")]
     entries = reversed(list(journal.entries(store.profile, *changes))) if changes else ()
     return [
         {"time": entry.source.get("time", entry.time)} | {key: entry.source.get(key, "") for key in ("agent", "quote")}

@@ -93,8 +93,7 @@ def _tell(shared: Shared, location: Location) -> None:
 
 
 def _facts(store: Store) -> int:
-    sql = "SELECT count(*) FROM facts WHERE scope = ? AND score IS NOT NULL"
-    return int(store.query(sql, (sharing.team_of(store).key,))[0][0])
+    return store.count_in(sharing.team_of(store))
 
 
 def _named(files: list[str], location: Location) -> str:

@@ -98,11 +98,10 @@ def _agent_data(location: Location, agent: str) -> Json:
 
 
 def _scope_data(store: Store, scope: Scope) -> Json:
-    sql = "SELECT count(*) FROM facts WHERE scope = ? AND score IS NOT NULL"
     return {
         "name": scope.name,
         "path": scope.root,
-        "facts": store.query(sql, (scope.key,))[0][0],
+        "facts": store.count_in(scope),
         "persona_bytes": persona.size(persona.source(scope)),
     }
 

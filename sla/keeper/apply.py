@@ -153,8 +153,9 @@ def _current(fact_set: FactSet) -> dict[str, tuple[object, ...]]:
 
 
 def _was_restored(decision: Decision) -> bool:
-    sql = "SELECT 1 FROM events WHERE fact = ? AND kind = 'restored'"
-    return decision.action in RETIRING and any(decision.fact_set.store.query(sql, (f.id,)) for f in decision.facts)
+    return decision.action in RETIRING and any(
+        decision.fact_set.store.events_of(f.id, "restored") for f in decision.facts
+    )
 
 
 def _reason_to_stop(fact_set: FactSet, decisions: list[Decision]) -> str:

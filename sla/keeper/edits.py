@@ -76,7 +76,7 @@ def merge(change: Change, store: Store, kept: Fact, others: list[Fact], text: st
 
 def carry_counts(change: Change, store: Store, fact: Fact, heir: str) -> None:
     carried = user_edits.counts_to_carry(store, fact.id)
-    if not store.query("SELECT 1 FROM events WHERE fact = ? AND kind = 'taught'", (fact.id,)):
+    if not store.events_of(fact.id, "taught"):
         # A fact that was written by hand has no event for its first count.
         written = ids.timestamp(os.path.getmtime(fact.path))
         carried.append({"kind": "reinforced", "conversation": fact.id, "time": written})

@@ -134,21 +134,19 @@ def _words_on(batch: FactBatch, fact: Fact) -> list[_Word]:
 
     An import or a pull does not say when a person spoke.
     """
-    sql = (
-        "SELECT time, rowid, change, origin FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced', 'restored')"
-    )
-    history = batch.fact_set.store.query(sql, (fact.id,))
-    entries = (
-        {entry.id: entry for entry in journal.entries(batch.fact_set.store.profile, *(row[2] for row in history))}
-        if history
-        else {}
-    )
+    store = batch.fact_set.store
+    history = store.events_of(fact.id, "taught", "reinforced", "restored")
+    entries = {}
+    if history:
+        entries = {entry.id: entry for entry in journal.entries(store.profile, *(event.change for event in history))}
     said = [_Word(0, 0, False)]
-    for when, row, change, _ in (each for each in history if not each[3]):
-        entry = entries.get(change)
+    for event in history:
+        if event.origin:
+            continue
+        entry = entries.get(event.change)
         source = entry.source if entry else {}
         is_users = bool(source.get("quote") or source.get("by") or not source.get("agent"))
-        said.append(_Word(int(when), row, is_users, entry))
+        said.append(_Word(int(event.time), event.number, is_users, entry))
     if not fact.scope.boundary and _was_edited_by_hand(fact, list(entries.values())):
         said.append(_Word(os.path.getmtime(fact.path), 0, True))
     return [word for word in said if word.is_users] or said

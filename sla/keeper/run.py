@@ -18,7 +18,7 @@ from sla.keeper.task import KeeperTask
 from sla.llm import client, logins, selection
 from sla.llm.runner import Runner
 from sla.llm.task import Dropped
-from sla.store import changes, counts, views
+from sla.store import changes, views
 from sla.store.changes import Change
 
 # The rest of a large store is judged in later runs.
@@ -197,10 +197,10 @@ class KeeperRun:
 
     def _rebuild_indexes(self, txn: Transaction) -> None:
         """Ranks the facts again, since the weight of a repeat fades with time, and rewrites the generated files."""
-        self.fact_sets[-1].store.cache.use(counts.rerank_repeated)
+        self.fact_sets[-1].store.rerank_repeated()
         for fact_set in self.fact_sets:
             fact_set.store.refresh()
-            fact_set.store.query(f"UPDATE scopes SET published = NULL WHERE key IN ({fact_set.store.keys})")
+            fact_set.store.mark_indexes_stale()
             views.publish(txn, fact_set.store)
 
     def _record_judged(self) -> None:

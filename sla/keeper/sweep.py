@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from sqlite3 import Connection
 
 from sla.core import activity, error_log, notices, turns
 from sla.core.projects import Location, Registry
@@ -13,12 +12,11 @@ from sla.install import doctor
 from sla.runtime import files, paths
 from sla.runtime.checkout import Checkout
 from sla.runtime.paths import Profile
-from sla.store import conversation, scan, scopes, views
+from sla.store import conversation, scopes, views
 from sla.store.store import Store
 
 # No process is still at work on a file this old.
 ABANDONED_SECONDS = 3_600
-MAX_READERS = 500
 
 
 def sweep(txn: Transaction, store: Store) -> None:
@@ -38,7 +36,7 @@ def sweep(txn: Transaction, store: Store) -> None:
     notices.expire(txn, store.profile)
     activity.compress(txn, store.profile)
     living = [*store.scopes, *(scope for location in locations for scope in scopes.at(location))]
-    store.cache.use(lambda db: _forget_gone_checkouts(db, living))
+    store.drop_other_scopes(living)
 
 
 def _inside(folder: str, suffix: str) -> list[str]:
@@ -79,18 +77,3 @@ def _views_of_gone_checkouts(registry: Registry, locations: list[Location]) -> l
     real = set(map(os.path.realpath, kept))
     found = (path for id in registry.in_profile for path in files.below(paths.home("views", id)))
     return [path for path in found if os.path.realpath(path) not in real and views.is_replaceable(path, paths.home())]
-
-
-def _forget_gone_checkouts(db: Connection, living: list[scopes.Scope]) -> None:
-    """Each worktree has a team scope of its own in the cache, and a reader for each agent."""
-    keys = {each.key for scope in living for each in (scope, scope.archive)}
-    for key in {key for (key,) in db.execute("SELECT key FROM scopes")} - keys:
-        emptied = scopes.Scope("team", os.devnull)
-        emptied.key = key
-        scan.sync_scope(db, emptied, thorough=True)
-        db.execute("DELETE FROM scopes WHERE key = ?", (key,))
-    if db.execute("SELECT count(*) FROM readers").fetchone()[0] > MAX_READERS:
-        with db:
-            db.execute("BEGIN IMMEDIATE")
-            db.execute("DELETE FROM readers")
-            db.execute("DELETE FROM elsewhere")

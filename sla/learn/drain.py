@@ -100,8 +100,7 @@ def _take_save(
 
 
 def _is_taken(store: Store, id: str) -> bool:
-    known = store.query("SELECT 1 FROM facts WHERE id = ?1 UNION ALL SELECT 1 FROM events WHERE fact = ?1", (id,))
-    return bool(known) or os.path.exists(path_of(store.profile, id))
+    return store.has_used_id(id) or os.path.exists(path_of(store.profile, id))
 
 
 def _take_feed(txn: Transaction, location: Location, agent: str, feed: dict[str, Any]) -> None:

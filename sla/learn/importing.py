@@ -64,8 +64,8 @@ class Import:
     def __init__(self, store: Store, label: str, scope: str | None = None) -> None:
         self.change, self.report = Change(f"import {label}"), ImportResult()
         self._store, self._scope = store, scope
-        self._origins = {each for (each,) in store.query("SELECT origin FROM events WHERE origin != ''")}
-        self._names = {name for (name,) in store.query("SELECT name FROM facts")}
+        self._origins = store.imported_origins()
+        self._names = store.names_in_profile()
         self._rules: dict[str, list[_Rule]] = {}
         for fact in [*store.facts(), *store.facts(archived=True)]:
             rule = _Rule(fact.text, fact.title, fact.paths, "archived" if fact.scope.archived else "stored")
@@ -110,11 +110,11 @@ class Import:
 
     def _is_as_imported(self, digest: str) -> bool:
         """A digest ignores case and paths. If its facts are untouched, it is the source that has been corrected."""
-        for id, change in self._store.query("SELECT fact, change FROM events WHERE origin = ?", (digest,)):
+        for event in self._store.imports_of(digest):
             written = [
-                write.after for entry in journal.entries(self._store.profile, change) for _, write in entry.writes
+                write.after for entry in journal.entries(self._store.profile, event.change) for _, write in entry.writes
             ]
-            if not any(files.read(fact.path) in written for fact in self._store.matching(id)):
+            if not any(files.read(fact.path) in written for fact in self._store.matching(event.fact)):
                 return False
         return True
 

@@ -96,7 +96,7 @@ def take(
         gone, come = set(before) - set(now), set(now) - set(before)
         earlier = gone.pop() if len(gone) == len(come) == 1 else ""
         old = _untouched(store, scope, earlier)
-        is_users = not old and bool(earlier and store.query("SELECT 1 FROM events WHERE origin = ?", (earlier,)))
+        is_users = not old and bool(earlier and store.imports_of(earlier))
         verdict = judge(Request(store.location, doubt=_doubt_about(note, is_users)))
         if not verdict.may_apply:
             _hold(txn, store, agent, note, verdict.reason)
@@ -108,7 +108,7 @@ def take(
 
 def _untouched(store: Store, scope: Scope, source: str) -> list[Fact]:
     """The fact from a note's earlier wording, unless the user has made it their own since."""
-    found = store.facts("id IN (SELECT fact FROM events WHERE origin = :source)", source=source) if source else []
+    found = store.imported_from(source) if source else []
     return [f for f in found if not f.is_protected and f.count == 1 and origin(scope, f.text, f.title) == source]
 
 

@@ -20,7 +20,7 @@ def steps_of(fact: Fact) -> list[str]:
 
 def follow_facts(txn: Transaction, store: Store) -> None:
     """Taught once, a list is left alone: an import brings many."""
-    for fact in store.facts("count > 1"):
+    for fact in store.repeated_facts():
         if steps := steps_of(fact):
             change = Change("")
             observe(change, store, fact, steps)
@@ -29,17 +29,18 @@ def follow_facts(txn: Transaction, store: Store) -> None:
 
 def observe(change: Change, store: Store, fact: Fact, steps: list[str], name: str = "") -> Observation:
     project = store.location.register().id
-    sql = "SELECT conversation, time, change, kind FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced')"
-    rows = store.query(sql, (fact.id,))
-    if all(kind != "taught" for *_, kind in rows):
-        rows.append((fact.id, None, "", "written by hand"))
+    events = store.events_of(fact.id, "taught", "reinforced")
+    # The time and the change of each conversation that taught the fact.
+    lessons: dict[str, tuple[float | None, str]] = {event.conversation: (event.time, event.change) for event in events}
+    if all(event.kind != "taught" for event in events):
+        lessons[fact.id] = (None, "")  # It was written by hand.
     lead = fact.title or fact.text.partition("\n")[0].partition(":")[0]
     name = ledger.slug(name or fact_file.slug(lead)) or f"procedure-{ids.digest(fact.id)}"
     known = next((each for each in ledger.observations(store.profile) if each.fact == fact.id), None)
     observation = known or ledger.match(store.location, name, Occurrence(project, "", "", "", steps=steps))
     observation = observation or Observation(ids.new_id(), name, lead)
     counted = {each.conversation for each in observation.evidence}
-    new = {conversation: (when, id) for conversation, when, id, _ in rows if conversation not in counted}
+    new = {conversation: lesson for conversation, lesson in lessons.items() if conversation not in counted}
     new = dict(list(new.items())[: max(0, ledger.MAX_OCCURRENCES - len(observation.evidence))])
     sources = (
         {entry.id: entry.source for entry in journal.entries(store.profile, *(id for _, id in new.values()))}

@@ -61,7 +61,7 @@ def purge(
         store = Store(location)
         if os.path.isdir(location.root):
             views.publish(txn, store)
-        store.cache.close()
+        store.close()
     purges.announce()
     return purged
 

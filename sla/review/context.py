@@ -134,15 +134,15 @@ class ReviewContext:
 
     def has_event_here(self, id: str, *kinds: str) -> bool:
         """Whether this conversation has caused an event of these kinds for the fact."""
-        sql = "SELECT kind FROM events WHERE fact = ? AND conversation = ?"
-        return any(kind in kinds for (kind,) in self.store.query(sql, (id, self.origin.conversation)))
+        return any(event.conversation == self.origin.conversation for event in self.store.events_of(id, *kinds))
 
     def has_event_elsewhere(self, id: str, after: float, *kinds: str) -> bool:
         """Whether another conversation has caused an event of these kinds for the fact, after the given time."""
         # An event with a time in the future is from before the clock was set back, so it may not be the later one.
-        sql = "SELECT kind FROM events WHERE fact = ? AND time > ? AND time <= ? AND conversation != ?"
-        found = self.store.query(sql, (id, after, time.time(), self.origin.conversation))
-        return any(kind in kinds for (kind,) in found)
+        return any(
+            after < event.time <= time.time() and event.conversation != self.origin.conversation
+            for event in self.store.events_of(id, *kinds)
+        )
 
     def source(self, citation: Citation) -> dict[str, str]:
         """Returns what the journal records about the origin of a change."""

@@ -11,7 +11,7 @@ from sla.llm.task import Operation
 from sla.review.context import TEACHING, Applied, Citation, ReviewContext
 from sla.review.saved import Saved
 from sla.runtime import ids, words
-from sla.store import duplicates, fact_file, journal, scopes, user_edits
+from sla.store import fact_file, journal, scopes, user_edits
 from sla.store.changes import Change
 from sla.store.facts import TYPES, Fact, shorten
 from sla.store.saves import MAX_LABEL_CHARACTERS, MAX_LABELS, Save
@@ -180,8 +180,8 @@ def _is_counted(context: ReviewContext, id: str, citation: Citation) -> bool:
         return True
     if citation.commands:
         return context.has_event_here(id, *TEACHING)
-    sql = "SELECT change FROM events WHERE fact = ? AND conversation = ? AND kind IN ('taught', 'reinforced')"
-    changes = [change for (change,) in context.store.query(sql, (id, context.origin.conversation))]
+    events = context.store.events_of(id, *TEACHING)
+    changes = [event.change for event in events if event.conversation == context.origin.conversation]
     if not changes:
         return False
     dates = [event.get("at") for entry in journal.entries(context.store.profile, *changes) for event in entry.events]
@@ -201,10 +201,7 @@ def _check_is_new(context: ReviewContext, save: Save, citation: Citation) -> Non
     """Drops a lesson that was saved during its turn, or whose fact has been retired since that turn."""
     if any(each.exchange is citation.exchange and _is_same_lesson(save, each) for each in context.saved):
         raise SlaError("it was saved in that turn already")
-    retired = context.store.facts("rule_key = :key", archived=True, key=duplicates.key(save.text))
-    for fact in retired:
-        if not duplicates.is_same(fact.text, save.text):
-            continue
+    for fact in context.store.stating(save.text, archived=True):
         # The time of an event is rounded down to the second.
         if context.has_event_elsewhere(fact.id, citation.time - 1, "forgotten", "replaced"):
             raise SlaError("that fact has been retired since")

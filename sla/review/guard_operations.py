@@ -80,9 +80,7 @@ def _fact(context: ReviewContext, operation: Operation, citation: Citation) -> F
 
 
 def _taught_in_turn(context: ReviewContext, citation: Citation) -> list[Fact]:
-    in_this_turn = "conversation = :conversation AND kind = 'taught' AND time = :time"
-    taught = f"id IN (SELECT fact FROM events WHERE {in_this_turn})"
-    found = context.store.facts(taught, conversation=context.origin.conversation, time=int(citation.time))
+    found = context.store.taught_at(context.origin.conversation, int(citation.time))
     return found + [each.fact for each in context.saved if each.fact and each.exchange is citation.exchange]
 
 

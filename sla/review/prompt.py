@@ -132,8 +132,7 @@ def _related_facts(store: Store, typed: list[str]) -> list[Fact]:
         query = search.Query(store, text)
         scored = sorted(((query.score(terms), row) for row, terms in query.candidates()), reverse=True)
         matches.append([row for _, row in scored[:8]])
-    top = store.query(f"SELECT n FROM ({store.loaded('n, score')}) ORDER BY score DESC LIMIT 80")
-    return store.at_rows([*_interleave(matches), *(row for (row,) in top)])
+    return store.at_rows([*_interleave(matches), *store.top_rows(80)])
 
 
 def _earlier_passages(history: History, exchanges: list[Exchange]) -> Iterator[str]:

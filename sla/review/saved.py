@@ -104,5 +104,5 @@ def _can_be_retracted(store: Store, entry: Entry, fact: Fact) -> bool:
     if "taught" not in kinds or "replaced" in kinds:
         return False
     is_untouched = any(write.path == fact.path and write.after == files.read(fact.path) for _, write in entry.writes)
-    is_alone = store.query("SELECT count(DISTINCT conversation) FROM events WHERE fact = ?", (fact.id,)) == [(1,)]
+    is_alone = len({event.conversation for event in store.events_of(fact.id)}) == 1
     return is_untouched and is_alone

@@ -33,7 +33,7 @@ class StoreSnapshot:
             facts={fact.id: fact for fact in store.facts()},
             personas={scope.name: persona.source(scope) for scope in store.scopes},
             skills=skills,
-            events=dict(store.query("SELECT fact, count(*) FROM events GROUP BY fact")),
+            events=store.event_counts(),
         )
 
 

@@ -238,7 +238,7 @@ class Conversation:
         return changes
 
     def _retirement(self, id: str) -> str:
-        archived = self._store.facts("id = :id", archived=True, id=id)
+        archived = self._store.with_id(id, archived=True)
         verb = "Replaced" if archived and archived[0].replaced_by else "Forgotten"
         return (
             f"{verb}, so no longer follow it: {archived[0].context_line[2:] if archived else f'the fact marked [{id}]'}"

@@ -15,6 +15,25 @@ if TYPE_CHECKING:
     from sla.runtime.paths import Profile
 
 
+class FactEvent:
+    """Something that happened to a fact or a skill. `kind` is None if it has been undone since.
+
+    `number` is its place in the order of reading. `change` is the id of its journal entry. `origin` is the digest of
+    the passage that the fact was imported from, if it was.
+    """
+
+    def __init__(
+        self, number: int, fact: str, kind: str | None, conversation: str, time: float, change: str, origin: str | None
+    ) -> None:
+        self.number = number
+        self.fact = fact
+        self.kind = kind
+        self.conversation = conversation
+        self.time = time
+        self.change = change
+        self.origin = origin
+
+
 def revise(db: Connection, key: str) -> None:
     db.execute("UPDATE scopes SET revision = ? WHERE key = ?", (ids.new_id(), key))
 

@@ -81,7 +81,7 @@ def loaded(store: Store) -> list[Guard]:
 
 def facts_with(store: Store, guard: Guard) -> list[Fact]:
     """By id, because the rows are numbered anew if the cache has to be replaced between two queries."""
-    found = store.facts("id = :id", id=guard.fact)
+    found = store.with_id(guard.fact)
     return [fact for fact in found if fact.scope is guard.scope and guard.spelling in fact.guards]
 
 

@@ -115,7 +115,7 @@ def _has_the_same_reach(save: Save, fact: Fact) -> bool:
 
 def _was_just_saved(store: Store, fact: Fact, conversation: str, at_terminal: bool) -> bool:
     """Whether only this conversation has taught the fact, so that it can be merged into another without asking."""
-    history = store.query("SELECT kind, conversation FROM events WHERE fact = ? AND kind NOT NULL", (fact.id,))
+    history = [(event.kind, event.conversation) for event in store.events_of(fact.id) if event.kind]
     is_own = history == [("taught", conversation)] or (len(history) == 1 and at_terminal)
     return is_own and fact.scope.name == "repo" and not (fact.pinned or fact.guarded)
 

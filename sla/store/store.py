@@ -8,6 +8,7 @@ from sla.core.errors import SlaError
 from sla.runtime import paths, stdlib
 from sla.store import counts, scan, scopes, shared_copies
 from sla.store.cache import Cache
+from sla.store.counts import FactEvent
 from sla.store.facts import Fact
 
 TYPE_CHECKING = False
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 
     from sla.core.projects import Location
     from sla.store.scopes import Scope
+
+# The cache has a reader for each agent and folder. Beyond this many they are all dropped, and made again on demand.
+MAX_READERS = 500
 
 
 class Store:
@@ -119,8 +123,11 @@ class Store:
             selects.append(f"SELECT {columns} FROM facts f {'NOT INDEXED' * by_row} WHERE {conditions}")
         return " UNION ALL ".join(selects)
 
-    def facts(self, where: str = "1", *, archived: bool = False, **parameters: object) -> list[Fact]:
+    def facts(self, *, archived: bool = False) -> list[Fact]:
         """Highest ranked first, with those that are hidden by name. One that is in two scopes is listed once."""
+        return self._facts_where("1", archived=archived)
+
+    def _facts_where(self, where: str, *, archived: bool = False, **parameters: object) -> list[Fact]:
         once = " OR ".join(
             f"scope = '{scope.key}' AND {self._unhidden(n, by_name=False)}" for n, scope in enumerate(self.scopes)
         )
@@ -170,7 +177,7 @@ class Store:
     def matching(self, reference: str, *, archived: bool = False) -> list[Fact]:
         """By id, else by name or file name, else by title."""
         reference = reference.strip().strip("[]").encode("utf-8", "replace").decode()
-        if by_id := self.facts("id = :id", archived=archived, id=reference):
+        if by_id := self.with_id(reference, archived=archived):
             narrowest = min(scopes.NAMES.index(fact.scope.name) for fact in by_id)
             return [fact for fact in by_id if fact.scope.name == scopes.NAMES[narrowest]]
         everything = self.facts(archived=archived)
@@ -195,11 +202,11 @@ class Store:
             f"There is no fact {reference!r} here. `sla list{' --archived' * bool(archived)}` shows the ids."
         )
 
-    def stating(self, text: str) -> list[Fact]:
+    def stating(self, text: str, *, archived: bool = False) -> list[Fact]:
         """The facts that state this rule in nearly these words."""
         from sla.store import duplicates
 
-        candidates = self.facts("rule_key = :key", key=duplicates.key(text))
+        candidates = self._facts_where("rule_key = :key", archived=archived, key=duplicates.key(text))
         return [fact for fact in candidates if duplicates.is_same(fact.text, text)]
 
     def problems(self) -> list[tuple[str, str]]:
@@ -217,3 +224,88 @@ class Store:
         """Differs whenever a fact here, or its rank, does."""
         sql = "SELECT revision FROM scopes WHERE key = ?"
         return ",".join(str(self.query(sql, (scope.key,))) for scope in self._watched)
+
+    def with_id(self, id: str, *, archived: bool = False) -> list[Fact]:
+        return self._facts_where("id = :id", archived=archived, id=id)
+
+    def repeated_facts(self) -> list[Fact]:
+        """The facts that more than one conversation has taught."""
+        return self._facts_where("count > 1")
+
+    def imported_from(self, origin: str) -> list[Fact]:
+        """The facts that came from the passage with this digest."""
+        return self._facts_where("id IN (SELECT fact FROM events WHERE origin = :origin)", origin=origin)
+
+    def taught_at(self, conversation: str, second: int) -> list[Fact]:
+        """The facts that this conversation first taught in that second."""
+        taught = "SELECT fact FROM events WHERE conversation = :conversation AND kind = 'taught' AND time = :time"
+        return self._facts_where(f"id IN ({taught})", conversation=conversation, time=second)
+
+    def top_rows(self, limit: int) -> list[int]:
+        """The rows of the highest ranked facts that agents get, for `at_rows`."""
+        sql = f"SELECT n FROM ({self.loaded('n, score')}) ORDER BY score DESC LIMIT ?"
+        return [row for (row,) in self.query(sql, (limit,))]
+
+    def count_in(self, scope: Scope) -> int:
+        """The number of readable facts in the scope."""
+        ((count,),) = self.query("SELECT count(*) FROM facts WHERE scope = ? AND score IS NOT NULL", (scope.key,))
+        return int(count)
+
+    def names_in_profile(self) -> set[str]:
+        """The names of the facts of every project that the cache has read."""
+        return {name for (name,) in self.query("SELECT name FROM facts")}
+
+    def has_used_id(self, id: str) -> bool:
+        """Whether any fact in the profile has this id, or has had it."""
+        sql = "SELECT 1 FROM facts WHERE id = ?1 UNION ALL SELECT 1 FROM events WHERE fact = ?1"
+        return bool(self.query(sql, (id,)))
+
+    def events_of(self, id: str, *kinds: str) -> list[FactEvent]:
+        """The events of a fact or a skill that have one of these kinds. With no kind, all of them, even undone ones."""
+        return [event for event in self._events_where("fact = ?", id) if not kinds or event.kind in kinds]
+
+    def imports_of(self, origin: str) -> list[FactEvent]:
+        """The events by which the passage with this digest was imported."""
+        return self._events_where("origin = ?", origin)
+
+    def _events_where(self, where: str, value: str) -> list[FactEvent]:
+        sql = f"SELECT rowid, fact, kind, conversation, time, change, origin FROM events WHERE {where} ORDER BY rowid"
+        return [FactEvent(*row) for row in self.query(sql, (value,))]
+
+    def imported_origins(self) -> set[str]:
+        """The digests of all passages that were ever imported into the profile."""
+        return {origin for (origin,) in self.query("SELECT origin FROM events WHERE origin != ''")}
+
+    def event_counts(self) -> dict[str, int]:
+        """The number of events of each fact, by its id."""
+        return dict(self.query("SELECT fact, count(*) FROM events GROUP BY fact"))
+
+    def rerank_repeated(self) -> None:
+        """Rank the profile's repeated facts again, because their trend changes as time passes."""
+        self.cache.use(counts.rerank_repeated)
+
+    def mark_indexes_stale(self) -> None:
+        """Have the next `views.publish` write each scope's index again."""
+        self.query(f"UPDATE scopes SET published = NULL WHERE key IN ({self.keys})")
+
+    def drop_other_scopes(self, living: list[Scope]) -> None:
+        """Take every scope but these out of the cache. Each worktree that was removed leaves one behind."""
+        keys = {each.key for scope in living for each in (scope, scope.archive)}
+
+        def drop(db: Connection) -> None:
+            for key in {key for (key,) in db.execute("SELECT key FROM scopes")} - keys:
+                emptied = scopes.Scope("team", os.devnull)
+                emptied.key = key
+                scan.sync_scope(db, emptied, thorough=True)
+                db.execute("DELETE FROM scopes WHERE key = ?", (key,))
+            if db.execute("SELECT count(*) FROM readers").fetchone()[0] > MAX_READERS:
+                with db:
+                    db.execute("BEGIN IMMEDIATE")
+                    db.execute("DELETE FROM readers")
+                    db.execute("DELETE FROM elsewhere")
+
+        self.cache.use(drop)
+
+    def close(self) -> None:
+        """Close the cache's file, so that it can be deleted. The next query opens it again."""
+        self.cache.close()

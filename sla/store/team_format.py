@@ -127,8 +127,7 @@ def quotes_by_fact(store: Store, facts: Sequence[Fact]) -> dict[str, list[str]]:
         ids = [fact.id]
         for id in ids:
             ids += [each for each in predecessors.get(id, []) if each not in ids]
-        rows = [row for id in ids for row in store.query("SELECT change FROM events WHERE fact = ?", (id,))]
-        changes_by_fact[fact.id] = dict.fromkeys(change for (change,) in rows)
+        changes_by_fact[fact.id] = dict.fromkeys(event.change for id in ids for event in store.events_of(id))
 
     wanted = {change for changes in changes_by_fact.values() for change in changes}
     quotes = {}

@@ -84,11 +84,11 @@ def edit_persona(scope: Scope, text: str) -> Change:
 
 def counts_to_carry(store: Store, id: str) -> list[dict[str, str]]:
     """The kind, conversation and time of each event that a fact passes on when it is merged into another."""
-    sql = "SELECT kind, conversation, time FROM events WHERE fact = ? AND kind IN ('taught', 'reinforced', 'weakened')"
-    return [
-        {"kind": "reinforced" if kind == "taught" else kind, "conversation": conversation, "time": ids.timestamp(when)}
-        for kind, conversation, when in store.query(sql, (id,))
-    ]
+    carried = []
+    for event in store.events_of(id, "taught", "reinforced", "weakened"):
+        kind = "weakened" if event.kind == "weakened" else "reinforced"
+        carried.append({"kind": kind, "conversation": event.conversation, "time": ids.timestamp(event.time)})
+    return carried
 
 
 def with_current_counts(store: Store, proposed: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from sla.keeper import sweep
+from sla.store.store import MAX_READERS
 from tests.support.product import facts_folder, hook, init, profile, read, remember, texts, told, write
 from tests.support.reviewing import Reviewer, talk
 
@@ -97,7 +97,7 @@ def test_old_notices_readers_and_months_and_a_clock_that_was_set_back(box):
     (log,) = profile(box).glob("activity/*.jsonl")
     past = write(log.with_name(f"{log.name.partition('-')[0]}-2020-01.jsonl"), read(log))
     with closing(sqlite3.connect(profile(box) / "cache/facts.sqlite")) as db, db:
-        db.executemany("INSERT INTO readers VALUES (?, '', 0)", zip(range(sweep.MAX_READERS + 1)))
+        db.executemany("INSERT INTO readers VALUES (?, '', 0)", zip(range(MAX_READERS + 1)))
     assert box.settle() and len(list(profile(box).glob("notices/waiting/*"))) == 2
     packed = past.read_bytes()
     write(box.home / ".sla/looked", "")

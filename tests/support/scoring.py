@@ -18,7 +18,7 @@ def _top_three(facts, prompts, find=search.relevant):
         stores.fill(Path(Workspace().profile.path("memory")), facts)
         store = Store(Workspace().locate(home))
         found = [[fact.id for fact in store.at_rows(find(store, each["prompt"]))[:3]] for each in prompts]
-        store.cache.close()
+        store.close()
     return found
 
 

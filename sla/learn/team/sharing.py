@@ -141,8 +141,7 @@ def add_skill(change: Change, store: Store, skill: Skill) -> Shared:
 
 
 def _was_imported(store: Store, skill: Skill) -> bool:
-    sql = "SELECT kind FROM events WHERE fact = ? AND kind IN ('imported', 'created')"
-    kinds = {kind for (kind,) in store.query(sql, (catalog.event_id(skill.name),))}
+    kinds = {event.kind for event in store.events_of(catalog.event_id(skill.name), "imported", "created")}
     return kinds == {"imported"} and not skill.is_own
 
 
