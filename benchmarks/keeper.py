@@ -21,14 +21,14 @@ from scratch import Scratch
 
 EXAMINE = """
 import json, os, sys
-from sla.keeper.evidence import Survey
+from sla.keeper.evidence import FactChecker
 from sla.store import fact_file, facts, scopes
 
 scope = scopes.Scope("repo", os.path.dirname(sys.argv[1]))
 names = [name for name in os.listdir(scope.facts) if name != scopes.INDEX]
 texts = {name: open(os.path.join(scope.facts, name), encoding="utf-8").read() for name in names}
 read = [facts.Fact(scope, name, fact_file.parse(text, name, name)) for name, text in texts.items()]
-found = Survey.of([os.getcwd()]).examine(read)
+found = FactChecker.of([os.getcwd()]).examine(read)
 print(json.dumps({"findings": [{"id": id, "kind": "stale"} for id, each in found.items() if each.stale]}))
 """
 FORMS = (

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from sla.core.projects import NO_PROJECT, Location
 from sla.core.workspace import Workspace
-from sla.keeper.evidence import Examination, Survey, examine_alone
+from sla.keeper.evidence import Examination, FactChecker, examine_without_project
 from sla.runtime import ids, paths
 from sla.store.facts import Fact
 from sla.store.scopes import Scope
@@ -18,7 +18,7 @@ class FactSet:
     """A project's `repo` and `team` scopes, or with no `survey`, the `everywhere` scope."""
 
     store: Store
-    survey: Survey | None
+    survey: FactChecker | None
     picked: list[str]
     facts: list[Fact] = field(default_factory=list)
     examinations: dict[str, Examination] = field(default_factory=dict)
@@ -30,7 +30,7 @@ class FactSet:
         self.examinations = self.examine(self.facts)
 
     def examine(self, facts: list[Fact]) -> dict[str, Examination]:
-        return self.survey.examine(facts) if self.survey else examine_alone(facts)
+        return self.survey.examine(facts) if self.survey else examine_without_project(facts)
 
     @property
     def location(self) -> Location:
@@ -75,7 +75,7 @@ def gather(locations: list[Location], here: Location) -> tuple[list[FactSet], li
             if _belongs(here.workspace, root, project.id)
         ]
         main = os.path.dirname(location.git_dir)
-        survey = None if location.is_paused else Survey.of(sorted(roots, key=lambda root: root != main))
+        survey = None if location.is_paused else FactChecker.of(sorted(roots, key=lambda root: root != main))
         if survey:
             fact_sets.append(FactSet(Store(location), survey, location.agents))
         else:

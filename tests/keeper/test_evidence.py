@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sla.keeper.evidence import Survey, examine_alone
+from sla.keeper.evidence import FactChecker, examine_without_project
 from sla.store import fact_file
 from sla.store.facts import Fact
 from sla.store.scopes import Scope
@@ -30,7 +30,9 @@ def fact(text, id="f", home="/nowhere"):
 
 
 def examine(root, *texts, others=()):
-    found = Survey.of([str(root), *map(str, others)]).examine([fact(text, f"f{n}") for n, text in enumerate(texts)])
+    found = FactChecker.of([str(root), *map(str, others)]).examine(
+        [fact(text, f"f{n}") for n, text in enumerate(texts)]
+    )
     return list(found.values())
 
 
@@ -162,13 +164,13 @@ def test_an_absent_project_is_skipped(box):
     mount = box.root / "mount"
     write(mount / "lost+found" / "1", "")
     write(mount / ".sla" / "local" / "context.md", "")
-    assert Survey.of([str(mount), str(box.root / "gone")]) is None
+    assert FactChecker.of([str(mount), str(box.root / "gone")]) is None
     write(mount / "holiday.py", "")
     texts = [f"It is in {folder}/main.py." for folder in ("api", "jobs", "tools")]
     assert outcomes(mount, *texts) == ["doubt"] * 3
     shutil.rmtree(box.project / "src")
     (box.project / "README.md").unlink()
-    assert Survey.of([str(box.project)]) is None
+    assert FactChecker.of([str(box.project)]) is None
 
 
 def test_git_runs_a_fixed_number_of_times_and_nothing_that_the_repository_names(box):
@@ -209,7 +211,7 @@ def test_excerpts_hold_no_secret_and_the_fingerprint_follows_them(box):
     os.mkfifo(box.project / "pipe.py")
     commit(box, {"src/pay.py": code, ".env": "A=hunter\n", ".gitignore": "local.py\npipe.py\n", "local.py": "B = 1\n"})
     text = "`compute_refund()` in src/pay.py reads .env, local.py, link.py, pipe.py, settings.py and ../outside.py."
-    survey = Survey.of([str(box.project)])
+    survey = FactChecker.of([str(box.project)])
     [(path, lines)] = survey.excerpts(fact(text), 2_000)
     assert (path, lines.splitlines()[0]) == ("src/pay.py", "def compute_refund(pence):")
     assert token not in lines
@@ -227,7 +229,7 @@ def test_a_deadline_passes_but_an_event_does_not(box):
         each = fact(text, home=box.root)
         write(Path(each.path), text)
         os.utime(each.path, (written.timestamp(),) * 2)
-        clues = examine_alone([each])["f"].stale
+        clues = examine_without_project([each])["f"].stale
         assert not any(clue.is_proposable for clue in clues)
         return [clue.reason.split()[2] for clue in clues]
 

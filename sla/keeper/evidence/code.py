@@ -1,13 +1,13 @@
-"""The names and ports in a project's code, from one reading of its files."""
+"""Indexes the words, definitions and ports in a project's code, reading each file once."""
 
 import re
 from typing import NamedTuple
 
 from sla.keeper.evidence.history import WORD
-from sla.keeper.evidence.tree import MAX_FILE_BYTES, Tree
+from sla.keeper.evidence.tree import MAX_FILE_BYTES, FileTree
 
 _MAX_CHARACTERS = 400_000_000
-# Prose keeps old names alive: a changelog mentions every one.
+# Documents are left out because they still mention old names, as a changelog does.
 NOT_CODE = re.compile(
     r"(?i)\.(?:mdx?|mdc|rst|txt|adoc|lock|sum|map|min\.js|svg|png|jpe?g|gif|ico|webp|pdf|zip|gz|woff2?|mp[34]|csv|jsonl)$"
     r"|-lock\.\w+$|(?:^|/)(?:changelog|changes|history|news)$"
@@ -27,29 +27,37 @@ _PORT = re.compile(
 
 
 class Port(NamedTuple):
-    """`inner` is the container's side of a mapping. `topics` are the words around it, which say whose port it is."""
+    """A port that a file sets."""
 
     number: str
-    inner: str
+    inner: str  # For a container's port mapping, the port inside the container.
     path: str
-    topics: frozenset[str]
+    topics: frozenset[str]  # The words around it, which may name its service.
 
 
-class Code:
-    def __init__(self, tree: Tree) -> None:
+class CodeIndex:
+    """`words` and `definitions` give the first file that has each name. `is_complete` says if all code was read."""
+
+    def __init__(self, tree: FileTree) -> None:
         self.words: dict[str, str] = {}
         self.definitions: dict[str, str] = {}
         self.ports: list[Port] = []
-        self.is_whole = not tree.not_checked_out
+        self.is_complete = not tree.not_checked_out
         room = _MAX_CHARACTERS
         for path in tree.ordered:
-            if not NOT_CODE.search(path) and (text := tree.read(path)):
-                self._add(path, text)
-                room -= len(text)
-                self.is_whole &= room > 0 and (len(text) < MAX_FILE_BYTES or path.endswith((".json", ".xml", ".sql")))
-                if room <= 0:
-                    break
-        self.is_whole &= not tree.has_unreadable
+            if NOT_CODE.search(path):
+                continue
+            text = tree.read(path)
+            self._add(path, text)
+            is_data = path.endswith((".json", ".xml", ".sql"))
+            if len(text) >= MAX_FILE_BYTES and not is_data:
+                self.is_complete = False
+            room -= len(text)
+            if room <= 0:
+                self.is_complete = False
+                break
+        if tree.has_unreadable:
+            self.is_complete = False
 
     def _add(self, path: str, text: str) -> None:
         for word in set(WORD.findall(text)):
@@ -66,18 +74,20 @@ def ports_in(path: str, text: str) -> list[Port]:
     for match in list(_PORT.finditer(text))[:100]:
         *above, line = text[max(0, match.start() - 1_000) : match.end()].split("\n")
         if not line.lstrip().startswith(("#", "//")):
-            around = " ".join([path.rpartition(".")[0], line, *_headings(above, line)])
-            found.append(Port(match["outer"], match["inner"] or "", path, frozenset(parts_of(around))))
+            around = " ".join([path.rpartition(".")[0], line, *_enclosing_lines(above, line)])
+            found.append(Port(match["outer"], match["inner"] or "", path, frozenset(split_words(around))))
     return found
 
 
-def _headings(above: list[str], line: str) -> list[str]:
+def _enclosing_lines(above: list[str], line: str) -> list[str]:
     """The lines that enclose this one, such as the name of a Compose service, and that service's image."""
     found: list[str] = []
     depth = len(line) - len(line.lstrip())
     for each in reversed(above):
-        if each.strip() and (indent := len(each) - len(each.lstrip())) < depth:
-            found, depth = [*found, each], indent
+        indent = len(each) - len(each.lstrip())
+        if each.strip() and indent < depth:
+            found.append(each)
+            depth = indent
         elif each.lstrip().startswith("image:") and len(found) < 2:
             found.append(each)
         elif each.startswith("["):
@@ -85,7 +95,8 @@ def _headings(above: list[str], line: str) -> list[str]:
     return found
 
 
-def parts_of(text: str) -> list[str]:
+def split_words(text: str) -> list[str]:
+    """The words in lower case, with camelCase and snake_case names split up."""
     return [part.lower() for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text)]
 
 

@@ -1,6 +1,7 @@
-"""Dates that have passed, and that read like deadlines.
+"""Finds deadlines in a fact that have passed.
 
-"Until March" can end a rule or describe old data, and no pattern tells which. So these only go to the model.
+"Until March" can end a rule or describe old data, and no pattern can tell which. So a passed deadline never leads to a
+proposal by itself, and the model judges it.
 """
 
 import calendar
@@ -8,7 +9,7 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from sla.keeper.evidence.findings import Clue, Doubt, Finding
+from sla.keeper.evidence.results import CheckResult, Clue, Doubt
 from sla.keeper.evidence.sentences import Sentence
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -29,68 +30,85 @@ _DATES = [
         rf"Q(?P<quarter>[1-4]) {_YEAR}",
     )
 ]
-_GAP = (
+# Words that may stand between a cue such as "until" and the date.
+_FILLER = (
     r"(?: (?:on|is|of|for|by|at|the|end|least|set|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?))*$"
 )
-_LASTS = re.compile(rf"\b(?:until|till|through|thru){_GAP}")
+_UNTIL = re.compile(rf"\b(?:until|till|through|thru){_FILLER}")
 _DUE = re.compile(
     r"\b(?:due|deadline(?: \S+){0,4}?|by|no later than|expires?|ends?|ships?|launches|scheduled|planned"
     r"|target(?:ed|ing)?|cut-?off|(?:must|needs? to|ha(?:s|ve) to|should|finish|ship) .*before"
-    rf"|(?:freeze|frozen|from) .*(?:to|and)){_GAP}"
+    rf"|(?:freeze|frozen|from) .*(?:to|and)){_FILLER}"
 )
 _NO_DEADLINE = re.compile(
     r"\b(?:was|were|had|did|used|ran|lasted|ended|missed|shipped|stored|since|every|each|annual\w*|yearly|e\.g|example)\b"
 )
-_OF_RECORDS = re.compile(r"\b(?:data|rows|records|logs|created|issued|dated|written|covers?|backfilled|history)\b")
+_ABOUT_DATA = re.compile(r"\b(?:data|rows|records|logs|created|issued|dated|written|covers?|backfilled|history)\b")
 _ENDS_CLAUSE = re.compile(r"[\s_]*(?:$|[,;:.)!—–]|(?:while|because|for|so|when|as|and|but|at)\b)")
 # "Orders placed until June" says which orders. "Deploys are paused until June" says for how long.
-_PICKS_OUT = re.compile(
+_SELECTS_DATA = re.compile(
     r"\b(?!(?:is|was|as|stays|remains) )\w+s (?:\w+ed|made|sold|sent|bought) (?:until|till|through|thru)\b"
 )
 
 
-def check(sentence: Sentence, written: date, today: date) -> Iterator[Finding]:
-    if sentence.is_aside or _NO_DEADLINE.search(sentence.prose):
+def check(sentence: Sentence, written: date, today: date) -> Iterator[CheckResult]:
+    """`written` is the day on which the fact was written, which gives the year of a date that has none."""
+    if sentence.is_rationale or _NO_DEADLINE.search(sentence.prose):
         return
     dates = list(_dates(sentence.text, written))
     if any(day >= today for _, day in dates):
         return
     for match, day in dates:
         lead = " ".join(re.sub(r"[,:(`*]", " ", sentence.text[: match.start()].lower()).split())
-        if not (_LASTS.search(lead) or _DUE.search(lead)):
+        if not (_UNTIL.search(lead) or _DUE.search(lead)):
             continue
         after = sentence.prose[match.end() :]
         if lead.endswith(" the") and not _ENDS_CLAUSE.match(after):
-            continue  # "Until the March 2026 audit is closed" waits for the audit.
+            continue  # In "until the March 2026 audit is closed", the date only names the audit.
         reason = f"The date {day.isoformat()} has passed."
-        is_of_records = _OF_RECORDS.search(sentence.prose) and not re.search(
-            r"\b(?:due|deadline|freeze|frozen|not|no)\b", lead
-        )
-        if is_of_records or _PICKS_OUT.search(lead):
+        has_deadline_word = re.search(r"\b(?:due|deadline|freeze|frozen|not|no)\b", lead)
+        describes_data = _ABOUT_DATA.search(sentence.prose) and not has_deadline_word
+        if describes_data or _SELECTS_DATA.search(lead):
             yield Doubt(reason)
         else:
             yield Clue(match[0], reason)
 
 
 def _dates(text: str, written: date) -> Iterator[tuple[re.Match[str], date]]:
+    """Yields each date in the text. Where two patterns overlap, the earlier pattern wins."""
     taken: set[int] = set()
     for pattern in _DATES:
         for match in pattern.finditer(text):
-            if taken.isdisjoint(span := range(*match.span())):
-                taken.update(span)
-                try:
-                    yield match, _latest_meaning(match.groupdict(), written)
-                except ValueError:
-                    continue
+            span = range(*match.span())
+            if not taken.isdisjoint(span):
+                continue
+            taken.update(span)
+            try:
+                day = _latest_meaning(match.groupdict(), written)
+            except ValueError:
+                continue
+            yield match, day
 
 
 def _latest_meaning(parts: dict[str, str], written: date) -> date:
+    """The latest day that an ambiguous or partial date can mean. Raises ValueError if there is no such day."""
     if "one" in parts:
+        # The day and the month may be in either order.
         low, high = sorted((int(parts["one"]), int(parts["other"])))
-        return date(int(parts["year"]), *((high, low) if high <= 12 else (low, high)))
-    name = parts.get("month") or str(3 * int(parts["quarter"]))
-    month = int(name) if name.isdigit() else _MONTHS.index(name[:3].lower()) + 1
+        if high <= 12:
+            return date(int(parts["year"]), month=high, day=low)
+        return date(int(parts["year"]), month=low, day=high)
+
+    if "quarter" in parts:
+        month = 3 * int(parts["quarter"])
+    elif parts["month"].isdigit():
+        month = int(parts["month"])
+    else:
+        month = _MONTHS.index(parts["month"][:3].lower()) + 1
     year = int(parts["year"] or written.year)
-    day = date(year, month, int(parts.get("day") or calendar.monthrange(year, month)[1]))
-    # A bare date is the next such day after the fact was written, or one that had only just gone by.
-    return day if parts["year"] or written - day < timedelta(days=30) else day.replace(year=year + 1)
+    _, days_in_month = calendar.monthrange(year, month)
+    day = date(year, month, int(parts.get("day") or days_in_month))
+    # A date without a year means next year's, if it was already a month ago when the fact was written.
+    if not parts["year"] and written - day >= timedelta(days=30):
+        return day.replace(year=year + 1)
+    return day

@@ -1,29 +1,31 @@
-"""Everything known about a project. Nothing is read until a fact needs it."""
+"""Gives the checks a project's file list, code index and git history. The last two are read on first use."""
 
 from functools import cached_property
 
-from sla.keeper.evidence.code import Code
+from sla.keeper.evidence.code import CodeIndex
 from sla.keeper.evidence.history import GitHistory
-from sla.keeper.evidence.tree import Tree
+from sla.keeper.evidence.tree import FileTree
 
 
 class ProjectFiles:
-    def __init__(self, tree: Tree, other_roots: list[str]) -> None:
+    def __init__(self, tree: FileTree, other_roots: list[str]) -> None:
         self.tree = tree
         self.roots = [tree.root, *other_roots]
         self.history = GitHistory(tree)
 
     @cached_property
-    def code(self) -> Code:
-        return Code(self.tree)
+    def code(self) -> CodeIndex:
+        return CodeIndex(self.tree)
 
     @property
-    def obstacle(self) -> str:
-        """Why what seems to be missing may not be."""
+    def why_unreliable(self) -> str:
+        """Why something that seems to be missing may in fact exist, or an empty string."""
         if not self.tree.is_listed:
             return "the project's files could not all be listed"
         if not self.tree.size:
             return "the project has no files"
-        if self.history.is_under_way:
+        if self.history.has_unfinished_operation:
             return "a rebase, merge or bisection is under way"
-        return "git could not read the history" if self.history.has_failed else ""
+        if self.history.has_failed:
+            return "git could not read the history"
+        return ""

@@ -1,4 +1,4 @@
-"""Reads whether a fact claims that a thing is in the project, or only names it."""
+"""Splits a fact into sentences, and tells from cue words whether one claims that a name exists or only mentions it."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,12 @@ from sla.store.facts import Fact
 _MAX_CHARACTERS = 8_000
 _QUOTED = re.compile(r"`+([^`]+)`+")
 _BULLET = r"(?:[-*+]|\d+[.)]) "
-_BREAK = re.compile(r"[;—–]|: | - |\bbut\b|,? so |, (?=(?:use|run|call|always|go|put|prefer|which|it)\b)|because")
+_FENCE = re.compile(r"(?m)^[ \t]*(?:```|~~~).*$")
+_PARAGRAPH_BREAK = re.compile(rf"\n\s*\n|\n(?=\s*(?:{_BULLET}|[#|]))")
+_SENTENCE_BREAK = re.compile(r"(?<=[^.\s][.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.) |(?<=。)")
+_CLAUSE_BREAK = re.compile(
+    r"[;—–]|: | - |\bbut\b|,? so |, (?=(?:use|run|call|always|go|put|prefer|which|it)\b)|because"
+)
 _NEGATION = re.compile(
     r"\b(?:never|not|no|nor|cannot|dont|avoid\w*|stop|without|forbid\w*|ban|reject|delete|remove|drop|ignore"
     r"|instead of|rather than|in place of|unlike|over(?= *$))\b|n['’]t\b"
@@ -37,11 +42,12 @@ _PLANNED = re.compile(
     r"\b(?:will|would|might|plan(?:s|ned|ning)? (?:to|is|for)|planned|going to|todo|to be|yet|propos\w+|eventually"
     r"|optional(?:ly)?|if (?:present|needed|missing|there|it exists|you need)|if \S+ exists|being (?:written|built))\b"
 )
-_MADE = re.compile(
+_CREATED = re.compile(
     r"\b(?:creat\w+|adding|generat\w+|writes|written|emits?|produce[sd]?|outputs?"
     r"|ends? up|downloaded|cached|git-?ignored"
     r"|untracked|uncommitted|add an?|copy|rename|scaffold\w*|at (?:runtime|build time)|built (?:in)?to)\b"
 )
+# The sentence is about another repository, branch or machine.
 _ELSEWHERE = re.compile(
     r"\b(?:in|of|from|see|to|at) (?:the |our |their |my |a )?(?!(?:the|this|our|a|each|every|any|same|whole|git) )"
     r"[\w`./-]+ (?:repo|repository|codebase|project|checkout|fork)\b(?! root)"
@@ -63,22 +69,27 @@ _FOREIGN = re.compile(
 
 
 class Stance(Enum):
-    CLAIM = "says that it is there"
+    """What a sentence says about a name in it."""
+
+    CLAIM = "says that it exists"
     PROTECTS = "forbids changing it"
-    UNSURE = "may not mean that it is there"
-    NONE = "forbids it, recalls it or gives it as an example"
+    UNSURE = "may not mean that it exists"
+    MENTION = "forbids it, recalls it from the past or gives it as an example"
 
 
 class Sentence:
-    """`lead` introduces the list or code block that it is in. `prose` is the text, with names and code blanked."""
+    """One sentence of a fact, or one line of a code block."""
 
-    def __init__(self, text: str, lead: str = "", *, is_aside: bool = False) -> None:
+    def __init__(self, text: str, lead: str = "", *, is_rationale: bool = False) -> None:
+        """`lead` is the sentence that introduces the list or code block that this one is in."""
         self.text = text
-        self.is_aside = is_aside
-        self.is_elsewhere = False
+        self.is_rationale = is_rationale  # Whether it is from the fact's Why.
+        self.is_elsewhere = False  # Whether it is about another repository, branch or machine.
         self.quoted = [match.span(1) for match in _QUOTED.finditer(text)]
-        self.prose = _blanked(text)
-        self._lead = _blanked(lead).rstrip(":. ") + " " if lead else ""
+        self.prose = _prose_of(text)
+        self._lead = ""
+        if lead:
+            self._lead = _prose_of(lead).rstrip(":. ") + " "
 
     def is_quoted(self, position: int) -> bool:
         return any(start <= position < end for start, end in self.quoted)
@@ -92,35 +103,43 @@ class Sentence:
         return bool(_PAST.search(self._lead + self.prose))
 
     def before(self, position: int) -> str:
-        """The clause up to here, without the opening of a quotation."""
-        return _BREAK.split(self._lead + self.prose[:position])[-1].rstrip("`_ ")
+        """The prose from the start of the clause to this position, without any code at its end."""
+        return _CLAUSE_BREAK.split(self._lead + self.prose[:position])[-1].rstrip("`_ ")
 
     def stance(self, start: int, end: int) -> Stance:
-        before, after = self.before(start), _BREAK.split(self.prose[end:])[0]
+        """What the sentence says about the name between these positions."""
+        before = self.before(start)
+        after = _CLAUSE_BREAK.split(self.prose[end:])[0]
         opening = self._lead + self.prose[:start]
         if self.is_past or _EXAMPLE.search(opening) or _REJECTED_AFTER.search(after):
-            return Stance.NONE
+            return Stance.MENTION
         if re.search(r"\b(?:old|former|obsolete|deprecated|removed|deleted)$", before):
-            return Stance.NONE
+            return Stance.MENTION
         if _NEGATION.search(before) and not _DOUBLE_NEGATION.search(before):
-            is_protected = _LEAVE_ALONE.search(before) and not (self.is_aside or self.is_elsewhere)
-            return Stance.PROTECTS if is_protected else Stance.NONE
-        is_unsure = self.is_aside or self.is_elsewhere or self.is_foreign or _PLANNED.search(self._lead + self.prose)
-        return Stance.UNSURE if is_unsure or before.endswith(("'s", "’s")) else Stance.CLAIM
+            is_protected = _LEAVE_ALONE.search(before) and not (self.is_rationale or self.is_elsewhere)
+            return Stance.PROTECTS if is_protected else Stance.MENTION
+        if self.is_rationale or self.is_elsewhere or self.is_foreign or _PLANNED.search(self._lead + self.prose):
+            return Stance.UNSURE
+        if before.endswith(("'s", "’s")):
+            return Stance.UNSURE
+        return Stance.CLAIM
 
-    def tells_of_making(self, position: int) -> bool:
-        # In "seed.py creates the tables" the file is the maker.
+    def is_about_creating(self, position: int) -> bool:
+        """Whether the name at this position may be something that is generated, or has yet to be created."""
+        # In "seed.py creates the tables", the file is not what is created.
         after = re.sub(r"\b(?:creates|generates|writes|emits|produces|outputs)\b", "", self.prose[position:])
-        return bool(_MADE.search(self._lead + self.prose[:position] + after))
+        return bool(_CREATED.search(self._lead + self.prose[:position] + after))
 
 
 def sentences_of(fact: Fact) -> list[Sentence]:
-    # A Why tells what once happened, so nothing in it is taken as a claim.
-    found = [*_split(fact.text), *_split(fact.how), *_split(fact.why, is_aside=True)]
+    # The Why describes the past, so nothing in it is taken as a claim.
+    found = [*_split(fact.text), *_split(fact.how), *_split(fact.why, is_rationale=True)]
     is_elsewhere = bool(_ELSEWHERE.search(fact.title.lower()))
     for sentence in found:
-        # What follows "In the iOS repository" is about that one too.
-        is_elsewhere = sentence.is_elsewhere = is_elsewhere or bool(_ELSEWHERE.search(sentence.text.lower()))
+        # After a phrase such as "In the iOS repository", all later sentences are about that repository too.
+        if _ELSEWHERE.search(sentence.text.lower()):
+            is_elsewhere = True
+        sentence.is_elsewhere = is_elsewhere
     return found
 
 
@@ -128,23 +147,35 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-def _split(text: str, *, is_aside: bool = False) -> Iterator[Sentence]:
+def _split(text: str, *, is_rationale: bool = False) -> Iterator[Sentence]:
     lead = ""
-    for n, block in enumerate(re.split(r"(?m)^[ \t]*(?:```|~~~).*$", text[:_MAX_CHARACTERS])):
-        if n % 2:
-            lines = [line.partition("#")[0].strip().removeprefix("$ ") for line in block.splitlines()]
-            yield from (Sentence(f"`{line}`", lead, is_aside=is_aside) for line in lines if line)
+    # Splitting at the code fences leaves the code blocks at the odd positions.
+    for position, block in enumerate(_FENCE.split(text[:_MAX_CHARACTERS])):
+        if position % 2:
+            for line in block.splitlines():
+                command = line.partition("#")[0].strip().removeprefix("$ ")
+                if command:
+                    yield Sentence(f"`{command}`", lead, is_rationale=is_rationale)
             continue
-        for item in filter(None, map(str.strip, re.split(rf"\n\s*\n|\n(?=\s*(?:{_BULLET}|[#|]))", block))):
-            bullet = re.match(_BULLET, item)
-            words = " ".join(item[bullet.end() if bullet else 0 :].split())
-            for each in re.split(r"(?<=[^.\s][.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.) |(?<=。)", words):
-                yield Sentence(each, lead if bullet else "", is_aside=is_aside)
-                lead = lead if bullet else each
+        for paragraph in map(str.strip, _PARAGRAPH_BREAK.split(block)):
+            if not paragraph:
+                continue
+            bullet = re.match(_BULLET, paragraph)
+            if bullet:
+                paragraph = paragraph[bullet.end() :]
+            for sentence in _SENTENCE_BREAK.split(" ".join(paragraph.split())):
+                if bullet:
+                    yield Sentence(sentence, lead, is_rationale=is_rationale)
+                else:
+                    yield Sentence(sentence, is_rationale=is_rationale)
+                    lead = sentence
 
 
-def _blanked(text: str) -> str:
-    """In lower case and at the same length. `never.py` is then no cue, and a cue in Markdown's bold still is."""
+def _prose_of(text: str) -> str:
+    """The text in lower case, with code replaced by underscores and asterisks by spaces. Positions stay the same.
+
+    This keeps a name such as `never.py` from counting as a cue word, and lets a cue word in bold count.
+    """
     code = r"`[^`]*`|(?<!\S)(?!\(?e\.g\.)[^\s`]*\w[/_.:]\w[\w/.:-]*(?<![.:])"
     blank = re.sub(code, lambda match: "_" * len(match[0]), text).replace("*", " ")
     return "".join(character.lower()[0] for character in blank)
