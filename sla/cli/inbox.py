@@ -247,7 +247,7 @@ def propose(
     click.echo(f"{plural(len(filed), 'candidate')}." + " Decide with `sla inbox accept`." * bool(filed))
 
 
-def _ask_about(location: Location, item: Item) -> candidates.Yield:
+def _ask_about(location: Location, item: Item) -> candidates.NoteResult:
     model = candidates.choose_runner(location)
     click.echo(f"Asking {model.title} about {item.id}…", err=True)
     result = candidates.by_model(Store(location), item, model)

@@ -216,7 +216,7 @@ def _add(workspace: Workspace, name: str, scope: str, text: str) -> None:
     with writing(workspace) as (txn, store):
         change = Change(f"add the skill {name}")
         catalog.add(change, store.scope(scope), name, {MAIN: text})
-        if spec.runs_code({MAIN: text}) and not agents.running():
+        if skill_files.runs_code({MAIN: text}) and not agents.running():
             catalog.approve(workspace.profile, change, {MAIN: text})
         apply(txn, store, change)
 

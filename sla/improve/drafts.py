@@ -21,7 +21,7 @@ from sla.proposals import ledger, targets
 from sla.proposals.edits import FileEdit, text_of
 from sla.runtime import files, ids, paths
 from sla.skills import catalog, spec
-from sla.store import persona, save_planning, scopes, skills, team_format, user_edits
+from sla.store import persona, save_planning, scopes, skill_files, skills, team_format, user_edits
 from sla.store.changes import Change
 from sla.store.facts import TYPES, Fact, shorten
 from sla.store.saves import Save
@@ -247,4 +247,4 @@ def _is_strict(text: str, format: formats.Format) -> bool:
 
 
 def _runs_code(text: str) -> bool:
-    return spec.runs_code({skills.MAIN: text})
+    return skill_files.runs_code({skills.MAIN: text})

@@ -145,6 +145,9 @@ def _entry_for(report: WorkerReport, known: list[Finding]) -> Finding | None:
     def is_alike(each: Finding) -> bool:
         if each.kind == report.kind and examples <= {(e.occasion, e.quote) for e in each.evidence}:
             return True
-        return each.name == report.name and ledger.share(terms, set(words.terms(_words_of(each)))) >= ledger.AKIN
+        return (
+            each.name == report.name
+            and ledger.share(terms, set(words.terms(_words_of(each)))) >= ledger.MIN_SHARE_UNDER_SAME_NAME
+        )
 
     return next((each for each in known if each.id == report.entry), None) or next(filter(is_alike, known), None)

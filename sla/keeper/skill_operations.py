@@ -11,7 +11,7 @@ from sla.keeper.replies import FAITHFUL, KeeperOperation, reason_of, rewrite_dou
 from sla.proposals import ledger
 from sla.runtime import ids
 from sla.skills import catalog, spec
-from sla.store import persona, skills
+from sla.store import persona, skill_files, skills
 from sla.store.changes import Change
 from sla.store.scopes import Scope
 from sla.store.skills import Skill
@@ -58,7 +58,10 @@ def fold(batch: FactBatch, operation: KeeperOperation) -> Decision:
     loses = any(command not in new for command in re.findall(r"`([^`\n]+)`", old)) and term_overlap(old, new) < FAITHFUL
     ask = "sla did not write them all" * (not all(skill.is_own for skill in folded))
     ask = (
-        ask or "it can run code" * spec.runs_code(files) or rewrite_doubt(new, old) or "it leaves out commands" * loses
+        ask
+        or "it can run code" * skill_files.runs_code(files)
+        or rewrite_doubt(new, old)
+        or "it leaves out commands" * loses
     )
     reason = f"{reason_of(batch, operation)} They are folded into {name}."
     build = partial(_replace_skills, folded=folded, olds=olds, scope=scope, name=name, files=files, reason=reason)

@@ -24,21 +24,21 @@ _PASTED = re.compile(r"(?ms)<pasted_content\b(?:.*</pasted_content[^>]*>|.*)|^``
 
 @dataclass(frozen=True)
 class Origin:
-    """`judged` means that a review has read the turn, and `quoted` that it found the user's words behind the save."""
+    """Who asks for a save."""
 
     agent: str = ""
     conversation: str = ""
     at_terminal: bool = False
-    judged: bool = False
-    quoted: bool = False
+    judged: bool = False  # Whether a review has read the turn.
+    quoted: bool = False  # Whether that review found the user's own words behind the save.
 
     @classmethod
     def of_this_process(cls, location: Location) -> "Origin":
         running = agents.running()
-        agent = next((name for name in running if name in location.agents), running[0] if running else "")
-        if agent:
-            named = agents.conversation(agent)
-            return cls(agent, named or _latest_conversation(location, agent))
+        if running:
+            # If one agent runs inside another, the one that is set up in this project is meant.
+            agent = next((name for name in running if name in location.agents), running[0])
+            return cls(agent, agents.conversation(agent) or _latest_conversation(location, agent))
         terminal = os.isatty(0) and (sys.stdout.isatty() or sys.stderr.isatty())
         return cls(at_terminal=terminal and not is_any_agent())
 
@@ -48,19 +48,25 @@ def is_any_agent() -> bool:
 
 
 def _latest_conversation(location: Location, agent: str) -> str:
-    """For an agent that does not tell its commands which conversation they belong to."""
-    recent = turns.recent(location.profile, location.project.id) if location.project else ()
-    return next((str(turn.get("conversation")) for turn in recent if turn.get("agent") == agent), "")
+    """The conversation of the agent's latest turn. Some agents do not tell their commands which one they are in."""
+    if not location.project:
+        return ""
+    for turn in turns.recent(location.profile, location.project.id):
+        if turn.get("agent") == agent:
+            return str(turn.get("conversation"))
+    return ""
 
 
 def words(text: str) -> list[str]:
-    """Without case or punctuation, which models change when they quote. A CJK character counts as a word."""
+    """The words without case or punctuation, which models change when they quote. A CJK character is one word."""
     text = re.sub("['’`]", "", unicodedata.normalize("NFKC", text).casefold())
     return re.findall(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]|[^\W_\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+", text)
 
 
 def quotes(quote: str, turn: str) -> bool:
-    wanted, said = words(quote), words(turn)
+    """Whether the quote occurs in the turn. A very short quote must be the whole turn."""
+    wanted = words(quote)
+    said = words(turn)
     if len(wanted) < MIN_QUOTE_WORDS:
         return bool(wanted) and wanted == said
     return f" {' '.join(wanted)} " in f" {' '.join(said)} "
@@ -85,7 +91,7 @@ class Turn:
 
     @cached_property
     def is_scripted(self) -> bool:
-        """Some agents tell only their transcript."""
+        """Whether a script sent the prompt. Some agents record this only in their transcript."""
         if self.flagged_as_scripted:
             return True
         if not (self.transcript and self.agent in agents.names()):
@@ -97,7 +103,7 @@ class Turn:
 
     @property
     def typed(self) -> str:
-        """Without what is marked as someone else's text."""
+        """The text without the parts that are marked as pasted or quoted."""
         return _PASTED.sub("", self.text)
 
     def has_own_words(self, quote: str) -> bool:
@@ -105,9 +111,11 @@ class Turn:
 
 
 def quoted_turn(quote: str, location: Location, origin: Origin) -> Turn | None:
-    """The latest turn that holds the quote. One that a person typed goes before any that a script gave."""
+    """The latest turn that holds the quote, preferring one that a person typed to one that a script sent."""
+    if not quote:
+        return None
     scripted = None
-    for turn in _recent_turns(location, origin) if quote else ():
+    for turn in _recent_turns(location, origin):
         # A quote of under three words counts if it is a whole sentence, such as "Stop apologising."
         if any(quotes(quote, text) for text in (turn.text, *passages.sentences(turn.typed))):
             if not turn.flagged_as_scripted:
@@ -117,7 +125,7 @@ def quoted_turn(quote: str, location: Location, origin: Origin) -> Turn | None:
 
 
 def turn_to_review(quoted: Turn | None, location: Location, origin: Origin) -> Turn | None:
-    """The turn by which a review can judge a held save: the one that it quotes, or else the one that it came in."""
+    """The turn whose review can release a held save: the one that it quotes, or else its conversation's latest."""
     if origin.judged or not location.workspace.settings.get("review.enabled"):
         return None
     own = (turn for turn in _recent_turns(location, origin) if turn.conversation == origin.conversation)
@@ -126,14 +134,25 @@ def turn_to_review(quoted: Turn | None, location: Location, origin: Origin) -> T
 
 
 def _recent_turns(location: Location, origin: Origin) -> Iterator[Turn]:
-    for turn in turns.recent(location.profile, location.project.id) if location.project else ():
+    """The project's recent turns, newest first."""
+    yield from _queued_turns(location)
+    # An agent whose hooks do not run has queued nothing, but its own transcript may hold the turn.
+    yield from _transcript_turns(location, origin)
+
+
+def _queued_turns(location: Location) -> Iterator[Turn]:
+    if not location.project:
+        return
+    for turn in turns.recent(location.profile, location.project.id):
         is_scripted = bool(turn.get("scripted")) or turns.state_of(location.profile, turn) == turns.SCRIPTED
         transcript = str(turn.get("transcript") or "")
         yield Turn(turn["text"], turn["agent"], turn["conversation"], turn["time"], is_scripted, transcript)
-    # An agent whose hooks do not run has queued nothing, but its own transcript may hold the turn.
-    read = (
-        getattr(agents.transcript_reader(origin.agent), "live_turns", None) if origin.agent in location.agents else None
-    )
+
+
+def _transcript_turns(location: Location, origin: Origin) -> Iterator[Turn]:
+    if origin.agent not in location.agents:
+        return
+    read = getattr(agents.transcript_reader(origin.agent), "live_turns", None)
     if not read or off.is_silenced(location.profile, origin.conversation):
         return
     paused = pauses.spans(location.project.pauses if location.project else [])

@@ -18,7 +18,8 @@ def set_paused(txn: Transaction, store: Store, paused: bool) -> None:
     if location.is_paused == paused:
         return
     location.make_editable()
-    project, positions = registered(txn, location).register(), feeds.positions()
+    project = registered(txn, location).register()
+    positions = feeds.positions()
     store.refresh()
     writes = []
     if paused:
@@ -26,12 +27,11 @@ def set_paused(txn: Transaction, store: Store, paused: bool) -> None:
     else:
         (start,) = project.pauses.pop()
         project.pauses += pauses.spans_until_now(start)
-        if not any([start] in other.pauses for other in location.registry.projects.values()):
+        is_shared_pause = any([start] in other.pauses for other in location.registry.projects.values())
+        if not is_shared_pause:
             writes.append(transaction.put(pauses.readings_file(start), None))
-        # What agents wrote down in the meantime is passed over.
-        positions |= {
-            feed["path"]: native.skip_to_end(feed, store.scopes[0], positions.get(feed["path"]))
-            for _, _, feed in feeds.of(location)
-        }
+        # Whatever agents wrote to their own files during the pause is skipped.
+        for _, _, feed in feeds.of(location):
+            positions[feed["path"]] = native.skip_to_end(feed, store.scopes[0], positions.get(feed["path"]))
     txn.commit([transaction.put_json(feeds.path(), positions), *location.registry.writes(), *writes])
     views.publish(txn, store)

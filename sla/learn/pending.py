@@ -18,9 +18,9 @@ NOTICE_AFTER_SECONDS = 86_400
 
 @dataclass(frozen=True)
 class Mark:
-    """`prefix` is how the names of the conversation's turns start."""
+    """Ties a held save's proposal to the turn whose review may release it."""
 
-    prefix: str
+    prefix: str  # The common start of the file names of the conversation's turns.
     proposal: str
     turn_time: str
 
@@ -34,14 +34,14 @@ class Mark:
         return transaction.put(self.path(profile), None)
 
     def is_for(self, turn_time: float) -> bool:
-        return self.turn_time == _spelled(turn_time)
+        return self.turn_time == _format_time(turn_time)
 
 
 def mark(project: str, agent: str, conversation: str, proposal: str, turn_time: float) -> Mark:
-    return Mark(turns.prefix(project, agent, conversation or "-"), proposal, _spelled(turn_time))
+    return Mark(turns.prefix(project, agent, conversation or "-"), proposal, _format_time(turn_time))
 
 
-def _spelled(turn_time: float) -> str:
+def _format_time(turn_time: float) -> str:
     return f"{turn_time:.3f}"
 
 

@@ -1,4 +1,4 @@
-"""Carries out a save."""
+"""`sla remember`: commits a save, or spools it if sla's home is read-only."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,15 +18,18 @@ from sla.store.store import Store
 
 
 def check_enrolled(location: Location, save: Save, origin: Origin) -> None:
+    """Raises an error unless sla may learn at this location."""
     if location.is_paused:
         raise SlaError(
             "Learning is paused in this project, so nothing was saved. The user ends that with `sla resume`."
         )
-    if not location.agents and not (origin.at_terminal and (save.style or save.scope == "everywhere")):
+    is_for_every_project = save.style or save.scope == "everywhere"
+    if not location.agents and not (origin.at_terminal and is_for_every_project):
         raise SlaError("This project is not enrolled, so nothing was saved. Run `sla init` here first.")
 
 
 def commit(txn: Transaction, store: Store, change: Change, bookkeeping: Sequence[Write] = ()) -> None:
+    """Applies the change. If it has only bookkeeping, that is written without a journal entry."""
     change.bookkeeping += bookkeeping
     if change.writes or change.events:
         changes.apply(txn, store, change)
@@ -35,7 +38,7 @@ def commit(txn: Transaction, store: Store, change: Change, bookkeeping: Sequence
 
 
 def registered(txn: Transaction, location: Location) -> Location:
-    """Under `--global` a project is first heard of when something is saved in it."""
+    """Registers the project if it is new. After `sla init --global`, that happens with its first save."""
     if location.agents and not location.is_registered():
         location.make_editable()
         location.register()
@@ -51,7 +54,10 @@ def remember(txn: Transaction, location: Location, save: Save, origin: Origin) -
 
 
 def remember_later(location: Location, save: Save, origin: Origin) -> SaveResult:
-    """For a sandbox that makes the home read-only. The drain checks the save again, and trusts nothing in the job."""
+    """Spools a save from a sandbox that cannot write to sla's home, and predicts its result.
+
+    The drain checks the save again, and trusts nothing in the spooled file.
+    """
     location.register()
     id = ids.new_id()
     _, outcome = saving.submit_save(Store(location, thorough=False), save, replace(origin, at_terminal=False), id)

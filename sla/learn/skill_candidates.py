@@ -1,4 +1,4 @@
-"""Turns each workflow that has come up often enough into one proposal."""
+"""Drafts a skill from each workflow that has come up often enough, and proposes it."""
 
 import re
 import time
@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 
 from sla.agents.history.index import History
-from sla.core import error_log, transaction, turns
+from sla.core import error_log, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
@@ -28,18 +28,18 @@ from sla.proposals.skill_payload import SkillPayload
 from sla.runtime import ids, words
 from sla.runtime.paths import Profile
 from sla.skills import catalog, spec
-from sla.store import scopes, skills
+from sla.store import scopes, skill_files, skills
 from sla.store.changes import Change
 from sla.store.skills import Skill
 from sla.store.store import Store
 
-# A skill that holds this share of a workflow's terms covers it.
-_COVERS = 0.9
+# An existing skill covers a workflow if it has this share of the workflow's terms.
+_MIN_COVERED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
 class Drafted:
-    """`id` is the proposal's."""
+    """A drafted skill, with the id of its proposal."""
 
     id: str
     name: str
@@ -47,82 +47,103 @@ class Drafted:
 
 
 def due_for_draft(location: Location, history: History | None) -> list[Observation]:
-    """This project's, with the counts brought up to date."""
-    with transaction.begin(location.workspace) as txn:
+    """Updates the counts of this project's workflows, and returns those that need a skill drafted."""
+    workspace = location.workspace
+    with transaction.begin(workspace) as txn:
         store = Store(location)
         procedures.follow_facts(txn, store)
+        due = []
         for observation in ledger.observations(location.profile, location.register().id):
-            _recount(txn, location.workspace, observation, history)
-        return [
-            each
-            for each in ledger.observations(location.profile, location.register().id)
-            if each.is_due_for_draft(location.workspace) and not _has_twin(txn, store, each)
-        ]
+            _recount(txn, workspace, observation, history)
+            if observation.is_due_for_draft(workspace) and not _close_if_covered(txn, store, observation):
+                due.append(observation)
+        return due
 
 
 def _recount(txn: Transaction, workspace: Workspace, observation: Observation, history: History | None) -> None:
-    """A conversation may have grown long enough since, or turn out to be a fork."""
-    if (
-        len(observation.evidence) < workspace.settings.number("skills.repeats")
-        and workspace.settings.number("skills.min_turns") < 2
-    ):
+    """A conversation may have grown long enough to count since it was recorded, or have turned out to be a fork."""
+    settings = workspace.settings
+    if len(observation.evidence) < settings.number("skills.repeats") and settings.number("skills.min_turns") < 2:
         return
     before = observation.conversations(workspace)
     for each in observation.evidence:
-        each.turns = max(
-            each.turns,
-            len(turns.turn_files(workspace.profile, turns.prefix(each.project, each.agent, each.conversation))),
-        )
-        each.original = each.original or (history.original_of(each.agent, each.conversation) if history else "")
+        each.turns = max(each.turns, each.count_turns(workspace.profile))
+        if history and not each.original:
+            each.original = history.original_of(each.agent, each.conversation)
     if observation.conversations(workspace) != before:
         txn.commit([observation.stored(workspace.profile)])
 
 
-def _has_twin(txn: Transaction, store: Store, observation: Observation) -> bool:
-    """If so, the observation is closed."""
+def _close_if_covered(txn: Transaction, store: Store, observation: Observation) -> bool:
+    """Closes the workflow if a skill covers it, or one that did was archived lately. Returns whether it did so."""
     if observation.is_outdated:
         return False
-    signature, told = (
-        skill_drafts.signature(observation),
-        set(words.terms(" ".join(skill_drafts.from_steps(observation).steps))),
-    )
+    change = Change("")
+    covers = _CoverageTest(observation).is_covered_by
+    for skill in catalog.everything(store.location):
+        if covers(skill):
+            reason = f"the skill {skill.name} covers it"
+            ledger.close(store.profile, change, observation, "resolved", reason, skill=skill.name)
+            remember.commit(txn, store, change)
+            return True
 
-    def is_twin(skill: Skill) -> bool:
-        if skill.metadata.get("signature") == signature:
+    blocking_seconds = store.workspace.settings.number("skills.duplicate_days") * 86_400
+    for archived in catalog.archived(store.location):
+        blocked_until = archived.time + blocking_seconds
+        has_same_name = archived.is_own and archived.name == observation.name
+        if blocked_until > time.time() and (has_same_name or covers(archived)):
+            reason = f"the skill {archived.name} was archived"
+            ledger.close(store.profile, change, observation, "dismissed", reason, until=ids.timestamp(blocked_until))
+            remember.commit(txn, store, change)
+            return True
+    return False
+
+
+class _CoverageTest:
+    """Tells whether a skill already describes a workflow."""
+
+    def __init__(self, observation: Observation) -> None:
+        self._signature = skill_drafts.signature(observation)
+        self._commands = observation.evidence[-1].commands
+        self._terms = set(words.terms(" ".join(skill_drafts.from_steps(observation).steps)))
+        # A word of the name that is also in the steps, such as "staging", tells similar workflows apart.
+        self._key_terms = self._terms.intersection(words.terms(observation.name))
+
+    def is_covered_by(self, skill: Skill) -> bool:
+        if skill.metadata.get("signature") == self._signature:
             return True
         text = catalog.files_of(skill).get(skills.MAIN, "")
-        if any(command not in re.sub(r"\d+", "", text) for command in observation.evidence[-1].commands):
+        without_numbers = re.sub(r"\d+", "", text)
+        if not all(command in without_numbers for command in self._commands):
             return False
-        theirs = set(words.terms(text[: skill_drafts.MAX_CHARACTERS]))
-        if told.intersection(words.terms(observation.name)) - theirs:
+        skill_terms = set(words.terms(text[: skill_drafts.MAX_CHARACTERS]))
+        if not self._key_terms <= skill_terms:
             return False
-        return len(told) > 4 and len(theirs) < 10 * len(told) and len(told & theirs) >= _COVERS * len(told)
-
-    change, window = Change(""), store.workspace.settings.number("skills.duplicate_days") * 86_400
-    archived = [skill for skill in catalog.archived(store.location) if skill.time + window > time.time()]
-    if twin := next(filter(is_twin, catalog.everything(store.location)), None):
-        ledger.close(
-            store.profile, change, observation, "resolved", f"the skill {twin.name} covers it", skill=twin.name
-        )
-    elif gone := next((s for s in archived if is_twin(s) or (s.is_own and s.name == observation.name)), None):
-        until = ids.timestamp(gone.time + window)
-        ledger.close(
-            store.profile, change, observation, "dismissed", f"the skill {gone.name} was archived", until=until
-        )
-    remember.commit(txn, store, change)
-    return bool(change.writes)
+        # A short workflow, or a much longer skill, would match by chance.
+        if len(self._terms) <= 4 or len(skill_terms) >= 10 * len(self._terms):
+            return False
+        return len(self._terms & skill_terms) >= _MIN_COVERED_SHARE * len(self._terms)
 
 
 def draft_all(location: Location, history: History | None, *, use_model: bool) -> list[Drafted]:
-    """For a person who is waiting."""
+    """Drafts every skill that is due, while the user waits."""
     drafted = []
-    # A review that is running may be drafting the same one.
+    # The lock keeps a running review from drafting the same skill.
     with client.model_lock(location.profile) if use_model else nullcontext():
         for observation in due_for_draft(location, history):
-            tellers = [each.agent for each in reversed(observation.evidence) if each.agent in location.agents]
-            runner = selection.runner_in(location, tellers[0] if tellers else "") if use_model else None
+            runner = None
+            if use_model:
+                runner = selection.runner_in(location, _latest_agent(location, observation))
             drafted.append(draft_skill(location, observation, runner))
     return [each for each in drafted if each]
+
+
+def _latest_agent(location: Location, observation: Observation) -> str:
+    """The agent of this project in which the workflow last came up, if any."""
+    for occurrence in reversed(observation.evidence):
+        if occurrence.agent in location.agents:
+            return occurrence.agent
+    return ""
 
 
 def draft_skill(
@@ -133,28 +154,30 @@ def draft_skill(
     in_background: bool = False,
     environment: Mapping[str, str] | None = None,
 ) -> Drafted | None:
-    """With no runner, code drafts it. Never call this with the store's lock held."""
+    """Drafts and proposes one skill. Without a usable draft from a model, the recorded steps are used.
+
+    It takes the store's lock itself, after the model has answered.
+    """
+    workspace = location.workspace
     draft = None
-    if runner and (
-        runner.is_named or all(_has_picked(location.workspace, id, runner.name) for id in observation.projects)
-    ):
+    if runner and _may_read(workspace, runner, observation):
         task = skill_drafts.DraftTask(observation, location)
         try:
             results = task.run(runner, in_background=in_background, environment=environment)
             draft = next((result for result in results if isinstance(result, Draft)), None)
         except ModelError as error:
             error_log.record(location.profile, f"drafting {observation.id}", str(error), "review")
-    with transaction.begin(location.workspace) as txn:
-        # The user may have dismissed or purged it while the model was writing.
-        current = next(
-            (
-                each
-                for each in ledger.observations(location.profile)
-                if each.id == observation.id and each.is_due_for_draft(location.workspace)
-            ),
-            None,
-        )
-        return _propose(txn, Store(location), current, draft or skill_drafts.from_steps(current)) if current else None
+    with transaction.begin(workspace) as txn:
+        # The user may have dismissed or purged the workflow while the model was writing.
+        for current in ledger.observations(location.profile):
+            if current.id == observation.id and current.is_due_for_draft(workspace):
+                return _propose(txn, Store(location), current, draft or skill_drafts.from_steps(current))
+    return None
+
+
+def _may_read(workspace: Workspace, runner: Runner, observation: Observation) -> bool:
+    """An agent's model is shown examples only from projects that use the agent, unless the user named the runner."""
+    return runner.is_named or all(_has_picked(workspace, id, runner.name) for id in observation.projects)
 
 
 def _has_picked(workspace: Workspace, project: str, agent: str) -> bool:
@@ -185,9 +208,8 @@ def _propose(txn: Transaction, store: Store, observation: Observation, draft: Dr
         payload=SkillPayload(name, files),
     )
     change = Change("")
-    verdict, filed = submit(
-        Filer(store.profile, change), _request_for(location, observation, files), proposal, always_file=True
-    )
+    request = _request_for(location, observation, files)
+    verdict, filed = submit(Filer(store.profile, change), request, proposal, always_file=True)
     if not filed:
         return None
     observation.draft = _digest(files)
@@ -232,7 +254,7 @@ def _request_for(location: Location, observation: Observation, files: dict[str, 
         Effect.ADDS_SKILL: "nobody has read the skill yet",
         Effect.WIDE_REACH: "it rests on a model's account or an error's text, and not on your words",
     }
-    if spec.runs_code(files):
+    if skill_files.runs_code(files):
         effects[Effect.RUNS_CODE] = "the skill can run code"
     doubt = ""
     if any(each.status == "rejected" for each in observation.filed(location.profile)):

@@ -1,4 +1,4 @@
-"""Writes a skill's files: from the distiller's reply, or where that is of no use, from the recorded steps."""
+"""Writes the files of a new skill, from a model's draft or else from the longest recorded example."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -20,8 +20,8 @@ MAX_ITEMS = 40
 MAX_CHARACTERS = 16_000
 MAX_REFERENCES = 3
 MAX_DESCRIPTION = 1_000
-# The distiller's steps share at least this much of the tellings' terms, or they are about something else.
-_FAITHFUL = 0.2
+# A draft that has less than this share of the recorded examples' terms is off topic.
+_MIN_SHARED_TERMS = 0.2
 
 
 @dataclass
@@ -35,8 +35,7 @@ class Draft:
     references: dict[str, str] = field(default_factory=dict)
 
 
-def _latest_occurrences(observation: Observation) -> list[Occurrence]:
-    """Oldest first."""
+def _oldest_first(observation: Observation) -> list[Occurrence]:
     return sorted(observation.evidence, key=lambda each: each.time)
 
 
@@ -52,7 +51,7 @@ class DraftTask(ModelTask[Operation, Draft]):
 
     def prompt(self) -> str:
         parts = [prompt_text.tagged("workflow-name", self.observation.name)]
-        for occurrence in _latest_occurrences(self.observation)[-MAX_EXAMPLES:]:
+        for occurrence in _oldest_first(self.observation)[-MAX_EXAMPLES:]:
             lines = [f"Date: {occurrence.time[:10]}"]
             if occurrence.quote:
                 lines.append(f"The user said: {occurrence.quote}")
@@ -90,23 +89,35 @@ class DraftTask(ModelTask[Operation, Draft]):
             raise SlaError("it has no steps, is too long, or reads like an attempt to override a model's instructions")
         recorded_terms = {term for occurrence in self.observation.evidence for term in occurrence.terms}
         drafted_terms = words.terms(text[text.find("\n## Steps") :])
-        if len(recorded_terms.intersection(drafted_terms)) < _FAITHFUL * len(recorded_terms):
+        if len(recorded_terms.intersection(drafted_terms)) < _MIN_SHARED_TERMS * len(recorded_terms):
             raise SlaError("its steps are about something else")
 
 
 def from_steps(observation: Observation) -> Draft:
-    """The fullest telling, and the latest among equals. Code cannot merge them, so what it lacks becomes a caveat."""
-    told = _latest_occurrences(observation)
-    best = max(reversed(told), key=lambda each: len(each.steps))
-    known, caveats = best.terms, [f'The user once said: "{each.quote}"' for each in observation.counterexamples]
-    for step in (step for each in reversed(told) for step in each.steps):
-        terms, commands = set(words.terms(step)), replace(best, steps=[step]).commands
-        if len(terms - known) > len(terms) / 2 or (terms - known and commands - best.commands):
-            caveats.append(f"Another time the steps included: {step}")
-            known |= terms
-    examples = [f'"{shorten(quote, 300)}"' for quote in dict.fromkeys(each.quote for each in told) if quote]
+    """A draft without a model: the example with the most steps, and the latest one among equals."""
+    occurrences = _oldest_first(observation)
+    best = max(reversed(occurrences), key=lambda each: len(each.steps))
+    caveats = [f'The user once said: "{each.quote}"' for each in observation.counterexamples]
+    caveats += [f"Another time the steps included: {step}" for step in _steps_missing_from(best, occurrences)]
+    quotes = dict.fromkeys(each.quote for each in occurrences if each.quote)
+    examples = [f'"{shorten(quote, 300)}"' for quote in quotes]
     description = _use_when(observation.description or best.description, observation.name)
     return Draft(description, best.steps, [description], examples[-3:], caveats[:10], observation.name.split("-"))
+
+
+def _steps_missing_from(best: Occurrence, occurrences: list[Occurrence]) -> list[str]:
+    """The steps of the other examples that are mostly new words, or that have a new command."""
+    known_terms = best.terms
+    missing = []
+    for occurrence in reversed(occurrences):
+        for step in occurrence.steps:
+            single = replace(occurrence, steps=[step])
+            new_terms = single.terms - known_terms
+            has_new_command = not single.commands <= best.commands
+            if len(new_terms) > len(single.terms) / 2 or (new_terms and has_new_command):
+                missing.append(step)
+                known_terms |= new_terms
+    return missing
 
 
 def _texts(operation: Operation, key: str) -> list[str]:
@@ -127,28 +138,37 @@ def _references(operation: Operation) -> dict[str, str]:
 
 
 def _use_when(description: str, name: str) -> str:
+    """Words the description as "Use when ...", which is how an agent decides to load a skill."""
     text = one_line(clean(description)) or name.replace("-", " ") + "."
-    if rest := re.match(r"(?i)(?:use (?:this (?:skill )?)?)?when(?:ever)?\b(.*)", text):
-        return shorten(f"Use when{rest[1]}", MAX_DESCRIPTION)
+    condition = re.match(r"(?i)(?:use (?:this (?:skill )?)?)?when(?:ever)?\b(.*)", text)
+    if condition:
+        return shorten(f"Use when{condition[1]}", MAX_DESCRIPTION)
     return shorten(f"Use when the task is: {text}", MAX_DESCRIPTION)
 
 
 def signature(observation: Observation) -> str:
-    """The same for the same steps, whatever their name."""
-    return ids.digest(" ".join(sorted(set(words.terms("\n".join(from_steps(observation).steps))))), 16)
+    """A digest of the workflow's steps, which recognizes the same workflow under another name."""
+    terms = set(words.terms("\n".join(from_steps(observation).steps)))
+    return ids.digest(" ".join(sorted(terms)), 16)
 
 
 def files(observation: Observation, name: str, draft: Draft) -> dict[str, str]:
-    unlisted = [f"See `{file}`." for file in draft.references if not any(file in step for step in draft.steps)]
+    """The text of each file of the skill, by its path in the skill's folder."""
+    title = observation.name.replace("-", " ").capitalize()
+    caveats = list(draft.caveats)
+    for file in draft.references:
+        if not any(file in step for step in draft.steps):
+            caveats.append(f"See `{file}`.")
     sections = {
-        "title": observation.name.replace("-", " ").capitalize(),
+        "title": title,
         "when": _listed(draft.when),
         "steps": _numbered(draft.steps),
-        "examples": _listed(draft.examples or [f'"{observation.name.replace("-", " ").capitalize()}, please."']),
-        "caveats": _listed([*draft.caveats, *unlisted] or ["None are known."]),
+        "examples": _listed(draft.examples or [f'"{title}, please."']),
+        "caveats": _listed(caveats or ["None are known."]),
     }
-    tags = [tag for text in [observation.kind, *draft.tags] if (tag := ledger.slug(text)[:30])]
-    metadata = {"author": "sla", "id": observation.id, "tags": ", ".join(list(dict.fromkeys(tags))[:8])}
+    slugs = [ledger.slug(text)[:30] for text in [observation.kind, *draft.tags]]
+    tags = list(dict.fromkeys(filter(None, slugs)))[:8]
+    metadata = {"author": "sla", "id": observation.id, "tags": ", ".join(tags)}
     body = paths.template("skill.md").format_map(sections)
     main = spec.render(name, draft.description, body, {**metadata, "signature": signature(observation)})
     return {"SKILL.md": main, **draft.references}

@@ -1,4 +1,4 @@
-"""Mends one passage of a skill: at once if the skill is sla's own and private, and otherwise by a proposal."""
+"""Corrects one passage of a skill, at once or by a proposal."""
 
 import os
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from sla.proposals.filing import Filer
 from sla.proposals.proposal import Evidence, Proposal
 from sla.runtime import files, ids, paths
 from sla.skills import catalog, spec
+from sla.store import skill_files
 from sla.store.changes import Change
 from sla.store.facts import shorten
 from sla.store.skills import MAIN, Skill
@@ -24,12 +25,14 @@ from sla.store.store import Store
 
 @dataclass(frozen=True)
 class Patch:
+    """One file of a skill before and after a correction."""
+
     skill: Skill
     file: str
     before: str
     after: str
-    key: str
-    root: str
+    key: str  # The key of its proposal.
+    root: str  # The folder that the file must not leave.
 
     @property
     def label(self) -> str:
@@ -42,12 +45,17 @@ class Patch:
 
 
 def plan(location: Location, name: str, file: str, old: str, new: str) -> Patch:
-    """With no `file`, it is the one that holds the passage. An error names nobody's words, since it is logged."""
+    """Works out the patch that replaces `old` with `new`. Without a `file`, it is the one that has the passage.
+
+    The errors are logged, so they quote nobody.
+    """
     skill = next((each for each in catalog.everything(location) if each.name == name), None)
     if not skill:
         raise SlaError("it names no skill that is here")
     texts = {path: text.replace("\r\n", "\n") for path, text in catalog.files_of(skill).items()}
-    file = file.removeprefix("./").removeprefix(f"{name}/") or next((f for f in texts if old in texts[f]), MAIN)
+    file = file.removeprefix("./").removeprefix(f"{name}/")
+    if not file:
+        file = next((path for path, text in texts.items() if old in text), MAIN)
     if file not in texts:
         raise SlaError("the skill has no such file")
     before = edits.text_of(files.read(os.path.join(skill.folder, *file.split("/"))))
@@ -56,18 +64,24 @@ def plan(location: Location, name: str, file: str, old: str, new: str) -> Patch:
     if old in new and new in before:
         raise SlaError("the skill says that already")
     after = before.replace(old, new)
-    if file == MAIN and (
-        set(spec.problems(name, after)) - set(spec.problems(name, before)) or _keys(after) != _keys(before)
-    ):
+    if file == MAIN and not _is_allowed_edit_of_main(name, before, after):
         raise SlaError("it would leave the skill invalid, or change its front matter beyond the description")
+    root = skill.folder
+    if location.can_be_project and paths.is_within(skill.folder, location.root):
+        root = location.root
     # A cloned repository can hold a link to anywhere.
-    root = location.root if location.can_be_project and paths.is_within(skill.folder, location.root) else skill.folder
     if not paths.is_within(os.path.realpath(os.path.join(skill.folder, file)), os.path.realpath(root)):
         raise SlaError("the skill's file is behind a link that leads out of its folder or the project")
-    return Patch(skill, file, before, after, f"patch:{ids.digest(f'{skill.folder} {file} {old} {new}', 16)}", root)
+    key = "patch:" + ids.digest(f"{skill.folder} {file} {old} {new}", 16)
+    return Patch(skill, file, before, after, key, root)
 
 
-def _keys(text: str) -> dict[str, object]:
+def _is_allowed_edit_of_main(name: str, before: str, after: str) -> bool:
+    new_problems = set(spec.problems(name, after)) - set(spec.problems(name, before))
+    return not new_problems and _keys_except_description(after) == _keys_except_description(before)
+
+
+def _keys_except_description(text: str) -> dict[str, object]:
     return {key: value for key, value in frontmatter.parse(text)[0].items() if key != "description"}
 
 
@@ -114,7 +128,7 @@ def submit_patch(
 def _effects_of(patch: Patch) -> dict[Effect, str]:
     skill = patch.skill
     effects = {}
-    if spec.runs_code({**catalog.files_of(skill), patch.file: patch.after}):
+    if skill_files.runs_code({**catalog.files_of(skill), patch.file: patch.after}):
         effects[Effect.RUNS_CODE] = "the skill can run code"
     if not skill.is_own:
         effects[Effect.PATCHES_USERS_SKILL] = "it is not one of sla's own private skills"

@@ -1,4 +1,4 @@
-"""`sla remember --workflow`: one more telling for the ledger."""
+"""`sla remember --workflow`: records one more example of a workflow in the ledger."""
 
 import os
 import re
@@ -16,47 +16,72 @@ from sla.store.changes import Change
 from sla.store.saves import Save
 
 _ONGOING_SECONDS = 1_800
+_STEP_END = re.compile(r"(?i)\n|;\s|(?<=\.)\s+(?=\w)|,?\s(?:and )?then\s")
 
 
 def note(change: Change, location: Location, save: Save, id: str, *, is_vouched: bool) -> Observation:
-    """The change's source says who told it."""
-    if rejection := rejection_reason(save.wording):
+    """Adds the example to its workflow, or to a new one with this id. The change's source says who gave it."""
+    rejection = rejection_reason(save.wording)
+    if rejection:
         raise SlaError(f"The workflow {rejection}, so it was not noted.")
-    listed = ledger.steps_in(save.text) or ledger.steps_in(save.how)
-    steps = listed or _clauses(f"{save.text}\n{save.how}")
-    lead = re.split(r"(?:^|\s)(?:\(?1[.)]|[-*])\s", save.text)[0].strip(" :\n") if listed else ""
-    name, description = ledger.name_of(save.workflow), save.title or lead
-    agent, conversation, quote = (change.source.get(key, "") for key in ("agent", "conversation", "quote"))
-    told = "\n".join(filter(None, [description, save.why and f"Why: {save.why}"]))
+    name = ledger.name_of(save.workflow)
+    description = save.title
+    steps = ledger.steps_in(save.text) or ledger.steps_in(save.how)
+    if not steps:
+        steps = _clauses(f"{save.text}\n{save.how}")
+    elif not description:
+        description = _text_before_list(save.text)
+
+    details = description
+    if save.why:
+        details = f"{description}\nWhy: {save.why}".lstrip("\n")
+    agent = change.source.get("agent", "")
     occurrence = Occurrence(
-        location.register().id,
-        agent,
-        conversation or _occasion(location, agent, id),
-        ids.timestamp(),
-        quote,
-        told,
-        steps,
-        is_vouched,
+        project=location.register().id,
+        agent=agent,
+        conversation=change.source.get("conversation") or _guess_conversation(location, agent, id),
+        time=ids.timestamp(),
+        quote=change.source.get("quote", ""),
+        description=details,
+        steps=steps,
+        is_vouched=is_vouched,
     )
     observation = ledger.match(location, name, occurrence) or Observation(id, name, description)
     ledger.add(location.workspace, change, observation, occurrence)
     return observation
 
 
-def _occasion(location: Location, agent: str, id: str) -> str:
-    """For a caller that names no conversation. At a terminal, and in a plain script, each telling counts."""
+def _text_before_list(text: str) -> str:
+    return re.split(r"(?:^|\s)(?:\(?1[.)]|[-*])\s", text)[0].strip(" :\n")
+
+
+def _guess_conversation(location: Location, agent: str, id: str) -> str:
+    """Stands in for a conversation that the caller did not name.
+
+    At a terminal or in a plain script, each example counts as a conversation.
+    An agent's examples count once in each half hour.
+    """
     if os.isatty(0):
         return id
     latest = next(turns.recent(location.profile, location.register().id), None)
     if latest and latest["time"] > time.time() - _ONGOING_SECONDS:
         return str(latest["conversation"] or id)
-    return f"unknown-{int(time.time() // _ONGOING_SECONDS)}" if agent or authority.is_any_agent() else id
+    if agent or authority.is_any_agent():
+        return f"unknown-{int(time.time() // _ONGOING_SECONDS)}"
+    return id
 
 
 def _clauses(text: str) -> list[str]:
-    """Cut at the ends of sentences and at "then", but never inside backticks."""
+    """Splits prose into steps at the ends of sentences and at "then", but never inside backticks."""
+    if text.count("`") % 2 == 1:
+        return [text.strip()]
     steps = [""]
-    for n, part in enumerate(text.split("`")):
-        first, *others = [f"`{part}`"] if n % 2 else re.split(r"(?i)\n|;\s|(?<=\.)\s+(?=\w)|,?\s(?:and )?then\s", part)
-        steps[-1:] = [steps[-1] + first, *others]
-    return [step.strip() for step in steps if step.strip()] if text.count("`") % 2 == 0 else [text.strip()]
+    for position, part in enumerate(text.split("`")):
+        is_code = position % 2 == 1
+        if is_code:
+            steps[-1] += f"`{part}`"
+        else:
+            first, *others = _STEP_END.split(part)
+            steps[-1] += first
+            steps += others
+    return [step.strip() for step in steps if step.strip()]

@@ -1,4 +1,4 @@
-"""A change to one file, as exact bytes, and how it is shown."""
+"""An edit of one file as exact bytes, and how such edits are shown and stored."""
 
 import difflib
 import hashlib
@@ -12,20 +12,20 @@ from sla.core.transaction import Write
 from sla.runtime import files, paths
 from sla.store import typed_secrets
 
-# The write path redacts text, and leaves a file with this byte alone. These bytes must match the user's files.
+# Stored edits must match the user's files exactly. They end with this byte, since redaction skips a file that has one.
 _EXACT = b"\0"
 
 
 @dataclass(frozen=True, init=False)
 class FileEdit:
-    """None stands for no file. `root` is the folder that the path must not leave. `mode` is for a new file."""
+    """A file's content before and after an edit. None means that the file does not exist."""
 
     path: str
-    root: str
+    root: str  # The folder that the path must not leave.
     before: bytes | None
     after: bytes | None
-    fact: str
-    mode: int
+    fact: str  # The id of the fact in this file, if any.
+    mode: int  # Used only if the file is new.
 
     def __init__(
         self, path: str, root: str, before: str | bytes | None, after: str | bytes | None, fact: str = "", mode: int = 0
@@ -37,7 +37,9 @@ class FileEdit:
             before = on_disk if is_same else before.encode()
         if isinstance(after, str):
             after = styled(after, before or b"")
-        mode = mode or (0o600 if paths.is_within(path, paths.home()) else 0o666)
+        if not mode:
+            mode = 0o600 if paths.is_within(path, paths.home()) else 0o666
+        # The class is frozen, so its fields cannot be assigned in the usual way.
         vars(self).update(path=path, root=root, before=before, after=after, fact=fact, mode=mode)
 
     @property
@@ -54,7 +56,7 @@ def text_of(data: bytes | None) -> str:
 
 
 def styled(text: str, like: bytes) -> bytes:
-    """Encode the text as `like` is encoded. An unchanged line keeps its ending, and a new one gets the usual ending."""
+    """Encodes the text as `like` is encoded. An unchanged line keeps its ending, and a new one gets the usual one."""
     old = encoding.editable_text(like)
     newline = "\r\n" if old.count("\r\n") * 2 > old.count("\n") else "\n"
     exact = split_lines(old)
@@ -73,31 +75,41 @@ def diff(name: str, before: bytes | None, after: bytes | None) -> str:
 
 
 def label(path: str, root: str) -> str:
-    """The path as a person in that project would write it."""
+    """The path as the user would write it: relative to the project if it is inside, or else with `~`."""
     is_inside = paths.is_within(path, root) and not paths.is_within(path, paths.home())
     return os.path.relpath(path, root) if is_inside else paths.tilde(path)
 
 
 def packed(edits: list[FileEdit]) -> bytes:
-    def movable(path: str) -> str:
-        return os.path.relpath(path, paths.home()) if paths.is_within(path, paths.home()) else path
-
-    # The files are still as they were before the edits, which is as the inverse writes would leave them.
-    kept = [write.inverse() for write in typed_secrets.cut([edit.write.inverse() for edit in edits])]
-    rows = [
-        {**write.to_json(), "path": movable(edit.path), "root": movable(edit.root), "fact": edit.fact}
-        for edit, write in zip(edits, kept, strict=True)
-    ]
+    """Serializes edits for storage, without copying the secrets that the user has typed into the files."""
+    # `typed_secrets` expects a file to hold the `after` of its write. These still hold `before`, hence the inverses.
+    inverses = typed_secrets.cut([edit.write.inverse() for edit in edits])
+    rows = []
+    for edit, inverse in zip(edits, inverses, strict=True):
+        row = inverse.inverse().to_json()
+        rows.append(row | {"path": _stored_path(edit.path), "root": _stored_path(edit.root), "fact": edit.fact})
     return json.dumps(rows, indent=1).encode() + _EXACT
 
 
 def unpacked(data: bytes) -> list[FileEdit]:
-    def located(path: str) -> str:
-        return os.path.normpath(paths.home(path))
-
+    """Reads what `packed` wrote."""
     rows = json.loads(data.removesuffix(_EXACT))
-    inverses = typed_secrets.fill([Write.from_json({**row, "path": located(row["path"])}).inverse() for row in rows])
-    return [
-        FileEdit(write.path, located(row["root"]), *write.inverse().both, row["fact"], write.mode)
-        for row, write in zip(rows, inverses, strict=True)
-    ]
+    writes = [Write.from_json({**row, "path": _absolute_path(row["path"])}) for row in rows]
+    inverses = typed_secrets.fill([write.inverse() for write in writes])
+    edits = []
+    for row, inverse in zip(rows, inverses, strict=True):
+        write = inverse.inverse()
+        root = _absolute_path(row["root"])
+        edits.append(FileEdit(write.path, root, write.before, write.after, row["fact"], write.mode))
+    return edits
+
+
+def _stored_path(path: str) -> str:
+    """A path inside sla's home is stored relative to it, so that the home can be moved."""
+    if paths.is_within(path, paths.home()):
+        return os.path.relpath(path, paths.home())
+    return path
+
+
+def _absolute_path(stored: str) -> str:
+    return os.path.normpath(paths.home(stored))

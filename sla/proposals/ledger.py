@@ -1,6 +1,8 @@
-"""The ledger of observations: workflows, and what `sla improve` has found. A readable file each, with its evidence."""
+"""The ledger: repeated workflows that may become skills, and the findings of `sla improve`.
 
-import os
+Each entry is a JSON file that holds its evidence.
+"""
+
 import re
 import unicodedata
 from dataclasses import asdict, dataclass, field
@@ -21,19 +23,17 @@ from sla.store.changes import Change
 STATUSES = ("watching", "actionable", "resolved", "dismissed")
 MAX_OCCURRENCES = 40
 MAX_EXAMPLES = 3
-# The share of their terms that two tellings have in common if they are one workflow, under two names or under one.
-ALIKE, AKIN = 0.6, 0.4
-# Starts the occasion of an example that is from a file of the setup, and from no conversation.
+# Two examples are of one workflow if they share this much of their terms. Less is needed if their names are the same.
+MIN_SHARE_UNDER_OTHER_NAME = 0.6
+MIN_SHARE_UNDER_SAME_NAME = 0.4
+# The prefix of the occasion of an example that comes from a file of the user's setup, not from a conversation.
 IN_SETUP = "setup:"
-_PASSING = ("typo", "one-time-fix", "outage")
+_ONE_OFF_KINDS = ("typo", "one-time-fix", "outage")
 
 
 @dataclass
 class Occurrence:
-    """One telling, which `is_vouched` if a person's words are behind it.
-
-    `original` names the conversation that this one is a fork of, and `turns` is its length.
-    """
+    """One example of a workflow or finding."""
 
     project: str
     agent: str
@@ -42,12 +42,13 @@ class Occurrence:
     quote: str = ""
     description: str = ""
     steps: list[str] = field(default_factory=list)
-    is_vouched: bool = False
-    original: str = ""
-    turns: int = 1
+    is_vouched: bool = False  # Whether a person's own words are behind it.
+    original: str = ""  # The conversation that this one is a fork of.
+    turns: int = 1  # The length of the conversation.
 
     @property
     def occasion(self) -> str:
+        """The conversation that it counts for. A fork counts for its original."""
         return self.original or self.conversation
 
     @property
@@ -56,25 +57,26 @@ class Occurrence:
 
     @property
     def commands(self) -> set[str]:
-        """Without numbers, which change from one time to the next."""
+        """The commands in its steps, without their numbers, which change from one run to the next."""
         return {re.sub(r"\d+", "", command) for step in self.steps for command in re.findall("`([^`]+)`", step)}
+
+    def count_turns(self, profile: Profile) -> int:
+        """How many turns of its conversation are in the queue."""
+        return len(turns.turn_files(profile, turns.prefix(self.project, self.agent, self.conversation)))
 
 
 @dataclass
 class Observation:
-    """`fact` is the one that it grew from. `closed` is a status that no proposal gave it, with the reason and time.
-
-    `draft` is a digest of the skill that was last proposed, which `is_outdated` once a later telling adds to it.
-    """
+    """A workflow that is being counted toward a skill."""
 
     id: str
     name: str
     description: str
     kind: str = "workflow"
-    fact: str = ""
-    draft: str = ""
-    is_outdated: bool = False
-    closed: dict[str, str] = field(default_factory=dict)
+    fact: str = ""  # The id of the fact that it grew from.
+    draft: str = ""  # A digest of the skill that was last proposed.
+    is_outdated: bool = False  # Whether a later example adds something to that draft.
+    closed: dict[str, str] = field(default_factory=dict)  # A status, reason and time, if closed without a proposal.
     evidence: list[Occurrence] = field(default_factory=list)
     counterexamples: list[Occurrence] = field(default_factory=list)
 
@@ -88,14 +90,17 @@ class Observation:
         return f"workflow:{self.id}"
 
     def filed(self, profile: Profile) -> list[Proposal]:
-        return storage.with_key(profile, self.key) if self.draft else []
+        """The proposals that came from this entry, oldest first."""
+        if not self.draft:
+            return []
+        return storage.with_key(profile, self.key)
 
     @property
     def projects(self) -> list[str]:
         return list(dict.fromkeys(each.project for each in self.evidence))
 
     def conversations(self, workspace: Workspace) -> list[str]:
-        """Those that count."""
+        """The conversations in which it came up, if they are long enough to count."""
         least = workspace.settings.number("skills.min_turns")
         return list(dict.fromkeys(each.occasion for each in self.evidence if each.turns >= least))
 
@@ -103,18 +108,18 @@ class Observation:
         return len(self.conversations(workspace)) - len({each.occasion for each in self.counterexamples})
 
     def status(self, workspace: Workspace) -> str:
-        """It follows from the proposals, so that undoing a decision takes this back too."""
-        filed = self.filed(workspace.profile)
+        """The status is derived from the proposals, so that undoing a decision restores it too."""
         if self.closed:
             return self.closed["status"]
-        if filed and filed[-1].status not in ("proposed", "deferred", "rejected"):
-            return "resolved"
-        if filed and filed[-1].status == "rejected" and not self.is_due_for_draft(workspace):
-            return "dismissed"
-        return "actionable" if filed or self.is_due_for_draft(workspace) else "watching"
+        filed = self.filed(workspace.profile)
+        if not filed:
+            return "actionable" if self.is_due_for_draft(workspace) else "watching"
+        if filed[-1].status == "rejected":
+            return "actionable" if self.is_due_for_draft(workspace) else "dismissed"
+        return "actionable" if filed[-1].is_open else "resolved"
 
     def is_due_for_draft(self, workspace: Workspace) -> bool:
-        """Whether a skill is to be drafted. An idea that was turned down needs more new evidence each time."""
+        """Whether a skill should be drafted now. After each rejection, more new evidence is needed."""
         repeats = max(1, workspace.settings.number("skills.repeats"))
         if self.closed or self.count(workspace) < repeats:
             return False
@@ -122,25 +127,35 @@ class Observation:
         if any(each.status != "rejected" for each in filed):
             return self.is_outdated and filed[-1].is_open
         known = {evidence.id for each in filed for evidence in each.evidence}
-        news = {each.occasion for each in self.evidence if not {each.occasion, each.conversation} & known}
-        return len(news) >= max(1, repeats * (len(filed) - 1))
+        new = {each.occasion for each in self.evidence if known.isdisjoint({each.occasion, each.conversation})}
+        return len(new) >= max(1, repeats * (len(filed) - 1))
 
     def skill_at(self, location: Location) -> skills.Skill | None:
-        found = skill_lookup.at(location.profile, scopes.at(location))
-        return next((s for s in found if s.metadata.get("id") == self.id or s.name == self.closed.get("skill")), None)
+        """The skill that was made from this workflow, or that covers it."""
+        for skill in skill_lookup.at(location.profile, scopes.at(location)):
+            if skill.metadata.get("id") == self.id or skill.name == self.closed.get("skill"):
+                return skill
+        return None
 
     def resembles(self, name: str, occurrence: Occurrence) -> bool:
-        """Deploying to staging and to production differ in one word, which is in their names or their commands."""
-        telling = set(words.terms(name)) ^ set(words.terms(self.name))
-        return any(
-            share(occurrence.terms, each.terms) >= (AKIN if name == self.name else ALIKE)
-            and (name == self.name or len(occurrence.terms) > 4)
-            and not telling & (occurrence.terms ^ each.terms)
-            and (occurrence.commands <= each.commands or each.commands <= occurrence.commands)
-            for each in self.evidence
-        )
+        """Whether an example under this name has nearly the same steps as one that is recorded here."""
+        if name == self.name:
+            min_share = MIN_SHARE_UNDER_SAME_NAME
+        elif len(occurrence.terms) > 4:
+            min_share = MIN_SHARE_UNDER_OTHER_NAME
+        else:
+            return False
+        # Deploying to staging and to production differ in only one word, which is in their names or their commands.
+        name_difference = set(words.terms(name)) ^ set(words.terms(self.name))
+        for known in self.evidence:
+            differs_as_named = name_difference & (occurrence.terms ^ known.terms)
+            has_same_commands = occurrence.commands <= known.commands or known.commands <= occurrence.commands
+            if has_same_commands and not differs_as_named and share(occurrence.terms, known.terms) >= min_share:
+                return True
+        return False
 
     def as_evidence(self) -> list[Evidence]:
+        """The latest example from each conversation, as evidence for a proposal."""
         latest = {each.occasion: each for each in self.evidence}
         return [Evidence(id, e.quote, e.agent, e.time, "; ".join(e.steps)) for id, e in latest.items()]
 
@@ -159,10 +174,11 @@ class Observation:
 
 @dataclass
 class Finding(Observation):
-    """What `sla improve` has seen. Its sightings say in `description` whose words they are, or which file's.
+    """Something that `sla improve` has noticed in conversations or in the user's setup.
 
-    `draft` is the key of its proposals, which findings can share. It `is_outdated` while its news are not yet weighed.
-    A sighting in the setup that all projects share has no project.
+    Here `draft` is the key of its proposals, which several findings can share, and `is_outdated` means that it has
+    evidence that has not been prioritized yet. The `description` of each example says whose words or which file it
+    quotes. An example from the setup that all projects share has no project.
     """
 
     kind: str = "friction"
@@ -185,26 +201,32 @@ class Finding(Observation):
         return False
 
     def status(self, workspace: Workspace) -> str:
-        """Once its proposal is rejected or closed, only a new occasion has it watched again."""
+        """Once its proposal is rejected or closed, a finding is watched again only if it happens again."""
         if self.closed:
             return self.closed["status"]
-        if not (filed := self.filed(workspace.profile)):
+        filed = self.filed(workspace.profile)
+        if not filed:
             return "watching"
-        if filed[-1].status not in ("rejected", "closed"):
-            return "actionable" if filed[-1].is_open else "resolved"
-        known = {evidence.id for each in filed for evidence in each.evidence}
-        applied = max((d.time for each in filed for d in each.decisions if d.status == "accepted"), default="")
-        if any(each.occasion not in known and each.time > applied for each in self.evidence):
+        latest = filed[-1]
+        if latest.is_open:
+            return "actionable"
+        if latest.status in ("rejected", "closed") and self._has_recurred(filed):
             return "watching"
-        return "dismissed" if filed[-1].status == "rejected" else "resolved"
+        return "dismissed" if latest.status == "rejected" else "resolved"
+
+    def _has_recurred(self, filed: list[Proposal]) -> bool:
+        known = {evidence.id for proposal in filed for evidence in proposal.evidence}
+        decisions = [decision for proposal in filed for decision in proposal.decisions]
+        accepted_at = max((each.time for each in decisions if each.status == "accepted"), default="")
+        return any(each.occasion not in known and each.time > accepted_at for each in self.evidence)
 
     def as_evidence(self) -> list[Evidence]:
         return [Evidence(e.occasion, e.quote, e.agent, e.time, e.description) for e in self.evidence]
 
     def add(self, occurrence: Occurrence) -> bool:
-        """Whether it is new. One occasion keeps few examples, so that it cannot crowd out the others."""
-        told = [each.quote for each in self.evidence if each.occasion == occurrence.occasion]
-        if occurrence.quote in told or len(told) >= MAX_EXAMPLES:
+        """Returns whether the example was added. One occasion gets only a few, so that it cannot crowd out others."""
+        quotes = [each.quote for each in self.evidence if each.occasion == occurrence.occasion]
+        if occurrence.quote in quotes or len(quotes) >= MAX_EXAMPLES:
             return False
         self.evidence = sorted([*self.evidence, occurrence], key=lambda each: each.time)[-MAX_OCCURRENCES:]
         self.is_outdated = True
@@ -212,6 +234,7 @@ class Finding(Observation):
 
 
 def share(ours: set[str], theirs: set[str]) -> float:
+    """The fraction of all the terms that both sets have."""
     return len(ours & theirs) / max(1, len(ours | theirs))
 
 
@@ -229,14 +252,17 @@ def _load(profile: Profile, path: str) -> Observation | None:
 
 
 def entries(profile: Profile, project: str | None = None) -> list[Observation]:
-    """Workflows and findings: those that bear on this project, or on any."""
-    folder = profile.path("ledger")
-    found = (_load(profile, os.path.join(folder, name)) for name in files.names(folder, ".json"))
-    return [each for each in found if each and (project is None or project in each.projects or not each.projects)]
+    """The workflows and findings that concern this project, or all of them if no project is given."""
+    found = []
+    for name in files.names(profile.path("ledger"), ".json"):
+        entry = _load(profile, profile.path("ledger", name))
+        if entry and (project is None or project in entry.projects or not entry.projects):
+            found.append(entry)
+    return found
 
 
 def observations(profile: Profile, project: str | None = None) -> list[Observation]:
-    """The workflows."""
+    """The entries that are workflows."""
     return [each for each in entries(profile, project) if not isinstance(each, Finding)]
 
 
@@ -245,18 +271,19 @@ def findings(profile: Profile) -> list[Finding]:
 
 
 def shown_to(location: Location, agent: str) -> list[Observation]:
-    """This project's, and those still watched in other projects that have picked the agent too."""
-    here, registry = location.register().id, location.registry
-
-    def is_open_to_join(each: Observation) -> bool:
-        is_picked = not agent or all(agent in registry.picked_for(id) for id in each.projects)
-        return is_picked and not (each.draft or each.closed)
-
-    return [each for each in observations(location.profile) if here in each.projects or is_open_to_join(each)]
+    """The workflows that an agent may add to: this project's, and undrafted ones of its other projects."""
+    project = location.register().id
+    found = []
+    for workflow in observations(location.profile):
+        is_open = not workflow.draft and not workflow.closed
+        may_see = not agent or all(agent in location.registry.picked_for(id) for id in workflow.projects)
+        if project in workflow.projects or (is_open and may_see):
+            found.append(workflow)
+    return found
 
 
 def name_of(given: str) -> str:
-    """A name that a skill can have."""
+    """Turns the name given to a workflow into a valid name for a skill, or raises an error."""
     if ".." in given or not (given.strip()[:1].isalnum() and 0 < len(slug(given)) <= 64):
         raise SlaError("A workflow's name has up to 64 Latin letters, digits and hyphens, such as cut-release.")
     return slug(given)
@@ -268,78 +295,88 @@ def slug(text: str) -> str:
 
 
 def kinds(workspace: Workspace, setting: str) -> list[str]:
+    """The kinds of pattern that a comma-separated setting lists."""
     return list(filter(None, map(slug, str(workspace.settings.get(setting)).split(","))))
 
 
 def kind_of(workspace: Workspace, given: str) -> str:
-    """A kind that nobody has listed is a plain workflow."""
-    known = ("fix", *_PASSING, *kinds(workspace, "skills.detect"), *kinds(workspace, "skills.ignore"))
-    return next((kind for kind in known if kind.removesuffix("s") == slug(given).removesuffix("s")), "workflow")
+    """The known kind that a model means, in singular or plural. Any other kind is a plain workflow."""
+    singular = slug(given).removesuffix("s")
+    for kind in ("fix", *_ONE_OFF_KINDS, *kinds(workspace, "skills.detect"), *kinds(workspace, "skills.ignore")):
+        if kind.removesuffix("s") == singular:
+            return kind
+    return "workflow"
 
 
 def steps_in(text: str) -> list[str]:
     """The items of a list, on separate lines or numbered within one. Empty if there are fewer than two."""
-    lines = re.split(r"(?m)^[ \t]*(?:\d{1,2}[.)]|[-*])[ \t]+", text)[1:]
-    inline = re.split(r"(?:^|\s)\(?\d{1,2}[.)]\s+", text)[1:] if re.search(r"(?s)\b1[.)]\s.*\s\(?2[.)]\s", text) else []
-    steps = [step.strip() for step in (lines if len(lines) > 1 else inline) if step.strip()]
+    items = re.split(r"(?m)^[ \t]*(?:\d{1,2}[.)]|[-*])[ \t]+", text)[1:]
+    if len(items) < 2 and re.search(r"(?s)\b1[.)]\s.*\s\(?2[.)]\s", text):
+        items = re.split(r"(?:^|\s)\(?\d{1,2}[.)]\s+", text)[1:]
+    steps = [item.strip() for item in items if item.strip()]
     return steps if len(steps) > 1 else []
 
 
 def match(location: Location, name: str, occurrence: Occurrence, id: str = "") -> Observation | None:
-    """The entry that this telling belongs to. Two projects may well mean different things by one name."""
-    # Where its skill is gone, or never was, the count starts again.
-    known = [
-        each
-        for each in shown_to(location, occurrence.agent)
-        if each.status(location.workspace) != "resolved" or each.skill_at(location)
-    ]
-    here = [each for each in known if occurrence.project in each.projects]
-    candidates = [
-        *(each for each in known if each.id == id),
-        *(each for each in here if each.name == name),
-        *(each for each in known if each.resembles(name, occurrence)),
-    ]
-    return next(iter(candidates), None)
+    """The workflow that an example belongs to: by its id, else by its name, else by its steps."""
+    known = []
+    for workflow in shown_to(location, occurrence.agent):
+        # If a resolved workflow's skill is gone, counting starts again in a new entry.
+        if workflow.status(location.workspace) != "resolved" or workflow.skill_at(location):
+            known.append(workflow)
+    for workflow in known:
+        if workflow.id == id:
+            return workflow
+    for workflow in known:
+        # Two projects can mean different things by one name.
+        if workflow.name == name and occurrence.project in workflow.projects:
+            return workflow
+    return next((workflow for workflow in known if workflow.resembles(name, occurrence)), None)
 
 
 def add(
     workspace: Workspace, change: Change, observation: Observation, occurrence: Occurrence, *, against: bool = False
 ) -> None:
-    """Adds nothing to the change if the telling is there already."""
+    """Records an example of a workflow, or with `against` an exception to it. A duplicate adds nothing."""
+    profile = workspace.profile
     occurrences = observation.counterexamples if against else observation.evidence
-    told = [each for each in occurrences if each.conversation == occurrence.conversation]
-    if any((each.quote, each.steps) == (occurrence.quote, occurrence.steps) for each in told):
+    from_same_conversation = [each for each in occurrences if each.conversation == occurrence.conversation]
+    if any(each.quote == occurrence.quote and each.steps == occurrence.steps for each in from_same_conversation):
         return
-    others = [
-        o
-        for o in observations(workspace.profile)
-        if any(each.conversation == occurrence.conversation for each in o.evidence)
-    ]
-    if not (against or told) and len(others) >= workspace.settings.number("skills.per_conversation"):
-        raise SlaError("This conversation has counted toward as many workflows as skills.per_conversation allows.")
-    if observation.closed.get("until", "~") < occurrence.time:
+    if not against and not from_same_conversation:
+        _check_conversation_limit(workspace, occurrence.conversation)
+    closed_until = observation.closed.get("until")
+    if closed_until is not None and closed_until < occurrence.time:
         observation.closed = {}
-    occurrence.turns = max(
-        1,
-        len(
-            turns.turn_files(
-                workspace.profile, turns.prefix(occurrence.project, occurrence.agent, occurrence.conversation)
-            )
-        ),
-    )
-    is_news = against or bool(occurrence.terms - {term for each in observation.evidence for term in each.terms})
+
+    known_terms = {term for each in observation.evidence for term in each.terms}
+    changes_the_draft = against or not occurrence.terms <= known_terms
+    occurrence.turns = max(1, occurrence.count_turns(profile))
     occurrences.append(occurrence)
     if len(occurrences) > MAX_OCCURRENCES:
-        occurrences.remove(told[0] if told else occurrences[0])
-    change.summary = f"note {'an exception to ' * against}the workflow {observation.name}: {observation.description}"
-    for waiting in (each for each in observation.filed(workspace.profile) if each.is_open):
-        filing.add_evidence(workspace.profile, change, waiting, observation.as_evidence())
-        observation.is_outdated |= is_news
-    change.writes.append((observation.id, observation.stored(workspace.profile)))
+        # Dropping an example from the same conversation keeps the count of conversations.
+        occurrences.remove((from_same_conversation or occurrences)[0])
+
+    subject = "an exception to the workflow" if against else "the workflow"
+    change.summary = f"note {subject} {observation.name}: {observation.description}"
+    for proposal in observation.filed(profile):
+        if proposal.is_open:
+            filing.add_evidence(profile, change, proposal, observation.as_evidence())
+            observation.is_outdated |= changes_the_draft
+    change.writes.append((observation.id, observation.stored(profile)))
+
+
+def _check_conversation_limit(workspace: Workspace, conversation: str) -> None:
+    count = 0
+    for workflow in observations(workspace.profile):
+        if any(each.conversation == conversation for each in workflow.evidence):
+            count += 1
+    if count >= workspace.settings.number("skills.per_conversation"):
+        raise SlaError("This conversation has counted toward as many workflows as skills.per_conversation allows.")
 
 
 def close(profile: Profile, change: Change, observation: Observation, status: str, reason: str, **details: str) -> None:
-    """`details` may name the `skill` that covers it, or the time `until` which it stays closed."""
+    """Closes an entry. `details` may name the `skill` that covers it, or the time `until` which it stays closed."""
     observation.closed = {"status": status, "reason": reason, "time": ids.timestamp(), **details}
     change.summary = f"close the {observation.noun} {observation.name}: {reason}"
     change.writes.append((observation.id, observation.stored(profile)))

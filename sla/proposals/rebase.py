@@ -10,16 +10,24 @@ from sla.runtime import files, paths
 
 
 def rebased(edit: FileEdit) -> FileEdit:
-    now = files.read(edit.path)
-    if now in (edit.before, edit.after):
-        return replace(edit, before=now)
-    if now is None or edit.before is None or edit.after is None:
-        cause = "is gone" if now is None else "exists now" if edit.before is None else "would be removed with its news"
-    elif (text := merge_text(text_of(edit.before), text_of(now), text_of(edit.after))) is not None:
-        return FileEdit(edit.path, edit.root, now, text, edit.fact, edit.mode)
-    else:
-        cause = "has changed in the same lines"
-    raise SlaError(
+    """The edit against the file's current content. Raises an error if the two changes conflict."""
+    current = files.read(edit.path)
+    if current in (edit.before, edit.after):
+        return replace(edit, before=current)
+    if current is None:
+        raise _conflict(edit, "is gone")
+    if edit.before is None:
+        raise _conflict(edit, "exists now")
+    if edit.after is None:
+        raise _conflict(edit, "would be removed, but has changed since")
+    merged = merge_text(text_of(edit.before), text_of(current), text_of(edit.after))
+    if merged is None:
+        raise _conflict(edit, "has changed in the same lines")
+    return FileEdit(edit.path, edit.root, current, merged, edit.fact, edit.mode)
+
+
+def _conflict(edit: FileEdit, cause: str) -> SlaError:
+    return SlaError(
         f"The proposal cannot be rebased: {printable(paths.tilde(edit.path))} {cause}. "
         "Nothing was written. Make the change by hand, and end the proposal with `sla proposals close ID`."
     )

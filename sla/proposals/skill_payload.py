@@ -11,7 +11,7 @@ from sla.proposals import checks, file_writes
 from sla.proposals.edits import diff
 from sla.proposals.proposal import AcceptancePlan, Payload, PlanRequest, Proposal
 from sla.skills import catalog, spec
-from sla.store import scopes, skills, team_format
+from sla.store import scopes, skill_files, skills, team_format
 from sla.store.changes import Change
 from sla.store.store import Store
 
@@ -64,7 +64,7 @@ class SkillPayload(Payload):
         proposal.diff = "\n".join(self.diffs())
         catalog.add(plan.change, scope, self.name, self.files)
         checks.check_scope_writable(plan.change, scope)
-        if spec.runs_code(self.files):
+        if skill_files.runs_code(self.files):
             file_writes.approve_skill(request.store.profile, plan, self.name, self.files)
         return plan
 

@@ -14,24 +14,26 @@ from sla.runtime import files, paths
 from sla.store import negation, scopes, skill_lookup
 from sla.store.facts import one_line
 
-PERSONA, SKILL = "persona", "skill:"
+PERSONA = "persona"
+SKILL = "skill:"
 IN_MEMORY = (*scopes.NAMES, PERSONA)
 MAX_FILE_BYTES = 1_000_000
 _PROSE = (".md", ".mdc", ".markdown", ".txt")
 
 
 def instruction_files(location: Location) -> list[str]:
-    """Those that any agent would load here, the project's first."""
+    """The instruction files that any agent would load here, with the project's own first."""
     found = [path for agent in agents.names() for path in _loaded_by(agent, location)]
-    found += [
-        path for name in ("AGENTS.md", "CONVENTIONS.md") if os.path.isfile(path := os.path.join(location.root, name))
-    ]
+    for name in ("AGENTS.md", "CONVENTIONS.md"):
+        path = os.path.join(location.root, name)
+        if os.path.isfile(path):
+            found.append(path)
     own = sorted({path for path in found if not _is_generated(path)})
     return sorted(own, key=lambda path: not paths.is_within(path, location.root))
 
 
 def _loaded_by(agent: str, location: Location) -> list[str]:
-    """Not the agent's own memory, nor code that an instruction file pulls in."""
+    """The instruction files that one agent loads, without its memory index or any code that they include."""
     loaded = [path for path, _ in agents.hooks(agent).loaded_files(location, location.root) if os.path.isfile(path)]
     return [path for path in loaded if path.endswith((*_PROSE, "rules")) and os.path.basename(path) != scopes.INDEX]
 
@@ -41,14 +43,15 @@ def _is_generated(path: str) -> bool:
 
 
 def choices(location: Location) -> list[str]:
+    """Every target that a rule can have here."""
     here = scopes.at(location)
-    named = dict.fromkeys(SKILL + name for name, _ in skill_lookup.described(location.profile, here))
+    in_skills = dict.fromkeys(SKILL + name for name, _ in skill_lookup.described(location.profile, here))
     in_files = [edits.label(path, location.root) for path in instruction_files(location)]
-    return [*(scope.name for scope in here), PERSONA, *in_files, *named]
+    return [*(scope.name for scope in here), PERSONA, *in_files, *in_skills]
 
 
 def named(location: Location, given: str) -> str:
-    """The target that a person means. A file is found from the current folder, or else from the project's root."""
+    """Resolves a target that the user typed. A file is looked up in the current folder, then in the project's root."""
     if given == "memory":
         return scopes.at(location)[0].name
     if given in IN_MEMORY or given.startswith(SKILL):
@@ -61,8 +64,9 @@ def named(location: Location, given: str) -> str:
 def file_of(location: Location, target: str) -> tuple[str, str]:
     """The file of a target that is not in memory, and the folder that it must not leave."""
     if target.startswith(SKILL):
+        name = target.removeprefix(SKILL)
         for scope in scopes.at(location):
-            if (name := target.removeprefix(SKILL)) in dict(skill_lookup.described(location.profile, [scope])):
+            if name in dict(skill_lookup.described(location.profile, [scope])):
                 return os.path.join(scope.root, "skills", name, "SKILL.md"), scope.boundary or scope.root
         raise SlaError(
             f"There is no {target!r} here. `sla skill list` shows the skills, and `sla skill new` makes one."
@@ -74,7 +78,8 @@ def file_of(location: Location, target: str) -> tuple[str, str]:
     if paths.is_within(path, location.root) and path.lower().endswith(_PROSE):
         return path, location.root
     if path in instruction_files(location):
-        return path, location.root if paths.is_within(path, location.root) else os.path.dirname(path)
+        root = location.root if paths.is_within(path, location.root) else os.path.dirname(path)
+        return path, root
     raise SlaError(f"{target!r} is not an instruction file of this project. Name a Markdown file inside it.")
 
 
@@ -90,47 +95,64 @@ def check_inside(path: str, root: str) -> None:
 
 
 def edit_for(location: Location, target: str, save: dict[str, Any]) -> FileEdit:
-    """The rule as one more list item at the end of the file, as the file is now."""
+    """The edit that adds a rule as a list item at the end of the target's file, unless the file has it already."""
     path, root = file_of(location, target)
     check_inside(path, root)
     if os.path.getsize(path) > MAX_FILE_BYTES or _is_generated(path):
         raise SlaError(f"{target!r} is generated, or has over {MAX_FILE_BYTES:,} bytes. Choose another target.")
     before = files.read(path) or b""
-    text, rule = edits.text_of(before), _sentence(save)
-    if rule in (line.strip().lstrip("-*+ ") for line in text.split("\n")):
+    text = edits.text_of(before)
+    rule = _sentence(save)
+    if any(line.strip().lstrip("-*+ ") == rule for line in text.split("\n")):
         return FileEdit(path, root, before, before)
-    text += "\n" * bool(text and not text.endswith("\n"))
-    if level := _level_of_closing_ban(text):
+    return FileEdit(path, root, before, _with_list_item(text, rule))
+
+
+def _with_list_item(text: str, item: str) -> str:
+    """Continues the list that the text ends with, or starts a new one."""
+    if text and not text.endswith("\n"):
+        text += "\n"
+    # Under a heading such as "Never", one more item would read as the opposite of the rule.
+    level = _heading_level_to_end_ban(text)
+    if level:
         text = text.rstrip("\n") + f"\n\n{'#' * level} Rules\n\n"
+
     last_block = text.rstrip().rpartition("\n\n")[2]
-    bullets = re.findall(r"(?m)^([-*+]) ", last_block) if not last_block.endswith(("```", "---", "-->")) else []
-    gap = "\n" * bool(text and not bullets and not text.endswith("\n\n"))
-    return FileEdit(path, root, before, f"{text}{gap}{bullets[-1] if bullets else '-'} {rule}\n")
+    bullets = re.findall(r"(?m)^([-*+]) ", last_block)
+    if bullets and not last_block.endswith(("```", "---", "-->")):
+        return f"{text}{bullets[-1]} {item}\n"
+    if text and not text.endswith("\n\n"):
+        text += "\n"
+    return f"{text}- {item}\n"
 
 
-def _level_of_closing_ban(text: str) -> int:
-    """If the file ends under a heading or lead-in such as "Never", the level of a heading that ends it, or else 0.
-
-    One more item there would read as the opposite of its rule.
-    """
-    level, is_ban, is_lead_in_ban = 2, False, False
-    for line in re.sub(r"(?ms)^```.*?^```", "", text).split("\n"):
-        if heading := re.match(r"(#{1,6}) ", line):
-            # A heading below a ban's is still part of that ban.
-            if not is_ban or len(heading[1]) <= level:
-                level, is_ban = len(heading[1]), negation.has_negation(line)
-            is_lead_in_ban = False
+def _heading_level_to_end_ban(text: str) -> int:
+    """If the text ends under a heading or lead-in such as "Never", the level of a heading that ends it. Otherwise 0."""
+    level = 2
+    heading_is_ban = False
+    lead_in_is_ban = False
+    without_code = re.sub(r"(?ms)^```.*?^```", "", text)
+    for line in without_code.split("\n"):
+        heading = re.match(r"(#{1,6}) ", line)
+        if heading:
+            # A subheading of a ban is still part of that ban.
+            if not heading_is_ban or len(heading[1]) <= level:
+                level = len(heading[1])
+                heading_is_ban = negation.has_negation(line)
+            lead_in_is_ban = False
         elif line.strip() and not re.match(r"\s|[-*+] |\d+[.)] ", line):
-            is_lead_in_ban = line.rstrip("* ").endswith(":") and negation.has_negation(line)
-    if is_ban:
+            lead_in_is_ban = line.rstrip("* ").endswith(":") and negation.has_negation(line)
+    if heading_is_ban:
         return level
-    return max(level, 2) if is_lead_in_ban else 0
+    if lead_in_is_ban:
+        return max(level, 2)
+    return 0
 
 
 def cut_off_notes(location: Location, path: str, size: int) -> list[str]:
-    """For the user, if a file of this size is longer than what an agent reads of it. Teammates may use any agent.
+    """Warns of each agent that would read only part of a file of this size. Teammates may use any agent.
 
-    sla cannot make room: whatever it wrote above the cut would push as much of the user's own text past it.
+    sla cannot make room, since whatever it wrote above the limit would push the user's own text past it.
     """
     notes = []
     for agent in agents.names():
@@ -148,16 +170,32 @@ def cut_off_notes(location: Location, path: str, size: int) -> list[str]:
 
 
 def _sentence(save: dict[str, Any]) -> str:
-    parts = [save.get("text"), save.get("how"), save.get("why") and f"Why: {save['why']}"]
-    where = f"In {', '.join(map(str, save['paths']))}: " if save.get("paths") else ""
-    return one_line(where + " ".join(str(part) for part in parts if part))
+    """The rule on one line, with its paths, How and Why."""
+    parts = []
+    if save.get("paths"):
+        parts.append(f"In {_as_text(save['paths'])}:")
+    parts += [str(save[key]) for key in ("text", "how") if save.get(key)]
+    if save.get("why"):
+        parts.append(f"Why: {save['why']}")
+    return one_line(" ".join(parts))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return str(value)
 
 
 def diff_for(location: Location, target: str, save: dict[str, Any]) -> str:
+    """The diff that shows the rule being added. For a target in memory, it lists the rule's fields as new lines."""
     if target not in IN_MEMORY:
         edit = edit_for(location, target, save)
         return edits.diff(edits.label(edit.path, location.root), edit.before, edit.after)
-    details = {key: value for key, value in save.items() if key not in ("text", "scope", "style", "quote")}
-    lines = [f"{key}: {', '.join(map(str, v)) if isinstance(v, list) else v}" for key, v in details.items()]
-    name = f"the {save.get('scope') or 'everywhere'} persona" if target == PERSONA else f"the {target} memory"
-    return edits.diff(name, None, "\n".join([str(save.get("text", "")), *lines, ""]).encode())
+    text = f"{save.get('text', '')}\n"
+    for key, value in save.items():
+        if key not in ("text", "scope", "style", "quote"):
+            text += f"{key}: {_as_text(value)}\n"
+    name = f"the {target} memory"
+    if target == PERSONA:
+        name = f"the {save.get('scope') or 'everywhere'} persona"
+    return edits.diff(name, None, text.encode())

@@ -1,6 +1,4 @@
-"""Taking back a change that was accepted, and has been evaluated since."""
-
-from itertools import takewhile
+"""Undoes an accepted proposal, together with the evaluations that were recorded after it."""
 
 from sla.core.transaction import Transaction
 from sla.proposals import file_format
@@ -12,33 +10,51 @@ from sla.store.store import Store
 
 
 def accepted_by(profile: Profile, entry: Entry) -> Proposal | None:
+    """The proposal that this journal entry accepted, if any."""
+    if entry.undoes:
+        return None
     for id, write in entry.writes:
-        if write.path == path_of(profile, id) and not entry.undoes:
-            before, after = (file_format.parse(data or b"") for data in write.both)
-            if before and after and before.is_open and after.status in ("accepted", "applied"):
-                return after
+        if write.path != path_of(profile, id):
+            continue
+        before = file_format.parse(write.before or b"")
+        after = file_format.parse(write.after or b"")
+        if before and after and before.is_open and after.status in ("accepted", "applied"):
+            return after
     return None
 
 
 def acceptance_of(profile: Profile, id: str) -> str:
     """The id of the change that applied this proposal, if the journal still has it."""
-    found = (each for each in journal.entries(profile) if id in dict(each.writes) and accepted_by(profile, each))
-    return next((each.id for each in found), "")
+    for entry in journal.entries(profile):
+        if id in dict(entry.writes) and accepted_by(profile, entry):
+            return entry.id
+    return ""
 
 
 def take_back(txn: Transaction, store: Store, entry: Entry) -> list[Entry]:
-    """Returns what it has undone. Evaluations and a verdict are only notes in the proposal, so they go along."""
+    """Undoes a change, and returns the entries that were undone.
+
+    If the change accepted a proposal, the later evaluations and verdict of that proposal are undone first.
+    """
     notes = _notes_since(store, entry)
     if notes:
-        undo.check(entry, apart_from=notes[0].writes[0][1].path)
+        _, proposal_write = notes[0].writes[0]
+        undo.check(entry, apart_from=proposal_write.path)
     for each in (*notes, entry):
         changes.apply(txn, store, undo.reversal(each), all_projects=True)
     return [*notes, entry]
 
 
 def _notes_since(store: Store, entry: Entry) -> list[Entry]:
-    if not (proposal := accepted_by(store.profile, entry)):
+    """The later changes that touched nothing but the file of the proposal that this entry accepted, newest first."""
+    proposal = accepted_by(store.profile, entry)
+    if not proposal:
         return []
-    later = takewhile(lambda pair: pair[0].id != entry.id, undo.history(store, all_projects=True))
-    standing = (each for each, is_undone in later if not (is_undone or each.undoes))
-    return [each for each in standing if [write.path for _, write in each.writes] == [proposal.path(store.profile)]]
+    notes = []
+    for later, is_undone in undo.history(store, all_projects=True):
+        if later.id == entry.id:
+            break
+        written = [write.path for _, write in later.writes]
+        if written == [proposal.path(store.profile)] and not is_undone and not later.undoes:
+            notes.append(later)
+    return notes

@@ -1,4 +1,4 @@
-"""Finding, adding, archiving and approving skills."""
+"""Finds, adds, archives, restores and approves skills."""
 
 import os
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from sla.store.skills import MAIN, MAX_FILE_BYTES, Skill
 
 
 class _ArchiveNote(TypedDict, total=False):
-    """The file beside an archived skill's folder."""
+    """The file beside an archived skill's folder, which records its original name and why it was archived."""
 
     name: str
     reason: str
@@ -33,7 +33,7 @@ _NOTE_FILE = StateFile(_ArchiveNote, OnDamage.SKIP_ENTRY, indent=1, ensure_ascii
 
 
 class Archived(Skill):
-    """`time` is when it was archived, in seconds."""
+    """An archived skill, with the `reason` and the `time` in seconds at which it was archived."""
 
     def __init__(self, skill: Skill) -> None:
         note = _NOTE_FILE.read(_note_of(skill.folder)) or _ArchiveNote()
@@ -58,60 +58,63 @@ def everything(location: Location) -> list[Skill]:
 
 
 def archived(location: Location) -> list[Archived]:
-    """Latest first."""
+    """The archived skills, most recently archived first."""
     archives = [scope.archive for scope in scopes.at(location)]
     found = [Archived(skill) for scope in archives for skill in skills.inside(skills.folder_of(scope), scope)]
     return sorted(found, key=lambda skill: (skill.time, skill.folder), reverse=True)
 
 
 def free_name(location: Location, name: str) -> str:
+    """This name, with a number added if another skill has it."""
     taken = {skill.name for skill in [*everything(location), *skills.shipped()]}
     folders = [skills.folder_of(scope) for scope in scopes.at(location)]
-    return next(
-        each
-        for each in _numbered(name)
-        if each not in taken and not any(_is_used(os.path.join(folder, each)) for folder in folders)
-    )
+    candidates = (each for each in _numbered(name) if each not in taken)
+    return next(each for each in candidates if not any(_is_used(os.path.join(folder, each)) for folder in folders))
 
 
 def _numbered(name: str) -> Iterator[str]:
-    yield name[: spec.MAX_NAME].rstrip("-")
+    """Yields `name`, `name-2`, `name-3` and so on, each shortened to the longest valid name."""
+    yield name[: skill_files.MAX_NAME].rstrip("-")
     for number in count(2):
-        yield f"{name[: spec.MAX_NAME - len(str(number)) - 1].rstrip('-')}-{number}"
+        suffix = f"-{number}"
+        yield name[: skill_files.MAX_NAME - len(suffix)].rstrip("-") + suffix
 
 
 def _is_used(folder: str) -> bool:
-    """An undo leaves empty folders behind."""
+    """Whether anything is at this path. Empty folders do not count, since an undo leaves them behind."""
     if os.path.islink(folder) or os.path.isfile(folder):
         return True
     return bool(skills.paths_below(folder))
 
 
 def files_of(skill: Skill) -> dict[str, str]:
-    """Its text files by relative path. `skill_files.contents` has the others too."""
+    """The skill's text files by relative path. `skill_files.contents` also has its binary files."""
     texts = {path: skill_files.as_text(data) for path, data in skill_files.contents(skill).items()}
     return {path: text for path, text in texts.items() if text is not None}
 
 
 def add(change: Change, scope: Scope, name: str, files: Files) -> None:
+    """Validates a new skill, and adds its files to the change."""
     spec.check_name(name)
     for path, content in files.items():
         if any(part in ("", ".", "..", ".git") for part in path.split("/")) or any(c in path for c in "\\:\0\n"):
             raise SlaError(f"{path!r} cannot be a file of a skill. Use a path below it, such as references/notes.md.")
         if len(skill_files.as_bytes(content)) > MAX_FILE_BYTES:
             raise SlaError(f"{path} is over {MAX_FILE_BYTES:,} bytes. Split it into files below references/.")
-    if problems := spec.problems(name, skill_files.as_text(files.get(MAIN, "")) or ""):
+    problems = spec.problems(name, skill_files.as_text(files.get(MAIN, "")) or "")
+    if problems:
         raise SlaError(f"The {MAIN} of {name} is not a valid skill: {'; '.join(problems)}. Correct it and try again.")
-    if credential := skill_files.credential_in(files):
+    credential = skill_files.credential_in(files)
+    if credential:
         raise SlaError(f"The skill {name} {credential}, so it was not added. {skill_files.CREDENTIAL_ADVICE}")
-    folder = _vacant(scope, name)
+    folder = _unused_folder(scope, name)
     for path, content in files.items():
         data = skill_files.as_bytes(content)
         _write(change, scope, os.path.join(folder, *path.split("/")), data, is_program=data.startswith(b"#!"))
     change.note("created", event_id(name))
 
 
-def _vacant(scope: Scope, name: str) -> str:
+def _unused_folder(scope: Scope, name: str) -> str:
     folder = os.path.join(skills.folder_of(scope), name)
     if _is_used(folder):
         raise SlaError(
@@ -123,8 +126,10 @@ def _vacant(scope: Scope, name: str) -> str:
 def _write(change: Change, scope: Scope, path: str, data: bytes | None, *, is_program: bool) -> None:
     change.write(scope, path, data)
     if is_program:
-        mode = change.writes.pop()[1].mode
-        change.writes.append(("", transaction.put(path, data, mode | mode >> 2 & 0o111)))
+        _, write = change.writes.pop()
+        # Whoever may read the file may also run it.
+        execute_bits = (write.mode & 0o444) >> 2
+        change.writes.append(("", transaction.put(path, data, write.mode | execute_bits)))
 
 
 def archive(change: Change, skill: Skill, reason: str) -> None:
@@ -140,13 +145,13 @@ def archive(change: Change, skill: Skill, reason: str) -> None:
 
 def restore(change: Change, skill: Archived) -> None:
     assert skill.scope
-    _move(change, skill, skill.scope, _vacant(skill.scope.active, skill.name))
+    _move(change, skill, skill.scope, _unused_folder(skill.scope.active, skill.name))
     change.write(skill.scope, _note_of(skill.folder), None)
     change.note("restored", event_id(skill.name))
 
 
 def _note_of(folder: str) -> str:
-    """Beside the folder, so that a skill comes back with the content that was approved."""
+    """The path of the archive note. It is outside the folder, so that the skill's approved content stays the same."""
     return folder + ".json"
 
 
@@ -156,12 +161,13 @@ def _move(change: Change, skill: Skill, scope: Scope, target: str) -> None:
         where = paths.tilde(skill.folder)
         raise SlaError(f"{where} is a link, or holds links or large files that an undo could lose. Move it yourself.")
     for path, data in found.items():
-        old, new = (os.path.join(folder, *path.split("/")) for folder in (skill.folder, target))
+        old = os.path.join(skill.folder, *path.split("/"))
+        new = os.path.join(target, *path.split("/"))
         is_program = bool(os.stat(old).st_mode & 0o100)
         _write(change, scope, new, data, is_program=is_program)
         _write(change, scope, old, None, is_program=is_program)
 
 
 def approve(profile: Profile, change: Change, files: Files) -> None:
-    """Record that the user has seen and accepted exactly these files."""
+    """Records that the user has seen and accepted exactly these files."""
     change.write(Scope("everywhere", profile.folder), skill_files.approval_of(profile, files), "approved\n")

@@ -1,20 +1,16 @@
-"""The Agent Skills format: https://agentskills.io/specification"""
+"""Validates and writes SKILL.md in the Agent Skills format: https://agentskills.io/specification"""
 
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
-import yaml
-
-from sla.core import frontmatter, frontmatter_strict
+from sla.core import frontmatter
 from sla.core.errors import SlaError
 from sla.runtime.screening import visible
 from sla.store.facts import one_line
-from sla.store.skill_files import MAX_NAME, NAME_RULE, is_name, runs_code
+from sla.store.skill_files import NAME_RULE, is_name
 from sla.store.skill_header import MAX_DESCRIPTION
-
-__all__ = ["MAX_DESCRIPTION", "MAX_NAME", "check_name", "problems", "render", "runs_code"]
 
 _LIMITS = {"description": MAX_DESCRIPTION, "compatibility": 500}
 _TEXT_KEYS = ("name", "description", "license", "compatibility", "allowed-tools")
@@ -27,12 +23,23 @@ def check_name(name: str) -> None:
 
 def problems(name: str, text: str) -> list[str]:
     """What keeps this text from being a valid SKILL.md in a folder of this name."""
-    found = [] if is_name(name) else [f"the name must be {NAME_RULE}"]
+    # The parser is slow to import, and saving a fact imports this module without validating any skill.
+    import yaml
+
+    from sla.core import frontmatter_strict
+
+    found = []
+    if not is_name(name):
+        found.append(f"the name must be {NAME_RULE}")
     try:
         keys, body = frontmatter_strict.parse(text)
     except yaml.YAMLError as error:
-        return [*found, f"the front matter is not valid: {one_line(str(getattr(error, 'problem', None) or error))}"]
-    return found + _key_problems(name, keys) + ([] if body.strip() else ["there are no instructions"])
+        problem = getattr(error, "problem", None) or error
+        return [*found, f"the front matter is not valid: {one_line(str(problem))}"]
+    found += _key_problems(name, keys)
+    if not body.strip():
+        found.append("there are no instructions")
+    return found
 
 
 def _key_problems(name: str, keys: dict[Any, Any]) -> list[str]:
@@ -41,7 +48,8 @@ def _key_problems(name: str, keys: dict[Any, Any]) -> list[str]:
     if keys.get("name") != name:
         found.append(f"`name` must be the folder's name, {name}")
     for key, limit in _LIMITS.items():
-        value = keys.get(key, "" if key == "description" else None)
+        # The description is required, so a missing one counts as empty.
+        value = {"description": "", **keys}.get(key)
         if isinstance(value, str) and not (value.strip() and len(value) <= limit):
             found.append(f"`{key}` must have 1 to {limit:,} characters")
     metadata = keys.get("metadata", {})
@@ -51,14 +59,17 @@ def _key_problems(name: str, keys: dict[Any, Any]) -> list[str]:
 
 
 def render(name: str, description: str, body: str, metadata: Mapping[str, str] | None = None) -> str:
-    lines = [f"name: {_spelled(name)}", f"description: {_spelled(description)}"]
+    lines = [f"name: {_to_yaml(name)}", f"description: {_to_yaml(description)}"]
     if metadata:
-        lines += ["metadata:", *(f"  {_spelled(key)}: {_spelled(value)}" for key, value in metadata.items())]
+        lines += ["metadata:", *(f"  {_to_yaml(key)}: {_to_yaml(value)}" for key, value in metadata.items())]
     return "\n".join(["---", *lines, "---", "", body.strip("\r\n"), ""])
 
 
-def _spelled(value: str) -> str:
-    """On one line. Some readers end the front matter at any `---`, and YAML allows neither of the other two."""
+def _to_yaml(value: str) -> str:
+    """The value as one line of YAML, with `---` and the two characters that YAML forbids escaped.
+
+    Some agents end the front matter at any `---`, even one inside a value.
+    """
     value = one_line(visible(value))
     if not re.search("---|[\ufffe\uffff]", value):
         return frontmatter.to_yaml(value)

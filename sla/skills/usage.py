@@ -1,4 +1,4 @@
-"""When skills were loaded. Uses are events with no journal entry, so `sla log` and `sla undo` never see them."""
+"""Counts when agents load skills. A use is an event without a journal entry, so `sla log` and `sla undo` ignore it."""
 
 import os
 import re
@@ -21,7 +21,7 @@ Event = dict[str, Any]
 
 # A transcript can be read long after its last message, as when a conversation was left open.
 _OVERLAP_SECONDS = 7 * 86_400
-# For each conversation that has been counted, the time of its last message then.
+# For each conversation that has been counted, the time of the last message that it had at that point.
 _SEEN_FILE = StateFile(dict[str, float], OnDamage.SKIP_ENTRY)
 _NAME = r"([a-z0-9][a-z0-9-]*)"
 _TYPED = re.compile(rf"(?:^\s*/|(?<!\S)\$){_NAME}(?![\w/-])")
@@ -33,34 +33,44 @@ _CALLED = re.compile(
 
 
 def record(workspace: Workspace, history: History) -> None:
-    """Count the loads that the indexed conversations reveal."""
-    mark = workspace.profile.path("cache", "skill-uses.json")
-    seen = _SEEN_FILE.read(mark) or {}
+    """Records the uses of skills in the conversations that have changed since the last call."""
+    seen_path = workspace.profile.path("cache", "skill-uses.json")
+    seen = _SEEN_FILE.read(seen_path) or {}
     recent = history.conversations(max(seen.values(), default=0) - _OVERLAP_SECONDS)
     latest = {ids.digest(f"{each.agent}\n{each.id}"): each for each in recent}
-    registry = workspace.registry
     changed = [each for key, each in latest.items() if seen.get(key) != each.last]
-    _append(workspace, [use for conversation in changed for use in _uses_in(history, conversation, registry)])
     if changed:
-        _SEEN_FILE.write(mark, {key: each.last for key, each in latest.items()})
+        _append(workspace, [use for each in changed for use in _uses_in(history, each, workspace.registry)])
+        _SEEN_FILE.write(seen_path, {key: each.last for key, each in latest.items()})
 
 
 def _uses_in(history: History, conversation: Conversation, registry: Registry) -> Iterator[Event]:
-    loads: dict[str, float] = {}
+    first_loads: dict[str, float] = {}
     for message in history.messages(conversation.agent, conversation.id):
-        loads |= {name: message.time for name in _loaded_by(message) if name not in loads}
-    if not loads:
+        for name in _loaded_by(message):
+            first_loads.setdefault(name, message.time)
+    if not first_loads:
         return
-    # A worktree may be gone by now.
-    project = registry.projects.get(conversation.project)
-    locations = map(registry.locate, [conversation.folder, *(project.checkouts if project else ())])
-    location = next((each for each in locations if each.project is project and each.is_in_profile), None)
-    for name in loads.keys() & {skill.name for skill in (catalog.everything(location) if location else ())}:
+    for name in first_loads.keys() & _skill_names_for(conversation, registry):
         use = _use(name, conversation.project, conversation.agent, conversation.id)
-        yield {**use, "time": ids.timestamp(loads[name])}
+        yield {**use, "time": ids.timestamp(first_loads[name])}
+
+
+def _skill_names_for(conversation: Conversation, registry: Registry) -> set[str]:
+    """The skills of the conversation's project. Its folder may be a worktree that is gone, so any checkout will do."""
+    project = registry.projects.get(conversation.project)
+    folders = [conversation.folder]
+    if project:
+        folders += project.checkouts
+    for folder in folders:
+        location = registry.locate(folder)
+        if location.project is project and location.is_in_profile:
+            return {skill.name for skill in catalog.everything(location)}
+    return set()
 
 
 def _loaded_by(message: Message) -> list[str]:
+    """The names of the skills that a message may have loaded."""
     if message.role == "user":
         return _TYPED.findall(message.text)
     if message.role == "tool" and not message.failed:
@@ -69,7 +79,7 @@ def _loaded_by(message: Message) -> list[str]:
 
 
 def note(workspace: Workspace, skill: Skill, project: str, agent: str, conversation: str) -> None:
-    """A model has run `sla skill show`."""
+    """Records one use, when a model has run `sla skill show`."""
     _append(workspace, [_use(skill.name, project, agent, conversation)], patience=2)
 
 
@@ -82,31 +92,38 @@ def _append(workspace: Workspace, uses: list[Event], patience: float = 30) -> No
     if not uses:
         return
     with transaction.begin(workspace, patience) as txn:
-        known = {
-            (each["fact"], each.get("conversation")) for each in _events(workspace.profile) if each["kind"] == "used"
-        }
+        recorded = [event for event in _events(workspace.profile) if event["kind"] == "used"]
+        known = {(event["fact"], event.get("conversation")) for event in recorded}
         machine = txn.machine_name()
-        new = [events.stamped(use, machine) for use in uses if (use["fact"], use["conversation"] or 0) not in known]
-        txn.commit([], {events.log_of(workspace.profile, machine): events.encode(new)} if new else {})
+        new = []
+        for use in uses:
+            # A conversation counts once. A use outside any conversation always counts.
+            if not use["conversation"] or (use["fact"], use["conversation"]) not in known:
+                new.append(events.stamped(use, machine))
+        if new:
+            txn.commit([], {events.log_of(workspace.profile, machine): events.encode(new)})
 
 
 def uses(profile: Profile, skill: Skill) -> tuple[int, float]:
-    """In how many conversations it was loaded, and when last, in seconds. Never is 0."""
+    """The number of conversations that loaded the skill, and the time of the last one, which is 0 for none."""
     found = [event for event in _events_of(profile, skill) if event["kind"] == "used"]
     last = max((seconds(event["time"]) for event in found), default=0)
     return len({str(event.get("conversation") or event["id"]) for event in found}), last
 
 
 def since(profile: Profile, skill: Skill) -> float:
-    """When it was added, imported or restored, in seconds. For one written by hand, the time of its file."""
+    """The time at which the skill was added, imported or restored. For one written by hand, its file's time."""
     times = [seconds(e["time"]) for e in _events_of(profile, skill) if e["kind"] in ("created", "imported", "restored")]
     return max(times) if times else os.path.getmtime(skill.path)
 
 
 def _events_of(profile: Profile, skill: Skill) -> list[Event]:
-    """Two projects can each have a skill of one name."""
-    owner, id = skill.scope.owner if skill.scope else "", catalog.event_id(skill.name)
-    return [event for event in _events(profile) if event["fact"] == id and owner in ("", event.get("project"))]
+    id = catalog.event_id(skill.name)
+    found = [event for event in _events(profile) if event["fact"] == id]
+    # Two projects can each have a skill of this name.
+    if skill.scope and skill.scope.owner:
+        return [event for event in found if event.get("project") == skill.scope.owner]
+    return found
 
 
 def _events(profile: Profile) -> list[Event]:
@@ -116,4 +133,5 @@ def _events(profile: Profile) -> list[Event]:
 
 @lru_cache(1)
 def _read(sizes: tuple[tuple[str, int], ...]) -> list[Event]:
+    """The events about skills in these logs. The sizes are in the cache key, so a log that grew is read again."""
     return [event for log, _ in sizes for event in events.read(log)[0] if event["fact"].startswith("skill:")]

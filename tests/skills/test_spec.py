@@ -4,7 +4,7 @@ import yaml
 from sla.core import frontmatter
 from sla.core.errors import SlaError
 from sla.skills import spec
-from sla.store import skills
+from sla.store import skill_files, skills
 
 VALID = "---\nname: a\ndescription: Use when testing.\n{}---\nSteps.\n"
 
@@ -21,7 +21,7 @@ def test_a_bad_name_is_refused(name):
 )
 def test_any_text_stays_text(text):
     rendered = spec.render("007", text, "---\nhooks: none\n", {"tags": text})
-    assert spec.problems("007", rendered) == [] and not spec.runs_code({"SKILL.md": rendered})
+    assert spec.problems("007", rendered) == [] and not skill_files.runs_code({"SKILL.md": rendered})
     assert yaml.safe_load(rendered.split("---")[1]) == {"name": "007", "description": text, "metadata": {"tags": text}}
     assert frontmatter.parse(rendered)[0] == {"name": "007", "description": text, "tags": text}
 
@@ -77,10 +77,10 @@ def test_shipped_skills_are_valid():
     ],
 )
 def test_what_runs_code(files):
-    assert spec.runs_code(files)
+    assert skill_files.runs_code(files)
 
 
 def test_a_quoted_command_runs_nothing():
     body = "Run `make`!\n```sh\n#!/bin/sh\nmake\n```\nhooks: see below"
     text = spec.render("a", "Use when git, hooks: or tags fail.", body)
-    assert not spec.runs_code({"SKILL.md": text, "references/a.md": body, "assets/a.png": b"\x89PNG"})
+    assert not skill_files.runs_code({"SKILL.md": text, "references/a.md": body, "assets/a.png": b"\x89PNG"})

@@ -31,15 +31,17 @@ MAX_CANDIDATES = 20
 
 @dataclass(frozen=True)
 class Candidate:
-    """`repeats` is the id of an earlier candidate that says the same."""
+    """A rule drawn from a note."""
 
     save: Save
     target: str = ""
-    repeats: str = ""
+    repeats: str = ""  # The id of an earlier candidate that says the same.
 
 
 @dataclass
-class Yield:
+class NoteResult:
+    """The proposals that a note gave, and why each of its other rules was left out."""
+
     filed: list[Proposal] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
 
@@ -81,21 +83,24 @@ class NoteTask(ModelTask[Operation, Candidate]):
 
 
 def choose_runner(location: Location) -> runner.Runner:
-    """Of the project's agents, the one that runs this command, or else the best that is installed."""
+    """Picks the project's agent that runs this command, or else the best one that is installed."""
     running = [name for name in agents.running() if name in location.agents]
-    return selection.runner_in(location, selection.best(location.workspace, running, [location]) if running else "")
+    preferred = selection.best(location.workspace, running, [location]) if running else ""
+    return selection.runner_in(location, preferred)
 
 
 def drawn_from(location: Location, item: Item) -> list[Proposal]:
+    """The proposals that have this note as evidence."""
     return [each for each in prompt.earlier(location) if any(seen.id.startswith(item.id) for seen in each.evidence)]
 
 
 @purges.restarting
-def by_model(store: Store, item: Item, model: runner.Runner) -> Yield:
-    """Call this without the lock."""
+def by_model(store: Store, item: Item, model: runner.Runner) -> NoteResult:
+    """Asks a model for the rules in a note and proposes them. It takes the lock once the model has answered."""
     store = Store(store.location)
     item = items.find(store.location, item.id)
-    found, result = list[Candidate](), Yield()
+    found: list[Candidate] = []
+    result = NoteResult()
     for part in prompt.parts(prompt.readable(item)):
         for outcome in NoteTask(store, item, part).run(model):
             if isinstance(outcome, Candidate):
@@ -108,15 +113,19 @@ def by_model(store: Store, item: Item, model: runner.Runner) -> Yield:
         result.skipped.append(f"{len(found) - MAX_CANDIDATES} more, since a note gives at most {MAX_CANDIDATES}.")
     with transaction.begin(store.workspace) as txn:
         purges.check()
-        item, earlier = items.find(store.location, item.id), prompt.earlier(store.location)
+        item = items.find(store.location, item.id)
+        earlier = prompt.earlier(store.location)
         change = Change(f"propose rules from {item.id}")
         filer = Filer(store.profile, change)
         for candidate in found[:MAX_CANDIDATES]:
-            twin = _twin(candidate, item, earlier)
+            twin = _earlier_version(candidate, item, earlier)
             if twin and twin.status in ("accepted", "applied", "evaluating"):
                 result.skipped.append(f"{_named(candidate.save)} was accepted before, as {twin.id}.")
-            elif filed := _file(filer, store.location, item, _aimed(candidate, store.location), twin, item.id):
-                result.filed = [*(each for each in result.filed if each.id != filed.id), filed]
+                continue
+            filed = _propose(filer, store.location, item, _with_valid_target(candidate, store.location), twin, item.id)
+            if filed:
+                result.filed = [each for each in result.filed if each.id != filed.id]
+                result.filed.append(filed)
             else:
                 result.skipped.append(f"{_named(candidate.save)} was rejected before, and has no new evidence.")
         change.writes.append(replace(item, proposed=ids.timestamp()).stored(store.profile))
@@ -125,36 +134,36 @@ def by_model(store: Store, item: Item, model: runner.Runner) -> Yield:
 
 
 def by_hand(txn: Transaction, store: Store, item: Item, given: dict[str, str], target: str) -> Proposal:
-    """The user's wish is itself new evidence, so no rejection stands in its way."""
+    """Proposes a rule that the user has written for a note, even if the same rule was rejected before."""
     note = prompt.readable(item)
     save = replace(Save.checked(given), quote=_checked(given, item).quote)  # The user's own words are not scrubbed.
     if save.quote and not authority.quotes(save.quote, note):
         raise SlaError(f"That --quote is not in the note. Copy three or more words from `sla inbox show {item.id}`.")
     candidate = Candidate(replace(save, quote=save.quote or shorten(note, 300)), target or "repo")
-    change = Change(
-        f"propose a rule from {item.id}", writes=[replace(item, proposed=ids.timestamp()).stored(store.profile)]
-    )
-    filed = _file(Filer(store.profile, change), store.location, item, candidate, None, f"{item.id}-{ids.new_id()}")
+    change = Change(f"propose a rule from {item.id}")
+    change.writes.append(replace(item, proposed=ids.timestamp()).stored(store.profile))
+    # A fresh id makes this count as new evidence.
+    evidence_id = f"{item.id}-{ids.new_id()}"
+    filed = _propose(Filer(store.profile, change), store.location, item, candidate, None, evidence_id)
     assert filed
     changes.apply(txn, store, change)
     return filed
 
 
-def _checked(given: dict[str, object] | dict[str, str], item: Item) -> Save:
-    """Checked first for its size, and again for what is left of it."""
-    wanted = Save.checked({name: given.get(name) for name in ("text", "why", "quote", "triggers")}).to_json()
-    triggers = [each for each in wanted.pop("triggers", []) if personal.scrubbed(each, item.text) == each]
-    return Save.checked(
-        {name: personal.scrubbed(text, item.text) for name, text in wanted.items()} | {"triggers": triggers}
-    )
+def _checked(given: Mapping[str, object], item: Item) -> Save:
+    """The save without personal data. It is checked before scrubbing to bound its size, and again afterwards."""
+    save = Save.checked({name: given.get(name) for name in ("text", "why", "quote", "triggers")})
+    scrubbed = {name: personal.scrubbed(getattr(save, name), item.text) for name in ("text", "why", "quote")}
+    triggers = [each for each in save.triggers if personal.scrubbed(each, item.text) == each]
+    return Save.checked({**scrubbed, "triggers": triggers})
 
 
 def _named(save: Save) -> str:
     return f'"{shorten(save.text, 80)}"'
 
 
-def _aimed(candidate: Candidate, location: Location) -> Candidate:
-    """A model can suggest only what it was offered, and what can be written."""
+def _with_valid_target(candidate: Candidate, location: Location) -> Candidate:
+    """Falls back to the repo scope unless the model's target was offered to it and can be written."""
     try:
         if candidate.target in prompt.offered(location) and targets.diff_for(location, candidate.target, {}):
             return candidate
@@ -163,24 +172,28 @@ def _aimed(candidate: Candidate, location: Location) -> Candidate:
     return replace(candidate, target="repo")
 
 
-def _twin(candidate: Candidate, item: Item, earlier: list[Proposal]) -> Proposal | None:
-    """A model that reads a note twice words its rules differently, but finds them in the same passages."""
-    text, quote = candidate.save.text, candidate.save.quote
-    for each in reversed(earlier):
-        if each.id == candidate.repeats or duplicates.is_same(each.text, text):
-            return each
-    for each in reversed(earlier):
-        passages = [evidence.quote for evidence in each.evidence if evidence.id == item.id]
-        is_akin = set(words.terms(text)).intersection(words.terms(each.text))
-        if is_akin and any(
-            authority.quotes(quote, passage) or authority.quotes(passage, quote) for passage in passages
-        ):
-            return each
+def _earlier_version(candidate: Candidate, item: Item, earlier: list[Proposal]) -> Proposal | None:
+    """The latest proposal of the same rule, if there is one."""
+    save = candidate.save
+    for proposal in reversed(earlier):
+        if proposal.id == candidate.repeats or duplicates.is_same(proposal.text, save.text):
+            return proposal
+    # A model that reads a note twice words its rules differently, but quotes the same passages.
+    for proposal in reversed(earlier):
+        if set(words.terms(save.text)).isdisjoint(words.terms(proposal.text)):
+            continue
+        for evidence in proposal.evidence:
+            if evidence.id == item.id and _overlap(evidence.quote, save.quote):
+                return proposal
     return None
 
 
-def _file(
-    filer: Filer, location: Location, item: Item, candidate: Candidate, twin: Proposal | None, occasion: str
+def _overlap(first: str, second: str) -> bool:
+    return authority.quotes(first, second) or authority.quotes(second, first)
+
+
+def _propose(
+    filer: Filer, location: Location, item: Item, candidate: Candidate, twin: Proposal | None, evidence_id: str
 ) -> Proposal | None:
     save = candidate.save
     origin = f"inbox item {item.id}"
@@ -190,7 +203,7 @@ def _file(
         kind="rule",
         target=candidate.target,
         key=twin.key if twin else prompt.KEY + ids.digest(f"{item.project} {authority.words(save.text)}", 16),
-        evidence=[Evidence(occasion, save.quote, time=item.added, note=origin)],
+        evidence=[Evidence(evidence_id, save.quote, time=item.added, note=origin)],
         benefit="Agents follow this from the start, so reviewers need not ask for it again.",
         verify="Later reviews no longer raise it.",
         payload=RulePayload(save.to_json(), ask_target=True),

@@ -1,4 +1,4 @@
-"""Review notes as they were copied in: one file each, in sla's home and so outside git."""
+"""Stores the inbox's review notes, one file each, in sla's home and so outside git."""
 
 import json
 import os
@@ -6,7 +6,9 @@ import unicodedata
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sla.core import encoding, frontmatter_block, transaction
+import yaml
+
+from sla.core import encoding, frontmatter_block, safe_yaml, transaction
 from sla.core.errors import ParseError, SlaError
 from sla.core.projects import Location
 from sla.core.screen import clean
@@ -25,7 +27,7 @@ TOO_LARGE = "That is too large for a note, so add the part that matters."
 
 @dataclass
 class Item:
-    """`proposed` is when candidates were last drawn from it."""
+    """A review note."""
 
     id: str
     project: str
@@ -33,14 +35,18 @@ class Item:
     source: str
     text: str
     category: str = ""
-    proposed: str = ""
+    proposed: str = ""  # When rules were last proposed from it.
 
     def path(self, profile: Profile) -> str:
         return profile.path("inbox", f"{self.id}.md")
 
     @property
     def status(self) -> str:
-        return "proposed" if self.proposed else "categorized" if self.category else "new"
+        if self.proposed:
+            return "proposed"
+        if self.category:
+            return "categorized"
+        return "new"
 
     def stored(self, profile: Profile) -> tuple[str, transaction.Write]:
         fields = {name: value for name, value in asdict(self).items() if name != "text"}
@@ -52,12 +58,8 @@ class Item:
 
 
 def _load(profile: Profile, path: str) -> Item | None:
-    import yaml
-
-    from sla.core import safe_yaml
-
     try:
-        # An edit by hand may add to a note that was as large as one can be.
+        # The limit is higher here, since the user may have added to a note of the largest size.
         stored = encoding.lenient_text(files.read(path, 4 * MAX_BYTES) or b"").replace("\r\n", "\n")
         block = frontmatter_block.split(stored)
         if not block:
@@ -65,7 +67,9 @@ def _load(profile: Profile, path: str) -> Item | None:
         item = Item(**safe_yaml.run(yaml.load, block.head.replace("\xa0", " "), yaml.BaseLoader), text=block.body)
     except (yaml.YAMLError, TypeError, ValueError, files.RefusedError):
         return None
-    return item if all(isinstance(value, str) for value in vars(item).values()) and item.path(profile) == path else None
+    if not all(isinstance(value, str) for value in vars(item).values()) or item.path(profile) != path:
+        return None
+    return item
 
 
 def _paths(profile: Profile) -> list[str]:
@@ -77,11 +81,11 @@ def unreadable(profile: Profile) -> list[str]:
 
 
 def at(location: Location) -> list[Item]:
-    found = (
-        item
-        for item in (_load(location.profile, each) for each in _paths(location.profile))
-        if item and location.project and item.project == location.project.id
-    )
+    """This project's notes, oldest first."""
+    if not location.project:
+        return []
+    loaded = [_load(location.profile, path) for path in _paths(location.profile)]
+    found = [item for item in loaded if item and item.project == location.project.id]
     return sorted(found, key=lambda item: item.added)
 
 
@@ -93,7 +97,7 @@ def find(location: Location, id: str) -> Item:
 
 
 def read(path: str, name: str) -> str:
-    """The path may be a pipe, as in `<(command)`. One that nothing writes to is empty, and is not waited for."""
+    """Reads a note from a file or a pipe, as in `<(command)`. A pipe without a writer is read as empty."""
     never_wait = getattr(os, "O_NONBLOCK", 0)
     with open(path, "rb", opener=lambda path, flags: os.open(path, flags | never_wait)) as file:
         if never_wait:
@@ -116,25 +120,26 @@ def check_size(size: int, name: str) -> None:
 
 
 def _wording(text: str) -> str:
-    """What stays the same when an editor saves the text again."""
+    """The text without the differences in spacing and Unicode form that an editor may introduce."""
     return one_line(unicodedata.normalize("NFC", text))
 
 
 def add(txn: Transaction, store: Store, text: str, source: str, *, identity: str = "") -> tuple[Item, bool]:
-    """Returns the item, and whether anything was new. A note with the `identity` of another takes its place."""
+    """Returns the item and whether anything was new. A note with the `identity` of an earlier one replaces it."""
     check_size(len(text.encode("utf-8", "replace")), source)
-    text, project = clean(text), store.location.register().id
+    text = clean(text)
+    project = store.location.register().id
     if not text.strip():
         raise SlaError(f"The note from {source} is empty, so nothing was added. Give a file or text with the review.")
-    # The same note is the same occasion, however often it is added, so it cannot pass for new evidence.
+    # The same note always gets the same id, so adding it again does not count as new evidence.
     item = Item(ids.digest(f"{project}\n{identity or _wording(text)}"), project, ids.timestamp(), clean(source), text)
-    if known := _load(store.profile, item.path(store.profile)):
+    known = _load(store.profile, item.path(store.profile))
+    if known:
         if _wording(known.text) == _wording(text):
             return known, False
         item.category = known.category
-    changes.apply(
-        txn, store, Change(f"add {item.id} to the inbox: {shorten(source, 100)}", writes=[item.stored(store.profile)])
-    )
+    change = Change(f"add {item.id} to the inbox: {shorten(source, 100)}", writes=[item.stored(store.profile)])
+    changes.apply(txn, store, change)
     return item, True
 
 
@@ -145,9 +150,6 @@ def categorize(txn: Transaction, store: Store, item: Item, category: str) -> Non
 
 
 def remove(txn: Transaction, store: Store, item: Item) -> None:
-    name = os.path.basename(item.path(store.profile))
-    changes.apply(
-        txn,
-        store,
-        Change(f"remove {name} from the inbox", writes=[(item.id, transaction.put(item.path(store.profile), None))]),
-    )
+    path = item.path(store.profile)
+    change = Change(f"remove {os.path.basename(path)} from the inbox", writes=[(item.id, transaction.put(path, None))])
+    changes.apply(txn, store, change)
