@@ -24,19 +24,21 @@ _OWN_KEYS = {"name", "description", "id", "type", "title", "triggers", "paths", 
 
 
 def origin(scope: Scope, text: str, title: str = "") -> str:
-    """Stands for a source's passage in the event log, so it is imported once however its fact fares later."""
+    """The digest that identifies a passage of a source, so that it is imported only once even if its fact changes."""
     return ids.digest(f"{scope.owner}\n{_title(clean(title))}\n{one_line(clean(text))}".casefold(), 12)
 
 
 @dataclass
 class _Rule:
+    """A rule that is in the store, or that this import has added."""
+
     text: str
     title: str
     paths: list[str]
     state: Literal["stored", "archived", "new"]
 
     def covers(self, note: Note) -> bool:
-        """The same words about other paths, or under an opposite heading, are another rule."""
+        """Whether the note says the same. The same words for other paths, or under an opposite heading, do not."""
         if set(self.paths) != set(note.paths):
             return False
         if negation.is_negated_by(self.title, self.text) != negation.is_negated_by(note.title, note.text):
@@ -59,11 +61,16 @@ class ImportResult:
 
 
 class Import:
-    """Without a `scope`, what is about the person goes everywhere and the rest to this repository."""
+    """Collects notes, personas and skills into one change.
+
+    Without a `scope`, what is about the user goes to the everywhere scope, and the rest to this repository.
+    """
 
     def __init__(self, store: Store, label: str, scope: str | None = None) -> None:
-        self.change, self.report = Change(f"import {label}"), ImportResult()
-        self._store, self._scope = store, scope
+        self.change = Change(f"import {label}")
+        self.report = ImportResult()
+        self._store = store
+        self._scope = scope
         self._origins = store.imported_origins()
         self._names = store.names_in_profile()
         self._rules: dict[str, list[_Rule]] = {}
@@ -86,70 +93,107 @@ class Import:
             self.change.write(scope, scope.persona, text)
 
     def _scope_for(self, *, is_personal: bool) -> Scope:
-        return self._store.scope(self._scope or ("everywhere" if is_personal else self._store.scopes[0].name))
+        if self._scope:
+            return self._store.scope(self._scope)
+        if is_personal:
+            return self._store.scope("everywhere")
+        return self._store.scopes[0]
 
     def _skip(self, source: str, text: str, reason: str) -> None:
         self.report.skipped.append(Skipped(source, f"{shorten(clean(text), 60)!r} {reason}"))
 
     def _is_new(self, note: Note) -> bool:
+        """Whether the note should be imported. If not, the report says why."""
         twins = [rule for rule in self._rules.get(duplicates.key(note.text), []) if rule.covers(note)]
-        active = [rule for rule in twins if rule.state != "archived"]
-        digests = {origin(scope, note.text, title) for scope in self._store.scopes for title in (note.title, "")}
-        # Within one source, the same words under two headings are two rules. Later, a heading may have been renamed.
-        if any(
-            rule.state == "stored" or rule.title == note.title or not (rule.title and note.title) for rule in active
-        ):
-            self.report.already_known += 1
-        elif any(rule.state == "archived" for rule in twins):
+        for rule in twins:
+            # Within one import, the same words under two headings are two rules. A stored fact counts under any
+            # heading, since the source's heading may have been renamed.
+            has_other_heading = rule.title and note.title and rule.title != note.title
+            if rule.state == "stored" or (rule.state == "new" and not has_other_heading):
+                self.report.already_known += 1
+                return False
+        if any(rule.state == "archived" for rule in twins):
             self._skip(note.source, note.text, "was forgotten or replaced, and `sla restore` brings it back")
-        elif not all(map(self._is_as_imported, digests & self._origins)):
+            return False
+        digests = {origin(scope, note.text, title) for scope in self._store.scopes for title in (note.title, "")}
+        if not all(self._is_as_imported(digest) for digest in digests & self._origins):
             self._skip(note.source, note.text, "was stored before, and has been edited or erased since")
-        else:
-            return True
-        return False
+            return False
+        return True
 
     def _is_as_imported(self, digest: str) -> bool:
-        """A digest ignores case and paths. If its facts are untouched, it is the source that has been corrected."""
+        """Whether the facts from a passage are unchanged since their import.
+
+        If so, it is the source that has changed, in the case or paths that a digest ignores.
+        """
         for event in self._store.imports_of(digest):
-            written = [
-                write.after for entry in journal.entries(self._store.profile, event.change) for _, write in entry.writes
-            ]
+            entries = journal.entries(self._store.profile, event.change)
+            written = [write.after for entry in entries for _, write in entry.writes]
             if not any(files.read(fact.path) in written for fact in self._store.matching(event.fact)):
                 return False
         return True
 
-    def _in_team(self, note: Note) -> str:
-        """The id that it has there. A private copy that was left in another profile has missed the team's edits."""
-        id = _keys(note).get("id") if self._store.team else None
-        return id if isinstance(id, str) and any(each.scope.boundary for each in self._store.copies(id)) else ""
+    def _id_in_team(self, note: Note) -> str:
+        """The note's id if the team has that fact. A private copy from another profile lacks the team's edits."""
+        if not self._store.team:
+            return ""
+        id = _keys(note).get("id")
+        if isinstance(id, str) and self._store.team_copies(id):
+            return id
+        return ""
 
     def add_note(self, note: Note, *, even_if_retired: bool = False) -> str | None:
-        """Returns the new fact's id."""
-        texts = {key: clean(getattr(note, key)).strip() for key in ("text", "title", "description", "why", "how")}
-        self.report.redacted += any(MASK in text and MASK not in note.original for text in texts.values())
-        note = replace(note, **{**texts, "title": _title(texts["title"])})  # type: ignore[arg-type]
-        scope, theirs = self._scope_for(is_personal=note.is_personal), self._in_team(note)
+        """Returns the id of the new fact, or None if the note was skipped."""
+        note = self._cleaned(note)
+        team_id = self._id_in_team(note)
+        scope = self._scope_for(is_personal=note.is_personal)
         if scope.boundary and note.type == "user":
             scope = self._store.scope("repo")
         elif scope.boundary:
-            note = replace(
-                note, **team_format.texts(vars(note), [], scope.boundary), name="", description="", original=""
-            )
+            for_team = team_format.texts(vars(note), [], scope.boundary)
+            note = replace(note, **for_team, name="", description="", original="")
         if not (self._is_new(note) or (even_if_retired and not self._store.stating(note.text))):
             return None
-        if theirs:
-            self._skip(note.source, note.text, f"was shared as {theirs}, and the team's version counts")
+        if team_id:
+            self._skip(note.source, note.text, f"was shared as {team_id}, and the team's version counts")
             return None
-        id, kind = ids.new_id(), note.type or "project"
+        return self._write_fact(note, scope)
+
+    def _cleaned(self, note: Note) -> Note:
+        cleaned = replace(
+            note,
+            text=clean(note.text).strip(),
+            title=clean(note.title).strip(),
+            description=clean(note.description).strip(),
+            why=clean(note.why).strip(),
+            how=clean(note.how).strip(),
+        )
+        texts = (cleaned.text, cleaned.title, cleaned.description, cleaned.why, cleaned.how)
+        if MASK not in note.original and any(MASK in text for text in texts):
+            self.report.redacted += 1
+        return replace(cleaned, title=_title(cleaned.title))
+
+    def _write_fact(self, note: Note, scope: Scope) -> str | None:
+        id = ids.new_id()
+        kind = note.type or "project"
         name = fact_file.slug(clean(note.name) or note.title or note.text).removeprefix(f"{kind}-")
         if scope.boundary or name in self._names or os.path.lexists(os.path.join(scope.facts, f"{kind}_{name}.md")):
             name = f"{name}-{id}"
-        lists = {key: [clean(each) for each in getattr(note, key)] for key in ("triggers", "paths")}
-        metadata = {"id": id, "type": kind, "title": note.title, **lists, "pinned": note.pinned, **_other_keys(note)}
+        metadata = {
+            "id": id,
+            "type": kind,
+            "title": note.title,
+            "triggers": [clean(each) for each in note.triggers],
+            "paths": [clean(each) for each in note.paths],
+            "pinned": note.pinned,
+            **_other_keys(note),
+        }
         content = fact_file.render(name, note.text, note.why, note.how, metadata, one_line(note.description))
-        if problem := _problem(content):
+        problem = _problem(content)
+        if problem:
             self._skip(note.source, note.text, problem)
             return None
+
         self.change.write(scope, os.path.join(scope.facts, f"{kind}_{name}.md"), content, id)
         self.change.note("taught", id, origin=origin(scope, note.text, note.title))
         for _ in range(min(note.count, MAX_COUNT) - 1):
@@ -162,57 +206,79 @@ class Import:
         return id
 
     def _add_persona(self, found: Persona) -> None:
-        """Paragraph by paragraph. What the persona has no room for becomes a fact."""
-        scope = self._scope_for(is_personal=True)
-        if line := conflict_markers.first_marker(found.text):
-            self.report.skipped.append(Skipped(found.source, f"line {line}: {conflict_markers.PROBLEM}"))
+        conflict_line = conflict_markers.first_marker(found.text)
+        if conflict_line:
+            self.report.skipped.append(Skipped(found.source, f"line {conflict_line}: {conflict_markers.PROBLEM}"))
             return
-        for paragraph in filter(None, map(persona.spoken, re.split(r"\n\s*\n(?![^<]*-->)", found.text))):
-            current = self._personas.get(scope.name, (scope, persona.source(scope)))[1]
-            longer = f"{current.rstrip()}\n\n{paragraph}\n".lstrip()
-            if one_line(paragraph) in one_line(current):
-                self.report.already_known += 1
-            elif (
-                origin(scope, paragraph) in self._origins
-                or override_in(paragraph)
-                or persona.size(longer) > persona.BUDGET
-            ):
-                if not re.fullmatch("#.*", paragraph):
-                    self.add_note(Note(paragraph, found.source, type="feedback", is_personal=True))
-            else:
-                self._personas[scope.name] = scope, longer
-                self.change.note("imported", "persona", origin=origin(scope, paragraph))
-                self.report.persona.append(paragraph)
-                self.report.redacted += MASK in paragraph and paragraph not in found.text
+        # A blank line inside an HTML comment does not end a paragraph.
+        for written in re.split(r"\n\s*\n(?![^<]*-->)", found.text):
+            paragraph = persona.spoken(written)
+            if paragraph:
+                self._add_persona_paragraph(paragraph, found)
+
+    def _add_persona_paragraph(self, paragraph: str, found: Persona) -> None:
+        """A paragraph that does not fit into the persona is imported as a fact."""
+        scope = self._scope_for(is_personal=True)
+        _, current = self._personas.get(scope.name, (scope, persona.source(scope)))
+        if one_line(paragraph) in one_line(current):
+            self.report.already_known += 1
+            return
+        extended = f"{current.rstrip()}\n\n{paragraph}\n".lstrip()
+        was_imported = origin(scope, paragraph) in self._origins
+        if was_imported or override_in(paragraph) or persona.size(extended) > persona.BUDGET:
+            # `add_note` also reports why a paragraph is skipped. A lone heading is not worth a fact.
+            if not re.fullmatch("#.*", paragraph):
+                self.add_note(Note(paragraph, found.source, type="feedback", is_personal=True))
+            return
+        self._personas[scope.name] = scope, extended
+        self.change.note("imported", "persona", origin=origin(scope, paragraph))
+        self.report.persona.append(paragraph)
+        if MASK in paragraph and paragraph not in found.text:
+            self.report.redacted += 1
 
     def _add_skill(self, skill: Skill) -> None:
-        scope, name = self._scope_for(is_personal=True), re.sub(r"[^a-z0-9]+", "-", skill.name.lower()).strip("-")[:64]
-        if name in self.report.skills:  # From another category.
-            name = f"{fact_file.slug(os.path.basename(os.path.dirname(skill.source)))}-{name}"[:64]
-        folder, source = os.path.join(scope.root, "skills", name), origin(scope, skill.source, "skill")
-        if source in self._origins:
+        scope = self._scope_for(is_personal=True)
+        digest = origin(scope, skill.source, "skill")
+        if digest in self._origins:
             self.report.already_known += 1
-        elif not name or name in self.report.skills or os.path.lexists(os.path.join(folder, "SKILL.md")):
+            return
+        name = re.sub(r"[^a-z0-9]+", "-", skill.name.lower()).strip("-")[:64]
+        if name in self.report.skills:
+            # Two categories of the source can each have a skill of this name.
+            category = os.path.basename(os.path.dirname(skill.source))
+            name = f"{fact_file.slug(category)}-{name}"[:64]
+        folder = os.path.join(scope.root, "skills", name)
+        if not name or name in self.report.skills or os.path.lexists(os.path.join(folder, "SKILL.md")):
             self._skip(skill.source, skill.name, "is the name of a skill that exists, or no usable name")
-        elif rejection := rejection_reason(encoding.lenient_text(skill.files.get("SKILL.md", b""))):
-            self._skip(skill.source, skill.name, rejection)
-        elif conflicted := skill_files.conflicts_in(skill.files):
-            self._skip(skill.source, skill.name, f"has an unresolved merge conflict in {conflicted[0][0]}")
-        elif credential := skill_files.credential_in(skill.files):
-            self._skip(skill.source, skill.name, credential)
-        elif scope.boundary and any(
-            team_format.names_home(encoding.lenient_text(data)) for data in skill.files.values()
-        ):
-            self._skip(skill.source, skill.name, "holds a path in your home folder, which sla does not share")
-        else:
-            for relative, data in skill.files.items():
-                self.change.write(scope, os.path.join(folder, *relative.split("/")), data)
-            self.change.note("imported", f"skill:{name}", origin=source)
-            self.report.skills.append(name)
+            return
+        problem = _skill_problem(skill, scope)
+        if problem:
+            self._skip(skill.source, skill.name, problem)
+            return
+        for relative, data in skill.files.items():
+            self.change.write(scope, os.path.join(folder, *relative.split("/")), data)
+        self.change.note("imported", f"skill:{name}", origin=digest)
+        self.report.skills.append(name)
+
+
+def _skill_problem(skill: Skill, scope: Scope) -> str | None:
+    """Why the skill's files cannot be imported, as the end of a sentence about the skill."""
+    rejection = rejection_reason(encoding.lenient_text(skill.files.get("SKILL.md", b"")))
+    if rejection:
+        return rejection
+    conflicts = skill_files.conflicts_in(skill.files)
+    if conflicts:
+        return f"has an unresolved merge conflict in {conflicts[0][0]}"
+    credential = skill_files.credential_in(skill.files)
+    if credential:
+        return credential
+    if scope.boundary and any(team_format.names_home(encoding.lenient_text(data)) for data in skill.files.values()):
+        return "holds a path in your home folder, which sla does not share"
+    return None
 
 
 def _title(headings: str) -> str:
-    """The nearest heading says the most, so a long path loses its start."""
+    """Shortens a path of headings from its start, since the nearest heading says the most."""
     headings = one_line(headings)
     while len(headings) > 100 and " > " in headings:
         headings = headings.partition(" > ")[2]
@@ -220,7 +286,9 @@ def _title(headings: str) -> str:
 
 
 def _problem(content: str) -> str | None:
-    if rejection := rejection_reason(content):
+    """Why a fact with this file content cannot be imported, as the end of a sentence about it."""
+    rejection = rejection_reason(content)
+    if rejection:
         return rejection
     if len(content.encode()) > fact_file.MAX_FILE_BYTES:
         return f"is over {fact_file.MAX_FILE_BYTES:,} bytes, so make it a skill"
@@ -232,8 +300,11 @@ def _problem(content: str) -> str | None:
 
 
 def _keys(note: Note) -> dict[str, Any]:
+    """The front matter of the note's file, if the note is a whole file."""
+    if not note.is_whole_file:
+        return {}
     try:
-        return frontmatter.parse(clean(note.original))[0] if note.is_whole_file else {}
+        return frontmatter.parse(clean(note.original))[0]
     except ParseError:
         return {}
 

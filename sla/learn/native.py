@@ -1,4 +1,8 @@
-"""Imports what an agent's model adds to a memory of its own, so that the other agents learn it too."""
+"""Imports what an agent's model adds to the agent's own memory, so that the other agents learn it too.
+
+A stored position says what has been read. Its `unsaid` lines were written during a pause or with sla off, and are never
+imported.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -23,9 +27,10 @@ from sla.store.store import Store
 
 
 def _notes(folder: str) -> list[Note]:
-    # Pointed at sla's own store, the agent writes facts directly.
-    is_foreign = os.path.isdir(folder) and not paths.is_within(os.path.realpath(folder), os.path.realpath(paths.home()))
-    return [item for item in formats.read(folder) if isinstance(item, Note)] if is_foreign else []
+    # An agent whose memory folder is sla's own store writes facts directly, so there is nothing to import.
+    if not os.path.isdir(folder) or paths.is_within(os.path.realpath(folder), os.path.realpath(paths.home())):
+        return []
+    return [item for item in formats.read(folder) if isinstance(item, Note)]
 
 
 def _line_digest(note: Note, line: str) -> str:
@@ -37,7 +42,7 @@ def _lines(note: Note) -> set[str]:
 
 
 def _position(stamp: int, notes: list[Note], scope: Scope, unsaid: set[str]) -> dict[str, Any]:
-    """`unsaid` holds the digests of the lines that were written in a pause or with sla off."""
+    """The position after reading these notes. It holds only digests of them and of their lines."""
     seen: dict[str, list[str]] = {}
     for note in notes:
         seen.setdefault(ids.digest(note.source), []).append(origin(scope, note.text, note.title))
@@ -46,31 +51,38 @@ def _position(stamp: int, notes: list[Note], scope: Scope, unsaid: set[str]) -> 
 
 
 def skip_to_end(feed: dict[str, Any], scope: Scope, position: dict[str, Any] | None = None) -> dict[str, Any]:
-    """Pass over what a feed holds now. Given its last position, what came since was not to be heard, and never is."""
+    """Returns the position at the end of a feed. If its last position is given, the lines added since become unsaid."""
     if feed["kind"] == "history":
         return feeds.end_of(feed["path"])
-    stamp, notes, unsaid = feeds.stamp(feed["path"]), _notes(feed["path"]), set()
+    stamp = feeds.stamp(feed["path"])
+    notes = _notes(feed["path"])
+    unsaid: set[str] = set()
     if position:
-        unsaid = {line for note in notes for line in _lines(note)} - {*position["lines"]} | {*position["unsaid"]}
+        added = {line for note in notes for line in _lines(note)}.difference(position["lines"])
+        unsaid = added.union(position["unsaid"])
     return _position(stamp, _without(notes, unsaid), scope, unsaid)
 
 
 def _without(notes: list[Note], unsaid: set[str]) -> list[Note]:
+    """The notes without their unsaid lines."""
+
     def said(note: Note, text: str) -> str:
         return "\n".join(line for line in text.splitlines() if _line_digest(note, line) not in unsaid).strip()
 
     kept = []
     for note in notes:
-        if unsaid & _lines(note):  # Its title and description may sum up the very words that go.
+        if unsaid & _lines(note):
+            # The title and description are dropped too, since they may summarize the removed lines.
             note = Note(
                 said(note, note.text), note.source, why=said(note, note.why), how=said(note, note.how), type=note.type
             )
-        kept += [note] * bool(note.text)
+        if note.text:
+            kept.append(note)
     return kept
 
 
 def without_unsaid(items: Iterable[Item]) -> Iterator[Item]:
-    """An import by hand, too, leaves out what a model wrote down in a pause or with sla off."""
+    """Removes the unsaid lines from what `sla import` has read, and reports each note that had some."""
     unsaid = {line for position in feeds.positions().values() for line in position.get("unsaid", [])}
     for item in items:
         if unsaid and isinstance(item, Note) and unsaid & _lines(item):
@@ -83,33 +95,57 @@ def without_unsaid(items: Iterable[Item]) -> Iterator[Item]:
 def take(
     txn: Transaction, store: Store, agent: str, folder: str, position: dict[str, Any]
 ) -> tuple[Change, dict[str, Any]]:
-    """A model wrote these, so they go to the repo scope only, unpinned, and may be held like any other save."""
-    scope, stamp, unsaid = store.scopes[0], feeds.stamp(folder), set(position.get("unsaid", []))
+    """Returns the change that imports the new notes of a memory folder, and the new position.
+
+    A model wrote the notes, so they go only to the repo scope, unpinned, and may be held like any other save.
+    """
+    scope = store.scopes[0]
+    stamp = feeds.stamp(folder)
+    unsaid = set(position.get("unsaid", []))
     notes = _without(_notes(folder), unsaid)
-    after, job = _position(stamp, notes, scope, unsaid), Import(store, f"{agent}'s own memory", scope.name)
+    new_position = _position(stamp, notes, scope, unsaid)
+    job = Import(store, f"{agent}'s own memory", scope.name)
     job.change.source = {"agent": agent}
-    for note in notes if "seen" in position and scope.name == "repo" else ():
-        before, now = position["seen"].get(ids.digest(note.source), []), after["seen"][ids.digest(note.source)]
+    if "seen" not in position or scope.name != "repo":
+        return job.change, new_position
+
+    for note in notes:
+        file = ids.digest(note.source)
+        before = set(position["seen"].get(file, []))
         if origin(scope, note.text, note.title) in before:
             continue
-        # One passage of a file gave way to one other: that is a correction.
-        gone, come = set(before) - set(now), set(now) - set(before)
-        earlier = gone.pop() if len(gone) == len(come) == 1 else ""
-        old = _untouched(store, scope, earlier)
-        is_users = not old and bool(earlier and store.imports_of(earlier))
-        verdict = judge(Request(store.location, doubt=_doubt_about(note, is_users)))
+        corrected = _corrected_passage(before, set(new_position["seen"][file]))
+        replaced = _unchanged_facts_from(store, scope, corrected)
+        rewrites_users_fact = bool(corrected and not replaced and store.imports_of(corrected))
+        verdict = judge(Request(store.location, doubt=_doubt_about(note, rewrites_users_fact)))
         if not verdict.may_apply:
             _hold(txn, store, agent, note, verdict.reason)
-        elif id := job.add_note(replace(note, pinned=False, count=1), even_if_retired=bool(old)):
-            for fact in old:
+            continue
+        id = job.add_note(replace(note, pinned=False, count=1), even_if_retired=bool(replaced))
+        if id:
+            for fact in replaced:
                 job.change.retire(fact, successor=id)
-    return job.change, after
+    return job.change, new_position
 
 
-def _untouched(store: Store, scope: Scope, source: str) -> list[Fact]:
-    """The fact from a note's earlier wording, unless the user has made it their own since."""
-    found = store.imported_from(source) if source else []
-    return [f for f in found if not f.is_protected and f.count == 1 and origin(scope, f.text, f.title) == source]
+def _corrected_passage(before: set[str], after: set[str]) -> str:
+    """If exactly one passage of a file was replaced by one other, the digest of the old one. Otherwise empty."""
+    removed = before - after
+    added = after - before
+    if len(removed) == 1 and len(added) == 1:
+        return removed.pop()
+    return ""
+
+
+def _unchanged_facts_from(store: Store, scope: Scope, passage: str) -> list[Fact]:
+    """The facts imported from a passage, unless the user has edited, repeated, pinned or guarded them since."""
+    if not passage:
+        return []
+    unchanged = []
+    for fact in store.imported_from(passage):
+        if fact.count == 1 and not fact.is_protected and origin(scope, fact.text, fact.title) == passage:
+            unchanged.append(fact)
+    return unchanged
 
 
 def _doubt_about(note: Note, rewrites_users_fact: bool) -> str:
@@ -125,8 +161,8 @@ def _hold(txn: Transaction, store: Store, agent: str, note: Note, reason: str) -
     try:
         save = Save.checked({key: getattr(note, key) for key in ("text", "title", "why", "how", "type")})
     except SlaError:
-        error_log.record(
-            store.profile, agent, f"{note.source} is too long to be held. `sla import` takes it, if you want it"
-        )
+        message = f"{note.source} is too long to be held. `sla import` takes it, if you want it"
+        error_log.record(store.profile, agent, message)
         return
-    remember.commit(txn, store, saving.hold(store, save, reason, {"agent": agent}, ids.new_id())[0])
+    change, _ = saving.hold(store, save, reason, {"agent": agent}, ids.new_id())
+    remember.commit(txn, store, change)

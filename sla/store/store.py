@@ -142,6 +142,12 @@ class Store:
         """Every file with this id: in any scope, archived or not."""
         return [fact for fact, _ in self._select([*self.scopes, *self._archives()], "id = :id", {"id": id})]
 
+    def team_copies(self, id: str) -> list[Fact]:
+        """The team's files with this id, archived or not. Unlike `copies`, this scans no archive."""
+        if not self.team:
+            return []
+        return [fact for fact, _ in self._select([self.team, self.team.archive], "id = :id", {"id": id})]
+
     def _select(self, among: list[Scope], where: str, parameters: dict[str, object]) -> list[tuple[Fact, bool]]:
         """Each fact, and whether it is in reserve."""
         by_key = {scope.key: scope for scope in among}

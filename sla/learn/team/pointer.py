@@ -1,4 +1,4 @@
-"""A few lines in the project's instruction file, which lead the agents of a teammate without sla to the facts."""
+"""Adds a few lines to the project's instruction files, which point a teammate without sla to the team's facts."""
 
 import os
 
@@ -23,32 +23,45 @@ def _text(path: str) -> str:
 
 
 def candidates(location: Location) -> list[str]:
-    """The real paths of the main instruction files. One that is someone's own, or lies elsewhere, reaches no team."""
-    names = [_COMMON, *(name for agent in agents.names() for name in agents.adapter(agent).instruction_names)]
-    main = [os.path.join(location.root, n) for n in names if n.endswith(".md") and n.count(".") == 1 and "/" not in n]
-    found = dict.fromkeys(
-        os.path.realpath(p) for p in main if os.path.isfile(p) and targets.is_inside(p, location.root)
-    )
-    return [path for path in found if os.path.getsize(path) <= targets.MAX_FILE_BYTES and not git.is_ignored(path)]
+    """The real paths of the main instruction files that teammates get too: those in the checkout, and not ignored."""
+    names = [_COMMON]
+    for agent in agents.names():
+        names += agents.adapter(agent).instruction_names
+    found = []
+    for name in names:
+        # A second dot marks a personal variant, as in NAME.local.md.
+        is_main = name.endswith(".md") and name.count(".") == 1 and "/" not in name
+        path = os.path.join(location.root, name)
+        if is_main and os.path.isfile(path) and targets.is_inside(path, location.root):
+            found.append(os.path.realpath(path))
+    small = [path for path in dict.fromkeys(found) if os.path.getsize(path) <= targets.MAX_FILE_BYTES]
+    return [path for path in small if not git.is_ignored(path)]
 
 
 def lacking(location: Location) -> list[str]:
-    """The fewest files that bring the pointer to every agent. One that links to another, or imports it, needs none."""
+    """The fewest files that need the pointer so that every agent gets it, given that one file can import another."""
     possible = candidates(location)
     pointing = {path for path in possible if _block().is_in(_text(path)) or ".sla/memory" in _text(path)}
-    loaded = [agents.hooks(agent).loaded_files(location, location.root) for agent in agents.names()]
-    readable = [[path for path in possible if path in {os.path.realpath(p) for p, _ in each}] for each in loaded]
+    files_by_agent = []
+    for agent in agents.names():
+        loaded = {os.path.realpath(path) for path, _ in agents.hooks(agent).loaded_files(location, location.root)}
+        files_by_agent.append([path for path in possible if path in loaded])
     wanted: list[str] = []
-    for own in sorted(filter(None, readable), key=len):
-        if not {*pointing, *wanted}.intersection(own):
-            wanted.append(own[0])
+    # An agent that reads the fewest files leaves the least choice, so it goes first.
+    for readable in sorted(files_by_agent, key=len):
+        if readable and pointing.union(wanted).isdisjoint(readable):
+            wanted.append(readable[0])
     return sorted(wanted)
 
 
 def adding(location: Location, wanted: list[str]) -> Change:
-    change = Change(f"point {' and '.join(edits.label(path, location.root) for path in wanted)} to the team's facts")
+    """The change that appends the pointer to these files, after a blank line."""
+    names = " and ".join(edits.label(path, location.root) for path in wanted)
+    change = Change(f"point {names} to the team's facts")
     for path in wanted:
         text = _text(path)
-        gap = "\n" * max(0, 2 - (len(text) - len(text.rstrip("\n")))) * bool(text)
-        change.writes.append(("", FileEdit(path, location.root, files.read(path), _block().add(text + gap)[0]).write))
+        while text and not text.endswith("\n\n"):
+            text += "\n"
+        with_pointer = _block().add(text)[0]
+        change.writes.append(("", FileEdit(path, location.root, files.read(path), with_pointer).write))
     return change

@@ -1,10 +1,12 @@
 """Copies a fact or a skill into the team scope."""
 
 import os
+import stat
 from dataclasses import dataclass, field
 
 from sla.core import transaction
 from sla.core.errors import SlaError
+from sla.core.projects import Location
 from sla.core.redact import MASK
 from sla.core.screen import clean, rejection_reason
 from sla.proposals import ledger
@@ -22,13 +24,13 @@ from sla.store.store import Store
 
 @dataclass
 class Shared:
-    """`action` is "shared", "updated" or "unchanged". `left_out` are the private copy's lines that the team's lacks."""
+    """The result of sharing one fact or skill."""
 
     id: str
     kind: str
-    action: str
+    action: str  # "shared", "updated" or "unchanged".
     path: str
-    left_out: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # The lines of the private copy that were not shared.
 
 
 def team_of(store: Store) -> Scope:
@@ -38,10 +40,10 @@ def team_of(store: Store) -> Scope:
 
 
 def find(store: Store, reference: str) -> Fact | Skill:
+    """The fact or skill that the user has named."""
     name = reference.removeprefix(SKILL)
-    skill = next(
-        (s for s in skill_lookup.at(store.profile, store.scopes) if name in (s.name, s.metadata.get("id"))), None
-    )
+    stored_skills = skill_lookup.at(store.profile, store.scopes)
+    skill = next((each for each in stored_skills if name in (each.name, each.metadata.get("id"))), None)
     facts = store.matching(reference)
     if skill and facts and facts[0].id != reference:
         raise SlaError(f"{reference!r} names a fact and a skill. Give the fact's id, {facts[0].id}, or {SKILL}{name}.")
@@ -49,9 +51,10 @@ def find(store: Store, reference: str) -> Fact | Skill:
         return store.find(reference)
     if skill:
         return skill
-    if own := next((each for each in catalog.everything(store.location) if each.name == name), None):
-        where = paths.tilde(own.folder)
-        raise SlaError(f"The skill {name} is not in sla's memory. Move {where} to .sla/skills/ to share it.")
+    for own in catalog.everything(store.location):
+        if own.name == name:
+            where = paths.tilde(own.folder)
+            raise SlaError(f"The skill {name} is not in sla's memory. Move {where} to .sla/skills/ to share it.")
     raise SlaError(f"There is no fact or skill {reference!r} here. `sla list` and `sla skill list` show them.")
 
 
@@ -63,16 +66,24 @@ def add(change: Change, store: Store, found: Fact | Skill) -> Shared:
 
 def in_team(store: Store, fact: Fact) -> Fact | None:
     """The team's fact with this id, archived or not, or else one that says the same."""
-    text = team_format.texts(vars(fact), [], team_of(store).boundary)["text"]
-    twins = [each for each in store.stating(text) if set(each.paths) == set(fact.paths)]
-    return next((each for each in [*store.copies(fact.id), *twins] if each.scope.boundary), None)
+    team = team_of(store)
+    copies = store.team_copies(fact.id)
+    if copies:
+        return copies[0]
+    text = team_format.texts(vars(fact), [], team.boundary)["text"]
+    for twin in store.stating(text):
+        if twin.scope.boundary and set(twin.paths) == set(fact.paths):
+            return twin
+    return None
 
 
 def add_fact(change: Change, store: Store, fact: Fact, quotes: list[str]) -> Shared:
     """`quotes` are the user's words behind the fact, which the team's copy leaves out."""
     team = team_of(store)
-    theirs = fact if fact.scope.boundary else in_team(store, fact)
-    if theirs and (theirs is fact or theirs.id != fact.id):
+    if fact.scope.boundary:
+        return Shared(fact.id, "fact", "unchanged", fact.path)
+    theirs = in_team(store, fact)
+    if theirs and theirs.id != fact.id:
         return Shared(theirs.id, "fact", "unchanged", theirs.path)
     if theirs and theirs.scope.archived:
         raise SlaError(f"The team has archived {fact.id}. Run `sla restore {fact.id}` first to bring it back for all.")
@@ -82,7 +93,8 @@ def add_fact(change: Change, store: Store, fact: Fact, quotes: list[str]) -> Sha
             f"change its type with `sla edit {fact.id}`."
         )
     file, content = team_format.fact_source(fact, quotes, team.boundary)
-    if rejection := rejection_reason(content):
+    rejection = rejection_reason(content)
+    if rejection:
         raise SlaError(f"No teammate's agent would get {fact.id}: it {rejection}. Reword it with `sla edit {fact.id}`.")
     for path, problem in store.problems():
         if paths.is_within(path, team.facts) and path.endswith(f"-{fact.id}.md"):
@@ -90,16 +102,23 @@ def add_fact(change: Change, store: Store, fact: Fact, quotes: list[str]) -> Sha
     copy = Fact(team, theirs.file if theirs else file, fact_file.parse(content, file, fact.id))
     change.write(team, copy.path, content, fact.id)
     change.note(shared_copies.MARK, fact.id, origin=shared_copies.wording(vars(fact)))
-    # The guards that were on for this user stay on.
+    _keep_guards_on(change, store.location, fact, copy)
+    return Shared(fact.id, "fact", "updated" if theirs else "shared", copy.path, _left_out_of(fact, copy))
+
+
+def _keep_guards_on(change: Change, location: Location, fact: Fact, copy: Fact) -> None:
+    """Approves, in the team's copy, the guards that were on in the private fact."""
     pairs = zip(guard_state.of(fact), guard_state.of(copy), strict=False)
-    guard_edits.approve(
-        change, store.location, [new for old, new in pairs if not guard_state.waits(old, store.location)]
-    )
-    before, after = ("\n".join([each.text, each.why, each.how, *each.guards]) for each in (fact, copy))
-    left_out = _missing(before, after)
-    # A secret that was typed into the private file is masked when that is read.
-    left_out += [line for line in after.splitlines() if MASK in line and line not in source_of(fact)]
-    return Shared(fact.id, "fact", "updated" if theirs else "shared", copy.path, left_out)
+    active = [shared for private, shared in pairs if not guard_state.waits(private, location)]
+    guard_edits.approve(change, location, active)
+
+
+def _left_out_of(fact: Fact, copy: Fact) -> list[str]:
+    private = "\n".join([fact.text, fact.why, fact.how, *fact.guards])
+    shared = "\n".join([copy.text, copy.why, copy.how, *copy.guards])
+    # A secret that was typed into the private file is masked as the file is read, so both texts have the mask.
+    masked = [line for line in shared.splitlines() if MASK in line and line not in source_of(fact)]
+    return _missing(private, shared) + masked
 
 
 def _missing(before: str, after: str) -> list[str]:
@@ -112,32 +131,49 @@ def add_skill(change: Change, store: Store, skill: Skill) -> Shared:
     folder = os.path.join(skills.folder_of(team), skill.name)
     if skill.is_team:
         return Shared(skill.name, "skill", "unchanged", folder)
-    found, theirs = skill_files.contents(skill), skills.read(folder, team)
-    _check_can_share(store.profile, skill, found)
-    # A skill has no id to tell by, so only one that was shared before may overwrite the team's.
+    private = skill_files.contents(skill)
+    _check_can_share(store.profile, skill, private)
+    theirs = skills.read(folder, team)
+    # A skill has no id to match by, so only one that was shared before may overwrite the team's.
     if theirs and not shared_copies.was_shared(store.profile, skill, store.location.register().id):
         where = paths.tilde(skill.folder)
         raise SlaError(f"The team has a skill {skill.name} of its own. Edit that one, or rename {where}.")
+
+    shared, left_out = _team_version(store, skill, private)
+    team_format.refuse_home(shared)
+    rejection = skill_files.rejection_reason(Skill(skill.name, skill.description, folder, team, {}), shared)
+    if rejection:
+        raise SlaError(f"No teammate's agent would get {skill.name}: {rejection}. Correct {paths.tilde(skill.folder)}.")
+
+    # A file that only the team's version has is removed.
+    old_paths = skill_files.contents(theirs) if theirs else {}
+    for path in sorted({*shared, *old_paths}):
+        target = os.path.join(folder, *path.split("/"))
+        change.write(team, target, shared.get(path))
+        if path in shared and os.stat(os.path.join(skill.folder, path)).st_mode & stat.S_IXUSR:
+            change.writes[-1] = ("", transaction.put(target, shared[path], 0o777))
+    # Code that the user had approved stays approved. Sharing approves nothing else.
+    if skill_files.runs_code(private) and not skill_files.needs_approval(store.profile, skill, private):
+        catalog.approve(store.profile, change, shared)
+    change.note(shared_copies.MARK, catalog.event_id(skill.name), origin=shared_copies.digest_of(private))
+    return Shared(skill.name, "skill", "updated" if theirs else "shared", folder, left_out)
+
+
+def _team_version(store: Store, skill: Skill, private: dict[str, bytes]) -> tuple[dict[str, bytes], list[str]]:
+    """Returns the skill's files without the user's quotes and home paths, and the lines that this changed."""
     texts = catalog.files_of(skill)
     if _was_imported(store, skill):
         # Its quotations and paths are another author's examples, unless the file names this user's home.
         texts = {path: text for path, text in texts.items() if team_format.names_home(text)}
-    shown = team_format.skill_files(texts, _quotes_behind(store.profile, skill), team.boundary)
-    wanted = found | {path: text.encode() for path, text in shown.items() if text != texts[path]}
-    team_format.refuse_home(wanted)
-    if rejection := skill_files.rejection_reason(Skill(skill.name, skill.description, folder, team, {}), wanted):
-        raise SlaError(f"No teammate's agent would get {skill.name}: {rejection}. Correct {paths.tilde(skill.folder)}.")
-    for path in sorted({*wanted, *(skill_files.contents(theirs) if theirs else ())}):
-        change.write(team, target := os.path.join(folder, *path.split("/")), wanted.get(path))
-        if path in wanted and os.stat(os.path.join(skill.folder, path)).st_mode & 0o100:
-            change.writes[-1] = ("", transaction.put(target, wanted[path], 0o777))
-    # What could run for this user still can. Sharing approves nothing else.
-    if skill_files.runs_code(found) and not skill_files.needs_approval(store.profile, skill, found):
-        catalog.approve(store.profile, change, wanted)
-    change.note(shared_copies.MARK, catalog.event_id(skill.name), origin=shared_copies.digest_of(found))
-    left_out = [line for path in texts for line in _missing(texts[path], shown[path])]
-    left_out = [line for line in left_out if not line.startswith((f"{shared_copies.MARK}:", "metadata:"))]
-    return Shared(skill.name, "skill", "updated" if theirs else "shared", folder, left_out)
+    cleaned = team_format.skill_files(texts, _quotes_behind(store.profile, skill), team_of(store).boundary)
+    shared = dict(private)
+    left_out = []
+    for path, text in texts.items():
+        if cleaned[path] != text:
+            shared[path] = cleaned[path].encode()
+            left_out += _missing(text, cleaned[path])
+    bookkeeping_keys = (f"{shared_copies.MARK}:", "metadata:")
+    return shared, [line for line in left_out if not line.startswith(bookkeeping_keys)]
 
 
 def _was_imported(store: Store, skill: Skill) -> bool:
@@ -147,7 +183,8 @@ def _was_imported(store: Store, skill: Skill) -> bool:
 
 def _check_can_share(profile: Profile, skill: Skill, found: dict[str, bytes]) -> None:
     where = paths.tilde(skill.folder)
-    if (obstacle := skill_files.obstacle(profile, skill, found)) not in ("", skill_files.NEEDS_APPROVAL):
+    obstacle = skill_files.obstacle(profile, skill, found)
+    if obstacle not in ("", skill_files.NEEDS_APPROVAL):
         raise SlaError(f"The skill {skill.name} cannot be shared: {obstacle}. Correct {where}.")
     if not skill_files.is_whole(skill, found):
         raise SlaError(f"{where} holds large files, or links that lead out of it. Take those out, and try again.")

@@ -1,4 +1,4 @@
-"""What came with the repository, and does nothing until the user acts."""
+"""Finds the team's guards and skills that wait for the user's approval, and tells the user about them."""
 
 import os
 from dataclasses import dataclass
@@ -13,31 +13,29 @@ from sla.store.store import Store
 
 @dataclass(frozen=True)
 class Unapproved:
-    """`name` is a skill's, or the id of a guard's fact. `approval` is the file that would approve this version."""
+    """A guard or skill of the team that stays off until the user approves it."""
 
     kind: str
-    name: str
-    approval: str
+    name: str  # The name of the skill, or the id of the guard's fact.
+    approval: str  # The path of the file that would approve this version.
 
 
 def unapproved(store: Store) -> list[Unapproved]:
-    if not (team := store.team):
+    if not store.team:
         return []
-    guards = [each for each in guard_state.loaded(store) if each.scope is team and each.is_readable]
-    found = [
-        Unapproved("guard", g.fact, g.approval(store.location)) for g in guards if guard_state.waits(g, store.location)
-    ]
-    for skill in skill_lookup.at(store.profile, [team]):
-        if (
-            skill_files.obstacle(store.profile, skill, contents := skill_files.contents(skill))
-            == skill_files.NEEDS_APPROVAL
-        ):
+    found = []
+    for guard in guard_state.loaded(store):
+        if guard.scope is store.team and guard.is_readable and guard_state.waits(guard, store.location):
+            found.append(Unapproved("guard", guard.fact, guard.approval(store.location)))
+    for skill in skill_lookup.at(store.profile, [store.team]):
+        contents = skill_files.contents(skill)
+        if skill_files.obstacle(store.profile, skill, contents) == skill_files.NEEDS_APPROVAL:
             found.append(Unapproved("skill", skill.name, skill_files.approval_of(store.profile, contents)))
     return found
 
 
 def note_told(profile: Profile, waiting: list[Unapproved]) -> bool:
-    """Returns whether the user had not heard of one of them."""
+    """Records that the user has been told of these, and returns whether any of them was new."""
     marks = [profile.path("notices", "team", os.path.basename(each.approval)) for each in waiting]
     new = [mark for mark in marks if not os.path.exists(mark)]
     for mark in new:
@@ -47,9 +45,11 @@ def note_told(profile: Profile, waiting: list[Unapproved]) -> bool:
 
 
 def announce(store: Store) -> None:
-    """After a pull, one line in the user's agent, once for each version."""
-    waiting, project = unapproved(store), store.location.register()
-    is_news, topic = note_told(store.profile, waiting), f"team-{project.id}"
+    """Posts one line to the user's agent when a pull has brought something new to approve."""
+    waiting = unapproved(store)
+    project = store.location.register()
+    topic = f"team-{project.id}"
+    is_news = note_told(store.profile, waiting)
     if is_news or not waiting:
         notices.withdraw(store.profile, topic)
     if is_news:
