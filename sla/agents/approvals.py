@@ -1,8 +1,11 @@
-"""For an agent whose rules cannot allow one subcommand: which call its pre-tool hook may approve."""
+"""Recognises a harmless `sla remember` command, which a pre-tool hook may approve.
+
+This is for agents whose own permission rules cannot allow a single subcommand.
+"""
 
 import re
 
-# Whatever bash would expand, run or redirect is left out, so each piece can only be text.
+# These leave out every character that bash would expand, run or redirect, so each piece is literal text.
 _BARE = r"[\w@%+=:,./ -]"
 _SINGLE_QUOTED = r"'[^']*'"
 _DOUBLE_QUOTED = r'"[^"$`\\!]*"'
@@ -13,5 +16,5 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]")
 
 
 def is_plain_save(command: str) -> bool:
-    """One `sla remember` with literal arguments, in a POSIX shell."""
+    """Whether a POSIX shell would run this as one `sla remember` with literal arguments."""
     return bool(_PLAIN_SAVE.fullmatch(command.rstrip("\n"))) and not _CONTROL.search(command)

@@ -1,4 +1,4 @@
-"""What works in an agent. It is worked out from the adapter's parts, so an adapter can qualify it but not claim it."""
+"""Works out which of sla's features an agent supports from its adapter's modules, so no adapter can overstate them."""
 
 from sla import agents
 from sla.agents.declarations import Capability
@@ -9,18 +9,18 @@ def of(name: str) -> dict[Capability, bool]:
     return {
         "context": True,
         "recall": "prompt" in hooks.EVENTS.values(),
-        # By command, or else by a marker in the model's reply.
+        # A model saves by running a command, or else by putting a marker in its reply.
         "saving": agents.adapter(name).runs_commands or hasattr(agents.transcript_reader(name), "read_feed"),
         "review": agents.has(name, "headless"),
         "history": agents.has(name, "history"),
-        # The standing context names them, and holds their steps for a model that runs no commands.
+        # The standing context lists the skills, and includes their steps for a model that runs no commands.
         "skills": True,
         "guards": bool(hooks.TOOL_EVENT),
     }
 
 
 def qualifiers(name: str) -> dict[Capability, str]:
-    """A few words on each capability that is partial, or works in an unusual way."""
+    """Return a short note on each capability that is partial, or works in an unusual way."""
     adapter = agents.adapter(name)
     derived: dict[Capability, str] = {}
     if not adapter.runs_commands and of(name)["saving"]:

@@ -1,4 +1,4 @@
-"""Where an agent's setup is, for `sla improve`. Its skills are in `Adapter.skills` already."""
+"""The types with which an adapter lists its agent's setup files for `sla improve`. Skills are in `Adapter.skills`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ Kind = Literal["instructions", "rule", "command", "settings"]
 
 @dataclass(frozen=True)
 class Files:
-    """`patterns` are globs below `folder`, and need not match. Name no file that is there to hold a login."""
+    """Setup files of one kind. `patterns` are globs below `folder`. They must not match a file of credentials."""
 
     kind: Kind
     folder: Path
@@ -19,7 +19,7 @@ class Files:
 
 class Inventory(Protocol):
     def user(self) -> list[Files]:
-        """What applies in every project."""
+        """Return the files that apply in every project."""
 
     def project(self, root: Path) -> list[Files]:
-        """What applies in this checkout."""
+        """Return the files that apply in this checkout."""

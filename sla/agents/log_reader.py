@@ -1,4 +1,4 @@
-"""Reads a transcript that grows at its end: from where the last reading stopped, and in bounded memory."""
+"""Reads an append-only transcript in bounded memory, resuming where the last reading stopped."""
 
 import json
 import zlib
@@ -10,25 +10,31 @@ from sla.agents.transcripts import ODD_ROW, Message, Rewritten, Row, Unreadable
 
 _CHUNK = 1 << 20
 _MAX_ROW = 8 << 20
-# Of each long string in a giant row, this many bytes stay at either end: far more than the index keeps.
+# This many bytes are kept at each end of a long string in a huge row, which is far more than the index keeps.
 _END = 100_000
 _MAX_WAITING = 100
 
 
 class Log:
-    """Keeps its place in `position`. A stream that cannot seek needs an empty one, and is read whole."""
+    """A transcript of lines, whose offset and checksum are saved in `position` for the next reading.
+
+    A stream that cannot seek needs an empty `position`, and is read from its start every time.
+    """
 
     def __init__(self, file: IO[bytes], position: Row, *, is_stream: bool = False) -> None:
-        self._file, self._position, self.is_stream = file, position, is_stream
+        self._file = file
+        self._position = position
+        self.is_stream = is_stream
         self._end: int = position.get("offset", 0)
-        # Where the latest line began.
+        # The offset of the line that was read last.
         self.start = self._end
-        self._checked, self._checksum = 0, 0
+        self._checked = 0
+        self._checksum = 0
         if self._end and self._checksum_so_far() != position.get("checksum"):
             raise Rewritten
 
     def _checksum_so_far(self) -> int | None:
-        """Of all that has been read, since an edit may be anywhere in it. Leaves the file at the end of that."""
+        """Return the checksum of all that has been read, and seek to its end. Return None if the file has shrunk."""
         self._file.seek(self._checked)
         while self._checked < self._end:
             chunk = self._file.read(min(_CHUNK, self._end - self._checked))
@@ -43,49 +49,63 @@ class Log:
             self._position.update(offset=self._end, checksum=self._checksum_so_far())
 
     def _next(self, shorten: Callable[[Iterable[bytes]], bytes]) -> tuple[bytes, int, bool]:
-        """A line, how long it is in the file, and whether it has its end."""
+        """Return the next line, its size in the file, and whether it is complete. A huge line is shortened."""
         line = self._file.readline(_CHUNK)
-        size, is_whole = len(line), line.endswith(b"\n")
+        size = len(line)
+        is_whole = line.endswith(b"\n")
 
         def rest() -> Iterator[bytes]:
             nonlocal size, is_whole
-            while not is_whole and (chunk := self._file.readline(_CHUNK)):
-                size, is_whole = size + len(chunk), chunk.endswith(b"\n")
+            while not is_whole:
+                chunk = self._file.readline(_CHUNK)
+                if not chunk:
+                    return
+                size += len(chunk)
+                is_whole = chunk.endswith(b"\n")
                 yield chunk
 
         if size == _CHUNK and not is_whole:
             line = shorten(chain([line], rest()))
         return line, size, is_whole
 
+    def _advance(self, size: int) -> None:
+        self.start = self._end
+        self._end += size
+
     def lines(self) -> Iterator[str]:
-        """A last line that has no end yet is left for the next reading."""
+        """Yield each line as text. An unfinished last line is left for the next reading."""
         while True:
             line, size, is_whole = self._next(_ends)
             if not is_whole:
-                return self.save()
-            self.start, self._end = self._end, self._end + size
+                self.save()
+                return
+            self._advance(size)
             yield line.decode("utf-8", "replace").rstrip("\r\n")
 
     def rows(self) -> Iterator[Row]:
-        """The JSON objects, one to a line. Other lines are skipped, unless there is nothing else."""
-        has_rows, has_others = bool(self._position.get("has_rows")), False
+        """Yield each line that is a JSON object. Raise `Unreadable` if the file has only other lines."""
+        has_rows = bool(self._position.get("has_rows"))
+        has_others = False
         while True:
             line, size, is_whole = self._next(_with_short_strings)
             row = parsed(line)
             if row is None and not is_whole:
                 break
-            self.start, self._end = self._end, self._end + size
+            self._advance(size)
             if row is None:
                 has_others = has_others or bool(line.strip())
             else:
                 has_rows = True
                 yield row
-        if not has_rows and (has_others or line.strip()[:1] not in b"{\xef"):
+        # The agent may still be writing its first row, which starts with a brace or a byte order mark.
+        may_become_row = line.strip()[:1] in (b"", b"{", b"\xef")
+        if not has_rows and (has_others or not may_become_row):
             raise Unreadable("none of its lines is a JSON object")
         self._position["has_rows"] = has_rows
         self.save()
 
     def messages(self, of_row: Callable[[Row], Iterable[Message]]) -> Iterator[Message]:
+        """Yield the messages in each row, skipping any row of an unknown shape."""
         for row in self.rows():
             try:
                 yield from of_row(row)
@@ -93,6 +113,7 @@ class Log:
                 continue
 
     def row_at(self, offset: int) -> Row:
+        """Read the row at this offset again, without moving on."""
         here = self._file.tell()
         self._file.seek(offset)
         line, _, _ = self._next(_with_short_strings)
@@ -101,7 +122,7 @@ class Log:
 
 
 class Waiting:
-    """The rows of tool calls that have no result yet. From one reading to the next only their offsets are kept."""
+    """The rows of tool calls that have no result yet. Only their offsets are saved between readings."""
 
     def __init__(self, log: Log, position: Row) -> None:
         self._log = log
@@ -116,14 +137,17 @@ class Waiting:
             self.pop(next(iter(self._offsets)))
 
     def pop(self, id: str) -> tuple[Row, int]:
-        """The row and its offset. An unknown call has an empty row."""
+        """Remove a call, and return its row and offset. The row is empty if the call is unknown."""
         if id not in self._offsets:
             return {}, 0
         offset = self._offsets.pop(id)
-        return self._rows.pop(offset, {}) if self._log.is_stream else self._log.row_at(offset), offset
+        if self._log.is_stream:
+            return self._rows.pop(offset, {}), offset
+        return self._log.row_at(offset), offset
 
 
 def parsed(data: bytes | str) -> Row | None:
+    """Parse a JSON object, or return None. A crash can leave zero bytes in front of one."""
     text = data.decode("utf-8", "replace") if isinstance(data, bytes) else data
     try:
         row = json.loads(text.lstrip("\ufeff\0"), strict=False)
@@ -133,10 +157,12 @@ def parsed(data: bytes | str) -> Row | None:
 
 
 class Ends:
-    """The start and the end of bytes that arrive in pieces."""
+    """Collects bytes that arrive in pieces, keeping only their start and their end."""
 
     def __init__(self) -> None:
-        self._head, self._tail, self._is_cut = bytearray(), bytearray(), False
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._is_cut = False
 
     def add(self, piece: bytes) -> None:
         room = _END - len(self._head)
@@ -149,8 +175,9 @@ class Ends:
     def joined(self) -> bytes:
         if not self._is_cut:
             return bytes(self._head + self._tail)
-        # Not in the middle of a JSON escape.
-        return bytes(self._head[:-6] + self._head[-6:].partition(b"\\")[0] + b" [...] " + self._tail)
+        # The cut must not fall inside a JSON escape, which is up to six bytes long.
+        head = self._head[:-6] + self._head[-6:].partition(b"\\")[0]
+        return bytes(head + b" [...] " + self._tail)
 
 
 def _ends(chunks: Iterable[bytes]) -> bytes:
@@ -161,14 +188,16 @@ def _ends(chunks: Iterable[bytes]) -> bytes:
 
 
 def _with_short_strings(chunks: Iterable[bytes]) -> bytes:
-    """A giant row is mostly a picture or a tool's output, and what stands beside that still matters."""
-    kept, current, carried = bytearray(), Ends(), b""
+    """Shorten each long string in a huge JSON row. It is usually an image or a tool's output."""
+    kept = bytearray()
+    current = Ends()
+    carried = b""
     for chunk in chunks:
         if len(kept) > _MAX_ROW:
             continue
-        # Respelled, so that every quote that is left opens or closes a string.
+        # After these escapes are rewritten, every remaining quote opens or closes a string.
         chunk = (carried + chunk).replace(b"\\\\", b"\\u005c").replace(b'\\"', b"\\u0022")
-        carried = b"\\" * chunk.endswith(b"\\")
+        carried = b"\\" if chunk.endswith(b"\\") else b""
         *closed, still_open = chunk.removesuffix(carried).split(b'"')
         for piece in closed:
             current.add(piece)

@@ -1,4 +1,4 @@
-"""Stands in for the parts that an adapter may leave out: `history.py`, `inventory.py` and `headless.py`."""
+"""Empty defaults for the modules that an adapter may leave out: `history.py`, `inventory.py` and `headless.py`."""
 
 from pathlib import Path
 
@@ -19,5 +19,12 @@ def project(root: Path) -> list[Files]:
     return []
 
 
-# With no program to find, it is never asked.
-HEADLESS = Headless((), lambda job, model: Answer(), lambda job: "", "no model", lambda around: "no login", "")
+# It lists no program, so sla never chooses it for a model call.
+HEADLESS = Headless(
+    programs=(),
+    ask=lambda job, model: Answer(),
+    cheap_model=lambda job: "",
+    cheap_phrase="no model",
+    login=lambda around: "no login",
+    how_to_log_in="",
+)

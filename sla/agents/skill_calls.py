@@ -1,4 +1,4 @@
-"""A skill that the user called by name. Some agents then paste its text as if the user had typed it."""
+"""Recognises a skill's text in a transcript. When the user calls a skill, some agents log it as the user's words."""
 
 import re
 
@@ -7,6 +7,6 @@ _NAMED = re.compile(rf"(?m)^{SKILL_FOLDER} .*[/\\]skills?[/\\](?:.*[/\\])?([\w-]
 
 
 def typed_command(text: str) -> str:
-    """What the user typed to get this text. Nothing for any other text."""
+    """Return the slash command that the user typed to get this skill text, or "" for any other text."""
     found = _NAMED.search(text)
     return f"/{found[1]}" if found else ""

@@ -1,4 +1,4 @@
-"""Keeps out of a model's context what a person would not see, or would not have written as a lesson."""
+"""Cleans untrusted text: removes invisible characters and secrets, and detects prompt injection."""
 
 import re
 import unicodedata
@@ -32,21 +32,26 @@ def printable(text: str) -> str:
 def _printable_line(line: str) -> str:
     if visible(line) == line:
         return line
-    return "".join(each if visible(each) == each else each.encode("unicode_escape").decode() for each in line)
+    shown = []
+    for character in line:
+        is_visible = visible(character) == character
+        shown.append(character if is_visible else character.encode("unicode_escape").decode())
+    return "".join(shown)
 
 
 def clean(text: str) -> str:
-    # In this order, or a zero-width character would hide a key from redaction.
+    """Remove invisible characters, and mask secrets."""
+    # Invisible characters go first, because a zero-width one would hide a key from redaction.
     return redact(visible(text))
 
 
 def clean_line(text: str) -> str:
-    """For showing what nobody has redacted, or what may hold something that a terminal would obey."""
+    """Clean the text and put it on one line, so that it is safe to print."""
     return " ".join(clean(text).split())
 
 
 def override_in(text: str) -> str | None:
-    """The first phrase that tells a model to drop its instructions or poses as the system."""
+    """Return the first phrase that tells a model to drop its instructions or poses as the system."""
     plain = unicodedata.normalize("NFKC", visible(text)).lower().replace("’", "'")
     plain = " ".join(re.sub(r"[*`]", "", plain).split())
     match = re.search("|".join(_OVERRIDES), plain)
@@ -54,6 +59,6 @@ def override_in(text: str) -> str | None:
 
 
 def rejection_reason(text: str) -> str | None:
-    """Why the text may not be stored unasked, as the end of a sentence about it."""
+    """Return why the text needs the user's approval, if it does, worded to follow "it"."""
     phrase = override_in(text)
     return f"reads like an attempt to override a model's instructions ({phrase!r})" if phrase else None

@@ -1,1 +1,1 @@
-"""Past conversations of every agent, in one index that can be searched."""
+"""A searchable index of past conversations with every agent."""

@@ -1,4 +1,4 @@
-"""What is kept of a message: its two ends, redacted."""
+"""Shortens and redacts a message before it goes into the index."""
 
 from dataclasses import replace
 
@@ -16,16 +16,31 @@ def trimmed(message: Message) -> Message:
 
 
 def shorten(text: str, limit: int) -> str:
-    """Redacting all of a long text would take most of the indexing time, so only its ends are, with a margin."""
+    """Redact the text, and keep only its start and end if it is over the limit."""
     half = limit // 2
-    # A private key is the one secret that has several lines. The margins are longer than any that `redact` knows.
-    least, most = (half + 13_000, half + 13_000) if "PRIVATE KEY" in text else (half + 400, half + 4_400)
-    head = text[: max(text.find("\n", least, most), 0) or most]
-    tail = text[max(text.rfind("\n", -most, -least), 0) or -most :]
+    # Redacting all of a long text would take most of the indexing time, so only its ends are redacted.
+    head, tail = _ends_with_margin(text, half)
     if len(head) + len(tail) < len(text):
-        start, end = screen.clean(head), screen.clean(tail)
-        # Unless cleaning used up a margin.
+        start = screen.clean(head)
+        end = screen.clean(tail)
+        # If cleaning removed much, the margin is used up, and a secret that was cut in two could show.
         if len(start) > len(head) - 200 and len(end) > len(tail) - 200:
             return (start[:half] + _GAP + end[-half:]).strip()
     text = screen.clean(text).strip()
-    return text if len(text) <= limit else text[:half] + _GAP + text[-half:]
+    if len(text) <= limit:
+        return text
+    return text[:half] + _GAP + text[-half:]
+
+
+def _ends_with_margin(text: str, length: int) -> tuple[str, str]:
+    """Return the start and the end, each with a margin longer than any secret, and cut at a line break if possible."""
+    shortest = length + 400
+    longest = length + 4_400
+    if "PRIVATE KEY" in text:
+        # A private key is the only secret that spans several lines.
+        shortest = longest = length + 13_000
+    head_end = text.find("\n", shortest, longest)
+    tail_start = text.rfind("\n", -longest, -shortest)
+    head = text[:head_end] if head_end > 0 else text[:longest]
+    tail = text[tail_start:] if tail_start > 0 else text[-longest:]
+    return head, tail

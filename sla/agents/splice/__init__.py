@@ -1,7 +1,8 @@
-"""Edits that only insert into someone else's file, each with an inverse.
+"""Reversible edits to other programs' config files. An edit only inserts text, and never rewrites the file.
 
-An edit never re-serialises. It has `is_in(text)`, `add(text)`, which returns the new text and a small memo of what it
-had to create, and `remove(text, memo)`. Edits are data, so the install record can store them.
+Each edit has `is_in(text)`, `add(text)` and `remove(text, memo)`. `add` returns the new text and a memo of what it
+had to create, such as a parent key, so that `remove` can restore the original bytes. Edits are plain data, so the
+install record can store them.
 """
 
 import dataclasses
@@ -23,7 +24,7 @@ def to_json(edit: Edit) -> dict[str, Any]:
 
 
 def from_json(stored: object) -> Edit:
-    """Raises ValueError for anything that `to_json` would not have returned."""
+    """Rebuild an edit from the result of `to_json`, or raise `ValueError`."""
     fields = dict(typed_json.from_json(dict[str, Any], stored))
     kind = _KINDS.get(str(fields.pop("kind", "")))
     if kind is None:

@@ -1,4 +1,4 @@
-"""From a file's bytes to text and data, and back."""
+"""Decodes and parses config files in each format that agents use."""
 
 import re
 import tomllib
@@ -9,7 +9,7 @@ from sla.core import encoding
 from sla.core.errors import ParseError
 
 Format = Literal["json", "jsonc", "yaml", "toml", "text"]
-# Of a file that is parsed. Each edit parses it several times.
+# The limit for a file that must be parsed, since each edit parses it several times.
 MAX_BYTES = 1_000_000
 
 
@@ -26,19 +26,24 @@ def decode(data: bytes, format: Format) -> str:
 
 
 def parse(text: str, format: Format) -> dict[str, Any]:
-    """The file's top-level mapping, which is empty for a blank file and for plain text."""
+    """Return the file's top-level mapping, which is empty for a blank file and for plain text."""
     if format in ("json", "jsonc"):
         root = json_tree.parse(text, comments=format == "jsonc")
         return dict(root.value) if root else {}
     if format == "yaml":
         return yaml_edits.load(text)
     if format == "toml":
-        try:
-            return tomllib.loads(text)
-        except RecursionError as error:
-            raise ParseError("nested too deeply", 1) from error
-        except ValueError as error:
-            line = re.search(r"at line (\d+)", str(error))
-            reason = re.sub(r" \(at .*\)", "", str(error))
-            raise ParseError(reason, int(line[1]) if line else text.rstrip().count("\n") + 1) from error
+        return _parse_toml(text)
     return {}
+
+
+def _parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError as error:
+        raise ParseError("nested too deeply", 1) from error
+    except ValueError as error:
+        reason = re.sub(r" \(at .*\)", "", str(error))
+        named_line = re.search(r"at line (\d+)", str(error))
+        last_line = text.rstrip().count("\n") + 1
+        raise ParseError(reason, int(named_line[1]) if named_line else last_line) from error

@@ -1,4 +1,4 @@
-"""Insertions into JSON and JSONC, in the file's own indentation and line endings."""
+"""Inserts values into JSON and JSONC files, following each file's indentation and line endings."""
 
 import json
 from dataclasses import dataclass
@@ -11,16 +11,16 @@ from sla.core.errors import ParseError
 from sla.core.lines import cut, indent_at, insert, line_end, line_number, newline_of
 
 Memo = dict[str, Any]
-# One edit looks at the same text many times.
+# The cache is there because one edit parses the same text many times.
 _parsed = lru_cache(maxsize=2)(json_tree.parse)
 
 
 @dataclass(frozen=True)
 class JsonItem:
-    """Append `value` to the array at `keys`. Last, because some agents know an entry by its index.
+    """Appends `value` to the array at `keys`. It goes last, because some agents identify an entry by its index.
 
-    `signature` is a string in the value that only sla would write. It finds the entry after the user has adjusted it.
-    `former_signature` is what an earlier release wrote in its place.
+    `signature` is a string in the value that only sla would write, so the entry is still found after the user
+    adjusts it. `former_signature` is the string that an earlier release of sla wrote instead.
     """
 
     keys: list[str]
@@ -37,37 +37,47 @@ class JsonItem:
 
     def add(self, text: str) -> tuple[str, Memo]:
         text, root = _ensure_root(text)
-        pads: dict[str, str] = {}
+        created: dict[str, str] = {}
         for depth, key in enumerate(self.keys):
             parent = _container(text, self.keys[:depth], dict)
             if not parent.member(key):
-                text, pads[str(depth)] = _append(text, parent, key, [] if depth == len(self.keys) - 1 else {})
+                is_last = depth == len(self.keys) - 1
+                text, pad = _append(text, parent, key, [] if is_last else {})
+                created[str(depth)] = pad
         text, pad = _append(text, _container(text, self.keys, list), None, self.value)
-        return text, {"root": root, "created": pads, "pad": pad}
+        return text, {"root": root, "created": created, "pad": pad}
 
     def remove(self, text: str, memo: Memo | None) -> str:
         memo = memo or {}
-        if found := self._find(text):
-            text = _delete(text, *found, memo.get("pad", ""))
+        found = self._find(text)
+        if found:
+            array, entry = found
+            text = _delete(text, array, entry, memo.get("pad", ""))
         for depth, pad in reversed(memo.get("created", {}).items()):
             parent = _walk(text, self.keys[: int(depth)])
-            member = parent and parent.member(self.keys[int(depth)])
-            if parent and member and _is_bare(text, member.node):
+            member = parent.member(self.keys[int(depth)]) if parent else None
+            if parent and member and _is_empty(text, member.node):
                 text = _delete(text, parent, member, pad)
         return _drop_root(text, memo.get("root", ""))
 
     def renewed(self, text: str) -> str:
-        """The text without the former signature. The entry keeps its place, and whatever the user has adjusted."""
+        """Replace the former signature with the current one. The entry keeps its place and the user's adjustments."""
+        if not self.former_signature:
+            return text
         former = JsonItem(self.keys, self.former_signature, self.former_signature)
-        found = former._find(text) if self.former_signature else None
+        found = former._find(text)
         if not found:
             return text
         if JsonItem(self.keys, self.value, self.signature).is_in(text):
             return former.remove(text, None)
-        node = _string_node(found[1].node, self.former_signature)
-        return text[: node.start] + json.dumps(self.signature) + text[node.end :] if node else text
+        _, entry = found
+        node = _string_node(entry.node, self.former_signature)
+        if not node:
+            return text
+        return text[: node.start] + json.dumps(self.signature) + text[node.end :]
 
     def _find(self, text: str) -> tuple[Node, Entry] | None:
+        """Return sla's entry and the array that holds it."""
         array = _walk(text, self.keys)
         if not array or not isinstance(array.value, list):
             return None
@@ -82,7 +92,7 @@ class JsonItem:
 
 @dataclass(frozen=True)
 class JsonDefault:
-    """A top-level member that the format requires, such as a version."""
+    """Adds a top-level member that the format requires, such as a version, unless it is there already."""
 
     key: str
     value: Any
@@ -99,15 +109,16 @@ class JsonDefault:
 
     def remove(self, text: str, memo: Memo | None) -> str:
         root = _walk(text, [])
-        member = root and root.member(self.key)
+        member = root.member(self.key) if root else None
         if not (memo and root and member and member.node.value == self.value):
             return text
         if memo["alone"] and len(root.entries) > 1:
-            return text  # What the user has added since needs it too.
+            return text  # The entries that the user has added since then need it too.
         return _drop_root(_delete(text, root, member, memo["pad"]), memo["root"])
 
 
 def _walk(text: str, keys: list[str]) -> Node | None:
+    """Return the node that these keys lead to from the root."""
     node = _parsed(text)
     for key in keys:
         member = node.member(key) if node else None
@@ -125,6 +136,7 @@ def _container(text: str, keys: list[str], kind: type) -> Node:
 
 
 def _string_node(node: Node, string: str) -> Node | None:
+    """Find the node with this string as its value, at any depth."""
     if node.value == string:
         return node
     for entry in node.entries:
@@ -134,62 +146,97 @@ def _string_node(node: Node, string: str) -> Node | None:
 
 
 def _shared_array(node: Node, signature: str) -> tuple[Node, Entry] | None:
-    """An array inside sla's entry into which the user has put something of their own."""
+    """Find an array inside sla's entry to which the user has added an item, and sla's own item in it."""
     for entry in node.entries:
-        if _string_node(entry.node, signature):
-            shared = isinstance(node.value, list) and len(node.entries) > 1
-            return _shared_array(entry.node, signature) or ((node, entry) if shared else None)
+        if not _string_node(entry.node, signature):
+            continue
+        deeper = _shared_array(entry.node, signature)
+        if deeper:
+            return deeper
+        is_shared = isinstance(node.value, list) and len(node.entries) > 1
+        return (node, entry) if is_shared else None
     return None
 
 
-def _is_bare(text: str, node: Node) -> bool:
+def _is_empty(text: str, node: Node) -> bool:
     return isinstance(node.value, dict | list) and not text[node.start + 1 : node.end - 1].strip()
 
 
 def _ensure_root(text: str) -> tuple[str, str]:
+    """Add `{}` to a file that has no value. Return the text, and what was added."""
     if _parsed(text):
         return text, ""
     newline = newline_of(text)
-    root = (newline if text and not text.endswith("\n") else "") + "{}" + newline
-    return text + root, root
+    added = "{}" + newline
+    if text and not text.endswith("\n"):
+        added = newline + added
+    return text + added, added
 
 
 def _drop_root(text: str, created: str) -> str:
+    """Undo `_ensure_root`, if the object is empty again."""
     root = _parsed(text)
-    if not created or not root or not _is_bare(text, root):
+    if not created or not root or not _is_empty(text, root):
         return text
     before, _, after = created.partition("{}")
-    head, tail = text[: root.start], text[root.end :].removeprefix(after)
-    return (head if tail else head.removesuffix(before)) + tail
+    head = text[: root.start]
+    tail = text[root.end :].removeprefix(after)
+    if tail:
+        return head + tail
+    return head.removesuffix(before)
 
 
 def _append(text: str, container: Node, key: str | None, value: Any) -> tuple[str, str]:
-    """Returns the text, and any white space that was added before the closing bracket."""
+    """Add a last entry to the container. Return the text, and any white space added before the closing bracket."""
+    entry, pad = _format_entry(text, container, key, value)
+    if not container.entries:
+        return insert(text, (container.inner_end, entry + pad)), pad
+    last = container.entries[-1]
+    if last.comma is None:
+        return insert(text, (last.node.end, ","), (container.inner_end, entry)), pad
+    # The file uses trailing commas.
+    return insert(text, (container.inner_end, entry + ",")), pad
+
+
+def _format_entry(text: str, container: Node, key: str | None, value: Any) -> tuple[str, str]:
+    """Lay out an entry like its neighbours. Return it, and the white space that the closing bracket needs after it."""
     root = _parsed(text)
     assert root, "the caller created it"
     last = container.entries[-1] if container.entries else None
     label = "" if key is None else json.dumps(key) + ": "
-    layout = container if last else root
-    if layout.entries and "\n" not in text[layout.start : layout.end]:
-        entry, pad = (" " if last else "") + label + json.dumps(value), ""
-    else:
-        newline, outer = newline_of(text), indent_at(text, container.start)
-        unit = (root.entries and indent_at(text, root.entries[0].start)) or "  "
-        own_line = last and "\n" in text[last.lead : last.start]
-        indent = indent_at(text, last.start) if last and own_line else outer + unit
-        entry = newline + indent + label + json.dumps(value, indent=unit).replace("\n", newline + indent)
-        pad = "" if last or "\n" in text[container.inner_end : container.end] else newline + outer
-    if last and last.comma is None:
-        return insert(text, (last.node.end, ","), (container.inner_end, entry)), pad
-    return insert(text, (container.inner_end, entry + ("," if last else "") + pad)), pad
+
+    example = container if last else root
+    if example.entries and "\n" not in text[example.start : example.end]:
+        space = " " if last else ""
+        return space + label + json.dumps(value), ""
+
+    newline = newline_of(text)
+    outer_indent = indent_at(text, container.start)
+    step = "  "
+    if root.entries:
+        step = indent_at(text, root.entries[0].start) or step
+    indent = outer_indent + step
+    if last and "\n" in text[last.lead : last.start]:
+        indent = indent_at(text, last.start)
+    entry = newline + indent + label + json.dumps(value, indent=step).replace("\n", newline + indent)
+    if last or "\n" in text[container.inner_end : container.end]:
+        return entry, ""
+    return entry, newline + outer_indent
 
 
 def _delete(text: str, container: Node, entry: Entry, pad: str) -> str:
-    start, end = entry.lead, entry.node.end
+    """Remove an entry with one comma, and with the white space that `_append` added."""
+    start = entry.lead
+    end = entry.node.end
     if entry.follows_line_comment and text[end : line_end(text, end)].strip(" \t,"):
-        start = entry.start  # Or the rest of this line would join the comment above.
+        # The line break stays, or the rest of this line would become part of the comment above.
+        start = entry.start
     if len(container.entries) == 1 and text.startswith(pad, end):
         end += len(pad)
+    comma = entry.comma
     index = container.entries.index(entry)
-    comma = entry.comma if entry.comma is not None or index == 0 else container.entries[index - 1].comma
-    return cut(text, (start, end), *([] if comma is None else [(comma, comma + 1)]))
+    if comma is None and index > 0:
+        comma = container.entries[index - 1].comma
+    if comma is None:
+        return cut(text, (start, end))
+    return cut(text, (start, end), (comma, comma + 1))

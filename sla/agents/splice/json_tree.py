@@ -1,4 +1,4 @@
-"""A parser for JSON and JSONC that keeps each value's place in the text."""
+"""A parser for JSON and JSONC that records the position of each value in the text."""
 
 import json
 import re
@@ -18,6 +18,8 @@ _MAX_DEPTH = 200
 
 @dataclass
 class Node:
+    """A JSON value, with the span of text that it covers."""
+
     start: int
     end: int
     value: Any
@@ -26,13 +28,13 @@ class Node:
     inner_end: int = 0
 
     def member(self, key: str) -> "Entry | None":
-        """Of a key written twice, the last counts."""
+        """Return an object's member. If the key appears twice, the last one counts."""
         return next((entry for entry in reversed(self.entries) if entry.key == key), None)
 
 
 @dataclass
 class Entry:
-    """An array's item or an object's member. `lead` is where the token or comment before it ends."""
+    """An array's item or an object's member. `lead` is where the previous token or comment ends."""
 
     lead: int
     start: int
@@ -43,7 +45,7 @@ class Entry:
 
 
 def parse(text: str, *, comments: bool = True) -> Node | None:
-    """The root object, or None for a file that holds no value. `comments` also allows trailing commas."""
+    """Return the root object, or None if the text holds no value. `comments` also allows trailing commas."""
     parser = _Parser(text, comments)
     if not parser.peek():
         return None
@@ -57,13 +59,17 @@ def parse(text: str, *, comments: bool = True) -> Node | None:
 
 class _Parser:
     def __init__(self, text: str, comments: bool) -> None:
-        self.text, self.comments = text, comments
-        self.position = self.token_end = self.line_comment_end = 0
+        self.text = text
+        self.comments = comments
+        self.position = 0
+        self.token_end = 0
+        self.line_comment_end = 0
 
     def fail(self, reason: str) -> NoReturn:
         raise ParseError(reason, line_number(self.text, min(self.position, len(self.text.rstrip()))))
 
     def peek(self) -> str:
+        """Skip white space and comments, and return the next character. It is empty at the end."""
         while True:
             space = _SPACE.match(self.text, self.position)
             self.position = space.end() if space else self.position
@@ -89,7 +95,9 @@ class _Parser:
             self.fail("nested too deeply")
         if self.peek() in ("{", "["):
             return self.container(depth)
-        match = _SCALAR.match(self.text, self.position) or self.fail("expected a value")
+        match = _SCALAR.match(self.text, self.position)
+        if not match:
+            self.fail("expected a value")
         try:
             value = json.loads(match.group())
         except ValueError:
@@ -98,22 +106,33 @@ class _Parser:
         return Node(match.start(), match.end(), value)
 
     def container(self, depth: int) -> Node:
-        start, entries = self.position, list[Entry]()
-        close = "}" if self.text[start] == "{" else "]"
+        start = self.position
+        is_object = self.text[start] == "{"
+        close = "}" if is_object else "]"
         self.advance(start + 1)
+        entries = []
         while self.peek() != close:
-            lead, entry_start, key = self.token_end, self.position, None
-            follows_line_comment = lead == self.line_comment_end
-            if close == "}":
-                key = self.value(depth).value if self.peek() == '"' else self.fail("expected a key in double quotes")
-                self.take(":", "expected a colon")
-            entries.append(Entry(lead, entry_start, key, self.value(depth + 1), follows_line_comment))
+            entry = self.entry(depth, is_object)
+            entries.append(entry)
             if self.peek() != close:
-                entries[-1].comma = self.position
+                entry.comma = self.position
                 self.take(",", f"expected a comma or {close}")
                 if self.peek() == close and not self.comments:
                     self.fail("a trailing comma is not allowed in this file")
         inner_end = self.token_end
         self.advance(self.position + 1)
-        value = {e.key: e.node.value for e in entries} if close == "}" else [e.node.value for e in entries]
-        return Node(start, self.position, value, entries, inner_end)
+        if is_object:
+            return Node(start, self.position, {entry.key: entry.node.value for entry in entries}, entries, inner_end)
+        return Node(start, self.position, [entry.node.value for entry in entries], entries, inner_end)
+
+    def entry(self, depth: int, has_key: bool) -> Entry:
+        lead = self.token_end
+        start = self.position
+        follows_line_comment = lead == self.line_comment_end
+        key = None
+        if has_key:
+            if self.peek() != '"':
+                self.fail("expected a key in double quotes")
+            key = self.value(depth).value
+            self.take(":", "expected a colon")
+        return Entry(lead, start, key, self.value(depth + 1), follows_line_comment)

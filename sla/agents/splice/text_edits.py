@@ -1,4 +1,4 @@
-"""Marked blocks for Markdown, TOML and other line-based files, and files that are sla's own."""
+"""Edits for plain text: a marked block of lines in someone else's file, or a whole file that is sla's own."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,16 +6,16 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from sla.core.errors import ParseError
-from sla.core.lines import newline_of
+from sla.core.lines import newline_of, split_lines
 
 Memo = dict[str, Any]
-# Unusual enough that a project with its own meaning for "sla" will not have written it.
+# This is unusual enough that a project with its own meaning for "sla" will not have written it.
 SIGNATURE = "sla (self-learning agents)"
 
 
 @dataclass(frozen=True)
 class Block:
-    """Whole lines between two comments. The block is known by its body too, since some tools strip comments."""
+    """Adds lines between two marker comments. The body alone identifies it too, since some tools strip comments."""
 
     body: str
     label: str = "memory"
@@ -32,48 +32,73 @@ class Block:
         return _position(lines, _stripped(self.body)) is not None or self._between_markers(lines) is not None
 
     def add(self, text: str) -> tuple[str, Memo]:
-        newline, (begin, end) = newline_of(text), self._markers
+        newline = newline_of(text)
+        begin, end = self._markers
         block = newline.join([begin, *self.body.splitlines(), end, ""])
         if self.at_top:
-            return block + (newline if text else "") + text, {"gap": newline if text else ""}
+            gap = newline if text else ""
+            return block + gap + text, {"gap": gap}
         gap = newline if text and not text.endswith("\n") else ""
         return text + gap + block, {"gap": gap}
 
     def remove(self, text: str, memo: Memo | None) -> str:
-        lines, body = _stripped(text), _stripped(self.body)
-        if span := self._between_markers(lines):
-            # Lines that the user or the agent put between the markers stay.
-            matches = SequenceMatcher(None, lines[span[0] + 1 : span[1]], body, autojunk=False).get_matching_blocks()
-            ours = {*span, *(span[0] + 1 + match.a + n for match in matches for n in range(match.size))}
-        elif (start := _position(lines, body)) is not None and memo:
-            ours = {*range(start, start + len(body)), *(n for n, line in enumerate(lines) if line in self._markers)}
-        else:
+        stripped = _stripped(text)
+        ours = self._own_lines(stripped, is_recorded=bool(memo))
+        if not ours:
             return text
-        raw, last, gap = _split(text), max(ours), (memo or {}).get("gap", "")
-        if self.at_top and (gap or not memo) and lines[last + 1 : last + 2] == [""]:
-            ours.add(last + 1)
-        rest = "".join(line for n, line in enumerate(raw) if n not in ours)
-        ends_file = not self.at_top and ours == set(range(min(ours), len(raw)))
-        return rest.removesuffix(gap) if ends_file else rest
+        gap = memo.get("gap", "") if memo else ""
+        following = max(ours) + 1
+        may_have_gap = self.at_top and (gap or not memo)
+        if may_have_gap and following < len(stripped) and not stripped[following]:
+            ours.add(following)
+        lines = split_lines(text)
+        rest = "".join(line for number, line in enumerate(lines) if number not in ours)
+        is_at_end = not self.at_top and ours == set(range(min(ours), len(lines)))
+        return rest.removesuffix(gap) if is_at_end else rest
 
     def rewritten(self, text: str, change: Callable[[list[str]], list[str]]) -> str | None:
-        """The text with the lines between the markers changed. None if the markers are gone."""
-        if not (span := self._between_markers(_stripped(text))):
+        """Apply `change` to the lines between the markers. Return None if the markers are gone."""
+        span = self._between_markers(_stripped(text))
+        if not span:
             return None
-        raw, (begin, end) = _split(text), span
-        inside = change([line.rstrip("\r\n") for line in raw[begin + 1 : end]])
-        return "".join([*raw[: begin + 1], *(line + newline_of(text) for line in inside), *raw[end:]])
+        begin, end = span
+        lines = split_lines(text)
+        changed = change([line.rstrip("\r\n") for line in lines[begin + 1 : end]])
+        newline = newline_of(text)
+        lines[begin + 1 : end] = [line + newline for line in changed]
+        return "".join(lines)
+
+    def _own_lines(self, lines: list[str], *, is_recorded: bool) -> set[int]:
+        """Return the numbers of the lines that sla wrote. Others between the markers are the user's or the agent's."""
+        body = _stripped(self.body)
+        span = self._between_markers(lines)
+        if span:
+            begin, end = span
+            numbers = {begin, end}
+            for match in SequenceMatcher(None, lines[begin + 1 : end], body, autojunk=False).get_matching_blocks():
+                first = begin + 1 + match.a
+                numbers.update(range(first, first + match.size))
+            return numbers
+        # Without markers, only the install record shows that sla wrote the body.
+        start = _position(lines, body)
+        if start is None or not is_recorded:
+            return set()
+        stray_markers = {number for number, line in enumerate(lines) if line in self._markers}
+        return stray_markers.union(range(start, start + len(body)))
 
     def _between_markers(self, lines: list[str]) -> tuple[int, int] | None:
+        """Return the line numbers of the two markers."""
         begin, end = self._markers
-        if begin in lines and end in lines[lines.index(begin) :]:
-            return lines.index(begin), lines.index(end, lines.index(begin))
-        return None
+        try:
+            first = lines.index(begin)
+            return first, lines.index(end, first)
+        except ValueError:
+            return None
 
 
 @dataclass(frozen=True)
 class WholeFile:
-    """A file that sla owns. It replaces only an earlier copy of itself, known by `SIGNATURE` or by `owned`."""
+    """Writes a file of sla's own. It replaces another only if that has `SIGNATURE` in it, or if `owned` is set."""
 
     content: str
     owned: bool = False
@@ -91,15 +116,12 @@ class WholeFile:
         return "" if text == self.content else text
 
 
-def _split(text: str) -> list[str]:
-    # `str.splitlines` would also break at form feeds and Unicode separators.
-    lines = text.split("\n")
-    return [line + "\n" for line in lines[:-1]] + ([lines[-1]] if lines[-1] else [])
-
-
 def _stripped(text: str) -> list[str]:
-    return [line.strip() for line in _split(text)]
+    return [line.strip() for line in split_lines(text)]
 
 
 def _position(lines: list[str], body: list[str]) -> int | None:
-    return next((n for n in range(len(lines) - len(body) + 1) if lines[n : n + len(body)] == body), None)
+    for start in range(len(lines) - len(body) + 1):
+        if lines[start : start + len(body)] == body:
+            return start
+    return None

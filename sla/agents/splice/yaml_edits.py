@@ -1,7 +1,7 @@
-"""Insertions into the top-level keys of a YAML file.
+"""Inserts values under the top-level keys of a YAML file.
 
-YAML has many ways to write one thing. Each edit proposes a few splices and takes the first that loads as exactly the
-data it wants, so a layout that it does not understand is refused and never damaged.
+YAML has many ways to write one thing. Each edit generates a few candidate texts and takes the first that loads as
+exactly the wanted data, so an unusual layout is refused rather than damaged.
 """
 
 import json
@@ -22,6 +22,8 @@ _ABSENT = object()
 
 
 def _with_yaml(function: str, text: str) -> Any:
+    """Call PyYAML's `load` or `compose`, and raise its errors as a `ParseError` with a line number."""
+    # Every command loads the adapters, and few of them need PyYAML, which is slow to import.
     import yaml
 
     from sla.core import safe_yaml
@@ -29,11 +31,21 @@ def _with_yaml(function: str, text: str) -> Any:
     try:
         return safe_yaml.run(getattr(yaml, function), text)
     except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
         reason = getattr(error, "problem", None) or " ".join(str(error).split())
-        if opened := getattr(error, "context_mark", None):
+        opened = getattr(error, "context_mark", None)
+        if opened:
             reason += f" ({getattr(error, 'context', '')} that starts on line {opened.line + 1})"
-        raise ParseError(reason, min(mark.line, text.rstrip().count("\n")) + 1 if mark else 1) from error
+        line = 1
+        mark = getattr(error, "problem_mark", None)
+        if mark:
+            line += min(mark.line, text.rstrip().count("\n"))
+        raise ParseError(reason, line) from error
+
+
+def _root_mapping(text: str) -> Any:
+    """Return PyYAML's node for the top-level mapping, or None if there is none."""
+    root = _with_yaml("compose", text)
+    return root if root and root.id == "mapping" else None
 
 
 def load(text: str) -> dict[str, Any]:
@@ -44,12 +56,14 @@ def load(text: str) -> dict[str, Any]:
 
 
 def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 @dataclass(frozen=True)
 class _Member:
-    """Where a top-level key, its colon and its value are."""
+    """The positions of a top-level key and its colon, and PyYAML's node for its value."""
 
     start: int
     after_colon: int
@@ -57,8 +71,10 @@ class _Member:
 
     @classmethod
     def find(cls, text: str, key: str) -> "_Member | None":
-        root = _with_yaml("compose", text)
-        for name, node in reversed(root.value if root and root.id == "mapping" else []):
+        root = _root_mapping(text)
+        if not root:
+            return None
+        for name, node in reversed(root.value):
             if name.value == key:
                 return cls(name.start_mark.index, text.find(":", name.end_mark.index) + 1, node)
         return None
@@ -72,11 +88,11 @@ def _span(node: Any) -> tuple[int, int]:
 
 
 def _choose(text: str, key: str, wanted: Any, candidates: Iterable[str]) -> str:
-    """The first candidate in which `key` has the wanted value and everything else is as it was."""
-    if bare := re.search("\r(?!\n)|[\x85\u2028\u2029]", text):
-        raise ParseError(
-            "a line ends with neither LF nor CRLF, so save the file with those", line_number(text, bare.start())
-        )
+    """Return the first candidate in which `key` has the wanted value and every other key is unchanged."""
+    odd_break = re.search("\r(?!\n)|[\x85\u2028\u2029]", text)
+    if odd_break:
+        line = line_number(text, odd_break.start())
+        raise ParseError("a line ends with neither LF nor CRLF, so save the file with those", line)
     others = {name: value for name, value in load(text).items() if name != key}
     for candidate in candidates:
         try:
@@ -84,8 +100,10 @@ def _choose(text: str, key: str, wanted: Any, candidates: Iterable[str]) -> str:
         except ParseError:
             continue
         value = data.pop(key, _ABSENT)
-        same = as_list(None if value is _ABSENT else value) == wanted if isinstance(wanted, list) else value == wanted
-        if same and repr(data) == repr(others):
+        if isinstance(wanted, list):
+            value = [] if value is _ABSENT else as_list(value)
+        # Comparing by `repr` also checks the order and the types, and works for NaN.
+        if value == wanted and repr(data) == repr(others):
             return candidate
     member = _Member.find(text, key)
     line = line_number(text, member.start if member else 0)
@@ -93,21 +111,27 @@ def _choose(text: str, key: str, wanted: Any, candidates: Iterable[str]) -> str:
 
 
 def _with_key(text: str, key: str, value: str) -> Iterator[str]:
-    """A new key on a line of its own: last if that works, else first."""
-    newline, root = newline_of(text), _with_yaml("compose", text)
-    first = root.value[0][0].start_mark if root and root.id == "mapping" and root.value else None
-    if root and root.id == "mapping" and root.flow_style:
+    """Yield candidates that have the new key on a line of its own: inside `{...}`, at the end, or at the start."""
+    newline = newline_of(text)
+    root = _root_mapping(text)
+    if root and root.flow_style:
         yield insert(text, (root.start_mark.index + 1, f"{newline} {key}: {value},{ADDED}{newline}"))
-    line = f"{' ' * first.column if first else ''}{key}: {value}{ADDED}"
-    yield text + newline + line if text and not text.endswith("\n") else text + line + newline
-    if first:
-        yield insert(text, (line_start(text, first.index), line + newline))
+    first_key = root.value[0][0].start_mark if root and root.value else None
+    indent = " " * first_key.column if first_key else ""
+    line = f"{indent}{key}: {value}{ADDED}"
+    if text and not text.endswith("\n"):
+        yield text + newline + line
+    else:
+        yield text + line + newline
+    if first_key:
+        yield insert(text, (line_start(text, first_key.index), line + newline))
 
 
 def _without_key(text: str, member: _Member) -> Iterator[str]:
-    start = line_start(text, member.start)
-    if text[:start].rstrip("\r\n").endswith("{") and _with_yaml("compose", text).flow_style:
-        yield cut(text, (len(text[:start].rstrip("\r\n")), text.find("\n", member.start) + 1))
+    """Yield candidates that undo `_with_key`."""
+    above = text[: line_start(text, member.start)].rstrip("\r\n")
+    if above.endswith("{") and _with_yaml("compose", text).flow_style:
+        yield cut(text, (len(above), text.find("\n", member.start) + 1))
     yield cut_lines(text, member.start, member.start)
 
 
@@ -117,7 +141,7 @@ def _quoted(value: Any) -> str:
 
 @dataclass(frozen=True)
 class YamlItem:
-    """Add a string to `key`, which may be missing, empty, a single value or a list."""
+    """Adds a string to the list under `key`, which may also be missing, empty or a single value."""
 
     key: str
     value: str
@@ -128,63 +152,89 @@ class YamlItem:
 
     def add(self, text: str) -> tuple[str, Memo]:
         old = load(text).get(self.key)
-        member, item = _Member.find(text, self.key), _quoted(self.value)
-        candidates = self._with_item(text, member, item) if member else _with_key(text, self.key, f"[{item}]")
-        was = "missing" if not member else "list" if isinstance(old, list) else "empty" if old is None else "single"
-        return _choose(text, self.key, [*as_list(old), self.value], candidates), {"was": was}
+        member = _Member.find(text, self.key)
+        item = _quoted(self.value)
+        if member:
+            candidates = self._with_item(text, member, item)
+        else:
+            candidates = _with_key(text, self.key, f"[{item}]")
+        return _choose(text, self.key, [*as_list(old), self.value], candidates), {"was": _shape_of(member, old)}
 
     def _with_item(self, text: str, member: _Member, item: str) -> Iterator[str]:
         node = member.node
         start, end = _span(node)
-        # The new line takes over the ending of the one above it, so in a file with two kinds it must give the same.
-        last = _end_of_last_line(text, _span(node.value[-1])[1] if node.id == "sequence" and node.value else end)
-        newline = newline_of(text[last:] or text)
+        has_items = node.id == "sequence" and bool(node.value)
+        last_start, last_end = _span(node.value[-1]) if has_items else (start, end)
+        insert_at = _end_of_last_line(text, last_end)
+        # In a file with mixed line endings, the new line must use that of the line above, or removal would change it.
+        newline = newline_of(text[insert_at:] or text)
         if node.tag.endswith(":null"):
             yield insert(text, (member.after_colon, f" [{item}]{OVERRIDDEN}"))
         elif node.id == "scalar":
             yield insert(text, (start, "["), (end, f", {item}]"))
-            dash = f"{newline}{' ' * (member.start - line_start(text, member.start))}-"
-            yield insert(text, (member.after_colon, dash), (last, f"{dash} {item}"))
-        elif node.id == "sequence" and node.flow_style:
-            yield insert(text, (_span(node.value[-1])[1], f", {item}") if node.value else (start + 1, item))
+            indent = " " * (member.start - line_start(text, member.start))
+            dash = f"{newline}{indent}-"
+            yield insert(text, (member.after_colon, dash), (insert_at, f"{dash} {item}"))
+        elif has_items and node.flow_style:
+            yield insert(text, (last_end, f", {item}"))
+        elif has_items:
+            last_dash = text.rfind("-", 0, last_start)
+            indent = text[line_start(text, last_dash) : last_dash]
+            yield insert(text, (insert_at, f"{newline}{indent}- {item}"))
         elif node.id == "sequence":
-            last_dash = text.rfind("-", 0, _span(node.value[-1])[0])
-            line = f"{text[line_start(text, last_dash) : last_dash]}- {item}"
-            yield insert(text, (last, newline + line))
+            yield insert(text, (start + 1, item))
 
     def remove(self, text: str, memo: Memo | None) -> str:
-        member, items = _Member.find(text, self.key), list(as_list(load(text).get(self.key)))
+        member = _Member.find(text, self.key)
+        items = list(as_list(load(text).get(self.key)))
         if not member or self.value not in items:
             return text
-        index = len(items) - 1 - items[::-1].index(self.value)
+        index = max(number for number, item in enumerate(items) if item == self.value)
         del items[index]
-        return _choose(text, self.key, items, self._without_item(text, member, index, (memo or {}).get("was")))
+        was = memo.get("was") if memo else None
+        return _choose(text, self.key, items, self._without_item(text, member, index, was))
 
     def _without_item(self, text: str, member: _Member, index: int, was: str | None) -> Iterator[str]:
+        """Yield candidates without the item, starting with those that restore the value's original shape."""
         node = member.node
-        spans = [_span(item) for item in node.value] if node.id == "sequence" else [_span(node)]
-        (start, end), (opening, closing) = spans[index], _span(node)
-        if len(spans) == 1 and (comment := _OVERRIDDEN.match(text, closing)):
-            yield cut(text, (member.after_colon, comment.end()))
-        if len(spans) == 1 and (was == "missing" or member.has_comment(text, ADDED) or node.id == "scalar"):
-            yield from _without_key(text, member)
+        items = node.value if node.id == "sequence" else [node]
+        start, end = _span(items[index])
+        opening, closing = _span(node)
+        if len(items) == 1:
+            comment = _OVERRIDDEN.match(text, closing)
+            if comment:
+                yield cut(text, (member.after_colon, comment.end()))
+            if was == "missing" or member.has_comment(text, ADDED) or node.id == "scalar":
+                yield from _without_key(text, member)
+
+        was_single = was == "single" and len(items) == 2
         if node.id == "sequence" and node.flow_style:
-            if was == "single" and (len(spans), index) == (2, 1):
-                yield cut(text, (opening, opening + 1), (spans[0][1], closing))
-            if index and "#" not in text[spans[index - 1][1] : start]:
-                yield cut(text, (spans[index - 1][1], end))
+            if index > 0:
+                _, previous_end = _span(items[index - 1])
+                if was_single:
+                    yield cut(text, (opening, opening + 1), (previous_end, closing))
+                if "#" not in text[previous_end:start]:
+                    yield cut(text, (previous_end, end))
             comma = re.compile(r"\s*,").match(text, end)
             yield cut(text, (start, comma.end() if comma else end))
         else:
             rest = cut_lines(text, start, end)
             dash = re.compile(r"\r?\n *-").match(rest, member.after_colon)
-            if was == "single" and len(spans) == 2 and dash:
+            if was_single and dash:
                 yield cut(rest, dash.span())
             yield rest
 
 
+def _shape_of(member: _Member | None, value: Any) -> str:
+    if not member:
+        return "missing"
+    if value is None:
+        return "empty"
+    return "list" if isinstance(value, list) else "single"
+
+
 def _end_of_last_line(text: str, end: int) -> int:
-    """A block scalar ends after its line break; every other value ends before it."""
+    """Return where a value's last line ends. A block scalar's span includes its line break, and no other does."""
     if text[end - 1] == "\n":
         return len(text[:end].removesuffix("\n").removesuffix("\r"))
     return line_end(text, end)
@@ -192,7 +242,7 @@ def _end_of_last_line(text: str, end: int) -> int:
 
 @dataclass(frozen=True)
 class YamlValue:
-    """Make `key` hold `value`. A value that the user had stays on the line, behind a comment mark."""
+    """Sets `key` to `value`. The user's previous value is kept in a comment, so that it can be restored."""
 
     key: str
     value: str | bool
@@ -202,35 +252,43 @@ class YamlValue:
         return load(text).get(self.key) == self.value
 
     def add(self, text: str) -> tuple[str, Memo]:
-        member, value = _Member.find(text, self.key), _quoted(self.value)
+        member = _Member.find(text, self.key)
+        value = _quoted(self.value)
         if not member:
             return _choose(text, self.key, self.value, _with_key(text, self.key, value)), {}
-        # The old value may go on below its key.
-        start, end = member.after_colon, _span(member.node)[1]
-        more = [(start + match.end(), "#sla ") for match in re.finditer(r"\n(?=.)", text[start:end], re.DOTALL)]
-        return _choose(text, self.key, self.value, [insert(text, (start, f" {value}{OVERRIDDEN}"), *more)]), {}
+        start = member.after_colon
+        _, end = _span(member.node)
+        pieces = [(start, f" {value}{OVERRIDDEN}")]
+        # If the old value has more lines, each is commented out.
+        for line_break in re.finditer(r"\n(?=.)", text[start:end], re.DOTALL):
+            pieces.append((start + line_break.end(), "#sla "))
+        return _choose(text, self.key, self.value, [insert(text, *pieces)]), {}
 
     def remove(self, text: str, memo: Memo | None) -> str:
         if not self.is_in(text):
             return text
-        restored, member = without_value(text, self.key), _Member.find(text, self.key)
-        if restored == text and member and memo is not None:  # Its comment is gone, but the record says it is ours.
+        restored = without_value(text, self.key)
+        member = _Member.find(text, self.key)
+        if restored == text and member and memo is not None:
+            # sla's comment is gone, but the install record shows that sla added the key.
             return _choose(text, self.key, _ABSENT, _without_key(text, member))
         return restored
 
 
 def was_added(text: str, key: str) -> bool:
+    """Whether the key has the comment that says that sla added it."""
     member = _Member.find(text, key)
     return bool(member and member.has_comment(text, ADDED))
 
 
 def without_value(text: str, key: str) -> str:
-    """The text before any `YamlValue` for `key`, found by its comment alone."""
+    """Undo any `YamlValue` for `key`, going only by sla's comments."""
     member = _Member.find(text, key)
     if not member:
         return text
     end = _span(member.node)[1]
-    if comment := _OVERRIDDEN.match(text, end):
+    comment = _OVERRIDDEN.match(text, end)
+    if comment:
         below = re.compile(r"[^\n]*(?:\n#sla [^\n]*)*").match(text, comment.end())
         assert below, "the pattern matches anywhere"
         return text[: member.after_colon] + below.group().replace("\n#sla ", "\n") + text[below.end() :]
@@ -241,7 +299,7 @@ def without_value(text: str, key: str) -> str:
 
 @dataclass(frozen=True)
 class YamlPrefix:
-    """Put text at the start of the string that `key` holds, so that the user's own part stays theirs to edit."""
+    """Puts a prefix before the string under `key`. The user can still edit the rest of the string."""
 
     key: str
     prefix: str
@@ -259,14 +317,17 @@ class YamlPrefix:
         if not self.is_in(text):
             return text
         position, prefix = self._place(text)
-        return cut(text, (position, position + len(prefix))) if text.startswith(prefix, position) else text
+        if not text.startswith(prefix, position):
+            return text
+        return cut(text, (position, position + len(prefix)))
 
     def _place(self, text: str) -> tuple[int, str]:
-        """Where the string's content starts, and the prefix as that style of string spells it."""
+        """Return where the string's content starts, and the prefix escaped for that style of string."""
         member = _Member.find(text, self.key)
         if not member or member.node.id != "scalar":
             raise ParseError(f"`{self.key}` must be text", line_number(text, member.start if member else 0))
-        start, style = _span(member.node)[0], member.node.style
+        start, _ = _span(member.node)
+        style = member.node.style
         if style == "'":
             return start + 1, self.prefix.replace("'", "''")
         if style == '"':
