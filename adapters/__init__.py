@@ -1,1 +1,1 @@
-"""One folder per agent. `sla.agents` says what a folder holds, and loads it."""
+"""One folder for each supported agent. `sla.agents` describes the modules in a folder, and loads them."""

@@ -1,7 +1,7 @@
-"""What a call takes from a project's own Aider settings: the model, and how to reach it.
+"""Copies the model and its credentials from a project's Aider settings, for a model call made outside the project.
 
-Aider cannot run in the project itself. No flag undoes `test: true`, `lint: true` or `upgrade: true` in a config, and
-`.env` can set any variable, so a cloned repository would get to run commands.
+sla cannot run Aider in the project itself. No flag overrides `test: true`, `lint: true` or `upgrade: true` in a
+config, and `.env` can set any variable, so a cloned repository could run commands.
 """
 
 import re
@@ -30,36 +30,46 @@ _VARIABLE = (
 )
 
 
-def _counts(around: Surroundings, path: Path) -> bool:
-    """A tracked file may name a stranger's server, so it counts only where the user already runs Aider with it."""
+def _is_trusted(around: Surroundings, path: Path) -> bool:
+    """Whether the file may be used. A tracked one may name a stranger's server, so the user must already run Aider
+    here.
+    """
     is_there = around.project.is_absolute() and path.is_file()
     return is_there and (around.used_here or not git.is_tracked(str(path)))
 
 
 def _whole_config(around: Surroundings) -> dict[str, Any]:
-    return settings(around.project / CONFIG, "yaml") if _counts(around, around.project / CONFIG) else {}
+    path = around.project / CONFIG
+    return settings(path, "yaml") if _is_trusted(around, path) else {}
 
 
 def _text(around: Surroundings, name: object) -> str:
     path = around.project / str(name)
-    return files.read_text(str(path)) if name and _counts(around, path) else ""
+    return files.read_text(str(path)) if name and _is_trusted(around, path) else ""
 
 
 def config(around: Surroundings) -> dict[str, Any]:
+    """Return the project's settings that choose a model or give its credentials."""
     whole = _whole_config(around)
+    kept = {key: whole[key] for key in KEYS if whole.get(key)}
     variables = [entry for entry in as_list(whole.get("set-env")) if re.match(rf"(?:{_VARIABLE}) *=", str(entry))]
-    return {key: whole[key] for key in KEYS if whole.get(key)} | ({"set-env": variables} if variables else {})
+    if variables:
+        kept["set-env"] = variables
+    return kept
 
 
 def assignments(text: str) -> dict[str, str]:
-    """Those of a `.env` file, each as it is written there, quotes and all."""
+    """Return the model's variables in a `.env` file. Each value is exactly as written, with any quotes."""
     return dict(re.findall(rf"(?m)^[ \t]*(?:export +)?({_VARIABLE}) *= *([^\r\n]+)", text))
 
 
 def dotenv(around: Surroundings) -> dict[str, str]:
-    return assignments(f"{_text(around, '.env')}\n{_text(around, _whole_config(around).get('env-file'))}")
+    """Return the model's variables from the project's `.env`, and from the file that `env-file` names."""
+    named_file = _whole_config(around).get("env-file")
+    return assignments(_text(around, ".env")) | assignments(_text(around, named_file))
 
 
 def model_files(around: Surroundings) -> dict[str, str]:
+    """Return the text of the project's model settings and metadata, by each file's default name."""
     whole = _whole_config(around)
     return {name: _text(around, whole.get(key) or name) for key, name in MODEL_FILES.items()}

@@ -1,11 +1,11 @@
-"""Aider with one message, in ask mode and outside git."""
+"""Makes a model call by running Aider with one message, in ask mode and outside git."""
 
 import os
 import re
 
 import yaml
 
-from sla.agents.calls import Answer, Headless, Job, Output, Surroundings, settings
+from sla.agents.calls import Answer, Headless, Job, Output, Surroundings, model_option, settings
 from sla.agents.splice.yaml_edits import as_list
 from sla.runtime import files
 
@@ -16,7 +16,7 @@ OFF = (
     *("restore-chat-history", "pretty", "fancy-input", "check-update", "analytics", "show-release-notes"),
     *("show-model-warnings", "gui", "copy-paste", "watch-files", "cache-prompts"),
 )
-# These outrank the home config.
+# These options override the user's home config.
 OPTIONS = (
     *(f"--no-{name}" for name in OFF),
     *(f"--{name}=" for name in ("load", "test-cmd", "apply", "message")),
@@ -28,7 +28,7 @@ VARIABLES = {
     "PYTHONUNBUFFERED": "1",
     "PYTHONIOENCODING": "utf-8",
     "COLUMNS": "1000",
-    # No flag undoes these, and a hook inherits whatever the project's `.env` set.
+    # No flag overrides these variables, and a hook inherits whatever the project's `.env` has set.
     **{f"AIDER_{name}": "false" for name in ("TEST", "LINT", "COMMIT", "UPGRADE", "INSTALL_MAIN_BRANCH", "VERBOSE")},
 }
 NO_KEY = r"(?m)^(?:No LLM model was specified|The specified model .* requires an OpenRouter API key).*"
@@ -36,8 +36,9 @@ STATUSES = {"Authentication": 401, "PermissionDenied": 403, "NotFound": 404, "Ra
 
 
 def _is_hopeless(output: Output) -> bool:
-    """Without a key it offers a login in the browser, and it retries a 429 for over a minute."""
-    return bool(re.search(NO_KEY, output.stdout)) or len(re.findall(r"(?m)^Retrying in [\d.]+ sec", output.stdout)) > 1
+    """Whether to stop Aider early. Without a key it offers a browser login, and it retries a 429 for over a minute."""
+    retries = re.findall(r"(?m)^Retrying in [\d.]+ sec", output.stdout)
+    return bool(re.search(NO_KEY, output.stdout)) or len(retries) > 1
 
 
 def _run(job: Job, *arguments: str) -> Output:
@@ -47,44 +48,58 @@ def _run(job: Job, *arguments: str) -> Output:
     for name, text in (texts | borrowed.model_files(job.around)).items():
         if text:
             (job.folder / name).write_text(text, encoding="utf-8")
-    # The end of its input would mean yes to any question.
+    # At the end of its input Aider would answer yes to any question, so it is given plenty of noes.
     return job.run(*OPTIONS, *arguments, stdin="n\n" * 50, variables=VARIABLES, give_up=_is_hopeless)
 
 
 def cheap_model(job: Job) -> str:
-    """Its weak model, which it names at its start where that is not the main one."""
+    """Return Aider's weak model, which it prints at its start if that differs from the main model."""
     output = _run(job, "--exit", f"--llm-history-file={os.devnull}")
     found = re.search(r"(?m)^Weak model: (\S+)", output.stdout)
     return found[1] if found else ""
 
 
 def ask(job: Job, model: str) -> Answer:
-    # What it prints is wrapped and decorated, but its log has the reply as it came.
+    # Aider wraps and decorates what it prints, but its log has the reply unchanged.
     log = job.file("log.txt", "")
     message = job.file("message.txt", job.prompt)
-    output = _run(job, f"--message-file={message}", f"--llm-history-file={log}", *([f"--model={model}"] * bool(model)))
-    _, *responses = re.split(r"(?m)^LLM RESPONSE .*", files.read_text(log))
-    text = "\n".join(re.findall(r"(?m)^ASSISTANT ?(.*)", responses[-1])) if responses else ""
-    # It exits 0 whatever the model's server said.
+    output = _run(job, f"--message-file={message}", f"--llm-history-file={log}", *model_option(model))
+    text = _last_reply(files.read_text(log))
+    # Aider exits with 0 even when the model's server returned an error.
     if output.code != 0 or not text.strip():
         return _failure(output)
     counts = re.findall(r"(?m)^Tokens: ([\d.]+k?) sent.*? ([\d.]+k?) received", output.stdout)
-    sent, received = map(_number, counts[-1]) if counts else (0, 0)
-    return Answer(text, tokens_in=sent, tokens_out=received)
+    if not counts:
+        return Answer(text)
+    sent, received = counts[-1]
+    return Answer(text, tokens_in=_number(sent), tokens_out=_number(received))
+
+
+def _last_reply(log: str) -> str:
+    _, *responses = re.split(r"(?m)^LLM RESPONSE .*", log)
+    if not responses:
+        return ""
+    return "\n".join(re.findall(r"(?m)^ASSISTANT ?(.*)", responses[-1]))
 
 
 def _number(rounded: str) -> int:
-    return round(float(rounded.rstrip("k")) * (1000 if rounded.endswith("k") else 1))
+    if rounded.endswith("k"):
+        return round(float(rounded.removesuffix("k")) * 1000)
+    return round(float(rounded))
 
 
 def _failure(output: Output) -> Answer:
-    if found := re.search(NO_KEY, output.stdout):
-        return Answer(error=found[0], status=401)
-    if errors := re.findall(r"(?m)^(litellm\.(\w+?)(?:Error)?:.*)", output.stdout):
-        return Answer(error=errors[-1][0], status=STATUSES.get(errors[-1][1], 0))
-    if found := re.search(r"(?m)^.*(?:token limit|Empty response).*", output.stdout):
-        return Answer(error=found[0])
-    # Its usage text comes first, and names every kind of key.
+    no_key = re.search(NO_KEY, output.stdout)
+    if no_key:
+        return Answer(error=no_key[0], status=401)
+    api_errors = re.findall(r"(?m)^(litellm\.(\w+?)(?:Error)?:.*)", output.stdout)
+    if api_errors:
+        message, kind = api_errors[-1]
+        return Answer(error=message, status=STATUSES.get(kind, 0))
+    bad_reply = re.search(r"(?m)^.*(?:token limit|Empty response).*", output.stdout)
+    if bad_reply:
+        return Answer(error=bad_reply[0])
+    # Only the last line is the error. The usage text before it mentions API keys, and would pass for a login failure.
     return Answer(error=output.complaint.splitlines()[-1])
 
 
@@ -100,14 +115,15 @@ def login(around: Surroundings) -> str:
         name = f"{provider.upper()}_API_KEY"
         if config.get(f"{provider}-api-key") or named & {provider, name.lower()}:
             return f"the {provider} API key in {borrowed.CONFIG}"
-        for each in (f"AIDER_{name}", name):
-            if variables.get(each):
-                return f"the API key in {each}" + (", from .env" if each in dotenv else "")
+        for variable in (f"AIDER_{name}", name):
+            if variables.get(variable):
+                origin = ", from .env" if variable in dotenv else ""
+                return f"the API key in {variable}{origin}"
     return "whatever key Aider has for its model"
 
 
 def _providers(model: str) -> list[str]:
-    """With no model set, Aider takes the first of these that has a key."""
+    """Return the providers that may serve the model. With no model set, Aider takes the first that has a key."""
     families = {
         "openrouter": "^openrouter/",
         "anthropic": "claude|sonnet|opus|haiku",
@@ -115,7 +131,8 @@ def _providers(model: str) -> list[str]:
         "openai": r"gpt|^o\d|^4",
         "gemini": "gemini|flash",
     }
-    if prefix := re.match(r"(\w+)/", model):
+    prefix = re.match(r"(\w+)/", model)
+    if prefix:
         return [prefix[1]]
     return [provider for provider, pattern in families.items() if not model or re.search(pattern, model)]
 

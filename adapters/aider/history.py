@@ -1,4 +1,4 @@
-"""Reads turns and save markers from Aider's chat history."""
+"""Reads new turns and save markers from Aider's chat history, in place of the hooks that Aider lacks."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from sla.store.facts import TYPES
 from sla.store.scopes import NAMES
 
 from .chats import sources
-from .syntax import MARKER, STARTED, as_logged, conversation_of, is_command, is_scripted, kind_of
+from .syntax import MARKER, STARTED, as_logged, conversation_of, is_command, kind_of, note_banner_line, typed_text
 
 __all__ = ["latest_conversation", "read_feed", "sources"]
 
@@ -38,49 +38,57 @@ def latest_conversation(feed: dict[str, Any]) -> str:
 
 
 def read_feed(text: str, feed: dict[str, Any], state: dict[str, Any]) -> Iterator[Said]:
-    """`state` carries the current chat and its count of turns from one read to the next."""
-    typed, read_up_to, is_old = _typed(feed["typed"]), state.get("chat", "") if state.get("rewound") else "", False
+    """Yield the turns and saves in newly appended text. `state` carries the current chat from one call to the next."""
+    typed = _typed(feed["typed"])
+    # If someone trimmed the history, perhaps to be rid of a fact, its old chats must not be learned again.
+    last_chat_read = state.get("chat", "") if state.get("rewound") else ""
+    is_old = False
     if STARTED not in text:
         state.setdefault("chat", _latest_chat(feed))
     for kind, group in groupby(text.replace("\r\n", "\n").split("\n"), kind_of):
         lines = list(group)
+        conversation = conversation_of(feed["path"], state.get("chat", ""))
         if kind == "start":
             state.update(chat=lines[-1], turns=0, is_banner=True, is_scripted=False)
-            # Someone trimmed the history, perhaps to be rid of a fact. Its old chats are not learned again.
-            is_old = lines[-1] <= read_up_to
-        conversation = conversation_of(feed["path"], state.get("chat", ""))
-        for line in lines if kind == "notice" else ():
-            if line.startswith("> Aider v"):
-                state["is_banner"] = False
-            if state.get("is_banner") and is_scripted(line):
-                state["is_scripted"] = True
-        if kind == "user" and not is_old:
-            turn = "\n".join(line[5:-2] for line in lines)
+            is_old = lines[-1] <= last_chat_read
+        elif kind == "notice":
+            for line in lines:
+                note_banner_line(line, state)
+        elif kind == "user" and not is_old:
+            turn = "\n".join(typed_text(line) for line in lines)
             if not is_command(turn) and " ".join(turn.split()) in typed:
                 state["turns"] = state.get("turns", 0) + 1
                 yield Said(conversation, text=turn, key=str(state["turns"]), scripted=state.get("is_scripted", False))
         elif kind == "reply" and not is_old:
-            for marker in MARKER.finditer(_FENCED.sub("", _EDIT.sub("", "\n".join(lines)))):
-                yield Said(conversation, save=_parse(marker[1]))
+            prose = _FENCED.sub("", _EDIT.sub("", "\n".join(lines)))
+            for marker in MARKER.finditer(prose):
+                yield Said(conversation, save=_parse_save(marker[1]))
 
 
-def _parse(text: str) -> object:
-    """Forgiving, because this model never hears of an error and cannot try again."""
-    repaired = re.sub(r'\\(["\\/nrtu])|\\', lambda match: match[0] if match[1] else "\\\\", text)
-    for attempt in (text, re.sub(r",\s*([]}])", r"\1", repaired)):
+def _parse_save(text: str) -> object:
+    """Parse a marker leniently, because the model is never told of an error and cannot try again."""
+    save = _lenient_json(text)
+    if save.get("type") not in TYPES:
+        save.pop("type", None)
+    if save.get("scope") not in NAMES:
+        save.pop("scope", None)
+    save["style"] = str(save.get("style")).lower() == "true"
+    return save
+
+
+def _lenient_json(text: str) -> dict[str, Any]:
+    """Accept stray backslashes and trailing commas. As a last resort, pick out the pairs of strings."""
+    escaped = re.sub(r'\\(["\\/nrtu])|\\', lambda match: match[0] if match[1] else "\\\\", text)
+    repaired = re.sub(r",\s*([]}])", r"\1", escaped)
+    for attempt in (text, repaired):
         try:
-            save = json.loads(attempt, strict=False)
-            break
+            return dict(json.loads(attempt, strict=False))
         except (ValueError, RecursionError):
             continue
-    else:
-        save = dict(re.findall(r'(?s)"(\w+)"\s*:\s*"(.*?)"(?=\s*(?:,\s*"\w+"\s*:|,?\s*\}\s*$))', text))
-    known = {"type": TYPES, "scope": NAMES}
-    save = {key: value for key, value in save.items() if key not in known or value in known[key]}
-    return {**save, "style": str(save.get("style")).lower() == "true"}
+    return dict(re.findall(r'(?s)"(\w+)"\s*:\s*"(.*?)"(?=\s*(?:,\s*"\w+"\s*:|,?\s*\}\s*$))', text))
 
 
 def _typed(path: str) -> set[str]:
-    """A reply can imitate a user's line in the chat history, but it cannot write to the input history."""
+    """Return the entries of the input history. A model's reply can imitate a turn only in the chat history."""
     groups = groupby(_tail(path), lambda line: line.startswith("+"))
     return {as_logged(" ".join(line[1:] for line in group)) for is_entry, group in groups if is_entry}

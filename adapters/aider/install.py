@@ -1,7 +1,8 @@
-"""Aider is wired per checkout, because a home `read:` would print an error in every other project.
+"""Installs sla into Aider's config for each checkout. A `read:` in the home config would print an error in other
+projects.
 
-For each key the nearest config wins and nothing is merged. So whatever sla's keys hide of the user's is repeated or
-chained.
+For each key Aider uses the nearest config and merges nothing. So where sla's key would hide a value of the user's,
+sla repeats that value or chains to it.
 """
 
 import os
@@ -21,7 +22,7 @@ from sla.runtime import checkout as checkouts
 from sla.runtime import files, ids, paths
 
 CONFIG = ".aider.conf.yml"
-# Its model cannot fetch what is left out, so it gets more.
+# Aider's model cannot fetch facts that are left out of its context, so its budget is larger than usual.
 BUDGET = 24_000
 LOCAL_CONTEXT = ".sla/local/context.md"
 NOTIFY = "notifications-command"
@@ -29,14 +30,15 @@ INIT_HERE = "Run `sla init --agent aider` here."
 
 
 def _call(event: str) -> str:
-    # Through `sh`, since at a terminal Aider uses the user's own shell, which may be fish.
+    # The command goes through `sh`, since at a terminal Aider uses the user's own shell, which may be fish.
     command = hook_command("aider", event)
     return command if os.name == "nt" else f"sh -c {shlex.quote(command)}"
 
 
-START, TURN_END = _call("start"), _call("turn-end")
+START = _call("start")
+TURN_END = _call("turn-end")
 THEN = " & " if os.name == "nt" else "; "
-# The second is for a user whose own command was switched off, and must stay so.
+# What goes before the user's notification command, by whether they had it on. If not, `exit` keeps it from running.
 PREFIXES = {True: TURN_END + THEN, False: f"{TURN_END}{THEN}exit{THEN}"}
 
 
@@ -44,37 +46,46 @@ def configs(site: Site) -> list[tuple[Path, Format]]:
     return [(folder / CONFIG, "yaml") for folder in (site.home, site.root, Path.cwd())]
 
 
-def _own(site: Site, path: Path) -> dict[str, Any]:
-    """The user's own settings. A moved or cloned config holds sla's lines with no record, so they go by content."""
-    text = site.original(path, "yaml") or ""
-    for key in ("load", "notifications", NOTIFY):
-        text = yaml_edits.without_value(text, key)
+def _users_settings(site: Site, path: Path) -> dict[str, Any]:
+    """Return a config's settings without sla's. A moved or cloned file has sla's lines but no install record."""
+    text = _without_marked_values(site.original(path, "yaml") or "")
     for is_on in (False, True):
         text = YamlPrefix(NOTIFY, PREFIXES[is_on]).remove(text, None)
-    own = yaml_edits.load(text) | _behind_bare_lines(site, path)
-    return {key: value for key, value in own.items() if value is not None}
+    settings = yaml_edits.load(text) | _values_before_unmarked_edits(site, path)
+    return {key: value for key, value in settings.items() if value is not None}
 
 
-def _behind_bare_lines(site: Site, path: Path) -> dict[str, Any]:
-    """What the user had, where a tool has stripped the comments that mark sla's lines."""
-    if not site.settings(path, "yaml"):
-        return {}
-    text = files.read_text(str(path))
+def _without_marked_values(text: str) -> str:
     for key in ("load", "notifications", NOTIFY):
         text = yaml_edits.without_value(text, key)
-    bare, had = yaml_edits.load(text), dict[str, Any]()
-    if os.path.dirname(start := str(bare.get("load"))) == paths.home("aider"):
-        had["load"] = next(iter(re.findall(r"(?m)^/load (.+)", files.read_text(start))), None)
-    if bare.get(NOTIFY) == TURN_END:
-        had |= {NOTIFY: None, "notifications": None}
-    elif bare.get("notifications") is True and str(bare.get(NOTIFY)).startswith(PREFIXES[False]):
-        had["notifications"] = None
-    return had
+    return text
+
+
+def _values_before_unmarked_edits(site: Site, path: Path) -> dict[str, Any]:
+    """Work out the user's values where a tool has stripped the comments that mark sla's lines. None means unset."""
+    if not site.settings(path, "yaml"):
+        return {}
+    current = yaml_edits.load(_without_marked_values(files.read_text(str(path))))
+    before: dict[str, Any] = {}
+    start_file = str(current.get("load"))
+    if os.path.dirname(start_file) == paths.home("aider"):
+        chained = re.search(r"(?m)^/load (.+)", files.read_text(start_file))
+        before["load"] = chained[1] if chained else None
+    if current.get(NOTIFY) == TURN_END:
+        before[NOTIFY] = None
+        before["notifications"] = None
+    elif current.get("notifications") is True and str(current.get(NOTIFY)).startswith(PREFIXES[False]):
+        before["notifications"] = None
+    return before
 
 
 def _start_file(*commands: str, then: object) -> Insert:
-    """`/test` is the one command that runs a program without a question."""
-    text = "".join(f"{line}\n" for line in [f"/test {START}", *commands, *([f"/load {then}"] if then else [])])
+    """Return the file of commands that Aider runs at its start. It ends by loading `then`, the user's own such file."""
+    # `/test` is the only command that runs a program without asking.
+    lines = [f"/test {START}", *commands]
+    if then:
+        lines.append(f"/load {then}")
+    text = "".join(f"{line}\n" for line in lines)
     path = Path(paths.home("aider", f"start-{ids.digest(text)}.txt"))
     return Insert(path, "text", WholeFile(text, owned=True), "what Aider runs at start", 0o600)
 
@@ -84,17 +95,23 @@ def _is_true(value: object) -> bool:
 
 
 def _notifications(own: dict[str, Any], inherited: dict[str, Any]) -> list[Edit]:
-    settings = {**inherited, **own}
+    """Return the edits that make Aider call sla after each turn, and still notify the user if it did before."""
+    settings = inherited | own
     is_on = _is_true(settings.get("notifications"))
-    switch = [] if is_on and "notifications" in own else [YamlValue("notifications", True)]
+    edits: list[Edit] = []
+    if not (is_on and "notifications" in own):
+        edits.append(YamlValue("notifications", True))
     if own.get(NOTIFY):
-        return [*switch, YamlPrefix(NOTIFY, PREFIXES[is_on])]
-    command = f"{TURN_END}{THEN}{settings.get(NOTIFY) or _usual_notice()}" if is_on else TURN_END
-    return [*switch, YamlValue(NOTIFY, command)]
+        edits.append(YamlPrefix(NOTIFY, PREFIXES[is_on]))
+    elif is_on:
+        edits.append(YamlValue(NOTIFY, f"{TURN_END}{THEN}{settings.get(NOTIFY) or _usual_notice()}"))
+    else:
+        edits.append(YamlValue(NOTIFY, TURN_END))
+    return edits
 
 
 def _usual_notice() -> str:
-    """What Aider does when notifications are on and it has no command."""
+    """Return the command that does what Aider does when notifications are on and no command is set."""
     message = "Aider is waiting for your input"
     if sys.platform == "darwin":
         return f"""osascript -e 'display notification "{message}" with title "Aider"'"""
@@ -104,24 +121,26 @@ def _usual_notice() -> str:
 
 
 def user(site: Site) -> list[Insert]:
-    # Aider has no skills, and `/load` is its one way to a command of one's own.
+    # Aider has no skills, and a file for `/load` is the only way to give it a custom command.
     command = WholeFile("/run sla keeper\n", owned=True)
     keeper = Insert(Path(paths.home("aider", "memory-keeper")), "text", command, "the clean-up, for /load", 0o600)
     if not site.is_global:
         return [keeper]
     config = site.home / CONFIG
-    own = _own(site, config)
+    own = _users_settings(site, config)
     start = _start_file(f"/read-only {LOCAL_CONTEXT}", then=own.get("load"))
     edits = [YamlValue("load", str(start.path)), *_notifications(own, {})]
     return [keeper, start, *(Insert(config, "yaml", edit, "load the memory, pick up saves") for edit in edits)]
 
 
 def _context(site: Site) -> Path:
-    """One per checkout, since each may be on a branch with other team facts."""
-    config, folder = site.root / CONFIG, Path(paths.home("views", site.project_id))
-    # A line that was committed or copied is not sla's to replace, so its file is shared.
-    if inherited := _entry_in(folder, yaml_edits.load(site.original(config, "yaml") or "").get("read")):
-        return inherited
+    """Return the checkout's context file. Each has its own, since its branch may have different team facts."""
+    config = site.root / CONFIG
+    folder = Path(paths.home("views", site.project_id))
+    # sla does not replace a line that was committed or copied, so this checkout shares the file that it names.
+    copied = _entry_in(folder, yaml_edits.load(site.original(config, "yaml") or "").get("read"))
+    if copied:
+        return copied
     named = _entry_in(folder, site.settings(config, "yaml").get("read"))
     if named and not site.by_init:
         return named
@@ -140,10 +159,13 @@ def _paths_of(entries: object) -> list[Path]:
 
 
 def _read_entry(site: Site) -> str:
-    return paths.tilde(str(_context(site))) if site.tracks(site.root / CONFIG) else str(_context(site))
+    """Return sla's entry for `read:`. In a tracked config it does not spell out the user's home folder."""
+    path = str(_context(site))
+    return paths.tilde(path) if site.tracks(site.root / CONFIG) else path
 
 
 def _foreign_entries(site: Site, entries: object) -> list[str]:
+    """Return the entries that name another project's context file."""
     own = _context(site).parent
     return [
         str(path)
@@ -153,54 +175,76 @@ def _foreign_entries(site: Site, entries: object) -> list[str]:
 
 
 def _private_script(command: str) -> Insert:
-    path = Path(paths.home("aider", f"notify-{ids.digest(command)}.{'cmd' if os.name == 'nt' else 'sh'}"))
+    extension = "cmd" if os.name == "nt" else "sh"
+    path = Path(paths.home("aider", f"notify-{ids.digest(command)}.{extension}"))
     return Insert(path, "text", WholeFile(command + "\n", owned=True), "your own notification command", 0o600)
 
 
-def _spelled(path: Path) -> str:
-    return f'"{path}"' if os.name == "nt" else f'"${{SLA_HOME:-$HOME/.sla}}/aider/{path.name}"'
+def _command_to_run(script: Path) -> str:
+    if os.name == "nt":
+        return f'call "{script}"'
+    return f'sh "${{SLA_HOME:-$HOME/.sla}}/aider/{script.name}"'
 
 
 def checkout_by_init(site: Site) -> list[Insert]:
-    config, home_config = site.root / CONFIG, site.home / CONFIG
+    config = site.root / CONFIG
+    home_config = site.home / CONFIG
     if config.resolve() == home_config.resolve():
         raise SlaError(f"{config} is a link to your home config, where this project's memory would reach all others.")
-    own, inherited = _own(site, config), _own(site, home_config)
-    if foreign := _foreign_entries(site, own.get("read")):
+    own = _users_settings(site, config)
+    inherited = _users_settings(site, home_config)
+    foreign = _foreign_entries(site, own.get("read"))
+    if foreign:
         raise SlaError(
             f"{config} reads another project's memory, so it was copied or is shared. Take {foreign[0]} out of it."
         )
-    has_own_read = "read" in own and not yaml_edits.was_added(files.read_text(str(config)), "read")
-    hidden = [] if has_own_read else yaml_edits.as_list(inherited.get("read"))
-    others = []
-    if site.tracks(config) and inherited.get(NOTIFY) and not own.get(NOTIFY):
+
+    is_tracked = site.tracks(config)
+    other_files = []
+    if is_tracked and inherited.get(NOTIFY) and not own.get(NOTIFY):
         # The user's command can hold a token, so it stays out of a file that git tracks.
-        others.append(_private_script(str(inherited[NOTIFY])))
-        inherited[NOTIFY] = ("call " if os.name == "nt" else "sh ") + _spelled(others[0].path)
-    edits: list[Edit] = [YamlItem("read", str(entry)) for entry in hidden]
-    edits += [YamlItem("read", _read_entry(site), signed=True), *_notifications(own, inherited)]
+        script = _private_script(str(inherited[NOTIFY]))
+        other_files.append(script)
+        inherited[NOTIFY] = _command_to_run(script.path)
+
+    edits: list[Edit] = []
+    has_own_read = "read" in own and not yaml_edits.was_added(files.read_text(str(config)), "read")
+    if not has_own_read:
+        # sla's `read:` hides the one in the home config, so it repeats those entries.
+        edits += [YamlItem("read", str(entry)) for entry in yaml_edits.as_list(inherited.get("read"))]
+    edits.append(YamlItem("read", _read_entry(site), signed=True))
+    edits += _notifications(own, inherited)
+
     # In a tracked file, a path from this machine would replace a `load:` that teammates rely on.
-    if not site.tracks(config):
-        others.append(_start_file(then={**inherited, **own}.get("load")))
-        edits.append(YamlValue("load", str(others[-1].path)))
-        # A file that was already there shows in `git status` as it did before.
+    if not is_tracked:
+        start = _start_file(then=(inherited | own).get("load"))
+        other_files.append(start)
+        edits.append(YamlValue("load", str(start.path)))
+        # A config that the user created still shows in `git status` as it did before.
         for line in site.kept_out_of_git(config):
-            others += [line] * (site.is_slas(config) or line.edit.is_in(files.read_text(str(line.path))))
-    return [*(Insert(config, "yaml", edit, "read the memory, pick up saves") for edit in edits), *others]
+            if site.is_slas(config) or line.edit.is_in(files.read_text(str(line.path))):
+                other_files.append(line)
+    return [Insert(config, "yaml", edit, "read the memory, pick up saves") for edit in edits] + other_files
 
 
-def _effective(site: Site, key: str, *, up_to: int = 3) -> tuple[Any, str]:
-    """The value that Aider would use, and where it comes from."""
+def _effective(site: Site, key: str, *, from_root: bool = False) -> tuple[Any, str]:
+    """Return the value that Aider would use if started here, or in the checkout's root, and where it is set."""
     variable = "AIDER_" + key.upper().replace("-", "_")
     if os.environ.get(variable):
         return os.environ[variable], f"the variable {variable}"
-    for path in reversed([folder / ".env" for folder in (site.home, site.root, Path.cwd())[:up_to]]):
+    folders = [site.root, site.home]
+    if not from_root:
+        folders.insert(0, Path.cwd())
+    for folder in folders:
+        path = folder / ".env"
         text = files.read_text(str(path)) if path.is_file() else ""
-        if found := re.findall(rf"(?m)^(?:export +)?{variable} *= *[\"']?([^\"'\r\n]+)", text):
-            return found[-1], f"{variable} in {path}"
-    for path, format in reversed(configs(site)[:up_to]):
-        if (value := site.settings(path, format).get(key)) is not None:
-            return value, str(path)
+        values = re.findall(rf"(?m)^(?:export +)?{variable} *= *[\"']?([^\"'\r\n]+)", text)
+        if values:
+            return values[-1], f"{variable} in {path}"
+    for folder in folders:
+        value = site.settings(folder / CONFIG, "yaml").get(key)
+        if value is not None:
+            return value, str(folder / CONFIG)
     return None, ""
 
 
@@ -213,50 +257,56 @@ def _is_wired(site: Site) -> bool:
 
 
 def checkout(site: Site) -> list[Want]:
-    def history(key: str, default: str) -> Path:
-        return site.root / str(_effective(site, key, up_to=2)[0] or default)
+    chat, _ = _effective(site, "chat-history-file", from_root=True)
+    typed, _ = _effective(site, "input-history-file", from_root=True)
+    wants: list[Want] = [
+        Feed(site.root / str(chat or ".aider.chat.history.md"), site.root / str(typed or ".aider.input.history"))
+    ]
+    # sla's own `read:` repeats these entries, so they are the same before and after it is added.
+    entries, _ = _effective(site, "read", from_root=True)
+    for entry in _paths_of(entries):
+        path = site.root / entry
+        if not paths.is_within(str(path), paths.home()):
+            wants.append(Reads(path))
 
-    chat = history("chat-history-file", ".aider.chat.history.md")
-    wants: list[Want] = [Feed(chat, typed=history("input-history-file", ".aider.input.history"))]
-    # While sla's own `read:` is being added, it repeats these entries, so they are the same either way.
-    listed = (
-        site.root / os.path.expanduser(str(entry)) for entry in yaml_edits.as_list(_effective(site, "read", up_to=2)[0])
-    )
-    wants += [Reads(path) for path in listed if not paths.is_within(str(path), paths.home())]
     local = site.root / LOCAL_CONTEXT
-    if not _is_wired(site):
-        return [*wants, View(local, budget=BUDGET, saving="marker", self_ignoring=True)] if site.is_global else wants
-    if site.is_global and site.tracks(site.root / CONFIG):
-        # The home `load:` runs here as well. It must find its file, and nothing in it a second time.
-        wants.append(View(local, budget=0, self_ignoring=True))
-    return [*wants, View(_context(site), budget=BUDGET, saving="marker")]
+    if _is_wired(site):
+        if site.is_global and site.tracks(site.root / CONFIG):
+            # The home `load:` runs here too. Its file must exist, and stays empty so that nothing is sent twice.
+            wants.append(View(local, budget=0, self_ignoring=True))
+        wants.append(View(_context(site), budget=BUDGET, saving="marker"))
+    elif site.is_global:
+        wants.append(View(local, budget=BUDGET, saving="marker", self_ignoring=True))
+    return wants
 
 
 def probes(site: Site) -> list[Probe]:
-    calls = {"start": START, "turn-end": TURN_END}
-    return [Probe(event, call, delivers=True) for event, call in calls.items() if _is_wired(site) or site.is_global]
+    if not (_is_wired(site) or site.is_global):
+        return []
+    return [Probe("start", START, delivers=True), Probe("turn-end", TURN_END, delivers=True)]
 
 
 def next_steps(site: Site) -> list[str]:
-    steps = ["Restart it."]
-    if site.by_init:
-        steps = ["Restart it. A new worktree or clone, or `git clean -x`, needs `sla init` again."]
-        if site.tracks(site.root / CONFIG):
-            steps.append(
-                f"Git tracks {CONFIG}. Leave sla's lines out of your commits: they name a file that only you have."
-            )
-        elif site.git_dir and git.is_unignored(str(site.root / CONFIG)):
-            steps.append(
-                f"Your .gitignore makes git show {CONFIG}. Do not commit it: it names files that only you have."
-            )
-        if not (site.root / CONFIG).resolve().is_relative_to(site.root):
-            steps.append(f"{CONFIG} is a link. Any other project that links to the same file gets this one's memory.")
+    if not site.by_init:
+        return ["Restart it."]
+    config = site.root / CONFIG
+    steps = ["Restart it. A new worktree or clone, or `git clean -x`, needs `sla init` again."]
+    if site.tracks(config):
+        steps.append(
+            f"Git tracks {CONFIG}. Leave sla's lines out of your commits: they name a file that only you have."
+        )
+    elif site.git_dir and git.is_unignored(str(config)):
+        steps.append(f"Your .gitignore makes git show {CONFIG}. Do not commit it: it names files that only you have.")
+    if not config.resolve().is_relative_to(site.root):
+        steps.append(f"{CONFIG} is a link. Any other project that links to the same file gets this one's memory.")
     return steps
 
 
 def diagnose(site: Site) -> Iterator[Finding]:
     here = os.path.realpath(".")
-    if (checkouts.find(here) or checkouts.Checkout(here)).root != str(site.root):
+    found = checkouts.find(here)
+    aiders_root = found.root if found else here
+    if aiders_root != str(site.root):
         message = "Started in this folder, Aider does not look in the project's root, so it gets no memory."
         yield Finding("fail", message, f"Start it in {site.root}.")
     if _is_wired(site):
@@ -273,11 +323,11 @@ def diagnose(site: Site) -> Iterator[Finding]:
             yield Finding("fail", f"The `load:` from {source} hides the one that loads the memory.", INIT_HERE)
     for key in (NOTIFY, "notifications"):
         value, source = _effective(site, key)
-        if source and not (TURN_END in str(value) if key == NOTIFY else _is_true(value)):
+        calls_sla = TURN_END in str(value) if key == NOTIFY else _is_true(value)
+        if source and not calls_sla:
             fix = INIT_HERE if source == str(site.root / CONFIG) else "Remove that setting."
-            yield Finding(
-                "warn", f"`{key}` from {source} keeps sla from picking up saves until Aider's next start.", fix
-            )
+            message = f"`{key}` from {source} keeps sla from picking up saves until Aider's next start."
+            yield Finding("warn", message, fix)
 
 
 ADAPTER = Adapter(

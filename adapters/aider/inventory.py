@@ -1,4 +1,4 @@
-"""Aider's setup: https://aider.chat/docs/config.html. What its config reads is known from the wiring."""
+"""Aider's setup files (https://aider.chat/docs/config.html). `install.py` reports the files that `read:` names."""
 
 from pathlib import Path
 

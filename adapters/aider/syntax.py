@@ -1,6 +1,7 @@
-"""What Aider's two history files look like."""
+"""Recognises the lines of Aider's two history files: the chat history and the input history."""
 
 import re
+from typing import Any
 
 from sla.runtime import ids
 
@@ -9,7 +10,7 @@ MARKER = re.compile(r"(?s)(?<!`)<!--\s*sla:?\s*(\{.{0,8000}?\})\s*-->")
 
 
 def kind_of(line: str) -> str:
-    """Aider ends its own lines with two spaces, which tells them from a heading or a quote in a reply."""
+    """Classify a line as "start", "user", "notice" or "reply". Aider ends user lines and notices with two spaces."""
     if line.startswith(STARTED):
         return "start"
     if line.endswith("  ") and line.startswith(("#### ", ">")):
@@ -18,19 +19,28 @@ def kind_of(line: str) -> str:
 
 
 def conversation_of(path: str, start_line: str) -> str:
+    """Make an id for a chat from its first line, since Aider gives it none."""
     return ids.digest(path + start_line, 16)
 
 
 def is_command(turn: str) -> bool:
-    """`/ask why` is logged again as `why`, so commands are skipped and their text is still seen."""
+    """Whether the turn is a command. Skipping these loses nothing, since `/ask why` is logged again as `why`."""
     return turn.startswith(("/", "!"))
 
 
-def is_scripted(banner_line: str) -> bool:
-    """The banner repeats the command line."""
-    return bool(re.search(r" (?:-m|--msg|--message|--message-file|-f)[ =]", banner_line))
+def typed_text(line: str) -> str:
+    """Return a user line without the `#### ` before it and the two spaces after it."""
+    return line[5:-2]
+
+
+def note_banner_line(line: str, state: dict[str, Any]) -> None:
+    """Set `is_scripted` in the state if a chat's banner, which repeats the command line, shows a one-message run."""
+    if line.startswith("> Aider v"):
+        state["is_banner"] = False
+    if state.get("is_banner") and re.search(r" (?:-m|--msg|--message|--message-file|-f)[ =]", line):
+        state["is_scripted"] = True
 
 
 def as_logged(entry: str) -> str:
-    """An entry of the input history, as the turn that it makes in the chat history. Spacing is not compared."""
+    """Normalise an entry of the input history, so that it can be compared with a turn in the chat history."""
     return re.sub(r"^/(?:ask|code|architect|context) ", "", " ".join(entry.split()))

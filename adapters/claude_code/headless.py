@@ -1,19 +1,27 @@
-"""Claude Code in print mode. `--bare` would be simpler, but it loses a subscription's login."""
+"""Makes a model call with Claude Code's print mode. `--bare` would be simpler, but it loses a subscription's login."""
 
 import json
 
-from sla.agents.calls import SYSTEM_PROMPT, Answer, Headless, Job, Surroundings, dig, key_in, settings, total
+from sla.agents.calls import (
+    SYSTEM_PROMPT,
+    Answer,
+    Headless,
+    Job,
+    Surroundings,
+    dig,
+    key_in,
+    model_option,
+    settings,
+    total,
+)
+from sla.runtime.protocol import table
 
 VARIABLES = {
-    # The same as `--safe-mode`, which older versions reject. For those, the flags and variables below do its work.
-    "CLAUDE_CODE_SAFE_MODE": "1",
-    "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
-    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
-    # Or an `@file` in the prompt is read and sent, even with no tools.
+    # Without this, an `@file` in the prompt is read and sent, even with no tools.
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     # The default is three minutes of retries, even for a 401.
     "CLAUDE_CODE_MAX_RETRIES": "2",
-    # Ignored for a model that has no such setting.
+    # A model that has no effort setting ignores this.
     "CLAUDE_CODE_EFFORT_LEVEL": "low",
     "DISABLE_AUTOUPDATER": "1",
 }
@@ -27,23 +35,23 @@ SUBSCRIPTION_TOKEN = "the subscription token in CLAUDE_CODE_OAUTH_TOKEN"
 
 
 def ask(job: Job, model: str) -> Answer:
-    # `env` in the user's settings would outrank the variables, and this file outranks those settings.
-    overrides = job.file("settings.json", json.dumps({"disableAllHooks": True, "env": VARIABLES}))
-    output = job.run(
-        *("-p", "--tools", "", "--no-session-persistence", "--strict-mcp-config", "--disable-slash-commands"),
-        *("--settings", overrides, "--system-prompt", SYSTEM_PROMPT, "--output-format", "json"),
-        *(("--model", model) if model else ()),
-        stdin=job.prompt,
-        variables=VARIABLES,
-    )
-    result = next((record for record in reversed(output.records()) if record.get("type") == "result"), None)
+    # `env` in the user's settings would override the variables, and this file overrides those settings.
+    overrides = job.file("settings.json", json.dumps({"env": VARIABLES}))
+    # Safe mode turns off hooks, MCP servers, skills and instruction files.
+    arguments = ["-p", "--safe-mode", "--tools", "", "--no-session-persistence", "--output-format", "json"]
+    arguments += ["--settings", overrides, "--system-prompt", SYSTEM_PROMPT, *model_option(model)]
+    output = job.run(*arguments, stdin=job.prompt, variables=VARIABLES)
+    result = output.last_record("result")
     if not result:
         return Answer(error=output.complaint)
-    text, usage = str(result.get("result") or ""), result.get("usage")
-    has_failed = result.get("is_error") or output.code != 0
+    text = str(result.get("result") or "")
+    error = ""
+    if result.get("is_error") or output.code != 0:
+        error = text or str(result.get("errors") or output.complaint)
+    usage = result.get("usage")
     return Answer(
         text,
-        error=(text or str(result.get("errors") or output.complaint)) if has_failed else "",
+        error=error,
         status=total(result, "api_error_status"),
         tokens_in=total(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"),
         tokens_out=total(usage, "output_tokens"),
@@ -51,13 +59,14 @@ def ask(job: Job, model: str) -> Answer:
 
 
 def login(around: Surroundings) -> str:
-    """In the order of https://code.claude.com/docs/en/authentication. In print mode a key beats the subscription."""
+    """Describe the login that a call would use, in the order of https://code.claude.com/docs/en/authentication."""
     own = settings(around.moved_by("CLAUDE_CONFIG_DIR", ".claude") / "settings.json", "json")
-    variables = {**around.environment, **(own["env"] if isinstance(own.get("env"), dict) else {})}
+    variables = {**around.environment, **table(own, "env")}
     for name, cloud in CLOUDS.items():
         if str(variables.get(name, "")).lower() not in ("", "0", "false"):
             return cloud
-    if key := key_in(variables, "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"):
+    key = key_in(variables, "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
+    if key:
         return key
     if own.get("apiKeyHelper"):
         return "the API key from Claude Code's apiKeyHelper"
@@ -72,7 +81,7 @@ def login(around: Surroundings) -> str:
 HEADLESS = Headless(
     programs=("claude",),
     ask=ask,
-    # An alias, which Claude Code points at the current model of that size.
+    # This is an alias, which Claude Code points at the current model of that size.
     cheap_model=lambda job: "haiku",
     cheap_phrase="haiku",
     login=login,

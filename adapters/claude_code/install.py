@@ -1,4 +1,4 @@
-"""Hooks and allow rules in the user's settings. Project settings would miss subfolders and new worktrees."""
+"""Installs hooks and allow rules in the user's settings. Project settings would miss subfolders and new worktrees."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +18,7 @@ from sla.agents.declarations import (
 )
 from sla.agents.splice import JsonItem
 from sla.agents.splice.formats import Format
+from sla.runtime.protocol import table
 
 from .hooks import EVENTS, TOOL_EVENT, native_memory
 
@@ -50,31 +51,40 @@ def probes(site: Site) -> list[Probe]:
     payload = {"cwd": str(site.root), "source": "startup", "prompt": "Hello"}
     variables = {"CLAUDE_PROJECT_DIR": str(site.root)}
     return [
-        Probe(event, command, payload, EVENTS.get(event) in ("start", "subagent"), variables=variables)
+        Probe(event, command, payload, delivers=EVENTS.get(event) in ("start", "subagent"), variables=variables)
         for event, command in COMMANDS.items()
     ]
 
 
 def diagnose(site: Site) -> Iterator[Finding]:
-    settings = [(path, site.settings(path, format)) for path, format in configs(site)]
-    switches = [(path, found["disableAllHooks"]) for path, found in settings if "disableAllHooks" in found]
-    if switches and switches[-1][1]:
-        yield Finding("fail", f"{switches[-1][0]} switches all hooks off.", 'Remove "disableAllHooks" from it.')
-    hooks = settings[0][1].get("hooks")
-    for event, command in COMMANDS.items() if isinstance(hooks, dict) else ():
-        for group in (hooks or {}).get(event) or []:
-            if isinstance(group, dict) and group.get("matcher") not in (None, "", "*") and repr(command) in repr(group):
+    layers = [path for path, _ in configs(site)]
+    switch = site.last_setting(layers, "json", "disableAllHooks")
+    if switch and switch.value:
+        yield Finding("fail", f"{switch.path} switches all hooks off.", 'Remove "disableAllHooks" from it.')
+    yield from _narrowed_hooks(site)
+    for path in layers:
+        yield from _rules_against_saving(site, path)
+
+
+def _narrowed_hooks(site: Site) -> Iterator[Finding]:
+    path = folder() / "settings.json"
+    hooks = table(site.settings(path, "json"), "hooks")
+    for event, command in COMMANDS.items():
+        for group in hooks.get(event) or []:
+            has_matcher = isinstance(group, dict) and group.get("matcher") not in (None, "", "*")
+            if has_matcher and repr(command) in repr(group):
                 message = f"sla's {event} hook has the matcher {group['matcher']!r}, so it misses some events."
-                yield Finding("fail", message, f"Remove that matcher from {settings[0][0]}.")
-    for path, found in settings:
-        permissions = found.get("permissions")
-        for key in ("deny", "ask") if isinstance(permissions, dict) else ():
-            for rule in (permissions or {}).get(key) or []:
-                if rule in ("Bash", "Bash(*)", "Bash(sla *)", "Bash(sla:*)") or str(rule).startswith(
-                    "Bash(sla remember"
-                ):
-                    message = f"The {key} rule {rule} in {path} outranks the rule that allows `sla remember`."
-                    yield Finding("warn", message, "Narrow or remove that rule.")
+                yield Finding("fail", message, f"Remove that matcher from {path}.")
+
+
+def _rules_against_saving(site: Site, path: Path) -> Iterator[Finding]:
+    permissions = table(site.settings(path, "json"), "permissions")
+    for key in ("deny", "ask"):
+        for rule in permissions.get(key) or []:
+            covers_sla = rule in ("Bash", "Bash(*)", "Bash(sla *)", "Bash(sla:*)")
+            if covers_sla or str(rule).startswith("Bash(sla remember"):
+                message = f"The {key} rule {rule} in {path} outranks the rule that allows `sla remember`."
+                yield Finding("warn", message, "Narrow or remove that rule.")
 
 
 ADAPTER = Adapter(

@@ -1,4 +1,4 @@
-"""Claude Code's setup: https://code.claude.com/docs/en/settings"""
+"""Claude Code's setup files (https://code.claude.com/docs/en/settings)."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`codex exec`. It has no mode without tools: those that cannot be turned off meet a read-only sandbox."""
+"""Makes a model call with `codex exec`. Some of its tools cannot be turned off, so it runs in a read-only sandbox."""
 
 import json
 import re
@@ -14,18 +14,25 @@ from sla.agents.calls import (
     dig,
     key_in,
     loads,
+    model_option,
     settings,
     total,
 )
 
 FEATURES_OFF = (
-    *("hooks", "codex_hooks", "plugins", "apps", "memories", "shell_tool", "shell_snapshot", "unified_exec"),
+    *("hooks", "plugins", "apps", "memories", "shell_tool", "shell_snapshot", "unified_exec"),
     *("multi_agent", "goals", "view_image", "image_generation", "sleep_tool", "browser_use", "computer_use"),
     *("tool_suggest", "fast_mode", "daemon_auto_start", "unbounded_connection_retries"),
 )
-# A value that is not TOML is taken as a string, which spares quotes that cmd would mangle.
-SETTINGS = ("approval_policy=never", "web_search=disabled", "notify=[]", "project_doc_max_bytes=0")
-NEWER_SETTINGS = ("skills.include_instructions=false", "agents.enabled=false")
+# Codex takes a value that is not TOML as a string, which avoids quotes that cmd would mangle.
+SETTINGS = (
+    "approval_policy=never",
+    "web_search=disabled",
+    "notify=[]",
+    "project_doc_max_bytes=0",
+    "skills.include_instructions=false",
+    "agents.enabled=false",
+)
 CHATGPT_LOGIN = "Codex's ChatGPT login"
 
 
@@ -36,14 +43,17 @@ def _config(around: Surroundings) -> dict[str, Any]:
 
 
 def _catalog(job: Job) -> list[dict[str, Any]]:
+    """Return Codex's own list of models."""
     if "models" not in job.notes:
         models = dig(loads(job.run("debug", "models").stdout), "models")
-        job.notes["models"] = [each for each in models if isinstance(each, dict)] if isinstance(models, list) else []
+        if not isinstance(models, list):
+            models = []
+        job.notes["models"] = [model for model in models if isinstance(model, dict)]
     return list(job.notes["models"])
 
 
 def cheap_model(job: Job) -> str:
-    """Names change with every release, so its own list is asked. A model that is not on it is another provider's."""
+    """Pick a model from Codex's list, since names change often. Return "" if the user has another provider's model."""
     usual = _config(job.around).get("model")
     if usual and usual not in [model.get("slug") for model in _catalog(job)]:
         return ""
@@ -56,7 +66,7 @@ def cheap_model(job: Job) -> str:
 
 
 def _effort(job: Job, model: str) -> list[str]:
-    """The user's own effort is meant for coding, and this model may not even accept it."""
+    """Return the setting for low effort, if the model has it. The user's own level is meant for coding."""
     slug = model or _config(job.around).get("model")
     entry = next((each for each in _catalog(job) if not slug or each.get("slug") == slug), {})
     levels = [dig(level, "effort") for level in entry.get("supported_reasoning_levels") or ()]
@@ -64,9 +74,18 @@ def _effort(job: Job, model: str) -> list[str]:
 
 
 def _without_skills(prompt: str) -> str:
-    """A `$name` in the prompt would have that skill's text sent. The command line has room for only so many."""
-    names = list(dict.fromkeys(re.findall(r"\$([a-z][a-z\d:_-]{0,63})", prompt)))[:80]
-    return "skills.config=[" + ",".join(f"{{name='{name}',enabled=false}}" for name in names) + "]"
+    """Return the setting that disables each skill named as `$name` in the prompt, whose text Codex would send."""
+    names = list(dict.fromkeys(re.findall(r"\$([a-z][a-z\d:_-]{0,63})", prompt)))
+    # The command line has a limited length.
+    entries = ",".join(f"{{name='{name}',enabled=false}}" for name in names[:80])
+    return f"skills.config=[{entries}]"
+
+
+def _without_servers(servers: list[Any]) -> str:
+    """Return the setting that disables these MCP servers. Codex can turn them off only by name."""
+    names = [json.dumps(dig(server, "name"), ensure_ascii=False) for server in servers]
+    entries = ",".join(f"{name}={{enabled=false}}" for name in names)
+    return f"mcp_servers={{{entries}}}"
 
 
 def _options(overrides: list[str]) -> list[str]:
@@ -74,33 +93,32 @@ def _options(overrides: list[str]) -> list[str]:
 
 
 def ask(job: Job, model: str) -> Answer:
-    # A key or a flag that this version does not know is fatal.
+    # Codex removes features from time to time, and refuses to start if a setting names an unknown one.
     features = job.run("features", "list")
+    if features.code != 0:
+        return Answer(error=features.complaint)
     known = re.findall(r"(?m)^(\w+) +(?!removed)\w", features.stdout)
     overrides = [*SETTINGS, *(f"features.{name}=false" for name in FEATURES_OFF if name in known)]
-    is_recent = "--ignore-rules" in job.run("exec", "--help").stdout
-    # Servers can be turned off only by name.
+
     listing = job.run("mcp", "list", "--json", *_options(overrides))
     servers = loads(listing.stdout)
-    if features.code != 0 or not isinstance(servers, list):
-        return Answer(error=(features if features.code != 0 else listing).complaint)
-    entries = ",".join(f"{json.dumps(dig(server, 'name'), ensure_ascii=False)}={{enabled=false}}" for server in servers)
-    overrides += [f"mcp_servers={{{entries}}}", f"model_instructions_file={job.file('system.md', SYSTEM_PROMPT)}"]
-    overrides += [*_effort(job, model), *((*NEWER_SETTINGS, _without_skills(job.prompt)) if is_recent else ())]
-    output = job.run(
-        *("exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only", "--json"),
-        # The user's allow rules would beat the sandbox.
-        *(("--ignore-rules",) if is_recent else ()),
-        *(("--model", model) if model else ()),
-        *_options(overrides),
-        "-",
-        stdin=job.prompt,
-    )
+    if not isinstance(servers, list):
+        return Answer(error=listing.complaint)
+    overrides.append(_without_servers(servers))
+    overrides.append(_without_skills(job.prompt))
+    overrides.append(f"model_instructions_file={job.file('system.md', SYSTEM_PROMPT)}")
+    overrides += _effort(job, model)
+
+    # Without `--ignore-rules`, the user's allow rules would override the sandbox.
+    arguments = ["exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only", "--ignore-rules", "--json"]
+    output = job.run(*arguments, *model_option(model), *_options(overrides), "-", stdin=job.prompt)
     return _answer(output)
 
 
 def _answer(output: Output) -> Answer:
-    text, error, usage = "", "", None
+    text = ""
+    error = ""
+    usage = None
     for record in output.records():
         if record.get("type") == "item.completed" and dig(record, "item", "type") == "agent_message":
             text = str(dig(record, "item", "text") or "")
@@ -117,11 +135,15 @@ def login(around: Surroundings) -> str:
     config = _config(around)
     provider = str(config.get("model_provider") or "openai")
     declared = dig(config, "model_providers", provider)
-    if variable := dig(declared, "env_key"):
-        return f"the API key in {variable}" if re.fullmatch(r"[A-Z][A-Z\d_]*", str(variable)) else "an API key"
+    variable = dig(declared, "env_key")
+    if variable:
+        # A user may have put the key itself there by mistake, and it must not be shown.
+        is_name = re.fullmatch(r"[A-Z][A-Z\d_]*", str(variable))
+        return f"the API key in {variable}" if is_name else "an API key"
     if provider != "openai" and not dig(declared, "requires_openai_auth"):
         return f"Codex's provider {provider}"
-    if key := key_in(around.environment, "CODEX_API_KEY"):
+    key = key_in(around.environment, "CODEX_API_KEY")
+    if key:
         return key
     stored = settings(around.moved_by("CODEX_HOME", ".codex") / "auth.json", "json")
     if stored.get("tokens") and stored.get("auth_mode") != "apikey":

@@ -1,4 +1,4 @@
-"""Finds Codex's rollout files. Until its hooks are approved, they are the only record of what the user said."""
+"""Finds and opens Codex's transcripts, which it calls rollouts."""
 
 import importlib
 import os
@@ -30,12 +30,14 @@ _NAME = re.compile(r"rollout-(?:\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-)?(.+)\.jsonl(?:\
 
 
 def sources(survey: Survey) -> Iterator[Source]:
-    """In the order of their names, which start with the time, so a fork follows its original."""
-    homes = survey.with_earlier("homes", moved_by("CODEX_HOME", ".codex"))
-    folders = [os.path.join(home, name) for home in homes for name in ("sessions", "archived_sessions")]
-    for path in sorted((path for folder in folders for path in _below(survey, folder)), key=os.path.basename):
+    """Yield the rollouts by name. Each name starts with a time, so a fork follows its original."""
+    found: list[str] = []
+    for home in survey.with_earlier("homes", moved_by("CODEX_HOME", ".codex")):
+        found += _below(survey, os.path.join(home, "sessions"))
+        found += _below(survey, os.path.join(home, "archived_sessions"))
+    for path in sorted(found, key=os.path.basename):
         with survey.reporting(path):
-            # By the file's name alone, so that archiving it does not make it new.
+            # The name leaves out the folder and `.zst`, so that an archived or compressed file is not a new source.
             yield Source(os.path.basename(path).removesuffix(".zst"), path, stamp_of(path), partial(_read, path))
 
 
@@ -48,7 +50,8 @@ def _below(survey: Listing, folder: str, depth: int = 3) -> Iterator[str]:
 
 
 def _read(path: str, reading: Reading) -> Iterator[Message]:
-    is_packed, position = path.endswith(".zst"), reading.position
+    is_packed = path.endswith(".zst")
+    position = reading.position
     if position.get("is_packed") and not is_packed:
         raise Rewritten
     if is_packed:
@@ -56,14 +59,19 @@ def _read(path: str, reading: Reading) -> Iterator[Message]:
     position.setdefault("conversation", _NAME.sub(r"\1", os.path.basename(path)))
     position.setdefault("time", os.path.getmtime(path))
     position["is_packed"] = is_packed
-    with _unpacked(path) if is_packed else open(path, "rb") as file:
+    with _opened(path) as file:
         yield from rollout.read(Log(file, position, is_stream=is_packed), reading)
 
 
 @contextmanager
-def _unpacked(path: str) -> Iterator[IO[bytes]]:
+def _opened(path: str) -> Iterator[IO[bytes]]:
+    """Open a rollout. A compressed one is read with Python's zstd module, or else with the `zstd` program."""
+    if not path.endswith(".zst"):
+        with open(path, "rb") as plain:
+            yield plain
+        return
     try:
-        zstd = importlib.import_module("compression.zstd")  # From Python 3.14.
+        zstd = importlib.import_module("compression.zstd")  # It is new in Python 3.14.
     except ImportError:
         zstd = None
     if zstd:
@@ -73,7 +81,8 @@ def _unpacked(path: str) -> Iterator[IO[bytes]]:
         except (zstd.ZstdError, EOFError) as error:
             raise Unreadable("it is damaged") from error
         return
-    if not (program := programs.find("zstd")):
+    program = programs.find("zstd")
+    if not program:
         raise Unreadable("it is compressed, and the program zstd is not installed")
     with (
         open(path, "rb") as packed,
@@ -81,13 +90,13 @@ def _unpacked(path: str) -> Iterator[IO[bytes]]:
     ):
         assert child.stdout
         yield child.stdout
-        # The reader may have stopped early, and then the child's end says nothing.
+        # The exit code means something only if the reader got to the end of the output.
         if not child.stdout.read(1) and child.wait():
             raise Unreadable("it is damaged")
 
 
 def live_turns(conversation: str) -> Iterator[tuple[str, str, float, bool]]:
-    """The folder, text and time of each turn of this conversation, and whether it was scripted."""
+    """Yield the folder, text and time of each turn of this conversation, and whether it was scripted."""
     survey = Listing()
     for path in _below(survey, os.path.join(moved_by("CODEX_HOME", ".codex"), "sessions")):
         if path.endswith(f"-{conversation}.jsonl") and len(conversation) >= 8:
@@ -99,5 +108,5 @@ def live_turns(conversation: str) -> Iterator[tuple[str, str, float, bool]]:
 
 
 def scripted_prompts(transcript: str) -> Iterator[str]:
-    """The hook's payload is the same for `codex exec` as for a person."""
+    """Yield the prompts that no person typed, since the hook's payload is the same under `codex exec`."""
     return scripted_in(transcript, partial(_read, transcript))

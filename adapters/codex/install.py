@@ -1,4 +1,4 @@
-"""Hooks, allow rules, and a block that has the model fetch its context until the user approves the hooks."""
+"""Installs Codex's hooks and allow rules, and an instruction to fetch the memory until the hooks are approved."""
 
 import hashlib
 import json
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from sla.agents.calls import dig
 from sla.agents.declarations import (
     HOOK_TIMEOUT,
     MODEL_COMMANDS,
@@ -25,6 +26,8 @@ from sla.agents.declarations import (
 from sla.agents.splice import Block, formats
 from sla.agents.splice.formats import Format
 from sla.core.errors import ParseError
+from sla.runtime import files
+from sla.runtime.protocol import table
 
 from .hooks import EVENTS, TOOL_EVENT
 
@@ -41,10 +44,11 @@ def folder() -> Path:
 
 
 def configs(site: Site) -> list[tuple[Path, Format]]:
-    kinds: dict[str, Format] = {"hooks.json": "json", "config.toml": "toml"}
-    return [
-        (location / name, format) for location in (folder(), site.root / ".codex") for name, format in kinds.items()
-    ]
+    return _configs_in(folder()) + _configs_in(site.root / ".codex")
+
+
+def _configs_in(location: Path) -> list[tuple[Path, Format]]:
+    return [(location / "hooks.json", "json"), (location / "config.toml", "toml")]
 
 
 def user(site: Site) -> list[Insert]:
@@ -58,29 +62,39 @@ def user(site: Site) -> list[Insert]:
 
 
 def _instructions(site: Site) -> Path:
+    """Return the user-level instruction file that Codex reads. An override file hides AGENTS.md."""
     override = folder() / "AGENTS.override.md"
-    return override if (site.original(override, "text") or "").strip() else folder() / "AGENTS.md"
+    text = site.original(override, "text") or ""
+    return override if text.strip() else folder() / "AGENTS.md"
 
 
 def _hooks(site: Site) -> list[Insert]:
-    """Wherever the user keeps theirs: Codex warns when both files have hooks."""
-    as_json, as_toml = folder() / "hooks.json", folder() / "config.toml"
-    config = site.original(as_toml, "toml") or ""
-    has_toml_hooks = any(isinstance(groups, list) for groups in _table(formats.parse(config, "toml"), "hooks").values())
-    if has_toml_hooks and not formats.parse(site.original(as_json, "json") or "", "json").get("hooks"):
-        # Two blocks, since rewriting the first could move hooks that are approved by their position.
+    """Put the hooks in the file that has the user's own, since Codex warns when both files have hooks."""
+    json_path = folder() / "hooks.json"
+    toml_path = folder() / "config.toml"
+    toml_text = site.original(toml_path, "toml") or ""
+    toml_hooks = table(formats.parse(toml_text, "toml"), "hooks")
+    has_toml_hooks = any(isinstance(groups, list) for groups in toml_hooks.values())
+    if has_toml_hooks and not formats.parse(site.original(json_path, "json") or "", "json").get("hooks"):
+        # There are two blocks, since changing the first could move hooks that were approved by their position.
         blocks = [_toml_block("hooks", *EVENTS), _toml_block("guards", TOOL_EVENT)]
-        try:
-            for block in blocks:
-                formats.parse(block.add(config)[0], "toml")
-            return [Insert(as_toml, "toml", block, "hooks") for block in blocks]
-        except ParseError:
-            pass  # Their hooks are inline arrays, which a later table cannot extend.
-    return [grouped_hook(as_json, event, command, TIMEOUTS[event]) for event, command in COMMANDS.items()]
+        if all(_can_add(block, toml_text) for block in blocks):
+            return [Insert(toml_path, "toml", block, "hooks") for block in blocks]
+    return [grouped_hook(json_path, event, command, TIMEOUTS[event]) for event, command in COMMANDS.items()]
+
+
+def _can_add(block: Block, toml_text: str) -> bool:
+    """False if the user's hooks are inline arrays, which a later table cannot extend."""
+    with_block, _ = block.add(toml_text)
+    try:
+        formats.parse(with_block, "toml")
+    except ParseError:
+        return False
+    return True
 
 
 def _toml_block(label: str, *events: str) -> Block:
-    import tomlkit
+    import tomlkit  # It is slow to import, and few users keep their hooks in TOML.
 
     tables = {
         event: [{"hooks": [{"type": "command", "timeout": TIMEOUTS[event], "command": COMMANDS[event]}]}]
@@ -89,34 +103,33 @@ def _toml_block(label: str, *events: str) -> Block:
     return Block(tomlkit.dumps({"hooks": tables}).strip(), label=label)
 
 
-def _table(settings: dict[str, Any], key: str) -> dict[str, Any]:
-    value = settings.get(key)
-    return value if isinstance(value, dict) else {}
-
-
 def unapproved(site: Site) -> list[str]:
-    """The events whose handler Codex has no approval for, by its own key and hash."""
-    state = _table(_table(site.settings(folder() / "config.toml", "toml"), "hooks"), "state")
+    """Return the events whose hook the user has not approved. Codex stores approvals by position and hash."""
+    state = table(table(site.settings(folder() / "config.toml", "toml"), "hooks"), "state")
     approved = set()
-    for path, format in configs(site)[:2]:
-        for event, groups in _table(site.settings(path, format), "hooks").items():
+    for path, format in _configs_in(folder()):
+        for event, groups in table(site.settings(path, format), "hooks").items():
             name = re.sub(r"(?<!^)([A-Z])", r"_\1", event).lower()
             for position, group, handler in _own_handlers(event, groups):
                 for spelling in (path, os.path.realpath(path)):
-                    entry = _table(state, f"{spelling}:{name}:{position}")
+                    entry = table(state, f"{spelling}:{name}:{position}")
                     if entry.get("trusted_hash") == _hash(name, group, handler) and entry.get("enabled", True):
                         approved.add(event)
     return [event for event in COMMANDS if event not in approved]
 
 
 def _own_handlers(event: str, groups: Any) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
-    for group_index, group in enumerate(groups if event in COMMANDS and isinstance(groups, list) else []):
-        for index, handler in enumerate((group.get("hooks") or []) if isinstance(group, dict) else []):
-            if isinstance(handler, dict) and handler.get("command") == COMMANDS[event]:
+    """Yield the position, group and handler of each of sla's hooks for this event."""
+    if event not in COMMANDS or not isinstance(groups, list):
+        return
+    for group_index, group in enumerate(groups):
+        for index, handler in enumerate(dig(group, "hooks") or []):
+            if dig(handler, "command") == COMMANDS[event]:
                 yield f"{group_index}:{index}", group, handler
 
 
 def _hash(name: str, group: dict[str, Any], handler: dict[str, Any]) -> str:
+    """Compute a handler's hash as Codex does."""
     identity = {**group, "event_name": name, "hooks": [{"async": False, "timeout": 600, **handler}]}
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return "sha256:" + hashlib.sha256(text.encode()).hexdigest()
@@ -124,7 +137,7 @@ def _hash(name: str, group: dict[str, Any], handler: dict[str, Any]) -> str:
 
 def probes(site: Site) -> list[Probe]:
     payload = {"cwd": str(site.root), "source": "startup", "prompt": "Hello"}
-    return [Probe(event, COMMANDS[event], payload, EVENTS.get(event) == "start") for event in COMMANDS]
+    return [Probe(event, COMMANDS[event], payload, delivers=EVENTS.get(event) == "start") for event in COMMANDS]
 
 
 def next_steps(site: Site) -> list[str]:
@@ -132,25 +145,30 @@ def next_steps(site: Site) -> list[str]:
 
 
 def diagnose(site: Site) -> Iterator[Finding]:
-    if waiting := unapproved(site):
-        message = f"These hooks are not approved, so Codex skips them without a word: {', '.join(waiting)}."
+    waiting = unapproved(site)
+    if waiting:
+        message = f"These hooks are not approved, so Codex silently skips them: {', '.join(waiting)}."
         yield Finding("warn", message, APPROVE)
-    hooks_file, rules = folder() / "hooks.json", folder() / "rules" / "sla.rules"
-    if unknown := site.settings(hooks_file, "json").keys() - {"hooks", "description"}:
+
+    hooks_file = folder() / "hooks.json"
+    unknown = site.settings(hooks_file, "json").keys() - {"hooks", "description"}
+    if unknown:
         message = f"Codex ignores all of {hooks_file} because of the top-level key {min(unknown)!r}."
         yield Finding("fail", message, "Remove that key.")
-    for config in (path for path, format in configs(site) if format == "toml"):
-        if _table(site.settings(config, "toml"), "features").get("hooks") is False:
-            yield Finding("fail", f"{config} switches hooks off.", "Remove `hooks = false` from [features].")
-    if rules.is_file() and '"remember"' not in rules.read_text(encoding="utf-8", errors="replace"):
-        yield Finding(
-            "warn", f"{rules} no longer allows `sla remember`.", "Delete sla's block there, and run `sla init`."
-        )
-    read = _instructions(site)
-    if read.name != "AGENTS.md" and not FALLBACK.is_in(read.read_text(encoding="utf-8", errors="replace")):
-        yield Finding(
-            "warn", f"{read} hides sla's block in AGENTS.md.", "Run `sla init` again to move the block there."
-        )
+
+    for path, format in configs(site):
+        if format == "toml" and dig(site.settings(path, format), "features", "hooks") is False:
+            yield Finding("fail", f"{path} switches hooks off.", "Remove `hooks = false` from [features].")
+
+    rules = folder() / "rules" / "sla.rules"
+    if rules.is_file() and '"remember"' not in files.read_text(str(rules)):
+        message = f"{rules} no longer allows `sla remember`."
+        yield Finding("warn", message, "Delete sla's block there, and run `sla init`.")
+
+    instructions = _instructions(site)
+    if instructions.name != "AGENTS.md" and not FALLBACK.is_in(files.read_text(str(instructions))):
+        message = f"{instructions} hides sla's block in AGENTS.md."
+        yield Finding("warn", message, "Run `sla init` again to move the block there.")
 
 
 ADAPTER = Adapter(

@@ -1,4 +1,4 @@
-"""Codex's setup: https://developers.openai.com/codex/config-basic"""
+"""Codex's setup files (https://developers.openai.com/codex/config-basic)."""
 
 from pathlib import Path
 
@@ -14,7 +14,6 @@ _SETTINGS = ("config.toml", "hooks.json", "rules/*.rules", "agents/*.toml")
 def user() -> list[Files]:
     return [
         Files("instructions", folder(), _INSTRUCTIONS),
-        Files("command", folder(), ("prompts/*.md",)),  # Only older versions load them.
         Files("settings", folder(), _SETTINGS),
     ]
 

@@ -1,4 +1,7 @@
-"""The rows of a rollout. Current files have `item_completed` events, and old ones an event type for each speaker."""
+"""Turns the rows of a Codex transcript into messages.
+
+Current files have `item_completed` events. Files from older versions have an event type for each speaker.
+"""
 
 import re
 from collections.abc import Iterator
@@ -43,7 +46,9 @@ class _Rollout:
         self._waiting = Waiting(log, position)
 
     def messages(self, row: Row) -> Iterator[Message]:
-        kind, payload, position = row["type"], row["payload"], self._position
+        kind = row["type"]
+        payload = row["payload"]
+        position = self._position
         position["time"] = seconds(row.get("timestamp"), position["time"])
         if kind == "session_meta":
             self._take_meta(payload)
@@ -54,7 +59,7 @@ class _Rollout:
             yield from self._item(payload["item"])
         elif kind == "event_msg" and payload["type"] in _OLD_SPEAKERS:
             yield self._speech(_OLD_SPEAKERS[payload["type"]], field(payload, "message"))
-        # Of these rows only tools count: their "user" also speaks AGENTS.md and hook text.
+        # Only tool calls are taken from these rows, since their "user" messages include AGENTS.md and hook text.
         elif kind == "response_item" and payload["type"].endswith("_call"):
             self._waiting.add(field(payload, "call_id"), row)
         elif kind == "response_item" and payload["type"].endswith("_call_output"):
@@ -68,24 +73,36 @@ class _Rollout:
             position["forked_from"] = field(meta, "forked_from_id")
             # A subagent's "user" is its parent model.
             position["is_subagent"] = isinstance(meta.get("source"), dict) or meta.get("thread_source") == "subagent"
-        # An old fork repeats its original, from this row on.
+        # A fork from an older version repeats its original's rows, starting with the original's own `session_meta`.
         position["origin"] = field(meta, "id") or position["conversation"]
 
     def _said(self, key: str) -> "partial[Message]":
+        """Return a message with all but its role and content filled in."""
         position = self._position
-        key = f"{position.get('origin', position['conversation'])}:{key}"
-        said = partial(Message, position["conversation"], key, time=position["time"], folder=position["folder"])
-        return partial(said, scripted=position.get("is_scripted", False), forked_from=position.get("forked_from", ""))
+        origin = position.get("origin", position["conversation"])
+        return partial(
+            Message,
+            position["conversation"],
+            f"{origin}:{key}",
+            time=position["time"],
+            folder=position["folder"],
+            scripted=position.get("is_scripted", False),
+            forked_from=position.get("forked_from", ""),
+        )
 
     def _speech(self, role: Role, text: str, id: str = "") -> Message:
         self._position["count"] = self._position.get("count", 0) + 1
         key = id or f"{self._position['count']}:{ids.digest(text, 16)}"
         if role == "user" and text.startswith("# Context from my IDE setup:"):
             text = text.rpartition("## My request for Codex:")[2]
-        return self._said(key)(role, "" if role == "user" and text.lstrip().startswith(_NOT_TYPED) else text)
+        if role == "user" and text.lstrip().startswith(_NOT_TYPED):
+            text = ""
+        said = self._said(key)
+        return said(role, text)
 
     def _item(self, item: Row) -> Iterator[Message]:
-        kind, id = item["type"], field(item, "id")
+        kind = item["type"]
+        id = field(item, "id")
         if kind in _SPEAKERS:
             yield self._speech(_SPEAKERS[kind], "\n".join(texts(item["content"])), id)
         elif kind in ("CommandExecution", "FileChange"):
@@ -99,24 +116,38 @@ class _Rollout:
             yield said("tool", output, call=call, failed=failed, inconclusive=inconclusive)
 
     def _output(self, result: Row) -> Iterator[Message]:
-        """For a call that had no item. A command that outlasts its call ends in the output of a later poll."""
+        """Yield a tool call that had no `item_completed` event. A long command's end comes in a later poll's output."""
         row, offset = self._waiting.pop(field(result, "call_id"))
         if row["payload"].get("name") == "write_stdin":
             row, offset = self._waiting.pop(f"process {_arguments(row['payload'])['session_id']}")
-        asked, output = row["payload"], "\n".join(texts(result["output"]))
-        header, has_header, rest = output.partition("Output:\n")
-        if has_header and (running := _RUNNING.search(header)):
+        asked = row["payload"]
+        output = "\n".join(texts(result["output"]))
+        header, separator, _ = output.partition("Output:\n")
+        running = _RUNNING.search(header) if separator else None
+        if running:
             self._waiting.add(f"process {running[1]}", row, offset)
             return
-        code = None
-        if has_header and (ended := _EXIT.search(header)):
-            code, output = int(ended[1]), rest
-        elif output.startswith('{"output"') and (wrapped := parsed(output)):
-            code, output = wrapped["metadata"]["exit_code"], field(wrapped, "output")
+        code, output = _exit_code_and_text(output)
         name = asked.get("name", "shell")
-        failed = name in _SHELLS if code is None else code != 0
-        call = call_of(name, _arguments(asked))
-        yield self._said(asked["call_id"])("tool", output, call=call, failed=failed, inconclusive=code is None)
+        if code is None:
+            # A shell call without an exit code never ran to its end.
+            failed = name in _SHELLS
+        else:
+            failed = code != 0
+        said = self._said(asked["call_id"])
+        yield said("tool", output, call=call_of(name, _arguments(asked)), failed=failed, inconclusive=code is None)
+
+
+def _exit_code_and_text(output: str) -> tuple[int | None, str]:
+    """Unwrap a tool's output, which may have a plain header or be a JSON object."""
+    header, separator, text = output.partition("Output:\n")
+    ended = _EXIT.search(header) if separator else None
+    if ended:
+        return int(ended[1]), text
+    wrapped = parsed(output) if output.startswith('{"output"') else None
+    if wrapped:
+        return wrapped["metadata"]["exit_code"], field(wrapped, "output")
+    return None, output
 
 
 def _arguments(call: Row) -> Row:

@@ -1,23 +1,27 @@
-"""`copilot` in a home of its own that holds only the login: no flag turns off hooks, servers or the saved session."""
+"""Makes a model call with Copilot CLI, in a temporary home that holds only the login.
+
+No flag turns off its hooks, its MCP servers or the saving of the session.
+"""
 
 import json
 import re
 from itertools import zip_longest
 from pathlib import Path
 
-from sla.agents.calls import Answer, Headless, Job, Surroundings, UnfitError, dig, key_in, settings, total
+from sla.agents.calls import Answer, Headless, Job, Surroundings, UnfitError, dig, key_in, model_option, settings, total
 from sla.core import turns
 from sla.runtime import agent_files
+from sla.runtime.protocol import table
 
 from .hooks import transcript_of
 
-# Of config.json and settings.json. The token itself is usually in the system's keychain.
+# The keys that are copied from config.json and settings.json. The token itself is usually in the system's keychain.
 KEPT = (
     *("loggedInUsers", "lastLoggedInUser", "copilotTokens", "authTokens", "storeTokenPlaintext"),
     *("logged_in_users", "last_logged_in_user", "copilot_tokens", "model", "proxyUrl", "proxyKerberosServicePrincipal"),
 )
 PROVIDERS = "providers.json"
-# Words by which vendors mark their small models, whatever the version.
+# Vendors put these words in the names of their small models, whatever the version.
 SMALL_FAMILIES = ("luna", "haiku", "flash", "mini", "nano")
 STORED_LOGIN, TOKEN_LOGIN = "Copilot CLI's GitHub login", "the GitHub token"
 
@@ -65,7 +69,7 @@ def _make_home(job: Job) -> str:
 
 
 def _small_models(help_text: str) -> list[str]:
-    """The newest of each family first, since retired models stay on the list for a while."""
+    """List the small models in the help text, newest of each family first. Retired ones stay listed for a while."""
     section = help_text.partition("`model`:")[2].partition("`:")[0]
     names = re.findall(r'(?m)^ +- "(\w[\w.-]*)"', section)
     names.sort(key=lambda name: [int(number) for number in re.findall(r"\d+", name)], reverse=True)
@@ -74,7 +78,7 @@ def _small_models(help_text: str) -> list[str]:
 
 
 def cheap_model(job: Job) -> str:
-    """From the list in its own help. Which of those a login may use shows only when one is refused."""
+    """Pick a small model from Copilot CLI's help. Only a refusal shows that the login may not use it."""
     if _has_own_provider(job.around):
         return ""
     if "models" not in job.notes:
@@ -84,27 +88,23 @@ def cheap_model(job: Job) -> str:
 
 
 def ask(job: Job, model: str) -> Answer:
-    # Copilot CLI keeps a provider's variables from its hooks, and without them it would turn to GitHub.
+    # Copilot CLI hides a custom provider's variables from its hooks, and without them the call would go to GitHub.
     if not _has_own_provider(job.around) and _was_with_own_provider(job.around):
         raise UnfitError(
             "Copilot CLI was last used with a provider of your own, whose variables this run lacks. "
             "Run `sla review` where they are set, or set review.agent or review.command."
         )
     usage = job.scratch / "usage.json"
-    output = job.run(
-        # An empty list would leave all tools on, so this names one that does not exist.
-        *("--available-tools=none", "--no-custom-instructions", "--disable-builtin-mcps", "--no-ask-user"),
-        *("--no-auto-update", "--no-remote-export", "--output-format=json", f"--usage-output-file={usage}"),
-        *((f"--model={model}",) if model else ()),
-        stdin=job.prompt,
-        variables={"COPILOT_HOME": _make_home(job), "COPILOT_ALLOW_ALL": "false"},
-    )
+    # An empty list would leave all tools on, so this names a tool that does not exist.
+    arguments = ["--available-tools=none", "--no-custom-instructions", "--disable-builtin-mcps", "--no-ask-user"]
+    arguments += ["--no-auto-update", "--no-remote-export", "--output-format=json", f"--usage-output-file={usage}"]
+    variables = {"COPILOT_HOME": _make_home(job), "COPILOT_ALLOW_ALL": "false"}
+    output = job.run(*arguments, *model_option(model), stdin=job.prompt, variables=variables)
     last = {record.get("type"): record.get("data") for record in output.records()}
     if output.code != 0 or "session.error" in last or "assistant.message" not in last:
         error = last.get("session.error")
         return Answer(error=str(dig(error, "message") or output.complaint), status=total(error, "statusCode"))
-    models = settings(usage, "json").get("modelMetrics")
-    counts = [dig(each, "usage") for each in models.values()] if isinstance(models, dict) else []
+    counts = [dig(metrics, "usage") for metrics in table(settings(usage, "json"), "modelMetrics").values()]
     return Answer(
         str(dig(last, "assistant.message", "content") or ""),
         tokens_in=sum(total(each, "inputTokens") for each in counts),

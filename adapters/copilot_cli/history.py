@@ -1,4 +1,4 @@
-"""Copilot CLI's transcripts: a folder per conversation, with a JSONL file of events."""
+"""Reads Copilot CLI's transcripts. Each conversation has a folder with a JSONL file of events."""
 
 import os
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ def sources(survey: Survey) -> Iterator[Source]:
 
 
 def scripted_prompts(transcript: str) -> Iterator[str]:
-    """The hook's payload is the same for `copilot -p` as for a person."""
+    """Yield the prompts that no person typed, since the hook's payload is the same under `copilot -p`."""
     return scripted_in(transcript, partial(_read, transcript))
 
 
@@ -40,28 +40,38 @@ def _read(path: str, reading: Reading) -> Iterator[Message]:
     with open(path, "rb") as file:
         log = Log(file, reading.position)
         transcript = _Transcript(os.path.basename(os.path.dirname(path)), log, reading.position)
-        # Only the system message tells a headless run, and it comes after the first prompt. So a prompt waits a step.
-        prompt: list[Message] = []
+        # Only the system message shows that a run is headless, and it comes after the first prompt.
+        # So each prompt is held back until the next message has been read.
+        held = None
         for message in log.messages(transcript.messages):
             if not reading.wants(message.folder):
                 return
-            yield from map(transcript.marked, prompt)
-            prompt = [message] if message.role == "user" else []
-            if not prompt:
+            if held:
+                yield transcript.marked(held)
+                held = None
+            if message.role == "user":
+                held = message
+            else:
                 yield transcript.marked(message)
-        yield from map(transcript.marked, prompt)
+        if held:
+            yield transcript.marked(held)
 
 
 class _Transcript:
     def __init__(self, conversation: str, log: Log, position: Row) -> None:
-        self._conversation, self._log, self._position = conversation, log, position
+        self._conversation = conversation
+        self._log = log
+        self._position = position
         self._waiting = Waiting(log, position)
 
     def marked(self, message: Message) -> Message:
+        """Return the message, marked as scripted if the run is known to be headless."""
         return replace(message, scripted=bool(self._position.get("scripted")))
 
     def messages(self, row: Row) -> Iterator[Message]:
-        kind, data, position = row.get("type"), table(row, "data"), self._position
+        kind = row.get("type")
+        data = table(row, "data")
+        position = self._position
         if kind == "session.start":
             position.setdefault("folder", field(table(data, "context"), "cwd"))
         if row.get("agentId") or data.get("parentToolCallId") or not position.get("folder"):
@@ -72,8 +82,10 @@ class _Transcript:
         text = field(data, "content")
         if kind == "system.message":
             position["scripted"] = _HEADLESS in text[:1_000]
-        elif kind == "hook.end" and (reason := retry_reason(data)):
-            position["retry"] = ids.digest(reason)
+        elif kind == "hook.end":
+            reason = retry_reason(data)
+            if reason:
+                position["retry"] = ids.digest(reason)
         elif kind == "user.message":
             is_automatic = data.get("source") not in (None, "user") or data.get("isAutopilotContinuation")
             is_retry = position.get("retry") == ids.digest(text.strip())
@@ -84,20 +96,27 @@ class _Transcript:
         elif kind == "tool.execution_start":
             self._waiting.add(field(data, "toolCallId"), row)
         elif kind == "tool.execution_complete":
-            yield _tool(table(self._waiting.pop(field(data, "toolCallId"))[0], "data"), data, said)
-        elif kind == "permission.completed" and (feedback := field(table(data, "result"), "feedback")):
-            yield said("user", feedback, interjected=True)
+            call_row, _ = self._waiting.pop(field(data, "toolCallId"))
+            yield _tool(table(call_row, "data"), data, said)
+        elif kind == "permission.completed":
+            feedback = field(table(data, "result"), "feedback")
+            if feedback:
+                yield said("user", feedback, interjected=True)
 
 
 def _tool(asked: Row, done: Row, said: "partial[Message]") -> Message:
-    name, arguments, error = field(asked, "toolName") or "tool", asked.get("arguments"), table(done, "error")
-    output = field(table(done, "result"), "content").partition(_HOOK_TEXT.format(name))[0] or field(error, "message")
+    name = field(asked, "toolName") or "tool"
+    arguments = asked.get("arguments")
+    if isinstance(arguments, str):
+        arguments = {"patch": arguments}
+    error = table(done, "error")
+    output, _, _ = field(table(done, "result"), "content").partition(_HOOK_TEXT.format(name))
     code = dig(done, "shellExecution", "exitCode")
     is_running = name in ("bash", "powershell") and done.get("success") is True and code is None
     return said(
         "tool",
-        output,
-        call=call_of(name, {"patch": arguments} if isinstance(arguments, str) else arguments),
+        output or field(error, "message"),
+        call=call_of(name, arguments),
         failed=done.get("success") is False or bool(code),
         inconclusive=is_running or error.get("code") in ("denied", "rejected"),
     )

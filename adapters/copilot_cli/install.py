@@ -1,4 +1,4 @@
-"""One file of user-level hooks. A project's hooks would need the folder to be trusted."""
+"""Installs Copilot CLI's hooks in one user-level file. A project's hooks would run only in a trusted folder."""
 
 import os
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ def _hooks_file() -> Path:
 
 
 def _settings_files(site: Site) -> list[Path]:
-    """Widest first."""
+    """Return the settings files. A later one overrides an earlier one."""
     project = site.root / ".github" / "copilot"
     return [folder() / "settings.json", project / "settings.json", project / "settings.local.json"]
 
@@ -47,18 +47,19 @@ def probes(site: Site) -> list[Probe]:
     failure = {"textResultForLlm": "\n<shellId: 0 completed with exit code 1>"}
     payload = {"cwd": str(site.root), "source": "new", "prompt": "Hello", "toolResult": failure}
     variables = {HOOK_VARIABLE: str(site.root), "CLAUDE_PROJECT_DIR": str(site.root)}
-    return [
-        Probe(event, command, payload, EVENTS.get(event) in ("prompt", "subagent"), "bash", variables=variables)
-        for event, command in COMMANDS.items()
-    ]
+    found = []
+    for event, command in COMMANDS.items():
+        delivers = EVENTS.get(event) in ("prompt", "subagent")
+        found.append(Probe(event, command, payload, delivers, shell="bash", variables=variables))
+    return found
 
 
 def diagnose(site: Site) -> Iterator[Finding]:
-    layers = [(path, site.settings(path, "jsonc")) for path in _settings_files(site)]
-    switches = [(path, found["disableAllHooks"]) for path, found in layers if "disableAllHooks" in found]
-    for path, is_off in [*switches[-1:], (_hooks_file(), site.settings(_hooks_file(), "json").get("disableAllHooks"))]:
-        if is_off:
-            yield Finding("fail", f"{path} switches hooks off.", 'Remove "disableAllHooks" from it.')
+    in_settings = site.last_setting(_settings_files(site), "jsonc", "disableAllHooks")
+    in_hooks_file = site.last_setting([_hooks_file()], "json", "disableAllHooks")
+    for switch in (in_settings, in_hooks_file):
+        if switch and switch.value:
+            yield Finding("fail", f"{switch.path} switches hooks off.", 'Remove "disableAllHooks" from it.')
 
 
 ADAPTER = Adapter(

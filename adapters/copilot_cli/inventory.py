@@ -1,4 +1,4 @@
-"""Copilot CLI's setup: `copilot help config`. Not its config.json, which may hold the login."""
+"""Copilot CLI's setup files (`copilot help config`). `config.json` is left out, since it may hold the login."""
 
 from pathlib import Path
 

@@ -1,4 +1,7 @@
-"""Chats from before Cursor wrote transcripts, in the editor's database. Its layout drifts, so little is assumed."""
+"""Reads chats from the editor's database, where Cursor kept them before it wrote transcript files.
+
+The layout changes often, so this assumes little about it.
+"""
 
 import os
 import sqlite3
@@ -26,25 +29,28 @@ def _user_folder() -> str:
 
 
 def sources(survey: Survey) -> Iterator[Source]:
-    """The chats are in one database, and each workspace's own database lists those that are its."""
+    """Yield each chat. All are in one database, and each workspace has another that lists its own chats."""
     for user in survey.with_earlier("editors", _user_folder()):
         database = os.path.join(user, "globalStorage", "state.vscdb")
         for workspace in survey.folders(os.path.join(user, "workspaceStorage")):
-            for id, folder, updated in survey.rows_of(
-                os.path.join(workspace, "state.vscdb"), partial(_chats, workspace)
-            ):
+            chats = survey.rows_of(os.path.join(workspace, "state.vscdb"), partial(_chats, workspace))
+            for id, folder, updated in chats:
                 yield Source(id, database, str(updated), partial(_read, database, id, folder))
 
 
 def _value(db: sqlite3.Connection, table: str, key: str) -> Row:
+    """Return the JSON object under this key, or an empty one."""
     found = db.execute(f"SELECT value FROM {table} WHERE key = ?", (key,)).fetchone()
-    return (parsed(found[0]) if found and isinstance(found[0], str | bytes) else None) or {}
+    if not found or not isinstance(found[0], str | bytes):
+        return {}
+    return parsed(found[0]) or {}
 
 
 def _chats(workspace: str, db: sqlite3.Connection) -> list[Any]:
+    """Return the id, folder and last change of each of the workspace's chats."""
     described = parsed(files.read_text(os.path.join(workspace, "workspace.json"))) or {}
     address = urlsplit(field(described, "folder"))
-    if address.scheme != "file":  # A remote folder, or several.
+    if address.scheme != "file":  # The workspace is remote, or has several folders.
         return []
     chats = blocks(_value(db, "ItemTable", "composer.composerData").get("allComposers"))
     own = [chat for chat in chats if field(chat, "composerId") and not chat.get("subagentInfo")]
@@ -58,11 +64,13 @@ def _read(database: str, id: str, folder: str, reading: Reading) -> Iterator[Mes
         chat = _value(db, "cursorDiskKV", f"composerData:{id}")
         created = seconds(chat.get("createdAt"))
         updated = seconds(chat.get("lastUpdatedAt"), os.path.getmtime(database))
-        # The oldest chats hold their messages, and later ones only name them.
+        # The oldest chats contain their messages. Later ones list ids, and each message has a row of its own.
         for bubble in blocks(chat.get("conversation") or chat.get("fullConversationHeadersOnly")):
             key = field(bubble, "bubbleId")
-            bubble = bubble if "text" in bubble else _value(db, "cursorDiskKV", f"bubbleId:{id}:{key}")
-            if role := _ROLES.get(str(bubble.get("type"))):
+            if "text" not in bubble:
+                bubble = _value(db, "cursorDiskKV", f"bubbleId:{id}:{key}")
+            role = _ROLES.get(str(bubble.get("type")))
+            if role:
                 time = seconds(bubble.get("createdAt"))
                 between = None if time else (created, updated)
                 yield Message(id, key, role, field(bubble, "text"), time or updated, folder, between=between)

@@ -1,6 +1,8 @@
-"""Cursor's CLI in ask mode, from https://cursor.com/docs/cli/reference/parameters. It has never been run here.
+"""Makes a model call with Cursor's CLI in ask mode. It follows https://cursor.com/docs/cli/reference/parameters, and
+has not been tested against the real program.
 
-No flag turns off tools, hooks or history. So its permissions deny the tools, and its history is removed afterwards.
+No flag turns off tools, hooks or history, so a permissions file denies the tools and the history is removed
+afterwards.
 """
 
 import glob
@@ -11,27 +13,37 @@ import re
 import shutil
 from pathlib import Path
 
-from sla.agents.calls import Answer, Headless, Job, Surroundings, UnfitError, key_in, total
+from sla.agents.calls import Answer, Headless, Job, Surroundings, UnfitError, key_in, model_option, total
 
 DENIED = ["Shell(*)", "Read(**)", "Read(/**)", "Write(**)", "Write(/**)", "WebFetch(*)", "Mcp(*:*)"]
 STORED_LOGIN = "the login of Cursor's CLI"
 
 
 def _homes(around: Surroundings) -> set[str]:
-    moved = around.moved_by("CURSOR_CONFIG_DIR", ".cursor"), around.moved_by("XDG_CONFIG_HOME", ".config") / "cursor"
-    return {glob.escape(str(folder)) for folder in (around.home / ".cursor", *moved)}
+    """Return each folder in which the CLI may keep its files, escaped for use in a glob."""
+    folders = [
+        around.home / ".cursor",
+        around.moved_by("CURSOR_CONFIG_DIR", ".cursor"),
+        around.moved_by("XDG_CONFIG_HOME", ".config") / "cursor",
+    ]
+    return {glob.escape(str(folder)) for folder in folders}
 
 
 def leftovers(around: Surroundings, folder: Path) -> list[str]:
-    """Transcripts are filed under a slug of the workspace's path, and chats under a hash of it."""
+    """Return globs for the run's transcripts, filed by a slug of the folder, and its chats, filed by a hash of it."""
     digest = hashlib.md5(os.fsencode(folder), usedforsecurity=False).hexdigest()
-    parts = os.path.join("projects", f"*{folder.parent.name}*"), os.path.join("chats", digest)
-    return [os.path.join(home, part) for home in _homes(around) for part in parts]
+    patterns = []
+    for home in _homes(around):
+        patterns.append(os.path.join(home, "projects", f"*{folder.parent.name}*"))
+        patterns.append(os.path.join(home, "chats", digest))
+    return patterns
 
 
 def _remove_chat(around: Surroundings, conversation: str) -> None:
-    """The hash is undocumented, so the chat is also sought by its id."""
-    for home in _homes(around) if re.fullmatch(r"[\w-]{8,}", conversation) else ():
+    """Remove the chat by its id too, since the hash in `leftovers` is undocumented."""
+    if not re.fullmatch(r"[\w-]{8,}", conversation):
+        return
+    for home in _homes(around):
         for path in glob.glob(os.path.join(home, "chats", "*", conversation)):
             shutil.rmtree(path, ignore_errors=True)
 
@@ -42,20 +54,21 @@ def ask(job: Job, model: str) -> Answer:
         raise UnfitError(f"{job.program} is not Cursor's CLI. Install that, or set review.agent or review.command.")
     (job.folder / ".cursor").mkdir(exist_ok=True)
     (job.folder / ".cursor/cli.json").write_text(json.dumps({"permissions": {"allow": [], "deny": DENIED}}), "utf-8")
-    output = job.run(
-        *("-p", "--mode", "ask", "--trust", "--workspace", str(job.folder), "--output-format", "json"),
-        *(("--model", model) if model else ()),
-        stdin=job.prompt,
-    )
-    # Some builds refuse with exit code 0, so only the record counts.
-    result = next((record for record in reversed(output.records()) if record.get("type") == "result"), None)
+    arguments = ["-p", "--mode", "ask", "--trust", "--workspace", str(job.folder), "--output-format", "json"]
+    output = job.run(*arguments, *model_option(model), stdin=job.prompt)
+    # Some builds exit with 0 when they refuse to run, so only a result record shows success.
+    result = output.last_record("result")
     if not result:
         return Answer(error=output.stderr.strip() or output.stdout.strip() or output.complaint)
     _remove_chat(job.around, str(result.get("session_id") or ""))
-    text, usage = str(result.get("result") or ""), result.get("usage")
+    text = str(result.get("result") or "")
+    error = ""
+    if result.get("is_error"):
+        error = text or output.complaint
+    usage = result.get("usage")
     return Answer(
         text,
-        error=(text or output.complaint) if result.get("is_error") else "",
+        error=error,
         tokens_in=total(usage, "inputTokens", "cacheReadTokens", "cacheWriteTokens"),
         tokens_out=total(usage, "outputTokens"),
     )

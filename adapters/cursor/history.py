@@ -1,8 +1,11 @@
-"""Cursor's transcripts. The format is undocumented: this follows users' reports, and was never run against Cursor."""
+"""Reads Cursor's transcripts. The format is undocumented, so this follows users' reports and is not tested against
+Cursor.
+"""
 
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import groupby
@@ -27,7 +30,7 @@ from sla.runtime import ids, paths
 
 from . import editor
 
-_MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _TIME = re.compile(
     r"(?P<month>[A-Z][a-z]{2})[a-z]* (?P<day>\d\d?), (?P<year>\d{4}),? (?:at )?(?P<hour>\d\d?):(?P<minute>\d\d)"
     r"\s*(?P<half>[AP]M)? \((?:UTC|GMT)(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?\)"
@@ -38,8 +41,12 @@ def sources(survey: Survey) -> Iterator[Source]:
     for project in survey.folders(os.path.join(paths.user_home(), ".cursor", "projects")):
         found = []
         for entry in survey.entries(os.path.join(project, "agent-transcripts")):
-            # Older versions have no folder for each. Subagents' files are a level further down.
-            found += [entry] if os.path.isfile(entry) else survey.entries(entry)
+            if os.path.isfile(entry):
+                # Older versions made no folder for each conversation.
+                found.append(entry)
+            else:
+                found += survey.entries(entry)
+        # If a conversation is there in both formats, the first counts, and that should be the JSONL file.
         for path in sorted(found, key=lambda path: path.endswith(".txt")):
             id, suffix = os.path.splitext(os.path.basename(path))
             if suffix in (".jsonl", ".txt"):
@@ -54,22 +61,26 @@ def _slug(path: str) -> str:
 
 
 def _folders_named(slug: str, folder: str, depth: int = 30) -> Iterator[str]:
-    """A slug cannot be turned back into a path, so this walks down the folders whose own slugs lead to it."""
+    """Find the folders with this slug. A slug cannot be turned back into a path, so this searches the disk."""
     own = _slug(folder)
-    if depth and (not own or f"{slug}-".startswith(f"{own}-")) and os.path.isdir(folder):
-        if own == slug:
-            yield folder
-        try:
-            names = os.listdir(folder)
-        except OSError:
-            return
-        for path in (os.path.join(folder, name) for name in names):
-            if _slug(path) != own or not os.path.islink(path):
-                yield from _folders_named(slug, path, depth - 1)
+    leads_there = not own or f"{slug}-".startswith(f"{own}-")
+    if depth == 0 or not leads_there or not os.path.isdir(folder):
+        return
+    if own == slug:
+        yield folder
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return
+    for name in names:
+        path = os.path.join(folder, name)
+        # A link whose name adds nothing to the slug could lead round in a circle.
+        if _slug(path) != own or not os.path.islink(path):
+            yield from _folders_named(slug, path, depth - 1)
 
 
 def _folder(registry: Registry, name: str, reading: Reading) -> str:
-    """Empty unless the conversation is wanted."""
+    """Return the folder that Cursor's project name stands for, or "" if its conversations are not wanted."""
     slug = _slug(name)
     known = [root for project in registry.projects.values() for root in project.checkouts]
     top = f"{slug[0]}:\\" if os.name == "nt" and slug else os.sep
@@ -86,19 +97,21 @@ def _read(registry: Registry, project: str, id: str, path: str, reading: Reading
     if not (position["folder"] and reading.wants(position["folder"])):
         return
     with open(path, "rb") as file:
-        log, stat = Log(file, position), os.fstat(file.fileno())
+        log = Log(file, position)
+        modified = os.fstat(file.fileno()).st_mtime
         position.setdefault("earliest", 0)
-        transcript = _Transcript(id, position, stat.st_mtime)
+        transcript = _Transcript(id, position, modified)
         if path.endswith(".txt"):
-            yield from (message for row in _text_rows(log, position) for message in transcript.messages(row))
+            for row in _text_rows(log, position):
+                yield from transcript.messages(row)
         else:
             yield from log.messages(transcript.messages)
-        position["earliest"] = stat.st_mtime
+        position["earliest"] = modified
 
 
 def _text_rows(log: Log, position: Row) -> Iterator[Row]:
-    """The oldest format, in which a line that says `user:` or `assistant:` starts each message."""
-    for is_speaker, lines in groupby(log.lines(), ("user:", "assistant:").__contains__):
+    """Convert the oldest format into rows. In it, a line that says `user:` or `assistant:` starts each message."""
+    for is_speaker, lines in groupby(log.lines(), lambda line: line in ("user:", "assistant:")):
         ends = Ends()
         for line in lines:
             if is_speaker:
@@ -109,45 +122,61 @@ def _text_rows(log: Log, position: Row) -> Iterator[Row]:
 
 
 class _Transcript:
-    """Only a user's row may have a time, to the minute. Other rows came after it, and before the file's last change."""
+    """Turns rows into messages, and estimates their times.
+
+    Only a user's row may have a time, to the minute. Other rows lie between that and the file's last change.
+    """
 
     def __init__(self, id: str, position: Row, modified: float) -> None:
-        self._id, self._position, self._modified = id, position, modified
+        self._id = id
+        self._position = position
+        self._modified = modified
 
     def messages(self, row: Row) -> Iterator[Message]:
         content = row["message"]["content"]
         text = "\n".join(texts(content))
         if row["role"] == "user" and "<user_query>" in text:
-            self._position["time"] = time = _time(inside(text.partition("<user_query>")[0], "timestamp"))
-            yield self._said("user", inside(text, "user_query"), latest=time + 60 if time else 0)()
+            before_query, _, _ = text.partition("<user_query>")
+            time = _time(inside(before_query, "timestamp"))
+            self._position["time"] = time
+            yield self._message("user", inside(text, "user_query"), latest=time + 60 if time else 0)
         elif row["role"] == "assistant":
-            yield self._said("assistant", text.strip().removesuffix("[REDACTED]"))()
+            yield self._message("assistant", text.strip().removesuffix("[REDACTED]"))
             for block in blocks(content):
                 if block.get("type") == "tool_use":
-                    yield self._said("tool", "")(call=call_of(block["name"], block.get("input")), inconclusive=True)
+                    message = self._message("tool", "")
+                    yield replace(message, call=call_of(block["name"], block.get("input")), inconclusive=True)
 
-    def _said(self, role: Role, text: str, latest: float = 0) -> "partial[Message]":
+    def _message(self, role: Role, text: str, latest: float = 0) -> Message:
         position = self._position
         position["count"] = position.get("count", 0) + 1
         time = position.get("time", 0)
-        # A dated turn names what follows it, which is how a fork's copies are known.
+        # Keys count from the last dated turn, so that a fork's copy of a message has the same key.
         if role == "user" and time:
             turn = f"{time}:{ids.digest(text)}"
-            position.update(turn=turn, count=position["count"] if turn == position.get("turn") else 0)
+            if turn != position.get("turn"):
+                position.update(turn=turn, count=0)
         key = f"{position.get('turn', self._id)}:{position['count']}:{ids.digest(text, 16)}"
         between = (time or position["earliest"], latest or max(time, self._modified))
-        return partial(Message, self._id, key, role, text, time or self._modified, position["folder"], between=between)
+        return Message(self._id, key, role, text, time or self._modified, position["folder"], between=between)
 
 
 def _time(text: str) -> float:
-    """From `Monday, Sep 7, 2026, 9:05 AM (UTC+2)`, whatever the locale here."""
-    if not (found := _TIME.search(text)):
+    """Parse a time such as `Monday, Sep 7, 2026, 9:05 AM (UTC+2)` in any locale. Return 0 if there is none."""
+    found = _TIME.search(text)
+    if not found:
         return 0
-    hour = int(found["hour"]) % 12 + 12 * (found["half"] == "PM") if found["half"] else int(found["hour"])
-    ahead = timedelta(hours=int(found["hours"] or 0), minutes=int(found["minutes"] or 0))
+    hour = int(found["hour"])
+    if found["half"]:
+        hour %= 12
+    if found["half"] == "PM":
+        hour += 12
+    offset = timedelta(hours=int(found["hours"] or 0), minutes=int(found["minutes"] or 0))
+    if found["sign"] == "-":
+        offset = -offset
     try:
-        date = int(found["year"]), _MONTHS.index(found["month"]) // 3 + 1, int(found["day"])
-        local = datetime(*date, hour, int(found["minute"]), tzinfo=UTC)
+        month = _MONTHS.index(found["month"]) + 1
+        local = datetime(int(found["year"]), month, int(found["day"]), hour, int(found["minute"]), tzinfo=UTC)
     except ValueError:
         return 0
-    return (local + ahead if found["sign"] == "-" else local - ahead).timestamp()
+    return (local - offset).timestamp()

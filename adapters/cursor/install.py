@@ -1,4 +1,4 @@
-"""User-level hooks, allow rules, and an always-applied rule in each checkout that holds the context inline."""
+"""Installs Cursor's user-level hooks and allow rules, and in each checkout a rule file that holds the context."""
 
 import os
 import shlex
@@ -27,6 +27,7 @@ from sla.agents.splice.formats import Format
 from sla.core import git
 from sla.core.workspace import Workspace
 from sla.runtime import checkout as checkouts
+from sla.runtime.protocol import table
 from sla.store import views
 
 from .hooks import EVENTS, TOOL_EVENT, rules_are_shared
@@ -48,7 +49,7 @@ def folder() -> Path:
 
 
 def _cli_config() -> Path:
-    """The variables move only this file: https://cursor.com/docs/cli/reference/configuration"""
+    """Return the CLI's config, the only file that variables move (https://cursor.com/docs/cli/reference/configuration)."""
     if os.environ.get("XDG_CONFIG_HOME") and not os.environ.get("CURSOR_CONFIG_DIR") and sys.platform == "linux":
         return moved_by("XDG_CONFIG_HOME", "") / "cursor" / "cli-config.json"
     return moved_by("CURSOR_CONFIG_DIR", ".cursor") / "cli-config.json"
@@ -65,15 +66,16 @@ def _has_editor_allowlist(site: Site) -> bool:
 
 
 def _events(workspace: Workspace) -> list[str]:
-    """A fault in a pre-tool hook can make Cursor block every tool, so that one is wired only on request."""
+    """Return the events to hook. A failing pre-tool hook can block every tool, so that one is opt-in."""
     is_guarded = "cursor" in str(workspace.settings.get("guards.opt_in")).lower().replace(",", " ").split()
     return [*EVENTS, TOOL_EVENT] if is_guarded else list(EVENTS)
 
 
 def _hook(event: str) -> JsonItem:
-    """The CLI appends the payload to the command as a here-document, which a bare `|| true` would take for itself.
+    """Return the hook entry for an event.
 
-    `sh -c` passes it on, and means the same in fish, where braces would not.
+    The CLI appends the payload to the command as a here-document, which would go to the `true` in `|| true`.
+    Wrapping the command in `sh -c` passes it on, and also works in fish, where braces would not.
     """
     bare = hook_command("cursor", event)
     if os.name == "nt":
@@ -88,7 +90,9 @@ def user(site: Site) -> list[Insert]:
     rules: list[Edit] = [JsonDefault("version", 1)]
     rules += [JsonItem(["permissions", "allow"], f"Shell(sla:{command}*)") for command in MODEL_COMMANDS]
     # Creating this key would replace the allowlist that the user keeps in the editor, so sla only ever adds to it.
-    editor = [JsonItem(["terminalAllowlist"], f"sla {c}") for c in MODEL_COMMANDS if _has_editor_allowlist(site)]
+    editor = []
+    if _has_editor_allowlist(site):
+        editor = [JsonItem(["terminalAllowlist"], f"sla {command}") for command in MODEL_COMMANDS]
     return [
         *(Insert(folder() / "hooks.json", "json", edit, "hooks") for edit in hooks),
         *(Insert(_cli_config(), "json", edit, "allow rules for the CLI") for edit in rules),
@@ -101,23 +105,31 @@ def _has_rule(site: Site) -> bool:
 
 
 def checkout(site: Site) -> list[Insert | View]:
-    rule = site.root / ".cursor" / "rules" / "sla.mdc"
     if not _has_rule(site):
         return []
-    is_free = views.is_replaceable(str(rule), str(site.root)) and not site.tracks(rule)
-    if is_free and not (site.git_dir and git.is_unignored(str(rule))) and rule.parent.resolve() == rule.parent:
-        # A plain folder may become a repository, and be committed whole before any hook runs.
-        ignore = rule.with_name(".gitignore")
-        for_later = Insert(
-            ignore, "text", Block("/sla.mdc" + "\n/.gitignore" * site.is_slas(ignore)), "keep the rule out of git"
-        )
-        return [*(site.kept_out_of_git(rule) or [for_later]), View(rule, RULE_HEADER)]
-    # The name is taken, or git would show the file. A folder of its own can ignore itself.
-    return [View(rule.parent / "sla-memory" / "sla.mdc", RULE_HEADER, self_ignoring=True)]
+    rule = site.root / ".cursor" / "rules" / "sla.mdc"
+    if not _can_keep_private(site, rule):
+        # A folder of sla's own can have a .gitignore that hides all of it.
+        return [View(rule.parent / "sla-memory" / "sla.mdc", RULE_HEADER, self_ignoring=True)]
+    if site.git_dir:
+        return [*site.kept_out_of_git(rule), View(rule, RULE_HEADER)]
+    # A plain folder may become a repository, and be committed whole before any hook runs.
+    ignore_file = rule.with_name(".gitignore")
+    lines = "/sla.mdc\n/.gitignore" if site.is_slas(ignore_file) else "/sla.mdc"
+    return [Insert(ignore_file, "text", Block(lines), "keep the rule out of git"), View(rule, RULE_HEADER)]
+
+
+def _can_keep_private(site: Site, rule: Path) -> bool:
+    """Whether the rule's usual name is free, and git can be told to ignore it."""
+    if not views.is_replaceable(str(rule), str(site.root)) or site.tracks(rule):
+        return False
+    if site.git_dir and git.is_unignored(str(rule)):
+        return False
+    return rule.parent.resolve() == rule.parent
 
 
 def _installed_command(site: Site, event: str) -> str:
-    """The command that Cursor would run, which may be an earlier release's. With no entry, the one that init writes."""
+    """Return the command that Cursor would run: an earlier release's if that is installed, or else the current one."""
     hook = _hook(event)
     entries = dig(site.settings(folder() / "hooks.json", "json"), "hooks", event)
     if isinstance(entries, list) and any(dig(entry, "command") == hook.former_signature for entry in entries):
@@ -126,14 +138,15 @@ def _installed_command(site: Site, event: str) -> str:
 
 
 def probes(site: Site) -> list[Probe]:
-    """Each hook is called as the editor does, and as the CLI does."""
+    """Call each hook both as the editor does and as the CLI does."""
     payload = {"workspace_roots": [str(site.root)], "prompt": "Hello"}
     has_rule = _has_rule(site)
     variables = {"CURSOR_PROJECT_DIR": str(site.root), "CLAUDE_PROJECT_DIR": str(site.root), "CURSOR_VERSION": "0"}
     start = folder() if folder().is_dir() else None
     found = []
     for event in _events(site.workspace):
-        command, delivers = _installed_command(site, event), has_rule and event in EVENTS
+        command = _installed_command(site, event)
+        delivers = has_rule and event in EVENTS
         by_editor = Probe(event, command, payload, delivers, user_shell(), variables=variables, folder=start)
         found.append(by_editor)
         if os.name != "nt":
@@ -157,8 +170,8 @@ def diagnose(site: Site) -> Iterator[Finding]:
         )
         yield Finding("warn", message, "Make it a real folder, link the shared rules into it, and run `sla init`.")
     path = folder() / "hooks.json"
-    hooks = site.settings(path, "json").get("hooks")
-    if unknown := (hooks.keys() if isinstance(hooks, dict) else set()) - KNOWN_EVENTS:
+    unknown = table(site.settings(path, "json"), "hooks").keys() - KNOWN_EVENTS
+    if unknown:
         message = f"{path} has the event {min(unknown)!r}. If Cursor does not know it, it ignores the whole file."
         yield Finding("warn", message, "Check its spelling against https://cursor.com/docs/hooks.")
 

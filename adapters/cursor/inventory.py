@@ -1,4 +1,4 @@
-"""Cursor's setup: https://cursor.com/docs/rules. The user's own rules are in the account, not in a file."""
+"""Cursor's setup files (https://cursor.com/docs/rules). User-level rules are in the account, and not in a file."""
 
 from pathlib import Path
 

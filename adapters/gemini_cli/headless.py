@@ -1,4 +1,7 @@
-"""`gemini` in a home of its own that holds only the login: no flag turns off hooks, GEMINI.md or the saved chat."""
+"""Makes a model call with Gemini CLI, in a temporary home that holds only the login.
+
+No flag turns off its hooks, GEMINI.md or the saving of the chat.
+"""
 
 import json
 from pathlib import Path
@@ -14,16 +17,17 @@ from sla.agents.calls import (
     dig,
     key_in,
     loads,
+    model_option,
     settings,
     total,
 )
 from sla.runtime.protocol import table
 
 LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id")
-# The user's choices of who is asked, who pays and who is told.
+# These settings are copied, because they hold the user's choices of model, billing and telemetry.
 KEPT_SETTINGS = ("modelConfigs", "privacy", "telemetry", "billing")
 SETTINGS = {
-    # The default is ten, with waits that grow.
+    # The default is ten attempts, with growing waits between them.
     "general": {"maxAttempts": 2, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
     "hooksConfig": {"enabled": False},
     "skills": {"enabled": False},
@@ -32,7 +36,7 @@ SETTINGS = {
 }
 NO_TOOLS = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
 NO_LOGIN_EXIT = 41
-# Aliases, which Gemini CLI points at the current models of those sizes.
+# These are aliases, which Gemini CLI points at the current models of those sizes.
 CHEAP_MODELS = ("flash", "flash-lite")
 GOOGLE_LOGIN = "Gemini CLI's Google login"
 
@@ -46,15 +50,16 @@ def _settings(around: Surroundings) -> dict[str, Any]:
 
 
 def _make_home(job: Job) -> None:
-    config, own = _config(job.around), _settings(job.around)
+    config = _config(job.around)
+    own = _settings(job.around)
     (job.scratch / ".gemini").mkdir(exist_ok=True)
     kept = {key: own[key] for key in KEPT_SETTINGS if key in own}
     security = {"auth": dig(own, "security", "auth") or {}}
-    # A list of like operations would be taken for a loop, and cut off.
+    # A reply that lists many similar operations would be taken for a loop, and cut off.
     model = {**table(own, "model"), "disableLoopDetection": True}
     job.file(".gemini/settings.json", json.dumps({**kept, **SETTINGS, "security": security, "model": model}))
     job.borrow(".gemini", *(config / name for name in LOGIN_FILES))
-    # Even an empty one ends the search for this file before it reaches the shared temporary folder.
+    # Gemini CLI searches upwards for a `.env`. An empty one stops that before the shared temporary folder.
     job.file(".gemini/.env", "")
     job.borrow(".gemini", config.parent / ".env", config / ".env")
 
@@ -65,24 +70,20 @@ def ask(job: Job, model: str) -> Answer:
         "GEMINI_CLI_HOME": str(job.scratch),
         "GEMINI_CLI_TRUST_WORKSPACE": "true",
         "GEMINI_SYSTEM_MD": job.file("system.md", SYSTEM_PROMPT),
-        # Else it starts a second process, only to have a larger heap.
+        # Without this it starts a second process, only to get a larger heap.
         "GEMINI_CLI_NO_RELAUNCH": "true",
         "GEMINI_SANDBOX": "false",
         "NO_BROWSER": "true",
-        # After a failed call it writes a report there, with the whole prompt.
+        # After a failed call it writes a report with the whole prompt into the temporary folder.
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(job.scratch)),
     }
-    output = job.run(
-        *("--policy", job.file("no-tools.toml", NO_TOOLS), "--extensions", "none", "--output-format", "json"),
-        *(("--model", model) if model else ()),
-        stdin=job.prompt,
-        variables=variables,
-    )
+    arguments = ["--policy", job.file("no-tools.toml", NO_TOOLS), "--extensions", "none", "--output-format", "json"]
+    output = job.run(*arguments, *model_option(model), stdin=job.prompt, variables=variables)
     result = loads(output.stdout[output.stdout.find("{") :])
     if output.code != 0 or dig(result, "error") or not dig(result, "response"):
         return _failure(output)
-    models = dig(result, "stats", "models")
-    counts = [dig(each, "tokens") for each in models.values()] if isinstance(models, dict) else []
+    models = table(table(result, "stats"), "models")
+    counts = [dig(stats, "tokens") for stats in models.values()]
     return Answer(
         str(result["response"]),
         tokens_in=sum(total(each, "prompt") for each in counts),
@@ -91,13 +92,22 @@ def ask(job: Job, model: str) -> Answer:
 
 
 def _failure(output: Output) -> Answer:
-    """The error is the last thing printed, after a stack trace."""
-    reports = (loads("{\n" + ("\n" + text).rpartition("\n{\n")[2]) for text in (output.stderr, output.stdout))
-    error = next(filter(None, (dig(report, "error") for report in reports)), None)
-    status = 401 if output.code == NO_LOGIN_EXIT else total(error, "code")
+    error = _reported_error(output.stderr) or _reported_error(output.stdout)
+    status = total(error, "code")
     if "ModelNotFoundError" in output.stderr:
         status = 404
-    return Answer(error=str(dig(error, "message") or output.complaint), status=status if status >= 400 else 0)
+    elif output.code == NO_LOGIN_EXIT:
+        status = 401
+    elif status < 400:
+        # The code is an exit code then, and not an HTTP status.
+        status = 0
+    return Answer(error=str(dig(error, "message") or output.complaint), status=status)
+
+
+def _reported_error(text: str) -> Any:
+    """Return the error from the JSON object that Gemini CLI prints last, after a stack trace."""
+    _, _, report = f"\n{text}".rpartition("\n{\n")
+    return dig(loads("{\n" + report), "error")
 
 
 def login(around: Surroundings) -> str:

@@ -1,4 +1,4 @@
-"""Hooks in the user's settings, and a policy file. A project's settings would miss subfolders and new worktrees."""
+"""Installs a policy file, and hooks in the user's settings. Project settings would miss subfolders and worktrees."""
 
 import json
 import os
@@ -44,7 +44,7 @@ def _name(event: str) -> str:
 
 
 def _hook(event: str) -> JsonItem:
-    # Gemini CLI shows the name while the hook runs, and counts milliseconds.
+    # Gemini CLI shows the name while the hook runs, and takes the timeout in milliseconds.
     handler = {"name": _name(event), "type": "command", "command": COMMANDS[event], "timeout": HOOK_TIMEOUT * 1_000}
     matcher = {"matcher": SHELL_TOOL} if event == "AfterTool" else {}
     return JsonItem(["hooks", event], {**matcher, "hooks": [handler]}, signature=COMMANDS[event])
@@ -62,21 +62,24 @@ def probes(site: Site) -> list[Probe]:
     payload = {"cwd": str(site.root), "source": "startup", "prompt": "Hello", "tool_response": failure}
     variables = {"GEMINI_PROJECT_DIR": str(site.root), "CLAUDE_PROJECT_DIR": str(site.root)}
     return [
-        Probe(event, command, payload, EVENTS.get(event) == "prompt", "bash", variables=variables)
+        Probe(event, command, payload, delivers=EVENTS.get(event) == "prompt", shell="bash", variables=variables)
         for event, command in COMMANDS.items()
     ]
 
 
 def _is_trusted(site: Site) -> bool:
-    """The longest rule that covers the folder decides: https://geminicli.com/docs/cli/trusted-folders"""
-    if (told := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
-        return told == "true"
+    """Whether Gemini CLI trusts the checkout (https://geminicli.com/docs/cli/trusted-folders)."""
+    override = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")
+    if override in ("true", "false"):
+        return override == "true"
     if dig(site.settings(folder() / "settings.json", "jsonc"), "security", "folderTrust", "enabled") is False:
         return True
-    listed = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or folder() / "trustedFolders.json"
-    rules = settings(Path(listed), "jsonc")
+    rules_file = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or folder() / "trustedFolders.json"
+    rules = settings(Path(rules_file), "jsonc")
+    # The longest rule that covers the folder decides.
     for path in sorted(rules, key=len, reverse=True):
-        if site.root.is_relative_to(os.path.realpath(os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path)):
+        covered = os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path
+        if site.root.is_relative_to(os.path.realpath(covered)):
             return bool(rules[path] != "DO_NOT_TRUST")
     return False
 
@@ -88,17 +91,19 @@ def next_steps(site: Site) -> list[str]:
 def diagnose(site: Site) -> Iterator[Finding]:
     if not _is_trusted(site):
         yield Finding("warn", "Gemini CLI runs no hooks in a folder that it does not trust, such as this one.", TRUST)
-    layers = [(path, site.settings(path, format)) for path, format in configs(site)]
-    switches = [(path, on) for path, found in layers if (on := dig(found, "hooksConfig", "enabled")) is not None]
-    if switches and not switches[-1][1]:
-        yield Finding("fail", f"{switches[-1][0]} switches all hooks off.", 'Remove "enabled" from "hooksConfig".')
-    for path, found in layers:
-        disabled = dig(found, "hooksConfig", "disabled")
-        for name in map(_name, COMMANDS) if isinstance(disabled, list) else ():
+    layers = [path for path, _ in configs(site)]
+    switch = site.last_setting(layers, "jsonc", "hooksConfig", "enabled")
+    if switch and not switch.value:
+        yield Finding("fail", f"{switch.path} switches all hooks off.", 'Remove "enabled" from "hooksConfig".')
+    for path in layers:
+        disabled = dig(site.settings(path, "jsonc"), "hooksConfig", "disabled")
+        if not isinstance(disabled, list):
+            continue
+        for event in COMMANDS:
+            name = _name(event)
             if name in disabled:
-                yield Finding(
-                    "fail", f"{path} disables the hook {name}.", f"Type `/hooks enable {name}` in Gemini CLI."
-                )
+                fix = f"Type `/hooks enable {name}` in Gemini CLI."
+                yield Finding("fail", f"{path} disables the hook {name}.", fix)
 
 
 ADAPTER = Adapter(
@@ -112,7 +117,7 @@ ADAPTER = Adapter(
     personal_files=lambda: [folder() / "GEMINI.md"],
     next_steps=next_steps,
     diagnose=diagnose,
-    # It lists a name once, but warns of each second copy.
+    # Gemini CLI lists a skill once, but warns about each duplicate, so `merges` is not set.
     skills=SkillFolders(
         (".agents/skills", ".gemini/skills"), lambda config: [config.parent / ".agents/skills", config / "skills"]
     ),

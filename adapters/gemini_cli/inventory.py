@@ -1,4 +1,4 @@
-"""Gemini CLI's setup: https://geminicli.com/docs/reference/configuration"""
+"""Gemini CLI's setup files (https://geminicli.com/docs/reference/configuration)."""
 
 from pathlib import Path
 

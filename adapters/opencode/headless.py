@@ -1,4 +1,4 @@
-"""`opencode run`, as an agent that is denied every tool, with a database that lives in memory."""
+"""Makes a model call with `opencode run`, using an agent that is denied every tool and an in-memory database."""
 
 import json
 import re
@@ -14,6 +14,7 @@ from sla.agents.calls import (
     dig,
     key_in,
     loads,
+    model_option,
     settings,
     total,
 )
@@ -34,8 +35,8 @@ SUBSCRIPTION_LOGIN = "OpenCode's subscription login"
 
 
 def _variables(job: Job) -> dict[str, str]:
-    """Even `--pure` imports the plugin files of its config folder, unless another is named. The usual config still
-    loads then. A folder that the user has named holds their providers, so it stays."""
+    # Even with `--pure`, OpenCode imports the plugins in its config folder unless another folder is named. The usual
+    # config still loads then. A folder that the user has named is kept, because it holds their providers.
     named = job.around.environment.get("OPENCODE_CONFIG_DIR")
     return VARIABLES | {"OPENCODE_CONFIG_DIR": named or str(job.scratch / "absent")}
 
@@ -48,48 +49,60 @@ def _inline_config(around: Surroundings) -> dict[str, Any]:
 
 
 def _resolved(job: Job) -> Output:
-    """Its config comes from many places, which only it knows."""
+    """Ask OpenCode for its effective config, which it merges from many places."""
     if "config" not in job.notes:
         job.notes["config"] = job.run("debug", "config", "--pure", variables=_variables(job))
     output: Output = job.notes["config"]
     return output
 
 
-def _usual_model(around: Surroundings, config: Any) -> str:
-    """The configured one, or else the one last picked."""
+def _usual_model(around: Surroundings, configured: object) -> str:
+    """Return the configured model, or else the one that the user picked last."""
+    if configured:
+        return str(configured)
     recent = settings(around.moved_by("XDG_STATE_HOME", ".local/state") / "opencode/model.json", "json").get("recent")
-    last = recent[0] if isinstance(recent, list) and recent else None
-    return str(dig(config, "model") or (f"{dig(last, 'providerID')}/{dig(last, 'modelID')}" if last else ""))
+    if not (isinstance(recent, list) and recent and recent[0]):
+        return ""
+    return f"{dig(recent[0], 'providerID')}/{dig(recent[0], 'modelID')}"
+
+
+def _models_of(job: Job, provider: str) -> dict[str, Any]:
+    """Return the details of each of the provider's models. OpenCode prints each name, and then a JSON object."""
+    listing = job.run("models", provider, "--verbose", "--pure", variables=_variables(job)).stdout
+    _, *pieces = re.split(r"(?m)^(\S+/\S+)\r?$", listing)
+    return {name: loads(details) for name, details in zip(pieces[::2], pieces[1::2], strict=True)}
+
+
+def _price(details: Any) -> float:
+    price = dig(details, "cost", "input")
+    return price if isinstance(price, int | float) else 0
 
 
 def cheap_model(job: Job) -> str:
-    """Its `small_model`, or else the newest small one of the same provider, much as it picks one for titles."""
+    """Return the configured `small_model`, or else the newest small model of the usual provider."""
     config = loads(_resolved(job).stdout)
-    usual = _usual_model(job.around, config)
-    if dig(config, "small_model") or not usual:
-        return str(dig(config, "small_model") or "")
-    listing = job.run("models", usual.partition("/")[0], "--verbose", "--pure", variables=_variables(job)).stdout
-    _, *pieces = re.split(r"(?m)^(\S+/\S+)\r?$", listing)
-    models = {name: loads(text) for name, text in zip(pieces[::2], pieces[1::2], strict=True)}
-
-    def price(name: str) -> float:
-        value = dig(models.get(name), "cost", "input")
-        return value if isinstance(value, int | float) else 0
-
+    if dig(config, "small_model"):
+        return str(config["small_model"])
+    usual = _usual_model(job.around, dig(config, "model"))
+    if not usual:
+        return ""
+    models = _models_of(job, usual.partition("/")[0])
+    usual_price = _price(models.get(usual))
+    candidates = [name for name in models if _price(models[name]) <= usual_price and name not in job.refused]
     for family in SMALL_FAMILIES:
-        small = [name for name in models if dig(models[name], "family") == family and price(name) <= price(usual)]
-        small = [name for name in small if name not in job.refused]
+        small = [name for name in candidates if dig(models[name], "family") == family]
         if small:
             return max(small, key=lambda name: (str(dig(models[name], "release_date")), name))
     return ""
 
 
-def _logged_errors(output: Output) -> list[str]:
-    return re.findall(r'(?m)^timestamp=.*?error="((?:[^"\\\n]|\\.)*)"', output.stderr)
+def _last_logged_error(output: Output) -> str:
+    errors = re.findall(r'(?m)^timestamp=.*?error="((?:[^"\\\n]|\\.)*)"', output.stderr)
+    return errors[-1] if errors else ""
 
 
 def _keeps_retrying(output: Output) -> bool:
-    """It retries a 429, a 5xx or a lost connection for over a minute, and only its log tells."""
+    """Whether its log shows retries. OpenCode retries a 429, a 5xx or a lost connection for over a minute."""
     return output.stderr.count('message="stream error"') > 1
 
 
@@ -102,21 +115,21 @@ def ask(job: Job, model: str) -> Answer:
         "share": "disabled",
         "mcp": {name: {"enabled": False} for name in resolved.get("mcp") or ()},
         "agent": {AGENT: {"mode": "primary", "prompt": SYSTEM_PROMPT, "permission": {"*": "deny"}}},
-        # Were the agent not found, it would only warn, and go on with its usual one.
+        # If OpenCode did not find that agent, it would only warn and use its default one, so that is denied tools too.
         "permission": {"*": "deny"},
     }
-    output = job.run(
-        *("run", "--pure", "--agent", AGENT, "--title", "sla", "--format", "json", "--print-logs", "--log-level=ERROR"),
-        *(("--model", model) if model else ()),
-        stdin=job.prompt,
-        variables=_variables(job) | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)},
-        give_up=_keeps_retrying,
-    )
+    arguments = ["run", "--pure", "--agent", AGENT, "--title", "sla", "--format", "json"]
+    arguments += ["--print-logs", "--log-level=ERROR", *model_option(model)]
+    variables = _variables(job) | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
+    output = job.run(*arguments, stdin=job.prompt, variables=variables, give_up=_keeps_retrying)
     return _answer(output)
 
 
 def _answer(output: Output) -> Answer:
-    text, failure, tokens_in, tokens_out = "", None, 0, 0
+    text = ""
+    failure = None
+    tokens_in = 0
+    tokens_out = 0
     for record in output.records():
         if record.get("type") == "text":
             text += str(dig(record, "part", "text") or "")
@@ -132,31 +145,52 @@ def _answer(output: Output) -> Answer:
         return Answer(text, tokens_in=tokens_in, tokens_out=tokens_out)
     # An `UnknownError` gives its cause only in the log.
     stated = "" if dig(failure, "name") == "UnknownError" else dig(failure, "data", "message")
-    error = str(stated or next(reversed(_logged_errors(output)), "") or output.complaint)
-    # The log has no status, but only an outage is retried.
-    status = total(dig(failure, "data"), "statusCode") or (503 if _keeps_retrying(output) else 0)
+    error = str(stated or _last_logged_error(output) or output.complaint)
+    status = total(dig(failure, "data"), "statusCode")
+    if not status and _keeps_retrying(output):
+        # The log gives no status, but OpenCode retries only when the server is unavailable.
+        status = 503
     return Answer(error=error, status=status, tokens_in=tokens_in, tokens_out=tokens_out)
 
 
-def login(around: Surroundings) -> str:
+def _config_layers(around: Surroundings) -> list[dict[str, Any]]:
+    """Return the user-level configs, with the one that overrides the others first."""
     usual = around.moved_by("XDG_CONFIG_HOME", ".config") / "opencode"
-    paths = [usual / "opencode.json", usual / "opencode.jsonc", around.moved_by("OPENCODE_CONFIG", "")]
-    paths += [around.moved_by("OPENCODE_CONFIG_DIR", str(usual)) / path.name for path in paths[:2]]
-    layers = [_inline_config(around), *(settings(path, "jsonc") for path in reversed(paths))]
+    named = around.moved_by("OPENCODE_CONFIG_DIR", str(usual))
+    paths = [
+        named / "opencode.jsonc",
+        named / "opencode.json",
+        around.moved_by("OPENCODE_CONFIG", ""),
+        usual / "opencode.jsonc",
+        usual / "opencode.json",
+    ]
+    return [_inline_config(around), *(settings(path, "jsonc") for path in paths)]
 
-    def setting(*keys: str) -> str:
-        return str(next(filter(None, (dig(layer, *keys) for layer in layers)), ""))
 
-    model = setting("small_model") or _usual_model(around, {"model": setting("model")})
-    if not (provider := model.partition("/")[0]):
+def _setting(layers: list[dict[str, Any]], *keys: str) -> str:
+    for layer in layers:
+        value = dig(layer, *keys)
+        if value:
+            return str(value)
+    return ""
+
+
+def login(around: Surroundings) -> str:
+    layers = _config_layers(around)
+    model = _setting(layers, "small_model") or _usual_model(around, _setting(layers, "model"))
+    provider, _, _ = model.partition("/")
+    if not provider:
         return "the login of OpenCode's default provider"
-    if key := setting("provider", provider, "options", "apiKey"):
+    key = _setting(layers, "provider", provider, "options", "apiKey")
+    if key:
         variable = re.fullmatch(r"\{env:(\w+)\}", key)
         return f"the API key in {variable[1]}" if variable else f"the API key for {provider} in OpenCode's config"
     stored = settings(around.moved_by("XDG_DATA_HOME", ".local/share") / "opencode/auth.json", "json")
-    if kind := dig(stored, provider, "type"):
-        holder = SUBSCRIPTION_LOGIN if kind == "oauth" else "OpenCode's stored API key"
-        return f"{holder} for {provider}"
+    kind = dig(stored, provider, "type")
+    if kind == "oauth":
+        return f"{SUBSCRIPTION_LOGIN} for {provider}"
+    if kind:
+        return f"OpenCode's stored API key for {provider}"
     name = re.sub(r"\W", "_", provider).upper() + "_API_KEY"
     return key_in(around.environment, name) or f"OpenCode's login for {provider}"
 

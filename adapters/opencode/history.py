@@ -1,4 +1,4 @@
-"""OpenCode's conversations: one SQLite database for all projects, and the JSON files of versions before 1.2."""
+"""Reads OpenCode's conversations from its SQLite database, and from the JSON files that versions before 1.2 left."""
 
 import os
 import sqlite3
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from sla.agents.calls import loads
 from sla.agents.log_reader import parsed
 from sla.agents.skill_calls import SKILL_FOLDER, typed_command
 from sla.agents.transcripts import (
@@ -26,9 +27,9 @@ from sla.runtime import files, ids
 from sla.runtime.agent_files import moved_by
 from sla.runtime.protocol import field
 
-# A command's template is stored like typed text.
+# OpenCode stores an expanded command's template as if the user had typed it.
 STORES_TEMPLATES = True
-# From indexes and each session's last rows, so that listing does not read what was said.
+# The last four columns show whether a session has changed, without reading its messages.
 _SESSIONS = """
 SELECT id, directory, {permission}, time_created, time_updated,
     (SELECT count(*) FROM part WHERE session_id = session.id),
@@ -45,32 +46,49 @@ ORDER BY time_created, id
 
 
 def sources(survey: Survey) -> Iterator[Source]:
-    """A session that is in both stores is read from the database. Subagents' sessions have a parent."""
+    """Yield each session, except those of subagents. One that is in both stores is read from the database."""
     home = os.path.join(moved_by("XDG_DATA_HOME", ".local/share"), "opencode")
     homes = survey.with_earlier("homes", home)
-    named = [os.path.join(home, os.environ["OPENCODE_DB"])] if os.environ.get("OPENCODE_DB") else []
-    found = [path for each in homes for path in survey.entries(each, ".db")]
-    for path in survey.with_earlier("databases", *named, *(p for p in found if "opencode" in os.path.basename(p))):
-        for id, folder, permission, created, *changes in survey.rows_of(path, _sessions):
-            rules = (parsed(f'{{"rules": {permission}}}') or {}).get("rules")
-            read = partial(_read_database, path, {"id": str(id), "directory": folder, "permission": rules})
-            yield Source(str(id), path, str(changes), read, partial(seconds, created))
-    for storage in (os.path.join(each, "storage") for each in homes):
-        for folder in survey.folders(os.path.join(storage, "session")):
-            for path in survey.entries(folder, ".json"):
-                with survey.reporting(path):
-                    yield _legacy_source(survey, storage, path)
+    databases = []
+    if os.environ.get("OPENCODE_DB"):
+        databases.append(os.path.join(home, os.environ["OPENCODE_DB"]))
+    for each in homes:
+        databases += [path for path in survey.entries(each, ".db") if "opencode" in os.path.basename(path)]
+    for path in survey.with_earlier("databases", *databases):
+        yield from _database_sources(survey, path)
+    for each in homes:
+        yield from _legacy_sources(survey, os.path.join(each, "storage"))
+
+
+def _database_sources(survey: Survey, path: str) -> Iterator[Source]:
+    for id, folder, permission, created, *changes in survey.rows_of(path, _sessions):
+        session = {"id": str(id), "directory": folder, "permission": loads(str(permission))}
+        yield Source(str(id), path, str(changes), partial(_read_database, path, session), partial(seconds, created))
+
+
+def _legacy_sources(survey: Survey, storage: str) -> Iterator[Source]:
+    for folder in survey.folders(os.path.join(storage, "session")):
+        for path in survey.entries(folder, ".json"):
+            with survey.reporting(path):
+                yield _legacy_source(survey, storage, path)
 
 
 def _sessions(db: sqlite3.Connection) -> list[Any]:
     columns = [row[1] for row in db.execute("PRAGMA table_info(session)")]
-    rows = db.execute(_SESSIONS.format(permission="permission" if "permission" in columns else "NULL")).fetchall()
-    is_moved = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'session_message'").fetchone() and (
-        not db.execute("SELECT 1 FROM message").fetchone() and db.execute("SELECT 1 FROM session_message").fetchone()
-    )
-    if is_moved:
+    permission = "permission" if "permission" in columns else "NULL"
+    rows = db.execute(_SESSIONS.format(permission=permission)).fetchall()
+    if _has_newer_layout(db):
         raise Unreadable("it keeps its messages in a newer layout than this sla knows")
     return rows
+
+
+def _has_newer_layout(db: sqlite3.Connection) -> bool:
+    """Whether the messages are in the table `session_message`, which current versions create but leave empty."""
+    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'session_message'").fetchone():
+        return False
+    if db.execute("SELECT 1 FROM message").fetchone():
+        return False
+    return bool(db.execute("SELECT 1 FROM session_message").fetchone())
 
 
 def _read_database(path: str, session: Row, reading: Reading) -> Iterator[Message]:
@@ -86,14 +104,19 @@ def _read_database(path: str, session: Row, reading: Reading) -> Iterator[Messag
             return (parsed(data or "") or {} for (data,) in found)
 
         rows = db.execute(_MESSAGES, (session["id"], time, id))
-        yield from _read(session, ((id, time, parsed(data or "") or {}) for id, time, data in rows), parts, reading)
+        messages = ((id, time, parsed(data or "") or {}) for id, time, data in rows)
+        yield from _read(session, messages, parts, reading)
 
 
 def _legacy_source(survey: Survey, storage: str, path: str) -> Source:
     id = os.path.basename(path).removesuffix(".json")
     messages = survey.entries(os.path.join(storage, "message", id), ".json")
-    latest = [part for message in messages[-2:] for part in survey.entries(_parts_folder(storage, message), ".json")]
-    stamp = ids.digest(f"{len(messages)}{[stamp_of(each) for each in (path, *messages[-2:], *latest)]}")
+    # Only the last two messages can still change, so the stamp covers those and their parts.
+    watched = [path, *messages[-2:]]
+    for message in messages[-2:]:
+        watched += survey.entries(_parts_folder(storage, message), ".json")
+    stamps = [stamp_of(each) for each in watched]
+    stamp = ids.digest(f"{len(messages)}{stamps}")
     read = partial(_read_legacy, storage, path, messages)
     return Source(id, path, stamp, read, lambda: _created(_load(path)) / 1000)
 
@@ -107,6 +130,7 @@ def _load(path: str) -> Row:
 
 
 def _created(row: Row) -> float:
+    """Return when a session or message was created, in milliseconds."""
     return 1000 * seconds(row["time"].get("created")) if isinstance(row.get("time"), dict) else 0
 
 
@@ -132,7 +156,7 @@ def _read_legacy(storage: str, path: str, messages: list[str], reading: Reading)
 def _read(
     session: Row, messages: Iterable[tuple[str, float, Row]], parts: Callable[[str], Iterable[Row]], reading: Reading
 ) -> Iterator[Message]:
-    """Rows change until the model's answer is complete, so the position moves only past such an answer."""
+    """Yield a session's messages. Rows change until the model's answer is complete, so the position moves only then."""
     rules = session["permission"] if isinstance(session.get("permission"), list) else []
     # `opencode run` forbids questions, since nobody is there to answer.
     is_scripted = any(
@@ -166,12 +190,21 @@ def _of_part(part: Row, role: str, is_complete: bool, said: "partial[Message]", 
         elif role == "assistant" and (is_complete or "end" in part.get("time", {})):
             yield said(key, "assistant", text)
     elif part["type"] == "tool" and part["state"]["status"] in ("completed", "error"):
-        state = part["state"]
-        details, error = state.get("metadata") or {}, field(state, "error")
-        # A command that fails is still "completed". One that was killed has no exit code.
-        failed = state["status"] == "error" or details.get("exit", 0) != 0
-        is_refused = error.removeprefix("Error: ").startswith(("The user ", "Tool execution aborted"))
-        inconclusive = is_refused or details.get("exit", 0) is None
-        call = call_of(part["tool"], state.get("input"))
-        key = f"{key}:{part.get('callID')}:{ids.digest(call)}"
-        yield said(key, "tool", error or field(state, "output"), call=call, failed=failed, inconclusive=inconclusive)
+        yield _tool(part, said, key)
+
+
+def _tool(part: Row, said: "partial[Message]", key: str) -> Message:
+    state = part["state"]
+    error = field(state, "error")
+    # A command that fails is still "completed". One that was killed has an exit code of null.
+    code = (state.get("metadata") or {}).get("exit", 0)
+    is_refused = error.removeprefix("Error: ").startswith(("The user ", "Tool execution aborted"))
+    call = call_of(part["tool"], state.get("input"))
+    return said(
+        f"{key}:{part.get('callID')}:{ids.digest(call)}",
+        "tool",
+        error or field(state, "output"),
+        call=call,
+        failed=state["status"] == "error" or code != 0,
+        inconclusive=is_refused or code is None,
+    )

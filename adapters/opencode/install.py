@@ -1,4 +1,4 @@
-"""One plugin file. It adds the instructions and allow rules at run time, so no config of the user's is edited."""
+"""Installs one plugin file. The plugin adds the instructions and allow rules at run time, so no config is edited."""
 
 import json
 import os
@@ -30,18 +30,22 @@ def _usual_folder() -> Path:
 
 
 def folder() -> Path:
-    return moved_by("OPENCODE_CONFIG_DIR", "") if os.environ.get("OPENCODE_CONFIG_DIR") else _usual_folder()
+    if os.environ.get("OPENCODE_CONFIG_DIR"):
+        return moved_by("OPENCODE_CONFIG_DIR", "")
+    return _usual_folder()
 
 
 def configs(site: Site) -> list[tuple[Path, Format]]:
-    locations = (_usual_folder(), folder(), site.root, site.root / ".opencode")
-    named = [moved_by("OPENCODE_CONFIG", "")] if os.environ.get("OPENCODE_CONFIG") else []
-    found = [location / name for location in locations for name in ("opencode.json", "opencode.jsonc")]
-    return [(path, "jsonc") for path in found + named if not _has_substitutions(path)]
+    found = []
+    for location in (_usual_folder(), folder(), site.root, site.root / ".opencode"):
+        found += [location / "opencode.json", location / "opencode.jsonc"]
+    if os.environ.get("OPENCODE_CONFIG"):
+        found.append(moved_by("OPENCODE_CONFIG", ""))
+    return [(path, "jsonc") for path in found if not _has_substitutions(path)]
 
 
 def _has_substitutions(path: Path) -> bool:
-    """OpenCode fills in an unquoted `{env:NAME}` before it parses, so only OpenCode can judge such a file."""
+    """Whether the file has an unquoted `{env:NAME}` or `{file:PATH}`. It is not JSON until OpenCode fills those in."""
     text = files.read_text(str(path)).replace(": {", ":{") if path.is_file() else ""
     return ":{env:" in text or ":{file:" in text
 
@@ -49,7 +53,8 @@ def _has_substitutions(path: Path) -> bool:
 def user(site: Site) -> list[Insert]:
     plugin = asset(__file__, "plugin.js").replace('["MODEL_COMMANDS"]', json.dumps(MODEL_COMMANDS))
     path = folder() / "plugins" / "sla.js"
-    if (text := files.read_text(str(path))).strip() and SIGNATURE not in text:
+    existing = files.read_text(str(path))
+    if existing.strip() and SIGNATURE not in existing:
         path = path.with_name("sla-memory.js")
     return [Insert(path, "text", WholeFile(plugin), "plugin")]
 
@@ -61,6 +66,7 @@ def probes(site: Site) -> list[Probe]:
 
 
 def _waits_for_install() -> bool:
+    """Whether OpenCode has yet to install its plugin package, which it waits for at each start."""
     lock = files.read_json(str(folder() / "package-lock.json"))
     return not ((folder() / "node_modules").is_dir() and "@opencode-ai/plugin" in str(lock))
 
@@ -68,7 +74,9 @@ def _waits_for_install() -> bool:
 def diagnose(site: Site) -> Iterator[Finding]:
     for path, format in configs(site):
         permission = site.settings(path, format).get("permission")
-        if (permission.get("bash") if isinstance(permission, dict) else permission) in ("deny", {"*": "deny"}):
+        if isinstance(permission, dict):
+            permission = permission.get("bash")
+        if permission in ("deny", {"*": "deny"}):
             fix = 'Use {"*": "deny", "sla remember *": "allow"} for bash there.'
             yield Finding("warn", f"{path} denies bash, so the model gets the memory but cannot save.", fix)
     if _waits_for_install() and os.environ.get("npm_config_fetch_retries") != "0":  # noqa: SIM112
@@ -81,10 +89,9 @@ def diagnose(site: Site) -> Iterator[Finding]:
 
 
 def next_steps(site: Site) -> list[str]:
-    return [
-        "Restart it"
-        + (", while online: its first start with a plugin installs a package." if _waits_for_install() else ".")
-    ]
+    if _waits_for_install():
+        return ["Restart it, while online: its first start with a plugin installs a package."]
+    return ["Restart it."]
 
 
 ADAPTER = Adapter(

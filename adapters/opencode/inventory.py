@@ -1,17 +1,14 @@
-"""OpenCode's setup: https://opencode.ai/docs/config"""
+"""OpenCode's setup files (https://opencode.ai/docs/config)."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 
+from sla.agents.calls import settings
 from sla.agents.inventory import Files
-from sla.agents.splice import formats
-from sla.core.errors import SlaError
-from sla.runtime import files
 
 from .install import folder
 
-_COMMANDS = tuple(f"{name}{s}/**/*.md" for name in ("command", "agent", "mode") for s in ("s", ""))
+_COMMANDS = tuple(f"{name}/**/*.md" for name in ("commands", "command", "agents", "agent", "modes", "mode"))
 _SETTINGS = ("opencode.json", "opencode.jsonc")
 
 
@@ -33,11 +30,12 @@ def project(root: Path) -> list[Files]:
 
 
 def _listed(root: Path) -> list[str]:
-    """The Markdown files that the project's config adds. It may be a stranger's, so none outside the project."""
-    found: list[object] = []
-    for path in filter(Path.is_file, (at / name for at in (root, root / ".opencode") for name in _SETTINGS)):
-        with suppress(SlaError, OSError):  # It is reported when it is read as settings.
-            listed = formats.parse(files.read_text(str(path)), "jsonc").get("instructions")
-            found += listed if isinstance(listed, list) else []
-    names = (each.removeprefix("./") for each in found[:100] if isinstance(each, str))
-    return [each for each in names if re.fullmatch(r"[\w.*][\w.*/ -]{0,200}\.mdc?", each) and ".." not in each]
+    """Return the Markdown files that the project's config adds. It may be a stranger's, so they must lie inside."""
+    entries: list[object] = []
+    for location in (root, root / ".opencode"):
+        for name in _SETTINGS:
+            listed = settings(location / name, "jsonc").get("instructions")
+            if isinstance(listed, list):
+                entries += listed
+    names = [entry.removeprefix("./") for entry in entries[:100] if isinstance(entry, str)]
+    return [name for name in names if re.fullmatch(r"[\w.*][\w.*/ -]{0,200}\.mdc?", name) and ".." not in name]

@@ -1,4 +1,4 @@
-"""What an adapter declares so that sla can put one prompt to its agent. `sla.llm` does the running."""
+"""The types and helpers with which an adapter makes one model call through its agent. `sla.llm` runs the call."""
 
 import json
 import os
@@ -13,12 +13,12 @@ from sla.core.errors import ParseError, SlaError
 from sla.core.workspace import Workspace
 from sla.runtime import files, paths
 
-# Stands in for an agent's own system prompt, which is long and asks for coding.
+# This replaces an agent's own system prompt, which is long and is about coding.
 SYSTEM_PROMPT = "You have no tools. Do what the message asks, and reply with JSON alone."
 
 
 class UnfitError(SlaError):
-    """The program that was found cannot be given any prompt."""
+    """The program that was found cannot safely be given a prompt."""
 
 
 @dataclass(frozen=True)
@@ -31,22 +31,31 @@ class Output:
 
     @property
     def complaint(self) -> str:
-        ending = f"killed by signal {-self.code}" if self.code and self.code < 0 else f"exit code {self.code}"
-        return self.stderr.strip() or f"{ending}, with no reason given"
+        """The program's error message, or else how it ended."""
+        if self.stderr.strip():
+            return self.stderr.strip()
+        if self.code is not None and self.code < 0:
+            return f"killed by signal {-self.code}, with no reason given"
+        return f"exit code {self.code}, with no reason given"
 
     def records(self) -> list[dict[str, Any]]:
-        """The JSON objects printed one to a line, or in an array on one line."""
+        """Return the JSON objects that were printed one to a line, or as an array on one line."""
         found: list[Any] = []
         for line in self.stdout.split("\n"):
-            if line.startswith(("{", "[")):
-                value = loads(line)
-                found += value if isinstance(value, list) else [value]
+            if line.startswith("{"):
+                found.append(loads(line))
+            elif line.startswith("["):
+                found += loads(line) or []
         return [record for record in found if isinstance(record, dict)]
+
+    def last_record(self, kind: str) -> dict[str, Any] | None:
+        """Return the last JSON object that has this `type`."""
+        return next((record for record in reversed(self.records()) if record.get("type") == kind), None)
 
 
 @dataclass(frozen=True)
 class Answer:
-    """The model's words, or else the agent's `error` with its HTTP status. Tokens are 0 where none are reported."""
+    """The model's reply, or the agent's `error` with its HTTP status. Token counts are 0 if the agent gives none."""
 
     text: str = ""
     error: str = ""
@@ -57,7 +66,10 @@ class Answer:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What decides the login. `used_here` says that the user has run this very agent in the project."""
+    """The project and environment that decide which login a call uses.
+
+    `used_here` says that the user has run this agent in the project.
+    """
 
     workspace: Workspace
     project: Path
@@ -69,6 +81,7 @@ class Surroundings:
         return Path(self.environment.get("USERPROFILE" if os.name == "nt" else "HOME") or paths.user_home())
 
     def moved_by(self, variable: str, default: str) -> Path:
+        """Return the path in this variable, or else the default below the home folder."""
         return self.home / os.path.expanduser(self.environment.get(variable) or default)
 
 
@@ -80,12 +93,12 @@ class RunProgram(Protocol):
         variables: Mapping[str, str] | None = None,
         give_up: Callable[[Output], bool] | None = None,
     ) -> Output:
-        """Run the agent's program in the job's folder. It is ended as soon as `give_up` holds for its output so far."""
+        """Run the agent's program in the job's folder. It is stopped once `give_up` is true of its output so far."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """`folder` is empty, and `scratch` is for files that the program is given. Both are private, and are removed."""
+    """One model call. It runs in the empty `folder`, and `scratch` holds its files. Both are private and temporary."""
 
     prompt: str
     around: Surroundings
@@ -93,17 +106,18 @@ class Job:
     scratch: Path
     program: str
     run: RunProgram
-    # For what is worth asking the program only once.
+    # A cache for answers from the program, such as its list of models.
     notes: dict[str, Any] = field(default_factory=dict)
-    # The cheap models that have been tried for this prompt, and that the login does not have.
+    # The cheap models that were tried for this prompt and are not available to the login.
     refused: list[str] = field(default_factory=list)
 
     def file(self, name: str, text: str) -> str:
+        """Write a file in `scratch`, and return its path."""
         (self.scratch / name).write_bytes(text.encode("utf-8", "replace"))
         return str(self.scratch / name)
 
     def borrow(self, folder: str, *originals: Path) -> None:
-        """Copy those that exist into this folder of the scratch, for a program that is given a home of its own."""
+        """Copy those of the files that exist into a folder of `scratch`, which the program can use as its home."""
         for original in filter(Path.is_file, originals):
             files.replace(str(self.scratch / folder / original.name), original.read_bytes())
 
@@ -114,31 +128,42 @@ def _no_leftovers(around: Surroundings, folder: Path) -> list[str]:
 
 @dataclass(frozen=True)
 class Headless:
+    """How to run an agent for one prompt, with no tools and no user."""
+
     programs: tuple[str, ...]
-    # Takes a model's name, or "" for the agent's usual one.
+    # Makes the call with the named model, or with the agent's usual one if the name is empty.
     ask: Callable[[Job, str], Answer]
-    # The name of the cheap model, or "" where the agent offers none; and a phrase for it, found without a run.
-    # It is an alias that the agent keeps current, or comes from the agent's own list. After a refusal it is asked for
-    # again, and may name another.
+    # Returns a cheap model, or "" if the agent has none. The name should be an alias that the agent keeps current, or
+    # come from the agent's own list. It is called again after a refusal, and may then name another.
     cheap_model: Callable[[Job], str]
+    # Describes that model to the user, without running the agent.
     cheap_phrase: str
+    # Describes the login that a call would use.
     login: Callable[[Surroundings], str]
     how_to_log_in: str
-    # What the agent sets for its hooks and commands, beyond its dialect's variables.
+    # The variables that the agent sets for its hooks and commands, beyond those that `hooks.py` lists.
     marks: tuple[str, ...] = ()
-    # Glob patterns for what a run in this folder leaves elsewhere.
+    # Returns globs for the files that a run in this folder leaves elsewhere, so that sla can remove them.
     leftovers: Callable[[Surroundings, Path], list[str]] = _no_leftovers
-    # How the phrases of `login` start that stand for a subscription, on which a call costs nothing extra.
+    # A login whose description starts with one of these is a subscription, on which a call costs nothing extra.
     subscriptions: tuple[str, ...] = ()
 
 
+def model_option(model: str) -> list[str]:
+    """Return the arguments that choose the model. There are none for the agent's usual one."""
+    return ["--model", model] if model else []
+
+
 def key_in(environment: Mapping[str, str], *names: str) -> str:
-    """The phrase for the first of these variables that is set, if any."""
-    return next((f"the API key in {name}" for name in names if environment.get(name)), "")
+    """Describe the first of these variables that is set as a login, or return "" if none is."""
+    for name in names:
+        if environment.get(name):
+            return f"the API key in {name}"
+    return ""
 
 
 def settings(path: Path, format: Format) -> dict[str, Any]:
-    """A config that does not parse is the agent's to complain about."""
+    """Parse an agent's config file. One that is missing or invalid counts as empty, and the agent reports it."""
     try:
         return formats.parse(files.read_text(str(path)), format) if path.is_file() else {}
     except (ParseError, OSError):
@@ -146,6 +171,7 @@ def settings(path: Path, format: Format) -> dict[str, Any]:
 
 
 def loads(text: str) -> Any:
+    """Parse JSON, or return None if it is invalid."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -153,11 +179,13 @@ def loads(text: str) -> Any:
 
 
 def dig(value: Any, *keys: str) -> Any:
-    """An agent's formats drift, so a missing or odd level is None."""
+    """Follow the keys through nested objects. Return None if a level is missing, since agents' formats change."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def total(holder: Any, *keys: str) -> int:
-    return sum(number for key in keys if type(number := dig(holder, key)) is int and number > 0)
+    """Add up the counts under these keys, ignoring anything that is not a positive integer."""
+    values = [dig(holder, key) for key in keys]
+    return sum(value for value in values if type(value) is int and value > 0)

@@ -1,4 +1,4 @@
-"""What an adapter declares. It says what should be true and writes nothing: `sla.install` does the rest."""
+"""The types with which an adapter says what to install. An adapter writes nothing itself: `sla.install` does that."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from sla.agents.calls import dig
 from sla.agents.splice import Block, Edit, JsonItem
 from sla.agents.splice.formats import Format
 from sla.core import git, programs
 from sla.core.workspace import Workspace
 from sla.runtime import agent_files, paths
 
-# The only commands that a model may run unasked.
+# These are the only sla commands that a model may run without the user's approval.
 MODEL_COMMANDS = ("remember", "recall", "show", "context", "skill show")
-# Seconds. The hook ends itself long before.
+# The timeout in seconds that agents are given. The hook ends itself well before it.
 HOOK_TIMEOUT = 10
 
 Capability = Literal["context", "recall", "saving", "review", "history", "skills", "guards"]
@@ -22,6 +23,8 @@ Capability = Literal["context", "recall", "saving", "review", "history", "skills
 
 @dataclass(frozen=True)
 class Insert:
+    """An edit that sla wants in a file. `purpose` is shown in the install plan, and `mode` is for a new file."""
+
     path: Path
     format: Format
     edit: Edit
@@ -31,7 +34,7 @@ class Insert:
 
 @dataclass(frozen=True)
 class View:
-    """A file that sla keeps filled with the standing context. With a budget of 0 it exists and stays empty."""
+    """A context file, which sla keeps filled with the standing context. With a budget of 0 it exists but is empty."""
 
     path: Path
     header: str = ""
@@ -42,7 +45,7 @@ class View:
 
 @dataclass(frozen=True)
 class Feed:
-    """A history file to follow, and the file that confirms which of its lines a person typed."""
+    """A history file that sla reads turns from, and the file that confirms which of its lines a person typed."""
 
     path: Path
     typed: Path
@@ -50,14 +53,14 @@ class Feed:
 
 @dataclass(frozen=True)
 class Notes:
-    """A folder in which the agent's model keeps a memory of its own. What it adds there is imported."""
+    """A folder in which the agent's model keeps its own memory. sla imports whatever is added there."""
 
     path: Path
 
 
 @dataclass(frozen=True)
 class Reads:
-    """An instruction file that the agent loads here, where only its config can tell."""
+    """An instruction file that the agent loads in this checkout because its config names it."""
 
     path: Path
 
@@ -67,9 +70,10 @@ Want = Insert | View | Feed | Notes | Reads
 
 @dataclass(frozen=True)
 class SkillFolders:
-    """Where the agent looks for skills, best first: below a checkout, and for the user, given its config folder.
+    """Where the agent looks for skills, preferred folder first.
 
-    `merges` means that it lists a name once, however many of its folders have it.
+    `project` lists folders below a checkout. `home` takes the agent's config folder and returns the user-level ones.
+    `merges` means that the agent lists a skill once, even if several of its folders have it.
     """
 
     project: tuple[str, ...]
@@ -80,10 +84,10 @@ class SkillFolders:
 
 @dataclass(frozen=True)
 class Probe:
-    """A hook call as the agent would make it. With `delivers`, the standing context must come of it.
+    """A hook call that `sla doctor` makes as the agent would. With `delivers`, it must produce the standing context.
 
-    On POSIX the command goes to `shell -c`, with the payload on a pipe, or appended to it as a `here_document`.
-    It runs with these `variables` added, in the project unless a `folder` is given.
+    On POSIX the command is run by `shell -c`, with the payload on stdin, or appended as a `here_document`. It runs
+    with these `variables` added, in the project unless a `folder` is given.
     """
 
     event: str
@@ -98,7 +102,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Finding:
-    """A "warn" costs something but learning works. After a "fail" it does not."""
+    """A result of `sla doctor`. With "warn" learning still works, and with "fail" it does not."""
 
     level: Literal["ok", "warn", "fail"]
     message: str
@@ -106,11 +110,19 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Site:
-    """Where an adapter is being wired.
+class Setting:
+    """A value in an agent's config, and the file that sets it."""
 
-    `original` gives a file's text without sla's recorded edits, and `settings` its parsed top level.
-    `is_slas` says whether sla made a file, or would. `by_init` is true while `sla init` wires this very checkout.
+    path: Path
+    value: Any
+
+
+@dataclass(frozen=True)
+class Site:
+    """The checkout that an adapter is being installed for, with ways to read the agent's config files.
+
+    `original` returns a file's text without sla's recorded edits, and `settings` its parsed top level. `is_slas`
+    says whether sla created a file, or would create it. `by_init` is true while `sla init` runs in this checkout.
     `taken_views` are the context files that the project's older checkouts use.
     """
 
@@ -132,16 +144,22 @@ class Site:
     def tracks(self, path: Path) -> bool:
         return bool(self.git_dir) and git.is_tracked(str(path))
 
+    def last_setting(self, layers: list[Path], format: Format, *keys: str) -> Setting | None:
+        """Return the setting at these nested keys from the last file that has it, since that one takes effect."""
+        for path in reversed(layers):
+            value = dig(self.settings(path, format), *keys)
+            if value is not None:
+                return Setting(path, value)
+        return None
+
     def kept_out_of_git(self, path: Path) -> list[Insert]:
+        """Return the edit that adds the file to git's `info/exclude`. There is none outside a repository."""
         if not self.git_dir:
             return []
-        # Anchored, so that it hides nothing else of the same name.
-        line = "/" + path.relative_to(self.root).as_posix()
-        return [
-            Insert(
-                Path(self.git_dir, "info", "exclude"), "text", Block(line, label=line), f"keep {line[1:]} out of git"
-            )
-        ]
+        name = path.relative_to(self.root).as_posix()
+        # The leading slash keeps the line from hiding other files of the same name.
+        block = Block(f"/{name}", label=f"/{name}")
+        return [Insert(Path(self.git_dir, "info", "exclude"), "text", block, f"keep {name} out of git")]
 
 
 def _nothing(site: Site) -> list[Any]:
@@ -150,31 +168,34 @@ def _nothing(site: Site) -> list[Any]:
 
 @dataclass(frozen=True)
 class Adapter:
+    """All that sla needs to know to install itself into one agent, and to check that installation."""
+
     title: str
     programs: tuple[str, ...]
     # The agent's user-level config folder, wherever its own variables have moved it.
     folder: Callable[[], Path]
     # Every config that the agent reads here. If one does not parse, nothing is written.
     configs: Callable[[Site], list[tuple[Path, Format]]]
-    # Wired once per user.
+    # Installed once for each user.
     user: Callable[[Site], list[Insert]]
     probes: Callable[[Site], list[Probe]]
-    # Wired in each checkout of an enrolled project when the agent first runs there.
+    # Installed in each checkout of an enrolled project when the agent first runs there.
     checkout: Callable[[Site], Sequence[Want]] = _nothing
-    # Wired in a checkout only by `sla init`, because these are edits to the user's own files.
+    # Installed in a checkout only by `sla init`, because these are edits to the user's own files.
     checkout_by_init: Callable[[Site], list[Insert]] = _nothing
     next_steps: Callable[[Site], list[str]] = _nothing
     diagnose: Callable[[Site], Iterable[Finding]] = _nothing
-    # Where its instruction files are in a project, as globs, and what of the user's own is worth importing.
+    # Globs for the agent's instruction files in a project.
     instruction_names: tuple[str, ...] = ()
+    # The user-level instruction files that sla offers to import.
     personal_files: Callable[[], list[Path]] = list
-    # For an agent that cuts a project's instruction files short: what a team can do about it, as a phrase.
+    # If the agent truncates long instruction files, this phrase says how a team can raise the limit.
     how_to_read_more: str = ""
     runs_commands: bool = True
     skills: SkillFolders | None = None
     # The version of the real agent that the tests run. Empty if the adapter has never been run against it.
     tested_with: str = ""
-    # A few words on each capability that works only in part. Which ones work at all is `sla.agents.capabilities`.
+    # A short note on each capability that works only in part. `sla.agents.capabilities` finds which ones work at all.
     limits: dict[Capability, str] = field(default_factory=dict)
 
     def is_detected(self) -> bool:
@@ -182,18 +203,19 @@ class Adapter:
 
 
 def moved_by(variable: str, default: str) -> Path:
+    """Return the path in this variable, or else the default below the home folder."""
     return Path(agent_files.moved_by(variable, default))
 
 
 def posix_hook_command(agent: str, event: str) -> str:
-    """The same bytes on every machine and after every upgrade. It needs no PATH and is silent where sla is absent."""
+    """Return the hook's command. It never changes, needs no PATH, and is silent if sla is not installed."""
     return f'"${{SLA_HOME:-$HOME/.sla}}/hook" {agent} {event} 2>/dev/null || true'
 
 
 def hook_command(agent: str, event: str) -> str:
     if os.name != "nt":
         return posix_hook_command(agent, event)
-    # With no inner quotes it means the same to PowerShell and to cmd, and `cd` takes a path with spaces unquoted.
+    # Without inner quotes, PowerShell and cmd read this alike. `cd` accepts an unquoted path with spaces.
     enter = r"(cd /d %SLA_HOME% || cd /d %USERPROFILE%\.sla) 2>nul"
     return rf'cmd /d /c "set SLA_CWD=%CD%& {enter} && .\hook.cmd {agent} {event} 2>nul & exit 0"'
 
@@ -203,10 +225,11 @@ def user_shell() -> str:
 
 
 def grouped_hook(path: Path, event: str, command: str, timeout: int = HOOK_TIMEOUT) -> Insert:
-    """An entry in the `hooks` format that several agents share."""
+    """Return a hook entry in the nested `hooks` format that several agents share."""
     group = {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
     return Insert(path, "json", JsonItem(["hooks", event], group, signature=command), "hooks")
 
 
 def asset(module_file: str, name: str) -> str:
+    """Return the text of a file that lies beside an adapter's module."""
     return Path(module_file).with_name(name).read_text(encoding="utf-8")

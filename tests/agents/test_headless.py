@@ -35,6 +35,8 @@ def set_traps(box, agent, name):
     if name == "claude-code":
         write(box.home / ".claude/settings.json", json.dumps({"hooks": hooks, "verbose": True, "model": "opus"}))
         write(box.home / ".claude.json", json.dumps({"mcpServers": {"mine": server}}))
+        write(box.home / ".claude/CLAUDE.md", "Words from a file.")
+        write(box.home / ".claude/skills/mine/SKILL.md", "---\nname: mine\ndescription: Words from a file.\n---\nGo.\n")
     elif name == "codex":
         write(box.home / ".codex/hooks.json", json.dumps({"hooks": hooks}))
         write(box.home / ".agents/skills/mine/SKILL.md", "---\nname: mine\ndescription: d\n---\nWords from a file.\n")
@@ -140,7 +142,7 @@ def copilot_with_a_github_login(box, accepts):
         export COPILOT_OFFLINE=true COPILOT_PKG_CACHE_HOME='{box.root.parent / "copilot-program"}'
         [ "$1" = help ] && exec '{need("copilot")}' "$@"
         model=usual
-        for word; do case $word in --model=*) model=${{word#*=}}; esac; done
+        for word; do [ "$previous" != --model ] || model=$word; previous=$word; done
         echo "$model" >> '{asked}'
         case $model in {accepts}) echo '{answer}'; exit; esac
         echo "Error: Model \\"$model\\" from --model flag is not available." >&2; exit 1"""
