@@ -1,4 +1,4 @@
-"""Takes in what arrived while no writer was running: spooled saves, and what agents appended to their history files."""
+"""Takes in what arrived in the background: spooled saves, and what agents added to their history files and notes."""
 
 import os
 import re
@@ -77,7 +77,7 @@ def _take_job(txn: Transaction, workspace: Workspace, path: str) -> None:
 def _take_save(
     txn: Transaction, location: Location, given: object, origin: Origin, id: str, done: Sequence[Write] = ()
 ) -> None:
-    """Nobody is there to read an error, so a save that cannot be applied is held."""
+    """Commits a save together with the writes in `done`. Nobody would read an error, so a save that fails is held."""
     try:
         save = Save.checked(given)
         remember.check_enrolled(location, save, origin)
@@ -86,7 +86,7 @@ def _take_save(
         txn.commit(done)
         return
     store = Store(remember.registered(txn, location), thorough=False)
-    # The caller chose the id, so that its reply could name it. It must not pass for another fact's.
+    # The sender chose the id so that its reply could name it, but must not be able to reuse another fact's id.
     if not re.fullmatch(r"[a-z][a-z0-9]{7}", id) or _is_taken(store, id):
         id = ids.new_id()
     try:
@@ -104,7 +104,10 @@ def _is_taken(store: Store, id: str) -> bool:
 
 
 def _take_feed(txn: Transaction, location: Location, agent: str, feed: dict[str, Any]) -> None:
-    positions, change, store = feeds.positions(), Change(""), Store(location, thorough=False)
+    """Reads one agent's history file or folder of notes from its stored position."""
+    store = Store(location, thorough=False)
+    change = Change("")
+    positions = feeds.positions()
     position = positions.get(feed["path"], {})
     if agent not in location.agents or (feed["kind"] == "notes" and off.is_silenced(location.profile, feed["path"])):
         position = native.skip_to_end(feed, store.scopes[0], position)
@@ -113,28 +116,27 @@ def _take_feed(txn: Transaction, location: Location, agent: str, feed: dict[str,
         change, position = native.take(txn, store, agent, feed["path"], position)
     else:
         text, position = feeds.unread(feed["path"], position)
-        _take_history(
-            txn, location, agent, feed, agents.transcript_reader(agent).read_feed(text, feed, position["state"])
-        )
+        items = agents.transcript_reader(agent).read_feed(text, feed, position["state"])
+        _take_history(txn, location, agent, feed, items)
     remember.commit(txn, store, change, [transaction.put_json(feeds.path(), {**positions, feed["path"]: position})])
 
 
 def _take_history(
     txn: Transaction, location: Location, agent: str, feed: dict[str, Any], items: Iterable[Said]
 ) -> None:
-    """Taken again after a crash, a save finds its own fact in the same conversation and counts once."""
+    """Queues the turns of a history file and commits its saves. Repeating this after a crash counts nothing twice."""
     # A cloned repository can ship a history file, and those are not the user's words.
-    if suspect := [path for path in (feed["path"], feed["typed"]) if os.path.islink(path) or git.is_tracked(path)]:
-        error_log.record(
-            location.profile, agent, f"{suspect[0]} is tracked by git or is a link, so sla does not learn from it"
-        )
-        return
-    # Read before any of these saves changes it.
+    for path in (feed["path"], feed["typed"]):
+        if os.path.islink(path) or git.is_tracked(path):
+            message = f"{path} is tracked by git or is a link, so sla does not learn from it"
+            error_log.record(location.profile, agent, message)
+            return
+    # The agent saw its context file as it was before any of these saves.
     in_view = delivery_log.in_views(Store(location, thorough=False), agent)
     for item in items:
-        if off.is_silenced(location.profile, item.conversation) or profiles.is_stray(
-            location.profile, item.conversation
-        ):
+        if off.is_silenced(location.profile, item.conversation):
+            continue
+        if profiles.is_stray(location.profile, item.conversation):
             continue
         if not location.can_be_project:
             profiles.note_homeless(location.profile, item.conversation)
@@ -151,6 +153,7 @@ def _take_history(
                 scripted=item.scripted,
             )
             delivery_log.note_file(location.profile, location.register().id, item.conversation, *in_view)
-            save = {"text": turns.dictated(item.text), "quote": item.text} if turns.dictated(item.text) else None
+            dictated = turns.dictated(item.text)
+            save = {"text": dictated, "quote": item.text} if dictated else None
         if save is not None:
             _take_save(txn, location, save, Origin(agent, item.conversation), ids.new_id())

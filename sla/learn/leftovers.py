@@ -1,4 +1,4 @@
-"""Names the places that still hold a purged fact's words, and that are not sla's to erase."""
+"""Lists the places that still hold a purged fact's words, because sla may not erase them."""
 
 import mmap
 import os
@@ -16,7 +16,7 @@ HEADING = "The words are still in these, which a purge does not change:"
 
 
 def of(profile: Profile, purged: Purged) -> list[str]:
-    """A line for each, which says what it is."""
+    """One line for each place, which says what it is."""
     lines = [*_in_facts(profile, purged), *_in_memory(profile, purged)]
     lines += [*_in_checkouts(purged), *_in_git(purged), *_in_transcripts(purged)]
     return list(dict.fromkeys(lines))
@@ -32,12 +32,15 @@ def _holds(purged: Purged, path: str) -> bool:
 def _in_facts(profile: Profile, purged: Purged) -> Iterator[str]:
     found = purged.lineage
     checkouts = {location.root for location in found.locations}
-    # The purge left the parts that another fact has too, such as one into which this one was merged.
+    # The purge spared the phrases that another fact has too, such as a fact that this one was merged into.
     any_part = Phrases(found.texts)
     clean = set()
     for fact in found.others:
-        is_near = fact.scope.boundary in checkouts if fact.scope.boundary else found.reaches(fact.scope.owner)
-        if not is_near:
+        if fact.scope.boundary:
+            is_in_reach = fact.scope.boundary in checkouts
+        else:
+            is_in_reach = found.reaches(fact.scope.owner)
+        if not is_in_reach:
             continue
         if _holds(purged, fact.path) or any_part.are_in(f"{fact.text}\n{fact.why}\n{fact.how}"):
             yield f"the fact {fact.id}, {paths.tilde(fact.path)}: `sla forget {fact.id} --purge`"
@@ -95,7 +98,7 @@ def _in_transcripts(purged: Purged) -> Iterator[str]:
 
 
 def _was_told(transcript: str, ids: set[str]) -> bool:
-    """An agent gets a fact with its id. The index leaves out what hooks say, so only the file itself shows that."""
+    """Whether a hook gave the agent one of these facts. The history index omits that, so the transcript is searched."""
     try:
         with open(transcript, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             return any(data.find(f"[{id}]".encode()) >= 0 for id in ids)

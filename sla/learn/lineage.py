@@ -1,4 +1,4 @@
-"""Finds all that one fact has been: its earlier wordings, its copies, and the quotes behind them. It writes nothing."""
+"""Finds everything that belongs to one fact: its earlier wordings, its copies, and the quotes behind them."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -26,21 +26,17 @@ _TEACHING = ("taught", "reinforced")
 
 @dataclass
 class Lineage:
-    """`ids` are those of facts and of proposals. `facts` are the files that go, and `others` those that stay.
+    """What a purge has to erase."""
 
-    `versions` has every wording, also those that only the journal still knows. `places` are the checkouts of the
-    projects where it applied, and `conversations` those in which it was taught.
-    """
-
-    ids: set[str]
-    facts: list[Fact] = field(default_factory=list)
-    others: list[Fact] = field(default_factory=list)
-    versions: list[Fact] = field(default_factory=list)
+    ids: set[str]  # Of facts and of proposals.
+    facts: list[Fact] = field(default_factory=list)  # The files to delete.
+    others: list[Fact] = field(default_factory=list)  # The facts that stay.
+    versions: list[Fact] = field(default_factory=list)  # Every wording, including those that only the journal has.
     saves: list[Proposal] = field(default_factory=list)
     quotes: set[str] = field(default_factory=set)
-    conversations: set[str] = field(default_factory=set)
+    conversations: set[str] = field(default_factory=set)  # Those in which it was taught.
     projects: set[str] = field(default_factory=set)
-    locations: list[Location] = field(default_factory=list)
+    locations: list[Location] = field(default_factory=list)  # The checkouts of the projects in which it applied.
     is_everywhere: bool = False
 
     @property
@@ -48,20 +44,25 @@ class Lineage:
         return {fact.text for fact in self.versions} | {proposal.text for proposal in self.saves}
 
     def reaches(self, project: str) -> bool:
+        """Whether the fact applied in this project. An empty id stands for what belongs to every project."""
         return self.is_everywhere or not project or project in self.projects
 
     def namesakes(self) -> list[Fact]:
-        """The facts that stay, but whose name was made of a wording that goes. A correction keeps the name."""
+        """The facts that stay but are named after a purged wording, as a corrected fact keeps its old name."""
         names = {(fact.replaced_by, fact.name) for fact in self.facts}
         found = [fact for fact in self.others if (fact.id, fact.name) in names]
         return [fact for fact in found if not fact.name.startswith(fact_file.slug(fact.title or fact.text))]
 
     def phrases(self, profile: Profile) -> Phrases:
+        """The phrases to erase. Those that other facts, proposals or a persona also have are left out."""
         details = [text for fact in self.versions for text in _details(fact)]
-        details += [str(save_of(each).get(key, "")) for each in self.saves for key in ("why", "how", "title")]
-        kept = [text for fact in self.others if self.reaches(fact.scope.owner) for text in (fact.text, *_details(fact))]
-        outdated = {fact.name for fact in self.namesakes()}
-        kept = [text for text in kept if text not in outdated]
+        for proposal in self.saves:
+            details += [str(save_of(proposal).get(key, "")) for key in ("why", "how", "title")]
+        outdated_names = {fact.name for fact in self.namesakes()}
+        kept = []
+        for fact in self.others:
+            if self.reaches(fact.scope.owner):
+                kept += [text for text in (fact.text, *_details(fact)) if text not in outdated_names]
         kept += [each.text for each in storage.everything(profile) if save_of(each) and each.id not in self.ids]
         kept += [persona.source(scope) for location in self.locations for scope in scopes.at(location)]
         quotes = [quote for quote in self.quotes if _says_something(quote)]
@@ -69,7 +70,7 @@ class Lineage:
 
 
 def _says_something(quote: str) -> bool:
-    """One such as "yes, do that" says nothing of the fact, and is the whole of many other turns."""
+    """False for a quote such as "yes, do that", which reveals nothing and is the whole of many other turns."""
     return len(phrases.words_of(quote)) >= phrases.RUN_WORDS or bool(phrases.rare_terms(quote))
 
 
@@ -78,7 +79,7 @@ def _details(fact: Fact) -> list[str]:
 
 
 def checkouts(workspace: Workspace) -> list[Location]:
-    """Those of every project of this profile. A project whose checkouts are all gone still has one place."""
+    """The checkouts of every project in this profile. A project whose checkouts are all gone still gets one entry."""
     registry = workspace.registry
     found: dict[tuple[str, str], Location] = {}
     for id, project in registry.in_profile.items():
@@ -97,17 +98,16 @@ def _parsed(scope: Scope, path: str, data: bytes, id: str = "") -> Fact | None:
 
 
 class _Records:
-    """Every fact file, journal entry and event of the profile. The index is not used, since it has no past."""
+    """Every fact file, journal entry and event of the profile. The cache is not used, since it has no old versions."""
 
     def __init__(self, here: Location) -> None:
         self.locations = checkouts(here.workspace)
         self.entries = list(journal.entries(here.profile))
         self.proposals = storage.everything(here.profile)
-        logs = [
-            os.path.join(events.folder(here.profile), name)
-            for name in files.names(events.folder(here.profile), ".jsonl")
-        ]
-        self.events = [event for log in logs for event in events.read(log)[0]]
+        self.events: list[events.Event] = []
+        folder = events.folder(here.profile)
+        for name in files.names(folder, ".jsonl"):
+            self.events += events.read(os.path.join(folder, name))[0]
         self.scopes: dict[str, Scope] = {}
         self._owners: dict[str, str] = {}
         for location in [*self.locations, here]:
@@ -119,7 +119,7 @@ class _Records:
         self.past = list(self._past())
 
     def project_of(self, fact: Fact) -> str:
-        """Empty for a fact of every project."""
+        """The id of the fact's project. Empty for a fact of every project."""
         return self._owners.get(fact.scope.root, "")
 
     def _facts_in(self, scope: Scope) -> Iterator[Fact]:
@@ -131,11 +131,14 @@ class _Records:
                     yield fact
 
     def _past(self) -> Iterator[Fact]:
+        """Every version of a fact that the journal holds."""
         for entry in self.entries:
             for id, write in entry.writes:
                 scope = self._scope_of(write.path, entry) if id else None
-                for data in write.both:
-                    fact = _parsed(scope, write.path, data, id) if scope and data else None
+                if not scope:
+                    continue
+                for data in filter(None, write.both):
+                    fact = _parsed(scope, write.path, data, id)
                     if fact:
                         yield fact
 
@@ -153,18 +156,19 @@ class _Records:
 
 
 class _Search:
-    """Follows the links between ids until they lead to no new one. `project` is where the first ids are meant."""
+    """Follows the links between ids until it finds no new one. `project` is the one in which the ids were given."""
 
     def __init__(
         self, profile: Profile, records: _Records, ids: Collection[str], project: str, spared: Collection[str]
     ) -> None:
         self._profile = profile
-        self._records, self._spared = records, set(spared) - set(ids)
+        self._records = records
+        self._spared = set(spared) - set(ids)
         self.found = Lineage(set(ids), projects={project} - {""})
         self._stored = {fact.id for fact in records.facts}
         self._live = {fact.id for fact in records.facts if not fact.scope.archived}
         self._rivals = [(fact.id, user_edits.rival_of(fact)) for fact in records.facts]
-        # Whoever purges what is already archived means the old words, and nothing that is still in use.
+        # Purging an archived fact erases only its old words, so only an active fact takes its twins along.
         self._named = [fact for fact in records.facts if self._is_member(fact) and not fact.scope.archived]
         for named in self._named:
             twins = {fact.id for fact in records.facts if user_edits.are_twins(named, fact)}
@@ -180,12 +184,13 @@ class _Search:
                 return found
 
     def _is_member(self, fact: Fact) -> bool:
-        # A team file with no id has the same one in every repository.
-        is_strangers = fact.scope.boundary and not self.found.reaches(self._records.project_of(fact))
-        return fact.id in self.found.ids and not is_strangers
+        # A team file without an id gets one from its name, so an unrelated file in another repository can share it.
+        is_in_other_project = fact.scope.boundary and not self.found.reaches(self._records.project_of(fact))
+        return fact.id in self.found.ids and not is_in_other_project
 
     def _collect(self) -> None:
-        records, found = self._records, self.found
+        records = self._records
+        found = self.found
         found.facts = [fact for fact in records.facts if self._is_member(fact)]
         found.versions = found.facts + [fact for fact in records.past if self._is_member(fact)]
         found.saves = [each for each in records.proposals if each.id in found.ids]
@@ -200,28 +205,33 @@ class _Search:
     def _relatives(self) -> Iterator[str]:
         yield from self._predecessors()
         yield from self._copies()
-        for pair in self._rivals:
-            if pair[1] and self.found.ids.intersection(pair):
-                yield from (id for id in pair if self._named or id not in self._live)
+        # Rivals are two versions of one fact that sync could not merge.
+        for fact_id, rival_id in self._rivals:
+            if rival_id and not self.found.ids.isdisjoint({fact_id, rival_id}):
+                yield from (id for id in (fact_id, rival_id) if self._named or id not in self._live)
 
     def _predecessors(self) -> Iterator[str]:
-        records, ids = self._records, self.found.ids
+        """The facts that a purged fact has replaced, and those that replaced it before an undo."""
+        records = self._records
+        ids = self.found.ids
         for fact in records.facts:
             if fact.scope.archived and fact.replaced_by in ids and fact.id not in self._live:
                 yield fact.id
-        # Where a file is left, it says what the fact is now. One that was undone or deleted has only its past.
+        # The journal and the events count only for a fact without a file, since a file says what the fact is now.
         links = [(fact.id, fact.replaced_by) for fact in records.past if fact.replaced_by]
         links += [(event["fact"], str(event.get("by", ""))) for event in records.events if event["kind"] == "replaced"]
         yield from (old for old, new in links if new in ids and old not in self._stored)
         for event in records.events:
             undone = event.get("was")
-            is_its_replacement = isinstance(undone, dict) and undone.get("kind") == "replaced" and event["fact"] in ids
-            if is_its_replacement and str(event["was"].get("by")) not in self._stored:
-                yield str(event["was"].get("by"))
+            if isinstance(undone, dict) and undone.get("kind") == "replaced" and event["fact"] in ids:
+                replacement = str(undone.get("by"))
+                if replacement not in self._stored:
+                    yield replacement
 
     def _copies(self) -> Iterator[str]:
-        """The same words under another id: a save that was held, undone or forgotten."""
-        records, found = self._records, self.found
+        """The ids of saves with the same words that were held, undone or forgotten."""
+        records = self._records
+        found = self.found
         texts = found.texts
         keys = {duplicates.key(text) for text in texts}
         terms = {term for text in texts for term in phrases.words_of(text)}
@@ -245,11 +255,11 @@ class _Search:
 
 
 def find(here: Location, ids: Collection[str], spared: Collection[str] = ()) -> Lineage:
-    """`spared` are ids that the links between facts must not lead to."""
+    """The lineage of these facts or proposals. The search never follows a link to an id in `spared`."""
     records = _Records(here)
     found = _Search(here.profile, records, ids, here.project.id if here.project else "", spared).run()
-    going = {fact.path for fact in found.facts}
-    found.others = [fact for fact in records.facts if fact.path not in going]
+    deleted = {fact.path for fact in found.facts}
+    found.others = [fact for fact in records.facts if fact.path not in deleted]
     found.locations = [
         location for location in records.locations if location.project and found.reaches(location.project.id)
     ]
@@ -275,7 +285,7 @@ def is_only_in_journal(here: Location, id: str) -> bool:
 
 
 def is_source(entry: Entry, ids: set[str]) -> bool:
-    """Whether the entry's quote is behind one of these. That of a replacement is behind the new fact."""
+    """Whether the entry's quote taught one of these facts. The quote of a replacement belongs to the new fact."""
     taught = {event["fact"] for event in entry.events if event["kind"] in _TEACHING}
     written = {id for id, _ in entry.writes if id}
     return bool((taught or written) & ids)
