@@ -1,4 +1,4 @@
-"""What a hook starts, detached, for the work that needs the lock or a model."""
+"""The hidden commands that hooks start in the background, for work that needs the lock or a model."""
 
 import os
 import sys
@@ -9,6 +9,8 @@ from sla import agents, hook
 from sla.cli.common import current_location, pass_workspace, settle_if_needed
 from sla.core import chores, error_log, feeds, off, outage, transaction, version
 from sla.core.errors import SlaError
+from sla.core.projects import Location
+from sla.core.transaction import Transaction
 from sla.core.workspace import Workspace
 from sla.learn import drain as draining
 from sla.learn.team import waiting
@@ -25,7 +27,7 @@ ticket_option = click.option("--ticket", default="", help="Keeps hooks from star
 @ticket_option
 @pass_workspace
 def drain(workspace: Workspace, agent: str, folder: str, ticket: str) -> None:
-    """Take in what waits, and refresh the generated files.
+    """Store the saves and notes that are waiting, and refresh the generated files.
 
     \b
     Example:
@@ -36,31 +38,36 @@ def drain(workspace: Workspace, agent: str, folder: str, ticket: str) -> None:
     try:
         with transaction.begin(workspace) as txn:
             background.hand_in_ticket(ticket)
-            settle_if_needed(txn, workspace, folder)
-            draining.drain(txn, workspace, folder)
-            location = workspace.locate(folder)
-            if agents.hooks(agent).CHANNEL == "view" or not location.is_registered() or location.wiring(agent) is None:
-                from sla.install.enrolment import visit
-
-                visit(txn, location.workspace, folder, agent)
-            store = Store(location.workspace.locate(folder))
-            if chores.sweep_is_due(workspace.profile):
-                from sla.keeper.sweep import sweep
-
-                sweep(txn, store)
-                store.refresh()
-            views.publish(txn, store, all_projects=bool(views.stale_indexes(store)))
-            waiting.announce(store)
+            location = _drain_and_publish(txn, workspace, agent, folder)
             outage.note_drain(failed=False)
-        # The turns of an agent without hooks have only now been queued.
-        if feeds.queues_turns_of(store.location, agent) and chores.advance(
-            workspace.profile, "turn-end", store.location.register().id, agent
-        ):
-            background.review(workspace.profile, agent, folder)
+        # An agent without hooks has had its turns queued only now, so a review may have become due.
+        if feeds.queues_turns_of(location, agent):
+            is_due = chores.advance(workspace.profile, "turn-end", location.register().id, agent)
+            if is_due:
+                background.review(workspace.profile, agent, folder)
     except Exception as error:
         error_log.record(workspace.log_profile, "drain", error)
         if not version.is_newer():
             outage.note_drain(failed=True)
+
+
+def _drain_and_publish(txn: Transaction, workspace: Workspace, agent: str, folder: str) -> Location:
+    settle_if_needed(txn, workspace, folder)
+    draining.drain(txn, workspace, folder)
+    location = workspace.locate(folder)
+    if agents.hooks(agent).CHANNEL == "view" or not location.is_registered() or location.wiring(agent) is None:
+        from sla.install.enrolment import visit
+
+        visit(txn, workspace, folder, agent)
+    store = Store(workspace.locate(folder))
+    if chores.sweep_is_due(workspace.profile):
+        from sla.keeper.sweep import sweep
+
+        sweep(txn, store)
+        store.refresh()
+    views.publish(txn, store, all_projects=bool(views.stale_indexes(store)))
+    waiting.announce(store)
+    return store.location
 
 
 @click.command("review-due", hidden=True)
@@ -75,7 +82,7 @@ def review_due(workspace: Workspace, agent: str, folder: str, ticket: str) -> No
     Example:
       sla review-due --agent NAME --folder .
     """
-    from sla.review import runs
+    from sla.review import runs  # A hook may be waiting for `sla drain`, which has no use for the review.
 
     background.hand_in_ticket(ticket)
     if not os.path.isdir(paths.home()) or off.is_own_call():
@@ -94,7 +101,7 @@ def review_due(workspace: Workspace, agent: str, folder: str, ticket: str) -> No
 @click.argument("agent")
 @click.argument("event")
 def run_hook(agent: str, event: str) -> None:
-    """Stand in for a launcher whose Python is gone.
+    """Run the hook. The launcher falls back on this when the Python that it names is gone.
 
     \b
     Example:

@@ -39,8 +39,8 @@ SECTIONS = {
         "keeper": Listing("keeper", "Clean up the memory: correct or archive stale facts, and merge duplicates."),
         "inbox": Listing("inbox", "Turn review comments into rules: add, categorize, propose, accept."),
         "report": Listing("report", "Show how often you repeat a correction, what was learned, and what it costs."),
-        "pause": Listing("remember", "Stop all learning in this project."),
-        "resume": Listing("remember", "Learn in this project again."),
+        "pause": Listing("pause", "Stop all learning in this project."),
+        "resume": Listing("pause", "Learn in this project again."),
     },
     "Skills and guards": {
         "skill": Listing("skills", "Manage the procedures that every agent can load."),

@@ -1,4 +1,4 @@
-"""What the commands share."""
+"""Helpers that the commands share: printing, opening the store, and checking who the caller is."""
 
 import json
 import os
@@ -15,7 +15,6 @@ from sla.core.projects import Location
 from sla.core.redact import MASK
 from sla.core.screen import clean_line
 from sla.core.transaction import Transaction
-from sla.core.wording import plural as plural
 from sla.core.workspace import Workspace
 from sla.runtime import paths
 from sla.runtime.paths import Profile
@@ -50,7 +49,7 @@ def say_waiting() -> None:
     click.echo("Waiting for the review that is running.", err=True)
 
 
-def tell_dropped(op: str, reason: str) -> None:
+def print_dropped(op: str, reason: str) -> None:
     click.secho(clean_line(f"Dropped an operation ({op}): {reason.rstrip('.')}."), dim=True)
 
 
@@ -59,6 +58,7 @@ def has_terminal() -> bool:
 
 
 def settle_if_needed(txn: Transaction, workspace: Workspace, folder: str) -> None:
+    """Update the stored registry if it is out of date, as after a repository has moved or changed its remote."""
     if workspace.locate(folder).needs_settling():
         from sla.install.project_split import settle
 
@@ -66,7 +66,7 @@ def settle_if_needed(txn: Transaction, workspace: Workspace, folder: str) -> Non
 
 
 def drain_if_needed(txn: Transaction, workspace: Workspace, folder: str = ".") -> None:
-    """Every command starts by taking in what waits."""
+    """Store the saves that wait in the spool, and what agents have added to their own files."""
     settle_if_needed(txn, workspace, folder)
     if spool.waiting() or feeds.grown(workspace.locate(folder)):
         from sla.learn.drain import drain
@@ -75,7 +75,7 @@ def drain_if_needed(txn: Transaction, workspace: Workspace, folder: str = ".") -
 
 
 def current_location(workspace: Workspace, folder: str = ".") -> Location:
-    """In a sandbox that makes the home read-only, or while another command writes, this just reads."""
+    """Locate the folder, after finishing any pending work. That work is skipped if the home is read-only or busy."""
     location = workspace.locate(folder)
     is_behind = os.path.exists(paths.pending()) or location.needs_settling() or spool.waiting() or feeds.grown(location)
     if os.path.isdir(paths.home()) and is_behind:
@@ -86,9 +86,12 @@ def current_location(workspace: Workspace, folder: str = ".") -> Location:
 
 
 def check_conversation(profile: Profile) -> None:
-    """A model that changes folder, or whose project was rebound under it, must not reach another profile that way."""
-    for agent in agents.running() if profiles.are_several() else ():
-        if other := profiles.begun_elsewhere(profile, agent, agents.conversation(agent)):
+    """Refuse to serve an agent whose conversation began in another profile, such as after it changed folder."""
+    if not profiles.are_several():
+        return
+    for agent in agents.running():
+        other = profiles.begun_elsewhere(profile, agent, agents.conversation(agent))
+        if other:
             raise SlaError(
                 f"This conversation began in the profile {other}, and this folder is in {profile.name}. "
                 "Run the command in the conversation's own project, or start a new conversation here."
@@ -96,13 +99,30 @@ def check_conversation(profile: Profile) -> None:
 
 
 def caller_is_among(picked: Collection[str]) -> bool:
-    """What was said in a project goes to a person, or to an agent that was picked for it and has sla on."""
+    """Whether the caller may see a project's memory: it is a person, or one of these agents with sla switched on."""
     running = agents.running()
-    return not running or (not off.is_off() and any(agent in picked for agent in running))
+    if not running:
+        return True
+    return not off.is_off() and any(agent in picked for agent in running)
+
+
+def caller_may_see(workspace: Workspace, project_ids: list[str]) -> bool:
+    """Whether the caller is a person, or an agent that was picked for each of these projects."""
+    running = set(agents.running())
+    registry = workspace.registry
+    if not running or running.intersection(registry.global_agents):
+        return True
+    for id in filter(None, project_ids):
+        if id not in registry.projects or running.isdisjoint(registry.projects[id].agents):
+            return False
+    return True
 
 
 def reading(workspace: Workspace, *, quiet: bool = False) -> Store:
-    """The memory here, with edits by hand noticed and passed on to the generated files."""
+    """Open the store for reading, and bring the generated files up to date with any edits made by hand.
+
+    Unless `quiet` is set, it warns about the files that had to be skipped.
+    """
     check_conversation(workspace.profile)
     store = Store(current_location(workspace))
     with suppress(SlaError, OSError):
@@ -112,19 +132,25 @@ def reading(workspace: Workspace, *, quiet: bool = False) -> Store:
                 views.publish(txn, store, all_projects=True)
         else:
             views.write_all_views(store)
-    for path, problem in [] if quiet else problems(store):
-        warn(f"{path}: {problem}.")
+    if not quiet:
+        for path, problem in problems(store):
+            warn(f"{path}: {problem}.")
     return store
 
 
 def problems(store: Store) -> list[tuple[str, str]]:
-    skipped = [(path, f"skipped, {problem}") for path, problem in store.problems()]
-    return skipped + [(scope.persona, problem) for scope in store.scopes if (problem := persona.problem(scope))]
+    """The path of each fact file or persona that has a problem, with a description of it."""
+    found = [(path, f"skipped, {problem}") for path, problem in store.problems()]
+    for scope in store.scopes:
+        problem = persona.problem(scope)
+        if problem:
+            found.append((scope.persona, problem))
+    return found
 
 
 @contextmanager
 def writing(workspace: Workspace) -> Iterator[tuple[Transaction, Store]]:
-    """A transaction, and the store of the working folder as it is under the lock."""
+    """Take the lock, finish any pending work, and yield the transaction with the working folder's store."""
     if not os.path.isdir(paths.home()):
         raise SlaError("Nothing is stored yet. Run `sla init` in a project first.")
     check_conversation(workspace.profile)

@@ -1,7 +1,6 @@
 """`sla completion`, and what Tab offers for arguments. Commands, options and choices come from the parser itself."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 import click
 from click.shell_completion import CompletionItem, get_completion_class
@@ -34,33 +33,35 @@ def completion(context: click.Context, shell: str) -> None:
       sla completion fish | source                                 # ~/.config/fish/config.fish
       sla completion powershell | Out-String | Invoke-Expression   # $PROFILE
     """
-    hooks = get_completion_class(shell)
-    assert hooks
-    click.echo(hooks(context.find_root().command, {}, "sla", "_SLA_COMPLETE").source().encode())
+    completer = get_completion_class(shell)
+    assert completer
+    click.echo(completer(context.find_root().command, {}, "sla", "_SLA_COMPLETE").source().encode())
 
 
 class _Suggested(click.ParamType[str]):
-    """Any text. `offers` gives the likely values, each with a description."""
+    """A parameter that takes any text. `suggest` returns the likely values, each with a description."""
 
     name = "text"
 
-    def __init__(self, offers: Callable[[], dict[str, str]]) -> None:
-        self._offers = offers
+    def __init__(self, suggest: Callable[[], dict[str, str]]) -> None:
+        self._suggest = suggest
 
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
-        # An error would land in the middle of the line that is being typed.
-        with suppress(SlaError, OSError):
+        try:
             version.check()
-            found = [(value, text) for value, text in self._offers().items() if _fits(value, incomplete)]
-            return [
-                CompletionItem(value, help=shorten(clean_line(text), 70)) for value, text in found[:MAX_SUGGESTIONS]
-            ]
-        return []
+            suggestions = self._suggest()
+        except (SlaError, OSError):
+            return []  # An error message would land in the middle of the line that is being typed.
+        values = [value for value in suggestions if value.startswith(incomplete) and _is_safe_unquoted(value)]
+        return [
+            CompletionItem(value, help=shorten(clean_line(suggestions[value]), 70))
+            for value in values[:MAX_SUGGESTIONS]
+        ]
 
 
-def _fits(value: str, incomplete: str) -> bool:
-    """A team's ids and names come from other people, and some shells insert a suggestion without quoting it."""
-    return value.startswith(incomplete) and value[:1].isalnum() and all(c.isalnum() or c in "._-" for c in value)
+def _is_safe_unquoted(value: str) -> bool:
+    """Whether a shell may insert the value without quotes, as some do. A team's ids come from other people."""
+    return value[:1].isalnum() and all(character.isalnum() or character in "._-" for character in value)
 
 
 def _facts(*, archived: bool = False) -> dict[str, str]:
@@ -71,7 +72,7 @@ _FACTS = _Suggested(_facts)
 _PROPOSALS = _Suggested(lambda: {each.id: each.title for each in storage.at(Workspace().location)})
 _SKILLS = _Suggested(lambda: {each.name: each.description for each in catalog.everything(Workspace().location)})
 _SETTINGS = _Suggested(lambda: {key: setting.meaning for key, setting in config.SETTINGS.items()})
-# What the first argument of each command is.
+# The suggestions for the first argument of each command.
 ARGUMENTS: dict[str, click.ParamType[object]] = {
     **dict.fromkeys(("show", "edit", "forget", "pin", "weaken", "share"), _FACTS),
     **dict.fromkeys(("guard add", "guard approve", "guard lift", "guard remove"), _FACTS),
@@ -87,9 +88,13 @@ ARGUMENTS: dict[str, click.ParamType[object]] = {
 
 
 def add_suggestions(command: click.Command, path: str) -> None:
-    """Called only while completing, so that no command imports any of this to run."""
-    first = next((param for param in command.params if isinstance(param, click.Argument)), None)
-    if first and path in ARGUMENTS:
-        first.type = ARGUMENTS[path]
-    for name, below in command.commands.items() if isinstance(command, click.Group) else ():
-        add_suggestions(below, f"{path} {name}")
+    """Give the first argument of this command, and of each subcommand, its suggestions.
+
+    This runs only during completion, so that an ordinary run imports nothing for it.
+    """
+    arguments = [param for param in command.params if isinstance(param, click.Argument)]
+    if arguments and path in ARGUMENTS:
+        arguments[0].type = ARGUMENTS[path]
+    if isinstance(command, click.Group):
+        for name, subcommand in command.commands.items():
+            add_suggestions(subcommand, f"{path} {name}")

@@ -1,4 +1,4 @@
-"""The user's own changes: edit, forget, restore, pin and weaken."""
+"""`sla edit`, `forget`, `restore`, `pin` and `weaken`."""
 
 from collections.abc import Callable
 
@@ -9,16 +9,32 @@ from sla.cli.common import pass_workspace, reading, warn_of_mask, writing
 from sla.core import encoding
 from sla.core.errors import ParseError, SlaError
 from sla.core.workspace import Workspace
-from sla.learn import leftovers, lineage, purge
-from sla.learn.authority import Origin
-from sla.proposals import storage
 from sla.runtime import files
-from sla.runtime.screening import visible
 from sla.store import changes, fact_file, guard_edits, scopes, user_edits
 from sla.store.changes import Change
 from sla.store.facts import Fact
 from sla.store.store import Store
-from sla.sync import settings
+
+
+def _change_fact(
+    workspace: Workspace, id: str, plan: Callable[[Fact], Change], verb: str, *, archived: bool = False
+) -> None:
+    """Apply the change that `plan` makes for a fact, and report it with this verb."""
+    with writing(workspace) as (txn, store):
+        fact = store.find(id, archived=archived)
+        changes.apply(txn, store, plan(fact))
+        copies = _copies_in_other_scopes(store, fact)
+    click.echo(f"{verb} {fact.id}: {fact.rule}")
+    _print_copies(copies)
+
+
+def _copies_in_other_scopes(store: Store, fact: Fact) -> list[Fact]:
+    return [each for each in store.matching(fact.id) if each.scope.name != fact.scope.name]
+
+
+def _print_copies(copies: list[Fact]) -> None:
+    for copy in copies:
+        click.echo(f"Its copy in the {copy.scope.name} scope is the one that agents get now.")
 
 
 @click.command()
@@ -49,8 +65,10 @@ def edit(workspace: Workspace, id: str, scope: str) -> None:
                 if len(edited) > fact_file.MAX_FILE_BYTES:
                     raise SlaError(f"The edit is over {fact_file.MAX_FILE_BYTES:,} bytes, so shorten it.")
                 text = encoding.strict_text(edited)
-                change = user_edits.edit(fact, text) if fact else user_edits.edit_persona(target, text)
-                if fact:
+                if fact is None:
+                    change = user_edits.edit_persona(target, text)
+                else:
+                    change = user_edits.edit(fact, text)
                     guard_edits.approve_edit(change, store.location, fact, text)
                 is_masked = change.adds_a_mask()
                 changes.apply(txn, store, change)
@@ -59,22 +77,6 @@ def edit(workspace: Workspace, id: str, scope: str) -> None:
     if is_masked:
         warn_of_mask("your edit")
     click.echo(f"Saved {fact.id if fact else 'the persona'}.")
-
-
-def _curate(
-    workspace: Workspace, id: str, change: Callable[[Fact], Change], verb: str, *, archived: bool = False
-) -> None:
-    with writing(workspace) as (txn, store):
-        fact = store.find(id, archived=archived)
-        changes.apply(txn, store, change(fact))
-        left = [each for each in store.matching(fact.id) if each.scope.name != fact.scope.name]
-    click.echo(f"{verb} {fact.id}: {fact.rule}")
-    _name_copies(left)
-
-
-def _name_copies(left: list[Fact]) -> None:
-    for other in left:
-        click.echo(f"Its copy in the {other.scope.name} scope is the one that agents get now.")
 
 
 @click.command()
@@ -91,7 +93,9 @@ def forget(workspace: Workspace, id: str, for_good: bool) -> None:
       sla forget use-pnpm
     """
     if for_good:
-        _purge(workspace, id)
+        from sla.cli.purge import purge_and_report  # A purge needs most of sla, and a plain forget very little.
+
+        purge_and_report(workspace, id)
         return
     with writing(workspace) as (txn, store):
         fact = store.find(id)
@@ -100,47 +104,16 @@ def forget(workspace: Workspace, id: str, for_good: bool) -> None:
         for twin in twins:
             change.retire(twin)
         changes.apply(txn, store, change)
-        left = store.stating(fact.text)
-        copies = [each for each in store.matching(fact.id) if each.scope.name != fact.scope.name]
+        similar = store.stating(fact.text)
+        copies = _copies_in_other_scopes(store, fact)
     click.echo(f"Forgot {fact.id}: {fact.rule}")
     for twin in twins:
         click.echo(f"Forgot {twin.id} too, which says the same.")
-    _name_copies(copies)
+    _print_copies(copies)
     click.echo("It is in `sla list --archived`, and `sla restore` brings it back.")
-    for other in left:
+    for other in similar:
         if other.id != fact.id and set(other.paths) == set(fact.paths):
             click.echo(f"Agents still get {other.id}, which says the same: `sla forget {other.id}`")
-
-
-def _to_purge(store: Store, reference: str) -> str:
-    if any(each.id == reference for each in storage.at(store.location, decided_too=True)):
-        return reference
-    try:
-        return store.find(reference, archived=None).id
-    except SlaError:
-        if lineage.is_only_in_journal(store.location, reference):
-            return reference
-        raise
-
-
-def _purge(workspace: Workspace, reference: str) -> None:
-    with writing(workspace) as (txn, store):
-        id = _to_purge(store, reference)
-        store.close()
-        caller = Origin.of_this_process(store.location)
-        purged = purge.purge(txn, store.location, [id], answering=caller.conversation)
-    others = sorted({fact.id for fact in purged.lineage.facts} - {id})
-    if others:
-        click.echo(f"Purged {id}, with its other wordings and copies: {', '.join(others)}.")
-    else:
-        click.echo(f"Purged {id}.")
-    remaining = leftovers.of(workspace.profile, purged)
-    if remaining:
-        click.echo(leftovers.HEADING)
-    for line in remaining:
-        click.echo(visible(f"  {line}"))
-    if settings.current(workspace.profile) and purged.lineage.versions:
-        click.echo("Run `sla sync` to take it out of the sync remote. Each other machine erases it at its next sync.")
 
 
 @click.command()
@@ -154,7 +127,7 @@ def restore(workspace: Workspace, id: str) -> None:
       sla list --archived
       sla restore use-pnpm
     """
-    _curate(workspace, id, user_edits.restore, "Restored", archived=True)
+    _change_fact(workspace, id, user_edits.restore, "Restored", archived=True)
 
 
 @click.command()
@@ -168,7 +141,7 @@ def pin(workspace: Workspace, id: str, off: bool) -> None:
     Example:
       sla pin use-pnpm
     """
-    _curate(workspace, id, lambda fact: user_edits.pin(fact, not off), "Unpinned" if off else "Pinned")
+    _change_fact(workspace, id, lambda fact: user_edits.pin(fact, not off), "Unpinned" if off else "Pinned")
 
 
 @click.command()
@@ -181,4 +154,4 @@ def weaken(workspace: Workspace, id: str) -> None:
     Example:
       sla weaken use-pnpm
     """
-    _curate(workspace, id, user_edits.weaken, "Weakened")
+    _change_fact(workspace, id, user_edits.weaken, "Weakened")

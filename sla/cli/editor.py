@@ -1,4 +1,4 @@
-"""The user's own editor."""
+"""Opens a text in the user's editor."""
 
 import os
 import shlex
@@ -15,9 +15,10 @@ from sla.runtime.paths import Profile
 
 @contextmanager
 def edited(profile: Profile, content: bytes, name: str, path: str) -> Iterator[bytes]:
-    """What the user makes of the content. If the block refuses that, it is kept. `path` can be edited instead.
+    """Let the user edit a copy of `content`, and yield the result. If the block raises SlaError, the copy is kept.
 
-    The editor works on a copy. Hold no lock meanwhile, so that agents go on saving.
+    `name` is the copy's file name. `path` is the real file, which a user without an editor is pointed to.
+    Do not hold the lock while the editor is open, or agents could not save.
     """
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not (editor or has_terminal()):
@@ -42,5 +43,12 @@ def edited(profile: Profile, content: bytes, name: str, path: str) -> Iterator[b
 def _command(editor: str | None, draft: str) -> str:
     if os.name == "nt":
         return f'{editor or "notepad"} "{draft}"'
-    usual = next(filter(None, map(programs.find, ("sensible-editor", "vim", "nano", "vi"))), "vi")
-    return f"{editor or shlex.quote(usual)} {shlex.quote(draft)}"
+    return f"{editor or shlex.quote(_default_editor())} {shlex.quote(draft)}"
+
+
+def _default_editor() -> str:
+    for name in ("sensible-editor", "vim", "nano", "vi"):
+        path = programs.find(name)
+        if path:
+            return path
+    return "vi"

@@ -16,7 +16,6 @@ from sla.cli.common import (
     current_location,
     json_option,
     pass_workspace,
-    plural,
     print_json,
     problems,
     reading,
@@ -25,13 +24,14 @@ from sla.cli.common import (
 )
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.runtime import guard_matcher, ids
 from sla.runtime.commands import pattern_of
 from sla.runtime.protocol import FileChange, ToolCall
 from sla.runtime.screening import visible
 from sla.store import changes, guard_diffs, guard_edits, guard_state, user_edits
-from sla.store.facts import Fact
+from sla.store.facts import Fact, one_line
 from sla.store.guard_state import Guard
 from sla.store.scopes import team_in
 from sla.store.store import Store
@@ -52,6 +52,7 @@ def _kind_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _given(commands: Values, globs: Values, texts: Values) -> list[tuple[str, str]]:
+    """The kind and value of each guard that the options name."""
     kinds = zip(guard_state.KINDS, (commands, globs, texts), strict=True)
     return [(kind, value) for kind, values in kinds for value in values]
 
@@ -59,22 +60,32 @@ def _given(commands: Values, globs: Values, texts: Values) -> list[tuple[str, st
 def _state(each: Guard, location: Location) -> str:
     if not each.is_readable or (each.kind == "command" and not pattern_of(each.value)):
         return "unreadable"
-    return (
-        "waiting"
-        if guard_state.waits(each, location)
-        else "lifted"
-        if guard_state.lifted_until(location.profile, each.fact)
-        else "on"
-    )
+    if guard_state.waits(each, location):
+        return "waiting"
+    if guard_state.lifted_until(location.profile, each.fact):
+        return "lifted"
+    return "on"
 
 
 def _row(each: Guard, store: Store) -> dict[str, Any]:
     (fact,) = store.at_rows([each.row])
     return {
-        **{"id": fact.id, "scope": fact.scope.name, "rule": fact.rule, "why": fact.why},
-        **{"kind": each.kind, "value": each.value, "paths": each.paths},
-        **{"state": _state(each, store.location), "lifted_until": guard_state.lifted_until(store.profile, fact.id)},
+        "id": fact.id,
+        "scope": fact.scope.name,
+        "rule": fact.rule,
+        "why": fact.why,
+        "kind": each.kind,
+        "value": each.value,
+        "paths": each.paths,
+        "state": _state(each, store.location),
+        "lifted_until": guard_state.lifted_until(store.profile, fact.id),
     }
+
+
+def _print_guards_of(fact: Fact, heading: str) -> None:
+    click.echo(f"{heading} {fact.id}: {fact.rule}")
+    for each in guard_state.of(fact):
+        click.echo(f"  {_shown(each)}")
 
 
 def _shown(each: Guard) -> str:
@@ -94,7 +105,7 @@ def _guarded(store: Store, id: str) -> Fact:
 @json_option
 @click.pass_context
 def guard(context: click.Context, as_json: bool) -> None:
-    """Turn a rule into a check that stops an agent's tool call. Guards catch habits, and are no sandbox.
+    """Turn a rule into a check that stops an agent's tool call. Guards catch mistakes, but are not a sandbox.
 
     \b
     Example:
@@ -111,11 +122,11 @@ def guard(context: click.Context, as_json: bool) -> None:
     "--paths",
     multiple=True,
     metavar="GLOB",
-    help="With --text: only in these files. They join the fact's, unless that would change another guard.",
+    help="With --text: only in these files. They join the fact's paths, unless that would change another guard.",
 )
 @pass_workspace
 def add(workspace: Workspace, id: str, commands: Values, globs: Values, texts: Values, paths: Values) -> None:
-    """Give a fact a guard. A command matches with any further arguments, and a glob is from the project's root.
+    """Add a guard to a fact. A command also matches with more arguments, and a glob starts at the project's root.
 
     \b
     Example:
@@ -128,32 +139,34 @@ def add(workspace: Workspace, id: str, commands: Values, globs: Values, texts: V
     if (texts and globs) or (paths and not texts):
         raise click.UsageError("To forbid text in certain files, use --text with --paths. --path forbids any edit.")
     with writing(workspace) as (txn, store):
-        fact, location = store.find(id), store.location
+        fact = store.find(id)
+        location = store.location
         wanted = [guard_edits.spelled(kind, value, location) for kind, value in _given(commands, globs, texts)]
         within = [guard_edits.spelled("path", each, location).removeprefix("path: ") for each in paths]
         change = guard_edits.add(location, fact, wanted, within)
         if change.writes:
             changes.apply(txn, store, change)
         fact = store.find(fact.id)
-    click.echo(f"{'Guarded' if change.writes else 'Already guarded'} {fact.id}: {fact.rule}")
-    click.echo("\n".join(f"  {_shown(each)}" for each in guard_state.of(fact)))
-    if until := guard_state.lifted_until(workspace.profile, fact.id):
+    _print_guards_of(fact, "Guarded" if change.writes else "Already guarded")
+    until = guard_state.lifted_until(workspace.profile, fact.id)
+    if until:
         warn(f"Its guards are lifted until {until}. `sla guard lift {fact.id} --end` puts them back.")
-    _warn_of_gaps(location)
+    _warn_of_unguarded_agents(location)
 
 
-def _warn_of_gaps(location: Location) -> None:
-    from sla.install.plan import InstallPlan
+def _warn_of_unguarded_agents(location: Location) -> None:
+    from sla.install.plan import InstallPlan  # `sla check` runs on every commit, and does not need the installer.
 
     for agent in location.agents:
-        adapter, event = agents.adapter(agent), agents.hooks(agent).TOOL_EVENT
+        adapter = agents.adapter(agent)
+        event = agents.hooks(agent).TOOL_EVENT
         if not event:
             warn(
                 f"{adapter.title} has no hook before a tool call. `sla check` applies path and text guards to commits."
             )
-        elif all(
-            probe.event != event for probe in adapter.probes(InstallPlan(location.workspace, location.root).site(agent))
-        ):
+            continue
+        site = InstallPlan(location.workspace, location.root).site(agent)
+        if all(probe.event != event for probe in adapter.probes(site)):
             warn(f"In {adapter.title} guards are opt-in: `sla config set guards.opt_in {agent}`, then `sla init`.")
 
 
@@ -173,17 +186,25 @@ def list_guards(workspace: Workspace, as_json: bool) -> None:
     if as_json:
         print_json(rows)
         return
-    for position, (each, row) in enumerate(zip(found, rows, strict=True)):
-        if not position or found[position - 1].row != each.row:
+    previous_fact_row = None
+    for each, row in zip(found, rows, strict=True):
+        if each.row != previous_fact_row:
             click.echo(f"{click.style(each.fact, fg='cyan')}  {row['scope']}  {row['rule']}")
-        note = {
-            "lifted": f"lifted until {row['lifted_until']}",
-            "waiting": f"off until you run `sla guard approve {each.fact}`",
-            "unreadable": f"off, since {guard_edits.rejection_reason(each.kind, each.value)}",
-        }.get(row["state"], "on")
-        click.echo(f"  {_shown(each)}  " + click.style(f"[{note}]", fg="green" if note == "on" else "yellow"))
+            previous_fact_row = each.row
+        colour = "green" if row["state"] == "on" else "yellow"
+        click.echo(f"  {_shown(each)}  " + click.style(f"[{_explain_state(row)}]", fg=colour))
     if not found:
         click.echo("No fact here has a guard. `sla guard add --help` shows how to add one.")
+
+
+def _explain_state(row: dict[str, Any]) -> str:
+    if row["state"] == "lifted":
+        return f"lifted until {row['lifted_until']}"
+    if row["state"] == "waiting":
+        return f"off until you run `sla guard approve {row['id']}`"
+    if row["state"] == "unreadable":
+        return f"off, since {guard_edits.rejection_reason(row['kind'], row['value'])}"
+    return "on"
 
 
 @guard.command()
@@ -191,27 +212,29 @@ def list_guards(workspace: Workspace, as_json: bool) -> None:
 @_kind_options
 @pass_workspace
 def remove(workspace: Workspace, id: str, commands: Values, globs: Values, texts: Values) -> None:
-    """Take the named guards off a fact, or all of them. The fact stays.
+    """Remove the named guards from a fact, or all of them if none is named. The fact stays.
 
     \b
     Example:
       sla guard remove use-pnpm --command 'npm i'
     """
+    named = _given(commands, globs, texts)
     with writing(workspace) as (txn, store):
-        fact, named = _guarded(store, id), _given(commands, globs, texts)
+        fact = _guarded(store, id)
         known = {(each.kind, each.value) for each in guard_state.of(fact)}
-        if missing := [f"{kind}: {value}" for kind, value in named if (kind, value) not in known]:
+        missing = [f"{kind}: {value}" for kind, value in named if (kind, value) not in known]
+        if missing:
             raise SlaError(f"{fact.id} has no guard {missing[0]!r}. Its guards are: {'; '.join(fact.guards)}.")
-        doomed = [each for each in fact.guards if guard_state.split(each) in named] or fact.guards
-        changes.apply(txn, store, guard_edits.remove(fact, doomed))
-    click.echo(f"Removed from {fact.id}: {'; '.join(doomed)}")
+        removed = [each for each in fact.guards if guard_state.split(each) in named] or fact.guards
+        changes.apply(txn, store, guard_edits.remove(fact, removed))
+    click.echo(f"Removed from {fact.id}: {'; '.join(removed)}")
 
 
 @guard.command()
 @click.argument("id")
 @pass_workspace
 def approve(workspace: Workspace, id: str) -> None:
-    """Turn on, for you, the guards that someone else put on a fact. One that changes waits again.
+    """Turn on the guards that someone else put on a fact. A guard that changes needs a new approval.
 
     \b
     Example:
@@ -223,8 +246,7 @@ def approve(workspace: Workspace, id: str) -> None:
         guard_edits.approve(change, store.location, guard_state.of(fact))
         if change.writes:
             changes.apply(txn, store, change)
-    click.echo(f"{'Approved for' if change.writes else 'Nothing waits on'} {fact.id}: {fact.rule}")
-    click.echo("\n".join(f"  {_shown(each)}" for each in guard_state.of(fact)))
+    _print_guards_of(fact, "Approved for" if change.writes else "Nothing waits on")
 
 
 def _duration(context: click.Context, parameter: click.Parameter, text: str) -> int:
@@ -237,8 +259,15 @@ def _duration(context: click.Context, parameter: click.Parameter, text: str) -> 
 
 @guard.command()
 @click.argument("id")
-@click.option("--for", "seconds", default="1h", metavar="TIME", callback=_duration, help="Such as 30m or 2d. [1h]")
-@click.option("--end", is_flag=True, help="Put them back now.")
+@click.option(
+    "--for",
+    "seconds",
+    default="1h",
+    metavar="TIME",
+    callback=_duration,
+    help="How long, as in 30m or 2d.  [default: 1h]",
+)
+@click.option("--end", is_flag=True, help="Switch the guards on again now.")
 @pass_workspace
 def lift(workspace: Workspace, id: str, seconds: int, end: bool) -> None:
     """Switch a fact's guards off for a while. They come back by themselves.
@@ -252,7 +281,10 @@ def lift(workspace: Workspace, id: str, seconds: int, end: bool) -> None:
         fact = _guarded(store, id)
         if until or os.path.exists(guard_state.lift_file(workspace.profile, fact.id)):
             changes.apply(txn, store, guard_edits.lift(workspace.profile, fact, until))
-    click.echo(f"The guards of {fact.id} are {f'lifted until {ids.timestamp(until)}' if until else 'not lifted'}.")
+    if until:
+        click.echo(f"The guards of {fact.id} are lifted until {ids.timestamp(until)}.")
+    else:
+        click.echo(f"The guards of {fact.id} are not lifted.")
 
 
 @guard.command(context_settings=FREE_TEXT)
@@ -293,7 +325,7 @@ def test(workspace: Workspace, line: str | None, command: str, path: str, text: 
 
 
 def _with_team(location: Location) -> Store:
-    """CI has enrolled and approved nothing. Running the check is the consent, and it only reads."""
+    """The store with the team scope, even where nothing is enrolled, as in CI. That is safe, as a check only reads."""
     store = Store(location)
     if not any(scope.boundary for scope in store.scopes):
         store.scopes.insert(-1, team_in(location.root))
@@ -318,28 +350,32 @@ def check(workspace: Workspace, commits: str | None, as_json: bool) -> None:
     store = _with_team(location)
     for path, problem in problems(store):
         warn(f"{path}: {problem}.")
-    guards = [
-        each
-        for each in guard_state.loaded(store)
-        if each.kind != "command" and _state(each, location) in ("on", "waiting" * bool(each.scope.boundary))
-        if not guard_state.lifted_until(workspace.profile, each.fact)
-    ]
-    compared = guard_diffs.comparison(location.root, commits or _range_of_a_push())
-    found = guard_diffs.breaches(guards, location.root, compared)
-    rows = [{"file": each.file, "line": each.line, **_row(each.guard, store), "state": "on"} for each in found]
+    guards = [each for each in guard_state.loaded(store) if _applies_to_commits(each, location)]
+    compared = guard_diffs.comparison(location.root, commits or _range_from_pre_commit())
+    breaches = guard_diffs.breaches(guards, location.root, compared)
+    rows = [{"file": each.file, "line": each.line, **_row(each.guard, store), "state": "on"} for each in breaches]
     if as_json:
         print_json(rows)
     else:
-        for each, row in zip(found, rows, strict=True):
-            why = f" Why: {' '.join(row['why'].split())}" if row["why"] else ""
+        for each, row in zip(breaches, rows, strict=True):
+            why = f" Why: {one_line(row['why'])}" if row["why"] else ""
             file = each.file if each.file.isprintable() else json.dumps(each.file)
             click.echo(f"{file}:{each.line}: {row['rule']}{why} [{row['id']}] ({each.guard.spelling})")
-        total = f"{len(found)} breach{'es' * (len(found) > 1)}" if found else "No breach"
+        total = {0: "No breach", 1: "1 breach"}.get(len(breaches), f"{len(breaches)} breaches")
         click.echo(f"{total} of {plural(len(guards), 'path or text guard')} in {visible(compared.title)}.")
-    sys.exit(bool(found))
+    sys.exit(1 if breaches else 0)
 
 
-def _range_of_a_push() -> str:
-    """pre-commit names it before a push, and for `pre-commit run --from-ref A --to-ref B`."""
-    ends = [os.environ.get(f"PRE_COMMIT_{end}_REF", "") for end in ("FROM", "TO")]
-    return "..".join(ends) if all(ends) else ""
+def _applies_to_commits(each: Guard, location: Location) -> bool:
+    if each.kind == "command" or guard_state.lifted_until(location.profile, each.fact):
+        return False
+    state = _state(each, location)
+    # A team's guard needs no approval here, because running the check is consent enough.
+    return state == "on" or (state == "waiting" and bool(each.scope.boundary))
+
+
+def _range_from_pre_commit() -> str:
+    """The range that pre-commit sets before a push, or for `pre-commit run --from-ref A --to-ref B`."""
+    start = os.environ.get("PRE_COMMIT_FROM_REF")
+    end = os.environ.get("PRE_COMMIT_TO_REF")
+    return f"{start}..{end}" if start and end else ""

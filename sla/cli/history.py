@@ -2,6 +2,7 @@
 
 import sys
 from itertools import islice
+from typing import Any
 
 import click
 
@@ -10,10 +11,14 @@ from sla.core.workspace import Workspace
 from sla.proposals import undo_acceptance
 from sla.runtime import paths
 from sla.store import undo as journal
+from sla.store.journal import Entry
+
+# `sla undo` lists the files of a change only up to this number.
+MAX_FILES_LISTED = 20
 
 
 @click.command()
-@click.option("--limit", "-n", type=click.IntRange(min=0), help="Show only the latest few.")
+@click.option("--limit", "-n", type=click.IntRange(min=0), help="Show only this many, the latest.")
 @click.option("--all", "all_projects", is_flag=True, help="Include other projects.")
 @json_option
 @pass_workspace
@@ -24,23 +29,41 @@ def log(workspace: Workspace, limit: int | None, all_projects: bool, as_json: bo
     Example:
       sla log -n 5
     """
-    limit = limit and min(limit, sys.maxsize)
-    history = list(islice(journal.history(reading(workspace, quiet=True), all_projects=all_projects), limit))
+    if limit is not None:
+        limit = min(limit, sys.maxsize)  # `islice` accepts nothing larger.
+    store = reading(workspace, quiet=True)
+    history = list(islice(journal.history(store, all_projects=all_projects), limit))
     if as_json:
-        rows = [
-            {"id": entry.id, "time": entry.time, "summary": entry.summary, "undone": undone, "undoes": entry.undoes}
-            | {"agent": entry.source.get("agent", ""), "quote": entry.source.get("quote", "")}
-            | {"files": [write.path for _, write in entry.writes]}
-            for entry, undone in history
-        ]
-        print_json(rows)
-        return
-    for entry, undone in history:
-        notes = ", ".join(filter(None, [entry.source.get("agent"), "undone" * undone]))
-        suffix = click.style(f"  ({notes})", dim=True) if notes else ""
-        click.echo(f"{click.style(entry.id, fg='cyan')}  {entry.time}  {entry.summary}{suffix}")
-    if not history:
+        print_json([_to_json(entry, is_undone) for entry, is_undone in history])
+    elif history:
+        click.echo("\n".join(_line(entry, is_undone) for entry, is_undone in history))
+    else:
         click.echo("No changes yet.")
+
+
+def _to_json(entry: Entry, is_undone: bool) -> dict[str, Any]:
+    return {
+        "id": entry.id,
+        "time": entry.time,
+        "summary": entry.summary,
+        "undone": is_undone,
+        "undoes": entry.undoes,
+        "agent": entry.source.get("agent", ""),
+        "quote": entry.source.get("quote", ""),
+        "files": [write.path for _, write in entry.writes],
+    }
+
+
+def _line(entry: Entry, is_undone: bool) -> str:
+    line = f"{click.style(entry.id, fg='cyan')}  {entry.time}  {entry.summary}"
+    notes = []
+    if entry.source.get("agent"):
+        notes.append(entry.source["agent"])
+    if is_undone:
+        notes.append("undone")
+    if notes:
+        line += click.style(f"  ({', '.join(notes)})", dim=True)
+    return line
 
 
 @click.command()
@@ -60,5 +83,8 @@ def undo(workspace: Workspace, change: str | None) -> None:
         undone = undo_acceptance.take_back(txn, store, entry)
     for each in undone:
         click.echo(f"Undid {each.id}: {each.summary}")
-    for _, write in entry.writes if len(entry.writes) <= 20 else ():
-        click.echo(f"  {'removed ' if write.before is None else 'restored'}  {paths.tilde(write.path)}")
+    if len(entry.writes) > MAX_FILES_LISTED:
+        return
+    for _, write in entry.writes:
+        verb = "removed" if write.before is None else "restored"
+        click.echo(f"  {verb:<8}  {paths.tilde(write.path)}")

@@ -9,9 +9,10 @@ from dataclasses import asdict
 import click
 
 from sla import agents, formats
-from sla.cli.common import has_terminal, json_option, pass_workspace, plural, print_json, reading, writing
+from sla.cli.common import has_terminal, json_option, pass_workspace, print_json, reading, writing
 from sla.core import feeds
 from sla.core.errors import SlaError
+from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.formats import Item
 from sla.learn import native, remember
@@ -25,7 +26,7 @@ PREVIEW_LINES = 15
 
 
 def _read(path: str, *, nested: bool = True) -> list[Item]:
-    """`nested` also finds the instruction files of subfolders, which means walking the whole project."""
+    """Read what there is to import. `nested` includes instruction files in subfolders, which walks the project."""
     names = [name for agent in agents.names() for name in agents.adapter(agent).instruction_names]
     names += [f"**/{name}" for name in names if nested and name.endswith(".md") and "/" not in name]
     return list(native.without_unsaid(formats.read(path, names)))
@@ -33,17 +34,18 @@ def _read(path: str, *, nested: bool = True) -> list[Item]:
 
 def _plan(store: Store, path: str, items: list[Item], scope: str | None, *, progress: bool = False) -> Import:
     job = Import(store, paths.tilde(os.path.abspath(path)), scope)
-    if progress and sys.stderr.isatty():
-        with click.progressbar(
-            items, label="Importing", file=sys.stderr, update_min_steps=1 + len(items) // 100
-        ) as bar:
+    if not progress:
+        job.add_all(items)
+    elif sys.stderr.isatty():
+        step = 1 + len(items) // 100
+        with click.progressbar(items, label="Importing", file=sys.stderr, update_min_steps=step) as bar:
             job.add_all(bar)
     else:
-        job.add_all(_counted(items) if progress else items)
+        job.add_all(_with_progress_lines(items))
     return job
 
 
-def _counted(items: list[Item]) -> Iterator[Item]:
+def _with_progress_lines(items: list[Item]) -> Iterator[Item]:
     for done, item in enumerate(items, 1):
         yield item
         if done % 1000 == 0:
@@ -60,21 +62,25 @@ def _apply(workspace: Workspace, path: str, items: list[Item], scope: str | None
 
 
 def _amount(report: ImportResult) -> str:
-    others = [(len(report.persona), "persona paragraph"), (len(report.skills), "skill")]
-    return ", ".join([plural(len(report.facts), "fact"), *(plural(count, noun) for count, noun in others if count)])
+    parts = [plural(len(report.facts), "fact")]
+    if report.persona:
+        parts.append(plural(len(report.persona), "persona paragraph"))
+    if report.skills:
+        parts.append(plural(len(report.skills), "skill"))
+    return ", ".join(parts)
 
 
 def _preview(report: ImportResult, limit: int | None) -> None:
-    lines = [
-        f"{fact['scope']:<10}  " + f"{fact['title']}: " * bool(fact["title"]) + fact["text"] for fact in report.facts
-    ]
-    lines += [f"{'persona':<10}  {text}" for text in report.persona] + [
-        f"{'skill':<10}  {name}" for name in report.skills
-    ]
-    for line in lines[:limit]:
-        click.echo(f"  {line[:12]}{shorten(line[12:], 96)}")
-    if limit and len(lines) > limit:
-        click.echo(f"  and {len(lines) - limit:,} more (--dry-run lists them all)")
+    rows = []
+    for fact in report.facts:
+        text = f"{fact['title']}: {fact['text']}" if fact["title"] else fact["text"]
+        rows.append((fact["scope"], text))
+    rows += [("persona", text) for text in report.persona]
+    rows += [("skill", name) for name in report.skills]
+    for label, text in rows[:limit]:
+        click.echo(f"  {label:<10}  {shorten(text, 96)}")
+    if limit and len(rows) > limit:
+        click.echo(f"  and {len(rows) - limit:,} more (--dry-run lists them all)")
 
 
 def _summarise(report: ImportResult, verb: str) -> None:
@@ -82,13 +88,15 @@ def _summarise(report: ImportResult, verb: str) -> None:
         click.echo(f"Skipped {paths.tilde(skipped.path)}: {skipped.reason}")
     if report.redacted:
         click.echo(f"Secrets were redacted in {plural(report.redacted, 'passage')}.")
-    known = f" {report.already_known:,} more were already known." * bool(report.already_known)
-    click.echo(f"{verb} {_amount(report)}.{known}")
+    summary = f"{verb} {_amount(report)}."
+    if report.already_known:
+        summary += f" {report.already_known:,} more were already known."
+    click.echo(summary)
 
 
 @click.command("import")
 @click.argument("path")
-@click.option("--scope", type=click.Choice(scopes.NAMES), help="By default repo, or everywhere for what is about you.")
+@click.option("--scope", type=click.Choice(scopes.NAMES), help="[default: repo, and everywhere for facts about you]")
 @click.option("--dry-run", is_flag=True, help="List what would be imported, and change nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Skip the preview at a terminal.")
 @json_option
@@ -106,40 +114,63 @@ def import_path(workspace: Workspace, path: str, scope: str | None, dry_run: boo
     store = reading(workspace, quiet=True)
     if not store.location.agents and scope != "everywhere":
         raise SlaError("This project is not enrolled. Run `sla init` here first, or add --scope everywhere.")
-    store.location.register()
-    store.refresh()
-    items, asks = _read(path), has_terminal() and not (yes or as_json or dry_run)
-    report = _plan(store, path, items, scope).report if dry_run or asks else ImportResult()
-    if not as_json:
-        _preview(report, None if dry_run else PREVIEW_LINES)
-    if asks and report.additions and not click.confirm(f"Import {_amount(report)}?", default=True):
-        click.echo("Nothing was imported.")
-        return
-    report = report if dry_run else _apply(store.workspace, path, items, scope)
+    items = _read(path)
+    if dry_run:
+        report = _try_out(store, path, items, scope)
+        if not as_json:
+            _preview(report, None)
+    else:
+        if has_terminal() and not (yes or as_json):
+            report = _try_out(store, path, items, scope)
+            _preview(report, PREVIEW_LINES)
+            if report.additions and not click.confirm(f"Import {_amount(report)}?", default=True):
+                click.echo("Nothing was imported.")
+                return
+        report = _apply(workspace, path, items, scope)
     if as_json:
         print_json(asdict(report))
     else:
         _summarise(report, "Would import" if dry_run else "Imported")
 
 
+def _try_out(store: Store, path: str, items: list[Item], scope: str | None) -> ImportResult:
+    """Work out what the import would add, without writing anything."""
+    # A project that only `--global` covers has no scope of its own until it is registered.
+    store.location.register()
+    store.refresh()
+    return _plan(store, path, items, scope).report
+
+
 def _sources(store: Store) -> dict[str, str | None]:
-    """Where memory may be waiting, each with the scope that it belongs in."""
+    """The paths where other tools may keep memory, each with the scope to import it into."""
     location = store.location
-    here = [location.root] * bool(location.project and location.project.agents)
-    here += [feed["path"] for _, _, feed in feeds.of(location) if feed["kind"] == "notes"]
-    personal = [str(path) for agent in agents.names() for path in agents.adapter(agent).personal_files()]
-    personal += formats.usual_homes()
-    return {**dict.fromkeys(here), **dict.fromkeys(personal, "everywhere")}
+    sources: dict[str, str | None] = {}
+    if location.project and location.project.agents:
+        sources[location.root] = None
+    for _, _, feed in feeds.of(location):
+        if feed["kind"] == "notes":
+            sources[feed["path"]] = None
+    for agent in agents.names():
+        for path in agents.adapter(agent).personal_files():
+            sources[str(path)] = "everywhere"
+    for home in formats.usual_homes():
+        sources[home] = "everywhere"
+    return sources
 
 
 def offer(workspace: Workspace, *, ask: bool) -> None:
-    store, found = reading(workspace, quiet=True), []
+    """At the end of `sla init`, list what could be imported. With `ask`, offer to import each."""
+    store = reading(workspace, quiet=True)
+    found = []
     for path, scope in _sources(store).items():
+        if not os.path.exists(path):
+            continue
         try:
-            items = _read(path, nested=False) if os.path.exists(path) else []
+            items = _read(path, nested=False)
         except (SlaError, OSError):
             continue
-        if items and (report := _plan(store, path, items, scope).report).additions:
+        report = _plan(store, path, items, scope).report
+        if report.additions:
             found.append((path, items, scope, report))
     if found:
         click.secho("\nFound to import", bold=True)
@@ -147,6 +178,8 @@ def offer(workspace: Workspace, *, ask: bool) -> None:
         label = "this project's instruction files" if path == store.location.root else paths.tilde(path)
         if ask and click.confirm(f"  Import {_amount(report)} from {label}?", default=False):
             _summarise(_apply(workspace, path, items, scope), "  Imported")
-        else:
-            command = shlex.join(["sla", "import", path, *(["--scope", scope] if scope else [])])
-            click.echo(f"  {_amount(report)} in {label}: {command}")
+            continue
+        command = ["sla", "import", path]
+        if scope:
+            command += ["--scope", scope]
+        click.echo(f"  {_amount(report)} in {label}: {shlex.join(command)}")

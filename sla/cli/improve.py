@@ -7,13 +7,13 @@ from functools import partial
 
 import click
 
-from sla.cli.common import current_location, json_option, pass_workspace, plural, print_json, warn, writing
-from sla.cli.improve_output import tell, tell_coverage
-from sla.cli.ledger import may_be_told
+from sla.cli import improve_output
+from sla.cli.common import caller_may_see, current_location, json_option, pass_workspace, print_json, warn, writing
 from sla.cli.proposal_dialog import line
 from sla.core import off
 from sla.core.errors import SlaError
 from sla.core.projects import Registry
+from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.improve import folders, pipeline, priorities, project_groups, runs, summary
 from sla.improve.planning import Planner
@@ -26,7 +26,7 @@ from sla.runtime import background, paths
 @click.option("--until", default="", metavar="WHEN", help="Look again up to and including this date.")
 @click.option("--project", "projects", multiple=True, help="Look again at this project: its name or its folder.")
 @click.option("--all", "everything", is_flag=True, help="Look again at all of the history.")
-@click.option("--audit", is_flag=True, help="Examine the setup alone. Nothing is marked as read.")
+@click.option("--audit", is_flag=True, help="Examine only the setup. Nothing is marked as read.")
 @click.option("--detach", is_flag=True, help="Run in the background. `sla improve status` checks on it.")
 @click.option("--dry-run", is_flag=True, help="Show what would be sent and to whom, and send nothing.")
 @click.option("--resume", default="", hidden=True)
@@ -60,39 +60,45 @@ def improve(
         if any(context.params.values()):
             raise click.UsageError(f"These options start a run. Put those of `{context.invoked_subcommand}` after it.")
         return
-    if (audit and (since or until or everything)) or (since and everything) or (detach and dry_run):
-        raise click.UsageError(
-            "--audit does not go with --since, --until or --all, nor --all with --since, nor --detach with --dry-run."
-        )
+    if audit and (since or until or everything):
+        raise click.UsageError("--audit does not go with --since, --until or --all.")
+    if since and everything:
+        raise click.UsageError("--all does not go with --since.")
+    if detach and dry_run:
+        raise click.UsageError("--detach does not go with --dry-run.")
     if off.is_off() or off.is_own_call():
         raise SlaError("SLA_OFF is set, or this is inside one of sla's own calls to a model, so nothing was read.")
     registry = _enrolled(workspace)
-    request = Request(
-        since, until, sorted({project_groups.project_called(p, registry) for p in projects}), everything, audit
-    )
+    project_ids = sorted({project_groups.project_called(name, registry) for name in projects})
+    request = Request(since, until, project_ids, everything, audit)
     if dry_run:
-        _estimate(registry.workspace, request, as_json)
+        _estimate(workspace, request, as_json)
         return
     with runs.run_lock(workspace.profile, runs.STARTING_SECONDS if resume else 1):
         click.echo("Looking for what is new.", err=True)
-        run = runs.load(workspace.profile, resume) if resume else pipeline.begin(registry.workspace, request)
+        run = runs.load(workspace.profile, resume) if resume else pipeline.begin(workspace, request)
         if not run or run.is_over:
             return
         if detach:
             run.state = "planned"
             run.store(workspace.profile)
         else:
-            _execute(registry.workspace, run)
+            _execute(workspace, run)
     if detach:
         background.improve(workspace.profile, run.id)
-    tell(
-        summary.of_run(
-            registry.workspace, run, "running" if detach else run.state, partial(may_be_told, registry.workspace)
-        ),
-        as_json,
-    )
-    if run.errors and not detach:
+        _print_run(workspace, run, "running", as_json)
+        return
+    _print_run(workspace, run, run.state, as_json)
+    if run.errors:
         raise SlaError(line(" ".join(run.errors[:3])))
+
+
+def _print_run(workspace: Workspace, run: runs.ImproveRun, state: str, as_json: bool) -> None:
+    report = summary.of_run(workspace, run, state, partial(caller_may_see, workspace))
+    if as_json:
+        print_json(report)
+    else:
+        improve_output.print_run(report)
 
 
 def _enrolled(workspace: Workspace) -> Registry:
@@ -104,9 +110,8 @@ def _enrolled(workspace: Workspace) -> Registry:
 
 def _execute(workspace: Workspace, run: runs.ImproveRun) -> None:
     if run.attempts:
-        click.echo(
-            f"Going on with the run of {time.strftime('%Y-%m-%d %H:%M', time.localtime(run.started))}.", err=True
-        )
+        started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.started))
+        click.echo(f"Going on with the run of {started}.", err=True)
     try:
         pipeline.Pipeline(workspace, run, lambda step: click.echo(line(step), err=True)).execute()
     except KeyboardInterrupt:
@@ -115,14 +120,16 @@ def _execute(workspace: Workspace, run: runs.ImproveRun) -> None:
 
 
 def _estimate(workspace: Workspace, request: Request, as_json: bool) -> None:
+    """Print what a run would send, and to whom."""
     planner = Planner(workspace, request, Limits.load(workspace))
     snapshot = planner.snapshot()
-    coverage, payers = summary.of_coverage(planner.coverage, planner.names), summary.payers(workspace, snapshot)
+    coverage = summary.of_coverage(planner.coverage, planner.names)
+    payers = summary.payers(workspace, snapshot)
     characters = sum(len(call.prompt) for call in snapshot.calls)
     if as_json:
         print_json({"coverage": coverage, "calls": len(snapshot.calls), "characters": characters, "to": payers})
         return
-    tell_coverage(coverage, "Would read", request.command(planner.names))
+    improve_output.print_coverage(coverage, "Would read", request.command(planner.names))
     if snapshot.calls:
         amount = f"{plural(len(snapshot.calls), 'call')} with {characters:,} characters, redacted"
         click.echo(f"That is {amount}, to {'; '.join(payers)}. Weighing what they find takes about two more.")
@@ -141,26 +148,41 @@ def _estimate(workspace: Workspace, request: Request, as_json: bool) -> None:
 @json_option
 @pass_workspace
 def status(workspace: Workspace, wait: int, as_json: bool) -> None:
-    """Show how far the run is, or what the last one gave.
+    """Show the progress of the current run, or the results of the last one.
 
     \b
     Example:
       sla improve status --wait
     """
     current_location(workspace)
-    began, step = time.monotonic(), ""
-    while (found := runs.latest(workspace.profile)) and found[1] == "running" and time.monotonic() - began < wait:
-        if step != (step := found[0].step) and step:
-            click.echo(line(step), err=True)
-        time.sleep(0.3)
-    if found:
-        tell(summary.of_run(workspace, *found, partial(may_be_told, workspace)), as_json)
-        for error in [] if as_json else found[0].errors:
-            warn(line(error))
+    latest = _follow(workspace, wait)
+    if latest:
+        run, state = latest
+        _print_run(workspace, run, state, as_json)
+        if not as_json:
+            for error in run.errors:
+                warn(line(error))
     elif as_json:
         print_json({"state": "none"})
     else:
         click.echo("There has been no run yet. `sla improve` starts one.")
+
+
+def _follow(workspace: Workspace, seconds: int) -> tuple[runs.ImproveRun, str] | None:
+    """Print the latest run's steps until it ends or the time is up. Returns that run and its state."""
+    deadline = time.monotonic() + seconds
+    last_step = ""
+    while True:
+        latest = runs.latest(workspace.profile)
+        if not latest:
+            return None
+        run, state = latest
+        if state != "running" or time.monotonic() >= deadline:
+            return latest
+        if run.step and run.step != last_step:
+            click.echo(line(run.step), err=True)
+        last_step = run.step
+        time.sleep(0.3)
 
 
 @improve.command("priorities")
@@ -184,7 +206,7 @@ def show_priorities(workspace: Workspace, as_json: bool) -> None:
 
 @improve.group()
 def folder() -> None:
-    """Name folders, such as a handbook, whose text informs a run. Unless one is read-only, proposals may edit it.
+    """Manage extra folders, such as a handbook, that a run reads. Proposals may edit any that is not read-only.
 
     \b
     Example:
@@ -196,10 +218,10 @@ def folder() -> None:
 @click.argument("name")
 @click.argument("path")
 @click.option("--description", required=True, help="What it holds, for the model.")
-@click.option("--read-only", is_flag=True, help="It informs, and is never the target of a proposal.")
+@click.option("--read-only", is_flag=True, help="Read the folder, but never propose a change to it.")
 @pass_workspace
 def add(workspace: Workspace, name: str, path: str, description: str, read_only: bool) -> None:
-    """Name a folder. Its text files are sent, redacted, to the model of every run.
+    """Add a folder under a name. Its text files are sent, redacted, to the model of every run.
 
     \b
     Example:
@@ -230,7 +252,8 @@ def list_folders(workspace: Workspace, as_json: bool) -> None:
         print_json([asdict(each) for each in found])
         return
     for each in found:
-        click.echo(line(f"{each.name}: {paths.tilde(each.path)}{' (read-only)' * each.read_only}, {each.description}"))
+        access = " (read-only)" if each.read_only else ""
+        click.echo(line(f"{each.name}: {paths.tilde(each.path)}{access}, {each.description}"))
     if not found:
         click.echo("No folder is named. `sla improve folder add` names one.")
 

@@ -1,4 +1,4 @@
-"""`sla inbox`: review comments become rules in four steps, with a person between any two."""
+"""`sla inbox`, which turns review comments into rules in four steps. The user starts each step."""
 
 import os
 
@@ -25,6 +25,7 @@ from sla.learn.inbox import candidates, github, items, prompt
 from sla.learn.inbox.items import CATEGORIES, Item
 from sla.learn.remember import registered
 from sla.proposals import deciding, targets
+from sla.proposals.proposal import Proposal
 from sla.proposals.rule_payload import save_of
 from sla.runtime import paths
 from sla.store.facts import shorten
@@ -73,18 +74,20 @@ def add(workspace: Workspace, file: str | None, pr: str | None, as_json: bool) -
         raise click.UsageError("Give a file or --pr, not both.")
     if not file and pr is None and os.isatty(0):
         raise click.UsageError("Give a file, --pr NUMBER, or text on stdin (`-` to type it here).")
-    location, identity = _enrolled(workspace), ""
+    location = _enrolled(workspace)
+    identity = ""
     if pr is not None or github.URL.fullmatch(file or ""):
         source, text = github.fetch(pr or file or "", location.root)
         identity = source.lower()
-    elif file in (None, "-"):
-        source, text = "stdin", items.decode(streams.piped(items.MAX_BYTES, "The note", items.TOO_LARGE), "The note")
+    elif file is None or file == "-":
+        source = "stdin"
+        text = items.decode(streams.piped(items.MAX_BYTES, "The note", items.TOO_LARGE), "The note")
     else:
-        source = printable(paths.tilde(os.path.abspath(str(file))))
-        if not os.path.exists(str(file)) or os.path.isdir(str(file)):
+        source = printable(paths.tilde(os.path.abspath(file)))
+        if not os.path.exists(file) or os.path.isdir(file):
             raise SlaError(f"There is no file {source}. Name a file with the review, or a pull request with --pr.")
-        text = items.read(str(file), source)
-    with writing(location.workspace) as (txn, store):
+        text = items.read(file, source)
+    with writing(workspace) as (txn, store):
         item, is_new = items.add(txn, Store(registered(txn, store.location)), text, source, identity=identity)
     answer = item.to_json(workspace.profile)
     if item.text.count(MASK) > text.count(MASK):
@@ -92,11 +95,10 @@ def add(workspace: Workspace, file: str | None, pr: str | None, as_json: bool) -
         answer["masked"] = True
     if as_json:
         print_json(answer)
-    else:
-        step = "propose" if item.category else "categorize"
-        click.echo(
-            f"{'Added as' if is_new else 'It is already there as'} {item.id}. Next: `sla inbox {step} {item.id}`."
-        )
+        return
+    outcome = "Added as" if is_new else "It is already there as"
+    next_step = "propose" if item.category else "categorize"
+    click.echo(f"{outcome} {item.id}. Next: `sla inbox {next_step} {item.id}`.")
 
 
 @inbox.command("list")
@@ -140,11 +142,14 @@ def show(workspace: Workspace, id: str, redacted: bool, as_json: bool) -> None:
     """
     location = current_location(workspace)
     item = items.find(location, id)
-    text, drawn = prompt.readable(item) if redacted else item.text, candidates.drawn_from(location, item)
+    text = prompt.readable(item) if redacted else item.text
+    drawn = candidates.drawn_from(location, item)
     if as_json:
         print_json({**item.to_json(workspace.profile), "text": text, "candidates": [each.id for each in drawn]})
         return
-    click.echo(f"{_heading(item)}\n\n{printable(text.rstrip())}" + "\n\nCandidates:" * bool(drawn))
+    click.echo(f"{_heading(item)}\n\n{printable(text.rstrip())}")
+    if drawn:
+        click.echo("\nCandidates:")
     for each in drawn:
         click.echo(proposal_dialog.heading(each))
 
@@ -168,7 +173,7 @@ def remove(workspace: Workspace, id: str) -> None:
 @click.argument("id", required=False)
 @click.argument("named", metavar="[CATEGORY]", required=False, type=click.Choice(CATEGORIES, case_sensitive=False))
 @click.option(
-    "--category", "--as", type=click.Choice(CATEGORIES, case_sensitive=False), help="Without it, you pick one."
+    "--category", "--as", type=click.Choice(CATEGORIES, case_sensitive=False), help="If left out, you are asked."
 )
 @json_option
 @pass_workspace
@@ -180,37 +185,45 @@ def categorize(workspace: Workspace, id: str | None, named: str | None, category
       sla inbox categorize
       sla inbox categorize k3f9q2xa --category testing
     """
-    location, filed, category = current_location(workspace), [], category or named
+    location = current_location(workspace)
+    category = category or named
     chosen = [items.find(location, id)] if id else [item for item in items.at(location) if not item.category]
     if chosen and not category and (as_json or not has_terminal()):
         raise click.UsageError(f"There is no terminal to pick in. Add --category with one of: {', '.join(CATEGORIES)}.")
+    filed = []
     for item in chosen:
-        if not category:
-            click.echo(f"\n{_heading(item)}\n{printable(shorten(item.text, 600))}\n")
-        if picked := category or proposal_dialog.pick("Category", CATEGORIES):
-            with writing(location.workspace) as (txn, store):
-                filed.append(items.find(store.location, item.id))
-                items.categorize(txn, store, filed[-1], picked)
-            if not as_json:
-                click.echo(f"Filed {item.id} under {picked}. Next: `sla inbox propose {item.id}`.")
+        picked = category or _ask_category(item)
+        if not picked:
+            continue
+        with writing(workspace) as (txn, store):
+            current = items.find(store.location, item.id)
+            items.categorize(txn, store, current, picked)
+        filed.append(current)
+        if not as_json:
+            click.echo(f"Filed {item.id} under {picked}. Next: `sla inbox propose {item.id}`.")
     if as_json:
         print_json([item.to_json(workspace.profile) for item in filed])
     elif not chosen:
         click.echo("No note is without a category.")
 
 
+def _ask_category(item: Item) -> str:
+    click.echo(f"\n{_heading(item)}\n{printable(shorten(item.text, 600))}\n")
+    return proposal_dialog.pick("Category", CATEGORIES)
+
+
 @inbox.command()
 @click.argument("id", required=False)
 @click.option("--rule", metavar="TEXT", help="Write the candidate yourself. No model is asked.")
 @click.option("--why", help="With --rule: the reason behind it.")
-@click.option("--quote", metavar="WORDS", help="With --rule: the words in the note that it rests on.")
+@click.option("--quote", metavar="WORDS", help="With --rule: the words in the note that support it.")
 @click.option("--target", help=f"With --rule: where it might go. {proposal_dialog.TARGETS}")
 @json_option
 @pass_workspace
 def propose(
     workspace: Workspace, id: str | None, rule: str | None, why: str, quote: str, target: str | None, as_json: bool
 ) -> None:
-    """Draw candidate rules from a note, or from every categorized one. It changes no instruction file.
+    """Propose candidate rules from a note, or from every categorized note. No instruction file changes.
 
     The model gets the note without secrets and personal data, as `sla inbox show ID --redacted` prints it.
 
@@ -223,37 +236,46 @@ def propose(
         raise click.UsageError("To write a candidate by hand, give the note's ID and --rule TEXT.")
     location = _enrolled(workspace)
     if id and rule is not None:
-        with writing(location.workspace) as (txn, store):
-            given, aimed = {"text": rule, "why": why, "quote": quote}, targets.named(location, target or "memory")
-            filed = [candidates.by_hand(txn, store, items.find(location, id), given, aimed)]
+        with writing(workspace) as (txn, store):
+            fields = {"text": rule, "why": why, "quote": quote}
+            target = targets.named(location, target or "memory")
+            filed = [candidates.by_hand(txn, store, items.find(location, id), fields, target)]
+    elif id:
+        filed = _ask_model(location, [items.find(location, id)])
     else:
-        chosen = (
-            [items.find(location, id)] if id else [item for item in items.at(location) if item.status == "categorized"]
-        )
-        if not chosen and not as_json:
+        categorized = [item for item in items.at(location) if item.status == "categorized"]
+        if not categorized and not as_json:
             click.echo("No categorized note waits. See `sla inbox list`, and `sla inbox categorize` for the new ones.")
             return
-        filed = list({each.id: each for item in chosen for each in _ask_about(location, item).filed}.values())
-    rows = [each.to_json(workspace.profile) for each in filed]
-    for each, row in zip(filed, rows, strict=True):
-        if MASK in str(save_of(each)):
-            warn_of_mask(f"the candidate {each.id}")
+        filed = _ask_model(location, categorized)
+    rows = []
+    for proposal in filed:
+        row = proposal.to_json(workspace.profile)
+        if MASK in str(save_of(proposal)):
+            warn_of_mask(f"the candidate {proposal.id}")
             row["masked"] = True
+        rows.append(row)
     if as_json:
         print_json(rows)
         return
-    for each in filed:
-        click.echo(proposal_dialog.heading(each))
-    click.echo(f"{plural(len(filed), 'candidate')}." + " Decide with `sla inbox accept`." * bool(filed))
+    for proposal in filed:
+        click.echo(proposal_dialog.heading(proposal))
+    advice = " Decide with `sla inbox accept`." if filed else ""
+    click.echo(f"{plural(len(filed), 'candidate')}.{advice}")
 
 
-def _ask_about(location: Location, item: Item) -> candidates.NoteResult:
-    model = candidates.choose_runner(location)
-    click.echo(f"Asking {model.title} about {item.id}…", err=True)
-    result = candidates.by_model(Store(location), item, model)
-    for reason in result.skipped:
-        click.echo(f"Left out: {printable(reason)}", err=True)
-    return result
+def _ask_model(location: Location, notes: list[Item]) -> list[Proposal]:
+    """Have the model propose rules for each note. A rule that comes from several notes is returned once."""
+    filed = {}
+    for item in notes:
+        model = candidates.choose_runner(location)
+        click.echo(f"Asking {model.title} about {item.id}…", err=True)
+        result = candidates.by_model(Store(location), item, model)
+        for reason in result.skipped:
+            click.echo(f"Left out: {printable(reason)}", err=True)
+        for proposal in result.filed:
+            filed[proposal.id] = proposal
+    return list(filed.values())
 
 
 @inbox.command()
@@ -263,7 +285,7 @@ def _ask_about(location: Location, item: Item) -> candidates.NoteResult:
 def accept(workspace: Workspace, id: str | None, target: str | None) -> None:
     """Go through the candidates of a note, or of all notes, and say for each whether and where it goes.
 
-    ID may also be a candidate's.
+    ID names a note or a single candidate.
 
     \b
     Example:
@@ -273,13 +295,15 @@ def accept(workspace: Workspace, id: str | None, target: str | None) -> None:
     found = [each for each in prompt.earlier(location) if id in (None, each.id)]
     if id and not found:
         found = candidates.drawn_from(location, items.find(location, id))
-    if not (waiting := [each for each in found if each.is_waiting]):
+    waiting = [each for each in found if each.is_waiting]
+    if not waiting:
         click.echo("No candidate waits. `sla inbox propose` draws them from the notes.")
     elif target and id and len(waiting) == 1:
-        with writing(location.workspace) as (txn, store):
-            proposal_dialog.tell(deciding.accept(txn, store, waiting[0], target=targets.named(location, target)))
+        with writing(workspace) as (txn, store):
+            plan = deciding.accept(txn, store, waiting[0], target=targets.named(location, target))
+        proposal_dialog.print_accepted(plan)
     elif has_terminal():
-        proposal_dialog.walk(location.workspace, waiting)
+        proposal_dialog.walk(workspace, waiting)
     else:
         how = f"`sla proposals accept ID --target TARGET`, where ID is one of: {', '.join(each.id for each in waiting)}"
         raise SlaError(f"There is no terminal to ask in, so nothing was accepted. Decide each with {how}.")

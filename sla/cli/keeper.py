@@ -1,7 +1,7 @@
 """`sla keeper`."""
 
 import os
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import asdict
 
 import click
@@ -11,9 +11,9 @@ from sla.cli.common import (
     current_location,
     json_option,
     pass_workspace,
+    print_dropped,
     print_json,
     say_waiting,
-    tell_dropped,
     warn,
 )
 from sla.core import chores, encoding, error_log, off, profiles, purges
@@ -38,8 +38,8 @@ MAX_REPLY_BYTES = 1_000_000
 @click.option("--dry-run", is_flag=True, help="Report the findings and change nothing.")
 @click.option("--no-model", is_flag=True, help="Ask no model: merge plain duplicates, and propose the rest.")
 @click.option("--all", "all_projects", is_flag=True, help="Cover every enrolled project of this profile.")
-@click.option("--prompt", "prints", is_flag=True, help="Print the prompt, for a model of your choice to answer.")
-@click.option("--apply", "applies", is_flag=True, help="Read that model's reply from stdin, and apply it.")
+@click.option("--prompt", "print_prompt", is_flag=True, help="Print the prompt, for a model of your choice to answer.")
+@click.option("--apply", "apply_reply", is_flag=True, help="Read that model's reply from stdin, and apply it.")
 @click.option("--scheduled", is_flag=True, hidden=True)
 @json_option
 @pass_workspace
@@ -48,8 +48,8 @@ def keeper(
     dry_run: bool,
     no_model: bool,
     all_projects: bool,
-    prints: bool,
-    applies: bool,
+    print_prompt: bool,
+    apply_reply: bool,
     scheduled: bool,
     as_json: bool,
 ) -> None:
@@ -61,7 +61,8 @@ def keeper(
     Example:
       sla keeper --dry-run
     """
-    if no_model + prints + applies > 1 or ((prints or applies) and all_projects):
+    is_manual = print_prompt or apply_reply
+    if sum([no_model, print_prompt, apply_reply]) > 1 or (is_manual and all_projects):
         raise click.UsageError("Use only one of --no-model, --prompt and --apply, and the last two without --all.")
     if off.is_off() or off.is_own_call():
         raise SlaError("SLA_OFF is set, or this is inside one of sla's own calls to a model, so nothing was checked.")
@@ -70,35 +71,42 @@ def keeper(
             _weekly(workspace, dry_run, no_model)
         return
     here = current_location(workspace)
-    locations = _locations(here, all_projects, by_hand=prints or applies)
-    if prints:
+    locations = _locations(here, all_projects, is_manual=is_manual)
+    if print_prompt:
         _print_prompt(KeeperRun(locations, here, dry_run=True))
         return
-    outcome = _clean_up(locations, here, dry_run, no_model, _reply() if applies else None)
-    _tell(outcome, as_json, has_model=not no_model)
+    reply = _read_reply() if apply_reply else None
+    result = _clean_up(locations, here, dry_run, no_model, reply)
+    _print_result(result, as_json, has_model=not no_model)
 
 
 def _weekly_in_profile(workspace: Workspace, dry_run: bool, no_model: bool) -> KeeperResult | None:
     current_location(workspace, paths.home())
-    here, locations = workspace.nowhere(), fact_sets.enrolled(workspace)
+    here = workspace.nowhere()
+    locations = fact_sets.enrolled(workspace)
     if not (locations or here.agents):
         return None
     return _clean_up(locations, here, dry_run, no_model, scheduled=True)
 
 
 def _weekly(workspace: Workspace, dry_run: bool, no_model: bool) -> None:
-    """Each profile has a run of its own, and one that fails costs the others nothing."""
-    outcomes, failures = [], []
+    """Clean up each profile in turn. A failure in one is raised only after the others have run."""
+    results = []
+    failures = []
     for name in profiles.names():
         try:
-            if outcome := _weekly_in_profile(workspace.in_profile(name), dry_run, no_model):
-                outcomes.append(outcome)
+            result = _weekly_in_profile(workspace.in_profile(name), dry_run, no_model)
         except (SlaError, OSError) as error:
             error_log.record(Profile(name), "weekly clean-up", error, log="schedule")
             failures.append(error)
-    if failures or not outcomes:
-        raise failures[0] if failures else SlaError("No project is enrolled. Run `sla init` in one.")
-    schedule.timing.mark_done(workspace, fully=not any(outcome.errors for outcome in outcomes))
+            continue
+        if result:
+            results.append(result)
+    if failures:
+        raise failures[0]
+    if not results:
+        raise SlaError("No project is enrolled. Run `sla init` in one.")
+    schedule.timing.mark_done(workspace, fully=not any(result.errors for result in results))
 
 
 @purges.restarting
@@ -111,44 +119,77 @@ def _clean_up(
     *,
     scheduled: bool = False,
 ) -> KeeperResult:
-    asks_nothing = dry_run and (no_model or reply is not None)
-    # No two runs judge the same facts, and a review that is running gets to finish.
-    with nullcontext() if asks_nothing else client.model_lock(here.profile, None if scheduled else say_waiting):
+    def announce(fact_set: fact_sets.FactSet) -> None:
+        if not scheduled:
+            click.echo(f"Judging facts of {fact_set.name}.", err=True)
+
+    asks_model = not no_model and reply is None
+    with ExitStack() as stack:
+        # The lock keeps two runs from judging the same facts, and lets a running review finish first.
+        if asks_model or not dry_run:
+            stack.enter_context(client.model_lock(here.profile, None if scheduled else say_waiting))
         if not dry_run:
             with runs.indexed(here.workspace, lambda message: None):
-                pass  # That counts the uses of skills.
+                pass  # Indexing the transcripts counts the uses of skills.
         run = KeeperRun(locations, here, dry_run, unattended=scheduled)
         if reply is not None:
             run.apply_manual_reply(reply)
-        elif not no_model:
-            run.ask_model(
-                lambda fact_set: None if scheduled else click.echo(f"Judging facts of {fact_set.name}.", err=True)
-            )
-        outcome = run.finish()
+        elif asks_model:
+            run.ask_model(announce)
+        result = run.finish()
     if not dry_run:
         chores.sync_if_due(here.profile, after_change=True)
-    return outcome
+    return result
 
 
-def _locations(here: Location, all_projects: bool, *, by_hand: bool) -> list[Location]:
+def _locations(here: Location, all_projects: bool, *, is_manual: bool) -> list[Location]:
+    """The projects to clean up: this one, or all enrolled ones with `--all` and outside a project."""
     if here.agents and here.is_registered() and here.can_be_project and not all_projects:
         return [here]
-    found = fact_sets.enrolled(here.workspace)
-    if not os.path.isdir(paths.home()) or not (found or here.agents) or (by_hand and not here.agents):
+    found = [] if is_manual else fact_sets.enrolled(here.workspace)
+    if not os.path.isdir(paths.home()) or not (found or here.agents):
         raise SlaError("This project is not enrolled, so there is nothing to clean up. Run `sla init` here first.")
-    return [] if by_hand else found
+    return found
 
 
 def _print_prompt(run: KeeperRun) -> None:
     task = run.manual_task()
     run.record_shown(task)
-    found = task.batches
-    click.echo(task.prompt() if found else "The memory holds nothing to judge.")
-    if left := sum(len(batches.unjudged(b.fact_set, run.notes.judged[b.fact_set.id] | b.marks)) for b in found):
-        click.echo(f"After this batch, {plural(left, 'more fact')} wait.")
+    if not task.batches:
+        click.echo("The memory holds nothing to judge.")
+        return
+    click.echo(task.prompt())
+    remaining = 0
+    for batch in task.batches:
+        judged = run.notes.judged[batch.fact_set.id] | batch.marks
+        remaining += len(batches.unjudged(batch.fact_set, judged))
+    if remaining:
+        click.echo(f"After this batch, {plural(remaining, 'more fact')} wait.")
 
 
-def _reply() -> list[object]:
+def _print_result(result: KeeperResult, as_json: bool, *, has_model: bool) -> None:
+    for error in result.errors:
+        warn(f"{error} Without a model, only plain duplicates are merged, and the rest is left to you.")
+    if as_json:
+        print_json(asdict(result))
+        return
+    for line in result.lines():
+        click.echo(visible(line))
+    for each in result.dropped:
+        print_dropped(each["op"], each["reason"])
+    if result.dry_run:
+        click.echo(f"{result.summary}. This was a dry run, so the memory has not changed.")
+    else:
+        click.echo(f"{result.summary}.")
+    if has_model and result.unjudged and not result.errors:
+        click.echo(f"The model has yet to judge {plural(result.unjudged, 'fact')}. The next run goes on with them.")
+    if not result.dry_run and any(each["action"] == "propose" for each in result.findings):
+        click.echo("Decide on what is proposed with `sla proposals`.")
+    if result.change:
+        click.echo("`sla undo` takes the whole run back.")
+
+
+def _read_reply() -> list[object]:
     if os.isatty(0):
         raise SlaError("--apply reads a model's reply from stdin. Pipe it in: `sla keeper --apply < reply.json`.")
     data = streams.piped(MAX_REPLY_BYTES, "The reply on stdin", "Give only the model's answer.")
@@ -156,22 +197,3 @@ def _reply() -> list[object]:
         return replies.operations(encoding.lenient_text(data), "")
     except replies.UnusableError as error:
         raise SlaError(f'The reply on stdin {error}. It must be {{"operations": [...]}}.') from error
-
-
-def _tell(outcome: KeeperResult, as_json: bool, *, has_model: bool) -> None:
-    for error in outcome.errors:
-        warn(f"{error} Without a model, only plain duplicates are merged, and the rest is left to you.")
-    if as_json:
-        print_json(asdict(outcome))
-        return
-    for line in outcome.lines():
-        click.echo(visible(line))
-    for each in outcome.dropped:
-        tell_dropped(each["op"], each["reason"])
-    click.echo(f"{outcome.summary}." + " This was a dry run, so the memory has not changed." * outcome.dry_run)
-    if has_model and outcome.unjudged and not outcome.errors:
-        click.echo(f"The model has yet to judge {plural(outcome.unjudged, 'fact')}. The next run goes on with them.")
-    if not outcome.dry_run and any(each["action"] == "propose" for each in outcome.findings):
-        click.echo("Decide on what is proposed with `sla proposals`.")
-    if outcome.change:
-        click.echo("`sla undo` takes the whole run back.")

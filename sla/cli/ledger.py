@@ -1,86 +1,37 @@
-"""`sla ledger`, and the drafting that other commands set off."""
+"""`sla ledger`."""
 
 import click
 
-from sla import agents
-from sla.cli.common import current_location, json_option, pass_workspace, print_json, warn, writing
+from sla.cli.common import caller_may_see, current_location, json_option, pass_workspace, print_json, writing
 from sla.core.errors import SlaError
-from sla.core.projects import Location
 from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.improve import project_groups
-from sla.learn import procedures, remember, skill_candidates
-from sla.llm import selection
+from sla.learn import remember
 from sla.proposals import ledger as entries
 from sla.proposals import statuses
-from sla.review import runs
-from sla.runtime import background
 from sla.runtime.screening import visible
 from sla.store.changes import Change
 from sla.store.facts import shorten
 
 
-def draft_if_due(location: Location, caller: str = "", *, has_steps: bool = False) -> None:
-    """An agent that is the `caller` is never kept waiting for a model. `has_steps` is for a fact just repeated."""
-    if location.agents and has_steps:
-        with writing(location.workspace) as (txn, store):
-            procedures.follow_facts(txn, store)
-    if not (
-        location.agents
-        and any(
-            each.is_due_for_draft(location.workspace)
-            for each in entries.observations(location.profile, location.register().id)
-        )
-    ):
-        return
-    if caller and location.workspace.settings.get("review.enabled"):
-        background.review(
-            location.profile,
-            caller if caller in location.agents else selection.best(location.workspace, location.agents, [location]),
-            location.root,
-        )
-        return
-    try:
-        with runs.indexed(location.workspace, warn) as history:
-            drafted = skill_candidates.draft_all(
-                location, history, use_model=not caller and bool(location.workspace.settings.get("review.enabled"))
-            )
-    except SlaError as error:
-        warn(f"A skill could not be drafted. {error}")
-        return
-    for each in drafted if not caller else ():
-        click.echo(describe(each), err=True)
-
-
-def describe(drafted: skill_candidates.Drafted) -> str:
-    if drafted.is_accepted:
-        return f"Added the skill {drafted.name}. `sla skill show {drafted.name}` has it."
-    return f"Drafted the skill {drafted.name}. Decide on it in `sla proposals` ({drafted.id})."
-
-
-def may_be_told(workspace: Workspace, projects: list[str]) -> bool:
-    """What was said in a project goes only to the agents that were picked for it."""
-    running, registry = set(agents.running()), workspace.registry
-    if not running or running & set(registry.global_agents):
-        return True
-    return all(id in registry.projects and running & set(registry.projects[id].agents) for id in projects if id)
-
-
-def _told(workspace: Workspace, project: str | None) -> list[entries.Observation]:
-    """Without the evidence from projects that have not picked the caller."""
-    found = [
-        each for each in entries.entries(workspace.profile, project) if project or may_be_told(workspace, each.projects)
-    ]
-    for each in found:
-        each.evidence = [occurrence for occurrence in each.evidence if may_be_told(workspace, [occurrence.project])]
-    return [each for each in found if each.evidence]
+def _visible_entries(workspace: Workspace, project: str | None) -> list[entries.Observation]:
+    """The entries of a project, or of all projects, without the evidence that the caller may not see."""
+    found = []
+    for entry in entries.entries(workspace.profile, project):
+        if not (project or caller_may_see(workspace, entry.projects)):
+            continue
+        entry.evidence = [each for each in entry.evidence if caller_may_see(workspace, [each.project])]
+        if entry.evidence:
+            found.append(entry)
+    return found
 
 
 @click.group(invoke_without_command=True)
 @click.option("--status", type=click.Choice(entries.STATUSES), help="Only those with this status.")
 @click.option("--text", default="", help="Only those that hold these words.")
-@click.option("--project", default="", help="Of this project, by its name or its folder, in place of the current one.")
-@click.option("--all", "all_projects", is_flag=True, help="Of every project.")
+@click.option("--project", default="", help="List another project's entries. Give its name or its folder.")
+@click.option("--all", "all_projects", is_flag=True, help="List the entries of every project.")
 @json_option
 @click.pass_context
 @pass_workspace
@@ -103,53 +54,62 @@ def ledger(
     if context.invoked_subcommand:
         return
     location = current_location(workspace)
-    id = (
-        project_groups.project_called(project, location.registry)
-        if project
-        else None
-        if all_projects
-        else location.register().id
-    )
-    found = [
-        each
-        for each in _told(location.workspace, id)
-        if status in (None, each.status(location.workspace)) and _holds(each, text)
-    ]
+    project_id = None
+    if project:
+        project_id = project_groups.project_called(project, location.registry)
+    elif not all_projects:
+        project_id = location.register().id
+    found = [entry for entry in _visible_entries(workspace, project_id) if _has_words(entry, text)]
+    if status:
+        found = [entry for entry in found if entry.status(workspace) == status]
     if as_json:
-        print_json([each.to_json(location.workspace) for each in found])
+        print_json([entry.to_json(workspace) for entry in found])
         return
-    for each in found:
-        _tell(location.workspace, each)
+    for entry in found:
+        _print_entry(workspace, entry)
     if not found:
         what = "no such entry" if status or text else "no entries"
-        click.echo(f"The ledger has {what}" + " for this project. --all covers every one" * bool(id) + ".")
+        if project_id:
+            click.echo(f"The ledger has {what} for this project. --all covers every one.")
+        else:
+            click.echo(f"The ledger has {what}.")
 
 
-def _holds(entry: entries.Observation, text: str) -> bool:
-    said = [text for each in entry.evidence for text in (each.quote, each.description, *each.steps)]
-    whole = "\n".join([entry.id, entry.name, entry.kind, entry.description, *said]).casefold()
-    return all(word in whole for word in text.casefold().split())
+def _has_words(entry: entries.Observation, text: str) -> bool:
+    parts = [entry.id, entry.name, entry.kind, entry.description]
+    for occurrence in entry.evidence:
+        parts += [occurrence.quote, occurrence.description, *occurrence.steps]
+    searched = "\n".join(parts).casefold()
+    return all(word in searched for word in text.casefold().split())
 
 
-def _tell(workspace: Workspace, entry: entries.Observation) -> None:
-    is_finding, status = isinstance(entry, entries.Finding), entry.status(workspace)
-    count = (
-        plural(len(entry.conversations(workspace)), "conversation")
-        if entry.conversations(workspace) or not is_finding
-        else "in the setup"
-    )
-    count += f", {workspace.settings.number('skills.repeats')} make a skill" * (status == "watching" and not is_finding)
-    count += f", {plural(len(entry.counterexamples), 'exception')}" * bool(entry.counterexamples)
-    click.echo(f"{click.style(entry.id, fg='cyan')}  {status:<10}  {visible(entry.name)}  ({count})")
-    detail = entry.description if is_finding else "; ".join(entry.evidence[-1].steps)
-    click.secho(f"          {shorten(visible(detail), 500 if is_finding else 200)}", dim=True)
+def _print_entry(workspace: Workspace, entry: entries.Observation) -> None:
+    status = entry.status(workspace)
+    conversations = len(entry.conversations(workspace))
+    notes = [plural(conversations, "conversation")]
+    if isinstance(entry, entries.Finding):
+        detail = shorten(visible(entry.description), 500)
+        if not conversations:
+            notes = ["in the setup"]
+    else:
+        detail = shorten(visible("; ".join(entry.evidence[-1].steps)), 200)
+        if status == "watching":
+            notes.append(f"{workspace.settings.number('skills.repeats')} make a skill")
+    if entry.counterexamples:
+        notes.append(plural(len(entry.counterexamples), "exception"))
+    click.echo(f"{click.style(entry.id, fg='cyan')}  {status:<10}  {visible(entry.name)}  ({', '.join(notes)})")
+    click.secho(f"          {detail}", dim=True)
 
 
-def _named(id: str, here: str, among: list[entries.Observation]) -> list[entries.Observation]:
-    """By id in any project, and by name in this one."""
-    found = [e for e in among if id == e.id or (id == e.name and (here in e.projects or not e.projects))]
+def _find(reference: str, project: str, among: list[entries.Observation]) -> list[entries.Observation]:
+    """The entries with this id in any project, or with this name in the given project."""
+    found = []
+    for entry in among:
+        applies_here = project in entry.projects or not entry.projects
+        if entry.id == reference or (entry.name == reference and applies_here):
+            found.append(entry)
     if not found:
-        raise SlaError(f"There is no workflow or finding {id!r} in this project. `sla ledger` shows the ids.")
+        raise SlaError(f"There is no workflow or finding {reference!r} in this project. `sla ledger` shows the ids.")
     return found
 
 
@@ -164,16 +124,18 @@ def show(workspace: Workspace, id: str, as_json: bool) -> None:
     Example:
       sla ledger show k3f9q2xa
     """
-    here = current_location(workspace).register().id
-    entry = _named(id, here, [*_told(workspace, here), *_told(workspace, None)])[0]
+    project = current_location(workspace).register().id
+    entry = _find(id, project, [*_visible_entries(workspace, project), *_visible_entries(workspace, None)])[0]
+    filed = entry.filed(workspace.profile)
     if as_json:
-        print_json({**entry.to_json(workspace), "proposals": [each.id for each in entry.filed(workspace.profile)]})
+        print_json({**entry.to_json(workspace), "proposals": [proposal.id for proposal in filed]})
         return
-    _tell(workspace, entry)
-    for each in entry.evidence:
-        origin = ", ".join(filter(None, (each.description, each.agent)))
-        click.echo(shorten(visible(f'{each.time[:10]} "{each.quote or "; ".join(each.steps)}" ({origin})'), 1_000))
-    for proposal in entry.filed(workspace.profile):
+    _print_entry(workspace, entry)
+    for occurrence in entry.evidence:
+        said = occurrence.quote or "; ".join(occurrence.steps)
+        origin = ", ".join(filter(None, (occurrence.description, occurrence.agent)))
+        click.echo(shorten(visible(f'{occurrence.time[:10]} "{said}" ({origin})'), 1_000))
+    for proposal in filed:
         click.echo(shorten(visible(f"Proposal {proposal.id}, {proposal.status}: {proposal.title}"), 1_000))
 
 
@@ -187,12 +149,14 @@ def dismiss(workspace: Workspace, id: str) -> None:
     Example:
       sla ledger dismiss cut-release
     """
+    profile = workspace.profile
     with writing(workspace) as (txn, store):
-        found = _named(id, store.location.register().id, entries.entries(workspace.profile))
+        found = _find(id, store.location.register().id, entries.entries(profile))
         change = Change("")
-        for observation in found:
-            entries.close(workspace.profile, change, observation, "dismissed", "you dismissed it")
-            for waiting in (each for each in observation.filed(workspace.profile) if each.is_open):
-                statuses.record(workspace.profile, change, waiting, "rejected", f"you dismissed the {observation.noun}")
+        for entry in found:
+            entries.close(profile, change, entry, "dismissed", "you dismissed it")
+            for proposal in entry.filed(profile):
+                if proposal.is_open:
+                    statuses.record(profile, change, proposal, "rejected", f"you dismissed the {entry.noun}")
         remember.commit(txn, store, change)
     click.echo(f"Dismissed {found[0].name}.")

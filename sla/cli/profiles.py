@@ -12,7 +12,6 @@ from sla.cli.common import (
     has_terminal,
     json_option,
     pass_workspace,
-    plural,
     print_json,
     say_waiting,
     warn,
@@ -20,6 +19,7 @@ from sla.cli.common import (
 from sla.core import profiles, version
 from sla.core.errors import SlaError
 from sla.core.projects import NO_PROJECT, Location, Project, Registry
+from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.install import binding
 from sla.llm import client
@@ -64,8 +64,9 @@ def list_profiles(workspace: Workspace, as_json: bool) -> None:
     except SlaError as error:
         current, reason = "", ""
         warn(str(error))
-    registry, bound = location.registry, _bound(location.registry)
-    named = [*profiles.names(), *(each.profile for each in bound), *registry.folder_rules.values(), current]
+    registry = location.registry
+    bound = _bound(registry)
+    names = [*profiles.names(), *(each.profile for each in bound), *registry.folder_rules.values(), current]
     rows: list[dict[str, Any]] = [
         {
             "name": name,
@@ -76,19 +77,28 @@ def list_profiles(workspace: Workspace, as_json: bool) -> None:
             "folders": sorted(folder for folder, owner in registry.folder_rules.items() if owner == name),
             "projects": sorted(each.name for each in bound if each.profile == name),
         }
-        for name in dict.fromkeys(filter(None, named))
+        for name in dict.fromkeys(filter(None, names))
     ]
     if as_json:
         print_json(rows)
         return
     for row in rows:
-        note = f"  (in use here: {profile_status.REASONS[reason]})" if row["current"] else ""
-        click.echo(f"{'*' if row['current'] else ' '} {click.style(row['name'], bold=True)}{note}")
-        takes = [f"below {paths.tilde(folder)}" for folder in row["folders"]] + ["where no rule holds"] * row["default"]
-        details = {"Store": [paths.tilde(row["path"])], "Projects": row["projects"], "New projects": takes}
-        for label, values in details.items():
-            if values:
-                click.echo(visible(f"    {label:<14}{', '.join(values)}"))
+        _print_profile(row)
+
+
+def _print_profile(row: dict[str, Any]) -> None:
+    name = click.style(row["name"], bold=True)
+    if row["current"]:
+        click.echo(f"* {name}  (in use here: {profile_status.REASONS[row['chosen_by']]})")
+    else:
+        click.echo(f"  {name}")
+    new_projects = [f"below {paths.tilde(folder)}" for folder in row["folders"]]
+    if row["default"]:
+        new_projects.append("where no rule holds")
+    details = {"Store": [paths.tilde(row["path"])], "Projects": row["projects"], "New projects": new_projects}
+    for label, values in details.items():
+        if values:
+            click.echo(visible(f"    {label:<14}{', '.join(values)}"))
 
 
 def _bound(registry: Registry) -> list[Project]:
@@ -108,14 +118,16 @@ def new(workspace: Workspace, name: str, folders: tuple[str, ...]) -> None:
     Example:
       sla profile new work --folder ~/work
     """
-    name, ruled, registry = profiles.name_of(name), list(map(binding.rule_folder, folders)), workspace.registry
-    was_alone = not profiles.are_several()
-    binding.create(registry.workspace.in_profile(name))
+    name = profiles.name_of(name)
+    rule_folders = [binding.rule_folder(folder) for folder in folders]
+    global_agents = workspace.registry.global_agents
+    had_one_profile = not profiles.are_several()
+    binding.create(workspace.in_profile(name))
     click.echo(f"Made the profile {name} in {paths.tilde(Profile(name).folder)}.")
-    if was_alone and registry.global_agents:
+    if had_one_profile and global_agents:
         click.echo("Skills are now linked into each project, since every profile would see those in your home folders.")
-    if ruled:
-        _set_rules(registry.workspace, ruled, name)
+    if rule_folders:
+        _set_rules(workspace, rule_folders, name)
     else:
         click.echo(
             f"Run `sla profile use {name}` in a project to bind it, or add `--folder DIR` for all new ones there."
@@ -125,7 +137,7 @@ def new(workspace: Workspace, name: str, folders: tuple[str, ...]) -> None:
 @profile.command()
 @click.argument("name")
 @folder_option
-@click.option("--remove", is_flag=True, help="Take the rule for --folder away.")
+@click.option("--remove", is_flag=True, help="Remove the rule for --folder.")
 @click.option("--default", "as_default", is_flag=True, help="Set the default, even inside a project.")
 @pass_workspace
 def use(workspace: Workspace, name: str, folders: tuple[str, ...], remove: bool, as_default: bool) -> None:
@@ -141,15 +153,16 @@ def use(workspace: Workspace, name: str, folders: tuple[str, ...], remove: bool,
     if (remove and not folders) or (folders and as_default):
         raise click.UsageError("--remove needs --folder, and --default does not go with it.")
     if remove:
-        ruled = [os.path.realpath(os.path.expanduser(folder)) for folder in folders]
-        binding.remove_rules(workspace, ruled, profiles.name_of(name))
-        click.echo(f"Removed {plural(len(ruled), 'rule')}. Projects that are bound stay where they are.")
+        rule_folders = [os.path.realpath(os.path.expanduser(folder)) for folder in folders]
+        binding.remove_rules(workspace, rule_folders, profiles.name_of(name))
+        click.echo(f"Removed {plural(len(rule_folders), 'rule')}. Projects that are bound stay where they are.")
         return
-    name, location = profiles.existing(name), workspace.locate()
+    name = profiles.existing(name)
+    location = workspace.locate()
     if folders:
-        _set_rules(location.workspace, list(map(binding.rule_folder, folders)), name)
+        _set_rules(workspace, [binding.rule_folder(folder) for folder in folders], name)
     elif as_default or not (location.is_bound or location.git_dir):
-        binding.set_default(location.workspace, name)
+        binding.set_default(workspace, name)
         click.echo(f"The default is now {name}, for new projects and outside any. Bound projects stay where they are.")
         if profiles.in_variable() not in ("", name):
             warn(f"{paths.PROFILE_VARIABLE} names {profiles.in_variable()}, and comes first while it is set.")
@@ -161,9 +174,11 @@ def _set_rules(workspace: Workspace, folders: list[str], name: str) -> None:
     binding.set_rules(workspace, folders, name)
     click.echo(f"New projects below {', '.join(map(paths.tilde, folders))} go to {name}.")
     registry = workspace.registry
-    for project in (each for each in _bound(registry) if each.profile != name):
-        if root := next((root for root in project.checkouts if registry.rule_for(root) in folders), None):
-            click.echo(f"{paths.tilde(root)} stays in {project.profile} until you run `sla profile use {name}` there.")
+    for project in _bound(registry):
+        covered = [root for root in project.checkouts if registry.rule_for(root) in folders]
+        if covered and project.profile != name:
+            where = paths.tilde(covered[0])
+            click.echo(f"{where} stays in {project.profile} until you run `sla profile use {name}` there.")
 
 
 def _bind(location: Location, name: str) -> None:
@@ -177,10 +192,12 @@ def _bind(location: Location, name: str) -> None:
         left = binding.bind(location.workspace, ".", name)
     click.echo(f"{where} is now bound to {name}, with all its worktrees and clones.")
     if not left:
-        click.echo("Its past conversations count as that profile's." + " Now run `sla init`." * (not location.picked))
+        next_step = "" if location.picked else " Now run `sla init`."
+        click.echo(f"Its past conversations count as that profile's.{next_step}")
         return
     kept = [plural(left.facts, "fact"), "its skills and proposals", "its past conversations"]
-    kept += [f"{plural(left.turns, 'turn')} not yet reviewed"] * bool(left.turns)
+    if left.turns:
+        kept.append(f"{plural(left.turns, 'turn')} not yet reviewed")
     click.echo(f"These stay in {left.profile}, and are back with `sla profile use {left.profile}`: {', '.join(kept)}.")
     click.echo(f"To copy its facts and skills into {name}: {shlex.join(['sla', 'import', left.folder])}")
     click.echo(f"Start new conversations here: those that are open still hold what {left.profile} told them.")

@@ -22,6 +22,7 @@ TARGETS = "One of repo, team, everywhere, persona, skill:NAME, or an instruction
 
 
 def line(text: str) -> str:
+    """The text on one line, with nothing in it that a terminal would obey."""
     return one_line(printable(text))
 
 
@@ -41,19 +42,29 @@ def describe(proposal: Proposal, notes: Sequence[str] = (), *, target_is_chosen:
         click.secho(line(note), fg="yellow")
 
 
-def tell(plan: AcceptancePlan) -> None:
+def print_accepted(plan: AcceptancePlan) -> None:
     click.echo(line(showing.acceptance(plan.proposal)))
 
 
 def pick(question: str, options: Sequence[str], suggested: str = "") -> str:
-    """Empty if the user picks none. There is no default, so a stray Enter decides nothing."""
+    """Ask the user to pick one option. A plain Enter picks none, and returns an empty string."""
+    answers = {}
     for number, option in enumerate(options, 1):
-        remarks = ", ".join(filter(None, (showing.TARGET_MEANINGS.get(option), "suggested" * (option == suggested))))
-        click.echo(f"  {number}. {line(option)}" + click.style(f"  ({remarks})" * bool(remarks), dim=True))
-    known = {**{str(number): option for number, option in enumerate(options, 1)}, **{each: each for each in options}}
-    while (answer := _prompt(f"{question} (a number or a name, Enter for none)")) and answer not in known:
+        answers[str(number)] = option
+        remarks = []
+        if option in showing.TARGET_MEANINGS:
+            remarks.append(showing.TARGET_MEANINGS[option])
+        if option == suggested:
+            remarks.append("suggested")
+        suffix = click.style(f"  ({', '.join(remarks)})", dim=True) if remarks else ""
+        click.echo(f"  {number}. {line(option)}{suffix}")
+    while True:
+        answer = _prompt(f"{question} (a number or a name, Enter for none)")
+        if not answer or answer in options:
+            return answer
+        if answer in answers:
+            return answers[answer]
         click.echo(f"Type a number from 1 to {len(options)}.")
-    return known.get(answer, "")
 
 
 def _prompt(question: str) -> str:
@@ -61,52 +72,67 @@ def _prompt(question: str) -> str:
 
 
 def _choose(actions: list[str]) -> str:
-    """`b` stands for rebase, since `r` rejects."""
-    keys = {"b" if action == "rebase" else action[0]: action for action in actions}
-    question = ", ".join(action.replace(key, f"[{key}]", 1) for key, action in keys.items())
-    known = {**keys, **{action: action for action in actions}}
-    while (answer := _prompt(question).lower()) not in known:
-        click.echo(f"Type one of: {', '.join(keys)}.")
-    return known[answer]
+    """Ask for one of these actions, by its name or its key."""
+    # The key for rebase is "b", because "r" rejects.
+    by_key = {"b" if action == "rebase" else action[0]: action for action in actions}
+    question = ", ".join(action.replace(key, f"[{key}]", 1) for key, action in by_key.items())
+    while True:
+        answer = _prompt(question).lower()
+        if answer in actions:
+            return answer
+        if answer in by_key:
+            return by_key[answer]
+        click.echo(f"Type one of: {', '.join(by_key)}.")
 
 
 def edit(workspace: Workspace, id: str) -> bool:
-    """Whether anything changed. The editor runs with no lock held."""
+    """Open one of a proposal's texts in the user's editor, and return whether they changed it."""
     store = Store(current_location(workspace))
     proposal = storage.find(store.location, id)
     statuses.check(proposal, "accepted")
     texts = deciding.editable_texts(store, proposal)
-    if not (name := pick("File to edit", list(texts)) if len(texts) > 1 and os.isatty(0) else next(iter(texts))):
+    name = next(iter(texts))
+    if len(texts) > 1 and os.isatty(0):
+        name = pick("File to edit", list(texts))
+    if not name:
         return False
-    with editor.edited(
-        workspace.profile, texts[name].encode(errors="surrogateescape"), name, proposal.path(workspace.profile)
-    ) as edited:
-        if is_changed := text_of(edited) != texts[name]:
-            with writing(workspace) as (txn, store):
-                if deciding.revise(txn, store, storage.find(store.location, id), name, text_of(edited)):
-                    warn_of_mask("the proposal")
-    return is_changed
+    content = texts[name].encode(errors="surrogateescape")
+    with editor.edited(workspace.profile, content, name, proposal.path(workspace.profile)) as edited:
+        text = text_of(edited)
+        if text == texts[name]:
+            return False
+        with writing(workspace) as (txn, store):
+            is_masked = deciding.revise(txn, store, storage.find(store.location, id), name, text)
+    if is_masked:
+        warn_of_mask("the proposal")
+    return True
 
 
 class Question:
-    """One proposal, asked about until the user decides or moves on."""
+    """The dialog about one proposal, which goes on until the user decides or moves on."""
 
     def __init__(
         self, workspace: Workspace, id: str, *, target: str = "", rebase: bool = False, reason: str = ""
     ) -> None:
         self._workspace = workspace
-        self.id, self.target, self.rebase, self.reason = id, target, rebase, reason
+        self.id = id
+        self.target = target
+        self.rebase = rebase
+        self.reason = reason
 
     def ask(self) -> str:
-        """Returns the user's last action."""
+        """Run the dialog, and return the user's last action."""
         while True:
             store = Store(current_location(self._workspace))
             proposal = storage.find(store.location, self.id)
             if not proposal.is_open:
-                return "skip"  # Decided elsewhere meanwhile.
-            plan, first = self._show(store, proposal)
+                return "skip"  # Another command has decided it in the meantime.
+            plan, actions = self._show(store, proposal)
+            actions.append("edit")
             options = proposal.payload.target_choices(store)
-            action = _choose([*first, "edit", *["target"] * bool(options), "defer", "reject", "skip", "quit"])
+            if options:
+                actions.append("target")
+            action = _choose([*actions, "defer", "reject", "skip", "quit"])
             try:
                 if self._act(action, plan, proposal, options):
                     return action
@@ -115,6 +141,7 @@ class Question:
             click.echo()
 
     def _show(self, store: Store, proposal: Proposal) -> tuple[AcceptancePlan | None, list[str]]:
+        """Print the proposal. Returns its plan if it can be accepted, and the actions to offer first."""
         try:
             plan = deciding.plan(store, proposal, target=self.target, rebase=self.rebase)
         except ChangedError as error:
@@ -127,37 +154,46 @@ class Question:
         return plan, ["accept"]
 
     def _act(self, action: str, plan: AcceptancePlan | None, proposal: Proposal, options: list[str]) -> bool:
-        """Whether that settles it."""
+        """Carry out the action, and return whether that ends the dialog."""
         if action == "accept" and plan:
             return self._accept(plan, options)
         if action in ("defer", "reject"):
-            self._put_aside(action, _prompt("Reason (Enter for none)"))
+            self._defer_or_reject(action, _prompt("Reason (Enter for none)"))
         elif action == "target":
             self.target = pick("Target", options, proposal.target) or self.target
         elif action == "edit":
             edit(self._workspace, self.id)
-        self.rebase |= action == "rebase"
+        elif action == "rebase":
+            self.rebase = True
         return action in ("defer", "reject", "skip", "quit")
 
     def _accept(self, plan: AcceptancePlan, options: list[str]) -> bool:
-        if plan.proposal.payload.needs_target() and not self.target:
-            shown = plan.proposal.target
-            self.target = pick("Where should it go?", list(dict.fromkeys([shown, *options])), shown)
-            if self.target != shown:
-                return False  # Its diff comes first.
+        proposal = plan.proposal
+        if proposal.payload.needs_target() and not self.target:
+            choices = list(dict.fromkeys([proposal.target, *options]))
+            self.target = pick("Where should it go?", choices, proposal.target)
+            if self.target != proposal.target:
+                return False  # The user has to see the diff for the new target first.
+        reason = self.reason or "accepted at the terminal"
         with writing(self._workspace) as (txn, store):
-            choices = {"reason": self.reason or "accepted at the terminal", "target": self.target}
-            tell(deciding.accept(txn, store, plan.proposal, rebase=self.rebase, seen=plan.proposal.diff, **choices))
+            accepted = deciding.accept(
+                txn, store, proposal, reason=reason, target=self.target, rebase=self.rebase, seen=proposal.diff
+            )
+        print_accepted(accepted)
         return True
 
-    def _put_aside(self, action: str, reason: str) -> None:
+    def _defer_or_reject(self, action: str, reason: str) -> None:
         with writing(self._workspace) as (txn, store):
             proposal = storage.find(store.location, self.id)
-            decided = (statuses.defer if action == "defer" else statuses.reject)(txn, store, proposal, reason=reason)
+            if action == "defer":
+                decided = statuses.defer(txn, store, proposal, reason=reason)
+            else:
+                decided = statuses.reject(txn, store, proposal, reason=reason)
         click.echo(showing.decision(decided))
 
 
 def walk(workspace: Workspace, waiting: Sequence[Proposal]) -> None:
+    """Ask about each of these proposals in turn, until the user quits."""
     for number, proposal in enumerate(waiting, 1):
         click.secho(f"\nProposal {number} of {len(waiting)}", bold=True)
         if Question(workspace, proposal.id).ask() == "quit":

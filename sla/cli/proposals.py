@@ -8,22 +8,29 @@ import click
 from sla import agents
 from sla.cli import proposal_dialog
 from sla.cli.common import current_location, has_terminal, json_option, pass_workspace, print_json, warn, writing
-from sla.cli.ledger import draft_if_due
 from sla.core.errors import SlaError
+from sla.core.projects import Location
 from sla.core.workspace import Workspace
-from sla.proposals import deciding, showing, statuses, storage, targets
+from sla.proposals import deciding, ledger, showing, statuses, storage, targets
 from sla.proposals.checks import ChangedError
 from sla.proposals.proposal import Proposal
 from sla.runtime.paths import Profile
 from sla.store.store import Store
 
-reason_option = click.option("--reason", default="", help="Why. It is kept with the decision.")
+reason_option = click.option("--reason", default="", help="Your reason, which is stored with the decision.")
 target_option = click.option("--target", default="", help=proposal_dialog.TARGETS)
 rebase_option = click.option("--rebase", is_flag=True, help="Carry the change over to a file that has changed since.")
 
 
+def _draft_skills_if_due(location: Location) -> None:
+    if ledger.has_draft_due(location):
+        from sla.cli.skill_drafts import draft_if_due  # It imports the review and the model client.
+
+        draft_if_due(location, caller=next(iter(agents.running()), ""))
+
+
 @click.group(invoke_without_command=True)
-@click.option("--all", "decided_too", is_flag=True, help="List them, with the ones that are decided.")
+@click.option("--all", "decided_too", is_flag=True, help="List the proposals, including the decided ones.")
 @json_option
 @click.pass_context
 @pass_workspace
@@ -37,12 +44,14 @@ def proposals(workspace: Workspace, context: click.Context, decided_too: bool, a
     """
     if context.invoked_subcommand:
         return
-    draft_if_due(current_location(workspace), next(iter(agents.running()), ""))
-    if has_terminal() and not (decided_too or as_json) and (waiting := storage.at(current_location(workspace))):
-        _warn_of_unreadable(workspace.profile)
-        proposal_dialog.walk(workspace, waiting)
-    else:
-        context.invoke(list_proposals, decided_too=decided_too, as_json=as_json)
+    _draft_skills_if_due(current_location(workspace))
+    if has_terminal() and not (decided_too or as_json):
+        waiting = storage.at(current_location(workspace))
+        if waiting:
+            _warn_of_unreadable(workspace.profile)
+            proposal_dialog.walk(workspace, waiting)
+            return
+    context.invoke(list_proposals, decided_too=decided_too, as_json=as_json)
 
 
 def _warn_of_unreadable(profile: Profile) -> None:
@@ -90,13 +99,15 @@ def show(workspace: Workspace, id: str, target: str, rebase: bool, as_json: bool
       sla proposals show k3f9q2xa
     """
     store = Store(current_location(workspace))
-    proposal, notes = storage.find(store.location, id), []
+    proposal = storage.find(store.location, id)
+    notes = []
     if proposal.is_open:
         try:
-            plan = deciding.plan(
-                store, proposal, target=target and targets.named(store.location, target), rebase=rebase
-            )
-            proposal, notes = plan.proposal, plan.notes
+            if target:
+                target = targets.named(store.location, target)
+            plan = deciding.plan(store, proposal, target=target, rebase=rebase)
+            proposal = plan.proposal
+            notes = plan.notes
         except SlaError as error:
             if target or rebase:
                 raise
@@ -125,8 +136,11 @@ def accept(workspace: Workspace, id: str, target: str, rebase: bool, reason: str
       sla proposals accept k3f9q2xa
       sla proposals accept k3f9q2xa --target AGENTS.md --reason 'The whole team needs this.'
     """
-    location, may_ask = current_location(workspace), has_terminal() and not as_json
-    proposal, target = storage.find(location, id), target and targets.named(location, target)
+    location = current_location(workspace)
+    may_ask = has_terminal() and not as_json
+    proposal = storage.find(location, id)
+    if target:
+        target = targets.named(location, target)
     statuses.check(proposal, "accepted")
     question = proposal_dialog.Question(location.workspace, id, target=target, rebase=rebase, reason=reason)
     if may_ask and proposal.payload.needs_target() and not target:
@@ -146,7 +160,7 @@ def accept(workspace: Workspace, id: str, target: str, rebase: bool, reason: str
         return
     for note in plan.notes:
         click.echo(proposal_dialog.line(note))
-    proposal_dialog.tell(plan)
+    proposal_dialog.print_accepted(plan)
 
 
 @proposals.command()
@@ -159,9 +173,10 @@ def edit(workspace: Workspace, id: str) -> None:
     Example:
       sla proposals edit k3f9q2xa
     """
-    click.echo(
-        f"Saved. `sla proposals accept {id}` applies it." if proposal_dialog.edit(workspace, id) else "Nothing changed."
-    )
+    if proposal_dialog.edit(workspace, id):
+        click.echo(f"Saved. `sla proposals accept {id}` applies it.")
+    else:
+        click.echo("Nothing changed.")
 
 
 def _decide(workspace: Workspace, decide: Callable[..., Proposal], id: str, as_json: bool, **details: Any) -> None:
@@ -179,7 +194,7 @@ def _decide(workspace: Workspace, decide: Callable[..., Proposal], id: str, as_j
 @json_option
 @pass_workspace
 def reject(workspace: Workspace, /, **given: Any) -> None:
-    """Turn a proposal down. The idea returns only with new evidence.
+    """Reject a proposal. The same idea is proposed again only if there is new evidence.
 
     \b
     Example:
@@ -190,12 +205,14 @@ def reject(workspace: Workspace, /, **given: Any) -> None:
 
 @proposals.command()
 @click.argument("id")
-@click.option("--days", type=click.IntRange(0, 3650), default=statuses.DEFER_DAYS, show_default=True, help="How long.")
+@click.option(
+    "--days", type=click.IntRange(0, 3650), default=statuses.DEFER_DAYS, show_default=True, help="Days to wait."
+)
 @reason_option
 @json_option
 @pass_workspace
 def defer(workspace: Workspace, /, **given: Any) -> None:
-    """Put a proposal off. It comes back by itself.
+    """Postpone a proposal. It is offered again after the given number of days.
 
     \b
     Example:
@@ -225,7 +242,7 @@ def evaluate(workspace: Workspace, /, **given: Any) -> None:
 @json_option
 @pass_workspace
 def close(workspace: Workspace, /, **given: Any) -> None:
-    """End a proposal with a verdict. It changes no other file.
+    """Close a proposal, and record the reason. No other file changes.
 
     \b
     Example:

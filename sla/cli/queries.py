@@ -1,4 +1,4 @@
-"""The commands that only read. They also work where a sandbox makes the home read-only."""
+"""`sla list`, `recall`, `show` and `context`. They also work where a sandbox makes the home read-only."""
 
 import os
 from typing import Any
@@ -15,12 +15,12 @@ from sla.cli.common import (
     print_json,
     reading,
 )
-from sla.core import activity, profiles
+from sla.core import activity, chores, profiles
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.workspace import Workspace
 from sla.learn.authority import Origin
-from sla.runtime import paths
+from sla.runtime import background, paths
 from sla.store import already_loaded, globs, journal, search
 from sla.store.context import SessionContext
 from sla.store.facts import Fact, one_line
@@ -43,16 +43,18 @@ def list_facts(workspace: Workspace, archived: bool, as_json: bool) -> None:
         print_json([fact.to_json() for fact in facts])
     elif facts:
         click.echo("\n".join(map(_row, facts)))
+    elif archived:
+        click.echo("Nothing is archived.")
     else:
-        click.echo(
-            "Nothing is archived." if archived else "No facts yet. Correct an agent, or run `sla remember TEXT`."
-        )
+        click.echo("No facts yet. Correct an agent, or run `sla remember TEXT`.")
 
 
 def _row(fact: Fact) -> str:
     labels = click.style(f"{fact.scope.name:<10}  {fact.type:<9}  {fact.tier:<4} {fact.count:>2}×", dim=True)
     text = f"{fact.title}: {fact.rule}" if fact.title else fact.rule
-    return f"{click.style(fact.id, fg='cyan')}  {labels}  {'[pinned] ' * fact.pinned}{text}"
+    if fact.pinned:
+        text = f"[pinned] {text}"
+    return f"{click.style(fact.id, fg='cyan')}  {labels}  {text}"
 
 
 @click.command(context_settings=FREE_TEXT)
@@ -69,20 +71,24 @@ def recall(workspace: Workspace, query: tuple[str, ...], limit: int, as_json: bo
     Example:
       sla recall 'stripe webhook signature'
     """
-    store, text = reading(workspace, quiet=True), " ".join(query)
+    store = reading(workspace, quiet=True)
+    text = " ".join(query)
     rows = search.relevant(store, text, limit=limit) + globs.matching(store, text, store.location.root)
     facts = store.at_rows(rows)[:limit] if caller_is_among(store.location.agents) else []
     _note_fetched(store, facts)
     if as_json:
         print_json([fact.to_json() for fact in facts])
     elif facts:
-        click.echo("\n".join(_row(fact) + f"\n          Why: {one_line(fact.why)}" * bool(fact.why) for fact in facts))
+        for fact in facts:
+            click.echo(_row(fact))
+            if fact.why:
+                click.echo(f"          Why: {one_line(fact.why)}")
     else:
         click.echo("No fact matches.", err=True)
 
 
 def _note_fetched(store: Store, facts: list[Fact]) -> None:
-    """For the report, a fact that a model has fetched is one that its conversation was given."""
+    """Record that the calling model's conversation now has these facts, which the report needs to know."""
     location = store.location
     if location.project and not location.is_paused:
         conversation = Origin.of_this_process(location).conversation
@@ -90,12 +96,19 @@ def _note_fetched(store: Store, facts: list[Fact]) -> None:
 
 
 def _sources(store: Store, fact: Fact) -> list[dict[str, Any]]:
+    """When, by which agent and in which words the fact was taught or repeated, oldest first."""
     changes = [event.change for event in store.events_of(fact.id, "taught", "reinforced")]
-    entries = reversed(list(journal.entries(store.profile, *changes))) if changes else ()
-    return [
-        {"time": entry.source.get("time", entry.time)} | {key: entry.source.get(key, "") for key in ("agent", "quote")}
-        for entry in entries
+    if not changes:
+        return []
+    sources = [
+        {
+            "time": entry.source.get("time", entry.time),
+            "agent": entry.source.get("agent", ""),
+            "quote": entry.source.get("quote", ""),
+        }
+        for entry in journal.entries(store.profile, *changes)
     ]
+    return sources[::-1]
 
 
 @click.command()
@@ -120,37 +133,46 @@ def show(workspace: Workspace, id: str, as_json: bool) -> None:
     if as_json:
         print_json({**fact.to_json(), "sources": sources})
         return
-    states = [fact.scope.name, fact.type, fact.tier, *["pinned"] * fact.pinned, *["archived"] * fact.scope.archived]
-    click.echo(f"{click.style(fact.id, fg='cyan')}  {fact.title or fact.name}  ({', '.join(states)})\n\n{fact.text}\n")
-    summary = "" if fact.description.rstrip("…") in one_line(fact.text) else fact.description
-    details = [
-        ("Description", summary),
-        ("Why", fact.why),
-        ("How to apply", fact.how),
-        ("Replaced by", fact.replaced_by),
-        ("Archived because", fact.reason),
-    ]
-    details += [("Triggers", ", ".join(fact.triggers)), ("Paths", ", ".join(fact.paths))]
-    details += [("Guard", each) for each in fact.guards]
-    for source in sources:
-        quote = f': "{source["quote"]}"' if source["quote"] else ""
-        details.append(("Taught", f"{source['time'][:10]}, {source['agent'] or 'command line'}{quote}"))
-    for label, value in [*details, ("File", paths.tilde(fact.path))]:
+    labels = [fact.scope.name, fact.type, fact.tier]
+    if fact.pinned:
+        labels.append("pinned")
+    if fact.scope.archived:
+        labels.append("archived")
+    click.echo(f"{click.style(fact.id, fg='cyan')}  {fact.title or fact.name}  ({', '.join(labels)})\n\n{fact.text}\n")
+    for label, value in _details(fact, sources):
         if value:
             click.echo(click.style(f"{label}: ", bold=True) + value)
 
 
-def _review_leftovers(location: Location, agent: str) -> None:
-    """Where an agent's hooks do not run, its model's `sla context` is the only sign that it has started."""
-    from sla.core import chores
-    from sla.runtime import background
+def _details(fact: Fact, sources: list[dict[str, Any]]) -> list[tuple[str, str]]:
+    """The labels and values that `sla show` prints below the fact's text."""
+    repeats_text = fact.description.rstrip("…") in one_line(fact.text)
+    details = [
+        ("Description", "" if repeats_text else fact.description),
+        ("Why", fact.why),
+        ("How to apply", fact.how),
+        ("Replaced by", fact.replaced_by),
+        ("Archived because", fact.reason),
+        ("Triggers", ", ".join(fact.triggers)),
+        ("Paths", ", ".join(fact.paths)),
+    ]
+    details += [("Guard", guard) for guard in fact.guards]
+    for source in sources:
+        taught = f"{source['time'][:10]}, {source['agent'] or 'command line'}"
+        if source["quote"]:
+            taught += f': "{source["quote"]}"'
+        details.append(("Taught", taught))
+    details.append(("File", paths.tilde(fact.path)))
+    return details
 
+
+def _start_review_if_due(location: Location, agent: str) -> None:
+    """Start the review that a start hook would. Where an agent's hooks do not run, `sla context` stands in for it."""
     if not os.access(paths.home(), os.W_OK):
         return
     if profiles.are_several() and not location.workspace.locate(location.root).is_registered():
-        background.drain(
-            location.profile, agent, location.root, wait=True
-        )  # That binds the project, before its transcript is read.
+        # The drain binds the project to its profile, which has to happen before its transcripts are read.
+        background.drain(location.profile, agent, location.root, wait=True)
     if chores.advance(location.profile, "start", location.register().id, agent, agents.conversation(agent)):
         background.review(location.profile, agent, location.root)
 
@@ -168,25 +190,22 @@ def context(workspace: Workspace, as_json: bool) -> None:
       sla context
     """
     location = current_location(workspace)
-    caller, standing = next((agent for agent in agents.running() if agent in location.agents), None), None
-    if location.agents and caller_is_among(location.agents):
-        store = reading(location.workspace, quiet=True)
-        if caller:
-            standing = SessionContext(store, already_loaded.wanted_by(store, caller, "."), reader=(caller, "."))
-        else:
-            standing = SessionContext(store)
-    if caller and standing:
-        activity.note_given(
-            workspace.profile,
-            location.register().id,
-            agents.conversation(caller),
-            standing.lines,
-            len(standing.text.encode()),
-        )
-        _review_leftovers(location, caller)
+    if not (location.agents and caller_is_among(location.agents)):
+        if as_json:
+            print_json({"text": "", "left_out": 0})
+        elif not agents.running():
+            click.echo("This project is not enrolled, so agents are told nothing. Run `sla init` here.", err=True)
+        return
+    store = reading(workspace, quiet=True)
+    caller = next((agent for agent in agents.running() if agent in location.agents), None)
+    if caller:
+        session = SessionContext(store, already_loaded.wanted_by(store, caller, "."), reader=(caller, "."))
+        size = len(session.text.encode())
+        activity.note_given(workspace.profile, location.register().id, agents.conversation(caller), session.lines, size)
+        _start_review_if_due(location, caller)
+    else:
+        session = SessionContext(store)
     if as_json:
-        print_json({"text": standing.text if standing else "", "left_out": standing.left_out if standing else 0})
-    elif standing:
-        click.echo(standing.text, nl=False)
-    elif not agents.running():
-        click.echo("This project is not enrolled, so agents are told nothing. Run `sla init` here.", err=True)
+        print_json({"text": session.text, "left_out": session.left_out})
+    else:
+        click.echo(session.text, nl=False)

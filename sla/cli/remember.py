@@ -1,4 +1,4 @@
-"""`sla remember`, and pausing it."""
+"""`sla remember`."""
 
 from typing import Any
 
@@ -13,10 +13,10 @@ from sla.cli.common import (
     print_json,
     warn,
     warn_of_mask,
-    writing,
 )
 from sla.core import off, transaction
 from sla.core.errors import ReadOnlyError, SlaError
+from sla.core.projects import Location
 from sla.core.redact import MASK
 from sla.core.workspace import Workspace
 from sla.learn import remember as learning
@@ -57,7 +57,7 @@ def remember(workspace: Workspace, /, as_json: bool, **given: Any) -> None:
     """
     save = Save.checked({**given, "triggers": list(given["triggers"]), "paths": list(given["paths"])})
     if given["workflow"] is not None:
-        ledger.name_of(given["workflow"])
+        ledger.name_of(given["workflow"])  # This raises an error if the name is invalid.
         if save.scope:
             warn("--scope has no effect on a workflow. Choose its scope when you accept the skill.")
     if off.is_off():
@@ -68,83 +68,55 @@ def remember(workspace: Workspace, /, as_json: bool, **given: Any) -> None:
     location = workspace.locate()
     origin = Origin.of_this_process(location)
     learning.check_enrolled(location, save, origin)
+    result = _save_or_spool(location, save, origin)
+    if origin.agent and origin.agent not in location.agents:
+        result.related = []  # An agent that was not picked for this project may save facts, but not read any.
+    is_masked = MASK in save.wording
+    if is_masked:
+        warn_of_mask("the text")
+    if not as_json:
+        _print_result(result)
+    elif is_masked:
+        print_json({**result.to_json(), "masked": True})
+    else:
+        print_json(result.to_json())
+
+    is_repeated_fact = result.action == "reinforced" and not save.workflow
+    has_steps = is_repeated_fact and bool(ledger.steps_in(f"{save.text}\n{save.how}"))
+    if (save.workflow or has_steps) and not result.queued_in:
+        from sla.cli.skill_drafts import draft_if_due  # Most saves have no use for the model client.
+
+        draft_if_due(workspace.locate(), origin.agent, has_steps=has_steps)
+
+
+def _save_or_spool(location: Location, save: Save, origin: Origin) -> SaveResult:
+    """Store the save, or leave it in the spool if a sandbox has made the home read-only."""
+    workspace = location.workspace
     try:
-        with transaction.begin(location.workspace) as txn:
-            drain_if_needed(txn, location.workspace)
-            outcome = learning.remember(txn, location.workspace.locate(), save, origin)
+        with transaction.begin(workspace) as txn:
+            drain_if_needed(txn, workspace)
+            return learning.remember(txn, workspace.locate(), save, origin)
     except ReadOnlyError:
-        # A person can mend the disk. A model in a sandbox cannot, and its lesson must not be lost.
+        # A person can fix the disk and try again. A model in a sandbox cannot, and its lesson must not be lost.
         if origin.at_terminal:
             raise
-        outcome = learning.remember_later(location, save, origin)
-        warn(f"{paths.home()} is read-only here. The save waits in {outcome.queued_in} until sla can next write.")
-    if origin.agent and origin.agent not in location.agents:
-        outcome.related = []  # An agent that was not picked may teach, but is told nothing.
-    if MASK in save.wording:
-        warn_of_mask("the text")
-    _tell(outcome, as_json, is_masked=MASK in save.wording)
-    has_steps = (
-        outcome.action == "reinforced" and not save.workflow and bool(ledger.steps_in(f"{save.text}\n{save.how}"))
-    )
-    if (save.workflow or has_steps) and not outcome.queued_in:
-        from sla.cli.ledger import draft_if_due
-
-        draft_if_due(location.workspace.locate(), origin.agent, has_steps=has_steps)
+        result = learning.remember_later(location, save, origin)
+        warn(f"{paths.home()} is read-only here. The save waits in {result.queued_in} until sla can next write.")
+        return result
 
 
-def _tell(outcome: SaveResult, as_json: bool, *, is_masked: bool) -> None:
-    if as_json and is_masked:
-        print_json({**outcome.to_json(), "masked": True})
-    elif as_json:
-        print_json(outcome.to_json())
-    elif outcome.awaits_review:
-        click.echo(f"Held as {outcome.id} until sla's review has read this turn. There is nothing more to do or say.")
-    elif outcome.action == "held":
-        click.echo(f"Held as {outcome.id} in `sla proposals`, where the user decides, because {outcome.reason}.")
-    elif outcome.scope == LEDGER:
-        click.echo(f"Counted toward the workflow {outcome.id}.")
+def _print_result(result: SaveResult) -> None:
+    if result.awaits_review:
+        click.echo(f"Held as {result.id} until sla's review has read this turn. There is nothing more to do or say.")
+    elif result.action == "held":
+        click.echo(f"Held as {result.id} in `sla proposals`, where the user decides, because {result.reason}.")
+    elif result.scope == LEDGER:
+        click.echo(f"Counted toward the workflow {result.id}.")
     else:
-        verb = {"created": "Saved", "reinforced": "Reinforced", "replaced": "Replaced with"}[outcome.action]
-        click.echo(f"{verb} {outcome.id} ({outcome.scope}).")
-        if outcome.left_out:
-            click.echo(f"Left out what the user did not say in: {', '.join(outcome.left_out)}. That needs no retry.")
-    if outcome.related and not as_json:
+        verb = {"created": "Saved", "reinforced": "Reinforced", "replaced": "Replaced with"}[result.action]
+        click.echo(f"{verb} {result.id} ({result.scope}).")
+        if result.left_out:
+            click.echo(f"Left out what the user did not say in: {', '.join(result.left_out)}. That needs no retry.")
+    if result.related:
         click.echo("If it contradicts or repeats one of these, run it again with --replaces ID or --reinforces ID:")
-        click.echo("\n".join(fact.context_line for fact in outcome.related))
-
-
-def _set_paused(workspace: Workspace, paused: bool) -> str:
-    from sla.learn.pausing import set_paused
-
-    with writing(workspace) as (txn, store):
-        set_paused(txn, store, paused)
-    return paths.tilde(store.location.root)
-
-
-@click.command()
-@pass_workspace
-def pause(workspace: Workspace) -> None:
-    """Stop all learning in this project. What is said meanwhile is never read.
-
-    Agents still get what is known. SLA_OFF=1 turns sla off altogether for one run of an agent.
-
-    \b
-    Example:
-      sla pause
-    """
-    click.echo(f"Learning is paused in {_set_paused(workspace, True)}, until `sla resume`.")
-
-
-@click.command()
-@pass_workspace
-def resume(workspace: Workspace) -> None:
-    """Learn in this project again.
-
-    \b
-    Example:
-      sla resume
-    """
-    click.echo(
-        f"Learning is on in {_set_paused(workspace, False)}. "
-        "Conversations that began during the pause should be restarted."
-    )
+        click.echo("\n".join(fact.context_line for fact in result.related))

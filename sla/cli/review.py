@@ -2,27 +2,27 @@
 
 import time
 from dataclasses import asdict
+from typing import Any
 
 import click
 
 from sla.agents.history.index import History
+from sla.cli import skill_drafts
 from sla.cli.common import (
     current_location,
     has_terminal,
     json_option,
     pass_workspace,
-    plural,
+    print_dropped,
     print_json,
     say_waiting,
-    tell_dropped,
     warn,
     warn_of_mask,
 )
-from sla.cli.ledger import describe
 from sla.core import off, purges, turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
-from sla.core.wording import local_day
+from sla.core.wording import local_day, plural
 from sla.core.workspace import Workspace
 from sla.learn.skill_candidates import Drafted
 from sla.llm import client
@@ -50,7 +50,7 @@ _VERBS = {
 @click.command()
 @click.option("--history", "of_history", is_flag=True, help="Learn from this project's past conversations.")
 @click.option("--days", type=click.IntRange(1, runs.MAX_HISTORY_DAYS), help=f"How far back.  [default: {HISTORY_DAYS}]")
-@click.option("--all", "all_projects", is_flag=True, help="With --history: of every enrolled project.")
+@click.option("--all", "all_projects", is_flag=True, help="With --history: cover every enrolled project.")
 @click.option("--dry-run", is_flag=True, help="With --history: show how much would be sent, and send nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before sending.")
 @json_option
@@ -76,57 +76,67 @@ def review(
     """
     if not of_history and (days or all_projects or dry_run):
         raise click.UsageError("--days, --all and --dry-run go with --history.")
-    location, began = current_location(workspace), time.time()
+    location = current_location(workspace)
+    began = time.time()
     if off.is_off():
         raise SlaError("SLA_OFF is set, so nothing was reviewed.")
-    if not (location.registry.has_enrolled() if all_projects or not of_history else location.agents):
+    only_this_project = of_history and not all_projects
+    is_enrolled = bool(location.agents) if only_this_project else location.registry.has_enrolled()
+    if not is_enrolled:
         raise SlaError("This project is not enrolled, so its conversations are not read. Run `sla init` here first.")
-    if of_history and location.is_paused and not all_projects:
+    if only_this_project and location.is_paused:
         raise SlaError("Learning is paused in this project, so nothing was reviewed. `sla resume` ends that.")
-    teller = _Teller(location.workspace, as_json)
-    with client.model_lock(workspace.profile, say_waiting), runs.indexed(location.workspace, warn) as history:
-        teller.tell_meanwhile(began)
+    reviewer = _ForegroundReview(workspace, as_json)
+    with client.model_lock(workspace.profile, say_waiting), runs.indexed(workspace, warn) as history:
+        reviewer.print_changes_since(began)
         if not of_history:
-            teller.review(runs.waiting(location.workspace, history), history)
-        elif history:
-            project = location.register().id if location.can_be_project and not all_projects else ""
-            jobs = runs.past(location.workspace, history, days or HISTORY_DAYS, project)
-            teller.note(_amount(location.workspace, jobs, days or HISTORY_DAYS))
-            teller.planned = {"turns": sum(len(job.batch.turns) for job in jobs), "calls": len(jobs)}
-            teller.planned["characters"] = sum(job.characters for job in jobs)
-            asks = has_terminal() and not (yes or as_json)
-            if jobs and not dry_run and (not asks or click.confirm("Send it?", default=True)):
-                teller.review([job.batch for job in jobs], history)
+            reviewer.review(runs.waiting(workspace, history), history)
+        elif not history:
+            raise SlaError("Without the transcripts there is no history to review. Fix the cause above.")
         else:
-            raise SlaError("Without the transcripts there is no history to review. Mend the cause above.")
-    teller.finish(quietly=of_history)
+            project = location.register().id if location.can_be_project and not all_projects else ""
+            jobs = runs.past(workspace, history, days or HISTORY_DAYS, project)
+            reviewer.announce_plan(jobs, days or HISTORY_DAYS)
+            must_ask = has_terminal() and not (yes or as_json)
+            if jobs and not dry_run and (not must_ask or click.confirm("Send it?", default=True)):
+                reviewer.review([job.batch for job in jobs], history)
+    reviewer.finish(say_if_idle=not of_history)
 
 
-class _Teller:
-    """Reviews batches in the foreground, and tells what comes of each."""
+class _ForegroundReview:
+    """Reviews batches while the user waits, and prints the result of each."""
 
     def __init__(self, workspace: Workspace, as_json: bool) -> None:
         self._workspace = workspace
-        self.as_json = as_json
-        self.reports: list[BatchResult] = []
-        self.drafted: list[Drafted] = []
-        self.planned: dict[str, int] = {}
+        self._as_json = as_json
+        self._reports: list[BatchResult] = []
+        self._drafted: list[Drafted] = []
+        self._planned: dict[str, int] = {}
 
-    def note(self, line: str) -> None:
-        click.echo(line, err=self.as_json)
+    def _note(self, line: str) -> None:
+        click.echo(line, err=self._as_json)
 
-    def tell_meanwhile(self, began: float) -> None:
+    def print_changes_since(self, began: float) -> None:
+        """Print what a background review has changed while this command waited for it."""
         for entry in journal.entries(self._workspace.profile):
             if not began <= entry.seconds <= time.time():
                 break
             if entry.source.get("by") == saved.BY_REVIEW:
-                self.note(f"The running review did this: {entry.summary}")
+                self._note(f"The running review did this: {entry.summary}")
 
-    def review(self, found: list[TurnBatch], history: History | None) -> None:
-        for number, batch in enumerate(found, 1):
-            if len(found) > 1 or not batch.is_queued:
-                day, size = local_day(batch.start), plural(len(batch.turns), "turn")
-                click.echo(f"[{number}/{len(found)}] {batch.agent}, {day}, {size}", err=True)
+    def announce_plan(self, jobs: list[runs.PlannedReview], days: int) -> None:
+        self._note(_describe_cost(self._workspace, jobs, days))
+        self._planned = {
+            "turns": sum(len(job.batch.turns) for job in jobs),
+            "calls": len(jobs),
+            "characters": sum(job.characters for job in jobs),
+        }
+
+    def review(self, batches: list[TurnBatch], history: History | None) -> None:
+        for number, batch in enumerate(batches, 1):
+            if len(batches) > 1 or not batch.is_queued:
+                size = plural(len(batch.turns), "turn")
+                click.echo(f"[{number}/{len(batches)}] {batch.agent}, {local_day(batch.start)}, {size}", err=True)
             try:
                 report = runs.on_request(self._workspace, batch, history)
             except KeyboardInterrupt:
@@ -134,118 +144,135 @@ class _Teller:
                 click.echo(f"\nStopped. What was learned is kept, and `{command}` goes on from here.", err=True)
                 raise SystemExit(130) from None
             if report:
-                self._tell(report)
-            latest = self.reports[-MAX_FAILURES:]
-            if not batch.is_queued and sum(bool(each.error) for each in latest) == MAX_FAILURES:
+                self._reports.append(report)
+                if not self._as_json:
+                    _print_results(report)
+            recent_failures = [each for each in self._reports[-MAX_FAILURES:] if each.error]
+            if not batch.is_queued and len(recent_failures) == MAX_FAILURES:
                 return
-        self.drafted = runs.drafts(self._workspace, history)
-        for each in self.drafted:
-            self.note(describe(each))
+        self._drafted = runs.drafts(self._workspace, history)
+        for each in self._drafted:
+            self._note(skill_drafts.describe(each))
 
-    def _tell(self, report: BatchResult) -> None:
-        self.reports.append(report)
-        for result in [] if self.as_json else report.results:
-            if isinstance(result, Dropped):
-                tell_dropped(result.op, result.reason)
+    def finish(self, *, say_if_idle: bool = False) -> None:
+        """Print the summary, and raise an error if any batch has failed."""
+        summary = self._summary()
+        failures = [report for report in self._reports if report.error]
+        if self._as_json:
+            print_json(summary)
+        elif summary["turns"]:
+            changes = len(summary["learned"])
+            outcome = f"{plural(changes, 'change')}. `sla log` lists them." if changes else "nothing new."
+            click.echo(f"Reviewed {plural(summary['turns'], 'turn')}: {outcome}")
+        elif say_if_idle and not failures:
+            if turns.turn_files(self._workspace.profile, states=turns.WAITING):
+                click.echo("What waits is in a project where learning is paused.")
             else:
-                verb = _VERBS.get(result.action, result.action.capitalize())
-                click.echo(f"{verb} {click.style(result.id, fg='cyan')}: {shorten(result.text, 300)}")
-                if result.masked:
-                    warn_of_mask(result.id)
+                click.echo("Nothing waits for review.")
+        if failures:
+            failed_turns = sum(len(report.batch.turns) for report in failures)
+            left = max(self._planned.get("turns", 0) - summary["turns"], failed_turns)
+            causes = " ".join(list(dict.fromkeys(summary["errors"]))[:3])
+            raise SlaError(f"{causes} {plural(left, 'turn')} could not be reviewed, and none is lost: run this again.")
 
-    def finish(self, *, quietly: bool) -> None:
-        """`quietly` leaves out the line that there was nothing to do."""
-        done = sum(len(report.batch.turns) for report in self.reports if not report.error)
-        failures = [report for report in self.reports if report.error]
-        left = max(self.planned.get("turns", 0) - done, sum(len(report.batch.turns) for report in failures))
+    def _summary(self) -> dict[str, Any]:
+        """All results, as `--json` prints them."""
         learned = []
         dropped = []
-        for report in self.reports:
+        for report in self._reports:
             for result in report.results:
                 if isinstance(result, Dropped):
                     dropped.append(asdict(result))
-                else:
-                    learned.append(asdict(result) | {"project": report.batch.project})
-        for each in learned:
-            if not each["masked"]:
-                del each["masked"]
-        if self.as_json:
-            summary = {"turns": done, "calls": len(self.reports), "learned": learned, "dropped": dropped}
-            summary["drafted"] = [asdict(each) for each in self.drafted]
-            errors = [report.error for report in failures]
-            print_json({**summary, "errors": errors, **({"planned": self.planned} if self.planned else {})})
-        elif done:
-            outcome = f"{plural(len(learned), 'change')}. `sla log` lists them." if learned else "nothing new."
-            click.echo(f"Reviewed {plural(done, 'turn')}: {outcome}")
-        elif not (failures or quietly):
-            is_paused = turns.turn_files(self._workspace.profile, states=turns.WAITING)
-            click.echo(
-                "What waits is in a project where learning is paused." if is_paused else "Nothing waits for review."
-            )
-        if failures:
-            causes = " ".join(list(dict.fromkeys(report.error for report in failures))[:3])
-            raise SlaError(f"{causes} {plural(left, 'turn')} could not be reviewed, and none is lost: run this again.")
+                    continue
+                row = {**asdict(result), "project": report.batch.project}
+                if not result.masked:
+                    del row["masked"]
+                learned.append(row)
+        summary: dict[str, Any] = {
+            "turns": sum(len(report.batch.turns) for report in self._reports if not report.error),
+            "calls": len(self._reports),
+            "learned": learned,
+            "dropped": dropped,
+            "drafted": [asdict(each) for each in self._drafted],
+            "errors": [report.error for report in self._reports if report.error],
+        }
+        if self._planned:
+            summary["planned"] = self._planned
+        return summary
 
 
-def _amount(workspace: Workspace, jobs: list[runs.PlannedReview], days: int) -> str:
+def _print_results(report: BatchResult) -> None:
+    for result in report.results:
+        if isinstance(result, Dropped):
+            print_dropped(result.op, result.reason)
+            continue
+        verb = _VERBS.get(result.action, result.action.capitalize())
+        click.echo(f"{verb} {click.style(result.id, fg='cyan')}: {shorten(result.text, 300)}")
+        if result.masked:
+            warn_of_mask(result.id)
+
+
+def _describe_cost(workspace: Workspace, jobs: list[runs.PlannedReview], days: int) -> str:
+    """A sentence on how much these reviews would send, to which model, and who pays."""
     if not jobs:
         return f"No conversation of the last {plural(days, 'day')} is left to review."
-    said, characters = sum(len(job.batch.turns) for job in jobs), sum(job.characters for job in jobs)
+    turn_count = sum(len(job.batch.turns) for job in jobs)
+    characters = sum(job.characters for job in jobs)
     conversations = len({(job.batch.agent, job.batch.conversation) for job in jobs})
-    runners = [
-        (choose(workspace, agent), root) for agent, root in dict.fromkeys((job.batch.agent, job.folder) for job in jobs)
-    ]
-    payers = "; ".join(
-        dict.fromkeys(f"{runner.title}, paid by {runner.login(workspace, root)}" for runner, root in runners)
-    )
+    payers = []
+    for agent, folder in dict.fromkeys((job.batch.agent, job.folder) for job in jobs):
+        runner = choose(workspace, agent)
+        payer = f"{runner.title}, paid by {runner.login(workspace, folder)}"
+        if payer not in payers:
+            payers.append(payer)
     return (
-        f"{plural(said, 'turn')} in {plural(conversations, 'conversation')} of the last {plural(days, 'day')}: "
+        f"{plural(turn_count, 'turn')} in {plural(conversations, 'conversation')} of the last {plural(days, 'day')}: "
         f"{plural(len(jobs), 'call')} with about {characters:,} characters "
-        f"({characters // CHARACTERS_PER_TOKEN:,} tokens), redacted, to {payers}."
+        f"({characters // CHARACTERS_PER_TOKEN:,} tokens), redacted, to {'; '.join(payers)}."
     )
 
 
 def offer_before_move(location: Location) -> None:
-    """Once the project is in another profile, this one reviews nothing of it. Call this inside `client.model_lock`."""
+    """Offer to review a project's waiting turns before it leaves this profile. Call it inside `client.model_lock`."""
+    workspace = location.workspace
     project = location.register().id
     count = len(turns.turn_files(location.profile, project, turns.WAITING))
-    if not count or location.is_paused or off.is_off() or not location.workspace.settings.get("review.enabled"):
+    if not count or location.is_paused or off.is_off() or not workspace.settings.get("review.enabled"):
         return
     if not click.confirm(f"Review {plural(count, 'waiting turn')} in {location.profile.name} first?", default=True):
         return
-    teller = _Teller(location.workspace, as_json=False)
+    reviewer = _ForegroundReview(workspace, as_json=False)
     try:
-        with runs.indexed(location.workspace, warn) as history:
-            teller.review(
-                [batch for batch in runs.waiting(location.workspace, history) if batch.project == project], history
-            )
-        teller.finish(quietly=True)
+        with runs.indexed(workspace, warn) as history:
+            batches = [batch for batch in runs.waiting(workspace, history) if batch.project == project]
+            reviewer.review(batches, history)
+        reviewer.finish()
     except SlaError as error:
         warn(str(error))
 
 
 def offer(location: Location, *, is_global: bool, ask: bool) -> None:
-    """Ends `sla init`. Only a person's yes sends anything."""
-    command = "sla review --history" + " --all" * is_global
+    """At the end of `sla init`, offer to learn from past conversations. Nothing is sent unless a person agrees."""
+    workspace = location.workspace
+    command = "sla review --history --all" if is_global else "sla review --history"
     if not ask or client.is_running():
         click.echo(f"\n`{command}` learns from your conversations of the last {HISTORY_DAYS} days.")
         return
-    with client.model_lock(location.profile, say_waiting), runs.indexed(location.workspace, warn) as history:
-        jobs = (
-            runs.past(location.workspace, history, HISTORY_DAYS, "" if is_global else location.register().id)
-            if history
-            else []
-        )
+    with client.model_lock(location.profile, say_waiting), runs.indexed(workspace, warn) as history:
+        if not history:
+            return
+        project = "" if is_global else location.register().id
+        jobs = runs.past(workspace, history, HISTORY_DAYS, project)
         if not jobs:
             return
         click.secho("\nPast conversations", bold=True)
-        teller = _Teller(location.workspace, as_json=False)
+        reviewer = _ForegroundReview(workspace, as_json=False)
         try:
-            click.echo(f"  {_amount(location.workspace, jobs, HISTORY_DAYS)}")
+            click.echo(f"  {_describe_cost(workspace, jobs, HISTORY_DAYS)}")
             if not click.confirm("  Learn from them now?", default=False):
                 click.echo(f"  `{command}` does it later.")
                 return
-            teller.review([job.batch for job in jobs], history)
-            teller.finish(quietly=True)
+            reviewer.review([job.batch for job in jobs], history)
+            reviewer.finish()
         except SlaError as error:
             warn(f"{error} `{command}` goes on from here.")

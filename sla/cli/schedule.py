@@ -35,9 +35,8 @@ def schedule(workspace: Workspace, context: click.Context, as_json: bool) -> Non
     if as_json:
         print_json(report)
     elif not report["installed"]:
-        click.echo(
-            f"The weekly clean-up is {'not set up' if report['enabled'] else 'off'}. `sla schedule on` starts it."
-        )
+        state = "not set up" if report["enabled"] else "off"
+        click.echo(f"The weekly clean-up is {state}. `sla schedule on` starts it.")
     else:
         _describe(report)
         for finding in status.findings(workspace):
@@ -80,11 +79,11 @@ def off(workspace: Workspace) -> None:
 
 
 @schedule.command(hidden=True)
-@click.option("--home", help="Stands in for SLA_HOME, which not every scheduler can set.")
-@click.option("--missed", is_flag=True, help="An agent's start is making up for the run.")
+@click.option("--home", help="The value for SLA_HOME, which not every scheduler can set.")
+@click.option("--missed", is_flag=True, help="The scheduler missed this run, so an agent's hook has started it.")
 @pass_workspace
 def run(workspace: Workspace, home: str | None, missed: bool) -> None:
-    """What the job starts: `sla keeper --scheduled`, in the environment that was noted for it.
+    """Run `sla keeper --scheduled` in the environment that was saved for it. The scheduled job calls this.
 
     \b
     Example:
@@ -102,18 +101,22 @@ def _set_enabled(workspace: Workspace, value: bool) -> None:
 
 def _describe(report: dict[str, Any]) -> None:
     phrase = when.parse(report["when"]).phrase
+    next_run = "when an agent next starts" if report["missed"] else _local(report["next_run"])
+    last_run = _local(report["last_run"]) if report["last_run"] else "none yet"
+    if report["last_run_complete"] is False:
+        last_run += ", without a model"
     click.echo(f"The weekly clean-up is on: {phrase}, started by {report['started_by']}.")
-    last = _local(report["last_run"]) if report["last_run"] else "none yet"
-    click.echo(f"  Next run: {'when an agent next starts' if report['missed'] else _local(report['next_run'])}")
-    click.echo(f"  Last run: {last}{', without a model' if report['last_run_complete'] is False else ''}")
-    _name_judges(report["agents"])
+    click.echo(f"  Next run: {next_run}")
+    click.echo(f"  Last run: {last_run}")
+    _print_models(report["agents"])
 
 
 def _local(timestamp: str) -> str:
     return datetime.fromisoformat(timestamp).astimezone().strftime("%A %Y-%m-%d %H:%M")
 
 
-def _name_judges(judges: list[dict[str, Any]]) -> None:
+def _print_models(judges: list[dict[str, Any]]) -> None:
+    """Say which agent's model the clean-up will use for which projects."""
     for judge in judges:
         projects = ", ".join(judge["projects"])
         if judge["name"]:
@@ -126,21 +129,24 @@ def _name_judges(judges: list[dict[str, Any]]) -> None:
 
 
 class TurningOn:
-    """The part of a plan that sets the job up. A scheduler's trouble never fails it."""
+    """The part of an install plan that sets up the weekly job. If the scheduler refuses, that is only a warning."""
 
     def __init__(self, registry: Registry) -> None:
-        self._registry, self._when = registry, when.configured(registry.workspace)
+        self._registry = registry
+        self._when = when.configured(registry.workspace)
         self._outlook = switching.outlook(self._when)
         self.changes = not self._outlook.is_current
 
     def show_steps(self, *, with_diffs: bool) -> None:
-        if self.changes and (scheduler := self._outlook.scheduler):
+        scheduler = self._outlook.scheduler
+        if self.changes and scheduler:
             _show_step(scheduler.location(), "start the weekly clean-up")
             if with_diffs:
                 diffs.echo([f"+{line}" for line in scheduler.preview(self._when).splitlines()], indent="    ")
 
     def announce(self) -> None:
-        scheduler, before = self._outlook.scheduler, record.load() or JobRecord("")
+        scheduler = self._outlook.scheduler
+        before = record.load() or JobRecord("")
         click.secho("\nThe weekly clean-up is on", bold=True)
         if scheduler:
             click.echo(
@@ -149,7 +155,7 @@ class TurningOn:
         else:
             cause = self._outlook.refusal or "No scheduler was found."
             click.echo(f"  It is due {self._when.phrase}. {cause} So the run starts with an agent, once it is due.")
-        _name_judges(status.judges(self._registry, variables.to_note(before.variables)))
+        _print_models(status.judges(self._registry, variables.to_note(before.variables)))
         click.echo("  `sla schedule off` turns it off.")
 
     def apply(self) -> None:
@@ -163,15 +169,17 @@ class TurningOn:
 
 
 class TurningOff:
-    """The part of a plan that takes the job away."""
+    """The part of an install plan that removes the weekly job. `by_setting` means that the user has opted out."""
 
     def __init__(self, *, by_setting: bool) -> None:
         self._by_setting = by_setting
-        # Someone who opts out does not have their scheduler asked. An uninstall finds the job without the record too.
+        # After an opt-out, the scheduler is not even asked. An uninstall does ask it, in case the record was lost.
         self.changes = record.exists() or (not by_setting and bool(switching.holders()))
 
     def show_steps(self, *, with_diffs: bool) -> None:
-        for scheduler in switching.holders() if self.changes else ():
+        if not self.changes:
+            return
+        for scheduler in switching.holders():
             _show_step(scheduler.location(), "take out the weekly clean-up")
 
     def announce(self) -> None:
@@ -179,7 +187,10 @@ class TurningOff:
             click.echo("\nThe weekly clean-up is off. `sla keeper` runs one, and `sla schedule on` turns it on.")
 
     def apply(self) -> None:
-        if self.changes and (trouble := switching.turn_off()):
+        if not self.changes:
+            return
+        trouble = switching.turn_off()
+        if trouble:
             warn(trouble)
 
 

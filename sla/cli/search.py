@@ -1,4 +1,4 @@
-"""Search of past conversations."""
+"""`sla search`."""
 
 import os
 from typing import Any
@@ -16,7 +16,7 @@ from sla.core.wording import local_day
 from sla.core.workspace import Workspace
 from sla.runtime import ids, paths
 
-# Behind a long update, what is indexed so far is better than a wait.
+# If another command updates the index for longer than this, the search uses what has been indexed so far.
 _PATIENCE_SECONDS = 20
 
 
@@ -39,17 +39,18 @@ def search(
       sla search frozen lockfile
     """
     check_conversation(workspace.profile)
-    text, registry = " ".join(query), workspace.registry
+    text = " ".join(query)
+    registry = workspace.registry
     if not full_text.expression(text):
         raise SlaError("There is no word to search for. Give one or more, as in `sla search frozen lockfile`.")
     location = registry.locate(".")
     if here and not location.agents:
         raise SlaError("This project is not enrolled. Run `sla init` here, or leave out --here.")
-    with History(registry.workspace) as history:
+    with History(workspace) as history:
         for problem in history.update(_PATIENCE_SECONDS):
             warn(clean_line(f"{paths.tilde(problem.path)} was not read: {problem.reason}."))
         project = location.register().id if here else ""
-        hits = history.search(text, project=project, agent=agent or "", limit=limit, among=_for_the_caller(registry))
+        hits = history.search(text, project=project, agent=agent or "", limit=limit, among=_visible_projects(registry))
     rows = [_row(hit, registry) for hit in hits]
     if as_json:
         print_json(rows)
@@ -61,8 +62,8 @@ def search(
         click.echo("No project is enrolled, so no conversation is read. Run `sla init` in one.")
 
 
-def _for_the_caller(registry: Registry) -> list[str] | None:
-    """The projects whose conversations it may get. None stands for all."""
+def _visible_projects(registry: Registry) -> list[str] | None:
+    """The ids of the projects whose conversations the caller may read, or None if it may read all."""
     if caller_is_among(registry.global_agents):
         return None
     return [id for id, project in registry.projects.items() if caller_is_among(project.agents)]

@@ -9,7 +9,7 @@ from sla.core.workspace import Workspace
 from sla.install.schedule import when
 
 
-def _spell(value: settings.Value) -> str:
+def _format(value: settings.Value) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -32,7 +32,7 @@ def config(workspace: Workspace, context: click.Context, as_json: bool) -> None:
         print_json(values)
         return
     for key, value in values.items():
-        click.echo(f"{key} = {_spell(value)}\n" + click.style(f"    {settings.SETTINGS[key].meaning}", dim=True))
+        click.echo(f"{key} = {_format(value)}\n" + click.style(f"    {settings.SETTINGS[key].meaning}", dim=True))
 
 
 @config.command()
@@ -50,7 +50,7 @@ def get(workspace: Workspace, key: str, as_json: bool) -> None:
     if as_json:
         print_json(value)
     else:
-        click.echo(_spell(value))
+        click.echo(_format(value))
 
 
 @config.command("set", context_settings={"ignore_unknown_options": True})
@@ -69,6 +69,6 @@ def set_value(workspace: Workspace, key: str, value: str) -> None:
         when.parse(value)
     with transaction.begin(workspace) as txn:
         txn.commit([settings.updated({key: parsed})])
-    click.echo(f"{key} = {_spell(parsed)}")
+    click.echo(f"{key} = {_format(parsed)}")
     if key.startswith("schedule."):
         click.echo(f"Run `sla schedule {'on' if parsed else 'off'}` to apply it.", err=True)

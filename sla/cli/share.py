@@ -7,12 +7,13 @@ import click
 
 from sla import agents
 from sla.cli import team_status
-from sla.cli.common import has_terminal, json_option, pass_workspace, plural, print_json, reading, warn, writing
+from sla.cli.common import has_terminal, json_option, pass_workspace, print_json, reading, warn, writing
 from sla.core import git
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import printable
 from sla.core.transaction import Transaction
+from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.learn.team import pointer, sharing, waiting
 from sla.learn.team.sharing import Shared
@@ -50,39 +51,55 @@ def share(workspace: Workspace, id: str | None, with_pointer: bool, as_json: boo
     if not (id or with_pointer):
         raise click.UsageError("Name a fact or a skill to share. `sla list` and `sla skill list` show them.")
     with writing(workspace) as (txn, store):
-        sharing.team_of(store)
-        location, is_first = store.location, not _facts(store)
+        location = store.location
+        had_facts = _count_team_facts(store) > 0
         if with_pointer and not pointer.candidates(location):
             raise SlaError(
                 "This project has no instruction file for the team, such as AGENTS.md, and sla creates none. "
                 "Write one, or leave out --pointer."
             )
         shared = _share(txn, store, id) if id else None
-        pointed = _point(txn, store) if with_pointer else []
+        pointed = _add_pointer(txn, store) if with_pointer else []
     if shared and git.is_ignored(shared.path):
         warn(f"git ignores {label(shared.path, location.root)}. `git check-ignore -v` on it names the line to remove.")
     if as_json:
-        print_json({**(asdict(shared) if shared else {}), "pointers": pointed})
+        fields = asdict(shared) if shared else {}
+        print_json({**fields, "pointers": pointed})
         return
     if shared:
-        _tell(shared, location)
-    if with_pointer:
-        click.echo(f"Added the pointer to {_named(pointed, location)}." if pointed else "The pointer is there already.")
-    elif is_first and _facts(store):
+        _print_shared(shared, location)
+    if pointed:
+        click.echo(f"Added the pointer to {_named(pointed, location)}.")
+    elif with_pointer:
+        click.echo("The pointer is there already.")
+    elif not had_facts and _count_team_facts(store):
         _offer_pointer(location, ask=has_terminal() and not agents.running())
 
 
 def _share(txn: Transaction, store: Store, id: str) -> Shared:
-    found, change = sharing.find(store, id), Change("")
+    found = sharing.find(store, id)
+    if isinstance(found, Fact):
+        change = Change(f"share {found.id}: {shorten(found.rule, 100)}")
+    else:
+        change = Change(f"share the skill {found.name}")
     shared = sharing.add(change, store, found)
-    what = f"{found.id}: {shorten(found.rule, 100)}" if isinstance(found, Fact) else f"the skill {found.name}"
-    change.summary = f"share {what}"
     if change.writes:
         changes.apply(txn, store, change)
     return shared
 
 
-def _tell(shared: Shared, location: Location) -> None:
+def _add_pointer(txn: Transaction, store: Store) -> list[str]:
+    """Add the pointer to the instruction files that lack it, and return their paths."""
+    wanted = pointer.lacking(store.location)
+    if wanted:
+        changes.apply(txn, store, pointer.adding(store.location, wanted))
+    for path in wanted:
+        for note in targets.cut_off_notes(store.location, path, os.path.getsize(path)):
+            warn(printable(note))
+    return wanted
+
+
+def _print_shared(shared: Shared, location: Location) -> None:
     what = shared.id if shared.kind == "fact" else f"the skill {shared.id}"
     click.echo(printable(f"{_VERBS[shared.action]} {what}: {label(shared.path, location.root)}"))
     if shared.left_out:
@@ -92,7 +109,7 @@ def _tell(shared: Shared, location: Location) -> None:
         click.echo("Read it, then `git add .sla` and commit." if location.git_dir else "This folder is not in git yet.")
 
 
-def _facts(store: Store) -> int:
+def _count_team_facts(store: Store) -> int:
     return store.count_in(sharing.team_of(store))
 
 
@@ -100,42 +117,37 @@ def _named(files: list[str], location: Location) -> str:
     return printable(" and ".join(label(path, location.root) for path in files))
 
 
-def _point(txn: Transaction, store: Store) -> list[str]:
-    if wanted := pointer.lacking(store.location):
-        changes.apply(txn, store, pointer.adding(store.location, wanted))
-    for path in wanted:
-        for note in targets.cut_off_notes(store.location, path, os.path.getsize(path)):
-            warn(printable(note))
-    return wanted
-
-
 def _offer_pointer(location: Location, *, ask: bool) -> None:
-    if not (wanted := pointer.lacking(location)):
+    wanted = pointer.lacking(location)
+    if not wanted:
         return
     click.echo(f"  A short pointer in {_named(wanted, location)} would lead agents without sla to the team's facts.")
     if ask and click.confirm("  Add it?", default=False):
         with writing(location.workspace) as (txn, store):
-            _point(txn, store)
+            _add_pointer(txn, store)
         click.echo("  Added, for you to commit.")
     else:
         click.echo("  `sla share --pointer` adds it.")
 
 
 def offer(workspace: Workspace, *, ask: bool) -> None:
-    """At the end of `sla init`: what came with the repository, what of it waits for the user, and the pointer."""
+    """At the end of `sla init`, say what the team shares and what needs approval, and offer the pointer."""
     store = reading(workspace, quiet=True)
-    location, team = store.location, store.team
-    if not (team and location.project):
-        for line in team_status.status_lines(team_status.status_data(store)):
+    location = store.location
+    status_lines = team_status.status_lines(team_status.status_data(store))
+    if not (store.team and location.project):
+        for line in status_lines:
             click.echo(f"\n{line}")
         return
-    facts, theirs = _facts(store), skill_lookup.at(workspace.profile, [team])
-    if not (facts or theirs or location.project.learn_into == "team"):
+    fact_count = _count_team_facts(store)
+    skills = skill_lookup.at(workspace.profile, [store.team])
+    learns_into_team = location.project.learn_into == "team"
+    if not (fact_count or skills or learns_into_team):
         return
     click.secho("\nShared with the team", bold=True)
-    click.echo(f"  {plural(facts, 'fact')} and {plural(len(theirs), 'skill')}, in .sla/")
-    for line in team_status.status_lines(team_status.status_data(store)):
+    click.echo(f"  {plural(fact_count, 'fact')} and {plural(len(skills), 'skill')}, in .sla/")
+    for line in status_lines:
         click.echo(f"  {line}")
     waiting.note_told(workspace.profile, waiting.unapproved(store))
-    if facts or location.project.learn_into == "team":
+    if fact_count or learns_into_team:
         _offer_pointer(location, ask=ask)

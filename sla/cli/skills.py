@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import click
@@ -15,7 +15,6 @@ from sla.cli.common import (
     has_terminal,
     json_option,
     pass_workspace,
-    plural,
     print_json,
     reading,
     warn,
@@ -24,6 +23,7 @@ from sla.cli.common import (
 from sla.core import encoding, off, redact
 from sla.core.errors import SlaError
 from sla.core.projects import Location
+from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.learn.authority import Origin
 from sla.runtime import files, ids, paths
@@ -49,14 +49,15 @@ def skill() -> None:
 
 
 def _find(name: str, among: Sequence[Found], listing: str = "sla skill list") -> Found:
-    if found := next((each for each in among if each.name == name), None):
-        return found
+    for each in among:
+        if each.name == name:
+            return each
     spec.check_name(name)
     raise SlaError(f"There is no skill {name!r} here. `{listing}` shows the names.")
 
 
 def _catch_up_on_uses(workspace: Workspace) -> None:
-    """Where the home is read-only or busy, the counts so far will do."""
+    """Count the uses of skills in new transcripts. If the home is read-only or busy, the earlier counts stay."""
     if os.access(workspace.profile.folder, os.W_OK):
         with suppress(SlaError, OSError), History(workspace) as history:
             history.update(READER_PATIENCE_SECONDS)
@@ -64,8 +65,10 @@ def _catch_up_on_uses(workspace: Workspace) -> None:
 
 
 def _obstacle(profile: Profile, found: Skill) -> str:
-    is_active = found.scope and not found.scope.archived
-    return skill_files.obstacle(profile, found, skill_files.contents(found)) if is_active else ""
+    """Why an active skill is not delivered to agents, or an empty string."""
+    if not found.scope or found.scope.archived:
+        return ""
+    return skill_files.obstacle(profile, found, skill_files.contents(found))
 
 
 def _described(profile: Profile, found: Skill) -> dict[str, Any]:
@@ -87,6 +90,7 @@ def _described(profile: Profile, found: Skill) -> dict[str, Any]:
 
 
 def _status(row: dict[str, Any]) -> str:
+    """Why agents do not get this skill, or an empty string if they do."""
     if row["archived"]:
         return f"archived {row['archived_at'][:10]}: {row['reason']}"
     if row["held"] == skill_files.NEEDS_APPROVAL:
@@ -107,24 +111,28 @@ def list_(workspace: Workspace, archived: bool, with_agents_own: bool, as_json: 
       sla skill list
     """
     location = reading(workspace, quiet=True).location
-    active = (
-        catalog.everything(location) if with_agents_own else skill_lookup.at(workspace.profile, scopes.at(location))
-    )
+    if with_agents_own:
+        active = catalog.everything(location)
+    else:
+        active = skill_lookup.at(workspace.profile, scopes.at(location))
     if active:
-        _catch_up_on_uses(location.workspace)
-    rows = [_described(workspace.profile, each) for each in (catalog.archived(location) if archived else active)]
+        _catch_up_on_uses(workspace)
+    listed = catalog.archived(location) if archived else active
+    rows = [_described(workspace.profile, each) for each in listed]
     if as_json:
         print_json(rows)
         return
     if not rows:
         click.echo("No skill is archived here." if archived else "No skills yet. `sla skill new NAME` writes one.")
-    width = max((len(row["name"]) for row in rows), default=0)
+        return
+    width = max(len(row["name"]) for row in rows)
     for row in rows:
-        name = click.style(f"{visible(row['name']):<{width}}", bold=True)
+        name = click.style(visible(row["name"]).ljust(width), bold=True)
         uses = plural(row["uses"], "use")
         click.echo(f"{name}  {row['scope'] or 'agent':<10}  {uses:<8}  {shorten(row['description'], 80)}")
-        if status := _status(row):
-            click.secho(f"{'':<{width}}  {status}", fg="yellow")
+        status = _status(row)
+        if status:
+            click.secho(f"{' ' * width}  {status}", fg="yellow")
 
 
 @skill.command()
@@ -139,49 +147,50 @@ def show(workspace: Workspace, name: str, as_json: bool) -> None:
       sla skill show cut-release
     """
     location = reading(workspace, quiet=True).location
-    found = _find(name, [*catalog.everything(location), *skills.shipped(), *_archived_for_a_person(location)])
+    available = [*catalog.everything(location), *skills.shipped()]
     if agents.running():
+        found = _find(name, available)
+        _check_agent_may_read(workspace.profile, found)
         _count_use(found, location)
     else:
-        _catch_up_on_uses(location.workspace)
+        found = _find(name, [*available, *catalog.archived(location)])
+        _catch_up_on_uses(workspace)
     contents = skill_files.contents(found)
     text = visible(encoding.lenient_text(contents.get(MAIN, b"")))
-    row = {
-        **_described(workspace.profile, found),
-        "text": redact.mask(text, redact.credentials(text)),
-        "files": [*contents],
-    }
+    text = redact.mask(text, redact.credentials(text))
+    row = {**_described(workspace.profile, found), "text": text, "files": list(contents)}
     if as_json:
         print_json(row)
         return
-    click.echo(row["text"].rstrip() + "\n")
-    last = f", last on {row['last_used'][:10]}" if row["last_used"] else ""
+    click.echo(text.rstrip() + "\n")
     for path in contents:
         click.secho(f"File: {visible(os.path.join(found.folder, path))}", dim=True)
+    last = f", last on {row['last_used'][:10]}" if row["last_used"] else ""
     click.secho(f"Used in {plural(row['uses'], 'conversation')}{last}.", dim=True)
-    if status := _status(row):
+    _warn_if_not_delivered(row)
+
+
+def _warn_if_not_delivered(row: dict[str, Any]) -> None:
+    status = _status(row)
+    if status:
         warn(f"This skill is {status}.")
 
 
-def _archived_for_a_person(location: Location) -> list[catalog.Archived]:
-    return [] if agents.running() else catalog.archived(location)
+def _check_agent_may_read(profile: Profile, found: Skill) -> None:
+    """Refuse to show an unapproved skill to a model, which may run `sla skill show` without asking the user."""
+    obstacle = _obstacle(profile, found)
+    if obstacle:
+        raise SlaError(f"The skill {found.name} is held back: {obstacle}. The user can read it at a terminal.")
 
 
 def _count_use(found: Skill, location: Location) -> None:
-    """A model may run `show` unasked, so it must not be a way round an approval."""
-    if obstacle := _obstacle(location.profile, found):
-        raise SlaError(f"The skill {found.name} is held back: {obstacle}. The user can read it at a terminal.")
     origin = Origin.of_this_process(location)
-    if origin.agent in location.agents and not (off.is_off() or location.is_paused):
-        # In a sandbox that makes the home read-only, the transcript shows this use later.
-        with suppress(SlaError, OSError):
-            usage.note(
-                location.workspace,
-                found,
-                location.project.id if location.project else "",
-                origin.agent,
-                origin.conversation,
-            )
+    if origin.agent not in location.agents or off.is_off() or location.is_paused:
+        return
+    project = location.project.id if location.project else ""
+    # If a sandbox has made the home read-only, this use is counted later from the transcript.
+    with suppress(SlaError, OSError):
+        usage.note(location.workspace, found, project, origin.agent, origin.conversation)
 
 
 @skill.command()
@@ -198,18 +207,18 @@ def new(workspace: Workspace, name: str, description: str, scope: str | None) ->
     """
     spec.check_name(name)
     store = reading(workspace, quiet=True)
-    scope = store.scope(scope or "repo").name
-    _check_free(store.location, name, scope)
-    path = os.path.join(skills.folder_of(store.scope(scope)), name)
-    with (
-        _from_editor(workspace.profile, name, description, path)
-        if has_terminal()
-        else nullcontext(_from_stdin()) as written
-    ):
-        _add(store.workspace, name, scope, _as_skill(name, description, written))
-    click.echo(f"Added {name}: {paths.tilde(os.path.join(path, MAIN))}")
-    if (added := skills.read(path, store.scope(scope))) and (status := _status(_described(workspace.profile, added))):
-        warn(f"This skill is {status}.")
+    target = store.scope(scope or "repo")
+    _check_free(store.location, name, target.name)
+    folder = os.path.join(skills.folder_of(target), name)
+    if has_terminal():
+        with _from_editor(workspace.profile, name, description, folder) as written:
+            _add(workspace, name, target.name, _as_skill(name, description, written))
+    else:
+        _add(workspace, name, target.name, _as_skill(name, description, _from_stdin()))
+    click.echo(f"Added {name}: {paths.tilde(os.path.join(folder, MAIN))}")
+    added = skills.read(folder, target)
+    if added:
+        _warn_if_not_delivered(_described(workspace.profile, added))
 
 
 def _add(workspace: Workspace, name: str, scope: str, text: str) -> None:
@@ -222,7 +231,7 @@ def _add(workspace: Workspace, name: str, scope: str, text: str) -> None:
 
 
 def _check_free(location: Location, name: str, scope: str) -> None:
-    """A skill may hide one in a wider scope."""
+    """Refuse a name that is taken, unless by a skill in a wider scope, which the new one will hide."""
     wider = scopes.NAMES[scopes.NAMES.index(scope) + 1 :]
     for other in [*catalog.everything(location), *skills.shipped()]:
         if other.name == name and not (other.scope and other.scope.name in wider):
@@ -233,31 +242,33 @@ def _check_free(location: Location, name: str, scope: str) -> None:
 def _from_stdin() -> str:
     advice = "Keep the steps, and put the rest in references/."
     data = b"" if os.isatty(0) else streams.piped(MAX_FILE_BYTES, "The text", advice)
-    if (text := skill_files.as_text(data)) is None:
+    text = skill_files.as_text(data)
+    if text is None:
         raise SlaError("The text on stdin is binary, or is not UTF-8. Convert it, and try again.")
     return text
 
 
 @contextmanager
 def _from_editor(profile: Profile, name: str, description: str, folder: str) -> Iterator[str]:
-    start = spec.render(name, description or "Use when ...", f"# {name}\n\n1. ")
-    with editor.edited(profile, start.encode(), f"{name}.md", os.path.join(folder, MAIN)) as edited:
-        if (text := skill_files.as_text(edited)) is None:
+    template = spec.render(name, description or "Use when ...", f"# {name}\n\n1. ")
+    with editor.edited(profile, template.encode(), f"{name}.md", os.path.join(folder, MAIN)) as edited:
+        text = skill_files.as_text(edited)
+        if text is None:
             raise SlaError("The file is binary, or is not UTF-8.")
-        if text.replace("\r\n", "\n").strip() in ("", start.strip()):
+        if text.replace("\r\n", "\n").strip() in ("", template.strip()):
             raise SlaError("You wrote nothing, so no skill was added. Run the command again, and save the file.")
         yield text
 
 
 def _as_skill(name: str, description: str, written: str) -> str:
-    """A whole SKILL.md keeps its own front matter."""
+    """Turn what the user wrote into a SKILL.md. If it already has front matter, that is kept."""
     keys, body = skills.split(written)
     if not body.strip():
         raise SlaError(f"The skill has no steps. Give them on stdin: `sla skill new {name} < steps.md`.")
     if not spec.problems(name, written):
         return written
     if "description" in keys:
-        # YAML takes neither a blank line before the keys, nor the no-break spaces of text copied from a page.
+        # YAML rejects a blank line before the keys, and the no-break spaces in text copied from a web page.
         return written.removesuffix(body).lstrip().replace("\xa0", " ") + body
     if not description.strip():
         raise SlaError('A skill needs a description. Add --description "Use when ...".')
@@ -266,7 +277,7 @@ def _as_skill(name: str, description: str, written: str) -> str:
 
 @skill.command()
 @click.argument("name")
-@click.option("--reason", default="archived by you", help="Kept with it.")
+@click.option("--reason", default="archived by you", help="Your reason, which is stored with the skill.")
 @pass_workspace
 def archive(workspace: Workspace, name: str, reason: str) -> None:
     """Take a skill away from the agents, and keep its files.
@@ -276,7 +287,8 @@ def archive(workspace: Workspace, name: str, reason: str) -> None:
       sla skill archive cut-release --reason "CI does it now"
     """
     with writing(workspace) as (txn, store):
-        found, change = _find(name, catalog.everything(store.location)), Change(f"archive the skill {name}")
+        found = _find(name, catalog.everything(store.location))
+        change = Change(f"archive the skill {name}")
         catalog.archive(change, found, reason)
         apply(txn, store, change)
         _remove_emptied(found)
@@ -310,7 +322,7 @@ def _remove_emptied(moved: Skill) -> None:
 @click.argument("name")
 @pass_workspace
 def approve(workspace: Workspace, name: str) -> None:
-    """Let agents have a team's or a model's skill that can run code, as its files are now.
+    """Approve a skill that can run code and that a teammate or a model wrote, so that agents get it.
 
     Read it first with `sla skill show`. Any change to its files needs a new approval.
 

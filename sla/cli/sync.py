@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from sla.cli import sync_status
-from sla.cli.common import current_location, has_terminal, json_option, pass_workspace, plural, print_json, warn
+from sla.cli.common import current_location, has_terminal, json_option, pass_workspace, print_json, warn
 from sla.core import profiles
 from sla.core.errors import SlaError
+from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.runtime import paths
 from sla.runtime.screening import visible

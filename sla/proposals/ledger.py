@@ -380,3 +380,11 @@ def close(profile: Profile, change: Change, observation: Observation, status: st
     observation.closed = {"status": status, "reason": reason, "time": ids.timestamp(), **details}
     change.summary = f"close the {observation.noun} {observation.name}: {reason}"
     change.writes.append((observation.id, observation.stored(profile)))
+
+
+def has_draft_due(location: Location) -> bool:
+    """Whether a workflow of this project has come up often enough to be drafted as a skill."""
+    if not location.agents:
+        return False
+    found = observations(location.profile, location.register().id)
+    return any(each.is_due_for_draft(location.workspace) for each in found)
