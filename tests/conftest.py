@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import pytest
@@ -21,6 +22,12 @@ SLOW = (
 def pytest_itemcollected(item):
     if item.nodeid.startswith(SLOW):
         item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    # The collected tests live until the end, so the garbage collector need not look at them again.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

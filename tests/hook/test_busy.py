@@ -97,6 +97,7 @@ def test_an_agent_that_lacks_its_context_file_gets_the_context_with_a_prompt(box
 
 
 def test_many_saves_start_one_drain(box):
+    box.use_real_processes()
     init(box)
     told(box)
     box.settle()

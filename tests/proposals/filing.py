@@ -1,7 +1,5 @@
 """Files proposals in a sandbox, as sla's features do."""
 
-import sys
-
 PROGRAM = """
 import os
 from sla.core import transaction
@@ -43,7 +41,7 @@ print(*(each and each.id for each in filed))
 
 def file(box, *calls, **options):
     """All in one change. Returns the ids, or the id of a single one."""
-    ids = box.run(sys.executable, "-c", PROGRAM.format(calls=", ".join(calls)), **options).stdout.split()
+    ids = box.python(PROGRAM.format(calls=", ".join(calls)), **options).stdout.split()
     found = [None if id == "None" else id for id in ids]
     return found if len(found) > 1 else found[0]
 

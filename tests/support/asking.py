@@ -31,14 +31,15 @@ def configure(box, **review):
     write(box.home / ".sla/config.toml", tomlkit.dumps({"review": review}))
 
 
-def command_line(box, agent="codex", action="ask"):
-    return sys.executable, "-P", "-c", SCRIPT, agent, box.project, action
+def command_line(box):
+    """For a process of its own."""
+    return sys.executable, "-P", "-c", SCRIPT, "codex", box.project, "ask"
 
 
 def ask(box, agent="codex", prompt="Say what you learned.", **options):
     """The fields of the reply, or those of the error with its message as `error`."""
-    return json.loads(box.run(*command_line(box, agent), input=prompt, **options).stdout)
+    return json.loads(box.python(SCRIPT, agent, box.project, "ask", input=prompt, **options).stdout)
 
 
 def describe(box, agent, **options):
-    return json.loads(box.run(*command_line(box, agent, "describe"), **options).stdout)
+    return json.loads(box.python(SCRIPT, agent, box.project, "describe", **options).stdout)

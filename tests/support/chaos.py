@@ -63,6 +63,7 @@ class Chaos:
     """`tried` has the folder of each rule, `promised` the rules that sla said it had taken, `saved` the ids it gave."""
 
     def __init__(self, box, seed):
+        box.use_real_processes()
         self.box, self.seed = box, seed
         self.tried, self.promised, self.saved = {}, set(), {}
         self.kills, self.errors = [], []

@@ -1,17 +1,22 @@
 """Imports sla once, then forks a process for each command: `python -m tests.support.forkserver SOCKET`.
 
-A connection brings one line of JSON that describes the process, and gets back its id and then its exit code.
+A connection brings a `handover.request`, and gets back its id and then its exit code.
 """
 
 import gc
 import importlib
-import json
+import marshal
 import os
 import pkgutil
-import socketserver
+import re
+import select
+import signal
+import socket
 import sys
 import time
 import traceback
+from collections import Counter
+from contextlib import contextmanager, suppress
 
 import sla.adapters
 
@@ -19,7 +24,7 @@ from sla.cli import main
 from tests.support import faulty
 
 # sla imports these only where it needs them, so importing its modules does not load them.
-LAZY_LIBRARIES = ("jinja2", "tomlkit", "tomllib", "yaml")
+LAZY_LIBRARIES = ("jinja2", "tomlkit", "tomllib", "yaml", "encodings.unicode_escape", "encodings.utf_8_sig")
 
 
 def preload():
@@ -29,8 +34,37 @@ def preload():
         for module in pkgutil.walk_packages(path, prefix):
             if module.name != "sla.__main__":
                 importlib.import_module(module.name)
-    # Otherwise the first collection in each fork would copy every page that holds an object.
-    gc.freeze()
+    # No test cuts the power, and waiting for the disk leaves a core idle.
+    os.fsync = lambda descriptor: None
+    gc.set_threshold(50_000)
+
+
+class Patterns:
+    """Compiles here the regular expressions that forks keep compiling, so that later forks find them cached."""
+
+    def __init__(self):
+        re._MAXCACHE = 10_000
+        self._counts = Counter()
+        self._reports, self._reporter = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._reports.setblocking(False)
+        self._reporter.setblocking(False)
+
+    @contextmanager
+    def reported(self):
+        """For a fork. A report that does not fit is dropped."""
+        known = len(re._cache)
+        yield
+        if new := [(pattern, int(flags)) for _, pattern, flags in list(re._cache)[known:]]:
+            with suppress(OSError):
+                self._reporter.send(marshal.dumps(new))
+
+    def learn(self):
+        with suppress(BlockingIOError):
+            while report := self._reports.recv(2**18):
+                for key in marshal.loads(report):
+                    self._counts[key] += 1
+                    if self._counts[key] == 2:
+                        re.compile(*key)
 
 
 def set_up_process(request):
@@ -50,48 +84,81 @@ def set_up_process(request):
         faulty.break_at(*request["fault"])
 
 
-def run_command(request):
-    code = 1
+def run(request):
+    """Returns the exit code."""
     try:
         set_up_process(request)
-        main()
+        if request["code"]:
+            exec(request["code"], {"__name__": "__main__"})
+        else:
+            main()
     except SystemExit as end:
-        code = end.code or 0
+        return end.code or 0
     except BaseException:
         traceback.print_exc()
+        return 1
     finally:
         sys.stdout.flush()
         sys.stderr.flush()
-        os._exit(code)
+    return 0
 
 
-class Handler(socketserver.StreamRequestHandler):
-    def handle(self):
-        """The command runs in a second fork, since only a parent can tell that a process was killed."""
-        request = json.loads(self.rfile.readline())
-        self.server.socket.close()
-        pid = os.fork()
-        if pid == 0:
-            os.close(self.connection.detach())
-            run_command(request)
-        self.wfile.write(b"%d\n" % pid)
-        _, status = os.waitpid(pid, 0)
-        self.wfile.write(b"%d\n" % os.waitstatus_to_exitcode(status))
+class Server:
+    def __init__(self, address):
+        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener.bind(address)
+        self._listener.listen(128)
+        self._connections = {}
+        self._patterns = Patterns()
+        # The end of a fork makes `_ended` readable.
+        self._ended, self._wakeup = socket.socketpair()
+        self._wakeup.setblocking(False)
+        signal.set_wakeup_fd(self._wakeup.fileno())
+        signal.signal(signal.SIGCHLD, lambda *_: None)
 
-
-class Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
-    request_queue_size = 128
-
-    def service_actions(self):
-        super().service_actions()
+    def serve(self):
+        parent = os.getppid()
+        print("ready", flush=True)
         # A test run that was killed cannot stop its server.
-        if os.getppid() != self.parent:
-            sys.exit()
+        while os.getppid() == parent:
+            ready, _, _ = select.select([self._listener, self._ended], [], [], 1)
+            if self._ended in ready:
+                self._ended.recv(1024)
+                self._reap()
+                self._patterns.learn()
+            if self._listener in ready:
+                self._fork()
+
+    def _fork(self):
+        connection, _ = self._listener.accept()
+        # Otherwise a collection in the fork would copy every page that holds an object.
+        gc.freeze()
+        pid = os.fork()
+        if pid:
+            self._connections[pid] = connection
+            return
+        status = 1
+        try:
+            with connection, connection.makefile("rb") as incoming:
+                request = marshal.load(incoming)
+                connection.sendall(b"%d\n" % os.getpid())
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            for inherited in (self._listener, self._ended, self._wakeup, *self._connections.values()):
+                inherited.close()
+            with self._patterns.reported():
+                status = run(request)
+        finally:
+            os._exit(status)
+
+    def _reap(self):
+        for pid in list(self._connections):
+            has_ended, status = os.waitpid(pid, os.WNOHANG)
+            if has_ended:
+                with self._connections.pop(pid) as connection, suppress(ConnectionError):
+                    connection.sendall(b"%d\n" % os.waitstatus_to_exitcode(status))
 
 
 if __name__ == "__main__":
     preload()
-    server = Server(sys.argv[1], Handler)
-    server.parent = os.getppid()
-    print("ready", flush=True)
-    server.serve_forever()
+    Server(sys.argv[1]).serve()

@@ -14,17 +14,25 @@ STEPS = {
     "reconcile": "Several readers",
     "prioritise": "You decide what",
 }
+# Like the one in `reviewing.py`, it imports little so as to start quickly.
 PROGRAM = """
-import json, pathlib, re, subprocess, sys, time
-folder, prompt = pathlib.Path(sys.argv[1]), sys.stdin.read()
-(folder / f"{time.time_ns()}.prompt").write_text(prompt, encoding="utf-8")
-rules = json.loads((folder / "rules").read_text())
+import os, sys, time
+folder, prompt = sys.argv[1], sys.stdin.read()
+with open(f"{folder}/{time.time_ns()}.prompt", "w", encoding="utf-8") as file:
+    file.write(prompt)
+with open(f"{folder}/rules") as file:
+    rules = eval(file.read())
 rule = next((rule for rule in rules if rule["step"] in prompt[:60] and rule["when"] in prompt), {})
-subprocess.run(rule.get("first", ""), shell=True, stdout=sys.stderr)
+if "first" in rule:
+    os.system("exec >&2; " + rule["first"])
 def id_of(found):
     tagged = re.search(r"<(?:ledger-entry|new-finding|on-trial)>\\n(\\w+)[^\\n]*" + found[1], prompt)
     return tagged[1] if tagged else "unshown"
-print(re.sub("@(.*?)@", id_of, rule.get("reply", '{"operations": []}')), file=sys.stderr if rule.get("code") else None)
+reply = rule.get("reply", '{"operations": []}')
+if "@" in reply:
+    import re
+    reply = re.sub("@(.*?)@", id_of, reply)
+print(reply, file=sys.stderr if rule.get("code") else None)
 sys.exit(rule.get("code", 0))
 """
 
@@ -44,7 +52,7 @@ class Model:
         """The latest rule that fits holds. `@words@` is the id of what the prompt shows with these words."""
         reply = json.dumps({"operations": operations})
         self._rules.insert(0, {"step": STEPS[step], "when": when, "reply": reply, **rule})
-        write(self.folder / "rules", json.dumps(self._rules))
+        write(self.folder / "rules", ascii(self._rules))
 
     def prompts(self, step=""):
         found = map(read, sorted(self.folder.glob("*.prompt")))

@@ -9,14 +9,18 @@ from datetime import UTC, datetime
 
 from tests.support.product import profile, read, say, told, write
 
+# It runs hundreds of times, and importing `json` and `subprocess` would make it take three times as long.
 PROGRAM = """
-import json, os, pathlib, subprocess, sys, time
-folder, prompt = pathlib.Path(sys.argv[1]), sys.stdin.read()
-(folder / f"{time.time_ns()}.prompt").write_text(prompt, encoding="utf-8")
-rules = json.loads((folder / "rules").read_text())
+import os, sys, time
+folder, prompt = sys.argv[1], sys.stdin.read()
+with open(f"{folder}/{time.time_ns()}.prompt", "w", encoding="utf-8") as file:
+    file.write(prompt)
+with open(f"{folder}/rules") as file:
+    rules = eval(file.read())
 fitting = [rule for rule in rules if rule["to"] in prompt and rule["when"] in prompt.partition("<conversation>")[2]]
 rule = max(fitting, key=lambda rule: bool(rule["to"]), default={})
-subprocess.run(rule.get("first", ""), shell=True, stdout=sys.stderr)
+if "first" in rule:
+    os.system("exec >&2; " + rule["first"])
 print(rule.get("reply", '{"operations": []}'), file=sys.stderr if rule.get("code") else sys.stdout)
 sys.exit(rule.get("code", 0))
 """
@@ -35,7 +39,7 @@ class Reviewer:
         It may set `reply`, `code`, and a command to run `first`.
         """
         self._rules.insert(0, {"when": when, "to": to, "reply": json.dumps({"operations": operations}), **rule})
-        write(self.folder / "rules", json.dumps(self._rules))
+        write(self.folder / "rules", ascii(self._rules))
 
     @property
     def prompts(self):

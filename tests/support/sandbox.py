@@ -5,17 +5,21 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import time
+from functools import cache
 from pathlib import Path
 
 from sla import agents
-from tests.support import forking
+from tests.support import forking, handover
 from tests.support.terminal import Terminal
 
 AGENTS = {each for name in agents.names() for each in agents.adapter(name).programs + agents.headless(name).programs}
 # These reach the real user's schedule or account, whatever HOME says.
 OUTSIDE = {"crontab", "launchctl", "systemctl", "systemd-run", "gh"}
 HIDDEN = AGENTS | OUTSIDE | {"sla", "uv", "uvx", "pipx"}
+# The folders and files of a new repository, by its name.
+_repositories = {}
 
 
 def link_system_programs(folder):
@@ -42,13 +46,14 @@ class Sandbox:
             "HOME": str(self.home),
             "TMPDIR": str(self.tmp),
             "PATH": f"{self.bin}{os.pathsep}{system_bin}",
-            "LANG": forking.LOCALE,
+            "LANG": handover.LOCALE,
             "TERM": "xterm-256color",
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_AUTHOR_NAME": "Test User",
             "GIT_AUTHOR_EMAIL": "user@example.com",
             "GIT_COMMITTER_NAME": "Test User",
             "GIT_COMMITTER_EMAIL": "user@example.com",
+            handover.VARIABLE: forking.server().address,
         }
         # /etc/profile resets PATH in login shells, which is how some agents run commands.
         (self.home / ".profile").write_text(f"export PATH={shlex.quote(self.env['PATH'])}\n", encoding="utf-8")
@@ -65,11 +70,21 @@ class Sandbox:
         """A new git repository with one commit."""
         path = self.root / name
         path.mkdir(parents=True)
-        (path / "README.md").write_text(f"# {name}\n", encoding="utf-8")
-        self.git("init", "--quiet", "--initial-branch=main", cwd=path)
-        self.git("add", "README.md", cwd=path)
-        self.git("commit", "--quiet", "--message=Start", cwd=path)
+        if name not in _repositories:
+            (path / "README.md").write_text(f"# {name}\n", encoding="utf-8")
+            self.git("init", "--quiet", "--initial-branch=main", cwd=path)
+            for sample in path.glob(".git/hooks/*.sample"):
+                sample.unlink()
+            self.git("add", "README.md", cwd=path)
+            self.git("commit", "--quiet", "--message=Start", cwd=path)
+            _repositories[name] = _contents(path)
+        else:
+            _fill(path, _repositories[name])
         return path
+
+    def use_real_processes(self):
+        """From now on, what sla detaches is not handed over to the fork server."""
+        del self.env[handover.VARIABLE]
 
     def environment(self, cwd, extra=None):
         """The variables for a process in `cwd`. A value of None in `extra` removes that variable."""
@@ -117,15 +132,21 @@ class Sandbox:
         variables = self.environment(cwd, env)
         program = shutil.which("sla", path=variables.get("PATH", ""))
         # A test may have installed an sla of its own.
-        if not (program and os.path.samefile(program, forking.PROGRAM) and forking.can_fork(variables)):
+        if not (program and os.path.samefile(program, forking.PROGRAM) and handover.can_fork(variables)):
             assert not fault
             return self.run("sla", *args, cwd=cwd, env=env, input=input, check=check, timeout=timeout)
         argv = [program, *map(str, args)]
-        try:
-            done = forking.server().run(argv, cwd=cwd, env=variables, input=input, timeout=timeout, fault=fault)
-        except subprocess.TimeoutExpired as late:
-            raise _failure(argv, f"took over {timeout} s", late.stdout, late.stderr) from None
-        return _checked(done, check)
+        return _forked(argv, check, cwd=cwd, env=variables, input=input, timeout=timeout, fault=fault)
+
+    def python(self, code, *args, cwd=None, env=None, input=None, check=True, timeout=120):
+        """Like `python -c`, but in a fork, where sla is imported already."""
+        __tracebackhide__ = True
+        cwd = cwd or self.project
+        variables = self.environment(cwd, env)
+        if not handover.can_fork(variables):
+            command = [sys.executable, "-P", "-c", code, *args]
+            return self.run(*command, cwd=cwd, env=env, input=input, check=check, timeout=timeout)
+        return _forked(["-c", *map(str, args)], check, code=code, cwd=cwd, env=variables, input=input, timeout=timeout)
 
     def json(self, *args, **options):
         __tracebackhide__ = True
@@ -144,14 +165,16 @@ class Sandbox:
     def settle(self, timeout=30):
         """Wait for the detached processes of this sandbox. Returns whether they all ended; sees none without /proc."""
         deadline = time.monotonic() + timeout
-        quiet = 0
-        # Look twice: a process shows no environment in the instant in which it starts a program.
-        while quiet < 2:
+        # Look twice: a process can start another and end between the listing and the look at each.
+        while self._is_busy() or self._is_busy():
             if time.monotonic() > deadline:
                 return False
-            quiet = 0 if self.processes() else quiet + 1
-            time.sleep(0.02)
+            time.sleep(0.01)
         return True
+
+    def _is_busy(self):
+        # In this order, since a process that has finished starting a program shows its variables.
+        return any(_is_starting(pid) or self.owns(pid) for pid in _neighbours())
 
     def close(self):
         for terminal in self._terminals:
@@ -160,21 +183,76 @@ class Sandbox:
 
     def processes(self):
         """The ids of this sandbox's processes, detached ones included."""
-        listed = os.listdir("/proc") if Path("/proc/self/ns/net").exists() else []
-        return [pid for pid in map(int, filter(str.isdigit, listed)) if self.owns(pid)]
+        return [pid for pid in _neighbours() if self.owns(pid)]
 
     def owns(self, pid):
         """Whether the process has this home and is in the tests' network namespace, which nothing here leaves."""
-        try:
-            if os.readlink(f"/proc/{pid}/ns/net") != os.readlink("/proc/self/ns/net"):
-                return False
-            variables = Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
-        except OSError:
-            return False
-        # A fork shows its server's variables until it starts a program.
+        return _is_neighbour(pid) and (_has_home(pid, self.home) or self.is_fork(pid))
+
+    def is_fork(self, pid):
+        """A fork shows its server's variables until it starts a program."""
         server = forking.server()
-        is_fork = os.fsencode(f"HOME={server.home}") in variables and pid != server.process.pid
-        return is_fork or os.fsencode(f"HOME={self.home}") in variables
+        return pid != server.process.pid and _has_home(pid, server.home)
+
+
+def _has_home(pid, home):
+    try:
+        return os.fsencode(f"HOME={home}") in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+    except OSError:
+        return False
+
+
+def _contents(root):
+    """The bytes of each file below the folder, and None for each folder. A folder comes before what it holds."""
+    return {
+        str(path.relative_to(root)): path.read_bytes() if path.is_file() else None for path in sorted(root.rglob("*"))
+    }
+
+
+def _fill(root, contents):
+    for name, data in contents.items():
+        if data is None:
+            (root / name).mkdir()
+        else:
+            (root / name).write_bytes(data)
+
+
+@cache
+def _network():
+    return os.readlink("/proc/self/ns/net")
+
+
+def _is_neighbour(pid):
+    try:
+        return os.readlink(f"/proc/{pid}/ns/net") == _network()
+    except OSError:
+        return False
+
+
+def _neighbours():
+    """The ids of the processes in the tests' network namespace."""
+    listed = os.listdir("/proc") if os.path.exists("/proc/self/ns/net") else []
+    return [int(name) for name in listed if name.isdigit() and _is_neighbour(name)]
+
+
+def _is_starting(pid):
+    """Whether the process is in the instant of starting a program, in which it shows no variables."""
+    try:
+        os.readlink(f"/proc/{pid}/exe")  # A thread of the kernel has none.
+        status = Path(f"/proc/{pid}/stat").read_bytes()
+    except OSError:
+        return False
+    # The 26th field is the address of its code, which Linux sets once the variables are in place.
+    return status.rpartition(b")")[2].split()[23] == b"0"
+
+
+def _forked(argv, check, *, timeout, **options):
+    __tracebackhide__ = True
+    try:
+        done = forking.server().run(argv, timeout=timeout, **options)
+    except subprocess.TimeoutExpired as late:
+        raise _failure(argv, f"took over {timeout} s", late.stdout, late.stderr) from None
+    return _checked(done, check)
 
 
 def _checked(done, check):
