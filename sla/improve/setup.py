@@ -141,9 +141,7 @@ class Setup:
                 self._add_skill(id * (scope.name != "everywhere"), os.path.join(folder, name), scope)
         for folder in dict.fromkeys(each for agent in location.agents for each in linker.folders_of(agent, location)):
             owner = id * (location.can_be_project and paths.is_within(folder, location.root))
-            for name in (
-                name for name in self._listed(folder, owner) if not SkillDir(location.profile, folder).is_slas(name)
-            ):
+            for name in (name for name in self._listed(folder, owner) if not SkillDir(folder).is_slas(name)):
                 self._add_skill(owner, path := os.path.join(folder, name), None)
                 # Some agents look into folders of skills. Their loads are not counted.
                 if os.path.isdir(path) and not os.path.lexists(os.path.join(path, skills.MAIN)):

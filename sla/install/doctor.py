@@ -73,11 +73,7 @@ def _undelivered(location: Location, agent: str) -> Iterator[Finding]:
     with transaction.begin(location.workspace) as txn:
         views.publish(txn, Store(location.workspace.locate(location.root), thorough=False))
         layout = linker.layout_of(location)
-        stale = [
-            path
-            for path in layout.changes(location.profile)
-            if os.path.dirname(path) in linker.folders_of(agent, location)
-        ]
+        stale = [path for path in layout.changes() if os.path.dirname(path) in linker.folders_of(agent, location)]
     for (reader, name), (reason, fix) in layout.gaps.items():
         if reader == agent:
             yield Finding("warn", f"It does not list sla's skill {name}: {reason}.", fix)

@@ -240,7 +240,7 @@ class InstallPlan:
             for location in self._locations_seen_from(name):
                 if location.project and location.agents:
                     layout.add_checkout(location, homes)
-        for path, entry in layout.changes(self.workspace.profile).items():
+        for path, entry in layout.changes().items():
             before = b"" if os.path.lexists(path) else None
             what = "a link to a skill" if (entry.target if entry else os.path.islink(path)) else "a copy of a skill"
             purpose = f"{what}, kept out of git" if entry else f"{what}; the skill itself is kept"

@@ -1,4 +1,4 @@
-"""The one write path. Every feature describes a `Change`, and `apply` makes it happen, undoably."""
+"""The one write path. Every feature describes what it wants as a `Change`, and `apply` commits it undoably."""
 
 import os
 from collections.abc import Container
@@ -8,6 +8,7 @@ from typing import Any
 
 from sla.core import encoding, events, frontmatter, notices, transaction
 from sla.core.errors import SlaError
+from sla.core.projects import Registry
 from sla.core.redact import MASK
 from sla.core.screen import clean
 from sla.core.transaction import Transaction, Write
@@ -21,23 +22,27 @@ from sla.store.store import Store
 
 @dataclass
 class Change:
-    """`source` says who asked and in which words. `bookkeeping` commits with the rest and is never undone.
-
-    `times` are for files to have afterwards, in nanoseconds. A change that `is_wide` reaches into several projects.
-    `exact` has the paths of files that hold a skill's text outside a skill, and are no more redacted than one is.
-    """
+    """A set of writes and events that take effect together, and that `sla undo` reverts together."""
 
     summary: str
+    # Who asked for it, and in which words.
     source: dict[str, str] = field(default_factory=dict)
+    # Each write with the id of the fact that it is about, if any.
     writes: list[tuple[str, Write]] = field(default_factory=list)
     events: list[dict[str, Any]] = field(default_factory=list)
+    # These are committed with the rest, but not journalled and never undone.
     bookkeeping: list[Write] = field(default_factory=list)
+    # The id of the change that this one reverts.
     undoes: str = ""
+    # The modification times to give files afterwards, in nanoseconds, by path.
     times: dict[str, int] = field(default_factory=dict)
+    # Whether it reaches into several projects.
     is_wide: bool = False
+    # The paths of files that hold a skill's text outside a skill. Like a skill, they are not redacted.
     exact: set[str] = field(default_factory=set)
 
     def write(self, scope: Scope, path: str, text: str | bytes | None, fact_id: str = "") -> None:
+        """Add a write of this text to a file of the scope. None deletes the file."""
         if not scope.may_follow(path):
             raise SlaError(f"{path} is a link that leads out of the repository, so sla will not write there.")
         ignore = os.path.join(scope.root, ".gitignore")
@@ -45,7 +50,7 @@ class Change:
             self.bookkeeping.append(transaction.put(ignore, scopes.TEAM_IGNORES, 0o666))
         mode = 0o666 if scope.boundary else 0o600
         if text is None and os.path.isfile(path):
-            mode = os.stat(path).st_mode & 0o777  # For an undo to give back.
+            mode = os.stat(path).st_mode & 0o777  # An undo restores the file with this mode.
             self._keep_folder(scope, path)
         self.writes.append((fact_id, transaction.put(path, text, mode)))
 
@@ -54,38 +59,48 @@ class Change:
         return _adds_a_mask(redacted(self.writes, self.exact))
 
     def _keep_folder(self, scope: Scope, leaving: str) -> None:
-        """To git, a folder whose last file has moved is renamed, which conflicts with another branch's new file."""
-        for folder in (scope.facts, skills.folder_of(scope)) if scope.boundary else ():
+        """Add a `.gitkeep` to a team folder that a file is leaving.
+
+        Git takes a folder whose last file has moved for renamed, and that conflicts with another branch's new file.
+        """
+        if not scope.boundary:
+            return
+        for folder in (scope.facts, skills.folder_of(scope)):
             keep = os.path.join(folder, ".gitkeep")
             is_kept = os.path.lexists(keep) or any(write.path == keep for write in self.bookkeeping)
             if paths.is_within(leaving, folder) and scope.may_follow(folder) and not is_kept:
                 self.bookkeeping.append(transaction.put(keep, "", 0o666))
 
     def note(self, kind: str, fact_id: str, **details: str) -> None:
+        """Add an event about the fact, attributed to the change's source."""
         who = {key: self.source[key] for key in ("agent", "conversation") if self.source.get(key)}
-        who |= {"via": self.source["by"]} if self.source.get("by") else {}
+        if self.source.get("by"):
+            who["via"] = self.source["by"]
         self.events.append({"kind": kind, "fact": fact_id, **who, **details})
 
     def rewrite(self, fact: Fact, text: str) -> None:
-        """The id goes into the file now, so it survives a later rename."""
+        """Replace the fact's file. The id is written into it, so that it survives a later rename."""
         if frontmatter.parse(text)[0].get("id") != fact.id:
             text = frontmatter.set_key(text, "id", fact.id)
         self.write(fact.scope, fact.path, text, fact.id)
 
     def move(self, fact: Fact, target: Scope, source: str | None = None, **keys: str | None) -> None:
-        text, file = source or source_of(fact), free_name(target, fact.file)
+        """Move the fact's file to another scope, and set these front matter keys. `source` replaces its text."""
+        text = source or source_of(fact)
+        file = free_name(target, fact.file)
         for key, value in keys.items():
             text = frontmatter.set_key(text, key, value)
         # Two files written by hand under one name have one derived id, so the one that is renamed takes a new one.
         new_id = fact_file.parse(text, file, target.fallback_id(file))["id"]
         self.write(target, os.path.join(target.facts, file), text, new_id)
         self.write(fact.scope, fact.path, None, fact.id)
-        # Or what was forgotten here would come back on a branch that never had it.
-        if (own := fact.reserve) and target.boundary:
-            self.move(own, own.scope.archive if target.archived else own.scope.active, None, **keys)
+        # The private copy of a shared fact goes along, or a forgotten fact would return on a branch that never had it.
+        copy = fact.reserve
+        if copy and target.boundary:
+            self.move(copy, copy.scope.archive if target.archived else copy.scope.active, None, **keys)
 
     def retire(self, fact: Fact, *, successor: str = "", reason: str = "") -> None:
-        """Into the archive: replaced by the fact with that id, or else forgotten."""
+        """Move the fact to the archive, as replaced by the fact with the id `successor` or else as forgotten."""
         keys: dict[str, str | None] = {"reason": reason} if reason else {}
         if successor or fact.replaced_by:
             keys["replaced_by"] = successor or None
@@ -97,11 +112,13 @@ class Change:
 
 
 def source_of(fact: Fact) -> str:
+    """The text of the fact's file, as it is on disk now."""
     text = encoding.strict_text(files.read(fact.path) or b"")
     return text if "\n" in text else text.replace("\r", "\n")
 
 
 def free_name(scope: Scope, file: str) -> str:
+    """This file name, with a number added if the scope has such a file already."""
     stem, suffix = os.path.splitext(file)
     number = 1
     while os.path.lexists(os.path.join(scope.facts, file)):
@@ -112,12 +129,36 @@ def free_name(scope: Scope, file: str) -> str:
 
 def apply(txn: Transaction, store: Store, change: Change, *, all_projects: bool = False) -> str:
     """Redact and journal the change, write its files, and refresh the generated ones. Returns its id."""
-    id, location, machine = ids.new_id(), store.location, txn.machine_name()
-    project = location.project.id if location.project else ""
+    machine = txn.machine_name()
+    entry = _journal_entry(txn, store, change, machine)
+    writes = [write for _, write in entry.writes]
+    appends = {}
+    if entry.events:
+        appends[events.log_of(store.profile, machine)] = events.encode(entry.events)
+    guard_state.expect(write.after for write in writes)
+    txn.commit([*writes, entry.stored(store.profile), *change.bookkeeping], appends)
+
+    for path, time in change.times.items():
+        with suppress(OSError):
+            os.utime(path, ns=(time, time))
+    is_from_model = change.source.get("agent") and change.source.get("by") != "user"
+    if is_from_model and _adds_a_mask(entry.writes):
+        _tell_of_mask(store.profile)
+    store.notice([write.path for write in writes])
+    views.publish(txn, store, all_projects=all_projects or entry.everywhere)
+    if change.is_wide:
+        _publish_every_project(txn, store.location.registry)
+    return entry.id
+
+
+def _journal_entry(txn: Transaction, store: Store, change: Change, machine: str) -> journal.Entry:
+    """The change as it will be stored: redacted, with an id, and with its events stamped."""
+    id = ids.new_id()
+    project = store.location.project.id if store.location.project else ""
     # An undo gives back exact bytes, which were checked when they were first written or are the user's own.
     writes = change.writes if change.undoes else redacted(change.writes, change.exact)
-    stamped = [events.stamped({**event, "change": id, "project": project}, machine) for event in change.events]
-    entry = journal.Entry(
+    old_times = {fact: os.stat(write.path).st_mtime_ns for fact, write in writes if fact and os.path.isfile(write.path)}
+    return journal.Entry(
         id=id,
         time=ids.timestamp(),
         summary=clean(change.summary),
@@ -125,37 +166,28 @@ def apply(txn: Transaction, store: Store, change: Change, *, all_projects: bool 
         everywhere=change.is_wide or _reaches_everywhere(store.profile, [write.path for _, write in writes]),
         source={key: clean(value) for key, value in change.source.items() if value},
         writes=writes,
-        events=stamped,
+        events=[events.stamped({**event, "change": id, "project": project}, machine) for event in change.events],
         undoes=change.undoes,
         file=journal.next_number(txn, store.profile),
-        times={id: os.stat(w.path).st_mtime_ns for id, w in writes if id and os.path.isfile(w.path)},
+        times=old_times,
     )
-    guard_state.expect(write.after for _, write in writes)
-    txn.commit(
-        [*(write for _, write in writes), entry.stored(store.profile), *change.bookkeeping],
-        {events.log_of(store.profile, machine): events.encode(stamped)} if stamped else {},
-    )
-    for path, time in change.times.items():
-        with suppress(OSError):
-            os.utime(path, ns=(time, time))
-    if change.source.get("agent") and change.source.get("by") != "user" and _adds_a_mask(writes):
-        _tell_of_mask(store.profile)
-    store.notice([write.path for _, write in writes])
-    views.publish(txn, store, all_projects=all_projects or entry.everywhere)
-    for other in filter(None, map(location.registry.location_of, location.registry.projects if change.is_wide else ())):
-        if other.agents and os.path.isdir(other.root):
-            views.publish(txn, Store(other))
-    return id
+
+
+def _publish_every_project(txn: Transaction, registry: Registry) -> None:
+    for project in registry.projects:
+        location = registry.location_of(project)
+        if location and location.agents and os.path.isdir(location.root):
+            views.publish(txn, Store(location))
 
 
 def redacted(writes: list[tuple[str, Write]], exact: Container[str] = ()) -> list[tuple[str, Write]]:
-    """As they will be stored. The files at the paths in `exact` are left as they are."""
+    """The writes as they will be stored, with secrets masked. The files at the paths in `exact` stay as they are."""
     screened = iter(new_lines.screened([write for _, write in writes if write.path not in exact]))
     return [(id, write if write.path in exact else next(screened)) for id, write in writes]
 
 
 def _tell_of_mask(profile: Profile) -> None:
-    """Nobody reads the output of a save that comes through an agent, so the user is told inside the agent."""
+    """Tell the user inside their agent, since nobody reads the output of a save that an agent makes."""
     with suppress(OSError):
         notices.withdraw(profile, "masked")
         notices.post(

@@ -17,16 +17,18 @@ from sla.store.scopes import Scope
 
 
 def spelled(kind: str, value: str, location: Location) -> str:
-    """As a fact stores it. The errors hold none of the value, since a review logs them."""
+    """Check a guard and return it as a fact stores it. The errors never quote the value, since a review logs them."""
     value = value if kind == "text" else value.strip()
     if kind == "path" and os.path.isabs(value) and paths.is_within(value, location.root):
-        value = "./" + os.path.relpath(value, location.root).replace(os.sep, "/") + "/" * value.endswith("/")
+        ending = "/" if value.endswith("/") else ""
+        value = "./" + os.path.relpath(value, location.root).replace(os.sep, "/") + ending
     if fault := rejection_reason(kind, value):
         raise SlaError(f"That guard cannot be used: {fault}.")
     return f"{kind}: {value}"
 
 
 def rejection_reason(kind: str, value: str) -> str:
+    """The reason why this guard cannot be used, or an empty string."""
     if kind not in guard_state.KINDS:
         return "it must start with `command:`, `path:` or `text:`"
     if not value.strip():
@@ -61,7 +63,11 @@ def source_with(fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) ->
 
 
 def add(location: Location, fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) -> Change:
-    """The globs limit the texts among these guards. They join the fact's `paths`, unless that would change another."""
+    """The change that adds these guards to the fact.
+
+    The globs limit the text guards to certain files. They are added to the fact's `paths`, unless that would affect
+    another text guard.
+    """
     change = user_edits.describe("guard", fact)
     if root := fact.scope.boundary:  # What is approved must be what the team's file comes to hold.
         guards = [team_format.without_home(each, root) for each in guards]
@@ -112,14 +118,14 @@ def approve(change: Change, location: Location, guards: Sequence[Guard]) -> None
 
 
 def approve_edit(change: Change, location: Location, fact: Fact, source: str, named: Sequence[str] = ()) -> None:
-    """The user's own edit approves what it adds or names. Another guard that waited goes on waiting."""
+    """Approve the guards that the user's own edit adds or names. Other guards that wait for approval go on waiting."""
     waiting = {guard.spelling for guard in guard_state.of(fact) if guard_state.waits(guard, location)} - set(named)
     edited = Fact(fact.scope, fact.file, fact_file.parse(source, fact.file, fact.id) | {"id": fact.id})
     approve(change, location, [guard for guard in guard_state.of(edited) if guard.spelling not in waiting])
 
 
 def lift(profile: Profile, fact: Fact, until: float | None) -> Change:
-    """None puts the guards back."""
+    """The change that suspends the fact's guards until that time. None puts them back."""
     change = user_edits.describe("lift the guards of" if until else "put back the guards of", fact)
     text = f"{ids.timestamp(until)}\n{ids.timestamp()}\n" if until else None
     change.write(Scope("everywhere", profile.folder), guard_state.lift_file(profile, fact.id), text)

@@ -1,6 +1,7 @@
-"""Decides which skill goes into which of the agents' folders, so that each agent finds it, and finds it once."""
+"""Decides which skill is linked or copied into which agent's folder, so that each agent finds it exactly once."""
 
 import os
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,9 +9,9 @@ from pathlib import Path
 from sla import agents
 from sla.agents.declarations import SkillFolders
 from sla.core import encoding, error_log, notices, profiles, shapes
+from sla.core.config import Settings
 from sla.core.projects import Location, Project, Registry
 from sla.core.transaction import Transaction
-from sla.core.workspace import Workspace
 from sla.runtime import files, ids, paths
 from sla.runtime.paths import Profile
 from sla.store import scopes, skill_cache, skill_files, skill_header, skill_lookup, skills
@@ -24,7 +25,10 @@ Homes = dict[str, list[str]]
 
 @dataclass(frozen=True)
 class Reader:
-    """An agent at one level. It finds skills in all of `reads`, and sla may write to `usable`."""
+    """An agent as it looks for skills, in a checkout or in the user's home.
+
+    It finds skills in all the folders of `reads`. `usable` are those that sla may write to.
+    """
 
     agent: str
     declared: SkillFolders
@@ -34,178 +38,223 @@ class Reader:
 
 @dataclass
 class Layout:
-    """What should be in each folder, and why an agent goes without a skill and what would mend that."""
+    """A plan of the links and copies that each of the agents' skill folders should hold."""
 
+    # By folder, and then by the skill's name.
     wanted: dict[str, dict[str, Entry]] = field(default_factory=dict)
+    # By agent and skill: why the agent cannot get the skill, and how the user can fix that.
     gaps: dict[tuple[str, str], tuple[str, str]] = field(default_factory=dict)
+    # A change in any of these folders makes the plan out of date.
     watched: set[str] = field(default_factory=set)
     _skill_dirs: dict[str, SkillDir] = field(default_factory=dict)
-    # A project that hides one of these would still see it in the home folders, so each checkout gets it instead.
+    # Some project overrides each of these skills. It would still see one in the home folders, so they go to checkouts.
     _kept_from_home: set[str] = field(default_factory=set)
 
-    def skill_dir(self, profile: Profile, folder: str) -> SkillDir:
-        return self._skill_dirs.setdefault(folder, SkillDir(profile, folder))
+    def _skill_dir(self, folder: str) -> SkillDir:
+        if folder not in self._skill_dirs:
+            self._skill_dirs[folder] = SkillDir(folder)
+        return self._skill_dirs[folder]
 
-    def changes(self, profile: Profile) -> dict[str, Entry | None]:
-        """By path. None stands for an entry that has to go."""
-        return {
-            os.path.join(folder, name): entry
-            for folder, wanted in self.wanted.items()
-            for name, entry in self.skill_dir(profile, folder).changes(wanted).items()
-        }
+    def changes(self) -> dict[str, Entry | None]:
+        """The entries that differ from what is on disk, by path. None stands for an entry to remove."""
+        changes = {}
+        for folder, wanted in self.wanted.items():
+            for name, entry in self._skill_dir(folder).changes(wanted).items():
+                changes[os.path.join(folder, name)] = entry
+        return changes
 
     def carry_out(self, txn: Transaction, profile: Profile, *, only_removals: bool = False) -> None:
-        """A folder that cannot be written costs the others nothing."""
+        """Make the folders match the plan. A folder that cannot be written is logged, and the others are still done."""
         for folder, wanted in self.wanted.items():
+            if wanted and only_removals:
+                continue
             try:
-                if not (wanted and only_removals):
-                    SkillDir(profile, folder).fill(wanted)
+                SkillDir(folder).fill(profile, wanted)
             except OSError as error:
                 error_log.record(profile, f"delivering skills to {folder}", error)
 
     def add_checkout(self, location: Location, homes: Homes) -> None:
+        """Plan the checkout's own skill folders. Call `add_home` first, since it decides what is needed here."""
         self.sweep(location.root)
-        readers = [reader for agent in location.agents if (reader := _in_checkout(agent, location.root))]
-        self.watched.update(folder for reader in readers for folder in reader.reads)
-        if location.workspace.settings.get("skills.link") == "none" or not location.can_be_project:
+        readers = _readers_in_checkout(location)
+        for reader in readers:
+            self.watched.update(reader.reads)
+        settings = location.workspace.settings
+        if settings.get("skills.link") == "none" or not location.can_be_project:
             return
         if profiles.are_several() and not location.is_bound:
             return  # The next agent to start here may do so in another profile.
-        served = {reader.agent for reader in _at_home(homes) if reader.usable and _uses_home(location.workspace)}
-        filled = {folder for reader in _at_home(homes) for folder in reader.usable}
-        for skill, found in skill_cache.usable(location.profile, scopes.at(location)):
+
+        home_readers = _readers_at_home(homes)
+        served_at_home = {reader.agent for reader in home_readers if reader.usable and _uses_home(settings)}
+        home_folders = {folder for reader in home_readers for folder in reader.usable}
+        for skill, contents in skill_cache.usable(location.profile, scopes.at(location)):
+            needing = readers
             is_everywhere = not skill.scope or skill.scope.name == "everywhere"
-            is_shared = is_everywhere and skill.name not in self._kept_from_home
-            # One agent may read the home folder that was filled for another.
-            holding = {folder for folder in filled if skill.name in self.wanted.get(folder, ())}
-            have_it = served | {
-                each.agent for each in readers if each.declared.follows_links and holding & {*each.reads}
-            }
-            self._place(
-                location.workspace,
-                skill,
-                found,
-                [each for each in readers if not (is_shared and each.agent in have_it)],
-            )
+            if is_everywhere and skill.name not in self._kept_from_home:
+                # One agent may read the home folder that was filled for another.
+                holding = {folder for folder in home_folders if skill.name in self.wanted.get(folder, ())}
+                served = served_at_home | {reader.agent for reader in readers if _finds_links_in(reader, holding)}
+                needing = [reader for reader in readers if reader.agent not in served]
+            self._place(settings, skill, contents, needing)
 
     def add_home(self, homes: Homes, registry: Registry, earlier: Homes | None = None) -> None:
-        """Only with `--global`: what is in these folders shows in every project."""
-        for reader in _at_home(homes) + _at_home(earlier or {}):
-            self.wanted.update({folder: {} for folder in reader.usable if folder not in self.wanted})
-        if not (homes and _uses_home(registry.workspace)):
+        """Plan the agents' home folders, which every project sees. Only `sla init --global` fills them."""
+        for reader in _readers_at_home(homes) + _readers_at_home(earlier or {}):
+            for folder in reader.usable:
+                self.wanted.setdefault(folder, {})
+        settings = registry.workspace.settings
+        if not (homes and _uses_home(settings)):
             return
-        offered = skill_cache.usable(
-            registry.workspace.profile, [Scope("everywhere", registry.workspace.profile.folder)]
-        )
-        self._kept_from_home = _hidden_somewhere(registry, [skill.name for skill, _ in offered])
-        for skill, found in offered:
+
+        profile = registry.workspace.profile
+        offered = skill_cache.usable(profile, [Scope("everywhere", profile.folder)])
+        self._kept_from_home = _overridden_somewhere(registry, [skill.name for skill, _ in offered])
+        readers = [reader for reader in _readers_at_home(homes) if reader.usable]
+        for skill, contents in offered:
             if skill.name not in self._kept_from_home:
-                self._place(registry.workspace, skill, found, [reader for reader in _at_home(homes) if reader.usable])
+                self._place(settings, skill, contents, readers)
 
     def sweep(self, root: str) -> None:
-        """Take out of a checkout whatever nothing asks for."""
+        """Plan to remove each of sla's entries in this checkout, unless another part of the plan wants it."""
         for folder in _known_folders(root):
-            if os.path.realpath(folder) == folder and os.path.isdir(folder) and _is_below_home(root):
+            if os.path.realpath(folder) == folder and os.path.isdir(folder) and not _contains_user_home(root):
                 self.wanted.setdefault(folder, {})
 
-    def _place(self, workspace: Workspace, skill: Skill, found: dict[str, bytes], readers: list[Reader]) -> None:
-        chosen: dict[str, bool] = {}  # For each folder, whether all who rely on it follow links.
+    def _place(self, settings: Settings, skill: Skill, contents: dict[str, bytes], readers: list[Reader]) -> None:
+        """Plan links or copies of one skill, in as few folders as will serve these readers."""
+        # For each chosen folder, whether every agent that relies on it follows links.
+        follows_links: dict[str, bool] = {}
         for reader in sorted(readers, key=lambda each: (not each.declared.follows_links, len(each.declared.project))):
-            if folder := self._choose(workspace.profile, skill.name, reader, chosen):
-                chosen[folder] = chosen.get(folder, True) and reader.declared.follows_links
-        copy = _copy_of(skill, found)
+            folder = self._choose_folder(skill.name, reader, follows_links)
+            if folder:
+                follows_links[folder] = follows_links.get(folder, True) and reader.declared.follows_links
+
+        copy = _copy_of(skill, contents)
         # A link would let a pull change a team's skill before it is screened, and an upgrade move a shipped one.
-        is_linkable = skill.is_private and copy.files == found and not os.path.islink(skill.path)
-        target = skill.folder if is_linkable else ""
-        has_links = os.name != "nt" and workspace.settings.get("skills.link") != "copy"
+        can_link_to_store = skill.is_private and copy.files == contents and not os.path.islink(skill.path)
+        target = skill.folder if can_link_to_store else ""
+        uses_links = os.name != "nt" and settings.get("skills.link") != "copy"
         # The other folders link to the first copy, so an agent that reads them all meets one real folder.
-        for folder in sorted(chosen, key=chosen.__getitem__):
+        for folder in sorted(follows_links, key=lambda each: follows_links[each]):
             entry = copy
-            if target and has_links and chosen[folder] and self.skill_dir(workspace.profile, folder).takes_links:
-                entry = replace(copy, target=target if target == skill.folder else os.path.relpath(target, folder))
-            elif not (is_linkable and chosen[folder]):
+            if target and uses_links and follows_links[folder] and self._skill_dir(folder).takes_links:
+                link = target if target == skill.folder else os.path.relpath(target, folder)
+                entry = replace(copy, target=link)
+            elif not (can_link_to_store and follows_links[folder]):
                 target = os.path.join(folder, skill.name)
             self.wanted.setdefault(folder, {})[skill.name] = entry
 
-    def _choose(self, profile: Profile, name: str, reader: Reader, chosen: dict[str, bool]) -> str:
+    def _choose_folder(self, name: str, reader: Reader, already_chosen: Container[str]) -> str:
+        """The folder through which this reader gets the skill. If there is none, the reason goes into `gaps`."""
         for folder in reader.reads:
             path = os.path.join(folder, name)
-            if os.path.isfile(os.path.join(path, MAIN)) and not self.skill_dir(profile, folder).is_slas(name):
+            if os.path.isfile(os.path.join(path, MAIN)) and not self._skill_dir(folder).is_slas(name):
                 self.gaps[reader.agent, name] = f"{paths.tilde(path)} has that name", "Rename or remove one of the two."
                 return ""
-        shared = [] if reader.declared.merges else [folder for folder in reader.usable if folder in chosen]
-        folder = next((each for each in [*shared, *reader.usable] if self.skill_dir(profile, each).is_free(name)), "")
-        if not folder:
-            where = reader.declared.project[0]
-            taken = f"the name is taken in {where}", "Rename or remove what has it."
-            linked = f"{where} is a file or leads elsewhere", "Make it a real folder, and link your skills into it."
-            self.gaps[reader.agent, name] = taken if reader.usable else linked
-        return folder
+
+        preferred = []
+        if not reader.declared.merges:
+            preferred = [folder for folder in reader.usable if folder in already_chosen]
+        for folder in [*preferred, *reader.usable]:
+            if self._skill_dir(folder).is_free(name):
+                return folder
+
+        where = reader.declared.project[0]
+        if reader.usable:
+            gap = f"the name is taken in {where}", "Rename or remove what has it."
+        else:
+            gap = f"{where} is a file or leads elsewhere", "Make it a real folder, and link your skills into it."
+        self.gaps[reader.agent, name] = gap
+        return ""
 
 
-def _hidden_somewhere(registry: Registry, names: list[str]) -> set[str]:
-    """Those of these skills for which some project has one of its own."""
-    hidden = set()
+def _finds_links_in(reader: Reader, folders: set[str]) -> bool:
+    return reader.declared.follows_links and not folders.isdisjoint(reader.reads)
+
+
+def _overridden_somewhere(registry: Registry, names: list[str]) -> set[str]:
+    """Those of these skills for which some project has its own skill of the same name."""
+    overridden = set()
     for location in locations(registry):
-        narrower = scopes.at(location)[:-1]
-        if any(os.path.isdir(os.path.join(skills.folder_of(scope), name)) for scope in narrower for name in names):
-            hidden |= {
-                skill.name for skill, _ in skill_cache.usable(registry.workspace.profile, narrower) if skill.scope
-            }
-    return hidden.intersection(names)
+        project_scopes = scopes.at(location)[:-1]
+        folders = [os.path.join(skills.folder_of(scope), name) for scope in project_scopes for name in names]
+        if any(os.path.isdir(folder) for folder in folders):
+            usable = skill_cache.usable(location.profile, project_scopes)
+            overridden |= {skill.name for skill, _ in usable if skill.scope}
+    return overridden.intersection(names)
 
 
-def _copy_of(skill: Skill, found: dict[str, bytes]) -> Entry:
-    """The same bytes, unless agents would not list the skill with the front matter that it has."""
-    copied = {**found, MAIN: skill_header.mended(skill, encoding.lenient_text(found[MAIN])).encode(errors="replace")}
-    # Mending can turn a key that no agent could read into one that runs code.
-    if skill_files.runs_code(copied) and not skill_files.runs_code(found):
-        copied = found
-    return Entry(copied, frozenset(path for path in found if os.access(os.path.join(skill.folder, path), os.X_OK)))
+def _copy_of(skill: Skill, contents: dict[str, bytes]) -> Entry:
+    """A copy of the skill, with its front matter repaired if agents would otherwise not list it."""
+    main = skill_header.mended(skill, encoding.lenient_text(contents[MAIN]))
+    copied = {**contents, MAIN: main.encode(errors="replace")}
+    # The repair can turn a key that no agent could read into one that runs code.
+    if skill_files.runs_code(copied) and not skill_files.runs_code(contents):
+        copied = contents
+    programs = frozenset(path for path in contents if os.access(os.path.join(skill.folder, path), os.X_OK))
+    return Entry(copied, programs)
 
 
-def _uses_home(workspace: Workspace) -> bool:
-    """Every profile's projects would see what is there."""
-    return workspace.settings.get("skills.link") in ("auto", "copy") and not profiles.are_several()
+def _uses_home(settings: Settings) -> bool:
+    """Whether skills go to the agents' home folders. With several profiles they do not, as all would see them."""
+    return settings.get("skills.link") in ("auto", "copy") and not profiles.are_several()
 
 
-def _is_below_home(root: str) -> bool:
-    return not paths.is_within(os.path.realpath(paths.user_home()), root)
+def _contains_user_home(root: str) -> bool:
+    return paths.is_within(os.path.realpath(paths.user_home()), root)
 
 
 def _known_folders(root: str) -> set[str]:
-    declared = (agents.adapter(agent).skills for agent in agents.names())
-    return {os.path.join(root, *folder.split("/")) for each in declared if each for folder in each.project}
+    """Every folder of this checkout in which some supported agent looks for skills."""
+    folders = set()
+    for agent in agents.names():
+        declared = agents.adapter(agent).skills
+        if declared:
+            folders.update(_project_folders(declared, root))
+    return folders
+
+
+def _project_folders(declared: SkillFolders, root: str) -> list[str]:
+    return [os.path.join(root, *folder.split("/")) for folder in declared.project]
 
 
 def _can_be_folder(path: str) -> bool:
+    """Whether the path is a folder, or one can be made there because no file is in the way."""
     missing = files.missing_folders(path)
     return os.path.isdir(os.path.dirname(missing[0]) if missing else path)
 
 
-def _in_checkout(agent: str, root: str) -> Reader | None:
+def _reader_in_checkout(agent: str, root: str) -> Reader | None:
+    """None for an agent that has no skills."""
     adapter = agents.adapter(agent)
     if not adapter.skills:
         return None
-    folders = [os.path.join(root, *folder.split("/")) for folder in adapter.skills.project]
-    real = list(map(os.path.realpath, folders))
+    in_project = [os.path.realpath(folder) for folder in _project_folders(adapter.skills, root)]
+    in_home = [os.path.realpath(folder) for folder in adapter.skills.home(adapter.folder())]
     # Many projects link one agent's folder to another's.
-    usable = [folder for folder in real if folder in _known_folders(root) and _can_be_folder(folder)]
-    return Reader(
-        agent, adapter.skills, real + [os.path.realpath(f) for f in adapter.skills.home(adapter.folder())], usable
-    )
+    known = _known_folders(root)
+    usable = [folder for folder in in_project if folder in known and _can_be_folder(folder)]
+    return Reader(agent, adapter.skills, in_project + in_home, usable)
 
 
-def _at_home(homes: Homes) -> list[Reader]:
+def _readers_in_checkout(location: Location) -> list[Reader]:
+    readers = [_reader_in_checkout(agent, location.root) for agent in location.agents]
+    return [reader for reader in readers if reader]
+
+
+def _readers_at_home(homes: Homes) -> list[Reader]:
     readers = []
-    for agent, configs in homes.items():
+    for agent, config_folders in homes.items():
         declared = agents.adapter(agent).skills if agent in agents.names() else None
-        for folder in configs if declared else ():
-            assert declared
-            folders = declared.home(Path(folder))
-            usable = [os.path.realpath(each) for each in folders if not each.is_symlink()]
-            real = [os.path.realpath(each) for each in folders]
-            readers.append(Reader(agent, declared, real, list(filter(_can_be_folder, usable))))
+        if not declared:
+            continue
+        for config_folder in config_folders:
+            folders = declared.home(Path(config_folder))
+            reads = [os.path.realpath(folder) for folder in folders]
+            not_linked = [os.path.realpath(folder) for folder in folders if not folder.is_symlink()]
+            usable = [folder for folder in not_linked if _can_be_folder(folder)]
+            readers.append(Reader(agent, declared, reads, usable))
     return readers
 
 
@@ -214,6 +263,7 @@ def stored_homes() -> Homes:
 
 
 def layout_of(location: Location) -> Layout:
+    """The plan for the home folders and for this checkout."""
     layout, homes = Layout(), stored_homes()
     layout.add_home(homes, location.registry)
     layout.add_checkout(location, homes)
@@ -221,65 +271,68 @@ def layout_of(location: Location) -> Layout:
 
 
 def folders_of(agent: str, location: Location) -> list[str]:
-    reader = _in_checkout(agent, location.root)
+    """Every folder in which the agent looks for skills when it works here."""
+    reader = _reader_in_checkout(agent, location.root)
     return reader.reads if reader else []
 
 
 def users_own(location: Location) -> list[Skill]:
     """The skills that the picked agents find here without sla."""
     folders = dict.fromkeys(folder for agent in location.agents for folder in folders_of(agent, location))
-    return [skill for folder in folders for skill in SkillDir(location.profile, folder).others()]
+    return [skill for folder in folders for skill in SkillDir(folder).others()]
 
 
 def deliver(txn: Transaction, here: Location) -> None:
     """Bring every checkout's skills up to date, starting with this one."""
-    for location in [here, *(location for location in locations(here.registry) if location.root != here.root)]:
+    others = [location for location in locations(here.registry) if location.root != here.root]
+    for location in [here, *others]:
         stamp = skill_cache.refresh(location)
-        if not skill_cache.is_delivered(location, stamp):
-            layout = layout_of(location)
-            layout.carry_out(txn, here.profile)
-            skill_cache.note_delivery(location, stamp, layout.watched)
-            _tell_of_credentials(location)
+        if skill_cache.is_delivered(location, stamp):
+            continue
+        layout = layout_of(location)
+        layout.carry_out(txn, here.profile)
+        skill_cache.note_delivery(location, stamp, layout.watched)
+        _tell_of_credentials(location)
 
 
 def _tell_of_credentials(location: Location) -> None:
-    """A skill that was edited by hand would otherwise just vanish from the agents."""
-    for skill in skill_lookup.at(location.profile, scopes.at(location)):
+    """Post a notice for each skill that is withheld for a credential, since it would otherwise vanish unexplained."""
+    profile = location.profile
+    for skill in skill_lookup.at(profile, scopes.at(location)):
         topic = f"credential-{ids.digest(skill.folder)}"
         with suppress(OSError):
-            if skill_files.is_name(skill.name) and skill_files.credential_in_stored(
-                location.profile, skill, skill_files.contents(skill)
-            ):
-                notices.post(
-                    location.profile,
-                    topic,
-                    f"sla: no agent gets the skill {skill.name}, as it holds a credential. See `sla skill list`.",
-                )
+            contents = skill_files.contents(skill)
+            if skill_files.is_name(skill.name) and skill_files.credential_in_stored(profile, skill, contents):
+                line = f"sla: no agent gets the skill {skill.name}, as it holds a credential. See `sla skill list`."
+                notices.post(profile, topic, line)
             else:
-                notices.withdraw(location.profile, topic)
+                notices.withdraw(profile, topic)
 
 
 def locations(registry: Registry) -> list[Location]:
     """The checkouts of the enrolled projects, with worktrees that no agent has entered yet."""
     found = []
     for project in registry.projects.values():
-        located = ((root, registry.locate(root)) for root in roots(project) if os.path.isdir(root))
-        found += [
-            location
-            for root, location in located
-            if (location.root, location.project) == (root, project) and location.agents
-        ]
+        for root in filter(os.path.isdir, roots(project)):
+            location = registry.locate(root)
+            if location.root == root and location.project is project and location.agents:
+                found.append(location)
     return found
 
 
 def roots(project: Project) -> list[str]:
-    return sorted({*project.checkouts, *(root for git_dir in project.git_dirs for root in _worktrees(git_dir))})
+    """The folders of the project's checkouts: those that sla has noted, and all that git lists."""
+    found = set(project.checkouts)
+    for git_dir in project.git_dirs:
+        found.update(_worktrees(git_dir))
+    return sorted(found)
 
 
 def _worktrees(git_dir: str) -> list[str]:
-    listed = os.path.join(git_dir, "worktrees")
-    links = [
-        os.path.join(listed, name, files.read_text(os.path.join(listed, name, "gitdir")).strip())
-        for name in files.names(listed)
-    ]
-    return [os.path.realpath(os.path.dirname(path)) for path in [git_dir, *links] if os.path.basename(path) == ".git"]
+    """The main checkout and the linked worktrees of a repository, read from git's own files."""
+    dot_gits = [git_dir]
+    for name in files.names(os.path.join(git_dir, "worktrees")):
+        folder = os.path.join(git_dir, "worktrees", name)
+        noted = files.read_text(os.path.join(folder, "gitdir")).strip()
+        dot_gits.append(os.path.join(folder, noted))
+    return [os.path.realpath(os.path.dirname(path)) for path in dot_gits if os.path.basename(path) == ".git"]

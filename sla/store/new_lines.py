@@ -1,4 +1,4 @@
-"""Screens the lines that a change adds to files. What a file had before is the user's, and is not sla's to alter."""
+"""Removes secrets and home paths from the lines that a change adds. Lines that a file had before are left alone."""
 
 import os
 from dataclasses import replace
@@ -13,9 +13,9 @@ from sla.store.skills import MAIN
 
 
 def screened(writes: list[Write]) -> list[Write]:
-    """Without secrets and invisible characters, and in the team scope without the user's home.
+    """The writes, with no secret or invisible character in a new line, and no home path in a new line for the team.
 
-    A mask could break a skill's programs and examples. So its files are left as they are, or refused.
+    A mask could break a skill's programs and examples, so a skill's file is either left as it is or refused.
     """
     known = _lines_before(writes)
     # A line of a private file is new to the team.
@@ -44,7 +44,7 @@ def _lines_before(writes: list[Write]) -> set[bytes]:
 
 
 def _checkout_of(path: str) -> str:
-    """Empty unless the path is in a team scope."""
+    """The checkout whose team scope holds this path, or an empty string."""
     root, found, _ = path.rpartition(f"{os.sep}{scopes.TEAM_FOLDER}{os.sep}")
     is_private = paths.is_within(path, paths.home()) or paths.is_within(path, os.path.realpath(paths.home()))
     return root if found and not is_private else ""
@@ -63,7 +63,7 @@ def _is_in_skill(path: str, written: set[str]) -> bool:
 
 
 def _without_home(path: str, data: bytes, old_lines: set[bytes], is_of_skill: bool) -> bytes:
-    """Whichever feature writes to the team scope, no line that is new there names the user's home.
+    """Take the user's home out of each new line of a team file.
 
     In a skill, other people's homes stay, since they are examples.
     """
@@ -91,6 +91,7 @@ def _refuse_new_credential(path: str, data: bytes, old_lines: set[bytes]) -> Non
 
 
 def _cleaned(data: bytes, old_lines: set[bytes]) -> bytes:
+    """Mask the secrets and drop the invisible characters of the new lines."""
     if b"\0" in data:
         return data
     pieces: list[str] = []
@@ -108,7 +109,7 @@ def _cleaned(data: bytes, old_lines: set[bytes]) -> bytes:
 
 
 def _visible_line(line: bytes, *, is_first: bool) -> str:
-    """It keeps its line ending, and the first line keeps its byte order mark."""
+    """The line without invisible characters, but with its line ending and any byte order mark of the file."""
     try:
         text = line.decode()
     except UnicodeDecodeError:

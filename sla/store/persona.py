@@ -17,6 +17,7 @@ _MAX_READ = 64_000
 
 
 def source(scope: Scope) -> str:
+    """The text of the scope's persona file, or an empty string."""
     if not (os.path.isfile(scope.persona) and scope.may_follow(scope.persona)):
         return ""
     try:
@@ -28,19 +29,28 @@ def source(scope: Scope) -> str:
 
 
 def spoken(text: str) -> str:
-    """What a model gets. Comments, and a title on the first line, are for the person who edits the file."""
-    # Only a comment that starts its line: a rule may well mention `<!--`.
-    first, *others = ("\n" + clean(text)).split("\n<!--")
-    text = first + "".join("\n" + (part.partition("-->")[2] if "-->" in part else "<!--" + part) for part in others)
+    """The part of a persona that a model gets: all but the comments, the blank lines and the title."""
+    # Only a comment that starts its line counts, because a rule may mention `<!--`.
+    text, *commented = ("\n" + clean(text)).split("\n<!--")
+    for part in commented:
+        _, end, after = part.partition("-->")
+        if end:
+            text += "\n" + after
+        else:
+            text += "\n<!--" + part
     lines = [line.rstrip() for line in text.splitlines() if line.strip()]
-    return "\n".join(lines[1:] if lines and " ".join(lines[0].casefold().split()) in ("# persona", "# soul") else lines)
+    if lines and " ".join(lines[0].casefold().split()) in ("# persona", "# soul"):
+        del lines[0]
+    return "\n".join(lines)
 
 
 def size(text: str) -> int:
+    """The number of bytes of a persona that count toward its budget."""
     return len(spoken(text).encode())
 
 
 def problem(scope: Scope) -> str | None:
+    """The reason why agents do not get the whole persona, if there is one."""
     text = source(scope)
     if line := conflict_markers.first_marker(text):
         return f"skipped, line {line}: {conflict_markers.PROBLEM}"
@@ -54,6 +64,7 @@ def problem(scope: Scope) -> str | None:
 
 
 def read(scope: Scope) -> str:
+    """The persona as agents get it: screened, and cut to its budget."""
     text = source(scope)
     if not text or conflict_markers.first_marker(text) or (scope.boundary and override_in(text)):
         return ""

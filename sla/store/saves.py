@@ -1,4 +1,4 @@
-"""A request to save, checked and cleaned."""
+"""`Save`, a request to remember something, and the checks that it must pass."""
 
 import re
 from dataclasses import asdict, dataclass, field, fields
@@ -17,6 +17,8 @@ MAX_WORKFLOW_CHARACTERS = 8_000
 
 @dataclass(frozen=True)
 class Save:
+    """What `sla remember` was given. The fields are its options."""
+
     text: str
     title: str = ""
     why: str = ""
@@ -33,7 +35,7 @@ class Save:
 
     @classmethod
     def checked(cls, given: object) -> "Save":
-        """The only way in, since the values come from a model, a marker line or a spool file."""
+        """Clean and validate these values, which may come from a model, a marker line or a spool file."""
         if not isinstance(given, dict):
             raise SlaError("A save must be an object with a `text`.")
         save = cls(**{f.name: _value(f.name, given.get(f.name)) for f in fields(cls)})
@@ -44,9 +46,8 @@ class Save:
         if not any(character.isalnum() for character in self.text.replace(MASK, "")):
             what = "only a secret, and sla does not keep secrets" if MASK in self.text else "empty"
             raise SlaError(f"The text is {what}. Give the lesson as one sentence.")
-        _check_length(
-            len(self.text) + len(self.why) + len(self.how), MAX_WORKFLOW_CHARACTERS if self.workflow else MAX_CHARACTERS
-        )
+        limit = MAX_WORKFLOW_CHARACTERS if self.workflow else MAX_CHARACTERS
+        _check_length(len(self.text) + len(self.why) + len(self.how), limit)
         if self.type not in ("", *TYPES) or self.scope not in ("", *scopes.NAMES):
             raise SlaError(
                 f"The type must be one of {', '.join(TYPES)}, and the scope one of {', '.join(scopes.NAMES)}."
@@ -57,7 +58,8 @@ class Save:
                 f"A title, trigger or path has at most {MAX_LABEL_CHARACTERS} characters, "
                 f"and a fact at most {MAX_LABELS} triggers and paths. Shorten them."
             )
-        if sum(map(bool, (self.replaces, self.reinforces, self.style, self.workflow))) > 1:
+        modes = [mode for mode in (self.replaces, self.reinforces, self.style, self.workflow) if mode]
+        if len(modes) > 1:
             raise SlaError("Use only one of --replaces, --reinforces, --style and --workflow.")
 
     def to_json(self) -> dict[str, Any]:
@@ -65,7 +67,7 @@ class Save:
 
     @property
     def wording(self) -> str:
-        """All of it that a model could be shown later."""
+        """All the text of the save that a model could be shown later."""
         return "\n".join([self.text, self.title, self.why, self.how, *self.triggers, *self.paths])
 
 
@@ -78,15 +80,17 @@ def _check_length(length: int, limit: int = MAX_CHARACTERS) -> None:
 
 
 def _value(name: str, value: Any) -> Any:
+    """The cleaned value of one field."""
     if name == "style":
         return value is True
     if name in ("triggers", "paths"):
-        texts = [_value("title", item) for item in (value if isinstance(value, list) else [value])]
+        items = value if isinstance(value, list) else [value]
+        texts = [_value("title", item) for item in items]
         return list(dict.fromkeys(item for text in texts for item in fact_file.split_list(text)))
     if not isinstance(value, str | None):
         raise SlaError(f"`{name}` must be text.")
     text = value or ""
-    if len(text) > 10 * MAX_CHARACTERS:  # Refused before any pattern has to read it.
+    if len(text) > 10 * MAX_CHARACTERS:  # This spares the redaction patterns a huge text.
         _check_length(len(text))
     if re.search("[\udc80-\udcff]", text):  # Cleaning would drop these bytes, and with them letters.
         raise SlaError(f"`{name}` is not UTF-8. Set your terminal and LANG to UTF-8, and give it again.")

@@ -1,8 +1,8 @@
-"""What becomes of a private fact or skill once the user has shared it.
+"""Decides whether the private copy of a shared fact or skill is loaded or hidden.
 
-It stays, in reserve. Where the team scope has that fact or skill, or has archived it, the team's version counts, so a
-teammate's edit arrives. Elsewhere the private one loads. The mark is a digest of what was shared, so a private copy
-that is edited afterwards is the user's own again, and hides the team's as any narrower one does.
+Sharing keeps the private copy. It is hidden in a checkout whose team scope has that fact or skill, or has archived it,
+so that a teammate's edit takes effect. In other checkouts it loads. A `shared` event holds a digest of what was shared.
+If the private copy is edited afterwards, the digest no longer fits, and the private copy overrides the team's.
 """
 
 from __future__ import annotations
@@ -22,21 +22,25 @@ if TYPE_CHECKING:
 
 # The kind of the event.
 MARK = "shared"
-# Not the triggers, which sla adds to by itself.
+# The triggers are left out, because sla adds to them by itself.
 _WORDING = ("text", "why", "how", "title", "paths", "pinned", "guards")
 
 
 def wording(fields: dict[str, Any]) -> str:
+    """A digest of the parts of a fact that a person writes."""
     return ids.digest(stdlib.json_dumps([fields[key] for key in _WORDING]), 12)
 
 
 def wording_in_cache(stored: str | None) -> str:
-    """`wording()` in the cache's SQL."""
+    """The SQL function `wording`, which takes a fact's fields as the cache stores them."""
     return wording(stdlib.json_loads(stored)) if stored else ""
 
 
 def sql(row: str, team: Scope) -> str:
-    """Whether this row of the `repo` scope is in reserve. The user's own event says so, which no clone can forge."""
+    """An SQL condition: this row of the `repo` scope is the hidden private copy of a shared fact.
+
+    It rests on the user's own event, which a cloned repository cannot forge.
+    """
     return (
         f"(EXISTS (SELECT 1 FROM facts t WHERE t.id = {row}.id AND t.scope IN ('{team.key}', '{team.archive.key}'))"
         f" AND EXISTS (SELECT 1 FROM events e WHERE e.fact = {row}.id AND e.kind = '{MARK}'"
@@ -45,7 +49,7 @@ def sql(row: str, team: Scope) -> str:
 
 
 def digest_of(contents: dict[str, bytes]) -> str:
-    """Of a skill's files, for the event that says that they were shared."""
+    """A digest of a skill's files, for its `shared` event."""
     from sla.store import skill_files
 
     return ids.digest(skill_files.digest(contents), 12)
@@ -55,8 +59,8 @@ def was_shared(profile: Profile, skill: Skill, project: str) -> bool:
     return MARK in skill.metadata or bool(_shared_versions(profile, skill.name, project))
 
 
-def holds(profile: Profile, skill: Skill) -> bool:
-    """Whether this skill is in reserve."""
+def is_hidden(profile: Profile, skill: Skill) -> bool:
+    """Whether this private skill is hidden, because it was shared and the team scope here has it."""
     if not (skill.scope and skill.scope.team):
         return False
     from sla.store import skill_files, skills

@@ -1,7 +1,7 @@
 """One folder in which an agent looks for skills, and sla's links and copies in it.
 
-They are known by what is on disk, so a moved project or a lost record changes nothing. The folder's `.gitignore` lists
-the links, and each copy has a `.gitignore` of its own. Git puts both above any pattern further up.
+sla recognises its own entries by what is on disk, so a moved project or a lost record changes nothing. The folder's
+`.gitignore` lists the links, and each copy has a `.gitignore` of its own. Git puts both above any pattern further up.
 """
 
 import os
@@ -25,7 +25,10 @@ _COPY_MARK = f"# A copy kept fresh by {SIGNATURE}. Edit the original: `sla skill
 
 @dataclass(frozen=True)
 class Entry:
-    """A link to `target`, or without one a copy of `files`."""
+    """A skill in such a folder: a link to `target` or, without a target, a copy of `files`.
+
+    `programs` are the paths of the files that are executable.
+    """
 
     files: dict[str, bytes] = field(default_factory=dict)
     programs: frozenset[str] = frozenset()
@@ -33,15 +36,14 @@ class Entry:
 
     @cached_property
     def digest(self) -> str:
-        return skill_files.digest(_without_note(self.files))
+        return skill_files.digest(_without_ignore_file(self.files))
 
 
 class SkillDir:
-    def __init__(self, profile: Profile, folder: str) -> None:
-        self._profile = profile
+    def __init__(self, folder: str) -> None:
         self.folder = folder
-        self._list = os.path.join(folder, IGNORE)
-        self._listed, _, self._theirs = _marked(self._list, _LIST_MARK).partition(_LIST_END)
+        self._ignore_file = os.path.join(folder, IGNORE)
+        self._own_lines, _, self._users_lines = _read_if_marked(self._ignore_file, _LIST_MARK).partition(_LIST_END)
         self._tracked: dict[str, bool] = {}
 
     def path(self, name: str) -> str:
@@ -58,23 +60,25 @@ class SkillDir:
 
     @property
     def takes_links(self) -> bool:
-        """With the user's own `.gitignore` in the way, only a copy can stay out of git."""
-        return bool(self._listed or not os.path.lexists(self._list)) and not self._is_tracked(IGNORE)
+        """Whether links here can be kept out of git. They cannot if the folder has the user's own `.gitignore`."""
+        return bool(self._own_lines or not os.path.lexists(self._ignore_file)) and not self._is_tracked(IGNORE)
 
     def is_slas(self, name: str) -> bool:
+        """Whether sla put the entry of this name here, and nobody has committed it since."""
         path = self.path(name)
         if os.path.islink(path):
-            return (f"/{name}" in self._listed.splitlines() or self._is_orphan(path)) and not self._is_tracked(name)
-        return bool(_marked(os.path.join(path, IGNORE), _COPY_MARK)) and not self._is_tracked(name)
+            return (f"/{name}" in self._own_lines.splitlines() or self._is_orphan(path)) and not self._is_tracked(name)
+        return bool(_read_if_marked(os.path.join(path, IGNORE), _COPY_MARK)) and not self._is_tracked(name)
 
     def _is_orphan(self, link: str) -> bool:
-        """Git replaces an ignored file without a word, so a pull can take the list away."""
+        """Whether a link that is not listed is sla's all the same, because a pull has replaced the `.gitignore`."""
         target = os.path.join(self.folder, os.readlink(link))
         is_stored = paths.is_within(target, paths.home("profiles"))
-        is_to_a_skill = is_stored or _marked(os.path.join(target, IGNORE), _COPY_MARK)
+        is_to_a_skill = is_stored or _read_if_marked(os.path.join(target, IGNORE), _COPY_MARK)
         return bool(is_to_a_skill) and self._is_tracked(IGNORE)
 
     def is_free(self, name: str) -> bool:
+        """Whether sla may put a skill of this name here."""
         return self.is_slas(name) if os.path.lexists(self.path(name)) else not self._is_tracked(name)
 
     def _names(self) -> list[str]:
@@ -88,85 +92,90 @@ class SkillDir:
         found = (skills.read(self.path(name)) for name in self._names() if not self.is_slas(name))
         return [skill for skill in found if skill]
 
-    def holds(self, name: str, entry: Entry) -> bool:
-        path = self.path(name)
+    def _is_current(self, name: str, entry: Entry) -> bool:
         if not self.is_slas(name):
             return False
+        path = self.path(name)
         if os.path.islink(path):
             return os.readlink(path) == entry.target
-        return _copy_note(entry) == _marked(os.path.join(path, IGNORE), _COPY_MARK) and os.path.isfile(
-            os.path.join(path, skills.MAIN)
-        )
+        if _read_if_marked(os.path.join(path, IGNORE), _COPY_MARK) != _ignore_text_of_copy(entry):
+            return False
+        return os.path.isfile(os.path.join(path, skills.MAIN))
 
     def changes(self, wanted: dict[str, Entry]) -> dict[str, Entry | None]:
-        """None stands for an entry that has to go."""
+        """The entries that differ from `wanted`, by name. None stands for an entry to remove."""
         gone = {name: None for name in self._names() if name not in wanted and self.is_slas(name)}
-        return {**gone, **{name: entry for name, entry in wanted.items() if not self.holds(name, entry)}}
+        outdated = {name: entry for name, entry in wanted.items() if not self._is_current(name, entry)}
+        return {**gone, **outdated}
 
-    def fill(self, wanted: dict[str, Entry]) -> None:
+    def fill(self, profile: Profile, wanted: dict[str, Entry]) -> None:
         """Make sla's entries these and no others. After a kill at any point, the next call finishes the job."""
         changes = self.changes(wanted)
-        if not (wanted or changes or self._listed):
+        if not (wanted or changes or self._own_lines):
             return
         made = self._made_folders()
         if wanted:
             files.make_folders(self.folder, 0o777)
         links = {name for name, entry in wanted.items() if entry.target}
-        self._write_list(links | {name for name in changes if os.path.islink(self.path(name))}, made)
+        self._write_ignore_file(links | {name for name in changes if os.path.islink(self.path(name))}, made)
         for name, entry in changes.items():
-            self._remove(name)
+            self._remove(profile, name)
             if entry:
                 self._put(name, entry)
         if wanted:
-            self._write_list(links, made)
-        elif self._theirs and self.takes_links:
-            files.replace(self._list, self._theirs.encode(), tag="list")
-        elif self._listed and self.takes_links:
-            files.remove(self._list)
+            self._write_ignore_file(links, made)
+        elif self._users_lines and self.takes_links:
+            files.replace(self._ignore_file, self._users_lines.encode(), tag="list")
+        elif self._own_lines and self.takes_links:
+            files.remove(self._ignore_file)
             files.remove_empty([self.folder, os.path.dirname(self.folder)][:made])
 
     def _made_folders(self) -> int:
-        """How many of this folder and its parent sla made, and so takes away again."""
-        noted = re.search(r"(?m)^# Folders made for this: (\d)", self._listed)
+        """How many folders sla made for this one: none, itself, or its parent too. It removes them when it leaves."""
+        noted = re.search(r"(?m)^# Folders made for this: (\d)", self._own_lines)
         return int(noted[1]) if noted else len(files.missing_folders(self.folder))
 
-    def _write_list(self, links: set[str], made: int) -> None:
+    def _write_ignore_file(self, links: set[str], made: int) -> None:
         lines = [_LIST_MARK, f"# Folders made for this: {made}", f"/{IGNORE}", *(f"/{name}" for name in sorted(links))]
         text = "\n".join([*lines, ""])
-        if self.takes_links and text != self._listed:
-            files.replace(self._list, (text + _LIST_END + self._theirs).encode(), 0o666, tag="list")
-            self._listed = text
+        if self.takes_links and text != self._own_lines:
+            files.replace(self._ignore_file, (text + _LIST_END + self._users_lines).encode(), 0o666, tag="list")
+            self._own_lines = text
 
-    def _remove(self, name: str) -> None:
+    def _remove(self, profile: Profile, name: str) -> None:
         path = self.path(name)
         if os.path.islink(path):
             os.unlink(path)
         elif os.path.exists(path):
-            _rescue_edits(self._profile, path)
-            _delete(self._aside)
-            os.rename(path, self._aside)
-            _delete(self._aside)
+            _rescue_edits(profile, path)
+            _delete(self._staging_folder)
+            os.rename(path, self._staging_folder)
+            _delete(self._staging_folder)
 
     @property
-    def _aside(self) -> str:
-        return files.temporary_name(self._list, "skill")
+    def _staging_folder(self) -> str:
+        return files.temporary_name(self._ignore_file, "skill")
 
     def _put(self, name: str, entry: Entry) -> None:
         if entry.target:
             try:
-                return os.symlink(entry.target, self.path(name), target_is_directory=True)
+                os.symlink(entry.target, self.path(name), target_is_directory=True)
+                return
             except OSError:
-                pass  # This file system has no links.
-        _delete(self._aside)
-        for relative, data in {IGNORE: _copy_note(entry).encode(), **_without_note(entry.files)}.items():
-            path = os.path.join(self._aside, *relative.split("/"))
+                pass  # This file system has no links, so the skill is copied.
+        _delete(self._staging_folder)
+        for relative, data in {
+            IGNORE: _ignore_text_of_copy(entry).encode(),
+            **_without_ignore_file(entry.files),
+        }.items():
+            path = os.path.join(self._staging_folder, *relative.split("/"))
             files.make_folders(os.path.dirname(path), 0o777)
             files.replace(path, data, 0o777 if relative in entry.programs else 0o666)
-        return os.rename(self._aside, self.path(name))
+        os.rename(self._staging_folder, self.path(name))
 
 
-def _marked(path: str, mark: str) -> str:
-    """The text of a file that sla wrote, or nothing."""
+def _read_if_marked(path: str, mark: str) -> str:
+    """The text of a file that starts with sla's mark. It is empty for any other file."""
     try:
         text = files.read_text(path) if os.path.isfile(path) and not os.path.islink(path) else ""
     except OSError:
@@ -174,16 +183,20 @@ def _marked(path: str, mark: str) -> str:
     return text if text.startswith(mark) else ""
 
 
-def _without_note(found: dict[str, bytes]) -> dict[str, bytes]:
+def _without_ignore_file(found: dict[str, bytes]) -> dict[str, bytes]:
     return {path: data for path, data in found.items() if path != IGNORE}
 
 
-def _copy_note(entry: Entry) -> str:
-    return f"{_COPY_MARK}\n# {entry.digest}{' in place of a link' * bool(entry.target)}\n*\n"
+def _ignore_text_of_copy(entry: Entry) -> str:
+    """The `.gitignore` of a copy. It ignores everything, and notes the digest of what was copied."""
+    note = entry.digest
+    if entry.target:
+        note += " in place of a link"
+    return f"{_COPY_MARK}\n# {note}\n*\n"
 
 
 def _rescue_edits(profile: Profile, copy: str) -> None:
-    """A person or a model may have taken the copy for the original."""
+    """Keep an edited copy in the drafts, since a person or a model may have taken it for the original."""
     skill = Skill("", "", copy, None, {})
     found = skill_files.contents(skill)
     is_as_written = Entry(found).digest in files.read_text(os.path.join(copy, IGNORE))

@@ -33,12 +33,12 @@ _CODE_FOLDERS = ("scripts", "bin", "hooks", "agents")
 # One agent runs this even in the middle of a word.
 _INLINE_SHELL = re.compile(r"!`[^`]+`|(?:```|~~~)!")
 _QUOTED_VALUE = re.compile(r'(?m)(?<=^description): "(?:[^"\\\n]|\\.)*"$')
-# A model reads text in these, and a person sees none, or sees it in another order. A flag's emoji has tags too.
+# These characters hide text from a person, or reorder it, while a model still reads it. Flag emoji are exempt.
 _HIDDEN_TEXT = re.compile(
     "[\u202d\u202e\U000e0000-\U000e007f]|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{2}|[\u200b-\u200d\u2060-\u2064]{8}"
 )
 _FLAG = re.compile("\U0001f3f4[\U000e0061-\U000e007a]{3,6}\U000e007f")
-# A quoted key with an escape in it could spell either.
+# The keys `hooks` and `allowed-tools`, and any YAML key that could spell them with an escape or an alias.
 _POWERS = re.compile(
     r"""(?im)(?:^|[{,])[ \t]*(?:[!&]\S*[ \t]+)*["']?(?:hooks|allowed[-_]?tools)["']?\s*:"""
     r"""|(?:^|[{,])[ \t]*(?:"[^"\n]*\\[^"\n]*"|\*\S+)[ \t]*:|^[ \t]*\?\s"""
@@ -46,7 +46,7 @@ _POWERS = re.compile(
 
 
 def is_name(name: str) -> bool:
-    """The specification allows any alphabet, but some agents do not."""
+    """Whether a skill may have this name. The specification allows any alphabet, but some agents do not."""
     return len(name) <= MAX_NAME and bool(re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", name))
 
 
@@ -55,6 +55,7 @@ def as_bytes(content: str | bytes) -> bytes:
 
 
 def as_text(content: str | bytes) -> str | None:
+    """None unless the content is valid text."""
     try:
         return encoding.strict_text(as_bytes(content))
     except ParseError:
@@ -62,14 +63,17 @@ def as_text(content: str | bytes) -> str | None:
 
 
 def contents(skill: Skill) -> dict[str, bytes]:
-    """By relative path, within the limits on size. No link is followed out of the folder."""
-    found, room, real = {}, MAX_SKILL_BYTES, os.path.realpath(skill.folder)
+    """Read a skill's files, by relative path. Those over the size limits, and links out of the folder, are left out."""
+    found = {}
+    room = MAX_SKILL_BYTES
+    real = os.path.realpath(skill.folder)
     for relative in sorted(skills.paths_below(skill.folder), key=lambda each: each != MAIN)[:MAX_FILES]:
         path = os.path.join(skill.folder, relative)
         is_inside = paths.is_within(os.path.realpath(path), real) or (relative == MAIN and skill.is_private)
         try:
             if is_inside and os.path.isfile(path) and os.path.getsize(path) <= min(room, MAX_FILE_BYTES):
-                data = found[relative.replace(os.sep, "/")] = files.read(path) or b""
+                data = files.read(path) or b""
+                found[relative.replace(os.sep, "/")] = data
                 room -= len(data)
         except OSError:
             continue
@@ -113,35 +117,41 @@ def digest(files: Files) -> str:
 
 
 def approval_of(profile: Profile, files: Files) -> str:
-    """The file whose existence says that the user approved exactly this content."""
+    """The path of the file that marks exactly this content as approved by the user."""
     return profile.path("approved", digest(files))
 
 
 def sync_mark(root: str, name: str) -> str:
-    """The file whose existence says that code in this skill of a private scope came from another machine."""
+    """The path of the file that marks a private skill's code as having come from another machine."""
     return os.path.join(root, "synced", name)
 
 
 def needs_approval(profile: Profile, skill: Skill, found: Files) -> bool:
+    """Whether the skill runs code that the user neither wrote nor approved."""
     is_synced = skill.scope is not None and os.path.exists(sync_mark(skill.scope.root, skill.name))
     is_foreign = skill.is_team or skill.is_own or is_synced
     return is_foreign and runs_code(found) and not os.path.exists(approval_of(profile, found))
 
 
 def rejection_reason(skill: Skill, found: Files | None = None) -> str:
-    """A team's skill is screened as its facts are."""
+    """The reason why a team's skill is unsafe to give to a model, or an empty string. Other skills are not screened."""
     if not skill.is_team:
         return ""
     found = found or contents(skill)
-    for path, line in conflicts_in(found):
+    conflicts = conflicts_in(found)
+    if conflicts:
+        path, line = conflicts[0]
         return f"{conflict_markers.PROBLEM} ({path}, line {line})"
     for path, data in found.items():
         if _HIDDEN_TEXT.search(_FLAG.sub("", as_text(data) or "")):
             return f"its {path} has invisible characters that can hide text"
     texts = [skill.name.replace("-", " "), skill.description]
     texts += [encoding.lenient_text(as_bytes(data)) for data in found.values()]
-    phrase = next(filter(None, map(override_in, texts)), None)
-    return f"it tries to override a model's instructions ({phrase!r})" if phrase else ""
+    for text in texts:
+        phrase = override_in(text)
+        if phrase:
+            return f"it tries to override a model's instructions ({phrase!r})"
+    return ""
 
 
 @lru_cache(maxsize=2_000)
@@ -154,7 +164,10 @@ def credential_lines(data: bytes) -> tuple[int, ...]:
 
 
 def credential_in(found: Files) -> str:
-    """Where a skill holds a real credential, in words, if it does. It is then withheld, since a mask could break it."""
+    """A phrase that says where a skill holds a real credential, or an empty string.
+
+    Such a skill is withheld and not masked, since a mask could break it.
+    """
     for path, content in found.items():
         if lines := credential_lines(as_bytes(content)):
             return f"holds a credential in {path}, line {lines[0]}"
@@ -178,12 +191,17 @@ def credential_in_stored(profile: Profile, skill: Skill, found: Files) -> str:
 
 
 def conflicts_in(found: Files) -> list[tuple[str, int]]:
-    texts = {path: encoding.lenient_text(as_bytes(data)) for path, data in found.items()}
-    return [(path, line) for path, text in texts.items() if (line := conflict_markers.first_marker(text))]
+    """The path and line of each file that has an unresolved merge conflict."""
+    conflicts = []
+    for path, data in found.items():
+        line = conflict_markers.first_marker(encoding.lenient_text(as_bytes(data)))
+        if line:
+            conflicts.append((path, line))
+    return conflicts
 
 
 def obstacle(profile: Profile, skill: Skill, found: Files) -> str:
-    """Why no agent gets this skill, if that is so."""
+    """The reason why no agent gets this skill, or an empty string."""
     if not is_name(skill.name):
         return f"its folder's name is not {NAME_RULE}"
     if MAIN not in found:
@@ -192,4 +210,8 @@ def obstacle(profile: Profile, skill: Skill, found: Files) -> str:
         return f"its {MAIN} is empty, or is not UTF-8 text"
     if credential := credential_in_stored(profile, skill, found):
         return f"it {credential}"
-    return rejection_reason(skill, found) or (NEEDS_APPROVAL if needs_approval(profile, skill, found) else "")
+    if reason := rejection_reason(skill, found):
+        return reason
+    if needs_approval(profile, skill, found):
+        return NEEDS_APPROVAL
+    return ""

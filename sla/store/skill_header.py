@@ -10,7 +10,10 @@ MAX_DESCRIPTION = 1_024
 
 
 def mended(skill: Skill, text: str) -> str:
-    """Agents skip a skill with no valid name or description, or list it under a name that is not its folder's."""
+    """The text of a SKILL.md, with a valid description and with the name of its folder.
+
+    Agents skip a skill that lacks either, or list it under another name.
+    """
     try:
         keys, body = frontmatter_strict.parse(text)
         description = keys.get("description")

@@ -10,22 +10,22 @@ from sla.store.skills import Skill
 
 
 def at(profile: Profile, scopes: list[Scope]) -> list[Skill]:
-    """Narrowest scope first. A skill hides one of its name in a wider scope."""
+    """The skills of these scopes, narrowest scope first. A skill hides one of the same name in a wider scope."""
     found: dict[str, Skill] = {}
     for scope in scopes:
         for skill in skills.inside(skills.folder_of(scope), scope):
-            if not shared_copies.holds(profile, skill):
+            if not shared_copies.is_hidden(profile, skill):
                 found.setdefault(skill.name, skill)
     return list(found.values())
 
 
 def described(profile: Profile, scopes: list[Scope]) -> Iterator[tuple[str, str]]:
-    """The name and description of each that a model may be told of."""
+    """The name and description of each skill that a model may be told of."""
     return ((skill.name, skill.description) for skill in at(profile, scopes) if not skill_files.rejection_reason(skill))
 
 
 def conflicted_in(profile: Profile, team: Scope) -> list[tuple[str, str]]:
-    """Each file that keeps its skill from the agents in this way, with the problem."""
+    """The path of each file in a team skill that has a merge conflict, with a message that says where."""
     return [
         (os.path.join(skill.folder, path), f"line {line}: {conflict_markers.PROBLEM}")
         for skill in at(profile, [team])

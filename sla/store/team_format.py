@@ -1,4 +1,4 @@
-"""The form in which a fact or a skill goes into git: with no quote, home path or counter."""
+"""Prepares a fact or a skill for the team scope, by removing the user's quotes, home paths and usage counts."""
 
 import os
 import re
@@ -17,27 +17,30 @@ from sla.store.store import Store
 
 PROSE = (".md", ".markdown", ".txt", ".rst")
 
-_STARTS, _ENDS = r"(?<![\w.~-])", r"(?![\w-]|\.\w)"
-# These are a container's or a server's, and the same for the whole team.
+_PATH_START = r"(?<![\w.~-])"
+_PATH_END = r"(?![\w-]|\.\w)"
+# These accounts belong to a container or a server, so their homes are the same for the whole team.
 _ACCOUNTS = "node|runner|ubuntu|app|appuser|deploy|git|jenkins|linuxbrew|vscode|ec2-user|www|site|Shared|Public"
 # A fact may have been taught on another machine, under another name.
 _ANY_HOME = re.compile(
     r"(?:(?<![\w.~:/})-])|(?<=file://))(?:/home|/Users|(?:[A-Za-z]:|/mnt/[a-z]|/[a-z])[\\/]+Users)"
     rf"[\\/]+(?!(?:{_ACCOUNTS})[\\/])[\w.-]+(?=[\\/])"
 )
-_SPAN = r"\"[^\"]+\"|“[^”]+”|«[^»]+»|「[^」]+」|(?<!\w)['‘](?:[^'’]|(?<=\w)['’](?=\w))+['’](?!\w)"
+_QUOTATION = r"\"[^\"]+\"|“[^”]+”|«[^»]+»|「[^」]+」|(?<!\w)['‘](?:[^'’]|(?<=\w)['’](?=\w))+['’](?!\w)"
 _NOT_A_CONDITION = "".join(
     rf"(?<!\b{word} )(?<!\b{word} the )" for word in ("if", "when", "unless", "until", "after", "once", "whether")
 )
-_ATTRIBUTED = re.compile(
+_REPORTED_SPEECH = re.compile(
     rf"(?i)(?:{_NOT_A_CONDITION}\b(?:user|you|they|he|she|I)(?: \w+){{0,2}} "
     r"(?:said|wrote|typed|told|replied|complained|corrected|insisted|put it)\b[^\"“«.]{0,30}?"
-    rf"|\b(?:quote|verbatim|(?:user['’]s|their|my) (?:own |exact )?words)\W{{0,3}}:\W{{0,4}}?)(?:{_SPAN})"
+    rf"|\b(?:quote|verbatim|(?:user['’]s|their|my) (?:own |exact )?words)\W{{0,3}}:\W{{0,4}}?)(?:{_QUOTATION})"
 )
 # A line, with the next few if a quotation runs on into them.
 _WRAPPED_LINE = re.compile(r'(?:["“](?:[^"“”\n]|\n(?!\s*(?:\n|```))){1,500}["”]|[^\n])++\n?|\n')
+# A line's bullet, its text and its line ending.
+_LINE_PARTS = re.compile(r"(?s)\A(\s*(?:[-*+>] |\d+[.)] )?)(.*?)(\r?\n?)\Z")
 _TALLY = r"(?:taught|reinforced|corrected|repeated|reminded) (?:in )?\d+ ?(?:times|conversations|sessions|[x×])"
-_COUNTED = re.compile(rf"(?i) ?\({_TALLY}\)|(?:^|(?<=[.!?] ))(?:it (?:has been|was) )?{_TALLY}(?:\. ?|$)", re.M)
+_COUNT_REMARK = re.compile(rf"(?i) ?\({_TALLY}\)|(?:^|(?<=[.!?] ))(?:it (?:has been|was) )?{_TALLY}(?:\. ?|$)", re.M)
 _PERSONAL_KEY = re.compile(
     rf"(?:^|[ _.-])(?:{shared_copies.MARK}|quotes?|counts?|uses|used|seen|hits|taught|reinforced|sessions?|sessionid"
     r"|originsessionid|conversations?|evidence|transcript)(?:$|[ _.-])|(?:use|usage)count|lastused"
@@ -45,18 +48,28 @@ _PERSONAL_KEY = re.compile(
 
 
 @cache
-def _spellings(folder: str) -> str:
-    found = {each for path in (folder, os.path.realpath(folder)) for each in (path, url_quoted(path)) if len(path) > 1}
-    parts = (re.split(r"[\\/]", each.rstrip("\\/")) for each in sorted(found, key=len, reverse=True))
-    return _STARTS + "(?:" + ("|".join(r"(?:/|\\+)".join(map(re.escape, each)) for each in parts) or "(?!)") + ")"
+def _pattern_for(folder: str) -> str:
+    """A pattern for the folder's path: as given or with links resolved, plain or as in a URL, with either slash."""
+    spellings = set()
+    for path in (folder, os.path.realpath(folder)):
+        if len(path) > 1:
+            spellings.update([path, url_quoted(path)])
+    alternatives = []
+    for spelling in sorted(spellings, key=len, reverse=True):
+        parts = re.split(r"[\\/]", spelling.rstrip("\\/"))
+        alternatives.append(r"(?:/|\\+)".join(map(re.escape, parts)))
+    if not alternatives:
+        return "(?!)"  # The root folder is matched nowhere.
+    return f"{_PATH_START}(?:{'|'.join(alternatives)})"
 
 
 def names_home(text: str) -> bool:
-    return bool(re.search(_spellings(paths.user_home()) + _ENDS, text))
+    """Whether the text has a path in the user's home folder."""
+    return bool(re.search(_pattern_for(paths.user_home()) + _PATH_END, text))
 
 
 def refuse_home(found: Mapping[str, str | bytes]) -> None:
-    """For files that go to the team as they are or not at all."""
+    """Raise if any of these files names the user's home. This is for files that must not be altered."""
     for path, content in found.items():
         text = content if isinstance(content, str) else encoding.lenient_text(content)
         if names_home(text):
@@ -67,21 +80,22 @@ def refuse_home(found: Mapping[str, str | bytes]) -> None:
 
 
 def without_home(text: str, root: str) -> str:
-    """A path in the checkout at `root` becomes relative, and one in a home starts with `~`."""
+    """Make each path in the checkout at `root` relative, and start each path in a home folder with `~`."""
     # A checkout at /app is more likely named for the container's folder, or a route.
     if len(re.findall(r"[\\/]", root)) > 1:
-        text = re.sub(_spellings(root) + r"(?:/|\\+)(?=[\w.*])", "", text)
-        text = re.sub(_spellings(root) + _ENDS, ".", text)
-    return _ANY_HOME.sub("~", re.sub(_spellings(paths.user_home()) + _ENDS, "~", text))
+        text = re.sub(_pattern_for(root) + r"(?:/|\\+)(?=[\w.*])", "", text)
+        text = re.sub(_pattern_for(root) + _PATH_END, ".", text)
+    return _ANY_HOME.sub("~", re.sub(_pattern_for(paths.user_home()) + _PATH_END, "~", text))
 
 
-def _plain(text: str) -> str:
+def _normalised(text: str) -> str:
+    """The words in lower case, with a space on each side of each, so that `in` matches whole words."""
     return " ".join(["", *re.findall(r"[^\W_]+", text.casefold()), ""])
 
 
 def _sentences(line: str) -> Iterator[str]:
-    """A full stop inside quotation marks ends none."""
-    start, spans = 0, [found.span() for found in re.finditer(_SPAN, line)]
+    """Split a line into sentences. A full stop inside quotation marks does not end one."""
+    start, spans = 0, [found.span() for found in re.finditer(_QUOTATION, line)]
     for end in re.finditer(r"[.!?][\"”»'’)]*\s+|。", line):
         if not any(opens < end.end() < closes for opens, closes in spans):
             yield line[start : end.end()]
@@ -90,23 +104,38 @@ def _sentences(line: str) -> Iterator[str]:
 
 
 def without_quotes(text: str, quotes: Sequence[str], *, unmarked_too: bool = False) -> str:
-    """Without the sentences that report what the user said, or that have one of `quotes` in quotation marks."""
-    said = [each for each in map(_plain, quotes) if each.strip() and each in _plain(text)]
+    """Remove the sentences that report what the user said, or that have one of `quotes` in quotation marks.
 
-    def is_quote(sentence: str) -> bool:
-        if unmarked_too and (plain := _plain(sentence)).strip() and any(q in plain or plain in q for q in said):
-            return True
-        marked = map(_plain, re.findall(_SPAN, sentence))
-        return bool(_ATTRIBUTED.search(one_line(sentence))) or any(each in span for span in marked for each in said)
-
-    lines, is_code = [], False
+    With `unmarked_too`, a quote counts even without quotation marks.
+    """
+    whole = _normalised(text)
+    present = [quote for quote in map(_normalised, quotes) if quote.strip() and quote in whole]
+    lines = []
+    is_code = False
     for line in _WRAPPED_LINE.findall(text):
-        is_code ^= line.lstrip().startswith("```")
-        bullet, body, ending = re.split(r"(?s)\A(\s*(?:[-*+>] |\d+[.)] )?)(.*?)(\r?\n?)\Z", line)[1:4]
-        kept = body if is_code else "".join(each for each in _sentences(body) if not is_quote(each))
-        if kept == body or kept.strip():
-            lines.append(line if kept == body else bullet + kept.rstrip() + ending)
+        if line.lstrip().startswith("```"):
+            is_code = not is_code
+        if is_code:
+            lines.append(line)
+            continue
+        bullet, body, ending = _LINE_PARTS.split(line)[1:4]
+        kept = "".join(sentence for sentence in _sentences(body) if not _is_quote(sentence, present, unmarked_too))
+        if kept == body:
+            lines.append(line)
+        elif kept.strip():
+            lines.append(bullet + kept.rstrip() + ending)
     return "".join(lines)
+
+
+def _is_quote(sentence: str, quotes: list[str], unmarked_too: bool) -> bool:
+    """`quotes` are normalised."""
+    words = _normalised(sentence)
+    if unmarked_too and words.strip() and any(quote in words or words in quote for quote in quotes):
+        return True
+    if _REPORTED_SPEECH.search(one_line(sentence)):
+        return True
+    quotations = [_normalised(quotation) for quotation in re.findall(_QUOTATION, sentence)]
+    return any(quote in quotation for quotation in quotations for quote in quotes)
 
 
 def quotes_of(store: Store, fact: Fact) -> list[str]:
@@ -137,56 +166,68 @@ def quotes_by_fact(store: Store, facts: Sequence[Fact]) -> dict[str, list[str]]:
 
 
 def texts(given: Mapping[str, Any], quotes: Sequence[str], root: str) -> dict[str, Any]:
-    """The text, Why, How, title, triggers and paths of a fact or a save. A rule that was dictated is kept."""
-    rule = _plain(without_quotes(given["text"], quotes) or given["text"])
-    quotes = [each for each in quotes if _plain(each) not in rule]
+    """The text, Why, How, title, triggers and paths of a fact or a save, as the team may see them."""
+    # A quote that is itself the rule, because the user dictated it, has to stay.
+    rule = _normalised(without_quotes(given["text"], quotes) or given["text"])
+    quotes = [quote for quote in quotes if _normalised(quote) not in rule]
 
-    def told(key: str) -> str:
+    shared: dict[str, Any] = {}
+    for key in ("text", "why", "how", "title"):
         text = without_quotes(given[key], quotes, unmarked_too=key == "why")
-        return without_home(_COUNTED.sub("", text), root).strip()
-
-    return {
-        "text": told("text") or without_home(given["text"], root),
-        **{key: told(key) for key in ("why", "how", "title")},
-        **{key: [without_home(each, root) for each in given[key]] for key in ("triggers", "paths")},
-    }
+        shared[key] = without_home(_COUNT_REMARK.sub("", text), root).strip()
+    if not shared["text"]:
+        shared["text"] = without_home(given["text"], root)
+    for key in ("triggers", "paths"):
+        shared[key] = [without_home(each, root) for each in given[key]]
+    return shared
 
 
 def name_of(name: str, id: str) -> str:
-    """With the id in it, so that two branches never add one file, and no private fact hides it by chance."""
+    """A team fact's name. It has the id, so that two branches never add one file and no private fact hides it."""
     return f"{fact_file.slug(name.removesuffix(f'-{id}'))}-{id}"
 
 
 def fact_source(fact: Fact, quotes: Sequence[str], root: str) -> tuple[str, str]:
-    """Its name and content. It is written afresh, so no key that sla does not know comes along."""
-    told = texts(vars(fact), quotes, root)
-    is_intact = (told["text"], told["title"]) == (fact.text, fact.title)
-    # A name is made of the first words, and those may have been a path.
-    name = fact.name.removeprefix(f"{fact.type}_") if is_intact else told["title"] or told["text"]
+    """The file name and text of a fact for the team. It is written afresh, so unknown keys are left behind."""
+    shared = texts(vars(fact), quotes, root)
+    if (shared["text"], shared["title"]) == (fact.text, fact.title):
+        name = fact.name.removeprefix(f"{fact.type}_")
+        description = without_home(without_quotes(fact.description, quotes), root)
+    else:
+        # The old name and description were made of the first words, which may be among those that were removed.
+        name = shared["title"] or shared["text"]
+        description = ""
     name = name_of(without_home(name, root), fact.id)
-    metadata = {"id": fact.id, "type": fact.type, **{key: told[key] for key in ("title", "triggers", "paths")}}
-    metadata |= {"pinned": fact.pinned, "guards": [without_home(each, root) for each in fact.guards]}
-    description = without_home(without_quotes(fact.description, quotes), root) * is_intact
-    content = fact_file.render(name, told["text"], told["why"], told["how"], metadata, description)
+    metadata = {
+        "id": fact.id,
+        "type": fact.type,
+        "title": shared["title"],
+        "triggers": shared["triggers"],
+        "paths": shared["paths"],
+        "pinned": fact.pinned,
+        "guards": [without_home(guard, root) for guard in fact.guards],
+    }
+    content = fact_file.render(name, shared["text"], shared["why"], shared["how"], metadata, description)
     return f"{fact.type}_{name}.md", content
 
 
 def skill_files(found: Mapping[str, str], quotes: Sequence[str], root: str) -> dict[str, str]:
-    """Only prose is changed, since a program might not survive it."""
-    return {
-        path: without_home(_skill_text(text, quotes, is_main=path == MAIN), root)
-        if path.lower().endswith(PROSE)
-        else text
-        for path, text in found.items()
-    }
+    """A skill's files as the team may see them. Only prose is changed, since an edit could break a program."""
+    shared = dict(found)
+    for path, text in found.items():
+        if path.lower().endswith(PROSE):
+            shared[path] = without_home(_skill_text(text, quotes, is_main=path == MAIN), root)
+    return shared
 
 
 def _skill_text(text: str, quotes: Sequence[str], *, is_main: bool) -> str:
     keys, body = skills.split(text)
     head = text[: len(text) - len(body)]
-    # The other keys stay, since agents act on them.
-    for key in filter(_PERSONAL_KEY.search, keys if is_main else ()):
-        head = frontmatter.set_key(head, next(iter(re.findall(rf"(?i){re.escape(key)}(?=\W*:)", head)), key), None)
+    if is_main:
+        # The other keys stay, since agents act on them.
+        for key in filter(_PERSONAL_KEY.search, keys):
+            as_written = re.search(rf"(?i){re.escape(key)}(?=\W*:)", head)
+            head = frontmatter.set_key(head, as_written[0] if as_written else key, None)
     head = re.sub(r"(?m)^metadata:[ \t]*\r?\n(?![ \t])", "", head)
     if is_main and keys.get("author") == "sla":
         # A draft's examples are the user's own requests.

@@ -18,7 +18,7 @@ _MARKER = re.compile(r"\[redacted [a-z0-9]{8} (\d{1,7})\]")
 
 
 def cut(writes: Sequence[Write]) -> list[Write]:
-    """With a marker in place of each secret that a file still holds after these writes. `fill` is the inverse.
+    """Replace each secret that a file still holds after these writes with a marker. `fill` is the inverse.
 
     A secret that the writes remove from every file stays, since nothing else could bring it back.
     """
@@ -32,7 +32,9 @@ def cut(writes: Sequence[Write]) -> list[Write]:
     def marked(data: bytes | None) -> bytes | None:
         if not data or not found[data]:
             return data
-        text, pieces, position = encoding.editable_text(data), [], 0
+        text = encoding.editable_text(data)
+        pieces = []
+        position = 0
         for secret in found[data]:
             value = text[secret.start : secret.end]
             pieces += [text[position : secret.start], markers.get(value, value)]
@@ -43,7 +45,7 @@ def cut(writes: Sequence[Write]) -> list[Write]:
 
 
 def fill(writes: Sequence[Write]) -> list[Write]:
-    """With the secrets from the files, where those are as the writes left them. Otherwise the markers stay."""
+    """Replace the markers with the secrets from the files. If a file has changed since the writes, they stay."""
     secrets: dict[str, str] = {}
     for write in writes:
         if write.after and _MARKER.search(encoding.editable_text(write.after)):
@@ -77,18 +79,19 @@ def _secrets_in(path: str, marked: str) -> dict[str, str]:
 
 
 def masked(data: bytes) -> bytes:
-    """A copy for another machine, which differs only in its masks."""
+    """The content with its secrets masked, to be sent to another machine."""
     text = encoding.editable_text(data)
     redacted = redact.redact(text)
     return data if redacted == text else encoding.encode(redacted, data)
 
 
 def unmasked(edited: bytes, original: bytes) -> bytes:
-    """An edit of `masked(original)`, with the secrets back in each line that the edit left alone."""
+    """Put the secrets of `original` back into an edit of its masked copy, in each line that the edit left alone."""
     copy = masked(original)
     if copy == original:
         return edited
     hidden, plain, lines = (encoding.editable_text(data).splitlines(keepends=True) for data in (copy, original, edited))
+    # For each line of the masked copy that the edit left alone, its number in the edited text.
     kept: dict[int, int] = {}
     for start, new_start, size in SequenceMatcher(None, hidden, lines).get_matching_blocks():
         kept |= {start + offset: new_start + offset for offset in range(size)}

@@ -12,7 +12,7 @@ from sla.store.store import Store
 
 
 def history(store: Store, *, all_projects: bool = False) -> Iterator[tuple[Entry, bool]]:
-    """The changes that bear on this place, newest first, each with whether it stands undone."""
+    """The changes that affect this location, newest first, each with whether it is undone at present."""
     project = store.location.project.id if store.location.project else ""
     undone = set()
     for entry in journal.entries(store.profile):
@@ -23,16 +23,23 @@ def history(store: Store, *, all_projects: bool = False) -> Iterator[tuple[Entry
 
 
 def pick(store: Store, id: str | None) -> Entry:
-    """The named change, or the latest here that is neither undone nor itself an undo."""
-    for entry, undone in history(store, all_projects=bool(id)):
-        if entry.id == id and undone:
+    """The change with this id or, without one, the latest here that is neither undone nor itself an undo."""
+    if not id:
+        for entry, is_undone in history(store):
+            if not (is_undone or entry.undoes):
+                return entry
+        raise SlaError("There is nothing to undo here.")
+    for entry, is_undone in history(store, all_projects=True):
+        if entry.id != id:
+            continue
+        if is_undone:
             raise SlaError(f"Change {id} ({entry.summary}) is already undone.")
-        if entry.id == id or not (id or undone or entry.undoes):
-            return entry
-    raise SlaError(f"There is no change {id!r}. `sla log` shows the ids." if id else "There is nothing to undo here.")
+        return entry
+    raise SlaError(f"There is no change {id!r}. `sla log` shows the ids.")
 
 
 def check(entry: Entry, *, apart_from: str = "") -> None:
+    """Raise unless every file of the change, but for the one at `apart_from`, is still as the change left it."""
     for _, write in entry.writes:
         if write.path != apart_from and files.read(write.path) != write.after:
             raise SlaError(
@@ -42,13 +49,18 @@ def check(entry: Entry, *, apart_from: str = "") -> None:
 
 
 def reversal(entry: Entry) -> Change:
+    """The change that reverts this entry."""
     check(entry)
+    times = {}
+    for fact, write in entry.writes:
+        if fact in entry.times and write.before is not None:
+            times[write.path] = entry.times[fact]
     return Change(
         f"undo: {entry.summary}",
         writes=[(fact, write.inverse()) for fact, write in reversed(entry.writes)],
         events=[_opposite(event) for event in entry.events],
         undoes=entry.id,
-        times={w.path: entry.times[fact] for fact, w in entry.writes if fact in entry.times and w.before is not None},
+        times=times,
         is_wide=entry.everywhere,
     )
 

@@ -1,4 +1,4 @@
-"""The user's own changes to a fact or a persona."""
+"""Plans the changes that a user can make to a fact or a persona: forget, restore, pin, weaken and edit."""
 
 from typing import Any
 
@@ -16,6 +16,7 @@ RIVAL_KEY = "conflicts_with"
 
 
 def describe(verb: str, fact: Fact) -> Change:
+    """An empty change whose summary says what is done to the fact."""
     return Change(f"{verb} {fact.id}: {shorten(fact.rule, 100)}")
 
 
@@ -26,6 +27,7 @@ def forget(fact: Fact, reason: str = "") -> Change:
 
 
 def rival_of(fact: Fact) -> str:
+    """The id of the fact that this one is a conflicting edit of, if sync made it so."""
     return str(frontmatter.parse(source_of(fact))[0].get(RIVAL_KEY, ""))
 
 
@@ -92,7 +94,7 @@ def counts_to_carry(store: Store, id: str) -> list[dict[str, str]]:
 
 
 def with_current_counts(store: Store, proposed: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The events of a proposal. A fact that it merges may have been repeated while the proposal waited."""
+    """A proposal's events, with the counts of the facts that it merges brought up to date."""
     current = []
     merges = {}
     for event in proposed:

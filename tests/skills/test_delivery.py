@@ -138,14 +138,11 @@ def test_where_no_link_can_be_made_a_copy_stands_in(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "symlink", refuse)
     folder, entry = tmp_path / ".agents/skills", Entry({"SKILL.md": b"One."}, target="/elsewhere")
-    SkillDir(Profile("default"), str(folder)).fill({"ours": entry})
-    assert (
-        read(folder / "ours/SKILL.md") == "One."
-        and SkillDir(Profile("default"), str(folder)).changes({"ours": entry}) == {}
-    )
-    SkillDir(Profile("default"), str(folder)).fill({"ours": Entry({"SKILL.md": b"Two."}, target="/elsewhere")})
+    SkillDir(str(folder)).fill(Profile("default"), {"ours": entry})
+    assert read(folder / "ours/SKILL.md") == "One." and SkillDir(str(folder)).changes({"ours": entry}) == {}
+    SkillDir(str(folder)).fill(Profile("default"), {"ours": Entry({"SKILL.md": b"Two."}, target="/elsewhere")})
     assert read(folder / "ours/SKILL.md") == "Two."
-    SkillDir(Profile("default"), str(folder)).fill({})
+    SkillDir(str(folder)).fill(Profile("default"), {})
     assert os.listdir(tmp_path) == []
 
 
