@@ -270,7 +270,7 @@ def _ask_model(location: Location, notes: list[Item]) -> list[Proposal]:
     for item in notes:
         model = candidates.choose_runner(location)
         click.echo(f"Asking {model.title} about {item.id}…", err=True)
-        result = candidates.by_model(Store(location), item, model)
+        result = candidates.by_model(location.workspace, location, item, model)
         for reason in result.skipped:
             click.echo(f"Left out: {printable(reason)}", err=True)
         for proposal in result.filed:

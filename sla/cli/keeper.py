@@ -76,7 +76,7 @@ def keeper(
         _print_prompt(KeeperRun(locations, here, dry_run=True))
         return
     reply = _read_reply() if apply_reply else None
-    result = _clean_up(locations, here, dry_run, no_model, reply)
+    result = _clean_up(workspace, locations, here, dry_run, no_model, reply)
     _print_result(result, as_json, has_model=not no_model)
 
 
@@ -86,7 +86,7 @@ def _weekly_in_profile(workspace: Workspace, dry_run: bool, no_model: bool) -> K
     locations = fact_sets.enrolled(workspace)
     if not (locations or here.agents):
         return None
-    return _clean_up(locations, here, dry_run, no_model, scheduled=True)
+    return _clean_up(workspace, locations, here, dry_run, no_model, scheduled=True)
 
 
 def _weekly(workspace: Workspace, dry_run: bool, no_model: bool) -> None:
@@ -111,6 +111,7 @@ def _weekly(workspace: Workspace, dry_run: bool, no_model: bool) -> None:
 
 @purges.restarting
 def _clean_up(
+    workspace: Workspace,
     locations: list[Location],
     here: Location,
     dry_run: bool,
@@ -127,7 +128,7 @@ def _clean_up(
     with ExitStack() as stack:
         # The lock keeps two runs from judging the same facts, and lets a running review finish first.
         if asks_model or not dry_run:
-            stack.enter_context(client.model_lock(here.profile, None if scheduled else say_waiting))
+            stack.enter_context(client.model_lock(here.workspace, None if scheduled else say_waiting))
         if not dry_run:
             with runs.indexed(here.workspace, lambda message: None):
                 pass  # Indexing the transcripts counts the uses of skills.

@@ -186,7 +186,7 @@ def _bind(location: Location, name: str) -> None:
     if location.project and location.project.profile == name:
         click.echo(f"{where} is bound to {name} already.")
         return
-    with client.model_lock(location.profile, say_waiting):
+    with client.model_lock(location.workspace, say_waiting):
         if location.agents and has_terminal():
             review.offer_before_move(current_location(location.workspace))
         left = binding.bind(location.workspace, ".", name)

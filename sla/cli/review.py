@@ -54,8 +54,8 @@ _VERBS = {
 @click.option("--dry-run", is_flag=True, help="With --history: show how much would be sent, and send nothing.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before sending.")
 @json_option
-@purges.restarting
 @pass_workspace
+@purges.restarting
 def review(
     workspace: Workspace,
     of_history: bool,
@@ -87,7 +87,7 @@ def review(
     if only_this_project and location.is_paused:
         raise SlaError("Learning is paused in this project, so nothing was reviewed. `sla resume` ends that.")
     reviewer = _ForegroundReview(workspace, as_json)
-    with client.model_lock(workspace.profile, say_waiting), runs.indexed(workspace, warn) as history:
+    with client.model_lock(workspace, say_waiting), runs.indexed(workspace, warn) as history:
         reviewer.print_changes_since(began)
         if not of_history:
             reviewer.review(runs.waiting(workspace, history), history)
@@ -258,7 +258,7 @@ def offer(location: Location, *, is_global: bool, ask: bool) -> None:
     if not ask or client.is_running():
         click.echo(f"\n`{command}` learns from your conversations of the last {HISTORY_DAYS} days.")
         return
-    with client.model_lock(location.profile, say_waiting), runs.indexed(workspace, warn) as history:
+    with client.model_lock(location.workspace, say_waiting), runs.indexed(workspace, warn) as history:
         if not history:
             return
         project = "" if is_global else location.register().id

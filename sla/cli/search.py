@@ -40,16 +40,16 @@ def search(
     """
     check_conversation(workspace.profile)
     text = " ".join(query)
-    registry = workspace.registry
     if not full_text.expression(text):
         raise SlaError("There is no word to search for. Give one or more, as in `sla search frozen lockfile`.")
-    location = registry.locate(".")
+    location = workspace.locate()
     if here and not location.agents:
         raise SlaError("This project is not enrolled. Run `sla init` here, or leave out --here.")
     with History(workspace) as history:
         for problem in history.update(_PATIENCE_SECONDS):
             warn(clean_line(f"{paths.tilde(problem.path)} was not read: {problem.reason}."))
         project = location.register().id if here else ""
+        registry = location.registry  # It now has this project, even if the stored one does not.
         hits = history.search(text, project=project, agent=agent or "", limit=limit, among=_visible_projects(registry))
     rows = [_row(hit, registry) for hit in hits]
     if as_json:

@@ -6,15 +6,14 @@ A purge does not wait for a model. It changes a mark, which a job compares with 
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from sla.core.errors import SlaError
+from sla.core.workspace import Workspace
 from sla.runtime import files, ids, paths
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-_mark_at_start: str | None = None
 
 
 class PurgedError(SlaError):
@@ -27,39 +26,43 @@ def _path() -> str:
 
 
 def announce() -> None:
+    """Change the mark, so that every job that is under way drops what it has read."""
     files.replace(_path(), f"{ids.new_id()}\n".encode())
 
 
 @contextmanager
-def watching() -> Iterator[None]:
-    """Enter this before reading what a model will get. May be nested."""
-    global _mark_at_start
-    if _mark_at_start is not None:
+def watching(workspace: Workspace) -> Iterator[None]:
+    """Note the mark, so that `check` can tell of a purge. Enter this before reading for a model. It may be nested."""
+    job = workspace.job
+    if job.purge_mark is not None:
         yield
         return
-    _mark_at_start = files.read_text(_path())
+    job.purge_mark = files.read_text(_path())
     try:
         yield
     finally:
-        _mark_at_start = None
+        job.purge_mark = None
 
 
-def check() -> None:
-    if _mark_at_start is not None and _mark_at_start != files.read_text(_path()):
+def check(workspace: Workspace) -> None:
+    """Raise `PurgedError` if something was purged since `watching` was entered."""
+    mark = workspace.job.purge_mark
+    if mark is not None and mark != files.read_text(_path()):
         raise PurgedError
 
 
-def restarting(job: Callable[P, T]) -> Callable[P, T]:
-    """Runs the job again from its start whenever a purge stops it."""
+def restarting(job: Callable[Concatenate[Workspace, P], T]) -> Callable[Concatenate[Workspace, P], T]:
+    """Decorate a job so that it runs again from its start whenever a purge stops it."""
 
     @functools.wraps(job)
-    def run(*arguments: P.args, **options: P.kwargs) -> T:
-        if _mark_at_start is not None:
-            return job(*arguments, **options)  # The caller has read something too, so it is the one to start again.
+    def run(workspace: Workspace, /, *arguments: P.args, **options: P.kwargs) -> T:
+        if workspace.job.purge_mark is not None:
+            # The caller has read something too, so it is the one to start again.
+            return job(workspace, *arguments, **options)
         while True:
             try:
-                with watching():
-                    return job(*arguments, **options)
+                with watching(workspace):
+                    return job(workspace, *arguments, **options)
             except PurgedError:
                 continue
 

@@ -15,6 +15,15 @@ if TYPE_CHECKING:
     from sla.core.config import Settings
 
 
+class JobState:
+    """What a job that calls a model keeps track of while it runs."""
+
+    def __init__(self) -> None:
+        self.holds_model_lock = False
+        # The purge mark as it was before the job read the store, or None outside a job. See `purges`.
+        self.purge_mark: str | None = None
+
+
 class Workspace:
     """Each entry point builds one and passes it down. Every `Location` and `Store` leads back to its own.
 
@@ -23,6 +32,7 @@ class Workspace:
     """
 
     def __init__(self, folder: str = ".", profile: Profile | None = None) -> None:
+        self.job = JobState()
         self._folder = folder
         self._profile = profile
         self._location: Location | None = None
@@ -48,7 +58,9 @@ class Workspace:
 
     def in_profile(self, name: str) -> Workspace:
         """A separate workspace in that profile. Locations and stores of this one stay in this one."""
-        return Workspace(self._folder, Profile(name))
+        other = Workspace(self._folder, Profile(name))
+        other.job = self.job
+        return other
 
     @property
     def settings(self) -> Settings:

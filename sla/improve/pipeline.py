@@ -33,7 +33,7 @@ def begin(workspace: Workspace, request: Request) -> ImproveRun:
     planner = Planner(workspace, request, limits)
     snapshot = planner.snapshot()
     with transaction.begin(workspace) as txn:
-        purges.check()
+        purges.check(workspace)
         return ImproveRun.start(txn, workspace.profile, request, snapshot, planner.coverage, planner.names)
 
 
@@ -50,9 +50,7 @@ class Pipeline:
         run.store(self._workspace.profile)
         try:
             self._snapshot = run.snapshot(self._workspace.profile)
-            with client.model_lock(
-                self._workspace.profile, lambda: self._step("Waiting for the review that is running.")
-            ):
+            with client.model_lock(self._workspace, lambda: self._step("Waiting for the review that is running.")):
                 self._read()
                 for number in range(len(self._snapshot.circles)):
                     self._settle(number)

@@ -138,7 +138,7 @@ class KeeperRun:
 
     def _plan(self, decisions: list[Decision]) -> tuple[Change, list[str]]:
         """Returns the change, and the marks of the decisions that it applies."""
-        purges.check()
+        purges.check(self.here.workspace)
         closing = {*self._overtaken, *apply.answered(self.here.profile, self._judgments)}
         applied_before = set(self.notes.applied) if self.unattended else set()
         change, applied = apply.plan_change(self.here.profile, decisions, applied_before, closing)

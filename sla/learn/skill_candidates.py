@@ -129,7 +129,7 @@ def draft_all(location: Location, history: History | None, *, use_model: bool) -
     """Drafts every skill that is due, while the user waits."""
     drafted = []
     # The lock keeps a running review from drafting the same skill.
-    with client.model_lock(location.profile) if use_model else nullcontext():
+    with client.model_lock(location.workspace) if use_model else nullcontext():
         for observation in due_for_draft(location, history):
             runner = None
             if use_model:

@@ -18,7 +18,6 @@ from sla.runtime import paths
 from sla.runtime.paths import Profile
 
 LOCK = "review.lock"
-_is_held = False
 # Several threads may make calls inside one `model_lock`, so a mutex guards the usage file and the two tables below.
 _usage_mutex = threading.Lock()
 _calls_in_progress: Counter[Runner] = Counter()
@@ -39,29 +38,28 @@ def is_running() -> bool:
 
 @contextmanager
 def model_lock(
-    profile: Profile, on_wait: Callable[[], None] | None = None, patience: float = float("inf")
+    workspace: Workspace, on_wait: Callable[[], None] | None = None, patience: float = float("inf")
 ) -> Iterator[None]:
     """Takes the lock for calling a model, after waiting for another process's calls. May be nested.
 
     Never enter this with the store's lock held, because the other process needs that lock to finish.
     """
-    global _is_held
     if off.is_own_call():
         raise SlaError(f"A review starts no other. Unset {off.OWN_CALL_VARIABLE} if this is not inside one.")
-    if _is_held:
+    if workspace.job.holds_model_lock:
         yield
         return
     if on_wait and is_running():
         on_wait()
-    with lock.held(patience, LOCK), purges.watching():
-        _is_held = True
+    with lock.held(patience, LOCK), purges.watching(workspace):
+        workspace.job.holds_model_lock = True
         try:
             yield
         except KeyboardInterrupt:
-            _restore_backoff(profile)
+            _restore_backoff(workspace.profile)
             raise
         finally:
-            _is_held = False
+            workspace.job.holds_model_lock = False
 
 
 def may_ask_in_background(workspace: Workspace, runner: Runner, characters: int = 0) -> bool:
@@ -83,8 +81,8 @@ def ask(
     profile = location.profile
     project = location.workspace.locate(location.root).register().id
     log_call = partial(activity.add, profile, "call", project, purpose=purpose)
-    with model_lock(profile):
-        purges.check()
+    with model_lock(location.workspace):
+        purges.check(location.workspace)
         with _locked_usage(profile) as usage:
             # Calls that are in progress together count as one failure toward the back-off.
             if not _calls_in_progress[runner]:
@@ -117,7 +115,7 @@ def ask(
             usage.record_answer(runner, reply.model)
             usage.spend(profile, in_background=in_background, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out)
             log_call(tokens_in=reply.tokens_in, tokens_out=reply.tokens_out, estimated=reply.estimated)
-        purges.check()
+        purges.check(location.workspace)
         return reply
 
 

@@ -121,7 +121,7 @@ def when_due(workspace: Workspace, agent: str, folder: str) -> None:
     seen: set[str] = set()
     while True:
         try:
-            with _background_lock(workspace.profile):
+            with _background_lock(workspace):
                 files.replace(workspace.profile.working_path("looked"), b"")
                 _review_due(workspace, starter, seen)
         except BusyError:
@@ -131,15 +131,18 @@ def when_due(workspace: Workspace, agent: str, folder: str) -> None:
 
 
 @contextmanager
-def _background_lock(profile: Profile) -> Iterator[None]:
+def _background_lock(workspace: Workspace) -> Iterator[None]:
     """Takes the model lock, or raises `BusyError` if another process will review this profile's turns."""
     if profiles.are_several():
         # The running review may be another profile's, so one process per profile waits for it.
-        with lock.held(0, f"review-{profile.name}.lock"), client.model_lock(profile, patience=_QUEUE_SECONDS):
+        with (
+            lock.held(0, f"review-{workspace.profile.name}.lock"),
+            client.model_lock(workspace, patience=_QUEUE_SECONDS),
+        ):
             yield
     else:
         # `sla status` takes the lock for an instant, to see whether a review runs.
-        with client.model_lock(profile, patience=0.2):
+        with client.model_lock(workspace, patience=0.2):
             yield
 
 

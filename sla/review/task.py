@@ -90,7 +90,7 @@ class ReviewTask(ModelTask[Operation, Applied]):
     def apply(self, reply: list[object]) -> list[Applied | Dropped]:
         """Stores the lessons, and only then marks the turns as reviewed."""
         with transaction.begin(self.location.workspace) as txn:
-            purges.check()
+            purges.check(self.location.workspace)
             # While the model was answering, the user may have paused learning, uninstalled sla or purged a turn.
             location = self.batch.location(self.location.workspace)
             if location and location.is_paused:

@@ -9,6 +9,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import rejection_reason
 from sla.core.transaction import Transaction
+from sla.core.workspace import Workspace
 from sla.learn import authority
 from sla.learn.inbox import items, personal, prompt
 from sla.learn.inbox.items import Item
@@ -95,9 +96,9 @@ def drawn_from(location: Location, item: Item) -> list[Proposal]:
 
 
 @purges.restarting
-def by_model(store: Store, item: Item, model: runner.Runner) -> NoteResult:
+def by_model(workspace: Workspace, location: Location, item: Item, model: runner.Runner) -> NoteResult:
     """Asks a model for the rules in a note and proposes them. It takes the lock once the model has answered."""
-    store = Store(store.location)
+    store = Store(location)
     item = items.find(store.location, item.id)
     found: list[Candidate] = []
     result = NoteResult()
@@ -112,7 +113,7 @@ def by_model(store: Store, item: Item, model: runner.Runner) -> NoteResult:
     if len(found) > MAX_CANDIDATES:
         result.skipped.append(f"{len(found) - MAX_CANDIDATES} more, since a note gives at most {MAX_CANDIDATES}.")
     with transaction.begin(store.workspace) as txn:
-        purges.check()
+        purges.check(workspace)
         item = items.find(store.location, item.id)
         earlier = prompt.earlier(store.location)
         change = Change(f"propose rules from {item.id}")
