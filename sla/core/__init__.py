@@ -1,1 +1,1 @@
-"""Projects, settings, redaction, the lock, transactions and logs."""
+"""What every feature builds on: the workspace, projects, settings, transactions, text and git helpers, and logs."""

@@ -11,28 +11,33 @@ from sla.runtime import files, paths
 
 Value = bool | int | float | str
 MAX_BYTES = 256_000
-# Of one value.
+# The limits of one value.
 MAX_CHARACTERS = 8_000
 MAX_NUMBER = 1_000_000_000
 
 
 @dataclass(frozen=True)
 class Setting:
+    """The definition of one setting. Its type is that of its default."""
+
     default: Value
     meaning: str
     choices: tuple[str, ...] = ()
 
-    def takes(self, value: object) -> bool:
+    def accepts(self, value: object) -> bool:
         if isinstance(self.default, float):
             return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1
         if type(value) is not type(self.default):
             return False
         if isinstance(value, int):
             return 0 <= value <= MAX_NUMBER
-        return value in self.choices if self.choices else len(str(value)) <= MAX_CHARACTERS
+        if self.choices:
+            return value in self.choices
+        return len(str(value)) <= MAX_CHARACTERS
 
     @property
     def kind(self) -> str:
+        """The values that it accepts, in words, for an error message."""
         kinds = {
             bool: "true or false",
             int: f"a whole number from 0 to {MAX_NUMBER:,}",
@@ -101,6 +106,7 @@ def _setting(key: str) -> Setting:
 
 
 def _text() -> str:
+    """The text of `config.toml`, which is known to parse."""
     data = files.read(path(), MAX_BYTES) or b""
     try:
         text = encoding.strict_text(data)
@@ -128,7 +134,7 @@ class Settings:
         table, name = key.split(".")
         section = self._tables.get(table, {})
         value: Value | None = section.get(name, setting.default) if isinstance(section, dict) else None
-        if value is None or not setting.takes(value):
+        if value is None or not setting.accepts(value):
             raise SlaError(f"{key} in {path()} must be {setting.kind}. Correct it with `sla config set {key} VALUE`.")
         return value
 
@@ -137,6 +143,7 @@ class Settings:
 
 
 def parse(key: str, text: str) -> Value:
+    """Turn the text from the command line into a valid value of this setting."""
     setting = _setting(key)
     value: Value | None
     try:
@@ -145,7 +152,7 @@ def parse(key: str, text: str) -> Value:
         value = None
     if re.search("[\ud800-\udfff]", text):
         raise SlaError(f"The value of {key} is not UTF-8. Set your terminal and LANG to UTF-8, and give it again.")
-    if value is None or not setting.takes(value):
+    if value is None or not setting.accepts(value):
         raise SlaError(f"{key} takes {setting.kind}, not {text[:80]!r}.")
     return value
 

@@ -1,7 +1,7 @@
-"""Which times belong to a pause.
+"""Works out which times fall within a pause of learning.
 
 A transcript dates its messages by the clock, and the clock may be set back during a pause. So the hook notes the time
-whenever it runs in one, and a pause covers each stretch of time that the clock passed through.
+whenever it runs in a pause, and the pause covers each stretch of time that the clock passed through.
 """
 
 from __future__ import annotations
@@ -15,11 +15,12 @@ MARGIN_SECONDS = 3_600
 
 
 def readings_file(start: float) -> str:
-    """It is named by the pause's start, because a project that splits in a pause leaves both halves in that pause."""
+    """The file of clock readings for one pause. It is named by the start, which projects that split in it share."""
     return paths.home(f"paused-{start:.6f}")
 
 
 def note_time(start: float) -> None:
+    """Add the present time to the readings of the pause that began at `start`."""
     files.append(readings_file(start), f"{time.time()}\n".encode())
 
 
@@ -42,6 +43,7 @@ def spans(pauses: list[list[float]]) -> list[list[float]]:
 
 
 def _spans(readings: list[float]) -> list[list[float]]:
+    """The stretches that a series of clock readings passed through. Each step backward starts a new one."""
     found = [[readings[0], readings[0]]]
     for reading in readings[1:]:
         step_back = found[-1][1] - reading
@@ -56,4 +58,5 @@ def _spans(readings: list[float]) -> list[list[float]]:
 
 
 def overlap(covered: list[list[float]], earliest: float, latest: float) -> bool:
+    """Whether any of the covered stretches touches the time from `earliest` to `latest`."""
     return any(start <= latest and earliest <= end for start, end in covered)

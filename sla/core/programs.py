@@ -1,4 +1,4 @@
-"""Finds other programs."""
+"""Finds the executables of other programs, such as git."""
 
 import errno
 import os
@@ -6,16 +6,23 @@ from collections.abc import Iterable
 
 
 def find(name: str, path: str | None = None, also: Iterable[str] = ()) -> str:
-    """On that PATH or ours, and then in `also`. Never by a relative entry, which would run a project's file."""
+    """The path of a program on the given PATH (or ours) or in the folders `also`, or an empty string.
+
+    Relative entries are ignored, because they could run a file of the project.
+    """
     folders = (os.environ.get("PATH", "") if path is None else path).split(os.pathsep)
     # Given a bare name, Windows would look in the working folder first, and with a folder it would add no extension.
     endings = os.environ.get("PATHEXT", ".EXE").split(os.pathsep) if os.name == "nt" else [""]
-    candidates = (os.path.join(f, name + ending) for f in [*folders, *also] if os.path.isabs(f) for ending in endings)
-    return next((each for each in candidates if os.path.isfile(each) and os.access(each, os.X_OK)), "")
+    for folder in filter(os.path.isabs, [*folders, *also]):
+        for ending in endings:
+            candidate = os.path.join(folder, name + ending)
+            if os.path.isfile(candidate) and os.access(candidate, os.X_OK):
+                return candidate
+    return ""
 
 
 def required(name: str) -> str:
-    """For a command's first word. It fails as starting a missing program does."""
+    """Like `find`, but raises the FileNotFoundError that starting a missing program would."""
     if not (found := find(name, os.environ.get("PATH", os.defpath))):
         raise FileNotFoundError(errno.ENOENT, "it is not on PATH", name)
     return found

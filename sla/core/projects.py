@@ -27,7 +27,7 @@ NO_PROJECT = "none"
 
 
 class Repository:
-    """A project's note on one of its git directories."""
+    """What the registry stores about one of a project's git directories."""
 
     def __init__(self, stored: dict[str, Any]) -> None:
         self.git_dir: str = _field(stored, "git_dir", "")
@@ -48,6 +48,8 @@ class Repository:
 
 
 class Project:
+    """One entry of the registry: the repositories that share a memory, with their profile, agents and pauses."""
+
     def __init__(self, id: str, stored: dict[str, Any]) -> None:
         self.id = id
         self.name: str = _field(stored, "name", "")
@@ -86,7 +88,7 @@ class Project:
 
     @property
     def folder(self) -> str:
-        """Its `repo` scope."""
+        """The folder of its `repo` scope."""
         return paths.home("profiles", self.profile, "projects", f"{self.name}-{self.id}")
 
     def has_memory(self) -> bool:
@@ -97,10 +99,11 @@ class Project:
         return bool(self.pauses) and len(self.pauses[-1]) == 1
 
     def belongs_to(self, profile: Profile) -> bool:
-        """What stands in for the home folder is bound to none, and so is in each."""
+        """The stand-in project of the home folder is bound to no profile, and so belongs to each."""
         return self.id == NO_PROJECT or self.profile == profile.name
 
     def profiles_between(self, earliest: float, latest: float) -> set[str]:
+        """The profiles that it was bound to at any moment between these two times."""
         found, since = set(), float("-inf")
         for name, until in [*self.earlier, (self.profile, float("inf"))]:
             if since <= latest and earliest < until:
@@ -121,6 +124,7 @@ class Project:
         return not (repository.created or found.marker or self.agents)
 
     def entry_for(self, found: Checkout) -> Repository | None:
+        """The project's entry for this repository, at its present path."""
         return next((each for each in self.repositories if self._is_same(each, found)), None)
 
     def _on_disk(self, repository: Repository) -> Checkout | None:
@@ -128,6 +132,7 @@ class Project:
         return found if found and self._is_same(repository, found) else None
 
     def present(self) -> list[tuple[Repository, Checkout]]:
+        """Each of its repositories that is still on disk, with what was found there."""
         return [(each, found) for each in self.repositories if (found := self._on_disk(each))]
 
     def moved_from(self, found: Checkout) -> Repository | None:
@@ -169,6 +174,7 @@ class Project:
         return None
 
     def current_remote(self, here: Checkout | None = None) -> str:
+        """The project's remote as git has it now or, with no repository on disk, as it was last seen."""
         leader = self._leader(here)
         return leader.remote if leader else self.remote
 
@@ -189,6 +195,7 @@ class Project:
         return any(each.git_dir in git_dirs and self._on_disk(each) for each in self.repositories)
 
     def agrees_with(self, found: Checkout) -> bool:
+        """Whether this repository's remote lets it stay in the project."""
         if not self.repositories:
             return True
         entry = self.entry_for(found) or self.moved_from(found)
@@ -200,7 +207,7 @@ class Project:
         return found.remote == self.current_remote(found) or self.is_source_of(found)
 
     def strays(self) -> list[Checkout]:
-        """Its repositories that have another remote by now."""
+        """Its repositories whose remote has changed, so that they have to leave the project."""
         if len(self.repositories) < 2:
             return []
         # The hook asks at every prompt, so the usual case is settled with one look at each repository.
@@ -285,16 +292,18 @@ def _is_among(remote: str, git_dirs: list[str]) -> bool:
 
 
 class Registry:
-    """Each change goes to `projects.json` and to a copy in one transaction, so the copy lacks no pause or binding.
+    """The list of known projects, in `projects.json`.
 
-    A registry that `is_shared` is the one that its workspace hands to every reader, and cannot be stored.
+    Each change is also written to a copy in the same transaction, so a recovery loses no pause or binding. A registry
+    that `is_shared` is the one that its workspace gives to every reader, and it cannot be stored.
     """
 
     def __init__(self, workspace: Workspace, *, is_shared: bool = False) -> None:
         self.workspace = workspace
         self.is_shared = is_shared
         self.path, self.copy_path = self.paths()
-        self.is_recovered = self.is_missing = False
+        self.is_recovered = False
+        self.is_missing = False
         if self._load(self.path):
             return
         if self._load(self.copy_path):
@@ -354,6 +363,7 @@ class Registry:
         }
 
     def writes(self) -> list[Write]:
+        """The writes that store the registry and its copy."""
         from sla.core import transaction  # The hook only reads.
 
         self._check_is_editable()
@@ -377,16 +387,17 @@ class Registry:
         return bool(self.global_agents) or any(project.agents for project in among.values())
 
     def rule_for(self, *folders: str) -> str:
-        """The deepest folder with a rule that holds the first of these, or else the next."""
+        """The deepest folder rule that covers the first of these folders or, failing that, the next one."""
         for folder in folders:
             if holding := [rule for rule in self.folder_rules if _holds(rule, folder)]:
                 return max(holding, key=len)
         return ""
 
     def locate(self, folder: str, *, for_init: bool = False) -> Location:
+        """Find the checkout or plain folder that contains this folder, and its project."""
         folder = os.path.realpath(folder)
         if found := checkout.find(folder):
-            return self.place_in(found, for_init=for_init)
+            return self.locate_checkout(found, for_init=for_init)
         parents = checkout.upwards(folder)
         for parent in parents:
             project = self._at_folder(parent)
@@ -403,7 +414,8 @@ class Registry:
         if project and not project.belongs_to(self.workspace.profile):
             return None
         roots = [root for root in (folder, *(project.checkouts if project else ())) if root]
-        for location in (self.workspace.locate(root) for root in roots if os.path.isdir(root)):
+        for root in filter(os.path.isdir, roots):
+            location = self.workspace.locate(root)
             if location.register().id == id:
                 return location
         return Location(self, Checkout(roots[0]), project) if project and roots else None
@@ -411,7 +423,8 @@ class Registry:
     def _at_folder(self, folder: str) -> Project | None:
         return next((project for project in self.projects.values() if f"folder:{folder}" in project.aliases), None)
 
-    def place_in(self, found: Checkout, *, for_init: bool = False) -> Location:
+    def locate_checkout(self, found: Checkout, *, for_init: bool = False) -> Location:
+        """Find the project of a git checkout."""
         known = self._that_knows(found)
         if known and known.agrees_with(found):
             if reunited := self._to_rejoin(known, found):
@@ -440,7 +453,7 @@ class Registry:
         )
 
     def _by_path(self, found: Checkout, for_init: bool) -> Project | None:
-        """A plain folder may have become a repository, or its history may have been started afresh."""
+        """The project that was at this path: a folder may have become a repository, or been made one afresh."""
         project = self._at_folder(found.root)
         if project and not project.repositories:
             return project
@@ -459,6 +472,7 @@ class Registry:
         return None
 
     def former_project(self, git_dir: str) -> Project | None:
+        """The latest project that this repository has left, if any."""
         return next((project for project in reversed(self.projects.values()) if git_dir in project.departed), None)
 
     def _successor(self, old: Project, found: Checkout) -> Project | None:
@@ -473,7 +487,10 @@ class Registry:
         return project
 
     def split_off(self, old: Project, found: Checkout, id: str, profile: str = "") -> Project:
-        """It has the old project's enrolment and pauses, and none of its memory. It is not in the registry yet."""
+        """A new project for a repository that leaves `old`, with the same agents and pauses but no memory.
+
+        It is not added to the registry.
+        """
         profile = profile or self.folder_rules.get(self.rule_for(found.git_dir, found.root), old.profile)
         project = Project(id, {"name": _name_for(found.root), "profile": profile})
         project.agents, project.since, project.learn_into = list(old.agents), dict(old.since), old.learn_into
@@ -484,9 +501,10 @@ class Registry:
         return project
 
     def _to_rejoin(self, project: Project, found: Checkout) -> Project | None:
-        """A new address is set in one clone after the other, so two that have parted may meet again.
+        """The project that this repository left and can now return to, if any.
 
-        One that has learned something in between stays apart, since its remote may have been another project's.
+        A new remote is set in one clone after the other, so two clones that have parted may agree again. One that has
+        learned something in between stays apart, since its remote may have been another project's.
         """
         old = self.former_project(found.git_dir)
         if not old or old is project or len(project.repositories) > 1 or project.disowned_remote:
@@ -499,7 +517,7 @@ class Registry:
 
 
 def _holds(rule: str, folder: str) -> bool:
-    """By identity, since a file system that ignores case has many spellings for one folder."""
+    """Whether the folder is below the rule's. Inodes are compared too, for file systems that ignore case."""
     if paths.is_within(folder, rule):
         return True
     start = os.sep.join(folder.split(os.sep)[: len(rule.split(os.sep))])
@@ -544,15 +562,17 @@ class Location:
 
     @property
     def agents(self) -> list[str]:
-        """The agents that sla serves here. None means that the place is not enrolled, or is another profile's."""
+        """The agents that sla serves here. It is empty if the location is not enrolled, or is another profile's."""
         return self.picked if self.is_in_profile else []
 
     @property
     def picked(self) -> list[str]:
+        """The agents that were picked for this location, in whichever profile it is."""
         return sorted({*(self.project.agents if self.project else ()), *self.registry.global_agents})
 
     @property
     def is_bound(self) -> bool:
+        """Whether it belongs to a real project, and so to a fixed profile."""
         return bool(self.project and self.project.id != NO_PROJECT)
 
     @property
@@ -560,7 +580,7 @@ class Location:
         return not self.project or self.project.belongs_to(self.profile)
 
     def check_profile(self) -> None:
-        """The last line of defence: no store of this profile is ever opened for another's project."""
+        """Raise if the project is another profile's. This is the last check before a store is opened."""
         if self.project and not self.is_in_profile:
             raise SlaError(
                 f"{self.root} is bound to the profile {self.project.profile}, and this command began in "
@@ -569,7 +589,7 @@ class Location:
 
     @property
     def rule(self) -> str:
-        """A worktree goes by its repository, wherever it was put."""
+        """The folder rule that applies here. A worktree follows its repository's, wherever it was put."""
         return self.registry.rule_for(*filter(None, [self.git_dir, self.root]))
 
     def choose_profile(self) -> tuple[str, str]:
@@ -585,7 +605,9 @@ class Location:
         return self.registry.default_profile, "default"
 
     def enrolled_at(self, agent: str) -> float:
-        never, own = float("inf"), self.project.since if self.project else {}
+        """When the agent was picked here, in seconds, or infinity if it never was."""
+        never = float("inf")
+        own = self.project.since if self.project else {}
         return min(own.get(agent, never), self.registry.global_since.get(agent, never))
 
     @property
@@ -593,10 +615,11 @@ class Location:
         return bool(self.project and self.project.is_paused)
 
     def wiring(self, agent: str) -> dict[str, Any] | None:
+        """The context files and feeds that were set up for the agent in this checkout, or None if none were yet."""
         return self.project.checkouts.get(self.root, {}).get(agent) if self.project else None
 
     def is_registered(self) -> bool:
-        """Whether the stored registry is whole, and says of this place what the disk does."""
+        """Whether the stored registry is undamaged, and already describes this location as it is on disk."""
         project = self.project
         if not project or self.leaving or self.registry.is_recovered or self.registry.is_outdated:
             return False
@@ -608,7 +631,7 @@ class Location:
         return project.remote == entry.agreed_on == project.current_remote(self.checkout)
 
     def needs_settling(self) -> bool:
-        """Whether the stored registry is behind on a repository that it knows, or is itself in need of writing."""
+        """Whether the stored registry is out of date on a repository that it knows, or must be rewritten anyway."""
         if self.leaving or self.registry.needs_writing():
             return True
         return bool(self.project and self.project.entry_for(self.checkout)) and not self.is_registered()
@@ -644,7 +667,7 @@ class Location:
         return project
 
     def _take_over_path(self, project: Project) -> None:
-        """Other projects may remember a repository that was here before this one."""
+        """Make other projects forget a repository that was at this path before this one."""
         for other in self.registry.projects.values():
             if other is not project and other is not self.leaving:
                 other.checkouts.pop(self.root, None)
@@ -664,7 +687,7 @@ class Location:
         return project
 
     def _derived_id(self) -> str:
-        """From this machine's random name, so a hook and the process that stores the project agree on it."""
+        """An id made from the path and this machine's random name, so that separate processes arrive at the same."""
         here = f"git:{self.git_dir}" if self.git_dir else f"folder:{self.root}"
         id = ids.digest(files.read_text(paths.home("machine")) + here)
         while id in self.registry.projects:
@@ -673,16 +696,17 @@ class Location:
 
 
 def _stored_name(profile: Profile, id: str) -> str:
-    """The name in a memory folder that outlived the registry."""
+    """The project's name, taken from its memory folder if that has outlived the registry."""
     return next((name[: -len(id) - 1] for name in files.names(profile.path("projects"), f"-{id}")), "")
 
 
 def _profiles_keeping(id: str, registry: Registry) -> list[str]:
-    """Where a project that the registry has lost has its memory, the latest last."""
-    shelves = {name: paths.home("profiles", name, "projects") for name in profiles.names()} if id else {}
-    found = [
-        (os.path.getmtime(os.path.join(shelf, folder)), name)
-        for name, shelf in shelves.items()
-        for folder in files.names(shelf, f"-{id}")
-    ]
-    return [] if id in registry.projects else [name for _, name in sorted(found)]
+    """The profiles that hold memory of a project which the registry has lost, the most recently changed last."""
+    if not id or id in registry.projects:
+        return []
+    found = []
+    for name in profiles.names():
+        folder = paths.home("profiles", name, "projects")
+        for memory in files.names(folder, f"-{id}"):
+            found.append((os.path.getmtime(os.path.join(folder, memory)), name))
+    return [name for _, name in sorted(found)]

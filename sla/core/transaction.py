@@ -1,7 +1,7 @@
-"""Several files change together or not at all. The store, the installer and undo all write through here.
+"""Changes several files together or not at all. The store, the installer and undo all write through here.
 
-The old bytes go to `pending.json` first, and deleting that file is the commit. Whoever takes the lock next and finds
-it puts the old bytes back.
+A commit first saves the old bytes in `pending.json`, and is complete once it has deleted that file. A process that
+takes the lock and finds the file puts the old bytes back.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ _BULK_WRITES = 200
 
 @dataclass(frozen=True)
 class Write:
-    """None stands for no file. `mode` applies only to a new file."""
+    """A change of one file from one content to another, where None stands for no file. `mode` is for a new file."""
 
     path: str
     before: bytes | None
@@ -38,14 +38,11 @@ class Write:
     ignore_unknown_keys = True
 
     def to_json(self) -> dict[str, Any]:
-        before, after = (None if data is None else data.decode(errors="surrogateescape") for data in self.both)
-        return {"path": self.path, "before": before, "after": after, "mode": self.mode}
+        return {"path": self.path, "before": _as_text(self.before), "after": _as_text(self.after), "mode": self.mode}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Write:
-        texts = stored["before"], stored["after"]
-        before, after = (None if text is None else text.encode(errors="surrogateescape") for text in texts)
-        return cls(stored["path"], before, after, stored["mode"])
+        return cls(stored["path"], _as_bytes(stored["before"]), _as_bytes(stored["after"]), stored["mode"])
 
     @property
     def both(self) -> tuple[bytes | None, bytes | None]:
@@ -53,6 +50,14 @@ class Write:
 
     def inverse(self) -> Write:
         return Write(self.path, self.after, self.before, self.mode)
+
+
+def _as_text(data: bytes | None) -> str | None:
+    return None if data is None else data.decode(errors="surrogateescape")
+
+
+def _as_bytes(text: str | None) -> bytes | None:
+    return None if text is None else text.encode(errors="surrogateescape")
 
 
 @dataclass
@@ -72,7 +77,7 @@ _PENDING_FILE = StateFile(_Pending, OnDamage.RESET)
 
 
 def put(path: str, content: str | bytes | None, mode: int = 0o600) -> Write:
-    """Make the file hold this text, or not exist, whatever it holds now."""
+    """The write that makes the file hold this content, whatever it holds now. None deletes the file."""
     return Write(path, files.read(path), content.encode() if isinstance(content, str) else content, mode)
 
 
@@ -129,7 +134,7 @@ def begin(workspace: Workspace, patience: float = lock.PATIENCE_SECONDS) -> Iter
 
 
 def _through_links(write: Write) -> Write:
-    """A link stays a link and its target changes. Deleting removes the name that was given."""
+    """Aim a write at a link's target, so that the link stays. A deletion still removes the link itself."""
     if write.after is None:
         return write
     return Write(os.path.realpath(write.path), write.before, write.after, write.mode)
@@ -137,7 +142,8 @@ def _through_links(write: Write) -> Write:
 
 def _apply(workspace: Workspace, writes: Sequence[Write], appends: Mapping[str, bytes]) -> None:
     targets = [write.path for write in writes if write.after is not None] + list(appends)
-    tag, path = ids.new_id(), paths.pending()
+    tag = ids.new_id()
+    path = paths.pending()  # The file that is being written, for the error message.
     pending = _Pending(
         tag=tag,
         writes=list(writes),
@@ -179,6 +185,7 @@ def _set(path: str, data: bytes | None, mode: int, tag: str, *, durable: bool = 
 
 
 def _roll_back(workspace: Workspace) -> None:
+    """Undo the commit that `pending.json` describes, if there is one."""
     files.remove(files.temporary_name(paths.pending(), "pending"))
     if not os.path.exists(paths.pending()):
         return
@@ -193,7 +200,10 @@ def _roll_back(workspace: Workspace) -> None:
 
 
 def _set_aside(workspace: Workspace) -> None:
-    """Each file was replaced whole, so the store is usable as it is. The record may hold old bytes, and is kept."""
+    """Move a damaged `pending.json` to the drafts, since it may hold old bytes that the user wants.
+
+    The store is usable without a rollback, because each file was replaced whole.
+    """
     kept = workspace.log_profile.working_path("drafts", f"pending-{ids.new_id()}.json")
     files.make_folders(os.path.dirname(kept))
     os.replace(paths.pending(), kept)
@@ -221,6 +231,6 @@ def _restore(pending: _Pending) -> None:
 
 
 def _drop_caches() -> None:
-    """A hook may have read the half-written state."""
+    """Delete every profile's cache, since a hook may have filled it from half-written files."""
     for name in profiles.names():
         files.remove(Profile(name).cache)

@@ -19,6 +19,7 @@ def is_newer() -> bool:
 
 
 def check() -> None:
+    """Raise unless the home has the format that this version of sla reads."""
     if (found := _stored()) == str(FORMAT):
         return
     if is_newer():
@@ -30,6 +31,7 @@ def check() -> None:
 
 
 def stamp() -> None:
+    """In a new home, write the format's version and close the folder to other users."""
     if not os.path.exists(paths.home("format")):
         os.chmod(paths.home(), 0o700)
         files.replace(paths.home("format"), f"{FORMAT}\n".encode(), durable=True, tag="format")

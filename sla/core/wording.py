@@ -1,4 +1,4 @@
-"""How amounts and days are put to the user."""
+"""Formats counts and dates for messages."""
 
 import time
 

@@ -55,7 +55,7 @@ def _with_checkout(repository: Checkout, project: Project) -> Checkout:
 
 
 def _part(txn: Transaction, workspace: Workspace, found: Checkout) -> None:
-    location = workspace.registry.place_in(found)
+    location = workspace.registry.locate_checkout(found)
     old = location.leaving
     if not old:
         return
@@ -64,13 +64,13 @@ def _part(txn: Transaction, workspace: Workspace, found: Checkout) -> None:
 
 def _leave_project(txn: Transaction, workspace: Workspace, found: Checkout, old: Project) -> None:
     plan = InstallPlan(workspace, found.root)
-    plan.location = plan.registry.place_in(found)
+    plan.location = plan.registry.locate_checkout(found)
     leave(plan, plan.registry.projects[old.id])
     plan.finish()
     plan.plan_skills()
     plan.apply(txn)
     if plan.location.project and plan.location.agents:
-        views.publish(txn, Store(workspace.registry.place_in(found)))
+        views.publish(txn, Store(workspace.registry.locate_checkout(found)))
     if old.id in plan.registry.projects and old.entry_for(found):
         notices.post(workspace.profile, f"parted-{old.id}-{found.created}", f"sla: {_explanation(plan.location, old)}")
 

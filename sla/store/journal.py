@@ -15,7 +15,7 @@ from sla.store import typed_secrets
 
 
 def last_number(profile: Profile) -> int:
-    """Every later entry gets a higher number than this, whatever the clock says. It is never 0."""
+    """The number of the newest entry, or 1. Every later entry gets a higher one, whatever the clock says."""
     for name in reversed(files.names(profile.path("journal"), ".json")):
         number = name.partition("-")[0]
         if number.isdecimal():
@@ -70,11 +70,11 @@ _FILE = StateFile(_StoredEntry, OnDamage.RESET, version=1, indent=1)
 
 @dataclass
 class Entry:
-    """Each write comes with the id of the fact that it is about, if any.
+    """One committed change. Each write comes with the id of the fact that it is about, if any.
 
-    `times` are those that the facts' files had, by id. Their ranks depend on them.
-    `file` starts the name of the entry's file, and alone decides the order of entries.
-    `seconds` is what the clock said, finely enough to tell which turn the change came after.
+    `times` are the modification times that the facts' files had before, by id, since ranks depend on them. `file` is
+    the number that starts the entry's file name, and it alone orders the entries. `seconds` is the exact time, which
+    tells which turn the change came after.
     """
 
     id: str

@@ -1,4 +1,4 @@
-"""The three scopes, which share one layout."""
+"""The three scopes (`repo`, `team` and `everywhere`), which have the same folder layout."""
 
 from __future__ import annotations
 
@@ -19,7 +19,11 @@ TEAM_IGNORES = "/.gitignore\n/memory/MEMORY.md\n"
 
 
 class Scope:
-    """`boundary` is the checkout that the team scope's links must not leave; private scopes have none."""
+    """One folder of facts, skills and a persona.
+
+    `owner` is the id of a `repo` scope's project. `boundary` is set only for the team scope: it is the checkout, which
+    links must not lead out of.
+    """
 
     def __init__(self, name: str, root: str, owner: str = "", boundary: str = "", *, archived: bool = False) -> None:
         self.name = name
@@ -43,15 +47,16 @@ class Scope:
         return Scope(self.name, self.root, self.owner, self.boundary)
 
     def fallback_id(self, file: str) -> str:
-        """For a file that names no id: the same on every read, in every checkout and in the archive."""
+        """The id of a fact whose file names none. It is the same in every checkout and in the archive."""
         return ids.digest(f"{self.name}\n{self.owner}\n{file}")
 
     def may_follow(self, path: str) -> bool:
+        """Whether sla may use this path. In the team scope, it must not lead out of the checkout's files."""
         return not self.boundary or paths.is_among_files(os.path.realpath(path), self.boundary)
 
 
 def team_in(root: str) -> Scope:
-    """That of this checkout, whether or not it may be loaded."""
+    """The team scope of this checkout, whether or not it is loaded."""
     return Scope("team", os.path.join(root, TEAM_FOLDER), boundary=root)
 
 

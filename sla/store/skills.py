@@ -1,4 +1,4 @@
-"""The skills in the scopes' `skills` folders."""
+"""Reads the skills in a `skills` folder."""
 
 from __future__ import annotations
 
@@ -48,6 +48,7 @@ class Skill:
 
     @property
     def is_own(self) -> bool:
+        """Whether sla drafted it."""
         return self.is_private and self.metadata.get("author") == "sla"
 
 
@@ -66,7 +67,7 @@ def split(text: str) -> tuple[dict[str, Any], str]:
 
 
 def read(folder: str, scope: Scope | None = None) -> Skill | None:
-    """None unless the folder holds a skill. Without a description, the first line of text stands in."""
+    """Read the skill in this folder, or return None. Without a description, its first line of text is used."""
     from sla.core.screen import clean
 
     path = os.path.join(folder, MAIN)
@@ -85,6 +86,7 @@ def read(folder: str, scope: Scope | None = None) -> Skill | None:
 
 
 def inside(folder: str, scope: Scope | None = None) -> list[Skill]:
+    """The skills in the subfolders of this folder."""
     try:
         found = [read(os.path.join(folder, name), scope) for name in files.names(folder)]
     except OSError:
@@ -97,7 +99,7 @@ def shipped() -> list[Skill]:
 
 
 def paths_below(folder: str) -> list[str]:
-    """Its files and links, relative to it. The walk ends soon after `MAX_FILES`."""
+    """The relative paths of a skill's files and links. The search stops soon after `MAX_FILES`."""
     found: list[str] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if name not in _LITTER)
