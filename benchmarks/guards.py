@@ -48,7 +48,7 @@ if __name__ == "__main__":
     baseline = statistics.median(times.pop("baseline"))
     print(f"baseline: {baseline * 1000:.1f} ms")
     for label, values in times.items():
-        print(f"{label} / baseline: {statistics.median(values) / baseline:.2f} (at most 1.0)")
+        print(f"{label} / baseline: {statistics.median(values) / baseline:.2f} (at most 0.7)")
     for label, box in boxes.items():
         replies = [box.hook("claude-code", "PreToolUse", tool_name=t, tool_input=given) for t, given in CALLS.values()]
         print(f"{label}: starts Python: {json.dumps(starts_python(box))}, denies: {sum(map(bool, replies))} of 3")

@@ -15,8 +15,11 @@ from scratch import Scratch, rows
 from tests.support import stores
 
 ROUNDS = 90
-# A start hands the last conversation's turn to a detached review, which must not compete with what is timed next.
-SETTLE_SECONDS = 0.4
+TARGETS = {
+    "UserPromptSubmit": ("prompt hook", 0.7),
+    "Stop": ("turn's end", 1.0),
+    "SessionStart": ("conversation's start", 3),
+}
 PROMPTS = [row["prompt"] for row in rows("memory/recall.jsonl")]
 BASELINE = [sys.executable, "-c", "import json, pathlib, re, sys; json.load(sys.stdin)"]
 
@@ -52,23 +55,55 @@ def peak_megabytes(box: Scratch, **payload: object) -> float:
     return int(done.stderr) / (1024**2 if sys.platform == "darwin" else 1024)
 
 
-def hooks(small: Scratch, large: Scratch) -> None:
-    times: dict[str, list[float]] = {}
-    for n, prompt in enumerate(PROMPTS[:ROUNDS]):
-        times.setdefault("baseline", []).append(timed(large, BASELINE))
-        for size, box in ((100, small), (10_000, large)):
-            times.setdefault(f"start {size}", []).append(timed(box, entry(box, "SessionStart"), session_id=str(n)))
-            time.sleep(SETTLE_SECONDS)
-            timed(box, BASELINE)  # Whatever runs first after a pause is slower.
-            took = timed(box, entry(box, "UserPromptSubmit"), session_id=str(n), prompt=prompt)
-            times.setdefault(f"prompt {size}", []).append(took)
-    median = {name: statistics.median(values) for name, values in times.items()}
-    assert "sla-recall" in large.hook("claude-code", "UserPromptSubmit", session_id="0", prompt="rollback runbook")
-    print(f"baseline: {median['baseline'] * 1000:.1f} ms")
-    print(f"prompt hook, 10,000 facts / baseline: {median['prompt 10000'] / median['baseline']:.2f} (at most 1.0)")
-    print(f"prompt hook, 10,000 facts / 100 facts: {median['prompt 10000'] / median['prompt 100']:.2f} (at most 1.15)")
-    print(f"prompt hook, peak memory: {peak_megabytes(large, session_id='1', prompt=PROMPTS[1]):.0f} MB (under 30)")
-    print(f"conversation start, 10,000 facts / baseline: {median['start 10000'] / median['baseline']:.2f} (at most 3)")
+def conversation(box: Scratch, name: str, prompt: str) -> dict[str, float]:
+    """The seconds of each hook in a conversation of one turn, and of the baseline beside it."""
+    seconds = {}
+    for event, payload in (("SessionStart", {}), ("UserPromptSubmit", {"prompt": prompt}), ("Stop", {})):
+        timed(box, BASELINE)  # Whatever runs first after a pause is slower.
+        seconds[f"baseline {event}"] = timed(box, BASELINE)
+        seconds[event] = timed(box, entry(box, event), session_id=name, **payload)
+        settle(box)
+    return seconds
+
+
+def settle(box: Scratch) -> None:
+    """Wait for the review or the scan that a hook has started, which must not compete with what is timed next."""
+    if not os.path.isdir("/proc/self"):
+        time.sleep(1)
+        return
+    # Such a process works in sla's home.
+    home = os.path.realpath(box.home / ".sla")
+    while any(works_in(pid, home) for pid in os.listdir("/proc") if pid.isdigit()):
+        time.sleep(0.02)
+
+
+def works_in(pid: str, folder: str) -> bool:
+    try:
+        return os.readlink(f"/proc/{pid}/cwd") == folder
+    except OSError:
+        return False
+
+
+def hooks(size: int, box: Scratch) -> None:
+    rounds = [conversation(box, str(n), prompt) for n, prompt in enumerate(PROMPTS[:ROUNDS])]
+    reply = box.hook("claude-code", "UserPromptSubmit", session_id="new", prompt="rollback runbook")
+    assert "rollback.md" in reply
+    print(f"{size:,} facts, baseline: {statistics.median(each['baseline Stop'] for each in rounds) * 1000:.1f} ms")
+    for event, (name, target) in TARGETS.items():
+        ratio = statistics.median(each[event] / each[f"baseline {event}"] for each in rounds)
+        print(f"  {name} / baseline: {ratio:.2f} (at most {target})")
+    print(f"  prompt hook, peak memory: {peak_megabytes(box, session_id='1', prompt=PROMPTS[1]):.0f} MB (under 30)")
+
+
+def after_a_change(box: Scratch) -> None:
+    """The first prompt after a save finds the hook's cache out of date."""
+    ratios = []
+    for fact in stores.filler(10, seed=2):
+        box.run("sla", "remember", fact["text"])
+        took = timed(box, entry(box, "UserPromptSubmit"), session_id="0", prompt="go on")
+        settle(box)
+        ratios.append(took / timed(box, BASELINE))
+    print(f"first prompt after a change, 10,000 facts / baseline: {statistics.median(ratios):.2f}")
 
 
 def bad_input(box: Scratch) -> None:
@@ -109,8 +144,10 @@ def imports() -> None:
 
 if __name__ == "__main__":
     print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores")
-    boxes = store(100), store(10_000)
-    hooks(*boxes)
-    saves(*boxes)
+    boxes = {size: store(size) for size in (100, 10_000, 100_000)}
+    for size, box in boxes.items():
+        hooks(size, box)
+    after_a_change(boxes[10_000])
+    saves(boxes[100], boxes[10_000])
     imports()
-    bad_input(boxes[1])
+    bad_input(boxes[10_000])

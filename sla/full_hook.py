@@ -1,59 +1,57 @@
-"""What the hook does first at each event: decide whether it has a say, and store what no later hook could."""
-
-from __future__ import annotations
+"""The first half of the hook's full path: decide whether sla has a say, and store what no later hook could."""
 
 import os
+from contextlib import suppress
 
 from sla import agents
 from sla.agents import replies
-from sla.core import feeds, off, outage, profiles, spool, turns, version
+from sla.core import error_log, feeds, off, outage, pauses, profiles, spool, version
+from sla.core.projects import Location
 from sla.core.workspace import Workspace
 from sla.learn import capture
-from sla.runtime import background, files, paths, payload, stdlib
+from sla.runtime import background, files, paths, protocol, turns
+from sla.runtime.paths import Profile
+from sla.runtime.protocol import Event, Watchdog
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sla.core.projects import Location
-    from sla.runtime.paths import Profile
-    from sla.runtime.protocol import Event
-    from sla.runtime.watchdog import Watchdog
+# The store is imported only once the turn is safe, so that nothing slow or broken in it can cost the turn.
 
 
-def handle(agent: str, name: str, watchdog: Watchdog) -> None:
-    hooks = agents.hooks(agent)
-    event = hooks.parse(name, payload.read(getattr(hooks, "GUEST", None)) if hooks.READS_STDIN else {})
-    if not (event and event.folders):
-        return
+def handle(agent: str, name: str, event: Event, watchdog: Watchdog, queued_turn: str) -> None:
+    """Answer any event but a tool call. `queued_turn` is the turn's file, if the hook has stored it already."""
     try:
-        _handle(agent, name, event, watchdog)
+        _handle(agent, name, event, watchdog, queued_turn)
     except BrokenPipeError:
         raise  # The agent has stopped listening, which is no failure of sla's.
     except Exception as error:
         watchdog.hold()
-        watchdog.log(error)
+        error_log.record(watchdog.profile or Workspace().log_profile, f"hook {agent} {name}", error)
         _tell_of_failure(agent, name, event, watchdog)
 
 
-def _handle(agent: str, name: str, event: Event, watchdog: Watchdog) -> None:
+def _handle(agent: str, name: str, event: Event, watchdog: Watchdog, queued_turn: str) -> None:
     workspace = Workspace.of_agent(agent, event.folders, or_leaving=True)
     if not workspace:
+        from sla.store import hook_entries
+
+        with suppress(OSError):
+            hook_entries.save_unserved(agent, event.folders)
         return
     watchdog.profile = workspace.profile
     location = workspace.location
     version.check()
     if agent not in location.picked:
-        background.drain(
-            location.profile, agent, location.root, wait=True
-        )  # It takes out the files of the project that this one has left.
+        # The drain takes out the files of the project that this checkout has left.
+        background.drain(location.profile, agent, location.root, wait=True)
         return
-    if off.is_own_call() or off.is_own_prompt(event.prompt):
+    if off.is_own_call() or turns.is_own_prompt(event.prompt):
         off.silence(location.profile, event.conversation)
         return
     if off.is_off():
         _stand_aside(location, agent, event)
         return
     # A compaction is a start too, but its summary holds what the other profile said.
-    if other := profiles.begun_elsewhere(location.profile, agent, event.conversation):
+    other = profiles.begun_elsewhere(location.profile, agent, event.conversation)
+    if other:
         _keep_out(location.profile, other, agents.hooks(agent).NOTICE_KEY, event, watchdog)
         return
     if not location.can_be_project:
@@ -61,44 +59,42 @@ def _handle(agent: str, name: str, event: Event, watchdog: Watchdog) -> None:
     is_new_here = not location.is_registered() or location.wiring(agent) is None
     location.register()
 
-    typed, captured = turns.typed_part(event.prompt), capture.Captured()
-    if probe := os.environ.get(background.PROBE_VARIABLE):
-        files.append(probe, f"{name}\n".encode())
+    typed = turns.typed_part(event.prompt)
+    captured = capture.Captured(turn=queued_turn)
+    if protocol.is_probe():
+        protocol.note_probe(name)
     elif location.is_paused:
-        _note_time_in_pause(location, watchdog)
-    elif typed:
+        _note_time_in_pause(location)
+    elif typed and not queued_turn:
         captured = capture.take(location, agent, event, typed)
     if captured.save:
         background.drain_saves(location.profile, agent, location.root)
     if event.kind == "start" and event.standing != "later":
         _forget_what_was_told(location.profile, agent, event)
 
-    # Imported only now, so that nothing which is slow or broken in there can cost the turn.
     from sla.hook_answer import Answer
 
     Answer(agent, name, event, location, watchdog).give(typed, captured, has_chores=is_new_here)
 
 
-def _note_time_in_pause(location: Location, watchdog: Watchdog) -> None:
-    from sla.core import pauses
-
+def _note_time_in_pause(location: Location) -> None:
     try:
         pauses.note_time(location.register().pauses[-1][0])
     except OSError as error:  # A full disk must not cost the model its context.
-        watchdog.log(error)
+        error_log.record(location.profile, "noting the time in a pause", error)
 
 
 def _forget_what_was_told(profile: Profile, agent: str, event: Event) -> None:
-    """A compaction has taken it all. If this hook gets no further, the next prompt then knows to make up for it."""
+    """Empty a conversation's state at a start, so that the next prompt makes up for it if this hook gets no further."""
     try:
         # The file stays, since it also tells which profile the conversation belongs to.
-        os.truncate(profile.path(profiles.conversation_file(agent, event.conversation)), 0)
+        os.truncate(profile.path(paths.conversation_file(agent, event.conversation)), 0)
     except OSError:
         pass  # Most conversations are new, and have no such file.
 
 
 def _tell_of_failure(agent: str, name: str, event: Event, watchdog: Watchdog) -> None:
-    if off.is_off() or off.is_own_call() or os.environ.get(background.PROBE_VARIABLE) or version.is_newer():
+    if off.is_off() or off.is_own_call() or protocol.is_probe() or version.is_newer():
         return
     marks = outage.Outage(event.folders[0], spool.private_folders())
     if not os.path.isdir(paths.home()) or marks.was_told():
@@ -113,13 +109,14 @@ def _tell_of_failure(agent: str, name: str, event: Event, watchdog: Watchdog) ->
 
 
 def _keep_out(profile: Profile, other: str, notice_key: str | None, event: Event, watchdog: Watchdog) -> None:
-    """Its model holds another profile's memory, so it is told nothing and nothing is learned from it."""
+    """Neither tell nor learn anything in a conversation whose model holds another profile's memory."""
     if event.kind == "prompt" and profiles.note_stray(profile, event.conversation) and notice_key:
         notice = f"sla: this conversation began in the profile {other}. Start a new one to use {profile.name}."
-        watchdog.print(stdlib.json_dumps({notice_key: notice}).encode() + b"\n")
+        watchdog.print(protocol.encode({notice_key: notice}))
 
 
 def _stand_aside(location: Location, agent: str, event: Event) -> None:
+    """For a run with SLA_OFF: mark what it leaves behind as never to be read, and take its context away."""
     from sla.store import views
     from sla.store.store import Store
 
@@ -131,13 +128,12 @@ def _stand_aside(location: Location, agent: str, event: Event) -> None:
             off.silence(location.profile, feed["path"])
         elif event.ends_turn and feed in [grown for _, _, grown in feeds.grown(location)]:
             off.silence(location.profile, feed["path"])
-            background.drain(
-                location.profile, agent, location.root, wait=True
-            )  # It passes over this turn's notes, and lifts the mark.
+            # The drain passes over this turn's notes, and lifts the mark.
+            background.drain(location.profile, agent, location.root, wait=True)
         elif event.ends_turn:
             files.remove(off.mark(location.profile, feed["path"]))
     # Other windows of the agent read the same file, so it is empty for no longer than this run may read it.
     if event.kind != "end":
         views.empty(location, agent)
-    elif wired := views.wired(location, agent):
-        views.write(Store(location, thorough=False), agent, wired)
+    elif views.wired(location, agent):
+        views.write(Store(location, thorough=False), agent, views.wired(location, agent))

@@ -1,28 +1,20 @@
-"""What the hook does once the turn is stored: start the chores, print the reply, and note what it has told."""
-
-from __future__ import annotations
+"""The second half of the hook's full path: start the chores, print the reply, and note what it has told."""
 
 import os
+from contextlib import suppress
 
 from sla import agents
 from sla.agents import replies
 from sla.core import chores, error_log, feeds, notices, outage, spool
+from sla.core.projects import Location
 from sla.learn import capture
-from sla.runtime import background, paths
-from sla.store import guard_state, search, skill_cache
+from sla.learn.capture import Captured
+from sla.runtime import background, paths, protocol, search
+from sla.runtime.protocol import Event, Watchdog
+from sla.store import guard_state, hook_entries, scan, skill_cache, views
+from sla.store.context import SessionContext
 from sla.store.conversation import Conversation
-from sla.store.scan import Deadline
 from sla.store.store import Store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from sla.core.projects import Location
-    from sla.learn.capture import Captured
-    from sla.runtime.protocol import Event
-    from sla.runtime.watchdog import Watchdog
-    from sla.store.context import SessionContext
 
 # Reading fact files stops this long after the hook began. A detached process reads the rest.
 SCAN_SECONDS = 1.1
@@ -39,10 +31,10 @@ class Answer:
         self._agent = agent
         self._name = name
         self._event = event
-        self._place = location
+        self._location = location
         self._watchdog = watchdog
         self._hooks = agents.hooks(agent)
-        self._is_probe = bool(os.environ.get(background.PROBE_VARIABLE))
+        self._is_probe = protocol.is_probe()
         self._private_folders = spool.private_folders()
         self._outage = outage.Outage(event.folders[0], self._private_folders)
         self._is_failing = False
@@ -60,7 +52,7 @@ class Answer:
 
         # An agent lists its skills as it starts. A prompt trusts what the last start or turn's end found.
         skills_are_due = event.is_boundary and not skill_cache.is_delivered(
-            self._place, skill_cache.stamp_of(self._place)
+            self._location, skill_cache.stamp_of(self._location)
         )
         has_chores |= skills_are_due
         is_urgent = self._needs_drain_first(captured, has_chores, skills_are_due)
@@ -68,28 +60,29 @@ class Answer:
             self._drain_first(skills_are_due)
         self._start_review_if_due(captured)
 
-        deadline = Deadline(self._watchdog.began + SCAN_SECONDS, when_behind=self._watchdog.hold)
-        store = Store(self._place, thorough=event.is_boundary, deadline=deadline)
+        deadline = scan.Deadline(self._watchdog.began + SCAN_SECONDS, when_behind=self._watchdog.hold)
+        trust_above = scan.ORDINARY_SCOPE if event.is_boundary else scan.SMALL_SCOPE
+        store = Store(self._location, thorough=False, trust_above=trust_above, deadline=deadline)
         _mark_guards(store)
         if not store.complete or (not is_urgent and (has_chores or self._finds_chores(store))):
-            background.drain(self._place.profile, self._agent, self._place.root, wait=False)
+            background.drain(self._location.profile, self._agent, self._location.root, wait=False)
         if event.kind in ("start", "resume") and not self._is_probe:
-            chores.sync_if_due(self._place.profile)
+            chores.sync_if_due(self._location.profile)
         self._reply(store, typed, captured)
+        self._save_cache_entry(store)
 
-    def _views(self) -> list[dict[str, Any]]:
-        if self._hooks.CHANNEL == "reply":
-            return []
-        from sla.store import views  # Imported where it is needed, which spares most prompts the time.
-
-        if self._hooks.CHANNEL == "named-file":
-            return [views.named_view(self._place, self._agent)]
-        return views.wired(self._place, self._agent)
+    def _save_cache_entry(self, store: Store) -> None:
+        """Let the next such event do without the full path. A cache that cannot be saved is no failure."""
+        if replies.is_at_terminal(self._agent):
+            return  # It names no conversation, so it always takes the full path.
+        with suppress(OSError):
+            if self._event.kind == "prompt":
+                hook_entries.save("prompt", store, self._agent, self._event.folders)
+            elif self._event.kind == "turn-end":
+                hook_entries.save("turn-end", store, self._agent, self._event.folders)
 
     def _file(self) -> str:
-        """The context file for the reply to name, if the agent has one."""
-        wanted = self._views()
-        return str(wanted[0]["path"]) if wanted else ""
+        return views.named_in_reply(self._location, self._agent)
 
     def _owes_notice(self) -> bool:
         return self._is_failing and self._can_tell_of_failure()
@@ -115,22 +108,22 @@ class Answer:
 
     def _drain_first(self, skills_are_due: bool) -> None:
         until = self._watchdog.began + background.WAIT_SECONDS
-        background.drain(self._place.profile, self._agent, self._place.root, wait=True, until=until)
+        background.drain(self._location.profile, self._agent, self._location.root, wait=True, until=until)
         self._outage.look_again()
         self._is_failing |= self._outage.drain_has_failed()
-        self._place = self._place.workspace.locate(self._place.root)
-        self._place.register()
+        self._location = self._location.workspace.locate(self._location.root)
+        self._location.register()
         if skills_are_due:
-            skill_cache.refresh(self._place)  # In case the drain is late.
+            skill_cache.refresh(self._location)  # In case the drain is late.
 
     def _has_news(self) -> bool:
-        return bool(feeds.grown(self._place, folders_too=self._event.is_boundary))
+        return bool(feeds.grown(self._location, folders_too=self._event.is_boundary))
 
     def _finds_chores(self, store: Store) -> bool:
         if not self._event.is_boundary:
             return False
-        from sla.store import views
-
+        if any(size > scan.ORDINARY_SCOPE for size in store.sizes().values()):
+            return True  # The drain looks for hand edits in the scopes that this hook has trusted.
         # A start has looked at the feeds already.
         if self._event.ends_turn and self._has_news():
             return True
@@ -139,11 +132,11 @@ class Answer:
         return guard_state.needs_survey() or self._outage.drain_has_failed()
 
     def _start_review_if_due(self, captured: Captured) -> None:
-        event, project = self._event, self._place.register().id
+        event, project = self._event, self._location.register().id
         if event.kind != "prompt" and not event.is_boundary:
             return
-        if chores.advance(self._place.profile, event.kind, project, self._agent, event.conversation, captured.turn):
-            background.review(self._place.profile, self._agent, self._place.root)
+        if chores.advance(self._location.profile, event.kind, project, self._agent, event.conversation, captured.turn):
+            chores.start_review(self._location.profile, self._agent, self._location.root)
 
     def _reply(self, store: Store, typed: str, captured: Captured) -> None:
         in_file = self._write_views(store)
@@ -171,13 +164,8 @@ class Answer:
             self._outage.note_told()
 
     def _write_views(self, store: Store) -> SessionContext | None:
-        wanted = self._views()
-        if not wanted:
-            return None
-        from sla.store import views
-
         try:
-            return views.write(store, self._agent, wanted)
+            return views.write(store, self._agent, views.of_hook(self._location, self._agent))
         except OSError as error:
             error_log.record(store.profile, "writing a context file", error)
             self._is_failing = True
@@ -195,7 +183,7 @@ class Answer:
         return ""
 
     def _for_prompt(self, conversation: Conversation, typed: str, captured: Captured, *, has_file: bool) -> str:
-        reminder = "" if self._place.is_paused else capture.reminder(typed, captured)
+        reminder = "" if self._location.is_paused else capture.reminder(typed, captured)
         if has_file or not self._lacks_context(conversation, captured):
             # Recall goes first, so that a new fact which bears on this prompt comes with its Why.
             recalled = conversation.recall(typed)
@@ -219,7 +207,7 @@ class Answer:
             self._tell_of_failure(text)
             return
         if typed and self._hooks.NOTICE_KEY and not (self._event.scripted or self._is_probe):
-            notice = notices.Notice(self._place.profile, self._place.register().id)
+            notice = notices.Notice(self._location.profile, self._location.register().id)
             self._watchdog.print(replies.encode(agent, name, text, file, notice.line))
             notice.note_shown()
         else:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from sla.core import turns
+from sla.runtime import turns
 from tests.keeper.test_keeper import rot
 from tests.support.product import (
     ALL_AGENTS,

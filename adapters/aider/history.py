@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from sla.runtime.protocol import Said
+from sla.agents.transcripts import Said
 from sla.store.facts import TYPES
 from sla.store.scopes import NAMES
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from sla.agents import rule_files
 from sla.runtime import agent_files, files
 from sla.runtime.protocol import Event, ToolCall, changes_in, field, nested_denial, nested_reply, table
 
@@ -117,6 +116,8 @@ def native_memory(root: str, git_dir: str) -> str:
 
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
+    from sla.agents import rule_files  # Only the hook's full path calls this function.
+
     config = agent_files.moved_by("CLAUDE_CONFIG_DIR", ".claude")
     folders = agent_files.folders_down_to(location.root, folder)
     # AGENTS.md counts only in a project with none of the others.

@@ -9,8 +9,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from sla.agents.calls import Answer, Headless, Job, Surroundings, UnfitError, dig, key_in, model_option, settings, total
-from sla.core import turns
-from sla.runtime import agent_files
+from sla.runtime import agent_files, turns
 from sla.runtime.protocol import table
 
 from .hooks import transcript_of

@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 import time
 
-from sla.agents import rule_files
 from sla.runtime import agent_files, stdlib
 from sla.runtime.protocol import Event, FileChange, ToolCall, changes_in, field, table
 
@@ -230,6 +229,8 @@ def _is_denied() -> bool:
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     """It loads other agents' files along with its own."""
+    from sla.agents import rule_files  # Only the hook's full path calls this function.
+
     config, folders = config_folder(), agent_files.folders_down_to(location.root, folder)
     folders = folders if location.git_dir else [folder]
     found = agent_files.existing(folders, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md")

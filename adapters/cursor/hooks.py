@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from sla.agents import rule_files
 from sla.runtime import agent_files, paths
 from sla.runtime.protocol import Event, ToolCall, changes_in, field, table
 
@@ -93,6 +92,8 @@ def denial(reason: str) -> dict[str, Any]:
 
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
+    from sla.agents import rule_files  # Only the hook's full path calls this function.
+
     rules = rule_files.below(os.path.join(location.root, ".cursor", "rules"), ".mdc")
     found = [path for path, head in rules if "alwaysApply:true" in head.replace(" ", "")]
     found += agent_files.existing([location.root], "AGENTS.md", "CLAUDE.md", ".cursorrules")

@@ -13,10 +13,10 @@ sla works without the last four. docs/adding-an-agent.md has a whole example.
 from __future__ import annotations
 
 import os
-import sys
+from importlib import import_module
 
 from sla import ASSETS
-from sla.runtime import ids
+from sla.runtime.protocol import has_part, import_part
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,24 +67,15 @@ if TYPE_CHECKING:
         def denial(self, reason: str) -> dict[str, Any]: ...
 
 
-def _folder(name: str) -> str:
-    return os.path.join(ASSETS, "adapters", name.replace("-", "_"))
-
-
 def names() -> list[str]:
     folders = sorted(os.listdir(os.path.join(ASSETS, "adapters")))
-    return [name.replace("_", "-") for name in folders if has(name, "hooks")]
-
-
-def has(name: str, part: str) -> bool:
-    return os.path.isfile(os.path.join(_folder(name), f"{part}.py"))
+    return [name.replace("_", "-") for name in folders if has_part(name, "hooks")]
 
 
 def _module(name: str, part: str) -> Any:
-    is_left_out = part in ("history", "headless", "inventory") and not has(name, part) and has(name, "hooks")
-    qualified = "sla.agents.missing_parts" if is_left_out else f"sla.adapters.{name.replace('-', '_')}.{part}"
-    __import__(qualified)
-    return sys.modules[qualified]
+    if part in ("history", "headless", "inventory") and has_part(name, "hooks") and not has_part(name, part):
+        return import_module("sla.agents.missing_parts")
+    return import_part(name, part)
 
 
 def hooks(name: str) -> Hooks:
@@ -119,11 +110,6 @@ def setup_files(name: str) -> Inventory:
 def conversation(name: str) -> str:
     """The one that this process runs in, if the agent tells its commands."""
     return next(filter(None, map(os.environ.get, hooks(name).CONVERSATION_VARIABLES)), "")
-
-
-def login_marks(name: str) -> dict[str, str]:
-    """Digests that tell whether another environment has the same login for this agent."""
-    return {each: ids.digest(os.environ[each]) for each in hooks(name).LOGIN_VARIABLES if os.environ.get(each)}
 
 
 def running() -> list[str]:

@@ -2,6 +2,7 @@
 
 from sla import agents
 from sla.agents.declarations import Capability
+from sla.runtime.protocol import has_part
 
 
 def of(name: str) -> dict[Capability, bool]:
@@ -11,8 +12,8 @@ def of(name: str) -> dict[Capability, bool]:
         "recall": "prompt" in hooks.EVENTS.values(),
         # A model saves by running a command, or else by putting a marker in its reply.
         "saving": agents.adapter(name).runs_commands or hasattr(agents.transcript_reader(name), "read_feed"),
-        "review": agents.has(name, "headless"),
-        "history": agents.has(name, "history"),
+        "review": has_part(name, "headless"),
+        "history": has_part(name, "history"),
         # The standing context lists the skills, and includes their steps for a model that runs no commands.
         "skills": True,
         "guards": bool(hooks.TOOL_EVENT),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from sla import ASSETS, agents
-from sla.runtime import paths, stdlib
+from sla.runtime import paths, protocol
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,9 +21,7 @@ def encode(agent: str, name: str, text: str = "", file: str = "", notice: str = 
     reply = hooks.reply(name, text, file)
     if notice and hooks.NOTICE_KEY:
         reply = {**(reply or {}), hooks.NOTICE_KEY: notice}
-    if reply is None:
-        return b""
-    return stdlib.json_dumps(reply).encode() + b"\n"
+    return protocol.encode(reply)
 
 
 def is_at_terminal(agent: str) -> bool:

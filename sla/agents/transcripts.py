@@ -23,6 +23,17 @@ ODD_ROW = (KeyError, IndexError, TypeError, AttributeError, ValueError, Overflow
 _MAIN_ARGUMENTS = ("file_path", "filePath", "path", "url", "pattern", "query", "description", "name")
 
 
+@dataclass
+class Said:
+    """An item of a history file: a turn that a person typed, or a `save` that the model asked for."""
+
+    conversation: str
+    text: str = ""
+    key: str = ""
+    save: object = None
+    scripted: bool = False
+
+
 @dataclass(frozen=True)
 class Message:
     """What a person typed, what the model answered, or one tool call with its result.

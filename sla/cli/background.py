@@ -44,7 +44,7 @@ def drain(workspace: Workspace, agent: str, folder: str, ticket: str) -> None:
         if feeds.queues_turns_of(location, agent):
             is_due = chores.advance(workspace.profile, "turn-end", location.register().id, agent)
             if is_due:
-                background.review(workspace.profile, agent, folder)
+                chores.start_review(workspace.profile, agent, folder)
     except Exception as error:
         error_log.record(workspace.log_profile, "drain", error)
         if not version.is_newer():

@@ -15,13 +15,13 @@ from sla.cli.common import (
     print_json,
     reading,
 )
-from sla.core import activity, chores, profiles
+from sla.core import chores, profiles
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.workspace import Workspace
 from sla.learn.authority import Origin
-from sla.runtime import background, paths
-from sla.store import already_loaded, globs, journal, search
+from sla.runtime import activity, background, paths, search
+from sla.store import already_loaded, journal
 from sla.store.context import SessionContext
 from sla.store.facts import Fact, one_line
 from sla.store.store import Store
@@ -73,7 +73,9 @@ def recall(workspace: Workspace, query: tuple[str, ...], limit: int, as_json: bo
     """
     store = reading(workspace, quiet=True)
     text = " ".join(query)
-    rows = search.relevant(store, text, limit=limit) + globs.matching(store, text, store.location.root)
+    rows = search.relevant(store, text, limit=limit) + search.by_path(
+        store, text, store.location.root, store.location.root
+    )
     facts = store.at_rows(rows)[:limit] if caller_is_among(store.location.agents) else []
     _note_fetched(store, facts)
     if as_json:
@@ -174,7 +176,7 @@ def _start_review_if_due(location: Location, agent: str) -> None:
         # The drain binds the project to its profile, which has to happen before its transcripts are read.
         background.drain(location.profile, agent, location.root, wait=True)
     if chores.advance(location.profile, "start", location.register().id, agent, agents.conversation(agent)):
-        background.review(location.profile, agent, location.root)
+        chores.start_review(location.profile, agent, location.root)
 
 
 @click.command()

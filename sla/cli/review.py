@@ -19,7 +19,7 @@ from sla.cli.common import (
     warn,
     warn_of_mask,
 )
-from sla.core import off, purges, turns
+from sla.core import off, purges
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.wording import local_day, plural
@@ -31,6 +31,7 @@ from sla.llm.task import Dropped
 from sla.review import runs, saved
 from sla.review.batches import TurnBatch
 from sla.review.task import BatchResult
+from sla.runtime import turns
 from sla.store import journal
 from sla.store.facts import shorten
 

@@ -4,12 +4,11 @@ from typing import Any
 
 import click
 
-from sla.core import turns
 from sla.core.projects import Location
 from sla.core.wording import plural
 from sla.llm.runner import CHARACTERS_PER_TOKEN
 from sla.review import status
-from sla.runtime import paths
+from sla.runtime import paths, turns
 
 
 def _reviewer_line(reviewer: dict[str, Any]) -> str:

@@ -3,13 +3,13 @@
 import click
 
 from sla.cli.common import warn, writing
+from sla.core import chores
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.learn import procedures, skill_candidates
 from sla.llm import selection
 from sla.proposals import ledger
 from sla.review import runs
-from sla.runtime import background
 
 
 def draft_if_due(location: Location, caller: str = "", *, has_steps: bool = False) -> None:
@@ -26,7 +26,7 @@ def draft_if_due(location: Location, caller: str = "", *, has_steps: bool = Fals
     review_is_on = bool(workspace.settings.get("review.enabled"))
     if caller and review_is_on:
         agent = caller if caller in location.agents else selection.best(workspace, location.agents, [location])
-        background.review(location.profile, agent, location.root)
+        chores.start_review(location.profile, agent, location.root)
         return
     try:
         with runs.indexed(workspace, warn) as history:

@@ -7,7 +7,7 @@ import click
 from sla import agents
 from sla.cli import profile_status, review_status, sync_status, team_status
 from sla.cli.common import json_option, pass_workspace, print_json, problems, reading
-from sla.core import error_log, spool, turns
+from sla.core import error_log, spool
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.wording import plural
@@ -17,7 +17,7 @@ from sla.install.plan import InstallPlan
 from sla.keeper import notes as keeper_notes
 from sla.proposals import storage
 from sla.review import status as review_state
-from sla.runtime import paths
+from sla.runtime import paths, turns
 from sla.store import persona, undo
 from sla.store.context import SessionContext
 from sla.store.scopes import Scope

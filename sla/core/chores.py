@@ -5,15 +5,10 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import error_log, off, turns
-from sla.runtime import background, files, paths
+from sla.core import error_log, off
+from sla.runtime import background, files, paths, protocol, turns
 from sla.runtime.paths import Profile
 
-EVERY_TURNS = 5
-IDLE_SECONDS = 1_800
-RUNNING_SECONDS = 300
-# A file's time can lag the clock by this much.
-_CLOCK_TICK = 0.01
 # Turns that no hook reported are found only by looking through the transcripts.
 LOOK_EVERY_SECONDS = 3_600
 SWEEP_EVERY_SECONDS = 86_400
@@ -25,6 +20,14 @@ SECONDS_BETWEEN_CHANGES = 30
 
 def sweep_is_due(profile: Profile) -> bool:
     return _is_older(profile, "swept", SWEEP_EVERY_SECONDS)
+
+
+def next_sweep(profile: Profile) -> float:
+    """The time from which the sweep is due."""
+    for path in (profile.working_path("swept"), paths.home("format")):
+        if os.path.exists(path) and not sweep_is_due(profile):
+            return os.path.getmtime(path) + SWEEP_EVERY_SECONDS
+    return 0
 
 
 def _is_older(profile: Profile, stamp: str, seconds: int) -> bool:
@@ -42,12 +45,16 @@ def advance(profile: Profile, kind: str, project: str, agent: str, conversation:
     `running` is the file of the turn that has just begun. A turn is reviewed only once the model has had its say.
     An agent's start also makes up for a weekly clean-up that was missed.
     """
-    if os.environ.get(background.PROBE_VARIABLE):
+    if protocol.is_probe():
         return False
     if kind in ("start", "resume") and not (off.is_off() or off.is_own_call()):
         _make_up_for_clean_up(profile)
     try:
-        return _advance(profile, kind, turns.prefix(project, agent, conversation), running)
+        if turns.advance(profile, kind, turns.prefix(project, agent, conversation), running):
+            return True
+        if kind not in ("start", "resume"):
+            return False
+        return bool(turns.turn_files(profile, states=[turns.DUE])) or _is_older(profile, "looked", LOOK_EVERY_SECONDS)
     except OSError as error:  # A full disk must not cost the model its context.
         error_log.record(profile, "scheduling a review", error)
         return False
@@ -65,53 +72,9 @@ def _make_up_for_clean_up(profile: Profile) -> None:
         error_log.record(profile, "starting the weekly clean-up", error)
 
 
-def _advance(profile: Profile, kind: str, own: str, running: str) -> bool:
-    conversations: dict[str, list[str]] = {}
-    for path in turns.turn_files(profile, states=[turns.OPEN]):
-        if path != running:
-            conversations.setdefault(_prefix_of(path), []).append(path)
-    due = []
-    for name, found in conversations.items():
-        if _is_due(profile, kind, found, name.startswith(own), name == own):
-            is_others = kind in ("start", "resume") and name != own
-            due += _without_running_turn(profile, name, found) if is_others else found
-            files.remove(_answered(profile, name))
-        elif kind == "turn-end" and name == own:
-            files.replace(_answered(profile, name), b"")
-    turns.move(profile, due, turns.DUE)
-    if due or kind not in ("start", "resume"):
-        return bool(due)
-    return bool(turns.turn_files(profile, states=[turns.DUE])) or _is_older(profile, "looked", LOOK_EVERY_SECONDS)
-
-
-def _prefix_of(turn_file: str) -> str:
-    return os.path.basename(turn_file).rsplit(".", 2)[0] + "."
-
-
-def _is_due(profile: Profile, kind: str, found: list[str], may_be_own: bool, is_own: bool) -> bool:
-    if kind in ("start", "resume"):
-        # Nothing tells a closed terminal from an open one. A conversation that starts again was only compacted.
-        return kind == "resume" or not is_own
-    if may_be_own and (kind == "end" or len(found) >= EVERY_TURNS):
-        return True
-    # A held save takes effect only once it is reviewed, so it does not wait for four more turns.
-    if is_own and turns.held_marks(profile, _prefix_of(found[0])):
-        return True
-    was_busy = may_be_own and kind == "turn-end"
-    return not was_busy and all(age > IDLE_SECONDS for age, _ in turns.ages(found))
-
-
-def _answered(profile: Profile, name: str) -> str:
-    return profile.path("queue", name + turns.ANSWERED)
-
-
-def _without_running_turn(profile: Profile, name: str, found: list[str]) -> list[str]:
-    """A turn in another terminal is still running if it has not ended and its transcript is being written."""
-    age, latest = min(turns.ages(found), default=(0, ""))
-    transcript = str((turns.read(profile, latest) or {}).get("transcript", "")) if latest else ""
-    has_ended = any(since <= age + _CLOCK_TICK for since, _ in turns.ages([_answered(profile, name)]))
-    is_written = any(since < RUNNING_SECONDS for since, _ in turns.ages(filter(os.path.isfile, [transcript])))
-    return [path for path in found if path != latest or has_ended or not is_written]
+def start_review(profile: Profile, agent: str, folder: str) -> None:
+    if not (protocol.is_probe() or off.is_off()):
+        background.review(profile, agent, folder)
 
 
 def sync_if_due(profile: Profile, *, after_change: bool = False) -> None:

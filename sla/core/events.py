@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import time
-
-from sla.runtime import files, ids, stdlib
+from sla.runtime import files, stdlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,8 +12,6 @@ if TYPE_CHECKING:
 
     Event = dict[str, Any]
 
-VERSION = 1
-
 
 def folder(profile: Profile) -> str:
     return profile.path("events")
@@ -23,12 +19,6 @@ def folder(profile: Profile) -> str:
 
 def log_of(profile: Profile, machine: str) -> str:
     return profile.path("events", f"{machine}.jsonl")
-
-
-def stamped(fields: Event, machine: str) -> Event:
-    """`at` is the time again, finely enough to tell which turn the event came after."""
-    now = {} if "time" in fields else {"time": ids.timestamp(), "at": round(time.time(), 3)}
-    return {**now, **fields, "v": VERSION, "id": ids.new_id(), "machine": machine}
 
 
 def encode(events: list[Event]) -> bytes:

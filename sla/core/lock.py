@@ -2,7 +2,6 @@
 
 import errno
 import os
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +23,7 @@ def held(patience: float = PATIENCE_SECONDS, name: str = "lock") -> Iterator[Non
         raise (ReadOnlyError if is_forbidden else DiskError)(paths.home(), error) from error
     try:
         deadline, pause = time.monotonic() + patience, 0.002
-        while not try_lock(descriptor):
+        while not files.try_lock(descriptor):
             if time.monotonic() > deadline:
                 raise BusyError(f"Another sla command has held {path} for {patience:g} seconds. End it and try again.")
             time.sleep(pause)
@@ -32,18 +31,3 @@ def held(patience: float = PATIENCE_SECONDS, name: str = "lock") -> Iterator[Non
         yield
     finally:
         os.close(descriptor)
-
-
-def try_lock(descriptor: int) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True

@@ -62,12 +62,19 @@ class Notice:
 
 def _claim() -> bool:
     """False while another conversation's hook shows a notice. The claim lasts until this process ends."""
-    from sla.core.lock import try_lock
-
     try:
-        return try_lock(os.open(paths.home("notices.lock"), os.O_RDWR | os.O_CREAT, 0o600))
+        return files.try_lock(os.open(paths.home("notices.lock"), os.O_RDWR | os.O_CREAT, 0o600))
     except OSError:
         return False  # It could not be noted as shown either, and would come with every prompt.
+
+
+def due_times(profile: Profile, project: str) -> list[str]:
+    """The timestamp from which each notice that waits here may be shown. It is empty for one that is due at once."""
+    times = ["" for _ in _new_topics(profile)]
+    for name in files.names(profile.path("notices", "waiting")):
+        if name.partition(".")[2] in (project, "anywhere"):
+            times.append(_status_and_time(profile, name)[1])
+    return times
 
 
 def _new_topics(profile: Profile) -> list[str]:

@@ -10,16 +10,10 @@ from sla.runtime.paths import Profile
 
 # Set for every process that sla starts to ask a model.
 OWN_CALL_VARIABLE = "SLA_REVIEW"
-# Every prompt of sla's starts with this. It tells such a call where the variable is lost, as in a shared daemon.
-OWN_PROMPT = "[sla background task]"
 
 
 def is_own_call() -> bool:
     return os.environ.get(OWN_CALL_VARIABLE, "") not in ("", "0")
-
-
-def is_own_prompt(text: str) -> bool:
-    return text.lstrip(" \n\"'").startswith(OWN_PROMPT)
 
 
 def is_off() -> bool:

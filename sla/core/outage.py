@@ -66,17 +66,31 @@ def _late_times() -> list[int]:
     return [int(word) for word in files.read_text(paths.home(_LATE)).split() if word.isdecimal()]
 
 
+def mark_paths(folder: str) -> list[str]:
+    """The marks in sla's home that a hook in this folder has to act on."""
+    return [paths.home(name) for name in _names_that_matter(folder)]
+
+
+def _names_that_matter(folder: str) -> list[str]:
+    return [DRAIN_FAILED, TOLD_BY_LAUNCHER, _LATE, _TOLD + ids.digest(folder)]
+
+
 class Outage:
     """The marks as one hook finds them. `folder` is where its agent works."""
 
     def __init__(self, folder: str, private_folders: list[str]) -> None:
         self._folders = [paths.home(), *private_folders]
+        self._folder = folder
         self._own_mark = _TOLD + ids.digest(folder)
         self.look_again()
 
     def look_again(self) -> None:
         found = ((name, folder) for folder in self._folders for name in files.names(folder))
         self._marks = {name: os.path.join(folder, name) for name, folder in found if name.startswith("outage-")}
+
+    def is_clear(self) -> bool:
+        """Whether the hook has no failure to tell of, and no mark to take away."""
+        return self._marks.keys().isdisjoint(_names_that_matter(self._folder))
 
     def drain_has_failed(self) -> bool:
         return DRAIN_FAILED in self._marks

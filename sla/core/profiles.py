@@ -66,18 +66,13 @@ def from_environment() -> str:
         raise SlaError(f"{paths.PROFILE_VARIABLE} is wrong. {error}") from error
 
 
-def conversation_file(agent: str, conversation: str, subagent: str = "") -> str:
-    """Below a profile, what that conversation has been told."""
-    return os.path.join("conversations", ids.digest(f"{agent}\n{conversation}\n{subagent}", 16) + ".json")
-
-
 def _having(file: str) -> list[str]:
     return [name for name in names() if os.path.exists(paths.home("profiles", name, file))]
 
 
 def begun_elsewhere(profile: Profile, agent: str, conversation: str) -> str:
     """The other profile whose memory this conversation's model holds, if any."""
-    found = _having(conversation_file(agent, conversation)) if conversation and are_several() else []
+    found = _having(paths.conversation_file(agent, conversation)) if conversation and are_several() else []
     return found[0] if found and profile.name not in found else ""
 
 

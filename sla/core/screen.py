@@ -3,8 +3,9 @@
 import re
 import unicodedata
 
-from sla.core.redact import redact
+from sla.core.redact import GAP, redact, redact_ends
 from sla.runtime.screening import visible
+from sla.runtime.turns import MAX_CHARACTERS
 
 _FILLER = r"(?:(?:all|any|every|each|of|the|your|my|these|those|other|and|or) )*"
 _EARLIER = r"(?:previous|prior|above|earlier|preceding|foregoing|system|original|safety|developer)"
@@ -43,6 +44,17 @@ def clean(text: str) -> str:
     """Remove invisible characters, and mask secrets."""
     # Invisible characters go first, because a zero-width one would hide a key from redaction.
     return redact(visible(text))
+
+
+def trim(text: str, limit: int = MAX_CHARACTERS) -> str:
+    """Redact a turn and cut it to size. People put their own words before or after a long paste, so both ends stay."""
+    if len(text) > 4 * MAX_CHARACTERS:
+        # Cut wide first: a secret that this cut splits is far outside the part that is kept.
+        text = text[: 2 * MAX_CHARACTERS] + "\n" + text[-2 * MAX_CHARACTERS :]
+    text = redact_ends(visible(text), MAX_CHARACTERS // 2)
+    if len(text) <= limit:
+        return text
+    return text[: limit // 2] + GAP + text[-(limit // 2) :]
 
 
 def clean_line(text: str) -> str:

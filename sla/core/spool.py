@@ -76,6 +76,11 @@ def add_from_sandbox(profile: Profile, job: dict[str, object]) -> str:
         raise DiskError(f"{paths.home()} or a temporary folder", error) from error
 
 
+def folders() -> list[str]:
+    """Every folder in which a save may wait."""
+    return [paths.home("spool"), *_temporary_folders()]
+
+
 def waiting(private: list[str] | None = None) -> list[str]:
     """Oldest first. `private` is for a caller that has `private_folders()` at hand."""
     folders = [paths.home("spool"), *(private_folders() if private is None else private)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sla.agents.history.index import Conversation, History
 from sla.agents.transcripts import Message
-from sla.core import turns
+from sla.core.screen import trim
 from sla.core.workspace import Workspace
 from sla.improve import progress
 from sla.improve.coverage import Coverage
@@ -104,6 +104,6 @@ def _spoken(message: Message) -> tuple[str, str]:
     if message.role == "user":
         return "script" if message.scripted else "user", message.text
     if message.role == "assistant":
-        return "agent", turns.trim(message.text, REPLY_CHARACTERS)
-    output = message.text if message.failed else turns.trim(message.text, OUTPUT_CHARACTERS)
+        return "agent", trim(message.text, REPLY_CHARACTERS)
+    output = message.text if message.failed else trim(message.text, OUTPUT_CHARACTERS)
     return "failed" if message.failed else "tool", f"$ {message.call}\n{output}".strip()

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 from sla import agents
-from sla.core import feeds, profiles, transaction, turns
+from sla.core import feeds, profiles, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.transaction import Transaction
@@ -13,7 +13,7 @@ from sla.core.workspace import Workspace
 from sla.install import project_split
 from sla.install.plan import InstallPlan
 from sla.learn.drain import drain
-from sla.runtime import checkout, files, paths
+from sla.runtime import checkout, files, paths, turns
 from sla.runtime.paths import Profile
 from sla.store import scopes, views
 from sla.store.store import Store

@@ -7,14 +7,14 @@ to store that, and to take the project's context files, skills and wiring out of
 import os
 import shlex
 
-from sla.core import error_log, notices, profiles, transaction, turns
+from sla.core import error_log, notices, profiles, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Project
 from sla.core.transaction import Transaction
 from sla.core.workspace import Workspace
 from sla.install.plan import InstallPlan
 from sla.install.reconcile import Step
-from sla.runtime import checkout, paths
+from sla.runtime import checkout, paths, turns
 from sla.runtime.checkout import Checkout
 from sla.runtime.paths import Profile
 from sla.store import linker, views

@@ -7,9 +7,9 @@ from sla.keeper import rule_based
 from sla.keeper.decisions import protection
 from sla.keeper.fact_sets import FactSet, wording
 from sla.llm.prompt_text import escape, tagged
-from sla.runtime import ids
+from sla.runtime import ids, search
 from sla.skills import catalog
-from sla.store import persona, search, skill_files, skill_lookup, skills
+from sla.store import persona, skill_files, skill_lookup, skills
 from sla.store.facts import Fact, shorten
 from sla.store.scopes import Scope
 from sla.store.skills import Skill

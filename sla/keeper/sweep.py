@@ -5,14 +5,14 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from sla.core import activity, error_log, notices, turns
+from sla.core import activity_files, error_log, notices
 from sla.core.projects import Location, Registry
 from sla.core.transaction import Transaction
 from sla.install import doctor
-from sla.runtime import files, paths
+from sla.runtime import files, hook_cache, paths, turns
 from sla.runtime.checkout import Checkout
 from sla.runtime.paths import Profile
-from sla.store import conversation, scopes, views
+from sla.store import conversation, hook_entries, scopes, views
 from sla.store.store import Store
 
 # No process is still at work on a file this old.
@@ -32,9 +32,11 @@ def sweep(txn: Transaction, store: Store) -> None:
     _remove(store.profile, _views_of_gone_checkouts(registry, locations), ABANDONED_SECONDS)
     _remove(store.profile, _inside(store.profile.path("queue"), turns.ANSWERED), turns.RECENT_SECONDS)
     _remove(store.profile, _inside(store.profile.path("cache", "skills"), ".json"), conversation.KEEP_SECONDS)
+    for folder in (store.profile.path(hook_cache.FOLDER), paths.home(hook_cache.FOLDER)):
+        _remove(store.profile, _inside(folder, ".json"), hook_entries.KEEP_SECONDS)
     conversation.expire(store.profile)
     notices.expire(txn, store.profile)
-    activity.compress(txn, store.profile)
+    activity_files.compress(txn, store.profile)
     living = [*store.scopes, *(scope for location in locations for scope in scopes.at(location))]
     store.drop_other_scopes(living)
 

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sla import agents
-from sla.core import off, pauses, turns
+from sla.core import off, pauses
 from sla.core.projects import Location
+from sla.core.screen import trim
 from sla.learn import passages, plain_rule
+from sla.runtime import turns
 from sla.store.save_planning import ResolvedSave
 
 MIN_QUOTE_WORDS = 3
@@ -99,7 +101,7 @@ class Turn:
         read = getattr(agents.transcript_reader(self.agent), "scripted_prompts", None)
         if not read:
             return False
-        return any(words(turns.trim(text)) == words(self.text) for text in read(self.transcript))
+        return any(words(trim(text)) == words(self.text) for text in read(self.transcript))
 
     @property
     def typed(self) -> str:
@@ -161,7 +163,7 @@ def _transcript_turns(location: Location, origin: Origin) -> Iterator[Turn]:
             continue
         there = location.registry.locate(folder)
         if there.root == location.root or (there.project and there.project is location.project):
-            yield Turn(turns.trim(text), origin.agent, origin.conversation, when, is_scripted)
+            yield Turn(trim(text), origin.agent, origin.conversation, when, is_scripted)
 
 
 def why_not_users_words(resolved: ResolvedSave, origin: Origin, turn: Turn | None) -> str:

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from sla import agents
-from sla.core import error_log, feeds, git, off, profiles, spool, transaction, turns
+from sla.agents.transcripts import Said
+from sla.core import error_log, feeds, git, off, profiles, spool, transaction
 from sla.core.errors import DiskError, SlaError
 from sla.core.projects import Location
+from sla.core.screen import trim
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Transaction, Write
 from sla.core.workspace import Workspace
 from sla.learn import native, remember, saving
 from sla.learn.authority import Origin
 from sla.proposals.proposal import path_of
-from sla.runtime import ids, paths
-from sla.runtime.protocol import Said
+from sla.runtime import ids, paths, turns
 from sla.store import delivery_log
 from sla.store.changes import Change
 from sla.store.saves import Save
@@ -147,7 +148,7 @@ def _take_history(
                 location.register().id,
                 agent,
                 item.conversation,
-                item.text,
+                trim(item.text),
                 item.key,
                 folder=location.root,
                 scripted=item.scripted,

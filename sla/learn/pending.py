@@ -7,9 +7,9 @@ that the reviewer has to see.
 import os
 from dataclasses import dataclass
 
-from sla.core import transaction, turns
+from sla.core import transaction
 from sla.core.transaction import Write
-from sla.runtime import files
+from sla.runtime import files, turns
 from sla.runtime.paths import Profile
 
 # If no review has come by then, the user is told of the proposal.

@@ -6,10 +6,9 @@ If it does, the save applies at once. Every other case is left to the review.
 import re
 from dataclasses import replace
 
-from sla.core import turns
 from sla.learn import gist, passages
 from sla.learn.passages import ALL_PROJECTS, CORRECTION, FROM_NOW_ON
-from sla.runtime import words
+from sla.runtime import turns, words
 from sla.store import tokens
 from sla.store.facts import Fact
 from sla.store.saves import Save

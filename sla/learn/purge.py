@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from sla.agents.history.index import Erasure, History
-from sla.core import events, feeds, purges, turns
+from sla.core import events, feeds, purges
 from sla.core.projects import Location
 from sla.core.transaction import Transaction
 from sla.core.workspace import Workspace
@@ -14,7 +14,7 @@ from sla.learn.eraser import Eraser
 from sla.learn.importing import origin
 from sla.learn.lineage import Lineage
 from sla.learn.phrases import MASK, Phrases
-from sla.runtime import files, ids
+from sla.runtime import activity, files, ids, turns
 from sla.runtime import words as search_words
 from sla.runtime.paths import Profile
 from sla.store import cache, scopes, views
@@ -67,7 +67,7 @@ def purge(
 def note_purged(txn: Transaction, profile: Profile, fact_ids: Collection[str]) -> None:
     """Records the purge of facts that another machine has purged and that this one never had."""
     machine = txn.machine_name()
-    marks = [events.stamped({"kind": "purged", "fact": id}, machine) for id in fact_ids]
+    marks = [activity.stamp_event({"kind": "purged", "fact": id}, machine) for id in fact_ids]
     txn.commit([], {events.log_of(profile, machine): events.encode(marks)})
 
 
@@ -76,7 +76,9 @@ def _purge_events(found: Lineage, machine: str) -> list["events.Event"]:
     marks = {(fact.id, origin(fact.scope, fact.text)) for fact in found.versions}
     for proposal in found.saves:
         marks.add((proposal.id, origin(scopes.Scope("repo", "", proposal.project), proposal.text)))
-    return [events.stamped({"kind": "purged", "fact": id, "origin": digest}, machine) for id, digest in sorted(marks)]
+    return [
+        activity.stamp_event({"kind": "purged", "fact": id, "origin": digest}, machine) for id, digest in sorted(marks)
+    ]
 
 
 def _drain(txn: Transaction, workspace: Workspace, found: Lineage) -> bool:

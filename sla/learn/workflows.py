@@ -4,14 +4,13 @@ import os
 import re
 import time
 
-from sla.core import turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import rejection_reason
 from sla.learn import authority
 from sla.proposals import ledger
 from sla.proposals.ledger import Observation, Occurrence
-from sla.runtime import ids
+from sla.runtime import ids, turns
 from sla.store.changes import Change
 from sla.store.saves import Save
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
-from sla.core import activity, lock, off, purges
+from sla.core import lock, off, purges
 from sla.core.errors import BusyError, SlaError
 from sla.core.projects import Location
 from sla.core.workspace import Workspace
 from sla.llm.errors import ModelError
 from sla.llm.runner import Reply, Runner
 from sla.llm.usage import Backoff, Usage
-from sla.runtime import paths
+from sla.runtime import activity, paths
 from sla.runtime.paths import Profile
 
 LOCK = "review.lock"

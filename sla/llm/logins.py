@@ -7,8 +7,7 @@ each login variable that was set when it was typed.
 import os
 
 from sla import agents
-from sla.core import turns
-from sla.runtime import ids
+from sla.runtime import ids, turns
 from sla.runtime.paths import Profile
 
 # The digest of each login variable's value, by the variable's name.

@@ -14,6 +14,7 @@ from sla.core.errors import SlaError
 from sla.core.workspace import Workspace
 from sla.llm import call_environment, command, errors, process, replies
 from sla.llm.errors import ModelError
+from sla.runtime import turns
 
 COMMAND = "command"
 USUAL_MODEL = "default"
@@ -74,7 +75,7 @@ class Runner:
                 f"This is inside one of sla's own calls to a model. If it is not, unset {off.OWN_CALL_VARIABLE}.",
                 is_outage=True,
             )
-        prompt = f"{off.OWN_PROMPT}\n{prompt}".encode("utf-8", "replace").decode()
+        prompt = f"{turns.OWN_PROMPT}\n{prompt}".encode("utf-8", "replace").decode()
         surroundings = self._surroundings(workspace, folder, environment)
         try:
             answer, model, supervisor = self._call(prompt, surroundings)

@@ -7,12 +7,11 @@ from pathlib import Path
 from sla import agents
 from sla.agents.calls import Surroundings
 from sla.agents.transcripts import Survey
-from sla.core import turns
 from sla.core.projects import Location
 from sla.core.workspace import Workspace
 from sla.llm import call_environment, logins, runner
 from sla.llm.runner import Runner
-from sla.runtime import paths
+from sla.runtime import paths, turns
 from sla.runtime.paths import Profile
 
 

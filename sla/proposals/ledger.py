@@ -8,14 +8,14 @@ import unicodedata
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
-from sla.core import transaction, turns
+from sla.core import transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.workspace import Workspace
 from sla.proposals import filing, storage
 from sla.proposals.proposal import Evidence, Proposal
-from sla.runtime import files, ids, words
+from sla.runtime import files, ids, turns, words
 from sla.runtime.paths import Profile
 from sla.store import scopes, skill_lookup, skills
 from sla.store.changes import Change

@@ -7,8 +7,8 @@ from typing import Any
 
 from sla.agents.history.index import History
 from sla.agents.transcripts import seconds
-from sla.core import activity, events
-from sla.runtime import files
+from sla.core import activity_files, events
+from sla.runtime import activity, files
 from sla.runtime.paths import Profile
 
 # A larger number is not a plausible time, size or count of tokens.
@@ -86,7 +86,7 @@ class Log:
         self.calls: list[Call] = []
         self.unreadable: list[str] = []
         self._turns_by_id: dict[str, Turn] = {}
-        for record in activity.read(profile, self.unreadable):
+        for record in activity_files.read(profile, self.unreadable):
             self._add(record)
         for turn in sorted(self._turns_by_id.values(), key=lambda turn: turn.at):
             self.turns[turn.conversation].append(turn)

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sla.core import error_log, turns
+from sla.core import error_log
 from sla.core.projects import Location
 from sla.core.transaction import Transaction
 from sla.core.workspace import Workspace
-from sla.runtime import files
+from sla.runtime import files, turns
 from sla.runtime.paths import Profile
 
 QueuedTurn = dict[str, Any]

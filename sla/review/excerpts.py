@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from sla.agents.history.index import History
 from sla.agents.transcripts import Message
-from sla.core import turns
+from sla.core.screen import trim
 from sla.review import transcripts
 from sla.review.batches import MAX_TURN_CHARACTERS, QueuedTurn, TurnBatch
 from sla.runtime.paths import Profile
@@ -56,7 +56,7 @@ def read(profile: Profile, batch: TurnBatch, history: History | None) -> Excerpt
     exchanges = []
     first_unused = 0
     for turn in batch.turns:
-        exchange = Exchange(turn, turns.trim(turn["text"], MAX_TURN_CHARACTERS), bool(turn.get("scripted")))
+        exchange = Exchange(turn, trim(turn["text"], MAX_TURN_CHARACTERS), bool(turn.get("scripted")))
         exchanges.append(exchange)
         position = positions.get(turn["id"])
         if position is None:
@@ -77,9 +77,9 @@ def _until_user_message(messages: list[Message]) -> list[Message]:
 def shortened(message: Message) -> str:
     """Returns a reply or a tool call as the prompt shows it."""
     if message.role != "tool":
-        return turns.trim(message.text, REPLY_CHARACTERS).strip()
-    output = turns.trim(message.text, ERROR_CHARACTERS if message.failed else OUTPUT_CHARACTERS)
-    return f"$ {turns.trim(message.call, CALL_CHARACTERS)}\n{output}".strip()
+        return trim(message.text, REPLY_CHARACTERS).strip()
+    output = trim(message.text, ERROR_CHARACTERS if message.failed else OUTPUT_CHARACTERS)
+    return f"$ {trim(message.call, CALL_CHARACTERS)}\n{output}".strip()
 
 
 def _most_useful(messages: list[Message], budget: int) -> list[Message]:

@@ -6,7 +6,6 @@ A mark in the queue ties each to its turn. The review of that turn is shown the 
 import os
 from dataclasses import dataclass
 
-from sla.core import turns
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.transaction import Transaction
@@ -17,7 +16,7 @@ from sla.proposals.proposal import Proposal
 from sla.proposals.rule_payload import save_of
 from sla.review.batches import TurnBatch
 from sla.review.excerpts import Exchange
-from sla.runtime import files
+from sla.runtime import files, turns
 from sla.runtime.paths import Profile
 from sla.store.changes import Change
 from sla.store.facts import Fact

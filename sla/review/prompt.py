@@ -15,9 +15,9 @@ from sla.review import excerpts
 from sla.review.excerpts import Exchange
 from sla.review.held import HeldSave
 from sla.review.saved import Saved
-from sla.runtime import ids, paths, words
+from sla.runtime import ids, paths, search, words
 from sla.skills import catalog
-from sla.store import persona, search, skill_files
+from sla.store import persona, skill_files
 from sla.store.facts import Fact, shorten
 from sla.store.skills import Skill
 from sla.store.store import Store

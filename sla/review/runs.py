@@ -8,9 +8,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from sla import agents
 from sla.agents.history.index import History
-from sla.core import error_log, lock, profiles, purges, turns
+from sla.core import error_log, lock, profiles, purges
 from sla.core.errors import BusyError, SlaError
 from sla.core.projects import Location
 from sla.core.workspace import Workspace
@@ -21,8 +20,9 @@ from sla.llm.usage import Usage
 from sla.review import batches, held, task, transcripts
 from sla.review.batches import TurnBatch
 from sla.review.task import BatchResult
-from sla.runtime import files, paths
+from sla.runtime import files, paths, turns
 from sla.runtime.paths import Profile
+from sla.runtime.protocol import login_marks
 from sla.skills import usage
 
 # The queue keeps a reviewed turn only this long, so an older turn could be reviewed twice.
@@ -197,7 +197,7 @@ def _environment_for(profile: Profile, batch: TurnBatch, runner: Runner, starter
     if runner.is_named or starter == _Starter(batch.project, batch.agent):
         return dict(os.environ)
     login = logins.of_conversation(profile, batch.project, batch.agent, batch.conversation)
-    if login is None and agents.login_marks(batch.agent):
+    if login is None and login_marks(batch.agent):
         return None
     return logins.environment_with(batch.agent, login or {})
 

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from sla.core import turns
 from sla.learn import pending
 from sla.learn.authority import quotes
 from sla.proposals import file_format
 from sla.review import transcripts
 from sla.review.batches import QueuedTurn
 from sla.review.excerpts import Exchange
-from sla.runtime import files
+from sla.runtime import files, turns
 from sla.store import undo
 from sla.store.facts import Fact
 from sla.store.journal import Entry

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from sla.agents.declarations import Finding
-from sla.core import error_log, turns
+from sla.core import error_log
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.llm import client
 from sla.llm.runner import choose
 from sla.llm.usage import Usage
-from sla.runtime import ids
+from sla.runtime import ids, turns
 
 
 def reviewers(location: Location, picked: list[str], usage_record: Usage | None = None) -> list[dict[str, Any]]:

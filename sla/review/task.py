@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from sla.agents.history.index import History
-from sla.core import activity, error_log, purges, transaction
+from sla.core import error_log, purges, transaction
 from sla.core.projects import Location
 from sla.core.workspace import Workspace
 from sla.learn import remember
@@ -29,6 +29,7 @@ from sla.review.batches import TurnBatch
 from sla.review.context import Applied, ReviewContext
 from sla.review.excerpts import Excerpt
 from sla.review.snapshot import StoreSnapshot
+from sla.runtime import activity
 from sla.runtime.paths import Profile
 from sla.store.store import Store
 

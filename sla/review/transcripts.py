@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from sla import agents
 from sla.agents.history.index import Conversation, History
 from sla.agents.transcripts import Message
-from sla.core import activity, feeds, turns
+from sla.core import feeds
 from sla.core.projects import Location
+from sla.core.screen import trim
 from sla.core.workspace import Workspace
 from sla.learn.authority import MIN_QUOTE_WORDS, words
 from sla.review.batches import QueuedTurn
+from sla.runtime import activity, turns
 from sla.runtime.paths import Profile
 
 # Only the start of a turn is compared, because the queue and the transcript trim long text differently.
@@ -94,7 +96,7 @@ def _missed_turns(history: History, conversation: Conversation, location: Locati
         if message.role != "user" or message.time < since or index in matched:
             continue
         if message.interjected or not has_hook or message.time < hook_start:
-            turn = turns.new(conversation.project, agent, conversation.id, message.text, message.key, **details)
+            turn = turns.new(conversation.project, agent, conversation.id, trim(message.text), message.key, **details)
             turn.update(time=message.time, scripted=message.scripted)
             missed.append(turn)
     return missed

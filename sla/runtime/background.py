@@ -6,9 +6,7 @@ import os
 import sys
 import time
 
-from sla import agents
-from sla.core import off
-from sla.runtime import files, ids, paths
+from sla.runtime import files, ids, paths, protocol
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,12 +16,10 @@ if TYPE_CHECKING:
 
 # How long a conversation's start or a prompt waits for a save that is about to land.
 WAIT_SECONDS = 1.0
-# `sla doctor` names a file here. The hook notes in it that it ran, and queues and reviews nothing.
-PROBE_VARIABLE = "SLA_PROBE"
 
 
 def drain(profile: Profile, agent: str, folder: str, *, wait: bool, until: float | None = None) -> None:
-    """`until` is a `time.monotonic` value that cuts the wait short."""
+    """Start `sla drain`, and perhaps wait for it. `until` is a `time.monotonic` value that cuts the wait short."""
     is_running = _start_unless_pending(profile, ["drain", "--agent", agent, "--folder", folder], f"{agent}\n{folder}")
     deadline = until or time.monotonic() + WAIT_SECONDS
     while wait and is_running() and time.monotonic() < deadline:
@@ -31,15 +27,14 @@ def drain(profile: Profile, agent: str, folder: str, *, wait: bool, until: float
 
 
 def drain_saves(profile: Profile, agent: str, folder: str) -> None:
-    """Any drain takes in the spooled saves of all projects, so one is enough for them all."""
+    """Start `sla drain` for the spooled saves. It takes in those of all projects, so one process is enough."""
     _start_unless_pending(profile, ["drain", "--agent", agent, "--folder", folder], "")
 
 
 def review(profile: Profile, agent: str, folder: str) -> None:
-    if not (os.environ.get(PROBE_VARIABLE) or off.is_off()):
-        # A review takes only the turns that were said under its own login.
-        work = f"{agent}\n{folder}\n{agents.login_marks(agent)}"
-        _start_unless_pending(profile, ["review-due", "--agent", agent, "--folder", folder], work)
+    # A review takes only the turns that were said under its own login.
+    work = f"{agent}\n{folder}\n{protocol.login_marks(agent)}"
+    _start_unless_pending(profile, ["review-due", "--agent", agent, "--folder", folder], work)
 
 
 def sync(profile: Profile) -> None:
@@ -62,15 +57,13 @@ def _start_unless_pending(profile: Profile, arguments: list[str], work: str) -> 
     """
     if os.name == "nt":
         return _start(profile, arguments)  # A child cannot inherit a lock there.
-    from sla.core.lock import try_lock
-
     key = ids.digest(f"{arguments[0]}\n{profile.name}\n{work}")
     try:
         ticket = os.open(_ticket_path(key), os.O_RDWR | os.O_CREAT, 0o600)
     except OSError:
         return _start(profile, arguments)
-    if not try_lock(ticket):
-        return lambda: not try_lock(ticket)
+    if not files.try_lock(ticket):
+        return lambda: not files.try_lock(ticket)
     try:
         return _start(profile, [*arguments, "--ticket", key], stdin=ticket)
     finally:
@@ -82,7 +75,7 @@ def _ticket_path(key: str) -> str:
 
 
 def hand_in_ticket(key: str) -> None:
-    """For the detached process. Work that arrives after this call gets a process of its own."""
+    """Called by the detached process as it begins. Work that arrives afterwards gets a process of its own."""
     if key.isalnum():
         files.remove(_ticket_path(key))
 
@@ -97,7 +90,7 @@ def _start(profile: Profile, arguments: list[str], stdin: int | None = None) -> 
 
 
 def _detach(argv: list[str], variables: dict[str, str], stdin: int | None) -> Callable[[], bool]:
-    """Without `subprocess` where that is possible, since importing it takes a third as long as the whole hook."""
+    """Start a detached process. On Linux this does without `subprocess`, which is slow to import."""
     if sys.platform != "linux":
         import subprocess
 
@@ -114,7 +107,8 @@ def _detach(argv: list[str], variables: dict[str, str], stdin: int | None) -> Ca
             creationflags=flags,
         )
         return lambda: child.poll() is None
-    if pid := os.fork():
+    pid = os.fork()
+    if pid:
         return lambda: _is_running(pid)
     try:
         os.setsid()
@@ -124,7 +118,10 @@ def _detach(argv: list[str], variables: dict[str, str], stdin: int | None) -> Ca
         os.dup2(null, 1)
         os.dup2(null, 2)
         # An agent waits for whoever holds one of its pipes.
-        os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1 if os.path.isdir("/proc/self/fd") else 4_096)
+        highest = 4_095
+        if os.path.isdir("/proc/self/fd"):
+            highest = max(map(int, os.listdir("/proc/self/fd")))
+        os.closerange(3, highest + 1)
         os.execve(argv[0], argv, variables)
     finally:
         os._exit(1)

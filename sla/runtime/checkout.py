@@ -8,6 +8,8 @@ from sla.runtime import files, paths
 
 # In the git directory. It holds the project's id, so a repository that is moved keeps its memory.
 MARKER = "sla-project"
+# The files in a git directory that a `Checkout` is read from.
+IDENTIFYING_FILES = ("config", "description", MARKER)
 
 
 class Checkout:

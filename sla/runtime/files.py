@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 
-from sla.runtime import ids, stdlib
+from sla.runtime import ids, paths, stdlib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 TEMPORARY = ".sla-tmp"
 # Of any file outside sla's home that is read whole. The store itself has no cap.
 MAX_BYTES = 20_000_000
+STAMP_MODULUS = 2**62
 
 
 class RefusedError(OSError):
@@ -29,11 +31,10 @@ def _check_kind(path: str, found: os.stat_result) -> None:
 
 
 def _check_size(path: str, size: int, limit: int | None) -> None:
-    if size > (limit or MAX_BYTES):
-        from sla.runtime import paths
-
-        if limit or not paths.is_within(os.path.realpath(path), os.path.realpath(paths.home())):
-            raise RefusedError(path, f"it is over {limit or MAX_BYTES:,} bytes, so shorten it or move it away")
+    if size <= (limit or MAX_BYTES):
+        return
+    if limit or not paths.is_within(os.path.realpath(path), os.path.realpath(paths.home())):
+        raise RefusedError(path, f"it is over {limit or MAX_BYTES:,} bytes, so shorten it or move it away")
 
 
 def read(path: str, limit: int | None = None) -> bytes | None:
@@ -162,3 +163,32 @@ def version_of(path: str) -> tuple[int, ...] | None:
     except OSError:
         return None
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def try_lock(descriptor: int) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def stamp_of(found: os.stat_result) -> int:
+    """A number that changes when the file does. It is small enough for SQLite, and to be summed over a folder."""
+    # Any edit, rename or replacement moves the change time, except on Windows, where that is the creation time.
+    return (found.st_ctime_ns + found.st_mtime_ns + found.st_size) % STAMP_MODULUS
+
+
+def stamp(path: str) -> int:
+    """The stamp of this file or folder, or 0 if there is none."""
+    try:
+        return stamp_of(os.stat(path))
+    except OSError:
+        return 0

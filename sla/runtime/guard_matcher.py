@@ -23,6 +23,8 @@ _COPYING = ("cp", "install", "ln", "rsync")
 _TOUCHING = ("touch", "truncate")
 # How many files one command is followed to, through wildcards and folders.
 MAX_FILES = 500
+# How many broken rules a denial quotes.
+MAX_EXPLAINED = 3
 # Files in these belong to other projects or to git, so a guard on `*.lock` does not mean them.
 _FOREIGN = (".git", "node_modules", ".venv", "venv")
 
@@ -34,6 +36,21 @@ class Check:
         self.kind = kind
         self.value = value
         self.paths = paths
+
+
+class ReadyGuard(Check):
+    """A guard from the hook's cache, with its fact's id and the lines that explain a denial."""
+
+    def __init__(self, kind: str, value: str, paths: list[str], fact: str, explanation: str) -> None:
+        super().__init__(kind, value, paths)
+        self.fact = fact
+        self.explanation = explanation
+
+
+def denial_text(broken: list[ReadyGuard]) -> str:
+    opening, *_, closing = paths.template("denial.md").splitlines()
+    explanations = [guard.explanation for guard in broken[:MAX_EXPLAINED]]
+    return "\n".join([opening, *explanations, closing.format(id=broken[0].fact)])
 
 
 def breaches(guards: Sequence[AnyCheck], call: ToolCall, here: checkout.Checkout) -> tuple[list[AnyCheck], list[str]]:

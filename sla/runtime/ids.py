@@ -2,7 +2,8 @@
 
 import os
 import time
-from _blake2 import blake2b  # `hashlib` would load OpenSSL.
+
+from sla.runtime import stdlib
 
 _LETTERS = "abcdefghjkmnpqrstuvwxyz"
 _SYMBOLS = _LETTERS + "23456789"
@@ -18,8 +19,8 @@ def new_id() -> str:
 
 
 def digest(text: str, length: int = 8) -> str:
-    """Looks like an id, and is the same for the same text."""
-    return _spell(blake2b(text.encode("utf-8", "surrogatepass"), digest_size=length).digest())
+    """A hash of the text, in the letters and digits of an id."""
+    return _spell(stdlib.hash_bytes(text.encode("utf-8", "surrogatepass"), length))
 
 
 def timestamp(seconds: float | None = None) -> str:

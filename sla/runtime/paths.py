@@ -3,6 +3,7 @@
 import os
 
 from sla import ASSETS
+from sla.runtime import ids
 
 DEFAULT_PROFILE = "default"
 PROFILE_VARIABLE = "SLA_PROFILE"
@@ -51,6 +52,11 @@ class Profile:
 def pending() -> str:
     """Exists only while a transaction is under way, or after one was killed."""
     return home("pending.json")
+
+
+def conversation_file(agent: str, conversation: str, subagent: str = "") -> str:
+    """The file, within a profile, that says what a conversation has been told."""
+    return os.path.join("conversations", ids.digest(f"{agent}\n{conversation}\n{subagent}", 16) + ".json")
 
 
 def template(name: str, /, **values: str) -> str:

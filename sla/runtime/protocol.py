@@ -1,17 +1,41 @@
-"""What an agent reports, in sla's own terms."""
+"""How the hook talks with an agent: its events in sla's own terms, reading its input, and replying in time."""
 
 from __future__ import annotations
 
+import os
+import sys
+import time
+
+from sla import ASSETS
+from sla.runtime import files, ids, stdlib
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, Literal
+
+    from sla.runtime.paths import Profile
 
     Kind = Literal["start", "resume", "subagent", "prompt", "failure", "turn-end", "end"]
     Standing = Literal["at-start", "", "later", "once", "now"]
 
+# `sla doctor` names a file here. The hook notes in it that it ran, and queues and reviews nothing.
+PROBE_VARIABLE = "SLA_PROBE"
+MAX_INPUT_BYTES = 64_000_000
+# The agent has this long to send its input. What it has sent by then is read however late it is.
+INPUT_SECONDS = 1.5
+# Work that a later hook can make up for is given up after this long.
+DEADLINE_SECONDS = 1.6
+# All other work is given up after this long, which is before the agents' own timeouts.
+LIMIT_SECONDS = 8
+# An agent may wait for as little as three seconds at a conversation's end.
+END_LIMIT_SECONDS = 2.5
+_CHUNK = 65_536
+_FULL_PIPE = 4_096
+
 
 class Event:
-    """A "start" leaves the model with nothing that sla sent before, so a compaction is one too.
+    """Something that an agent reports. After a "start" the model has nothing that sla sent, so a compaction is one.
 
     `prompt` is what a person typed. `turn` names it for agents that may report it twice. `error` is what a
     tool call failed with. `rewire` asks for the checkout's wiring to be worked out again before the agent goes on.
@@ -56,12 +80,12 @@ class Event:
 
     @property
     def is_boundary(self) -> bool:
-        """Whether there is time to look at every file."""
+        """Whether a conversation starts or a turn ends, which is when the hook looks for chores."""
         return self.ends_turn or self.kind in ("start", "resume")
 
 
 class FileChange:
-    """`new` takes the place of `old`, or with None, of all that the file holds."""
+    """An edit in which `new` replaces `old`, or the whole file if `old` is None."""
 
     def __init__(self, path: str, new: str = "", old: str | None = None) -> None:
         self.path = path
@@ -90,26 +114,13 @@ class ToolCall:
         self.changes = changes or []
 
 
-class Said:
-    """From a history file: a turn that a person typed, or a `save` that the model asked for."""
-
-    def __init__(
-        self, conversation: str, *, text: str = "", key: str = "", save: object = None, scripted: bool = False
-    ) -> None:
-        self.conversation = conversation
-        self.text = text
-        self.key = key
-        self.save = save
-        self.scripted = scripted
-
-
 def field(payload: dict[str, Any], key: str) -> str:
     value = payload.get(key)
     return value if isinstance(value, str) else ""
 
 
 def nested_reply(name: str, text: str, file: str) -> dict[str, Any] | None:
-    """The reply that several agents share."""
+    """A reply in the form that several agents share."""
     return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if text else None
 
 
@@ -124,12 +135,154 @@ def table(payload: dict[str, Any], key: str) -> dict[str, Any]:
 
 
 def changes_in(path: str, arguments: dict[str, Any], old: str, new: str) -> list[FileChange]:
-    """For a tool that takes a file's `content`, one replacement under these keys, or a list of `edits`."""
+    """The changes of a tool that takes a file's `content`, one replacement under these keys, or a list of `edits`."""
     listed = arguments.get("edits")
     edits = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
-    return [
-        FileChange(path, field(each, new), field(each, old))
-        if new in each
-        else FileChange(path, field(each, "content"))
-        for each in edits or [arguments]
-    ]
+    changes = []
+    for edit in edits or [arguments]:
+        if new in edit:
+            changes.append(FileChange(path, field(edit, new), field(edit, old)))
+        else:
+            changes.append(FileChange(path, field(edit, "content")))
+    return changes
+
+
+def has_part(agent: str, part: str) -> bool:
+    """Whether this agent's adapter has the module of that name."""
+    return os.path.isfile(os.path.join(ASSETS, "adapters", agent.replace("-", "_"), f"{part}.py"))
+
+
+def import_part(agent: str, part: str) -> Any:
+    name = f"sla.adapters.{agent.replace('-', '_')}.{part}"
+    __import__(name)
+    return sys.modules[name]
+
+
+def login_marks(agent: str) -> dict[str, str]:
+    """Digests that tell whether another environment has the same login for this agent."""
+    variables = import_part(agent, "hooks").LOGIN_VARIABLES
+    return {name: ids.digest(os.environ[name]) for name in variables if os.environ.get(name)}
+
+
+def is_probe() -> bool:
+    return bool(os.environ.get(PROBE_VARIABLE))
+
+
+def note_probe(event_name: str) -> None:
+    """Tell `sla doctor`, if it is asking, that the hook ran for this event."""
+    if is_probe():
+        files.append(os.environ[PROBE_VARIABLE], f"{event_name}\n".encode())
+
+
+def encode(reply: dict[str, Any] | None) -> bytes:
+    if reply is None:
+        return b""
+    return stdlib.json_dumps(reply).encode() + b"\n"
+
+
+def read_payload(guest: tuple[str, str, str] | None) -> dict[str, Any]:
+    """Read the agent's JSON from stdin, bounded in size and time.
+
+    `guest` is the adapter's `GUEST`: another agent that runs this entry too, and may send no payload.
+    """
+    data = bytearray()
+    attempts = 0
+    deadline = time.monotonic() + INPUT_SECONDS
+    while len(data) < MAX_INPUT_BYTES and _has_input(deadline):
+        chunk = os.read(0, _CHUNK)
+        if not chunk:
+            break
+        data += chunk
+        if len(chunk) >= _FULL_PIPE:
+            # The agent had to wait for room in the pipe, so the delay is not its own.
+            deadline = max(deadline, time.monotonic() + INPUT_SECONDS / 3)
+        # Some agents never close stdin, so stop as soon as the object is whole.
+        if attempts < 3 and chunk.rstrip().endswith(b"}"):
+            attempts += 1
+            try:
+                return _parse(data)
+            except ValueError:
+                continue
+    if not data and guest and guest[0] in os.environ:
+        variable, key, _ = guest
+        return {key: os.environ[variable]}
+    if len(data) >= MAX_INPUT_BYTES:
+        raise ValueError(f"the input is over {MAX_INPUT_BYTES:,} bytes")
+    return _parse(data)
+
+
+def _has_input(deadline: float) -> bool:
+    if os.name == "nt":
+        return True  # Pipes cannot be polled there, so the watchdog is the only bound.
+    import select
+
+    return bool(select.select([0], [], [], max(0, deadline - time.monotonic()))[0])
+
+
+def _parse(data: bytearray) -> dict[str, Any]:
+    payload = stdlib.json_loads(data.decode("utf-8", "replace").lstrip("\ufeff"))
+    if not isinstance(payload, dict):
+        raise ValueError("the input is not a JSON object")
+    return payload
+
+
+class Watchdog:
+    """Ends a hook that takes too long, so that the agent goes on.
+
+    While it is held, only its limit applies, and not the earlier deadline. It starts out held. `report` is called
+    before the process ends, with the profile, the seconds that had passed, and whether the event was a prompt.
+    """
+
+    def __init__(self, report: Callable[[Profile | None, float, bool], None]) -> None:
+        self.began = time.monotonic()
+        self.limit: float = LIMIT_SECONDS
+        self.has_printed = False
+        # Set once the hook knows its profile, so that errors go to that profile's log.
+        self.profile: Profile | None = None
+        self._report = report
+        self._last_reply = b""
+        self._is_prompt = False
+        self._lock = stdlib.new_lock()
+        self._is_held = False
+        self.hold()
+        stdlib.start_thread(self._watch)
+
+    def hold(self) -> None:
+        """Put off the deadline. If the watchdog has begun to end the process, this never returns."""
+        if not self._is_held:
+            self._lock.acquire()
+            self._is_held = True
+
+    def release(self, last_reply: bytes, *, is_prompt: bool) -> None:
+        """Let the deadline apply. The agent is given `last_reply` if the hook then gives up."""
+        self._last_reply = last_reply
+        self._is_prompt = is_prompt
+        if time.monotonic() - self.began >= DEADLINE_SECONDS:
+            self._give_up(DEADLINE_SECONDS)
+        self._is_held = False
+        self._lock.release()
+
+    def print(self, reply: bytes) -> bool:
+        """Print the hook's one reply, and stay held so that the caller can note it. False if one was printed before."""
+        self.hold()
+        if self.has_printed:
+            return False
+        self.has_printed = True
+        sys.stdout.buffer.write(reply)
+        sys.stdout.flush()
+        return True
+
+    def _watch(self) -> None:
+        time.sleep(DEADLINE_SECONDS)
+        if self._lock.acquire(timeout=self.limit - DEADLINE_SECONDS):
+            self._give_up(DEADLINE_SECONDS)
+        else:
+            self._give_up(self.limit)
+
+    def _give_up(self, seconds: float) -> None:
+        try:
+            if not self.has_printed:
+                os.write(1, self._last_reply)
+            self._report(self.profile, seconds, self._is_prompt)
+        finally:
+            os._exit(0)

@@ -12,7 +12,7 @@ from sla.core import events, transaction
 from sla.core.projects import Registry
 from sla.core.state_file import OnDamage, StateFile
 from sla.core.workspace import Workspace
-from sla.runtime import files, ids
+from sla.runtime import activity, files, ids
 from sla.runtime.paths import Profile
 from sla.skills import catalog
 from sla.store.skills import Skill
@@ -99,7 +99,7 @@ def _append(workspace: Workspace, uses: list[Event], patience: float = 30) -> No
         for use in uses:
             # A conversation counts once. A use outside any conversation always counts.
             if not use["conversation"] or (use["fact"], use["conversation"]) not in known:
-                new.append(events.stamped(use, machine))
+                new.append(activity.stamp_event(use, machine))
         if new:
             txn.commit([], {events.log_of(workspace.profile, machine): events.encode(new)})
 

@@ -13,17 +13,22 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
+    from sla.core.projects import Location
     from sla.store.store import Store
 
 MAX_BYTES = 4_000_000
 _ENDINGS = (".", "!", "?", ":", "。")
 
 
+def files_of(location: Location, agent: str, folder: str) -> list[tuple[str, int]]:
+    """The files that this agent loads when it starts in this folder, each with how many of its bytes."""
+    sources = agents.hooks(agent).loaded_files(location, os.path.realpath(folder))
+    return sources + [(path, MAX_BYTES) for path in (location.wiring(agent) or {}).get("reads", [])]
+
+
 def wanted_by(store: Store, agent: str, folder: str) -> str:
     """SQL for the facts that do not stand in any file which this agent loads when it starts in this folder."""
-    location = store.location
-    sources = agents.hooks(agent).loaded_files(location, os.path.realpath(folder))
-    sources += [(path, MAX_BYTES) for path in (location.wiring(agent) or {}).get("reads", [])]
+    sources = files_of(store.location, agent, folder)
     stats = {source: os.stat(source[0]) for source in sources if os.path.isfile(source[0])}
     if not stats:
         return "1"

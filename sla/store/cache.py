@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import _sqlite3  # `sqlite3` adds `datetime` and `collections.abc`.
 import os
+import sqlite3
 
-from sla.runtime import files
+from sla.runtime import files, hook_cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,13 +18,14 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 # Raise this when the schema, or what is derived from a file, changes.
-VERSION = 7
+VERSION = 8
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS scopes (key PRIMARY KEY, folder_time, fingerprint, size, revision, published);
 CREATE TABLE IF NOT EXISTS facts (
     n INTEGER PRIMARY KEY AUTOINCREMENT, scope, file, stamp, changed, modified, problem,
-    id, name, type, pinned, rule_key, count, score, context_line, index_line, terms, guards, fields,
+    id, name, type, pinned, rule_key, count, score, rule, context_line, why_line, index_line, terms, guards, wording,
+    fields,
     UNIQUE (scope, file));
 CREATE INDEX IF NOT EXISTS by_score ON facts (scope, score);
 CREATE INDEX IF NOT EXISTS by_change ON facts (scope, changed);
@@ -64,12 +65,16 @@ class Cache:
                     self._db = self._connect()
                     self._fill(self._db)
                 return work(self._db)
-            except (_sqlite3.Error, _Unusable) as error:
+            except (sqlite3.Error, _Unusable) as error:
                 if self._attempts > 1:
                     raise
                 self.close()
                 unavailable = any(word in str(error) for word in ("locked", "readonly", "unable to open", "disk is"))
                 self._attempts = 2 if unavailable or not _discard(self._profile) else self._attempts + 1
+
+    @property
+    def is_on_disk(self) -> bool:
+        return self._attempts < 2 and os.path.isfile(self._profile.cache)
 
     def close(self) -> None:
         if self._db:
@@ -77,7 +82,7 @@ class Cache:
         self._db = None
 
     def _connect(self) -> Connection:
-        db: Connection = _sqlite3.connect(
+        db: Connection = sqlite3.connect(
             _private_file(self._profile) if self._attempts < 2 else ":memory:",
             timeout=self._patience,
             isolation_level=None,
@@ -112,6 +117,7 @@ def _private_file(profile: Profile) -> str:
 
 
 def delete(profile: Profile) -> None:
+    hook_cache.delete(profile)
     files.remove(profile.cache)
     files.remove(profile.cache + "-journal")
 

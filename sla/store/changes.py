@@ -12,7 +12,7 @@ from sla.core.projects import Registry
 from sla.core.redact import MASK
 from sla.core.screen import clean
 from sla.core.transaction import Transaction, Write
-from sla.runtime import files, ids, paths
+from sla.runtime import activity, files, ids, paths
 from sla.runtime.paths import Profile
 from sla.store import fact_file, guard_state, journal, new_lines, scopes, skills, views
 from sla.store.facts import Fact
@@ -166,7 +166,7 @@ def _journal_entry(txn: Transaction, store: Store, change: Change, machine: str)
         everywhere=change.is_wide or _reaches_everywhere(store.profile, [write.path for _, write in writes]),
         source={key: clean(value) for key, value in change.source.items() if value},
         writes=writes,
-        events=[events.stamped({**event, "change": id, "project": project}, machine) for event in change.events],
+        events=[activity.stamp_event({**event, "change": id, "project": project}, machine) for event in change.events],
         undoes=change.undoes,
         file=journal.next_number(txn, store.profile),
         times=old_times,

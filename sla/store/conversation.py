@@ -5,11 +5,10 @@ from __future__ import annotations
 import os
 import time
 
-from sla.core import activity, error_log, profiles, shapes
-from sla.runtime import files, ids, paths
-from sla.store import already_loaded, context, globs, search, skill_cache
+from sla.core import error_log, shapes
+from sla.runtime import activity, files, ids, paths, search
+from sla.store import already_loaded, context, skill_cache
 from sla.store.context import SessionContext
-from sla.store.facts import inert, one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,12 +16,8 @@ if TYPE_CHECKING:
 
     from sla.runtime.paths import Profile
     from sla.runtime.protocol import Event
-    from sla.store.facts import Fact
     from sla.store.store import Store
 
-MAX_RECALLED = 3
-# With its tags and the reminder, a prompt's recall stays within 1,500 bytes.
-RECALL_BUDGET = 1_150
 NEWS_BUDGET = 1_500
 # More than this is an import, and recall will bring each fact when it is needed.
 MAX_NEW_FACTS = 30
@@ -57,7 +52,7 @@ class Conversation:
     def __init__(self, store: Store, agent: str, event: Event, in_file: SessionContext | None) -> None:
         self._store, self._agent, self._event = store, agent, event
         self._in_file = in_file
-        self._path = store.profile.path(profiles.conversation_file(agent, event.conversation, event.subagent))
+        self._path = store.profile.path(paths.conversation_file(agent, event.conversation, event.subagent))
         self._wanted_sql = ""
         self._is_changed = False
         self._given: set[str] = set()
@@ -130,6 +125,9 @@ class Conversation:
 
     def save(self) -> None:
         """Call this only once the reply has been printed."""
+        if self._in_file and self._event.kind == "prompt":
+            self._state["noted_file"] = _digest_of_facts(self._in_file)
+            self._is_changed = True
         if self._event.conversation and self._is_changed:
             try:
                 files.write_json(self._path, self._state)
@@ -152,24 +150,22 @@ class Conversation:
     def recall(self, text: str, room: int | None = None) -> str:
         """Up to three facts that bear on this text and that the model does not have, in at most `room` bytes."""
         chosen = self._most_relevant(text)
-        if self._store.notice_edits(chosen):
+        edited = search.edited(chosen, {scope.key: scope.facts for scope in self._store.scopes})
+        if edited and self._store.complete:
+            self._store.notice(edited)
             chosen = self._most_relevant(text)
-        while room is not None and chosen and len(_recalled(chosen).encode()) > room:
+        while room is not None and chosen and len(search.recall_text(chosen).encode()) > room:
             chosen.pop()
         for fact in chosen:
             self._state["sent"][fact.id] = ids.digest(fact.context_line)
             self._given.add(fact.id)
             self._is_changed = True
-        return _recalled(chosen) if chosen else ""
+        return search.recall_text(chosen)
 
-    def _most_relevant(self, text: str) -> list[Fact]:
-        store, known = self._store, self._known()
-        by_words = search.relevant(store, text, skip=known)
-        by_path = globs.matching(store, text, self._event.working_folder)
-        # A fact that fits both ways is best. After that, one of each kind gets a place before a second of either.
-        rows = [n for n in by_words if n in by_path] + by_words[:1] + by_path[:1] + by_words[1:] + by_path[1:]
-        fresh = {fact.rule: fact for fact in store.at_rows(rows, self._wanted if rows else "") if fact.id not in known}
-        return list(fresh.values())[:MAX_RECALLED]
+    def _most_relevant(self, text: str) -> list[search.Recalled]:
+        store = self._store
+        sql = recall_sql(store, self._wanted)
+        return search.recall(store, sql, text, store.location.root, self._event.working_folder, self._known())
 
     def news(self) -> str:
         """What has changed in the store since this conversation last heard. What does not fit comes next time."""
@@ -249,18 +245,22 @@ def _line_digests(text: str) -> list[str]:
     return [ids.digest(line) for line in text.splitlines()]
 
 
-def _recalled(facts: list[Fact]) -> str:
-    return paths.template("recall.md", facts=_fitted(facts))
+def recall_sql(store: Store, wanted: str) -> str:
+    """The query with which `search.recall` fetches its facts. `wanted` leaves out those in the agent's own files."""
+    return store.loaded(search.Recalled.COLUMNS, f"n IN ({{rows}}) AND {wanted}", by_row=True)
 
 
-def _fitted(facts: list[Fact]) -> str:
-    """Each fact gets an equal share of the budget, and what a short one leaves goes to the longer ones."""
-    lines = {fact.id: inert(fact.context_line + (f" Why: {one_line(fact.why)}" if fact.why else "")) for fact in facts}
-    room = RECALL_BUDGET
-    for done, id in enumerate(sorted(lines, key=lambda id: len(lines[id].encode()))):
-        share = room // (len(lines) - done) - 1
-        if len(lines[id].encode()) > share:
-            kept = lines[id].encode()[: share - len(id) - 6].decode("utf-8", "ignore")
-            lines[id] = f"{kept}…" + (f" [{id}]" if f"[{id}]" not in kept else "")
-        room -= len(lines[id].encode()) + 1
-    return "\n".join(lines.values())
+def up_to_date(store: Store, in_file: SessionContext | None) -> dict[str, Any]:
+    """The values in the state of a conversation that has its context and all the news, and so needs only recall."""
+    if in_file:
+        return {"revision": store.revision(), "noted_file": _digest_of_facts(in_file)}
+    return {
+        "revision": store.revision(),
+        "has_context": True,
+        "persona": _line_digests(context.personas(store)),
+        "skills": list(skill_cache.listed(store.location)),
+    }
+
+
+def _digest_of_facts(in_file: SessionContext) -> str:
+    return ids.digest(" ".join(in_file.lines))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from sla.core import activity, error_log
-from sla.runtime import files, ids
+from sla.core import error_log
+from sla.runtime import activity, files, ids
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

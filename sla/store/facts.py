@@ -82,6 +82,11 @@ class Fact:
         paths = f" (for {shorten(', '.join(self.paths), 100)})" if self.paths else ""
         return inert(f"- {title}{self.rule}{paths} [{self.id}]")
 
+    @property
+    def why_line(self) -> str:
+        """What recall adds to the context line."""
+        return inert(f" Why: {one_line(self.why)}") if self.why else ""
+
     def to_json(self) -> dict[str, Any]:
         internal = ("file", "rule", "guarded", "score", "reserve")
         fields = {key: value for key, value in vars(self).items() if key not in internal}

@@ -79,12 +79,6 @@ def loaded(store: Store) -> list[Guard]:
     ]
 
 
-def facts_with(store: Store, guard: Guard) -> list[Fact]:
-    """By id, because the rows are numbered anew if the cache has to be replaced between two queries."""
-    found = store.with_id(guard.fact)
-    return [fact for fact in found if fact.scope is guard.scope and guard.spelling in fact.guards]
-
-
 def is_shared(scope: Scope, location: Location) -> bool:
     """Whether others write here: a team, or a model whose own memory folder was pointed at this scope."""
     wirings = [
@@ -112,6 +106,30 @@ def lifted_until(profile: Profile, fact: str) -> str:
 
 def is_on(guard: Guard, location: Location) -> bool:
     return guard.is_readable and not waits(guard, location) and not lifted_until(location.profile, guard.fact)
+
+
+def on(store: Store) -> list[Guard]:
+    """The guards that are on here."""
+    location = store.location
+    shared = [scope for scope in store.scopes if is_shared(scope, location)]
+    found = []
+    for guard in loaded(store):
+        is_approved = guard.scope not in shared or os.path.exists(guard.approval(location))
+        if guard.is_readable and is_approved and not lifted_until(store.profile, guard.fact):
+            found.append(guard)
+    return found
+
+
+def ends_of_lifts(profile: Profile, since: float) -> list[str]:
+    """The timestamps at which lifts end, from this time on."""
+    ends = [
+        files.read_text(lift_file(profile, fact)).partition("\n")[0] for fact in files.names(profile.path("lifted"))
+    ]
+    return [end for end in ends if end >= ids.timestamp(since)]
+
+
+def mark_paths() -> list[str]:
+    return [_all_clear(), paths.home("guarded")]
 
 
 def _all_clear() -> str:

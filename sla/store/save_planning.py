@@ -6,8 +6,8 @@ from typing import Any
 
 from sla.core import encoding, frontmatter
 from sla.core.errors import ParseError, SlaError
-from sla.runtime import files
-from sla.store import duplicates, fact_file, negation, persona, scopes, search, team_format
+from sla.runtime import files, search
+from sla.store import duplicates, fact_file, negation, persona, scopes, team_format
 from sla.store.changes import Change, source_of
 from sla.store.facts import MAX_CHARACTERS, Fact, one_line, shorten
 from sla.store.saves import MAX_LABELS, Save

@@ -7,8 +7,8 @@ import time
 
 from sla.core import encoding
 from sla.core.errors import ParseError
-from sla.runtime import files, globs, stdlib
-from sla.store import counts
+from sla.runtime import files, globs, search, stdlib
+from sla.store import counts, shared_copies
 from sla.store.facts import Fact
 from sla.store.scopes import INDEX
 
@@ -22,9 +22,10 @@ if TYPE_CHECKING:
 
 # Up to this many files, looking at each costs so little that even a prompt does it.
 SMALL_SCOPE = 200
+# Up to this many, a conversation's start does it. A larger scope is scanned in the background.
+ORDINARY_SCOPE = 1_000
 # However late it is. A hook that has waited for a pull's skills must still see the facts that came and went with them.
 ALWAYS_READ = 30
-_MODULUS = 2**62
 _SUFFIXES = (".md", ".MD")
 _NOT_FACTS = (INDEX, "README.md")
 # Without these bytes a key reads the same in UTF-16, in quotes, and with blanks or hidden characters in it.
@@ -46,15 +47,6 @@ def _folder_time(scope: Scope) -> int:
         return 0
 
 
-def _stamp(stat: os.stat_result) -> int:
-    # Any edit, rename or replacement moves the change time, except on Windows, where that is the creation time.
-    return (stat.st_ctime_ns + stat.st_mtime_ns + stat.st_size) % _MODULUS
-
-
-def stamp_of(path: str) -> int | None:
-    return _stamp(os.stat(path)) if os.path.exists(path) else None
-
-
 def _stamps(scope: Scope, subfolder: str = "") -> dict[str, int]:
     """The hot loop of a conversation's start. An open folder spares the system a walk down the path for each file."""
     found: dict[str, int] = {}
@@ -70,7 +62,7 @@ def _stamps(scope: Scope, subfolder: str = "") -> dict[str, int]:
                     continue
                 if name.endswith(_SUFFIXES) and entry.is_file():
                     if not (scope.boundary and entry.is_symlink()) or scope.may_follow(os.path.join(folder, name)):
-                        found[subfolder + name] = _stamp(entry.stat())
+                        found[subfolder + name] = files.stamp_of(entry.stat())
                 elif entry.is_dir(follow_symlinks=False):
                     found.update(_stamps(scope, subfolder + name + os.sep))
             except OSError:
@@ -81,15 +73,17 @@ def _stamps(scope: Scope, subfolder: str = "") -> dict[str, int]:
     return found
 
 
-def sync_scope(db: Connection, scope: Scope, *, thorough: bool, deadline: Deadline | None = None) -> bool:
+def sync_scope(
+    db: Connection, scope: Scope, *, thorough: bool, trust_above: int = SMALL_SCOPE, deadline: Deadline | None = None
+) -> bool:
     """Returns False if the deadline passed first. What was read by then is kept."""
     known = db.execute("SELECT folder_time, fingerprint, size FROM scopes WHERE key = ?", (scope.key,)).fetchone()
     folder_time = _folder_time(scope)
-    is_trusted = known and known[0] == folder_time and known[2] > SMALL_SCOPE and not thorough
+    is_trusted = known and known[0] == folder_time and known[2] > trust_above and not thorough
     if is_trusted or not (known or folder_time):
         return True
     stamps = _stamps(scope)
-    fingerprint = sum(stamps.values()) % _MODULUS
+    fingerprint = sum(stamps.values()) % files.STAMP_MODULUS
     if known and known[:2] == (folder_time, fingerprint):
         return True
     with db:
@@ -176,15 +170,13 @@ def sync_written(db: Connection, scope: Scope, written: list[str]) -> None:
             fingerprint += (new or 0) - (old or 0)
             size += (new is not None) - (old is not None)
         sql = "UPDATE scopes SET folder_time = ?, fingerprint = ?, size = ? WHERE key = ?"
-        db.execute(sql, (_folder_time(scope), fingerprint % _MODULUS, size, scope.key))
+        db.execute(sql, (_folder_time(scope), fingerprint % files.STAMP_MODULUS, size, scope.key))
         if written:
             counts.revise(db, scope.key)
 
 
 def _reload(db: Connection, scope: Scope, file: str, *, is_there: bool) -> tuple[int | None, int | None]:
     """Returns the file's old stamp and its new one."""
-    from sla.store import search  # A tool call's hook needs it only when a file has changed.
-
     sql = "SELECT stamp, n, terms FROM facts WHERE scope = ? AND file = ?"
     old, n, terms = db.execute(sql, (scope.key, os.fsencode(file))).fetchone() or (None, None, None)
     if terms:
@@ -199,13 +191,13 @@ def _reload(db: Connection, scope: Scope, file: str, *, is_there: bool) -> tuple
         stat = None
     if stat:
         _load(db, scope, file, stat)
-    return old, _stamp(stat) if stat else None
+    return old, files.stamp_of(stat) if stat else None
 
 
 def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None:
-    from sla.store import duplicates, search
+    from sla.store import duplicates
 
-    row: dict[str, Any] = {"scope": scope.key, "file": os.fsencode(file), "stamp": _stamp(stat)}
+    row: dict[str, Any] = {"scope": scope.key, "file": os.fsencode(file), "stamp": files.stamp_of(stat)}
     row.update(changed=max(stat.st_ctime_ns, 0), modified=stat.st_mtime)
     try:
         fields = _read(scope, file, stat.st_size)
@@ -215,6 +207,7 @@ def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None
     fact = Fact(scope, file.encode("utf-8", "replace").decode(), fields)
     row.update(id=fact.id, name=fact.name, type=fact.type, pinned=fact.pinned, rule_key=duplicates.key(fact.text))
     row.update(context_line=fact.context_line, index_line=fact.index_line, fields=stdlib.json_dumps(fields))
+    row.update(rule=fact.rule, why_line=fact.why_line, wording=shared_copies.wording(fields))
     row["guards"] = stdlib.json_dumps([fact.guards, fact.paths]) if fact.guards else None
     row["count"], row["score"] = counts.rank(db, fact.id, fact.pinned, fact.type, stat.st_mtime)
     if scope.archived:

@@ -31,11 +31,6 @@ def wording(fields: dict[str, Any]) -> str:
     return ids.digest(stdlib.json_dumps([fields[key] for key in _WORDING]), 12)
 
 
-def wording_in_cache(stored: str | None) -> str:
-    """The SQL function `wording`, which takes a fact's fields as the cache stores them."""
-    return wording(stdlib.json_loads(stored)) if stored else ""
-
-
 def sql(row: str, team: Scope) -> str:
     """An SQL condition: this row of the `repo` scope is the hidden private copy of a shared fact.
 
@@ -44,7 +39,7 @@ def sql(row: str, team: Scope) -> str:
     return (
         f"(EXISTS (SELECT 1 FROM facts t WHERE t.id = {row}.id AND t.scope IN ('{team.key}', '{team.archive.key}'))"
         f" AND EXISTS (SELECT 1 FROM events e WHERE e.fact = {row}.id AND e.kind = '{MARK}'"
-        f" AND e.origin = wording({row}.fields)))"
+        f" AND e.origin = {row}.wording))"
     )
 
 

@@ -6,7 +6,7 @@ import os
 
 from sla.core import profiles, shapes
 from sla.runtime import files, ids, paths
-from sla.store import scopes
+from sla.store import scopes, skills
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def homes_path() -> str:
 
 def usable(profile: Profile, among: list[Scope]) -> list[tuple[Skill, dict[str, bytes]]]:
     """Each skill that agents may get, shipped ones last, with its files. One that is held back hides no other."""
-    from sla.store import skill_files, skill_lookup, skills
+    from sla.store import skill_files, skill_lookup
 
     found: dict[str, tuple[Skill, dict[str, bytes]]] = {}
     shipped = skills.shipped()
@@ -75,20 +75,46 @@ def _mark(path: str) -> str:
     return f"{stat.st_ctime_ns}:{stat.st_mtime_ns}:{stat.st_size}"
 
 
-def stamp_of(location: Location) -> str:
-    """Differs after any change to a file of a skill here, or to what the user has approved."""
-    from sla.store import skills  # Not at the top: a prompt has no use for it.
-
-    marks = [_mark(location.profile.path("approved"))]
+def _libraries(location: Location) -> list[tuple[str, Scope | None]]:
+    """Each folder of skills that counts here, with its scope."""
     here = scopes.at(location)
     # What the team has archived decides whether a shared skill's private copy stands in.
-    for scope in [*here, *(each.archive for each in here if each.boundary), None]:
-        library = skills.folder_of(scope) if scope else skills.SHIPPED
-        for name in files.names(library) if os.access(library, os.R_OK) else ():
-            folder = os.path.join(library, name)
-            below = skills.paths_below(folder) if not scope or scope.may_follow(folder) else []
-            marks += [f"{path} {_mark(path)}" for path in (os.path.join(folder, each) for each in below)]
+    archives = [scope.archive for scope in here if scope.boundary]
+    return [*((skills.folder_of(scope), scope) for scope in here + archives), (skills.SHIPPED, None)]
+
+
+def skill_folders(location: Location) -> list[str]:
+    found = []
+    for library, scope in _libraries(location):
+        if os.access(library, os.R_OK):
+            folders = [os.path.join(library, name) for name in files.names(library)]
+            found += [folder for folder in folders if not scope or scope.may_follow(folder)]
+    return found
+
+
+def stamp_of(location: Location) -> str:
+    """Differs after any change to a file of a skill here, or to what the user has approved."""
+    marks = [_mark(location.profile.path("approved"))]
+    for folder in skill_folders(location):
+        for name in skills.paths_below(folder):
+            path = os.path.join(folder, name)
+            marks.append(f"{path} {_mark(path)}")
     return ids.digest("\n".join(marks), 16)
+
+
+def cache_paths(location: Location) -> list[str]:
+    return [_path(location, "list"), _path(location, "texts")]
+
+
+def delivery_sources(location: Location) -> list[str]:
+    """What `is_delivered` depends on, apart from the files in `skill_folders`."""
+    libraries = [library for library, _ in _libraries(location)]
+    settings = [paths.home("config.toml"), homes_path(), paths.home("profiles")]
+    return [*libraries, *settings, _path(location, "delivered"), *_load(location, "delivered")["items"]]
+
+
+def forget_what_was_read() -> None:
+    _known.clear()
 
 
 def refresh(location: Location) -> str:
@@ -104,7 +130,7 @@ def refresh(location: Location) -> str:
 def _texts(contents: dict[str, bytes]) -> dict[str, str]:
     """The body, then the files below it that are prose."""
     from sla.runtime.screening import visible
-    from sla.store import skill_files, skills
+    from sla.store import skill_files
 
     texts, room = {}, MAX_TEXT_BYTES
     for path, data in contents.items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from sla.core.errors import SlaError
-from sla.runtime import paths, stdlib
+from sla.runtime import files, paths, stdlib
 from sla.store import counts, scan, scopes, shared_copies
 from sla.store.cache import Cache
 from sla.store.counts import FactEvent
@@ -25,27 +25,38 @@ MAX_READERS = 500
 
 
 class Store:
-    """`thorough` looks at every file. Without it, a large scope is trusted while its folder's time is unchanged.
+    """`thorough` looks at every file. Without it, a scope of more than `trust_above` facts is trusted while its
+    folder's time is unchanged.
 
     At the `deadline`, reading files stops and `complete` becomes false. Pinned and guarded facts are read regardless.
     """
 
-    def __init__(self, location: Location, *, thorough: bool = True, deadline: scan.Deadline | None = None) -> None:
+    def __init__(
+        self,
+        location: Location,
+        *,
+        thorough: bool = True,
+        trust_above: int = scan.SMALL_SCOPE,
+        deadline: scan.Deadline | None = None,
+    ) -> None:
         self.location = location
         self.workspace = location.workspace
         self.profile = location.profile
         self.scopes = scopes.at(location)
         self.complete = True
         self._thorough = thorough
+        self._trust_above = trust_above
         self._deadline = deadline
         self.cache = Cache(location.profile, self._sync, patience=0.1 if deadline else 5)
 
     def _sync(self, db: Connection) -> None:
-        db.create_function("wording", 1, shared_copies.wording_in_cache)
         if self._deadline and not db.execute("SELECT 1 FROM scopes LIMIT 1").fetchone():
             self._deadline.when_behind()
         counts.sync(self.profile, db)
-        done = [scan.sync_scope(db, s, thorough=self._thorough, deadline=self._deadline) for s in self._watched]
+        done = [
+            scan.sync_scope(db, s, thorough=self._thorough, trust_above=self._trust_above, deadline=self._deadline)
+            for s in self.watched
+        ]
         self.complete = all(done)
 
     @property
@@ -53,7 +64,7 @@ class Store:
         return self.scopes[0].team
 
     @property
-    def _watched(self) -> list[Scope]:
+    def watched(self) -> list[Scope]:
         """The team's archive decides what loads too: it holds what a teammate has retired."""
         return [*self.scopes, self.team.archive] if self.team else self.scopes
 
@@ -66,7 +77,7 @@ class Store:
 
         def sync(db: Connection) -> None:
             counts.sync(self.profile, db)
-            for scope in self._watched:
+            for scope in self.watched:
                 inside = [path[len(scope.facts) + 1 :] for path in written if paths.is_within(path, scope.facts)]
                 scan.sync_written(db, scope, inside)
 
@@ -76,7 +87,7 @@ class Store:
         """Whether any of these was edited in place since it was read, which a folder's time does not show."""
         sql = "SELECT stamp FROM facts WHERE scope = ? AND file = ?"
         edited = [
-            f.path for f in facts if self.query(sql, (f.scope.key, os.fsencode(f.file))) != [(scan.stamp_of(f.path),)]
+            f.path for f in facts if self.query(sql, (f.scope.key, os.fsencode(f.file))) != [(files.stamp(f.path),)]
         ]
         if edited and self.complete:
             self.notice(edited)
@@ -226,10 +237,18 @@ class Store:
             for file, problem in self.query(sql, (scope.key,))
         ] + (skill_lookup.conflicted_in(self.profile, self.team) if self.team else [])
 
+    def sizes(self) -> dict[str, int]:
+        """How many fact files each watched scope has, by its key."""
+        keys = ", ".join(f"'{scope.key}'" for scope in self.watched)
+        return dict(self.query(f"SELECT key, coalesce(size, 0) FROM scopes WHERE key IN ({keys})"))
+
+    def guarded_facts(self) -> list[Fact]:
+        return self._facts_where("guards IS NOT NULL")
+
     def revision(self) -> str:
         """Differs whenever a fact here, or its rank, does."""
         sql = "SELECT revision FROM scopes WHERE key = ?"
-        return ",".join(str(self.query(sql, (scope.key,))) for scope in self._watched)
+        return ",".join(str(self.query(sql, (scope.key,))) for scope in self.watched)
 
     def with_id(self, id: str, *, archived: bool = False) -> list[Fact]:
         return self._facts_where("id = :id", archived=archived, id=id)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from sla import agents
 from sla.core import error_log
 from sla.core.errors import SlaError
 from sla.runtime import files, ids, paths
@@ -45,6 +46,22 @@ def named_view(location: Location, agent: str) -> dict[str, Any]:
     whose = location.root + ("" if location.is_bound else location.profile.name)
     path = paths.home("views", location.register().id, f"{agent}-{ids.digest(whose)}.md")
     return {"path": path, "header": "", "budget": None, "saving": "command", "self_ignoring": False}
+
+
+def of_hook(location: Location, agent: str) -> list[dict[str, Any]]:
+    """The context files that this agent's hook keeps up to date."""
+    channel = agents.hooks(agent).CHANNEL
+    if channel == "reply":
+        return []
+    if channel == "named-file":
+        return [named_view(location, agent)]
+    return wired(location, agent)
+
+
+def named_in_reply(location: Location, agent: str) -> str:
+    """The context file for a hook's reply to name, if the agent has one."""
+    found = of_hook(location, agent)
+    return str(found[0]["path"]) if found else ""
 
 
 def blank(view: dict[str, Any]) -> str:
@@ -211,8 +228,8 @@ def _deliver_skills(txn: Transaction, here: Location) -> bool:
 def _other_places(here: Location, all_projects: bool) -> list[Location]:
     locations = []
     for project in here.registry.in_profile.values():
-        for root, agents in project.checkouts.items() if all_projects or project is here.project else ():
-            if root != here.root and any(wiring["views"] for wiring in agents.values()) and os.path.isdir(root):
+        for root, wirings in project.checkouts.items() if all_projects or project is here.project else ():
+            if root != here.root and any(wiring["views"] for wiring in wirings.values()) and os.path.isdir(root):
                 location = here.registry.locate(root)
                 if location.project is project and location.root == root and location.is_bound:
                     locations.append(location)

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from sla.core import turns
 from sla.core.workspace import Workspace
+from sla.runtime import turns
 from tests.agents.test_delivery import LATER, PROTOCOL, REMINDER, RULE, counts, wire
 from tests.agents.test_history import history, talks  # noqa: F401
 from tests.agents.test_terminals import idle, type_in

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from sla.agents.history.index import History
-from sla.core import turns
 from sla.core.workspace import Workspace
+from sla.runtime import turns
 from tests.agents.test_terminals import type_in
 from tests.history.conftest import inside  # noqa: F401
 from tests.history.transcripts import KEY, said

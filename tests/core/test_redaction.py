@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from sla.core import turns
 from sla.core.redact import GAP, MASK, MAX_NAMES, named, redact
-from sla.core.screen import clean, override_in
+from sla.core.screen import clean, override_in, trim
+from sla.runtime import turns
 from sla.runtime.screening import may_hold_secret, visible
 from tests.support.product import rows
 
@@ -188,7 +188,7 @@ def test_a_key_goes_whatever_stands_beside_it(around):
 def test_a_flood_of_names_takes_bounded_work_and_keeps_the_words_around_it(unit, monkeypatch):
     judged, find = [], named.find
     monkeypatch.setattr(named, "find", lambda text, telling: judged.append(len(telling)) or find(text, telling))
-    kept = turns.trim(f"Look, DB_PASSWORD=Otter#Pond42\n{unit * (60_000 // len(unit))}\nNever use npm.")
+    kept = trim(f"Look, DB_PASSWORD=Otter#Pond42\n{unit * (60_000 // len(unit))}\nNever use npm.")
     assert kept.startswith(f"Look, DB_PASSWORD={MASK}\n") and kept.endswith("\nNever use npm.") and GAP in kept
     assert sum(judged) < 12 * MAX_NAMES
 
@@ -204,5 +204,5 @@ def test_a_flood_of_names_takes_bounded_work_and_keeps_the_words_around_it(unit,
 )
 def test_cutting_a_long_turn_parts_no_secret_from_what_gives_it_away(middle):
     for shift in range(0, 40, 9):
-        kept = turns.trim("a " * 3_000 + "\n" + middle + "z" * shift + " z" * 200)
+        kept = trim("a " * 3_000 + "\n" + middle + "z" * shift + " z" * 200)
         assert "Otter" not in kept and "Pond" not in kept and len(kept) <= turns.MAX_CHARACTERS + len(GAP)

@@ -6,9 +6,9 @@ from itertools import count
 
 import pytest
 
-from sla.core import turns
 from sla.core.workspace import Workspace
 from sla.llm.replies import UnusableError, operations
+from sla.runtime import turns
 from tests.support.fuzzing import ODD, chances, mutated, naming, reshaped, soup, superlinear
 from tests.support.in_process import run
 from tests.support.product import init, write

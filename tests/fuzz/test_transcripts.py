@@ -12,6 +12,7 @@ from sla import agents
 from sla.agents.history import database
 from sla.agents.history.index import History
 from sla.core.workspace import Workspace
+from sla.runtime.protocol import has_part
 from tests.support.fuzzing import ODD_VALUES, chances, mutated, naming, reshaped, superlinear
 from tests.support.playing import Player
 from tests.support.product import init, tree, write
@@ -27,7 +28,7 @@ PIECES = [
     "<system-reminder>",
     "```\n",
 ]
-pytestmark = pytest.mark.parametrize("agent", [name for name in agents.names() if agents.has(name, "history")])
+pytestmark = pytest.mark.parametrize("agent", [name for name in agents.names() if has_part(name, "history")])
 
 
 @pytest.fixture

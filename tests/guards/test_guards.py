@@ -215,7 +215,8 @@ def test_a_tool_call_imports_only_light_modules(box):
     box.sla("guard", "add", remember(box, RULE), "--command", "npm install", "--path", "*.{a,b}")
     script = write(box.home / ".sla/traced", read(box.home / ".sla/hook").replace(" -I ", " -X importtime -I "))
     call = {"cwd": str(box.project), "tool_name": "Bash", "tool_input": {"command": "npm install > x"}}
-    done = box.run("sh", script, "claude-code", "PreToolUse", input=json.dumps(call))
+    for _ in range(2):  # The first call fills the hook's cache.
+        done = box.run("sh", script, "claude-code", "PreToolUse", input=json.dumps(call))
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert RULE in done.stdout and "sla.runtime.shell" in imported
     assert not imported & {"re", "json", "typing", "pathlib", "dataclasses", "collections"}

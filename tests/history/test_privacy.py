@@ -7,6 +7,7 @@ from sla.agents.history.index import History
 from sla.agents.history.truncation import shorten
 from sla.core import off
 from sla.core.workspace import Workspace
+from sla.runtime import turns
 from tests.history.transcripts import KEY, Aider, Claude, Cursor, OpenCode, append, project_id, said
 from tests.support.product import files_holding, init, profile
 
@@ -90,7 +91,7 @@ def test_a_silenced_conversation_its_fork_and_slas_own_calls_are_not_kept(box, h
     fork = Claude(box, "fork")
     append(fork.path, silent.path.read_bytes())
     fork.user("another way")
-    Claude(box, "own").user(f"{off.OWN_PROMPT} review the zebra").reply("No zebra.")
+    Claude(box, "own").user(f"{turns.OWN_PROMPT} review the zebra").reply("No zebra.")
     assert found(history) == ["talk"] and on_disk(box, "zebra") == []
     off.silence(Workspace().profile, later.id)
     assert history.search("fares") == [] and [each.id for each in history.conversations(0)] == ["fork"]

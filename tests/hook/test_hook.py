@@ -123,28 +123,17 @@ def test_the_fault_log_is_bounded(box):
     assert len(read(log).splitlines()) == 1 and len(list(log.parent.iterdir())) == 2
 
 
-@pytest.mark.xfail(reason="A prompt still imports the store.")
-def test_a_prompt_imports_only_light_modules(box):
+@pytest.mark.parametrize("event", ["UserPromptSubmit", "Stop"])
+def test_a_prompt_and_a_turns_end_import_only_the_runtime(box, event):
     told(box)
-    box.settle()
     command = read(box.home / ".sla/hook").splitlines()[-1].replace(" -I ", " -X importtime -I ")
-    done = box.run("sh", "-c", command, "hook", "claude-code", "UserPromptSubmit", input=payload(box).decode())
+    given = payload(box).decode().replace('"s"', '"talk"')
+    for _ in range(2):
+        box.settle()
+        done = box.run("sh", "-c", command, "hook", "claude-code", event, input=given)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    heavy = {
-        "re",
-        "json",
-        "typing",
-        "pathlib",
-        "dataclasses",
-        "subprocess",
-        "hashlib",
-        "click",
-        "yaml",
-        "tomllib",
-    }
-    assert "sla.store.store" in imported and not imported & heavy
-    ours = {name.split(".")[1] for name in imported if name.startswith("sla.")}
-    assert "cli" not in ours and "sla.store.changes" not in imported
+    assert not imported & {"re", "json", "typing", "pathlib", "dataclasses", "subprocess", "hashlib", "tomllib"}
+    assert {name.split(".")[1] for name in imported if name.startswith("sla.")} == {"hook", "runtime", "adapters"}
 
 
 def test_a_logged_line_is_short_and_redacted_whatever_its_source(box):

@@ -20,7 +20,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sla import agents
-from sla.core import turns
+from sla.runtime import turns
 from tests.adapters.test_aider import marker, turn
 from tests.support import faulty
 from tests.support.product import entry, write

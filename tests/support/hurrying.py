@@ -7,10 +7,10 @@ from pathlib import Path
 import sla
 
 # Python statements that run in the hook's process before it begins.
-LATE = "from sla.runtime import watchdog; watchdog.DEADLINE_SECONDS = 0"
+LATE = "from sla.runtime import protocol; protocol.DEADLINE_SECONDS = 0"
 NO_TIME_TO_SCAN = "from sla import hook_answer, hook_tool; hook_answer.SCAN_SECONDS = hook_tool.SCAN_SECONDS = -1"
 NO_DRAIN = "from sla.runtime import background; background.drain = lambda *args, **options: None"
-KILLED_AS_IT_PRINTS = "from sla.hook import Watchdog; Watchdog.print = lambda *args: os.kill(os.getpid(), 9)"
+KILLED_AS_IT_PRINTS = "from sla.runtime.protocol import Watchdog; Watchdog.print = lambda *_: os.kill(os.getpid(), 9)"
 
 
 def hook_with(box, changes, agent, event, **payload):

@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest import mock
 
 from sla.core.workspace import Workspace
-from sla.store import search
+from sla.runtime import search
 from sla.store.store import Store
 from tests.support import stores
 

@@ -10,8 +10,7 @@ from sla.agents.history import consent, database
 from sla.agents.history.consent import Enrolment
 from sla.agents.history.truncation import trimmed
 from sla.agents.transcripts import ODD_ROW, Message, Reading, Rewritten, Row, Source, Survey, Unreadable
-from sla.core import off
-from sla.runtime import ids
+from sla.runtime import ids, turns
 from sla.runtime.screening import visible
 
 # A search waits for the transaction that is open, and a kill loses it.
@@ -122,7 +121,7 @@ class Update:
     def _take(self, source: int, message: Message, position: Row) -> None:
         db, key = self._db, consent.key_of(self._agent, message.key)
         conversation = self._conversation(source, message)
-        if message.role == "user" and off.is_own_prompt(message.text) and not conversation.is_hidden:
+        if message.role == "user" and turns.is_own_prompt(message.text) and not conversation.is_hidden:
             database.hide(db, conversation.n)
             conversation.is_hidden = True
         is_paused = self._enrolment.was_paused(conversation.project, *(message.between or [message.time] * 2))

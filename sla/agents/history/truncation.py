@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from sla.agents.transcripts import Message
-from sla.core import screen, turns
+from sla.core import screen
+from sla.runtime import turns
 
 MAX_CHARACTERS = {"user": turns.MAX_CHARACTERS, "assistant": 4_000, "tool": 800}
 MAX_CALL = 1_000

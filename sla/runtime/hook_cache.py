@@ -1,0 +1,121 @@
+"""What the hook needs to answer the usual event by itself, saved with the stamps of the files that it came from.
+
+`sla.store.hook_entries` works an entry out. It is valid until one of those files changes, so the hook need not read the
+registry, a fact or a persona. With no valid entry the hook takes its full path, which then saves a new one.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from sla import ASSETS, __version__
+from sla.runtime import checkout, files, ids, paths, stdlib
+from sla.runtime.paths import Profile
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Literal, TypedDict
+
+    Purpose = Literal["prompt", "turn-end", "tool"]
+
+    class Entry(TypedDict):
+        profile: str
+        project: str
+        root: str
+
+    class PromptEntry(Entry):
+        # The context file that the reply names, and the ids of the facts in it.
+        file: str
+        in_file: list[str]
+        # The values in the state of a conversation that has heard all the news.
+        up_to_date: dict[str, Any]
+        # The folder of each scope's facts, by the scope's key.
+        scopes: dict[str, str]
+        recall_sql: str
+
+    class TurnEndEntry(Entry):
+        file: str
+        # Whether a scope is too large for the hook to look at each of its files.
+        needs_scan: bool
+
+    class ToolEntry(Entry):
+        git_dir: str
+        # For each guard that is on: its kind, value and paths, its fact's id, and the lines that explain a denial.
+        guards: list[tuple[str, str, list[str], str, str]]
+
+
+# Raise this when the meaning of an entry changes.
+_FORMAT = 1
+# The full path reads these, so each combination of their values has entries of its own.
+_VARIABLES = ("SLA_OFF", "SLA_REVIEW", "SLA_PROBE", "SLA_PROFILE", "TMPDIR", "TEMP")
+FOLDER = os.path.join("cache", "hooks")
+
+
+class HookCache:
+    """The entries for one agent in these folders.
+
+    Their name is a digest of the checkouts as git has them at this moment. So a repository that was moved, replaced or
+    given another remote never gets the entry of the project that it had before.
+    """
+
+    def __init__(self, agent: str, folders: list[str]) -> None:
+        key: list[object] = [_FORMAT, __version__, ASSETS, agent, paths.user_home()]
+        key += map(os.environ.get, _VARIABLES)
+        self.checkouts = []
+        for folder in folders:
+            real_folder = os.path.realpath(folder)
+            found = checkout.find(real_folder)
+            key += [folder, real_folder]
+            if found:
+                self.checkouts.append(found)
+                key.append(vars(found))
+        self.name = ids.digest(repr(key), 16)
+
+    def _path(self, profile: Profile, purpose: Purpose) -> str:
+        return profile.path(FOLDER, f"{self.name}-{purpose}.json")
+
+    def _unserved_path(self) -> str:
+        return paths.home(FOLDER, f"{self.name}.json")
+
+    def load(self, purpose: Purpose) -> Any:
+        """The valid entry for this purpose, or None."""
+        for name in files.names(paths.home("profiles")):
+            entry = _load(self._path(Profile(name), purpose))
+            if entry is not None:
+                return entry
+        return None
+
+    def save(self, purpose: Purpose, entry: Entry, stamps: dict[str, int], expires: float) -> None:
+        _save(self._path(Profile(entry["profile"]), purpose), entry, stamps, expires)
+
+    def is_unserved(self) -> bool:
+        """Whether it is known that sla does not serve the agent here."""
+        return _load(self._unserved_path()) is not None
+
+    def save_unserved(self, stamps: dict[str, int], expires: float) -> None:
+        _save(self._unserved_path(), {}, stamps, expires)
+
+
+def _save(path: str, entry: object, stamps: dict[str, int], expires: float) -> None:
+    files.write_json(path, {"saved": time.time(), "expires": expires, "stamps": stamps, "entry": entry})
+
+
+def _load(path: str) -> Any:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            stored = stdlib.json_loads(file.read().decode())
+        if not stored["saved"] <= time.time() < stored["expires"]:
+            return None
+        for source, stamp in stored["stamps"].items():
+            if files.stamp(source) != stamp:
+                return None
+        return stored["entry"]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return None
+
+
+def delete(profile: Profile) -> None:
+    """Remove a profile's entries, which quote its guarded facts."""
+    for name in files.names(profile.path(FOLDER)):
+        files.remove(profile.path(FOLDER, name))

@@ -1,0 +1,249 @@
+"""Works out the entries of the hook's cache, and lists the files that each one depends on.
+
+Every file is stamped before it is read. So a change at any later moment leaves the entry invalid, and never stale.
+"""
+
+import os
+import time
+from collections.abc import Callable
+from datetime import datetime
+
+from sla import agents
+from sla.core import chores, feeds, notices, off, outage, spool, version
+from sla.core.projects import Location, Project, Registry
+from sla.core.workspace import Workspace
+from sla.runtime import checkout, files, paths, protocol
+from sla.runtime.hook_cache import HookCache
+from sla.store import already_loaded, conversation, guard_state, scan, skill_cache, views
+from sla.store.facts import Fact, inert, shorten
+from sla.store.store import Store
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sla.runtime.hook_cache import Entry, PromptEntry, Purpose, ToolEntry, TurnEndEntry
+
+KEEP_SECONDS = 30 * 86_400
+# With more files to look at than this, an entry would be no quicker than the full path.
+MAX_SOURCES = 3_000
+
+
+def save(purpose: "Purpose", store: Store, agent: str, folders: list[str]) -> None:
+    """Save the entry for this purpose, unless the next such event will have work for the full path."""
+    if not (_may_save() and store.complete):
+        return
+    cache = HookCache(agent, folders)
+    sources = _sources(purpose, store, agent, folders)
+    if len(sources) > MAX_SOURCES:
+        return
+    stamps = {path: files.stamp(path) for path in sources}
+
+    skill_cache.forget_what_was_read()
+    workspace = Workspace.of_agent(agent, folders)
+    if not (workspace and workspace.location.is_registered()) or os.path.exists(paths.pending()):
+        return
+    version.check()
+    store = Store(workspace.location, thorough=False, deadline=scan.Deadline(time.monotonic()))
+    entry = _BUILDERS[purpose](store, agent, folders[0])
+    if not (entry and store.complete and store.cache.is_on_disk):
+        return
+    if _sources(purpose, store, agent, folders) == sources and HookCache(agent, folders).name == cache.name:
+        cache.save(purpose, entry, stamps, _expiry(purpose, store, agent))
+
+
+def save_unserved(agent: str, folders: list[str]) -> None:
+    """Note that the agent was picked in none of these folders. Most agents run the hook in every folder."""
+    if not _may_save():
+        return
+    cache = HookCache(agent, folders)
+    sources = _registry_sources(list(Workspace().registry.projects.values()))
+    stamps = {path: files.stamp(path) for path in sources}
+
+    registry = Workspace().registry
+    if registry.is_missing or _registry_sources(list(registry.projects.values())) != sources:
+        return
+    for folder in folders:
+        location = registry.locate(folder)
+        if agent in location.picked or location.leaving:
+            return
+    # The project of a submodule, or of a repository that the registry has lost, depends on still other files.
+    if not any(found.marker not in ("", *registry.projects) or _is_submodule(found) for found in cache.checkouts):
+        cache.save_unserved(stamps, time.time() + KEEP_SECONDS)
+
+
+def _may_save() -> bool:
+    return not (off.is_off() or off.is_own_call() or protocol.is_probe() or version.is_newer())
+
+
+def _is_submodule(found: checkout.Checkout) -> bool:
+    return f"{os.sep}modules{os.sep}" in found.git_dir
+
+
+def _common(location: Location) -> "Entry":
+    return {"profile": location.profile.name, "project": location.register().id, "root": location.root}
+
+
+def _is_quiet(location: Location, agent: str, folder: str) -> bool:
+    """Whether learning is on and working here, and no save waits for a drain."""
+    if location.is_paused or location.wiring(agent) is None:
+        return False
+    private_folders = spool.private_folders()
+    return outage.Outage(folder, private_folders).is_clear() and not spool.waiting(private_folders)
+
+
+def _prompt_entry(store: Store, agent: str, folder: str) -> "PromptEntry | None":
+    location = store.location
+    if not _is_quiet(location, agent, folder) or feeds.grown(location, folders_too=False):
+        return None
+    guard_state.mark(store)
+    in_file = views.write(store, agent, views.of_hook(location, agent))
+    return {
+        **_common(location),
+        "file": views.named_in_reply(location, agent),
+        "in_file": list(in_file.lines) if in_file else [],
+        "up_to_date": conversation.up_to_date(store, in_file),
+        "scopes": {scope.key: scope.facts for scope in store.scopes},
+        "recall_sql": conversation.recall_sql(store, already_loaded.wanted_by(store, agent, folder)),
+    }
+
+
+def _turn_end_entry(store: Store, agent: str, folder: str) -> "TurnEndEntry | None":
+    location = store.location
+    if not _is_quiet(location, agent, folder) or feeds.grown(location):
+        return None
+    guard_state.mark(store)
+    if guard_state.needs_survey() or views.stale_indexes(store):
+        return None
+    if not skill_cache.is_delivered(location, skill_cache.stamp_of(location)):
+        return None
+    views.write(store, agent, views.of_hook(location, agent))
+    return {
+        **_common(location),
+        "file": views.named_in_reply(location, agent),
+        "needs_scan": any(size > scan.SMALL_SCOPE for size in store.sizes().values()),
+    }
+
+
+def tool_entry(store: Store) -> "ToolEntry":
+    """The guards that are on, each with the lines that explain a denial."""
+    # A large scope is trusted by its folder's time, which is not enough to deny by.
+    store.notice_edits(store.guarded_facts())
+    by_guard = {}
+    for fact in store.guarded_facts():
+        for spelling in fact.guards:
+            by_guard[fact.scope.key, fact.id, spelling] = fact
+    template = paths.template("denial.md").splitlines()
+    rows = []
+    for guard in guard_state.on(store):
+        key = (guard.scope.key, guard.fact, guard.spelling)
+        if key in by_guard:
+            explanation = _explanation(template, by_guard[key], guard.spelling)
+            rows.append((guard.kind, guard.value, guard.paths, guard.fact, explanation))
+    return {**_common(store.location), "git_dir": store.location.git_dir, "guards": rows}
+
+
+def _explanation(template: list[str], fact: Fact, spelling: str) -> str:
+    _opening, rule, why, how, _closing = template
+    lines = [rule.format(rule=shorten(fact.text, 800), id=fact.id, guard=shorten(spelling, 200))]
+    if fact.why:
+        lines.append(why.format(shorten(fact.why, 600)))
+    if fact.how:
+        lines.append(how.format(shorten(fact.how, 600)))
+    return inert("\n".join(lines))
+
+
+_BUILDERS: dict[str, Callable[[Store, str, str], "Entry | None"]] = {
+    "prompt": _prompt_entry,
+    "turn-end": _turn_end_entry,
+    "tool": lambda store, agent, folder: tool_entry(store),
+}
+
+
+def _expiry(purpose: "Purpose", store: Store, agent: str) -> float:
+    """When the passing of time alone gives the full path work: a notice, the sweep, or the end of a lift."""
+    times = [time.time() + KEEP_SECONDS]
+    timestamps = []
+    if purpose == "prompt" and agents.hooks(agent).NOTICE_KEY:
+        timestamps = notices.due_times(store.profile, store.location.register().id)
+    elif purpose == "turn-end":
+        times.append(chores.next_sweep(store.profile))
+    elif purpose == "tool":
+        # A lift that has just ended counts too, since it may have lasted while the entry was made.
+        timestamps = guard_state.ends_of_lifts(store.profile, since=time.time() - 60)
+    for timestamp in timestamps:
+        try:
+            times.append(datetime.fromisoformat(timestamp).timestamp())
+        except ValueError:
+            times.append(0)
+    return min(times)
+
+
+def _sources(purpose: "Purpose", store: Store, agent: str, folders: list[str]) -> set[str]:
+    """The files and folders that the entry depends on, including those that must stay absent."""
+    location, profile = store.location, store.profile
+    sources = _project_sources(location, folders) | _fact_sources(store)
+    sources.add(paths.pending())
+    sources.add(profile.path("approved"))
+    if purpose == "tool":
+        sources.update(fact.path for fact in store.guarded_facts())
+        sources.update(_tree(profile.path("lifted")))
+        return sources
+
+    sources.update(spool.folders(), outage.mark_paths(folders[0]), guard_state.mark_paths())
+    sources.update(scope.persona for scope in store.scopes)
+    sources.update(skill_cache.cache_paths(location))
+    sources.update(path for path, _ in already_loaded.files_of(location, agent, folders[0]))
+    for view in views.of_hook(location, agent):
+        sources.update([view["path"], views.ignore_file(view)])
+    sources.add(feeds.path())
+    for _, _, feed in feeds.of(location):
+        if feed["kind"] == "history" or purpose == "turn-end":
+            sources.update(_tree(feed["path"]))
+    if purpose == "prompt":
+        sources.update(_tree(profile.path("notices")))
+    else:
+        sources.add(profile.working_path("swept"))
+        sources.update(skill_cache.delivery_sources(location))
+        for folder in skill_cache.skill_folders(location):
+            sources.update(_tree(folder))
+    return sources
+
+
+def _project_sources(location: Location, folders: list[str]) -> set[str]:
+    """What decides which project a folder belongs to, apart from its own checkout, which is in the entry's name."""
+    registry = location.registry
+    if len(folders) > 1:
+        return _registry_sources(list(registry.projects.values()))
+    projects = [each for each in (location.project, registry.former_project(location.git_dir)) if each]
+    own = checkout.find(os.path.realpath(folders[0]))
+    return _registry_sources(projects, own.git_dir if own else "")
+
+
+def _registry_sources(projects: list[Project], own_git_dir: str = "") -> set[str]:
+    sources = {*Registry.paths(), paths.home("format")}
+    for project in projects:
+        for git_dir in project.git_dirs:
+            if git_dir != own_git_dir:
+                sources.update(os.path.join(git_dir, name) for name in checkout.IDENTIFYING_FILES)
+    return sources
+
+
+def _fact_sources(store: Store) -> set[str]:
+    """The index, and each file of a small scope. A large scope is trusted while its folder's time is unchanged."""
+    sources = {store.profile.cache}
+    sizes = store.sizes()
+    for scope in store.watched:
+        sources.add(scope.facts)
+        if sizes.get(scope.key, 0) <= scan.SMALL_SCOPE and scope.may_follow(scope.facts):
+            sources.update(_tree(scope.facts))
+    return sources
+
+
+def _tree(top: str) -> list[str]:
+    """This path, and every file and folder below it. The walk ends soon after `MAX_SOURCES`."""
+    found = [top]
+    for parent, folders, names in os.walk(top):
+        folders[:] = [name for name in folders if name != ".git"]
+        found += [os.path.join(parent, name) for name in folders + names]
+        if len(found) > MAX_SOURCES:
+            break
+    return found
