@@ -17,7 +17,7 @@ from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.improve import folders, pipeline, priorities, project_groups, runs, summary
 from sla.improve.planning import Planner
-from sla.improve.request import Limits, Request
+from sla.improve.request import ImproveRequest, Limits
 from sla.runtime import background, paths
 
 
@@ -70,7 +70,7 @@ def improve(
         raise SlaError("SLA_OFF is set, or this is inside one of sla's own calls to a model, so nothing was read.")
     registry = _enrolled(workspace)
     project_ids = sorted({project_groups.project_called(name, registry) for name in projects})
-    request = Request(since, until, project_ids, everything, audit)
+    request = ImproveRequest(since, until, project_ids, everything, audit)
     if dry_run:
         _estimate(workspace, request, as_json)
         return
@@ -119,7 +119,7 @@ def _execute(workspace: Workspace, run: runs.ImproveRun) -> None:
         raise SystemExit(130) from None
 
 
-def _estimate(workspace: Workspace, request: Request, as_json: bool) -> None:
+def _estimate(workspace: Workspace, request: ImproveRequest, as_json: bool) -> None:
     """Print what a run would send, and to whom."""
     planner = Planner(workspace, request, Limits.load(workspace))
     snapshot = planner.snapshot()

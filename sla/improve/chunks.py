@@ -1,8 +1,9 @@
-"""Chooses what a run reads of the conversations. Projects take turns, and the oldest pending work goes first."""
+"""Chooses which parts of the conversations a run reads. Projects take turns, and the oldest unread text goes first."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from sla.agents.history.index import Conversation, History
 from sla.agents.transcripts import Message
@@ -14,96 +15,99 @@ from sla.improve.request import Limits
 from sla.improve.snapshots import Passage, Window, conversation_key
 from sla.runtime import ids
 
-# Frictions are in what people say and in what fails. The rest only has to make that understood.
+# Problems show in the user's messages and in failed tool calls, so only the other messages are shortened.
 REPLY_CHARACTERS = 1_500
 OUTPUT_CHARACTERS = 200
 
 
 @dataclass
 class Backlog:
-    """`spans` has the first and last time that counts, by project. `failed` conversations go last."""
+    """The unread conversations. `spans` has each project's first and last time. `failed` conversations go last."""
 
+    workspace: Workspace
     history: History
     spans: dict[str, tuple[float, float]]
     marks: progress.Marks
     failed: list[str]
 
-    def choose(
-        self, workspace: Workspace, conversations: list[Conversation], limits: Limits, coverage: Coverage
-    ) -> list[Window]:
-        queues: dict[str, deque[Conversation]] = {}
-        for conversation in self._oldest_first(workspace, conversations):
-            queues.setdefault(conversation.project, deque()).append(conversation)
-        chosen, room = list[Window](), limits.characters
+    def choose(self, conversations: list[Conversation], limits: Limits, coverage: Coverage) -> list[Window]:
+        """Takes one conversation from each project in turn, until the limits are reached."""
+        by_project: dict[str, list[Conversation]] = {}
+        for conversation in self._oldest_first(conversations):
+            by_project.setdefault(conversation.project, []).append(conversation)
+        chosen = []
+        budget = limits.characters
         longest = min(limits.conversation_characters, limits.characters)
-        for conversation, round in _in_turns(queues):
-            window = (
-                self._window(workspace, conversation, min(room, longest), longest)
-                if round < limits.conversations
-                else None
-            )
-            if window:
-                chosen.append(window)
-                room -= window.size
-                coverage.count(window.project, conversations=1, characters=window.size)
-            coverage.count(conversation.project, pending=not window or window.has_more)
+        for position, one_of_each in enumerate(zip_longest(*by_project.values())):
+            for conversation in filter(None, one_of_each):
+                window = None
+                if position < limits.conversations and budget:
+                    window = self._window(conversation, min(budget, longest), longest)
+                if window:
+                    chosen.append(window)
+                    budget -= window.size
+                    coverage.count(window.project, conversations=1, characters=window.size)
+                coverage.count(conversation.project, pending=not window or window.has_more)
         return chosen
 
-    def _oldest_first(self, workspace: Workspace, conversations: list[Conversation]) -> list[Conversation]:
-        starts = {
-            each: first.time for each in conversations if (first := next(self._unread(workspace, each), (None, 0))[0])
-        }
-        return sorted(starts, key=lambda each: (conversation_key(each.agent, each.id) in self.failed, starts[each]))
+    def _oldest_first(self, conversations: list[Conversation]) -> list[Conversation]:
+        """Returns the conversations that have unread messages, ordered by the first of those."""
+        order = {}
+        for conversation in conversations:
+            first, _ = next(self._unread(conversation), (None, 0))
+            if first:
+                has_failed = conversation_key(conversation.agent, conversation.id) in self.failed
+                order[conversation] = (has_failed, first.time)
+        return sorted(order, key=lambda conversation: order[conversation])
 
-    def _unread(self, workspace: Workspace, conversation: Conversation) -> Iterator[tuple[Passage, int]]:
-        """Each with how many of its characters an earlier window had."""
+    def _unread(self, conversation: Conversation) -> Iterator[tuple[Passage, int]]:
+        """Yields the unread rest of each message, with the number of its characters that were read before."""
         since, until = self.spans[conversation.project]
-        read = progress.extents(self.marks, conversation_key(conversation.agent, conversation.id))
-        for passage in _passages(workspace, self.history.messages(conversation.agent, conversation.id)):
-            if since <= passage.time < until and (done := read.get(passage.mark, 0)) < len(passage.text):
-                yield replace(passage, text=passage.text[done:]), done
+        read = progress.characters_read(self.marks, conversation_key(conversation.agent, conversation.id))
+        for passage in _passages(self.workspace, self.history.messages(conversation.agent, conversation.id)):
+            offset = read.get(passage.mark, 0)
+            if since <= passage.time < until and offset < len(passage.text):
+                yield replace(passage, text=passage.text[offset:]), offset
 
-    def _window(self, workspace: Workspace, conversation: Conversation, room: int, longest: int) -> Window | None:
-        agent, id = conversation.agent, conversation.id
-        window = Window(conversation.project, agent, id, self.history.original_of(agent, id), [])
+    def _window(self, conversation: Conversation, budget: int, longest: int) -> Window | None:
+        original = self.history.original_of(conversation.agent, conversation.id)
+        window = Window(conversation.project, conversation.agent, conversation.id, original, [])
         window.is_continued = window.key in self.marks
-        for passage, done in self._unread(workspace, conversation) if room else ():
-            if len(passage.text) > room:
+        for passage, offset in self._unread(conversation):
+            if len(passage.text) > budget:
                 window.has_more = True
-                # Only a message that no window could hold is cut.
+                # A message is cut only if it is too long for any window.
                 if len(passage.text) > longest and not window.passages:
-                    window.passages.append(
-                        replace(passage, text=passage.text[:room], mark=f"{passage.mark}+{done + room}")
-                    )
+                    mark = f"{passage.mark}+{offset + budget}"
+                    window.passages.append(replace(passage, text=passage.text[:budget], mark=mark))
                 break
             window.passages.append(passage)
-            room -= len(passage.text)
+            budget -= len(passage.text)
         return window if window.passages else None
 
 
-def _in_turns(queues: dict[str, deque[Conversation]]) -> Iterator[tuple[Conversation, int]]:
-    for round in range(max(map(len, queues.values()), default=0)):
-        yield from ((queue.popleft(), round) for queue in queues.values() if queue)
-
-
 def _passages(workspace: Workspace, messages: list[Message]) -> Iterator[Passage]:
-    """A fingerprint is of the content, so that a transcript which is moved or written anew is not read twice."""
+    """Marks each message by its content, so that a transcript which is moved or rewritten is not read twice."""
     seen: Counter[str] = Counter()
     is_scripted = False
     takes_scripted = any(each.scripted for each in messages) and workspace.settings.get("review.headless")
     for message in messages:
-        is_scripted = message.scripted if message.role == "user" else is_scripted
-        content = ids.digest(f"{message.role}\n{message.call}\n{message.text}")
-        seen[content] += 1
+        if message.role == "user":
+            is_scripted = message.scripted
+        mark = ids.digest(f"{message.role}\n{message.call}\n{message.text}")
+        seen[mark] += 1
+        if seen[mark] > 1:
+            mark += str(seen[mark])
         if takes_scripted or not is_scripted:
-            speaker, text = _spoken(message)
-            yield Passage(speaker, message.time, text, content + str(seen[content]) * (seen[content] > 1))
+            speaker, text = _speaker_and_text(message)
+            yield Passage(speaker, message.time, text, mark)
 
 
-def _spoken(message: Message) -> tuple[str, str]:
+def _speaker_and_text(message: Message) -> tuple[str, str]:
     if message.role == "user":
         return "script" if message.scripted else "user", message.text
     if message.role == "assistant":
         return "agent", trim(message.text, REPLY_CHARACTERS)
-    output = message.text if message.failed else trim(message.text, OUTPUT_CHARACTERS)
-    return "failed" if message.failed else "tool", f"$ {message.call}\n{output}".strip()
+    if message.failed:
+        return "failed", f"$ {message.call}\n{message.text}".strip()
+    return "tool", f"$ {message.call}\n{trim(message.text, OUTPUT_CHARACTERS)}".strip()

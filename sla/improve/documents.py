@@ -93,7 +93,7 @@ def _pieces(text: str) -> list[str]:
     return pieces
 
 
-class UnreadableError(Exception):
+class UnreadableDocumentError(Exception):
     """A file cannot be shown to a model. The message is the reason, such as "it is not text"."""
 
 
@@ -101,18 +101,18 @@ def read(path: str, kind: str) -> tuple[str, bool]:
     """Returns the file's text without secrets, and whether it held any."""
     try:
         if not os.path.isfile(path):  # Opening a pipe would wait for ever.
-            raise UnreadableError("it is not a file, or links to none")
+            raise UnreadableDocumentError("it is not a file, or links to none")
         if os.path.getsize(path) > MAX_FILE_BYTES:
-            raise UnreadableError(f"it has over {MAX_FILE_BYTES:,} bytes")
+            raise UnreadableDocumentError(f"it has over {MAX_FILE_BYTES:,} bytes")
         text = encoding.lenient_text(files.read(path) or b"")
         if "\0" in text:
-            raise UnreadableError("it is not text")
+            raise UnreadableDocumentError("it is not text")
         text = visible(text)
         shown = clean(masking.masked(text, path) if kind == "settings" else masking.masked_header(text))
     except OSError as error:
-        raise UnreadableError(error.strerror or str(error)) from error
+        raise UnreadableDocumentError(error.strerror or str(error)) from error
     except ParseError as error:
-        raise UnreadableError(f"its secrets could not be told from the rest ({clean(str(error))})") from error
+        raise UnreadableDocumentError(f"its secrets could not be told from the rest ({clean(str(error))})") from error
     return shown, shown != text
 
 

@@ -1,7 +1,8 @@
-"""Turns what a model proposes into exact writes, none of which is carried out."""
+"""Turns a model's `propose` operation into exact writes, which are stored in a proposal and not carried out."""
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from sla.agents.splice import formats
@@ -11,31 +12,32 @@ from sla.core.projects import Location
 from sla.core.redact import MASK
 from sla.core.screen import rejection_reason
 from sla.core.transaction import Write
-from sla.improve import masking, operations, passages
+from sla.improve import masking, passages
 from sla.improve.documents import Document
 from sla.improve.folders import Folder
+from sla.improve.task import ImproveOperation
 from sla.install.record import InstallRecord
 from sla.keeper.replies import RISKY
-from sla.llm.operations import Operation
 from sla.proposals import ledger, targets
 from sla.proposals.edits import FileEdit, text_of
 from sla.runtime import files, ids, paths
 from sla.skills import catalog, spec
 from sla.store import persona, save_planning, scopes, skill_files, skills, team_format, user_edits
 from sla.store.changes import Change
-from sla.store.facts import TYPES, Fact, shorten
+from sla.store.facts import TYPES, shorten
 from sla.store.saves import Save
 from sla.store.store import Store
 
 MAX_ITEMS = 40
-_EDIT_KEYS = ("file", "old", "through", "new", "to_skill")
+_EDIT_KEYS = ("file", "old", "through", "new", "to_skill", "why", "reason")
 
 
 @dataclass
-class Draft:
-    """`shown` are the files that the model was given, by name. `notes` are for the user to know before accepting.
+class ProposalDraft:
+    """The writes of one proposal. `shown` has the files that the model was given, by name.
 
-    `quotes` are the user's words, which the team must not get. `taken` are the files that other drafts write.
+    `quotes` are the user's words, which must not reach the team's files. `taken` are the paths that other drafts write.
+    `notes` are warnings that the user is shown before accepting.
     """
 
     store: Store
@@ -46,6 +48,7 @@ class Draft:
     change: Change = field(default_factory=lambda: Change(""))
     notes: list[str] = field(default_factory=list)
     is_for_project: bool = False
+    # The new text of each edited file, and the passages that move into each new skill.
     _texts: dict[str, str] = field(default_factory=dict)
     _moved: dict[str, list[tuple[Document, str]]] = field(default_factory=dict)
 
@@ -53,10 +56,13 @@ class Draft:
     def location(self) -> Location:
         return self.store.location
 
-    def take(self, operation: Operation) -> None:
-        edits, new_skills = operations.objects(operation, "edits"), operations.objects(operation, "skills")
-        facts = operations.objects(operation, "facts", bare="text")
-        removed, forgotten = operations.texts(operation, "remove"), operations.ids(operation, "forget")
+    def plan(self, operation: ImproveOperation) -> None:
+        """Fills in `change`. Raises `SlaError` if any part of the operation is invalid or not allowed."""
+        edits = operation.objects("edits")
+        new_skills = operation.objects("skills")
+        facts = operation.objects("facts", string_key="text")
+        removed = operation.texts("remove")
+        forgotten = operation.ids("forget")
         if max(len(edits), len(facts), len(new_skills), len(removed), len(forgotten)) > MAX_ITEMS:
             raise SlaError(f"it has over {MAX_ITEMS} changes of one kind")
         for edit in edits:
@@ -76,7 +82,8 @@ class Draft:
             raise SlaError("its facts are in the memory already")
 
     def _target(self, name: str) -> Document:
-        if not (document := self.shown.get(name.strip())):
+        document = self.shown.get(name.strip())
+        if not document:
             raise SlaError("its target is not among the files that were audited")
         if document.locked:
             raise SlaError(f"{document.name} is no target: {document.locked}")
@@ -87,23 +94,21 @@ class Draft:
         self.is_for_project |= bool(document.project)
         return document
 
-    def _edit(self, edit: Operation) -> None:
-        document = self._target(operations.text(edit, "file"))
-        old, through, new, skill = (operations.text(edit, key) for key in _EDIT_KEYS[1:])
-        # A text that is absent is empty, unless it may be there under another name or in another form.
-        unread = [key for key in ("old", "new") if not operations.text(edit, key) and edit.get(key) != ""]
-        is_plain = operations.has_only(edit, *_EDIT_KEYS, "why", "reason") and not any(
-            operations.value(edit, key) for key in unread
-        )
-        if (unread and not is_plain) or not (old.strip() or new.strip()):
+    def _edit(self, edit: ImproveOperation) -> None:
+        document = self._target(edit.text("file"))
+        old = edit.text("old")
+        new = edit.text("new")
+        if _may_hide_text(edit, "old") or _may_hide_text(edit, "new") or not (old.strip() or new.strip()):
             raise SlaError("an edit lacks its old or its new text")
         text = self._texts.get(document.name, text_of(files.read(document.path)))
-        if any(each.boundary and paths.is_within(document.path, each.root) for each in self.store.scopes):
-            new = team_format.without_quotes(new, self.quotes) if new not in text else new
+        is_team_file = any(each.boundary and paths.is_within(document.path, each.root) for each in self.store.scopes)
+        if is_team_file and new not in text:
+            new = team_format.without_quotes(new, self.quotes)
         if not old.strip():
             self._texts[document.name] = passages.appended(text, new)
             return
-        span = passages.find(text, old, through, document.name)
+        span = passages.find(text, old, edit.text("through"), document.name)
+        skill = edit.text("to_skill")
         if skill:
             self._moved.setdefault(ledger.slug(skill), []).append((document, text[slice(*span)].strip("\n")))
         self._texts[document.name] = passages.replaced(text, span, new)
@@ -114,16 +119,14 @@ class Draft:
         recorded = InstallRecord().files.get(document.path)
         try:
             if document.kind == "settings":
-                format = masking.format_of(document.path)
-                formats.parse(text, recorded.format if recorded else "json" if _is_strict(old, format) else format)
+                formats.parse(text, recorded.format if recorded else _strictest_format(document.path, old))
                 self.notes.append("it changes settings, which can let an agent run commands")
-            if any(each.edit.is_in(old) and not each.edit.is_in(text) for each in (recorded.edits if recorded else ())):
+            if recorded and any(each.edit.is_in(old) and not each.edit.is_in(text) for each in recorded.edits):
                 raise SlaError(f"it takes sla's own entries out of {document.name}")
         except ParseError as error:
             raise SlaError(f"{document.name} would no longer parse") from error
-        if document.skill and len(spec.problems(document.skill.name, text)) > len(
-            spec.problems(document.skill.name, old)
-        ):
+        skill = document.skill
+        if skill and len(spec.problems(skill.name, text)) > len(spec.problems(skill.name, old)):
             raise SlaError(f"{document.name} would no longer be a valid skill")
         if document.kind in ("skill", "command") and _runs_code(text) and not _runs_code(old):
             raise SlaError(f"{document.name} would run code by itself")
@@ -132,8 +135,9 @@ class Draft:
         self.change.writes.append(("", edit.write))
 
     def _remove(self, document: Document) -> None:
-        if skill := document.skill:
-            # One of the user's own goes to sla's archive too, so that nothing is deleted.
+        skill = document.skill
+        if skill:
+            # A skill that the user wrote also goes to sla's archive, so that nothing is deleted.
             scope = skill.scope or self.store.scope("repo" if document.project else "everywhere")
             kept = skills.Skill(skill.name, skill.description, skill.folder, scope, skill.metadata)
             catalog.archive(self.change, kept, "an accepted improvement took it out")
@@ -146,70 +150,76 @@ class Draft:
         listed = any(each.kind == "memory" and f"[{id}]" in each.text for each in self.shown.values())
         if not (listed and self.store.matching(id)):
             raise SlaError("it forgets a fact that was not shown for its project")
-        fact = self._unprotected(id)
-        self._join(user_edits.forget(fact, "an accepted improvement took it out"), fact.scope.name)
+        self._check_not_protected(id)
+        fact = self.store.matching(id)[0]
+        self._include(user_edits.forget(fact, "an accepted improvement took it out"), fact.scope.name)
 
-    def _unprotected(self, id: str) -> Fact:
+    def _check_not_protected(self, id: str) -> None:
         fact = self.store.matching(id)[0]
         if fact.pinned or fact.guarded:
             raise SlaError(f"the fact {id} is pinned or guarded")
-        return fact
 
-    def _remember(self, fact: Operation) -> None:
-        given = {key: operations.text(fact, key) for key in ("text", "why", "how")}
-        given |= {"title": shorten(operations.text(fact, "title"), 90), "scope": self._scope_of(fact)}
-        given["type"] = operations.word(fact, "type") * (operations.word(fact, "type") in TYPES)
-        save = Save.checked({**given, **{key: operations.texts(fact, key) for key in ("triggers", "paths")}})
+    def _remember(self, fact: ImproveOperation) -> None:
+        given = {key: fact.text(key) for key in ("text", "why", "how")}
+        given |= {"title": shorten(fact.text("title"), 90), "scope": self._scope_of(fact)}
+        given["type"] = fact.word("type") if fact.word("type") in TYPES else ""
+        save = Save.checked({**given, **{key: fact.texts(key) for key in ("triggers", "paths")}})
         if save.type == "user" and save.scope == "team":
             save = replace(save, scope="repo")
-        if root := self.store.scope(save.scope).boundary:
+        root = self.store.scope(save.scope).boundary
+        if root:
             save = replace(save, **team_format.texts(vars(save), self.quotes, root))
         change = Change("")
         outcome = save_planning.plan(change, self.store, save_planning.resolve(self.store, save), ids.new_id())
-        # The same rule in a narrower scope moves to this one.
-        for id in (event["fact"] for event in change.events if event["kind"] == "replaced"):
-            self._unprotected(id)
-            self.is_for_project = True
+        for event in change.events:
+            # If a narrower scope has the same rule, the plan replaces that fact.
+            if event["kind"] == "replaced":
+                self._check_not_protected(event["fact"])
+                self.is_for_project = True
         if outcome.action in ("created", "replaced"):
-            change.writes = [(id, self._apart(w, id) if id == outcome.id else w) for id, w in change.writes]
-            self._join(change, outcome.scope)
+            change.writes = [(id, self._with_free_path(w, id) if id == outcome.id else w) for id, w in change.writes]
+            self._include(change, outcome.scope)
 
-    def _apart(self, write: Write, id: str) -> Write:
-        """A fact's file is named for its first words, which another that is not on disk yet may have too."""
+    def _with_free_path(self, write: Write, id: str) -> Write:
+        """Adds the id to a new fact's file name if another planned fact, with the same first words, has that name."""
         if write.before is not None or write.path not in {*self.taken, *(w.path for _, w in self.change.writes)}:
             return write
         text = re.sub(rb'(?m)^(name: "?[^"\n]*)', rb"\1-" + id.encode(), write.after or b"", count=1)
         return replace(write, path=f"{write.path.removesuffix('.md')}-{id}.md", after=text)
 
-    def _add_skill(self, skill: Operation) -> None:
-        given, scope = ledger.name_of(operations.text(skill, "name")), self.store.scope(self._scope_of(skill))
-        name, moved = catalog.free_name(self.location, given), self._moved.pop(given, [])
-        description, body = operations.text(skill, "description"), operations.text(skill, "body")
+    def _add_skill(self, skill: ImproveOperation) -> None:
+        wanted_name = ledger.name_of(skill.text("name"))
+        scope = self.store.scope(self._scope_of(skill))
+        name = catalog.free_name(self.location, wanted_name)
+        description = skill.text("description")
         if scope.boundary:
             description = team_format.without_quotes(description, self.quotes)
-        text = spec.render(name, description, body, {"author": "sla", "id": ids.new_id()})
+        text = spec.render(name, description, skill.text("body"), {"author": "sla", "id": ids.new_id()})
         if scope.boundary:
             text = team_format.skill_files({skills.MAIN: text}, self.quotes, scope.boundary)[skills.MAIN]
-        stretches = (self._shared(*each) if scope.boundary else each[1] for each in moved)
-        if _runs_code(text := "\n\n".join([text.rstrip("\n"), *stretches]) + "\n"):
+        sections = [text.rstrip("\n")]
+        for source, passage in self._moved.pop(wanted_name, []):
+            sections.append(self._for_the_team(source, passage) if scope.boundary else passage)
+        text = "\n\n".join(sections) + "\n"
+        if _runs_code(text):
             raise SlaError("its new skill would run code by itself")
         change = Change("")
         catalog.add(change, scope, name, {skills.MAIN: text})
-        self._join(change, scope.name)
+        self._include(change, scope.name)
 
-    def _shared(self, source: Document, stretch: str) -> str:
-        """The team has what git tracks already, and must lose no word of it."""
+    def _for_the_team(self, source: Document, passage: str) -> str:
+        """Removes the user's quotes from a passage, unless it comes from a tracked file that the team already has."""
         if paths.is_within(source.path, self.location.root) and git.is_tracked(source.path):
-            return stretch
+            return passage
         self.notes.append(f"it gives your team text from {source.name}, which is private to you")
-        return team_format.without_quotes(stretch, self.quotes)
+        return team_format.without_quotes(passage, self.quotes)
 
-    def _scope_of(self, item: Operation) -> str:
-        """One that is not known is the narrowest, so that a slip shares nothing."""
-        given = operations.word(item, "scope")
+    def _scope_of(self, item: ImproveOperation) -> str:
+        """An unknown scope becomes the narrowest one, so that a model's mistake shares nothing."""
+        given = item.word("scope")
         return given if given in scopes.NAMES else self.store.scopes[0].name
 
-    def _join(self, change: Change, scope: str) -> None:
+    def _include(self, change: Change, scope: str) -> None:
         self.is_for_project |= scope != "everywhere"
         self.change.writes += change.writes
         self.change.events += change.events
@@ -221,14 +231,17 @@ class Draft:
         writes = [write for _, write in self.change.writes]
         if len({os.path.realpath(write.path) for write in writes}) < len(writes):
             raise SlaError("it changes one file in two ways")
-        for folder in (each for each in self.folders if any(each.holds(write.path) for write in writes)):
-            if folder.read_only:
+        for folder in self.folders:
+            if folder.read_only and any(folder.holds(write.path) for write in writes):
                 raise SlaError(f"it writes into the read-only folder {folder.name}")
-        for write in (each for each in writes if paths.is_within(each.path, self.location.root)):
-            targets.check_inside(write.path, self.location.root)
+        for write in writes:
+            if paths.is_within(write.path, self.location.root):
+                targets.check_inside(write.path, self.location.root)
         old = "\n".join(text_of(write.before) for write in writes)
-        had = set(old.split("\n"))
-        added = "\n".join(line for write in writes for line in text_of(write.after).split("\n") if line not in had)
+        old_lines = set(old.split("\n"))
+        added = "\n".join(
+            line for write in writes for line in text_of(write.after).split("\n") if line not in old_lines
+        )
         if rejection_reason(added) or added.count(MASK) > old.count(MASK):
             raise SlaError("its text holds a secret, or reads like an attempt to override a model's instructions")
         if set(RISKY.findall(added)) - set(RISKY.findall(old)):
@@ -238,12 +251,23 @@ class Draft:
             self.notes.append("it takes text out of a file that git tracks, and what it adds is private to you")
 
 
-def _is_strict(text: str, format: formats.Format) -> bool:
-    """A file of plain JSON must stay that."""
-    try:
-        return format == "jsonc" and formats.parse(text, "json") is not None
-    except ParseError:
+def _may_hide_text(edit: ImproveOperation, key: str) -> bool:
+    """Whether a missing text may be there after all, under an unknown key or with the wrong type.
+
+    Taking such a text for empty would delete a passage that the model meant to replace.
+    """
+    if edit.text(key) or edit.fields.get(key) == "":
         return False
+    return bool(edit.get(key)) or not edit.has_only(*_EDIT_KEYS)
+
+
+def _strictest_format(path: str, text: str) -> formats.Format:
+    """A JSON file without comments must stay without them, since its reader may not allow any."""
+    format = masking.format_of(path)
+    with suppress(ParseError):
+        if format == "jsonc" and formats.parse(text, "json") is not None:
+            return "json"
+    return format
 
 
 def _runs_code(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Folders that the user has named, such as a handbook. They inform a run, and may be its targets."""
+"""Extra folders that the user has added, such as a handbook. A run reads them, and may propose edits to them."""
 
 import os
 import re
@@ -23,7 +23,7 @@ MAX_DESCRIPTION = 500
 
 @dataclass(frozen=True)
 class Folder:
-    """One that is `read_only` is mere background: it is no target, and no finding rests on it alone."""
+    """A `read_only` folder is only context: no proposal edits it, and a finding needs evidence from elsewhere too."""
 
     name: str
     path: str
@@ -52,7 +52,7 @@ def named(profile: Profile) -> list[Folder]:
 
 
 def add(txn: Transaction, profile: Profile, name: str, path: str, description: str, read_only: bool) -> Folder:
-    """Takes the place of a folder of the same name."""
+    """Adds the folder, or replaces the one with the same name."""
     folder = Folder(name, os.path.abspath(os.path.expanduser(path)), one_line(clean(description)), read_only)
     if not re.fullmatch(r"\w[\w.-]{0,39}", name):
         raise SlaError("A folder's name has up to 40 letters, digits, dots and hyphens, such as handbook.")
@@ -68,13 +68,16 @@ def add(txn: Transaction, profile: Profile, name: str, path: str, description: s
 
 def withdraw(txn: Transaction, store: Store, folder: Folder) -> list[str]:
     """Closes the waiting proposals that would write into a folder which is now read-only, and returns their ids."""
-    waiting = [p for p in storage.everything(store.profile) if p.kind == IMPROVEMENT and p.is_open]
-    barred = [
-        each
-        for each in waiting
-        if folder.read_only and any(folder.holds(e.path) for e in stored_edits(store.profile, each))
-    ]
-    return [statuses.close(txn, store, each, reason=f"the folder {folder.name} is read-only").id for each in barred]
+    if not folder.read_only:
+        return []
+    closed = []
+    for proposal in storage.everything(store.profile):
+        if proposal.kind != IMPROVEMENT or not proposal.is_open:
+            continue
+        if any(folder.holds(edit.path) for edit in stored_edits(store.profile, proposal)):
+            statuses.close(txn, store, proposal, reason=f"the folder {folder.name} is read-only")
+            closed.append(proposal.id)
+    return closed
 
 
 def remove(workspace: Workspace, name: str) -> None:

@@ -1,4 +1,4 @@
-"""Takes a run from its snapshot to its proposals. Every step can be gone through again after a kill."""
+"""Takes a run from its snapshot to its proposals. If the process is killed, the run resumes at the same step."""
 
 from collections.abc import Callable
 
@@ -7,28 +7,34 @@ from sla.core.errors import SlaError
 from sla.core.transaction import Transaction
 from sla.core.wording import plural
 from sla.core.workspace import Workspace
-from sla.improve import model_calls, priorities, progress, project_groups, reconcile, runs, trials
+from sla.improve import priorities, progress, project_groups, reconcile, runs, trials, workers
 from sla.improve.planning import Planner
-from sla.improve.prioritize import Prioritizer
+from sla.improve.prioritize import PrioritizeTask
 from sla.improve.progress import Progress
 from sla.improve.project_groups import ProjectGroup
-from sla.improve.reports import Harvest, WorkerReport
-from sla.improve.request import Limits, Request
+from sla.improve.reconcile import ReconcileTask
+from sla.improve.reports import WorkerReport, WorkerTask
+from sla.improve.request import ImproveRequest, Limits
 from sla.improve.runs import AlteredError, ImproveRun
-from sla.improve.snapshots import Call
+from sla.improve.snapshots import WorkerCall
+from sla.improve.trials import TrialResult
 from sla.learn import remember
 from sla.llm import client
 from sla.llm.errors import ModelError
 from sla.store.changes import Change
 
+# Besides the latest request for another look, the progress of this many earlier ones is kept.
+_EARLIER_REQUESTS_KEPT = 4
+
 
 @purges.restarting
-def begin(workspace: Workspace, request: Request) -> ImproveRun:
-    """The run of this request that was interrupted, or else a new one. Call this inside `runs.alone`."""
+def begin(workspace: Workspace, request: ImproveRequest) -> ImproveRun:
+    """Returns this request's interrupted run, or else plans a new one. Call this inside `runs.run_lock`."""
     limits = Limits.load(workspace)
     runs.sweep(workspace.profile)
-    if run := runs.unfinished(workspace.profile, request):
-        return run
+    interrupted = runs.unfinished(workspace.profile, request)
+    if interrupted:
+        return interrupted
     priorities.create(workspace)
     planner = Planner(workspace, request, limits)
     snapshot = planner.snapshot()
@@ -38,198 +44,231 @@ def begin(workspace: Workspace, request: Request) -> ImproveRun:
 
 
 class Pipeline:
-    def __init__(self, workspace: Workspace, run: ImproveRun, tell: Callable[[str], None]) -> None:
+    """Asks the workers, and then records and prioritises the findings of each group of projects."""
+
+    def __init__(self, workspace: Workspace, run: ImproveRun, on_step: Callable[[str], None]) -> None:
         self._workspace = workspace
-        self._run, self._tell = run, tell
-        self._blamed: set[str] = set()
+        self._profile = workspace.profile
+        self._run = run
+        self._on_step = on_step
+        # The ids of the calls whose failure may be due to their prompt.
+        self._failed_calls: set[str] = set()
 
     def execute(self) -> None:
-        """Call this inside `runs.alone`. What goes wrong is in the run's `errors`."""
+        """Call this inside `runs.run_lock`. Expected errors are added to the run's `errors`, and not raised."""
         run = self._run
-        run.state, run.errors, run.attempts = "running", [], run.attempts + 1
-        run.store(self._workspace.profile)
+        run.state = "running"
+        run.errors = []
+        run.attempts += 1
+        run.store(self._profile)
         try:
-            self._snapshot = run.snapshot(self._workspace.profile)
+            self._snapshot = run.snapshot(self._profile)
             with client.model_lock(self._workspace, lambda: self._step("Waiting for the review that is running.")):
-                self._read()
-                for number in range(len(self._snapshot.circles)):
-                    self._settle(number)
-            run.end(self._workspace.profile, "finished")
+                self._ask_workers()
+                for number in range(len(self._snapshot.groups)):
+                    self._record_findings(number)
+                    self._prioritize(number)
+            run.end(self._profile, "finished")
         except AlteredError as error:
-            run.fail(str(error))
-            run.end(self._workspace.profile, "abandoned")
+            run.add_error(str(error))
+            run.end(self._profile, "abandoned")
         except (SlaError, OSError) as error:
-            # A write that failed has left this copy ahead of the disk.
-            vars(run).update(
-                vars(runs.load(self._workspace.profile, run.id) or run) | {"calls": run.calls, "state": "failed"}
-            )
-            run.fail(f"{error} What was answered is kept, and the same command goes on from here.")
-            run.store(self._workspace.profile)
+            # After a failed write, the run in memory may list steps as done that were not stored.
+            run.reload(self._profile)
+            run.state = "failed"
+            run.add_error(f"{error} What was answered is kept, and the same command goes on from here.")
+            run.store(self._profile)
         except Exception:
-            # Going on from the same replies would only meet the same fault.
-            run.fail("The run met a fault in sla. `sla doctor` shows it.")
-            run.end(self._workspace.profile, "abandoned")
+            # Resuming with the same replies would run into the same bug.
+            run.add_error("The run met a fault in sla. `sla doctor` shows it.")
+            run.end(self._profile, "abandoned")
             raise
 
     def _step(self, line: str) -> None:
         self._run.step = line
-        self._run.store(self._workspace.profile)
-        self._tell(line)
+        self._run.store(self._profile)
+        self._on_step(line)
 
-    def _read(self) -> None:
+    def _ask_workers(self) -> None:
         run = self._run
-        calls = [call for call in self._snapshot.calls if f"record-{call.circle}" not in run.done]
-        waiting = [call for call in calls if run.reply(self._workspace.profile, call.id) is None]
+        calls = [call for call in self._snapshot.calls if f"record-{call.group}" not in run.done]
+        waiting = [call for call in calls if run.reply(self._profile, call.id) is None]
+        ended = len(calls) - len(waiting)
         if waiting:
-            self._step(f"[{len(calls) - len(waiting)}/{len(calls)}] Reading.")
-        ended = model_calls.by_workers(
-            self._workspace, run, self._snapshot, waiting, Limits.load(self._workspace).workers
-        )
-        for number, (call, error) in enumerate(ended, len(calls) - len(waiting) + 1):
+            self._step(f"[{ended}/{len(calls)}] Reading.")
+        threads = Limits.load(self._workspace).workers
+        for call, error in workers.ask_in_parallel(self._workspace, run, self._snapshot, waiting, threads):
+            ended += 1
             if error and not isinstance(error, AlteredError):
-                run.fail(f"Could not read {self._subject(call)}. {error}")
+                run.add_error(f"Could not read {self._subject(call)}. {error}")
             if isinstance(error, ModelError) and not error.is_outage:
-                self._blamed.add(call.id)
-            self._step(f"[{number}/{len(calls)}] {'Could not read' if error else 'Read'} {self._subject(call)}.")
-        run.check(self._workspace.profile)
+                self._failed_calls.add(call.id)
+            verb = "Could not read" if error else "Read"
+            self._step(f"[{ended}/{len(calls)}] {verb} {self._subject(call)}.")
+        run.check(self._profile)
 
-    def _subject(self, call: Call) -> str:
+    def _subject(self, call: WorkerCall) -> str:
         if not call.windows:
             return "the setup"
-        count = len(call.windows)
-        return f"{plural(count, 'conversation')} of {self._run.names[call.windows[0].project]}"
+        return f"{plural(len(call.windows), 'conversation')} of {self._run.names[call.project]}"
 
-    def _project_group(self, number: int) -> ProjectGroup | None:
-        """As it may be now."""
-        locations = project_groups.reopened(
-            self._workspace, {id: self._snapshot.roots[id] for id in self._snapshot.circles[number]}
-        )
+    def _group(self, number: int) -> ProjectGroup | None:
+        """Returns the group's projects that may still be read, or None if there is none or no model for them."""
+        roots = {id: self._snapshot.roots[id] for id in self._snapshot.groups[number]}
+        locations = project_groups.still_readable(self._workspace, roots)
+        if not locations:
+            return None
         try:
-            return (
-                ProjectGroup(locations, project_groups.runner_for(self._workspace, locations.values()))
-                if locations
-                else None
-            )
+            return ProjectGroup(locations, project_groups.runner_for(self._workspace, locations.values()))
         except SlaError as error:
-            self._run.fail(f"{', '.join(self._run.names[id] for id in locations)} could not be studied. {error}")
+            names = ", ".join(self._run.names[id] for id in locations)
+            self._run.add_error(f"{names} could not be studied. {error}")
             return None
 
-    def _settle(self, number: int) -> None:
-        run, calls = self._run, [call for call in self._snapshot.calls if call.circle == number]
-        if f"record-{number}" not in run.done:
-            project_group = self._project_group(number)
-            answered = [call for call in calls if project_group and self._is_usable(call)]
-            for call in (call for call in calls if call not in answered):
-                self._uncount(call)
-            if project_group:
-                self._record(number, project_group, answered, [call for call in calls if call.id in self._blamed])
-        if f"weigh-{number}" in run.done or not (project_group := self._project_group(number)):
-            return
-        tested = {id for call in calls if self._is_usable(call) for id in call.trials}
-        prioritizer = Prioritizer(self._workspace, run, project_group, self._snapshot.priorities, tested)
-        if prioritizer.is_due:
-            self._step("Prioritising.")
-            try:
-                prioritizer.run_step(f"weigh-{number}")
-            except ModelError as error:
-                run.fail(f"The findings are recorded, and the next run prioritises them. {error}")
+    def _calls_of(self, number: int) -> list[WorkerCall]:
+        return [call for call in self._snapshot.calls if call.group == number]
 
-    def _is_usable(self, call: Call) -> bool:
+    def _has_usable_reply(self, call: WorkerCall) -> bool:
         try:
-            model_calls.permitted(self._workspace, call, self._snapshot)
+            workers.permitted_locations(self._workspace, call, self._snapshot)
         except SlaError:
             return False
-        return self._run.reply(self._workspace.profile, call.id) is not None
+        return self._run.reply(self._profile, call.id) is not None
 
-    def _uncount(self, call: Call) -> None:
-        """It stays pending, and must not pass for read."""
-        coverage = self._run.coverage
+    def _record_findings(self, number: int) -> None:
+        if f"record-{number}" in self._run.done:
+            return
+        group = self._group(number)
+        answered = []
+        for call in self._calls_of(number):
+            if group and self._has_usable_reply(call):
+                answered.append(call)
+            else:
+                self._count_as_pending(call)
+        if not group:
+            return
+
+        reports = []
+        outcomes = []
+        for call in answered:
+            reply = self._run.reply(self._profile, call.id) or []
+            for result in WorkerTask(self._run, group.first, call).apply(reply):
+                if isinstance(result, WorkerReport):
+                    reports.append(result)
+                elif isinstance(result, TrialResult):
+                    outcomes.append(result)
+        self._commit(number, group, answered, self._reconciled(group, reports), outcomes)
+
+    def _count_as_pending(self, call: WorkerCall) -> None:
+        """Corrects the run's coverage, which counted the call's text as read when the run was planned."""
         if call.id in self._run.done:
             return
         self._run.done.append(call.id)
+        coverage = self._run.coverage
         for window in call.windows:
             coverage.count(window.project, conversations=-1, characters=-window.size, pending=not window.has_more)
         unread = len({part.path for part in call.parts if part.is_new})
-        coverage.files, coverage.pending_files = max(0, coverage.files - unread), coverage.pending_files + unread
-        project = call.windows[0].project if call.windows else ""
-        coverage.error(self._subject(call), "no model has read it", project)
+        coverage.files = max(0, coverage.files - unread)
+        coverage.pending_files += unread
+        coverage.error(self._subject(call), "no model has read it", call.project)
 
-    def _record(self, number: int, project_group: ProjectGroup, answered: list[Call], blamed: list[Call]) -> None:
-        """The findings and the marks of what was read are one transaction."""
-        run = self._run
-        harvest = Harvest(run, {each.id: each for each in trials.running(self._workspace.profile)})
-        for call in answered:
-            harvest.take(call, run.reply(self._workspace.profile, call.id) or [])
-        reports = self._reconciled(project_group, harvest.reports)
-        with transaction.begin(self._workspace) as txn:
-            run.check(self._workspace.profile)
-            # Under `--global` this may be the first that sla hears of a project.
-            for location in (
-                each for id, each in project_group.locations.items() if id not in self._workspace.registry.projects
-            ):
-                remember.registered(txn, self._workspace.locate(location.root))
-            marks = Progress.load(self._workspace.profile)
-            self._note_trials(txn, marks, project_group, answered, harvest.outcomes)
-            change = Change("", {"by": "improve"}, is_wide=len(project_group.locations) > 1)
-            touched = reconcile.record(self._workspace.profile, change, project_group, reports)
-            change.summary = f"improve: note {', '.join(each.name for each in touched)}"[:300]
-            run.findings += [each.id for each in touched]
-            run.done.append(f"record-{number}")
-            self._advance(marks, project_group, answered, blamed)
-            remember.commit(
-                txn,
-                project_group.store(self._workspace),
-                change,
-                [
-                    run.stored(self._workspace.profile),
-                    *[marks.stored(self._workspace.profile)] * (not run.request.audit),
-                ],
-            )
-
-    def _reconciled(self, project_group: ProjectGroup, reports: list[WorkerReport]) -> list[WorkerReport]:
+    def _reconciled(self, group: ProjectGroup, reports: list[WorkerReport]) -> list[WorkerReport]:
         if not reports:
             return []
         self._step("Matching the findings with the ledger.")
         try:
-            return reconcile.Reconciler(self._run, project_group, self._snapshot.priorities, reports).reconcile(
-                self._workspace
-            )
+            return ReconcileTask(self._run, group, self._snapshot.priorities, reports).reconcile()
         except ModelError as error:
-            # A question that fails again and again must not hold up all later runs.
+            # If this prompt fails every time, it must not block all later runs.
             if error.is_outage or self._run.attempts < 2:
                 raise
-            self._run.fail(f"The findings were recorded without being matched by a model. {error}")
+            self._run.add_error(f"The findings were recorded without being matched by a model. {error}")
             return reports
 
-    def _note_trials(
+    def _commit(
+        self,
+        number: int,
+        group: ProjectGroup,
+        answered: list[WorkerCall],
+        reports: list[WorkerReport],
+        outcomes: list[TrialResult],
+    ) -> None:
+        """Stores the findings, the run's state and the record of what was read in one commit."""
+        run = self._run
+        with transaction.begin(self._workspace) as txn:
+            run.check(self._profile)
+            for id, location in group.locations.items():
+                # After `sla init --global`, a project may not be in the registry yet.
+                if id not in self._workspace.registry.projects:
+                    remember.registered(txn, self._workspace.locate(location.root))
+            marks = Progress.load(self._profile)
+            self._record_trials(txn, marks, group, answered, outcomes)
+            change = Change("", {"by": "improve"}, is_wide=len(group.locations) > 1)
+            touched = reconcile.record(change, group, reports)
+            change.summary = f"improve: note {', '.join(each.name for each in touched)}"[:300]
+            run.findings += [each.id for each in touched]
+            run.done.append(f"record-{number}")
+            state = [run.stored(self._profile)]
+            if not run.request.audit:
+                self._mark_as_read(marks, number, group, answered)
+                state.append(marks.stored(self._profile))
+            remember.commit(txn, group.store(), change, state)
+
+    def _record_trials(
         self,
         txn: Transaction,
         marks: Progress,
-        project_group: ProjectGroup,
-        calls: list[Call],
-        outcomes: list[trials.TrialResult],
+        group: ProjectGroup,
+        calls: list[WorkerCall],
+        outcomes: list[TrialResult],
     ) -> None:
-        running = trials.running(self._workspace.profile)
+        running = trials.running(self._profile)
         marks.trials = {each.id: marks.trials.get(each.id, []) for each in running}
         for proposal in running:
             windows = [window for call in calls if proposal.id in call.trials for window in call.windows]
-            if later := [window.key for window in windows if trials.is_tested_by(proposal, window)]:
+            later = [window.key for window in windows if trials.is_tested_by(proposal, window)]
+            if later:
                 marks.trials[proposal.id] = list(dict.fromkeys(marks.trials[proposal.id] + later))
-                store = project_group.store(self._workspace, proposal.project)
-                trials.note(txn, store, proposal, [each for each in outcomes if each.proposal == proposal.id])
+                own_outcomes = [each for each in outcomes if each.proposal == proposal.id]
+                trials.record(txn, group.store(proposal.project), proposal, own_outcomes)
 
-    def _advance(self, marks: Progress, project_group: ProjectGroup, answered: list[Call], blamed: list[Call]) -> None:
+    def _mark_as_read(self, marks: Progress, number: int, group: ProjectGroup, answered: list[WorkerCall]) -> None:
         run = self._run
         for id, floor in self._snapshot.floors.items():
-            if id in project_group.locations:
+            if id in group.locations:
                 marks.floors[id] = min(floor, marks.floors.get(id, floor))
-        again, windows = marks.again.pop(run.request.key, {}), [each for call in answered for each in call.windows]
-        for window in windows:
-            for read in (marks.read, again):
-                progress.add(read, window.key, [passage.mark for passage in window.passages])
+
+        read_again = marks.again.pop(run.request.key, {})
+        failed = set(marks.failed)
+        for call in self._calls_of(number):
+            if call.id in self._failed_calls:
+                failed.update(window.key for window in call.windows)
+        for call in answered:
+            for window in call.windows:
+                messages = [passage.mark for passage in window.passages]
+                progress.add(marks.read, window.key, messages)
+                progress.add(read_again, window.key, messages)
+                failed.discard(window.key)
+            for part in call.parts:
+                if part.is_new:
+                    marks.add_part(part.key, part.mark, run.number)
+        marks.failed = sorted(failed)
+
         if run.request.looks_again and any(counts["pending"] for counts in run.coverage.projects.values()):
-            marks.again = {**dict(list(marks.again.items())[-4:]), run.request.key: again}
-        for part in (part for call in answered for part in call.parts if part.is_new):
-            marks.note_part(part.key, part.mark, run.number)
-        failed = {*marks.failed, *(window.key for call in blamed for window in call.windows)}
-        marks.failed = sorted(failed - {window.key for window in windows})
+            marks.again = dict(list(marks.again.items())[-_EARLIER_REQUESTS_KEPT:])
+            marks.again[run.request.key] = read_again
+
+    def _prioritize(self, number: int) -> None:
+        step = f"weigh-{number}"
+        group = None if step in self._run.done else self._group(number)
+        if not group:
+            return
+        tested = {id for call in self._calls_of(number) if self._has_usable_reply(call) for id in call.trials}
+        task = PrioritizeTask(self._run, group, step, self._snapshot.priorities, tested)
+        if not task.is_needed:
+            return
+        self._step("Prioritising.")
+        try:
+            task.prioritize()
+        except ModelError as error:
+            self._run.add_error(f"The findings are recorded, and the next run prioritises them. {error}")

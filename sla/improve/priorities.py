@@ -1,4 +1,4 @@
-"""The user's own priorities: one file, which extends or replaces the built-in analysis prompt."""
+"""Reads the user's priorities file, which extends or replaces the built-in instructions on what to look for."""
 
 import os
 import re
@@ -19,7 +19,7 @@ def path(profile: Profile) -> str:
 
 
 def create(workspace: Workspace) -> None:
-    """Only where there is none, so no upgrade touches the user's."""
+    """Creates the file from its template, unless it exists."""
     with transaction.begin(workspace) as txn:
         if not os.path.lexists(path(workspace.profile)):
             txn.commit([transaction.put(path(workspace.profile), paths.template("improve/priorities.md"))])
@@ -27,13 +27,13 @@ def create(workspace: Workspace) -> None:
 
 def read(profile: Profile) -> str:
     if os.path.lexists(path(profile)) and not os.path.isfile(path(profile)):
-        raise SlaError(f"{path(profile)} is not a file, or links to none. Mend it, or delete it to get a new one.")
+        raise SlaError(f"{path(profile)} is not a file, or links to none. Fix it, or delete it to get a new one.")
     if os.path.isfile(path(profile)) and os.path.getsize(path(profile)) > 4 * MAX_CHARACTERS:
         raise _too_long(profile)
     try:
         text = encoding.strict_text(files.read(path(profile)) or b"").replace("\r\n", "\n")
     except ParseError:
-        raise SlaError(f"{path(profile)} is not UTF-8 text. Save it as that.") from None
+        raise SlaError(f"{path(profile)} is not UTF-8 text. Save it as UTF-8.") from None
     analysis(profile, text)
     return text
 
@@ -43,11 +43,13 @@ def _too_long(profile: Profile) -> SlaError:
 
 
 def analysis(profile: Profile, text: str) -> str:
-    """What a model is told to look for."""
+    """Returns the instructions on what to look for, given the file's text. Raises `SlaError` if that is invalid."""
     text = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text)
-    (mode, *others), own = {each.lower() for each in _MODE.findall(text)} or {"extend"}, _MODE.sub("", text).strip()
-    if others:
+    modes = {mode.lower() for mode in _MODE.findall(text)}
+    if len(modes) > 1:
         raise SlaError(f"{path(profile)} has two modes. Keep one line: `mode: extend` or `mode: replace`.")
+    mode = modes.pop() if modes else "extend"
+    own = _MODE.sub("", text).strip()
     if mode not in ("extend", "replace"):
         raise SlaError(f"The mode in {path(profile)} is {mode[:40]!r}. Make it `mode: extend` or `mode: replace`.")
     if mode == "replace" and not own:
@@ -56,8 +58,10 @@ def analysis(profile: Profile, text: str) -> str:
         )
     if len(own) > MAX_CHARACTERS:
         raise _too_long(profile)
-    built_in = [paths.template("improve/analysis.md").strip()] * (mode == "extend")
-    yours = [paths.template("improve/own-priorities.md").strip(), prompt_text.tagged("user-priorities", own)] * bool(
-        own
-    )
-    return "\n\n".join([*built_in, *yours])
+    sections = []
+    if mode == "extend":
+        sections.append(paths.template("improve/analysis.md").strip())
+    if own:
+        sections.append(paths.template("improve/own-priorities.md").strip())
+        sections.append(prompt_text.tagged("user-priorities", own))
+    return "\n\n".join(sections)

@@ -1,28 +1,31 @@
-"""What has been read, known by fingerprint. Marks are only ever added, so an older run cannot take back a newer's."""
+"""Records by fingerprint what has been read. Marks are only added, so an older run cannot undo a newer one's."""
 
+import sys
 from dataclasses import dataclass
 
 from sla.core import transaction
 from sla.core.state_file import OnDamage, StateFile
 from sla.runtime.paths import Profile
 
-# By conversation: its messages' fingerprints, with spaces between. One read in part has `+` and a count of characters.
+# The fingerprints of each conversation's read messages, separated by spaces. That of a partly read message is followed
+# by `+` and the number of characters read.
 Marks = dict[str, str]
 
 
 @dataclass
 class Progress:
-    """`floors` is where each project's first run began, and `setup` has a run's number and a fingerprint by file part.
+    """The content of `progress.json`."""
 
-    `again` has the marks of a request that looks again and has more to read. `failed` are the conversations whose last
-    call failed, and `trials` has for each applied proposal the later conversations that were read.
-    """
-
+    # The time from which each project's first run read its conversations.
     floors: dict[str, float]
     read: Marks
+    # Separate marks for each unfinished request to look again, such as one with `--since`.
     again: dict[str, Marks]
+    # For each part of a setup file, the number of the run that last read it, and its fingerprint then.
     setup: dict[str, tuple[int, str]]
+    # The conversations whose last call failed.
     failed: list[str]
+    # For each change on trial, the later conversations that have been read.
     trials: dict[str, list[str]]
 
     ignore_unknown_keys = True
@@ -31,7 +34,7 @@ class Progress:
     def load(cls, profile: Profile) -> "Progress":
         return _FILE.read(path(profile)) or cls(floors={}, read={}, again={}, setup={}, failed=[], trials={})
 
-    def note_part(self, part: str, mark: str, run: int) -> None:
+    def add_part(self, part: str, mark: str, run: int) -> None:
         self.setup[part] = max(self.setup.get(part, (0, "")), (run, mark))
 
     def has_part(self, part: str, mark: str) -> bool:
@@ -54,9 +57,10 @@ def add(marks: Marks, conversation: str, more: list[str]) -> None:
     marks[conversation] = " ".join(dict.fromkeys([*marks.get(conversation, "").split(), *more]))
 
 
-def extents(marks: Marks, conversation: str) -> dict[str, int]:
-    """How many characters of each message have been read."""
+def characters_read(marks: Marks, conversation: str) -> dict[str, int]:
+    """Returns how many characters of each message have been read."""
     found: dict[str, int] = {}
-    for mark, _, count in (each.partition("+") for each in marks.get(conversation, "").split()):
-        found[mark] = max(found.get(mark, 0), int(count) if count.isdecimal() else 2**31)
+    for entry in marks.get(conversation, "").split():
+        mark, _, count = entry.partition("+")
+        found[mark] = max(found.get(mark, 0), int(count) if count.isdecimal() else sys.maxsize)
     return found

@@ -1,4 +1,4 @@
-"""Lays out the data in the prompts. What they ask for is in `templates/improve`."""
+"""Formats the data that goes into a run's prompts. The instructions are in `templates/improve`."""
 
 from collections.abc import Iterable
 
@@ -30,52 +30,64 @@ def prompt(profile: Profile, template: str, own_priorities: str, parts: Iterable
 
 
 def window(handle: str, shown: Window, project: str, earlier: list[Finding]) -> str:
-    about = f"{handle}: project {project}, agent {shown.agent}"
-    about += ", continued from an earlier window" * shown.is_continued + ", cut off here" * shown.has_more
-    found = [prompt_text.tagged("earlier", "\n".join(map(line, earlier)))] if earlier else []
+    heading = f"{handle}: project {project}, agent {shown.agent}"
+    if shown.is_continued:
+        heading += ", continued from an earlier window"
+    if shown.has_more:
+        heading += ", cut off here"
+    lines = ["<conversation>", prompt_text.escape(heading)]
+    if earlier:
+        lines.append(prompt_text.tagged("earlier", "\n".join(map(_finding_line, earlier))))
     for passage in shown.passages:
         tag, attributes = _TAGS[passage.speaker]
-        when = f' time="{ids.timestamp(passage.time)}"' * (tag == "turn")
-        found.append(prompt_text.tagged(tag, passage.text, attributes + when))
-    return "\n".join(["<conversation>", prompt_text.escape(about), *found, "</conversation>"])
+        if tag == "turn":
+            attributes += f' time="{ids.timestamp(passage.time)}"'
+        lines.append(prompt_text.tagged(tag, passage.text, attributes))
+    lines.append("</conversation>")
+    return "\n".join(lines)
 
 
 def part(shown: Part) -> str:
-    return prompt_text.tagged("setup-file", f"{shown.head}\n{shown.text.rstrip()}", " unchanged" * (not shown.is_new))
+    attributes = "" if shown.is_new else " unchanged"
+    return prompt_text.tagged("setup-file", f"{shown.head}\n{shown.text.rstrip()}", attributes)
 
 
 def folder(shown: Folder) -> str:
-    return prompt_text.tagged("named-folder", f"{shown.name}{' (read-only)' * shown.read_only}: {shown.description}")
+    name = f"{shown.name} (read-only)" if shown.read_only else shown.name
+    return prompt_text.tagged("named-folder", f"{name}: {shown.description}")
 
 
-def line(finding: Finding) -> str:
+def _finding_line(finding: Finding) -> str:
     return f"{finding.id} ({finding.kind}): {finding.description}"
 
 
-def _seen(workspace: Workspace, finding: Finding) -> str:
-    return (
-        f"conversations: {len(finding.conversations(workspace))}"
-        if finding.conversations(workspace)
-        else "seen in the files"
-    )
+def _frequency(workspace: Workspace, finding: Finding) -> str:
+    count = len(finding.conversations(workspace))
+    return f"conversations: {count}" if count else "seen in the files"
 
 
-def brief(workspace: Workspace, finding: Finding) -> str:
-    return prompt_text.tagged(
-        "ledger-entry", f"{line(finding)} [{finding.status(workspace)}; {_seen(workspace, finding)}]"
-    )
+def brief_entry(workspace: Workspace, finding: Finding) -> str:
+    state = f"{finding.status(workspace)}; {_frequency(workspace, finding)}"
+    return prompt_text.tagged("ledger-entry", f"{_finding_line(finding)} [{state}]")
 
 
-def entry(workspace: Workspace, finding: Finding, names: dict[str, str], examples: list[ledger.Occurrence]) -> str:
-    where = ", ".join(names.get(id, id) for id in finding.projects) or "all"
-    counts = f"{_seen(workspace, finding)}; projects: {where}" + "; has new evidence" * finding.is_outdated
-    quoted = [f'- {e.time[:10]}, {names.get(e.project, "all")}, {e.description}: "{e.quote}"' for e in examples]
-    return prompt_text.tagged("ledger-entry", "\n".join([line(finding), counts, *quoted]))
+def full_entry(workspace: Workspace, finding: Finding, names: dict[str, str], examples: list[ledger.Occurrence]) -> str:
+    projects = ", ".join(names.get(id, id) for id in finding.projects) or "all"
+    counts = f"{_frequency(workspace, finding)}; projects: {projects}"
+    if finding.is_outdated:
+        counts += "; has new evidence"
+    lines = [_finding_line(finding), counts]
+    for example in examples:
+        project = names.get(example.project, "all")
+        lines.append(f'- {example.time[:10]}, {project}, {example.description}: "{example.quote}"')
+    return prompt_text.tagged("ledger-entry", "\n".join(lines))
 
 
 def decision(proposal: Proposal) -> str:
-    reason = next((each.reason for each in proposal.decisions[::-1] if each.reason), "")
-    text = f"{proposal.status}: {proposal.title} ({proposal.target or 'advice'})" + f". Reason: {reason}" * bool(reason)
+    text = f"{proposal.status}: {proposal.title} ({proposal.target or 'advice'})"
+    reasons = [each.reason for each in proposal.decisions if each.reason]
+    if reasons:
+        text += f". Reason: {reasons[-1]}"
     return prompt_text.tagged("earlier-decision", shorten(text, 600))
 
 

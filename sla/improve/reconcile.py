@@ -1,117 +1,132 @@
-"""One pass matches the workers' findings with each other, with the ledger and with earlier decisions.
+"""Matches the workers' findings with each other, with the ledger and with earlier decisions, and records them.
 
-The model is never given the whole ledger: it gets the nearest entries, and may ask a few queries.
+The model is never given the whole ledger. It gets the most similar entries, and may search for more.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from sla.core.errors import SlaError
-from sla.core.workspace import Workspace
-from sla.improve import model_calls, operations, prompts, trials
+from sla.improve import prompts, trials
 from sla.improve.project_groups import ProjectGroup
 from sla.improve.reports import WorkerReport
 from sla.improve.runs import ImproveRun
+from sla.improve.task import ImproveOperation, ImproveTask
 from sla.llm import prompt_text
-from sla.llm.operations import Operation
 from sla.proposals import filing, ledger, storage
 from sla.proposals.ledger import Finding
 from sla.proposals.proposal import Proposal
 from sla.runtime import ids, words
-from sla.runtime.paths import Profile
 from sla.store.changes import Change
 from sla.store.facts import shorten
 
 T = TypeVar("T")
 
-# Entries, and as many decisions, at the start. Then rounds of queries, queries in a round, and results of each kind.
-FIRST_SHOWN, ROUNDS, QUERIES, RESULTS = 30, 2, 5, 5
+# The first prompt shows this many ledger entries, and as many earlier decisions.
+FIRST_SHOWN = 30
+QUERY_ROUNDS = 2
+QUERIES_PER_ROUND = 5
+RESULTS_PER_QUERY = 5
 
 
-def nearest(items: Sequence[T], text_of: Callable[[T], str], queries: list[str]) -> list[tuple[float, T]]:
-    """Each with how like it is to the query that it is most like, best first."""
+def by_similarity(items: Sequence[T], text_of: Callable[[T], str], queries: list[str]) -> list[tuple[float, T]]:
+    """Scores each item by the query that it matches best. Returns the scores and items, best first."""
     wanted = [set(words.terms(query)) for query in queries]
-    terms = [set(words.terms(text_of(item))) for item in items]
-    scores = [max((ledger.share(each, query) for query in wanted), default=0) for each in terms]
-    return sorted(zip(scores, items, strict=True), key=lambda pair: -pair[0])
+    scored = []
+    for item in items:
+        terms = set(words.terms(text_of(item)))
+        scored.append((max((ledger.share(terms, query) for query in wanted), default=0), item))
+    return sorted(scored, key=lambda pair: -pair[0])
 
 
-def decisions(profile: Profile, project_group: ProjectGroup, about: list[str]) -> list[tuple[float, Proposal]]:
-    known = [each for each in storage.everything(profile)[::-1] if trials.bears_on(each, project_group.locations)]
-    return nearest(known, lambda each: f"{each.title} {each.benefit}", about)
+def similar_proposals(group: ProjectGroup, queries: list[str]) -> list[tuple[float, Proposal]]:
+    """Ranks the group's earlier proposals. Among equally similar ones, the newest comes first."""
+    known = [each for each in storage.everything(group.first.profile)[::-1] if trials.applies_to(each, group.locations)]
+    return by_similarity(known, lambda each: f"{each.title} {each.benefit}", queries)
 
 
 def _words_of(finding: Finding | WorkerReport) -> str:
     return f"{finding.name} {finding.description}"
 
 
-@dataclass
-class Reconciler:
-    run: ImproveRun
-    circle: ProjectGroup
-    priorities: str
-    reports: list[WorkerReport]
-    _shown: dict[str, str] = field(default_factory=dict)
-    _handles: dict[str, WorkerReport] = field(default_factory=dict)
-    _heirs: dict[str, str] = field(default_factory=dict)
+class ReconcileTask(ImproveTask[None]):
+    """Asks a model which new findings are the same as others, and which to drop. They are called n1, n2 and so on."""
 
-    def reconcile(self, workspace: Workspace) -> list[WorkerReport]:
-        self._handles = {f"n{number}": report for number, report in enumerate(self.reports, 1)}
-        found = [_described(handle, report, self.run.names) for handle, report in self._handles.items()]
-        is_whole = self._look_up(workspace, list(map(_words_of, self.reports)), FIRST_SHOWN, least=0)
-        for left in range(0 if is_whole else ROUNDS, -1, -1):
-            prompt = prompts.prompt(
-                workspace.profile, "reconciler", self.priorities, [*self._shown.values(), *found], rounds=str(left)
-            )
-            name = f"reconcile-{ids.digest(''.join(found))}-{left}"
-            reply = model_calls.ask(workspace, self.run, name, self.circle.runner, prompt, self.circle.first.root)
-            queries = [operations.text(each, "text") for each in reply if _is_query(each) and isinstance(each, dict)]
-            if not (queries and left):
+    def __init__(self, run: ImproveRun, group: ProjectGroup, priorities: str, reports: list[WorkerReport]) -> None:
+        super().__init__(run, group.first, step="")
+        self._group = group
+        self._priorities = priorities
+        self._reports = {f"n{number}": report for number, report in enumerate(reports, 1)}
+        self._new_findings = [_described(handle, report, run.names) for handle, report in self._reports.items()]
+        self._merged_into: dict[str, str] = {}
+        # The prompt's part for each ledger entry and earlier proposal, by id.
+        self._shown: dict[str, str] = {}
+        has_more = self._look_up([_words_of(report) for report in reports], FIRST_SHOWN, min_score=0)
+        self._rounds_left = QUERY_ROUNDS if has_more else 0
+
+    def reconcile(self) -> list[WorkerReport]:
+        """Asks again for as long as the model has queries and rounds left, and then applies its last reply."""
+        while True:
+            self.step = f"reconcile-{ids.digest(''.join(self._new_findings))}-{self._rounds_left}"
+            reply = self.ask(self._group.runner).operations
+            queries = [each.text("text") for each in map(ImproveOperation, reply) if each.name == "query"]
+            if not queries or not self._rounds_left:
                 break
-            for query in queries[:QUERIES]:
-                self._look_up(workspace, [query[:500]], RESULTS, least=0.001)
-        answers = [each for each in reply if not _is_query(each)]
-        operations.each(self.run, answers, {"same": self._same, "drop": self._drop})
-        return list(self._handles.values())
+            for query in queries[:QUERIES_PER_ROUND]:
+                self._look_up([query[:500]], RESULTS_PER_QUERY, min_score=0.001)
+            self._rounds_left -= 1
+        self.apply(reply)
+        return list(self._reports.values())
 
-    def _look_up(self, workspace: Workspace, queries: list[str], limit: int, least: float) -> bool:
-        """Returns whether there is nothing more to find."""
-        known = [each for each in ledger.findings(workspace.profile) if self.circle.may_see(each.projects)]
-        entries = [(s, each.id, each) for s, each in nearest(known, _words_of, queries) if each.id not in self._shown]
-        decided = [
-            (s, each.id, each)
-            for s, each in decisions(workspace.profile, self.circle, queries)
-            if each.id not in self._shown
-        ]
-        self._shown |= {id: prompts.brief(workspace, each) for score, id, each in entries[:limit] if score >= least}
-        self._shown |= {id: prompts.decision(each) for score, id, each in decided[:limit] if score >= least}
-        return max(len(entries), len(decided)) <= limit
+    def prompt(self) -> str:
+        parts = [*self._shown.values(), *self._new_findings]
+        rounds = str(self._rounds_left)
+        return prompts.prompt(self.location.profile, "reconciler", self._priorities, parts, rounds=rounds)
 
-    def _named(self, operation: Operation) -> list[str]:
-        """One that was merged stands for the one that it went into."""
-        named = dict.fromkeys(self._heirs.get(each, each) for each in operations.ids(operation, "findings"))
-        if not (handles := [each for each in named if each in self._handles]):
+    def handlers(self) -> Mapping[str, Callable[[ImproveOperation], None]]:
+        return {"same": self._same, "drop": self._drop}
+
+    def select(self, operations: list[ImproveOperation]) -> list[ImproveOperation]:
+        return [operation for operation in operations if operation.name != "query"]
+
+    def _look_up(self, queries: list[str], limit: int, min_score: float) -> bool:
+        """Adds the best matches to the prompt. Returns whether more exist beyond the limit."""
+        known = [each for each in ledger.findings(self.location.profile) if self._group.may_see(each.projects)]
+        findings = [pair for pair in by_similarity(known, _words_of, queries) if pair[1].id not in self._shown]
+        proposals = [pair for pair in similar_proposals(self._group, queries) if pair[1].id not in self._shown]
+        for score, finding in findings[:limit]:
+            if score >= min_score:
+                self._shown[finding.id] = prompts.brief_entry(self.location.workspace, finding)
+        for score, proposal in proposals[:limit]:
+            if score >= min_score:
+                self._shown[proposal.id] = prompts.decision(proposal)
+        return max(len(findings), len(proposals)) > limit
+
+    def _handles(self, operation: ImproveOperation) -> list[str]:
+        """Returns the findings that the operation names. A merged one stands for the one it was merged into."""
+        named = dict.fromkeys(self._merged_into.get(handle, handle) for handle in operation.ids("findings"))
+        handles = [handle for handle in named if handle in self._reports]
+        if not handles:
             raise SlaError("it names no new finding that is still there")
         return handles
 
-    def _same(self, operation: Operation) -> None:
-        first, *others = self._named(operation)
-        entry = next((id for id in operations.ids(operation, "entry") if id in self._shown), "")
-        kept, merged = self._handles[first], [self._handles.pop(each) for each in others]
-        self._heirs = {old: first if heir in others else heir for old, heir in self._heirs.items()}
-        self._heirs |= dict.fromkeys(others, first)
-        kept.occurrences += [occurrence for each in merged for occurrence in each.occurrences]
-        kept.entry = entry or next((each.entry for each in (kept, *merged) if each.entry), "")
-        kept.description = shorten(operations.text(operation, "summary"), 500) or kept.description
+    def _same(self, operation: ImproveOperation) -> None:
+        first, *others = self._handles(operation)
+        kept = self._reports[first]
+        for handle in others:
+            merged = self._reports.pop(handle)
+            kept.occurrences += merged.occurrences
+            kept.entry = kept.entry or merged.entry
+            self._merged_into[handle] = first
+        for handle, target in self._merged_into.items():
+            if target in others:
+                self._merged_into[handle] = first
+        kept.entry = next((id for id in operation.ids("entry") if id in self._shown), kept.entry)
+        kept.description = shorten(operation.text("summary"), 500) or kept.description
 
-    def _drop(self, operation: Operation) -> None:
-        for handle in self._named(operation):
-            del self._handles[handle]
-
-
-def _is_query(operation: object) -> bool:
-    return isinstance(operation, dict) and operations.word(operation, "op") == "query"
+    def _drop(self, operation: ImproveOperation) -> None:
+        for handle in self._handles(operation):
+            del self._reports[handle]
 
 
 def _described(handle: str, report: WorkerReport, names: dict[str, str]) -> str:
@@ -121,33 +136,41 @@ def _described(handle: str, report: WorkerReport, names: dict[str, str]) -> str:
     return prompt_text.tagged("new-finding", "\n".join(lines))
 
 
-def record(profile: Profile, change: Change, project_group: ProjectGroup, reports: list[WorkerReport]) -> list[Finding]:
-    """Returns the entries that have gained evidence."""
-    known = [each for each in ledger.findings(profile) if project_group.may_see(each.projects)]
+def record(change: Change, group: ProjectGroup, reports: list[WorkerReport]) -> list[Finding]:
+    """Adds the reports to the ledger and to its open proposals. Returns the entries that gained evidence."""
+    profile = group.first.profile
+    known = [each for each in ledger.findings(profile) if group.may_see(each.projects)]
     touched: dict[str, Finding] = {}
     for report in reports:
-        if not (finding := _entry_for(report, known)):
-            known.append(finding := Finding(ids.new_id(), report.name, report.description, report.kind))
-        if sum(map(finding.add, report.occurrences)):
-            touched[finding.id] = finding
-    waiting: dict[str, Proposal] = {}
+        finding = _entry_for(report, known)
+        if not finding:
+            finding = Finding(ids.new_id(), report.name, report.description, report.kind)
+            known.append(finding)
+        for occurrence in report.occurrences:
+            if finding.add(occurrence):
+                touched[finding.id] = finding
+    # Several findings may share a proposal, and all of their evidence has to go into the same copy of it.
+    copies: dict[str, Proposal] = {}
     for finding in touched.values():
         change.writes.append((finding.id, finding.stored(profile)))
-        for each in (each for each in finding.filed(profile) if each.is_open):
-            filing.add_evidence(profile, change, waiting.setdefault(each.id, each), finding.as_evidence())
+        for proposal in finding.filed(profile):
+            if proposal.is_open:
+                filing.add_evidence(profile, change, copies.setdefault(proposal.id, proposal), finding.as_evidence())
     return list(touched.values())
 
 
 def _entry_for(report: WorkerReport, known: list[Finding]) -> Finding | None:
-    """What no model has matched is still the same finding if it is told, or shown, in the same way."""
-    terms, examples = set(words.terms(_words_of(report))), {(e.occasion, e.quote) for e in report.occurrences}
-
-    def is_alike(each: Finding) -> bool:
-        if each.kind == report.kind and examples <= {(e.occasion, e.quote) for e in each.evidence}:
-            return True
-        return (
-            each.name == report.name
-            and ledger.share(terms, set(words.terms(_words_of(each)))) >= ledger.MIN_SHARE_UNDER_SAME_NAME
-        )
-
-    return next((each for each in known if each.id == report.entry), None) or next(filter(is_alike, known), None)
+    """Returns the entry that a model named, or else one with the same examples or nearly the same description."""
+    for finding in known:
+        if finding.id == report.entry:
+            return finding
+    terms = set(words.terms(_words_of(report)))
+    examples = {(each.occasion, each.quote) for each in report.occurrences}
+    for finding in known:
+        if finding.kind == report.kind and examples <= {(each.occasion, each.quote) for each in finding.evidence}:
+            return finding
+        if finding.name == report.name:
+            similarity = ledger.share(terms, set(words.terms(_words_of(finding))))
+            if similarity >= ledger.MIN_SHARE_UNDER_SAME_NAME:
+                return finding
+    return None

@@ -1,16 +1,18 @@
-"""What the workers report. An example counts only if it is in the text that the worker was given."""
+"""A worker's task: read conversations or setup files, and report findings. Each needs a quote from what was read."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 from sla.core.errors import SlaError
-from sla.improve import operations, trials
+from sla.core.projects import Location
+from sla.improve import trials
 from sla.improve.runs import ImproveRun
-from sla.improve.snapshots import Call, Part, Passage, Window
+from sla.improve.snapshots import Part, Passage, Window, WorkerCall
+from sla.improve.task import ImproveOperation, ImproveTask
+from sla.improve.trials import TrialResult
 from sla.learn.authority import quotes
-from sla.llm.operations import Operation
 from sla.proposals import ledger
 from sla.proposals.ledger import Occurrence
 from sla.proposals.proposal import Proposal
@@ -20,8 +22,8 @@ from sla.store.facts import shorten
 MAX_FINDINGS_PER_CALL = 20
 MAX_EXAMPLES = 20
 MAX_QUOTE_CHARACTERS = 400
-_GAP = re.compile(r"\[?(?:\.\.\.|…)\]?")
-_WHOSE = {
+_ELLIPSIS = re.compile(r"\[?(?:\.\.\.|…)\]?")
+_SPEAKERS = {
     "user": "the user",
     "script": "a script",
     "agent": "the agent",
@@ -32,7 +34,7 @@ _WHOSE = {
 
 @dataclass
 class WorkerReport:
-    """`entry` is the one of the ledger that it adds to, if the worker or the reconciling pass has named one."""
+    """A finding as a worker reported it. `entry` is the id of the ledger entry that a model has matched it with."""
 
     name: str
     kind: str
@@ -41,82 +43,107 @@ class WorkerReport:
     entry: str = ""
 
 
-@dataclass
-class Harvest:
-    """`on_trial` are the applied changes, by id."""
+class WorkerTask(ImproveTask[WorkerReport | TrialResult]):
+    """Sends one of the snapshot's prompts. Applying the reply writes nothing."""
 
-    run: ImproveRun
-    on_trial: dict[str, Proposal]
-    reports: list[WorkerReport] = field(default_factory=list)
-    outcomes: list[trials.TrialResult] = field(default_factory=list)
+    def __init__(self, run: ImproveRun, location: Location, call: WorkerCall) -> None:
+        super().__init__(run, location, call.id)
+        self._call = call
+        self._finding_count = 0
 
-    def take(self, call: Call, reply: list[object]) -> None:
-        finding = partial(self._finding, call, len(self.reports) + MAX_FINDINGS_PER_CALL)
-        operations.each(self.run, reply, {"finding": finding, "outcome": partial(self._outcome, call)})
+    def prompt(self) -> str:
+        return self._call.prompt
 
-    def _finding(self, call: Call, most: int, operation: Operation) -> None:
-        if len(self.reports) >= most:
+    def handlers(self) -> Mapping[str, Callable[[ImproveOperation], WorkerReport | TrialResult]]:
+        return {"finding": self._finding, "outcome": self._outcome}
+
+    def _finding(self, operation: ImproveOperation) -> WorkerReport:
+        if self._finding_count >= MAX_FINDINGS_PER_CALL:
             raise SlaError(f"a worker reports at most {MAX_FINDINGS_PER_CALL} findings")
-        description, occurrences, is_background = operations.sentence(operation, "summary"), [], True
-        for example in operations.listed(operation, "examples")[:MAX_EXAMPLES]:
-            source, quote = _example(call, example)
-            if found := next(_in_windows(call, source, quote), None):
-                occurrences.append(_said(*found, quote))
-                is_background = False
-            elif part := _in_parts(call, source, quote):
-                occurrences.append(_written(part, quote, self.run.started))
-                is_background &= part.is_read_only
+        description = operation.sentence("summary")
+        occurrences = self._occurrences(operation)
+        name = ledger.slug(operation.text("name") or description)[:64].strip("-") or "finding"
+        kind = ledger.slug(operation.text("kind"))[:24] or "friction"
+        self._finding_count += 1
+        return WorkerReport(name, kind, description, occurrences, operation.text("id"))
+
+    def _occurrences(self, operation: ImproveOperation) -> list[Occurrence]:
+        """Returns the finding's examples that really are in the prompt."""
+        occurrences = []
+        only_read_only = True
+        for item in operation.items("examples")[:MAX_EXAMPLES]:
+            example = ImproveOperation(item if isinstance(item, dict) else {"quote": item})
+            source = example.text("in")
+            quote = self._quote_of(example)
+            if found := next(self._passages_with(quote, source), None):
+                occurrences.append(_in_conversation(*found, quote))
+                only_read_only = False
+            elif part := self._part_with(quote, source):
+                occurrences.append(_in_file(part, quote, self._run.started))
+                only_read_only &= part.is_read_only
         if not occurrences:
             raise SlaError("none of its examples is in the text that was read")
-        if is_background:
+        if only_read_only:
             raise SlaError("its examples are all from a read-only folder")
-        name = ledger.slug(operations.text(operation, "name") or description)[:64].strip("-") or "finding"
-        kind = ledger.slug(operations.text(operation, "kind"))[:24] or "friction"
-        self.reports.append(WorkerReport(name, kind, description, occurrences, operations.text(operation, "id")))
+        return occurrences
 
-    def _outcome(self, call: Call, operation: Operation) -> None:
-        id, result = operations.text(operation, "change"), operations.word(operation, "result")
-        if id not in call.trials or id not in self.on_trial or result not in trials.RESULTS:
+    @cached_property
+    def _on_trial(self) -> dict[str, Proposal]:
+        return {each.id: each for each in trials.running(self.location.profile) if each.id in self._call.trials}
+
+    def _outcome(self, operation: ImproveOperation) -> TrialResult:
+        """Reports how a conversation went after a change was applied."""
+        proposal = self._on_trial.get(operation.text("change"))
+        result = operation.word("result")
+        if not proposal or result not in trials.RESULTS:
             raise SlaError(f"it names no change on trial, or its result is none of {', '.join(trials.RESULTS)}")
-        source, quote = _example(call, operation)
-        for window, passage in _in_windows(call, source, quote):
-            if ids.timestamp(passage.time) >= trials.applied_at(self.on_trial[id]):
-                self.outcomes.append(trials.TrialResult.of(id, window, result, _short(quote), passage.time))
-                return
+        quote = self._quote_of(operation)
+        for window, passage in self._passages_with(quote, operation.text("in")):
+            if ids.timestamp(passage.time) >= trials.applied_at(proposal):
+                return TrialResult.of(proposal.id, window, result, shorten(quote, MAX_QUOTE_CHARACTERS), passage.time)
         raise SlaError("its quote is in nothing that was said after the change")
 
+    def _quote_of(self, example: ImproveOperation) -> str:
+        """Returns the example's quote. If it has ellipses, this is its longest piece that is in the prompt."""
+        source = example.text("in")
+        whole = example.text("quote")
+        pieces = {whole, *map(str.strip, _ELLIPSIS.split(whole, 5))}
+        if len(pieces) == 1:
+            return whole
+        for piece in sorted(pieces, key=lambda piece: (-len(piece), piece)):
+            if any(self._passages_with(piece, source)) or self._part_with(piece, source):
+                return piece
+        return ""
 
-def _example(call: Call, given: object) -> tuple[str, str]:
-    """Where it is said to be from, and its words. Of a quote with gaps, the longest piece that was read counts."""
-    example = given if isinstance(given, dict) else {"quote": given}
-    source, whole = operations.text(example, "in"), operations.text(example, "quote")
-    pieces = sorted({whole, *map(str.strip, _GAP.split(whole, 5))}, key=lambda piece: (-len(piece), piece))
-    read = (each for each in pieces if next(_in_windows(call, source, each), None) or _in_parts(call, source, each))
-    return source, next(read, "") if len(pieces) > 1 else whole
+    def _passages_with(self, quote: str, source: str) -> Iterator[tuple[Window, Passage]]:
+        """Yields matches in the conversation called `source` first, and within each, the user's own messages first."""
+        windows = {f"c{number}": window for number, window in enumerate(self._call.windows, 1)}
+        for handle in sorted(windows, key=lambda handle: handle != source):
+            for passage in sorted(windows[handle].passages, key=lambda passage: passage.speaker != "user"):
+                if quotes(quote, passage.text):
+                    yield windows[handle], passage
 
-
-def _short(quote: str) -> str:
-    return shorten(quote, MAX_QUOTE_CHARACTERS)
-
-
-def _in_windows(call: Call, source: str, quote: str) -> Iterator[tuple[Window, Passage]]:
-    """The named conversation first, and a person's words before their echo."""
-    for _, window in sorted(enumerate(call.windows, 1), key=lambda pair: f"c{pair[0]}" != source):
-        for passage in sorted(window.passages, key=lambda each: each.speaker != "user"):
-            if quotes(quote, passage.text):
-                yield window, passage
-
-
-def _in_parts(call: Call, source: str, quote: str) -> Part | None:
-    return next((p for p in sorted(call.parts, key=lambda part: part.name != source) if quotes(quote, p.text)), None)
-
-
-def _said(window: Window, passage: Passage, quote: str) -> Occurrence:
-    origin = (window.project, window.agent, window.conversation, ids.timestamp(passage.time))
-    is_vouched = passage.speaker == "user"
-    return Occurrence(*origin, _short(quote), _WHOSE[passage.speaker], is_vouched=is_vouched, original=window.original)
+    def _part_with(self, quote: str, source: str) -> Part | None:
+        for part in sorted(self._call.parts, key=lambda part: part.name != source):
+            if quotes(quote, part.text):
+                return part
+        return None
 
 
-def _written(part: Part, quote: str, seconds: float) -> Occurrence:
+def _in_conversation(window: Window, passage: Passage, quote: str) -> Occurrence:
+    return Occurrence(
+        window.project,
+        window.agent,
+        window.conversation,
+        ids.timestamp(passage.time),
+        shorten(quote, MAX_QUOTE_CHARACTERS),
+        _SPEAKERS[passage.speaker],
+        is_vouched=passage.speaker == "user",
+        original=window.original,
+    )
+
+
+def _in_file(part: Part, quote: str, seconds: float) -> Occurrence:
     occasion = ledger.IN_SETUP + ids.digest(part.path)
-    return Occurrence(part.project, "", occasion, ids.timestamp(seconds), _short(quote), part.name)
+    quote = shorten(quote, MAX_QUOTE_CHARACTERS)
+    return Occurrence(part.project, "", occasion, ids.timestamp(seconds), quote, part.name)

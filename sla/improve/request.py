@@ -1,4 +1,4 @@
-"""What a run is asked to look at, and how much it may read."""
+"""The options that a run was started with, and the settings that limit how much it reads."""
 
 import re
 import shlex
@@ -16,6 +16,8 @@ DAY = 86_400
 
 @dataclass(frozen=True)
 class Limits:
+    """The `improve.*` settings. A setting of 0 stands for its default."""
+
     days: int
     conversations: int
     characters: int
@@ -29,8 +31,8 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Request:
-    """`since` and `until` are as the user gave them, so that the same command is the same request a day later."""
+class ImproveRequest:
+    """The options of `sla improve`. The times stay as typed, so the same command resumes its run a day later."""
 
     since: str
     until: str
@@ -40,33 +42,55 @@ class Request:
 
     @property
     def looks_again(self) -> bool:
+        """Whether conversations that earlier runs have read are to be read again."""
         return bool(self.since or self.until or self.projects or self.everything)
 
     @property
     def key(self) -> str:
-        return ids.digest(repr(self))
+        """Identifies the request in `progress.json`, so its form must not change."""
+        options = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return ids.digest(f"Request({options})")
 
     def command(self, names: dict[str, str]) -> str:
-        words = [*["--since", self.since] * bool(self.since), *["--until", self.until] * bool(self.until)]
-        words += [word for id in self.projects for word in ("--project", names.get(id, id))]
-        return shlex.join(["sla", "improve", *words, *["--all"] * self.everything, *["--audit"] * self.audit])
+        """Returns the command line that makes this request."""
+        words = ["sla", "improve"]
+        if self.since:
+            words += ["--since", self.since]
+        if self.until:
+            words += ["--until", self.until]
+        for id in self.projects:
+            words += ["--project", names.get(id, id)]
+        if self.everything:
+            words.append("--all")
+        if self.audit:
+            words.append("--audit")
+        return shlex.join(words)
 
     def span(self, days: int) -> tuple[float, float]:
-        until = _moment(self.until, "--until", ends_day=True) if self.until else float("inf")
-        default = 0 if self.everything else max(0, min(until, time.time()) - min(days, 10**6) * DAY)
-        since = _moment(self.since, "--since") if self.since else default
+        """Returns the first and the last time to read. Without `--since` or `--all`, that is this many days."""
+        until = _parse_time(self.until, "--until", end_of_day=True) if self.until else float("inf")
+        if self.since:
+            since = _parse_time(self.since, "--since")
+        elif self.everything:
+            since = 0
+        else:
+            since = max(0, min(until, time.time()) - min(days, 10**6) * DAY)
         if since >= until:
             raise SlaError("--since is not before --until, so there is nothing between them. Swap or widen them.")
         return since, until
 
 
-def _moment(given: str, option: str, *, ends_day: bool = False) -> float:
-    if ago := re.fullmatch(r"(\d{1,5})([hdw])", given):
+def _parse_time(given: str, option: str, *, end_of_day: bool = False) -> float:
+    ago = re.fullmatch(r"(\d{1,5})([hdw])", given)
+    if ago:
         return time.time() - int(ago[1]) * {"h": 3_600, "d": DAY, "w": 7 * DAY}[ago[2]]
     try:
         if len(given) > len("2026-01-31"):
             return datetime.fromisoformat(given).timestamp()
-        return datetime.combine(date.fromisoformat(given) + timedelta(ends_day), datetime.min.time()).timestamp()
+        day = date.fromisoformat(given)
+        if end_of_day:
+            day += timedelta(days=1)
+        return datetime.combine(day, datetime.min.time()).timestamp()
     except (ValueError, OverflowError, OSError):
         forms = "a date such as 2026-01-31, a time such as 2026-01-31T14:00, or an age such as 12h, 14d or 3w"
         raise SlaError(f"{option} cannot be {given[:40]!r}. Give {forms}.") from None

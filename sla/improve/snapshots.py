@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from sla.core import typed_json
 from sla.runtime import ids
 
 
@@ -60,20 +61,30 @@ class Part:
 
 
 @dataclass
-class Call:
-    """One worker's prompt, and what it shows. `projects` are those it quotes. `circle` is an index into the groups."""
+class WorkerCall:
+    """One worker's prompt, and what it shows. `projects` are those it quotes. `group` is an index into the groups."""
 
     id: str
-    circle: int
+    group: int = field(metadata=typed_json.stored_as("circle"))
     projects: list[str]
     prompt: str
     windows: list[Window] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
     trials: list[str] = field(default_factory=list)
 
+    @property
+    def project(self) -> str:
+        """The project whose conversations the call reads, or an empty string for an audit."""
+        return self.windows[0].project if self.windows else ""
+
+    @property
+    def agent(self) -> str:
+        """The agent of the call's first conversation, or an empty string for an audit."""
+        return self.windows[0].agent if self.windows else ""
+
 
 @dataclass
-class Snapshot:
+class RunSnapshot:
     """The user's priorities, each project's folder, the groups of project ids, and the workers' calls.
 
     `floors` has, for each project, the time before which its conversations are not read.
@@ -81,9 +92,9 @@ class Snapshot:
 
     priorities: str
     roots: dict[str, str]
-    circles: list[list[str]]
+    groups: list[list[str]] = field(metadata=typed_json.stored_as("circles"))
     floors: dict[str, float]
-    calls: list[Call]
+    calls: list[WorkerCall]
 
 
 def conversation_key(agent: str, conversation: str) -> str:

@@ -1,4 +1,4 @@
-"""Changes that were applied, and what later conversations show of them."""
+"""Puts accepted changes on trial: later conversations are read for evidence of whether they helped."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ _AFTER = "after"
 
 @dataclass(frozen=True)
 class TrialResult:
+    """Evidence from one conversation that things went better, the same or worse after a change."""
+
     proposal: str
     project: str
     evidence: Evidence
@@ -32,12 +34,12 @@ class TrialResult:
         return cls(proposal, window.project, Evidence(id, quote, window.agent, ids.timestamp(seconds), note))
 
 
-def bears_on(proposal: Proposal, projects: Iterable[str]) -> bool:
+def applies_to(proposal: Proposal, projects: Iterable[str]) -> bool:
     return proposal.anywhere or proposal.project in projects
 
 
 def running(profile: Profile) -> list[Proposal]:
-    """Applied improvements, and whatever else the user has put on trial. The oldest first."""
+    """Returns the applied improvements and the other proposals that the user has put on trial, oldest first."""
     applied = ("accepted", "applied")
     return [
         each
@@ -51,21 +53,22 @@ def applied_at(proposal: Proposal) -> str:
 
 
 def is_tested_by(proposal: Proposal, window: Window) -> bool:
+    """Whether the user typed something in this window after the change was applied to its project."""
     typed = (ids.timestamp(each.time) for each in window.passages if each.speaker == "user")
-    return bears_on(proposal, [window.project]) and max(typed, default="") >= applied_at(proposal)
+    return applies_to(proposal, [window.project]) and max(typed, default="") >= applied_at(proposal)
 
 
 def outcomes_in(proposal: Proposal, projects: Iterable[str]) -> list[Evidence]:
-    return [each for each in proposal.evidence if each.id.startswith(tuple(f"{_AFTER}-{id}-" for id in projects))]
+    prefixes = tuple(f"{_AFTER}-{id}-" for id in projects)
+    return [each for each in proposal.evidence if each.id.startswith(prefixes)]
 
 
-def note(txn: Transaction, store: Store, proposal: Proposal, outcomes: list[TrialResult]) -> None:
-    """A change of its own, so that it can be undone along with the acceptance."""
+def record(txn: Transaction, store: Store, proposal: Proposal, outcomes: list[TrialResult]) -> None:
+    """Adds the outcomes to the proposal in a separate change, which can be undone along with the acceptance."""
     change = Change(f"evaluate {proposal.id} against later conversations", {"by": "improve"})
     change.is_wide = proposal.anywhere
-    filing.add_evidence(
-        store.profile, change, proposal, list({each.evidence.id: each.evidence for each in outcomes}.values())
-    )
+    evidence = {outcome.evidence.id: outcome.evidence for outcome in outcomes}
+    filing.add_evidence(store.profile, change, proposal, list(evidence.values()))
     if proposal.status != "evaluating":
         statuses.record(store.profile, change, proposal, "evaluating", "later conversations are being read")
     if change.writes:
