@@ -16,7 +16,7 @@ from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.runtime import paths
 from sla.runtime.screening import visible
-from sla.sync import addresses, planning, settings, stores
+from sla.sync import addresses, local_files, planning, settings
 from sla.sync.report import SyncResult
 
 SHORT_PASSPHRASE = 12
@@ -38,7 +38,7 @@ def _run(workspace: Workspace, **request: Any) -> SyncResult:
     from sla.sync import session  # `sla status` has no use for the cryptography.
 
     current_location(workspace)
-    return session.run(workspace, session.Request(_passphrase, has_terminal(), **request))
+    return session.run(workspace, session.SyncRequest(_passphrase, has_terminal(), **request))
 
 
 def _tell(outcome: SyncResult, as_json: bool, opening: str = "") -> None:
@@ -108,7 +108,7 @@ def _in_background(workspace: Workspace) -> None:
         signal.alarm(BACKGROUND_LIFE_SECONDS)
     with suppress(SlaError, OSError):  # `sla status` shows the error.
         settings.require(workspace.profile)
-        session.run(workspace, session.Request(in_background=True))
+        session.run(workspace, session.SyncRequest(in_background=True))
 
 
 @sync.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
@@ -140,7 +140,7 @@ def setup(workspace: Workspace, remote: str, beside: bool, key_file: bool, mix: 
     opening = [
         f"The profile {workspace.profile.name} syncs with {addresses.shown(found.remote)}. Its key is in {key}.",
         "Run the same command in that profile on your other machines. Keep the passphrase: nobody can recover it.",
-        *sync_status.local_only_lines(stores.without_remote(workspace)),
+        *sync_status.local_only_lines(local_files.projects_without_remote(workspace)),
     ]
     _tell(outcome, as_json, "\n".join(opening))
 

@@ -9,7 +9,7 @@ from sla.core.errors import SlaError
 from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.runtime import ids, paths
-from sla.sync import addresses, conflicts, report, settings, stores
+from sla.sync import addresses, conflicts, local_files, report, settings
 
 # `sla doctor` does not warn about being offline until the last sync is this old.
 STALE_SECONDS = 7 * 86_400
@@ -34,7 +34,7 @@ def status_data(workspace: Workspace) -> dict[str, Any]:
         "remote": addresses.shown(configured.remote),
         **asdict(last),
         "conflicts": conflicts.still_open(workspace, last.conflicts),
-        "local_only": stores.without_remote(workspace),
+        "local_only": local_files.projects_without_remote(workspace),
     }
 
 

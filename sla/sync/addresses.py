@@ -1,4 +1,4 @@
-"""The address of a sync remote: checked on the way in, and without credentials on the way out."""
+"""Validates the address of a sync remote, and removes credentials from it for display."""
 
 import os
 import re
@@ -6,16 +6,21 @@ import re
 from sla.core.errors import SlaError
 from sla.runtime import paths
 
+# These git transports run a command or use a file descriptor.
+_UNSAFE_TRANSPORT = re.compile(r"(?i)(ext|fd):")
+# A URL or HOST:PATH. A single letter before the colon is a Windows drive.
+_NETWORK_ADDRESS = re.compile(r"[^/\\]{2,}:")
+
 
 def checked(given: str) -> str:
-    """A folder becomes an absolute path, since a detached sync runs elsewhere."""
+    """Returns the address to store. A folder is made absolute, because a background sync runs in another folder."""
     given = given.strip()
-    if not given or given.startswith("-") or not given.isprintable() or re.match(r"(?i)(ext|fd):", given):
+    if not given or given.startswith("-") or not given.isprintable() or _UNSAFE_TRANSPORT.match(given):
         raise SlaError(
             f"{shown(given)!r} is not the address of a git repository. "
             "Give a URL, HOST:PATH, or a folder (as ./NAME if its name is unusual)."
         )
-    if re.match(r"[^/\\]{2,}:", given):
+    if _NETWORK_ADDRESS.match(given):
         return given
     folder = os.path.abspath(os.path.expanduser(given))
     if paths.is_within(os.path.realpath(folder), os.path.realpath(paths.home())):
@@ -28,5 +33,5 @@ def is_on_disk(remote: str) -> bool:
 
 
 def shown(text: str) -> str:
-    """An address, or a message with addresses in it."""
+    """Removes the user name and password from every URL in the text, except ssh URLs."""
     return re.sub(r"(?<!ssh)://[^/\s]*@", "://", text)

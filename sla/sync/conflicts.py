@@ -7,14 +7,15 @@ from sla.core.workspace import Workspace
 from sla.runtime import paths
 from sla.store.scopes import Scope
 from sla.store.user_edits import RIVAL_KEY
-from sla.sync import layout, merging, stores
-from sla.sync.records import Item
+from sla.sync import layout, local_files, merging
+from sla.sync.records import SyncItem
 from sla.sync.report import Conflict
 
 _RIVAL_FACT = re.compile(rf"(?m)^ *{RIVAL_KEY}: ([\w-]+)".encode())
 
 
-def among(scope: Scope, items: dict[str, Item]) -> list[Conflict]:
+def among(scope: Scope, items: dict[str, SyncItem]) -> list[Conflict]:
+    """The conflicts among a scope's items."""
     active = {key: item for key, item in items.items() if not item.is_archived}
     found = []
     for key, item in sorted(active.items()):
@@ -28,7 +29,7 @@ def among(scope: Scope, items: dict[str, Item]) -> list[Conflict]:
     return found
 
 
-def _original_of(key: str, item: Item) -> str:
+def _original_of(key: str, item: SyncItem) -> str:
     """The key of the fact or skill that this item is a rival version of, or an empty string."""
     if key.startswith("fact:"):
         named = _RIVAL_FACT.search(item.files[""])
@@ -47,13 +48,14 @@ def still_open(workspace: Workspace, recorded: list[Conflict]) -> list[Conflict]
         return []
     folders = {conflict["folder"] for conflict in recorded}
     found = []
-    for store in stores.synced(workspace):
-        if store.scope.root in folders:
-            found += among(store.scope, stores.read(store.scope, {}).items)
+    for synced in local_files.synced_scopes(workspace):
+        if synced.scope.root in folders:
+            found += among(synced.scope, local_files.read(synced.scope, {}).items)
     return found
 
 
 def advice(conflict: Conflict) -> str:
+    """Tells the user how to resolve the conflict."""
     where = paths.tilde(conflict["folder"])
     if conflict["kind"] == layout.PERSONA:
         return f"Two machines changed the same lines of {os.path.join(where, layout.PERSONA_FILE)}. Edit it to choose."

@@ -1,10 +1,10 @@
-"""The failures that a caller treats differently from the rest."""
+"""The sync errors that callers handle specially."""
 
 from sla.core.errors import SlaError
 
 
 class UnreachableError(SlaError):
-    """The remote did not answer, or did not let us in. Being offline is normal."""
+    """The remote did not answer, or denied access. The user gets no notice, because being offline is normal."""
 
 
 class RejectedError(SlaError):
@@ -21,5 +21,5 @@ class DamagedError(SlaError):
     def __init__(self, what: str) -> None:
         super().__init__(
             f"The sync remote {what}. Nothing was taken from it, and your memory here is untouched. "
-            "Restore the remote, or run `sla sync repair` to mend it from this machine."
+            "Restore the remote, or run `sla sync repair` to repair it from this machine."
         )

@@ -1,6 +1,7 @@
-"""Which files of a scope are synced, and the key of each thing. The same rules check what a remote sends.
+"""Decides which files of a scope are synced, and gives each item its key. The same rules validate what arrives.
 
-A key is `persona`, `fact:ID` or `skill:NAME`. A second thing with the same id has `@` and more after that.
+A key is `persona`, `fact:ID` or `skill:NAME`. If two items have the same id, the second one's key ends in `@SUFFIX`.
+Paths here are relative to the scope's root, and use forward slashes.
 """
 
 import os
@@ -12,23 +13,31 @@ from sla.core.errors import ParseError
 from sla.runtime import ids
 from sla.store import fact_file, skill_files, skills
 from sla.store.scopes import INDEX, Scope
-from sla.sync.records import Item
+from sla.sync.records import SyncItem
 
-PERSONA, PERSONA_FILE = "persona", "SOUL.md"
-FACT_FOLDERS, SKILL_FOLDERS = ("memory", "archive/memory"), ("skills", "archive/skills")
-# Beside an archived skill's folder, it says why and when.
-NOTE = ".json"
-_ODD = re.compile(
-    r"[\x00-\x1f\\]" if os.name != "nt" else r'(?i)[\x00-\x1f\\:*?"<>|]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)\b|~\d'
-)
+PERSONA = "persona"
+PERSONA_FILE = "SOUL.md"
+FACT_FOLDERS = ("memory", "archive/memory")
+SKILL_FOLDERS = ("skills", "archive/skills")
+# The suffix of the file beside an archived skill's folder, which says why and when it was archived.
+ARCHIVE_NOTE = ".json"
+
+if os.name == "nt":
+    _UNSAFE_NAME = re.compile(r'(?i)[\x00-\x1f\\:*?"<>|]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)\b|~\d')
+else:
+    _UNSAFE_NAME = re.compile(r"[\x00-\x1f\\]")
 
 
 def folder_of(path: str) -> str:
-    return next((shelf for shelf in (*FACT_FOLDERS, *SKILL_FOLDERS) if path.startswith(f"{shelf}/")), "")
+    """The fact folder or skill folder that contains the path, or an empty string."""
+    for folder in (*FACT_FOLDERS, *SKILL_FOLDERS):
+        if path.startswith(f"{folder}/"):
+            return folder
+    return ""
 
 
 def name_of(path: str) -> str:
-    """A fact's file below its shelf, or a skill's name."""
+    """The path below its fact folder or skill folder. For a skill, that is its name."""
     return path.removeprefix(folder_of(path) + "/")
 
 
@@ -40,23 +49,32 @@ def on_disk(scope: Scope, path: str) -> str:
     return os.path.join(scope.root, *path.split("/"))
 
 
-def holder_of(path: str) -> str:
-    """The path of the thing that this file is, or is a part of."""
-    shelf = folder_of(path)
-    return f"{shelf}/{name_of(path).partition('/')[0].removesuffix(NOTE)}" if shelf in SKILL_FOLDERS else path
+def item_path_of(file: str) -> str:
+    """The path of the item that a file belongs to: the skill's folder for a file of a skill, otherwise the file."""
+    folder = folder_of(file)
+    if folder not in SKILL_FOLDERS:
+        return file
+    skill = name_of(file).partition("/")[0].removesuffix(ARCHIVE_NOTE)
+    return f"{folder}/{skill}"
+
+
+def without_suffix(key: str) -> str:
+    return key.partition("@")[0]
 
 
 def id_in(key: str) -> str:
-    return key.partition(":")[2].partition("@")[0]
+    """The fact's id or the skill's name."""
+    return without_suffix(key.partition(":")[2])
 
 
-def _is_plain(path: str) -> bool:
-    return len(path) < 1_000 and all(
-        part.lower() not in ("", ".", "..", ".git")
-        and len(part.encode(errors="replace")) < 240
-        and not _ODD.search(part)
-        for part in path.split("/")
-    )
+def _is_safe(path: str) -> bool:
+    """Whether this system can create the path, and it stays inside the scope. May raise UnicodeError."""
+    if len(path) >= 1_000:
+        return False
+    for part in path.split("/"):
+        if part.lower() in ("", ".", "..", ".git") or len(os.fsencode(part)) >= 240 or _UNSAFE_NAME.search(part):
+            return False
+    return True
 
 
 def is_fact_file(path: str) -> bool:
@@ -66,13 +84,14 @@ def is_fact_file(path: str) -> bool:
 
 
 def fallback_id(scope: Scope, path: str) -> str:
+    """The id of a fact whose file has no `id` line."""
     return scope.fallback_id(name_of(path).replace("/", os.sep))
 
 
-def key_of(scope: Scope, item: Item) -> str | None:
-    """None for what is no fact, persona or skill, or would lie outside the place of one."""
+def key_of(scope: Scope, item: SyncItem) -> str | None:
+    """Returns None if the item is not a valid fact, persona or skill, or if one of its paths is unsafe."""
     try:
-        if not all(_is_plain(item.path + file) and os.fsencode(item.path + file) for file in item.files):
+        if not all(_is_safe(item.path + file) for file in item.files):
             return None
         if folder_of(item.path) in SKILL_FOLDERS:
             return f"skill:{name_of(item.path)}" if _is_skill(item) else None
@@ -80,15 +99,19 @@ def key_of(scope: Scope, item: Item) -> str | None:
             return None
         if is_fact_file(item.path):
             text = encoding.strict_text(item.files[""])
-            return f"fact:{fact_file.parse(text, item.path, fallback_id(scope, item.path))['id']}"
+            fields = fact_file.parse(text, item.path, fallback_id(scope, item.path))
+            return f"fact:{fields['id']}"
     except (ParseError, UnicodeError):
         return None
     return PERSONA if item.path == PERSONA_FILE else None
 
 
-def _is_skill(item: Item) -> bool:
+def _is_skill(item: SyncItem) -> bool:
     sizes = [len(data) for data in item.files.values()]
-    inside = [file for file in item.files if not (file == NOTE and item.is_archived)]
+    inside = set(item.files)
+    if item.is_archived:
+        inside.discard(ARCHIVE_NOTE)
+    # No file may have the path of another file's folder.
     folders = {file[:end].lower() for file in inside for end in range(1, len(file)) if file[end] == "/"}
     return (
         skill_files.is_name(name_of(item.path))
@@ -100,16 +123,21 @@ def _is_skill(item: Item) -> bool:
     )
 
 
-def with_keys(fact: Item, **keys: str) -> Item:
+def with_front_matter(fact: SyncItem, **keys: str) -> SyncItem:
+    """A copy of the fact with these keys set in its front matter."""
     text = encoding.strict_text(fact.files[""])
     for key, value in keys.items():
         text = frontmatter.set_key(text, key, value)
     return replace(fact, files={"": text.encode()})
 
 
-def portable(scope: Scope, key: str, item: Item) -> Item:
-    """A file that names no id is sent with it, since it is made from the project's, which each machine makes up."""
+def portable(scope: Scope, key: str, item: SyncItem) -> SyncItem:
+    """Adds an `id` line to a fact that has none, if another machine could derive a different id from its path."""
     id = id_in(key)
-    if key.startswith("fact:") and id == fallback_id(scope, item.path) and (scope.owner or "/" in name_of(item.path)):
-        return item if id.encode() in item.files[""] else with_keys(item, id=id)
+    if not key.startswith("fact:") or id != fallback_id(scope, item.path):
+        return item
+    # A fallback id depends on the project's id and on the system's path separator.
+    depends_on_machine = bool(scope.owner) or "/" in name_of(item.path)
+    if depends_on_machine and id.encode() not in item.files[""]:
+        return with_front_matter(item, id=id)
     return item

@@ -1,4 +1,4 @@
-"""Makes one version of a thing that two machines changed, or else two things that the user chooses between."""
+"""Merges two machines' versions of an item. If they conflict, the local one is kept as a separate "rival" item."""
 
 import os
 import re
@@ -11,111 +11,163 @@ from sla.runtime import ids
 from sla.store import skill_files, skills
 from sla.store.scopes import Scope
 from sla.store.user_edits import RIVAL_KEY
-from sla.sync import layout, stores
-from sla.sync.records import Item
+from sla.sync import layout, local_files
+from sla.sync.records import SyncItem
 
 RIVAL_SKILL = re.compile(r"(.+)-rival-[a-z0-9]{4}")
 PERSONA_MARK = "<!-- sla sync: another machine had the lines below. Keep what you want, and delete this comment. -->"
 
 
-def merged(scope: Scope, key: str, base: Item | None, theirs: Item, mine: Item) -> list[Item]:
-    """The thing itself, and then the rival if there is one. The remote's version keeps the id."""
+class _ConflictError(Exception):
+    pass
+
+
+def merge(
+    scope: Scope, key: str, base: SyncItem | None, theirs: SyncItem, mine: SyncItem
+) -> tuple[SyncItem, SyncItem | None]:
+    """Returns the merged item and no rival. After a conflict, returns the remote's version and ours as a rival."""
     if key == layout.PERSONA:
-        return [_persona(scope, base, theirs, mine)]
-    path = _path(base, theirs, mine)
-    old = base.files if base else {}
-    both = {
-        file: _file(old.get(file), theirs.files.get(file), mine.files.get(file))
-        for file in {*theirs.files, *mine.files} - {layout.NOTE}
-    }
-    is_archived = path.startswith("archive/")
-    note = {file: data for file, data in (mine.files | theirs.files).items() if file == layout.NOTE and is_archived}
-    kept = {file: data for file, data in both.items() if isinstance(data, bytes)}
-    one = Item(path, kept | note, _programs(base, theirs, mine), max(theirs.modified, mine.modified))
-    if False not in both.values() and layout.key_of(scope, one) == key.partition("@")[0]:
-        return [one]
-    first, second = (
-        replace(each, path=path, files={f: data for f, data in each.files.items() if f != layout.NOTE} | note)
-        for each in (theirs, mine)
-    )
-    return [first, rival(key, second)]
+        return _merge_persona(scope, base, theirs, mine), None
+    path = _merge_path(base, theirs, mine)
+    note = {}
+    both = mine.files | theirs.files
+    if path.startswith("archive/") and layout.ARCHIVE_NOTE in both:
+        note[layout.ARCHIVE_NOTE] = both[layout.ARCHIVE_NOTE]
+
+    try:
+        contents = _merge_files(base, theirs, mine)
+    except _ConflictError:
+        pass
+    else:
+        executables = _merge_executables(base, theirs, mine)
+        merged = SyncItem(path, contents | note, executables, max(theirs.modified, mine.modified))
+        if layout.key_of(scope, merged) == layout.without_suffix(key):
+            return merged, None
+    return _moved(theirs, path, note), _as_rival(key, _moved(mine, path, note))
 
 
-def _path(base: Item | None, theirs: Item, mine: Item) -> str:
-    """What one machine forgot stays forgotten, whatever another did to it meanwhile."""
-    moved = [each for each in (theirs, mine) if not base or each.path != base.path]
-    return max(moved or [theirs], key=lambda each: each.is_archived).path
+def _moved(item: SyncItem, path: str, note: dict[str, bytes]) -> SyncItem:
+    contents = {file: data for file, data in item.files.items() if file != layout.ARCHIVE_NOTE}
+    return replace(item, path=path, files=contents | note)
 
 
-def _programs(base: Item | None, theirs: Item, mine: Item) -> frozenset[str]:
-    """A file is executable if both have it so, or if one of them made it so."""
-    before = base.programs if base else frozenset()
-    return (theirs.programs & mine.programs) | ((theirs.programs | mine.programs) - before)
+def _merge_path(base: SyncItem | None, theirs: SyncItem, mine: SyncItem) -> str:
+    """A move wins over no move, and a move into the archive wins over any other."""
+    moved = [item for item in (theirs, mine) if not base or item.path != base.path]
+    for item in moved:
+        if item.is_archived:
+            return item.path
+    return moved[0].path if moved else theirs.path
 
 
-def _file(base: bytes | None, theirs: bytes | None, mine: bytes | None) -> bytes | bool | None:
-    """None is no file, and False a conflict."""
+def _merge_executables(base: SyncItem | None, theirs: SyncItem, mine: SyncItem) -> frozenset[str]:
+    """A file is executable if it is on both sides, or if one side has made it so."""
+    before = base.executables if base else frozenset()
+    on_both = theirs.executables & mine.executables
+    added = (theirs.executables | mine.executables) - before
+    return on_both | added
+
+
+def _merge_files(base: SyncItem | None, theirs: SyncItem, mine: SyncItem) -> dict[str, bytes]:
+    base_files = base.files if base else {}
+    merged = {}
+    for file in {*theirs.files, *mine.files} - {layout.ARCHIVE_NOTE}:
+        content = _merge_file(base_files.get(file), theirs.files.get(file), mine.files.get(file))
+        if content is not None:
+            merged[file] = content
+    return merged
+
+
+def _merge_file(base: bytes | None, theirs: bytes | None, mine: bytes | None) -> bytes | None:
+    """None stands for a file that does not exist."""
     if mine in (base, theirs):
         return theirs
     if theirs == base:
         return mine
-    old, one, other = (_text(data) for data in (base, theirs, mine))
-    if old is None or one is None or other is None or (text := merge_text(old, one, other)) is None:
-        return False
-    # Where both gave one key a value, a reader would see only the second.
-    return False if _repeated_keys(text) - _repeated_keys(one) - _repeated_keys(other) else _styled(text, theirs)
+    base_text, their_text, my_text = _text(base), _text(theirs), _text(mine)
+    if base_text is None or their_text is None or my_text is None:
+        raise _ConflictError
+    text = merge_text(base_text, their_text, my_text)
+    if text is None:
+        raise _ConflictError
+    # If both sides added the same front matter key, a reader would see only the second value.
+    if _repeated_keys(text) - _repeated_keys(their_text) - _repeated_keys(my_text):
+        raise _ConflictError
+    return _encode_like(text, theirs)
 
 
 def _text(data: bytes | None) -> str | None:
-    text = None if data is None else skill_files.as_text(data)
-    return text and text.replace("\r\n", "\n")
+    """The text with LF line endings, or None for a missing or binary file."""
+    if data is None:
+        return None
+    text = skill_files.as_text(data)
+    if text is None:
+        return None
+    return text.replace("\r\n", "\n")
 
 
-def _styled(text: str, like: bytes | None) -> bytes:
-    return (text.replace("\n", "\r\n") if b"\r\n" in (like or b"") else text).encode()
+def _encode_like(text: str, model: bytes | None) -> bytes:
+    """Encodes the text with the line endings that `model` has."""
+    if model and b"\r\n" in model:
+        text = text.replace("\n", "\r\n")
+    return text.encode()
 
 
 def _repeated_keys(text: str) -> set[str]:
     block = frontmatter_block.split(text)
-    head = block.head if block else ""
-    return {key for key, count in Counter(re.findall(r"(?m)^ *[\w-]+:", head)).items() if count > 1}
+    if not block:
+        return set()
+    counts = Counter(re.findall(r"(?m)^ *[\w-]+:", block.head))
+    return {key for key, count in counts.items() if count > 1}
 
 
-def _persona(scope: Scope, base: Item | None, theirs: Item, mine: Item) -> Item:
-    """A persona is one file, so both versions are kept in it."""
-    start = base.files[""] if base else stores.blank_persona(scope) or b""
-    old, one, other = (
-        _text(data) or data.decode(errors="replace") for data in (start, theirs.files[""], mine.files[""])
-    )
-    if (text := merge_text(old, one, other)) is None:
-        known = {*old.splitlines(), *one.splitlines()}
-        missing = [line for line in other.splitlines() if line not in known and line.strip()]
-        text = "\n".join([one.rstrip("\n"), "", PERSONA_MARK, *missing, ""]) if missing else one
-    lines = text.split("\n")
-    # Both may have been taught one rule.
-    text = "\n".join(line for n, line in enumerate(lines) if not (line.startswith("- ") and line in lines[:n]))
-    return replace(theirs, files={"": _styled(text, theirs.files[""])})
+def _merge_persona(scope: Scope, base: SyncItem | None, theirs: SyncItem, mine: SyncItem) -> SyncItem:
+    """A scope has only one persona, so after a conflict our lines are added below a comment in the same file."""
+    base_text = _persona_text(base.files[""] if base else local_files.default_persona(scope) or b"")
+    their_text = _persona_text(theirs.files[""])
+    my_text = _persona_text(mine.files[""])
+    text = merge_text(base_text, their_text, my_text)
+    if text is None:
+        known = {*base_text.splitlines(), *their_text.splitlines()}
+        only_mine = [line for line in my_text.splitlines() if line not in known and line.strip()]
+        text = their_text
+        if only_mine:
+            text = "\n".join([their_text.rstrip("\n"), "", PERSONA_MARK, *only_mine, ""])
+
+    # Both machines may have been taught the same rule.
+    lines: list[str] = []
+    for line in text.split("\n"):
+        if not (line.startswith("- ") and line in lines):
+            lines.append(line)
+    return replace(theirs, files={"": _encode_like("\n".join(lines), theirs.files[""])})
 
 
-def rival(key: str, item: Item) -> Item:
-    """The same text as a thing of its own."""
+def _persona_text(data: bytes) -> str:
+    return _text(data) or data.decode(errors="replace")
+
+
+def _as_rival(key: str, item: SyncItem) -> SyncItem:
+    """A copy of the item under a new id or name, which still shows which item it came from."""
     id = ids.digest(key + item.digest)
     if key.startswith("fact:"):
-        return layout.with_keys(_with_suffix(item, id), id=id, **{RIVAL_KEY: layout.id_in(key)})
-    name = f"{layout.name_of(item.path)[: skill_files.MAX_NAME - 11].rstrip('-')}-rival-{id[:4]}"
-    main = re.sub(rb"(?m)^name:[^\r\n]*", f"name: {name}".encode(), item.files[f"/{skills.MAIN}"], count=1)
-    return replace(item, path=f"{layout.folder_of(item.path)}/{name}", files={**item.files, f"/{skills.MAIN}": main})
+        return layout.with_front_matter(_with_suffix(item, id), id=id, **{RIVAL_KEY: layout.id_in(key)})
+    suffix = f"-rival-{id[:4]}"
+    name = layout.name_of(item.path)[: skill_files.MAX_NAME - len(suffix)].rstrip("-") + suffix
+    main_file = f"/{skills.MAIN}"
+    content = re.sub(rb"(?m)^name:[^\r\n]*", f"name: {name}".encode(), item.files[main_file], count=1)
+    return replace(item, path=f"{layout.folder_of(item.path)}/{name}", files={**item.files, main_file: content})
 
 
-def moved_aside(key: str, item: Item) -> tuple[str, Item]:
-    """For a thing whose name another has. A fact keeps its id. A skill's name is its id, so it becomes a rival."""
+def renamed(key: str, item: SyncItem) -> tuple[str, SyncItem]:
+    """Gives an item another path, and returns its key. A fact keeps its id, and a skill becomes a rival."""
     if key.startswith("fact:"):
-        return key, layout.with_keys(_with_suffix(item, layout.id_in(key)), id=layout.id_in(key))
-    other = rival(key, item)
-    return f"skill:{layout.name_of(other.path)}", other
+        id = layout.id_in(key)
+        return key, layout.with_front_matter(_with_suffix(item, id), id=id)
+    rival = _as_rival(key, item)
+    return f"skill:{layout.name_of(rival.path)}", rival
 
 
-def _with_suffix(fact: Item, suffix: str) -> Item:
+def _with_suffix(fact: SyncItem, suffix: str) -> SyncItem:
     folder, _, file = fact.path.rpartition("/")
     stem, extension = os.path.splitext(file)
     return replace(fact, path=f"{folder}/{stem[:45]}-{suffix}{extension}")

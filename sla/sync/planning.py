@@ -1,4 +1,4 @@
-"""Compares one scope with the remote and with what both last agreed on. It writes nothing."""
+"""Plans the sync of one scope, by comparing each item's local version, remote version and base. It writes nothing."""
 
 import os
 import unicodedata
@@ -12,224 +12,306 @@ from sla.runtime import paths
 from sla.store import fact_file, skill_files
 from sla.store.scopes import Scope
 from sla.store.user_edits import RIVAL_KEY
-from sla.sync import layout, merging, records, stores
+from sla.sync import layout, local_files, merging, records
 from sla.sync.local_changes import LocalChanges
-from sla.sync.records import Item, Record, digest_of
+from sla.sync.records import SyncItem, SyncRecord, digest_of
 from sla.sync.state import Base
 
-# More files than this that vanish with no command behind it are a loss, and no decision.
-MOST_DELETED_BY_HAND = 5
-SPREAD, REDO = "spread", "redo"
+# If more items than this vanish without a command, sla assumes an accident and restores them.
+MAX_DELETED_BY_HAND = 5
+# The values of `sla sync --undone`.
+SPREAD = "spread"
+REDO = "redo"
 
 
-def base_for(clock: records.Clock, item: Item | None, commit: str = "", *, purged: bool = False) -> Base:
-    path_digest, folder = (layout.path_digest(item.path), layout.folder_of(item.path)) if item else ("", "")
-    return Base(clock, digest_of(item), path_digest, folder, commit, purged)
+def base_for(clock: records.Clock, item: SyncItem | None, commit: str = "", *, purged: bool = False) -> Base:
+    if item is None:
+        return Base(clock, commit=commit, purged=purged)
+    return Base(clock, item.digest, layout.path_digest(item.path), layout.folder_of(item.path), commit, purged)
 
 
 class SyncPlan:
-    """`had` is what the scope holds and `wanted` what it should. `bases` are as they will be once it does.
-
-    `erasing` has the keys of the facts that another machine purged, and `purged` of those that this one did.
-    """
+    """What a sync will do to one scope. Call `make` to work it out. Every collection is by the items' keys."""
 
     def __init__(
         self,
         scope: Scope,
-        remote: Mapping[str, Record],
+        remote: Mapping[str, SyncRecord],
         commit: str,
         bases: Mapping[str, Base],
-        local: LocalChanges,
-        text_of: Callable[[str, Base], Item | None],
+        local_changes: LocalChanges,
+        item_at_commit: Callable[[str, str], SyncItem | None],
     ) -> None:
-        self.scope, self.remote, self._commit, self._local_changes, self._text_of = (
-            scope,
-            remote,
-            commit,
-            local,
-            text_of,
-        )
-        contents = stores.read(scope, bases)
-        self.had, self.unfit = contents.items, contents.unfit
+        """`remote` has the scope's records at `commit`. `item_at_commit` takes a key and an earlier commit."""
+        self.scope = scope
+        self._remote = remote
+        self._commit = commit
+        self._local_changes = local_changes
+        self._item_at_commit = item_at_commit
+
+        contents = local_files.read(scope, bases)
+        self.current = contents.items
+        self.unsyncable_paths = contents.unsyncable_paths
         if os.name == "nt":
-            self._take_programs_from_remote()
-        self.wanted, self.bases = dict(self.had), dict(bases)
-        self.erasing, self.purged, self.restored = set[str](), set[str](), set[str]()
-        self.refused: list[str] = []
-        unfit = set(map(layout.path_digest, self.unfit))
-        self._left = {key for key, base in bases.items() if base.path_digest in unfit and key not in self.had}
-        self._left |= {layout.PERSONA} if layout.PERSONA_FILE in self.unfit else set()
+            self._take_executables_from_remote()
 
-    def make(self, undone: str | None) -> None:
-        self._note_purges()
-        self._note_undone(undone)
-        self._note_losses()
-        for key in sorted(self.remote.keys() - self._left):
-            self._settle(key, self.remote[key])
-        self._drop_twins()
-        self._part_namesakes()
+        # What the scope should hold, and the bases once it does.
+        self.wanted = dict(self.current)
+        self.bases = dict(bases)
+        self.purged_elsewhere: set[str] = set()
+        # Items that vanished here by accident, and come back from the remote.
+        self.restored: set[str] = set()
+        self.warnings: list[str] = []
+        self._purged_here: set[str] = set()
+        # Items that this sync leaves alone on both sides.
+        self._skipped = self._unsyncable_keys()
 
-    def outgoing(self, machine: str) -> dict[str, Record]:
+    def make(self, undone_choice: str | None) -> None:
+        self._find_local_purges()
+        for key in list(self.bases):
+            self._handle_undo(key, undone_choice)
+        self._restore_lost_items()
+        for key in sorted(self._remote.keys() - self._skipped):
+            self._receive(key, self._remote[key])
+        self._drop_duplicates()
+        self._resolve_path_collisions()
+
+    def changed_keys(self) -> list[str]:
+        """The items that have to be added, changed or removed locally."""
+        keys = sorted({*self.current, *self.wanted})
+        return [key for key in keys if digest_of(self.current.get(key)) != digest_of(self.wanted.get(key))]
+
+    def outgoing(self, machine: str) -> dict[str, SyncRecord]:
+        """The records that the remote lacks."""
         found = {}
-        for key in {*self.wanted, *self.bases, *self.purged} - self._left:
-            item, base, record = self.wanted.get(key), self.bases.get(key), self.remote.get(key)
+        for key in {*self.wanted, *self.bases, *self._purged_here} - self._skipped:
+            item = self.wanted.get(key)
+            base = self.bases.get(key)
+            record = self._remote.get(key)
             if base and base.undone is not None:
                 continue
+            was_purged = base is not None and base.purged
+            is_new_purge = key in self._purged_here and not was_purged
             clock = records.joined(base.clock if base else {}, record.clock if record else {})
-            if not base or base.digest != digest_of(item) or (key in self.purged and not base.purged):
-                clock[machine] = records.after(clock.get(machine, 0))
+            if not base or base.digest != digest_of(item) or is_new_purge:
+                clock[machine] = records.next_tick(clock.get(machine, 0))
             if not record or record.clock != clock:
-                found[key] = Record(clock, item, not item and (key in self.purged or bool(base and base.purged)))
+                found[key] = SyncRecord(clock, item, purged=item is None and (was_purged or is_new_purge))
         return found
 
-    def late_copies(self) -> set[str]:
-        """The ids of the rivals, twins and earlier wordings of what was purged here that are only now arriving.
+    def arriving_copies_of_purged(self) -> set[str]:
+        """The ids of the incoming facts that are rivals, duplicates or earlier wordings of a fact purged here.
 
-        What another machine sends once the remote knows of the purge was kept or taught again on purpose.
+        Only purges that the remote does not know yet count. A copy that is sent after that was kept on purpose.
         """
-        news = {layout.id_in(key) for key in self.purged if key in self.remote and not self.remote[key].purged}
-        wordings = {digest for id in news for digest in self._local_changes.purged.get(id, ())}
-        found = set()
-        for key in self.wanted.keys() - self.had.keys() if news else ():
-            item, id = self.wanted[key], layout.id_in(key)
-            if not key.startswith("fact:") or id in self._local_changes.purged or self._has_no_id(key, item):
+        unsent = {
+            layout.id_in(key) for key in self._purged_here if key in self._remote and not self._remote[key].purged
+        }
+        if not unsent:
+            return set()
+        purged = self._local_changes.purged
+        wordings = {digest for id in unsent for digest in purged.get(id, ())}
+        copies = set()
+        for key in self.wanted.keys() - self.current.keys():
+            item = self.wanted[key]
+            id = layout.id_in(key)
+            if not key.startswith("fact:") or id in purged or self._has_fallback_id(key, item):
                 continue
             text = encoding.strict_text(item.files[""])
             fields = fact_file.parse(text, item.path, id)
-            links = {str(frontmatter.parse(text)[0].get(RIVAL_KEY)), fields["replaced_by"]}
-            if links & news or origin(self.scope, fields["text"]) in wordings:
-                found.add(id)
-        return found
+            related = {str(frontmatter.parse(text)[0].get(RIVAL_KEY)), fields["replaced_by"]}
+            if related & unsent or origin(self.scope, fields["text"]) in wordings:
+                copies.add(id)
+        return copies
 
-    def _take_programs_from_remote(self) -> None:
-        """Windows has no executable bit, and its lack must not pass for a change."""
-        for key, item in self.had.items():
-            record = self.remote.get(key)
-            if record and record.item:
-                self.had[key] = replace(item, programs=record.item.programs)
+    def _remote_item(self, key: str) -> SyncItem | None:
+        record = self._remote.get(key)
+        return record.item if record else None
 
-    def _note_purges(self) -> None:
-        for key in {*self.bases, *self.remote} - self.had.keys() if self._local_changes.purged else ():
-            if key.startswith("fact:") and layout.id_in(key) in self._local_changes.purged and "@" not in key:
-                base, theirs = self.bases.get(key), self.remote[key].item if key in self.remote else None
-                if not base.purged if base else not (theirs and self._has_no_id(key, theirs)):
-                    self.purged.add(key)
+    def _has_fallback_id(self, key: str, fact: SyncItem | None) -> bool:
+        """Whether the fact's id comes from its file name. An unrelated file of that name would have the same id."""
+        return fact is not None and layout.id_in(key) == layout.fallback_id(self.scope, fact.path)
 
-    def _has_no_id(self, key: str, fact: Item) -> bool:
-        """Then a stranger's file of the same name has the same id."""
-        return layout.id_in(key) == layout.fallback_id(self.scope, fact.path)
+    def _take_executables_from_remote(self) -> None:
+        """Windows has no executable bit, and its absence must not count as a local change."""
+        for key, item in self.current.items():
+            theirs = self._remote_item(key)
+            if theirs:
+                self.current[key] = replace(item, executables=theirs.executables)
 
-    def _note_undone(self, choice: str | None) -> None:
-        """What the user undid stays so, on this machine alone, until they say more or one side changes it again."""
-        for key, base in list(self.bases.items()):
-            mine, record = self.had.get(key), self.remote.get(key)
-            locations = (
-                {base.path_digest, layout.path_digest(mine.path)}
-                if mine and self._local_changes.undone
-                else {base.path_digest}
-            )
-            if locations & self._local_changes.undone and base.digest != digest_of(mine):
-                base = base._replace(undone=digest_of(mine))
-            if base.undone is None:
+    def _unsyncable_keys(self) -> set[str]:
+        digests = {layout.path_digest(path) for path in self.unsyncable_paths}
+        keys = {key for key, base in self.bases.items() if base.path_digest in digests and key not in self.current}
+        if layout.PERSONA_FILE in self.unsyncable_paths:
+            keys.add(layout.PERSONA)
+        return keys
+
+    def _find_local_purges(self) -> None:
+        if not self._local_changes.purged:
+            return
+        for key in {*self.bases, *self._remote} - self.current.keys():
+            if not key.startswith("fact:") or "@" in key or layout.id_in(key) not in self._local_changes.purged:
                 continue
-            has_news = bool(record and not records.has_seen(base.clock, record.clock))
-            if choice == SPREAD or base.digest == digest_of(mine) or key in self.purged:
-                self._local_changes.removed.add(base.path_digest)
+            if key in self.bases:
+                if not self.bases[key].purged:
+                    self._purged_here.add(key)
+            elif not self._has_fallback_id(key, self._remote_item(key)):
+                self._purged_here.add(key)
+
+    def _was_just_undone(self, base: Base, mine: SyncItem | None) -> bool:
+        undone = self._local_changes.undone
+        if not undone or base.digest == digest_of(mine):
+            return False
+        return base.path_digest in undone or (mine is not None and layout.path_digest(mine.path) in undone)
+
+    def _handle_undo(self, key: str, choice: str | None) -> None:
+        """Keeps an undo of a sync local, until the user chooses what to do or either side changes the item again."""
+        base = self.bases[key]
+        mine = self.current.get(key)
+        record = self._remote.get(key)
+        if self._was_just_undone(base, mine):
+            base = base._replace(undone=digest_of(mine))
+        if base.undone is None:
+            return
+
+        changed_here = base.undone != digest_of(mine)
+        changed_elsewhere = record is not None and not records.has_seen(base.clock, record.clock)
+        if choice == SPREAD or base.digest == digest_of(mine) or key in self._purged_here:
+            # From now on, the local version counts as an ordinary edit or removal.
+            self.bases[key] = base._replace(undone=None)
+            self._local_changes.removed.add(base.path_digest)
+        elif choice == REDO and not changed_here:
+            # With the local version as an old base, the remote's version replaces it.
+            self.bases[key] = base_for({}, mine)
+        elif not changed_here and not changed_elsewhere:
+            self.bases[key] = base
+        else:
+            if record and record.purged:
                 self.bases[key] = base._replace(undone=None)
-            elif choice == REDO and base.undone == digest_of(mine):
-                self.bases[key] = base_for({}, mine)
-            elif base.undone == digest_of(mine) and not has_news:
-                self.bases[key] = base
             else:
-                self.bases[key] = base._replace(undone=None) if record and record.purged else Base({})
-                self._local_changes.removed.add(base.path_digest)
+                # With an empty base, neither side's version is lost.
+                self.bases[key] = Base({})
+            self._local_changes.removed.add(base.path_digest)
 
-    def _note_losses(self) -> None:
-        """Forgetting that this machine had a thing makes the remote's copy come back."""
-        alive = {key: base for key, base in self.bases.items() if base.digest and base.undone is None}
-        gone = alive.keys() - self.had.keys() - self.purged - self._left
-        unexplained = [key for key in gone if alive[key].path_digest not in self._local_changes.removed]
-        remaining = Counter(base.folder for key, base in alive.items() if key in self.had)
+    def _restore_lost_items(self) -> None:
+        """Drops the bases of items that seem to be lost by accident, so that they are received again as new."""
+        synced = {key: base for key, base in self.bases.items() if base.digest and base.undone is None}
+        gone = synced.keys() - self.current.keys() - self._purged_here - self._skipped
+        unexplained = [key for key in gone if synced[key].path_digest not in self._local_changes.removed]
+        left_in_folder = Counter(base.folder for key, base in synced.items() if key in self.current)
         for key in unexplained:
-            if len(unexplained) > MOST_DELETED_BY_HAND or not remaining[alive[key].folder]:
+            if len(unexplained) > MAX_DELETED_BY_HAND or not left_in_folder[synced[key].folder]:
                 del self.bases[key]
-                self.restored.update([key] * bool(key in self.remote and self.remote[key].item))
+                if self._remote_item(key):
+                    self.restored.add(key)
 
-    def _settle(self, key: str, record: Record) -> None:
-        mine, base, theirs = self.had.get(key), self.bases.get(key), record.item
+    def _receive(self, key: str, record: SyncRecord) -> None:
+        """Decides what one of the remote's records means for the local item."""
+        mine = self.current.get(key)
+        base = self.bases.get(key)
+        theirs = record.item
         if base and records.has_seen(base.clock, record.clock):
             if base.clock == record.clock and base.commit != self._commit:
                 self.bases[key] = base._replace(commit=self._commit)
             return
-        if theirs and not self._is_acceptable(key, theirs):
-            self._left.add(key)
-            return
+        if theirs:
+            reason = self._rejection_reason(key, theirs)
+            if reason:
+                self.warnings.append(reason)
+                self._skipped.add(key)
+                return
+
+        # The record descends from the base, unless the remote was rolled back at some point.
+        ancestor = None
+        if base and records.has_seen(record.clock, base.clock):
+            ancestor = base
         clock = records.joined(base.clock if base else {}, record.clock)
-        # Otherwise the remote went back in time at some point, and this is a rival of what we agreed on.
-        parent = base if base and records.has_seen(record.clock, base.clock) else None
         self.bases[key] = base_for(clock, theirs, self._commit, purged=record.purged)
-        if key in self.purged or (base and base.purged and not (parent or mine)):
-            self.purged.add(key)
-        elif record.purged and not (base and base.purged) and (base or not (mine and self._has_no_id(key, mine))):
-            # Even where its file is gone already, the journal has its text.
-            self.erasing.add(key)
+
+        was_purged = base is not None and base.purged
+        may_be_unrelated = not base and self._has_fallback_id(key, mine)
+        is_unchanged_here = ancestor is not None and ancestor.digest == digest_of(mine)
+        if key in self._purged_here or (was_purged and not ancestor and not mine):
+            self._purged_here.add(key)
+        elif record.purged and not was_purged and not may_be_unrelated:
+            # This is needed even if the file is already gone, because the journal still has its text.
+            self.purged_elsewhere.add(key)
             self.wanted.pop(key, None)
-        elif digest_of(theirs) == digest_of(mine) or (parent and parent.digest == digest_of(mine)) or not mine:
+        elif not mine or is_unchanged_here or digest_of(theirs) == mine.digest:
             self.wanted.pop(key, None)
-            self.wanted |= {key: theirs} if theirs else {}
+            if theirs:
+                self.wanted[key] = theirs
         elif theirs:
-            old = self._text_of(key, parent) if parent and parent.commit else None
-            self.wanted[key], *rivals = merging.merged(self.scope, key, old, theirs, mine)
-            self.wanted |= {layout.key_of(self.scope, each) or key + "@rival": each for each in rivals}
-        if base and not parent and key not in self.purged:
-            self.bases[key] = self.bases[key]._replace(digest="rival")  # So that the outcome is sent as a new version.
+            self._merge(key, ancestor, theirs, mine)
 
-    def _is_acceptable(self, key: str, item: Item) -> bool:
-        if layout.key_of(self.scope, item) != key.partition("@")[0]:
-            self.refused.append(
-                "The remote holds a file that is not a valid fact, persona or skill. It was left there."
-            )
-            return False
+        if base and not ancestor and key not in self._purged_here:
+            # No item has this digest, so the result is sent as a new version.
+            self.bases[key] = self.bases[key]._replace(digest="rival")
+
+    def _merge(self, key: str, ancestor: Base | None, theirs: SyncItem, mine: SyncItem) -> None:
+        base_item = None
+        if ancestor and ancestor.commit:
+            base_item = self._item_at_commit(key, ancestor.commit)
+        self.wanted[key], rival = merging.merge(self.scope, key, base_item, theirs, mine)
+        if rival:
+            rival_key = layout.key_of(self.scope, rival) or f"{key}@rival"
+            self.wanted[rival_key] = rival
+
+    def _rejection_reason(self, key: str, item: SyncItem) -> str:
+        """Why this item from the remote cannot be written here, or an empty string."""
+        if layout.key_of(self.scope, item) != layout.without_suffix(key):
+            return "The remote holds a file that is not a valid fact, persona or skill. It was left there."
         if key.startswith("skill:") and skill_files.credential_in(item.files):
-            self.refused.append(f"The remote's skill {layout.id_in(key)} holds a credential, so it was left there.")
-            return False
+            return f"The remote's skill {layout.id_in(key)} holds a credential, so it was left there."
+        if item.path in self.unsyncable_paths:
+            return ""  # It will be given another path.
         folder = layout.on_disk(self.scope, layout.folder_of(item.path))
-        for target in (
-            layout.on_disk(self.scope, item.path + file) for file in item.files if item.path not in self.unfit
-        ):
-            parent = os.path.dirname(target)
-            while len(parent) > len(folder) and not (os.path.islink(parent) or os.path.isfile(parent)):
-                parent = os.path.dirname(parent)
-            if (obstacle := parent if len(parent) > len(folder) else target * os.path.isdir(target)) != "":
-                self.refused.append(f"{paths.tilde(obstacle)} is in the way of a synced file. Move it, and sync again.")
-                return False
-        return True
+        for file in item.files:
+            obstacle = _obstacle(layout.on_disk(self.scope, item.path + file), folder)
+            if obstacle:
+                return f"{paths.tilde(obstacle)} is in the way of a synced file. Move it, and sync again."
+        return ""
 
-    def _drop_twins(self) -> None:
-        """One file without an id that was put on two machines is one fact."""
-        arrived = {item.path: (key, item) for key, item in self.wanted.items() if key not in self.had}
-        for key, mine in self.had.items():
-            if key.startswith("fact:") and key not in self.bases and mine.path in arrived:
-                other_key, other = arrived[mine.path]
-                if self._has_no_id(key, mine) and layout.with_keys(mine, id=layout.id_in(other_key)) == other:
-                    del self.wanted[key]
+    def _drop_duplicates(self) -> None:
+        """If the same file without an id was put on two machines, keeps only the copy that arrives with an id."""
+        arriving = {item.path: (key, item) for key, item in self.wanted.items() if key not in self.current}
+        for key, mine in self.current.items():
+            if not key.startswith("fact:") or key in self.bases or mine.path not in arriving:
+                continue
+            their_key, theirs = arriving[mine.path]
+            if (
+                self._has_fallback_id(key, mine)
+                and layout.with_front_matter(mine, id=layout.id_in(their_key)) == theirs
+            ):
+                del self.wanted[key]
 
-    def _part_namesakes(self) -> None:
-        """What the remote knows by a name keeps it. Some file systems ignore case, and how an accent is spelled."""
-
-        def folded(path: str) -> str:
-            return unicodedata.normalize("NFC", path).casefold()
-
-        def is_new_here(key: str) -> bool:
-            theirs = self.remote[key].item if key in self.remote else None
-            return not theirs or theirs.path != self.wanted[key].path
-
-        taken = set(map(folded, self.unfit))
-        for key in sorted(self.wanted, key=lambda key: (is_new_here(key), key)):
+    def _resolve_path_collisions(self) -> None:
+        """Renames items until each has its own path. An item that the remote already has at a path keeps it."""
+        taken = {_normalized(path) for path in self.unsyncable_paths}
+        for key in sorted(self.wanted, key=lambda key: (self._has_new_path(key), key)):
             item = self.wanted.pop(key)
-            if folded(item.path) in taken and key in self.bases and self.bases[key].undone is not None:
+            if _normalized(item.path) in taken and key in self.bases and self.bases[key].undone is not None:
                 self.bases[key] = Base({})
-            while folded(item.path) in taken:
-                key, item = merging.moved_aside(key, item)
+            while _normalized(item.path) in taken:
+                key, item = merging.renamed(key, item)
             self.wanted[key] = item
-            taken.add(folded(item.path))
+            taken.add(_normalized(item.path))
+
+    def _has_new_path(self, key: str) -> bool:
+        theirs = self._remote_item(key)
+        return not theirs or theirs.path != self.wanted[key].path
+
+
+def _obstacle(target: str, folder: str) -> str:
+    """A link or file between the folder and the target, or the target if it is a folder. Otherwise an empty string."""
+    parent = os.path.dirname(target)
+    while len(parent) > len(folder):
+        if os.path.islink(parent) or os.path.isfile(parent):
+            return parent
+        parent = os.path.dirname(parent)
+    return target if os.path.isdir(target) else ""
+
+
+def _normalized(path: str) -> str:
+    """Some file systems ignore case, and how an accent is encoded."""
+    return unicodedata.normalize("NFC", path).casefold()

@@ -1,7 +1,7 @@
-"""Deletes replaced history from a remote that is a folder, since nobody else runs git's clean-up there.
+"""Deletes replaced history from a remote that is a folder, because nothing else runs `git gc` there.
 
-The repository may be the user's own, and another machine may be pushing to it. So this never prunes whatever is
-unreachable: it deletes only what sla's own replaced commits hold.
+The repository may be the user's own, and another machine may be pushing to it. So this does not prune every
+unreachable object. It deletes only the objects of sla's own replaced commits.
 """
 
 import os
@@ -25,7 +25,8 @@ def git_dir_of(remote: str) -> str:
     return f"{folder}.git"
 
 
-def sweep(git: Git, branch: str, committer: str) -> None:
+def delete_replaced_history(git: Git, branch: str, committer: str) -> None:
+    """Raises SlaError if another ref still keeps some of that history."""
     _delete_unreachable(git, branch, committer)
     others = _lines(git("for-each-ref", f"--no-merged={branch}", "--format=%(refname) %(committeremail)"))
     for line in others:
@@ -37,38 +38,45 @@ def sweep(git: Git, branch: str, committer: str) -> None:
 def _delete_unreachable(git: Git, branch: str, committer: str) -> None:
     for ref in _logged_refs(git, branch):
         git("reflog", "expire", "--expire=now", ref)
-    # This deletes nothing, and leaves each unreachable object in a file of its own.
+    # This deletes nothing, but unpacks each unreachable object into a file of its own.
     git("-c", "gc.cruftPacks=false", "-c", "gc.bigPackThreshold=0", "gc", "--quiet", "--prune=never")
     unreachable = dict(line.split() for line in _lines(git("prune", "--dry-run", "--expire=now")) if _is_object(line))
-    commits = _replaced(git, [id for id, kind in unreachable.items() if kind == "commit"], branch, committer)
+    unreachable_commits = [id for id, kind in unreachable.items() if kind == "commit"]
+    commits = _replaced_commits(git, unreachable_commits, branch, committer)
     if not commits:
         return
     options = ("--objects", "--no-walk", "--missing=allow-any", "--stdin")
-    held = [line.split()[0] for line in _lines(git("rev-list", *options, given=_input(commits)))]
-    # A push that was under way at the first look has ended by now.
+    objects = [line.split()[0] for line in _lines(git("rev-list", *options, given=_input(commits)))]
+    # Another machine's push may have made some of the objects reachable in the meantime.
     in_use = {line.split()[0] for line in _lines(git("rev-list", "--objects", branch))}
     folder = _lines(git("rev-parse", "--git-path", "objects"))[0]
-    # The commits go last, so that a sweep that was killed finds the rest again.
-    for id in reversed(held):
+    # The commits are deleted last, so that after an interruption the next run finds the remaining objects.
+    for id in reversed(objects):
         if id in unreachable and id not in in_use:
             files.remove(os.path.join(folder, id[:2], id[2:]))
 
 
 def _logged_refs(git: Git, branch: str) -> list[str]:
+    """The branch, and HEAD if it points to the branch, where they have a reflog."""
     refs = [branch]
     if _lines(git("for-each-ref", "--format=%(HEAD)", branch)) == ["*"]:
         refs.append("HEAD")
     return [ref for ref in refs if os.path.exists(_lines(git("rev-parse", "--git-path", f"logs/{ref}"))[0])]
 
 
-def _replaced(git: Git, commits: list[str], branch: str, committer: str) -> list[str]:
-    """Those of sla's, but for one on top of the branch, which another machine is pushing."""
+def _replaced_commits(git: Git, commits: list[str], branch: str, committer: str) -> list[str]:
+    """The commits that sla made, except a child of the branch's head, which another machine is just pushing."""
     if not commits:
         return []
     (head,) = _lines(git("rev-parse", branch))
     listed = git("rev-list", "--no-walk", "--format=%ce %H %P", "--stdin", given=_input(commits))
-    rows = [line.split() for line in _lines(listed)]
-    return [row[1] for row in rows if row[0] == committer and head not in row[2:]]
+    replaced = []
+    for line in _lines(listed):
+        # The output also has a line "commit ID" before each formatted one.
+        email, *ids = line.split()
+        if email == committer and head not in ids[1:]:
+            replaced.append(ids[0])
+    return replaced
 
 
 def _is_object(line: str) -> bool:

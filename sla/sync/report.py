@@ -1,4 +1,4 @@
-"""What a sync did, and how the last one ended. It holds ids and no text, so a purge has nothing to erase here."""
+"""The result of a sync, and the saved status of the last one. The status holds no fact text, so purges skip it."""
 
 from dataclasses import dataclass, field, replace
 from typing import TypedDict
@@ -27,18 +27,20 @@ class Conflict(TypedDict):
 
 @dataclass
 class SyncResult:
+    """What one sync did. `sla sync --json` prints these fields."""
+
     received: int = 0
     sent: int = 0
     events_received: int = 0
     restored: int = 0
     purged: int = 0
-    leftovers: list[str] = field(default_factory=list)
+    leftovers: list[str] = field(default_factory=list)  # Places where purged text may remain.
     dropped_history: bool = False
-    keeps_purged: bool = False
-    undone: int = 0
-    change: str = ""
+    keeps_purged: bool = False  # Whether the remote's history still holds purged text.
+    undone: int = 0  # How many items differ from the remote because the user undid a sync.
+    change: str = ""  # The id of the journal entry for what was received.
     conflicts: list[Conflict] = field(default_factory=list)
-    unapproved: list[str] = field(default_factory=list)
+    unapproved: list[str] = field(default_factory=list)  # Received skills that need approval.
     warnings: list[str] = field(default_factory=list)
 
 
@@ -66,10 +68,10 @@ def last(profile: Profile) -> LastSync:
     return _FILE.read(_path(profile)) or LastSync()
 
 
-def note_success(profile: Profile, outcome: SyncResult) -> None:
+def record_success(profile: Profile, result: SyncResult) -> None:
     now = ids.timestamp()
-    _note(profile, outcome, LastSync(last_sync=now, last_attempt=now, keeps_purged=outcome.keeps_purged))
-    if outcome.keeps_purged:
+    _save_with_conflicts(profile, result, LastSync(last_sync=now, last_attempt=now, keeps_purged=result.keeps_purged))
+    if result.keeps_purged:
         notices.post(
             profile, "sync-history", "sla: the sync remote's history still holds what you purged. Run `sla sync`."
         )
@@ -78,28 +80,28 @@ def note_success(profile: Profile, outcome: SyncResult) -> None:
     notices.withdraw(profile, "sync-stopped")
 
 
-def _note(profile: Profile, outcome: SyncResult, ending: LastSync) -> None:
+def _save_with_conflicts(profile: Profile, result: SyncResult, status: LastSync) -> None:
     before = last(profile).conflicts
-    _FILE.write(_path(profile), replace(ending, undone=outcome.undone, conflicts=outcome.conflicts))
-    if outcome.conflicts != before:
+    _FILE.write(_path(profile), replace(status, undone=result.undone, conflicts=result.conflicts))
+    if result.conflicts != before:
         notices.withdraw(profile, "sync-conflict")
-    if any(each not in before for each in outcome.conflicts):
+    if any(each not in before for each in result.conflicts):
         notices.post(
             profile, "sync-conflict", "sla: two machines changed the same thing, and both are kept. Run `sla sync`."
         )
-    if outcome.unapproved:
+    if result.unapproved:
         notices.withdraw(profile, "sync-skill")
         notices.post(
             profile, "sync-skill", "sla: a synced skill can run code, and waits for you. Run `sla skill list`."
         )
 
 
-def note_failure(profile: Profile, error: SlaError | OSError, outcome: SyncResult) -> None:
-    """What was received stays when the push fails, and no later sync would tell of it."""
+def record_failure(profile: Profile, error: SlaError | OSError, result: SyncResult) -> None:
+    """Changes that were received before the failure stay applied, so their conflicts are recorded too."""
     is_offline = isinstance(error, UnreachableError)
     failure = replace(last(profile), last_attempt=ids.timestamp(), last_error=str(error), offline=is_offline)
-    if outcome.change:
-        _note(profile, outcome, failure)
+    if result.change:
+        _save_with_conflicts(profile, result, failure)
     else:
         _FILE.write(_path(profile), failure)
     if not is_offline:

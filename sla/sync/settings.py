@@ -1,4 +1,4 @@
-"""Where this profile syncs to, and where its key is kept. Importing this loads no cryptography."""
+"""Stores the address of a profile's sync remote, and its key. Importing this loads no cryptography."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,57 +12,58 @@ KEYCHAIN_SERVICE = "sla-sync"
 
 
 @dataclass(frozen=True)
-class Settings:
-    """`keychain` is the account that holds the key in the OS keychain. Without one, the key is in a file."""
-
+class SyncSettings:
     remote: str
     salt: str
-    keychain: str
+    keychain: str  # The account that holds the key in the OS keychain. If it is empty, the key is in a file.
 
     ignore_unknown_keys = True
 
 
-_FILE = StateFile(Settings, OnDamage.REFUSE, fix="Run `sla sync setup REMOTE` again: no memory is in that file.")
+_FILE = StateFile(SyncSettings, OnDamage.REFUSE, fix="Run `sla sync setup REMOTE` again: no memory is in that file.")
 
 
 def path(profile: Profile, *parts: str) -> str:
     return profile.path("sync", *parts)
 
 
-def load(profile: Profile, file: str = "") -> Settings | None:
-    return _FILE.read(file or path(profile, "remote.json"))
+def load(profile: Profile) -> SyncSettings | None:
+    return _FILE.read(path(profile, "remote.json"))
 
 
-def current(profile: Profile) -> Settings | None:
-    """For the commands that replace or remove the settings, which damaged ones must not stop."""
+def current(profile: Profile) -> SyncSettings | None:
+    """Like `load`, but damaged settings count as none, so that they can still be replaced or removed."""
     with suppress(SlaError):
         return load(profile)
     return None
 
 
-def require(profile: Profile) -> Settings:
-    if settings := load(profile):
+def require(profile: Profile) -> SyncSettings:
+    settings = load(profile)
+    if settings:
         return settings
     raise SlaError("Sync is not set up for this profile. Run `sla sync setup REMOTE`.")
 
 
 def other_profile_with(profile: Profile, *, salt: str = "", remote: str = "") -> str:
+    """The name of another profile that syncs with this salt or remote, or an empty string."""
     for name in files.names(paths.home("profiles")):
         with suppress(SlaError):
-            found = load(profile, paths.home("profiles", name, "sync", "remote.json"))
+            found = load(Profile(name))
             if found and (found.salt == salt or found.remote == remote) and name != profile.name:
                 return name
     return ""
 
 
-def save(profile: Profile, remote: str, salt: bytes, secret: bytes, *, may_use_keychain: bool) -> Settings:
-    old, account = current(profile), f"{profile.name}-{ids.new_id()}"
+def save(profile: Profile, remote: str, salt: bytes, secret: bytes, *, may_use_keychain: bool) -> SyncSettings:
+    old = current(profile)
+    account = f"{profile.name}-{ids.new_id()}"
     files.make_folders(path(profile))
     if may_use_keychain and _put_in_keychain(account, secret.hex()):
-        new = Settings(remote, salt.hex(), account)
+        new = SyncSettings(remote, salt.hex(), account)
     else:
-        new = Settings(remote, salt.hex(), keychain="")
-        files.remove(path(profile, "key"))  # Or its mode would be kept.
+        new = SyncSettings(remote, salt.hex(), keychain="")
+        files.remove(path(profile, "key"))  # Replacing the file would keep its old mode.
         files.replace(path(profile, "key"), f"{secret.hex()}\n".encode(), durable=True, tag="key")
     files.replace(path(profile, "remote.json"), _FILE.encode(new), durable=True, tag="remote")
     if new.keychain:
@@ -71,7 +72,7 @@ def save(profile: Profile, remote: str, salt: bytes, secret: bytes, *, may_use_k
     return new
 
 
-def secret_of(profile: Profile, settings: Settings) -> bytes | None:
+def read_secret(profile: Profile, settings: SyncSettings) -> bytes | None:
     try:
         stored = _from_keychain(settings.keychain) if settings.keychain else files.read_text(path(profile, "key"))
         secret = bytes.fromhex(stored)
@@ -86,7 +87,7 @@ def erase(profile: Profile) -> None:
     files.remove(path(profile, "key"))
 
 
-# The extra may be missing, and each of its backends raises errors of its own.
+# `keyring` is an optional dependency, and each of its backends raises its own exceptions.
 def _put_in_keychain(account: str, secret: str) -> bool:
     with suppress(Exception):
         import keyring
@@ -103,7 +104,7 @@ def _from_keychain(account: str) -> str:
     return ""
 
 
-def _drop_from_keychain(settings: Settings | None) -> None:
+def _drop_from_keychain(settings: SyncSettings | None) -> None:
     if settings and settings.keychain:
         with suppress(Exception):
             import keyring

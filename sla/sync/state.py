@@ -1,10 +1,11 @@
-"""What this machine knows of its earlier syncs. It holds digests and no text, and losing it loses no memory."""
+"""What this machine remembers of its earlier syncs. It holds digests and no text, so losing it loses no memory."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sla.core import transaction
 from sla.core.state_file import OnDamage, StateFile
+from sla.core.typed_json import stored_as
 from sla.runtime import files
 from sla.runtime.paths import Profile
 from sla.sync import settings
@@ -12,42 +13,40 @@ from sla.sync.records import Clock
 
 
 class Base(NamedTuple):
-    """The version of a thing that this machine and the remote last agreed on.
+    """The last version of an item that this machine and the remote had in common: the base of a three-way merge.
 
-    `digest` is of its files here, and empty if it has none. `place` is a digest of their path, and `shelf` the folder
-    that holds its kind. `commit` has its text. `undone` is its digest since the user undid a sync that changed it.
+    It is stored as an array, so the order of the fields is part of the format.
     """
 
     clock: Clock
-    digest: str = ""
+    digest: str = ""  # Of the item's local files. It is empty for a removed item.
     path_digest: str = ""
-    folder: str = ""
-    commit: str = ""
+    folder: str = ""  # The fact folder or skill folder that the item is in.
+    commit: str = ""  # A commit of the remote that has this version.
     purged: bool = False
-    undone: str | None = None
+    undone: str | None = None  # If the user undid a sync that changed the item, its digest after the undo.
 
 
-# By the local project's id, which is empty for `everywhere`, and then by the thing's key.
+# By the local project's id, which is empty for `everywhere`, and then by the item's key.
 Bases = dict[str, dict[str, Base]]
 
 
 @dataclass
-class State:
-    """`sending` is written before a push, so that after a kill this machine knows its own changes when it sees them.
-
-    `looked` is the journal's last number at the last complete sync. `serials` has the newest seal that was seen
-    under each salt. `changes` are the journal's entries for syncs, which a purge may have stripped of their source.
-    `purges` are the ids of this machine's purge events that a complete sync has passed on.
-    `names` has, by project, the name under which its memory was last sent.
-    """
-
+class SyncState:
     bases: Bases
+    # The bases that apply once a push succeeds. They are saved before it, so that a machine that is killed while
+    # pushing recognises its own changes on the remote.
     sending: Bases
-    looked: int
+    # The journal's last number at the time of the last complete sync.
+    journal_number: int = field(metadata=stored_as("looked"))
+    # The highest serial number that was seen in a seal, by the salt of the key.
     serials: dict[str, int]
-    changes: list[str]
-    purges: list[str] = field(default_factory=list)
-    names: dict[str, str] = field(default_factory=dict)
+    # The ids of the journal entries that syncs have made. A purge may erase the source that such an entry names.
+    journal_entries: list[str] = field(metadata=stored_as("changes"))
+    # The ids of this machine's purge events that a complete sync has passed on.
+    sent_purges: list[str] = field(default_factory=list, metadata=stored_as("purges"))
+    # The name under which each project's memory was last sent, by the project's id.
+    scope_names: dict[str, str] = field(default_factory=dict, metadata=stored_as("names"))
 
     ignore_unknown_keys = True
 
@@ -58,12 +57,14 @@ class State:
         files.replace(_path(profile), _FILE.encode(self), durable=True, tag="state")
 
 
-_FILE = StateFile(State, OnDamage.RESET)
+_FILE = StateFile(SyncState, OnDamage.RESET)
 
 
 def _path(profile: Profile) -> str:
     return settings.path(profile, "state.json")
 
 
-def load(profile: Profile) -> State:
-    return _FILE.read(_path(profile)) or State(bases={}, sending={}, looked=0, serials={}, changes=[])
+def load(profile: Profile) -> SyncState:
+    return _FILE.read(_path(profile)) or SyncState(
+        bases={}, sending={}, journal_number=0, serials={}, journal_entries=[]
+    )

@@ -1,97 +1,133 @@
-"""A commit of the sync remote, read with every check, and the making of the next one."""
+"""Decrypts and verifies one commit of the sync remote, and encrypts the next one.
+
+A commit has a public header, one file for each record, and a "seal": an encrypted checksum of all the record files
+with a serial number. The seal reveals a file that was dropped or replaced, and a remote that was rolled back.
+"""
 
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
+from sla.core import typed_json
 from sla.runtime.paths import Profile
 from sla.sync import records
 from sla.sync.crypto import Key
 from sla.sync.errors import DamagedError
 from sla.sync.mirror import Mirror
-from sla.sync.records import Record
+from sla.sync.records import SyncRecord
 
-HEADER, SEAL = "format", "seal"
+HEADER = "format"
+SEAL = "seal"
 
 
 @dataclass
 class Vault:
-    """`serial` grows with every push. `hashes` are those of the files below `data`, by path.
-
-    `profile` is the name of the one that first pushed.
-    """
+    """The decrypted content of one commit."""
 
     commit: str = ""
-    serial: int = 0
-    records: dict[str, Record] = field(default_factory=dict)
-    hashes: dict[str, str] = field(default_factory=dict)
+    serial: int = 0  # Grows with every push.
+    records: dict[str, SyncRecord] = field(default_factory=dict)
+    hashes: dict[str, str] = field(default_factory=dict)  # Of each record's encrypted file, by its path.
+    profile: str = ""  # The name of the profile that made the first push.
+
+
+@dataclass
+class _Seal:
+    serial: int
+    files: str  # The checksum of all record files.
     profile: str = ""
 
+    ignore_unknown_keys = True
 
-def _data(blobs: Mapping[str, bytes]) -> dict[str, bytes]:
+
+def _record_files(blobs: Mapping[str, bytes]) -> dict[str, bytes]:
     return {path: blob for path, blob in blobs.items() if path.startswith("data/")}
 
 
-def _hashes(data: Mapping[str, bytes]) -> dict[str, str]:
-    return {path: hashlib.sha256(blob).hexdigest() for path, blob in data.items()}
+def _hashes(record_files: Mapping[str, bytes]) -> dict[str, str]:
+    return {path: hashlib.sha256(blob).hexdigest() for path, blob in record_files.items()}
 
 
-def _summary(hashes: Mapping[str, str]) -> str:
+def _checksum(hashes: Mapping[str, str]) -> str:
     listing = "".join(f"{path} {hashes[path]}\n" for path in sorted(hashes))
     return hashlib.sha256(listing.encode("utf-8", "surrogateescape")).hexdigest()
 
 
-def _records(key: Key, data: Mapping[str, bytes]) -> dict[str, Record]:
-    opened = ((path, records.decode(key.decrypt(path, blob))) for path, blob in data.items())
-    return dict(found for path, found in opened if found and key.path_of(found[0]) == path)
+def _authentic_records(key: Key, record_files: Mapping[str, bytes]) -> dict[str, SyncRecord]:
+    found = {}
+    for path, blob in record_files.items():
+        decoded = records.decode(key.decrypt(path, blob))
+        if decoded:
+            name, record = decoded
+            if key.path_of(name) == path:
+                found[name] = record
+    return found
 
 
-def _seal(key: Key, blobs: Mapping[str, bytes]) -> tuple[int, str, str] | None:
+def _read_seal(key: Key, blobs: Mapping[str, bytes]) -> _Seal | None:
+    plain = key.decrypt(SEAL, blobs.get(SEAL, b""))
     try:
-        stored = json.loads(key.decrypt(SEAL, blobs.get(SEAL, b"")) or b"")
-        return int(stored["serial"]), stored["files"], str(stored.get("profile", ""))
-    except (ValueError, KeyError, TypeError):
+        return typed_json.from_json(_Seal, json.loads(plain or b""))
+    except ValueError:
         return None
 
 
-def verified(key: Key, commit: str, blobs: Mapping[str, bytes], least_serial: int) -> Vault:
-    data, seal = _data(blobs), _seal(key, blobs)
+def verified(key: Key, commit: str, blobs: Mapping[str, bytes], min_serial: int) -> Vault:
+    """Decrypts a commit's files. Raises DamagedError unless they are exactly what a sync wrote."""
+    seal = _read_seal(key, blobs)
     if not seal:
         raise DamagedError("was tampered with: its seal is missing or was changed")
-    found = Vault(commit, seal[0], _records(key, data), _hashes(data), seal[2])
-    if len(found.records) < len(data):
+    record_files = _record_files(blobs)
+    vault = Vault(commit, seal.serial, _authentic_records(key, record_files), _hashes(record_files), seal.profile)
+    if len(vault.records) < len(record_files):
         raise DamagedError("was tampered with: a file was changed, or swapped for another")
-    if _summary(found.hashes) != seal[1]:
+    if _checksum(vault.hashes) != seal.files:
         raise DamagedError("was tampered with: a file was dropped, or an old one was put back")
-    if found.serial < least_serial:
+    if vault.serial < min_serial:
         raise DamagedError("was rolled back: it is older than what this machine has seen there")
-    return found
+    return vault
 
 
-def salvaged(key: Key, commit: str, sources: list[dict[str, bytes]], least_serial: int) -> Vault:
-    """The newest version of each record that is still authentic in any of these commits."""
-    found = Vault(commit, least_serial)
+def salvaged(key: Key, commit: str, sources: list[dict[str, bytes]], min_serial: int) -> Vault:
+    """Collects the newest authentic version of each record from the files of several commits, for a repair."""
+    vault = Vault(commit, min_serial)
     for blobs in sources:
-        if seal := _seal(key, blobs):
-            found.serial, found.profile = max(found.serial, seal[0]), seal[2]
-        for name, record in _records(key, _data(blobs)).items():
-            if name not in found.records or records.has_seen(record.clock, found.records[name].clock):
-                found.records[name] = record
-    return found
+        seal = _read_seal(key, blobs)
+        if seal:
+            vault.serial = max(vault.serial, seal.serial)
+            vault.profile = seal.profile
+        for name, record in _authentic_records(key, _record_files(blobs)).items():
+            if name not in vault.records or records.has_seen(record.clock, vault.records[name].clock):
+                vault.records[name] = record
+    return vault
 
 
-def written(
-    profile: Profile, mirror: Mirror, key: Key, old: Vault, news: Mapping[str, Record], *, anew: bool, parent: str
+def write_commit(
+    profile: Profile,
+    mirror: Mirror,
+    key: Key,
+    old: Vault,
+    changed: Mapping[str, SyncRecord],
+    *,
+    from_scratch: bool,
+    parent: str,
 ) -> Vault:
-    """A commit in the mirror, not yet pushed. With `anew`, every record is encrypted again and nothing else is kept."""
-    everything = {**old.records, **news}
-    data = {}
-    for name, record in (everything if anew else news).items():
+    """Makes a commit in the mirror without pushing it.
+
+    With `from_scratch`, every record is encrypted again, and no file of the parent is kept.
+    """
+    all_records = {**old.records, **changed}
+    to_encrypt = all_records if from_scratch else changed
+    record_files = {}
+    for name, record in to_encrypt.items():
         path = key.path_of(name)
-        data[path] = key.encrypt(path, record.encode(name))
-    hashes, serial = ({} if anew else old.hashes) | _hashes(data), records.after(old.serial)
-    owner = old.profile or profile.name
-    seal = key.encrypt(SEAL, json.dumps({"serial": serial, "files": _summary(hashes), "profile": owner}).encode())
-    commit = mirror.commit(parent, {**data, HEADER: key.header, SEAL: seal}, is_whole=anew)
-    return Vault(commit, serial, everything, hashes, owner)
+        record_files[path] = key.encrypt(path, record.encode(name))
+    hashes = _hashes(record_files)
+    if not from_scratch:
+        hashes = old.hashes | hashes
+
+    seal = _Seal(records.next_tick(old.serial), _checksum(hashes), old.profile or profile.name)
+    blobs = {**record_files, HEADER: key.header, SEAL: key.encrypt(SEAL, json.dumps(asdict(seal)).encode())}
+    commit = mirror.commit(parent, blobs, from_scratch=from_scratch)
+    return Vault(commit, seal.serial, all_records, hashes, seal.profile)

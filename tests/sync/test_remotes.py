@@ -11,7 +11,7 @@ from sla.core.workspace import Workspace
 from sla.sync import mirror, session, vault
 from sla.sync.crypto import Key
 from sla.sync.mirror import BRANCH
-from sla.sync.records import Item, Record
+from sla.sync.records import SyncItem, SyncRecord
 from tests.support.product import files_holding, read, tree, write
 from tests.sync.machines import PASSPHRASE, converge
 
@@ -248,7 +248,7 @@ def test_ssh_is_the_users_own_has_no_terminal_and_has_a_deadline(fleet, monkeypa
     assert fleet.machine("b").texts() == [PNPM]
     assert read(seen).count("GIT_TERMINAL_PROMPT=0") == read(seen).count("the lock is free") == 2
     assert PASSPHRASE not in read(seen)
-    monkeypatch.setattr(session, "SECONDS", 0.5)
+    monkeypatch.setattr(session, "TIMEOUT_SECONDS", 0.5)
     began = time.monotonic()
     assert "took over 0.5 seconds" in a.fails("sync", SLOW="600") and time.monotonic() - began < 300
 
@@ -275,12 +275,14 @@ def test_a_path_from_the_remote_cannot_leave_its_place(fleet, monkeypatch, key, 
     salt = json.loads(read(a.profile / "sync/remote.json"))["salt"]
     secret, git = (
         Key.derive(PASSPHRASE, bytes.fromhex(salt)),
-        mirror.Mirror(Workspace().profile, str(fleet.remote), may_prompt=False, seconds=60),
+        mirror.Mirror(Workspace().profile, str(fleet.remote), may_prompt=False, timeout=60),
     )
     files = {file: b"---\nid: x\n---\nA rule.\n"} | ({"/SKILL.md": b"Steps."} if file else {})
     old = vault.verified(secret, fleet.head, fleet.blobs(), 0)
-    news = {f"everywhere\n{key}": Record({"other": 1}, Item(path, files))}
-    git.push(vault.written(Workspace().profile, git, secret, old, news, anew=False, parent=fleet.head).commit)
+    news = {f"everywhere\n{key}": SyncRecord({"other": 1}, SyncItem(path, files))}
+    git.push(
+        vault.write_commit(Workspace().profile, git, secret, old, news, from_scratch=False, parent=fleet.head).commit
+    )
     outcome = a.sync()
     assert outcome["received"] == 0 and len(outcome["warnings"]) == 1
     assert not list(fleet.box.root.rglob("*escaped*"))
