@@ -134,18 +134,18 @@ class TurningOn:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._when = when.configured(registry.workspace)
-        self._outlook = switching.outlook(self._when)
-        self.changes = not self._outlook.is_current
+        self._preview = switching.preview(self._when)
+        self.changes = not self._preview.is_current
 
     def show_steps(self, *, with_diffs: bool) -> None:
-        scheduler = self._outlook.scheduler
+        scheduler = self._preview.scheduler
         if self.changes and scheduler:
             _show_step(scheduler.location(), "start the weekly clean-up")
             if with_diffs:
                 diffs.echo([f"+{line}" for line in scheduler.preview(self._when).splitlines()], indent="    ")
 
     def announce(self) -> None:
-        scheduler = self._outlook.scheduler
+        scheduler = self._preview.scheduler
         before = record.load() or JobRecord("")
         click.secho("\nThe weekly clean-up is on", bold=True)
         if scheduler:
@@ -153,9 +153,9 @@ class TurningOn:
                 f"  It runs {self._when.phrase}, started by {scheduler.TITLE}. A missed run starts with an agent."
             )
         else:
-            cause = self._outlook.refusal or "No scheduler was found."
+            cause = self._preview.refusal or "No scheduler was found."
             click.echo(f"  It is due {self._when.phrase}. {cause} So the run starts with an agent, once it is due.")
-        _print_models(status.judges(self._registry, variables.to_note(before.variables)))
+        _print_models(status.reviewers(self._registry, variables.to_store(before.variables)))
         click.echo("  `sla schedule off` turns it off.")
 
     def apply(self) -> None:
@@ -164,7 +164,7 @@ class TurningOn:
         except (SlaError, OSError) as error:
             warn(f"The weekly clean-up could not be set up: {error}. `sla schedule on` tries again.")
             return
-        if refusal and self._outlook.scheduler:
+        if refusal and self._preview.scheduler:
             warn(f"{refusal} So the weekly clean-up starts with an agent, once it is due.")
 
 
@@ -174,12 +174,12 @@ class TurningOff:
     def __init__(self, *, by_setting: bool) -> None:
         self._by_setting = by_setting
         # After an opt-out, the scheduler is not even asked. An uninstall does ask it, in case the record was lost.
-        self.changes = record.exists() or (not by_setting and bool(switching.holders()))
+        self.changes = record.exists() or (not by_setting and bool(switching.schedulers_with_job()))
 
     def show_steps(self, *, with_diffs: bool) -> None:
         if not self.changes:
             return
-        for scheduler in switching.holders():
+        for scheduler in switching.schedulers_with_job():
             _show_step(scheduler.location(), "take out the weekly clean-up")
 
     def announce(self) -> None:

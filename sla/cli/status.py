@@ -89,7 +89,7 @@ def _report(store: Store) -> Json:
 
 def _agent_data(location: Location, agent: str) -> Json:
     try:
-        outdated_files = doctor.drift(location, agent)
+        outdated_files = doctor.outdated_files(location, agent)
         findings = agents.adapter(agent).diagnose(InstallPlan(location.workspace, location.root).site(agent))
         notes = [finding.message for finding in findings]
     except SlaError as error:

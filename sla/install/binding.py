@@ -1,4 +1,4 @@
-"""Makes profiles, binds a project to one, and sets the default for folders that are not bound."""
+"""Creates profiles, moves a project to one, and sets which profile applies to folders that are not bound."""
 
 import os
 import time
@@ -33,22 +33,22 @@ def create(workspace: Workspace) -> None:
     """Make the workspace's profile, which must not exist yet."""
     name = workspace.profile.name
     with transaction.begin(workspace) as txn:
-        # Even where the file system would allow both, a home that is copied must not turn two profiles into one.
+        # Names that differ only in case are refused, because the home may be copied to a disk that ignores case.
         if name in [paths.DEFAULT_PROFILE, *map(str.lower, files.names(paths.home("profiles")))]:
             raise SlaError(f"There is a profile {name} already. `sla profile use {name}` picks it.")
-        txn.commit(_first_files(workspace.nowhere()))
-        _move_skills(txn, workspace)
+        txn.commit(_initial_files(workspace.nowhere()))
+        _relink_skills(txn, workspace)
 
 
-def _first_files(location: Location) -> list[transaction.Write]:
+def _initial_files(location: Location) -> list[transaction.Write]:
     wanted = {scope.index: views.INDEX_HEADER + "\n" for scope in scopes.at(location) if not scope.boundary}
     if not os.path.isdir(location.profile.path("memory")):
         wanted[location.profile.path("SOUL.md")] = paths.template("SOUL.md")
     return [transaction.put(path, text) for path, text in wanted.items() if not os.path.lexists(path)]
 
 
-def _move_skills(txn: Transaction, workspace: Workspace) -> None:
-    """Out of the home folders, which every profile's projects see, and out of checkouts that have changed profile."""
+def _relink_skills(txn: Transaction, workspace: Workspace) -> None:
+    """Takes skills out of the home folders, which all profiles see, and out of checkouts that changed profile."""
     plan = InstallPlan(workspace, paths.user_home())
     plan.plan_skills()
     plan.apply(txn)
@@ -64,32 +64,37 @@ def bind(workspace: Workspace, folder: str, name: str) -> LeftBehind | None:
 
 
 def _rebind(txn: Transaction, workspace: Workspace, folder: str, name: str) -> LeftBehind | None:
-    drain(txn, workspace, folder)  # What was said so far belongs to the profile that it was said in.
+    drain(txn, workspace, folder)  # Pending saves belong to the old profile.
     location = workspace.editable_registry().locate(folder)
     project = location.register()
-    left = _leave(location) if project.profile != name else None
+    left = _leave_profile(location) if project.profile != name else None
     chats = _latest_chats(location) if left else []
     project.profile = name
     location.registry.switch_profile(name)
-    _settle_in(txn, location, chats)
+    _enter_profile(txn, location, chats)
     return left
 
 
-def _settle_in(txn: Transaction, location: Location, stray_chats: list[str]) -> None:
+def _enter_profile(txn: Transaction, location: Location, stray_chats: list[str]) -> None:
     """Store the new binding, and prepare the new profile for the project."""
-    txn.commit([*location.registry.writes(), *(_first_files(location) if location.agents else [])])
+    writes = location.registry.writes()
+    if location.agents:
+        writes += _initial_files(location)
+    txn.commit(writes)
     for chat in stray_chats:
         profiles.note_stray(location.profile, chat)
     _resume_turns(location.profile, location.register().id)
-    _move_skills(txn, location.workspace)
+    _relink_skills(txn, location.workspace)
     if location.agents:
         views.publish(txn, Store(location))
 
 
-def _leave(location: Location) -> LeftBehind | None:
-    project, own = location.register(), scopes.at(location)[0]
-    if not (location.agents or os.path.isdir(own.root)):
-        return None  # It was never used there.
+def _leave_profile(location: Location) -> LeftBehind | None:
+    """Sets the project's unreviewed turns aside. Returns None if the project was never used in this profile."""
+    project = location.register()
+    own = scopes.at(location)[0]
+    if not location.agents and not os.path.isdir(own.root):
+        return None
     project.earlier.append((project.profile, time.time()))
     waiting = turns.turn_files(location.profile, project.id, turns.WAITING)
     turns.move(location.profile, waiting, turns.ASIDE)
@@ -98,7 +103,7 @@ def _leave(location: Location) -> LeftBehind | None:
 
 
 def _latest_chats(location: Location) -> list[str]:
-    """Those of this profile. An agent without hooks cannot say later where its conversation began."""
+    """The latest conversation of each agent without hooks, which cannot tell later in which profile it began."""
     chats = []
     for _, agent, feed in feeds.of(location):
         if feed["kind"] == "history" and os.path.isfile(feed["path"]):
@@ -107,7 +112,7 @@ def _latest_chats(location: Location) -> list[str]:
 
 
 def _resume_turns(profile: Profile, project: str) -> None:
-    """Those that were set aside when the project left this profile, and not because their review failed."""
+    """Queues the turns that were set aside when the project left this profile, but not those whose review failed."""
     for path in turns.turn_files(profile, project, [turns.ASIDE]):
         turn = turns.read(profile, path)
         if turn and not turn.get("failures"):
@@ -122,16 +127,18 @@ def set_default(workspace: Workspace, name: str) -> None:
 
 
 def rule_folder(given: str) -> str:
-    """It need not exist yet."""
+    """Checks the folder that the user gave for a profile rule, and returns its real path. It need not exist yet."""
     folder = os.path.realpath(os.path.expanduser(given))
     if not given or (os.path.lexists(folder) and not os.path.isdir(folder)):
         raise SlaError(f"{given!r} is not a folder. Name the one that holds the projects, such as ~/work.")
-    if (around := checkout.find(folder)) and around.root != folder:
+    around = checkout.find(folder)
+    if around and around.root != folder:
         raise SlaError(f"{folder} is inside the repository {around.root}, which is one project. Name that folder.")
     return folder
 
 
 def set_rules(workspace: Workspace, folders: list[str], name: str) -> None:
+    """Makes this the profile of new projects in these folders."""
     with transaction.begin(workspace) as txn:
         registry = workspace.editable_registry()
         registry.folder_rules |= dict.fromkeys(folders, name)

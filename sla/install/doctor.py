@@ -1,4 +1,4 @@
-"""Proves that learning works here: compares the wiring with the disk, and runs every hook for real."""
+"""The checks of `sla doctor`. They compare the installed entries with what is wanted, and really run every hook."""
 
 import json
 import os
@@ -23,41 +23,47 @@ from sla.store.context import SessionContext
 from sla.store.store import Store
 
 INIT_AGAIN = "Run `sla init` again."
-_LENT = "sla doctor is testing this memory ({})."
+_TEST_FACT = "sla doctor is testing this memory ({})."
 
 
-def drift(location: Location, agent: str) -> list[str]:
+def outdated_files(location: Location, agent: str) -> list[str]:
     """The files that `sla init` would change for this agent."""
     plan = InstallPlan(location.workspace, location.root)
     plan.check_configs(agent)
-    plan.wire_user(agent)
+    plan.install_for_user(agent)
     if location.project and agent in location.project.agents:
-        plan.wire_checkout(agent, by_init=True)
+        plan.install_in_checkout(agent, by_init=True)
     return plan.missing_inserts()
 
 
 def init_command(location: Location, agent: str) -> str:
-    is_picked = location.project and agent in location.project.agents
-    return f"sla init {'' if is_picked else '--global '}--agent {agent}"
+    if location.project and agent in location.project.agents:
+        return f"sla init --agent {agent}"
+    return f"sla init --global --agent {agent}"
 
 
 def examine_agent(location: Location, agent: str) -> Iterator[Finding]:
     adapter = agents.adapter(agent)
     try:
-        changed = drift(location, agent)
+        changed = outdated_files(location, agent)
         site = InstallPlan(location.workspace, location.root).site(agent)
-        traps, probes = list(adapter.diagnose(site)), adapter.probes(site)
+        adapter_findings = list(adapter.diagnose(site))
+        probes = adapter.probes(site)
     except SlaError as error:
         cause, _, fix = str(error).partition(" Nothing was written. ")
         yield Finding("fail", cause, fix)
         return
     if changed:
-        message = f"The wiring is missing or out of date in {', '.join(map(paths.tilde, changed))}."
+        message = f"sla's entries are missing or out of date in {', '.join(map(paths.tilde, changed))}."
         yield Finding("fail", message, f"Run `{init_command(location, agent)}` here.")
-    yield from traps
-    with _a_fact(location, agent) as fact:
-        failures = [failure for probe in probes if (failure := _run(location, agent, probe, fact))]
-    yield from _undelivered(location, agent)
+    yield from adapter_findings
+    failures = []
+    with _expected_fact(location, agent) as fact:
+        for probe in probes:
+            failure = _run_probe(location, agent, probe, fact)
+            if failure:
+                failures.append(failure)
+    yield from _skill_delivery_findings(location, agent)
     if failures:
         yield Finding(
             "fail",
@@ -68,12 +74,13 @@ def examine_agent(location: Location, agent: str) -> Iterator[Finding]:
         yield Finding("ok", f"Ran {len({probe.event for probe in probes})} hooks, and a fact came back.")
 
 
-def _undelivered(location: Location, agent: str) -> Iterator[Finding]:
-    """What is still missing now that the hooks have had their chance to deliver it."""
+def _skill_delivery_findings(location: Location, agent: str) -> Iterator[Finding]:
+    """Reports the skills that the agent still lacks after its hooks have run."""
     with transaction.begin(location.workspace) as txn:
         views.publish(txn, Store(location.workspace.locate(location.root), thorough=False))
         layout = linker.layout_of(location)
-        stale = [path for path in layout.changes() if os.path.dirname(path) in linker.folders_of(agent, location)]
+        folders = linker.folders_of(agent, location)
+        stale = [path for path in layout.changes() if os.path.dirname(path) in folders]
     for (reader, name), (reason, fix) in layout.gaps.items():
         if reader == agent:
             yield Finding("warn", f"It does not list sla's skill {name}: {reason}.", fix)
@@ -82,30 +89,38 @@ def _undelivered(location: Location, agent: str) -> Iterator[Finding]:
         yield Finding("warn", message, f"Check that you may write there, and run `{init_command(location, agent)}`.")
 
 
-def _held_skills(location: Location) -> Iterator[Finding]:
+def _withheld_skill_findings(location: Location) -> Iterator[Finding]:
     for skill in skill_lookup.at(location.profile, scopes.at(location)):
-        if obstacle := skill_files.obstacle(location.profile, skill, skill_files.contents(skill)):
-            approve = f"Read it with `sla skill show {skill.name}`, then run `sla skill approve {skill.name}`."
-            fix = approve if obstacle == skill_files.NEEDS_APPROVAL else f"Correct {paths.tilde(skill.folder)}."
-            yield Finding("warn", visible(f"No agent gets the skill {skill.name}: {obstacle}."), visible(fix))
+        obstacle = skill_files.obstacle(location.profile, skill, skill_files.contents(skill))
+        if not obstacle:
+            continue
+        if obstacle == skill_files.NEEDS_APPROVAL:
+            fix = f"Read it with `sla skill show {skill.name}`, then run `sla skill approve {skill.name}`."
+        else:
+            fix = f"Correct {paths.tilde(skill.folder)}."
+        yield Finding("warn", visible(f"No agent gets the skill {skill.name}: {obstacle}."), visible(fix))
 
 
-def is_lent(path: str) -> bool:
-    """Whether this is the fact that a doctor lends to an empty store, and that a killed one leaves there."""
+def is_test_fact(path: str) -> bool:
+    """Whether this is the temporary fact that doctor adds to an empty store. It stays behind if doctor is killed."""
     prefix, _, id = os.path.basename(path).removesuffix(".md").partition("-")
-    return prefix == "doctor" and os.path.isfile(path) and files.read_text(path).rstrip().endswith(_LENT.format(id))
+    if prefix != "doctor" or not os.path.isfile(path):
+        return False
+    return files.read_text(path).rstrip().endswith(_TEST_FACT.format(id))
 
 
 @contextmanager
-def _a_fact(location: Location, agent: str) -> Iterator[str]:
-    """The line of the top fact. An empty store is lent one for as long as the hooks run."""
+def _expected_fact(location: Location, agent: str) -> Iterator[str]:
+    """Gives a line that the hooks must deliver: that of the top fact, or of a temporary one if the store is empty."""
     store = Store(location)
     wanted = already_loaded.wanted_by(store, agent, location.root)
-    if lines := list(SessionContext(store, wanted, reader=(agent, location.root)).lines.values()):
+    lines = list(SessionContext(store, wanted, reader=(agent, location.root)).lines.values())
+    if lines:
         yield lines[0]
         return
     id = ids.new_id()
-    text, path = _LENT.format(id), os.path.join(store.scopes[0].facts, f"doctor-{id}.md")
+    text = _TEST_FACT.format(id)
+    path = os.path.join(store.scopes[0].facts, f"doctor-{id}.md")
     with transaction.begin(location.workspace) as txn:
         txn.commit([transaction.put(path, text + "\n")])
     try:
@@ -117,7 +132,7 @@ def _a_fact(location: Location, agent: str) -> Iterator[str]:
 
 
 def _invocation(probe: Probe) -> tuple[list[str] | str, str]:
-    """What the agent would start, and what it would write to its input."""
+    """The command that the agent would run, and the text that it would write to its standard input."""
     payload = json.dumps(probe.payload)
     if os.name == "nt" and not probe.command.startswith('"$'):
         return probe.command, payload
@@ -126,12 +141,13 @@ def _invocation(probe: Probe) -> tuple[list[str] | str, str]:
     return [probe.shell, "-c", probe.command], payload
 
 
-def _run(location: Location, agent: str, probe: Probe, fact: str) -> str | None:
-    """What went wrong, if anything. The entry's own exit code says nothing: it is always 0."""
+def _run_probe(location: Location, agent: str, probe: Probe, fact: str) -> str | None:
+    """Runs one hook entry as the agent would, and returns what went wrong. The exit code is always 0, so is ignored."""
     arguments, stdin = _invocation(probe)
     inherited = {key: value for key, value in os.environ.items() if not key.endswith(("_PROJECT_DIR", "SLA_OFF"))}
     with tempfile.TemporaryDirectory() as folder:
-        receipt, before = os.path.join(folder, "ran"), error_log.recent(location.profile)
+        receipt = os.path.join(folder, "ran")  # The hook creates this file.
+        old_errors = error_log.recent(location.profile)
         try:
             done = subprocess.run(
                 arguments,
@@ -146,8 +162,10 @@ def _run(location: Location, agent: str, probe: Probe, fact: str) -> str | None:
             return f"The {probe.event} hook failed: {error}."
         if probe.here_document and not os.path.exists(receipt):
             return f"The {probe.event} hook did not reach sla with its payload appended as a here-document."
-        if new := error_log.recent(location.profile)[len(before) :]:
-            return f"The {probe.event} hook failed: {new[-1].partition(' ')[2]}."
+        new_errors = error_log.recent(location.profile)[len(old_errors) :]
+        if new_errors:
+            _time, _, message = new_errors[-1].partition(" ")
+            return f"The {probe.event} hook failed: {message}."
         if not os.path.exists(receipt):
             return f"The {probe.event} hook did not reach sla."
     if probe.delivers and fact not in _delivered(location.workspace.locate(location.root), agent, reply):
@@ -156,10 +174,16 @@ def _run(location: Location, agent: str, probe: Probe, fact: str) -> str | None:
 
 
 def _delivered(location: Location, agent: str, reply: object) -> str:
+    """The text that the agent would get, from the hook's reply or from the files that it reads."""
     channel = agents.hooks(agent).CHANNEL
     if channel == "reply":
         return "\n".join(_strings(reply))
-    sources = _strings(reply) if channel == "named-file" else [view["path"] for view in views.wired(location, agent)]
+    if channel == "named-file":
+        return _read_all(_strings(reply))
+    return _read_all([view["path"] for view in views.wired(location, agent)])
+
+
+def _read_all(sources: list[str]) -> str:
     return "\n".join(files.read_text(source) for source in sources if os.path.isfile(source))
 
 
@@ -170,44 +194,50 @@ def _strings(value: object) -> list[str]:
 
 
 def examine_machine(location: Location) -> Iterator[Finding]:
-    if not os.access(paths.home("hook"), os.X_OK):
-        fix = f"Run `chmod +x {shlex.quote(paths.home('hook'))}`." if os.path.exists(paths.home("hook")) else INIT_AGAIN
-        yield Finding("fail", f"{paths.home('hook')} is missing or cannot be run.", fix)
+    """The checks that concern no particular agent."""
+    launcher = paths.home("hook")
+    if not os.access(launcher, os.X_OK):
+        fix = f"Run `chmod +x {shlex.quote(launcher)}`." if os.path.exists(launcher) else INIT_AGAIN
+        yield Finding("fail", f"{launcher} is missing or cannot be run.", fix)
     elif _is_launcher_outdated(location):
-        message = f"{paths.home('hook')} is not the one that this sla writes, and may answer hooks differently."
+        message = f"{launcher} is not the one that this sla writes, and may answer hooks differently."
         yield Finding("warn", message, INIT_AGAIN)
-    if error := outage.write_error(location.profile):
-        yield Finding(
-            "fail", f"{error} Nothing is learned.", "Make room on the disk, and check that you may write there."
-        )
+
+    write_error = outage.write_error(location.profile)
+    if write_error:
+        fix = "Make room on the disk, and check that you may write there."
+        yield Finding("fail", f"{write_error} Nothing is learned.", fix)
+
     yield from environment_findings(location)
-    yield from _held_skills(location)
-    if off_guards := [
-        g for g in guard_state.loaded(Store(location)) if not g.is_readable or guard_state.waits(g, location)
-    ]:
-        message = f"Guards that wait for your approval or cannot be read, and so are off: {len(off_guards)}."
+    yield from _withheld_skill_findings(location)
+
+    guards = guard_state.loaded(Store(location))
+    inactive = [guard for guard in guards if not guard.is_readable or guard_state.waits(guard, location)]
+    if inactive:
+        message = f"Guards that wait for your approval or cannot be read, and so are off: {len(inactive)}."
         yield Finding("warn", message, "`sla guard list` says what each needs.")
-    if recent := error_log.recent(location.profile):
-        message = f"Faults in the last day: {len(recent)}. The latest: {recent[-1]}"
-        yield Finding(
-            "warn", message, f"Read {error_log.path(location.profile)}, and delete it once the cause is gone."
-        )
+
+    errors = error_log.recent(location.profile)
+    if errors:
+        message = f"Errors in the last day: {len(errors)}. The latest: {errors[-1]}"
+        fix = f"Read {error_log.path(location.profile)}, and delete it once the cause is gone."
+        yield Finding("warn", message, fix)
 
 
 def _is_launcher_outdated(location: Location) -> bool:
     plan = InstallPlan(location.workspace, location.root)
-    plan.wire_launcher()
+    plan.install_launcher()
     return bool(plan.missing_inserts())
 
 
 def environment_findings(location: Location) -> Iterator[Finding]:
-    """What agents will miss if they start from a fresh login."""
+    """Checks PATH and sla's variables, which may differ for an agent that starts from a fresh login."""
     if any(agents.adapter(agent).runs_commands for agent in location.agents):
         folder = os.path.dirname(programs.find("sla") or shutil.which(sys.argv[0]) or sys.executable)
         fix = f'Add `export PATH={shlex.quote(folder)}:"$PATH"` to your login profile, such as ~/.profile.'
         if not programs.find("sla"):
             yield Finding("fail", "`sla` is not on the PATH, so no model can save.", fix)
-        elif _is_lost_at_login():
+        elif _is_missing_in_login_shell():
             yield Finding("warn", "`sla` is not on a login shell's PATH, and some agents run commands in one.", fix)
     if off.is_off():
         yield Finding("warn", "SLA_OFF is set, so agents that start from this shell get no memory.", "Unset it.")
@@ -216,7 +246,7 @@ def environment_findings(location: Location) -> Iterator[Finding]:
         yield Finding("warn", message, "Export it in your login profile.")
 
 
-def _is_lost_at_login() -> bool:
+def _is_missing_in_login_shell() -> bool:
     if os.name == "nt":
         return False
     command = [os.environ.get("SHELL") or programs.find("bash") or "sh", "-l", "-c", "command -v sla"]

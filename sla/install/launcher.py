@@ -1,4 +1,7 @@
-"""The small script that every hook entry calls. It pins the interpreter, and spares it when no guard is on."""
+"""Generates the launcher: the small script that every hook entry calls.
+
+The launcher starts a fixed Python interpreter. For a tool call, it starts none if there are no guards.
+"""
 
 import os
 import shlex
@@ -16,13 +19,13 @@ from sla.core import outage
 from sla.runtime import paths
 
 _STUB = "import sys; sys.path.append(sys.argv.pop(1)); from sla.hook import main; main()"
-# By version, because on macOS a bare `python3` may open a dialog that offers to install it.
+# The fallbacks are named by version, because on macOS a bare `python3` may open a dialog that offers to install it.
 _OTHER_PYTHONS = [f"python3.{minor}" for minor in range(16, 10, -1)]
 
 
 @dataclass(frozen=True)
 class _Notice:
-    """What the launcher answers to one event when no Python can. `tells` is whether the user then knows."""
+    """The launcher's own reply to one event when it finds no Python. `tells` says whether the user sees it."""
 
     agent: str
     event: str
@@ -36,13 +39,14 @@ class _Notice:
 
     @property
     def guest_variable(self) -> str:
-        """Another agent that runs this entry would show nobody the notice."""
+        """The variable that is set when another agent, which would not show the notice, runs this hook entry."""
         guest = getattr(agents.hooks(self.agent), "GUEST", None)
         return guest[0] if guest else ""
 
 
 def _notices(agent: str) -> list[_Notice]:
-    found, hooks = [], agents.hooks(agent)
+    found = []
+    hooks = agents.hooks(agent)
     for event, kind in hooks.EVENTS.items():
         if kind == "prompt" or replies.is_at_terminal(agent):
             reply = replies.encode(agent, event, notice=outage.LAUNCHER_NOTICE).decode().strip()
@@ -54,16 +58,16 @@ def _notices(agent: str) -> list[_Notice]:
 
 
 def render(template: str) -> str:
-    import jinja2
+    import jinja2  # It is slow to import, and most commands that import this module render nothing.
 
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
     environment.filters["sh"] = shlex.quote
-    values = {"python": sys.executable, "package_parent": os.path.dirname(sla.__path__[0]), "stub": _STUB}
     events = {name: agents.hooks(name).TOOL_EVENT for name in agents.names()}
     tool_hooks = [(name, event, agents.pretool_hooks(name)) for name, event in events.items() if event]
     approving = [name for name, _, hooks in tool_hooks if hasattr(hooks, "approval")]
-    marks = {name: getattr(agents.hooks(name), "HOOK_VARIABLE", "") for name in agents.names()}
-    borrowers = {name: variable for name, variable in marks.items() if variable}
+    # These agents also run other agents' hook entries, and set a variable by which the launcher can tell.
+    variables = {name: getattr(agents.hooks(name), "HOOK_VARIABLE", "") for name in agents.names()}
+    borrowers = {name: variable for name, variable in variables.items() if variable}
     script = environment.from_string(asset(__file__, template))
     return script.render(
         signature=SIGNATURE,
@@ -74,7 +78,9 @@ def render(template: str) -> str:
         notices=[notice for name in agents.names() for notice in _notices(name)],
         told=outage.TOLD_BY_LAUNCHER,
         drain_failed=outage.DRAIN_FAILED,
-        **values,
+        python=sys.executable,
+        package_parent=os.path.dirname(sla.__path__[0]),
+        stub=_STUB,
     )
 
 

@@ -1,7 +1,7 @@
-"""Takes a repository out of its project: its remote is another by now, or the user has asked for that.
+"""Splits a repository off from its project, because its git remote has changed or the user has asked for it.
 
-`Registry.locate` gives such a repository none of the project's memory from the first moment. What is left to do here is
-to store that, and to take the project's context files, skills and wiring out of it. No fact is moved or deleted.
+`Registry.locate` already gives such a repository none of the project's memory. This module stores the split, and
+removes the project's context files, skills and hook entries from the repository. No fact is moved or deleted.
 """
 
 import os
@@ -22,7 +22,7 @@ from sla.store.store import Store
 
 
 def settle(txn: Transaction, workspace: Workspace, folder: str) -> None:
-    """Bring the stored registry in line with the repositories of this folder's project."""
+    """Updates the stored registry for this folder's project, and splits off repositories whose remote has changed."""
     location = workspace.editable_registry().locate(folder)
     if location.registry.is_recovered:
         txn.commit(location.registry.writes())
@@ -32,57 +32,62 @@ def settle(txn: Transaction, workspace: Workspace, folder: str) -> None:
     leaving = [location.checkout] if location.leaving else []
     project = location.leaving or location.project
     if project:
-        leaving += [_with_checkout(found, project) for found in project.strays() if found.git_dir != location.git_dir]
-    for found in leaving:
+        for repository in project.strays():
+            if repository.git_dir != location.git_dir:
+                leaving.append(_with_checkout(repository, project))
+    for repository in leaving:
         try:
-            _part(txn, workspace, found)
+            _split_if_leaving(txn, workspace, repository)
         except SlaError as error:
-            error_log.record(workspace.profile, f"making {found.root} a project of its own", str(error))
+            error_log.record(workspace.profile, f"making {repository.root} a project of its own", str(error))
     location = workspace.editable_registry().locate(folder)
     if location.needs_settling() and not location.leaving:
-        # A new clone is left to `enrolment.visit`, which wires it too.
+        # A new clone is left to `enrolment.visit`, which also installs into it.
         if location.project and location.project.entry_for(location.checkout):
             location.register()
         txn.commit(location.registry.writes())
 
 
 def _with_checkout(repository: Checkout, project: Project) -> Checkout:
-    """The folder above a git directory is not its checkout if the repository is bare, for example."""
+    """Corrects the root of a repository whose checkout is not the parent of its git directory, as with a bare one."""
     roots = _checkouts_of(repository.git_dir, project)
     if not roots or repository.root in roots:
         return repository
     return Checkout(roots[0], repository.git_dir)
 
 
-def _part(txn: Transaction, workspace: Workspace, found: Checkout) -> None:
-    location = workspace.registry.locate_checkout(found)
+def _split_if_leaving(txn: Transaction, workspace: Workspace, repository: Checkout) -> None:
+    location = workspace.registry.locate_checkout(repository)
     old = location.leaving
     if not old:
         return
-    _leave_project(txn, workspace.in_profile((location.project or old).profile), found, old)
+    _leave_project(txn, workspace.in_profile((location.project or old).profile), repository, old)
 
 
-def _leave_project(txn: Transaction, workspace: Workspace, found: Checkout, old: Project) -> None:
-    plan = InstallPlan(workspace, found.root)
-    plan.location = plan.registry.locate_checkout(found)
-    leave(plan, plan.registry.projects[old.id])
+def _leave_project(txn: Transaction, workspace: Workspace, repository: Checkout, old: Project) -> None:
+    plan = InstallPlan(workspace, repository.root)
+    plan.location = plan.registry.locate_checkout(repository)
+    _move_to_own_project(plan, plan.registry.projects[old.id])
     plan.finish()
     plan.plan_skills()
     plan.apply(txn)
     if plan.location.project and plan.location.agents:
-        views.publish(txn, Store(workspace.registry.locate_checkout(found)))
-    if old.id in plan.registry.projects and old.entry_for(found):
-        notices.post(workspace.profile, f"parted-{old.id}-{found.created}", f"sla: {_explanation(plan.location, old)}")
+        views.publish(txn, Store(workspace.registry.locate_checkout(repository)))
+    if old.id in plan.registry.projects and old.entry_for(repository):
+        notices.post(
+            workspace.profile, f"parted-{old.id}-{repository.created}", f"sla: {_explanation(plan.location, old)}"
+        )
 
 
 def separate(plan: InstallPlan, new_id: str) -> None:
-    """For `sla init --separate`. A repository that has its project to itself keeps it, and shuts out later clones."""
-    location, old = plan.location, plan.location.project
+    """Plans `sla init --separate`. A repository that is alone in its project keeps it, and later clones cannot join."""
+    location = plan.location
+    old = location.project
     if not location.git_dir:
         return
     if not old or old.is_only(location.checkout):
         project = location.register(new_id)
-        # Where a change of remote has made the split already, the new remote's clones and machines still belong.
+        # If a change of remote has already caused the split, other clones of the new remote may still join.
         if not (project.departed or plan.registry.former_project(location.git_dir)):
             project.disowned_remote = location.remote
         return
@@ -90,20 +95,20 @@ def separate(plan: InstallPlan, new_id: str) -> None:
     location.leaving = old
     location.project.disowned_remote = location.remote
     plan.choose_profile()
-    leave(plan, old)
+    _move_to_own_project(plan, old)
 
 
-def leave(plan: InstallPlan, old: Project) -> None:
-    """Move the plan's place from `old` to its own project, if it has one."""
+def _move_to_own_project(plan: InstallPlan, old: Project) -> None:
+    """Plans the removal of the plan's repository from `old`, and its setup in its new project if it has one."""
     location = plan.location
     roots = sorted({location.root, *_checkouts_of(location.git_dir, old)})
-    wired = {root: list(old.checkouts.get(root, {})) for root in roots}
+    installed_agents = {root: list(old.checkouts.get(root, {})) for root in roots}
     by_init = {(owner.agent, owner.folder) for owner in plan.record.owners() if owner.layer == "init"}
     entry = old.entry_for(location.checkout) or old.moved_from(location.checkout)
     old.repositories = [each for each in old.repositories if each is not entry and each.git_dir != location.git_dir]
     if location.git_dir not in old.departed:
         old.departed.append(location.git_dir)
-    plan.unwire_repository(old, roots)
+    plan.uninstall_from_repository(old, roots)
 
     new = location.register() if location.project else None
     if new and location.entry:
@@ -112,17 +117,17 @@ def leave(plan: InstallPlan, old: Project) -> None:
         for root in roots:
             plan.location = Location(plan.registry, Checkout(root, location.git_dir), new)
             plan.location.entry = location.entry
-            for agent in wired[root]:
+            for agent in installed_agents[root]:
                 if agent in location.picked:
-                    plan.wire_checkout(agent, by_init=agent in new.agents and (agent, root) in by_init)
+                    plan.install_in_checkout(agent, by_init=agent in new.agents and (agent, root) in by_init)
         plan.location = location
     if new and new.agents:
         plan.mark_repository()
     else:
         plan.steps.append(Step(transaction.put(os.path.join(location.git_dir, checkout.MARKER), None)))
-    _hand_over_turns(plan, old, new, roots)
+    _move_waiting_turns(plan, old, new, roots)
     if not (old.repositories or old.has_memory()):
-        del plan.registry.projects[old.id]  # It has gone back to the project that it came from.
+        del plan.registry.projects[old.id]  # Nothing is left of it.
 
 
 def _checkouts_of(git_dir: str, project: Project) -> list[str]:
@@ -134,8 +139,8 @@ def _checkouts_of(git_dir: str, project: Project) -> list[str]:
     return roots
 
 
-def _hand_over_turns(plan: InstallPlan, old: Project, new: Project | None, roots: list[str]) -> None:
-    """What was said here and is not reviewed yet must not be learned into the project that it has left."""
+def _move_waiting_turns(plan: InstallPlan, old: Project, new: Project | None, roots: list[str]) -> None:
+    """Moves this repository's unreviewed turns to the new project, or deletes them, so `old` learns nothing more."""
     profile = Profile(old.profile)
     for path in turns.turn_files(profile, old.id, turns.WAITING):
         turn = turns.read(profile, path)
@@ -156,6 +161,7 @@ def _explanation(location: Location, old: Project) -> str:
 
 
 def import_advice(old: Project) -> str:
+    """Tells the user how to copy the old project's memory, if it has any."""
     if not old.has_memory():
         return ""
     command = shlex.join(["sla", "import", old.folder])

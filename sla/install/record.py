@@ -1,4 +1,7 @@
-"""What sla has inserted into which file, and for whom. It holds sla's own text, and never a copy of the user's."""
+"""The install record, installed.json: each edit that sla has made to a file, and who needs it.
+
+It holds only sla's own text, and never a copy of the user's.
+"""
 
 import os
 from collections.abc import Callable, Iterator
@@ -18,20 +21,20 @@ from sla.runtime import files, paths
 
 @dataclass(frozen=True, order=True)
 class Owner:
-    """Why an edit is there. `layer` is "user", "checkout" or "init"; `folder` is a config folder or a checkout."""
+    """Something that needs an edit. The edit is removed when its last owner goes."""
 
     agent: str
+    # "user" for the agent's user-level config, "checkout" for what every checkout gets, and "init" for what is only
+    # written where the user runs `sla init`.
     layer: str
-    folder: str
+    folder: str  # The agent's config folder, the checkout or its git directory.
     project: str = ""
 
 
 @dataclass
-class Applied:
-    """`memo` is None for an edit that was found in place."""
-
+class AppliedEdit:
     edit: splice.Edit = field(metadata=typed_json.converted_by(splice.from_json, splice.to_json))
-    memo: dict[str, Any] | None
+    memo: dict[str, Any] | None  # What it takes to undo the edit exactly, or None if it was already in the file.
     owners: set[Owner]
 
     ignore_unknown_keys = True
@@ -40,9 +43,9 @@ class Applied:
 @dataclass
 class FileRecord:
     format: Format
-    existed: bool
-    had_settings: bool
-    edits: list[Applied]
+    existed: bool  # Whether the file was there before sla's first edit.
+    had_settings: bool  # Whether it had any keys then.
+    edits: list[AppliedEdit]
 
     ignore_unknown_keys = True
 
@@ -59,7 +62,8 @@ _FILE = StateFile(_StoredRecord, OnDamage.REFUSE, fix="Delete it and run `sla in
 
 
 @contextmanager
-def naming(path: str) -> Iterator[None]:
+def errors_naming(path: str) -> Iterator[None]:
+    """Turns a failure to read or parse the file into an SlaError that names it."""
     try:
         yield
     except ParseError as error:
@@ -69,7 +73,7 @@ def naming(path: str) -> Iterator[None]:
 
 
 class InstallRecord:
-    """Files are known by their real path, so two links to one file share an entry."""
+    """`files` is keyed by real path, so two links to one file share an entry. `folders` are those that sla created."""
 
     def __init__(self) -> None:
         self.path = paths.home("installed.json")
@@ -86,7 +90,7 @@ class InstallRecord:
         return typed_json.to_json(_StoredRecord(sorted(self.folders), dict(sorted(self.files.items()))))
 
     def _follow_new_links(self) -> None:
-        """The user has moved a file or folder into their dotfiles, and left a link."""
+        """Updates the paths of files that the user has moved, for example into their dotfiles, leaving a link."""
         for path in [path for path in self.files if os.path.realpath(path) != path]:
             file = self.files.pop(path)
             file.existed |= os.path.islink(path)
@@ -95,21 +99,23 @@ class InstallRecord:
     def relocate(self, moved: Callable[[str], str]) -> None:
         self.folders = list(map(moved, self.folders))
         self.files = {moved(path): file for path, file in self.files.items()}
-        for applied in (applied for file in self.files.values() for applied in file.edits):
-            applied.owners = {replace(owner, folder=moved(owner.folder)) for owner in applied.owners}
+        for file in self.files.values():
+            for applied in file.edits:
+                applied.owners = {replace(owner, folder=moved(owner.folder)) for owner in applied.owners}
 
     def add_copies(self, original: str, copy: str, owner: Owner) -> None:
-        """Record the edits that came along when the folder `original` was copied."""
+        """Records the edits that were copied along with the folder `original`."""
         for path, file in list(self.files.items()):
-            twin = copy + path.removeprefix(original)
-            if not paths.is_within(path, original) or twin in self.files or os.path.realpath(twin) != twin:
+            copied = copy + path.removeprefix(original)
+            if not paths.is_within(path, original) or copied in self.files or os.path.realpath(copied) != copied:
                 continue
-            text = files.read_text(twin)
-            edits = [Applied(each.edit, each.memo, {owner}) for each in file.edits if each.edit.is_in(text)]
+            text = files.read_text(copied)
+            edits = [AppliedEdit(each.edit, each.memo, {owner}) for each in file.edits if each.edit.is_in(text)]
             if edits:
-                self.files[twin] = replace(file, edits=edits)
+                self.files[copied] = replace(file, edits=edits)
 
     def is_slas(self, path: Path) -> bool:
+        """Whether sla created this file, or would be creating it."""
         recorded = self.files.get(os.path.realpath(path))
         return not os.path.exists(path) or bool(recorded and not recorded.existed)
 
@@ -117,18 +123,23 @@ class InstallRecord:
         return {owner for file in self.files.values() for applied in file.edits for owner in applied.owners}
 
     def original(self, path: Path, format: Format) -> str | None:
-        """The user's own text. None if there is no file, or only one that sla made."""
-        with naming(str(path)):
-            data, recorded = files.read(str(path)), self.files.get(os.path.realpath(path))
+        """The file's text without sla's edits. None if there is no file, or sla made it and nothing else is in it."""
+        with errors_naming(str(path)):
+            data = files.read(str(path))
             if data is None:
                 return None
             text = formats.decode(data, format)
-            formats.parse(text, format)
-            for applied in reversed(recorded.edits if recorded else []):
+            formats.parse(text, format)  # Raises if the file is invalid.
+            recorded = self.files.get(os.path.realpath(path))
+            if not recorded:
+                return text
+            for applied in reversed(recorded.edits):
                 text = applied.edit.remove(text, applied.memo)
-            return None if recorded and not recorded.existed and not text.strip() else text
+            if not recorded.existed and not text.strip():
+                return None
+            return text
 
     def settings(self, path: Path, format: Format) -> dict[str, Any]:
-        """As they are on disk now."""
-        with naming(str(path)):
+        """The file's parsed content as it is now, including sla's edits."""
+        with errors_naming(str(path)):
             return formats.parse(formats.decode(files.read(str(path)) or b"", format), format)

@@ -1,4 +1,4 @@
-"""From what an earlier sla wrote to what this one wants, without losing what the user has changed in between."""
+"""Upgrades the edits that an earlier version of sla made, and keeps the changes that the user has made to them."""
 
 import json
 import os
@@ -18,31 +18,36 @@ from sla.runtime import ids, paths
 from sla.runtime.paths import Profile
 
 
-def carried_over(text: str, old: Edit, new: Edit) -> str | None:
-    """The text with `new` in place of its earlier version `old`. None means that `old` should just come off."""
+def upgraded_text(text: str, old: Edit, new: Edit) -> str | None:
+    """The text with the edit `old` upgraded to `new`. None if `old` cannot be upgraded, and should be removed."""
     if isinstance(old, Block) and isinstance(new, Block) and (old.label, old.comment) == (new.label, new.comment):
         return old.rewritten(text, lambda theirs: merged(old.body.splitlines(), theirs, new.body.splitlines()))
-    if isinstance(old, JsonItem) and isinstance(new, JsonItem) and old.signed:
-        if (old.keys, old.signature) == (new.keys, new.former_signature):
+    if isinstance(old, JsonItem) and isinstance(new, JsonItem) and old.signed and old.keys == new.keys:
+        if old.signature == new.former_signature:
             return new.renewed(text)
-        is_adjusted = old.is_in(text) and old.value not in _array(text, old)
-        return text if is_adjusted and (old.keys, old.signature) == (new.keys, new.signature) else None
+        user_has_changed_it = old.is_in(text) and old.value not in _array(text, old)
+        if user_has_changed_it and old.signature == new.signature:
+            return text
     return None
 
 
-def as_adjusted(edit: Edit, text: str) -> Edit:
-    """The edit that puts an entry back as the user has it now, with their longer timeout, say."""
-    if not (isinstance(edit, JsonItem) and edit.signed):
+def with_user_changes(edit: Edit, text: str) -> Edit:
+    """The edit that would add this entry as it now is in the text, for example with a longer timeout."""
+    if not isinstance(edit, JsonItem) or not edit.signed:
         return edit
-    others = _array(edit.remove(text, None), edit)
-    gone = [
-        item for item in _array(text, edit) if item not in others and json.dumps(edit.signature) in json.dumps(item)
-    ]
-    # An entry that also holds a hook of the user's own is never taken out whole.
-    return replace(edit, value=gone[0]) if gone and len(others) < len(_array(text, edit)) else edit
+    items = _array(text, edit)
+    remaining = _array(edit.remove(text, None), edit)
+    # If the user has put a hook of their own into sla's entry, removing the edit leaves that entry in place.
+    if len(remaining) >= len(items):
+        return edit
+    for item in items:
+        if item not in remaining and json.dumps(edit.signature) in json.dumps(item):
+            return replace(edit, value=item)
+    return edit
 
 
 def _array(text: str, item: JsonItem) -> list[Any]:
+    """The array in the text that the item belongs in."""
     found: Any = formats.parse(text, "jsonc")
     for key in item.keys:
         found = found.get(key) if isinstance(found, dict) else None
@@ -62,8 +67,10 @@ def merged(old: list[str], theirs: list[str], new: list[str]) -> list[str]:
     return merge_lines(indented(old), theirs, indented(new)).lines
 
 
-def rescue(profile: Profile, path: str, data: bytes, wanted: Sequence[Edit], written: Sequence[Edit]) -> Write | None:
-    """A program cannot be merged blindly, so one of sla's own that was edited is copied aside before it is replaced."""
+def backup_if_edited(
+    profile: Profile, path: str, data: bytes, wanted: Sequence[Edit], written: Sequence[Edit]
+) -> Write | None:
+    """A backup of one of sla's own scripts that the user has edited. Scripts are replaced, since merging is unsafe."""
     programs = [edit for edit in wanted if isinstance(edit, WholeFile)]
     is_program = any(
         SIGNATURE in edit.content or paths.is_within(path, os.path.realpath(paths.home())) for edit in programs
@@ -74,18 +81,23 @@ def rescue(profile: Profile, path: str, data: bytes, wanted: Sequence[Edit], wri
     return transaction.put(profile.working_path("drafts", f"{ids.digest(text)}-{os.path.basename(path)}"), data)
 
 
-def wired_here(record: InstallRecord) -> dict[str, list[Edit]]:
-    """What was written for each agent at user level, in files that are still there and a config folder still in use."""
+def user_level_edits(record: InstallRecord) -> dict[str, list[Edit]]:
+    """The recorded user-level edits of each agent's current config folder, in files that still exist."""
     found: dict[str, list[Edit]] = {}
-    for applied in (applied for path, file in record.files.items() if os.path.exists(path) for applied in file.edits):
-        for owner in applied.owners:
-            is_known = owner.layer == "user" and owner.agent in agents.names()
-            if is_known and owner.folder == str(agents.adapter(owner.agent).folder()):
-                found.setdefault(owner.agent, []).append(applied.edit)
+    for path, file in record.files.items():
+        if not os.path.exists(path):
+            continue
+        for applied in file.edits:
+            for owner in applied.owners:
+                is_known = owner.layer == "user" and owner.agent in agents.names()
+                if is_known and owner.folder == str(agents.adapter(owner.agent).folder()):
+                    found.setdefault(owner.agent, []).append(applied.edit)
     return found
 
 
 def is_outdated(written: Sequence[Edit], wanted: Sequence[Insert]) -> bool:
-    """Only signed edits are sure to be in the record: any other may have been there before, as the user's own."""
     edits = [insert.edit for insert in wanted]
-    return any(edit not in edits for edit in written) or any(edit.signed and edit not in written for edit in edits)
+    has_obsolete = any(edit not in edits for edit in written)
+    # An unsigned edit is missing from the record if the user already had it, so only signed ones are compared.
+    lacks_new = any(edit.signed and edit not in written for edit in edits)
+    return has_obsolete or lacks_new

@@ -62,7 +62,7 @@ def _left_by_kills(locations: list[Location]) -> list[str]:
     """A transaction cleans up after itself. These come from the writes that need none."""
     found = [path for path in files.below(paths.home()) if path.endswith(files.TEMPORARY)]
     folders = {scope.facts for location in locations for scope in scopes.at(location) if scope.may_follow(scope.facts)}
-    found += [path for folder in folders for path in _inside(folder, ".md") if doctor.is_lent(path)]
+    found += [path for folder in folders for path in _inside(folder, ".md") if doctor.is_test_fact(path)]
     folders |= {os.path.dirname(view["path"]) for location in locations for view in _wired_views(location)}
     return found + [path for folder in folders for path in _inside(folder, files.TEMPORARY)]
 

@@ -1,4 +1,4 @@
-"""One marked line in the user's crontab. The table is bytes, and no other line is parsed or written anew."""
+"""Schedules the job as one marked line in the user's crontab. Every other line is kept byte for byte."""
 
 import os
 import re
@@ -9,9 +9,9 @@ from sla.install.schedule import job, programs
 from sla.install.schedule.when import When
 
 TITLE = "cron"
-# The second is BusyBox's way to say it.
+# How `crontab -l` says that the user has no table. The second form is BusyBox's.
 _NO_TABLE = rb"(?im)\bno crontab\b|^crontab: can't open '[^'/]+': No such file"
-# These would change how or when a line below them runs.
+# These settings would change how or when a line below them runs.
 _SETTINGS = rb"(?m)^[ \t]*(?:SHELL|CRON_TZ|TZ)[ \t]*="
 
 
@@ -41,23 +41,28 @@ def preview(when: When) -> str:
 
 def add(when: When) -> None:
     rest = _without_own(_read())
-    # A last line with no newline would have to gain one.
-    goes_last = rest.endswith(b"\n") and not re.search(_SETTINGS, rest)
-    programs.run("crontab", "-", stdin=rest + _line(when) if goes_last else _line(when) + rest)
+    # The line goes first if appending would change the user's last line, or put it below one of those settings.
+    can_append = rest.endswith(b"\n") and not re.search(_SETTINGS, rest)
+    table = rest + _line(when) if can_append else _line(when) + rest
+    programs.run("crontab", "-", stdin=table)
 
 
 def remove() -> None:
     table = _read()
     rest = _without_own(table)
-    if rest != table and (rest or programs.attempt("crontab", "-r").returncode):
-        programs.run("crontab", "-", stdin=rest)
+    if rest == table:
+        return
+    if not rest and programs.attempt("crontab", "-r").returncode == 0:
+        return
+    programs.run("crontab", "-", stdin=rest)
 
 
 def _read() -> bytes:
-    r"""Debian's crontab lists a carriage return as `\r` and a backspace as `\b`, just as it lists those two letters.
+    r"""The exact bytes of the table.
 
-    Only an editor gets the true bytes, and one that changes nothing leaves the table alone. That crontab is known by
-    the header which it lists on request.
+    Debian's `crontab -l` prints a carriage return as `\r` and a backspace as `\b`, which look the same as those two
+    characters typed out. Only an editor gets the real bytes, so `cat` is used as one, which leaves the table unchanged.
+    Debian's crontab is recognised by the header that it prints on request.
     """
     listing = _listing()
     if not re.search(rb"\\[rb]", listing) or _listing(with_header=True) == listing:
@@ -69,9 +74,10 @@ def _read() -> bytes:
 
 
 def _listing(*, with_header: bool = False) -> bytes:
-    """A table that could not be read must never pass for an empty one, which would then replace it."""
+    """Raises SlaError unless the table was read or certainly does not exist, so that an unread one is not replaced."""
     done = programs.attempt("crontab", "-l", variables={"CRONTAB_NOHEADER": "N" if with_header else "Y"})
-    if done.returncode and (done.returncode != 1 or done.stdout or not re.search(_NO_TABLE, done.stderr)):
+    has_no_table = done.returncode == 1 and not done.stdout and re.search(_NO_TABLE, done.stderr)
+    if done.returncode and not has_no_table:
         raise programs.refusal(done)
     return done.stdout
 
@@ -85,7 +91,7 @@ def _without_own(table: bytes) -> bytes:
 
 
 def _is_own(line: bytes) -> bool:
-    """Still sla's with another time, but the user's once it is a comment."""
+    """Whether this is sla's line, at any time of day. A line that the user has commented out is theirs."""
     is_marked = line.rstrip().endswith(f" # {job.name()}".encode())
     return is_marked and os.fsencode(_quoted(job.script_path())) in line and not line.lstrip().startswith(b"#")
 
@@ -98,7 +104,7 @@ def _line(when: When) -> bytes:
 
 
 def _quoted(path: str) -> str:
-    r"""Means the same whether or not this cron unescapes `\%` and `\\`.
+    r"""Quotes a path so that it means the same whether or not this cron unescapes `\%` and `\\`.
 
     A `%` stands outside the quotes, where the shell would unescape it too, and a backslash is followed by a quote.
     """

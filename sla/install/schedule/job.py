@@ -1,4 +1,4 @@
-"""What every scheduler starts: a script that pins the interpreter, and the run behind it."""
+"""The scheduled job: writes the script that a scheduler starts, and runs the keeper when it is due."""
 
 import os
 import shlex
@@ -37,8 +37,9 @@ def script_path() -> str:
 
 def write_script() -> None:
     commands = [[sys.executable, *AS_MODULE]]
-    # An upgrade that moves sla to another Python leaves the command where it was.
-    if program := programs.find("sla"):
+    # The `sla` command is the fallback, because it stays in place when an upgrade moves sla to another Python.
+    program = programs.find("sla")
+    if program:
         commands.append([program])
     attempts = " ||\n    ".join(shlex.join([*command, *arguments()]) for command in commands)
     text = (
@@ -50,8 +51,9 @@ def write_script() -> None:
 
 
 def run(workspace: Workspace, *, by_agent: bool) -> None:
-    """Nobody watches this, so what goes wrong is kept for `sla status` and `sla doctor`."""
-    if not (job := record.load()):
+    """Runs the keeper if it is due. Errors are recorded for `sla status` and `sla doctor`, and not raised."""
+    job = record.load()
+    if not job:
         return
     try:
         with suppress(BusyError), lock.held(0, "schedule-run.lock"):
@@ -70,7 +72,7 @@ def run(workspace: Workspace, *, by_agent: bool) -> None:
 def _run_keeper(environment: dict[str, str]) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
-    # Below a Python with no console, each git that the keeper starts on Windows would open one.
+    # Under pythonw.exe, each git process that the keeper starts would open a console window.
     python = sys.executable.replace("pythonw.exe", "python.exe")
     done = subprocess.run(
         [python, *AS_MODULE, "keeper", "--scheduled"],
@@ -82,5 +84,5 @@ def _run_keeper(environment: dict[str, str]) -> None:
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
     if done.returncode:
-        said = done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2].removeprefix("Error: ")
-        raise SlaError(said or f"`sla keeper` ended with code {done.returncode}.")
+        last_line = done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2].removeprefix("Error: ")
+        raise SlaError(last_line or f"`sla keeper` ended with code {done.returncode}.")

@@ -1,4 +1,4 @@
-"""A launch agent on macOS, as launchd.plist(5) describes. It runs in the login session, so it can use the keychain."""
+"""Schedules the job as a macOS launch agent, see launchd.plist(5). It runs in the login session, with the keychain."""
 
 import os
 import plistlib
@@ -29,16 +29,16 @@ def has_job() -> bool:
 
 
 def is_current(when: When) -> bool:
-    return (
-        files.read_text(_path()) == preview(when) and not programs.attempt("launchctl", "print", _target()).returncode
-    )
+    if files.read_text(_path()) != preview(when):
+        return False
+    return programs.attempt("launchctl", "print", _target()).returncode == 0
 
 
 def preview(when: When) -> str:
     agent = {
         "Label": _label(),
         "ProgramArguments": ["/bin/sh", job.script_path()],
-        # Unlike cron, launchd makes up on waking for a time that passed during sleep.
+        # Unlike cron, launchd runs a job on waking if its time passed during sleep.
         "StartCalendarInterval": {"Weekday": when.days_after_sunday, "Hour": when.hour, "Minute": when.minute},
         "ProcessType": "Background",
     }

@@ -1,4 +1,4 @@
-"""What sla set up when the schedule was last turned on."""
+"""Stores what sla set up when the schedule was last turned on, in job.json."""
 
 import os
 from dataclasses import dataclass, field
@@ -13,16 +13,11 @@ def path(*names: str) -> str:
 
 @dataclass(frozen=True)
 class JobRecord:
-    """`scheduler` is empty where none took the job, and `refusal` says why one would not.
-
-    `folders` were made to hold the job's files.
-    """
-
     when: str
-    scheduler: str = ""
-    refusal: str = ""
-    variables: dict[str, str] = field(default_factory=dict)
-    folders: list[str] = field(default_factory=list)
+    scheduler: str = ""  # Empty if no scheduler accepted the job.
+    refusal: str = ""  # The error of a scheduler that did not accept it.
+    variables: dict[str, str] = field(default_factory=dict)  # The environment for the run.
+    folders: list[str] = field(default_factory=list)  # The folders that were created for the job's files.
 
     def store(self) -> None:
         if self != load():

@@ -1,4 +1,4 @@
-"""How the schedule stands, for `sla schedule`, `sla status` and `sla doctor`."""
+"""Describes the state of the schedule, for `sla schedule`, `sla status` and `sla doctor`."""
 
 import os
 import time
@@ -21,58 +21,73 @@ BY_AGENT = "the first agent that starts after that time"
 
 
 def report(workspace: Workspace) -> dict[str, Any]:
-    """From sla's own notes, so it starts no program. `findings` asks the scheduler."""
-    enabled, runs = bool(workspace.settings.get("schedule.enabled")), timing.runs()
-    noted = record.load() if enabled else None
-    return {
+    """Reads only sla's own files, and starts no program. `findings` asks the scheduler itself."""
+    enabled = bool(workspace.settings.get("schedule.enabled"))
+    runs = timing.runs()
+    status: dict[str, Any] = {
         "enabled": enabled,
-        "installed": noted is not None,
-        "scheduler": (noted.scheduler or None) if noted else None,
-        "started_by": started_by(noted) if noted else None,
-        "refusal": (noted.refusal or None) if noted else None,
-        "when": noted.when if noted else workspace.settings.get("schedule.when"),
-        "next_run": ids.timestamp(timing.upcoming(workspace)) if noted else None,
-        "missed": bool(noted) and timing.is_due(workspace) and (timing.alarm() or 0) <= time.time(),
+        "installed": False,
+        "scheduler": None,
+        "started_by": None,
+        "refusal": None,
+        "when": workspace.settings.get("schedule.when"),
+        "next_run": None,
+        "missed": False,
         "last_run": ids.timestamp(runs["ended"]) if "ended" in runs else None,
         "last_run_complete": runs.get("fully"),
         "last_error": runs.get("error") or None,
-        "agents": judges(workspace.registry, noted.variables) if noted else [],
-        "variables": sorted(noted.variables) if noted else [],
+        "agents": [],
+        "variables": [],
+    }
+    stored = record.load() if enabled else None
+    if not stored:
+        return status
+    return status | {
+        "installed": True,
+        "scheduler": stored.scheduler or None,
+        "started_by": started_by(stored),
+        "refusal": stored.refusal or None,
+        "when": stored.when,
+        "next_run": ids.timestamp(timing.upcoming(workspace)),
+        "missed": timing.is_due(workspace) and (timing.alarm() or 0) <= time.time(),
+        "agents": reviewers(workspace.registry, stored.variables),
+        "variables": sorted(stored.variables),
     }
 
 
-def started_by(noted: JobRecord) -> str:
-    scheduler = schedulers.here().get(noted.scheduler)
+def started_by(stored: JobRecord) -> str:
+    scheduler = schedulers.here().get(stored.scheduler)
     return scheduler.TITLE if scheduler else BY_AGENT
 
 
-def judges(registry: Registry, environment: Mapping[str, str]) -> list[dict[str, Any]]:
-    """Who judges which projects' facts in this environment. `name` is None for those that have nobody."""
+def reviewers(registry: Registry, environment: Mapping[str, str]) -> list[dict[str, Any]]:
+    """Which agent's model would check which projects in this environment. `name` is None for projects with none."""
     enrolled = [project for project in registry.projects.values() if project.agents]
     try:
-        judged = _judged(registry, enrolled, environment)
+        judged = _runners_by_project(registry, enrolled, environment)
     except SlaError as error:
         names = [_name(registry.workspace.profile, project) for project in enrolled] or ["every project"]
         return [{"name": None, "title": None, "projects": names, "error": str(error)}]
     found: dict[str | None, dict[str, Any]] = {}
     for label, runner in judged:
-        name, title = (runner.name, runner.title) if runner else (None, None)
+        name = runner.name if runner else None
+        title = runner.title if runner else None
         found.setdefault(name, {"name": name, "title": title, "projects": []})["projects"].append(label)
     return list(found.values())
 
 
-def _judged(
+def _runners_by_project(
     registry: Registry, enrolled: list[Project], environment: Mapping[str, str]
 ) -> list[tuple[str, Runner | None]]:
-    """Each part of the memory with its judge. A part that goes to the judge of the rest is not named apart."""
+    """A label and a runner for each enrolled project. Other scopes are listed only where their runner differs."""
     judged = [
-        (_name(registry.workspace.profile, project), _judge_of(registry, project, environment)) for project in enrolled
+        (_name(registry.workspace.profile, project), _runner_of(registry, project, environment)) for project in enrolled
     ]
     if registry.global_agents:
         usual = selection.runner_for(registry.workspace, registry.global_agents, [], environment)
         for project in registry.in_profile.values():
             if not project.agents and project.checkouts:
-                runner = _judge_of(registry, project, environment)
+                runner = _runner_of(registry, project, environment)
                 if runner != usual:
                     judged.append((project.name, runner))
         judged.append(("every other project" if judged else "every project", usual))
@@ -87,7 +102,7 @@ def _name(profile: Profile, project: Project) -> str:
     return project.name if project.belongs_to(profile) else f"a project of {project.profile}"
 
 
-def _judge_of(registry: Registry, project: Project, environment: Mapping[str, str]) -> Runner | None:
+def _runner_of(registry: Registry, project: Project, environment: Mapping[str, str]) -> Runner | None:
     picked = sorted({*project.agents, *registry.global_agents})
     workspace = registry.workspace.in_profile(project.profile)
     location = workspace.registry.location_of(project.id)
@@ -95,7 +110,7 @@ def _judge_of(registry: Registry, project: Project, environment: Mapping[str, st
 
 
 def findings(workspace: Workspace) -> Iterator[Finding]:
-    """Never a "fail", since learning works without the clean-up."""
+    """The checks for `sla doctor`. Problems are only warnings, because learning works without the clean-up."""
     try:
         if workspace.settings.get("schedule.enabled"):
             yield from _findings(workspace, when.configured(workspace), record.load())
@@ -103,25 +118,25 @@ def findings(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("warn", f"The weekly clean-up cannot be checked. {error}", "Then run `sla schedule on`.")
 
 
-def _findings(workspace: Workspace, wanted: when.When, noted: JobRecord | None) -> Iterator[Finding]:
-    if not noted or timing.alarm() is None or not os.path.exists(job.script_path()):
+def _findings(workspace: Workspace, wanted: when.When, stored: JobRecord | None) -> Iterator[Finding]:
+    if not stored or timing.alarm() is None or not os.path.exists(job.script_path()):
         yield Finding("warn", "The weekly clean-up is not set up.", TURN_ON)
         return
-    scheduler, runs = schedulers.here().get(noted.scheduler), timing.runs()
-    if noted.when != str(wanted):
-        yield Finding("warn", f"schedule.when is {wanted}, but the weekly clean-up is set for {noted.when}.", TURN_ON)
+    scheduler = schedulers.here().get(stored.scheduler)
+    if stored.when != str(wanted):
+        yield Finding("warn", f"schedule.when is {wanted}, but the weekly clean-up is set for {stored.when}.", TURN_ON)
     elif scheduler and not scheduler.is_current(wanted):
         yield Finding("warn", f"The weekly clean-up is missing or changed in {scheduler.location()}.", TURN_ON)
-    elif noted.refusal:
-        message = f"The weekly clean-up waits for an agent to start, because {noted.refusal}"
-        yield Finding("warn", message, "Put that right, then run `sla schedule on`.")
+    elif stored.refusal:
+        message = f"The weekly clean-up waits for an agent to start, because {stored.refusal}"
+        yield Finding("warn", message, "Fix that, then run `sla schedule on`.")
     else:
-        yield Finding("ok", f"The weekly clean-up runs {wanted.phrase}, started by {started_by(noted)}.")
-    unjudged = [
-        each for each in judges(workspace.registry, noted.variables) if not each["name"] and "error" not in each
-    ]
-    for each in unjudged if scheduler else ():
-        message = f"The weekly clean-up finds no agent's program for {', '.join(each['projects'])}."
-        yield Finding("warn", message, "Run `sla schedule on` in a shell that has one, or set review.command.")
-    if error := runs.get("error"):
+        yield Finding("ok", f"The weekly clean-up runs {wanted.phrase}, started by {started_by(stored)}.")
+    if scheduler:
+        for reviewer in reviewers(workspace.registry, stored.variables):
+            if not reviewer["name"] and "error" not in reviewer:
+                message = f"The weekly clean-up finds no agent's program for {', '.join(reviewer['projects'])}."
+                yield Finding("warn", message, "Run `sla schedule on` in a shell that has one, or set review.command.")
+    error = timing.runs().get("error")
+    if error:
         yield Finding("warn", f"The last weekly clean-up failed. {error}", "Run `sla keeper` to try it by hand.")

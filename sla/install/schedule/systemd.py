@@ -1,4 +1,7 @@
-"""A timer of the user's own systemd: https://www.freedesktop.org/software/systemd/man/systemd.timer.html"""
+"""Schedules the job as a systemd user timer.
+
+https://www.freedesktop.org/software/systemd/man/systemd.timer.html
+"""
 
 import os
 from contextlib import suppress
@@ -16,7 +19,7 @@ def location() -> str:
 
 
 def own_files() -> list[str]:
-    """Where they are already, since not every shell sets the variable that moves them."""
+    """The timer and the service. Existing files win, because not every shell has the same XDG_CONFIG_HOME."""
     homes = filter(os.path.isabs, [os.environ.get("XDG_CONFIG_HOME", ""), os.path.join(paths.user_home(), ".config")])
     stems = [os.path.join(home, "systemd", "user", job.name()) for home in homes]
     stem = next((stem for stem in stems if os.path.exists(stem + ".timer")), stems[0])
@@ -24,7 +27,7 @@ def own_files() -> list[str]:
 
 
 def is_available() -> bool:
-    """Containers often have the program and no systemd behind it."""
+    """Asks systemd itself, because containers often have `systemctl` without a running systemd."""
     with suppress(SlaError):
         return _succeeds("show-environment")
     return False
@@ -48,15 +51,15 @@ def add(when: When) -> None:
         files.make_folders(os.path.dirname(path), 0o777)
         files.replace(path, os.fsencode(unit), 0o644)
     try:
-        for command in (["daemon-reload"], ["enable", "--now", _timer()]):
-            programs.run("systemctl", "--user", *command)
+        programs.run("systemctl", "--user", "daemon-reload")
+        programs.run("systemctl", "--user", "enable", "--now", _timer())
     except SlaError:
         remove()
         raise
 
 
 def remove() -> None:
-    """The files go even when systemd is out of reach, as it is under `su`."""
+    """Deletes the files even if systemd cannot be reached, as under `su`."""
     timer, service = own_files()
     link = os.path.join(os.path.dirname(timer), "timers.target.wants", _timer())
     with suppress(SlaError):
@@ -73,7 +76,7 @@ def _timer() -> str:
 
 
 def _succeeds(*arguments: str) -> bool:
-    return not programs.attempt("systemctl", "--user", *arguments).returncode
+    return programs.attempt("systemctl", "--user", *arguments).returncode == 0
 
 
 def _units(when: When) -> tuple[str, str]:
@@ -83,6 +86,6 @@ def _units(when: When) -> tuple[str, str]:
     script = job.script_path().translate(str.maketrans(escapes))
     return (
         f"{head}[Timer]\nOnCalendar={calendar}\nPersistent=true\n\n[Install]\nWantedBy=timers.target\n",
-        # With the dash, a script that is gone leaves no failed unit.
+        # The dash keeps the unit from failing if the script has been deleted.
         f'{head}[Service]\nType=oneshot\nExecStart=-/bin/sh "{script}"\n',
     )

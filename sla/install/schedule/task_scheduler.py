@@ -1,6 +1,8 @@
-"""A task on Windows: https://learn.microsoft.com/en-us/windows/win32/taskschd/task-scheduler-schema
+"""Schedules the job with the Windows Task Scheduler.
 
-It is made from XML, because the options of `schtasks` cannot let a task run on battery or after a missed start, and
+https://learn.microsoft.com/en-us/windows/win32/taskschd/task-scheduler-schema
+
+The task is XML, because the options of `schtasks` cannot let a task run on battery or after a missed start, and
 limit its command to 261 characters.
 """
 
@@ -16,7 +18,7 @@ from sla.install.schedule.when import When
 from sla.runtime import files
 
 TITLE = "Task Scheduler"
-# A start with no time zone is local time. Its date only has to be past.
+# A start with no time zone is local time. Any date in the past will do.
 _TASK = """\
 <?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
@@ -56,7 +58,7 @@ def is_available() -> bool:
 
 
 def has_job() -> bool:
-    return is_available() and not programs.attempt("schtasks", "/Query", "/TN", job.name()).returncode
+    return is_available() and programs.attempt("schtasks", "/Query", "/TN", job.name()).returncode == 0
 
 
 def is_current(when: When) -> bool:

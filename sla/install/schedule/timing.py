@@ -1,4 +1,4 @@
-"""Whether this week's run is done, and from when on an agent's start should make up for it."""
+"""Tracks whether this week's run is done, and sets the alarm: the time after which a starting agent runs it."""
 
 import time
 from contextlib import suppress
@@ -10,13 +10,13 @@ from sla.install.schedule import record, when
 from sla.install.schedule.when import When
 from sla.runtime import files
 
-# The wait after each start by an agent that did not finish the week's run. After the last, it waits for the next week.
+# How long to wait before an agent's first, second and third try in a week. After those, the run waits for next week.
 RETRY_SECONDS = (0, 6 * 3_600, 24 * 3_600)
 # `sla.core.chores` reads this file, which holds a time in seconds and exists only while the schedule is on.
 ALARM = "missed-after"
 
 
-class Runs(TypedDict, total=False):
+class RunHistory(TypedDict, total=False):
     """What the recent runs did. Times are in seconds."""
 
     ended: float  # When the last run ended.
@@ -27,33 +27,34 @@ class Runs(TypedDict, total=False):
     tries: int  # How often an agent's start has begun that week's run.
 
 
-_RUNS_FILE = StateFile(Runs, OnDamage.SKIP_ENTRY)
+_RUNS_FILE = StateFile(RunHistory, OnDamage.SKIP_ENTRY)
 
 
-def applied(workspace: Workspace) -> When:
-    """A changed setting counts once the scheduler has been told."""
+def scheduled_time(workspace: Workspace) -> When:
+    """The time that the job was installed with. The setting counts only while no job is installed."""
     job = record.load()
     return when.parse(job.when) if job else when.configured(workspace)
 
 
 def upcoming(workspace: Workspace) -> float:
-    return applied(workspace).next(time.time())
+    return scheduled_time(workspace).next(time.time())
 
 
-def runs() -> Runs:
-    return _RUNS_FILE.read(record.path("runs.json")) or Runs()
+def runs() -> RunHistory:
+    return _RUNS_FILE.read(record.path("runs.json")) or RunHistory()
 
 
 def is_due(workspace: Workspace) -> bool:
-    """Also true before the first run, so a job that fires always has work. Nothing has been missed then."""
+    """Whether no complete run has ended since the scheduled time last came round. It is true before the first run."""
     now = time.time()
-    return not applied(workspace).latest(now) <= runs().get("done", 0) <= now
+    is_done = scheduled_time(workspace).latest(now) <= runs().get("done", 0) <= now
+    return not is_done
 
 
 def mark_done(workspace: Workspace, *, fully: bool = True) -> None:
-    """A run that lacked its model stays due, for an agent's start to finish with that agent's login."""
+    """An incomplete run, such as one with no model, stays due. A starting agent then finishes it with its own login."""
     now = time.time()
-    update = Runs(ended=now, fully=fully, error="")
+    update = RunHistory(ended=now, fully=fully, error="")
     if fully:
         update["done"] = now
     _update_runs(update)
@@ -61,16 +62,16 @@ def mark_done(workspace: Workspace, *, fully: bool = True) -> None:
 
 
 def mark_begun(workspace: Workspace, *, by_agent: bool) -> None:
-    """Counted beforehand, so that a run which is killed backs off too."""
+    """Counts the try before the run, so that a run that is killed also delays the next try."""
     tries = _tries(workspace)
     if by_agent:
         tries += 1
-    _update_runs(Runs(week=applied(workspace).latest(time.time()), tries=tries))
+    _update_runs(RunHistory(week=scheduled_time(workspace).latest(time.time()), tries=tries))
     reset_alarm(workspace)
 
 
 def mark_failed(error: str) -> None:
-    _update_runs(Runs(error=error))
+    _update_runs(RunHistory(error=error))
 
 
 def alarm() -> int | None:
@@ -86,17 +87,19 @@ def set_alarm(seconds: float) -> None:
 def reset_alarm(workspace: Workspace) -> None:
     if not record.exists():
         return
-    now, tries = time.time(), _tries(workspace)
-    retry = now + RETRY_SECONDS[tries] if is_due(workspace) and tries < len(RETRY_SECONDS) else float("inf")
-    set_alarm(min(retry, upcoming(workspace)))
+    alarm_time = upcoming(workspace)
+    tries = _tries(workspace)
+    if is_due(workspace) and tries < len(RETRY_SECONDS):
+        alarm_time = min(alarm_time, time.time() + RETRY_SECONDS[tries])
+    set_alarm(alarm_time)
 
 
 def _tries(workspace: Workspace) -> int:
     stored = runs()
-    if stored.get("week") != applied(workspace).latest(time.time()):
+    if stored.get("week") != scheduled_time(workspace).latest(time.time()):
         return 0
     return stored.get("tries", 0)
 
 
-def _update_runs(update: Runs) -> None:
+def _update_runs(update: RunHistory) -> None:
     _RUNS_FILE.write(record.path("runs.json"), runs() | update)

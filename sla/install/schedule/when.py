@@ -1,4 +1,4 @@
-"""A day of the week and a local time."""
+"""Parses the setting `schedule.when`, a day of the week and a local time, and finds when that time comes round."""
 
 import re
 from dataclasses import dataclass
@@ -29,26 +29,33 @@ class When:
         return (DAYS.index(self.day) + 1) % 7
 
     def latest(self, now: float) -> float:
+        """The last time that it came round, in seconds."""
         return max(moment for moment in self._around(now) if moment <= now)
 
     def next(self, now: float) -> float:
         return min(moment for moment in self._around(now) if moment > now)
 
     def _around(self, now: float) -> list[float]:
-        # Counted on the wall clock, since a week in which the clocks change is not 168 hours long.
+        # This uses local dates, because a week with a daylight saving change is not 168 hours long.
         today = datetime.fromtimestamp(now).replace(hour=self.hour, minute=self.minute, second=0, microsecond=0, fold=0)
         this_week = today + timedelta(days=DAYS.index(self.day) - today.weekday())
         return [(this_week + timedelta(weeks=weeks)).timestamp() for weeks in (-1, 0, 1)]
 
 
 def parse(text: str) -> When:
-    if found := re.fullmatch(_FORM, " ".join(text.split())):
-        name, hour, minute, half = found[1].capitalize(), int(found[2]), found[3], (found[4] or "").lower()
-        day = next((day for day in DAYS if day.startswith(name)), None)
-        if day and half and 1 <= hour <= 12:
-            return When(day, hour % 12 + 12 * (half == "pm"), int(minute or 0))
-        if day and minute and not half and hour < 24:
-            return When(day, hour, int(minute))
+    """Accepts forms such as "Friday 17:30" and "sundays at 9pm"."""
+    found = re.fullmatch(_FORM, " ".join(text.split()))
+    if found:
+        name, hour_digits, minute_digits, am_or_pm = found.groups()
+        day = next((day for day in DAYS if day.startswith(name.capitalize())), None)
+        hour = int(hour_digits)
+        if day and am_or_pm and 1 <= hour <= 12:
+            hour %= 12
+            if am_or_pm.lower() == "pm":
+                hour += 12
+            return When(day, hour, int(minute_digits or 0))
+        if day and minute_digits and not am_or_pm and hour < 24:
+            return When(day, hour, int(minute_digits))
     raise SlaError(
         f"schedule.when takes a day of the week and a time, not {text!r}. "
         'Correct it like this: `sla config set schedule.when "Friday 17:30"`.'
