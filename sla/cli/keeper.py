@@ -23,7 +23,7 @@ from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.install import schedule
 from sla.keeper import batches, fact_sets
-from sla.keeper.notes import KeeperResult
+from sla.keeper.report import KeeperResult
 from sla.keeper.run import KeeperRun
 from sla.llm import client, replies
 from sla.review import runs

@@ -14,7 +14,7 @@ from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.install import doctor, schedule
 from sla.install.plan import InstallPlan
-from sla.keeper import notes as keeper_notes
+from sla.keeper import report as keeper_report
 from sla.proposals import storage
 from sla.review import status as review_state
 from sla.runtime import paths, turns
@@ -82,7 +82,7 @@ def _report(store: Store) -> Json:
         "last_fault": next(reversed(error_log.recent(store.profile)), None),
         "problems": [{"path": path, "problem": problem} for path, problem in problems(store)],
         "review": review_state.report(location),
-        "schedule": {**schedule.report(store.workspace), "report": keeper_notes.last_report(store.profile)},
+        "schedule": {**schedule.report(store.workspace), "report": keeper_report.last_report(store.profile)},
         "sync": sync_status.status_data(store.workspace),
     }
 

@@ -1,4 +1,4 @@
-"""Turns a run's decisions into one change: what may be applied, and proposals for the rest."""
+"""Turns a run's decisions into one change, which applies those that are allowed and files proposals for the rest."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from sla.core.errors import SlaError
 from sla.keeper import promotion, rule_based
-from sla.keeper.decisions import RETIRING, Decision, protection, state
-from sla.keeper.fact_sets import FactSet, wording
+from sla.keeper.decisions import RETIRING, Decision, fact_version, protection_reason
+from sla.keeper.fact_sets import FactSet, wording_digest
 from sla.learn.submit import Effect, Request, submit
 from sla.proposals import statuses, storage
 from sla.proposals.edits_payload import EditsPayload, stored_edits
@@ -21,68 +21,81 @@ from sla.store.facts import Fact, shorten
 
 BY_KEEPER = "keeper"
 KIND = "clean-up"
-_KEY = "keeper:"
+_KEY_PREFIX = "keeper:"
 _PROMOTIONS = {"team": "Share with the team", "everywhere": "Apply in every project"}
-# A run may always retire this many facts of a store.
-FEW = 5
+# A run may retire this many facts of a scope, however small the scope is.
+ALWAYS_ALLOWED_RETIREMENTS = 5
 
+# A decision with the change that carries it out.
 Built = tuple[Decision, Change]
 
 
-def overtaken(profile: Profile, fact_sets: list[FactSet]) -> dict[str, list[str]]:
-    """The keeper's open proposals whose facts, evidence or files have changed since, each with its facts' ids."""
-    states = {fact.id: state(fact_set, fact) for fact_set in fact_sets for fact in fact_set.facts}
+def outdated_proposals(profile: Profile, fact_sets: list[FactSet]) -> dict[str, list[str]]:
+    """The keeper's open proposals whose facts, evidence or files have changed, each with the ids of its facts."""
+    current = {fact.id: fact_version(fact_set, fact) for fact_set in fact_sets for fact in fact_set.facts}
     found = {}
     for proposal in storage.everything(profile):
-        marked = _marked(proposal)
-        if proposal.key.startswith(_KEY) and proposal.is_open and (here := marked.keys() & states.keys()):
-            try:
-                is_edited = any(files.read(edit.path) != edit.before for edit in stored_edits(profile, proposal))
-            except SlaError:
-                is_edited = True
-            if is_edited or (proposal.kind == KIND and any(states[id] != f"{id}-{marked[id]}" for id in here)):
-                found[proposal.id] = sorted(here)
+        if not proposal.key.startswith(_KEY_PREFIX) or not proposal.is_open:
+            continue
+        filed = _fact_versions_in(proposal)
+        fact_ids = filed.keys() & current.keys()
+        if not fact_ids:
+            continue
+        facts_changed = proposal.kind == KIND and any(current[id] != filed[id] for id in fact_ids)
+        if facts_changed or _files_changed(profile, proposal):
+            found[proposal.id] = sorted(fact_ids)
     return found
 
 
-def _marked(proposal: Proposal) -> dict[str, str]:
-    """The ids of its facts, each with a digest of the state that it was in."""
-    return dict(each.id.partition("-")[2].rpartition("-")[::2] for each in proposal.evidence)
+def _files_changed(profile: Profile, proposal: Proposal) -> bool:
+    try:
+        return any(files.read(edit.path) != edit.before for edit in stored_edits(profile, proposal))
+    except SlaError:
+        return True
 
 
-def answered(profile: Profile, judgments: list[Decision]) -> list[str]:
-    """The proposals that were filed for want of a model, about facts that the model has judged by now."""
-    judged = {
-        fact.id
-        for decision in judgments
-        if decision.kind in ("stale", "duplicate", "contradiction")
-        for fact in decision.facts + decision.others
-    }
-    return [
-        proposal.id
-        for proposal in storage.everything(profile)
-        if proposal.reason == rule_based.UNJUDGED
-        and proposal.status == "proposed"
-        and judged & _marked(proposal).keys()
-    ]
+def _fact_versions_in(proposal: Proposal) -> dict[str, str]:
+    """The `fact_version` that each of the proposal's facts had when it was filed, by the fact's id."""
+    versions = {}
+    for evidence in proposal.evidence:
+        # The id of each piece of evidence is a decision's mark: ACTION-FACT-DIGEST.
+        version = evidence.id.partition("-")[2]
+        versions[version.rpartition("-")[0]] = version
+    return versions
+
+
+def superseded_proposals(profile: Profile, judgments: list[Decision]) -> list[str]:
+    """The ids of the proposals that were filed without a model, about facts that the model has now judged."""
+    judged: set[str] = set()
+    for decision in judgments:
+        if decision.kind in ("stale", "duplicate", "contradiction"):
+            judged.update(fact.id for fact in decision.facts + decision.others)
+    found = []
+    for proposal in storage.everything(profile):
+        is_waiting_for_model = proposal.reason == rule_based.UNJUDGED and proposal.status == "proposed"
+        if is_waiting_for_model and not judged.isdisjoint(_fact_versions_in(proposal)):
+            found.append(proposal.id)
+    return found
 
 
 def plan_change(
-    profile: Profile, decisions: list[Decision], taken_back: set[str], closing: set[str]
+    profile: Profile, decisions: list[Decision], applied_before: set[str], closing: set[str]
 ) -> tuple[Change, list[str]]:
-    """It updates each decision's action, and also returns the marks of those applied.
+    """Returns the change and the marks of the decisions that it applies. Each decision's action is updated.
 
-    What has a mark in `taken_back` was applied by an earlier run and has been undone. `closing` names proposals.
+    A decision whose mark is in `applied_before` has been undone by the user, and is only proposed. `closing` has the
+    ids of the proposals to close.
     """
-    change, applied = Change("", {"by": BY_KEEPER}), []
+    change = Change("", {"by": BY_KEEPER})
+    applied = []
     stored = storage.everything(profile)
-    earlier = [each for each in stored if each.key.startswith(_KEY)]
+    earlier = [each for each in stored if each.key.startswith(_KEY_PREFIX)]
     outdated = [each for each in earlier if each.id in closing and each.is_open]
     statuses.record_closing(profile, change, outdated, "a fact, its evidence or the judgment on it has changed since")
     filer = Filer(profile, change, known=stored)
-    built = list(_built(decisions, earlier))
+    built = list(_build_all(decisions, earlier))
     allowed = []
-    for fact_set in {id(decision.fact_set): decision.fact_set for decision, _ in built}.values():
+    for fact_set in _fact_sets_of([decision for decision, _ in built]):
         own = [(decision, part) for decision, part in built if decision.fact_set is fact_set]
         reason_to_stop = _reason_to_stop(fact_set, [decision for decision, _ in own])
         if reason_to_stop:
@@ -90,83 +103,103 @@ def plan_change(
             _submit(filer, clean_ups, Request(fact_set.location, doubt=reason_to_stop))
             own = [(decision, part) for decision, part in own if decision.kind == "promotion"]
         for decision, part in own:
-            if _submit(filer, [(decision, part)], _request_for(decision, taken_back)):
+            if _submit(filer, [(decision, part)], _request_for(decision, applied_before)):
                 applied += decision.marks
                 allowed.append(part)
     _combine(change, allowed)
     return change, applied
 
 
-def _request_for(decision: Decision, taken_back: set[str]) -> Request:
+def _fact_sets_of(decisions: list[Decision]) -> list[FactSet]:
+    by_identity = {id(decision.fact_set): decision.fact_set for decision in decisions}
+    return list(by_identity.values())
+
+
+def _request_for(decision: Decision, applied_before: set[str]) -> Request:
     effects = {}
     if decision.kind == "promotion" and decision.result == "everywhere":
         effects[Effect.PROMOTES_TO_EVERYWHERE] = "it would apply to every project"
     elif decision.kind == "promotion":
         effects[Effect.PROMOTES_TO_TEAM] = "git would track it"
-    protected = protection(decision.changed_facts)
+    protected = protection_reason(decision.changed_facts)
     if protected:
         effects[Effect.CLEANS_UP_PROTECTED_FACT] = protected
-    doubt = decision.ask
-    if not doubt and (taken_back.intersection(decision.marks) or _was_restored(decision)):
-        doubt = "you took this back once"
+    doubt = decision.doubt
+    if not doubt and (applied_before.intersection(decision.marks) or _was_restored(decision)):
+        doubt = "you undid this once before"
     return Request(decision.fact_set.location, effects, doubt=doubt)
 
 
-def _built(decisions: list[Decision], filed: list[Proposal]) -> Iterator[Built]:
-    """Those that can still be carried out, each with its own change. No two touch one file."""
-    decided = {
-        evidence.id: proposal
-        for proposal in filed
-        if proposal.status in ("proposed", "deferred", "rejected")
-        for evidence in proposal.evidence
-    }
-    fact_sets = {id(decision.fact_set): decision.fact_set for decision in decisions if decision.build}
-    now = {key: _current(fact_set) for key, fact_set in fact_sets.items()}
-    written = set[str]()
-    for decision in (decision for decision in decisions if decision.build):
-        if earlier := next((decided[mark] for mark in decision.marks if mark in decided), None):
-            decision.action, decision.proposal = "keep" if earlier.status == "rejected" else "propose", earlier.id
+def _build_all(decisions: list[Decision], filed: list[Proposal]) -> Iterator[Built]:
+    """Builds the change of each decision that can still be carried out. No two of the changes touch the same file."""
+    proposal_of_mark = {}
+    for proposal in filed:
+        if proposal.status in ("proposed", "deferred", "rejected"):
+            for evidence in proposal.evidence:
+                proposal_of_mark[evidence.id] = proposal
+    decisions = [decision for decision in decisions if decision.build]
+    current = {id(fact_set): _current_snapshots(fact_set) for fact_set in _fact_sets_of(decisions)}
+
+    written: set[str] = set()
+    for decision in decisions:
+        earlier = next((proposal_of_mark[mark] for mark in decision.marks if mark in proposal_of_mark), None)
+        if earlier:
+            decision.action = "keep" if earlier.status == "rejected" else "propose"
+            decision.proposal = earlier.id
             continue
-        part, current = Change("", {"by": BY_KEEPER}), now[id(decision.fact_set)]
         try:
-            if any(current.get(fact.path, _state(fact)) != _state(fact) for fact in decision.facts + decision.others):
-                raise SlaError("it was changed or taught again during the run")
-            decision.build(part) if decision.build else None
-            # Rules for one instruction file are added one after the other.
-            paths = {write.path for id, write in part.writes if id or decision.kind != "promotion"}
+            part = _build(decision, current[id(decision.fact_set)])
+            # Several promotions may append to one instruction file, and `_combine` joins them.
+            paths = {write.path for fact_id, write in part.writes if fact_id or decision.kind != "promotion"}
             if paths & written:
                 raise SlaError("another finding changes the same file")
         except (SlaError, OSError, ValueError) as error:
-            decision.action, decision.reason = "report", f"{decision.reason} It was left, because {error}."
+            decision.action = "report"
+            decision.reason += f" It was left, because {error}."
             continue
         written |= paths
         yield decision, part
 
 
-def _state(fact: Fact) -> tuple[object, ...]:
-    return wording(fact), fact.title, fact.description, fact.count, fact.pinned, fact.guarded
+def _build(decision: Decision, current: dict[str, tuple[object, ...]]) -> Change:
+    for fact in decision.facts + decision.others:
+        if fact.path in current and current[fact.path] != _snapshot(fact):
+            raise SlaError("it was changed or taught again during the run")
+    change = Change("", {"by": BY_KEEPER})
+    if decision.build:
+        decision.build(change)
+    return change
 
 
-def _current(fact_set: FactSet) -> dict[str, tuple[object, ...]]:
+def _snapshot(fact: Fact) -> tuple[object, ...]:
+    """A value that differs once the fact has been edited, pinned, guarded or taught again."""
+    return wording_digest(fact), fact.title, fact.description, fact.count, fact.pinned, fact.guarded
+
+
+def _current_snapshots(fact_set: FactSet) -> dict[str, tuple[object, ...]]:
+    """Reads the facts again, and returns their snapshots by path. That of a fact that is gone is empty."""
     fact_set.store.refresh()
-    return {fact.path: () for fact in fact_set.facts} | {fact.path: _state(fact) for fact in fact_set.store.facts()}
+    return {fact.path: () for fact in fact_set.facts} | {fact.path: _snapshot(fact) for fact in fact_set.store.facts()}
 
 
 def _was_restored(decision: Decision) -> bool:
-    return decision.action in RETIRING and any(
-        decision.fact_set.store.events_of(f.id, "restored") for f in decision.facts
-    )
+    """Whether the decision would retire a fact that the user has restored from the archive before."""
+    if decision.action not in RETIRING:
+        return False
+    return any(decision.fact_set.store.events_of(fact.id, "restored") for fact in decision.facts)
 
 
 def _reason_to_stop(fact_set: FactSet, decisions: list[Decision]) -> str:
-    retired = Counter(f.scope.name for each in decisions if each.action in RETIRING for f in each.facts)
-    sizes, share = (
-        Counter(fact.scope.name for fact in fact_set.facts),
-        float(fact_set.store.workspace.settings.get("keeper.max_share")),
-    )
+    """Says why nothing should be applied without asking, if the decisions would retire too much of a scope."""
+    retired: Counter[str] = Counter()
+    for decision in decisions:
+        if decision.action in RETIRING:
+            retired.update(fact.scope.name for fact in decision.facts)
+    sizes = Counter(fact.scope.name for fact in fact_set.facts)
+    max_share = float(fact_set.store.workspace.settings.get("keeper.max_share"))
     for name, count in retired.items():
-        if count > FEW and count > share * sizes[name]:
-            limit = f"more than {FEW} and more than {share:.0%}"
+        if count > ALWAYS_ALLOWED_RETIREMENTS and count > max_share * sizes[name]:
+            limit = f"more than {ALWAYS_ALLOWED_RETIREMENTS} and more than {max_share:.0%}"
             return f"it would retire {count} of the {sizes[name]} facts of the {name} scope, which is {limit}"
     return ""
 
@@ -207,11 +240,11 @@ def _proposal_for(built: list[Built]) -> Proposal:
     evidence = [Evidence(mark, note=decision.reason) for decision, _ in built for mark in decision.marks]
     proposal = Proposal(
         kind=KIND,
-        key=_KEY + ids.digest(" ".join(sorted(each.id for each in evidence)), 16),
+        key=_KEY_PREFIX + ids.digest(" ".join(sorted(each.id for each in evidence)), 16),
         evidence=evidence,
         benefit="Agents stop getting what is stale or said twice.",
         verify="`sla list` shows the result, and `sla undo` takes it back.",
-        anywhere=not first.fact_set.survey,
+        anywhere=not first.fact_set.checker,
         payload=EditsPayload.from_change(whole, first.fact_set.location),
     )
     subject = shorten(first.facts[0].rule, 120) if first.facts else first.subject.partition(" ")[0]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sla.keeper import rule_based
-from sla.keeper.decisions import protection
-from sla.keeper.fact_sets import FactSet, wording
+from sla.keeper.decisions import protection_reason
+from sla.keeper.fact_sets import FactSet, wording_digest
 from sla.llm.prompt_text import escape, tagged
 from sla.runtime import ids, search
 from sla.skills import catalog
@@ -49,7 +49,7 @@ class FactBatch:
 
 def mark(fact_set: FactSet, fact: Fact) -> str:
     """Returns a fingerprint of the fact's wording and of the evidence about it."""
-    return wording(fact) + fact_set.examinations[fact.id].fingerprint
+    return wording_digest(fact) + fact_set.examinations[fact.id].fingerprint
 
 
 def unjudged(fact_set: FactSet, judged: dict[str, str]) -> list[Fact]:
@@ -131,7 +131,7 @@ def _neighbours(fact_set: FactSet, fact: Fact) -> list[Fact]:
 def _described(fact_set: FactSet, fact: Fact) -> str:
     examination = fact_set.examinations[fact.id]
     heading = f"id: {fact.id}, scope: {fact.scope.name}"
-    if not fact.triggers and not protection([fact]):
+    if not fact.triggers and not protection_reason([fact]):
         heading += ", needs triggers"
     lines = [heading, fact.text if len(fact.text) <= FACT_CHARACTERS else shorten(fact.text, FACT_CHARACTERS)]
     details = {
@@ -144,6 +144,6 @@ def _described(fact_set: FactSet, fact: Fact) -> str:
     lines += [f"{label}: {shorten(text, 400)}" for label, text in details.items() if text]
     lines += [f"stale: {clue.reason}" for clue in examination.stale[:5]]
     lines += [f"doubt: {doubt}" for doubt in examination.doubts[:5]]
-    found = fact_set.survey.excerpts(fact, EXCERPT_CHARACTERS) if fact_set.survey else []
+    found = fact_set.checker.excerpts(fact, EXCERPT_CHARACTERS) if fact_set.checker else []
     excerpts = [tagged("excerpt", f"{path}\n{text}") for path, text in found]
     return "\n".join(["<fact>", escape("\n".join(lines)), *excerpts, "</fact>"])

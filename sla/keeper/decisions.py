@@ -1,35 +1,31 @@
-"""What a run has found, and means to do about it."""
+"""A decision: one problem that the keeper has found, and what it intends to do about it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from sla.keeper.fact_sets import FactSet, wording
+from sla.keeper.fact_sets import FactSet, wording_digest
 from sla.runtime import ids
 from sla.store.changes import Change
 from sla.store.facts import Fact
 
+# The actions that take facts out of use.
 RETIRING = ("archive", "merge")
 
 
 @dataclass
 class Decision:
-    """`facts` are those that it reports on, and `others` the ones that it also touches or rests on.
-
-    `build` writes it into a change, and is None if it is only reported. `ask` is a doubt for the user to settle.
-    `subject` stands in for the facts where there are none. `result` is the new wording, or where a fact is promoted to.
-    """
-
     fact_set: FactSet
-    kind: str
-    action: str
+    kind: str  # The kind of problem, such as "stale" or "duplicate".
+    action: str  # What is done about it, such as "correct" or "archive".
     reason: str
-    facts: list[Fact] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)  # The facts that it is about.
+    # Adds the writes to a change. It is None if the problem is only reported.
     build: Callable[[Change], object] | None = None
-    others: list[Fact] = field(default_factory=list)
-    ask: str = ""
-    subject: str = ""
-    result: str = ""
-    proposal: str = ""
+    others: list[Fact] = field(default_factory=list)  # Facts that it also changes or depends on.
+    doubt: str = ""  # Why the user has to approve it, if so.
+    subject: str = ""  # For a skill or persona: its name, a space, and a value that changes with its state.
+    result: str = ""  # The new wording, or the place to which a fact is promoted.
+    proposal: str = ""  # The id of the proposal that it became.
 
     @property
     def changed_facts(self) -> list[Fact]:
@@ -42,32 +38,43 @@ class Decision:
 
     @property
     def marks(self) -> list[str]:
-        """They name this decision about these words, from one run to the next."""
-        verb = f"{self.action}{ids.digest(self.result) * (self.kind == 'promotion')}"
-        return [
-            f"{verb}-{subject}" for subject in [state(self.fact_set, fact) for fact in self.facts] or [self.subject]
-        ]
+        """Strings by which a later run recognises the same decision about the same facts and evidence."""
+        action = self.action
+        if self.kind == "promotion":
+            action += ids.digest(self.result)
+        if not self.facts:
+            return [f"{action}-{self.subject}"]
+        return [f"{action}-{fact_version(self.fact_set, fact)}" for fact in self.facts]
 
     def findings(self) -> list[dict[str, str]]:
+        """The decision's entries in the report: one for each fact, or one for its subject."""
         shared = {"kind": self.kind, "action": self.action, "reason": self.reason, "project": self.fact_set.name}
-        shared |= {key: value for key, value in (("result", self.result), ("proposal", self.proposal)) if value}
-        about = [{"id": fact.id, "text": fact.rule} for fact in self.facts] or [{"id": self.subject.partition(" ")[0]}]
-        return [each | shared for each in about]
+        if self.result:
+            shared["result"] = self.result
+        if self.proposal:
+            shared["proposal"] = self.proposal
+        if not self.facts:
+            return [{"id": self.subject.partition(" ")[0], **shared}]
+        return [{"id": fact.id, "text": fact.rule, **shared} for fact in self.facts]
 
 
-def state(fact_set: FactSet, fact: Fact) -> str:
-    """Changes with the fact's words, and with the evidence against it."""
-    clues = (
-        fact_set.examinations[fact.id].stale
-        if fact.id in fact_set.examinations and fact.path == fact_set.by_id[fact.id].path
-        else []
-    )
-    return f"{fact.id}-{ids.digest(wording(fact) + ascii(clues))}"
+def fact_version(fact_set: FactSet, fact: Fact) -> str:
+    """The fact's id, followed by a digest of its wording and of the evidence against it."""
+    clues = []
+    # A promotion also covers facts of other projects, which this set has not examined.
+    if fact.id in fact_set.examinations and fact.path == fact_set.by_id[fact.id].path:
+        clues = fact_set.examinations[fact.id].stale
+    return f"{fact.id}-{ids.digest(wording_digest(fact) + ascii(clues))}"
 
 
-def protection(facts: list[Fact]) -> str:
-    """Why one of these may not be changed unasked, if so."""
+def protection_reason(facts: list[Fact]) -> str:
+    """Why one of these facts may not be changed without asking, or an empty string."""
     for fact in facts:
-        if fact.is_protected:
-            return f"{fact.id} is {'pinned' if fact.pinned else 'guarded' if fact.guarded else 'a team fact'}"
+        if not fact.is_protected:
+            continue
+        if fact.pinned:
+            return f"{fact.id} is pinned"
+        if fact.guarded:
+            return f"{fact.id} is guarded"
+        return f"{fact.id} is a team fact"
     return ""

@@ -1,194 +1,168 @@
-"""The model's operations on facts."""
+"""Validates the model's operations on facts, and turns each into a decision.
 
-import os
+An invalid operation raises SlaError and is dropped. One that goes beyond its evidence gets a `doubt`, and so becomes a
+proposal.
+"""
+
 import re
-import time
 from functools import partial
-from typing import NamedTuple
 
 from sla.core.errors import SlaError
-from sla.keeper import batches, edits, rule_based
+from sla.keeper import batches, edits, recency, rule_based
 from sla.keeper.batches import FactBatch
-from sla.keeper.decisions import Decision, protection
+from sla.keeper.decisions import Decision, protection_reason
 from sla.keeper.replies import RISKY, KeeperOperation, reason_of, rewrite_doubt, term_overlap
 from sla.learn import procedures
 from sla.proposals import ledger
-from sla.runtime import files, words
-from sla.store import fact_file, journal
+from sla.runtime import words
+from sla.store import fact_file
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
 from sla.store.saves import MAX_LABEL_CHARACTERS, Save
 
+_MAX_TRIGGERS = 15
 _NEGATION = re.compile(r"(?i)\b(?:never|not|no|avoid|without)\b|n['’]t\b")
 
 
-class _Word(NamedTuple):
-    """One time that a fact was said. `entry` is the change that recorded it, if this machine made one."""
-
-    time: float
-    place_in_log: int
-    is_users: bool
-    entry: journal.Entry | None = None
-
-
-def _facts(batch: FactBatch, operation: KeeperOperation, least: int = 1) -> list[Fact]:
-    named = operation.texts("ids" if least > 1 else "id")[: None if least > 1 else 1]
-    if len(named) < least or not batch.facts.keys() >= set(named):
+def _named_fact(batch: FactBatch, operation: KeeperOperation) -> Fact:
+    ids = operation.texts("id")
+    if not ids or ids[0] not in batch.facts:
         raise SlaError("it does not name the facts that it needs")
-    facts = [batch.fact_set.by_id[id] for id in named]
+    return batch.fact_set.by_id[ids[0]]
+
+
+def _named_facts(batch: FactBatch, operation: KeeperOperation) -> list[Fact]:
+    """Two or more facts of one scope."""
+    ids = operation.texts("ids")
+    if len(ids) < 2 or any(id not in batch.facts for id in ids):
+        raise SlaError("it does not name the facts that it needs")
+    facts = [batch.fact_set.by_id[id] for id in ids]
     if len({fact.scope.key for fact in facts}) > 1:
-        raise SlaError("its facts are of different scopes, where the narrower wins")
+        raise SlaError("its facts are in different scopes, and the narrower scope already wins")
     return facts
 
 
-def _statement(operation: KeeperOperation, facts: list[Fact]) -> str:
-    if any(len(fact.text) > batches.FACT_CHARACTERS for fact in facts):
+def _new_text(operation: KeeperOperation, replaced: list[Fact]) -> str:
+    if any(len(fact.text) > batches.FACT_CHARACTERS for fact in replaced):
         raise SlaError("the model saw only a part of the fact")
     return Save.checked({"text": operation.text("text")}).text
 
 
-def _unsupported(batch: FactBatch, fact: Fact) -> str:
+def _has_evidence_against(batch: FactBatch, fact: Fact) -> bool:
     examination = batch.fact_set.examinations[fact.id]
-    has_evidence = examination.stale or examination.doubts or "<excerpt>" in batch.facts[fact.id]
-    return "" if has_evidence else "nothing in the project bears it out"
+    return bool(examination.stale or examination.doubts)
 
 
 def correct(batch: FactBatch, operation: KeeperOperation) -> Decision:
-    (fact,) = _facts(batch, operation)
-    text, reason = _statement(operation, [fact]), reason_of(batch, operation, fact)
-    # The excerpts are strangers' text, so a correction that is more than a small one is not taken on trust.
-    added = set(words.terms(text)) - set(words.terms(fact.text))
-    is_small = len(added) <= max(4, len(words.terms(fact.text)) // 2) and term_overlap(fact.text, text) >= 0.3
-    is_shown = (
-        term_overlap(" ".join(term for term in added if not words.is_ordinary(term)), batch.facts[fact.id]) >= 0.5
-    )
-    is_plain = not any(not words.is_ordinary(term) for term in added)
-    is_risky = {_host(each) for each in RISKY.findall(text)} - {_host(each) for each in RISKY.findall(fact.text)}
-    doubt = "the new wording goes beyond the evidence" * bool(is_risky or not (is_small and (is_shown or is_plain)))
-    is_reversed = len(_NEGATION.findall(text)) != len(_NEGATION.findall(fact.text))
-    ask = _unsupported(batch, fact) or doubt or "it adds or drops a negation" * is_reversed
+    fact = _named_fact(batch, operation)
+    text = _new_text(operation, [fact])
+    reason = reason_of(batch, operation, fact)
+    doubt = _correction_doubt(batch, fact, text)
     build = partial(edits.correct, fact=fact, text=text, reason=reason)
-    return Decision(batch.fact_set, "stale", "correct", reason, [fact], build, ask=ask, result=text)
+    return Decision(batch.fact_set, "stale", "correct", reason, [fact], build, doubt=doubt, result=text)
 
 
-def _host(risky: str) -> str:
-    return re.split("[:/]", risky.partition("://")[2] or risky)[0]
+def _correction_doubt(batch: FactBatch, fact: Fact, text: str) -> str:
+    """The model has read code that strangers may have written, so only a small correction is applied unasked."""
+    shown = batch.facts[fact.id]
+    if not _has_evidence_against(batch, fact) and "<excerpt>" not in shown:
+        return "there is no supporting evidence in the project"
+
+    old_terms = words.terms(fact.text)
+    added = set(words.terms(text)) - set(old_terms)
+    is_small = len(added) <= max(4, len(old_terms) // 2) and term_overlap(fact.text, text) >= 0.3
+    unusual = [term for term in added if not words.is_ordinary(term)]
+    is_from_evidence = not unusual or term_overlap(" ".join(unusual), shown) >= 0.5
+    adds_risky_text = _risky_parts(text) - _risky_parts(fact.text)
+    if adds_risky_text or not is_small or not is_from_evidence:
+        return "the new wording goes beyond the evidence"
+
+    if len(_NEGATION.findall(text)) != len(_NEGATION.findall(fact.text)):
+        return "it adds or drops a negation"
+    return ""
+
+
+def _risky_parts(text: str) -> set[str]:
+    """The risky commands and the hosts of the URLs in the text. Another port or path on the same host is no risk."""
+    found = set()
+    for risky in RISKY.findall(text):
+        without_scheme = risky.partition("://")[2] or risky
+        found.add(re.split("[:/]", without_scheme)[0])
+    return found
 
 
 def archive(batch: FactBatch, operation: KeeperOperation) -> Decision:
-    (fact,) = _facts(batch, operation)
-    reason, examination = reason_of(batch, operation, fact), batch.fact_set.examinations[fact.id]
-    ask = "no check of the project bears it out" * (not (examination.stale or examination.doubts))
-    return Decision(
-        batch.fact_set, "stale", "archive", reason, [fact], partial(edits.archive, fact=fact, reason=reason), ask=ask
-    )
+    fact = _named_fact(batch, operation)
+    reason = reason_of(batch, operation, fact)
+    doubt = "" if _has_evidence_against(batch, fact) else "no check of the project found evidence against it"
+    build = partial(edits.archive, fact=fact, reason=reason)
+    return Decision(batch.fact_set, "stale", "archive", reason, [fact], build, doubt=doubt)
 
 
 def keep(batch: FactBatch, operation: KeeperOperation) -> Decision:
-    (fact,) = _facts(batch, operation)
+    """The model finds that a fact is true despite the evidence against it."""
+    fact = _named_fact(batch, operation)
     if not batch.fact_set.examinations[fact.id].stale:
-        raise SlaError("nothing was held against the fact")
+        raise SlaError("there was no evidence against the fact")
     return Decision(batch.fact_set, "stale", "keep", reason_of(batch, operation, fact), [fact])
 
 
 def merge(batch: FactBatch, operation: KeeperOperation) -> Decision:
-    facts = _facts(batch, operation, 2)
-    text = _statement(operation, facts) if operation.get("text") else ""
-    decision = rule_based.merger(
-        batch.fact_set, facts, text, f"{reason_of(batch, operation)} It is merged into {{kept}}."
-    )
-    decision.ask = decision.ask or rewrite_doubt(text or facts[0].text, "\n".join(fact.text for fact in facts))
-    if len({rule_based.context_of(fact) for fact in facts}) > 1:
-        decision.ask = decision.ask or "they stand under different headings, or are for different paths"
-    kept = set(words.terms(text or decision.others[0].text))
-    for fact in facts:
-        lost = set(words.terms(fact.text)) - kept
-        if len(lost) > 0.6 * len(set(words.terms(fact.text))) or sum(not words.is_ordinary(term) for term in lost) > 1:
-            decision.ask = decision.ask or f"the new wording leaves out much of {fact.id}"
+    facts = _named_facts(batch, operation)
+    text = _new_text(operation, facts) if operation.get("text") else ""
+    reason = f"{reason_of(batch, operation)} It is merged into {{kept}}."
+    decision = rule_based.merge_decision(batch.fact_set, facts, text, reason)
+    (kept,) = decision.others
+    decision.doubt = _merge_doubt(facts, kept, text)
     return decision
 
 
+def _merge_doubt(facts: list[Fact], kept: Fact, text: str) -> str:
+    """`text` is the model's new wording. If it is empty, the kept fact's wording stays."""
+    doubt = rewrite_doubt(text or facts[0].text, "\n".join(fact.text for fact in facts))
+    if doubt:
+        return doubt
+    if len({rule_based.context_of(fact) for fact in facts}) > 1:
+        return "they stand under different headings, or are for different paths"
+    kept_terms = set(words.terms(text or kept.text))
+    for fact in facts:
+        terms = set(words.terms(fact.text))
+        lost = terms - kept_terms
+        lost_unusual = [term for term in lost if not words.is_ordinary(term)]
+        if len(lost) > 0.6 * len(terms) or len(lost_unusual) > 1:
+            return f"the new wording leaves out much of {fact.id}"
+    return ""
+
+
 def contradiction(batch: FactBatch, operation: KeeperOperation) -> Decision:
-    facts = _facts(batch, operation, 2)
-    history = {fact.id: _words_on(batch, fact) for fact in facts}
-    is_clock_sound = _is_clock_sound([word for each in history.values() for word in each])
-    order = _by_clock if is_clock_sound else _by_journal
-    said = {id: max(each, key=order) for id, each in history.items()}
-    *losers, winner = sorted(facts, key=lambda fact: (order(said[fact.id]), fact.count))
-    reason = f"{reason_of(batch, operation)} The later word is {winner.id}: {shorten(winner.text, 200)}"
-    ask = ""
-    if not is_clock_sound or order(said[winner.id]) == order(said[losers[-1].id]):
-        ask = ask or "it is not known which was said later"
-    if not said[winner.id].is_users and any(said[fact.id].is_users for fact in losers):
-        ask = ask or "the later one was saved by a model, with no words of yours"
+    """Keeps the fact that was stated last, and archives the others."""
+    facts, doubt = recency.oldest_first(batch.fact_set.store, _named_facts(batch, operation))
+    *losers, winner = facts
+    reason = f"{reason_of(batch, operation)} The later one is {winner.id}: {shorten(winner.text, 200)}"
 
     def build(change: Change) -> None:
         for fact in losers:
             edits.archive(change, fact, reason, winner.id)
 
-    return Decision(batch.fact_set, "contradiction", "archive", reason, losers, build, [winner], ask)
-
-
-def _words_on(batch: FactBatch, fact: Fact) -> list[_Word]:
-    """The user's words, if there are any. A save that quotes nobody is only a model's word.
-
-    An import or a pull does not say when a person spoke.
-    """
-    store = batch.fact_set.store
-    history = store.events_of(fact.id, "taught", "reinforced", "restored")
-    entries = {}
-    if history:
-        entries = {entry.id: entry for entry in journal.entries(store.profile, *(event.change for event in history))}
-    said = [_Word(0, 0, False)]
-    for event in history:
-        if event.origin:
-            continue
-        entry = entries.get(event.change)
-        source = entry.source if entry else {}
-        is_users = bool(source.get("quote") or source.get("by") or not source.get("agent"))
-        said.append(_Word(int(event.time), event.number, is_users, entry))
-    if not fact.scope.boundary and _was_edited_by_hand(fact, list(entries.values())):
-        said.append(_Word(os.path.getmtime(fact.path), 0, True))
-    return [word for word in said if word.is_users] or said
-
-
-def _was_edited_by_hand(fact: Fact, entries: list[journal.Entry]) -> bool:
-    """A file's time alone does not show it, since a copy or a restored backup changes that too."""
-    content, modified = files.read(fact.path), os.path.getmtime(fact.path)
-    if any(write.after == content for entry in entries for _, write in entry.writes):
-        return False
-    return all(modified > entry.seconds + 1 for entry in entries)
-
-
-def _is_clock_sound(said: list[_Word]) -> bool:
-    """False if the clock has gone back since the first of these words."""
-    in_order = sorted((word.entry.file, word.entry.seconds) for word in said if word.entry)
-    times = [seconds for _, seconds in in_order]
-    return times == sorted(times) and all(word.time <= time.time() for word in said)
-
-
-def _by_clock(word: _Word) -> tuple[float, int]:
-    return word.time, word.place_in_log
-
-
-def _by_journal(word: _Word) -> tuple[float, int]:
-    return int(word.entry.file if word.entry else 0), word.place_in_log
+    return Decision(batch.fact_set, "contradiction", "archive", reason, losers, build, others=[winner], doubt=doubt)
 
 
 def triggers(batch: FactBatch, operation: KeeperOperation) -> Decision:
-    (fact,) = _facts(batch, operation)
-    given = [each for each in fact_file.split_list(operation.text("triggers").replace("\n", ",")) if each]
-    wanted = [each for each in dict.fromkeys(given) if len(each) <= MAX_LABEL_CHARACTERS][:15]
-    if fact.triggers or protection([fact]) or not wanted:
+    """Adds search words to a fact that has none."""
+    fact = _named_fact(batch, operation)
+    given = fact_file.split_list(operation.text("triggers").replace("\n", ","))
+    valid = [trigger for trigger in dict.fromkeys(given) if 0 < len(trigger) <= MAX_LABEL_CHARACTERS]
+    if fact.triggers or protection_reason([fact]) or not valid:
         raise SlaError("the fact takes no triggers, or none was given")
-    build = partial(edits.add_triggers, fact=fact, triggers=wanted)
-    return Decision(
-        batch.fact_set, "triggers", "add", "It had no triggers, which recall finds a fact by.", [fact], build
-    )
+    build = partial(edits.add_triggers, fact=fact, triggers=valid[:_MAX_TRIGGERS])
+    reason = "It had no triggers, which help recall to find a fact."
+    return Decision(batch.fact_set, "triggers", "add", reason, [fact], build)
 
 
 def procedure(batch: FactBatch, operation: KeeperOperation) -> Decision:
-    (fact,), name = _facts(batch, operation), ledger.name_of(operation.text("name"))
+    """Counts a fact that describes a series of steps toward a new skill."""
+    fact = _named_fact(batch, operation)
+    name = ledger.name_of(operation.text("name"))
     steps = procedures.steps_of(fact) or operation.texts("steps")
     if len(steps) < 2 or rewrite_doubt("\n".join(steps), f"{fact.text}\n{fact.how}"):
         raise SlaError("its steps are not those of the fact")

@@ -1,4 +1,4 @@
-"""What one run looks at: each project's facts with their evidence, and those of the `everywhere` scope."""
+"""Collects the facts that a run checks, with their evidence: one set for each project, and one for `everywhere`."""
 
 import os
 from dataclasses import dataclass, field
@@ -15,11 +15,11 @@ from sla.store.store import Store
 
 @dataclass
 class FactSet:
-    """A project's `repo` and `team` scopes, or with no `survey`, the `everywhere` scope."""
+    """The facts of a project's `repo` and `team` scopes, or those of the `everywhere` scope."""
 
     store: Store
-    survey: FactChecker | None
-    picked: list[str]
+    checker: FactChecker | None  # None for the `everywhere` scope.
+    agents: list[str]  # The agents whose models may judge these facts.
     facts: list[Fact] = field(default_factory=list)
     examinations: dict[str, Examination] = field(default_factory=dict)
 
@@ -30,7 +30,7 @@ class FactSet:
         self.examinations = self.examine(self.facts)
 
     def examine(self, facts: list[Fact]) -> dict[str, Examination]:
-        return self.survey.examine(facts) if self.survey else examine_without_project(facts)
+        return self.checker.examine(facts) if self.checker else examine_without_project(facts)
 
     @property
     def location(self) -> Location:
@@ -38,27 +38,30 @@ class FactSet:
 
     @property
     def scopes(self) -> list[Scope]:
-        return [scope for scope in self.store.scopes if (scope.name == "everywhere") == (self.survey is None)]
+        if self.checker:
+            return [scope for scope in self.store.scopes if scope.name != "everywhere"]
+        return [scope for scope in self.store.scopes if scope.name == "everywhere"]
 
     @property
     def id(self) -> str:
-        return self.location.register().id if self.survey else "everywhere"
+        return self.location.register().id if self.checker else "everywhere"
 
     @property
     def name(self) -> str:
-        return self.location.register().name if self.survey else "everywhere"
+        return self.location.register().name if self.checker else "everywhere"
 
     @cached_property
     def by_id(self) -> dict[str, Fact]:
         return {fact.id: fact for fact in self.facts}
 
 
-def wording(fact: Fact) -> str:
-    """Changes when the fact says something else."""
+def wording_digest(fact: Fact) -> str:
+    """A digest that changes when the fact's text, Why, How or paths change."""
     return ids.digest("\n".join([fact.text, fact.why, fact.how, *fact.paths]))
 
 
 def enrolled(workspace: Workspace) -> list[Location]:
+    """A location in each of the profile's projects that has an agent."""
     registry = workspace.registry
     locations = (registry.location_of(id) for id in registry.projects if id != NO_PROJECT)
     return [location for location in locations if location and location.agents]
@@ -66,27 +69,30 @@ def enrolled(workspace: Workspace) -> list[Location]:
 
 def gather(locations: list[Location], here: Location) -> tuple[list[FactSet], list[dict[str, str]]]:
     """The fact sets, with `everywhere` last, and the projects that were skipped."""
-    fact_sets, skipped = [], []
+    fact_sets = []
+    skipped = []
     for location in locations:
-        project = location.register()
-        roots = [
-            root
-            for root in dict.fromkeys([location.root, *project.checkouts])
-            if _belongs(here.workspace, root, project.id)
-        ]
-        main = os.path.dirname(location.git_dir)
-        survey = None if location.is_paused else FactChecker.of(sorted(roots, key=lambda root: root != main))
-        if survey:
-            fact_sets.append(FactSet(Store(location), survey, location.agents))
+        name = location.register().name
+        if location.is_paused:
+            skipped.append({"project": name, "reason": "learning is paused"})
+            continue
+        checker = FactChecker.of(_checkouts(here.workspace, location))
+        if checker:
+            fact_sets.append(FactSet(Store(location), checker, location.agents))
         else:
-            reason = (
-                "learning is paused" if location.is_paused else f"{paths.tilde(location.root)} is absent or unmounted"
-            )
-            skipped.append({"project": project.name, "reason": reason})
-    picked = list(dict.fromkeys([*(agent for location in locations for agent in location.agents), *here.agents]))
-    return [*fact_sets, FactSet(Store(here), None, picked)], skipped
+            skipped.append({"project": name, "reason": f"{paths.tilde(location.root)} is absent or unmounted"})
+    agents = [agent for location in [*locations, here] for agent in location.agents]
+    everywhere = FactSet(Store(here), None, list(dict.fromkeys(agents)))
+    return [*fact_sets, everywhere], skipped
 
 
-def _belongs(workspace: Workspace, root: str, project: str) -> bool:
-    """Another repository may have been cloned to the same path since."""
-    return os.path.isdir(root) and workspace.locate(root).register().id == project
+def _checkouts(workspace: Workspace, location: Location) -> list[str]:
+    """The roots of the project's checkouts, with the main one before its worktrees."""
+    project = location.register()
+    roots = []
+    for root in dict.fromkeys([location.root, *project.checkouts]):
+        # Another repository may have been cloned to the same path since it was registered.
+        if os.path.isdir(root) and workspace.locate(root).register().id == project.id:
+            roots.append(root)
+    main = os.path.dirname(location.git_dir)
+    return sorted(roots, key=lambda root: root != main)

@@ -1,11 +1,11 @@
-"""Rules that have outgrown their scope."""
+"""Finds facts to promote: to `everywhere` if several projects have them, or to the team if they are taught often."""
 
 import os
 from collections.abc import Iterator
 from functools import partial
 
 from sla.keeper import edits, fact_sets, rule_based
-from sla.keeper.decisions import Decision, protection
+from sla.keeper.decisions import Decision, protection_reason
 from sla.keeper.fact_sets import FactSet
 from sla.learn.team import sharing
 from sla.proposals import targets
@@ -15,48 +15,44 @@ from sla.store.facts import Fact
 from sla.store.scopes import Scope
 from sla.store.store import Store
 
-PROJECTS = 3
+MIN_PROJECTS = 3
 SHARED_FILE = "AGENTS.md"
 
 
-def to_everywhere(fact_set: FactSet, looked_at: list[FactSet]) -> Iterator[Decision]:
-    """`store` is that of the `everywhere` scope. Every project counts, whichever the run covers."""
-    own = {each.id: each.store for each in looked_at}
-    project_stores = [
-        own.get(location.register().id) or Store(location) for location in fact_sets.enrolled(fact_set.store.workspace)
-    ]
-    if len(project_stores) < PROJECTS:
+def to_everywhere(everywhere: FactSet, in_this_run: list[FactSet]) -> Iterator[Decision]:
+    """Counts a fact's copies in all projects, but promotes it only if one of them is checked in this run."""
+    checked = {fact_set.id: fact_set.store for fact_set in in_this_run}
+    locations = fact_sets.enrolled(everywhere.store.workspace)
+    stores = [checked.get(location.register().id) or Store(location) for location in locations]
+    if len(stores) < MIN_PROJECTS:
         return
-    facts = [fact for store in project_stores for fact in store.facts() if fact.scope.name == "repo" and not fact.paths]
-    for group in rule_based.restatements(facts):
+    facts = [fact for store in stores for fact in store.facts() if fact.scope.name == "repo" and not fact.paths]
+    for group in rule_based.duplicate_groups(facts):
         projects = {fact.scope.owner for fact in group}
-        if len(projects) >= PROJECTS and projects & own.keys() and not _is_everywhere(fact_set, group[0]):
-            kept, *others = sorted(group, key=lambda fact: (-fact.score, fact.id))
-            reason = f"It has been taught in {len(projects)} projects."
-            build = partial(
-                _widen, store=fact_set.store, kept=kept, others=others, scope=fact_set.scopes[0], reason=reason
-            )
-            # Its mark must not change with the ranks, or a rejection would be forgotten.
-            shown = sorted(group, key=lambda fact: (fact.scope.owner not in own, fact.id))
-            yield Decision(
-                fact_set,
-                "promotion",
-                "promote",
-                reason,
-                shown,
-                build,
-                result="everywhere",
-            )
+        if len(projects) < MIN_PROJECTS or projects.isdisjoint(checked) or _is_everywhere(everywhere, group[0]):
+            continue
+        kept, *others = sorted(group, key=lambda fact: (-fact.score, fact.id))
+        reason = f"It has been taught in {len(projects)} projects."
+        scope = everywhere.scopes[0]
+        build = partial(
+            _move_to_everywhere, store=everywhere.store, kept=kept, others=others, scope=scope, reason=reason
+        )
+        # The order must not depend on the ranks, or a later run would not recognise a rejected proposal.
+        shown = sorted(group, key=lambda fact: (fact.scope.owner not in checked, fact.id))
+        yield Decision(everywhere, "promotion", "promote", reason, shown, build, result="everywhere")
 
 
-def _is_everywhere(fact_set: FactSet, fact: Fact) -> bool:
-    twins = [each for each in fact_set.store.stating(fact.text) if each.scope.name == "everywhere"]
+def _is_everywhere(everywhere: FactSet, fact: Fact) -> bool:
+    twins = [each for each in everywhere.store.stating(fact.text) if each.scope.name == "everywhere"]
     return any(rule_based.context_of(each) == rule_based.context_of(fact) for each in twins)
 
 
-def _widen(change: Change, store: Store, kept: Fact, others: list[Fact], scope: Scope, reason: str) -> None:
+def _move_to_everywhere(
+    change: Change, store: Store, kept: Fact, others: list[Fact], scope: Scope, reason: str
+) -> None:
+    """Merges the copies that are not protected into `kept`, and moves it to the scope."""
     merged = Change("", change.source)
-    edits.merge(merged, store, kept, [fact for fact in others if not protection([fact])], kept.text, reason)
+    edits.merge(merged, store, kept, [fact for fact in others if not protection_reason([fact])], kept.text, reason)
     change.writes += [(id, write) for id, write in merged.writes if write.path != kept.path]
     change.events += merged.events
     source = next((write.after for _, write in merged.writes if write.path == kept.path), None)
@@ -69,8 +65,12 @@ def to_the_team(fact_set: FactSet) -> Iterator[Decision]:
     The private fact stays, for agents that do not load that file.
     """
     store = fact_set.store
-    threshold = fact_set.store.workspace.settings.number("keeper.promote_at")
-    due = [f for f in fact_set.facts if f.scope.name == "repo" and f.type != "user" and 0 < threshold <= f.count]
+    threshold = store.workspace.settings.number("keeper.promote_at")
+    if threshold <= 0:
+        return
+    due = [
+        fact for fact in fact_set.facts if fact.scope.name == "repo" and fact.type != "user" and fact.count >= threshold
+    ]
     if not due:
         return
     quotes = team_format.quotes_by_fact(store, due)
@@ -81,7 +81,7 @@ def to_the_team(fact_set: FactSet) -> Iterator[Decision]:
             continue
         reason = f"It has been taught in {fact.count} conversations, so it belongs in"
         if os.path.isfile(shared_file):
-            append = partial(_append, fact_set=fact_set, fact=fact, quotes=quotes[fact.id])
+            append = partial(_append_to_shared_file, fact_set=fact_set, fact=fact, quotes=quotes[fact.id])
             yield Decision(
                 fact_set, "promotion", "promote", f"{reason} {SHARED_FILE}.", [fact], append, result=SHARED_FILE
             )
@@ -91,6 +91,7 @@ def to_the_team(fact_set: FactSet) -> Iterator[Decision]:
 
 
 def as_rule(fact: Fact) -> dict[str, object]:
+    """The fact as a rule for an instruction file: a full sentence, after its heading if it has one."""
     text = fact.text if fact.text.endswith((".", "!", "?", "。")) else f"{fact.text}."
     heading = rule_based.heading_of(fact)
     if heading:
@@ -98,6 +99,6 @@ def as_rule(fact: Fact) -> dict[str, object]:
     return {"text": text, "why": fact.why, "how": fact.how, "paths": fact.paths}
 
 
-def _append(change: Change, fact_set: FactSet, fact: Fact, quotes: list[str]) -> None:
+def _append_to_shared_file(change: Change, fact_set: FactSet, fact: Fact, quotes: list[str]) -> None:
     rule = team_format.texts(vars(fact) | as_rule(fact), quotes, fact_set.location.root)
     change.writes.append(("", targets.edit_for(fact_set.location, SHARED_FILE, rule).write))

@@ -9,11 +9,12 @@ from sla.core import error_log, purges, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.transaction import Transaction
-from sla.keeper import apply, batches, fact_sets, notes, promotion, rule_based
+from sla.keeper import apply, batches, fact_sets, promotion, report, rule_based
 from sla.keeper.batches import FactBatch
 from sla.keeper.decisions import Decision
 from sla.keeper.fact_sets import FactSet
-from sla.keeper.notes import KeeperResult, Notes
+from sla.keeper.notes import Notes
+from sla.keeper.report import KeeperResult
 from sla.keeper.task import KeeperTask
 from sla.llm import client, logins, selection
 from sla.llm.runner import Runner
@@ -46,8 +47,8 @@ class KeeperRun:
         self._answered: list[FactBatch] = []
         # The ids of facts whose judgment gave way to another decision, and which are judged again in the next run.
         self._postponed: set[str] = set()
-        self._overtaken = apply.overtaken(self.here.profile, self.fact_sets)
-        to_judge_again = [id for ids in self._overtaken.values() for id in ids]
+        self._outdated = apply.outdated_proposals(self.here.profile, self.fact_sets)
+        to_judge_again = [id for ids in self._outdated.values() for id in ids]
         for fact_set in self.fact_sets:
             for id in to_judge_again:
                 self._judged(fact_set).pop(id, None)
@@ -66,8 +67,8 @@ class KeeperRun:
 
     def _ask(self, batch: FactBatch, on_call: Callable[[FactSet], None]) -> None:
         fact_set = batch.fact_set
-        locations = [fact_set.location] if fact_set.survey else []
-        runner = selection.runner_for(self.here.workspace, fact_set.picked, locations)
+        locations = [fact_set.location] if fact_set.checker else []
+        runner = selection.runner_for(self.here.workspace, fact_set.agents, locations)
         if not runner:
             raise SlaError("No program of a picked agent is on the PATH. Install one, or set review.command.")
         task = KeeperTask([batch], fact_set.location)
@@ -130,7 +131,7 @@ class KeeperRun:
                 message = f"{each['op']}: dropped, because {each['reason']}"
                 error_log.record(self.here.profile, "keeper", message, "review")
             self.notes.store(self.here.profile)
-            notes.write_report(self.here.profile, self.outcome)
+            report.write_report(self.here.profile, self.outcome)
         return self.outcome
 
     def _count_unjudged(self) -> int:
@@ -139,7 +140,7 @@ class KeeperRun:
     def _plan(self, decisions: list[Decision]) -> tuple[Change, list[str]]:
         """Returns the change, and the marks of the decisions that it applies."""
         purges.check(self.here.workspace)
-        closing = {*self._overtaken, *apply.answered(self.here.profile, self._judgments)}
+        closing = {*self._outdated, *apply.superseded_proposals(self.here.profile, self._judgments)}
         applied_before = set(self.notes.applied) if self.unattended else set()
         change, applied = apply.plan_change(self.here.profile, decisions, applied_before, closing)
         self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]

@@ -1,4 +1,4 @@
-"""The model's operations on skills and the persona."""
+"""Validates the model's operations on skills and the persona, and turns each into a decision."""
 
 import os
 import re
@@ -18,16 +18,19 @@ from sla.store.skills import Skill
 
 
 def tighten(batch: FactBatch, operation: KeeperOperation) -> Decision:
-    scope, text = batch.persona, operation.text("text") + "\n"
+    """Replaces a persona that is over its size budget with a shorter one."""
+    scope = batch.persona
+    text = operation.text("text") + "\n"
     if not scope or not 0 < persona.size(text) <= persona.BUDGET:
         raise SlaError("the persona is not over its budget, or the new one still is")
     old = persona.source(scope)
-    ask = "git tracks it" if scope.boundary else rewrite_doubt(text, old)
-    ask = ask or "it leaves out much of the old one" * (term_overlap(persona.spoken(old), text) < 0.4)
+    doubt = "git tracks it" if scope.boundary else rewrite_doubt(text, old)
+    if not doubt and term_overlap(persona.spoken(old), text) < 0.4:
+        doubt = "it leaves out much of the old one"
     reason = f"The {scope.name} persona had {persona.size(old):,} bytes, and agents get only {persona.BUDGET:,}."
     build = partial(_replace_persona, scope=scope, old=old, text=text, reason=reason)
     return Decision(
-        batch.fact_set, "persona", "tighten", reason, [], build, ask=ask, subject=f"persona {ids.digest(old)}"
+        batch.fact_set, "persona", "tighten", reason, [], build, doubt=doubt, subject=f"persona {ids.digest(old)}"
     )
 
 
@@ -41,35 +44,50 @@ def _replace_persona(change: Change, scope: Scope, old: str, text: str, reason: 
 
 
 def fold(batch: FactBatch, operation: KeeperOperation) -> Decision:
+    """Combines several narrow skills into one."""
     folded = [skill for skill in batch.skills if skill.name in operation.texts("skills")]
     scope = folded[0].scope if folded else None
     if len(folded) < 2 or not scope or any(skill.scope is not scope for skill in folded):
         raise SlaError("it does not name two skills of one scope")
     name = catalog.free_name(batch.fact_set.location, ledger.name_of(operation.text("name")))
-    olds = [catalog.files_of(skill) for skill in folded]
+    originals = [catalog.files_of(skill) for skill in folded]
     metadata = {"author": "sla", "id": ids.new_id(), "folds": ", ".join(skill.name for skill in folded)}
     files = {skills.MAIN: spec.render(name, operation.text("description"), operation.text("body"), metadata)}
-    for file, text in (pair for old in olds for pair in old.items() if pair[0] != skills.MAIN):
-        if files.setdefault(file, text) != text:
-            raise SlaError("two of the skills have different files of one name")
+    for old_files in originals:
+        for file, text in old_files.items():
+            if file != skills.MAIN and files.setdefault(file, text) != text:
+                raise SlaError("two of the skills have different files of one name")
     if spec.problems(name, files[skills.MAIN]):
         raise SlaError("the result is not a valid skill")
-    old, new = "\n".join(_wording(each[skills.MAIN]) for each in olds), _wording(files[skills.MAIN])
-    loses = any(command not in new for command in re.findall(r"`([^`\n]+)`", old)) and term_overlap(old, new) < FAITHFUL
-    ask = "sla did not write them all" * (not all(skill.is_own for skill in folded))
-    ask = (
-        ask
-        or "it can run code" * skill_files.runs_code(files)
-        or rewrite_doubt(new, old)
-        or "it leaves out commands" * loses
-    )
+    old = "\n".join(_wording(old_files[skills.MAIN]) for old_files in originals)
+    doubt = _fold_doubt(folded, old, files)
     reason = f"{reason_of(batch, operation)} They are folded into {name}."
-    build = partial(_replace_skills, folded=folded, olds=olds, scope=scope, name=name, files=files, reason=reason)
-    return Decision(batch.fact_set, "skills", "fold", reason, [], build, ask=ask, subject=f"{name} {ids.digest(old)}")
+    build = partial(
+        _replace_skills, folded=folded, originals=originals, scope=scope, name=name, files=files, reason=reason
+    )
+    return Decision(
+        batch.fact_set, "skills", "fold", reason, [], build, doubt=doubt, subject=f"{name} {ids.digest(old)}"
+    )
+
+
+def _fold_doubt(folded: list[Skill], old: str, files: dict[str, str]) -> str:
+    """`old` is the wording of all the folded skills, and `files` are those of the new one."""
+    if not all(skill.is_own for skill in folded):
+        return "sla did not write them all"
+    if skill_files.runs_code(files):
+        return "it can run code"
+    new = _wording(files[skills.MAIN])
+    doubt = rewrite_doubt(new, old)
+    if doubt:
+        return doubt
+    drops_a_command = any(command not in new for command in re.findall(r"`([^`\n]+)`", old))
+    if drops_a_command and term_overlap(old, new) < FAITHFUL:
+        return "it leaves out commands"
+    return ""
 
 
 def _wording(text: str) -> str:
-    """What an agent reads of a skill. Its metadata is sla's own, and a random id in it must not sway a verdict."""
+    """A skill's name, description and body. The metadata is left out, so that its random id affects no comparison."""
     keys, body = skills.split(text)
     return f"{keys.get('name', '')}\n{keys.get('description', '')}\n{body}"
 
@@ -77,13 +95,13 @@ def _wording(text: str) -> str:
 def _replace_skills(
     change: Change,
     folded: list[Skill],
-    olds: list[dict[str, str]],
+    originals: list[dict[str, str]],
     scope: Scope,
     name: str,
     files: dict[str, str],
     reason: str,
 ) -> None:
-    if list(map(catalog.files_of, folded)) != olds:
+    if list(map(catalog.files_of, folded)) != originals:
         raise SlaError("a skill has changed since")
     for skill in folded:
         catalog.archive(change, skill, reason)
