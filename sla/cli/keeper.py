@@ -128,9 +128,9 @@ def _clean_up(
     with ExitStack() as stack:
         # The lock keeps two runs from judging the same facts, and lets a running review finish first.
         if asks_model or not dry_run:
-            stack.enter_context(client.model_lock(here.workspace, None if scheduled else say_waiting))
+            stack.enter_context(client.model_lock(workspace, None if scheduled else say_waiting))
         if not dry_run:
-            with runs.indexed(here.workspace, lambda message: None):
+            with runs.indexed(workspace, lambda message: None):
                 pass  # Indexing the transcripts counts the uses of skills.
         run = KeeperRun(locations, here, dry_run, unattended=scheduled)
         if reply is not None:
@@ -139,7 +139,7 @@ def _clean_up(
             run.ask_model(announce)
         result = run.finish()
     if not dry_run:
-        chores.sync_if_due(here.profile, after_change=True)
+        chores.sync_if_due(workspace.profile, after_change=True)
     return result
 
 

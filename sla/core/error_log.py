@@ -1,4 +1,4 @@
-"""Bounded logs of what happened where nobody was watching. `sla doctor` reads the one of faults."""
+"""Logs of limited size for what happens in the background. `sla doctor` reads the log of faults."""
 
 import os
 import time
@@ -15,6 +15,7 @@ def path(profile: Profile, log: str = "faults") -> str:
 
 
 def record(profile: Profile, source: str, error: BaseException | str, log: str = "faults") -> None:
+    """Add a redacted line to one of the profile's logs. A failure to write it is ignored."""
     from sla.core.redact import redact
 
     message = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
@@ -33,6 +34,7 @@ def record(profile: Profile, source: str, error: BaseException | str, log: str =
 
 
 def recent(profile: Profile, seconds: int = 86_400) -> list[str]:
+    """The lines of the log of faults from the last `seconds`."""
     since = ids.timestamp(time.time() - seconds)
     lines = (files.read_text(path(profile) + ".old") + files.read_text(path(profile))).splitlines()
     return [line for line in lines if line >= since]

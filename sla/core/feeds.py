@@ -1,4 +1,4 @@
-"""What agents write that sla follows: a "history" file that grows, or a folder of "notes" that a model keeps."""
+"""Tracks how far sla has read what agents write themselves. A feed is a 'history' file or a folder of 'notes'."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def path() -> str:
 
 
 def positions() -> dict[str, dict[str, Any]]:
-    """A damaged position counts as a missing one."""
+    """How far each feed has been read, by its path. A damaged position counts as a missing one."""
     stored = files.read_object(path())
     return shapes.fitting(stored, _IN_HISTORY) | shapes.fitting(stored, _IN_NOTES)
 
@@ -41,7 +41,7 @@ def stamp(feed: str) -> int:
 
 
 def of(location: Location) -> list[tuple[str, str, dict[str, Any]]]:
-    """The checkout, agent and feed of each that this project has. Worktrees may share one."""
+    """The checkout, agent and description of each of this project's feeds. One that worktrees share is listed once."""
     checkouts = location.project.checkouts if location.project else {}
     rows = [
         (root, agent, feed) for root, wired in checkouts.items() for agent in wired for feed in wired[agent]["feeds"]
@@ -50,16 +50,25 @@ def of(location: Location) -> list[tuple[str, str, dict[str, Any]]]:
 
 
 def queues_turns_of(location: Location, agent: str) -> bool:
+    """Whether this agent's turns come from a history file, and not from hooks."""
     return any(owner == agent and feed["kind"] == "history" for _, owner, feed in of(location))
 
 
 def grown(location: Location, *, folders_too: bool = True) -> list[tuple[str, str, dict[str, Any]]]:
-    rows = [row for row in of(location) if folders_too or row[2]["kind"] == "history"] if not location.is_paused else []
+    """The project's feeds that have changed since they were last read. There are none while learning is paused."""
+    if location.is_paused:
+        return []
+    rows = [(root, agent, feed) for root, agent, feed in of(location) if folders_too or feed["kind"] == "history"]
     known = positions() if rows else {}
-    return [row for row in rows if stamp(row[2]["path"]) != known.get(row[2]["path"], {}).get("stamp")]
+    return [(root, agent, feed) for root, agent, feed in rows if _has_changed(feed["path"], known)]
+
+
+def _has_changed(feed: str, known: dict[str, dict[str, Any]]) -> bool:
+    return stamp(feed) != known.get(feed, {}).get("stamp")
 
 
 def _head(feed: str, offset: int) -> str:
+    """A digest of the file's first bytes, which tells whether it was replaced."""
     if not offset:
         return ""
     with open(feed, "rb") as file:
@@ -67,6 +76,7 @@ def _head(feed: str, offset: int) -> str:
 
 
 def end_of(feed: str) -> dict[str, Any]:
+    """The position at the end of the feed, from which only what is written later gets read."""
     size = stamp(feed) if os.path.isfile(feed) else 0
     return {"offset": size, "stamp": stamp(feed), "head": _head(feed, size), "state": {}}
 
@@ -84,7 +94,9 @@ def unread(feed: str, position: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     with open(feed, "rb") as file:
         file.seek(offset)
         data = file.read(_MAX_READ)
-    whole = data[: data.rfind(b"\n") + 1] or (data if len(data) == _MAX_READ else b"")
+    whole = data[: data.rfind(b"\n") + 1]
+    if not whole and len(data) == _MAX_READ:
+        whole = data  # One line is longer than a whole read, and must not block the rest.
     end = offset + len(whole)
     position = {"offset": end, "stamp": offset + len(data), "head": _head(feed, end), "state": state}
     return whole.decode("utf-8", "replace"), position

@@ -1,4 +1,4 @@
-"""Locks that the system frees when their holder dies. Every writer holds the one named "lock"."""
+"""File locks that the operating system releases when their holder dies."""
 
 import errno
 import os
@@ -14,15 +14,21 @@ PATIENCE_SECONDS = 120
 
 @contextmanager
 def held(patience: float = PATIENCE_SECONDS, name: str = "lock") -> Iterator[None]:
+    """Hold the lock of this name in sla's home, waiting at most `patience` seconds for it.
+
+    The default name is the store's lock, which `transaction.begin` takes.
+    """
     path = paths.home(name)
     try:
         files.make_folders(paths.home())
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
-        is_forbidden = error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
-        raise (ReadOnlyError if is_forbidden else DiskError)(paths.home(), error) from error
+        if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+            raise ReadOnlyError(paths.home(), error) from error
+        raise DiskError(paths.home(), error) from error
     try:
-        deadline, pause = time.monotonic() + patience, 0.002
+        deadline = time.monotonic() + patience
+        pause = 0.002
         while not files.try_lock(descriptor):
             if time.monotonic() > deadline:
                 raise BusyError(f"Another sla command has held {path} for {patience:g} seconds. End it and try again.")

@@ -1,4 +1,4 @@
-"""Which profiles there are, what one may be called, and which of them a conversation belongs to."""
+"""Lists profiles, checks their names, and tracks which profile each conversation belongs to."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _NUMBERED_DEVICES = ("com", "lpt")
 
 
 def rejection_reason(name: str) -> str:
-    """A name is a folder's, so it must be one and the same on every file system."""
+    """What to change if this cannot name a profile, or an empty string. It must be a folder name on every system."""
     plain = name.replace("-", "").replace("_", "")
     if not (name.isascii() and name[:1].isalnum() and plain.isalnum() and name == name.lower()):
         return "use the letters a to z, digits, - and _, and start with a letter or a digit"
@@ -28,7 +28,7 @@ def rejection_reason(name: str) -> str:
 
 
 def name_of(given: str) -> str:
-    """`Work` and `work` are one profile."""
+    """The valid name for what the user typed. Case is ignored, so `Work` and `work` are one profile."""
     name = given.strip().lower() if given.isascii() else given
     if rejection := rejection_reason(name):
         raise SlaError(f"{given[:80]!r} cannot name a profile: {rejection}.")
@@ -36,10 +36,12 @@ def name_of(given: str) -> str:
 
 
 def names() -> list[str]:
-    """`default` comes first, and is there even before anything is stored in it."""
-    others = (name for name in files.names(paths.home("profiles")) if name != paths.DEFAULT_PROFILE)
-    is_folder = (name for name in others if os.path.isdir(paths.home("profiles", name)))
-    return [paths.DEFAULT_PROFILE, *(name for name in is_folder if not rejection_reason(name))]
+    """The names of all profiles. `default` comes first, and exists even before anything is stored in it."""
+    found = [paths.DEFAULT_PROFILE]
+    for name in files.names(paths.home("profiles")):
+        if name != paths.DEFAULT_PROFILE and os.path.isdir(paths.home("profiles", name)) and not rejection_reason(name):
+            found.append(name)
+    return found
 
 
 def are_several() -> bool:
@@ -47,18 +49,19 @@ def are_several() -> bool:
 
 
 def existing(given: str) -> str:
-    """A slip of the hand must neither make a profile nor fall back on another."""
+    """The name of the profile that the user typed. It must exist, so that a typo does not make or pick another."""
     if (name := name_of(given)) not in names():
         raise SlaError(f"There is no profile {name}. Use one of {', '.join(names())}, or run `sla profile new {name}`.")
     return name
 
 
 def in_variable() -> str:
-    """The name that the variable gives, whether or not there is such a profile."""
+    """The name in SLA_PROFILE, whether or not there is such a profile."""
     return os.environ.get(paths.PROFILE_VARIABLE, "").strip().lower()
 
 
 def from_environment() -> str:
+    """The existing profile that SLA_PROFILE names, or an empty string if the variable is not set."""
     given = os.environ.get(paths.PROFILE_VARIABLE, "")
     try:
         return existing(given) if given.strip() else ""
@@ -66,14 +69,18 @@ def from_environment() -> str:
         raise SlaError(f"{paths.PROFILE_VARIABLE} is wrong. {error}") from error
 
 
-def _having(file: str) -> list[str]:
+def _profiles_with(file: str) -> list[str]:
     return [name for name in names() if os.path.exists(paths.home("profiles", name, file))]
 
 
 def begun_elsewhere(profile: Profile, agent: str, conversation: str) -> str:
-    """The other profile whose memory this conversation's model holds, if any."""
-    found = _having(paths.conversation_file(agent, conversation)) if conversation and are_several() else []
-    return found[0] if found and profile.name not in found else ""
+    """The name of the other profile in which this conversation began, or an empty string."""
+    if not (conversation and are_several()):
+        return ""
+    owners = _profiles_with(paths.conversation_file(agent, conversation))
+    if not owners or profile.name in owners:
+        return ""
+    return owners[0]
 
 
 def _mark(kind: str, conversation: str) -> str:
@@ -82,14 +89,15 @@ def _mark(kind: str, conversation: str) -> str:
 
 def _note(profile: Profile, kind: str, conversation: str) -> bool:
     path = profile.path(_mark(kind, conversation))
-    if is_new := bool(conversation) and not os.path.exists(path):
-        files.make_folders(os.path.dirname(path))
-        files.append(path, b"")
-    return is_new
+    if not conversation or os.path.exists(path):
+        return False
+    files.make_folders(os.path.dirname(path))
+    files.append(path, b"")
+    return True
 
 
 def note_stray(profile: Profile, conversation: str) -> bool:
-    """It began in another profile, so this one never reads it. Returns whether that is news."""
+    """Mark a conversation that began in another profile, so this one never reads it. Returns False if it was marked."""
     return _note(profile, "strays", conversation)
 
 
@@ -98,14 +106,17 @@ def is_stray(profile: Profile, conversation: str) -> bool:
 
 
 def note_homeless(profile: Profile, conversation: str) -> None:
-    """It runs in the home folder, and so has no project to tell later whose it was."""
+    """Mark a conversation in the home folder as this profile's, since no project will tell later whose it was."""
     _note(profile, "homeless", conversation)
 
 
 def may_read(profile: Profile, conversation: str, *, is_homeless: bool) -> bool:
+    """Whether the profile may read this conversation's transcript."""
     # A run with SLA_OFF binds no folder, so its mark may lie in another profile than the one that is bound later.
-    if _having(os.path.relpath(off.mark(profile, conversation), profile.folder)):
+    if _profiles_with(os.path.relpath(off.mark(profile, conversation), profile.folder)):
         return False
-    if is_homeless and (_having(_mark("homeless", conversation)) or [paths.DEFAULT_PROFILE]) != [profile.name]:
-        return False
+    if is_homeless:
+        owners = _profiles_with(_mark("homeless", conversation)) or [paths.DEFAULT_PROFILE]
+        if owners != [profile.name]:
+            return False
     return not is_stray(profile, conversation)

@@ -1,4 +1,4 @@
-"""The standing context: the protocol, the persona, and as many facts and skills as fit."""
+"""Builds what an agent is told at a conversation's start: how to save, the persona, the facts and the skills."""
 
 from __future__ import annotations
 
@@ -29,10 +29,11 @@ _SKILLS_SHARE = {"command": 0.25, "marker": 0.5}
 
 
 class SessionContext:
-    """`saving` names how this agent's model saves: by "command" or by "marker".
+    """The text for the start of one conversation, within a budget of bytes.
 
-    `wanted` is SQL that leaves out the facts which the agent gets from a file of its own. `reader` is that agent and
-    its folder, for the accepted rules that it cuts off such a file.
+    `saving` says how the agent's model saves: by 'command' or by 'marker'. `wanted` is an SQL condition that leaves out
+    the facts which the agent gets from its own files. `reader` is the agent and its folder, for the rules that it cuts
+    off such a file.
     """
 
     def __init__(
@@ -47,7 +48,9 @@ class SessionContext:
         self._repeats = 0
         self.persona = personas(store)
         opening = paths.template("paused.md") if store.location.is_paused else protocol(saving)
-        self._head = "<sla-context>\n" + opening + (f"\n## Persona\n{self.persona}\n" if self.persona else "")
+        self._head = "<sla-context>\n" + opening
+        if self.persona:
+            self._head += f"\n## Persona\n{self.persona}\n"
         room = budget - _RESERVE - len(self._head.encode())
         self._cut_off = ""
         if reader:
@@ -65,7 +68,7 @@ class SessionContext:
         return skill_list.section(self._store.location, room, self._saving)
 
     def _highest_ranked(self, db: Connection, room: int) -> list[Row]:
-        """A clone's files are all new, and others can pin them. So the user's own facts can always have half."""
+        """The facts that fit. The team's cannot take more than half from the user's own, since anyone can pin those."""
         rows, is_full = self._filled(db, room, "1", [])
         team = self._store.team
         if team and is_full and _size([row for row in rows if row[1] == "team"]) > room // 2:
@@ -74,22 +77,29 @@ class SessionContext:
         return rows
 
     def _filled(self, db: Connection, room: int, where: str, first: list[Row]) -> tuple[list[Row], bool]:
-        """`first`, then as many of these facts as fit, and whether one did not."""
+        """The rows `first` and as many matching facts as fit after them, and whether any did not fit."""
         names = {scope.key: scope.name for scope in self._store.scopes}
         sql = self._store.loaded("score, id, scope, type, context_line", f"({self._wanted}) AND {where}")
         ranked = db.execute(sql + " ORDER BY score DESC")
-        rows, said, room = list(first), {line.rpartition(" [")[0] for _, _, line in first}, room - _size(first)
-        self._repeats *= bool(first)
+        rows = list(first)
+        said = {line.rpartition(" [")[0] for _, _, line in first}
+        room -= _size(first)
+        if not first:
+            self._repeats = 0
         cut_off = already_loaded.Passages([], self._cut_off)
         for _, id, scope, type, line in ranked:
-            if (rule := line.rpartition(" [")[0]) in said or (self._cut_off and cut_off.hold(rule)):
+            rule = line.rpartition(" [")[0]
+            if rule in said or (self._cut_off and cut_off.hold(rule)):
                 self._repeats += 1
                 continue
             said.add(rule)
             room -= len(line.encode()) + 1
             if room < 0:
                 break
-            rows.append((id, "user" if type == "user" and names[scope] != "team" else names[scope], line))
+            section = names[scope]
+            if type == "user" and section != "team":
+                section = "user"
+            rows.append((id, section, line))
         ranked.close()
         return rows, room < 0
 
@@ -100,6 +110,7 @@ class SessionContext:
 
     @property
     def left_out(self) -> int:
+        """The number of facts that did not fit."""
         total: int = sum(count for (count,) in self._store.query(self._store.loaded("count(*)", self._wanted)))
         return total - len(self._rows) - self._repeats
 
@@ -123,9 +134,10 @@ def _size(rows: list[Row]) -> int:
 
 
 def protocol(saving: str) -> str:
+    """The instructions that tell a model about its memory and how to save."""
     return paths.template("protocol.md", saving=paths.template(f"save-by-{saving}.md").strip())
 
 
 def personas(store: Store) -> str:
-    """Widest first, so that the narrower has the last word."""
+    """The personas of all scopes, widest first, so that the narrowest has the last word."""
     return inert("\n".join(filter(None, (persona.read(scope) for scope in reversed(store.scopes)))))

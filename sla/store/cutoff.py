@@ -1,6 +1,7 @@
-"""Accepted rules that stand in an instruction file, but past the point at which an agent stops reading it.
+"""Finds accepted rules that lie past the point where an agent stops reading an instruction file.
 
-The file stays their one home. They are looked for at each start, so it may grow or shrink, and a deleted rule is gone.
+They are added to the session context, and the file stays their only home. They are looked for at each start, so the
+file may grow or shrink, and a rule that is deleted from it is gone.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def section(location: Location, agent: str, folder: str, room: int) -> str:
-    """A part of the standing context, of at most `room` bytes. Empty where the agent reads all such rules itself."""
+    """The part of the session context that repeats such rules, in at most `room` bytes."""
     text = ""
     for path, limit in agents.hooks(agent).loaded_files(location, os.path.realpath(folder)):
         if os.path.isfile(path) and os.path.getsize(path) > limit:
@@ -67,7 +68,7 @@ def _plain(text: str) -> str:
 
 
 def _heading_above(lines: list[str], start: int) -> str:
-    """A heading such as "Never" gives the lines below it their meaning."""
+    """The heading over this line, since one such as 'Never' gives the lines below it their meaning."""
     for line in reversed(lines[: start + 1]):
         if line.startswith("#") and line.lstrip("#").startswith(" "):
             return "" if line == lines[start] else _plain(f"### {line.lstrip('# ')}")
@@ -75,7 +76,7 @@ def _heading_above(lines: list[str], start: int) -> str:
 
 
 def _accepted_spans(profile: Profile, lines: list[str], first_cut: int) -> list[tuple[int, int]]:
-    """Where the passages that proposals added stand, if they reach into the part that is cut off."""
+    """The line ranges of the passages that proposals added, if they reach into the part that is cut off."""
     starts: dict[str, list[int]] = {}
     for number, line in enumerate(lines):
         starts.setdefault(line, []).append(number)

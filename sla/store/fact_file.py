@@ -16,6 +16,7 @@ _COMMENT = re.compile(r"(?ms)^[ \t]*+<!--.*?(?:(-->)[ \t]*+$|\Z)")
 _FENCE = re.compile(r"(?m)^[ \t]*+```++[^`\n]*+$")
 # Text that was copied from a page has no-break spaces.
 _GAP = "[ \xa0]"
+_OPENING_HEADING = re.compile(rf"\s*+(?:#{{1,3}}{_GAP}++(.+)|(.++)\n={{3,}})\n*")
 _LABEL = rf"(why|how{_GAP}to{_GAP}apply)(?:{_GAP}\([^)\n]*\))?"
 _SECTION = re.compile(
     rf"(?aim)^(?:\*\*{_LABEL}[:：.]?\*\*[:：.]?|#+{_GAP}{_LABEL}[:：]?[ \t]*$|{_LABEL}[:：])[ \t]*",
@@ -28,23 +29,22 @@ def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
     if line := conflict_markers.first_marker(text):
         raise ParseError(conflict_markers.PROBLEM, line)
     keys, body = frontmatter.parse(text)
-    heading = re.match(rf"\s*+(?:#{{1,3}}{_GAP}++(.+)|(.++)\n={{3,}})\n*", _uncommented(body))
-    headline = one_line(heading[1] or heading[2]) if heading and not _SECTION.match(heading[0].strip()) else ""
-    if _text(keys, "title") not in ("", headline) or (keys.get("id") and keys.get("description")):
-        headline = ""  # The title is taken, or sla wrote this text as it was given. So the line stays part of it.
-    statement, why, how = _sections(body.replace(heading[0].strip(), "", 1) if heading and headline else body)
-    description, stem = _text(keys, "description"), os.path.splitext(os.path.basename(file))[0]
+    headline, body = _take_headline(keys, body)
+    statement, why, how = _sections(body)
+    description = _text(keys, "description")
     if not rule_of(statement):
         statement = description or headline
     if not statement:
         raise ParseError("it states no rule", 1)
-    name, prefix = _text(keys, "name"), re.split("[_-]", stem)[0]
-    title = _text(keys, "title") or (name if " " in name else "") or headline
-    kind = _text(keys, "type").lower()
+    stem = os.path.splitext(os.path.basename(file))[0]
+    name = _text(keys, "name")
+    title = _text(keys, "title")
+    if not title:
+        title = name if " " in name else headline
     return {
         "id": _text(keys, "id") if re.fullmatch(r"[\w-]{1,40}", _text(keys, "id")) else fallback_id,
         "name": name or stem.encode("utf-8", "replace").decode(),
-        "type": kind if kind in TYPES else prefix if prefix in TYPES else "project",
+        "type": _type_of(keys, stem),
         "title": shorten(title, 100),
         "rule": rule_of(statement, description),
         "text": statement,
@@ -61,12 +61,34 @@ def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
     }
 
 
+def _take_headline(keys: dict[str, Any], body: str) -> tuple[str, str]:
+    """The heading that opens the body, if it serves as the fact's title, and the body without it."""
+    heading = _OPENING_HEADING.match(_uncommented(body))
+    if not heading or _SECTION.match(heading[0].strip()):
+        return "", body
+    headline = one_line(heading[1] or heading[2])
+    has_other_title = _text(keys, "title") not in ("", headline)
+    # sla stores a text as it was given, so a heading in it is part of the text.
+    is_written_by_sla = keys.get("id") and keys.get("description")
+    if not headline or has_other_title or is_written_by_sla:
+        return "", body
+    return headline, body.replace(heading[0].strip(), "", 1)
+
+
+def _type_of(keys: dict[str, Any], stem: str) -> str:
+    """The type in the front matter or, failing that, the one that starts the file's name."""
+    for candidate in (_text(keys, "type").lower(), re.split("[_-]", stem)[0]):
+        if candidate in TYPES:
+            return candidate
+    return "project"
+
+
 def _uncommented(text: str) -> str:
     return _COMMENT.sub(lambda comment: "" if comment[1] else comment[0], text)
 
 
 def rule_of(text: str, description: str = "") -> str:
-    """The first paragraph when that is short, else the description. An ellipsis says that there is more to read."""
+    """A fact's one-line form: its first paragraph or, if that is long, its description. An ellipsis marks a cut."""
     text = _uncommented(text)
     if heading := re.match(rf"\s*+#++{_GAP}++(.++)(?=\n\s*+\S)", text):
         text = heading[1].rstrip().removesuffix(":") + ":" + text[heading.end() :]
@@ -75,20 +97,27 @@ def rule_of(text: str, description: str = "") -> str:
     if first.endswith((":", "：")) or re.fullmatch(r"[A-Za-z]+(?: [A-Za-z]+)?", first):
         first, rest = " ".join([first, *rest]), []
     rule = first if len(first) <= MAX_RULE_CHARACTERS else description or first
-    return shorten(rule + " …" * bool(rest or rule != first), MAX_RULE_CHARACTERS)
+    if rest or rule != first:
+        rule += " …"
+    return shorten(rule, MAX_RULE_CHARACTERS)
 
 
 def _sections(body: str) -> tuple[str, str, str]:
+    """Split a fact's body into its text, its Why and its How to apply."""
     parts: dict[str, list[str]] = {"text": [], "why": [], "how to apply": []}
-    label, aside, position = "text", "", 0
-    first_word, fences = len(body) - len(body.lstrip()), [fence.start() for fence in _FENCE.finditer(body)]
+    label = "text"
+    aside = ""  # What the label had in brackets, as in "Why (since May):".
+    position = 0
+    first_word = len(body) - len(body.lstrip())
+    fences = [fence.start() for fence in _FENCE.finditer(body)]
     for match in _SECTION.finditer(body):
         passed = bisect(fences, match.start())
         is_code = passed % 2 and passed < len(fences)
         # A rule may itself begin with "Why:", and a code block may hold such a line.
         if (match.start() > first_word or not match[3]) and not is_code:
             parts[label].append(aside + body[position : match.start()].strip())
-            label, position = one_line(match[1] or match[2] or match[3]).lower(), match.end()
+            label = one_line(match[1] or match[2] or match[3]).lower()
+            position = match.end()
             aside = "".join(f"{found} " for found in re.findall(r"\(.*\)", match[0]))
     parts[label].append(aside + body[position:].strip())
     text, why, how = ("\n\n".join(filter(None, part)) for part in parts.values())
@@ -113,16 +142,18 @@ def _guards(value: Any) -> list[str]:
 
 
 def split_list(text: str) -> list[str]:
-    """At commas, except those inside a glob's braces."""
+    """Split at each comma that is not inside a glob's braces."""
     return [item.strip() for item in re.findall(r"(?:\{[^{}]*\}|[^,])+", text) if item.strip()]
 
 
 def slug(text: str) -> str:
+    """A file name made of the first words of the text."""
     words = re.findall(r"[^\W_]+", text.casefold().replace("'", ""))
     return "-".join(words[:6])[:48].strip("-") or "fact"
 
 
 def render(name: str, text: str, why: str, how: str, metadata: dict[str, Any], description: str = "") -> str:
+    """The text of a fact's file."""
     description = description or rule_of(text).removesuffix(" …")
     lines = [
         "---",
@@ -135,5 +166,6 @@ def render(name: str, text: str, why: str, how: str, metadata: dict[str, Any], d
 
 
 def with_reasons(content: str, why: str, how: str) -> str:
+    """The content, with Why and How to apply lines added at its end."""
     lines = [f"**{label}:** {value}\n" for label, value in (("Why", why), ("How to apply", how)) if value]
     return content.rstrip("\r\n") + "\n\n" + "".join(lines) if lines else content

@@ -1,4 +1,4 @@
-"""Applies the path and text guards to what git says has changed."""
+"""Checks a git diff against the path and text guards, for `sla check`."""
 
 import os
 import re
@@ -38,11 +38,14 @@ class _Changed:
 
 @dataclass(frozen=True)
 class Comparison:
+    """Two states for `git diff` to compare, and how to describe them to the user."""
+
     arguments: list[str]
     title: str
 
 
 def breaches(guards: list[Guard], root: str, compared: Comparison) -> list[Breach]:
+    """Each place in the diff that breaks one of these guards."""
     found = []
     for changed in _changes(root, compared.arguments):
         for guard in guards:
@@ -55,7 +58,7 @@ def breaches(guards: list[Guard], root: str, compared: Comparison) -> list[Breac
 
 
 def _lines_with(guard: Guard, root: str, changed: _Changed) -> list[int]:
-    """In a file that is moved to where the guard holds, every line is new."""
+    """The numbers of the new lines that break a text guard. In a file moved into the guard's reach, all are new."""
     if not (changed.blob and guard_matcher.watches(guard, changed.names[-1])):
         return []
     if not guard_matcher.watches(guard, changed.names[0]):
@@ -66,7 +69,7 @@ def _lines_with(guard: Guard, root: str, changed: _Changed) -> list[int]:
 
 
 def _text_of(root: str, blob: str) -> str:
-    """Empty for a binary file. The content decides, since an attribute can call any file binary."""
+    """The text of a blob, or nothing if its content is binary. Git's attributes are not trusted to say that."""
     content = _git(root, "cat-file", "blob", blob)
     return "" if b"\0" in content[:_SNIFFED_BYTES] else content.decode("utf-8", "replace")
 
@@ -92,7 +95,7 @@ def _git(root: str, *arguments: str) -> bytes:
 
 
 def comparison(root: str, commits: str) -> Comparison:
-    """A range is what its end has changed since the two parted, and a single commit is what it changed itself."""
+    """What to compare: the staged changes, one commit with its parent, or a range's end with where it branched off."""
     if not commits:
         return Comparison(["--cached"], "the staged changes")
     if commits.startswith("-") or "..-" in commits:
@@ -114,23 +117,35 @@ def _empty_tree(root: str) -> str:
 
 
 def _changes(root: str, compared: list[str]) -> Iterator[_Changed]:
-    """The names come apart from the patch, where they are quoted. Both are in one order."""
-    fields = iter(os.fsdecode(_git(root, *_DIFF, "--raw", "--no-abbrev", "-z", *compared, "--")).split("\0")[:-1])
+    """Each changed file. Names come from the raw listing, since the patch quotes them. Both have the same order."""
+    listing = _git(root, *_DIFF, "--raw", "--no-abbrev", "-z", *compared, "--")
+    fields = iter(os.fsdecode(listing).split("\0")[:-1])
     options = ("--text", "--unified=0", "--inter-hunk-context=0")
     patch = _git(root, *_DIFF, *options, *compared, "--").decode("utf-8", "replace")
     sections = iter(re.split(r"(?m)^(?:diff --git |\* Unmerged path )", patch)[1:])
     for record in fields:
         _, mode, _, blob, status = record.split()
-        has_content = mode not in ("000000", "160000")  # Removed, or a submodule.
-        changed, number = _Changed([next(fields) for _ in range(1 + (status[0] in "RC"))], blob * has_content), 0
+        names = [next(fields)]
+        if status[0] in "RC":  # A renamed or copied file has a second name.
+            names.append(next(fields))
+        if mode in ("000000", "160000"):  # It was removed, or is a submodule.
+            blob = ""
         if status == "T":  # A file that becomes a link, or the reverse, is removed and then added.
             next(sections, "")
-        for line in "".join(next(sections, "").partition("\n@@")[1:]).split("\n"):
-            if hunk := _HUNK.match(line):
-                number = int(hunk[1])
-                changed.first_line = changed.first_line or number
-            elif line.startswith("-"):
-                changed.removed.append(line[1:])
-            elif line.startswith("+"):
-                changed.added[number], number = line[1:], number + 1
+        changed = _Changed(names, blob)
+        _read_hunks(changed, next(sections, ""))
         yield changed
+
+
+def _read_hunks(changed: _Changed, section: str) -> None:
+    _header, first_mark, hunks = section.partition("\n@@")
+    number = 0
+    for line in (first_mark + hunks).split("\n"):
+        if hunk := _HUNK.match(line):
+            number = int(hunk[1])
+            changed.first_line = changed.first_line or number
+        elif line.startswith("-"):
+            changed.removed.append(line[1:])
+        elif line.startswith("+"):
+            changed.added[number] = line[1:]
+            number += 1

@@ -1,4 +1,4 @@
-"""The one score that orders facts: pinned, then how often taught and with what trend, then type, then how recently."""
+"""The score that orders facts: pinned first, then by how often they were taught, by type, and by how recently."""
 
 from __future__ import annotations
 
@@ -7,20 +7,22 @@ import time
 HOT_FROM = 3
 COLD_AFTER_SECONDS = 90 * 86_400
 TREND_SECONDS = 30 * 86_400
-_AEON = 1e10
+# Any time in seconds, divided by this, is a fraction that fits below the other terms of a score.
+_TIME_DIVISOR = 1e10
 _TYPE_WEIGHTS = {"feedback": 3, "user": 2, "project": 1, "reference": 0}
 
 
 def score(pinned: bool, strength: int, type: str, last_taught: float) -> float:
-    """Each term outweighs all that follow it. `strength` is the count, less one for each weakening."""
-    recency = min(max(last_taught, 0) / _AEON, 0.99)
-    return pinned * 1e6 + max(-9_999, min(strength, 9_999)) * 10 + _TYPE_WEIGHTS[type] + recency
+    """One number in which each term outweighs all later ones. `strength` is the count, less one per weakening."""
+    recency = min(max(last_taught, 0) / _TIME_DIVISOR, 0.99)
+    strength = max(-9_999, min(strength, 9_999))
+    return int(pinned) * 1e6 + strength * 10 + _TYPE_WEIGHTS[type] + recency
 
 
 def trend(type: str, history: list[tuple[str, str, float]]) -> int:
-    """What a preference gains while its repeats are rising, or loses once they have stopped.
+    """What a preference's strength gains while the user repeats it more often, or loses once they have stopped.
 
-    Settled, it ranks as if taught once, so it leaves the standing context only when that is full, and never recall.
+    At worst it ranks as if it was taught once. It can then drop out of a full session context, but is still recalled.
     """
     taught = {conversation: when for kind, conversation, when in history if kind in ("taught", "reinforced")}
     if len(taught) < 2 or type not in ("feedback", "user"):
@@ -28,22 +30,34 @@ def trend(type: str, history: list[tuple[str, str, float]]) -> int:
     ages = [time.time() - when for when in taught.values()]
     if min(ages) > COLD_AFTER_SECONDS:
         return 1 - count([(kind, conversation) for kind, conversation, _ in history])
-    lately, before = (sum(age // TREND_SECONDS == month for age in (max(0, age) for age in ages)) for month in (0, 1))
-    # Twice in its first month is no trend yet.
-    is_rising = lately > before and lately >= (2 if len(ages) > lately else HOT_FROM)
-    return lately if is_rising and all(kind != "weakened" for kind, _, _ in history) else 0
+    months_ago = [max(0, age) // TREND_SECONDS for age in ages]
+    this_month = months_ago.count(0)
+    last_month = months_ago.count(1)
+    # Being taught twice in its first month is no trend yet.
+    needed = 2 if len(ages) > this_month else HOT_FROM
+    was_weakened = any(kind == "weakened" for kind, _, _ in history)
+    if this_month > last_month and this_month >= needed and not was_weakened:
+        return this_month
+    return 0
 
 
 def tier(score: float) -> str:
-    """A name for the score. It is for people, and decides nothing."""
-    strength, age = score // 10, time.time() - score % 1 * _AEON
+    """The word "hot", "warm" or "cold" for a score. It is only shown to people."""
+    strength = score // 10
+    age = time.time() - score % 1 * _TIME_DIVISOR
     if strength >= HOT_FROM:
         return "hot"
-    return "warm" if strength > 1 or (strength == 1 and age < COLD_AFTER_SECONDS) else "cold"
+    if strength > 1 or (strength == 1 and age < COLD_AFTER_SECONDS):
+        return "warm"
+    return "cold"
 
 
 def count(history: list[tuple[str, str]]) -> int:
-    """Separate conversations that taught or confirmed a fact, from its (kind, conversation) events."""
+    """The number of conversations that taught or confirmed a fact, from its (kind, conversation) events.
+
+    A fact that was written by hand counts once for that.
+    """
     conversations = {conversation for kind, conversation in history if kind in ("taught", "reinforced")}
-    written_by_hand = not any(kind == "taught" for kind, _ in history)
-    return len(conversations) + written_by_hand
+    if any(kind == "taught" for kind, _ in history):
+        return len(conversations)
+    return len(conversations) + 1

@@ -1,4 +1,4 @@
-"""The part of the standing context that names the skills."""
+"""The part of the session context that lists the skills."""
 
 from __future__ import annotations
 
@@ -20,32 +20,58 @@ def line(name: str, description: str) -> str:
     return inert(f"- {name}: {shorten(description, MAX_DESCRIPTION)}")
 
 
+class _Entries:
+    """The text of each skill's entry, which may grow only while there is room."""
+
+    def __init__(self, room: int) -> None:
+        self.room = room
+        self.by_name: dict[str, str] = {}
+
+    def set_if_fits(self, name: str, entry: str) -> bool:
+        growth = len(entry.encode()) - len(self.by_name.get(name, "").encode())
+        if growth > self.room:
+            return False
+        self.by_name[name] = entry
+        self.room -= growth
+        return True
+
+    def append_if_fits(self, name: str, text: str) -> bool:
+        return self.set_if_fits(name, self.by_name[name] + text)
+
+
 def section(location: Location, room: int, saving: str) -> str:
-    """Names come first, then descriptions. A model that saves by marker can open no file, so it gets the texts too."""
-    listed = skill_cache.listed(location)
-    if not listed:
+    """The list of skills in at most `room` bytes. Names get the room first, and then descriptions."""
+    descriptions = skill_cache.listed(location)
+    if not descriptions:
         return ""
-    heading, entries = paths.template(f"skills-{saving}.md"), dict.fromkeys(listed, "")
-    room -= len(heading.encode()) + _RESERVE
+    heading = paths.template(f"skills-{saving}.md")
+    entries = _Entries(room - len(heading.encode()) - _RESERVE)
+    if entries.room < 0:
+        return ""
+    for name in descriptions:
+        entries.set_if_fits(name, f"- {name}\n")
+    for name in list(entries.by_name):
+        entries.set_if_fits(name, line(name, descriptions[name]) + "\n")
+    if saving == "marker":  # Such a model can open no file, so it gets the texts too.
+        _add_texts(entries, skill_cache.texts(location))
 
-    def extend(name: str, entry: str) -> bool:
-        nonlocal room
-        growth = len(entry.encode()) - len(entries[name].encode())
-        if fits := growth <= room:
-            entries[name], room = entry, room - growth
-        return fits
+    text = heading + "".join(entries.by_name.values())
+    left_out = len(descriptions) - len(entries.by_name)
+    if left_out:
+        text += f"({left_out} more)\n"
+    return text
 
-    named = [name for name in listed if extend(name, f"- {name}\n")]
-    for name in named:
-        extend(name, line(name, listed[name]) + "\n")
-    texts = skill_cache.texts(location) if saving == "marker" else {}
-    # A file is whole or absent: half a procedure is worse than none.
-    bodies = [(name, texts[name]) for name in named if _MAIN in texts.get(name, ())]
-    for name, found in [each for each in bodies if extend(each[0], entries[each[0]] + _quoted(*each, _MAIN))]:
-        for path in [path for path in found if path != _MAIN]:
-            extend(name, entries[name] + _quoted(name, found, path))
-    more = f"({len(listed) - len(named)} more)\n" if len(named) < len(listed) else ""
-    return heading + "".join(entries.values()) + more if room >= 0 else ""
+
+def _add_texts(entries: _Entries, texts: dict[str, dict[str, str]]) -> None:
+    """Add main files first and then the others. Each is whole or absent, since half a procedure is worse than none."""
+    with_main = []
+    for name in list(entries.by_name):
+        if _MAIN in texts.get(name, ()) and entries.append_if_fits(name, _quoted(name, texts[name], _MAIN)):
+            with_main.append(name)
+    for name in with_main:
+        for path in texts[name]:
+            if path != _MAIN:
+                entries.append_if_fits(name, _quoted(name, texts[name], path))
 
 
 def _quoted(name: str, found: dict[str, str], path: str) -> str:

@@ -18,6 +18,8 @@ class Enrolment:
 
     def __init__(self, workspace: Workspace) -> None:
         self._loaded = time.time()
+        self._workspace = workspace
+        self.profile = workspace.profile
         self.registry = workspace.registry
         self._stored: dict[str, Project] = dict(self.registry.projects)
         self._projects: dict[str, str] = {}
@@ -43,9 +45,9 @@ class Enrolment:
             return location.project.id
         # Not by SLA_PROFILE or the default of the day, which would show each profile the past of all unbound folders.
         owner = self.registry.folder_rules.get(location.rule, paths.DEFAULT_PROFILE)
-        if location.can_be_project and owner != self.registry.workspace.profile.name:
+        if location.can_be_project and owner != self.profile.name:
             return ""
-        return self.registry.workspace.locate(folder).register().id if location.agents else ""
+        return self._workspace.locate(folder).register().id if location.agents else ""
 
     def is_stored(self, project: str) -> bool:
         return project in self._stored
@@ -57,10 +59,7 @@ class Enrolment:
 
     def picks(self, agent: str, project: str) -> bool:
         stored = self._stored.get(project)
-        if stored and not (
-            stored.belongs_to(self.registry.workspace.profile)
-            or self.registry.workspace.profile.name in dict(stored.earlier)
-        ):
+        if stored and not (stored.belongs_to(self.profile) or self.profile.name in dict(stored.earlier)):
             return False
         picked = stored.agents if stored else []
         return bool(project) and (agent in picked or agent in self.registry.global_agents)
@@ -72,19 +71,15 @@ class Enrolment:
         return self.picks(agent, project) and not self.hides(project, conversation)
 
     def hides(self, project: str, conversation: str) -> bool:
-        return not profiles.may_read(self.registry.workspace.profile, conversation, is_homeless=project == NO_PROJECT)
+        return not profiles.may_read(self.profile, conversation, is_homeless=project == NO_PROJECT)
 
     def was_paused(self, project: str, earliest: float, latest: float) -> bool:
         """Time in another profile is a pause to this one."""
         if self._loaded < latest <= time.time():  # Said since this update began, and so may a pause have.
-            self._loaded, self._stored = time.time(), self.registry.workspace.registry.projects
+            self._loaded, self._stored = time.time(), self._workspace.registry.projects
             self._paused.clear()
         stored = self._stored.get(project)
-        if (
-            stored
-            and project != NO_PROJECT
-            and stored.profiles_between(earliest, latest) - {self.registry.workspace.profile.name}
-        ):
+        if stored and project != NO_PROJECT and stored.profiles_between(earliest, latest) - {self.profile.name}:
             return True
         if project not in self._paused:
             self._paused[project] = pauses.spans(stored.pauses if stored else [])

@@ -49,7 +49,7 @@ class Update:
 
     def __init__(self, db: sqlite3.Connection, enrolment: Enrolment, agent: str) -> None:
         self._db, self._enrolment, self._agent = db, enrolment, agent
-        self._erased, self._committed = consent.erased(enrolment.registry.workspace.profile), time.monotonic()
+        self._erased, self._committed = consent.erased(enrolment.profile), time.monotonic()
         self._conversations: dict[str, _Conversation] = {}
         self.sources: dict[str, Source] = {}
 
