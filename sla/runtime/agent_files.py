@@ -97,7 +97,9 @@ def find_process(*programs: str) -> Process:
 
 def runs_one_of(words: list[str], programs: tuple[str, ...]) -> bool:
     """Whether a command line runs one of these programs. An interpreter and its options may come first."""
-    return any(os.path.basename(word) in programs for word in words[:4])
+    # A later word is only an argument. sla's own launcher, for one, is called with the agent's name.
+    program_and_script = [word for word in words if not word.startswith("-")][:2]
+    return any(os.path.basename(word) in programs for word in program_and_script)
 
 
 def _since_boot(ticks: int) -> float:
