@@ -15,10 +15,10 @@ from sla.core.errors import SlaError
 from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.formats import Item
-from sla.learn import native, remember
+from sla.learn import native
 from sla.learn.importing import Import, ImportResult
 from sla.runtime import paths
-from sla.store import scopes
+from sla.store import changes, scopes
 from sla.store.facts import shorten
 from sla.store.store import Store
 
@@ -54,10 +54,10 @@ def _with_progress_lines(items: list[Item]) -> Iterator[Item]:
 
 def _apply(workspace: Workspace, path: str, items: list[Item], scope: str | None) -> ImportResult:
     with writing(workspace) as (txn, store):
-        remember.registered(txn, store.location)
+        txn.register_project(store.location)
         store.refresh()
         job = _plan(store, path, items, scope, progress=True)
-        remember.commit(txn, store, job.change)
+        changes.commit(txn, store, job.change)
     return job.report
 
 

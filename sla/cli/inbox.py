@@ -23,7 +23,6 @@ from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.learn.inbox import candidates, github, items, prompt
 from sla.learn.inbox.items import CATEGORIES, Item
-from sla.learn.remember import registered
 from sla.proposals import deciding, targets
 from sla.proposals.proposal import Proposal
 from sla.proposals.rule_payload import save_of
@@ -88,7 +87,8 @@ def add(workspace: Workspace, file: str | None, pr: str | None, as_json: bool) -
             raise SlaError(f"There is no file {source}. Name a file with the review, or a pull request with --pr.")
         text = items.read(file, source)
     with writing(workspace) as (txn, store):
-        item, is_new = items.add(txn, Store(registered(txn, store.location)), text, source, identity=identity)
+        txn.register_project(store.location)
+        item, is_new = items.add(txn, Store(store.location), text, source, identity=identity)
     answer = item.to_json(workspace.profile)
     if item.text.count(MASK) > text.count(MASK):
         warn_of_mask("the note")

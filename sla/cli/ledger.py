@@ -7,10 +7,10 @@ from sla.core.errors import SlaError
 from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.improve import project_groups
-from sla.learn import remember
 from sla.proposals import ledger as entries
 from sla.proposals import statuses
 from sla.runtime.screening import visible
+from sla.store import changes
 from sla.store.changes import Change
 from sla.store.facts import shorten
 
@@ -158,5 +158,5 @@ def dismiss(workspace: Workspace, id: str) -> None:
             for proposal in entry.filed(profile):
                 if proposal.is_open:
                     statuses.record(profile, change, proposal, "rejected", f"you dismissed the {entry.noun}")
-        remember.commit(txn, store, change)
+        changes.commit(txn, store, change)
     click.echo(f"Dismissed {found[0].name}.")

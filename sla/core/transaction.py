@@ -20,6 +20,7 @@ from sla.runtime import files, ids, paths
 from sla.runtime.paths import Profile
 
 if TYPE_CHECKING:
+    from sla.core.projects import Location
     from sla.core.workspace import Workspace
 
 # Above this many files, one flush of everything is far quicker than one for each.
@@ -105,6 +106,13 @@ class Transaction:
                 raise SlaError(f"{write.path} changed just now, so nothing was written. Run the command again.")
         if writes or appends:
             _apply(self._workspace, writes, appends or {})
+
+    def register_project(self, location: Location) -> None:
+        """Store the location's project if it is new. After `sla init --global`, that happens with its first save."""
+        if location.agents and not location.is_registered():
+            location.make_editable()
+            location.register()
+            self.commit(location.registry.writes())
 
     def machine_name(self) -> str:
         """This machine's random name, which is made on first use."""

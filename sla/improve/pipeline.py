@@ -18,9 +18,9 @@ from sla.improve.request import ImproveRequest, Limits
 from sla.improve.runs import AlteredError, ImproveRun
 from sla.improve.snapshots import WorkerCall
 from sla.improve.trials import TrialResult
-from sla.learn import remember
 from sla.llm import client
 from sla.llm.errors import ModelError
+from sla.store import changes
 from sla.store.changes import Change
 
 # Besides the latest request for another look, the progress of this many earlier ones is kept.
@@ -200,7 +200,7 @@ class Pipeline:
             for id, location in group.locations.items():
                 # After `sla init --global`, a project may not be in the registry yet.
                 if id not in self._workspace.registry.projects:
-                    remember.registered(txn, self._workspace.locate(location.root))
+                    txn.register_project(self._workspace.locate(location.root))
             marks = Progress.load(self._profile)
             self._record_trials(txn, marks, group, answered, outcomes)
             change = Change("", {"by": "improve"}, is_wide=len(group.locations) > 1)
@@ -208,11 +208,11 @@ class Pipeline:
             change.summary = f"improve: note {', '.join(each.name for each in touched)}"[:300]
             run.findings += [each.id for each in touched]
             run.done.append(f"record-{number}")
-            state = [run.stored(self._profile)]
+            change.bookkeeping.append(run.stored(self._profile))
             if not run.request.audit:
                 self._mark_as_read(marks, number, group, answered)
-                state.append(marks.stored(self._profile))
-            remember.commit(txn, group.store(), change, state)
+                change.bookkeeping.append(marks.stored(self._profile))
+            changes.commit(txn, group.store(), change)
 
     def _record_trials(
         self,

@@ -16,7 +16,6 @@ from sla.improve.runs import ImproveRun
 from sla.improve.setup import Setup
 from sla.improve.snapshots import Part
 from sla.improve.task import ImproveOperation, ImproveTask
-from sla.learn import remember
 from sla.learn.submit import Effect, Request, submit
 from sla.llm.task import Dropped
 from sla.proposals import ledger, statuses
@@ -26,6 +25,7 @@ from sla.proposals.filing import Filer
 from sla.proposals.ledger import Finding, Occurrence
 from sla.proposals.proposal import IMPROVEMENT, Proposal
 from sla.runtime import ids
+from sla.store import changes
 from sla.store.changes import Change
 from sla.store.facts import shorten
 from sla.store.store import Store
@@ -166,7 +166,8 @@ class PrioritizeTask(ImproveTask[None]):
                     self._change.writes.append((finding.id, write))
             self._change.summary = f"improve: propose {', '.join(self._run.proposals) or 'nothing'}"
             self._run.done.append(self.step)
-            remember.commit(txn, self._group.store(), self._change, [self._run.stored(self._profile)])
+            self._change.bookkeeping.append(self._run.stored(self._profile))
+            changes.commit(txn, self._group.store(), self._change)
         return results
 
     def _propose(self, operation: ImproveOperation) -> None:

@@ -19,7 +19,7 @@ from sla.learn import native, remember, saving
 from sla.learn.authority import Origin
 from sla.proposals.proposal import path_of
 from sla.runtime import ids, paths, turns
-from sla.store import delivery_log
+from sla.store import changes, delivery_log
 from sla.store.changes import Change
 from sla.store.saves import Save
 from sla.store.store import Store
@@ -86,7 +86,8 @@ def _take_save(
         error_log.record(location.profile, f"a save from {origin.agent or 'the spool'}", str(error))
         txn.commit(done)
         return
-    store = Store(remember.registered(txn, location), thorough=False)
+    txn.register_project(location)
+    store = Store(location, thorough=False)
     # The sender chose the id so that its reply could name it, but must not be able to reuse another fact's id.
     if not re.fullmatch(r"[a-z][a-z0-9]{7}", id) or _is_taken(store, id):
         id = ids.new_id()
@@ -97,7 +98,8 @@ def _take_save(
     except SlaError as error:
         plain = Save.checked({**save.to_json(), "replaces": "", "reinforces": ""})
         change, _ = saving.hold(store, plain, f"it could not be applied: {error}", {"agent": origin.agent}, id)
-    remember.commit(txn, store, change, done)
+    change.bookkeeping += done
+    changes.commit(txn, store, change)
 
 
 def _is_taken(store: Store, id: str) -> bool:
@@ -119,7 +121,8 @@ def _take_feed(txn: Transaction, location: Location, agent: str, feed: dict[str,
         text, position = feeds.unread(feed["path"], position)
         items = agents.transcript_reader(agent).read_feed(text, feed, position["state"])
         _take_history(txn, location, agent, feed, items)
-    remember.commit(txn, store, change, [transaction.put_json(feeds.path(), {**positions, feed["path"]: position})])
+    change.bookkeeping.append(transaction.put_json(feeds.path(), {**positions, feed["path"]: position}))
+    changes.commit(txn, store, change)
 
 
 def _take_history(

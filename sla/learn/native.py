@@ -15,10 +15,11 @@ from sla.core.errors import SlaError
 from sla.core.screen import rejection_reason
 from sla.core.transaction import Transaction
 from sla.formats import Item, Note, Skipped
-from sla.learn import remember, saving
+from sla.learn import saving
 from sla.learn.importing import Import, origin
 from sla.learn.submit import Request, judge
 from sla.runtime import ids, paths
+from sla.store import changes
 from sla.store.changes import Change
 from sla.store.facts import Fact
 from sla.store.saves import Save
@@ -165,4 +166,4 @@ def _hold(txn: Transaction, store: Store, agent: str, note: Note, reason: str) -
         error_log.record(store.profile, agent, message)
         return
     change, _ = saving.hold(store, save, reason, {"agent": agent}, ids.new_id())
-    remember.commit(txn, store, change)
+    changes.commit(txn, store, change)

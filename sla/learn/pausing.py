@@ -6,7 +6,6 @@ from sla.core import feeds, pauses, transaction
 from sla.core.errors import SlaError
 from sla.core.transaction import Transaction
 from sla.learn import native
-from sla.learn.remember import registered
 from sla.store import views
 from sla.store.store import Store
 
@@ -18,7 +17,8 @@ def set_paused(txn: Transaction, store: Store, paused: bool) -> None:
     if location.is_paused == paused:
         return
     location.make_editable()
-    project = registered(txn, location).register()
+    txn.register_project(location)
+    project = location.register()
     positions = feeds.positions()
     store.refresh()
     writes = []

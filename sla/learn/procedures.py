@@ -1,11 +1,10 @@
 """Records a fact that is a list of steps as a workflow, with one example for each conversation that taught it."""
 
 from sla.core.transaction import Transaction
-from sla.learn import remember
 from sla.proposals import ledger
 from sla.proposals.ledger import Observation, Occurrence
 from sla.runtime import ids
-from sla.store import fact_file, journal
+from sla.store import changes, fact_file, journal
 from sla.store.changes import Change
 from sla.store.facts import Fact
 from sla.store.store import Store
@@ -26,7 +25,7 @@ def follow_facts(txn: Transaction, store: Store) -> None:
         if steps:
             change = Change("")
             observe(change, store, fact, steps)
-            remember.commit(txn, store, change)
+            changes.commit(txn, store, change)
 
 
 def observe(change: Change, store: Store, fact: Fact, steps: list[str], name: str = "") -> Observation:

@@ -1,17 +1,15 @@
 """`sla remember`: commits a save, or spools it if sla's home is read-only."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from sla.core import spool
 from sla.core.errors import SlaError
 from sla.core.projects import Location
-from sla.core.transaction import Transaction, Write
+from sla.core.transaction import Transaction
 from sla.learn import saving
 from sla.learn.authority import Origin
 from sla.runtime import ids
 from sla.store import changes
-from sla.store.changes import Change
 from sla.store.save_planning import SaveResult
 from sla.store.saves import Save
 from sla.store.store import Store
@@ -28,28 +26,11 @@ def check_enrolled(location: Location, save: Save, origin: Origin) -> None:
         raise SlaError("This project is not enrolled, so nothing was saved. Run `sla init` here first.")
 
 
-def commit(txn: Transaction, store: Store, change: Change, bookkeeping: Sequence[Write] = ()) -> None:
-    """Applies the change. If it has only bookkeeping, that is written without a journal entry."""
-    change.bookkeeping += bookkeeping
-    if change.writes or change.events:
-        changes.apply(txn, store, change)
-    else:
-        txn.commit(change.bookkeeping)
-
-
-def registered(txn: Transaction, location: Location) -> Location:
-    """Registers the project if it is new. After `sla init --global`, that happens with its first save."""
-    if location.agents and not location.is_registered():
-        location.make_editable()
-        location.register()
-        txn.commit(location.registry.writes())
-    return location
-
-
 def remember(txn: Transaction, location: Location, save: Save, origin: Origin) -> SaveResult:
-    store = Store(registered(txn, location), thorough=False)
+    txn.register_project(location)
+    store = Store(location, thorough=False)
     change, outcome = saving.submit_save(store, save, origin, ids.new_id())
-    commit(txn, store, change)
+    changes.commit(txn, store, change)
     return outcome
 
 

@@ -14,7 +14,7 @@ from sla.core.screen import clean
 from sla.core.transaction import Transaction
 from sla.core.wording import plural
 from sla.core.workspace import Workspace
-from sla.learn import procedures, remember, skill_drafts
+from sla.learn import procedures, skill_drafts
 from sla.learn.skill_drafts import Draft
 from sla.learn.submit import Effect, Request, submit
 from sla.llm import client, selection
@@ -28,7 +28,7 @@ from sla.proposals.skill_payload import SkillPayload
 from sla.runtime import ids, words
 from sla.runtime.paths import Profile
 from sla.skills import catalog, spec
-from sla.store import scopes, skill_files, skills
+from sla.store import changes, scopes, skill_files, skills
 from sla.store.changes import Change
 from sla.store.skills import Skill
 from sla.store.store import Store
@@ -84,7 +84,7 @@ def _close_if_covered(txn: Transaction, store: Store, observation: Observation) 
         if covers(skill):
             reason = f"the skill {skill.name} covers it"
             ledger.close(store.profile, change, observation, "resolved", reason, skill=skill.name)
-            remember.commit(txn, store, change)
+            changes.commit(txn, store, change)
             return True
 
     blocking_seconds = store.workspace.settings.number("skills.duplicate_days") * 86_400
@@ -94,7 +94,7 @@ def _close_if_covered(txn: Transaction, store: Store, observation: Observation) 
         if blocked_until > time.time() and (has_same_name or covers(archived)):
             reason = f"the skill {archived.name} was archived"
             ledger.close(store.profile, change, observation, "dismissed", reason, until=ids.timestamp(blocked_until))
-            remember.commit(txn, store, change)
+            changes.commit(txn, store, change)
             return True
     return False
 
@@ -265,7 +265,7 @@ def _request_for(location: Location, observation: Observation, files: dict[str, 
 def _commit_draft(txn: Transaction, store: Store, change: Change, observation: Observation) -> None:
     observation.is_outdated = False
     change.writes.append((observation.id, observation.stored(store.profile)))
-    remember.commit(txn, store, change)
+    changes.commit(txn, store, change)
 
 
 def _digest(files: dict[str, str]) -> str:

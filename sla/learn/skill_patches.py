@@ -7,7 +7,6 @@ from sla.core import frontmatter
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.transaction import Transaction
-from sla.learn import remember
 from sla.learn.submit import Effect, Request, submit
 from sla.proposals import deciding, edits
 from sla.proposals.edits import FileEdit
@@ -16,7 +15,7 @@ from sla.proposals.filing import Filer
 from sla.proposals.proposal import Evidence, Proposal
 from sla.runtime import files, ids, paths
 from sla.skills import catalog, spec
-from sla.store import skill_files
+from sla.store import changes, skill_files
 from sla.store.changes import Change
 from sla.store.facts import shorten
 from sla.store.skills import MAIN, Skill
@@ -110,12 +109,12 @@ def submit_patch(
     if verdict.may_apply and own_scope:
         change.summary = f"patch {patch.label}: {shorten(why or source['quote'], 100)}"
         change.write(own_scope, patch.edit.path, patch.edit.after)
-        remember.commit(txn, store, change)
+        changes.commit(txn, store, change)
         return "patched", skill.name
 
     if not waiting:
         raise SlaError("that patch was rejected, and nothing is new since")
-    remember.commit(txn, store, change)
+    changes.commit(txn, store, change)
     if not verdict.may_apply:
         return "proposed", waiting.id
     try:

@@ -44,7 +44,7 @@ class ModelError(SlaError):
 
 
 @dataclass(frozen=True)
-class Outage:
+class ModelOutage:
     """A failure that has nothing to do with the prompt. `cause` follows the program's name in a sentence."""
 
     cause: str
@@ -72,24 +72,24 @@ def refuses_model(answer: Answer) -> bool:
     return status in (400, 403, 404, 422) or bool(_MODEL.search(text))
 
 
-def outage(answer: Answer, how_to_log_in: str) -> Outage | None:
+def outage(answer: Answer, how_to_log_in: str) -> ModelOutage | None:
     """Returns None if the prompt may have caused the failure."""
     status = _http_status(answer)
     text = _end_of_error(answer)
     if _TOO_LONG.search(text):
         return None
     if status in (402, 429) or _LIMIT.search(text):
-        return Outage("has reached a limit of its login", "Wait, or set review.agent to another agent.")
+        return ModelOutage("has reached a limit of its login", "Wait, or set review.agent to another agent.")
     if status in (401, 403) or (not status and _LOGIN.search(text)):
-        return Outage("has no login that works", how_to_log_in)
+        return ModelOutage("has no login that works", how_to_log_in)
     if status >= 500 or _SERVICE.search(text):
-        return Outage("could not reach its model", "Check the network, or wait until the service is back.")
+        return ModelOutage("could not reach its model", "Check the network, or wait until the service is back.")
     if status == 404 or (_MODEL.search(text) and _NOT_FOUND.search(text)):
-        return Outage("was refused its model", "Name another with `sla config set review.model MODEL`.")
+        return ModelOutage("was refused its model", "Name another with `sla config set review.model MODEL`.")
     if _USAGE.search(text):
-        return Outage("did not accept its options", "Update it and sla, and check its own config.")
+        return ModelOutage("did not accept its options", "Update it and sla, and check its own config.")
     if _MISSING.search(text):
-        return Outage("lacks a file or a program", "It runs in an empty folder, so give full paths.")
+        return ModelOutage("lacks a file or a program", "It runs in an empty folder, so give full paths.")
     return None
 
 

@@ -97,9 +97,9 @@ class Runner:
         return Reply(operations, tokens_in, tokens_out, is_estimated, model)
 
     def _surroundings(self, workspace: Workspace, folder: str, environment: Mapping[str, str] | None) -> Surroundings:
-        return Surroundings(
-            workspace, Path(folder), os.environ if environment is None else environment, self.is_own_agent
-        )
+        if environment is None:
+            environment = os.environ
+        return Surroundings(workspace, Path(folder), environment, self.is_own_agent)
 
     def _call(self, prompt: str, surroundings: Surroundings) -> tuple[Answer, str, process.Supervisor]:
         scratch, folder = call_environment.make_folders()

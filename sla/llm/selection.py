@@ -109,6 +109,5 @@ def _has_subscription(
         environment = login | {name: value for name, value in environment.items() if name not in unused}
     folder = locations[0].root if locations else paths.user_home()
     headless = agents.headless(agent)
-    return headless.login(Surroundings(workspace, Path(folder), environment, used_here=True)).startswith(
-        headless.subscriptions
-    )
+    description = headless.login(Surroundings(workspace, Path(folder), environment, used_here=True))
+    return description.startswith(headless.subscriptions)

@@ -26,10 +26,12 @@ MAX_FAILURES = 3
 class TurnBatch:
     """Turns of one conversation, in order. Turns taken from a transcript are queued only after their review."""
 
+    workspace: Workspace
     turns: list[QueuedTurn]
     is_queued: bool = True
 
     def __post_init__(self) -> None:
+        self.profile = self.workspace.profile
         first = self.turns[0]
         self.id: str = first["id"]
         self.project: str = first["project"]
@@ -39,54 +41,57 @@ class TurnBatch:
         self.failures: int = first.get("failures", 0)
         self.tried: float = first.get("tried", 0)
 
-    def location(self, workspace: Workspace) -> Location | None:
+    def location(self) -> Location | None:
         """Returns the batch's project, even if its checkout is gone, or None if the agent is no longer used there."""
-        location = workspace.registry.location_of(self.project, str(self.turns[0].get("folder", "")))
+        location = self.workspace.registry.location_of(self.project, str(self.turns[0].get("folder", "")))
         return location if location and self.agent in location.agents else None
 
-    def remaining(self, profile: Profile) -> list[QueuedTurn]:
+    def remaining(self) -> list[QueuedTurn]:
         """Returns the turns that have not been purged since the batch was read."""
-        return [turn for turn in self.turns if not self.is_queued or turns.state_of(profile, turn)]
+        return [turn for turn in self.turns if not self.is_queued or turns.state_of(self.profile, turn)]
 
-    def record_failures(self, txn: Transaction, profile: Profile, failures: int) -> None:
+    def record_failures(self, txn: Transaction, failures: int) -> None:
         """Stores the count and the batch's id in each turn, so that later turns do not join a batch that fails."""
         if not self.is_queued:
             return
-        for turn in self.remaining(profile):
-            _move(profile, turn, turns.ASIDE if failures >= MAX_FAILURES else turns.DUE)
+        for turn in self.remaining():
+            _move(self.profile, turn, turns.ASIDE if failures >= MAX_FAILURES else turns.DUE)
             turn.update(failures=failures, batch=self.id, tried=time.time())
-            turns.write(profile, turn, turns.state_of(profile, turn) or turns.DUE)
+            turns.write(self.profile, turn, turns.state_of(self.profile, turn) or turns.DUE)
 
-    def discard(self, profile: Profile) -> None:
+    def discard(self) -> None:
         for turn in self.turns:
             for state in turns.WAITING:
-                files.remove(turns.path_of(profile, turn, state))
+                files.remove(turns.path_of(self.profile, turn, state))
 
-    def close(self, profile: Profile, *, as_scripted: bool = False) -> None:
+    def close(self, *, as_scripted: bool = False) -> None:
         """Marks the turns as reviewed, or as sent by a script."""
         state = turns.SCRIPTED if as_scripted else turns.REVIEWED
         for turn in self.turns:
             if self.is_queued:
-                _move(profile, turn, state)
+                _move(self.profile, turn, state)
             elif not as_scripted:
-                turns.write(profile, turn, state)
+                turns.write(self.profile, turn, state)
+
+    def log(self, message: str) -> None:
+        error_log.record(self.profile, f"{self.agent} {self.conversation}", message, "review")
 
 
 def _move(profile: Profile, turn: QueuedTurn, state: str) -> None:
     turns.move(profile, [turns.path_of(profile, turn, other) for other in turns.STATES if other != state], state)
 
 
-def split(conversation: Iterable[QueuedTurn], *, is_queued: bool = True) -> Iterator[TurnBatch]:
+def split(workspace: Workspace, conversation: Iterable[QueuedTurn], *, is_queued: bool = True) -> Iterator[TurnBatch]:
     """Splits the turns of one conversation into batches that are within the limits."""
     taken: list[QueuedTurn] = []
     for turn in sorted(conversation, key=lambda turn: turn["time"]):
         size = sum(min(len(each["text"]), MAX_TURN_CHARACTERS) for each in [*taken, turn])
         if taken and (len(taken) == MAX_TURNS or size > MAX_CHARACTERS):
-            yield TurnBatch(taken, is_queued)
+            yield TurnBatch(workspace, taken, is_queued)
             taken = []
         taken.append(turn)
     if taken:
-        yield TurnBatch(taken, is_queued)
+        yield TurnBatch(workspace, taken, is_queued)
 
 
 def move_scripted_turns(profile: Profile) -> None:
@@ -102,20 +107,19 @@ def waiting(workspace: Workspace, states: Iterable[str]) -> list[TurnBatch]:
 
     The turns of a project that has moved to another profile are set aside until it comes back.
     """
-    moved_away = {
-        id for id, project in workspace.registry.projects.items() if not project.belongs_to(workspace.profile)
-    }
+    profile = workspace.profile
+    moved_away = {id for id, project in workspace.registry.projects.items() if not project.belongs_to(profile)}
     groups: dict[tuple[object, ...], dict[str, QueuedTurn]] = {}
-    for path in turns.turn_files(workspace.profile, states=states):
+    for path in turns.turn_files(profile, states=states):
         if os.path.basename(path).partition(".")[0] in moved_away:
-            turns.move(workspace.profile, [path], turns.ASIDE)
+            turns.move(profile, [path], turns.ASIDE)
             continue
-        turn = turns.read(workspace.profile, path)
+        turn = turns.read(profile, path)
         if turn:
             key = (turn["project"], turn["agent"], turn["conversation"], str(turn.get("batch")))
             groups.setdefault(key, {})[turn["id"]] = turn
         elif files.read(path) is not None:
-            error_log.record(workspace.profile, "review", f"{path} is not a turn, so it was passed over")
-            turns.move(workspace.profile, [path], turns.REVIEWED)
-    found = [batch for group in groups.values() for batch in split(group.values())]
+            error_log.record(profile, "review", f"{path} is not a turn, so it was passed over")
+            turns.move(profile, [path], turns.REVIEWED)
+    found = [batch for group in groups.values() for batch in split(workspace, group.values())]
     return sorted(found, key=lambda batch: (batch.tried, batch.start))

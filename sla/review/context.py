@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from sla.core.errors import SlaError
 from sla.core.screen import clean, rejection_reason
 from sla.core.transaction import Transaction
-from sla.learn import remember
 from sla.learn.authority import Origin, is_pasted, quotes
 from sla.llm.task import Operation
 from sla.review import evidence, saved
@@ -14,6 +13,7 @@ from sla.review.excerpts import Excerpt, Exchange
 from sla.review.held import HeldSave
 from sla.review.snapshot import ConcurrentChanges, StoreSnapshot, is_edited_since
 from sla.runtime import ids
+from sla.store import changes
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
 from sla.store.saves import Save
@@ -23,7 +23,7 @@ TEACHING = ("taught", "reinforced")
 
 
 @dataclass(frozen=True)
-class Applied:
+class AppliedOperation:
     """What an operation did, such as the `action` "created". `masked` means that a secret was removed from `text`."""
 
     op: str
@@ -163,4 +163,4 @@ class ReviewContext:
         if citation.commands:
             details["unsaid"] = True
         change.events = [{**event, **details} for event in change.events]
-        remember.commit(self.txn, self.store, change)
+        changes.commit(self.txn, self.store, change)

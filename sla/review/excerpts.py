@@ -8,7 +8,6 @@ from sla.agents.transcripts import Message
 from sla.core.screen import trim
 from sla.review import transcripts
 from sla.review.batches import MAX_TURN_CHARACTERS, QueuedTurn, TurnBatch
-from sla.runtime.paths import Profile
 
 REPLY_CHARACTERS = 800
 CALL_CHARACTERS = 300
@@ -46,9 +45,9 @@ class Excerpt:
         return [message for message in messages if message.role == "tool"]
 
 
-def read(profile: Profile, batch: TurnBatch, history: History | None) -> Excerpt:
+def read(batch: TurnBatch, history: History | None) -> Excerpt:
     messages = history.messages(batch.agent, batch.conversation) if history else []
-    queued = transcripts.queued(profile, batch.project, batch.agent, batch.conversation)
+    queued = transcripts.queued(batch.profile, batch.project, batch.agent, batch.conversation)
     known = {turn["id"]: turn for turn in queued + batch.turns}
     positions = transcripts.positions_of(sorted(known.values(), key=lambda turn: turn["time"]), messages)
 

@@ -8,7 +8,7 @@ from sla.core.redact import MASK
 from sla.learn import saving
 from sla.learn.submit import Request, judge
 from sla.llm.task import Operation
-from sla.review.context import TEACHING, Applied, Citation, ReviewContext
+from sla.review.context import TEACHING, AppliedOperation, Citation, ReviewContext
 from sla.review.saved import Saved
 from sla.runtime import ids, words
 from sla.store import fact_file, journal, scopes, user_edits
@@ -17,7 +17,7 @@ from sla.store.facts import TYPES, Fact, shorten
 from sla.store.saves import MAX_LABEL_CHARACTERS, MAX_LABELS, Save
 
 
-def remember(context: ReviewContext, operation: Operation) -> Applied:
+def remember(context: ReviewContext, operation: Operation) -> AppliedOperation:
     save = Save.checked(_fields(operation))
     citation = context.cite_quote_or_retry(operation, save.text)
     # A workaround has no user's words behind it, so it stays in this project. And the default scope may be the team's,
@@ -27,19 +27,19 @@ def remember(context: ReviewContext, operation: Operation) -> Applied:
     return _save(context, "remember", save, citation)
 
 
-def persona(context: ReviewContext, operation: Operation) -> Applied:
+def persona(context: ReviewContext, operation: Operation) -> AppliedOperation:
     citation = context.cite_quote(operation)
     save = Save.checked({"text": operation.get("text"), "style": True})
     return _save(context, "persona", save, citation)
 
 
-def reinforce(context: ReviewContext, operation: Operation) -> Applied:
+def reinforce(context: ReviewContext, operation: Operation) -> AppliedOperation:
     fact = _target(context, operation)
     save = Save.checked({"text": shorten(fact.rule, 200), "reinforces": fact.id})
     return _save(context, "reinforce", save, context.cite_quote(operation), fact.rule)
 
 
-def replace(context: ReviewContext, operation: Operation) -> Applied:
+def replace(context: ReviewContext, operation: Operation) -> AppliedOperation:
     id = str(operation.get("id"))
     if id in context.changes.before.facts and id not in context.changes.after.facts:
         return _hold_without_target(context, operation)
@@ -52,7 +52,7 @@ def replace(context: ReviewContext, operation: Operation) -> Applied:
     return _save(context, "replace", save, citation, fact.text)
 
 
-def _hold_without_target(context: ReviewContext, operation: Operation) -> Applied:
+def _hold_without_target(context: ReviewContext, operation: Operation) -> AppliedOperation:
     """Holds the new rule as a proposal, because the fact that it replaces was removed during the review."""
     save = Save.checked(_fields(operation))
     citation = context.cite_quote(operation)
@@ -62,7 +62,7 @@ def _hold_without_target(context: ReviewContext, operation: Operation) -> Applie
     return _save(context, "replace", save, citation, reason_to_hold=reason)
 
 
-def weaken(context: ReviewContext, operation: Operation) -> Applied:
+def weaken(context: ReviewContext, operation: Operation) -> AppliedOperation:
     fact = _target(context, operation)
     citation = context.cite_quote(operation)
     context.check_not_outdated(fact, citation)
@@ -78,10 +78,10 @@ def weaken(context: ReviewContext, operation: Operation) -> Applied:
     if context.has_event_here(fact.id, "weakened"):
         raise SlaError("this conversation has weakened the fact already")
     context.commit(user_edits.weaken(fact), citation)
-    return Applied("weaken", "weakened", fact.id, fact.text)
+    return AppliedOperation("weaken", "weakened", fact.id, fact.text)
 
 
-def retract(context: ReviewContext, operation: Operation) -> Applied:
+def retract(context: ReviewContext, operation: Operation) -> AppliedOperation:
     """Archives a fact that the conversation's own model saved without support from the user."""
     fact = _target(context, operation)
     save = next((each for each in context.saved if each.is_fact(fact.id) and each.can_be_retracted), None)
@@ -96,7 +96,7 @@ def retract(context: ReviewContext, operation: Operation) -> Applied:
     change.note("forgotten", fact.id)
     context.commit(change, Citation(save.exchange, ""))
     context.saved.remove(save)
-    return Applied("retract", "retracted", fact.id, fact.text)
+    return AppliedOperation("retract", "retracted", fact.id, fact.text)
 
 
 def _target(context: ReviewContext, operation: Operation) -> Fact:
@@ -125,7 +125,7 @@ def _fields(operation: Operation) -> dict[str, object]:
 
 def _save(
     context: ReviewContext, op: str, save: Save, citation: Citation, *sources: str, reason_to_hold: str = ""
-) -> Applied:
+) -> AppliedOperation:
     """Commits the save, or holds it as a proposal if there is doubt. Its words may come from the user or `sources`."""
     sources += citation.commands
     save = _without_suspicious_details(context, dataclasses.replace(save, quote=citation.quote), sources)
@@ -159,7 +159,7 @@ def _save(
     if not (change.writes or change.events):
         raise SlaError("it has been counted already")
     context.commit(change, citation)
-    return Applied(op, action, outcome.id, save.text, masked=not save.reinforces and MASK in save.wording)
+    return AppliedOperation(op, action, outcome.id, save.text, masked=not save.reinforces and MASK in save.wording)
 
 
 def _without_suspicious_details(context: ReviewContext, save: Save, sources: tuple[str, ...]) -> Save:

@@ -14,7 +14,7 @@ from sla.proposals.edits import FileEdit
 from sla.proposals.edits_payload import EditsPayload
 from sla.proposals.filing import Filer
 from sla.proposals.proposal import Evidence, Proposal
-from sla.review.context import Applied, Citation, ReviewContext
+from sla.review.context import AppliedOperation, Citation, ReviewContext
 from sla.runtime import files, guard_matcher, ids, paths
 from sla.runtime.protocol import FileChange, ToolCall
 from sla.store import guard_edits, guard_state
@@ -29,7 +29,7 @@ MAX_CALLS = 2_000
 MAX_SHOWN = 8
 
 
-def guard(context: ReviewContext, operation: Operation) -> Applied:
+def guard(context: ReviewContext, operation: Operation) -> AppliedOperation:
     citation = context.cite_quote(operation)
     fact = _fact(context, operation, citation)
     if context.changes.is_edited(fact.id) and fact.id in context.changes.before.facts:
@@ -59,7 +59,7 @@ def guard(context: ReviewContext, operation: Operation) -> Applied:
     if not change.writes:
         raise SlaError("it waits already")
     context.commit(change, citation)
-    return Applied("guard", "proposed", filed.id, filed.title)
+    return AppliedOperation("guard", "proposed", filed.id, filed.title)
 
 
 def _fact(context: ReviewContext, operation: Operation, citation: Citation) -> Fact:

@@ -42,8 +42,8 @@ class HeldSave:
         return found if found and save_of(found) == save_of(self.proposal) else None
 
 
-def marks_of(profile: Profile, batch: TurnBatch) -> list[Mark]:
-    marks = pending.marks(profile, turns.prefix(batch.project, batch.agent, batch.conversation or "-"))
+def marks_of(batch: TurnBatch) -> list[Mark]:
+    marks = pending.marks(batch.profile, turns.prefix(batch.project, batch.agent, batch.conversation or "-"))
     return [mark for mark in marks if any(mark.is_for(turn["time"]) for turn in batch.turns)]
 
 

@@ -4,19 +4,19 @@ import dataclasses
 
 from sla.core.errors import SlaError
 from sla.core.redact import MASK
-from sla.learn import remember, saving
+from sla.learn import saving
 from sla.llm.task import Operation
 from sla.proposals import statuses
 from sla.review import saved
-from sla.review.context import Applied, ReviewContext
+from sla.review.context import AppliedOperation, ReviewContext
 from sla.review.held import HeldSave
-from sla.store import duplicates
+from sla.store import changes, duplicates
 from sla.store.changes import Change
 from sla.store.facts import Fact, shorten
 from sla.store.saves import Save
 
 
-def release(context: ReviewContext, operation: Operation) -> Applied:
+def release(context: ReviewContext, operation: Operation) -> AppliedOperation:
     held = next((each for each in context.held if each.proposal.id == operation.get("id")), None)
     if not held:
         raise SlaError("it names no save that was held in these turns")
@@ -43,17 +43,12 @@ def release(context: ReviewContext, operation: Operation) -> Applied:
         raise SlaError("it needs the user's own decision")
     change.summary = f"release, {change.summary or proposal.id}"
     statuses.record(context.store.profile, change, proposal, "accepted", "The review found it in your words.")
-    statuses.record(
-        context.store.profile,
-        change,
-        proposal,
-        "applied",
-        f"written to {'the persona' if save.style else outcome.scope}",
-    )
+    target = "the persona" if save.style else outcome.scope
+    statuses.record(context.store.profile, change, proposal, "applied", f"written to {target}")
     context.commit(change, citation)
     fact = next(iter(context.store.matching(outcome.id)), None)
     context.saved.append(saved.Saved(held.exchange, save.text, citation.quote, fact, can_be_retracted=False))
-    return Applied("release", "released", outcome.id, save.text, masked=MASK in save.wording)
+    return AppliedOperation("release", "released", outcome.id, save.text, masked=MASK in save.wording)
 
 
 def _for_this_project(save: Save, target: Fact | None) -> Save:
@@ -62,7 +57,7 @@ def _for_this_project(save: Save, target: Fact | None) -> Save:
     return dataclasses.replace(save, scope="repo", reinforces="", replaces=save.replaces if is_correction else "")
 
 
-def close_superseded(context: ReviewContext, results: list[Applied]) -> None:
+def close_superseded(context: ReviewContext, results: list[AppliedOperation]) -> None:
     """Closes each held save whose lesson the review has saved in its own words."""
     for held in context.held:
         proposal = held.current(context.store.location)
@@ -71,10 +66,10 @@ def close_superseded(context: ReviewContext, results: list[Applied]) -> None:
             statuses.record(
                 context.store.profile, change, proposal, "closed", "This lesson has been saved in another way."
             )
-            remember.commit(context.txn, context.store, change)
+            changes.commit(context.txn, context.store, change)
 
 
-def _is_superseded(context: ReviewContext, held: HeldSave, results: list[Applied]) -> bool:
+def _is_superseded(context: ReviewContext, held: HeldSave, results: list[AppliedOperation]) -> bool:
     if held.target and held.save.replaces:
         successors = {fact.replaced_by for fact in context.store.matching(held.target.id, archived=True)}
         made = {result.id for result in results if result.action == "replaced"}

@@ -21,7 +21,6 @@ from sla.review import batches, held, task, transcripts
 from sla.review.batches import TurnBatch
 from sla.review.task import BatchResult
 from sla.runtime import files, paths, turns
-from sla.runtime.paths import Profile
 from sla.runtime.protocol import login_marks
 from sla.skills import usage
 
@@ -88,16 +87,12 @@ def _queue_missed_turns(workspace: Workspace, history: History | None) -> None:
     last_time = min(usage_record.adopted_until, now)
     oldest_kept = now - turns.KEEP_SECONDS
     since = max(last_time - _LATE_SECONDS, oldest_kept + _LATE_SECONDS)
-    transcripts.queue_missed_turns(
-        workspace, history, since, scripted_too=bool(workspace.settings.get("review.headless"))
-    )
+    transcripts.queue_missed_turns(workspace, history, since)
     usage_record.adopted_until = now
     usage_record.store(workspace.profile)
 
 
-def _attempt(
-    workspace: Workspace, batch: TurnBatch, step: Callable[[TurnBatch], BatchResult | None]
-) -> BatchResult | None:
+def _attempt(batch: TurnBatch, step: Callable[[TurnBatch], BatchResult | None]) -> BatchResult | None:
     """Runs the step and records any error, so that one failing batch does not stop the others."""
     try:
         return step(batch)
@@ -106,12 +101,13 @@ def _attempt(
     except SlaError as error:
         message = str(error)
     except Exception as error:
-        task.record_failures(workspace, batch, batch.failures + 1)
-        error_log.record(workspace.profile, "review", error)
-        log = paths.tilde(error_log.path(workspace.profile))
+        task.record_failures(batch, batch.failures + 1)
+        error_log.record(batch.profile, "review", error)
+        log = paths.tilde(error_log.path(batch.profile))
         message = f"A batch could not be reviewed ({type(error).__name__}). {log} says more."
-    Usage.load(workspace.profile).record_error(workspace.profile, None, message)
-    return task.failed(workspace.profile, batch, message)
+    Usage.load(batch.profile).record_error(batch.profile, None, message)
+    batch.log(message)
+    return BatchResult(batch, error=message)
 
 
 @purges.restarting
@@ -152,33 +148,30 @@ def _review_due(workspace: Workspace, starter: _Starter, seen: set[str]) -> None
     seen.update(turns.turn_files(workspace.profile, states=[turns.DUE]))
     if not workspace.settings.get("review.enabled"):
         return
-    with indexed(
-        workspace, lambda message: error_log.record(workspace.profile, "history", message, "review")
-    ) as history:
+    warn = partial(error_log.record, workspace.profile, "history", log="review")
+    with indexed(workspace, warn) as history:
         _queue_missed_turns(workspace, history)
         for batch in batches.waiting(workspace, [turns.DUE]):
             seen.update(turns.path_of(workspace.profile, turn, turns.DUE) for turn in batch.turns)
-            _attempt(workspace, batch, partial(_review_in_background, workspace, starter=starter, history=history))
+            _attempt(batch, partial(_review_in_background, starter=starter, history=history))
         location = workspace.registry.location_of(starter.project)
         if location and starter.agent in location.agents and not location.is_paused:
             _draft_in_background(location, choose(workspace, starter.agent), history, os.environ)
 
 
-def _review_in_background(
-    workspace: Workspace, batch: TurnBatch, starter: _Starter, history: History | None
-) -> BatchResult | None:
+def _review_in_background(batch: TurnBatch, starter: _Starter, history: History | None) -> BatchResult | None:
+    workspace = batch.workspace
     runner = choose(workspace, batch.agent)
-    environment = _environment_for(workspace.profile, batch, runner, starter)
-    if (
-        environment is None
-        or not workspace.settings.get("review.enabled")
-        or not client.may_ask_in_background(workspace, runner)
-    ):
+    environment = _environment_for(batch, runner, starter)
+    # The user may turn the review off while it is going through the batches.
+    if environment is None or not workspace.settings.get("review.enabled"):
         return None
-    prepared = task.prepare(workspace, batch, history)
+    if not client.may_ask_in_background(workspace, runner):
+        return None
+    prepared = task.prepare(batch, history)
     if not prepared or not client.may_ask_in_background(workspace, runner, len(prepared.prompt())):
         return None
-    report = task.review(prepared, runner, in_background=True, environment=environment)
+    report = prepared.review(runner, in_background=True, environment=environment)
     if report.results:
         _draft_in_background(prepared.location, runner, history, environment)
     return report
@@ -192,11 +185,11 @@ def _draft_in_background(
             skill_candidates.draft_skill(location, observation, runner, in_background=True, environment=environment)
 
 
-def _environment_for(profile: Profile, batch: TurnBatch, runner: Runner, starter: _Starter) -> dict[str, str] | None:
+def _environment_for(batch: TurnBatch, runner: Runner, starter: _Starter) -> dict[str, str] | None:
     """Returns None if the batch has to wait for a process that has the login which its turns were typed under."""
     if runner.is_named or starter == _Starter(batch.project, batch.agent):
         return dict(os.environ)
-    login = logins.of_conversation(profile, batch.project, batch.agent, batch.conversation)
+    login = logins.of_conversation(batch.profile, batch.project, batch.agent, batch.conversation)
     if login is None and login_marks(batch.agent):
         return None
     return logins.environment_with(batch.agent, login or {})
@@ -226,12 +219,12 @@ def drafts(workspace: Workspace, history: History | None) -> list[skill_candidat
 def past(workspace: Workspace, history: History, days: int, project: str) -> list[PlannedReview]:
     """Plans reviews of the recent messages that were never queued: the oldest first, and those that failed last."""
     unqueued = transcripts.unqueued(workspace, history, time.time() - days * 86_400, project)
-    found = [batch for _, missed in unqueued for batch in batches.split(missed, is_queued=False)]
+    found = [batch for _, missed in unqueued for batch in batches.split(workspace, missed, is_queued=False)]
     failed = Usage.load(workspace.profile).failed_history
     found.sort(key=lambda batch: (failed.index(batch.id) if batch.id in failed else -1, batch.start))
     planned = []
     for batch in found:
-        prepared = task.prepare(workspace, batch, history)
+        prepared = task.prepare(batch, history)
         if prepared:
             planned.append(PlannedReview(batch, prepared.location.root, len(prepared.prompt())))
     return planned
@@ -239,7 +232,7 @@ def past(workspace: Workspace, history: History, days: int, project: str) -> lis
 
 def on_request(workspace: Workspace, batch: TurnBatch, history: History | None) -> BatchResult | None:
     """Reviews the batch regardless of the back-off and the cap. Returns None if it is not one to review."""
-    report = _attempt(workspace, batch, partial(_review_now, workspace, history=history))
+    report = _attempt(batch, partial(_review_now, history=history))
     if report and report.error and not batch.is_queued:
         usage_record = Usage.load(workspace.profile)
         others = [id for id in usage_record.failed_history[-500:] if id != batch.id]
@@ -248,8 +241,8 @@ def on_request(workspace: Workspace, batch: TurnBatch, history: History | None) 
     return report
 
 
-def _review_now(workspace: Workspace, batch: TurnBatch, history: History | None) -> BatchResult | None:
-    prepared = task.prepare(workspace, batch, history)
+def _review_now(batch: TurnBatch, history: History | None) -> BatchResult | None:
+    prepared = task.prepare(batch, history)
     if not prepared:
         return None
-    return task.review(prepared, choose(workspace, batch.agent), in_background=False)
+    return prepared.review(choose(batch.workspace, batch.agent))

@@ -10,7 +10,7 @@ from sla.llm import prompt_text
 from sla.llm.task import Operation
 from sla.proposals import ledger
 from sla.proposals.ledger import Observation, Occurrence
-from sla.review.context import Applied, Citation, ReviewContext
+from sla.review.context import AppliedOperation, Citation, ReviewContext
 from sla.runtime import ids
 from sla.store.changes import Change
 from sla.store.facts import one_line, shorten
@@ -19,7 +19,7 @@ from sla.store.saves import MAX_WORKFLOW_CHARACTERS
 MAX_STEPS = 40
 
 
-def workflow(context: ReviewContext, operation: Operation) -> Applied:
+def workflow(context: ReviewContext, operation: Operation) -> AppliedOperation:
     name = _text(operation, "name")
     description = shorten(_text(operation, "description"), 1_000)
     steps = _steps(operation)
@@ -41,7 +41,7 @@ def workflow(context: ReviewContext, operation: Operation) -> Applied:
     )
 
 
-def counterexample(context: ReviewContext, operation: Operation) -> Applied:
+def counterexample(context: ReviewContext, operation: Operation) -> AppliedOperation:
     """Records that the user departed from a workflow."""
     named = (_text(operation, "id"), _text(operation, "name"))
     citation = context.cite_quote(operation)
@@ -51,7 +51,7 @@ def counterexample(context: ReviewContext, operation: Operation) -> Applied:
     raise SlaError("it names no workflow of this project")
 
 
-def patch(context: ReviewContext, operation: Operation) -> Applied:
+def patch(context: ReviewContext, operation: Operation) -> AppliedOperation:
     """Replaces one passage in a skill's file."""
     name = _text(operation, "skill")
     file = _text(operation, "file")
@@ -73,7 +73,7 @@ def patch(context: ReviewContext, operation: Operation) -> Applied:
         context.txn, context.store, planned, why, source, is_vouched=citation.is_user_quoted, doubt=doubt
     )
     text = f"{planned.label}: {one_line(new) or 'a passage is taken out'}"
-    return Applied("patch", action, id, text, masked=MASK in new)
+    return AppliedOperation("patch", action, id, text, masked=MASK in new)
 
 
 def _text(operation: Operation, key: str) -> str:
@@ -118,12 +118,13 @@ def _occurrence(context: ReviewContext, citation: Citation, description: str, st
     )
 
 
-def _record(context: ReviewContext, seen: Observation, occurrence: Occurrence, citation: Citation, op: str) -> Applied:
+def _record(
+    context: ReviewContext, seen: Observation, occurrence: Occurrence, citation: Citation, op: str
+) -> AppliedOperation:
     change = Change("")
     ledger.add(context.store.workspace, change, seen, occurrence, against=op == "counterexample")
     if not change.writes:
         raise SlaError("it has been counted already")
     context.commit(change, citation)
-    return Applied(
-        op, "observed", seen.id, f"{seen.name}, in {plural(seen.count(context.store.workspace), 'conversation')} so far"
-    )
+    conversations = plural(seen.count(context.store.workspace), "conversation")
+    return AppliedOperation(op, "observed", seen.id, f"{seen.name}, in {conversations} so far")

@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from sla.agents.history.index import History
-from sla.core import error_log, purges, transaction
+from sla.core import purges, transaction
 from sla.core.projects import Location
-from sla.core.workspace import Workspace
-from sla.learn import remember
 from sla.learn.pending import Mark
 from sla.llm.errors import ModelError
 from sla.llm.runner import Runner
@@ -26,15 +24,14 @@ from sla.review import (
     skill_operations,
 )
 from sla.review.batches import TurnBatch
-from sla.review.context import Applied, ReviewContext
+from sla.review.context import AppliedOperation, ReviewContext
 from sla.review.excerpts import Excerpt
 from sla.review.snapshot import StoreSnapshot
 from sla.runtime import activity
-from sla.runtime.paths import Profile
 from sla.store.store import Store
 
 MAX_OPERATIONS_PER_TURN = 10
-_HANDLERS: dict[str, Callable[[ReviewContext, Operation], Applied]] = {
+_HANDLERS: dict[str, Callable[[ReviewContext, Operation], AppliedOperation]] = {
     "remember": fact_operations.remember,
     "reinforce": fact_operations.reinforce,
     "weaken": fact_operations.weaken,
@@ -55,11 +52,11 @@ _ORDER = {"retract": -2, "release": -1, "guard": 1}
 @dataclass
 class BatchResult:
     batch: TurnBatch
-    results: list[Applied | Dropped] = field(default_factory=list)
+    results: list[AppliedOperation | Dropped] = field(default_factory=list)
     error: str = ""
 
 
-class ReviewTask(ModelTask[Operation, Applied]):
+class ReviewTask(ModelTask[Operation, AppliedOperation]):
     """Asks a model for the lessons in one batch of turns. The prompt shows the store as it is on construction."""
 
     purpose = "review"
@@ -79,116 +76,102 @@ class ReviewTask(ModelTask[Operation, Applied]):
         already_saved = saved.during(store, excerpt.exchanges)
         self._prompt = prompt.render(store, excerpt.exchanges, already_saved, self._held, history)
 
+    def review(
+        self, runner: Runner, *, in_background: bool = False, environment: Mapping[str, str] | None = None
+    ) -> BatchResult:
+        """Runs the task, and keeps count of the batch's failures so that a batch that always fails is set aside."""
+        batch = self.batch
+        # The failure is recorded in advance, because a killed process cannot record it.
+        record_failures(batch, batch.failures + 1)
+        try:
+            reply = self.ask(runner, in_background=in_background, environment=environment)
+            results = self.apply(reply.operations)
+        except ModelError as error:
+            # If other batches have succeeded since this one was last tried, the cause is this batch and not an outage.
+            others_succeeded = 0 < batch.tried < Usage.load(batch.profile).last_success.get("seconds", 0)
+            if error.is_outage and not others_succeeded:
+                record_failures(batch, batch.failures)
+            batch.log(str(error))
+            return BatchResult(batch, error=str(error))
+        except (KeyboardInterrupt, purges.PurgedError):
+            record_failures(batch, batch.failures)
+            raise
+        login = runner.login(batch.workspace, self.location.root, environment)
+        Usage.load(batch.profile).record_success(
+            batch.profile, runner, turns=len(batch.turns), seconds=time.time(), login=login, estimated=reply.estimated
+        )
+        return BatchResult(batch, results)
+
     def prompt(self) -> str:
         return self._prompt
 
-    def handlers(self) -> Mapping[str, Callable[[Operation], Applied]]:
+    def handlers(self) -> Mapping[str, Callable[[Operation], AppliedOperation]]:
         return {name: partial(handler, self._context) for name, handler in _HANDLERS.items()}
 
     def select(self, operations: list[Operation]) -> list[Operation]:
         return sorted(operations, key=lambda operation: _ORDER.get(operation.name, 0))
 
-    def apply(self, reply: list[object]) -> list[Applied | Dropped]:
+    def apply(self, reply: list[object]) -> list[AppliedOperation | Dropped]:
         """Stores the lessons, and only then marks the turns as reviewed."""
         with transaction.begin(self.location.workspace) as txn:
             purges.check(self.location.workspace)
             # While the model was answering, the user may have paused learning, uninstalled sla or purged a turn.
-            location = self.batch.location(self.location.workspace)
+            location = self.batch.location()
             if location and location.is_paused:
-                self.batch.record_failures(txn, self.location.profile, self.batch.failures)
+                self.batch.record_failures(txn, self.batch.failures)
                 return []
-            remaining = self.batch.remaining(self.location.profile)
+            remaining = self.batch.remaining()
             excerpt = Excerpt([exchange for exchange in self._excerpt.exchanges if exchange.turn in remaining])
             results = []
             if location and excerpt.exchanges:
-                store = Store(remember.registered(txn, location))
-                self._context = ReviewContext(txn, store, excerpt, self._snapshot, self._held)
+                txn.register_project(location)
+                self._context = ReviewContext(txn, Store(location), excerpt, self._snapshot, self._held)
                 results = self._apply_within_limit(reply)
             held.announce(txn, location or self.location, self._marks)
-            self.batch.close(self.location.profile)
+            self.batch.close()
         return results
 
-    def _apply_within_limit(self, reply: list[object]) -> list[Applied | Dropped]:
+    def _apply_within_limit(self, reply: list[object]) -> list[AppliedOperation | Dropped]:
         limit = MAX_OPERATIONS_PER_TURN * (len(self._context.excerpt.exchanges) + 1)
         results = super().apply(reply[:limit])
         if self._held:
-            applied = [result for result in results if isinstance(result, Applied)]
+            applied = [result for result in results if isinstance(result, AppliedOperation)]
             release_operation.close_superseded(self._context, applied)
         if len(reply) > limit:
             results.append(Dropped(UNKNOWN, f"{len(reply) - limit} operations were beyond the limit"))
         for result in results:
             if isinstance(result, Dropped):
-                _log(self.location.profile, self.batch, f"{result.op}: dropped, because {result.reason}")
+                self.batch.log(f"{result.op}: dropped, because {result.reason}")
             else:
-                _log(self.location.profile, self.batch, f"{result.op}: {result.action} {result.id}")
+                self.batch.log(f"{result.op}: {result.action} {result.id}")
         return results
 
 
-def prepare(workspace: Workspace, batch: TurnBatch, history: History | None) -> ReviewTask | None:
+def prepare(batch: TurnBatch, history: History | None) -> ReviewTask | None:
     """Returns None if the batch is not to be reviewed now. If it never will be, its turns also stop waiting."""
-    location = batch.location(workspace)
+    location = batch.location()
     if not location:
         # The transcript still has the turns, so `sla review --history` can find them after another init.
-        batch.discard(workspace.profile)
+        batch.discard()
         return None
     if location.is_paused:
         return None
-    excerpt = excerpts.read(workspace.profile, batch, history)
-    marks = held.marks_of(workspace.profile, batch)
+    excerpt = excerpts.read(batch, history)
+    marks = held.marks_of(batch)
     for exchange in excerpt.exchanges:
         if batch.is_queued and exchange.is_scripted and not exchange.turn.get("scripted"):
-            activity.note_turn(workspace.profile, exchange.turn, scripted=True)
-    if not workspace.settings.get("review.headless"):
+            activity.note_turn(batch.profile, exchange.turn, scripted=True)
+    if not batch.workspace.settings.get("review.headless"):
         excerpt.exchanges = [exchange for exchange in excerpt.exchanges if not exchange.is_scripted]
     if not excerpt.exchanges:
         if marks:
-            with transaction.begin(workspace) as txn:
+            with transaction.begin(batch.workspace) as txn:
                 held.announce(txn, location, marks)
-        batch.close(workspace.profile, as_scripted=True)
+        batch.close(as_scripted=True)
         return None
     return ReviewTask(batch, location, excerpt, marks, history)
 
 
-def review(
-    task: ReviewTask, runner: Runner, *, in_background: bool, environment: Mapping[str, str] | None = None
-) -> BatchResult:
-    """Runs the task, and keeps count of the batch's failures so that a batch that always fails is set aside."""
-    batch = task.batch
-    # The failure is recorded in advance, because a killed process cannot record it.
-    record_failures(task.location.workspace, batch, batch.failures + 1)
-    try:
-        reply = task.ask(runner, in_background=in_background, environment=environment)
-        results = task.apply(reply.operations)
-    except ModelError as error:
-        # If other batches have succeeded since this one was last tried, the cause is this batch and not an outage.
-        others_succeeded = 0 < batch.tried < Usage.load(task.location.profile).last_success.get("seconds", 0)
-        if error.is_outage and not others_succeeded:
-            record_failures(task.location.workspace, batch, batch.failures)
-        return failed(task.location.profile, batch, str(error))
-    except (KeyboardInterrupt, purges.PurgedError):
-        record_failures(task.location.workspace, batch, batch.failures)
-        raise
-    login = runner.login(task.location.workspace, task.location.root, environment)
-    Usage.load(task.location.profile).record_success(
-        task.location.profile,
-        runner,
-        turns=len(batch.turns),
-        seconds=time.time(),
-        login=login,
-        estimated=reply.estimated,
-    )
-    return BatchResult(batch, results)
-
-
-def record_failures(workspace: Workspace, batch: TurnBatch, failures: int) -> None:
-    with transaction.begin(workspace) as txn:
-        batch.record_failures(txn, workspace.profile, failures)
-
-
-def failed(profile: Profile, batch: TurnBatch, message: str) -> BatchResult:
-    _log(profile, batch, message)
-    return BatchResult(batch, error=message)
-
-
-def _log(profile: Profile, batch: TurnBatch, message: str) -> None:
-    error_log.record(profile, f"{batch.agent} {batch.conversation}", message, "review")
+def record_failures(batch: TurnBatch, failures: int) -> None:
+    with transaction.begin(batch.workspace) as txn:
+        batch.record_failures(txn, failures)

@@ -21,13 +21,8 @@ _SAME_MOMENT_SECONDS = 60
 
 def queued(profile: Profile, project: str, agent: str, conversation: str) -> list[QueuedTurn]:
     """Returns all of a conversation's turns, reviewed or not, in order."""
-    found = filter(
-        None,
-        (
-            turns.read(profile, each)
-            for each in turns.turn_files(profile, turns.prefix(project, agent, conversation or "-"))
-        ),
-    )
+    paths = turns.turn_files(profile, turns.prefix(project, agent, conversation or "-"))
+    found = filter(None, [turns.read(profile, path) for path in paths])
     return sorted(found, key=lambda turn: turn["time"])
 
 
@@ -102,16 +97,16 @@ def _missed_turns(history: History, conversation: Conversation, location: Locati
     return missed
 
 
-def queue_missed_turns(workspace: Workspace, history: History, since: float, *, scripted_too: bool) -> None:
+def queue_missed_turns(workspace: Workspace, history: History, since: float) -> None:
     """Queues the messages that no hook reported, unless they are from before sla was set up for their agent."""
+    profile = workspace.profile
+    scripted_too = workspace.settings.get("review.headless")
     for location, missed in unqueued(workspace, history, since):
         first = missed[0]
         prefix = turns.prefix(first["project"], first["agent"], first["conversation"])
-        open_turns = (
-            turns.read(workspace.profile, each) for each in turns.turn_files(workspace.profile, prefix, [turns.OPEN])
-        )
+        open_turns = [turns.read(profile, path) for path in turns.turn_files(profile, prefix, [turns.OPEN])]
         first_open_time = min((turn["time"] for turn in open_turns if turn), default=float("inf"))
         for turn in missed:
             if turn["time"] >= location.enrolled_at(turn["agent"]) and (scripted_too or not turn["scripted"]):
-                turns.write(workspace.profile, turn, turns.OPEN if turn["time"] > first_open_time else turns.DUE)
-                activity.note_turn(workspace.profile, turn)
+                turns.write(profile, turn, turns.OPEN if turn["time"] > first_open_time else turns.DUE)
+                activity.note_turn(profile, turn)

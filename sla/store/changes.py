@@ -127,6 +127,14 @@ def free_name(scope: Scope, file: str) -> str:
     return file
 
 
+def commit(txn: Transaction, store: Store, change: Change) -> None:
+    """Like `apply`, but a change that has only bookkeeping is written without a journal entry."""
+    if change.writes or change.events:
+        apply(txn, store, change)
+    else:
+        txn.commit(change.bookkeeping)
+
+
 def apply(txn: Transaction, store: Store, change: Change, *, all_projects: bool = False) -> str:
     """Redact and journal the change, write its files, and refresh the generated ones. Returns its id."""
     machine = txn.machine_name()
