@@ -11,6 +11,7 @@ SCRIPT = """
 import dataclasses, json, sys
 from sla.core import lock
 from sla.core.errors import SlaError
+from sla.core.workspace import Workspace
 from sla.llm.runner import choose
 
 agent, folder, action = sys.argv[1:]
