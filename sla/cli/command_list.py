@@ -17,7 +17,7 @@ SECTIONS = {
         "list": Listing("queries", "List the facts, highest ranked first, with how many conversations taught each."),
         "proposals": Listing("proposals", "Decide on new skills, rules and changes."),
         "status": Listing("status", "Show the enrolled agents, what was learned, what waits, and the review's state."),
-        "undo": Listing("history", "Revert the latest change here, or one from `sla log`."),
+        "undo": Listing("undo", "Revert the latest change here, or one from `sla log`."),
     },
     "Facts": {
         "remember": Listing("remember", "Save a lesson for every agent."),
@@ -30,7 +30,7 @@ SECTIONS = {
         "weaken": Listing("edit", "Rank a fact lower, as if one conversation fewer had taught it."),
         "import": Listing("importing", "Import another tool's memory, rules or instruction file."),
         "context": Listing("queries", "Print what an agent is told at the start of a conversation."),
-        "log": Listing("history", "List the changes to the memory, newest first."),
+        "log": Listing("log", "List the changes to the memory, newest first."),
     },
     "Learning": {
         "review": Listing("review", "Review all waiting turns now, and print what was learned."),

@@ -6,7 +6,7 @@ from sla.cli.common import writing
 from sla.core.errors import SlaError
 from sla.core.workspace import Workspace
 from sla.learn import leftovers, lineage, purge
-from sla.learn.authority import Origin
+from sla.learn.origin import Origin
 from sla.proposals import storage
 from sla.runtime.screening import visible
 from sla.store.store import Store

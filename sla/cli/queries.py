@@ -19,7 +19,7 @@ from sla.core import chores, profiles
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.workspace import Workspace
-from sla.learn.authority import Origin
+from sla.learn.origin import Origin
 from sla.runtime import activity, background, paths, search
 from sla.store import already_loaded, journal
 from sla.store.context import SessionContext

@@ -20,7 +20,7 @@ from sla.core.projects import Location
 from sla.core.redact import MASK
 from sla.core.workspace import Workspace
 from sla.learn import remember as learning
-from sla.learn.authority import Origin
+from sla.learn.origin import Origin
 from sla.learn.saving import LEDGER
 from sla.proposals import ledger
 from sla.runtime import paths

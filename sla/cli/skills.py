@@ -25,7 +25,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.wording import plural
 from sla.core.workspace import Workspace
-from sla.learn.authority import Origin
+from sla.learn.origin import Origin
 from sla.runtime import files, ids, paths
 from sla.runtime.paths import Profile
 from sla.runtime.screening import visible

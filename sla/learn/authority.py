@@ -1,8 +1,6 @@
-"""Finds out whether a person is behind a save: who runs the command, and which turn its quote is from."""
+"""Finds out whether a person is behind a save, from the turn that its quote comes from."""
 
-import os
 import re
-import sys
 import time
 import unicodedata
 from collections.abc import Iterator
@@ -13,50 +11,13 @@ from sla import agents
 from sla.core import off, pauses
 from sla.core.projects import Location
 from sla.core.screen import trim
-from sla.learn import passages, plain_rule
+from sla.learn.origin import Origin
 from sla.runtime import turns
 from sla.store.save_planning import ResolvedSave
 
 MIN_QUOTE_WORDS = 3
-# Set by agents that sla has no adapter for.
-_ANY_AGENT_VARIABLES = ("AGENT", "AI_AGENT")
 # What an agent wraps a long paste in, a fenced block, and a quoted line.
 _PASTED = re.compile(r"(?ms)<pasted_content\b(?:.*</pasted_content[^>]*>|.*)|^```.*?(?:^```|\Z)|^>[^\n]*")
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Who asks for a save."""
-
-    agent: str = ""
-    conversation: str = ""
-    at_terminal: bool = False
-    judged: bool = False  # Whether a review has read the turn.
-    quoted: bool = False  # Whether that review found the user's own words behind the save.
-
-    @classmethod
-    def of_this_process(cls, location: Location) -> "Origin":
-        running = agents.running()
-        if running:
-            # If one agent runs inside another, the one that is set up in this project is meant.
-            agent = next((name for name in running if name in location.agents), running[0])
-            return cls(agent, agents.conversation(agent) or _latest_conversation(location, agent))
-        terminal = os.isatty(0) and (sys.stdout.isatty() or sys.stderr.isatty())
-        return cls(at_terminal=terminal and not is_any_agent())
-
-
-def is_any_agent() -> bool:
-    return any(map(os.environ.get, _ANY_AGENT_VARIABLES))
-
-
-def _latest_conversation(location: Location, agent: str) -> str:
-    """The conversation of the agent's latest turn. Some agents do not tell their commands which one they are in."""
-    if not location.project:
-        return ""
-    for turn in turns.recent(location.profile, location.project.id):
-        if turn.get("agent") == agent:
-            return str(turn.get("conversation"))
-    return ""
 
 
 def words(text: str) -> list[str]:
@@ -116,6 +77,9 @@ def quoted_turn(quote: str, location: Location, origin: Origin) -> Turn | None:
     """The latest turn that holds the quote, preferring one that a person typed to one that a script sent."""
     if not quote:
         return None
+
+    from sla.learn import passages  # Its patterns are slow to compile, and most saves quote nobody.
+
     scripted = None
     for turn in _recent_turns(location, origin):
         # A quote of under three words counts if it is a whole sentence, such as "Stop apologising."
@@ -179,6 +143,9 @@ def why_not_users_words(resolved: ResolvedSave, origin: Origin, turn: Turn | Non
         return "its --quote is in no recent message of the user's"
     if not turn.has_own_words(save.quote):
         return "its --quote is from pasted text or a script's prompt"
+
+    from sla.learn import plain_rule  # Its patterns are slow to compile, and few saves get this far.
+
     if not plain_rule.is_stated(save, resolved.target, turn.typed, is_everywhere=resolved.touches("everywhere")):
         return "the user's message does not plainly say it"
     return ""

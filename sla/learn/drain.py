@@ -16,7 +16,7 @@ from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Transaction, Write
 from sla.core.workspace import Workspace
 from sla.learn import native, remember, saving
-from sla.learn.authority import Origin
+from sla.learn.origin import Origin
 from sla.proposals.proposal import path_of
 from sla.runtime import ids, paths, turns
 from sla.store import changes, delivery_log

@@ -15,7 +15,7 @@ from sla.proposals import file_format, ledger, storage
 from sla.proposals.proposal import IMPROVEMENT, Proposal
 from sla.runtime import files, paths
 from sla.runtime.paths import Profile
-from sla.store import changes, fact_file, journal
+from sla.store import changes, fact_file
 from sla.store.journal import Entry
 
 
@@ -211,9 +211,9 @@ class Eraser:
 
     def _journal(self) -> Iterator[Write]:
         # A fact that stays and has these words too keeps its own history.
-        holders = {id for id, fact in self._untouched.items() if self._holds(files.read(fact.path))}
+        holders = {id for id, fact in self._untouched.items() if self._holds(self._found.contents[fact.path])}
         unread = set(files.below(self._profile.path("journal")))
-        for entry in journal.entries(self._profile):
+        for entry in self._found.entries:
             unread.discard(entry.path(self._profile))
             cleaned = self._without_lineage(entry, holders)
             if cleaned == entry:

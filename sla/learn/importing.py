@@ -73,9 +73,10 @@ class Import:
         self._scope = scope
         self._origins = store.imported_origins()
         self._names = store.names_in_profile()
+        # By `duplicates.key`, the archived rules and those that this import adds. Active ones are looked up as needed.
         self._rules: dict[str, list[_Rule]] = {}
-        for fact in [*store.facts(), *store.facts(archived=True)]:
-            rule = _Rule(fact.text, fact.title, fact.paths, "archived" if fact.scope.archived else "stored")
+        for fact in store.facts(archived=True):
+            rule = _Rule(fact.text, fact.title, fact.paths, "archived")
             self._rules.setdefault(duplicates.key(fact.text), []).append(rule)
         self._personas: dict[str, tuple[Scope, str]] = {}
 
@@ -104,7 +105,9 @@ class Import:
 
     def _is_new(self, note: Note) -> bool:
         """Whether the note should be imported. If not, the report says why."""
-        twins = [rule for rule in self._rules.get(duplicates.key(note.text), []) if rule.covers(note)]
+        candidates = [_Rule(fact.text, fact.title, fact.paths, "stored") for fact in self._store.stating(note.text)]
+        candidates += self._rules.get(duplicates.key(note.text), [])
+        twins = [rule for rule in candidates if rule.covers(note)]
         for rule in twins:
             # Within one import, the same words under two headings are two rules. A stored fact counts under any
             # heading, since the source's heading may have been renamed.

@@ -29,6 +29,11 @@ def _holds(purged: Purged, path: str) -> bool:
         return False
 
 
+def _fact_holds(purged: Purged, path: str) -> bool:
+    """Whether a fact's file has the words. A purge only removes them, so one that lacked them is not read again."""
+    return purged.phrases.are_in(encoding.lenient_text(purged.lineage.contents[path])) and _holds(purged, path)
+
+
 def _in_facts(profile: Profile, purged: Purged) -> Iterator[str]:
     found = purged.lineage
     checkouts = {location.root for location in found.locations}
@@ -42,7 +47,7 @@ def _in_facts(profile: Profile, purged: Purged) -> Iterator[str]:
             is_in_reach = found.reaches(fact.scope.owner)
         if not is_in_reach:
             continue
-        if _holds(purged, fact.path) or any_part.are_in(f"{fact.text}\n{fact.why}\n{fact.how}"):
+        if _fact_holds(purged, fact.path) or any_part.are_in(f"{fact.text}\n{fact.why}\n{fact.how}"):
             yield f"the fact {fact.id}, {paths.tilde(fact.path)}: `sla forget {fact.id} --purge`"
         else:
             clean.add(fact.id)
@@ -56,7 +61,8 @@ def _in_memory(profile: Profile, purged: Purged) -> Iterator[str]:
     found = purged.lineage
     readable = {fact.path for fact in found.others}
     everywhere = scopes.Scope("everywhere", profile.folder)
-    for scope in [everywhere, *(scope for location in found.locations for scope in scopes.at(location))]:
+    reached = [everywhere, *(scope for location in found.locations for scope in scopes.at(location))]
+    for scope in {scope.key: scope for scope in reached}.values():
         if _holds(purged, scope.persona):
             yield f"the persona {paths.tilde(scope.persona)}"
         for path in [*files.below(skills.folder_of(scope)), *files.below(skills.folder_of(scope.archive))]:

@@ -16,7 +16,8 @@ from sla.proposals.rule_payload import RulePayload, save_of
 from sla.runtime import files, paths
 from sla.runtime.checkout import Checkout
 from sla.runtime.paths import Profile
-from sla.store import duplicates, fact_file, journal, persona, scopes, user_edits
+from sla.store import duplicates, fact_file, journal, persona, scan, scopes, user_edits
+from sla.store.cache_copy import CacheCopy, CachedFact
 from sla.store.facts import Fact
 from sla.store.journal import Entry
 from sla.store.scopes import Scope
@@ -38,6 +39,10 @@ class Lineage:
     projects: set[str] = field(default_factory=set)
     locations: list[Location] = field(default_factory=list)  # The checkouts of the projects in which it applied.
     is_everywhere: bool = False
+    # What the search has read, so that the later steps of a purge do not read it again.
+    scopes: list[Scope] = field(default_factory=list)
+    contents: dict[str, bytes] = field(default_factory=dict)  # Of each fact's file, by path.
+    entries: list[Entry] = field(default_factory=list)  # The whole journal.
 
     @property
     def texts(self) -> set[str]:
@@ -98,7 +103,7 @@ def _parsed(scope: Scope, path: str, data: bytes, id: str = "") -> Fact | None:
 
 
 class _Records:
-    """Every fact file, journal entry and event of the profile. The cache is not used, since it has no old versions."""
+    """Every fact file, journal entry and event of the profile. The cache only saves parsing a file again."""
 
     def __init__(self, here: Location) -> None:
         self.locations = checkouts(here.workspace)
@@ -115,20 +120,43 @@ class _Records:
                 self.scopes |= {scope.facts: scope, scope.archive.facts: scope.archive}
                 if location.project and scope.name != "everywhere":
                     self._owners[scope.root] = location.project.id
-        self.facts = [fact for scope in self.scopes.values() for fact in self._facts_in(scope)]
+        self.contents: dict[str, bytes] = {}
+        self._by_path: dict[str, Fact] = {}
+        self._rule_keys: dict[str, str] = {}
+        cache = CacheCopy(here.profile)
+        for scope in self.scopes.values():
+            self._read_facts(scope, cache.unchanged_facts(scope))
+        self.facts = list(self._by_path.values())
         self.past = list(self._past())
 
     def project_of(self, fact: Fact) -> str:
         """The id of the fact's project. Empty for a fact of every project."""
         return self._owners.get(fact.scope.root, "")
 
-    def _facts_in(self, scope: Scope) -> Iterator[Fact]:
+    def rule_key(self, fact: Fact) -> str:
+        """A key that is equal for all facts that state the same rule."""
+        return self._rule_keys.get(fact.text) or duplicates.key(fact.text)
+
+    def rivals(self) -> Iterator[tuple[str, str]]:
+        """The id of each fact that sync made of a conflicting edit, with the id of the fact that was edited."""
+        for path, fact in self._by_path.items():
+            if scan.may_set(self.contents[path], (user_edits.RIVAL_KEY.encode(),)):
+                yield fact.id, user_edits.rival_of(fact)
+
+    def _read_facts(self, scope: Scope, cached: dict[str, CachedFact]) -> None:
         for path in files.below(scope.facts):
-            is_fact = path.lower().endswith(".md") and os.path.basename(path) != scopes.INDEX
-            if is_fact and os.path.isfile(path) and scope.may_follow(path):
-                fact = _parsed(scope, path, files.read(path) or b"")
-                if fact:
-                    yield fact
+            is_markdown = path.lower().endswith(".md") and os.path.basename(path) != scopes.INDEX
+            if not (is_markdown and os.path.isfile(path) and scope.may_follow(path)):
+                continue
+            self.contents[path] = files.read(path) or b""
+            fact: Fact | None
+            if path in cached:
+                fact = cached[path].fact
+                self._rule_keys[fact.text] = cached[path].rule_key
+            else:
+                fact = _parsed(scope, path, self.contents[path])
+            if fact:
+                self._by_path[path] = fact
 
     def _past(self) -> Iterator[Fact]:
         """Every version of a fact that the journal holds."""
@@ -137,8 +165,10 @@ class _Records:
                 scope = self._scope_of(write.path, entry) if id else None
                 if not scope:
                     continue
+                current = self._by_path.get(write.path)
                 for data in filter(None, write.both):
-                    fact = _parsed(scope, write.path, data, id)
+                    is_current = current and current.id == id and data == self.contents[write.path]
+                    fact = current if is_current else _parsed(scope, write.path, data, id)
                     if fact:
                         yield fact
 
@@ -167,11 +197,13 @@ class _Search:
         self.found = Lineage(set(ids), projects={project} - {""})
         self._stored = {fact.id for fact in records.facts}
         self._live = {fact.id for fact in records.facts if not fact.scope.archived}
-        self._rivals = [(fact.id, user_edits.rival_of(fact)) for fact in records.facts]
+        self._rivals = list(records.rivals())
         # Purging an archived fact erases only its old words, so only an active fact takes its twins along.
         self._named = [fact for fact in records.facts if self._is_member(fact) and not fact.scope.archived]
         for named in self._named:
-            twins = {fact.id for fact in records.facts if user_edits.are_twins(named, fact)}
+            key = records.rule_key(named)
+            similar = [fact for fact in records.facts if records.rule_key(fact) == key]
+            twins = {fact.id for fact in similar if user_edits.are_twins(named, fact)}
             self.found.ids |= twins - self._spared
 
     def run(self) -> Lineage:
@@ -258,8 +290,10 @@ def find(here: Location, ids: Collection[str], spared: Collection[str] = ()) -> 
     """The lineage of these facts or proposals. The search never follows a link to an id in `spared`."""
     records = _Records(here)
     found = _Search(here.profile, records, ids, here.project.id if here.project else "", spared).run()
-    deleted = {fact.path for fact in found.facts}
-    found.others = [fact for fact in records.facts if fact.path not in deleted]
+    found.scopes = list(records.scopes.values())
+    found.contents = records.contents
+    found.entries = records.entries
+    found.others = [fact for fact in records.facts if fact not in found.facts]
     found.locations = [
         location for location in records.locations if location.project and found.reaches(location.project.id)
     ]

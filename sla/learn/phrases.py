@@ -17,6 +17,7 @@ RUN_WORDS, RUN_BYTES = 6, 24
 Phrase = tuple[str, ...]
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])+")
 # The escapes of JSON, YAML and HTML. Stored text can be nested, which doubles the backslashes.
 _ESCAPE = re.compile(r"\\++(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|[nrt])|&#?\w{1,8};")
@@ -43,7 +44,14 @@ def _folded(word: str) -> str:
     return unicodedata.normalize("NFKC", word).casefold()
 
 
+def _is_plain(text: str) -> bool:
+    """Whether the text is ASCII without escapes, so that lower-casing it is enough to fold its words."""
+    return text.isascii() and "\\" not in text and "&" not in text
+
+
 def words_of(text: str) -> Phrase:
+    if _is_plain(text):
+        return tuple(text.lower().translate(_ASCII_SEPARATORS).split())
     return tuple(map(_folded, _WORD.findall(_ESCAPE.sub(_unescaped, text))))
 
 
@@ -116,6 +124,7 @@ class Phrases:
 
     def __init__(self, wordings: Iterable[str], details: Iterable[str] = (), kept: Iterable[str] = ()) -> None:
         self._by_first_word: dict[str, set[Phrase]] = {}
+        self._longest_words: set[str] = set()  # One from each phrase.
         # A phrase that is not distinctive is matched only where it stands alone.
         self._distinctive: set[Phrase] = set()
         self.terms: set[str] = set()
@@ -129,7 +138,7 @@ class Phrases:
             for sentence in [text, *sentences(text)]:
                 if len(words_of(sentence)) >= MIN_WORDS:
                     self._add(words_of(sentence), is_distinctive=_is_distinctive(sentence))
-        for text in kept:
+        for text in set(kept):
             for phrase, _, _ in self._find(text):
                 self._by_first_word[phrase[0]].discard(phrase)
         for text in wordings:
@@ -137,11 +146,24 @@ class Phrases:
 
     def _add(self, phrase: Phrase, *, is_distinctive: bool) -> None:
         self._by_first_word.setdefault(phrase[0], set()).add(phrase)
+        self._longest_words.add(max(phrase, key=len))
         if is_distinctive:
             self._distinctive.add(phrase)
 
+    def _may_be_in(self, text: str) -> bool:
+        """A quick test that rules out most texts, since a purge looks at every fact and message."""
+        if not _is_plain(text):
+            return True
+        lowered = text.lower()
+        for word in self._longest_words:  # noqa: SIM110 (A loop is three times as fast as `any` here.)
+            if word in lowered:
+                return True
+        return False
+
     def _find(self, text: str) -> list[tuple[Phrase, int, int]]:
         """Each phrase that occurs in the text, with its start and end."""
+        if not self._may_be_in(text):
+            return []
         words = words_of(text)
         matches = []
         for first, word in enumerate(words):

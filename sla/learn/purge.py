@@ -18,6 +18,7 @@ from sla.runtime import activity, files, ids, turns
 from sla.runtime import words as search_words
 from sla.runtime.paths import Profile
 from sla.store import cache, scopes, views
+from sla.store.cache_copy import CacheCopy
 from sla.store.store import Store
 
 
@@ -50,11 +51,13 @@ def purge(
     # turn that only the index still had would be queued again.
     purged.history = _erase_history(here.workspace, found, purged.phrases, answering)
     _erase_turns(here.profile, found, purged.phrases)
+    cache_copy = CacheCopy(here.profile)
     cache.delete(here.profile)
     writes = Eraser(here.profile, found, purged.phrases).writes()
     machine = txn.machine_name()
     txn.commit(writes, {events.log_of(here.profile, machine): events.encode(_purge_events(found, machine))})
     cache.delete(here.profile)
+    cache_copy.restore(found.scopes)
     for location in [*lineage.checkouts(here.workspace), here]:
         store = Store(location)
         if os.path.isdir(location.root):

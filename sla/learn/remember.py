@@ -7,7 +7,7 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.transaction import Transaction
 from sla.learn import saving
-from sla.learn.authority import Origin
+from sla.learn.origin import Origin
 from sla.runtime import ids
 from sla.store import changes
 from sla.store.save_planning import SaveResult

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from sla.core.projects import Location
 from sla.core.screen import rejection_reason
-from sla.learn import authority, pending, plain_rule, workflows
-from sla.learn.authority import Origin, Turn
+from sla.learn import authority, pending, workflows
+from sla.learn.authority import Turn
+from sla.learn.origin import Origin
 from sla.learn.submit import Effect, Request, Verdict, submit
 from sla.proposals import filing, targets
 from sla.proposals.filing import Filer
@@ -116,6 +117,8 @@ def _plan_allowed(
 ) -> SaveResult:
     kept = resolved.save
     if turn and _wide_reach(resolved) and not origin.at_terminal:
+        from sla.learn import plain_rule  # Its patterns are slow to compile, and few saves get this far.
+
         # The turn alone allows this save, so whatever the model added to the user's words is left out.
         kept = plain_rule.without_additions(kept, turn.typed)
     result = save_planning.plan(change, store, replace(resolved, save=kept), id, at_terminal=at_terminal)

@@ -7,7 +7,7 @@ import time
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.core.screen import rejection_reason
-from sla.learn import authority
+from sla.learn.origin import is_any_agent
 from sla.proposals import ledger
 from sla.proposals.ledger import Observation, Occurrence
 from sla.runtime import ids, turns
@@ -65,7 +65,7 @@ def _guess_conversation(location: Location, agent: str, id: str) -> str:
     latest = next(turns.recent(location.profile, location.register().id), None)
     if latest and latest["time"] > time.time() - _ONGOING_SECONDS:
         return str(latest["conversation"] or id)
-    if agent or authority.is_any_agent():
+    if agent or is_any_agent():
         return f"unknown-{int(time.time() // _ONGOING_SECONDS)}"
     return id
 

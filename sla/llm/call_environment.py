@@ -2,7 +2,6 @@
 
 import glob
 import os
-import secrets
 import shutil
 import tempfile
 import time
@@ -23,7 +22,7 @@ def make_folders() -> tuple[Path, Path]:
     """Returns a private temporary folder, and an empty folder inside it to run the program in."""
     _remove_abandoned()
     # Agents name their session folders after a slug of this path, which leaves a name of this form unchanged.
-    scratch = Path(tempfile.gettempdir()).resolve() / f"{PREFIX}{secrets.token_hex(6)}"
+    scratch = Path(tempfile.gettempdir()).resolve() / f"{PREFIX}{os.urandom(6).hex()}"
     scratch.mkdir(0o700)
     (scratch / "in").mkdir(0o700)
     # Agents search parent folders for config up to a repository's root. Anyone can write to the system's temporary

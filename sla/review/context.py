@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from sla.core.errors import SlaError
 from sla.core.screen import clean, rejection_reason
 from sla.core.transaction import Transaction
-from sla.learn.authority import Origin, is_pasted, quotes
+from sla.learn.authority import is_pasted, quotes
+from sla.learn.origin import Origin
 from sla.llm.task import Operation
 from sla.review import evidence, saved
 from sla.review.excerpts import Excerpt, Exchange

@@ -14,7 +14,7 @@ from sla.core.state_file import OnDamage, StateFile
 from sla.runtime import ids, paths
 from sla.runtime.paths import Profile
 from sla.skills import spec
-from sla.store import linker, scopes, skill_files, skill_lookup, skills
+from sla.store import scopes, skill_files, skill_lookup, skills
 from sla.store.changes import Change
 from sla.store.scopes import Scope
 from sla.store.skill_files import Files
@@ -51,6 +51,8 @@ def event_id(name: str) -> str:
 
 def everything(location: Location) -> list[Skill]:
     """The skills in sla's scopes, then the user's own in the picked agents' folders."""
+    from sla.store import linker  # It imports the adapter API, which saving a fact does not need.
+
     found: dict[str, Skill] = {}
     for skill in [*skill_lookup.at(location.profile, scopes.at(location)), *linker.users_own(location)]:
         found.setdefault(os.path.realpath(skill.folder), skill)

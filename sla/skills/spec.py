@@ -9,8 +9,7 @@ from sla.core import frontmatter
 from sla.core.errors import SlaError
 from sla.runtime.screening import visible
 from sla.store.facts import one_line
-from sla.store.skill_files import NAME_RULE, is_name
-from sla.store.skill_header import MAX_DESCRIPTION
+from sla.store.skill_files import MAX_DESCRIPTION, NAME_RULE, is_name
 
 _LIMITS = {"description": MAX_DESCRIPTION, "compatibility": 500}
 _TEXT_KEYS = ("name", "description", "license", "compatibility", "allowed-tools")

@@ -10,15 +10,13 @@ from sla.core.errors import ParseError
 from sla.runtime import files, globs, search, stdlib
 from sla.store import counts, shared_copies
 from sla.store.facts import Fact
-from sla.store.scopes import INDEX
+from sla.store.scopes import INDEX, Scope
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from sqlite3 import Connection
     from typing import Any
-
-    from sla.store.scopes import Scope
 
 # Up to this many files, looking at each costs so little that even a prompt does it.
 SMALL_SCOPE = 200
@@ -110,6 +108,14 @@ def sync_scope(
         if changed or cached or not known:
             counts.revise(db, scope.key)
     return complete
+
+
+def drop_scope(db: Connection, key: str) -> None:
+    """Take a scope and all its facts out of the cache."""
+    empty = Scope("team", os.devnull)
+    empty.key = key
+    sync_scope(db, empty, thorough=True)
+    db.execute("DELETE FROM scopes WHERE key = ?", (key,))
 
 
 def _pinned_or_guarded(db: Connection, scope: Scope, among: list[str]) -> set[str]:

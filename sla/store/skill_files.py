@@ -20,6 +20,7 @@ Files = Mapping[str, str | bytes]
 
 MAX_SKILL_BYTES = 12_000_000
 MAX_NAME = 64
+MAX_DESCRIPTION = 1_024
 NAME_RULE = f"1 to {MAX_NAME} lowercase letters and digits, with single hyphens between them"
 NEEDS_APPROVAL = "it can run code, and you have not approved this version"
 CREDENTIAL_ADVICE = "Have the skill read it from the environment, or put a placeholder such as YOUR_KEY there."

@@ -1,12 +1,8 @@
 """Repairs the front matter of a skill's copy, so that agents list the skill."""
 
-import yaml
-
-from sla.core import frontmatter_strict
 from sla.store.facts import shorten
+from sla.store.skill_files import MAX_DESCRIPTION
 from sla.store.skills import Skill, split
-
-MAX_DESCRIPTION = 1_024
 
 
 def mended(skill: Skill, text: str) -> str:
@@ -14,6 +10,11 @@ def mended(skill: Skill, text: str) -> str:
 
     Agents skip a skill that lacks either, or list it under another name.
     """
+    # The parser is slow to import, and most commands that import the linker copy no skill.
+    import yaml
+
+    from sla.core import frontmatter_strict
+
     try:
         keys, body = frontmatter_strict.parse(text)
         description = keys.get("description")

@@ -197,10 +197,20 @@ class Store:
         if by_id := self.with_id(reference, archived=archived):
             narrowest = min(scopes.NAMES.index(fact.scope.name) for fact in by_id)
             return [fact for fact in by_id if fact.scope.name == scopes.NAMES[narrowest]]
-        everything = self.facts(archived=archived)
-        named = [f for f in everything if reference in (f.name, f.file, f.file[:-3], f.path)]
-        named = named or [f for f in everything if f.scope.boundary and f.name == f"{reference}-{f.id}"]
-        return named or [fact for fact in everything if fact.title and fact.title.casefold() == reference.casefold()]
+        # The query only narrows the search, so that a large store is not loaded whole.
+        similar = "name IN (:name, :name || '-' || id) OR instr(:path, substr(file, 1, length(file) - 3))"
+        candidates = self._facts_where(
+            f"id IN (SELECT id FROM facts WHERE {similar})",
+            archived=archived,
+            name=reference,
+            path=os.fsencode(reference),
+        )
+        named = [f for f in candidates if reference in (f.name, f.file, f.file[:-3], f.path)]
+        named = named or [f for f in candidates if f.scope.boundary and f.name == f"{reference}-{f.id}"]
+        if named:
+            return named
+        title = reference.casefold()
+        return [fact for fact in self.facts(archived=archived) if fact.title and fact.title.casefold() == title]
 
     def find(self, reference: str, *, archived: bool | None = False) -> Fact:
         """`archived=None` looks among the active facts first, and then in the archive."""
@@ -319,10 +329,7 @@ class Store:
 
         def drop(db: Connection) -> None:
             for key in {key for (key,) in db.execute("SELECT key FROM scopes")} - keys:
-                emptied = scopes.Scope("team", os.devnull)
-                emptied.key = key
-                scan.sync_scope(db, emptied, thorough=True)
-                db.execute("DELETE FROM scopes WHERE key = ?", (key,))
+                scan.drop_scope(db, key)
             if db.execute("SELECT count(*) FROM readers").fetchone()[0] > MAX_READERS:
                 with db:
                     db.execute("BEGIN IMMEDIATE")

@@ -90,6 +90,25 @@ def test_every_earlier_wording_goes_with_its_reasons_and_quotes(box):
     assert texts(box) == []
 
 
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_the_cache_keeps_the_other_facts_and_no_trace_of_an_edited_or_deleted_file(box, is_damaged):
+    id = remember(box, OLD)
+    remember(box, OTHER)
+    other = box.repo("other")
+    init(box, cwd=other)
+    remember(box, OLD, "--title", "Refunds", cwd=other)
+    (copy,) = box.json("list", cwd=other)
+    # The cache still has the old words of this file, since no command runs in its project after the edit.
+    write(box.root / copy["path"], "Wrap lines at eighty columns.")
+    cache = profile(box) / "cache/facts.sqlite"
+    if is_damaged:
+        cache.write_bytes(b"damaged" + cache.read_bytes())
+    purge(box, id)
+    assert holding(box, "ebulon", "isbon", root=cache.parent) == [] and cache.stat().st_mode & 0o777 == 0o600
+    assert [fact["text"] for fact in box.json("recall", "Makefiles tabs")] == [OTHER]
+    assert [fact["text"] for fact in box.json("list", cwd=other)] == ["Wrap lines at eighty columns."]
+
+
 def test_an_old_wording_goes_and_its_successor_stays(box):
     first = remember(box, OLD)
     second = replace(box, first, NEW, "from today Quillfeather handles them")

@@ -1,4 +1,4 @@
-"""`sla log` and `sla undo`."""
+"""`sla log`."""
 
 import sys
 from itertools import islice
@@ -6,15 +6,10 @@ from typing import Any
 
 import click
 
-from sla.cli.common import json_option, pass_workspace, print_json, reading, writing
+from sla.cli.common import json_option, pass_workspace, print_json, reading
 from sla.core.workspace import Workspace
-from sla.proposals import undo_acceptance
-from sla.runtime import paths
-from sla.store import undo as journal
+from sla.store import undo
 from sla.store.journal import Entry
-
-# `sla undo` lists the files of a change only up to this number.
-MAX_FILES_LISTED = 20
 
 
 @click.command()
@@ -32,7 +27,7 @@ def log(workspace: Workspace, limit: int | None, all_projects: bool, as_json: bo
     if limit is not None:
         limit = min(limit, sys.maxsize)  # `islice` accepts nothing larger.
     store = reading(workspace, quiet=True)
-    history = list(islice(journal.history(store, all_projects=all_projects), limit))
+    history = list(islice(undo.history(store, all_projects=all_projects), limit))
     if as_json:
         print_json([_to_json(entry, is_undone) for entry, is_undone in history])
     elif history:
@@ -64,27 +59,3 @@ def _line(entry: Entry, is_undone: bool) -> str:
     if notes:
         line += click.style(f"  ({', '.join(notes)})", dim=True)
     return line
-
-
-@click.command()
-@click.argument("change", required=False)
-@pass_workspace
-def undo(workspace: Workspace, change: str | None) -> None:
-    """Revert the latest change here, or one from `sla log`.
-
-    Refuses if a file has changed since.
-
-    \b
-    Example:
-      sla undo
-    """
-    with writing(workspace) as (txn, store):
-        entry = journal.pick(store, change)
-        undone = undo_acceptance.take_back(txn, store, entry)
-    for each in undone:
-        click.echo(f"Undid {each.id}: {each.summary}")
-    if len(entry.writes) > MAX_FILES_LISTED:
-        return
-    for _, write in entry.writes:
-        verb = "removed" if write.before is None else "restored"
-        click.echo(f"  {verb:<8}  {paths.tilde(write.path)}")
