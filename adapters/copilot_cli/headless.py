@@ -22,7 +22,8 @@ KEPT = (
 PROVIDERS = "providers.json"
 # Vendors put these words in the names of their small models, whatever the version.
 SMALL_FAMILIES = ("luna", "haiku", "flash", "mini", "nano")
-STORED_LOGIN, TOKEN_LOGIN = "Copilot CLI's GitHub login", "the GitHub token"
+STORED_LOGIN = "Copilot CLI's GitHub login"
+TOKEN_LOGIN = "the GitHub token"
 
 
 def _config(around: Surroundings) -> Path:
@@ -34,28 +35,29 @@ def _has_own_provider(around: Surroundings) -> bool:
 
 
 def _was_with_own_provider(around: Surroundings) -> bool:
-    """Whether the project's latest turn, or one that waits for review, went to such a provider.
+    """Whether the project's latest turn, or one that waits for review, went to a provider other than GitHub.
 
-    For work that belongs to no project, or to one without turns, the latest turn in any project decides.
+    If there is no project, or it has no turns, the latest turn in any project decides.
     """
     if not around.used_here:
         return False
-    known = around.workspace.locate(str(around.project)).project
-    candidates, waiting = [], []
-    if known:
-        start = turns.prefix(known.id, "copilot-cli")
-        candidates, waiting = (
-            turns.turn_files(around.workspace.profile, start),
-            turns.turn_files(around.workspace.profile, start, turns.WAITING),
-        )
+    profile = around.workspace.profile
+    project = around.workspace.locate(str(around.project)).project
+    candidates = []
+    waiting = []
+    if project:
+        prefix = turns.prefix(project.id, "copilot-cli")
+        candidates = turns.turn_files(profile, prefix)
+        waiting = turns.turn_files(profile, prefix, turns.WAITING)
     if not candidates:
-        candidates = [path for path in turns.turn_files(around.workspace.profile) if ".copilot-cli." in Path(path).name]
+        candidates = [path for path in turns.turn_files(profile) if ".copilot-cli." in Path(path).name]
     latest = [path for _, path in sorted(turns.ages(candidates))[:1]]
-    found = filter(None, (turns.read(around.workspace.profile, each) for each in [*latest, *waiting]))
-    return any(
-        b'"isByok":true' in agent_files.read_tail(path)
-        for path in {transcript_of(turn["conversation"]) for turn in found}
-    )
+    transcripts = set()
+    for path in latest + waiting:
+        turn = turns.read(profile, path)
+        if turn:
+            transcripts.add(transcript_of(turn["conversation"]))
+    return any(b'"isByok":true' in agent_files.read_tail(path) for path in transcripts)
 
 
 def _make_home(job: Job) -> str:

@@ -8,12 +8,13 @@ from sla.runtime.agent_files import PARENT_STEPS, find_process, runs_one_of
 
 
 def command_line(*programs: str) -> str | None:
-    """The agent's command line, on any system with `ps`. Empty if it is not running, and None if that is not known."""
+    """Return the agent's command line. It is empty if no parent is that agent, and None if sla cannot tell."""
     if os.path.exists("/proc/self/cmdline"):
         return " ".join(find_process(*programs).words)
-    ps, pid = find_program("ps"), os.getppid()
+    ps = find_program("ps")
     if not ps:
         return None
+    pid = os.getppid()
     for _ in range(PARENT_STEPS):
         try:
             done = subprocess.run([ps, "-ww", "-o", "ppid=", "-o", "args=", "-p", str(pid)], capture_output=True)

@@ -1,7 +1,7 @@
-"""The one model that every agent's transcripts are read into.
+"""The message type that every agent's transcripts are read into, and helpers for the adapters that read them.
 
-An adapter's `history.py` has `sources(survey)`, which lists its transcripts without reading them. The index then reads
-those whose stamp has changed, each from the position that its last reading left.
+An adapter's `history.py` has `sources(survey)`, which lists its transcripts without reading them. The index then
+reads those whose stamp has changed, each from the position where its last reading stopped.
 """
 
 import os
@@ -17,7 +17,7 @@ from sla.core.projects import Registry
 
 Role = Literal["user", "assistant", "tool"]
 Row = dict[str, Any]
-# What a row of a shape that we do not know raises on its way through a reader.
+# The errors that a reader may raise on a row of an unknown shape.
 ODD_ROW = (KeyError, IndexError, TypeError, AttributeError, ValueError, OverflowError, RecursionError)
 
 _MAIN_ARGUMENTS = ("file_path", "filePath", "path", "url", "pattern", "query", "description", "name")
@@ -38,8 +38,8 @@ class Said:
 class Message:
     """What a person typed, what the model answered, or one tool call with its result.
 
-    `conversation` is the id that the agent's hooks report. `key` names the message within its agent, and a fork's
-    copy of it has the same one. `time` is in seconds, and `folder` is where the conversation was started.
+    `conversation` is the id that the agent's hooks report. `key` identifies the message within its agent, and a fork's
+    copy has the same key. `time` is in seconds, and `folder` is where the conversation was started.
     For a tool, `call` is the command (or the tool's name and main argument) and `text` the output.
     `inconclusive` marks a call that proves nothing: it was refused or interrupted, or its outcome is not recorded.
     `interjected` marks words typed in mid-turn or on rejecting a tool, which no prompt hook reports.
@@ -63,18 +63,19 @@ class Message:
 
 
 class Unreadable(Exception):
-    """The message says why, as the end of a sentence about the source."""
+    """A transcript cannot be read. The message gives the reason, worded to start with "it"."""
 
 
 class Rewritten(Exception):
-    """What was read before has changed, so the source must be read from its start."""
+    """A part of the transcript that was already read has changed, so it must be read again from its start."""
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A reader keeps its place in `position`, which is stored as JSON and so must hold nobody's words.
+    """The state of reading one transcript.
 
-    It asks `wants` about a conversation's folder before it yields from it, and stops if the answer is no.
+    The reader saves its progress in `position`, which is stored as JSON and must not hold any message text. It calls
+    `wants` with a conversation's folder before it yields anything, and stops if that returns False.
     """
 
     position: Row
@@ -83,9 +84,10 @@ class Reading:
 
 @dataclass(frozen=True)
 class Source:
-    """`name` stays the same when the source moves, and of two with one name the first counts.
+    """One transcript, with the function that reads it.
 
-    `stamp` changes whenever the source does. `started` orders new sources, so that a fork follows its original.
+    `name` stays the same when the transcript moves, and if two have one name the first counts. `stamp` changes
+    whenever the transcript does. `started` orders new transcripts, so that a fork is read after its original.
     """
 
     name: str
@@ -97,13 +99,14 @@ class Source:
 
 @dataclass
 class Listing:
-    """Helps an adapter list its files. `memo` is kept until the next survey, and `problems` are paths and reasons."""
+    """Helps an adapter list its files. `memo` is kept for the next listing, and `problems` has paths with reasons."""
 
     memo: Row = field(default_factory=dict)
     problems: list[tuple[str, str]] = field(default_factory=list)
 
     @contextmanager
     def reporting(self, path: str) -> Iterator[None]:
+        """Record an error in reading this path as a problem, instead of raising it."""
         try:
             yield
         except (OSError, Unreadable) as error:
@@ -114,7 +117,7 @@ class Listing:
             self.problems.append((path, f"it has a shape that this sla does not know ({type(error).__name__})"))
 
     def entries(self, folder: str, suffix: str = "") -> list[str]:
-        """The paths in a folder. One that cannot be listed is a problem, unless it is not there."""
+        """Return the paths in a folder. One that exists but cannot be listed is recorded as a problem."""
         with self.reporting(folder):
             return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(suffix)]
         return []
@@ -123,24 +126,29 @@ class Listing:
         return [path for path in self.entries(folder) if not os.path.isfile(path)]
 
     def with_earlier(self, kind: str, *paths: str) -> list[str]:
-        """These and the ones given before, since a variable that moves an agent's files is not set in every shell."""
-        self.memo[kind] = [path for path in dict.fromkeys([*self.memo.get(kind, []), *paths]) if not _is_gone(path)]
+        """Return these paths and those of earlier listings. A variable that moves them is not set in every shell."""
+        known = dict.fromkeys([*self.memo.get(kind, []), *paths])
+        self.memo[kind] = [path for path in known if not _is_gone(path)]
         return list(self.memo[kind])
 
     def rows_of(self, database: str, query: Callable[[sqlite3.Connection], list[Any]]) -> list[Any]:
-        """What the query finds, from the memo while the database stays as it is."""
+        """Run the query, or reuse its last result if the database has not changed."""
         with self.reporting(database):
-            stamp = stamp_of(database) + (stamp_of(database + "-wal") if _size(database + "-wal") else "")
-            if self.memo.get(database, [None])[0] != stamp:
+            stamp = stamp_of(database)
+            if _size(database + "-wal"):
+                stamp += stamp_of(database + "-wal")
+            last_stamp, rows = self.memo.get(database, [None, []])
+            if stamp != last_stamp:
                 with opened(database) as db:
-                    self.memo[database] = [stamp, query(db)]
-            return list(self.memo[database][1])
+                    rows = query(db)
+                self.memo[database] = [stamp, rows]
+            return list(rows)
         return []
 
 
 @dataclass(kw_only=True)
 class Survey(Listing):
-    """A listing of all of an agent's transcripts. Some agents' can only be found from the known projects."""
+    """A listing of all of an agent's transcripts. It has the registry, since some agents keep them in each project."""
 
     registry: Registry
 
@@ -161,6 +169,7 @@ def _size(path: str) -> int:
 
 
 def stamp_of(path: str) -> str:
+    """Return a string that changes whenever the file does."""
     stat = os.stat(path)
     if not os.path.isfile(path):  # Opening a pipe would wait for ever.
         raise Unreadable("it is not a file")
@@ -169,11 +178,11 @@ def stamp_of(path: str) -> str:
 
 @contextmanager
 def opened(database: str) -> Iterator[sqlite3.Connection]:
-    """One read-only snapshot of an agent's database, with what is still in its write-ahead log."""
+    """Open a read-only snapshot of an agent's database, including what is still in its write-ahead log."""
     with open(database, "rb") as file:
-        is_logged = file.read(20)[18:] == b"\2\2"
+        uses_wal = file.read(20)[18:] == b"\2\2"
     # With no log there is no writer, and `mode=ro` would leave a log behind, or fail in a read-only folder.
-    mode = "immutable=1" if is_logged and not os.path.exists(database + "-wal") else "mode=ro"
+    mode = "immutable=1" if uses_wal and not os.path.exists(database + "-wal") else "mode=ro"
     try:
         with closing(sqlite3.connect(f"{Path(database).as_uri()}?{mode}", uri=True, isolation_level=None)) as db:
             db.text_factory = lambda data: data.decode("utf-8", "replace")
@@ -184,47 +193,58 @@ def opened(database: str) -> Iterator[sqlite3.Connection]:
 
 
 def seconds(value: object, default: float = 0) -> float:
-    """From an ISO time, which is local if it names no zone, or from milliseconds."""
-    if not isinstance(value, str | int | float):
-        return default
+    """Convert an ISO time, which is local if it has no zone, or a number of milliseconds to Unix time."""
     try:
-        found = datetime.fromisoformat(value).timestamp() if isinstance(value, str) else value / 1000
+        if isinstance(value, str):
+            found = datetime.fromisoformat(value).timestamp()
+        elif isinstance(value, int | float):
+            found = value / 1000
+        else:
+            return default
     except (*ODD_ROW, OSError):
         return default
     return found if 0 < found < 2**33 else default
 
 
 def blocks(content: object) -> list[Row]:
-    """A message's content is a string or a list of blocks."""
+    """Return a message's content as a list of blocks. A plain string becomes one text block."""
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
-    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    if isinstance(content, list):
+        return [block for block in content if isinstance(block, dict)]
+    return []
 
 
 def texts(content: object) -> list[str]:
+    """Return the text of each text block in a message's content."""
     spoken = [block.get("text") for block in blocks(content) if str(block.get("type")).lower().endswith("text")]
     return [text for text in spoken if isinstance(text, str)]
 
 
 def call_of(tool: object, arguments: object) -> str:
-    """A shell's command, or another tool's name and main argument."""
+    """Describe a tool call: a shell's command, or another tool's name and main argument."""
     given = arguments if isinstance(arguments, dict) else {}
     command = given.get("command") or given.get("cmd")
-    if isinstance(command, list):
-        words = [str(word) for word in command]
-        return words[2] if len(words) == 3 and words[1].lower() in ("-c", "-lc", "-command") else " ".join(words)
     if isinstance(command, str):
         return command
-    main = (value for value in (*map(given.get, _MAIN_ARGUMENTS), *given.values()) if isinstance(value, str))
-    return f"{tool} {next(main, '')}".strip()
+    if isinstance(command, list):
+        words = [str(word) for word in command]
+        is_shell_script = len(words) == 3 and words[1].lower() in ("-c", "-lc", "-command")
+        return words[2] if is_shell_script else " ".join(words)
+    preferred = [given.get(name) for name in _MAIN_ARGUMENTS]
+    for value in [*preferred, *given.values()]:
+        if isinstance(value, str):
+            return f"{tool} {value}".strip()
+    return str(tool).strip()
 
 
 def inside(text: str, tag: str) -> str:
+    """Return the text between `<tag>` and `</tag>`."""
     return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
 
 
 def scripted_in(path: str, read: Callable[[Reading], Iterator[Message]]) -> Iterator[str]:
-    """For an adapter's `scripted_prompts`: the prompts in one transcript that no person typed."""
+    """Yield the prompts in one transcript that no person typed, for an adapter's `scripted_prompts`."""
     with Listing().reporting(path):
         for message in read(Reading({}, lambda folder: True)):
             if message.role == "user" and message.scripted:

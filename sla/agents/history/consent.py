@@ -1,6 +1,7 @@
-"""What may be kept and shown: enrolled projects, picked agents, nothing said in a pause, nothing that was purged.
+"""Decides which conversations the history index may keep and show.
 
-A profile has what was said while a project was bound to it.
+It keeps only enrolled projects and chosen agents, and nothing that was purged or was said during a pause. A profile
+sees only what was said while the project belonged to it.
 """
 
 import os
@@ -14,19 +15,19 @@ from sla.runtime.paths import Profile
 
 
 class Enrolment:
-    """The registry at one moment."""
+    """A snapshot of the project registry, which answers those questions during one update or search."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._loaded = time.time()
         self._workspace = workspace
-        self.profile = workspace.profile
         self.registry = workspace.registry
+        self.profile = workspace.profile
         self._stored: dict[str, Project] = dict(self.registry.projects)
         self._projects: dict[str, str] = {}
         self._paused: dict[str, list[list[float]]] = {}
 
     def project_of(self, folder: str) -> str:
-        """The id of the folder's project, enrolled or not. Empty if it has none."""
+        """Return the id of the folder's project, enrolled or not, or "" if it has none."""
         if folder not in self._projects:
             try:
                 self._projects[folder] = self._locate(folder) if os.path.isabs(folder) else ""
@@ -37,13 +38,13 @@ class Enrolment:
     def _locate(self, folder: str) -> str:
         location = self.registry.locate(folder)
         if not location.project and not os.path.exists(folder):
-            # A worktree that was removed, or a checkout that was moved.
+            # The folder may have been in a worktree that was removed, or a checkout that was moved.
             for project in self._stored.values():
                 if any(paths.is_within(folder, root) and not os.path.exists(root) for root in project.checkouts):
                     return project.id
         if location.project:
             return location.project.id
-        # Not by SLA_PROFILE or the default of the day, which would show each profile the past of all unbound folders.
+        # SLA_PROFILE and the current default are ignored, or each profile could see the past of all unbound folders.
         owner = self.registry.folder_rules.get(location.rule, paths.DEFAULT_PROFILE)
         if location.can_be_project and owner != self.profile.name:
             return ""
@@ -58,29 +59,39 @@ class Enrolment:
         return bool(stored and stored.departed and self.registry.locate(folder).git_dir in stored.departed)
 
     def picks(self, agent: str, project: str) -> bool:
-        stored = self._stored.get(project)
-        if stored and not (stored.belongs_to(self.profile) or self.profile.name in dict(stored.earlier)):
+        """Whether the user chose this agent for the project, and the project is or was in this profile."""
+        if not project:
             return False
-        picked = stored.agents if stored else []
-        return bool(project) and (agent in picked or agent in self.registry.global_agents)
+        stored = self._stored.get(project)
+        if not stored:
+            return agent in self.registry.global_agents
+        if not stored.belongs_to(self.profile) and self.profile.name not in dict(stored.earlier):
+            return False
+        return agent in stored.agents or agent in self.registry.global_agents
 
     def uses(self, agent: str) -> bool:
+        """Whether the user chose this agent for any project."""
         return agent in self.registry.global_agents or any(agent in each.agents for each in self._stored.values())
 
     def shows(self, agent: str, project: str, conversation: str) -> bool:
         return self.picks(agent, project) and not self.hides(project, conversation)
 
     def hides(self, project: str, conversation: str) -> bool:
+        """Whether the conversation ran with sla switched off, or belongs to another profile."""
         return not profiles.may_read(self.profile, conversation, is_homeless=project == NO_PROJECT)
 
     def was_paused(self, project: str, earliest: float, latest: float) -> bool:
-        """Time in another profile is a pause to this one."""
-        if self._loaded < latest <= time.time():  # Said since this update began, and so may a pause have.
-            self._loaded, self._stored = time.time(), self._workspace.registry.projects
+        """Whether the project was paused, or was in another profile, at any time in this span."""
+        if self._loaded < latest <= time.time():
+            # The message is newer than the snapshot, so a pause may have begun since then too.
+            self._loaded = time.time()
+            self._stored = self._workspace.registry.projects
             self._paused.clear()
         stored = self._stored.get(project)
-        if stored and project != NO_PROJECT and stored.profiles_between(earliest, latest) - {self.profile.name}:
-            return True
+        if stored and project != NO_PROJECT:
+            other_profiles = stored.profiles_between(earliest, latest) - {self.profile.name}
+            if other_profiles:
+                return True
         if project not in self._paused:
             self._paused[project] = pauses.spans(stored.pauses if stored else [])
         return pauses.overlap(self._paused[project], earliest, latest)
@@ -95,12 +106,11 @@ def _erased_path(profile: Profile) -> str:
 
 
 def erased(profile: Profile) -> set[str]:
-    """The keys of purged messages. The agents still have those, so this must outlive the cache."""
+    """Return the keys of purged messages. They are kept outside the cache, since the transcripts still have them."""
     return set(files.read_text(_erased_path(profile)).split())
 
 
 def note_erased(profile: Profile, keys: list[str]) -> None:
+    text = "".join(f"{key}\n" for key in sorted(erased(profile).union(keys)))
     files.make_folders(profile.folder)
-    files.replace(
-        _erased_path(profile), "".join(f"{key}\n" for key in sorted({*erased(profile), *keys})).encode(), durable=True
-    )
+    files.replace(_erased_path(profile), text.encode(), durable=True)

@@ -1,4 +1,4 @@
-"""The SQLite file behind the index, and the only code that adds or removes a message."""
+"""Opens the history index's SQLite file. Messages are added and removed only through this module."""
 
 import os
 import sqlite3
@@ -12,7 +12,7 @@ from sla.runtime.paths import Profile
 # Raise this when the schema, or what is derived from a transcript, changes.
 VERSION = 2
 PATIENCE_SECONDS = 60
-# A message that is withheld keeps its row, with no role and no words, so that a fork's copy of it is known too.
+# A withheld message keeps a row with only its key, so that a fork's copy of it is withheld too.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS memos (agent PRIMARY KEY, memo);
@@ -35,6 +35,8 @@ COMMIT;
 
 
 class OtherVersion(sqlite3.DatabaseError):
+    """The file has another version's schema, so it must be rebuilt."""
+
     pass
 
 
@@ -43,7 +45,7 @@ def path(profile: Profile) -> str:
 
 
 def connect(profile: Profile) -> sqlite3.Connection:
-    # Reading must not bring back a home that was deleted, or never made.
+    # A search must not create sla's home, or bring back one that was deleted.
     if not os.path.isdir(paths.home()):
         return temporary()
     try:
@@ -56,7 +58,7 @@ def connect(profile: Profile) -> sqlite3.Connection:
 
 
 def temporary(copy_of: sqlite3.Connection | None = None) -> sqlite3.Connection:
-    """For a home that cannot be written. SQLite keeps it in memory, or in a private file that has no name."""
+    """Open an index that is not saved, for when sla's home cannot be written."""
     db = sqlite3.connect("")
     if copy_of:
         copy_of.backup(db)
@@ -65,7 +67,7 @@ def temporary(copy_of: sqlite3.Connection | None = None) -> sqlite3.Connection:
 
 def _prepared(db: sqlite3.Connection) -> sqlite3.Connection:
     try:
-        # No write-ahead log: a sandbox that makes the home read-only cannot open one.
+        # There is no write-ahead log, because it could not be opened in a sandbox where the home is read-only.
         db.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -8000")
         version = db.execute("PRAGMA user_version").fetchone()[0]
         if version not in (0, VERSION):
@@ -79,12 +81,13 @@ def _prepared(db: sqlite3.Connection) -> sqlite3.Connection:
 
 
 def is_unavailable(error: sqlite3.Error) -> bool:
-    """Whether the file may be sound, though it cannot be used now."""
+    """Whether the error is a passing one, such as a lock or a full disk, rather than damage."""
     name = getattr(error, "sqlite_errorname", "")
     return any(word in name for word in ("BUSY", "LOCKED", "READONLY", "CANTOPEN", "FULL", "IOERR", "PERM"))
 
 
 def discard(profile: Profile) -> bool:
+    """Delete the file, and return whether that worked."""
     with suppress(OSError):
         files.remove(path(profile) + "-journal")
         files.remove(path(profile))
@@ -106,7 +109,7 @@ def add_withheld(db: sqlite3.Connection, conversation: int, key: str) -> None:
 def _index(
     db: sqlite3.Connection, command: str | None, n: object, role: str, call: str, text: str, scripted: bool
 ) -> None:
-    """The full-text tables keep no text, so deleting from them takes the words that were put in."""
+    """Add a message to the full-text tables, or remove it with the command "delete", which needs the same words."""
     words = full_text.indexed(f"{call}\n{text}")
     db.execute(f"INSERT INTO words (words, rowid, {role}) VALUES (?, ?, ?)", (command, n, words))
     if role == "user" and not scripted:
@@ -115,6 +118,7 @@ def _index(
 
 
 def withhold(db: sqlite3.Connection, where: str, *values: object) -> None:
+    """Remove the content of the messages that match the SQL condition, and keep their keys."""
     query = f"SELECT n, role, call, text, scripted FROM messages WHERE role NOT NULL AND {where}"
     for row in db.execute(query, values):
         _index(db, "delete", *row)
@@ -122,12 +126,13 @@ def withhold(db: sqlite3.Connection, where: str, *values: object) -> None:
 
 
 def hide(db: sqlite3.Connection, conversation: int) -> None:
+    """Withhold all of a conversation, including the messages that it gets later."""
     withhold(db, "conversation = ?", conversation)
     db.execute("UPDATE conversations SET hidden = 1 WHERE n = ?", (conversation,))
 
 
 def drop(db: sqlite3.Connection, source: int) -> None:
-    """Forget a source, and those that left their copied rows to it, so that they are read again."""
+    """Forget a transcript, and also its forks, which rely on it for the messages that they copied."""
     its_own = "conversation IN (SELECT n FROM conversations WHERE source = ?)"
     withhold(db, its_own, source)
     db.execute(f"DELETE FROM messages WHERE {its_own}", (source,))
@@ -140,7 +145,7 @@ def drop(db: sqlite3.Connection, source: int) -> None:
 
 
 def scrub(db: sqlite3.Connection) -> None:
-    """Deleted words stay in a full-text table until it is merged, and in free pages until the file is rewritten."""
+    """Remove all traces of deleted words. They stay in the full-text tables and in free pages until now."""
     for table in ("words", "topics"):
         db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
     db.commit()

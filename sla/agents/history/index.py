@@ -1,4 +1,4 @@
-"""The index of past conversations, over all agents. It is a cache: the agents' own transcripts are the truth."""
+"""Searches, updates and purges the index of past conversations. It is a cache of the agents' own transcripts."""
 
 import json
 import os
@@ -17,11 +17,10 @@ from sla.core import lock
 from sla.core.errors import BusyError, DiskError, SlaError
 from sla.core.workspace import Workspace
 from sla.runtime import paths
-from sla.runtime.paths import Profile
 from sla.runtime.screening import visible
 
 T = TypeVar("T")
-# Takes a conversation's id, a role and a text.
+# Decides from a conversation's id, a role and a text whether a message must be erased.
 Holds = Callable[[str, str, str], bool]
 
 PASSAGE_CHARACTERS = 400
@@ -42,7 +41,7 @@ class Problem:
 
 @dataclass
 class Erasure:
-    """`sources` has the path of each transcript that was looked at, and whether it holds an erased message."""
+    """The result of a purge. `sources` says for each transcript's path whether it has a message that was erased."""
 
     sources: dict[str, bool] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
@@ -72,10 +71,13 @@ class Hit:
 
 
 class History:
+    """The history index of one profile. It opens its database on first use."""
+
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._path = database.path(workspace.profile)
         self._db: sqlite3.Connection | None = None
-        self._file: int | None = None
+        self._opened_inode: int | None = None
         self._is_temporary = False
 
     def __enter__(self) -> Self:
@@ -87,18 +89,19 @@ class History:
     def close(self) -> None:
         if self._db:
             self._db.close()
-        self._db, self._is_temporary = None, False
+        self._db = None
+        self._is_temporary = False
 
     def update(self, patience: float = lock.PATIENCE_SECONDS) -> list[Problem]:
-        """Read what is new. If another update outlasts the patience, that is a problem and this one reads nothing."""
+        """Index what is new. If another update runs for longer than `patience`, return that as a problem."""
         try:
             with self._writing(patience):
                 return self._use(partial(_update, self._workspace), refill=False)
         except BusyError:
-            return [Problem("", database.path(self._workspace.profile), "another sla command is still updating it")]
+            return [Problem("", self._path, "another sla command is still updating it")]
 
     def conversations(self, since: float, project: str = "") -> list[Conversation]:
-        """Those with a human message at or after `since`, oldest first."""
+        """Return the conversations that have a user message at or after `since`, oldest first."""
         query = f"""
             SELECT c.project, c.agent, c.id, c.folder, min(m.scripted) FILTER (WHERE role = 'user'), max(time) AS last
             FROM conversations c CROSS JOIN messages m ON c.n = m.conversation
@@ -118,24 +121,27 @@ class History:
         return [_message(conversation, row) for row in self._rows(query, agent, visible(conversation))]
 
     def original_of(self, agent: str, conversation: str) -> str:
-        """The conversation that this one is a fork of, through any number of forks. Empty if it is none."""
+        """Return the conversation that this one was forked from, through any number of forks, or "" if none."""
         query = """
             SELECT original FROM conversations WHERE agent = ?1 AND id = ?2 AND original != ''
             UNION ALL
             SELECT o.id FROM conversations c JOIN copies USING (source) JOIN conversations o ON o.source = owner
             WHERE c.agent = ?1 AND c.id = ?2"""
-        line = [visible(conversation)]
-        while earlier := [id for (id,) in self._rows(query, agent, line[-1]) if id not in line]:
-            line.append(earlier[0])
-        return line[-1] if len(line) > 1 else ""
+        chain = [visible(conversation)]
+        while True:
+            parents = [id for (id,) in self._rows(query, agent, chain[-1]) if id not in chain]
+            if not parents:
+                return chain[-1] if len(chain) > 1 else ""
+            chain.append(parents[0])
 
     def search(
         self, query: str, *, project: str = "", agent: str = "", limit: int = 20, among: list[str] | None = None
     ) -> list[Hit]:
-        """The messages that have every word, best first. `among` names the only projects that may be shown."""
-        if not (expression := full_text.expression(query)):
+        """Find the messages that have every word, best first. `among` limits the search to those projects."""
+        expression = full_text.expression(query)
+        if not expression:
             return []
-        # The texts are fetched after the ranking, or all that match would be sorted along with it.
+        # The texts are fetched after ranking, so that SQLite does not have to sort the text of every match.
         best = f"""
             SELECT m.n, bm25(words, 8, 2, 0.5) AS score FROM words CROSS JOIN {_JOINED}
             WHERE m.n = words.rowid AND words MATCH ?1 AND ?2 IN ('', c.project) AND ?3 IN ('', c.agent) AND {_SHOWN}
@@ -146,7 +152,7 @@ class History:
         return [_hit(row, query, full_text.SNIPPET_CHARACTERS) for row in rows]
 
     def passages(self, text: str, *, project: str, without_conversation: str, limit: int = 3) -> list[Hit]:
-        """What a person typed in other conversations of the project that resembles the text."""
+        """Find what the user typed in the project's other conversations that resembles the text."""
 
         def find(db: sqlite3.Connection) -> list[Any]:
             best = similarity.ranked(db, text, project, visible(without_conversation))[:limit]
@@ -155,64 +161,65 @@ class History:
         return [_hit(row, " ".join(similarity.terms_of(text)), PASSAGE_CHARACTERS) for row in self._use(find)]
 
     def erase(self, in_project: Callable[[str], bool], holds: Holds, *, answering: str = "") -> Erasure:
-        """Removes for good each message that `holds` the words, and the answer to it if it is a person's.
+        """Permanently remove each message that `holds` matches, and the answer to it if it is the user's.
 
-        The latest turn of the conversation `answering` goes too, with the answer that is still being written.
+        The latest turn of the conversation `answering` is removed too, with the answer that is still being written.
         """
         with self._writing(lock.PATIENCE_SECONDS):
             erasure = self._use(lambda db: _erase(self._workspace, db, in_project, holds, answering), refill=False)
-            # The file could not be changed, and must not keep the words.
+            # If only a temporary copy was changed, the real file still has the words and must go.
             if self._is_temporary and not database.discard(self._workspace.profile):
-                raise SlaError(
-                    f"Cannot remove {database.path(self._workspace.profile)}, which may hold a copy. "
-                    "Delete it: it is a cache."
-                )
+                raise SlaError(f"Cannot remove {self._path}, which may hold a copy. Delete it: it is a cache.")
         return erasure
 
     @contextmanager
     def _writing(self, patience: float) -> Iterator[None]:
+        """Hold the index's lock, or work on a temporary copy if sla's home cannot be written."""
         with ExitStack() as stack:
             try:
                 if os.path.isdir(paths.home()):
                     stack.enter_context(lock.held(patience, name=_LOCK))
             except DiskError:
-                self._use(lambda db: None, refill=False)
+                self._use(lambda db: None, refill=False)  # This opens the file, so that it can be copied.
                 self._go_temporary()
             # Another process may have replaced the file.
-            if not self._is_temporary and self._file != _identity(self._workspace.profile):
+            if not self._is_temporary and self._opened_inode != _inode(self._path):
                 self.close()
             yield
 
     def _go_temporary(self) -> None:
-        """Go on with a private copy of as much as can be read."""
+        """Switch to a temporary index, starting from a copy of the file if that can be read."""
         try:
             if self._db:
                 self._db.rollback()
-                self._db.execute("SELECT 1 FROM sources LIMIT 1").fetchall()  # A backup would wait for ever on a lock.
+                # This fails if the file is locked, where the copy below would wait for ever.
+                self._db.execute("SELECT 1 FROM sources LIMIT 1").fetchall()
             copy = database.temporary(self._db)
         except sqlite3.Error:
             copy = database.temporary()
         self.close()
-        self._db, self._is_temporary = copy, True
+        self._db = copy
+        self._is_temporary = True
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         return self._use(lambda db: db.execute(query, values).fetchall())
 
     def _use(self, work: Callable[[sqlite3.Connection], T], *, refill: bool = True) -> T:
-        """A corrupt index is rebuilt, and one that is locked or cannot be written gives way to a temporary one."""
+        """Run `work` on the database. After an error, retry on a rebuilt index, or on a temporary one if the file is
+        locked or read-only. With `refill`, that new index is updated first.
+        """
         for attempts_left in (2, 1, 0):
             try:
                 if not self._db:
-                    self._db, self._file = database.connect(self._workspace.profile), _identity(self._workspace.profile)
+                    self._db = database.connect(self._workspace.profile)
+                    self._opened_inode = _inode(self._path)
                 if refill and attempts_left < 2:
                     self.update()
                 self._db.create_function("shows", 3, cache(Enrolment(self._workspace).shows))
                 return work(self._db)
             except sqlite3.Error as error:
                 if not attempts_left:
-                    raise SlaError(
-                        f"Cannot use {database.path(self._workspace.profile)}: {error}. Check that the disk has room."
-                    ) from error
+                    raise SlaError(f"Cannot use {self._path}: {error}. Check that the disk has room.") from error
                 if database.is_unavailable(error):
                     self._go_temporary()
                 else:
@@ -226,9 +233,9 @@ class History:
         raise AssertionError
 
 
-def _identity(profile: Profile) -> int | None:
+def _inode(path: str) -> int | None:
     try:
-        return os.stat(database.path(profile)).st_ino
+        return os.stat(path).st_ino
     except OSError:
         return None
 
@@ -236,7 +243,7 @@ def _identity(profile: Profile) -> int | None:
 def _update(
     workspace: Workspace, db: sqlite3.Connection, files: dict[tuple[str, str], str] | None = None
 ) -> list[Problem]:
-    """`files` is given the path of each source, by its agent and name."""
+    """Update the index for each agent in use. `files` is filled with each transcript's path, by agent and name."""
     enrolment = Enrolment(workspace)
     indexer.sweep(db, enrolment)
     problems = []
@@ -253,7 +260,8 @@ def _erase(
 ) -> Erasure:
     files: dict[tuple[str, str], str] = {}
     erasure = Erasure(problems=_update(workspace, db, files))
-    keys, stale = [], set()
+    keys = []
+    stale = set()
     query = "SELECT c.n, c.id, c.project, s.n, s.agent, s.name FROM conversations c JOIN sources s ON s.n = c.source"
     for n, id, project, source, agent, name in db.execute(query).fetchall():
         if not in_project(project):
@@ -261,11 +269,14 @@ def _erase(
         query = "SELECT key, role, call, text FROM messages WHERE conversation = ? AND role NOT NULL ORDER BY n"
         messages = db.execute(query, (n,)).fetchall()
         found = [key for key, role, call, text in messages if holds(id, role, f"{call}\n{text}")]
-        if path := files.get((agent, name)):
+        path = files.get((agent, name))
+        if path:
             erasure.sources[path] = erasure.sources.get(path, False) or bool(found)
         if found:
-            forks = "SELECT agent, name FROM copies JOIN sources ON n = source WHERE owner = ?"
-            erasure.sources |= {files[fork]: True for fork in db.execute(forks, (source,)) if fork in files}
+            forks = db.execute("SELECT agent, name FROM copies JOIN sources ON n = source WHERE owner = ?", (source,))
+            for fork in forks:
+                if fork in files:
+                    erasure.sources[files[fork]] = True
         if id == answering:
             found += [key for key, role, _, _ in messages if role == "user"][-1:]
         if found:
@@ -273,7 +284,7 @@ def _erase(
             stale.add(source)
     if keys:
         consent.note_erased(workspace.profile, keys)
-    # Reading them again leaves out the same messages as a rebuild would.
+    # The transcripts are read again, so that exactly the same messages are left out as in a rebuild.
     for source in stale:
         database.drop(db, source)
     _update(workspace, db)
@@ -291,12 +302,5 @@ def _message(conversation: str, row: Any) -> Message:
 
 def _hit(row: Any, query: str, length: int) -> Hit:
     agent, project, conversation, role, time, call, text, folder = row
-    return Hit(
-        agent,
-        project,
-        conversation,
-        role,
-        time,
-        full_text.snippet(f"{call}\n{text}", query, length),
-        json.loads(folder),
-    )
+    snippet = full_text.snippet(f"{call}\n{text}", query, length)
+    return Hit(agent, project, conversation, role, time, snippet, json.loads(folder))
