@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 
 from sla import ASSETS
-from sla.core import encoding
+from sla.core import encoding, frontmatter_block
 from sla.core.errors import ParseError
 from sla.runtime import files
+from sla.runtime.screening import visible
 from sla.store.facts import one_line
 
 TYPE_CHECKING = False
@@ -78,6 +79,10 @@ def read(folder: str, scope: Scope | None = None) -> Skill | None:
             text = encoding.lenient_text(file.read(MAX_FILE_BYTES))
     except OSError:
         return None
+    block = frontmatter_block.split(text)
+    if block:
+        # Keys that were pasted from a terminal or a web page can have invisible characters around them.
+        text = block.opening + visible(block.head) + block.closing + block.body
     keys, body = split(text)
     metadata = {key: value for key, value in keys.items() if isinstance(value, str) and key != "name"}
     first_line = next(filter(None, (line.strip("#- \t") for line in body.splitlines())), "")

@@ -116,6 +116,12 @@ def test_a_skill_is_listed_and_reaches_the_agent_as_valid_yaml(box):
     assert listed == ["- ship: Use when shipping the café."] and keys["name"] == "ship"
 
 
+def test_a_description_pasted_with_a_terminals_colours_is_read(box):
+    pasted = re.sub("(description: .*)", "\x1b[32m\\1\x1b[0m", SKILL)
+    write(facts_folder(box).parent / "skills/ship/SKILL.md", pasted)
+    assert "- ship: Use when shipping the café.\n" in run("context")
+
+
 def test_a_skill_on_stdin(box):
     def result_of(data):
         added = run("skill", "new", "ship", input=data)
