@@ -238,7 +238,8 @@ class Store:
 
     def problems(self) -> list[tuple[str, str]]:
         """Each file that was skipped, and why."""
-        sql = "SELECT file, problem FROM facts WHERE scope = ? AND score IS NULL ORDER BY file"
+        # The `+` keeps SQLite from walking all of the scope's files in order, instead of using the index on scores.
+        sql = "SELECT file, problem FROM facts WHERE scope = ? AND score IS NULL ORDER BY +file"
         from sla.store import skill_lookup
 
         return [
