@@ -27,7 +27,7 @@ from sla.store import fact_file, facts, scopes
 scope = scopes.Scope("repo", os.path.dirname(sys.argv[1]))
 names = [name for name in os.listdir(scope.facts) if name != scopes.INDEX]
 texts = {name: open(os.path.join(scope.facts, name), encoding="utf-8").read() for name in names}
-read = [facts.Fact(scope, name, fact_file.parse(text, name, name)) for name, text in texts.items()]
+read = [facts.Fact.from_fields(scope, name, fact_file.parse(text, name, name)) for name, text in texts.items()]
 found = FactChecker.of([os.getcwd()]).examine(read)
 print(json.dumps({"findings": [{"id": id, "kind": "stale"} for id, each in found.items() if each.stale]}))
 """

@@ -14,7 +14,7 @@ from scratch import Scratch, rows
 
 from tests.support import stores
 
-ROUNDS = 90
+ROUNDS = 40
 TARGETS = {
     "UserPromptSubmit": ("prompt hook", 0.7),
     "Stop": ("turn's end", 1.0),

@@ -118,7 +118,7 @@ class _QuickAnswer:
         return protocol.encode(self._hooks.reply(self._name, text, file))
 
     def _answer_prompt(self, entry: PromptEntry) -> bool:
-        from sla.runtime import search, turns
+        from sla.runtime import turns
 
         event = self._event
         profile = self._watchdog.profile = Profile(entry["profile"])
@@ -134,29 +134,43 @@ class _QuickAnswer:
             self.queued_turn = turns.add_prompt(profile, entry["project"], entry["root"], self._agent, event, text)
         self._watchdog.release(self._reply("", entry["file"]), is_prompt=event.kind == "prompt")
 
+        reminder = ""
         if event.kind == "prompt":
             self._start_review_if_due(profile, entry["project"], entry["root"])
-            query, reminder = typed, turns.reminder(typed)
-        else:
-            query, reminder = search.gist_of_error(event.error), ""
-        known = {*state["sent"], *entry["in_file"]}
-        index = search.IndexFile(profile.cache, list(entry["scopes"]))
-        try:
-            recalled = search.recall(index, entry["recall_sql"], query, entry["root"], event.working_folder, known)
-        finally:
-            index.close()
-        if search.edited(recalled, entry["scopes"]):
+            reminder = turns.reminder(typed)
+        recalled = self._recall(profile, entry, typed, {*state["sent"], *entry["in_file"]})
+        if recalled is None:
             return False
-        text = search.recall_text(recalled) + reminder
+        text, sent = recalled
+        text += reminder
         self._watchdog.print(self._reply(text, entry["file"]))
 
         # Only now, so that a hook which is ended on the way has noted nothing that the model never got.
-        if recalled:
-            state["sent"].update({fact.id: ids.digest(fact.context_line) for fact in recalled})
+        if sent:
+            state["sent"].update(sent)
             files.write_json(self._state_path(profile), state)
-        given = [] if event.subagent else [fact.id for fact in recalled]
+        given = [] if event.subagent else list(sent)
         activity.note_given(profile, entry["project"], event.conversation, given, len(text.encode()))
         return True
+
+    def _recall(
+        self, profile: Profile, entry: PromptEntry, typed: str, known: set[str]
+    ) -> tuple[str, dict[str, str]] | None:
+        """The text to add, and the digest of each fact in it. None if one of those facts was edited in place."""
+        # In most stores the standing context has room for every fact, and SQLite is the slowest part of the hook.
+        if entry["all_facts"] is not None and known.issuperset(entry["all_facts"]):
+            return "", {}
+        from sla.runtime import search
+
+        query = typed if self._event.kind == "prompt" else search.gist_of_error(self._event.error)
+        index = search.IndexFile(profile.cache, list(entry["scopes"]))
+        try:
+            facts = search.recall(index, entry["recall_sql"], query, entry["root"], self._event.working_folder, known)
+        finally:
+            index.close()
+        if search.edited(facts, entry["scopes"]):
+            return None
+        return search.recall_text(facts), {fact.id: ids.digest(fact.context_line) for fact in facts}
 
     def _end_turn(self, entry: TurnEndEntry) -> bool:
         profile = self._watchdog.profile = Profile(entry["profile"])
@@ -235,7 +249,7 @@ def _denial(agent: str, call: ToolCall, entry: ToolEntry) -> str:
     profile = Profile(entry["profile"])
     guards = [guard_matcher.ReadyGuard(*row) for row in entry["guards"]]
     here = checkout.Checkout(entry["root"])
-    here.git_dir = entry["git_dir"]
+    here.git_dir = entry["git_dir"]  # The matcher needs nothing else of the repository, so it is not read again.
     broken, problems = guard_matcher.breaches(guards, call, here)
     for problem in problems:
         from sla.core import error_log

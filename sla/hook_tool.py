@@ -1,5 +1,7 @@
 """The full path before a tool call: reads the guards from the store, for a hook whose cache has no valid entry."""
 
+from __future__ import annotations
+
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 SCAN_SECONDS = 0.4
 
 
-def load_guards(agent: str, folders: list[str], watchdog: Watchdog) -> "ToolEntry | None":
+def load_guards(agent: str, folders: list[str], watchdog: Watchdog) -> ToolEntry | None:
     """None where sla has no say."""
     if off.is_off():
         return None

@@ -9,7 +9,8 @@ from tests.support.product import ALL_AGENTS, read
 ROOT = Path(__file__).parent.parent
 # A package imports only from lower layers, or from its own without a cycle.
 LAYERS = [
-    ["core", "runtime"],
+    ["runtime"],
+    ["core"],
     ["agents"],
     ["store"],
     ["adapters", "formats"],
@@ -65,7 +66,7 @@ def test_packages_import_only_downward():
     graph = {package: set() for package in RANKS}
     for module, imported in module_graph(with_annotations=True).items():
         package = package_of(module)
-        if package in RANKS and package != "runtime":
+        if package in RANKS:
             graph[package] |= {package_of(each) for each in imported} & RANKS.keys() - {package}
     assert [(a, b) for a, imported in graph.items() for b in imported if RANKS[b] > RANKS[a]] == []
     TopologicalSorter(graph).prepare()
@@ -74,6 +75,11 @@ def test_packages_import_only_downward():
 def test_modules_import_each_other_in_no_cycle():
     graph = module_graph(with_annotations=False)
     TopologicalSorter(graph).prepare()
+
+
+def test_private_standard_modules_are_imported_in_one_file():
+    private = r"(?m)^\s*(?:import|from) _[a-z]"
+    assert [name for name, path in source_files().items() if re.search(private, read(path))] == ["sla.runtime.stdlib"]
 
 
 def test_only_adapters_name_an_agent():

@@ -1,20 +1,14 @@
-"""Which of a project's instruction files Codex loads, and how much of each. The hook imports this.
+"""Which of a project's instruction files Codex loads, and how much of each.
 
 https://developers.openai.com/codex/guides/agents-md
 """
 
-from __future__ import annotations
-
 import os
+from typing import Any
 
+from sla.core.projects import Location
 from sla.runtime import agent_files, files
 from sla.runtime.protocol import table
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from sla.core.projects import Location
 
 NAMES = ("AGENTS.override.md", "AGENTS.md")
 MAX_BYTES = 32_768

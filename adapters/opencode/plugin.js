@@ -12,7 +12,7 @@ function callHook(event, payload) {
   return new Promise((resolve) => {
     const home = process.env.SLA_HOME || join(homedir(), ".sla")
     const [program, ...start] = process.platform === "win32" ? ["cmd", "/d", "/c", ".\\hook.cmd"] : [join(home, "hook")]
-    const options = { cwd: home, stdio: ["pipe", "pipe", "ignore"], timeout: 5000, windowsHide: true }
+    const options = { cwd: home, stdio: ["pipe", "pipe", "ignore"], timeout: 10000, windowsHide: true }
     const child = spawn(program, [...start, "opencode", event], options)
     let output = ""
     child.on("error", () => resolve({}))

@@ -14,57 +14,57 @@ from __future__ import annotations
 
 import os
 from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from sla import ASSETS
 from sla.runtime.protocol import has_part, import_part
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Literal, Protocol
-
     from sla.agents.calls import Headless
     from sla.agents.declarations import Adapter
     from sla.agents.inventory import Inventory
     from sla.core.projects import Location
     from sla.runtime.protocol import Event, Kind, ToolCall
 
-    class Hooks(Protocol):
-        # How the standing context arrives: in the hook's reply, in a file that the reply names, or in a wired view.
-        CHANNEL: Literal["reply", "named-file", "view"]
-        READS_STDIN: bool
-        # The agent's events that sla is called for, apart from the one before a tool call.
-        EVENTS: dict[str, Kind]
-        # Set in the commands that the model runs.
-        VARIABLES: tuple[str, ...]
-        CONVERSATION_VARIABLES: tuple[str, ...]
-        # These decide where its requests go and who pays.
-        LOGIN_VARIABLES: tuple[str, ...]
-        # The key of a prompt's reply that the user is shown, if there is one.
-        NOTICE_KEY: str
-        # The event before a tool call, if there is one. The module is then a `ToolHooks` too.
-        TOOL_EVENT: str
-        # Optional, `HOOK_VARIABLE`: one that only its hooks get, if it also runs other agents' entries.
 
-        def parse(self, name: str, payload: dict[str, Any]) -> Event | None: ...
+class Hooks(Protocol):
+    # How the standing context arrives: in the hook's reply, in a file that the reply names, or in a wired view.
+    CHANNEL: Literal["reply", "named-file", "view"]
+    READS_STDIN: bool
+    # The agent's events that sla is called for, apart from the one before a tool call.
+    EVENTS: dict[str, Kind]
+    # Set in the commands that the model runs.
+    VARIABLES: tuple[str, ...]
+    CONVERSATION_VARIABLES: tuple[str, ...]
+    # These decide where its requests go and who pays.
+    LOGIN_VARIABLES: tuple[str, ...]
+    # The key of a prompt's reply that the user is shown, if there is one.
+    NOTICE_KEY: str
+    # The event before a tool call, if there is one. The module is then a `ToolHooks` too.
+    TOOL_EVENT: str
+    # Optional, `HOOK_VARIABLE`: one that only its hooks get, if it also runs other agents' entries.
 
-        def reply(self, name: str, text: str, file: str) -> dict[str, Any] | None: ...
+    def parse(self, name: str, payload: dict[str, Any]) -> Event | None: ...
 
-        def loaded_files(self, location: Location, folder: str) -> list[tuple[str, int]]:
-            """The instruction files that the agent loads by itself, each with how many of its bytes."""
+    def reply(self, name: str, text: str, file: str) -> dict[str, Any] | None: ...
 
-    class ToolHooks(Protocol):
-        """Optional, `approval(payload)`: the reply that lets a save run unasked, where no rule of the agent's can."""
+    def loaded_files(self, location: Location, folder: str) -> list[tuple[str, int]]:
+        """The instruction files that the agent loads by itself, each with how many of its bytes."""
 
-        # The tools that change files, as its transcripts name them.
-        EDIT_TOOLS: tuple[str, ...]
-        # The reply that leaves the call to the agent's own permissions.
-        NEUTRAL: str
-        # For another agent that runs this entry too: a variable and a payload key that tell it, and its neutral reply.
-        GUEST: tuple[str, str, str] | None
 
-        def tool_call(self, payload: dict[str, Any]) -> ToolCall: ...
+class ToolHooks(Protocol):
+    """Optional, `approval(payload)`: the reply that lets a save run unasked, where no rule of the agent's can."""
 
-        def denial(self, reason: str) -> dict[str, Any]: ...
+    # The tools that change files, as its transcripts name them.
+    EDIT_TOOLS: tuple[str, ...]
+    # The reply that leaves the call to the agent's own permissions.
+    NEUTRAL: str
+    # For another agent that runs this entry too: a variable and a payload key that tell it, and its neutral reply.
+    GUEST: tuple[str, str, str] | None
+
+    def tool_call(self, payload: dict[str, Any]) -> ToolCall: ...
+
+    def denial(self, reason: str) -> dict[str, Any]: ...
 
 
 def names() -> list[str]:

@@ -1,15 +1,10 @@
 """Puts a reply into an agent's dialect, with a notice for the user where there is one."""
 
-from __future__ import annotations
-
 import os
 
 from sla import ASSETS, agents
 from sla.runtime import paths, protocol
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sla.runtime.protocol import Event
+from sla.runtime.protocol import Event
 
 
 def encode(agent: str, name: str, text: str = "", file: str = "", notice: str = "") -> bytes:

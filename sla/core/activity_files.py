@@ -1,6 +1,7 @@
 """Reads and compresses the monthly files that `sla.runtime.activity` appends to."""
 
 import gzip
+import json
 import os
 import time
 import zlib
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sla.core.transaction import Transaction
-from sla.runtime import activity, files, stdlib
+from sla.runtime import activity, files
 from sla.runtime.paths import Profile
 
 
@@ -36,8 +37,8 @@ def read(profile: Profile, unreadable: list[str]) -> Iterator[dict[str, Any]]:
             unreadable.append(f"{path}.gz")
         for line in dict.fromkeys(data.decode("utf-8", "replace").splitlines()):
             try:
-                record = stdlib.json_loads(line)
-            except ValueError:
+                record = json.loads(line)
+            except (ValueError, RecursionError):
                 continue
             if isinstance(record, dict) and record.get("v") == activity.VERSION:
                 yield record

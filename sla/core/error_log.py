@@ -4,6 +4,7 @@ import os
 import time
 
 from sla.core import version
+from sla.core.redact import redact
 from sla.runtime import files, ids, paths
 from sla.runtime.paths import Profile
 
@@ -16,8 +17,6 @@ def path(profile: Profile, log: str = "faults") -> str:
 
 def record(profile: Profile, source: str, error: BaseException | str, log: str = "faults") -> None:
     """Add a redacted line to one of the profile's logs. A failure to write it is ignored."""
-    from sla.core.redact import redact
-
     message = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
     # A source can hold a conversation's id, which is whatever the agent sent.
     source, message = (" ".join(redact(text[:2000]).split())[:400] for text in (source, message))

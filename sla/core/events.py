@@ -1,16 +1,12 @@
 """What happened to each fact, in an append-only log per machine. Events hold ids and never anyone's words."""
 
-from __future__ import annotations
+import json
+from typing import Any
 
-from sla.runtime import files, stdlib
+from sla.runtime import files
+from sla.runtime.paths import Profile
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from sla.runtime.paths import Profile
-
-    Event = dict[str, Any]
+Event = dict[str, Any]
 
 
 def folder(profile: Profile) -> str:
@@ -22,7 +18,7 @@ def log_of(profile: Profile, machine: str) -> str:
 
 
 def encode(events: list[Event]) -> bytes:
-    return "".join(stdlib.json_dumps(event) + "\n" for event in events).encode()
+    return "".join(json.dumps(event, separators=(",", ":")) + "\n" for event in events).encode()
 
 
 def read(log: str, offset: int = 0) -> tuple[list[Event], int]:
@@ -44,8 +40,8 @@ def _parsed(lines: list[str]) -> list[Event]:
     events = []
     for line in lines:
         try:
-            event = stdlib.json_loads(line)
-        except ValueError:
+            event = json.loads(line)
+        except (ValueError, RecursionError):
             continue
         if isinstance(event, dict) and all(isinstance(event.get(key), str) for key in ("id", "kind", "fact", "time")):
             events.append(event)

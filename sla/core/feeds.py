@@ -1,17 +1,11 @@
 """Tracks how far sla has read what agents write themselves. A feed is a 'history' file or a folder of 'notes'."""
 
-from __future__ import annotations
-
 import os
+from typing import Any
 
 from sla.core import shapes
+from sla.core.projects import Location
 from sla.runtime import files, ids, paths
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from sla.core.projects import Location
 
 _MAX_READ = 8_000_000
 _HEAD_BYTES = 200

@@ -6,40 +6,52 @@ git has it at this moment. Any other that has a different one has left the proje
 
 from __future__ import annotations
 
+import json
 import os
 import time
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from sla.core import profiles
 from sla.core.errors import DamagedRegistryError, SlaError
-from sla.runtime import checkout, files, ids, paths, stdlib
+from sla.core.transaction import Write
+from sla.runtime import checkout, files, ids, paths
 from sla.runtime.checkout import Checkout
+from sla.runtime.paths import Profile
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    from sla.core.transaction import Write
     from sla.core.workspace import Workspace
-    from sla.runtime.paths import Profile
+
 
 # Stands in for a project when an agent runs in the home folder under `--global`. It has no memory of its own.
 NO_PROJECT = "none"
 
 
+@dataclass(eq=False)
 class Repository:
     """What the registry stores about one of a project's git directories."""
 
-    def __init__(self, stored: dict[str, Any]) -> None:
-        self.git_dir: str = _field(stored, "git_dir", "")
-        # As in `Checkout`. They are 0 when they are not known.
-        self.created: int = _field(stored, "created", 0)
-        self.inode: int = _field(stored, "inode", 0)
-        # The project's remote when this repository was last seen to agree with it.
-        self.agreed_on: str = _field(stored, "agreed_on", "")
-        # Its own remote, if that is the folder of another of the project's repositories.
-        self.cloned_from: str = _field(stored, "cloned_from", "")
-        # Whether `sla init` was run in it. If so, it stays enrolled when it leaves the project.
-        self.has_init: bool = _field(stored, "has_init", False)
+    git_dir: str = ""
+    # As in `Checkout`. They are 0 when they are not known.
+    created: int = 0
+    inode: int = 0
+    # The project's remote when this repository was last seen to agree with it.
+    agreed_on: str = ""
+    # Its own remote, if that is the folder of another of the project's repositories.
+    cloned_from: str = ""
+    # Whether `sla init` was run in it. If so, it stays enrolled when it leaves the project.
+    has_init: bool = False
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Repository:
+        return cls(
+            git_dir=_field(stored, "git_dir", ""),
+            created=_field(stored, "created", 0),
+            inode=_field(stored, "inode", 0),
+            agreed_on=_field(stored, "agreed_on", ""),
+            cloned_from=_field(stored, "cloned_from", ""),
+            has_init=_field(stored, "has_init", False),
+        )
 
     def has_creation_time_of(self, found: Checkout) -> bool:
         # A restore from an archive keeps whole seconds only.
@@ -47,40 +59,61 @@ class Repository:
         return bool(self.created) and found.created in (self.created, whole_seconds)
 
 
+@dataclass(eq=False)
 class Project:
     """One entry of the registry: the repositories that share a memory, with their profile, agents and pauses."""
 
-    def __init__(self, id: str, stored: dict[str, Any]) -> None:
-        self.id = id
-        self.name: str = _field(stored, "name", "")
-        self.profile: str = _field(stored, "profile", paths.DEFAULT_PROFILE)
-        # The profiles that it was bound to before, oldest first, each with the time until which, in seconds.
-        self.earlier: list[tuple[str, float]] = [(name, float(until)) for name, until in stored.get("earlier", [])]
-        if profiles.rejection_reason(self.profile):
+    id: str
+    name: str = ""
+    profile: str = paths.DEFAULT_PROFILE
+    # The profiles that it was bound to before, oldest first, each with the time until which, in seconds.
+    earlier: list[tuple[str, float]] = field(default_factory=list)
+    # `folder:PATH` for a project outside git. A `remote:ADDRESS` is one that it once had, and finds nothing.
+    aliases: list[str] = field(default_factory=list)
+    repositories: list[Repository] = field(default_factory=list)
+    # The remote as it was last seen, which counts while no repository is there to ask.
+    remote: str = ""
+    # After `sla init --separate`: the remote that it has in common with the project that it left.
+    disowned_remote: str = ""
+    # The git directories that have left it.
+    departed: list[str] = field(default_factory=list)
+    agents: list[str] = field(default_factory=list)
+    # When each agent was picked, in seconds. What it said before is reviewed only on request.
+    since: dict[str, float] = field(default_factory=dict)
+    learn_into: str = ""
+    # When learning was paused and resumed, in seconds. A pause that still lasts has no end.
+    pauses: list[list[float]] = field(default_factory=list)
+    # For each checkout and each agent wired there: {"views": [...], "feeds": [...], "reads": [...]}.
+    checkouts: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, id: str, stored: dict[str, Any]) -> Project:
+        """Raises ValueError, or another error of bad data, if the entry is damaged."""
+        project = cls(
+            id,
+            name=_field(stored, "name", ""),
+            profile=_field(stored, "profile", paths.DEFAULT_PROFILE),
+            earlier=[(name, float(until)) for name, until in stored.get("earlier", [])],
+            aliases=_list_of(stored, "aliases", str),
+            repositories=[Repository.from_json(each) for each in _list_of(stored, "repositories", dict)],
+            remote=_field(stored, "remote", ""),
+            disowned_remote=_field(stored, "disowned_remote", ""),
+            departed=_list_of(stored, "departed", str),
+            agents=_list_of(stored, "agents", str),
+            since=_field(stored, "since", {}),
+            learn_into=_field(stored, "learn_into", ""),
+            pauses=[list(map(float, pause)) for pause in _list_of(stored, "pauses", list)],
+            checkouts=_field(stored, "checkouts", {}),
+        )
+        if profiles.rejection_reason(project.profile):
             raise ValueError("not a profile's name")
-        # `folder:PATH` for a project outside git. A `remote:ADDRESS` is one that it once had, and finds nothing.
-        self.aliases: list[str] = _list_of(stored, "aliases", str)
-        self.repositories = [Repository(each) for each in _list_of(stored, "repositories", dict)]
-        # The remote as it was last seen, which counts while no repository is there to ask.
-        self.remote: str = _field(stored, "remote", "")
-        # After `sla init --separate`: the remote that it has in common with the project that it left.
-        self.disowned_remote: str = _field(stored, "disowned_remote", "")
-        # The git directories that have left it.
-        self.departed: list[str] = _list_of(stored, "departed", str)
-        self.agents: list[str] = _list_of(stored, "agents", str)
-        # When each agent was picked, in seconds. What it said before is reviewed only on request.
-        self.since: dict[str, float] = _field(stored, "since", {})
-        self.learn_into: str = _field(stored, "learn_into", "")
-        # When learning was paused and resumed, in seconds. A pause that still lasts has no end.
-        self.pauses: list[list[float]] = [list(map(float, pause)) for pause in _list_of(stored, "pauses", list)]
-        if any(len(pause) not in (1, 2) for pause in self.pauses):
+        if any(len(pause) not in (1, 2) for pause in project.pauses):
             raise ValueError("not a pause")
-        # For each checkout and each agent wired there: {"views": [...], "feeds": [...], "reads": [...]}.
-        self.checkouts: dict[str, dict[str, dict[str, Any]]] = _field(stored, "checkouts", {})
-        for wired in self.checkouts.values():
+        for wired in project.checkouts.values():
             for wiring in wired.values():
                 if not all("path" in each for each in [*wiring["views"], *wiring["feeds"]]):
                     raise ValueError("not a wiring")
+        return project
 
     def to_json(self) -> dict[str, Any]:
         stored = {key: value for key, value in vars(self).items() if key != "id"}
@@ -223,12 +256,12 @@ class Project:
             before = self.moved_from(found)
             # Of the repositories that were once at this path, the first may have moved away, and keeps its rank.
             self.repositories[1:] = [each for each in self.repositories[1:] if each.git_dir != found.git_dir]
-            if before in self.repositories:
+            if before and before in self.repositories:
                 # The old entry stays, since it may be on a disk that is not mounted.
-                entry = Repository(vars(before))
+                entry = replace(before)
                 self.repositories.insert(self.repositories.index(before) + 1, entry)
             else:
-                entry = Repository({})
+                entry = Repository()
                 self.repositories.append(entry)
         entry.git_dir, entry.created, entry.inode = found.git_dir, found.created, found.inode
         if found.remote != remote and self.is_source_of(found):
@@ -269,7 +302,7 @@ def _convert_aliases(project: Project) -> None:
     was_repointed_first = len(remotes_of_first) > 1
 
     project.aliases = [alias for alias in project.aliases if not alias.startswith("git:")]
-    project.repositories = [Repository({"git_dir": git_dir}) for git_dir in git_dirs]
+    project.repositories = [Repository(git_dir) for git_dir in git_dirs]
     if was_repointed_first:
         project.remote = remotes_of_first[-1]
     elif remotes:
@@ -329,13 +362,13 @@ class Registry:
 
     def _load(self, path: str) -> bool:
         try:
-            self._take(stdlib.json_loads(files.read_text(path)))
-        except (OSError, ValueError, AttributeError, TypeError, KeyError):
+            self._take(json.loads(files.read_text(path)))
+        except (OSError, ValueError, AttributeError, TypeError, KeyError, RecursionError):
             return False
         return True
 
     def _take(self, stored: dict[str, Any]) -> None:
-        self.projects = {id: Project(id, project) for id, project in stored["projects"].items()}
+        self.projects = {id: Project.from_json(id, project) for id, project in stored["projects"].items()}
         self.global_agents: list[str] = _list_of(stored, "global_agents", str)
         self.global_since: dict[str, float] = _field(stored, "global_since", {})
         # For folders that are not bound yet: a profile for each folder that has a rule, and one for all others.
@@ -492,7 +525,7 @@ class Registry:
         It is not added to the registry.
         """
         profile = profile or self.folder_rules.get(self.rule_for(found.git_dir, found.root), old.profile)
-        project = Project(id, {"name": _name_for(found.root), "profile": profile})
+        project = Project(id, name=_name_for(found.root), profile=profile)
         project.agents, project.since, project.learn_into = list(old.agents), dict(old.since), old.learn_into
         project.pauses = [list(pause) for pause in old.pauses]
         project.earlier = list(old.earlier)
@@ -675,12 +708,10 @@ class Location:
 
     def _new_project(self, new_id: str) -> Project:
         if not self.can_be_project:
-            return Project(NO_PROJECT, {"name": _stored_name(self.profile, NO_PROJECT) or _name_for(self.root)})
+            return Project(NO_PROJECT, name=_stored_name(self.profile, NO_PROJECT) or _name_for(self.root))
         lost_id = "" if self.checkout.marker in self.registry.projects else self.checkout.marker
         id = lost_id or new_id or self._derived_id()
-        project = Project(
-            id, {"name": _stored_name(self.profile, id) or _name_for(self.root), "profile": self.profile.name}
-        )
+        project = Project(id, name=_stored_name(self.profile, id) or _name_for(self.root), profile=self.profile.name)
         if _profiles_keeping(lost_id, self.registry):
             # Its pauses and earlier profiles were lost with the registry, so none of its past may be read.
             project.pauses = [[0, time.time()]]

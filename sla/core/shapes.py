@@ -1,10 +1,6 @@
 """Checks that what was read from a state file has the shape that sla writes."""
 
-from __future__ import annotations
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from typing import Any
 
 
 def fits(value: object, shape: Any) -> bool:

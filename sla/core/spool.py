@@ -1,18 +1,12 @@
 """Saves that wait for a process that can write to the store."""
 
-from __future__ import annotations
-
 import os
 import time
+from collections.abc import Callable
 
 from sla.core.errors import DiskError
 from sla.runtime import files, ids, paths
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from sla.runtime.paths import Profile
+from sla.runtime.paths import Profile
 
 
 def _temporary_folders() -> list[str]:

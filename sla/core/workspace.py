@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import os
 
+from sla.core.config import Settings
 from sla.core.errors import SlaError
 from sla.core.projects import Location, Registry
 from sla.runtime import files, paths
 from sla.runtime.checkout import Checkout
 from sla.runtime.paths import Profile
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sla.core.config import Settings
 
 
 class JobState:

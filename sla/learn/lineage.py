@@ -97,7 +97,9 @@ def checkouts(workspace: Workspace) -> list[Location]:
 def _parsed(scope: Scope, path: str, data: bytes, id: str = "") -> Fact | None:
     file = os.path.relpath(path, scope.facts)
     try:
-        return Fact(scope, file, fact_file.parse(encoding.strict_text(data), file, id or scope.fallback_id(file)))
+        return Fact.from_fields(
+            scope, file, fact_file.parse(encoding.strict_text(data), file, id or scope.fallback_id(file))
+        )
     except ParseError:
         return None
 

@@ -13,9 +13,10 @@ IDENTIFYING_FILES = ("config", "description", MARKER)
 
 
 class Checkout:
-    """`git_dir` is the one that all worktrees share. Outside git the other fields are empty.
+    """A working folder and its repository. `git_dir` is the one that all worktrees share.
 
-    `created` and `inode` tell this repository from another at the same path, and a move from a copy.
+    Outside git, all but `root` is empty. `created` and `inode` tell this repository from another at the same
+    path, and a move from a copy.
     """
 
     def __init__(self, root: str, git_dir: str = "") -> None:
@@ -34,7 +35,7 @@ def _marked_id(git_dir: str) -> str:
 
 
 def _identity(git_dir: str) -> tuple[int, int]:
-    """Git writes `description` when it makes a repository, and never again."""
+    """The time and inode of `description`, which git writes when it makes a repository and never again."""
     try:
         found = os.stat(os.path.join(git_dir, "description"))
     except OSError:
@@ -43,7 +44,7 @@ def _identity(git_dir: str) -> tuple[int, int]:
 
 
 def at_git_dir(git_dir: str) -> Checkout | None:
-    """None if no repository is there at present, or none that may be read."""
+    """The checkout of this git directory. None if it is not there, or cannot be read."""
     try:
         if os.path.isfile(os.path.join(git_dir, "HEAD")):
             return Checkout(os.path.dirname(git_dir), git_dir)
@@ -53,20 +54,22 @@ def at_git_dir(git_dir: str) -> Checkout | None:
 
 
 def can_be_project(folder: str) -> bool:
-    """Home is never a project, even when it is a repository of dotfiles, and nor is a folder above it."""
+    """False for the home folder, even when it is a repository of dotfiles, and for any folder above it."""
     return not paths.is_within(os.path.realpath(paths.user_home()), folder)
 
 
 def upwards(folder: str) -> list[str]:
+    """This folder and each above it that can be a project."""
     folders = []
-    while can_be_project(folder) and folder != os.path.dirname(folder):
+    home = os.path.realpath(paths.user_home())
+    while not paths.is_within(home, folder) and folder != os.path.dirname(folder):
         folders.append(folder)
         folder = os.path.dirname(folder)
     return folders
 
 
 def own_git_dir(root: str) -> str:
-    """In a worktree or a submodule, `.git` is a file that names it."""
+    """This checkout's own git directory. In a worktree or a submodule, `.git` is a file that names it."""
     path = os.path.join(root, ".git")
     return os.path.join(root, _read_path(path).removeprefix("gitdir:").strip()) if os.path.isfile(path) else path
 

@@ -45,19 +45,19 @@ def read(path: str, limit: int | None = None) -> bytes | None:
             return b""
         _check_kind(path, found)
         _check_size(path, found.st_size, limit)
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
 
 
 def read_text(path: str) -> str:
-    """For files where a missing one means empty and an odd byte does no harm."""
+    """The text of a UTF-8 file. A missing file is empty, and a bad byte becomes a replacement character."""
     return (read(path) or b"").decode("utf-8", "replace").lstrip("\ufeff")
 
 
 def read_json(path: str) -> Any:
-    """For disposable state: a missing or damaged file is None."""
+    """The value in a JSON file, or None if the file is missing or damaged."""
     try:
         return stdlib.json_loads(read_text(path))
     except ValueError:
@@ -117,11 +117,13 @@ def temporary_name(path: str, tag: str) -> str:
 
 
 def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False, tag: str = "") -> None:
-    """Readers see the old bytes or the new. An existing file keeps its mode and owner; a new one gets `mode`."""
+    """Write a file atomically. An existing file keeps its mode and owner; a new one gets `mode`."""
     temporary = temporary_name(path, tag or ids.new_id())
-    remove(temporary)
+    if tag:
+        remove(temporary)  # A process that was killed may have left it.
     try:
-        if old := os.stat(path) if os.path.exists(path) else None:
+        old = os.stat(path) if os.path.exists(path) else None
+        if old:
             _check_kind(path, old)
         with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if old else mode)) as file:
             file.write(data)

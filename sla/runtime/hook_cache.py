@@ -10,7 +10,7 @@ import os
 import time
 
 from sla import ASSETS, __version__
-from sla.runtime import checkout, files, ids, paths, stdlib
+from sla.runtime import checkout, files, ids, paths
 from sla.runtime.paths import Profile
 
 TYPE_CHECKING = False
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
         # The context file that the reply names, and the ids of the facts in it.
         file: str
         in_file: list[str]
+        # In a small store, the id of every fact that recall could bring.
+        all_facts: list[str] | None
         # The values in the state of a conversation that has heard all the news.
         up_to_date: dict[str, Any]
         # The folder of each scope's facts, by the scope's key.
@@ -46,7 +48,7 @@ if TYPE_CHECKING:
 
 
 # Raise this when the meaning of an entry changes.
-_FORMAT = 1
+_FORMAT = 2
 # The full path reads these, so each combination of their values has entries of its own.
 _VARIABLES = ("SLA_OFF", "SLA_REVIEW", "SLA_PROBE", "SLA_PROFILE", "TMPDIR", "TEMP")
 FOLDER = os.path.join("cache", "hooks")
@@ -103,15 +105,14 @@ def _save(path: str, entry: object, stamps: dict[str, int], expires: float) -> N
 
 def _load(path: str) -> Any:
     try:
-        with open(path, "rb", buffering=0) as file:
-            stored = stdlib.json_loads(file.read().decode())
+        stored = files.read_json(path)
         if not stored["saved"] <= time.time() < stored["expires"]:
             return None
         for source, stamp in stored["stamps"].items():
             if files.stamp(source) != stamp:
                 return None
         return stored["entry"]
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except (OSError, KeyError, TypeError, AttributeError):
         return None
 
 

@@ -50,7 +50,7 @@ class Profile:
 
 
 def pending() -> str:
-    """Exists only while a transaction is under way, or after one was killed."""
+    """The file that exists only while a transaction is under way, or after one was killed."""
     return home("pending.json")
 
 
@@ -60,7 +60,7 @@ def conversation_file(agent: str, conversation: str, subagent: str = "") -> str:
 
 
 def template(name: str, /, **values: str) -> str:
-    """With each `{key}` replaced, in the order given. A value can hold a later key, so untrusted text goes last."""
+    """Fill in a template's `{key}`s in the order given. A value can hold a later key, so untrusted text goes last."""
     with open(os.path.join(ASSETS, "templates", name), encoding="utf-8") as file:
         text = file.read()
     for key, value in values.items():
@@ -73,7 +73,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def is_among_files(path: str, root: str) -> bool:
-    """Within the folder and outside any `.git`, in whatever case a file system takes that. Both are real paths."""
+    """Whether a real path is within this root and outside any `.git`, in upper or lower case."""
     return is_within(path, root) and ".git" not in path[len(root) :].lower().split(os.sep)
 
 

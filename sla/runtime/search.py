@@ -87,19 +87,28 @@ def tokens(scope_key: str, terms: str) -> str:
     return " ".join(scope_key[:5] + term for term in sorted({*terms.split(), *titled} - {",", "|"}))
 
 
+def _ends_of(text: str) -> str:
+    if len(text) <= MAX_CHARACTERS:
+        return text
+    half = MAX_CHARACTERS // 2
+    return f"{text[:half]} {text[-half:]}"
+
+
 class Query:
     """The terms of a text, each weighted by how rare it is in the index."""
 
     def __init__(self, index: Index, text: str) -> None:
-        half = MAX_CHARACTERS // 2
         self._index = index
-        self._sequence = words.terms(text if len(text) <= MAX_CHARACTERS else f"{text[:half]} {text[-half:]}")
+        self._sequence = words.terms(_ends_of(text))
         unique = list(dict.fromkeys(self._sequence))
-        self.terms = unique if len(unique) <= MAX_TERMS else unique[: MAX_TERMS // 2] + unique[-MAX_TERMS // 2 :]
+        self.terms = unique
+        if len(unique) > MAX_TERMS:
+            self.terms = unique[: MAX_TERMS // 2] + unique[-MAX_TERMS // 2 :]
         is_bare = len(text) < 100 and len(text.split()) <= len(self._sequence)
         self._is_keywords = is_bare or (len(unique) < 3 and not any(map(words.is_ordinary, unique)))
         sizes = dict(index.query(f"SELECT key, size FROM scopes WHERE key IN ({index.keys}) AND size > 0"))
-        self._prefixes, self._size = [key[:5] for key in sizes], sum(sizes.values())
+        self._prefixes = [key[:5] for key in sizes]
+        self._size = sum(sizes.values())
         sql = "SELECT count(*) FROM words WHERE words MATCH ?"
         counts = {term: index.query(sql, (self._any(term),))[0][0] for term in self.terms if sizes}
         self._counts: dict[str, int] = {term: count for term, count in counts.items() if count}
@@ -110,7 +119,7 @@ class Query:
         return "(" + " OR ".join(f'"{prefix}{term}"' for prefix in self._prefixes) + ")"
 
     def _weight(self, term: str) -> float:
-        """Full weight for a word that is no everyday one and is in at most one fact in a hundred."""
+        """From 0 to 1. A word gets 1 if it is not an everyday word and is in at most one fact in a hundred."""
         count = self._counts[term]
         rarity = min(1.0, log((self._size + 150) / count) / log(100))
         if not term.isascii():
@@ -169,18 +178,20 @@ class Query:
         return []
 
     def score(self, terms: str) -> float:
-        fields, total, matched = terms.split("|"), 0.0, set()
-        weights = FIELD_WEIGHTS if fields[0].strip() else (*FIELD_WEIGHTS[:2], UNTITLED_TEXT_WEIGHT, FIELD_WEIGHTS[3])
+        """How well a fact with these indexed terms answers the query."""
+        fields = terms.split("|")
+        weights = list(FIELD_WEIGHTS)
+        if not fields[0].strip():
+            weights[2] = UNTITLED_TEXT_WEIGHT
+        total = 0.0
+        matched = set()
         for term, weight in self._weights.items():
             if f" {term} " in terms:
                 found = [each for each, field in zip(weights, fields, strict=True) if f" {term} " in field]
                 total += weight * max(found)
                 matched.add(term)
-        pairs = {
-            (a, b) for a, b in zip(self._sequence, self._sequence[1:], strict=False) if a in matched and b in matched
-        }
-        for a, b in pairs:
-            if a != b and f" {a} {b} " in terms:
+        for a, b in set(zip(self._sequence, self._sequence[1:], strict=False)):
+            if a != b and a in matched and b in matched and f" {a} {b} " in terms:
                 total += PHRASE_BONUS * min(1.0, self._weights[a] + self._weights[b])
         # Sharing one word means much in a request of two words, and little in one of twenty.
         total *= BASE + COVERAGE_BONUS * len(matched) / min(len(self.terms), LONG_QUERY)
@@ -193,8 +204,10 @@ class Query:
 def relevant(index: Index, text: str, *, limit: int = MAX_CANDIDATES, skip: Container[str] = ()) -> list[int]:
     """The rows of the facts that pass the cut-off, best first. `skip` holds ids."""
     query = Query(index, text)
-    scored = sorted(((query.score(terms), n) for n, terms in query.candidates(limit, skip)), key=lambda pair: -pair[0])
-    return [n for score, n in scored if score >= max(CUT_OFF, scored[0][0] / OUTCLASSED)]
+    scores = {n: query.score(terms) for n, terms in query.candidates(limit, skip)}
+    least = max(CUT_OFF, max(scores.values(), default=0) / OUTCLASSED)
+    best_first = sorted(scores, key=scores.__getitem__, reverse=True)
+    return [n for n in best_first if scores[n] >= least]
 
 
 def gist_of_error(output: str) -> str:
@@ -202,12 +215,16 @@ def gist_of_error(output: str) -> str:
     signs = ("err", "fail", "fatal", "denied", "not found", "cannot", "exception")
     lines = output[-200_000:].splitlines()
     telling = [line[:300] for line in lines[1:] if any(map(line.lower().__contains__, signs))]
-    return "\n".join([output[:200].partition("\n")[0], *telling[:10]]) if telling and len(lines) > 12 else output
+    if not telling or len(lines) <= 12:
+        return output
+    command = output[:200].partition("\n")[0]
+    return "\n".join([command, *telling[:10]])
 
 
 def overlapping(index: Index, text: str) -> list[int]:
     """The rows of the facts whose rule shares enough with this one to contradict or repeat it, closest first."""
-    query, scored = Query(index, text), []
+    query = Query(index, text)
+    scored = []
     for n, terms in query.candidates():
         ours, theirs = set(query.terms), set(terms.split("|")[2].split())
         shared = ours & theirs
@@ -226,9 +243,7 @@ def by_path(index: Index, text: str, root: str, folder: str) -> list[int]:
     here = ""
     if paths.is_within(folder, root):
         here = _storable(folder[len(root) + 1 :].replace(os.sep, "/"))
-    text = _storable(text[:100_000])
-    if len(text) >= MAX_CHARACTERS:
-        text = f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
+    text = _ends_of(_storable(text[:100_000]))
     names = list(dict.fromkeys(_possible_paths(text)))
 
     # `Dockerfile` is a path too, but only a glob that spells it out can tell.
@@ -261,6 +276,7 @@ def _storable(text: str) -> str:
 
 
 def _possible_paths(text: str) -> list[str]:
+    """The words of a text, split in each of the ways that could leave a path whole."""
     quoted = [part for mark in '"`' for part in text.split(mark)[1::2] if " " in part and "/" in part]
     text = text.translate(_AROUND)
     split = "".join(" " if c in _MAYBE_AROUND or words.is_unspaced(c) else c for c in text)

@@ -188,6 +188,7 @@ def read(profile: Profile, path: str) -> dict[str, Any] | None:
 
 
 def ages(found: Iterable[str]) -> Iterator[tuple[float, str]]:
+    """Each of these files that still exists, after its age in seconds."""
     for path in found:
         try:
             yield time.time() - os.path.getmtime(path), path
@@ -236,12 +237,14 @@ def advance(profile: Profile, kind: str, own: str, running: str = "") -> bool:
             conversations.setdefault(_prefix_of(path), []).append(path)
     due = []
     for name, found in conversations.items():
-        if _is_due(profile, kind, found, name.startswith(own), name == own):
-            is_others = kind in ("start", "resume") and name != own
-            due += _without_running_turn(profile, name, found) if is_others else found
-            files.remove(_answered(profile, name))
-        elif kind == "turn-end" and name == own:
-            files.replace(_answered(profile, name), b"")
+        if not _is_due(profile, kind, found, name.startswith(own), name == own):
+            if kind == "turn-end" and name == own:
+                files.replace(_answered(profile, name), b"")
+            continue
+        if kind in ("start", "resume") and name != own:
+            found = _without_running_turn(profile, name, found)
+        due += found
+        files.remove(_answered(profile, name))
     move(profile, due, DUE)
     return bool(due)
 
@@ -251,6 +254,7 @@ def _prefix_of(turn_file: str) -> str:
 
 
 def _is_due(profile: Profile, kind: str, found: list[str], may_be_own: bool, is_own: bool) -> bool:
+    """Whether a conversation's open turns are due. It `may_be_own` if the event is its own or names no conversation."""
     if kind in ("start", "resume"):
         # Nothing tells a closed terminal from an open one. A conversation that starts again was only compacted.
         return kind == "resume" or not is_own
@@ -270,7 +274,8 @@ def _answered(profile: Profile, name: str) -> str:
 def _without_running_turn(profile: Profile, name: str, found: list[str]) -> list[str]:
     """Leave out the latest turn of another conversation, if it has not ended and its transcript is being written."""
     age, latest = min(ages(found), default=(0, ""))
-    transcript = str((read(profile, latest) or {}).get("transcript", "")) if latest else ""
+    turn = read(profile, latest) if latest else None
+    transcript = str(turn.get("transcript", "")) if turn else ""
     has_ended = any(since <= age + _CLOCK_TICK for since, _ in ages([_answered(profile, name)]))
     is_written = any(since < RUNNING_SECONDS for since, _ in ages(filter(os.path.isfile, [transcript])))
     return [path for path in found if path != latest or has_ended or not is_written]

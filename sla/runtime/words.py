@@ -114,21 +114,29 @@ def uninflected(word: str) -> str:
 
 
 def _tidy(word: str) -> str:
-    word = word.removesuffix("e") if len(word) > 3 else word
-    return word[:-1] if len(word) > 3 and word[-1] == word[-2] and word[-1] in "bdglmnprt" else word
+    """Drop a final "e" and a doubled consonant, which come and go with endings."""
+    if len(word) > 3:
+        word = word.removesuffix("e")
+    if len(word) > 3 and word[-1] == word[-2] and word[-1] in "bdglmnprt":
+        word = word[:-1]
+    return word
 
 
 def stem(word: str) -> str:
     if not word.isascii():
         # A rough stem for any language with endings.
-        return (word[:-1] if len(word) > 4 and word[-1] in "аеиоуыэюяйь" else word)[:5]
+        if len(word) > 4 and word[-1] in "аеиоуыэюяйь":
+            word = word[:-1]
+        return word[:5]
     word = uninflected(word)
     for suffix, replacement in _DERIVATIONS.items():
         suffix = suffix.removesuffix("e")
         if word.endswith(suffix) and len(word) - len(suffix) + len(replacement) > 3:
             word = _tidy(word[: -len(suffix)] + replacement)
             break
-    return _tidy(word[:-2]) if len(word) > 6 and word.endswith("at") else word
+    if len(word) > 6 and word.endswith("at"):
+        return _tidy(word[:-2])
+    return word
 
 
 def is_ordinary(term: str) -> bool:
@@ -144,11 +152,12 @@ def is_ordinary(term: str) -> bool:
 
 
 def is_unspaced(character: str) -> bool:
-    """Thai, Japanese, Chinese and Korean, where spaces do not mark off the words that matter."""
+    """Whether a character is Thai, Japanese, Chinese or Korean, where spaces do not separate the words."""
     return "\u0e00" <= character <= "\u0e7f" or "\u3041" <= character <= "\u9fff" or "\uac00" <= character <= "\ud7af"
 
 
 def _spaced_out(text: str) -> str:
+    """Drop accents, turn punctuation into spaces, and put a space where an unspaced script begins or ends."""
     import unicodedata
 
     pieces, previous = [], " "
@@ -164,32 +173,47 @@ def _spaced_out(text: str) -> str:
 
 
 def _camel_parts(word: str) -> list[str]:
-    cuts = [
-        n
-        for n in range(1, len(word))
-        if word[n].isupper() and (word[n - 1].islower() or (n > 1 and word[n + 1 : n + 3].islower() and word[n + 2 :]))
-    ]
-    return [word[start:end] for start, end in zip([0, *cuts], [*cuts, len(word)], strict=True)] if cuts else []
+    """The parts of `waitForHTTPReply`. A word that has only one part gives none."""
+    parts = []
+    start = 0
+    for position in range(1, len(word)):
+        if not word[position].isupper():
+            continue
+        following = word[position + 1 : position + 3]
+        ends_acronym = position > 1 and len(following) == 2 and following.islower()
+        if word[position - 1].islower() or ends_acronym:
+            parts.append(word[start:position])
+            start = position
+    return [*parts, word[start:]] if parts else []
 
 
 def terms(text: str) -> list[str]:
-    """In order, without stop words. `waitForTimeout` gives its parts, and itself."""
+    """The search terms of a text, in order and without stop words. `waitForTimeout` gives its parts, and itself."""
     text = f" {text}".replace("’", "'")
     for spelled, word in _RESPELLED.items():
         text = text.replace(spelled, word)
     text = text.translate(_SEPARATORS)
+    if not text.isascii():
+        text = _spaced_out(text)
     found = []
-    for word in (text if text.isascii() else _spaced_out(text)).split():
+    for word in text.split():
         if is_unspaced(word[0]):
-            pairs = [word[n : n + 2] for n in range(max(1, len(word) - 1))]
-            # Hiragana alone spells grammar, not topics.
-            found += [pair for pair in pairs if pair not in STOP and not all("\u3041" <= c <= "\u309f" for c in pair)]
+            found += _pairs_of(word)
         elif len(word) <= _MAX_LENGTH:
-            parts = [] if word.islower() else _camel_parts(word)
-            if word[-1].isdigit() and len(name := word.rstrip("0123456789")) > 3 and name.isalpha():
-                parts.append(name)  # OAuth2 is OAuth too.
-            for part in [*parts, word]:
-                part = part.casefold()
-                if len(part) > 1 and part not in STOP:
-                    found.append(stem(part))
+            found += _stems_of(word)
     return found
+
+
+def _pairs_of(word: str) -> list[str]:
+    pairs = [word[n : n + 2] for n in range(max(1, len(word) - 1))]
+    # Hiragana alone spells grammar, not topics.
+    return [pair for pair in pairs if pair not in STOP and not all("\u3041" <= c <= "\u309f" for c in pair)]
+
+
+def _stems_of(word: str) -> list[str]:
+    parts = [] if word.islower() else _camel_parts(word)
+    name = word.rstrip("0123456789")
+    if word[-1].isdigit() and len(name) > 3 and name.isalpha():
+        parts.append(name)  # OAuth2 is OAuth too.
+    folded = [part.casefold() for part in [*parts, word]]
+    return [stem(part) for part in folded if len(part) > 1 and part not in STOP]

@@ -1,20 +1,15 @@
 """Facts that an agent already loads from a file of its own, such as the one that they were imported from."""
 
-from __future__ import annotations
-
+import json
 import os
+from sqlite3 import Connection
 
 from sla import agents
+from sla.core.projects import Location
 from sla.core.screen import clean
-from sla.runtime import ids, stdlib
+from sla.runtime import ids
 from sla.store import negation
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sqlite3 import Connection
-
-    from sla.core.projects import Location
-    from sla.store.store import Store
+from sla.store.store import Store
 
 MAX_BYTES = 4_000_000
 _ENDINGS = (".", "!", "?", ":", "。")
@@ -46,7 +41,7 @@ def _update(db: Connection, store: Store, reader: str, stamp: str, sources: list
     if not rows:
         return
     passages = Passages(sources)
-    facts = ((n, stdlib.json_loads(fields)) for n, fields in rows)
+    facts = ((n, json.loads(fields)) for n, fields in rows)
     standing = [(reader, n) for n, fact in facts if passages.hold(fact["text"], fact["title"])]
     with db:
         db.execute("BEGIN IMMEDIATE")

@@ -1,21 +1,16 @@
 """The SQLite cache of fact files and events. Deleting it loses nothing, and no state of it is an error."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
+from collections.abc import Callable
+from sqlite3 import Connection
+from typing import TypeVar
 
 from sla.runtime import files, hook_cache
+from sla.runtime.paths import Profile
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from sqlite3 import Connection
-    from typing import TypeVar
+T = TypeVar("T")
 
-    from sla.runtime.paths import Profile
-
-    T = TypeVar("T")
 
 # Raise this when the schema, or what is derived from a file, changes.
 VERSION = 8

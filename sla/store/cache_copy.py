@@ -52,7 +52,7 @@ class CacheCopy:
             return {}
         found = {}
         for file, stamp, rule_key, fields in rows:
-            fact = Fact(scope, os.fsdecode(file), stdlib.json_loads(fields))
+            fact = Fact.from_fields(scope, os.fsdecode(file), stdlib.json_loads(fields))
             if files.stamp(fact.path) == stamp:
                 found[fact.path] = CachedFact(fact, rule_key)
         return found

@@ -1,19 +1,15 @@
 """Builds what an agent is told at a conversation's start: how to save, the persona, the facts and the skills."""
 
-from __future__ import annotations
+from sqlite3 import Connection
 
 from sla.runtime import paths
-from sla.store import already_loaded, persona
+from sla.store import already_loaded, cutoff, persona, skill_list
 from sla.store.facts import inert
+from sla.store.store import Store
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sqlite3 import Connection
+# A fact's id, section and line.
+Row = tuple[str, str, str]
 
-    from sla.store.store import Store
-
-    # A fact's id, section and line.
-    Row = tuple[str, str, str]
 
 BUDGET = 9_000
 _HEADINGS = {
@@ -54,8 +50,6 @@ class SessionContext:
         room = budget - _RESERVE - len(self._head.encode())
         self._cut_off = ""
         if reader:
-            from sla.store import cutoff  # Most prompts build no context, and are spared the import.
-
             self._cut_off = cutoff.section(store.location, *reader, room // 2)
             room -= len(self._cut_off.encode())
         share = len(self._skills(int(room * _SKILLS_SHARE[saving])).encode())
@@ -63,8 +57,6 @@ class SessionContext:
         self._skills_room = room - _size(self._rows)
 
     def _skills(self, room: int) -> str:
-        from sla.store import skill_list  # Most prompts build no context, and are spared the import.
-
         return skill_list.section(self._store.location, room, self._saving)
 
     def _highest_ranked(self, db: Connection, room: int) -> list[Row]:

@@ -1,22 +1,16 @@
 """What one conversation has been told, so that it gets each fact and each change once."""
 
-from __future__ import annotations
-
 import os
 import time
+from typing import Any
 
 from sla.core import error_log, shapes
 from sla.runtime import activity, files, ids, paths, search
-from sla.store import already_loaded, context, skill_cache
+from sla.runtime.paths import Profile
+from sla.runtime.protocol import Event
+from sla.store import already_loaded, context, delivery_log, skill_cache, skill_list
 from sla.store.context import SessionContext
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from sla.runtime.paths import Profile
-    from sla.runtime.protocol import Event
-    from sla.store.store import Store
+from sla.store.store import Store
 
 NEWS_BUDGET = 1_500
 # More than this is an import, and recall will bring each fact when it is needed.
@@ -100,8 +94,6 @@ class Conversation:
         """For the report. `text` is this event's reply, and `file` holds `in_file`."""
         project, event = self._store.location.register().id, self._event
         if self._in_file and event.kind == "prompt":
-            from sla.store import delivery_log
-
             facts = [*self._in_file.lines, *(self._in_own_files() if self._is_new else ())]
             delivery_log.note_file(
                 self._store.profile, project, event.conversation, facts, len(files.read(file) or b"")
@@ -203,8 +195,6 @@ class Conversation:
         listed, told = skill_cache.listed(self._store.location), self._state["skills"]
         if list(listed) == told:
             return []
-        from sla.store import skill_list
-
         self._state["skills"], self._is_changed = list(listed), True
         new = [skill_list.line(name, listed[name])[2:] for name in listed if name not in told][:MAX_NEW_SKILLS]
         gone = [name for name in told if name not in listed][:MAX_NEW_SKILLS]

@@ -1,18 +1,13 @@
 """Brings the cache's counts and ranks up to date with the event logs."""
 
-from __future__ import annotations
-
 import os
+from datetime import datetime
+from sqlite3 import Connection
 
 from sla.core import events
 from sla.runtime import files, ids
+from sla.runtime.paths import Profile
 from sla.store import ranking
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sqlite3 import Connection
-
-    from sla.runtime.paths import Profile
 
 
 class FactEvent:
@@ -77,8 +72,6 @@ def sync(profile: Profile, db: Connection) -> None:
 
 
 def _event_row(event: events.Event) -> tuple[object, ...]:
-    from datetime import datetime
-
     try:
         when = datetime.fromisoformat(event["time"]).timestamp()
     except ValueError:

@@ -4,19 +4,14 @@ They are added to the session context, and the file stays their only home. They 
 file may grow or shrink, and a rule that is deleted from it is gone.
 """
 
-from __future__ import annotations
-
 import os
 
 from sla import agents
+from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.runtime import files, paths
+from sla.runtime.paths import Profile
 from sla.store.facts import inert
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sla.core.projects import Location
-    from sla.runtime.paths import Profile
 
 
 def section(location: Location, agent: str, folder: str, room: int) -> str:

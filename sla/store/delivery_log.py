@@ -1,18 +1,13 @@
 """Notes what a conversation got from a context file, which its agent reads again for every turn."""
 
-from __future__ import annotations
-
 import os
+from collections.abc import Iterable
 
 from sla.core import error_log
 from sla.runtime import activity, files, ids
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from sla.runtime.paths import Profile
-    from sla.store.store import Store
+from sla.runtime.paths import Profile
+from sla.store import already_loaded, views
+from sla.store.store import Store
 
 
 def note_file(profile: Profile, project: str, conversation: str, facts: Iterable[str], size: int) -> None:
@@ -33,8 +28,6 @@ def note_file(profile: Profile, project: str, conversation: str, facts: Iterable
 
 def in_views(store: Store, agent: str) -> tuple[list[str], int]:
     """The facts in this agent's context file as it is on disk, and its size."""
-    from sla.store import already_loaded, views
-
     wired = [view["path"] for view in views.wired(store.location, agent) if view["budget"] != 0]
     text = files.read_text(wired[0]) if wired else ""
     lines, wanted = set(text.splitlines()), already_loaded.wanted_by(store, agent, store.location.root)

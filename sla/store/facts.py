@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass
+from typing import Any
 
 from sla.store import ranking
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from sla.store.scopes import Scope
+from sla.store.scopes import Scope
 
 TYPES = ("user", "feedback", "project", "reference")
 # Of a saved fact, with its Why and How.
@@ -27,34 +24,60 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
+@dataclass(eq=False)
 class Fact:
     """`text` is the body without Why and How. `rule` is the one line of it that an index shows."""
 
-    def __init__(self, scope: Scope, file: str, fields: dict[str, Any], count: int = 1, score: float = 0) -> None:
-        self.scope = scope
-        self.file = file
-        self.count = count
-        self.score = score
-        self.id: str = fields["id"]
-        self.name: str = fields["name"]
-        self.type: str = fields["type"]
-        self.title: str = fields["title"]
-        self.rule: str = fields["rule"]
-        self.text: str = fields["text"]
-        self.description: str = fields["description"]
-        self.why: str = fields["why"]
-        self.how: str = fields["how"]
-        self.triggers: list[str] = fields["triggers"]
-        self.paths: list[str] = fields["paths"]
-        self.pinned: bool = fields["pinned"]
-        self.guarded: bool = fields["guarded"]
-        # Each is "command: npm install", "path: dist/**" or "text: console.log".
-        self.guards: list[str] = fields["guards"]
-        self.replaced_by: str = fields["replaced_by"]
-        # Why it was archived.
-        self.reason: str = fields["reason"] if scope.archived else ""
-        # For a team fact that the user shared: their private copy.
-        self.reserve: Fact | None = None
+    scope: Scope
+    file: str
+    count: int
+    score: float
+    id: str
+    name: str
+    type: str
+    title: str
+    rule: str
+    text: str
+    description: str
+    why: str
+    how: str
+    triggers: list[str]
+    paths: list[str]
+    pinned: bool
+    guarded: bool
+    # Each is "command: npm install", "path: dist/**" or "text: console.log".
+    guards: list[str]
+    replaced_by: str
+    # Why it was archived.
+    reason: str
+    # For a team fact that the user shared: their private copy.
+    reserve: Fact | None = None
+
+    @classmethod
+    def from_fields(cls, scope: Scope, file: str, fields: dict[str, Any], count: int = 1, score: float = 0) -> Fact:
+        """Make a fact of what `fact_file.parse` returns."""
+        return cls(
+            scope,
+            file,
+            count,
+            score,
+            id=fields["id"],
+            name=fields["name"],
+            type=fields["type"],
+            title=fields["title"],
+            rule=fields["rule"],
+            text=fields["text"],
+            description=fields["description"],
+            why=fields["why"],
+            how=fields["how"],
+            triggers=fields["triggers"],
+            paths=fields["paths"],
+            pinned=fields["pinned"],
+            guarded=fields["guarded"],
+            guards=fields["guards"],
+            replaced_by=fields["replaced_by"],
+            reason=fields["reason"] if scope.archived else "",
+        )
 
     @property
     def path(self) -> str:

@@ -120,7 +120,7 @@ def approve(change: Change, location: Location, guards: Sequence[Guard]) -> None
 def approve_edit(change: Change, location: Location, fact: Fact, source: str, named: Sequence[str] = ()) -> None:
     """Approve the guards that the user's own edit adds or names. Other guards that wait for approval go on waiting."""
     waiting = {guard.spelling for guard in guard_state.of(fact) if guard_state.waits(guard, location)} - set(named)
-    edited = Fact(fact.scope, fact.file, fact_file.parse(source, fact.file, fact.id) | {"id": fact.id})
+    edited = Fact.from_fields(fact.scope, fact.file, fact_file.parse(source, fact.file, fact.id) | {"id": fact.id})
     approve(change, location, [guard for guard in guard_state.of(edited) if guard.spelling not in waiting])
 
 

@@ -6,23 +6,19 @@ A guard in the user's own scopes is theirs. One in a folder that others write to
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from sla.core import profiles
+from sla.core.projects import Location
+from sla.core.transaction import Transaction
+from sla.core.workspace import Workspace
 from sla.runtime import files, ids, paths, stdlib
 from sla.runtime.guard_matcher import Check
+from sla.runtime.paths import Profile
 from sla.store import scan
+from sla.store.facts import Fact
 from sla.store.scopes import Scope
 from sla.store.store import Store
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from sla.core.projects import Location
-    from sla.core.transaction import Transaction
-    from sla.core.workspace import Workspace
-    from sla.runtime.paths import Profile
-    from sla.store.facts import Fact
 
 KINDS = ("command", "path", "text")
 MAX_CHARACTERS = 300

@@ -3,10 +3,13 @@
 Every file is stamped before it is read. So a change at any later moment leaves the entry invalid, and never stale.
 """
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Callable
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from sla import agents
 from sla.core import chores, feeds, notices, off, outage, spool, version
@@ -18,16 +21,16 @@ from sla.store import already_loaded, conversation, guard_state, scan, skill_cac
 from sla.store.facts import Fact, inert, shorten
 from sla.store.store import Store
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sla.runtime.hook_cache import Entry, PromptEntry, Purpose, ToolEntry, TurnEndEntry
+
 
 KEEP_SECONDS = 30 * 86_400
 # With more files to look at than this, an entry would be no quicker than the full path.
 MAX_SOURCES = 3_000
 
 
-def save(purpose: "Purpose", store: Store, agent: str, folders: list[str]) -> None:
+def save(purpose: Purpose, store: Store, agent: str, folders: list[str]) -> None:
     """Save the entry for this purpose, unless the next such event will have work for the full path."""
     if not (_may_save() and store.complete):
         return
@@ -78,7 +81,7 @@ def _is_submodule(found: checkout.Checkout) -> bool:
     return f"{os.sep}modules{os.sep}" in found.git_dir
 
 
-def _common(location: Location) -> "Entry":
+def _common(location: Location) -> Entry:
     return {"profile": location.profile.name, "project": location.register().id, "root": location.root}
 
 
@@ -90,23 +93,26 @@ def _is_quiet(location: Location, agent: str, folder: str) -> bool:
     return outage.Outage(folder, private_folders).is_clear() and not spool.waiting(private_folders)
 
 
-def _prompt_entry(store: Store, agent: str, folder: str) -> "PromptEntry | None":
+def _prompt_entry(store: Store, agent: str, folder: str) -> PromptEntry | None:
     location = store.location
     if not _is_quiet(location, agent, folder) or feeds.grown(location, folders_too=False):
         return None
     guard_state.mark(store)
     in_file = views.write(store, agent, views.of_hook(location, agent))
+    wanted = already_loaded.wanted_by(store, agent, folder)
+    is_small = sum(store.sizes().values()) <= scan.SMALL_SCOPE
     return {
         **_common(location),
         "file": views.named_in_reply(location, agent),
+        "all_facts": store.loaded_ids(wanted) if is_small else None,
         "in_file": list(in_file.lines) if in_file else [],
         "up_to_date": conversation.up_to_date(store, in_file),
         "scopes": {scope.key: scope.facts for scope in store.scopes},
-        "recall_sql": conversation.recall_sql(store, already_loaded.wanted_by(store, agent, folder)),
+        "recall_sql": conversation.recall_sql(store, wanted),
     }
 
 
-def _turn_end_entry(store: Store, agent: str, folder: str) -> "TurnEndEntry | None":
+def _turn_end_entry(store: Store, agent: str, folder: str) -> TurnEndEntry | None:
     location = store.location
     if not _is_quiet(location, agent, folder) or feeds.grown(location):
         return None
@@ -123,7 +129,7 @@ def _turn_end_entry(store: Store, agent: str, folder: str) -> "TurnEndEntry | No
     }
 
 
-def tool_entry(store: Store) -> "ToolEntry":
+def tool_entry(store: Store) -> ToolEntry:
     """The guards that are on, each with the lines that explain a denial."""
     # A large scope is trusted by its folder's time, which is not enough to deny by.
     store.notice_edits(store.guarded_facts())
@@ -151,14 +157,14 @@ def _explanation(template: list[str], fact: Fact, spelling: str) -> str:
     return inert("\n".join(lines))
 
 
-_BUILDERS: dict[str, Callable[[Store, str, str], "Entry | None"]] = {
+_BUILDERS: dict[str, Callable[[Store, str, str], Entry | None]] = {
     "prompt": _prompt_entry,
     "turn-end": _turn_end_entry,
     "tool": lambda store, agent, folder: tool_entry(store),
 }
 
 
-def _expiry(purpose: "Purpose", store: Store, agent: str) -> float:
+def _expiry(purpose: Purpose, store: Store, agent: str) -> float:
     """When the passing of time alone gives the full path work: a notice, the sweep, or the end of a lift."""
     times = [time.time() + KEEP_SECONDS]
     timestamps = []
@@ -177,7 +183,7 @@ def _expiry(purpose: "Purpose", store: Store, agent: str) -> float:
     return min(times)
 
 
-def _sources(purpose: "Purpose", store: Store, agent: str, folders: list[str]) -> set[str]:
+def _sources(purpose: Purpose, store: Store, agent: str, folders: list[str]) -> set[str]:
     """The files and folders that the entry depends on, including those that must stay absent."""
     location, profile = store.location, store.profile
     sources = _project_sources(location, folders) | _fact_sources(store)

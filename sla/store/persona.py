@@ -1,16 +1,11 @@
 """A scope's SOUL.md: tone, defaults and way of working."""
 
-from __future__ import annotations
-
 import os
 
 from sla.core import encoding
 from sla.core.screen import clean, override_in
 from sla.store import conflict_markers
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sla.store.scopes import Scope
+from sla.store.scopes import Scope
 
 BUDGET = 2_000
 _MAX_READ = 64_000

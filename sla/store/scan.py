@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from sqlite3 import Connection
+from typing import Any
 
 from sla.core import encoding
 from sla.core.errors import ParseError
-from sla.runtime import files, globs, search, stdlib
+from sla.core.screen import override_in
+from sla.runtime import files, globs, search
 from sla.store import counts, shared_copies
 from sla.store.facts import Fact
 from sla.store.scopes import INDEX, Scope
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from sqlite3 import Connection
-    from typing import Any
+# The modules that parse a fact are imported where one is read, because a conversation's start seldom reads any.
 
 # Up to this many files, looking at each costs so little that even a prompt does it.
 SMALL_SCOPE = 200
@@ -30,12 +32,12 @@ _NOT_FACTS = (INDEX, "README.md")
 _NOT_IN_KEYS = bytes([*range(33), *b"\"'", *range(127, 256)])
 
 
+@dataclass
 class Deadline:
     """`at` is a `time.monotonic` value. `when_behind` is called before the work of rebuilding the cache begins."""
 
-    def __init__(self, at: float, when_behind: Callable[[], None] = lambda: None) -> None:
-        self.at = at
-        self.when_behind = when_behind
+    at: float
+    when_behind: Callable[[], None] = field(default=lambda: None)
 
 
 def _folder_time(scope: Scope) -> int:
@@ -138,14 +140,14 @@ def has_guard(scope: Scope) -> bool:
 
 def _having_key(scope: Scope, among: list[str], keys: tuple[bytes, ...]) -> list[str]:
     """Looking for a word in a file takes a fiftieth of the time that parsing and indexing it does."""
-    from sla.store.fact_file import MAX_FILE_BYTES
+    from sla.store import fact_file
 
     found = []
     for file in among:
         try:
             descriptor = os.open(scope.facts + os.sep + file, os.O_RDONLY | getattr(os, "O_BINARY", 0))
             try:
-                data = os.read(descriptor, MAX_FILE_BYTES)
+                data = os.read(descriptor, fact_file.MAX_FILE_BYTES)
             finally:
                 os.close(descriptor)
         except OSError:
@@ -210,11 +212,11 @@ def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None
     except (ParseError, OSError) as error:
         _insert(db, {**row, "problem": error.strerror if isinstance(error, OSError) else str(error)})
         return
-    fact = Fact(scope, file.encode("utf-8", "replace").decode(), fields)
+    fact = Fact.from_fields(scope, file.encode("utf-8", "replace").decode(), fields)
     row.update(id=fact.id, name=fact.name, type=fact.type, pinned=fact.pinned, rule_key=duplicates.key(fact.text))
-    row.update(context_line=fact.context_line, index_line=fact.index_line, fields=stdlib.json_dumps(fields))
+    row.update(context_line=fact.context_line, index_line=fact.index_line, fields=json.dumps(fields))
     row.update(rule=fact.rule, why_line=fact.why_line, wording=shared_copies.wording(fields))
-    row["guards"] = stdlib.json_dumps([fact.guards, fact.paths]) if fact.guards else None
+    row["guards"] = json.dumps([fact.guards, fact.paths]) if fact.guards else None
     row["count"], row["score"] = counts.rank(db, fact.id, fact.pinned, fact.type, stat.st_mtime)
     if scope.archived:
         _insert(db, row)
@@ -234,7 +236,6 @@ def _insert(db: Connection, row: dict[str, Any]) -> int | None:
 
 
 def _read(scope: Scope, file: str, size: int) -> dict[str, Any]:
-    from sla.core.screen import override_in
     from sla.store import fact_file
 
     if size > fact_file.MAX_FILE_BYTES:

@@ -4,12 +4,8 @@ from __future__ import annotations
 
 import os
 
-from sla.core.projects import NO_PROJECT
+from sla.core.projects import NO_PROJECT, Location
 from sla.runtime import ids, paths
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sla.core.projects import Location
 
 NAMES = ("repo", "team", "everywhere")
 INDEX = "MEMORY.md"

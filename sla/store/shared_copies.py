@@ -5,20 +5,15 @@ so that a teammate's edit takes effect. In other checkouts it loads. A `shared` 
 If the private copy is edited afterwards, the digest no longer fits, and the private copy overrides the team's.
 """
 
-from __future__ import annotations
-
 import os
+from typing import Any
 
-from sla.core import encoding, events
+from sla.core import encoding, events, frontmatter
 from sla.runtime import files, ids, stdlib
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from sla.runtime.paths import Profile
-    from sla.store.scopes import Scope
-    from sla.store.skills import Skill
+from sla.runtime.paths import Profile
+from sla.store import skill_files, skills
+from sla.store.scopes import Scope
+from sla.store.skills import MAIN, Skill
 
 # The kind of the event.
 MARK = "shared"
@@ -45,8 +40,6 @@ def sql(row: str, team: Scope) -> str:
 
 def digest_of(contents: dict[str, bytes]) -> str:
     """A digest of a skill's files, for its `shared` event."""
-    from sla.store import skill_files
-
     return ids.digest(skill_files.digest(contents), 12)
 
 
@@ -58,8 +51,6 @@ def is_hidden(profile: Profile, skill: Skill) -> bool:
     """Whether this private skill is hidden, because it was shared and the team scope here has it."""
     if not (skill.scope and skill.scope.team):
         return False
-    from sla.store import skill_files, skills
-
     team = skill.scope.team
     if not any(skills.read(os.path.join(skills.folder_of(s), skill.name), s) for s in (team, team.archive)):
         return False
@@ -81,9 +72,6 @@ def _shared_versions(profile: Profile, name: str, project: str) -> set[str]:
 
 def _has_fitting_key(contents: dict[str, bytes]) -> bool:
     """A stored skill can have the digest as a key of its own front matter, in place of an event."""
-    from sla.core import frontmatter
-    from sla.store.skills import MAIN
-
     text = encoding.lenient_text(contents.get(MAIN, b""))
     digest = digest_of({**contents, MAIN: frontmatter.set_key(text, MARK, True).encode()})
     return frontmatter.set_key(text, MARK, digest).encode() == contents.get(MAIN)

@@ -1,21 +1,16 @@
 """The skills that agents get at a place, cached so that a hook parses none, and whether they have been delivered."""
 
-from __future__ import annotations
-
 import os
+from typing import Any
 
 from sla.core import profiles, shapes
+from sla.core.projects import Location
 from sla.runtime import files, ids, paths
-from sla.store import scopes, skills
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from sla.core.projects import Location
-    from sla.runtime.paths import Profile
-    from sla.store.scopes import Scope
-    from sla.store.skills import Skill
+from sla.runtime.paths import Profile
+from sla.runtime.screening import visible
+from sla.store import scopes, skill_files, skill_lookup, skills
+from sla.store.scopes import Scope
+from sla.store.skills import Skill
 
 # No context has room for more of one skill.
 MAX_TEXT_BYTES = 24_000
@@ -29,8 +24,6 @@ def homes_path() -> str:
 
 def usable(profile: Profile, among: list[Scope]) -> list[tuple[Skill, dict[str, bytes]]]:
     """Each skill that agents may get, shipped ones last, with its files. One that is held back hides no other."""
-    from sla.store import skill_files, skill_lookup
-
     found: dict[str, tuple[Skill, dict[str, bytes]]] = {}
     shipped = skills.shipped()
     for skill in [*(skill for scope in among for skill in skill_lookup.at(profile, [scope])), *shipped]:
@@ -129,9 +122,6 @@ def refresh(location: Location) -> str:
 
 def _texts(contents: dict[str, bytes]) -> dict[str, str]:
     """The body, then the files below it that are prose."""
-    from sla.runtime.screening import visible
-    from sla.store import skill_files
-
     texts, room = {}, MAX_TEXT_BYTES
     for path, data in contents.items():
         text = skill_files.as_text(data) or "" if path.endswith((".md", ".txt")) else ""

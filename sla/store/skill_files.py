@@ -1,6 +1,5 @@
 """What is in a skill's folder, and whether an agent may be given it."""
 
-import hashlib
 import os
 import re
 from collections.abc import Mapping
@@ -111,6 +110,8 @@ def _possible_front_matter(text: str) -> str:
 
 
 def digest(files: Files) -> str:
+    import hashlib  # It loads OpenSSL, which a conversation's start does without.
+
     whole = hashlib.sha256()
     for path in sorted(files):
         whole.update(os.fsencode(path) + b"\0" + hashlib.sha256(as_bytes(files[path])).digest())

@@ -1,14 +1,9 @@
 """The part of the session context that lists the skills."""
 
-from __future__ import annotations
-
+from sla.core.projects import Location
 from sla.runtime import paths
 from sla.store import skill_cache
 from sla.store.facts import inert, shorten
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from sla.core.projects import Location
 
 MAX_DESCRIPTION = 200
 # Kept free for the line that counts what was left out.

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass
+from typing import Any
 
 from sla import ASSETS
-from sla.core import encoding, frontmatter_block
+from sla.core import encoding, frontmatter, frontmatter_block
 from sla.core.errors import ParseError
+from sla.core.screen import clean
 from sla.runtime import files
 from sla.runtime.screening import visible
 from sla.store.facts import one_line
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from sla.store.scopes import Scope
+from sla.store.scopes import Scope
 
 MAIN = "SKILL.md"
 SHIPPED = os.path.join(ASSETS, "templates", "skills")
@@ -25,15 +23,15 @@ MAX_FILES = 500
 _LITTER = (".git", ".DS_Store", "__pycache__")
 
 
+@dataclass(eq=False)
 class Skill:
     """`scope` is None for one that sla ships, or that lives in an agent's own folders."""
 
-    def __init__(self, name: str, description: str, folder: str, scope: Scope | None, metadata: dict[str, str]) -> None:
-        self.name = name
-        self.description = description
-        self.folder = folder
-        self.scope = scope
-        self.metadata = metadata
+    name: str
+    description: str
+    folder: str
+    scope: Scope | None
+    metadata: dict[str, str]
 
     @property
     def path(self) -> str:
@@ -59,8 +57,6 @@ def folder_of(scope: Scope) -> str:
 
 def split(text: str) -> tuple[dict[str, Any], str]:
     """The keys and the body. Front matter that cannot be read counts as body."""
-    from sla.core import frontmatter
-
     try:
         return frontmatter.parse(text)
     except ParseError:
@@ -69,8 +65,6 @@ def split(text: str) -> tuple[dict[str, Any], str]:
 
 def read(folder: str, scope: Scope | None = None) -> Skill | None:
     """Read the skill in this folder, or return None. Without a description, its first line of text is used."""
-    from sla.core.screen import clean
-
     path = os.path.join(folder, MAIN)
     try:
         if not os.path.isfile(path) or (scope and not scope.may_follow(path)):

@@ -1,24 +1,19 @@
 """What is known at one place: the facts of every scope that applies there."""
 
-from __future__ import annotations
-
+import json
 import os
+from collections.abc import Sequence
+from sqlite3 import Connection
+from typing import Any
 
 from sla.core.errors import SlaError
-from sla.runtime import files, paths, stdlib
-from sla.store import counts, scan, scopes, shared_copies
+from sla.core.projects import Location
+from sla.runtime import files, paths
+from sla.store import counts, scan, scopes, shared_copies, skill_lookup
 from sla.store.cache import Cache
 from sla.store.counts import FactEvent
 from sla.store.facts import Fact
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from sqlite3 import Connection
-    from typing import Any
-
-    from sla.core.projects import Location
-    from sla.store.scopes import Scope
+from sla.store.scopes import Scope
 
 # The cache has a reader for each agent and folder. Beyond this many they are all dropped, and made again on demand.
 MAX_READERS = 500
@@ -166,7 +161,7 @@ class Store:
         columns = f"scope, file, fields, count, score, {self._hidden_by_shared('f')}"
         rows = self.query(f"SELECT {columns} FROM facts f WHERE +scope IN ({keys}) AND {where}", parameters)
         return [
-            (Fact(by_key[key], os.fsdecode(file), stdlib.json_loads(fields), *rank), is_hidden_by_shared)
+            (Fact.from_fields(by_key[key], os.fsdecode(file), json.loads(fields), *rank), is_hidden_by_shared)
             for key, file, fields, *rank, is_hidden_by_shared in sorted(
                 (r for r in rows if r[2]), key=lambda row: -row[4]
             )
@@ -181,7 +176,7 @@ class Store:
             "n, scope, file, fields, count, score", f"n IN ({', '.join(map(str, order))}) AND {where}", by_row=True
         )
         found = {
-            n: Fact(by_key[key], os.fsdecode(file), stdlib.json_loads(fields), *rank)
+            n: Fact.from_fields(by_key[key], os.fsdecode(file), json.loads(fields), *rank)
             for n, key, file, fields, *rank in self.query(sql)
         }
         return [found[n] for n in order if n in found]
@@ -231,7 +226,7 @@ class Store:
 
     def stating(self, text: str, *, archived: bool = False) -> list[Fact]:
         """The facts that state this rule in nearly these words."""
-        from sla.store import duplicates
+        from sla.store import duplicates  # It is slow to import, and a conversation's start does without it.
 
         candidates = self._facts_where("rule_key = :key", archived=archived, key=duplicates.key(text))
         return [fact for fact in candidates if duplicates.is_same(fact.text, text)]
@@ -240,8 +235,6 @@ class Store:
         """Each file that was skipped, and why."""
         # The `+` keeps SQLite from walking all of the scope's files in order, instead of using the index on scores.
         sql = "SELECT file, problem FROM facts WHERE scope = ? AND score IS NULL ORDER BY +file"
-        from sla.store import skill_lookup
-
         return [
             (os.path.join(scope.facts, os.fsdecode(file)), problem)
             for scope in self.scopes
@@ -252,6 +245,10 @@ class Store:
         """How many fact files each watched scope has, by its key."""
         keys = ", ".join(f"'{scope.key}'" for scope in self.watched)
         return dict(self.query(f"SELECT key, coalesce(size, 0) FROM scopes WHERE key IN ({keys})"))
+
+    def loaded_ids(self, wanted: str) -> list[str]:
+        """The ids of the facts that agents get and that meet this condition of `already_loaded.wanted_by`."""
+        return [id for (id,) in self.query(self.loaded("id", wanted))]
 
     def guarded_facts(self) -> list[Fact]:
         return self._facts_where("guards IS NOT NULL")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from sla.runtime import protocol
 from tests.support.product import ALL_AGENTS, init, tree, write
 
 
@@ -30,6 +31,14 @@ def test_what_is_written(box, snapshot, case):
     text = re.sub(r"views/\w{8}", "views/ID", "\n".join(sections).replace(str(box.home), "HOME"))
     snapshot.snapshot_dir = Path(__file__).with_name("snapshots")
     snapshot.assert_match(text, re.sub(r"\W+", "-", case) + ".txt")
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).with_name("snapshots").iterdir()), ids=lambda path: path.stem)
+def test_the_hook_gives_up_before_its_agent_would_end_it(path):
+    pattern = r"""(?s)(SessionEnd(?:(?!timeout).){0,300})?timeout(?:Sec)?"? ?[:=] ?(\d+)"""
+    for is_end, timeout in re.findall(pattern, path.read_text(encoding="utf-8")):
+        seconds = int(timeout) / 1_000 if int(timeout) >= 1_000 else int(timeout)
+        assert seconds > (protocol.END_LIMIT_SECONDS if is_end else protocol.LIMIT_SECONDS)
 
 
 def test_no_agent_has_lost_its_adapter_or_its_name():

@@ -132,7 +132,7 @@ def test_a_prompt_and_a_turns_end_import_only_the_runtime(box, event):
         box.settle()
         done = box.run("sh", "-c", command, "hook", "claude-code", event, input=given)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert not imported & {"re", "json", "typing", "pathlib", "dataclasses", "subprocess", "hashlib", "tomllib"}
+    assert not imported & {"re", "json", "typing", "pathlib", "dataclasses", "subprocess", "hashlib", "_sqlite3"}
     assert {name.split(".")[1] for name in imported if name.startswith("sla.")} == {"hook", "runtime", "adapters"}
 
 

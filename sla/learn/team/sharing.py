@@ -99,7 +99,7 @@ def add_fact(change: Change, store: Store, fact: Fact, quotes: list[str]) -> Sha
     for path, problem in store.problems():
         if paths.is_within(path, team.facts) and path.endswith(f"-{fact.id}.md"):
             raise SlaError(f"The team's copy, {paths.tilde(path)}, cannot be read ({problem}). Correct that file.")
-    copy = Fact(team, theirs.file if theirs else file, fact_file.parse(content, file, fact.id))
+    copy = Fact.from_fields(team, theirs.file if theirs else file, fact_file.parse(content, file, fact.id))
     change.write(team, copy.path, content, fact.id)
     change.note(shared_copies.MARK, fact.id, origin=shared_copies.wording(vars(fact)))
     _keep_guards_on(change, store.location, fact, copy)
