@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sla.core.errors import SlaError
 from sla.keeper import promotion, rule_based
-from sla.keeper.decisions import RETIRING, Decision, fact_version, protection_reason
+from sla.keeper.decisions import RETIRING, KeeperDecision, fact_version, protection_reason
 from sla.keeper.fact_sets import FactSet, wording_digest
 from sla.learn.submit import Effect, Request, submit
 from sla.proposals import statuses, storage
@@ -27,7 +27,7 @@ _PROMOTIONS = {"team": "Share with the team", "everywhere": "Apply in every proj
 ALWAYS_ALLOWED_RETIREMENTS = 5
 
 # A decision with the change that carries it out.
-Built = tuple[Decision, Change]
+Built = tuple[KeeperDecision, Change]
 
 
 def outdated_proposals(profile: Profile, fact_sets: list[FactSet]) -> dict[str, list[str]]:
@@ -64,7 +64,7 @@ def _fact_versions_in(proposal: Proposal) -> dict[str, str]:
     return versions
 
 
-def superseded_proposals(profile: Profile, judgments: list[Decision]) -> list[str]:
+def superseded_proposals(profile: Profile, judgments: list[KeeperDecision]) -> list[str]:
     """The ids of the proposals that were filed without a model, about facts that the model has now judged."""
     judged: set[str] = set()
     for decision in judgments:
@@ -79,7 +79,7 @@ def superseded_proposals(profile: Profile, judgments: list[Decision]) -> list[st
 
 
 def plan_change(
-    profile: Profile, decisions: list[Decision], applied_before: set[str], closing: set[str]
+    profile: Profile, decisions: list[KeeperDecision], applied_before: set[str], closing: set[str]
 ) -> tuple[Change, list[str]]:
     """Returns the change and the marks of the decisions that it applies. Each decision's action is updated.
 
@@ -110,12 +110,12 @@ def plan_change(
     return change, applied
 
 
-def _fact_sets_of(decisions: list[Decision]) -> list[FactSet]:
+def _fact_sets_of(decisions: list[KeeperDecision]) -> list[FactSet]:
     by_identity = {id(decision.fact_set): decision.fact_set for decision in decisions}
     return list(by_identity.values())
 
 
-def _request_for(decision: Decision, applied_before: set[str]) -> Request:
+def _request_for(decision: KeeperDecision, applied_before: set[str]) -> Request:
     effects = {}
     if decision.kind == "promotion" and decision.result == "everywhere":
         effects[Effect.PROMOTES_TO_EVERYWHERE] = "it would apply to every project"
@@ -130,7 +130,7 @@ def _request_for(decision: Decision, applied_before: set[str]) -> Request:
     return Request(decision.fact_set.location, effects, doubt=doubt)
 
 
-def _build_all(decisions: list[Decision], filed: list[Proposal]) -> Iterator[Built]:
+def _build_all(decisions: list[KeeperDecision], filed: list[Proposal]) -> Iterator[Built]:
     """Builds the change of each decision that can still be carried out. No two of the changes touch the same file."""
     proposal_of_mark = {}
     for proposal in filed:
@@ -161,7 +161,7 @@ def _build_all(decisions: list[Decision], filed: list[Proposal]) -> Iterator[Bui
         yield decision, part
 
 
-def _build(decision: Decision, current: dict[str, tuple[object, ...]]) -> Change:
+def _build(decision: KeeperDecision, current: dict[str, tuple[object, ...]]) -> Change:
     for fact in decision.facts + decision.others:
         if fact.path in current and current[fact.path] != _snapshot(fact):
             raise SlaError("it was changed or taught again during the run")
@@ -182,14 +182,14 @@ def _current_snapshots(fact_set: FactSet) -> dict[str, tuple[object, ...]]:
     return {fact.path: () for fact in fact_set.facts} | {fact.path: _snapshot(fact) for fact in fact_set.store.facts()}
 
 
-def _was_restored(decision: Decision) -> bool:
+def _was_restored(decision: KeeperDecision) -> bool:
     """Whether the decision would retire a fact that the user has restored from the archive before."""
     if decision.action not in RETIRING:
         return False
     return any(decision.fact_set.store.events_of(fact.id, "restored") for fact in decision.facts)
 
 
-def _reason_to_stop(fact_set: FactSet, decisions: list[Decision]) -> str:
+def _reason_to_stop(fact_set: FactSet, decisions: list[KeeperDecision]) -> str:
     """Says why nothing should be applied without asking, if the decisions would retire too much of a scope."""
     retired: Counter[str] = Counter()
     for decision in decisions:

@@ -13,7 +13,7 @@ RETIRING = ("archive", "merge")
 
 
 @dataclass
-class Decision:
+class KeeperDecision:
     fact_set: FactSet
     kind: str  # The kind of problem, such as "stale" or "duplicate".
     action: str  # What is done about it, such as "correct" or "archive".

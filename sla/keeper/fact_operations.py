@@ -10,7 +10,7 @@ from functools import partial
 from sla.core.errors import SlaError
 from sla.keeper import batches, edits, recency, rule_based
 from sla.keeper.batches import FactBatch
-from sla.keeper.decisions import Decision, protection_reason
+from sla.keeper.decisions import KeeperDecision, protection_reason
 from sla.keeper.replies import RISKY, KeeperOperation, reason_of, rewrite_doubt, term_overlap
 from sla.learn import procedures
 from sla.proposals import ledger
@@ -53,13 +53,13 @@ def _has_evidence_against(batch: FactBatch, fact: Fact) -> bool:
     return bool(examination.stale or examination.doubts)
 
 
-def correct(batch: FactBatch, operation: KeeperOperation) -> Decision:
+def correct(batch: FactBatch, operation: KeeperOperation) -> KeeperDecision:
     fact = _named_fact(batch, operation)
     text = _new_text(operation, [fact])
     reason = reason_of(batch, operation, fact)
     doubt = _correction_doubt(batch, fact, text)
     build = partial(edits.correct, fact=fact, text=text, reason=reason)
-    return Decision(batch.fact_set, "stale", "correct", reason, [fact], build, doubt=doubt, result=text)
+    return KeeperDecision(batch.fact_set, "stale", "correct", reason, [fact], build, doubt=doubt, result=text)
 
 
 def _correction_doubt(batch: FactBatch, fact: Fact, text: str) -> str:
@@ -91,23 +91,23 @@ def _risky_parts(text: str) -> set[str]:
     return found
 
 
-def archive(batch: FactBatch, operation: KeeperOperation) -> Decision:
+def archive(batch: FactBatch, operation: KeeperOperation) -> KeeperDecision:
     fact = _named_fact(batch, operation)
     reason = reason_of(batch, operation, fact)
     doubt = "" if _has_evidence_against(batch, fact) else "no check of the project found evidence against it"
     build = partial(edits.archive, fact=fact, reason=reason)
-    return Decision(batch.fact_set, "stale", "archive", reason, [fact], build, doubt=doubt)
+    return KeeperDecision(batch.fact_set, "stale", "archive", reason, [fact], build, doubt=doubt)
 
 
-def keep(batch: FactBatch, operation: KeeperOperation) -> Decision:
+def keep(batch: FactBatch, operation: KeeperOperation) -> KeeperDecision:
     """The model finds that a fact is true despite the evidence against it."""
     fact = _named_fact(batch, operation)
     if not batch.fact_set.examinations[fact.id].stale:
         raise SlaError("there was no evidence against the fact")
-    return Decision(batch.fact_set, "stale", "keep", reason_of(batch, operation, fact), [fact])
+    return KeeperDecision(batch.fact_set, "stale", "keep", reason_of(batch, operation, fact), [fact])
 
 
-def merge(batch: FactBatch, operation: KeeperOperation) -> Decision:
+def merge(batch: FactBatch, operation: KeeperOperation) -> KeeperDecision:
     facts = _named_facts(batch, operation)
     text = _new_text(operation, facts) if operation.get("text") else ""
     reason = f"{reason_of(batch, operation)} It is merged into {{kept}}."
@@ -134,7 +134,7 @@ def _merge_doubt(facts: list[Fact], kept: Fact, text: str) -> str:
     return ""
 
 
-def contradiction(batch: FactBatch, operation: KeeperOperation) -> Decision:
+def contradiction(batch: FactBatch, operation: KeeperOperation) -> KeeperDecision:
     """Keeps the fact that was stated last, and archives the others."""
     facts, doubt = recency.oldest_first(batch.fact_set.store, _named_facts(batch, operation))
     *losers, winner = facts
@@ -144,10 +144,12 @@ def contradiction(batch: FactBatch, operation: KeeperOperation) -> Decision:
         for fact in losers:
             edits.archive(change, fact, reason, winner.id)
 
-    return Decision(batch.fact_set, "contradiction", "archive", reason, losers, build, others=[winner], doubt=doubt)
+    return KeeperDecision(
+        batch.fact_set, "contradiction", "archive", reason, losers, build, others=[winner], doubt=doubt
+    )
 
 
-def triggers(batch: FactBatch, operation: KeeperOperation) -> Decision:
+def triggers(batch: FactBatch, operation: KeeperOperation) -> KeeperDecision:
     """Adds search words to a fact that has none."""
     fact = _named_fact(batch, operation)
     given = fact_file.split_list(operation.text("triggers").replace("\n", ","))
@@ -156,10 +158,10 @@ def triggers(batch: FactBatch, operation: KeeperOperation) -> Decision:
         raise SlaError("the fact takes no triggers, or none was given")
     build = partial(edits.add_triggers, fact=fact, triggers=valid[:_MAX_TRIGGERS])
     reason = "It had no triggers, which help recall to find a fact."
-    return Decision(batch.fact_set, "triggers", "add", reason, [fact], build)
+    return KeeperDecision(batch.fact_set, "triggers", "add", reason, [fact], build)
 
 
-def procedure(batch: FactBatch, operation: KeeperOperation) -> Decision:
+def procedure(batch: FactBatch, operation: KeeperOperation) -> KeeperDecision:
     """Counts a fact that describes a series of steps toward a new skill."""
     fact = _named_fact(batch, operation)
     name = ledger.name_of(operation.text("name"))
@@ -171,4 +173,4 @@ def procedure(batch: FactBatch, operation: KeeperOperation) -> Decision:
         procedures.observe(change, batch.fact_set.store, fact, steps, name)
 
     reason = f"It is a procedure, so it now counts toward the skill {name}."
-    return Decision(batch.fact_set, "procedure", "observe", reason, [fact], build)
+    return KeeperDecision(batch.fact_set, "procedure", "observe", reason, [fact], build)

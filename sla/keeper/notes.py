@@ -9,7 +9,7 @@ MAX_APPLIED = 5_000
 
 
 @dataclass
-class Notes:
+class KeeperNotes:
     # For each fact set, the fingerprint that each fact had when the model judged it.
     judged: dict[str, dict[str, str]] = field(default_factory=dict)
     # The fingerprints of the facts that the model judged to be true despite the evidence.
@@ -20,7 +20,7 @@ class Notes:
     shown: list[str] = field(default_factory=list)
 
     @classmethod
-    def load(cls, profile: Profile) -> "Notes":
+    def load(cls, profile: Profile) -> "KeeperNotes":
         return _FILE.read(profile.path("keeper", "notes.json")) or cls()
 
     def store(self, profile: Profile) -> None:
@@ -28,4 +28,4 @@ class Notes:
         _FILE.write(profile.path("keeper", "notes.json"), self)
 
 
-_FILE = StateFile(Notes, OnDamage.RESET)
+_FILE = StateFile(KeeperNotes, OnDamage.RESET)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from sla.keeper import edits, fact_sets, rule_based
-from sla.keeper.decisions import Decision, protection_reason
+from sla.keeper.decisions import KeeperDecision, protection_reason
 from sla.keeper.fact_sets import FactSet
 from sla.learn.team import sharing
 from sla.proposals import targets
@@ -19,7 +19,7 @@ MIN_PROJECTS = 3
 SHARED_FILE = "AGENTS.md"
 
 
-def to_everywhere(everywhere: FactSet, in_this_run: list[FactSet]) -> Iterator[Decision]:
+def to_everywhere(everywhere: FactSet, in_this_run: list[FactSet]) -> Iterator[KeeperDecision]:
     """Counts a fact's copies in all projects, but promotes it only if one of them is checked in this run."""
     checked = {fact_set.id: fact_set.store for fact_set in in_this_run}
     locations = fact_sets.enrolled(everywhere.store.workspace)
@@ -39,7 +39,7 @@ def to_everywhere(everywhere: FactSet, in_this_run: list[FactSet]) -> Iterator[D
         )
         # The order must not depend on the ranks, or a later run would not recognise a rejected proposal.
         shown = sorted(group, key=lambda fact: (fact.scope.owner not in checked, fact.id))
-        yield Decision(everywhere, "promotion", "promote", reason, shown, build, result="everywhere")
+        yield KeeperDecision(everywhere, "promotion", "promote", reason, shown, build, result="everywhere")
 
 
 def _is_everywhere(everywhere: FactSet, fact: Fact) -> bool:
@@ -59,7 +59,7 @@ def _move_to_everywhere(
     change.move(kept, scope, source.decode() if source else None, id=kept.id)
 
 
-def to_the_team(fact_set: FactSet) -> Iterator[Decision]:
+def to_the_team(fact_set: FactSet) -> Iterator[KeeperDecision]:
     """Promotes often-taught facts into the project's shared instruction file, or without one into the team scope.
 
     The private fact stays, for agents that do not load that file.
@@ -82,12 +82,14 @@ def to_the_team(fact_set: FactSet) -> Iterator[Decision]:
         reason = f"It has been taught in {fact.count} conversations, so it belongs in"
         if os.path.isfile(shared_file):
             append = partial(_append_to_shared_file, fact_set=fact_set, fact=fact, quotes=quotes[fact.id])
-            yield Decision(
+            yield KeeperDecision(
                 fact_set, "promotion", "promote", f"{reason} {SHARED_FILE}.", [fact], append, result=SHARED_FILE
             )
         elif store.team and not sharing.in_team(store, fact):
             share = partial(sharing.add_fact, store=store, fact=fact, quotes=quotes[fact.id])
-            yield Decision(fact_set, "promotion", "promote", f"{reason} the team scope.", [fact], share, result="team")
+            yield KeeperDecision(
+                fact_set, "promotion", "promote", f"{reason} the team scope.", [fact], share, result="team"
+            )
 
 
 def as_rule(fact: Fact) -> dict[str, object]:

@@ -6,7 +6,7 @@ from functools import partial
 
 from sla import agents
 from sla.keeper import edits
-from sla.keeper.decisions import Decision
+from sla.keeper.decisions import KeeperDecision
 from sla.keeper.fact_sets import FactSet
 from sla.skills import catalog, usage
 from sla.store import duplicates, skill_lookup
@@ -16,14 +16,14 @@ from sla.store.facts import Fact, one_line
 UNJUDGED = "only you or a model can tell what the fact means"
 
 
-def stale(fact_set: FactSet) -> Iterator[Decision]:
+def stale(fact_set: FactSet) -> Iterator[KeeperDecision]:
     """For each fact with evidence against it, proposes new names or archiving, or else reports the evidence."""
     for fact in fact_set.facts:
         clues = fact_set.examinations[fact.id].stale
         if not clues:
             continue
         reason = evidence_of(fact_set, fact)
-        decision = Decision(fact_set, "stale", "report", reason, [fact], doubt=UNJUDGED)
+        decision = KeeperDecision(fact_set, "stale", "report", reason, [fact], doubt=UNJUDGED)
         new_names = {clue.subject: clue.now for clue in clues if clue.is_proposable and clue.now}
         if new_names:
             decision.action = "correct"
@@ -65,7 +65,7 @@ def duplicate_groups(facts: list[Fact]) -> Iterator[list[Fact]]:
     return (group for alike in groups.values() for group in alike if len(group) > 1)
 
 
-def duplicate_merges(fact_set: FactSet) -> Iterator[Decision]:
+def duplicate_merges(fact_set: FactSet) -> Iterator[KeeperDecision]:
     for scope in fact_set.scopes:
         for group in duplicate_groups([fact for fact in fact_set.facts if fact.scope.key == scope.key]):
             decision = merge_decision(fact_set, group, "", "It says the same as {kept}, in nearly the same words.")
@@ -91,15 +91,15 @@ def summary_of(fact: Fact) -> str:
     return fact.description
 
 
-def merge_decision(fact_set: FactSet, group: list[Fact], text: str, reason: str) -> Decision:
+def merge_decision(fact_set: FactSet, group: list[Fact], text: str, reason: str) -> KeeperDecision:
     """Merges the group into its guarded or best-ranked fact, whose id replaces "{kept}" in the reason."""
     kept, *others = sorted(group, key=lambda fact: (not fact.guarded, -fact.score, fact.id))
     reason = reason.replace("{kept}", kept.id)
     build = partial(edits.merge, store=fact_set.store, kept=kept, others=others, text=text or kept.text, reason=reason)
-    return Decision(fact_set, "duplicate", "merge", reason, others, build, [kept], result=text or kept.rule)
+    return KeeperDecision(fact_set, "duplicate", "merge", reason, others, build, [kept], result=text or kept.rule)
 
 
-def unused_skills(fact_set: FactSet) -> Iterator[Decision]:
+def unused_skills(fact_set: FactSet) -> Iterator[KeeperDecision]:
     days = fact_set.store.workspace.settings.number("keeper.unused_days")
     # An agent that runs no commands is given the text of every skill, so its use of them cannot be seen.
     if not days or not any(agents.adapter(agent).runs_commands for agent in fact_set.agents):
@@ -109,7 +109,7 @@ def unused_skills(fact_set: FactSet) -> Iterator[Decision]:
         last_use = max(usage.uses(profile, skill)[1], usage.since(profile, skill))
         if last_use < time.time() - days * 86_400:
             reason = f"No agent has been seen to use the skill {skill.name} in {days} days."
-            yield Decision(
+            yield KeeperDecision(
                 fact_set,
                 kind="unused",
                 action="archive",

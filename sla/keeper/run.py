@@ -11,9 +11,9 @@ from sla.core.projects import Location
 from sla.core.transaction import Transaction
 from sla.keeper import apply, batches, fact_sets, promotion, report, rule_based
 from sla.keeper.batches import FactBatch
-from sla.keeper.decisions import Decision
+from sla.keeper.decisions import KeeperDecision
 from sla.keeper.fact_sets import FactSet
-from sla.keeper.notes import Notes
+from sla.keeper.notes import KeeperNotes
 from sla.keeper.report import KeeperResult
 from sla.keeper.task import KeeperTask
 from sla.llm import client, logins, selection
@@ -39,11 +39,11 @@ class KeeperRun:
 
     def __post_init__(self) -> None:
         self.fact_sets, skipped = fact_sets.gather(self.locations, self.here)
-        self.notes = Notes.load(self.here.profile)
+        self.notes = KeeperNotes.load(self.here.profile)
         self.outcome = KeeperResult(
             facts=sum(len(each.facts) for each in self.fact_sets), dry_run=self.dry_run, skipped=skipped
         )
-        self._judgments: list[Decision] = []
+        self._judgments: list[KeeperDecision] = []
         self._answered: list[FactBatch] = []
         # The ids of facts whose judgment gave way to another decision, and which are judged again in the next run.
         self._postponed: set[str] = set()
@@ -93,7 +93,7 @@ class KeeperRun:
 
     def record_shown(self, task: KeeperTask) -> None:
         """Records what `--prompt` printed. If a sandbox forbids the write, `--apply` will count nothing as judged."""
-        stored = Notes.load(self.here.profile)
+        stored = KeeperNotes.load(self.here.profile)
         stored.shown = [mark for batch in task.batches for mark in batch.marks.values()]
         with suppress(OSError):
             stored.store(self.here.profile)
@@ -105,7 +105,7 @@ class KeeperRun:
             batch.marks = {id: mark for id, mark in batch.marks.items() if mark in shown}
         self._collect(task, task.apply(reply))
 
-    def _collect(self, task: KeeperTask, results: list[Decision | Dropped]) -> None:
+    def _collect(self, task: KeeperTask, results: list[KeeperDecision | Dropped]) -> None:
         for result in results:
             if isinstance(result, Dropped):
                 self.outcome.dropped.append(asdict(result))
@@ -137,7 +137,7 @@ class KeeperRun:
     def _count_unjudged(self) -> int:
         return sum(len(batches.unjudged(fact_set, self._judged(fact_set))) for fact_set in self.fact_sets)
 
-    def _plan(self, decisions: list[Decision]) -> tuple[Change, list[str]]:
+    def _plan(self, decisions: list[KeeperDecision]) -> tuple[Change, list[str]]:
         """Returns the change, and the marks of the decisions that it applies."""
         purges.check(self.here.workspace)
         closing = {*self._outdated, *apply.superseded_proposals(self.here.profile, self._judgments)}
@@ -146,7 +146,7 @@ class KeeperRun:
         self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]
         return change, applied
 
-    def _commit(self, txn: Transaction, decisions: list[Decision]) -> None:
+    def _commit(self, txn: Transaction, decisions: list[KeeperDecision]) -> None:
         change, applied = self._plan(decisions)
         change.summary = f"clean-up, {self.outcome.summary}"
         change.is_wide = len(self.locations) > 1
@@ -155,7 +155,7 @@ class KeeperRun:
         self._rebuild_indexes(txn)
         self.notes.applied += applied
 
-    def _candidates(self) -> list[Decision]:
+    def _candidates(self) -> list[KeeperDecision]:
         """Returns all decisions by priority: the model's, then those that need no model, then its minor ones."""
         candidates = [each for each in self._judgments if each.kind not in _MINOR_KINDS]
         for fact_set in self.fact_sets:
@@ -175,7 +175,7 @@ class KeeperRun:
             candidates += promotion.to_the_team(fact_set)
         return candidates + [each for each in self._judgments if each.kind in _MINOR_KINDS]
 
-    def _without_conflicts(self, candidates: list[Decision]) -> list[Decision]:
+    def _without_conflicts(self, candidates: list[KeeperDecision]) -> list[KeeperDecision]:
         """Keeps only the first decision that changes a file, and the first finding of each kind about a fact."""
         decisions = []
         changed: set[str] = set()
@@ -213,7 +213,7 @@ class KeeperRun:
                 fact = decision.facts[0]
                 self.notes.kept[fact.id] = batches.mark(decision.fact_set, fact)
 
-    def _follow_own_changes(self, fact_set: FactSet, decisions: list[Decision]) -> None:
+    def _follow_own_changes(self, fact_set: FactSet, decisions: list[KeeperDecision]) -> None:
         """Keeps the facts that this run reworded from being judged again, and forgets those that it retired."""
         judged = self._judged(fact_set)
         reworded: set[str] = set()
@@ -231,7 +231,7 @@ class KeeperRun:
             judged.pop(id, None)
 
 
-def _touched_by(decision: Decision) -> set[str]:
+def _touched_by(decision: KeeperDecision) -> set[str]:
     """Returns the paths of the facts that the decision changes, or its subject if it is not about facts."""
     facts = decision.facts + decision.others if decision.action == "merge" else decision.facts
     return {fact.path for fact in facts} or {decision.subject}

@@ -6,7 +6,7 @@ from functools import partial
 
 from sla.core.errors import SlaError
 from sla.keeper.batches import FactBatch
-from sla.keeper.decisions import Decision
+from sla.keeper.decisions import KeeperDecision
 from sla.keeper.replies import FAITHFUL, KeeperOperation, reason_of, rewrite_doubt, term_overlap
 from sla.proposals import ledger
 from sla.runtime import ids
@@ -17,7 +17,7 @@ from sla.store.scopes import Scope
 from sla.store.skills import Skill
 
 
-def tighten(batch: FactBatch, operation: KeeperOperation) -> Decision:
+def tighten(batch: FactBatch, operation: KeeperOperation) -> KeeperDecision:
     """Replaces a persona that is over its size budget with a shorter one."""
     scope = batch.persona
     text = operation.text("text") + "\n"
@@ -29,7 +29,7 @@ def tighten(batch: FactBatch, operation: KeeperOperation) -> Decision:
         doubt = "it leaves out much of the old one"
     reason = f"The {scope.name} persona had {persona.size(old):,} bytes, and agents get only {persona.BUDGET:,}."
     build = partial(_replace_persona, scope=scope, old=old, text=text, reason=reason)
-    return Decision(
+    return KeeperDecision(
         batch.fact_set, "persona", "tighten", reason, [], build, doubt=doubt, subject=f"persona {ids.digest(old)}"
     )
 
@@ -43,7 +43,7 @@ def _replace_persona(change: Change, scope: Scope, old: str, text: str, reason: 
     change.write(scope, scope.persona, text)
 
 
-def fold(batch: FactBatch, operation: KeeperOperation) -> Decision:
+def fold(batch: FactBatch, operation: KeeperOperation) -> KeeperDecision:
     """Combines several narrow skills into one."""
     folded = [skill for skill in batch.skills if skill.name in operation.texts("skills")]
     scope = folded[0].scope if folded else None
@@ -65,7 +65,7 @@ def fold(batch: FactBatch, operation: KeeperOperation) -> Decision:
     build = partial(
         _replace_skills, folded=folded, originals=originals, scope=scope, name=name, files=files, reason=reason
     )
-    return Decision(
+    return KeeperDecision(
         batch.fact_set, "skills", "fold", reason, [], build, doubt=doubt, subject=f"{name} {ids.digest(old)}"
     )
 

@@ -7,13 +7,13 @@ from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.keeper import fact_operations, skill_operations
 from sla.keeper.batches import FactBatch
-from sla.keeper.decisions import Decision
+from sla.keeper.decisions import KeeperDecision
 from sla.keeper.replies import KeeperOperation
 from sla.llm import prompt_text
 from sla.llm.task import ModelTask
 from sla.runtime import ids
 
-_Handler = Callable[[FactBatch, KeeperOperation], Decision]
+_Handler = Callable[[FactBatch, KeeperOperation], KeeperDecision]
 _HANDLERS: dict[str, _Handler] = {
     "correct": fact_operations.correct,
     "archive": fact_operations.archive,
@@ -27,7 +27,7 @@ _HANDLERS: dict[str, _Handler] = {
 }
 
 
-class KeeperTask(ModelTask[KeeperOperation, Decision]):
+class KeeperTask(ModelTask[KeeperOperation, KeeperDecision]):
     """A call by sla covers one batch. `sla keeper --prompt` prints a prompt for one batch of each store."""
 
     purpose = "keeper"
@@ -41,14 +41,14 @@ class KeeperTask(ModelTask[KeeperOperation, Decision]):
         parts = [part for batch in self.batches for part in batch.prompt_parts()]
         return prompt_text.prompt("memory-keeper.md", parts, today=ids.timestamp()[:10])
 
-    def handlers(self) -> Mapping[str, Callable[[KeeperOperation], Decision]]:
+    def handlers(self) -> Mapping[str, Callable[[KeeperOperation], KeeperDecision]]:
         return {name: partial(self._handle, handler) for name, handler in _HANDLERS.items()}
 
     def select(self, operations: list[KeeperOperation]) -> list[KeeperOperation]:
         limit = 3 * sum(len(batch.facts) + 3 for batch in self.batches)
         return operations[:limit]
 
-    def _handle(self, handler: _Handler, operation: KeeperOperation) -> Decision:
+    def _handle(self, handler: _Handler, operation: KeeperOperation) -> KeeperDecision:
         """Passes the operation to its handler, along with the batch that it is about."""
         named = {*operation.texts("id"), *operation.texts("ids"), *operation.texts("skills")}
         for batch in self.batches:
