@@ -19,9 +19,23 @@ MODEL_FILES = {
     "model-metadata-file": ".aider.model.metadata.json",
 }
 KEYS = (
-    *("model", "weak-model", "alias", "api-key", "openai-api-key", "anthropic-api-key", "openai-api-base"),
-    *("openai-api-type", "openai-api-version", "openai-api-deployment-id", "openai-organization-id"),
-    *("opus", "sonnet", "haiku", "4o", "mini", "deepseek"),
+    "model",
+    "weak-model",
+    "alias",
+    "api-key",
+    "openai-api-key",
+    "anthropic-api-key",
+    "openai-api-base",
+    "openai-api-type",
+    "openai-api-version",
+    "openai-api-deployment-id",
+    "openai-organization-id",
+    "opus",
+    "sonnet",
+    "haiku",
+    "4o",
+    "mini",
+    "deepseek",
 )
 _VARIABLE = (
     r"[A-Z\d_]+_(?:API_(?:KEY|BASE|VERSION|TYPE)|BASE_URL)|AIDER_(?:MODEL|WEAK_MODEL|ALIAS)|OPENAI_ORGANIZATION"

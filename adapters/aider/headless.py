@@ -12,16 +12,34 @@ from sla.runtime import files
 from . import borrowed
 
 OFF = (
-    *("git", "auto-commits", "auto-lint", "auto-test", "suggest-shell-commands", "detect-urls", "notifications"),
-    *("restore-chat-history", "pretty", "fancy-input", "check-update", "analytics", "show-release-notes"),
-    *("show-model-warnings", "gui", "copy-paste", "watch-files", "cache-prompts"),
+    "git",
+    "auto-commits",
+    "auto-lint",
+    "auto-test",
+    "suggest-shell-commands",
+    "detect-urls",
+    "notifications",
+    "restore-chat-history",
+    "pretty",
+    "fancy-input",
+    "check-update",
+    "analytics",
+    "show-release-notes",
+    "show-model-warnings",
+    "gui",
+    "copy-paste",
+    "watch-files",
+    "cache-prompts",
 )
 # These options override the user's home config.
 OPTIONS = (
     *(f"--no-{name}" for name in OFF),
     *(f"--{name}=" for name in ("load", "test-cmd", "apply", "message")),
     *(f"--{name}={os.devnull}" for name in ("read", "file", "chat-history-file", "input-history-file")),
-    *("--chat-mode=ask", "--map-tokens=0", "--dry-run", "--encoding=utf-8"),
+    "--chat-mode=ask",
+    "--map-tokens=0",
+    "--dry-run",
+    "--encoding=utf-8",
 )
 VARIABLES = {
     "BROWSER": "true",

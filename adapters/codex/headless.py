@@ -20,9 +20,24 @@ from sla.agents.calls import (
 )
 
 FEATURES_OFF = (
-    *("hooks", "plugins", "apps", "memories", "shell_tool", "shell_snapshot", "unified_exec"),
-    *("multi_agent", "goals", "view_image", "image_generation", "sleep_tool", "browser_use", "computer_use"),
-    *("tool_suggest", "fast_mode", "daemon_auto_start", "unbounded_connection_retries"),
+    "hooks",
+    "plugins",
+    "apps",
+    "memories",
+    "shell_tool",
+    "shell_snapshot",
+    "unified_exec",
+    "multi_agent",
+    "goals",
+    "view_image",
+    "image_generation",
+    "sleep_tool",
+    "browser_use",
+    "computer_use",
+    "tool_suggest",
+    "fast_mode",
+    "daemon_auto_start",
+    "unbounded_connection_retries",
 )
 # Codex takes a value that is not TOML as a string, which avoids quotes that cmd would mangle.
 SETTINGS = (

@@ -16,8 +16,17 @@ from .hooks import transcript_of
 
 # The keys that are copied from config.json and settings.json. The token itself is usually in the system's keychain.
 KEPT = (
-    *("loggedInUsers", "lastLoggedInUser", "copilotTokens", "authTokens", "storeTokenPlaintext"),
-    *("logged_in_users", "last_logged_in_user", "copilot_tokens", "model", "proxyUrl", "proxyKerberosServicePrincipal"),
+    "loggedInUsers",
+    "lastLoggedInUser",
+    "copilotTokens",
+    "authTokens",
+    "storeTokenPlaintext",
+    "logged_in_users",
+    "last_logged_in_user",
+    "copilot_tokens",
+    "model",
+    "proxyUrl",
+    "proxyKerberosServicePrincipal",
 )
 PROVIDERS = "providers.json"
 # Vendors put these words in the names of their small models, whatever the version.
@@ -130,7 +139,10 @@ HEADLESS = Headless(
     how_to_log_in="Run `copilot login`, or correct its token or its provider's key.",
     subscriptions=(STORED_LOGIN, TOKEN_LOGIN),
     marks=(
-        *("COPILOT_PROJECT_DIR", "COPILOT_HOOK_DIR", "COPILOT_LOADER_PID", "COPILOT_CLI_BINARY_VERSION"),
+        "COPILOT_PROJECT_DIR",
+        "COPILOT_HOOK_DIR",
+        "COPILOT_LOADER_PID",
+        "COPILOT_CLI_BINARY_VERSION",
         "COPILOT_CLI_RESOLVED_DIST_DIR",
     ),
 )

@@ -37,10 +37,27 @@ RULE_HEADER = "---\ndescription: What the user has taught their coding agents\na
 # https://cursor.com/docs/skills. Some versions do not follow a link to a skill.
 SKILLS = (".agents/skills", ".cursor/skills", ".claude/skills", ".codex/skills")
 KNOWN_EVENTS = {
-    *("sessionStart", "sessionEnd", "beforeSubmitPrompt", "afterAgentResponse", "afterAgentThought", "stop"),
-    *("preCompact", "preToolUse", "postToolUse", "postToolUseFailure", "beforeShellExecution", "afterShellExecution"),
-    *("beforeMCPExecution", "afterMCPExecution", "beforeReadFile", "afterFileEdit", "subagentStart", "subagentStop"),
-    *("beforeTabFileRead", "afterTabFileEdit", "workspaceOpen"),
+    "sessionStart",
+    "sessionEnd",
+    "beforeSubmitPrompt",
+    "afterAgentResponse",
+    "afterAgentThought",
+    "stop",
+    "preCompact",
+    "preToolUse",
+    "postToolUse",
+    "postToolUseFailure",
+    "beforeShellExecution",
+    "afterShellExecution",
+    "beforeMCPExecution",
+    "afterMCPExecution",
+    "beforeReadFile",
+    "afterFileEdit",
+    "subagentStart",
+    "subagentStop",
+    "beforeTabFileRead",
+    "afterTabFileEdit",
+    "workspaceOpen",
 }
 
 

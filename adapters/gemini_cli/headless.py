@@ -129,7 +129,13 @@ HEADLESS = Headless(
     how_to_log_in="Run `gemini` and sign in, or correct GEMINI_API_KEY.",
     subscriptions=(GOOGLE_LOGIN,),
     marks=(
-        *("GEMINI_PROJECT_DIR", "GEMINI_PLANS_DIR", "GEMINI_CWD", "GEMINI_SESSION_ID", "GEMINI_CLI_IN_SHELL"),
-        *("GEMINI_CLI_IDE_SERVER_PORT", "GEMINI_CLI_IDE_WORKSPACE_PATH", "GEMINI_WRITE_SYSTEM_MD"),
+        "GEMINI_PROJECT_DIR",
+        "GEMINI_PLANS_DIR",
+        "GEMINI_CWD",
+        "GEMINI_SESSION_ID",
+        "GEMINI_CLI_IN_SHELL",
+        "GEMINI_CLI_IDE_SERVER_PORT",
+        "GEMINI_CLI_IDE_WORKSPACE_PATH",
+        "GEMINI_WRITE_SYSTEM_MD",
     ),
 )

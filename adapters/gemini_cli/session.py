@@ -1,4 +1,7 @@
-"""What Gemini CLI does not tell its hooks, found from its files and its command line. The hook imports this."""
+"""Works out what Gemini CLI does not tell its hooks, from its transcripts and its command line.
+
+The hook imports this module, so it searches the transcript's bytes instead of parsing every row.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
 
     from sla.runtime.protocol import Standing
 
-# What Gemini CLI appends for an `@file` or an `@agent`.
+# Gemini CLI appends these to a prompt that has an `@file` or an `@agent`.
 _ATTACHED = ("\n--- Content from referenced files ---", "\n<system_note>")
 _ROW = b'{"id":"'
 _CONTEXT = b"[sla-context]"
@@ -23,7 +26,7 @@ _JUST_TYPED_SECONDS = 10
 
 
 def own_words(text: str) -> str:
-    """Without what hooks have added, and without the files that were attached."""
+    """Return the prompt without the text that hooks added and without attached files."""
     first, *others = text.split("<hook_context>")
     text = first + "".join(part.partition("</hook_context>")[2] for part in others)
     for mark in _ATTACHED:
@@ -32,43 +35,57 @@ def own_words(text: str) -> str:
 
 
 def shell_result(text: str) -> tuple[str, bool]:
-    """A command's output, and whether it failed. The exit code is given only then."""
+    """Return a command's output, and whether it failed. Gemini CLI gives an exit code only after a failure."""
     text = text.partition("\n\n<hook_context>")[0]
     text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-    lines, failed = text.removeprefix("Output: ").split("\n"), False
+    lines = text.removeprefix("Output: ").split("\n")
+    failed = False
     while lines and lines[-1].startswith(("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ")):
         last = lines.pop()
-        failed |= last.startswith("Exit Code: ") and last != "Exit Code: 0"
+        if last.startswith("Exit Code: ") and last != "Exit Code: 0":
+            failed = True
     return "\n".join(lines), failed
 
 
 def standing(data: bytes) -> Standing:
-    """The context is gone once its message is: after a compression, a rewind or a cancelled turn.
+    """Decide from the transcript whether the standing context must be sent: "now", "once", or "" if it is there."""
+    position, line = _last_row_with_context(data)
+    if position < 0:
+        has_prompt = b'"displayContent":' in data
+        return "now" if has_prompt else "once"
+    return "now" if _was_dropped(data, position, line) else ""
 
-    If it came with a command's output, it also goes when Gemini CLI replaces that output with a stub to save room.
-    """
-    at, line = _last_carrier(data)
-    if at < 0:
-        return "now" if b'"displayContent":' in data else "once"
-    id, later = line[len(_ROW) :].partition(b'"')[0], data[at + len(line) :]
-    removed = (line.partition(b'"removeIds":[')[2].partition(b"]")[0] for _, line in agent_files.lines_with(later, id))
-    targets = (line.split(b'"')[3] for _, line in agent_files.lines_with(later, b'{"$rewindTo":"'))
-    is_gone = any(id in ids for ids in removed) or any(data.find(_ROW + target) <= at for target in targets)
+
+def _was_dropped(data: bytes, position: int, row: bytes) -> bool:
+    """Whether a later row takes this one's context out of the conversation."""
+    id, _, _ = row[len(_ROW) :].partition(b'"')
+    later = data[position + len(row) :]
+    # A compression or a cancelled turn lists the messages that it removes.
+    for _, line in agent_files.lines_with(later, id):
+        removed_ids = line.partition(b'"removeIds":[')[2].partition(b"]")[0]
+        if id in removed_ids:
+            return True
+    # A rewind removes its target and everything after it.
+    for _, line in agent_files.lines_with(later, b'{"$rewindTo":"'):
+        target = line.split(b'"')[3]
+        if data.find(_ROW + target) <= position:
+            return True
+    # To save room, Gemini CLI replaces a command's output with a stub.
     _, patch = next(agent_files.lines_with(later, _ROW + id + b'","content":'), (-1, b""))
-    is_masked = bool(patch) and _CONTEXT not in patch
-    return "now" if is_gone or is_masked else ""
+    return bool(patch) and _CONTEXT not in patch
 
 
 def has_lost_context(data: bytes) -> bool:
-    return _last_carrier(data)[0] >= 0 and standing(data) == "now"
+    position, line = _last_row_with_context(data)
+    return position >= 0 and _was_dropped(data, position, line)
 
 
 def has_context(data: bytes) -> bool:
     return standing(data) == ""
 
 
-def _last_carrier(data: bytes) -> tuple[int, bytes]:
-    """The last prompt or tool result to which a hook added the context."""
+def _last_row_with_context(data: bytes) -> tuple[int, bytes]:
+    """Return the position and text of the last prompt or tool result with the context, or -1."""
     for at, line in agent_files.lines_with(data, _CONTEXT):
         added = [part.partition(b"</hook_context>")[0] for part in line.split(b"<hook_context>")[1:]]
         if line.startswith(_ROW) and b'"type":"user"' in line[:200] and any(_CONTEXT in part for part in added):
@@ -77,7 +94,7 @@ def _last_carrier(data: bytes) -> tuple[int, bytes]:
 
 
 def subagent_running(command: str, transcript: str, conversation: str) -> str:
-    """The transcript of the subagent that runs this command, if one does. Its hooks get the main one's payload."""
+    """Return the transcript of the subagent that runs this command, if any. The hook's payload does not say."""
     folder = os.path.join(os.path.dirname(transcript), os.path.basename(conversation))
     if not (transcript and conversation and os.path.isdir(folder)):
         return ""
@@ -89,7 +106,7 @@ def subagent_running(command: str, transcript: str, conversation: str) -> str:
 
 
 def _commands_under_way(data: bytes) -> list[str]:
-    """A call is recorded before it runs, and again with its result."""
+    """Return the commands that have started and not ended. A call is recorded again when it has its result."""
     _, line = next(agent_files.lines_with(data, b'"toolCalls":['), (-1, b"{}"))
     calls = _parsed(line).get("toolCalls")
     if not isinstance(calls, list):
@@ -100,15 +117,18 @@ def _commands_under_way(data: bytes) -> list[str]:
 
 
 def typed_log(transcript: str) -> str:
-    """The list of all that was typed at the terminal in this folder."""
+    """Return the path of Gemini CLI's log of everything that was typed at the terminal in this project."""
     return os.path.join(os.path.dirname(os.path.dirname(transcript)), "logs.json")
 
 
 def last_typed(transcript: str) -> dict[str, Any]:
-    """The latest entry of that list, with its `age` in seconds."""
-    if not (transcript and (data := agent_files.read_tail(typed_log(transcript), 64_000))):
+    """Return the latest entry of that log, with its `age` in seconds."""
+    data = agent_files.read_tail(typed_log(transcript), 64_000) if transcript else b""
+    if not data:
         return {}
-    entry = _parsed(b"{" + data.rpartition(b"\n  {")[2].rstrip().removesuffix(b"]"))
+    # The log is an indented JSON array, so its last entry starts at the last brace with two spaces before it.
+    _, _, last = data.rpartition(b"\n  {")
+    entry = _parsed(b"{" + last.rstrip().removesuffix(b"]"))
     try:
         return {**entry, "age": time.time() - os.path.getmtime(typed_log(transcript))}
     except OSError:
@@ -123,30 +143,41 @@ def _parsed(data: bytes) -> dict[str, Any]:
 
 
 def typed_command(entry: dict[str, Any], conversation: str) -> str:
-    """The slash command that this prompt comes from, if any. The hook is given its template, which nobody typed."""
-    # After `/clear` the log keeps the old conversation's id.
-    is_this_prompt = entry and (entry.get("sessionId") == conversation or entry["age"] < _JUST_TYPED_SECONDS)
-    return field(entry, "message") if is_this_prompt and field(entry, "message").startswith("/") else ""
+    """Return the slash command that this prompt comes from, if any. The hook gets only the command's template."""
+    message = field(entry, "message")
+    if not message.startswith("/"):
+        return ""
+    # After `/clear` the log keeps the old conversation's id, so a very recent entry counts too.
+    is_this_prompt = entry.get("sessionId") == conversation or entry["age"] < _JUST_TYPED_SECONDS
+    return message if is_this_prompt else ""
 
 
 def is_retry(data: bytes, entry: dict[str, Any], headless: agent_files.Process | None) -> bool:
-    """Whether the prompt is the reason for which another hook refused to let the turn end.
+    """Whether the prompt is another hook's reason for not letting the turn end.
 
-    Nothing marks it, except that the latest thing that was typed, or a headless run's one prompt, is already recorded.
+    The only sign is that the transcript already has the last prompt that was typed, or a headless run's only prompt.
     """
-    rows = (line for _, line in agent_files.lines_with(data, b'"displayContent":[{"text"') if line.startswith(_ROW))
-    row = _parsed(next(rows, b"{}"))
-    recorded, shown = field(row, "timestamp"), row.get("displayContent")
+    lines = agent_files.lines_with(data, b'"displayContent":[{"text"')
+    last_prompt = _parsed(next((line for _, line in lines if line.startswith(_ROW)), b"{}"))
+    recorded = field(last_prompt, "timestamp")
     if headless:
-        return bool(headless.began) and recorded[:19] > time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(headless.began))
-    first = field(shown[0], "text") if isinstance(shown, list) and shown and isinstance(shown[0], dict) else ""
-    return bool(first) and first.strip() == entry.get("message") and field(entry, "timestamp") <= recorded
+        if not headless.began:
+            return False
+        return recorded[:19] > time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(headless.began))
+    shown = last_prompt.get("displayContent")
+    if not (isinstance(shown, list) and shown and isinstance(shown[0], dict)):
+        return False
+    text = field(shown[0], "text")
+    return bool(text) and text.strip() == entry.get("message") and field(entry, "timestamp") <= recorded
 
 
 def headless_run() -> agent_files.Process | None:
-    """Gemini CLI's process, if its prompt came from a flag or a pipe, and not from an editor's."""
+    """Return Gemini CLI's process if its prompt came from a flag or a pipe, and not from a terminal or an editor."""
     process = agent_files.find_process("gemini", "gemini.js")
     flags = {word.partition("=")[0] for word in process.words}
     if not process.words or flags & {"--acp", "--experimental-acp"}:
         return None
-    return process if flags & {"-p", "--prompt"} or not process.device.startswith(("/dev/pts/", "/dev/tty")) else None
+    has_terminal = process.device.startswith(("/dev/pts/", "/dev/tty"))
+    if flags & {"-p", "--prompt"} or not has_terminal:
+        return process
+    return None

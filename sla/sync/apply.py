@@ -169,6 +169,6 @@ def _sync_marks(plan: SyncPlan, skill: SyncItem) -> list[Write]:
 def _name_before_archiving(skill: SyncItem) -> str:
     note = skill.files.get(layout.ARCHIVE_NOTE, b"")
     try:
-        return str(json.loads(note.decode("utf-8-sig", "replace"))["name"])
+        return str(json.loads(encoding.lenient_text(note))["name"])
     except (ValueError, KeyError, TypeError):
         return ""

@@ -140,7 +140,8 @@ def _string_node(node: Node, string: str) -> Node | None:
     if node.value == string:
         return node
     for entry in node.entries:
-        if found := _string_node(entry.node, string):
+        found = _string_node(entry.node, string)
+        if found:
             return found
     return None
 
