@@ -51,9 +51,8 @@ def event_id(name: str) -> str:
 
 def everything(location: Location) -> list[Skill]:
     """The skills in sla's scopes, then the user's own in the picked agents' folders."""
-    from sla.store import linker  # It imports the adapter API, which saving a fact does not need.
-
     # The linker is slow to import, and every command that reads a proposal imports this module.
+    from sla.store import linker
 
     found: dict[str, Skill] = {}
     for skill in [*skill_lookup.at(location.profile, scopes.at(location)), *linker.users_own(location)]:
