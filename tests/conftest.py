@@ -17,6 +17,8 @@ SLOW = (
     "tests/sync/test_random.py",
     "tests/schedule/test_cron_daemon.py",
 )
+# In these the hook's process is the subject, so the launcher starts it as it does for an agent.
+REAL_HOOKS = ("tests/hook/", "tests/adapters/", "tests/releases/", "tests/test_failures.py")
 
 
 def pytest_itemcollected(item):
@@ -46,8 +48,9 @@ def programs(tmp_path_factory, system_bin):
 
 
 @pytest.fixture
-def box(tmp_path_factory, system_bin):
+def box(request, tmp_path_factory, system_bin):
     # Not named after the test: a word of its name in a path could satisfy an assertion on some output.
     sandbox = Sandbox(tmp_path_factory.mktemp("box"), system_bin)
+    sandbox.forks_hooks = not request.node.nodeid.startswith(REAL_HOOKS)
     yield sandbox
     sandbox.close()

@@ -25,12 +25,15 @@ def counts(request, *texts):
 @pytest.mark.parametrize("name", ["claude-code", "codex", "opencode"])
 def test_once_after_a_resume_and_once_after_a_compaction(box, agents, name):
     agent = wire(box, agents, name)
-    assert counts(agent.ask("First.").first, PROTOCOL, RULE, REMINDER) == [1, 1, 1]
+    prompt, answer = 'Name the "zèbre" exactly once.', "A striped horse."
+    opening = agent.ask(prompt, Say(answer))
+    assert counts(opening.first, prompt, PROTOCOL, RULE, REMINDER) == [1, 1, 1, 1] and answer in opening.output
     remember(box, LATER)
-    assert counts(agent.ask("Second.", resume=True).first, PROTOCOL, RULE, LATER, REMINDER) == [1, 1, 1, 2]
+    resumed = agent.ask("Second.", resume=True).first
+    assert counts(resumed, PROTOCOL, RULE, LATER, REMINDER) == [1, 1, 1, 2] and answer in resumed.text
     agent.compact()
-    assert counts(agent.ask("Third.", resume=True).first, PROTOCOL, RULE, LATER) == [1, 1, 1]
-    assert [turn for turn in queued(box) if turn != "Go on."] == ["First.", "Second.", "Third."]
+    assert counts(agent.ask("Third.", resume=True).first, answer, PROTOCOL, RULE, LATER) == [0, 1, 1, 1]
+    assert [turn for turn in queued(box) if turn != "Go on."] == [prompt, "Second.", "Third."]
 
 
 def test_a_claude_code_subagent_gets_the_context_and_is_not_queued(box, agents):

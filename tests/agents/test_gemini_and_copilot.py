@@ -81,7 +81,7 @@ def test_gemini_at_a_terminal(box, agents, model, history):  # noqa: F811
     remember(box, RULE)
     write(box.project / ".gemini/commands/tidy.toml", 'prompt = "Always tidy {{args}}"\n')
     model.aside("<state_snapshot>.", Say("<state_snapshot>We talked.</state_snapshot>"))
-    terminal = box.terminal("gemini")
+    terminal = box.terminal("gemini", env={"GEMINI_CLI_NO_RELAUNCH": None})
     terminal.wait_for("Type your message", timeout=120)
     idle(terminal)
     assert counts(turn(terminal, model, SAID, SAVE, Say("Answer first.")), PROTOCOL, RULE) == [1, 1]

@@ -15,18 +15,6 @@ def test_nothing_of_the_machine_can_be_found(box):
         assert box.run(*shell, script, check=False).stdout.splitlines() == [str(box.bin / "sla")]
 
 
-@pytest.mark.parametrize("name", ["claude-code", "codex", "opencode"])
-def test_a_conversation_continues_until_compaction_drops_its_start(agents, name):
-    agent = agents[name]
-    opening = agent.ask(PROMPT, Say("A striped horse."))
-    assert opening.first.text.count(PROMPT) == 1
-    assert "A striped horse." in opening.output
-    assert "A striped horse." in agent.ask("And then?", resume=True).first.text
-
-    agent.compact()
-    assert "A striped horse." not in agent.ask("And now?", resume=True).first.text
-
-
 def test_aider_takes_several_turns_and_runs_a_command(agents, box):
     result = agents["aider"].ask([PROMPT, "And then?"], Say("A striped horse."), Run("touch made"))
     assert len(result.requests) == 2

@@ -24,24 +24,31 @@ def wired(box, agents):
 
 
 def teach(box, agent, name, rule, cwd=None):
-    """For every project. The run is headless, so the user has to accept it, and sees the quote if it was queued."""
+    """Teaches a rule for every project, and returns the text of the first request.
+
+    The run is headless, so the user has to accept the rule, and sees the quote if it was queued.
+    """
     said = f"from now on, {rule}"
     if name == "aider":
         reply = Say(f"Done.\n<!-- sla {json.dumps({'text': rule, 'quote': said, 'scope': 'everywhere'})} -->")
     else:
         reply = Run(shlex.join(["sla", "remember", rule, "--quote", said, "--scope", "everywhere"]))
-    agent.ask(said, reply, cwd=cwd)
+    request = agent.ask(said, reply, cwd=cwd).first.text
     if name == "aider":
-        return  # Its prompt is typed, so the save applies at once.
+        return request  # Its prompt is typed, so the save applies at once.
     (held,) = box.json("proposals", cwd=cwd)
     assert held["evidence"][0]["quote"] == said
     box.sla("proposals", "accept", held["id"], cwd=cwd)
+    return request
+
+
+def assert_sent_once(request, rules, name):
+    assert {text: n for text in [PROTOCOL, *rules] if (n := request.count(text)) != 1} == {}, name
 
 
 def assert_all_know(box, agents, rules, *, cwd=None, names=REAL, root=None, also=()):
     for name in names:
-        request = agents[name].ask("What now?", cwd=cwd).first.text
-        assert {text: n for text in [PROTOCOL, *rules, *also] if (n := request.count(text)) != 1} == {}, name
+        assert_sent_once(agents[name].ask("What now?", cwd=cwd).first.text, [*rules, *also], name)
     if root:
         hook(box, "cursor", "sessionStart", workspace_roots=[str(root)])
         box.settle()
@@ -87,10 +94,13 @@ def test_the_same_holds_elsewhere(box, wired, where):
         failures = [finding for finding in findings if finding["level"] == "fail"]
         assert failures and all(each["agent"] == "aider" and "sla init" in each["fix"] for each in failures)
         init(box, "aider", cwd=cwd)
-    rules = [f"Platform {number} is for freight." for number in range(len(REAL))]
-    for name, rule in zip(REAL, rules, strict=True):
-        teach(box, wired[name], name, rule, cwd)
-    assert_all_know(box, wired, rules, cwd=cwd, root=root)
+    rules = []
+    for number, name in enumerate(REAL):
+        rule = f"Platform {number} is for freight."
+        assert_sent_once(teach(box, wired[name], name, rule, cwd), rules, name)
+        rules.append(rule)
+    # Each has been sent what those before it saved. That leaves the first, and Cursor.
+    assert_all_know(box, wired, rules, cwd=cwd, names=REAL[:1], root=root)
 
 
 def test_a_project_that_is_not_enrolled_gets_nothing_until_global(box, wired):

@@ -3,6 +3,7 @@
 import itertools
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -46,11 +47,11 @@ def each_broken_run(box, how, *args):
 def test_200_parallel_saves_lose_none(box):
     init(box, "claude-code", "cursor")
     wanted = [f"Service {n} listens on port {9000 + n}." for n in range(200)]
-    # From one shell and at low priority, or they would starve the hooks of other tests past their deadline.
-    done = box.run(
-        "nice", "-n", "19", "sh", "-c", 'for text; do sla remember "$text" & done; wait', "sh", *wanted, timeout=600
-    )
-    assert (done.stdout.count("Saved "), done.stderr) == (200, "")
+    # At low priority, or they would starve the hooks of other tests past their deadline.
+    code = "import os; os.nice(19); from sla.cli import main; main()"
+    with ThreadPoolExecutor(len(wanted)) as pool:
+        saves = list(pool.map(lambda text: box.python(code, "remember", text, timeout=600), wanted))
+    assert [(done.stdout.count("Saved "), done.stderr) for done in saves] == [(1, "")] * 200
     index = read(facts_folder(box) / "MEMORY.md")
     assert all(text in index for text in wanted)
     assert sorted(texts(box)) == sorted(wanted) and len(box.json("log")) == 200

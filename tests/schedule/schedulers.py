@@ -98,3 +98,4 @@ class Fake:
 def pretend_to_be(box, system):
     code = f"import platform; platform.system = lambda: {system!r}; from sla.cli import main; main()"
     program(box, "sla", f'exec {shlex.join([sys.executable, "-c", code])} "$@"')
+    box.sla_code = code

@@ -11,11 +11,20 @@ from dataclasses import dataclass, replace
 import tomlkit
 
 from sla.agents import adapter, capabilities, names
+from tests.support.product import write
 from tests.support.replies import Run, Say, Tool
 from tests.support.tools import need
 
 # More than any model's context holds, which makes an agent compact.
 OVERFULL = 5_000_000
+# Aider's own script, but without the garbage collector, which keeps going through all that Aider imports.
+AIDER_SCRIPT = """
+import atexit, gc, sys
+gc.disable()
+atexit.register(gc.freeze)
+from aider.main import main
+sys.exit(main())
+"""
 
 
 def real(capability="context"):
@@ -167,9 +176,15 @@ class OpenCode(Agent):
             OPENCODE_DISABLE_MODELS_FETCH="1",
             OPENCODE_DISABLE_LSP_DOWNLOAD="1",
             OPENCODE_DISABLE_DEFAULT_PLUGINS="1",
+            # Its built-in list of all providers' models takes it seconds to go through.
+            OPENCODE_MODELS_PATH=str(write(box.root / "opencode-models.json", "{}")),
             # With a plugin present it waits for an npm install: a registry that answers 404 ends that at once.
             npm_config_registry=model.url,
         )
+        # As after its first start, so that it does not load npm for its own config folder.
+        installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        lock_file = write(box.home / ".config/opencode/package-lock.json", json.dumps(installed))
+        lock_file.with_name("node_modules").mkdir(exist_ok=True)
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{model.url}/v1", "apiKey": "dummy"},
@@ -205,6 +220,9 @@ class Aider(Agent):
 
     def __init__(self, box, model):
         super().__init__(box, model)
+        (box.bin / "aider").unlink()
+        python = need("aider").resolve().with_name("python")
+        write(box.bin / "aider", f"#!{python}\n{AIDER_SCRIPT}").chmod(0o755)
         box.env.update(
             OPENAI_API_KEY="dummy",
             OPENAI_API_BASE=f"{model.url}/v1",
@@ -238,6 +256,8 @@ class GeminiCli(Agent):
             GOOGLE_GEMINI_BASE_URL=model.url,
             GEMINI_MODEL="gemini-2.5-pro",
             GEMINI_CLI_TRUST_WORKSPACE="true",
+            # Otherwise it loads itself twice, to give the second process more memory.
+            GEMINI_CLI_NO_RELAUNCH="1",
         )
         self.configure(
             {

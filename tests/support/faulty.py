@@ -5,8 +5,6 @@ import os
 import signal
 import sys
 
-from sla.cli import main
-
 EVENTS = ("open", "os.rename", "os.remove", "os.mkdir", "os.truncate", "os.chmod")
 
 
@@ -38,5 +36,7 @@ def break_at(how, step):
 
 
 if __name__ == "__main__":
+    from sla.cli import main
+
     break_at(sys.argv.pop(1), sys.argv.pop(1))
     main()

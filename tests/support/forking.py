@@ -15,6 +15,7 @@ from tests.support import handover
 from tests.support.tools import REPO
 
 PROGRAM = Path(sys.executable).with_name("sla")
+SERVE = "import sys; sys.path.append(sys.argv[1]); from tests.support.forkserver import serve; serve(sys.argv[2])"
 PTH_LINE = (
     f"import os; {handover.VARIABLE!r} in os.environ and "
     f"exec('from {handover.__name__} import hand_over; hand_over()')\n"
@@ -22,12 +23,12 @@ PTH_LINE = (
 
 
 class ForkServer:
-    def __init__(self):
+    def __init__(self, *python_options):
         self._folder = tempfile.TemporaryDirectory(prefix="sla-forks.")
         self.home = self._folder.name
         self.address = os.path.join(self.home, handover.mounts())
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "tests.support.forkserver", self.address],
+            [sys.executable, *python_options, "-c", SERVE, REPO, self.address],
             cwd=REPO,
             env={"HOME": self.home, "LANG": handover.LOCALE},
             stdin=subprocess.DEVNULL,
@@ -72,12 +73,26 @@ class ForkServer:
         self._folder.cleanup()
 
 
+servers = []
+
+
 @cache
 def server():
-    """The one server of this test process."""
+    """This test process's server for commands."""
     _install_handover()
-    started = ForkServer()
+    return _start()
+
+
+@cache
+def hook_server():
+    """Its Python starts as the launcher's does, so a hook that needs an installed library fails here too."""
+    return _start("-I", "-S", "-X", "utf8")
+
+
+def _start(*python_options):
+    started = ForkServer(*python_options)
     atexit.register(started.close)
+    servers.append(started)
     return started
 
 

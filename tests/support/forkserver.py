@@ -1,4 +1,4 @@
-"""Imports sla once, then forks a process for each command: `python -m tests.support.forkserver SOCKET`.
+"""Imports sla once, then forks a process for each command. `forking.py` starts it.
 
 A connection brings a `handover.request`, and gets back its id and then its exit code.
 """
@@ -20,7 +20,6 @@ from contextlib import contextmanager, suppress
 
 import sla.adapters
 
-from sla.cli import main
 from tests.support import faulty
 
 # sla imports these only where it needs them, so importing its modules does not load them.
@@ -28,12 +27,14 @@ LAZY_LIBRARIES = ("jinja2", "tomlkit", "tomllib", "yaml", "encodings.unicode_esc
 
 
 def preload():
-    for name in LAZY_LIBRARIES:
-        importlib.import_module(name)
+    # Without site-packages, whatever needs a library stays unloaded.
+    unavailable = (ImportError,) if sys.flags.no_site else ()
+    names = list(LAZY_LIBRARIES)
     for path, prefix in ((sla.__path__[:1], "sla."), (sla.adapters.__path__, "sla.adapters.")):
-        for module in pkgutil.walk_packages(path, prefix):
-            if module.name != "sla.__main__":
-                importlib.import_module(module.name)
+        names += [module.name for module in pkgutil.walk_packages(path, prefix) if module.name != "sla.__main__"]
+    for name in names:
+        with suppress(*unavailable):
+            importlib.import_module(name)
     # No test cuts the power, and waiting for the disk leaves a core idle.
     os.fsync = lambda descriptor: None
     gc.set_threshold(50_000)
@@ -91,7 +92,7 @@ def run(request):
         if request["code"]:
             exec(request["code"], {"__name__": "__main__"})
         else:
-            main()
+            importlib.import_module("sla.cli").main()
     except SystemExit as end:
         return end.code or 0
     except BaseException:
@@ -159,6 +160,6 @@ class Server:
                     connection.sendall(b"%d\n" % os.waitstatus_to_exitcode(status))
 
 
-if __name__ == "__main__":
+def serve(address):
     preload()
-    Server(sys.argv[1]).serve()
+    Server(address).serve()

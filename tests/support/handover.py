@@ -17,7 +17,8 @@ STARTUP_VARIABLES = ("PYTHON", "LC_", "LD_", "LOCPATH")
 
 
 def can_fork(env):
-    return env.get("LANG") == LOCALE and not any(name.startswith(STARTUP_VARIABLES) for name in env)
+    names = set(env) - {"PYTHON_KEYRING_BACKEND"}
+    return env.get("LANG") == LOCALE and not any(name.startswith(STARTUP_VARIABLES) for name in names)
 
 
 def request(argv, *, cwd, env, streams, code=None, fault=None):

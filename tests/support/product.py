@@ -55,7 +55,8 @@ def hook(box, agent, event, *, cwd=None, env=None, **payload):
     """Run a hook entry as its agent does, and return the parsed reply."""
     folder = str(cwd or box.project)
     given = {"cwd": folder, "workspace_roots": [folder], "session_id": "talk", "conversation_id": "talk", **payload}
-    done = box.run("sh", "-c", entry(agent, event), input=json.dumps(given), cwd=cwd, env=env)
+    options = {"input": json.dumps(given), "cwd": cwd, "env": env}
+    done = box.forked_hook(agent, event, **options) or box.run("sh", "-c", entry(agent, event), **options)
     assert done.stdout.isascii()
     return json.loads(done.stdout or "null")
 

@@ -18,6 +18,8 @@ AGENTS = {each for name in agents.names() for each in agents.adapter(name).progr
 # These reach the real user's schedule or account, whatever HOME says.
 OUTSIDE = {"crontab", "launchctl", "systemctl", "systemd-run", "gh"}
 HIDDEN = AGENTS | OUTSIDE | {"sla", "uv", "uvx", "pipx"}
+# The launcher looks for these, to know an agent that runs the entries of another.
+HOOK_VARIABLES = {getattr(agents.hooks(name), "HOOK_VARIABLE", "") for name in agents.names()}
 # The folders and files of a new repository, by its name.
 _repositories = {}
 
@@ -59,6 +61,9 @@ class Sandbox:
         (self.home / ".profile").write_text(f"export PATH={shlex.quote(self.env['PATH'])}\n", encoding="utf-8")
         self.link(forking.PROGRAM)
         self._terminals = []
+        self.forks_hooks = True
+        # The Python code that the `sla` on the PATH runs, if a test has put one there that a fork can stand in for.
+        self.sla_code = None
         self.project = self.repo("café project")
 
     def link(self, program):
@@ -83,7 +88,8 @@ class Sandbox:
         return path
 
     def use_real_processes(self):
-        """From now on, what sla detaches is not handed over to the fork server."""
+        """From now on, each hook and all that sla detaches starts a Python of its own."""
+        self.forks_hooks = False
         del self.env[handover.VARIABLE]
 
     def environment(self, cwd, extra=None):
@@ -132,11 +138,14 @@ class Sandbox:
         variables = self.environment(cwd, env)
         program = shutil.which("sla", path=variables.get("PATH", ""))
         # A test may have installed an sla of its own.
-        if not (program and os.path.samefile(program, forking.PROGRAM) and handover.can_fork(variables)):
+        is_known = program and (self.sla_code or os.path.samefile(program, forking.PROGRAM))
+        if not (is_known and handover.can_fork(variables)):
             assert not fault
             return self.run("sla", *args, cwd=cwd, env=env, input=input, check=check, timeout=timeout)
         argv = [program, *map(str, args)]
-        return _forked(argv, check, cwd=cwd, env=variables, input=input, timeout=timeout, fault=fault)
+        return _forked(
+            argv, check, code=self.sla_code, cwd=cwd, env=variables, input=input, timeout=timeout, fault=fault
+        )
 
     def python(self, code, *args, cwd=None, env=None, input=None, check=True, timeout=120):
         """Like `python -c`, but in a fork, where sla is imported already."""
@@ -147,6 +156,21 @@ class Sandbox:
             command = [sys.executable, "-P", "-c", code, *args]
             return self.run(*command, cwd=cwd, env=env, input=input, check=check, timeout=timeout)
         return _forked(["-c", *map(str, args)], check, code=code, cwd=cwd, env=variables, input=input, timeout=timeout)
+
+    def forked_hook(self, agent, event, *, cwd, env, input):
+        """Run the hook in a fork. Returns None if the launcher would do anything but start this Python for it."""
+        __tracebackhide__ = True
+        cwd = cwd or self.project
+        variables = self.environment(cwd, env)
+        launcher = Path(variables.get("SLA_HOME") or Path(variables.get("HOME", ""), ".sla"), "hook")
+        if not (self.forks_hooks and handover.can_fork(variables) and os.access(launcher, os.X_OK)):
+            return None
+        if os.fsencode(sys.executable) not in launcher.read_bytes():
+            return None
+        if event == agents.hooks(agent).TOOL_EVENT or HOOK_VARIABLES & variables.keys():
+            return None
+        options = {"code": "from sla.hook import main; main()", "cwd": cwd, "env": variables, "input": input}
+        return _forked(["-c", agent, event], True, server=forking.hook_server, timeout=120, **options)
 
     def json(self, *args, **options):
         __tracebackhide__ = True
@@ -191,8 +215,7 @@ class Sandbox:
 
     def is_fork(self, pid):
         """A fork shows its server's variables until it starts a program."""
-        server = forking.server()
-        return pid != server.process.pid and _has_home(pid, server.home)
+        return any(pid != server.process.pid and _has_home(pid, server.home) for server in forking.servers)
 
 
 def _has_home(pid, home):
@@ -246,10 +269,10 @@ def _is_starting(pid):
     return status.rpartition(b")")[2].split()[23] == b"0"
 
 
-def _forked(argv, check, *, timeout, **options):
+def _forked(argv, check, *, timeout, server=forking.server, **options):
     __tracebackhide__ = True
     try:
-        done = forking.server().run(argv, timeout=timeout, **options)
+        done = server().run(argv, timeout=timeout, **options)
     except subprocess.TimeoutExpired as late:
         raise _failure(argv, f"took over {timeout} s", late.stdout, late.stderr) from None
     return _checked(done, check)

@@ -32,6 +32,7 @@ class Terminal:
         self._screen.write_process_input = self._answer
         self._stream = pyte.Stream(self._screen)
         self._ended = False
+        self._shown = ""
         self.raw = ""
 
     def send(self, keys):
@@ -39,7 +40,10 @@ class Terminal:
 
     def screen(self):
         self._read(0)
-        return "\n".join(line.rstrip() for line in self._screen.display).rstrip()
+        if self._screen.dirty:
+            self._screen.dirty.clear()
+            self._shown = "\n".join(line.rstrip() for line in self._screen.display).rstrip()
+        return self._shown
 
     def wait_for(self, text, timeout=30):
         """Wait until the text is on the screen, and return the screen."""
@@ -64,6 +68,8 @@ class Terminal:
         return -self._child.signalstatus if self._child.signalstatus else self._child.exitstatus
 
     def close(self):
+        if self._ended:
+            self._child.ptyproc.delayafterclose = 0
         self._ended = True
         self._child.close(force=True)
 
