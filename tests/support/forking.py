@@ -80,7 +80,7 @@ servers = []
 def server():
     """This test process's server for commands."""
     _install_handover()
-    return _start()
+    return _start("-P")
 
 
 @cache

@@ -51,6 +51,7 @@ class Sandbox:
             "LANG": handover.LOCALE,
             "TERM": "xterm-256color",
             "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_TEST_FSYNC": "0",
             "GIT_AUTHOR_NAME": "Test User",
             "GIT_AUTHOR_EMAIL": "user@example.com",
             "GIT_COMMITTER_NAME": "Test User",

@@ -4,13 +4,11 @@ import json
 import os
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
 from sla.sync import crypto
-from tests.support import faulty
 from tests.support.product import entry, files_holding, read, tree, write
 from tests.sync.machines import NO_KEYCHAIN, PASSPHRASE, Fleet, converge
 
@@ -87,7 +85,9 @@ def test_a_kill_at_any_write_loses_nothing(fleet, pair):
     for step in range(1, 200, int(os.environ.get("SLA_SYNC_STRIDE", 7))):
         for folder, copy in copies.items():
             shutil.rmtree(folder), shutil.copytree(copy, folder, symlinks=True)
-        done = b.process(sys.executable, faulty.__file__, "kill", step, "sync", check=False)
+        done = fleet.box.sla(
+            "sync", cwd=b.project, env={"HOME": b.home, **NO_KEYCHAIN}, fault=("kill", step), check=False
+        )
         b.sync()
         kept = sorted((fact["text"], fact["why"], fact["pinned"]) for fact in b.facts().values())
         assert kept == [(TABS, "", False), (PNPM, "A second lockfile broke two deploys.", True)], step
