@@ -18,7 +18,8 @@ from sla.cli.common import (
 )
 from sla.core import profiles, version
 from sla.core.errors import SlaError
-from sla.core.projects import NO_PROJECT, Location, Project, Registry
+from sla.core.project_entry import NO_PROJECT, Project
+from sla.core.projects import Location, Registry
 from sla.core.wording import plural
 from sla.core.workspace import Workspace
 from sla.install import binding

@@ -10,7 +10,7 @@ import click
 from sla.cli.common import current_location, json_option, pass_workspace, print_json, warn
 from sla.core import git
 from sla.core.errors import SlaError
-from sla.core.projects import Project
+from sla.core.project_entry import Project
 from sla.core.workspace import Workspace
 from sla.report import terminal
 from sla.report.figures import Figures

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass
 
 from sla.core.config import Settings
 from sla.core.errors import SlaError
@@ -12,34 +13,35 @@ from sla.runtime.checkout import Checkout
 from sla.runtime.paths import Profile
 
 
+@dataclass
 class JobState:
     """What a job that calls a model keeps track of while it runs."""
 
-    def __init__(self) -> None:
-        self.holds_model_lock = False
-        # The purge mark as it was before the job read the store, or None outside a job. See `purges`.
-        self.purge_mark: str | None = None
+    holds_model_lock: bool = False
+    # The purge mark as it was before the job read the store, or None outside a job. See `purges`.
+    purge_mark: str | None = None
 
 
 class Workspace:
-    """Each entry point builds one and passes it down. Every `Location` and `Store` leads back to its own.
+    """What every operation needs to know about where it runs. Each entry point builds one and passes it down.
 
-    Unless a profile is given, it is the one that `folder` belongs to. Nothing is read before it is asked for, so a
-    damaged file or a wrong SLA_PROFILE stops only the commands that depend on it.
+    Every `Location` and `Store` leads back to its workspace. Unless a profile is given, it is the one that `folder`
+    belongs to. Nothing is read before it is asked for, so a damaged file or a wrong SLA_PROFILE stops only the commands
+    that depend on it.
     """
 
     def __init__(self, folder: str = ".", profile: Profile | None = None) -> None:
+        self.settings = Settings()
         self.job = JobState()
         self._folder = folder
         self._profile = profile
         self._location: Location | None = None
-        self._settings: Settings | None = None
         self._registry: Registry | None = None
         self._registry_version: object = None
 
     @property
     def profile(self) -> Profile:
-        """Chosen once. To work in another, call `in_profile`."""
+        """The profile to work in. It is chosen once, so call `in_profile` to work in another."""
         if self._profile is None:
             name, _reason = self.location.choose_profile()
             self._profile = Profile(name)
@@ -58,14 +60,6 @@ class Workspace:
         other = Workspace(self._folder, Profile(name))
         other.job = self.job
         return other
-
-    @property
-    def settings(self) -> Settings:
-        if self._settings is None:
-            from sla.core.config import Settings  # The hook seldom needs them, and TOML is slow to import.
-
-            self._settings = Settings()
-        return self._settings
 
     @property
     def registry(self) -> Registry:

@@ -98,7 +98,7 @@ def _leave_profile(location: Location) -> LeftBehind | None:
     project.earlier.append((project.profile, time.time()))
     waiting = turns.turn_files(location.profile, project.id, turns.WAITING)
     turns.move(location.profile, waiting, turns.ASIDE)
-    facts = [fact for fact in Store(location).facts() if (fact.reserve or fact).scope.name == "repo"]
+    facts = [fact for fact in Store(location).facts() if (fact.private_copy or fact).scope.name == "repo"]
     return LeftBehind(project.profile, own.root, len(facts), len(waiting))
 
 

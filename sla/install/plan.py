@@ -13,7 +13,8 @@ from sla.agents.declarations import Feed, Insert, Notes, Reads, Site, View
 from sla.agents.splice import WholeFile
 from sla.core import feeds, git, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Location, Project
+from sla.core.project_entry import Project
+from sla.core.projects import Location
 from sla.core.transaction import Transaction, Write
 from sla.core.workspace import Workspace
 from sla.install import launcher

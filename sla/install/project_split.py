@@ -9,7 +9,8 @@ import shlex
 
 from sla.core import error_log, notices, profiles, transaction
 from sla.core.errors import SlaError
-from sla.core.projects import Location, Project
+from sla.core.project_entry import Project
+from sla.core.projects import Location
 from sla.core.transaction import Transaction
 from sla.core.workspace import Workspace
 from sla.install.plan import InstallPlan

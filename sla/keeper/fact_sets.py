@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from sla.core.projects import NO_PROJECT, Location
+from sla.core.project_entry import NO_PROJECT
+from sla.core.projects import Location
 from sla.core.workspace import Workspace
 from sla.keeper.evidence import Examination, FactChecker, examine_without_project
 from sla.runtime import ids, paths

@@ -95,7 +95,7 @@ class Change:
         self.write(target, os.path.join(target.facts, file), text, new_id)
         self.write(fact.scope, fact.path, None, fact.id)
         # The private copy of a shared fact goes along, or a forgotten fact would return on a branch that never had it.
-        copy = fact.reserve
+        copy = fact.private_copy
         if copy and target.boundary:
             self.move(copy, copy.scope.archive if target.archived else copy.scope.active, None, **keys)
 

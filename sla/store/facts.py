@@ -51,7 +51,7 @@ class Fact:
     # Why it was archived.
     reason: str
     # For a team fact that the user shared: their private copy.
-    reserve: Fact | None = None
+    private_copy: Fact | None = None
 
     @classmethod
     def from_fields(cls, scope: Scope, file: str, fields: dict[str, Any], count: int = 1, score: float = 0) -> Fact:
@@ -111,7 +111,7 @@ class Fact:
         return inert(f" Why: {one_line(self.why)}") if self.why else ""
 
     def to_json(self) -> dict[str, Any]:
-        internal = ("file", "rule", "guarded", "score", "reserve")
+        internal = ("file", "rule", "guarded", "score", "private_copy")
         fields = {key: value for key, value in vars(self).items() if key not in internal}
         return {
             **fields,

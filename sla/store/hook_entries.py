@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 
 from sla import agents
 from sla.core import chores, feeds, notices, off, outage, spool, version
-from sla.core.projects import Location, Project, Registry
+from sla.core.project_entry import Project
+from sla.core.projects import Location, Registry
 from sla.core.workspace import Workspace
 from sla.runtime import checkout, files, paths, protocol
 from sla.runtime.hook_cache import HookCache

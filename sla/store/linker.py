@@ -10,7 +10,8 @@ from sla import agents
 from sla.agents.declarations import SkillFolders
 from sla.core import encoding, error_log, notices, profiles, shapes
 from sla.core.config import Settings
-from sla.core.projects import Location, Project, Registry
+from sla.core.project_entry import Project
+from sla.core.projects import Location, Registry
 from sla.core.transaction import Transaction
 from sla.runtime import files, ids, paths
 from sla.runtime.paths import Profile

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from sla.core.projects import NO_PROJECT, Location
+from sla.core.project_entry import NO_PROJECT
+from sla.core.projects import Location
 from sla.runtime import ids, paths
 
 NAMES = ("repo", "team", "everywhere")

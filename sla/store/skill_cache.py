@@ -1,4 +1,4 @@
-"""The skills that agents get at a place, cached so that a hook parses none, and whether they have been delivered."""
+"""Caches the skills that agents get at a location, so that a hook parses none, and notes when they were delivered."""
 
 import os
 from typing import Any
@@ -23,12 +23,16 @@ def homes_path() -> str:
 
 
 def usable(profile: Profile, among: list[Scope]) -> list[tuple[Skill, dict[str, bytes]]]:
-    """Each skill that agents may get, shipped ones last, with its files. One that is held back hides no other."""
+    """Each skill that agents may get, with its files, shipped ones last. One that is withheld hides no other."""
     found: dict[str, tuple[Skill, dict[str, bytes]]] = {}
     shipped = skills.shipped()
-    for skill in [*(skill for scope in among for skill in skill_lookup.at(profile, [scope])), *shipped]:
-        is_hidden = skill.name in found or (skill.is_team and any(skill.name == each.name for each in shipped))
-        if not is_hidden and not skill_files.obstacle(profile, skill, contents := skill_files.contents(skill)):
+    shipped_names = {skill.name for skill in shipped}
+    stored = [skill for scope in among for skill in skill_lookup.at(profile, [scope])]
+    for skill in stored + shipped:
+        if skill.name in found or (skill.is_team and skill.name in shipped_names):
+            continue
+        contents = skill_files.contents(skill)
+        if not skill_files.obstacle(profile, skill, contents):
             found[skill.name] = skill, contents
     return list(found.values())
 
@@ -86,7 +90,7 @@ def skill_folders(location: Location) -> list[str]:
 
 
 def stamp_of(location: Location) -> str:
-    """Differs after any change to a file of a skill here, or to what the user has approved."""
+    """A value that changes with any file of a skill here, and with what the user has approved."""
     marks = [_mark(location.profile.path("approved"))]
     for folder in skill_folders(location):
         for name in skills.paths_below(folder):
@@ -111,7 +115,7 @@ def forget_what_was_read() -> None:
 
 
 def refresh(location: Location) -> str:
-    """Look at every skill's files. Returns their stamp."""
+    """Look at every skill's files, and update the cache if any has changed. Returns their stamp."""
     stamp = stamp_of(location)
     if any(_load(location, kind).get("stamp") != stamp for kind in ("list", "texts")):
         found = [(skill, contents) for skill, contents in usable(location.profile, scopes.at(location)) if skill.scope]
@@ -121,13 +125,18 @@ def refresh(location: Location) -> str:
 
 
 def _texts(contents: dict[str, bytes]) -> dict[str, str]:
-    """The body, then the files below it that are prose."""
-    texts, room = {}, MAX_TEXT_BYTES
+    """The body of a skill's main file and its other prose files, by path, as far as they fit."""
+    texts = {}
+    room = MAX_TEXT_BYTES
     for path, data in contents.items():
-        text = skill_files.as_text(data) or "" if path.endswith((".md", ".txt")) else ""
-        text = skills.split(text)[1] if path == skills.MAIN else text
+        if not path.endswith((".md", ".txt")):
+            continue
+        text = skill_files.as_text(data) or ""
+        if path == skills.MAIN:
+            _keys, text = skills.split(text)
         if 0 < len(text) <= room:
-            texts[visible(path)], room = visible(text).strip(), room - len(text)
+            texts[visible(path)] = visible(text).strip()
+            room -= len(text)
     return texts
 
 
@@ -155,7 +164,7 @@ def _delivery_stamp(location: Location, stamp: str) -> str:
 
 
 def is_delivered(location: Location, stamp: str) -> bool:
-    """False once the skills, the settings or the agents' folders have changed, as they do with `git clean -x`."""
+    """Whether the skills, the settings and the agents' folders are all as they were at the last delivery."""
     _known.pop(_path(location, "delivered"), None)
     noted = _load(location, "delivered")
     is_same = noted.get("stamp") == _delivery_stamp(location, stamp)

@@ -1,4 +1,4 @@
-"""What is known at one place: the facts of every scope that applies there."""
+"""`Store`, which answers questions about the facts that apply at one location."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from typing import Any
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.runtime import files, paths
-from sla.store import counts, scan, scopes, shared_copies, skill_lookup
+from sla.store import counts, scan, scopes, skill_lookup, visibility
 from sla.store.cache import Cache
 from sla.store.counts import FactEvent
 from sla.store.facts import Fact
@@ -20,10 +20,13 @@ MAX_READERS = 500
 
 
 class Store:
-    """`thorough` looks at every file. Without it, a scope of more than `trust_above` facts is trusted while its
-    folder's time is unchanged.
+    """The facts of every scope that applies at a location, read through the cache.
 
-    At the `deadline`, reading files stops and `complete` becomes false. Pinned and guarded facts are read regardless.
+    Opening it brings the cache up to date. With `thorough` it looks at every file. Otherwise a scope of more than
+    `trust_above` facts is taken as unchanged while its folder's time is. At the `deadline` it stops reading files,
+    apart from pinned and guarded facts, and `complete` becomes false.
+
+    The members `query`, `loaded`, `keys` and `cache` deal in SQL, and are only for other modules of this package.
     """
 
     def __init__(
@@ -60,15 +63,16 @@ class Store:
 
     @property
     def watched(self) -> list[Scope]:
-        """The team's archive decides what loads too: it holds what a teammate has retired."""
+        """The scopes whose files decide what loads. They include the team's archive, where teammates retire facts."""
         return [*self.scopes, self.team.archive] if self.team else self.scopes
 
     def refresh(self) -> None:
+        """Bring the cache up to date again, as on opening."""
         self.scopes = scopes.at(self.location)
         self.cache.use(self._sync)
 
     def notice(self, written: list[str]) -> None:
-        """Take in sla's own write to these files, without looking at all the others."""
+        """Update the cache for these files, which sla has just written, without looking at the others."""
 
         def sync(db: Connection) -> None:
             counts.sync(self.profile, db)
@@ -100,49 +104,27 @@ class Store:
     @property
     def keys(self) -> str:
         """The scopes, as an SQL list."""
-        return ", ".join(f"'{scope.key}'" for scope in self.scopes)
-
-    def _hidden_by_shared(self, row: str) -> str:
-        if not (self.team and os.path.isdir(self.team.root)):
-            return "0"
-        private = f"'{self.scopes[0].key}', '{self.scopes[0].archive.key}'"
-        return f"({row}.scope IN ({private}) AND {shared_copies.sql(row, self.team)})"
-
-    def _unhidden(self, position: int, *, by_name: bool) -> str:
-        """SQL for the facts of that scope which no narrower one hides."""
-        narrower = ", ".join(f"'{other.key}'" for other in self.scopes[:position])
-        rival = f"o.scope IN ({narrower})" + f" AND NOT {self._hidden_by_shared('o')}" * (
-            self.scopes[position] is self.team
-        )
-        # A name is easy to guess, and a cloned repository must not turn the user's guard off.
-        namesake = "o.name = f.name AND NOT f.pinned"
-        namesake += f" AND (f.guards IS NULL OR o.scope != '{self.team.key}')" if self.team else ""
-        ways = ["o.id = f.id", *[namesake] * by_name] if narrower else []
-        return " AND ".join(f"NOT EXISTS (SELECT 1 FROM facts o WHERE {same} AND {rival})" for same in ways) or "1"
+        return visibility.keys_of(self.scopes)
 
     def loaded(self, columns: str, where: str = "1", *, by_row: bool = False) -> str:
         """SQL for the facts that agents get. A fact hides one in a wider scope by its id, or by name unless pinned."""
-        selects = []
-        for position, scope in enumerate(self.scopes):
-            counts = self._unhidden(position, by_name=True) if position else f"NOT {self._hidden_by_shared('f')}"
-            conditions = f"scope = '{scope.key}' AND score IS NOT NULL AND ({where}) AND {counts}"
-            selects.append(f"SELECT {columns} FROM facts f {'NOT INDEXED' * by_row} WHERE {conditions}")
-        return " UNION ALL ".join(selects)
+        return visibility.select_loaded(self.scopes, columns, where, by_row=by_row)
 
     def facts(self, *, archived: bool = False) -> list[Fact]:
-        """Highest ranked first, with those that are hidden by name. One that is in two scopes is listed once."""
+        """All facts, highest ranked first, even those that a namesake overrides. Each id is listed once."""
         return self._facts_where("1", archived=archived)
 
     def _facts_where(self, where: str, *, archived: bool = False, **parameters: object) -> list[Fact]:
-        once = " OR ".join(
-            f"scope = '{scope.key}' AND {self._unhidden(n, by_name=False)}" for n, scope in enumerate(self.scopes)
-        )
-        among = self._archives() if archived else self.scopes
-        found = self._select(among, f"({where}) AND ({'1' if archived else once})", parameters)
-        kept = {fact.id: fact for fact, is_hidden_by_shared in found if is_hidden_by_shared}
-        for fact, _ in found:
-            fact.reserve = kept.get(fact.id) if fact.scope.boundary else None
-        return [fact for fact, is_hidden_by_shared in found if not is_hidden_by_shared]
+        if archived:
+            found = self._select(self._archives(), f"({where})", parameters)
+        else:
+            found = self._select(self.scopes, f"({where}) AND ({visibility.is_listed(self.scopes)})", parameters)
+        private_copies = {fact.id: fact for fact, is_hidden in found if is_hidden}
+        facts = [fact for fact, is_hidden in found if not is_hidden]
+        for fact in facts:
+            if fact.scope.boundary:
+                fact.private_copy = private_copies.get(fact.id)
+        return facts
 
     def copies(self, id: str) -> list[Fact]:
         """Every file with this id: in any scope, archived or not."""
@@ -155,23 +137,23 @@ class Store:
         return [fact for fact, _ in self._select([self.team, self.team.archive], "id = :id", {"id": id})]
 
     def _select(self, among: list[Scope], where: str, parameters: dict[str, object]) -> list[tuple[Fact, bool]]:
-        """Each fact, and whether it is in reserve."""
+        """The matching facts, highest ranked first, each with whether it is the hidden copy of a shared fact."""
         by_key = {scope.key: scope for scope in among}
-        keys = ", ".join(f"'{key}'" for key in by_key)
-        columns = f"scope, file, fields, count, score, {self._hidden_by_shared('f')}"
-        rows = self.query(f"SELECT {columns} FROM facts f WHERE +scope IN ({keys}) AND {where}", parameters)
-        return [
-            (Fact.from_fields(by_key[key], os.fsdecode(file), json.loads(fields), *rank), is_hidden_by_shared)
-            for key, file, fields, *rank, is_hidden_by_shared in sorted(
-                (r for r in rows if r[2]), key=lambda row: -row[4]
-            )
-        ]
+        columns = f"scope, file, fields, count, score, {visibility.is_hidden_copy(self.scopes, 'f')}"
+        sql = f"SELECT {columns} FROM facts f WHERE +scope IN ({visibility.keys_of(among)}) AND {where}"
+        found = []
+        for key, file, fields, count, score, is_hidden in self.query(sql, parameters):
+            if fields:  # A file that could not be parsed has none.
+                fact = Fact.from_fields(by_key[key], os.fsdecode(file), json.loads(fields), count, score)
+                found.append((fact, is_hidden))
+        return sorted(found, key=lambda pair: -pair[0].score)
 
     def at_rows(self, rows: list[int], where: str = "1") -> list[Fact]:
         """The loaded facts among these rows of the cache, in the order given."""
         if not rows:
             return []
-        by_key, order = {scope.key: scope for scope in self.scopes}, list(dict.fromkeys(rows))
+        by_key = {scope.key: scope for scope in self.scopes}
+        order = list(dict.fromkeys(rows))
         sql = self.loaded(
             "n, scope, file, fields, count, score", f"n IN ({', '.join(map(str, order))}) AND {where}", by_row=True
         )
@@ -182,12 +164,13 @@ class Store:
         return [found[n] for n in order if n in found]
 
     def _archives(self) -> list[Scope]:
+        """The scopes' archives, after bringing the cache up to date with them."""
         archives = [scope.archive for scope in self.scopes]
         self.cache.use(lambda db: [scan.sync_scope(db, s, thorough=True, deadline=self._deadline) for s in archives])
         return archives
 
     def matching(self, reference: str, *, archived: bool = False) -> list[Fact]:
-        """By id, else by name or file name, else by title."""
+        """The facts that a user may mean by this reference: by id, else by name or file, else by title."""
         reference = reference.strip().strip("[]").encode("utf-8", "replace").decode()
         if by_id := self.with_id(reference, archived=archived):
             narrowest = min(scopes.NAMES.index(fact.scope.name) for fact in by_id)
@@ -208,7 +191,7 @@ class Store:
         return [fact for fact in self.facts(archived=archived) if fact.title and fact.title.casefold() == title]
 
     def find(self, reference: str, *, archived: bool | None = False) -> Fact:
-        """`archived=None` looks among the active facts first, and then in the archive."""
+        """The one fact that the reference means. With `archived=None`, active facts come before archived ones."""
         found = self.matching(reference, archived=bool(archived))
         if not found and archived is None:
             found = self.matching(reference, archived=True)
@@ -220,9 +203,8 @@ class Store:
         if archived is not None and self.matching(reference, archived=not archived):
             advice = "is not archived" if archived else f"is archived. `sla restore {reference}` brings it back"
             raise SlaError(f"The fact {reference!r} {advice}.")
-        raise SlaError(
-            f"There is no fact {reference!r} here. `sla list{' --archived' * bool(archived)}` shows the ids."
-        )
+        command = "sla list --archived" if archived else "sla list"
+        raise SlaError(f"There is no fact {reference!r} here. `{command}` shows the ids.")
 
     def stating(self, text: str, *, archived: bool = False) -> list[Fact]:
         """The facts that state this rule in nearly these words."""
@@ -235,15 +217,17 @@ class Store:
         """Each file that was skipped, and why."""
         # The `+` keeps SQLite from walking all of the scope's files in order, instead of using the index on scores.
         sql = "SELECT file, problem FROM facts WHERE scope = ? AND score IS NULL ORDER BY +file"
-        return [
-            (os.path.join(scope.facts, os.fsdecode(file)), problem)
-            for scope in self.scopes
-            for file, problem in self.query(sql, (scope.key,))
-        ] + (skill_lookup.conflicted_in(self.profile, self.team) if self.team else [])
+        problems = []
+        for scope in self.scopes:
+            for file, problem in self.query(sql, (scope.key,)):
+                problems.append((os.path.join(scope.facts, os.fsdecode(file)), problem))
+        if self.team:
+            problems += skill_lookup.conflicted_in(self.profile, self.team)
+        return problems
 
     def sizes(self) -> dict[str, int]:
         """How many fact files each watched scope has, by its key."""
-        keys = ", ".join(f"'{scope.key}'" for scope in self.watched)
+        keys = visibility.keys_of(self.watched)
         return dict(self.query(f"SELECT key, coalesce(size, 0) FROM scopes WHERE key IN ({keys})"))
 
     def loaded_ids(self, wanted: str) -> list[str]:
@@ -254,7 +238,7 @@ class Store:
         return self._facts_where("guards IS NOT NULL")
 
     def revision(self) -> str:
-        """Differs whenever a fact here, or its rank, does."""
+        """A value that changes whenever a fact here, or its rank, does."""
         sql = "SELECT revision FROM scopes WHERE key = ?"
         return ",".join(str(self.query(sql, (scope.key,))) for scope in self.watched)
 

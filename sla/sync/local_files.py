@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from sla.core import projects
-from sla.core.projects import Location, Project, Registry
+from sla.core.project_entry import NO_PROJECT, Project
+from sla.core.projects import Location, Registry
 from sla.core.redact import MASK
 from sla.core.workspace import Workspace
 from sla.runtime import files, paths
@@ -37,7 +37,7 @@ def scope_name(project_address: str) -> str:
 
 
 def _projects(registry: Registry) -> list[Project]:
-    return [project for project in registry.in_profile.values() if project.id != projects.NO_PROJECT]
+    return [project for project in registry.in_profile.values() if project.id != NO_PROJECT]
 
 
 def outside_projects(workspace: Workspace) -> Location:

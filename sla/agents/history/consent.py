@@ -8,7 +8,7 @@ import os
 import time
 
 from sla.core import pauses, profiles
-from sla.core.projects import NO_PROJECT, Project
+from sla.core.project_entry import NO_PROJECT, Project
 from sla.core.workspace import Workspace
 from sla.runtime import files, ids, paths
 from sla.runtime.paths import Profile

@@ -7,7 +7,8 @@ from typing import Any
 
 from sla.agents.declarations import Finding
 from sla.core.errors import SlaError
-from sla.core.projects import Project, Registry
+from sla.core.project_entry import Project
+from sla.core.projects import Registry
 from sla.core.workspace import Workspace
 from sla.install.schedule import job, record, schedulers, timing, when
 from sla.install.schedule.record import JobRecord

@@ -1,0 +1,317 @@
+"""One project as the registry stores it, and the rules for which repositories belong to it.
+
+A project is a list of repositories that have one remote. The first that is still on disk says which remote that is, as
+git has it at this moment. Any other that has a different one has left the project.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sla.core import profiles
+from sla.runtime import checkout, files, paths
+from sla.runtime.checkout import Checkout
+from sla.runtime.paths import Profile
+
+# Stands in for a project when an agent runs in the home folder under `--global`. It has no memory of its own.
+NO_PROJECT = "none"
+
+
+@dataclass(eq=False)
+class Repository:
+    """What the registry stores about one of a project's git directories."""
+
+    git_dir: str = ""
+    # As in `Checkout`. They are 0 when they are not known.
+    created: int = 0
+    inode: int = 0
+    # The project's remote when this repository was last seen to agree with it.
+    agreed_on: str = ""
+    # Its own remote, if that is the folder of another of the project's repositories.
+    cloned_from: str = ""
+    # Whether `sla init` was run in it. If so, it stays enrolled when it leaves the project.
+    has_init: bool = False
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Repository:
+        return cls(
+            git_dir=checked_value(stored, "git_dir", ""),
+            created=checked_value(stored, "created", 0),
+            inode=checked_value(stored, "inode", 0),
+            agreed_on=checked_value(stored, "agreed_on", ""),
+            cloned_from=checked_value(stored, "cloned_from", ""),
+            has_init=checked_value(stored, "has_init", False),
+        )
+
+    def has_creation_time_of(self, found: Checkout) -> bool:
+        # A restore from an archive keeps whole seconds only.
+        whole_seconds = self.created - self.created % 1_000_000_000
+        return bool(self.created) and found.created in (self.created, whole_seconds)
+
+
+@dataclass(eq=False)
+class Project:
+    """One entry of the registry: the repositories that share a memory, with their profile, agents and pauses."""
+
+    id: str
+    name: str = ""
+    profile: str = paths.DEFAULT_PROFILE
+    # The profiles that it was bound to before, oldest first, each with the time until which, in seconds.
+    earlier: list[tuple[str, float]] = field(default_factory=list)
+    # `folder:PATH` for a project outside git. A `remote:ADDRESS` is one that it once had, and finds nothing.
+    aliases: list[str] = field(default_factory=list)
+    repositories: list[Repository] = field(default_factory=list)
+    # The remote as it was last seen, which counts while no repository is there to ask.
+    remote: str = ""
+    # After `sla init --separate`: the remote that it has in common with the project that it left.
+    disowned_remote: str = ""
+    # The git directories that have left it.
+    departed: list[str] = field(default_factory=list)
+    agents: list[str] = field(default_factory=list)
+    # When each agent was picked, in seconds. What it said before is reviewed only on request.
+    since: dict[str, float] = field(default_factory=dict)
+    learn_into: str = ""
+    # When learning was paused and resumed, in seconds. A pause that still lasts has no end.
+    pauses: list[list[float]] = field(default_factory=list)
+    # For each checkout and each agent wired there: {"views": [...], "feeds": [...], "reads": [...]}.
+    checkouts: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, id: str, stored: dict[str, Any]) -> Project:
+        """Raises ValueError, or another error of bad data, if the entry is damaged."""
+        project = cls(
+            id,
+            name=checked_value(stored, "name", ""),
+            profile=checked_value(stored, "profile", paths.DEFAULT_PROFILE),
+            earlier=[(name, float(until)) for name, until in stored.get("earlier", [])],
+            aliases=checked_list(stored, "aliases", str),
+            repositories=[Repository.from_json(each) for each in checked_list(stored, "repositories", dict)],
+            remote=checked_value(stored, "remote", ""),
+            disowned_remote=checked_value(stored, "disowned_remote", ""),
+            departed=checked_list(stored, "departed", str),
+            agents=checked_list(stored, "agents", str),
+            since=checked_value(stored, "since", {}),
+            learn_into=checked_value(stored, "learn_into", ""),
+            pauses=[list(map(float, pause)) for pause in checked_list(stored, "pauses", list)],
+            checkouts=checked_value(stored, "checkouts", {}),
+        )
+        if profiles.rejection_reason(project.profile):
+            raise ValueError("not a profile's name")
+        if any(len(pause) not in (1, 2) for pause in project.pauses):
+            raise ValueError("not a pause")
+        for wired in project.checkouts.values():
+            for wiring in wired.values():
+                if not all("path" in each for each in [*wiring["views"], *wiring["feeds"]]):
+                    raise ValueError("not a wiring")
+        return project
+
+    def to_json(self) -> dict[str, Any]:
+        stored = {key: value for key, value in vars(self).items() if key != "id"}
+        return stored | {"repositories": [vars(repository) for repository in self.repositories]}
+
+    @property
+    def folder(self) -> str:
+        """The folder of its `repo` scope."""
+        return paths.home("profiles", self.profile, "projects", f"{self.name}-{self.id}")
+
+    def has_memory(self) -> bool:
+        return any(os.path.basename(path) != "MEMORY.md" for path in files.below(self.folder))
+
+    @property
+    def is_paused(self) -> bool:
+        return bool(self.pauses) and len(self.pauses[-1]) == 1
+
+    def belongs_to(self, profile: Profile) -> bool:
+        """The stand-in project of the home folder is bound to no profile, and so belongs to each."""
+        return self.id == NO_PROJECT or self.profile == profile.name
+
+    def profiles_between(self, earliest: float, latest: float) -> set[str]:
+        """The profiles that it was bound to at any moment between these two times."""
+        found, since = set(), float("-inf")
+        for name, until in [*self.earlier, (self.profile, float("inf"))]:
+            if since <= latest and earliest < until:
+                found.add(name)
+            since = until
+        return found
+
+    @property
+    def git_dirs(self) -> list[str]:
+        return [repository.git_dir for repository in self.repositories]
+
+    def _is_same(self, repository: Repository, found: Checkout) -> bool:
+        if repository.git_dir != found.git_dir:
+            return False
+        if found.marker == self.id or repository.has_creation_time_of(found):
+            return True
+        # An enrolled repository has a marker. For any other, the path may be all that there is to go by.
+        return not (repository.created or found.marker or self.agents)
+
+    def entry_for(self, found: Checkout) -> Repository | None:
+        """The project's entry for this repository, at its present path."""
+        return next((each for each in self.repositories if self._is_same(each, found)), None)
+
+    def _on_disk(self, repository: Repository) -> Checkout | None:
+        found = checkout.at_git_dir(repository.git_dir)
+        return found if found and self._is_same(repository, found) else None
+
+    def present(self) -> list[tuple[Repository, Checkout]]:
+        """Each of its repositories that is still on disk, with what was found there."""
+        return [(each, found) for each in self.repositories if (found := self._on_disk(each))]
+
+    def moved_from(self, found: Checkout) -> Repository | None:
+        """The entry that this repository had at another path."""
+        for repository in self.repositories:
+            if found.marker == self.id and not repository.created:
+                is_same = not self.present()
+            elif found.marker == self.id:
+                is_same = repository.has_creation_time_of(found)
+            else:
+                is_same = repository.has_creation_time_of(found) and repository.inode == found.inode
+            if is_same and not self._on_disk(repository):
+                return repository
+        return None
+
+    def is_only(self, found: Checkout) -> bool:
+        """Whether it has never had another repository than this one, which may have moved."""
+        for repository in self.repositories:
+            is_same_path = repository.git_dir == found.git_dir
+            if repository.created and not repository.has_creation_time_of(found):
+                return False
+            if not (is_same_path or (repository.created and repository.inode == found.inode)):
+                return False
+        return True
+
+    def _leader(self, here: Checkout | None = None) -> Checkout | None:
+        """The repository whose remote is the project's.
+
+        `here` is a repository that the caller has read, and that may have moved since it was noted.
+        """
+        entry = here and (self.entry_for(here) or self.moved_from(here))
+        for repository in self.repositories:
+            # One that had a remote of its own while the first was away must not take the memory there.
+            if repository is not self.repositories[0] and repository.agreed_on != self.remote:
+                continue
+            found = here if repository is entry else self._on_disk(repository)
+            if found and not (found.remote and found.remote == repository.cloned_from):
+                return found
+        return None
+
+    def current_remote(self, here: Checkout | None = None) -> str:
+        """The project's remote as git has it now or, with no repository on disk, as it was last seen."""
+        leader = self._leader(here)
+        return leader.remote if leader else self.remote
+
+    @property
+    def former_remotes(self) -> list[str]:
+        return [alias.removeprefix("remote:") for alias in self.aliases if alias.startswith("remote:")]
+
+    def address(self) -> str:
+        """The remote by which other clones and other machines know it, if any."""
+        remote = self.current_remote()
+        return "" if remote == self.disowned_remote else remote
+
+    def is_source_of(self, found: Checkout) -> bool:
+        """Whether that repository's remote is the folder of one of this project's."""
+        if not os.path.isabs(found.remote):
+            return False
+        git_dirs = (found.remote, os.path.join(found.remote, ".git"))
+        return any(each.git_dir in git_dirs and self._on_disk(each) for each in self.repositories)
+
+    def agrees_with(self, found: Checkout) -> bool:
+        """Whether this repository's remote lets it stay in the project."""
+        if not self.repositories:
+            return True
+        entry = self.entry_for(found) or self.moved_from(found)
+        if entry and found.remote and found.remote == entry.cloned_from:
+            return True
+        if entry and not found.remote and (entry.agreed_on or entry.cloned_from):
+            # Two clones that have both dropped their remote have nothing in common any more.
+            return self._leader(found) is found
+        return found.remote == self.current_remote(found) or self.is_source_of(found)
+
+    def strays(self) -> list[Checkout]:
+        """Its repositories whose remote has changed, so that they have to leave the project."""
+        if len(self.repositories) < 2:
+            return []
+        # Hooks ask this often, so the usual case is settled with one look at each repository.
+        remote = self.current_remote()
+        doubtful = [found for _, found in self.present() if not remote or found.remote != remote]
+        return [found for found in doubtful if not self.agrees_with(found)]
+
+    def add(self, found: Checkout) -> Repository:
+        """Note this repository, and the remote that the project has now."""
+        remote = self.current_remote(found) if self.repositories else found.remote
+        entry = self.entry_for(found)
+        if not entry:
+            before = self.moved_from(found)
+            # Of the repositories that were once at this path, the first may have moved away, and keeps its rank.
+            self.repositories[1:] = [each for each in self.repositories[1:] if each.git_dir != found.git_dir]
+            if before and before in self.repositories:
+                # The old entry stays, since it may be on a disk that is not mounted.
+                entry = replace(before)
+                self.repositories.insert(self.repositories.index(before) + 1, entry)
+            else:
+                entry = Repository()
+                self.repositories.append(entry)
+        entry.git_dir, entry.created, entry.inode = found.git_dir, found.created, found.inode
+        if found.remote != remote and self.is_source_of(found):
+            entry.cloned_from = found.remote
+        self.remote = entry.agreed_on = remote
+        for repository, there in self.present():
+            if there.remote == remote or (there.remote and there.remote == repository.cloned_from):
+                repository.agreed_on = remote
+        return entry
+
+
+def checked_value(stored: dict[str, Any], key: str, default: Any) -> Any:
+    """The stored value or the default. Raises ValueError if the value is of another type than the default."""
+    value = stored.get(key, default)
+    if not isinstance(value, type(default)):
+        raise ValueError(f"{key} has the wrong type")
+    return value
+
+
+def checked_list(stored: dict[str, Any], key: str, kind: type) -> list[Any]:
+    values: list[Any] = checked_value(stored, key, [])
+    if not all(isinstance(value, kind) for value in values):
+        raise ValueError(f"{key} has the wrong type")
+    return values
+
+
+def convert_aliases(project: Project) -> None:
+    """Read a project as version 0.1.0 stored it: one list of every git directory and remote that it ever had.
+
+    That list may hold two projects, a starter's clones that were given different remotes. Where the first repository
+    is there to ask, its remote sorts them out. The order of the list is for when it is not.
+    """
+    git_dirs = [alias.removeprefix("git:") for alias in project.aliases if alias.startswith("git:")]
+    remotes = _remotes_in(project.aliases, git_dirs)
+    remotes_of_first = remotes
+    if len(git_dirs) > 1:
+        remotes_of_first = _remotes_in(project.aliases[: project.aliases.index(f"git:{git_dirs[1]}")], git_dirs)
+    # Then a repository that came later may have joined by a remote that the project no longer had.
+    was_repointed_first = len(remotes_of_first) > 1
+
+    project.aliases = [alias for alias in project.aliases if not alias.startswith("git:")]
+    project.repositories = [Repository(git_dir) for git_dir in git_dirs]
+    if was_repointed_first:
+        project.remote = remotes_of_first[-1]
+    elif remotes:
+        project.remote = remotes[-1]
+    for repository, found in project.present():
+        if _is_among(found.remote, git_dirs):
+            repository.cloned_from = found.remote
+        has_first_remote = [found.remote] == remotes[:1]
+        if found.remote == project.remote or not (was_repointed_first or has_first_remote):
+            repository.agreed_on = project.remote
+
+
+def _remotes_in(aliases: list[str], git_dirs: list[str]) -> list[str]:
+    remotes = [alias.removeprefix("remote:") for alias in aliases if alias.startswith("remote:")]
+    return [remote for remote in remotes if not _is_among(remote, git_dirs)]
+
+
+def _is_among(remote: str, git_dirs: list[str]) -> bool:
+    return remote in git_dirs or os.path.join(remote, ".git") in git_dirs
