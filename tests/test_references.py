@@ -35,7 +35,10 @@ def test_every_command_and_option_is_explained():
 
 
 def settings_read_by(source, keys):
-    """A key is read where it is passed to a call. In `f"table.{name}"`, the name must be elsewhere in the module."""
+    """A key is read where it is passed to a call, or is a value in a table.
+
+    In `f"table.{name}"`, the name must be elsewhere in the module.
+    """
     nodes = list(ast.walk(ast.parse(source)))
     words = {
         each for node in nodes for name in ("value", "id", "attr") if isinstance(each := vars(node).get(name), str)
@@ -43,8 +46,8 @@ def settings_read_by(source, keys):
     found = set()
     for node in nodes:
         match node:
-            case ast.Call(args=[ast.Constant(key), *_]):
-                found.add(key)
+            case ast.Call(args=given) | ast.Dict(values=given):
+                found |= {each.value for each in given if isinstance(each, ast.Constant)}
             case ast.JoinedStr([ast.Constant(str(prefix)), ast.FormattedValue()]):
                 found |= {prefix + word for word in words}
     return found & set(keys)
