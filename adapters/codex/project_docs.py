@@ -1,4 +1,4 @@
-"""Which of a project's instruction files Codex loads, and how much of each.
+"""Works out which of a project's instruction files Codex loads, and how much of each.
 
 https://developers.openai.com/codex/guides/agents-md
 """
@@ -15,7 +15,7 @@ MAX_BYTES = 32_768
 
 
 def loaded(location: Location, folder: str) -> list[tuple[str, int]]:
-    """One file from each folder down to this one. They share a budget in bytes, and Codex cuts off the rest."""
+    """Return one file from each folder down to this one, with what is left for it of Codex's budget in bytes."""
     folders = agent_files.folders_down_to(location.root, folder) if location.git_dir else [folder]
     settings = _settings(location, folders)
     if _trust(settings, location, folder) == "untrusted":
@@ -24,22 +24,24 @@ def loaded(location: Location, folder: str) -> list[tuple[str, int]]:
     if not isinstance(room, int):
         room = MAX_BYTES
     names = list(NAMES)
-    if isinstance(fallbacks := settings.get("project_doc_fallback_filenames"), list):
+    fallbacks = settings.get("project_doc_fallback_filenames")
+    if isinstance(fallbacks, list):
         names += [name for name in fallbacks if isinstance(name, str) and name == os.path.basename(name)]
     found = []
     for each in folders:
-        for path in agent_files.existing([each], *names)[:1]:
-            found.append((path, max(room, 0)))
-            room -= os.path.getsize(path)
+        candidates = agent_files.existing([each], *names)
+        if candidates:
+            found.append((candidates[0], max(room, 0)))
+            room -= os.path.getsize(candidates[0])
     return found
 
 
 def _settings(location: Location, folders: list[str]) -> dict[str, Any]:
-    """The user's, and over them those of a trusted project, where the narrowest wins."""
+    """Return the user's settings, overridden by those of a trusted project. The deepest folder's config wins."""
     configs = [os.path.join(agent_files.moved_by("CODEX_HOME", ".codex"), "config.toml")]
     configs += agent_files.existing(folders, ".codex/config.toml")
     texts = [(files.read(path) or b"").decode("utf-8", "replace") for path in configs]
-    # The parser is slow to import, and few configs have anything to say here.
+    # The TOML parser is slow to import, and few configs have any of these settings.
     if not any("project_doc_" in text or "untrusted" in text for text in texts):
         return {}
     settings = _parsed(texts[0])
@@ -55,12 +57,13 @@ def _parsed(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError:
-        return {}  # Codex does not start with such a config, and says why.
+        return {}  # Codex refuses to start with such a config, and reports it itself.
 
 
 def _trust(settings: dict[str, Any], location: Location, folder: str) -> str:
-    """A worktree has the trust of its main checkout."""
+    """Return Codex's trust level for the folder. A worktree inherits that of its main checkout."""
     for each in (folder, location.root, os.path.dirname(location.git_dir)):
-        if level := table(table(settings, "projects"), each).get("trust_level"):
+        level = table(table(settings, "projects"), each).get("trust_level")
+        if level:
             return str(level)
     return ""

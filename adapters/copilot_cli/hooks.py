@@ -166,13 +166,9 @@ def _is_main_row(line: bytes, kind: bytes) -> bool:
 
 
 def _arguments(payload: dict[str, Any]) -> dict[str, Any]:
-    """Older versions give them as JSON text, and a patch comes bare."""
-    if not (text := field(payload, "toolArgs")):
-        return table(payload, "toolArgs")
-    try:
-        return table({"toolArgs": stdlib.json_loads(text)}, "toolArgs")
-    except ValueError:
-        return {"input": text}
+    """Return a tool's arguments. They are an object, except for a patch, which is bare text."""
+    patch = field(payload, "toolArgs")
+    return {"input": patch} if patch else table(payload, "toolArgs")
 
 
 def _error(payload: dict[str, Any]) -> str:

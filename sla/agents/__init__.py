@@ -1,9 +1,9 @@
-"""The seam between sla and the agents. Each agent is one folder in `adapters/`, which holds:
+"""Loads the adapters. Each agent is one folder in `adapters/`, which holds:
 
-- `hooks.py`: how its hooks talk (`Hooks`). The hook imports this, so it must stay light.
-- `install.py`: an `ADAPTER` (`sla.agents.declarations.Adapter`) that declares what should be true on disk.
+- `hooks.py`: parses its hook payloads and formats replies (`Hooks`). The hook imports this, so it must stay light.
+- `install.py`: an `ADAPTER` (`sla.agents.declarations.Adapter`) that declares what to install.
 - `history.py`: reads its transcripts into `sla.agents.transcripts.Message`s.
-- `headless.py`: how to put one prompt to its model (`sla.agents.calls`).
+- `headless.py`: makes one model call through the agent (`sla.agents.calls`).
 - `inventory.py`: where its instruction files, rules, commands and settings are (`sla.agents.inventory`).
 - `samples.toml`: what the agent sends, reads and writes, for the conformance tests.
 
@@ -28,38 +28,47 @@ if TYPE_CHECKING:
 
 
 class Hooks(Protocol):
-    # How the standing context arrives: in the hook's reply, in a file that the reply names, or in a wired view.
+    """What an adapter's `hooks.py` defines.
+
+    It may also define `HOOK_VARIABLE`, a variable that only this agent's hooks get, if it runs other agents' hooks too.
+    """
+
+    # How the standing context arrives: in the hook's reply, in a file that the reply names, or in an installed file.
     CHANNEL: Literal["reply", "named-file", "view"]
     READS_STDIN: bool
     # The agent's events that sla is called for, apart from the one before a tool call.
     EVENTS: dict[str, Kind]
-    # Set in the commands that the model runs.
+    # The variables that the agent sets for its model's commands.
     VARIABLES: tuple[str, ...]
+    # The variables that give those commands the conversation's id.
     CONVERSATION_VARIABLES: tuple[str, ...]
-    # These decide where its requests go and who pays.
+    # The variables that decide where the agent's requests go and who pays.
     LOGIN_VARIABLES: tuple[str, ...]
-    # The key of a prompt's reply that the user is shown, if there is one.
+    # The key in a prompt hook's reply whose text the agent shows to the user, if there is one.
     NOTICE_KEY: str
     # The event before a tool call, if there is one. The module is then a `ToolHooks` too.
     TOOL_EVENT: str
-    # Optional, `HOOK_VARIABLE`: one that only its hooks get, if it also runs other agents' entries.
 
     def parse(self, name: str, payload: dict[str, Any]) -> Event | None: ...
 
     def reply(self, name: str, text: str, file: str) -> dict[str, Any] | None: ...
 
     def loaded_files(self, location: Location, folder: str) -> list[tuple[str, int]]:
-        """The instruction files that the agent loads by itself, each with how many of its bytes."""
+        """Return each instruction file that the agent loads by itself, with the number of bytes that it reads."""
 
 
 class ToolHooks(Protocol):
-    """Optional, `approval(payload)`: the reply that lets a save run unasked, where no rule of the agent's can."""
+    """What `hooks.py` also defines if the agent has a hook before tool calls.
+
+    If the agent's own rules cannot allow `sla remember`, it may define `approval(payload)`, which returns the reply
+    that approves that command.
+    """
 
     # The tools that change files, as its transcripts name them.
     EDIT_TOOLS: tuple[str, ...]
     # The reply that leaves the call to the agent's own permissions.
     NEUTRAL: str
-    # For another agent that runs this entry too: a variable and a payload key that tell it, and its neutral reply.
+    # If another agent runs this hook too: a variable and a payload key that identify it, and its neutral reply.
     GUEST: tuple[str, str, str] | None
 
     def tool_call(self, payload: dict[str, Any]) -> ToolCall: ...
@@ -108,10 +117,13 @@ def setup_files(name: str) -> Inventory:
 
 
 def conversation(name: str) -> str:
-    """The one that this process runs in, if the agent tells its commands."""
-    return next(filter(None, map(os.environ.get, hooks(name).CONVERSATION_VARIABLES)), "")
+    """Return the id of the conversation that this process runs in, or "" if the agent does not say."""
+    for variable in hooks(name).CONVERSATION_VARIABLES:
+        if os.environ.get(variable):
+            return os.environ[variable]
+    return ""
 
 
 def running() -> list[str]:
-    """The agents that this process runs inside. One agent can start another."""
-    return [name for name in names() if any(map(os.environ.get, hooks(name).VARIABLES))]
+    """Return the agents that this process runs inside. There may be several, since one agent can start another."""
+    return [name for name in names() if any(os.environ.get(variable) for variable in hooks(name).VARIABLES)]

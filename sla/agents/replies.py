@@ -1,4 +1,4 @@
-"""Puts a reply into an agent's dialect, with a notice for the user where there is one."""
+"""Formats a hook's reply for an agent, including any notice for the user."""
 
 import os
 
@@ -8,6 +8,7 @@ from sla.runtime.protocol import Event
 
 
 def encode(agent: str, name: str, text: str = "", file: str = "", notice: str = "") -> bytes:
+    """Return what the hook prints for the event `name`. If the agent cannot show a notice, its model is asked to."""
     hooks = agents.hooks(agent)
     if notice and is_at_terminal(agent):
         return notice.encode() + b"\n"
@@ -20,7 +21,7 @@ def encode(agent: str, name: str, text: str = "", file: str = "", notice: str = 
 
 
 def is_at_terminal(agent: str) -> bool:
-    """Such an agent has no hooks. It runs sla as a plain command, and shows the user what that prints at its start."""
+    """Whether the agent has no real hooks. It runs sla as a plain command, and shows the output only at its start."""
     return not agents.hooks(agent).READS_STDIN
 
 
@@ -32,7 +33,7 @@ def reaches_user(agent: str, event: Event) -> bool:
 
 
 def write_to_terminal(notice: str) -> bool:
-    """For the other events of an agent at a terminal, whose output it hides. False if there is no terminal."""
+    """Show a notice directly, for an agent that hides sla's output. Return False if there is no terminal."""
     try:
         with open("/dev/tty", "w", encoding="utf-8") as terminal:
             terminal.write(notice + "\n")
@@ -42,5 +43,5 @@ def write_to_terminal(notice: str) -> bool:
 
 
 def stand_in_file() -> str:
-    """An agent that is named no context file at its start calls no other hook, and could then be told nothing."""
+    """Return a placeholder for the context file. An agent that gets no file at its start calls no further hooks."""
     return os.path.join(ASSETS, "templates", "no-such-file.md")
