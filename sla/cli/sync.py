@@ -14,13 +14,14 @@ from sla.core import profiles
 from sla.core.errors import SlaError
 from sla.core.wording import plural
 from sla.core.workspace import Workspace
+from sla.learn import leftovers
 from sla.runtime import paths
 from sla.runtime.screening import visible
-from sla.sync import addresses, local_files, planning, settings
+from sla.sync import addresses, local_files, planning, session, settings
 from sla.sync.report import SyncResult
 
 SHORT_PASSPHRASE = 12
-# A keychain that waits to be unlocked must not keep a detached process for ever.
+# A background sync is ended after this long, since a locked keychain could keep it waiting for ever.
 BACKGROUND_LIFE_SECONDS = 900
 
 
@@ -35,37 +36,43 @@ def _passphrase(is_new: bool, variable: str = "SLA_PASSPHRASE") -> str | None:
 
 
 def _run(workspace: Workspace, **request: Any) -> SyncResult:
-    from sla.sync import session  # `sla status` has no use for the cryptography.
-
     current_location(workspace)
     return session.run(workspace, session.SyncRequest(_passphrase, has_terminal(), **request))
 
 
-def _tell(outcome: SyncResult, as_json: bool, opening: str = "") -> None:
-    for warning in outcome.warnings:
+def _print_result(result: SyncResult, as_json: bool, opening: str = "") -> None:
+    for warning in result.warnings:
         warn(visible(warning))
     if as_json:
-        print_json(asdict(outcome))
+        print_json(asdict(result))
         return
-    moved = f"Synced: received {plural(outcome.received, 'change')}, sent {outcome.sent:,}."
-    lines = [opening, moved if outcome.received or outcome.sent else "Synced: no fact, persona or skill had to move."]
-    lines += ["`sla undo` takes back what was received."] * bool(outcome.change)
-    if outcome.restored:
-        lines += [
-            f"Brought back {outcome.restored:,} whose files were missing here. To remove a fact, `sla forget` it."
-        ]
-    lines += [f"Purged {plural(outcome.purged, 'fact')} for good, as another machine did."] * bool(outcome.purged)
-    if outcome.leftovers:
-        from sla.learn.leftovers import HEADING  # `sla status` has no use for the purge.
-
-        lines += [HEADING, *(f"  {line}" for line in outcome.leftovers)]
-    if outcome.dropped_history:
-        lines.append("Replaced the remote's history, which held what was purged.")
-    lines += [
-        f"The skill {name} can run code. Read it, then `sla skill approve {name}`." for name in outcome.unapproved
-    ]
-    for line in filter(None, [*lines, *sync_status.decision_lines(outcome.conflicts, outcome.undone)]):
+    if opening:
+        click.echo(visible(opening))
+    for line in _result_lines(result):
         click.echo(visible(line))
+
+
+def _result_lines(result: SyncResult) -> list[str]:
+    if result.received or result.sent:
+        lines = [f"Synced: received {plural(result.received, 'change')}, sent {result.sent:,}."]
+    else:
+        lines = ["Synced: no fact, persona or skill had to move."]
+    if result.change:
+        lines.append("`sla undo` takes back what was received.")
+    if result.restored:
+        lines.append(
+            f"Brought back {result.restored:,} whose files were missing here. To remove a fact, `sla forget` it."
+        )
+    if result.purged:
+        lines.append(f"Purged {plural(result.purged, 'fact')} for good, as another machine did.")
+    if result.leftovers:
+        lines.append(leftovers.HEADING)
+        lines += [f"  {line}" for line in result.leftovers]
+    if result.dropped_history:
+        lines.append("Replaced the remote's history, which held what was purged.")
+    for name in result.unapproved:
+        lines.append(f"The skill {name} can run code. Read it, then `sla skill approve {name}`.")
+    return lines + sync_status.decision_lines(result.conflicts, result.undone)
 
 
 @click.group(invoke_without_command=True)
@@ -92,17 +99,14 @@ def sync(workspace: Workspace, context: click.Context, undone: str | None, backg
         _in_background(workspace)
     elif not context.invoked_subcommand:
         settings.require(workspace.profile)
-        _tell(_run(workspace, undone=undone), as_json)
-    elif undone or as_json:
-        command = context.invoked_subcommand
-        raise click.UsageError(
-            f"--undone does not go with `{command}`." if undone else f"Put --json after `{command}`."
-        )
+        _print_result(_run(workspace, undone=undone), as_json)
+    elif undone:
+        raise click.UsageError(f"--undone does not go with `{context.invoked_subcommand}`.")
+    elif as_json:
+        raise click.UsageError(f"Put --json after `{context.invoked_subcommand}`.")
 
 
 def _in_background(workspace: Workspace) -> None:
-    from sla.sync import session
-
     if hasattr(os, "nice"):
         os.nice(10)
         signal.alarm(BACKGROUND_LIFE_SECONDS)
@@ -115,7 +119,7 @@ def _in_background(workspace: Workspace) -> None:
 @click.argument("remote")
 @click.option("--beside", is_flag=True, help="Use a repository that holds something else, on a branch of its own.")
 @click.option("--key-file", is_flag=True, help="Keep the key in a file, even if there is an OS keychain.")
-@click.option("--mix", is_flag=True, help="Use a remote that a profile of another name began, and make the two one.")
+@click.option("--mix", is_flag=True, help="Accept a remote that another profile started, and merge the two.")
 @json_option
 @pass_workspace
 def setup(workspace: Workspace, remote: str, beside: bool, key_file: bool, mix: bool, as_json: bool) -> None:
@@ -129,12 +133,13 @@ def setup(workspace: Workspace, remote: str, beside: bool, key_file: bool, mix: 
       sla sync setup git@example.com:me/memory.git
     """
     current_location(workspace)
-    if (asked := profiles.in_variable()) and asked != workspace.profile.name:
+    asked = profiles.in_variable()
+    if asked and asked != workspace.profile.name:
         raise SlaError(
             f"SLA_PROFILE names {asked}, but this project is bound to {workspace.profile.name}, so nothing was set up. "
             f"Run this outside the project for {asked}, or without the variable for {workspace.profile.name}."
         )
-    outcome = _run(workspace, remote=addresses.checked(remote), beside=beside, mix=mix, key_in_file=key_file)
+    result = _run(workspace, remote=addresses.checked(remote), beside=beside, mix=mix, key_in_file=key_file)
     found = settings.require(workspace.profile)
     key = "the OS keychain" if found.keychain else paths.tilde(settings.path(workspace.profile, "key"))
     opening = [
@@ -142,7 +147,7 @@ def setup(workspace: Workspace, remote: str, beside: bool, key_file: bool, mix: 
         "Run the same command in that profile on your other machines. Keep the passphrase: nobody can recover it.",
         *sync_status.local_only_lines(local_files.projects_without_remote(workspace)),
     ]
-    _tell(outcome, as_json, "\n".join(opening))
+    _print_result(result, as_json, "\n".join(opening))
 
 
 @sync.command()
@@ -158,18 +163,19 @@ def passphrase(workspace: Workspace, as_json: bool) -> None:
       sla sync passphrase
     """
     settings.require(workspace.profile)
-    if not (new := _passphrase(True, "SLA_NEW_PASSPHRASE")):
+    new = _passphrase(True, "SLA_NEW_PASSPHRASE")
+    if not new:
         raise SlaError("There is no new passphrase. Run this at a terminal, or set SLA_NEW_PASSPHRASE.")
     opening = "Changed the passphrase. On each other machine, run `sla sync` and give the new one."
-    _tell(_run(workspace, new_passphrase=new), as_json, opening)
+    _print_result(_run(workspace, new_passphrase=new), as_json, opening)
 
 
 @sync.command()
-@click.option("--force", is_flag=True, help="Also if the remote seems to have a new passphrase, or a newer format.")
+@click.option("--force", is_flag=True, help="Repair even if the remote seems to have a new passphrase or format.")
 @json_option
 @pass_workspace
 def repair(workspace: Workspace, force: bool, as_json: bool) -> None:
-    """Mend a remote that was emptied, rolled back or tampered with.
+    """Repair a remote that was emptied, rolled back or tampered with.
 
     Everything authentic on it is kept and merged with this machine's memory. Your other machines add what they have at
     their next sync.
@@ -179,7 +185,7 @@ def repair(workspace: Workspace, force: bool, as_json: bool) -> None:
       sla sync repair
     """
     settings.require(workspace.profile)
-    _tell(_run(workspace, repair=True, force=force), as_json, "Repaired the remote.")
+    _print_result(_run(workspace, repair=True, force=force), as_json, "Repaired the remote.")
 
 
 @sync.command()
@@ -191,8 +197,6 @@ def stop(workspace: Workspace) -> None:
     Example:
       sla sync stop
     """
-    from sla.sync import session
-
     if not os.path.exists(settings.path(workspace.profile, "remote.json")):
         click.echo("Sync is not set up for this profile.")
         return

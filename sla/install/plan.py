@@ -20,7 +20,6 @@ from sla.core.workspace import Workspace
 from sla.install import launcher
 from sla.install.reconcile import Step, reconcile
 from sla.install.record import InstallRecord, Owner
-from sla.learn import native
 from sla.runtime import checkout, files, paths
 from sla.store import linker, scopes, skill_cache, views
 
@@ -138,6 +137,8 @@ class InstallPlan:
         self._new_views += [(root, view) for view in setup["views"]]
         for feed in setup["feeds"]:
             if feed["path"] not in self._feed_positions:
+                from sla.learn import native  # It imports every reader of notes, which `sla status` does not need.
+
                 self._feed_positions[feed["path"]] = native.skip_to_end(feed, scopes.at(self.location)[0])
 
     def mark_repository(self) -> None:

@@ -6,13 +6,14 @@ import shutil
 import time
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from sla.core import lock, notices, version
 from sla.core.errors import BusyError, SlaError
 from sla.core.workspace import Workspace
 from sla.runtime import files
 from sla.runtime.paths import Profile
-from sla.sync import addresses, crypto, records, report, settings, state, vault
+from sla.sync import addresses, crypto, idle, records, report, settings, state, vault
 from sla.sync.crypto import Key
 from sla.sync.errors import DamagedError, GitError, RejectedError
 from sla.sync.exchange import Exchange, Outbox
@@ -20,6 +21,7 @@ from sla.sync.keys import HOW_TO_GIVE_PASSPHRASE, Keys, PassphrasePrompt
 from sla.sync.mirror import Mirror
 from sla.sync.records import SyncItem
 from sla.sync.report import SyncResult
+from sla.sync.state import SyncState
 from sla.sync.vault import Vault
 
 MAX_ATTEMPTS = 6
@@ -75,6 +77,7 @@ def stop(profile: Profile) -> None:
         settings.erase(profile)
         shutil.rmtree(settings.path(profile, "git"), ignore_errors=True)
         files.remove(settings.path(profile, "last.json"))
+        files.remove(settings.path(profile, "idle"))
         for topic in ("sync-stopped", "sync-conflict", "sync-history"):
             notices.withdraw(profile, topic)
 
@@ -93,13 +96,16 @@ class _Session:
         self.profile = workspace.profile
         self.request = request
         self.result = result
-        self.state = state.load(self.profile)
         self.keys = Keys(self.profile, request.passphrase)
         remote = request.remote or settings.require(self.profile).remote
         timeout = BACKGROUND_TIMEOUT_SECONDS if request.in_background else TIMEOUT_SECONDS
         self.mirror = Mirror(self.profile, remote, may_prompt=request.may_prompt, timeout=timeout)
         self.is_setup = bool(request.remote)
         self.is_new_remote = self.keys.settings is None or self.keys.settings.remote != remote
+
+    @cached_property
+    def state(self) -> SyncState:
+        return state.load(self.profile)
 
     def run(self) -> None:
         if self.is_new_remote:
@@ -108,6 +114,19 @@ class _Session:
         if self.is_setup or self.request.repair:
             self.mirror.create_remote()
         head = self._fetch()
+        request = self.request
+        if self.is_setup or request.repair or request.new_passphrase or request.undone or not self.keys.saved:
+            self._sync(head)
+            return
+        fingerprint = idle.fingerprint(self.workspace, head)
+        if idle.is_unchanged(self.profile, fingerprint):
+            return
+        self._sync(head)
+        if self.result == SyncResult() and self.mirror.accepted == head:
+            idle.record(self.profile, fingerprint)
+
+    def _sync(self, head: str) -> None:
+        """Merges and pushes, and tries again if the mirror was corrupt or another machine pushed first."""
         for attempt in itertools.count(1):
             try:
                 self._attempt(head)

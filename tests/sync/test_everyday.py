@@ -35,6 +35,35 @@ def test_a_secret_typed_into_a_fact_stays_in_that_file(fleet, pair):
         assert [path.rpartition("/")[2] for path in files_holding(a.home, secret)] == ["deploy.md"]
 
 
+def test_a_sync_with_nothing_to_do_stops_early_and_still_sees_each_kind_of_change(pair):
+    a, b = pair
+    id = a.remember(PNPM)
+    steps = write(a.scope / "skills/ship/SKILL.md", SKILL)
+    state = a.profile / "sync/state.json"
+
+    def rest():
+        converge(a, b)
+        a.sync()
+        written = state.stat().st_mtime_ns
+        assert a.sync()["sent"] == 0 and state.stat().st_mtime_ns == written
+
+    rest()
+    (fact,) = (a.scope / "memory").glob("feedback*.md")
+    fact.write_text(read(fact).replace("never npm", "never bun"))
+    assert a.sync()["sent"] == 1
+    rest()
+    steps.write_text(SKILL.replace("Build", "Check"))
+    assert a.sync()["sent"] == 1
+    rest()
+    a.sla("weaken", id)
+    a.sync()
+    assert b.sync()["events_received"] == 1
+    rest()
+    b.remember("Indent Makefiles with tabs.")
+    b.sync()
+    assert a.sync()["received"] == 1
+
+
 def test_rival_versions_of_a_fact_do_not_cost_it_its_secret(fleet, pair):
     a, b = pair
     text = "---\nid: deploy\n---\nDeploy to the east with DB_PASSWORD=Otter#Pond42 set.\n"

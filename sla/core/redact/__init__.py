@@ -63,6 +63,8 @@ def redact_ends(text: str, length: int) -> str:
 
 def find(text: str) -> list[Secret]:
     """The secrets in order of position. None overlaps another."""
+    if not text:
+        return []
     return _merged(_announced(text) + unnamed.find(text))
 
 
