@@ -1,14 +1,16 @@
-"""Finds the front matter at the top of a Markdown file. Hooks use this module, so it imports nothing."""
+"""Finds the front matter at the top of a Markdown file. `frontmatter` and `frontmatter_strict` read its keys."""
+
+from dataclasses import dataclass
 
 
+@dataclass
 class Block:
     """A file split at its fences. Joined in this order, the four parts are the whole text."""
 
-    def __init__(self, opening: str, head: str, closing: str, body: str) -> None:
-        self.opening = opening
-        self.head = head
-        self.closing = closing
-        self.body = body
+    opening: str
+    head: str
+    closing: str
+    body: str
 
 
 def split(text: str) -> Block | None:

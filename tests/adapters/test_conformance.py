@@ -184,7 +184,8 @@ def test_garbage_is_tolerated(box, name, agent, inside):  # noqa: F811
 
 def test_the_hooks_module_is_light_enough_for_every_prompt(box, name):
     script = (
-        "import sys; sys.path.append(sys.argv[1]); import sla.agents as a; a.hooks(sys.argv[2]); print(*sys.modules)"
+        "import sys; sys.path.append(sys.argv[1]); from sla.runtime.protocol import import_part; "
+        "import_part(sys.argv[2], 'hooks'); print(*sys.modules)"
     )
     loaded = box.run(sys.executable, "-I", "-S", "-c", script, REPO, name).stdout.split()
     assert {"re", "json", "pathlib", "typing", "dataclasses", "subprocess"} & set(loaded) == set()
