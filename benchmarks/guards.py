@@ -38,17 +38,15 @@ if __name__ == "__main__":
         "200 guards": guarded(200, 200),
         "200 guards among 10,000 facts": guarded(10_000, 200),
     }
-    times: dict[str, list[float]] = {}
+    ratios: dict[str, list[float]] = {}
     for _ in range(ROUNDS):
-        times.setdefault("baseline", []).append(timed(boxes["no guard"], BASELINE))
         for label, box in boxes.items():
+            baseline = timed(box, BASELINE)
             for name, (tool, given) in CALLS.items():
                 took = timed(box, entry(box, "PreToolUse"), tool_name=tool, tool_input=given)
-                times.setdefault(f"{label}, {name}", []).append(took)
-    baseline = statistics.median(times.pop("baseline"))
-    print(f"baseline: {baseline * 1000:.1f} ms")
-    for label, values in times.items():
-        print(f"{label} / baseline: {statistics.median(values) / baseline:.2f} (at most 0.7)")
+                ratios.setdefault(f"{label}, {name}", []).append(took / baseline)
+    for label, values in ratios.items():
+        print(f"{label} / baseline: {statistics.median(values):.2f} (at most 0.7)")
     for label, box in boxes.items():
         replies = [box.hook("claude-code", "PreToolUse", tool_name=t, tool_input=given) for t, given in CALLS.values()]
         print(f"{label}: starts Python: {json.dumps(starts_python(box))}, denies: {sum(map(bool, replies))} of 3")

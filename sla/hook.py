@@ -10,7 +10,7 @@ import gc
 import os
 import sys
 
-from sla.runtime import activity, checkout, files, ids, paths, protocol, stdlib
+from sla.runtime import checkout, files, ids, paths, protocol, stdlib
 from sla.runtime.hook_cache import HookCache
 from sla.runtime.paths import Profile
 
@@ -118,7 +118,7 @@ class _QuickAnswer:
         return protocol.encode(self._hooks.reply(self._name, text, file))
 
     def _answer_prompt(self, entry: PromptEntry) -> bool:
-        from sla.runtime import turns
+        from sla.runtime import activity, turns
 
         event = self._event
         profile = self._watchdog.profile = Profile(entry["profile"])
@@ -258,6 +258,8 @@ def _denial(agent: str, call: ToolCall, entry: ToolEntry) -> str:
         error_log.record(profile, f"{agent} {call.conversation}", message, "guards")
     if not broken:
         return ""
+    from sla.runtime import activity
+
     one_for_each_fact = list({guard.fact: guard for guard in broken}.values())
     for guard in one_for_each_fact:
         activity.note_denial(profile, entry["project"], agent, call.conversation, guard.fact, guard.kind)

@@ -166,7 +166,10 @@ def keys_of(command: list[str]) -> list[str]:
 
 
 def _entries(table: dict[str, str], command: list[str]) -> list[str]:
-    return [word for key in keys_of(command) for word in table.get(key, "").split()]
+    words = []
+    for key in keys_of(command):
+        words += table.get(key, "").split()
+    return words
 
 
 def valued_in(command: list[str]) -> list[str]:
@@ -174,8 +177,11 @@ def valued_in(command: list[str]) -> list[str]:
 
 
 def synonyms_in(command: list[str]) -> dict[str, str]:
-    pairs = (entry.partition("=") for entry in _entries(_SYNONYMS, command))
-    return {spelling: name for spelling, _, name in pairs}
+    synonyms = {}
+    for entry in _entries(_SYNONYMS, command):
+        spelling, _, name = entry.partition("=")
+        synonyms[spelling] = name
+    return synonyms
 
 
 class Option:
@@ -458,10 +464,13 @@ def _subcommands(program: str, wanted: list[str]) -> list[str]:
 
 def position_of(command: list[str], subcommand: str, given: list[str]) -> int | None:
     """Where the next subcommand of `command` is, if only options and their values come before it."""
-    key = " ".join(command)
-    valued = valued_in(command) + _LEADING.get(key, "").split()
     synonyms = synonyms_in(command)
     wanted = plain(synonyms.get(subcommand, subcommand))
+    # There may be hundreds of guards on one program, and this rules out most of them at once.
+    if not synonyms and wanted not in " ".join(given):
+        return None
+    key = " ".join(command)
+    valued = valued_in(command) + _LEADING.get(key, "").split()
     previous = ""
     for at, word in enumerate(given):
         if previous in valued:
