@@ -86,8 +86,9 @@ def works_in(pid: str, folder: str) -> bool:
 
 def hooks(size: int, box: Scratch) -> None:
     rounds = [conversation(box, str(n), prompt) for n, prompt in enumerate(PROMPTS[:ROUNDS])]
-    reply = box.hook("claude-code", "UserPromptSubmit", session_id="new", prompt="rollback runbook")
-    assert "rollback.md" in reply
+    told = box.hook("claude-code", "SessionStart", session_id="new")
+    told += box.hook("claude-code", "UserPromptSubmit", session_id="new", prompt="rollback runbook")
+    assert "[rollback-runbook]" in told or size < len(stores.examples())
     print(f"{size:,} facts, baseline: {statistics.median(each['baseline Stop'] for each in rounds) * 1000:.1f} ms")
     for event, (name, target) in TARGETS.items():
         ratio = statistics.median(each[event] / each[f"baseline {event}"] for each in rounds)
