@@ -141,6 +141,8 @@ class Stores:
             box.run("git", "remote", "add", "origin", "https://code.example.com/acme/shop")
             box.run("git", "init", "--quiet", "--bare", box.home / "vault.git")
             box.run("sla", "sync", "setup", box.home / "vault.git")
+        # The first may send something. The second compares every file and finds nothing to do.
+        box.run("sla", "sync")
         box.run("sla", "sync")
         return box
 
@@ -195,6 +197,13 @@ def second_init(box: Scratch) -> Run:
     return partial(box.init, AGENT)
 
 
+def sync_after_a_change(box: Scratch) -> Run:
+    """The first sync with nothing to do after one that sent something."""
+    saved(box)
+    box.run("sla", "sync")
+    return partial(box.run, "sla", "sync")
+
+
 def first_report(box: Scratch) -> Run:
     """No transcript has been indexed yet, as when the review is off."""
     (box.home / ".sla/profiles/default/cache/history.sqlite").unlink()
@@ -225,6 +234,7 @@ CASES = [
     Case("import", "large", import_ten, 8),
     Case("init", "large", second_init, 8),
     Case("sync", "synced", plain("sync"), 8),
+    Case("full sync", "synced", sync_after_a_change),
     Case("list", "large", plain("list")),
     Case("doctor", "large", plain("doctor")),
     Case("skill list", "large", plain("skill", "list")),
@@ -246,12 +256,14 @@ def cpu_seconds(run: Run) -> float:
 
 
 def measure(case: Case, box: Scratch, rounds: int) -> None:
-    baselines, times = [], []
+    baselines = []
+    times = []
     for _ in range(rounds):
         run = case.prepare(box)
         baselines.append(cpu_seconds(partial(box.run, sys.executable, "-c", "import click")))
         times.append(cpu_seconds(run))
-    baseline, seconds = statistics.median(baselines), statistics.median(times)
+    baseline = statistics.median(baselines)
+    seconds = statistics.median(times)
     ratio = seconds / baseline
     print(f"{case.name:<14}{seconds * 1000:>8,.0f}{baseline * 1000:>10.0f}{ratio:>8.1f}{case.target or '':>8}")
 

@@ -29,7 +29,7 @@ def _change_fact(
 
 
 def _copies_in_other_scopes(store: Store, fact: Fact) -> list[Fact]:
-    return [each for each in store.matching(fact.id) if each.scope.name != fact.scope.name]
+    return [each for each in store.with_id(fact.id) if each.scope.name != fact.scope.name]
 
 
 def _print_copies(copies: list[Fact]) -> None:

@@ -27,12 +27,16 @@ def log(workspace: Workspace, limit: int | None, all_projects: bool, as_json: bo
     if limit is not None:
         limit = min(limit, sys.maxsize)  # `islice` accepts nothing larger.
     store = reading(workspace, quiet=True)
-    history = list(islice(undo.history(store, all_projects=all_projects), limit))
+    history = islice(undo.history(store, all_projects=all_projects), limit)
     if as_json:
         print_json([_to_json(entry, is_undone) for entry, is_undone in history])
-    elif history:
-        click.echo("\n".join(_line(entry, is_undone) for entry, is_undone in history))
-    else:
+        return
+    # Each entry is read as its line is printed, so `sla log | head` does not read the whole journal.
+    is_empty = True
+    for entry, is_undone in history:
+        click.echo(_line(entry, is_undone))
+        is_empty = False
+    if is_empty:
         click.echo("No changes yet.")
 
 

@@ -211,7 +211,9 @@ class Eraser:
 
     def _journal(self) -> Iterator[Write]:
         # A fact that stays and has these words too keeps its own history.
-        holders = {id for id, fact in self._untouched.items() if self._holds(self._found.contents[fact.path])}
+        in_journal = {id for entry in self._found.entries for id in _subjects_of(entry)}
+        staying = [fact for id, fact in self._untouched.items() if id in in_journal]
+        holders = {fact.id for fact in staying if self._holds(self._found.contents[fact.path])}
         unread = set(files.below(self._profile.path("journal")))
         for entry in self._found.entries:
             unread.discard(entry.path(self._profile))
@@ -236,7 +238,7 @@ class Eraser:
 
     def _without_lineage(self, entry: Entry, holders: set[str]) -> Entry:
         """The journal entry without the purged fact. `holders` are the ids of facts that keep their history."""
-        subjects = {id for id, _ in entry.writes} | {event["fact"] for event in entry.events}
+        subjects = _subjects_of(entry)
         if not (subjects & self._gone or self._found.reaches(entry.project) or entry.everywhere):
             return entry
         dropped = subjects & self._gone
@@ -256,6 +258,11 @@ class Eraser:
             cleaned.summary = self._wanted.masked(cleaned.summary)
             cleaned.source = self._wanted.masked_json(cleaned.source)
         return cleaned
+
+
+def _subjects_of(entry: Entry) -> set[str]:
+    """The ids of the facts, proposals and workflows that a journal entry is about."""
+    return {id for id, _ in entry.writes} | {event["fact"] for event in entry.events}
 
 
 def _project_of_note(data: bytes | None) -> str:

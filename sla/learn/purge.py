@@ -58,13 +58,18 @@ def purge(
     txn.commit(writes, {events.log_of(here.profile, machine): events.encode(_purge_events(found, machine))})
     cache.delete(here.profile)
     cache_copy.restore(found.scopes)
-    for location in [*lineage.checkouts(here.workspace), here]:
+    elsewhere = [location for location in lineage.checkouts(here.workspace) if not _is_same(location, here)]
+    for location in [*elsewhere, here]:
         store = Store(location)
         if os.path.isdir(location.root):
             views.publish(txn, store)
         store.close()
     purges.announce()
     return purged
+
+
+def _is_same(first: Location, second: Location) -> bool:
+    return first.root == second.root and first.project is second.project
 
 
 def note_purged(txn: Transaction, profile: Profile, fact_ids: Collection[str]) -> None:
