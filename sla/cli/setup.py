@@ -13,7 +13,7 @@ from sla.core import config
 from sla.core.errors import SlaError
 from sla.core.workspace import Workspace
 from sla.install import doctor, enrolment, project_split
-from sla.install.enrolment import Enrolment
+from sla.install.enrolment import InitOptions
 from sla.install.plan import InstallPlan
 from sla.runtime import paths
 from sla.store import scopes
@@ -76,7 +76,7 @@ def init(
         settings["review.enabled"] = False
     if no_schedule:
         settings["schedule.enabled"] = False
-    wanted = Enrolment(picked, is_global, learn_into, settings, dropped, separate)
+    wanted = InitOptions(picked, is_global, learn_into, settings, dropped, separate)
     plan = _InitDialog(workspace, wanted).run(dry_run=dry_run, yes=yes)
     if plan:
         _welcome(plan, wanted, ask=may_ask)
@@ -105,7 +105,7 @@ def _pick_agents(enrolled: list[str], *, ask: bool) -> list[str]:
 @dataclass
 class _InitDialog(InstallDialog):
     workspace: Workspace
-    wanted: Enrolment
+    wanted: InitOptions
 
     def make_plan(self) -> InstallPlan:
         return enrolment.plan_init(self.workspace, ".", self.wanted)
@@ -131,7 +131,7 @@ class _InitDialog(InstallDialog):
         return bool(self.wanted.settings.get(setting, plan.workspace.settings.get(setting)))
 
 
-def _welcome(plan: InstallPlan, wanted: Enrolment, *, ask: bool) -> None:
+def _welcome(plan: InstallPlan, wanted: InitOptions, *, ask: bool) -> None:
     """Say where the memory is, make the offers that follow an init, and list the next steps."""
     location = plan.workspace.locate()
     click.secho("\nYour agents now share one memory.", fg="green", bold=True)

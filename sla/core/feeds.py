@@ -1,16 +1,31 @@
 """Tracks how far sla has read what agents write themselves. A feed is a 'history' file or a folder of 'notes'."""
 
 import os
-from typing import Any
+from typing import Any, TypedDict, cast
 
-from sla.core import shapes
 from sla.core.projects import Location
+from sla.core.state_file import OnDamage, StateFile
 from sla.runtime import files, ids, paths
 
 _MAX_READ = 8_000_000
 _HEAD_BYTES = 200
-_IN_HISTORY = {"stamp": int, "offset": int, "head": str, "state": dict}
-_IN_NOTES = {"stamp": int, "seen": {str: [str]}, "lines": [str], "unsaid": [str]}
+
+
+class _HistoryPosition(TypedDict):
+    stamp: int
+    offset: int
+    head: str  # A digest of the file's first bytes, which shows whether it was replaced.
+    state: dict[str, Any]  # Whatever the agent's adapter needs to go on reading.
+
+
+class _NotesPosition(TypedDict):
+    stamp: int
+    seen: dict[str, list[str]]
+    lines: list[str]
+    unsaid: list[str]
+
+
+_FILE = StateFile(dict[str, _HistoryPosition | _NotesPosition], OnDamage.SKIP_ENTRY)
 
 
 def path() -> str:
@@ -19,8 +34,7 @@ def path() -> str:
 
 def positions() -> dict[str, dict[str, Any]]:
     """How far each feed has been read, by its path. A damaged position counts as a missing one."""
-    stored = files.read_object(path())
-    return shapes.fitting(stored, _IN_HISTORY) | shapes.fitting(stored, _IN_NOTES)
+    return cast(dict[str, dict[str, Any]], _FILE.read(path()) or {})
 
 
 def stamp(feed: str) -> int:

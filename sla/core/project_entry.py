@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypedDict
 
-from sla.core import profiles
+from sla.core import profiles, typed_json
 from sla.runtime import checkout, files, paths
 from sla.runtime.checkout import Checkout
 from sla.runtime.paths import Profile
@@ -34,21 +34,23 @@ class Repository:
     # Whether `sla init` was run in it. If so, it stays enrolled when it leaves the project.
     has_init: bool = False
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Repository:
-        return cls(
-            git_dir=checked_value(stored, "git_dir", ""),
-            created=checked_value(stored, "created", 0),
-            inode=checked_value(stored, "inode", 0),
-            agreed_on=checked_value(stored, "agreed_on", ""),
-            cloned_from=checked_value(stored, "cloned_from", ""),
-            has_init=checked_value(stored, "has_init", False),
-        )
+    ignore_unknown_keys = True
 
     def has_creation_time_of(self, found: Checkout) -> bool:
         # A restore from an archive keeps whole seconds only.
         whole_seconds = self.created - self.created % 1_000_000_000
         return bool(self.created) and found.created in (self.created, whole_seconds)
+
+
+class _HasPath(TypedDict):
+    path: str
+
+
+class _CheckoutSetup(TypedDict):
+    """The keys that an agent's entry in `Project.checkouts` must have."""
+
+    views: list[_HasPath]
+    feeds: list[_HasPath]
 
 
 @dataclass(eq=False)
@@ -78,33 +80,18 @@ class Project:
     # For each checkout and each agent wired there: {"views": [...], "feeds": [...], "reads": [...]}.
     checkouts: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
 
+    ignore_unknown_keys = True
+
     @classmethod
     def from_json(cls, id: str, stored: dict[str, Any]) -> Project:
-        """Raises ValueError, or another error of bad data, if the entry is damaged."""
-        project = cls(
-            id,
-            name=checked_value(stored, "name", ""),
-            profile=checked_value(stored, "profile", paths.DEFAULT_PROFILE),
-            earlier=[(name, float(until)) for name, until in stored.get("earlier", [])],
-            aliases=checked_list(stored, "aliases", str),
-            repositories=[Repository.from_json(each) for each in checked_list(stored, "repositories", dict)],
-            remote=checked_value(stored, "remote", ""),
-            disowned_remote=checked_value(stored, "disowned_remote", ""),
-            departed=checked_list(stored, "departed", str),
-            agents=checked_list(stored, "agents", str),
-            since=checked_value(stored, "since", {}),
-            learn_into=checked_value(stored, "learn_into", ""),
-            pauses=[list(map(float, pause)) for pause in checked_list(stored, "pauses", list)],
-            checkouts=checked_value(stored, "checkouts", {}),
-        )
+        """Raises ValueError if the entry is damaged."""
+        project = typed_json.from_json(cls, stored | {"id": id})
         if profiles.rejection_reason(project.profile):
             raise ValueError("not a profile's name")
         if any(len(pause) not in (1, 2) for pause in project.pauses):
             raise ValueError("not a pause")
-        for wired in project.checkouts.values():
-            for wiring in wired.values():
-                if not all("path" in each for each in [*wiring["views"], *wiring["feeds"]]):
-                    raise ValueError("not a wiring")
+        for setups in project.checkouts.values():
+            typed_json.from_json(dict[str, _CheckoutSetup], setups)
         return project
 
     def to_json(self) -> dict[str, Any]:
@@ -263,21 +250,6 @@ class Project:
             if there.remote == remote or (there.remote and there.remote == repository.cloned_from):
                 repository.agreed_on = remote
         return entry
-
-
-def checked_value(stored: dict[str, Any], key: str, default: Any) -> Any:
-    """The stored value or the default. Raises ValueError if the value is of another type than the default."""
-    value = stored.get(key, default)
-    if not isinstance(value, type(default)):
-        raise ValueError(f"{key} has the wrong type")
-    return value
-
-
-def checked_list(stored: dict[str, Any], key: str, kind: type) -> list[Any]:
-    values: list[Any] = checked_value(stored, key, [])
-    if not all(isinstance(value, kind) for value in values):
-        raise ValueError(f"{key} has the wrong type")
-    return values
 
 
 def convert_aliases(project: Project) -> None:

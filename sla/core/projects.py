@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from sla.core import profiles, transaction
 from sla.core.errors import DamagedRegistryError, SlaError
-from sla.core.project_entry import NO_PROJECT, Project, Repository, checked_list, checked_value, convert_aliases
+from sla.core.project_entry import NO_PROJECT, Project, Repository, convert_aliases
+from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Write
 from sla.runtime import checkout, files, ids, paths
 from sla.runtime.checkout import Checkout
@@ -17,6 +18,21 @@ from sla.runtime.paths import Profile
 
 if TYPE_CHECKING:
     from sla.core.workspace import Workspace
+
+
+@dataclass
+class _StoredRegistry:
+    projects: dict[str, dict[str, Any]]
+    global_agents: list[str] = field(default_factory=list)
+    global_since: dict[str, float] = field(default_factory=dict)
+    folder_rules: dict[str, str] = field(default_factory=dict)
+    default_profile: str = paths.DEFAULT_PROFILE
+
+    ignore_unknown_keys = True
+
+
+# `Registry` falls back on the copy, and refuses only if neither file can be read.
+_REGISTRY_FILE = StateFile(_StoredRegistry, OnDamage.RESET)
 
 
 class Registry:
@@ -40,7 +56,7 @@ class Registry:
             raise DamagedRegistryError(damaged)
         else:
             self.is_missing = True
-            self._take({"projects": {}})
+            self._take(_StoredRegistry(projects={}))
 
     @staticmethod
     def paths() -> tuple[str, str]:
@@ -57,21 +73,24 @@ class Registry:
 
     def _load(self, path: str) -> bool:
         try:
-            self._take(json.loads(files.read_text(path)))
-        except (OSError, ValueError, AttributeError, TypeError, KeyError, RecursionError):
+            stored = _REGISTRY_FILE.read(path)
+            if stored is None:
+                return False
+            self._take(stored)
+        except (OSError, ValueError):
             return False
         return True
 
-    def _take(self, stored: dict[str, Any]) -> None:
-        self.projects = {id: Project.from_json(id, project) for id, project in stored["projects"].items()}
-        self.global_agents: list[str] = checked_list(stored, "global_agents", str)
-        self.global_since: dict[str, float] = checked_value(stored, "global_since", {})
+    def _take(self, stored: _StoredRegistry) -> None:
+        self.projects = {id: Project.from_json(id, project) for id, project in stored.projects.items()}
+        self.global_agents = stored.global_agents
+        self.global_since = stored.global_since
         # For folders that are not bound yet: a profile for each folder that has a rule, and one for all others.
-        self.folder_rules: dict[str, str] = checked_value(stored, "folder_rules", {})
-        self.default_profile: str = checked_value(stored, "default_profile", paths.DEFAULT_PROFILE)
+        self.folder_rules = stored.folder_rules
+        self.default_profile = stored.default_profile
         if any(map(profiles.rejection_reason, [self.default_profile, *self.folder_rules.values()])):
             raise ValueError("not a profile's name")
-        outdated = [self.projects[id] for id, project in stored["projects"].items() if "repositories" not in project]
+        outdated = [self.projects[id] for id, project in stored.projects.items() if "repositories" not in project]
         self.is_outdated = bool(outdated)
         for project in outdated:
             convert_aliases(project)

@@ -19,7 +19,7 @@ from sla.store import scopes, views
 
 
 @dataclass(frozen=True)
-class Enrolment:
+class InitOptions:
     """What the user chose in `sla init`."""
 
     agents: list[str]
@@ -32,7 +32,7 @@ class Enrolment:
     new_id: str = field(default_factory=ids.new_id)
 
 
-def plan_init(workspace: Workspace, folder: str, wanted: Enrolment) -> InstallPlan:
+def plan_init(workspace: Workspace, folder: str, wanted: InitOptions) -> InstallPlan:
     plan = InstallPlan(workspace, folder)
     registry = plan.registry
     if wanted.is_global:
@@ -63,7 +63,7 @@ def plan_init(workspace: Workspace, folder: str, wanted: Enrolment) -> InstallPl
     return plan
 
 
-def _enrol_project(plan: InstallPlan, folder: str, wanted: Enrolment) -> None:
+def _enrol_project(plan: InstallPlan, folder: str, wanted: InitOptions) -> None:
     plan.location = plan.registry.locate(folder, for_init=True)
     check_can_enrol(plan.location)
     plan.choose_profile()

@@ -51,14 +51,14 @@ class FileRecord:
 
 
 @dataclass
-class _StoredRecord:
+class _StoredInstallRecord:
     folders: list[str] = field(default_factory=list)
     files: dict[str, FileRecord] = field(default_factory=dict)
 
     ignore_unknown_keys = True
 
 
-_FILE = StateFile(_StoredRecord, OnDamage.REFUSE, fix="Delete it and run `sla init` again.")
+_FILE = StateFile(_StoredInstallRecord, OnDamage.REFUSE, fix="Delete it and run `sla init` again.")
 
 
 @contextmanager
@@ -81,13 +81,13 @@ class InstallRecord:
         # An empty file counts as a missing one.
         if files.read_text(self.path):
             stored = _FILE.read(self.path)
-        stored = stored or _StoredRecord()
+        stored = stored or _StoredInstallRecord()
         self.folders = stored.folders
         self.files = stored.files
         self._follow_new_links()
 
     def to_json(self) -> Any:
-        return typed_json.to_json(_StoredRecord(sorted(self.folders), dict(sorted(self.files.items()))))
+        return typed_json.to_json(_StoredInstallRecord(sorted(self.folders), dict(sorted(self.files.items()))))
 
     def _follow_new_links(self) -> None:
         """Updates the paths of files that the user has moved, for example into their dotfiles, leaving a link."""

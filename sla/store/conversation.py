@@ -2,9 +2,10 @@
 
 import os
 import time
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
-from sla.core import error_log, shapes
+from sla.core import error_log
+from sla.core.state_file import OnDamage, StateFile
 from sla.runtime import activity, files, ids, paths, search
 from sla.runtime.paths import Profile
 from sla.runtime.protocol import Event
@@ -17,17 +18,24 @@ NEWS_BUDGET = 1_500
 MAX_NEW_FACTS = 30
 KEEP_SECONDS = 90 * 86_400
 MAX_NEW_SKILLS = 3
-_SHAPE = {
-    "sent": {str: str},
-    "own": [str],
-    "persona": [str],
-    "skills": [str],
-    "revision": str,
-    "mark": int,
-    "has_context": bool,
-}
 # Stands for the store's revision where the index was incomplete.
 _INCOMPLETE = "incomplete"
+
+
+class _State(TypedDict):
+    """What a conversation has been told. The hook's fast path reads this file too, and adds to `sent`."""
+
+    sent: dict[str, str]  # For each fact that it was given, a digest of that fact's line.
+    own: list[str]  # The facts that it saved itself.
+    persona: list[str]  # A digest of each line of the persona.
+    skills: list[str]
+    revision: str  # The store's revision when it last had all the news.
+    mark: int  # The number of the latest change to a fact at that time.
+    has_context: bool
+    noted_file: NotRequired[str]  # For an agent that reads its context from a file, a digest of the facts in it.
+
+
+_STATE_FILE = StateFile(_State, OnDamage.RESET)
 
 
 def _folder(profile: Profile) -> str:
@@ -50,10 +58,9 @@ class Conversation:
         self._wanted_sql = ""
         self._is_changed = False
         self._given: set[str] = set()
-        stored = files.read_json(self._path)
+        stored = _STATE_FILE.read(self._path)
         self._is_new = stored is None
-        self._state: dict[str, Any] = {}
-        if event.conversation and shapes.fits(stored, _SHAPE):
+        if event.conversation and stored:
             self._state = stored
         else:
             self._reset(context.personas(store), {}, has_context=False)
@@ -104,15 +111,22 @@ class Conversation:
 
     def _reset(self, persona: str, lines: dict[str, str], *, has_context: bool) -> None:
         sent = {id: ids.digest(line) for id, line in lines.items()}
-        self._state = {"sent": sent, "persona": _line_digests(persona), "has_context": has_context}
-        self._state["skills"] = list(skill_cache.listed(self._store.location))
-        self._state["own"] = self._own_facts() if has_context else []
+        self._state = _State(
+            sent=sent,
+            own=self._own_facts() if has_context else [],
+            persona=_line_digests(persona),
+            skills=list(skill_cache.listed(self._store.location)),
+            revision="",
+            mark=0,
+            has_context=has_context,
+        )
         self._catch_up()
 
     def _catch_up(self) -> None:
         sql = "SELECT max(changed) FROM facts WHERE scope = ?"
         marks = [self._store.query(sql, (scope.key,))[0][0] or 0 for scope in self._store.scopes]
-        self._state.update(revision=self._store.revision(), mark=max(marks))
+        self._state["revision"] = self._store.revision()
+        self._state["mark"] = max(marks)
         self._is_changed = True
 
     def save(self) -> None:
@@ -122,7 +136,7 @@ class Conversation:
             self._is_changed = True
         if self._event.conversation and self._is_changed:
             try:
-                files.write_json(self._path, self._state)
+                _STATE_FILE.write(self._path, self._state)
             except OSError as error:
                 error_log.record(self._store.profile, "noting what a conversation was told", error)
 

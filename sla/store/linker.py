@@ -8,10 +8,11 @@ from pathlib import Path
 
 from sla import agents
 from sla.agents.declarations import SkillFolders
-from sla.core import encoding, error_log, notices, profiles, shapes
+from sla.core import encoding, error_log, notices, profiles
 from sla.core.config import Settings
 from sla.core.project_entry import Project
 from sla.core.projects import Location, Registry
+from sla.core.state_file import OnDamage, StateFile
 from sla.core.transaction import Transaction
 from sla.runtime import files, ids, paths
 from sla.runtime.paths import Profile
@@ -22,6 +23,7 @@ from sla.store.skills import MAIN, Skill
 
 # For each agent that is enrolled everywhere, its wired config folders.
 Homes = dict[str, list[str]]
+_HOMES_FILE = StateFile(Homes, OnDamage.SKIP_ENTRY)
 
 
 @dataclass(frozen=True)
@@ -260,7 +262,7 @@ def _readers_at_home(homes: Homes) -> list[Reader]:
 
 
 def stored_homes() -> Homes:
-    return shapes.fitting(files.read_object(skill_cache.homes_path()), [str])
+    return _HOMES_FILE.read(skill_cache.homes_path()) or {}
 
 
 def layout_of(location: Location) -> Layout:

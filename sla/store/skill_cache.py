@@ -1,10 +1,11 @@
 """Caches the skills that agents get at a location, so that a hook parses none, and notes when they were delivered."""
 
 import os
-from typing import Any
+from typing import Any, TypedDict
 
-from sla.core import profiles, shapes
+from sla.core import profiles
 from sla.core.projects import Location
+from sla.core.state_file import OnDamage, StateFile
 from sla.runtime import files, ids, paths
 from sla.runtime.paths import Profile
 from sla.runtime.screening import visible
@@ -14,6 +15,23 @@ from sla.store.skills import Skill
 
 # No context has room for more of one skill.
 MAX_TEXT_BYTES = 24_000
+
+
+class _StringCache(TypedDict):
+    stamp: str
+    items: dict[str, str]
+
+
+class _TextCache(TypedDict):
+    stamp: str
+    items: dict[str, dict[str, str]]
+
+
+_FILES: dict[str, StateFile[Any]] = {
+    "list": StateFile(_StringCache, OnDamage.RESET),  # Each skill's description.
+    "texts": StateFile(_TextCache, OnDamage.RESET),  # Each skill's body and prose files.
+    "delivered": StateFile(_StringCache, OnDamage.RESET),  # The state of each folder that skills were linked into.
+}
 # What this process has read or made, which also stands in for a cache that cannot be written.
 _known: dict[str, Any] = {}
 
@@ -47,19 +65,17 @@ def _load(location: Location, kind: str) -> dict[str, Any]:
     path = _path(location, kind)
     if path not in _known:
         try:
-            _known[path] = files.read_json(path)
+            _known[path] = _FILES[kind].read(path)
         except OSError:
             _known[path] = None
-    stored = _known[path]
-    items = {str: {str: str}} if kind == "texts" else {str: str}
-    return stored if shapes.fits(stored, {"stamp": str, "items": items}) else {"items": {}}
+    return _known[path] or {"items": {}}
 
 
 def _store(location: Location, kind: str, stamp: str, items: dict[str, Any]) -> None:
     stored = _known[_path(location, kind)] = {"stamp": stamp, "items": items}
     try:
         if os.path.isdir(location.profile.folder):
-            files.write_json(_path(location, kind), stored)
+            _FILES[kind].write(_path(location, kind), stored)
     except OSError:
         pass  # It is only a cache.
 

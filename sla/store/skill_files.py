@@ -10,6 +10,7 @@ from sla import __version__
 from sla.core import encoding, frontmatter_block, redact
 from sla.core.errors import ParseError
 from sla.core.screen import override_in
+from sla.core.state_file import OnDamage, StateFile
 from sla.runtime import files, ids, paths
 from sla.runtime.paths import Profile
 from sla.store import conflict_markers, skills
@@ -24,6 +25,8 @@ NAME_RULE = f"1 to {MAX_NAME} lowercase letters and digits, with single hyphens 
 NEEDS_APPROVAL = "it can run code, and you have not approved this version"
 CREDENTIAL_ADVICE = "Have the skill read it from the environment, or put a placeholder such as YOUR_KEY there."
 
+# The version of sla that found no credential in a skill, and a digest of the skill's files.
+_SCAN_FILE = StateFile(dict[str, str], OnDamage.RESET)
 # Any other kind of file may be a program.
 _DATA_FILE = re.compile(
     r"(?i).*\.(md|markdown|txt|rst|csv|tsv|json|ya?ml|toml|png|jpe?g|gif|webp|pdf)|licen[cs]e|readme"
@@ -183,12 +186,12 @@ def credential_in_stored(profile: Profile, skill: Skill, found: Files) -> str:
     path = profile.path("cache", "skills", f"{ids.digest(skill.folder, 12)}-clean.json")
     scanned = {"version": __version__, "files": digest(found)}
     with suppress(OSError):
-        if files.read_json(path) == scanned:
+        if _SCAN_FILE.read(path) == scanned:
             return ""
     credential = credential_in(found)
     if not credential and os.path.isdir(profile.folder):
         with suppress(OSError):
-            files.write_json(path, scanned)
+            _SCAN_FILE.write(path, scanned)
     return credential
 
 

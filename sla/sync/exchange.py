@@ -35,7 +35,7 @@ class Outbox:
     scope_names: dict[str, str] = field(default_factory=dict)
 
 
-class Exchange:
+class SyncExchange:
     """Merges one commit of the remote with the local files, and updates `state` and `result` as it goes."""
 
     def __init__(

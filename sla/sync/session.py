@@ -16,7 +16,7 @@ from sla.runtime.paths import Profile
 from sla.sync import addresses, crypto, idle, records, report, settings, state, vault
 from sla.sync.crypto import Key
 from sla.sync.errors import DamagedError, GitError, RejectedError
-from sla.sync.exchange import Exchange, Outbox
+from sla.sync.exchange import Outbox, SyncExchange
 from sla.sync.keys import HOW_TO_GIVE_PASSPHRASE, Keys, PassphrasePrompt
 from sla.sync.mirror import Mirror
 from sla.sync.records import SyncItem
@@ -160,7 +160,7 @@ class _Session:
         is_verified = bool(head) and not self.request.repair
         if is_verified:
             self._accept(old)
-        exchange = Exchange(self.workspace, old, self.state, self.result, self.request.undone, self._item_at_commit)
+        exchange = SyncExchange(self.workspace, old, self.state, self.result, self.request.undone, self._item_at_commit)
         outbox = exchange.run()
         if is_verified:
             # This has to follow the merge, which reads its bases from history that another machine may have replaced.

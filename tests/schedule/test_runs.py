@@ -59,7 +59,10 @@ def test_a_run_that_keeps_failing_backs_off(box):
 
 def test_a_run_without_its_model_stays_due_for_the_next_start(box):
     def finish(fully):
-        code = f"from sla.install.schedule import timing; timing.mark_done(fully={fully}); print(timing.is_due())"
+        code = (
+            "from sla.core.workspace import Workspace; from sla.install.schedule import timing; w = Workspace(); "
+            f"timing.mark_done(w, fully={fully}); print(timing.is_due(w))"
+        )
         return box.run(sys.executable, "-c", code).stdout.strip()
 
     enrol(box)
