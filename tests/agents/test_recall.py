@@ -36,7 +36,7 @@ def test_an_imported_rule_and_a_native_note_reach_every_agent_exactly_once(box, 
     names = ("claude-code", "codex", "opencode", "aider")
     claude, codex, *_ = (agents[name] for name in names)
     write(box.project / "CLAUDE.md", "# Ferry\n\n- Fares are in whole cents.\n")
-    init(box, *ALL_AGENTS)
+    init(box, *ALL_AGENTS, args=["--no-review"])
     codex.approve_hooks()
     box.sla("import", "CLAUDE.md")
     # The real agent says where its memory is.
@@ -59,7 +59,7 @@ def test_an_imported_rule_and_a_native_note_reach_every_agent_exactly_once(box, 
 def test_sla_off_for_one_run_of_each_agent(box, agents):
     names = ("claude-code", "codex", "opencode", "aider")
     _, codex, *_ = (agents[name] for name in names)
-    init(box, *names)
+    init(box, *names, args=["--no-review"])
     codex.approve_hooks()
     remember(box, "Fares are in whole cents.")
     for name in names:

@@ -19,6 +19,8 @@ def wired(box, agents):
     for name in REAL:
         agents[name]
     init(box, *ALL_AGENTS)
+    # Otherwise the background review would start the agents again.
+    box.sla("config", "set", "review.command", """echo '{"operations": []}'""")
     agents["codex"].approve_hooks()
     return agents
 
@@ -67,7 +69,6 @@ def test_with_all_seven_installed_each_fact_is_sent_once_and_each_turn_queued_on
 
     # Turns that no hook reported are found in the transcripts, and none of these may be found again.
     box.sla("config", "set", "review.headless", "true")
-    box.sla("config", "set", "review.command", """echo '{"operations": []}'""")
     box.settle(timeout=120)
     assert box.json("review")["turns"] > 0
     turns = [json.loads(read(path)) for path in profile(box).glob("queue/*/*.json")]

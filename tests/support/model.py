@@ -110,6 +110,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_response(status)
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(data)))
+            if status == 429:
+                self.send_header("Retry-After", "1")  # Left to itself, an agent may wait for a minute.
             self.end_headers()
             self.wfile.write(data)
         except ConnectionError:
