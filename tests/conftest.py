@@ -1,4 +1,6 @@
 import gc
+import itertools
+import shutil
 import signal
 
 import pytest
@@ -19,6 +21,7 @@ SLOW = (
 )
 # In these the hook's process is the subject, so the launcher starts it as it does for an agent.
 REAL_HOOKS = ("tests/hook/", "tests/adapters/", "tests/releases/", "tests/test_failures.py")
+_box_numbers = itertools.count()
 
 
 def pytest_itemcollected(item):
@@ -50,7 +53,11 @@ def programs(tmp_path_factory, system_bin):
 @pytest.fixture
 def box(request, tmp_path_factory, system_bin):
     # Not named after the test: a word of its name in a path could satisfy an assertion on some output.
-    sandbox = Sandbox(tmp_path_factory.mktemp("box"), system_bin)
+    sandbox = Sandbox(tmp_path_factory.mktemp(f"box{next(_box_numbers)}", numbered=False), system_bin)
     sandbox.forks_hooks = not request.node.nodeid.startswith(REAL_HOOKS)
+    failures = request.session.testsfailed
     yield sandbox
     sandbox.close()
+    # Removing them all at the end would take one core a long time. A failed test's files stay.
+    if request.session.testsfailed == failures:
+        shutil.rmtree(sandbox.root, ignore_errors=True)

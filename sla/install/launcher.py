@@ -7,6 +7,7 @@ import os
 import shlex
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import sla
@@ -57,7 +58,9 @@ def _notices(agent: str) -> list[_Notice]:
     return found
 
 
+@cache
 def render(template: str) -> str:
+    """Return a launcher's text. It depends only on this installation of sla, and each plan of an init needs it."""
     import jinja2  # It is slow to import, and most commands that import this module render nothing.
 
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)

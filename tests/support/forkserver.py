@@ -35,6 +35,9 @@ def preload():
     for name in names:
         with suppress(*unavailable):
             importlib.import_module(name)
+    if not sys.flags.no_site:
+        # Every init needs the launcher's text, which is slow to render and then stays cached.
+        importlib.import_module("sla.install.launcher").inserts()
     # No test cuts the power, and waiting for the disk leaves a core idle.
     os.fsync = lambda descriptor: None
     gc.set_threshold(50_000)
