@@ -88,7 +88,7 @@ def test_no_tracked_file_is_overwritten_while_git_is_broken(box):
     page = write(box.project / "index.html", "<p>Ours.</p>")
     commit(box)
     script = break_git(box, "killed")
-    assert "is there already" in fails(box, "report", "--html", page) and read(page) == "<p>Ours.</p>"
+    assert "already exists" in fails(box, "report", "--html", page) and read(page) == "<p>Ours.</p>"
     box.sla("uninstall", "--yes")
     script.unlink()
     assert changed(box) == []

@@ -26,7 +26,7 @@ def only_the_sandbox(box, monkeypatch):
 
 
 def fact(text, id="f", home="/nowhere"):
-    return Fact(Scope("repo", str(home)), f"{id}.md", fact_file.parse(text, f"{id}.md", id))
+    return Fact.from_fields(Scope("repo", str(home)), f"{id}.md", fact_file.parse(text, f"{id}.md", id))
 
 
 def examine(root, *texts, others=()):

@@ -61,7 +61,7 @@ def test_left_to_the_review(turn, save):
     ],
 )
 def test_a_replacement_must_be_about_its_fact(old, is_plain):
-    fact = Fact(Scope("repo", "/nowhere"), "old.md", fact_file.parse(old, "old.md", "old"))
+    fact = Fact.from_fields(Scope("repo", "/nowhere"), "old.md", fact_file.parse(old, "old.md", "old"))
     save = Save("The staging API listens on port 8443.", replaces="old")
     assert is_stated(save, fact, "no, the staging API listens on port 8443", is_everywhere=False) == is_plain
 
@@ -69,7 +69,7 @@ def test_a_replacement_must_be_about_its_fact(old, is_plain):
 def applies(case):
     old = None
     if case["kind"] == "replace":
-        old = Fact(Scope("repo", "/nowhere"), "old.md", fact_file.parse(case["old"], "old.md", "old"))
+        old = Fact.from_fields(Scope("repo", "/nowhere"), "old.md", fact_file.parse(case["old"], "old.md", "old"))
     save = Save(case["text"], style=case["kind"] == "persona", replaces="old" if old else "")
     return is_stated(save, old, Turn(case["turn"], "", "", 0).typed, is_everywhere=not old)
 
