@@ -85,7 +85,7 @@ REACH = 120
 
 
 class Name:
-    """A telling name, which is `text[start:end]`."""
+    """A sensitive name, which is `text[start:end]`."""
 
     def __init__(self, start: int, end: int, kind: str) -> None:
         self.start = start
@@ -112,7 +112,7 @@ def find(text: str, lowered: str) -> list[Name]:
 
 
 def kind_of(name: str, word_before: str = "") -> str:
-    """What kind of secret a name stands for. It is empty if the name is not telling."""
+    """What kind of secret a name stands for. It is empty if the name is not sensitive."""
     words = [word_before, *words_of(name)]
     for index in range(len(words) - 1, 0, -1):
         if _kind_of_word(words[index]):
@@ -121,7 +121,7 @@ def kind_of(name: str, word_before: str = "") -> str:
 
 
 def _kind_in_context(name: str, prefixes: list[str], word: str, suffixes: list[str]) -> str:
-    """`word` is the name's last telling word."""
+    """`word` is the name's last sensitive word."""
     if word == "session" and suffixes == ["id"]:
         return KEY
     if _kind_of_word(word) == PASSWORD and suffixes in (["user"], ["vault"]):

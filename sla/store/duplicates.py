@@ -12,16 +12,19 @@ from sla.runtime.words import uninflected
 from sla.store import rewording, tokens
 
 _MAX_KEY_CHARACTERS = 6_000
+# Rewording a sentence can add or drop these words, so the key leaves them out.
+_NOT_IN_KEY = {*rewording.GRAMMAR, "we", "use", "used", "uses"}
+_OBLIGATION = r"\b(?:should|must|always|never|(?:have|has|needs?) to)(?:n't| always| never)?\b"
 
 
 @lru_cache(maxsize=16_384)  # An import asks for each key several times.
 def key(text: str) -> str:
-    """Equal for every pair that `is_same` accepts, so it finds the candidates."""
+    """Return a digest of the word stems, for looking up possible duplicates. Texts that `is_same` accepts share it."""
     stems = set()
     for sentence in _sentences(text[:_MAX_KEY_CHARACTERS]):
-        for token in tokens.split(tokens.uncapitalised(sentence)):
-            for word in re.findall(r"\w+", tokens.revealed(token).casefold()):
-                if word not in rewording.GRAMMAR and word not in ("we", "use", "used", "uses"):
+        for token in tokens.split(tokens.lower_first_word(sentence)):
+            for word in re.findall(r"\w+", tokens.unhide(token).casefold()):
+                if word not in _NOT_IN_KEY:
                     stems.add(uninflected(rewording.PARTICIPLES.get(word, word)))
     return ids.digest(" ".join(sorted(stems)), 12)
 
@@ -31,58 +34,67 @@ def is_same(first: str, second: str) -> bool:
         return True
     if key(first) != key(second) or _differ_in_literals(first, second):
         return False
-    ours, theirs = _sentences(first), _sentences(second)
-    return len(ours) == len(theirs) and all(map(_is_same_sentence, ours, theirs))
+    first_sentences = _sentences(first)
+    second_sentences = _sentences(second)
+    if len(first_sentences) != len(second_sentences):
+        return False
+    return all(map(_is_same_sentence, first_sentences, second_sentences))
 
 
 def _sentences(text: str) -> list[str]:
-    return [tokens.without_courtesies(sentence) for sentence in tokens.sentences(text)]
+    return [tokens.strip_filler(sentence) for sentence in tokens.sentences(text)]
 
 
 def _differ_in_literals(first: str, second: str) -> bool:
-    """Where both give code or quoted text, every character counts, and so does the kind of quotation mark."""
-    ours, theirs = set(tokens.LITERAL.findall(first)), set(tokens.LITERAL.findall(second))
-    return not (ours <= theirs or theirs <= ours)
+    """Whether each text has code or a quotation that the other lacks. Even the kind of quote mark counts."""
+    in_first = set(tokens.LITERAL.findall(first))
+    in_second = set(tokens.LITERAL.findall(second))
+    return not (in_first <= in_second or in_second <= in_first)
 
 
 def _is_same_sentence(first: str, second: str) -> bool:
-    if _differ_in_force(first, second) or _differ_in_spelling_only(first, second):
+    if _differ_in_obligation(first, second) or _swaps_two_spellings(first, second):
         return False
-    return not _readings(first).isdisjoint(_readings(second))
+    return not _variants(first).isdisjoint(_variants(second))
 
 
-def _differ_in_force(first: str, second: str) -> bool:
-    """A plain order restates either a "should" or a "must", but one of those corrects the other."""
-    ours, theirs = _force(first), _force(second)
-    return bool(ours and theirs) and ours != theirs and "should" in ours + theirs
+def _differ_in_obligation(first: str, second: str) -> bool:
+    """Whether one sentence says "should" where the other says "must". A plain imperative agrees with both."""
+    in_first = _obligations(first)
+    in_second = _obligations(second)
+    if not in_first or not in_second:
+        return False
+    return in_first != in_second and "should" in in_first + in_second
 
 
-def _force(sentence: str) -> list[str]:
-    found = re.findall(
-        r"\b(?:should|must|always|never|(?:have|has|needs?) to)(?:n't| always| never)?\b", sentence.lower()
-    )
-    # "Should never" leaves no more room than "never" does.
+def _obligations(sentence: str) -> list[str]:
+    """Return "should" or "must" for each word of obligation. "Should never" and "should always" count as "must"."""
+    found = re.findall(_OBLIGATION, sentence.lower())
     return ["should" if words in ("should", "shouldn't") else "must" for words in found]
 
 
-def _differ_in_spelling_only(first: str, second: str) -> bool:
-    """In "write ten, not 10" and "write 10, not ten", two spellings of one thing have traded places."""
-    first, second = tokens.uncapitalised(first), tokens.uncapitalised(second)
-    ours, theirs = first.replace(",", " ").split(), second.replace(",", " ").split()
-    is_shuffled = ours != theirs and ours[:1] == theirs[:1] and sorted(ours) == sorted(theirs)
-    return is_shuffled and tokens.split(first) == tokens.split(second)
+def _swaps_two_spellings(first: str, second: str) -> bool:
+    """Whether the sentences are opposites with the same tokens: "write ten, not 10" and "write 10, not ten"."""
+    first = tokens.lower_first_word(first)
+    second = tokens.lower_first_word(second)
+    first_words = first.replace(",", " ").split()
+    second_words = second.replace(",", " ").split()
+    if first_words == second_words or first_words[:1] != second_words[:1]:
+        return False
+    return sorted(first_words) == sorted(second_words) and tokens.split(first) == tokens.split(second)
 
 
-def _readings(sentence: str) -> set[tuple[str, ...]]:
-    """The first word may be a name, so it is read both with its capital and without."""
-    readings = set()
-    for spelling in {sentence, tokens.uncapitalised(sentence)}:
-        for reading in rewording.rewordings(tokens.split(spelling)):
-            readings.add(tuple(map(_plain, reading)))
-    return readings
+def _variants(sentence: str) -> set[tuple[str, ...]]:
+    """Return every rewording of the sentence, as tokens."""
+    variants = set()
+    # The first word may be a name, so it is tried both with its capital and without.
+    for spelling in {sentence, tokens.lower_first_word(sentence)}:
+        for variant in rewording.rewordings(tokens.split(spelling)):
+            variants.add(tuple(map(_unquote, variant)))
+    return variants
 
 
-def _plain(token: str) -> str:
-    """Backticks around a word make no difference, unless the word is grammar without them."""
-    word = tokens.revealed(token)
+def _unquote(token: str) -> str:
+    """Turn a quoted word into the plain word, unless it would then be taken for grammar, as `in` would."""
+    word = tokens.unhide(token)
     return token if word in rewording.GRAMMAR else word

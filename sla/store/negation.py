@@ -4,13 +4,19 @@ _NEGATING = {
     *("no", "not", "never", "dont", "donts", "avoid", "forbidden", "prohibited", "banned", "disallowed"),
     *("bad", "wrong", "incorrect", "deprecated", "anti", "antipatterns", "mistakes", "❌"),
 }
-_PUNCTUATION = str.maketrans(dict.fromkeys("#*_`>:,.!()-/", " ") | dict.fromkeys("'’"))
+_PUNCTUATION = "#*_`>:,.!()-/"
+# Turns punctuation into spaces, and deletes apostrophes.
+_ONLY_WORDS = str.maketrans(_PUNCTUATION, " " * len(_PUNCTUATION), "'’")
 
 
 def has_negation(text: str) -> bool:
-    return not _NEGATING.isdisjoint(text.casefold().translate(_PUNCTUATION).split())
+    words = text.casefold().translate(_ONLY_WORDS).split()
+    return not _NEGATING.isdisjoint(words)
 
 
 def is_negated_by(heading: str, text: str) -> bool:
-    """ "Force-push." under "Never" is a ban. A text with a negation of its own says the same without the heading."""
+    """Whether the heading reverses the text, as "Never" does with "Force-push."
+
+    A text that has a negation of its own means the same without the heading.
+    """
     return has_negation(heading) and not has_negation(text)

@@ -46,57 +46,69 @@ _SPELLINGS = [
 _SYNONYMS = {"never": NOT, "an": "a", "each": "every", "are": "is", "be": "is", "below": "under", "above": "over"}
 _OPTIONAL = {"the", "always", "must", "should"}
 
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_BELOW_TWENTY = (
+    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"),
+    *("thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
+)
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_NUMBERS = {word: value for value, word in enumerate([*_SMALL.split(), "seventeen", "eighteen", "nineteen"])}
+_NUMBERS = {word: value for value, word in enumerate(_BELOW_TWENTY)}
 _NUMBERS |= {word: 10 * value for value, word in enumerate(_TENS, 2)}
-_NUMBERS |= {f"{tens}-{unit}": _NUMBERS[tens] + _NUMBERS[unit] for tens in _TENS for unit in _SMALL.split()[1:10]}
+_NUMBERS |= {f"{tens}-{unit}": _NUMBERS[tens] + _NUMBERS[unit] for tens in _TENS for unit in _BELOW_TWENTY[1:10]}
 _MAGNITUDES = {"hundred": "00", "thousand": "000"}
 
-# Hides a quoted word from every pattern. It is a private character, followed by the word in hexadecimal.
+# A quoted word is hidden from every pattern by writing it in hexadecimal, between two of these private characters.
 _HIDDEN = "\ue000"
 
 
 def sentences(text: str) -> list[str]:
-    """With code and quoted text hidden, so that nothing in them is taken for grammar or punctuation."""
+    """Split a text into sentences. Code and quotations are hidden, so they are not taken for grammar or punctuation."""
     text = LITERAL.sub(_hide, text.replace("’", "'"))
-    text = re.sub(r"(?<!\S)\*\*(\w[^*]*)\*\*", r"\1", " ".join(text.split()))
-    text = re.sub(r"(?<=[^\s.])[.!。！]$", "", text)
+    text = " ".join(text.split())
+    text = re.sub(r"(?<!\S)\*\*(\w[^*]*)\*\*", r"\1", text)  # Drop the marks of bold type.
+    text = re.sub(r"(?<=[^\s.])[.!。！]$", "", text)  # Drop the final full stop.
     text = re.sub(r"; (?=never |not )|，", ", ", text)
     return [sentence for sentence in re.split(r"(?<=[^\s.])[.;] |。", text) if sentence]
 
 
 def _hide(literal: re.Match[str]) -> str:
-    return " ".join(_HIDDEN + word.encode(errors="replace").hex() + _HIDDEN for word in literal[0][1:-1].split(" "))
+    words = literal[0][1:-1].split(" ")
+    return " ".join(_HIDDEN + word.encode(errors="replace").hex() + _HIDDEN for word in words)
 
 
-def revealed(token: str) -> str:
-    return re.sub(f"{_HIDDEN}((?:[0-9a-f]{{2}})*){_HIDDEN}", _reveal, token)
+def unhide(token: str) -> str:
+    """Restore the quoted words that `sentences` has hidden, without their quote marks."""
+    return re.sub(f"{_HIDDEN}((?:[0-9a-f]{{2}})*){_HIDDEN}", _decode_hidden, token)
 
 
-def _reveal(hidden: re.Match[str]) -> str:
+def _decode_hidden(hidden: re.Match[str]) -> str:
     return bytes.fromhex(hidden[1]).decode(errors="replace")
 
 
-def without_courtesies(sentence: str) -> str:
+def strip_filler(sentence: str) -> str:
+    """Remove phrases such as "please" and "from now on" from both ends of a sentence."""
     return _CLOSERS.sub("", _OPENERS.sub("", sentence))
 
 
-def uncapitalised(sentence: str) -> str:
-    """Only a word such as "Use" may owe its capital to the start of the sentence. "SELECT" and "GitHub" do not."""
+def lower_first_word(sentence: str) -> str:
+    """Put an ordinary first word such as "Use" in lower case. Words such as "SELECT" and "GitHub" stay as they are."""
     first = sentence.partition(" ")[0]
-    return sentence[0].lower() + sentence[1:] if first[1:].islower() or first == "A" else sentence
+    if first[1:].islower() or first == "A":
+        return sentence[0].lower() + sentence[1:]
+    return sentence
 
 
 def split(sentence: str) -> list[str]:
+    """Split a sentence into words and commas. Synonyms and numbers get one spelling, and optional words are dropped."""
     for pattern, spelling in _SPELLINGS:
         sentence = pattern.sub(spelling, sentence)
     written = re.sub(r",(?= |$)", " ,", sentence).split()
     tokens: list[str] = []
     for word, following in zip(written, [*written[1:], COMMA], strict=False):
         previous = tokens[-1] if tokens else ""
-        # "Not always" is no "not", and the last word of "set restart to always" is a value.
-        if word in _OPTIONAL and following != COMMA and (word == "the" or previous != NOT):
+        # An optional word matters at the end of a clause, as in "set restart to always", and in "not always".
+        ends_clause = following == COMMA
+        is_negated = previous == NOT and word != "the"
+        if word in _OPTIONAL and not ends_clause and not is_negated:
             continue
         if word in _MAGNITUDES and previous.isdecimal():
             tokens[-1] += _MAGNITUDES[word]

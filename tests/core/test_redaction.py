@@ -187,7 +187,7 @@ def test_a_key_goes_whatever_stands_beside_it(around):
 @pytest.mark.parametrize("unit", ["pw:", "密码", "password=${", "token is "])
 def test_a_flood_of_names_takes_bounded_work_and_keeps_the_words_around_it(unit, monkeypatch):
     judged, find = [], named.find
-    monkeypatch.setattr(named, "find", lambda text, telling: judged.append(len(telling)) or find(text, telling))
+    monkeypatch.setattr(named, "find", lambda text, names: judged.append(len(names)) or find(text, names))
     kept = trim(f"Look, DB_PASSWORD=Otter#Pond42\n{unit * (60_000 // len(unit))}\nNever use npm.")
     assert kept.startswith(f"Look, DB_PASSWORD={MASK}\n") and kept.endswith("\nNever use npm.") and GAP in kept
     assert sum(judged) < 12 * MAX_NAMES

@@ -1,4 +1,4 @@
-"""Finds the tokens and keys that their form gives away."""
+"""Finds tokens and keys that have a known format, such as a GitHub token or a PEM private key."""
 
 import re
 
@@ -22,7 +22,8 @@ def _matches(pattern: str, text: str) -> list[Secret]:
         if token.startswith("-----"):
             # Code that handles keys has the two marker lines with no key between them.
             if re.search(r"[A-Za-z0-9+/]{16}", token):
-                found.append(Secret(start, end, bool(re.search(r"[A-Za-z0-9+/]{40}", token))))
+                has_full_line = bool(re.search(r"[A-Za-z0-9+/]{40}", token))
+                found.append(Secret(start, end, looks_real=has_full_line))
         elif not values.is_dummy_token(token):
-            found.append(Secret(start, end, not values.is_sample_token(token)))
+            found.append(Secret(start, end, looks_real=not values.is_sample_token(token)))
     return found

@@ -1,4 +1,4 @@
-"""Finds the value that belongs to a telling name, in code, configuration and commands."""
+"""Finds the value that belongs to a sensitive name, in code, configuration and commands."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ _LINKS = (
     r"""["']? (?:--\w{1,20} \S{1,60} ){0,2}(?:--body|-b|--value|--secret-string)[ =]""",
 )
 _ANY_LINK = "|".join(_LINKS)
-# The value can come first in such a pair.
+# In a pair of `name:` and `value:`, the value can come first.
 _VALUE_ABOVE = r"""(?:- value:|\{\s*"value":) ([^\n]+?),?\s+"?name"?: "?$"""
 # In an AWS resource name, what follows `secret:` says where a secret is kept.
 _IN_ARN = r"\barn:aws[\w:-]*:$"
@@ -54,68 +54,78 @@ _CHARACTER = rf"(?:(?!{_END})[^\s`\u2000-\U0010ffff])"
 _WORD = rf"{_CHARACTER}{{1,{values.MAX_JUDGED}}}"
 
 
-def find(text: str, telling: list[Name]) -> list[Secret]:
+def find(text: str, names: list[Name]) -> list[Secret]:
     found: list[Secret] = []
-    for index, name in enumerate(telling):
+    for index, name in enumerate(names):
         if found and name.start < found[-1].end:
             continue
-        if phrase := prose.phrase(text, name):
+        phrase = prose.phrase(text, name)
+        if phrase:
             found.append(phrase)
             continue
         if name.kind == secret_names.PHRASE:
             continue
-        surroundings = _surroundings(telling, index)
-        for position, setting in chain(_candidates(text, name, surroundings), _strings_near(text, name, *surroundings)):
-            if secret := _secret_at(text, position, name, setting):
+        prose_range = _prose_range(names, index)
+        candidates = chain(_candidates(text, name, prose_range), _strings_near(text, name, *prose_range))
+        for position, placement in candidates:
+            secret = _secret_at(text, position, name, placement)
+            if secret:
                 found.append(secret)
                 break
     return found
 
 
-def _surroundings(telling: list[Name], index: int) -> tuple[int, int]:
-    """The stretch of prose that is about this name. It ends at the third name away, so a flood of names is cheap."""
-    start, end = max(telling[index].start - REACH, 0), telling[index].end + REACH
+def _prose_range(names: list[Name], index: int) -> tuple[int, int]:
+    """Return the range of text that may be about this name. It ends three names away, so many names stay cheap."""
+    start = max(names[index].start - REACH, 0)
+    end = names[index].end + REACH
     if index >= 3:
-        start = max(start, telling[index - 3].start)
-    if index + 3 < len(telling):
-        end = min(end, telling[index + 3].start)
+        start = max(start, names[index - 3].start)
+    if index + 3 < len(names):
+        end = min(end, names[index + 3].start)
     return start, end
 
 
-def _candidates(text: str, name: Name, surroundings: tuple[int, int]) -> Iterator[tuple[int, str]]:
-    """Where the name's value may start, each with how firmly that place ties it to the name."""
+def _candidates(text: str, name: Name, prose_range: tuple[int, int]) -> Iterator[tuple[int, str]]:
+    """Yield each position at which the name's value may start, with its placement (see `values`)."""
     word = text[name.start : name.end]
     if word.strip("n_") == "PASS" and text.startswith(": ", name.end):
         return  # This is the verdict of a test.
     before = max(name.start - REACH, 0)
     if text[name.end : name.end + 1] == ":" and re.search(_IN_ARN, text[before : name.start]):
         return
-    if above := re.search(_VALUE_ABOVE, text[before : name.start]):
+    above = re.search(_VALUE_ABOVE, text[before : name.start])
+    if above:
         yield before + above.start(1), LITERAL
-    if link := match_at(_ANY_LINK, text, name.end):
+    link = match_at(_ANY_LINK, text, name.end)
+    if link:
         yield link.end(), LITERAL
         return
     if "session" in word.lower() and match_at(r"""["']?: ["']?[0-9a-f]{8}-""", text, name.end):
         return  # This is how agents and logs name a conversation.
-    if link := match_at(_ASSIGNMENT, text, name.end):
-        yield link.end(), _setting_of(text, name, link)
-        if below := match_at(NEXT_LINE, text, link.end()):
+    link = match_at(_ASSIGNMENT, text, name.end)
+    if link:
+        yield link.end(), _placement_after_assignment(text, name, link)
+        below = match_at(NEXT_LINE, text, link.end())
+        if below:
             yield below.end(), NEARBY
         return
-    if link := match_at(_FALLBACK, text, name.end):
+    link = match_at(_FALLBACK, text, name.end)
+    if link:
         yield link.end(), STATED
         return
-    if link := match_at(_ARGUMENT, text, name.end):
+    link = match_at(_ARGUMENT, text, name.end)
+    if link:
         yield link.end(), NEARBY
         return
     gap = match_at(rf"{CLOSE}[ \t]{{1,40}}(?![-<>|])", text, name.end)
     if gap and not prose.is_id_beside(name, text, gap.end()):
-        yield gap.end(), _setting_after_space(text, name, gap.end())
-    yield from prose.candidates(text, name, *surroundings)
+        yield gap.end(), _placement_after_space(text, name, gap.end())
+    yield from prose.candidates(text, name, *prose_range)
 
 
 def _strings_near(text: str, name: Name, start: int, end: int) -> Iterator[tuple[int, str]]:
-    """Code can put a call between the two, as in `field("#password").type("VALUE")`, or the value first."""
+    """Yield the string arguments of calls in the name's line, as in `field("#password").type("VALUE")`."""
     if name.kind not in (secret_names.PASSWORD, secret_names.CHOSEN_KEY):
         return
     start = max(start, text.rfind("\n", start, name.start) + 1)
@@ -124,8 +134,8 @@ def _strings_near(text: str, name: Name, start: int, end: int) -> Iterator[tuple
         yield start + argument.end(), NEARBY
 
 
-def _setting_after_space(text: str, name: Name, position: int) -> str:
-    """As in `--password VALUE`, `PASSWORD 'VALUE'` and `requirepass VALUE`."""
+def _placement_after_space(text: str, name: Name, position: int) -> str:
+    """Return the placement of a value that follows a space, as in `--password VALUE` and `PASSWORD 'VALUE'`."""
     word = text[name.start : name.end]
     if word.isupper() and text.startswith("'", position):
         return LITERAL
@@ -138,9 +148,10 @@ def _setting_after_space(text: str, name: Name, position: int) -> str:
     return NEARBY
 
 
-def _setting_of(text: str, name: Name, link: re.Match[str]) -> str:
-    """Whether what follows an assignment can only be a literal, as in a shell, a properties file or YAML."""
-    word, before = text[name.start : name.end], text[max(name.start - 60, 0) : name.start]
+def _placement_after_assignment(text: str, name: Name, link: re.Match[str]) -> str:
+    """Return the placement of an assigned value. In a shell or a properties file, it can only be a literal."""
+    word = text[name.start : name.end]
+    before = text[max(name.start - 60, 0) : name.start]
     if link[0] == "=":
         starts_line = bool(re.search(r"(?:^|\n)[\w.]*$", before))
         if word.isupper() or word.startswith("-") or starts_line or before.endswith((";", "?", "&")):
@@ -152,31 +163,39 @@ def _setting_of(text: str, name: Name, link: re.Match[str]) -> str:
 
 
 def _ends_command(text: str, position: int) -> bool:
-    """In "the --password option is unsafe", a sentence goes on after the option."""
+    """Whether the line ends or another option follows after this word, unlike in "the --password option is unsafe"."""
     return bool(match_at(r"\S{1,200}(?: -| \\|[ \t]*(?:\n|$))", text, position))
 
 
-def _secret_at(text: str, position: int, name: Name, setting: str) -> Secret | None:
+def _secret_at(text: str, position: int, name: Name, placement: str) -> Secret | None:
+    """Read the quoted string or the word at this position, and return it if it is a secret."""
     for pattern in (_TRIPLE_QUOTED, _QUOTED, _ESCAPED):
-        if not (quoted := match_at(pattern, text, position)):
+        quoted = match_at(pattern, text, position)
+        if not quoted:
             continue
         # Backticks hold code as often as they hold a literal.
-        if setting in (STATED, LAST) and quoted["quote"] != "`":
-            setting = LITERAL
-        return values.judge(text, *quoted.span("value"), name.kind, setting)
+        if placement in (STATED, LAST) and quoted["quote"] != "`":
+            placement = LITERAL
+        return values.judge(text, *quoted.span("value"), name.kind, placement)
     # The whole assignment can be in quotes, as in Environment="NAME=two words".
     quote = text[name.start - 1 : name.start]
     if quote in ('"', "'") and text[name.end : position] == "=":
         rest = match_at(rf"((?:[^\s={quote}]++ ){{1,7}}[^\s={quote}]++){quote}", text[position : position + 200], 0)
-        if rest and (secret := values.judge(text, position, position + rest.end(1), name.kind, LITERAL)):
-            return secret
+        if rest:
+            secret = values.judge(text, position, position + rest.end(1), name.kind, LITERAL)
+            if secret:
+                return secret
     word = match_at(r"""(?:\*\*|pass:|["'])?(""" + _WORD + ")", text, position)
     if not word:
         return None
-    start, value = word.start(1), word[1]
+    start = word.start(1)
+    value = word[1]
     if re.match(r"(?:[A-Z_]{3,}|[a-z_.-]{3,})=[^=]", value):
         return None  # The name has no value, and this is the next assignment.
-    secret = values.judge(text, start, start + len(values.trimmed(value)), name.kind, setting)
-    if secret and len(value) == values.MAX_JUDGED and (whole := match_at(f"{_CHARACTER}++", text, start)):
-        secret.end = start + len(values.trimmed(whole[0]))
+    secret = values.judge(text, start, start + len(values.strip_punctuation(value)), name.kind, placement)
+    if secret and len(value) == values.MAX_JUDGED:
+        # Only the start of a long value was judged, but all of it is masked.
+        whole = match_at(f"{_CHARACTER}++", text, start)
+        if whole:
+            secret.end = start + len(values.strip_punctuation(whole[0]))
     return secret

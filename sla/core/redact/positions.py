@@ -21,8 +21,9 @@ def _matches(pattern: str, text: str, kind: str) -> list[Secret]:
         if text[start] in "\"'":
             start, end = start + 1, end - 1
         elif end == match.end():
-            end = start + len(values.trimmed(text[start:end]))
-        setting = values.LITERAL if match.lastgroup == "value" else values.NEARBY
-        if secret := values.judge(text, start, end, kind, setting):
+            end = start + len(values.strip_punctuation(text[start:end]))
+        placement = values.LITERAL if match.lastgroup == "value" else values.NEARBY
+        secret = values.judge(text, start, end, kind, placement)
+        if secret:
             found.append(secret)
     return found

@@ -1,4 +1,4 @@
-"""Finds where a sentence gives the value of a telling name."""
+"""Finds where a sentence gives the value of a sensitive name."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _VERB = (
     r"(?:(?:'s| is| was| are| be| ist| lautet| es| est| é| è| to| as| [-–—=]| ->| →)"
     r"(?: (?:now|still|just|currently|set to))?[:,]? |[:：] ?| ?[是为はが은는][:：]? ?)"
 )
-# An app password has four groups of four letters, which are no words.
+# An app password has four groups of four letters, which are not words.
 _SPACED_PASSWORD = r"(?: is |: |=)(?=[a-z ]{0,16}[^\Waeiouy]{3})((?:[a-z]{4} ){3}[a-z]{4})(?![\w']| [a-z])"
 # "use VALUE as the password"
 _VALUE_FIRST = r"""(?<!\S)[`"']?([^\s`"']{6,200}+)[`"']? (?:as|is|for) (?:the|my|our|your|its) (?:[\w-]{1,20} ){0,3}$"""
@@ -38,36 +38,42 @@ _PHRASE = (
 
 
 def candidates(text: str, name: Name, start: int, end: int) -> Iterator[tuple[int, str]]:
-    """Where in `text[start:end]` the value may start, each with how firmly that place ties it to the name."""
+    """Yield each position in `text[start:end]` at which the value may start, with its placement (see `values`)."""
     line = text[name.end : end].partition("\n")[0]
     following = re.match(r" ([A-Za-z]{3,})", line)
     if following and following[1].lower() in secret_names.DESCRIPTORS:
         return
     if text[name.start : name.end].lower() == "pass" and not line.startswith((" is ", " for ")):
-        return  # It is the verb.
+        return  # Here "pass" is a verb.
     yield from _after_verb(text, name, line)
-    if line.endswith(":") and (below := match_at(NEXT_LINE, text, name.end + len(line))):
-        yield below.end(), NEARBY
-    if earlier := re.search(_VALUE_FIRST, text[start : name.start]):
+    if line.endswith(":"):
+        below = match_at(NEXT_LINE, text, name.end + len(line))
+        if below:
+            yield below.end(), NEARBY
+    earlier = re.search(_VALUE_FIRST, text[start : name.start])
+    if earlier:
         yield start + earlier.start(1), NEARBY
     if name.kind == secret_names.PASSWORD:
         for earlier in re.compile(_TRIED).finditer(text, start, name.start):
             yield earlier.end(), NEARBY
-    yield from _odd_words(text, name, line)
+    yield from _unusual_words(text, name, line)
 
 
 def phrase(text: str, name: Name) -> Secret | None:
-    """A secret that has spaces and no quotes, so that only its form tells where it ends."""
-    if name.kind == secret_names.PASSWORD and (found := match_at(_SPACED_PASSWORD, text, name.end)):
-        return Secret(*found.span(1), looks_real=False)
-    found = match_at(_PHRASE, text, name.end) if name.kind == secret_names.PHRASE else None
+    """Find an unquoted secret with spaces after the name: an app password, a seed phrase or recovery codes."""
+    if name.kind == secret_names.PASSWORD:
+        found = match_at(_SPACED_PASSWORD, text, name.end)
+        return Secret(*found.span(1), looks_real=False) if found else None
+    if name.kind != secret_names.PHRASE:
+        return None
+    found = match_at(_PHRASE, text, name.end)
     if not found or len(found[1]) < 8 or re.search(r"\b(?:the|and|for|with|are)\b", found[1]):
         return None
     return Secret(*found.span(1), looks_real=True)
 
 
 def is_id_beside(name: Name, text: str, position: int) -> bool:
-    """Near a word such as "session" or "auth", a hexadecimal number is more often a commit or an id."""
+    """Whether this is a hexadecimal number near a word such as "session" or "auth", and so probably a commit or id."""
     word = text[name.start : name.end]
     if name.kind != secret_names.KEY or word.isupper() or word.startswith("-"):
         return False
@@ -75,6 +81,7 @@ def is_id_beside(name: Name, text: str, position: int) -> bool:
 
 
 def _after_verb(text: str, name: Name, line: str) -> Iterator[tuple[int, str]]:
+    """Yield the positions that follow a verb, as in "the password on staging is VALUE"."""
     for verb in re.finditer(_VERB, line):
         if not re.fullmatch(rf"(?i){CLOSE}{_SUBJECT}", line[: verb.start()]):
             continue
@@ -87,8 +94,8 @@ def _after_verb(text: str, name: Name, line: str) -> Iterator[tuple[int, str]]:
             yield position, STATED
 
 
-def _odd_words(text: str, name: Name, line: str) -> Iterator[tuple[int, str]]:
-    """Whatever the grammar, a long random word near a name is its value, and so is one with symbols near a password."""
+def _unusual_words(text: str, name: Name, line: str) -> Iterator[tuple[int, str]]:
+    """Yield the long words in the rest of the line and, if the name is a password, the words that have symbols."""
     for word in re.finditer(r"""(?<=[ (])(?:[`"']|(?=\w))(?=[\w!@#$%^&*+=-]{8})""", line):
         position = name.end + word.start()
         if is_id_beside(name, text, position) or re.search(_IDENTIFIES, line[: word.start()]):

@@ -1,10 +1,14 @@
-"""A secret's place in a text, and what stands in for it."""
+"""The position of a secret in a text, and the mask that replaces it."""
 
 MASK = "[redacted]"
 
 
 class Secret:
-    """One that does not look real is masked all the same, but is no reason to withhold a file that cannot be masked."""
+    """A secret at `text[start:end]`.
+
+    `looks_real` is false for one that may be a sample. It is still masked, but it is no reason to withhold a file that
+    cannot be masked.
+    """
 
     def __init__(self, start: int, end: int, looks_real: bool) -> None:
         self.start = start

@@ -1,4 +1,4 @@
-"""What `named` and `prose` share of the syntax around a name."""
+"""Patterns for the syntax around a name, which `named` and `prose` share."""
 
 import re
 from functools import cache
@@ -7,10 +7,10 @@ from functools import cache
 CLOSE = r"""(?:\\?["'`]|\*\*)?\]?"""
 # YAML and chat messages can have the value on a line of its own.
 NEXT_LINE = r"(?:[|>]-?)?\n\s{0,40}(?:```\w{0,10}\n)?(?=\S{1,4000}[ \t]*(?:\n|$))"
-# Quicker to ask than the cache that `re` has.
+# This is faster than the cache inside `re`.
 _compiled = cache(re.compile)
 
 
 def match_at(pattern: str, text: str, position: int) -> re.Match[str] | None:
-    """A pattern is compiled when it is first needed, since a prompt needs few of them."""
+    """Match the pattern at this position. It is compiled on first use, since a prompt needs few of the patterns."""
     return _compiled(pattern).match(text, position)

@@ -7,15 +7,15 @@ from sla.core.redact.secret import Secret
 from sla.runtime import secret_names
 from sla.runtime.secret_names import Name
 
-# In this order of preference. The output of commands lines its columns up with spaces.
+# Column separators, in order of preference. The third is for commands that align their output with spaces.
 _SEPARATORS = (r"[|│]", r"\t", r"(?<=\S)  +", ",")
 _MAX_HEADING_WORDS = 4
 
 
-def find(text: str, telling: list[Name]) -> list[Secret]:
+def find(text: str, names: list[Name]) -> list[Secret]:
     found: list[Secret] = []
     read_up_to = 0
-    for name in telling:
+    for name in names:
         if name.start < read_up_to:
             continue
         start = text.rfind("\n", 0, name.start) + 1
@@ -28,8 +28,9 @@ def find(text: str, telling: list[Name]) -> list[Secret]:
 
 
 def _read_table(text: str, start: int, separator: str) -> tuple[list[Secret], int]:
-    """The secrets from the row at `start` on, and where the table ends."""
-    found, end = [], _end_of_line(text, start)
+    """Return the secrets from the row at `start` on, and the position at which the table ends."""
+    found = []
+    end = _end_of_line(text, start)
     row = _cells(text, start, end, separator)
     columns = [_kind_of(text[first:last]) for first, last in row]
     # Code and prose have commas too, but they put a space after them.
@@ -38,7 +39,8 @@ def _read_table(text: str, start: int, separator: str) -> tuple[list[Secret], in
     found += _beside_names(text, row)
     is_heading = not found
     while end < len(text):
-        start, next_end = end + 1, _end_of_line(text, end + 1)
+        start = end + 1
+        next_end = _end_of_line(text, start)
         row = _cells(text, start, next_end, separator)
         if len(row) != len(columns):
             break
@@ -46,31 +48,34 @@ def _read_table(text: str, start: int, separator: str) -> tuple[list[Secret], in
         found += _beside_names(text, row)
         for cell, kind in zip(row, columns, strict=True):
             if kind and is_heading:
-                found += _judged(text, cell, kind, values.STATED)
+                found += _judge_cell(text, cell, kind, values.STATED)
     return found, end
 
 
 def _beside_names(text: str, row: list[tuple[int, int]]) -> list[Secret]:
+    """Return the secrets in the cells to the right of the first cell that is a sensitive name."""
     found = []
-    kind, setting = "", values.STATED
+    kind = ""
+    placement = values.STATED
     for start, end in row:
         if kind:
-            found += _judged(text, (start, end), kind, setting)
-            setting = values.NEARBY
+            found += _judge_cell(text, (start, end), kind, placement)
+            placement = values.NEARBY
         else:
             kind = _kind_of(text[start:end])
     return found
 
 
-def _judged(text: str, cell: tuple[int, int], kind: str, setting: str) -> list[Secret]:
+def _judge_cell(text: str, cell: tuple[int, int], kind: str, placement: str) -> list[Secret]:
     start, end = cell
     if " " in text[start:end]:
         return []
-    secret = values.judge(text, start, end, kind, setting)
+    secret = values.judge(text, start, end, kind, placement)
     return [secret] if secret else []
 
 
 def _kind_of(cell: str) -> str:
+    """Return the kind of secret that the cell names, or "" if it names none."""
     words = cell.partition("(")[0].split()
     if len(words) > _MAX_HEADING_WORDS or not re.fullmatch(r"[\w .()/-]{2,80}", cell):
         return ""
@@ -78,7 +83,7 @@ def _kind_of(cell: str) -> str:
 
 
 def _cells(text: str, start: int, end: int, separator: str) -> list[tuple[int, int]]:
-    """Where each cell's content is, without the padding, quotes and emphasis around it."""
+    """Return the range of each cell's content, without the padding, quotes and emphasis around it."""
     cells = []
     parts = re.split(f"({separator})", text[start:end])
     for cell, gap in zip(parts[::2], [*parts[1::2], ""], strict=True):

@@ -1,4 +1,4 @@
-"""Long random words that no telling name announces. Few things but keys look like that, and those say what they are."""
+"""Finds long random words that have no sensitive name nearby. They count as keys unless the text says otherwise."""
 
 import re
 
@@ -10,7 +10,7 @@ from sla.runtime.screening import MIN_RANDOM_LENGTH, has_random_word, may_be_ran
 # A longer word is encoded data, such as an image or a certificate.
 _MAX_LENGTH = 130
 _BASE64_SIGNS = str.maketrans("", "", "+/")
-# A whole string, a whole value or a whole word, and so no part of a URL, a path or a file's name.
+# Matches a whole string, value or word, and never a part of a URL, a path or a file name.
 _WORD = (
     r"""(?:^|(?<=[\s"'`=(>]))(?<![?&][a-z]=)"""
     rf"[A-Za-z0-9+][\w+/-]{{{MIN_RANDOM_LENGTH - 1},{_MAX_LENGTH}}}+={{0,2}}"
@@ -23,7 +23,11 @@ def find(text: str) -> list[Secret]:
         return []
     found = []
     for match in re.finditer(_WORD, text, re.ASCII):
-        if may_be_random(match[0]) and values.is_generated(match[0]) and not _is_explained(text, *match.span()):
+        if (
+            may_be_random(match[0])
+            and values.is_generated(match[0])
+            and not _is_harmless_in_context(text, *match.span())
+        ):
             found.append(Secret(*match.span(), looks_real=False))
     return found
 
@@ -39,14 +43,16 @@ def _is_in_block(text: str, start: int, end: int) -> bool:
     return below.startswith("\n") and len(below) == 21 and below[1:].translate(_BASE64_SIGNS).isalnum()
 
 
-def _is_explained(text: str, start: int, end: int) -> bool:
-    """Whether the text calls it an id, a digest or something public, or has it as one line of a block of data."""
+def _is_harmless_in_context(text: str, start: int, end: int) -> bool:
+    """Whether the word is part of a URL or a block of data, or the text calls it an id, a digest or public."""
     if _is_in_block(text, start, end):
         return True
     before = text[max(start - 200, 0) : start].rpartition("\n")[2]
     after = text[end : end + 60].partition("\n")[0]
-    if "://" in before.rpartition(" ")[2] or not vocabulary.PUBLIC.isdisjoint(
-        secret_names.words_of(f"{before} {after}")
-    ):
+    if "://" in before.rpartition(" ")[2]:
         return True
-    return not vocabulary.NOT_SECRET.isdisjoint(secret_names.words_of(before[-60:] + text[start : start + 8]))
+    words_in_line = secret_names.words_of(f"{before} {after}")
+    if not vocabulary.PUBLIC.isdisjoint(words_in_line):
+        return True
+    leading_words = secret_names.words_of(before[-60:] + text[start : start + 8])
+    return not vocabulary.NOT_SECRET.isdisjoint(leading_words)

@@ -6,8 +6,8 @@ from sla.core.redact import vocabulary
 from sla.core.redact.secret import MASK, Secret
 from sla.runtime import secret_names
 
-# How firmly a value is tied to its name or position.
-# It is in quotes, or is given to a variable of the environment or to an option, so it is no code and no prose.
+# A value's placement says how firmly it is tied to its name or position. The firmer, the more values count as secrets.
+# It is in quotes, or is given to an environment variable or an option, so it cannot be code or prose.
 LITERAL = "literal"
 # It follows `name:`, `name =` or "the name is", where it may also be an expression or the rest of a sentence.
 STATED = "stated"
@@ -16,7 +16,7 @@ LAST = "last"
 # It only stands near a name.
 NEARBY = "nearby"
 
-# The start of a longer value tells enough.
+# Only this many characters of a value are judged.
 MAX_JUDGED = 200
 
 _REFERENCE = r"""(?x)
@@ -68,18 +68,18 @@ _SAMPLE_TOKEN = r"(?i)abc(?:def|123)|12345678"
 _JWT_IO_SIGNATURE = "SflKxwRJSMeKKF2QT4"
 
 
-def judge(text: str, start: int, end: int, kind: str, setting: str) -> Secret | None:
-    """The secret at `text[start:end]`, if that is one. `kind` is what its name or position stands for."""
+def judge(text: str, start: int, end: int, kind: str, placement: str) -> Secret | None:
+    """Return `text[start:end]` as a secret, or None if it is not one. `kind` is a kind from `secret_names`."""
     value = text[start : min(end, start + MAX_JUDGED)]
-    if len(value) < 4 or MASK[:-1] in value or not _could_be_secret(value, kind, setting):
+    if len(value) < 4 or MASK[:-1] in value or not _could_be_secret(value, kind, placement):
         return None
-    if _is_harmless(value, setting):
+    if _is_harmless(value, placement):
         return None
-    return Secret(start, end, _looks_real(value, setting))
+    return Secret(start, end, _looks_real(value, placement))
 
 
-def trimmed(word: str) -> str:
-    """Without the punctuation of the sentence or the code around it."""
+def strip_punctuation(word: str) -> str:
+    """Remove the trailing punctuation that belongs to the surrounding sentence or code."""
     if word.endswith("..."):
         return word
     word = word.rstrip(".,;:?\\")
@@ -96,67 +96,75 @@ def is_dummy_token(token: str) -> bool:
 
 
 def is_sample_token(token: str) -> bool:
+    """Whether the token looks like one from documentation."""
     return _JWT_IO_SIGNATURE in token or (len(token) < 36 and bool(re.search(_SAMPLE_TOKEN, token)))
 
 
 def is_random(value: str) -> bool:
-    """Whether a machine seems to have made it: much of it is neither a word nor a number."""
+    """Whether the value looks machine-made, because much of it is neither a word nor a number."""
     if len(value) < 12 or " " in value:
         return False
     if re.search(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-|(?![a-f]{16}|\d{16})[0-9a-f]{16}", value):
         return True
     if re.fullmatch(r"(?=.*\d)(?=.*[A-Z])[A-Z0-9]{4,6}(?:-[A-Z0-9]{4,6}){3,}", value):
         return True
-    # Chance makes some words too, but no name has this many digits scattered through it.
+    # Random letters can spell words by chance, but no identifier has this many numbers scattered through it.
     if re.fullmatch(r"[A-Za-z0-9]{16,}", value) and len(re.findall(r"\d+", value)) >= 3:
         return True
-    odd = []
+    non_words = []
     for run in re.findall(r"[A-Za-z0-9]{4,}", value):
         pieces = re.findall(_PIECE, run)
         if len(pieces) >= 3 or (len(run) >= 16 and not run.isdigit()):
-            odd += [piece for piece in pieces if not _is_word(piece)]
-    noise = len("".join(odd))
-    if len(odd) < 3:
+            non_words += [piece for piece in pieces if not _is_word(piece)]
+    noise = len("".join(non_words))
+    if len(non_words) < 3:
         return noise >= 12 and 2 * noise > len(value)
     return noise >= 7 and noise >= min(len(value) / 3, 16)
 
 
 def is_generated(value: str) -> bool:
-    """Stricter than `is_random`, for a value with no name: most of it is noise, which no long identifier is."""
+    """Whether most of the value is random. This is stricter than `is_random`, so that no long identifier passes."""
     pieces = re.findall(_PIECE, value)
     noise = sum(len(piece) for piece in pieces if len(piece) < 4 or not _is_word(piece))
-    return noise >= 0.6 * len(value) and len(pieces) >= len(value) / 3 and not re.search(_NUMBER, value)
+    is_mostly_noise = noise >= 0.6 * len(value)
+    has_short_pieces = len(pieces) >= len(value) / 3
+    return is_mostly_noise and has_short_pieces and not re.search(_NUMBER, value)
 
 
 def _is_word(piece: str) -> bool:
+    """Whether the letters could be pronounced as a word."""
     if len(piece) < 3 or piece.isdigit():
         return False
-    return bool(re.search("(?i)[aeiouy]", piece)) and not re.search("(?i)[^aeiouy]{5}|q[^ul]|[jvxz][^aeiouypt]", piece)
+    if not re.search("(?i)[aeiouy]", piece):
+        return False
+    return not re.search("(?i)[^aeiouy]{5}|q[^ul]|[jvxz][^aeiouypt]", piece)
 
 
-def _could_be_secret(value: str, kind: str, setting: str) -> bool:
+def _could_be_secret(value: str, kind: str, placement: str) -> bool:
+    """Whether the value has the length and the characters that a secret of this kind needs in this placement."""
     if kind == secret_names.PIN:
-        return setting != NEARBY and bool(re.fullmatch(r"\d{4,8}#?", value))
+        return placement != NEARBY and bool(re.fullmatch(r"\d{4,8}#?", value))
     if is_random(value):
         return True
-    # Too short to be told from a name by its letters, but a name has one number at most.
-    if setting != NEARBY and len(value) >= 10 and re.fullmatch(r"[A-Za-z]*(?:\d++[A-Za-z]++)+\d+[A-Za-z]*", value):
+    # The value is too short for `is_random`, but an identifier would not have several numbers in it.
+    if placement != NEARBY and len(value) >= 10 and re.fullmatch(r"[A-Za-z]*(?:\d++[A-Za-z]++)+\d+[A-Za-z]*", value):
         return True
     if kind == secret_names.KEY:
-        return setting != NEARBY and len(value) >= 10 and _has_symbol_and_digit(value)
+        return placement != NEARBY and len(value) >= 10 and _has_symbol_and_digit(value)
     if kind == secret_names.TOKEN:
-        return setting != NEARBY and len(value) >= 10 and _is_typical_password(value)
-    if setting == NEARBY:
-        return kind == secret_names.PASSWORD and _is_typical_password(value) and not re.search(r"\*\*|%%|^\(|=", value)
+        return placement != NEARBY and len(value) >= 10 and _is_typical_password(value)
+    is_password = kind == secret_names.PASSWORD
+    if placement == NEARBY:
+        return is_password and _is_typical_password(value) and not re.search(r"\*\*|%%|^\(|=", value)
     if value.isdigit():
-        return len(value) >= (6 if kind == secret_names.PASSWORD else 10)
-    if setting == LITERAL:
-        return len(value) >= (5 if kind == secret_names.PASSWORD else 8)
-    if kind == secret_names.PASSWORD and re.fullmatch(r"[a-z]{3,}(?:[-.][a-z]{3,}){2,}", value):
+        return len(value) >= (6 if is_password else 10)
+    if placement == LITERAL:
+        return len(value) >= (5 if is_password else 8)
+    if is_password and re.fullmatch(r"[a-z]{3,}(?:[-.][a-z]{3,}){2,}", value):
         return True
-    if kind == secret_names.PASSWORD and setting == LAST and re.fullmatch(r"[a-z]{7,}", value):
+    if is_password and placement == LAST and re.fullmatch(r"[a-z]{7,}", value):
         return not re.search(_DESCRIBES, value)
-    return len(value) >= (6 if kind == secret_names.PASSWORD else 8) and _is_mixed(value)
+    return len(value) >= (6 if is_password else 8) and _is_mixed(value)
 
 
 def _is_mixed(value: str) -> bool:
@@ -170,7 +178,7 @@ def _has_symbol_and_digit(value: str) -> bool:
 
 
 def _is_typical_password(value: str) -> bool:
-    """Stricter than `_is_mixed`, which would take `worker2` and `ubuntu-22` too."""
+    """Whether the value looks like a password that a person chose. Names such as `worker2` and `ubuntu-22` do not."""
     if len(value) < 7 or not _is_mixed(value):
         return False
     if re.search(r"[!#$%^&*]|@(?!v?\d+\.)", value) or re.fullmatch(r"[a-z]{4,}\d{2,4}|[a-z]{7,}\d", value):
@@ -180,7 +188,8 @@ def _is_typical_password(value: str) -> bool:
     return bool(re.search("[A-Z]", value) and re.search("[a-z]", value) and re.search(r"\d.*\d", value))
 
 
-def _is_harmless(value: str, setting: str) -> bool:
+def _is_harmless(value: str, placement: str) -> bool:
+    """Whether the value is a reference, a location, a technical term, a placeholder, a sentence or code."""
     if len(value) >= 16 and _has_symbol_and_digit(value) and is_random(value) and re.search(r"[!#^%].*[!#^%@*]", value):
         return False  # A generated password can start like anything, and no reference has these symbols.
     if re.match(_REFERENCE, value) or re.match(_LOCATION, value) or re.match(_TERM, value):
@@ -188,8 +197,8 @@ def _is_harmless(value: str, setting: str) -> bool:
     if re.fullmatch(rf"(?:[\w@-]+/)*{_CONSTANT}", value) or _is_placeholder(value):
         return True
     if " " in value:
-        return setting != LITERAL or _is_sentence(value)
-    if setting == LITERAL:
+        return placement != LITERAL or _is_sentence(value)
+    if placement == LITERAL:
         return _is_variable_name(value) or bool(re.match(r"[a-z_.]{3,}[(\[](?:$|[\"')])", value))
     return _is_code(value)
 
@@ -221,7 +230,7 @@ def _is_placeholder(value: str) -> bool:
 
 
 def _is_sentence(value: str) -> bool:
-    """A label or a message, as in `"password": "Must have eight characters"`. A passphrase has no such words."""
+    """Whether the value is a label or a message, such as "Must have eight characters", rather than a passphrase."""
     words = value.lower().split()
     if value != value.strip() or value.endswith((".", ":")) or len(words) > 8 or value.startswith("-----"):
         return True
@@ -231,12 +240,12 @@ def _is_sentence(value: str) -> bool:
 
 
 def _is_variable_name(value: str) -> bool:
-    """As in `"client_secret": "github_client_secret"`, where the value only says what belongs there."""
+    """Whether the value is itself the name of a secret, as in `"client_secret": "github_client_secret"`."""
     return bool(re.fullmatch(r"[a-z]+(?:[_.][a-z]+)+|[a-z]+(?:[A-Z][a-z]+)+", value) and secret_names.kind_of(value))
 
 
-def _looks_real(value: str, setting: str) -> bool:
-    if setting == NEARBY and not (_has_symbol_and_digit(value) or is_generated(value)):
+def _looks_real(value: str, placement: str) -> bool:
+    if placement == NEARBY and not (_has_symbol_and_digit(value) or is_generated(value)):
         return False
     if is_random(value):
         return not re.search(_SAMPLE_TOKEN, value)
