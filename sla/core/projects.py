@@ -385,10 +385,11 @@ class Location:
         """Move from the shared registry to a copy, in which this location's project may be changed and stored."""
         if not self.registry.is_shared:
             return
+        # The copy is read now, and another process may have stored this location's project since it was found.
+        id = self.project.id if self.project else self._lost_id() or self._derived_id()
         self.registry = self.workspace.editable_registry()
         self.entry = None
-        if self.project:
-            self.project = self.registry.projects.get(self.project.id, self.project)
+        self.project = self.registry.projects.get(id, self.project)
         if self.leaving:
             self.leaving = self.registry.projects.get(self.leaving.id, self.leaving)
 
@@ -421,13 +422,17 @@ class Location:
     def _new_project(self, new_id: str) -> Project:
         if not self.can_be_project:
             return Project(NO_PROJECT, name=_stored_name(self.profile, NO_PROJECT) or _name_for(self.root))
-        lost_id = "" if self.checkout.marker in self.registry.projects else self.checkout.marker
+        lost_id = self._lost_id()
         id = lost_id or new_id or self._derived_id()
         project = Project(id, name=_stored_name(self.profile, id) or _name_for(self.root), profile=self.profile.name)
         if _profiles_keeping(lost_id, self.registry):
             # Its pauses and earlier profiles were lost with the registry, so none of its past may be read.
             project.pauses = [[0, time.time()]]
         return project
+
+    def _lost_id(self) -> str:
+        """The id that the repository is marked with, if the registry has no such project."""
+        return "" if self.checkout.marker in self.registry.projects else self.checkout.marker
 
     def _derived_id(self) -> str:
         """An id made from the path and this machine's random name, so that separate processes arrive at the same."""

@@ -41,3 +41,13 @@ def test_a_transaction_cannot_commit_once_the_lock_is_released(box, workspace):
     with pytest.raises(RuntimeError):
         txn.commit([transaction.put(str(box.project / "late"), "text")])
     assert not (box.project / "late").exists()
+
+
+@pytest.mark.parametrize("is_repository", [True, False])
+def test_a_location_keeps_its_id_when_another_process_stores_the_project_first(box, workspace, is_repository):
+    box.sla("init", "--global", "--yes", "--no-schedule", "--agent=claude-code")
+    folder = box.repo("other") if is_repository else box.root / "plain"
+    folder.mkdir(exist_ok=True)
+    location = workspace.locate(str(folder))
+    box.sla("remember", "Use tabs.", cwd=folder)
+    assert location.register().id == workspace.locate(str(folder)).project.id
