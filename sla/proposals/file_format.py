@@ -38,6 +38,9 @@ def parse(data: bytes) -> Proposal | None:
         stored = _load_yaml(block.head)
         del stored["v"]
         stored["key"] = stored.pop("idea", "")
+        for name in ("evidence", "decisions"):
+            # A list whose items were all deleted by hand reads as an empty string.
+            stored[name] = stored.get(name) or []
         _convert_flag(stored, "anywhere")
         _convert_flag(stored, "ask_target")
         _convert_flag(stored.get("save", {}), "style")

@@ -1,3 +1,5 @@
+import json
+import re
 import sys
 from pathlib import Path
 
@@ -155,3 +157,24 @@ def test_the_walk_at_a_terminal(box, rules):
     terminal.send("d\rlater\rr\rnever\rs\r")
     assert terminal.finish() == 0 and r"\x1b]0;title\x07\x1b[8mhidden" in terminal.screen()
     assert sorted(each["status"] for each in box.json("proposals", "--all"))[2:] == ["deferred", "proposed", "rejected"]
+
+
+def test_a_held_workflow_is_accepted_as_the_rule_that_its_diff_shows(box):
+    init(box)
+    text = "To release, run `make dist`, then `make upload`."
+    # A workflow is held only if it comes from the spool and cannot be counted, as here for its name.
+    job = {"id": "abcd1234", "folder": str(box.project), "agent": "claude-code", "conversation": "one"}
+    write(box.home / ".sla/spool/1-a.json", json.dumps({**job, "save": {"text": text, "workflow": "发布"}}))
+    (held,) = box.json("proposals")
+    assert "could not be applied" in held["reason"] and text in held["diff"] and texts(box) == []
+    assert box.json("proposals", "accept", held["id"])["status"] == "applied"
+    assert texts(box) == [text] and not list(profile(box).glob("ledger/*"))
+    box.sla("undo")
+    assert texts(box) == [] and [each["id"] for each in box.json("proposals")] == [held["id"]]
+
+
+def test_a_proposal_still_opens_after_its_evidence_was_deleted_by_hand(box, rules):
+    id = file(box, edit("AGENTS.md", OLD, NEW))
+    path = profile(box) / f"proposals/{id}.md"
+    write(path, re.sub(r"(?m)^evidence:\n(?:[- ] .*\n)+", "evidence:\n", read(path)))
+    assert box.json("proposals", "accept", id)["evidence"] == [] and read(rules) == NEW
