@@ -90,7 +90,9 @@ class Eraser:
             yield transaction.put(path, source)
 
     def _ledger(self) -> Iterator[Write]:
+        unread = set(files.below(self._profile.path("ledger")))
         for entry in ledger.entries(self._profile):
+            unread.discard(entry.path(self._profile))
             if entry.projects and not any(map(self._found.reaches, entry.projects)):
                 continue
             rest = [each for each in entry.evidence if not self._quotes_the_fact(each)]
@@ -106,6 +108,8 @@ class Eraser:
                 entry.evidence = rest
                 stored = self._wanted.masked_json(json.loads(entry.stored(self._profile).after or b""))
                 yield transaction.put_json(entry.path(self._profile), stored)
+        for path in filter(os.path.isfile, unread):
+            yield transaction.put(path, self._masked(files.read(path)))
 
     def _quotes_the_fact(self, occurrence: ledger.Occurrence) -> bool:
         if self._wanted.are_in(occurrence.quote):

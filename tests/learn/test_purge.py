@@ -66,6 +66,16 @@ def edit(box, id, old, new):
     box.sla("edit", id, env={"EDITOR": shlex.quote(str(script))})
 
 
+def test_a_ledger_file_that_cannot_be_read_loses_the_words_too(box):
+    id = remember(box, OLD)
+    workflow = remember(box, f"1. Open the ticket.\n2. {OLD}", "--workflow", "refund")
+    path = profile(box) / f"ledger/{workflow}.json"
+    write(path, read(path).replace('"is_outdated": false', '"is_outdated": "no"'))
+    assert box.json("ledger") == []
+    purge(box, id)
+    assert holding(box, "Zebulon") == [] and "Open the ticket." in read(path)
+
+
 def test_every_earlier_wording_goes_with_its_reasons_and_quotes(box):
     say(box, "send refunds to Zebulon, Marrowgate wants it so")
     reasons = ("--why", "Ostrander lost the cheque in März.", "--how", "Ask for the Thistledown form first.")
