@@ -56,7 +56,7 @@ def _handle(agent: str, name: str, event: Event, watchdog: Watchdog, queued_turn
         return
     if not location.can_be_project:
         profiles.note_homeless(location.profile, event.conversation)
-    is_new_here = not location.is_registered() or location.wiring(agent) is None
+    is_new_here = not location.is_registered() or location.agent_setup(agent) is None
     location.register()
 
     typed = turns.typed_part(event.prompt)
@@ -135,5 +135,5 @@ def _stand_aside(location: Location, agent: str, event: Event) -> None:
     # Other windows of the agent read the same file, so it is empty for no longer than this run may read it.
     if event.kind != "end":
         views.empty(location, agent)
-    elif views.wired(location, agent):
-        views.write(Store(location, thorough=False), agent, views.wired(location, agent))
+    elif views.installed(location, agent):
+        views.write(Store(location, thorough=False), agent, views.installed(location, agent))

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from sla.agents.calls import Surroundings, settings
+from sla.agents.calls import CallContext, read_config
 from sla.agents.splice.yaml_edits import as_list
 from sla.core import git
 from sla.runtime import files
@@ -44,27 +44,27 @@ _VARIABLE = (
 )
 
 
-def _is_trusted(around: Surroundings, path: Path) -> bool:
+def _is_trusted(context: CallContext, path: Path) -> bool:
     """Whether the file may be used. A tracked one may name a stranger's server, so the user must already run Aider
     here.
     """
-    is_there = around.project.is_absolute() and path.is_file()
-    return is_there and (around.used_here or not git.is_tracked(str(path)))
+    is_there = context.project.is_absolute() and path.is_file()
+    return is_there and (context.used_here or not git.is_tracked(str(path)))
 
 
-def _whole_config(around: Surroundings) -> dict[str, Any]:
-    path = around.project / CONFIG
-    return settings(path, "yaml") if _is_trusted(around, path) else {}
+def _whole_config(context: CallContext) -> dict[str, Any]:
+    path = context.project / CONFIG
+    return read_config(path, "yaml") if _is_trusted(context, path) else {}
 
 
-def _text(around: Surroundings, name: object) -> str:
-    path = around.project / str(name)
-    return files.read_text(str(path)) if name and _is_trusted(around, path) else ""
+def _text(context: CallContext, name: object) -> str:
+    path = context.project / str(name)
+    return files.read_text(str(path)) if name and _is_trusted(context, path) else ""
 
 
-def config(around: Surroundings) -> dict[str, Any]:
+def config(context: CallContext) -> dict[str, Any]:
     """Return the project's settings that choose a model or give its credentials."""
-    whole = _whole_config(around)
+    whole = _whole_config(context)
     kept = {key: whole[key] for key in KEYS if whole.get(key)}
     variables = [entry for entry in as_list(whole.get("set-env")) if re.match(rf"(?:{_VARIABLE}) *=", str(entry))]
     if variables:
@@ -77,13 +77,13 @@ def assignments(text: str) -> dict[str, str]:
     return dict(re.findall(rf"(?m)^[ \t]*(?:export +)?({_VARIABLE}) *= *([^\r\n]+)", text))
 
 
-def dotenv(around: Surroundings) -> dict[str, str]:
+def dotenv(context: CallContext) -> dict[str, str]:
     """Return the model's variables from the project's `.env`, and from the file that `env-file` names."""
-    named_file = _whole_config(around).get("env-file")
-    return assignments(_text(around, ".env")) | assignments(_text(around, named_file))
+    named_file = _whole_config(context).get("env-file")
+    return assignments(_text(context, ".env")) | assignments(_text(context, named_file))
 
 
-def model_files(around: Surroundings) -> dict[str, str]:
+def model_files(context: CallContext) -> dict[str, str]:
     """Return the text of the project's model settings and metadata, by each file's default name."""
-    whole = _whole_config(around)
-    return {name: _text(around, whole.get(key) or name) for key, name in MODEL_FILES.items()}
+    whole = _whole_config(context)
+    return {name: _text(context, whole.get(key) or name) for key, name in MODEL_FILES.items()}

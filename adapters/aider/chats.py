@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import groupby, islice
 
-from sla.agents.log_reader import Ends, Log
+from sla.agents.log_reader import Ends, TranscriptLog
 from sla.agents.transcripts import Message, Reading, Role, Row, Source, Survey, Unreadable, seconds, stamp_of
 from sla.core import git
 from sla.runtime import ids
@@ -57,9 +57,9 @@ def _read(root: str, chat: str, typed: str, reading: Reading) -> Iterator[Messag
     has_inputs = os.path.isfile(typed)
     with open(chat, "rb") as chat_file, open(typed if has_inputs else os.devnull, "rb") as typed_file:
         position = reading.position
-        inputs = _Inputs(Log(typed_file, position.setdefault("inputs", {})), position)
+        inputs = _Inputs(TranscriptLog(typed_file, position.setdefault("inputs", {})), position)
         chats = _Chats(root, chat, inputs, position)
-        for kind, lines in groupby(Log(chat_file, position).lines(), kind_of):
+        for kind, lines in groupby(TranscriptLog(chat_file, position).lines(), kind_of):
             yield from chats.messages(kind, lines)
         if position.get("count") and not has_inputs:
             raise Unreadable(f"without {os.path.basename(typed)} sla cannot tell which lines you typed")
@@ -75,7 +75,7 @@ def _joined(lines: Iterable[str]) -> str:
 class _Inputs:
     """Confirms from the input history that the user typed a turn, since a reply can fake one in the chat history."""
 
-    def __init__(self, log: Log, position: Row) -> None:
+    def __init__(self, log: TranscriptLog, position: Row) -> None:
         self._log = log
         self._position = position
         # The time and digest of each entry that has not been matched to a turn yet.

@@ -5,7 +5,7 @@ import re
 
 import yaml
 
-from sla.agents.calls import Answer, Headless, Job, Output, Surroundings, model_option, settings
+from sla.agents.calls import Answer, CallContext, Headless, Job, Output, model_option, read_config
 from sla.agents.splice.yaml_edits import as_list
 from sla.runtime import files
 
@@ -60,10 +60,10 @@ def _is_hopeless(output: Output) -> bool:
 
 
 def _run(job: Job, *arguments: str) -> Output:
-    config = borrowed.config(job.around)
-    dotenv = "".join(f"{name}={value}\n" for name, value in borrowed.dotenv(job.around).items())
+    config = borrowed.config(job.context)
+    dotenv = "".join(f"{name}={value}\n" for name, value in borrowed.dotenv(job.context).items())
     texts = {borrowed.CONFIG: yaml.safe_dump(config) if config else "", ".env": dotenv}
-    for name, text in (texts | borrowed.model_files(job.around)).items():
+    for name, text in (texts | borrowed.model_files(job.context)).items():
         if text:
             (job.folder / name).write_text(text, encoding="utf-8")
     # At the end of its input Aider would answer yes to any question, so it is given plenty of noes.
@@ -121,11 +121,11 @@ def _failure(output: Output) -> Answer:
     return Answer(error=output.complaint.splitlines()[-1])
 
 
-def login(around: Surroundings) -> str:
-    config = settings(around.home / borrowed.CONFIG, "yaml") | borrowed.config(around)
-    home_dotenv = files.read_text(str(around.home / ".env")) if (around.home / ".env").is_file() else ""
-    dotenv = borrowed.assignments(home_dotenv) | borrowed.dotenv(around)
-    variables = {**around.environment, **dotenv}
+def login(context: CallContext) -> str:
+    config = read_config(context.home / borrowed.CONFIG, "yaml") | borrowed.config(context)
+    home_dotenv = files.read_text(str(context.home / ".env")) if (context.home / ".env").is_file() else ""
+    dotenv = borrowed.assignments(home_dotenv) | borrowed.dotenv(context)
+    variables = {**context.environment, **dotenv}
     model = str(variables.get("AIDER_MODEL") or config.get("model") or "").strip("\"' ")
     entries = as_list(config.get("api-key")) + as_list(config.get("set-env"))
     named = {str(entry).partition("=")[0].strip().lower() for entry in entries}

@@ -38,5 +38,5 @@ def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
 
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
-    """None by itself. The wiring lists what its config reads."""
+    """None by itself. `install.py` lists what its config reads."""
     return []

@@ -222,7 +222,7 @@ def checkout_by_init(site: Site) -> list[Insert]:
         edits.append(YamlValue("load", str(start.path)))
         # A config that the user created still shows in `git status` as it did before.
         for line in site.kept_out_of_git(config):
-            if site.is_slas(config) or line.edit.is_in(files.read_text(str(line.path))):
+            if site.is_owned_by_sla(config) or line.edit.is_in(files.read_text(str(line.path))):
                 other_files.append(line)
     return [Insert(config, "yaml", edit, "read the memory, pick up saves") for edit in edits] + other_files
 
@@ -252,7 +252,7 @@ def _reads_context(site: Site, entries: object) -> bool:
     return _context(site) in _paths_of(entries)
 
 
-def _is_wired(site: Site) -> bool:
+def _is_set_up(site: Site) -> bool:
     return site.by_init or _reads_context(site, site.settings(site.root / CONFIG, "yaml").get("read"))
 
 
@@ -270,7 +270,7 @@ def checkout(site: Site) -> list[Want]:
             wants.append(Reads(path))
 
     local = site.root / LOCAL_CONTEXT
-    if _is_wired(site):
+    if _is_set_up(site):
         if site.is_global and site.tracks(site.root / CONFIG):
             # The home `load:` runs here too. Its file must exist, and stays empty so that nothing is sent twice.
             wants.append(View(local, budget=0, self_ignoring=True))
@@ -281,7 +281,7 @@ def checkout(site: Site) -> list[Want]:
 
 
 def probes(site: Site) -> list[Probe]:
-    if not (_is_wired(site) or site.is_global):
+    if not (_is_set_up(site) or site.is_global):
         return []
     return [Probe("start", START, delivers=True), Probe("turn-end", TURN_END, delivers=True)]
 
@@ -309,13 +309,13 @@ def diagnose(site: Site) -> Iterator[Finding]:
     if aiders_root != str(site.root):
         message = "Started in this folder, Aider does not look in the project's root, so it gets no memory."
         yield Finding("fail", message, f"Start it in {site.root}.")
-    if _is_wired(site):
+    if _is_set_up(site):
         entries, source = _effective(site, "read")
         if not _reads_context(site, entries):
             fix = f"Add {_context(site)} to the entries there, or remove them."
             yield Finding("fail", f"The `read:` from {source} hides the one that loads the memory.", fix)
     elif not site.is_global:
-        yield Finding("fail", f"This checkout is not wired: {site.root / CONFIG} does not read the memory.", INIT_HERE)
+        yield Finding("fail", f"This checkout is not set up: {site.root / CONFIG} does not read the memory.", INIT_HERE)
         return
     else:
         load, source = _effective(site, "load")

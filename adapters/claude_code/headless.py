@@ -5,14 +5,14 @@ import json
 from sla.agents.calls import (
     SYSTEM_PROMPT,
     Answer,
+    CallContext,
     Headless,
     Job,
-    Surroundings,
+    describe_api_key,
     dig,
-    key_in,
     model_option,
-    settings,
-    total,
+    read_config,
+    sum_counts,
 )
 from sla.runtime.protocol import table
 
@@ -52,27 +52,27 @@ def ask(job: Job, model: str) -> Answer:
     return Answer(
         text,
         error=error,
-        status=total(result, "api_error_status"),
-        tokens_in=total(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"),
-        tokens_out=total(usage, "output_tokens"),
+        status=sum_counts(result, "api_error_status"),
+        tokens_in=sum_counts(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"),
+        tokens_out=sum_counts(usage, "output_tokens"),
     )
 
 
-def login(around: Surroundings) -> str:
+def login(context: CallContext) -> str:
     """Describe the login that a call would use, in the order of https://code.claude.com/docs/en/authentication."""
-    own = settings(around.moved_by("CLAUDE_CONFIG_DIR", ".claude") / "settings.json", "json")
-    variables = {**around.environment, **table(own, "env")}
+    own = read_config(context.moved_by("CLAUDE_CONFIG_DIR", ".claude") / "settings.json", "json")
+    variables = {**context.environment, **table(own, "env")}
     for name, cloud in CLOUDS.items():
         if str(variables.get(name, "")).lower() not in ("", "0", "false"):
             return cloud
-    key = key_in(variables, "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
+    key = describe_api_key(variables, "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
     if key:
         return key
     if own.get("apiKeyHelper"):
         return "the API key from Claude Code's apiKeyHelper"
     if variables.get("CLAUDE_CODE_OAUTH_TOKEN"):
         return SUBSCRIPTION_TOKEN
-    state = settings(around.moved_by("CLAUDE_CONFIG_DIR", "") / ".claude.json", "json")
+    state = read_config(context.moved_by("CLAUDE_CONFIG_DIR", "") / ".claude.json", "json")
     if state.get("primaryApiKey") or dig(state, "oauthAccount", "billingType") == "prepaid":
         return "Claude Code's Console login, billed by use"
     return SUBSCRIPTION_LOGIN
@@ -87,7 +87,7 @@ HEADLESS = Headless(
     login=login,
     how_to_log_in="Run `claude` and log in, or correct ANTHROPIC_API_KEY.",
     subscriptions=(SUBSCRIPTION_LOGIN, SUBSCRIPTION_TOKEN),
-    marks=(
+    child_variables=(
         "CLAUDE_CODE_SESSION_ATTENDED",
         "CLAUDE_CODE_CHILD_SESSION",
         "CLAUDE_CODE_SSE_PORT",

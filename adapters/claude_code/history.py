@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from sla.agents.log_reader import Log, Waiting
+from sla.agents.log_reader import TranscriptLog, Waiting
 from sla.agents.skill_calls import typed_command
 from sla.agents.transcripts import (
     ODD_ROW,
@@ -69,7 +69,7 @@ def _started(path: str) -> float:
     """Return when the conversation began. A fork's copied rows keep their times, so it gets a slightly later one."""
     first = 0.0
     with open(path, "rb") as file:
-        for row in islice(Log(file, {}).rows(), 100):
+        for row in islice(TranscriptLog(file, {}).rows(), 100):
             first = first or seconds(row.get("timestamp"))
             if row.get("type") == "assistant":
                 owners = {field(row, key) for key in ("sessionId", "session_id", "requestSessionId")}
@@ -85,7 +85,7 @@ def _conversation(path: str) -> str:
 
 def _read(path: str, reading: Reading) -> Iterator[Message]:
     with open(path, "rb") as file:
-        log = Log(file, reading.position)
+        log = TranscriptLog(file, reading.position)
         reading.position.setdefault("time", os.path.getmtime(path))
         for message in log.messages(_Transcript(_conversation(path), log, reading.position).messages):
             if not reading.wants(message.folder):
@@ -94,7 +94,7 @@ def _read(path: str, reading: Reading) -> Iterator[Message]:
 
 
 class _Transcript:
-    def __init__(self, conversation: str, log: Log, position: Row) -> None:
+    def __init__(self, conversation: str, log: TranscriptLog, position: Row) -> None:
         self._conversation = conversation
         self._log = log
         self._position = position

@@ -7,16 +7,16 @@ from typing import Any
 from sla.agents.calls import (
     SYSTEM_PROMPT,
     Answer,
+    CallContext,
     Headless,
     Job,
     Output,
-    Surroundings,
+    describe_api_key,
     dig,
-    key_in,
-    loads,
     model_option,
-    settings,
-    total,
+    parse_json,
+    read_config,
+    sum_counts,
 )
 
 FEATURES_OFF = (
@@ -51,8 +51,8 @@ SETTINGS = (
 CHATGPT_LOGIN = "Codex's ChatGPT login"
 
 
-def _config(around: Surroundings) -> dict[str, Any]:
-    config = settings(around.moved_by("CODEX_HOME", ".codex") / "config.toml", "toml")
+def _config(context: CallContext) -> dict[str, Any]:
+    config = read_config(context.moved_by("CODEX_HOME", ".codex") / "config.toml", "toml")
     profile = dig(config, "profiles", str(config.get("profile")))
     return config | profile if isinstance(profile, dict) else config
 
@@ -60,7 +60,7 @@ def _config(around: Surroundings) -> dict[str, Any]:
 def _catalog(job: Job) -> list[dict[str, Any]]:
     """Return Codex's own list of models."""
     if "models" not in job.notes:
-        models = dig(loads(job.run("debug", "models").stdout), "models")
+        models = dig(parse_json(job.run("debug", "models").stdout), "models")
         if not isinstance(models, list):
             models = []
         job.notes["models"] = [model for model in models if isinstance(model, dict)]
@@ -69,7 +69,7 @@ def _catalog(job: Job) -> list[dict[str, Any]]:
 
 def cheap_model(job: Job) -> str:
     """Pick a model from Codex's list, since names change often. Return "" if the user has another provider's model."""
-    usual = _config(job.around).get("model")
+    usual = _config(job.context).get("model")
     if usual and usual not in [model.get("slug") for model in _catalog(job)]:
         return ""
     for model in _catalog(job):
@@ -82,7 +82,7 @@ def cheap_model(job: Job) -> str:
 
 def _effort(job: Job, model: str) -> list[str]:
     """Return the setting for low effort, if the model has it. The user's own level is meant for coding."""
-    slug = model or _config(job.around).get("model")
+    slug = model or _config(job.context).get("model")
     entry = next((each for each in _catalog(job) if not slug or each.get("slug") == slug), {})
     levels = [dig(level, "effort") for level in entry.get("supported_reasoning_levels") or ()]
     return ["model_reasoning_effort=low"] if "low" in levels else []
@@ -116,7 +116,7 @@ def ask(job: Job, model: str) -> Answer:
     overrides = [*SETTINGS, *(f"features.{name}=false" for name in FEATURES_OFF if name in known)]
 
     listing = job.run("mcp", "list", "--json", *_options(overrides))
-    servers = loads(listing.stdout)
+    servers = parse_json(listing.stdout)
     if not isinstance(servers, list):
         return Answer(error=listing.complaint)
     overrides.append(_without_servers(servers))
@@ -143,11 +143,11 @@ def _answer(output: Output) -> Answer:
             usage = record.get("usage") or {}
     if usage is None or output.code != 0:
         return Answer(error=error or output.complaint)
-    return Answer(text, tokens_in=total(usage, "input_tokens"), tokens_out=total(usage, "output_tokens"))
+    return Answer(text, tokens_in=sum_counts(usage, "input_tokens"), tokens_out=sum_counts(usage, "output_tokens"))
 
 
-def login(around: Surroundings) -> str:
-    config = _config(around)
+def login(context: CallContext) -> str:
+    config = _config(context)
     provider = str(config.get("model_provider") or "openai")
     declared = dig(config, "model_providers", provider)
     variable = dig(declared, "env_key")
@@ -157,10 +157,10 @@ def login(around: Surroundings) -> str:
         return f"the API key in {variable}" if is_name else "an API key"
     if provider != "openai" and not dig(declared, "requires_openai_auth"):
         return f"Codex's provider {provider}"
-    key = key_in(around.environment, "CODEX_API_KEY")
+    key = describe_api_key(context.environment, "CODEX_API_KEY")
     if key:
         return key
-    stored = settings(around.moved_by("CODEX_HOME", ".codex") / "auth.json", "json")
+    stored = read_config(context.moved_by("CODEX_HOME", ".codex") / "auth.json", "json")
     if stored.get("tokens") and stored.get("auth_mode") != "apikey":
         return CHATGPT_LOGIN
     return "the API key that Codex has stored" if stored.get("OPENAI_API_KEY") else "Codex's own login"
@@ -174,5 +174,5 @@ HEADLESS = Headless(
     login=login,
     how_to_log_in="Run `codex login`, or correct its provider's key.",
     subscriptions=(CHATGPT_LOGIN,),
-    marks=("CODEX_CI", "CODEX_INTERNAL_ORIGINATOR_OVERRIDE"),
+    child_variables=("CODEX_CI", "CODEX_INTERNAL_ORIGINATOR_OVERRIDE"),
 )

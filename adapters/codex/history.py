@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO
 
-from sla.agents.log_reader import Log
+from sla.agents.log_reader import TranscriptLog
 from sla.agents.transcripts import (
-    Listing,
+    FileListing,
     Message,
     Reading,
     Rewritten,
@@ -41,7 +41,7 @@ def sources(survey: Survey) -> Iterator[Source]:
             yield Source(os.path.basename(path).removesuffix(".zst"), path, stamp_of(path), partial(_read, path))
 
 
-def _below(survey: Listing, folder: str, depth: int = 3) -> Iterator[str]:
+def _below(survey: FileListing, folder: str, depth: int = 3) -> Iterator[str]:
     for path in survey.entries(folder):
         if _NAME.fullmatch(os.path.basename(path)):
             yield path
@@ -60,7 +60,7 @@ def _read(path: str, reading: Reading) -> Iterator[Message]:
     position.setdefault("time", os.path.getmtime(path))
     position["is_packed"] = is_packed
     with _opened(path) as file:
-        yield from rollout.read(Log(file, position, is_stream=is_packed), reading)
+        yield from rollout.read(TranscriptLog(file, position, is_stream=is_packed), reading)
 
 
 @contextmanager
@@ -97,7 +97,7 @@ def _opened(path: str) -> Iterator[IO[bytes]]:
 
 def live_turns(conversation: str) -> Iterator[tuple[str, str, float, bool]]:
     """Yield the folder, text and time of each turn of this conversation, and whether it was scripted."""
-    survey = Listing()
+    survey = FileListing()
     for path in _below(survey, os.path.join(moved_by("CODEX_HOME", ".codex"), "sessions")):
         if path.endswith(f"-{conversation}.jsonl") and len(conversation) >= 8:
             reading = Reading({}, lambda folder: True)

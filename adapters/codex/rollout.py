@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from sla.agents.log_reader import Log, Waiting, parsed
+from sla.agents.log_reader import TranscriptLog, Waiting, parsed
 from sla.agents.transcripts import Message, Reading, Role, Row, Unreadable, call_of, seconds, texts
 from sla.runtime import ids
 from sla.runtime.protocol import field
@@ -30,7 +30,7 @@ _EXIT = re.compile(r"(?m)^(?:Exit code:|Process exited with code) (-?\d+)$")
 _RUNNING = re.compile(r"(?m)^Process running with session ID (\d+)$")
 
 
-def read(log: Log, reading: Reading) -> Iterator[Message]:
+def read(log: TranscriptLog, reading: Reading) -> Iterator[Message]:
     position = reading.position
     for message in log.messages(_Rollout(log, position).messages):
         if position.get("is_subagent") or not reading.wants(message.folder):
@@ -41,7 +41,7 @@ def read(log: Log, reading: Reading) -> Iterator[Message]:
 
 
 class _Rollout:
-    def __init__(self, log: Log, position: Row) -> None:
+    def __init__(self, log: TranscriptLog, position: Row) -> None:
         self._position = position
         self._waiting = Waiting(log, position)
 

@@ -8,7 +8,18 @@ import re
 from itertools import zip_longest
 from pathlib import Path
 
-from sla.agents.calls import Answer, Headless, Job, Surroundings, UnfitError, dig, key_in, model_option, settings, total
+from sla.agents.calls import (
+    Answer,
+    CallContext,
+    Headless,
+    Job,
+    UnsafeProgramError,
+    describe_api_key,
+    dig,
+    model_option,
+    read_config,
+    sum_counts,
+)
 from sla.runtime import agent_files, turns
 from sla.runtime.protocol import table
 
@@ -35,23 +46,23 @@ STORED_LOGIN = "Copilot CLI's GitHub login"
 TOKEN_LOGIN = "the GitHub token"
 
 
-def _config(around: Surroundings) -> Path:
-    return around.moved_by("COPILOT_HOME", ".copilot")
+def _config(context: CallContext) -> Path:
+    return context.moved_by("COPILOT_HOME", ".copilot")
 
 
-def _has_own_provider(around: Surroundings) -> bool:
-    return bool(around.environment.get("COPILOT_PROVIDER_BASE_URL")) or (_config(around) / PROVIDERS).is_file()
+def _has_own_provider(context: CallContext) -> bool:
+    return bool(context.environment.get("COPILOT_PROVIDER_BASE_URL")) or (_config(context) / PROVIDERS).is_file()
 
 
-def _was_with_own_provider(around: Surroundings) -> bool:
+def _was_with_own_provider(context: CallContext) -> bool:
     """Whether the project's latest turn, or one that waits for review, went to a provider other than GitHub.
 
     If there is no project, or it has no turns, the latest turn in any project decides.
     """
-    if not around.used_here:
+    if not context.used_here:
         return False
-    profile = around.workspace.profile
-    project = around.workspace.locate(str(around.project)).project
+    profile = context.workspace.profile
+    project = context.workspace.locate(str(context.project)).project
     candidates = []
     waiting = []
     if project:
@@ -72,9 +83,9 @@ def _was_with_own_provider(around: Surroundings) -> bool:
 def _make_home(job: Job) -> str:
     (job.scratch / "home").mkdir(exist_ok=True)
     for name in ("config.json", "settings.json"):
-        own = settings(_config(job.around) / name, "jsonc")
+        own = read_config(_config(job.context) / name, "jsonc")
         job.file(f"home/{name}", json.dumps({key: own[key] for key in KEPT if key in own}))
-    job.borrow("home", _config(job.around) / PROVIDERS)
+    job.copy_to_scratch("home", _config(job.context) / PROVIDERS)
     return str(job.scratch / "home")
 
 
@@ -89,7 +100,7 @@ def _small_models(help_text: str) -> list[str]:
 
 def cheap_model(job: Job) -> str:
     """Pick a small model from Copilot CLI's help. Only a refusal shows that the login may not use it."""
-    if _has_own_provider(job.around):
+    if _has_own_provider(job.context):
         return ""
     if "models" not in job.notes:
         variables = {"COPILOT_HOME": _make_home(job), "COPILOT_AUTO_UPDATE": "false"}
@@ -99,8 +110,8 @@ def cheap_model(job: Job) -> str:
 
 def ask(job: Job, model: str) -> Answer:
     # Copilot CLI hides a custom provider's variables from its hooks, and without them the call would go to GitHub.
-    if not _has_own_provider(job.around) and _was_with_own_provider(job.around):
-        raise UnfitError(
+    if not _has_own_provider(job.context) and _was_with_own_provider(job.context):
+        raise UnsafeProgramError(
             "Copilot CLI was last used with a provider of your own, whose variables this run lacks. "
             "Run `sla review` where they are set, or set review.agent or review.command."
         )
@@ -113,20 +124,20 @@ def ask(job: Job, model: str) -> Answer:
     last = {record.get("type"): record.get("data") for record in output.records()}
     if output.code != 0 or "session.error" in last or "assistant.message" not in last:
         error = last.get("session.error")
-        return Answer(error=str(dig(error, "message") or output.complaint), status=total(error, "statusCode"))
-    counts = [dig(metrics, "usage") for metrics in table(settings(usage, "json"), "modelMetrics").values()]
+        return Answer(error=str(dig(error, "message") or output.complaint), status=sum_counts(error, "statusCode"))
+    counts = [dig(metrics, "usage") for metrics in table(read_config(usage, "json"), "modelMetrics").values()]
     return Answer(
         str(dig(last, "assistant.message", "content") or ""),
-        tokens_in=sum(total(each, "inputTokens") for each in counts),
-        tokens_out=sum(total(each, "outputTokens") for each in counts),
+        tokens_in=sum(sum_counts(each, "inputTokens") for each in counts),
+        tokens_out=sum(sum_counts(each, "outputTokens") for each in counts),
     )
 
 
-def login(around: Surroundings) -> str:
-    if _has_own_provider(around) or _was_with_own_provider(around):
-        key = key_in(around.environment, "COPILOT_PROVIDER_BEARER_TOKEN", "COPILOT_PROVIDER_API_KEY")
+def login(context: CallContext) -> str:
+    if _has_own_provider(context) or _was_with_own_provider(context):
+        key = describe_api_key(context.environment, "COPILOT_PROVIDER_BEARER_TOKEN", "COPILOT_PROVIDER_API_KEY")
         return key or "the provider that Copilot CLI is set to use"
-    tokens = [name for name in ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN") if around.environment.get(name)]
+    tokens = [name for name in ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN") if context.environment.get(name)]
     return f"{TOKEN_LOGIN} in {tokens[0]}" if tokens else STORED_LOGIN
 
 
@@ -138,7 +149,7 @@ HEADLESS = Headless(
     login=login,
     how_to_log_in="Run `copilot login`, or correct its token or its provider's key.",
     subscriptions=(STORED_LOGIN, TOKEN_LOGIN),
-    marks=(
+    child_variables=(
         "COPILOT_PROJECT_DIR",
         "COPILOT_HOOK_DIR",
         "COPILOT_LOADER_PID",

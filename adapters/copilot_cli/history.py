@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from sla.agents.calls import dig
-from sla.agents.log_reader import Log, Waiting
+from sla.agents.log_reader import TranscriptLog, Waiting
 from sla.agents.transcripts import Message, Reading, Row, Source, Survey, call_of, scripted_in, seconds, stamp_of
 from sla.runtime import ids
 from sla.runtime.protocol import field, table
@@ -32,13 +32,13 @@ def scripted_prompts(transcript: str) -> Iterator[str]:
 
 def _started(path: str) -> float:
     with open(path, "rb") as file:
-        return seconds(dig(next(Log(file, {}).rows(), {}), "data", "startTime"))
+        return seconds(dig(next(TranscriptLog(file, {}).rows(), {}), "data", "startTime"))
 
 
 def _read(path: str, reading: Reading) -> Iterator[Message]:
     reading.position.setdefault("time", os.path.getmtime(path))
     with open(path, "rb") as file:
-        log = Log(file, reading.position)
+        log = TranscriptLog(file, reading.position)
         transcript = _Transcript(os.path.basename(os.path.dirname(path)), log, reading.position)
         # Only the system message shows that a run is headless, and it comes after the first prompt.
         # So each prompt is held back until the next message has been read.
@@ -58,7 +58,7 @@ def _read(path: str, reading: Reading) -> Iterator[Message]:
 
 
 class _Transcript:
-    def __init__(self, conversation: str, log: Log, position: Row) -> None:
+    def __init__(self, conversation: str, log: TranscriptLog, position: Row) -> None:
         self._conversation = conversation
         self._log = log
         self._position = position

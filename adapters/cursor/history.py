@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import groupby
 
-from sla.agents.log_reader import Ends, Log
+from sla.agents.log_reader import Ends, TranscriptLog
 from sla.agents.transcripts import (
     Message,
     Reading,
@@ -97,7 +97,7 @@ def _read(registry: Registry, project: str, id: str, path: str, reading: Reading
     if not (position["folder"] and reading.wants(position["folder"])):
         return
     with open(path, "rb") as file:
-        log = Log(file, position)
+        log = TranscriptLog(file, position)
         modified = os.fstat(file.fileno()).st_mtime
         position.setdefault("earliest", 0)
         transcript = _Transcript(id, position, modified)
@@ -109,7 +109,7 @@ def _read(registry: Registry, project: str, id: str, path: str, reading: Reading
         position["earliest"] = modified
 
 
-def _text_rows(log: Log, position: Row) -> Iterator[Row]:
+def _text_rows(log: TranscriptLog, position: Row) -> Iterator[Row]:
     """Convert the oldest format into rows. In it, a line that says `user:` or `assistant:` starts each message."""
     for is_speaker, lines in groupby(log.lines(), lambda line: line in ("user:", "assistant:")):
         ends = Ends()

@@ -132,7 +132,7 @@ def checkout(site: Site) -> list[Insert | View]:
         return [*site.kept_out_of_git(rule), View(rule, RULE_HEADER)]
     # A plain folder may become a repository, and be committed whole before any hook runs.
     ignore_file = rule.with_name(".gitignore")
-    lines = "/sla.mdc\n/.gitignore" if site.is_slas(ignore_file) else "/sla.mdc"
+    lines = "/sla.mdc\n/.gitignore" if site.is_owned_by_sla(ignore_file) else "/sla.mdc"
     return [Insert(ignore_file, "text", Block(lines), "keep the rule out of git"), View(rule, RULE_HEADER)]
 
 

@@ -10,16 +10,16 @@ from typing import Any
 from sla.agents.calls import (
     SYSTEM_PROMPT,
     Answer,
+    CallContext,
     Headless,
     Job,
     Output,
-    Surroundings,
+    describe_api_key,
     dig,
-    key_in,
-    loads,
     model_option,
-    settings,
-    total,
+    parse_json,
+    read_config,
+    sum_counts,
 )
 from sla.runtime.protocol import table
 
@@ -41,27 +41,27 @@ CHEAP_MODELS = ("flash", "flash-lite")
 GOOGLE_LOGIN = "Gemini CLI's Google login"
 
 
-def _config(around: Surroundings) -> Path:
-    return around.moved_by("GEMINI_CLI_HOME", "") / ".gemini"
+def _config(context: CallContext) -> Path:
+    return context.moved_by("GEMINI_CLI_HOME", "") / ".gemini"
 
 
-def _settings(around: Surroundings) -> dict[str, Any]:
-    return settings(_config(around) / "settings.json", "jsonc")
+def _settings(context: CallContext) -> dict[str, Any]:
+    return read_config(_config(context) / "settings.json", "jsonc")
 
 
 def _make_home(job: Job) -> None:
-    config = _config(job.around)
-    own = _settings(job.around)
+    config = _config(job.context)
+    own = _settings(job.context)
     (job.scratch / ".gemini").mkdir(exist_ok=True)
     kept = {key: own[key] for key in KEPT_SETTINGS if key in own}
     security = {"auth": dig(own, "security", "auth") or {}}
     # A reply that lists many similar operations would be taken for a loop, and cut off.
     model = {**table(own, "model"), "disableLoopDetection": True}
     job.file(".gemini/settings.json", json.dumps({**kept, **SETTINGS, "security": security, "model": model}))
-    job.borrow(".gemini", *(config / name for name in LOGIN_FILES))
+    job.copy_to_scratch(".gemini", *(config / name for name in LOGIN_FILES))
     # Gemini CLI searches upwards for a `.env`. An empty one stops that before the shared temporary folder.
     job.file(".gemini/.env", "")
-    job.borrow(".gemini", config.parent / ".env", config / ".env")
+    job.copy_to_scratch(".gemini", config.parent / ".env", config / ".env")
 
 
 def ask(job: Job, model: str) -> Answer:
@@ -79,21 +79,21 @@ def ask(job: Job, model: str) -> Answer:
     }
     arguments = ["--policy", job.file("no-tools.toml", NO_TOOLS), "--extensions", "none", "--output-format", "json"]
     output = job.run(*arguments, *model_option(model), stdin=job.prompt, variables=variables)
-    result = loads(output.stdout[output.stdout.find("{") :])
+    result = parse_json(output.stdout[output.stdout.find("{") :])
     if output.code != 0 or dig(result, "error") or not dig(result, "response"):
         return _failure(output)
     models = table(table(result, "stats"), "models")
     counts = [dig(stats, "tokens") for stats in models.values()]
     return Answer(
         str(result["response"]),
-        tokens_in=sum(total(each, "prompt") for each in counts),
-        tokens_out=sum(total(each, "candidates", "thoughts") for each in counts),
+        tokens_in=sum(sum_counts(each, "prompt") for each in counts),
+        tokens_out=sum(sum_counts(each, "candidates", "thoughts") for each in counts),
     )
 
 
 def _failure(output: Output) -> Answer:
     error = _reported_error(output.stderr) or _reported_error(output.stdout)
-    status = total(error, "code")
+    status = sum_counts(error, "code")
     if "ModelNotFoundError" in output.stderr:
         status = 404
     elif output.code == NO_LOGIN_EXIT:
@@ -107,16 +107,16 @@ def _failure(output: Output) -> Answer:
 def _reported_error(text: str) -> Any:
     """Return the error from the JSON object that Gemini CLI prints last, after a stack trace."""
     _, _, report = f"\n{text}".rpartition("\n{\n")
-    return dig(loads("{\n" + report), "error")
+    return dig(parse_json("{\n" + report), "error")
 
 
-def login(around: Surroundings) -> str:
-    variables = around.environment
-    kind = dig(_settings(around), "security", "auth", "selectedType")
+def login(context: CallContext) -> str:
+    variables = context.environment
+    kind = dig(_settings(context), "security", "auth", "selectedType")
     if kind == "vertex-ai" or (not kind and variables.get("GOOGLE_GENAI_USE_VERTEXAI") == "true"):
-        return key_in(variables, "GOOGLE_API_KEY") or "your Google Vertex AI account"
+        return describe_api_key(variables, "GOOGLE_API_KEY") or "your Google Vertex AI account"
     if kind == "gemini-api-key" or (not kind and variables.get("GEMINI_API_KEY")):
-        return key_in(variables, "GEMINI_API_KEY") or "the API key that Gemini CLI has stored"
+        return describe_api_key(variables, "GEMINI_API_KEY") or "the API key that Gemini CLI has stored"
     return GOOGLE_LOGIN
 
 
@@ -128,7 +128,7 @@ HEADLESS = Headless(
     login=login,
     how_to_log_in="Run `gemini` and sign in, or correct GEMINI_API_KEY.",
     subscriptions=(GOOGLE_LOGIN,),
-    marks=(
+    child_variables=(
         "GEMINI_PROJECT_DIR",
         "GEMINI_PLANS_DIR",
         "GEMINI_CWD",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from sla.agents.calls import dig
-from sla.agents.log_reader import Log
+from sla.agents.log_reader import TranscriptLog
 from sla.agents.transcripts import (
     Message,
     Reading,
@@ -71,7 +71,7 @@ def _read(path: str, root: str, typed: Typed, reading: Reading) -> Iterator[Mess
     # The versions of a message follow one another and only the last counts, so each is held until another key comes.
     held = None
     with open(path, "rb") as file:
-        for message in Log(file, reading.position).messages(transcript.messages):
+        for message in TranscriptLog(file, reading.position).messages(transcript.messages):
             if held and held.key != message.key:
                 yield held
             held = message

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from sla.agents.calls import dig, settings
+from sla.agents.calls import dig, read_config
 from sla.agents.declarations import (
     HOOK_TIMEOUT,
     MODEL_COMMANDS,
@@ -75,7 +75,7 @@ def _is_trusted(site: Site) -> bool:
     if dig(site.settings(folder() / "settings.json", "jsonc"), "security", "folderTrust", "enabled") is False:
         return True
     rules_file = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or folder() / "trustedFolders.json"
-    rules = settings(Path(rules_file), "jsonc")
+    rules = read_config(Path(rules_file), "jsonc")
     # The longest rule that covers the folder decides.
     for path in sorted(rules, key=len, reverse=True):
         covered = os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path

@@ -7,16 +7,16 @@ from typing import Any
 from sla.agents.calls import (
     SYSTEM_PROMPT,
     Answer,
+    CallContext,
     Headless,
     Job,
     Output,
-    Surroundings,
+    describe_api_key,
     dig,
-    key_in,
-    loads,
     model_option,
-    settings,
-    total,
+    parse_json,
+    read_config,
+    sum_counts,
 )
 from sla.agents.splice import formats
 from sla.core.errors import ParseError
@@ -37,13 +37,13 @@ SUBSCRIPTION_LOGIN = "OpenCode's subscription login"
 def _variables(job: Job) -> dict[str, str]:
     # Even with `--pure`, OpenCode imports the plugins in its config folder unless another folder is named. The usual
     # config still loads then. A folder that the user has named is kept, because it holds their providers.
-    named = job.around.environment.get("OPENCODE_CONFIG_DIR")
+    named = job.context.environment.get("OPENCODE_CONFIG_DIR")
     return VARIABLES | {"OPENCODE_CONFIG_DIR": named or str(job.scratch / "absent")}
 
 
-def _inline_config(around: Surroundings) -> dict[str, Any]:
+def _inline_config(context: CallContext) -> dict[str, Any]:
     try:
-        return formats.parse(around.environment.get("OPENCODE_CONFIG_CONTENT", ""), "jsonc")
+        return formats.parse(context.environment.get("OPENCODE_CONFIG_CONTENT", ""), "jsonc")
     except ParseError:
         return {}
 
@@ -56,11 +56,12 @@ def _resolved(job: Job) -> Output:
     return output
 
 
-def _usual_model(around: Surroundings, configured: object) -> str:
+def _usual_model(context: CallContext, configured: object) -> str:
     """Return the configured model, or else the one that the user picked last."""
     if configured:
         return str(configured)
-    recent = settings(around.moved_by("XDG_STATE_HOME", ".local/state") / "opencode/model.json", "json").get("recent")
+    state_folder = context.moved_by("XDG_STATE_HOME", ".local/state")
+    recent = read_config(state_folder / "opencode/model.json", "json").get("recent")
     if not (isinstance(recent, list) and recent and recent[0]):
         return ""
     return f"{dig(recent[0], 'providerID')}/{dig(recent[0], 'modelID')}"
@@ -70,7 +71,7 @@ def _models_of(job: Job, provider: str) -> dict[str, Any]:
     """Return the details of each of the provider's models. OpenCode prints each name, and then a JSON object."""
     listing = job.run("models", provider, "--verbose", "--pure", variables=_variables(job)).stdout
     _, *pieces = re.split(r"(?m)^(\S+/\S+)\r?$", listing)
-    return {name: loads(details) for name, details in zip(pieces[::2], pieces[1::2], strict=True)}
+    return {name: parse_json(details) for name, details in zip(pieces[::2], pieces[1::2], strict=True)}
 
 
 def _price(details: Any) -> float:
@@ -80,10 +81,10 @@ def _price(details: Any) -> float:
 
 def cheap_model(job: Job) -> str:
     """Return the configured `small_model`, or else the newest small model of the usual provider."""
-    config = loads(_resolved(job).stdout)
+    config = parse_json(_resolved(job).stdout)
     if dig(config, "small_model"):
         return str(config["small_model"])
-    usual = _usual_model(job.around, dig(config, "model"))
+    usual = _usual_model(job.context, dig(config, "model"))
     if not usual:
         return ""
     models = _models_of(job, usual.partition("/")[0])
@@ -107,10 +108,10 @@ def _keeps_retrying(output: Output) -> bool:
 
 
 def ask(job: Job, model: str) -> Answer:
-    resolved = loads(_resolved(job).stdout)
+    resolved = parse_json(_resolved(job).stdout)
     if not isinstance(resolved, dict):
         return Answer(error=_resolved(job).complaint)
-    config = _inline_config(job.around) | {
+    config = _inline_config(job.context) | {
         "snapshot": False,
         "share": "disabled",
         "mcp": {name: {"enabled": False} for name in resolved.get("mcp") or ()},
@@ -135,8 +136,8 @@ def _answer(output: Output) -> Answer:
             text += str(dig(record, "part", "text") or "")
         elif record.get("type") == "step_finish":
             tokens = dig(record, "part", "tokens")
-            tokens_in += total(tokens, "input") + total(dig(tokens, "cache"), "read", "write")
-            tokens_out += total(tokens, "output", "reasoning")
+            tokens_in += sum_counts(tokens, "input") + sum_counts(dig(tokens, "cache"), "read", "write")
+            tokens_out += sum_counts(tokens, "output", "reasoning")
         elif record.get("type") == "tool_use":
             failure = {"data": {"message": "it tried to use a tool"}}
         elif record.get("type") == "error":
@@ -146,25 +147,25 @@ def _answer(output: Output) -> Answer:
     # An `UnknownError` gives its cause only in the log.
     stated = "" if dig(failure, "name") == "UnknownError" else dig(failure, "data", "message")
     error = str(stated or _last_logged_error(output) or output.complaint)
-    status = total(dig(failure, "data"), "statusCode")
+    status = sum_counts(dig(failure, "data"), "statusCode")
     if not status and _keeps_retrying(output):
         # The log gives no status, but OpenCode retries only when the server is unavailable.
         status = 503
     return Answer(error=error, status=status, tokens_in=tokens_in, tokens_out=tokens_out)
 
 
-def _config_layers(around: Surroundings) -> list[dict[str, Any]]:
+def _config_layers(context: CallContext) -> list[dict[str, Any]]:
     """Return the user-level configs, with the one that overrides the others first."""
-    usual = around.moved_by("XDG_CONFIG_HOME", ".config") / "opencode"
-    named = around.moved_by("OPENCODE_CONFIG_DIR", str(usual))
+    usual = context.moved_by("XDG_CONFIG_HOME", ".config") / "opencode"
+    named = context.moved_by("OPENCODE_CONFIG_DIR", str(usual))
     paths = [
         named / "opencode.jsonc",
         named / "opencode.json",
-        around.moved_by("OPENCODE_CONFIG", ""),
+        context.moved_by("OPENCODE_CONFIG", ""),
         usual / "opencode.jsonc",
         usual / "opencode.json",
     ]
-    return [_inline_config(around), *(settings(path, "jsonc") for path in paths)]
+    return [_inline_config(context), *(read_config(path, "jsonc") for path in paths)]
 
 
 def _setting(layers: list[dict[str, Any]], *keys: str) -> str:
@@ -175,9 +176,9 @@ def _setting(layers: list[dict[str, Any]], *keys: str) -> str:
     return ""
 
 
-def login(around: Surroundings) -> str:
-    layers = _config_layers(around)
-    model = _setting(layers, "small_model") or _usual_model(around, _setting(layers, "model"))
+def login(context: CallContext) -> str:
+    layers = _config_layers(context)
+    model = _setting(layers, "small_model") or _usual_model(context, _setting(layers, "model"))
     provider, _, _ = model.partition("/")
     if not provider:
         return "the login of OpenCode's default provider"
@@ -185,14 +186,14 @@ def login(around: Surroundings) -> str:
     if key:
         variable = re.fullmatch(r"\{env:(\w+)\}", key)
         return f"the API key in {variable[1]}" if variable else f"the API key for {provider} in OpenCode's config"
-    stored = settings(around.moved_by("XDG_DATA_HOME", ".local/share") / "opencode/auth.json", "json")
+    stored = read_config(context.moved_by("XDG_DATA_HOME", ".local/share") / "opencode/auth.json", "json")
     kind = dig(stored, provider, "type")
     if kind == "oauth":
         return f"{SUBSCRIPTION_LOGIN} for {provider}"
     if kind:
         return f"OpenCode's stored API key for {provider}"
     name = re.sub(r"\W", "_", provider).upper() + "_API_KEY"
-    return key_in(around.environment, name) or f"OpenCode's login for {provider}"
+    return describe_api_key(context.environment, name) or f"OpenCode's login for {provider}"
 
 
 HEADLESS = Headless(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from sla.agents.calls import loads
+from sla.agents.calls import parse_json
 from sla.agents.log_reader import parsed
 from sla.agents.skill_calls import SKILL_FOLDER, typed_command
 from sla.agents.transcripts import (
@@ -62,7 +62,7 @@ def sources(survey: Survey) -> Iterator[Source]:
 
 def _database_sources(survey: Survey, path: str) -> Iterator[Source]:
     for id, folder, permission, created, *changes in survey.rows_of(path, _sessions):
-        session = {"id": str(id), "directory": folder, "permission": loads(str(permission))}
+        session = {"id": str(id), "directory": folder, "permission": parse_json(str(permission))}
         yield Source(str(id), path, str(changes), partial(_read_database, path, session), partial(seconds, created))
 
 

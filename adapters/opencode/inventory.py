@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from sla.agents.calls import settings
+from sla.agents.calls import read_config
 from sla.agents.inventory import Files
 
 from .install import folder
@@ -34,7 +34,7 @@ def _listed(root: Path) -> list[str]:
     entries: list[object] = []
     for location in (root, root / ".opencode"):
         for name in _SETTINGS:
-            listed = settings(location / name, "jsonc").get("instructions")
+            listed = read_config(location / name, "jsonc").get("instructions")
             if isinstance(listed, list):
                 entries += listed
     names = [entry.removeprefix("./") for entry in entries[:100] if isinstance(entry, str)]

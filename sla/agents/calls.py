@@ -17,7 +17,7 @@ from sla.runtime import files, paths
 SYSTEM_PROMPT = "You have no tools. Do what the message asks, and reply with JSON alone."
 
 
-class UnfitError(SlaError):
+class UnsafeProgramError(SlaError):
     """The program that was found cannot safely be given a prompt."""
 
 
@@ -43,9 +43,9 @@ class Output:
         found: list[Any] = []
         for line in self.stdout.split("\n"):
             if line.startswith("{"):
-                found.append(loads(line))
+                found.append(parse_json(line))
             elif line.startswith("["):
-                found += loads(line) or []
+                found += parse_json(line) or []
         return [record for record in found if isinstance(record, dict)]
 
     def last_record(self, kind: str) -> dict[str, Any] | None:
@@ -65,8 +65,8 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Surroundings:
-    """The project and environment that decide which login a call uses.
+class CallContext:
+    """The project and the environment variables of a model call, which decide the login that it uses.
 
     `used_here` says that the user has run this agent in the project.
     """
@@ -101,7 +101,7 @@ class Job:
     """One model call. It runs in the empty `folder`, and `scratch` holds its files. Both are private and temporary."""
 
     prompt: str
-    around: Surroundings
+    context: CallContext
     folder: Path
     scratch: Path
     program: str
@@ -116,13 +116,13 @@ class Job:
         (self.scratch / name).write_bytes(text.encode("utf-8", "replace"))
         return str(self.scratch / name)
 
-    def borrow(self, folder: str, *originals: Path) -> None:
+    def copy_to_scratch(self, folder: str, *originals: Path) -> None:
         """Copy those of the files that exist into a folder of `scratch`, which the program can use as its home."""
         for original in filter(Path.is_file, originals):
             files.replace(str(self.scratch / folder / original.name), original.read_bytes())
 
 
-def _no_leftovers(around: Surroundings, folder: Path) -> list[str]:
+def _no_leftovers(context: CallContext, folder: Path) -> list[str]:
     return []
 
 
@@ -139,12 +139,12 @@ class Headless:
     # Describes that model to the user, without running the agent.
     cheap_phrase: str
     # Describes the login that a call would use.
-    login: Callable[[Surroundings], str]
+    login: Callable[[CallContext], str]
     how_to_log_in: str
     # The variables that the agent sets for its hooks and commands, beyond those that `hooks.py` lists.
-    marks: tuple[str, ...] = ()
+    child_variables: tuple[str, ...] = ()
     # Returns globs for the files that a run in this folder leaves elsewhere, so that sla can remove them.
-    leftovers: Callable[[Surroundings, Path], list[str]] = _no_leftovers
+    leftovers: Callable[[CallContext, Path], list[str]] = _no_leftovers
     # A login whose description starts with one of these is a subscription, on which a call costs nothing extra.
     subscriptions: tuple[str, ...] = ()
 
@@ -154,15 +154,15 @@ def model_option(model: str) -> list[str]:
     return ["--model", model] if model else []
 
 
-def key_in(environment: Mapping[str, str], *names: str) -> str:
-    """Describe the first of these variables that is set as a login, or return "" if none is."""
+def describe_api_key(environment: Mapping[str, str], *names: str) -> str:
+    """Return "the API key in NAME" for the first of these variables that is set, or "" if none is."""
     for name in names:
         if environment.get(name):
             return f"the API key in {name}"
     return ""
 
 
-def settings(path: Path, format: Format) -> dict[str, Any]:
+def read_config(path: Path, format: Format) -> dict[str, Any]:
     """Parse an agent's config file. One that is missing or invalid counts as empty, and the agent reports it."""
     try:
         return formats.parse(files.read_text(str(path)), format) if path.is_file() else {}
@@ -170,7 +170,7 @@ def settings(path: Path, format: Format) -> dict[str, Any]:
         return {}
 
 
-def loads(text: str) -> Any:
+def parse_json(text: str) -> Any:
     """Parse JSON, or return None if it is invalid."""
     try:
         return json.loads(text)
@@ -185,7 +185,7 @@ def dig(value: Any, *keys: str) -> Any:
     return value
 
 
-def total(holder: Any, *keys: str) -> int:
+def sum_counts(holder: Any, *keys: str) -> int:
     """Add up the counts under these keys, ignoring anything that is not a positive integer."""
     values = [dig(holder, key) for key in keys]
     return sum(value for value in values if type(value) is int and value > 0)

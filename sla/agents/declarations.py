@@ -110,7 +110,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Setting:
+class AgentSetting:
     """A value in an agent's config, and the file that sets it."""
 
     path: Path
@@ -121,9 +121,9 @@ class Setting:
 class Site:
     """The checkout that an adapter is being installed for, with ways to read the agent's config files.
 
-    `original` returns a file's text without sla's recorded edits, and `settings` its parsed top level. `is_slas`
-    says whether sla created a file, or would create it. `by_init` is true while `sla init` runs in this checkout.
-    `taken_views` are the context files that the project's older checkouts use.
+    `original` returns a file's text without sla's recorded edits, and `settings` its parsed top level.
+    `is_owned_by_sla` says whether sla created a file, or would create it. `by_init` is true while `sla init` runs in
+    this checkout. `taken_views` are the context files that the project's older checkouts use.
     """
 
     workspace: Workspace
@@ -134,7 +134,7 @@ class Site:
     by_init: bool
     original: Callable[[Path, Format], str | None]
     settings: Callable[[Path, Format], dict[str, Any]]
-    is_slas: Callable[[Path], bool]
+    is_owned_by_sla: Callable[[Path], bool]
     taken_views: frozenset[str] = frozenset()
 
     @property
@@ -144,12 +144,12 @@ class Site:
     def tracks(self, path: Path) -> bool:
         return bool(self.git_dir) and git.is_tracked(str(path))
 
-    def last_setting(self, layers: list[Path], format: Format, *keys: str) -> Setting | None:
+    def last_setting(self, layers: list[Path], format: Format, *keys: str) -> AgentSetting | None:
         """Return the setting at these nested keys from the last file that has it, since that one takes effect."""
         for path in reversed(layers):
             value = dig(self.settings(path, format), *keys)
             if value is not None:
-                return Setting(path, value)
+                return AgentSetting(path, value)
         return None
 
     def kept_out_of_git(self, path: Path) -> list[Insert]:

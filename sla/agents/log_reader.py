@@ -15,7 +15,7 @@ _END = 100_000
 _MAX_WAITING = 100
 
 
-class Log:
+class TranscriptLog:
     """A transcript of lines, whose offset and checksum are saved in `position` for the next reading.
 
     A stream that cannot seek needs an empty `position`, and is read from its start every time.
@@ -124,7 +124,7 @@ class Log:
 class Waiting:
     """The rows of tool calls that have no result yet. Only their offsets are saved between readings."""
 
-    def __init__(self, log: Log, position: Row) -> None:
+    def __init__(self, log: TranscriptLog, position: Row) -> None:
         self._log = log
         self._offsets: dict[str, int] = position.setdefault("waiting", {})
         self._rows: dict[int, Row] = {}

@@ -1,4 +1,4 @@
-"""Empty defaults for the modules that an adapter may leave out: `history.py`, `inventory.py` and `headless.py`."""
+"""Stands in for a module that an adapter leaves out: `history.py`, `inventory.py` or `headless.py`."""
 
 from pathlib import Path
 
@@ -8,14 +8,17 @@ from sla.agents.transcripts import Source, Survey
 
 
 def sources(survey: Survey) -> list[Source]:
+    """As in `history.py`: the agent has no transcripts."""
     return []
 
 
 def user() -> list[Files]:
+    """As in `inventory.py`: the agent has no user-level setup files."""
     return []
 
 
 def project(root: Path) -> list[Files]:
+    """As in `inventory.py`: the agent has no setup files in a checkout."""
     return []
 
 
@@ -25,6 +28,6 @@ HEADLESS = Headless(
     ask=lambda job, model: Answer(),
     cheap_model=lambda job: "",
     cheap_phrase="no model",
-    login=lambda around: "no login",
+    login=lambda context: "no login",
     how_to_log_in="",
 )

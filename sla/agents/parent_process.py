@@ -1,4 +1,4 @@
-"""Finds the command line of the agent that runs this hook, also on systems that have no `/proc`."""
+"""Finds the command line of the agent that runs this hook, so that an adapter can respect its permission flags."""
 
 import os
 import subprocess
@@ -8,7 +8,10 @@ from sla.runtime.agent_files import PARENT_STEPS, find_process, runs_one_of
 
 
 def command_line(*programs: str) -> str | None:
-    """Return the agent's command line. It is empty if no parent is that agent, and None if sla cannot tell."""
+    """Return the agent's command line. It is empty if no parent is that agent, and None if sla cannot tell.
+
+    It reads `/proc`, and asks `ps` on a system that has none.
+    """
     if os.path.exists("/proc/self/cmdline"):
         return " ".join(find_process(*programs).words)
     ps = find_program("ps")

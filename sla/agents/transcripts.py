@@ -98,7 +98,7 @@ class Source:
 
 
 @dataclass
-class Listing:
+class FileListing:
     """Helps an adapter list its files. `memo` is kept for the next listing, and `problems` has paths with reasons."""
 
     memo: Row = field(default_factory=dict)
@@ -147,7 +147,7 @@ class Listing:
 
 
 @dataclass(kw_only=True)
-class Survey(Listing):
+class Survey(FileListing):
     """A listing of all of an agent's transcripts. It has the registry, since some agents keep them in each project."""
 
     registry: Registry
@@ -245,7 +245,7 @@ def inside(text: str, tag: str) -> str:
 
 def scripted_in(path: str, read: Callable[[Reading], Iterator[Message]]) -> Iterator[str]:
     """Yield the prompts in one transcript that no person typed, for an adapter's `scripted_prompts`."""
-    with Listing().reporting(path):
+    with FileListing().reporting(path):
         for message in read(Reading({}, lambda folder: True)):
             if message.role == "user" and message.scripted:
                 yield message.text

@@ -55,7 +55,7 @@ def _drain_and_publish(txn: Transaction, workspace: Workspace, agent: str, folde
     settle_if_needed(txn, workspace, folder)
     draining.drain(txn, workspace, folder)
     location = workspace.locate(folder)
-    if agents.hooks(agent).CHANNEL == "view" or not location.is_registered() or location.wiring(agent) is None:
+    if agents.hooks(agent).CHANNEL == "view" or not location.is_registered() or location.agent_setup(agent) is None:
         from sla.install.enrolment import visit
 
         visit(txn, workspace, folder, agent)

@@ -12,7 +12,7 @@ def decode(data: bytes, errors: str = "strict") -> str:
 
 
 def encode(text: str, like: bytes) -> bytes:
-    """Return the text in the encoding that `like` has, with its byte order mark."""
+    """Encode the text with the same encoding and byte order mark as the file content `like`."""
     if like.startswith(codecs.BOM_UTF16_BE):
         # The codec `utf-16` reads either byte order, but writes only the machine's.
         return codecs.BOM_UTF16_BE + text.encode("utf-16-be", "surrogateescape")

@@ -52,7 +52,7 @@ def of(location: Location) -> list[tuple[str, str, dict[str, Any]]]:
     """The checkout, agent and description of each of this project's feeds. One that worktrees share is listed once."""
     checkouts = location.project.checkouts if location.project else {}
     rows = [
-        (root, agent, feed) for root, wired in checkouts.items() for agent in wired for feed in wired[agent]["feeds"]
+        (root, agent, feed) for root, setups in checkouts.items() for agent in setups for feed in setups[agent]["feeds"]
     ]
     return list({row[2]["path"]: row for row in sorted(rows, key=lambda row: row[0] == location.root)}.values())
 

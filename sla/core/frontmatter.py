@@ -58,7 +58,7 @@ def set_key(text: str, key: str, value: Value | None) -> str:
     if not block:
         if value is None:
             return text
-        block = frontmatter_block.Block(f"---{newline}", "", f"---{newline}", text)
+        block = frontmatter_block.SplitFile(f"---{newline}", "", f"---{newline}", text)
     return block.opening + _with_key(block.head, key, value, newline) + block.closing + block.body
 
 
@@ -104,7 +104,7 @@ def _with_key(head: str, key: str, value: Value | None, newline: str) -> str:
     return "".join(lines)
 
 
-def _nested_entries(parent: lenient_yaml.Entry) -> list[lenient_yaml.Entry] | None:
+def _nested_entries(parent: lenient_yaml.YamlEntry) -> list[lenient_yaml.YamlEntry] | None:
     """Return the keys that are indented below this one, or None if its value has any other form."""
     if parent.has_inline_value:
         return None

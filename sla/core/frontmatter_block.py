@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass
-class Block:
+class SplitFile:
     """A file split at its fences. Joined in this order, the four parts are the whole text."""
 
     opening: str
@@ -13,7 +13,7 @@ class Block:
     body: str
 
 
-def split(text: str) -> Block | None:
+def split(text: str) -> SplitFile | None:
     """Split the text, or return None if it has no front matter or never closes it.
 
     Blank lines may come first. A fence may end in any blank, since text copied from a web page has no-break spaces.
@@ -24,7 +24,7 @@ def split(text: str) -> Block | None:
         line_end = text.find("\n", position) + 1 or len(text)
         line = text[position:line_end]
         if line.rstrip() in ("---", "..."):
-            return Block(text[:start], text[start:position], line, text[line_end:])
+            return SplitFile(text[:start], text[start:position], line, text[line_end:])
         position = line_end
     return None
 

@@ -31,7 +31,7 @@ NumberedLine = tuple[int, str]
 
 
 @dataclass
-class Entry:
+class YamlEntry:
     """A `key: text` line, with the lines below it that belong to it. A line that has no key gets an empty one."""
 
     indent: str
@@ -51,9 +51,9 @@ class Entry:
         return bool(self.text) and not _is_comment(self.text)
 
 
-def entries(lines: Iterable[NumberedLine]) -> list[Entry]:
+def entries(lines: Iterable[NumberedLine]) -> list[YamlEntry]:
     """Group the lines by the outermost keys among them."""
-    found: list[Entry] = []
+    found: list[YamlEntry] = []
     for number, line in lines:
         if not line.strip():
             continue
@@ -62,7 +62,7 @@ def entries(lines: Iterable[NumberedLine]) -> list[Entry]:
         elif not _is_comment(line):
             match = _KEY.match(line)
             indent, key, text = match.groups("") if match else ("", "", "")
-            found.append(Entry(indent, key.lower(), text, number))
+            found.append(YamlEntry(indent, key.lower(), text, number))
     return found
 
 
@@ -83,11 +83,11 @@ def _is_comment(line: str) -> bool:
     return line.lstrip().startswith("#")
 
 
-def _continues(entry: Entry, line: str) -> bool:
+def _continues(entry: YamlEntry, line: str) -> bool:
     return _indent(line) > len(entry.indent) or bool(_LIST_ITEM.match(line)) or line.lstrip().startswith("]")
 
 
-def _value(entry: Entry, depth: int) -> Any:
+def _value(entry: YamlEntry, depth: int) -> Any:
     text = entry.text
     below = entry.below
     if _BLOCK_SCALAR.fullmatch(text):
@@ -132,7 +132,7 @@ def _dashed_items(lines: list[str]) -> list[str]:
     return ["\n".join(item).strip() for item in items]
 
 
-def _bracketed_items(text: str, entry: Entry) -> list[str]:
+def _bracketed_items(text: str, entry: YamlEntry) -> list[str]:
     """Split `[...]` or `{...}` at its outermost commas. A quote counts only at the start of a value."""
     items: list[list[str]] = [[]]
     position = 1
@@ -164,7 +164,7 @@ def _bracketed_items(text: str, entry: Entry) -> list[str]:
     raise _unclosed_bracket(entry)
 
 
-def _unclosed_bracket(entry: Entry) -> ParseError:
+def _unclosed_bracket(entry: YamlEntry) -> ParseError:
     return ParseError(f"the bracket after `{entry.key}:` is never closed", entry.number)
 
 

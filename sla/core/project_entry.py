@@ -77,7 +77,7 @@ class Project:
     learn_into: str = ""
     # When learning was paused and resumed, in seconds. A pause that still lasts has no end.
     pauses: list[list[float]] = field(default_factory=list)
-    # For each checkout and each agent wired there: {"views": [...], "feeds": [...], "reads": [...]}.
+    # For each checkout and each agent set up there: {"views": [...], "feeds": [...], "reads": [...]}.
     checkouts: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
 
     ignore_unknown_keys = True

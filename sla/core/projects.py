@@ -359,7 +359,7 @@ class Location:
     def is_paused(self) -> bool:
         return bool(self.project and self.project.is_paused)
 
-    def wiring(self, agent: str) -> dict[str, Any] | None:
+    def agent_setup(self, agent: str) -> dict[str, Any] | None:
         """The context files and feeds that were set up for the agent in this checkout, or None if none were yet."""
         return self.project.checkouts.get(self.root, {}).get(agent) if self.project else None
 

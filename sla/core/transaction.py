@@ -131,7 +131,7 @@ def begin(workspace: Workspace, patience: float = lock.PATIENCE_SECONDS) -> Iter
         version.check()
         try:
             _roll_back(workspace)
-            version.stamp()
+            version.write_if_missing()
         except OSError as error:
             raise DiskError(error.filename or paths.home(), error) from error
         txn = Transaction(workspace)

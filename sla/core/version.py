@@ -14,12 +14,13 @@ def _stored() -> str:
 
 
 def is_newer() -> bool:
+    """Whether a newer sla has written sla's home folder."""
     found = _stored()
     return found.isdecimal() and int(found[:20]) > FORMAT
 
 
 def check() -> None:
-    """Raise unless the home has the format that this version of sla reads."""
+    """Raise unless sla's home folder has the format that this version reads. Commands call this before they run."""
     if (found := _stored()) == str(FORMAT):
         return
     if is_newer():
@@ -30,8 +31,11 @@ def check() -> None:
     raise SlaError(f"{paths.home('format')} names no format that this sla knows. Upgrade sla, or restore that file.")
 
 
-def stamp() -> None:
-    """In a new home, write the format's version and close the folder to other users."""
+def write_if_missing() -> None:
+    """If sla's home folder is new, write the format's version and close the folder to other users.
+
+    Every transaction calls this, since any of them may be the first.
+    """
     if not os.path.exists(paths.home("format")):
         os.chmod(paths.home(), 0o700)
         files.replace(paths.home("format"), f"{FORMAT}\n".encode(), durable=True, tag="format")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from sla.agents.history.index import Conversation, History
+from sla.agents.history.index import History, IndexedConversation
 from sla.agents.transcripts import Message
 from sla.core.screen import trim
 from sla.core.workspace import Workspace
@@ -30,9 +30,9 @@ class Backlog:
     marks: progress.Marks
     failed: list[str]
 
-    def choose(self, conversations: list[Conversation], limits: Limits, coverage: Coverage) -> list[Window]:
+    def choose(self, conversations: list[IndexedConversation], limits: Limits, coverage: Coverage) -> list[Window]:
         """Takes one conversation from each project in turn, until the limits are reached."""
-        by_project: dict[str, list[Conversation]] = {}
+        by_project: dict[str, list[IndexedConversation]] = {}
         for conversation in self._oldest_first(conversations):
             by_project.setdefault(conversation.project, []).append(conversation)
         chosen = []
@@ -50,7 +50,7 @@ class Backlog:
                 coverage.count(conversation.project, pending=not window or window.has_more)
         return chosen
 
-    def _oldest_first(self, conversations: list[Conversation]) -> list[Conversation]:
+    def _oldest_first(self, conversations: list[IndexedConversation]) -> list[IndexedConversation]:
         """Returns the conversations that have unread messages, ordered by the first of those."""
         order = {}
         for conversation in conversations:
@@ -60,7 +60,7 @@ class Backlog:
                 order[conversation] = (has_failed, first.time)
         return sorted(order, key=lambda conversation: order[conversation])
 
-    def _unread(self, conversation: Conversation) -> Iterator[tuple[Passage, int]]:
+    def _unread(self, conversation: IndexedConversation) -> Iterator[tuple[Passage, int]]:
         """Yields the unread rest of each message, with the number of its characters that were read before."""
         since, until = self.spans[conversation.project]
         read = progress.characters_read(self.marks, conversation_key(conversation.agent, conversation.id))
@@ -69,7 +69,7 @@ class Backlog:
             if since <= passage.time < until and offset < len(passage.text):
                 yield replace(passage, text=passage.text[offset:]), offset
 
-    def _window(self, conversation: Conversation, budget: int, longest: int) -> Window | None:
+    def _window(self, conversation: IndexedConversation, budget: int, longest: int) -> Window | None:
         original = self.history.original_of(conversation.agent, conversation.id)
         window = Window(conversation.project, conversation.agent, conversation.id, original, [])
         window.is_continued = window.key in self.marks

@@ -57,7 +57,7 @@ class ProposalDraft:
         return self.store.location
 
     def plan(self, operation: ImproveOperation) -> None:
-        """Fills in `change`. Raises `SlaError` if any part of the operation is invalid or not allowed."""
+        """Adds the writes to `self.change`. Raises `SlaError` if any part of the operation is invalid or forbidden."""
         edits = operation.objects("edits")
         new_skills = operation.objects("skills")
         facts = operation.objects("facts", string_key="text")

@@ -203,7 +203,7 @@ class Pipeline:
                     txn.register_project(self._workspace.locate(location.root))
             marks = Progress.load(self._profile)
             self._record_trials(txn, marks, group, answered, outcomes)
-            change = Change("", {"by": "improve"}, is_wide=len(group.locations) > 1)
+            change = Change("", {"by": "improve"}, spans_projects=len(group.locations) > 1)
             touched = reconcile.record(change, group, reports)
             change.summary = f"improve: note {', '.join(each.name for each in touched)}"[:300]
             run.findings += [each.id for each in touched]
@@ -222,7 +222,7 @@ class Pipeline:
         calls: list[WorkerCall],
         outcomes: list[TrialResult],
     ) -> None:
-        running = trials.running(self._profile)
+        running = trials.on_trial(self._profile)
         marks.trials = {each.id: marks.trials.get(each.id, []) for each in running}
         for proposal in running:
             windows = [window for call in calls if proposal.id in call.trials for window in call.windows]
@@ -254,7 +254,7 @@ class Pipeline:
                     marks.add_part(part.key, part.mark, run.number)
         marks.failed = sorted(failed)
 
-        if run.request.looks_again and any(counts["pending"] for counts in run.coverage.projects.values()):
+        if run.request.reads_again and any(counts["pending"] for counts in run.coverage.projects.values()):
             marks.again = dict(list(marks.again.items())[-_EARLIER_REQUESTS_KEPT:])
             marks.again[run.request.key] = read_again
 

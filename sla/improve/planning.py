@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from sla.agents.history.index import Conversation, History
+from sla.agents.history.index import History, IndexedConversation
 from sla.core.errors import SlaError
 from sla.core.workspace import Workspace
 from sla.improve import priorities, project_groups, prompts, trials
@@ -36,7 +36,7 @@ class Planner:
         self._since, self._until = request.span(limits.days)
         self._priorities = priorities.read(workspace.profile)
         self._findings = ledger.findings(workspace.profile)
-        self._trials = trials.running(workspace.profile)
+        self._trials = trials.on_trial(workspace.profile)
         self._setup_budget = limits.characters
         self._locations: project_groups.Locations = {}
         self._planned_parts: set[str] = set()
@@ -52,7 +52,7 @@ class Planner:
             conversations = self._conversations(history)
             self._choose_projects(conversations)
             windows = self._choose_windows(history, conversations)
-            if not self._request.looks_again and not self._request.audit:
+            if not self._request.reads_again and not self._request.audit:
                 floors = {id: self._start_of(id) for id in self._locations}
                 if self._skips_older_conversations(history):
                     self.coverage.days = self._limits.days
@@ -69,7 +69,7 @@ class Planner:
 
     def _start_of(self, project: str) -> float:
         """Returns the time from which the project's conversations are read."""
-        if self._request.looks_again:
+        if self._request.reads_again:
             return self._since
         return self._progress.floors.get(project, self._since)
 
@@ -80,12 +80,12 @@ class Planner:
             return False
         return any(each.project in new_projects and each.last < self._since for each in history.conversations(0))
 
-    def _conversations(self, history: History) -> list[Conversation]:
+    def _conversations(self, history: History) -> list[IndexedConversation]:
         if self._request.audit:
             return []
         return history.conversations(min([self._since, *map(self._start_of, self._progress.floors)]))
 
-    def _choose_projects(self, conversations: list[Conversation]) -> None:
+    def _choose_projects(self, conversations: list[IndexedConversation]) -> None:
         registry = self._workspace.registry
         folders = dict.fromkeys([*self._request.projects, *registry.in_profile], "")
         for conversation in conversations:
@@ -105,9 +105,9 @@ class Planner:
                 self.coverage.count(id)
         self.names = project_groups.names_of(registry, self._locations)
 
-    def _choose_windows(self, history: History, conversations: list[Conversation]) -> list[Window]:
+    def _choose_windows(self, history: History, conversations: list[IndexedConversation]) -> list[Window]:
         spans = {id: (self._start_of(id), self._until) for id in self._locations}
-        marks = self._progress.again.get(self._request.key, {}) if self._request.looks_again else self._progress.read
+        marks = self._progress.again.get(self._request.key, {}) if self._request.reads_again else self._progress.read
         backlog = Backlog(self._workspace, history, spans, marks, self._progress.failed)
         return backlog.choose([each for each in conversations if each.project in spans], self._limits, self.coverage)
 
@@ -195,7 +195,7 @@ class Planner:
         return chosen
 
 
-def _folder_of(workspace: Workspace, project: str, conversations: list[Conversation]) -> str:
+def _folder_of(workspace: Workspace, project: str, conversations: list[IndexedConversation]) -> str:
     """Returns a folder for a project that has no checkout, such as the one that stands for the home folder."""
     stored = workspace.registry.projects.get(project)
     if stored and stored.checkouts:

@@ -49,8 +49,8 @@ class PrioritizeTask(ImproveTask[None]):
         self._group = group
         self._priorities = priorities
         self._candidates = {finding.id: finding for finding in self._watched()[:MAX_CANDIDATES]}
-        self._trials = {proposal.id: proposal for proposal in trials.running(self._profile) if proposal.id in tested}
-        self._change = Change("", {"by": "improve"}, is_wide=len(group.locations) > 1)
+        self._trials = {proposal.id: proposal for proposal in trials.on_trial(self._profile) if proposal.id in tested}
+        self._change = Change("", {"by": "improve"}, spans_projects=len(group.locations) > 1)
         self._filer = Filer(self._profile, self._change)
         self._drafts: list[ProposalDraft] = []
 
@@ -61,7 +61,7 @@ class PrioritizeTask(ImproveTask[None]):
         if len(self._run.proposals) >= MAX_PROPOSALS:
             return False
         # A user who asks for another look may have changed the priorities or the model, so old findings count too.
-        if self._run.request.looks_again or self._run.request.audit:
+        if self._run.request.reads_again or self._run.request.audit:
             return bool(self._candidates)
         return any(finding.is_outdated for finding in self._candidates.values())
 
@@ -234,7 +234,7 @@ class PrioritizeTask(ImproveTask[None]):
         """Closes a change's trial."""
         id = operation.text("change")
         result = operation.word("result")
-        still_on_trial = {each.id: each for each in trials.running(self._profile) if each.id in self._trials}
+        still_on_trial = {each.id: each for each in trials.on_trial(self._profile) if each.id in self._trials}
         if id not in still_on_trial or result not in trials.VERDICTS:
             raise SlaError(f"it names no change on trial, or its result is none of {', '.join(trials.VERDICTS)}")
         proposal = still_on_trial[id]

@@ -89,7 +89,7 @@ class WorkerTask(ImproveTask[WorkerReport | TrialResult]):
 
     @cached_property
     def _on_trial(self) -> dict[str, Proposal]:
-        return {each.id: each for each in trials.running(self.location.profile) if each.id in self._call.trials}
+        return {each.id: each for each in trials.on_trial(self.location.profile) if each.id in self._call.trials}
 
     def _outcome(self, operation: ImproveOperation) -> TrialResult:
         """Reports how a conversation went after a change was applied."""

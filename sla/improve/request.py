@@ -1,4 +1,4 @@
-"""The options that a run was started with, and the settings that limit how much it reads."""
+"""The options that a run of `sla improve` was started with, and the settings that limit how much it reads."""
 
 import re
 import shlex
@@ -41,7 +41,7 @@ class ImproveRequest:
     audit: bool
 
     @property
-    def looks_again(self) -> bool:
+    def reads_again(self) -> bool:
         """Whether conversations that earlier runs have read are to be read again."""
         return bool(self.since or self.until or self.projects or self.everything)
 
@@ -67,7 +67,7 @@ class ImproveRequest:
         return shlex.join(words)
 
     def span(self, days: int) -> tuple[float, float]:
-        """Returns the first and the last time to read. Without `--since` or `--all`, that is this many days."""
+        """Returns the first and the last time to read. Without `--since` or `--all`, they are `days` days apart."""
         until = _parse_time(self.until, "--until", end_of_day=True) if self.until else float("inf")
         if self.since:
             since = _parse_time(self.since, "--since")

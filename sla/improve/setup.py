@@ -140,7 +140,7 @@ class Setup:
         except OSError as error:
             self._coverage.error(error.filename or location.root, error, location.register().id)
             loaded = []
-        read = map(os.path.normpath, (location.wiring(agent) or {}).get("reads", []))
+        read = map(os.path.normpath, (location.agent_setup(agent) or {}).get("reads", []))
         found = [*loaded, *(path for path in read if paths.is_within(path, location.root))]
         return [
             path
@@ -158,7 +158,7 @@ class Setup:
             is_in_project = location.can_be_project and paths.is_within(folder, location.root)
             owner = id if is_in_project else ""
             for name in self._listed(folder, owner):
-                if SkillDir(folder).is_slas(name):
+                if SkillDir(folder).is_owned_by_sla(name):
                     continue
                 path = os.path.join(folder, name)
                 self._add_skill(owner, path, None)
@@ -244,7 +244,7 @@ def _owner(project: str, scope: scopes.Scope) -> str:
 
 def _describe_use(profile: Profile, document: Document, skill: Skill, conversations: int) -> None:
     count, last_use = usage.uses(profile, skill)
-    added = usage.since(profile, skill)
+    added = usage.added_at(profile, skill)
     document.note = f"there since {ids.timestamp(added)[:10]}"
     document.note += f", loaded in {count} of {max(count, conversations)} conversations on record"
     if count:

@@ -1,4 +1,4 @@
-"""Puts accepted changes on trial: later conversations are read for evidence of whether they helped."""
+"""Puts accepted proposals on trial: later conversations are read for evidence of whether they helped."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ def applies_to(proposal: Proposal, projects: Iterable[str]) -> bool:
     return proposal.anywhere or proposal.project in projects
 
 
-def running(profile: Profile) -> list[Proposal]:
+def on_trial(profile: Profile) -> list[Proposal]:
     """Returns the applied improvements and the other proposals that the user has put on trial, oldest first."""
     applied = ("accepted", "applied")
     return [
@@ -53,20 +53,21 @@ def applied_at(proposal: Proposal) -> str:
 
 
 def is_tested_by(proposal: Proposal, window: Window) -> bool:
-    """Whether the user typed something in this window after the change was applied to its project."""
+    """Whether the user typed something in this part of a conversation after the proposal was applied there."""
     typed = (ids.timestamp(each.time) for each in window.passages if each.speaker == "user")
     return applies_to(proposal, [window.project]) and max(typed, default="") >= applied_at(proposal)
 
 
 def outcomes_in(proposal: Proposal, projects: Iterable[str]) -> list[Evidence]:
+    """Returns the proposal's trial results that come from these projects."""
     prefixes = tuple(f"{_AFTER}-{id}-" for id in projects)
     return [each for each in proposal.evidence if each.id.startswith(prefixes)]
 
 
 def record(txn: Transaction, store: Store, proposal: Proposal, outcomes: list[TrialResult]) -> None:
-    """Adds the outcomes to the proposal in a separate change, which can be undone along with the acceptance."""
+    """Adds the results to the proposal in a `Change` of their own, which can be undone along with the acceptance."""
     change = Change(f"evaluate {proposal.id} against later conversations", {"by": "improve"})
-    change.is_wide = proposal.anywhere
+    change.spans_projects = proposal.anywhere
     evidence = {outcome.evidence.id: outcome.evidence for outcome in outcomes}
     filing.add_evidence(store.profile, change, proposal, list(evidence.values()))
     if proposal.status != "evaluating":

@@ -180,7 +180,7 @@ def _delivered(location: Location, agent: str, reply: object) -> str:
         return "\n".join(_strings(reply))
     if channel == "named-file":
         return _read_all(_strings(reply))
-    return _read_all([view["path"] for view in views.wired(location, agent)])
+    return _read_all([view["path"] for view in views.installed(location, agent)])
 
 
 def _read_all(sources: list[str]) -> str:

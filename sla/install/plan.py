@@ -92,7 +92,7 @@ class InstallPlan:
             by_init,
             record.original,
             record.settings,
-            record.is_slas,
+            record.is_owned_by_sla,
             self._views_of_older_checkouts(),
         )
 
@@ -251,7 +251,7 @@ class InstallPlan:
             self.registry.copy_path: registry,
             self.record.path: self.record.to_json(),
             feeds.path(): {path: position for path, position in self._feed_positions.items() if path in followed},
-            skill_cache.homes_path(): self._skill_homes(),
+            skill_cache.linked_homes_file(): self._skill_homes(),
         }
         for path, value in contents.items():
             # The round trip turns tuples into lists, so that the comparison is with what would be stored.

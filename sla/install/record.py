@@ -114,7 +114,7 @@ class InstallRecord:
             if edits:
                 self.files[copied] = replace(file, edits=edits)
 
-    def is_slas(self, path: Path) -> bool:
+    def is_owned_by_sla(self, path: Path) -> bool:
         """Whether sla created this file, or would be creating it."""
         recorded = self.files.get(os.path.realpath(path))
         return not os.path.exists(path) or bool(recorded and not recorded.existed)

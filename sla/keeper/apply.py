@@ -91,7 +91,7 @@ def plan_change(
     stored = storage.everything(profile)
     earlier = [each for each in stored if each.key.startswith(_KEY_PREFIX)]
     outdated = [each for each in earlier if each.id in closing and each.is_open]
-    statuses.record_closing(profile, change, outdated, "a fact, its evidence or the judgment on it has changed since")
+    statuses.close_all(profile, change, outdated, "a fact, its evidence or the judgment on it has changed since")
     filer = Filer(profile, change, known=stored)
     built = list(_build_all(decisions, earlier))
     allowed = []
@@ -104,7 +104,7 @@ def plan_change(
             own = [(decision, part) for decision, part in own if decision.kind == "promotion"]
         for decision, part in own:
             if _submit(filer, [(decision, part)], _request_for(decision, applied_before)):
-                applied += decision.marks
+                applied += decision.fingerprints
                 allowed.append(part)
     _combine(change, allowed)
     return change, applied
@@ -125,24 +125,25 @@ def _request_for(decision: KeeperDecision, applied_before: set[str]) -> Request:
     if protected:
         effects[Effect.CLEANS_UP_PROTECTED_FACT] = protected
     doubt = decision.doubt
-    if not doubt and (applied_before.intersection(decision.marks) or _was_restored(decision)):
+    if not doubt and (applied_before.intersection(decision.fingerprints) or _was_restored(decision)):
         doubt = "you undid this once before"
     return Request(decision.fact_set.location, effects, doubt=doubt)
 
 
 def _build_all(decisions: list[KeeperDecision], filed: list[Proposal]) -> Iterator[Built]:
     """Builds the change of each decision that can still be carried out. No two of the changes touch the same file."""
-    proposal_of_mark = {}
+    proposal_by_fingerprint = {}
     for proposal in filed:
         if proposal.status in ("proposed", "deferred", "rejected"):
             for evidence in proposal.evidence:
-                proposal_of_mark[evidence.id] = proposal
+                proposal_by_fingerprint[evidence.id] = proposal
     decisions = [decision for decision in decisions if decision.build]
     current = {id(fact_set): _current_snapshots(fact_set) for fact_set in _fact_sets_of(decisions)}
 
     written: set[str] = set()
     for decision in decisions:
-        earlier = next((proposal_of_mark[mark] for mark in decision.marks if mark in proposal_of_mark), None)
+        matches = [proposal_by_fingerprint[each] for each in decision.fingerprints if each in proposal_by_fingerprint]
+        earlier = matches[0] if matches else None
         if earlier:
             decision.action = "keep" if earlier.status == "rejected" else "propose"
             decision.proposal = earlier.id
@@ -237,7 +238,9 @@ def _proposal_for(built: list[Built]) -> Proposal:
     first, _ = built[0]
     whole = Change("")
     _combine(whole, [part for _, part in built])
-    evidence = [Evidence(mark, note=decision.reason) for decision, _ in built for mark in decision.marks]
+    evidence = [
+        Evidence(fingerprint, note=decision.reason) for decision, _ in built for fingerprint in decision.fingerprints
+    ]
     proposal = Proposal(
         kind=KIND,
         key=_KEY_PREFIX + ids.digest(" ".join(sorted(each.id for each in evidence)), 16),

@@ -1,4 +1,4 @@
-"""A decision: one problem that the keeper has found, and what it intends to do about it."""
+"""A decision of the keeper, which is the weekly clean-up: one problem that it has found, and what it intends to do."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -37,7 +37,7 @@ class KeeperDecision:
         return self.facts
 
     @property
-    def marks(self) -> list[str]:
+    def fingerprints(self) -> list[str]:
         """Strings by which a later run recognises the same decision about the same facts and evidence."""
         action = self.action
         if self.kind == "promotion":
@@ -46,7 +46,7 @@ class KeeperDecision:
             return [f"{action}-{self.subject}"]
         return [f"{action}-{fact_version(self.fact_set, fact)}" for fact in self.facts]
 
-    def findings(self) -> list[dict[str, str]]:
+    def report_entries(self) -> list[dict[str, str]]:
         """The decision's entries in the report: one for each fact, or one for its subject."""
         shared = {"kind": self.kind, "action": self.action, "reason": self.reason, "project": self.fact_set.name}
         if self.result:
@@ -68,7 +68,7 @@ def fact_version(fact_set: FactSet, fact: Fact) -> str:
 
 
 def protection_reason(facts: list[Fact]) -> str:
-    """Why one of these facts may not be changed without asking, or an empty string."""
+    """Says which of these facts is pinned, guarded or the team's, and so needs approval. It is "" if none is."""
     for fact in facts:
         if not fact.is_protected:
             continue

@@ -106,7 +106,7 @@ def unused_skills(fact_set: FactSet) -> Iterator[KeeperDecision]:
         return
     profile = fact_set.store.profile
     for skill in skill_lookup.at(profile, fact_set.scopes):
-        last_use = max(usage.uses(profile, skill)[1], usage.since(profile, skill))
+        last_use = max(usage.uses(profile, skill)[1], usage.added_at(profile, skill))
         if last_use < time.time() - days * 86_400:
             reason = f"No agent has been seen to use the skill {skill.name} in {days} days."
             yield KeeperDecision(

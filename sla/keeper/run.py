@@ -143,13 +143,13 @@ class KeeperRun:
         closing = {*self._outdated, *apply.superseded_proposals(self.here.profile, self._judgments)}
         applied_before = set(self.notes.applied) if self.unattended else set()
         change, applied = apply.plan_change(self.here.profile, decisions, applied_before, closing)
-        self.outcome.findings = [finding for decision in decisions for finding in decision.findings()]
+        self.outcome.findings = [finding for decision in decisions for finding in decision.report_entries()]
         return change, applied
 
     def _commit(self, txn: Transaction, decisions: list[KeeperDecision]) -> None:
         change, applied = self._plan(decisions)
         change.summary = f"clean-up, {self.outcome.summary}"
-        change.is_wide = len(self.locations) > 1
+        change.spans_projects = len(self.locations) > 1
         if change.writes or change.events:
             self.outcome.change = changes.apply(txn, self.fact_sets[0].store, change)
         self._rebuild_indexes(txn)

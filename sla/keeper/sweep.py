@@ -65,7 +65,7 @@ def _left_by_killed_processes(locations: list[Location]) -> list[str]:
     found += [path for folder in folders for path in _files_in(folder, ".md") if doctor.is_test_fact(path)]
     for location in locations:
         for agent in location.agents:
-            folders.update(os.path.dirname(view["path"]) for view in views.wired(location, agent))
+            folders.update(os.path.dirname(view["path"]) for view in views.installed(location, agent))
     return found + [path for folder in folders for path in _files_in(folder, files.TEMPORARY)]
 
 

@@ -1,4 +1,8 @@
-"""What the hook's full path takes from a prompt: the turn, and a save if it starts with `remember:`."""
+"""Stores a prompt from inside the hook, which may not write facts itself.
+
+Every prompt is queued for the background review. One that starts with `remember:` is also written to the spool, from
+which `sla drain` saves it as a fact.
+"""
 
 from dataclasses import dataclass
 
@@ -13,7 +17,7 @@ from sla.store.facts import MAX_CHARACTERS
 
 @dataclass
 class Captured:
-    """The files of the queued turn and of its spooled save. Either is empty if there is none."""
+    """The paths of the files that were written to the queue and to the spool. Each is empty if none was."""
 
     turn: str = ""
     save: str = ""
@@ -21,7 +25,7 @@ class Captured:
 
 
 def take(location: Location, agent: str, event: Event, text: str) -> Captured:
-    """Queue the turn, and spool it as a save too if it is one."""
+    """Queue the prompt for review. If it starts with `remember:`, also spool the rest of it to be saved."""
     captured = Captured()
     said = trim(text)
     try:
@@ -36,7 +40,7 @@ def take(location: Location, agent: str, event: Event, text: str) -> Captured:
 
 
 def reminder(text: str, captured: Captured) -> str:
-    """The one line that the hook adds to a prompt."""
+    """The line that the hook adds to a prompt: what became of a `remember:`, or else a reminder to save lessons."""
     dictated = turns.dictated(text)
     if not dictated:
         return turns.reminder(text)
@@ -47,7 +51,7 @@ def reminder(text: str, captured: Captured) -> str:
 
 
 def _how_saved(text: str) -> str:
-    """The name of the reminder for a dictated turn that has been spooled."""
+    """The name of the reminder for a spooled `remember:` prompt, which depends on whether secrets were masked."""
     stored = turns.dictated(trim(text))
     if stored.count(MASK) <= text.count(MASK):
         return "saved"

@@ -46,7 +46,7 @@ def variables(environment: Mapping[str, str], folder: Path) -> dict[str, str]:
     removed = set(_ALWAYS_REMOVED)
     for name in agents.names():
         hooks = agents.hooks(name)
-        removed.update(hooks.VARIABLES, hooks.CONVERSATION_VARIABLES, agents.headless(name).marks)
+        removed.update(hooks.VARIABLES, hooks.CONVERSATION_VARIABLES, agents.headless(name).child_variables)
     kept = {name: value for name, value in environment.items() if name not in removed}
     return kept | {"PWD": str(folder), off.OWN_CALL_VARIABLE: "1"}
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sla import agents
-from sla.agents.calls import Answer, Headless, Job, Output, Surroundings, UnfitError
+from sla.agents.calls import Answer, CallContext, Headless, Job, Output, UnsafeProgramError
 from sla.core import config, off
 from sla.core.errors import SlaError
 from sla.core.workspace import Workspace
@@ -79,7 +79,7 @@ class Runner:
         surroundings = self._surroundings(workspace, folder, environment)
         try:
             answer, model, supervisor = self._call(prompt, surroundings)
-        except UnfitError as error:
+        except UnsafeProgramError as error:
             raise ModelError(str(error), is_outage=True) from error
         except OSError as error:
             fix = f"Check that {error.filename or 'the temporary folder'} can be used."
@@ -96,12 +96,12 @@ class Runner:
         is_estimated = not (answer.tokens_in and answer.tokens_out)
         return Reply(operations, tokens_in, tokens_out, is_estimated, model)
 
-    def _surroundings(self, workspace: Workspace, folder: str, environment: Mapping[str, str] | None) -> Surroundings:
+    def _surroundings(self, workspace: Workspace, folder: str, environment: Mapping[str, str] | None) -> CallContext:
         if environment is None:
             environment = os.environ
-        return Surroundings(workspace, Path(folder), environment, self.is_own_agent)
+        return CallContext(workspace, Path(folder), environment, self.is_own_agent)
 
-    def _call(self, prompt: str, surroundings: Surroundings) -> tuple[Answer, str, process.Supervisor]:
+    def _call(self, prompt: str, surroundings: CallContext) -> tuple[Answer, str, process.Supervisor]:
         scratch, folder = call_environment.make_folders()
         leftovers = [glob.escape(str(scratch))]
         if self.name != COMMAND:
@@ -114,23 +114,23 @@ class Runner:
             answer, model = self._ask_agent(prompt, surroundings, supervisor, scratch)
             return answer, model, supervisor
 
-    def _ask_command(self, prompt: str, surroundings: Surroundings, supervisor: process.Supervisor) -> Answer:
+    def _ask_command(self, prompt: str, surroundings: CallContext, supervisor: process.Supervisor) -> Answer:
         output = supervisor.run(self.command_line, surroundings.environment, prompt)
         answer = command.answer(output, prompt)
         if output.code in command.CANNOT_RUN:
             reason = errors.summarize(answer.error, surroundings.environment)
-            raise UnfitError(f"review.command could not be run: {reason}. {command.FIX}")
+            raise UnsafeProgramError(f"review.command could not be run: {reason}. {command.FIX}")
         return answer
 
     def _ask_agent(
-        self, prompt: str, surroundings: Surroundings, supervisor: process.Supervisor, scratch: Path
+        self, prompt: str, surroundings: CallContext, supervisor: process.Supervisor, scratch: Path
     ) -> tuple[Answer, str]:
         agent = agents.headless(self.name)
         if not agent.programs:
-            raise UnfitError(f"sla cannot put a prompt to {self.title}. Set review.agent or review.command.")
+            raise UnsafeProgramError(f"sla cannot put a prompt to {self.title}. Set review.agent or review.command.")
         program = call_environment.find_program(agent.programs, surroundings.environment)
         if not program:
-            raise UnfitError(
+            raise UnsafeProgramError(
                 f"{self.title}'s program `{agent.programs[0]}` is not on PATH. "
                 "Install it, or set review.agent or review.command."
             )
@@ -157,7 +157,7 @@ class Runner:
             return "If this goes on, try the command by hand, in an empty folder."
         return "If this goes on, name another model with `sla config set review.model MODEL`."
 
-    def _failure(self, answer: Answer, supervisor: process.Supervisor, surroundings: Surroundings) -> ModelError:
+    def _failure(self, answer: Answer, supervisor: process.Supervisor, surroundings: CallContext) -> ModelError:
         log_in = "Check the key that it uses." if self.name == COMMAND else agents.headless(self.name).how_to_log_in
         summary = errors.summarize(answer.error, surroundings.environment)
         # The output of a program that timed out may still show an outage, such as repeated attempts to connect.

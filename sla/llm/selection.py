@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from sla import agents
-from sla.agents.calls import Surroundings
+from sla.agents.calls import CallContext
 from sla.agents.transcripts import Survey
 from sla.core.projects import Location
 from sla.core.workspace import Workspace
@@ -109,5 +109,5 @@ def _has_subscription(
         environment = login | {name: value for name, value in environment.items() if name not in unused}
     folder = locations[0].root if locations else paths.user_home()
     headless = agents.headless(agent)
-    description = headless.login(Surroundings(workspace, Path(folder), environment, used_here=True))
+    description = headless.login(CallContext(workspace, Path(folder), environment, used_here=True))
     return description.startswith(headless.subscriptions)

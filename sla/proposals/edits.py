@@ -36,7 +36,7 @@ class FileEdit:
             is_same = on_disk is not None and text_of(on_disk) == before.lstrip("\ufeff").replace("\r\n", "\n")
             before = on_disk if is_same else before.encode()
         if isinstance(after, str):
-            after = styled(after, before or b"")
+            after = encode_like(after, before or b"")
         if not mode:
             mode = 0o600 if paths.is_within(path, paths.home()) else 0o666
         # The class is frozen, so its fields cannot be assigned in the usual way.
@@ -52,11 +52,15 @@ def fingerprint(data: bytes | None) -> str:
 
 
 def text_of(data: bytes | None) -> str:
+    """Decodes a file's bytes, with LF line endings. A missing file is empty."""
     return encoding.editable_text(data or b"").replace("\r\n", "\n")
 
 
-def styled(text: str, like: bytes) -> bytes:
-    """Encodes the text as `like` is encoded. An unchanged line keeps its ending, and a new one gets the usual one."""
+def encode_like(text: str, like: bytes) -> bytes:
+    """Encodes the text with the encoding of the file content `like`.
+
+    An unchanged line keeps its line ending, and a new line gets the one that is most common in the file.
+    """
     old = encoding.editable_text(like)
     newline = "\r\n" if old.count("\r\n") * 2 > old.count("\n") else "\n"
     exact = split_lines(old)
@@ -80,8 +84,8 @@ def label(path: str, root: str) -> str:
     return os.path.relpath(path, root) if is_inside else paths.tilde(path)
 
 
-def packed(edits: list[FileEdit]) -> bytes:
-    """Serializes edits for storage, without copying the secrets that the user has typed into the files."""
+def serialize(edits: list[FileEdit]) -> bytes:
+    """Serializes edits for storage. Secrets that the user has typed into the files are left out."""
     # `typed_secrets` expects a file to hold the `after` of its write. These still hold `before`, hence the inverses.
     inverses = typed_secrets.cut([edit.write.inverse() for edit in edits])
     rows = []
@@ -91,8 +95,8 @@ def packed(edits: list[FileEdit]) -> bytes:
     return json.dumps(rows, indent=1).encode() + _EXACT
 
 
-def unpacked(data: bytes) -> list[FileEdit]:
-    """Reads what `packed` wrote."""
+def deserialize(data: bytes) -> list[FileEdit]:
+    """Reads what `serialize` wrote, and takes the secrets that it left out from the files on disk."""
     rows = json.loads(data.removesuffix(_EXACT))
     writes = [Write.from_json({**row, "path": _absolute_path(row["path"])}) for row in rows]
     inverses = typed_secrets.fill([write.inverse() for write in writes])

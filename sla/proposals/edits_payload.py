@@ -8,7 +8,7 @@ from typing import Any
 from sla.core.errors import SlaError
 from sla.core.projects import Location
 from sla.proposals import checks, file_writes, proposed_guards
-from sla.proposals.edits import FileEdit, diff, label, text_of, unpacked
+from sla.proposals.edits import FileEdit, deserialize, diff, label, text_of
 from sla.proposals.proposal import IMPROVEMENT, AcceptancePlan, Payload, PlanRequest, Proposal
 from sla.runtime import files, paths
 from sla.runtime.paths import Profile
@@ -90,7 +90,7 @@ def stored_edits(profile: Profile, proposal: Proposal) -> list[FileEdit]:
     if not isinstance(proposal.payload, EditsPayload):
         return []
     try:
-        return unpacked(files.read(proposal.edits_path(profile)) or b"")
+        return deserialize(files.read(proposal.edits_path(profile)) or b"")
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise SlaError(
             f"{proposal.edits_path(profile)} is missing or damaged. Reject proposal {proposal.id}."

@@ -7,7 +7,7 @@ from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.core.transaction import Write
 from sla.proposals import file_format, storage
-from sla.proposals.edits import packed
+from sla.proposals.edits import serialize
 from sla.proposals.edits_payload import EditsPayload
 from sla.proposals.proposal import Decision, Evidence, Proposal
 from sla.proposals.skill_payload import SkillPayload
@@ -75,7 +75,7 @@ def append(profile: Profile, change: Change, proposal: Proposal) -> None:
         change.exact.add(proposal.path(profile))
     change.writes.append((proposal.id, transaction.put(proposal.path(profile), file_format.render(proposal))))
     if isinstance(payload, EditsPayload) and payload.new_edits is not None:
-        change.writes.append((proposal.id, transaction.put(proposal.edits_path(profile), packed(payload.new_edits))))
+        change.writes.append((proposal.id, transaction.put(proposal.edits_path(profile), serialize(payload.new_edits))))
 
 
 def store(profile: Profile, change: Change, proposal: Proposal) -> None:

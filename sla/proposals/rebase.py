@@ -1,4 +1,4 @@
-"""Carries an edit over to a file that has changed since, by a three-way merge of lines."""
+"""Carries a proposal's edit over to a file that has changed since it was proposed, by a three-way merge of lines."""
 
 from dataclasses import replace
 

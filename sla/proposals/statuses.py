@@ -40,13 +40,13 @@ def check(proposal: Proposal, status: str) -> None:
 def record(
     profile: Profile, change: Change, proposal: Proposal, status: str, reason: str = "", *, until: str = ""
 ) -> None:
-    """Moves the proposal to this status, as part of a change."""
+    """Moves the proposal to this status, and adds the write of its file to the `Change`."""
     _move(proposal, status, reason, until)
     filing.store(profile, change, proposal)
 
 
-def record_closing(profile: Profile, change: Change, proposals: Iterable[Proposal], reason: str) -> None:
-    """Closes many proposals, none of which the change writes yet."""
+def close_all(profile: Profile, change: Change, proposals: Iterable[Proposal], reason: str) -> None:
+    """Closes these proposals, and adds the writes to the `Change`, which must not write any of them already."""
     for proposal in proposals:
         _move(proposal, "closed", reason)
         filing.append(profile, change, proposal)
@@ -81,10 +81,10 @@ def defer(txn: Transaction, store: Store, proposal: Proposal, *, reason: str = "
 
 
 def evaluate(txn: Transaction, store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
-    """Marks an applied change as being watched for the benefit that it promised."""
+    """Puts an applied proposal on trial, so that `sla improve` looks for evidence of whether it helped."""
     return _decide(txn, store, proposal, "evaluate", "evaluating", reason)
 
 
 def close(txn: Transaction, store: Store, proposal: Proposal, *, reason: str = "") -> Proposal:
-    """Ends the proposal with a verdict. Unlike after a rejection, the same idea can be proposed again."""
+    """Ends the proposal. Unlike after a rejection, the same idea can be proposed again."""
     return _decide(txn, store, proposal, "close", "closed", reason)

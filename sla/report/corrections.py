@@ -4,7 +4,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Literal
 
-from sla.report.log import Event, Log, Turn
+from sla.report.log import Log, LoggedEvent, LoggedTurn
 
 TEACHING = ("taught", "reinforced")
 _REVIEW = "review"
@@ -67,7 +67,7 @@ class Corrections:
         last_saves: dict[tuple[str, str], _Save] = {}
         for event in self._without_surplus_saves(self._teaching_events()):
             fact = self.current_id(event.fact)
-            turn: Turn | None = None
+            turn: LoggedTurn | None = None
             earlier = last_saves.get((fact, event.conversation))
             if event.conversation:
                 turns = self._log.turns.get(event.conversation, [])
@@ -89,7 +89,7 @@ class Corrections:
             corrections.append(Correction(fact, moment.at, moment.project, kind))
         return corrections
 
-    def _teaching_events(self) -> list[Event]:
+    def _teaching_events(self) -> list[LoggedEvent]:
         """The events in which a person taught or repeated a fact. Imports and merges are left out."""
         events = self._log.events
         reinforced = {(each.change, each.fact) for each in events if each.kind == "reinforced" and not each.merged}
@@ -108,7 +108,7 @@ class Corrections:
                 found.append(event)
         return found
 
-    def _without_surplus_saves(self, events: list[Event]) -> list[Event]:
+    def _without_surplus_saves(self, events: list[LoggedEvent]) -> list[LoggedEvent]:
         """Outside a conversation a fact is reinforced once between two turns, or repeats could outnumber turns."""
         turn_times = sorted(turn.at for turns in self._log.turns.values() for turn in turns)
         counted = set()
@@ -122,7 +122,7 @@ class Corrections:
             kept.append(event)
         return kept
 
-    def _was_given(self, fact: str, event: Event, before: float) -> bool:
+    def _was_given(self, fact: str, event: LoggedEvent, before: float) -> bool:
         """Whether the agent had the fact before the correction. A fact recalled by that very prompt came too late."""
         if event.conversation not in self._log.deliveries:
             # No hook recorded what this conversation got, so a delivery to any conversation of the project counts.

@@ -15,7 +15,7 @@ from sla.core.wording import local_day
 from sla.proposals import storage
 from sla.report import guard_hint, weeks
 from sla.report.corrections import TEACHING, Corrections
-from sla.report.log import Event, Log
+from sla.report.log import Log, LoggedEvent
 from sla.runtime.paths import Profile
 from sla.skills import catalog
 from sla.store import guard_state, journal
@@ -59,8 +59,8 @@ class Figures:
     def _covers(self, project: str) -> bool:
         return not self._project or project == self._project
 
-    def _by_fact(self, events: list[Event]) -> dict[str, list[Event]]:
-        grouped: dict[str, list[Event]] = {}
+    def _by_fact(self, events: list[LoggedEvent]) -> dict[str, list[LoggedEvent]]:
+        grouped: dict[str, list[LoggedEvent]] = {}
         for event in events:
             grouped.setdefault(self._classifier.current_id(event.fact), []).append(event)
         return grouped
@@ -193,7 +193,7 @@ class Figures:
 
     def _skills(self) -> list[Row]:
         """The skills, most used first."""
-        uses_by_skill: dict[str, list[Event]] = defaultdict(list)
+        uses_by_skill: dict[str, list[LoggedEvent]] = defaultdict(list)
         for event in self._log.events:
             if event.kind == "used" and self._covers(event.project):
                 uses_by_skill[event.fact].append(event)

@@ -16,7 +16,7 @@ _MAX_NUMBER = 2**33
 
 
 @dataclass(frozen=True)
-class Event:
+class LoggedEvent:
     """Something that happened to a fact or a skill.
 
     `conversation` is a digest, as in the activity log. `by` is the id of the fact that replaced this one, and `merged`
@@ -39,7 +39,7 @@ class Event:
 
 
 @dataclass
-class Turn:
+class LoggedTurn:
     id: str
     at: float
     project: str
@@ -81,11 +81,11 @@ class Log:
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
         self.events = _read_events(profile)
-        self.turns: dict[str, list[Turn]] = defaultdict(list)
+        self.turns: dict[str, list[LoggedTurn]] = defaultdict(list)
         self.deliveries: dict[str, list[Delivery]] = defaultdict(list)
         self.calls: list[Call] = []
         self.unreadable: list[str] = []
-        self._turns_by_id: dict[str, Turn] = {}
+        self._turns_by_id: dict[str, LoggedTurn] = {}
         for record in activity_files.read(profile, self.unreadable):
             self._add(record)
         for turn in sorted(self._turns_by_id.values(), key=lambda turn: turn.at):
@@ -100,7 +100,9 @@ class Log:
         conversation = _text(record, "conversation")
         if kind == "turn" and _text(record, "id"):
             # A turn is recorded a second time when it turns out to have been scripted.
-            turn = self._turns_by_id.setdefault(record["id"], Turn(record["id"], at, project, conversation, False))
+            turn = self._turns_by_id.setdefault(
+                record["id"], LoggedTurn(record["id"], at, project, conversation, False)
+            )
             if record.get("scripted"):
                 turn.is_scripted = True
         elif kind == "given":
@@ -120,7 +122,7 @@ class Log:
             )
             self.calls.append(call)
 
-    def human_turns(self, project: str) -> list[Turn]:
+    def human_turns(self, project: str) -> list[LoggedTurn]:
         """The turns that a person typed in this project, or in all projects if `project` is empty."""
         return [turn for turn in self._turns_by_id.values() if not turn.is_scripted and project in ("", turn.project)]
 
@@ -143,7 +145,7 @@ class Log:
                     )
 
 
-def _read_events(profile: Profile) -> list[Event]:
+def _read_events(profile: Profile) -> list[LoggedEvent]:
     stored_by_id = {}
     for name in files.names(events.folder(profile)):
         stored_events, _ = events.read(os.path.join(events.folder(profile), name))
@@ -154,9 +156,9 @@ def _read_events(profile: Profile) -> list[Event]:
     return sorted((event for event in found if event.at), key=lambda event: event.at)
 
 
-def _event(stored: dict[str, Any]) -> Event:
+def _event(stored: dict[str, Any]) -> LoggedEvent:
     text_fields = ("kind", "fact", "project", "agent", "change", "via", "by", "merged", "origin", "guard")
-    return Event(
+    return LoggedEvent(
         at=_number(stored, "at") or seconds(stored["time"]),
         conversation=activity.name_of(_text(stored, "conversation")),
         is_unsaid=bool(stored.get("unsaid")),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sla import agents
-from sla.agents.history.index import Conversation, History
+from sla.agents.history.index import History, IndexedConversation
 from sla.agents.transcripts import Message
 from sla.core import feeds
 from sla.core.projects import Location
@@ -71,7 +71,9 @@ def unqueued(
             yield location, missed
 
 
-def _missed_turns(history: History, conversation: Conversation, location: Location, since: float) -> list[QueuedTurn]:
+def _missed_turns(
+    history: History, conversation: IndexedConversation, location: Location, since: float
+) -> list[QueuedTurn]:
     agent = conversation.agent
     known = queued(location.profile, conversation.project, agent, conversation.id)
     messages = history.messages(agent, conversation.id)

@@ -1,4 +1,4 @@
-"""Counts when agents load skills. A use is an event without a journal entry, so `sla log` and `sla undo` ignore it."""
+"""Counts how often agents load each skill. Uses go to the event log alone, so `sla log` and `sla undo` ignore them."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from sla.agents.history.index import Conversation, History
+from sla.agents.history.index import History, IndexedConversation
 from sla.agents.transcripts import Message, seconds
 from sla.core import events, transaction
 from sla.core.projects import Registry
@@ -44,7 +44,7 @@ def record(workspace: Workspace, history: History) -> None:
         _SEEN_FILE.write(seen_path, {key: each.last for key, each in latest.items()})
 
 
-def _uses_in(history: History, conversation: Conversation, registry: Registry) -> Iterator[Event]:
+def _uses_in(history: History, conversation: IndexedConversation, registry: Registry) -> Iterator[Event]:
     first_loads: dict[str, float] = {}
     for message in history.messages(conversation.agent, conversation.id):
         for name in _loaded_by(message):
@@ -56,7 +56,7 @@ def _uses_in(history: History, conversation: Conversation, registry: Registry) -
         yield {**use, "time": ids.timestamp(first_loads[name])}
 
 
-def _skill_names_for(conversation: Conversation, registry: Registry) -> set[str]:
+def _skill_names_for(conversation: IndexedConversation, registry: Registry) -> set[str]:
     """The skills of the conversation's project. Its folder may be a worktree that is gone, so any checkout will do."""
     project = registry.projects.get(conversation.project)
     folders = [conversation.folder]
@@ -111,7 +111,7 @@ def uses(profile: Profile, skill: Skill) -> tuple[int, float]:
     return len({str(event.get("conversation") or event["id"]) for event in found}), last
 
 
-def since(profile: Profile, skill: Skill) -> float:
+def added_at(profile: Profile, skill: Skill) -> float:
     """The time at which the skill was added, imported or restored. For one written by hand, its file's time."""
     times = [seconds(e["time"]) for e in _events_of(profile, skill) if e["kind"] in ("created", "imported", "restored")]
     return max(times) if times else os.path.getmtime(skill.path)

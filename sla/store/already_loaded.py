@@ -18,7 +18,7 @@ _ENDINGS = (".", "!", "?", ":", "。")
 def files_of(location: Location, agent: str, folder: str) -> list[tuple[str, int]]:
     """The files that this agent loads when it starts in this folder, each with how many of its bytes."""
     sources = agents.hooks(agent).loaded_files(location, os.path.realpath(folder))
-    return sources + [(path, MAX_BYTES) for path in (location.wiring(agent) or {}).get("reads", [])]
+    return sources + [(path, MAX_BYTES) for path in (location.agent_setup(agent) or {}).get("reads", [])]
 
 
 def wanted_by(store: Store, agent: str, folder: str) -> str:

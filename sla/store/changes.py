@@ -37,7 +37,7 @@ class Change:
     # The modification times to give files afterwards, in nanoseconds, by path.
     times: dict[str, int] = field(default_factory=dict)
     # Whether it reaches into several projects.
-    is_wide: bool = False
+    spans_projects: bool = False
     # The paths of files that hold a skill's text outside a skill. Like a skill, they are not redacted.
     exact: set[str] = field(default_factory=set)
 
@@ -154,7 +154,7 @@ def apply(txn: Transaction, store: Store, change: Change, *, all_projects: bool 
         _tell_of_mask(store.profile)
     store.notice([write.path for write in writes])
     views.publish(txn, store, all_projects=all_projects or entry.everywhere)
-    if change.is_wide:
+    if change.spans_projects:
         _publish_every_project(txn, store.location.registry)
     return entry.id
 
@@ -171,7 +171,7 @@ def _journal_entry(txn: Transaction, store: Store, change: Change, machine: str)
         time=ids.timestamp(),
         summary=clean(change.summary),
         project=project,
-        everywhere=change.is_wide or _reaches_everywhere(store.profile, [write.path for _, write in writes]),
+        everywhere=change.spans_projects or _reaches_everywhere(store.profile, [write.path for _, write in writes]),
         source={key: clean(value) for key, value in change.source.items() if value},
         writes=writes,
         events=[activity.stamp_event({**event, "change": id, "project": project}, machine) for event in change.events],

@@ -115,7 +115,7 @@ class Conversation:
             sent=sent,
             own=self._own_facts() if has_context else [],
             persona=_line_digests(persona),
-            skills=list(skill_cache.listed(self._store.location)),
+            skills=list(skill_cache.descriptions(self._store.location)),
             revision="",
             mark=0,
             has_context=has_context,
@@ -206,7 +206,7 @@ class Conversation:
 
     def _skill_news(self) -> list[str]:
         """Some agents list their skills only when a conversation starts."""
-        listed, told = skill_cache.listed(self._store.location), self._state["skills"]
+        listed, told = skill_cache.descriptions(self._store.location), self._state["skills"]
         if list(listed) == told:
             return []
         self._state["skills"], self._is_changed = list(listed), True
@@ -262,7 +262,7 @@ def up_to_date(store: Store, in_file: SessionContext | None) -> dict[str, Any]:
         "revision": store.revision(),
         "has_context": True,
         "persona": _line_digests(context.personas(store)),
-        "skills": list(skill_cache.listed(store.location)),
+        "skills": list(skill_cache.descriptions(store.location)),
     }
 
 

@@ -1,7 +1,7 @@
 """Finds accepted rules that lie past the point where an agent stops reading an instruction file.
 
-They are added to the session context, and the file stays their only home. They are looked for at each start, so the
-file may grow or shrink, and a rule that is deleted from it is gone.
+They are repeated in the session context, but stored only in that file. They are looked for at each start, so the file
+may grow or shrink, and a rule that is deleted from it is gone.
 """
 
 import os

@@ -77,10 +77,9 @@ def loaded(store: Store) -> list[Guard]:
 
 def is_shared(scope: Scope, location: Location) -> bool:
     """Whether others write here: a team, or a model whose own memory folder was pointed at this scope."""
-    wirings = [
-        each for wired in (location.project.checkouts.values() if location.project else ()) for each in wired.values()
-    ]
-    notes = {feed["path"] for wiring in wirings for feed in wiring["feeds"] if feed["kind"] == "notes"}
+    checkouts = location.project.checkouts if location.project else {}
+    setups = [setup for by_agent in checkouts.values() for setup in by_agent.values()]
+    notes = {feed["path"] for setup in setups for feed in setup["feeds"] if feed["kind"] == "notes"}
     real = [(os.path.realpath(folder), os.path.realpath(scope.facts)) for folder in notes]
     return bool(scope.boundary) or any(paths.is_within(a, b) or paths.is_within(b, a) for a, b in real)
 

@@ -41,7 +41,7 @@ def save(purpose: Purpose, store: Store, agent: str, folders: list[str]) -> None
         return
     stamps = {path: files.stamp(path) for path in sources}
 
-    skill_cache.forget_what_was_read()
+    skill_cache.clear_in_process_cache()
     workspace = Workspace.of_agent(agent, folders)
     if not (workspace and workspace.location.is_registered()) or os.path.exists(paths.pending()):
         return
@@ -88,7 +88,7 @@ def _common(location: Location) -> Entry:
 
 def _is_quiet(location: Location, agent: str, folder: str) -> bool:
     """Whether learning is on and working here, and no save waits for a drain."""
-    if location.is_paused or location.wiring(agent) is None:
+    if location.is_paused or location.agent_setup(agent) is None:
         return False
     private_folders = spool.private_folders()
     return outage.Outage(folder, private_folders).is_clear() and not spool.waiting(private_folders)

@@ -18,10 +18,10 @@ from sla.runtime import files, ids, paths
 from sla.runtime.paths import Profile
 from sla.store import scopes, skill_cache, skill_files, skill_header, skill_lookup, skills
 from sla.store.scopes import Scope
-from sla.store.skill_dirs import Entry, SkillDir
+from sla.store.skill_dirs import SkillDir, SkillEntry
 from sla.store.skills import MAIN, Skill
 
-# For each agent that is enrolled everywhere, its wired config folders.
+# For each agent that is enrolled everywhere, the config folders in which sla is installed.
 Homes = dict[str, list[str]]
 _HOMES_FILE = StateFile(Homes, OnDamage.SKIP_ENTRY)
 
@@ -44,7 +44,7 @@ class Layout:
     """A plan of the links and copies that each of the agents' skill folders should hold."""
 
     # By folder, and then by the skill's name.
-    wanted: dict[str, dict[str, Entry]] = field(default_factory=dict)
+    wanted: dict[str, dict[str, SkillEntry]] = field(default_factory=dict)
     # By agent and skill: why the agent cannot get the skill, and how the user can fix that.
     gaps: dict[tuple[str, str], tuple[str, str]] = field(default_factory=dict)
     # A change in any of these folders makes the plan out of date.
@@ -58,7 +58,7 @@ class Layout:
             self._skill_dirs[folder] = SkillDir(folder)
         return self._skill_dirs[folder]
 
-    def changes(self) -> dict[str, Entry | None]:
+    def changes(self) -> dict[str, SkillEntry | None]:
         """The entries that differ from what is on disk, by path. None stands for an entry to remove."""
         changes = {}
         for folder, wanted in self.wanted.items():
@@ -72,7 +72,7 @@ class Layout:
             if wanted and only_removals:
                 continue
             try:
-                SkillDir(folder).fill(profile, wanted)
+                SkillDir(folder).update(profile, wanted)
             except OSError as error:
                 error_log.record(profile, f"delivering skills to {folder}", error)
 
@@ -91,7 +91,7 @@ class Layout:
         home_readers = _readers_at_home(homes)
         served_at_home = {reader.agent for reader in home_readers if reader.usable and _uses_home(settings)}
         home_folders = {folder for reader in home_readers for folder in reader.usable}
-        for skill, contents in skill_cache.usable(location.profile, scopes.at(location)):
+        for skill, contents in skill_cache.usable_skills(location.profile, scopes.at(location)):
             needing = readers
             is_everywhere = not skill.scope or skill.scope.name == "everywhere"
             if is_everywhere and skill.name not in self._kept_from_home:
@@ -111,7 +111,7 @@ class Layout:
             return
 
         profile = registry.workspace.profile
-        offered = skill_cache.usable(profile, [Scope("everywhere", profile.folder)])
+        offered = skill_cache.usable_skills(profile, [Scope("everywhere", profile.folder)])
         self._kept_from_home = _overridden_somewhere(registry, [skill.name for skill, _ in offered])
         readers = [reader for reader in _readers_at_home(homes) if reader.usable]
         for skill, contents in offered:
@@ -152,7 +152,7 @@ class Layout:
         """The folder through which this reader gets the skill. If there is none, the reason goes into `gaps`."""
         for folder in reader.reads:
             path = os.path.join(folder, name)
-            if os.path.isfile(os.path.join(path, MAIN)) and not self._skill_dir(folder).is_slas(name):
+            if os.path.isfile(os.path.join(path, MAIN)) and not self._skill_dir(folder).is_owned_by_sla(name):
                 self.gaps[reader.agent, name] = f"{paths.tilde(path)} has that name", "Rename or remove one of the two."
                 return ""
 
@@ -183,12 +183,12 @@ def _overridden_somewhere(registry: Registry, names: list[str]) -> set[str]:
         project_scopes = scopes.at(location)[:-1]
         folders = [os.path.join(skills.folder_of(scope), name) for scope in project_scopes for name in names]
         if any(os.path.isdir(folder) for folder in folders):
-            usable = skill_cache.usable(location.profile, project_scopes)
+            usable = skill_cache.usable_skills(location.profile, project_scopes)
             overridden |= {skill.name for skill, _ in usable if skill.scope}
     return overridden.intersection(names)
 
 
-def _copy_of(skill: Skill, contents: dict[str, bytes]) -> Entry:
+def _copy_of(skill: Skill, contents: dict[str, bytes]) -> SkillEntry:
     """A copy of the skill, with its front matter repaired if agents would otherwise not list it."""
     main = skill_header.mended(skill, encoding.lenient_text(contents[MAIN]))
     copied = {**contents, MAIN: main.encode(errors="replace")}
@@ -196,7 +196,7 @@ def _copy_of(skill: Skill, contents: dict[str, bytes]) -> Entry:
     if skill_files.runs_code(copied) and not skill_files.runs_code(contents):
         copied = contents
     programs = frozenset(path for path in contents if os.access(os.path.join(skill.folder, path), os.X_OK))
-    return Entry(copied, programs)
+    return SkillEntry(copied, programs)
 
 
 def _uses_home(settings: Settings) -> bool:
@@ -262,7 +262,7 @@ def _readers_at_home(homes: Homes) -> list[Reader]:
 
 
 def stored_homes() -> Homes:
-    return _HOMES_FILE.read(skill_cache.homes_path()) or {}
+    return _HOMES_FILE.read(skill_cache.linked_homes_file()) or {}
 
 
 def layout_of(location: Location) -> Layout:

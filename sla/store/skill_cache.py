@@ -1,4 +1,8 @@
-"""Caches the skills that agents get at a location, so that a hook parses none, and notes when they were delivered."""
+"""Caches the skills that apply at a location, so that a hook does not have to parse them.
+
+It holds each skill's description and text for the session context. It also records the last delivery, which is when
+`linker` linked or copied the skills into the agents' folders, so that a hook can tell whether another is due.
+"""
 
 import os
 from typing import Any, TypedDict
@@ -36,12 +40,16 @@ _FILES: dict[str, StateFile[Any]] = {
 _known: dict[str, Any] = {}
 
 
-def homes_path() -> str:
+def linked_homes_file() -> str:
+    """The file that lists the agents' user-level folders into which sla links skills."""
     return paths.home("skill-homes.json")
 
 
-def usable(profile: Profile, among: list[Scope]) -> list[tuple[Skill, dict[str, bytes]]]:
-    """Each skill that agents may get, with its files, shipped ones last. One that is withheld hides no other."""
+def usable_skills(profile: Profile, among: list[Scope]) -> list[tuple[Skill, dict[str, bytes]]]:
+    """Each skill that agents may get, with its files. Those that come with sla are last.
+
+    Of several with the same name, the first is taken. One that may not be used, such as an unapproved one, is skipped.
+    """
     found: dict[str, tuple[Skill, dict[str, bytes]]] = {}
     shipped = skills.shipped()
     shipped_names = {skill.name for skill in shipped}
@@ -80,7 +88,7 @@ def _store(location: Location, kind: str, stamp: str, items: dict[str, Any]) -> 
         pass  # It is only a cache.
 
 
-def _mark(path: str) -> str:
+def _file_state(path: str) -> str:
     try:
         stat = os.stat(path)
     except OSError:
@@ -107,12 +115,12 @@ def skill_folders(location: Location) -> list[str]:
 
 def stamp_of(location: Location) -> str:
     """A value that changes with any file of a skill here, and with what the user has approved."""
-    marks = [_mark(location.profile.path("approved"))]
+    states = [_file_state(location.profile.path("approved"))]
     for folder in skill_folders(location):
         for name in skills.paths_below(folder):
             path = os.path.join(folder, name)
-            marks.append(f"{path} {_mark(path)}")
-    return ids.digest("\n".join(marks), 16)
+            states.append(f"{path} {_file_state(path)}")
+    return ids.digest("\n".join(states), 16)
 
 
 def cache_paths(location: Location) -> list[str]:
@@ -122,11 +130,11 @@ def cache_paths(location: Location) -> list[str]:
 def delivery_sources(location: Location) -> list[str]:
     """What `is_delivered` depends on, apart from the files in `skill_folders`."""
     libraries = [library for library, _ in _libraries(location)]
-    settings = [paths.home("config.toml"), homes_path(), paths.home("profiles")]
+    settings = [paths.home("config.toml"), linked_homes_file(), paths.home("profiles")]
     return [*libraries, *settings, _path(location, "delivered"), *_load(location, "delivered")["items"]]
 
 
-def forget_what_was_read() -> None:
+def clear_in_process_cache() -> None:
     _known.clear()
 
 
@@ -134,7 +142,9 @@ def refresh(location: Location) -> str:
     """Look at every skill's files, and update the cache if any has changed. Returns their stamp."""
     stamp = stamp_of(location)
     if any(_load(location, kind).get("stamp") != stamp for kind in ("list", "texts")):
-        found = [(skill, contents) for skill, contents in usable(location.profile, scopes.at(location)) if skill.scope]
+        found = [
+            (skill, contents) for skill, contents in usable_skills(location.profile, scopes.at(location)) if skill.scope
+        ]
         _store(location, "texts", stamp, {skill.name: _texts(contents) for skill, contents in found})
         _store(location, "list", stamp, {skill.name: skill.description for skill, _ in found})
     return stamp
@@ -156,13 +166,14 @@ def _texts(contents: dict[str, bytes]) -> dict[str, str]:
     return texts
 
 
-def listed(location: Location) -> dict[str, str]:
+def descriptions(location: Location) -> dict[str, str]:
     """The description of each of the user's skills by its name, as of the last `refresh`."""
     items: dict[str, str] = _cached(location, "list")
     return items
 
 
 def texts(location: Location) -> dict[str, dict[str, str]]:
+    """The prose files of each of the user's skills, by its name and their path, as of the last `refresh`."""
     items: dict[str, dict[str, str]] = _cached(location, "texts")
     return items
 
@@ -175,7 +186,7 @@ def _cached(location: Location, kind: str) -> Any:
 
 
 def _delivery_stamp(location: Location, stamp: str) -> str:
-    settings = [_mark(paths.home("config.toml")), _mark(homes_path()), str(profiles.are_several())]
+    settings = [_file_state(paths.home("config.toml")), _file_state(linked_homes_file()), str(profiles.are_several())]
     return " ".join([stamp, *location.agents, *settings])
 
 
@@ -184,10 +195,14 @@ def is_delivered(location: Location, stamp: str) -> bool:
     _known.pop(_path(location, "delivered"), None)
     noted = _load(location, "delivered")
     is_same = noted.get("stamp") == _delivery_stamp(location, stamp)
-    return is_same and all(_mark(folder) == mark for folder, mark in noted["items"].items())
+    return is_same and all(_file_state(folder) == state for folder, state in noted["items"].items())
 
 
 def note_delivery(location: Location, stamp: str, watched: set[str]) -> None:
+    """Record that the skills were delivered, along with the state of the `watched` folders."""
     _store(
-        location, "delivered", _delivery_stamp(location, stamp), {folder: _mark(folder) for folder in sorted(watched)}
+        location,
+        "delivered",
+        _delivery_stamp(location, stamp),
+        {folder: _file_state(folder) for folder in sorted(watched)},
     )

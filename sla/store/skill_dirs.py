@@ -24,14 +24,11 @@ _COPY_MARK = f"# A copy kept fresh by {SIGNATURE}. Edit the original: `sla skill
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A skill in such a folder: a link to `target` or, without a target, a copy of `files`.
-
-    `programs` are the paths of the files that are executable.
-    """
+class SkillEntry:
+    """A skill in such a folder: a link to `target` or, without a target, a copy of `files`."""
 
     files: dict[str, bytes] = field(default_factory=dict)
-    programs: frozenset[str] = frozenset()
+    executables: frozenset[str] = frozenset()
     target: str = ""
 
     @cached_property
@@ -63,7 +60,7 @@ class SkillDir:
         """Whether links here can be kept out of git. They cannot if the folder has the user's own `.gitignore`."""
         return bool(self._own_lines or not os.path.lexists(self._ignore_file)) and not self._is_tracked(IGNORE)
 
-    def is_slas(self, name: str) -> bool:
+    def is_owned_by_sla(self, name: str) -> bool:
         """Whether sla put the entry of this name here, and nobody has committed it since."""
         path = self.path(name)
         if os.path.islink(path):
@@ -79,7 +76,7 @@ class SkillDir:
 
     def is_free(self, name: str) -> bool:
         """Whether sla may put a skill of this name here."""
-        return self.is_slas(name) if os.path.lexists(self.path(name)) else not self._is_tracked(name)
+        return self.is_owned_by_sla(name) if os.path.lexists(self.path(name)) else not self._is_tracked(name)
 
     def _names(self) -> list[str]:
         try:
@@ -89,11 +86,11 @@ class SkillDir:
 
     def others(self) -> list[Skill]:
         """The skills here that sla did not put here."""
-        found = (skills.read(self.path(name)) for name in self._names() if not self.is_slas(name))
+        found = (skills.read(self.path(name)) for name in self._names() if not self.is_owned_by_sla(name))
         return [skill for skill in found if skill]
 
-    def _is_current(self, name: str, entry: Entry) -> bool:
-        if not self.is_slas(name):
+    def _is_current(self, name: str, entry: SkillEntry) -> bool:
+        if not self.is_owned_by_sla(name):
             return False
         path = self.path(name)
         if os.path.islink(path):
@@ -102,13 +99,13 @@ class SkillDir:
             return False
         return os.path.isfile(os.path.join(path, skills.MAIN))
 
-    def changes(self, wanted: dict[str, Entry]) -> dict[str, Entry | None]:
+    def changes(self, wanted: dict[str, SkillEntry]) -> dict[str, SkillEntry | None]:
         """The entries that differ from `wanted`, by name. None stands for an entry to remove."""
-        gone = {name: None for name in self._names() if name not in wanted and self.is_slas(name)}
+        gone = {name: None for name in self._names() if name not in wanted and self.is_owned_by_sla(name)}
         outdated = {name: entry for name, entry in wanted.items() if not self._is_current(name, entry)}
         return {**gone, **outdated}
 
-    def fill(self, profile: Profile, wanted: dict[str, Entry]) -> None:
+    def update(self, profile: Profile, wanted: dict[str, SkillEntry]) -> None:
         """Make sla's entries these and no others. After a kill at any point, the next call finishes the job."""
         changes = self.changes(wanted)
         if not (wanted or changes or self._own_lines):
@@ -156,7 +153,7 @@ class SkillDir:
     def _staging_folder(self) -> str:
         return files.temporary_name(self._ignore_file, "skill")
 
-    def _put(self, name: str, entry: Entry) -> None:
+    def _put(self, name: str, entry: SkillEntry) -> None:
         if entry.target:
             try:
                 os.symlink(entry.target, self.path(name), target_is_directory=True)
@@ -170,7 +167,7 @@ class SkillDir:
         }.items():
             path = os.path.join(self._staging_folder, *relative.split("/"))
             files.make_folders(os.path.dirname(path), 0o777)
-            files.replace(path, data, 0o777 if relative in entry.programs else 0o666)
+            files.replace(path, data, 0o777 if relative in entry.executables else 0o666)
         os.rename(self._staging_folder, self.path(name))
 
 
@@ -187,7 +184,7 @@ def _without_ignore_file(found: dict[str, bytes]) -> dict[str, bytes]:
     return {path: data for path, data in found.items() if path != IGNORE}
 
 
-def _ignore_text_of_copy(entry: Entry) -> str:
+def _ignore_text_of_copy(entry: SkillEntry) -> str:
     """The `.gitignore` of a copy. It ignores everything, and notes the digest of what was copied."""
     note = entry.digest
     if entry.target:
@@ -199,7 +196,7 @@ def _rescue_edits(profile: Profile, copy: str) -> None:
     """Keep an edited copy in the drafts, since a person or a model may have taken it for the original."""
     skill = Skill("", "", copy, None, {})
     found = skill_files.contents(skill)
-    is_as_written = Entry(found).digest in files.read_text(os.path.join(copy, IGNORE))
+    is_as_written = SkillEntry(found).digest in files.read_text(os.path.join(copy, IGNORE))
     if not (is_as_written and skill_files.is_whole(skill, found)):
         kept = profile.working_path("drafts", f"{os.path.basename(copy)}-{ids.new_id()}")
         files.make_folders(os.path.dirname(kept))

@@ -36,7 +36,7 @@ class _Entries:
 
 def section(location: Location, room: int, saving: str) -> str:
     """The list of skills in at most `room` bytes. Names get the room first, and then descriptions."""
-    descriptions = skill_cache.listed(location)
+    descriptions = skill_cache.descriptions(location)
     if not descriptions:
         return ""
     heading = paths.template(f"skills-{saving}.md")

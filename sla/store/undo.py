@@ -61,7 +61,7 @@ def reversal(entry: Entry) -> Change:
         events=[_opposite(event) for event in entry.events],
         undoes=entry.id,
         times=times,
-        is_wide=entry.everywhere,
+        spans_projects=entry.everywhere,
     )
 
 

@@ -33,9 +33,9 @@ def is_replaceable(path: str, root: str) -> bool:
     return VIEW_MARK in files.read_text(path)[:500] or not os.path.exists(path)
 
 
-def wired(location: Location, agent: str) -> list[dict[str, Any]]:
+def installed(location: Location, agent: str) -> list[dict[str, Any]]:
     """The views that `sla init` set up for the agent in this checkout."""
-    found: list[dict[str, Any]] = (location.wiring(agent) or {}).get("views", [])
+    found: list[dict[str, Any]] = (location.agent_setup(agent) or {}).get("views", [])
     return found
 
 
@@ -54,7 +54,7 @@ def of_hook(location: Location, agent: str) -> list[dict[str, Any]]:
         return []
     if channel == "named-file":
         return [named_view(location, agent)]
-    return wired(location, agent)
+    return installed(location, agent)
 
 
 def named_in_reply(location: Location, agent: str) -> str:
@@ -91,7 +91,7 @@ def write(store: Store, agent: str, views: list[dict[str, Any]]) -> SessionConte
 
 def empty(location: Location, agent: str) -> None:
     """Blank the agent's views, for a run with sla switched off. The next hook or command fills them again."""
-    for view in wired(location, agent):
+    for view in installed(location, agent):
         if is_replaceable(view["path"], location.root) and os.path.exists(view["path"]):
             _write(view["path"], blank(view))
 
@@ -197,7 +197,7 @@ def write_all_views(store: Store) -> None:
 def _write_views(store: Store) -> None:
     guard_state.mark(store)
     for agent in store.location.agents:
-        write(store, agent, wired(store.location, agent))
+        write(store, agent, installed(store.location, agent))
 
 
 def publish(txn: Transaction, store: Store, *, all_projects: bool = False) -> None:
@@ -240,8 +240,8 @@ def _other_checkouts(here: Location, all_projects: bool) -> list[Location]:
     for project in here.registry.in_profile.values():
         if not (all_projects or project is here.project):
             continue
-        for root, wirings in project.checkouts.items():
-            has_views = any(wiring["views"] for wiring in wirings.values())
+        for root, setups in project.checkouts.items():
+            has_views = any(setup["views"] for setup in setups.values())
             if root == here.root or not has_views or not os.path.isdir(root):
                 continue
             location = here.registry.locate(root)

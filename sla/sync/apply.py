@@ -52,7 +52,7 @@ def update_executable_bits(plan: SyncPlan) -> None:
         if not old or not new or old.path != new.path:
             continue
         for file in (old.executables ^ new.executables) & old.files.keys() & new.files.keys():
-            path = layout.on_disk(plan.scope, old.path + file)
+            path = layout.absolute_path(plan.scope, old.path + file)
             mode = os.stat(path).st_mode & 0o777
             if file in new.executables:
                 os.chmod(path, mode | 0o100)
@@ -62,7 +62,7 @@ def update_executable_bits(plan: SyncPlan) -> None:
 
 def build_change(plans: list[SyncPlan]) -> Change:
     """Returns the change that carries out the plans, and updates the plans to the bytes that it will write."""
-    change = Change("", {"by": local_changes.SOURCE}, is_wide=True)
+    change = Change("", {"by": local_changes.SOURCE}, spans_projects=True)
     originals: dict[str, bytes] = {}
     for plan in plans:
         originals |= _unmasked_originals(plan)
@@ -87,7 +87,7 @@ def _adopt_written_bytes(plan: SyncPlan, key: str, written: dict[str, bytes | No
     item = plan.wanted[key]
     contents = {}
     for file, data in item.files.items():
-        contents[file] = written.get(layout.on_disk(plan.scope, item.path + file)) or data
+        contents[file] = written.get(layout.absolute_path(plan.scope, item.path + file)) or data
     plan.wanted[key] = replace(item, files=contents)
     if key in plan.bases and plan.bases[key].digest == item.digest:
         plan.bases[key] = plan.bases[key]._replace(digest=plan.wanted[key].digest)
@@ -107,8 +107,8 @@ def _unmasked_originals(plan: SyncPlan) -> dict[str, bytes]:
         rival_of = _RIVAL_OF.search(encoding.lenient_text(new.files[""]))
         if not old and rival_of:
             old = plan.current.get(f"fact:{rival_of[1]}")
-        source = layout.on_disk(plan.scope, (old or new).path)
-        originals[layout.on_disk(plan.scope, new.path)] = files.read(source) or b""
+        source = layout.absolute_path(plan.scope, (old or new).path)
+        originals[layout.absolute_path(plan.scope, new.path)] = files.read(source) or b""
     return originals
 
 
@@ -124,13 +124,13 @@ def _add_writes(change: Change, plan: SyncPlan) -> None:
         if not new:
             continue
         if key.startswith("fact:") and new.modified:
-            change.times[layout.on_disk(plan.scope, new.path)] = new.modified
+            change.times[layout.absolute_path(plan.scope, new.path)] = new.modified
         elif key.startswith("skill:"):
             change.writes += [("", write) for write in _sync_marks(plan, new)]
 
     for path, target in _targets(plan).items():
         mode = 0o700 if target.is_executable else 0o600
-        write = transaction.put(layout.on_disk(plan.scope, path), target.content, mode)
+        write = transaction.put(layout.absolute_path(plan.scope, path), target.content, mode)
         if write.before != write.after:
             fact_id = layout.id_in(target.key) if target.key.startswith("fact:") else ""
             change.writes.append((fact_id, write))

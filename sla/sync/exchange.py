@@ -207,7 +207,7 @@ def _summarize(profile: Profile, result: SyncResult, plans: list[SyncPlan]) -> N
         result.conflicts += conflicts.among(plan.scope, plan.wanted)
         result.unapproved += _skills_needing_approval(profile, plan)
         for path in plan.unsyncable_paths:
-            where = paths.tilde(layout.on_disk(plan.scope, path))
+            where = paths.tilde(layout.absolute_path(plan.scope, path))
             result.warnings.append(
                 f"{where} is not synced: {local_files.why_unsyncable(plan.scope, path)}. Correct it."
             )
@@ -219,7 +219,7 @@ def _skills_needing_approval(profile: Profile, plan: SyncPlan) -> list[str]:
         item = plan.wanted.get(key)
         if not key.startswith("skill:") or not item or item.is_archived:
             continue
-        skill = skills.read(layout.on_disk(plan.scope, item.path), plan.scope)
+        skill = skills.read(layout.absolute_path(plan.scope, item.path), plan.scope)
         if skill and skill_files.needs_approval(profile, skill, skill_files.contents(skill)):
             names.append(skill.name)
     return names

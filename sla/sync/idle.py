@@ -21,7 +21,7 @@ def fingerprint(workspace: Workspace, head: str) -> str:
     for synced in local_files.synced_scopes(workspace):
         inputs += [synced.name, synced.scope.root, files.stamp(synced.scope.persona)]
         for folder in (*layout.FACT_FOLDERS, *layout.SKILL_FOLDERS):
-            inputs += [folder, *_stamps_below(layout.on_disk(synced.scope, folder))]
+            inputs += [folder, *_stamps_below(layout.absolute_path(synced.scope, folder))]
     return _digest(inputs)
 
 

@@ -45,7 +45,7 @@ def path_digest(path: str) -> str:
     return ids.digest(path, 10)
 
 
-def on_disk(scope: Scope, path: str) -> str:
+def absolute_path(scope: Scope, path: str) -> str:
     return os.path.join(scope.root, *path.split("/"))
 
 
@@ -131,7 +131,7 @@ def with_front_matter(fact: SyncItem, **keys: str) -> SyncItem:
     return replace(fact, files={"": text.encode()})
 
 
-def portable(scope: Scope, key: str, item: SyncItem) -> SyncItem:
+def with_portable_id(scope: Scope, key: str, item: SyncItem) -> SyncItem:
     """Adds an `id` line to a fact that has none, if another machine could derive a different id from its path."""
     id = id_in(key)
     if not key.startswith("fact:") or id != fallback_id(scope, item.path):

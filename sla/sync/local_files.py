@@ -79,9 +79,9 @@ def read(scope: Scope, bases: Mapping[str, Base]) -> ScopeContents:
         if not item or not key:
             contents.unsyncable_paths.append(path)
         elif layout.without_suffix(known_key) == key:
-            contents.items[known_key] = layout.portable(scope, key, item)
+            contents.items[known_key] = layout.with_portable_id(scope, key, item)
         else:
-            new_items.append((key, layout.portable(scope, key, item)))
+            new_items.append((key, layout.with_portable_id(scope, key, item)))
     for key, item in new_items:
         if key in contents.items:
             key = f"{key}@{layout.path_digest(item.path)}"
@@ -96,7 +96,7 @@ def _persona_and_facts(scope: Scope) -> Iterator[tuple[str, SyncItem | None]]:
         if not persona or persona.files[""].replace(b"\r\n", b"\n") != default_persona(scope):
             yield layout.PERSONA_FILE, persona
     for folder in layout.FACT_FOLDERS:
-        for file in sorted(files.below(layout.on_disk(scope, folder))):
+        for file in sorted(files.below(layout.absolute_path(scope, folder))):
             path = file.removeprefix(scope.root + os.sep).replace(os.sep, "/")
             if layout.is_fact_file(path):
                 yield path, _read_file(file, path)
@@ -118,9 +118,9 @@ def _read_file(file: str, path: str) -> SyncItem | None:
 def _skills(scope: Scope) -> Iterator[tuple[str, SyncItem | None]]:
     """Yields each skill's path with its item, or with None if the skill cannot be synced."""
     for parent in layout.SKILL_FOLDERS:
-        for name in files.names(layout.on_disk(scope, parent)):
+        for name in files.names(layout.absolute_path(scope, parent)):
             path = f"{parent}/{name}"
-            folder = layout.on_disk(scope, path)
+            folder = layout.absolute_path(scope, path)
             if os.path.islink(folder):
                 yield path, None
                 continue
@@ -132,7 +132,7 @@ def _skills(scope: Scope) -> Iterator[tuple[str, SyncItem | None]]:
 
 
 def _read_skill(scope: Scope, path: str) -> SyncItem | None:
-    folder = layout.on_disk(scope, path)
+    folder = layout.absolute_path(scope, path)
     skill = skills.Skill("", "", folder, scope, {})
     contents = skill_files.contents(skill)
     if not skill_files.is_whole(skill, contents) or skill_files.credential_in(contents):
@@ -148,7 +148,7 @@ def masked_secret_warnings(scope: Scope, sent: SyncItem) -> list[str]:
     """One warning if this fact or persona is sent with a secret masked, and otherwise none."""
     if MASK.encode() not in sent.files.get("", b""):
         return []
-    path = layout.on_disk(scope, sent.path)
+    path = layout.absolute_path(scope, sent.path)
     data = files.read(path) or b""
     if typed_secrets.masked(data) == data:
         return []
@@ -157,7 +157,7 @@ def masked_secret_warnings(scope: Scope, sent: SyncItem) -> list[str]:
 
 def why_unsyncable(scope: Scope, path: str) -> str:
     if layout.folder_of(path) in layout.SKILL_FOLDERS:
-        skill = skills.Skill("", "", layout.on_disk(scope, path), scope, {})
+        skill = skills.Skill("", "", layout.absolute_path(scope, path), scope, {})
         credential = skill_files.credential_in(skill_files.contents(skill))
         if credential:
             return f"it {credential}"

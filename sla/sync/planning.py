@@ -265,9 +265,9 @@ class SyncPlan:
             return f"The remote's skill {layout.id_in(key)} holds a credential, so it was left there."
         if item.path in self.unsyncable_paths:
             return ""  # It will be given another path.
-        folder = layout.on_disk(self.scope, layout.folder_of(item.path))
+        folder = layout.absolute_path(self.scope, layout.folder_of(item.path))
         for file in item.files:
-            obstacle = _obstacle(layout.on_disk(self.scope, item.path + file), folder)
+            obstacle = _obstacle(layout.absolute_path(self.scope, item.path + file), folder)
             if obstacle:
                 return f"{paths.tilde(obstacle)} is in the way of a synced file. Move it, and sync again."
         return ""

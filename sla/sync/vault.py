@@ -113,7 +113,7 @@ def write_commit(
     from_scratch: bool,
     parent: str,
 ) -> Vault:
-    """Makes a commit in the mirror without pushing it.
+    """Makes a commit in the local copy of the remote, without pushing it.
 
     With `from_scratch`, every record is encrypted again, and no file of the parent is kept.
     """

@@ -120,7 +120,7 @@ def test_a_trimmed_history_is_not_learned_again(box):
     assert texts(box) == []
 
 
-def test_editing_or_formatting_the_config_keeps_it_wired_and_hidden(box):
+def test_editing_or_formatting_the_config_keeps_it_set_up_and_hidden(box):
     write(box.home / ".aider.conf.yml", "read: ~/mine.md\n")
     init(box, "aider")
     config = box.project / ".aider.conf.yml"

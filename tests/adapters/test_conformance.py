@@ -53,9 +53,9 @@ def test_init_twice_changes_nothing_and_uninstall_gives_every_byte_back(box, nam
     init(box, name, args=["--dry-run", *scope])
     assert own and everything() == before
     init(box, name, args=["--no-review", *scope])
-    wired = everything()
-    assert wired != before and box.git("status", "--porcelain").stdout == ""
-    assert "Nothing to change" in init(box, name, args=scope).stdout and everything() == wired
+    installed = everything()
+    assert installed != before and box.git("status", "--porcelain").stdout == ""
+    assert "Nothing to change" in init(box, name, args=scope).stdout and everything() == installed
     assert any(each["agent"] == name and each["level"] == "ok" for each in box.json("doctor")["findings"])
     assert box.settle()
     box.sla("uninstall", "--yes", *scope)

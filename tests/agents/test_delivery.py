@@ -9,7 +9,7 @@ RULE, LATER = "Timetables are sorted by platform.", "Fares are in whole cents."
 PROTOCOL, REMINDER = "On every turn, ask whether", "sla: if this message"
 
 
-def wire(box, agents, name):
+def set_up(box, agents, name):
     agent = agents[name]
     init(box, name)
     remember(box, RULE, "--why=Passengers asked.")
@@ -24,7 +24,7 @@ def counts(request, *texts):
 
 @pytest.mark.parametrize("name", ["claude-code", "codex", "opencode"])
 def test_once_after_a_resume_and_once_after_a_compaction(box, agents, name):
-    agent = wire(box, agents, name)
+    agent = set_up(box, agents, name)
     prompt, answer = 'Name the "zèbre" exactly once.', "A striped horse."
     opening = agent.ask(prompt, Say(answer))
     assert counts(opening.first, prompt, PROTOCOL, RULE, REMINDER) == [1, 1, 1, 1] and answer in opening.output
@@ -37,12 +37,12 @@ def test_once_after_a_resume_and_once_after_a_compaction(box, agents, name):
 
 
 def test_a_claude_code_subagent_gets_the_context_and_is_not_queued(box, agents):
-    result = wire(box, agents, "claude-code").subagent("Look around.")
+    result = set_up(box, agents, "claude-code").subagent("Look around.")
     assert counts(result.first, RULE) == [1] and len(queued(box)) == 1
 
 
 def test_an_opencode_subagent_and_a_command_template_are_not_queued(box, agents):
-    opencode = wire(box, agents, "opencode")
+    opencode = set_up(box, agents, "opencode")
     task = Tool("task", {"description": "Look", "prompt": "Look around.", "subagent_type": "general"})
     assert counts(opencode.ask("Delegate.", task).requests[1], RULE, "Delegate.") == [1, 0]
     write(box.project / ".opencode/commands/tidy.md", "Always tidy everything.\n")
@@ -51,7 +51,7 @@ def test_an_opencode_subagent_and_a_command_template_are_not_queued(box, agents)
 
 
 def test_claude_code_allows_the_models_commands_and_nothing_wider(box, agents):
-    claude = wire(box, agents, "claude-code")
+    claude = set_up(box, agents, "claude-code")
     allowed = claude.ask(
         "Go.", Run("sla show timetables-are-sorted-by-platform"), Run("sla recall timetables"), Run("sla context")
     ).last
@@ -61,7 +61,7 @@ def test_claude_code_allows_the_models_commands_and_nothing_wider(box, agents):
 
 
 def test_opencode_allows_them_for_someone_who_gates_bash(box, agents):
-    opencode = wire(box, agents, "opencode")
+    opencode = set_up(box, agents, "opencode")
     opencode.configure({"permission": {"bash": "ask"}, "agent": {"build": {"permission": {"bash": "ask"}}}})
     steps = Run(f"sla remember '{LATER}'"), Run("sla context"), Run("sla undo")
     assert counts(opencode.ask("Go.", *steps).last, PROTOCOL) == [2] and sorted(texts(box)) == [LATER, RULE]
@@ -70,7 +70,7 @@ def test_opencode_allows_them_for_someone_who_gates_bash(box, agents):
 
 
 def test_codex_saves_from_inside_its_sandbox_and_nothing_wider_leaves_it(box, agents):
-    codex = wire(box, agents, "codex")
+    codex = set_up(box, agents, "codex")
     # The allow rule does not match a compound command, so these run with the home read-only.
     steps = [f"cd . && sla remember '{LATER}' --quote 'fares are in cents'", "cd . && sla context", "sla undo"]
     result = codex.ask("Our fares are in cents.", *map(Run, steps))
@@ -103,7 +103,7 @@ def test_codex_works_before_its_hooks_are_approved(box, agents):
     ids=str,
 )
 def test_a_headless_run_vouches_for_nothing(box, agents, name, args):
-    agent = wire(box, agents, name)
+    agent = set_up(box, agents, name)
     if "--fork" in args:
         agent.ask("First.")
     agent.ask("Always be terse.", Run("sla remember 'Be terse.' --style --quote 'Always be terse'"), args=args)
@@ -114,7 +114,7 @@ def test_a_headless_run_vouches_for_nothing(box, agents, name, args):
 def test_codex_hooks_join_the_users_in_config_toml(box, agents):
     codex, config = agents["codex"], box.home / ".codex/config.toml"
     write(config, read(config) + '\n[[hooks.SessionStart]]\nhooks = [{type = "command", command = "echo theirs ran"}]')
-    codex = wire(box, agents, "codex")
+    codex = set_up(box, agents, "codex")
     assert counts(codex.ask("Hi.").first, RULE, "theirs ran") == [1, 1] and not config.with_name("hooks.json").exists()
     assert "warn" not in box.sla("doctor").stdout
     box.sla("uninstall", "--yes")

@@ -7,7 +7,7 @@ import pytest
 
 from sla.core.workspace import Workspace
 from sla.runtime import turns
-from tests.agents.test_delivery import LATER, PROTOCOL, REMINDER, RULE, counts, wire
+from tests.agents.test_delivery import LATER, PROTOCOL, REMINDER, RULE, counts, set_up
 from tests.agents.test_history import history, talks  # noqa: F401
 from tests.agents.test_terminals import idle, type_in
 from tests.history.conftest import inside  # noqa: F401
@@ -32,7 +32,7 @@ def turn(terminal, model, typed, *steps, tokens=10):
 
 @pytest.mark.parametrize("name", BOTH)
 def test_only_a_plain_save_runs_unasked_and_a_resume_gets_only_the_news(box, agents, name):
-    agent = wire(box, agents, name)
+    agent = set_up(box, agents, name)
     wider = ["sla remember 'One.' && touch made", "sla remember 'Two.' > made", 'sla remember "$(touch made) three"']
     wider += ["SLA_HOME=made sla remember 'Four.'", "sla undo"]
     unrelated = ["--deny-tool", "shell(slack:*)"] * (name == "copilot-cli")
@@ -155,7 +155,7 @@ def test_copilot_at_a_terminal(box, agents, model, history):  # noqa: F811
 
 @pytest.mark.parametrize("name", BOTH)
 def test_a_turn_that_is_compacted_half_way_gets_the_context_back_once(box, agents, model, name):
-    agent = wire(box, agents, name)
+    agent = set_up(box, agents, name)
     model.aside("<state_snapshot>.", Say("<state_snapshot>We talked.</state_snapshot>"))
     model.aside("The history is being compacted", Say("We talked."))
     # Gemini CLI compresses only earlier turns, and Copilot CLI compacts while the next command runs.
@@ -172,13 +172,13 @@ def test_a_gemini_subagent_gets_the_context_with_its_first_command(box, agents):
     task = Tool("invoke_agent", {"agent_name": "generalist", "prompt": "Look around."})
     done = Tool("complete_task", {"result": {"response": "Done."}})
     steps = [task, Run("echo one"), Run("echo two"), done, Run("echo one")]
-    result = wire(box, agents, "gemini-cli").ask("Delegate.", *steps, args=["--yolo"])
+    result = set_up(box, agents, "gemini-cli").ask("Delegate.", *steps, args=["--yolo"])
     seen = [counts(request, "Delegate.", RULE) for request in result.requests]
     assert seen == [[1, 1], [0, 0], [0, 1], [0, 1], [1, 1], [1, 1]] and queued(box) == ["Delegate."]
 
 
 def test_gemini_is_told_how_to_read_the_brackets_that_it_escapes(box, agents):
-    gemini = wire(box, agents, "gemini-cli")
+    gemini = set_up(box, agents, "gemini-cli")
     assert counts(gemini.ask("Hello.").first, "less-than sign") == [0]
     remember(box, "Write List<Fare> in code and &lt;b&gt; in HTML.")
     sent = "Write List&lt;Fare&gt; in code and &amp;lt;b&amp;gt; in HTML."
@@ -187,7 +187,7 @@ def test_gemini_is_told_how_to_read_the_brackets_that_it_escapes(box, agents):
 
 def test_a_copilot_subagent_gets_the_context_and_is_not_queued(box, agents):
     task = Tool("task", {"description": "Look", "name": "look", "prompt": "Look around.", "agent_type": "explore"})
-    result = wire(box, agents, "copilot-cli").ask("Delegate.", task)
+    result = set_up(box, agents, "copilot-cli").ask("Delegate.", task)
     assert counts(result.requests[1], RULE, "Look around.", "Delegate.") == [1, 1, 0] and queued(box) == ["Delegate."]
 
 
@@ -205,7 +205,7 @@ def test_copilot_also_runs_claude_codes_entries_and_the_turn_counts_once(box, ag
 
 def test_a_slash_command_still_works_in_a_headless_gemini(box, agents):
     write(box.project / ".gemini/commands/tidy.toml", 'prompt = "Always tidy {{args}}"\n')
-    assert counts(wire(box, agents, "gemini-cli").ask("/tidy up").first, "Always tidy up", RULE) == [1, 1]
+    assert counts(set_up(box, agents, "gemini-cli").ask("/tidy up").first, "Always tidy up", RULE) == [1, 1]
 
 
 @pytest.mark.parametrize("name", BOTH)

@@ -1,4 +1,4 @@
-"""Real agents under `--global`, whose wiring every profile shares."""
+"""Real agents under `--global`, whose hooks every profile shares."""
 
 import pytest
 

@@ -15,7 +15,7 @@ PROTOCOL = "On every turn, ask whether"
 
 
 @pytest.fixture
-def wired(box, agents):
+def installed(box, agents):
     for name in REAL:
         agents[name]
     init(box, *ALL_AGENTS)
@@ -57,15 +57,15 @@ def assert_all_know(box, agents, rules, *, cwd=None, names=REAL, root=None, also
     assert [read((root or box.project) / ".cursor/rules/sla.mdc").count(rule) for rule in rules] == [1] * len(rules)
 
 
-def test_with_all_seven_installed_each_fact_is_sent_once_and_each_turn_queued_once(box, wired):
+def test_with_all_seven_installed_each_fact_is_sent_once_and_each_turn_queued_once(box, installed):
     standing = {name: f"{name} is read aloud on deck." for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md")}
     for name, rule in standing.items():
         write(box.project / name, f"- {rule}\n")
         box.sla("import", name)
     rules = {name: f"Platform {number} is for freight." for number, name in enumerate(REAL)}
     for name, rule in rules.items():
-        teach(box, wired[name], name, rule)
-    assert_all_know(box, wired, list(rules.values()), also=list(standing.values()))
+        teach(box, installed[name], name, rule)
+    assert_all_know(box, installed, list(rules.values()), also=list(standing.values()))
 
     # Turns that no hook reported are found in the transcripts, and none of these may be found again.
     box.sla("config", "set", "review.headless", "true")
@@ -79,7 +79,7 @@ def test_with_all_seven_installed_each_fact_is_sent_once_and_each_turn_queued_on
 
 
 @pytest.mark.parametrize("where", ["subfolder", "worktree", "cleaned", "global-too"])
-def test_the_same_holds_elsewhere(box, wired, where):
+def test_the_same_holds_elsewhere(box, installed, where):
     cwd = root = box.project
     if where == "subfolder":
         cwd = write(box.project / "web app/src/x", "").parent
@@ -98,30 +98,30 @@ def test_the_same_holds_elsewhere(box, wired, where):
     rules = []
     for number, name in enumerate(REAL):
         rule = f"Platform {number} is for freight."
-        assert_sent_once(teach(box, wired[name], name, rule, cwd), rules, name)
+        assert_sent_once(teach(box, installed[name], name, rule, cwd), rules, name)
         rules.append(rule)
     # Each has been sent what those before it saved. That leaves the first, and Cursor.
-    assert_all_know(box, wired, rules, cwd=cwd, names=REAL[:1], root=root)
+    assert_all_know(box, installed, rules, cwd=cwd, names=REAL[:1], root=root)
 
 
-def test_a_project_that_is_not_enrolled_gets_nothing_until_global(box, wired):
-    teach(box, wired["claude-code"], "claude-code", "Sign every commit.")
+def test_a_project_that_is_not_enrolled_gets_nothing_until_global(box, installed):
+    teach(box, installed["claude-code"], "claude-code", "Sign every commit.")
     remember(box, "Only in the first project.")
     other, before = box.repo("other"), queued(box)
     for name in REAL:
-        request = wired[name].ask("A private remark.", cwd=other).first.text
+        request = installed[name].ask("A private remark.", cwd=other).first.text
         assert not any(text in request for text in ("Sign every", "the first project", PROTOCOL, "sla remember")), name
     box.settle()
     assert queued(box) == before
 
     init(box, *ALL_AGENTS, args=["--global"])
-    assert_all_know(box, wired, ["Sign every commit."], cwd=other, root=other)
+    assert_all_know(box, installed, ["Sign every commit."], cwd=other, root=other)
     assert texts(box, cwd=other) == ["Sign every commit."]
     assert all(".aider." in line for line in box.git("status", "--porcelain", cwd=other).stdout.splitlines())
 
 
 @pytest.mark.parametrize("gone", ["program", "home"])
-def test_with_sla_deleted_every_agent_still_works(box, wired, gone):
+def test_with_sla_deleted_every_agent_still_works(box, installed, gone):
     (box.bin / "sla").unlink()
     if gone == "home":
         shutil.rmtree(box.home / ".sla")
@@ -129,6 +129,6 @@ def test_with_sla_deleted_every_agent_still_works(box, wired, gone):
         launcher = box.home / ".sla/hook"
         write(launcher, read(launcher).replace(" -I ", "-deleted -I "))
     for name in REAL:
-        result = wired[name].ask("Are you there?", Say("Still working."))
+        result = installed[name].ask("Are you there?", Say("Still working."))
         assert "Are you there?" in result.first.text and "Still working." in result.output, name
         assert "Failed" not in result.output and "hook error" not in result.output, name

@@ -181,9 +181,9 @@ class Story:
         write(persona, read(persona) + "\n- Answer in short sentences.\n")
         protocol = self.source / "templates/protocol.md"
         write(protocol, read(protocol) + "\nThis line is new.\n")
-        wired = read(self.settings)
+        installed = read(self.settings)
         self.user.install(self.source, "--yes")
-        assert read(self.settings) == wired
+        assert read(self.settings) == installed
         sent = self.codex.ask("Hello.").first.text
         assert [sent.count(text) for text in ("This line is new.", "Answer in short sentences.", PNPM)] == [1, 1, 1]
         self.try_npm_first()

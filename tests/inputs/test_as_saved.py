@@ -191,18 +191,18 @@ def test_a_code_page_is_reported_and_never_guessed(box):
         ("aider", ".aider.conf.yml", "model: a\ndark-mode: true\nread: a, b.md\n", yaml.safe_load),
     ],
 )
-def test_an_agents_config_is_wired_and_given_back_byte_for_byte(box, agent, name, text, parse):
+def test_an_agents_config_is_edited_and_given_back_byte_for_byte(box, agent, name, text, parse):
     path = box.project / name.replace("~", str(box.home))
 
     def result_of(data):
         write(path, data)
         run("init", "--yes", "--agent", agent, "--no-review")
-        wired = parse(path.read_text("utf-8-sig"))
+        installed = parse(path.read_text("utf-8-sig"))
         run("uninstall", "--yes", "--agent", agent)
-        return wired, path.read_bytes() == data
+        return installed, path.read_bytes() == data
 
-    wired, is_restored = results(PLAIN, text, result_of)
-    assert wired != parse(text) and is_restored
+    installed, is_restored = results(PLAIN, text, result_of)
+    assert installed != parse(text) and is_restored
     write(path, text.encode("utf-16"))
     assert "must be saved as UTF-8" in run("init", "--yes", "--agent", agent) and path.read_text("utf-16") == text
 

@@ -43,7 +43,7 @@ def test_a_hook_that_does_not_work(box, script, symptom):
     assert trouble(box, fails=False) == ""
 
 
-def test_wiring_that_was_removed_switched_off_or_broken(box):
+def test_hooks_that_were_removed_switched_off_or_broken(box):
     init(box)
     write(box.home / ".claude/settings.json", "{}")
     assert "sla init --agent claude-code" in trouble(box, fails=True) and not box.json("status")["agents"][0]["wired"]
@@ -82,10 +82,10 @@ def test_a_hidden_load(box):
     assert trouble(box, fails=False) == ""
 
 
-def test_an_unwired_checkout(box):
+def test_a_checkout_that_is_not_set_up(box):
     init(box, "aider")
     box.git("worktree", "add", "--quiet", box.root / "tree")
-    assert "not wired" in trouble(box, fails=True, cwd=box.root / "tree")
+    assert "not set up" in trouble(box, fails=True, cwd=box.root / "tree")
     init(box, "aider", cwd=box.root / "tree")
     assert trouble(box, fails=False, cwd=box.root / "tree") == ""
 

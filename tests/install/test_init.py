@@ -144,7 +144,7 @@ def test_uninstall_keeps_later_edits_the_users_own_rule_and_the_memory(box):
     assert "Kept." in told(box)
 
 
-def test_user_level_wiring_goes_with_the_last_project(box):
+def test_user_level_entries_go_with_the_last_project(box):
     before, second = tree(box.home), box.repo("second")
     init(box, "claude-code", "codex")
     init(box, cwd=second)

@@ -5,7 +5,7 @@ import shutil
 
 from sla.runtime.paths import Profile
 from sla.skills import spec
-from sla.store.skill_dirs import Entry, SkillDir
+from sla.store.skill_dirs import SkillDir, SkillEntry
 from tests.support.product import (
     ALL_AGENTS,
     AS_MODEL,
@@ -137,12 +137,12 @@ def test_where_no_link_can_be_made_a_copy_stands_in(tmp_path, monkeypatch):
         raise PermissionError("this file system has no links")
 
     monkeypatch.setattr(os, "symlink", refuse)
-    folder, entry = tmp_path / ".agents/skills", Entry({"SKILL.md": b"One."}, target="/elsewhere")
-    SkillDir(str(folder)).fill(Profile("default"), {"ours": entry})
+    folder, entry = tmp_path / ".agents/skills", SkillEntry({"SKILL.md": b"One."}, target="/elsewhere")
+    SkillDir(str(folder)).update(Profile("default"), {"ours": entry})
     assert read(folder / "ours/SKILL.md") == "One." and SkillDir(str(folder)).changes({"ours": entry}) == {}
-    SkillDir(str(folder)).fill(Profile("default"), {"ours": Entry({"SKILL.md": b"Two."}, target="/elsewhere")})
+    SkillDir(str(folder)).update(Profile("default"), {"ours": SkillEntry({"SKILL.md": b"Two."}, target="/elsewhere")})
     assert read(folder / "ours/SKILL.md") == "Two."
-    SkillDir(str(folder)).fill(Profile("default"), {})
+    SkillDir(str(folder)).update(Profile("default"), {})
     assert os.listdir(tmp_path) == []
 
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from sla.core.transaction import Write
-from sla.proposals.edits import FileEdit, packed, unpacked
+from sla.proposals.edits import FileEdit, deserialize, serialize
 from sla.store import typed_secrets
 from tests.support.product import AS_MODEL, facts_folder, files_holding, hook, init, read, remember, say, texts, write
 
@@ -72,7 +72,7 @@ def test_a_copy_is_filled_from_the_file_in_any_encoding(tmp_path, encoding):
 def test_a_proposal_has_no_copy(tmp_path):
     path = str(write(tmp_path / "AGENTS.md", FACT))
     edits = [FileEdit(path, str(tmp_path), FACT.encode(), FACT.encode() + b"More.\n")]
-    assert SECRET.encode() not in packed(edits) and unpacked(packed(edits)) == edits
+    assert SECRET.encode() not in serialize(edits) and deserialize(serialize(edits)) == edits
 
 
 def test_an_edit_is_masked_by_the_name_in_an_old_line_and_says_so(box):

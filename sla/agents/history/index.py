@@ -48,7 +48,7 @@ class Erasure:
 
 
 @dataclass(frozen=True)
-class Conversation:
+class IndexedConversation:
     """`scripted` means that none of its turns was typed by a person. `last` is the time of its last message."""
 
     project: str
@@ -100,7 +100,7 @@ class History:
         except BusyError:
             return [Problem("", self._path, "another sla command is still updating it")]
 
-    def conversations(self, since: float, project: str = "") -> list[Conversation]:
+    def conversations(self, since: float, project: str = "") -> list[IndexedConversation]:
         """Return the conversations that have a user message at or after `since`, oldest first."""
         query = f"""
             SELECT c.project, c.agent, c.id, c.folder, min(m.scripted) FILTER (WHERE role = 'user'), max(time) AS last
@@ -109,7 +109,7 @@ class History:
                 AND EXISTS (SELECT 1 FROM messages WHERE conversation = c.n AND role = 'user' AND time >= ?1)
             GROUP BY c.agent, c.id ORDER BY last, c.id"""
         return [
-            Conversation(project, agent, id, json.loads(folder), bool(scripted), last)
+            IndexedConversation(project, agent, id, json.loads(folder), bool(scripted), last)
             for project, agent, id, folder, scripted, last in self._rows(query, since, project)
         ]
 

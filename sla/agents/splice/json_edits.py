@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from sla.agents.splice import json_tree
-from sla.agents.splice.json_tree import Entry, Node
+from sla.agents.splice.json_tree import JsonEntry, Node
 from sla.core.errors import ParseError
 from sla.core.lines import cut, indent_at, insert, line_end, line_number, newline_of
 
@@ -76,7 +76,7 @@ class JsonItem:
             return text
         return text[: node.start] + json.dumps(self.signature) + text[node.end :]
 
-    def _find(self, text: str) -> tuple[Node, Entry] | None:
+    def _find(self, text: str) -> tuple[Node, JsonEntry] | None:
         """Return sla's entry and the array that holds it."""
         array = _walk(text, self.keys)
         if not array or not isinstance(array.value, list):
@@ -146,7 +146,7 @@ def _string_node(node: Node, string: str) -> Node | None:
     return None
 
 
-def _shared_array(node: Node, signature: str) -> tuple[Node, Entry] | None:
+def _shared_array(node: Node, signature: str) -> tuple[Node, JsonEntry] | None:
     """Find an array inside sla's entry to which the user has added an item, and sla's own item in it."""
     for entry in node.entries:
         if not _string_node(entry.node, signature):
@@ -225,7 +225,7 @@ def _format_entry(text: str, container: Node, key: str | None, value: Any) -> tu
     return entry, newline + outer_indent
 
 
-def _delete(text: str, container: Node, entry: Entry, pad: str) -> str:
+def _delete(text: str, container: Node, entry: JsonEntry, pad: str) -> str:
     """Remove an entry with one comma, and with the white space that `_append` added."""
     start = entry.lead
     end = entry.node.end

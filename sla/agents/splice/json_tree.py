@@ -23,17 +23,17 @@ class Node:
     start: int
     end: int
     value: Any
-    entries: list["Entry"] = field(default_factory=list)
+    entries: list["JsonEntry"] = field(default_factory=list)
     # Where the last token or comment before the closing bracket ends.
     inner_end: int = 0
 
-    def member(self, key: str) -> "Entry | None":
+    def member(self, key: str) -> "JsonEntry | None":
         """Return an object's member. If the key appears twice, the last one counts."""
         return next((entry for entry in reversed(self.entries) if entry.key == key), None)
 
 
 @dataclass
-class Entry:
+class JsonEntry:
     """An array's item or an object's member. `lead` is where the previous token or comment ends."""
 
     lead: int
@@ -125,7 +125,7 @@ class _Parser:
             return Node(start, self.position, {entry.key: entry.node.value for entry in entries}, entries, inner_end)
         return Node(start, self.position, [entry.node.value for entry in entries], entries, inner_end)
 
-    def entry(self, depth: int, has_key: bool) -> Entry:
+    def entry(self, depth: int, has_key: bool) -> JsonEntry:
         lead = self.token_end
         start = self.position
         follows_line_comment = lead == self.line_comment_end
@@ -135,4 +135,4 @@ class _Parser:
                 self.fail("expected a key in double quotes")
             key = self.value(depth).value
             self.take(":", "expected a colon")
-        return Entry(lead, start, key, self.value(depth + 1), follows_line_comment)
+        return JsonEntry(lead, start, key, self.value(depth + 1), follows_line_comment)

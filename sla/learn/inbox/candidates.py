@@ -1,4 +1,4 @@
-"""Turns a note into candidate rules. Each is a proposal whose target the user has yet to confirm."""
+"""Turns a code review note from the inbox into proposed rules. The user has yet to confirm where each is stored."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,4 @@
-"""Adds a few lines to the project's instruction files, which point a teammate without sla to the team's facts."""
+"""Adds the pointer to instruction files: a few lines that tell an agent without sla where team facts are."""
 
 import os
 
