@@ -15,6 +15,7 @@ from sla.core import typed_json
 
 __all__ = ["Block", "Edit", "JsonDefault", "JsonItem", "WholeFile", "YamlItem", "YamlPrefix", "YamlValue"]
 
+# The names of these classes are stored in the install record, so they must not change.
 Edit = Block | WholeFile | JsonItem | JsonDefault | YamlItem | YamlValue | YamlPrefix
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in Edit.__args__}
 
