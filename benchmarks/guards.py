@@ -8,7 +8,7 @@ import sys
 from scratch import Scratch
 from speed import BASELINE, entry, store, timed
 
-ROUNDS = 90
+ROUNDS = 40
 CODE = "export const total = items.reduce((sum, item) => sum + item.price, 0)\n" * 100
 CALLS = {
     "a command": ("Bash", {"command": "cd web && git -C .. status --short | head -5; pnpm test 2>&1 | tee out.log"}),

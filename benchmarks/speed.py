@@ -1,11 +1,13 @@
 """Whole-process times, as ratios within one run. Run it with the Python of an installed sla.
 
-The things compared take turns, so that a busy machine slows them alike. Each figure is a median.
+The things compared take turns, so that a busy machine slows them alike. Each figure is a median. With `--cpu` it
+compares processor time, which other work on the machine disturbs far less.
 """
 
 import itertools
 import json
 import os
+import resource
 import statistics
 import sys
 import time
@@ -14,7 +16,7 @@ from scratch import Scratch, rows
 
 from tests.support import stores
 
-ROUNDS = 40
+ROUNDS = 20
 TARGETS = {
     "UserPromptSubmit": ("prompt hook", 0.7),
     "Stop": ("turn's end", 1.0),
@@ -29,10 +31,17 @@ def entry(box: Scratch, event: str) -> list[str]:
     return ["sh", "-c", settings["hooks"][event][0]["hooks"][0]["command"]]
 
 
+def clock() -> float:
+    if "--cpu" not in sys.argv:
+        return time.perf_counter()
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def timed(box: Scratch, argv: list[str], **payload: object) -> float:
-    began = time.perf_counter()
+    began = clock()
     box.run(*argv, input=json.dumps({"cwd": str(box.project), **payload}))
-    return time.perf_counter() - began
+    return clock() - began
 
 
 def store(size: int) -> Scratch:

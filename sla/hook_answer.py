@@ -69,6 +69,9 @@ class Answer:
         if event.kind in ("start", "resume") and not self._is_probe:
             chores.sync_if_due(self._location.profile)
         self._reply(store, typed, captured)
+        # The drain looks for hand edits in the scopes that this hook has trusted.
+        if event.is_boundary and any(size > scan.ORDINARY_SCOPE for size in store.sizes().values()):
+            background.drain(self._location.profile, self._agent, self._location.root, wait=False)
         self._save_cache_entry(store)
 
     def _save_cache_entry(self, store: Store) -> None:
@@ -122,8 +125,6 @@ class Answer:
     def _finds_chores(self, store: Store) -> bool:
         if not self._event.is_boundary:
             return False
-        if any(size > scan.ORDINARY_SCOPE for size in store.sizes().values()):
-            return True  # The drain looks for hand edits in the scopes that this hook has trusted.
         # A start has looked at the feeds already.
         if self._event.ends_turn and self._has_news():
             return True
