@@ -1,7 +1,6 @@
 """The user's settings, in `config.toml`."""
 
 import re
-import tomllib
 from dataclasses import dataclass
 from typing import Any
 
@@ -105,12 +104,18 @@ def _setting(key: str) -> Setting:
     return SETTINGS[key]
 
 
+def _parse_toml(text: str) -> dict[str, Any]:
+    import tomllib  # A conversation's start imports this module, and reads no setting.
+
+    return tomllib.loads(text)
+
+
 def _text() -> str:
     """The text of `config.toml`, which is known to parse."""
     data = files.read(path(), MAX_BYTES) or b""
     try:
         text = encoding.strict_text(data)
-        tomllib.loads(text)
+        _parse_toml(text)
     except ParseError as error:
         raise SlaError(f"{path()} cannot be read, {error}. Save it as UTF-8.") from error
     except (ValueError, RecursionError) as error:
@@ -129,7 +134,7 @@ class Settings:
         setting = _setting(key)
         version = files.version_of(path())
         if version is None or version != self._version:
-            self._tables = tomllib.loads(_text())
+            self._tables = _parse_toml(_text())
             self._version = version
         table, name = key.split(".")
         section = self._tables.get(table, {})
