@@ -16,6 +16,8 @@ from sla.runtime.paths import Profile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from sla.agents import Hooks, ToolHooks
     from sla.runtime.hook_cache import PromptEntry, ToolEntry, TurnEndEntry
     from sla.runtime.protocol import Event, ToolCall
@@ -214,10 +216,27 @@ def _before_tool(agent: str, name: str, hooks: ToolHooks, watchdog: protocol.Wat
     if hooks.GUEST and hooks.GUEST[1] in payload:
         return hooks.GUEST[2]
     call = hooks.tool_call(payload)
-    entry = _tool_entry(agent, call, watchdog) if call.command or call.patch or call.changes else None
+    if not (call.command or call.patch or call.changes):
+        return hooks.NEUTRAL
+    try:
+        cache = HookCache(agent, call.folders)
+        entry = cache.load("tool")
+        if entry:
+            watchdog.profile = Profile(entry["profile"])
+            return _tool_reply(agent, hooks, payload, call, entry)
+        if cache.is_unserved():
+            return hooks.NEUTRAL
+    except Exception:
+        pass  # A fault in the cache must not lift a guard. Any other fault comes up again below, and is logged.
+    from sla import hook_tool
+
+    entry = hook_tool.load_guards(agent, call.folders, watchdog)
     if not entry:
         return hooks.NEUTRAL
-    watchdog.profile = Profile(entry["profile"])
+    return _tool_reply(agent, hooks, payload, call, entry)
+
+
+def _tool_reply(agent: str, hooks: ToolHooks, payload: dict[str, Any], call: ToolCall, entry: ToolEntry) -> str:
     reason = _denial(agent, call, entry)
     if reason:
         return stdlib.json_dumps(hooks.denial(reason))
@@ -227,17 +246,6 @@ def _before_tool(agent: str, name: str, hooks: ToolHooks, watchdog: protocol.Wat
         if approval:
             return stdlib.json_dumps(approval)
     return hooks.NEUTRAL
-
-
-def _tool_entry(agent: str, call: ToolCall, watchdog: protocol.Watchdog) -> ToolEntry | None:
-    """None where sla has no say."""
-    cache = HookCache(agent, call.folders)
-    entry: ToolEntry | None = cache.load("tool")
-    if entry or cache.is_unserved():
-        return entry
-    from sla import hook_tool
-
-    return hook_tool.load_guards(agent, call.folders, watchdog)
 
 
 def _denial(agent: str, call: ToolCall, entry: ToolEntry) -> str:

@@ -62,7 +62,7 @@ class HookCache:
     """
 
     def __init__(self, agent: str, folders: list[str]) -> None:
-        key: list[object] = [_FORMAT, __version__, ASSETS, agent, paths.user_home()]
+        key: list[object] = [_FORMAT, __version__, ASSETS, agent, paths.home(), paths.user_home()]
         key += map(os.environ.get, _VARIABLES)
         self.checkouts = []
         for folder in folders:
@@ -100,7 +100,12 @@ class HookCache:
 
 
 def _save(path: str, entry: object, stamps: dict[str, int], expires: float) -> None:
+    # An upgrade may keep the version number, but it replaces this file.
+    stamps = {**stamps, __file__: files.stamp(__file__)}
     files.write_json(path, {"saved": time.time(), "expires": expires, "stamps": stamps, "entry": entry})
+    # A purge may have run since the entry was worked out, and what it erased must not be left here.
+    if _load(path) is None:
+        files.remove(path)
 
 
 def _load(path: str) -> Any:

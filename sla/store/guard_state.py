@@ -115,12 +115,12 @@ def on(store: Store) -> list[Guard]:
     return found
 
 
-def ends_of_lifts(profile: Profile, since: float) -> list[str]:
-    """The timestamps at which lifts end, from this time on."""
-    ends = [
-        files.read_text(lift_file(profile, fact)).partition("\n")[0] for fact in files.names(profile.path("lifted"))
-    ]
-    return [end for end in ends if end >= ids.timestamp(since)]
+def lift_changes(profile: Profile, after: float) -> list[str]:
+    """The later timestamps at which a lift ends or, if the clock has gone back, begins."""
+    times = []
+    for fact in files.names(profile.path("lifted")):
+        times += files.read_text(lift_file(profile, fact)).split()
+    return [timestamp for timestamp in times if timestamp > ids.timestamp(after)]
 
 
 def mark_paths() -> list[str]:

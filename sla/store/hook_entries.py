@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 KEEP_SECONDS = 30 * 86_400
 # With more files to look at than this, an entry would be no quicker than the full path.
 MAX_SOURCES = 3_000
+# Some file systems keep times in whole seconds, and FAT in even ones.
+COARSE_TICK_SECONDS = 2
 
 
 def save(purpose: Purpose, store: Store, agent: str, folders: list[str]) -> None:
@@ -39,7 +41,10 @@ def save(purpose: Purpose, store: Store, agent: str, folders: list[str]) -> None
     sources = _sources(purpose, store, agent, folders)
     if len(sources) > MAX_SOURCES:
         return
-    stamps = {path: files.stamp(path) for path in sources}
+    began = time.time()
+    stamps = _stamps(sources)
+    if stamps is None:
+        return
 
     skill_cache.clear_in_process_cache()
     workspace = Workspace.of_agent(agent, folders)
@@ -51,7 +56,7 @@ def save(purpose: Purpose, store: Store, agent: str, folders: list[str]) -> None
     if not (entry and store.complete and store.cache.is_on_disk):
         return
     if _sources(purpose, store, agent, folders) == sources and HookCache(agent, folders).name == cache.name:
-        cache.save(purpose, entry, stamps, _expiry(purpose, store, agent))
+        cache.save(purpose, entry, stamps, _expiry(purpose, store, agent, began))
 
 
 def save_unserved(agent: str, folders: list[str]) -> None:
@@ -60,7 +65,9 @@ def save_unserved(agent: str, folders: list[str]) -> None:
         return
     cache = HookCache(agent, folders)
     sources = _registry_sources(list(Workspace().registry.projects.values()))
-    stamps = {path: files.stamp(path) for path in sources}
+    stamps = _stamps(sources)
+    if stamps is None:
+        return
 
     registry = Workspace().registry
     if registry.is_missing or _registry_sources(list(registry.projects.values())) != sources:
@@ -72,6 +79,22 @@ def save_unserved(agent: str, folders: list[str]) -> None:
     # The project of a submodule, or of a repository that the registry has lost, depends on still other files.
     if not any(found.marker not in ("", *registry.projects) or _is_submodule(found) for found in cache.checkouts):
         cache.save_unserved(stamps, time.time() + KEEP_SECONDS)
+
+
+def _stamps(sources: set[str]) -> dict[str, int] | None:
+    """The stamp of each source. None if one has just changed on a file system that would not show a second change."""
+    stamps = dict.fromkeys(sources, 0)
+    now = time.time()
+    for path in sources:
+        try:
+            found = os.stat(path)
+        except OSError:
+            continue
+        seconds, fraction = divmod(found.st_mtime_ns, 1_000_000_000)
+        if fraction == 0 and abs(now - seconds) <= COARSE_TICK_SECONDS:
+            return None
+        stamps[path] = files.stamp_of(found)
+    return stamps
 
 
 def _may_save() -> bool:
@@ -165,7 +188,7 @@ _BUILDERS: dict[str, Callable[[Store, str, str], Entry | None]] = {
 }
 
 
-def _expiry(purpose: Purpose, store: Store, agent: str) -> float:
+def _expiry(purpose: Purpose, store: Store, agent: str, began: float) -> float:
     """When the passing of time alone gives the full path work: a notice, the sweep, or the end of a lift."""
     times = [time.time() + KEEP_SECONDS]
     timestamps = []
@@ -174,8 +197,8 @@ def _expiry(purpose: Purpose, store: Store, agent: str) -> float:
     elif purpose == "turn-end":
         times.append(chores.next_sweep(store.profile))
     elif purpose == "tool":
-        # A lift that has just ended counts too, since it may have lasted while the entry was made.
-        timestamps = guard_state.ends_of_lifts(store.profile, since=time.time() - 60)
+        # A lift that has ended since the work began counts too, because the entry may have been made while it lasted.
+        timestamps = guard_state.lift_changes(store.profile, after=began)
     for timestamp in timestamps:
         try:
             times.append(datetime.fromisoformat(timestamp).timestamp())
@@ -198,9 +221,13 @@ def _sources(purpose: Purpose, store: Store, agent: str, folders: list[str]) -> 
     sources.update(spool.folders(), outage.mark_paths(folders[0]), guard_state.mark_paths())
     sources.update(scope.persona for scope in store.scopes)
     sources.update(skill_cache.cache_paths(location))
-    sources.update(path for path, _ in already_loaded.files_of(location, agent, folders[0]))
+    own_files = already_loaded.files_of(location, agent, folders[0])
+    sources.update(path for path, _ in own_files)
     for view in views.of_hook(location, agent):
         sources.update([view["path"], views.ignore_file(view)])
+        if own_files:
+            # The agent may read a new file in place of one of these, and the view must then take over its rules.
+            sources.add(location.root)
     sources.add(feeds.path())
     for _, _, feed in feeds.of(location):
         if feed["kind"] == "history" or purpose == "turn-end":

@@ -1,6 +1,9 @@
 """The usual event is answered from the hook's cache, and no change goes unnoticed because of it."""
 
 import json
+import shutil
+import time
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +19,26 @@ TOMORROW = (
     "import time; later, gmtime = time.time() + 86_400, time.gmtime;"
     "time.time = lambda: later; time.gmtime = lambda seconds: gmtime(seconds or later)"
 )
+# A file system that keeps whole seconds, on which everything happens within one of them.
+SAME_SECOND = """
+import time
+real_stat, time.time = os.stat, lambda: {second} + 0.5
+def stat(path, **options):
+    found = real_stat(path, **options)
+    if str(path).endswith("description"):  # Its time identifies the repository.
+        return found
+    return os.stat_result(found, dict.fromkeys(["st_mtime_ns", "st_ctime_ns"], {second} * 10**9))
+os.stat = stat
+"""
+PURGE_BEFORE_SAVING = """
+import subprocess
+from sla.runtime.hook_cache import HookCache
+save = HookCache.save
+def purge_and_save(*arguments):
+    subprocess.run(["sla", "forget", "pnpm", "--purge"], capture_output=True)
+    save(*arguments)
+HookCache.save = purge_and_save
+"""
 # The full path prints this in place of its answer.
 FULL = "the full path"
 NO_FULL_PATH = (
@@ -148,3 +171,79 @@ def test_a_turns_end_delivers_a_skill_that_was_written_by_hand(box):
     write(facts_folder(box).parent / "skills/ship/SKILL.md", "---\nname: ship\ndescription: Ships it.\n---\nShip.\n")
     run(box, "Stop")
     assert box.settle() and "Ships it." in prompt(box)
+
+
+def test_a_copy_of_the_home_does_not_use_the_originals_entries(box):
+    begin(box)
+    copy = shutil.copytree(box.home / ".sla", box.root / "copy", symlinks=True)
+    box.sla("pause", env={"SLA_HOME": copy})
+    prompt(box, "a secret plan", f"os.environ['SLA_HOME'] = {str(copy)!r}")
+    assert files_holding(box.root, "secret plan") == []
+
+
+def test_a_guard_holds_whatever_is_wrong_with_its_entry(box):
+    begin(box)
+    write(facts_folder(box) / "pnpm.md", GUARDED)
+    warm(box, "PreToolUse", **CALL)
+    (path,) = profile(box).glob("cache/hooks/*-tool.json")
+    stored = json.loads(read(path))
+    for entry in ({"profile": "default"}, {**stored["entry"], "guards": [["a"]]}):
+        write(path, json.dumps({**stored, "entry": entry}))
+        assert "Use pnpm." in run(box, "PreToolUse", **CALL)
+
+
+def test_a_guard_holds_beside_a_folder_that_cannot_be_read(box):
+    init(box, "cursor")
+    remember(box, RULE)
+    write(facts_folder(box) / "pnpm.md", GUARDED)
+    other = box.repo("other")
+    (other / ".git/config").unlink()
+    (other / ".git/config").mkdir()
+    roots = [str(box.project), str(other)]
+    call = {**CALL, "tool_name": "Shell"}
+    assert "Use pnpm." in run(box, "preToolUse", agent="cursor", workspace_roots=roots, **call)
+
+
+def test_a_purge_while_an_entry_is_being_made_leaves_no_copy(box):
+    begin(box)
+    write(facts_folder(box) / "pnpm.md", GUARDED)
+    assert "Use pnpm." in run(box, "PreToolUse", PURGE_BEFORE_SAVING, **CALL)
+    assert files_holding(box.home, "Use pnpm.") == []
+
+
+def test_a_change_within_one_tick_of_a_coarse_file_system_is_noticed(box):
+    begin(box)
+    same_second = SAME_SECOND.format(second=int(time.time()))
+    assert run(box, "PreToolUse", same_second, **CALL) == ""
+    write(facts_folder(box) / "pnpm.md", GUARDED)
+    assert "Use pnpm." in run(box, "PreToolUse", same_second, **CALL)
+
+
+def test_a_lift_counts_again_once_a_clock_that_went_back_has_caught_up(box):
+    begin(box)
+    write(facts_folder(box) / "pnpm.md", GUARDED)
+    box.sla("guard", "lift", "pnpm")
+    assert "Use pnpm." in run(box, "PreToolUse", TOMORROW.replace("+", "-"), **CALL)
+    assert run(box, "PreToolUse", **CALL) == ""
+
+
+def test_an_upgrade_that_keeps_the_version_number_ends_the_entries(box):
+    code = write(box.root / "hook_cache.py", "")
+    installed = f"from sla.runtime import hook_cache; hook_cache.__file__ = {str(code)!r}"
+    begin(box)
+    shutil.rmtree(profile(box) / "cache/hooks")
+    prompt(box, "hello", installed)
+    assert FULL not in prompt(box, "hello", installed, NO_FULL_PATH)
+    write(code, "# A later one.")
+    assert FULL in prompt(box, "hello", installed, NO_FULL_PATH)
+
+
+def test_a_rule_comes_back_when_its_file_gives_way_to_another(box):
+    write(box.project / "CLAUDE.md", RULE)
+    init(box, "opencode")
+    remember(box, RULE)
+    view = Path(json.loads(warm(box, "chat.message", agent="opencode", prompt="hello"))["instructions"])
+    assert RULE not in read(view)
+    write(box.project / "AGENTS.md", "OpenCode reads this in place of CLAUDE.md.")
+    run(box, "chat.message", agent="opencode", prompt="hello")
+    assert RULE in read(view)
