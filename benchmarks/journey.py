@@ -23,7 +23,7 @@ AGENT = "claude-code"
 CORRECTION = "No, the migrations here go through alembic, not through raw SQL."
 RULE = "Write database migrations with alembic, not with raw SQL."
 REPLY = {"operations": [{"op": "remember", "text": RULE, "quote": CORRECTION, "triggers": ["migration", "alembic"]}]}
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 
 # The names of the functions that were called, by file.
 Calls = dict[str, set[str]]
@@ -105,7 +105,7 @@ class TracedInstall:
 
     def take_calls(self) -> Calls:
         """Waits for the detached processes to end, and returns the calls made since the last time."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while str(self.python) in self.run("ps", "-A", "-ww", "-o", "args="):
             if time.monotonic() > deadline:
                 sys.exit("A detached process has not ended.")

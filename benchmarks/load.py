@@ -14,7 +14,7 @@ from scratch import Scratch
 
 CONVERSATIONS = 30
 RULE = "Fares are in cents."
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 
 
 def converse(box: Scratch, number: int) -> tuple[str, float]:
@@ -42,7 +42,7 @@ def main(busy_per_core: int) -> None:
         began = time.monotonic()
         with ThreadPoolExecutor(CONVERSATIONS) as pool:
             results = list(pool.map(lambda number: converse(box, number), range(CONVERSATIONS)))
-        while saved(box) < CONVERSATIONS and time.monotonic() < began + PATIENCE_SECONDS:
+        while saved(box) < CONVERSATIONS and time.monotonic() < began + TIMEOUT_SECONDS:
             time.sleep(0.2)
         landed, seconds = saved(box), time.monotonic() - began
     finally:

@@ -1,6 +1,6 @@
 """The hook's entry point, and its answer to the usual prompt, tool call and turn's end.
 
-Those need only `sla.runtime` and an entry of the hook's cache. Every other event goes to `sla.full_hook`, which is
+Those need only `sla.runtime` and an entry of the hook's cache. Every other event goes to `sla.hook_slow_path`, which is
 ordinary code and takes several times as long to import. The hook waits for no model, lock or network.
 """
 
@@ -79,13 +79,13 @@ def _dispatch(agent: str, name: str, watchdog: protocol.Watchdog) -> None:
         if quick.give():
             return
     except Exception:
-        # The full path copes with a full disk or a damaged index, and logs what it cannot cope with.
+        # The slow path copes with a full disk or a damaged index, and logs what it cannot cope with.
         if watchdog.has_printed:
             raise
     watchdog.hold()
-    from sla import full_hook
+    from sla import hook_slow_path
 
-    full_hook.handle(agent, name, event, watchdog, quick.queued_turn)
+    hook_slow_path.handle(agent, name, event, watchdog, quick.queued_turn)
 
 
 class _QuickAnswer:
@@ -97,11 +97,11 @@ class _QuickAnswer:
         self._hooks = hooks
         self._event = event
         self._watchdog = watchdog
-        # The turn's file, once it is stored. The full path must then not store it again.
+        # The turn's file, once it is stored. The slow path must then not store it again.
         self.queued_turn = ""
 
     def give(self) -> bool:
-        """Returns False if the event needs the full path."""
+        """Returns False if the event needs the slow path."""
         cache = HookCache(self._agent, self._event.folders)
         if self._event.kind in ("prompt", "failure"):
             entry = cache.load("prompt")
@@ -129,7 +129,7 @@ class _QuickAnswer:
         if any(state.get(key) != value for key, value in entry["up_to_date"].items()) or event.standing == "now":
             return False
         typed = turns.typed_part(event.prompt)
-        if turns.dictated(typed) or turns.is_own_prompt(event.prompt) or len(typed) > turns.MAX_CHARACTERS // 2:
+        if turns.remember_text(typed) or turns.is_own_prompt(event.prompt) or len(typed) > turns.MAX_CHARACTERS // 2:
             return False
         if typed:
             text = _redacted(typed)

@@ -1,4 +1,4 @@
-"""The second half of the hook's full path: start the chores, print the reply, and note what it has told."""
+"""The second half of the hook's slow path: start the chores, print the reply, and note what it has told."""
 
 import os
 from contextlib import suppress
@@ -13,7 +13,7 @@ from sla.runtime import background, paths, protocol, search
 from sla.runtime.protocol import Event, Watchdog
 from sla.store import guard_state, hook_entries, scan, skill_cache, views
 from sla.store.context import SessionContext
-from sla.store.conversation import Conversation
+from sla.store.conversation import ConversationState
 from sla.store.store import Store
 
 # Reading fact files stops this long after the hook began. A detached process reads the rest.
@@ -24,7 +24,7 @@ MAX_REPLY_BYTES = 10_000
 _NOTICE_BYTES = 250
 
 
-class Answer:
+class HookResponder:
     """The answer to one event."""
 
     def __init__(self, agent: str, name: str, event: Event, location: Location, watchdog: Watchdog) -> None:
@@ -75,9 +75,9 @@ class Answer:
         self._save_cache_entry(store)
 
     def _save_cache_entry(self, store: Store) -> None:
-        """Let the next such event do without the full path. A cache that cannot be saved is no failure."""
-        if replies.is_at_terminal(self._agent):
-            return  # It names no conversation, so it always takes the full path.
+        """Let the next such event do without the slow path. A cache that cannot be saved is no failure."""
+        if replies.runs_as_plain_command(self._agent):
+            return  # It names no conversation, so it always takes the slow path.
         with suppress(OSError):
             if self._event.kind == "prompt":
                 hook_entries.save("prompt", store, self._agent, self._event.folders)
@@ -100,11 +100,11 @@ class Answer:
     def _needs_drain_first(self, captured: Captured, has_chores: bool, skills_are_due: bool) -> bool:
         """The model must not miss a save that is one step from landing, nor an agent the file that it will read."""
         saves = spool.waiting(self._private_folders)
-        if os.path.exists(paths.pending()) or any(save != captured.save for save in saves):
+        if os.path.exists(paths.pending_transaction()) or any(save != captured.save for save in saves):
             return True
         if self._event.kind not in ("start", "resume", "prompt"):
             return False
-        if skills_are_due or self._event.rewire or (has_chores and self._hooks.CHANNEL == "view"):
+        if skills_are_due or self._event.needs_setup or (has_chores and self._hooks.CHANNEL == "view"):
             return True
         # One more try shows whether the last drain's failure is a lasting one.
         return self._has_news() or (self._outage.drain_has_failed() and self._can_tell_of_failure())
@@ -143,10 +143,10 @@ class Answer:
         in_file = self._write_views(store)
         if self._event.ends_turn:
             self._watchdog.print(replies.encode(self._agent, self._name, file=self._file()))
-            if replies.is_at_terminal(self._agent):
+            if replies.runs_as_plain_command(self._agent):
                 self._tell_terminal_of_failure()
             return
-        conversation = Conversation(store, self._agent, self._event, in_file)
+        conversation = ConversationState(store, self._agent, self._event, in_file)
         if self._event.kind == "prompt":
             text = self._for_prompt(conversation, typed, captured, has_file=bool(in_file))
         elif self._event.kind == "failure":
@@ -172,7 +172,7 @@ class Answer:
             self._is_failing = True
             return None
 
-    def _for_start(self, conversation: Conversation, *, has_file: bool) -> str:
+    def _for_start(self, conversation: ConversationState, *, has_file: bool) -> str:
         if self._event.standing == "later":
             return ""
         if self._event.kind == "resume" and conversation.has_context:
@@ -183,7 +183,7 @@ class Answer:
             conversation.begin()
         return ""
 
-    def _for_prompt(self, conversation: Conversation, typed: str, captured: Captured, *, has_file: bool) -> str:
+    def _for_prompt(self, conversation: ConversationState, typed: str, captured: Captured, *, has_file: bool) -> str:
         reminder = "" if self._location.is_paused else capture.reminder(typed, captured)
         if has_file or not self._lacks_context(conversation, captured):
             # Recall goes first, so that a new fact which bears on this prompt comes with its Why.
@@ -195,7 +195,7 @@ class Answer:
             room = MAX_REPLY_BYTES - _NOTICE_BYTES - len((standing + reminder).encode())
         return standing + conversation.recall(typed, room) + reminder
 
-    def _lacks_context(self, conversation: Conversation, captured: Captured) -> bool:
+    def _lacks_context(self, conversation: ConversationState, captured: Captured) -> bool:
         if self._event.standing == "now" or conversation.has_only_part:
             return True
         if self._event.standing == "at-start" and (captured.has_failed or not self._event.conversation):
@@ -214,7 +214,7 @@ class Answer:
         else:
             self._watchdog.print(replies.encode(agent, name, text, file))
         is_failing = self._is_failing or self._outage.drain_has_failed()
-        if not is_failing and (has_stored or replies.is_at_terminal(agent)):
+        if not is_failing and (has_stored or replies.runs_as_plain_command(agent)):
             self._outage.note_working()
 
 

@@ -1,4 +1,4 @@
-"""The full path before a tool call: reads the guards from the store, for a hook whose cache has no valid entry."""
+"""The slow path before a tool call: reads the guards from the store, for a hook whose cache has no valid entry."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ import pytest
 
 from sla.core import error_log
 from tests.keeper.test_keeper import GONE, MOVED, rot, stored
-from tests.support.chaos import CREW, PATIENCE, Chaos
+from tests.support.chaos import CREW, TIMEOUT, Chaos
 from tests.support.product import init, profile, read, remember, texts
 from tests.support.reviewing import states
 
@@ -39,19 +39,19 @@ def test_nothing_is_lost_or_left_behind(box):
 
     kills = chaos.run([other, box.project, worktree], TURNS)
     print(f"{len(chaos.tried)} rules, {len(chaos.promised)} acknowledged, kills: {dict(kills)}")
-    assert box.settle(PATIENCE), "a process is left"
+    assert box.settle(TIMEOUT), "a process is left"
     assert kills["at a seeded write"] and kills["anywhere"] + kills["in a transaction"]
     assert [error for error in chaos.errors if "Traceback" in error or "a bug in sla" in error] == []
 
     for command in ("review", "keeper"):
-        box.sla(command, timeout=PATIENCE)
+        box.sla(command, timeout=TIMEOUT)
     check_facts(box, chaos, other)
     check_leftovers(box, [box.project, other, worktree])
     for folder in (box.project, other):
         check_doctor(box, folder)
 
     changes = [change["id"] for change in box.json("log", "--all")[:-earlier]]
-    box.run(sys.executable, "-P", "-c", UNDO, input=" ".join(changes), timeout=PATIENCE + 5 * len(changes))
+    box.run(sys.executable, "-P", "-c", UNDO, input=" ".join(changes), timeout=TIMEOUT + 5 * len(changes))
     assert sorted(texts(box)) == sorted([MOVED, GONE]) and stored(box) == before
 
 
@@ -85,7 +85,7 @@ def check_leftovers(box, checkouts):
     two_days_ago = time.time() - 2 * 86_400
     for path in [*box.root.rglob("*.sla-tmp"), *home.rglob("swept"), home / "format"]:
         os.utime(path, (two_days_ago, two_days_ago))
-    box.sla("drain", "--agent", CREW[0], "--folder", box.project, timeout=PATIENCE)
+    box.sla("drain", "--agent", CREW[0], "--folder", box.project, timeout=TIMEOUT)
     assert [*box.root.rglob("*.sla-tmp"), *home.glob("pending.json"), *home.glob("spool/*")] == []
     for folder in checkouts:
         assert box.git("status", "--porcelain", "-uall", "--", ":!*.history*", cwd=folder).stdout == ""
@@ -93,11 +93,11 @@ def check_leftovers(box, checkouts):
 
 def check_doctor(box, folder):
     """On a busy machine a hook may miss its deadline, which doctor rightly reports. It is then asked again."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while True:
-        findings = box.json("doctor", cwd=folder, check=False, timeout=PATIENCE)["findings"]
+        findings = box.json("doctor", cwd=folder, check=False, timeout=TIMEOUT)["findings"]
         failed = [finding["message"] for finding in findings if finding["level"] == "fail"]
-        assert box.settle(PATIENCE)
+        assert box.settle(TIMEOUT)
         if not failed:
             return
         assert all(re.search("gave up after|timed out", each) for each in failed) and time.monotonic() < deadline

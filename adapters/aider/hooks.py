@@ -30,7 +30,7 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
         return None
     folders = [os.environ.get("SLA_CWD") or os.getcwd()]
     # Which file Aider reads, and where it keeps its history, can differ from one start to the next.
-    return Event(EVENTS[name], folders, rewire=name == "start")
+    return Event(EVENTS[name], folders, needs_setup=name == "start")
 
 
 def reply(name: str, text: str, file: str) -> dict[str, Any] | None:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sla.agents.declarations import Adapter, Feed, Finding, Insert, Probe, Reads, Site, View, Want, hook_command
+from sla.agents.declarations import Adapter, DoctorFinding, Feed, Insert, Probe, Reads, Site, View, Want, hook_command
 from sla.agents.splice import Edit, WholeFile, YamlItem, YamlPrefix, YamlValue, yaml_edits
 from sla.agents.splice.formats import Format
 from sla.core import git, programs
@@ -302,32 +302,34 @@ def next_steps(site: Site) -> list[str]:
     return steps
 
 
-def diagnose(site: Site) -> Iterator[Finding]:
+def diagnose(site: Site) -> Iterator[DoctorFinding]:
     here = os.path.realpath(".")
     found = checkouts.find(here)
     aiders_root = found.root if found else here
     if aiders_root != str(site.root):
         message = "Started in this folder, Aider does not look in the project's root, so it gets no memory."
-        yield Finding("fail", message, f"Start it in {site.root}.")
+        yield DoctorFinding("fail", message, f"Start it in {site.root}.")
     if _is_set_up(site):
         entries, source = _effective(site, "read")
         if not _reads_context(site, entries):
             fix = f"Add {_context(site)} to the entries there, or remove them."
-            yield Finding("fail", f"The `read:` from {source} hides the one that loads the memory.", fix)
+            yield DoctorFinding("fail", f"The `read:` from {source} hides the one that loads the memory.", fix)
     elif not site.is_global:
-        yield Finding("fail", f"This checkout is not set up: {site.root / CONFIG} does not read the memory.", INIT_HERE)
+        yield DoctorFinding(
+            "fail", f"This checkout is not set up: {site.root / CONFIG} does not read the memory.", INIT_HERE
+        )
         return
     else:
         load, source = _effective(site, "load")
         if source != str(site.home / CONFIG) and load:
-            yield Finding("fail", f"The `load:` from {source} hides the one that loads the memory.", INIT_HERE)
+            yield DoctorFinding("fail", f"The `load:` from {source} hides the one that loads the memory.", INIT_HERE)
     for key in (NOTIFY, "notifications"):
         value, source = _effective(site, key)
         calls_sla = TURN_END in str(value) if key == NOTIFY else _is_true(value)
         if source and not calls_sla:
             fix = INIT_HERE if source == str(site.root / CONFIG) else "Remove that setting."
             message = f"`{key}` from {source} keeps sla from picking up saves until Aider's next start."
-            yield Finding("warn", message, fix)
+            yield DoctorFinding("warn", message, fix)
 
 
 ADAPTER = Adapter(

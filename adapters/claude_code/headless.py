@@ -60,7 +60,7 @@ def ask(job: Job, model: str) -> Answer:
 
 def login(context: CallContext) -> str:
     """Describe the login that a call would use, in the order of https://code.claude.com/docs/en/authentication."""
-    own = read_config(context.moved_by("CLAUDE_CONFIG_DIR", ".claude") / "settings.json", "json")
+    own = read_config(context.env_path("CLAUDE_CONFIG_DIR", ".claude") / "settings.json", "json")
     variables = {**context.environment, **table(own, "env")}
     for name, cloud in CLOUDS.items():
         if str(variables.get(name, "")).lower() not in ("", "0", "false"):
@@ -72,7 +72,7 @@ def login(context: CallContext) -> str:
         return "the API key from Claude Code's apiKeyHelper"
     if variables.get("CLAUDE_CODE_OAUTH_TOKEN"):
         return SUBSCRIPTION_TOKEN
-    state = read_config(context.moved_by("CLAUDE_CONFIG_DIR", "") / ".claude.json", "json")
+    state = read_config(context.env_path("CLAUDE_CONFIG_DIR", "") / ".claude.json", "json")
     if state.get("primaryApiKey") or dig(state, "oauthAccount", "billingType") == "prepaid":
         return "Claude Code's Console login, billed by use"
     return SUBSCRIPTION_LOGIN

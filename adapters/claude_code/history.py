@@ -25,7 +25,7 @@ from sla.agents.transcripts import (
     texts,
 )
 from sla.runtime import agent_files
-from sla.runtime.agent_files import moved_by
+from sla.runtime.agent_files import env_path
 from sla.runtime.protocol import field, table
 
 _NOT_A_PERSON = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly")
@@ -48,7 +48,7 @@ _REJECTED = "The user doesn't want to proceed with this tool use."
 
 
 def sources(survey: Survey) -> Iterator[Source]:
-    for home in survey.with_earlier("homes", moved_by("CLAUDE_CONFIG_DIR", ".claude")):
+    for home in survey.with_earlier("homes", env_path("CLAUDE_CONFIG_DIR", ".claude")):
         for folder in survey.folders(os.path.join(home, "projects")):
             # This skips subagents' files, which are a level further down.
             for path in survey.entries(folder, ".jsonl"):

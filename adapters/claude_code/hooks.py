@@ -95,14 +95,14 @@ def _error(payload: dict[str, Any]) -> str:
 
 def _setting(root: str, key: str, *, shared_too: bool) -> Any:
     names = ["settings.local.json", *["settings.json"] * shared_too]
-    own = os.path.join(agent_files.moved_by("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
+    own = os.path.join(agent_files.env_path("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
     layers = map(files.read_json, [*(os.path.join(root, ".claude", name) for name in names), own])
     return next((layer[key] for layer in layers if isinstance(layer, dict) and key in layer), None)
 
 
 def native_memory(root: str, git_dir: str) -> str:
     """The folder of Claude Code's own memory, which all worktrees share."""
-    config = agent_files.moved_by("CLAUDE_CONFIG_DIR", ".claude")
+    config = agent_files.env_path("CLAUDE_CONFIG_DIR", ".claude")
     # Not the project's shared settings: a cloned repository could name any folder there.
     if os.path.isabs(moved := os.path.expanduser(str(_setting(root, "autoMemoryDirectory", shared_too=False)))):
         return moved
@@ -116,9 +116,9 @@ def native_memory(root: str, git_dir: str) -> str:
 
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
-    from sla.agents import rule_files  # Only the hook's full path calls this function.
+    from sla.agents import rule_files  # Only the hook's slow path calls this function.
 
-    config = agent_files.moved_by("CLAUDE_CONFIG_DIR", ".claude")
+    config = agent_files.env_path("CLAUDE_CONFIG_DIR", ".claude")
     folders = agent_files.folders_down_to(location.root, folder)
     # AGENTS.md counts only in a project with none of the others.
     found = agent_files.existing(folders, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")

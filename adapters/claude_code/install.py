@@ -6,14 +6,14 @@ from pathlib import Path
 from sla.agents.declarations import (
     MODEL_COMMANDS,
     Adapter,
-    Finding,
+    DoctorFinding,
     Insert,
     Notes,
     Probe,
     Site,
     SkillFolders,
+    env_path,
     grouped_hook,
-    moved_by,
     posix_hook_command,
 )
 from sla.agents.splice import JsonItem
@@ -27,7 +27,7 @@ COMMANDS = {event: posix_hook_command("claude-code", event) for event in (*EVENT
 
 
 def folder() -> Path:
-    return moved_by("CLAUDE_CONFIG_DIR", ".claude")
+    return env_path("CLAUDE_CONFIG_DIR", ".claude")
 
 
 def configs(site: Site) -> list[tuple[Path, Format]]:
@@ -56,17 +56,17 @@ def probes(site: Site) -> list[Probe]:
     ]
 
 
-def diagnose(site: Site) -> Iterator[Finding]:
+def diagnose(site: Site) -> Iterator[DoctorFinding]:
     layers = [path for path, _ in configs(site)]
     switch = site.last_setting(layers, "json", "disableAllHooks")
     if switch and switch.value:
-        yield Finding("fail", f"{switch.path} switches all hooks off.", 'Remove "disableAllHooks" from it.')
+        yield DoctorFinding("fail", f"{switch.path} switches all hooks off.", 'Remove "disableAllHooks" from it.')
     yield from _narrowed_hooks(site)
     for path in layers:
         yield from _rules_against_saving(site, path)
 
 
-def _narrowed_hooks(site: Site) -> Iterator[Finding]:
+def _narrowed_hooks(site: Site) -> Iterator[DoctorFinding]:
     path = folder() / "settings.json"
     hooks = table(site.settings(path, "json"), "hooks")
     for event, command in COMMANDS.items():
@@ -74,17 +74,17 @@ def _narrowed_hooks(site: Site) -> Iterator[Finding]:
             has_matcher = isinstance(group, dict) and group.get("matcher") not in (None, "", "*")
             if has_matcher and repr(command) in repr(group):
                 message = f"sla's {event} hook has the matcher {group['matcher']!r}, so it misses some events."
-                yield Finding("fail", message, f"Remove that matcher from {path}.")
+                yield DoctorFinding("fail", message, f"Remove that matcher from {path}.")
 
 
-def _rules_against_saving(site: Site, path: Path) -> Iterator[Finding]:
+def _rules_against_saving(site: Site, path: Path) -> Iterator[DoctorFinding]:
     permissions = table(site.settings(path, "json"), "permissions")
     for key in ("deny", "ask"):
         for rule in permissions.get(key) or []:
             covers_sla = rule in ("Bash", "Bash(*)", "Bash(sla *)", "Bash(sla:*)")
             if covers_sla or str(rule).startswith("Bash(sla remember"):
                 message = f"The {key} rule {rule} in {path} outranks the rule that allows `sla remember`."
-                yield Finding("warn", message, "Narrow or remove that rule.")
+                yield DoctorFinding("warn", message, "Narrow or remove that rule.")
 
 
 ADAPTER = Adapter(

@@ -52,7 +52,7 @@ CHATGPT_LOGIN = "Codex's ChatGPT login"
 
 
 def _config(context: CallContext) -> dict[str, Any]:
-    config = read_config(context.moved_by("CODEX_HOME", ".codex") / "config.toml", "toml")
+    config = read_config(context.env_path("CODEX_HOME", ".codex") / "config.toml", "toml")
     profile = dig(config, "profiles", str(config.get("profile")))
     return config | profile if isinstance(profile, dict) else config
 
@@ -160,7 +160,7 @@ def login(context: CallContext) -> str:
     key = describe_api_key(context.environment, "CODEX_API_KEY")
     if key:
         return key
-    stored = read_config(context.moved_by("CODEX_HOME", ".codex") / "auth.json", "json")
+    stored = read_config(context.env_path("CODEX_HOME", ".codex") / "auth.json", "json")
     if stored.get("tokens") and stored.get("auth_mode") != "apikey":
         return CHATGPT_LOGIN
     return "the API key that Codex has stored" if stored.get("OPENAI_API_KEY") else "Codex's own login"

@@ -22,7 +22,7 @@ from sla.agents.transcripts import (
     stamp_of,
 )
 from sla.core import programs
-from sla.runtime.agent_files import moved_by
+from sla.runtime.agent_files import env_path
 
 from . import rollout
 
@@ -32,7 +32,7 @@ _NAME = re.compile(r"rollout-(?:\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-)?(.+)\.jsonl(?:\
 def sources(survey: Survey) -> Iterator[Source]:
     """Yield the rollouts by name. Each name starts with a time, so a fork follows its original."""
     found: list[str] = []
-    for home in survey.with_earlier("homes", moved_by("CODEX_HOME", ".codex")):
+    for home in survey.with_earlier("homes", env_path("CODEX_HOME", ".codex")):
         found += _below(survey, os.path.join(home, "sessions"))
         found += _below(survey, os.path.join(home, "archived_sessions"))
     for path in sorted(found, key=os.path.basename):
@@ -98,7 +98,7 @@ def _opened(path: str) -> Iterator[IO[bytes]]:
 def live_turns(conversation: str) -> Iterator[tuple[str, str, float, bool]]:
     """Yield the folder, text and time of each turn of this conversation, and whether it was scripted."""
     survey = FileListing()
-    for path in _below(survey, os.path.join(moved_by("CODEX_HOME", ".codex"), "sessions")):
+    for path in _below(survey, os.path.join(env_path("CODEX_HOME", ".codex"), "sessions")):
         if path.endswith(f"-{conversation}.jsonl") and len(conversation) >= 8:
             reading = Reading({}, lambda folder: True)
             with survey.reporting(path):

@@ -64,7 +64,7 @@ def tool_call(payload: dict[str, Any]) -> ToolCall:
 
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
-    from . import project_docs  # Only the hook's full path calls this function.
+    from . import project_docs  # Only the hook's slow path calls this function.
 
-    personal = agent_files.existing([agent_files.moved_by("CODEX_HOME", ".codex")], *project_docs.NAMES)[:1]
+    personal = agent_files.existing([agent_files.env_path("CODEX_HOME", ".codex")], *project_docs.NAMES)[:1]
     return [(path, agent_files.WHOLE) for path in personal] + project_docs.loaded(location, folder)

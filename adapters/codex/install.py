@@ -13,15 +13,15 @@ from sla.agents.declarations import (
     HOOK_TIMEOUT,
     MODEL_COMMANDS,
     Adapter,
-    Finding,
+    DoctorFinding,
     Insert,
     Probe,
     Site,
     SkillFolders,
     asset,
+    env_path,
     grouped_hook,
     hook_command,
-    moved_by,
 )
 from sla.agents.splice import Block, formats
 from sla.agents.splice.formats import Format
@@ -40,7 +40,7 @@ APPROVE = "Start `codex` and choose to trust the hooks, or use /hooks there."
 
 
 def folder() -> Path:
-    return moved_by("CODEX_HOME", ".codex")
+    return env_path("CODEX_HOME", ".codex")
 
 
 def configs(site: Site) -> list[tuple[Path, Format]]:
@@ -144,31 +144,31 @@ def next_steps(site: Site) -> list[str]:
     return [f"{APPROVE} Until then its model has to fetch the memory itself."] if unapproved(site) else []
 
 
-def diagnose(site: Site) -> Iterator[Finding]:
+def diagnose(site: Site) -> Iterator[DoctorFinding]:
     waiting = unapproved(site)
     if waiting:
         message = f"These hooks are not approved, so Codex silently skips them: {', '.join(waiting)}."
-        yield Finding("warn", message, APPROVE)
+        yield DoctorFinding("warn", message, APPROVE)
 
     hooks_file = folder() / "hooks.json"
     unknown = site.settings(hooks_file, "json").keys() - {"hooks", "description"}
     if unknown:
         message = f"Codex ignores all of {hooks_file} because of the top-level key {min(unknown)!r}."
-        yield Finding("fail", message, "Remove that key.")
+        yield DoctorFinding("fail", message, "Remove that key.")
 
     for path, format in configs(site):
         if format == "toml" and dig(site.settings(path, format), "features", "hooks") is False:
-            yield Finding("fail", f"{path} switches hooks off.", "Remove `hooks = false` from [features].")
+            yield DoctorFinding("fail", f"{path} switches hooks off.", "Remove `hooks = false` from [features].")
 
     rules = folder() / "rules" / "sla.rules"
     if rules.is_file() and '"remember"' not in files.read_text(str(rules)):
         message = f"{rules} no longer allows `sla remember`."
-        yield Finding("warn", message, "Delete sla's block there, and run `sla init`.")
+        yield DoctorFinding("warn", message, "Delete sla's block there, and run `sla init`.")
 
     instructions = _instructions(site)
     if instructions.name != "AGENTS.md" and not FALLBACK.is_in(files.read_text(str(instructions))):
         message = f"{instructions} hides sla's block in AGENTS.md."
-        yield Finding("warn", message, "Run `sla init` again to move the block there.")
+        yield DoctorFinding("warn", message, "Run `sla init` again to move the block there.")
 
 
 ADAPTER = Adapter(

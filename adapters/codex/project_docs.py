@@ -38,7 +38,7 @@ def loaded(location: Location, folder: str) -> list[tuple[str, int]]:
 
 def _settings(location: Location, folders: list[str]) -> dict[str, Any]:
     """Return the user's settings, overridden by those of a trusted project. The deepest folder's config wins."""
-    configs = [os.path.join(agent_files.moved_by("CODEX_HOME", ".codex"), "config.toml")]
+    configs = [os.path.join(agent_files.env_path("CODEX_HOME", ".codex"), "config.toml")]
     configs += agent_files.existing(folders, ".codex/config.toml")
     texts = [(files.read(path) or b"").decode("utf-8", "replace") for path in configs]
     # The TOML parser is slow to import, and few configs have any of these settings.

@@ -47,7 +47,7 @@ TOKEN_LOGIN = "the GitHub token"
 
 
 def _config(context: CallContext) -> Path:
-    return context.moved_by("COPILOT_HOME", ".copilot")
+    return context.env_path("COPILOT_HOME", ".copilot")
 
 
 def _has_own_provider(context: CallContext) -> bool:

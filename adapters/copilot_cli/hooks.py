@@ -57,7 +57,7 @@ _SKILL_CALL = 'The user explicitly invoked the "'
 
 
 def config_folder() -> str:
-    return agent_files.moved_by("COPILOT_HOME", ".copilot")
+    return agent_files.env_path("COPILOT_HOME", ".copilot")
 
 
 def transcript_of(conversation: str) -> str:
@@ -225,7 +225,7 @@ def _is_denied() -> bool:
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     """It loads other agents' files along with its own."""
-    from sla.agents import rule_files  # Only the hook's full path calls this function.
+    from sla.agents import rule_files  # Only the hook's slow path calls this function.
 
     config, folders = config_folder(), agent_files.folders_down_to(location.root, folder)
     folders = folders if location.git_dir else [folder]

@@ -4,7 +4,16 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from sla.agents.declarations import HOOK_TIMEOUT, Adapter, Finding, Insert, Probe, Site, SkillFolders, hook_command
+from sla.agents.declarations import (
+    HOOK_TIMEOUT,
+    Adapter,
+    DoctorFinding,
+    Insert,
+    Probe,
+    Site,
+    SkillFolders,
+    hook_command,
+)
 from sla.agents.splice import Edit, JsonDefault, JsonItem
 from sla.agents.splice.formats import Format
 
@@ -54,12 +63,12 @@ def probes(site: Site) -> list[Probe]:
     return found
 
 
-def diagnose(site: Site) -> Iterator[Finding]:
+def diagnose(site: Site) -> Iterator[DoctorFinding]:
     in_settings = site.last_setting(_settings_files(site), "jsonc", "disableAllHooks")
     in_hooks_file = site.last_setting([_hooks_file()], "json", "disableAllHooks")
     for switch in (in_settings, in_hooks_file):
         if switch and switch.value:
-            yield Finding("fail", f"{switch.path} switches hooks off.", 'Remove "disableAllHooks" from it.')
+            yield DoctorFinding("fail", f"{switch.path} switches hooks off.", 'Remove "disableAllHooks" from it.')
 
 
 ADAPTER = Adapter(

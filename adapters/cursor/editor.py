@@ -15,7 +15,7 @@ from urllib.request import url2pathname
 from sla.agents.log_reader import parsed
 from sla.agents.transcripts import Message, Reading, Role, Row, Source, Survey, blocks, opened, seconds
 from sla.runtime import files
-from sla.runtime.agent_files import moved_by
+from sla.runtime.agent_files import env_path
 from sla.runtime.protocol import field
 
 _ROLES: dict[str, Role] = {"1": "user", "2": "assistant"}
@@ -24,7 +24,7 @@ _ROLES: dict[str, Role] = {"1": "user", "2": "assistant"}
 def _user_folder() -> str:
     if sys.platform == "darwin":
         return os.path.expanduser("~/Library/Application Support/Cursor/User")
-    base = moved_by("APPDATA", "AppData/Roaming") if os.name == "nt" else moved_by("XDG_CONFIG_HOME", ".config")
+    base = env_path("APPDATA", "AppData/Roaming") if os.name == "nt" else env_path("XDG_CONFIG_HOME", ".config")
     return os.path.join(base, "Cursor", "User")
 
 

@@ -32,8 +32,8 @@ def _homes(context: CallContext) -> set[str]:
     """Return each folder in which the CLI may keep its files, escaped for use in a glob."""
     folders = [
         context.home / ".cursor",
-        context.moved_by("CURSOR_CONFIG_DIR", ".cursor"),
-        context.moved_by("XDG_CONFIG_HOME", ".config") / "cursor",
+        context.env_path("CURSOR_CONFIG_DIR", ".cursor"),
+        context.env_path("XDG_CONFIG_HOME", ".config") / "cursor",
     ]
     return {glob.escape(str(folder)) for folder in folders}
 

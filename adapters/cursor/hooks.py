@@ -92,7 +92,7 @@ def denial(reason: str) -> dict[str, Any]:
 
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
-    from sla.agents import rule_files  # Only the hook's full path calls this function.
+    from sla.agents import rule_files  # Only the hook's slow path calls this function.
 
     rules = rule_files.below(os.path.join(location.root, ".cursor", "rules"), ".mdc")
     found = [path for path, head in rules if "alwaysApply:true" in head.replace(" ", "")]

@@ -12,14 +12,14 @@ from sla.agents.declarations import (
     HOOK_TIMEOUT,
     MODEL_COMMANDS,
     Adapter,
-    Finding,
+    DoctorFinding,
     Insert,
     Probe,
     Site,
     SkillFolders,
     View,
+    env_path,
     hook_command,
-    moved_by,
     user_shell,
 )
 from sla.agents.splice import Block, Edit, JsonDefault, JsonItem
@@ -68,8 +68,8 @@ def folder() -> Path:
 def _cli_config() -> Path:
     """Return the CLI's config, the only file that variables move (https://cursor.com/docs/cli/reference/configuration)."""
     if os.environ.get("XDG_CONFIG_HOME") and not os.environ.get("CURSOR_CONFIG_DIR") and sys.platform == "linux":
-        return moved_by("XDG_CONFIG_HOME", "") / "cursor" / "cli-config.json"
-    return moved_by("CURSOR_CONFIG_DIR", ".cursor") / "cli-config.json"
+        return env_path("XDG_CONFIG_HOME", "") / "cursor" / "cli-config.json"
+    return env_path("CURSOR_CONFIG_DIR", ".cursor") / "cli-config.json"
 
 
 def configs(site: Site) -> list[tuple[Path, Format]]:
@@ -179,18 +179,20 @@ def next_steps(site: Site) -> list[str]:
     return ["Start a new chat." if _has_editor_allowlist(site) else f"Start a new chat. {allow}"]
 
 
-def diagnose(site: Site) -> Iterator[Finding]:
+def diagnose(site: Site) -> Iterator[DoctorFinding]:
     if rules_are_shared(str(site.root)):
         message = (
             f"{site.root / '.cursor/rules'} leads out of this project, so sla puts no private memory there. "
             "It goes with a prompt, which not every version of Cursor passes on."
         )
-        yield Finding("warn", message, "Make it a real folder, link the shared rules into it, and run `sla init`.")
+        yield DoctorFinding(
+            "warn", message, "Make it a real folder, link the shared rules into it, and run `sla init`."
+        )
     path = folder() / "hooks.json"
     unknown = table(site.settings(path, "json"), "hooks").keys() - KNOWN_EVENTS
     if unknown:
         message = f"{path} has the event {min(unknown)!r}. If Cursor does not know it, it ignores the whole file."
-        yield Finding("warn", message, "Check its spelling against https://cursor.com/docs/hooks.")
+        yield DoctorFinding("warn", message, "Check its spelling against https://cursor.com/docs/hooks.")
 
 
 ADAPTER = Adapter(

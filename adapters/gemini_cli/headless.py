@@ -42,7 +42,7 @@ GOOGLE_LOGIN = "Gemini CLI's Google login"
 
 
 def _config(context: CallContext) -> Path:
-    return context.moved_by("GEMINI_CLI_HOME", "") / ".gemini"
+    return context.env_path("GEMINI_CLI_HOME", "") / ".gemini"
 
 
 def _settings(context: CallContext) -> dict[str, Any]:

@@ -51,7 +51,7 @@ ENTITY_NOTE = (
 
 
 def config_folder() -> str:
-    return os.path.join(agent_files.moved_by("GEMINI_CLI_HOME", ""), ".gemini")
+    return os.path.join(agent_files.env_path("GEMINI_CLI_HOME", ""), ".gemini")
 
 
 def parse(name: str, payload: dict[str, Any]) -> Event | None:

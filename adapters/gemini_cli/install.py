@@ -10,7 +10,7 @@ from sla.agents.declarations import (
     HOOK_TIMEOUT,
     MODEL_COMMANDS,
     Adapter,
-    Finding,
+    DoctorFinding,
     Insert,
     Probe,
     Site,
@@ -88,13 +88,15 @@ def next_steps(site: Site) -> list[str]:
     return ["Restart it." if _is_trusted(site) else f"{TRUST} It runs no hooks in any other."]
 
 
-def diagnose(site: Site) -> Iterator[Finding]:
+def diagnose(site: Site) -> Iterator[DoctorFinding]:
     if not _is_trusted(site):
-        yield Finding("warn", "Gemini CLI runs no hooks in a folder that it does not trust, such as this one.", TRUST)
+        yield DoctorFinding(
+            "warn", "Gemini CLI runs no hooks in a folder that it does not trust, such as this one.", TRUST
+        )
     layers = [path for path, _ in configs(site)]
     switch = site.last_setting(layers, "jsonc", "hooksConfig", "enabled")
     if switch and not switch.value:
-        yield Finding("fail", f"{switch.path} switches all hooks off.", 'Remove "enabled" from "hooksConfig".')
+        yield DoctorFinding("fail", f"{switch.path} switches all hooks off.", 'Remove "enabled" from "hooksConfig".')
     for path in layers:
         disabled = dig(site.settings(path, "jsonc"), "hooksConfig", "disabled")
         if not isinstance(disabled, list):
@@ -103,7 +105,7 @@ def diagnose(site: Site) -> Iterator[Finding]:
             name = _name(event)
             if name in disabled:
                 fix = f"Type `/hooks enable {name}` in Gemini CLI."
-                yield Finding("fail", f"{path} disables the hook {name}.", fix)
+                yield DoctorFinding("fail", f"{path} disables the hook {name}.", fix)
 
 
 ADAPTER = Adapter(

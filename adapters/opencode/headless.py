@@ -60,7 +60,7 @@ def _usual_model(context: CallContext, configured: object) -> str:
     """Return the configured model, or else the one that the user picked last."""
     if configured:
         return str(configured)
-    state_folder = context.moved_by("XDG_STATE_HOME", ".local/state")
+    state_folder = context.env_path("XDG_STATE_HOME", ".local/state")
     recent = read_config(state_folder / "opencode/model.json", "json").get("recent")
     if not (isinstance(recent, list) and recent and recent[0]):
         return ""
@@ -156,12 +156,12 @@ def _answer(output: Output) -> Answer:
 
 def _config_layers(context: CallContext) -> list[dict[str, Any]]:
     """Return the user-level configs, with the one that overrides the others first."""
-    usual = context.moved_by("XDG_CONFIG_HOME", ".config") / "opencode"
-    named = context.moved_by("OPENCODE_CONFIG_DIR", str(usual))
+    usual = context.env_path("XDG_CONFIG_HOME", ".config") / "opencode"
+    named = context.env_path("OPENCODE_CONFIG_DIR", str(usual))
     paths = [
         named / "opencode.jsonc",
         named / "opencode.json",
-        context.moved_by("OPENCODE_CONFIG", ""),
+        context.env_path("OPENCODE_CONFIG", ""),
         usual / "opencode.jsonc",
         usual / "opencode.json",
     ]
@@ -186,7 +186,7 @@ def login(context: CallContext) -> str:
     if key:
         variable = re.fullmatch(r"\{env:(\w+)\}", key)
         return f"the API key in {variable[1]}" if variable else f"the API key for {provider} in OpenCode's config"
-    stored = read_config(context.moved_by("XDG_DATA_HOME", ".local/share") / "opencode/auth.json", "json")
+    stored = read_config(context.env_path("XDG_DATA_HOME", ".local/share") / "opencode/auth.json", "json")
     kind = dig(stored, provider, "type")
     if kind == "oauth":
         return f"{SUBSCRIPTION_LOGIN} for {provider}"

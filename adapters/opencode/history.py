@@ -24,7 +24,7 @@ from sla.agents.transcripts import (
     stamp_of,
 )
 from sla.runtime import files, ids
-from sla.runtime.agent_files import moved_by
+from sla.runtime.agent_files import env_path
 from sla.runtime.protocol import field
 
 # OpenCode stores an expanded command's template as if the user had typed it.
@@ -47,7 +47,7 @@ ORDER BY time_created, id
 
 def sources(survey: Survey) -> Iterator[Source]:
     """Yield each session, except those of subagents. One that is in both stores is read from the database."""
-    home = os.path.join(moved_by("XDG_DATA_HOME", ".local/share"), "opencode")
+    home = os.path.join(env_path("XDG_DATA_HOME", ".local/share"), "opencode")
     homes = survey.with_earlier("homes", home)
     databases = []
     if os.environ.get("OPENCODE_DB"):

@@ -80,7 +80,7 @@ def denial(reason: str) -> dict[str, Any]:
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
     """CLAUDE.md counts only where there is no AGENTS.md, for the user and for the project alike."""
-    personal = agent_files.existing([agent_files.moved_by("XDG_CONFIG_HOME", ".config")], "opencode/AGENTS.md")
-    personal = personal or agent_files.existing([agent_files.moved_by("HOME", "")], ".claude/CLAUDE.md")
+    personal = agent_files.existing([agent_files.env_path("XDG_CONFIG_HOME", ".config")], "opencode/AGENTS.md")
+    personal = personal or agent_files.existing([agent_files.env_path("HOME", "")], ".claude/CLAUDE.md")
     project = agent_files.existing([location.root], "AGENTS.md", "CLAUDE.md")[:1]
     return [(path, agent_files.WHOLE) for path in personal + project]

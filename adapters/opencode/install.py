@@ -8,14 +8,14 @@ from pathlib import Path
 from sla.agents.declarations import (
     MODEL_COMMANDS,
     Adapter,
-    Finding,
+    DoctorFinding,
     Insert,
     Probe,
     Site,
     SkillFolders,
     asset,
+    env_path,
     hook_command,
-    moved_by,
 )
 from sla.agents.splice import WholeFile
 from sla.agents.splice.formats import Format
@@ -26,12 +26,12 @@ from .hooks import EVENTS, TOOL_EVENT
 
 
 def _usual_folder() -> Path:
-    return moved_by("XDG_CONFIG_HOME", ".config") / "opencode"
+    return env_path("XDG_CONFIG_HOME", ".config") / "opencode"
 
 
 def folder() -> Path:
     if os.environ.get("OPENCODE_CONFIG_DIR"):
-        return moved_by("OPENCODE_CONFIG_DIR", "")
+        return env_path("OPENCODE_CONFIG_DIR", "")
     return _usual_folder()
 
 
@@ -40,7 +40,7 @@ def configs(site: Site) -> list[tuple[Path, Format]]:
     for location in (_usual_folder(), folder(), site.root, site.root / ".opencode"):
         found += [location / "opencode.json", location / "opencode.jsonc"]
     if os.environ.get("OPENCODE_CONFIG"):
-        found.append(moved_by("OPENCODE_CONFIG", ""))
+        found.append(env_path("OPENCODE_CONFIG", ""))
     return [(path, "jsonc") for path in found if not _has_substitutions(path)]
 
 
@@ -71,16 +71,16 @@ def _waits_for_install() -> bool:
     return not ((folder() / "node_modules").is_dir() and "@opencode-ai/plugin" in str(lock))
 
 
-def diagnose(site: Site) -> Iterator[Finding]:
+def diagnose(site: Site) -> Iterator[DoctorFinding]:
     for path, format in configs(site):
         permission = site.settings(path, format).get("permission")
         if isinstance(permission, dict):
             permission = permission.get("bash")
         if permission in ("deny", {"*": "deny"}):
             fix = 'Use {"*": "deny", "sla remember *": "allow"} for bash there.'
-            yield Finding("warn", f"{path} denies bash, so the model gets the memory but cannot save.", fix)
+            yield DoctorFinding("warn", f"{path} denies bash, so the model gets the memory but cannot save.", fix)
     if _waits_for_install() and os.environ.get("npm_config_fetch_retries") != "0":  # noqa: SIM112
-        yield Finding(
+        yield DoctorFinding(
             "warn",
             f"OpenCode has not yet installed its own package into {folder()}. With any plugin present it waits for "
             "that at each start, which stalls for over a minute when offline.",

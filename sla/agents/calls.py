@@ -80,7 +80,7 @@ class CallContext:
     def home(self) -> Path:
         return Path(self.environment.get("USERPROFILE" if os.name == "nt" else "HOME") or paths.user_home())
 
-    def moved_by(self, variable: str, default: str) -> Path:
+    def env_path(self, variable: str, default: str) -> Path:
         """Return the path in this variable, or else the default below the home folder."""
         return self.home / os.path.expanduser(self.environment.get(variable) or default)
 

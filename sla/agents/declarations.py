@@ -101,7 +101,7 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Finding:
+class DoctorFinding:
     """A result of `sla doctor`. With "warn" learning still works, and with "fail" it does not."""
 
     level: Literal["ok", "warn", "fail"]
@@ -184,7 +184,7 @@ class Adapter:
     # Installed in a checkout only by `sla init`, because these are edits to the user's own files.
     checkout_by_init: Callable[[Site], list[Insert]] = _nothing
     next_steps: Callable[[Site], list[str]] = _nothing
-    diagnose: Callable[[Site], Iterable[Finding]] = _nothing
+    diagnose: Callable[[Site], Iterable[DoctorFinding]] = _nothing
     # Globs for the agent's instruction files in a project.
     instruction_names: tuple[str, ...] = ()
     # The user-level instruction files that sla offers to import.
@@ -202,9 +202,9 @@ class Adapter:
         return any(map(programs.find, self.programs)) or self.folder().is_dir()
 
 
-def moved_by(variable: str, default: str) -> Path:
+def env_path(variable: str, default: str) -> Path:
     """Return the path in this variable, or else the default below the home folder."""
-    return Path(agent_files.moved_by(variable, default))
+    return Path(agent_files.env_path(variable, default))
 
 
 def posix_hook_command(agent: str, event: str) -> str:

@@ -10,7 +10,7 @@ from sla.runtime.protocol import Event
 def encode(agent: str, name: str, text: str = "", file: str = "", notice: str = "") -> bytes:
     """Return what the hook prints for the event `name`. If the agent cannot show a notice, its model is asked to."""
     hooks = agents.hooks(agent)
-    if notice and is_at_terminal(agent):
+    if notice and runs_as_plain_command(agent):
         return notice.encode() + b"\n"
     if notice and not hooks.NOTICE_KEY:
         text += "\n" + paths.template("pass-on.md", notice=notice)
@@ -20,14 +20,14 @@ def encode(agent: str, name: str, text: str = "", file: str = "", notice: str = 
     return protocol.encode(reply)
 
 
-def is_at_terminal(agent: str) -> bool:
+def runs_as_plain_command(agent: str) -> bool:
     """Whether the agent has no real hooks. It runs sla as a plain command, and shows the output only at its start."""
     return not agents.hooks(agent).READS_STDIN
 
 
 def reaches_user(agent: str, event: Event) -> bool:
     """Whether a person would see a notice in the reply to this event."""
-    if is_at_terminal(agent):
+    if runs_as_plain_command(agent):
         return event.kind == "start"
     return bool(event.prompt) and not event.scripted
 
@@ -42,6 +42,6 @@ def write_to_terminal(notice: str) -> bool:
     return True
 
 
-def stand_in_file() -> str:
-    """Return a placeholder for the context file. An agent that gets no file at its start calls no further hooks."""
+def placeholder_context_file() -> str:
+    """Return a file to name in a reply that has no context. An agent that gets none at first calls no more hooks."""
     return os.path.join(ASSETS, "templates", "no-such-file.md")

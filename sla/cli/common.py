@@ -22,7 +22,7 @@ from sla.store import persona, views
 from sla.store.store import Store
 
 # A command that only reads does not wait long for a writer.
-READER_PATIENCE_SECONDS = 5
+READER_TIMEOUT_SECONDS = 5
 
 # Gives a command the workspace of the working folder, as its first argument.
 pass_workspace = click.make_pass_decorator(Workspace, ensure=True)
@@ -77,9 +77,14 @@ def drain_if_needed(txn: Transaction, workspace: Workspace, folder: str = ".") -
 def current_location(workspace: Workspace, folder: str = ".") -> Location:
     """Locate the folder, after finishing any pending work. That work is skipped if the home is read-only or busy."""
     location = workspace.locate(folder)
-    is_behind = os.path.exists(paths.pending()) or location.needs_settling() or spool.waiting() or feeds.grown(location)
+    is_behind = (
+        os.path.exists(paths.pending_transaction())
+        or location.needs_settling()
+        or spool.waiting()
+        or feeds.grown(location)
+    )
     if os.path.isdir(paths.home()) and is_behind:
-        with suppress(SlaError), transaction.begin(workspace, READER_PATIENCE_SECONDS) as txn:
+        with suppress(SlaError), transaction.begin(workspace, READER_TIMEOUT_SECONDS) as txn:
             drain_if_needed(txn, workspace, folder)
         location = workspace.locate(folder)
     return location
@@ -127,7 +132,7 @@ def reading(workspace: Workspace, *, quiet: bool = False) -> Store:
     store = Store(current_location(workspace))
     with suppress(SlaError, OSError):
         if views.stale_indexes(store):
-            with transaction.begin(workspace, READER_PATIENCE_SECONDS) as txn:
+            with transaction.begin(workspace, READER_TIMEOUT_SECONDS) as txn:
                 store.refresh()
                 views.publish(txn, store, all_projects=True)
         else:

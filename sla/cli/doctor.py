@@ -8,7 +8,7 @@ from dataclasses import asdict
 import click
 
 from sla import agents
-from sla.agents.declarations import Finding
+from sla.agents.declarations import DoctorFinding
 from sla.cli import profile_status, sync_status
 from sla.cli.common import json_option, pass_workspace, print_json, problems, reading
 from sla.core import config
@@ -40,7 +40,7 @@ def doctor(workspace: Workspace, as_json: bool) -> None:
     try:
         findings = _examine(reading(workspace, quiet=True))
     except DamagedRegistryError as error:
-        findings = [("sla", Finding("fail", error.cause, error.fix))]
+        findings = [("sla", DoctorFinding("fail", error.cause, error.fix))]
     is_healthy = all(finding.level != "fail" for _, finding in findings)
     if as_json:
         rows = [{"agent": subject, **asdict(finding)} for subject, finding in findings]
@@ -51,7 +51,7 @@ def doctor(workspace: Workspace, as_json: bool) -> None:
     sys.exit(0 if is_healthy else 1)
 
 
-def _print_finding(subject: str, finding: Finding) -> None:
+def _print_finding(subject: str, finding: DoctorFinding) -> None:
     level = click.style(finding.level.ljust(6), fg=_COLOURS[finding.level])
     title = "sla" if subject == "sla" else agents.adapter(subject).title
     click.echo(f"{level}{title}: {finding.message}")
@@ -59,32 +59,32 @@ def _print_finding(subject: str, finding: Finding) -> None:
         click.echo(f"      Fix: {finding.fix}")
 
 
-def _examine(store: Store) -> list[tuple[str, Finding]]:
+def _examine(store: Store) -> list[tuple[str, DoctorFinding]]:
     """Run every check. Each finding comes with its subject, which is an agent's name or "sla"."""
     location = store.location
     if location.registry.is_missing and os.path.exists(paths.home("hook")):
         message = f"{location.registry.path} is missing and there is no copy, so no project is enrolled."
         fix = "Set your folder rules again, and run `sla init` in each project, then `sla pause` where it was paused."
-        return [("sla", Finding("fail", message, fix))]
+        return [("sla", DoctorFinding("fail", message, fix))]
     if not location.agents:
-        return [("sla", Finding("fail", "This project is not enrolled.", "Run `sla init` here."))]
+        return [("sla", DoctorFinding("fail", "This project is not enrolled.", "Run `sla init` here."))]
     general = [*checks.examine_machine(location), *_examine_store(store)]
     findings = [(agent, finding) for agent in location.agents for finding in checks.examine_agent(location, agent)]
     return findings + [("sla", finding) for finding in general]
 
 
-def _examine_store(store: Store) -> Iterator[Finding]:
+def _examine_store(store: Store) -> Iterator[DoctorFinding]:
     if store.location.is_paused:
-        yield Finding("warn", "Learning is paused in this project.", "Run `sla resume`.")
+        yield DoctorFinding("warn", "Learning is paused in this project.", "Run `sla resume`.")
     yield from profile_status.findings(store.location)
     for path, problem in problems(store):
-        yield Finding("warn", f"{path}: {problem}.", "Edit that file.")
+        yield DoctorFinding("warn", f"{path}: {problem}.", "Edit that file.")
     for scope in store.scopes:
-        if not scope.boundary and views.stray_lines(scope):
+        if not scope.is_team and views.stray_lines(scope):
             message = f"{scope.index} is generated, and the lines typed into it are not loaded."
-            yield Finding("warn", message, "Save each with `sla remember`, then delete it there.")
+            yield DoctorFinding("warn", message, "Save each with `sla remember`, then delete it there.")
     for path in storage.unreadable(store.profile):
-        yield Finding("warn", f"{path} is not a readable proposal.", "Correct or delete that file.")
+        yield DoctorFinding("warn", f"{path} is not a readable proposal.", "Correct or delete that file.")
     try:
         # Reading a setting raises an error if its value is invalid.
         for key in config.SETTINGS:
@@ -93,4 +93,4 @@ def _examine_store(store: Store) -> Iterator[Finding]:
         yield from schedule.findings(store.workspace)
         yield from sync_status.findings(store.workspace)
     except SlaError as error:
-        yield Finding("fail", str(error))
+        yield DoctorFinding("fail", str(error))

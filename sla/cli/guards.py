@@ -327,7 +327,7 @@ def test(workspace: Workspace, line: str | None, command: str, path: str, text: 
 def _with_team(location: Location) -> Store:
     """The store with the team scope, even where nothing is enrolled, as in CI. That is safe, as a check only reads."""
     store = Store(location)
-    if not any(scope.boundary for scope in store.scopes):
+    if not any(scope.is_team for scope in store.scopes):
         store.scopes.insert(-1, team_in(location.root))
     return store
 
@@ -371,7 +371,7 @@ def _applies_to_commits(each: Guard, location: Location) -> bool:
         return False
     state = _state(each, location)
     # A team's guard needs no approval here, because running the check is consent enough.
-    return state == "on" or (state == "waiting" and bool(each.scope.boundary))
+    return state == "on" or (state == "waiting" and each.scope.is_team)
 
 
 def _range_from_pre_commit() -> str:

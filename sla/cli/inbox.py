@@ -143,7 +143,7 @@ def show(workspace: Workspace, id: str, redacted: bool, as_json: bool) -> None:
     location = current_location(workspace)
     item = items.find(location, id)
     text = prompt.readable(item) if redacted else item.text
-    drawn = candidates.drawn_from(location, item)
+    drawn = candidates.proposals_from(location, item)
     if as_json:
         print_json({**item.to_json(workspace.profile), "text": text, "candidates": [each.id for each in drawn]})
         return
@@ -239,7 +239,7 @@ def propose(
         with writing(workspace) as (txn, store):
             fields = {"text": rule, "why": why, "quote": quote}
             target = targets.named(location, target or "memory")
-            filed = [candidates.by_hand(txn, store, items.find(location, id), fields, target)]
+            filed = [candidates.propose_by_hand(txn, store, items.find(location, id), fields, target)]
     elif id:
         filed = _ask_model(location, [items.find(location, id)])
     else:
@@ -270,7 +270,7 @@ def _ask_model(location: Location, notes: list[Item]) -> list[Proposal]:
     for item in notes:
         model = candidates.choose_runner(location)
         click.echo(f"Asking {model.title} about {item.id}…", err=True)
-        result = candidates.by_model(location.workspace, location, item, model)
+        result = candidates.propose_with_model(location.workspace, location, item, model)
         for reason in result.skipped:
             click.echo(f"Left out: {printable(reason)}", err=True)
         for proposal in result.filed:
@@ -294,7 +294,7 @@ def accept(workspace: Workspace, id: str | None, target: str | None) -> None:
     location = current_location(workspace)
     found = [each for each in prompt.earlier(location) if id in (None, each.id)]
     if id and not found:
-        found = candidates.drawn_from(location, items.find(location, id))
+        found = candidates.proposals_from(location, items.find(location, id))
     waiting = [each for each in found if each.is_waiting]
     if not waiting:
         click.echo("No candidate waits. `sla inbox propose` draws them from the notes.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from sla.agents.declarations import Finding
+from sla.agents.declarations import DoctorFinding
 from sla.cli.common import warn
 from sla.core import profiles
 from sla.core.projects import Location
@@ -49,9 +49,9 @@ def status_lines(report: dict[str, Any]) -> list[str]:
     return [f"{report['name']} ({REASONS[report['chosen_by']]})", *report["overruled"]]
 
 
-def findings(location: Location) -> Iterator[Finding]:
+def findings(location: Location) -> Iterator[DoctorFinding]:
     for message in _overruled(location):
-        yield Finding("warn", message, "If the project belongs there, run `sla profile use NAME` here.")
+        yield DoctorFinding("warn", message, "If the project belongs there, run `sla profile use NAME` here.")
 
 
 def announce(location: Location) -> None:

@@ -14,7 +14,7 @@ from sla.core.project_entry import Project
 from sla.core.workspace import Workspace
 from sla.report import terminal
 from sla.report.figures import Figures
-from sla.report.log import Log
+from sla.report.log import ReportLogs
 from sla.review import runs
 from sla.runtime import files, paths
 from sla.runtime.paths import Profile
@@ -90,12 +90,12 @@ def _check_may_overwrite(path: str) -> None:
         raise SlaError(f"{path} already exists and is not a report, so it was not replaced. Name another file.")
 
 
-def _current_log(workspace: Workspace) -> Log:
+def _current_log(workspace: Workspace) -> ReportLogs:
     """Read the logs, after adding what only the transcripts show: uses of skills, and some scripted runs."""
     if not os.path.isdir(paths.home()):
-        return Log(workspace.profile)
+        return ReportLogs(workspace.profile)
     with runs.indexed(workspace, lambda message: None) as history:
-        log = Log(workspace.profile)
+        log = ReportLogs(workspace.profile)
         with suppress(SlaError, sqlite3.Error):
             if history:
                 log.note_scripted(history)

@@ -17,7 +17,7 @@ from sla.core.workspace import Workspace
 from sla.runtime import ids, paths
 
 # If another command updates the index for longer than this, the search uses what has been indexed so far.
-_PATIENCE_SECONDS = 20
+_TIMEOUT_SECONDS = 20
 
 
 @click.command(context_settings=FREE_TEXT)
@@ -32,7 +32,7 @@ def search(
 ) -> None:
     """Search past conversations with all agents, in all projects of this profile.
 
-    A message must have every word, in any form. Words in double quotes must stand side by side.
+    A message must have every word, with any ending. Words in double quotes must stand side by side.
 
     \b
     Example:
@@ -46,7 +46,7 @@ def search(
     if here and not location.agents:
         raise SlaError("This project is not enrolled. Run `sla init` here, or leave out --here.")
     with History(workspace) as history:
-        for problem in history.update(_PATIENCE_SECONDS):
+        for problem in history.update(_TIMEOUT_SECONDS):
             warn(clean_line(f"{paths.tilde(problem.path)} was not read: {problem.reason}."))
         project = location.register().id if here else ""
         registry = location.registry  # It now has this project, even if the stored one does not.

@@ -163,7 +163,7 @@ def _welcome(plan: InstallPlan, wanted: InitOptions, *, ask: bool) -> None:
     click.echo(
         '  Correct an agent: "no, we use pnpm here". Then run `sla list`, or ask another agent to add a package.'
     )
-    click.echo("  `sla doctor` tests the wiring.")
+    click.echo("  `sla doctor` tests the hooks.")
 
 
 @click.command()
@@ -201,7 +201,7 @@ def uninstall(
     ]
     if remaining:
         names = ", ".join(dict.fromkeys(remaining))
-        click.echo(f"User-level wiring stays for {names}. `sla uninstall --all` covers every project.")
+        click.echo(f"User-level entries stay for {names}. `sla uninstall --all` covers every project.")
 
 
 @dataclass

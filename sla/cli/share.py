@@ -53,7 +53,7 @@ def share(workspace: Workspace, id: str | None, with_pointer: bool, as_json: boo
     with writing(workspace) as (txn, store):
         location = store.location
         had_facts = _count_team_facts(store) > 0
-        if with_pointer and not pointer.candidates(location):
+        if with_pointer and not pointer.shared_files(location):
             raise SlaError(
                 "This project has no instruction file for the team, such as AGENTS.md, and sla creates none. "
                 "Write one, or leave out --pointer."
@@ -90,9 +90,9 @@ def _share(txn: Transaction, store: Store, id: str) -> Shared:
 
 def _add_pointer(txn: Transaction, store: Store) -> list[str]:
     """Add the pointer to the instruction files that lack it, and return their paths."""
-    wanted = pointer.lacking(store.location)
+    wanted = pointer.files_that_need_it(store.location)
     if wanted:
-        changes.apply(txn, store, pointer.adding(store.location, wanted))
+        changes.apply(txn, store, pointer.plan(store.location, wanted))
     for path in wanted:
         for note in targets.cut_off_notes(store.location, path, os.path.getsize(path)):
             warn(printable(note))
@@ -118,7 +118,7 @@ def _named(files: list[str], location: Location) -> str:
 
 
 def _offer_pointer(location: Location, *, ask: bool) -> None:
-    wanted = pointer.lacking(location)
+    wanted = pointer.files_that_need_it(location)
     if not wanted:
         return
     click.echo(f"  A short pointer in {_named(wanted, location)} would lead agents without sla to the team's facts.")

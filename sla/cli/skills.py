@@ -11,7 +11,7 @@ from sla import agents
 from sla.agents.history.index import History
 from sla.cli import editor, streams
 from sla.cli.common import (
-    READER_PATIENCE_SECONDS,
+    READER_TIMEOUT_SECONDS,
     has_terminal,
     json_option,
     pass_workspace,
@@ -60,8 +60,8 @@ def _catch_up_on_uses(workspace: Workspace) -> None:
     """Count the uses of skills in new transcripts. If the home is read-only or busy, the earlier counts stay."""
     if os.access(workspace.profile.folder, os.W_OK):
         with suppress(SlaError, OSError), History(workspace) as history:
-            history.update(READER_PATIENCE_SECONDS)
-            usage.record(workspace, history)
+            history.update(READER_TIMEOUT_SECONDS)
+            usage.record_from_history(workspace, history)
 
 
 def _obstacle(profile: Profile, found: Skill) -> str:
@@ -190,7 +190,7 @@ def _count_use(found: Skill, location: Location) -> None:
     project = location.project.id if location.project else ""
     # If a sandbox has made the home read-only, this use is counted later from the transcript.
     with suppress(SlaError, OSError):
-        usage.note(location.workspace, found, project, origin.agent, origin.conversation)
+        usage.record_one(location.workspace, found, project, origin.agent, origin.conversation)
 
 
 @skill.command()

@@ -43,7 +43,7 @@ def status(workspace: Workspace, as_json: bool) -> None:
     sections = {
         "Project": [_project_line(report)],
         "Profile": profile_status.status_lines(report["profile"]),
-        "Wired": [_agent_line(agent) for agent in report["agents"]],
+        "Agents": [_agent_line(agent) for agent in report["agents"]],
         "Learned": _learned_lines(report),
         "Held": [_held_line(report["held"])],
         "Team": team_status.status_lines(report["team"]),
@@ -124,7 +124,7 @@ def _project_line(report: Json) -> str:
 def _agent_line(agent: Json) -> str:
     title = agents.adapter(agent["name"]).title
     if not agent["wired"]:
-        return f"{title}  (not wired: run `sla doctor`)"
+        return f"{title}  (not set up: run `sla doctor`)"
     if agent["notes"]:
         return f"{title}  (needs attention: run `sla doctor`)"
     return title

@@ -4,7 +4,7 @@ import time
 from dataclasses import asdict
 from typing import Any
 
-from sla.agents.declarations import Finding
+from sla.agents.declarations import DoctorFinding
 from sla.core.errors import SlaError
 from sla.core.wording import plural
 from sla.core.workspace import Workspace
@@ -68,18 +68,18 @@ def local_only_lines(project_names: list[str]) -> list[str]:
     return [f"Not synced until they have a git remote: {', '.join(project_names)}."]
 
 
-def findings(workspace: Workspace) -> list[Finding]:
+def findings(workspace: Workspace) -> list[DoctorFinding]:
     state = status_data(workspace)
     if not state["enabled"]:
         return []
     is_stale = state["last_sync"] < ids.timestamp(time.time() - STALE_SECONDS)
     if state["last_error"] and (is_stale or not state["offline"]):
-        found = [Finding("warn", f"The last sync failed. {state['last_error']}", "Run `sla sync`.")]
+        found = [DoctorFinding("warn", f"The last sync failed. {state['last_error']}", "Run `sla sync`.")]
     elif state["last_sync"]:
-        found = [Finding("ok", f"The last sync was at {state['last_sync']}.")]
+        found = [DoctorFinding("ok", f"The last sync was at {state['last_sync']}.")]
     else:
-        found = [Finding("ok", "There has been no sync yet.")]
-    found += [Finding("warn", line) for line in decision_lines(state["conflicts"], state["undone"])]
+        found = [DoctorFinding("ok", "There has been no sync yet.")]
+    found += [DoctorFinding("warn", line) for line in decision_lines(state["conflicts"], state["undone"])]
     if state["keeps_purged"]:
-        found.append(Finding("warn", report.KEEPS_PURGED))
+        found.append(DoctorFinding("warn", report.KEEPS_PURGED))
     return found

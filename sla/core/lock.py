@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from sla.core.errors import BusyError, DiskError, ReadOnlyError
 from sla.runtime import files, paths
 
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 
 
 @contextmanager
-def held(patience: float = PATIENCE_SECONDS, name: str = "lock") -> Iterator[None]:
-    """Hold the lock of this name in sla's home, waiting at most `patience` seconds for it.
+def held(timeout: float = TIMEOUT_SECONDS, name: str = "lock") -> Iterator[None]:
+    """Hold the lock of this name in sla's home, waiting at most `timeout` seconds for it.
 
     The default name is the store's lock, which `transaction.begin` takes.
     """
@@ -27,11 +27,11 @@ def held(patience: float = PATIENCE_SECONDS, name: str = "lock") -> Iterator[Non
             raise ReadOnlyError(paths.home(), error) from error
         raise DiskError(paths.home(), error) from error
     try:
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + timeout
         pause = 0.002
         while not files.try_lock(descriptor):
             if time.monotonic() > deadline:
-                raise BusyError(f"Another sla command has held {path} for {patience:g} seconds. End it and try again.")
+                raise BusyError(f"Another sla command has held {path} for {timeout:g} seconds. End it and try again.")
             time.sleep(pause)
             pause = min(pause * 1.5, 0.1)
         yield

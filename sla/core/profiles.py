@@ -105,17 +105,17 @@ def is_stray(profile: Profile, conversation: str) -> bool:
     return os.path.exists(profile.path(_mark("strays", conversation)))
 
 
-def note_homeless(profile: Profile, conversation: str) -> None:
+def note_outside_project(profile: Profile, conversation: str) -> None:
     """Mark a conversation in the home folder as this profile's, since no project will tell later whose it was."""
     _note(profile, "homeless", conversation)
 
 
-def may_read(profile: Profile, conversation: str, *, is_homeless: bool) -> bool:
+def may_read(profile: Profile, conversation: str, *, has_no_project: bool) -> bool:
     """Whether the profile may read this conversation's transcript."""
     # A run with SLA_OFF binds no folder, so its mark may lie in another profile than the one that is bound later.
     if _profiles_with(os.path.relpath(off.mark(profile, conversation), profile.folder)):
         return False
-    if is_homeless:
+    if has_no_project:
         owners = _profiles_with(_mark("homeless", conversation)) or [paths.DEFAULT_PROFILE]
         if owners != [profile.name]:
             return False

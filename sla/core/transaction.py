@@ -125,9 +125,9 @@ class Transaction:
 
 
 @contextmanager
-def begin(workspace: Workspace, patience: float = lock.PATIENCE_SECONDS) -> Iterator[Transaction]:
+def begin(workspace: Workspace, timeout: float = lock.TIMEOUT_SECONDS) -> Iterator[Transaction]:
     """Take the lock, and roll back any commit that was interrupted. It cannot be nested: pass the transaction on."""
-    with lock.held(patience):
+    with lock.held(timeout):
         version.check()
         try:
             _roll_back(workspace)
@@ -151,7 +151,7 @@ def _through_links(write: Write) -> Write:
 def _apply(workspace: Workspace, writes: Sequence[Write], appends: Mapping[str, bytes]) -> None:
     targets = [write.path for write in writes if write.after is not None] + list(appends)
     tag = ids.new_id()
-    path = paths.pending()  # The file that is being written, for the error message.
+    path = paths.pending_transaction()  # The file that is being written, for the error message.
     pending = _Pending(
         tag=tag,
         writes=list(writes),
@@ -170,7 +170,7 @@ def _apply(workspace: Workspace, writes: Sequence[Write], appends: Mapping[str, 
         for path, data in appends.items():
             files.make_folders(os.path.dirname(path))
             files.append(path, data)
-        path = paths.pending()
+        path = paths.pending_transaction()
         os.unlink(path)
     except BaseException as error:
         try:
@@ -194,14 +194,14 @@ def _set(path: str, data: bytes | None, mode: int, tag: str, *, durable: bool = 
 
 def _roll_back(workspace: Workspace) -> None:
     """Undo the commit that `pending.json` describes, if there is one."""
-    files.remove(files.temporary_name(paths.pending(), "pending"))
-    if not os.path.exists(paths.pending()):
+    files.remove(files.temporary_name(paths.pending_transaction(), "pending"))
+    if not os.path.exists(paths.pending_transaction()):
         return
-    pending = _PENDING_FILE.read(paths.pending())
+    pending = _PENDING_FILE.read(paths.pending_transaction())
     if pending:
         _restore(pending)
         _drop_caches()
-        os.unlink(paths.pending())
+        os.unlink(paths.pending_transaction())
     else:
         _drop_caches()
         _set_aside(workspace)
@@ -214,11 +214,11 @@ def _set_aside(workspace: Workspace) -> None:
     """
     kept = workspace.log_profile.working_path("drafts", f"pending-{ids.new_id()}.json")
     files.make_folders(os.path.dirname(kept))
-    os.replace(paths.pending(), kept)
+    os.replace(paths.pending_transaction(), kept)
     error_log.record(
         workspace.log_profile,
         "recovery",
-        f"{paths.pending()} was damaged, so nothing was rolled back. It is kept as {kept}",
+        f"{paths.pending_transaction()} was damaged, so nothing was rolled back. It is kept as {kept}",
     )
 
 

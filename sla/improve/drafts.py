@@ -101,7 +101,7 @@ class ProposalDraft:
         if _may_hide_text(edit, "old") or _may_hide_text(edit, "new") or not (old.strip() or new.strip()):
             raise SlaError("an edit lacks its old or its new text")
         text = self._texts.get(document.name, text_of(files.read(document.path)))
-        is_team_file = any(each.boundary and paths.is_within(document.path, each.root) for each in self.store.scopes)
+        is_team_file = any(each.is_team and paths.is_within(document.path, each.root) for each in self.store.scopes)
         if is_team_file and new not in text:
             new = team_format.without_quotes(new, self.quotes)
         if not old.strip():
@@ -166,7 +166,7 @@ class ProposalDraft:
         save = Save.checked({**given, **{key: fact.texts(key) for key in ("triggers", "paths")}})
         if save.type == "user" and save.scope == "team":
             save = replace(save, scope="repo")
-        root = self.store.scope(save.scope).boundary
+        root = self.store.scope(save.scope).team_checkout
         if root:
             save = replace(save, **team_format.texts(vars(save), self.quotes, root))
         change = Change("")
@@ -192,14 +192,14 @@ class ProposalDraft:
         scope = self.store.scope(self._scope_of(skill))
         name = catalog.free_name(self.location, wanted_name)
         description = skill.text("description")
-        if scope.boundary:
+        if scope.is_team:
             description = team_format.without_quotes(description, self.quotes)
         text = spec.render(name, description, skill.text("body"), {"author": "sla", "id": ids.new_id()})
-        if scope.boundary:
-            text = team_format.skill_files({skills.MAIN: text}, self.quotes, scope.boundary)[skills.MAIN]
+        if scope.is_team:
+            text = team_format.skill_files({skills.MAIN: text}, self.quotes, scope.team_checkout)[skills.MAIN]
         sections = [text.rstrip("\n")]
         for source, passage in self._moved.pop(wanted_name, []):
-            sections.append(self._for_the_team(source, passage) if scope.boundary else passage)
+            sections.append(self._for_the_team(source, passage) if scope.is_team else passage)
         text = "\n\n".join(sections) + "\n"
         if _runs_code(text):
             raise SlaError("its new skill would run code by itself")
@@ -215,7 +215,7 @@ class ProposalDraft:
         return team_format.without_quotes(passage, self.quotes)
 
     def _scope_of(self, item: ImproveOperation) -> str:
-        """An unknown scope becomes the narrowest one, so that a model's mistake shares nothing."""
+        """The scope that the model named. An unknown one becomes the narrowest, so that a mistake shares nothing."""
         given = item.word("scope")
         return given if given in scopes.NAMES else self.store.scopes[0].name
 
@@ -262,7 +262,7 @@ def _may_hide_text(edit: ImproveOperation, key: str) -> bool:
 
 
 def _strictest_format(path: str, text: str) -> formats.Format:
-    """A JSON file without comments must stay without them, since its reader may not allow any."""
+    """The format to validate a file in. Plain JSON must stay plain, since its reader may not allow comments."""
     format = masking.format_of(path)
     with suppress(ParseError):
         if format == "jsonc" and formats.parse(text, "json") is not None:

@@ -48,7 +48,7 @@ class Planner:
         with History(self._workspace) as history:
             for problem in history.update():
                 self.coverage.error(problem.path, problem.reason)
-            usage.record(self._workspace, history)
+            usage.record_from_history(self._workspace, history)
             conversations = self._conversations(history)
             self._choose_projects(conversations)
             windows = self._choose_windows(history, conversations)

@@ -212,10 +212,10 @@ def _lock(profile: Profile) -> str:
 
 
 @contextmanager
-def run_lock(profile: Profile, patience: float = 1) -> Iterator[None]:
+def run_lock(profile: Profile, timeout: float = 1) -> Iterator[None]:
     with ExitStack() as stack:
         try:
-            stack.enter_context(lock.held(patience, _lock(profile)))
+            stack.enter_context(lock.held(timeout, _lock(profile)))
         except BusyError:
             raise BusyError("Another `sla improve` is running. `sla improve status --wait` follows it.") from None
         yield

@@ -190,7 +190,7 @@ class Setup:
 
     def _own_name(self, project: str, name: str, scope: scopes.Scope | None) -> str:
         """Returns a short name for a file in sla's home, or an empty string for a file that goes by its path."""
-        if not scope or scope.boundary:
+        if not scope or scope.is_team:
             return ""
         return f"sla:{self._names[project] if project else scope.name}/{name}"
 

@@ -41,7 +41,7 @@ def create(workspace: Workspace) -> None:
 
 
 def _initial_files(location: Location) -> list[transaction.Write]:
-    wanted = {scope.index: views.INDEX_HEADER + "\n" for scope in scopes.at(location) if not scope.boundary}
+    wanted = {scope.index: views.INDEX_HEADER + "\n" for scope in scopes.at(location) if not scope.is_team}
     if not os.path.isdir(location.profile.path("memory")):
         wanted[location.profile.path("SOUL.md")] = paths.template("SOUL.md")
     return [transaction.put(path, text) for path, text in wanted.items() if not os.path.lexists(path)]

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sla import agents
-from sla.agents.declarations import HOOK_TIMEOUT, Finding, Probe
+from sla.agents.declarations import HOOK_TIMEOUT, DoctorFinding, Probe
 from sla.core import error_log, off, outage, programs, transaction
 from sla.core.errors import SlaError
 from sla.core.projects import Location
@@ -42,7 +42,7 @@ def init_command(location: Location, agent: str) -> str:
     return f"sla init --global --agent {agent}"
 
 
-def examine_agent(location: Location, agent: str) -> Iterator[Finding]:
+def examine_agent(location: Location, agent: str) -> Iterator[DoctorFinding]:
     adapter = agents.adapter(agent)
     try:
         changed = outdated_files(location, agent)
@@ -51,11 +51,11 @@ def examine_agent(location: Location, agent: str) -> Iterator[Finding]:
         probes = adapter.probes(site)
     except SlaError as error:
         cause, _, fix = str(error).partition(" Nothing was written. ")
-        yield Finding("fail", cause, fix)
+        yield DoctorFinding("fail", cause, fix)
         return
     if changed:
         message = f"sla's entries are missing or out of date in {', '.join(map(paths.tilde, changed))}."
-        yield Finding("fail", message, f"Run `{init_command(location, agent)}` here.")
+        yield DoctorFinding("fail", message, f"Run `{init_command(location, agent)}` here.")
     yield from adapter_findings
     failures = []
     with _expected_fact(location, agent) as fact:
@@ -65,16 +65,16 @@ def examine_agent(location: Location, agent: str) -> Iterator[Finding]:
                 failures.append(failure)
     yield from _skill_delivery_findings(location, agent)
     if failures:
-        yield Finding(
+        yield DoctorFinding(
             "fail",
             " ".join(dict.fromkeys(failures)),
             f"Run `{init_command(location, agent)}`, then read {error_log.path(location.profile)}.",
         )
     elif probes and not changed:
-        yield Finding("ok", f"Ran {len({probe.event for probe in probes})} hooks, and a fact came back.")
+        yield DoctorFinding("ok", f"Ran {len({probe.event for probe in probes})} hooks, and a fact came back.")
 
 
-def _skill_delivery_findings(location: Location, agent: str) -> Iterator[Finding]:
+def _skill_delivery_findings(location: Location, agent: str) -> Iterator[DoctorFinding]:
     """Reports the skills that the agent still lacks after its hooks have run."""
     with transaction.begin(location.workspace) as txn:
         views.publish(txn, Store(location.workspace.locate(location.root), thorough=False))
@@ -83,13 +83,15 @@ def _skill_delivery_findings(location: Location, agent: str) -> Iterator[Finding
         stale = [path for path in layout.changes() if os.path.dirname(path) in folders]
     for (reader, name), (reason, fix) in layout.gaps.items():
         if reader == agent:
-            yield Finding("warn", f"It does not list sla's skill {name}: {reason}.", fix)
+            yield DoctorFinding("warn", f"It does not list sla's skill {name}: {reason}.", fix)
     if stale:
         message = f"sla cannot bring these skills up to date: {', '.join(map(paths.tilde, stale))}."
-        yield Finding("warn", message, f"Check that you may write there, and run `{init_command(location, agent)}`.")
+        yield DoctorFinding(
+            "warn", message, f"Check that you may write there, and run `{init_command(location, agent)}`."
+        )
 
 
-def _withheld_skill_findings(location: Location) -> Iterator[Finding]:
+def _withheld_skill_findings(location: Location) -> Iterator[DoctorFinding]:
     for skill in skill_lookup.at(location.profile, scopes.at(location)):
         obstacle = skill_files.obstacle(location.profile, skill, skill_files.contents(skill))
         if not obstacle:
@@ -98,7 +100,7 @@ def _withheld_skill_findings(location: Location) -> Iterator[Finding]:
             fix = f"Read it with `sla skill show {skill.name}`, then run `sla skill approve {skill.name}`."
         else:
             fix = f"Correct {paths.tilde(skill.folder)}."
-        yield Finding("warn", visible(f"No agent gets the skill {skill.name}: {obstacle}."), visible(fix))
+        yield DoctorFinding("warn", visible(f"No agent gets the skill {skill.name}: {obstacle}."), visible(fix))
 
 
 def is_test_fact(path: str) -> bool:
@@ -193,20 +195,20 @@ def _strings(value: object) -> list[str]:
     return [value] if isinstance(value, str) else []
 
 
-def examine_machine(location: Location) -> Iterator[Finding]:
+def examine_machine(location: Location) -> Iterator[DoctorFinding]:
     """The checks that concern no particular agent."""
     launcher = paths.home("hook")
     if not os.access(launcher, os.X_OK):
         fix = f"Run `chmod +x {shlex.quote(launcher)}`." if os.path.exists(launcher) else INIT_AGAIN
-        yield Finding("fail", f"{launcher} is missing or cannot be run.", fix)
+        yield DoctorFinding("fail", f"{launcher} is missing or cannot be run.", fix)
     elif _is_launcher_outdated(location):
         message = f"{launcher} is not the one that this sla writes, and may answer hooks differently."
-        yield Finding("warn", message, INIT_AGAIN)
+        yield DoctorFinding("warn", message, INIT_AGAIN)
 
     write_error = outage.write_error(location.profile)
     if write_error:
         fix = "Make room on the disk, and check that you may write there."
-        yield Finding("fail", f"{write_error} Nothing is learned.", fix)
+        yield DoctorFinding("fail", f"{write_error} Nothing is learned.", fix)
 
     yield from environment_findings(location)
     yield from _withheld_skill_findings(location)
@@ -215,13 +217,13 @@ def examine_machine(location: Location) -> Iterator[Finding]:
     inactive = [guard for guard in guards if not guard.is_readable or guard_state.waits(guard, location)]
     if inactive:
         message = f"Guards that wait for your approval or cannot be read, and so are off: {len(inactive)}."
-        yield Finding("warn", message, "`sla guard list` says what each needs.")
+        yield DoctorFinding("warn", message, "`sla guard list` says what each needs.")
 
     errors = error_log.recent(location.profile)
     if errors:
         message = f"Errors in the last day: {len(errors)}. The latest: {errors[-1]}"
         fix = f"Read {error_log.path(location.profile)}, and delete it once the cause is gone."
-        yield Finding("warn", message, fix)
+        yield DoctorFinding("warn", message, fix)
 
 
 def _is_launcher_outdated(location: Location) -> bool:
@@ -230,20 +232,22 @@ def _is_launcher_outdated(location: Location) -> bool:
     return bool(plan.missing_inserts())
 
 
-def environment_findings(location: Location) -> Iterator[Finding]:
+def environment_findings(location: Location) -> Iterator[DoctorFinding]:
     """Checks PATH and sla's variables, which may differ for an agent that starts from a fresh login."""
     if any(agents.adapter(agent).runs_commands for agent in location.agents):
         folder = os.path.dirname(programs.find("sla") or shutil.which(sys.argv[0]) or sys.executable)
         fix = f'Add `export PATH={shlex.quote(folder)}:"$PATH"` to your login profile, such as ~/.profile.'
         if not programs.find("sla"):
-            yield Finding("fail", "`sla` is not on the PATH, so no model can save.", fix)
+            yield DoctorFinding("fail", "`sla` is not on the PATH, so no model can save.", fix)
         elif _is_missing_in_login_shell():
-            yield Finding("warn", "`sla` is not on a login shell's PATH, and some agents run commands in one.", fix)
+            yield DoctorFinding(
+                "warn", "`sla` is not on a login shell's PATH, and some agents run commands in one.", fix
+            )
     if off.is_off():
-        yield Finding("warn", "SLA_OFF is set, so agents that start from this shell get no memory.", "Unset it.")
+        yield DoctorFinding("warn", "SLA_OFF is set, so agents that start from this shell get no memory.", "Unset it.")
     if paths.home() != os.path.join(paths.user_home(), ".sla"):
         message = "SLA_HOME is set. An agent that starts without it finds no memory, and says nothing."
-        yield Finding("warn", message, "Export it in your login profile.")
+        yield DoctorFinding("warn", message, "Export it in your login profile.")
 
 
 def _is_missing_in_login_shell() -> bool:

@@ -49,11 +49,11 @@ def _notices(agent: str) -> list[_Notice]:
     found = []
     hooks = agents.hooks(agent)
     for event, kind in hooks.EVENTS.items():
-        if kind == "prompt" or replies.is_at_terminal(agent):
+        if kind == "prompt" or replies.runs_as_plain_command(agent):
             reply = replies.encode(agent, event, notice=outage.LAUNCHER_NOTICE).decode().strip()
             found.append(_Notice(agent, event, reply, to_terminal=kind == "turn-end"))
         elif kind == "start" and hooks.CHANNEL == "named-file":
-            reply = replies.encode(agent, event, file=replies.stand_in_file()).decode().strip()
+            reply = replies.encode(agent, event, file=replies.placeholder_context_file()).decode().strip()
             found.append(_Notice(agent, event, reply, tells=False))
     return found
 

@@ -52,7 +52,7 @@ def _statements_of(store: Store, fact: Fact) -> list[_Statement]:
         is_by_user = bool(source.get("quote") or source.get("by") or not source.get("agent"))
         statements.append(_Statement(int(event.time), event.number, is_by_user, entry))
     # A team fact's file also changes with a pull, so its time shows nothing.
-    if not fact.scope.boundary and _was_edited_by_hand(fact, list(entries.values())):
+    if not fact.scope.is_team and _was_edited_by_hand(fact, list(entries.values())):
         statements.append(_Statement(os.path.getmtime(fact.path), event_number=0, is_by_user=True))
     return [statement for statement in statements if statement.is_by_user] or statements
 

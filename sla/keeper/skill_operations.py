@@ -24,7 +24,7 @@ def tighten(batch: FactBatch, operation: KeeperOperation) -> KeeperDecision:
     if not scope or not 0 < persona.size(text) <= persona.BUDGET:
         raise SlaError("the persona is not over its budget, or the new one still is")
     old = persona.source(scope)
-    doubt = "git tracks it" if scope.boundary else rewrite_doubt(text, old)
+    doubt = "git tracks it" if scope.is_team else rewrite_doubt(text, old)
     if not doubt and term_overlap(persona.spoken(old), text) < 0.4:
         doubt = "it leaves out much of the old one"
     reason = f"The {scope.name} persona had {persona.size(old):,} bytes, and agents get only {persona.BUDGET:,}."

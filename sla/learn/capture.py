@@ -24,15 +24,17 @@ class Captured:
     has_failed: bool = False
 
 
-def take(location: Location, agent: str, event: Event, text: str) -> Captured:
+def store_prompt(location: Location, agent: str, event: Event, text: str) -> Captured:
     """Queue the prompt for review. If it starts with `remember:`, also spool the rest of it to be saved."""
     captured = Captured()
     said = trim(text)
     try:
         captured.turn = turns.add_prompt(location.profile, location.register().id, location.root, agent, event, said)
-        if 0 < len(turns.dictated(text)) <= MAX_CHARACTERS:
+        if 0 < len(turns.remember_text(text)) <= MAX_CHARACTERS:
             job = {"id": ids.new_id(), "folder": location.root, "agent": agent, "conversation": event.conversation}
-            captured.save = spool.add(location.profile, {**job, "save": {"text": turns.dictated(said), "quote": said}})
+            captured.save = spool.add(
+                location.profile, {**job, "save": {"text": turns.remember_text(said), "quote": said}}
+            )
     except OSError as error:  # A full disk must not cost the model its context too.
         error_log.record(location.profile, "queueing a turn", error)
         captured.has_failed = True
@@ -41,18 +43,18 @@ def take(location: Location, agent: str, event: Event, text: str) -> Captured:
 
 def reminder(text: str, captured: Captured) -> str:
     """The line that the hook adds to a prompt: what became of a `remember:`, or else a reminder to save lessons."""
-    dictated = turns.dictated(text)
-    if not dictated:
+    to_remember = turns.remember_text(text)
+    if not to_remember:
         return turns.reminder(text)
     # A model that hears "saved" leaves the rule alone, so it must be true.
-    if len(dictated) > MAX_CHARACTERS:
+    if len(to_remember) > MAX_CHARACTERS:
         return turns.reminders()["too-long"]
     return turns.reminders()["rule" if captured.has_failed else _how_saved(text)]
 
 
 def _how_saved(text: str) -> str:
     """The name of the reminder for a spooled `remember:` prompt, which depends on whether secrets were masked."""
-    stored = turns.dictated(trim(text))
+    stored = turns.remember_text(trim(text))
     if stored.count(MASK) <= text.count(MASK):
         return "saved"
     return "masked" if any(character.isalnum() for character in stored.replace(MASK, "")) else "only-secret"

@@ -27,7 +27,7 @@ from sla.store.store import Store
 
 @dataclass
 class _SpooledJob:
-    """A sandboxed model may have written the file, so `save` and `profile` are checked where they are used."""
+    """A save that waits in the spool. A model may have written it, so `save` and `profile` are checked before use."""
 
     id: str
     folder: str
@@ -143,7 +143,7 @@ def _take_history(
         if profiles.is_stray(location.profile, item.conversation):
             continue
         if not location.can_be_project:
-            profiles.note_homeless(location.profile, item.conversation)
+            profiles.note_outside_project(location.profile, item.conversation)
         save = item.save
         if item.text:
             turns.add(
@@ -157,7 +157,7 @@ def _take_history(
                 scripted=item.scripted,
             )
             delivery_log.note_file(location.profile, location.register().id, item.conversation, *in_view)
-            dictated = turns.dictated(item.text)
-            save = {"text": dictated, "quote": item.text} if dictated else None
+            to_remember = turns.remember_text(item.text)
+            save = {"text": to_remember, "quote": item.text} if to_remember else None
         if save is not None:
             _take_save(txn, location, save, Origin(agent, item.conversation), ids.new_id())

@@ -150,10 +150,10 @@ class Import:
         note = self._cleaned(note)
         team_id = self._id_in_team(note)
         scope = self._scope_for(is_personal=note.is_personal)
-        if scope.boundary and note.type == "user":
+        if scope.is_team and note.type == "user":
             scope = self._store.scope("repo")
-        elif scope.boundary:
-            for_team = team_format.texts(vars(note), [], scope.boundary)
+        elif scope.is_team:
+            for_team = team_format.texts(vars(note), [], scope.team_checkout)
             note = replace(note, **for_team, name="", description="", original="")
         if not (self._is_new(note) or (even_if_retired and not self._store.stating(note.text))):
             return None
@@ -180,7 +180,7 @@ class Import:
         id = ids.new_id()
         kind = note.type or "project"
         name = fact_file.slug(clean(note.name) or note.title or note.text).removeprefix(f"{kind}-")
-        if scope.boundary or name in self._names or os.path.lexists(os.path.join(scope.facts, f"{kind}_{name}.md")):
+        if scope.is_team or name in self._names or os.path.lexists(os.path.join(scope.facts, f"{kind}_{name}.md")):
             name = f"{name}-{id}"
         metadata = {
             "id": id,
@@ -275,7 +275,7 @@ def _skill_problem(skill: Skill, scope: Scope) -> str | None:
     credential = skill_files.credential_in(skill.files)
     if credential:
         return credential
-    if scope.boundary and any(team_format.names_home(encoding.lenient_text(data)) for data in skill.files.values()):
+    if scope.is_team and any(team_format.names_home(encoding.lenient_text(data)) for data in skill.files.values()):
         return "holds a path in your home folder, which sla does not share"
     return None
 

@@ -41,8 +41,8 @@ def _in_facts(profile: Profile, purged: Purged) -> Iterator[str]:
     any_part = Phrases(found.texts)
     clean = set()
     for fact in found.others:
-        if fact.scope.boundary:
-            is_in_reach = fact.scope.boundary in checkouts
+        if fact.scope.is_team:
+            is_in_reach = fact.scope.team_checkout in checkouts
         else:
             is_in_reach = found.reaches(fact.scope.owner)
         if not is_in_reach:
@@ -91,7 +91,7 @@ def _in_checkouts(purged: Purged) -> Iterator[str]:
 
 def _in_git(purged: Purged) -> Iterator[str]:
     for fact in purged.lineage.versions:
-        if fact.scope.boundary and git.may_have_copy(fact.path):
+        if fact.scope.is_team and git.may_have_copy(fact.path):
             yield f"git's history of {paths.tilde(fact.path)}, and every clone that has it"
 
 

@@ -219,7 +219,7 @@ class _Search:
 
     def _is_member(self, fact: Fact) -> bool:
         # A team file without an id gets one from its name, so an unrelated file in another repository can share it.
-        is_in_other_project = fact.scope.boundary and not self.found.reaches(self._records.project_of(fact))
+        is_in_other_project = fact.scope.is_team and not self.found.reaches(self._records.project_of(fact))
         return fact.id in self.found.ids and not is_in_other_project
 
     def _collect(self) -> None:

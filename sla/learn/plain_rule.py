@@ -47,18 +47,18 @@ def is_stated(save: Save, target: Fact | None, turn: str, *, is_everywhere: bool
         return False
     if _THIS_TIME.search(turn):
         return False
-    dictated = turns.dictated(turn)
-    normalized = _SWITCH.sub(r"we use \2 instead of \1", dictated or turn)
+    to_remember = turns.remember_text(turn)
+    normalized = _SWITCH.sub(r"we use \2 instead of \1", to_remember or turn)
     candidates = list(passages.standing_alone(normalized))
-    if dictated:
-        candidates.append((dictated, dictated))
+    if to_remember:
+        candidates.append((to_remember, to_remember))
     for said, context in candidates:
         context = tokens.LITERAL.sub(_drop_quoted_cue, context)
         is_for_all = bool(_ALL_PROJECTS.search(context))
         if is_everywhere and not is_for_all and (_THIS_PROJECT.search(turn) or _POINTER.search(said)):
             continue
         # "Skip the tests" is an order for one task, not a lasting rule.
-        is_lasting = bool(dictated or is_for_all or _ANNOUNCED.search(context) or _ABSOLUTE.match(gist.bare(said)))
+        is_lasting = bool(to_remember or is_for_all or _ANNOUNCED.search(context) or _ABSOLUTE.match(gist.bare(said)))
         if _passage_states(said, context, save, target, is_lasting=is_lasting):
             return True
     return False

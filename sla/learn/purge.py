@@ -147,7 +147,7 @@ def _erase_turn(profile: Profile, path: str, found: Lineage, wanted: Phrases) ->
     if others == phrases.sentences(turn["text"]):
         return
     rest = [each for each in others if MASK not in each and not wanted.terms & phrases.rare_terms(each)]
-    if phrases.words_of(" ".join(rest)) and not turns.dictated(turn["text"]):
+    if phrases.words_of(" ".join(rest)) and not turns.remember_text(turn["text"]):
         state = os.path.basename(os.path.dirname(path))
         turns.write(profile, {**wanted.masked_json(turn), "id": ids.new_id(), "text": "\n".join(rest)}, state)
     files.remove(path)

@@ -61,7 +61,7 @@ def due_for_draft(location: Location, history: History | None) -> list[Observati
 
 
 def _recount(txn: Transaction, workspace: Workspace, observation: Observation, history: History | None) -> None:
-    """A conversation may have grown long enough to count since it was recorded, or have turned out to be a fork."""
+    """Counts the conversations again, since one may have grown long enough to count, or turned out to be a fork."""
     settings = workspace.settings
     if len(observation.evidence) < settings.number("skills.repeats") and settings.number("skills.min_turns") < 2:
         return

@@ -38,7 +38,7 @@ def is_running() -> bool:
 
 @contextmanager
 def model_lock(
-    workspace: Workspace, on_wait: Callable[[], None] | None = None, patience: float = float("inf")
+    workspace: Workspace, on_wait: Callable[[], None] | None = None, timeout: float = float("inf")
 ) -> Iterator[None]:
     """Takes the lock for calling a model, after waiting for another process's calls. May be nested.
 
@@ -51,7 +51,7 @@ def model_lock(
         return
     if on_wait and is_running():
         on_wait()
-    with lock.held(patience, LOCK), purges.watching(workspace):
+    with lock.held(timeout, LOCK), purges.watching(workspace):
         workspace.job.holds_model_lock = True
         try:
             yield

@@ -38,11 +38,11 @@ def check_writable(path: str, root: str) -> None:
 
 def check_scope_writable(change: Change, scope: Scope) -> None:
     """Checks the writes that go into the repository, if this is the team scope."""
-    if not scope.boundary:
+    if not scope.is_team:
         return
     for _, write in change.writes:
-        if paths.is_within(write.path, scope.boundary) and not paths.is_within(write.path, paths.home()):
-            check_writable(write.path, scope.boundary)
+        if paths.is_within(write.path, scope.team_checkout) and not paths.is_within(write.path, paths.home()):
+            check_writable(write.path, scope.team_checkout)
 
 
 def _nearest_existing(path: str) -> str:

@@ -109,7 +109,7 @@ def deserialize(data: bytes) -> list[FileEdit]:
 
 
 def _stored_path(path: str) -> str:
-    """A path inside sla's home is stored relative to it, so that the home can be moved."""
+    """The path, made relative to sla's home if it is inside, so that the home can be moved."""
     if paths.is_within(path, paths.home()):
         return os.path.relpath(path, paths.home())
     return path

@@ -24,4 +24,4 @@ def on_current_fact(change: Change, store: Store, edit: FileEdit) -> FileEdit:
     else:
         return edit  # The rule itself has changed, so the user must look again.
     guard_edits.approve_edit(change, store.location, fact, source, added)
-    return FileEdit(fact.path, fact.scope.boundary or edit.root, files.read(fact.path), source, fact.id)
+    return FileEdit(fact.path, fact.scope.team_checkout or edit.root, files.read(fact.path), source, fact.id)

@@ -56,9 +56,9 @@ class SkillPayload(Payload):
             self._rename(proposal, free_name)
 
         scope = store.scope(target)
-        if scope.boundary:
+        if scope.is_team:
             quotes = [each.quote for each in proposal.evidence]
-            self.files = team_format.skill_files(self.files, quotes, scope.boundary)
+            self.files = team_format.skill_files(self.files, quotes, scope.team_checkout)
         proposal.target = target
         proposal.scope = target
         proposal.diff = "\n".join(self.diffs())

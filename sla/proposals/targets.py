@@ -67,7 +67,7 @@ def file_of(location: Location, target: str) -> tuple[str, str]:
         name = target.removeprefix(SKILL)
         for scope in scopes.at(location):
             if name in dict(skill_lookup.described(location.profile, [scope])):
-                return os.path.join(scope.root, "skills", name, "SKILL.md"), scope.boundary or scope.root
+                return os.path.join(scope.root, "skills", name, "SKILL.md"), scope.team_checkout or scope.root
         raise SlaError(
             f"There is no {target!r} here. `sla skill list` shows the skills, and `sla skill new` makes one."
         )
@@ -84,7 +84,7 @@ def file_of(location: Location, target: str) -> tuple[str, str]:
 
 
 def is_inside(path: str, root: str) -> bool:
-    return paths.is_among_files(os.path.realpath(path), os.path.realpath(root))
+    return paths.is_in_work_tree(os.path.realpath(path), os.path.realpath(root))
 
 
 def check_inside(path: str, root: str) -> None:

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Literal
 
-from sla.report.log import Log, LoggedEvent, LoggedTurn
+from sla.report.log import LoggedEvent, LoggedTurn, ReportLogs
 
 TEACHING = ("taught", "reinforced")
 _REVIEW = "review"
@@ -41,7 +41,7 @@ class _Save:
 class Corrections:
     """Classifies the events of a log. `imports` has the ids of the changes that imported facts."""
 
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: ReportLogs) -> None:
         self._log = log
         self._merged_into = {event.merged: event.fact for event in log.events if event.merged}
         self.imports = {event.change for event in log.events if event.origin}

@@ -15,7 +15,7 @@ from sla.core.wording import local_day
 from sla.proposals import storage
 from sla.report import guard_hint, weeks
 from sla.report.corrections import TEACHING, Corrections
-from sla.report.log import Log, LoggedEvent
+from sla.report.log import LoggedEvent, ReportLogs
 from sla.runtime.paths import Profile
 from sla.skills import catalog
 from sla.store import guard_state, journal
@@ -30,7 +30,7 @@ _MAX_QUOTE_CHARACTERS = 500
 class Figures:
     """The figures of one project, or of all projects if `project` is empty. `locations` has one for each project."""
 
-    def __init__(self, profile: Profile, log: Log, locations: list[Location], project: str) -> None:
+    def __init__(self, profile: Profile, log: ReportLogs, locations: list[Location], project: str) -> None:
         self._profile = profile
         self._log = log
         self._locations = locations

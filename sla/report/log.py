@@ -71,7 +71,7 @@ class Call:
     has_failed: bool
 
 
-class Log:
+class ReportLogs:
     """Both logs of this profile.
 
     `events` are oldest first, without those that were undone. `turns` and `deliveries` are grouped by conversation.

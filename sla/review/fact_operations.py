@@ -91,7 +91,7 @@ def retract(context: ReviewContext, operation: Operation) -> AppliedOperation:
         raise SlaError("the fact was changed while the review ran")
     change = Change(f"retract {fact.id}, which nothing the user said supports: {shorten(fact.rule, 100)}")
     # The fact may be a planted instruction, so it must not go to the team's archive, which git tracks.
-    archive = context.store.scope("repo").archive if fact.scope.boundary else fact.scope.archive
+    archive = context.store.scope("repo").archive if fact.scope.is_team else fact.scope.archive
     change.move(fact, archive, reason="Nothing that the user said supports it.")
     change.note("forgotten", fact.id)
     context.commit(change, Citation(save.exchange, ""))

@@ -40,7 +40,7 @@ def guard(context: ReviewContext, operation: Operation) -> AppliedOperation:
     benefit, stopped = _replay(context, [Guard(each, fact.id, fact.paths, fact.scope) for each in wanted])
     said = Evidence(context.origin.conversation, citation.quote, context.origin.agent, ids.timestamp(citation.time))
     source = guard_edits.source_with(fact, [*fact.guards, *wanted])
-    edit = FileEdit(fact.path, fact.scope.boundary or paths.home(), files.read(fact.path), source, fact.id)
+    edit = FileEdit(fact.path, fact.scope.team_checkout or paths.home(), files.read(fact.path), source, fact.id)
     proposal = Proposal(
         kind="guard",
         title=f"Guard {'; '.join(wanted)} for: {shorten(fact.rule, 120)}",

@@ -59,7 +59,7 @@ def indexed(workspace: Workspace, warn: Warn) -> Iterator[History | None]:
             history = stack.enter_context(History(workspace))
             for problem in history.update():
                 warn(f"{paths.tilde(problem.path)} was not read: {problem.reason}")
-            usage.record(workspace, history)
+            usage.record_from_history(workspace, history)
         except (SlaError, OSError, sqlite3.Error) as error:
             warn(f"The transcripts were not read: {error}")
             yield None
@@ -133,12 +133,12 @@ def _background_lock(workspace: Workspace) -> Iterator[None]:
         # The running review may be another profile's, so one process per profile waits for it.
         with (
             lock.held(0, f"review-{workspace.profile.name}.lock"),
-            client.model_lock(workspace, patience=_QUEUE_SECONDS),
+            client.model_lock(workspace, timeout=_QUEUE_SECONDS),
         ):
             yield
     else:
         # `sla status` takes the lock for an instant, to see whether a review runs.
-        with client.model_lock(workspace, patience=0.2):
+        with client.model_lock(workspace, timeout=0.2):
             yield
 
 

@@ -97,7 +97,7 @@ def _can_be_retracted(store: Store, entry: Entry, fact: Fact) -> bool:
     """Whether the conversation's model created the fact on its own, and nobody has confirmed or edited it since."""
     if fact.pinned or fact.guarded:
         return False
-    if not entry.source.get("agent") or entry.source.get("by") or turns.dictated(entry.source.get("quote", "")):
+    if not entry.source.get("agent") or entry.source.get("by") or turns.remember_text(entry.source.get("quote", "")):
         return False
     kinds = [event["kind"] for event in entry.events]
     if "taught" not in kinds or "replaced" in kinds:

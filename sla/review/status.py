@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sla.agents.declarations import Finding
+from sla.agents.declarations import DoctorFinding
 from sla.core import error_log
 from sla.core.errors import SlaError
 from sla.core.projects import Location
@@ -32,17 +32,19 @@ def reviewers(location: Location, picked: list[str], usage_record: Usage | None 
     return list(found.values())
 
 
-def findings(location: Location) -> Iterator[Finding]:
+def findings(location: Location) -> Iterator[DoctorFinding]:
     review = report(location)
     error = review["last_error"] or {}
     success = review["last_success"] or {}
     setting_errors = [each["error"] for each in review["reviewers"] if "error" in each]
     if setting_errors:
-        yield Finding("fail", setting_errors[0])
+        yield DoctorFinding("fail", setting_errors[0])
     elif error.get("time", "") > success.get("time", ""):
-        yield Finding("warn", f"The last review failed. {error['message']}", "Then run `sla review`.")
+        yield DoctorFinding("warn", f"The last review failed. {error['message']}", "Then run `sla review`.")
     if review["set_aside"]:
-        yield Finding("warn", "Some turns were set aside, because their review kept failing.", "Run `sla review`.")
+        yield DoctorFinding(
+            "warn", "Some turns were set aside, because their review kept failing.", "Run `sla review`."
+        )
 
 
 def report(location: Location) -> dict[str, Any]:

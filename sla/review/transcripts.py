@@ -31,7 +31,10 @@ def _opening_words(text: str) -> str:
 
 
 def _one_contains_other(first: str, second: str) -> bool:
-    """A hook reports a slash command with its arguments, or an attachment's name, which a transcript may leave out."""
+    """Whether the longer text has most of the shorter one.
+
+    A hook reports a slash command with its arguments, or an attachment's name, which a transcript may leave out.
+    """
     shorter, longer = sorted((first, second), key=len)
     return shorter.count(" ") + 1 >= MIN_QUOTE_WORDS and shorter[: len(shorter) * 3 // 4] in longer
 

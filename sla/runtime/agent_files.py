@@ -19,8 +19,8 @@ MAX_TAIL_BYTES = 16_000_000
 PARENT_STEPS = 5
 
 
-def moved_by(variable: str, default: str) -> str:
-    """A folder below the home, unless the agent's variable names another."""
+def env_path(variable: str, default: str) -> str:
+    """The path in this environment variable, or else `default` below the user's home folder."""
     return os.path.abspath(os.path.expanduser(os.environ.get(variable) or f"~/{default}"))
 
 

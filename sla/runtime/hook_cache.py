@@ -1,7 +1,7 @@
 """What the hook needs to answer the usual event by itself, saved with the stamps of the files that it came from.
 
 `sla.store.hook_entries` works an entry out. It is valid until one of those files changes, so the hook need not read the
-registry, a fact or a persona. With no valid entry the hook takes its full path, which then saves a new one.
+registry, a fact or a persona. With no valid entry the hook takes its slow path, which then saves a new one.
 """
 
 from __future__ import annotations
@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 
     Purpose = Literal["prompt", "turn-end", "tool"]
 
-    class Entry(TypedDict):
+    class HookEntry(TypedDict):
         profile: str
         project: str
         root: str
 
-    class PromptEntry(Entry):
+    class PromptEntry(HookEntry):
         # The context file that the reply names, and the ids of the facts in it.
         file: str
         in_file: list[str]
@@ -36,12 +36,12 @@ if TYPE_CHECKING:
         scopes: dict[str, str]
         recall_sql: str
 
-    class TurnEndEntry(Entry):
+    class TurnEndEntry(HookEntry):
         file: str
         # Whether a scope is too large for the hook to look at each of its files.
         needs_scan: bool
 
-    class ToolEntry(Entry):
+    class ToolEntry(HookEntry):
         git_dir: str
         # For each guard that is on: its kind, value and paths, its fact's id, and the lines that explain a denial.
         guards: list[tuple[str, str, list[str], str, str]]
@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 
 # Raise this when the meaning of an entry changes.
 _FORMAT = 2
-# The full path reads these, so each combination of their values has entries of its own.
+# The slow path reads these, so each combination of their values has entries of its own.
 _VARIABLES = ("SLA_OFF", "SLA_REVIEW", "SLA_PROBE", "SLA_PROFILE", "TMPDIR", "TEMP")
 FOLDER = os.path.join("cache", "hooks")
 
@@ -88,7 +88,7 @@ class HookCache:
                 return entry
         return None
 
-    def save(self, purpose: Purpose, entry: Entry, stamps: dict[str, int], expires: float) -> None:
+    def save(self, purpose: Purpose, entry: HookEntry, stamps: dict[str, int], expires: float) -> None:
         _save(self._path(Profile(entry["profile"]), purpose), entry, stamps, expires)
 
     def is_unserved(self) -> bool:

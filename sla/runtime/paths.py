@@ -25,6 +25,7 @@ def _root() -> str:
 
 
 def home(*parts: str) -> str:
+    """A path in sla's home folder, which is `SLA_HOME` or else `~/.sla`."""
     return os.path.join(_root(), *parts)
 
 
@@ -39,7 +40,7 @@ class Profile:
         return os.path.join(self.folder, *parts)
 
     def working_path(self, *parts: str) -> str:
-        """For drafts, logs, reports and the times of chores. Those of `default` are at the top of the home."""
+        """A path for drafts, logs, reports or timestamps. The default profile keeps these at the top of sla's home."""
         if self.name == DEFAULT_PROFILE:
             return home(*parts)
         return self.path(*parts)
@@ -49,7 +50,7 @@ class Profile:
         return self.path("cache", "facts.sqlite")
 
 
-def pending() -> str:
+def pending_transaction() -> str:
     """The file that exists only while a transaction is under way, or after one was killed."""
     return home("pending.json")
 
@@ -72,7 +73,7 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
-def is_among_files(path: str, root: str) -> bool:
+def is_in_work_tree(path: str, root: str) -> bool:
     """Whether a real path is within this root and outside any `.git`, in upper or lower case."""
     return is_within(path, root) and ".git" not in path[len(root) :].lower().split(os.sep)
 

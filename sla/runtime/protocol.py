@@ -38,7 +38,7 @@ class Event:
     """Something that an agent reports. After a "start" the model has nothing that sla sent, so a compaction is one.
 
     `prompt` is what a person typed. `turn` names it for agents that may report it twice. `error` is what a
-    tool call failed with. `rewire` asks for the checkout's wiring to be worked out again before the agent goes on.
+    tool call failed with. `needs_setup` asks for the checkout to be set up again before the agent goes on.
 
     `standing` is "at-start" for an agent that keeps what a start's reply gives it, and a prompt then makes up for a
     start that was missed. Any other agent's start says "later". Its prompt says "now" if the model is known to lack the
@@ -58,7 +58,7 @@ class Event:
         working_folder: str = "",
         transcript: str = "",
         scripted: bool = False,
-        rewire: bool = False,
+        needs_setup: bool = False,
         standing: Standing = "at-start",
     ) -> None:
         self.kind = kind
@@ -71,7 +71,7 @@ class Event:
         self.working_folder = working_folder or next(iter(self.folders), "")
         self.transcript = transcript
         self.scripted = scripted
-        self.rewire = rewire
+        self.needs_setup = needs_setup
         self.standing = standing
 
     @property

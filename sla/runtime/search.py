@@ -214,11 +214,11 @@ def gist_of_error(output: str) -> str:
     """The lines of a failed command's output that name the error. A build buries those in progress and stacks."""
     signs = ("err", "fail", "fatal", "denied", "not found", "cannot", "exception")
     lines = output[-200_000:].splitlines()
-    telling = [line[:300] for line in lines[1:] if any(map(line.lower().__contains__, signs))]
-    if not telling or len(lines) <= 12:
+    error_lines = [line[:300] for line in lines[1:] if any(map(line.lower().__contains__, signs))]
+    if not error_lines or len(lines) <= 12:
         return output
     command = output[:200].partition("\n")[0]
-    return "\n".join([command, *telling[:10]])
+    return "\n".join([command, *error_lines[:10]])
 
 
 def overlapping(index: Index, text: str) -> list[int]:

@@ -72,7 +72,7 @@ def is_own_prompt(text: str) -> bool:
     return text.lstrip(" \n\"'").startswith(OWN_PROMPT)
 
 
-def dictated(text: str) -> str:
+def remember_text(text: str) -> str:
     """What follows `remember:` at the start of a turn. That is saved as typed, and nothing else is saved by pattern."""
     text = text.lstrip()
     if text[:9].lower() in ("remember:", "remember："):

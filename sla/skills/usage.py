@@ -32,7 +32,7 @@ _CALLED = re.compile(
 )
 
 
-def record(workspace: Workspace, history: History) -> None:
+def record_from_history(workspace: Workspace, history: History) -> None:
     """Records the uses of skills in the conversations that have changed since the last call."""
     seen_path = workspace.profile.path("cache", "skill-uses.json")
     seen = _SEEN_FILE.read(seen_path) or {}
@@ -78,9 +78,9 @@ def _loaded_by(message: Message) -> list[str]:
     return []
 
 
-def note(workspace: Workspace, skill: Skill, project: str, agent: str, conversation: str) -> None:
+def record_one(workspace: Workspace, skill: Skill, project: str, agent: str, conversation: str) -> None:
     """Records one use, when a model has run `sla skill show`."""
-    _append(workspace, [_use(skill.name, project, agent, conversation)], patience=2)
+    _append(workspace, [_use(skill.name, project, agent, conversation)], timeout=2)
 
 
 def _use(name: str, project: str, agent: str, conversation: str) -> Event:
@@ -88,10 +88,10 @@ def _use(name: str, project: str, agent: str, conversation: str) -> Event:
     return {"kind": "used", "fact": catalog.event_id(name), **where}
 
 
-def _append(workspace: Workspace, uses: list[Event], patience: float = 30) -> None:
+def _append(workspace: Workspace, uses: list[Event], timeout: float = 30) -> None:
     if not uses:
         return
-    with transaction.begin(workspace, patience) as txn:
+    with transaction.begin(workspace, timeout) as txn:
         recorded = [event for event in _events(workspace.profile) if event["kind"] == "used"]
         known = {(event["fact"], event.get("conversation")) for event in recorded}
         machine = txn.machine_name()

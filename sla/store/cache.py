@@ -46,9 +46,9 @@ COMMIT;
 class Cache:
     """`fill` brings a connection up to date. It runs again whenever the cache has to be replaced."""
 
-    def __init__(self, profile: Profile, fill: Callable[[Connection], None], patience: float) -> None:
+    def __init__(self, profile: Profile, fill: Callable[[Connection], None], timeout: float) -> None:
         self._profile = profile
-        self._fill, self._patience = fill, patience
+        self._fill, self._timeout = fill, timeout
         self._db: Connection | None = None
         self._attempts = 0
 
@@ -79,7 +79,7 @@ class Cache:
     def _connect(self) -> Connection:
         db: Connection = sqlite3.connect(
             _private_file(self._profile) if self._attempts < 2 else ":memory:",
-            timeout=self._patience,
+            timeout=self._timeout,
             isolation_level=None,
         )
         version = db.execute("PRAGMA user_version").fetchone()[0]

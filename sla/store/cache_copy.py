@@ -26,7 +26,7 @@ class CachedFact:
 
 
 class CacheCopy:
-    """If the cache is missing, damaged or of another version, the copy is empty."""
+    """A copy of the fact cache in memory. It is empty if the cache is missing, damaged or of another version."""
 
     def __init__(self, profile: Profile) -> None:
         self._profile = profile

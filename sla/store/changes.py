@@ -46,9 +46,9 @@ class Change:
         if not scope.may_follow(path):
             raise SlaError(f"{path} is a link that leads out of the repository, so sla will not write there.")
         ignore = os.path.join(scope.root, ".gitignore")
-        if scope.boundary and not os.path.lexists(ignore) and all(write.path != ignore for write in self.bookkeeping):
+        if scope.is_team and not os.path.lexists(ignore) and all(write.path != ignore for write in self.bookkeeping):
             self.bookkeeping.append(transaction.put(ignore, scopes.TEAM_IGNORES, 0o666))
-        mode = 0o666 if scope.boundary else 0o600
+        mode = 0o666 if scope.is_team else 0o600
         if text is None and os.path.isfile(path):
             mode = os.stat(path).st_mode & 0o777  # An undo restores the file with this mode.
             self._keep_folder(scope, path)
@@ -63,7 +63,7 @@ class Change:
 
         Git takes a folder whose last file has moved for renamed, and that conflicts with another branch's new file.
         """
-        if not scope.boundary:
+        if not scope.is_team:
             return
         for folder in (scope.facts, skills.folder_of(scope)):
             keep = os.path.join(folder, ".gitkeep")
@@ -96,7 +96,7 @@ class Change:
         self.write(fact.scope, fact.path, None, fact.id)
         # The private copy of a shared fact goes along, or a forgotten fact would return on a branch that never had it.
         copy = fact.private_copy
-        if copy and target.boundary:
+        if copy and target.is_team:
             self.move(copy, copy.scope.archive if target.archived else copy.scope.active, None, **keys)
 
     def retire(self, fact: Fact, *, successor: str = "", reason: str = "") -> None:

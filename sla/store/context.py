@@ -4,7 +4,7 @@ from sqlite3 import Connection
 
 from sla.runtime import paths
 from sla.store import already_loaded, cutoff, persona, skill_list
-from sla.store.facts import inert
+from sla.store.facts import escape_closing_tags
 from sla.store.store import Store
 
 # A fact's id, section and line.
@@ -132,4 +132,4 @@ def protocol(saving: str) -> str:
 
 def personas(store: Store) -> str:
     """The personas of all scopes, widest first, so that the narrowest has the last word."""
-    return inert("\n".join(filter(None, (persona.read(scope) for scope in reversed(store.scopes)))))
+    return escape_closing_tags("\n".join(filter(None, (persona.read(scope) for scope in reversed(store.scopes)))))

@@ -48,8 +48,11 @@ def expire(profile: Profile) -> None:
             files.remove(os.path.join(_folder(profile), name))
 
 
-class Conversation:
-    """`in_file` is the standing context of an agent that reads it afresh from a file. The state holds no text."""
+class ConversationState:
+    """Tracks what one conversation has been told, by ids and digests alone.
+
+    `in_file` is the session context, for an agent that reads it afresh from a file.
+    """
 
     def __init__(self, store: Store, agent: str, event: Event, in_file: SessionContext | None) -> None:
         self._store, self._agent, self._event = store, agent, event
@@ -98,7 +101,7 @@ class Conversation:
         return [] if self._wanted == "1" else [id for (id,) in self._store.query(sql)]
 
     def note_given(self, text: str, file: str) -> None:
-        """For the report. `text` is this event's reply, and `file` holds `in_file`."""
+        """Log the facts that were sent, for `sla report`. `text` is the reply, and `file` is the context file."""
         project, event = self._store.location.register().id, self._event
         if self._in_file and event.kind == "prompt":
             facts = [*self._in_file.lines, *(self._in_own_files() if self._is_new else ())]
@@ -216,7 +219,7 @@ class Conversation:
         return [added.replace("{skill}", line) for line in new] + [withdrawn.replace("{skill}", name) for name in gone]
 
     def _changes(self) -> list[tuple[str, str, str]]:
-        """For each: the fact's id, the digest of its line unless it is gone, and what to say."""
+        """The news about facts. Each item has an id, the digest of its line ("" if it is gone), and what to say."""
         store, known, changes = self._store, self._known(), []
         for id, digest in self._state["sent"].items():
             current = [line for (line,) in store.query(store.loaded("context_line", "id = :id"), {"id": id})]

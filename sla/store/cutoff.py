@@ -11,7 +11,7 @@ from sla.core.projects import Location
 from sla.core.screen import clean
 from sla.runtime import files, paths
 from sla.runtime.paths import Profile
-from sla.store.facts import inert
+from sla.store.facts import escape_closing_tags
 
 
 def section(location: Location, agent: str, folder: str, room: int) -> str:
@@ -28,7 +28,7 @@ def _section_of(profile: Profile, path: str, limit: int, room: int) -> str:
     lines = [_normalized(line) for line in data.decode("utf-8-sig", "replace").split("\n")]
     first_cut = data.count(b"\n", 0, limit)
     spans = _accepted_spans(profile, lines, first_cut)
-    opening = paths.template("cut-off.md", line=str(first_cut + 1), path=inert(paths.tilde(path)))
+    opening = paths.template("cut-off.md", line=str(first_cut + 1), path=escape_closing_tags(paths.tilde(path)))
     room -= len(opening.encode())
     if not spans or room < 0:
         return ""
@@ -52,14 +52,14 @@ def _section_of(profile: Profile, path: str, limit: int, room: int) -> str:
 
 
 def _normalized(line: str) -> str:
-    """A Markdown formatter may change a list's bullets, and the rule is still the same."""
+    """The line with `-` as its bullet, since a Markdown formatter may change the bullets of a rule."""
     if line.startswith(("* ", "+ ")):
         line = "- " + line[2:]
     return line.rstrip()
 
 
 def _plain(text: str) -> str:
-    return inert(clean(text)) + "\n"
+    return escape_closing_tags(clean(text)) + "\n"
 
 
 def _heading_above(lines: list[str], start: int) -> str:

@@ -11,7 +11,7 @@ from sla.store.store import Store
 
 
 def note_file(profile: Profile, project: str, conversation: str, facts: Iterable[str], size: int) -> None:
-    """Only what is new to the conversation, so that the file counts once however often it is read."""
+    """Log what is new to the conversation in its context file, so the file counts once however often it is read."""
     path = profile.path("conversations", f"{ids.digest(conversation, 16)}.file")
     stored = files.read_text(path).splitlines()
     counted = int(stored[0]) if stored and stored[0].isdecimal() else 0

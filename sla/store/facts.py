@@ -86,7 +86,7 @@ class Fact:
     @property
     def is_protected(self) -> bool:
         """Whether sla changes it only with the user's consent: it is pinned, guarded or the team's."""
-        return self.pinned or self.guarded or bool(self.scope.boundary)
+        return self.pinned or self.guarded or self.scope.is_team
 
     @property
     def tier(self) -> str:
@@ -103,12 +103,12 @@ class Fact:
         """An id costs a model far fewer bytes than a link, and is what the commands take."""
         title = f"{self.title}: " if self.title.casefold() not in self.rule.casefold() else ""
         paths = f" (for {shorten(', '.join(self.paths), 100)})" if self.paths else ""
-        return inert(f"- {title}{self.rule}{paths} [{self.id}]")
+        return escape_closing_tags(f"- {title}{self.rule}{paths} [{self.id}]")
 
     @property
     def why_line(self) -> str:
         """What recall adds to the context line."""
-        return inert(f" Why: {one_line(self.why)}") if self.why else ""
+        return escape_closing_tags(f" Why: {one_line(self.why)}") if self.why else ""
 
     def to_json(self) -> dict[str, Any]:
         internal = ("file", "rule", "guarded", "score", "private_copy")
@@ -122,6 +122,6 @@ class Fact:
         }
 
 
-def inert(text: str) -> str:
-    """Stored text cannot close the tag that sla wraps it in."""
+def escape_closing_tags(text: str) -> str:
+    """Escape stored text so that it cannot close the tag that sla wraps it in."""
     return text.replace("</sla-", "<\\/sla-")

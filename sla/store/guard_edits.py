@@ -69,7 +69,7 @@ def add(location: Location, fact: Fact, guards: Sequence[str], globs: Sequence[s
     another text guard.
     """
     change = user_edits.describe("guard", fact)
-    if root := fact.scope.boundary:  # What is approved must be what the team's file comes to hold.
+    if root := fact.scope.team_checkout:  # What is approved must be what the team's file comes to hold.
         guards = [team_format.without_home(each, root) for each in guards]
         globs = [team_format.without_home(each, root) for each in globs]
     kept = fact.guards

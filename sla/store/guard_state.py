@@ -81,7 +81,7 @@ def is_shared(scope: Scope, location: Location) -> bool:
     setups = [setup for by_agent in checkouts.values() for setup in by_agent.values()]
     notes = {feed["path"] for setup in setups for feed in setup["feeds"] if feed["kind"] == "notes"}
     real = [(os.path.realpath(folder), os.path.realpath(scope.facts)) for folder in notes]
-    return bool(scope.boundary) or any(paths.is_within(a, b) or paths.is_within(b, a) for a, b in real)
+    return scope.is_team or any(paths.is_within(a, b) or paths.is_within(b, a) for a, b in real)
 
 
 def waits(guard: Guard, location: Location) -> bool:
@@ -147,7 +147,7 @@ def mark(store: Store) -> None:
     for scope in store.scopes:
         # A fact that is hidden here may hold elsewhere, and a lift ends by itself.
         has_any = store.query(_ANY, (scope.key,))
-        if has_any and scope.boundary:
+        if has_any and scope.is_team:
             has_any = [g for g in loaded(store) if g.scope is scope and os.path.exists(g.approval(store.location))]
         if has_any:
             _mark_scope(scope)

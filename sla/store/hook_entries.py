@@ -19,22 +19,22 @@ from sla.core.workspace import Workspace
 from sla.runtime import checkout, files, paths, protocol
 from sla.runtime.hook_cache import HookCache
 from sla.store import already_loaded, conversation, guard_state, scan, skill_cache, views
-from sla.store.facts import Fact, inert, shorten
+from sla.store.facts import Fact, escape_closing_tags, shorten
 from sla.store.store import Store
 
 if TYPE_CHECKING:
-    from sla.runtime.hook_cache import Entry, PromptEntry, Purpose, ToolEntry, TurnEndEntry
+    from sla.runtime.hook_cache import HookEntry, PromptEntry, Purpose, ToolEntry, TurnEndEntry
 
 
 KEEP_SECONDS = 30 * 86_400
-# With more files to look at than this, an entry would be no quicker than the full path.
+# With more files to look at than this, an entry would be no quicker than the slow path.
 MAX_SOURCES = 3_000
 # Some file systems keep times in whole seconds, and FAT in even ones.
 COARSE_TICK_SECONDS = 2
 
 
 def save(purpose: Purpose, store: Store, agent: str, folders: list[str]) -> None:
-    """Save the entry for this purpose, unless the next such event will have work for the full path."""
+    """Save the entry for this purpose, unless the next such event will have work for the slow path."""
     if not (_may_save() and store.complete):
         return
     cache = HookCache(agent, folders)
@@ -48,7 +48,7 @@ def save(purpose: Purpose, store: Store, agent: str, folders: list[str]) -> None
 
     skill_cache.clear_in_process_cache()
     workspace = Workspace.of_agent(agent, folders)
-    if not (workspace and workspace.location.is_registered()) or os.path.exists(paths.pending()):
+    if not (workspace and workspace.location.is_registered()) or os.path.exists(paths.pending_transaction()):
         return
     version.check()
     store = Store(workspace.location, thorough=False, deadline=scan.Deadline(time.monotonic()))
@@ -105,7 +105,7 @@ def _is_submodule(found: checkout.Checkout) -> bool:
     return f"{os.sep}modules{os.sep}" in found.git_dir
 
 
-def _common(location: Location) -> Entry:
+def _common(location: Location) -> HookEntry:
     return {"profile": location.profile.name, "project": location.register().id, "root": location.root}
 
 
@@ -178,10 +178,10 @@ def _explanation(template: list[str], fact: Fact, spelling: str) -> str:
         lines.append(why.format(shorten(fact.why, 600)))
     if fact.how:
         lines.append(how.format(shorten(fact.how, 600)))
-    return inert("\n".join(lines))
+    return escape_closing_tags("\n".join(lines))
 
 
-_BUILDERS: dict[str, Callable[[Store, str, str], Entry | None]] = {
+_BUILDERS: dict[str, Callable[[Store, str, str], HookEntry | None]] = {
     "prompt": _prompt_entry,
     "turn-end": _turn_end_entry,
     "tool": lambda store, agent, folder: tool_entry(store),
@@ -189,7 +189,7 @@ _BUILDERS: dict[str, Callable[[Store, str, str], Entry | None]] = {
 
 
 def _expiry(purpose: Purpose, store: Store, agent: str, began: float) -> float:
-    """When the passing of time alone gives the full path work: a notice, the sweep, or the end of a lift."""
+    """When the passing of time alone gives the slow path work: a notice, the sweep, or the end of a lift."""
     times = [time.time() + KEEP_SECONDS]
     timestamps = []
     if purpose == "prompt" and agents.hooks(agent).NOTICE_KEY:
@@ -211,7 +211,7 @@ def _sources(purpose: Purpose, store: Store, agent: str, folders: list[str]) -> 
     """The files and folders that the entry depends on, including those that must stay absent."""
     location, profile = store.location, store.profile
     sources = _project_sources(location, folders) | _fact_sources(store)
-    sources.add(paths.pending())
+    sources.add(paths.pending_transaction())
     sources.add(profile.path("approved"))
     if purpose == "tool":
         sources.update(fact.path for fact in store.guarded_facts())

@@ -49,7 +49,7 @@ def problem(scope: Scope) -> str | None:
     text = source(scope)
     if line := conflict_markers.first_marker(text):
         return f"skipped, line {line}: {conflict_markers.PROBLEM}"
-    if scope.boundary and text and (phrase := override_in(text)):
+    if scope.is_team and text and (phrase := override_in(text)):
         return f"it is not loaded, because it tries to override a model's instructions ({phrase!r})"
     if "\ufffd" in text[:-1]:  # The last character may have been cut in two.
         return "it is not UTF-8, so agents do not get its accented letters. Save it as UTF-8"
@@ -61,7 +61,7 @@ def problem(scope: Scope) -> str | None:
 def read(scope: Scope) -> str:
     """The persona as agents get it: screened, and cut to its budget."""
     text = source(scope)
-    if not text or conflict_markers.first_marker(text) or (scope.boundary and override_in(text)):
+    if not text or conflict_markers.first_marker(text) or (scope.is_team and override_in(text)):
         return ""
     data = spoken(text).encode()
     if len(data) > BUDGET:

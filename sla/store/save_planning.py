@@ -170,7 +170,7 @@ def _resolve_new(store: Store, given: Save) -> ResolvedSave:
 
     twin = max(twins, key=lambda fact: scopes.NAMES.index(fact.scope.name))
     asks_for_wider_scope = save.scope and scopes.NAMES.index(twin.scope.name) < scopes.NAMES.index(scope.name)
-    must_stay_private = scope.boundary and (save.type or twin.type) == "user"
+    must_stay_private = scope.is_team and (save.type or twin.type) == "user"
     if asks_for_wider_scope and not must_stay_private:
         # Replacing the fact moves the rule to the wider scope.
         return resolve(store, replace(save, replaces=twin.id, why=save.why or twin.why, how=save.how or twin.how))
@@ -180,7 +180,7 @@ def _resolve_new(store: Store, given: Save) -> ResolvedSave:
 def _fit_to_scope(store: Store, save: Save, name: str, type: str, old: Fact | None = None) -> tuple[Save, Scope]:
     """A save for the team loses its quotes and home paths, and one about the user stays private instead."""
     scope = store.scope(name)
-    if not scope.boundary:
+    if not scope.is_team:
         return save, scope
     if type == "user":
         if save.scope:
@@ -189,7 +189,7 @@ def _fit_to_scope(store: Store, save: Save, name: str, type: str, old: Fact | No
     quotes = [save.quote]
     if old:
         quotes += team_format.quotes_of(store, old)
-    return replace(save, **team_format.texts(vars(save), quotes, scope.boundary)), scope
+    return replace(save, **team_format.texts(vars(save), quotes, scope.team_checkout)), scope
 
 
 def _default_scope(store: Store, save: Save) -> str:
@@ -232,7 +232,7 @@ def _reinforce(change: Change, save: Save, fact: Fact) -> SaveResult:
 
 def _enrich(change: Change, save: Save, fact: Fact) -> None:
     """Adds the new reasons and triggers of a repeated save to the existing fact."""
-    if fact.pinned or fact.guarded or fact.scope.boundary:
+    if fact.pinned or fact.guarded or fact.scope.is_team:
         return
     old = source_of(fact)
     text = fact_file.with_reasons(old, _news_in(save.why, fact.why), _news_in(save.how, fact.how))
@@ -272,7 +272,7 @@ def _create(change: Change, store: Store, save: Save, scope: Scope, old: Fact | 
 
 def _free_name(store: Store, scope: Scope, kind: str, name: str, id: str) -> str:
     """A name that no other fact has. A fact of every project needs one that is free in all, or it would be hidden."""
-    if scope.boundary:
+    if scope.is_team:
         return team_format.name_of(name, id)
     rivals = "name = ?" if scope.name == "everywhere" else f"name = ? AND scope IN ({store.keys})"
     taken = store.query(f"SELECT 1 FROM facts WHERE {rivals} LIMIT 1", (name,))

@@ -61,7 +61,7 @@ def _stamps(scope: Scope, subfolder: str = "") -> dict[str, int]:
                 if name[0] == "." or name in _NOT_FACTS:
                     continue
                 if name.endswith(_SUFFIXES) and entry.is_file():
-                    if not (scope.boundary and entry.is_symlink()) or scope.may_follow(os.path.join(folder, name)):
+                    if not (scope.is_team and entry.is_symlink()) or scope.may_follow(os.path.join(folder, name)):
                         found[subfolder + name] = files.stamp_of(entry.stat())
                 elif entry.is_dir(follow_symlinks=False):
                     found.update(_stamps(scope, subfolder + name + os.sep))
@@ -242,6 +242,6 @@ def _read(scope: Scope, file: str, size: int) -> dict[str, Any]:
         raise ParseError(f"the file is over {fact_file.MAX_FILE_BYTES:,} bytes, so split it or make it a skill", 1)
     text = encoding.strict_text(files.read(os.path.join(scope.facts, file)) or b"")
     fields = fact_file.parse(text, file, scope.fallback_id(file))
-    if scope.boundary and (phrase := override_in(" ".join([text, fields["title"], fields["rule"], *fields["paths"]]))):
+    if scope.is_team and (phrase := override_in(" ".join([text, fields["title"], fields["rule"], *fields["paths"]]))):
         raise ParseError(f"it tries to override a model's instructions ({phrase!r})", 1)
     return fields

@@ -18,15 +18,18 @@ TEAM_IGNORES = "/.gitignore\n/memory/MEMORY.md\n"
 class Scope:
     """One folder of facts, skills and a persona.
 
-    `owner` is the id of a `repo` scope's project. `boundary` is set only for the team scope: it is the checkout, which
-    links must not lead out of.
+    `owner` is the id of a `repo` scope's project. `team_checkout` is set only for the team scope: it is the root of the
+    checkout, which links must not lead out of.
     """
 
-    def __init__(self, name: str, root: str, owner: str = "", boundary: str = "", *, archived: bool = False) -> None:
+    def __init__(
+        self, name: str, root: str, owner: str = "", team_checkout: str = "", *, archived: bool = False
+    ) -> None:
         self.name = name
         self.root = root
         self.owner = owner
-        self.boundary = boundary
+        self.team_checkout = team_checkout
+        self.is_team = bool(team_checkout)
         self.archived = archived
         self.facts = os.path.join(root, "archive", "memory") if archived else os.path.join(root, "memory")
         self.index = os.path.join(self.facts, INDEX)
@@ -37,11 +40,11 @@ class Scope:
 
     @property
     def archive(self) -> Scope:
-        return Scope(self.name, self.root, self.owner, self.boundary, archived=True)
+        return Scope(self.name, self.root, self.owner, self.team_checkout, archived=True)
 
     @property
     def active(self) -> Scope:
-        return Scope(self.name, self.root, self.owner, self.boundary)
+        return Scope(self.name, self.root, self.owner, self.team_checkout)
 
     def fallback_id(self, file: str) -> str:
         """The id of a fact whose file names none. It is the same in every checkout and in the archive."""
@@ -49,12 +52,12 @@ class Scope:
 
     def may_follow(self, path: str) -> bool:
         """Whether sla may use this path. In the team scope, it must not lead out of the checkout's files."""
-        return not self.boundary or paths.is_among_files(os.path.realpath(path), self.boundary)
+        return not self.is_team or paths.is_in_work_tree(os.path.realpath(path), self.team_checkout)
 
 
 def team_in(root: str) -> Scope:
     """The team scope of this checkout, whether or not it is loaded."""
-    return Scope("team", os.path.join(root, TEAM_FOLDER), boundary=root)
+    return Scope("team", os.path.join(root, TEAM_FOLDER), team_checkout=root)
 
 
 def learned_into(location: Location) -> str:

@@ -71,7 +71,7 @@ def _shared_versions(profile: Profile, name: str, project: str) -> set[str]:
 
 
 def _has_fitting_key(contents: dict[str, bytes]) -> bool:
-    """A stored skill can have the digest as a key of its own front matter, in place of an event."""
+    """Whether the skill's front matter has the digest of its content. Such a key can take the place of an event."""
     text = encoding.lenient_text(contents.get(MAIN, b""))
     digest = digest_of({**contents, MAIN: frontmatter.set_key(text, MARK, True).encode()})
     return frontmatter.set_key(text, MARK, digest).encode() == contents.get(MAIN)

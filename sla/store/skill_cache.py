@@ -100,7 +100,7 @@ def _libraries(location: Location) -> list[tuple[str, Scope | None]]:
     """Each folder of skills that counts here, with its scope."""
     here = scopes.at(location)
     # What the team has archived decides whether a shared skill's private copy stands in.
-    archives = [scope.archive for scope in here if scope.boundary]
+    archives = [scope.archive for scope in here if scope.is_team]
     return [*((skills.folder_of(scope), scope) for scope in here + archives), (skills.SHIPPED, None)]
 
 

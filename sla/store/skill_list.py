@@ -3,7 +3,7 @@
 from sla.core.projects import Location
 from sla.runtime import paths
 from sla.store import skill_cache
-from sla.store.facts import inert, shorten
+from sla.store.facts import escape_closing_tags, shorten
 
 MAX_DESCRIPTION = 200
 # Kept free for the line that counts what was left out.
@@ -12,7 +12,7 @@ _MAIN = "SKILL.md"
 
 
 def line(name: str, description: str) -> str:
-    return inert(f"- {name}: {shorten(description, MAX_DESCRIPTION)}")
+    return escape_closing_tags(f"- {name}: {shorten(description, MAX_DESCRIPTION)}")
 
 
 class _Entries:
@@ -70,4 +70,4 @@ def _add_texts(entries: _Entries, texts: dict[str, dict[str, str]]) -> None:
 
 
 def _quoted(name: str, found: dict[str, str], path: str) -> str:
-    return f'<sla-skill file="{name}/{inert(path)}">\n{inert(found[path])}\n</sla-skill>\n'
+    return f'<sla-skill file="{name}/{escape_closing_tags(path)}">\n{escape_closing_tags(found[path])}\n</sla-skill>\n'

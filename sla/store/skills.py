@@ -39,11 +39,11 @@ class Skill:
 
     @property
     def is_private(self) -> bool:
-        return bool(self.scope and not self.scope.boundary)
+        return bool(self.scope and not self.scope.is_team)
 
     @property
     def is_team(self) -> bool:
-        return bool(self.scope and self.scope.boundary)
+        return bool(self.scope and self.scope.is_team)
 
     @property
     def is_own(self) -> bool:

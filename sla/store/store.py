@@ -45,7 +45,7 @@ class Store:
         self._thorough = thorough
         self._trust_above = trust_above
         self._deadline = deadline
-        self.cache = Cache(location.profile, self._sync, patience=0.1 if deadline else 5)
+        self.cache = Cache(location.profile, self._sync, timeout=0.1 if deadline else 5)
 
     def _sync(self, db: Connection) -> None:
         if self._deadline and not db.execute("SELECT 1 FROM scopes LIMIT 1").fetchone():
@@ -122,7 +122,7 @@ class Store:
         private_copies = {fact.id: fact for fact, is_hidden in found if is_hidden}
         facts = [fact for fact, is_hidden in found if not is_hidden]
         for fact in facts:
-            if fact.scope.boundary:
+            if fact.scope.is_team:
                 fact.private_copy = private_copies.get(fact.id)
         return facts
 
@@ -184,7 +184,7 @@ class Store:
             path=os.fsencode(reference),
         )
         named = [f for f in candidates if reference in (f.name, f.file, f.file[:-3], f.path)]
-        named = named or [f for f in candidates if f.scope.boundary and f.name == f"{reference}-{f.id}"]
+        named = named or [f for f in candidates if f.scope.is_team and f.name == f"{reference}-{f.id}"]
         if named:
             return named
         title = reference.casefold()

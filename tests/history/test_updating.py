@@ -204,7 +204,7 @@ def test_it_waits_for_no_writer_of_the_store_and_not_long_for_its_own(box, histo
     with lock.held():
         assert said(history) == ["fares"]
     with lock.held(name="history.lock"), History(Workspace()) as other:
-        assert "still updating" in other.update(patience=0)[0].reason and len(other.search("fares")) == 1
+        assert "still updating" in other.update(timeout=0)[0].reason and len(other.search("fares")) == 1
 
 
 @pytest.mark.parametrize("is_indexed", [True, False])

@@ -39,11 +39,11 @@ def purge_and_save(*arguments):
     save(*arguments)
 HookCache.save = purge_and_save
 """
-# The full path prints this in place of its answer.
-FULL = "the full path"
-NO_FULL_PATH = (
-    f"stop = lambda *_: (os.write(1, b'{FULL}'), os._exit(0)); module = type(sys)('stand-in');"
-    "module.handle = module.load_guards = stop; import sla; sla.full_hook = sla.hook_tool = module"
+# The slow path prints this in place of its answer.
+SLOW = "the slow path"
+NO_SLOW_PATH = (
+    f"stop = lambda *_: (os.write(1, b'{SLOW}'), os._exit(0)); module = type(sys)('stand-in');"
+    "module.handle = module.load_guards = stop; import sla; sla.hook_slow_path = sla.hook_tool = module"
 )
 
 
@@ -60,8 +60,8 @@ def warm(box, event, **payload):
     box.settle()
     run(box, event, **payload)
     box.settle()
-    reply = run(box, event, NO_FULL_PATH, **payload)
-    assert FULL not in reply
+    reply = run(box, event, NO_SLOW_PATH, **payload)
+    assert SLOW not in reply
     return reply
 
 
@@ -87,8 +87,8 @@ def test_every_agents_prompt_is_answered_from_it(box, agent):
 
 def test_it_recalls_once_redacts_and_sees_an_edit_in_a_large_store(box):
     begin(box, facts=300)
-    assert "docs/runbooks" in prompt(box, "where's the rollback runbook", NO_FULL_PATH)
-    assert "sla-recall" not in prompt(box, "the rollback runbook again, with DB_PASSWORD=Otter#Pond42", NO_FULL_PATH)
+    assert "docs/runbooks" in prompt(box, "where's the rollback runbook", NO_SLOW_PATH)
+    assert "sla-recall" not in prompt(box, "the rollback runbook again, with DB_PASSWORD=Otter#Pond42", NO_SLOW_PATH)
     assert files_holding(box.home, "Otter") == [] and queued(box)[-1].endswith("DB_PASSWORD=[redacted]")
 
     told(box, source="compact")
@@ -127,7 +127,7 @@ def test_sla_off_and_another_repository_at_the_same_path_get_nothing(box):
 
 def test_a_folder_that_sla_does_not_serve_is_served_after_init(box):
     init(box, cwd=box.repo("other"))
-    assert warm(box, "UserPromptSubmit", prompt="hello") == run(box, "SessionStart", NO_FULL_PATH) == ""
+    assert warm(box, "UserPromptSubmit", prompt="hello") == run(box, "SessionStart", NO_SLOW_PATH) == ""
     assert files_holding(box.home / ".sla", f"{box.project}/") == []
     init(box)
     assert "<sla-context>" in prompt(box)
@@ -161,7 +161,7 @@ def test_a_turns_end_leaves_the_scan_of_a_large_store_to_the_background(box):
     box.settle()
     (path,) = facts_folder(box).glob("*fares*")
     write(path, read(path).replace("cents", "pence"))
-    assert run(box, "Stop", NO_FULL_PATH) == "" and box.settle()
+    assert run(box, "Stop", NO_SLOW_PATH) == "" and box.settle()
     assert "Fares are in pence." in prompt(box)
 
 
@@ -233,9 +233,9 @@ def test_an_upgrade_that_keeps_the_version_number_ends_the_entries(box):
     begin(box)
     shutil.rmtree(profile(box) / "cache/hooks")
     prompt(box, "hello", installed)
-    assert FULL not in prompt(box, "hello", installed, NO_FULL_PATH)
+    assert SLOW not in prompt(box, "hello", installed, NO_SLOW_PATH)
     write(code, "# A later one.")
-    assert FULL in prompt(box, "hello", installed, NO_FULL_PATH)
+    assert SLOW in prompt(box, "hello", installed, NO_SLOW_PATH)
 
 
 def test_a_rule_comes_back_when_its_file_gives_way_to_another(box):

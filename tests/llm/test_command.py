@@ -12,7 +12,7 @@ from tests.support.asking import ask, command_line, configure
 from tests.support.product import files_holding, read, write
 
 ANSWER = """echo '{"operations": [1]}'"""
-# Outlasts the sandbox's patience, so `settle` tells whether it was killed.
+# Outlasts the sandbox's timeout, so `settle` tells whether it was killed.
 LINGER = "sleep 100"
 
 

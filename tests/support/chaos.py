@@ -27,7 +27,7 @@ from tests.support.product import entry, write
 
 CREW = ("claude-code", "codex", "cursor", "opencode", "aider", "claude-code", "codex", "cursor")
 # Only a hang takes this long, however busy the machine is.
-PATIENCE = 900
+TIMEOUT = 900
 PIDFD_OPEN, PIDFD_SEND_SIGNAL = 434, 424
 # It learns every rule that follows "note:". Of the facts that the keeper shows it, it corrects the one whose file has
 # moved, archives the one whose file is gone, and gives triggers to the others.
@@ -88,7 +88,7 @@ class Chaos:
     def command(self, *args, dies_at=0, **options):
         """The output, or None if the command failed. `dies_at` counts its changes to the file system."""
         program = [sys.executable, faulty.__file__, "kill", dies_at] if dies_at else ["sla"]
-        done = self.box.run(*program, *args, check=False, timeout=PATIENCE, **options)
+        done = self.box.run(*program, *args, check=False, timeout=TIMEOUT, **options)
         if "broken" in done.stderr:
             self.kills.append("at a seeded write")
         elif done.returncode > 0:
@@ -127,7 +127,7 @@ class Chaos:
         with suppress(ProcessLookupError), open(_system_call(PIDFD_OPEN, pid, 0), "rb") as handle:
             if self.box.owns(pid):
                 _system_call(PIDFD_SEND_SIGNAL, handle.fileno(), signal.SIGKILL, 0, 0)
-                select.select([handle], [], [], PATIENCE)
+                select.select([handle], [], [], TIMEOUT)
                 self.kills.append(where)
 
 
@@ -190,6 +190,6 @@ class Agent:
         # From a file, since a hook does not wait long for a pipe that a busy machine is slow to fill.
         given = write(self.box.root / f"payload-{self.number}", json.dumps(payload))
         line = f'exec <"$1"; {entry(self.name, event)}'
-        done = self.box.run("sh", "-c", line, "sh", given, cwd=self.folder, check=False, timeout=PATIENCE)
+        done = self.box.run("sh", "-c", line, "sh", given, cwd=self.folder, check=False, timeout=TIMEOUT)
         assert done.returncode in (0, -signal.SIGKILL), done
         return done.stdout

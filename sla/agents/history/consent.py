@@ -78,7 +78,7 @@ class Enrolment:
 
     def hides(self, project: str, conversation: str) -> bool:
         """Whether the conversation ran with sla switched off, or belongs to another profile."""
-        return not profiles.may_read(self.profile, conversation, is_homeless=project == NO_PROJECT)
+        return not profiles.may_read(self.profile, conversation, has_no_project=project == NO_PROJECT)
 
     def was_paused(self, project: str, earliest: float, latest: float) -> bool:
         """Whether the project was paused, or was in another profile, at any time in this span."""

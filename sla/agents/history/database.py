@@ -11,7 +11,7 @@ from sla.runtime.paths import Profile
 
 # Raise this when the schema, or what is derived from a transcript, changes.
 VERSION = 2
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 # A withheld message keeps a row with only its key, so that a fork's copy of it is withheld too.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -54,7 +54,7 @@ def connect(profile: Profile) -> sqlite3.Connection:
             files.append(path(profile), b"")
     except OSError:
         return temporary()
-    return _prepared(sqlite3.connect(path(profile), timeout=PATIENCE_SECONDS))
+    return _prepared(sqlite3.connect(path(profile), timeout=TIMEOUT_SECONDS))
 
 
 def temporary(copy_of: sqlite3.Connection | None = None) -> sqlite3.Connection:

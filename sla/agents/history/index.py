@@ -92,10 +92,10 @@ class History:
         self._db = None
         self._is_temporary = False
 
-    def update(self, patience: float = lock.PATIENCE_SECONDS) -> list[Problem]:
-        """Index what is new. If another update runs for longer than `patience`, return that as a problem."""
+    def update(self, timeout: float = lock.TIMEOUT_SECONDS) -> list[Problem]:
+        """Index what is new. If another update runs for longer than `timeout`, return that as a problem."""
         try:
-            with self._writing(patience):
+            with self._writing(timeout):
                 return self._use(partial(_update, self._workspace), refill=False)
         except BusyError:
             return [Problem("", self._path, "another sla command is still updating it")]
@@ -165,7 +165,7 @@ class History:
 
         The latest turn of the conversation `answering` is removed too, with the answer that is still being written.
         """
-        with self._writing(lock.PATIENCE_SECONDS):
+        with self._writing(lock.TIMEOUT_SECONDS):
             erasure = self._use(lambda db: _erase(self._workspace, db, in_project, holds, answering), refill=False)
             # If only a temporary copy was changed, the real file still has the words and must go.
             if self._is_temporary and not database.discard(self._workspace.profile):
@@ -173,12 +173,12 @@ class History:
         return erasure
 
     @contextmanager
-    def _writing(self, patience: float) -> Iterator[None]:
+    def _writing(self, timeout: float) -> Iterator[None]:
         """Hold the index's lock, or work on a temporary copy if sla's home cannot be written."""
         with ExitStack() as stack:
             try:
                 if os.path.isdir(paths.home()):
-                    stack.enter_context(lock.held(patience, name=_LOCK))
+                    stack.enter_context(lock.held(timeout, name=_LOCK))
             except DiskError:
                 self._use(lambda db: None, refill=False)  # This opens the file, so that it can be copied.
                 self._go_temporary()

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sla.agents.declarations import Finding
+from sla.agents.declarations import DoctorFinding
 from sla.core.errors import SlaError
 from sla.core.project_entry import Project
 from sla.core.projects import Registry
@@ -110,34 +110,38 @@ def _runner_of(registry: Registry, project: Project, environment: Mapping[str, s
     return selection.runner_for(workspace, picked, [location] if location else [], environment)
 
 
-def findings(workspace: Workspace) -> Iterator[Finding]:
+def findings(workspace: Workspace) -> Iterator[DoctorFinding]:
     """The checks for `sla doctor`. Problems are only warnings, because learning works without the clean-up."""
     try:
         if workspace.settings.get("schedule.enabled"):
             yield from _findings(workspace, when.configured(workspace), record.load())
     except SlaError as error:
-        yield Finding("warn", f"The weekly clean-up cannot be checked. {error}", "Then run `sla schedule on`.")
+        yield DoctorFinding("warn", f"The weekly clean-up cannot be checked. {error}", "Then run `sla schedule on`.")
 
 
-def _findings(workspace: Workspace, wanted: when.When, stored: JobRecord | None) -> Iterator[Finding]:
+def _findings(workspace: Workspace, wanted: when.When, stored: JobRecord | None) -> Iterator[DoctorFinding]:
     if not stored or timing.alarm() is None or not os.path.exists(job.script_path()):
-        yield Finding("warn", "The weekly clean-up is not set up.", TURN_ON)
+        yield DoctorFinding("warn", "The weekly clean-up is not set up.", TURN_ON)
         return
     scheduler = schedulers.here().get(stored.scheduler)
     if stored.when != str(wanted):
-        yield Finding("warn", f"schedule.when is {wanted}, but the weekly clean-up is set for {stored.when}.", TURN_ON)
+        yield DoctorFinding(
+            "warn", f"schedule.when is {wanted}, but the weekly clean-up is set for {stored.when}.", TURN_ON
+        )
     elif scheduler and not scheduler.is_current(wanted):
-        yield Finding("warn", f"The weekly clean-up is missing or changed in {scheduler.location()}.", TURN_ON)
+        yield DoctorFinding("warn", f"The weekly clean-up is missing or changed in {scheduler.location()}.", TURN_ON)
     elif stored.refusal:
         message = f"The weekly clean-up waits for an agent to start, because {stored.refusal}"
-        yield Finding("warn", message, "Fix that, then run `sla schedule on`.")
+        yield DoctorFinding("warn", message, "Fix that, then run `sla schedule on`.")
     else:
-        yield Finding("ok", f"The weekly clean-up runs {wanted.phrase}, started by {started_by(stored)}.")
+        yield DoctorFinding("ok", f"The weekly clean-up runs {wanted.phrase}, started by {started_by(stored)}.")
     if scheduler:
         for reviewer in reviewers(workspace.registry, stored.variables):
             if not reviewer["name"] and "error" not in reviewer:
                 message = f"The weekly clean-up finds no agent's program for {', '.join(reviewer['projects'])}."
-                yield Finding("warn", message, "Run `sla schedule on` in a shell that has one, or set review.command.")
+                yield DoctorFinding(
+                    "warn", message, "Run `sla schedule on` in a shell that has one, or set review.command."
+                )
     error = timing.runs().get("error")
     if error:
-        yield Finding("warn", f"The last weekly clean-up failed. {error}", "Run `sla keeper` to try it by hand.")
+        yield DoctorFinding("warn", f"The last weekly clean-up failed. {error}", "Run `sla keeper` to try it by hand.")

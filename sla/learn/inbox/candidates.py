@@ -90,13 +90,13 @@ def choose_runner(location: Location) -> runner.Runner:
     return selection.runner_in(location, preferred)
 
 
-def drawn_from(location: Location, item: Item) -> list[Proposal]:
+def proposals_from(location: Location, item: Item) -> list[Proposal]:
     """The proposals that have this note as evidence."""
     return [each for each in prompt.earlier(location) if any(seen.id.startswith(item.id) for seen in each.evidence)]
 
 
 @purges.restarting
-def by_model(workspace: Workspace, location: Location, item: Item, model: runner.Runner) -> NoteResult:
+def propose_with_model(workspace: Workspace, location: Location, item: Item, model: runner.Runner) -> NoteResult:
     """Asks a model for the rules in a note and proposes them. It takes the lock once the model has answered."""
     store = Store(location)
     item = items.find(store.location, item.id)
@@ -134,7 +134,7 @@ def by_model(workspace: Workspace, location: Location, item: Item, model: runner
     return result
 
 
-def by_hand(txn: Transaction, store: Store, item: Item, given: dict[str, str], target: str) -> Proposal:
+def propose_by_hand(txn: Transaction, store: Store, item: Item, given: dict[str, str], target: str) -> Proposal:
     """Proposes a rule that the user has written for a note, even if the same rule was rejected before."""
     note = prompt.readable(item)
     save = replace(Save.checked(given), quote=_checked(given, item).quote)  # The user's own words are not scrubbed.

@@ -22,7 +22,7 @@ def _text(path: str) -> str:
     return edits.text_of(files.read(path))
 
 
-def candidates(location: Location) -> list[str]:
+def shared_files(location: Location) -> list[str]:
     """The real paths of the main instruction files that teammates get too: those in the checkout, and not ignored."""
     names = [_COMMON]
     for agent in agents.names():
@@ -38,9 +38,9 @@ def candidates(location: Location) -> list[str]:
     return [path for path in small if not git.is_ignored(path)]
 
 
-def lacking(location: Location) -> list[str]:
+def files_that_need_it(location: Location) -> list[str]:
     """The fewest files that need the pointer so that every agent gets it, given that one file can import another."""
-    possible = candidates(location)
+    possible = shared_files(location)
     pointing = {path for path in possible if _block().is_in(_text(path)) or ".sla/memory" in _text(path)}
     files_by_agent = []
     for agent in agents.names():
@@ -54,7 +54,7 @@ def lacking(location: Location) -> list[str]:
     return sorted(wanted)
 
 
-def adding(location: Location, wanted: list[str]) -> Change:
+def plan(location: Location, wanted: list[str]) -> Change:
     """The change that appends the pointer to these files, after a blank line."""
     names = " and ".join(edits.label(path, location.root) for path in wanted)
     change = Change(f"point {names} to the team's facts")

@@ -70,9 +70,9 @@ def in_team(store: Store, fact: Fact) -> Fact | None:
     copies = store.team_copies(fact.id)
     if copies:
         return copies[0]
-    text = team_format.texts(vars(fact), [], team.boundary)["text"]
+    text = team_format.texts(vars(fact), [], team.team_checkout)["text"]
     for twin in store.stating(text):
-        if twin.scope.boundary and set(twin.paths) == set(fact.paths):
+        if twin.scope.is_team and set(twin.paths) == set(fact.paths):
             return twin
     return None
 
@@ -80,7 +80,7 @@ def in_team(store: Store, fact: Fact) -> Fact | None:
 def add_fact(change: Change, store: Store, fact: Fact, quotes: list[str]) -> Shared:
     """`quotes` are the user's words behind the fact, which the team's copy leaves out."""
     team = team_of(store)
-    if fact.scope.boundary:
+    if fact.scope.is_team:
         return Shared(fact.id, "fact", "unchanged", fact.path)
     theirs = in_team(store, fact)
     if theirs and theirs.id != fact.id:
@@ -92,7 +92,7 @@ def add_fact(change: Change, store: Store, fact: Fact, quotes: list[str]) -> Sha
             f"{fact.id} is of type user, so it is about you and is never shared. If it is a rule for the project, "
             f"change its type with `sla edit {fact.id}`."
         )
-    file, content = team_format.fact_source(fact, quotes, team.boundary)
+    file, content = team_format.fact_source(fact, quotes, team.team_checkout)
     rejection = rejection_reason(content)
     if rejection:
         raise SlaError(f"No teammate's agent would get {fact.id}: it {rejection}. Reword it with `sla edit {fact.id}`.")
@@ -165,7 +165,7 @@ def _team_version(store: Store, skill: Skill, private: dict[str, bytes]) -> tupl
     if _was_imported(store, skill):
         # Its quotations and paths are another author's examples, unless the file names this user's home.
         texts = {path: text for path, text in texts.items() if team_format.names_home(text)}
-    cleaned = team_format.skill_files(texts, _quotes_behind(store.profile, skill), team_of(store).boundary)
+    cleaned = team_format.skill_files(texts, _quotes_behind(store.profile, skill), team_of(store).team_checkout)
     shared = dict(private)
     left_out = []
     for path, text in texts.items():

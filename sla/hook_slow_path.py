@@ -1,4 +1,4 @@
-"""The first half of the hook's full path: decide whether sla has a say, and store what no later hook could."""
+"""The first half of the hook's slow path: decide whether sla has a say, and store what no later hook could."""
 
 import os
 from contextlib import suppress
@@ -55,7 +55,7 @@ def _handle(agent: str, name: str, event: Event, watchdog: Watchdog, queued_turn
         _keep_out(location.profile, other, agents.hooks(agent).NOTICE_KEY, event, watchdog)
         return
     if not location.can_be_project:
-        profiles.note_homeless(location.profile, event.conversation)
+        profiles.note_outside_project(location.profile, event.conversation)
     is_new_here = not location.is_registered() or location.agent_setup(agent) is None
     location.register()
 
@@ -66,15 +66,15 @@ def _handle(agent: str, name: str, event: Event, watchdog: Watchdog, queued_turn
     elif location.is_paused:
         _note_time_in_pause(location)
     elif typed and not queued_turn:
-        captured = capture.take(location, agent, event, typed)
+        captured = capture.store_prompt(location, agent, event, typed)
     if captured.save:
         background.drain_saves(location.profile, agent, location.root)
     if event.kind == "start" and event.standing != "later":
         _forget_what_was_told(location.profile, agent, event)
 
-    from sla.hook_answer import Answer
+    from sla.hook_answer import HookResponder
 
-    Answer(agent, name, event, location, watchdog).give(typed, captured, has_chores=is_new_here)
+    HookResponder(agent, name, event, location, watchdog).give(typed, captured, has_chores=is_new_here)
 
 
 def _note_time_in_pause(location: Location) -> None:
@@ -103,8 +103,8 @@ def _tell_of_failure(agent: str, name: str, event: Event, watchdog: Watchdog) ->
         if watchdog.print(replies.encode(agent, name, notice=outage.NOTICE)):
             marks.note_told()
     elif event.kind == "start" and agents.hooks(agent).CHANNEL == "named-file":
-        watchdog.print(replies.encode(agent, name, file=replies.stand_in_file()))
-    elif replies.is_at_terminal(agent) and replies.write_to_terminal(outage.NOTICE):
+        watchdog.print(replies.encode(agent, name, file=replies.placeholder_context_file()))
+    elif replies.runs_as_plain_command(agent) and replies.write_to_terminal(outage.NOTICE):
         marks.note_told()
 
 
