@@ -126,7 +126,8 @@ class _QuickAnswer:
         profile = self._watchdog.profile = Profile(entry["profile"])
         # A conversation that began in another profile has no state in this one.
         state = files.read_object(self._state_path(profile))
-        if any(state.get(key) != value for key, value in entry["up_to_date"].items()) or event.standing == "now":
+        is_up_to_date = all(state.get(key) == value for key, value in entry["up_to_date"].items())
+        if not is_up_to_date or event.standing == "now":
             return False
         typed = turns.typed_part(event.prompt)
         if turns.remember_text(typed) or turns.is_own_prompt(event.prompt) or len(typed) > turns.MAX_CHARACTERS // 2:
@@ -147,7 +148,7 @@ class _QuickAnswer:
         text += reminder
         self._watchdog.print(self._reply(text, entry["file"]))
 
-        # Only now, so that a hook which is ended on the way has noted nothing that the model never got.
+        # The state is saved after the reply, so a hook that is killed never records what the model did not get.
         if sent:
             state["sent"].update(sent)
             files.write_json(self._state_path(profile), state)
@@ -210,7 +211,7 @@ def _redacted(typed: str) -> str:
 
 
 def _before_tool(agent: str, name: str, hooks: ToolHooks, watchdog: protocol.Watchdog) -> str:
-    """Deny a call that breaks a guard, approve a save if the agent needs that, and otherwise have no say."""
+    """Deny a call that breaks a guard, approve a save if the agent needs that, and otherwise decide nothing."""
     payload = protocol.read_payload(hooks.GUEST)
     protocol.note_probe(name)
     if hooks.GUEST and hooks.GUEST[1] in payload:
@@ -240,7 +241,7 @@ def _tool_reply(agent: str, hooks: ToolHooks, payload: dict[str, Any], call: Too
     reason = _denial(agent, call, entry)
     if reason:
         return stdlib.json_dumps(hooks.denial(reason))
-    # Only an agent that has no rule for `sla remember` alone has this.
+    # An adapter has `approval` only if its agent's own permission rules cannot allow just `sla remember`.
     if hasattr(hooks, "approval"):
         approval = hooks.approval(payload)
         if approval:

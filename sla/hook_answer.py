@@ -45,15 +45,16 @@ class HookResponder:
         if self._outage.hooks_are_stuck() and self._can_tell_of_failure():
             self._tell_of_failure("")
             return
-        # A subagent has no prompt at which its start could be made up for, and a notice must not wait for ever.
+        # The deadline applies only if a later hook can catch up. A subagent has none, and a notice must not wait.
         if event.kind != "subagent" and not self._owes_notice():
             last_reply = replies.encode(self._agent, self._name, file=self._file())
             self._watchdog.release(last_reply, is_prompt=event.kind == "prompt")
 
         # An agent lists its skills as it starts. A prompt trusts what the last start or turn's end found.
-        skills_are_due = event.is_boundary and not skill_cache.is_delivered(
-            self._location, skill_cache.stamp_of(self._location)
-        )
+        skills_are_due = False
+        if event.is_boundary:
+            stamp = skill_cache.stamp_of(self._location)
+            skills_are_due = not skill_cache.is_delivered(self._location, stamp)
         has_chores |= skills_are_due
         is_urgent = self._needs_drain_first(captured, has_chores, skills_are_due)
         if is_urgent:
@@ -64,7 +65,10 @@ class HookResponder:
         trust_above = scan.ORDINARY_SCOPE if event.is_boundary else scan.SMALL_SCOPE
         store = Store(self._location, thorough=False, trust_above=trust_above, deadline=deadline)
         _mark_guards(store)
-        if not store.complete or (not is_urgent and (has_chores or self._finds_chores(store))):
+        needs_drain = not store.complete
+        if not needs_drain and not is_urgent:
+            needs_drain = has_chores or self._finds_chores(store)
+        if needs_drain:
             background.drain(self._location.profile, self._agent, self._location.root, wait=False)
         if event.kind in ("start", "resume") and not self._is_probe:
             chores.sync_if_due(self._location.profile)
@@ -98,7 +102,7 @@ class HookResponder:
         self._outage.note_told()
 
     def _needs_drain_first(self, captured: Captured, has_chores: bool, skills_are_due: bool) -> bool:
-        """The model must not miss a save that is one step from landing, nor an agent the file that it will read."""
+        """Whether to wait for a drain, because a pending save or a file that the agent will read depends on it."""
         saves = spool.waiting(self._private_folders)
         if os.path.exists(paths.pending_transaction()) or any(save != captured.save for save in saves):
             return True
@@ -154,14 +158,16 @@ class HookResponder:
         else:
             text = self._for_start(conversation, has_file=bool(in_file))
         self._print(text, typed, has_stored=bool(captured.turn))
-        # Only now, so that a hook which is ended on the way has noted nothing that the model never got.
+        # The state is saved after the reply, so a hook that is killed never records what the model did not get.
         conversation.save()
         if not self._is_probe:
             conversation.note_given(text, self._file())
 
     def _tell_terminal_of_failure(self) -> None:
         is_failing = self._is_failing or self._outage.drain_has_failed()
-        if is_failing and not (self._is_probe or self._outage.was_told()) and replies.write_to_terminal(outage.NOTICE):
+        if not is_failing or self._is_probe or self._outage.was_told():
+            return
+        if replies.write_to_terminal(outage.NOTICE):
             self._outage.note_told()
 
     def _write_views(self, store: Store) -> SessionContext | None:
@@ -203,7 +209,9 @@ class HookResponder:
         return self._event.standing != "" and not conversation.has_context
 
     def _print(self, text: str, typed: str, *, has_stored: bool) -> None:
-        agent, name, file = self._agent, self._name, self._file()
+        agent = self._agent
+        name = self._name
+        file = self._file()
         if self._owes_notice():
             self._tell_of_failure(text)
             return
@@ -219,7 +227,7 @@ class HookResponder:
 
 
 def _mark_guards(store: Store) -> None:
-    """An edit by hand or a pull may have brought the first guard, or taken the last."""
+    """Record whether the store has guards, since a hand edit or a pull may have added the first or removed the last."""
     try:
         guard_state.mark(store)
     except OSError:

@@ -1,4 +1,4 @@
-"""The first half of the hook's slow path: decide whether sla has a say, and store what no later hook could."""
+"""The first half of the hook's slow path: decide whether sla is active here, and store the turn."""
 
 import os
 from contextlib import suppress
@@ -47,12 +47,12 @@ def _handle(agent: str, name: str, event: Event, watchdog: Watchdog, queued_turn
         off.silence(location.profile, event.conversation)
         return
     if off.is_off():
-        _stand_aside(location, agent, event)
+        _handle_while_off(location, agent, event)
         return
     # A compaction is a start too, but its summary holds what the other profile said.
     other = profiles.begun_elsewhere(location.profile, agent, event.conversation)
     if other:
-        _keep_out(location.profile, other, agents.hooks(agent).NOTICE_KEY, event, watchdog)
+        _refuse_other_profile(location.profile, other, agents.hooks(agent).NOTICE_KEY, event, watchdog)
         return
     if not location.can_be_project:
         profiles.note_outside_project(location.profile, event.conversation)
@@ -108,27 +108,31 @@ def _tell_of_failure(agent: str, name: str, event: Event, watchdog: Watchdog) ->
         marks.note_told()
 
 
-def _keep_out(profile: Profile, other: str, notice_key: str | None, event: Event, watchdog: Watchdog) -> None:
+def _refuse_other_profile(
+    profile: Profile, other: str, notice_key: str | None, event: Event, watchdog: Watchdog
+) -> None:
     """Neither tell nor learn anything in a conversation whose model holds another profile's memory."""
     if event.kind == "prompt" and profiles.note_stray(profile, event.conversation) and notice_key:
         notice = f"sla: this conversation began in the profile {other}. Start a new one to use {profile.name}."
         watchdog.print(protocol.encode({notice_key: notice}))
 
 
-def _stand_aside(location: Location, agent: str, event: Event) -> None:
+def _handle_while_off(location: Location, agent: str, event: Event) -> None:
     """For a run with SLA_OFF: mark what it leaves behind as never to be read, and take its context away."""
     from sla.store import views
     from sla.store.store import Store
 
     off.silence(location.profile, event.conversation)
-    for feed in (feed for _, owner, feed in feeds.of(location) if owner == agent):
+    for _, owner, feed in feeds.of(location):
+        if owner != agent:
+            continue
         if feed["kind"] == "history":
             off.silence(location.profile, agents.transcript_reader(agent).latest_conversation(feed))
         elif event.kind == "prompt":
             off.silence(location.profile, feed["path"])
         elif event.ends_turn and feed in [grown for _, _, grown in feeds.grown(location)]:
             off.silence(location.profile, feed["path"])
-            # The drain passes over this turn's notes, and lifts the mark.
+            # The drain skips this turn's notes, and then removes the mark.
             background.drain(location.profile, agent, location.root, wait=True)
         elif event.ends_turn:
             files.remove(off.mark(location.profile, feed["path"]))

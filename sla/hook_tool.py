@@ -22,7 +22,7 @@ SCAN_SECONDS = 0.4
 
 
 def load_guards(agent: str, folders: list[str], watchdog: Watchdog) -> ToolEntry | None:
-    """None where sla has no say."""
+    """Read the guards that apply in these folders. Returns None if sla is off, or does not serve the agent there."""
     if off.is_off():
         return None
     workspace = Workspace.of_agent(agent, folders)

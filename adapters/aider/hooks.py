@@ -38,5 +38,5 @@ def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
 
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
-    """None by itself. `install.py` lists what its config reads."""
+    """Aider loads no instruction file by itself. `install.py` lists those that its config reads."""
     return []

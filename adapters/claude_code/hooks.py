@@ -55,13 +55,17 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
     if "cursor_version" in payload or name not in EVENTS:
         return None
     prompt = field(payload, "prompt")
-    is_typed = not (prompt.lstrip().startswith(_NOT_TYPED) or payload.get("agent_id"))
+    if name != "UserPromptSubmit" or prompt.lstrip().startswith(_NOT_TYPED) or payload.get("agent_id"):
+        prompt = ""
+    kind = EVENTS[name]
+    if name == "SessionStart" and payload.get("source") == "resume":
+        kind = "resume"
     return Event(
-        "resume" if name == "SessionStart" and payload.get("source") == "resume" else EVENTS[name],
+        kind,
         # `cwd` follows the model's `cd`, and the conversation belongs where it was started.
         [os.environ.get("CLAUDE_PROJECT_DIR") or field(payload, "cwd")],
         field(payload, "session_id"),
-        prompt=prompt if is_typed and name == "UserPromptSubmit" else "",
+        prompt=prompt,
         turn=field(payload, "prompt_id"),
         error=_error(payload),
         subagent=field(payload, "agent_id"),
@@ -72,7 +76,9 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
 
 
 def tool_call(payload: dict[str, Any]) -> ToolCall:
-    tool, given, folder = field(payload, "tool_name"), table(payload, "tool_input"), field(payload, "cwd")
+    tool = field(payload, "tool_name")
+    given = table(payload, "tool_input")
+    folder = field(payload, "cwd")
     path = field(given, "file_path") or field(given, "notebook_path")
     new = "new_source" if tool == "NotebookEdit" else "new_string"
     return ToolCall(
@@ -85,34 +91,57 @@ def tool_call(payload: dict[str, Any]) -> ToolCall:
 
 
 def _error(payload: dict[str, Any]) -> str:
-    if payload.get("is_interrupt") or not field(payload, "error"):
+    """The failed command, followed by its output."""
+    error = field(payload, "error")
+    if payload.get("is_interrupt") or not error:
         return ""
-    tool = payload.get("tool_input")
-    command = field(tool, "command") if isinstance(tool, dict) else ""
-    status, _, output = field(payload, "error").partition("\n")
-    return f"{command[:200]}\n{output if status.startswith('Exit code') else field(payload, 'error')}"
+    if error.startswith("Exit code"):
+        _, _, error = error.partition("\n")
+    command = field(table(payload, "tool_input"), "command")
+    return f"{command[:200]}\n{error}"
 
 
 def _setting(root: str, key: str, *, shared_too: bool) -> Any:
-    names = ["settings.local.json", *["settings.json"] * shared_too]
-    own = os.path.join(agent_files.env_path("CLAUDE_CONFIG_DIR", ".claude"), "settings.json")
-    layers = map(files.read_json, [*(os.path.join(root, ".claude", name) for name in names), own])
-    return next((layer[key] for layer in layers if isinstance(layer, dict) and key in layer), None)
+    """A setting's value from the narrowest file that has it. `shared_too` includes the project's committed file."""
+    layers = [os.path.join(root, ".claude", "settings.local.json")]
+    if shared_too:
+        layers.append(os.path.join(root, ".claude", "settings.json"))
+    layers.append(os.path.join(agent_files.env_path("CLAUDE_CONFIG_DIR", ".claude"), "settings.json"))
+    for path in layers:
+        settings = files.read_object(path)
+        if key in settings:
+            return settings[key]
+    return None
 
 
 def native_memory(root: str, git_dir: str) -> str:
     """The folder of Claude Code's own memory, which all worktrees share."""
     config = agent_files.env_path("CLAUDE_CONFIG_DIR", ".claude")
     # Not the project's shared settings: a cloned repository could name any folder there.
-    if os.path.isabs(moved := os.path.expanduser(str(_setting(root, "autoMemoryDirectory", shared_too=False)))):
+    moved = os.path.expanduser(str(_setting(root, "autoMemoryDirectory", shared_too=False)))
+    if os.path.isabs(moved):
         return moved
     main = os.path.dirname(git_dir) if os.path.basename(git_dir) == ".git" else root
-    name = "".join(c if c.isascii() and c.isalnum() else "-" * (1 + (c > "\uffff")) for c in main)
-    if len(name) > 200:  # Cut, with a hash added.
-        name = next(
-            (each for each in files.names(os.path.join(config, "projects")) if each.startswith(name[:200])), name
-        )
-    return os.path.join(config, "projects", name, "memory")
+    projects = os.path.join(config, "projects")
+    return os.path.join(projects, _project_folder_name(projects, main), "memory")
+
+
+def _project_folder_name(projects: str, path: str) -> str:
+    """The name that Claude Code gives a project's folder within `projects`."""
+    name = ""
+    for character in path:
+        if character.isascii() and character.isalnum():
+            name += character
+        elif character > "\uffff":
+            name += "--"  # JavaScript counts such a character as two.
+        else:
+            name += "-"
+    if len(name) > 200:
+        # Claude Code cuts a long name and adds a hash, so the folder is looked up by its start.
+        for existing in files.names(projects):
+            if existing.startswith(name[:200]):
+                return existing
+    return name
 
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:

@@ -40,8 +40,11 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
     # A subagent's "prompt" is its parent model's, under the parent's session id.
     if name not in EVENTS or payload.get("agent_id"):
         return None
+    kind = EVENTS[name]
+    if name == "SessionStart" and payload.get("source") == "resume":
+        kind = "resume"
     return Event(
-        "resume" if name == "SessionStart" and payload.get("source") == "resume" else EVENTS[name],
+        kind,
         [field(payload, "cwd")],
         field(payload, "session_id"),
         prompt=field(payload, "prompt") if name == "UserPromptSubmit" else "",
@@ -53,7 +56,9 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
 
 
 def tool_call(payload: dict[str, Any]) -> ToolCall:
-    tool, given, folder = field(payload, "tool_name"), table(payload, "tool_input"), field(payload, "cwd")
+    tool = field(payload, "tool_name")
+    given = table(payload, "tool_input")
+    folder = field(payload, "cwd")
     return ToolCall(
         [folder],
         field(payload, "session_id"),

@@ -61,7 +61,7 @@ def config_folder() -> str:
 
 
 def transcript_of(conversation: str) -> str:
-    """Of the hooks, only agentStop is told."""
+    """The path of a conversation's transcript. It is worked out here, because only agentStop's payload has it."""
     return os.path.join(config_folder(), "session-state", os.path.basename(conversation), "events.jsonl")
 
 
@@ -69,7 +69,9 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
     # A subagent's "prompt" is its parent model's, and its stop ends no turn.
     if name not in EVENTS or (payload.get("parentAgentId") and name not in ("subagentStart", "postToolUse")):
         return None
-    kind = "resume" if name == "sessionStart" and payload.get("source") == "resume" else EVENTS[name]
+    kind = EVENTS[name]
+    if name == "sessionStart" and payload.get("source") == "resume":
+        kind = "resume"
     conversation = field(payload, "sessionId")
     transcript = transcript_of(conversation)
     event = Event(kind, [field(payload, "cwd")], conversation, transcript=transcript)
@@ -78,8 +80,11 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
     elif name == "subagentStart":
         event.subagent = field(payload, "agentId") or "subagent"
     elif name == "userPromptSubmitted":
-        prompt, data = field(payload, "prompt"), _caught_up(transcript, name, payload.get("timestamp"))
-        event.prompt, event.standing = "" if _is_retry(prompt, data) else _typed(prompt), _standing(data)
+        prompt = field(payload, "prompt")
+        data = _read_when_flushed(transcript, name, payload.get("timestamp"))
+        if not _is_retry(prompt, data):
+            event.prompt = _typed(prompt)
+        event.standing = _standing(data)
     elif name == "postToolUse" and _was_compacted_in_this_turn(transcript, payload):
         event.kind = "start"
     elif name == "postToolUse":
@@ -92,11 +97,11 @@ def _was_compacted_in_this_turn(transcript: str, payload: dict[str, Any]) -> boo
     if payload.get("parentAgentId") or not _is_compacted_away(agent_files.read_tail(transcript)):
         return False
     # The row which shows that the last command has brought the context back may not have been written yet.
-    return _is_compacted_away(_caught_up(transcript, "postToolUse", payload.get("timestamp")))
+    return _is_compacted_away(_read_when_flushed(transcript, "postToolUse", payload.get("timestamp")))
 
 
-def _caught_up(transcript: str, name: str, stamp: object) -> bytes:
-    """Rows reach the file late. If it shows no end of the last turn, this waits for the row of this very hook call."""
+def _read_when_flushed(transcript: str, name: str, stamp: object) -> bytes:
+    """Read the transcript's tail. Rows are written late, so this waits for the last turn's end or this hook's row."""
     deadline = time.monotonic() + _FLUSH_SECONDS
     while True:
         data = agent_files.read_tail(transcript)
@@ -109,22 +114,28 @@ def _caught_up(transcript: str, name: str, stamp: object) -> bytes:
 
 
 def _typed(prompt: str) -> str:
-    """For `/skill words` the hook is given the skill's whole text."""
+    """The part of a prompt that a person typed. For `/skill words`, the hook is given the skill's whole text."""
     if prompt.startswith(_SKILL_CALL):
+        skill = prompt.split('"')[1]
         _, found, arguments = prompt.rstrip().removesuffix("</skill-context>").rpartition("\nARGUMENTS: ")
-        return " ".join([prompt.split('"')[1], arguments if found else ""]).strip()
-    return "" if prompt.lstrip().startswith(NOT_TYPED) else prompt
+        if not found:
+            arguments = ""
+        return f"{skill} {arguments}".strip()
+    if prompt.lstrip().startswith(NOT_TYPED):
+        return ""
+    return prompt
 
 
 def retry_reason(hook: dict[str, Any]) -> str:
-    """From the data of a `hook.end` row. When a hook refuses to let a turn end, its reason is sent as a prompt."""
+    """The reason in a `hook.end` row whose hook refused to let a turn end. Copilot CLI sends it as the next prompt."""
     output = table(hook, "output")
     is_refusal = hook.get("hookType") == "agentStop" and output.get("decision") == "block"
     return field(output, "reason").strip() if is_refusal else ""
 
 
 def _is_retry(prompt: str, data: bytes) -> bool:
-    if (start := _last(data, b"hook.end", b'"hookType":"agentStop"')) < 0:
+    start = _last(data, b"hook.end", b'"hookType":"agentStop"')
+    if start < 0:
         return False
     try:
         row = stdlib.json_loads(data[start:].partition(b"\n")[0].decode("utf-8", "replace"))
@@ -134,7 +145,7 @@ def _is_retry(prompt: str, data: bytes) -> bool:
 
 
 def _standing(data: bytes) -> Standing:
-    """The context is gone once a compaction that began after it has ended, or a rewind has removed its message."""
+    """Decide whether the standing context must be sent. A later compaction removes it, and so does a rewind."""
     if not data:
         return "once"
     if _is_compacted_away(data) or _last_sent(data) <= _last(data, b"session.context_cleared"):
@@ -172,10 +183,14 @@ def _arguments(payload: dict[str, Any]) -> dict[str, Any]:
 
 
 def _error(payload: dict[str, Any]) -> str:
-    """A command that exits with an error counts as a successful call."""
-    output, _, last = field(table(payload, "toolResult"), "textResultForLlm").rstrip().rpartition("\n")
+    """A failed command and its output. Copilot CLI reports it as a successful call, so the last line is checked."""
+    result = field(table(payload, "toolResult"), "textResultForLlm")
+    output, _, last = result.rstrip().rpartition("\n")
     failed = " with exit code " in last and last.endswith(">") and not last.endswith(" 0>")
-    return f"{field(_arguments(payload), 'command')[:200]}\n{output}" if failed else ""
+    if not failed:
+        return ""
+    command = field(_arguments(payload), "command")
+    return f"{command[:200]}\n{output}"
 
 
 def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
@@ -183,16 +198,21 @@ def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
 
 
 def tool_call(payload: dict[str, Any]) -> ToolCall:
-    tool, given, folder = field(payload, "toolName"), _arguments(payload), field(payload, "cwd")
+    tool = field(payload, "toolName")
+    given = _arguments(payload)
+    folder = field(payload, "cwd")
     changes: list[FileChange] = []
     if tool in EDIT_TOOLS and field(given, "path") and given.get("command") != "view":
         changes = changes_in(given["path"], {"content": given.get("file_text"), **given}, "old_str", "new_str")
+    patch = ""
+    if tool == "apply_patch":
+        patch = field(given, "input") or field(given, "patch")
     return ToolCall(
         [folder],
         field(payload, "sessionId"),
         folder,
         command=field(given, "command") if tool in SHELL_TOOLS else "",
-        patch=field(given, "input") or field(given, "patch") if tool == "apply_patch" else "",
+        patch=patch,
         changes=changes,
     )
 
@@ -202,17 +222,22 @@ def denial(reason: str) -> dict[str, Any]:
 
 
 def approval(payload: dict[str, Any]) -> dict[str, Any] | None:
-    """Its stored rules can allow only all of `sla`. PowerShell quotes differently, so there a save is asked about."""
+    """Approve a plain save in bash, because Copilot CLI's own rules can only allow all of `sla`.
+
+    PowerShell quotes differently, so there the user is still asked.
+    """
     command = field(_arguments(payload), "command")
     if field(payload, "toolName") != "bash" or not command.startswith("sla "):
         return None
     from sla.agents.approvals import is_plain_save
 
-    return {"permissionDecision": "allow"} if is_plain_save(command) and not _is_denied() else None
+    if is_plain_save(command) and not _is_denied():
+        return {"permissionDecision": "allow"}
+    return None
 
 
 def _is_denied() -> bool:
-    """A hook's approval would outrank the user's `--deny-tool`, so none is given if its flags cannot be seen."""
+    """Whether the user's `--deny-tool` may cover sla. An approval would outrank it, so unknown flags count as a yes."""
     from sla.agents.parent_process import command_line  # It imports `subprocess`, which only a save can afford.
 
     line = command_line("copilot")
@@ -224,11 +249,11 @@ def _is_denied() -> bool:
 
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
-    """It loads other agents' files along with its own."""
+    """The instruction files that Copilot CLI loads, which include those of other agents."""
     from sla.agents import rule_files  # Only the hook's slow path calls this function.
 
-    config, folders = config_folder(), agent_files.folders_down_to(location.root, folder)
-    folders = folders if location.git_dir else [folder]
+    config = config_folder()
+    folders = agent_files.folders_down_to(location.root, folder) if location.git_dir else [folder]
     found = agent_files.existing(folders, ".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md")
     found = agent_files.with_imports(found, hops=2, within=location.root) + agent_files.existing(folders, "GEMINI.md")
     found += agent_files.existing([config], "copilot-instructions.md")

@@ -40,7 +40,9 @@ GUEST = None
 def _folders(payload: dict[str, Any]) -> list[str]:
     # User-level hooks run in ~/.cursor, so the working folder says nothing.
     roots = payload.get("workspace_roots")
-    folders = [root for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
+    folders = []
+    if isinstance(roots, list):
+        folders = [root for root in roots if isinstance(root, str)]
     if os.name == "nt":
         folders = [folder.lstrip("/") if folder[2:3] == ":" else folder for folder in folders]
     return folders or [os.environ.get("CURSOR_PROJECT_DIR", "")]
@@ -71,11 +73,14 @@ def rules_are_shared(root: str) -> bool:
 
 
 def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
-    return {"continue": True, "additional_context": text} if name == "beforeSubmitPrompt" else {}
+    if name != "beforeSubmitPrompt":
+        return {}
+    return {"continue": True, "additional_context": text}
 
 
 def tool_call(payload: dict[str, Any]) -> ToolCall:
-    tool, given = field(payload, "tool_name"), table(payload, "tool_input")
+    tool = field(payload, "tool_name")
+    given = table(payload, "tool_input")
     path = field(given, "file_path") or field(given, "path")
     given = {"content": given.get("contents"), **given}
     return ToolCall(

@@ -57,14 +57,18 @@ def config_folder() -> str:
 def parse(name: str, payload: dict[str, Any]) -> Event | None:
     if name not in EVENTS:
         return None
-    kind = "resume" if name == "SessionStart" and payload.get("source") == "resume" else EVENTS[name]
+    kind = EVENTS[name]
+    if name == "SessionStart" and payload.get("source") == "resume":
+        kind = "resume"
     transcript = field(payload, "transcript_path")
     event = Event(kind, [field(payload, "cwd")], field(payload, "session_id"), transcript=transcript)
     if name == "SessionStart":
         event.standing = "later"
     elif name == "BeforeAgent":
-        data, headless = agent_files.read_tail(transcript), session.headless_run()
-        event.standing, event.scripted = session.standing(data), bool(headless)
+        data = agent_files.read_tail(transcript)
+        headless = session.headless_run()
+        event.standing = session.standing(data)
+        event.scripted = bool(headless)
         entry = {} if headless else session.last_typed(transcript)
         if not session.is_retry(data, entry, headless):
             command = session.typed_command(entry, event.conversation)
@@ -76,7 +80,8 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
 
 def _after_command(event: Event, payload: dict[str, Any]) -> Event | None:
     command = field(table(payload, "tool_input"), "command")
-    if own_transcript := session.subagent_running(command, event.transcript, event.conversation):
+    own_transcript = session.subagent_running(command, event.transcript, event.conversation)
+    if own_transcript:
         event.subagent = os.path.basename(own_transcript)
         if not session.has_context(agent_files.read_tail(own_transcript)):
             event.kind = "subagent"
@@ -90,13 +95,16 @@ def _after_command(event: Event, payload: dict[str, Any]) -> Event | None:
 
 def _error(payload: dict[str, Any]) -> str:
     output, failed = session.shell_result(field(table(payload, "tool_response"), "llmContent"))
-    return f"{field(table(payload, 'tool_input'), 'command')[:200]}\n{output}" if failed else ""
+    if not failed:
+        return ""
+    command = field(table(payload, "tool_input"), "command")
+    return f"{command[:200]}\n{output}"
 
 
 def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
     # Gemini CLI would turn the angle brackets into entities. It puts a tag of its own around the whole.
-    for tag in (f"{end}sla-{kind}" for kind in ("context", "recall", "news") for end in ("", "/")):
-        text = text.replace(f"<{tag}>", f"[{tag}]")
+    for tag in ("sla-context", "sla-recall", "sla-news"):
+        text = text.replace(f"<{tag}>", f"[{tag}]").replace(f"</{tag}>", f"[/{tag}]")
     if "<" in text or ">" in text:
         # A fact may also hold an entity, which must stay apart from those that Gemini CLI makes.
         for entity in ("amp;", "lt;", "gt;"):
@@ -106,7 +114,9 @@ def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
 
 
 def tool_call(payload: dict[str, Any]) -> ToolCall:
-    tool, given, folder = field(payload, "tool_name"), table(payload, "tool_input"), field(payload, "cwd")
+    tool = field(payload, "tool_name")
+    given = table(payload, "tool_input")
+    folder = field(payload, "cwd")
     return ToolCall(
         [folder],
         field(payload, "session_id"),
@@ -124,7 +134,10 @@ def _file_names(folder: str) -> list[str]:
     """GEMINI.md, and what the narrowest `context.fileName` adds."""
     for settings in (os.path.join(folder, ".gemini"), config_folder()):
         text = files.read_text(os.path.join(settings, "settings.json"))
-        if '"fileName"' in text and (named := table(_parsed(text), "context").get("fileName")):
+        if '"fileName"' not in text:
+            continue
+        named = table(_parsed(text), "context").get("fileName")
+        if named:
             listed = named if isinstance(named, list) else [named]
             return [*(name for name in listed if isinstance(name, str)), "GEMINI.md"]
     return ["GEMINI.md"]
@@ -142,7 +155,8 @@ def _parsed(text: str) -> dict[str, Any]:
 
 
 def loaded_files(location: Location, folder: str) -> list[tuple[str, int]]:
-    names, config = _file_names(folder), config_folder()
+    names = _file_names(folder)
+    config = config_folder()
     folders = agent_files.folders_down_to(location.root, folder) if location.git_dir else [folder]
     found = agent_files.with_imports(agent_files.existing(folders, *names), hops=5, within=location.root)
     found += agent_files.with_imports(agent_files.existing([config], *names), hops=5, within=config)

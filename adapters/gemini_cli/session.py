@@ -111,9 +111,8 @@ def _commands_under_way(data: bytes) -> list[str]:
     calls = _parsed(line).get("toolCalls")
     if not isinstance(calls, list):
         return []
-    return [
-        field(table(call, "args"), "command") for call in calls if isinstance(call, dict) and not call.get("result")
-    ]
+    unfinished = [call for call in calls if isinstance(call, dict) and not call.get("result")]
+    return [field(table(call, "args"), "command") for call in unfinished]
 
 
 def typed_log(transcript: str) -> str:
@@ -123,7 +122,9 @@ def typed_log(transcript: str) -> str:
 
 def last_typed(transcript: str) -> dict[str, Any]:
     """Return the latest entry of that log, with its `age` in seconds."""
-    data = agent_files.read_tail(typed_log(transcript), 64_000) if transcript else b""
+    if not transcript:
+        return {}
+    data = agent_files.read_tail(typed_log(transcript), 64_000)
     if not data:
         return {}
     # The log is an indented JSON array, so its last entry starts at the last brace with two spaces before it.

@@ -53,7 +53,7 @@ def parse(name: str, payload: dict[str, Any]) -> Event | None:
 
 
 def _is_headless() -> bool:
-    """The plugin knows a run by its new session, and with `--fork` or `--continue` the session is a person's."""
+    """Whether this is `opencode run`. The plugin misses a run that reuses a session, with `--fork` or `--continue`."""
     arguments = agent_files.find_process("opencode", ".opencode", "opencode.exe").words[1:]
     return "run" in arguments and "--prompt" not in arguments
 
@@ -63,7 +63,9 @@ def reply(name: str, text: str, file: str) -> dict[str, Any] | None:
 
 
 def tool_call(payload: dict[str, Any]) -> ToolCall:
-    tool, given, folder = field(payload, "tool"), table(payload, "args"), field(payload, "cwd")
+    tool = field(payload, "tool")
+    given = table(payload, "args")
+    folder = field(payload, "cwd")
     return ToolCall(
         [folder],
         field(payload, "session_id"),

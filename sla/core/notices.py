@@ -36,7 +36,8 @@ class Notice:
             self._choose(project)
 
     def _choose(self, project: str) -> None:
-        if topics := _new_topics(self._profile):
+        topics = _new_topics(self._profile)
+        if topics:
             self._topic = topics[0]
             self.line = files.read_text(self._profile.path("notices", "new", self._topic))
             return

@@ -30,7 +30,8 @@ def rejection_reason(name: str) -> str:
 def name_of(given: str) -> str:
     """The valid name for what the user typed. Case is ignored, so `Work` and `work` are one profile."""
     name = given.strip().lower() if given.isascii() else given
-    if rejection := rejection_reason(name):
+    rejection = rejection_reason(name)
+    if rejection:
         raise SlaError(f"{given[:80]!r} cannot name a profile: {rejection}.")
     return name
 
@@ -50,7 +51,8 @@ def are_several() -> bool:
 
 def existing(given: str) -> str:
     """The name of the profile that the user typed. It must exist, so that a typo does not make or pick another."""
-    if (name := name_of(given)) not in names():
+    name = name_of(given)
+    if name not in names():
         raise SlaError(f"There is no profile {name}. Use one of {', '.join(names())}, or run `sla profile new {name}`.")
     return name
 

@@ -23,6 +23,7 @@ def find(name: str, path: str | None = None, also: Iterable[str] = ()) -> str:
 
 def required(name: str) -> str:
     """Like `find`, but raises the FileNotFoundError that starting a missing program would."""
-    if not (found := find(name, os.environ.get("PATH", os.defpath))):
+    found = find(name, os.environ.get("PATH", os.defpath))
+    if not found:
         raise FileNotFoundError(errno.ENOENT, "it is not on PATH", name)
     return found

@@ -145,7 +145,12 @@ class Project:
 
     def present(self) -> list[tuple[Repository, Checkout]]:
         """Each of its repositories that is still on disk, with what was found there."""
-        return [(each, found) for each in self.repositories if (found := self._on_disk(each))]
+        present = []
+        for repository in self.repositories:
+            found = self._on_disk(repository)
+            if found:
+                present.append((repository, found))
+        return present
 
     def moved_from(self, found: Checkout) -> Repository | None:
         """The entry that this repository had at another path."""

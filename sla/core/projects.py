@@ -52,11 +52,12 @@ class Registry:
             return
         if self._load(self.copy_path):
             self.is_recovered = True
-        elif damaged := [path for path in (self.path, self.copy_path) if os.path.lexists(path)]:
+            return
+        damaged = [path for path in (self.path, self.copy_path) if os.path.lexists(path)]
+        if damaged:
             raise DamagedRegistryError(damaged)
-        else:
-            self.is_missing = True
-            self._take(_StoredRegistry(projects={}))
+        self.is_missing = True
+        self._set_contents(_StoredRegistry(projects={}))
 
     @staticmethod
     def paths() -> tuple[str, str]:
@@ -76,12 +77,12 @@ class Registry:
             stored = _REGISTRY_FILE.read(path)
             if stored is None:
                 return False
-            self._take(stored)
+            self._set_contents(stored)
         except (OSError, ValueError):
             return False
         return True
 
-    def _take(self, stored: _StoredRegistry) -> None:
+    def _set_contents(self, stored: _StoredRegistry) -> None:
         self.projects = {id: Project.from_json(id, project) for id, project in stored.projects.items()}
         self.global_agents = stored.global_agents
         self.global_since = stored.global_since
@@ -125,77 +126,96 @@ class Registry:
 
     def picked_for(self, id: str) -> list[str]:
         """The agents that may get what was said in this project."""
-        return [*self.global_agents, *(self.projects[id].agents if id in self.projects else ())]
+        agents = list(self.global_agents)
+        if id in self.projects:
+            agents += self.projects[id].agents
+        return agents
 
     def has_enrolled(self, *, in_profile: bool = False) -> bool:
-        among = self.in_profile if in_profile else self.projects
-        return bool(self.global_agents) or any(project.agents for project in among.values())
+        """Whether any agent was picked, globally or for a project."""
+        projects = self.in_profile if in_profile else self.projects
+        return bool(self.global_agents) or any(project.agents for project in projects.values())
 
     def rule_for(self, *folders: str) -> str:
         """The deepest folder rule that covers the first of these folders or, failing that, the next one."""
         for folder in folders:
-            if holding := [rule for rule in self.folder_rules if _holds(rule, folder)]:
-                return max(holding, key=len)
+            covering = [rule for rule in self.folder_rules if _rule_covers(rule, folder)]
+            if covering:
+                return max(covering, key=len)
         return ""
 
     def locate(self, folder: str, *, for_init: bool = False) -> Location:
         """Find the checkout or plain folder that contains this folder, and its project."""
         folder = os.path.realpath(folder)
-        if found := checkout.find(folder):
+        found = checkout.find(folder)
+        if found:
             return self.locate_checkout(found, for_init=for_init)
         parents = checkout.upwards(folder)
         for parent in parents:
             project = self._at_folder(parent)
             if project and (project.agents or parent == folder or not for_init):
                 return Location(self, Checkout(parent), project)
-        return Location(self, Checkout(folder), None if parents else self.projects.get(NO_PROJECT))
+        if not parents:
+            # The home folder and those above it cannot be projects.
+            return Location(self, Checkout(folder), self.projects.get(NO_PROJECT))
+        return Location(self, Checkout(folder), None)
 
     def location_of(self, id: str, folder: str = "") -> Location | None:
-        """The project's checkout at `folder`, or another of its own. If all are gone, its memory is still there.
+        """Find a location for the project: its checkout at `folder`, or else another of its checkouts.
 
-        None for a project of another profile.
+        If all are gone, the first path is used anyway, so that the project's memory can still be reached. Returns None
+        for a project of another profile.
         """
         project = self.projects.get(id)
         if project and not project.belongs_to(self.workspace.profile):
             return None
-        roots = [root for root in (folder, *(project.checkouts if project else ())) if root]
+        roots = [folder]
+        if project:
+            roots += project.checkouts
+        roots = [root for root in roots if root]
         for root in filter(os.path.isdir, roots):
             location = self.workspace.locate(root)
             if location.register().id == id:
                 return location
-        return Location(self, Checkout(roots[0]), project) if project and roots else None
+        if project and roots:
+            return Location(self, Checkout(roots[0]), project)
+        return None
 
     def _at_folder(self, folder: str) -> Project | None:
         return next((project for project in self.projects.values() if f"folder:{folder}" in project.aliases), None)
 
     def locate_checkout(self, found: Checkout, *, for_init: bool = False) -> Location:
         """Find the project of a git checkout."""
-        known = self._that_knows(found)
+        known = self._by_repository(found)
         if known and known.agrees_with(found):
-            if reunited := self._to_rejoin(known, found):
-                return Location(self, found, reunited, leaving=known)
+            former = self._project_to_rejoin(known, found)
+            if former:
+                return Location(self, found, former, leaving=known)
             return Location(self, found, known)
         if known:
             return Location(self, found, self._by_remote(found) or self._successor(known, found), leaving=known)
         if _profiles_keeping(found.marker, self):
-            # The registry has lost its project, whose memory it must get back even if another has the same remote.
+            # The registry lost this repository's project. It must get its own memory back, so the remote is ignored.
             return Location(self, found, None)
         if f"{os.sep}modules{os.sep}" in found.git_dir:
-            # A submodule is a subfolder, though other projects may have the same one.
+            # A submodule counts as a subfolder of the outer project, even if other projects use the same submodule.
             outer = self.locate(os.path.dirname(found.root))
             is_submodule = outer.git_dir and paths.is_within(found.git_dir, outer.git_dir)
             if is_submodule and (outer.project or outer.picked or not self._by_remote(found)):
                 return outer
         return Location(self, found, self._by_path(found, for_init) or self._by_remote(found))
 
-    def _that_knows(self, found: Checkout) -> Project | None:
+    def _by_repository(self, found: Checkout) -> Project | None:
         """The project that has had this very repository, or the one of which it is a copy."""
-        projects = self.projects.values()
-        return (
-            next((project for project in projects if project.entry_for(found)), None)
-            or self.projects.get(found.marker)
-            or next((project for project in projects if project.moved_from(found)), None)
-        )
+        for project in self.projects.values():
+            if project.entry_for(found):
+                return project
+        if found.marker in self.projects:
+            return self.projects[found.marker]
+        for project in self.projects.values():
+            if project.moved_from(found):
+                return project
+        return None
 
     def _by_path(self, found: Checkout, for_init: bool) -> Project | None:
         """The project that was at this path: a folder may have become a repository, or been made one afresh."""
@@ -245,11 +265,11 @@ class Registry:
             project.earlier.append((old.profile, time.time()))
         return project
 
-    def _to_rejoin(self, project: Project, found: Checkout) -> Project | None:
+    def _project_to_rejoin(self, project: Project, found: Checkout) -> Project | None:
         """The project that this repository left and can now return to, if any.
 
-        A new remote is set in one clone after the other, so two clones that have parted may agree again. One that has
-        learned something in between stays apart, since its remote may have been another project's.
+        People change the remote in one clone at a time, so two clones that were split may get the same remote again.
+        A clone that has learned something in between stays separate, since its remote may have been another project's.
         """
         old = self.former_project(found.git_dir)
         if not old or old is project or len(project.repositories) > 1 or project.disowned_remote:
@@ -258,10 +278,12 @@ class Registry:
             return None
         if (old.profile, old.pauses) != (project.profile, project.pauses):
             return None
-        return None if project.has_memory() else old
+        if project.has_memory():
+            return None
+        return old
 
 
-def _holds(rule: str, folder: str) -> bool:
+def _rule_covers(rule: str, folder: str) -> bool:
     """Whether the folder is below the rule's. Inodes are compared too, for file systems that ignore case."""
     if paths.is_within(folder, rule):
         return True
@@ -313,7 +335,10 @@ class Location:
     @property
     def picked(self) -> list[str]:
         """The agents that were picked for this location, in whichever profile it is."""
-        return sorted({*(self.project.agents if self.project else ()), *self.registry.global_agents})
+        agents = set(self.registry.global_agents)
+        if self.project:
+            agents.update(self.project.agents)
+        return sorted(agents)
 
     @property
     def is_bound(self) -> bool:
@@ -341,11 +366,14 @@ class Location:
         """The profile to work in here, and what chose it: "project", "variable", "folder" or "default"."""
         if self.project and self.is_bound:
             return self.project.profile, "project"
-        if kept := _profiles_keeping(self.checkout.marker, self.registry):
-            return kept[-1], "project"
-        if named := profiles.from_environment():
+        with_memory = _profiles_keeping(self.checkout.marker, self.registry)
+        if with_memory:
+            return with_memory[-1], "project"
+        named = profiles.from_environment()
+        if named:
             return named, "variable"
-        if rule := self.rule:
+        rule = self.rule
+        if rule:
             return self.registry.folder_rules[rule], "folder"
         return self.registry.default_profile, "default"
 
@@ -361,7 +389,9 @@ class Location:
 
     def agent_setup(self, agent: str) -> dict[str, Any] | None:
         """The context files and feeds that were set up for the agent in this checkout, or None if none were yet."""
-        return self.project.checkouts.get(self.root, {}).get(agent) if self.project else None
+        if not self.project:
+            return None
+        return self.project.checkouts.get(self.root, {}).get(agent)
 
     def is_registered(self) -> bool:
         """Whether the stored registry is undamaged, and already describes this location as it is on disk."""
@@ -386,7 +416,10 @@ class Location:
         if not self.registry.is_shared:
             return
         # The copy is read now, and another process may have stored this location's project since it was found.
-        id = self.project.id if self.project else self._lost_id() or self._derived_id()
+        if self.project:
+            id = self.project.id
+        else:
+            id = self._lost_id() or self._derived_id()
         self.registry = self.workspace.editable_registry()
         self.entry = None
         self.project = self.registry.projects.get(id, self.project)
@@ -402,7 +435,7 @@ class Location:
         if not self.can_be_project:
             return project
         if not self.git_dir:
-            # A checkout that has gone stands for its project, and must not leave its path to whatever comes next.
+            # A project whose checkout is gone must not claim the path, or it would get whatever is put there next.
             if not project.repositories and f"folder:{self.root}" not in project.aliases:
                 project.aliases.append(f"folder:{self.root}")
             return project
@@ -432,7 +465,9 @@ class Location:
 
     def _lost_id(self) -> str:
         """The id that the repository is marked with, if the registry has no such project."""
-        return "" if self.checkout.marker in self.registry.projects else self.checkout.marker
+        if self.checkout.marker in self.registry.projects:
+            return ""
+        return self.checkout.marker
 
     def _derived_id(self) -> str:
         """An id made from the path and this machine's random name, so that separate processes arrive at the same."""
@@ -445,7 +480,9 @@ class Location:
 
 def _stored_name(profile: Profile, id: str) -> str:
     """The project's name, taken from its memory folder if that has outlived the registry."""
-    return next((name[: -len(id) - 1] for name in files.names(profile.path("projects"), f"-{id}")), "")
+    suffix = f"-{id}"
+    folders = files.names(profile.path("projects"), suffix)
+    return folders[0].removesuffix(suffix) if folders else ""
 
 
 def _profiles_keeping(id: str, registry: Registry) -> list[str]:

@@ -21,7 +21,8 @@ def is_newer() -> bool:
 
 def check() -> None:
     """Raise unless sla's home folder has the format that this version reads. Commands call this before they run."""
-    if (found := _stored()) == str(FORMAT):
+    found = _stored()
+    if found == str(FORMAT):
         return
     if is_newer():
         raise SlaError(

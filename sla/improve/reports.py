@@ -75,10 +75,13 @@ class WorkerTask(ImproveTask[WorkerReport | TrialResult]):
             example = ImproveOperation(item if isinstance(item, dict) else {"quote": item})
             source = example.text("in")
             quote = self._quote_of(example)
-            if found := next(self._passages_with(quote, source), None):
+            found = next(self._passages_with(quote, source), None)
+            if found:
                 occurrences.append(_in_conversation(*found, quote))
                 only_read_only = False
-            elif part := self._part_with(quote, source):
+                continue
+            part = self._part_with(quote, source)
+            if part:
                 occurrences.append(_in_file(part, quote, self._run.started))
                 only_read_only &= part.is_read_only
         if not occurrences:

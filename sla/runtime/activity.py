@@ -52,13 +52,15 @@ def add(profile: Profile, kind: str, project: str, at: float = 0, **details: obj
 
 
 def name_of(conversation: str) -> str:
+    """The digest that stands for a conversation's id in the records."""
     return ids.digest(conversation) if conversation else ""
 
 
 def note_turn(profile: Profile, turn: dict[str, Any], *, scripted: bool = False) -> None:
     """Record a turn. It may be recorded again, as when its transcript shows that it was scripted."""
-    whose = {"id": turn["id"], "conversation": name_of(turn["conversation"])}
-    add(profile, "turn", turn["project"], turn["time"], **whose, scripted=scripted or bool(turn.get("scripted")))
+    conversation = name_of(turn["conversation"])
+    scripted = scripted or bool(turn.get("scripted"))
+    add(profile, "turn", turn["project"], turn["time"], id=turn["id"], conversation=conversation, scripted=scripted)
 
 
 def note_given(

@@ -31,24 +31,29 @@ def folders_down_to(root: str, folder: str) -> list[str]:
 
 
 def existing(folders: list[str], *names: str) -> list[str]:
-    return list(filter(os.path.isfile, (os.path.join(folder, name) for folder in folders for name in names)))
+    """The files with these names that exist in these folders."""
+    candidates = [os.path.join(folder, name) for folder in folders for name in names]
+    return [path for path in candidates if os.path.isfile(path)]
 
 
 def with_imports(found: list[str], hops: int, within: str = "") -> list[str]:
-    """These files, and those that they name as `@path`."""
-    latest = found
+    """These files, and those that they name as `@path`, followed up to `hops` times."""
+    found = list(found)
+    latest = list(found)
     for _ in range(hops):
-        named = [(file, word[1:]) for file in latest for word in files.read_text(file).split() if word.startswith("@")]
-        targets = {
-            os.path.normpath(os.path.join(os.path.dirname(file), os.path.expanduser(name))) for file, name in named
-        }
-        latest = sorted(
-            path
-            for path in targets - set(found)
-            if os.path.isfile(path) and (not within or paths.is_within(path, within))
-        )
-        found = found + latest
+        imported = {path for file in latest for path in _imports_of(file)}
+        latest = []
+        for path in sorted(imported.difference(found)):
+            if os.path.isfile(path) and (not within or paths.is_within(path, within)):
+                latest.append(path)
+        found += latest
     return found
+
+
+def _imports_of(file: str) -> Iterator[str]:
+    for word in files.read_text(file).split():
+        if word.startswith("@"):
+            yield os.path.normpath(os.path.join(os.path.dirname(file), os.path.expanduser(word[1:])))
 
 
 def read_tail(path: str, limit: int = MAX_TAIL_BYTES) -> bytes:
@@ -65,17 +70,23 @@ def read_tail(path: str, limit: int = MAX_TAIL_BYTES) -> bytes:
 
 def lines_with(data: bytes, needle: bytes) -> Iterator[tuple[int, bytes]]:
     """Each line that holds the needle, with its offset, the last one first."""
-    start = len(data)
-    while (found := data.rfind(needle, 0, start)) >= 0:
-        start, end = data.rfind(b"\n", 0, found) + 1, data.find(b"\n", found)
-        yield start, data[start : end if end >= 0 else None]
+    found = data.rfind(needle)
+    while found >= 0:
+        start = data.rfind(b"\n", 0, found) + 1
+        end = data.find(b"\n", found)
+        if end < 0:
+            end = len(data)
+        yield start, data[start:end]
+        found = data.rfind(needle, 0, start)
 
 
 class Process:
     """An agent's process: its command line, its input device and when it began. Each is empty if it is not known."""
 
     def __init__(self, words: list[str], device: str = "", began: float = 0) -> None:
-        self.words, self.device, self.began = words, device, began
+        self.words = words
+        self.device = device
+        self.began = began
 
 
 def find_process(*programs: str) -> Process:
@@ -103,7 +114,7 @@ def runs_one_of(words: list[str], programs: tuple[str, ...]) -> bool:
 
 
 def _since_boot(ticks: int) -> float:
-    """The time at which that many ticks had passed. Some sandboxes report none."""
+    """Convert clock ticks since boot to a time. Returns 0 for no ticks, which is what some sandboxes report."""
     with open("/proc/uptime", "rb") as file:
         booted = time.time() - float(file.read().split()[0])
     return booted + ticks / os.sysconf("SC_CLK_TCK") if ticks else 0

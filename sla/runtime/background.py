@@ -130,5 +130,5 @@ def _detach(argv: list[str], variables: dict[str, str], stdin: int | None) -> Ca
 def _is_running(pid: int) -> bool:
     try:
         return not os.waitpid(pid, os.WNOHANG)[0]
-    except ChildProcessError:  # The agent has its children reaped for it.
+    except ChildProcessError:  # The agent ignores SIGCHLD, so the system has already reaped the child.
         return False

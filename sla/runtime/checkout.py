@@ -22,7 +22,10 @@ class Checkout:
     def __init__(self, root: str, git_dir: str = "") -> None:
         self.root = root
         self.git_dir = git_dir
-        self.remote, self.marker, self.created, self.inode = "", "", 0, 0
+        self.remote = ""
+        self.marker = ""
+        self.created = 0
+        self.inode = 0
         if git_dir:
             self.remote = remote_of(git_dir)
             self.marker = _marked_id(git_dir)
@@ -31,7 +34,8 @@ class Checkout:
 
 def _marked_id(git_dir: str) -> str:
     marked = files.read_text(os.path.join(git_dir, MARKER)).strip()
-    return marked if marked.isascii() and marked.isalnum() and len(marked) == 8 else ""
+    is_id = marked.isascii() and marked.isalnum() and len(marked) == 8
+    return marked if is_id else ""
 
 
 def _identity(git_dir: str) -> tuple[int, int]:
@@ -71,7 +75,10 @@ def upwards(folder: str) -> list[str]:
 def own_git_dir(root: str) -> str:
     """This checkout's own git directory. In a worktree or a submodule, `.git` is a file that names it."""
     path = os.path.join(root, ".git")
-    return os.path.join(root, _read_path(path).removeprefix("gitdir:").strip()) if os.path.isfile(path) else path
+    if not os.path.isfile(path):
+        return path
+    named = _read_path(path).removeprefix("gitdir:").strip()
+    return os.path.join(root, named)
 
 
 def find(folder: str) -> Checkout | None:

@@ -251,14 +251,14 @@ class Arguments:
     def _split(self, word: str) -> tuple[list[str], str | None]:
         """The options in one word, as `-r` and `-f` in `-rf`, and the value that is attached to the last."""
         name, equals, value = word.partition("=")
-        whole = [name], value if equals else None
+        attached = value if equals else None
         if word.startswith("--") or self._program in _UNCLUSTERED:
-            return whole
+            return [name], attached
         letters: list[str] = []
         for end, letter in enumerate(word[1:], 2):
             if not letter.isalpha():
                 # In `-j4` or `-Dkey=1`, only the first letter is sure to be an option.
-                return letters[:1] + whole[0], whole[1]
+                return [*letters[:1], name], attached
             letters.append(f"-{letter}")
             # The suffix of `sed -i.bak` is optional, so it is a value only when it is attached.
             if letters[-1] in self._valued or (self._program, letter) == ("sed", "i"):
@@ -277,29 +277,36 @@ def pattern_of(text: str) -> list[str]:
         if len(found) != 1 or found[0].outputs or found[0].inputs:
             return []
         words = found[0].words
-    return [] if any(UNKNOWN in word for word in words) else words
+    if any(UNKNOWN in word for word in words):
+        return []
+    return words
 
 
 def matches(pattern: list[str], words: list[str], folder: str = "") -> bool:
     """Whether a command with these words, run in this folder, is what a guard's pattern forbids."""
     if not (pattern and words and name_of(pattern[0]) == name_of(words[0])):
         return False
-    program, wanted, given = name_of(pattern[0]), pattern[1:], words[1:]
+    program = name_of(pattern[0])
+    wanted = pattern[1:]
+    given = words[1:]
     family = program.rstrip("0123456789.")
-    if not wanted and _only_asks(family, given):
+    if not wanted and _asks_for_help_or_version(family, given):
         return False
     if family in _INTERPRETERS:
         final, valued = _INTERPRETERS[family]
-        return _interprets(wanted, given, final.split(), valued.split())
-    command, leading = [program], []
+        return _matches_interpreter(wanted, given, final.split(), valued.split())
+    command = [program]
+    leading = []
     for subcommand in _subcommands(program, wanted):
         at = position_of(command, subcommand, given)
         if at is None:
             return False
         leading += leading_arguments(command, given[:at]).options
         command.append(synonyms_in(command).get(subcommand, subcommand))
-        given, wanted = given[at + 1 :], wanted[1:]
-    guard, call = Arguments(command, wanted), Arguments(command, given)
+        given = given[at + 1 :]
+        wanted = wanted[1:]
+    guard = Arguments(command, wanted)
+    call = Arguments(command, given)
     targets = _targets(command, guard, call, folder)
     for option in leading:
         option.position = 0
@@ -309,7 +316,7 @@ def matches(pattern: list[str], words: list[str], folder: str = "") -> bool:
     return _has_options(command, guard, call) and _has_operands(guard, call, targets)
 
 
-def _only_asks(program: str, given: list[str]) -> bool:
+def _asks_for_help_or_version(program: str, given: list[str]) -> bool:
     """Whether these are all the arguments of a request for the program's version or help."""
     has_help = program in _HELP_ANYWHERE or program in _HELP_IF_LAST
     if given == ["-h"] or (given[:1] == ["help"] and program not in (*_FLAT, *_INTERPRETERS)):
@@ -330,7 +337,9 @@ def does_nothing(command: list[str], call: Arguments, guard: Arguments | None = 
     for length, key in enumerate(keys, 1):
         if key in _RUNNERS or key in _MIXED_RUNNERS:
             # Past the operands that the guard names, the options are those of a program that does run.
-            named = max(length - len(command), 0) + len(guard.operands if guard else ())
+            named = max(length - len(command), 0)
+            if guard:
+                named += len(guard.operands)
             own = [option for option in own if option.position <= named]
     for option in own:
         if guard and guard.named(option.name):
@@ -419,8 +428,8 @@ def _exists(folder: str, name: str) -> bool:
     return os.path.lexists(os.path.join(folder, name))
 
 
-def _interprets(wanted: list[str], given: list[str], final: list[str], valued: list[str]) -> bool:
-    """The interpreter's own options end at its script or module, which is then matched as a program."""
+def _matches_interpreter(wanted: list[str], given: list[str], final: list[str], valued: list[str]) -> bool:
+    """Compare an interpreter's own options, and then match the script or module after them as a program."""
     wanted_options, wanted_rest = _own_options(wanted, final, valued)
     given_options, rest = _own_options(given, final, valued)
     if not wanted_options <= given_options or (given_options - wanted_options) & {"--help", "--version"}:
@@ -436,20 +445,23 @@ def _own_options(words: list[str], final: list[str], valued: list[str]) -> tuple
     found: set[str] = set()
     at = 0
     while at < len(words) and is_option(words[at]):
-        word, at = words[at], at + 1
+        word = words[at]
+        at += 1
         if word == "--":
             break
         name, _, value = word.partition("=")
         if word[1] != "-":
             end = next((n for n in range(1, len(word)) if f"-{word[n]}" in final + valued), len(word) - 1)
             found.update(f"-{letter}" for letter in word[1:end])
-            name, value = f"-{word[end]}", word[end + 1 :]
+            name = f"-{word[end]}"
+            value = word[end + 1 :]
         found.add(name)
         if name in final:
             attached = [value] if value else []
             return found, attached + words[at:]
-        if name in valued and not value:
-            value, at = "".join(words[at : at + 1]), at + 1
+        if name in valued and not value and at < len(words):
+            value = words[at]
+            at += 1
         if value:
             found.add(f"{name}={value}")
     return found, words[at:]

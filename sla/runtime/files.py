@@ -125,7 +125,8 @@ def replace(path: str, data: bytes, mode: int = 0o600, *, durable: bool = False,
         old = os.stat(path) if os.path.exists(path) else None
         if old:
             _check_kind(path, old)
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if old else mode)) as file:
+            mode = 0o600  # The file stays private until it is given the old one's mode and owner.
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
             if durable:
                 file.flush()

@@ -25,7 +25,7 @@ def covers(glob: str, path: str) -> bool:
         # A glob that ends in a slash names only folders.
         if choice.endswith("/") and not path.endswith("/"):
             names.pop()
-        if _leads(parts, names):
+        if _matches_start(parts, names):
             return True
     return False
 
@@ -88,7 +88,7 @@ def _matching_files(pattern: str, limit: int) -> list[str]:
             continue
         for name in names:
             is_hidden = name.startswith(".") and not part.startswith(".")
-            if not is_hidden and (name == part or _fits(part, name)):
+            if not is_hidden and (name == part or _matches_name(part, name)):
                 found.append(os.path.join(folder, name))
     return found[:limit]
 
@@ -105,7 +105,7 @@ def expand(glob: str) -> list[str]:
     return expanded[:MAX_CHOICES]
 
 
-def _leads(parts: list[str], names: list[str]) -> bool:
+def _matches_start(parts: list[str], names: list[str]) -> bool:
     """Whether the parts of a glob match the first names of a path. `reached` holds how many they may have used up."""
     reached = {0}
     for position, part in enumerate(parts, 1):
@@ -113,18 +113,22 @@ def _leads(parts: list[str], names: list[str]) -> bool:
             reached = set(range(min(reached, default=len(names)), len(names)))
         else:
             # `app/[id]/` is more often a name than a set.
-            reached = {n + 1 for n in reached if n < len(names) and (part == names[n] or _fits(part, names[n]))}
+            reached = {n + 1 for n in reached if n < len(names) and (part == names[n] or _matches_name(part, names[n]))}
     return bool(reached)
 
 
-def _fits(part: str, name: str) -> bool:
+def _matches_name(part: str, name: str) -> bool:
     """Whether a part with wildcards matches a whole name. It never backtracks, so no glob can make it slow."""
     if not ("*" in part or "?" in part or "[" in part):
         return False
-    reached, at = {0}, 0
+    reached = {0}  # How many of the name's characters `part[:at]` can have matched.
+    at = 0
     while reached and at < len(part):
-        end = max(part.find("]", at + 2), at) if part[at] == "[" else at
-        token, at = part[at : end + 1], end + 1
+        end = at
+        if part[at] == "[":
+            end = max(part.find("]", at + 2), at)
+        token = part[at : end + 1]
+        at = end + 1
         if token == "*":
             reached = set(range(min(reached), len(name) + 1))
         else:
@@ -133,6 +137,7 @@ def _fits(part: str, name: str) -> bool:
 
 
 def _is_one_of(token: str, character: str) -> bool:
+    """Whether a character matches one token of a glob: a literal, `?`, or a set such as `[a-z]`."""
     if len(token) == 1:
         return token in ("?", character)
     is_negated = token[1] in "!^"

@@ -121,11 +121,14 @@ def watches(guard: Check, name: str) -> bool:
 
 def new_lines(text: str, old: list[str], new: list[str]) -> list[int]:
     """The positions of the new lines that hold the text. A line that is only kept, moved or indented is not new."""
-    kept, found = [line.strip() for line in old if text in line], []
+    kept = [line.strip() for line in old if text in line]
+    found = []
     for position, line in enumerate(new):
-        if text in line and line.strip() in kept:
+        if text not in line:
+            continue
+        if line.strip() in kept:
             kept.remove(line.strip())
-        elif text in line:
+        else:
             found.append(position)
     return found
 
@@ -134,7 +137,9 @@ class _Edited:
     """A file, with all that one call does to it. It is read once, and only if a text guard needs that."""
 
     def __init__(self, path: str, changes: list[FileChange], namer: _Namer) -> None:
-        self.path, self.changes, self.namer = path, changes, namer
+        self.path = path
+        self.changes = changes
+        self.namer = namer
         removals = [change for change in changes if isinstance(change, Removal)]
         self.names = namer.names(path, follows_link=len(removals) < len(changes))
         is_recursive = any(removal.is_recursive for removal in removals)
@@ -149,6 +154,7 @@ class _Edited:
         return any(globs.covers(glob, name) for name in self.names)
 
     def gains(self, guard: Check) -> bool:
+        """Whether the call adds the guard's text to this file."""
         if any(self.gains_from(source, guard) for source in self.sources):
             return True
         # A splice can form the text together with what is around it.
@@ -198,6 +204,7 @@ def _text_of(path: str) -> str:
 
 
 def _is_splice(change: FileChange) -> bool:
+    """Whether the change replaces one piece of the file's text, which may be a part of a line."""
     return bool(change.old) and not isinstance(change, LineChange)
 
 
@@ -259,10 +266,15 @@ def changes_of_patch(patch: str, folder: str) -> list[FileChange]:
             found.append((path, line.startswith(("*** Add", "*** Delete")), [], []))
         elif found and line.startswith(("-", "+")):
             _, _, old, new = found[-1]
-            (old if line[0] == "-" else new).append(line[1:])
-    return [
-        LineChange(path, "\n".join(new), None if is_whole else "\n".join(old)) for path, is_whole, old, new in found
-    ]
+            if line.startswith("-"):
+                old.append(line[1:])
+            else:
+                new.append(line[1:])
+    changes: list[FileChange] = []
+    for path, is_whole, old, new in found:
+        replaced = None if is_whole else "\n".join(old)
+        changes.append(LineChange(path, "\n".join(new), replaced))
+    return changes
 
 
 def changes_of_command(command: Command) -> list[FileChange]:
@@ -270,9 +282,8 @@ def changes_of_command(command: Command) -> list[FileChange]:
     name = command.program
     arguments = command.words[1:]
     if name in ("apply_patch", "applypatch"):
-        return changes_of_patch(
-            "\n".join([*arguments, *command.inputs, shell.printed_by(command.fed_by)]), command.folder
-        )
+        patch = "\n".join([*arguments, *command.inputs, shell.printed_by(command.fed_by)])
+        return changes_of_patch(patch, command.folder)
     # Each file, and whether it keeps what it holds.
     targets = {each: each in command.appended for each in command.outputs}
     if name == "tee":
@@ -280,7 +291,7 @@ def changes_of_command(command: Command) -> list[FileChange]:
         appends = "--append" in arguments or "a" in "".join(short_options)
         targets |= {word: appends for word in arguments if not word.startswith("-")}
     if name == "sed" and any(word.startswith(("-i", "-Ei", "-ri", "--in-place")) for word in arguments):
-        # Its script is no file.
+        # Only the words that name existing files count, which leaves out its script.
         targets |= {word: True for word in arguments if UNKNOWN not in word and os.path.isfile(_located(command, word))}
     written = shell.printed_by([command]) if targets else ""
     changes: list[FileChange] = []
@@ -383,7 +394,8 @@ def _expanded(command: Command, words: list[str]) -> list[str]:
 
 def _located(command: Command, word: str) -> str:
     """The path that a word of the command names. Empty if only running the script could tell its folder."""
-    path = os.path.join(command.folder, word if UNKNOWN in word else os.path.expanduser(word))
+    expanded = word if UNKNOWN in word else os.path.expanduser(word)
+    path = os.path.join(command.folder, expanded)
     if word.startswith(UNKNOWN) or UNKNOWN in os.path.dirname(path):
         return ""
     return path.replace(UNKNOWN, "_")

@@ -7,7 +7,7 @@ from sla.runtime import ids
 
 DEFAULT_PROFILE = "default"
 PROFILE_VARIABLE = "SLA_PROFILE"
-# By the user's home folder. A hook asks for sla's home some forty times.
+# sla's default home is cached for each home folder of the user, because a hook asks for it some forty times.
 _default_roots: dict[str | None, str] = {}
 
 
@@ -16,7 +16,8 @@ def user_home() -> str:
 
 
 def _root() -> str:
-    if given := os.environ.get("SLA_HOME"):
+    given = os.environ.get("SLA_HOME")
+    if given:
         return os.path.abspath(given)
     key = os.environ.get("USERPROFILE" if os.name == "nt" else "HOME")
     if key not in _default_roots:

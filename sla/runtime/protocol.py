@@ -121,7 +121,9 @@ def field(payload: dict[str, Any], key: str) -> str:
 
 def nested_reply(name: str, text: str, file: str) -> dict[str, Any] | None:
     """A reply in the form that several agents share."""
-    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}} if text else None
+    if not text:
+        return None
+    return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
 
 
 def nested_denial(reason: str) -> dict[str, Any]:
@@ -137,7 +139,9 @@ def table(payload: dict[str, Any], key: str) -> dict[str, Any]:
 def changes_in(path: str, arguments: dict[str, Any], old: str, new: str) -> list[FileChange]:
     """The changes of a tool that takes a file's `content`, one replacement under these keys, or a list of `edits`."""
     listed = arguments.get("edits")
-    edits = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+    edits = []
+    if isinstance(listed, list):
+        edits = [each for each in listed if isinstance(each, dict)]
     changes = []
     for edit in edits or [arguments]:
         if new in edit:

@@ -245,11 +245,13 @@ def visible(text: str) -> str:
             previous = kept[-1]
             if previous > "\u058f" and (previous not in _JOINERS or previous + character == "\ufe0f\u200d"):
                 kept.append(character)
-        elif character in "\n\t" or not (
+            continue
+        is_invisible = (
             unicodedata.category(character) in ("Cc", "Cf", "Cs")
             or character in _BLANK_LETTERS
             or "\ufe00" <= character <= "\ufe0f"
             or "\U000e0000" <= character <= "\U000e0fff"
-        ):
+        )
+        if character in "\n\t" or not is_invisible:
             kept.append(character)
     return "".join(kept[1:])

@@ -88,6 +88,7 @@ def tokens(scope_key: str, terms: str) -> str:
 
 
 def _ends_of(text: str) -> str:
+    """The text, with its middle cut out if it is too long."""
     if len(text) <= MAX_CHARACTERS:
         return text
     half = MAX_CHARACTERS // 2
@@ -115,6 +116,7 @@ class Query:
         self._weights = {term: self._weight(term) for term in self._counts}
 
     def _any(self, term: str) -> str:
+        """The FTS5 query for this term in any of the scopes."""
         # A term is letters and digits only, so in quotes it is never query syntax.
         return "(" + " OR ".join(f'"{prefix}{term}"' for prefix in self._prefixes) + ")"
 
@@ -123,7 +125,8 @@ class Query:
         count = self._counts[term]
         rarity = min(1.0, log((self._size + 150) / count) / log(100))
         if not term.isascii():
-            return rarity * (PAIR_WEIGHT if words.is_unspaced(term[0]) else FOREIGN_WEIGHT)
+            script_weight = PAIR_WEIGHT if words.is_unspaced(term[0]) else FOREIGN_WEIGHT
+            return rarity * script_weight
         if words.is_ordinary(term) or (len(term) < 3 and term.isdigit()):
             # The more facts hold an everyday word, the likelier it is that one of them meets the rest by chance.
             return rarity * ORDINARY_WEIGHT / (1 + log(count) / 12)
@@ -155,7 +158,9 @@ class Query:
                 totals[n] = totals.get(n, 0) + self._weights[term]
         if len(totals) > MAX_CANDIDATES or common:
             for term in self._counts:
-                in_title = FIELD_WEIGHTS[0] if term in common else FIELD_WEIGHTS[0] - FIELD_WEIGHTS[2]
+                in_title = FIELD_WEIGHTS[0]
+                if term not in common:
+                    in_title -= FIELD_WEIGHTS[2]  # The loop above has already counted it as a word of the text.
                 for n in self._rows_matching(self._any(_IN_TITLE + term), 2 * MAX_CANDIDATES):
                     totals[n] = totals.get(n, 0) + self._weights[term] * in_title
         if common:
@@ -226,7 +231,8 @@ def overlapping(index: Index, text: str) -> list[int]:
     query = Query(index, text)
     scored = []
     for n, terms in query.candidates():
-        ours, theirs = set(query.terms), set(terms.split("|")[2].split())
+        ours = set(query.terms)
+        theirs = set(terms.split("|")[2].split())
         shared = ours & theirs
         share = len(shared) / max(1, min(len(ours), len(theirs)))
         if share >= 0.5 or (share >= 0.3 and sum(not words.is_ordinary(term) for term in shared) > 1):

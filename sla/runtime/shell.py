@@ -124,7 +124,8 @@ class _WordReader:
     """Reads words, with their quotes and expansions. A word can hold a script, so `_Parser` supplies four methods."""
 
     def __init__(self, text: str) -> None:
-        self.text, self.at = text, 0
+        self.text = text
+        self.at = 0
 
     def skip_blanks(self, *, lines_too: bool = False) -> None:
         raise NotImplementedError
@@ -150,13 +151,15 @@ class _WordReader:
 
     def until(self, mark: str) -> str:
         """The text before the mark, or all that is left. The mark itself stays."""
-        start, end = self.at, self.text.find(mark, self.at)
+        start = self.at
+        end = self.text.find(mark, start)
         self.at = len(self.text) if end < 0 else end
         return self.text[start : self.at]
 
     def word(self) -> str:
         """Read one word and return it without its quotes. The commands in its substitutions are collected."""
-        parts, text = [], self.text
+        parts = []
+        text = self.text
         while True:
             start = end = self.at
             while end < len(text) and text[end] not in _SPECIAL:
@@ -208,7 +211,10 @@ class _WordReader:
     def quoted(self, closer: str) -> str:
         """Read the rest of a double-quoted string, or the body of a here-document if `closer` is empty."""
         parts = []
-        while (character := self.peek()) != closer:
+        while True:
+            character = self.peek()
+            if character == closer:
+                break
             if not character:
                 raise Unparsable("a quote is never closed")
             if character in "$`":
@@ -258,7 +264,8 @@ class _WordReader:
 class _Parser(_WordReader):
     def __init__(self, text: str, folder: str, commands: list[Command]) -> None:
         super().__init__(text)
-        self.folder, self.commands = folder, commands
+        self.folder = folder
+        self.commands = commands
         # How many of the commands are on lines that have been read to their end, outside any block.
         self.complete = 0
         self.functions: dict[str, list[Command]] = {}
@@ -309,15 +316,18 @@ class _Parser(_WordReader):
             if self.take("|"):
                 piped = _capture(last)
             else:
-                last, piped = self.stage(piped), []
+                last = self.stage(piped)
+                piped = []
 
     def stage(self, piped: list[Command]) -> list[Command]:
         """One command of a pipeline, or one block with its redirections."""
         first = len(self.commands)
         self.command()
         found = self.commands[first:]
-        if piped and (reader := next((each for each in found if not each.is_captured), None)):
-            reader.fed_by = reader.fed_by or piped
+        if piped:
+            reader = next((each for each in found if not each.is_captured), None)
+            if reader and not reader.fed_by:
+                reader.fed_by = piped
         if found and self.peek() != "\n":
             self.skip_blanks()
             if self.text.startswith((">", "&>", "1>", "2>"), self.at):
@@ -355,7 +365,7 @@ class _Parser(_WordReader):
             self.simple()
 
     def timed_block(self) -> bool:
-        """`time` before a simple command is left to `run_by`, like the program of that name."""
+        """Read `time` if a block follows it. Before a simple command, it is left for `run_by` to treat as a program."""
         start = self.at
         self.take("time -p ", "time")
         self.skip_blanks()
@@ -366,7 +376,8 @@ class _Parser(_WordReader):
 
     def next_word(self) -> str:
         self.skip_blanks(lines_too=True)
-        start, word = self.at, self.word()
+        start = self.at
+        word = self.word()
         if self.at == start:
             raise Unparsable("a word is missing")
         return word
@@ -409,13 +420,18 @@ class _Parser(_WordReader):
         self.skip_blanks()
         self.take("()", "( )")
         self.skip_blanks(lines_too=True)
-        first, folder = len(self.commands), self.folder
+        first = len(self.commands)
+        folder = self.folder
         self.command()
-        self.functions[name], self.folder = list(dict.fromkeys(self.commands[first:])), folder
+        self.functions[name] = list(dict.fromkeys(self.commands[first:]))
+        self.folder = folder
         del self.commands[first:]
 
     def simple(self) -> None:
-        command, first, descriptor = Command([], self.folder), len(self.commands), ""
+        """Read one simple command, with its redirections."""
+        command = Command([], self.folder)
+        first = len(self.commands)
+        descriptor = ""
         while self.peek() not in ("", "\n", ";", "|", ")") and (self.peek() != "&" or self.peek(1) == ">"):
             if self.peek() == "(":
                 if len(command.words) != 1 or not self.text.startswith(("()", "( )"), self.at):
@@ -425,7 +441,8 @@ class _Parser(_WordReader):
             if self.redirect(command, descriptor):
                 descriptor = ""
             else:
-                start, word = self.at, self.word()
+                start = self.at
+                word = self.word()
                 written = self.text[start : self.at]
                 descriptor = written if written.isdigit() and self.peek() in ("<", ">") else ""
                 if not descriptor and (command.words or not is_assignment(written)):
@@ -456,7 +473,8 @@ class _Parser(_WordReader):
         if not operator:
             return False
         self.skip_blanks()
-        start, target = self.at, self.word()
+        start = self.at
+        target = self.word()
         written = self.text[start : self.at]
         if not written:
             raise Unparsable("a redirection has no target")
@@ -473,7 +491,8 @@ class _Parser(_WordReader):
         return True
 
     def here_documents(self) -> None:
-        awaited, self.awaited = self.awaited, []
+        awaited = self.awaited
+        self.awaited = []
         for command, mark, is_indented, expands in awaited:
             lines = []
             while self.peek():
@@ -485,7 +504,9 @@ class _Parser(_WordReader):
                     break
                 lines.append(line + "\n")
             body = "".join(lines)
-            command.inputs.append(self.inner(body).quoted("") if expands else body)
+            if expands:
+                body = self.inner(body).quoted("")
+            command.inputs.append(body)
 
     def inner(self, text: str) -> _Parser:
         parser = _Parser(text, self.folder, self.commands)
@@ -497,7 +518,8 @@ class _Parser(_WordReader):
 
     def arithmetic(self) -> bool:
         """Read `(( ... ))` if that comes next. `((` can also open two subshells, and then nothing is read."""
-        start, known = self.at, len(self.commands)
+        start = self.at
+        known = len(self.commands)
         if start not in self.subshells and self.take("(("):
             self.enclosed("(", ")")
             if self.take(")"):
@@ -540,8 +562,10 @@ def run_by(script: str, folder: str = "") -> tuple[list[Command], list[str]]:
 
 def _started_by(wrapper: Command, words: list[str]) -> Command:
     command = Command(words, wrapper.folder)
-    command.inputs, command.outputs = wrapper.inputs, wrapper.outputs
-    command.appended, command.fed_by = wrapper.appended, wrapper.fed_by
+    command.inputs = wrapper.inputs
+    command.outputs = wrapper.outputs
+    command.appended = wrapper.appended
+    command.fed_by = wrapper.fed_by
     return command
 
 
@@ -550,22 +574,26 @@ def split_options(words: list[str], valued: list[str]) -> tuple[dict[str, str], 
     options: dict[str, str] = {}
     at = 0
     while at < len(words) and words[at].startswith("-"):
-        word, at = words[at], at + 1
+        word = words[at]
+        at += 1
         if word == "--":
             break
         name, has_value, value = word.partition("=")
         if not word.startswith("--"):
             end = next((n for n, letter in enumerate(word) if n and f"-{letter}" in valued), len(word) - 1)
             options |= {f"-{letter}": "" for letter in word[1:end]}
-            name, value = f"-{word[end]}", word[end + 1 :]
+            name = f"-{word[end]}"
+            value = word[end + 1 :]
             has_value = value
-        if name in valued and not has_value:
-            value, at = "".join(words[at : at + 1]), at + 1
+        if name in valued and not has_value and at < len(words):
+            value = words[at]
+            at += 1
         options[name] = value
     return options, words[at:]
 
 
 def _wrapped(words: list[str]) -> list[list[str]]:
+    """The words of each command that a wrapper such as `sudo` or `xargs` starts."""
     name = name_of(words[0])
     if name == "find":
         return _executed(words)
@@ -576,7 +604,8 @@ def _wrapped(words: list[str]) -> list[list[str]]:
     if options.keys() & {*idle.split(), "--help", "--version"}:
         return []
     if name == "env":
-        rest = [*(options.get("-S") or options.get("--split-string", "")).split(), *rest]
+        to_split = options.get("-S") or options.get("--split-string", "")
+        rest = to_split.split() + rest
     start = 0
     while start < len(rest) and is_assignment(rest[start]):
         start += 1
@@ -602,6 +631,7 @@ def _executed(words: list[str]) -> list[list[str]]:
 
 
 def _scripts(command: Command) -> list[str]:
+    """The scripts that a command hands to a shell, as `eval` and `bash -c` do."""
     name, *arguments = command.words
     if name == "eval":
         return [" ".join(arguments)]
@@ -626,7 +656,9 @@ def _scripts(command: Command) -> list[str]:
 def _after_command_option(name: str, arguments: list[str]) -> list[str]:
     if name == "flock":
         # Only the word after the lock file can be its own `-c`.
-        arguments = split_options(arguments, WRAPPERS[name][0].split())[1][1:3]
+        valued, _ = WRAPPERS[name]
+        _, operands = split_options(arguments, valued.split())
+        arguments = operands[1:3]
     for at, word in enumerate(arguments):
         if word in ("-c", "-lc", "-qc", "--command"):
             return arguments[at + 1 : at + 2]

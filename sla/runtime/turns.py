@@ -110,7 +110,9 @@ def typed_part(prompt: str) -> str:
 
 def prefix(project: str, agent: str, conversation: str = "") -> str:
     """How the names of a conversation's turns start, or with none named, those of all the agent's."""
-    return f"{project}.{agent}." + (f"{ids.digest(conversation)}." if conversation else "")
+    if not conversation:
+        return f"{project}.{agent}."
+    return f"{project}.{agent}.{ids.digest(conversation)}."
 
 
 def new(project: str, agent: str, conversation: str, redacted: str, key: str = "", **details: object) -> dict[str, Any]:
@@ -179,16 +181,19 @@ def held_marks(profile: Profile, start: str = "") -> list[str]:
 
 
 def read(profile: Profile, path: str) -> dict[str, Any] | None:
-    """None if the file is gone or damaged."""
+    """Read a turn. Returns None if the file is gone or damaged."""
     turn = files.read_json(path)
     if not (isinstance(turn, dict) and isinstance(turn.get("time"), int | float)):
         return None
     is_whole = all(isinstance(turn.get(key), str) for key in ("id", "project", "agent", "conversation", "text"))
-    return turn if is_whole and os.path.basename(path_of(profile, turn, OPEN)) == os.path.basename(path) else None
+    if not is_whole:
+        return None
+    expected_name = os.path.basename(path_of(profile, turn, OPEN))
+    return turn if os.path.basename(path) == expected_name else None
 
 
 def ages(found: Iterable[str]) -> Iterator[tuple[float, str]]:
-    """Each of these files that still exists, after its age in seconds."""
+    """Yield the age in seconds and the path of each of these files that still exists."""
     for path in found:
         try:
             yield time.time() - os.path.getmtime(path), path
@@ -260,7 +265,7 @@ def _is_due(profile: Profile, kind: str, found: list[str], may_be_own: bool, is_
         return kind == "resume" or not is_own
     if may_be_own and (kind == "end" or len(found) >= EVERY_TURNS):
         return True
-    # A held save takes effect only once it is reviewed, so it does not wait for four more
+    # A held save takes effect only once it is reviewed, so it does not wait for more turns.
     if is_own and held_marks(profile, _prefix_of(found[0])):
         return True
     was_busy = may_be_own and kind == "turn-end"
@@ -278,4 +283,6 @@ def _without_running_turn(profile: Profile, name: str, found: list[str]) -> list
     transcript = str(turn.get("transcript", "")) if turn else ""
     has_ended = any(since <= age + _CLOCK_TICK for since, _ in ages([_answered(profile, name)]))
     is_written = any(since < RUNNING_SECONDS for since, _ in ages(filter(os.path.isfile, [transcript])))
-    return [path for path in found if path != latest or has_ended or not is_written]
+    if has_ended or not is_written:
+        return found
+    return [path for path in found if path != latest]

@@ -160,7 +160,8 @@ def _spaced_out(text: str) -> str:
     """Drop accents, turn punctuation into spaces, and put a space where an unspaced script begins or ends."""
     import unicodedata
 
-    pieces, previous = [], " "
+    pieces = []
+    previous = " "
     for character in unicodedata.normalize("NFKC", text):
         kind = unicodedata.category(character)[0]
         if is_unspaced(character) != is_unspaced(previous):

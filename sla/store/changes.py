@@ -55,13 +55,13 @@ class Change:
         self.writes.append((fact_id, transaction.put(path, text, mode)))
 
     def adds_a_mask(self) -> bool:
-        """Whether its files will have something masked that was not before."""
+        """Whether redaction will mask something new in the files that this change writes."""
         return _adds_a_mask(redacted(self.writes, self.exact))
 
     def _keep_folder(self, scope: Scope, leaving: str) -> None:
         """Add a `.gitkeep` to a team folder that a file is leaving.
 
-        Git takes a folder whose last file has moved for renamed, and that conflicts with another branch's new file.
+        If a folder's last file moves, git sees the folder as renamed, which conflicts with another branch's new file.
         """
         if not scope.is_team:
             return
@@ -97,7 +97,8 @@ class Change:
         # The private copy of a shared fact goes along, or a forgotten fact would return on a branch that never had it.
         copy = fact.private_copy
         if copy and target.is_team:
-            self.move(copy, copy.scope.archive if target.archived else copy.scope.active, None, **keys)
+            copy_target = copy.scope.archive if target.archived else copy.scope.active
+            self.move(copy, copy_target, None, **keys)
 
     def retire(self, fact: Fact, *, successor: str = "", reason: str = "") -> None:
         """Move the fact to the archive, as replaced by the fact with the id `successor` or else as forgotten."""
@@ -191,7 +192,13 @@ def _publish_every_project(txn: Transaction, registry: Registry) -> None:
 def redacted(writes: list[tuple[str, Write]], exact: Container[str] = ()) -> list[tuple[str, Write]]:
     """The writes as they will be stored, with secrets masked. The files at the paths in `exact` stay as they are."""
     screened = iter(new_lines.screened([write for _, write in writes if write.path not in exact]))
-    return [(id, write if write.path in exact else next(screened)) for id, write in writes]
+    result = []
+    for id, write in writes:
+        if write.path in exact:
+            result.append((id, write))
+        else:
+            result.append((id, next(screened)))
+    return result
 
 
 def _tell_of_mask(profile: Profile) -> None:
@@ -210,5 +217,6 @@ def _adds_a_mask(writes: list[tuple[str, Write]]) -> bool:
 
 
 def _reaches_everywhere(profile: Profile, written: list[str]) -> bool:
+    """Whether one of these paths is the persona or a fact that applies in every project."""
     scope = scopes.Scope("everywhere", profile.folder)
     return any(path == scope.persona or paths.is_within(path, scope.facts) for path in written)

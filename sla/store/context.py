@@ -112,11 +112,14 @@ class SessionContext:
         if self._cut_off:
             parts.append(self._cut_off)
         for section, heading in _HEADINGS.items():
-            if lines := [line for _, row_section, line in self._rows if row_section == section]:
+            lines = [line for _, row_section, line in self._rows if row_section == section]
+            if lines:
                 parts.append("\n".join([heading, *lines, ""]))
-        if left_out := self.left_out:
+        left_out = self.left_out
+        if left_out:
             parts.append(paths.template(f"left-out-{self._saving}.md", count=str(left_out)))
-        if skills := self._skills(self._skills_room):
+        skills = self._skills(self._skills_room)
+        if skills:
             parts.append(skills)
         return "\n".join(parts) + "</sla-context>\n"
 

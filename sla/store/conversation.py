@@ -55,7 +55,9 @@ class ConversationState:
     """
 
     def __init__(self, store: Store, agent: str, event: Event, in_file: SessionContext | None) -> None:
-        self._store, self._agent, self._event = store, agent, event
+        self._store = store
+        self._agent = agent
+        self._event = event
         self._in_file = in_file
         self._path = store.profile.path(paths.conversation_file(agent, event.conversation, event.subagent))
         self._wanted_sql = ""
@@ -82,35 +84,45 @@ class ConversationState:
 
     @property
     def _wanted(self) -> str:
-        self._wanted_sql = self._wanted_sql or already_loaded.wanted_by(
-            self._store, self._agent, self._event.folders[0]
-        )
+        """The SQL condition that leaves out the facts which the agent's own instruction files already state."""
+        if not self._wanted_sql:
+            self._wanted_sql = already_loaded.wanted_by(self._store, self._agent, self._event.folders[0])
         return self._wanted_sql
 
     def begin(self) -> SessionContext:
-        reader = (self._agent, self._event.folders[0])
-        standing = self._in_file or SessionContext(self._store, self._wanted, reader=reader)
-        self._reset(standing.persona, {} if self._in_file else standing.lines, has_context=True)
-        if not (self._in_file or self._store.complete):
-            self._state["revision"] = _INCOMPLETE
-        self._given.update(() if self._in_file else standing.lines, self._in_own_files())
+        """Start the state afresh, and return the context that the conversation begins with."""
+        if self._in_file:
+            standing = self._in_file
+            self._reset(standing.persona, {}, has_context=True)
+        else:
+            standing = SessionContext(self._store, self._wanted, reader=(self._agent, self._event.folders[0]))
+            self._reset(standing.persona, standing.lines, has_context=True)
+            if not self._store.complete:
+                self._state["revision"] = _INCOMPLETE
+            self._given.update(standing.lines)
+        self._given.update(self._in_own_files())
         return standing
 
     def _in_own_files(self) -> list[str]:
+        """The ids of the facts that the agent's own instruction files already state."""
+        if self._wanted == "1":
+            return []
         sql = self._store.loaded("id", f"NOT {self._wanted}")
-        return [] if self._wanted == "1" else [id for (id,) in self._store.query(sql)]
+        return [id for (id,) in self._store.query(sql)]
 
     def note_given(self, text: str, file: str) -> None:
         """Log the facts that were sent, for `sla report`. `text` is the reply, and `file` is the context file."""
-        project, event = self._store.location.register().id, self._event
+        profile = self._store.profile
+        project = self._store.location.register().id
+        event = self._event
         if self._in_file and event.kind == "prompt":
-            facts = [*self._in_file.lines, *(self._in_own_files() if self._is_new else ())]
-            delivery_log.note_file(
-                self._store.profile, project, event.conversation, facts, len(files.read(file) or b"")
-            )
-        activity.note_given(
-            self._store.profile, project, event.conversation, () if event.subagent else self._given, len(text.encode())
-        )
+            facts = list(self._in_file.lines)
+            if self._is_new:
+                facts += self._in_own_files()
+            size = len(files.read(file) or b"")
+            delivery_log.note_file(profile, project, event.conversation, facts, size)
+        given = () if event.subagent else self._given
+        activity.note_given(profile, project, event.conversation, given, len(text.encode()))
 
     def _reset(self, persona: str, lines: dict[str, str], *, has_context: bool) -> None:
         sent = {id: ids.digest(line) for id, line in lines.items()}
@@ -126,6 +138,7 @@ class ConversationState:
         self._catch_up()
 
     def _catch_up(self) -> None:
+        """Record that the conversation has heard of every change so far."""
         sql = "SELECT max(changed) FROM facts WHERE scope = ?"
         marks = [self._store.query(sql, (scope.key,))[0][0] or 0 for scope in self._store.scopes]
         self._state["revision"] = self._store.revision()
@@ -144,17 +157,29 @@ class ConversationState:
                 error_log.record(self._store.profile, "noting what a conversation was told", error)
 
     def _own_facts(self) -> list[str]:
+        """The ids of the facts that this conversation saved."""
+        if self._event.subagent:
+            return []
         sql = "SELECT DISTINCT fact FROM events WHERE conversation = ? AND coalesce(kind, 'taught') = 'taught'"
-        return [] if self._event.subagent else [id for (id,) in self._store.query(sql, (self._event.conversation,))]
+        return [id for (id,) in self._store.query(sql, (self._event.conversation,))]
+
+    def _context_lines(self, id: str) -> list[str]:
+        """The current line of each active fact with this id."""
+        sql = self._store.loaded("context_line", "id = :id")
+        return [line for (line,) in self._store.query(sql, {"id": id})]
 
     def _known(self) -> set[str]:
         """The ids of the facts that the model has. It has those that it saved itself, until a compaction."""
         for id in set(self._own_facts()) - set(self._state["own"]):
-            lines = self._store.query(self._store.loaded("context_line", "id = :id"), {"id": id})
-            self._state["sent"].setdefault(id, ids.digest(lines[0][0]) if lines else "")
+            lines = self._context_lines(id)
+            digest = ids.digest(lines[0]) if lines else ""
+            self._state["sent"].setdefault(id, digest)
             self._state["own"].append(id)
             self._is_changed = True
-        return {*self._state["sent"], *(self._in_file.lines if self._in_file else ())}
+        known = set(self._state["sent"])
+        if self._in_file:
+            known.update(self._in_file.lines)
+        return known
 
     def recall(self, text: str, room: int | None = None) -> str:
         """Up to three facts that bear on this text and that the model does not have, in at most `room` bytes."""
@@ -178,27 +203,40 @@ class ConversationState:
 
     def news(self) -> str:
         """What has changed in the store since this conversation last heard. What does not fit comes next time."""
-        lines = [] if self._in_file else self._persona_news() + self._skill_news()
+        lines = []
+        if not self._in_file:
+            lines += self._persona_news()
+            lines += self._skill_news()
         # While a scan is unfinished, a fact that is not read yet would look forgotten.
         if self._store.revision() != self._state["revision"] and self._store.complete:
-            changes, room = self._changes(), NEWS_BUDGET
-            for done, (id, digest, line) in enumerate(changes):
-                room -= len(line.encode()) + 1
-                if room < 0 and done:
-                    lines.append(f"({len(changes) - done} more changes follow with the next message.)")
-                    break
-                lines.append(line)
-                self._state["sent"].pop(id, None)
-                self._state["sent"].update({id: digest} if digest else {})
-                self._given.update([id] if digest else [])
-            else:
-                self._catch_up()
-            self._is_changed = True
-        return paths.template("news.md", news="\n".join(lines)) if lines else ""
+            lines += self._fact_news()
+        if not lines:
+            return ""
+        return paths.template("news.md", news="\n".join(lines))
+
+    def _fact_news(self) -> list[str]:
+        """The lines about changed facts that fit in the budget. The first one is sent however long it is."""
+        changes = self._changes()
+        self._is_changed = True
+        lines: list[str] = []
+        room = NEWS_BUDGET
+        for id, digest, line in changes:
+            room -= len(line.encode()) + 1
+            if room < 0 and lines:
+                return [*lines, f"({len(changes) - len(lines)} more changes follow with the next message.)"]
+            lines.append(line)
+            self._state["sent"].pop(id, None)
+            if digest:
+                self._state["sent"][id] = digest
+                self._given.add(id)
+        self._catch_up()
+        return lines
 
     def _persona_news(self) -> list[str]:
-        text, told = context.personas(self._store), self._state["persona"]
-        digests = self._state["persona"] = _line_digests(text)
+        text = context.personas(self._store)
+        told = self._state["persona"]
+        digests = _line_digests(text)
+        self._state["persona"] = digests
         if digests == told:
             return []
         self._is_changed = True
@@ -208,11 +246,13 @@ class ConversationState:
         return ["Added to the persona:", *added] if added else []
 
     def _skill_news(self) -> list[str]:
-        """Some agents list their skills only when a conversation starts."""
-        listed, told = skill_cache.descriptions(self._store.location), self._state["skills"]
+        """The lines about added and withdrawn skills. Some agents list their skills only when a conversation starts."""
+        listed = skill_cache.descriptions(self._store.location)
+        told = self._state["skills"]
         if list(listed) == told:
             return []
-        self._state["skills"], self._is_changed = list(listed), True
+        self._state["skills"] = list(listed)
+        self._is_changed = True
         new = [skill_list.line(name, listed[name])[2:] for name in listed if name not in told][:MAX_NEW_SKILLS]
         gone = [name for name in told if name not in listed][:MAX_NEW_SKILLS]
         added, withdrawn = paths.template("skill-news.md").splitlines()
@@ -220,17 +260,16 @@ class ConversationState:
 
     def _changes(self) -> list[tuple[str, str, str]]:
         """The news about facts. Each item has an id, the digest of its line ("" if it is gone), and what to say."""
-        store, known, changes = self._store, self._known(), []
+        known = self._known()
+        changes = []
         for id, digest in self._state["sent"].items():
-            current = [line for (line,) in store.query(store.loaded("context_line", "id = :id"), {"id": id})]
+            current = self._context_lines(id)
             if not current:
-                changes.append((id, "", self._retirement(id)))
+                changes.append((id, "", self._retirement_line(id)))
             elif digest not in map(ids.digest, current):
                 changes.append((id, ids.digest(current[0]), f"Changed: {current[0][2:]}"))
-        sql = (
-            store.loaded("+score, id, context_line, pinned", f"changed > :mark AND {self._wanted}") + " ORDER BY 1 DESC"
-        )
-        rows = store.query(sql, {"mark": self._state["mark"]})
+        sql = self._store.loaded("+score, id, context_line, pinned", f"changed > :mark AND {self._wanted}")
+        rows = self._store.query(f"{sql} ORDER BY 1 DESC", {"mark": self._state["mark"]})
         new = [(id, line, pinned) for _, id, line, pinned in rows if id not in known]
         others = sum(not pinned for _, _, pinned in new)
         for id, line, pinned in new:
@@ -240,12 +279,12 @@ class ConversationState:
             changes.append(("", "", f"{others} facts were added or changed. Each will be shown when it is relevant."))
         return changes
 
-    def _retirement(self, id: str) -> str:
+    def _retirement_line(self, id: str) -> str:
         archived = self._store.with_id(id, archived=True)
-        verb = "Replaced" if archived and archived[0].replaced_by else "Forgotten"
-        return (
-            f"{verb}, so no longer follow it: {archived[0].context_line[2:] if archived else f'the fact marked [{id}]'}"
-        )
+        if not archived:
+            return f"Forgotten, so no longer follow it: the fact marked [{id}]"
+        verb = "Replaced" if archived[0].replaced_by else "Forgotten"
+        return f"{verb}, so no longer follow it: {archived[0].context_line[2:]}"
 
 
 def _line_digests(text: str) -> list[str]:

@@ -26,7 +26,8 @@ _SECTION = re.compile(
 def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
     """The fields of a `Fact`, with secrets and invisible characters removed."""
     text = clean(text)
-    if line := conflict_markers.first_marker(text):
+    line = conflict_markers.first_marker(text)
+    if line:
         raise ParseError(conflict_markers.PROBLEM, line)
     keys, body = frontmatter.parse(text)
     headline, body = _take_headline(keys, body)
@@ -41,8 +42,11 @@ def parse(text: str, file: str, fallback_id: str) -> dict[str, Any]:
     title = _text(keys, "title")
     if not title:
         title = name if " " in name else headline
+    id = _text(keys, "id")
+    if not re.fullmatch(r"[\w-]{1,40}", id):
+        id = fallback_id
     return {
-        "id": _text(keys, "id") if re.fullmatch(r"[\w-]{1,40}", _text(keys, "id")) else fallback_id,
+        "id": id,
         "name": name or stem.encode("utf-8", "replace").decode(),
         "type": _type_of(keys, stem),
         "title": shorten(title, 100),
@@ -90,13 +94,17 @@ def _uncommented(text: str) -> str:
 def rule_of(text: str, description: str = "") -> str:
     """A fact's one-line form: its first paragraph or, if that is long, its description. An ellipsis marks a cut."""
     text = _uncommented(text)
-    if heading := re.match(rf"\s*+#++{_GAP}++(.++)(?=\n\s*+\S)", text):
+    heading = re.match(rf"\s*+#++{_GAP}++(.++)(?=\n\s*+\S)", text)
+    if heading:
         text = heading[1].rstrip().removesuffix(":") + ":" + text[heading.end() :]
     first, *rest = (one_line(part) for part in re.split(r"\n\s*\n", text.strip()))
     # "Notes" or "Before a release:" says nothing without what follows.
     if first.endswith((":", "：")) or re.fullmatch(r"[A-Za-z]+(?: [A-Za-z]+)?", first):
-        first, rest = " ".join([first, *rest]), []
-    rule = first if len(first) <= MAX_RULE_CHARACTERS else description or first
+        first = " ".join([first, *rest])
+        rest = []
+    rule = first
+    if len(first) > MAX_RULE_CHARACTERS and description:
+        rule = description
     if rest or rule != first:
         rule += " …"
     return shorten(rule, MAX_RULE_CHARACTERS)
@@ -111,8 +119,8 @@ def _sections(body: str) -> tuple[str, str, str]:
     first_word = len(body) - len(body.lstrip())
     fences = [fence.start() for fence in _FENCE.finditer(body)]
     for match in _SECTION.finditer(body):
-        passed = bisect(fences, match.start())
-        is_code = passed % 2 and passed < len(fences)
+        fences_before = bisect(fences, match.start())
+        is_code = fences_before % 2 == 1 and fences_before < len(fences)
         # A rule may itself begin with "Why:", and a code block may hold such a line.
         if (match.start() > first_word or not match[3]) and not is_code:
             parts[label].append(aside + body[position : match.start()].strip())
@@ -131,14 +139,17 @@ def _text(keys: dict[str, Any], key: str) -> str:
 
 def _list(keys: dict[str, Any], key: str) -> list[str]:
     value = keys.get(key)
-    return [item for item in value if item] if isinstance(value, list) else split_list(_text(keys, key))
+    if isinstance(value, list):
+        return [item for item in value if item]
+    return split_list(_text(keys, key))
 
 
 def _guards(value: Any) -> list[str]:
     """A list of `kind: value`. A person may also write a single one, or a mapping of kinds."""
     if isinstance(value, dict):
         return [f"{kind}: {each}" for kind, given in value.items() for each in _guards(given)]
-    return list(dict.fromkeys(filter(None, value if isinstance(value, list) else [value])))
+    items = value if isinstance(value, list) else [value]
+    return list(dict.fromkeys(item for item in items if item))
 
 
 def split_list(text: str) -> list[str]:
@@ -168,4 +179,6 @@ def render(name: str, text: str, why: str, how: str, metadata: dict[str, Any], d
 def with_reasons(content: str, why: str, how: str) -> str:
     """The content, with Why and How to apply lines added at its end."""
     lines = [f"**{label}:** {value}\n" for label, value in (("Why", why), ("How to apply", how)) if value]
-    return content.rstrip("\r\n") + "\n\n" + "".join(lines) if lines else content
+    if not lines:
+        return content
+    return content.rstrip("\r\n") + "\n\n" + "".join(lines)

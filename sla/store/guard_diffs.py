@@ -141,7 +141,8 @@ def _read_hunks(changed: _Changed, section: str) -> None:
     _header, first_mark, hunks = section.partition("\n@@")
     number = 0
     for line in (first_mark + hunks).split("\n"):
-        if hunk := _HUNK.match(line):
+        hunk = _HUNK.match(line)
+        if hunk:
             number = int(hunk[1])
             changed.first_line = changed.first_line or number
         elif line.startswith("-"):

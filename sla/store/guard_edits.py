@@ -18,12 +18,14 @@ from sla.store.scopes import Scope
 
 def spelled(kind: str, value: str, location: Location) -> str:
     """Check a guard and return it as a fact stores it. The errors never quote the value, since a review logs them."""
-    value = value if kind == "text" else value.strip()
+    if kind != "text":
+        value = value.strip()
     if kind == "path" and os.path.isabs(value) and paths.is_within(value, location.root):
         ending = "/" if value.endswith("/") else ""
         value = "./" + os.path.relpath(value, location.root).replace(os.sep, "/") + ending
-    if fault := rejection_reason(kind, value):
-        raise SlaError(f"That guard cannot be used: {fault}.")
+    reason = rejection_reason(kind, value)
+    if reason:
+        raise SlaError(f"That guard cannot be used: {reason}.")
     return f"{kind}: {value}"
 
 
@@ -51,8 +53,8 @@ def rejection_reason(kind: str, value: str) -> str:
 
 def source_with(fact: Fact, guards: Sequence[str], globs: Sequence[str] = ()) -> str:
     """The fact's file with exactly these guards, and with these `paths` too."""
-    source, wanted = source_of(fact), list(dict.fromkeys(guards))
-    source = frontmatter.set_key(source, "guards", wanted or None)
+    wanted = list(dict.fromkeys(guards))
+    source = frontmatter.set_key(source_of(fact), "guards", wanted or None)
     if not set(globs) <= set(fact.paths):
         source = frontmatter.set_key(source, "paths", list(dict.fromkeys([*fact.paths, *globs])))
     if frontmatter.parse(source)[0].get("id") != fact.id:
@@ -69,13 +71,15 @@ def add(location: Location, fact: Fact, guards: Sequence[str], globs: Sequence[s
     another text guard.
     """
     change = user_edits.describe("guard", fact)
-    if root := fact.scope.team_checkout:  # What is approved must be what the team's file comes to hold.
+    root = fact.scope.team_checkout
+    if root:
+        # The team's file is stored without the user's own paths, and the approval must match what is stored.
         guards = [team_format.without_home(each, root) for each in guards]
         globs = [team_format.without_home(each, root) for each in globs]
     kept = fact.guards
     if _need_own_paths(fact, guards, globs):
         if not fact.paths:
-            # A text that held in the whole project is narrowed to the globs.
+            # A text guard that applied to the whole project is narrowed to the globs.
             kept = [each for each in kept if not (each in guards and _is_text(each))]
         guards = [_with_own_paths(each, globs) if _is_text(each) else each for each in guards]
         globs = ()
@@ -91,7 +95,7 @@ def _is_text(spelling: str) -> bool:
 
 
 def _need_own_paths(fact: Fact, guards: Sequence[str], globs: Sequence[str]) -> bool:
-    """Whether adding the globs to the fact's `paths` would change where a text that is not named here holds."""
+    """Whether adding the globs to the fact's `paths` would change which files another of its text guards covers."""
     if set(globs) <= set(fact.paths):
         return False
     named = [guard_state.split(each) for each in guards]
@@ -119,14 +123,21 @@ def approve(change: Change, location: Location, guards: Sequence[Guard]) -> None
 
 def approve_edit(change: Change, location: Location, fact: Fact, source: str, named: Sequence[str] = ()) -> None:
     """Approve the guards that the user's own edit adds or names. Other guards that wait for approval go on waiting."""
-    waiting = {guard.spelling for guard in guard_state.of(fact) if guard_state.waits(guard, location)} - set(named)
-    edited = Fact.from_fields(fact.scope, fact.file, fact_file.parse(source, fact.file, fact.id) | {"id": fact.id})
+    waiting = {guard.spelling for guard in guard_state.of(fact) if guard_state.waits(guard, location)}
+    waiting -= set(named)
+    fields = fact_file.parse(source, fact.file, fact.id)
+    fields["id"] = fact.id
+    edited = Fact.from_fields(fact.scope, fact.file, fields)
     approve(change, location, [guard for guard in guard_state.of(edited) if guard.spelling not in waiting])
 
 
 def lift(profile: Profile, fact: Fact, until: float | None) -> Change:
     """The change that suspends the fact's guards until that time. None puts them back."""
-    change = user_edits.describe("lift the guards of" if until else "put back the guards of", fact)
-    text = f"{ids.timestamp(until)}\n{ids.timestamp()}\n" if until else None
+    if until:
+        change = user_edits.describe("lift the guards of", fact)
+        text = f"{ids.timestamp(until)}\n{ids.timestamp()}\n"
+    else:
+        change = user_edits.describe("put back the guards of", fact)
+        text = None
     change.write(Scope("everywhere", profile.folder), guard_state.lift_file(profile, fact.id), text)
     return change

@@ -77,8 +77,11 @@ def save_unserved(agent: str, folders: list[str]) -> None:
         if agent in location.picked or location.leaving:
             return
     # The project of a submodule, or of a repository that the registry has lost, depends on still other files.
-    if not any(found.marker not in ("", *registry.projects) or _is_submodule(found) for found in cache.checkouts):
-        cache.save_unserved(stamps, time.time() + KEEP_SECONDS)
+    for found in cache.checkouts:
+        is_lost = found.marker and found.marker not in registry.projects
+        if is_lost or _is_submodule(found):
+            return
+    cache.save_unserved(stamps, time.time() + KEEP_SECONDS)
 
 
 def _stamps(sources: set[str]) -> dict[str, int] | None:
@@ -243,7 +246,7 @@ def _sources(purpose: Purpose, store: Store, agent: str, folders: list[str]) -> 
 
 
 def _project_sources(location: Location, folders: list[str]) -> set[str]:
-    """What decides which project a folder belongs to, apart from its own checkout, which is in the entry's name."""
+    """The files that decide a folder's project. Those of its own checkout are left out: the entry's name has them."""
     registry = location.registry
     if len(folders) > 1:
         return _registry_sources(list(registry.projects.values()))

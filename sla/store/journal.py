@@ -122,5 +122,9 @@ def entries(profile: Profile, *ids: str) -> Iterator[Entry]:
     """Newest first: all of them, or those with these ids."""
     wanted = set(ids)
     for name in reversed(files.names(profile.path("journal"), ".json")):
-        if (not wanted or name[:-5].partition("-")[2] in wanted) and (entry := _load(profile, name)):
+        id = name.removesuffix(".json").partition("-")[2]
+        if wanted and id not in wanted:
+            continue
+        entry = _load(profile, name)
+        if entry:
             yield entry

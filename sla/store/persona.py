@@ -47,10 +47,13 @@ def size(text: str) -> int:
 def problem(scope: Scope) -> str | None:
     """The reason why agents do not get the whole persona, if there is one."""
     text = source(scope)
-    if line := conflict_markers.first_marker(text):
+    line = conflict_markers.first_marker(text)
+    if line:
         return f"skipped, line {line}: {conflict_markers.PROBLEM}"
-    if scope.is_team and text and (phrase := override_in(text)):
-        return f"it is not loaded, because it tries to override a model's instructions ({phrase!r})"
+    if scope.is_team and text:
+        phrase = override_in(text)
+        if phrase:
+            return f"it is not loaded, because it tries to override a model's instructions ({phrase!r})"
     if "\ufffd" in text[:-1]:  # The last character may have been cut in two.
         return "it is not UTF-8, so agents do not get its accented letters. Save it as UTF-8"
     if size(text) > BUDGET:

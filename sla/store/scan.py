@@ -24,7 +24,7 @@ from sla.store.scopes import INDEX, Scope
 SMALL_SCOPE = 200
 # Up to this many, a conversation's start does it. A larger scope is scanned in the background.
 ORDINARY_SCOPE = 1_000
-# However late it is. A hook that has waited for a pull's skills must still see the facts that came and went with them.
+# This many files are read even after the deadline, so a hook that waited for a pull's skills still sees its facts.
 ALWAYS_READ = 30
 _SUFFIXES = (".md", ".MD")
 _NOT_FACTS = (INDEX, "README.md")
@@ -48,7 +48,10 @@ def _folder_time(scope: Scope) -> int:
 
 
 def _stamps(scope: Scope, subfolder: str = "") -> dict[str, int]:
-    """The hot loop of a conversation's start. An open folder spares the system a walk down the path for each file."""
+    """The stamp of each fact file, by its path within the scope.
+
+    A conversation's start spends most of its time here. Scanning an open folder saves a path lookup for each file.
+    """
     found: dict[str, int] = {}
     folder = os.path.join(scope.facts, subfolder)
     if not (os.path.isdir(folder) and scope.may_follow(folder)):
@@ -61,12 +64,13 @@ def _stamps(scope: Scope, subfolder: str = "") -> dict[str, int]:
                 if name[0] == "." or name in _NOT_FACTS:
                     continue
                 if name.endswith(_SUFFIXES) and entry.is_file():
-                    if not (scope.is_team and entry.is_symlink()) or scope.may_follow(os.path.join(folder, name)):
+                    is_team_link = scope.is_team and entry.is_symlink()
+                    if not is_team_link or scope.may_follow(os.path.join(folder, name)):
                         found[subfolder + name] = files.stamp_of(entry.stat())
                 elif entry.is_dir(follow_symlinks=False):
                     found.update(_stamps(scope, subfolder + name + os.sep))
             except OSError:
-                continue  # Deleted while we looked.
+                continue  # The file was deleted during the scan.
     finally:
         if handle is not None:
             os.close(handle)
@@ -76,7 +80,7 @@ def _stamps(scope: Scope, subfolder: str = "") -> dict[str, int]:
 def sync_scope(
     db: Connection, scope: Scope, *, thorough: bool, trust_above: int = SMALL_SCOPE, deadline: Deadline | None = None
 ) -> bool:
-    """Returns False if the deadline passed first. What was read by then is kept."""
+    """Read the scope's changed files into the cache. Returns False if the deadline cut that short."""
     known = db.execute("SELECT folder_time, fingerprint, size FROM scopes WHERE key = ?", (scope.key,)).fetchone()
     folder_time = _folder_time(scope)
     is_trusted = known and known[0] == folder_time and known[2] > trust_above and not thorough
@@ -128,7 +132,7 @@ def _pinned_or_guarded(db: Connection, scope: Scope, among: list[str]) -> set[st
 
 
 def has_guard(scope: Scope) -> bool:
-    """Found from the files alone, since the scope may not be in the cache."""
+    """Whether any fact of the scope has a guard. It reads the files, since the scope may not be in the cache."""
     for file in _having_key(scope, list(_stamps(scope)), (b"guards",)):
         try:
             if _read(scope, file, os.path.getsize(os.path.join(scope.facts, file)))["guards"]:
@@ -139,7 +143,7 @@ def has_guard(scope: Scope) -> bool:
 
 
 def _having_key(scope: Scope, among: list[str], keys: tuple[bytes, ...]) -> list[str]:
-    """Looking for a word in a file takes a fiftieth of the time that parsing and indexing it does."""
+    """Those of these files that may set one of the keys. Searching a file is fifty times quicker than indexing it."""
     from sla.store import fact_file
 
     found = []
@@ -165,7 +169,7 @@ def may_set(data: bytes, keys: tuple[bytes, ...]) -> bool:
 
 
 def sync_written(db: Connection, scope: Scope, written: list[str]) -> None:
-    """After sla's own write to a scope that was in step: only these files can have changed."""
+    """Update the cache after sla has written these files. In a large scope that was up to date, only they are read."""
     known = db.execute("SELECT fingerprint, size FROM scopes WHERE key = ?", (scope.key,)).fetchone()
     if not known or known[0] is None or known[1] <= SMALL_SCOPE:
         sync_scope(db, scope, thorough=True)
@@ -176,7 +180,10 @@ def sync_written(db: Connection, scope: Scope, written: list[str]) -> None:
         for file in written:
             old, new = _reload(db, scope, file, is_there=True)
             fingerprint += (new or 0) - (old or 0)
-            size += (new is not None) - (old is not None)
+            if old is not None:
+                size -= 1
+            if new is not None:
+                size += 1
         sql = "UPDATE scopes SET folder_time = ?, fingerprint = ?, size = ? WHERE key = ?"
         db.execute(sql, (_folder_time(scope), fingerprint % files.STAMP_MODULUS, size, scope.key))
         if written:
@@ -184,22 +191,24 @@ def sync_written(db: Connection, scope: Scope, written: list[str]) -> None:
 
 
 def _reload(db: Connection, scope: Scope, file: str, *, is_there: bool) -> tuple[int | None, int | None]:
-    """Returns the file's old stamp and its new one."""
+    """Replace one file's rows in the cache. Returns its old stamp and its new one, with None for a missing file."""
     sql = "SELECT stamp, n, terms FROM facts WHERE scope = ? AND file = ?"
     old, n, terms = db.execute(sql, (scope.key, os.fsencode(file))).fetchone() or (None, None, None)
     if terms:
         db.execute(
             "INSERT INTO words (words, rowid, terms) VALUES ('delete', ?, ?)", (n, search.tokens(scope.key, terms))
         )
-    for table in ("facts", "globs") if n else ():
-        db.execute(f"DELETE FROM {table} WHERE n = ?", (n,))
+    if n:
+        db.execute("DELETE FROM facts WHERE n = ?", (n,))
+        db.execute("DELETE FROM globs WHERE n = ?", (n,))
+    if not is_there:
+        return old, None
     try:
-        stat = os.stat(os.path.join(scope.facts, file)) if is_there else None
+        stat = os.stat(os.path.join(scope.facts, file))
     except OSError:
-        stat = None
-    if stat:
-        _load(db, scope, file, stat)
-    return old, files.stamp_of(stat) if stat else None
+        return old, None
+    _load(db, scope, file, stat)
+    return old, files.stamp_of(stat)
 
 
 def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None:
@@ -210,7 +219,8 @@ def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None
     try:
         fields = _read(scope, file, stat.st_size)
     except (ParseError, OSError) as error:
-        _insert(db, {**row, "problem": error.strerror if isinstance(error, OSError) else str(error)})
+        problem = error.strerror if isinstance(error, OSError) else str(error)
+        _insert(db, {**row, "problem": problem})
         return
     fact = Fact.from_fields(scope, file.encode("utf-8", "replace").decode(), fields)
     row.update(id=fact.id, name=fact.name, type=fact.type, pinned=fact.pinned, rule_key=duplicates.key(fact.text))
@@ -231,7 +241,9 @@ def _load(db: Connection, scope: Scope, file: str, stat: os.stat_result) -> None
 
 
 def _insert(db: Connection, row: dict[str, Any]) -> int | None:
-    sql = f"INSERT INTO facts ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+    columns = ", ".join(row)
+    placeholders = ", ".join("?" for _ in row)
+    sql = f"INSERT INTO facts ({columns}) VALUES ({placeholders})"
     return db.execute(sql, list(row.values())).lastrowid
 
 
@@ -242,6 +254,8 @@ def _read(scope: Scope, file: str, size: int) -> dict[str, Any]:
         raise ParseError(f"the file is over {fact_file.MAX_FILE_BYTES:,} bytes, so split it or make it a skill", 1)
     text = encoding.strict_text(files.read(os.path.join(scope.facts, file)) or b"")
     fields = fact_file.parse(text, file, scope.fallback_id(file))
-    if scope.is_team and (phrase := override_in(" ".join([text, fields["title"], fields["rule"], *fields["paths"]]))):
-        raise ParseError(f"it tries to override a model's instructions ({phrase!r})", 1)
+    if scope.is_team:
+        phrase = override_in(" ".join([text, fields["title"], fields["rule"], *fields["paths"]]))
+        if phrase:
+            raise ParseError(f"it tries to override a model's instructions ({phrase!r})", 1)
     return fields

@@ -179,7 +179,8 @@ def texts(location: Location) -> dict[str, dict[str, str]]:
 
 
 def _cached(location: Location, kind: str) -> Any:
-    if "stamp" in (stored := _load(location, kind)):
+    stored = _load(location, kind)
+    if "stamp" in stored:
         return stored["items"]
     refresh(location)
     return _load(location, kind)["items"]

@@ -174,7 +174,8 @@ def credential_in(found: Files) -> str:
     Such a skill is withheld and not masked, since a mask could break it.
     """
     for path, content in found.items():
-        if lines := credential_lines(as_bytes(content)):
+        lines = credential_lines(as_bytes(content))
+        if lines:
             return f"holds a credential in {path}, line {lines[0]}"
     return ""
 
@@ -213,9 +214,11 @@ def obstacle(profile: Profile, skill: Skill, found: Files) -> str:
         return f"its {MAIN} is over {MAX_FILE_BYTES:,} bytes, or is a link out of its folder"
     if not (as_text(found[MAIN]) or "").strip():
         return f"its {MAIN} is empty, or is not UTF-8 text"
-    if credential := credential_in_stored(profile, skill, found):
+    credential = credential_in_stored(profile, skill, found)
+    if credential:
         return f"it {credential}"
-    if reason := rejection_reason(skill, found):
+    reason = rejection_reason(skill, found)
+    if reason:
         return reason
     if needs_approval(profile, skill, found):
         return NEEDS_APPROVAL

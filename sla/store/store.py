@@ -172,7 +172,8 @@ class Store:
     def matching(self, reference: str, *, archived: bool = False) -> list[Fact]:
         """The facts that a user may mean by this reference: by id, else by name or file, else by title."""
         reference = reference.strip().strip("[]").encode("utf-8", "replace").decode()
-        if by_id := self.with_id(reference, archived=archived):
+        by_id = self.with_id(reference, archived=archived)
+        if by_id:
             narrowest = min(scopes.NAMES.index(fact.scope.name) for fact in by_id)
             return [fact for fact in by_id if fact.scope.name == scopes.NAMES[narrowest]]
         # The query only narrows the search, so that a large store is not loaded whole.

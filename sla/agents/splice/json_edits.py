@@ -55,8 +55,10 @@ class JsonItem:
             text = _delete(text, array, entry, memo.get("pad", ""))
         for depth, pad in reversed(memo.get("created", {}).items()):
             parent = _walk(text, self.keys[: int(depth)])
-            member = parent.member(self.keys[int(depth)]) if parent else None
-            if parent and member and _is_empty(text, member.node):
+            if not parent:
+                continue
+            member = parent.member(self.keys[int(depth)])
+            if member and _is_empty(text, member.node):
                 text = _delete(text, parent, member, pad)
         return _drop_root(text, memo.get("root", ""))
 
@@ -109,12 +111,15 @@ class JsonDefault:
 
     def remove(self, text: str, memo: Memo | None) -> str:
         root = _walk(text, [])
-        member = root.member(self.key) if root else None
-        if not (memo and root and member and member.node.value == self.value):
+        if not memo or not root:
+            return text
+        member = root.member(self.key)
+        if not member or member.node.value != self.value:
             return text
         if memo["alone"] and len(root.entries) > 1:
             return text  # The entries that the user has added since then need it too.
-        return _drop_root(_delete(text, root, member, memo["pad"]), memo["root"])
+        text = _delete(text, root, member, memo["pad"])
+        return _drop_root(text, memo["root"])
 
 
 def _walk(text: str, keys: list[str]) -> Node | None:
@@ -122,11 +127,14 @@ def _walk(text: str, keys: list[str]) -> Node | None:
     node = _parsed(text)
     for key in keys:
         member = node.member(key) if node else None
-        node = member.node if member else None
+        if not member:
+            return None
+        node = member.node
     return node
 
 
 def _container(text: str, keys: list[str], kind: type) -> Node:
+    """Return the object or array at these keys. Raises a `ParseError` if the value there is of another kind."""
     node = _walk(text, keys)
     assert node, "the caller created it"
     if not isinstance(node.value, kind):

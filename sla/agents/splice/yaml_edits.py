@@ -100,8 +100,10 @@ def _choose(text: str, key: str, wanted: Any, candidates: Iterable[str]) -> str:
         except ParseError:
             continue
         value = data.pop(key, _ABSENT)
-        if isinstance(wanted, list):
-            value = [] if value is _ABSENT else as_list(value)
+        if isinstance(wanted, list) and value is _ABSENT:
+            value = []
+        elif isinstance(wanted, list):
+            value = as_list(value)
         # Comparing by `repr` also checks the order and the types, and works for NaN.
         if value == wanted and repr(data) == repr(others):
             return candidate
@@ -116,8 +118,11 @@ def _with_key(text: str, key: str, value: str) -> Iterator[str]:
     root = _root_mapping(text)
     if root and root.flow_style:
         yield insert(text, (root.start_mark.index + 1, f"{newline} {key}: {value},{ADDED}{newline}"))
-    first_key = root.value[0][0].start_mark if root and root.value else None
-    indent = " " * first_key.column if first_key else ""
+    first_key = None
+    indent = ""
+    if root and root.value:
+        first_key = root.value[0][0].start_mark
+        indent = " " * first_key.column
     line = f"{indent}{key}: {value}{ADDED}"
     if text and not text.endswith("\n"):
         yield text + newline + line
@@ -158,7 +163,8 @@ class YamlItem:
             candidates = self._with_item(text, member, item)
         else:
             candidates = _with_key(text, self.key, f"[{item}]")
-        return _choose(text, self.key, [*as_list(old), self.value], candidates), {"was": _shape_of(member, old)}
+        edited = _choose(text, self.key, [*as_list(old), self.value], candidates)
+        return edited, {"was": _shape_of(member, old)}
 
     def _with_item(self, text: str, member: _Member, item: str) -> Iterator[str]:
         node = member.node
@@ -216,7 +222,9 @@ class YamlItem:
                 if "#" not in text[previous_end:start]:
                     yield cut(text, (previous_end, end))
             comma = re.compile(r"\s*,").match(text, end)
-            yield cut(text, (start, comma.end() if comma else end))
+            if comma:
+                end = comma.end()
+            yield cut(text, (start, end))
         else:
             rest = cut_lines(text, start, end)
             dash = re.compile(r"\r?\n *-").match(rest, member.after_colon)
@@ -309,19 +317,19 @@ class YamlPrefix:
         return str(load(text).get(self.key)).startswith(self.prefix)
 
     def add(self, text: str) -> tuple[str, Memo]:
-        position, prefix = self._place(text)
+        position, prefix = self._insertion(text)
         wanted = self.prefix + str(load(text)[self.key])
         return _choose(text, self.key, wanted, [insert(text, (position, prefix))]), {}
 
     def remove(self, text: str, memo: Memo | None) -> str:
         if not self.is_in(text):
             return text
-        position, prefix = self._place(text)
+        position, prefix = self._insertion(text)
         if not text.startswith(prefix, position):
             return text
         return cut(text, (position, position + len(prefix)))
 
-    def _place(self, text: str) -> tuple[int, str]:
+    def _insertion(self, text: str) -> tuple[int, str]:
         """Return where the string's content starts, and the prefix escaped for that style of string."""
         member = _Member.find(text, self.key)
         if not member or member.node.id != "scalar":
