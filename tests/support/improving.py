@@ -26,7 +26,7 @@ rule = next((rule for rule in rules if rule["step"] in prompt[:60] and rule["whe
 if "first" in rule:
     os.system("exec >&2; " + rule["first"])
 def id_of(found):
-    tagged = re.search(r"<(?:ledger-entry|new-finding|on-trial)>\\n(\\w+)[^\\n]*" + found[1], prompt)
+    tagged = re.search(r"<(?:ledger-entry|new-finding|on-trial)>\\n(\\w+)\\b[^\\n]*" + found[1], prompt)
     return tagged[1] if tagged else "unshown"
 reply = rule.get("reply", '{"operations": []}')
 if "@" in reply:
