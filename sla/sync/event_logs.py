@@ -20,7 +20,7 @@ _BATCH_SIZE = 5_000
 _REQUIRED_KEYS = ("id", "kind", "fact", "time")
 
 
-def _received_log(profile: Profile) -> str:
+def received_log(profile: Profile) -> str:
     return events.log_of(profile, "synced")
 
 
@@ -29,7 +29,7 @@ def own_events(profile: Profile) -> list[Event]:
     found = []
     for name in files.names(events.folder(profile), ".jsonl"):
         log = os.path.join(events.folder(profile), name)
-        if log != _received_log(profile):
+        if log != received_log(profile):
             found += events.read(log)[0]
     return found
 
@@ -39,8 +39,8 @@ def exchange(
 ) -> tuple[int, dict[str, SyncRecord]]:
     """Stores the events that are new here. Returns their number, and the records to send."""
     local_events = list(own)
-    if os.path.exists(_received_log(profile)):
-        local_events += events.read(_received_log(profile))[0]
+    if os.path.exists(received_log(profile)):
+        local_events += events.read(received_log(profile))[0]
     remote_events = []
     for record in remote.values():
         if record.item:
@@ -52,7 +52,7 @@ def exchange(
 
     incoming = _missing_from(local_events, remote_events, local_ids)
     if incoming:
-        txn.commit([], {_received_log(profile): b"\n" + events.encode(incoming)})
+        txn.commit([], {received_log(profile): b"\n" + events.encode(incoming)})
 
     outgoing = _missing_from(remote_events, local_events, remote_ids)
     batches = {}

@@ -30,6 +30,7 @@ class Outbox:
 
     records: dict[str, SyncRecord] = field(default_factory=dict)
     has_new_purges: bool = False
+    fact_count: int = 0  # How many facts the synced scopes should hold after the exchange.
     journal_number: int = 0
     sent_purges: list[str] = field(default_factory=list)
     scope_names: dict[str, str] = field(default_factory=dict)
@@ -167,6 +168,7 @@ class SyncExchange:
 
     def _fill_outbox(self, outbox: Outbox, synced: SyncedScope, plan: SyncPlan, machine: str) -> list[str]:
         """Adds a scope's outgoing records. Returns a warning for each that is sent with a secret masked."""
+        outbox.fact_count += sum(key.startswith("fact:") for key in plan.wanted)
         sending: dict[str, Base] = {}
         warnings = []
         for key, record in plan.outgoing(machine).items():

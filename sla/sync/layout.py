@@ -21,6 +21,7 @@ FACT_FOLDERS = ("memory", "archive/memory")
 SKILL_FOLDERS = ("skills", "archive/skills")
 # The suffix of the file beside an archived skill's folder, which says why and when it was archived.
 ARCHIVE_NOTE = ".json"
+_NOT_FACTS = frozenset({INDEX, "README.md"})
 
 if os.name == "nt":
     _UNSAFE_NAME = re.compile(r'(?i)[\x00-\x1f\\:*?"<>|]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)\b|~\d')
@@ -78,8 +79,7 @@ def _is_safe(path: str) -> bool:
 
 
 def is_fact_file(path: str) -> bool:
-    parts = path.split("/")
-    is_hidden = any(part.startswith(".") or part in (INDEX, "README.md") for part in parts)
+    is_hidden = "/." in path or not _NOT_FACTS.isdisjoint(path.split("/"))
     return folder_of(path) in FACT_FOLDERS and path.endswith((".md", ".MD")) and not is_hidden
 
 

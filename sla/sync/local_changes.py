@@ -49,7 +49,7 @@ def since_last_sync(
     innermost_first = sorted(scopes, key=lambda scope: len(scope.root), reverse=True)
     # The journal gives the newest entry first, and only the newest write to a file counts.
     seen = set()
-    for entry in _entries_after(profile, state.journal_number):
+    for entry in entries_after(profile, state.journal_number):
         undoes_a_sync = _undoes_a_sync(profile, entry, state.journal_entries)
         for _, write in entry.writes:
             scope = _scope_containing(write.path, innermost_first)
@@ -80,7 +80,7 @@ def _classify(found: LocalChanges, scope: Scope, write: Write, *, is_undo: bool,
         found.removed.add(layout.path_digest(item_path))
 
 
-def _entries_after(profile: Profile, number: int) -> Iterable[Entry]:
+def entries_after(profile: Profile, number: int) -> Iterable[Entry]:
     """Selects by file name, so that older entries are not loaded: that of a first sync holds the whole store."""
     newer = []
     for name in files.names(profile.path("journal"), ".json"):

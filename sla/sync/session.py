@@ -1,6 +1,5 @@
 """Runs one sync from start to end: fetch, verify, merge, push. The store's lock is never held during a network call."""
 
-import itertools
 import random
 import shutil
 import time
@@ -118,19 +117,24 @@ class _Session:
         if self.is_setup or request.repair or request.new_passphrase or request.undone or not self.keys.saved:
             self._sync(head)
             return
-        fingerprint = idle.fingerprint(self.workspace, head)
-        if idle.is_unchanged(self.profile, fingerprint):
+        # The snapshot is taken before any file is read, so that an edit made during the sync is seen.
+        before = idle.snapshot(self.workspace)
+        if idle.is_unchanged(self.profile, head, before):
             return
-        self._sync(head)
-        if self.result == SyncResult() and self.mirror.accepted == head:
-            idle.record(self.profile, fingerprint)
+        outbox = self._sync(head)
+        new_head = self.mirror.accepted
+        if self.result == SyncResult() and new_head == head:
+            idle.record(self.profile, head, before)
+        else:
+            idle.record_if_settled(self.workspace, new_head, before, outbox, self.result)
 
-    def _sync(self, head: str) -> None:
+    def _sync(self, head: str) -> Outbox:
         """Merges and pushes, and tries again if the mirror was corrupt or another machine pushed first."""
-        for attempt in itertools.count(1):
+        attempt = 0
+        while True:
+            attempt += 1
             try:
-                self._attempt(head)
-                return
+                return self._attempt(head)
             except GitError:
                 # The mirror's history may be corrupt even though its latest commit can be read.
                 if attempt == MAX_ATTEMPTS or not self.mirror.reset_if_corrupt():
@@ -154,7 +158,7 @@ class _Session:
             )
         return head
 
-    def _attempt(self, head: str) -> None:
+    def _attempt(self, head: str) -> Outbox:
         old = self._open(head)
         self._check_profile(old)
         is_verified = bool(head) and not self.request.repair
@@ -173,6 +177,7 @@ class _Session:
         else:
             new = self._push(old, outbox)
         self._finish(new, outbox)
+        return outbox
 
     def _check_profile(self, opened: Vault) -> None:
         here = self.profile.name

@@ -74,7 +74,14 @@ class World:
         write(path, f"{read(path)}- Say {self.word()}.\n")
 
     def sync(self, machine):
+        """If it leaves a note that lets the next sync stop early, a full one must find nothing to do."""
+        note = machine.profile / "sync/idle"
+        note.unlink(missing_ok=True)
         machine.sync()
+        if note.exists():
+            head = self.fleet.head
+            note.unlink()
+            assert not any(machine.sync().values()) and self.fleet.head == head
 
     def lose_the_latest_pushes(self, machine):
         self.fleet.git("update-ref", BRANCH, BACKUP)
