@@ -26,6 +26,7 @@ def undo(workspace: Workspace, change: str | None) -> None:
     """
     with writing(workspace) as (txn, store):
         entry = undoing.pick(store, change)
+        store.open()  # Once a file has changed, opening has to compare every file with its row in the cache.
         undone = undo_acceptance.take_back(txn, store, entry)
     for each in undone:
         click.echo(f"Undid {each.id}: {each.summary}")

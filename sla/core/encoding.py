@@ -46,5 +46,7 @@ def lenient_text(data: bytes) -> str:
 
 def _normalized(text: str) -> str:
     """Drop repeated byte order marks, and turn each lone CR into LF. CRLF stays."""
-    lines = text.lstrip("\ufeff").split("\r\n")
-    return "\r\n".join(line.replace("\r", "\n") for line in lines)
+    text = text.lstrip("\ufeff")
+    if "\r" not in text:
+        return text
+    return "\r\n".join(line.replace("\r", "\n") for line in text.split("\r\n"))

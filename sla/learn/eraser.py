@@ -74,7 +74,8 @@ class Eraser:
             yield transaction.put(fact.path, None)
         namesakes = self._found.namesakes()
         for fact in self._found.others:
-            if fact.scope.is_team or not (fact in namesakes or self._wanted.are_in(fact.reason)):
+            is_in_reason = fact.reason and self._wanted.are_in(fact.reason)
+            if fact.scope.is_team or not (fact in namesakes or is_in_reason):
                 continue
             self._untouched.pop(fact.id, None)
             path = fact.path

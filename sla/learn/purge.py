@@ -60,7 +60,7 @@ def purge(
     cache_copy.restore(found.scopes)
     elsewhere = [location for location in lineage.checkouts(here.workspace) if not _is_same(location, here)]
     for location in [*elsewhere, here]:
-        store = Store(location)
+        store = Store(location, thorough=False)  # Restoring the cache has just looked at every file.
         if os.path.isdir(location.root):
             views.publish(txn, store)
         store.close()

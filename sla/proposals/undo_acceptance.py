@@ -1,18 +1,29 @@
 """Undoes an accepted proposal, together with the evaluations that were recorded after it."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from sla.core.transaction import Transaction
-from sla.proposals import file_format
-from sla.proposals.proposal import Proposal, path_of
+from sla.runtime import paths
 from sla.runtime.paths import Profile
 from sla.store import changes, journal, undo
 from sla.store.journal import Entry
 from sla.store.store import Store
 
+if TYPE_CHECKING:
+    from sla.proposals.proposal import Proposal
+
 
 def accepted_by(profile: Profile, entry: Entry) -> Proposal | None:
     """The proposal that this journal entry accepted, if any."""
-    if entry.undoes:
+    folder = profile.path("proposals")
+    if entry.undoes or not any(paths.is_within(write.path, folder) for _, write in entry.writes):
         return None
+    # These are slow to import, and most undos do without them.
+    from sla.proposals import file_format
+    from sla.proposals.proposal import path_of
+
     for id, write in entry.writes:
         if write.path != path_of(profile, id):
             continue

@@ -78,7 +78,11 @@ def names(folder: str, suffix: str = "") -> list[str]:
 
 
 def below(folder: str) -> list[str]:
-    return [os.path.join(at, name) for at, _, found in os.walk(folder) for name in found]
+    found = []
+    for parent, _, file_names in os.walk(folder):
+        prefix = os.path.join(parent, "")
+        found += [prefix + name for name in file_names]
+    return found
 
 
 def missing_folders(folder: str) -> list[str]:

@@ -81,7 +81,7 @@ class Fact:
 
     @property
     def path(self) -> str:
-        return os.path.join(self.scope.facts, self.file)
+        return self.scope.facts + os.sep + self.file
 
     @property
     def is_protected(self) -> bool:

@@ -321,6 +321,10 @@ class Store:
 
         self.cache.use(drop)
 
+    def open(self) -> None:
+        """Bring the cache up to date now, which the first query does otherwise."""
+        self.cache.use(lambda db: None)
+
     def close(self) -> None:
         """Close the cache's file, so that it can be deleted. The next query opens it again."""
         self.cache.close()
