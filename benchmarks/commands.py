@@ -141,8 +141,6 @@ class Stores:
             box.run("git", "remote", "add", "origin", "https://code.example.com/acme/shop")
             box.run("git", "init", "--quiet", "--bare", box.home / "vault.git")
             box.run("sla", "sync", "setup", box.home / "vault.git")
-        # The first may send something. The second compares every file and finds nothing to do.
-        box.run("sla", "sync")
         box.run("sla", "sync")
         return box
 
@@ -234,7 +232,7 @@ CASES = [
     Case("import", "large", import_ten, 8),
     Case("init", "large", second_init, 8),
     Case("sync", "synced", plain("sync"), 8),
-    Case("full sync", "synced", sync_after_a_change),
+    Case("next sync", "synced", sync_after_a_change, 8),
     Case("list", "large", plain("list")),
     Case("doctor", "large", plain("doctor")),
     Case("skill list", "large", plain("skill", "list")),

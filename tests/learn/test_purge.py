@@ -7,6 +7,8 @@ import shlex
 import pytest
 
 from sla.learn.phrases import Phrases
+from sla.store import scan
+from tests.support import stores
 from tests.support.product import (
     AS_MODEL,
     facts_folder,
@@ -117,6 +119,20 @@ def test_the_cache_keeps_the_other_facts_and_no_trace_of_an_edited_or_deleted_fi
     assert holding(box, "ebulon", "isbon", root=cache.parent) == [] and cache.stat().st_mode & 0o777 == 0o600
     assert [fact["text"] for fact in box.json("recall", "Makefiles tabs")] == [OTHER]
     assert [fact["text"] for fact in box.json("list", cwd=other)] == ["Wrap lines at eighty columns."]
+
+
+def test_a_large_scope_is_published_without_the_words_that_a_hand_edit_removed(box):
+    id = remember(box, OLD, "--scope", "everywhere")
+    other = box.repo("other")
+    init(box, cwd=other)
+    folder = box.root / box.json("status", cwd=other)["scopes"][0]["path"] / "memory"
+    stores.fill(folder, stores.filler(scan.SMALL_SCOPE))
+    copy = write(folder / "desk.md", OLD)
+    box.sla("status", cwd=other)
+    assert "Zebulon" in read(folder / "MEMORY.md")
+    copy.write_text("Wrap lines at eighty columns.")
+    purge(box, id)
+    assert holding(box, "Zebulon") == [] and "eighty columns" in read(folder / "MEMORY.md")
 
 
 def test_an_old_wording_goes_and_its_successor_stays(box):
