@@ -103,7 +103,11 @@ def persona_overflow(resolved: ResolvedSave) -> str:
 
 def _twins(store: Store, save: Save) -> list[Fact]:
     """The facts that state the same rule as the save."""
-    return [fact for fact in store.stating(save.text) if _has_the_same_reach(save, fact)]
+    facts = store.stating(save.text)
+    # A save does not look at each file of a large scope, so one of these may say something else by now.
+    if store.notice_edits(facts):
+        facts = store.stating(save.text)
+    return [fact for fact in facts if _has_the_same_reach(save, fact)]
 
 
 def _has_the_same_reach(save: Save, fact: Fact) -> bool:

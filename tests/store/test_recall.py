@@ -193,6 +193,14 @@ def test_a_fact_edited_in_place_is_not_recalled_as_it_was(box, crowded):
     assert "wiki/rollback.md" in say(box, "where's the rollback runbook")
 
 
+def test_a_fact_edited_in_place_is_not_reinforced_by_its_old_words(box, crowded):
+    old = "The ticket service listens on port 7005."
+    path = write(facts_folder(box) / "port.md", old)
+    box.sla("list")
+    write(path, old.replace("7005", "9995"))
+    assert box.json("remember", old)["action"] == "created"
+
+
 def test_a_pinned_rule_among_many_new_facts_is_news(box):
     init(box)
     told(box)
